@@ -1,0 +1,170 @@
+// The shape of summary.json. Times are ms, CPU is percent of one core, memory and traffic are bytes.
+
+/** With no sample, `count` is 0 and the rest are null: a zero would read as a measurement. */
+export interface Timing {
+  count: number;
+  min: number | null;
+  mean: number | null;
+  p50: number | null;
+  p90: number | null;
+  p95: number | null;
+  p99: number | null;
+  max: number | null;
+}
+
+export type Status = 'passed' | 'failed' | 'invalid' | 'interrupted';
+
+export interface VisitsSummary {
+  started: number;
+  passed: number;
+  failed: number;
+  abandoned: number;
+  interrupted: number;
+  dropped: number;
+  duration: Timing;
+}
+
+export interface Flow {
+  messages: number;
+  bytes: number;
+}
+
+export interface Traffic {
+  sent: Flow;
+  received: Flow;
+}
+
+export interface StepSummary {
+  passed: number;
+  failed: number;
+  interrupted: number;
+  response: Timing;
+  wall: Timing;
+  /** `response`, split into the time with a call or request outstanding, and the rest. */
+  server: Timing;
+  page: Timing;
+  /** How many of the responses rest on the driver's clock, because the page could not tell. */
+  driverClock: number;
+  /** What was called during the step, with totals over all its runs. */
+  calls: { kind: 'method' | 'subscription' | 'http'; name: string; count: number }[];
+  /** DDP traffic during the step, in total over all its runs. */
+  ddp?: Traffic;
+}
+
+export interface MethodSummary {
+  calls: number;
+  errors: number;
+  errorCodes: Record<string, number>;
+  unanswered: number;
+  /** Until both `result` and `updated`; unanswered calls count with the time that they waited. */
+  duration: Timing;
+  result: Timing;
+  updated: Timing;
+}
+
+export interface SubscriptionSummary {
+  calls: number;
+  errors: number;
+  errorCodes: Record<string, number>;
+  unanswered: number;
+  ready: Timing;
+  /** What arrived while this was the session's oldest subscription that was not ready. */
+  documents: number;
+  bytes: number;
+}
+
+export interface DdpSummary {
+  sessions: { peak: number; opened: number; disconnects: number; reconnects: number; connect: Timing };
+  methods: Record<string, MethodSummary>;
+  subscriptions: Record<string, SubscriptionSummary>;
+  traffic: Traffic;
+  perVisit: Traffic;
+  /** Data messages received, by collection. */
+  collections: Record<string, Flow>;
+}
+
+export interface RouteSummary {
+  requests: number;
+  failed: number;
+  cached: number;
+  statuses: Record<string, number>;
+  bytes: number;
+  duration: Timing;
+}
+
+export interface ProbeSummary {
+  cpu: { mean: number | null; max: number | null };
+  cpuMsPerVisit: number | null;
+  memory: { max: number | null };
+}
+
+export interface GeneratorSummary {
+  /** Whether the generator's own delays distorted the run. */
+  saturated: boolean;
+  saturatedSeconds: number;
+  /** The cores that it may use. */
+  cores: number;
+  cpu: { mean: number | null; max: number | null };
+  cpuMsPerVisit: number | null;
+  memory: { max: number | null };
+  loopDelay: Timing;
+  pageDelay: Timing;
+  startDelay: Timing;
+  /** About how many users of this journey the machine can carry. */
+  capacity: number | null;
+}
+
+export interface ErrorGroup {
+  message: string;
+  /** Null outside any step. */
+  step: string | null;
+  scenario: string;
+  /** `file:line` in the journey. */
+  location: string | null;
+  count: number;
+}
+
+export interface ThresholdResult {
+  metric: string;
+  test: string;
+  /** Null when there was no data, which fails. */
+  value: number | null;
+  ok: boolean;
+}
+
+/** What has been measured, before any verdict. Visits that began in the warm-up are left out. */
+export interface Measurements {
+  visits: VisitsSummary;
+  users: { peak: number };
+  /** In the order of their first appearance. */
+  steps: Record<string, StepSummary>;
+  scenarios: Record<string, { visits: VisitsSummary; steps: Record<string, StepSummary> }>;
+  warmup?: { visits: number; failed: number };
+  /** Absent when the app spoke no DDP. */
+  ddp?: DdpSummary;
+  /** WebSockets that carried something other than DDP. */
+  websockets?: Traffic & { opened: number };
+  /** By method and route, such as `GET /survey/:id`. */
+  http: Record<string, RouteSummary>;
+  vitals: Partial<Record<'ttfb' | 'fcp' | 'lcp' | 'cls' | 'inp', Timing>>;
+  video?: { startup: Timing; stalls: Timing };
+  pageErrors: { kind: 'page' | 'console'; message: string; count: number }[];
+  metrics: { counts: Record<string, number>; times: Record<string, Timing> };
+  probes: Record<string, ProbeSummary>;
+  generator: GeneratorSummary;
+  /** Most frequent first. */
+  errors: ErrorGroup[];
+  warnings: string[];
+}
+
+export interface Summary extends Measurements {
+  format: 1;
+  status: Status;
+  /** Why the status is not `passed`, a sentence each. */
+  reasons: string[];
+  seed: string;
+  startedAt: string;
+  duration: number;
+  thresholds: ThresholdResult[];
+  diagnosis: { bottleneck: string };
+}
