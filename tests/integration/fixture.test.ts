@@ -179,6 +179,7 @@ describe('on the wire', () => {
     const app = await start('--no-websockets');
     expect(await (await fetch(`${app.url}/sockjs/info`)).json()).toMatchObject({ websocket: false });
     await expect(openSocket(app, '/sockjs/123/abcdefgh/websocket')).rejects.toThrow();
+    await expect(openSocket(app, '/websocket')).rejects.toThrow('404');
 
     const post = (route: string, body?: string) =>
       fetch(`${app.url}/sockjs/123/abcdefgh/${route}?t=1`, { method: 'POST', body });
