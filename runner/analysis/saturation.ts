@@ -1,0 +1,96 @@
+// Whether the generator, and not the app, set the pace. docs/metrics.md gives the same rules in words.
+import type { Fold } from '../metrics/fold.ts';
+import { finishedVisits, usage } from '../metrics/measurements.ts';
+import type { Moment } from '../metrics/timeline.ts';
+import type { GeneratorSummary } from '../model/summary.ts';
+
+/** With the cores this busy, delays this long come from waiting for one. With cores to spare they are the app's. */
+const BUSY = 0.9;
+const CROWDED_PAGE_MS = 50;
+const CROWDED_LOOP_MS = 25;
+/** These are the generator's fault however idle the cores are. */
+const BLOCKED_LOOP_MS = 100;
+const LATE_START_MS = 1000;
+const MIN_FREE_MEMORY = 150e6;
+
+/** A spell of saturated seconds is bridged over one calm second, and counts from this length on. */
+const SPELL_SECONDS = 3;
+const START_UP_SPELL_SECONDS = 6;
+/** With more of the steps in such spells, p95 may be one of them. */
+const DISTORTED_SHARE = 0.05;
+/** The share of the cores that a generator can fill before its pages queue. */
+const USABLE = 0.7;
+
+export function isSaturated({ machine, delays }: Moment): boolean {
+  const delay = (name: string, at: 'p50' | 'p95'): number => delays.percentiles.get(name)?.[at] ?? 0;
+  if (delay('loop', 'p50') > BLOCKED_LOOP_MS || delay('start', 'p50') > LATE_START_MS) return true;
+  if (!machine) return false;
+  if (machine.freeMemory < MIN_FREE_MEMORY) return true;
+  return machine.busy >= BUSY && (delay('page', 'p50') > CROWDED_PAGE_MS || delay('loop', 'p50') > CROWDED_LOOP_MS);
+}
+
+function secondsInSpells(moments: Moment[]): Set<number> {
+  const spells: number[][] = [];
+  moments.forEach((moment, second) => {
+    if (!isSaturated(moment)) return;
+    const spell = spells.at(-1);
+    if (spell && second - (spell.at(-1) ?? 0) <= 2) spell.push(second);
+    else spells.push([second]);
+  });
+  const lasts = (spell: number[]): boolean =>
+    spell.length >= ((spell[0] ?? 0) <= 1 ? START_UP_SPELL_SECONDS : SPELL_SECONDS);
+  return new Set(spells.filter(lasts).flat());
+}
+
+function isDistorted({ timeline: { moments }, firstSecond }: Fold): boolean {
+  const inSpells = secondsInSpells(moments);
+  const share = (weight: (moment: Moment) => number): number => {
+    let [all, affected] = [0, 0];
+    moments.forEach((moment, second) => {
+      if (second < firstSecond) return;
+      all += weight(moment);
+      if (inSpells.has(second)) affected += weight(moment);
+    });
+    return all === 0 ? 0 : affected / all;
+  };
+  const stepsEnded = ({ steps }: Moment): number =>
+    [...steps.percentiles.values()].reduce((sum, { count }) => sum + count, 0);
+  // Time counts too: a choked generator ends few steps.
+  return Math.max(share(stepsEnded), share(() => 1)) > DISTORTED_SHARE;
+}
+
+/** By Little's law: the visits that the cores can serve each second, times how long an unhindered visit lasts. */
+function capacity({ totals }: Fold, cores: number, cpuMs: number): number | null {
+  const stepsEnded = totals.count('step');
+  const visits = finishedVisits(totals) + totals.count('visit.interrupted');
+  if (visits === 0 || cpuMs === 0 || (stepsEnded === 0 && finishedVisits(totals) === 0)) return null;
+  const serverMs = totals
+    .values('name', 'step.server')
+    .filter((name) => !name.includes(' > '))
+    .map((name) => totals.histogram('step.server', { name }))
+    .reduce((sum, histogram) => sum + histogram.min * histogram.count, 0);
+  const unhinderedMs = totals.histogram('visit.think').sum + serverMs + cpuMs;
+  return Math.max(1, Math.round((USABLE * cores * unhinderedMs) / cpuMs));
+}
+
+export function generatorSummary(fold: Fold): GeneratorSummary {
+  const moments = fold.timeline.moments.slice(fold.firstSecond);
+  const samples = moments.flatMap(({ machine }) => machine ?? []);
+  const cores = samples.at(-1)?.cores ?? 0;
+  const delay = (name: string): GeneratorSummary['loopDelay'] =>
+    fold.totals.histogram('generator.delay', { name }).timing();
+  return {
+    saturated: isDistorted(fold),
+    saturatedSeconds: moments.filter(isSaturated).length,
+    cores,
+    ...usage(fold, samples),
+    loopDelay: delay('loop'),
+    pageDelay: delay('page'),
+    startDelay: delay('start'),
+    capacity: capacity(
+      fold,
+      cores,
+      samples.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
+    ),
+  };
+}

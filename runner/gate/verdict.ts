@@ -1,0 +1,77 @@
+import { generatorSummary } from '../analysis/saturation.ts';
+import type { Fold } from '../metrics/fold.ts';
+import { finishedVisits, measurements } from '../metrics/measurements.ts';
+import type { Threshold } from '../model/plan.ts';
+import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../model/summary.ts';
+import { formatValue, plural } from '../outputs/format.ts';
+import { evaluate } from './evaluate.ts';
+
+function saturationReason({ saturatedSeconds, capacity }: GeneratorSummary): string {
+  const advice =
+    capacity === null
+      ? 'Send fewer users, or use a larger machine'
+      : `This machine can carry about ${plural(capacity, 'user')} of this journey`;
+  return `The generator was saturated for ${saturatedSeconds} s, so the times are partly its own. ${advice}; --allow-saturation accepts the run as it is.`;
+}
+
+function whyInvalid(fold: Fold, { visits, generator, warmup }: Measurements): string[] {
+  const reasons = [...fold.losses];
+  if (finishedVisits(fold.totals) === 0) {
+    const what = visits.started === 0 ? 'No visit ran' : 'No visit finished';
+    reasons.push(`${what}${warmup?.visits ? ' after the warm-up' : ''}, so there is nothing to judge.`);
+  }
+  if (generator.saturated && !fold.run.plan.allowSaturation) reasons.push(saturationReason(generator));
+  return reasons;
+}
+
+/** Visits that failed or were dropped in scenarios for which no threshold sets a limit on that. */
+function unallowed(thresholds: Threshold[], measured: Measurements, what: 'failed' | 'dropped'): number {
+  return Object.entries(measured.scenarios)
+    .filter(
+      ([scenario]) =>
+        !thresholds.some(
+          ({ metric, tags }) => metric === `visit.${what}` && (tags.name ?? tags.scenario ?? scenario) === scenario,
+        ),
+    )
+    .reduce((sum, [, { visits }]) => sum + visits[what], 0);
+}
+
+function whyFailed(fold: Fold, measured: Measurements, results: ThresholdResult[]): string[] {
+  const { thresholds } = fold.run.plan;
+  const reasons = results.flatMap(({ metric, test, value, ok }, index) => {
+    if (ok) return [];
+    if (value !== null) return `Threshold ${metric}: ${test} failed, at ${formatValue(value)}.`;
+    const steps = thresholds[index]?.metric.startsWith('step') ? Object.keys(measured.steps).slice(0, 12) : [];
+    const known = steps.length > 0 ? ` The steps were: ${steps.join(', ')}.` : '';
+    return `Threshold ${metric}: ${test} had no data.${known}`;
+  });
+  const failed = unallowed(thresholds, measured, 'failed');
+  if (failed > 0) reasons.push(`${plural(failed, 'visit')} failed.`);
+  const dropped = unallowed(thresholds, measured, 'dropped');
+  if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
+  if (fold.strayErrors > 0) reasons.push(`${plural(fold.strayErrors, 'error')} came from code that no visit awaited.`);
+  return reasons;
+}
+
+/** The summary of a run as it stands. Its status is final once the fold has the run's end. */
+export function summarize(fold: Fold): Summary {
+  const measured = { ...measurements(fold), generator: generatorSummary(fold) };
+  const thresholds = fold.run.plan.thresholds.map((threshold) => evaluate(fold, threshold));
+  const interruptedBy = fold.end?.interruptedBy;
+  const cases: [Status, string[]][] = [
+    ['interrupted', interruptedBy ? [`Stopped by ${interruptedBy}; these are the results so far.`] : []],
+    ['invalid', whyInvalid(fold, measured)],
+    ['failed', whyFailed(fold, measured, thresholds)],
+  ];
+  return {
+    format: 1,
+    status: cases.find(([, reasons]) => reasons.length > 0)?.[0] ?? 'passed',
+    reasons: cases.flatMap(([, reasons]) => reasons),
+    seed: fold.run.seed,
+    startedAt: fold.run.startedAt,
+    duration: fold.elapsedMs,
+    ...measured,
+    thresholds,
+    diagnosis: { bottleneck: measured.generator.saturated ? 'generator' : 'unknown' },
+  };
+}

@@ -1,0 +1,82 @@
+import type { HistogramData } from '../model/events.ts';
+import type { Timing } from '../model/summary.ts';
+
+/**
+ * A sparse HDR histogram: values keep three significant digits, so a percentile is within 0.5% and a histogram
+ * holds at most 900 buckets a decade. Count, minimum, maximum and mean are exact.
+ *
+ * Not hdr-histogram-js: it takes 0.3 ms to encode and merge one, and we send one per series, worker and second.
+ */
+export class Histogram {
+  count = 0;
+  sum = 0;
+  min = Infinity;
+  max = -Infinity;
+  private readonly buckets = new Map<number, number>();
+
+  record(value: number): void {
+    this.addToBucket(value < 1 ? Math.round(value * 1000) / 1000 : Number(value.toPrecision(3)), 1);
+    this.widen(value, value, value);
+  }
+
+  merge(other: Histogram | HistogramData): this {
+    if (other instanceof Histogram) other.buckets.forEach((count, value) => this.addToBucket(value, count));
+    else {
+      for (let index = 0; index < other.buckets.length; index += 2) {
+        this.addToBucket(other.buckets[index] ?? 0, other.buckets[index + 1] ?? 0);
+      }
+    }
+    this.widen(other.min, other.max, other.sum);
+    return this;
+  }
+
+  /** By nearest rank: the smallest value that at least `percent` of the samples do not exceed. */
+  percentile(percent: number): number | null {
+    if (this.count === 0) return null;
+    const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
+    if (rank <= 1) return round(this.min);
+    if (rank >= this.count) return round(this.max);
+    let seen = 0;
+    const value = Float64Array.from(this.buckets.keys())
+      .sort()
+      .find((bucket) => (seen += this.buckets.get(bucket) ?? 0) >= rank);
+    return round(Math.min(this.max, Math.max(this.min, value ?? this.max)));
+  }
+
+  get mean(): number | null {
+    return this.count === 0 ? null : round(this.sum / this.count);
+  }
+
+  timing(): Timing {
+    return {
+      count: this.count,
+      min: this.percentile(0),
+      mean: this.mean,
+      p50: this.percentile(50),
+      p90: this.percentile(90),
+      p95: this.percentile(95),
+      p99: this.percentile(99),
+      max: this.percentile(100),
+    };
+  }
+
+  data(): HistogramData {
+    return { min: round(this.min), max: round(this.max), sum: round(this.sum), buckets: [...this.buckets].flat() };
+  }
+
+  private addToBucket(value: number, count: number): void {
+    this.buckets.set(value, (this.buckets.get(value) ?? 0) + count);
+    this.count += count;
+  }
+
+  private widen(min: number, max: number, sum: number): void {
+    this.min = Math.min(this.min, min);
+    this.max = Math.max(this.max, max);
+    this.sum += sum;
+  }
+}
+
+/** To a thousandth, which for times is a microsecond. */
+export function round(value: number): number {
+  return Math.round(value * 1000) / 1000;
+}

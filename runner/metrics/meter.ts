@@ -1,0 +1,22 @@
+import type { Gauge, Series } from '../model/events.ts';
+
+export type Labels = Pick<Series, 'name' | 'step' | 'detail'>;
+
+export interface Interval {
+  from: number;
+  /** Undefined while it lasts. */
+  to?: number;
+}
+
+/** How an engine reports on one visit. Times are ms since the epoch. */
+export interface Meter {
+  count(metric: string, labels?: Labels, amount?: number): void;
+  time(metric: string, labels: Labels, ms: number): void;
+  gauge(gauge: Gauge, change: number): void;
+  /** Makes text from the app fit to be a name: without secrets, and one of a capped number of its `kind`. */
+  name(kind: string, text: string): string;
+  /** The innermost step that was running at a time. */
+  stepAt(at: number): string | undefined;
+  /** Notes that the visit waits for the server, until the interval is given its end. */
+  awaitServer(from: number): Interval;
+}

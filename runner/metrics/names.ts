@@ -1,0 +1,34 @@
+import { entry } from './series.ts';
+
+export const MAX_NAMES = 200;
+export const MAX_NAME_LENGTH = 300;
+export const OVERFLOW = '(other)';
+
+/** Caps the distinct names of each kind, so that a name with an id in it cannot fill memory and disk. */
+export class Names {
+  private readonly seen = new Map<string, Set<string>>();
+  private readonly overflowed = new Set<string>();
+
+  /** A name that a threshold asks about is always kept: its numbers must be whole. */
+  constructor(
+    private readonly wanted: ReadonlySet<string>,
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  /** `kind` is a plural for the warning: "steps", "routes". */
+  admit(kind: string, text: string, scrub = (name: string): string => name): string {
+    if (this.wanted.has(text)) return text;
+    const fullName = scrub(text);
+    const name = fullName.length > MAX_NAME_LENGTH ? `${fullName.slice(0, MAX_NAME_LENGTH)}…` : fullName;
+    const names = entry(this.seen, kind, () => new Set());
+    if (names.has(name) || names.size < MAX_NAMES) {
+      names.add(name);
+      return name;
+    }
+    if (!this.overflowed.has(kind)) {
+      this.overflowed.add(kind);
+      this.warn(`More than ${MAX_NAMES} distinct ${kind}: the rest are counted as "${OVERFLOW}".`);
+    }
+    return OVERFLOW;
+  }
+}

@@ -1,0 +1,28 @@
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]{17}$/;
+
+/** Whether a piece of a path or message is made by a machine, and so differs from visit to visit. */
+function isId(word: string): boolean {
+  if (UUID.test(word) || (/^[0-9a-f]{8,}$/i.test(word) && /\d/.test(word))) return true;
+  // A camel-cased name may use only Meteor's alphabet too, but has no digit and no capitals side by side.
+  if (METEOR_ID.test(word) && /\d|[A-Z]{2}/.test(word) && /[A-Z]/.test(word)) return true;
+  const mixed = /^[\w-]{10,}$/.test(word) ? (word.match(/\d+/g)?.length ?? 0) : 0;
+  return mixed >= 3 || (mixed > 0 && /^[A-Z0-9]+$/.test(word));
+}
+
+function foldSegment(segment: string): string {
+  const [stem = '', ...extensions] = segment.split('.');
+  if (/^[^@]+(@|%40)[^@]+\.\w+$/.test(segment) && !/@\d/.test(segment)) return ':id';
+  return [/^\d+$/.test(stem) || isId(stem) ? ':id' : stem, ...extensions].join('.');
+}
+
+/** `GET /survey/:id`: no query, ids folded, and the host only if it is not the app's. */
+export function routeOf(method: string, url: URL, appOrigin: string): string {
+  const path = url.pathname.split('/').map(foldSegment).join('/');
+  return `${method} ${url.origin === appOrigin ? '' : url.host}${path}`;
+}
+
+/** Replaces ids in running text, so that one cause is not listed once for each visit. */
+export function foldIds(text: string): string {
+  return text.replace(/[\w-]{10,}/g, (word) => (isId(word) ? ':id' : word));
+}

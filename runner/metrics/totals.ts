@@ -1,0 +1,64 @@
+import type { Batch, Series } from '../model/events.ts';
+import { Histogram } from './histogram.ts';
+import { entry, keyOf } from './series.ts';
+
+const TAGS = ['name', 'scenario', 'step', 'detail'] as const;
+type Tag = (typeof TAGS)[number];
+export type Tags = Partial<Record<Tag, string>>;
+
+interface Total {
+  series: Series;
+  count: number;
+  histogram?: Histogram;
+}
+
+/** Every series over the whole run. A query pools the series that have the tags asked for. */
+export class Totals {
+  private readonly byKey = new Map<string, Total>();
+  /** By metric, and by metric and name. */
+  private readonly index = new Map<string, Total[]>();
+
+  add(counts: Batch['counts'], timings: Batch['timings']): void {
+    for (const [series, amount] of counts) this.total(series).count += amount;
+    for (const [series, data] of timings) {
+      const total = this.total(series);
+      total.count = (total.histogram ??= new Histogram()).merge(data).count;
+    }
+  }
+
+  /** Whether anything was recorded, even a zero. */
+  has(metric: string, tags: Tags = {}): boolean {
+    return this.select(metric, tags).length > 0;
+  }
+
+  /** A count's sum, or a timing's number of samples. */
+  count(metric: string, tags: Tags = {}): number {
+    return this.select(metric, tags).reduce((sum, { count }) => sum + count, 0);
+  }
+
+  histogram(metric: string, tags: Tags = {}): Histogram {
+    const pooled = new Histogram();
+    for (const { histogram } of this.select(metric, tags)) if (histogram) pooled.merge(histogram);
+    return pooled;
+  }
+
+  /** The values that a tag takes, in the order of their first appearance. */
+  values(tag: Tag, metric: string, tags: Tags = {}): string[] {
+    return [...new Set(this.select(metric, tags).flatMap(({ series }) => series[tag] ?? []))];
+  }
+
+  private select(metric: string, tags: Tags): Total[] {
+    return (this.index.get(tags.name === undefined ? metric : `${metric} ${tags.name}`) ?? []).filter(({ series }) =>
+      TAGS.every((tag) => tags[tag] === undefined || tags[tag] === series[tag]),
+    );
+  }
+
+  private total(series: Series): Total {
+    return entry(this.byKey, keyOf(series), () => {
+      const total = { series, count: 0 };
+      entry(this.index, series.metric, () => []).push(total);
+      if (series.name !== undefined) entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);
+      return total;
+    });
+  }
+}

@@ -1,0 +1,89 @@
+// The lines of events.jsonl. Internal, but stored: every later version must still read them.
+import type { Plan } from './plan.ts';
+
+export const FORMAT = 1;
+
+/** run.json. Its plan holds no secret. */
+export interface RunRecord {
+  format: number;
+  startedAt: string;
+  seed: string;
+  /** The load in words, and when it stops starting visits. */
+  load: string;
+  plannedMs: number | null;
+  plan: Plan;
+  versions: Record<string, string>;
+  gitCommit: string | null;
+}
+
+/** What a number is about. */
+export interface Series {
+  metric: string;
+  name?: string;
+  scenario?: string;
+  step?: string;
+  /** A subdivision, such as an error's code or a response's status. */
+  detail?: string;
+  warmup?: true;
+}
+
+/** `buckets` alternates values, rounded to three significant digits, with their counts. */
+export interface HistogramData {
+  min: number;
+  max: number;
+  sum: number;
+  buckets: number[];
+}
+
+/** Things that are open or not. Their changes travel with a time, so that the peak over all workers is exact. */
+export type Gauge = 'users' | 'sessions';
+export type GaugeChange = [msIntoSecond: number, change: number];
+
+export interface Failure {
+  /** The first of the visits that failed so. */
+  visit: number;
+  count: number;
+  scenario: string;
+  step: string | null;
+  message: string;
+  location: string | null;
+  warmup?: true;
+}
+
+/** What one source recorded in one second. A second may come in several batches. */
+export interface Batch {
+  type: 'batch';
+  /** A worker's number from 1; 0 is the coordinator. */
+  source: number;
+  second: number;
+  counts: [Series, number][];
+  timings: [Series, HistogramData][];
+  gauges: Partial<Record<Gauge, GaugeChange[]>>;
+  failures: Failure[];
+}
+
+export interface Usage {
+  /** CPU time used in the `overMs` before the sample. */
+  cpuMs: number;
+  overMs: number;
+  memory: number;
+}
+
+export interface MachineSample extends Usage {
+  /** The cores that the generator may use, and the share of them that anything at all kept busy. */
+  cores: number;
+  busy: number;
+  freeMemory: number;
+}
+
+export type RunEvent =
+  | { type: 'run'; run: RunRecord }
+  | Batch
+  | ({ type: 'probe'; second: number; name: string } & Usage)
+  | ({ type: 'generator'; second: number } & MachineSample)
+  /** A worker or a browser died. With `source`, all that it held open is gone. */
+  | { type: 'lost'; second: number; message: string; source?: number }
+  /** Fails the run: an error in the user's code that no visit in progress can be charged with. */
+  | { type: 'stray'; failure: Failure }
+  | { type: 'warning'; message: string }
+  | { type: 'end'; elapsedMs: number; interruptedBy: string | null };

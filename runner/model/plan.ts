@@ -1,0 +1,138 @@
+// A plan is plain data: it can be printed, sent to a worker and cut into slices.
+
+export type Pause =
+  | { kind: 'fixed'; ms: number }
+  | { kind: 'uniform'; minMs: number; maxMs: number }
+  | { kind: 'lognormal'; medianMs: number; p95Ms: number };
+
+/** A straight line between two levels: users in a closed load, arrivals per second in an open one. */
+export interface Stage {
+  durationMs: number;
+  from: number;
+  to: number;
+}
+
+/** The last stage's level holds until the load ends. */
+export interface UsersShape {
+  kind: 'users';
+  stages: Stage[];
+  paceMs: number;
+  /** Each user makes one visit and leaves. */
+  once: boolean;
+}
+
+export type OpenShape =
+  | { kind: 'rate'; stages: Stage[]; spacing: 'even' | 'poisson' }
+  | { kind: 'burst'; people: number; overMs: number; frontMs: number; tailMs: number }
+  | { kind: 'replay'; timesMs: number[]; speed: number; scale: number; path: string; sha256: string };
+
+export interface Load<Shape = UsersShape | OpenShape> {
+  shape: Shape;
+  /** When it begins, from the start of the run. */
+  startMs: number;
+  /** It starts no visit after this long, or beyond this many. */
+  durationMs: number | null;
+  visits: number | null;
+  /** An arrival that finds this many of the load's visits in progress is dropped. */
+  maxUsers: number | null;
+}
+
+export type DataMode = 'unique' | 'user' | 'cycle' | 'random';
+
+export interface DataSource {
+  path: string;
+  sha256: string;
+  rows: number;
+  mode: DataMode;
+}
+
+export interface People {
+  /** σ of the lognormal factor on each visit's pauses; 0 when all are alike. */
+  speedSigma: number;
+  patience: Pause | null;
+  /** The share of users who come back with their cache and storage. */
+  returning: number;
+}
+
+export interface Network {
+  latencyMs: number;
+  downloadKbps: number;
+  uploadKbps: number;
+}
+
+export interface Scenario {
+  /** With `named` false this is the file's name, until the journey has been loaded and has given its own. */
+  name: string;
+  named: boolean;
+  journey: string;
+  /** Indexes into the plan's `loads` and `data`. */
+  load: number;
+  data: number | null;
+  weight: number;
+  /** Playwright's context options. They may hold secrets, and are never stored. */
+  use: Record<string, unknown>;
+  device: string | null;
+  network: Network | null;
+  people: People;
+}
+
+export type Aggregate = 'avg' | 'min' | 'max' | 'med' | 'count' | 'perSecond' | 'rate' | { percentile: number };
+export type Operator = '<' | '<=' | '>' | '>=' | '==' | '!=';
+
+export interface Threshold {
+  /** As the user wrote them. */
+  metricText: string;
+  testText: string;
+  metric: string;
+  tags: Partial<Record<'name' | 'scenario' | 'step' | 'probe', string>>;
+  aggregate: Aggregate;
+  operator: Operator;
+  limit: number;
+}
+
+export type ProbeSpec = { kind: 'pid'; pid: number } | { kind: 'port'; port: number };
+
+/** Host patterns, in which `*` stands for anything. With `allow`, every other host is blocked. */
+export interface Hosts {
+  block: string[];
+  allow: string[] | null;
+}
+
+/** What a load's timing, and the identity of its visits, depend on. */
+export interface Schedule {
+  seed: string;
+  loads: Load[];
+  scenarios: Scenario[];
+  data: DataSource[];
+  warmupMs: number;
+}
+
+export interface Plan extends Schedule {
+  url: string;
+  think: Pause;
+  thinkScale: number;
+  waitTimeoutMs: number;
+  visitTimeoutMs: number;
+  graceMs: number | null;
+  hosts: Hosts;
+  probes: Record<string, ProbeSpec>;
+  thresholds: Threshold[];
+  allowSaturation: boolean;
+  fastPath: boolean;
+  workers: number;
+}
+
+/** One of `of` equal parts of a plan. */
+export interface Slice {
+  index: number;
+  of: number;
+}
+
+/** Leave to make one visit. */
+export interface Ticket {
+  id: number;
+  user: number;
+  scenario: number;
+  warmup: boolean;
+  row: Record<string, string>;
+}

@@ -1,0 +1,114 @@
+import type { Schedule } from '../model/plan.ts';
+import { extents, type Extent } from './loads.ts';
+import { stream } from './seeds.ts';
+
+export interface Identity {
+  id: number;
+  user: number;
+  scenario: number;
+  /** Into the scenario's data file. It may lie past the end, when the rows have run out. */
+  rowIndex: number | null;
+}
+
+/** Deals a load's visits to its scenarios, always to the one furthest behind its weight: 9 to 1 is exact every ten. */
+class Deal {
+  private readonly dealt: number[];
+  private readonly order: number[] = [];
+
+  constructor(private readonly hands: { scenario: number; weight: number }[]) {
+    this.dealt = hands.map(() => 0);
+  }
+
+  scenarioOf(nth: number): number {
+    if (this.hands.length === 1) return this.hands[0]?.scenario ?? 0;
+    while (this.order.length < nth) {
+      const due = this.hands.map(({ weight }, hand) => ((this.dealt[hand] ?? 0) + 0.5) / weight);
+      const hand = due.indexOf(Math.min(...due));
+      this.dealt[hand] = (this.dealt[hand] ?? 0) + 1;
+      this.order.push(this.hands[hand]?.scenario ?? 0);
+    }
+    return this.order[nth - 1] ?? 0;
+  }
+}
+
+/**
+ * Numbers things from several loads without gaps where it can: loads of known size take a block each, and the
+ * others take turns after those. A number then depends on nothing but the load and the place within it.
+ */
+function position(sizes: (number | null)[], load: number, nth: number): number {
+  const total = (some: (number | null)[]): number => some.reduce<number>((sum, size) => sum + (size ?? 0), 0);
+  const unknown = (some: (number | null)[]): number => some.filter((size) => size === null).length;
+  if (sizes[load] !== null) return total(sizes.slice(0, load)) + nth;
+  return total(sizes) + (nth - 1) * unknown(sizes) + unknown(sizes.slice(0, load)) + 1;
+}
+
+/** Who each visit is. Its id, scenario and row follow from the plan alone, not from workers or timing. */
+export class Roster {
+  readonly extents: Extent[];
+  private readonly deals: Deal[];
+  /** By data file and load: how many of the load's first n visits read that file. */
+  private readonly readers = new Map<string, number[]>();
+
+  constructor(private readonly schedule: Schedule) {
+    this.extents = extents(schedule);
+    this.deals = schedule.loads.map(
+      (_, index) =>
+        new Deal(schedule.scenarios.flatMap(({ load, weight }, scenario) => (load === index ? { scenario, weight } : []))),
+    );
+  }
+
+  /** The `nth` visit of a load, made by its `nthUser` user. In an open load every visit has a user of its own. */
+  identify(load: number, nth: number, nthUser: number): Identity {
+    const id = position(
+      this.extents.map(({ visits }) => visits),
+      load,
+      nth,
+    );
+    const user = position(
+      this.extents.map(({ users, visits }) => users || visits),
+      load,
+      nthUser,
+    );
+    const scenario = this.scenarioOf(load, nth);
+    const file = this.schedule.scenarios[scenario]?.data ?? null;
+    const source = file === null ? undefined : this.schedule.data[file];
+    if (file === null || !source) return { id, user, scenario, rowIndex: null };
+    if (source.mode === 'random') {
+      return { id, user, scenario, rowIndex: Math.floor(stream(this.schedule.seed, id, 'row')() * source.rows) };
+    }
+    const byUser = source.mode === 'user' && (this.extents[load]?.users ?? 0) > 0;
+    const index = position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth)) - 1;
+    return { id, user, scenario, rowIndex: source.mode === 'cycle' ? index % source.rows : index };
+  }
+
+  /** The rows that a data file must have, as far as the plan can tell. */
+  rowsNeeded(file: number): number {
+    const mode = this.schedule.data[file]?.mode;
+    if (mode === 'cycle' || mode === 'random') return 1;
+    return this.rowsByLoad(file).reduce<number>((sum, rows) => sum + (rows ?? 0), 0);
+  }
+
+  private scenarioOf(load: number, nth: number): number {
+    return this.deals[load]?.scenarioOf(nth) ?? 0;
+  }
+
+  private rowsByLoad(file: number): (number | null)[] {
+    return this.extents.map(({ visits, users }, load) => {
+      if (!this.schedule.scenarios.some((scenario) => scenario.load === load && scenario.data === file)) return 0;
+      if (this.schedule.data[file]?.mode === 'user' && users > 0) return users;
+      return visits === null ? null : this.readersAmong(file, load, visits);
+    });
+  }
+
+  private readersAmong(file: number, load: number, visits: number): number {
+    const { scenarios } = this.schedule;
+    if (scenarios.every((scenario) => scenario.load !== load || scenario.data === file)) return visits;
+    const counts = this.readers.get(`${file}:${load}`) ?? [0];
+    this.readers.set(`${file}:${load}`, counts);
+    while (counts.length <= visits) {
+      const reads = scenarios[this.scenarioOf(load, counts.length)]?.data === file;
+      counts.push((counts.at(-1) ?? 0) + Number(reads));
+    }
+    return counts[visits] ?? 0;
+  }
+}
