@@ -1,0 +1,102 @@
+import { UsageError } from '../../model/errors.ts';
+import { keyOf, START_NAMES, TIME_NAMES } from './names.ts';
+import type { Table } from './rows.ts';
+import { faultAt } from './source.ts';
+import { isMissing, parseTime, tidy } from './time-cell.ts';
+
+type Content = 'datetime' | 'date' | 'clock' | 'number' | 'other';
+
+interface Column {
+  index: number;
+  name: string;
+  key: string;
+  content: Content;
+}
+
+const SAMPLE_ROWS = 50;
+
+/** The index of the column with the start times; of two, where date and time of day stand side by side. */
+export function chooseColumns(path: string, table: Table, headerLine: number, wanted?: string): number[] {
+  const sample = table.rows.first(SAMPLE_ROWS);
+  const columns = table.columns.map((name, index) => ({
+    index,
+    name,
+    key: keyOf(name),
+    content: contentOf(sample.map((row) => row.cells[index] ?? '')),
+  }));
+  const chosen = wanted === undefined ? guess(columns) : lookUp(columns, wanted);
+  if (!chosen) {
+    const problem =
+      wanted === undefined
+        ? 'cannot tell which column holds the start times'
+        : `there is no column ${JSON.stringify(wanted)}`;
+    throw new UsageError(`${path}: ${problem}`, listCandidates(columns));
+  }
+  const twin = columns.find(
+    ({ name, index }) => name !== '' && name === chosen.name && index !== chosen.index,
+  );
+  if (twin && String(chosen.index + 1) !== wanted) {
+    throw faultAt(
+      path,
+      headerLine,
+      `columns ${chosen.index + 1} and ${twin.index + 1} have the same name ${JSON.stringify(chosen.name)}`,
+      `rename one, or choose by number with --arrivals-column ${chosen.index + 1}`,
+    );
+  }
+  return withPartner(columns, chosen).map(({ index }) => index);
+}
+
+function lookUp(columns: Column[], wanted: string): Column | undefined {
+  const alike = columns.filter(({ key }) => key !== '' && key === keyOf(wanted));
+  return (
+    columns.find(({ name }) => name === wanted.trim()) ??
+    (alike.length === 1 ? alike[0] : undefined) ??
+    (/^\d+$/.test(wanted) ? columns[Number(wanted) - 1] : undefined)
+  );
+}
+
+function guess(columns: Column[]): Column | undefined {
+  if (columns.length === 1) return columns[0];
+  const starts = START_NAMES.flatMap((name) => columns.filter(({ key }) => key === name));
+  if (starts.length > 0) return starts[0];
+
+  // A vaguer name, or none, will do when nothing else could be meant.
+  const stamps = columns.filter(({ content }) => content !== 'number' && content !== 'other');
+  const vague = columns.filter(({ key }) => TIME_NAMES.includes(key));
+  const candidates = stamps.length > 0 ? stamps : vague;
+  const [first] = candidates;
+  if (!first || candidates.length > withPartner(columns, first).length) return undefined;
+  if (first.content === 'date' && candidates.length === 1 && vague.some((other) => other !== first))
+    return undefined;
+  return candidates.some((column) => column.name === '' || vague.includes(column)) ? first : undefined;
+}
+
+function withPartner(columns: Column[], chosen: Column): Column[] {
+  const [before, after] = [columns[chosen.index - 1], columns[chosen.index + 1]];
+  const pair = (content: Content, ...neighbours: (Column | undefined)[]): Column | undefined =>
+    neighbours.find(
+      (column) => column?.content === content && !/end|finish|complet|submit|dur|taken/.test(column.key),
+    );
+  const date = chosen.content === 'clock' ? pair('date', before, after) : chosen;
+  const clock = chosen.content === 'date' ? pair('clock', after, before) : chosen;
+  return date && clock && date !== clock ? [date, clock] : [chosen];
+}
+
+function contentOf(cells: string[]): Content {
+  const present = cells.map(tidy).filter((text) => !isMissing(text));
+  const times = present.map(parseTime).filter((time) => time !== undefined);
+  if (times.length === 0 || times.length < present.length / 2) return 'other';
+  const stamps = times.filter((time) => time.kind === 'stamp');
+  if (stamps.length === 0) return 'number';
+  if (stamps.every(({ date }) => date === undefined)) return 'clock';
+  return stamps.every(({ clockMs }) => clockMs === undefined) ? 'date' : 'datetime';
+}
+
+function listCandidates(columns: Column[]): string {
+  const times = columns.filter(({ content }) => content !== 'other');
+  const candidates = times.length > 0 ? times : columns;
+  const labels = candidates
+    .toSorted((a, b) => Number(a.content === 'number') - Number(b.content === 'number'))
+    .map(({ name, index }) => (name === '' ? String(index + 1) : JSON.stringify(name)));
+  return `choose one with --arrivals-column: ${labels.slice(0, 20).join(', ')}${labels.length > 20 ? ', …' : ''}`;
+}

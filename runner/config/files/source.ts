@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { messageOf, UsageError } from '../../model/errors.ts';
+import { decode } from './encoding.ts';
+import { LIMITS, tooLarge } from './limits.ts';
+
+export interface Source {
+  path: string;
+  /** Decoded, with every line ending in `\n`. */
+  text: string;
+  /** Of the bytes on disk. */
+  sha256: string;
+}
+
+export async function readSource(path: string): Promise<Source> {
+  const bytes = await readBytes(path);
+  const text = withoutCodeFence(await decode(bytes, path));
+  if (!/\S/.test(text)) throw new UsageError(`${path}: the file is empty`, 'save or export it again');
+  return { path, text, sha256: createHash('sha256').update(bytes).digest('hex') };
+}
+
+export function faultAt(path: string, line: number, message: string, hint: string): UsageError {
+  return new UsageError(`${path}, line ${line}: ${message}`, hint);
+}
+
+export function countLineEnds(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  return count;
+}
+
+async function readBytes(path: string): Promise<Buffer> {
+  try {
+    const stats = await stat(path);
+    if (stats.isDirectory()) throw new UsageError(`${path}: this is a folder`, 'name a file inside it');
+    if (stats.size > LIMITS.bytes) throw tooLarge(path, 'bytes');
+    return await (stats.isFile() ? readFile(path) : readPipe(path));
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    const { code } = error as NodeJS.ErrnoException;
+    throw code === 'ENOENT' || code === 'ENOTDIR'
+      ? new UsageError(
+          `${path}: no such file`,
+          'check the spelling, and the folder that the path starts from',
+        )
+      : new UsageError(
+          `${path}: cannot read the file (${code ?? messageOf(error)})`,
+          'check its permissions',
+        );
+  }
+}
+
+/** A pipe has no size to check beforehand. */
+async function readPipe(path: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > LIMITS.bytes) throw tooLarge(path, 'bytes');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Text copied from a README or a chat keeps its fence. The fence's line stays, so that line numbers hold. */
+function withoutCodeFence(text: string): string {
+  const opening = /^(\s*)```\w* *(?=\n)/.exec(text);
+  if (!opening) return text;
+  const body = text.slice(opening[0].length).trimEnd();
+  return `${opening[1]}${body.endsWith('\n```') ? body.slice(0, -3) : body}`;
+}
