@@ -1,0 +1,58 @@
+// The page as one HTML document, so that the live dashboard and the report are the same thing.
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type { RunView } from '../../runner/model/view.ts';
+import { REPORT_DATA_ID } from '../protocol.ts';
+
+const ICON =
+  'data:image/svg+xml,' +
+  encodeURIComponent(
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="4" fill="#fbbf24"/>' +
+      '<path d="M4.5 12V9M8 12V4M11.5 12V7" stroke="#1c1917" stroke-width="2"/></svg>',
+  );
+
+function readBundle(name: string): string {
+  return readFileSync(new URL(`../web/${name}`, import.meta.url), 'utf8');
+}
+
+function hashSource(text: string): string {
+  return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+}
+
+/** With a view, the page shows it and may make no request. With none, it asks its server. */
+export function renderPage(view?: RunView): { html: string; policy: string } {
+  // An HTML parser acts on these two even inside a script's strings.
+  const script = readBundle('dashboard.js').replace(/<(?=\/script|!--)/gi, '\\x3C');
+  const style = readBundle('dashboard.css');
+  const policy = [
+    "default-src 'none'",
+    `script-src ${hashSource(script)}`,
+    `style-src ${hashSource(style)}`,
+    `connect-src ${view ? "'none'" : "'self'"}`,
+    'img-src data:',
+    "base-uri 'none'",
+    "form-action 'none'",
+  ].join('; ');
+  const data = view
+    ? `<script type="application/json" id="${REPORT_DATA_ID}">${JSON.stringify(view).replaceAll('<', '\\u003c')}</script>`
+    : '';
+  const html = `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>busload</title>
+<link rel="icon" href="${ICON}">
+<style>${style}</style>
+</head>
+<body>
+<noscript>This page needs JavaScript. The same numbers are in the run's summary.json.</noscript>
+${data}
+<div id="app"></div>
+<script>${script}</script>
+</body>
+</html>
+`;
+  return { html, policy };
+}

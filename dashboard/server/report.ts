@@ -1,0 +1,7 @@
+import type { RunView } from '../../runner/model/view.ts';
+import { renderPage } from './page.ts';
+
+/** The dashboard as one file, which opens from disk and makes no request. */
+export function renderReport(view: RunView): string {
+  return renderPage(view).html;
+}

@@ -1,0 +1,102 @@
+import type { JSX } from 'preact';
+import type { RunView } from '../../../runner/model/view.ts';
+import { formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import { Icon, type Tone } from '../parts.tsx';
+import { isSaturated } from './notices.tsx';
+
+interface TileProps {
+  id: string;
+  label: string;
+  value: string;
+  note: string;
+  tone?: Tone;
+}
+
+function Tile({ id, label, value, note, tone }: TileProps): JSX.Element {
+  return (
+    <div class="tile">
+      <dt>{label}</dt>
+      <dd class={`value ${tone ?? ''}`}>
+        <span data-testid={id}>{value}</span>
+        {tone && <Icon tone={tone} />}
+      </dd>
+      <dd class="note">{note}</dd>
+    </div>
+  );
+}
+
+function users({ finished, users, summary }: RunView): TileProps {
+  const peak = formatCount(summary.users.peak);
+  return finished
+    ? { id: 'users', label: 'Peak users', value: peak, note: 'at one moment' }
+    : { id: 'users', label: 'Users now', value: formatCount(users), note: `peak ${peak}` };
+}
+
+function visits({ summary: { visits, warmup } }: RunView): TileProps[] {
+  const { started, passed, failed, duration } = visits;
+  const others = (['dropped', 'interrupted', 'abandoned'] as const)
+    .filter((outcome) => visits[outcome] > 0)
+    .map((outcome) => `${formatCount(visits[outcome])} ${outcome}`);
+  const ended = passed + failed + visits.abandoned;
+  const percent = (100 * failed) / ended;
+  // One failure in thousands must not read as 0%.
+  const share = percent < 1 ? 'under 1%' : formatPercent(percent);
+  return [
+    {
+      id: 'started',
+      label: 'Visits started',
+      value: formatCount(started),
+      note: warmup ? `after ${formatCount(warmup.visits)} in the warm-up` : 'in all',
+    },
+    {
+      id: 'passed',
+      label: 'Passed',
+      value: formatCount(passed),
+      note: duration.p50 === null ? 'none finished' : `median visit ${formatMs(duration.p50)}`,
+    },
+    {
+      id: 'failed',
+      label: 'Failed',
+      value: formatCount(failed),
+      note: others.join(', ') || (failed > 0 ? `${share} of those finished` : 'none'),
+      tone: failed > 0 ? 'bad' : undefined,
+    },
+  ];
+}
+
+/** The probe that is busiest on average. */
+function server({ finished, summary, timeline }: RunView): TileProps {
+  const [busiest] = Object.entries(summary.probes).sort(
+    ([, a], [, b]) => (b.cpu.mean ?? 0) - (a.cpu.mean ?? 0),
+  );
+  if (!busiest)
+    return { id: 'cpu', label: 'Server CPU', value: formatPercent(null), note: 'no probe samples' };
+  const [name, { cpu }] = busiest;
+  // The newest seconds may not have their samples yet.
+  const latest = timeline.slice(-3).findLast((point) => Object.hasOwn(point.probes, name));
+  return {
+    id: 'cpu',
+    label: finished ? 'Mean server CPU' : 'Server CPU',
+    value: formatPercent(finished ? cpu.mean : (latest?.probes[name]?.cpu ?? null)),
+    note: `${name}, peak ${formatPercent(cpu.max)}`,
+  };
+}
+
+function generator(view: RunView): TileProps {
+  const { cpu, cores } = view.summary.generator;
+  const tile = { id: 'generator', label: 'Generator' };
+  const note = `mean CPU ${formatPercent(cpu.mean)}, ${plural(cores, 'core')}`;
+  if (isSaturated(view)) return { ...tile, note, value: 'Saturated', tone: 'warn' };
+  if (cpu.mean === null) return { ...tile, note: 'no samples', value: formatPercent(null) };
+  return { ...tile, note, value: 'Healthy', tone: 'good' };
+}
+
+export function Headline({ view }: { view: RunView }): JSX.Element {
+  return (
+    <dl class="card headline">
+      {[users(view), ...visits(view), server(view), generator(view)].map((tile) => (
+        <Tile key={tile.id} {...tile} />
+      ))}
+    </dl>
+  );
+}

@@ -1,0 +1,41 @@
+import type { JSX } from 'preact';
+import type { ThresholdResult } from '../../../runner/model/summary.ts';
+import { formatCount, formatValue } from '../../../runner/outputs/format.ts';
+import { Card, Icon, type Tone } from '../parts.tsx';
+
+function judge({ ok, value }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
+  if (ok) return { tone: 'good', label: 'met' };
+  // Having no data fails only at the end.
+  return value === null && !finished
+    ? { tone: 'plain', label: 'waiting' }
+    : { tone: 'bad', label: 'not met' };
+}
+
+interface ThresholdsProps {
+  thresholds: ThresholdResult[];
+  finished: boolean;
+}
+
+export function Thresholds({ thresholds, finished }: ThresholdsProps): JSX.Element | null {
+  if (thresholds.length === 0) return null;
+  const met = thresholds.filter(({ ok }) => ok).length;
+  const note = `${formatCount(met)} of ${formatCount(thresholds.length)} met${finished ? '' : ' so far'}`;
+  return (
+    <Card title="Thresholds" note={note} class="thresholds">
+      <ul aria-label="Thresholds">
+        {thresholds.map((threshold, index) => {
+          const verdict = judge(threshold, finished);
+          return (
+            <li key={index}>
+              <Icon {...verdict} />
+              <code>
+                {threshold.metric}: {threshold.test}
+              </code>
+              <span class={verdict.tone === 'bad' ? 'fault' : ''}>{formatValue(threshold.value)}</span>
+            </li>
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}
