@@ -56,7 +56,8 @@ function lookUp(columns: Column[], wanted: string): Column | undefined {
 }
 
 function guess(columns: Column[]): Column | undefined {
-  if (columns.length === 1) return columns[0];
+  // Row numbers would pass for seconds.
+  if (columns.length === 1) return /^(id|row|index|age)$/.test(columns[0]!.key) ? undefined : columns[0];
   const starts = START_NAMES.flatMap((name) => columns.filter(({ key }) => key === name));
   if (starts.length > 0) return starts[0];
 

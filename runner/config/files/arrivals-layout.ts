@@ -1,6 +1,6 @@
 import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { declaredDelimiter, findLayout, type Layout, type LayoutOptions } from './layout.ts';
-import { familiarNames } from './names.ts';
+import { familiarNames, isComment } from './names.ts';
 import type { Row } from './rows.ts';
 import { faultAt, type Source } from './source.ts';
 import { isMissing, parseTime, tidy } from './time-cell.ts';
@@ -22,7 +22,10 @@ function findList(source: Source, { headerLine, delimiter }: LayoutOptions): Lay
   const rows = sampleRows(source, NO_DELIMITER, headerLine ?? declared.nextLine);
   const first = rows.findIndex((row) => isTime(textOf(row)));
   if (first < 0) return undefined;
-  const body = rows.slice(first).map(textOf);
+  const body = rows
+    .slice(first)
+    .map(textOf)
+    .filter((text) => !isComment(text));
   const others = body.filter((text) => !isTime(text) && !isMissing(tidy(text)));
   if (others.length > body.length / 2 || others.some((text) => /[,;\t|]/.test(text))) return undefined;
 
@@ -33,6 +36,10 @@ function findList(source: Source, { headerLine, delimiter }: LayoutOptions): Lay
     const separator = header && /[,;\t|]/.exec(textOf(header))?.[0];
     const splits = [separator, declared.delimiter, '\t'];
     if (splits.some((char) => char && body.some((text) => text.includes(char)))) return undefined;
+    // `5,100,200` alone is three arrivals, and `09:15:03,7` is two columns: logs write a fraction with three digits.
+    const isRow = (text: string): boolean =>
+      /:\d\d,\d\d?$/.test(text) || (body.length === 1 && /^[\d,]+$/.test(text));
+    if (!header && body.some(isRow)) return undefined;
     if (!header && body.length > 1 && body.every((text, index) => isNumbered(text, index, body[0]!))) {
       throw faultAt(
         source.path,
@@ -50,9 +57,7 @@ function listHeader(above: Row[], firstTime: Row): Row | undefined {
   const named = above.findLast((row) => familiarNames(row.cells) > 0);
   if (named) return named;
   const broken = above.findIndex(isBrokenTime);
-  const last = above
-    .slice(0, broken < 0 ? undefined : broken)
-    .findLast((row) => !/^(#|\/\/) /.test(textOf(row)));
+  const last = above.slice(0, broken < 0 ? undefined : broken).findLast((row) => !isComment(textOf(row)));
   // A line that an empty one sets apart is a title.
   return last && lineAfter(last) === (above[broken] ?? firstTime).line ? last : undefined;
 }
@@ -60,7 +65,7 @@ function listHeader(above: Row[], firstTime: Row): Row | undefined {
 /** A first row that fails to be a time must be reported, not taken for a header. */
 function isBrokenTime(row: Row): boolean {
   const text = tidy(textOf(row));
-  if (/^(#|\/\/) /.test(text)) return false;
+  if (isComment(text)) return false;
   return isMissing(text) || /^[-+#]?\d[^ ]*( \S+)?$|^#[A-Z]|^(\S+ ){0,4}\d+:\d\d/.test(text);
 }
 

@@ -5,7 +5,7 @@ import { sampleRows } from './csv.ts';
 import { isQualtricsId, readDelimited } from './delimited.ts';
 import { isJson, readJson } from './json.ts';
 import type { Layout, LayoutOptions } from './layout.ts';
-import { isTotalsLabel, keyOf, START_NAMES } from './names.ts';
+import { isComment, isTotalsLabel, keyOf, START_NAMES } from './names.ts';
 import { numbersToMs } from './numbers-to-ms.ts';
 import { unitMsOf } from './numeral.ts';
 import { RowStore, type Table } from './rows.ts';
@@ -53,6 +53,9 @@ export async function readArrivals(path: string, options: ArrivalsOptions = {}):
     semicolons: layout?.delimiter === ';',
     warnings: [],
   };
+  if (layout && table.columns.length === 1 && options.headerLine === undefined && /\b\d/.test(name)) {
+    column.warnings.push(`${path}, line ${layout.top.line}: "${name}" is read as a header, not as a time`);
+  }
   const cells = collectCells(table, indexes, column);
   if (cells.length === 0) {
     throw new UsageError(
@@ -117,7 +120,7 @@ function collectCells(
   for (const { line, cells: row } of rows) {
     position++;
     const parts = indexes.map((index) => tidy(row[index] ?? ''));
-    if (isLabel(parts[0]!) || (position === 1 && isUnit(parts[0]!))) continue;
+    if (isLabel(parts[0]!) || isComment(parts[0]!) || (position === 1 && isUnit(parts[0]!))) continue;
     if (position === rows.size && isTotalsLabel(row.find(Boolean) ?? '')) {
       warnings.push(`${path}, line ${line}: skipped a row of totals`);
     } else if (parts.some(isMissing)) empty.push(line);

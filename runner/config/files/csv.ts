@@ -83,9 +83,13 @@ export function checkSize({ path, text }: Source, delimiter: string): void {
   let separators = 0;
   let quoted = false;
   let filled = false;
+  let mayOpen = true;
   for (let at = 0; at < text.length; at++) {
     const char = text.charCodeAt(at);
-    if (char === quote) quoted = !quoted;
+    // A quote inside a bare value, as in `5" disk`, opens nothing.
+    const toggles: boolean = char === quote && (quoted || mayOpen);
+    if (char !== space) mayOpen = toggles || char === separator || char === lineEnd;
+    if (toggles) quoted = !quoted;
     else if (quoted) filled = true;
     else if (char === separator) separators++;
     else if (char === lineEnd) {

@@ -49,22 +49,31 @@ function judge(above: Row[], row: Row, below: Row[]): 'header' | 'unsure' | 'no'
   if (extent(cells) < (extents[extents.length >> 1] ?? 0)) return 'no';
 
   const namesAbove = Math.max(...above.map((other) => familiarNames(other.cells)));
-  const setApart = row.line > lineAfter(above.at(-1)!);
+  // In a file with an empty line after every row, an empty line sets nothing apart.
+  const doubleSpaced =
+    below.length > 0 && below.every((next, at) => next.line > lineAfter(below[at - 1] ?? row));
+  const setApart = !doubleSpaced && row.line > lineAfter(above.at(-1)!);
   const wider = above.every((other) => filled(other.cells) < filled(cells));
   const standsOut = cells.some((cell, column) => cell !== '' && holdsOnlyValues(below, column));
 
-  if (names > namesAbove && (wider || setApart)) return 'header';
-  if (namesAbove > 0) return wider && setApart && standsOut ? 'header' : 'no';
   if (!wider) {
-    if (standsOut && (names > 0 || (setApart && above.length === 1))) return 'header';
-    const loneTitle = above.length === 1 && filled(cells) === 1 && above[0]!.cells[0]!.includes(' ');
-    return loneTitle && setApart ? 'unsure' : 'no';
+    const opening = above[0]!.cells;
+    const loneTitle = above.length === 1 && filled(opening) === 1 && opening[0]!.includes(' ');
+    const details = opening.some(looksLikeValue) || opening[0]!.endsWith(':');
+    if (setApart && names > namesAbove && (loneTitle || details)) return 'header';
+    if (!loneTitle || namesAbove > 0) return 'no';
+    if (standsOut && (setApart || names > 0)) return 'header';
+    return setApart ? 'unsure' : 'no';
   }
+  if (names > namesAbove) return 'header';
+  if (namesAbove > 0) return setApart && standsOut ? 'header' : 'no';
   if (setApart && (standsOut || above.every((other) => filled(other.cells) === 1))) return 'header';
   // A full row above may be a header whose rows are too long, which is reported as such.
   if (above.some((other) => filled(other.cells) > 1 && filled(other.cells) === extent(other.cells)))
     return 'no';
-  return standsOut ? 'header' : 'unsure';
+  // A spreadsheet pads a title to the table's width.
+  const padded = filled(cells) > 2 && above.every((other) => other.cells.length === cells.length);
+  return standsOut || padded ? 'header' : 'unsure';
 }
 
 function holdsOnlyValues(rows: Row[], column: number): boolean {

@@ -1,7 +1,7 @@
 import { UsageError } from '../../model/errors.ts';
-import { NO_DELIMITER, sampleRows } from './csv.ts';
+import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { findHeader } from './header.ts';
-import { familiarNames } from './names.ts';
+import { familiarNames, isComment } from './names.ts';
 import type { Row } from './rows.ts';
 import { countLineEnds, faultAt, type Source } from './source.ts';
 
@@ -85,9 +85,13 @@ function guessDelimiter(source: Source, kind: FileKind, fromLine: number, header
     const names = Math.max(
       ...rows.slice(0, 10).map((row) => (row.cells.length > 1 ? familiarNames(row.cells) : 0)),
     );
-    const opensFile = first === 0 && !/^(#|\/\/) /.test(sample[0]!.cells[0]!);
+    const opensFile = first === 0 && !isComment(sample[0]!.cells[0]!);
+    const setApart = first > 0 && rows[0]!.line > lineAfter(sample[first - 1]!);
+    const belowTitle = split.length === rows.length && (rows.length > 2 || names > 0 || setApart);
     // A few values with a semicolon in them do not make a list a table.
-    if (split.length <= sample.length / 2 && names < 2 && !(opensFile && !isTitle(rows))) return [];
+    const isTable =
+      split.length > sample.length / 2 || names > 1 || belowTitle || (opensFile && !isTitle(rows));
+    if (!isTable) return [];
     const widths = split.map((row) => row.cells.length).sort((a, b) => a - b);
     const width = widths[widths.length >> 1]!;
     // A wrong delimiter often trips over the quotes, and so reads fewer rows, or leaves them in the values.

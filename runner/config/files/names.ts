@@ -53,3 +53,7 @@ export function looksLikeValue(cell: string): boolean {
 export function isTotalsLabel(cell: string): boolean {
   return /^((grand )?totals?|sum):?$/i.test(cell);
 }
+
+export function isComment(cell: string): boolean {
+  return /^(#|\/\/) /.test(cell);
+}

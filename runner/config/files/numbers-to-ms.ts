@@ -1,4 +1,4 @@
-import { keyOf } from './names.ts';
+import { keyOf, START_NAMES } from './names.ts';
 import { type Numeral, unitMsOf } from './numeral.ts';
 import { cellFault, type TimeCell, type TimeColumn } from './time-cell.ts';
 import { DAY_MS, zoneNamed } from './zones.ts';
@@ -84,8 +84,9 @@ function settleDecimalMark(cells: NumberCell[], column: TimeColumn): number[] {
 function areSerialDates(cells: NumberCell[], values: number[], column: TimeColumn): boolean {
   const inRange = (value: number): boolean => value >= SERIAL_DATES.from && value < SERIAL_DATES.to;
   if (!values.every(inRange) || cells.some((cell) => cell.unitMs !== undefined)) return false;
-  if (/date|accept|(ed|d)at$/.test(keyOf(column.name))) return true;
+  const key = keyOf(column.name);
   const decimals = mostDecimals(cells);
+  if (/date|accept|edat$/.test(key) || (decimals >= 5 && START_NAMES.includes(key))) return true;
   if (decimals >= 5) {
     column.warnings.push(
       `${column.path}: the times are read as a spreadsheet's dates; if they are seconds, name the column "seconds"`,

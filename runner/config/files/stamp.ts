@@ -27,7 +27,7 @@ const DOTTED_CLOCK = /(?<=\d{4}.*[ T])(\d\d?)\.(\d\d)\.(\d\d)(?![\d.]\d{3})/;
 const OFFSET = /^ ?(?:(?:UTC|GMT) ?)?([+-])(\d\d?)(?::?([0-5]\d))?(?: [A-Z]{3,5}\b)?(?=$|[ [])/i;
 const IANA_NAME =
   /\[?\b((?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)\/[\w/+-]+)\]?/;
-const FILLERS = new Set('t at of st nd rd th er de um uhr a le om kl'.split(' '));
+const FILLERS = new Set('t at of st nd rd th er de um uhr a à às las alle ore le om kl'.split(' '));
 const LANGUAGES = ['en', 'de', 'fr', 'es', 'it', 'pt', 'nl', 'sv', 'da', 'nb'];
 
 /** Reads a date or time in any common spelling. Unlike `Date.parse`, it never guesses or asks the machine's zone. */
@@ -54,7 +54,9 @@ export function parseStamp(value: string): Stamp | undefined {
     after = after
       .replace(IANA_NAME, (_, name: string) => ((stamp.zone ??= name), ''))
       .replace(/(?<![\p{L}/-])\p{L}+/gu, (word) => {
-        if (!isZoneAbbreviation(word) || calendarWords().has(word.toLowerCase())) return word;
+        // `OCT` and `SAT` have the shape of a zone.
+        if (!isZoneAbbreviation(word) || (word.length > 1 && calendarWords().has(word.toLowerCase())))
+          return word;
         stamp.zone ??= word.toUpperCase();
         return '';
       });
@@ -114,6 +116,7 @@ function parseDate(text: string): Stamp['date'] {
   }
   if (numbers.length !== 3) return undefined;
   if (yearFirst) return { parts: [a, b, c], orders: YEAR_FIRST };
+  if (numbers[2]!.length === 1 || /\d:\d/.test(text)) return undefined;
   return {
     parts: [a, b, c],
     orders: numbers[2]!.length === 2 && numbers[0]!.length === 2 ? ANY_ORDER : YEAR_LAST,

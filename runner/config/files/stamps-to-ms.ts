@@ -121,7 +121,8 @@ function acrossMidnight(times: number[], column: TimeColumn): number[] {
   // Times that only rise are taken to be one day's, unless they huddle at its two ends.
   const wraps = gaps[widest]! > DAY_MS * (drops === 0 ? 0.75 : 0.5);
   const result = wraps ? nextDayBelow(sorted[widest]!) : (inOrder ?? times);
-  if (result !== times || drops > 0 || gaps[widest]! > DAY_MS / 2) {
+  const isGuess = result !== times || drops > 0 || gaps[widest]! > DAY_MS / 2;
+  if (isGuess && spanOf(result) > DAY_MS / 4) {
     const reading = result === times ? 'all on one day' : 'crossing midnight';
     column.warnings.push(
       `${column.path}: the times have no dates, and are read as ${reading}; add dates if that is wrong`,
