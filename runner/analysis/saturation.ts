@@ -26,7 +26,9 @@ export function isSaturated({ machine, delays }: Moment): boolean {
   if (delay('loop', 'p50') > BLOCKED_LOOP_MS || delay('start', 'p50') > LATE_START_MS) return true;
   if (!machine) return false;
   if (machine.freeMemory < MIN_FREE_MEMORY) return true;
-  return machine.busy >= BUSY && (delay('page', 'p50') > CROWDED_PAGE_MS || delay('loop', 'p50') > CROWDED_LOOP_MS);
+  return (
+    machine.busy >= BUSY && (delay('page', 'p50') > CROWDED_PAGE_MS || delay('loop', 'p50') > CROWDED_LOOP_MS)
+  );
 }
 
 function secondsInSpells(moments: Moment[]): Set<number> {
@@ -56,7 +58,12 @@ function isDistorted({ timeline: { moments }, firstSecond }: Fold): boolean {
   const stepsEnded = ({ steps }: Moment): number =>
     [...steps.percentiles.values()].reduce((sum, { count }) => sum + count, 0);
   // Time counts too: a choked generator ends few steps.
-  return Math.max(share(stepsEnded), share(() => 1)) > DISTORTED_SHARE;
+  return (
+    Math.max(
+      share(stepsEnded),
+      share(() => 1),
+    ) > DISTORTED_SHARE
+  );
 }
 
 /** By Little's law: the visits that the cores can serve each second, times how long an unhindered visit lasts. */

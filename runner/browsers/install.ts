@@ -45,7 +45,9 @@ export function installBrowser(say: (line: string) => void): string {
   if (!workingBrowser() && mayUseApt) {
     say("That did not work. Installing the distribution's Chromium with apt-get instead…");
     succeeds('apt-get', ['update']);
-    ['chromium-headless-shell', 'chromium'].some((name) => succeeds('apt-get', [...APT_INSTALL, name, FONTS]));
+    ['chromium-headless-shell', 'chromium'].some((name) =>
+      succeeds('apt-get', [...APT_INSTALL, name, FONTS]),
+    );
   }
 
   const path = workingBrowser();

@@ -48,9 +48,11 @@ export class Channel {
   }
 
   private deliver(direction: Direction, data: string | Buffer, at: number): void {
-    if (!this.connection || typeof data !== 'string') return this.other.message(direction, Buffer.byteLength(data), at);
+    if (!this.connection || typeof data !== 'string')
+      return this.other.message(direction, Buffer.byteLength(data), at);
     const { messages, closes } = unframe(this.framing, direction, data);
-    for (const text of messages) this.connection.handle(direction, parseMessage(text), Buffer.byteLength(text), at);
+    for (const text of messages)
+      this.connection.handle(direction, parseMessage(text), Buffer.byteLength(text), at);
     if (closes) this.connection.close(at, true);
   }
 }

@@ -96,17 +96,24 @@ export class Connection {
           call.errorCode ??= errorCode(message);
         });
       case 'updated':
-        for (const method of list(message.methods)) this.answer(method, at, (call) => (call.updatedAt ??= at));
+        for (const method of list(message.methods))
+          this.answer(method, at, (call) => (call.updatedAt ??= at));
         return;
       case 'ready':
-        for (const subscription of list(message.subs)) this.end(this.subscriptions, subscription, 'answered', at);
+        for (const subscription of list(message.subs))
+          this.end(this.subscriptions, subscription, 'answered', at);
         return;
       case 'nosub':
         return this.noSubscription(id, errorCode(message), at);
       case 'added':
       case 'changed':
       case 'removed':
-        return this.observer.data(text(message.collection), bytes, this.cause(message), message.msg === 'added');
+        return this.observer.data(
+          text(message.collection),
+          bytes,
+          this.cause(message),
+          message.msg === 'added',
+        );
     }
   }
 
@@ -130,7 +137,8 @@ export class Connection {
     const call = this.methods.get(id);
     if (!call) return;
     note(call);
-    if (call.resultAt !== undefined && call.updatedAt !== undefined) this.end(this.methods, id, 'answered', at);
+    if (call.resultAt !== undefined && call.updatedAt !== undefined)
+      this.end(this.methods, id, 'answered', at);
   }
 
   private noSubscription(id: string, code: string | undefined, at: number): void {
@@ -141,7 +149,14 @@ export class Connection {
       this.end(this.subscriptions, id, code === undefined ? 'stopped' : 'answered', at);
     } else if (code !== undefined && name !== undefined) {
       // It failed after it had been ready: an error, but no second wait.
-      this.observer.callEnded({ kind: 'subscription', name, sentAt: at, endedAt: at, outcome: 'stopped', errorCode: code });
+      this.observer.callEnded({
+        kind: 'subscription',
+        name,
+        sentAt: at,
+        endedAt: at,
+        outcome: 'stopped',
+        errorCode: code,
+      });
     }
   }
 

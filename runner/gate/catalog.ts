@@ -5,6 +5,7 @@ type Tag = keyof Threshold['tags'];
 
 export type Kind = 'time' | 'count' | 'level' | 'custom';
 
+const BY_SCENARIO: Tag[] = ['scenario'];
 const NAMED: Tag[] = ['name', 'scenario'];
 const CALLED: Tag[] = ['name', 'scenario', 'step'];
 const TIMED: [string, Tag[]][] = [
@@ -20,13 +21,15 @@ export const METRICS = new Map<string, { kind: Kind; tags: Tag[] }>([
     [metric, { kind: 'time', tags }] as const,
     [`${metric}.failed`, { kind: 'count', tags }] as const,
   ]),
-  ...['ttfb', 'fcp', 'lcp', 'cls', 'inp'].map((vital) => [`vitals.${vital}`, { kind: 'time', tags: NAMED }] as const),
-  ['video.startup', { kind: 'time', tags: ['scenario'] }],
-  ['video.stall', { kind: 'time', tags: ['scenario'] }],
+  ...['ttfb', 'fcp', 'lcp', 'cls', 'inp'].map(
+    (vital) => [`vitals.${vital}`, { kind: 'time', tags: BY_SCENARIO }] as const,
+  ),
+  ['video.startup', { kind: 'time', tags: BY_SCENARIO }],
+  ['video.stall', { kind: 'time', tags: BY_SCENARIO }],
   ['visit.dropped', { kind: 'count', tags: NAMED }],
   ['visit.abandoned', { kind: 'count', tags: NAMED }],
-  ['page.errors', { kind: 'count', tags: ['scenario', 'step'] }],
-  ['console.errors', { kind: 'count', tags: ['scenario', 'step'] }],
+  ['page.errors', { kind: 'count', tags: BY_SCENARIO }],
+  ['console.errors', { kind: 'count', tags: BY_SCENARIO }],
   ['custom', { kind: 'custom', tags: NAMED }],
   ['cpu', { kind: 'level', tags: ['probe'] }],
   ['memory', { kind: 'level', tags: ['probe'] }],

@@ -36,7 +36,9 @@ function ofHistogram(fold: Fold, histogram: Histogram, aggregate: Aggregate): nu
   if (aggregate === 'count' || aggregate === 'perSecond') {
     return ofTally(fold, { count: histogram.count, rate: 1 }, aggregate);
   }
-  return aggregate === 'avg' ? histogram.mean : histogram.percentile({ min: 0, med: 50, max: 100 }[aggregate]);
+  return aggregate === 'avg'
+    ? histogram.mean
+    : histogram.percentile({ min: 0, med: 50, max: 100 }[aggregate]);
 }
 
 /** Undefined when there was no occasion to count, which is not the same as a count of zero. */
@@ -62,9 +64,8 @@ function tally({ totals }: Fold, metric: string, tags: Tags): Tally | undefined 
     }
     default: {
       // Counted any number of times in a visit, so the rate is the share of visits in which it happened at all.
-      const stepHappened = tags.step === undefined || totals.has('step', { name: tags.step, scenario: tags.scenario });
       const started = totals.count('visit.started', { scenario: tags.scenario });
-      return stepHappened ? share(count(metric), started, Math.min(started, count(`${metric}.visits`))) : undefined;
+      return share(count(metric), started, count(`${metric}.visits`));
     }
   }
 }
@@ -80,7 +81,8 @@ function level(fold: Fold, { metric, tags, aggregate }: Threshold): number | nul
   // Two seconds' allowance: the run's first and last are partial, and while it runs the latest is still to come.
   const expectedMs = MIN_COVERAGE * (fold.elapsedMs - fold.firstSecond * 1000) - 2000;
   const byProbe = probes.map((probe) => fold.samples(probe));
-  if (byProbe.some((samples) => samples.reduce((sum, { overMs }) => sum + overMs, 0) < expectedMs)) return null;
+  if (byProbe.some((samples) => samples.reduce((sum, { overMs }) => sum + overMs, 0) < expectedMs))
+    return null;
   const samples = byProbe.flat();
   if (metric === 'cpu' && aggregate === 'avg') return usage(fold, samples).cpu.mean;
   for (const sample of samples) histogram.record(metric === 'cpu' ? cpuPercent(sample) : sample.memory);
@@ -91,7 +93,9 @@ function valueOf(fold: Fold, threshold: Threshold): number | null {
   const { totals } = fold;
   const { metric, aggregate } = threshold;
   // A visit's name is its scenario's.
-  const tags = /^visit\b/.test(metric) ? { scenario: threshold.tags.name ?? threshold.tags.scenario } : threshold.tags;
+  const tags = /^visit\b/.test(metric)
+    ? { scenario: threshold.tags.name ?? threshold.tags.scenario }
+    : threshold.tags;
   const counted = (name: string): number | null => {
     const found = tally(fold, name, tags);
     return found ? ofTally(fold, found, aggregate) : null;
@@ -102,11 +106,13 @@ function valueOf(fold: Fold, threshold: Threshold): number | null {
     case 'count':
       return counted(metric);
     case 'custom':
-      if (totals.has('custom.time', tags)) return ofHistogram(fold, totals.histogram('custom.time', tags), aggregate);
+      if (totals.has('custom.time', tags))
+        return ofHistogram(fold, totals.histogram('custom.time', tags), aggregate);
       return totals.has('custom.count', { name: tags.name }) ? counted('custom.count') : null;
     default:
       // Videos that played and never stalled have truly stalled for 0 ms.
-      if (metric === 'video.stall' && totals.has('video.startup', tags) && !totals.has(metric, tags)) return 0;
+      if (metric === 'video.stall' && totals.has('video.startup', tags) && !totals.has(metric, tags))
+        return 0;
       return ofHistogram(fold, totals.histogram(metric, tags), aggregate);
   }
 }

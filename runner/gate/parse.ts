@@ -8,13 +8,23 @@ const EXAMPLE = "write it as 'step{name:submit}: p(95)<500'";
 const JSON_STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 const TAG = new RegExp(String.raw`\s*(\w+)\s*:\s*(?:(${JSON_STRING})\s*|([^,}"]*))(?:,|$)`, 'gy');
 const TEST = /^(\w+|p\(\s*(\d+(?:\.\d+)?)\s*\))\s*(<=|>=|===?|!==?|<|>)\s*(\S.*)$/;
-const BYTES: Record<string, number> = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
+const BYTES: Record<string, number> = {
+  b: 1,
+  kb: 1e3,
+  mb: 1e6,
+  gb: 1e9,
+  kib: 2 ** 10,
+  mib: 2 ** 20,
+  gib: 2 ** 30,
+};
 
 /** The known word that `word` may be a slip for. */
 export function nearest(word: string, known: Iterable<string>): string | undefined {
   const gap = (other: string): number => distance(word.toLowerCase(), other.toLowerCase());
   const [best] = [...known].sort((a, b) => gap(a) - gap(b));
-  return best !== undefined && gap(best) <= Math.max(1, Math.min(3, Math.floor(word.length / 3))) ? best : undefined;
+  return best !== undefined && gap(best) <= Math.max(1, Math.min(3, Math.floor(word.length / 3)))
+    ? best
+    : undefined;
 }
 
 type Refuse = (problem: string, hint?: string) => never;
@@ -25,7 +35,10 @@ function parseTags(text: string, allowed: string[], refuse: Refuse): Threshold['
   for (const [whole, key = '', quoted, bare = ''] of text.matchAll(TAG)) {
     read += whole.length;
     if (!allowed.includes(key)) {
-      refuse(`it has no tag "${key}"`, allowed.length > 0 ? `its tags are ${allowed.join(', ')}` : 'it takes no tags');
+      refuse(
+        `it has no tag "${key}"`,
+        allowed.length > 0 ? `its tags are ${allowed.join(', ')}` : 'it takes no tags',
+      );
     }
     if (key in tags) refuse(`the tag "${key}" stands twice`, 'write one threshold for each');
     try {
@@ -36,7 +49,10 @@ function parseTags(text: string, allowed: string[], refuse: Refuse): Threshold['
     if (!tags[key]) refuse(`the tag "${key}" is empty`);
   }
   if (text.slice(read).trim() !== '') {
-    refuse('its tags cannot be read', 'write {key:value,key:value}, and quote a value that holds , } or ": {name:"a, b"}');
+    refuse(
+      'its tags cannot be read',
+      'write {key:value,key:value}, and quote a value that holds , } or ": {name:"a, b"}',
+    );
   }
   return tags;
 }
@@ -59,11 +75,16 @@ function parseMetric(text: string, refuse: Refuse): { metric: string; kind: Kind
       `${meant ? `did you mean "${meant}"?` : `there are ${[...METRICS.keys()].join(', ')}.`} For a metric of your own, write custom{name:${metric}}`,
     );
   }
-  return { metric: 'custom', kind: 'custom', tags: { ...parseTags(tagText, ['scenario'], refuse), name: metric } };
+  return {
+    metric: 'custom',
+    kind: 'custom',
+    tags: { ...parseTags(tagText, ['scenario'], refuse), name: metric },
+  };
 }
 
 function parseLimit(text: string, metric: string, kind: Kind, aggregate: Aggregate, refuse: Refuse): number {
-  const [, digits, unit = ''] = /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z%].*)?$/.exec(text.toLowerCase()) ?? [];
+  const [, digits, unit = ''] =
+    /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z%].*)?$/.exec(text.toLowerCase()) ?? [];
   const amount = Number(digits);
   if (!Number.isFinite(amount)) refuse(`"${text}" is not a number of 0 or more`);
   if (aggregate === 'rate' && (unit === '' || unit === '%')) {
@@ -75,8 +96,12 @@ function parseLimit(text: string, metric: string, kind: Kind, aggregate: Aggrega
   const isSpread = aggregate !== 'count' && aggregate !== 'perSecond' && aggregate !== 'rate';
   if (metric === 'cpu' && unit === '%') return amount;
   if (metric === 'memory' && Object.hasOwn(BYTES, unit)) return amount * (BYTES[unit] ?? 1);
-  if (isSpread && kind !== 'level' && metric !== 'vitals.cls') return parseDuration(text, `threshold on ${metric}`);
-  return refuse(`"${unit}" is no unit for it`, 'times take ms, s or m, memory takes MB or GB, and the rest plain numbers');
+  if (isSpread && kind !== 'level' && metric !== 'vitals.cls')
+    return parseDuration(text, `threshold on ${metric}`);
+  return refuse(
+    `"${unit}" is no unit for it`,
+    'times take ms, s or m, memory takes MB or GB, and the rest plain numbers',
+  );
 }
 
 export function parseThreshold(metricText: string, testText: string): Threshold {
@@ -84,20 +109,36 @@ export function parseThreshold(metricText: string, testText: string): Threshold 
     throw new UsageError(`threshold "${metricText}: ${testText}": ${problem}`, hint);
   };
   const { metric, kind, tags } = parseMetric(metricText.trim(), refuse);
-  const [, word = '', percent, sign = '', limitText = ''] = TEST.exec(testText.trim()) ?? refuse('its test cannot be read');
+  const [, word = '', percent, sign = '', limitText = ''] =
+    TEST.exec(testText.trim()) ?? refuse('its test cannot be read');
   if (!TESTS[kind].includes(percent ? 'p(N)' : word)) {
     const meant = /^p\d+$/.test(word) ? `p(${word.slice(1)})` : { mean: 'avg', median: 'med' }[word];
-    refuse(`${metric} has no test "${word}"`, typeof meant === 'string' ? `did you mean ${meant}?` : `it has ${TESTS[kind].join(', ')}`);
+    refuse(
+      `${metric} has no test "${word}"`,
+      typeof meant === 'string' ? `did you mean ${meant}?` : `it has ${TESTS[kind].join(', ')}`,
+    );
   }
   if (Number(percent) > 100) refuse('a percentile goes from 0 to 100');
   if (Number(percent) > 0 && Number(percent) < 1) {
-    refuse('a percentile is a percentage, not a fraction', `did you mean p(${Number((Number(percent) * 100).toFixed(6))})?`);
+    refuse(
+      'a percentile is a percentage, not a fraction',
+      `did you mean p(${Number((Number(percent) * 100).toFixed(6))})?`,
+    );
   }
   const aggregate = percent ? { percentile: Number(percent) } : (word as Aggregate);
   const operator = sign.slice(0, 2) as Operator;
   const limit = parseLimit(limitText, metric, kind, aggregate, refuse);
-  if (operator === '<' && limit === 0) refuse('nothing is below 0, so it could never pass', `did you mean ${word}==0?`);
-  return { metricText: metricText.trim(), testText: testText.trim(), metric, tags, aggregate, operator, limit };
+  if (operator === '<' && limit === 0)
+    refuse('nothing is below 0, so it could never pass', `did you mean ${word}==0?`);
+  return {
+    metricText: metricText.trim(),
+    testText: testText.trim(),
+    metric,
+    tags,
+    aggregate,
+    operator,
+    limit,
+  };
 }
 
 /** Splits the flag's `METRIC: TEST`. A test holds no colon, so the last one divides them. */

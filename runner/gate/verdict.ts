@@ -30,7 +30,8 @@ function unallowed(thresholds: Threshold[], measured: Measurements, what: 'faile
     .filter(
       ([scenario]) =>
         !thresholds.some(
-          ({ metric, tags }) => metric === `visit.${what}` && (tags.name ?? tags.scenario ?? scenario) === scenario,
+          ({ metric, tags }) =>
+            metric === `visit.${what}` && (tags.name ?? tags.scenario ?? scenario) === scenario,
         ),
     )
     .reduce((sum, [, { visits }]) => sum + visits[what], 0);
@@ -41,7 +42,9 @@ function whyFailed(fold: Fold, measured: Measurements, results: ThresholdResult[
   const reasons = results.flatMap(({ metric, test, value, ok }, index) => {
     if (ok) return [];
     if (value !== null) return `Threshold ${metric}: ${test} failed, at ${formatValue(value)}.`;
-    const steps = thresholds[index]?.metric.startsWith('step') ? Object.keys(measured.steps).slice(0, 12) : [];
+    const steps = thresholds[index]?.metric.startsWith('step')
+      ? Object.keys(measured.steps).slice(0, 12)
+      : [];
     const known = steps.length > 0 ? ` The steps were: ${steps.join(', ')}.` : '';
     return `Threshold ${metric}: ${test} had no data.${known}`;
   });
@@ -49,8 +52,9 @@ function whyFailed(fold: Fold, measured: Measurements, results: ThresholdResult[
   if (failed > 0) reasons.push(`${plural(failed, 'visit')} failed.`);
   const dropped = unallowed(thresholds, measured, 'dropped');
   if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
-  if (fold.strayErrors > 0) reasons.push(`${plural(fold.strayErrors, 'error')} came from code that no visit awaited.`);
-  return reasons;
+  if (fold.strayErrors > 0)
+    reasons.push(`${plural(fold.strayErrors, 'error')} came from code that no visit awaited.`);
+  return [...reasons, ...fold.hookFailures];
 }
 
 /** The summary of a run as it stands. Its status is final once the fold has the run's end. */

@@ -17,6 +17,7 @@ export class Fold {
   readonly recentFailures: RecentFailure[] = [];
   readonly losses = new Set<string>();
   readonly warnings = new Set<string>();
+  readonly hookFailures: string[] = [];
   strayErrors = 0;
   end: Extract<RunEvent, { type: 'end' }> | undefined;
   private readonly openSessions = new Map<number, number>();
@@ -47,12 +48,17 @@ export class Fold {
       case 'lost':
         this.losses.add(event.message);
         if (event.source === undefined) return;
-        this.timeline.at(event.second).gauges.sessions.add([[999, -(this.openSessions.get(event.source) ?? 0)]]);
+        this.timeline
+          .at(event.second)
+          .gauges.sessions.add([[999, -(this.openSessions.get(event.source) ?? 0)]]);
         this.openSessions.delete(event.source);
         return;
       case 'stray':
         this.strayErrors += event.failure.count;
         return this.addFailure(event.failure, Math.max(0, this.timeline.moments.length - 1));
+      case 'hook-failed':
+        this.hookFailures.push(event.message);
+        return;
       case 'warning':
         this.warnings.add(event.message);
         return;

@@ -61,7 +61,12 @@ export class Histogram {
   }
 
   data(): HistogramData {
-    return { min: round(this.min), max: round(this.max), sum: round(this.sum), buckets: [...this.buckets].flat() };
+    return {
+      min: round(this.min),
+      max: round(this.max),
+      sum: round(this.sum),
+      buckets: [...this.buckets].flat(),
+    };
   }
 
   private addToBucket(value: number, count: number): void {

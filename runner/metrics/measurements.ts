@@ -67,7 +67,11 @@ function steps(totals: Totals, scenario?: string): Record<string, StepSummary> {
       calls: (['method', 'subscription', 'http'] as const).flatMap((kind) =>
         totals
           .values('name', `${kinds[kind]}.calls`, inStep)
-          .map((call) => ({ kind, name: call, count: totals.count(`${kinds[kind]}.calls`, { ...inStep, name: call }) })),
+          .map((call) => ({
+            kind,
+            name: call,
+            count: totals.count(`${kinds[kind]}.calls`, { ...inStep, name: call }),
+          })),
       ),
       ...(totals.has('ddp.messages') && { ddp: traffic(totals, 'ddp', inStep) }),
     };
@@ -76,7 +80,10 @@ function steps(totals: Totals, scenario?: string): Record<string, StepSummary> {
 
 function ddp(fold: Fold): DdpSummary {
   const { totals } = fold;
-  const outcomes = (metric: string, name: string): Pick<DdpSummary['methods'][string], 'calls' | 'errors' | 'errorCodes' | 'unanswered'> => ({
+  const outcomes = (
+    metric: string,
+    name: string,
+  ): Pick<DdpSummary['methods'][string], 'calls' | 'errors' | 'errorCodes' | 'unanswered'> => ({
     calls: totals.count(`${metric}.calls`, { name }),
     errors: totals.count(`${metric}.errors`, { name }),
     errorCodes: byDetail(totals, `${metric}.errors`, { name }),
@@ -125,7 +132,10 @@ export function usage(fold: Fold, samples: Usage[]): ProbeSummary {
   // CPU cannot be told apart by visit, so the warm-up's visits that end after it count here too.
   const lateFromWarmup = fold.timeline.moments
     .slice(0, fold.firstSecond)
-    .reduce((late, { visits }) => late - visits.passed - visits.failed, fold.warmup.count('visit.passed') + fold.warmup.count('visit.failed'));
+    .reduce(
+      (late, { visits }) => late - visits.passed - visits.failed,
+      fold.warmup.count('visit.passed') + fold.warmup.count('visit.failed'),
+    );
   const served = finishedVisits(fold.totals) + lateFromWarmup;
   const sampled = samples.length > 0;
   return {
@@ -168,7 +178,10 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
       (vital) => totals.histogram(`vitals.${vital}`).timing(),
     ),
     ...(totals.has('video.startup') && {
-      video: { startup: totals.histogram('video.startup').timing(), stalls: totals.histogram('video.stall').timing() },
+      video: {
+        startup: totals.histogram('video.startup').timing(),
+        stalls: totals.histogram('video.stall').timing(),
+      },
     }),
     pageErrors: (['page', 'console'] as const)
       .flatMap((kind) =>
@@ -179,7 +192,9 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
       .sort((a, b) => b.count - a.count),
     metrics: {
       counts: byName(totals.values('name', 'custom.count'), (name) => totals.count('custom.count', { name })),
-      times: byName(totals.values('name', 'custom.time'), (name) => totals.histogram('custom.time', { name }).timing()),
+      times: byName(totals.values('name', 'custom.time'), (name) =>
+        totals.histogram('custom.time', { name }).timing(),
+      ),
     },
     probes: byName(Object.keys(run.plan.probes), (name) => usage(fold, fold.samples(name))),
     errors: [...fold.failures.values()]

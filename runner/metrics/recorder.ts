@@ -27,7 +27,10 @@ export class Recorder {
   }
 
   time(series: Series, ms: number, atMs?: number): void {
-    entry(this.current(atMs).timings, keyOf(series), (): [Series, Histogram] => [series, new Histogram()])[1].record(Math.max(0, ms));
+    entry(this.current(atMs).timings, keyOf(series), (): [Series, Histogram] => [
+      series,
+      new Histogram(),
+    ])[1].record(Math.max(0, ms));
   }
 
   gauge(gauge: Gauge, change: number): void {

@@ -22,6 +22,8 @@ export interface Activity {
   ended?: Stamp;
   /** When an input or navigation was set off, if it came to that. */
   actedAt?: number;
+  /** An input that a script made, and not the keyboard or the mouse. */
+  isScripted?: boolean;
   /** When the page had handled the input, or finished the navigation. */
   done?: Reached;
   /** When the state came that was waited for: for an input, its element being ready. */
@@ -65,7 +67,13 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
   const marks: Mark[] = [];
   const byDriver = (at: number): number => marks.push({ seenAt: at, at, driver: true });
   const byPage = ({ at, exact }: Reached, seenAt: number, despiteThinking = false): void => {
-    if (at !== null) marks.push({ seenAt, at: Math.min(at, seenAt), driver: !exact, despiteThinking: despiteThinking && exact });
+    if (at !== null)
+      marks.push({
+        seenAt,
+        at: Math.min(at, seenAt),
+        driver: !exact,
+        despiteThinking: despiteThinking && exact,
+      });
   };
   let busyUntil = began;
   let readingSince: number | undefined;
@@ -102,15 +110,29 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
 }
 
 /** `activities` are in the order in which they began. */
-export function stepTimes(began: Stamp, ended: Stamp, activities: Activity[], serverWaits: Interval[]): StepTimes {
-  const pauses = activities.flatMap(({ kind, began, ended }) => (kind === 'pause' ? { from: began.at, to: ended?.at } : []));
+export function stepTimes(
+  began: Stamp,
+  ended: Stamp,
+  activities: Activity[],
+  serverWaits: Interval[],
+): StepTimes {
+  const pauses = activities.flatMap(({ kind, began, ended }) =>
+    kind === 'pause' ? { from: began.at, to: ended?.at } : [],
+  );
   const awake = (from: number, to: number): number => to - from - covered(pauses, from, to);
   // A request that was already open, such as a long poll, is not what this input waits for.
   const onServer = (from: number, to: number): number =>
-    covered(serverWaits.filter((wait) => wait.from >= from - 1), from, to);
+    covered(
+      serverWaits.filter((wait) => wait.from >= from - 1),
+      from,
+      to,
+    );
   const wall = awake(began.at, ended.at);
 
-  const inputs = activities.flatMap(({ actedAt }) => actedAt ?? []).filter((at) => at <= ended.at).sort((a, b) => a - b);
+  const inputs = activities
+    .flatMap(({ actedAt }) => actedAt ?? [])
+    .filter((at) => at <= ended.at)
+    .sort((a, b) => a - b);
   if (inputs.length === 0) {
     const server = Math.min(wall, covered(serverWaits, began.at, ended.at));
     return { response: wall, wall, server, driverClock: false };
@@ -127,7 +149,10 @@ export function stepTimes(began: Stamp, ended: Stamp, activities: Activity[], se
       if (ms > longest.ms) longest = { ms, to: at, driver };
     }
     times.response += longest.ms;
-    times.server += Math.min(longest.ms, onServer(index === 0 ? from : Math.max(began.at, from - GAP_MS), longest.to));
+    times.server += Math.min(
+      longest.ms,
+      onServer(index === 0 ? from : Math.max(began.at, from - GAP_MS), longest.to),
+    );
     times.driverClock ||= longest.driver;
   });
   return times;

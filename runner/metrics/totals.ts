@@ -48,8 +48,8 @@ export class Totals {
   }
 
   private select(metric: string, tags: Tags): Total[] {
-    return (this.index.get(tags.name === undefined ? metric : `${metric} ${tags.name}`) ?? []).filter(({ series }) =>
-      TAGS.every((tag) => tags[tag] === undefined || tags[tag] === series[tag]),
+    return (this.index.get(tags.name === undefined ? metric : `${metric} ${tags.name}`) ?? []).filter(
+      ({ series }) => TAGS.every((tag) => tags[tag] === undefined || tags[tag] === series[tag]),
     );
   }
 
@@ -57,7 +57,8 @@ export class Totals {
     return entry(this.byKey, keyOf(series), () => {
       const total = { series, count: 0 };
       entry(this.index, series.metric, () => []).push(total);
-      if (series.name !== undefined) entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);
+      if (series.name !== undefined)
+        entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);
       return total;
     });
   }

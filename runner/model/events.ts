@@ -85,5 +85,7 @@ export type RunEvent =
   | { type: 'lost'; second: number; message: string; source?: number }
   /** Fails the run: an error in the user's code that no visit in progress can be charged with. */
   | { type: 'stray'; failure: Failure }
+  /** Fails the run too. */
+  | { type: 'hook-failed'; message: string }
   | { type: 'warning'; message: string }
   | { type: 'end'; elapsedMs: number; interruptedBy: string | null };

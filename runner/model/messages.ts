@@ -6,6 +6,8 @@ import type { Plan, Slice, Ticket } from './plan.ts';
 export interface Claim {
   load: number;
   nth: number;
+  /** When the plan wanted it, from the start of the run. */
+  dueMs: number;
 }
 
 export interface Assignment {
@@ -14,8 +16,6 @@ export interface Assignment {
   browserPath: string;
   /** The coordinator removes it, also after a worker was killed. */
   tempDir: string;
-  /** Text that must reach no result file. */
-  secrets: string[];
 }
 
 export interface Readiness {
@@ -27,7 +27,8 @@ export interface Readiness {
 
 export type ToWorker =
   | ({ type: 'prepare' } & Assignment)
-  | { type: 'start'; epochMs: number; scenarioNames: string[]; shared: unknown }
+  /** `secrets` must reach no result file. */
+  | { type: 'start'; epochMs: number; scenarioNames: string[]; shared: unknown; secrets: string[] }
   | { type: 'ticket'; request: number; ticket: Ticket | null }
   | { type: 'close-load'; load: number }
   /** Cut every visit off, and finish. */

@@ -1,5 +1,8 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
 
+export const MAX_USERS = 1_000_000;
+export const MAX_WORKERS = 256;
+
 export type Pause =
   | { kind: 'fixed'; ms: number }
   | { kind: 'uniform'; minMs: number; maxMs: number }
@@ -76,7 +79,8 @@ export interface Scenario {
   people: People;
 }
 
-export type Aggregate = 'avg' | 'min' | 'max' | 'med' | 'count' | 'perSecond' | 'rate' | { percentile: number };
+export type Aggregate =
+  'avg' | 'min' | 'max' | 'med' | 'count' | 'perSecond' | 'rate' | { percentile: number };
 export type Operator = '<' | '<=' | '>' | '>=' | '==' | '!=';
 
 export interface Threshold {

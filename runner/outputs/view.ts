@@ -44,7 +44,10 @@ export class Feed implements RunFeed {
         ...moment.visits,
         steps: Object.fromEntries(moment.steps.percentiles),
         probes: Object.fromEntries(
-          [...moment.probes].map(([name, sample]) => [name, { cpu: cpuPercent(sample), memory: sample.memory }]),
+          [...moment.probes].map(([name, sample]) => [
+            name,
+            { cpu: cpuPercent(sample), memory: sample.memory },
+          ]),
         ),
         generatorCpu: moment.machine ? cpuPercent(moment.machine) : null,
         saturated: isSaturated(moment),

@@ -35,7 +35,10 @@ export function parseDuration(duration: Duration, what: string): number {
   if (new RegExp(`^${NUMBER}$`).test(text)) {
     throw new UsageError(`${what}: "${text}" has no unit`, `did you mean ${text}s? Units are ms, s, m and h`);
   }
-  throw new UsageError(`${what}: "${String(duration)}" is not a duration`, 'write it as 500ms, 30s, 1m30s or 2h');
+  throw new UsageError(
+    `${what}: "${String(duration)}" is not a duration`,
+    'write it as 500ms, 30s, 1m30s or 2h',
+  );
 }
 
 /** `'30/m'` or `'5/10s'`, as arrivals per second. */
@@ -47,6 +50,7 @@ export function parseRate(rate: string | number, what: string): number {
     throw new UsageError(`${what}: "${text}" has no unit`, `did you mean ${text}/s, ${text}/m or ${text}/h?`);
   }
   const periodMs = period ? textToMs(/^[a-z]/.test(period) ? `1${period}` : period) : NaN;
-  if (!(periodMs > 0)) throw new UsageError(`${what}: "${text}" is not a rate`, 'write it as 2/s, 30/m or 5/h');
+  if (!(periodMs > 0))
+    throw new UsageError(`${what}: "${text}" is not a rate`, 'write it as 2/s, 30/m or 5/h');
   return (Number(amount) * 1000) / periodMs;
 }

@@ -36,7 +36,10 @@ function openExtent(load: Load<OpenShape>, seed: string, index: number): Extent 
   for (const { nth, atMs } of arrivals(load, seed, index)) {
     [visits, lastMs] = [nth, atMs];
     if (visits > MAX_ARRIVALS) {
-      throw new UsageError('the load has more than 10,000,000 arrivals', 'lower the rate, or shorten the run');
+      throw new UsageError(
+        'the load has more than 10,000,000 arrivals',
+        'lower the rate, or shorten the run',
+      );
     }
   }
   const runsItsTime = load.durationMs !== null && visits !== load.visits;

@@ -14,12 +14,19 @@ export function parsePause(spec: PauseSpec, what: string): Pause {
   if (typeof spec !== 'object') return { kind: 'fixed', ms: parseDuration(spec, what) };
   if (Array.isArray(spec)) {
     const [minMs, maxMs] = [parseDuration(spec[0], what), parseDuration(spec[1], what)];
-    if (minMs > maxMs) throw new UsageError(`${what}: ${spec[0]} is longer than ${spec[1]}`, 'give the shorter first');
+    if (minMs > maxMs)
+      throw new UsageError(`${what}: ${spec[0]} is longer than ${spec[1]}`, 'give the shorter first');
     return { kind: 'uniform', minMs, maxMs };
   }
-  const [medianMs, p95Ms] = [parseDuration(spec.median, `${what}.median`), parseDuration(spec.p95, `${what}.p95`)];
+  const [medianMs, p95Ms] = [
+    parseDuration(spec.median, `${what}.median`),
+    parseDuration(spec.p95, `${what}.p95`),
+  ];
   if (medianMs === 0 || p95Ms < medianMs) {
-    throw new UsageError(`${what}: the median must be above 0, and p95 no less than it`, "{ median: '4s', p95: '15s' }");
+    throw new UsageError(
+      `${what}: the median must be above 0, and p95 no less than it`,
+      "{ median: '4s', p95: '15s' }",
+    );
   }
   return { kind: 'lognormal', medianMs, p95Ms };
 }

@@ -53,7 +53,11 @@ export class Roster {
     this.extents = extents(schedule);
     this.deals = schedule.loads.map(
       (_, index) =>
-        new Deal(schedule.scenarios.flatMap(({ load, weight }, scenario) => (load === index ? { scenario, weight } : []))),
+        new Deal(
+          schedule.scenarios.flatMap(({ load, weight }, scenario) =>
+            load === index ? { scenario, weight } : [],
+          ),
+        ),
     );
   }
 
@@ -74,10 +78,16 @@ export class Roster {
     const source = file === null ? undefined : this.schedule.data[file];
     if (file === null || !source) return { id, user, scenario, rowIndex: null };
     if (source.mode === 'random') {
-      return { id, user, scenario, rowIndex: Math.floor(stream(this.schedule.seed, id, 'row')() * source.rows) };
+      return {
+        id,
+        user,
+        scenario,
+        rowIndex: Math.floor(stream(this.schedule.seed, id, 'row')() * source.rows),
+      };
     }
     const byUser = source.mode === 'user' && (this.extents[load]?.users ?? 0) > 0;
-    const index = position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth)) - 1;
+    const index =
+      position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth)) - 1;
     return { id, user, scenario, rowIndex: source.mode === 'cycle' ? index % source.rows : index };
   }
 
@@ -94,7 +104,8 @@ export class Roster {
 
   private rowsByLoad(file: number): (number | null)[] {
     return this.extents.map(({ visits, users }, load) => {
-      if (!this.schedule.scenarios.some((scenario) => scenario.load === load && scenario.data === file)) return 0;
+      if (!this.schedule.scenarios.some((scenario) => scenario.load === load && scenario.data === file))
+        return 0;
       if (this.schedule.data[file]?.mode === 'user' && users > 0) return users;
       return visits === null ? null : this.readersAmong(file, load, visits);
     });

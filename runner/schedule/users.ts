@@ -24,7 +24,10 @@ export function shifts({ shape, startMs, durationMs }: Load<UsersShape>, user: n
   const lastLevel = shape.stages.at(-1)?.to ?? 0;
   const result: Shift[] = [];
   let stageMs = startMs;
-  for (const { durationMs, from, to } of [...shape.stages, { durationMs: Infinity, from: lastLevel, to: lastLevel }]) {
+  for (const { durationMs, from, to } of [
+    ...shape.stages,
+    { durationMs: Infinity, from: lastLevel, to: lastLevel },
+  ]) {
     if (Math.max(from, to) >= user) {
       const crossingMs = stageMs + (durationMs * (user - 1 - from)) / (to - from);
       const fromMs = from >= user ? stageMs : crossingMs;

@@ -1,0 +1,103 @@
+// The flags that commands share.
+import { Option, type Command } from 'commander';
+import { UsageError } from '../model/errors.ts';
+import { MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { parseDuration, parseRate } from '../schedule/duration.ts';
+
+type Reader = (text: string, flag: string) => unknown;
+
+/** Checked here, so that the error names the flag, but left as text: that is what a config has too. */
+const checked =
+  (parse: Reader): Reader =>
+  (text, flag) => (parse(text, flag), text);
+export const duration = checked(parseDuration);
+
+function number(test: (value: number) => boolean, wanted: string): Reader {
+  return (text, flag) => {
+    if (/^(\d+\.?\d*|\.\d+)$/.test(text.trim()) && test(Number(text))) return Number(text);
+    throw new UsageError(`${flag}: "${text}" is not ${wanted}`);
+  };
+}
+
+const whole = (most: number): Reader =>
+  number(
+    (value) => Number.isInteger(value) && value >= 1 && value <= most,
+    `a whole number from 1 to ${most.toLocaleString('en-US')}`,
+  );
+const positive = number((value) => value > 0, 'a number above 0');
+
+export function flag(usage: string, description: string, read?: Reader): Option {
+  const option = new Option(usage, description);
+  return read ? option.argParser((text) => read(text, option.long ?? usage)) : option;
+}
+
+function repeatable(usage: string, description: string): Option {
+  return new Option(usage, `${description}; repeatable`).argParser((text, earlier: string[] = []) => [
+    ...earlier,
+    text,
+  ]);
+}
+
+function addGroup(command: Command, heading: string, options: Option[]): void {
+  for (const option of options) command.addOption(option.helpGroup(heading));
+}
+
+export function addCrowdFlags(command: Command): Command {
+  addGroup(command, 'Load:', [
+    flag('--users <n>', 'keep N users busy: when one finishes, the next begins', whole(MAX_USERS)),
+    flag('--rate <n/unit>', 'arrivals that do not wait for the app, such as 30/m', checked(parseRate)),
+    flag('--burst <n>', 'N people in a Turk-style rush, within --duration (5m)', whole(10 * MAX_USERS)),
+    flag('--arrivals <file>', 'replay the start times in a Turk, Qualtrics or Prolific export, or a list'),
+    flag('--ramp <time>', 'ease --users or --rate in', duration),
+    flag('--duration <time>', 'start no visit after this long', duration),
+    flag('--visits <n>', 'start N visits in all', whole(1e9)),
+    flag('--warmup <time>', 'leave the visits that begin in this first stretch out of the summary', duration),
+    flag('--pace <time>', 'with --users: at most one visit per user in this time', duration),
+    flag('--spacing <kind>', 'with --rate: how arrivals are spaced').choices(['even', 'poisson']),
+    flag('--max-users <n>', 'drop an arrival that finds N visits in progress', whole(MAX_USERS)),
+    flag('--speed <x>', 'with --arrivals: run the clock X times faster', positive),
+    flag('--scale <x>', 'with --arrivals: multiply the crowd', positive),
+  ]);
+  addGroup(command, 'Crowd and files:', [
+    flag('--config <file>', 'the config (default: busload.config.ts, if there is one)'),
+    flag('--seed <s>', 'the same seed gives the same crowd'),
+    flag('--data <file>', 'CSV, TSV, JSON or JSON Lines: a row for each visit'),
+    flag('--data-mode <mode>', 'how rows are dealt').choices(['unique', 'user', 'cycle', 'random']),
+    flag('--data-delimiter <char>', "the data file's delimiter, if it cannot be guessed"),
+    flag('--data-header-line <n>', "the line of the data file's header", whole(1e6)),
+    flag('--arrivals-column <name>', 'the column of start times'),
+    flag('--arrivals-delimiter <char>', "the arrival file's delimiter"),
+    flag('--arrivals-header-line <n>', "the line of the arrival file's header", whole(1e6)),
+    flag('--date-order <order>', 'whether its dates have the day or the month first').choices(['dmy', 'mdy']),
+  ]);
+  return command.addOption(flag('--json', 'print the result as JSON, and nothing else on stdout'));
+}
+
+export function addRunFlags(command: Command): Command {
+  addCrowdFlags(command);
+  addGroup(command, 'Visits:', [
+    flag(
+      '--think-scale <x>',
+      'multiply every think time',
+      number(() => true, 'a number of 0 or more'),
+    ),
+    flag('--timeout <time>', 'the longest wait in a journey (default: 30s)', duration),
+    flag('--visit-timeout <time>', 'the longest visit (default: 10m)', duration),
+    flag('--grace <time>', "cut off visits that still run this long after the load's end", duration),
+    repeatable('--block <host>', 'a host that the browsers must not reach, such as *.example.com'),
+  ]);
+  addGroup(command, 'Results:', [
+    repeatable('--probe <name=spec>', 'a server to sample: app=port:3000 or app=pid:123'),
+    repeatable('--threshold <metric: test>', "such as 'step{name:submit}: p(95)<500'"),
+    flag('--allow-saturation', 'accept a run in which the generator was saturated'),
+    flag('--out <dir>', "the run's folder (default: a new one under busload-runs/)"),
+    flag('--dashboard <[host:]port>', 'serve the live dashboard (default: on at a terminal, off in CI)'),
+    flag('--no-dashboard', 'serve no dashboard'),
+  ]);
+  addGroup(command, 'Generator:', [
+    flag('--workers <n>', 'worker processes (default: by the cores and the load)', whole(MAX_WORKERS)),
+    flag('--browser <path>', 'the Chromium, Chrome or Edge to use'),
+    flag('--no-fast-path', 'leave every action and wait to Playwright'),
+  ]);
+  return command;
+}

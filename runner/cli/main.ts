@@ -1,0 +1,47 @@
+import { Command, CommanderError } from 'commander';
+import { UsageError } from '../model/errors.ts';
+import { painter, plain } from '../outputs/text.ts';
+import { ownVersion } from '../storage/record.ts';
+import { demoCommand } from './demo.ts';
+import { doctorCommand } from './doctor.ts';
+import { planCommand } from './plan.ts';
+import { reportCommand } from './report.ts';
+import { runCommand } from './run.ts';
+
+const BAD_USAGE = 2;
+const OWN_FAULT = 4;
+
+function explain(error: unknown): number {
+  const paint = painter(process.stderr);
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
+  if (!(error instanceof UsageError)) {
+    console.error(
+      `${paint('red', 'error')}  busload itself failed:\n${error instanceof Error ? error.stack : String(error)}`,
+    );
+    return OWN_FAULT;
+  }
+  console.error(`${paint('red', 'error')}  ${plain(error.message)}`);
+  if (error.hint)
+    console.error(`${paint('dim', 'hint')}   ${error.hint.split('\n').map(plain).join('\n       ')}`);
+  return BAD_USAGE;
+}
+
+// A reader that has gone, as in `busload run | head`, must not cost the run its results.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+// Node would exit 1, which means that the app failed the test.
+process.on('uncaughtException', (error) => process.exit(explain(error)));
+
+const program = new Command('busload')
+  .description('Sends a crowd of real browsers through a web app, and says when the app slows down and why.')
+  .version(ownVersion())
+  .exitOverride();
+for (const command of [demoCommand(), runCommand(), planCommand(), reportCommand(), doctorCommand()]) {
+  program.addCommand(command.copyInheritedSettings(program));
+}
+
+await program.parseAsync().catch((error) => (process.exitCode = explain(error)));
+// A config may have left a connection open. Leave all the same, once the output is out.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
+);
+process.exit();

@@ -1,0 +1,158 @@
+// The half of a plan that says who comes when: loads, scenarios and data.
+import { randomBytes } from 'node:crypto';
+import { parse, resolve } from 'node:path';
+import { UsageError } from '../model/errors.ts';
+import type { DataSource, Load, Network, People, Scenario, Schedule } from '../model/plan.ts';
+import { formatCount, formatDuration } from '../outputs/format.ts';
+import { parseDuration } from '../schedule/duration.ts';
+import { extents, plannedEndMs } from '../schedule/loads.ts';
+import { parsePause } from '../schedule/pause.ts';
+import { Roster } from '../schedule/roster.ts';
+import type { DataTable } from './files/data.ts';
+import { hasEnd, resolveLoad } from './load.ts';
+import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig } from './types.ts';
+
+/** Over 24 Mechanical Turk batches (2,699 people), time on task was close to lognormal with this σ. */
+const REAL_SPEED_SIGMA = 0.6;
+
+/** The figures of WebPageTest's profiles of these names. */
+const NETWORKS: Record<string, Network> = {
+  'slow-3g': { latencyMs: 400, downloadKbps: 400, uploadKbps: 400 },
+  '3g': { latencyMs: 300, downloadKbps: 1600, uploadKbps: 768 },
+  '4g': { latencyMs: 170, downloadKbps: 9000, uploadKbps: 9000 },
+};
+
+/** A scenario with no name takes its journey's. */
+export interface Entry extends ScenarioConfig {
+  name?: string;
+}
+
+/** A config whose paths are absolute, with its scenarios in order. */
+export interface Settings extends Omit<Config, 'scenarios'> {
+  entries: Entry[];
+}
+
+export interface ResolvedSchedule {
+  schedule: Schedule;
+  tables: DataTable[];
+  warnings: string[];
+}
+
+function resolveNetwork(network: CrowdConfig['network']): Network | null {
+  if (typeof network !== 'object') return NETWORKS[network ?? ''] ?? null;
+  const { latency, downloadKbps, uploadKbps } = network;
+  return { latencyMs: parseDuration(latency, 'network.latency'), downloadKbps, uploadKbps };
+}
+
+function resolvePeople({
+  speeds = false,
+  patience,
+  returning = 0,
+}: NonNullable<CrowdConfig['people']>): People {
+  return {
+    speedSigma: speeds === true ? REAL_SPEED_SIGMA : Number(speeds),
+    patience: patience === undefined ? null : parsePause(patience, 'people.patience'),
+    returning,
+  };
+}
+
+/** A scenario's own load, if it has no end, lasts as long as the top-level one. */
+function withEnd(load: LoadConfig, endMs: number | null): LoadConfig {
+  if (hasEnd(load) || endMs === null) return load;
+  const duration = endMs - parseDuration(load.start ?? 0, 'load.start');
+  if (duration > 0) return { ...load, duration };
+  throw new UsageError(
+    `a scenario starts at ${load.start}, after the run's end`,
+    'give its load a "duration", or start it earlier',
+  );
+}
+
+async function resolveLoads(
+  { entries, load: top = {} }: Settings,
+  seed: string,
+  warnings: string[],
+): Promise<Load[]> {
+  const weighted = entries.find(({ load, weight }) => load && weight !== undefined);
+  if (weighted)
+    throw new UsageError(
+      `scenario "${weighted.name}" has both a weight and a load`,
+      'a weight is a share of the top-level load: keep one',
+    );
+  const isShared = entries.length === 0 || entries.some(({ load }) => !load);
+  const loads = isShared ? [await resolveLoad(top, warnings)] : [];
+  const own = entries.flatMap(({ load }) => load ?? []);
+  if (own.length === 0) return loads;
+  const topDurationMs = top.duration === undefined ? null : parseDuration(top.duration, 'load.duration');
+  const endMs = (isShared && plannedEndMs(extents({ loads, seed }))) || topDurationMs;
+  for (const load of own) loads.push(await resolveLoad(withEnd(load, endMs), warnings));
+  return loads;
+}
+
+class DataFiles {
+  readonly sources: DataSource[] = [];
+  readonly tables: DataTable[] = [];
+
+  /** Scenarios that name one file share it, so that no row of it is used twice. */
+  async indexOf(given: string | DataConfig | undefined): Promise<number | null> {
+    if (given === undefined) return null;
+    const { file, mode = 'unique', ...options } = typeof given === 'string' ? { file: given } : given;
+    const path = resolve(file);
+    const known = this.sources.findIndex((source) => source.path === path && source.mode === mode);
+    if (known >= 0) return known;
+    const table = await (await import('./files/data.ts')).readData(file, options);
+    this.tables.push(table);
+    return this.sources.push({ path, mode, sha256: table.sha256, rows: table.size }) - 1;
+  }
+}
+
+function checkSchedule(schedule: Schedule): void {
+  const roster = new Roster(schedule);
+  schedule.data.forEach(({ path, rows }, file) => {
+    const needed = roster.rowsNeeded(file);
+    if (needed <= rows) return;
+    throw new UsageError(
+      `the load needs ${formatCount(needed)} rows of ${path}, which has ${formatCount(rows)}`,
+      'add rows, send fewer visits, or let rows repeat with --data-mode cycle',
+    );
+  });
+  const endMs = plannedEndMs(roster.extents);
+  if (schedule.warmupMs > 0 && endMs !== null && schedule.warmupMs >= endMs) {
+    throw new UsageError(
+      `the warm-up takes all of the load's ${formatDuration(endMs)}`,
+      'the duration includes the warm-up: lengthen it',
+    );
+  }
+}
+
+export async function resolveSchedule(settings: Settings): Promise<ResolvedSchedule> {
+  const seed = String(settings.seed ?? randomBytes(4).toString('hex'));
+  const warnings: string[] = [];
+  const loads = await resolveLoads(settings, seed, warnings);
+  const files = new DataFiles();
+  const scenarios: Scenario[] = [];
+  let ownLoad = loads.length - settings.entries.filter(({ load }) => load).length;
+  // `plan` needs no journey, but its load still needs a scenario to belong to.
+  for (const entry of settings.entries.length > 0 ? settings.entries : [{ journey: '' }]) {
+    scenarios.push({
+      name: entry.name ?? parse(entry.journey).name,
+      named: entry.name !== undefined,
+      journey: entry.journey,
+      load: entry.load ? ownLoad++ : 0,
+      data: await files.indexOf(entry.data ?? settings.data),
+      weight: entry.weight ?? 1,
+      use: { ...settings.use, ...entry.use },
+      device: entry.device ?? settings.device ?? null,
+      network: resolveNetwork(entry.network ?? settings.network),
+      people: resolvePeople({ ...settings.people, ...entry.people }),
+    });
+  }
+  const schedule = {
+    seed,
+    loads,
+    scenarios,
+    data: files.sources,
+    warmupMs: parseDuration(settings.warmup ?? 0, 'warmup'),
+  };
+  checkSchedule(schedule);
+  return { schedule, tables: files.tables, warnings };
+}

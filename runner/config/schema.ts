@@ -1,0 +1,174 @@
+import { z } from 'zod';
+import { nearest } from '../gate/parse.ts';
+import { UsageError } from '../model/errors.ts';
+import { MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import type { Config } from './types.ts';
+
+const CONTEXT_OPTIONS = (
+  'acceptDownloads baseURL bypassCSP clientCertificates colorScheme contrast deviceScaleFactor extraHTTPHeaders ' +
+  'forcedColors geolocation hasTouch httpCredentials ignoreHTTPSErrors isMobile javaScriptEnabled locale offline ' +
+  'permissions proxy recordHar recordVideo reducedMotion screen serviceWorkers storageState strictSelectors ' +
+  'timezoneId userAgent viewport defaultBrowserType'
+).split(' ');
+
+/** An object with no keys but these. The error for another one carries the right ones, for the hint. */
+function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: ({ code }) => (code === 'unrecognized_keys' ? Object.keys(shape).join(' ') : undefined),
+  });
+}
+
+const duration = z.union([z.string(), z.number()], { error: "expected a duration, such as '30s'" });
+const pause = z.union(
+  [duration, z.tuple([duration, duration]), object({ median: duration, p95: duration })],
+  {
+    error: "expected '3s', ['2s', '8s'] or { median: '3s', p95: '10s' }",
+  },
+);
+const rate = z.union([z.string(), z.number()]);
+const users = z.int().min(0).max(MAX_USERS);
+const positive = z.number().positive();
+const table = {
+  file: z.string().min(1),
+  delimiter: z.string().min(1).optional(),
+  headerLine: z.int().min(1).optional(),
+};
+const hostList = z.array(z.string());
+
+const load = object({
+  users: users.min(1),
+  stepping: object({
+    start: users,
+    add: users.min(1),
+    every: duration,
+    max: users.min(1),
+    hold: duration,
+    remove: users.min(1).optional(),
+  }),
+  rate,
+  burst: z
+    .int()
+    .min(1)
+    .max(10 * MAX_USERS),
+  arrivals: z.union([
+    z.string(),
+    object({ ...table, column: z.string().optional(), dateOrder: z.enum(['dmy', 'mdy']).optional() }),
+  ]),
+  stages: z.array(object({ duration, users: users.optional(), rate: rate.optional() })).min(1),
+  ramp: duration,
+  duration,
+  visits: z.int().min(1),
+  start: duration,
+  pace: duration,
+  spacing: z.enum(['even', 'poisson']),
+  maxUsers: users.min(1),
+  front: duration,
+  tail: duration,
+  speed: positive,
+  scale: positive,
+}).partial();
+
+const crowd = {
+  data: z.union([
+    z.string(),
+    object({ ...table, mode: z.enum(['unique', 'user', 'cycle', 'random']).optional() }),
+  ]),
+  use: object(Object.fromEntries(CONTEXT_OPTIONS.map((key) => [key, z.unknown()]))).partial(),
+  device: z.string(),
+  network: z.union(
+    [
+      z.enum(['slow-3g', '3g', '4g']),
+      object({ latency: duration, downloadKbps: positive, uploadKbps: positive }),
+    ],
+    {
+      error: "expected 'slow-3g', '3g', '4g' or { latency, downloadKbps, uploadKbps }",
+    },
+  ),
+  people: object({
+    speeds: z.union([z.boolean(), z.number().min(0).max(2)]),
+    patience: pause,
+    returning: z.number().min(0).max(1),
+  }).partial(),
+};
+
+const hook = z.custom((value) => typeof value === 'function', 'expected a function');
+
+const config = object({
+  ...crowd,
+  url: z.string(),
+  server: object({
+    command: z.string().min(1),
+    env: z.record(z.string(), z.string()),
+    cwd: z.string(),
+    timeout: duration,
+    reuseExistingServer: z.boolean(),
+  })
+    .partial()
+    .required({ command: true }),
+  load,
+  scenarios: z.record(
+    z.string().min(1),
+    object({ ...crowd, journey: z.string().min(1), weight: positive, load })
+      .partial()
+      .required({ journey: true }),
+  ),
+  warmup: duration,
+  grace: duration,
+  think: pause,
+  thinkScale: z.number().min(0),
+  timeouts: object({ wait: duration, visit: duration }).partial(),
+  seed: z.union([z.string().min(1), z.number()]),
+  hosts: object({ block: hostList, allow: hostList }).partial(),
+  probes: z.record(z.string().min(1), z.string()),
+  thresholds: z.record(
+    z.string(),
+    z.union([z.string(), z.array(z.string()).min(1)], { error: "expected tests, such as ['p(95)<500']" }),
+  ),
+  allowSaturation: z.boolean(),
+  fastPath: z.boolean(),
+  workers: z.int().min(1).max(MAX_WORKERS),
+  browser: z.string(),
+  out: z.string().min(1),
+  dashboard: z.union([z.boolean(), z.number(), z.string()]),
+  json: z.boolean(),
+  setup: hook,
+  teardown: hook,
+}).partial();
+
+/** Of a union's complaints, the one from the form that was evidently meant. */
+function innermost(issue: z.core.$ZodIssue): z.core.$ZodIssue {
+  if (issue.code !== 'invalid_union') return issue;
+  const inner = issue.errors
+    .flat()
+    .sort((a, b) => Number(b.code === 'unrecognized_keys') - Number(a.code === 'unrecognized_keys'));
+  const meant = inner.find(({ code, path }) => code === 'unrecognized_keys' || path.length > 0);
+  return meant ? innermost({ ...meant, path: [...issue.path, ...meant.path] }) : issue;
+}
+
+/** `source` names the file for the error. */
+export function checkConfig(given: unknown, source: string): Config {
+  const issues = config.safeParse(given).error?.issues.map(innermost);
+  // A misspelt key also makes the right one missing, and is the better thing to say.
+  const issue = issues?.find(({ code }) => code === 'unrecognized_keys') ?? issues?.[0];
+  if (!issue) return given as Config;
+  const path = issue.path.map(String);
+  if (issue.code !== 'unrecognized_keys') {
+    const problem = issue.message.replace(/^(Invalid input|Invalid option|Too small|Too big): /, '');
+    throw new UsageError(
+      `${source}: ${path.join('.') || 'the default export'}: ${problem}`,
+      'docs/config.md lists every key',
+    );
+  }
+  const [key = ''] = issue.keys;
+  const allowed = issue.message.split(' ');
+  const meant = nearest(key, allowed);
+  const isMisplaced = key in config.shape || key in load.shape;
+  throw new UsageError(
+    `${source}: unknown key "${[...path, key].join('.')}"`,
+    isMisplaced
+      ? `"${key}" belongs ${key in load.shape ? 'inside "load"' : 'at the top level'}`
+      : meant
+        ? `did you mean "${meant}"?`
+        : `the keys there are ${allowed.join(', ')}`,
+  );
+}

@@ -1,0 +1,32 @@
+import { resolve } from 'node:path';
+import type { Entry, Settings } from './schedule.ts';
+import type { Config, CrowdConfig, LoadConfig } from './types.ts';
+
+/** Makes a config's paths absolute, so that they no longer depend on where it stood. */
+export function settingsOf({ scenarios = {}, ...config }: Config, folder: string): Settings {
+  const path = (given: string | undefined): string | undefined => given && resolve(folder, given);
+  const file = <Table extends { file: string }>(
+    given: string | Table | undefined,
+  ): string | Table | undefined =>
+    typeof given === 'object' ? { ...given, file: resolve(folder, given.file) } : path(given);
+  const anchored = <Part extends CrowdConfig & { load?: LoadConfig }>(part: Part): Part => ({
+    ...part,
+    data: file(part.data),
+    ...(part.load?.arrivals !== undefined && { load: { ...part.load, arrivals: file(part.load.arrivals) } }),
+    ...(typeof part.use?.storageState === 'string' && {
+      use: { ...part.use, storageState: path(part.use.storageState) },
+    }),
+  });
+  const entries = Object.entries(scenarios).map(([name, scenario]): Entry => ({
+    ...anchored(scenario),
+    name,
+    journey: resolve(folder, scenario.journey),
+  }));
+  return {
+    ...anchored(config),
+    entries,
+    out: path(config.out),
+    browser: path(config.browser),
+    server: config.server && { ...config.server, cwd: resolve(folder, config.server.cwd ?? '.') },
+  };
+}

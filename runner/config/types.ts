@@ -1,0 +1,142 @@
+import type { BrowserContextOptions } from 'playwright';
+import type { Duration } from '../schedule/duration.ts';
+import type { PauseSpec } from '../schedule/pause.ts';
+
+/** How to read a table whose layout cannot be guessed. */
+interface TableOptions {
+  /** Relative to the config file. */
+  file: string;
+  delimiter?: string;
+  /** The line that names the columns, from 1. */
+  headerLine?: number;
+}
+
+export interface DataConfig extends TableOptions {
+  /** `unique` (the default): the next row for each visit. `user`: a row for each user. Or `cycle`, or `random`. */
+  mode?: 'unique' | 'user' | 'cycle' | 'random';
+}
+
+export interface ArrivalsConfig extends TableOptions {
+  /** The column of start times, if it is not found by its name. */
+  column?: string;
+  /** Whether 01/02/2026 has the day or the month first. */
+  dateOrder?: 'dmy' | 'mdy';
+}
+
+/** One of `users`, `stepping`, `rate`, `burst`, `arrivals` and `stages` gives the shape. */
+export interface LoadConfig {
+  /** Keep this many users busy. */
+  users?: number;
+  /** Start with `start` users, add `add` every `every` up to `max`, `hold`, then take `remove` away every `every`. */
+  stepping?: { start: number; add: number; every: Duration; max: number; hold: Duration; remove?: number };
+  /** Arrivals that do not wait for the app, such as `'30/m'`. */
+  rate?: string;
+  /** This many people in a Turk-style rush, within `duration` (5m). */
+  burst?: number;
+  /** Replay the start times in a file. */
+  arrivals?: string | ArrivalsConfig;
+  /** Each stage moves in a straight line from the level before it (at first 0) to its own. */
+  stages?: { duration: Duration; users: number }[] | { duration: Duration; rate: string | 0 }[];
+  /** With `users` or `rate`: ease them in over this long. */
+  ramp?: Duration;
+  /** Start no visit after this long, the ramp included. */
+  duration?: Duration;
+  /** Start no more visits than this. */
+  visits?: number;
+  /** When this load begins, from the start of the run. */
+  start?: Duration;
+  /** Closed loads: at most one visit per user in this time. */
+  pace?: Duration;
+  /** Rates: evenly spaced (the default) or at random. */
+  spacing?: 'even' | 'poisson';
+  /** Open loads: an arrival that finds this many in progress is dropped. */
+  maxUsers?: number;
+  /** Bursts: the time in which the first half come, and the time that the last tenth take. */
+  front?: Duration;
+  tail?: Duration;
+  /** Replays: run the clock this many times faster, and multiply the crowd. */
+  speed?: number;
+  scale?: number;
+}
+
+export interface PeopleConfig {
+  /** Each visit draws a speed for all its pauses: `true` as real crowds vary, or the σ of a lognormal. */
+  speeds?: boolean | number;
+  /** A visit gives up, and fails, when a step takes longer than this. */
+  patience?: PauseSpec;
+  /** The share of users, from 0 to 1, who come back with their cache and storage. */
+  returning?: number;
+}
+
+/** These can stand at the top, for all scenarios, or in one. */
+export interface CrowdConfig {
+  data?: string | DataConfig;
+  /** Playwright's context options. */
+  use?: BrowserContextOptions;
+  /** The name of one of Playwright's devices, such as `'Pixel 7'`. */
+  device?: string;
+  network?: 'slow-3g' | '3g' | '4g' | { latency: Duration; downloadKbps: number; uploadKbps: number };
+  people?: PeopleConfig;
+}
+
+export interface ScenarioConfig extends CrowdConfig {
+  /** The journey's file, relative to the config file. */
+  journey: string;
+  /** Its share of the top-level load. */
+  weight?: number;
+  /** A load of its own. */
+  load?: LoadConfig;
+}
+
+export interface Config<Shared = unknown> extends CrowdConfig {
+  url?: string;
+  /** Starts the app before the run, and stops it afterwards. */
+  server?: {
+    command: string;
+    env?: Record<string, string>;
+    cwd?: string;
+    /** How long it may take to answer at `url`; 2m by default. */
+    timeout?: Duration;
+    /** If the app is already running, use it. By default that is an error. */
+    reuseExistingServer?: boolean;
+  };
+  load?: LoadConfig;
+  scenarios?: Record<string, ScenarioConfig>;
+  /** Visits that begin in this first stretch are left out of the summary and the thresholds. */
+  warmup?: Duration;
+  /** Cut off visits that still run this long after the load's end. By default they finish. */
+  grace?: Duration;
+  /** What `think()` does without arguments. */
+  think?: PauseSpec;
+  /** Multiplies every think time. */
+  thinkScale?: number;
+  timeouts?: { wait?: Duration; visit?: Duration };
+  seed?: string | number;
+  /** Hosts that the browsers must not reach: those under `block`, or all but the app's and those under `allow`. */
+  hosts?: { block: string[] } | { allow: string[] };
+  /** Servers to sample, by name: `'port:3000'` or `'pid:123'`. */
+  probes?: Record<string, string>;
+  thresholds?: Record<string, string | string[]>;
+  /** Accept a run in which the generator was saturated. */
+  allowSaturation?: boolean;
+  /** `false` leaves every action and wait to Playwright. */
+  fastPath?: boolean;
+  workers?: number;
+  /** The path of the browser to use. */
+  browser?: string;
+  /** The run's folder. */
+  out?: string;
+  /** `true`, `false`, a port or `'HOST:PORT'`. */
+  dashboard?: boolean | number | string;
+  /** On the command line: print the summary as JSON, and nothing else on stdout. */
+  json?: boolean;
+  /** Runs once, before any load. What it returns goes to every visit as `shared`, through JSON. */
+  setup?(run: { url: string }): Shared | Promise<Shared>;
+  /** Runs once, after the load, also when the run failed or was interrupted. */
+  teardown?(run: { url: string; shared: Shared | undefined }): unknown;
+}
+
+/** Gives a config its types. */
+export function defineConfig<Shared = unknown>(config: Config<Shared>): Config<Shared> {
+  return config;
+}

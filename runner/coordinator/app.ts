@@ -1,0 +1,129 @@
+// The app under test: starting it, if the config says how, and making sure that it can be reached.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { request as httpRequest } from 'node:http';
+import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UsageError } from '../model/errors.ts';
+import type { ServerSpec } from '../model/job.ts';
+import { formatDuration } from '../outputs/format.ts';
+import { publicUrl } from '../storage/record.ts';
+import { killGroup } from './local-worker.ts';
+
+const CONNECT_MS = 10_000;
+const STOP_MS = 5000;
+const KEPT_OUTPUT = 2000;
+
+/** Why a connection fails, if it does. It sends no request, so the app's own counts stay the crowd's. */
+async function whyUnreachable(url: string): Promise<string | undefined> {
+  const { hostname, port, protocol } = new URL(url);
+  // Chromium takes every name under .localhost for loopback, which the system's resolver may not.
+  const host = hostname.endsWith('.localhost') ? 'localhost' : hostname.replace(/[[\]]/g, '');
+  const socket = connect({
+    host,
+    port: Number(port || (protocol === 'https:' ? 443 : 80)),
+    autoSelectFamily: true,
+  });
+  try {
+    await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_MS) });
+    return undefined;
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const known = {
+      ECONNREFUSED: 'nothing is listening there',
+      ENOTFOUND: 'no such host',
+      ABORT_ERR: 'it did not answer',
+    };
+    return known[code as keyof typeof known] ?? message;
+  } finally {
+    socket.destroy();
+  }
+}
+
+export async function checkReachable(url: string): Promise<void> {
+  const problem = await whyUnreachable(url);
+  if (!problem) return;
+  throw new UsageError(
+    `cannot reach ${publicUrl(url)}: ${problem}`,
+    'start the app, correct --url, or let the config\'s "server" start it',
+  );
+}
+
+/** A proxy such as Meteor's listens long before the app behind it does, and answers 5xx or nothing until then. */
+async function answers(url: string): Promise<boolean> {
+  const request = url.startsWith('https:') ? (await import('node:https')).request : httpRequest;
+  return new Promise((resolve) => {
+    const options = {
+      method: 'HEAD',
+      rejectUnauthorized: false,
+      agent: false,
+      signal: AbortSignal.timeout(CONNECT_MS),
+    };
+    request(url, options, (response) => resolve((response.resume().statusCode ?? 502) < 502))
+      .on('error', () => resolve(false))
+      .end();
+  });
+}
+
+function groupIsAlive(pid: number): boolean {
+  try {
+    return process.kill(process.platform === 'win32' ? pid : -pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Starts the app and waits until it answers. `defer` is given the way to stop it before anything can fail. */
+export async function startServer(
+  server: ServerSpec,
+  url: string,
+  defer: (undo: () => Promise<void>) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  if (!(await whyUnreachable(url))) {
+    if (server.reuse) return;
+    throw new UsageError(
+      `something already listens at ${publicUrl(url)}, so the test would not be of the app that "server" starts`,
+      'stop it, or set server.reuseExistingServer',
+    );
+  }
+  const child = spawn(server.command, {
+    shell: true,
+    cwd: server.cwd,
+    env: { ...process.env, ...server.env },
+    detached: process.platform !== 'win32',
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const pid = child.pid ?? 0;
+  let output = '';
+  let failure: string | undefined;
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-KEPT_OUTPUT)));
+  }
+  child.once('error', (error) => (failure = `could not start: ${error.message}`));
+  child.once('close', (code, by) => (failure ??= `ended (${by ?? `code ${code}`}) before the app answered`));
+  const kill = (): void => killGroup(pid);
+  process.once('exit', kill);
+  defer(async () => {
+    killGroup(pid, 'SIGTERM');
+    for (const end = performance.now() + STOP_MS; pid > 0 && groupIsAlive(pid) && performance.now() < end;)
+      await sleep(25);
+    kill();
+    process.off('exit', kill);
+    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+  });
+
+  const deadline = performance.now() + server.timeoutMs;
+  while (!signal.aborted && !(await answers(url))) {
+    if (performance.now() > deadline)
+      failure ??= `did not answer at ${publicUrl(url)} within ${formatDuration(server.timeoutMs)}`;
+    if (failure) {
+      const lastLines = output.trim().split('\n').slice(-8).join('\n');
+      throw new UsageError(
+        `the server command ${failure}`,
+        lastLines ? `it printed:\n${lastLines}` : 'check server.command, url and server.timeout',
+      );
+    }
+    await sleep(100);
+  }
+}

@@ -1,0 +1,55 @@
+import { fork, spawnSync } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
+
+export interface WorkerLink extends Transport<FromWorker, ToWorker> {
+  pid: number;
+  kill(): void;
+}
+
+/** Ends a process that we started as the leader of a group, with all that it started. */
+export function killGroup(pid: number, signal: NodeJS.Signals = 'SIGKILL'): void {
+  if (!(pid > 1)) return;
+  if (process.platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/T', '/F']);
+  else {
+    try {
+      process.kill(-pid, signal);
+    } catch {
+      // It has ended by itself.
+    }
+  }
+}
+
+/** `print` gets each line that the journeys print. */
+export function forkWorker(print: (line: string) => void): WorkerLink {
+  const child = fork(fileURLToPath(new URL('../worker/main.js', import.meta.url)), {
+    // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in order.
+    detached: process.platform !== 'win32',
+    execArgv: [],
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  });
+  for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on('line', print);
+  const browsers = new Set<number>();
+  child.on('message', (message: FromWorker) => {
+    if (message.type === 'browser') browsers[message.running ? 'add' : 'delete'](message.pid);
+  });
+  const pid = child.pid ?? 0;
+  const ended = new Promise<string>((resolve) => {
+    child.once('error', (error) => resolve(`could not start: ${error.message}`));
+    // What a journey has started may hold the worker's output open, so that `close` would never come.
+    child.once('exit', () => [pid, ...browsers].forEach((leader) => killGroup(leader)));
+    child.once('exit', (code, signal) => {
+      const reason = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+      child.once('close', () => resolve(reason));
+      setTimeout(resolve, 500, reason).unref();
+    });
+  });
+  return {
+    pid,
+    send: (message) => child.connected && child.send(message, () => undefined),
+    onMessage: (listener) => child.on('message', listener),
+    onClose: (listener) => void ended.then(listener),
+    kill: () => child.kill('SIGKILL'),
+  };
+}

@@ -1,0 +1,70 @@
+import { mkdtempSync, statfsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Browser, Page } from 'playwright';
+import { playwrightTest } from '../../journey/expect.ts';
+import { messageOf, UsageError } from '../../model/errors.ts';
+import type { Assignment } from '../../model/messages.ts';
+import type { Hosts } from '../../model/plan.ts';
+
+export interface Chromium {
+  browser: Browser;
+  pid: number;
+  /** The blank page that a browser starts with. */
+  firstPage: Page;
+  close(): Promise<void>;
+}
+
+const FLAGS = ['--disable-quic'];
+
+/** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */
+function blockingFlags({ block, allow }: Hosts): string[] {
+  const rules = allow
+    ? ['MAP * ~NOTFOUND', ...allow.map((host) => `EXCLUDE ${host.replace(/[[\]]/g, '')}`)]
+    : block.map((host) => `MAP ${host.replace(/[[\]]/g, '')} ~NOTFOUND`);
+  return rules.length > 0 ? [`--host-resolver-rules=${rules.join(', ')}`] : [];
+}
+
+function hasRoomInSharedMemory(): boolean {
+  try {
+    const { bavail, bsize } = statfsSync('/dev/shm');
+    return bavail * bsize > 2e9;
+  } catch {
+    return false;
+  }
+}
+
+/** Starts a browser that keeps all its files under the run's temporary folder, where the coordinator can find them. */
+export async function launchChromium({ browserPath, tempDir, plan }: Assignment): Promise<Chromium> {
+  const folder = mkdtempSync(join(tempDir, 'b'));
+  try {
+    const context = await playwrightTest().chromium.launchPersistentContext(join(folder, 'profile'), {
+      executablePath: browserPath,
+      artifactsDir: join(folder, 'files'),
+      env: { ...process.env, TMPDIR: folder },
+      args: [...FLAGS, ...blockingFlags(plan.hosts), ...(process.env.X_FLAGS?.split(' ') ?? [])],
+      // Playwright assumes a container's tiny /dev/shm, and has shared memory put on disk instead.
+      ignoreDefaultArgs: hasRoomInSharedMemory() ? ['--disable-dev-shm-usage'] : [],
+      handleSIGINT: false,
+      handleSIGTERM: false,
+      handleSIGHUP: false,
+    });
+    const browser = context.browser() as Browser;
+    const cdp = await browser.newBrowserCDPSession();
+    const { processInfo } = await cdp.send('SystemInfo.getProcessInfo');
+    await cdp.detach();
+    return {
+      browser,
+      pid: processInfo.find(({ type }) => type === 'browser')?.id ?? 0,
+      firstPage: context.pages()[0] ?? (await context.newPage()),
+      async close() {
+        await browser.close();
+        await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+      },
+    };
+  } catch (error) {
+    const lines = messageOf(error).split('\n');
+    const cause = lines.find((line) => /\[err\].*(error|fatal)/i.test(line)) ?? lines[0] ?? '';
+    throw new UsageError(`the browser ${browserPath} did not start: ${cause.trim()}`, 'run "busload doctor"');
+  }
+}

@@ -1,0 +1,181 @@
+// One mechanism for true times and for cheap actions: the agent waits in the page and says when the state came.
+// Then either we act on its word (the fast path), or Playwright does what it would have done anyway.
+// Whatever fails, or is in doubt, goes to Playwright, so that verdicts and error messages stay its own.
+import { now, sleep } from '../../journey/clock.ts';
+import type { Activity, Reached } from '../../metrics/response.ts';
+import type { Operation, World } from './internals.ts';
+import { OPERATIONS, type Reading } from './operations.ts';
+import type { PageClock } from './page-clock.ts';
+import type { Deed, Goal, Point, Result } from './page/protocol.ts';
+
+/** The end of a timeout is left to Playwright, which needs a moment to learn why it fails. */
+const HANDOVER_MS = 400;
+/** A wait in the page is renewed this often, so that one that nobody wants any more comes to an end. */
+const SLICE_MS = 2000;
+/** The page cannot tell us that the frame around it was hidden or is not there yet, so we look again. */
+const FRAME_SLICE_MS = 250;
+const RETRY_MS = 30;
+/** Playwright looks at least every 500 ms. If it took longer than this to agree, it was waiting for something else. */
+const AGREEMENT_MS = 800;
+
+interface Met {
+  world: World;
+  reached: Reached;
+  value: unknown;
+  seenAt: number;
+}
+
+function wantsAbsence(goal: Goal): boolean {
+  if (goal.kind !== 'expect')
+    return goal.kind === 'state' && (goal.state === 'hidden' || goal.state === 'detached');
+  return goal.options.isNot || /hidden|detached|count|array/.test(goal.options.expression);
+}
+
+/** One operation of one visit. */
+export class Driver {
+  private since: number;
+  private waited = false;
+  private isFinished = false;
+
+  constructor(
+    private readonly operation: Operation,
+    private readonly activity: Activity,
+    private readonly clock: PageClock,
+    private readonly fastPath: boolean,
+  ) {
+    this.since = clock.lastActedAt;
+  }
+
+  async run(): Promise<unknown> {
+    const { operation } = this;
+    const reading = OPERATIONS[operation.method]?.(operation.args);
+    if (!reading) return operation.original();
+    const { goal, deed, options } = reading;
+    if (!this.fastPath || operation.hasHandlers) return this.alongside(goal);
+    if (goal.kind === 'action')
+      return deed && operation.isPlain ? this.act({ ...reading, deed }, goal) : this.alongside(goal);
+
+    const met = await this.lead(goal);
+    if (!met) return operation.original();
+    const needsHandle = goal.kind === 'state' && !options.omitReturnValue;
+    const result = operation.isPlain && !needsHandle ? null : await operation.original();
+    this.accept(met, now());
+    return result;
+  }
+
+  /** Playwright does the work, while the agent watches for the time. */
+  private async alongside(goal: Goal): Promise<unknown> {
+    const watching = this.watch(goal, () => !this.isFinished, false).catch(() => undefined);
+    try {
+      const result = await this.operation.original();
+      const agreedAt = this.activity.actedAt ?? now();
+      this.clock.expect(watching.then((met) => met && this.accept(met, agreedAt)));
+      return result;
+    } finally {
+      this.isFinished = true;
+    }
+  }
+
+  private accept({ reached, seenAt }: Met, agreedAt: number): void {
+    const typesSlowly = this.operation.method === 'type';
+    if (typesSlowly || agreedAt - seenAt < AGREEMENT_MS) this.activity.awaited = reached;
+  }
+
+  /** Waits in the page in Playwright's stead. Undefined means: over to Playwright. */
+  private lead(goal: Goal): Promise<Met | undefined> {
+    const hasTime = (): boolean => this.operation.remainingMs() > HANDOVER_MS;
+    return this.watch(goal, hasTime, true).catch(() => undefined);
+  }
+
+  private async watch(goal: Goal, goesOn: () => boolean, leads: boolean): Promise<Met | undefined> {
+    const { operation, clock } = this;
+    const sliceMs = operation.isPlain ? SLICE_MS : FRAME_SLICE_MS;
+    while (goesOn()) {
+      if (leads) await operation.settled();
+      const located = await operation.race(operation.locate());
+      if (located === null || (!located && wantsAbsence(goal))) return undefined;
+      let result: Result | undefined;
+      if (located) {
+        const { world, selector, strict } = located;
+        const budgetMs = Math.min(sliceMs, operation.remainingMs() - (leads ? HANDOVER_MS : 0));
+        const request = {
+          kind: 'watch',
+          selector,
+          strict,
+          goal,
+          since: this.since,
+          waited: this.waited,
+          budgetMs,
+        } as const;
+        // A navigation takes the document away in mid-wait; the next one is then asked.
+        result = await operation.race(clock.ask(world, request).catch(() => undefined));
+        // Playwright believes nothing of a document that is being left. What was done to it stays done.
+        const isStale =
+          leads && operation.isNavigating() && (goal.kind !== 'action' || goal.deed?.kind === 'click');
+        if (result?.status === 'met' && !isStale)
+          return { world, reached: result.reached, value: result.value, seenAt: now() };
+        if (result?.status === 'met' && goal.kind === 'action')
+          this.release(world, false).catch(() => undefined);
+      }
+      if (result?.status === 'unsure' || (result?.status === 'waiting' && result.doubtful && leads))
+        return undefined;
+      if (result?.status === 'waiting') [this.since, this.waited] = [result.checkedAt, true];
+      else if (!operation.isNavigating() || !leads) await operation.race(sleep(RETRY_MS));
+    }
+    return undefined;
+  }
+
+  private async act(
+    { deed, options }: Reading & { deed: Deed },
+    goal: Goal & { kind: 'action' },
+  ): Promise<unknown> {
+    const { operation, activity } = this;
+    const met = await this.lead({ ...goal, deed });
+    if (!met) return this.alongside(goal);
+    activity.awaited = met.reached;
+    switch (deed.kind) {
+      case 'select':
+        return met.value;
+      case 'fill':
+        if (met.value)
+          await (deed.value
+            ? operation.keyboard('insertText', deed.value)
+            : operation.keyboard('press', 'Delete'));
+        return;
+      case 'focus': {
+        const method = operation.method === 'press' ? 'press' : 'type';
+        return operation.withNavigation(method === 'press' && !options.noWaitAfter, () =>
+          operation.keyboard(method, operation.args[0] as string, options),
+        );
+      }
+      case 'click':
+        // With no point, the box already is as it should be.
+        if (!met.value || (await this.click(met, deed.checked, !options.noWaitAfter))) return;
+        activity.actedAt = activity.awaited = undefined;
+        return this.alongside(goal);
+    }
+  }
+
+  /** False if something slid under the pointer, and the click was swallowed. */
+  private click({ world, value }: Met, checked: boolean | undefined, waits: boolean): Promise<boolean> {
+    const { operation } = this;
+    return operation.withNavigation(checked === undefined && waits, async () => {
+      await operation.click(value as Point);
+      // A dialog or a navigation proves that the click landed, and may keep the page from answering.
+      const release = (): Promise<Result> => this.release(world, checked !== undefined);
+      const answer = checked === undefined ? operation.unlessStalled(release) : release();
+      const result = await operation.race(answer.catch(() => undefined));
+      if (!result) release().catch(() => undefined);
+      const { hit = true, checked: state = null } = result?.status === 'released' ? result : {};
+      if (!hit || checked === undefined) return hit;
+      // Playwright starts over when the box has left the document; it then finds its successor as it should be.
+      if (state === null) await operation.original();
+      else if (state !== checked) throw new Error('Clicking the checkbox did not change its state');
+      return true;
+    });
+  }
+
+  private release(world: World, asksState: boolean): Promise<Result> {
+    return this.clock.ask(world, { kind: 'release', asksState });
+  }
+}

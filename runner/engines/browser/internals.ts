@@ -1,0 +1,327 @@
+// All that busload takes from Playwright beyond its public API, on Node's side. (What the agent uses in the page is
+// `Injected` in page/protocol.ts.) The version is pinned, and the engine checks at start-up that these still work.
+import type { BrowserContext, Page } from 'playwright';
+import { now } from '../../journey/clock.ts';
+import { AGENT, BINDING, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
+
+export interface Cdp {
+  send<Result = unknown>(method: string, params?: object): Promise<Result>;
+}
+
+/** A connection to a page, to a frame in another process, or to a worker. */
+export interface Target extends Cdp {
+  /** The same for all targets of one page. */
+  page: object;
+}
+
+/** Hears everything that goes to and from the targets of one context. */
+export interface Wiretap {
+  /** Called before the target runs any script. */
+  attached(target: Target): void;
+  event(target: Target, method: string, params: unknown): void;
+}
+
+/** A call of Playwright's API, as it leaves the client for the server that runs in the same process. */
+export interface ApiCall {
+  type: string;
+  method: string;
+  params: Record<string, unknown>;
+  internal: boolean;
+}
+
+/** One document's isolated world. */
+export interface World {
+  ask(request: Request): Promise<Reply & { sentAt: number }>;
+}
+
+export interface Located {
+  world: World;
+  selector: WatchRequest['selector'];
+  strict: boolean;
+}
+
+/** An action or wait on a selector, inside Playwright's server, under its timeout and call log. */
+export interface Operation {
+  method: string;
+  /** The method's arguments after the selector. */
+  args: unknown[];
+  remainingMs(): number;
+  /** False where Playwright does more than we would: locator handlers, tracing, frames. */
+  isPlain: boolean;
+  /** Whether Playwright may run a handler that brings the awaited state about. */
+  hasHandlers: boolean;
+  isNavigating(): boolean;
+  /** Rejects when the operation times out or is aborted. */
+  race<Value>(promise: Promise<Value>): Promise<Value>;
+  /** Undefined while the selector's frame is missing or hidden; null if the agent cannot serve this selector. */
+  locate(): Promise<Located | undefined | null>;
+  /** Waits for a navigation that is under way. */
+  settled(): Promise<void>;
+  /** Runs an input; with `wait`, then waits for any navigation that it set off. */
+  withNavigation<Value>(wait: boolean, input: () => Promise<Value>): Promise<Value>;
+  /** Rejects, rather than waits, if a dialog or navigation would hold the call up. */
+  unlessStalled<Value>(call: () => Promise<Value>): Promise<Value>;
+  click(point: Point): Promise<void>;
+  keyboard(method: 'insertText' | 'press' | 'type', text: string, options?: object): Promise<void>;
+  /** Playwright's own way. */
+  original(): Promise<unknown>;
+}
+
+export interface Hooks {
+  agentSource: string;
+  operations: string[];
+  call(call: ApiCall, send: () => Promise<unknown>): Promise<unknown>;
+  operation(operation: Operation): Promise<unknown>;
+  /** A CDP command is about to be sent. */
+  command(method: string, params: Record<string, unknown> | undefined): void;
+}
+
+interface Session extends Cdp {
+  emit(method: unknown, params: { name?: string }): boolean;
+}
+interface Progress {
+  deadline: number;
+  race<Value>(promise: Promise<Value>): Promise<Value>;
+}
+interface ExecutionContext {
+  delegate: { _client: Session; _contextId: number };
+  injectedScript(): Promise<{ _objectId: string }>;
+}
+interface Selector {
+  selector: string;
+  strict?: boolean;
+  scope?: unknown;
+  anyFrame?: boolean;
+}
+interface ServerFrame {
+  _page: ServerPage;
+  selectors: {
+    resolveFramesForSelector(
+      target: Selector,
+    ): Promise<
+      {
+        frame: ServerFrame;
+        frameVisible: boolean;
+        info: { parsed: Located['selector']; world: string; strict: boolean };
+      }[]
+    >;
+  };
+  parentFrame(): ServerFrame | null;
+  pendingDocument(): unknown;
+  utilityContext(): Promise<ExecutionContext>;
+  existingContext(world: 'utility'): ExecutionContext | null;
+  raceAgainstEvaluationStallingEvents<Value>(call: () => Promise<Value>): Promise<Value>;
+}
+interface ServerPage {
+  browserContext: { tracing: { _state?: unknown }; _options: { javaScriptEnabled?: boolean } };
+  delegate: {
+    utilityWorldName: string;
+    _networkManager: NetworkManager;
+    _mainFrameSession: { _client: Session };
+  };
+  _locatorHandlers: Map<unknown, unknown>;
+  frameManager: {
+    waitForSignalsCreatedBy<Value>(
+      progress: Progress,
+      wait: boolean,
+      action: () => Promise<Value>,
+    ): Promise<Value>;
+  };
+  mouse: { click(progress: Progress, x: number, y: number): Promise<void> };
+  keyboard: Record<
+    'insertText' | 'press' | 'type',
+    (progress: Progress, text: string, options?: object) => Promise<void>
+  >;
+  mainFrame(): ServerFrame;
+  frames(): ServerFrame[];
+  performActionPreChecks(progress: Progress): Promise<void>;
+}
+interface NetworkManager {
+  _page: ServerPage | null;
+}
+interface Client {
+  _connection: { toImpl(client: object): unknown };
+}
+interface Evaluated {
+  result: { value?: Reply };
+  exceptionDetails?: { text: string; exception?: { description?: string } };
+}
+
+const wiretaps = new WeakMap<object, Wiretap>();
+const restorers: (() => void)[] = [];
+let agentSource = '';
+
+function serverSide<Server>(client: object): Server {
+  return (client as Client)._connection.toImpl(client) as Server;
+}
+
+/** Replaces a method for all instances of the object's class. */
+function wrap<Self extends object, Args extends unknown[]>(
+  instance: Self,
+  name: string,
+  wrapper: (self: Self, args: Args, original: () => never) => unknown,
+): void {
+  const prototype = Object.getPrototypeOf(instance) as Record<string, (this: Self, ...args: Args) => never>;
+  const original = prototype[name];
+  if (typeof original !== 'function')
+    throw new Error(`Playwright has no ${instance.constructor.name}.${name}`);
+  prototype[name] = function (...args) {
+    return wrapper(this, args, () => original.apply(this, args)) as never;
+  };
+  restorers.push(() => (prototype[name] = original));
+}
+
+function worldOf(context: ExecutionContext): World {
+  const { _client: session, _contextId: executionContextId } = context.delegate;
+  const call = async (request: Request): Promise<(Reply & { sentAt: number }) | undefined> => {
+    // Playwright's own calls count as a gesture of the user's; merely reading notes must not.
+    const receiver =
+      request.kind === 'drain'
+        ? { executionContextId }
+        : { objectId: (await context.injectedScript())._objectId, userGesture: true };
+    const sentAt = now();
+    const { result, exceptionDetails } = await session.send<Evaluated>('Runtime.callFunctionOn', {
+      functionDeclaration: `function (request) { return globalThis.${AGENT}?.(this, request); }`,
+      ...receiver,
+      arguments: [{ value: request }],
+      returnByValue: true,
+      awaitPromise: true,
+    });
+    if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+    return result.value && { ...result.value, sentAt };
+  };
+  return {
+    async ask(request) {
+      let reply = await call(request);
+      if (!reply && request.kind === 'watch') {
+        // A page's first, blank document exists before any script can be added to it.
+        await session.send('Runtime.evaluate', { expression: agentSource, contextId: executionContextId });
+        reply = await call(request);
+      }
+      if (!reply) throw new Error('the document has no agent');
+      return reply;
+    },
+  };
+}
+
+function operationOf(
+  frame: ServerFrame,
+  method: string,
+  all: unknown[],
+  original: () => Promise<unknown>,
+): Operation {
+  const [progress, given, ...args] = all as [Progress, Selector | string | undefined, ...unknown[]];
+  const page = frame._page;
+  const target = typeof given === 'object' ? given : { selector: given ?? ':root', strict: true };
+  const hasHandlers = page._locatorHandlers.size > 0;
+  const isUnreadable = target.scope || target.anyFrame || /any-frame|aria-ref/.test(target.selector);
+  return {
+    method,
+    args,
+    original,
+    hasHandlers,
+    isPlain:
+      !hasHandlers &&
+      !page.browserContext.tracing._state &&
+      !frame.parentFrame() &&
+      !target.selector.includes('enter-frame'),
+    remainingMs: () => (progress.deadline ? progress.deadline - performance.now() : Infinity),
+    isNavigating: () => Boolean(page.mainFrame().pendingDocument()),
+    race: (promise) => progress.race(promise),
+    async locate() {
+      if (isUnreadable || page.browserContext._options.javaScriptEnabled === false) return null;
+      const [found] = await frame.selectors.resolveFramesForSelector(target);
+      if (!found?.frameVisible) return undefined;
+      if (found.info.world !== 'utility') return null;
+      return {
+        world: worldOf(await found.frame.utilityContext()),
+        selector: found.info.parsed,
+        strict: found.info.strict,
+      };
+    },
+    settled: () => page.performActionPreChecks(progress),
+    withNavigation: (wait, input) => page.frameManager.waitForSignalsCreatedBy(progress, wait, input),
+    unlessStalled: (call) => frame.raceAgainstEvaluationStallingEvents(call),
+    click: ({ x, y }) => page.mouse.click(progress, x, y),
+    keyboard: (name, text, options) => page.keyboard[name](progress, text, options),
+  };
+}
+
+function tapSession(session: Session, page: ServerPage, wiretap: Wiretap, isWorker: boolean): void {
+  const target: Target = { page, send: (method, params) => session.send(method, params) };
+  const emit = session.emit.bind(session);
+  session.emit = (method, params) => {
+    if (typeof method === 'string') wiretap.event(target, method, params);
+    // Playwright takes every binding for its own, and would answer ours with an error.
+    return method === 'Runtime.bindingCalled' && params.name === BINDING ? true : emit(method, params);
+  };
+  if (!isWorker) {
+    const worldName = page.delegate.utilityWorldName;
+    const ignore = (): void => undefined;
+    session.send('Runtime.addBinding', { name: BINDING, executionContextName: worldName }).catch(ignore);
+    session.send('Page.addScriptToEvaluateOnNewDocument', { source: agentSource, worldName }).catch(ignore);
+  }
+  wiretap.attached(target);
+}
+
+/** Hooks into Playwright for the whole process. Any page serves to find its classes. */
+export function installHooks(sample: Page, hooks: Hooks): void {
+  const page = serverSide<ServerPage>(sample);
+  agentSource = hooks.agentSource;
+
+  type Message = [{ _type: string }, string, ApiCall['params'] | undefined, { internal?: boolean }];
+  wrap<object, Message>(
+    (sample as unknown as Client)._connection,
+    'sendMessageToServer',
+    (_, message, send) => {
+      const [{ _type: type }, method, params = {}, { internal = false }] = message;
+      return hooks.call({ type, method, params, internal }, send);
+    },
+  );
+  for (const method of hooks.operations) {
+    wrap(page.mainFrame(), method, (frame, args, original) =>
+      hooks.operation(operationOf(frame, method, args, original)),
+    );
+  }
+  wrap<Session, [string, ApiCall['params']?]>(
+    page.delegate._mainFrameSession._client,
+    'send',
+    (_, [method, params], send) => {
+      hooks.command(method, params);
+      return send();
+    },
+  );
+  // Every target passes through here while it is still paused.
+  wrap<NetworkManager, [Session, unknown]>(
+    page.delegate._networkManager,
+    'addSession',
+    ({ _page }, [session, workerFrame], add) => {
+      const wiretap = _page && wiretaps.get(_page.browserContext);
+      if (wiretap) tapSession(session, _page, wiretap, workerFrame !== undefined);
+      return add();
+    },
+  );
+}
+
+export function removeHooks(): void {
+  for (const restore of restorers.splice(0)) restore();
+}
+
+/** Must be called before the context's first page opens. */
+export function tap(context: BrowserContext, wiretap: Wiretap): void {
+  wiretaps.set(serverSide(context), wiretap);
+}
+
+/** The worlds of a page's documents that can answer now. */
+export function worldsOf(page: Page): World[] {
+  return serverSide<ServerPage>(page)
+    .frames()
+    .flatMap((frame) => {
+      const context = frame.existingContext('utility');
+      if (!context) return [];
+      return {
+        ask: (request: Request) =>
+          frame.raceAgainstEvaluationStallingEvents(() => worldOf(context).ask(request)),
+      };
+    });
+}

@@ -1,0 +1,124 @@
+import { now, within } from '../../journey/clock.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import type { Activity, Reached } from '../../metrics/response.ts';
+import type { World } from './internals.ts';
+import type { Note, Request, Result, Vitals } from './page/protocol.ts';
+
+/** The page's clock and ours differ by less than this. */
+const SKEW_MS = 3;
+/** A wait that ended this long after the page's last milestone was for something else, such as a quiet network. */
+const MILESTONE_MS = 150;
+/** How long a page gets to tell what it knows. A hung one must not hold the visit up. */
+const ANSWER_MS = 1000;
+const LATE_WATCH_MS = 100;
+const MAX_NOTES = 2000;
+
+type Timed = Exclude<Note, { kind: 'vitals' }>;
+
+/** What one visit's pages have said about when things happened, and how that corrects the driver's times. */
+export class PageClock {
+  /** When the latest input or navigation was sent. */
+  lastActedAt = now();
+  /** Waits for a URL or a load state. */
+  readonly navigationWaits = new WeakSet<Activity>();
+  private notes: Timed[] = [];
+  private heardAt = 0;
+  private readonly vitals = new Map<number, Vitals>();
+  private readonly lateWatches = new Set<Promise<unknown>>();
+  private readonly settled = new WeakSet<Activity>();
+
+  constructor(
+    private readonly meter: Meter,
+    private readonly worlds: () => World[],
+  ) {}
+
+  async ask(world: World, request: Request): Promise<Result> {
+    const { result, sentAt, receivedAt, notes } = await world.ask(request);
+    this.meter.time('generator.delay', { name: 'page' }, receivedAt - sentAt);
+    this.hear(notes);
+    if (request.kind !== 'drain') this.heardAt = now();
+    return result;
+  }
+
+  hear(notes: Note[]): void {
+    for (const note of notes) {
+      if (note.kind === 'vitals') this.vitals.set(note.document, note.vitals);
+      else this.notes.push(note);
+    }
+    if (this.notes.length > MAX_NOTES) this.notes = this.notes.slice(-MAX_NOTES / 2);
+  }
+
+  /** The agent may say when a state came a moment after Playwright has seen it. */
+  expect(watch: Promise<unknown>): void {
+    this.lateWatches.add(watch);
+    void watch.finally(() => this.lateWatches.delete(watch));
+    setTimeout(() => this.lateWatches.delete(watch), LATE_WATCH_MS).unref();
+  }
+
+  async drain(vitals: boolean): Promise<void> {
+    await within(
+      ANSWER_MS,
+      Promise.allSettled(this.worlds().map((world) => this.ask(world, { kind: 'drain', vitals }))),
+    );
+  }
+
+  /** Puts activities that have ended on the page's clock. */
+  async settle(activities: Activity[]): Promise<void> {
+    if (this.lateWatches.size > 0) await within(LATE_WATCH_MS, Promise.all(this.lateWatches));
+    const open = activities.filter(
+      (one) => one.ended && (one.actedAt !== undefined || this.navigationWaits.has(one)),
+    );
+    const isUntold = (one: Activity): boolean => !this.settled.has(one) && !this.correct({ ...one }, one);
+    if (open.some((one) => isUntold(one) || (one.kind !== 'input' && (one.ended?.at ?? 0) > this.heardAt)))
+      await this.drain(false);
+    for (const activity of open) {
+      if (!this.settled.has(activity)) this.correct(activity, activity);
+      this.settled.add(activity);
+    }
+  }
+
+  async recordVitals(): Promise<void> {
+    await this.drain(true);
+    for (const vitals of this.vitals.values()) {
+      for (const [name, value] of Object.entries(vitals)) this.meter.time(`vitals.${name}`, {}, value);
+    }
+  }
+
+  /** Writes the page's times for `activity` into `into`. False if the page has not told of it. */
+  private correct(into: Activity, activity: Activity): boolean {
+    const endedAt = activity.ended?.at ?? now();
+    const between = (kind: Timed['kind'], from: number): Timed[] =>
+      this.notes.filter(
+        (note) => note.kind === kind && note.at >= from - SKEW_MS && note.at <= endedAt + SKEW_MS,
+      );
+    const lastMilestone = (from: number): Reached | undefined => {
+      const all = between('milestone', from);
+      const top = all.filter((note) => 'top' in note && note.top);
+      const recent = (notes: Timed[]): number | undefined => {
+        const at = Math.max(...notes.map((note) => note.at));
+        return notes.length > 0 && endedAt - Math.max(at, activity.began.at) < MILESTONE_MS ? at : undefined;
+      };
+      const isOfFrame = this.navigationWaits.has(activity) && !top.some(({ at }) => at >= this.lastActedAt);
+      const at = isOfFrame ? recent(all) : (recent(top) ?? recent(all));
+      return at === undefined ? undefined : { at, exact: true };
+    };
+
+    if (activity.actedAt === undefined) return (into.awaited = lastMilestone(0)) !== undefined;
+    if (activity.kind === 'navigation') {
+      into.done = lastMilestone(activity.actedAt);
+      into.actedAt = between('document', activity.actedAt)[0]?.at ?? activity.actedAt;
+      return into.done !== undefined;
+    }
+    // Playwright selects options and sets files by script, so for those there is no moment of sending to go by.
+    const trusted = between('input', activity.actedAt).filter((note) => 'trusted' in note && note.trusted);
+    const inputs = activity.isScripted
+      ? between('input', Math.max(activity.began.at, activity.awaited?.at ?? 0))
+      : trusted;
+    const [first, last] = [inputs[0], inputs.at(-1)];
+    if (!first || last?.kind !== 'input') return false;
+    into.actedAt = Math.min(first.at, endedAt);
+    const navigated = between('document', first.at).length > 0 ? lastMilestone(first.at) : undefined;
+    into.done = navigated ?? (last.handledAt === undefined ? undefined : { at: last.handledAt, exact: true });
+    return into.done !== undefined;
+  }
+}

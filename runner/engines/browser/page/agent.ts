@@ -1,0 +1,25 @@
+// The agent: busload's code in every document, in Playwright's isolated world. It is bundled on its own.
+import { now } from './changes.ts';
+import { release } from './goals.ts';
+import { drain, listen } from './notes.ts';
+import { AGENT, type Injected, type Reply, type Request, type Result } from './protocol.ts';
+import { watch } from './watch.ts';
+
+let root: Element | null | undefined;
+
+async function answer(injected: Injected, request: Request): Promise<Result> {
+  if (request.kind === 'drain') return { status: 'drained' };
+  if (request.kind === 'release') return release(injected, request.asksState);
+  if (root !== document.documentElement) listen();
+  root = document.documentElement;
+  return watch(injected, request).catch(() => ({ status: 'unsure' }));
+}
+
+listen();
+Object.assign(globalThis, {
+  async [AGENT](injected: Injected, request: Request): Promise<Reply> {
+    const receivedAt = now();
+    const result = await answer(injected, request);
+    return { result, receivedAt, notes: drain(request.kind === 'drain' && request.vitals) };
+  },
+});

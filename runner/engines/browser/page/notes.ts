@@ -1,0 +1,86 @@
+// Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
+import { log, now, startedAt, wake } from './changes.ts';
+import { BINDING, type Note } from './protocol.ts';
+import { readVitals } from './vitals.ts';
+
+const INPUTS = ['pointerdown', 'pointerup', 'click', 'keydown', 'beforeinput', 'input', 'change', 'submit'];
+/** These can change what is visible or ready with no change to the DOM. */
+const RESTYLES = ['transitionend', 'animationend', 'toggle', 'focusin', 'resize'];
+const MAX_NOTES = 300;
+
+const top = window === window.top;
+let notes: Note[] = [
+  { kind: 'document', at: performance.timeOrigin, top },
+  { kind: 'milestone', at: startedAt, top },
+];
+let href = location.href;
+export let urlChangedAt = startedAt;
+
+function note(one: Note): void {
+  if (notes.push(one) > MAX_NOTES) notes = notes.slice(-MAX_NOTES / 2);
+}
+
+export function drain(withVitals: boolean): Note[] {
+  if (withVitals && top && /^https?:$/.test(location.protocol)) {
+    note({ kind: 'vitals', document: performance.timeOrigin, vitals: readVitals() });
+  }
+  return notes.splice(0);
+}
+
+function onInput(event: Event): void {
+  const input: Note = {
+    kind: 'input',
+    at: performance.timeOrigin + event.timeStamp,
+    trusted: event.isTrusted,
+  };
+  note(input);
+  // Added only now, so that it comes after all of the app's own listeners.
+  const onHandled = (bubbled: Event): void => {
+    if (bubbled === event) input.handledAt = now();
+  };
+  addEventListener(event.type, onHandled, { once: true, passive: true });
+  wake();
+}
+
+function onMilestone(): void {
+  note({ kind: 'milestone', at: now(), top });
+  wake();
+}
+
+function onUrlChange(): void {
+  if (location.href === href) return;
+  [href, urlChangedAt] = [location.href, now()];
+  onMilestone();
+}
+
+function onScroll(): void {
+  log.movedAt = now();
+  wake();
+}
+
+/** Nobody can ask a document that is gone, so it speaks first. */
+function onLeave(): void {
+  (globalThis as unknown as Record<string, ((notes: string) => void) | undefined>)[BINDING]?.(
+    JSON.stringify(drain(true)),
+  );
+}
+
+function onNavigate(event: Event): void {
+  if (!(event as Event & { destination: { sameDocument: boolean } }).destination.sameDocument) onLeave();
+}
+
+/** Safe to repeat, as it must be after `document.open()`, which removes all listeners. */
+export function listen(): void {
+  const early = { capture: true, passive: true };
+  for (const type of INPUTS) addEventListener(type, onInput, early);
+  for (const type of RESTYLES) addEventListener(type, wake, early);
+  addEventListener('scroll', onScroll, early);
+  // Images, styles and frames: their load events reach the document, but not the window.
+  document.addEventListener('load', wake, early);
+  addEventListener('DOMContentLoaded', onMilestone);
+  addEventListener('load', onMilestone);
+  addEventListener('pagehide', onLeave);
+  const { navigation } = globalThis as { navigation?: EventTarget };
+  navigation?.addEventListener('currententrychange', onUrlChange);
+  navigation?.addEventListener('navigate', onNavigate);
+}

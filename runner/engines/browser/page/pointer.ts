@@ -1,0 +1,71 @@
+// Whether, and where, an element can be clicked.
+import { lineage, log, now } from './changes.ts';
+import type { Injected, Point } from './protocol.ts';
+
+/** Longer than a frame, so that anything in motion has moved. */
+const STILL_MS = 20;
+/** A page that changed or scrolled this recently may be animating. */
+const CALM_MS = 100;
+const ALIGNMENTS = ['end', 'center', 'start'] as const;
+
+function mayBeMoving(element: Element): boolean {
+  if (now() - Math.max(log.movedAt, log.changes.at(-1)?.at ?? 0) < CALM_MS || element instanceof SVGElement)
+    return true;
+  return [...lineage(element)].some(
+    (node) =>
+      (node instanceof Document || node instanceof ShadowRoot) &&
+      node.getAnimations().some(({ playState }) => playState === 'running'),
+  );
+}
+
+/**
+ * Playwright compares an element's box in two frames, which makes the browser produce them. On a page with no sign
+ * of motion, two readings a frame's time apart tell the same for much less.
+ */
+export async function isStable(injected: Injected, element: Element): Promise<boolean> {
+  if (!mayBeMoving(element)) {
+    const box = (): string =>
+      JSON.stringify((injected.retarget(element, 'no-follow-label') ?? element).getBoundingClientRect());
+    const before = box();
+    await new Promise((resolve) => setTimeout(resolve, STILL_MS));
+    if (box() === before && !mayBeMoving(element)) return true;
+  }
+  return (await injected.checkElementStates(element, ['stable'], true)) === undefined;
+}
+
+/** The middle of the element's first box that is in view. */
+function middle(element: Element): Point | undefined {
+  for (const box of element.getClientRects()) {
+    const [left, right] = [Math.max(0, box.left), Math.min(innerWidth, box.right)];
+    const [top, bottom] = [Math.max(0, box.top), Math.min(innerHeight, box.bottom)];
+    if (right <= left || bottom <= top || (right - left) * (bottom - top) <= 0.99) continue;
+    return { x: Math.trunc((left + right) * 50) / 100, y: Math.trunc((top + bottom) * 50) / 100 };
+  }
+  return undefined;
+}
+
+function hits(injected: Injected, element: Element, point: Point): boolean {
+  return injected.expectHitTarget(point, injected.retarget(element, 'button-link') ?? element) === 'done';
+}
+
+/** Without scrolling, so only what is in view can be called covered. */
+export function isCovered(injected: Injected, element: Element): boolean {
+  const point = middle(element);
+  return point !== undefined && !hits(injected, element, point);
+}
+
+/** Scrolls the element into view, out from under any sticky bar, and gives a point at which a click reaches it. */
+export function aim(injected: Injected, element: Element): Point | undefined {
+  const reachable = (): Point | undefined => {
+    const point = middle(element);
+    return point && hits(injected, element, point) ? point : undefined;
+  };
+  const { top, left, bottom, right } = element.getBoundingClientRect();
+  let point = top >= 0 && left >= 0 && bottom <= innerHeight && right <= innerWidth ? reachable() : undefined;
+  for (const block of ['center', ...ALIGNMENTS] as const) {
+    if (point) break;
+    element.scrollIntoView({ block, inline: block === 'center' ? 'nearest' : block, behavior: 'instant' });
+    point = reachable();
+  }
+  return point;
+}

@@ -1,0 +1,101 @@
+// What Node and the agent in a page say to each other. Times are ms since the epoch.
+import type { Reached } from '../../../metrics/response.ts';
+
+/** Both names exist only in Playwright's isolated world, where the app cannot see them. */
+export const AGENT = '__busload';
+export const BINDING = '__busloadNotes';
+
+export type ElementState = 'visible' | 'enabled' | 'editable' | 'non-inert';
+
+export interface Expectation {
+  expression: string;
+  isNot: boolean;
+  expectedText?: unknown[];
+  expectedNumber?: number;
+}
+
+/** What the agent does once the element is ready. With none, it only looks. */
+export type Deed =
+  | { kind: 'click'; checked?: boolean }
+  | { kind: 'fill'; value: string }
+  | { kind: 'focus' }
+  | { kind: 'select'; options: unknown[] };
+
+export type Goal =
+  | { kind: 'state'; state: 'attached' | 'detached' | 'visible' | 'hidden' }
+  | { kind: 'expect'; options: Expectation }
+  | { kind: 'action'; states: ElementState[]; pointer: boolean; deed?: Deed };
+
+export interface WatchRequest {
+  kind: 'watch';
+  /** Parsed by Playwright. */
+  selector: { parts: { name: string; source: string }[] };
+  strict: boolean;
+  goal: Goal;
+  /** The state cannot be an answer to anything before this. */
+  since: number;
+  /** Whether the goal was seen unmet at `since`. */
+  waited: boolean;
+  budgetMs: number;
+}
+
+export type Request =
+  WatchRequest | { kind: 'release'; asksState: boolean } | { kind: 'drain'; vitals: boolean };
+
+export type Result =
+  /** `value` is the point to click, what was selected, or whether text must still be typed. */
+  | { status: 'met'; reached: Reached; value?: unknown }
+  /** `doubtful` when Playwright might see it differently. */
+  | { status: 'waiting'; checkedAt: number; doubtful: boolean }
+  /** Only Playwright can say what is right here, or word the error. */
+  | { status: 'unsure' }
+  | { status: 'released'; hit: boolean; checked: boolean | null }
+  | { status: 'drained' };
+
+export type Vitals = Partial<Record<'ttfb' | 'fcp' | 'lcp' | 'cls' | 'inp', number>>;
+
+export type Note =
+  | { kind: 'input'; at: number; trusted: boolean; handledAt?: number }
+  /** A document's navigation began; or it committed, loaded or changed its URL. */
+  | { kind: 'document' | 'milestone'; at: number; top: boolean }
+  | { kind: 'vitals'; document: number; vitals: Vitals };
+
+export interface Reply {
+  result: Result;
+  receivedAt: number;
+  notes: Note[];
+}
+
+/** The part of Playwright's in-page script that the agent uses: its selector engine and its checks. */
+export interface Injected {
+  querySelectorAll(selector: WatchRequest['selector'], root: Node): Element[];
+  checkDeprecatedSelectorUsage(selector: WatchRequest['selector'], elements: Element[]): void;
+  elementState(
+    element: Element,
+    state: string,
+    frameVisible: boolean,
+  ): { matches: boolean; isRadio?: boolean };
+  checkElementStates(element: Element, states: string[], frameVisible: boolean): Promise<unknown>;
+  expectSingleElement(
+    element: Element,
+    options: Expectation,
+    frameVisible: boolean,
+  ): Promise<{ matches: boolean }>;
+  expectArray(elements: Element[], options: Expectation): { matches: boolean };
+  retarget(element: Element, behavior: string): Element | null;
+  expectHitTarget(point: Point, element: Element): unknown;
+  setupHitTargetInterceptor(
+    element: Element,
+    action: string,
+    point: Point,
+    block: boolean,
+  ): string | { stop(): unknown };
+  fill(element: Element, value: string): string;
+  focusNode(element: Element, resetSelection: boolean): string;
+  selectOptions(element: Element, options: unknown[]): string | string[];
+}
+
+export interface Point {
+  x: number;
+  y: number;
+}

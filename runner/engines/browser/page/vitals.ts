@@ -1,0 +1,52 @@
+// Not the web-vitals package: it reports when a page is hidden or idle, and a visit's page is simply closed.
+// A test holds these figures against it.
+import type { Vitals } from './protocol.ts';
+
+type Entry = PerformanceEntry & { value?: number; hadRecentInput?: boolean; interactionId?: number };
+
+/** The longest event of each interaction. */
+const interactions = new Map<number, number>();
+const shifts = { worst: 0, sum: 0, firstAt: -Infinity, lastAt: -Infinity };
+
+function take(entries: Entry[]): void {
+  for (const { entryType, startTime, duration, interactionId, hadRecentInput, value = 0 } of entries) {
+    if (interactionId)
+      interactions.set(interactionId, Math.max(duration, interactions.get(interactionId) ?? 0));
+    if (entryType !== 'layout-shift' || hadRecentInput) continue;
+    // Shifts form a window while they are under 1 s apart, for at most 5 s. CLS is the worst window.
+    if (startTime - shifts.lastAt >= 1000 || startTime - shifts.firstAt >= 5000)
+      [shifts.sum, shifts.firstAt] = [0, startTime];
+    shifts.lastAt = startTime;
+    shifts.worst = Math.max(shifts.worst, (shifts.sum += value));
+  }
+}
+
+const live = new PerformanceObserver((list) => take(list.getEntries()));
+if (window === window.top) {
+  live.observe({ type: 'event', durationThreshold: 40 } as PerformanceObserverInit);
+  live.observe({ type: 'layout-shift' });
+}
+
+function buffered(type: string): Entry[] {
+  const observer = new PerformanceObserver(() => undefined);
+  observer.observe({ type, buffered: true });
+  const entries = observer.takeRecords();
+  observer.disconnect();
+  return entries;
+}
+
+export function readVitals(): Vitals {
+  take([...live.takeRecords(), ...buffered('first-input')]);
+  const longestFirst = [...interactions.values()].sort((a, b) => b - a);
+  const count = (performance as { interactionCount?: number }).interactionCount ?? longestFirst.length;
+  const fcp = performance.getEntriesByName('first-contentful-paint')[0]?.startTime;
+  return {
+    ttfb: (performance.getEntriesByType('navigation')[0] as PerformanceNavigationTiming | undefined)
+      ?.responseStart,
+    fcp,
+    lcp: buffered('largest-contentful-paint').at(-1)?.startTime,
+    cls: fcp === undefined ? undefined : shifts.worst,
+    // INP forgives the worst interaction in every fifty.
+    inp: longestFirst[Math.min(longestFirst.length - 1, Math.floor(count / 50))],
+  };
+}

@@ -1,0 +1,66 @@
+// Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
+import { listeners, now, observeShadowRoots } from './changes.ts';
+import { date } from './dating.ts';
+import { basisOf, check, isAboutAll, Unsure } from './goals.ts';
+import { urlChangedAt } from './notes.ts';
+import type { Injected, Result, WatchRequest } from './protocol.ts';
+
+/** A check comes this long after a change: outside the app's own task, and past states that no frame would show. */
+const SETTLE_MS = 8;
+/** Some changes announce themselves in no way: style rules that a script edits, a field's value. */
+const BACKSTOP_MS = 250;
+const UNANNOUNCED_MS = 15;
+/** However busy the page, checking takes at most a fifth of its time. */
+const REST_FACTOR = 4;
+
+function nextCheck(restMs: number, latestMs: number, alreadyChanged: boolean): Promise<void> {
+  return new Promise((resolve) => {
+    const restsUntil = now() + restMs;
+    const finish = (): void => {
+      listeners.delete(onChange);
+      resolve();
+    };
+    let timer = setTimeout(finish, latestMs);
+    const onChange = (): void => {
+      listeners.delete(onChange);
+      clearTimeout(timer);
+      timer = setTimeout(finish, Math.max(SETTLE_MS, restsUntil - now()));
+    };
+    if (alreadyChanged) onChange();
+    else listeners.add(onChange);
+  });
+}
+
+export async function watch(injected: Injected, request: WatchRequest): Promise<Result> {
+  const { selector, strict, goal } = request;
+  const deadline = now() + request.budgetMs;
+  const basis = basisOf(goal);
+  const byText = selector.parts.some(
+    ({ name, source }) => /text|label/.test(name) || /name=|text/.test(source),
+  );
+  let { since: after, waited } = request;
+  let lastSeen: Element[] = [];
+  for (;;) {
+    const checkedAt = now();
+    const elements = injected.querySelectorAll(selector, document);
+    const costMs = now() - checkedAt;
+    injected.checkDeprecatedSelectorUsage(selector, elements);
+    if (strict && elements.length > 1 && !isAboutAll(goal)) throw new Unsure();
+    const finding = await check(injected, elements, goal);
+    if (finding.met) {
+      const about = basis === 'absence' ? [...finding.about, ...lastSeen] : finding.about;
+      const reached =
+        goal.kind === 'expect' && goal.options.expression === 'to.have.url'
+          ? { at: urlChangedAt, exact: true }
+          : date({ basis, elements: about, byText }, after, waited, checkedAt);
+      return { status: 'met', reached, value: finding.value };
+    }
+
+    [after, waited, lastSeen] = [checkedAt, true, elements];
+    if (now() >= deadline) return { status: 'waiting', checkedAt, doubtful: finding.obstacle !== undefined };
+    observeShadowRoots();
+    const restMs = Math.min(BACKSTOP_MS, costMs * REST_FACTOR);
+    const latestMs = basis === 'hidden' ? Math.max(UNANNOUNCED_MS, restMs) : BACKSTOP_MS;
+    await nextCheck(restMs, Math.min(latestMs, deadline - now()), finding.obstacle === 'moving');
+  }
+}

@@ -1,0 +1,109 @@
+import type { Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import { playwrightTest } from '../../journey/expect.ts';
+import { UsageError } from '../../model/errors.ts';
+import type { Plan, Scenario } from '../../model/plan.ts';
+import type { CdpEvent } from './cdp-events.ts';
+import { tap, type Target, type Wiretap } from './internals.ts';
+
+export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
+
+/** All that a fallback session must pass on, when there is no tap on Playwright's own. */
+const NETWORK_EVENTS = [
+  'Network.requestWillBeSent',
+  'Network.requestServedFromCache',
+  'Network.responseReceived',
+  'Network.loadingFinished',
+  'Network.loadingFailed',
+  'Network.webSocketCreated',
+  'Network.webSocketWillSendHandshakeRequest',
+  'Network.webSocketFrameSent',
+  'Network.webSocketFrameReceived',
+  'Network.webSocketClosed',
+  'Page.frameNavigated',
+  'Runtime.consoleAPICalled',
+  'Runtime.exceptionThrown',
+] as const;
+
+export function contextOptions({ url }: Plan, { device, use }: Scenario): BrowserContextOptions {
+  const { devices } = playwrightTest();
+  if (device !== null && !Object.hasOwn(devices, device)) {
+    const similar = Object.keys(devices).filter((name) =>
+      name.toLowerCase().startsWith(device.toLowerCase().slice(0, 5)),
+    );
+    const examples = (similar.length > 0 ? similar : ['Pixel 7', 'iPhone 15']).filter(
+      (name) => !name.endsWith('landscape'),
+    );
+    throw new UsageError(
+      `Playwright has no device "${device}"`,
+      `it has, among others: ${examples.slice(-6).join(', ')}`,
+    );
+  }
+  return { baseURL: url, ...(device !== null && devices[device]), ...use };
+}
+
+/** One person's browser: a context with its own cookies, storage and cache, and a page that is ready to use. */
+export class Profile implements Wiretap {
+  /** Set by the visit that uses the profile. */
+  listener: ((target: Target, event: CdpEvent) => void) | undefined;
+  page!: Page;
+
+  private constructor(
+    readonly context: BrowserContext,
+    private readonly scenario: Scenario,
+    readonly isHooked: boolean,
+  ) {}
+
+  static async create(
+    browser: Browser,
+    plan: Plan,
+    scenario: Scenario,
+    isHooked: boolean,
+    storageState?: StorageState,
+  ): Promise<Profile> {
+    const context = await browser.newContext({
+      ...contextOptions(plan, scenario),
+      ...(storageState && { storageState }),
+    });
+    const profile = new Profile(context, scenario, isHooked);
+    if (isHooked) tap(context, profile);
+    context.setDefaultTimeout(plan.waitTimeoutMs);
+    await profile.openPage();
+    return profile;
+  }
+
+  get isUsable(): boolean {
+    return this.context.browser()?.isConnected() === true;
+  }
+
+  async openPage(): Promise<void> {
+    this.page = await this.context.newPage();
+    if (!this.isHooked) await this.listenInPublic();
+  }
+
+  attached(target: Target): void {
+    const { network } = this.scenario;
+    if (!network) return;
+    const conditions = {
+      offline: false,
+      latency: network.latencyMs,
+      downloadThroughput: network.downloadKbps * 125,
+      uploadThroughput: network.uploadKbps * 125,
+    };
+    // A worker takes its page's conditions, and refuses its own.
+    target.send('Network.emulateNetworkConditions', conditions).catch(() => undefined);
+  }
+
+  event(target: Target, method: string, params: unknown): void {
+    this.listener?.(target, { method, params } as CdpEvent);
+  }
+
+  /** Sees the page's own process only: no workers, and no frames from other sites. */
+  private async listenInPublic(): Promise<void> {
+    const cdp = await this.context.newCDPSession(this.page);
+    const target: Target = { page: this.page, send: cdp.send.bind(cdp) as Target['send'] };
+    for (const method of NETWORK_EVENTS)
+      cdp.on(method, (params: unknown) => this.event(target, method, params));
+    await Promise.all(['Network', 'Page', 'Runtime'].map((domain) => target.send(`${domain}.enable`)));
+    this.attached(target);
+  }
+}

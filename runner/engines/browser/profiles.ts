@@ -1,0 +1,58 @@
+import type { Ticket } from '../../model/plan.ts';
+import type { Profile, StorageState } from './profile.ts';
+
+/** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
+const REFILL_MS = 400;
+const SPARES = 2;
+/** Browsers of people who have left, kept for arrivals who come back. Each holds its cache in memory. */
+const MAX_PARKED = 20;
+
+/** The profiles that no visit is using: fresh ones made ahead, and used ones whose owners will come back. */
+export class Profiles {
+  private readonly spares: Promise<Profile | undefined>[][];
+  private readonly parked = new Map<string, Profile[]>();
+  private isClosed = false;
+
+  constructor(
+    scenarios: number,
+    private readonly create: (scenario: number, state?: StorageState) => Promise<Profile>,
+  ) {
+    this.spares = Array.from({ length: scenarios }, () => []);
+  }
+
+  /** Rejects if the scenario's options make no context. */
+  async prepare(scenario: number, count: number): Promise<void> {
+    const made = Array.from({ length: count }, () => this.create(scenario));
+    this.spares[scenario]?.push(...made.map((profile) => profile.catch(() => undefined)));
+    await Promise.all(made);
+  }
+
+  async fresh({ scenario }: Ticket, state: StorageState | undefined): Promise<Profile> {
+    if (state) return this.create(scenario, state);
+    const spares = this.spares[scenario] ?? [];
+    const taken = spares.shift();
+    setTimeout(() => {
+      if (!this.isClosed && spares.length < SPARES) spares.push(this.create(scenario).catch(() => undefined));
+    }, REFILL_MS).unref();
+    const spare = await taken;
+    return spare?.isUsable && !spare.page.isClosed() ? spare : this.create(scenario);
+  }
+
+  async used(owner: string): Promise<Profile | undefined> {
+    const profile = this.parked.get(owner)?.pop();
+    if (!profile?.isUsable) return undefined;
+    await profile.openPage();
+    return profile;
+  }
+
+  async park(owner: string, profile: Profile): Promise<void> {
+    await Promise.all(profile.context.pages().map((page) => page.close()));
+    const parked = this.parked.get(owner) ?? [];
+    this.parked.set(owner, parked);
+    if (parked.push(profile) > MAX_PARKED) await parked.shift()?.context.close();
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+}

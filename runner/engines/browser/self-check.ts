@@ -1,0 +1,41 @@
+import type { Browser, Page } from 'playwright';
+import { scopes } from '../../journey/scope.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import type { Activity } from '../../metrics/response.ts';
+import { clocks, createHooks } from './calls.ts';
+import { installHooks, removeHooks, tap, worldsOf } from './internals.ts';
+import { PageClock } from './page-clock.ts';
+
+const TIMEOUT_MS = 15_000;
+
+async function tryHooks(browser: Browser, page: Page): Promise<void> {
+  let isTapped = false;
+  const visit = { isOver: false, blame: () => undefined };
+  const activities: Activity[] = [];
+  const clock = new PageClock({ time: () => undefined } as unknown as Meter, () => worldsOf(page));
+  clocks.set(visit, clock);
+  const context = await browser.newContext();
+  tap(context, { attached: () => (isTapped = true), event: () => undefined });
+  await Promise.all([
+    context.newPage().then(() => context.close()),
+    page.setContent('<input type="checkbox">'),
+  ]);
+  await scopes.run({ visit, steps: [{ name: 'check', activities }] }, () =>
+    page.getByRole('checkbox').check({ timeout: TIMEOUT_MS }),
+  );
+  await clock.settle(activities);
+  if (!isTapped) throw new Error('new pages are not seen');
+  if (!activities[0]?.awaited || !activities[0].done) throw new Error('the page did not tell its times');
+}
+
+/** Hooks into Playwright and proves it with a click. Returns why not, if it had to be undone. */
+export async function hookIntoPlaywright(browser: Browser, page: Page, fastPath: boolean): Promise<unknown> {
+  try {
+    installHooks(page, createHooks(fastPath));
+    await tryHooks(browser, page);
+    return undefined;
+  } catch (error) {
+    removeHooks();
+    return error;
+  }
+}

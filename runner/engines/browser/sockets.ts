@@ -1,0 +1,176 @@
+import { Channel, type OtherTraffic } from '../../ddp/channel.ts';
+import { sockjsEndpoint } from '../../ddp/framing.ts';
+import { meterDdp, meterOtherTraffic } from '../../ddp/metering.ts';
+import { DdpTracker } from '../../ddp/tracker.ts';
+import { now, sleep, within } from '../../journey/clock.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
+import type { Target } from './internals.ts';
+
+/** How long a visit that has ended stays for answers to calls that it did not wait for. */
+const LINGER_MS = 1000;
+/** A socket that closes this near to its document's end was not lost. */
+const LEAVING_MS = 100;
+const BINARY = 2;
+
+/** A WebSocket, or a SockJS polling session. */
+interface Line {
+  target: Target;
+  url: string;
+  frameId?: string;
+  channel?: Channel;
+  /** Poll bodies must be fetched from the browser, and still be handled in order. */
+  queue: Promise<void>;
+}
+
+/** Follows one visit's WebSockets and SockJS polling, in its frames and workers. */
+export class SocketObserver {
+  private readonly tracker: DdpTracker;
+  private readonly other: OtherTraffic;
+  /** By a WebSocket's request id, or by a polling session's URL. */
+  private readonly lines = new Map<string, Line>();
+  private readonly polls = new Map<string, { session: string; status?: number }>();
+  private readonly closing = new Set<Promise<void>>();
+  private leftAt = 0;
+
+  constructor(
+    meter: Meter,
+    private readonly clock: NetworkClock,
+  ) {
+    this.tracker = new DdpTracker(meterDdp(meter));
+    this.other = meterOtherTraffic(meter);
+  }
+
+  event(target: Target, { method, params }: CdpEvent): void {
+    switch (method) {
+      case 'Network.webSocketCreated':
+        this.lines.set(params.requestId, { target, url: params.url, queue: Promise.resolve() });
+        return;
+      case 'Network.webSocketWillSendHandshakeRequest':
+        return this.open(this.lines.get(params.requestId), this.clock.read(params));
+      case 'Network.webSocketFrameSent':
+      case 'Network.webSocketFrameReceived': {
+        const { opcode, payloadData } = params.response;
+        return this.lines
+          .get(params.requestId)
+          ?.channel?.frame(
+            method === 'Network.webSocketFrameSent' ? 'sent' : 'received',
+            opcode === BINARY ? Buffer.from(payloadData, 'base64') : payloadData,
+            this.clock.read(params),
+          );
+      }
+      case 'Network.webSocketClosed':
+        return this.drop(params.requestId, this.clock.read(params));
+      case 'Network.requestWillBeSent':
+        return this.request(target, params);
+      case 'Network.responseReceived': {
+        const poll = this.polls.get(params.requestId);
+        if (poll) poll.status = params.response.status;
+        return;
+      }
+      case 'Network.loadingFinished':
+      case 'Network.loadingFailed':
+        return this.polled(params.requestId, this.clock.read(params), method === 'Network.loadingFinished');
+      case 'Page.frameNavigated':
+        return this.leave(params.frame.id, params.frame.parentId === undefined ? target.page : undefined);
+      case 'Page.frameDetached':
+        return this.leave(params.frameId, undefined);
+      default:
+    }
+  }
+
+  /** Waits briefly for outstanding answers. */
+  async linger(): Promise<void> {
+    const deadline = now() + LINGER_MS;
+    await this.caughtUp();
+    while (this.tracker.isWaiting && now() < deadline) await sleep(10);
+    await this.caughtUp();
+  }
+
+  close(): void {
+    for (const { channel } of this.lines.values()) channel?.close(now(), false);
+    this.lines.clear();
+    this.tracker.close(now());
+  }
+
+  private async caughtUp(): Promise<void> {
+    await within(
+      LINGER_MS,
+      Promise.all([...this.closing, ...[...this.lines.values()].map(({ queue }) => queue)]),
+    );
+  }
+
+  private open(line: Line | undefined, at: number): void {
+    if (line)
+      line.channel = new Channel(sockjsEndpoint(line.url) ? 'sockjs' : 'raw', at, this.tracker, this.other);
+  }
+
+  private request(target: Target, params: Params<'Network.requestWillBeSent'>): void {
+    const { requestId, request, frameId } = params;
+    const { session, endpoint } = sockjsEndpoint(request.url) ?? {};
+    if (!session || request.method !== 'POST') return;
+    const at = this.clock.read(params);
+    if (endpoint === 'xhr') {
+      this.polls.set(requestId, { session });
+      if (this.lines.has(session)) return;
+      this.lines.set(session, { target, url: request.url, frameId, queue: Promise.resolve() });
+      return this.open(this.lines.get(session), at);
+    }
+    const body =
+      request.postData ??
+      target
+        .send<{ postData: string }>('Network.getRequestPostData', { requestId })
+        .then(({ postData }) => postData);
+    this.enqueue(this.lines.get(session), 'sent', body, at);
+  }
+
+  private polled(requestId: string, at: number, finished: boolean): void {
+    const poll = this.polls.get(requestId);
+    const line = poll && this.lines.get(poll.session);
+    this.polls.delete(requestId);
+    if (!line) return;
+    if (!finished || poll.status !== 200) return this.drop(poll.session, at);
+    const body = line.target
+      .send<{ body: string; base64Encoded: boolean }>('Network.getResponseBody', { requestId })
+      .then(({ body, base64Encoded }) => (base64Encoded ? Buffer.from(body, 'base64').toString() : body));
+    this.enqueue(line, 'received', body, at);
+  }
+
+  private enqueue(
+    line: Line | undefined,
+    direction: 'sent' | 'received',
+    body: string | Promise<string>,
+    at: number,
+  ): void {
+    // A body is gone once its document is.
+    const fetched = Promise.resolve(body).catch(() => undefined);
+    if (!line) return;
+    line.queue = line.queue.then(async () => {
+      const data = await fetched;
+      if (data !== undefined) line.channel?.frame(direction, data, at);
+    });
+  }
+
+  /** The browser may report a socket's end just before that of its document, so the verdict waits a moment. */
+  private drop(key: string, at: number): void {
+    const line = this.lines.get(key);
+    if (!line) return;
+    this.lines.delete(key);
+    const heardAt = now();
+    const closing = Promise.all([line.queue, sleep(LEAVING_MS)]).then(() => {
+      line.channel?.close(at, heardAt - this.leftAt > LEAVING_MS);
+      this.closing.delete(closing);
+    });
+    this.closing.add(closing);
+  }
+
+  /** A frame's document is gone, and with a top frame's all else in its `page`. */
+  private leave(frameId: string, page: object | undefined): void {
+    this.leftAt = now();
+    for (const [key, line] of this.lines) {
+      if (line.target.page !== page && line.frameId !== frameId) continue;
+      this.lines.delete(key);
+      line.channel?.close(now(), false);
+    }
+  }
+}

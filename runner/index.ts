@@ -1,0 +1,6 @@
+export { defineConfig, type Config, type LoadConfig, type ScenarioConfig } from './config/types.ts';
+export { journey, type Journey, type JourneyTools } from './journey/api.ts';
+export { expect } from './journey/expect.ts';
+export { UsageError } from './model/errors.ts';
+export type { Summary, Timing } from './model/summary.ts';
+export { run } from './run.ts';

@@ -1,0 +1,47 @@
+// Turns whatever a journey throws into one line that can be grouped and stored.
+import { isAbsolute, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { inspect, stripVTControlCharacters } from 'node:util';
+
+const RUNNER = fileURLToPath(new URL('..', import.meta.url));
+
+/** `file:line` of the innermost call in the user's own code. */
+export function locationOf(thrown: unknown): string | null {
+  const stack = thrown instanceof Error ? (thrown.stack ?? '') : '';
+  for (const [, place = '', line] of stack.matchAll(/^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm)) {
+    const path = place.startsWith('file:') ? fileURLToPath(place) : place;
+    if (
+      !isAbsolute(path) ||
+      path.startsWith(RUNNER) ||
+      /[\\/]node_modules[\\/](?!busload[\\/]journeys)/.test(path)
+    )
+      continue;
+    const near = relative(process.cwd(), path);
+    return `${near.startsWith(`..${sep}..`) ? path : near}:${line}`;
+  }
+  return null;
+}
+
+/** Keeps what Playwright awaited and why it could not, but not its call log, which repeats what was typed. */
+export function describeError(thrown: unknown): string {
+  if (!(thrown instanceof Error))
+    return typeof thrown === 'string' ? thrown : `Threw ${inspect(thrown, { breakLength: Infinity })}`;
+  const [message = '', log = ''] = stripVTControlCharacters(String(thrown.message)).split(
+    /\n\s*(?:Call log:|=+ logs =+)/,
+  );
+  const [headline = thrown.name, ...rest] = message
+    .split('\n')
+    .map((line) => line.trim().replace(/\s+/g, ' '))
+    .filter(Boolean);
+  const details = rest.filter((line) =>
+    /^(Locator|Expected|Received|Error|Timeout)\b[^:]*:|^expect\(/.test(line),
+  );
+  const awaited = details.length > 0 ? undefined : /waiting for (.+)/.exec(log)?.[1];
+  const obstacle = [
+    ...log.matchAll(/element is (?:not \w+|inert|outside of the viewport)|<.* intercepts pointer events/g),
+  ].at(-1)?.[0];
+  const kind =
+    ['Error', 'TimeoutError'].includes(thrown.name) || headline === thrown.name ? '' : `${thrown.name}: `;
+  const extra = [...details, awaited && `waiting for ${awaited}`, obstacle].filter(Boolean);
+  return [kind + (extra.length > 0 ? headline.replace(/\.$/, '') : headline), ...extra].join('; ');
+}

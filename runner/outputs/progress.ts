@@ -1,0 +1,84 @@
+import { createLogUpdate } from 'log-update';
+import type { RunFeed, RunView } from '../model/view.ts';
+import { formatCount, formatDuration, formatPercent, plural } from './format.ts';
+import { stepTable, visitCounts } from './summary.ts';
+import { clip, painter, plain } from './text.ts';
+
+/** Where there is no terminal to redraw, a line is printed this often. */
+const LINE_EVERY_MS = 5000;
+const BAR_WIDTH = 24;
+
+function status({ elapsedMs, plannedMs, users, summary, timeline }: RunView): string {
+  const probes = timeline.findLast((point) => Object.keys(point.probes).length > 0)?.probes ?? {};
+  const cpu = Object.entries(probes).map(([name, { cpu }]) => `${plain(name)} CPU ${formatPercent(cpu)}`);
+  const time =
+    formatDuration(elapsedMs) + (plannedMs ? `/${formatDuration(Math.ceil(plannedMs / 1000) * 1000)}` : '');
+  return [time, plural(users, 'user'), visitCounts(summary), ...cpu].join(' | ');
+}
+
+/** Shows a run as it goes: redrawn in place at a terminal, and as plain lines anywhere else. */
+export class Progress {
+  private readonly redraw: ReturnType<typeof createLogUpdate> | undefined;
+  private readonly said = new Set<string>();
+  private lastLineMs = 0;
+  private unsubscribe: (() => void) | undefined;
+
+  constructor(private readonly stream: NodeJS.WriteStream) {
+    this.redraw = stream.isTTY && !process.env.CI ? createLogUpdate(stream, { showCursor: true }) : undefined;
+  }
+
+  /** Prints a line that stays. */
+  readonly print = (line: string): void => {
+    this.redraw?.clear();
+    this.stream.write(`${plain(line)}\n`);
+  };
+
+  follow(feed: RunFeed): void {
+    this.unsubscribe = feed.subscribe((fromSecond) => this.show(feed.view(Math.max(0, fromSecond - 1))));
+  }
+
+  stop(): void {
+    this.unsubscribe?.();
+    this.redraw?.clear();
+  }
+
+  private once(line: string): void {
+    if (!this.said.has(line)) this.print(line);
+    this.said.add(line);
+  }
+
+  private show(view: RunView): void {
+    if (view.finished) return;
+    const { summary, timeline, elapsedMs, plannedMs } = view;
+    for (const warning of summary.warnings) this.once(`! ${warning}`);
+    if (timeline.some(({ saturated, second }) => saturated && second > 1)) {
+      this.once(
+        '! The generator is short of CPU or memory. If that lasts, the times are partly its own and the run is invalid.',
+      );
+    }
+    if (!this.redraw) {
+      if (elapsedMs - this.lastLineMs < LINE_EVERY_MS) return;
+      this.lastLineMs = elapsedMs;
+      return this.print(status(view));
+    }
+    const paint = painter(this.stream);
+    const filled = Math.round(BAR_WIDTH * Math.min(1, elapsedMs / (plannedMs || Infinity)));
+    const [error] = summary.errors;
+    const lines = [
+      ...(plannedMs ? [`${'█'.repeat(filled)}${paint('dim', '░'.repeat(BAR_WIDTH - filled))}`] : []),
+      status(view),
+      '',
+      ...stepTable(summary, paint),
+      ...(error
+        ? [
+            '',
+            paint(
+              'red',
+              clip(plain(`${formatCount(error.count)}× ${error.message}`), this.stream.columns || 80),
+            ),
+          ]
+        : []),
+    ];
+    this.redraw(lines.join('\n'));
+  }
+}

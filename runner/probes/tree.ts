@@ -1,0 +1,64 @@
+import type { ProcessInfo, ProcessTable } from './processes.ts';
+
+function total({ cpuMs, childrenCpuMs }: ProcessInfo): number {
+  return cpuMs + childrenCpuMs;
+}
+
+/** Follows the CPU time of some processes and all their descendants, including those that have come and gone. */
+export class ProcessTree {
+  members: ProcessTable = new Map();
+  private readonly parentsOfExcluded = new Set<number>();
+
+  /**
+   * The CPU time used since the last call. A process counts from when it is first seen, or from its birth if it was
+   * born into the tree. Nothing under `excluded` counts.
+   */
+  update(table: ProcessTable, roots: number[], excluded: number[] = []): number {
+    const before = this.members;
+    const earlier = (process: ProcessInfo): ProcessInfo | undefined => {
+      const known = before.get(process.pid);
+      return known?.startedAt === process.startedAt ? known : undefined;
+    };
+    const children = new Map<number, ProcessInfo[]>();
+    for (const process of table.values()) {
+      if (!children.get(process.parent)?.push(process)) children.set(process.parent, [process]);
+    }
+
+    const members: ProcessTable = new Map();
+    const newborn = new Set<number>();
+    const admit = (process: ProcessInfo, parentWasKnown: boolean): void => {
+      if (members.has(process.pid) || excluded.includes(process.pid)) return;
+      members.set(process.pid, process);
+      if (parentWasKnown && !earlier(process)) newborn.add(process.pid);
+      for (const child of children.get(process.pid) ?? [])
+        admit(child, parentWasKnown || earlier(process) !== undefined);
+    };
+    // Those seen before stay members, even when their parent has gone and init has taken them.
+    for (const process of table.values()) if (earlier(process)) admit(process, false);
+    for (const process of roots.flatMap((root) => table.get(root) ?? [])) admit(process, false);
+
+    // The time of a child that has gone turns up again in an ancestor's; what was counted of it must not count twice.
+    const counted = new Map<number, number>();
+    const survives = (process: ProcessInfo): boolean =>
+      members.get(process.pid)?.startedAt === process.startedAt;
+    for (const gone of [...before.values()].filter((process) => !survives(process))) {
+      let heir = before.get(gone.parent);
+      while (heir && !survives(heir)) heir = before.get(heir.parent);
+      if (heir) counted.set(heir.pid, (counted.get(heir.pid) ?? 0) + total(gone));
+    }
+
+    let usedMs = 0;
+    for (const process of members.values()) {
+      const known = earlier(process);
+      if (newborn.has(process.pid)) usedMs += total(process);
+      if (!known) continue;
+      const reaped = process.childrenCpuMs - known.childrenCpuMs - (counted.get(process.pid) ?? 0);
+      // A parent of excluded processes inherits their time when they exit.
+      const reapsOthers = this.parentsOfExcluded.has(process.pid);
+      usedMs += process.cpuMs - known.cpuMs + (reapsOthers ? 0 : Math.max(0, reaped));
+    }
+    for (const pid of excluded) this.parentsOfExcluded.add(table.get(pid)?.parent ?? 0);
+    this.members = members;
+    return usedMs;
+  }
+}

@@ -1,0 +1,65 @@
+import { execFile } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { promisify } from 'node:util';
+import { FORMAT, type RunRecord } from '../model/events.ts';
+import type { Plan } from '../model/plan.ts';
+import { describeLoads } from '../outputs/loads.ts';
+import { extents, plannedEndMs } from '../schedule/loads.ts';
+
+/** Context options that cannot hold a secret. Of the others only the names are stored. */
+const HARMLESS = [
+  'viewport',
+  'screen',
+  'deviceScaleFactor',
+  'isMobile',
+  'hasTouch',
+  'locale',
+  'timezoneId',
+  'colorScheme',
+  'reducedMotion',
+  'userAgent',
+];
+
+export function ownVersion(): string {
+  return (createRequire(import.meta.url)('busload/package.json') as { version: string }).version;
+}
+
+export async function gitCommit(): Promise<string | null> {
+  const result = await promisify(execFile)('git', ['rev-parse', 'HEAD'], { timeout: 3000 }).catch(
+    () => undefined,
+  );
+  return result?.stdout.trim() ?? null;
+}
+
+/** Without credentials and query, either of which may be a secret. */
+export function publicUrl(url: string): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+export function runRecord(
+  plan: Plan,
+  epochMs: number,
+  versions: Record<string, string>,
+  commit: string | null,
+): RunRecord {
+  const scenarios = plan.scenarios.map((scenario) => ({
+    ...scenario,
+    use: Object.fromEntries(
+      Object.entries(scenario.use).map(([key, value]) => [
+        key,
+        HARMLESS.includes(key) ? value : '(not stored)',
+      ]),
+    ),
+  }));
+  return {
+    format: FORMAT,
+    startedAt: new Date(epochMs).toISOString(),
+    seed: plan.seed,
+    load: describeLoads(plan),
+    plannedMs: plannedEndMs(extents(plan)),
+    plan: { ...plan, url: publicUrl(plan.url), scenarios },
+    versions: { busload: ownVersion(), node: process.versions.node, ...versions },
+    gitCommit: commit,
+  };
+}

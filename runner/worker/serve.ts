@@ -1,0 +1,91 @@
+import { once } from 'node:events';
+import { sleep, within } from '../journey/clock.ts';
+import { describeError, locationOf } from '../journey/failure.ts';
+import { UsageError } from '../model/errors.ts';
+import type { RunEvent } from '../model/events.ts';
+import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
+import { prepare, type Prepared } from './prepare.ts';
+import { Worker } from './worker.ts';
+
+/** How long timers that the last visits left running get to throw. */
+const LINGER_MS = 1500;
+const CLOSE_MS = 5000;
+
+type Message<Type> = Extract<ToWorker, { type: Type }>;
+
+/** Takes a worker process through one run. `release` lets the process end by itself once it has nothing left to do. */
+export async function serve(transport: Transport<ToWorker, FromWorker>, release: () => void): Promise<void> {
+  const stopped = new AbortController();
+  const early: RunEvent[] = [];
+  let worker: Worker | undefined;
+  let prepared: Prepared | undefined;
+  let loadError: UsageError | undefined;
+  const stop = (): void => {
+    stopped.abort();
+    worker?.stop();
+  };
+  const next = <Type extends ToWorker['type']>(type: Type): Promise<Message<Type> | undefined> =>
+    new Promise((resolve) => {
+      transport.onMessage((message) => message.type === type && resolve(message as Message<Type>));
+      stopped.signal.addEventListener('abort', () => resolve(undefined));
+    });
+
+  transport.onClose(() => {
+    stop();
+    // With nobody to report to, leave even if a visit does not end. Playwright takes its browsers along.
+    void sleep(CLOSE_MS).then(() => process.exit(1));
+  });
+  transport.onMessage((message) => {
+    if (message.type === 'ticket') worker?.grant(message.request, message.ticket);
+    else if (message.type === 'close-load') worker?.closeLoad(message.load);
+    else if (message.type === 'stop') stop();
+  });
+  for (const event of ['uncaughtException', 'unhandledRejection']) {
+    process.on(event, (thrown: unknown) => {
+      if (worker) return worker.uncaught(thrown);
+      loadError ??= new UsageError(
+        `${locationOf(thrown) ?? 'a journey file'}: ${describeError(thrown)}`,
+        'nothing awaited this while the file loaded',
+      );
+    });
+  }
+
+  try {
+    const starting = next('start');
+    const assignment = await next('prepare');
+    if (!assignment) return;
+    prepared = await prepare(assignment, {
+      browser: (pid, running) => transport.send({ type: 'browser', pid, running }),
+      lost: (message) =>
+        worker?.emit({ type: 'lost', second: Math.max(0, Math.floor(worker.elapsedMs() / 1000)), message }),
+      warn: (message) =>
+        worker ? worker.emit({ type: 'warning', message }) : early.push({ type: 'warning', message }),
+    });
+    if (loadError) throw loadError;
+    const { journeyNames, declaredCounts, versions } = prepared;
+    transport.send({ type: 'ready', journeyNames, declaredCounts, versions });
+    const start = await starting;
+    if (!start || stopped.signal.aborted) return;
+    worker = new Worker(assignment, prepared, start, (message) => transport.send(message));
+    for (const event of early) worker.emit(event);
+    if (loadError) worker.uncaught(loadError);
+    await worker.run();
+    transport.send({ type: 'finished' });
+  } catch (error) {
+    if (error instanceof UsageError)
+      transport.send({ type: 'refused', message: error.message, hint: error.hint });
+    else
+      transport.send({ type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) });
+  } finally {
+    if (prepared) await within(CLOSE_MS, prepared.engine.close());
+    if (worker && !stopped.signal.aborted) {
+      release();
+      await new Promise((resolve) => {
+        setTimeout(resolve, LINGER_MS).unref();
+        void once(process, 'beforeExit').then(resolve);
+      });
+    }
+    worker?.flush();
+    transport.send({ type: 'done' });
+  }
+}

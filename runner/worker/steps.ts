@@ -1,0 +1,161 @@
+import type { Step } from '../journey/api.ts';
+import { now, stamp } from '../journey/clock.ts';
+import { never, scopes, type Scope } from '../journey/scope.ts';
+import type { Interval, Meter } from '../metrics/meter.ts';
+import { stepTimes, type Activity, type Stamp } from '../metrics/response.ts';
+import { formatDuration } from '../outputs/format.ts';
+import { parseDuration } from '../schedule/duration.ts';
+
+export type StepOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
+
+interface Running {
+  name: string;
+  began: Stamp;
+  ended?: Stamp;
+  activities: Activity[];
+  timer?: NodeJS.Timeout;
+}
+
+export interface StepsHost {
+  visit: Scope['visit'];
+  meter: Meter;
+  patienceMs: number | null;
+  admit(name: string): string;
+  giveUp(error: Error, step: string): void;
+  /** Completes the activities with what the page knows about them. */
+  settle(activities: Activity[]): Promise<void>;
+}
+
+/** Enough to place a message that is reported a little late, without growing with a long visit. */
+const REMEMBERED = 500;
+
+/** The steps of one visit. */
+export class Steps {
+  private readonly running = new Set<Running>();
+  private readonly recent: Running[] = [];
+  private serverWaits: Interval[] = [];
+  private readonly recording = new Set<Promise<void>>();
+  private readonly thrownIn = new Map<unknown, string>();
+  private onIdle: (() => void) | undefined;
+
+  constructor(private readonly host: StepsHost) {}
+
+  readonly step: Step = async (ownName, body, options) => {
+    if (this.host.visit.isOver) return never();
+    if (typeof ownName !== 'string' || ownName.trim() === '' || typeof body !== 'function') {
+      throw new TypeError("step() takes a name and a function: step('submit', async () => { … })");
+    }
+    const patienceMs =
+      options?.patience === undefined ? this.host.patienceMs : parseDuration(options.patience, 'patience');
+    const parents = scopes.getStore()?.steps ?? [];
+    const parent = parents.at(-1);
+    const began = stamp();
+    const name = this.host.admit(parent ? `${parent.name} > ${ownName}` : ownName);
+    const step: Running = { name, began, activities: [] };
+    this.running.add(step);
+    if (this.recent.push(step) > REMEMBERED) this.recent.shift();
+    if (patienceMs !== null) {
+      this.losePatience(
+        step,
+        patienceMs,
+        new Error(`Gave up: the step took longer than this user's patience`),
+        options?.patience !== undefined,
+      );
+    }
+    try {
+      const value = await scopes.run({ visit: this.host.visit, steps: [...parents, step] }, body);
+      this.end(step, 'passed');
+      return value;
+    } catch (thrown) {
+      if (!this.thrownIn.has(thrown)) this.thrownIn.set(thrown, name);
+      this.end(step, 'failed');
+      throw thrown;
+    }
+  };
+
+  /** The innermost step that an error came out of. */
+  originOf(thrown: unknown): string | undefined {
+    return this.thrownIn.get(thrown);
+  }
+
+  stepAt(at: number): string | undefined {
+    return this.recent.findLast(({ began, ended }) => began.at <= at + 1 && at <= (ended?.at ?? Infinity))
+      ?.name;
+  }
+
+  awaitServer(from: number): Interval {
+    if (this.running.size + this.recording.size === 0)
+      this.serverWaits = this.serverWaits.filter(({ to }) => to === undefined);
+    const wait = { from };
+    this.serverWaits.push(wait);
+    return wait;
+  }
+
+  /** Resolves when no step is running, also those that the journey did not await. */
+  async idle(): Promise<void> {
+    if (this.running.size > 0) await new Promise<void>((resolve) => (this.onIdle = resolve));
+  }
+
+  /** Ends the steps that are still running, innermost first. */
+  cutOff(outcome: StepOutcome): void {
+    for (const step of [...this.running].reverse()) this.end(step, outcome);
+  }
+
+  async recorded(): Promise<void> {
+    await Promise.all(this.recording);
+  }
+
+  private losePatience(step: Running, patienceMs: number, error: Error, isExact: boolean): void {
+    const waitedMs = stepTimes(step.began, stamp(), step.activities, []).wall;
+    if (waitedMs < patienceMs) {
+      step.timer = setTimeout(
+        () => this.losePatience(step, patienceMs, error, isExact),
+        Math.max(20, patienceMs - waitedMs),
+      );
+      return;
+    }
+    if (isExact) error.message += ` of ${formatDuration(patienceMs)}`;
+    this.host.giveUp(error, step.name);
+  }
+
+  private end(step: Running, outcome: StepOutcome): void {
+    if (!this.running.delete(step)) return;
+    clearTimeout(step.timer);
+    step.ended = stamp();
+    // Someone who chose to leave was not waiting any more, so the step has no time to tell.
+    if (outcome !== 'abandoned') {
+      const recording = this.record(step, step.ended, outcome).finally(() =>
+        this.recording.delete(recording),
+      );
+      this.recording.add(recording);
+    }
+    if (this.running.size === 0) this.onIdle?.();
+  }
+
+  /** The journey does not wait for this, so that asking the page adds nothing to a parent step. */
+  private async record(step: Running, ended: Stamp, outcome: StepOutcome): Promise<void> {
+    const { meter } = this.host;
+    const activities = step.activities.splice(0);
+    await scopes.run(undefined, () => this.host.settle(activities));
+    // Whatever made a step fail, the user waited until then.
+    if (outcome !== 'passed') activities.push({ kind: 'wait', began: ended, ended, failed: true });
+    const { response, wall, server, driverClock } = stepTimes(
+      step.began,
+      ended,
+      activities,
+      this.serverWaits,
+    );
+    const labels = { name: step.name };
+    meter.time('step', labels, response);
+    meter.time('step.wall', labels, wall);
+    meter.time('step.server', labels, server);
+    meter.time('step.page', labels, response - server);
+    meter.count(`step.${outcome}`, labels);
+    if (driverClock) meter.count('step.driverClock', labels);
+  }
+
+  /** The innermost step that is running now. */
+  get current(): string | undefined {
+    return this.running.size > 0 ? this.stepAt(now()) : undefined;
+  }
+}

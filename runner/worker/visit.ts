@@ -1,0 +1,184 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Engine, Session, VisitHost } from '../engines/engine.ts';
+import type { Definition } from '../journey/api.ts';
+import { followSystemClock, now, sleep, stamp } from '../journey/clock.ts';
+import { describeError, locationOf } from '../journey/failure.ts';
+import { beginActivity, never, scopes } from '../journey/scope.ts';
+import { scrubber, type Scrub } from '../journey/scrub.ts';
+import type { Meter } from '../metrics/meter.ts';
+import type { Names } from '../metrics/names.ts';
+import type { Recorder } from '../metrics/recorder.ts';
+import { foldIds } from '../metrics/routes.ts';
+import type { Failure, RunEvent } from '../model/events.ts';
+import type { Plan, Scenario, Ticket } from '../model/plan.ts';
+import { formatDuration } from '../outputs/format.ts';
+import { drawFactor, drawPause } from '../schedule/pause.ts';
+import { stream, type Source } from '../schedule/seeds.ts';
+import { Steps, type StepOutcome } from './steps.ts';
+import { toolmaker } from './tools.ts';
+
+/** What all visits of a worker share. */
+export interface Workplace {
+  plan: Plan;
+  journeys: Definition[];
+  engine: Engine;
+  recorder: Recorder;
+  names: Names;
+  secrets: string[];
+  shared: unknown;
+  emit(event: RunEvent): void;
+}
+
+/** One run of a journey, from its ticket to its outcome. */
+export class Visit implements VisitHost {
+  readonly meter: Meter;
+  private readonly scenario: Scenario;
+  private readonly steps: Steps;
+  private readonly scrub: Scrub;
+  private readonly speed: number;
+  private readonly tags: { scenario: string; warmup?: true };
+  private readonly over = new AbortController();
+  private session: Session | undefined;
+  private outcome: StepOutcome | undefined;
+  private failure: Failure | undefined;
+  private isRecorded = false;
+  private thoughtMs = 0;
+
+  constructor(
+    private readonly place: Workplace,
+    readonly ticket: Ticket,
+  ) {
+    const { plan, recorder, names } = place;
+    this.scenario = plan.scenarios[ticket.scenario] as Scenario;
+    this.tags = { scenario: this.scenario.name, ...(ticket.warmup && { warmup: true }) };
+    this.scrub = scrubber(place.secrets, ticket.row);
+    const { speedSigma, patience } = this.scenario.people;
+    this.speed = speedSigma > 0 ? drawFactor(speedSigma, this.stream('speed')) : 1;
+    this.meter = {
+      count: (metric, labels, amount) => recorder.count({ metric, ...labels, ...this.tags }, amount),
+      time: (metric, labels, ms) => recorder.time({ metric, ...labels, ...this.tags }, ms),
+      gauge: (gauge, change) => recorder.gauge(gauge, change),
+      name: (kind, text) => names.admit(kind, text, this.scrub),
+      stepAt: (at) => this.steps.stepAt(at),
+      awaitServer: (from) => this.steps.awaitServer(from),
+    };
+    this.steps = new Steps({
+      visit: this,
+      meter: this.meter,
+      patienceMs: patience && drawPause(patience, this.stream('patience')),
+      admit: (name) => this.meter.name('steps', name),
+      giveUp: (error, step) => this.fail(error, step),
+      settle: async (activities) => this.session?.settle(activities),
+    });
+  }
+
+  get isOver(): boolean {
+    return this.outcome !== undefined;
+  }
+
+  /** `onBegin` is called when the journey's first line runs. */
+  async run(onBegin: () => void): Promise<void> {
+    const { plan, engine, journeys, shared } = this.place;
+    followSystemClock();
+    const session = (this.session = await engine.open(this));
+    const beganAt = now();
+    if (!this.isOver) {
+      onBegin();
+      const tools = toolmaker(this, this.steps.step, plan.think, shared);
+      scopes
+        .run({ visit: this, steps: [] }, () =>
+          session.run(journeys[this.ticket.scenario] as Definition, tools),
+        )
+        .then(() => this.steps.idle())
+        .then(
+          () => this.end('passed'),
+          (thrown) => this.fail(thrown, undefined),
+        );
+      await sleep(plan.visitTimeoutMs, this.over.signal);
+      const limit = formatDuration(plan.visitTimeoutMs);
+      this.fail(`The visit did not finish within ${limit} (--visit-timeout)`, this.steps.current);
+    }
+    const durationMs = now() - beganAt;
+    await this.steps.recorded();
+    await session.close(this.outcome === 'failed');
+    // Closing rejects the calls that the journey never awaited; they must be heard of before it counts as passed.
+    await nextTurn();
+    await nextTurn();
+    this.record(durationMs);
+  }
+
+  stream(purpose: string): Source {
+    return stream(this.place.plan.seed, this.ticket.id, purpose);
+  }
+
+  scaled(ms: number): number {
+    return ms * this.speed * this.place.plan.thinkScale;
+  }
+
+  async pause(ms: number): Promise<void> {
+    const pause = beginActivity('pause');
+    await (ms > 0 ? sleep(ms, this.over.signal) : nextTurn());
+    if (this.isOver) return never();
+    pause.ended = stamp();
+    this.thoughtMs += ms;
+  }
+
+  paused(ms: number): void {
+    const pause = beginActivity('pause');
+    pause.ended = pause.began;
+    pause.began = { ...pause.ended, at: pause.ended.at - ms };
+    this.thoughtMs += ms;
+  }
+
+  abandon(): Promise<never> {
+    this.end('abandoned');
+    return never();
+  }
+
+  interrupt(): void {
+    this.end('interrupted');
+  }
+
+  blame(thrown: unknown, step: string | undefined): void {
+    if (!this.isOver) return this.fail(thrown, step, ' (not awaited)');
+    // After any other outcome, errors are just the echo of the visit being cut off.
+    if (this.outcome !== 'passed') return;
+    const failure = this.describe(thrown, step, ' (not awaited)');
+    if (this.isRecorded)
+      return this.place.emit({ type: 'stray', failure: { ...failure, warmup: undefined } });
+    this.outcome = 'failed';
+    this.failure = failure;
+  }
+
+  private fail(thrown: unknown, step: string | undefined, note = ''): void {
+    if (this.isOver) return;
+    this.failure = this.describe(thrown, step, note);
+    this.end('failed');
+  }
+
+  private describe(thrown: unknown, step: string | undefined, note: string): Failure {
+    return {
+      ...this.tags,
+      visit: this.ticket.id,
+      count: 1,
+      step: this.steps.originOf(thrown) ?? step ?? null,
+      message: this.place.names.admit('errors', foldIds(this.scrub(describeError(thrown))) + note),
+      location: locationOf(thrown),
+    };
+  }
+
+  private end(outcome: StepOutcome): void {
+    if (this.isOver) return;
+    this.outcome = outcome;
+    this.steps.cutOff(outcome);
+    this.over.abort();
+  }
+
+  private record(durationMs: number): void {
+    this.isRecorded = true;
+    this.meter.count(`visit.${this.outcome}`);
+    this.meter.time('visit.think', {}, this.thoughtMs);
+    if (this.outcome !== 'interrupted') this.meter.time('visit', {}, durationMs);
+    if (this.failure) this.place.recorder.fail(this.failure);
+  }
+}
