@@ -10,6 +10,7 @@ export default journey('survey', async ({ page, step, think, random, person }) =
     await expect(page.getByRole('button', { name: 'Start survey' })).toBeVisible();
   });
   await think('1s', '3s');
+  await page.getByRole('button', { name: 'Play video' }).click();
   await person.watch(page.locator('video'));
   await think('1s', '3s');
 

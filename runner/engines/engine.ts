@@ -25,7 +25,8 @@ export interface VisitHost {
 export interface Session {
   /** `tools` gives the tools for a part of the visit; each part has random numbers of its own. */
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
-  settle(activities: Activity[]): Promise<void>;
+  /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
+  settle(activities: Activity[]): Promise<boolean>;
   close(failed: boolean): Promise<void>;
 }
 

@@ -72,7 +72,7 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
         seenAt,
         at: Math.min(at, seenAt),
         driver: !exact,
-        despiteThinking: despiteThinking && exact,
+        despiteThinking,
       });
   };
   let busyUntil = began;
@@ -94,7 +94,8 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
     else if (readingSince !== undefined) {
       if (end.at - readingSince > SLOW_READ_MS) byDriver(end.at);
     } else if (actedAt === undefined) {
-      if (awaited) byPage(awaited, end.at, kind === 'wait');
+      // A mere bound that is no earlier than the wait itself would only measure the thinking.
+      if (awaited) byPage(awaited, end.at, kind === 'wait' && (awaited.exact || (awaited.at ?? 0) < activity.began.at));
       else byDriver(end.at);
     } else if (done) byPage(done, end.at);
     else byDriver(end.at);

@@ -49,8 +49,7 @@ export class Progress {
 
   private show(view: RunView): void {
     if (view.finished) return;
-    const { summary, timeline, elapsedMs, plannedMs } = view;
-    for (const warning of summary.warnings) this.once(`! ${warning}`);
+    const { timeline, elapsedMs, plannedMs } = view;
     if (timeline.some(({ saturated, second }) => saturated && second > 1)) {
       this.once(
         '! The generator is short of CPU or memory. If that lasts, the times are partly its own and the run is invalid.',
@@ -59,8 +58,10 @@ export class Progress {
     if (!this.redraw) {
       if (elapsedMs - this.lastLineMs < LINE_EVERY_MS) return;
       this.lastLineMs = elapsedMs;
-      return this.print(status(view));
     }
+    const { summary } = view;
+    for (const warning of summary.warnings) this.once(`! ${warning}`);
+    if (!this.redraw) return this.print(status(view));
     const paint = painter(this.stream);
     const filled = Math.round(BAR_WIDTH * Math.min(1, elapsedMs / (plannedMs || Infinity)));
     const [error] = summary.errors;

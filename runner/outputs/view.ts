@@ -53,6 +53,7 @@ export class Feed implements RunFeed {
         saturated: isSaturated(moment),
       };
     });
+    const summary = (): Summary => (this.summary ??= summarize(this.fold));
     return {
       title: run.plan.scenarios.map(({ name }) => name).join(', '),
       url: run.plan.url,
@@ -62,7 +63,7 @@ export class Feed implements RunFeed {
       plannedMs: run.plannedMs,
       warmupMs: run.plan.warmupMs,
       users: end ? 0 : users.now,
-      summary: (this.summary ??= summarize(this.fold)),
+      get summary() { return summary(); },
       timeline: points,
       failures: [...recentFailures],
     };

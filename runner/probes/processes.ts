@@ -37,24 +37,39 @@ function pageSize(): number {
   return pageBytes;
 }
 
-function readLinux(): ProcessTable {
-  const table: ProcessTable = new Map();
-  for (const pid of allPids()) {
-    const stat = readText(`/proc/${pid}/stat`);
-    if (!stat) continue;
-    // The name before the fields may hold spaces and brackets. Numbers below are those of proc(5).
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 22);
-    const field = (number: number): number => Number(fields[number - 3]);
-    table.set(pid, {
-      pid,
-      parent: field(4),
-      startedAt: field(22),
-      cpuMs: (field(14) + field(15)) * TICK_MS,
-      childrenCpuMs: (field(16) + field(17)) * TICK_MS,
-      memory: field(24) * pageSize(),
-    });
+function readStat(pid: number): ProcessInfo | undefined {
+  const stat = readText(`/proc/${pid}/stat`);
+  if (!stat) return undefined;
+  // The name before the fields may hold spaces and brackets. Numbers below are those of proc(5).
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 22);
+  const field = (number: number): number => Number(fields[number - 3]);
+  return {
+    pid,
+    parent: field(4),
+    startedAt: field(22),
+    cpuMs: (field(14) + field(15)) * TICK_MS,
+    childrenCpuMs: (field(16) + field(17)) * TICK_MS,
+    memory: field(24) * pageSize(),
+  };
+}
+
+/** Reads process tables. A process found to belong to nothing of interest is not read again while it lives. */
+export class ProcessReader {
+  private strangers = new Set<number>();
+
+  /** At least the trees under `roots`, less the strangers. */
+  read(roots: number[]): Promise<ProcessTable> {
+    if (process.platform !== 'linux') return readElsewhere(roots);
+    const pids = allPids();
+    const isNewRoot = roots.some((root) => this.strangers.has(root));
+    this.strangers = new Set(isNewRoot ? [] : pids.filter((pid) => this.strangers.has(pid)));
+    const known = pids.filter((pid) => !this.strangers.has(pid)).flatMap((pid) => readStat(pid) ?? []);
+    return Promise.resolve(new Map(known.map((info) => [info.pid, info])));
   }
-  return table;
+
+  ignore(pids: number[]): void {
+    for (const pid of pids) this.strangers.add(pid);
+  }
 }
 
 async function readElsewhere(roots: number[]): Promise<ProcessTable> {
@@ -74,11 +89,6 @@ async function readElsewhere(roots: number[]): Promise<ProcessTable> {
         { pid, parent: ppid, startedAt: 0, cpuMs: ctime, childrenCpuMs: 0, memory },
       ]),
   );
-}
-
-/** At least the trees under `roots`. */
-export function readProcesses(roots: number[]): Promise<ProcessTable> {
-  return process.platform === 'linux' ? Promise.resolve(readLinux()) : readElsewhere(roots);
 }
 
 /** What a process holds alone. A browser's processes share most of what is resident, which a sum would repeat. */

@@ -3,7 +3,7 @@ import type { RunEvent } from '../model/events.ts';
 import type { ProbeSpec } from '../model/plan.ts';
 import { listenersOn } from './listeners.ts';
 import { Machine } from './machine.ts';
-import { privateMemory, readProcesses } from './processes.ts';
+import { privateMemory, ProcessReader } from './processes.ts';
 import { ProcessTree } from './tree.ts';
 
 interface Probe {
@@ -21,6 +21,7 @@ function rootsOf(spec: ProbeSpec): number[] {
 export class Sampler {
   private readonly probes: Probe[];
   private readonly workers = new ProcessTree();
+  private readonly reader = new ProcessReader();
   private readonly machine = new Machine();
   private ownUsage = process.cpuUsage();
   private sampledAt = performance.now();
@@ -58,7 +59,7 @@ export class Sampler {
   }
 
   async sample(second: number): Promise<RunEvent[]> {
-    const table = await readProcesses([...this.workerPids, ...this.probes.flatMap(({ roots }) => roots)]);
+    const table = await this.reader.read([...this.workerPids, ...this.probes.flatMap(({ roots }) => roots)]);
     const overMs = Math.max(1, Math.round(this.sinceLastMs));
     this.sampledAt = performance.now();
     const events: RunEvent[] = [];
@@ -87,6 +88,8 @@ export class Sampler {
       (sum, one) => sum + privateMemory(one),
       process.memoryUsage.rss(),
     );
+    const trees = [this.workers, ...this.probes.map(({ tree }) => tree)];
+    this.reader.ignore([...table.keys()].filter((pid) => !trees.some(({ members }) => members.has(pid))));
     const { machine } = this;
     const health = {
       cores: machine.cores,

@@ -1,3 +1,4 @@
+import type { Session } from '../engines/engine.ts';
 import type { Step } from '../journey/api.ts';
 import { now, stamp } from '../journey/clock.ts';
 import { never, scopes, type Scope } from '../journey/scope.ts';
@@ -22,8 +23,7 @@ export interface StepsHost {
   patienceMs: number | null;
   admit(name: string): string;
   giveUp(error: Error, step: string): void;
-  /** Completes the activities with what the page knows about them. */
-  settle(activities: Activity[]): Promise<void>;
+  settle: Session['settle'];
 }
 
 /** Enough to place a message that is reported a little late, without growing with a long visit. */
@@ -136,7 +136,7 @@ export class Steps {
   private async record(step: Running, ended: Stamp, outcome: StepOutcome): Promise<void> {
     const { meter } = this.host;
     const activities = step.activities.splice(0);
-    await scopes.run(undefined, () => this.host.settle(activities));
+    const couldAsk = await scopes.run(undefined, () => this.host.settle(activities));
     // Whatever made a step fail, the user waited until then.
     if (outcome !== 'passed') activities.push({ kind: 'wait', began: ended, ended, failed: true });
     const { response, wall, server, driverClock } = stepTimes(
@@ -151,7 +151,7 @@ export class Steps {
     meter.time('step.server', labels, server);
     meter.time('step.page', labels, response - server);
     meter.count(`step.${outcome}`, labels);
-    if (driverClock) meter.count('step.driverClock', labels);
+    if (driverClock || !couldAsk) meter.count('step.driverClock', labels);
   }
 
   /** The innermost step that is running now. */

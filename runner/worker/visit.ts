@@ -68,7 +68,7 @@ export class Visit implements VisitHost {
       patienceMs: patience && drawPause(patience, this.stream('patience')),
       admit: (name) => this.meter.name('steps', name),
       giveUp: (error, step) => this.fail(error, step),
-      settle: async (activities) => this.session?.settle(activities),
+      settle: async (activities) => (await this.session?.settle(activities)) ?? true,
     });
   }
 

@@ -7,6 +7,8 @@ import { messageOf, UsageError } from '../../model/errors.ts';
 import type { Assignment } from '../../model/messages.ts';
 import type { Hosts } from '../../model/plan.ts';
 
+import { defaultFlags } from './internals.ts';
+
 export interface Chromium {
   browser: Browser;
   pid: number;
@@ -15,7 +17,18 @@ export interface Chromium {
   close(): Promise<void>;
 }
 
-const FLAGS = ['--disable-quic'];
+/**
+ * Savings that a page cannot see: no processes of their own for the GPU and the network, and a frame that is kept
+ * from a page's blank first document to the app's. Chromium reads only the last list of features, so Playwright's
+ * own are repeated.
+ */
+async function savingFlags(browserPath: string): Promise<string[]> {
+  const defaults = await defaultFlags(playwrightTest().chromium);
+  const extended = (flag: string, feature: string): string[] => defaults.filter((given) => given.startsWith(flag)).map((given) => `${given},${feature}`);
+  // Measured, and known to be safe, only here.
+  if (process.platform !== 'linux' || !/headless.shell/.test(browserPath)) return [];
+  return ['--in-process-gpu', ...extended('--enable-features=', 'NetworkServiceInProcess2'), ...extended('--disable-features=', 'RenderDocument')];
+}
 
 /** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */
 function blockingFlags({ block, allow }: Hosts): string[] {
@@ -42,7 +55,7 @@ export async function launchChromium({ browserPath, tempDir, plan }: Assignment)
       executablePath: browserPath,
       artifactsDir: join(folder, 'files'),
       env: { ...process.env, TMPDIR: folder },
-      args: [...FLAGS, ...blockingFlags(plan.hosts), ...(process.env.X_FLAGS?.split(' ') ?? [])],
+      args: ['--disable-quic', ...(await savingFlags(browserPath)), ...blockingFlags(plan.hosts)],
       // Playwright assumes a container's tiny /dev/shm, and has shared memory put on disk instead.
       ignoreDefaultArgs: hasRoomInSharedMemory() ? ['--disable-dev-shm-usage'] : [],
       handleSIGINT: false,

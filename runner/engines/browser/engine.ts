@@ -24,7 +24,7 @@ export interface EngineReports {
 
 const NO_SESSION: Session = {
   run: () => Promise.resolve(),
-  settle: () => Promise.resolve(),
+  settle: () => Promise.resolve(true),
   close: () => Promise.resolve(),
 };
 

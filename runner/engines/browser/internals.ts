@@ -1,6 +1,7 @@
 // All that busload takes from Playwright beyond its public API, on Node's side. (What the agent uses in the page is
 // `Injected` in page/protocol.ts.) The version is pinned, and the engine checks at start-up that these still work.
-import type { BrowserContext, Page } from 'playwright';
+import type { Writable } from 'node:stream';
+import type { BrowserContext, BrowserType, Page } from 'playwright';
 import { now } from '../../journey/clock.ts';
 import { AGENT, BINDING, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
 
@@ -77,6 +78,7 @@ export interface Hooks {
 }
 
 interface Session extends Cdp {
+  _connection: { _transport: { _pipeWrite: Writable } };
   emit(method: unknown, params: { name?: string }): boolean;
 }
 interface Progress {
@@ -288,9 +290,23 @@ export function installHooks(sample: Page, hooks: Hooks): void {
     'send',
     (_, [method, params], send) => {
       hooks.command(method, params);
-      return send();
+      // Playwright makes an error for every command, in case it fails. Its stack would show only Playwright's insides.
+      const { stackTraceLimit } = Error;
+      Error.stackTraceLimit = 0;
+      const sending = send();
+      Error.stackTraceLimit = stackTraceLimit;
+      return sending;
     },
   );
+  // Playwright writes each command to the browser in two pieces, and each write wakes a thread there.
+  const { _transport: transport } = page.delegate._mainFrameSession._client._connection;
+  wrap(transport, 'send', ({ _pipeWrite: pipe }, _, send) => {
+    if (pipe.writableCorked === 0) {
+      pipe.cork();
+      process.nextTick(() => pipe.uncork());
+    }
+    return send();
+  });
   // Every target passes through here while it is still paused.
   wrap<NetworkManager, [Session, unknown]>(
     page.delegate._networkManager,
@@ -301,6 +317,15 @@ export function installHooks(sample: Page, hooks: Hooks): void {
       return add();
     },
   );
+}
+
+/** The flags that Playwright starts Chromium with; none, if it does not say. */
+export async function defaultFlags(chromium: BrowserType): Promise<string[]> {
+  try {
+    return await serverSide<{ defaultArgs(options: object, persistent: boolean, profile: string): Promise<string[]> }>(chromium).defaultArgs({ headless: true }, true, '');
+  } catch {
+    return [];
+  }
 }
 
 export function removeHooks(): void {

@@ -23,6 +23,7 @@ export class PageClock {
   readonly navigationWaits = new WeakSet<Activity>();
   private notes: Timed[] = [];
   private heardAt = 0;
+  private hasNavigated = false;
   private readonly vitals = new Map<number, Vitals>();
   private readonly lateWatches = new Set<Promise<unknown>>();
   private readonly settled = new WeakSet<Activity>();
@@ -55,7 +56,12 @@ export class PageClock {
     setTimeout(() => this.lateWatches.delete(watch), LATE_WATCH_MS).unref();
   }
 
-  async drain(vitals: boolean): Promise<void> {
+  /** A document hears nothing of a navigation that the browser makes for it, so it must be asked first. */
+  async beforeNavigation(): Promise<void> {
+ if (this.hasNavigated) await this.drain(true);
+ this.hasNavigated = true; }
+
+  private async drain(vitals: boolean): Promise<void> {
     await within(
       ANSWER_MS,
       Promise.allSettled(this.worlds().map((world) => this.ask(world, { kind: 'drain', vitals }))),

@@ -80,9 +80,9 @@ export class BrowserSession implements Session {
     }
   }
 
-  settle(activities: Activity[]): Promise<void> {
-    return this.clock.settle(activities);
-  }
+  async settle(activities: Activity[]): Promise<boolean> {
+ await this.clock.settle(activities);
+ return this.profile.isHooked; }
 
   async close(failed: boolean): Promise<void> {
     await this.clock.recordVitals();

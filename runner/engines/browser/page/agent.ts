@@ -1,4 +1,5 @@
 // The agent: busload's code in every document, in Playwright's isolated world. It is bundled on its own.
+import { steadyCarets } from './caret.ts';
 import { now } from './changes.ts';
 import { release } from './goals.ts';
 import { drain, listen } from './notes.ts';
@@ -16,6 +17,7 @@ async function answer(injected: Injected, request: Request): Promise<Result> {
 }
 
 listen();
+steadyCarets();
 Object.assign(globalThis, {
   async [AGENT](injected: Injected, request: Request): Promise<Reply> {
     const receivedAt = now();

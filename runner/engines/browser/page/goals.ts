@@ -82,7 +82,7 @@ function perform(injected: Injected, element: Element, deed: Deed): Finding {
     case 'click': {
       const point = aim(injected, element);
       // Playwright's own guard: it swallows the click if something else is under the pointer when it lands.
-      const guard = point && injected.setupHitTargetInterceptor(element, 'mouse', point, false);
+      const guard = point && injected.setupHitTargetInterceptor(element, 'mouse', undefined, false);
       if (typeof guard !== 'object') return { met: false, obstacle: 'covered' };
       held = { element, stop: () => guard.stop() };
       return done(point);

@@ -58,7 +58,7 @@ function onScroll(): void {
   wake();
 }
 
-/** Nobody can ask a document that is gone, so it speaks first. */
+/** Nobody can ask a document that is gone, so it speaks first. A `pagehide` listener would slow every close. */
 function onLeave(): void {
   (globalThis as unknown as Record<string, ((notes: string) => void) | undefined>)[BINDING]?.(
     JSON.stringify(drain(true)),
@@ -79,7 +79,6 @@ export function listen(): void {
   document.addEventListener('load', wake, early);
   addEventListener('DOMContentLoaded', onMilestone);
   addEventListener('load', onMilestone);
-  addEventListener('pagehide', onLeave);
   const { navigation } = globalThis as { navigation?: EventTarget };
   navigation?.addEventListener('currententrychange', onUrlChange);
   navigation?.addEventListener('navigate', onNavigate);

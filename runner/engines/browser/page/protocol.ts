@@ -86,9 +86,7 @@ export interface Injected {
   expectHitTarget(point: Point, element: Element): unknown;
   setupHitTargetInterceptor(
     element: Element,
-    action: string,
-    point: Point,
-    block: boolean,
+    action: string, point: undefined, block: boolean,
   ): string | { stop(): unknown };
   fill(element: Element, value: string): string;
   focusNode(element: Element, resetSelection: boolean): string;

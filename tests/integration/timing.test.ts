@@ -1,0 +1,95 @@
+// Each reading is held against the page's own, so a slow machine moves both alike.
+import { expect, test } from 'vitest';
+import { journeyOf } from '../support/cli.ts';
+import { project, site } from '../support/scratch.ts';
+import { FRAME_PAGE, WAITS, waitsJourney, waitsPage } from '../support/waits.ts';
+
+/** Polling would read a 300 ms answer at least 70 ms late, and usually 500. */
+const TOLERANCE_MS = 40;
+const PAGES = { '/waits': waitsPage(`fetch('/answer?delay=300')`), '/frame': FRAME_PAGE, '/answer': 'ok' };
+
+test.each([
+  ['on a still page', {}, []],
+  ['with a clock ticking', { query: 'ticking' }, []],
+  ['in a frame from another site', { query: 'ticking', framedIn: 'other' }, []],
+  ['without the fast path', { query: 'ticking' }, ['--no-fast-path']],
+])('every kind of wait reads the time that the page took, %s', async (_, options: any, flags) => {
+  const { url, port } = await site(PAGES);
+  const body = waitsJourney({ ...options, framedIn: options.framedIn && `http://localhost:${port}` });
+  const { summary, code } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url, ...flags);
+  expect(code).toBe(0);
+  for (const name of Object.keys(WAITS)) {
+    const { response, server, driverClock } = summary.steps[name]!;
+    expect.soft(Math.abs(response.max! - summary.metrics.times[name]!.max!), name).toBeLessThan(TOLERANCE_MS);
+    expect.soft(server.max, name).toBeGreaterThan(290);
+    expect.soft(driverClock, name).toBe(0);
+  }
+});
+
+test('a state that came while the user was thinking is dated back, also beside a ticking clock', async () => {
+  const { url } = await site(PAGES);
+  const body = waitsJourney({ query: 'ticking', between: `await think('700ms');` });
+  const { summary } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
+  for (const name of ['toBeVisible', 'toHaveText', 'text beside a clock', 'toBeHidden', 'waitFor', 'toHaveCount', 'waitForURL']) {
+    expect.soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name).toBeLessThan(TOLERANCE_MS);
+    expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
+  }
+  // The page cannot date a change in a shadow root that it had not been told of, and says so.
+  expect(summary.steps['shadow DOM']!.driverClock).toBe(1);
+});
+
+test('a response runs across a navigation, from the click to the state on the next page', async () => {
+  const { url } = await site({
+    '/': `<a href="/next?delay=200" onpointerdown="sessionStorage.at = performance.timeOrigin + event.timeStamp">Go</a>`,
+    '/next': `<body><script>setTimeout(() => { document.body.append('Arrived'); window.at = performance.timeOrigin + performance.now() }, 150)</script>`,
+  });
+  const body = `
+    await page.goto('/');
+    await step('link', async () => { await page.getByText('Go').click(); await page.getByText('Arrived').waitFor(); });
+    metrics.time('link', await page.evaluate(() => window.at - sessionStorage.at));
+    await page.goto('/');
+    await step('url', async () => { await page.getByText('Go').click(); await page.waitForURL('**/next*'); });
+    metrics.time('url', await page.evaluate(() => performance.timeOrigin + performance.getEntriesByType('navigation')[0].loadEventStart - sessionStorage.at));
+    await step('goto', async () => { await page.goto('/next?delay=200'); await page.getByText('Arrived').waitFor(); });
+    metrics.time('goto', await page.evaluate(() => window.at - performance.timeOrigin));`;
+  const { summary } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
+  for (const name of ['link', 'url', 'goto']) {
+    expect.soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name).toBeLessThan(TOLERANCE_MS);
+    expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
+  }
+  expect(summary.vitals.ttfb!.count).toBe(5);
+});
+
+test('waits that the page cannot date, failures and think time are all accounted for', async () => {
+  const { url } = await site({
+    '/': `<button onclick="fetch('/answer?delay=300')">Ask</button>
+      <button onclick="for (const end = performance.now() + 300; performance.now() < end; );">Spin</button>`,
+    '/answer': 'ok',
+  });
+  const body = `
+    await page.goto('/');
+    const ask = () => page.getByText('Ask').click();
+    await step('response', () => Promise.all([page.waitForResponse('**/answer*'), ask()]));
+    await step('timer', async () => { await ask(); await new Promise((resolve) => setTimeout(resolve, 300)); });
+    await step('evaluate', async () => { await ask(); await page.evaluate(() => fetch('/answer?delay=300').then(() => 1)); });
+    await step('fails', async () => { await ask(); await page.getByText('Never').waitFor({ timeout: 600 }); }).catch(() => {});
+    await step('spin', () => page.getByText('Spin').click());
+    await step('outer', async () => {
+      await think('1500ms');
+      metrics.count('value', await step('inner', async () => { await new Promise((resolve) => setTimeout(resolve, 100)); return 7; }));
+    });`;
+  const { summary, stdout } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
+  const { steps } = summary;
+  for (const name of ['response', 'timer', 'evaluate', 'fails']) {
+    expect.soft(steps[name]!.response.max, name).toBeGreaterThan(name === 'fails' ? 590 : 295);
+    expect.soft(steps[name]!.driverClock, name).toBe(1);
+  }
+  expect(stdout).toMatch(/4 of 7 step times on the driver's clock/);
+  expect(steps.fails).toMatchObject({ passed: 0, failed: 1 });
+  expect(steps.spin!.page.max).toBeGreaterThan(299);
+  expect(steps.spin!.server.max).toBe(0);
+  expect(steps['outer > inner']!.response).toEqual(steps['outer > inner']!.wall);
+  expect(steps.outer!.response.max).toBeGreaterThan(98);
+  expect(steps.outer!.response.max).toBeLessThan(1500);
+  expect(summary.metrics.counts.value).toBe(7);
+});

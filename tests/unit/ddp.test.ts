@@ -1,0 +1,152 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { Channel } from '../../runner/ddp/channel.ts';
+import { DdpTracker, type Call } from '../../runner/ddp/tracker.ts';
+
+const FOLDER = new URL('../samples/ddp/', import.meta.url);
+
+function listen() {
+  const seen = { began: [] as Call[], ended: [] as Call[], sessions: [] as string[], data: [] as any[], messages: 0, other: 0 };
+  const tracker = new DdpTracker({
+    message: () => seen.messages++,
+    data: (collection, _bytes, subscription) => seen.data.push([collection, subscription]),
+    callBegan: (call) => seen.began.push(call),
+    callEnded: (call) => seen.ended.push(call),
+    sessionOpened: (_ms, isReconnect) => seen.sessions.push(isReconnect ? 'reopened' : 'opened'),
+    sessionClosed: (lost) => seen.sessions.push(lost ? 'lost' : 'closed'),
+  });
+  const open = (framing: 'raw' | 'sockjs', at = 0) => new Channel(framing, at, tracker, { opened() {}, message: () => seen.other++ });
+  return { seen, tracker, open };
+}
+
+function linesOf(file: string): any[] {
+  return readFileSync(new URL(file, FOLDER), 'utf8').trim().split('\n').map((line) => JSON.parse(line)).filter(({ transport }) => transport !== 'http');
+}
+
+function replay(file: string) {
+  const { seen, tracker, open } = listen();
+  let [channel, current] = [undefined as Channel | undefined, ''];
+  for (const { t, dir, transport, url, data } of linesOf(file)) {
+    const session = url?.replace(/\/xhr.*/, '');
+    if (url && (transport !== 'sockjs-xhr' || session !== current)) {
+      channel?.close(t, true);
+      [channel, current] = [open(transport === 'websocket' ? 'raw' : 'sockjs', t), session];
+    }
+    channel!.frame(dir === 'send' ? 'sent' : 'received', data, t);
+  }
+  tracker.close(1e9);
+  return seen;
+}
+
+const files = readdirSync(FOLDER).filter((name) => name.endsWith('.jsonl'));
+const matching = (pattern: RegExp) => files.filter((name) => pattern.test(name));
+
+describe('real transcripts', () => {
+  test.each(matching(/sockjs-(websocket|xhr)|reconnect/))('%s: every method is paired with its answers', (file) => {
+    // The truth is read from the raw text, with none of the code under test.
+    const lines = linesOf(file).map((line) => ({ ...line, text: line.data.replaceAll('\\', '') }));
+    const sent = lines.flatMap(({ dir, t, text }) =>
+      dir === 'send' ? text.split('{"msg":').filter((part: string) => part.startsWith('"method"')).map((part: string) => ({ t, name: /"method":"([^"]+)"/.exec(part)![1], id: /"id":"(\d+)"/.exec(part)![1] })) : [],
+    );
+    const timeOf = (pattern: RegExp) => lines.find(({ dir, text }) => dir === 'recv' && pattern.test(text)).t;
+    const truth = sent.map(({ t, name, id }) => {
+      const [resultAt, updatedAt] = [timeOf(new RegExp(`"result","id":"${id}"`)), timeOf(new RegExp(`"methods":\\[[^\\]]*"${id}"`))];
+      return { name, sentAt: t, resultAt, updatedAt, endedAt: Math.max(resultAt, updatedAt), outcome: 'answered' };
+    });
+    const { began, ended, other } = replay(file);
+    expect(truth.length).toBeGreaterThan(5);
+    expect(began.filter(({ kind }) => kind === 'method')).toMatchObject(truth);
+    expect(ended).toHaveLength(began.length);
+    expect(ended.every(({ outcome }) => outcome === 'answered')).toBe(true);
+    expect(other).toBe(0);
+  });
+
+  test.each(matching(/sockjs-(websocket|xhr)/))('%s: a subscription is timed once, though login repeats its ready', (file) => {
+    const { ended, data } = replay(file);
+    expect(ended.filter(({ kind }) => kind === 'subscription').map(({ name }) => name).sort()).toEqual([
+      'history', 'meteor.loginServiceConfiguration', 'meteor_autoupdate_clientVersions', 'questions', 'response',
+    ]);
+    expect(data.filter(([, subscription]) => subscription === 'questions')).toEqual([['questions', 'questions'], ['questions', 'questions']]);
+  });
+
+  test.each(matching(/reconnect/))('%s: the new session is a reconnect, and its subscriptions are new calls', (file) => {
+    const { sessions, ended } = replay(file);
+    expect(sessions).toEqual(['opened', 'lost', 'reopened', 'closed']);
+    expect(ended.filter(({ name }) => name === 'questions')).toHaveLength(2);
+  });
+
+  test.each(matching(/raw-errors/))('%s: errors have their codes, and a repeated subscription is no call', (file) => {
+    const { ended } = replay(file);
+    expect(ended.filter(({ errorCode }) => errorCode).map(({ name, errorCode }) => `${name} ${errorCode}`)).toEqual(
+      expect.arrayContaining(['no.such.method 404', 'answers.save 400', 'no.such.publication 404', 'response not-found', 'answers.save 500']),
+    );
+    expect(ended.filter(({ outcome }) => outcome === 'unanswered')).toEqual([]);
+  });
+
+  test.each(matching(/control/))('%s: heartbeats, closes and a refused version open no session', (file) => {
+    expect(replay(file)).toMatchObject({ sessions: [], began: [] });
+  });
+});
+
+describe('what the transcripts do not show', () => {
+  const say = (channel: Channel, direction: 'sent' | 'received', at: number, message: object) => channel.frame(direction, JSON.stringify(message), at);
+  const connect = (channel: Channel, at: number, session: string, old?: string) => {
+    say(channel, 'sent', at, { msg: 'connect', session: old });
+    if (session) say(channel, 'received', at, { msg: 'connected', session });
+    return channel;
+  };
+  const METHOD = { msg: 'method', id: '1', method: 'save' };
+
+  test('a method that is sent again after reconnecting is one call, timed from the first time', () => {
+    const { seen, open } = listen();
+    const first = connect(open('raw'), 0, 'a');
+    say(first, 'sent', 10, METHOD);
+    first.close(20, true);
+    connect(open('raw'), 100, '', 'a').close(110, true);
+    const third = connect(open('raw'), 500, 'b', 'a');
+    say(third, 'sent', 501, METHOD);
+    say(third, 'received', 510, { msg: 'updated', methods: ['1'] });
+    say(third, 'received', 520, { msg: 'result', id: '1' });
+    expect(seen.began).toHaveLength(1);
+    expect(seen.ended).toMatchObject([{ sentAt: 10, endedAt: 520, outcome: 'answered' }]);
+  });
+
+  test('a call with only half its answer ends unanswered, with the time that it waited', () => {
+    const { seen, tracker, open } = listen();
+    const channel = connect(open('raw'), 0, 'a');
+    say(channel, 'sent', 10, METHOD);
+    say(channel, 'received', 20, { msg: 'result', id: '1' });
+    expect(tracker.isWaiting).toBe(true);
+    tracker.close(5000);
+    expect(seen.ended).toMatchObject([{ resultAt: 20, endedAt: 5000, outcome: 'unanswered' }]);
+  });
+
+  test('another protocol is counted, and not taken for DDP', () => {
+    const { seen, open } = listen();
+    const channel = open('raw');
+    channel.frame('received', 'hello', 0);
+    channel.frame('sent', '{"type":"join"}', 1);
+    channel.frame('received', Buffer.of(1, 2), 2);
+    expect(seen).toMatchObject({ other: 3, messages: 0 });
+  });
+
+  test('whatever the app sends, nothing throws and every call ends once', () => {
+    const field = fc.oneof(fc.constantFrom('1', '2', ['1'], { error: 1 }), fc.jsonValue({ maxDepth: 1 }));
+    const msg = fc.constantFrom('connect', 'connected', 'method', 'sub', 'unsub', 'result', 'updated', 'ready', 'nosub', 'added');
+    const message = fc.record({ msg, id: field, error: field, methods: field, subs: field, name: field, session: field }).map((value) => JSON.stringify(value));
+    fc.assert(
+      fc.property(fc.array(fc.tuple(fc.boolean(), fc.oneof(message, fc.json(), fc.string())), { maxLength: 30 }), fc.boolean(), (frames, framed) => {
+        const { seen, tracker, open } = listen();
+        const channel = open(framed ? 'sockjs' : 'raw');
+        for (const [sent, text] of [[true, '{"msg":"connect"}'] as const, ...frames]) {
+          channel.frame(sent ? 'sent' : 'received', framed ? (sent ? '' : 'a') + JSON.stringify([text]) : text, 0);
+          if (framed) channel.frame('received', `a${text}`, 0);
+        }
+        tracker.close(1);
+        for (const call of seen.began) expect(seen.ended.filter((ended) => ended === call)).toHaveLength(1);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+});

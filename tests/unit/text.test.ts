@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { describeError } from '../../runner/journey/failure.ts';
+import { scrubber, secretsIn } from '../../runner/journey/scrub.ts';
+import { plain, table } from '../../runner/outputs/text.ts';
+
+test('secrets are found by their names and in URLs', () => {
+  const found = secretsIn({ API_TOKEN: 'tok-123456', MONGO_URL: 'mongodb://u:hunter22@db/x', HOME: '/home/ann', headers: { Authorization: 'Bearer abcdef' }, password: 'no' });
+  expect(found).toEqual(expect.arrayContaining(['tok-123456', 'hunter22', 'abcdef']));
+  expect(found).not.toEqual(expect.arrayContaining([expect.stringMatching(/^(no|\/home\/ann)$/)]));
+});
+
+test("secrets, a row's values and URLs' credentials and queries are taken out, however they are spelt", () => {
+  const scrub = scrubber(['p@ss (1)'], { name: "Ann O'Neil", age: '7' });
+  expect(scrub(`p@ss (1) /u/Ann%20O'Neil getByText('Ann O\\'Neil') 7 http://u:pw@host/a?token=x end`)).toBe(
+    "<secret> /u/<name> getByText('<name>') 7 http://host/a end",
+  );
+});
+
+test("an error keeps what was awaited and why it failed, and not Playwright's log of what was typed", () => {
+  const log = `locator.fill: Timeout 500ms exceeded.\nCall log:\n  - waiting for getByLabel('Password')\n  - fill("hunter2")\n  - element is not editable\n`;
+  expect(describeError(new Error(log))).toBe("locator.fill: Timeout 500ms exceeded; waiting for getByLabel('Password'); element is not editable");
+  expect([describeError('text'), describeError({ code: 7 }), describeError(new TypeError('bad'))]).toEqual(['text', 'Threw { code: 7 }', 'TypeError: bad']);
+});
+
+test('text from the app cannot drive the terminal', () => {
+  expect(plain('a\u001b[2Jb\u001b]0;title\u0007c\rd\ne\u009bf')).not.toMatch(/\p{Cc}|title/u);
+});
+
+test('columns line up in any script', () => {
+  expect(table([['step', 'n'], ['送信', '10']], (_, text) => text)).toEqual(['step   n', '送信  10']);
+});
