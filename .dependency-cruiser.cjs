@@ -15,7 +15,12 @@ const PURE = '^runner/(model|schedule|metrics|ddp|gate|analysis)/';
 
 module.exports = {
   forbidden: [
-    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
     { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
     {
       name: 'shipped-code-needs-no-dev-package',
@@ -32,7 +37,11 @@ module.exports = {
       to: { dependencyTypes: ['core'], pathNot: '^(node:)?crypto$' },
     },
     never('coordinator-runs-no-journey', '^runner/coordinator/', '^runner/(worker|engines)/'),
-    never('workers-know-no-coordinator', '^runner/(worker|engines|journey)/', '^runner/(coordinator|config|storage|gate)/'),
+    never(
+      'workers-know-no-coordinator',
+      '^runner/(worker|engines|journey)/',
+      '^runner/(coordinator|config|storage|gate)/',
+    ),
     never('engines-know-no-worker', '^runner/engines/', '^runner/worker/'),
     never('nothing-imports-the-cli', '^(runner/(?!cli/)|dashboard/)', '^runner/cli/'),
     only('the-agent-stands-alone', '^runner/engines/browser/page/', ['^runner/metrics/response\\.ts$']),
@@ -45,6 +54,9 @@ module.exports = {
     doNotFollow: { path: 'node_modules' },
     tsPreCompilationDeps: true,
     tsConfig: { fileName: 'tsconfig.json' },
-    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'require', 'node', 'default', 'types'] },
+    enhancedResolveOptions: {
+      exportsFields: ['exports'],
+      conditionNames: ['import', 'require', 'node', 'default', 'types'],
+    },
   },
 };

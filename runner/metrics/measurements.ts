@@ -65,13 +65,11 @@ function steps(totals: Totals, scenario?: string): Record<string, StepSummary> {
       page: totals.histogram('step.page', tags).timing(),
       driverClock: totals.count('step.driverClock', tags),
       calls: (['method', 'subscription', 'http'] as const).flatMap((kind) =>
-        totals
-          .values('name', `${kinds[kind]}.calls`, inStep)
-          .map((call) => ({
-            kind,
-            name: call,
-            count: totals.count(`${kinds[kind]}.calls`, { ...inStep, name: call }),
-          })),
+        totals.values('name', `${kinds[kind]}.calls`, inStep).map((call) => ({
+          kind,
+          name: call,
+          count: totals.count(`${kinds[kind]}.calls`, { ...inStep, name: call }),
+        })),
       ),
       ...(totals.has('ddp.messages') && { ddp: traffic(totals, 'ddp', inStep) }),
     };

@@ -95,7 +95,8 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
       if (end.at - readingSince > SLOW_READ_MS) byDriver(end.at);
     } else if (actedAt === undefined) {
       // A mere bound that is no earlier than the wait itself would only measure the thinking.
-      if (awaited) byPage(awaited, end.at, kind === 'wait' && (awaited.exact || (awaited.at ?? 0) < activity.began.at));
+      if (awaited)
+        byPage(awaited, end.at, kind === 'wait' && (awaited.exact || (awaited.at ?? 0) < activity.began.at));
       else byDriver(end.at);
     } else if (done) byPage(done, end.at);
     else byDriver(end.at);

@@ -63,7 +63,9 @@ export class Feed implements RunFeed {
       plannedMs: run.plannedMs,
       warmupMs: run.plan.warmupMs,
       users: end ? 0 : users.now,
-      get summary() { return summary(); },
+      get summary() {
+        return summary();
+      },
       timeline: points,
       failures: [...recentFailures],
     };

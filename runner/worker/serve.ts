@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { rmdirSync } from 'node:fs';
 import { sleep, within } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { UsageError } from '../model/errors.ts';
@@ -13,12 +14,21 @@ const CLOSE_MS = 5000;
 
 type Message<Type> = Extract<ToWorker, { type: Type }>;
 
+function removeIfEmpty(folder: string): void {
+  try {
+    rmdirSync(folder);
+  } catch {
+    // Another worker is still there.
+  }
+}
+
 /** Takes a worker process through one run. `release` lets the process end by itself once it has nothing left to do. */
 export async function serve(transport: Transport<ToWorker, FromWorker>, release: () => void): Promise<void> {
   const stopped = new AbortController();
   const early: RunEvent[] = [];
   let worker: Worker | undefined;
   let prepared: Prepared | undefined;
+  let tempDir: string | undefined;
   let loadError: UsageError | undefined;
   const stop = (): void => {
     stopped.abort();
@@ -32,6 +42,8 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
 
   transport.onClose(() => {
     stop();
+    // The coordinator would have removed it. This succeeds for the last worker to leave.
+    process.once('exit', () => tempDir && removeIfEmpty(tempDir));
     // With nobody to report to, leave even if a visit does not end. Playwright takes its browsers along.
     void sleep(CLOSE_MS).then(() => process.exit(1));
   });
@@ -54,6 +66,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     const starting = next('start');
     const assignment = await next('prepare');
     if (!assignment) return;
+    tempDir = assignment.tempDir;
     prepared = await prepare(assignment, {
       browser: (pid, running) => transport.send({ type: 'browser', pid, running }),
       lost: (message) =>

@@ -27,7 +27,9 @@ let cgroups = 0;
 
 /** The kernel's own count, which misses no process however short its life. It takes the right to make a cgroup. */
 function createCgroup(): string | undefined {
-  const root = ['/sys/fs/cgroup', '/sys/fs/cgroup/unified'].find((folder) => existsSync(`${folder}/cgroup.controllers`));
+  const root = ['/sys/fs/cgroup', '/sys/fs/cgroup/unified'].find((folder) =>
+    existsSync(`${folder}/cgroup.controllers`),
+  );
   const own = /^0::(.*)$/m.exec(readText('/proc/self/cgroup') ?? '')?.[1];
   const folder = `${root}${own}/busload-bench-${process.pid}-${cgroups++}`;
   try {
@@ -38,7 +40,11 @@ function createCgroup(): string | undefined {
   }
 }
 
-export async function measure({ argv, env, cwd }: Command, hasVisitor: () => Promise<boolean>, withMemory = false): Promise<Measurement> {
+export async function measure(
+  { argv, env, cwd }: Command,
+  hasVisitor: () => Promise<boolean>,
+  withMemory = false,
+): Promise<Measurement> {
   const cgroup = createCgroup();
   const enter = cgroup ? 'echo $$ > "$0/cgroup.procs" && ' : '';
   const startedAt = performance.now();
@@ -57,7 +63,8 @@ export async function measure({ argv, env, cwd }: Command, hasVisitor: () => Pro
   const tree = new ProcessTree();
   let sampledMs = 0;
   const follow = async () => (sampledMs += tree.update(await new ProcessReader().read([]), [child.pid!]));
-  const cpuMs = async () => (cgroup ? Number(/usage_usec (\d+)/.exec(readText(`${cgroup}/cpu.stat`)!)![1]) / 1000 : follow());
+  const cpuMs = async () =>
+    cgroup ? Number(/usage_usec (\d+)/.exec(readText(`${cgroup}/cpu.stat`)!)![1]) / 1000 : follow();
   const isRunning = () => child.exitCode === null && child.signalCode === null;
 
   while (isRunning() && !(await hasVisitor())) await sleep(25);
@@ -66,7 +73,9 @@ export async function measure({ argv, env, cwd }: Command, hasVisitor: () => Pro
   while (isRunning()) {
     if (withMemory || !cgroup) await follow();
     if (withMemory) {
-      const pss = [...tree.members.keys()].map((pid) => Number(/^Pss: +(\d+)/m.exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0));
+      const pss = [...tree.members.keys()].map((pid) =>
+        Number(/^Pss: +(\d+)/m.exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0),
+      );
       result.peakPss = Math.max(result.peakPss, 1024 * pss.reduce((a, b) => a + b, 0));
     }
     await Promise.race([closed, sleep(withMemory ? 1500 : 200)]);
@@ -74,7 +83,10 @@ export async function measure({ argv, env, cwd }: Command, hasVisitor: () => Pro
   await closed;
   result.cpuMs = (await cpuMs()) - startupCpuMs;
   result.exitCode = child.exitCode;
-  if (child.exitCode !== 0) console.error(`${argv.slice(0, 3).join(' ')} exited with ${child.exitCode ?? child.signalCode}:\n${stderr.slice(-600)}`);
+  if (child.exitCode !== 0)
+    console.error(
+      `${argv.slice(0, 3).join(' ')} exited with ${child.exitCode ?? child.signalCode}:\n${stderr.slice(-600)}`,
+    );
   for (let tries = 0; cgroup && existsSync(cgroup) && tries < 50; tries++) {
     try {
       rmdirSync(cgroup);

@@ -8,7 +8,10 @@ import { startFixture } from '../support/fixture.ts';
 import { measure, type Command, type Measurement } from './measure.ts';
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
-const onPath = (name: string) => process.env.PATH?.split(delimiter).map((folder) => join(folder, name)).find((path) => existsSync(path));
+const onPath = (name: string) =>
+  process.env.PATH?.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
 
 export interface Setup {
   users: number;
@@ -39,8 +42,20 @@ export function busload(...flags: string[]): Tool {
     name: ['busload', ...flags].join(' '),
     command: ({ users, visits, rampMs, durationMs }, url) => ({
       argv: [
-        ...[process.execPath, here('../../bin/busload.js'), 'run', here('peers/busload.js'), '--json', '--url', url, '--users', `${users}`],
-        ...(visits ? ['--visits', `${visits}`, '--allow-saturation'] : ['--ramp', `${rampMs}ms`, '--duration', `${durationMs}ms`]),
+        ...[
+          process.execPath,
+          here('../../bin/busload.js'),
+          'run',
+          here('peers/busload.js'),
+          '--json',
+          '--url',
+          url,
+          '--users',
+          `${users}`,
+        ],
+        ...(visits
+          ? ['--visits', `${visits}`, '--allow-saturation']
+          : ['--ramp', `${rampMs}ms`, '--duration', `${durationMs}ms`]),
         ...flags,
       ],
     }),
@@ -75,13 +90,26 @@ const artillery: Tool = {
     // Its script must find Artillery's own Playwright, and it writes beside the script.
     for (const file of ['artillery.ts', 'flows.js']) cpSync(here(`peers/${file}`), join(folder, file));
     const home = dirname(dirname(realpathSync(artilleryPath!)));
-    symlinkSync(existsSync(join(home, 'node_modules/@playwright')) ? join(home, 'node_modules') : dirname(home), join(folder, 'node_modules'));
+    symlinkSync(
+      existsSync(join(home, 'node_modules/@playwright')) ? join(home, 'node_modules') : dirname(home),
+      join(folder, 'node_modules'),
+    );
     return {
-      argv: [process.env.BENCH_ARTILLERY_NODE ?? process.execPath, realpathSync(artilleryPath!), 'run', '--quiet', '--output', 'report.json', 'artillery.ts'],
+      argv: [
+        process.env.BENCH_ARTILLERY_NODE ?? process.execPath,
+        realpathSync(artilleryPath!),
+        'run',
+        '--quiet',
+        '--output',
+        'report.json',
+        'artillery.ts',
+      ],
       env: { ARTILLERY_DISABLE_TELEMETRY: 'true' },
     };
   },
-  median: (_stdout, folder) => JSON.parse(readFileSync(join(folder, 'report.json'), 'utf8')).aggregate.summaries['browser.step.Next'].median,
+  median: (_stdout, folder) =>
+    JSON.parse(readFileSync(join(folder, 'report.json'), 'utf8')).aggregate.summaries['browser.step.Next']
+      .median,
 };
 
 export const rivals: Tool[] = [...(artilleryPath ? [artillery] : []), ...(k6Path ? [k6] : [])];
@@ -105,7 +133,9 @@ async function meteorApp(url: string) {
 
 /** Each run has a server of its own, so that several can go at once and still be counted apart. */
 export async function runTool(tool: Tool, setup: Setup): Promise<Outcome> {
-  const app = setup.meteorUrl ? await meteorApp(setup.meteorUrl) : await startFixture(['--delay', `answers.save=${setup.delayMs ?? 100}`]);
+  const app = setup.meteorUrl
+    ? await meteorApp(setup.meteorUrl)
+    : await startFixture(['--delay', `answers.save=${setup.delayMs ?? 100}`]);
   const cwd = mkdtempSync(join(tmpdir(), 'busload-bench-'));
   try {
     const { argv, env } = tool.command(setup, app.url, cwd);
@@ -120,10 +150,20 @@ export async function runTool(tool: Tool, setup: Setup): Promise<Outcome> {
       BENCH_DURATION_MS: `${setup.durationMs ?? Infinity}`,
     };
     const hasVisitor = async () => (await app.stats()).pageLoads > 0;
-    const result = await measure({ argv, cwd, env: { ...shared, ...env, ...setup.env } }, hasVisitor, setup.withMemory);
+    const result = await measure(
+      { argv, cwd, env: { ...shared, ...env, ...setup.env } },
+      hasVisitor,
+      setup.withMemory,
+    );
     const { completed } = await app.stats();
-    if (setup.visits && completed !== setup.visits) throw new Error(`${tool.name} completed ${completed} of ${setup.visits} surveys`);
-    return { ...result, completed, cpuMsPerVisit: result.cpuMs / completed, medianMs: tool.median(result.stdout, cwd) };
+    if (setup.visits && completed !== setup.visits)
+      throw new Error(`${tool.name} completed ${completed} of ${setup.visits} surveys`);
+    return {
+      ...result,
+      completed,
+      cpuMsPerVisit: result.cpuMs / completed,
+      medianMs: tool.median(result.stdout, cwd),
+    };
   } finally {
     await app.stop();
     rmSync(cwd, { recursive: true, force: true });

@@ -42,7 +42,10 @@ describe('awkward pages', () => {
   }, 300_000);
 
   test.each(Object.entries<any>(CASES))('%s', (name, { fails = false, either, fast }) => {
-    const [plain, quick, slow] = ['plain', 'fast', 'slow'].map((way) => ({ ...outcomes[way][name], byPlaywright: undefined }));
+    const [plain, quick, slow] = ['plain', 'fast', 'slow'].map((way) => ({
+      ...outcomes[way][name],
+      byPlaywright: undefined,
+    }));
     if (!either) expect('error' in plain, plain.error).toBe(fails);
     expect(quick).toEqual(plain);
     expect(slow).toEqual(plain);
@@ -57,7 +60,18 @@ describe('awkward pages', () => {
 test('the server sees the same requests, calls and answers with the fast path on and off', async () => {
   const serverSide = async (...flags: string[]) => {
     const app = await fixture();
-    const { code, summary } = await project().run(SURVEY, '--url', app.url, '--users', '2', '--think-scale', '0', '--seed', 'same', ...flags);
+    const { code, summary } = await project().run(
+      SURVEY,
+      '--url',
+      app.url,
+      '--users',
+      '2',
+      '--think-scale',
+      '0',
+      '--seed',
+      'same',
+      ...flags,
+    );
     expect(code).toBe(0);
     const { methods, subscriptions, requests } = await app.stats();
     const surveys = (await app.log()).surveys.map((survey) => JSON.stringify(survey)).sort();

@@ -30,8 +30,18 @@ test('a state that came while the user was thinking is dated back, also beside a
   const { url } = await site(PAGES);
   const body = waitsJourney({ query: 'ticking', between: `await think('700ms');` });
   const { summary } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
-  for (const name of ['toBeVisible', 'toHaveText', 'text beside a clock', 'toBeHidden', 'waitFor', 'toHaveCount', 'waitForURL']) {
-    expect.soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name).toBeLessThan(TOLERANCE_MS);
+  for (const name of [
+    'toBeVisible',
+    'toHaveText',
+    'text beside a clock',
+    'toBeHidden',
+    'waitFor',
+    'toHaveCount',
+    'waitForURL',
+  ]) {
+    expect
+      .soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name)
+      .toBeLessThan(TOLERANCE_MS);
     expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
   }
   // The page cannot date a change in a shadow root that it had not been told of, and says so.
@@ -54,7 +64,9 @@ test('a response runs across a navigation, from the click to the state on the ne
     metrics.time('goto', await page.evaluate(() => window.at - performance.timeOrigin));`;
   const { summary } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
   for (const name of ['link', 'url', 'goto']) {
-    expect.soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name).toBeLessThan(TOLERANCE_MS);
+    expect
+      .soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name)
+      .toBeLessThan(TOLERANCE_MS);
     expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
   }
   expect(summary.vitals.ttfb!.count).toBe(5);

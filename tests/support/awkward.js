@@ -6,7 +6,8 @@ const COVER = '<div id="cover" style="position:fixed;inset:0"></div>';
 const click = ({ page }) => page.getByRole('button', { name: 'Go' }).click();
 const check = ({ page }) => page.getByLabel('Box').check();
 const fill = ({ page }) => page.getByLabel('Field').fill('12');
-const frame = (html) => `<iframe id="frame" srcdoc="${`${html}<script>${SPY}</script>`.replaceAll('"', '&quot;')}"></iframe>`;
+const frame = (html) =>
+  `<iframe id="frame" srcdoc="${`${html}<script>${SPY}</script>`.replaceAll('"', '&quot;')}"></iframe>`;
 
 /** Logs what the app sees, and whether Playwright's own code looked for an element. */
 export const SPY = `
@@ -25,31 +26,67 @@ export const SPY = `
 export const CASES = {
   'a plain button': { html: GO, act: click, fast: true },
   'a button that comes late': { html: later(`document.body.innerHTML = '${GO}'`), act: click, fast: true },
-  'a button that is enabled late': { html: '<button id="go" disabled>Go</button>' + later('go.disabled = false'), act: click, fast: true },
+  'a button that is enabled late': {
+    html: '<button id="go" disabled>Go</button>' + later('go.disabled = false'),
+    act: click,
+    fast: true,
+  },
   'a disabled button': { html: '<button disabled>Go</button>', act: click, fails: true },
   'a button in a disabled fieldset': { html: `<fieldset disabled>${GO}</fieldset>`, act: click, fails: true },
-  'an aria-disabled button': { html: '<div role="button" aria-disabled="true">Go</div>', act: click, fails: true },
-  'an inert button': { html: `<div inert>${GO}</div>`, act: ({ page }) => page.locator('#go').click(), fails: true },
-  'a hidden button': { html: '<button id="go" hidden>Go</button>', act: ({ page }) => page.locator('#go').click(), fails: true },
+  'an aria-disabled button': {
+    html: '<div role="button" aria-disabled="true">Go</div>',
+    act: click,
+    fails: true,
+  },
+  'an inert button': {
+    html: `<div inert>${GO}</div>`,
+    act: ({ page }) => page.locator('#go').click(),
+    fails: true,
+  },
+  'a hidden button': {
+    html: '<button id="go" hidden>Go</button>',
+    act: ({ page }) => page.locator('#go').click(),
+    fails: true,
+  },
   'two buttons': { html: '<button>Go</button><button>Go on</button>', act: click, fails: true },
   'an overlay': { html: GO + COVER, act: click, fails: true },
   'an overlay that goes': { html: GO + COVER + later('cover.remove()'), act: click, fast: true },
-  'an overlay that lets clicks through': { html: `${GO}<div style="position:fixed;inset:0;pointer-events:none"></div>`, act: click, fast: true },
+  'an overlay that lets clicks through': {
+    html: `${GO}<div style="position:fixed;inset:0;pointer-events:none"></div>`,
+    act: click,
+    fast: true,
+  },
   'an overlay that comes on hover': {
     html: `<button id="go" onmouseover="cover.hidden = false">Go</button><div id="cover" hidden style="position:fixed;inset:0"></div>`,
     act: click,
     fails: true,
   },
-  'a modal dialog': { html: `${GO}<dialog id="box">Hi</dialog><script>box.showModal()</script>`, act: ({ page }) => page.locator('#go').click(), fails: true },
+  'a modal dialog': {
+    html: `${GO}<dialog id="box">Hi</dialog><script>box.showModal()</script>`,
+    act: ({ page }) => page.locator('#go').click(),
+    fails: true,
+  },
   'a button far below': { html: `<div style="height:3000px"></div>${GO}`, act: click, fast: true },
-  'a button in a scrolled box': { html: `<div style="height:60px;overflow:auto"><div style="height:300px"></div>${GO}</div>`, act: click, fast: true },
+  'a button in a scrolled box': {
+    html: `<div style="height:60px;overflow:auto"><div style="height:300px"></div>${GO}</div>`,
+    act: click,
+    fast: true,
+  },
   'a button under a sticky bar': {
     html: `<div style="position:fixed;inset:0 0 40% 0"></div><div style="height:3000px"></div>${GO}<div style="height:3000px"></div>`,
     act: click,
     fast: true,
   },
-  'a button off the screen': { html: '<button style="position:fixed;left:-500px">Go</button>', act: click, fails: true },
-  'a turned button': { html: '<button id="go" style="margin:80px;rotate:40deg">Go</button>', act: click, fast: true },
+  'a button off the screen': {
+    html: '<button style="position:fixed;left:-500px">Go</button>',
+    act: click,
+    fails: true,
+  },
+  'a turned button': {
+    html: '<button id="go" style="margin:80px;rotate:40deg">Go</button>',
+    act: click,
+    fast: true,
+  },
   'a button that CSS keeps moving': {
     html: `<style>@keyframes m { to { margin-left: 900px } } button { animation: m 60s linear }</style>${GO}`,
     act: click,
@@ -65,14 +102,27 @@ export const CASES = {
     act: click,
     fast: true,
   },
-  'a button that is replaced on hover': { html: `<p><button id="old" onmouseover='this.outerHTML = \`${GO}\`'>Go</button></p>`, act: click, only: 'click' },
+  'a button that is replaced on hover': {
+    html: `<p><button id="old" onmouseover='this.outerHTML = \`${GO}\`'>Go</button></p>`,
+    act: click,
+    only: 'click',
+  },
   'a button in a shadow root': {
-    html: `<div id="host"></div><script>host.attachShadow({ mode: 'open' })</script>` + later(`host.shadowRoot.innerHTML = '${GO}'`),
+    html:
+      `<div id="host"></div><script>host.attachShadow({ mode: 'open' })</script>` +
+      later(`host.shadowRoot.innerHTML = '${GO}'`),
     act: click,
     fast: true,
   },
-  'a button in a frame': { html: () => frame(GO), act: ({ page }) => page.frameLocator('iframe').getByText('Go').click() },
-  'a button in a covered frame': { html: () => frame(GO) + COVER, act: ({ page }) => page.frameLocator('iframe').getByText('Go').click(), fails: true },
+  'a button in a frame': {
+    html: () => frame(GO),
+    act: ({ page }) => page.frameLocator('iframe').getByText('Go').click(),
+  },
+  'a button in a covered frame': {
+    html: () => frame(GO) + COVER,
+    act: ({ page }) => page.frameLocator('iframe').getByText('Go').click(),
+    fails: true,
+  },
   'text in a hidden frame': {
     html: () => `<div style="visibility:hidden">${frame(GO)}</div>`,
     act: ({ page, expect }) => expect(page.frameLocator('iframe').getByText('Go')).toBeVisible(),
@@ -87,57 +137,145 @@ export const CASES = {
     act: async ({ page }) => (await page.getByText('Go').click(), new URL(page.url()).pathname),
     fast: true,
   },
-  'a wait across a navigation': { html: later(`location = '/next'`), act: ({ page }) => page.getByText('Next page').waitFor(), fast: true },
-  'a button that opens an alert': { html: `<button id="go" onclick="alert('hi')">Go</button>`, act: click, fast: true },
+  'a wait across a navigation': {
+    html: later(`location = '/next'`),
+    act: ({ page }) => page.getByText('Next page').waitFor(),
+    fast: true,
+  },
+  'a button that opens an alert': {
+    html: `<button id="go" onclick="alert('hi')">Go</button>`,
+    act: click,
+    fast: true,
+  },
   'a forced click': { html: GO + COVER, act: ({ page }) => page.locator('#go').click({ force: true }) },
   'a trial click': { html: GO, act: ({ page }) => page.locator('#go').click({ trial: true }) },
   'a right click': { html: GO, act: ({ page }) => page.locator('#go').click({ button: 'right' }) },
   'a locator handler': {
     html: GO + COVER,
     async act({ page }) {
-      await page.addLocatorHandler(page.locator('#cover'), (cover) => cover.evaluate((node) => node.remove()), { times: 1 });
+      await page.addLocatorHandler(
+        page.locator('#cover'),
+        (cover) => cover.evaluate((node) => node.remove()),
+        { times: 1 },
+      );
       await click({ page });
     },
   },
   'a checkbox': { html: '<label><input id="box" type="checkbox"> Box</label>', act: check, fast: true },
-  'a checked checkbox': { html: '<label><input type="checkbox" checked> Box</label>', act: check, fast: true },
-  'a checkbox that refuses': { html: '<label><input id="box" type="checkbox" onclick="return false"> Box</label>', act: check, fails: true },
+  'a checked checkbox': {
+    html: '<label><input type="checkbox" checked> Box</label>',
+    act: check,
+    fast: true,
+  },
+  'a checkbox that refuses': {
+    html: '<label><input id="box" type="checkbox" onclick="return false"> Box</label>',
+    act: check,
+    fails: true,
+  },
   'a checkbox that is drawn anew': {
     html: `<label><input id="box" type="checkbox" onchange="this.outerHTML = '<input id=box type=checkbox checked>'"> Box</label>`,
     act: check,
     either: true,
   },
-  'a checkbox that removes itself': { html: `<label><input id="box" type="checkbox" onchange="this.remove()"> Box</label>`, act: check, either: true },
-  'unchecking a radio': { html: '<label><input type="radio" checked> Box</label>', act: ({ page }) => page.getByLabel('Box').uncheck(), fails: true },
+  'a checkbox that removes itself': {
+    html: `<label><input id="box" type="checkbox" onchange="this.remove()"> Box</label>`,
+    act: check,
+    either: true,
+  },
+  'unchecking a radio': {
+    html: '<label><input type="radio" checked> Box</label>',
+    act: ({ page }) => page.getByLabel('Box').uncheck(),
+    fails: true,
+  },
   'checking a text field': { html: '<label><input> Box</label>', act: check, fails: true },
   'a field': { html: '<label>Field <input id="field" value="old"></label>', act: fill, fast: true },
-  'clearing a field': { html: '<label>Field <input id="field" value="old"></label>', act: ({ page }) => page.getByLabel('Field').clear(), fast: true },
+  'clearing a field': {
+    html: '<label>Field <input id="field" value="old"></label>',
+    act: ({ page }) => page.getByLabel('Field').clear(),
+    fast: true,
+  },
   'a read-only field': { html: '<label>Field <input readonly></label>', act: fill, fails: true },
   'a slider': { html: '<label>Field <input id="field" type="range"></label>', act: fill, fast: true },
-  'letters in a number field': { html: '<label>Field <input type="number"></label>', act: ({ page }) => page.getByLabel('Field').fill('x'), fails: true },
-  'editable content': { html: '<div id="field" aria-label="Field" contenteditable>old</div>', act: fill, fast: true },
+  'letters in a number field': {
+    html: '<label>Field <input type="number"></label>',
+    act: ({ page }) => page.getByLabel('Field').fill('x'),
+    fails: true,
+  },
+  'editable content': {
+    html: '<div id="field" aria-label="Field" contenteditable>old</div>',
+    act: fill,
+    fast: true,
+  },
   'Enter in a form': {
     html: '<form action="/next"><input id="field"></form>',
     act: async ({ page }) => (await page.locator('input').press('Enter'), new URL(page.url()).pathname),
     fast: true,
   },
-  'an unknown key': { html: '<input id="field">', act: ({ page }) => page.locator('input').press('Nope'), fails: true },
-  typing: { html: '<input id="field">', act: ({ page }) => page.locator('input').pressSequentially('aé'), fast: true },
+  'an unknown key': {
+    html: '<input id="field">',
+    act: ({ page }) => page.locator('input').press('Nope'),
+    fails: true,
+  },
+  typing: {
+    html: '<input id="field">',
+    act: ({ page }) => page.locator('input').pressSequentially('aé'),
+    fast: true,
+  },
   'an option that comes late': {
     html: '<select id="list"><option>A</select>' + later(`list.add(new Option('Bee', 'b'))`),
     act: ({ page }) => page.locator('select').selectOption('Bee'),
     fast: true,
   },
-  'a missing option': { html: '<select><option>A</select>', act: ({ page }) => page.locator('select').selectOption('B'), fails: true },
-  'a disabled option': { html: '<select><option>A<option disabled>B</select>', act: ({ page }) => page.locator('select').selectOption('B'), fails: true },
-  'the wrong text': { html: '<p>One</p>', act: ({ page, expect }) => expect(page.locator('p')).toHaveText('Two'), fails: true },
-  'text of nothing, negated': { html: '', act: ({ page, expect }) => expect(page.locator('p')).not.toHaveText('Two'), fails: true },
-  'nothing, not visible': { html: '', act: ({ page, expect }) => expect(page.locator('p')).not.toBeVisible(), fast: true },
-  'two that should be one': { html: '<p>One<p>One', act: ({ page, expect }) => expect(page.locator('p')).toBeVisible(), fails: true },
-  'two hidden that should be one': { html: '<p hidden><p hidden>', act: ({ page }) => page.locator('p').waitFor({ state: 'hidden' }), fails: true },
-  'a list of texts': { html: '<p>One<p>Two', act: ({ page, expect }) => expect(page.locator('p')).toHaveText(['One', /T/]), fast: true },
-  'a count of none': { html: '<p>' + later(`document.querySelector('p').remove()`), act: ({ page, expect }) => expect(page.locator('p')).toHaveCount(0), fast: true },
-  'a value that a script sets': { html: '<input id="field">' + later(`field.value = 'x'`), act: ({ page, expect }) => expect(page.locator('input')).toHaveValue('x'), fast: true },
+  'a missing option': {
+    html: '<select><option>A</select>',
+    act: ({ page }) => page.locator('select').selectOption('B'),
+    fails: true,
+  },
+  'a disabled option': {
+    html: '<select><option>A<option disabled>B</select>',
+    act: ({ page }) => page.locator('select').selectOption('B'),
+    fails: true,
+  },
+  'the wrong text': {
+    html: '<p>One</p>',
+    act: ({ page, expect }) => expect(page.locator('p')).toHaveText('Two'),
+    fails: true,
+  },
+  'text of nothing, negated': {
+    html: '',
+    act: ({ page, expect }) => expect(page.locator('p')).not.toHaveText('Two'),
+    fails: true,
+  },
+  'nothing, not visible': {
+    html: '',
+    act: ({ page, expect }) => expect(page.locator('p')).not.toBeVisible(),
+    fast: true,
+  },
+  'two that should be one': {
+    html: '<p>One<p>One',
+    act: ({ page, expect }) => expect(page.locator('p')).toBeVisible(),
+    fails: true,
+  },
+  'two hidden that should be one': {
+    html: '<p hidden><p hidden>',
+    act: ({ page }) => page.locator('p').waitFor({ state: 'hidden' }),
+    fails: true,
+  },
+  'a list of texts': {
+    html: '<p>One<p>Two',
+    act: ({ page, expect }) => expect(page.locator('p')).toHaveText(['One', /T/]),
+    fast: true,
+  },
+  'a count of none': {
+    html: '<p>' + later(`document.querySelector('p').remove()`),
+    act: ({ page, expect }) => expect(page.locator('p')).toHaveCount(0),
+    fast: true,
+  },
+  'a value that a script sets': {
+    html: '<input id="field">' + later(`field.value = 'x'`),
+    act: ({ page, expect }) => expect(page.locator('input')).toHaveValue('x'),
+    fast: true,
+  },
   'a rule that a script edits': {
     html: '<style>p { display: none }</style><p>One</p>' + later(`document.styleSheets[0].deleteRule(0)`),
     act: ({ page, expect }) => expect(page.locator('p')).toBeVisible(),
@@ -150,11 +288,15 @@ export const CASES = {
   },
   'a title and a URL': {
     html: later(`document.title = 'New'; location.hash = 'x'`),
-    act: ({ page, expect }) => Promise.all([expect(page).toHaveTitle('New'), expect(page).toHaveURL(/#x/)]).then(() => 'both'),
+    act: ({ page, expect }) =>
+      Promise.all([expect(page).toHaveTitle('New'), expect(page).toHaveURL(/#x/)]).then(() => 'both'),
     fast: true,
   },
   'a broken selector': { html: '', act: ({ page }) => page.locator('p[').click(), fails: true },
-  'a handle from a wait': { html: '<p>One</p>', act: async ({ page }) => (await page.waitForSelector('p')).textContent() },
+  'a handle from a wait': {
+    html: '<p>One</p>',
+    act: async ({ page }) => (await page.waitForSelector('p')).textContent(),
+  },
 };
 
 /** Goes through the cases, and gives for each how it ended and what the page saw. */
@@ -171,9 +313,14 @@ export async function tryAll(context, baseExpect, url) {
       (value) => ({ value: value ?? null }),
       (error) => ({ error: error.message.split('\n')[0] }),
     );
-    const { seen = [], byPlaywright = false } = await page.evaluate(() => ({ seen: top.seen, byPlaywright: top.byPlaywright }));
+    const { seen = [], byPlaywright = false } = await page.evaluate(() => ({
+      seen: top.seen,
+      byPlaywright: top.byPlaywright,
+    }));
     // How often the mouse moved over a page that never took the click depends on the retries.
-    const kept = seen.filter((entry) => (only ? entry.startsWith(only) : !fails || !entry.startsWith('mousemove')));
+    const kept = seen.filter((entry) =>
+      only ? entry.startsWith(only) : !fails || !entry.startsWith('mousemove'),
+    );
     outcomes[name] = { ...outcome, seen: kept, byPlaywright };
     await page.close();
   };

@@ -100,7 +100,8 @@ export class Project {
   async run(...args: string[]): Promise<Ended & { summary: Summary; out: string }> {
     const out = `run-${++this.runs}`;
     const ended = await this.cli('run', '--allow-saturation', '--out', out, ...args);
-    if (!this.has(`${out}/summary.json`)) throw new Error(`No summary; exit code ${ended.code}:\n${ended.output}`);
+    if (!this.has(`${out}/summary.json`))
+      throw new Error(`No summary; exit code ${ended.code}:\n${ended.output}`);
     return { ...ended, out, summary: this.summary(out) };
   }
 

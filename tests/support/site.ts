@@ -29,5 +29,11 @@ export async function startSite(pages: Record<string, string | RequestListener>)
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;
-  return { url: `http://127.0.0.1:${port}`, port, server, requests, stop: () => server.close().closeAllConnections() };
+  return {
+    url: `http://127.0.0.1:${port}`,
+    port,
+    server,
+    requests,
+    stop: () => server.close().closeAllConnections(),
+  };
 }

@@ -2,15 +2,39 @@
 
 /** By step: what the page does when the answer comes, what it did when asked, and how the journey waits. */
 export const WAITS: Record<string, { answer: string; ask?: string; wait: string }> = {
-  toBeVisible: { answer: `out.innerHTML = '<h2>Done</h2>'`, wait: `expect(root.getByRole('heading', { name: 'Done' })).toBeVisible()` },
-  toHaveText: { answer: `out.textContent = 'Saved'`, ask: `out.textContent = 'Saving'`, wait: `expect(root.locator('#out')).toHaveText('Saved')` },
-  'text beside a clock': { answer: `out.textContent = 'Saved'`, wait: `expect(root.locator('main')).toContainText('Saved')` },
-  toBeHidden: { answer: `out.innerHTML = ''`, ask: `out.innerHTML = '<i>Wait</i>'`, wait: `expect(root.getByText('Wait')).toBeHidden()` },
-  'hidden by class': { answer: `out.className = 'off'`, ask: `out.innerHTML = '<i>Wait</i>'`, wait: `expect(root.getByText('Wait')).toBeHidden()` },
+  toBeVisible: {
+    answer: `out.innerHTML = '<h2>Done</h2>'`,
+    wait: `expect(root.getByRole('heading', { name: 'Done' })).toBeVisible()`,
+  },
+  toHaveText: {
+    answer: `out.textContent = 'Saved'`,
+    ask: `out.textContent = 'Saving'`,
+    wait: `expect(root.locator('#out')).toHaveText('Saved')`,
+  },
+  'text beside a clock': {
+    answer: `out.textContent = 'Saved'`,
+    wait: `expect(root.locator('main')).toContainText('Saved')`,
+  },
+  toBeHidden: {
+    answer: `out.innerHTML = ''`,
+    ask: `out.innerHTML = '<i>Wait</i>'`,
+    wait: `expect(root.getByText('Wait')).toBeHidden()`,
+  },
+  'hidden by class': {
+    answer: `out.className = 'off'`,
+    ask: `out.innerHTML = '<i>Wait</i>'`,
+    wait: `expect(root.getByText('Wait')).toBeHidden()`,
+  },
   waitFor: { answer: `late.hidden = false`, wait: `root.getByText('Late').waitFor()` },
   toHaveCount: { answer: `out.innerHTML = '<li>a<li>b'`, wait: `expect(root.locator('li')).toHaveCount(2)` },
-  'shadow DOM': { answer: `host.shadowRoot.innerHTML = '<b>Deep</b>'`, wait: `root.getByText('Deep').waitFor()` },
-  'the next action': { answer: `next.disabled = false`, wait: `root.getByRole('button', { name: 'Next' }).click()` },
+  'shadow DOM': {
+    answer: `host.shadowRoot.innerHTML = '<b>Deep</b>'`,
+    wait: `root.getByText('Deep').waitFor()`,
+  },
+  'the next action': {
+    answer: `next.disabled = false`,
+    wait: `root.getByRole('button', { name: 'Next' }).click()`,
+  },
   waitForURL: { answer: `history.pushState(null, '', '/pushed')`, wait: `frame.waitForURL('**/pushed')` },
 };
 

@@ -7,7 +7,10 @@ import { ROOT } from '../support/cli.ts';
 
 const journey = 'journeys/survey.ts';
 async function planOf(config: any, flags: any = {}, journeys: string[] = []) {
-  const given = checkConfig({ url: 'http://app.test', scenarios: { survey: { journey } }, ...config }, 'config');
+  const given = checkConfig(
+    { url: 'http://app.test', scenarios: { survey: { journey } }, ...config },
+    'config',
+  );
   return (await resolveJob(applyFlags(settingsOf(given, ROOT), journeys, flags))).plan;
 }
 
@@ -24,7 +27,17 @@ test.each([
   [{ load: { rate: '1/s' } }, 'a rate needs an end'],
   [{ load: { burst: 5, ramp: '1s' } }, '"ramp" has no meaning'],
   [{ load: { users: 5, ramp: '1m', duration: '30s' } }, 'ramp is longer'],
-  [{ load: { stages: [{ duration: '1s', users: 1 }, { duration: '1s', rate: '1/s' }] } }, 'each stage'],
+  [
+    {
+      load: {
+        stages: [
+          { duration: '1s', users: 1 },
+          { duration: '1s', rate: '1/s' },
+        ],
+      },
+    },
+    'each stage',
+  ],
   [{ load: { burst: 5, duration: '10s', front: '8s', tail: '5s' } }, 'front and tail'],
   [{ load: { users: 1, duration: '10s' }, warmup: '10s' }, 'warm-up takes all'],
   [{ url: 'localhost:3000' }, 'did you mean http://localhost:3000?'],
@@ -39,24 +52,35 @@ test.each([
 
 describe('flags and config', () => {
   test('with no load, one user makes one visit', async () => {
-    expect((await planOf({})).loads).toMatchObject([{ shape: { kind: 'users', once: true, stages: [{ to: 1 }] } }]);
+    expect((await planOf({})).loads).toMatchObject([
+      { shape: { kind: 'users', once: true, stages: [{ to: 1 }] } },
+    ]);
   });
 
   test("a shape from a flag replaces the config's, and keeps its duration", async () => {
     const config = { load: { users: 40, pace: '5s', ramp: '30s', duration: '5m' } };
-    expect((await planOf(config, { users: 3 })).loads).toMatchObject([{ durationMs: 300_000, shape: { paceMs: 5000, stages: [{ to: 3, durationMs: 30_000 }] } }]);
-    expect((await planOf(config, { burst: 9 })).loads).toMatchObject([{ shape: { kind: 'burst', people: 9, overMs: 300_000 } }]);
+    expect((await planOf(config, { users: 3 })).loads).toMatchObject([
+      { durationMs: 300_000, shape: { paceMs: 5000, stages: [{ to: 3, durationMs: 30_000 }] } },
+    ]);
+    expect((await planOf(config, { burst: 9 })).loads).toMatchObject([
+      { shape: { kind: 'burst', people: 9, overMs: 300_000 } },
+    ]);
   });
 
   test("a scenario's own load ends with the top-level one", async () => {
     const scenarios = { survey: { journey, weight: 9 }, admin: { journey, load: { users: 1, start: '1m' } } };
     const { loads } = await planOf({ scenarios, load: { burst: 50 } });
     expect(loads[1]).toMatchObject({ startMs: 60_000, durationMs: 240_000, shape: { once: false } });
-    expect((await planOf({ scenarios }, { users: 7, duration: '2m' }, ['admin'])).loads).toMatchObject([{ shape: { stages: [{ to: 7 }] } }]);
+    expect((await planOf({ scenarios }, { users: 7, duration: '2m' }, ['admin'])).loads).toMatchObject([
+      { shape: { stages: [{ to: 7 }] } },
+    ]);
   });
 
   test("thresholds from flags add to the config's", async () => {
-    const plan = await planOf({ thresholds: { step: ['max<9'] }, fastPath: false }, { threshold: ['step: avg<5'], fastPath: true });
+    const plan = await planOf(
+      { thresholds: { step: ['max<9'] }, fastPath: false },
+      { threshold: ['step: avg<5'], fastPath: true },
+    );
     expect(plan.thresholds.map(({ testText }) => testText)).toEqual(['max<9', 'avg<5']);
     expect(plan.fastPath).toBe(false);
   });

@@ -7,7 +7,14 @@ import { DdpTracker, type Call } from '../../runner/ddp/tracker.ts';
 const FOLDER = new URL('../samples/ddp/', import.meta.url);
 
 function listen() {
-  const seen = { began: [] as Call[], ended: [] as Call[], sessions: [] as string[], data: [] as any[], messages: 0, other: 0 };
+  const seen = {
+    began: [] as Call[],
+    ended: [] as Call[],
+    sessions: [] as string[],
+    data: [] as any[],
+    messages: 0,
+    other: 0,
+  };
   const tracker = new DdpTracker({
     message: () => seen.messages++,
     data: (collection, _bytes, subscription) => seen.data.push([collection, subscription]),
@@ -16,12 +23,17 @@ function listen() {
     sessionOpened: (_ms, isReconnect) => seen.sessions.push(isReconnect ? 'reopened' : 'opened'),
     sessionClosed: (lost) => seen.sessions.push(lost ? 'lost' : 'closed'),
   });
-  const open = (framing: 'raw' | 'sockjs', at = 0) => new Channel(framing, at, tracker, { opened() {}, message: () => seen.other++ });
+  const open = (framing: 'raw' | 'sockjs', at = 0) =>
+    new Channel(framing, at, tracker, { opened() {}, message: () => seen.other++ });
   return { seen, tracker, open };
 }
 
 function linesOf(file: string): any[] {
-  return readFileSync(new URL(file, FOLDER), 'utf8').trim().split('\n').map((line) => JSON.parse(line)).filter(({ transport }) => transport !== 'http');
+  return readFileSync(new URL(file, FOLDER), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+    .filter(({ transport }) => transport !== 'http');
 }
 
 function replay(file: string) {
@@ -43,46 +55,98 @@ const files = readdirSync(FOLDER).filter((name) => name.endsWith('.jsonl'));
 const matching = (pattern: RegExp) => files.filter((name) => pattern.test(name));
 
 describe('real transcripts', () => {
-  test.each(matching(/sockjs-(websocket|xhr)|reconnect/))('%s: every method is paired with its answers', (file) => {
-    // The truth is read from the raw text, with none of the code under test.
-    const lines = linesOf(file).map((line) => ({ ...line, text: line.data.replaceAll('\\', '') }));
-    const sent = lines.flatMap(({ dir, t, text }) =>
-      dir === 'send' ? text.split('{"msg":').filter((part: string) => part.startsWith('"method"')).map((part: string) => ({ t, name: /"method":"([^"]+)"/.exec(part)![1], id: /"id":"(\d+)"/.exec(part)![1] })) : [],
-    );
-    const timeOf = (pattern: RegExp) => lines.find(({ dir, text }) => dir === 'recv' && pattern.test(text)).t;
-    const truth = sent.map(({ t, name, id }) => {
-      const [resultAt, updatedAt] = [timeOf(new RegExp(`"result","id":"${id}"`)), timeOf(new RegExp(`"methods":\\[[^\\]]*"${id}"`))];
-      return { name, sentAt: t, resultAt, updatedAt, endedAt: Math.max(resultAt, updatedAt), outcome: 'answered' };
-    });
-    const { began, ended, other } = replay(file);
-    expect(truth.length).toBeGreaterThan(5);
-    expect(began.filter(({ kind }) => kind === 'method')).toMatchObject(truth);
-    expect(ended).toHaveLength(began.length);
-    expect(ended.every(({ outcome }) => outcome === 'answered')).toBe(true);
-    expect(other).toBe(0);
-  });
+  test.each(matching(/sockjs-(websocket|xhr)|reconnect/))(
+    '%s: every method is paired with its answers',
+    (file) => {
+      // The truth is read from the raw text, with none of the code under test.
+      const lines = linesOf(file).map((line) => ({ ...line, text: line.data.replaceAll('\\', '') }));
+      const sent = lines.flatMap(({ dir, t, text }) =>
+        dir === 'send'
+          ? text
+              .split('{"msg":')
+              .filter((part: string) => part.startsWith('"method"'))
+              .map((part: string) => ({
+                t,
+                name: /"method":"([^"]+)"/.exec(part)![1],
+                id: /"id":"(\d+)"/.exec(part)![1],
+              }))
+          : [],
+      );
+      const timeOf = (pattern: RegExp) =>
+        lines.find(({ dir, text }) => dir === 'recv' && pattern.test(text)).t;
+      const truth = sent.map(({ t, name, id }) => {
+        const [resultAt, updatedAt] = [
+          timeOf(new RegExp(`"result","id":"${id}"`)),
+          timeOf(new RegExp(`"methods":\\[[^\\]]*"${id}"`)),
+        ];
+        return {
+          name,
+          sentAt: t,
+          resultAt,
+          updatedAt,
+          endedAt: Math.max(resultAt, updatedAt),
+          outcome: 'answered',
+        };
+      });
+      const { began, ended, other } = replay(file);
+      expect(truth.length).toBeGreaterThan(5);
+      expect(began.filter(({ kind }) => kind === 'method')).toMatchObject(truth);
+      expect(ended).toHaveLength(began.length);
+      expect(ended.every(({ outcome }) => outcome === 'answered')).toBe(true);
+      expect(other).toBe(0);
+    },
+  );
 
-  test.each(matching(/sockjs-(websocket|xhr)/))('%s: a subscription is timed once, though login repeats its ready', (file) => {
-    const { ended, data } = replay(file);
-    expect(ended.filter(({ kind }) => kind === 'subscription').map(({ name }) => name).sort()).toEqual([
-      'history', 'meteor.loginServiceConfiguration', 'meteor_autoupdate_clientVersions', 'questions', 'response',
-    ]);
-    expect(data.filter(([, subscription]) => subscription === 'questions')).toEqual([['questions', 'questions'], ['questions', 'questions']]);
-  });
+  test.each(matching(/sockjs-(websocket|xhr)/))(
+    '%s: a subscription is timed once, though login repeats its ready',
+    (file) => {
+      const { ended, data } = replay(file);
+      expect(
+        ended
+          .filter(({ kind }) => kind === 'subscription')
+          .map(({ name }) => name)
+          .sort(),
+      ).toEqual([
+        'history',
+        'meteor.loginServiceConfiguration',
+        'meteor_autoupdate_clientVersions',
+        'questions',
+        'response',
+      ]);
+      expect(data.filter(([, subscription]) => subscription === 'questions')).toEqual([
+        ['questions', 'questions'],
+        ['questions', 'questions'],
+      ]);
+    },
+  );
 
-  test.each(matching(/reconnect/))('%s: the new session is a reconnect, and its subscriptions are new calls', (file) => {
-    const { sessions, ended } = replay(file);
-    expect(sessions).toEqual(['opened', 'lost', 'reopened', 'closed']);
-    expect(ended.filter(({ name }) => name === 'questions')).toHaveLength(2);
-  });
+  test.each(matching(/reconnect/))(
+    '%s: the new session is a reconnect, and its subscriptions are new calls',
+    (file) => {
+      const { sessions, ended } = replay(file);
+      expect(sessions).toEqual(['opened', 'lost', 'reopened', 'closed']);
+      expect(ended.filter(({ name }) => name === 'questions')).toHaveLength(2);
+    },
+  );
 
-  test.each(matching(/raw-errors/))('%s: errors have their codes, and a repeated subscription is no call', (file) => {
-    const { ended } = replay(file);
-    expect(ended.filter(({ errorCode }) => errorCode).map(({ name, errorCode }) => `${name} ${errorCode}`)).toEqual(
-      expect.arrayContaining(['no.such.method 404', 'answers.save 400', 'no.such.publication 404', 'response not-found', 'answers.save 500']),
-    );
-    expect(ended.filter(({ outcome }) => outcome === 'unanswered')).toEqual([]);
-  });
+  test.each(matching(/raw-errors/))(
+    '%s: errors have their codes, and a repeated subscription is no call',
+    (file) => {
+      const { ended } = replay(file);
+      expect(
+        ended.filter(({ errorCode }) => errorCode).map(({ name, errorCode }) => `${name} ${errorCode}`),
+      ).toEqual(
+        expect.arrayContaining([
+          'no.such.method 404',
+          'answers.save 400',
+          'no.such.publication 404',
+          'response not-found',
+          'answers.save 500',
+        ]),
+      );
+      expect(ended.filter(({ outcome }) => outcome === 'unanswered')).toEqual([]);
+    },
+  );
 
   test.each(matching(/control/))('%s: heartbeats, closes and a refused version open no session', (file) => {
     expect(replay(file)).toMatchObject({ sessions: [], began: [] });
@@ -90,7 +154,8 @@ describe('real transcripts', () => {
 });
 
 describe('what the transcripts do not show', () => {
-  const say = (channel: Channel, direction: 'sent' | 'received', at: number, message: object) => channel.frame(direction, JSON.stringify(message), at);
+  const say = (channel: Channel, direction: 'sent' | 'received', at: number, message: object) =>
+    channel.frame(direction, JSON.stringify(message), at);
   const connect = (channel: Channel, at: number, session: string, old?: string) => {
     say(channel, 'sent', at, { msg: 'connect', session: old });
     if (session) say(channel, 'received', at, { msg: 'connected', session });
@@ -133,19 +198,40 @@ describe('what the transcripts do not show', () => {
 
   test('whatever the app sends, nothing throws and every call ends once', () => {
     const field = fc.oneof(fc.constantFrom('1', '2', ['1'], { error: 1 }), fc.jsonValue({ maxDepth: 1 }));
-    const msg = fc.constantFrom('connect', 'connected', 'method', 'sub', 'unsub', 'result', 'updated', 'ready', 'nosub', 'added');
-    const message = fc.record({ msg, id: field, error: field, methods: field, subs: field, name: field, session: field }).map((value) => JSON.stringify(value));
+    const msg = fc.constantFrom(
+      'connect',
+      'connected',
+      'method',
+      'sub',
+      'unsub',
+      'result',
+      'updated',
+      'ready',
+      'nosub',
+      'added',
+    );
+    const message = fc
+      .record({ msg, id: field, error: field, methods: field, subs: field, name: field, session: field })
+      .map((value) => JSON.stringify(value));
     fc.assert(
-      fc.property(fc.array(fc.tuple(fc.boolean(), fc.oneof(message, fc.json(), fc.string())), { maxLength: 30 }), fc.boolean(), (frames, framed) => {
-        const { seen, tracker, open } = listen();
-        const channel = open(framed ? 'sockjs' : 'raw');
-        for (const [sent, text] of [[true, '{"msg":"connect"}'] as const, ...frames]) {
-          channel.frame(sent ? 'sent' : 'received', framed ? (sent ? '' : 'a') + JSON.stringify([text]) : text, 0);
-          if (framed) channel.frame('received', `a${text}`, 0);
-        }
-        tracker.close(1);
-        for (const call of seen.began) expect(seen.ended.filter((ended) => ended === call)).toHaveLength(1);
-      }),
+      fc.property(
+        fc.array(fc.tuple(fc.boolean(), fc.oneof(message, fc.json(), fc.string())), { maxLength: 30 }),
+        fc.boolean(),
+        (frames, framed) => {
+          const { seen, tracker, open } = listen();
+          const channel = open(framed ? 'sockjs' : 'raw');
+          for (const [sent, text] of [[true, '{"msg":"connect"}'] as const, ...frames]) {
+            channel.frame(
+              sent ? 'sent' : 'received',
+              framed ? (sent ? '' : 'a') + JSON.stringify([text]) : text,
+              0,
+            );
+            if (framed) channel.frame('received', `a${text}`, 0);
+          }
+          tracker.close(1);
+          for (const call of seen.began) expect(seen.ended.filter((ended) => ended === call)).toHaveLength(1);
+        },
+      ),
       { seed: 1, numRuns: 300 },
     );
   });

@@ -10,7 +10,10 @@ const parse = (text: string) => parseThreshold(...splitThreshold(text));
 
 describe('reading thresholds', () => {
   test.each([
-    ['step{name:submit}: p(95)<500', { metric: 'step', tags: { name: 'submit' }, aggregate: { percentile: 95 }, operator: '<', limit: 500 }],
+    [
+      'step{name:submit}: p(95)<500',
+      { metric: 'step', tags: { name: 'submit' }, aggregate: { percentile: 95 }, operator: '<', limit: 500 },
+    ],
     ['step{ name: a > b , scenario:x }:avg <= 1.5s', { tags: { name: 'a > b', scenario: 'x' }, limit: 1500 }],
     ['http{name:GET /survey/:id}: max<1s', { tags: { name: 'GET /survey/:id' } }],
     ['step{name:"a, {b}: \\"c\\""}: med<1', { tags: { name: 'a, {b}: "c"' } }],
@@ -39,16 +42,52 @@ describe('reading thresholds', () => {
     ['cpu: count<5', 'no test'],
     ['cpu: avg<5s', 'no unit'],
   ])('%s is refused', (text, words) => {
-    expect(() => parse(text)).toThrow(expect.toSatisfy(({ message, hint }: any) => `${message} ${hint}`.includes(words)));
+    expect(() => parse(text)).toThrow(
+      expect.toSatisfy(({ message, hint }: any) => `${message} ${hint}`.includes(words)),
+    );
   });
 
   test('any name can be written as a JSON string', () => {
-    const name = fc.string({ unit: fc.oneof(fc.constantFrom(...',}{":\\ '), fc.string({ unit: 'binary', minLength: 1, maxLength: 1 })), minLength: 1 });
-    fc.assert(fc.property(name, (given) => parse(`step{name:${JSON.stringify(given)},scenario:s}: max<1`).tags.name === given), { seed: 1 });
+    const name = fc.string({
+      unit: fc.oneof(
+        fc.constantFrom(...',}{":\\ '),
+        fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }),
+      ),
+      minLength: 1,
+    });
+    fc.assert(
+      fc.property(
+        name,
+        (given) => parse(`step{name:${JSON.stringify(given)},scenario:s}: max<1`).tags.name === given,
+      ),
+      { seed: 1 },
+    );
   });
 
   test('any other text is read or refused, and never crashes', () => {
-    const text = fc.string({ unit: fc.constantFrom('step', 'cpu', 'constructor', '{', '}', ':', ',', '"', '\\', 'name', 'p(', ')', '9', '<', '=', ' ', 'max', 's'), maxLength: 14 });
+    const text = fc.string({
+      unit: fc.constantFrom(
+        'step',
+        'cpu',
+        'constructor',
+        '{',
+        '}',
+        ':',
+        ',',
+        '"',
+        '\\',
+        'name',
+        'p(',
+        ')',
+        '9',
+        '<',
+        '=',
+        ' ',
+        'max',
+        's',
+      ),
+      maxLength: 14,
+    });
     fc.assert(
       fc.property(text, (given) => {
         try {
@@ -63,9 +102,15 @@ describe('reading thresholds', () => {
 });
 
 /** A run of 20 s in which scenario `a` passes a visit each second. `each` records more. */
-function runOf(thresholds: string[], each: (recorder: Recorder, second: number, fold: Fold) => void = () => {}, plan = {}) {
+function runOf(
+  thresholds: string[],
+  each: (recorder: Recorder, second: number, fold: Fold) => void = () => {},
+  plan = {},
+) {
   const scenarios = [{ name: 'a' }, { name: 'b' }];
-  const fold = new Fold({ plan: { thresholds: thresholds.map(parse), scenarios, probes: { app: {} }, warmupMs: 0, ...plan } } as any);
+  const fold = new Fold({
+    plan: { thresholds: thresholds.map(parse), scenarios, probes: { app: {} }, warmupMs: 0, ...plan },
+  } as any);
   for (let second = 0; second < 20; second++) {
     const recorder = new Recorder(1, () => second * 1000);
     for (const metric of ['visit.started', 'visit.passed']) recorder.count({ metric, scenario: 'a' });
@@ -80,7 +125,8 @@ function runOf(thresholds: string[], each: (recorder: Recorder, second: number, 
 
 describe('the verdict', () => {
   const failing = (scenario: string) => (recorder: Recorder, second: number) => {
-    if (second < 5) for (const metric of ['visit.started', 'visit.failed']) recorder.count({ metric, scenario });
+    if (second < 5)
+      for (const metric of ['visit.started', 'visit.failed']) recorder.count({ metric, scenario });
   };
 
   test.each([
@@ -103,7 +149,10 @@ describe('the verdict', () => {
 
   test('a failed visit fails the run, unless a threshold on its own scenario allows it', () => {
     expect(runOf([], failing('a')).status).toBe('failed');
-    expect(runOf(['visit.failed: rate<=0.2'], failing('a'))).toMatchObject({ status: 'passed', thresholds: [{ value: 0.2 }] });
+    expect(runOf(['visit.failed: rate<=0.2'], failing('a'))).toMatchObject({
+      status: 'passed',
+      thresholds: [{ value: 0.2 }],
+    });
     expect(runOf(['visit.failed{scenario:a}: rate<0.5'], failing('b')).status).toBe('failed');
     expect(runOf(['visit.dropped: count<9'], failing('a')).status).toBe('failed');
   });
@@ -119,31 +168,60 @@ describe('the verdict', () => {
   test('a threshold on a probe does not pass on a gap', () => {
     const sampled = (seconds: number) =>
       runOf(['cpu{probe:app}: avg<80'], (_, second, fold) => {
-        if (second < seconds) fold.add({ type: 'probe', name: 'app', second, cpuMs: 400, overMs: 1000, memory: 1 });
+        if (second < seconds)
+          fold.add({ type: 'probe', name: 'app', second, cpuMs: 400, overMs: 1000, memory: 1 });
       });
-    expect(sampled(20)).toMatchObject({ thresholds: [{ value: 40, ok: true }], probes: { app: { cpuMsPerVisit: 400 } } });
+    expect(sampled(20)).toMatchObject({
+      thresholds: [{ value: 40, ok: true }],
+      probes: { app: { cpuMsPerVisit: 400 } },
+    });
     expect(sampled(10).thresholds).toMatchObject([{ value: null, ok: false }]);
   });
 });
 
 describe('saturation', () => {
   const strained = (isStrained: (second: number) => boolean, { busy = 1, pageMs = 200 } = {}, plan = {}) =>
-    runOf([], (recorder, second, fold) => {
-      const now = isStrained(second);
-      recorder.time({ metric: 'generator.delay', name: 'page' }, now ? pageMs : 1);
-      recorder.time({ metric: 'visit.think', scenario: 'a' }, 49_500);
-      fold.add({ type: 'generator', second, cpuMs: 500, overMs: 1000, memory: 1, cores: 2, busy: now ? busy : 0.3, freeMemory: 1e9 });
-    }, plan);
+    runOf(
+      [],
+      (recorder, second, fold) => {
+        const now = isStrained(second);
+        recorder.time({ metric: 'generator.delay', name: 'page' }, now ? pageMs : 1);
+        recorder.time({ metric: 'visit.think', scenario: 'a' }, 49_500);
+        fold.add({
+          type: 'generator',
+          second,
+          cpuMs: 500,
+          overMs: 1000,
+          memory: 1,
+          cores: 2,
+          busy: now ? busy : 0.3,
+          freeMemory: 1e9,
+        });
+      },
+      plan,
+    );
 
   test('a lasting one makes the run invalid, and says how many users would fit', () => {
     const summary = strained((second) => second >= 10);
-    expect(summary).toMatchObject({ status: 'invalid', diagnosis: { bottleneck: 'generator' }, generator: { saturatedSeconds: 10 } });
+    expect(summary).toMatchObject({
+      status: 'invalid',
+      diagnosis: { bottleneck: 'generator' },
+      generator: { saturatedSeconds: 10 },
+    });
     // 70% of 2 cores serve 2.8 visits of 500 ms a second, and each lasts 50 s.
     expect(summary.reasons[0]).toContain('about 140 users');
-    expect(strained((second) => second >= 10, {}, { allowSaturation: true })).toMatchObject({ status: 'passed', generator: { saturated: true } });
+    expect(strained((second) => second >= 10, {}, { allowSaturation: true })).toMatchObject({
+      status: 'passed',
+      generator: { saturated: true },
+    });
   });
   test('a spike at the start, a lone second, a slow page on idle cores and busy cores with no delay do not', () => {
-    const runs = [strained((second) => second < 4), strained((second) => second === 9), strained(() => true, { busy: 0.5 }), strained(() => true, { pageMs: 3 })];
+    const runs = [
+      strained((second) => second < 4),
+      strained((second) => second === 9),
+      strained(() => true, { busy: 0.5 }),
+      strained(() => true, { pageMs: 3 }),
+    ];
     expect(runs.map(({ status }) => status)).toEqual(['passed', 'passed', 'passed', 'passed']);
   });
 });

@@ -10,13 +10,17 @@ import { Timeline } from '../../runner/metrics/timeline.ts';
 const SEEDED = { seed: 1, numRuns: 200 };
 
 test('histograms merged from any split give the percentiles of the raw samples, within 0.5%', () => {
-  const samples = fc.array(fc.tuple(fc.double({ min: 0.2, max: 600_000, noNaN: true }), fc.nat(3)), { minLength: 1, maxLength: 200 });
+  const samples = fc.array(fc.tuple(fc.double({ min: 0.2, max: 600_000, noNaN: true }), fc.nat(3)), {
+    minLength: 1,
+    maxLength: 200,
+  });
   fc.assert(
     fc.property(samples, fc.integer({ min: 1, max: 100 }), (all, percent) => {
       const parts = [0, 1, 2, 3].map(() => new Histogram());
       for (const [value, part] of all) parts[part]!.record(value);
       const merged = new Histogram();
-      for (const part of parts.filter(({ count }) => count > 0)) merged.merge(JSON.parse(JSON.stringify(part.data())));
+      for (const part of parts.filter(({ count }) => count > 0))
+        merged.merge(JSON.parse(JSON.stringify(part.data())));
       const sorted = all.map(([value]) => value).sort((a, b) => a - b);
       const truth = sorted.find((_, index) => (index + 1) * 100 >= percent * sorted.length)!;
       expect(Math.abs(merged.percentile(percent)! - truth)).toBeLessThanOrEqual(truth * 0.005);
@@ -28,11 +32,23 @@ test('histograms merged from any split give the percentiles of the raw samples, 
 });
 
 test('an empty timing has no figures', () => {
-  expect(new Histogram().timing()).toEqual({ count: 0, min: null, mean: null, p50: null, p90: null, p95: null, p99: null, max: null });
+  expect(new Histogram().timing()).toEqual({
+    count: 0,
+    min: null,
+    mean: null,
+    p50: null,
+    p90: null,
+    p95: null,
+    p99: null,
+    max: null,
+  });
 });
 
 test('the peak of a gauge over several workers is the true one, not the sum of theirs', () => {
-  const stays = fc.array(fc.tuple(fc.nat(4000), fc.integer({ min: 1, max: 1500 }), fc.nat(2)), { minLength: 1, maxLength: 30 });
+  const stays = fc.array(fc.tuple(fc.nat(4000), fc.integer({ min: 1, max: 1500 }), fc.nat(2)), {
+    minLength: 1,
+    maxLength: 30,
+  });
   fc.assert(
     fc.property(stays, (all) => {
       let nowMs = 0;
@@ -45,7 +61,9 @@ test('the peak of a gauge over several workers is the true one, not the sum of t
       }
       const timeline = new Timeline();
       for (const batch of workers.flatMap((worker) => worker.flush())) timeline.add(batch);
-      const truth = Math.max(...all.map(([at]) => all.filter(([from, length]) => from <= at && at < from + length).length));
+      const truth = Math.max(
+        ...all.map(([at]) => all.filter(([from, length]) => from <= at && at < from + length).length),
+      );
       const { peaks, now } = timeline.levels('sessions');
       expect([Math.max(...peaks), now]).toEqual([truth, 0]);
     }),
@@ -58,7 +76,12 @@ test('names beyond the cap share one name and warn once, but a threshold keeps i
   const names = new Names(new Set(['wanted']), (message) => warnings.push(message));
   const admitted = Array.from({ length: 1000 }, (_, index) => names.admit('steps', `step ${index}`));
   expect(new Set(admitted).size).toBe(MAX_NAMES + 1);
-  expect([admitted.at(-1), names.admit('steps', 'step 3'), names.admit('steps', 'wanted'), names.admit('routes', 'x')]).toEqual(['(other)', 'step 3', 'wanted', 'x']);
+  expect([
+    admitted.at(-1),
+    names.admit('steps', 'step 3'),
+    names.admit('steps', 'wanted'),
+    names.admit('routes', 'x'),
+  ]).toEqual(['(other)', 'step 3', 'wanted', 'x']);
   expect(warnings).toHaveLength(1);
 });
 
@@ -81,27 +104,63 @@ describe("a step's response", () => {
   // Activities follow each other at once, unless a test gives one a turn of its own.
   const at = (ms: number, turn = 0) => ({ at: ms, turn });
   const page = (ms: number | null) => ({ at: ms, exact: true });
-  const click = (from: number, acted: number, to: number, awaited: number | null = null): any => ({ kind: 'input', began: at(from), ended: at(to), actedAt: acted, done: page(acted + 1), awaited: page(awaited) });
-  const wait = (from: number, to: number, reached?: number | null): any => ({ kind: 'wait', began: at(from), ended: at(to), awaited: reached === undefined ? undefined : page(reached) });
+  const click = (from: number, acted: number, to: number, awaited: number | null = null): any => ({
+    kind: 'input',
+    began: at(from),
+    ended: at(to),
+    actedAt: acted,
+    done: page(acted + 1),
+    awaited: page(awaited),
+  });
+  const wait = (from: number, to: number, reached?: number | null): any => ({
+    kind: 'wait',
+    began: at(from),
+    ended: at(to),
+    awaited: reached === undefined ? undefined : page(reached),
+  });
   const think = (from: number, to: number): any => ({ kind: 'pause', began: at(from), ended: at(to) });
-  const times = (end: number, ...activities: any[]) => stepTimes(at(0), at(end), activities, [{ from: 32, to: 320 }]);
+  const times = (end: number, ...activities: any[]) =>
+    stepTimes(at(0), at(end), activities, [{ from: 32, to: 320 }]);
 
   test("runs from the input to the state, without the driver's delays", () => {
-    expect(times(860, click(0, 30, 40), wait(40, 860, 330))).toEqual({ response: 300, wall: 860, server: 288, driverClock: false });
+    expect(times(860, click(0, 30, 40), wait(40, 860, 330))).toEqual({
+      response: 300,
+      wall: 860,
+      server: 288,
+      driverClock: false,
+    });
   });
   test('is summed over inputs, and ends at the last state awaited before each next one', () => {
-    expect(times(900, click(0, 30, 40), wait(40, 200, 130), wait(200, 400, 330), wait(400, 410, null), click(410, 440, 450), wait(450, 900, 540)).response).toBe(400);
+    expect(
+      times(
+        900,
+        click(0, 30, 40),
+        wait(40, 200, 130),
+        wait(200, 400, 330),
+        wait(400, 410, null),
+        click(410, 440, 450),
+        wait(450, 900, 540),
+      ).response,
+    ).toBe(400);
   });
   test("counts an action's own wait for its element, before the first input and after", () => {
     expect(times(700, click(0, 230, 240, 200), click(240, 690, 700, 530)).response).toBe(200 + 300 + 1);
   });
   test('gains nothing from thinking, and loses nothing to it', () => {
-    expect(times(2050, click(0, 30, 40), think(40, 2040), wait(2040, 2050, 330))).toMatchObject({ response: 300, wall: 50 });
-    expect(times(2080, click(0, 30, 40), think(40, 2040), click(2040, 2070, 2080, 1500)).response).toBe(10 + 1);
+    expect(times(2050, click(0, 30, 40), think(40, 2040), wait(2040, 2050, 330))).toMatchObject({
+      response: 300,
+      wall: 50,
+    });
+    expect(times(2080, click(0, 30, 40), think(40, 2040), click(2040, 2070, 2080, 1500)).response).toBe(
+      10 + 1,
+    );
   });
   test("falls back to the driver's clock, and says so", () => {
     expect(times(860, click(0, 30, 40), wait(40, 860))).toMatchObject({ response: 830, driverClock: true });
-    expect(stepTimes(at(0), at(540, 1), [click(0, 30, 40)], [])).toMatchObject({ response: 510, driverClock: true });
+    expect(stepTimes(at(0), at(540, 1), [click(0, 30, 40)], [])).toMatchObject({
+      response: 510,
+      driverClock: true,
+    });
   });
   test('includes a wait that was cut off', () => {
     expect(times(5030, click(0, 30, 40), { kind: 'wait', began: at(40) }).response).toBe(5000);

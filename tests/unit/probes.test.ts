@@ -7,16 +7,47 @@ type Row = [pid: number, parent: number, cpuMs: number, childrenCpuMs?: number, 
 function used(tables: Row[][], excluded: number[] = []): number[] {
   const tree = new ProcessTree();
   return tables
-    .map((rows) => new Map(rows.map(([pid, parent, cpuMs, childrenCpuMs = 0, startedAt = 0]) => [pid, { pid, parent, cpuMs, childrenCpuMs, startedAt, memory: 1 }])))
+    .map(
+      (rows) =>
+        new Map(
+          rows.map(([pid, parent, cpuMs, childrenCpuMs = 0, startedAt = 0]) => [
+            pid,
+            { pid, parent, cpuMs, childrenCpuMs, startedAt, memory: 1 },
+          ]),
+        ),
+    )
     .map((table) => tree.update(table, [10], excluded));
 }
 
 test('what was used before the first sample does not count, and neither do strangers', () => {
-  expect(used([[[10, 1, 5000], [11, 10, 900], [20, 1, 0]], [[10, 1, 5100], [11, 10, 950], [20, 1, 999]]])).toEqual([0, 150]);
+  expect(
+    used([
+      [
+        [10, 1, 5000],
+        [11, 10, 900],
+        [20, 1, 0],
+      ],
+      [
+        [10, 1, 5100],
+        [11, 10, 950],
+        [20, 1, 999],
+      ],
+    ]),
+  ).toEqual([0, 150]);
 });
 
 test('a child counts once, from its birth to its exit', () => {
-  expect(used([[[10, 1, 0]], [[10, 1, 0], [11, 10, 300], [12, 11, 100]], [[10, 1, 0, 450]]])).toEqual([0, 400, 50]);
+  expect(
+    used([
+      [[10, 1, 0]],
+      [
+        [10, 1, 0],
+        [11, 10, 300],
+        [12, 11, 100],
+      ],
+      [[10, 1, 0, 450]],
+    ]),
+  ).toEqual([0, 400, 50]);
 });
 
 test('a child that lived between two samples counts', () => {
@@ -24,9 +55,33 @@ test('a child that lived between two samples counts', () => {
 });
 
 test('an orphan stays in the tree, and a stranger that gets its pid does not join it', () => {
-  expect(used([[[10, 1, 0], [11, 10, 0]], [[11, 1, 70]], [[11, 1, 500, 0, 99]]])).toEqual([0, 70, 0]);
+  expect(
+    used([
+      [
+        [10, 1, 0],
+        [11, 10, 0],
+      ],
+      [[11, 1, 70]],
+      [[11, 1, 500, 0, 99]],
+    ]),
+  ).toEqual([0, 70, 0]);
 });
 
 test("busload's workers under the app's process are not the app, alive or ended", () => {
-  expect(used([[[10, 1, 0], [11, 10, 0]], [[10, 1, 20], [11, 10, 900]], [[10, 1, 30, 950]]], [11])).toEqual([0, 20, 10]);
+  expect(
+    used(
+      [
+        [
+          [10, 1, 0],
+          [11, 10, 0],
+        ],
+        [
+          [10, 1, 20],
+          [11, 10, 900],
+        ],
+        [[10, 1, 30, 950]],
+      ],
+      [11],
+    ),
+  ).toEqual([0, 20, 10]);
 });

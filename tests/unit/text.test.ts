@@ -4,7 +4,13 @@ import { scrubber, secretsIn } from '../../runner/journey/scrub.ts';
 import { plain, table } from '../../runner/outputs/text.ts';
 
 test('secrets are found by their names and in URLs', () => {
-  const found = secretsIn({ API_TOKEN: 'tok-123456', MONGO_URL: 'mongodb://u:hunter22@db/x', HOME: '/home/ann', headers: { Authorization: 'Bearer abcdef' }, password: 'no' });
+  const found = secretsIn({
+    API_TOKEN: 'tok-123456',
+    MONGO_URL: 'mongodb://u:hunter22@db/x',
+    HOME: '/home/ann',
+    headers: { Authorization: 'Bearer abcdef' },
+    password: 'no',
+  });
   expect(found).toEqual(expect.arrayContaining(['tok-123456', 'hunter22', 'abcdef']));
   expect(found).not.toEqual(expect.arrayContaining([expect.stringMatching(/^(no|\/home\/ann)$/)]));
 });
@@ -18,8 +24,14 @@ test("secrets, a row's values and URLs' credentials and queries are taken out, h
 
 test("an error keeps what was awaited and why it failed, and not Playwright's log of what was typed", () => {
   const log = `locator.fill: Timeout 500ms exceeded.\nCall log:\n  - waiting for getByLabel('Password')\n  - fill("hunter2")\n  - element is not editable\n`;
-  expect(describeError(new Error(log))).toBe("locator.fill: Timeout 500ms exceeded; waiting for getByLabel('Password'); element is not editable");
-  expect([describeError('text'), describeError({ code: 7 }), describeError(new TypeError('bad'))]).toEqual(['text', 'Threw { code: 7 }', 'TypeError: bad']);
+  expect(describeError(new Error(log))).toBe(
+    "locator.fill: Timeout 500ms exceeded; waiting for getByLabel('Password'); element is not editable",
+  );
+  expect([describeError('text'), describeError({ code: 7 }), describeError(new TypeError('bad'))]).toEqual([
+    'text',
+    'Threw { code: 7 }',
+    'TypeError: bad',
+  ]);
 });
 
 test('text from the app cannot drive the terminal', () => {
@@ -27,5 +39,13 @@ test('text from the app cannot drive the terminal', () => {
 });
 
 test('columns line up in any script', () => {
-  expect(table([['step', 'n'], ['送信', '10']], (_, text) => text)).toEqual(['step   n', '送信  10']);
+  expect(
+    table(
+      [
+        ['step', 'n'],
+        ['送信', '10'],
+      ],
+      (_, text) => text,
+    ),
+  ).toEqual(['step   n', '送信  10']);
 });

@@ -49,9 +49,9 @@ export function createHooks(fastPath: boolean): Hooks {
     const activity = beginActivity(kindOf(call), scope);
     if (ON_PAGE.test(call.method)) activity.awaited = { at: null, exact: true };
     if (activity.kind === 'navigation') {
- await clock.beforeNavigation();
- activity.actedAt = clock.lastActedAt = now();
-}
+      await clock.beforeNavigation();
+      activity.actedAt = clock.lastActedAt = now();
+    }
     try {
       const result = await scopes.run({ ...scope, activity }, send);
       if (activity.actedAt === undefined && MAY_BE_SCRIPTED.test(call.method)) {

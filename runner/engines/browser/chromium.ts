@@ -22,12 +22,17 @@ export interface Chromium {
  * from a page's blank first document to the app's. Chromium reads only the last list of features, so Playwright's
  * own are repeated.
  */
-async function savingFlags(browserPath: string): Promise<string[]> {
+export async function savingFlags(browserPath: string): Promise<string[]> {
   const defaults = await defaultFlags(playwrightTest().chromium);
-  const extended = (flag: string, feature: string): string[] => defaults.filter((given) => given.startsWith(flag)).map((given) => `${given},${feature}`);
+  const extended = (flag: string, feature: string): string[] =>
+    defaults.filter((given) => given.startsWith(flag)).map((given) => `${given},${feature}`);
   // Measured, and known to be safe, only here.
   if (process.platform !== 'linux' || !/headless.shell/.test(browserPath)) return [];
-  return ['--in-process-gpu', ...extended('--enable-features=', 'NetworkServiceInProcess2'), ...extended('--disable-features=', 'RenderDocument')];
+  return [
+    '--in-process-gpu',
+    ...extended('--enable-features=', 'NetworkServiceInProcess2'),
+    ...extended('--disable-features=', 'RenderDocument'),
+  ];
 }
 
 /** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */

@@ -98,9 +98,7 @@ interface Selector {
 interface ServerFrame {
   _page: ServerPage;
   selectors: {
-    resolveFramesForSelector(
-      target: Selector,
-    ): Promise<
+    resolveFramesForSelector(target: Selector): Promise<
       {
         frame: ServerFrame;
         frameVisible: boolean;
@@ -176,11 +174,13 @@ function wrap<Self extends object, Args extends unknown[]>(
 function worldOf(context: ExecutionContext): World {
   const { _client: session, _contextId: executionContextId } = context.delegate;
   const call = async (request: Request): Promise<(Reply & { sentAt: number }) | undefined> => {
-    // Playwright's own calls count as a gesture of the user's; merely reading notes must not.
+    // Playwright's own calls count as a gesture of the user's. A click is one anyway, and reading notes must not be.
+    const isGesture =
+      request.kind === 'watch' && !(request.goal.kind === 'action' && request.goal.deed?.kind === 'click');
     const receiver =
       request.kind === 'drain'
         ? { executionContextId }
-        : { objectId: (await context.injectedScript())._objectId, userGesture: true };
+        : { objectId: (await context.injectedScript())._objectId, userGesture: isGesture };
     const sentAt = now();
     const { result, exceptionDetails } = await session.send<Evaluated>('Runtime.callFunctionOn', {
       functionDeclaration: `function (request) { return globalThis.${AGENT}?.(this, request); }`,
@@ -196,7 +196,7 @@ function worldOf(context: ExecutionContext): World {
     async ask(request) {
       let reply = await call(request);
       if (!reply && request.kind === 'watch') {
-        // A page's first, blank document exists before any script can be added to it.
+        // Blank documents get no agent until they need one, which most never do.
         await session.send('Runtime.evaluate', { expression: agentSource, contextId: executionContextId });
         reply = await call(request);
       }
@@ -261,7 +261,12 @@ function tapSession(session: Session, page: ServerPage, wiretap: Wiretap, isWork
     const worldName = page.delegate.utilityWorldName;
     const ignore = (): void => undefined;
     session.send('Runtime.addBinding', { name: BINDING, executionContextName: worldName }).catch(ignore);
-    session.send('Page.addScriptToEvaluateOnNewDocument', { source: agentSource, worldName }).catch(ignore);
+    session
+      .send('Page.addScriptToEvaluateOnNewDocument', {
+        source: `if (location.href !== 'about:blank') { ${agentSource} }`,
+        worldName,
+      })
+      .catch(ignore);
   }
   wiretap.attached(target);
 }
@@ -322,7 +327,9 @@ export function installHooks(sample: Page, hooks: Hooks): void {
 /** The flags that Playwright starts Chromium with; none, if it does not say. */
 export async function defaultFlags(chromium: BrowserType): Promise<string[]> {
   try {
-    return await serverSide<{ defaultArgs(options: object, persistent: boolean, profile: string): Promise<string[]> }>(chromium).defaultArgs({ headless: true }, true, '');
+    return await serverSide<{
+      defaultArgs(options: object, persistent: boolean, profile: string): Promise<string[]>;
+    }>(chromium).defaultArgs({ headless: true }, true, '');
   } catch {
     return [];
   }

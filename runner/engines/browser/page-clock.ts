@@ -58,8 +58,9 @@ export class PageClock {
 
   /** A document hears nothing of a navigation that the browser makes for it, so it must be asked first. */
   async beforeNavigation(): Promise<void> {
- if (this.hasNavigated) await this.drain(true);
- this.hasNavigated = true; }
+    if (this.hasNavigated) await this.drain(true);
+    this.hasNavigated = true;
+  }
 
   private async drain(vitals: boolean): Promise<void> {
     await within(

@@ -81,8 +81,9 @@ export class BrowserSession implements Session {
   }
 
   async settle(activities: Activity[]): Promise<boolean> {
- await this.clock.settle(activities);
- return this.profile.isHooked; }
+    await this.clock.settle(activities);
+    return this.profile.isHooked;
+  }
 
   async close(failed: boolean): Promise<void> {
     await this.clock.recordVitals();

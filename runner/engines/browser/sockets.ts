@@ -30,7 +30,8 @@ export class SocketObserver {
   /** By a WebSocket's request id, or by a polling session's URL. */
   private readonly lines = new Map<string, Line>();
   private readonly polls = new Map<string, { session: string; status?: number }>();
-  private readonly closing = new Set<Promise<void>>();
+  /** Lines that have ended, while it is not yet known whether their document has too. */
+  private readonly closing = new Map<Line, Promise<void>>();
   private leftAt = 0;
 
   constructor(
@@ -96,7 +97,7 @@ export class SocketObserver {
   private async caughtUp(): Promise<void> {
     await within(
       LINGER_MS,
-      Promise.all([...this.closing, ...[...this.lines.values()].map(({ queue }) => queue)]),
+      Promise.all([...this.closing.values(), ...[...this.lines.values()].map(({ queue }) => queue)]),
     );
   }
 
@@ -159,14 +160,15 @@ export class SocketObserver {
     const heardAt = now();
     const closing = Promise.all([line.queue, sleep(LEAVING_MS)]).then(() => {
       line.channel?.close(at, heardAt - this.leftAt > LEAVING_MS);
-      this.closing.delete(closing);
+      this.closing.delete(line);
     });
-    this.closing.add(closing);
+    this.closing.set(line, closing);
   }
 
   /** A frame's document is gone, and with a top frame's all else in its `page`. */
   private leave(frameId: string, page: object | undefined): void {
     this.leftAt = now();
+    for (const line of this.closing.keys()) line.channel?.close(now(), false);
     for (const [key, line] of this.lines) {
       if (line.target.page !== page && line.frameId !== frameId) continue;
       this.lines.delete(key);

@@ -2,5 +2,11 @@ import { expect, journey } from 'busload';
 import { flow, settings, thinkMs } from './flows.js';
 
 export default journey('bench', ({ page, step, think }) =>
-  flow({ page, step, url: settings.url, think: () => think(thinkMs()), shown: (locator) => expect(locator).toBeVisible() }),
+  flow({
+    page,
+    step,
+    url: settings.url,
+    think: () => think(thinkMs()),
+    shown: (locator) => expect(locator).toBeVisible(),
+  }),
 );

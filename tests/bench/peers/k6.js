@@ -6,7 +6,12 @@ const next = new Trend('next', true);
 
 export const options = {
   scenarios: {
-    bench: { executor: 'shared-iterations', vus: settings.users, iterations: settings.visits, options: { browser: { type: 'chromium' } } },
+    bench: {
+      executor: 'shared-iterations',
+      vus: settings.users,
+      iterations: settings.visits,
+      options: { browser: { type: 'chromium' } },
+    },
   },
 };
 

@@ -4,7 +4,10 @@ import { chromium, expect } from '@playwright/test';
 import { flow, settings, think } from './flows.js';
 
 const { url, users, rampMs, durationMs } = settings;
-const browser = await chromium.launch({ executablePath: settings.browser, args: ['--disable-quic', ...(process.env.BENCH_FLAGS?.split(' ') ?? [])] });
+const browser = await chromium.launch({
+  executablePath: settings.browser,
+  args: ['--disable-quic', ...(process.env.BENCH_FLAGS?.split(' ') ?? [])],
+});
 const startedAt = performance.now();
 const results = { failed: 0, wall: [], inPage: [] };
 let remaining = settings.visits;
@@ -18,16 +21,20 @@ async function step(name, body) {
 /** Runs in the page: from each click on Next to the new heading. */
 function timeInPage() {
   globalThis.nextTimes = [];
-  addEventListener('click', ({ target, timeStamp }) => {
-    if (target.textContent !== 'Next') return;
-    const heading = document.querySelector('h2').textContent;
-    const observer = new MutationObserver(() => {
-      if (document.querySelector('h2')?.textContent === heading) return;
-      globalThis.nextTimes.push(performance.now() - timeStamp);
-      observer.disconnect();
-    });
-    observer.observe(document, { subtree: true, childList: true });
-  }, true);
+  addEventListener(
+    'click',
+    ({ target, timeStamp }) => {
+      if (target.textContent !== 'Next') return;
+      const heading = document.querySelector('h2').textContent;
+      const observer = new MutationObserver(() => {
+        if (document.querySelector('h2')?.textContent === heading) return;
+        globalThis.nextTimes.push(performance.now() - timeStamp);
+        observer.disconnect();
+      });
+      observer.observe(document, { subtree: true, childList: true });
+    },
+    true,
+  );
 }
 
 async function visit() {
@@ -35,7 +42,13 @@ async function visit() {
   try {
     if (process.env.BENCH_IN_PAGE) await context.addInitScript(timeInPage);
     const page = await context.newPage();
-    await flow({ page, url, think, step, shown: (locator) => expect(locator).toBeVisible({ timeout: 30_000 }) });
+    await flow({
+      page,
+      url,
+      think,
+      step,
+      shown: (locator) => expect(locator).toBeVisible({ timeout: 30_000 }),
+    });
     if (process.env.BENCH_IN_PAGE) results.inPage.push(...(await page.evaluate(() => globalThis.nextTimes)));
   } catch {
     results.failed++;

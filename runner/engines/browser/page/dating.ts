@@ -53,7 +53,8 @@ function weigher({
       return own.has(source) || (shows && (above.has(source) || own.size === 0)) ? 'likely' : undefined;
     }
     if (touches(record.addedNodes) || touches(record.removedNodes)) return 'sure';
-    if (own.size === 0) return record.type === 'characterData' || record.removedNodes.length > 0 ? 'likely' : undefined;
+    if (own.size === 0)
+      return record.type === 'characterData' || record.removedNodes.length > 0 ? 'likely' : undefined;
     if (own.has(source) && (basis === 'text' || byText)) return 'sure';
     if ([...lineage(source)].some((node) => own.has(node))) return 'likely';
     // One of a list that is gone may be what made the count right.

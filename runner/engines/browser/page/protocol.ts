@@ -86,7 +86,9 @@ export interface Injected {
   expectHitTarget(point: Point, element: Element): unknown;
   setupHitTargetInterceptor(
     element: Element,
-    action: string, point: undefined, block: boolean,
+    action: string,
+    point: undefined,
+    block: boolean,
   ): string | { stop(): unknown };
   fill(element: Element, value: string): string;
   focusNode(element: Element, resetSelection: boolean): string;
