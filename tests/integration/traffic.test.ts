@@ -189,7 +189,7 @@ test('vitals are those of the web-vitals library, and the app sees nothing of th
     for (const [name, value] of Object.entries(await page.evaluate(() => truth))) metrics.time(name, value);
     expect(await page.evaluate(() => [Object.getOwnPropertyNames(window).filter((name) => /busload/i.test(name)), String(WebSocket), String(fetch)].join())).toMatch(/^,[^,]*native code[^,]*,[^,]*native code/);`;
   const { summary, code } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
-  expect(code).toBe(0);
+  expect([code, summary.errors]).toEqual([0, []]);
   expect(Object.keys(summary.vitals)).toHaveLength(5);
   expect(summary.vitals).toEqual(summary.metrics.times);
 });

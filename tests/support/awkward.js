@@ -1,4 +1,5 @@
 // Pages on which a careless shortcut would differ from Playwright. `fast` marks those that the fast path must do itself.
+import { createHash } from 'node:crypto';
 
 const later = (code, ms = 300) => `<script>setTimeout(() => { ${code} }, ${ms})</script>`;
 const GO = '<button id="go">Go</button>';
@@ -291,6 +292,45 @@ export const CASES = {
     act: ({ page, expect }) =>
       Promise.all([expect(page).toHaveTitle('New'), expect(page).toHaveURL(/#x/)]).then(() => 'both'),
     fast: true,
+  },
+  'a frame from another site, in the far corner': {
+    html: `<iframe style="position:fixed;right:0;bottom:0"></iframe><script>document.querySelector('iframe').src = 'http://localhost:' + location.port + '/case/0'</script>`,
+    async act({ page }) {
+      await page.frameLocator('iframe').getByText('Go').click();
+      return page.frames()[1].evaluate(() => [document.activeElement.id, outerWidth, outerHeight].join());
+    },
+  },
+  'what a page can measure, and how it looks': {
+    html: `<div style="height:3000px;background:linear-gradient(red,blue)"></div><p id="far" style="position:fixed;right:0;bottom:0">Far</p>`,
+    async act({ page }) {
+      const measure = () =>
+        page.evaluate(async () => {
+          await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+          const [{ isIntersecting }] = await new Promise((resolve) =>
+            new IntersectionObserver(resolve).observe(document.getElementById('far')),
+          );
+          return [
+            innerWidth,
+            innerHeight,
+            outerWidth,
+            outerHeight,
+            screen.width,
+            devicePixelRatio,
+            isIntersecting,
+            document.visibilityState,
+          ].join();
+        });
+      const before = await measure();
+      await page.mouse.move(900, 600);
+      await page.mouse.wheel(0, 200);
+      await page.waitForFunction(() => scrollY === 200);
+      const picture = createHash('sha256')
+        .update(await page.screenshot())
+        .digest('hex');
+      await page.setViewportSize({ width: 500, height: 400 });
+      await page.waitForFunction(() => innerWidth === 500 && outerWidth === 500);
+      return [before, picture, await measure()];
+    },
   },
   'a broken selector': { html: '', act: ({ page }) => page.locator('p[').click(), fails: true },
   'a handle from a wait': {

@@ -18,6 +18,8 @@ interface Line {
   target: Target;
   url: string;
   frameId?: string;
+  /** When we heard of its opening. */
+  heardAt?: number;
   channel?: Channel;
   /** Poll bodies must be fetched from the browser, and still be handled in order. */
   queue: Promise<void>;
@@ -102,8 +104,9 @@ export class SocketObserver {
   }
 
   private open(line: Line | undefined, at: number): void {
-    if (line)
-      line.channel = new Channel(sockjsEndpoint(line.url) ? 'sockjs' : 'raw', at, this.tracker, this.other);
+    if (!line) return;
+    line.heardAt = now();
+    line.channel = new Channel(sockjsEndpoint(line.url) ? 'sockjs' : 'raw', at, this.tracker, this.other);
   }
 
   private request(target: Target, params: Params<'Network.requestWillBeSent'>): void {
@@ -159,7 +162,7 @@ export class SocketObserver {
     this.lines.delete(key);
     const heardAt = now();
     const closing = Promise.all([line.queue, sleep(LEAVING_MS)]).then(() => {
-      line.channel?.close(at, heardAt - this.leftAt > LEAVING_MS);
+      line.channel?.close(at, (line.heardAt ?? 0) > this.leftAt || heardAt - this.leftAt > LEAVING_MS);
       this.closing.delete(line);
     });
     this.closing.set(line, closing);
