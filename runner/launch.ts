@@ -9,7 +9,7 @@ import type { RunFeed } from './model/view.ts';
 
 const DEFAULT_PORT = 4747;
 
-export interface Launch extends Pick<Surroundings, 'signal' | 'force' | 'print'> {
+export interface Launch extends Pick<Surroundings, 'signal' | 'force' | 'print' | 'strays'> {
   onStart?(feed: RunFeed, dashboardUrl: string | undefined): void;
   /** The dashboard stays up until this resolves. */
   onEnd?(summary: Summary, folder: string, dashboardUrl: string | undefined): void | Promise<void>;

@@ -6,7 +6,8 @@ import type { GeneratorSummary } from '../model/summary.ts';
 
 /** With the cores this busy, delays this long come from waiting for one. With cores to spare they are the app's. */
 const BUSY = 0.9;
-const CROWDED_PAGE_MS = 50;
+// An answer passes through some ten threads on its way, and each waits about as long as a call to a page does.
+const CROWDED_PAGE_MS = 10;
 const CROWDED_LOOP_MS = 25;
 /** These are the generator's fault however idle the cores are. */
 const BLOCKED_LOOP_MS = 100;
@@ -22,13 +23,13 @@ const DISTORTED_SHARE = 0.05;
 const USABLE = 0.7;
 
 export function isSaturated({ machine, delays }: Moment): boolean {
-  const delay = (name: string, at: 'p50' | 'p95'): number => delays.percentiles.get(name)?.[at] ?? 0;
-  if (delay('loop', 'p50') > BLOCKED_LOOP_MS || delay('start', 'p50') > LATE_START_MS) return true;
+  /** The median in the worst worker. */
+  const delay = (kind: string): number =>
+    Math.max(0, ...[...delays.percentiles].map(([name, { p50 }]) => (name.startsWith(kind) ? p50 : 0)));
+  if (delay('loop') > BLOCKED_LOOP_MS || delay('start') > LATE_START_MS) return true;
   if (!machine) return false;
   if (machine.freeMemory < MIN_FREE_MEMORY) return true;
-  return (
-    machine.busy >= BUSY && (delay('page', 'p50') > CROWDED_PAGE_MS || delay('loop', 'p50') > CROWDED_LOOP_MS)
-  );
+  return machine.busy >= BUSY && (delay('page') > CROWDED_PAGE_MS || delay('loop') > CROWDED_LOOP_MS);
 }
 
 function secondsInSpells(moments: Moment[]): Set<number> {

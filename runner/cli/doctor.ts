@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { findBrowser } from '../browsers/find.ts';
 import { browserStarts, installBrowser } from '../browsers/install.ts';
 import { UsageError } from '../model/errors.ts';
+import { printJson } from './stdio.ts';
 
 function doctor({ install = false, json = false }: { install?: boolean; json?: boolean }): void {
   const found = findBrowser();
@@ -13,7 +14,7 @@ function doctor({ install = false, json = false }: { install?: boolean; json?: b
     );
   }
   const browser = works ? found : installBrowser((line) => console.error(line));
-  if (json) return console.log(JSON.stringify({ ok: true, node: process.versions.node, browser }));
+  if (json) return printJson({ ok: true, node: process.versions.node, browser });
   console.log(`✓ Node ${process.versions.node}\n✓ Browser ${browser}`);
   if (!/headless.shell/.test(browser)) {
     console.log(

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { isOwnFault } from '../journey/failure.ts';
 import { UsageError } from '../model/errors.ts';
 import { painter, plain } from '../outputs/text.ts';
 import { ownVersion } from '../storage/record.ts';
@@ -7,6 +8,7 @@ import { doctorCommand } from './doctor.ts';
 import { planCommand } from './plan.ts';
 import { reportCommand } from './report.ts';
 import { runCommand } from './run.ts';
+import { flushOutput, reserveStdout, strays } from './stdio.ts';
 
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
@@ -29,11 +31,17 @@ function explain(error: unknown): number {
 // A reader that has gone, as in `busload run | head`, must not cost the run its results.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 // Node would exit 1, which means that the app failed the test.
-process.on('uncaughtException', (error) => process.exit(explain(error)));
+process.on('uncaughtException', (error) => {
+  if (isOwnFault(error)) process.exit(explain(error));
+  strays.push(error);
+});
 
 const program = new Command('busload')
   .description('Sends a crowd of real browsers through a web app, and says when the app slows down and why.')
   .version(ownVersion())
+  .hook('preAction', (_, command) => {
+    if (command.opts().json) reserveStdout();
+  })
   .exitOverride();
 for (const command of [demoCommand(), runCommand(), planCommand(), reportCommand(), doctorCommand()]) {
   program.addCommand(command.copyInheritedSettings(program));
@@ -41,7 +49,5 @@ for (const command of [demoCommand(), runCommand(), planCommand(), reportCommand
 
 await program.parseAsync().catch((error) => (process.exitCode = explain(error)));
 // A config may have left a connection open. Leave all the same, once the output is out.
-await Promise.all(
-  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
-);
+await flushOutput();
 process.exit();

@@ -13,6 +13,7 @@ import { demand, peakOf, type Curve } from '../schedule/demand.ts';
 import { parseDuration } from '../schedule/duration.ts';
 import { extents, isOpen, plannedEndMs } from '../schedule/loads.ts';
 import { addRunFlags, duration, flag } from './flags.ts';
+import { printJson } from './stdio.ts';
 
 const COLUMNS = 60;
 
@@ -61,9 +62,7 @@ async function plan(journeys: string[], flags: Flags & { visitLength?: string })
   const peakUsers = peakOf(curve);
   if (settings.json) {
     const users = times ? undefined : curve.map(({ atMs, users }) => ({ at: Math.round(atMs), users }));
-    return console.log(
-      JSON.stringify({ seed: schedule.seed, visits, duration: endMs, peakUsers, arrivals: times, users }),
-    );
+    return printJson({ seed: schedule.seed, visits, duration: endMs, peakUsers, arrivals: times, users });
   }
 
   const spanMs = Math.max(1000, endMs ?? 0, curve.at(-1)?.atMs ?? 0) * (endMs === null ? 1.25 : 1);

@@ -12,6 +12,7 @@ import { renderSummary } from '../outputs/summary.ts';
 import { painter } from '../outputs/text.ts';
 import { addRunFlags, flag } from './flags.ts';
 import { signalExitCode, trapSignals } from './signals.ts';
+import { printJson, reserveStdout, strays } from './stdio.ts';
 
 const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
 
@@ -25,12 +26,13 @@ export function printSummary(summary: Summary, folder: string, asJson: boolean):
   stream.write(
     `\n${renderSummary(summary, painter(stream))}  Results: ${near.startsWith('..') ? folder : near || '.'}\n`,
   );
-  if (asJson) process.stdout.write(`${JSON.stringify(summary, null, 2)}\n`);
+  if (asJson) printJson(summary, 2);
 }
 
 /** Runs with progress and a summary on the screen, and sets the exit code. With `linger`, the dashboard stays until a signal. */
 export async function runInTerminal(settings: Settings, linger = false): Promise<void> {
   const asJson = settings.json ?? false;
+  if (asJson) reserveStdout();
   const progress = new Progress(asJson ? process.stderr : process.stdout);
   const { signal, force } = trapSignals(progress.print);
   try {
@@ -39,6 +41,7 @@ export async function runInTerminal(settings: Settings, linger = false): Promise
       {
         signal,
         force,
+        strays,
         print: progress.print,
         onStart(feed, dashboardUrl) {
           const { title, url, load, summary } = feed.view();

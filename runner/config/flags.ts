@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { splitThreshold } from '../gate/parse.ts';
 import { UsageError } from '../model/errors.ts';
+import { parseDuration } from '../schedule/duration.ts';
 import { overlay } from './load.ts';
 import type { Entry, Settings } from './schedule.ts';
 import { settingsOf } from './settings.ts';
@@ -105,9 +106,28 @@ function applyToLoads(
   };
   // The flags describe the top-level load. If no scenario follows that, they must win over the scenarios' own.
   const overOwn = entries.length > 0 && entries.every(({ load }) => load) ? given : pick(flags, ['duration']);
+  const loadCount = entries.filter(({ load }) => load).length + Number(entries.some(({ load }) => !load));
+  if (flags.visits !== undefined && loadCount > 1) {
+    throw new UsageError(
+      '--visits cannot be divided among several loads',
+      'name one scenario, or give each load its "visits" in the config',
+    );
+  }
+  // --duration is the run's, so a load that starts late has less of it.
+  const within = (load: LoadConfig | undefined, over: LoadConfig): LoadConfig => {
+    if (over.duration === undefined || load?.start === undefined) return over;
+    const duration = parseDuration(over.duration, '--duration') - parseDuration(load.start, 'load.start');
+    if (duration > 0) return { ...over, duration };
+    throw new UsageError(
+      `a load starts at ${load.start}, after --duration has ended`,
+      'lengthen it, or name the scenarios to run',
+    );
+  };
   return {
-    load: apply(settings.load, given),
-    entries: entries.map((entry) => (entry.load ? { ...entry, load: apply(entry.load, overOwn) } : entry)),
+    load: apply(settings.load, within(settings.load, given)),
+    entries: entries.map((entry) =>
+      entry.load ? { ...entry, load: apply(entry.load, within(entry.load, overOwn)) } : entry,
+    ),
   };
 }
 

@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../model/errors.ts';
 import type { Load, Stage } from '../model/plan.ts';
+import { formatDuration } from '../outputs/format.ts';
 import { BURST_FRONT, BURST_TAIL } from '../schedule/arrivals.ts';
 import { parseDuration, parseRate, type Duration } from '../schedule/duration.ts';
 import { MAX_ARRIVALS } from '../schedule/loads.ts';
@@ -46,6 +47,8 @@ function shapeOf(load: LoadConfig): Shape {
 export function overlay(load: LoadConfig = {}, flags: LoadConfig): LoadConfig {
   if (!SHAPES.some((key) => flags[key] !== undefined)) return { ...load, ...flags };
   const shape = shapeOf(flags);
+  // A file has its own length, which a duration meant for another shape must not cut.
+  if (shape === 'arrivals' && load.arrivals === undefined) return { start: load.start, ...flags };
   const kept = Object.entries(load).filter(
     ([key]) =>
       !(SHAPES as readonly string[]).includes(key) &&
@@ -101,6 +104,10 @@ async function replay(load: LoadConfig, warnings: string[]): Promise<Load['shape
   if (timesMs.length * scale > MAX_ARRIVALS)
     throw new UsageError('the load has more than 10,000,000 arrivals', 'lower --scale');
   warnings.push(...found);
+  const lastMs = (timesMs.at(-1) ?? 0) / speed;
+  if (load.duration !== undefined && parseDuration(load.duration, 'load.duration') <= lastMs) {
+    warnings.push(`The replay lasts ${formatDuration(lastMs)}, and the duration leaves its end out.`);
+  }
   return { kind: 'replay', timesMs, speed, scale, path: resolve(file), sha256 };
 }
 

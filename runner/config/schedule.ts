@@ -44,6 +44,15 @@ function resolveNetwork(network: CrowdConfig['network']): Network | null {
   return { latencyMs: parseDuration(latency, 'network.latency'), downloadKbps, uploadKbps };
 }
 
+/** A scenario's device is more particular than the top level's options, and must win over them. */
+function withoutScreen(use: object = {}): object {
+  return Object.fromEntries(
+    Object.entries(use).filter(
+      ([key]) => !/^(viewport|screen|userAgent|deviceScaleFactor|isMobile|hasTouch)$/.test(key),
+    ),
+  );
+}
+
 function resolvePeople({
   speeds = false,
   patience,
@@ -57,8 +66,14 @@ function resolvePeople({
 }
 
 /** A scenario's own load, if it has no end, lasts as long as the top-level one. */
-function withEnd(load: LoadConfig, endMs: number | null): LoadConfig {
-  if (hasEnd(load) || endMs === null) return load;
+function withEnd(load: LoadConfig, endMs: number | null, top: LoadConfig): LoadConfig {
+  if (hasEnd(load) || (endMs === null && top.visits === undefined)) return load;
+  if (endMs === null) {
+    throw new UsageError(
+      "a scenario's own load has no end, and the top-level load ends by visits, at no known time",
+      'give that scenario\'s load "duration" or "visits", or the top-level load a "duration"',
+    );
+  }
   const duration = endMs - parseDuration(load.start ?? 0, 'load.start');
   if (duration > 0) return { ...load, duration };
   throw new UsageError(
@@ -84,7 +99,7 @@ async function resolveLoads(
   if (own.length === 0) return loads;
   const topDurationMs = top.duration === undefined ? null : parseDuration(top.duration, 'load.duration');
   const endMs = (isShared && plannedEndMs(extents({ loads, seed }))) || topDurationMs;
-  for (const load of own) loads.push(await resolveLoad(withEnd(load, endMs), warnings));
+  for (const load of own) loads.push(await resolveLoad(withEnd(load, endMs, top), warnings));
   return loads;
 }
 
@@ -140,7 +155,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
       load: entry.load ? ownLoad++ : 0,
       data: await files.indexOf(entry.data ?? settings.data),
       weight: entry.weight ?? 1,
-      use: { ...settings.use, ...entry.use },
+      use: { ...(entry.device ? withoutScreen(settings.use) : settings.use), ...entry.use },
       device: entry.device ?? settings.device ?? null,
       network: resolveNetwork(entry.network ?? settings.network),
       people: resolvePeople({ ...settings.people, ...entry.people }),

@@ -5,7 +5,7 @@ import { MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
 import type { Config } from './types.ts';
 
 const CONTEXT_OPTIONS = (
-  'acceptDownloads baseURL bypassCSP clientCertificates colorScheme contrast deviceScaleFactor extraHTTPHeaders ' +
+  'acceptDownloads bypassCSP clientCertificates colorScheme contrast deviceScaleFactor extraHTTPHeaders ' +
   'forcedColors geolocation hasTouch httpCredentials ignoreHTTPSErrors isMobile javaScriptEnabled locale offline ' +
   'permissions proxy recordHar recordVideo reducedMotion screen serviceWorkers storageState strictSelectors ' +
   'timezoneId userAgent viewport defaultBrowserType'
@@ -162,6 +162,11 @@ export function checkConfig(given: unknown, source: string): Config {
   const [key = ''] = issue.keys;
   const allowed = issue.message.split(' ');
   const meant = nearest(key, allowed);
+  if (key === 'baseURL')
+    throw new UsageError(
+      `${source}: "${[...path, key].join('.')}" could send the crowd to another app than "url"`,
+      'give the app as "url", or with --url',
+    );
   const isMisplaced = key in config.shape || key in load.shape;
   throw new UsageError(
     `${source}: unknown key "${[...path, key].join('.')}"`,

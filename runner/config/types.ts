@@ -72,7 +72,7 @@ export interface PeopleConfig {
 export interface CrowdConfig {
   data?: string | DataConfig;
   /** Playwright's context options. */
-  use?: BrowserContextOptions;
+  use?: Omit<BrowserContextOptions, 'baseURL'>;
   /** The name of one of Playwright's devices, such as `'Pixel 7'`. */
   device?: string;
   network?: 'slow-3g' | '3g' | '4g' | { latency: Duration; downloadKbps: number; uploadKbps: number };

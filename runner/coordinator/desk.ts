@@ -39,7 +39,9 @@ export class Desk {
     const { name = '', data = null } = this.plan.scenarios[scenario] ?? {};
     const source = data === null ? undefined : this.plan.data[data];
     if (source && rowIndex !== null && rowIndex >= source.rows) {
-      this.reports.warn(`The ${source.rows} rows of ${source.path} ran out, so no more visits were started.`);
+      this.reports.warn(
+        `The ${source.rows} rows of ${source.path} ran out${this.plan.loads.length > 1 ? ` for "${name}" (loads that share a file divide it by their users)` : ''}, so no more visits were started.`,
+      );
       this.close(index);
       return null;
     }

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findBrowser } from '../browsers/find.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
+import { sleep } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scrubber, secretsIn } from '../journey/scrub.ts';
 import { Fold } from '../metrics/fold.ts';
@@ -15,7 +16,7 @@ import type { Plan } from '../model/plan.ts';
 import type { Summary } from '../model/summary.ts';
 import type { RunFeed, RunView } from '../model/view.ts';
 import { Feed } from '../outputs/view.ts';
-import { listenersOn, localPort } from '../probes/listeners.ts';
+import { forwarderName, listenersOn, localPort } from '../probes/listeners.ts';
 import { Sampler } from '../probes/sampler.ts';
 import { checkOutFolder, RunLog, writeResults } from '../storage/folder.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
@@ -29,6 +30,8 @@ export interface Surroundings {
   signal: AbortSignal;
   /** Aborting ends the workers without waiting for their last results. */
   force?: AbortSignal;
+  /** Errors from the config's code that nothing awaited. They fail the run. */
+  strays?: unknown[];
   print: (line: string) => void;
   /** Called before the load, and before the run has a folder. It may still refuse the run. */
   watch(feed: RunFeed): Promise<void>;
@@ -42,6 +45,7 @@ export class Cancelled extends Error {
 
 /** Time for the start message to reach the workers. */
 const LEAD_MS = 30;
+const TEARDOWN_MS = 300_000;
 
 type Defer = (undo: () => unknown) => void;
 
@@ -64,15 +68,30 @@ function withNames(plan: Plan, journeyNames: string[]): Plan {
 function withLocalProbe(plan: Plan, warnings: string[]): Plan {
   const port = Object.keys(plan.probes).length === 0 ? localPort(plan.url) : undefined;
   if (port === undefined) return plan;
-  if (listenersOn(port).length > 0) return { ...plan, probes: { app: { kind: 'port', port } } };
+  const [pid] = listenersOn(port);
+  const forwarder = pid && forwarderName(pid);
+  if (pid && !forwarder) return { ...plan, probes: { app: { kind: 'port', port } } };
   warnings.push(
-    `The process on port ${port} is not yours to see, so there is no server CPU. Name it with --probe app=pid:N.`,
+    `The process on port ${port} is ${forwarder ? `${forwarder}, which only passes connections on` : 'not yours to see'}, so there is no server CPU. Name the app with --probe app=pid:N.`,
   );
   return plan;
 }
 
 function hookFailure(hook: string, error: unknown): string {
   return `${hook} failed: ${describeError(error)}${locationOf(error) ? ` (${locationOf(error)})` : ''}`;
+}
+
+/** Resolves to what went wrong, if anything. */
+async function runTeardown(
+  teardown: () => unknown,
+  force: AbortSignal | undefined,
+): Promise<string | undefined> {
+  const done = new AbortController();
+  const givenUp = sleep(TEARDOWN_MS, AbortSignal.any([done.signal, ...(force ? [force] : [])])).then(
+    () => 'teardown did not finish',
+  );
+  const finished = (async () => void (await teardown()))().catch((error) => hookFailure('teardown', error));
+  return Promise.race([finished, givenUp]).finally(() => done.abort());
 }
 
 async function conduct(
@@ -124,9 +143,7 @@ async function conduct(
   let shared: unknown;
   let teardown: Promise<string | undefined> | undefined;
   const tearDown = (): Promise<string | undefined> =>
-    (teardown ??= (async () => void (await job.teardown?.({ url, shared })))().catch((error) =>
-      hookFailure('teardown', error),
-    ));
+    (teardown ??= runTeardown(() => job.teardown?.({ url, shared }), around.force));
   // Also after a setup that failed halfway.
   defer(async () => {
     const failure = teardown ? undefined : await tearDown();
@@ -177,16 +194,24 @@ async function conduct(
       ? signal.reason
       : 'the caller'
     : null;
-  const failure = await Promise.race([
-    tearDown(),
-    new Promise<undefined>((resolve) => around.force?.addEventListener('abort', () => resolve(undefined))),
-  ]);
-  if (failure) emit([{ type: 'hook-failed', message: `${scrubber(secrets)(failure)}.` }]);
+  const store = (): Summary => {
+    const view = feed.view();
+    writeResults(log.folder, view.summary, around.renderReport(view));
+    return view.summary;
+  };
+  // The results do not wait for a teardown, which may hang.
   emit([{ type: 'end', elapsedMs, interruptedBy }]);
-  const view = feed.view();
-  writeResults(log.folder, view.summary, around.renderReport(view));
+  let summary = store();
+  const failures = [
+    await tearDown(),
+    ...(around.strays ?? []).map((error) => hookFailure("The config's code", error)),
+  ].filter((one) => one !== undefined);
+  if (failures.length > 0) {
+    emit(failures.map((failure) => ({ type: 'hook-failed', message: `${scrubber(secrets)(failure)}.` })));
+    summary = store();
+  }
   feed.publish();
-  return { summary: view.summary, folder: log.folder };
+  return { summary, folder: log.folder };
 }
 
 export async function runJob(job: Job, around: Surroundings): Promise<{ summary: Summary; folder: string }> {

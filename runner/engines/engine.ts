@@ -14,8 +14,8 @@ export interface VisitHost {
   scaled(ms: number): number;
   /** Thinks for exactly that long. */
   pause(ms: number): Promise<void>;
-  /** Notes that the last `ms` were think time. */
-  paused(ms: number): void;
+  /** Think time runs until the result is called. With `lastMs`, only that much of it turns out to be. */
+  beginPause(): (lastMs?: number) => void;
   abandon(): Promise<never>;
   /** The engine broke, through no fault of the app's or the journey's. */
   interrupt(): void;

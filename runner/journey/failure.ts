@@ -45,3 +45,12 @@ export function describeError(thrown: unknown): string {
   const extra = [...details, awaited && `waiting for ${awaited}`, obstacle].filter(Boolean);
   return [kind + (extra.length > 0 ? headline.replace(/\.$/, '') : headline), ...extra].join('; ');
 }
+
+/** Whether an error was thrown under busload's code, with none of the user's in between. */
+export function isOwnFault(thrown: unknown): boolean {
+  return (
+    thrown instanceof Error &&
+    locationOf(thrown) === null &&
+    /[\\/]dist[\\/](runner|dashboard)[\\/]/.test(thrown.stack ?? '')
+  );
+}

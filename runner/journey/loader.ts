@@ -65,7 +65,9 @@ export class Loader {
 
   /** The text of `entries`, and of the user's other files that have been loaded. */
   sources(entries: string[]): string[] {
-    const own = Object.keys(this.jiti.cache).filter((path) => !path.includes(`${sep}node_modules${sep}`));
+    const own = Object.keys(this.jiti.cache).filter(
+      (path) => !path.includes(`${sep}node_modules${sep}`) && /\.[cm]?[jt]sx?$/.test(path),
+    );
     return [...new Set([...entries, ...own])].map((path) => readFileSync(path, 'utf8'));
   }
 }

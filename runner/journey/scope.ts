@@ -29,5 +29,8 @@ export function beginActivity(kind: Activity['kind'], scope = scopes.getStore())
  * errors and tries again would spin for the rest of the run.
  */
 export function never(): Promise<never> {
+  // After a visit that passed, this is code that the journey set off and forgot, whose errors would go unseen.
+  const scope = scopes.getStore();
+  scope?.visit.blame(new Error('The journey returned while this was still to run'), undefined);
   return new Promise(() => undefined);
 }

@@ -9,6 +9,8 @@ function spellings(value: string): string[] {
   const quoted = JSON.stringify(value).slice(1, -1);
   const all = [
     value,
+    value.replace(/\s+/g, ' '),
+    encodeURIComponent(value.toWellFormed()),
     component,
     component.replaceAll('+', '%20'),
     quoted,
@@ -18,11 +20,23 @@ function spellings(value: string): string[] {
   return all.filter((spelling) => spelling.length >= MIN_LENGTH);
 }
 
+/** A value, and the parts of it that may be quoted alone: its lines, and the strings in it if it is JSON. */
+function partsOf(value: string): string[] {
+  const inJson = /^[[{]/.test(value)
+    ? [...value.matchAll(/"((?:[^"\\]|\\.)*)"(\s*:)?/g)].flatMap(([, text = '', isKey]) =>
+        isKey ? [] : text,
+      )
+    : [];
+  return [...new Set([value, ...value.split('\n').map((line) => line.trim()), ...inJson])];
+}
+
 /** Takes secrets, a visit's data and URLs' credentials and queries out of text that will be stored. */
 export function scrubber(secrets: string[], row: Record<string, string> = {}): Scrub {
   const hidden = new Map([
     ...Object.entries(row).flatMap(([column, value]) =>
-      spellings(value).map((text) => [text, `<${column}>`] as const),
+      partsOf(value)
+        .flatMap(spellings)
+        .map((text) => [text, `<${column}>`] as const),
     ),
     ...secrets.flatMap((secret) => spellings(secret).map((text) => [text, '<secret>'] as const)),
   ]);

@@ -46,7 +46,7 @@ class Spread {
 export class Moment {
   readonly visits = { passed: 0, failed: 0, dropped: 0 };
   readonly steps = new Spread();
-  /** The generator's own delays: `loop`, `page` and `start`. */
+  /** The generator's own delays by kind and worker, such as `loop 1`: one worker that is stuck must not be averaged away. */
   readonly delays = new Spread();
   readonly gauges: Record<Gauge, Movement> = { users: new Movement(), sessions: new Movement() };
   readonly probes = new Map<string, Usage>();
@@ -66,7 +66,7 @@ export class Timeline {
     return this.moments[second] as Moment;
   }
 
-  add({ second, counts, timings, gauges }: Batch): void {
+  add({ source, second, counts, timings, gauges }: Batch): void {
     const moment = this.at(second);
     for (const [{ metric }, amount] of counts) {
       if (metric === 'visit.passed') moment.visits.passed += amount;
@@ -75,7 +75,7 @@ export class Timeline {
     }
     for (const [{ metric, name = '' }, data] of timings) {
       if (metric === 'step') moment.steps.add(name, data);
-      else if (metric === 'generator.delay') moment.delays.add(name, data);
+      else if (metric === 'generator.delay') moment.delays.add(`${name} ${source}`, data);
     }
     for (const gauge of ['users', 'sessions'] as const) moment.gauges[gauge].add(gauges[gauge] ?? []);
   }

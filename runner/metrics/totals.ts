@@ -12,7 +12,7 @@ interface Total {
   histogram?: Histogram;
 }
 
-/** Every series over the whole run. A query pools the series that have the tags asked for. */
+/** Every series over the whole run. A query pools the series that have the tags asked for; a step's include its children's. */
 export class Totals {
   private readonly byKey = new Map<string, Total>();
   /** By metric, and by metric and name. */
@@ -49,7 +49,13 @@ export class Totals {
 
   private select(metric: string, tags: Tags): Total[] {
     return (this.index.get(tags.name === undefined ? metric : `${metric} ${tags.name}`) ?? []).filter(
-      ({ series }) => TAGS.every((tag) => tags[tag] === undefined || tags[tag] === series[tag]),
+      ({ series }) =>
+        TAGS.every(
+          (tag) =>
+            tags[tag] === undefined ||
+            tags[tag] === series[tag] ||
+            (tag === 'step' && series.step?.startsWith(`${tags.step} > `)),
+        ),
     );
   }
 

@@ -51,6 +51,15 @@ export function listenersOn(port: number): number[] {
   return [...new Set(pids.map(Number).filter(Boolean))];
 }
 
+/** The name of a process that only passes connections on, whose CPU says nothing about the app. */
+export function forwarderName(pid: number): string | undefined {
+  const name =
+    readText(`/proc/${pid}/comm`)?.trim() ?? output('ps', ['-o', 'comm=', '-p', String(pid)])[0] ?? '';
+  return /(?:^|\/)(ssh|sshd|kubectl|socat|nginx|haproxy|caddy|traefik|docker-proxy|rootlesskit|rootlessport|gvproxy|com\.docker\.\w+)(?::|$)/.exec(
+    name,
+  )?.[1];
+}
+
 /** The URL's port, if its host is this machine. */
 export function localPort(url: string): number | undefined {
   const { hostname, port, protocol } = new URL(url);

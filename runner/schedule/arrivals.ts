@@ -41,7 +41,10 @@ function* burst({ people, overMs, frontMs, tailMs }: Shape<'burst'>, source: Sou
   ];
   // One person falls at random within each equal share, so that even a small crowd has the right shape.
   for (let person = 0; person < people; person++) {
-    yield interpolate(clock, interpolate(CROWD, Math.max(0, person - source()) / people));
+    yield Math.min(
+      Math.max(0, overMs - 1),
+      interpolate(clock, interpolate(CROWD, Math.max(0, person - source()) / people)),
+    );
   }
 }
 

@@ -33,13 +33,20 @@ class Deal {
 
 /**
  * Numbers things from several loads without gaps where it can: loads of known size take a block each, and the
- * others take turns after those. A number then depends on nothing but the load and the place within it.
+ * others take `turns` of so many numbers after those. A number then depends on nothing but the load and the place within it.
  */
-function position(sizes: (number | null)[], load: number, nth: number): number {
+function position(sizes: (number | null)[], load: number, nth: number, turns = sizes.map(() => 1)): number {
   const total = (some: (number | null)[]): number => some.reduce<number>((sum, size) => sum + (size ?? 0), 0);
-  const unknown = (some: (number | null)[]): number => some.filter((size) => size === null).length;
   if (sizes[load] !== null) return total(sizes.slice(0, load)) + nth;
-  return total(sizes) + (nth - 1) * unknown(sizes) + unknown(sizes.slice(0, load)) + 1;
+  const takes = sizes.map((size, index) => (size === null ? (turns[index] ?? 1) : 0));
+  const own = takes[load] ?? 1;
+  return (
+    total(sizes) +
+    Math.floor((nth - 1) / own) * total(takes) +
+    total(takes.slice(0, load)) +
+    ((nth - 1) % own) +
+    1
+  );
 }
 
 /** Who each visit is. Its id, scenario and row follow from the plan alone, not from workers or timing. */
@@ -87,7 +94,12 @@ export class Roster {
     }
     const byUser = source.mode === 'user' && (this.extents[load]?.users ?? 0) > 0;
     const index =
-      position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth)) - 1;
+      position(
+        this.rowsByLoad(file),
+        load,
+        byUser ? nthUser : this.readersAmong(file, load, nth),
+        this.extents.map(({ users }) => users || 1),
+      ) - 1;
     return { id, user, scenario, rowIndex: source.mode === 'cycle' ? index % source.rows : index };
   }
 

@@ -10,13 +10,13 @@ import type { Threshold } from '../model/plan.ts';
 export interface Prepared extends Readiness {
   engine: Engine;
   journeys: Definition[];
+  literals: ReadonlySet<string>;
 }
 
 /** A count that no visit made is a true zero only if the code has it; otherwise its name may be a slip. */
-function declaredCounts(thresholds: Threshold[], sources: () => string[]): string[] {
+function declaredCounts(thresholds: Threshold[], sources: string[]): string[] {
   const wanted = thresholds.flatMap(({ metric, tags }) => (metric === 'custom' && tags.name) || []);
-  if (wanted.length === 0) return [];
-  const calls = sources().flatMap((source) => [...source.matchAll(/\bcount\(\s*(['"`])(.+?)\1/g)]);
+  const calls = sources.flatMap((source) => [...source.matchAll(/\bcount\(\s*(['"`])(.+?)\1/g)]);
   return wanted.filter((name) => calls.some((call) => call[2] === name));
 }
 
@@ -37,11 +37,14 @@ export async function prepare(assignment: Assignment, reports: EngineReports): P
     await engine.close();
     throw error;
   }
+  const sources = loader.sources(paths);
+  const quoted = sources.flatMap((source) => [...source.matchAll(/(['"`])([^\n]{1,300}?)\1/g)]);
   return {
+    literals: new Set(quoted.map((match) => match[2] ?? '')),
     engine,
     journeys,
     journeyNames: journeys.map(({ name }) => name),
-    declaredCounts: declaredCounts(plan.thresholds, () => loader.sources(paths)),
+    declaredCounts: declaredCounts(plan.thresholds, sources),
     versions: engine.versions,
   };
 }

@@ -25,6 +25,8 @@ export interface Workplace {
   recorder: Recorder;
   names: Names;
   secrets: string[];
+  /** The strings that the journeys' source spells out. */
+  literals: ReadonlySet<string>;
   shared: unknown;
   emit(event: RunEvent): void;
 }
@@ -58,7 +60,7 @@ export class Visit implements VisitHost {
       count: (metric, labels, amount) => recorder.count({ metric, ...labels, ...this.tags }, amount),
       time: (metric, labels, ms) => recorder.time({ metric, ...labels, ...this.tags }, ms),
       gauge: (gauge, change) => recorder.gauge(gauge, change),
-      name: (kind, text) => names.admit(kind, text, this.scrub),
+      name: (kind, text) => names.admit(kind, text, (name) => this.fitToStore(kind, name)),
       stepAt: (at) => this.steps.stepAt(at),
       awaitServer: (from) => this.steps.awaitServer(from),
     };
@@ -116,18 +118,20 @@ export class Visit implements VisitHost {
   }
 
   async pause(ms: number): Promise<void> {
-    const pause = beginActivity('pause');
+    const end = this.beginPause();
     await (ms > 0 ? sleep(ms, this.over.signal) : nextTurn());
     if (this.isOver) return never();
-    pause.ended = stamp();
-    this.thoughtMs += ms;
+    end();
   }
 
-  paused(ms: number): void {
+  beginPause(): (lastMs?: number) => void {
     const pause = beginActivity('pause');
-    pause.ended = pause.began;
-    pause.began = { ...pause.ended, at: pause.ended.at - ms };
-    this.thoughtMs += ms;
+    return (lastMs) => {
+      pause.ended = stamp();
+      if (lastMs !== undefined)
+        pause.began = { ...pause.ended, at: Math.max(pause.began.at, pause.ended.at - lastMs) };
+      this.thoughtMs += pause.ended.at - pause.began.at;
+    };
   }
 
   abandon(): Promise<never> {
@@ -150,6 +154,13 @@ export class Visit implements VisitHost {
     this.failure = failure;
   }
 
+  /** A name that the code spells out is the same for every visit. Scrubbing one that a row happens to contain would split its numbers. */
+  private fitToStore(kind: string, name: string): string {
+    if (/^(methods|subscriptions|collections|error codes)$/.test(kind)) return name;
+    if (kind.endsWith('errors')) return foldIds(this.scrub(name));
+    return name.split(' > ').every((part) => this.place.literals.has(part)) ? name : this.scrub(name);
+  }
+
   private fail(thrown: unknown, step: string | undefined, note = ''): void {
     if (this.isOver) return;
     this.failure = this.describe(thrown, step, note);
@@ -162,7 +173,7 @@ export class Visit implements VisitHost {
       visit: this.ticket.id,
       count: 1,
       step: this.steps.originOf(thrown) ?? step ?? null,
-      message: this.place.names.admit('errors', foldIds(this.scrub(describeError(thrown))) + note),
+      message: this.meter.name('errors', describeError(thrown) + note),
       location: locationOf(thrown),
     };
   }

@@ -28,7 +28,7 @@ export class Worker {
 
   constructor(
     private readonly assignment: Assignment,
-    { engine, journeys }: Prepared,
+    { engine, journeys, literals }: Prepared,
     { epochMs, scenarioNames, shared, secrets }: Extract<ToWorker, { type: 'start' }>,
     private readonly send: (message: FromWorker) => void,
   ) {
@@ -46,6 +46,7 @@ export class Worker {
       journeys,
       engine,
       secrets,
+      literals,
       shared,
       recorder: new Recorder(slice.index + 1, this.elapsedMs),
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),

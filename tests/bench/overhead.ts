@@ -1,14 +1,27 @@
-// What measuring costs: busload with every measurement on and Playwright doing every action, against Playwright alone
-// with the same browser flags. The fast path's savings cannot hide anything here.
-import { findBrowser } from '../../runner/browsers/find.ts';
-import { savingFlags } from '../../runner/engines/browser/chromium.ts';
+// What measuring costs: busload as it is, against its own fast path with the measuring taken out.
+import { fileURLToPath } from 'node:url';
+import { build } from 'vite';
 import { pair, setupOf } from './cost.ts';
 import type { Options } from './main.ts';
-import { busload, playwright } from './tools.ts';
+import { busload, unmeasured } from './tools.ts';
+
+const EMPTIED: Record<string, string> = {
+  'notes.ts': 'export const drain = () => [], listen = () => {}, urlChangedAt = 0;',
+  'dating.ts': 'export const date = () => ({ at: null, exact: true });',
+};
+
+async function bareAgent(): Promise<string> {
+  const entry = fileURLToPath(new URL('../../runner/engines/browser/page/agent.ts', import.meta.url));
+  const [bundle]: any = await build({
+    configFile: false,
+    logLevel: 'warn',
+    plugins: [{ name: 'empty', enforce: 'pre', load: (id) => EMPTIED[id.split('/').at(-1)!] }],
+    build: { write: false, lib: { entry, name: 'agent', formats: ['iife'] } },
+  });
+  return bundle.output[0].code;
+}
 
 export async function main(options: Options): Promise<void> {
-  const env = { BENCH_FLAGS: (await savingFlags(findBrowser()!)).join(' ') };
-  console.table([
-    await pair([busload('--no-fast-path'), playwright], { ...setupOf(options), env }, options.meteor),
-  ]);
+  const env = { BENCH_AGENT: await bareAgent() };
+  console.table([await pair([busload(), unmeasured], { ...setupOf(options), env }, options.meteor)]);
 }

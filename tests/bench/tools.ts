@@ -63,6 +63,13 @@ export function busload(...flags: string[]): Tool {
   };
 }
 
+/** The fast path with no measuring. It needs `BENCH_AGENT`. */
+export const unmeasured: Tool = {
+  name: 'unmeasured',
+  command: () => ({ argv: [process.execPath, here('peers/unmeasured.js')] }),
+  median: () => NaN,
+};
+
 export const playwright: Tool = {
   name: 'Playwright',
   command: () => ({ argv: [process.execPath, here('peers/playwright.js')] }),

@@ -252,7 +252,7 @@ describe('people', () => {
     const body = `${SAY} await page.goto('/');
       await step('type', () => person.type(page.locator('input'), 'Hello there', { wordsPerMinute: 120 }));
       say(await page.locator('input').inputValue(), await page.evaluate(() => keys.at(-1) - keys[0]));
-      await step('watch', () => person.watch(page.locator('video').first()));
+      await step('watch', () => person.watch(page.locator('video').first()), { patience: '2500ms' });
       say(await page.locator('video').first().evaluate((video) => video.ended));
       await person.watch(page.locator('#bad'));`;
     const { summary, output } = await project({ 'j.ts': journeyOf(body) }).run(

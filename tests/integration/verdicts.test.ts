@@ -36,11 +36,12 @@ describe('a journey that fails exits 1', () => {
        if (visit.id === 4) { Promise.reject(new Error('forgotten')); await think('20s'); }
        if (visit.id === 5) expect(page.getByText('Nowhere')).toBeVisible();
        if (visit.id === 6) step('unawaited', async () => { await think(100); throw 'a string'; });
+       if (visit.id === 8) think(100).then(() => step('forgotten', () => {}));
        if (visit.id === 7) { setTimeout(() => { throw new Error('from a timer'); }); await think('20s'); }`,
-      ...['--users', '4', '--visits', '8'],
+      ...['--users', '4', '--visits', '9'],
     );
     expect(code).toBe(1);
-    expect(summary.visits).toMatchObject({ passed: 1, failed: 7 });
+    expect(summary.visits).toMatchObject({ passed: 1, failed: 8 });
     expect(summary.errors[0]).toMatchObject({ message: 'at once', count: 2, location: 'j.ts:3', step: null });
     for (const error of [
       {
@@ -51,7 +52,8 @@ describe('a journey that fails exits 1', () => {
       { message: 'forgotten (not awaited)', location: 'j.ts:5' },
       { message: expect.stringMatching(/toBeVisible.*not awaited/), location: 'j.ts:6' },
       { message: 'a string (not awaited)', step: 'unawaited' },
-      { message: 'from a timer (not awaited)', location: 'j.ts:8' },
+      { message: 'from a timer (not awaited)', location: 'j.ts:9' },
+      { message: 'The journey returned while this was still to run (not awaited)', location: 'j.ts:8' },
     ]) {
       expect(summary.errors).toContainEqual(expect.objectContaining(error));
     }
@@ -64,6 +66,21 @@ describe('a journey that fails exits 1', () => {
     );
     expect(code).toBe(1);
     expect(stdout).toContain('too late (not awaited)');
+  });
+
+  test("also if the config's own code does, whose output stays off --json's stdout", async () => {
+    const folder = project({
+      'j.ts': journeyOf(`await step('admin page', () => think('500ms'));`),
+      'roles.csv': 'role\nadmin\n',
+      'busload.config.ts': `console.log('loading');
+        export default { data: 'roles.csv', setup() { console.log('seeding'); setTimeout(() => { throw new Error('pool broke'); }, 100); } };`,
+    });
+    const { code, stdout } = await folder.run('j.ts', '--url', (await site()).url, '--json');
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({
+      reasons: [expect.stringContaining('pool broke')],
+      steps: { 'admin page': { passed: 1 } },
+    });
   });
 
   test('also if it hangs, and the step that hung keeps its time', async () => {

@@ -40,6 +40,11 @@ test.each([
   ],
   [{ load: { burst: 5, duration: '10s', front: '8s', tail: '5s' } }, 'front and tail'],
   [{ load: { users: 1, duration: '10s' }, warmup: '10s' }, 'warm-up takes all'],
+  [{ use: { baseURL: 'http://other.test' } }, 'another app than "url"'],
+  [
+    { load: { visits: 9 }, scenarios: { a: { journey }, b: { journey, load: { users: 1 } } } },
+    'own load has no end',
+  ],
   [{ url: 'localhost:3000' }, 'did you mean http://localhost:3000?'],
   [{ probes: { generator: 'pid:1' } }, 'cannot be called'],
   [{ hosts: { block: ['*.test'] } }, "app's own host"],
@@ -74,6 +79,29 @@ describe('flags and config', () => {
     expect((await planOf({ scenarios }, { users: 7, duration: '2m' }, ['admin'])).loads).toMatchObject([
       { shape: { stages: [{ to: 7 }] } },
     ]);
+  });
+
+  test("--duration and --visits are the whole run's", async () => {
+    const scenarios = { a: { journey }, b: { journey, load: { users: 1, start: '1m' } } };
+    expect((await planOf({ scenarios }, { duration: '5m' })).loads).toMatchObject([
+      { durationMs: 300_000 },
+      { durationMs: 240_000 },
+    ]);
+    await expect(planOf({ scenarios }, { visits: 10 })).rejects.toThrow('cannot be divided');
+  });
+
+  test("a replay from a flag is not cut by the duration of the config's other shape", () => {
+    expect(
+      applyFlags({ entries: [], load: { users: 4, duration: '5m' } }, [], { arrivals: 'x.csv' }).load,
+    ).toEqual({ arrivals: { file: 'x.csv' } });
+  });
+
+  test("a scenario's device wins over the top level's screen", async () => {
+    const plan = await planOf({
+      use: { viewport: { width: 9, height: 9 }, locale: 'de' },
+      scenarios: { a: { journey, device: 'Pixel 7' } },
+    });
+    expect(plan.scenarios[0]!.use).toEqual({ locale: 'de' });
   });
 
   test("thresholds from flags add to the config's", async () => {

@@ -165,6 +165,16 @@ describe('the verdict', () => {
     expect(summary).toMatchObject({ status: 'invalid', visits: { started: 21, passed: 20, interrupted: 1 } });
   });
 
+  test("a step's tag takes in the steps within it", () => {
+    const summary = runOf(['http.failed{step:pay}: count==0'], (recorder) => {
+      for (const step of ['pay', 'pay > card', 'payroll'])
+        recorder.count({ metric: 'http.calls', name: 'GET /', step });
+      for (const step of ['pay > card', 'payroll'])
+        recorder.count({ metric: 'http.errors', name: 'GET /', step });
+    });
+    expect(summary.thresholds).toMatchObject([{ value: 20, ok: false }]);
+  });
+
   test('a threshold on a probe does not pass on a gap', () => {
     const sampled = (seconds: number) =>
       runOf(['cpu{probe:app}: avg<80'], (_, second, fold) => {
@@ -214,6 +224,16 @@ describe('saturation', () => {
       status: 'passed',
       generator: { saturated: true },
     });
+  });
+  test('one blocked worker among calm ones does too', () => {
+    const summary = runOf([], (_, second, fold) => {
+      [1, 1, 5000].forEach((delayMs, index) => {
+        const worker = new Recorder(index + 1, () => second * 1000);
+        worker.time({ metric: 'generator.delay', name: 'loop' }, delayMs);
+        fold.add(worker.flush()[0]!);
+      });
+    });
+    expect(summary.status).toBe('invalid');
   });
   test('a spike at the start, a lone second, a slow page on idle cores and busy cores with no delay do not', () => {
     const runs = [

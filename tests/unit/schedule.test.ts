@@ -133,6 +133,7 @@ describe('open loads', () => {
     const times = await timesOf({ burst: 1000, duration: '100s', front: '40s', tail: '10s' });
     expect(times[500]! / 1000).toBeCloseTo(40, 0);
     expect(times[900]! / 1000).toBeCloseTo(90, 0);
+    expect(await timesOf({ burst: 100, tail: 0 })).toHaveLength(100);
   });
 
   test('a replay is compressed by speed and multiplied by scale', () => {
@@ -308,6 +309,12 @@ describe('the roster', () => {
       }),
       SEEDED,
     );
+  });
+
+  test('loads of unknown length divide a file by their users', async () => {
+    const entries = [9, 1].map((users) => ({ journey: 'j', load: { users, duration: '5m' } }));
+    const roster = await rosterOf({ entries }, [file('unique')], [0, 0]);
+    expect([roster.identify(0, 90, 1).rowIndex, roster.identify(1, 10, 1).rowIndex]).toEqual([98, 99]);
   });
 
   test('rows can go by user, in a cycle or at random', async () => {

@@ -49,3 +49,14 @@ test('columns line up in any script', () => {
     ),
   ).toEqual(['step   n', '送信  10']);
 });
+
+test('so are the lines of a value, and the strings in a cell of JSON', () => {
+  const scrub = scrubber([], {
+    name: "O'Neil, Ann",
+    address: '12 Elm Street\nLeeds',
+    login: '{"password":"hunter22"}',
+  });
+  expect(scrub(`/u/${encodeURIComponent("O'Neil, Ann")} 12 Elm Street password hunter22`)).toBe(
+    '/u/<name> <address> password <login>',
+  );
+});

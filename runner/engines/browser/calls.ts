@@ -80,7 +80,8 @@ export function createHooks(fastPath: boolean): Hooks {
     operation(operation) {
       const scope = scopes.getStore();
       const clock = scope && clocks.get(scope.visit);
-      if (!scope?.activity || !clock) return operation.original();
+      const hasNoPurpose = !fastPath && scope?.steps.length === 0;
+      if (!scope?.activity || !clock || hasNoPurpose) return operation.original();
       return new Driver(operation, scope.activity, clock, fastPath).run();
     },
     command(method, params) {

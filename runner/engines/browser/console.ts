@@ -1,5 +1,4 @@
 import type { Meter } from '../../metrics/meter.ts';
-import { foldIds } from '../../metrics/routes.ts';
 import type { CdpEvent } from './cdp-events.ts';
 
 const MAX_LENGTH = 1000;
@@ -16,7 +15,7 @@ export function observeErrors(meter: Meter): (event: CdpEvent) => void {
   const counted = new Set<string>();
   const count = (kind: 'page' | 'console', message: string): void => {
     meter.count(`${kind}.errors`, {
-      name: meter.name(`${kind} errors`, foldIds(message.split('\n', 1)[0] ?? '')),
+      name: meter.name(`${kind} errors`, message.split('\n', 1)[0] ?? ''),
     });
     if (!counted.has(kind)) meter.count(`${kind}.errors.visits`);
     counted.add(kind);

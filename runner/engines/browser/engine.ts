@@ -85,7 +85,7 @@ export class BrowserEngine implements Engine {
     const person = `${ticket.scenario} ${ticket.user}`;
     this.visits.add(host);
     try {
-      const used = returns ? await this.profiles.used(owner) : undefined;
+      const used = returns ? await within(OPEN_MS, this.profiles.used(owner)) : undefined;
       const profile = used ?? (await within(OPEN_MS, this.profiles.fresh(ticket, this.logins.get(person))));
       if (!profile) throw new Error('it did not answer');
       const onCrash = (): void =>
@@ -131,9 +131,11 @@ export class BrowserEngine implements Engine {
   private habits(ticket: Ticket): { owner: string; returns: boolean; comesBack: boolean } {
     const { seed, scenarios } = this.assignment.plan;
     const share = scenarios[ticket.scenario]?.people.returning ?? 0;
-    // Evenly spread, so that the share holds in a small crowd too.
+    // Evenly spread over users, so that the share holds among a few. Arrivals draw: they are dealt evenly to scenarios too.
     const offset = share > 0 ? stream(seed, 'returning')() : 0;
-    const returns = Math.floor(ticket.user * share + offset) > Math.floor((ticket.user - 1) * share + offset);
+    const returns = this.isOpenLoad(ticket)
+      ? stream(seed, ticket.id, 'returning')() < share
+      : Math.floor(ticket.user * share + offset) > Math.floor((ticket.user - 1) * share + offset);
     return this.isOpenLoad(ticket)
       ? { owner: `${ticket.scenario}`, returns, comesBack: share > 0 }
       : { owner: `${ticket.scenario} ${ticket.user}`, returns, comesBack: returns };

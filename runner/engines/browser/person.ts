@@ -86,10 +86,14 @@ export function createPerson(host: VisitHost, part: string, timeoutMs: number): 
       await video.waitFor();
       // Hidden from the steps, which would take the whole viewing for a wait.
       const scope = scopes.getStore();
-      const viewing = await scopes.run(scope && { ...scope, steps: [] }, () =>
-        video.evaluate(play, { forMs, timeoutMs }),
-      );
-      host.paused(viewing.playedMs);
+      const endPause = host.beginPause();
+      const viewing = await scopes
+        .run(scope && { ...scope, steps: [] }, () => video.evaluate(play, { forMs, timeoutMs }))
+        .catch((error: unknown) => {
+          endPause(0);
+          throw error;
+        });
+      endPause(viewing.playedMs);
       if (viewing.startupMs >= 0) host.meter.time('video.startup', {}, viewing.startupMs);
       for (const ms of viewing.stallsMs) host.meter.time('video.stall', {}, ms);
       if (viewing.error) throw new Error(`The video could not be watched: ${viewing.error}`);

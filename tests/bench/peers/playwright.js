@@ -6,7 +6,7 @@ import { flow, settings, think } from './flows.js';
 const { url, users, rampMs, durationMs } = settings;
 const browser = await chromium.launch({
   executablePath: settings.browser,
-  args: ['--disable-quic', ...(process.env.BENCH_FLAGS?.split(' ') ?? [])],
+  args: ['--disable-quic'],
 });
 const startedAt = performance.now();
 const results = { failed: 0, wall: [], inPage: [] };
