@@ -129,6 +129,8 @@ function cpuPanel(view: RunView, buckets: Bucket[]): Panel {
   series.push({
     id: 'generator',
     name: 'generator',
+    // Browsers use many times the CPU of the app that they visit, and would flatten its line.
+    spare: series.length > 0,
     colour: '--muted',
     mark: { kind: 'line', dash: [1.5, 3], filled: false },
     value: (bucket) => bucket.generatorCpu?.highest,

@@ -65,7 +65,7 @@ async function checkExpectation(
   return { met: true, about: [narrows ? await holderOfText(injected, element, options) : element] };
 }
 
-let held: { element: Element; stop(): unknown } | undefined;
+let held: { element: Element; stop: () => unknown } | undefined;
 
 /** Ends a click: whether it reached its element, and what state that is in now. */
 export function release(injected: Injected, asksState: boolean): Result {
