@@ -3,8 +3,9 @@ import type { Assignment, FromWorker, Readiness, ToWorker } from '../model/messa
 import type { WorkerLink } from './local-worker.ts';
 
 const PREPARE_MS = 120_000;
-/** How long a worker gets to wind down once it was told to stop. */
-const STOP_MS = 10_000;
+/** How long a worker gets to wind down once it was told to stop, and how long it may be silent meanwhile. */
+const STOP_MS = 60_000;
+const STOPPING_SILENCE_MS = 8000;
 
 export interface CrewReports {
   message(worker: number, message: FromWorker): void;
@@ -100,8 +101,11 @@ export class Crew {
       () => this.members.forEach((member) => this.kill(member, 'did not stop, and was killed')),
       withinMs,
     );
+    for (const member of this.members) member.heardAt = performance.now();
+    const watch = setInterval(() => this.killSilent(STOPPING_SILENCE_MS), 1000);
     await this.gone;
     clearTimeout(timer);
+    clearInterval(watch);
   }
 
   private kill(member: Member, reason: string): void {

@@ -50,7 +50,8 @@ export class Progress {
   private show(view: RunView): void {
     if (view.finished) return;
     const { timeline, elapsedMs, plannedMs } = view;
-    if (timeline.some(({ saturated, second }) => saturated && second > 1)) {
+    // One second alone is a spike, such as several people arriving at once.
+    if (timeline.filter(({ saturated, second }) => saturated && second > 1).length > 1) {
       this.once(
         '! The generator is short of CPU or memory. If that lasts, the times are partly its own and the run is invalid.',
       );

@@ -118,9 +118,11 @@ export class Visit implements VisitHost {
   }
 
   async pause(ms: number): Promise<void> {
+    if (this.isOver) return never();
     const end = this.beginPause();
     await (ms > 0 ? sleep(ms, this.over.signal) : nextTurn());
-    if (this.isOver) return never();
+    // After a visit that passed it may be a race's loser. If it was forgotten instead, what follows it will show that.
+    if (this.isOver && this.outcome !== 'passed') return never();
     end();
   }
 

@@ -37,7 +37,8 @@ describe('a journey that fails exits 1', () => {
        if (visit.id === 5) expect(page.getByText('Nowhere')).toBeVisible();
        if (visit.id === 6) step('unawaited', async () => { await think(100); throw 'a string'; });
        if (visit.id === 8) think(100).then(() => step('forgotten', () => {}));
-       if (visit.id === 7) { setTimeout(() => { throw new Error('from a timer'); }); await think('20s'); }`,
+       if (visit.id === 7) { setTimeout(() => { throw new Error('from a timer'); }); await think('20s'); }
+       await Promise.race([think('20s'), think(1)]);`,
       ...['--users', '4', '--visits', '9'],
     );
     expect(code).toBe(1);

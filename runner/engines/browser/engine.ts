@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Page } from 'playwright';
-import { within } from '../../journey/clock.ts';
+import { sleep, within } from '../../journey/clock.ts';
 import { describeError } from '../../journey/failure.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Assignment } from '../../model/messages.ts';
@@ -15,6 +15,7 @@ import { BrowserSession } from './session.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
+const RETRY_MS = 1000;
 
 export interface EngineReports {
   browser(pid: number, running: boolean): void;
@@ -112,6 +113,8 @@ export class BrowserEngine implements Engine {
     } catch (error) {
       this.visits.delete(host);
       this.lose([host], `The browser could not open a page: ${describeError(error)}`);
+      // Or a user whose browser will not start would try again at once, for the rest of the run.
+      await sleep(RETRY_MS);
       return NO_SESSION;
     }
   }
