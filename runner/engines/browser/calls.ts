@@ -75,7 +75,10 @@ export function createHooks(fastPath: boolean): Hooks {
       const clock = scope && clocks.get(scope.visit);
       if (call.method === '__waitInfo__') noteEventWait(call, scope);
       if (call.method === '__waitInfo__' || call.internal || !scope || !clock) return send();
-      return scope.visit.isOver ? never() : follow(call, send, scope, clock);
+      if (scope.visit.isOver) return never();
+      const following = follow(call, send, scope, clock).finally(() => clock.calls.delete(following));
+      clock.calls.add(following);
+      return following;
     },
     operation(operation) {
       const scope = scopes.getStore();

@@ -21,6 +21,8 @@ export class PageClock {
   lastActedAt = now();
   /** Waits for a URL or a load state. */
   readonly navigationWaits = new WeakSet<Activity>();
+  /** The journey's calls that have not returned. */
+  readonly calls = new Set<Promise<unknown>>();
   private notes: Timed[] = [];
   private heardAt = 0;
   private hasNavigated = false;

@@ -1,5 +1,5 @@
 import type { Definition, JourneyTools, VisitTools } from '../../journey/api.ts';
-import { sleep } from '../../journey/clock.ts';
+import { sleep, within } from '../../journey/clock.ts';
 import { scopes } from '../../journey/scope.ts';
 import type { Activity } from '../../metrics/response.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -18,6 +18,7 @@ import { SocketObserver } from './sockets.ts';
 
 /** A crash shows first as a failed call. Word of the crash itself follows within this time. */
 const CRASH_NOTICE_MS = 200;
+const UNAWAITED_MS = 2000;
 
 export interface Tenancy {
   needsLogin: boolean;
@@ -92,5 +93,7 @@ export class BrowserSession implements Session {
     this.sockets.close();
     this.http.close(failed);
     await this.tenancy.vacate();
+    // Calls that the journey never awaited fail now, and must do so before the visit is counted.
+    await within(UNAWAITED_MS, Promise.allSettled(this.clock.calls));
   }
 }
