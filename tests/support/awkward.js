@@ -332,6 +332,16 @@ export const CASES = {
       return [before, picture, await measure()];
     },
   },
+  'a page that closes in mid-wait': {
+    html: '',
+    async act({ page }) {
+      const other = await page.context().newPage();
+      setTimeout(() => other.close(), 300);
+      // With no timeout, so that only the closing can end it.
+      await other.getByText('Never').click({ timeout: 0 });
+    },
+    fails: true,
+  },
   'a broken selector': { html: '', act: ({ page }) => page.locator('p[').click(), fails: true },
   'a handle from a wait': {
     html: '<p>One</p>',

@@ -54,7 +54,7 @@ export interface Operation {
   isNavigating(): boolean;
   /** Rejects when the operation times out or is aborted. */
   race<Value>(promise: Promise<Value>): Promise<Value>;
-  /** Undefined while the selector's frame is missing or hidden; null if the agent cannot serve this selector. */
+  /** Undefined while the selector's frame is missing or hidden; null if the agent cannot serve it, or the page is gone. */
   locate(): Promise<Located | undefined | null>;
   /** Waits for a navigation that is under way. */
   settled(): Promise<void>;
@@ -106,6 +106,7 @@ interface ServerFrame {
       }[]
     >;
   };
+  _isDetached(): boolean;
   parentFrame(): ServerFrame | null;
   pendingDocument(): unknown;
   utilityContext(): Promise<ExecutionContext>;
@@ -132,6 +133,7 @@ interface ServerPage {
     'insertText' | 'press' | 'type',
     (progress: Progress, text: string, options?: object) => Promise<void>
   >;
+  isClosedOrClosingOrCrashed(): boolean;
   mainFrame(): ServerFrame;
   frames(): ServerFrame[];
   performActionPreChecks(progress: Progress): Promise<void>;
@@ -231,6 +233,7 @@ function operationOf(
     isNavigating: () => Boolean(page.mainFrame().pendingDocument()),
     race: (promise) => progress.race(promise),
     async locate() {
+      if (page.isClosedOrClosingOrCrashed() || frame._isDetached()) return null;
       if (isUnreadable || page.browserContext._options.javaScriptEnabled === false) return null;
       const [found] = await frame.selectors.resolveFramesForSelector(target);
       if (!found?.frameVisible) return undefined;
