@@ -17,7 +17,9 @@ const MIN_FREE_MEMORY = 150e6;
 /** A spell of saturated seconds is bridged over one calm second, and counts from this length on. */
 const SPELL_SECONDS = 3;
 const START_UP_SPELL_SECONDS = 6;
-/** With more of the steps in such spells, p95 may be one of them. */
+/** Short spikes reach the percentiles too when they keep coming: from this many saturated seconds on, all count. */
+const SCATTERED_SECONDS = 10;
+/** With more of the steps in such seconds, p95 may be one of them. */
 const DISTORTED_SHARE = 0.05;
 /** The share of the cores that a generator can fill before its pages queue. */
 const USABLE = 0.7;
@@ -32,7 +34,7 @@ export function isSaturated({ machine, delays }: Moment): boolean {
   return machine.busy >= BUSY && (delay('page') > CROWDED_PAGE_MS || delay('loop') > CROWDED_LOOP_MS);
 }
 
-function secondsInSpells(moments: Moment[]): Set<number> {
+function secondsThatCount(moments: Moment[]): Set<number> {
   const spells: number[][] = [];
   moments.forEach((moment, second) => {
     if (!isSaturated(moment)) return;
@@ -42,17 +44,18 @@ function secondsInSpells(moments: Moment[]): Set<number> {
   });
   const lasts = (spell: number[]): boolean =>
     spell.length >= ((spell[0] ?? 0) <= 1 ? START_UP_SPELL_SECONDS : SPELL_SECONDS);
-  return new Set(spells.filter(lasts).flat());
+  const areMany = spells.flat().length >= SCATTERED_SECONDS;
+  return new Set(spells.filter((spell) => areMany || lasts(spell)).flat());
 }
 
 function isDistorted({ timeline: { moments }, firstSecond }: Fold): boolean {
-  const inSpells = secondsInSpells(moments);
+  const counted = secondsThatCount(moments);
   const share = (weight: (moment: Moment) => number): number => {
     let [all, affected] = [0, 0];
     moments.forEach((moment, second) => {
       if (second < firstSecond) return;
       all += weight(moment);
-      if (inSpells.has(second)) affected += weight(moment);
+      if (counted.has(second)) affected += weight(moment);
     });
     return all === 0 ? 0 : affected / all;
   };

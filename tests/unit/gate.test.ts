@@ -225,6 +225,21 @@ describe('saturation', () => {
       generator: { saturated: true },
     });
   });
+  test('so do single seconds, once they keep coming', () => {
+    const scattered = (spikes: number) => {
+      const fold = new Fold({ plan: { thresholds: [], scenarios: [], probes: {}, warmupMs: 0 } } as any);
+      for (let second = 0; second < 100; second++) {
+        const recorder = new Recorder(1, () => second * 1000);
+        recorder.time(
+          { metric: 'generator.delay', name: 'loop' },
+          second % 8 === 7 && second < spikes * 8 ? 500 : 1,
+        );
+        fold.add(recorder.flush()[0]!);
+      }
+      return summarize(fold).generator.saturated;
+    };
+    expect([scattered(9), scattered(10)]).toEqual([false, true]);
+  });
   test('one blocked worker among calm ones does too', () => {
     const summary = runOf([], (_, second, fold) => {
       [1, 1, 5000].forEach((delayMs, index) => {

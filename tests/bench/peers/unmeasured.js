@@ -18,6 +18,7 @@ await sample.close();
 
 const noClock = {
   lastActedAt: 0,
+  calls: new Set(),
   beforeNavigation() {},
   expect() {},
   ask: async (world, request) => (await world.ask(request)).result,
