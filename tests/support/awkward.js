@@ -90,7 +90,13 @@ export const CASES = {
   },
   'a button that CSS keeps moving': {
     html: `<style>@keyframes m { to { margin-left: 900px } } button { animation: m 60s linear }</style>${GO}`,
-    act: click,
+    async act({ page }) {
+      // Until it has started, Playwright itself may take it for still.
+      await page.waitForFunction(() => document.getAnimations()[0].currentTime > 100, null, {
+        timeout: 20_000,
+      });
+      await click({ page });
+    },
     fails: true,
   },
   'a button that a script keeps moving': {
@@ -101,6 +107,7 @@ export const CASES = {
   'a button that comes to rest': {
     html: `<style>@keyframes m { from { margin-left: 900px } } button { animation: m 400ms linear }</style>${GO}`,
     act: click,
+    only: 'click',
     fast: true,
   },
   'a button that is replaced on hover': {

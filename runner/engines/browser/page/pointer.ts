@@ -30,7 +30,16 @@ export async function isStable(injected: Injected, element: Element): Promise<bo
     await new Promise((resolve) => setTimeout(resolve, STILL_MS));
     if (box() === before && !mayBeMoving(element)) return true;
   }
-  return (await injected.checkElementStates(element, ['stable'], true)) === undefined;
+  // An animation stands still until it has its start time, which may take several frames.
+  const isStarting = document
+    .getAnimations()
+    .some(
+      ({ pending, playState, effect }) =>
+        pending &&
+        playState === 'running' &&
+        lineage(element).has((effect as KeyframeEffect).target ?? document),
+    );
+  return !isStarting && (await injected.checkElementStates(element, ['stable'], true)) === undefined;
 }
 
 /** The middle of the element's first box that is in view. */
