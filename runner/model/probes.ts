@@ -1,0 +1,219 @@
+// Probes: what to sample, the samples and the CPU profiles. What a probe cannot measure is absent, never zero.
+
+/** Some processes of one machine. */
+export type Target =
+  | { kind: 'pid'; pid: number }
+  | { kind: 'port'; port: number }
+  /** Below the root of the cgroups, such as `/system.slice/app.service`. */
+  | { kind: 'cgroup'; path: string }
+  | { kind: 'container'; container: string };
+
+/** A series of a Prometheus endpoint. `text` is how the user wrote it, and names it in the results. */
+export interface Selector {
+  text: string;
+  metric: string;
+  labels: Record<string, string>;
+}
+
+/** A `url` may hold a password, until `storedProbe` has taken it out. */
+export type ProbeSpec =
+  | Target
+  /** The app that the config's `server` started. */
+  | { kind: 'server' }
+  | { kind: 'ssh'; host: string; user: string | null; sshPort: number | null; target: Target }
+  | { kind: 'prometheus'; url: string; series: Selector[] }
+  | { kind: 'mongodb'; url: string }
+  | { kind: 'inspect'; host: string; port: number; profile: boolean };
+
+export interface ProcessSample {
+  pid: number;
+  /** The program, such as `node` or `mongod`. */
+  name: string;
+  cpuMs: number;
+  memory: number;
+  /** 1 for a program that does its work on one thread, such as Node. Absent if it can use every core. */
+  maxCores?: number;
+  /** Of `cpuMs`, what that one thread used. The process is full when this nears `overMs`. */
+  mainThreadMs?: number;
+}
+
+export interface HostSample {
+  cores?: number;
+  /** Shares of all cores, from 0 to 1. `busy` includes `steal`, which a hypervisor gave to others. */
+  busy?: number;
+  steal?: number;
+  /** The load average over a minute. */
+  load?: number;
+  /** In `overMs`, over all interfaces but loopback. */
+  receivedBytes?: number;
+  sentBytes?: number;
+  /** The generator runs on this host too. */
+  local?: true;
+}
+
+export interface MongoSample {
+  /** Counts are of `overMs`, and leave out the probe's own commands. */
+  operations: Record<'insert' | 'query' | 'update' | 'delete' | 'getmore' | 'command', number>;
+  connections: number;
+  /** Operations that wait for a lock or a ticket. */
+  queued?: number;
+  /** Entries written to the oplog. Absent without a replica set. */
+  oplog?: number;
+  /** Documents that queries examined, and that they returned. */
+  scanned?: number;
+  returned?: number;
+}
+
+/** Times and counts are of the `overMs` before the sample; levels are of its end. */
+export interface ProbeSample {
+  overMs: number;
+  /** Of all the probe's processes. */
+  cpuMs?: number;
+  memory?: number;
+  /** The busiest 32 of those that are alive. */
+  processes?: ProcessSample[];
+  /** A cgroup's CPU limit, and the share of its periods, from 0 to 1, in which it was throttled. */
+  limit?: { cores: number; throttled?: number };
+  host?: HostSample;
+  /** Of the process that is nearest to its limit. */
+  files?: { open: number; limit?: number };
+  /** Open sockets, of all the processes. */
+  sockets?: number;
+  /** How late Node's event loop ran a timer. */
+  loopDelay?: { meanMs: number; maxMs: number };
+  /** Pauses for garbage collection. */
+  gc?: { count: number; totalMs: number; maxMs?: number };
+  heap?: { used: number; limit?: number };
+  mongo?: MongoSample;
+  /** Named Prometheus series: a gauge's value, or a counter's rate per second. */
+  series?: Record<string, number>;
+}
+
+export type OwnerKind =
+  | 'app'
+  | 'npm'
+  | 'meteor'
+  | 'gc'
+  | 'json'
+  | 'sync-io'
+  | 'compression'
+  | 'native'
+  /** Node's own JavaScript. */
+  | 'node'
+  | 'unknown';
+
+/** Each moment of a profile has one owner. `name` is a package's, or words such as `garbage collection`. */
+export interface Owner {
+  kind: OwnerKind;
+  name: string;
+}
+
+export interface OwnerTime extends Owner {
+  ms: number;
+}
+
+export interface FunctionTime {
+  name: string;
+  /** `file:line`, or empty for native code. */
+  location: string;
+  owner: Owner;
+  /** In the function itself, without what it called. */
+  ms: number;
+}
+
+/** A call in the flame graph. Its time includes its children's, and that of those too small to keep. */
+export interface Frame extends FunctionTime {
+  children: Frame[];
+}
+
+export interface ProfileSummary {
+  phase: 'light' | 'peak';
+  /** The first and last second that were profiled. */
+  fromSecond: number;
+  toSecond: number;
+  /** The mean over those seconds. */
+  users: number;
+  /** The `.cpuprofile`, from the run's folder; null if it could not be written. */
+  file: string | null;
+  durationMs: number;
+  /** The time in which the main thread was not idle. The owners' times add up to it. */
+  busyMs: number;
+  /** Largest first. `functions` holds the first 50. */
+  owners: OwnerTime[];
+  functions: FunctionTime[];
+}
+
+export interface Profile extends ProfileSummary {
+  tree: Frame;
+}
+
+/** `before` and `after` are percent of one core. */
+export interface Change {
+  before: number;
+  after: number;
+}
+
+/** What grew most comes first. */
+export interface ProfileDifference {
+  owners: (Owner & Change)[];
+  functions: (Omit<FunctionTime, 'ms'> & Change)[];
+}
+
+export type SampleEvent = { type: 'probe'; second: number; name: string; old?: true } & ProbeSample;
+
+export type ProbeEvent =
+  | SampleEvent
+  /** Replaces an earlier profile of the same probe and phase. */
+  | { type: 'profile'; name: string; old?: true; profile: Profile }
+  /** The profiler ran in this second, whether or not its profile was kept. */
+  | { type: 'profiling'; second: number; name: string; old?: true };
+
+export interface Level {
+  mean: number;
+  max: number;
+}
+
+/** Of the time after the warm-up. CPU is percent of one core. */
+export interface ProbeSummary {
+  cpu: { mean: number | null; max: number | null };
+  /** Counts only the visits of the seconds that were sampled. */
+  cpuMsPerVisit: number | null;
+  memory: { max: number | null };
+  /** The share of the run, from 0 to 1, that the samples cover. */
+  coverage?: number;
+  /** The busiest 32, if there were several. The mean is over each one's life. */
+  processes?: { pid: number; name: string; cpu: Level; memory: { max: number } }[];
+  limit?: { cores: number; throttled?: Level };
+  host?: {
+    cores?: number;
+    busy?: Level;
+    steal?: Level;
+    load?: Level;
+    receivedBytesPerSecond?: Level;
+    sentBytesPerSecond?: Level;
+  };
+  files?: { max: number; limit?: number };
+  sockets?: Level;
+  loopDelay?: Level;
+  /** `share` is of the sampled time, from 0 to 1. */
+  gc?: { count: number; share: number; maxMs?: number };
+  heap?: { max: number; limit?: number };
+  mongo?: { operationsPerSecond: Level; connections: Level; queued?: Level; oplogPerSecond?: Level };
+  series?: Record<string, Level>;
+  profiles?: {
+    light?: ProfileSummary;
+    peak?: ProfileSummary;
+    /** From light to peak. */
+    difference?: ProfileDifference;
+    /** Every second in which the profiler ran. */
+    seconds: number[];
+  };
+}
+
+/** What the dashboard and the report are shown of one probe's profiles. */
+export interface ProfileView {
+  probe: string;
+  light?: Profile;
+  peak?: Profile;
+  difference?: ProfileDifference;
+}
