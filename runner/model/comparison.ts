@@ -1,0 +1,74 @@
+// A candidate compared with a baseline: `comparison` in summary.json, and what `busload compare --json` prints.
+
+export type Verdict = 'regressed' | 'improved' | 'same' | 'inconclusive';
+
+export type Statistic = 'med' | 'p(95)' | 'rate' | 'perSecond' | 'perVisit';
+export type Unit = 'ms' | 'fraction' | 'perSecond' | 'messages' | 'bytes';
+
+/** What is measured, in the words of a threshold. `scenario` is there only in a run with several. */
+export interface Subject {
+  metric: string;
+  tags: Partial<Record<'name' | 'scenario' | 'probe', string>>;
+}
+
+export interface Measure extends Subject {
+  statistic: Statistic;
+  unit: Unit;
+  /** Null on a side that does not have it. */
+  baseline: number | null;
+  candidate: number | null;
+  samples: { baseline: number; candidate: number };
+  /** Candidate over baseline, less 1. Null if a side is missing or the baseline is 0. */
+  change: number | null;
+  /** The 90% confidence interval of candidate less baseline, in `unit`. Null with too little data. */
+  interval: [low: number, high: number] | null;
+  /** One-sided, and corrected for the number of measures. */
+  p: number | null;
+  verdict: Verdict;
+  /** Whether it keeps the comparison from passing when it is inconclusive. Any measure that regressed does. */
+  decides: boolean;
+  /** If inconclusive: about how many times as much data would settle it. */
+  moreData: number | null;
+  note: string | null;
+}
+
+export interface Comparison {
+  /** `refused`: the runs are not fit to be compared, whatever the measures say. */
+  verdict: Verdict | 'refused';
+  /** What that means for the exit code. */
+  status: 'passed' | 'failed' | 'invalid';
+  /** Why the verdict is not `same` or `improved`, a sentence each. */
+  reasons: string[];
+  /** What else a reader should know, a sentence each. */
+  notes: string[];
+  /** Whether both sides ran interleaved, with --against. */
+  paired: boolean;
+  runs: { baseline: number; candidate: number };
+  measures: Measure[];
+}
+
+/** Picks measures, as in `step{name:submit}: p(95)`. What it leaves out matches anything. */
+export interface Selector extends Subject {
+  text: string;
+  statistic: Statistic | null;
+}
+
+export interface Tolerance {
+  /** Null for every measure. */
+  of: Selector | null;
+  /** A change counts if it exceeds both: this share of the baseline, and this amount in the measure's unit. */
+  share?: number;
+  floor?: number;
+}
+
+export interface Rules {
+  /** Later ones win. */
+  tolerances: Tolerance[];
+  /** The slowdown, as a share, that the data must rule out. */
+  ruleOut: number;
+  passInconclusive: boolean;
+  /** With none, every measure is compared. */
+  only: Selector[];
+  ignore: Selector[];
+  allowMismatch: boolean;
+}
