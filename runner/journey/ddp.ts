@@ -28,8 +28,8 @@ export interface Subscription {
 /** A method's `randomSeed`, as Meteor's client sends it when the method's stub inserts. */
 export interface Seed {
   readonly value: string;
-  /** The id of the next document that the method inserts into that collection. */
-  id(collection: string): string;
+  /** The id of the first document that the method inserts into that collection; with `nth` 1, of the second. */
+  id(collection: string, nth?: number): string;
 }
 
 export interface CallOptions {
@@ -41,7 +41,7 @@ export interface CallOptions {
 }
 
 export type Credentials =
-  { username: string; password: string } | { email: string; password: string } | { token: string };
+  (({ username: string } | { email: string } | { id: string }) & { password: string }) | { token: string };
 
 export interface NewUser {
   username?: string;
@@ -72,6 +72,8 @@ export interface Ddp {
   createUser(user: NewUser): Promise<Login>;
   logout(): Promise<void>;
   readonly userId: string | null;
+  /** A password as Meteor's client sends it, for methods such as `changePassword`. */
+  digest(password: string): { digest: string; algorithm: 'sha-256' };
 
   /** A new id, like `Random.id()`. It ignores the run's seed, or a second run would insert the same ids again. */
   id(length?: number): string;

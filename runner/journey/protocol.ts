@@ -5,6 +5,10 @@ import type { Http } from './http.ts';
 export interface ProtocolTools extends VisitTools {
   ddp: Ddp;
   http: Http;
+  person: {
+    /** With the probability given (by default always), ends the visit here as abandoned. */
+    leave(probability?: number): Promise<void>;
+  };
 }
 
 export type ProtocolBody = (tools: ProtocolTools) => unknown;
@@ -21,8 +25,10 @@ export interface ProtocolOptions {
   url?: string;
   /** `false` does not offer to compress WebSocket messages, which browsers do offer. */
   compression?: boolean;
-  /** `false` counts published documents but does not keep them, which saves memory. */
-  documents?: boolean;
+  /** `false` counts published documents but does not keep them, which saves memory. A list keeps those collections. */
+  documents?: boolean | string[];
+  /** Sent with every request and WebSocket handshake. */
+  headers?: Record<string, string>;
   /** `false` fails the visit when its connection is lost. */
   reconnect?: boolean;
   /** Runs before a user's first visit. The user's later visits start with its cookies, and sign in by its token. */
@@ -40,7 +46,8 @@ const OPTION_TYPES: Record<keyof ProtocolOptions, string> = {
   transport: 'string',
   url: 'string',
   compression: 'boolean',
-  documents: 'boolean',
+  documents: 'boolean or list',
+  headers: 'object',
   reconnect: 'boolean',
   login: 'function',
 };
@@ -53,8 +60,8 @@ function checkOptions(options: ProtocolOptions): void {
       );
     }
     const type = OPTION_TYPES[key as keyof ProtocolOptions];
-    if (value !== undefined && typeof value !== type) {
-      throw new TypeError(`ddpJourney(): "${key}" must be a ${type}`);
+    if (value !== undefined && !type.includes(Array.isArray(value) ? 'list' : typeof value)) {
+      throw new TypeError(`ddpJourney(): "${key}" must be of type ${type}`);
     }
   }
   if (options.transport !== undefined && !TRANSPORTS.includes(options.transport)) {

@@ -1,0 +1,40 @@
+// Ids as Meteor's client makes them.
+import { randomFillSync } from 'node:crypto';
+import Alea from 'alea';
+
+export const ID_LENGTH = 17;
+const UNMISTAKABLE = '23456789ABCDEFGHJKLMNPQRSTWXYZabcdefghijkmnopqrstuvwxyz';
+const HEX = '0123456789abcdef';
+
+/** Filled in bulk: one call to the system's generator costs as much as a hundred ids. */
+const pool = new Uint32Array(1024);
+let drawn = pool.length;
+
+/** 32 bits that no seed repeats. */
+export function randomBits(): number {
+  if (drawn === pool.length) [drawn] = [0, randomFillSync(pool)];
+  return pool[drawn++] as number;
+}
+
+const unseeded = (): number => randomBits() / 2 ** 32;
+
+function spell(alphabet: string, length: number, next: () => number): string {
+  const codes = [];
+  while (codes.length < length) codes.push(alphabet.charCodeAt(Math.floor(next() * alphabet.length)));
+  return String.fromCharCode(...codes);
+}
+
+export function randomId(length = ID_LENGTH): string {
+  return spell(UNMISTAKABLE, length, unseeded);
+}
+
+export function randomSeed(): string {
+  return spell(HEX, 20, unseeded);
+}
+
+/** The id that both sides give to a method's `nth` insert into a collection, counted from 0. */
+export function derivedId(seed: string, collection: string, nth = 0): string {
+  const next = Alea(seed, `/collection/${collection}`);
+  for (let skipped = 0; skipped < nth * ID_LENGTH; skipped++) next();
+  return spell(UNMISTAKABLE, ID_LENGTH, next);
+}

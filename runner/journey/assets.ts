@@ -1,0 +1,48 @@
+// What `http.page` loads beside a page. It reads tags, and builds no tree: it runs for every visit.
+
+const TAG =
+  /<!--[^]*?(?:-->|$)|<(base|link|img|script|style|noscript|template|textarea)(?=[\s/>])((?:[^>"']|"[^"]*(?:"|$)|'[^']*(?:'|$))*)(?:>|$)/gi;
+const ATTRIBUTE = /([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?/g;
+/** What these hold is not markup that loads anything. */
+const OPAQUE = new Set(['script', 'style', 'noscript', 'template', 'textarea']);
+const LOADED_LINK = /(^|\s)(stylesheet|preload|modulepreload)(\s|$)/i;
+
+function attributesOf(text: string): Map<string, string> {
+  return new Map(
+    [...text.matchAll(ATTRIBUTE)].map(([, name = '', double, single, bare]) => [
+      name.toLowerCase(),
+      (double ?? single ?? bare ?? '').replace(/&(amp|#38|#x26);/gi, '&').trim(),
+    ]),
+  );
+}
+
+function addressIn(tag: string, attributes: Map<string, string>): string | undefined {
+  if (tag === 'link')
+    return LOADED_LINK.test(attributes.get('rel') ?? '') ? attributes.get('href') : undefined;
+  if (tag === 'img') return attributes.get('loading') === 'lazy' ? undefined : attributes.get('src');
+  return tag === 'script' && !attributes.has('nomodule') ? attributes.get('src') : undefined;
+}
+
+/** The scripts, styles, preloads and images that a page names on its own origin. Other sites did not ask for load. */
+export function assetsOf(html: string, page: URL): URL[] {
+  const assets = new Map<string, URL>();
+  let base: URL | undefined;
+  TAG.lastIndex = 0;
+  for (let match = TAG.exec(html); match; match = TAG.exec(html)) {
+    const tag = match[1]?.toLowerCase() ?? '';
+    const attributes = attributesOf(match[2] ?? '');
+    if (tag === 'base' && attributes.has('href'))
+      base ??= URL.parse(attributes.get('href') ?? '', page.href) ?? page;
+    const address = addressIn(tag, attributes);
+    const url = address ? URL.parse(address, (base ?? page).href) : null;
+    if (url?.origin === page.origin && url.protocol === page.protocol) {
+      url.hash = '';
+      assets.set(url.href, url);
+    }
+    if (!OPAQUE.has(tag)) continue;
+    const closing = new RegExp(`</${tag}`, 'gi');
+    closing.lastIndex = TAG.lastIndex;
+    TAG.lastIndex = closing.exec(html)?.index ?? html.length;
+  }
+  return [...assets.values()];
+}
