@@ -1,0 +1,87 @@
+// The page as a person sees it: one tree, through shadow roots and slots.
+
+export function parentOf(node: Node): Element | null {
+  const parent = (node as Element).assignedSlot ?? node.parentNode;
+  return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
+}
+
+export function childrenOf(element: Element): Node[] {
+  const slotted = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return slotted.length > 0 ? slotted : [...(element.shadowRoot ?? element).childNodes];
+}
+
+export function closest(from: Element | null, selector: string): Element | null {
+  let at = from;
+  while (at && !at.matches(selector)) at = parentOf(at);
+  return at;
+}
+
+export function contains(outer: Element, inner: Node): boolean {
+  let at: Node | null = inner;
+  while (at && at !== outer) at = parentOf(at);
+  return at !== null;
+}
+
+/** Whether it takes part in the layout. An element with `display: contents`, such as a slot, has no box of its own. */
+export function isRendered(element: Element): boolean {
+  return element.checkVisibility() || getComputedStyle(element).display === 'contents';
+}
+
+/** Whether it has a place on the page, even a transparent one, that is larger than what is kept for screen readers. */
+export function hasRoom(element: Element): boolean {
+  const { width, height, right, bottom } = element.getBoundingClientRect();
+  // What lies far above or to the left cannot be scrolled to: that is where traps for bots are put.
+  const isOff =
+    getComputedStyle(element).position === 'absolute' && Math.min(right + scrollX, bottom + scrollY) < -900;
+  return width > 2 && height > 2 && !isOff && element.checkVisibility({ visibilityProperty: true });
+}
+
+export function isEnabled(element: Element): boolean {
+  return (
+    !element.matches(':disabled, [readonly], [aria-readonly=true]') &&
+    !closest(element, '[aria-disabled=true]')
+  );
+}
+
+export function tidy(text: string | null | undefined): string {
+  return (text ?? '').replace(/\s+/g, ' ').trim();
+}
+
+const WORDLESS = 'script, style, select, textarea, svg, [role=alert], [role=listbox]';
+
+/** With `evenHidden`, as for a label that is meant for screen readers. */
+export function textOf(node: Node | null | undefined, evenHidden = false): string {
+  const gather = (at: Node): string => {
+    if (!(at instanceof Element)) return at instanceof Text ? at.data : '';
+    if (at instanceof HTMLImageElement) return ` ${at.alt} `;
+    if (at.matches(WORDLESS) || !(evenHidden || isRendered(at))) return '';
+    const inner = childrenOf(at).map(gather).join('');
+    return /^(B|I|U|EM|STRONG|SPAN|A|MARK|SUB|SUP)$/.test(at.tagName) ? inner : ` ${inner} `;
+  };
+  return node ? tidy(gather(node)) : '';
+}
+
+export function referredTo(element: Element, attribute: string): Element[] {
+  const root = element.getRootNode() as Document | ShadowRoot;
+  return tidy(element.getAttribute(attribute))
+    .split(' ')
+    .flatMap((id) => (id && root.getElementById(id)) || []);
+}
+
+export function labelsOf(element: Element): HTMLLabelElement[] {
+  return [...((element as HTMLInputElement).labels ?? [])];
+}
+
+/** A selector for just this element. Playwright's `>` steps into shadow roots too. */
+export function selectorOf(element: Element): string {
+  const { parentNode } = element;
+  if (!(parentNode instanceof Element || parentNode instanceof ShadowRoot)) return 'css=:root';
+  const place = `${CSS.escape(element.localName)}:nth-child(${[...parentNode.children].indexOf(element) + 1})`;
+  const host = parentNode instanceof ShadowRoot ? parentNode.host : parentNode;
+  const own = `${selectorOf(host)} > ${place}`;
+  const [light, shadow] = [host, host.shadowRoot].map((list) =>
+    [...(list?.children ?? [])].find((child) => child.matches(place)),
+  );
+  // Playwright lists a host's own children before those of its shadow root.
+  return light && shadow ? `${own} >> nth=${element === light ? 0 : 1} >> css=:scope` : own;
+}

@@ -1,0 +1,115 @@
+// What the reader, in the page, and the survey helper, in Node, say to each other.
+
+export interface Choice {
+  id: number;
+  label: string;
+  /** The form's value for it, if it has one. */
+  value: string;
+  isChosen: boolean;
+  isEnabled: boolean;
+  isRequired: boolean;
+}
+
+interface Asked {
+  /** Of its first control. */
+  id: number;
+  text: string;
+  /** The field's `name`, if it has one. */
+  name: string;
+  /** False if the control does not say, as a slider or a custom drop-down does not. */
+  showsState: boolean;
+  isAnswered: boolean;
+  /** What the browser's own validation says against the answer. */
+  objection: string;
+}
+
+export interface ChoiceQuestion extends Asked {
+  kind: 'one' | 'many' | 'select';
+  choices: Choice[];
+  /** For a `<select>`: whether its options stand on the page, and not in a pop-up. */
+  isList?: boolean;
+  isMultiple?: boolean;
+}
+
+export interface ToggleQuestion extends Asked {
+  kind: 'toggle';
+  /** A switch may be on or off. A box that stands alone mostly asks for consent. */
+  isSwitch: boolean;
+  /** Null while it is neither. */
+  isOn: boolean | null;
+}
+
+export interface DropdownQuestion extends Asked {
+  kind: 'dropdown';
+  isEditable: boolean;
+  isOpen: boolean;
+}
+
+export interface SliderQuestion extends Asked {
+  kind: 'slider';
+  min: number;
+  max: number;
+  step: number;
+  value: number;
+  /** Whether a click along it sets it. */
+  hasTrack: boolean;
+}
+
+export interface TextQuestion extends Asked {
+  kind: 'text';
+  /** An `<input>`'s type, or `textarea`. */
+  type: string;
+  /** Its placeholder, `autocomplete` and `inputmode`. */
+  hints: string;
+  min: string;
+  max: string;
+  step: string;
+  minLength: number;
+  maxLength: number;
+  isRequired: boolean;
+}
+
+export type Found = ChoiceQuestion | ToggleQuestion | DropdownQuestion | SliderQuestion | TextQuestion;
+
+export interface Button {
+  id: number;
+  label: string;
+  isEnabled: boolean;
+  /** Whether it submits a form that holds questions. */
+  submits: boolean;
+  isLink: boolean;
+}
+
+/** One document, at one moment. */
+export interface Sight {
+  questions: Found[];
+  buttons: Button[];
+  /** Its visible text, without alerts and other live regions. */
+  lines: string[];
+  alerts: string[];
+  isBusy: boolean;
+  /** When it came to look like this, in ms since the epoch on the page's clock. Null if before the reader came. */
+  at: number | null;
+  /** False if no change to the DOM announced it, so that `at` is only when it was noticed. */
+  isExact: boolean;
+}
+
+/** Where to point at a control. */
+export interface Aim {
+  selector: string;
+  position?: { x: number; y: number };
+}
+
+export interface Reader {
+  look(): Sight;
+  /** The sights that differ from the last one told, oldest first. With none, it waits for one for `budgetMs`. */
+  changes(budgetMs: number): Promise<Sight[]>;
+  /** From now until the next `look`, every change is looked at as it happens, and kept for `changes`. */
+  follow(): Sight;
+  /** Null if the control has left the page. `along` is a place on a slider's track, from 0 to 1. */
+  aim(request: { id: number; forKeys?: boolean; along?: number }): Aim | null;
+  /** The options that a custom drop-down shows now. */
+  options(id: number): { choices: Choice[]; isMultiple: boolean };
+  /** Resolves once the page has stood still for `calmMs`, or after `budgetMs`. */
+  calm(request: { calmMs: number; budgetMs: number }): Promise<void>;
+}

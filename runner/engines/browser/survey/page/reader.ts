@@ -1,0 +1,143 @@
+// The reader: the survey helper's eyes in a document. It is bundled on its own, and leaves no mark that the app could see.
+import { closest, contains, hasRoom, isEnabled, referredTo, selectorOf } from './dom.ts';
+import { elementOf, faceOf, idOf } from './handles.ts';
+import { buttonLabel } from './naming.ts';
+import type { Aim, Button, Reader, Sight } from './protocol.ts';
+import { choiceOf, questionsAmong } from './questions.ts';
+import { isBeside, scan, signInParts } from './scan.ts';
+
+/** A look comes this long after a change: outside the app's own task, and past states that no frame would show. */
+const SETTLE_MS = 8;
+/** For changes that the DOM does not announce, such as a style sheet that arrives. */
+const BACKSTOP_MS = 250;
+/** However busy the page, looking takes at most a fifth of its time. */
+const REST_FACTOR = 4;
+const MAX_KEPT = 50;
+const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
+
+const now = (): number => performance.timeOrigin + performance.now();
+const observer = new MutationObserver(onChange);
+let changedAt = 0;
+let following:
+  { last: string; kept: Sight[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
+
+function see(): Sight {
+  const found = scan(document.body ?? document.documentElement);
+  for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
+  // A frame that is not displayed has no size.
+  if (innerWidth * innerHeight <= 4)
+    return { questions: [], buttons: [], lines: [], alerts: [], isBusy: false, at: null, isExact: true };
+  const signIn = signInParts(found);
+  const questions = questionsAmong(found.fields.filter((field) => !signIn.has(field)));
+  const forms = new Set(questions.map(({ id }) => closest(elementOf(id) ?? null, 'form')));
+  const buttons = found.buttons
+    .filter((button) => !signIn.has(button) && hasRoom(button) && !isBeside(button, true))
+    .map((button): Button => {
+      const { type, form } = button as HTMLButtonElement;
+      return {
+        id: idOf(button),
+        label: buttonLabel(button),
+        isEnabled: isEnabled(button) && !button.matches('.disabled'),
+        submits: type === 'submit' && Boolean(form) && forms.has(form),
+        isLink: button.matches('a:not([role=button])'),
+      };
+    });
+  const isBusy = found.isBusy || document.readyState === 'loading';
+  return { questions, buttons, lines: found.lines, alerts: found.alerts, isBusy, at: null, isExact: true };
+}
+
+function note(isAnnounced: boolean): void {
+  if (!following) return;
+  const began = now();
+  const sight = see();
+  const text = JSON.stringify(sight);
+  clearTimeout(following.timer);
+  following.timer = undefined;
+  following.restsUntil = now() + (now() - began) * REST_FACTOR;
+  if (text === following.last) return;
+  following.last = text;
+  following.kept.push({ ...sight, at: isAnnounced ? changedAt : began, isExact: isAnnounced });
+  following.kept.splice(0, following.kept.length - MAX_KEPT);
+  following.wake?.();
+}
+
+function onChange(): void {
+  changedAt = now();
+  if (following)
+    following.timer ??= window.setTimeout(
+      () => note(true),
+      Math.max(SETTLE_MS, following.restsUntil - now()),
+    );
+}
+
+function aim({ id, forKeys, along }: Parameters<Reader['aim']>[0]): Aim | null {
+  const control = elementOf(id);
+  const target = control && (forKeys ? control : (faceOf(control) ?? control));
+  if (!target) return null;
+  const { width, height } = target.getBoundingClientRect();
+  // The middle of a label may be a link to the terms.
+  const x =
+    along === undefined
+      ? target.querySelector('a[href]')
+        ? 3
+        : undefined
+      : Math.min(width - 2, Math.max(2, along * width));
+  const y = along === undefined ? Math.min(height / 2, 8) : height / 2;
+  return { selector: selectorOf(target), ...(x !== undefined && { position: { x, y } }) };
+}
+
+function options(id: number): ReturnType<Reader['options']> {
+  const dropdown = elementOf(id);
+  const { fields } = scan(document.documentElement);
+  const lists = fields.filter((field) => field.matches('[role=listbox]') && hasRoom(field));
+  const owned = dropdown
+    ? [...referredTo(dropdown, 'aria-controls'), ...referredTo(dropdown, 'aria-owns')]
+    : [];
+  // Pop-ups that say nothing of their owner are mostly put at the end of the page.
+  const list =
+    owned.length > 0 ? lists.find((one) => owned.some((part) => contains(part, one))) : lists.at(-1);
+  const choices = [...(list?.querySelectorAll('[role=option]') ?? [])].filter(hasRoom).map(choiceOf);
+  return { choices, isMultiple: list?.matches('[aria-multiselectable=true]') ?? false };
+}
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+export function start(): Reader {
+  observer.observe(document, EVERYTHING);
+  for (const type of ['DOMContentLoaded', 'transitionend', 'animationend'])
+    addEventListener(type, onChange, { capture: true, passive: true });
+  return {
+    aim,
+    options,
+    look() {
+      following?.wake?.();
+      following = undefined;
+      return see();
+    },
+    follow() {
+      const sight = this.look();
+      following = { last: JSON.stringify(sight), kept: [], restsUntil: 0 };
+      return sight;
+    },
+    async changes(budgetMs) {
+      const [own, deadline] = [following, now() + budgetMs];
+      while (own && own === following && own.kept.length === 0 && now() < deadline) {
+        await Promise.race([
+          sleep(Math.min(BACKSTOP_MS, deadline - now())),
+          new Promise<void>((resolve) => (own.wake = resolve)),
+        ]);
+        if (own.kept.length === 0 && own.timer === undefined) note(false);
+      }
+      return own?.kept.splice(0) ?? [];
+    },
+    async calm({ calmMs, budgetMs }) {
+      const [began, deadline] = [now(), now() + budgetMs];
+      for (
+        let until = began + calmMs;
+        now() < until;
+        until = Math.min(deadline, Math.max(began, changedAt) + calmMs)
+      )
+        await sleep(until - now());
+    },
+  };
+}

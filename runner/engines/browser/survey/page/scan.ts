@@ -1,0 +1,97 @@
+// One walk over the page, which finds its controls and its words.
+import { childrenOf, closest, contains, isRendered, parentOf, tidy } from './dom.ts';
+
+export const FIELDS =
+  'input:not([type=hidden], [type=submit], [type=button], [type=image], [type=reset]), select, textarea, ' +
+  '[contenteditable=""], [contenteditable=true], [aria-pressed], [role=radio], [role=checkbox], [role=switch], ' +
+  '[role=slider], [role=combobox], [role=listbox], [aria-haspopup=listbox]';
+const BUTTONS = 'button, input[type=submit], input[type=button], input[type=image], [role=button], a';
+const UNREAD = 'script, style, noscript, template, option, [inert]';
+const LIVE = '[role=status], [role=timer], [role=log], [role=marquee], output';
+const BUSY = '[aria-busy=true], progress:indeterminate, [role=progressbar]:not([aria-valuenow])';
+const INLINE = /^(A|B|I|U|EM|STRONG|SPAN|MARK|SUB|SUP|SMALL|CODE|SLOT)$/;
+
+export interface Scan {
+  fields: Element[];
+  buttons: Element[];
+  lines: string[];
+  alerts: string[];
+  isBusy: boolean;
+  shadowRoots: ShadowRoot[];
+}
+
+export function scan(root: Element): Scan {
+  const found: Scan = { fields: [], buttons: [], lines: [], alerts: [], isBusy: false, shadowRoots: [] };
+  let modal: Element | undefined;
+  let line = '';
+  const endLine = (into: string[] | null): void => {
+    if (into && /\S/.test(line)) into.push(tidy(line));
+    line = '';
+  };
+  const visit = (element: Element, outer: string[] | null): void => {
+    if (element.matches(UNREAD)) return;
+    const isField = element.matches(FIELDS);
+    // A radio or a box that is not rendered may still be answered through its label.
+    if (isField) found.fields.push(element);
+    if (!isRendered(element)) return;
+    if (!isField && element.matches(BUTTONS)) found.buttons.push(element);
+    if (element.shadowRoot) found.shadowRoots.push(element.shadowRoot);
+    const isShown = (): boolean => element.checkVisibility({ visibilityProperty: true });
+    if (element.matches(BUSY) && isShown()) found.isBusy = true;
+    if (element.matches(':modal:not(:fullscreen), [aria-modal=true]') && isShown()) modal = element;
+    const into = element.matches('[role=alert]') ? found.alerts : element.matches(LIVE) ? null : outer;
+    const breaks = into !== outer || !INLINE.test(element.tagName);
+    if (breaks) endLine(outer);
+    for (const child of element instanceof HTMLTextAreaElement ? [] : childrenOf(element)) {
+      if (child instanceof Element) visit(child, into);
+      else if (
+        child instanceof Text &&
+        (!/\S/.test(child.data) ||
+          element instanceof HTMLSlotElement ||
+          isShown() ||
+          !element.checkVisibility())
+      )
+        line += child.data;
+    }
+    if (breaks) endLine(into);
+  };
+  visit(root, found.lines);
+  endLine(found.lines);
+  const isInReach = (element: Element): boolean => !modal || contains(modal, element);
+  return { ...found, fields: found.fields.filter(isInReach), buttons: found.buttons.filter(isInReach) };
+}
+
+const BESIDE =
+  'search, [role=search], [role=searchbox], [type=search]:not([role=combobox]), [role=toolbar], [role=menu], [role=menubar], ' +
+  '[role=banner], [role=contentinfo], [aria-label*=cookie i]:is(div, section, dialog, aside), ' +
+  '[id*=cookie i]:is(div, section, dialog, aside), [id^=onetrust], .video-js, .plyr';
+const NAVIGATION = 'nav, [role=navigation]';
+
+/** Whether it belongs to the site around the survey. A survey's own buttons often stand in a footer or a `<nav>`. */
+export function isBeside(element: Element, isButton = false): boolean {
+  if (closest(element, BESIDE)) return true;
+  const edge = closest(element, isButton ? 'header' : `header, footer, ${NAVIGATION}`);
+  return edge !== null && !closest(edge, 'main, form, fieldset, article, section, dialog, [role=main]');
+}
+
+/** The fields and buttons with which one signs in: those that stand with a password, in a part with no choices to make. */
+export function signInParts({ fields, buttons }: Scan): Set<Element> {
+  const parts = new Set<Element>();
+  for (const password of fields.filter((field) => field.matches('[type=password]'))) {
+    parts.add(password);
+    for (let box = parentOf(password); box; box = parentOf(box)) {
+      const [inside, pressed] = [fields, buttons].map((all) => all.filter((one) => contains(box, one))) as [
+        Element[],
+        Element[],
+      ];
+      if (inside.some((field) => !field.matches('input:not([type=radio], [type=range])'))) break;
+      for (const part of [...inside, ...pressed]) parts.add(part);
+      if (
+        box instanceof HTMLFormElement ||
+        pressed.some((one) => !one.matches('a, [aria-label*=password i]'))
+      )
+        break;
+    }
+  }
+  return parts;
+}
