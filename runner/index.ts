@@ -1,5 +1,7 @@
 export { defineConfig, type Config, type LoadConfig, type ScenarioConfig } from './config/types.ts';
 export { journey, type Journey, type JourneyTools } from './journey/api.ts';
+export { DdpError } from './journey/ddp.ts';
+export { ddpJourney, type ProtocolOptions, type ProtocolTools } from './journey/protocol.ts';
 export { expect } from './journey/expect.ts';
 export { UsageError } from './model/errors.ts';
 export type { Summary, Timing } from './model/summary.ts';

@@ -34,6 +34,8 @@ const parts = {
     execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
   },
   agent: () => bundle('runner/engines/browser/page/agent.ts', 'dist/runner/engines/browser', 'agent'),
+  reader: () =>
+    bundle('runner/engines/browser/survey/page/reader.ts', 'dist/runner/engines/browser/survey', 'reader'),
   dashboard: () => bundle('dashboard/web/main.tsx', 'dist/dashboard/web', 'dashboard'),
   async survey() {
     cpSync('fixtures/survey/public', 'dist/fixtures/survey/public', { recursive: true });

@@ -1,7 +1,7 @@
 // The flags that commands share.
 import { Option, type Command } from 'commander';
 import { UsageError } from '../model/errors.ts';
-import { MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
 import { parseDuration, parseRate } from '../schedule/duration.ts';
 
 type Reader = (text: string, flag: string) => unknown;
@@ -12,14 +12,14 @@ const checked =
   (text, flag) => (parse(text, flag), text);
 export const duration = checked(parseDuration);
 
-function number(test: (value: number) => boolean, wanted: string): Reader {
+export function number(test: (value: number) => boolean, wanted: string): Reader {
   return (text, flag) => {
     if (/^(\d+\.?\d*|\.\d+)$/.test(text.trim()) && test(Number(text))) return Number(text);
     throw new UsageError(`${flag}: "${text}" is not ${wanted}`);
   };
 }
 
-const whole = (most: number): Reader =>
+export const whole = (most: number): Reader =>
   number(
     (value) => Number.isInteger(value) && value >= 1 && value <= most,
     `a whole number from 1 to ${most.toLocaleString('en-US')}`,
@@ -31,14 +31,14 @@ export function flag(usage: string, description: string, read?: Reader): Option 
   return read ? option.argParser((text) => read(text, option.long ?? usage)) : option;
 }
 
-function repeatable(usage: string, description: string): Option {
+export function repeatable(usage: string, description: string): Option {
   return new Option(usage, `${description}; repeatable`).argParser((text, earlier: string[] = []) => [
     ...earlier,
     text,
   ]);
 }
 
-function addGroup(command: Command, heading: string, options: Option[]): void {
+export function addGroup(command: Command, heading: string, options: Option[]): void {
   for (const option of options) command.addOption(option.helpGroup(heading));
 }
 
@@ -73,6 +73,24 @@ export function addCrowdFlags(command: Command): Command {
   return command.addOption(flag('--json', 'print the result as JSON, and nothing else on stdout'));
 }
 
+export function addSuiteFlags(command: Command): Command {
+  addGroup(command, 'Playwright tests:', [
+    flag('--grep <pattern>', 'only the tests whose title matches'),
+    flag('--grep-invert <pattern>', 'only the tests whose title does not match'),
+    flag('--project <name>', 'the Playwright project to take options from'),
+    flag('--playwright-config <file>', "Playwright's config, if it is not found by itself"),
+    flag(
+      '--think-between <time>',
+      'a pause before each action: 3s, or 2s-8s for any length between',
+      (text, name) => {
+        const [from = '', to] = text.split('-');
+        return to === undefined ? duration(from, name) : [duration(from, name), duration(to, name)];
+      },
+    ),
+  ]);
+  return command;
+}
+
 export function addRunFlags(command: Command): Command {
   addCrowdFlags(command);
   addGroup(command, 'Visits:', [
@@ -86,6 +104,7 @@ export function addRunFlags(command: Command): Command {
     flag('--grace <time>', "cut off visits that still run this long after the load's end", duration),
     repeatable('--block <host>', 'a host that the browsers must not reach, such as *.example.com'),
   ]);
+  addSuiteFlags(command);
   addGroup(command, 'Results:', [
     repeatable('--probe <name=spec>', 'a server to sample: app=port:3000 or app=pid:123'),
     repeatable('--threshold <metric: test>', "such as 'step{name:submit}: p(95)<500'"),
@@ -93,10 +112,29 @@ export function addRunFlags(command: Command): Command {
     flag('--out <dir>', "the run's folder (default: a new one under busload-runs/)"),
     flag('--dashboard <[host:]port>', 'serve the live dashboard (default: on at a terminal, off in CI)'),
     flag('--no-dashboard', 'serve no dashboard'),
+    flag('--trace', 'keep Playwright traces of failed visits, for a sample of the users'),
+    flag('--prometheus <[host:]port>', "serve the run's metrics to Prometheus"),
+    flag('--junit <file>', 'write the verdict as JUnit XML'),
+  ]);
+  addGroup(command, 'Comparing:', [
+    flag('--baseline <path>', 'compare with a run, a folder of runs or a baseline file'),
+    flag('--against <url>', 'send half of the load to this older build, and compare the two'),
+    repeatable('--against-probe <name=spec>', "a server of that build, under the name of the app's probe"),
+    flag('--repeat <n>', 'make N runs', whole(MAX_REPEAT)),
+    flag('--inconclusive <verdict>', 'what an inconclusive comparison is (default: invalid)').choices([
+      'invalid',
+      'pass',
+    ]),
   ]);
   addGroup(command, 'Generator:', [
     flag('--workers <n>', 'worker processes (default: by the cores and the load)', whole(MAX_WORKERS)),
     flag('--browser <path>', 'the Chromium, Chrome or Edge to use'),
+    flag(
+      '--browsers <n>',
+      'send N users as browsers, and the rest as replays of a recording',
+      whole(MAX_USERS),
+    ),
+    repeatable('--local-address <ip>', 'an address of this machine for protocol users to connect from'),
     flag('--no-fast-path', 'leave every action and wait to Playwright'),
   ]);
   return command;

@@ -9,6 +9,11 @@ import { planCommand } from './plan.ts';
 import { reportCommand } from './report.ts';
 import { runCommand } from './run.ts';
 import { flushOutput, reserveStdout, strays } from './stdio.ts';
+import { initCommand } from './init.ts';
+import { recordCommand } from './record.ts';
+import { compareCommand } from './compare.ts';
+import { dashboardCommand } from './dashboard.ts';
+import { tryCommand } from './try.ts';
 
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
@@ -43,9 +48,19 @@ const program = new Command('busload')
     if (command.opts().json) reserveStdout();
   })
   .exitOverride();
-for (const command of [demoCommand(), runCommand(), planCommand(), reportCommand(), doctorCommand()]) {
-  program.addCommand(command.copyInheritedSettings(program));
-}
+const COMMANDS = [
+  demoCommand,
+  initCommand,
+  tryCommand,
+  runCommand,
+  planCommand,
+  recordCommand,
+  reportCommand,
+  dashboardCommand,
+  compareCommand,
+  doctorCommand,
+];
+for (const create of COMMANDS) program.addCommand(create().copyInheritedSettings(program));
 
 await program.parseAsync().catch((error) => (process.exitCode = explain(error)));
 // A config may have left a connection open. Leave all the same, once the output is out.

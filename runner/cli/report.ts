@@ -1,25 +1,14 @@
 import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { renderReport } from '../../dashboard/server/report.ts';
-import { Fold } from '../metrics/fold.ts';
-import { UsageError } from '../model/errors.ts';
+
 import { Feed } from '../outputs/view.ts';
-import { readLog, writeResults } from '../storage/folder.ts';
+import { writeResults } from '../storage/folder.ts';
+import { openRun } from '../storage/open.ts';
 import { printSummary } from './run.ts';
 
 async function report(folder: string, { json = false }: { json?: boolean }): Promise<void> {
-  let fold: Fold | undefined;
-  for await (const event of readLog(folder)) {
-    if (event?.type === 'run') fold = new Fold(event.run);
-    fold?.add(event);
-  }
-  if (!fold)
-    throw new UsageError(
-      `the log in ${folder} does not begin with a run`,
-      'it is damaged, or was not written by busload',
-    );
-  if (!fold.end) fold.add({ type: 'end', elapsedMs: fold.elapsedMs, interruptedBy: 'a kill or a crash' });
-  const view = new Feed(fold).view();
+  const view = new Feed(await openRun(folder)).view();
   writeResults(folder, view.summary, renderReport(view));
   printSummary(view.summary, resolve(folder), json);
 }

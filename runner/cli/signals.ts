@@ -26,5 +26,6 @@ export function trapSignals(say: (line: string) => void): Interruption {
 }
 
 export function signalExitCode({ reason }: AbortSignal): number {
-  return 128 + constants.signals[reason as NodeJS.Signals];
+  // A run stopped from the dashboard ends as if by Ctrl-C.
+  return 128 + (constants.signals[reason as NodeJS.Signals] ?? constants.signals.SIGINT);
 }

@@ -8,6 +8,8 @@ import { overlay } from './load.ts';
 import type { Entry, Settings } from './schedule.ts';
 import { settingsOf } from './settings.ts';
 import type { ArrivalsConfig, DataConfig, LoadConfig } from './types.ts';
+import type { CompareConfig } from './compare.ts';
+import type { ThresholdTest } from './thresholds.ts';
 
 const CONFIG_NAMES = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs'].map(
   (extension) => `busload.config.${extension}`,
@@ -38,6 +40,17 @@ const PLAIN_FLAGS = [
   'fastPath',
   'browser',
   'json',
+  'baseline',
+  'repeat',
+  'junit',
+  'prometheus',
+  'trace',
+  'grep',
+  'grepInvert',
+  'project',
+  'playwrightConfig',
+  'thinkBetween',
+  'browsers',
 ] as const;
 
 export interface Flags
@@ -57,6 +70,10 @@ export interface Flags
   block?: string[];
   probe?: string[];
   threshold?: string[];
+  against?: string;
+  againstProbe?: string[];
+  inconclusive?: CompareConfig['inconclusive'];
+  localAddress?: string[];
 }
 
 function defined<Value extends object>(value: Value): Value {
@@ -131,21 +148,37 @@ function applyToLoads(
   };
 }
 
+function namedProbes(flag: string, texts: string[] = []): Record<string, string> {
+  return Object.fromEntries(
+    texts.map((text): [string, string] => {
+      const [, name, spec] = /^([^=:]+)=(.*)$/.exec(text) ?? [];
+      if (name && spec) return [name.trim(), spec];
+      throw new UsageError(`${flag} needs a name and what to sample`, `write it as ${flag} app=port:3000`);
+    }),
+  );
+}
+
+function againstOf(own: Settings['against'], flags: Flags): Settings['against'] {
+  const { url = undefined, probes = {} } = typeof own === 'string' ? { url: own } : (own ?? {});
+  const chosen = flags.against ?? url;
+  if (chosen !== undefined)
+    return { url: chosen, probes: { ...probes, ...namedProbes('--against-probe', flags.againstProbe) } };
+  if (flags.againstProbe)
+    throw new UsageError('--against-probe needs --against', "add the other build's URL");
+  return undefined;
+}
+
 export function applyFlags(settings: Settings, journeys: string[], flags: Flags): Settings {
   const { load, entries } = applyToLoads(settings, chosenEntries(settings.entries, journeys), flags);
   const reading = { mode: flags.dataMode, delimiter: flags.dataDelimiter, headerLine: flags.dataHeaderLine };
   const data = (own: Settings['data']): DataConfig | undefined => tableOf(own, flags.data, reading);
-  const thresholds = new Map<string, string[]>();
+  const thresholds = new Map<string, ThresholdTest[]>();
   for (const [metric, test] of (flags.threshold ?? []).map(splitThreshold))
     thresholds.set(metric, [...(thresholds.get(metric) ?? []), test]);
   // Added to the config's, and never in their place: a flag must not loosen a gate by accident.
   for (const [metric, tests] of Object.entries(settings.thresholds ?? {}))
     thresholds.set(metric, [...[tests].flat(), ...(thresholds.get(metric) ?? [])]);
-  const probes = (flags.probe ?? []).map((text): [string, string] => {
-    const [, name, spec] = /^([^=:]+)=(.*)$/.exec(text) ?? [];
-    if (name && spec) return [name.trim(), spec];
-    throw new UsageError('--probe needs a name and what to sample', 'write it as --probe app=port:3000');
-  });
+
   const blocked = [
     ...(settings.hosts && 'block' in settings.hosts ? settings.hosts.block : []),
     ...(flags.block ?? []),
@@ -160,7 +193,10 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
     data: data(settings.data),
     timeouts: { ...settings.timeouts, ...defined({ wait: flags.timeout, visit: flags.visitTimeout }) },
     thresholds: Object.fromEntries(thresholds),
-    probes: { ...settings.probes, ...Object.fromEntries(probes) },
+    probes: { ...settings.probes, ...namedProbes('--probe', flags.probe) },
+    against: againstOf(settings.against, flags),
+    compare: { ...settings.compare, ...pick(flags, ['inconclusive']) },
+    localAddresses: flags.localAddress ?? settings.localAddresses,
     ...(flags.block && { hosts: { ...settings.hosts, block: blocked } }),
   };
 }

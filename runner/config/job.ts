@@ -1,17 +1,21 @@
 // Settings → a job: the plan, checked as far as it can be without running anything.
 import { statSync } from 'node:fs';
-import { relative } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { Job } from '../model/job.ts';
-import { parseThreshold } from '../gate/parse.ts';
+
 import { secretsIn } from '../journey/scrub.ts';
 import { UsageError } from '../model/errors.ts';
-import type { Hosts, Plan, ProbeSpec, Schedule } from '../model/plan.ts';
+import type { Hosts, Plan, Schedule } from '../model/plan.ts';
 import { Machine } from '../probes/machine.ts';
 import { demand, peakOf } from '../schedule/demand.ts';
 import { parseDuration, type Duration } from '../schedule/duration.ts';
 import { isBlocked } from '../model/hosts.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { resolveSchedule, type Settings } from './schedule.ts';
+import type { SuiteOptions } from '../model/suite.ts';
+import { extents } from '../schedule/loads.ts';
+import { parseProbe, secretsOf } from './probes.ts';
+import { resolveThresholds } from './thresholds.ts';
 
 const DEFAULT_THINK = { median: '3s', p95: '10s' };
 /** With nothing better to go by, an open load is sized as if its visits took this long. */
@@ -32,21 +36,42 @@ function parseUrl(given: string | undefined): URL {
   );
 }
 
-function parseProbe(name: string, spec: string): ProbeSpec {
-  const [, kind, digits] = /^(pid|port):\s*([1-9]\d{0,8})$/.exec(spec.trim()) ?? [];
-  if (['generator', 'waiting', 'none', 'unknown'].includes(name)) {
+function parseProbes(given: Record<string, string> = {}): Plan['probes'] {
+  return Object.fromEntries(Object.entries(given).map(([name, spec]) => [name, parseProbe(name, spec)]));
+}
+
+function resolveAgainst(
+  given: NonNullable<Settings['against']>,
+  app: URL,
+  schedule: Schedule,
+): Plan['against'] {
+  const { url, probes } = typeof given === 'string' ? { url: given, probes: {} } : given;
+  if (parseUrl(url).href === app.href)
+    throw new UsageError('--against names the app itself', 'start the two builds on two ports');
+  if (extents(schedule).every(({ visits }) => visits === 1))
     throw new UsageError(
-      `a probe cannot be called "${name}": the diagnosis uses that word`,
-      'call it app or db, for example',
+      '--against needs visits to both builds',
+      'add a load, such as --users 4 --duration 1m',
     );
-  }
-  if (kind === 'pid') return { kind, pid: Number(digits) };
-  if (kind === 'port' && Number(digits) < 65536) return { kind, port: Number(digits) };
-  // The text is not repeated: it may be a URL with a password.
-  throw new UsageError(
-    `probe "${name}" is neither pid:N nor port:N`,
-    `write it as --probe ${name}=port:3000`,
-  );
+  return { url: parseUrl(url).href, probes: parseProbes(probes) };
+}
+
+export function suiteOptions({
+  grep,
+  grepInvert,
+  project,
+  playwrightConfig,
+  thinkBetween,
+  timeouts,
+}: Settings): SuiteOptions {
+  return {
+    grep,
+    grepInvert,
+    project,
+    givenTimeouts: { wait: timeouts?.wait !== undefined, visit: timeouts?.visit !== undefined },
+    playwrightConfig: playwrightConfig && resolve(playwrightConfig),
+    thinkBetween: thinkBetween === undefined ? undefined : parsePause(thinkBetween, 'thinkBetween'),
+  };
 }
 
 function resolveHosts(
@@ -83,13 +108,14 @@ function resolveHosts(
   return hosts;
 }
 
-function checkFiles({ scenarios }: Schedule): void {
-  for (const { journey, use } of scenarios) {
-    if (!journey)
-      throw new UsageError(
-        'no journey to run',
-        'name one: busload run survey.ts; or list them under "scenarios" in the config',
-      );
+export function checkFiles({ entries, use: common }: Settings): void {
+  if (entries.length === 0)
+    throw new UsageError(
+      'no journey to run',
+      'name one: busload run survey.ts; or list them under "scenarios" in the config',
+    );
+  for (const { journey, use: own } of entries) {
+    const use = { ...common, ...own };
     for (const [what, path] of [
       ['journey', journey],
       ['storageState', use.storageState],
@@ -119,13 +145,11 @@ function workersFor(schedule: Schedule): number {
 }
 
 export async function resolveJob(settings: Settings): Promise<Job> {
-  const thresholds = Object.entries(settings.thresholds ?? {}).flatMap(([metric, tests]) =>
-    [tests].flat().map((test) => parseThreshold(metric, test)),
-  );
+  const thresholds = resolveThresholds(settings.thresholds);
   const { schedule, tables, warnings } = await resolveSchedule(settings);
-  checkFiles(schedule);
+  checkFiles(settings);
   const url = parseUrl(settings.url);
-  const { server, timeouts = {} } = settings;
+  const { server, against, timeouts = {} } = settings;
   const plan: Plan = {
     ...schedule,
     url: url.href,
@@ -135,15 +159,26 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     visitTimeoutMs: timeout(timeouts.visit ?? '10m', 'timeouts.visit'),
     graceMs: settings.grace === undefined ? null : parseDuration(settings.grace, 'grace'),
     hosts: resolveHosts(settings.hosts, url, schedule),
-    probes: Object.fromEntries(
-      Object.entries(settings.probes ?? {}).map(([name, spec]) => [name, parseProbe(name, spec)]),
-    ),
+    probes: parseProbes(settings.probes),
     thresholds,
     allowSaturation: settings.allowSaturation ?? false,
     fastPath: settings.fastPath ?? true,
     workers: settings.workers ?? workersFor(schedule),
+    suite: suiteOptions(settings),
+    localAddresses: settings.localAddresses ?? [],
+    ...(against !== undefined && { against: resolveAgainst(against, url, schedule) }),
+    trace: settings.trace ?? false,
+    headed: settings.headed ?? false,
+    isFollowed: false,
   };
+  if (plan.against) plan.hosts.allow?.push(new URL(plan.against.url).hostname);
+  if (plan.trace)
+    warnings.push(
+      'Traces hold all that the page showed, sent and was typed, passwords too. Share them with care.',
+    );
+  const probes = [...Object.values(plan.probes), ...Object.values(plan.against?.probes ?? {})];
   const mayHoldSecrets = [
+    plan.against && [plan.against.url, Object.fromEntries(new URL(plan.against.url).searchParams)],
     url.href,
     Object.fromEntries(url.searchParams),
     schedule.scenarios.map(({ use }) => use),
@@ -154,7 +189,9 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     plan,
     tables,
     warnings,
-    secrets: secretsIn(mayHoldSecrets),
+    secrets: [...secretsIn(mayHoldSecrets), ...probes.flatMap(secretsOf)],
+    replay: settings.replay,
+    choseWorkers: settings.workers !== undefined,
     browser: settings.browser,
     out: settings.out,
     setup: settings.setup?.bind(settings),

@@ -1,6 +1,6 @@
 // The half of a plan that says who comes when: loads, scenarios and data.
 import { randomBytes } from 'node:crypto';
-import { parse, resolve } from 'node:path';
+import { basename, parse, resolve } from 'node:path';
 import { UsageError } from '../model/errors.ts';
 import type { DataSource, Load, Network, People, Scenario, Schedule } from '../model/plan.ts';
 import { formatCount, formatDuration } from '../outputs/format.ts';
@@ -11,6 +11,8 @@ import { Roster } from '../schedule/roster.ts';
 import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
 import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig } from './types.ts';
+import type { Replay } from '../model/job.ts';
+import type { Found } from '../model/suite.ts';
 
 /** Over 24 Mechanical Turk batches (2,699 people), time on task was close to lognormal with this σ. */
 const REAL_SPEED_SIGMA = 0.6;
@@ -25,11 +27,16 @@ const NETWORKS: Record<string, Network> = {
 /** A scenario with no name takes its journey's. */
 export interface Entry extends ScenarioConfig {
   name?: string;
+  /** What its file holds, once that has been loaded. */
+  found?: Found[];
+  background?: boolean;
 }
 
 /** A config whose paths are absolute, with its scenarios in order. */
 export interface Settings extends Omit<Config, 'scenarios'> {
   entries: Entry[];
+  headed?: boolean;
+  replay?: Replay;
 }
 
 export interface ResolvedSchedule {
@@ -94,7 +101,10 @@ async function resolveLoads(
       'a weight is a share of the top-level load: keep one',
     );
   const isShared = entries.length === 0 || entries.some(({ load }) => !load);
-  const loads = isShared ? [await resolveLoad(top, warnings)] : [];
+  // With no load given, each test of a Playwright file is run once.
+  const tests = entries.flatMap(({ load, found = [] }) => (load ? [] : found)).length;
+  const isBare = Object.values(top).every((value) => value === undefined) && tests > entries.length;
+  const loads = isShared ? [await resolveLoad(isBare ? { visits: tests } : top, warnings)] : [];
   const own = entries.flatMap(({ load }) => load ?? []);
   if (own.length === 0) return loads;
   const topDurationMs = top.duration === undefined ? null : parseDuration(top.duration, 'load.duration');
@@ -144,22 +154,38 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
   const warnings: string[] = [];
   const loads = await resolveLoads(settings, seed, warnings);
   const files = new DataFiles();
+  const tests = settings.entries.flatMap(({ journey, found = [] }) =>
+    /\.(spec|test)\./.test(basename(journey)) ? found : [],
+  );
+  const isInTwoFiles = (test: string): boolean => tests.filter(({ name }) => name === test).length > 1;
   const scenarios: Scenario[] = [];
   let ownLoad = loads.length - settings.entries.filter(({ load }) => load).length;
   // `plan` needs no journey, but its load still needs a scenario to belong to.
   for (const entry of settings.entries.length > 0 ? settings.entries : [{ journey: '' }]) {
-    scenarios.push({
-      name: entry.name ?? parse(entry.journey).name,
-      named: entry.name !== undefined,
+    const { found = [{ name: parse(entry.journey).name, kind: 'browser' }] } = entry;
+    const common = {
       journey: entry.journey,
+      ...(entry.background && { background: true }),
       load: entry.load ? ownLoad++ : 0,
       data: await files.indexOf(entry.data ?? settings.data),
-      weight: entry.weight ?? 1,
+      weight: (entry.weight ?? 1) / found.length,
       use: { ...(entry.device ? withoutScreen(settings.use) : settings.use), ...entry.use },
       device: entry.device ?? settings.device ?? null,
       network: resolveNetwork(entry.network ?? settings.network),
       people: resolvePeople({ ...settings.people, ...entry.people }),
-    });
+    };
+    for (const { name: test, kind, warnings: own = [] } of found) {
+      const prefix = entry.name ?? (isInTwoFiles(test) ? basename(entry.journey) : undefined);
+      const name =
+        entry.name !== undefined && found.length === 1 ? entry.name : prefix ? `${prefix} > ${test}` : test;
+      if (entry.found && scenarios.some((other) => other.name === name))
+        throw new UsageError(
+          `two journeys are named "${name}"`,
+          'rename one, or give them names under "scenarios" in the config',
+        );
+      scenarios.push({ name, kind, test, ...common });
+      warnings.push(...own);
+    }
   }
   const schedule = {
     seed,
@@ -167,6 +193,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
     scenarios,
     data: files.sources,
     warmupMs: parseDuration(settings.warmup ?? 0, 'warmup'),
+    ...(settings.against !== undefined && { isPaired: true }),
   };
   checkSchedule(schedule);
   return { schedule, tables: files.tables, warnings };

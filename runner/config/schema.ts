@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nearest } from '../gate/parse.ts';
 import { UsageError } from '../model/errors.ts';
-import { MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
 import type { Config } from './types.ts';
 
 const CONTEXT_OPTIONS = (
@@ -33,6 +33,7 @@ const table = {
   delimiter: z.string().min(1).optional(),
   headerLine: z.int().min(1).optional(),
 };
+const probes = z.record(z.string().min(1), z.string());
 const hostList = z.array(z.string());
 
 const load = object({
@@ -93,6 +94,11 @@ const crowd = {
 
 const hook = z.custom((value) => typeof value === 'function', 'expected a function');
 
+const test = z.union([
+  z.string(),
+  object({ threshold: z.string(), abortOnFail: z.boolean().optional(), delayAbortEval: duration.optional() }),
+]);
+
 const config = object({
   ...crowd,
   url: z.string(),
@@ -119,11 +125,25 @@ const config = object({
   timeouts: object({ wait: duration, visit: duration }).partial(),
   seed: z.union([z.string().min(1), z.number()]),
   hosts: object({ block: hostList, allow: hostList }).partial(),
-  probes: z.record(z.string().min(1), z.string()),
+  probes,
   thresholds: z.record(
     z.string(),
-    z.union([z.string(), z.array(z.string()).min(1)], { error: "expected tests, such as ['p(95)<500']" }),
+    z.union([test, z.array(test).min(1)], { error: "expected tests, such as ['p(95)<500']" }),
   ),
+  baseline: z.string().min(1),
+  against: z.union([z.string(), object({ url: z.string(), probes: probes.optional() })]),
+  compare: object({ inconclusive: z.enum(['pass', 'invalid']) }).partial(),
+  repeat: z.int().min(1).max(MAX_REPEAT),
+  junit: z.string().min(1),
+  prometheus: z.union([z.number(), z.string()]),
+  trace: z.boolean(),
+  grep: z.string(),
+  grepInvert: z.string(),
+  project: z.string(),
+  playwrightConfig: z.string().min(1),
+  thinkBetween: pause,
+  browsers: users.min(1),
+  localAddresses: z.array(z.string()),
   allowSaturation: z.boolean(),
   fastPath: z.boolean(),
   workers: z.int().min(1).max(MAX_WORKERS),

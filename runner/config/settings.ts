@@ -27,6 +27,9 @@ export function settingsOf({ scenarios = {}, ...config }: Config, folder: string
     entries,
     out: path(config.out),
     browser: path(config.browser),
+    baseline: path(config.baseline),
+    junit: path(config.junit),
+    playwrightConfig: path(config.playwrightConfig),
     server: config.server && { ...config.server, cwd: resolve(folder, config.server.cwd ?? '.') },
   };
 }

@@ -1,6 +1,8 @@
 import type { BrowserContextOptions } from 'playwright';
 import type { Duration } from '../schedule/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
+import type { CompareConfig } from './compare.ts';
+import type { ThresholdTest } from './thresholds.ts';
 
 /** How to read a table whose layout cannot be guessed. */
 interface TableOptions {
@@ -116,7 +118,32 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   hosts?: { block: string[] } | { allow: string[] };
   /** Servers to sample, by name: `'port:3000'` or `'pid:123'`. */
   probes?: Record<string, string>;
-  thresholds?: Record<string, string | string[]>;
+  thresholds?: Record<string, ThresholdTest | ThresholdTest[]>;
+  /** A run, a folder of runs or a baseline file to compare this run with. */
+  baseline?: string;
+  /** Another build of the app, which gets half of the load and is compared with it. */
+  against?: string | { url: string; probes?: Record<string, string> };
+  compare?: CompareConfig;
+  /** On the command line: make this many runs. */
+  repeat?: number;
+  /** On the command line: write JUnit XML to this file. */
+  junit?: string;
+  /** Serve the run's metrics to Prometheus: a port or `'HOST:PORT'`. */
+  prometheus?: number | string;
+  /** Keep Playwright traces of failed visits, for a sample of the users. */
+  trace?: boolean;
+  /** Playwright tests: regular expressions that choose them by title. */
+  grep?: string;
+  grepInvert?: string;
+  /** Playwright tests: the project to take options from, and its config if that is not found by itself. */
+  project?: string;
+  playwrightConfig?: string;
+  /** Playwright tests: a pause before each action. */
+  thinkBetween?: PauseSpec;
+  /** Send only this many users as browsers, and the rest as replays of a recording. */
+  browsers?: number;
+  /** Protocol users connect from these addresses of this machine, in turn. */
+  localAddresses?: string[];
   /** Accept a run in which the generator was saturated. */
   allowSaturation?: boolean;
   /** `false` leaves every action and wait to Playwright. */

@@ -73,15 +73,15 @@ function groupIsAlive(pid: number): boolean {
   }
 }
 
-/** Starts the app and waits until it answers. `defer` is given the way to stop it before anything can fail. */
+/** Starts the app, and resolves to its pid when it answers. `defer` is given the way to stop it before anything can fail. */
 export async function startServer(
   server: ServerSpec,
   url: string,
   defer: (undo: () => Promise<void>) => void,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<number | undefined> {
   if (!(await whyUnreachable(url))) {
-    if (server.reuse) return;
+    if (server.reuse) return undefined;
     throw new UsageError(
       `something already listens at ${publicUrl(url)}, so the test would not be of the app that "server" starts`,
       'stop it, or set server.reuseExistingServer',
@@ -126,4 +126,5 @@ export async function startServer(
     }
     await sleep(100);
   }
+  return pid;
 }

@@ -22,6 +22,29 @@ interface Member {
   killedFor?: string;
 }
 
+/** Sends a message that has one answer, before the run begins. */
+export function ask<Type extends 'found' | 'ready'>(
+  link: WorkerLink,
+  question: ToWorker,
+  type: Type,
+): Promise<Extract<FromWorker, { type: Type }>> {
+  return new Promise((resolve, reject) => {
+    const hint = 'a journey file must load without exiting or blocking; "busload doctor" checks the browser';
+    setTimeout(
+      () => reject(new UsageError(`a worker was not ready after ${PREPARE_MS / 1000} s`, hint)),
+      PREPARE_MS,
+    ).unref();
+    link.onClose((reason) => reject(new UsageError(`a worker ${reason} before the run began`, hint)));
+    link.onMessage((message) => {
+      if (message.type === type) resolve(message as Extract<FromWorker, { type: Type }>);
+      else if (message.type === 'refused') reject(new UsageError(message.message, message.hint));
+      else if (message.type === 'fault')
+        reject(Object.assign(new Error('a worker failed'), { stack: message.stack }));
+    });
+    link.send(question);
+  });
+}
+
 /** The workers of one run, from their start to their exit. */
 export class Crew {
   /** Resolves when every worker process has ended. */
@@ -50,24 +73,8 @@ export class Crew {
 
   /** Resolves when all have loaded the journeys and started their browsers. */
   async prepare(assignment: Omit<Assignment, 'slice'>): Promise<Readiness> {
-    const answers = this.members.map(
-      ({ link }, index) =>
-        new Promise<Readiness>((resolve, reject) => {
-          const hint =
-            'a journey file must load without exiting or blocking; "busload doctor" checks the browser';
-          setTimeout(
-            () => reject(new UsageError(`a worker was not ready after ${PREPARE_MS / 1000} s`, hint)),
-            PREPARE_MS,
-          ).unref();
-          link.onClose((reason) => reject(new UsageError(`a worker ${reason} before the run began`, hint)));
-          link.onMessage((message) => {
-            if (message.type === 'ready') resolve(message);
-            else if (message.type === 'refused') reject(new UsageError(message.message, message.hint));
-            else if (message.type === 'fault')
-              reject(Object.assign(new Error('a worker failed'), { stack: message.stack }));
-          });
-          link.send({ type: 'prepare', ...assignment, slice: { index, of: this.members.length } });
-        }),
+    const answers = this.members.map(({ link }, index) =>
+      ask(link, { type: 'prepare', ...assignment, slice: { index, of: this.members.length } }, 'ready'),
     );
     return (await Promise.all(answers))[0] as Readiness;
   }

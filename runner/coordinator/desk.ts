@@ -1,13 +1,28 @@
 import type { Recorder } from '../metrics/recorder.ts';
-import type { Rows } from '../model/job.ts';
+import type { RunEvent } from '../model/events.ts';
+import type { Job } from '../model/job.ts';
 import type { Claim } from '../model/messages.ts';
-import type { Plan, Ticket } from '../model/plan.ts';
-import { Roster } from '../schedule/roster.ts';
+import type { Load, Ticket } from '../model/plan.ts';
+import { Roster, type Identity } from '../schedule/roster.ts';
+import { stream } from '../schedule/seeds.ts';
+import { Spares } from '../schedule/spares.ts';
+
+/** The log says who made this many of a run's visits. Later ones can be replayed only if they are kept as evidence. */
+const LOGGED_TICKETS = 100_000;
 
 export interface DeskReports {
   /** The load will grant no more tickets. */
   closed(load: number): void;
   warn(message: string): void;
+}
+
+interface Tally {
+  issued: number;
+  extras: number;
+  inProgress: number;
+  isClosed: boolean;
+  /** An added arrival whose twin has yet to go to the other build. */
+  halfPair?: Identity;
 }
 
 /**
@@ -16,79 +31,126 @@ export interface DeskReports {
  */
 export class Desk {
   private readonly roster: Roster;
-  private readonly loads: { issued: number; inProgress: number; isClosed: boolean }[];
-  private readonly inProgress = new Map<number, { load: number; worker: number }>();
+  private readonly spares: Spares;
+  private readonly loads: Tally[];
+  /** By worker and request. */
+  private readonly inProgress = new Map<number, Map<number, { tally: Tally; recorder: Recorder }>>();
+  private tickets: Extract<RunEvent, { type: 'tickets' }>['tickets'] = [];
+  private logged = 0;
 
   constructor(
-    private readonly plan: Plan,
-    private readonly tables: Rows[],
-    private readonly recorder: Recorder,
+    private readonly job: Pick<Job, 'plan' | 'tables' | 'replay'>,
+    private readonly recorders: { app: Recorder; old: Recorder },
     private readonly reports: DeskReports,
   ) {
-    this.roster = new Roster(plan);
-    this.loads = plan.loads.map(() => ({ issued: 0, inProgress: 0, isClosed: false }));
+    this.roster = new Roster(job.plan);
+    this.spares = new Spares(job.plan, this.roster);
+    this.loads = job.plan.loads.map(() => ({ issued: 0, extras: 0, inProgress: 0, isClosed: false }));
   }
 
-  /** `dueMs` is when the visit was planned to start. */
-  claim(worker: number, { load: index, nth, dueMs }: Claim): Ticket | null {
-    const [load, state] = [this.plan.loads[index], this.loads[index]];
-    if (!load || !state || state.isClosed) return null;
-    const isClosedLoad = load.shape.kind === 'users';
-    const nthVisit = load.shape.kind === 'users' && !load.shape.once ? state.issued + 1 : nth;
-    const { id, user, scenario, rowIndex } = this.roster.identify(index, nthVisit, nth);
-    const { name = '', data = null } = this.plan.scenarios[scenario] ?? {};
-    const source = data === null ? undefined : this.plan.data[data];
+  claim(worker: number, request: number, claim: Claim): Ticket | null {
+    const { plan, tables, replay } = this.job;
+    const [load, tally] = [plan.loads[claim.load], this.loads[claim.load]];
+    if (!load || !tally || tally.isClosed) return null;
+    const { id, user, scenario, rowIndex, old } = this.identify(claim, load, tally);
+    const { name = '', data = null } = plan.scenarios[scenario] ?? {};
+    const source = data === null ? undefined : plan.data[data];
     if (source && rowIndex !== null && rowIndex >= source.rows) {
+      const isAdded = claim.extra || claim.nth > (this.roster.extents[claim.load]?.users || Infinity);
+      const shared =
+        plan.loads.length > 1 ? ` for "${name}" (loads that share a file divide it by their users)` : '';
       this.reports.warn(
-        `The ${source.rows} rows of ${source.path} ran out${this.plan.loads.length > 1 ? ` for "${name}" (loads that share a file divide it by their users)` : ''}, so no more visits were started.`,
+        `The ${source.rows} rows of ${source.path} ran out${isAdded ? ', so not all who were added came' : `${shared}, so no more visits were started`}.`,
       );
-      this.close(index);
+      if (!isAdded) this.close(claim.load);
       return null;
     }
 
-    const warmup = dueMs < this.plan.warmupMs;
+    const recorder = this.recorders[old ? 'old' : 'app'];
+    const warmup = claim.dueMs < plan.warmupMs;
     const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
-    if (state.inProgress >= (load.maxUsers ?? Infinity)) {
-      this.recorder.count({ metric: 'visit.dropped', ...tags });
+    if (tally.inProgress >= (load.maxUsers ?? Infinity)) {
+      recorder.count({ metric: 'visit.dropped', ...tags });
       this.reports.warn(
         `Arrivals were dropped, because ${load.maxUsers} visits (maxUsers) were in progress.`,
       );
       return null;
     }
-    state.issued++;
-    state.inProgress++;
-    this.inProgress.set(id, { load: index, worker });
-    this.recorder.count({ metric: 'visit.started', ...tags });
-    this.recorder.gauge('users', 1);
-    if (isClosedLoad && state.issued === load.visits) this.close(index);
-    const row = data === null || rowIndex === null ? {} : (this.tables[data]?.row(rowIndex) ?? {});
-    return { id, user, scenario, warmup, row };
+    tally.inProgress++;
+    const held = this.inProgress.get(worker) ?? new Map<number, { tally: Tally; recorder: Recorder }>();
+    this.inProgress.set(worker, held.set(request, { tally, recorder }));
+    recorder.count({ metric: 'visit.started', ...tags });
+    recorder.gauge('users', 1);
+    if (!claim.extra || load.shape.kind !== 'users') tally.issued++;
+    if (tally.issued === load.visits && (load.shape.kind === 'users' || tally.extras > 0))
+      this.close(claim.load);
+    if (!old && this.logged++ < LOGGED_TICKETS) this.tickets.push([id, user, scenario, rowIndex]);
+    const row = data === null || rowIndex === null ? {} : (tables[data]?.row(rowIndex) ?? {});
+    return { id, user, scenario, warmup, row, rowIndex, ...(old && { old }), ...replay };
   }
 
-  release(id: number): void {
-    const state = this.loads[this.inProgress.get(id)?.load ?? -1];
-    if (!state) return;
-    this.inProgress.delete(id);
-    state.inProgress--;
-    this.recorder.gauge('users', -1);
+  release(worker: number, request: number): void {
+    const held = this.inProgress.get(worker);
+    const { tally, recorder } = held?.get(request) ?? {};
+    if (!tally) return;
+    held?.delete(request);
+    tally.inProgress--;
+    recorder?.gauge('users', -1);
   }
 
   releaseAll(worker: number): void {
-    for (const [id, visit] of this.inProgress) if (visit.worker === worker) this.release(id);
+    for (const request of this.inProgress.get(worker)?.keys() ?? []) this.release(worker, request);
   }
 
-  closeAll(): void {
-    this.loads.forEach((_, index) => this.close(index));
+  /** What the log should say of the tickets since the last call. */
+  flush(): RunEvent[] {
+    const { tickets } = this;
+    this.tickets = [];
+    return tickets.length > 0 ? [{ type: 'tickets', tickets }] : [];
+  }
+
+  /** Visits in progress. */
+  get users(): number {
+    return this.loads.reduce((sum, { inProgress }) => sum + inProgress, 0);
+  }
+
+  isOpen(load: number): boolean {
+    return this.loads[load]?.isClosed === false;
   }
 
   get isClosed(): boolean {
     return this.loads.every(({ isClosed }) => isClosed);
   }
 
+  private identify(
+    { load: index, nth, extra }: Claim,
+    { shape }: Load,
+    tally: Tally,
+  ): Identity & { old?: true } {
+    const { seed, isPaired } = this.job.plan;
+    const loops = shape.kind === 'users' && !shape.once;
+    const turn = extra ? ++tally.extras : loops ? tally.issued + 1 : nth;
+    const place = isPaired ? Math.ceil(turn / 2) : turn;
+    // A coin decides which build of a pair goes first, so that no rhythm of the load or the machine favours one.
+    const isOld = isPaired && stream(seed, 'first', index, place)() < 0.5 === (turn % 2 === 1);
+    const side = isOld ? { old: true as const } : {};
+    if (extra) {
+      const identity = tally.halfPair ?? this.spares.arrival(index, place);
+      tally.halfPair = isPaired && !tally.halfPair ? identity : undefined;
+      return { ...identity, ...side };
+    }
+    const identity = this.roster.identify(index, place, loops ? nth : place);
+    const isAdded = loops && nth > (this.roster.extents[index]?.users ?? 0);
+    return {
+      ...(isAdded ? this.spares.asUser(identity, index, nth) : this.spares.planned(identity)),
+      ...side,
+    };
+  }
+
   private close(index: number): void {
-    const state = this.loads[index];
-    if (!state || state.isClosed) return;
-    state.isClosed = true;
+    const tally = this.loads[index];
+    if (!tally || tally.isClosed) return;
+    tally.isClosed = true;
     this.reports.closed(index);
   }
 }

@@ -1,12 +1,15 @@
 import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
-import type { Rows } from '../model/job.ts';
+import type { Control } from '../model/control.ts';
+import type { Job } from '../model/job.ts';
 import type { FromWorker } from '../model/messages.ts';
-import type { Plan } from '../model/plan.ts';
+
 import { formatDuration } from '../outputs/format.ts';
-import type { Sampler } from '../probes/sampler.ts';
+import { extents } from '../schedule/loads.ts';
 import type { Crew } from './crew.ts';
 import { Desk } from './desk.ts';
+import type { Samplers } from './samplers.ts';
+import { readAction, Steering } from './steering.ts';
 
 /** The watchers are told this long after a second's end, when the workers' batches for it have come. */
 const PUBLISH_OFFSET_MS = 120;
@@ -14,22 +17,28 @@ const PUBLISH_OFFSET_MS = 120;
 const MIN_SAMPLE_MS = 200;
 const SILENCE_MS = { least: 10_000, most: 45_000 };
 
-export interface LoadSetup {
-  plan: Plan;
-  tables: Rows[];
+export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
   crew: Crew;
-  sampler: Sampler;
+  sampler: Samplers;
   /** When the run begins, on `performance.now()`'s clock. */
   originMs: number;
   plannedMs: number | null;
   declaredCounts: string[];
   emit(events: RunEvent[]): void;
   publish(): void;
+  /** Takes what a worker sends beside its results. */
+  take(message: Extract<FromWorker, { type: 'note' | 'artifact' }>): void;
+  reasonToAbort(): string | undefined;
 }
 
 /** The part of a run in which there is load: from the workers' start until they have all ended. */
 export class LoadPhase {
-  private readonly recorder: Recorder;
+  /** Set if a watcher stopped the run. */
+  stoppedBy: string | undefined;
+  private readonly recorders: { app: Recorder; old: Recorder };
+  private readonly steering: Steering;
+  private readonly plannedUsers: number | null;
+  private isAborted = false;
   private readonly desk: Desk;
   private readonly warned = new Set<string>();
   private readonly working: Set<number>;
@@ -39,10 +48,12 @@ export class LoadPhase {
   private fault: Error | undefined;
 
   constructor(private readonly setup: LoadSetup) {
-    const { plan, tables, crew } = setup;
-    this.recorder = new Recorder(0, this.elapsedMs);
+    const { plan, crew } = setup;
+    this.recorders = { app: new Recorder(0, this.elapsedMs), old: new Recorder(0, this.elapsedMs, true) };
+    const users = extents(plan).map(({ users }) => users || NaN);
+    this.plannedUsers = users.reduce((a, b) => a + b) || null;
     this.working = new Set(crew.pids.map((_, index) => index + 1));
-    this.desk = new Desk(plan, tables, this.recorder, {
+    this.desk = new Desk(setup, this.recorders, {
       closed: (load) => {
         // After the ticket that closed it, which is still to be sent.
         setImmediate(() => crew.tellAll({ type: 'close-load', load }));
@@ -50,7 +61,12 @@ export class LoadPhase {
       },
       warn: (message) => this.warn(message),
     });
-    for (const name of setup.declaredCounts) this.recorder.count({ metric: 'custom.count', name }, 0);
+    this.steering = new Steering(plan, {
+      working: () => [...this.working],
+      isOpen: (load) => this.desk.isOpen(load),
+      tell: (worker, order) => crew.tell(worker, { type: 'steer', ...order }),
+    });
+    for (const name of setup.declaredCounts) this.recorders.app.count({ metric: 'custom.count', name }, 0);
     crew.reports = {
       message: (worker, message) => this.guarded(() => this.hear(worker, message)),
       lost: (worker, reason) => this.guarded(() => this.lose(worker, reason)),
@@ -66,9 +82,29 @@ export class LoadPhase {
     await this.sampling;
     for (const timer of this.timers) clearTimeout(timer);
     if (this.fault) throw this.fault;
-    this.emit([]);
-    return Math.round(this.endedMs ?? this.elapsedMs());
+    this.endedMs ??= this.elapsedMs();
+    this.emit(await this.setup.sampler.finish());
+    return Math.round(this.endedMs);
   }
+
+  readonly control: Control = (given) => {
+    const action = readAction(given);
+    if (typeof action === 'string') return action;
+    if (this.endedMs !== undefined || this.stoppedBy) return 'The run has ended.';
+    const atMs = Math.max(0, Math.round(this.elapsedMs()));
+    const refusal = this.steering.apply(action, atMs);
+    if (refusal) return refusal;
+    this.guarded(() => {
+      this.emit([{ type: 'control', second: Math.floor(atMs / 1000), atMs, action }]);
+      if (action.kind === 'stop') {
+        this.stoppedBy = 'the dashboard';
+        void this.setup.crew.stop();
+      } else if (action.kind !== 'note')
+        this.warn('The load was changed from the dashboard, so the run did not follow its plan.');
+      this.setup.publish();
+    });
+    return undefined;
+  };
 
   private readonly elapsedMs = (): number => performance.now() - this.setup.originMs;
 
@@ -100,7 +136,12 @@ export class LoadPhase {
 
   /** Our own counts go first, so that the log never has a visit's end without its start. */
   private emit(events: RunEvent[]): void {
-    this.setup.emit([...this.recorder.flush(), ...events]);
+    this.setup.emit([
+      ...this.recorders.app.flush(),
+      ...this.recorders.old.flush(),
+      ...this.desk.flush(),
+      ...events,
+    ]);
   }
 
   private warn(message: string): void {
@@ -129,6 +170,7 @@ export class LoadPhase {
       if (this.endedMs === undefined) this.sample(ended);
       this.at(this.elapsedMs() + PUBLISH_OFFSET_MS, () => {
         this.setup.publish();
+        this.abortIfDue(ended);
         // If we were the ones who stood still, the workers' messages may not have been read yet.
         if (ended === second)
           crew.killSilent(Math.min(SILENCE_MS.most, Math.max(SILENCE_MS.least, plan.visitTimeoutMs)));
@@ -137,9 +179,18 @@ export class LoadPhase {
     });
   }
 
+  private abortIfDue(second: number): void {
+    const message = this.endedMs === undefined && !this.isAborted && this.setup.reasonToAbort();
+    if (!message) return;
+    this.isAborted = true;
+    this.emit([{ type: 'aborted', second, message }]);
+    void this.setup.crew.stop();
+  }
+
   private sample(second: number): void {
+    const crowd = { users: this.desk.users, plannedUsers: this.plannedUsers };
     this.sampling = this.sampling
-      .then(async () => this.emit(await this.setup.sampler.sample(second)))
+      .then(async () => this.emit(await this.setup.sampler.sample(second, crowd)))
       .catch((error: Error) => this.fail(error));
   }
 
@@ -156,10 +207,13 @@ export class LoadPhase {
         return this.setup.crew.tell(worker, {
           type: 'ticket',
           request: message.request,
-          ticket: this.desk.claim(worker, message),
+          ticket: this.desk.claim(worker, message.request, message),
         });
       case 'release':
-        return this.desk.release(message.visit);
+        return this.desk.release(worker, message.request);
+      case 'note':
+      case 'artifact':
+        return this.setup.take(message);
       case 'events':
         return this.emit(message.events);
       case 'finished':

@@ -1,9 +1,10 @@
 // A run's life: a list of things to set up, each undone in reverse whatever happens.
-import { mkdtempSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { findBrowser } from '../browsers/find.ts';
+import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
 import { sleep } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
@@ -12,18 +13,20 @@ import { Fold } from '../metrics/fold.ts';
 import { UsageError } from '../model/errors.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Job } from '../model/job.ts';
-import type { Plan } from '../model/plan.ts';
+import type { Control } from '../model/control.ts';
+import type { Note } from '../model/notes.ts';
 import type { Summary } from '../model/summary.ts';
-import type { RunFeed, RunView } from '../model/view.ts';
+import type { RunView } from '../model/view.ts';
 import { Feed } from '../outputs/view.ts';
-import { forwarderName, listenersOn, localPort } from '../probes/listeners.ts';
-import { Sampler } from '../probes/sampler.ts';
+
 import { checkOutFolder, RunLog, writeResults } from '../storage/folder.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { checkReachable, startServer } from './app.ts';
 import { Crew } from './crew.ts';
 import { LoadPhase } from './load.ts';
-import { forkWorker } from './local-worker.ts';
+import { planLimits } from './limits.ts';
+import { forkWorker, type WorkerLink } from './local-worker.ts';
+import { Samplers, withLocalProbes } from './samplers.ts';
 
 export interface Surroundings {
   /** Aborting stops the run; its reason names the cause. */
@@ -34,7 +37,13 @@ export interface Surroundings {
   strays?: unknown[];
   print: (line: string) => void;
   /** Called before the load, and before the run has a folder. It may still refuse the run. */
-  watch(feed: RunFeed): Promise<void>;
+  watch(feed: Feed, control: Control): Promise<void>;
+  /** Called when the run has a folder. */
+  onFolder?(folder: string): void;
+  /** Gets every note of every visit, raw. */
+  onNote?: (visit: number, note: Note) => void;
+  /** The worker that has already loaded the journeys. */
+  firstWorker: WorkerLink;
   renderReport(view: RunView): string;
 }
 
@@ -48,34 +57,6 @@ const LEAD_MS = 30;
 const TEARDOWN_MS = 300_000;
 
 type Defer = (undo: () => unknown) => void;
-
-function withNames(plan: Plan, journeyNames: string[]): Plan {
-  const scenarios = plan.scenarios.map((one, index) => ({
-    ...one,
-    name: (!one.named && journeyNames[index]) || one.name,
-    named: true,
-  }));
-  const twice = scenarios.find(
-    ({ name }, index) => scenarios.findIndex((other) => other.name === name) !== index,
-  );
-  if (!twice) return { ...plan, scenarios };
-  throw new UsageError(
-    `two journeys are named "${twice.name}"`,
-    'rename one, or give them names under "scenarios" in the config',
-  );
-}
-
-function withLocalProbe(plan: Plan, warnings: string[]): Plan {
-  const port = Object.keys(plan.probes).length === 0 ? localPort(plan.url) : undefined;
-  if (port === undefined) return plan;
-  const [pid] = listenersOn(port);
-  const forwarder = pid && forwarderName(pid);
-  if (pid && !forwarder) return { ...plan, probes: { app: { kind: 'port', port } } };
-  warnings.push(
-    `The process on port ${port} is ${forwarder ? `${forwarder}, which only passes connections on` : 'not yours to see'}, so there is no server CPU. Name the app with --probe app=pid:N.`,
-  );
-  return plan;
-}
 
 function hookFailure(hook: string, error: unknown): string {
   return `${hook} failed: ${describeError(error)}${locationOf(error) ? ` (${locationOf(error)})` : ''}`;
@@ -112,33 +93,44 @@ async function conduct(
 
   const { url } = job.plan;
   if (job.out) checkOutFolder(job.out);
-  const browserPath = findBrowser(job.browser);
-  if (!browserPath)
+  const limits = planLimits(job.plan, job.choseWorkers);
+  const planned = { ...job.plan, workers: limits.workers, isFollowed: around.onNote !== undefined };
+  const browserPath = planned.scenarios.some(({ kind }) => kind === 'browser')
+    ? findBrowser(job.browser)
+    : '';
+  if (browserPath === undefined)
     throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
   // A browser behind a proxy may reach what this process cannot.
   const isProxied = job.plan.scenarios.some(({ use }) => use.proxy);
   if (!job.server && !isProxied) await unlessStopped(checkReachable(url));
+  if (planned.against && !isProxied) await unlessStopped(checkReachable(planned.against.url));
 
   const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
   defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
-  const crew = new Crew(Array.from({ length: job.plan.workers }, () => forkWorker(around.print)));
+  const crew = new Crew(
+    Array.from({ length: planned.workers }, (_, index) =>
+      index === 0 ? around.firstWorker : forkWorker(around.print),
+    ),
+  );
   defer(() => crew.stop());
   around.force?.addEventListener('abort', () => void crew.stop(0));
   const starting = new AbortController();
   const serving = job.server && startServer(job.server, url, defer, starting.signal);
-  const [ready, commit] = await unlessStopped(
-    Promise.all([crew.prepare({ plan: job.plan, browserPath, tempDir }), gitCommit(), serving]),
+  const [ready, commit, serverPid] = await unlessStopped(
+    Promise.all([crew.prepare({ plan: planned, browserPath, tempDir }), gitCommit(), serving]),
   ).finally(() => starting.abort());
 
-  const warnings = [...job.warnings];
-  const plan = withLocalProbe(withNames(job.plan, ready.journeyNames), warnings);
+  const warnings = [...job.warnings, ...limits.warnings];
+  const plan = withLocalProbes(planned, warnings);
   const scenarioNames = plan.scenarios.map(({ name }) => name);
   checkThresholdTargets(plan.thresholds, scenarioNames, Object.keys(plan.probes));
-  const sampler = new Sampler(plan.probes, crew.pids);
+  const sampler = new Samplers(plan, { workerPids: crew.pids, serverPid });
+  defer(() => sampler.close());
   await sampler.start();
   const record = runRecord(plan, Date.now(), ready.versions, commit);
   const feed = new Feed(new Fold(record));
-  await around.watch(feed);
+  let control: Control = () => 'The run has not begun.';
+  await around.watch(feed, (action) => control(action));
 
   let shared: unknown;
   let teardown: Promise<string | undefined> | undefined;
@@ -157,7 +149,7 @@ async function conduct(
       ? error
       : new UsageError(hookFailure('setup', error), 'no load was sent');
   }
-  if (job.setup) await sampler.sample(0);
+  await sampler.begin();
   if (!crew.isWhole)
     throw new UsageError('a worker ended before the run began', 'is the machine out of memory?');
 
@@ -165,17 +157,21 @@ async function conduct(
   record.startedAt = new Date(epochMs).toISOString();
   const log = new RunLog(job.out, record);
   defer(() => log.close());
+  const artifacts = join(log.folder, 'artifacts');
+  sampler.storeIn(artifacts);
+  around.onFolder?.(log.folder);
   const emit = (events: RunEvent[]): void => {
     log.append(events);
     for (const event of events) feed.add(event);
   };
   emit(warnings.map((message) => ({ type: 'warning', message })));
-  const { tables } = job;
+  const { tables, replay } = job;
   const { declaredCounts } = ready;
   const publish = (): void => feed.publish();
   const load = new LoadPhase({
     plan,
     tables,
+    replay,
     crew,
     sampler,
     originMs,
@@ -183,9 +179,15 @@ async function conduct(
     declaredCounts,
     emit,
     publish,
+    take: (message) =>
+      message.type === 'note'
+        ? around.onNote?.(message.visit, message.note)
+        : writeFileSync(join(artifacts, basename(message.name)), message.base64, 'base64'),
+    reasonToAbort: () => reasonToAbort(feed.fold),
   });
+  control = load.control;
   const secrets = [...job.secrets, ...secretsIn(shared)];
-  crew.tellAll({ type: 'start', epochMs, scenarioNames, shared, secrets });
+  crew.tellAll({ type: 'start', epochMs, shared, secrets });
   cancelled.catch(() => crew.stop());
   const elapsedMs = await load.run();
 
@@ -193,7 +195,7 @@ async function conduct(
     ? typeof signal.reason === 'string'
       ? signal.reason
       : 'the caller'
-    : null;
+    : (load.stoppedBy ?? null);
   const store = (): Summary => {
     const view = feed.view();
     writeResults(log.folder, view.summary, around.renderReport(view));
@@ -201,6 +203,7 @@ async function conduct(
   };
   // The results do not wait for a teardown, which may hang.
   emit([{ type: 'end', elapsedMs, interruptedBy }]);
+  emit((await job.judge?.(log.folder)) ?? []);
   let summary = store();
   const failures = [
     await tearDown(),

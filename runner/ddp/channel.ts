@@ -7,6 +7,8 @@ const MAX_GREETINGS = 3;
 
 export interface OtherTraffic {
   opened(): void;
+  /** The text of each DDP message, beside what the tracker makes of it. */
+  ddp?(direction: Direction, text: string, at: number): void;
   message(direction: Direction, bytes: number, at: number): void;
 }
 
@@ -51,8 +53,10 @@ export class Channel {
     if (!this.connection || typeof data !== 'string')
       return this.other.message(direction, Buffer.byteLength(data), at);
     const { messages, closes } = unframe(this.framing, direction, data);
-    for (const text of messages)
+    for (const text of messages) {
+      this.other.ddp?.(direction, text, at);
       this.connection.handle(direction, parseMessage(text), Buffer.byteLength(text), at);
+    }
     if (closes) this.connection.close(at, true);
   }
 }

@@ -35,6 +35,8 @@ export function meterDdp(meter: Meter): DdpObserver {
       begun.delete(call);
       if (wait) wait.to = endedAt;
       const metric = `ddp.${kind}`;
+      const failed = errorCode !== undefined || outcome === 'unanswered';
+      meter.note({ kind, name: labels.name ?? '', step: labels.step, from: sentAt, to: endedAt, failed });
       // An unanswered call counts with the time that it waited, so that the worst waits stay in the percentiles.
       if (outcome !== 'stopped') meter.time(metric, labels, endedAt - sentAt);
       if (resultAt !== undefined) meter.time(`${metric}.result`, labels, resultAt - sentAt);
@@ -58,6 +60,7 @@ export function meterDdp(meter: Meter): DdpObserver {
 export function meterOtherTraffic(meter: Meter): OtherTraffic {
   return {
     opened: () => meter.count('websocket.opened'),
+    ddp: (direction, text, at) => meter.note({ kind: 'message', direction, text, at }),
     message(detail, bytes) {
       meter.count('websocket.messages', { detail });
       meter.count('websocket.bytes', { detail }, bytes);

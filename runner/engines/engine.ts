@@ -1,24 +1,39 @@
 // What a worker needs from a kind of user, and gives to it.
-import type { Definition, VisitTools } from '../journey/api.ts';
+import type { VisitTools } from '../journey/api.ts';
+import type { Definition } from '../journey/definition.ts';
 import type { Meter } from '../metrics/meter.ts';
 import type { Activity } from '../metrics/response.ts';
-import type { Ticket } from '../model/plan.ts';
+import type { Pause, Ticket } from '../model/plan.ts';
 import type { Source } from '../schedule/seeds.ts';
 
 export interface VisitHost {
   ticket: Ticket;
+  /** The app, or the build that it is compared with. */
+  url: string;
   meter: Meter;
   /** This visit's numbers for one purpose. */
   stream(purpose: string): Source;
   /** A length of think time, as this person and this run stretch it. */
   scaled(ms: number): number;
   /** Thinks for exactly that long. */
-  pause(ms: number): Promise<void>;
+  pause(ms: number, asked?: Pause): Promise<void>;
   /** Think time runs until the result is called. With `lastMs`, only that much of it turns out to be. */
   beginPause(): (lastMs?: number) => void;
   abandon(): Promise<never>;
   /** The engine broke, through no fault of the app's or the journey's. */
   interrupt(): void;
+}
+
+export interface EngineReports {
+  browser(pid: number, running: boolean): void;
+  /** The generator broke, which makes the run invalid. */
+  lost(message: string): void;
+  warn(message: string): void;
+}
+
+export interface Captured {
+  screenshot?: Buffer;
+  trace?: Buffer;
 }
 
 /** One visit's means of reaching the app. */
@@ -27,10 +42,17 @@ export interface Session {
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
   /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
   settle(activities: Activity[]): Promise<boolean>;
+  /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */
+  capture?(): Promise<Captured>;
   close(failed: boolean): Promise<void>;
 }
 
 export interface Engine {
+  readonly versions: Record<string, string>;
+  /** Gets ready, before the run's clock starts. */
+  start(): Promise<void>;
   open(host: VisitHost): Promise<Session>;
+  /** The users leave, after the last visit. Resolves to what the user's code threw meanwhile. */
+  finish?(): Promise<unknown[]>;
   close(): Promise<void>;
 }

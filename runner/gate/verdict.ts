@@ -5,6 +5,7 @@ import type { Threshold } from '../model/plan.ts';
 import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../model/summary.ts';
 import { formatValue, plural } from '../outputs/format.ts';
 import { evaluate } from './evaluate.ts';
+import { diagnose } from '../analysis/diagnosis/diagnose.ts';
 
 function saturationReason({ saturatedSeconds, capacity }: GeneratorSummary): string {
   const advice =
@@ -54,7 +55,7 @@ function whyFailed(fold: Fold, measured: Measurements, results: ThresholdResult[
   if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
   if (fold.strayErrors > 0)
     reasons.push(`${plural(fold.strayErrors, 'error')} came from code that no visit awaited.`);
-  return [...reasons, ...fold.hookFailures];
+  return [...reasons, ...fold.hookFailures, ...(fold.aborted ? [fold.aborted] : [])];
 }
 
 /** The summary of a run as it stands. Its status is final once the fold has the run's end. */
@@ -76,6 +77,6 @@ export function summarize(fold: Fold): Summary {
     duration: fold.elapsedMs,
     ...measured,
     thresholds,
-    diagnosis: { bottleneck: measured.generator.saturated ? 'generator' : 'unknown' },
+    diagnosis: diagnose(fold, measured),
   };
 }

@@ -1,5 +1,7 @@
-import type { BrowserContext, Locator, Page } from 'playwright';
+import type { BrowserContext, Page } from 'playwright';
 import type { Duration } from '../schedule/duration.ts';
+import type { Found } from '../model/suite.ts';
+import type { Person } from './person.ts';
 
 export interface StepOptions {
   /** The visit gives up, and fails, if the step takes longer than this. It replaces the scenario's `people.patience`. */
@@ -41,16 +43,6 @@ export interface Metrics {
   time(name: string, ms: number): void;
 }
 
-/** What survey takers do. */
-export interface Person {
-  /** Types key by key, at 40 words a minute unless told otherwise. The time between keys is think time. */
-  type(field: Locator, text: string, options?: { wordsPerMinute?: number }): Promise<void>;
-  /** Plays a `<video>` to its end, or for a time, and records its start-up delay and stalls. Playing is think time. */
-  watch(video: Locator, options?: { for?: Duration }): Promise<void>;
-  /** With the probability given (by default always), ends the visit here as abandoned. */
-  leave(probability?: number): Promise<void>;
-}
-
 /** What every kind of journey is given. */
 export interface VisitTools {
   step: Step;
@@ -84,8 +76,8 @@ export interface Journey {
 
 /** Internal. The mark is a registered symbol, so that it holds across copies of busload. */
 export const DEFINITION = Symbol.for('busload.journey');
-export interface Definition extends JourneyOptions {
-  name: string;
+export interface BrowserDefinition extends JourneyOptions, Found {
+  kind: 'browser';
   body: JourneyBody;
 }
 
@@ -98,6 +90,6 @@ export function journey(name: string, body: JourneyBody, options: JourneyOptions
   }
   const unknown = Object.keys(options).find((key) => key !== 'login');
   if (unknown) throw new TypeError(`journey() has no option "${unknown}"; it has "login"`);
-  const definition: Definition = { ...options, name, body };
+  const definition: BrowserDefinition = { ...options, kind: 'browser', name, body };
   return Object.assign({ name }, { [DEFINITION]: definition });
 }

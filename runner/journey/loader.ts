@@ -4,7 +4,9 @@ import { createRequire } from 'node:module';
 import { extname, relative, sep } from 'node:path';
 import { createJiti, type Jiti } from 'jiti';
 import { messageOf, UsageError } from '../model/errors.ts';
-import { DEFINITION, type Definition } from './api.ts';
+import type { SuiteOptions } from '../model/suite.ts';
+import { DEFINITION } from './api.ts';
+import type { Definition } from './definition.ts';
 import { expect, playwrightTest } from './expect.ts';
 import { locationOf } from './failure.ts';
 
@@ -54,9 +56,9 @@ export class Loader {
     }
   }
 
-  async loadJourney(path: string): Promise<Definition> {
+  async loadJourneys(path: string, _suite: SuiteOptions): Promise<Definition[]> {
     const definition = ((await this.load(path)) as { [DEFINITION]?: Definition } | undefined)?.[DEFINITION];
-    if (definition) return definition;
+    if (definition) return [definition];
     throw new UsageError(
       `${relative(process.cwd(), path)} does not export a journey`,
       "end it with: export default journey('name', async ({ page }) => { … })",

@@ -4,15 +4,26 @@ import { causeOf } from './recorder.ts';
 import { entry } from './series.ts';
 import { Timeline } from './timeline.ts';
 import { Totals } from './totals.ts';
+import { Observations } from '../analysis/diagnosis/observations.ts';
+import { ProbeLog } from './probes.ts';
+import type { Comparison } from '../model/comparison.ts';
 
 const RECENT_FAILURES = 50;
+const ABOUT_BOTH = new Set<RunEvent['type']>(['generator', 'lost', 'control', 'end']);
 
 /** The state of a run after some of its events. Every screen, file and verdict is read from this. */
 export class Fold {
   /** Visits that began after the warm-up, and those that began in it. */
-  readonly totals = new Totals();
+  readonly totals: Totals;
   readonly warmup = new Totals();
-  readonly timeline = new Timeline();
+  readonly timeline: Timeline;
+  readonly probes = new ProbeLog();
+  readonly observations: Observations;
+  /** In a run against another build, that build's side. All else here is the app's. */
+  readonly old: Fold | undefined;
+  readonly controls: Extract<RunEvent, { type: 'control' }>[] = [];
+  aborted: string | undefined;
+  comparison: Comparison | undefined;
   readonly failures = new Map<string, Failure>();
   readonly recentFailures: RecentFailure[] = [];
   readonly losses = new Set<string>();
@@ -22,7 +33,14 @@ export class Fold {
   end: Extract<RunEvent, { type: 'end' }> | undefined;
   private readonly openSessions = new Map<number, number>();
 
-  constructor(readonly run: RunRecord) {}
+  constructor(readonly run: RunRecord) {
+    const { against, ...plan } = run.plan;
+    const background = new Set(plan.scenarios.flatMap(({ name, background }) => (background ? name : [])));
+    this.totals = new Totals(background);
+    this.timeline = new Timeline(background);
+    this.observations = new Observations(run);
+    this.old = against && new Fold({ ...run, plan: { ...plan, ...against, thresholds: [] } });
+  }
 
   get elapsedMs(): number {
     return this.end?.elapsedMs ?? this.timeline.moments.length * 1000;
@@ -34,14 +52,31 @@ export class Fold {
   }
 
   add(event: RunEvent): void {
+    if (event.old) return this.old?.add({ ...event, old: undefined });
+    if (ABOUT_BOTH.has(event.type)) this.old?.add(event);
+    this.observations.add(event);
     switch (event.type) {
       case 'run':
+      case 'tickets':
+      case 'visit':
+        return;
+      case 'control':
+        this.controls.push(event);
+        return;
+      case 'comparison':
+        this.comparison = event.comparison;
+        return;
+      case 'aborted':
+        this.aborted = event.message;
         return;
       case 'batch':
         return this.addBatch(event);
       case 'probe':
-        this.timeline.at(event.second).probes.set(event.name, event);
-        return;
+        if (event.cpuMs !== undefined && event.memory !== undefined)
+          this.timeline
+            .at(event.second)
+            .probes.set(event.name, { cpuMs: event.cpuMs, overMs: event.overMs, memory: event.memory });
+        return this.probes.add(event);
       case 'generator':
         this.timeline.at(event.second).machine = event;
         return;
@@ -64,6 +99,9 @@ export class Fold {
         return;
       case 'end':
         this.end = event;
+        return;
+      default:
+        this.probes.add(event);
     }
   }
 

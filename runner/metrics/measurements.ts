@@ -4,7 +4,6 @@ import type {
   DdpSummary,
   Flow,
   Measurements,
-  ProbeSummary,
   StepSummary,
   Traffic,
   VisitsSummary,
@@ -13,6 +12,7 @@ import type { Fold } from './fold.ts';
 import { round } from './histogram.ts';
 import { cpuPercent } from './timeline.ts';
 import type { Tags, Totals } from './totals.ts';
+import type { ProbeSummary } from '../model/probes.ts';
 
 export const VITALS = ['ttfb', 'fcp', 'lcp', 'cls', 'inp'] as const;
 

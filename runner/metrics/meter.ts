@@ -1,4 +1,5 @@
 import type { Gauge, Series } from '../model/events.ts';
+import type { Note } from '../model/notes.ts';
 
 export type Labels = Pick<Series, 'name' | 'step' | 'detail'>;
 
@@ -13,6 +14,8 @@ export interface Meter {
   count(metric: string, labels?: Labels, amount?: number): void;
   time(metric: string, labels: Labels, ms: number): void;
   gauge(gauge: Gauge, change: number): void;
+  /** Tells the visit's trail, which is kept if the visit fails or is among the slowest. */
+  note(note: Note): void;
   /** Makes text from the app fit to be a name: without secrets, and one of a capped number of its `kind`. */
   name(kind: string, text: string): string;
   /** The innermost step that was running at a time. */

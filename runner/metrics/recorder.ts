@@ -20,6 +20,7 @@ export class Recorder {
   constructor(
     private readonly source: number,
     private readonly elapsedMs: () => number,
+    private readonly old?: true,
   ) {}
 
   count(series: Series, amount = 1): void {
@@ -44,12 +45,13 @@ export class Recorder {
   }
 
   /** All that was recorded since the last call. */
-  flush(): Batch[] {
+  flush(): (Batch & { old?: true })[] {
     const { seconds } = this;
     this.seconds = new Map();
     return [...seconds].map(([second, { counts, timings, gauges, failures }]) => ({
       type: 'batch',
       source: this.source,
+      ...(this.old && { old: true }),
       second,
       counts: [...counts.values()],
       timings: [...timings.values()].map(([series, histogram]) => [series, histogram.data()]),

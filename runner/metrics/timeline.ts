@@ -57,6 +57,8 @@ export class Moment {
 export class Timeline {
   readonly moments: Moment[] = [];
 
+  constructor(private readonly background: ReadonlySet<string> = new Set()) {}
+
   at(second: number): Moment {
     while (this.moments.length <= second) {
       const old = this.moments[this.moments.length - OPEN_SECONDS];
@@ -73,8 +75,8 @@ export class Timeline {
       else if (metric === 'visit.failed') moment.visits.failed += amount;
       else if (metric === 'visit.dropped') moment.visits.dropped += amount;
     }
-    for (const [{ metric, name = '' }, data] of timings) {
-      if (metric === 'step') moment.steps.add(name, data);
+    for (const [{ metric, name = '', scenario = '' }, data] of timings) {
+      if (metric === 'step' && !this.background.has(scenario)) moment.steps.add(name, data);
       else if (metric === 'generator.delay') moment.delays.add(`${name} ${source}`, data);
     }
     for (const gauge of ['users', 'sessions'] as const) moment.gauges[gauge].add(gauges[gauge] ?? []);

@@ -18,6 +18,9 @@ export class Totals {
   /** By metric, and by metric and name. */
   private readonly index = new Map<string, Total[]>();
 
+  /** The steps of `background` scenarios count only where their scenario is asked for. */
+  constructor(private readonly background: ReadonlySet<string> = new Set()) {}
+
   add(counts: Batch['counts'], timings: Batch['timings']): void {
     for (const [series, amount] of counts) this.total(series).count += amount;
     for (const [series, data] of timings) {
@@ -48,8 +51,10 @@ export class Totals {
   }
 
   private select(metric: string, tags: Tags): Total[] {
+    const isPooled = tags.scenario === undefined && metric.startsWith('step');
     return (this.index.get(tags.name === undefined ? metric : `${metric} ${tags.name}`) ?? []).filter(
       ({ series }) =>
+        !(isPooled && this.background.has(series.scenario ?? '')) &&
         TAGS.every(
           (tag) =>
             tags[tag] === undefined ||

@@ -1,5 +1,9 @@
 // The lines of events.jsonl. Internal, but stored: every later version must still read them.
 import type { Plan } from './plan.ts';
+import type { Action } from './control.ts';
+import type { VisitRecord } from './evidence.ts';
+import type { ProbeEvent } from './probes.ts';
+import type { Comparison } from './comparison.ts';
 
 export const FORMAT = 1;
 
@@ -14,6 +18,9 @@ export interface RunRecord {
   plan: Plan;
   versions: Record<string, string>;
   gitCommit: string | null;
+  machine?: { cpu: string; cores: number; platform: string };
+  /** By scenario: the SHA-256 of its file, whichever line ends that has. */
+  journeys?: Record<string, string>;
 }
 
 /** What a number is about. */
@@ -76,10 +83,18 @@ export interface MachineSample extends Usage {
   freeMemory: number;
 }
 
-export type RunEvent =
+/** With `old`, an event is about the build that the app is compared with. */
+export type RunEvent = { old?: true } & (
   | { type: 'run'; run: RunRecord }
   | Batch
-  | ({ type: 'probe'; second: number; name: string } & Usage)
+  | ProbeEvent
+  | { type: 'visit'; second: number; visit: VisitRecord }
+  /** Who made the visits that began, so that any of them can be replayed. */
+  | { type: 'tickets'; tickets: [id: number, user: number, scenario: number, rowIndex: number | null][] }
+  | { type: 'control'; second: number; atMs: number; action: Action }
+  | { type: 'comparison'; comparison: Comparison }
+  /** A threshold ended the run early. */
+  | { type: 'aborted'; second: number; message: string }
   | ({ type: 'generator'; second: number } & MachineSample)
   /** A worker or a browser died. With `source`, all that it held open is gone. */
   | { type: 'lost'; second: number; message: string; source?: number }
@@ -88,4 +103,5 @@ export type RunEvent =
   /** Fails the run too. */
   | { type: 'hook-failed'; message: string }
   | { type: 'warning'; message: string }
-  | { type: 'end'; elapsedMs: number; interruptedBy: string | null };
+  | { type: 'end'; elapsedMs: number; interruptedBy: string | null }
+);

@@ -1,6 +1,8 @@
 // What coordinator and workers say to each other. Internal.
 import type { RunEvent } from './events.ts';
-import type { Plan, Slice, Ticket } from './plan.ts';
+import type { Load, Plan, Slice, Ticket } from './plan.ts';
+import type { Note } from './notes.ts';
+import type { Found, SuiteOptions } from './suite.ts';
 
 /** A request to begin a visit: for an open load its nth arrival, for a closed one the next visit of its nth user. */
 export interface Claim {
@@ -8,37 +10,53 @@ export interface Claim {
   nth: number;
   /** When the plan wanted it, from the start of the run. */
   dueMs: number;
+  /** An arrival that a watcher added to the plan's. */
+  extra?: true;
 }
+
+/** A watcher's change to a load. */
+export type Steer = { load: number; atMs: number } & (
+  | { kind: 'hold' }
+  /** With no `shape`, the load goes on as it was planned. */
+  | { kind: 'follow'; shape?: Load['shape']; slice?: Slice }
+  | { kind: 'add'; shape: Load['shape']; slice: Slice }
+);
 
 export interface Assignment {
   plan: Plan;
   slice: Slice;
+  /** Empty when no journey needs one. */
   browserPath: string;
   /** The coordinator removes it, also after a worker was killed. */
   tempDir: string;
 }
 
 export interface Readiness {
-  journeyNames: string[];
   /** The custom counts that the journeys' source names: zero, if no visit counts them. */
   declaredCounts: string[];
   versions: Record<string, string>;
 }
 
 export type ToWorker =
+  | { type: 'inspect'; files: string[]; suite: SuiteOptions }
   | ({ type: 'prepare' } & Assignment)
   /** `secrets` must reach no result file. */
-  | { type: 'start'; epochMs: number; scenarioNames: string[]; shared: unknown; secrets: string[] }
+  | { type: 'start'; epochMs: number; shared: unknown; secrets: string[] }
   | { type: 'ticket'; request: number; ticket: Ticket | null }
   | { type: 'close-load'; load: number }
+  | ({ type: 'steer' } & Steer)
   /** Cut every visit off, and finish. */
   | { type: 'stop' };
 
 export type FromWorker =
+  | { type: 'found'; found: Found[][] }
   | ({ type: 'ready' } & Readiness)
   | { type: 'refused'; message: string; hint: string | undefined }
   | ({ type: 'claim'; request: number } & Claim)
-  | { type: 'release'; visit: number }
+  | { type: 'release'; request: number }
+  | { type: 'note'; visit: number; note: Note }
+  /** A file for the run's `artifacts/`. */
+  | { type: 'artifact'; name: string; base64: string }
   /** Sent each second, even when empty, as a heartbeat. */
   | { type: 'events'; events: RunEvent[] }
   | { type: 'browser'; pid: number; running: boolean }

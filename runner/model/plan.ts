@@ -1,7 +1,10 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
+import type { ProbeSpec } from './probes.ts';
+import type { Found, SuiteOptions } from './suite.ts';
 
 export const MAX_USERS = 1_000_000;
 export const MAX_WORKERS = 256;
+export const MAX_REPEAT = 100;
 
 export type Pause =
   | { kind: 'fixed'; ms: number }
@@ -64,10 +67,13 @@ export interface Network {
 }
 
 export interface Scenario {
-  /** With `named` false this is the file's name, until the journey has been loaded and has given its own. */
   name: string;
-  named: boolean;
+  kind: Found['kind'];
   journey: string;
+  /** Its own name, which tells it from the others in its file. */
+  test: string;
+  /** It is there for its load: its steps stay out of the pooled ones. */
+  background?: boolean;
   /** Indexes into the plan's `loads` and `data`. */
   load: number;
   data: number | null;
@@ -92,9 +98,9 @@ export interface Threshold {
   aggregate: Aggregate;
   operator: Operator;
   limit: number;
+  /** From this time on, the run ends as soon as the threshold fails. */
+  abortAfterMs?: number;
 }
-
-export type ProbeSpec = { kind: 'pid'; pid: number } | { kind: 'port'; port: number };
 
 /** Host patterns, in which `*` stands for anything. With `allow`, every other host is blocked. */
 export interface Hosts {
@@ -109,6 +115,8 @@ export interface Schedule {
   scenarios: Scenario[];
   data: DataSource[];
   warmupMs: number;
+  /** Each visit is made twice, once to each of two builds. */
+  isPaired?: boolean;
 }
 
 export interface Plan extends Schedule {
@@ -124,6 +132,14 @@ export interface Plan extends Schedule {
   allowSaturation: boolean;
   fastPath: boolean;
   workers: number;
+  suite: SuiteOptions;
+  localAddresses: string[];
+  /** The build that the app is compared with. */
+  against?: { url: string; probes: Record<string, ProbeSpec> };
+  trace: boolean;
+  headed: boolean;
+  /** Someone wants every note of every visit. */
+  isFollowed: boolean;
 }
 
 /** One of `of` equal parts of a plan. */
@@ -139,4 +155,7 @@ export interface Ticket {
   scenario: number;
   warmup: boolean;
   row: Record<string, string>;
+  rowIndex: number | null;
+  /** It goes to the plan's `against`. The visit to the app itself has the same id. */
+  old?: true;
 }

@@ -1,4 +1,9 @@
 // The shape of summary.json. Times are ms, CPU is percent of one core, memory and traffic are bytes.
+import type { Diagnosis } from './diagnosis.ts';
+import type { ProbeSummary } from './probes.ts';
+import type { Comparison } from './comparison.ts';
+
+export type { ProbeSummary };
 
 /** With no sample, `count` is 0 and the rest are null: a zero would read as a measurement. */
 export interface Timing {
@@ -92,12 +97,6 @@ export interface RouteSummary {
   duration: Timing;
 }
 
-export interface ProbeSummary {
-  cpu: { mean: number | null; max: number | null };
-  cpuMsPerVisit: number | null;
-  memory: { max: number | null };
-}
-
 export interface GeneratorSummary {
   /** Whether the generator's own delays distorted the run. */
   saturated: boolean;
@@ -129,6 +128,8 @@ export interface ThresholdResult {
   test: string;
   /** Null when there was no data, which fails. */
   value: number | null;
+  /** How far the value is from the limit; negative if the threshold failed. */
+  margin?: number | null;
   ok: boolean;
 }
 
@@ -166,5 +167,6 @@ export interface Summary extends Measurements {
   startedAt: string;
   duration: number;
   thresholds: ThresholdResult[];
-  diagnosis: { bottleneck: string };
+  diagnosis: Diagnosis;
+  comparison?: Comparison;
 }

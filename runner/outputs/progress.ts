@@ -29,6 +29,7 @@ export class Progress {
 
   /** Prints a line that stays. */
   readonly print = (line: string): void => {
+    if (line.startsWith('! ')) this.said.add(line);
     this.redraw?.clear();
     this.stream.write(`${plain(line)}\n`);
   };

@@ -10,6 +10,7 @@ import {
   plural,
 } from './format.ts';
 import { clip, plain, table, type Paint } from './text.ts';
+import { diagnosisLines } from './diagnosis.ts';
 
 const MOST = { steps: 10, calls: 4, errors: 3, thresholds: 8 };
 const WIDTH = 200;
@@ -188,6 +189,7 @@ export function renderSummary(summary: Summary, paint: Paint): string {
     callTable(summary, paint),
     facts(summary).map(labelled),
     errorLines(summary, paint),
+    diagnosisLines(summary, paint),
     [
       ...warnings.map((warning) => `${paint('yellow', '!')} ${plain(warning)}`),
       ...thresholdLines(summary, paint),

@@ -1,6 +1,6 @@
 import { UsageError } from '../model/errors.ts';
 import type { RunEvent } from '../model/events.ts';
-import type { ProbeSpec } from '../model/plan.ts';
+import type { ProbeSpec } from '../model/probes.ts';
 import { listenersOn } from './listeners.ts';
 import { Machine } from './machine.ts';
 import { privateMemory, ProcessReader } from './processes.ts';
@@ -14,11 +14,13 @@ interface Probe {
 }
 
 function rootsOf(spec: ProbeSpec): number[] {
-  return spec.kind === 'pid' ? [spec.pid] : listenersOn(spec.port);
+  return spec.kind === 'pid' ? [spec.pid] : spec.kind === 'port' ? listenersOn(spec.port) : [];
 }
 
 /** Samples the probes and the generator itself, from one reading of the process table. */
 export class Sampler {
+  artifacts: string | undefined;
+  private readonly workerPids: number[];
   private readonly probes: Probe[];
   private readonly workers = new ProcessTree();
   private readonly reader = new ProcessReader();
@@ -28,8 +30,9 @@ export class Sampler {
 
   constructor(
     specs: Record<string, ProbeSpec>,
-    private readonly workerPids: number[],
+    { workerPids }: { workerPids: number[]; serverPid: number | undefined },
   ) {
+    this.workerPids = workerPids;
     this.probes = Object.entries(specs).map(([name, spec]) => ({
       name,
       spec,
@@ -53,12 +56,22 @@ export class Sampler {
           'correct the pid, or use port:3000',
         )
       : new UsageError(
-          `probe "${name}": no process of yours listens on port ${spec.port}`,
+          `probe "${name}": no process of yours listens on port ${'port' in spec ? spec.port : ''}`,
           "start the server first; for another user's process, use pid:",
         );
   }
 
-  async sample(second: number): Promise<RunEvent[]> {
+  async rebase(): Promise<void> {
+    await this.sample(0);
+  }
+
+  async finish(): Promise<RunEvent[]> {
+    return Promise.resolve([]);
+  }
+
+  async close(): Promise<void> {}
+
+  async sample(second: number, _crowd?: { users: number; plannedUsers: number | null }): Promise<RunEvent[]> {
     const table = await this.reader.read([...this.workerPids, ...this.probes.flatMap(({ roots }) => roots)]);
     const overMs = Math.max(1, Math.round(this.sinceLastMs));
     this.sampledAt = performance.now();

@@ -57,7 +57,11 @@ export class Roster {
   private readonly readers = new Map<string, number[]>();
 
   constructor(private readonly schedule: Schedule) {
-    this.extents = extents(schedule);
+    this.extents = extents(schedule).map((extent) =>
+      schedule.isPaired && extent.visits !== null
+        ? { ...extent, visits: Math.ceil(extent.visits / 2) }
+        : extent,
+    );
     this.deals = schedule.loads.map(
       (_, index) =>
         new Deal(
@@ -110,7 +114,7 @@ export class Roster {
     return this.rowsByLoad(file).reduce<number>((sum, rows) => sum + (rows ?? 0), 0);
   }
 
-  private scenarioOf(load: number, nth: number): number {
+  scenarioOf(load: number, nth: number): number {
     return this.deals[load]?.scenarioOf(nth) ?? 0;
   }
 

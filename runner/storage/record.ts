@@ -1,10 +1,15 @@
 import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { cpus } from 'node:os';
 import { promisify } from 'node:util';
 import { FORMAT, type RunRecord } from '../model/events.ts';
 import type { Plan } from '../model/plan.ts';
 import { describeLoads } from '../outputs/loads.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
+import { storedProbe } from '../config/probes.ts';
+import { Machine } from '../probes/machine.ts';
 
 /** Context options that cannot hold a secret. Of the others only the names are stored. */
 const HARMLESS = [
@@ -37,6 +42,18 @@ export function publicUrl(url: string): string {
   return origin + pathname;
 }
 
+function hashOf(path: string): string {
+  const text = readFileSync(path, 'utf8')
+    .replace(/^\uFEFF/, '')
+    .replaceAll('\r\n', '\n');
+  return createHash('sha256').update(text).digest('hex');
+}
+
+function storedSide({ url, probes }: Pick<Plan, 'url' | 'probes'>): Pick<Plan, 'url' | 'probes'> {
+  const stored = Object.entries(probes).map(([name, spec]) => [name, storedProbe(spec)] as const);
+  return { url: publicUrl(url), probes: Object.fromEntries(stored) };
+}
+
 export function runRecord(
   plan: Plan,
   epochMs: number,
@@ -58,8 +75,14 @@ export function runRecord(
     seed: plan.seed,
     load: describeLoads(plan),
     plannedMs: plannedEndMs(extents(plan)),
-    plan: { ...plan, url: publicUrl(plan.url), scenarios },
+    plan: { ...plan, ...storedSide(plan), scenarios, against: plan.against && storedSide(plan.against) },
     versions: { busload: ownVersion(), node: process.versions.node, ...versions },
     gitCommit: commit,
+    machine: {
+      cpu: cpus()[0]?.model.trim() ?? '',
+      cores: new Machine().cores,
+      platform: `${process.platform} ${process.arch}`,
+    },
+    journeys: Object.fromEntries(plan.scenarios.map(({ name, journey }) => [name, hashOf(journey)])),
   };
 }

@@ -1,9 +1,8 @@
 // Follows one slice of a load: asks for a ticket whenever a visit is due, and makes the visit.
-import { sleep } from '../journey/clock.ts';
-import type { Claim } from '../model/messages.ts';
+import type { Claim, Steer } from '../model/messages.ts';
 import type { Load, OpenShape, Slice, UsersShape } from '../model/plan.ts';
 import { arrivals } from '../schedule/arrivals.ts';
-import { isClosed, isOpen } from '../schedule/loads.ts';
+import { extents, isClosed, isOpen } from '../schedule/loads.ts';
 import { shifts, usersOf } from '../schedule/users.ts';
 
 export interface Driver {
@@ -14,49 +13,147 @@ export interface Driver {
   visit(claim: Claim): Promise<boolean>;
 }
 
-async function until(driver: Driver, atMs: number, closed: AbortSignal): Promise<boolean> {
-  // Timers may fire a little early, and cannot be longer than 24 days.
-  while (!closed.aborted && driver.elapsedMs() < atMs) await sleep(atMs - driver.elapsedMs(), closed);
-  return !closed.aborted;
+/** A stretch of following one shape. Ending it wakes all that sleep in it, without a listener for each. */
+class Spell {
+  isOver = false;
+  private readonly sleepers = new Map<NodeJS.Timeout, () => void>();
+
+  constructor(private readonly driver: Driver) {}
+
+  /** False if the spell ended first. */
+  async until(atMs: number): Promise<boolean> {
+    // Timers may fire a little early, and cannot be longer than 24 days.
+    while (!this.isOver && this.driver.elapsedMs() < atMs) {
+      await new Promise<void>((resolve) => {
+        const wake = (): void => (this.sleepers.delete(timer), resolve());
+        const timer = setTimeout(wake, Math.min(2 ** 31 - 1, Math.ceil(atMs - this.driver.elapsedMs())));
+        this.sleepers.set(timer, resolve);
+      });
+    }
+    return !this.isOver;
+  }
+
+  end(): void {
+    this.isOver = true;
+    for (const [timer, wake] of this.sleepers) {
+      clearTimeout(timer);
+      wake();
+    }
+    this.sleepers.clear();
+  }
 }
 
-async function work(
-  driver: Driver,
-  load: Load<UsersShape>,
-  index: number,
-  nth: number,
-  closed: AbortSignal,
-): Promise<void> {
-  let earliestMs = 0;
-  for (const { fromMs, toMs } of shifts(load, nth)) {
-    for (let dueMs = Math.max(fromMs, earliestMs); dueMs < toMs; dueMs = earliestMs) {
-      if (!(await until(driver, dueMs, closed))) return;
-      if (!(await driver.visit({ load: index, nth, dueMs })) || load.shape.once) return;
-      earliestMs = Math.max(driver.elapsedMs(), dueMs + load.shape.paceMs);
+export class Lanes {
+  private spell: Spell;
+  private readonly bursts = new Set<Spell>();
+  /** Resolves, when a user's lane has ended, to the earliest time for its next visit. */
+  private readonly users = new Map<number, Promise<number>>();
+  private open = 0;
+  /** The last of the plan's arrivals that was sent. */
+  private arrived = 0;
+  private isClosed = false;
+  private settle: { resolve(): void; reject(error: unknown): void } | undefined;
+
+  constructor(
+    private readonly driver: Driver,
+    private readonly load: Load,
+    private readonly index: number,
+  ) {
+    this.spell = new Spell(driver);
+  }
+
+  /** Resolves when the slice's last visit has ended. */
+  run(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.settle = { resolve, reject };
+      this.follow(this.load, this.driver.slice, 0, false);
+      this.track(Promise.resolve());
+    });
+  }
+
+  /** From now on it starts no visit. */
+  close(): void {
+    this.isClosed = true;
+    for (const spell of [this.spell, ...this.bursts]) spell.end();
+  }
+
+  steer(order: Steer): void {
+    if (this.isClosed) return;
+    const { load, driver } = this;
+    const fromMs = Math.max(order.atMs, load.startMs);
+    if (order.kind === 'add') {
+      const spell = new Spell(driver);
+      const burst = { ...load, shape: order.shape, startMs: order.atMs, durationMs: null, visits: null };
+      this.bursts.add(spell);
+      if (isOpen(burst)) this.track(this.arrive(burst, order.slice, 0, true, spell));
+      return;
+    }
+    const endMs = extents({ loads: [load], seed: driver.seed })[0]?.endMs ?? Infinity;
+    const ended = [this.spell, ...(order.kind === 'hold' ? this.bursts : [])];
+    this.spell = new Spell(driver);
+    // A lane with nothing to do now must still be there for the next change.
+    if (order.kind === 'hold' || endMs < Infinity) this.track(this.spell.until(endMs));
+    if (order.kind === 'follow' && !order.shape) this.follow(load, driver.slice, fromMs, false);
+    else if (order.kind === 'follow' && order.shape && fromMs < endMs) {
+      const durationMs = endMs < Infinity ? endMs - fromMs : null;
+      const changed = { ...load, shape: order.shape, startMs: fromMs, durationMs };
+      this.follow(changed, order.slice ?? driver.slice, fromMs, true);
+    }
+    for (const spell of ended) spell.end();
+  }
+
+  private track(work: Promise<unknown>): void {
+    this.open++;
+    work.then(this.untrack, this.settle?.reject);
+  }
+
+  private readonly untrack = (): void => {
+    if (--this.open > 0) return;
+    this.isClosed = true;
+    this.settle?.resolve();
+  };
+
+  private follow(load: Load, slice: Slice, fromMs: number, isChanged: boolean): void {
+    if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.spell));
+    if (!isClosed(load)) return;
+    for (const nth of usersOf(load.shape, slice)) {
+      const lane = this.work(load, nth, fromMs, this.spell);
+      this.users.set(nth, lane);
+      this.track(lane);
     }
   }
-}
 
-/** Arrivals never wait for the visits before them. */
-async function arrive(
-  driver: Driver,
-  load: Load<OpenShape>,
-  index: number,
-  closed: AbortSignal,
-): Promise<void> {
-  const inProgress = new Set<Promise<unknown>>();
-  for (const { nth, atMs } of arrivals(load, driver.seed, index, driver.slice)) {
-    if (!(await until(driver, atMs, closed))) break;
-    const visit = driver.visit({ load: index, nth, dueMs: atMs }).finally(() => inProgress.delete(visit));
-    inProgress.add(visit);
+  private async work(load: Load<UsersShape>, nth: number, sinceMs: number, spell: Spell): Promise<number> {
+    const { driver } = this;
+    // After a change, a user first finishes the visit that it is making.
+    const before = this.users.get(nth);
+    let earliestMs = before ? await before : 0;
+    for (const { fromMs, toMs } of shifts(load, nth)) {
+      for (let dueMs = Math.max(fromMs, earliestMs, sinceMs); dueMs < toMs; dueMs = earliestMs) {
+        if (!(await spell.until(dueMs))) return earliestMs;
+        if (!(await driver.visit({ load: this.index, nth, dueMs })) || load.shape.once) return Infinity;
+        earliestMs = Math.max(driver.elapsedMs(), dueMs + load.shape.paceMs);
+      }
+    }
+    return earliestMs;
   }
-  await Promise.all(inProgress);
-}
 
-/** Resolves when the slice's last visit has ended. After `closed` aborts, it starts no more. */
-export async function follow(driver: Driver, load: Load, index: number, closed: AbortSignal): Promise<void> {
-  if (isOpen(load)) await arrive(driver, load, index, closed);
-  else if (isClosed(load)) {
-    await Promise.all(usersOf(load.shape, driver.slice).map((nth) => work(driver, load, index, nth, closed)));
+  /** Arrivals never wait for the visits before them. */
+  private async arrive(
+    load: Load<OpenShape>,
+    slice: Slice,
+    fromMs: number,
+    isExtra: boolean,
+    spell: Spell,
+  ): Promise<void> {
+    const { driver, index } = this;
+    const seed = isExtra ? `${driver.seed} ${load.startMs}` : driver.seed;
+    for (const { nth, atMs } of arrivals(load, seed, index, slice)) {
+      if (atMs < fromMs || (!isExtra && nth <= this.arrived)) continue;
+      if (!(await spell.until(atMs))) break;
+      if (!isExtra) this.arrived = nth;
+      this.track(driver.visit({ load: index, nth, dueMs: atMs, ...(isExtra && { extra: true }) }));
+    }
+    this.bursts.delete(spell);
   }
 }

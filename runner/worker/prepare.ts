@@ -1,14 +1,14 @@
-import { BrowserEngine, type EngineReports } from '../engines/browser/engine.ts';
-import type { Engine } from '../engines/engine.ts';
-import * as busload from '../index.ts';
-import type { Definition } from '../journey/api.ts';
+import type { Engine, EngineReports } from '../engines/engine.ts';
+import type { Definition } from '../journey/definition.ts';
 import { setExpectTimeout } from '../journey/expect.ts';
-import { Loader } from '../journey/loader.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Library } from './library.ts';
 import type { Assignment, Readiness } from '../model/messages.ts';
 import type { Threshold } from '../model/plan.ts';
 
 export interface Prepared extends Readiness {
-  engine: Engine;
+  /** By scenario. */
+  engines: Engine[];
   journeys: Definition[];
   literals: ReadonlySet<string>;
 }
@@ -20,31 +20,52 @@ function declaredCounts(thresholds: Threshold[], sources: string[]): string[] {
   return wanted.filter((name) => calls.some((call) => call[2] === name));
 }
 
-/** Loads the journeys and starts the browser, before the run's clock starts. */
-export async function prepare(assignment: Assignment, reports: EngineReports): Promise<Prepared> {
+async function createEngine(
+  kind: Definition['kind'],
+  assignment: Assignment,
+  reports: EngineReports,
+  journeys: Definition[],
+): Promise<Engine> {
+  if (kind === 'protocol') throw new UsageError('there is no engine for protocol journeys');
+  return new (await import('../engines/browser/engine.ts')).BrowserEngine(assignment, reports, journeys);
+}
+
+/** Loads the journeys and starts the engines that they need, before the run's clock starts. */
+export async function prepare(
+  assignment: Assignment,
+  library: Library,
+  reports: EngineReports,
+): Promise<Prepared> {
   const { plan } = assignment;
-  const engine = new BrowserEngine(assignment, reports);
-  const loader = new Loader(busload);
-  const paths = plan.scenarios.map(({ journey }) => journey);
   const journeys: Definition[] = [];
+  const engines = new Map<Definition['kind'], Engine>();
   setExpectTimeout(plan.waitTimeoutMs);
+  for (const { journey, test } of plan.scenarios) {
+    const definition = (await library.definitions(journey, plan.suite)).find(({ name }) => name === test);
+    if (!definition)
+      throw new UsageError(
+        `${journey} has no "${test}" when it is loaded again`,
+        'a name must not depend on chance or time',
+      );
+    journeys.push(definition);
+  }
   try {
-    // The browser starts in its own process while this one compiles.
-    await engine.start(async () => {
-      for (const path of paths) journeys.push(await loader.loadJourney(path));
-    });
+    for (const kind of new Set(journeys.map(({ kind }) => kind))) {
+      const engine = await createEngine(kind, assignment, reports, journeys);
+      engines.set(kind, engine);
+      await engine.start();
+    }
   } catch (error) {
-    await engine.close();
+    for (const engine of engines.values()) await engine.close();
     throw error;
   }
-  const sources = loader.sources(paths);
+  const sources = library.loader.sources(plan.scenarios.map(({ journey }) => journey));
   const quoted = sources.flatMap((source) => [...source.matchAll(/(['"`])([^\n]{1,300}?)\1/g)]);
   return {
     literals: new Set(quoted.map((match) => match[2] ?? '')),
-    engine,
+    engines: journeys.map(({ kind }) => engines.get(kind) as Engine),
     journeys,
-    journeyNames: journeys.map(({ name }) => name),
     declaredCounts: declaredCounts(plan.thresholds, sources),
-    versions: engine.versions,
+    versions: Object.fromEntries([...engines.values()].flatMap(({ versions }) => Object.entries(versions))),
   };
 }

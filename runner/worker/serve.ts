@@ -7,6 +7,7 @@ import type { RunEvent } from '../model/events.ts';
 import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
 import { prepare, type Prepared } from './prepare.ts';
 import { Worker } from './worker.ts';
+import { Library } from './library.ts';
 
 /** How long timers that the last visits left running get to throw. */
 const LINGER_MS = 1500;
@@ -40,6 +41,16 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
       stopped.signal.addEventListener('abort', () => resolve(undefined));
     });
 
+  const library = new Library();
+  const refuse = (error: unknown): void =>
+    transport.send(
+      error instanceof UsageError
+        ? { type: 'refused', message: error.message, hint: error.hint }
+        : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
+    );
+  const inspect = ({ files, suite }: Message<'inspect'>): Promise<void> =>
+    library.inspect(files, suite).then((found) => transport.send({ type: 'found', found }), refuse);
+
   transport.onClose(() => {
     stop();
     // The coordinator would have removed it. This succeeds for the last worker to leave.
@@ -50,6 +61,8 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   transport.onMessage((message) => {
     if (message.type === 'ticket') worker?.grant(message.request, message.ticket);
     else if (message.type === 'close-load') worker?.closeLoad(message.load);
+    else if (message.type === 'steer') worker?.steer(message);
+    else if (message.type === 'inspect') void inspect(message);
     else if (message.type === 'stop') stop();
   });
   for (const event of ['uncaughtException', 'unhandledRejection']) {
@@ -67,7 +80,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     const assignment = await next('prepare');
     if (!assignment) return;
     tempDir = assignment.tempDir;
-    prepared = await prepare(assignment, {
+    prepared = await prepare(assignment, library, {
       browser: (pid, running) => transport.send({ type: 'browser', pid, running }),
       lost: (message) =>
         worker?.emit({ type: 'lost', second: Math.max(0, Math.floor(worker.elapsedMs() / 1000)), message }),
@@ -75,8 +88,8 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         worker ? worker.emit({ type: 'warning', message }) : early.push({ type: 'warning', message }),
     });
     if (loadError) throw loadError;
-    const { journeyNames, declaredCounts, versions } = prepared;
-    transport.send({ type: 'ready', journeyNames, declaredCounts, versions });
+    const { declaredCounts, versions } = prepared;
+    transport.send({ type: 'ready', declaredCounts, versions });
     const start = await starting;
     if (!start || stopped.signal.aborted) return;
     worker = new Worker(assignment, prepared, start, (message) => transport.send(message));
@@ -85,12 +98,9 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     await worker.run();
     transport.send({ type: 'finished' });
   } catch (error) {
-    if (error instanceof UsageError)
-      transport.send({ type: 'refused', message: error.message, hint: error.hint });
-    else
-      transport.send({ type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) });
+    refuse(error);
   } finally {
-    if (prepared) await within(CLOSE_MS, prepared.engine.close());
+    await within(CLOSE_MS, Promise.all([...new Set(prepared?.engines)].map((engine) => engine.close())));
     if (worker && !stopped.signal.aborted) {
       release();
       await new Promise((resolve) => {

@@ -36,6 +36,8 @@ export class Steps {
   private serverWaits: Interval[] = [];
   private readonly recording = new Set<Promise<void>>();
   private readonly thrownIn = new Map<unknown, string>();
+  private stage: string | undefined;
+  private readonly reached: string[] = [];
   private onIdle: (() => void) | undefined;
 
   constructor(private readonly host: StepsHost) {}
@@ -53,6 +55,7 @@ export class Steps {
     const name = this.host.admit(parent ? `${parent.name} > ${ownName}` : ownName);
     const step: Running = { name, began, activities: [] };
     this.running.add(step);
+    if (!parent) this.enter(name);
     if (this.recent.push(step) > REMEMBERED) this.recent.shift();
     if (patienceMs !== null) {
       this.losePatience(
@@ -151,7 +154,21 @@ export class Steps {
     meter.time('step.server', labels, server);
     meter.time('step.page', labels, response - server);
     meter.count(`step.${outcome}`, labels);
+    const failed = outcome !== 'passed';
+    meter.note({ kind: 'step', name: step.name, from: step.began.at, to: ended.at, failed, response });
     if (driverClock || !couldAsk) meter.count('step.driverClock', labels);
+  }
+
+  /** Moves the visit on in the funnel, where it stays at a top-level step until the next. Returns where it was. */
+  enter(step: string | undefined): string | undefined {
+    const { meter } = this.host;
+    const left = this.stage;
+    this.stage = step;
+    if (left !== undefined) meter.count('visit.left', { step: left });
+    if (step === undefined) return left;
+    meter.count('visit.entered', { step });
+    if (!this.reached.includes(step) && this.reached.push(step)) meter.count('visit.reached', { step });
+    return left;
   }
 
   /** The innermost step that is running now. */

@@ -42,7 +42,7 @@ export function toolmaker(
     const think: Think = async (spec?: PauseSpec, max?: Duration) => {
       const pause =
         spec === undefined ? usual : parsePause(max === undefined ? spec : [spec as Duration, max], 'think');
-      await host.pause(host.scaled(drawPause(pause, pauses)));
+      await host.pause(host.scaled(drawPause(pause, pauses)), pause);
     };
     return {
       step,

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Engine, Session, VisitHost } from '../engines/engine.ts';
-import type { Definition } from '../journey/api.ts';
+import type { Captured, Engine, Session, VisitHost } from '../engines/engine.ts';
+import type { Definition } from '../journey/definition.ts';
 import { followSystemClock, now, sleep, stamp } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { beginActivity, never, scopes } from '../journey/scope.ts';
@@ -10,19 +10,28 @@ import type { Names } from '../metrics/names.ts';
 import type { Recorder } from '../metrics/recorder.ts';
 import { foldIds } from '../metrics/routes.ts';
 import type { Failure, RunEvent } from '../model/events.ts';
-import type { Plan, Scenario, Ticket } from '../model/plan.ts';
+import type { Pause, Plan, Scenario, Ticket } from '../model/plan.ts';
 import { formatDuration } from '../outputs/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
 import { stream, type Source } from '../schedule/seeds.ts';
 import { Steps, type StepOutcome } from './steps.ts';
 import { toolmaker } from './tools.ts';
+import type { VisitRecord } from '../model/evidence.ts';
+import type { Note } from '../model/notes.ts';
+import { sourceLine, type Evidence } from './evidence.ts';
+import { Trail } from './trail.ts';
 
 /** What all visits of a worker share. */
 export interface Workplace {
   plan: Plan;
   journeys: Definition[];
-  engine: Engine;
-  recorder: Recorder;
+  /** By scenario. */
+  engines: Engine[];
+  recorders: { app: Recorder; old: Recorder };
+  evidence: Evidence;
+  elapsedMs(): number;
+  /** Set when someone follows the visits. */
+  follow: ((visit: number, note: Note) => void) | undefined;
   names: Names;
   secrets: string[];
   /** The strings that the journeys' source spells out. */
@@ -34,6 +43,9 @@ export interface Workplace {
 /** One run of a journey, from its ticket to its outcome. */
 export class Visit implements VisitHost {
   readonly meter: Meter;
+  readonly url: string;
+  private readonly recorder: Recorder;
+  private readonly trail = new Trail();
   private readonly scenario: Scenario;
   private readonly steps: Steps;
   private readonly scrub: Scrub;
@@ -50,7 +62,9 @@ export class Visit implements VisitHost {
     private readonly place: Workplace,
     readonly ticket: Ticket,
   ) {
-    const { plan, recorder, names } = place;
+    const { plan, names } = place;
+    const recorder = (this.recorder = place.recorders[ticket.old ? 'old' : 'app']);
+    this.url = (ticket.old && plan.against?.url) || plan.url;
     this.scenario = plan.scenarios[ticket.scenario] as Scenario;
     this.tags = { scenario: this.scenario.name, ...(ticket.warmup && { warmup: true }) };
     this.scrub = scrubber(place.secrets, ticket.row);
@@ -60,6 +74,10 @@ export class Visit implements VisitHost {
       count: (metric, labels, amount) => recorder.count({ metric, ...labels, ...this.tags }, amount),
       time: (metric, labels, ms) => recorder.time({ metric, ...labels, ...this.tags }, ms),
       gauge: (gauge, change) => recorder.gauge(gauge, change),
+      note: (note) => {
+        this.trail.add(note);
+        place.follow?.(ticket.id, note);
+      },
       name: (kind, text) => names.admit(kind, text, (name) => this.fitToStore(kind, name)),
       stepAt: (at) => this.steps.stepAt(at),
       awaitServer: (from) => this.steps.awaitServer(from),
@@ -80,10 +98,13 @@ export class Visit implements VisitHost {
 
   /** `onBegin` is called when the journey's first line runs. */
   async run(onBegin: () => void): Promise<void> {
-    const { plan, engine, journeys, shared } = this.place;
+    const { plan, engines, journeys, shared } = this.place;
+    const engine = engines[this.ticket.scenario] as Engine;
     followSystemClock();
     const session = (this.session = await engine.open(this));
     const beganAt = now();
+    const startMs = this.place.elapsedMs();
+    this.meter.note({ kind: 'begin', at: beganAt, scenario: this.scenario.name, row: this.ticket.row });
     if (!this.isOver) {
       onBegin();
       const tools = toolmaker(this, this.steps.step, plan.think, shared);
@@ -102,11 +123,15 @@ export class Visit implements VisitHost {
     }
     const durationMs = now() - beganAt;
     await this.steps.recorded();
+    const wasPassed = this.outcome === 'passed';
+    const isKept = this.isEvidence();
+    const captured = isKept ? await session.capture?.() : undefined;
     await session.close(this.outcome === 'failed');
     // Closing rejects the calls that the journey never awaited; they must be heard of before it counts as passed.
     await nextTurn();
     await nextTurn();
     this.record(durationMs);
+    this.testify({ beganAt, startMs, durationMs }, isKept || (wasPassed && this.isEvidence()), captured);
   }
 
   stream(purpose: string): Source {
@@ -117,22 +142,23 @@ export class Visit implements VisitHost {
     return ms * this.speed * this.place.plan.thinkScale;
   }
 
-  async pause(ms: number): Promise<void> {
+  async pause(ms: number, asked?: Pause): Promise<void> {
     if (this.isOver) return never();
-    const end = this.beginPause();
+    const end = this.beginPause(asked);
     await (ms > 0 ? sleep(ms, this.over.signal) : nextTurn());
     // After a visit that passed it may be a race's loser. If it was forgotten instead, what follows it will show that.
     if (this.isOver && this.outcome !== 'passed') return never();
     end();
   }
 
-  beginPause(): (lastMs?: number) => void {
+  beginPause(asked?: Pause): (lastMs?: number) => void {
     const pause = beginActivity('pause');
     return (lastMs) => {
       pause.ended = stamp();
       if (lastMs !== undefined)
         pause.began = { ...pause.ended, at: Math.max(pause.began.at, pause.ended.at - lastMs) };
       this.thoughtMs += pause.ended.at - pause.began.at;
+      this.meter.note({ kind: 'think', from: pause.began.at, to: pause.ended.at, pause: asked });
     };
   }
 
@@ -189,9 +215,53 @@ export class Visit implements VisitHost {
 
   private record(durationMs: number): void {
     this.isRecorded = true;
-    this.meter.count(`visit.${this.outcome}`);
+    const stage = this.steps.enter(undefined);
+    const step = this.outcome === 'passed' ? undefined : stage;
+    this.meter.count(`visit.${this.outcome}`, { step });
     this.meter.time('visit.think', {}, this.thoughtMs);
     if (this.outcome !== 'interrupted') this.meter.time('visit', {}, durationMs);
-    if (this.failure) this.place.recorder.fail(this.failure);
+    if (this.failure) this.recorder.fail(this.failure);
+  }
+
+  private isEvidence(): boolean {
+    const { follow, evidence } = this.place;
+    if (this.ticket.old) return false;
+    return follow !== undefined || (this.failure !== undefined && evidence.admits(this.failure));
+  }
+
+  private testify(
+    { beganAt, startMs, durationMs }: { beganAt: number; startMs: number; durationMs: number },
+    isKept: boolean,
+    captured: Captured | undefined,
+  ): void {
+    const { evidence, follow } = this.place;
+    const { ticket, failure, outcome = 'interrupted' } = this;
+    const waitedMs = Math.max(0, Math.round(durationMs - this.thoughtMs));
+    const mayBeSlow = !failure && !ticket.old && !ticket.warmup && outcome !== 'interrupted';
+    if (!isKept && !(mayBeSlow && evidence.isAmongSlowest(waitedMs))) return;
+    const source = failure && sourceLine(failure.location);
+    const tell = (): VisitRecord => ({
+      id: ticket.id,
+      user: ticket.user,
+      scenario: this.scenario.name,
+      rowIndex: ticket.rowIndex,
+      outcome,
+      startMs: Math.round(startMs),
+      durationMs: Math.round(durationMs),
+      waitedMs,
+      ...this.trail.tell(beganAt, this.scrub),
+      ...(failure && {
+        failure: {
+          step: failure.step,
+          message: failure.message,
+          location: failure.location,
+          source: source ? this.scrub(source) : null,
+        },
+      }),
+    });
+    if (!isKept) return evidence.keepSlow(waitedMs, tell);
+    const record = tell();
+    evidence.keep(record, captured);
+    follow?.(ticket.id, { kind: 'end', at: now(), record });
   }
 }

@@ -1,13 +1,13 @@
-import { setMaxListeners } from 'node:events';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scopes } from '../journey/scope.ts';
 import { scrubber } from '../journey/scrub.ts';
 import { Names } from '../metrics/names.ts';
 import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
-import type { Assignment, Claim, FromWorker, ToWorker } from '../model/messages.ts';
+import type { Assignment, Claim, FromWorker, Steer, ToWorker } from '../model/messages.ts';
 import type { Ticket } from '../model/plan.ts';
-import { follow } from './lanes.ts';
+import { Evidence } from './evidence.ts';
+import { Lanes } from './lanes.ts';
 import type { Prepared } from './prepare.ts';
 import { Visit, type Workplace } from './visit.ts';
 
@@ -20,35 +20,38 @@ export class Worker {
   private readonly place: Workplace;
   private readonly visits = new Set<Visit>();
   private readonly requests = new Map<number, (ticket: Ticket | null) => void>();
-  private readonly closers: AbortController[];
+  private readonly lanes: Lanes[];
   private readonly originMs: number;
   private events: RunEvent[] = [];
   private lastRequest = 0;
   private isStopping = false;
 
   constructor(
-    private readonly assignment: Assignment,
-    { engine, journeys, literals }: Prepared,
-    { epochMs, scenarioNames, shared, secrets }: Extract<ToWorker, { type: 'start' }>,
+    assignment: Assignment,
+    { engines, journeys, literals }: Prepared,
+    { epochMs, shared, secrets }: Extract<ToWorker, { type: 'start' }>,
     private readonly send: (message: FromWorker) => void,
   ) {
     const { plan, slice } = assignment;
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
     this.originMs = performance.now() - (Date.now() - epochMs);
-    this.closers = plan.loads.map(() => new AbortController());
-    setMaxListeners(0, ...this.closers.map(({ signal }) => signal));
+    const driver = { seed: plan.seed, slice, elapsedMs: this.elapsedMs, visit: this.visit.bind(this) };
+    this.lanes = plan.loads.map((load, index) => new Lanes(driver, load, index));
     const wanted = new Set(plan.thresholds.flatMap(({ tags }) => [tags.name ?? [], tags.step ?? []].flat()));
     this.place = {
-      plan: {
-        ...plan,
-        scenarios: plan.scenarios.map((one, index) => ({ ...one, name: scenarioNames[index] ?? one.name })),
-      },
+      plan,
       journeys,
-      engine,
+      engines,
       secrets,
       literals,
       shared,
-      recorder: new Recorder(slice.index + 1, this.elapsedMs),
+      recorders: {
+        app: new Recorder(slice.index + 1, this.elapsedMs),
+        old: new Recorder(slice.index + 1, this.elapsedMs, true),
+      },
+      evidence: new Evidence(assignment, send),
+      elapsedMs: this.elapsedMs,
+      follow: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
       emit: (event) => this.emit(event),
     };
@@ -58,16 +61,13 @@ export class Worker {
 
   /** Resolves when the slice's last visit has ended. */
   async run(): Promise<void> {
-    const { plan, slice } = this.assignment;
     const stopWatching = this.watchLoop();
     this.reportEachSecond();
-    const driver = { seed: plan.seed, slice, elapsedMs: this.elapsedMs, visit: this.visit.bind(this) };
-    await Promise.all(
-      plan.loads.map((load, index) =>
-        follow(driver, load, index, (this.closers[index] as AbortController).signal),
-      ),
-    );
+    await Promise.all(this.lanes.map((lanes) => lanes.run()));
     stopWatching();
+    for (const engine of new Set(this.place.engines))
+      for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);
+    this.place.evidence.flush(this.elapsedMs(), true);
     this.flush();
   }
 
@@ -77,12 +77,16 @@ export class Worker {
   }
 
   closeLoad(load: number): void {
-    this.closers[load]?.abort();
+    this.lanes[load]?.close();
+  }
+
+  steer(order: Steer): void {
+    this.lanes[order.load]?.steer(order);
   }
 
   stop(): void {
     this.isStopping = true;
-    for (const closer of this.closers) closer.abort();
+    for (const lanes of this.lanes) lanes.close();
     for (const visit of this.visits) visit.interrupt();
   }
 
@@ -101,7 +105,12 @@ export class Worker {
   }
 
   flush(): void {
-    this.send({ type: 'events', events: [...this.place.recorder.flush(), ...this.events] });
+    const { recorders, evidence } = this.place;
+    evidence.flush(this.elapsedMs(), false);
+    this.send({
+      type: 'events',
+      events: [...recorders.app.flush(), ...recorders.old.flush(), ...this.events],
+    });
     this.events = [];
   }
 
@@ -119,7 +128,7 @@ export class Worker {
       visit.meter.time('generator.delay', { name: 'start' }, this.elapsedMs() - claim.dueMs),
     );
     this.visits.delete(visit);
-    this.send({ type: 'release', visit: ticket.id });
+    this.send({ type: 'release', request });
     return true;
   }
 
@@ -139,7 +148,11 @@ export class Worker {
       let dueMs = Math.min(nowMs, lastMs + LOOP_CHECK_MS);
       for (; dueMs <= nowMs; dueMs += LOOP_CHECK_MS) {
         const warmup = dueMs < this.place.plan.warmupMs || undefined;
-        this.place.recorder.time({ metric: 'generator.delay', name: 'loop', warmup }, nowMs - dueMs, dueMs);
+        this.place.recorders.app.time(
+          { metric: 'generator.delay', name: 'loop', warmup },
+          nowMs - dueMs,
+          dueMs,
+        );
       }
       lastMs = nowMs;
     }, LOOP_CHECK_MS);

@@ -1,5 +1,6 @@
 // `npm run bench -- [name…] [--option value…]`. docs/benchmarks.md gives the methods and the current figures.
 import { parseArgs } from 'node:util';
+import { readdirSync } from 'node:fs';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -8,12 +9,16 @@ const { values, positionals } = parseArgs({
     visits: { type: 'string' },
     delay: { type: 'string' },
     tool: { type: 'string' },
+    set: { type: 'string', multiple: true },
     meteor: { type: 'string', multiple: true },
   },
 });
 export type Options = typeof values;
 
-const BENCHMARKS = ['cost', 'memory', 'overhead', 'timing', 'saturation', 'crowd', 'data'];
+const HELPERS = ['main', 'measure', 'tools'];
+const BENCHMARKS = readdirSync(new URL('.', import.meta.url))
+  .flatMap((file) => /^(.+)\.ts$/.exec(file)?.[1] ?? [])
+  .filter((name) => !HELPERS.includes(name));
 
 for (const name of positionals.length > 0 ? positionals : ['cost', 'memory']) {
   if (!BENCHMARKS.includes(name))

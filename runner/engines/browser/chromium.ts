@@ -8,6 +8,9 @@ import type { Assignment } from '../../model/messages.ts';
 import type { Hosts } from '../../model/plan.ts';
 
 import { defaultFlags } from './internals.ts';
+import { isBlocked } from '../../model/hosts.ts';
+
+const TURK = ['mturk.com', '*.mturk.com'];
 
 export interface Chromium {
   browser: Browser;
@@ -36,11 +39,16 @@ export async function savingFlags(browserPath: string): Promise<string[]> {
 }
 
 /** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */
-function blockingFlags({ block, allow }: Hosts): string[] {
+export function blockingFlags({ block, allow }: Hosts): string[] {
+  const bare = (host: string): string => host.replace(/[[\]]/g, '');
+  // An exclusion beats every rule, so none may cover Mechanical Turk: a test must never post to Amazon.
+  const coversTurk = (host: string): boolean =>
+    /(^|\.)mturk\.com$/.test(host) ||
+    TURK.some((turk) => isBlocked({ block: [host], allow: null }, turk.replace('*', 'www')));
   const rules = allow
-    ? ['MAP * ~NOTFOUND', ...allow.map((host) => `EXCLUDE ${host.replace(/[[\]]/g, '')}`)]
-    : block.map((host) => `MAP ${host.replace(/[[\]]/g, '')} ~NOTFOUND`);
-  return rules.length > 0 ? [`--host-resolver-rules=${rules.join(', ')}`] : [];
+    ? ['MAP * ~NOTFOUND', ...allow.filter((host) => !coversTurk(host)).map((host) => `EXCLUDE ${bare(host)}`)]
+    : [...TURK, ...block].map((host) => `MAP ${bare(host)} ~NOTFOUND`);
+  return [`--host-resolver-rules=${rules.join(', ')}`];
 }
 
 function hasRoomInSharedMemory(): boolean {
@@ -58,6 +66,7 @@ export async function launchChromium({ browserPath, tempDir, plan }: Assignment)
   try {
     const context = await playwrightTest().chromium.launchPersistentContext(join(folder, 'profile'), {
       executablePath: browserPath,
+      headless: !plan.headed,
       artifactsDir: join(folder, 'files'),
       env: { ...process.env, TMPDIR: folder },
       args: ['--disable-quic', ...(await savingFlags(browserPath)), ...blockingFlags(plan.hosts)],

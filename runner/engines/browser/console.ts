@@ -1,5 +1,6 @@
 import type { Meter } from '../../metrics/meter.ts';
 import type { CdpEvent } from './cdp-events.ts';
+import { now } from '../../journey/clock.ts';
 
 const MAX_LENGTH = 1000;
 
@@ -17,6 +18,7 @@ export function observeErrors(meter: Meter): (event: CdpEvent) => void {
     meter.count(`${kind}.errors`, {
       name: meter.name(`${kind} errors`, message.split('\n', 1)[0] ?? ''),
     });
+    meter.note({ kind: 'console', at: now(), text: message });
     if (!counted.has(kind)) meter.count(`${kind}.errors.visits`);
     counted.add(kind);
   };

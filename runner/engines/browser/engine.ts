@@ -6,22 +6,18 @@ import { UsageError } from '../../model/errors.ts';
 import type { Assignment } from '../../model/messages.ts';
 import type { Scenario, Ticket } from '../../model/plan.ts';
 import { stream } from '../../schedule/seeds.ts';
-import type { Engine, Session, VisitHost } from '../engine.ts';
+import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
 import { Profile, type StorageState } from './profile.ts';
 import { Profiles } from './profiles.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import { BrowserSession } from './session.ts';
+import { Camera } from './evidence.ts';
+import type { Definition } from '../../journey/definition.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
 const RETRY_MS = 1000;
-
-export interface EngineReports {
-  browser(pid: number, running: boolean): void;
-  lost(message: string): void;
-  warn(message: string): void;
-}
 
 const NO_SESSION: Session = {
   run: () => Promise.resolve(),
@@ -34,6 +30,7 @@ export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
   private chromium: Promise<Chromium> | undefined;
   private readonly profiles: Profiles;
+  private readonly camera: Camera;
   private readonly visits = new Set<VisitHost>();
   private readonly logins = new Map<string, StorageState>();
   private isHooked = false;
@@ -42,21 +39,22 @@ export class BrowserEngine implements Engine {
   constructor(
     private readonly assignment: Assignment,
     private readonly reports: EngineReports,
+    readonly journeys: Definition[],
   ) {
     const { plan } = assignment;
-    this.profiles = new Profiles(plan.scenarios.length, async (scenario, state) => {
+    this.camera = new Camera(assignment);
+    const count = plan.scenarios.length;
+    this.profiles = new Profiles(2 * count, async (pool, state) => {
       const { browser } = await this.running();
-      return Profile.create(browser, plan, plan.scenarios[scenario] as Scenario, this.isHooked, state);
+      const url = (pool >= count && plan.against?.url) || plan.url;
+      const scenario = plan.scenarios[pool % count] as Scenario;
+      return Profile.create(browser, { ...plan, url }, scenario, this.isHooked, state);
     });
   }
 
-  /** `meanwhile` runs while the browser starts. */
-  async start(meanwhile: () => Promise<void>): Promise<void> {
+  async start(): Promise<void> {
     const { plan } = this.assignment;
-    const launching = this.running();
-    await Promise.race([launching, new Promise((resolve) => setTimeout(resolve, 50))]);
-    await meanwhile();
-    const { browser, firstPage } = await launching;
+    const { browser, firstPage } = await this.running();
     const problem = await hookIntoPlaywright(browser, firstPage, plan.fastPath);
     this.isHooked = problem === undefined;
     if (!this.isHooked) {
@@ -70,11 +68,16 @@ export class BrowserEngine implements Engine {
     ).version;
     void firstPage.close().catch(() => undefined);
     await Promise.all(
-      plan.scenarios.map(({ name }, index) =>
-        this.profiles.prepare(index, 1).catch((error) => {
-          if (error instanceof UsageError) throw error;
-          throw new UsageError(`scenario "${name}": ${describeError(error)}`, 'correct its "use" options');
-        }),
+      plan.scenarios.flatMap(({ name, kind }, index) =>
+        kind !== 'browser'
+          ? []
+          : this.profiles.prepare(index, 1).catch((error) => {
+              if (error instanceof UsageError) throw error;
+              throw new UsageError(
+                `scenario "${name}": ${describeError(error)}`,
+                'correct its "use" options',
+              );
+            }),
       ),
     );
   }
@@ -83,18 +86,21 @@ export class BrowserEngine implements Engine {
     const { plan } = this.assignment;
     const { ticket } = host;
     const { owner, returns, comesBack } = this.habits(ticket);
-    const person = `${ticket.scenario} ${ticket.user}`;
+    const person = `${this.poolOf(ticket)} ${ticket.user}`;
     this.visits.add(host);
     try {
       const used = returns ? await within(OPEN_MS, this.profiles.used(owner)) : undefined;
-      const profile = used ?? (await within(OPEN_MS, this.profiles.fresh(ticket, this.logins.get(person))));
+      const profile =
+        used ?? (await within(OPEN_MS, this.profiles.fresh(this.poolOf(ticket), this.logins.get(person))));
       if (!profile) throw new Error('it did not answer');
       const onCrash = (): void =>
         this.lose([host], 'A page crashed, so its visit was interrupted. Is the machine out of memory?');
       const watch = (page: Page): unknown => page.once('crash', onCrash);
       watch(profile.page);
       profile.context.on('page', watch);
-      return new BrowserSession(host, plan, profile, {
+      const film = await this.camera.follow(profile);
+      return new BrowserSession(host, { ...plan, url: host.url }, profile, {
+        capture: film.capture,
         // Among arrivals, one who comes back is an earlier person, already logged in.
         needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(ticket)),
         loggedIn: async (state) => {
@@ -103,6 +109,7 @@ export class BrowserEngine implements Engine {
         vacate: async () => {
           this.visits.delete(host);
           profile.context.off('page', watch);
+          await film.discard();
           const leaving = comesBack ? this.profiles.park(owner, profile) : profile.context.close();
           await within(
             CLOSE_MS,
@@ -125,6 +132,11 @@ export class BrowserEngine implements Engine {
     await this.chromium?.then((chromium) => chromium.close()).catch(() => undefined);
   }
 
+  /** Each scenario has profiles of its own, for each build. */
+  private poolOf({ scenario, old }: Ticket): number {
+    return scenario + (old ? this.assignment.plan.scenarios.length : 0);
+  }
+
   private isOpenLoad({ scenario }: Ticket): boolean {
     const { loads, scenarios } = this.assignment.plan;
     return loads[scenarios[scenario]?.load ?? 0]?.shape.kind !== 'users';
@@ -140,8 +152,8 @@ export class BrowserEngine implements Engine {
       ? stream(seed, ticket.id, 'returning')() < share
       : Math.floor(ticket.user * share + offset) > Math.floor((ticket.user - 1) * share + offset);
     return this.isOpenLoad(ticket)
-      ? { owner: `${ticket.scenario}`, returns, comesBack: share > 0 }
-      : { owner: `${ticket.scenario} ${ticket.user}`, returns, comesBack: returns };
+      ? { owner: `${this.poolOf(ticket)}`, returns, comesBack: share > 0 }
+      : { owner: `${this.poolOf(ticket)} ${ticket.user}`, returns, comesBack: returns };
   }
 
   private lose(visits: Iterable<VisitHost>, message: string): void {

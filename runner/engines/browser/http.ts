@@ -108,6 +108,14 @@ export class HttpObserver {
     const failed = error !== undefined || (status ?? 0) >= 400;
     // SockJS's polls are measured as DDP. Only their failures, such as a missing sticky session, show here.
     if (request.isPoll && !failed) return;
+    this.meter.note({
+      kind: 'http',
+      name: labels.name ?? '',
+      step: labels.step,
+      from: sentAt,
+      to: at,
+      failed,
+    });
     this.meter.count('http.calls', { ...labels, detail: error ?? String(status ?? 'cancelled') });
     this.meter.count('http.bytes', labels, request.bytes);
     if (failed) this.meter.count('http.errors', labels);

@@ -1,9 +1,10 @@
-import type { Person } from '../../journey/api.ts';
+import type { Person } from '../../journey/person.ts';
 import { createRandom } from '../../journey/random.ts';
 import { scopes } from '../../journey/scope.ts';
 import { parseDuration } from '../../schedule/duration.ts';
 import { drawFactor } from '../../schedule/pause.ts';
 import type { VisitHost } from '../engine.ts';
+import type { Page } from 'playwright';
 
 const WORDS_PER_MINUTE = 40;
 const KEYS_PER_WORD = 5;
@@ -66,7 +67,15 @@ function play(
   });
 }
 
-export function createPerson(host: VisitHost, part: string, timeoutMs: number): Person {
+export function createPerson(
+  host: Pick<
+    VisitHost,
+    'stream' | 'scaled' | 'pause' | 'beginPause' | 'abandon' | 'meter' | 'url' | 'ticket'
+  >,
+  part: string,
+  timeoutMs: number,
+  _page: Page,
+): Person {
   const keys = host.stream(`${part} keys`);
   const leaving = createRandom(host.stream(`${part} leaving`));
   return {

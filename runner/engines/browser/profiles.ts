@@ -1,4 +1,3 @@
-import type { Ticket } from '../../model/plan.ts';
 import type { Profile, StorageState } from './profile.ts';
 
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
@@ -27,7 +26,7 @@ export class Profiles {
     await Promise.all(made);
   }
 
-  async fresh({ scenario }: Ticket, state: StorageState | undefined): Promise<Profile> {
+  async fresh(scenario: number, state: StorageState | undefined): Promise<Profile> {
     if (state) return this.create(scenario, state);
     const spares = this.spares[scenario] ?? [];
     const taken = spares.shift();

@@ -1,10 +1,10 @@
-import type { Definition, JourneyTools, VisitTools } from '../../journey/api.ts';
+import type { BrowserDefinition, JourneyTools, VisitTools } from '../../journey/api.ts';
 import { sleep, within } from '../../journey/clock.ts';
 import { scopes } from '../../journey/scope.ts';
 import type { Activity } from '../../metrics/response.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Plan } from '../../model/plan.ts';
-import type { Session, VisitHost } from '../engine.ts';
+import type { Captured, Session, VisitHost } from '../engine.ts';
 import { clocks } from './calls.ts';
 import { NetworkClock } from './cdp-events.ts';
 import { observeErrors } from './console.ts';
@@ -22,6 +22,7 @@ const UNAWAITED_MS = 2000;
 
 export interface Tenancy {
   needsLogin: boolean;
+  capture: () => Promise<Captured>;
   loggedIn(state: () => Promise<StorageState>): Promise<void>;
   /** Takes the profile back when the visit is over. */
   vacate(): Promise<void>;
@@ -59,7 +60,7 @@ export class BrowserSession implements Session {
     };
   }
 
-  async run({ login, body }: Definition, tools: (part: string) => VisitTools): Promise<void> {
+  async run({ login, body }: BrowserDefinition, tools: (part: string) => VisitTools): Promise<void> {
     const { page, context } = this.profile;
     const visit = scopes.getStore()?.visit;
     if (visit) clocks.set(visit, this.clock);
@@ -67,7 +68,7 @@ export class BrowserSession implements Session {
       ...tools(part),
       page,
       context,
-      person: createPerson(this.host, part, this.plan.waitTimeoutMs),
+      person: createPerson(this.host, part, this.plan.waitTimeoutMs, page),
     });
     try {
       if (login && this.tenancy.needsLogin) {
@@ -84,6 +85,10 @@ export class BrowserSession implements Session {
   async settle(activities: Activity[]): Promise<boolean> {
     await this.clock.settle(activities);
     return this.profile.isHooked;
+  }
+
+  capture(): Promise<Captured> {
+    return this.tenancy.capture();
   }
 
   async close(failed: boolean): Promise<void> {

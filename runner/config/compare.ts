@@ -1,0 +1,4 @@
+export interface CompareConfig {
+  /** What an inconclusive comparison does. By default it makes the run invalid. */
+  inconclusive?: 'pass' | 'invalid';
+}

@@ -1,0 +1,30 @@
+import { checkFiles, suiteOptions } from '../config/job.ts';
+import type { Settings } from '../config/schedule.ts';
+import { ask } from './crew.ts';
+import type { WorkerLink } from './local-worker.ts';
+import { UsageError } from '../model/errors.ts';
+
+/** Has a worker load the journey files, since the plan depends on what they hold. */
+export async function inspect(
+  settings: Settings,
+  worker: WorkerLink,
+  print: (line: string) => void,
+): Promise<Settings> {
+  checkFiles(settings);
+  const files = settings.entries.map(({ journey }) => journey);
+  const { found } = await ask(worker, { type: 'inspect', files, suite: suiteOptions(settings) }, 'found');
+  if (found.every(({ length }) => length === 0))
+    throw new UsageError(
+      'no test is left to run',
+      'check --grep and --grep-invert, and whether the tests are skipped',
+    );
+  // Said now, since one of them may be why the app cannot be reached.
+  for (const warning of new Set(found.flat().flatMap(({ warnings = [] }) => warnings))) print(`! ${warning}`);
+  return {
+    ...settings,
+    url: settings.url ?? found.flat().find(({ baseURL }) => baseURL)?.baseURL,
+    entries: settings.entries
+      .map((entry, index) => ({ ...entry, found: found[index] }))
+      .filter(({ found }) => found?.length),
+  };
+}

@@ -1,0 +1,5 @@
+import type { Fold } from '../metrics/fold.ts';
+
+export function reasonToAbort(_fold: Fold): string | undefined {
+  return undefined;
+}

@@ -1,0 +1,4 @@
+export interface Diagnosis {
+  /** A probe's name, or `generator`, `waiting`, `none` or `unknown`. */
+  bottleneck: string;
+}

@@ -1,0 +1,25 @@
+import * as busload from '../index.ts';
+import type { Definition } from '../journey/definition.ts';
+import { Loader } from '../journey/loader.ts';
+import type { Found, SuiteOptions } from '../model/suite.ts';
+
+/** The journeys of a worker. Each file is loaded once, whether to say what it holds or to run it. */
+export class Library {
+  readonly loader = new Loader(busload);
+  private readonly files = new Map<string, Definition[]>();
+
+  async definitions(path: string, suite: SuiteOptions): Promise<Definition[]> {
+    const definitions = this.files.get(path) ?? (await this.loader.loadJourneys(path, suite));
+    this.files.set(path, definitions);
+    return definitions;
+  }
+
+  async inspect(paths: string[], suite: SuiteOptions): Promise<Found[][]> {
+    const found: Found[][] = [];
+    for (const path of paths) {
+      const definitions: Found[] = await this.definitions(path, suite);
+      found.push(definitions.map(({ name, kind, baseURL, warnings }) => ({ name, kind, baseURL, warnings })));
+    }
+    return found;
+  }
+}
