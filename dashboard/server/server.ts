@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import type { Socket } from 'node:net';
 import express, { type Express } from 'express';
 import { Server } from 'socket.io';
+import type { Control } from '../../runner/model/control.ts';
 import type { RunFeed } from '../../runner/model/view.ts';
 import type { ServerEvents } from '../protocol.ts';
 import { type Access, createAccess } from './access.ts';
@@ -42,7 +43,11 @@ function createApp(access: Access): Express {
     });
 }
 
-export async function startDashboard(feed: RunFeed, address: Address): Promise<Dashboard> {
+export async function startDashboard(
+  feed: RunFeed,
+  address: Address,
+  _options: { control?: Control } = {},
+): Promise<Dashboard> {
   const server = createServer();
   const access = createAccess(address.host, await listen(server, address));
   server.on('request', createApp(access));

@@ -46,6 +46,8 @@ class Spread {
 export class Moment {
   readonly visits = { passed: 0, failed: 0, dropped: 0 };
   readonly steps = new Spread();
+  /** Without those of background scenarios. */
+  stepsEnded = 0;
   /** The generator's own delays by kind and worker, such as `loop 1`: one worker that is stuck must not be averaged away. */
   readonly delays = new Spread();
   readonly gauges: Record<Gauge, Movement> = { users: new Movement(), sessions: new Movement() };
@@ -76,8 +78,10 @@ export class Timeline {
       else if (metric === 'visit.dropped') moment.visits.dropped += amount;
     }
     for (const [{ metric, name = '', scenario = '' }, data] of timings) {
-      if (metric === 'step' && !this.background.has(scenario)) moment.steps.add(name, data);
-      else if (metric === 'generator.delay') moment.delays.add(`${name} ${source}`, data);
+      if (metric === 'step' && !this.background.has(scenario)) {
+        moment.steps.add(name, data);
+        moment.stepsEnded += data.buckets.reduce((sum, count, at) => sum + (at % 2) * count, 0);
+      } else if (metric === 'generator.delay') moment.delays.add(`${name} ${source}`, data);
     }
     for (const gauge of ['users', 'sessions'] as const) moment.gauges[gauge].add(gauges[gauge] ?? []);
   }

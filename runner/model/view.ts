@@ -48,6 +48,8 @@ export interface RunView {
   warmupMs: number;
   /** Visits in progress now. */
   users: number;
+  /** Each probe's latest CPU, if it has a recent sample. */
+  cpu: Record<string, number>;
   summary: Summary;
   /** Consecutive seconds. */
   timeline: Point[];
@@ -55,8 +57,15 @@ export interface RunView {
   failures: RecentFailure[];
 }
 
+/** All that a finished run's page can ask for. */
+export interface Archive {
+  view: RunView;
+}
+
 /** A run that can be watched. */
 export interface RunFeed {
+  /** The run's folder, once it has one. */
+  folder?: string;
   /** The run as it stands, with the timeline from `fromSecond` on. */
   view(fromSecond?: number): RunView;
   /** Calls back about once a second, and when the run finishes, with the earliest second that changed. */

@@ -11,6 +11,7 @@ export class Feed implements RunFeed {
   private readonly listeners = new Set<(fromSecond: number) => void>();
   private summary: Summary | undefined;
   private changedFrom = 0;
+  folder: string | undefined;
 
   constructor(readonly fold: Fold) {}
 
@@ -63,6 +64,11 @@ export class Feed implements RunFeed {
       plannedMs: run.plannedMs,
       warmupMs: run.plan.warmupMs,
       users: end ? 0 : users.now,
+      cpu: Object.fromEntries(
+        timeline.moments
+          .slice(-3)
+          .flatMap(({ probes }) => [...probes].map(([name, sample]) => [name, cpuPercent(sample)])),
+      ),
       get summary() {
         return summary();
       },

@@ -95,6 +95,7 @@ export class ScriptedFeed implements RunFeed {
     plannedMs: 120_000,
     warmupMs: 0,
     users: 0,
+    cpu: {},
     summary: emptySummary(),
     timeline: [],
     failures: [],
