@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import pidusage from 'pidusage';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket from 'ws';
+import { Store } from '../../fixtures/survey/server/data/store.ts';
 import { MergeBox } from '../../fixtures/survey/server/ddp/merge-box.ts';
 import { Session, type Method } from '../../fixtures/survey/server/ddp/session.ts';
 import { Latest } from '../../fixtures/survey/server/latest.ts';
@@ -385,7 +386,10 @@ describe('parts that a client cannot reach quickly', () => {
     const sent: any[] = [];
     const close = vi.fn();
     const stats = new Stats();
-    const socket = { send: (text: string) => sent.push(JSON.parse(text)), close };
+    const socket = {
+      send: (...texts: string[]) => sent.push(...texts.map((text) => JSON.parse(text))),
+      close,
+    };
     const session = new Session(socket, { methods, publications: new Map(), stats });
     onTestFinished(() => session.closed());
     session.receive(JSON.stringify(CONNECT));
@@ -422,7 +426,7 @@ describe('parts that a client cannot reach quickly', () => {
 
   test('an abandoned response is forgotten, and a watched one is kept', () => {
     useFakeClock();
-    const responses = new Responses();
+    const responses = new Responses(new Store('poll', 10_000));
     const [abandoned, watched] = [responses.start('/'), responses.start('/')];
     responses.watch(watched).observe(() => {});
     vi.advanceTimersByTime(6 * 60_000);
