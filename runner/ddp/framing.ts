@@ -2,9 +2,11 @@ export type Direction = 'sent' | 'received';
 export type Framing = 'raw' | 'sockjs';
 
 /** The fields of DDP that busload reads. They come from the app under test, so none is trusted to have its type. */
-export type Message = Partial<
-  Record<'msg' | 'id' | 'method' | 'name' | 'session' | 'error' | 'methods' | 'subs' | 'collection', unknown>
->;
+export type Message = Partial<Record<CallField | DataField | ErrorField, unknown>>;
+type CallField =
+  'msg' | 'id' | 'session' | 'method' | 'name' | 'params' | 'randomSeed' | 'result' | 'methods' | 'subs';
+type DataField = 'collection' | 'fields' | 'cleared';
+type ErrorField = 'error' | 'reason' | 'offendingMessage';
 
 export interface Frame {
   /** Each is the JSON text of one message. */

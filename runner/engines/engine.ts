@@ -11,6 +11,7 @@ export interface VisitHost {
   /** The app, or the build that it is compared with. */
   url: string;
   meter: Meter;
+  readonly isOver: boolean;
   /** This visit's numbers for one purpose. */
   stream(purpose: string): Source;
   /** A length of think time, as this person and this run stretch it. */
@@ -20,6 +21,8 @@ export interface VisitHost {
   /** Think time runs until the result is called. With `lastMs`, only that much of it turns out to be. */
   beginPause(): (lastMs?: number) => void;
   abandon(): Promise<never>;
+  /** Fails the visit for something that the journey need not be awaiting. */
+  fail(error: Error): void;
   /** The engine broke, through no fault of the app's or the journey's. */
   interrupt(): void;
 }
@@ -41,10 +44,10 @@ export interface Session {
   /** `tools` gives the tools for a part of the visit; each part has random numbers of its own. */
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
   /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
-  settle(activities: Activity[]): Promise<boolean>;
+  settle?(activities: Activity[]): Promise<boolean>;
   /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */
   capture?(): Promise<Captured>;
-  close(failed: boolean): Promise<void>;
+  close(failed: boolean): Promise<void> | undefined;
 }
 
 export interface Engine {

@@ -26,7 +26,8 @@ async function createEngine(
   reports: EngineReports,
   journeys: Definition[],
 ): Promise<Engine> {
-  if (kind === 'protocol') throw new UsageError('there is no engine for protocol journeys');
+  if (kind === 'protocol')
+    return new (await import('../engines/protocol/engine.ts')).ProtocolEngine(assignment, reports, journeys);
   return new (await import('../engines/browser/engine.ts')).BrowserEngine(assignment, reports, journeys);
 }
 

@@ -23,7 +23,7 @@ export interface StepsHost {
   patienceMs: number | null;
   admit(name: string): string;
   giveUp(error: Error, step: string): void;
-  settle: Session['settle'];
+  settle: NonNullable<Session['settle']>;
 }
 
 /** Enough to place a message that is reported a little late, without growing with a long visit. */

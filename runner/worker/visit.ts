@@ -87,8 +87,8 @@ export class Visit implements VisitHost {
       meter: this.meter,
       patienceMs: patience && drawPause(patience, this.stream('patience')),
       admit: (name) => this.meter.name('steps', name),
-      giveUp: (error, step) => this.fail(error, step),
-      settle: async (activities) => (await this.session?.settle(activities)) ?? true,
+      giveUp: (error, step) => this.failIn(step, error),
+      settle: async (activities) => (await this.session?.settle?.(activities)) ?? true,
     });
   }
 
@@ -115,11 +115,11 @@ export class Visit implements VisitHost {
         .then(() => this.steps.idle())
         .then(
           () => this.end('passed'),
-          (thrown) => this.fail(thrown, undefined),
+          (thrown) => this.failIn(undefined, thrown),
         );
       await sleep(plan.visitTimeoutMs, this.over.signal);
       const limit = formatDuration(plan.visitTimeoutMs);
-      this.fail(`The visit did not finish within ${limit} (--visit-timeout)`, this.steps.current);
+      this.fail(`The visit did not finish within ${limit} (--visit-timeout)`);
     }
     const durationMs = now() - beganAt;
     await this.steps.recorded();
@@ -167,12 +167,16 @@ export class Visit implements VisitHost {
     return never();
   }
 
+  fail(thrown: unknown): void {
+    this.failIn(this.steps.current, thrown);
+  }
+
   interrupt(): void {
     this.end('interrupted');
   }
 
   blame(thrown: unknown, step: string | undefined): void {
-    if (!this.isOver) return this.fail(thrown, step, ' (not awaited)');
+    if (!this.isOver) return this.failIn(step, thrown, ' (not awaited)');
     // After any other outcome, errors are just the echo of the visit being cut off.
     if (this.outcome !== 'passed') return;
     const failure = this.describe(thrown, step, ' (not awaited)');
@@ -189,7 +193,7 @@ export class Visit implements VisitHost {
     return name.split(' > ').every((part) => this.place.literals.has(part)) ? name : this.scrub(name);
   }
 
-  private fail(thrown: unknown, step: string | undefined, note = ''): void {
+  private failIn(step: string | undefined, thrown: unknown, note = ''): void {
     if (this.isOver) return;
     this.failure = this.describe(thrown, step, note);
     this.end('failed');

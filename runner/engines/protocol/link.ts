@@ -1,0 +1,164 @@
+// A DDP session's line to the server: the handshake, heartbeats and reconnecting, all by the numbers of Meteor's client.
+import { parseMessage, type Direction, type Message } from '../../ddp/framing.ts';
+import { randomBits } from '../../ddp/ids.ts';
+import { meterDdp } from '../../ddp/metering.ts';
+import { DdpTracker, type Connection } from '../../ddp/tracker.ts';
+import { now } from '../../journey/clock.ts';
+import type { Interval } from '../../metrics/meter.ts';
+import { formatDuration } from '../../outputs/format.ts';
+import { reasonOf } from './network.ts';
+import type { Requests } from './requests.ts';
+import { SockjsWire } from './sockjs.ts';
+import type { Visitor } from './visitor.ts';
+import { WebSocketWire } from './websocket/socket.ts';
+import type { Wire, WireListener } from './wire.ts';
+
+const HEARTBEAT_MS = 17_500;
+const PONG_MS = 15_000;
+const REDIAL_TIMEOUT_MS = 10_000;
+const VERSIONS = { version: '1', support: ['1', 'pre2', 'pre1'] };
+
+/** Twice almost at once, then ever more slowly, each time a quarter more or less. `jitter` is from 0 to 1. */
+export function retryDelayMs(failures: number, jitter: number): number {
+  return failures < 2 ? 10 : Math.min(300_000, 1000 * 2.2 ** failures) * (0.75 + jitter / 2);
+}
+
+export interface LinkOwner {
+  /** Messages can be sent, and all that is outstanding must be. */
+  opened(): void;
+  connected(isReconnect: boolean): void;
+  heard(message: Message, text: string): void;
+  /** The link has given up. `hadSession` unless it never connected. */
+  failed(error: Error, hadSession: boolean): void;
+}
+
+export class Link implements WireListener {
+  state: 'down' | 'open' | 'connected' = 'down';
+  private readonly tracker: DdpTracker;
+  private wire: Wire | undefined;
+  private connection: Connection | undefined;
+  private session: string | undefined;
+  private failures = 0;
+  private hasHeard = false;
+  /** Whichever is next: the end of an attempt, a new attempt, or a heartbeat. */
+  private timer: NodeJS.Timeout | undefined;
+  private wait: Interval | undefined;
+
+  constructor(
+    private readonly visitor: Visitor,
+    private readonly requests: Requests,
+    private readonly owner: LinkOwner,
+  ) {
+    const { meter } = visitor.host;
+    this.tracker = new DdpTracker(meterDdp(meter));
+    this.wait = meter.awaitServer(now());
+    this.dial();
+  }
+
+  /** `message` is what the tracker needs of `text`. */
+  send(message: Message, text = JSON.stringify(message)): void {
+    this.measure('sent', message, text, Buffer.byteLength(text), now());
+    this.wire?.send(text);
+  }
+
+  close(): Promise<void> | undefined {
+    this.tracker.close(now());
+    this.endWait();
+    return this.hangUp();
+  }
+
+  opened(): void {
+    this.state = 'open';
+    this.connection = this.tracker.open(this.wire?.dialledAt ?? now());
+    this.send({ msg: 'connect', session: this.session, ...VERSIONS });
+    this.owner.opened();
+  }
+
+  received(text: string, bytes: number): void {
+    const at = now();
+    const message = parseMessage(text);
+    this.hasHeard = true;
+    this.measure('received', message, text, bytes, at);
+    if (message.msg === 'ping') this.send({ msg: 'pong', id: message.id });
+    else if (message.msg === 'connected') this.connected(String(message.session));
+    else if (message.msg === 'failed') this.closed(new Error('the server does not speak version 1 of DDP'));
+    else this.owner.heard(message, text);
+  }
+
+  closed(cause: Error): void {
+    void this.hangUp();
+    if (this.visitor.isShortage(cause)) return;
+    const { options, server } = this.visitor.setup;
+    const hadSession = this.session !== undefined;
+    this.connection?.close(now(), true);
+    this.connection = undefined;
+    // A first connection is not tried again: a wrong URL, or a server that refuses, should be said at once.
+    if (hadSession && options.reconnect !== false) {
+      return this.after(retryDelayMs(this.failures++, randomBits() / 2 ** 32), redial);
+    }
+    void this.close();
+    const what = hadSession ? 'Lost the DDP connection to' : 'Could not connect DDP to';
+    this.owner.failed(new Error(`${what} ${server.host}: ${reasonOf(cause)}`), hadSession);
+  }
+
+  dial(): void {
+    const { options, rawSocket, timeoutMs } = this.visitor.setup;
+    const { transport = 'websocket', compression = true } = options;
+    this.wire =
+      transport === 'websocket'
+        ? new WebSocketWire(this.visitor, rawSocket, compression, this)
+        : new SockjsWire(this.visitor, this.requests, this);
+    const limitMs = this.session === undefined ? timeoutMs : Math.max(timeoutMs, REDIAL_TIMEOUT_MS);
+    this.after(limitMs, (link) => link.closed(new Error(`no answer within ${formatDuration(limitMs)}`)));
+  }
+
+  /** Pings a server that has been silent since the last beat, and gives up on one that stays so. */
+  beat(hasPinged: boolean): void {
+    if (this.hasHeard) {
+      // A pong also counts for the beat that follows it.
+      this.hasHeard = hasPinged;
+      this.after(hasPinged ? HEARTBEAT_MS - PONG_MS : HEARTBEAT_MS, beat);
+    } else if (hasPinged) this.closed(new Error(`no answer to a ping within ${formatDuration(PONG_MS)}`));
+    else {
+      this.send({ msg: 'ping' });
+      this.after(PONG_MS, expectPong);
+    }
+  }
+
+  private measure(direction: Direction, message: Message, text: string, bytes: number, at: number): void {
+    this.visitor.host.meter.note({ kind: 'message', direction, text, at });
+    this.connection?.handle(direction, message, bytes, at);
+  }
+
+  private connected(session: string): void {
+    const isReconnect = this.session !== undefined;
+    this.state = 'connected';
+    this.session = session;
+    this.failures = 0;
+    this.endWait();
+    this.after(HEARTBEAT_MS, beat);
+    this.owner.connected(isReconnect);
+  }
+
+  private endWait(): void {
+    if (this.wait) this.wait.to = now();
+    this.wait = undefined;
+  }
+
+  private hangUp(): Promise<void> | undefined {
+    const { wire } = this;
+    clearTimeout(this.timer);
+    this.state = 'down';
+    this.wire = undefined;
+    return wire?.close();
+  }
+
+  private after(ms: number, act: (link: Link) => void): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(act, ms, this);
+  }
+}
+
+const redial = (link: Link): void => link.dial();
+const beat = (link: Link): void => link.beat(false);
+const expectPong = (link: Link): void => link.beat(true);

@@ -1,0 +1,148 @@
+// How a worker's protocol users get their sockets.
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
+import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts } from 'node:net';
+import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
+
+export interface Reader {
+  /** `data` is only lent. */
+  read(data: Buffer, length: number): void;
+  ended(error?: Error): void;
+}
+
+const DNS_CACHE_MS = 60_000;
+/** Node gives an address up after 250 ms, which a busy server may take to accept. */
+const NEXT_ADDRESS_MS = 2000;
+/** Every socket reads into this one, so that an idle socket holds no buffer and a read allocates none. */
+const READ_BUFFER = Buffer.allocUnsafeSlow(65_536);
+
+const NO_FILES =
+  'The generator ran out of open files. Give more --workers, since the limit is for each process, or raise "ulimit -n".';
+const NO_PORTS =
+  'The generator ran out of local ports. Give more addresses with --local-address, or widen net.ipv4.ip_local_port_range.';
+const NO_MEMORY = 'The generator ran out of memory for sockets. Send fewer users from this machine.';
+const SHORTAGES = new Map<unknown, string>([
+  ['EMFILE', NO_FILES],
+  ['ENFILE', 'The machine ran out of open files. Raise fs.file-max, or send fewer users from it.'],
+  ['EADDRNOTAVAIL', NO_PORTS],
+  ['EADDRINUSE', NO_PORTS],
+  ['ENOBUFS', NO_MEMORY],
+  ['ENOMEM', NO_MEMORY],
+]);
+
+/** With several addresses tried, the last one's error. A machine with no IPv6 fails that one with EADDRNOTAVAIL. */
+function decisive(error: Error): NodeJS.ErrnoException {
+  if (!(error instanceof AggregateError)) return error;
+  const errors = error.errors as (NodeJS.ErrnoException & { address?: string })[];
+  return errors.find(({ address = '' }) => isIP(address) === 4) ?? errors[0] ?? error;
+}
+
+/** What the generator ran out of, with the fix, if that is why a socket failed. */
+export function shortageOf(error: Error): string | undefined {
+  return SHORTAGES.get(decisive(error).code);
+}
+
+/** Such as `ECONNREFUSED`: the same for every visit, so that they are counted together. */
+export function reasonOf(error: Error): string {
+  const { code, message } = decisive(error);
+  return code ?? message;
+}
+
+interface Host {
+  addresses: Promise<LookupAddress[]>;
+  expiresAt: number;
+  /** The one that answered, so that the other is not tried first for every socket. */
+  family?: number;
+  turn: number;
+}
+
+export class Network {
+  private readonly hosts = new Map<string, Host>();
+  private secureContext: SecureContext | undefined;
+  private turn = 0;
+
+  constructor(private readonly localAddresses: string[]) {}
+
+  /** Visits take the local addresses in turn. Each keeps its own, since a balancer may be sticky by address. */
+  nextLocalAddress(): string | undefined {
+    return this.localAddresses[this.turn++ % this.localAddresses.length];
+  }
+
+  /** With a `reader` the socket's stream is bypassed. */
+  dial(url: URL, localAddress: string | undefined, checksCertificate: boolean, reader?: Reader): Socket {
+    const host = url.hostname.replace(/^\[|\]$/g, '');
+    const isSecure = url.protocol === 'https:';
+    const options: TcpNetConnectOpts = {
+      host,
+      port: Number(url.port) || (isSecure ? 443 : 80),
+      localAddress,
+      noDelay: true,
+      onread: reader && { buffer: READ_BUFFER, callback: readInto(reader) },
+    };
+    const named = isIP(host) ? undefined : this.resolve(host);
+    if (named) {
+      options.family = localAddress ? isIP(localAddress) : named.family;
+      options.lookup = lookupIn(named);
+      options.autoSelectFamilyAttemptTimeout = NEXT_ADDRESS_MS;
+    }
+    const socket = isSecure
+      ? connectTls({
+          ...options,
+          servername: named && host,
+          // Making one reads all root certificates.
+          secureContext: (this.secureContext ??= createSecureContext()),
+          ...(!checksCertificate && { rejectUnauthorized: false }),
+        }).setNoDelay()
+      : connect(options);
+    if (named && !options.family) learnFamily(named, socket);
+    return reader ? watch(socket, reader) : socket;
+  }
+
+  /** Cached, as in a browser: a look-up for each socket would queue for Node's four threads, and be timed as the app's. */
+  private resolve(name: string): Host {
+    const known = this.hosts.get(name);
+    if (known && performance.now() < known.expiresAt) return known;
+    const host = {
+      addresses: lookup(name, { all: true }),
+      expiresAt: performance.now() + DNS_CACHE_MS,
+      turn: 0,
+    };
+    host.addresses.catch(() => (host.expiresAt = 0));
+    this.hosts.set(name, host);
+    return host;
+  }
+}
+
+// These are apart from `dial`, so that a socket's callbacks keep nothing else of it alive.
+
+function readInto(reader: Reader): (length: number) => boolean {
+  return (length) => {
+    reader.read(READ_BUFFER, length);
+    return true;
+  };
+}
+
+function watch(socket: Socket, reader: Reader): Socket {
+  const ended = reader.ended.bind(reader);
+  return socket.on('error', ended).on('end', ended);
+}
+
+function learnFamily(host: Host, socket: Socket): void {
+  socket.once('connect', () => (host.family = isIP(socket.remoteAddress ?? '') || undefined));
+}
+
+/** A name's addresses take turns. */
+function lookupIn(host: Host): LookupFunction {
+  return (name, { all, family }, done) => {
+    host.addresses.then(
+      (addresses) => {
+        if (all) return done(null, addresses);
+        const fitting = addresses.filter((one) => !family || one.family === family);
+        const chosen = fitting[host.turn++ % fitting.length];
+        if (chosen) done(null, chosen.address, chosen.family);
+        else done(new Error(`${name} has no IPv${family} address`), '');
+      },
+      (error: Error) => done(error, ''),
+    );
+  };
+}

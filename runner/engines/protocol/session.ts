@@ -1,0 +1,76 @@
+import type { CookieJar } from 'tough-cookie';
+import type { VisitTools } from '../../journey/api.ts';
+import { sleep } from '../../journey/clock.ts';
+import type { Login } from '../../journey/ddp.ts';
+import type { Definition } from '../../journey/definition.ts';
+import type { ProtocolDefinition, ProtocolTools } from '../../journey/protocol.ts';
+import { createRandom } from '../../journey/random.ts';
+import type { Session } from '../engine.ts';
+import { DdpClient } from './ddp.ts';
+import { HttpClient } from './http.ts';
+import { Requests } from './requests.ts';
+import type { Visitor } from './visitor.ts';
+import { Outstanding } from './waits.ts';
+
+/** Or a user who got no socket would try again at once, for the rest of the run. */
+const SHORTAGE_PAUSE_MS = 1000;
+
+/** What the `login` of a journey left, by user. */
+export type Logins = Map<number, { cookies: CookieJar | undefined; signedIn: Login | undefined }>;
+
+/** One visit without a browser. */
+export class ProtocolSession implements Session {
+  private readonly outstanding = new Outstanding();
+  private readonly requests: Requests;
+  private readonly ddp: DdpClient;
+
+  /** Without `logins`, its user makes no other visit. */
+  constructor(
+    private readonly visitor: Visitor,
+    private readonly logins: Logins | undefined,
+  ) {
+    this.requests = new Requests(visitor);
+    this.ddp = new DdpClient(visitor, this.requests, this.outstanding);
+  }
+
+  async run(definition: Definition, tools: (part: string) => VisitTools): Promise<void> {
+    const { login, body } = definition as ProtocolDefinition;
+    if (login && !this.resumeLogin()) {
+      await login(this.toolsFor('login', tools));
+      while (this.outstanding.count > 0) await this.outstanding.none();
+      this.keepLogin();
+    }
+    await body(this.toolsFor('journey', tools));
+    while (this.outstanding.count > 0) await this.outstanding.none();
+  }
+
+  close(failed: boolean): Promise<void> | undefined {
+    if (this.ddp.hasLostToken) this.logins?.delete(this.visitor.host.ticket.user);
+    const goodbye = this.ddp.close();
+    this.requests.close(failed);
+    this.visitor.close();
+    return this.visitor.hasRunOut ? sleep(SHORTAGE_PAUSE_MS) : goodbye;
+  }
+
+  private toolsFor(part: string, tools: (part: string) => VisitTools): ProtocolTools {
+    const { host } = this.visitor;
+    let random: VisitTools['random'] | undefined;
+    const leave = async (probability = 1): Promise<void> => {
+      if ((random ??= createRandom(host.stream(`${part} person`))).chance(probability)) await host.abandon();
+    };
+    const http = new HttpClient(this.visitor, this.requests, this.outstanding);
+    return Object.assign(tools(part), { ddp: this.ddp, http, person: { leave } });
+  }
+
+  private resumeLogin(): boolean {
+    const kept = this.logins?.get(this.visitor.host.ticket.user);
+    this.visitor.cookies = kept?.cookies?.cloneSync();
+    this.ddp.signedIn = kept?.signedIn;
+    return kept !== undefined;
+  }
+
+  private keepLogin(): void {
+    const { host, cookies } = this.visitor;
+    this.logins?.set(host.ticket.user, { cookies: cookies?.cloneSync(), signedIn: this.ddp.signedIn });
+  }
+}

@@ -1,0 +1,85 @@
+import { Agent } from 'node:http';
+import type { Socket } from 'node:net';
+import { CookieJar } from 'tough-cookie';
+import { isBlocked } from '../../model/hosts.ts';
+import type { VisitHost } from '../engine.ts';
+import { shortageOf, type Network, type Reader } from './network.ts';
+import type { Setup } from './setup.ts';
+
+/** A browser's limit for HTTP/1.1. */
+const SOCKETS_PER_ORIGIN = 6;
+
+/** What a visitor needs of its engine. */
+export interface Surroundings {
+  network: Network;
+  /** The generator, not the app, has failed. */
+  ranOut(message: string): void;
+  warn(message: string): void;
+}
+
+/** One visit as a server sees it: an address, headers, cookies and open connections. */
+export class Visitor {
+  cookies: CookieJar | undefined;
+  hasRunOut = false;
+  private agents: Map<string, Agent> | undefined;
+  private readonly localAddress: string | undefined;
+
+  constructor(
+    readonly host: VisitHost,
+    readonly setup: Setup,
+    readonly surroundings: Surroundings,
+  ) {
+    this.localAddress = surroundings.network.nextLocalAddress();
+  }
+
+  mayReach(url: URL): boolean {
+    return url.hostname === this.setup.app.hostname || !isBlocked(this.setup.hosts, url.hostname);
+  }
+
+  dial(url: URL, reader?: Reader): Socket {
+    return this.surroundings.network.dial(url, this.localAddress, this.setup.checksCertificate, reader);
+  }
+
+  /** Its own pool of connections: a shared one would spare the server the handshakes of new visitors. */
+  agentFor(url: URL): Agent {
+    let agent = (this.agents ??= new Map<string, Agent>()).get(url.origin);
+    if (!agent) {
+      agent = Object.assign(new Agent({ keepAlive: true, maxSockets: SOCKETS_PER_ORIGIN }), {
+        protocol: url.protocol,
+        defaultPort: url.protocol === 'https:' ? 443 : 80,
+        createConnection: () => this.dial(url),
+      });
+      this.agents.set(url.origin, agent);
+    }
+    return agent;
+  }
+
+  headersFor(url: URL, withOrigin: boolean): Record<string, string> {
+    const { app, basicAuth } = this.setup;
+    const headers = { ...this.setup.headers };
+    const cookie = this.cookies?.getCookieStringSync(url.href);
+    if (cookie) headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie;
+    if (withOrigin) headers.origin ??= app.origin;
+    if (basicAuth && basicAuth.origin === url.origin) headers.authorization ??= basicAuth.header;
+    return headers;
+  }
+
+  keepCookies(cookies: string[], url: URL): void {
+    this.cookies ??= new CookieJar(undefined, { looseMode: true });
+    for (const cookie of cookies) this.cookies.setCookieSync(cookie.trim(), url.href, { ignoreError: true });
+  }
+
+  /** If a socket failed for want of files or ports, interrupts the visit, so that the app is not blamed. */
+  isShortage(error: Error): boolean {
+    const shortage = shortageOf(error);
+    if (shortage === undefined) return false;
+    this.hasRunOut = true;
+    this.surroundings.ranOut(shortage);
+    this.host.interrupt();
+    return true;
+  }
+
+  close(): void {
+    for (const agent of this.agents?.values() ?? []) agent.destroy();
+  }
+}

@@ -1,0 +1,139 @@
+// A WebSocket client for text. Not `ws`: its HTTP request, streams and zlib contexts take most of a connection's
+// memory and CPU. The tests hold this one against a `ws` server.
+import { hash } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { randomBits } from '../../../ddp/ids.ts';
+import { now } from '../../../journey/clock.ts';
+import type { Reader } from '../network.ts';
+import type { Visitor } from '../visitor.ts';
+import type { Wire, WireListener } from '../wire.ts';
+import { Deflate, OFFER } from './deflate.ts';
+import { CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
+
+const ACCEPT_SUFFIX = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
+const MAX_HEADER_BYTES = 65_536;
+const GOING_AWAY = Buffer.from([0x03, 0xe9]);
+/** How long the server gets to close first. Whoever does keeps the port for a minute, and ours are the scarce ones. */
+const GOODBYE_MS = 1000;
+
+interface Handshake {
+  visitor: Visitor;
+  url: URL;
+  key: string;
+  offersDeflate: boolean;
+  answer: string;
+}
+
+function newKey(): string {
+  const bytes = Buffer.allocUnsafe(16);
+  for (let offset = 0; offset < bytes.length; offset += 4) bytes.writeUInt32LE(randomBits(), offset);
+  return bytes.toString('base64');
+}
+
+function request({ visitor, url, key, offersDeflate }: Handshake): string {
+  let text = `GET ${url.pathname}${url.search} HTTP/1.1\r\nHost: ${url.host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ${key}\r\n`;
+  if (offersDeflate) text += `Sec-WebSocket-Extensions: ${OFFER}\r\n`;
+  const headers = visitor.headersFor(url, true);
+  for (const name in headers) text += `${name}: ${headers[name]}\r\n`;
+  return `${text}\r\n`;
+}
+
+export class WebSocketWire implements Wire, Reader, FrameSink {
+  readonly dialledAt = now();
+  private readonly socket: Socket;
+  private readonly reader = new FrameReader(this);
+  private handshake: Handshake | undefined;
+  private deflate: Deflate | undefined;
+  private onGone: (() => void) | undefined;
+
+  /** `url` is http or https. */
+  constructor(
+    visitor: Visitor,
+    url: URL,
+    offersDeflate: boolean,
+    private listener: WireListener | undefined,
+  ) {
+    this.handshake = { visitor, url, key: newKey(), offersDeflate, answer: '' };
+    this.socket = visitor.dial(url, this);
+    this.socket.write(request(this.handshake), 'latin1');
+  }
+
+  send(text: string): void {
+    this.socket.write(
+      this.deflate ? encodeFrame(TEXT, this.deflate.compress(text), true) : encodeFrame(TEXT, text),
+    );
+  }
+
+  close(): Promise<void> | undefined {
+    this.listener = undefined;
+    if (this.handshake || this.socket.destroyed) return void this.socket.destroy();
+    this.socket.write(encodeFrame(CLOSE, GOING_AWAY));
+    return this.awaitGoodbye();
+  }
+
+  read(data: Buffer, length: number): void {
+    try {
+      const start = this.handshake ? this.greet(this.handshake, data, length) : 0;
+      this.reader.read(data, start, length);
+    } catch (error) {
+      this.ended(error as Error);
+    }
+  }
+
+  ended(error?: Error): void {
+    const { listener } = this;
+    this.listener = undefined;
+    this.socket.destroy();
+    this.onGone?.();
+    listener?.closed(error ?? new Error('the server closed the connection'));
+  }
+
+  frame(opcode: number, isCompressed: boolean, data: Buffer, start: number, end: number): void {
+    const { listener } = this;
+    if (!listener) return;
+    if (opcode === PING) this.socket.write(encodeFrame(PONG, data.subarray(start, end)));
+    else if (opcode === CLOSE) {
+      const code = end - start >= 2 ? ` with code ${data.readUInt16BE(start)}` : '';
+      void this.close();
+      listener.closed(new Error(`the server closed the connection${code}`));
+    } else if (isCompressed) {
+      if (!this.deflate) throw new Error('the server compressed a message without having agreed to');
+      // A binary message is of no use, but later ones may refer to it.
+      const text = this.deflate.expand(data.subarray(start, end));
+      if (opcode === TEXT) listener.received(text.toString(), text.length);
+    } else if (opcode === TEXT) listener.received(data.toString('utf8', start, end), end - start);
+  }
+
+  private awaitGoodbye(): Promise<void> {
+    const timer = setTimeout(() => this.ended(), GOODBYE_MS);
+    return new Promise((resolve) => {
+      this.onGone = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  /** Reads the answer to the handshake. Returns where in `data` the frames begin. */
+  private greet(handshake: Handshake, data: Buffer, length: number): number {
+    const before = handshake.answer.length;
+    handshake.answer += data.toString('latin1', 0, length);
+    const end = handshake.answer.indexOf('\r\n\r\n');
+    if (end < 0 && handshake.answer.length < MAX_HEADER_BYTES) return length;
+    const head = handshake.answer.slice(0, end);
+    const status = /^HTTP\/1\.\d (\d{3})/.exec(head)?.[1];
+    if (status !== '101')
+      throw new Error(`the server answered ${status ?? 'without HTTP'}, not with a WebSocket`);
+    const accept = /\nsec-websocket-accept:\s*(\S+)/i.exec(head)?.[1];
+    if (accept !== hash('sha1', handshake.key + ACCEPT_SUFFIX, 'base64')) {
+      throw new Error('the server answered with a wrong Sec-WebSocket-Accept');
+    }
+    const extension = /\nsec-websocket-extensions:\s*(permessage-deflate.*)/i.exec(head)?.[1];
+    if (extension && handshake.offersDeflate) this.deflate = new Deflate(extension);
+    const cookies = head.match(/(?<=\nset-cookie:).*/gi);
+    if (cookies) handshake.visitor.keepCookies(cookies, handshake.url);
+    this.handshake = undefined;
+    this.listener?.opened();
+    return end + 4 - before;
+  }
+}
