@@ -37,8 +37,8 @@ export async function launch(settings: Settings, options: Launch): Promise<Summa
       ...options,
       firstWorker,
       renderReport,
-      async watch(feed) {
-        if (address) dashboard = await (await loading)?.startDashboard(feed, address);
+      async watch(feed, control) {
+        if (address) dashboard = await (await loading)?.startDashboard(feed, address, { control });
         options.onStart?.(feed, dashboard?.url);
       },
     });

@@ -59,12 +59,11 @@ function isDistorted({ timeline: { moments }, firstSecond }: Fold): boolean {
     });
     return all === 0 ? 0 : affected / all;
   };
-  const stepsEnded = ({ steps }: Moment): number =>
-    [...steps.percentiles.values()].reduce((sum, { count }) => sum + count, 0);
+
   // Time counts too: a choked generator ends few steps.
   return (
     Math.max(
-      share(stepsEnded),
+      share(({ stepsEnded }) => stepsEnded),
       share(() => 1),
     ) > DISTORTED_SHARE
   );

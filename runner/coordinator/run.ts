@@ -16,10 +16,10 @@ import type { Job } from '../model/job.ts';
 import type { Control } from '../model/control.ts';
 import type { Note } from '../model/notes.ts';
 import type { Summary } from '../model/summary.ts';
-import type { RunView } from '../model/view.ts';
+import type { Archive } from '../model/view.ts';
 import { Feed } from '../outputs/view.ts';
 
-import { checkOutFolder, RunLog, writeResults } from '../storage/folder.ts';
+import { checkOutFolder, RunLog } from '../storage/folder.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { checkReachable, startServer } from './app.ts';
 import { Crew } from './crew.ts';
@@ -27,6 +27,7 @@ import { LoadPhase } from './load.ts';
 import { planLimits } from './limits.ts';
 import { forkWorker, type WorkerLink } from './local-worker.ts';
 import { Samplers, withLocalProbes } from './samplers.ts';
+import { storeResults } from '../storage/results.ts';
 
 export interface Surroundings {
   /** Aborting stops the run; its reason names the cause. */
@@ -44,7 +45,7 @@ export interface Surroundings {
   onNote?: (visit: number, note: Note) => void;
   /** The worker that has already loaded the journeys. */
   firstWorker: WorkerLink;
-  renderReport(view: RunView): string;
+  renderReport: (archive: Archive) => string;
 }
 
 /** The run was stopped before there was any load, so it has no results. */
@@ -159,6 +160,7 @@ async function conduct(
   defer(() => log.close());
   const artifacts = join(log.folder, 'artifacts');
   sampler.storeIn(artifacts);
+  feed.folder = log.folder;
   around.onFolder?.(log.folder);
   const emit = (events: RunEvent[]): void => {
     log.append(events);
@@ -196,11 +198,7 @@ async function conduct(
       ? signal.reason
       : 'the caller'
     : (load.stoppedBy ?? null);
-  const store = (): Summary => {
-    const view = feed.view();
-    writeResults(log.folder, view.summary, around.renderReport(view));
-    return view.summary;
-  };
+  const store = (): Summary => storeResults(log.folder, feed, around.renderReport);
   // The results do not wait for a teardown, which may hang.
   emit([{ type: 'end', elapsedMs, interruptedBy }]);
   emit((await job.judge?.(log.folder)) ?? []);

@@ -8,9 +8,8 @@ import { clip, painter, plain } from './text.ts';
 const LINE_EVERY_MS = 5000;
 const BAR_WIDTH = 24;
 
-function status({ elapsedMs, plannedMs, users, summary, timeline }: RunView): string {
-  const probes = timeline.findLast((point) => Object.keys(point.probes).length > 0)?.probes ?? {};
-  const cpu = Object.entries(probes).map(([name, { cpu }]) => `${plain(name)} CPU ${formatPercent(cpu)}`);
+function status({ elapsedMs, plannedMs, users, summary, cpu: probes }: RunView): string {
+  const cpu = Object.entries(probes).map(([name, percent]) => `${plain(name)} CPU ${formatPercent(percent)}`);
   const time =
     formatDuration(elapsedMs) + (plannedMs ? `/${formatDuration(Math.ceil(plannedMs / 1000) * 1000)}` : '');
   return [time, plural(users, 'user'), visitCounts(summary), ...cpu].join(' | ');

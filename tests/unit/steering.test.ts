@@ -1,0 +1,147 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { resolveSchedule } from '../../runner/config/schedule.ts';
+import { Desk } from '../../runner/coordinator/desk.ts';
+import { readAction, Steering } from '../../runner/coordinator/steering.ts';
+import { Recorder } from '../../runner/metrics/recorder.ts';
+import { Lanes } from '../../runner/worker/lanes.ts';
+
+beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+afterEach(() => void vi.useRealTimers());
+
+const VISIT_MS = 1000;
+
+/** A run on a fake clock, with two workers whose visits take a second each. */
+async function simulate(settings, actions: Record<number, object> = {}, rows = 0) {
+  const { schedule } = await resolveSchedule({ entries: [{ journey: 'a.ts' }], seed: 's', ...settings });
+  if (rows) {
+    schedule.data = [{ path: 'rows.csv', sha256: '', rows, mode: settings.mode ?? 'unique' }];
+    schedule.scenarios[0].data = 0;
+  }
+  const plan = { ...schedule, workers: 2 };
+  const [visits, warnings, refusals] = [[], [], []];
+  const recorder = new Recorder(0, Date.now);
+  const desk = new Desk(
+    { plan, tables: [{ row: (index) => ({ index }) }] },
+    { app: recorder, old: recorder },
+    { closed: () => lanes.forEach((one) => one.close()), warn: (message) => warnings.push(message) },
+  );
+  let requests = 0;
+  const visit = async (claim) => {
+    const request = ++requests;
+    const ticket = desk.claim(1, request, claim);
+    if (!ticket) return false;
+    visits.push({ ...ticket, at: Date.now() });
+    await new Promise((resolve) => setTimeout(resolve, VISIT_MS));
+    desk.release(1, request);
+    return true;
+  };
+  const lanes = [0, 1].map(
+    (index) =>
+      new Lanes({ seed: 's', slice: { index, of: 2 }, elapsedMs: Date.now, visit }, plan.loads[0], 0),
+  );
+  const working = new Set([1, 2]);
+  const steering = new Steering(plan, {
+    working: () => [...working],
+    isOpen: (load) => desk.isOpen(load),
+    tell: (worker, order) => lanes[worker - 1].steer(order),
+  });
+  for (const [at, action] of Object.entries(actions))
+    setTimeout(() => refusals.push(steering.apply(action, Date.now()) ?? 'done'), Number(at));
+  lanes.forEach((one, index) => void one.run().then(() => working.delete(index + 1)));
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(working.size).toBe(0);
+  const perSecond = Array.from(
+    { length: 10 },
+    (_, second) => visits.filter(({ at }) => Math.floor(at / 1000) === second).length,
+  );
+  return { visits, warnings, refusals, perSecond };
+}
+
+const distinct = (values) => new Set(values).size;
+
+test('users are added at once, and those taken away finish their visit first', async () => {
+  const { perSecond, visits } = await simulate(
+    { load: { users: 2, duration: '8s' } },
+    { 2500: { kind: 'users', users: 5 }, 5200: { kind: 'users', users: 1 } },
+  );
+  expect(perSecond).toEqual([2, 2, 5, 5, 5, 2, 1, 1, 0, 0]);
+  expect(distinct(visits.map(({ id }) => id))).toBe(visits.length);
+  for (const user of [1, 2, 3, 4, 5]) {
+    const starts = visits.filter((one) => one.user === user).map(({ at }) => at);
+    expect(Math.min(...starts.slice(1).map((at, index) => at - starts[index]))).toBe(VISIT_MS);
+  }
+});
+
+test('a pause starts nothing, and the plan goes on from where the clock is', async () => {
+  const pause = { 1900: { kind: 'pause' }, 4900: { kind: 'resume' } };
+  const open = await simulate({ load: { rate: '4/s', duration: '7s' } }, pause);
+  expect(open.perSecond).toEqual([4, 4, 0, 0, 0, 4, 4, 0, 0, 0]);
+  expect(open.visits.at(-1).id).toBe(28);
+  vi.setSystemTime(0);
+  const closed = await simulate({ load: { users: 2, visits: 8 } }, pause);
+  expect(closed.perSecond).toEqual([2, 2, 0, 0, 2, 2, 0, 0, 0, 0]);
+});
+
+test('a new rate and an extra burst reuse no id and no row', async () => {
+  const { perSecond, visits } = await simulate(
+    { load: { rate: '2/s', duration: '6s' } },
+    { 1999: { kind: 'rate', perSecond: 5 }, 3000: { kind: 'burst', people: 7, overMs: 900 } },
+    100,
+  );
+  expect(perSecond).toEqual([2, 3, 5, 12, 5, 5, 0, 0, 0, 0]);
+  for (const key of ['id', 'user', 'rowIndex']) expect(distinct(visits.map((one) => one[key])), key).toBe(32);
+});
+
+test("added people never take the plan's rows", async () => {
+  const { visits, warnings } = await simulate(
+    { load: { rate: '2/s', duration: '5s' } },
+    { 100: { kind: 'burst', people: 7, overMs: 500 } },
+    13,
+  );
+  expect(visits.map(({ rowIndex }) => rowIndex).sort((a, b) => a - b)).toEqual([...Array(13).keys()]);
+  expect(warnings[0]).toContain('not all who were added came');
+});
+
+test('an added user keeps one row of its own', async () => {
+  const { visits } = await simulate(
+    { load: { users: 2, duration: '4s' }, mode: 'user' },
+    { 500: { kind: 'users', users: 4 } },
+    9,
+  );
+  expect(distinct(visits.map(({ user, rowIndex }) => `${user} ${rowIndex}`))).toBe(4);
+  expect(distinct(visits.map(({ rowIndex }) => rowIndex))).toBe(4);
+});
+
+test('what does not fit the load is refused, with the reason', async () => {
+  const { refusals } = await simulate(
+    { load: { users: 2, duration: '3s' } },
+    { 100: { kind: 'rate', perSecond: 1 }, 200: { kind: 'resume' }, 9000: { kind: 'pause' } },
+  );
+  expect(refusals).toEqual([
+    'This load has users, not a rate.',
+    'The run is not paused.',
+    'The load has ended.',
+  ]);
+  for (const odd of [
+    null,
+    'stop',
+    { kind: 'users', users: 1.5 },
+    { kind: 'rate', perSecond: Infinity },
+    { kind: 'note', text: ' ' },
+  ])
+    expect(readAction(odd)).toBeTypeOf('string');
+  expect(readAction({ kind: 'stop', extra: 1 })).toEqual({ kind: 'stop' });
+});
+
+test.each([
+  { rate: '20/s', duration: '5s' },
+  { users: 4, visits: 100 },
+])('against another build, each gets the same visits: %o', async (load) => {
+  const { visits } = await simulate({ load, against: 'http://old' }, {}, 50);
+  const side = (old) => visits.filter((one) => one.old === old).map(({ id, rowIndex }) => [id, rowIndex]);
+  expect(side(true)).toEqual(side(undefined));
+  expect(side(true)).toHaveLength(50);
+  const oldFirst = visits.filter(({ old }, index) => old && index % 2 === 0).length;
+  expect(oldFirst).toBeGreaterThan(12);
+  expect(oldFirst).toBeLessThan(38);
+});
