@@ -1,28 +1,166 @@
+// Reads `NAME=SPEC`. A spec may hold a password, so no message here repeats any part of one.
 import { UsageError } from '../model/errors.ts';
-import type { ProbeSpec } from '../model/probes.ts';
+import type { ProbeSpec, Selector, Target } from '../model/probes.ts';
 
-export function parseProbe(name: string, spec: string): ProbeSpec {
-  const [, kind, digits] = /^(pid|port):\s*([1-9]\d{0,8})$/.exec(spec.trim()) ?? [];
-  if (['generator', 'waiting', 'none', 'unknown'].includes(name)) {
-    throw new UsageError(
-      `a probe cannot be called "${name}": the diagnosis uses that word`,
-      'call it app or db, for example',
+const RESERVED = ['generator', 'waiting', 'none', 'unknown'];
+const MAX_SPEC = 4000;
+const MAX_NAME = 60;
+
+/** None of these can begin an option, or mean anything to a shell. */
+const HOST = /^(?:\w[\w.-]*|\[[\da-f:.]+\])$/i;
+const USER = /^\w[\w.@-]*$/;
+const CONTAINER = /^[a-z\d][\w.-]*$/i;
+/** systemd writes a dash in a unit's name as `\x2d`. */
+const CGROUP = /^(?:\/(?!\.\.?(?:\/|$))[\w.:@\\-]+)+$/;
+
+const SELECTOR = /\s*([a-z_:][\w:]*)(?:\{((?:\s*\w+\s*=\s*"(?:[^"\\]|\\.)*"\s*,?)*)\})?\s*(?:,|$)/giy;
+const SECRET_OPTION = /pass|secret|token|key|auth(?!source|mechanism$)|sig/i;
+
+class Refusal extends UsageError {}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function parseTarget(kind: string, value: string): Target | undefined {
+  const number = /^[1-9]\d{0,8}$/.test(value) ? Number(value) : NaN;
+  switch (kind) {
+    case 'pid':
+      return number > 0 ? { kind, pid: number } : undefined;
+    case 'port':
+      return number < 65536 ? { kind, port: number } : undefined;
+    case 'container':
+      return CONTAINER.test(value) ? { kind, container: value } : undefined;
+    case 'cgroup': {
+      const path = value.replace(/^\/sys\/fs\/cgroup(?:\/cpu(?:acct|,cpuacct)?)?(?=\/)/, '').replace(/^\/?/, '/').replace(/\/$/, '');
+      return CGROUP.test(path) ? { kind, path } : undefined;
+    }
+    default:
+      return undefined;
+  }
+}
+
+function parseUrl(text: string, example: string): URL {
+  const url = URL.parse(text);
+  // A "/", "?" or "#" in a password ends the host early, and would leave the rest of it where it is shown.
+  const isSplit = /^\w+:\/\/[^/?#]*[/?#].*@/s.test(text.replace(/="[^"]*"/g, ''));
+  if (url?.hostname && url.port !== '0' && !isSplit) return url;
+  throw new Refusal('is not a valid URL', `write it as ${example}, and percent-encode any @ / ? # in a password`);
+}
+
+function bare(hostname: string): string {
+  return hostname.replace(/[[\]]/g, '');
+}
+
+function parseSsh(text: string): ProbeSpec {
+  const example = 'ssh://user@host?port=3000';
+  const url = parseUrl(text, example);
+  const user = decoded(url.username);
+  if (url.password) throw new Refusal('has a password, which ssh does not take so', 'log in with a key or an agent');
+  if (!HOST.test(url.hostname) || (user && !USER.test(user)))
+    throw new Refusal(
+      'has a host or user that is not a plain name',
+      'put options and unusual names into ~/.ssh/config, and give the name of its Host entry',
+    );
+  const [first, ...others] = url.searchParams;
+  const target = first && others.length === 0 && url.pathname.length <= 1 && !url.hash && parseTarget(...first);
+  if (!target)
+    throw new Refusal('must say what to sample, by one of port=, pid=, cgroup= and container=', `write it as ${example}`);
+  return { kind: 'ssh', host: bare(url.hostname), user: user || null, sshPort: Number(url.port) || null, target };
+}
+
+function parseInspect(text: string): ProbeSpec {
+  const example = 'inspect://127.0.0.1:9229';
+  const url = parseUrl(text, example);
+  const isPlain = HOST.test(url.hostname) && !url.username && !url.password && url.pathname.length <= 1;
+  if (!isPlain || !/^(\?profile=(true|false))?$/.test(url.search + url.hash))
+    throw new Refusal('takes only a host, a port and ?profile=false', `write it as ${example}`);
+  const profile = url.searchParams.get('profile') !== 'false';
+  return { kind: 'inspect', host: bare(url.hostname), port: Number(url.port || 9229), profile };
+}
+
+function parseSeries(text: string): Selector[] {
+  const found = [...text.matchAll(SELECTOR)];
+  if (found.reduce((length, [all]) => length + all.length, 0) < text.length)
+    throw new Refusal('names a series that cannot be read', 'write them as /metrics#queue_length,jobs_total{state="done"}');
+  return found.map(([all, metric = '', labels = '']) => ({
+    text: all.replace(/,$/, '').trim(),
+    metric,
+    labels: Object.fromEntries(
+      [...labels.matchAll(/(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"/g)].map(([, name = '', value = '']) => [
+        name,
+        value.replace(/\\(["\\])/g, '$1'),
+      ]),
+    ),
+  }));
+}
+
+function parsePrometheus(text: string): ProbeSpec {
+  const url = parseUrl(text, 'http://user:password@host:9100/metrics');
+  const series = parseSeries(/#(.*)$/s.exec(text)?.[1] ?? '');
+  url.hash = '';
+  // A bare "%" in a password is a "%".
+  for (const part of ['username', 'password'] as const) url[part] = encodeURIComponent(decoded(url[part]));
+  return { kind: 'prometheus', url: url.href, series };
+}
+
+/** Not a URL to the standard, since it may name several hosts. */
+function isMongoUrl(text: string): boolean {
+  const hosts = /^[\w+]+:\/\/(?:[^@/?#]*@)?([^@/?#]+)(?:[/?][^@]*)?$/.exec(text)?.[1];
+  return hosts?.split(',').every((host) => /^(?:[\w.%-]+|\[[\da-f:.]+\])(?::\d+)?$/i.test(host)) ?? false;
+}
+
+function parseSpec(text: string): ProbeSpec {
+  if (text === 'server') return { kind: 'server' };
+  const [, kind = '', value = ''] = /^([\w+]+):\s*(.*)$/s.exec(text) ?? [];
+  if (kind === 'ssh') return parseSsh(text);
+  if (kind === 'inspect') return parseInspect(text);
+  if (kind === 'http' || kind === 'https') return parsePrometheus(text);
+  if (kind === 'mongodb' || kind === 'mongodb+srv') {
+    if (isMongoUrl(text)) return { kind: 'mongodb', url: text };
+    throw new Refusal(
+      'is not a valid MongoDB URL',
+      'write it as mongodb://user:password@host:27017, and percent-encode any @ / ? # in a password',
     );
   }
-  if (kind === 'pid') return { kind, pid: Number(digits) };
-  if (kind === 'port' && Number(digits) < 65536) return { kind, port: Number(digits) };
-  // The text is not repeated: it may be a URL with a password.
-  throw new UsageError(
-    `probe "${name}" is neither pid:N nor port:N`,
-    `write it as --probe ${name}=port:3000`,
+  const target = parseTarget(kind, value);
+  if (target) return target;
+  throw new Refusal(
+    'is not something that busload can sample',
+    'use port:3000, pid:123, server, cgroup:/PATH, container:NAME, ssh://user@host?port=3000, http://host/metrics, mongodb://host or inspect://host:9229',
   );
 }
 
-/** As a run's folder holds it. */
-export function storedProbe(spec: ProbeSpec): ProbeSpec {
-  return spec;
+export function parseProbe(name: string, spec: string): ProbeSpec {
+  // Without "NAME=", what stands before a URL's own "=" is taken for the name.
+  if (/:\/\/|@/.test(name) || name.length > MAX_NAME)
+    throw new UsageError('a probe needs a short name before what it samples', 'write it as --probe app=port:3000');
+  if (RESERVED.includes(name))
+    throw new UsageError(`a probe cannot be called "${name}": the diagnosis uses that word`, 'call it app or db, for example');
+  try {
+    if (spec.length > MAX_SPEC) throw new Refusal(`is over ${MAX_SPEC} characters long`, 'name fewer series');
+    return parseSpec(spec.trim());
+  } catch (error) {
+    throw error instanceof Refusal ? new UsageError(`probe "${name}" ${error.message}`, error.hint) : error;
+  }
 }
 
+/** As run.json and `busload plan` show it: without a login or a query. */
+export function storedProbe(spec: ProbeSpec): ProbeSpec {
+  if (!('url' in spec)) return spec;
+  return { ...spec, url: spec.url.replace(/^([\w+]+:\/\/)[^/?]*@/, '$1').replace(/\?.*$/s, '') };
+}
+
+/** What must be taken out of any message. */
 export function secretsOf(spec: ProbeSpec): string[] {
-  return 'url' in spec ? [new URL(spec.url).password].filter(Boolean) : [];
+  if (!('url' in spec)) return [];
+  const [, login = '', query = ''] = /^[\w+]+:\/\/(?:([^/?]*)@)?[^?]*\??(.*)$/s.exec(spec.url) ?? [];
+  // A login without a password is a token.
+  const password = login.slice(login.indexOf(':') + 1);
+  const options = [...new URLSearchParams(query)].filter(([key]) => SECRET_OPTION.test(key));
+  return [...new Set([password, decoded(password), ...options.map(([, value]) => value)])].filter(Boolean);
 }

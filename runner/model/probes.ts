@@ -25,7 +25,11 @@ export type ProbeSpec =
   | { kind: 'mongodb'; url: string }
   | { kind: 'inspect'; host: string; port: number; profile: boolean };
 
+/** A sample shows this many processes apart. */
+export const MAX_PROCESSES = 32;
+
 export interface ProcessSample {
+  /** 0 if the probe cannot tell. */
   pid: number;
   /** The program, such as `node` or `mongod`. */
   name: string;
@@ -70,7 +74,7 @@ export interface ProbeSample {
   /** Of all the probe's processes. */
   cpuMs?: number;
   memory?: number;
-  /** The busiest 32 of those that are alive. */
+  /** The busiest of those that are alive. */
   processes?: ProcessSample[];
   /** A cgroup's CPU limit, and the share of its periods, from 0 to 1, in which it was throttled. */
   limit?: { cores: number; throttled?: number };
@@ -176,12 +180,12 @@ export interface Level {
 /** Of the time after the warm-up. CPU is percent of one core. */
 export interface ProbeSummary {
   cpu: { mean: number | null; max: number | null };
-  /** Counts only the visits of the seconds that were sampled. */
+  /** Counts only the work of the seconds that were sampled; null if they hold under half of it. */
   cpuMsPerVisit: number | null;
   memory: { max: number | null };
   /** The share of the run, from 0 to 1, that the samples cover. */
   coverage?: number;
-  /** The busiest 32, if there were several. The mean is over each one's life. */
+  /** The busiest, if there were several. The mean is over each one's life. */
   processes?: { pid: number; name: string; cpu: Level; memory: { max: number } }[];
   limit?: { cores: number; throttled?: Level };
   host?: {

@@ -1,21 +1,14 @@
 // Finds the processes that listen on a TCP port of this machine.
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readlinkSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
-import { allPids, readText } from './processes.ts';
+import { allPids, readLink, readText } from './processes.ts';
 
 const LISTEN = '0A';
 
 function holdsAny(pid: number, sockets: Set<string>): boolean {
-  const target = (fd: string): string => {
-    try {
-      return readlinkSync(`/proc/${pid}/fd/${fd}`);
-    } catch {
-      return '';
-    }
-  };
   try {
-    return readdirSync(`/proc/${pid}/fd`).some((fd) => sockets.has(target(fd)));
+    return readdirSync(`/proc/${pid}/fd`).some((fd) => sockets.has(readLink(`/proc/${pid}/fd/${fd}`) ?? ''));
   } catch {
     return false;
   }
@@ -51,13 +44,17 @@ export function listenersOn(port: number): number[] {
   return [...new Set(pids.map(Number).filter(Boolean))];
 }
 
-/** The name of a process that only passes connections on, whose CPU says nothing about the app. */
-export function forwarderName(pid: number): string | undefined {
-  const name =
-    readText(`/proc/${pid}/comm`)?.trim() ?? output('ps', ['-o', 'comm=', '-p', String(pid)])[0] ?? '';
+/** The name of a program that only passes connections on, whose CPU says nothing about the app. */
+export function forwarderIn(program: string): string | undefined {
   return /(?:^|\/)(ssh|sshd|kubectl|socat|nginx|haproxy|caddy|traefik|docker-proxy|rootlesskit|rootlessport|gvproxy|com\.docker\.\w+)(?::|$)/.exec(
-    name,
+    program,
   )?.[1];
+}
+
+export function forwarderName(pid: number): string | undefined {
+  return forwarderIn(
+    readText(`/proc/${pid}/comm`)?.trim() ?? output('ps', ['-o', 'comm=', '-p', String(pid)])[0] ?? '',
+  );
 }
 
 /** The URL's port, if its host is this machine. */

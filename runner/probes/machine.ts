@@ -1,6 +1,7 @@
 // How much CPU and memory the generator may use, and how much of that is taken.
 import { availableParallelism, cpus, freemem } from 'node:os';
-import { dirname } from 'node:path';
+import { cgroupAt, cgroupOf, limitFiles, quotaOf, usageFiles, usedMs } from './cgroups.ts';
+import type { Texts } from './hosts/host.ts';
 import { readText } from './processes.ts';
 
 interface Quota {
@@ -8,29 +9,15 @@ interface Quota {
   usedMs(): number;
 }
 
-function ancestry(root: string, path: string): string[] {
-  const folders = [root];
-  for (let at = path; at !== '/' && at !== '.'; at = dirname(at)) folders.push(root + at);
-  return folders;
-}
-
-/** The tightest CPU limit on this process's cgroup and those above it, in version 2 or 1. */
+/** The tightest CPU limit on this process's cgroup and those above it. */
 function cgroupQuota(): Quota | undefined {
-  const own = readText('/proc/self/cgroup') ?? '';
-  const pathIn = (controller: string): string =>
-    new RegExp(`^\\d+:${controller}:(.*)$`, 'm').exec(own)?.[1] ?? '/';
-  const number = (path: string): number => Number(readText(path));
-  const second = ancestry('/sys/fs/cgroup', pathIn('')).map((folder): Quota => {
-    const [quota, period] = readText(`${folder}/cpu.max`)?.split(' ') ?? [];
-    const usedMs = (): number =>
-      Number(/usage_usec (\d+)/.exec(readText(`${folder}/cpu.stat`) ?? '')?.[1]) / 1000;
-    return { cores: Number(quota) / Number(period), usedMs };
-  });
-  const first = ancestry('/sys/fs/cgroup/cpu', pathIn('(?:\\w+,)*cpu(?:,\\w+)*')).map((folder): Quota => ({
-    cores: number(`${folder}/cpu.cfs_quota_us`) / number(`${folder}/cpu.cfs_period_us`),
-    usedMs: () => number(`${folder.replace('/cgroup/cpu', '/cgroup/cpuacct')}/cpuacct.usage`) / 1e6,
-  }));
-  return [...second, ...first].filter(({ cores }) => cores > 0).sort((a, b) => a.cores - b.cores)[0];
+  const own = cgroupOf(readText('/proc/self/cgroup') ?? '');
+  const read = (paths: string[]): Texts =>
+    new Map(paths.map((path) => [path, readText(path)]).filter((file): file is [string, string] => !!file[1]));
+  const quota = quotaOf(own, read(limitFiles(own)));
+  if (!quota) return undefined;
+  const limited = cgroupAt(quota.path);
+  return { cores: quota.cores, usedMs: () => usedMs(limited, read(usageFiles(limited))) };
 }
 
 /** The numbers of the cores that this process may run on. */

@@ -1,6 +1,7 @@
 // Reads processes' CPU time and memory: from /proc on Linux, through pidusage elsewhere.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Status } from 'pidusage';
+import type { Host, Texts } from './hosts/host.ts';
 
 export interface ProcessInfo {
   pid: number;
@@ -11,6 +12,9 @@ export interface ProcessInfo {
   /** Of the children that have exited and that it has waited for. Only Linux tells. */
   childrenCpuMs: number;
   memory: number;
+  /** Its title, and how many threads it has. Only Linux tells. */
+  title?: string;
+  threads?: number;
 }
 
 export type ProcessTable = Map<number, ProcessInfo>;
@@ -26,45 +30,67 @@ export function readText(path: string): string | undefined {
   }
 }
 
+export function readLink(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
 export function allPids(): number[] {
   return readdirSync('/proc').map(Number).filter(Boolean);
 }
 
 let pageBytes: number | undefined;
 
-function pageSize(): number {
+export function pageSize(): number {
   pageBytes ??= 1024 * Number(/KernelPageSize:\s*(\d+)/.exec(readText('/proc/self/smaps') ?? '')?.[1] ?? 4);
   return pageBytes;
 }
 
-function readStat(pid: number): ProcessInfo | undefined {
-  const stat = readText(`/proc/${pid}/stat`);
+/** Reads the `stat` file of a process or a thread. */
+export function parseStat(stat: string | undefined, pageBytes: number): ProcessInfo | undefined {
   if (!stat) return undefined;
   // The name before the fields may hold spaces and brackets. Numbers below are those of proc(5).
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 22);
   const field = (number: number): number => Number(fields[number - 3]);
   return {
-    pid,
+    pid: parseInt(stat),
+    title: stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')')),
+    threads: field(20),
     parent: field(4),
     startedAt: field(22),
     cpuMs: (field(14) + field(15)) * TICK_MS,
     childrenCpuMs: (field(16) + field(17)) * TICK_MS,
-    memory: field(24) * pageSize(),
+    memory: field(24) * pageBytes,
   };
+}
+
+export interface Snapshot {
+  table: ProcessTable;
+  texts: Texts;
+  atMs: number;
 }
 
 /** Reads process tables. A process found to belong to nothing of interest is not read again while it lives. */
 export class ProcessReader {
   private strangers = new Set<number>();
 
-  /** At least the trees under `roots`, less the strangers. */
-  read(roots: number[]): Promise<ProcessTable> {
-    if (process.platform !== 'linux') return readElsewhere(roots);
-    const pids = allPids();
+  constructor(private readonly host: Host) {}
+
+  /** At least the trees under `roots`, less the strangers; and the files at `paths`, as of the same moment. */
+  async read(roots: number[], paths: string[] = []): Promise<Snapshot> {
+    const { host } = this;
+    if (host.local && process.platform !== 'linux')
+      return { table: await readElsewhere(roots), ...(await host.read(paths)) };
+    const pids = await host.pids();
     const isNewRoot = roots.some((root) => this.strangers.has(root));
     this.strangers = new Set(isNewRoot ? [] : pids.filter((pid) => this.strangers.has(pid)));
-    const known = pids.filter((pid) => !this.strangers.has(pid)).flatMap((pid) => readStat(pid) ?? []);
-    return Promise.resolve(new Map(known.map((info) => [info.pid, info])));
+    const stats = pids.filter((pid) => !this.strangers.has(pid)).map((pid) => `/proc/${pid}/stat`);
+    const { texts, atMs } = await host.read([...paths, ...stats]);
+    const known = stats.flatMap((path) => parseStat(texts.get(path), host.pageBytes) ?? []);
+    return { table: new Map(known.map((info) => [info.pid, info])), texts, atMs };
   }
 
   ignore(pids: number[]): void {

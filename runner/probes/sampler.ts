@@ -1,114 +1,74 @@
-import { UsageError } from '../model/errors.ts';
+import type { Crowd } from '../analysis/profiles/windows.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { ProbeSpec } from '../model/probes.ts';
-import { listenersOn } from './listeners.ts';
-import { Machine } from './machine.ts';
-import { privateMemory, ProcessReader } from './processes.ts';
-import { ProcessTree } from './tree.ts';
+import { GeneratorSampler } from './generator.ts';
+import { Probe, within, type Surroundings } from './probe.ts';
 
-interface Probe {
-  name: string;
-  spec: ProbeSpec;
-  roots: number[];
-  tree: ProcessTree;
-}
+/** A sample that takes longer is handed over with the next second's, and holds nothing up. */
+const PROMPT_MS = 80;
+/** Before and after the load there is time for a distant server. */
+const PATIENT_MS = 2000;
 
-function rootsOf(spec: ProbeSpec): number[] {
-  return spec.kind === 'pid' ? [spec.pid] : spec.kind === 'port' ? listenersOn(spec.port) : [];
-}
-
-/** Samples the probes and the generator itself, from one reading of the process table. */
+/** Samples the probes and the generator. */
 export class Sampler {
-  artifacts: string | undefined;
-  private readonly workerPids: number[];
   private readonly probes: Probe[];
-  private readonly workers = new ProcessTree();
-  private readonly reader = new ProcessReader();
-  private readonly machine = new Machine();
-  private ownUsage = process.cpuUsage();
-  private sampledAt = performance.now();
+  private readonly generator: GeneratorSampler;
 
-  constructor(
-    specs: Record<string, ProbeSpec>,
-    { workerPids }: { workerPids: number[]; serverPid: number | undefined },
-  ) {
-    this.workerPids = workerPids;
-    this.probes = Object.entries(specs).map(([name, spec]) => ({
-      name,
-      spec,
-      roots: rootsOf(spec),
-      tree: new ProcessTree(),
-    }));
+  constructor(specs: Record<string, ProbeSpec>, surroundings: Surroundings) {
+    this.probes = Object.entries(specs).map(([name, spec]) => new Probe(name, spec, surroundings));
+    this.generator = new GeneratorSampler(surroundings.workerPids);
+  }
+
+  /** Where profiles go, once the run has a folder. */
+  set artifacts(folder: string) {
+    this.storeIn(folder, '');
+  }
+
+  /** `prefix` goes before the names of the files. */
+  storeIn(folder: string, prefix: string): void {
+    for (const { profiling } of this.probes) if (profiling) profiling.store = { folder, prefix };
   }
 
   get sinceLastMs(): number {
-    return performance.now() - this.sampledAt;
+    return this.generator.sinceLastMs;
   }
 
-  /** Takes the readings that the first sample counts from, and refuses a probe that has nothing to read. */
+  /** Connects, and takes the readings that the first sample counts from. Refuses a probe that has nothing to read. */
   async start(): Promise<void> {
-    await this.sample(0);
-    const { name, spec } = this.probes.find(({ tree }) => tree.members.size === 0) ?? {};
-    if (!spec) return;
-    throw spec.kind === 'pid'
-      ? new UsageError(
-          `probe "${name}": there is no process ${spec.pid}`,
-          'correct the pid, or use port:3000',
-        )
-      : new UsageError(
-          `probe "${name}": no process of yours listens on port ${'port' in spec ? spec.port : ''}`,
-          "start the server first; for another user's process, use pid:",
-        );
+    await Promise.all(this.probes.map((probe) => probe.start()));
+    // Some were ready long before the slowest.
+    await this.rebase();
   }
 
+  /** Leaves out what has happened so far. */
   async rebase(): Promise<void> {
-    await this.sample(0);
+    for (const probe of this.probes) probe.rebase();
+    await this.settled(PATIENT_MS);
+    await this.generator.sample(0);
   }
 
+  /** At the end of a second. The events may include those of earlier seconds, from probes that were slow. */
+  async sample(second: number, crowd?: Crowd): Promise<RunEvent[]> {
+    for (const probe of this.probes) probe.sample(second, crowd);
+    const [generator] = await Promise.all([this.generator.sample(second), this.settled(PROMPT_MS)]);
+    return [...this.take(), generator];
+  }
+
+  /** At the end of the load: the samples that are still under way, and the last profile. */
   async finish(): Promise<RunEvent[]> {
-    return Promise.resolve([]);
+    await Promise.all([this.settled(PATIENT_MS), ...this.probes.map((probe) => probe.finishProfile())]);
+    return this.take();
   }
 
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    await Promise.all(this.probes.map((probe) => probe.close()));
+  }
 
-  async sample(second: number, _crowd?: { users: number; plannedUsers: number | null }): Promise<RunEvent[]> {
-    const table = await this.reader.read([...this.workerPids, ...this.probes.flatMap(({ roots }) => roots)]);
-    const overMs = Math.max(1, Math.round(this.sinceLastMs));
-    this.sampledAt = performance.now();
-    const events: RunEvent[] = [];
+  private async settled(ms: number): Promise<void> {
+    await within(ms, Promise.all(this.probes.flatMap(({ pending }) => pending ?? []))).catch(() => undefined);
+  }
 
-    for (const probe of this.probes) {
-      const { name, spec, tree } = probe;
-      // A server that was restarted is found again by its port.
-      if (spec.kind === 'port' && !probe.roots.some((pid) => table.get(pid)?.memory))
-        probe.roots = rootsOf(spec);
-      const wasAlive = tree.members.size > 0;
-      // An app may run in the very process that called `run()`; the workers under it are not the app.
-      const cpuMs = tree.update(table, probe.roots, this.workerPids);
-      const memory = [...tree.members.values()].reduce((sum, process) => sum + process.memory, 0);
-      if (wasAlive && memory > 0) events.push({ type: 'probe', second, name, cpuMs, overMs, memory });
-      else if (wasAlive)
-        events.push({
-          type: 'warning',
-          message: `The process of probe "${name}" ended, so its samples have a gap.`,
-        });
-    }
-
-    const { user, system } = process.cpuUsage(this.ownUsage);
-    this.ownUsage = process.cpuUsage();
-    const cpuMs = Math.round(this.workers.update(table, this.workerPids) + (user + system) / 1000);
-    const memory = [...this.workers.members.values()].reduce(
-      (sum, one) => sum + privateMemory(one),
-      process.memoryUsage.rss(),
-    );
-    const trees = [this.workers, ...this.probes.map(({ tree }) => tree)];
-    this.reader.ignore([...table.keys()].filter((pid) => !trees.some(({ members }) => members.has(pid))));
-    const { machine } = this;
-    const health = {
-      cores: machine.cores,
-      busy: machine.busy(cpuMs, overMs),
-      freeMemory: machine.freeMemory(),
-    };
-    return [...events, { type: 'generator', second, cpuMs, overMs, memory, ...health }];
+  private take(): RunEvent[] {
+    return this.probes.flatMap((probe) => probe.take());
   }
 }

@@ -7,6 +7,8 @@ function total({ cpuMs, childrenCpuMs }: ProcessInfo): number {
 /** Follows the CPU time of some processes and all their descendants, including those that have come and gone. */
 export class ProcessTree {
   members: ProcessTable = new Map();
+  /** What each member used itself, in the last update. */
+  readonly ownMs = new Map<number, number>();
   private readonly parentsOfExcluded = new Set<number>();
 
   /**
@@ -48,8 +50,10 @@ export class ProcessTree {
     }
 
     let usedMs = 0;
+    this.ownMs.clear();
     for (const process of members.values()) {
       const known = earlier(process);
+      if (known || newborn.has(process.pid)) this.ownMs.set(process.pid, process.cpuMs - (known?.cpuMs ?? 0));
       if (newborn.has(process.pid)) usedMs += total(process);
       if (!known) continue;
       const reaped = process.childrenCpuMs - known.childrenCpuMs - (counted.get(process.pid) ?? 0);

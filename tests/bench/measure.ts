@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, rmdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { localHost } from '../../runner/probes/hosts/local.ts';
 import { ProcessReader, readText } from '../../runner/probes/processes.ts';
 import { ProcessTree } from '../../runner/probes/tree.ts';
 
@@ -62,7 +63,7 @@ export async function measure(
 
   const tree = new ProcessTree();
   let sampledMs = 0;
-  const follow = async () => (sampledMs += tree.update(await new ProcessReader().read([]), [child.pid!]));
+  const follow = async () => (sampledMs += tree.update((await new ProcessReader(localHost).read([])).table, [child.pid!]));
   const cpuMs = async () =>
     cgroup ? Number(/usage_usec (\d+)/.exec(readText(`${cgroup}/cpu.stat`)!)![1]) / 1000 : follow();
   const isRunning = () => child.exitCode === null && child.signalCode === null;

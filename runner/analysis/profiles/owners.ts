@@ -1,0 +1,71 @@
+// Whose time a call in a profile is.
+import type { Owner } from '../../model/probes.ts';
+import type { CallFrame } from './cpu-profile.ts';
+
+export const OWNERS = {
+  app: { kind: 'app', name: "the app's own code" },
+  gc: { kind: 'gc', name: 'garbage collection' },
+  json: { kind: 'json', name: 'JSON' },
+  syncIo: { kind: 'sync-io', name: 'synchronous I/O' },
+  compression: { kind: 'compression', name: 'compression' },
+  native: { kind: 'native', name: 'native code' },
+  node: { kind: 'node', name: 'Node.js' },
+  unknown: { kind: 'unknown', name: 'no owner' },
+} satisfies Record<string, Owner>;
+
+/** Before version 15, Node named its own files `fs.js` and `internal/timers.js`. */
+const NODE_FILE = /^(?:node:|internal\/|\w+\.js$)/;
+const COMPRESSION_FILE = /^(?:node:)?zlib(?:\.js)?$/;
+const IO_FILE = /^(?:node:)?(?:internal\/)?(?:fs|child_process)\b/;
+/** Meteor joins each package into one file. One without a source map goes by its path in the bundle. */
+const METEOR_FILE = /(?:^|\/(?:programs\/server)\/)packages\/([^/]+?)(?:\.js$|\/)/;
+const METEOR_BOOT = /\/programs\/server\/[^/]+\.js$/;
+const NPM_FILE = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//;
+
+function pathOf(url: string): string {
+  const path = url.replaceAll('\\', '/');
+  if (!path.startsWith('file://')) return path;
+  try {
+    return decodeURIComponent(path.slice('file://'.length));
+  } catch {
+    return path;
+  }
+}
+
+/** Whether it is the app's or a package's, and so may have a file to read. */
+export function isUserCode({ url }: CallFrame): boolean {
+  return url !== '' && !NODE_FILE.test(url);
+}
+
+function ownerOfFile(path: string): Owner {
+  // Only what follows the bundle's own folder counts, since the whole app may be installed under node_modules.
+  const inBundle = /\/programs\/server(\/.*)$/.exec(path)?.[1];
+  const npm = NPM_FILE.exec(inBundle ?? `/${path}`)?.[1];
+  if (npm) return { kind: 'npm', name: npm };
+  const meteor = METEOR_FILE.exec(path)?.[1]?.replace('_', ':') ?? (METEOR_BOOT.test(path) && 'meteor');
+  return meteor ? { kind: 'meteor', name: meteor } : OWNERS.app;
+}
+
+/** The owner of a function's own time, given its caller's. */
+export function ownerOf(frame: CallFrame, caller: Owner): Owner {
+  const { functionName, url, scriptId } = frame;
+  if (isUserCode(frame)) return ownerOfFile(pathOf(url));
+  if (functionName === '(garbage collector)') return OWNERS.gc;
+  // V8 could not tell what was running.
+  if (functionName === '(program)' || functionName === '(unresolved function)') return OWNERS.unknown;
+  if (COMPRESSION_FILE.test(url)) return OWNERS.compression;
+  if (IO_FILE.test(url) && functionName.endsWith('Sync')) return OWNERS.syncIo;
+  // All that Node does on behalf of those two is theirs.
+  if (caller.kind === 'compression' || caller.kind === 'sync-io') return caller;
+  if (url !== '') return OWNERS.node;
+  // Regular expressions and evaluated code have no file, but are their caller's work.
+  return scriptId !== '0' || functionName.startsWith('RegExp: ') ? caller : OWNERS.native;
+}
+
+/** The end of the path, which is enough to find the file. */
+export function locationOf({ url, lineNumber }: CallFrame): string {
+  if (url === '') return '';
+  const path = pathOf(url).replace(/^.*\/(?:node_modules|programs\/server)\//, '');
+  const short = path.startsWith('/') || /^\w:\//.test(path) ? path.split('/').filter(Boolean).slice(-3).join('/') : path;
+  return `${short.slice(-120)}:${lineNumber + 1}`;
+}

@@ -1,0 +1,75 @@
+// When to profile. Each start stalls the app a little, so there are as few as will find the peak.
+
+export interface Crowd {
+  users: number;
+  /** The most that the plan will reach, if it says. */
+  plannedUsers?: number | null;
+}
+
+export interface Window {
+  fromSecond: number;
+  toSecond: number;
+  /** The mean. */
+  users: number;
+  /** The plan says that the load will get much heavier. */
+  isLight: boolean;
+}
+
+export const WINDOW_SECONDS = 5;
+/** A light load has at most this share of the peak's users, and the peak at least `NEAR` of the most. */
+export const LIGHT = 0.5;
+export const NEAR = 0.9;
+/** In its first seconds an app is still compiling, and all its users are on their first page. */
+const COLD_SECONDS = 5;
+const WARM_SECOND = 15;
+
+export class Windows {
+  private open: { fromSecond: number; levels: number[]; isLight: boolean } | undefined;
+  private most = { users: 0, second: 0 };
+  /** The most users that any window has seen. */
+  private profiled = 0;
+  private isCold = false;
+
+  /** At the end of each second. Whether the profiler should now start. */
+  begins(second: number, { users, plannedUsers }: Crowd): boolean {
+    if (users > this.most.users) this.most = { users, second };
+    if (this.open || users === 0 || !this.isDue(second, users, plannedUsers)) return false;
+    const isLight = this.profiled === 0 && users <= LIGHT * (plannedUsers ?? 0);
+    this.open = { fromSecond: second + 1, levels: [users], isLight };
+    this.isCold = !isLight && second < COLD_SECONDS;
+    return true;
+  }
+
+  /** At the end of each second, before `begins`. Whether the open window is over. */
+  ends(second: number, { users, plannedUsers }: Crowd): boolean {
+    if (!this.open) return false;
+    const { fromSecond, levels, isLight } = this.open;
+    levels.push(users);
+    return second - fromSecond + 1 >= WINDOW_SECONDS || (isLight && users > LIGHT * (plannedUsers ?? 0));
+  }
+
+  close(second: number): Window | undefined {
+    if (!this.open) return undefined;
+    const { fromSecond, levels, isLight } = this.open;
+    this.open = undefined;
+    this.profiled = Math.max(this.profiled, ...levels);
+    const users = Math.round((10 * levels.reduce((a, b) => a + b)) / levels.length) / 10;
+    return { fromSecond, toSecond: Math.max(fromSecond, second), users, isLight };
+  }
+
+  /** After a window that came to nothing. */
+  forget(): void {
+    this.open = undefined;
+  }
+
+  private isDue(second: number, users: number, planned: number | null | undefined): boolean {
+    const { profiled, most } = this;
+    if (this.isCold && second >= WARM_SECOND && users >= NEAR * profiled) return true;
+    // A load may level off below its plan, or be steered past it.
+    const hasLevelled = users >= NEAR * most.users && second - most.second >= (planned ? 15 : 3);
+    if (hasLevelled && users > 1.25 * profiled) return true;
+    if (!planned) return users > 1.5 * profiled;
+    if (users >= NEAR * planned) return profiled < NEAR * planned;
+    return profiled === 0 && users >= planned / 10 && users <= LIGHT * planned;
+  }
+}

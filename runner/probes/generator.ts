@@ -1,0 +1,41 @@
+import type { RunEvent } from '../model/events.ts';
+import { localHost } from './hosts/local.ts';
+import { Machine } from './machine.ts';
+import { privateMemory, ProcessReader } from './processes.ts';
+import { ProcessTree } from './tree.ts';
+
+/** Samples busload's own side: this process, the workers and their browsers. */
+export class GeneratorSampler {
+  private readonly workers = new ProcessTree();
+  private readonly reader = new ProcessReader(localHost);
+  private readonly machine = new Machine();
+  private ownUsage = process.cpuUsage();
+  private sampledAt = performance.now();
+
+  constructor(private readonly workerPids: number[]) {}
+
+  get sinceLastMs(): number {
+    return performance.now() - this.sampledAt;
+  }
+
+  async sample(second: number): Promise<RunEvent> {
+    const { workers, machine } = this;
+    const { table } = await this.reader.read(this.workerPids);
+    const overMs = Math.max(1, Math.round(this.sinceLastMs));
+    this.sampledAt = performance.now();
+    const { user, system } = process.cpuUsage(this.ownUsage);
+    this.ownUsage = process.cpuUsage();
+    const cpuMs = Math.round(workers.update(table, this.workerPids) + (user + system) / 1000);
+    this.reader.ignore([...table.keys()].filter((pid) => !workers.members.has(pid)));
+    return {
+      type: 'generator',
+      second,
+      cpuMs,
+      overMs,
+      memory: [...workers.members.values()].reduce((sum, one) => sum + privateMemory(one), process.memoryUsage.rss()),
+      cores: machine.cores,
+      busy: machine.busy(cpuMs, overMs),
+      freeMemory: machine.freeMemory(),
+    };
+  }
+}

@@ -1,0 +1,125 @@
+// Samples a MongoDB server: the primary, if the URL names a replica set.
+import { hostname } from 'node:os';
+import { MongoClient, type Document } from 'mongodb';
+import { messageOf, UsageError } from '../../model/errors.ts';
+import type { MongoSample, ProbeSample, ProbeSpec } from '../../model/probes.ts';
+import { localHost } from '../hosts/local.ts';
+import { growth, measured, type Connect, type Context, type Source } from '../source.ts';
+import { ProcessSource } from './processes.ts';
+
+type Queues = Record<string, { queueLength?: number; normalPriority?: { queueLength?: number } }>;
+
+/** The parts of `serverStatus` that are read. A hosted or sharded server leaves some out. */
+interface Status {
+  host: string;
+  pid: number;
+  uptimeMillis: number;
+  opcounters: MongoSample['operations'];
+  connections: { current: number };
+  globalLock?: { currentQueue?: { total: number } };
+  queues?: { execution?: Queues };
+  mem?: { resident?: number };
+  extra_info?: { user_time_us?: number; system_time_us?: number };
+  metrics?: { queryExecutor?: { scannedObjects: number }; document?: { returned: number } };
+  repl?: object;
+}
+
+interface Reading {
+  status: Status;
+  oplogEntries: number | undefined;
+}
+
+const OPERATIONS = ['insert', 'query', 'update', 'delete', 'getmore', 'command'] as const;
+
+function queued({ globalLock, queues }: Status): number | undefined {
+  const tickets = ['read', 'write'].map((kind) => queues?.execution?.[kind]);
+  const forTickets = tickets.reduce((sum, one) => sum + ((one?.normalPriority ?? one)?.queueLength ?? 0), 0);
+  // Which of the two counts those that wait for a ticket depends on the version.
+  return globalLock?.currentQueue && Math.max(globalLock.currentQueue.total, forTickets);
+}
+
+function sampleBetween(before: Reading, after: Reading, ownCommands: number): ProbeSample | undefined {
+  const { status } = after;
+  const grown = (of: (status: Status) => number | undefined): number | undefined =>
+    growth(of(before.status), of(status));
+  const overMs = grown(({ uptimeMillis }) => uptimeMillis);
+  if (!overMs) return undefined;
+  const count = (kind: (typeof OPERATIONS)[number]): number =>
+    Math.max(0, (grown(({ opcounters }) => opcounters[kind]) ?? 0) - (kind === 'command' ? ownCommands : 0));
+  const cpuUs = grown(({ extra_info: times }) => (times?.user_time_us ?? NaN) + (times?.system_time_us ?? NaN));
+  return measured<ProbeSample>({
+    overMs,
+    cpuMs: (cpuUs ?? NaN) / 1000,
+    memory: (status.mem?.resident || NaN) * 2 ** 20,
+    mongo: measured({
+      operations: Object.fromEntries(OPERATIONS.map((kind) => [kind, count(kind)])) as MongoSample['operations'],
+      connections: status.connections.current,
+      queued: queued(status),
+      oplog: growth(before.oplogEntries, after.oplogEntries),
+      scanned: grown(({ metrics }) => metrics?.queryExecutor?.scannedObjects),
+      returned: grown(({ metrics }) => metrics?.document?.returned),
+    }),
+  });
+}
+
+/** How many entries the oplog has been given. Counting them by a query would itself be load, and its size is capped. */
+async function oplogEntries(client: MongoClient): Promise<number | undefined> {
+  const [stats] = await client
+    .db('local')
+    .collection('oplog.rs')
+    .aggregate<{ entries?: number }>([
+      { $collStats: { storageStats: {} } },
+      { $project: { entries: '$storageStats.wiredTiger.cursor.insert calls' } },
+    ])
+    .toArray();
+  return stats?.entries;
+}
+
+/** A port on this machine may be a tunnel, or a container's, so the server must also name a process that is here. */
+async function localProcess({ host, pid }: Status, context: Context): Promise<Source | undefined> {
+  const isHere = host.replace(/:\d+$/, '') === hostname() && /^mongo[ds]/.test((await localHost.programs([pid])).get(pid) ?? '');
+  return isHere ? new ProcessSource(localHost, { kind: 'pid', pid }, context) : undefined;
+}
+
+function refusal(error: unknown): UsageError {
+  const message = messageOf(error);
+  if (message.includes('wire version'))
+    return new UsageError('this MongoDB is too old for the driver', 'sample its process instead, with port:27017 or ssh://');
+  return new UsageError(
+    `cannot read MongoDB's status: ${message}`,
+    'check the address and the login, which needs the role clusterMonitor; through a tunnel, add ?directConnection=true',
+  );
+}
+
+async function open(url: string, context: Context): Promise<Source> {
+  const client = new MongoClient(url, {
+    appName: 'busload',
+    maxPoolSize: 1,
+    serverSelectionTimeoutMS: 5000,
+    // Heartbeats would count as the app's commands.
+    serverMonitoringMode: 'poll',
+    heartbeatFrequencyMS: 600_000,
+  });
+  context.signal.addEventListener('abort', () => void client.close().catch(() => undefined));
+  context.signal.throwIfAborted();
+  const serverStatus = (): Promise<Document> => client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 });
+  const first = (await serverStatus()) as Status;
+  const process = await localProcess(first, context);
+  const hasOplog = first.repl !== undefined && (await oplogEntries(client).catch(() => undefined)) !== undefined;
+  if (first.repl && !hasOplog) context.warn('cannot read the size of the oplog, so it has no oplog rate');
+
+  let last: Reading | undefined;
+  return {
+    async read() {
+      const [status, ofProcess] = await Promise.all([serverStatus() as Promise<Status>, process?.read()]);
+      if (status.pid !== first.pid || status.host !== first.host) throw new Error('another server answers now');
+      const before = last;
+      last = { status, oplogEntries: hasOplog ? await oplogEntries(client) : undefined };
+      const sample = before && sampleBetween(before, last, hasOplog ? 2 : 1);
+      return sample && { ...sample, ...ofProcess };
+    },
+  };
+}
+
+export const connectMongo: Connect<Extract<ProbeSpec, { kind: 'mongodb' }>> = ({ url }, context) =>
+  open(url, context).catch((error) => Promise.reject(refusal(error)));

@@ -1,0 +1,85 @@
+// The code that an inspector probe runs inside the app. It is text, since it must run on Node 12 as it stands.
+
+export interface MonitorReading {
+  atMs: number;
+  pid: number;
+  hostname: string;
+  cores: number;
+  /** Since the process began. */
+  cpuMs: number;
+  memory?: number;
+  heap: { used: number; limit: number };
+  /** These two are since the last reading. */
+  loopDelay: { meanMs: number; maxMs: number };
+  gc: { count: number; totalMs: number; maxMs: number };
+}
+
+const TIMER_MS = 20;
+/** Firings with no reading, after which busload is taken to have died: ten seconds of a loop that turns. */
+const MAX_UNREAD = 10_000 / TIMER_MS;
+
+/**
+ * Evaluates to an object that only the inspector's session holds: it sets no global, and keeps no process alive. The
+ * inspector calls it in the midst of the app's own code, so it stops its timer from that timer, where that is safe.
+ * Node's own delay monitor would not do: it forgets a stall that is going on when it is read.
+ */
+export const MONITOR = `((require) => {
+  const { performance, PerformanceObserver } = require('perf_hooks');
+  const timers = require('timers'), os = require('os'), v8 = require('v8'), fs = require('fs');
+  const tally = () => ({ count: 0, totalMs: 0, maxMs: 0 });
+  const add = (to, ms) => { to.count++; to.totalMs += ms; to.maxMs = Math.max(to.maxMs, ms); };
+  const cores = os.cpus().length;
+  let delays = tally(), gc = tally(), unread = 0, firedAt = performance.now(), marksIdle = false;
+  const late = () => Math.max(0, performance.now() - firedAt - ${TIMER_MS});
+  // Without this, older versions of Node profile their idle time as work.
+  const markIdle = (on) => {
+    const change = process[on ? '_startProfilerIdleNotifier' : '_stopProfilerIdleNotifier'];
+    if (on !== marksIdle && change && parseInt(process.versions.node) < 16) change();
+    marksIdle = on;
+  };
+  const observer = new PerformanceObserver((list) => list.getEntries().forEach((entry) => add(gc, entry.duration)));
+  observer.observe({ entryTypes: ['gc'] });
+  const timer = timers.setInterval(function busloadMonitor() {
+    add(delays, late());
+    firedAt = performance.now();
+    if (++unread < ${MAX_UNREAD}) return;
+    timers.clearInterval(timer);
+    observer.disconnect();
+    markIdle(false);
+  }, ${TIMER_MS}).unref();
+
+  return {
+    markIdle,
+    stop() { unread = Infinity; },
+    read() {
+      if (unread >= ${MAX_UNREAD}) throw new Error('it was not read for too long');
+      if (late() > delays.maxMs) add(delays, late());
+      const { user, system } = process.cpuUsage();
+      const heap = v8.getHeapStatistics();
+      const reading = {
+        atMs: performance.now(), pid: process.pid, hostname: os.hostname(), cores,
+        cpuMs: (user + system) / 1000, gc,
+        heap: { used: heap.used_heap_size, limit: heap.heap_size_limit },
+        loopDelay: { meanMs: delays.totalMs / (delays.count || 1), maxMs: delays.maxMs },
+      };
+      // This opens a file, which an app that has run out of them cannot.
+      try { reading.memory = process.memoryUsage().rss; } catch (error) {}
+      delays = tally(); gc = tally(); unread = 0;
+      return reading;
+    },
+    sourceLines(wanted) {
+      const found = {};
+      for (const url of Object.keys(wanted)) {
+        try {
+          const path = url.startsWith('file:') ? require('url').fileURLToPath(url) : url;
+          const stats = fs.statSync(path);
+          if (!stats.isFile() || stats.size > 2e7) continue;
+          const lines = fs.readFileSync(path, 'utf8').split('\\n');
+          found[url] = {};
+          for (const line of wanted[url]) if (lines[line - 1] && lines[line - 1].length < 500) found[url][line] = lines[line - 1];
+        } catch (error) {}
+      }
+      return found;
+    },
+  };
+})(require)`;

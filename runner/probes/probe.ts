@@ -1,0 +1,146 @@
+// One probe's life in a run: it connects, is read once a second, and connects again when it is lost.
+import type { Crowd } from '../analysis/profiles/windows.ts';
+import { secretsOf } from '../config/probes.ts';
+import { scrubber, type Scrub } from '../journey/scrub.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import type { RunEvent } from '../model/events.ts';
+import type { ProbeSample, ProbeSpec } from '../model/probes.ts';
+import { connect } from './kinds/index.ts';
+import { Profiling } from './profiling.ts';
+import type { Context, Source } from './source.ts';
+
+export type Surroundings = Pick<Context, 'workerPids' | 'serverPid'>;
+
+const CONNECT_MS = 20_000;
+/** An overloaded app is slow to answer, which is when its samples matter most. */
+const READ_MS = 15_000;
+const LEAVE_MS = 1000;
+const PROFILE_MS = 15_000;
+/** Attempts in a row that fail wait ever longer, up to this: an ssh server may ban those that hammer it. */
+const MAX_RETRY_SECONDS = 8;
+
+export function within<Value>(ms: number, work: Promise<Value>): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`it did not answer within ${ms / 1000}s`)), ms);
+    void work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+export class Probe {
+  readonly profiling: Profiling | undefined;
+  /** The work in progress. It never rejects. */
+  pending: Promise<void> | undefined;
+  private readonly events: RunEvent[] = [];
+  private readonly warned = new Set<string>();
+  private readonly scrub: Scrub;
+  private connection = new AbortController();
+  private source: Source | undefined;
+  private retry = { second: 0, failures: 0 };
+  private latestSecond = 0;
+  private isClosed = false;
+
+  constructor(
+    private readonly name: string,
+    private readonly spec: ProbeSpec,
+    private readonly surroundings: Surroundings,
+  ) {
+    this.scrub = scrubber(secretsOf(spec));
+    const outlet = { emit: (event: RunEvent) => void this.events.push(event), warn: this.warn };
+    this.profiling = spec.kind === 'inspect' && spec.profile ? new Profiling(name, outlet) : undefined;
+  }
+
+  /** Refuses a probe that has nothing to read. */
+  async start(): Promise<void> {
+    try {
+      await this.connect();
+    } catch (error) {
+      this.drop();
+      const hint = error instanceof UsageError ? error.hint : undefined;
+      throw new UsageError(
+        `probe "${this.name}": ${this.scrub(messageOf(error))}`,
+        hint ?? 'check its address, and that the server is up',
+      );
+    }
+  }
+
+  /** Makes the next sample count from now. */
+  rebase(): void {
+    this.attempt(async () => void (await this.read()));
+  }
+
+  /** Begins the sample of a second that has just ended. While an earlier one is awaited, that one will cover it. */
+  sample(second: number, crowd: Crowd | undefined): void {
+    this.latestSecond = second;
+    if (this.source || second >= this.retry.second)
+      this.attempt(async () => {
+        const sample = await this.read();
+        // A late answer tells of the time until it came, so it belongs to the last second that had ended by then.
+        if (sample) this.events.push({ type: 'probe', second: this.latestSecond, name: this.name, ...sample });
+      });
+    if (crowd) this.profiling?.tick(second, crowd, this.source?.profiler);
+  }
+
+  /** What has happened since this was last called. */
+  take(): RunEvent[] {
+    return this.events.splice(0);
+  }
+
+  async finishProfile(): Promise<void> {
+    if (this.profiling)
+      await within(PROFILE_MS, this.profiling.finish()).catch((error) => this.warn(`lost a profile: ${messageOf(error)}`));
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await within(LEAVE_MS, this.source?.leave?.() ?? Promise.resolve()).catch(() => undefined);
+    this.drop();
+  }
+
+  private readonly warn = (text: string): void => {
+    const message = `Probe "${this.name}" ${this.scrub(text).replace(/\.$/, '')}.`;
+    if (!this.warned.has(message)) this.events.push({ type: 'warning', message });
+    this.warned.add(message);
+  };
+
+  private attempt(work: () => Promise<void>): void {
+    if (this.isClosed) return;
+    this.pending ??= work()
+      .catch((error) => this.recover(error))
+      .finally(() => (this.pending = undefined));
+  }
+
+  private async recover(error: unknown): Promise<void> {
+    const wasConnected = this.source !== undefined;
+    this.drop();
+    if (!wasConnected || this.isClosed) return;
+    this.warn(`was lost, so its samples have a gap: ${messageOf(error)}`);
+    // A server that has already restarted then costs one second, and not two.
+    await this.connect().catch(() => this.drop());
+  }
+
+  private async read(): Promise<ProbeSample | undefined> {
+    if (!this.source) return void (await this.connect());
+    const sample = await within(READ_MS, this.source.read());
+    return sample && sample.overMs > 0 ? sample : undefined;
+  }
+
+  private async connect(): Promise<void> {
+    const { signal } = (this.connection = new AbortController());
+    const waitSeconds = this.spec.kind === 'ssh' ? Math.min(MAX_RETRY_SECONDS, 2 ** this.retry.failures++) : 1;
+    this.retry.second = this.latestSecond + waitSeconds;
+    const open = async (): Promise<Source> => {
+      const source = await connect(this.spec, { ...this.surroundings, signal, warn: this.warn });
+      await source.read();
+      return source;
+    };
+    const source = await within(CONNECT_MS, open());
+    signal.throwIfAborted();
+    this.source = source;
+    this.retry.failures = 0;
+  }
+
+  private drop(): void {
+    this.source = undefined;
+    this.connection.abort();
+  }
+}

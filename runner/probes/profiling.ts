@@ -1,0 +1,106 @@
+// Takes a probe's CPU profiles during a run, and keeps a light one and the peak's.
+import { mkdir, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { breakDown } from '../analysis/profiles/breakdown.ts';
+import { linesWanted } from '../analysis/profiles/json.ts';
+import { LIGHT, NEAR, Windows, type Crowd, type Window } from '../analysis/profiles/windows.ts';
+import { messageOf } from '../model/errors.ts';
+import type { ProbeEvent, Profile } from '../model/probes.ts';
+import type { Profiler } from './source.ts';
+
+interface Capture {
+  window: Window;
+  text: string;
+  breakdown: ReturnType<typeof breakDown>;
+}
+
+interface Outlet {
+  emit(event: ProbeEvent): void;
+  warn(message: string): void;
+}
+
+export class Profiling {
+  /** The run's artifacts folder, and what goes before the names of the files. */
+  store: { folder: string; prefix: string } | undefined;
+  private readonly windows = new Windows();
+  private readonly kept: Partial<Record<Profile['phase'], Capture>> = {};
+  private first: Capture | undefined;
+  private running: Profiler | undefined;
+  private work: Promise<void> = Promise.resolve();
+  private second = 0;
+
+  constructor(
+    private readonly name: string,
+    private readonly outlet: Outlet,
+  ) {}
+
+  /** At the end of each second. `profiler` is absent while the probe is not connected. */
+  tick(second: number, crowd: Crowd, profiler: Profiler | undefined): void {
+    if (this.running)
+      for (let marked = this.second + 1; marked <= second; marked++)
+        this.outlet.emit({ type: 'profiling', name: this.name, second: marked });
+    this.second = second;
+    if (this.running && this.running !== profiler) {
+      this.running = undefined;
+      this.windows.forget();
+    }
+    if (this.windows.ends(second, crowd)) return this.stop();
+    if (!profiler || !this.windows.begins(second, crowd)) return;
+    this.running = profiler;
+    this.queue(() => profiler.start());
+  }
+
+  async finish(): Promise<void> {
+    this.stop();
+    await this.work;
+    if (!this.kept.peak) this.outlet.warn('has no profile of the peak: it did not last for a second');
+  }
+
+  private queue(task: () => Promise<void>): void {
+    this.work = this.work.then(task).catch((error) => this.outlet.warn(`lost a profile: ${messageOf(error)}`));
+  }
+
+  private stop(): void {
+    const [profiler, window] = [this.running, this.windows.close(this.second)];
+    this.running = undefined;
+    if (!profiler || !window) return;
+    this.queue(async () => {
+      const profile = await profiler.stop();
+      const breakdown = breakDown(profile, await profiler.sourceLines(linesWanted(profile)));
+      if (breakdown.durationMs > 0) await this.consider({ window, breakdown, text: JSON.stringify(profile) });
+    });
+  }
+
+  private async consider(capture: Capture): Promise<void> {
+    const { light, peak } = this.kept;
+    if (capture.window.isLight) return this.keep('light', capture);
+    // The end of the run may have cut it short.
+    const isScrap = capture.breakdown.durationMs < Math.min(1500, peak?.breakdown.durationMs ?? 0);
+    if (peak && (isScrap || capture.window.users < NEAR * peak.window.users)) return;
+    // Only now is it known that the first was not the peak.
+    this.first ??= capture;
+    if (!light && this.first.window.users <= LIGHT * capture.window.users) await this.keep('light', this.first);
+    await this.keep('peak', capture);
+  }
+
+  private async keep(phase: Profile['phase'], capture: Capture): Promise<void> {
+    this.kept[phase] = capture;
+    const { fromSecond, toSecond, users } = capture.window;
+    const file = await this.save(phase, capture.text).catch((error) => {
+      this.outlet.warn(`could not save a profile: ${messageOf(error)}`);
+      return null;
+    });
+    const profile = { phase, fromSecond, toSecond, users, file, ...capture.breakdown };
+    this.outlet.emit({ type: 'profile', name: this.name, profile });
+  }
+
+  private async save(phase: Profile['phase'], text: string): Promise<string | null> {
+    if (!this.store) return null;
+    const { folder, prefix } = this.store;
+    const safeName = this.name.replace(/[^\w-]/g, (character) => `~${character.charCodeAt(0).toString(16)}`);
+    const file = `${prefix}${safeName}-${phase}.cpuprofile`;
+    await mkdir(folder, { recursive: true });
+    await writeFile(join(folder, file), text);
+    return `${basename(folder)}/${file}`;
+  }
+}

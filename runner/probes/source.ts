@@ -1,0 +1,49 @@
+// What a kind of probe must provide. Reconnecting, timeouts and the run's clock are `Probe`'s job.
+import type { CpuProfile } from '../analysis/profiles/cpu-profile.ts';
+import type { ProbeSample } from '../model/probes.ts';
+
+export interface Context {
+  /** busload's own workers, which are never part of the app. */
+  workerPids: number[];
+  /** The process that the config's `server` started. */
+  serverPid?: number;
+  /** Aborts when the connection is given up, also halfway through making it. The source then lets go of all it holds. */
+  signal: AbortSignal;
+  /** Says what the probe cannot do here. */
+  warn(message: string): void;
+}
+
+export interface Profiler {
+  start(): Promise<void>;
+  stop(): Promise<CpuProfile>;
+  /** Lines of the app's scripts, counted from 1. Those that cannot be read are left out. */
+  sourceLines(wanted: Record<string, number[]>): Promise<Record<string, Record<number, string>>>;
+}
+
+export interface Source {
+  /** What happened since the last call; undefined if there is nothing to count from. Throws when the server is lost. */
+  read(): Promise<ProbeSample | undefined>;
+  /** A chance to tidy up the server before `signal` aborts. */
+  leave?(): Promise<void>;
+  profiler?: Profiler;
+}
+
+/** Throws a `UsageError` that says why not. */
+export type Connect<Spec> = (spec: Spec, context: Context) => Source | Promise<Source>;
+
+/** The growth of a counter; undefined if either end is unknown, or if it was reset. */
+export function growth(before: number | undefined, after: number | undefined): number | undefined {
+  const difference = (after ?? NaN) - (before ?? NaN);
+  return difference >= 0 ? difference : undefined;
+}
+
+/** Leaves out what was not measured, and digits that mean nothing. Undefined if nothing is left. */
+export function measured<Fields extends object>(fields: Fields): Fields | undefined {
+  const entries = Object.entries(fields)
+    .filter(([, value]) => value !== undefined && (typeof value !== 'number' || Number.isFinite(value)))
+    .map(([key, value]): [string, unknown] => [
+      key,
+      typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value,
+    ]);
+  return entries.length > 0 ? (Object.fromEntries(entries) as Fields) : undefined;
+}
