@@ -14,7 +14,7 @@ export const OWNERS = {
 } satisfies Record<string, Owner>;
 
 /** Before version 15, Node named its own files `fs.js` and `internal/timers.js`. */
-const NODE_FILE = /^(?:node:|internal\/|\w+\.js$)/;
+const NODE_FILE = /^(?:node:|internal\/|\w+\.js$|structured-stack$)/;
 const COMPRESSION_FILE = /^(?:node:)?zlib(?:\.js)?$/;
 const IO_FILE = /^(?:node:)?(?:internal\/)?(?:fs|child_process)\b/;
 /** Meteor joins each package into one file. One without a source map goes by its path in the bundle. */
@@ -66,6 +66,7 @@ export function ownerOf(frame: CallFrame, caller: Owner): Owner {
 export function locationOf({ url, lineNumber }: CallFrame): string {
   if (url === '') return '';
   const path = pathOf(url).replace(/^.*\/(?:node_modules|programs\/server)\//, '');
-  const short = path.startsWith('/') || /^\w:\//.test(path) ? path.split('/').filter(Boolean).slice(-3).join('/') : path;
+  const short =
+    path.startsWith('/') || /^\w:\//.test(path) ? path.split('/').filter(Boolean).slice(-3).join('/') : path;
   return `${short.slice(-120)}:${lineNumber + 1}`;
 }
