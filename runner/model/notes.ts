@@ -14,14 +14,48 @@ interface Called extends Timed {
   failed: boolean;
 }
 
+/** One of the journey's seeded choices. */
+export interface Draw {
+  at: number;
+  /** `file:line`. */
+  location: string;
+  call: 'int' | 'float' | 'pick' | 'chance' | 'text';
+  /** The arguments, or for `pick` the list. */
+  given: unknown[];
+  value: unknown;
+}
+
+/** A browser's request in full, with the redirects that it led to. */
+export interface Exchange extends Timed {
+  method: string;
+  url: string;
+  /** Chromium's word, such as `Document`, `Script` or `XHR`. */
+  type: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** It had a body that is not text, or is very long. */
+  isBodyLost: boolean;
+  hops: string[];
+  status?: number;
+  cached: boolean;
+  /** Only of documents, and of what scripts asked for. */
+  response?: string;
+}
+
 export type Note =
   | { kind: 'begin'; at: number; scenario: string; row: Record<string, string> }
   | (Timed & { kind: 'step'; name: string; failed: boolean; response: number })
-  /** `pause` is what `think()` was asked for; typing and watching have none. */
-  | (Timed & { kind: 'think'; pause?: Pause })
+  /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
+  | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
   | (Called & { kind: 'method' | 'subscription' })
   | (Called & { kind: 'http' })
-  /** One DDP message, without its framing. */
-  | { kind: 'message'; at: number; direction: 'sent' | 'received'; text: string }
+  /** One DDP message, without its framing. A browser's has the `url` of its socket or polls. */
+  | { kind: 'message'; at: number; direction: 'sent' | 'received'; text: string; url?: string }
   | { kind: 'console'; at: number; text: string }
-  | { kind: 'end'; at: number; record: VisitRecord };
+  | { kind: 'end'; at: number; record: VisitRecord }
+  // The rest are made only while someone follows the visits.
+  | { kind: 'part'; at: number; name: string }
+  | (Draw & { kind: 'draw' })
+  | { kind: 'exchange'; exchange: Exchange }
+  /** What a password field held after an input. */
+  | { kind: 'password'; text: string };

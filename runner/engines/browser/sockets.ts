@@ -37,7 +37,7 @@ export class SocketObserver {
   private leftAt = 0;
 
   constructor(
-    meter: Meter,
+    private readonly meter: Meter,
     private readonly clock: NetworkClock,
   ) {
     this.tracker = new DdpTracker(meterDdp(meter));
@@ -106,7 +106,11 @@ export class SocketObserver {
   private open(line: Line | undefined, at: number): void {
     if (!line) return;
     line.heardAt = now();
-    line.channel = new Channel(sockjsEndpoint(line.url) ? 'sockjs' : 'raw', at, this.tracker, this.other);
+    const { url } = line;
+    line.channel = new Channel(sockjsEndpoint(url) ? 'sockjs' : 'raw', at, this.tracker, {
+      ...this.other,
+      ddp: (direction, text, at) => this.meter.note({ kind: 'message', direction, text, at, url }),
+    });
   }
 
   private request(target: Target, params: Params<'Network.requestWillBeSent'>): void {
