@@ -151,7 +151,7 @@ export interface Profile extends ProfileSummary {
   tree: Frame;
 }
 
-/** `before` and `after` are percent of one core. */
+/** `before` and `after` are percent of the profiled time, so 100 is a main thread that is full. */
 export interface Change {
   before: number;
   after: number;

@@ -5,7 +5,7 @@ import { clip, plain } from './text.ts';
 
 const WIDTH = 88;
 const MOST = { processes: 4, owners: 4, functions: 3 };
-/** In points of one core. Less is within a short profile's noise. */
+/** In percentage points. Less is within a short profile's noise. */
 const MIN_GROWTH = 1;
 /** Under this the gaps are worth a word. A run's last moments may always lack a sample. */
 const FULL_COVERAGE = 0.9;
@@ -20,7 +20,8 @@ function flowed(parts: Part[]): string[] {
   const lines: string[] = [];
   for (const part of parts.filter((one) => typeof one === 'string')) {
     const last = lines.at(-1);
-    if (last !== undefined && last.length + part.length + 2 <= WIDTH) lines[lines.length - 1] = `${last}; ${part}`;
+    if (last !== undefined && last.length + part.length + 2 <= WIDTH)
+      lines[lines.length - 1] = `${last}; ${part}`;
     else lines.push(part);
   }
   return lines;
@@ -31,34 +32,46 @@ function figures(probe: ProbeSummary): Part[] {
   const busy = probe.processes?.filter((one) => one.cpu.mean >= 1) ?? [];
   const { max: open = 0, limit: mostOpen = Infinity } = files ?? {};
   return [
-    cpu.mean !== null && `CPU ${formatPercent(cpu.mean)} mean, ${formatPercent(cpu.max)} max, ${formatMs(cpuMsPerVisit)} a visit`,
+    cpu.mean !== null &&
+      `CPU ${formatPercent(cpu.mean)} mean, ${formatPercent(cpu.max)} max, ${formatMs(cpuMsPerVisit)} a visit`,
     memory.max !== null && `memory ${formatBytes(memory.max)}`,
     coverage < FULL_COVERAGE && `sampled for ${share(coverage)} of the run`,
     busy.length > 1 &&
-      `busiest processes ${busy.slice(0, MOST.processes).map((one) => `${name(one.name)} ${formatPercent(one.cpu.mean)}`).join(', ')}`,
-    limit && `limit ${share(limit.cores)}${limit.throttled ? `, throttled ${share(limit.throttled.mean)} of the time` : ''}`,
-    host?.busy && host.cores !== undefined && `host ${share(host.busy.mean)} busy of ${plural(host.cores, 'core')}`,
+      `busiest processes ${busy
+        .slice(0, MOST.processes)
+        .map((one) => `${name(one.name)} ${formatPercent(one.cpu.mean)}`)
+        .join(', ')}`,
+    limit &&
+      `limit ${share(limit.cores)}${limit.throttled ? `, throttled ${share(limit.throttled.mean)} of the time` : ''}`,
+    host?.busy &&
+      host.cores !== undefined &&
+      `host ${share(host.busy.mean)} busy of ${plural(host.cores, 'core')}`,
     host?.steal && host.steal.mean >= 0.05 && `steal ${share(host.steal.mean)}`,
     open >= mostOpen / 2 && `${formatCount(open)} of ${formatCount(mostOpen)} files open`,
     loopDelay && `event loop up to ${formatMs(loopDelay.max)} late`,
     gc && `GC ${share(gc.share)} of the time`,
-    mongo && `${formatCount(mongo.operationsPerSecond.mean)} operations a second, ${plural(mongo.connections.max, 'connection')}`,
+    mongo &&
+      `${formatCount(mongo.operationsPerSecond.mean)} operations a second, ${plural(mongo.connections.max, 'connection')}`,
     mongo?.queued && `up to ${formatCount(mongo.queued.max)} queued`,
     mongo?.oplogPerSecond && `oplog ${formatCount(mongo.oplogPerSecond.mean)} a second`,
     ...Object.entries(probe.series ?? {}).map(
-      ([series, { mean, max }]) => `${name(series)} ${Number(mean.toPrecision(3))} mean, ${Number(max.toPrecision(6))} max`,
+      ([series, { mean, max }]) =>
+        `${name(series)} ${Number(mean.toPrecision(3))} mean, ${Number(max.toPrecision(6))} max`,
     ),
   ];
 }
 
 function ownersLine({ users, owners, busyMs }: ProfileSummary): string {
-  const largest = owners.slice(0, MOST.owners).map((owner) => `${name(owner.name)} ${share(owner.ms / busyMs)}`);
+  const largest = owners
+    .slice(0, MOST.owners)
+    .map((owner) => `${name(owner.name)} ${share(owner.ms / busyMs)}`);
   return `profile at ${plural(Math.round(users), 'user')}: ${largest.join(', ') || 'idle'}`;
 }
 
 /** The functions that grew most, a line each. None if nothing grew. */
 export function differenceLines({ functions }: ProfileDifference): string[] {
-  const points = (change: Change): string => `${change.before.toFixed(1)}% → ${change.after.toFixed(1)}% of a core`;
+  const points = (change: Change): string =>
+    `${change.before.toFixed(1)}% → ${change.after.toFixed(1)}% of the time`;
   return functions
     .filter(({ before, after }) => after - before >= MIN_GROWTH)
     .slice(0, MOST.functions)
@@ -69,7 +82,11 @@ export function differenceLines({ functions }: ProfileDifference): string[] {
 export function probeRows(probes: Record<string, ProbeSummary>): [label: string, text: string][] {
   return Object.entries(probes).flatMap(([label, probe]) => {
     const { peak, difference } = probe.profiles ?? {};
-    const lines = [...flowed(figures(probe)), ...(peak ? [ownersLine(peak)] : []), ...(difference ? differenceLines(difference) : [])];
+    const lines = [
+      ...flowed(figures(probe)),
+      ...(peak ? [ownersLine(peak)] : []),
+      ...(difference ? differenceLines(difference) : []),
+    ];
     return (lines.length > 0 ? lines : ['no samples']).map((line, index): [string, string] => [
       index === 0 ? clip(plain(label), 9) : '',
       line,

@@ -4,6 +4,8 @@ export interface MonitorReading {
   atMs: number;
   pid: number;
   hostname: string;
+  /** Node before version 16, whose profiler needs help. */
+  isOld: boolean;
   cores: number;
   /** Since the process began. */
   cpuMs: number;
@@ -28,16 +30,21 @@ export const MONITOR = `((require) => {
   const timers = require('timers'), os = require('os'), v8 = require('v8'), fs = require('fs');
   const tally = () => ({ count: 0, totalMs: 0, maxMs: 0 });
   const add = (to, ms) => { to.count++; to.totalMs += ms; to.maxMs = Math.max(to.maxMs, ms); };
-  const cores = os.cpus().length;
+  const cores = os.cpus().length, isOld = parseInt(process.versions.node) < 16;
+  // While the profiler starts, pauses and delays are busload's doing.
+  let starting = { from: 0, to: 0 };
   let delays = tally(), gc = tally(), unread = 0, firedAt = performance.now(), marksIdle = false;
-  const late = () => Math.max(0, performance.now() - firedAt - ${TIMER_MS});
+  const late = () => starting.to === Infinity ? 0 : Math.max(0, performance.now() - firedAt - ${TIMER_MS});
   // Without this, older versions of Node profile their idle time as work.
   const markIdle = (on) => {
     const change = process[on ? '_startProfilerIdleNotifier' : '_stopProfilerIdleNotifier'];
-    if (on !== marksIdle && change && parseInt(process.versions.node) < 16) change();
+    if (on !== marksIdle && change && isOld) change();
     marksIdle = on;
   };
-  const observer = new PerformanceObserver((list) => list.getEntries().forEach((entry) => add(gc, entry.duration)));
+  const observer = new PerformanceObserver((list) => {
+    for (const { startTime, duration } of list.getEntries())
+      if (startTime < starting.from || startTime > starting.to) add(gc, duration);
+  });
   observer.observe({ entryTypes: ['gc'] });
   const timer = timers.setInterval(function busloadMonitor() {
     add(delays, late());
@@ -49,7 +56,17 @@ export const MONITOR = `((require) => {
   }, ${TIMER_MS}).unref();
 
   return {
-    markIdle,
+    beforeProfile() {
+      markIdle(true);
+      starting = { from: performance.now(), to: Infinity };
+    },
+    profileBegan() {
+      starting.to = performance.now();
+      const stallMs = starting.to - starting.from;
+      firedAt = Math.min(starting.to, firedAt + stallMs);
+      return stallMs;
+    },
+    afterProfile() { markIdle(false); },
     stop() { unread = Infinity; },
     read() {
       if (unread >= ${MAX_UNREAD}) throw new Error('it was not read for too long');
@@ -57,7 +74,7 @@ export const MONITOR = `((require) => {
       const { user, system } = process.cpuUsage();
       const heap = v8.getHeapStatistics();
       const reading = {
-        atMs: performance.now(), pid: process.pid, hostname: os.hostname(), cores,
+        atMs: performance.now(), pid: process.pid, hostname: os.hostname(), cores, isOld,
         cpuMs: (user + system) / 1000, gc,
         heap: { used: heap.used_heap_size, limit: heap.heap_size_limit },
         loopDelay: { meanMs: delays.totalMs / (delays.count || 1), maxMs: delays.maxMs },
@@ -71,7 +88,8 @@ export const MONITOR = `((require) => {
       const found = {};
       for (const url of Object.keys(wanted)) {
         try {
-          const path = url.startsWith('file:') ? require('url').fileURLToPath(url) : url;
+          const base = (global.__meteor_bootstrap__ || {}).serverDir || '';
+          const path = url.startsWith('file:') ? require('url').fileURLToPath(url) : require('path').resolve(base, url);
           const stats = fs.statSync(path);
           if (!stats.isFile() || stats.size > 2e7) continue;
           const lines = fs.readFileSync(path, 'utf8').split('\\n');

@@ -6,7 +6,10 @@ import { linesWanted } from '../analysis/profiles/json.ts';
 import { LIGHT, NEAR, Windows, type Crowd, type Window } from '../analysis/profiles/windows.ts';
 import { messageOf } from '../model/errors.ts';
 import type { ProbeEvent, Profile } from '../model/probes.ts';
+import { formatDuration, formatMs } from '../outputs/format.ts';
 import type { Profiler } from './source.ts';
+
+const NOTABLE_STALL_MS = 250;
 
 interface Capture {
   window: Window;
@@ -47,7 +50,13 @@ export class Profiling {
     if (this.windows.ends(second, crowd)) return this.stop();
     if (!profiler || !this.windows.begins(second, crowd)) return;
     this.running = profiler;
-    this.queue(() => profiler.start());
+    this.queue(async () => {
+      const stallMs = await profiler.start();
+      if (stallMs < NOTABLE_STALL_MS) return;
+      this.outlet.warn(
+        `stalled its app for ${formatMs(stallMs)} at ${formatDuration((second + 1) * 1000)} to start a profile, and the response times include that. To take none, add ?profile=false`,
+      );
+    });
   }
 
   async finish(): Promise<void> {
@@ -57,7 +66,9 @@ export class Profiling {
   }
 
   private queue(task: () => Promise<void>): void {
-    this.work = this.work.then(task).catch((error) => this.outlet.warn(`lost a profile: ${messageOf(error)}`));
+    this.work = this.work
+      .then(task)
+      .catch((error) => this.outlet.warn(`lost a profile: ${messageOf(error)}`));
   }
 
   private stop(): void {
@@ -79,7 +90,8 @@ export class Profiling {
     if (peak && (isScrap || capture.window.users < NEAR * peak.window.users)) return;
     // Only now is it known that the first was not the peak.
     this.first ??= capture;
-    if (!light && this.first.window.users <= LIGHT * capture.window.users) await this.keep('light', this.first);
+    if (!light && this.first.window.users <= LIGHT * capture.window.users)
+      await this.keep('light', this.first);
     await this.keep('peak', capture);
   }
 

@@ -14,7 +14,8 @@ export interface Context {
 }
 
 export interface Profiler {
-  start(): Promise<void>;
+  /** Resolves to how long that stalled the app. */
+  start(): Promise<number>;
   stop(): Promise<CpuProfile>;
   /** Lines of the app's scripts, counted from 1. Those that cannot be read are left out. */
   sourceLines(wanted: Record<string, number[]>): Promise<Record<string, Record<number, string>>>;

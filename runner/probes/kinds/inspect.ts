@@ -13,7 +13,11 @@ type InspectSpec = Extract<ProbeSpec, { kind: 'inspect' }>;
 /** Twice V8's default, for half the cost. A profile of five seconds still has 2,500 samples. */
 const INTERVAL_US = 2000;
 
-function sampleBetween(before: MonitorReading, after: MonitorReading, isLocal: boolean): ProbeSample | undefined {
+function sampleBetween(
+  before: MonitorReading,
+  after: MonitorReading,
+  isLocal: boolean,
+): ProbeSample | undefined {
   const { pid, memory, heap } = after;
   const cpuMs = Math.round(after.cpuMs - before.cpuMs);
   return measured<ProbeSample>({
@@ -21,7 +25,10 @@ function sampleBetween(before: MonitorReading, after: MonitorReading, isLocal: b
     cpuMs,
     memory,
     processes: memory ? [{ pid, name: 'node', cpuMs, memory, maxCores: 1 }] : undefined,
-    host: measured({ cores: after.cores || undefined, local: (isLocal && after.hostname === hostname()) || undefined }),
+    host: measured({
+      cores: after.cores || undefined,
+      local: (isLocal && after.hostname === hostname()) || undefined,
+    }),
     loopDelay: measured(after.loopDelay),
     gc: measured(after.gc),
     heap,
@@ -45,20 +52,25 @@ async function open(spec: InspectSpec, address: string, { signal }: Context): Pr
     });
     return result.value;
   };
+  let last: MonitorReading | undefined;
   const profiler: Profiler = {
     async start() {
-      await Promise.all([
-        call('markIdle', true),
+      const starting = Promise.all([
+        call('beforeProfile'),
+        // An old V8 goes through the dead functions too, and that stalls a busy Meteor app for seconds.
+        last?.isOld && send('HeapProfiler.collectGarbage'),
         send('Profiler.enable'),
         send('Profiler.setSamplingInterval', { interval: INTERVAL_US }),
         send('Profiler.start'),
       ]);
+      const [, stallMs] = await Promise.all([starting, call<number>('profileBegan')]);
+      return stallMs;
     },
     async stop() {
       const [{ profile }] = await Promise.all([
         send<{ profile: CpuProfile }>('Profiler.stop'),
         send('Profiler.disable'),
-        call('markIdle', false),
+        call('afterProfile'),
       ]);
       return profile;
     },
@@ -66,7 +78,6 @@ async function open(spec: InspectSpec, address: string, { signal }: Context): Pr
   };
 
   const isLocal = localPort(`http://${address}`) !== undefined;
-  let last: MonitorReading | undefined;
   return {
     async read() {
       const before = last;
