@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pidusage from 'pidusage';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import WebSocket from 'ws';
@@ -238,8 +239,11 @@ describe('plants', () => {
     const app = await start('--nagle', { maxFiles: 200 });
     const ddp = await connect(app);
     const timesMs = [];
-    for (let call = 0; call < 7; call++) timesMs.push(await timeMs(() => ddp.call('test.echo')));
-    expect(Math.max(...timesMs)).toBeGreaterThan(35);
+    for (let call = 0; call < 7; call++) {
+      // After a pause, a client left to itself acknowledges at once.
+      await sleep(60);
+      timesMs.push(await timeMs(() => ddp.call('test.echo')));
+    }
     expect(timesMs.filter((ms) => ms > 35).length).toBeGreaterThan(3);
 
     await app.plant({ leak: { 'test.echo': 50_000 }, leakFiles: { 'test.echo': 100 } });
