@@ -1,107 +1,139 @@
-import type { Person } from '../../journey/person.ts';
-import { createRandom } from '../../journey/random.ts';
-import { scopes } from '../../journey/scope.ts';
-import { parseDuration } from '../../schedule/duration.ts';
-import { drawFactor } from '../../schedule/pause.ts';
-import type { VisitHost } from '../engine.ts';
 import type { Page } from 'playwright';
+import type { Step } from '../../journey/api.ts';
+import type { AnswerOptions, Person } from '../../journey/person.ts';
+import { createRandom } from '../../journey/random.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import { parseDuration } from '../../schedule/duration.ts';
+import { drawFactor, drawPause, parsePause, type PauseSpec } from '../../schedule/pause.ts';
+import type { VisitHost } from '../engine.ts';
+import { Eyes } from './survey/eyes.ts';
+import { Hands } from './survey/hands.ts';
+import { Overrides } from './survey/overrides.ts';
+import { completeSurvey, unseen } from './survey/pages.ts';
+import { Sheet, type Sitting } from './survey/sheet.ts';
+import { acceptHit } from './survey/turk.ts';
+import { play } from './survey/video.ts';
 
 const WORDS_PER_MINUTE = 40;
 const KEYS_PER_WORD = 5;
 const KEY_SIGMA = 0.4;
+const BEFORE_ANSWER: PauseSpec = { median: '2s', p95: '6s' };
+const HESITATION_MS = 600;
 
-interface Viewing {
-  startupMs: number;
-  stallsMs: number[];
-  playedMs: number;
-  error?: string;
-}
+export type PersonHost = Pick<VisitHost, 'url' | 'stream' | 'scaled' | 'pause' | 'beginPause' | 'abandon'> & {
+  meter: Pick<Meter, 'time'>;
+};
 
-/** Runs in the page. */
-function play(
-  video: Element,
-  { forMs, timeoutMs }: { forMs: number | null; timeoutMs: number },
-): Promise<Viewing> {
-  return new Promise((resolve) => {
-    const askedAt = performance.now();
-    const viewing: Viewing = { startupMs: -1, stallsMs: [], playedMs: 0 };
-    if (!(video instanceof HTMLMediaElement)) return resolve({ ...viewing, error: 'it is not a <video>' });
-    const listening = new AbortController();
-    let [isPlaying, since, timer] = [false, askedAt, 0];
-    const turn = (plays: boolean): void => {
-      const lastedMs = performance.now() - since;
-      if (isPlaying) viewing.playedMs += lastedMs;
-      else if (viewing.startupMs < 0) viewing.startupMs = lastedMs;
-      else viewing.stallsMs.push(lastedMs);
-      [isPlaying, since] = [plays, performance.now()];
-      clearTimeout(timer);
-    };
-    const finish = (error?: string): void => {
-      turn(false);
-      listening.abort();
-      video.pause();
-      resolve({ ...viewing, error });
-    };
-    const onPlaying = (): void => {
-      if (isPlaying) return;
-      turn(true);
-      // A video that loops has no end, so one round is watched.
-      const limitMs = forMs ?? (video.loop ? video.duration * 1000 : Infinity);
-      if (limitMs < Infinity) timer = window.setTimeout(() => finish(), limitMs - viewing.playedMs);
-    };
-    const onWaiting = (): void => {
-      if (isPlaying) turn(false);
-      clearTimeout(timer);
-      timer = window.setTimeout(() => finish(`it did not play for ${timeoutMs} ms`), timeoutMs);
-    };
-    const on = (type: string, listener: () => void): void =>
-      video.addEventListener(type, listener, { signal: listening.signal, capture: true });
-    on('playing', onPlaying);
-    on('waiting', onWaiting);
-    // The end of a video is announced by a pause too; one that the app stops early is over all the same.
-    on('pause', () => finish());
-    on('error', () => video.error && finish(video.error.message || 'it could not be loaded'));
-    onWaiting();
-    if (!video.paused && video.readyState >= video.HAVE_FUTURE_DATA) onPlaying();
-    video.play().catch((error: Error) => listening.signal.aborted || finish(error.message));
-  });
+/** A misspelt option would otherwise leave an attention check to chance. */
+function checkOptions(call: string, options: object, known: string[]): void {
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined)
+    throw new TypeError(`person.${call}() has no option "${unknown}"; it has ${known.join(', ')}`);
 }
 
 export function createPerson(
-  host: Pick<
-    VisitHost,
-    'stream' | 'scaled' | 'pause' | 'beginPause' | 'abandon' | 'meter' | 'url' | 'ticket'
-  >,
+  host: PersonHost,
   part: string,
   timeoutMs: number,
-  _page: Page,
+  given: Page | { page: Page; step: Step },
 ): Person {
+  const { page, step } = 'step' in given ? given : { page: given, step: (async (_, body) => body()) as Step };
   const keys = host.stream(`${part} keys`);
   const leaving = createRandom(host.stream(`${part} leaving`));
+  const eyes = new Eyes(page, timeoutMs);
+  let [sittings, hits] = [0, 0];
+  let workerId: string | undefined;
+
+  async function typeKeys(
+    { keyboard }: Page,
+    text: string,
+    wordsPerMinute = WORDS_PER_MINUTE,
+  ): Promise<void> {
+    // A lognormal's mean lies above its median by this factor.
+    const medianMs = 60_000 / (wordsPerMinute * KEYS_PER_WORD) / Math.exp(KEY_SIGMA ** 2 / 2);
+    for (const key of text) {
+      await host.pause(host.scaled(medianMs * drawFactor(KEY_SIGMA, keys)));
+      await keyboard.type(key);
+    }
+  }
+
+  function sitDown(options: AnswerOptions): Sitting {
+    const purpose = `${part} survey ${++sittings}`;
+    const [pause, pauses] = [parsePause(options.think ?? BEFORE_ANSWER, 'think'), host.stream(purpose)];
+    return {
+      eyes,
+      overrides: new Overrides(options),
+      hands: new Hands(eyes, {
+        type: (text) => typeKeys(page, text),
+        hesitate: () => host.pause(host.scaled(HESITATION_MS * drawFactor(KEY_SIGMA, keys))),
+        workerId: () => workerId,
+      }),
+      think: () => host.pause(host.scaled(drawPause(pause, pauses))),
+      async idle(wait) {
+        const endPause = host.beginPause();
+        await unseen(wait).finally(() => endPause());
+      },
+      randomFor: (key) => createRandom(host.stream(`${purpose} ${key}`)),
+    };
+  }
+
   return {
+    async answer(options = {}) {
+      checkOptions('answer', options, ['answers', 'ifAsked', 'think']);
+      const sitting = sitDown(options);
+      let view = await eyes.look('follow');
+      await eyes.until(
+        view,
+        (seen) => (view = seen),
+        () => view.questions.length > 0,
+      );
+      await eyes.look();
+      if (view.questions.length === 0) throw new Error(`No question came within ${timeoutMs} ms`);
+      const sheet = new Sheet(sitting);
+      await sheet.fill();
+      sitting.overrides.checkAllMet();
+      return sheet.answered;
+    },
+    async completeSurvey(options = {}) {
+      checkOptions('completeSurvey', options, [
+        'answers',
+        'ifAsked',
+        'think',
+        'url',
+        'next',
+        'until',
+        'eachPage',
+      ]);
+      const sitting = sitDown(options);
+      const url = options.url ?? (page.url() === 'about:blank' ? host.url : undefined);
+      const answered = await completeSurvey(sitting, step, url, options);
+      sitting.overrides.checkAllMet();
+      return answered;
+    },
+    async acceptHit(options = {}) {
+      checkOptions('acceptHit', options, ['url', 'workerId', 'hitId']);
+      const random = createRandom(host.stream(`${part} hit ${++hits}`));
+      const hit = await acceptHit(page, new URL(options.url ?? '', host.url), options, random, timeoutMs);
+      workerId = hit.workerId;
+      return hit;
+    },
     async type(field, text, { wordsPerMinute = WORDS_PER_MINUTE } = {}) {
       if (!(wordsPerMinute > 0)) throw new RangeError('person.type(): wordsPerMinute must be above 0');
-      // A lognormal's mean lies above its median by this factor.
-      const medianMs = 60_000 / (wordsPerMinute * KEYS_PER_WORD) / Math.exp(KEY_SIGMA ** 2 / 2);
       await field.click();
-      for (const key of text) {
-        await host.pause(host.scaled(medianMs * drawFactor(KEY_SIGMA, keys)));
-        await field.page().keyboard.type(key);
-      }
+      await typeKeys(field.page(), text, wordsPerMinute);
     },
     async watch(video, options = {}) {
       const forMs =
         options.for === undefined ? null : host.scaled(parseDuration(options.for, 'person.watch: for'));
       await video.waitFor();
-      // Hidden from the steps, which would take the whole viewing for a wait.
-      const scope = scopes.getStore();
       const endPause = host.beginPause();
-      const viewing = await scopes
-        .run(scope && { ...scope, steps: [] }, () => video.evaluate(play, { forMs, timeoutMs }))
-        .catch((error: unknown) => {
+      // The steps would take the whole viewing for a wait.
+      const viewing = await unseen(() => video.evaluate(play, { forMs, timeoutMs })).catch(
+        (error: unknown) => {
           endPause(0);
           throw error;
-        });
+        },
+      );
       endPause(viewing.playedMs);
       if (viewing.startupMs >= 0) host.meter.time('video.startup', {}, viewing.startupMs);
       for (const ms of viewing.stallsMs) host.meter.time('video.stall', {}, ms);

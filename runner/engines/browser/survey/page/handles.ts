@@ -23,10 +23,8 @@ function takesClicks(element: Element): boolean {
 /** What a person clicks for a control: itself, or the label that is drawn in its place. Undefined if nothing shows. */
 export function faceOf(control: Element): Element | undefined {
   if (takesClicks(control)) return control;
-  if (control.matches('[type=radio], [type=checkbox]')) {
-    const face = labelsOf(control).find(hasRoom) ?? (hasRoom(control) ? control : undefined);
-    return face;
-  }
+  if (control.matches('[type=radio], [type=checkbox]'))
+    return labelsOf(control).find(hasRoom) ?? (hasRoom(control) ? control : undefined);
   const parent = parentOf(control);
   if (
     control.matches('[type=range], [role=combobox]') &&

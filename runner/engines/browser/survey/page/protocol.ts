@@ -87,6 +87,10 @@ export interface Sight {
   /** Its visible text, without alerts and other live regions. */
   lines: string[];
   alerts: string[];
+  notices: string[];
+  /** The addresses of its pictures and videos, which may be all that tells two pages apart. */
+  media: string[];
+  hasVideo: boolean;
   isBusy: boolean;
   /** When it came to look like this, in ms since the epoch on the page's clock. Null if before the reader came. */
   at: number | null;
@@ -110,6 +114,6 @@ export interface Reader {
   aim(request: { id: number; forKeys?: boolean; along?: number }): Aim | null;
   /** The options that a custom drop-down shows now. */
   options(id: number): { choices: Choice[]; isMultiple: boolean };
-  /** Resolves once the page has stood still for `calmMs`, or after `budgetMs`. */
-  calm(request: { calmMs: number; budgetMs: number }): Promise<void>;
+  /** Scrolls to `reveal`, and resolves once the page has stood still for `calmMs`, or after `budgetMs`. */
+  calm(request: { reveal?: number; calmMs: number; budgetMs: number }): Promise<void>;
 }

@@ -18,6 +18,20 @@ function isOn(control: Element): boolean {
   return control.matches(':checked, [aria-checked=true], [aria-selected=true], [aria-pressed=true]');
 }
 
+/** Some libraries mark every box as required where one will do, and keep the browser from checking. */
+function isValidated(control: Element): boolean {
+  const { form } = control as HTMLInputElement;
+  return Boolean(form && !form.noValidate && form.querySelector('[type=submit], button:not([type])'));
+}
+
+/** For radios that nothing groups: the smallest part of the page that holds several. */
+function holderOfSeveral(radio: Element, all: Element[]): Element | null {
+  const parent = parentOf(radio);
+  const holdsAnother = (box: Element | null): boolean =>
+    box !== null && all.some((one) => one !== radio && one.matches(RADIO) && contains(box, one));
+  return [parent, parent && parentOf(parent)].find(holdsAnother) ?? null;
+}
+
 export function choiceOf(control: Element): Choice {
   return {
     id: idOf(control),
@@ -25,7 +39,7 @@ export function choiceOf(control: Element): Choice {
     value: control instanceof HTMLOptionElement ? control.value : (control.getAttribute('value') ?? ''),
     isChosen: isOn(control),
     isEnabled: isEnabled(control),
-    isRequired: control.matches('[type=checkbox]:required'),
+    isRequired: control.matches('[type=checkbox]:required') && isValidated(control),
   };
 }
 
@@ -33,7 +47,7 @@ function asked(
   control: Element,
   text: string,
 ): Pick<Found, 'id' | 'text' | 'name' | 'objection' | 'showsState'> {
-  const objection = (control as HTMLInputElement).validationMessage ?? '';
+  const objection = isValidated(control) ? ((control as HTMLInputElement).validationMessage ?? '') : '';
   return { id: idOf(control), text, name: nameOf(control), objection, showsState: true };
 }
 
@@ -144,7 +158,9 @@ function sets(controls: Element[]): Element[][] {
   for (const control of controls) counts.set(named(control), (counts.get(named(control)) ?? 0) + 1);
   for (const control of controls) {
     const isRadio = control.matches(RADIO);
-    const holder = closest(control, `${GROUP}, ${ROW}`) ?? (isRadio ? parentOf(control) : null);
+    const holder =
+      closest(control, `${GROUP}, ${ROW}`) ??
+      (isRadio && !nameOf(control) ? holderOfSeveral(control, controls) : null);
     const standsAlone = !holder || control.matches('[role=switch], [type=checkbox]:indeterminate');
     const sharesName = nameOf(control) !== '' && (counts.get(named(control)) ?? 0) > 1;
     const key = sharesName ? named(control) : `${isRadio} in ${idOf(standsAlone ? control : holder)}`;

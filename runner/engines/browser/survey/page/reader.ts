@@ -22,11 +22,10 @@ let following:
   { last: string; kept: Sight[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
 
 function see(): Sight {
-  const found = scan(document.body ?? document.documentElement);
-  for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
   // A frame that is not displayed has no size.
-  if (innerWidth * innerHeight <= 4)
-    return { questions: [], buttons: [], lines: [], alerts: [], isBusy: false, at: null, isExact: true };
+  const found = scan(innerWidth * innerHeight > 4 ? document.body : null);
+  for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
+
   const signIn = signInParts(found);
   const questions = questionsAmong(found.fields.filter((field) => !signIn.has(field)));
   const forms = new Set(questions.map(({ id }) => closest(elementOf(id) ?? null, 'form')));
@@ -43,7 +42,8 @@ function see(): Sight {
       };
     });
   const isBusy = found.isBusy || document.readyState === 'loading';
-  return { questions, buttons, lines: found.lines, alerts: found.alerts, isBusy, at: null, isExact: true };
+  const { lines, alerts, notices, media, hasVideo } = found;
+  return { questions, buttons, lines, alerts, notices, media, hasVideo, isBusy, at: null, isExact: true };
 }
 
 function note(isAnnounced: boolean): void {
@@ -130,7 +130,8 @@ export function start(): Reader {
       }
       return own?.kept.splice(0) ?? [];
     },
-    async calm({ calmMs, budgetMs }) {
+    async calm({ reveal, calmMs, budgetMs }) {
+      elementOf(reveal ?? -1)?.scrollIntoView({ block: 'nearest', behavior: 'instant' });
       const [began, deadline] = [now(), now() + budgetMs];
       for (
         let until = began + calmMs;

@@ -16,19 +16,32 @@ export interface Scan {
   buttons: Element[];
   lines: string[];
   alerts: string[];
+  notices: string[];
+  media: string[];
+  hasVideo: boolean;
   isBusy: boolean;
   shadowRoots: ShadowRoot[];
 }
 
-export function scan(root: Element): Scan {
-  const found: Scan = { fields: [], buttons: [], lines: [], alerts: [], isBusy: false, shadowRoots: [] };
+export function scan(root: Element | null): Scan {
+  const found: Scan = {
+    fields: [],
+    buttons: [],
+    lines: [],
+    alerts: [],
+    notices: [],
+    media: [],
+    hasVideo: false,
+    isBusy: false,
+    shadowRoots: [],
+  };
   let modal: Element | undefined;
   let line = '';
-  const endLine = (into: string[] | null): void => {
-    if (into && /\S/.test(line)) into.push(tidy(line));
+  const endLine = (into: string[]): void => {
+    if (/\S/.test(line)) into.push(tidy(line));
     line = '';
   };
-  const visit = (element: Element, outer: string[] | null): void => {
+  const visit = (element: Element, outer: string[]): void => {
     if (element.matches(UNREAD)) return;
     const isField = element.matches(FIELDS);
     // A radio or a box that is not rendered may still be answered through its label.
@@ -37,25 +50,29 @@ export function scan(root: Element): Scan {
     if (!isField && element.matches(BUTTONS)) found.buttons.push(element);
     if (element.shadowRoot) found.shadowRoots.push(element.shadowRoot);
     const isShown = (): boolean => element.checkVisibility({ visibilityProperty: true });
+    if (element.matches('img, video, audio'))
+      found.media.push(
+        (element.getAttribute('src') ?? element.querySelector('source')?.src ?? '').slice(-200),
+      );
+    found.hasVideo ||= element instanceof HTMLVideoElement;
     if (element.matches(BUSY) && isShown()) found.isBusy = true;
     if (element.matches(':modal:not(:fullscreen), [aria-modal=true]') && isShown()) modal = element;
-    const into = element.matches('[role=alert]') ? found.alerts : element.matches(LIVE) ? null : outer;
+    const into = element.matches('[role=alert]')
+      ? found.alerts
+      : element.matches(LIVE)
+        ? found.notices
+        : outer;
     const breaks = into !== outer || !INLINE.test(element.tagName);
     if (breaks) endLine(outer);
     for (const child of element instanceof HTMLTextAreaElement ? [] : childrenOf(element)) {
       if (child instanceof Element) visit(child, into);
-      else if (
-        child instanceof Text &&
-        (!/\S/.test(child.data) ||
-          element instanceof HTMLSlotElement ||
-          isShown() ||
-          !element.checkVisibility())
-      )
+      // An element with no box of its own, such as a slot, shows its text all the same.
+      else if (child instanceof Text && (!/\S/.test(child.data) || isShown() || !element.checkVisibility()))
         line += child.data;
     }
     if (breaks) endLine(into);
   };
-  visit(root, found.lines);
+  if (root) visit(root, found.lines);
   endLine(found.lines);
   const isInReach = (element: Element): boolean => !modal || contains(modal, element);
   return { ...found, fields: found.fields.filter(isInReach), buttons: found.buttons.filter(isInReach) };

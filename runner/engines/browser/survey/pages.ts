@@ -1,0 +1,137 @@
+// Goes through a survey page by page, and times each turn.
+import type { Locator } from 'playwright';
+import type { Step } from '../../../journey/api.ts';
+import { now, stamp } from '../../../journey/clock.ts';
+import type { Answered, SurveyOptions } from '../../../journey/person.ts';
+import { beginActivity, scopes } from '../../../journey/scope.ts';
+import type { Reached } from '../../../metrics/response.ts';
+import type { Eyes } from './eyes.ts';
+import { Sheet, type Sitting } from './sheet.ts';
+import { describe, forwardButton, hasEnded, stageOf, type Signs, type Stage } from './signs.ts';
+import { quoted, viewOf, type View } from './view.ts';
+
+const MAX_PAGES = 150;
+/** A page with no question may be a stage on the way to one, or to an error. It is believed after this long. */
+const HOLD_MS = 450;
+const NOTHING = viewOf(new Map());
+
+/** Runs calls that the steps must not take for waits of their own. */
+export function unseen<Value>(calls: () => Promise<Value>): Promise<Value> {
+  const scope = scopes.getStore();
+  return scopes.run(scope && { ...scope, steps: [] }, calls);
+}
+
+/** A document that was already there when its reader came can be dated by the agent, which saw it from the start. */
+async function witnessOf(eyes: Eyes, view: View, signs: Signs): Promise<Locator> {
+  const { doc, id } = view.questions[0] ?? forwardButton(view, signs) ?? {};
+  const aim = doc && id !== undefined ? await unseen(() => eyes.aim(doc, { id })) : undefined;
+  const frames = [...view.sights].filter(([, { at }]) => at === null).map(([{ frame }]) => frame);
+  return aim?.target ?? (frames[0] ?? eyes.page).locator('body');
+}
+
+/** Waits for the page after `before`, and tells the running step when it came, on the page's clock. */
+async function nextPage(
+  eyes: Eyes,
+  before: View,
+  signs: Signs,
+  mayEnd: boolean,
+  stuck: string,
+): Promise<Stage> {
+  const wait = beginActivity('wait');
+  let found: { stage: Stage; heardAt: number; reached: Reached } | undefined;
+  const isSure = (): boolean =>
+    found !== undefined && (found.stage === 'questions' || now() - found.heardAt >= HOLD_MS);
+  try {
+    const view = await unseen(() =>
+      eyes.until(
+        before,
+        (seen, cause) => {
+          const stage = stageOf(before, seen, signs, mayEnd);
+          const reached = cause ? { at: cause.at, exact: cause.isExact } : { at: now(), exact: false };
+          if (stage !== found?.stage) found = stage && { stage, heardAt: now(), reached };
+        },
+        isSure,
+      ),
+    );
+    if (!found) throw new Error(`${stuck} within ${eyes.timeoutMs} ms. ${describe(view, before)}`);
+    wait.awaited = found.reached;
+    const witness = found.reached.at === null ? await witnessOf(eyes, view, signs) : undefined;
+    // Making sure was not waiting.
+    const pause = beginActivity('pause');
+    pause.ended = wait.ended = stamp();
+    pause.began = { ...pause.began, at: found.heardAt };
+    await witness?.waitFor({ state: 'attached' });
+    return found.stage;
+  } catch (error) {
+    wait.failed = true;
+    throw error;
+  } finally {
+    wait.ended ??= stamp();
+  }
+}
+
+/** Answers until there is a button to press. Undefined if the survey ended by itself, as some do at their last answer. */
+async function finishPage(sheet: Sheet, eyes: Eyes, signs: Signs, number: number): Promise<View | undefined> {
+  const first = await eyes.look();
+  for (;;) {
+    await sheet.fill();
+    let view = await eyes.look('follow');
+    const isOver = (): boolean => sheet.answered.length > 0 && hasEnded(first, view, signs);
+    const canGoOn = (): boolean =>
+      sheet.pending(view) !== undefined || forwardButton(view, signs)?.isEnabled === true;
+    if (canGoOn() && !sheet.pending(view)) return view;
+    await eyes.until(
+      view,
+      (seen) => (view = seen),
+      () => isOver() || canGoOn(),
+    );
+    if (canGoOn()) continue;
+    if (isOver()) return undefined;
+    throw new Error(
+      `Stuck on page ${number}: no button leads on. ${describe(view, first)}. Name it with "next", or the end with "until"`,
+    );
+  }
+}
+
+export async function completeSurvey(
+  sitting: Sitting,
+  step: Step,
+  url: string | undefined,
+  options: SurveyOptions,
+): Promise<Answered[]> {
+  const { eyes } = sitting;
+  const answered: Answered[] = [];
+  let stage = await step(url === undefined ? 'first page' : 'open', async () => {
+    const response = url === undefined ? null : await eyes.page.goto(url, { waitUntil: 'commit' });
+    if (response && response.status() >= 400)
+      throw new Error(`The survey's address answers with status ${response.status()}`);
+    return nextPage(eyes, NOTHING, options, false, 'No question, and no button that starts a survey, came');
+  });
+  for (let number = 1; stage !== 'end'; number++) {
+    if (number > MAX_PAGES)
+      throw new Error(`The survey has not ended after ${MAX_PAGES} pages. Does it go in a circle?`);
+    await options.eachPage?.(number);
+    const sheet = new Sheet({ ...sitting, randomFor: (key) => sitting.randomFor(`${number} ${key}`) });
+    const before = await finishPage(sheet, eyes, options, number);
+    answered.push(...sheet.answered);
+    const button = before && forwardButton(before, options);
+    if (!button) break;
+    const aim = await eyes.aim(button.doc, { id: button.id });
+    const target =
+      aim?.target ?? button.doc.frame.getByRole(button.isLink ? 'link' : 'button', { name: button.label });
+    const mayEnd = answered.length > 0 || options.until !== undefined;
+    stage = await step(`${button.label.slice(0, 40)} (page ${number})`, async () => {
+      await target.click();
+      return nextPage(
+        eyes,
+        before,
+        options,
+        mayEnd,
+        `Stuck on page ${number}: neither a new page nor the end came after ${quoted(button.label)}`,
+      );
+    });
+  }
+  // Stops the readers from following.
+  await eyes.look();
+  return answered;
+}

@@ -1,0 +1,127 @@
+// Answers the questions on a page, one after another.
+import type { Random } from '../../../journey/api.ts';
+import { now, sleep } from '../../../journey/clock.ts';
+import type { Answered } from '../../../journey/person.ts';
+import { Unanswerable } from './choosing.ts';
+import type { Eyes } from './eyes.ts';
+import { Vanished, type Hands } from './hands.ts';
+import type { Overrides } from './overrides.ts';
+import { forwardButton } from './signs.ts';
+import { titleOf, type Seen, type View } from './view.ts';
+
+/** A question that an answer brings up has come by the time that the page has stood still for this long. */
+const CALM = { calmMs: 120, budgetMs: 700 };
+const MAX_QUESTIONS = 1000;
+const MAX_REDRAWS = 5;
+const POLL_MS = 50;
+
+export interface Sitting {
+  eyes: Eyes;
+  hands: Hands;
+  overrides: Overrides;
+  /** The pause before an answer. */
+  think(): Promise<void>;
+  /** Counts as think time. */
+  idle(wait: () => Promise<unknown>): Promise<void>;
+  /** Each question has numbers of its own, so that its answer does not depend on when it appeared. */
+  randomFor(key: string): Random;
+}
+
+function holds(question: Seen, answer: Answered['answer']): boolean {
+  if (question.kind === 'toggle') return question.isOn === answer;
+  if ('choices' in question)
+    return [answer]
+      .flat()
+      .every(
+        (label) =>
+          question.choices.some((one) => one.isChosen && one.label === label) ||
+          (question.isAnswered && !question.choices.some((one) => one.label === label)),
+      );
+  return !question.showsState || question.isAnswered === (answer !== '');
+}
+
+/** One page's questions. */
+export class Sheet {
+  readonly answered: Answered[] = [];
+  /** By key. Undefined for one that was left alone. */
+  private readonly given = new Map<string, Answered['answer'] | undefined>();
+  private readonly elements = new Set<string>();
+
+  constructor(private readonly sitting: Sitting) {}
+
+  /** The next question to answer. One whose words changed with its answer, as a slider's may, is not a new one. */
+  pending({ questions }: View): Seen | undefined {
+    return questions.find(
+      ({ key, element, isAnswered, showsState }) =>
+        !this.given.has(key) && !(this.elements.has(element) && (isAnswered || !showsState)),
+    );
+  }
+
+  /** Ends with a pause, in which the page brought up nothing more. */
+  async fill(): Promise<void> {
+    const { eyes } = this.sitting;
+    for (let redraws = 0; ;) {
+      await this.sitting.think();
+      let view = await eyes.look();
+      if (!this.pending(view)) view = await this.settled(view);
+      const question = this.pending(view);
+      if (!question) return;
+      if (this.given.size >= MAX_QUESTIONS)
+        throw new Error(`The page has asked over ${MAX_QUESTIONS} questions`);
+      try {
+        await this.answer(question);
+        redraws = 0;
+      } catch (error) {
+        if (error instanceof Vanished && ++redraws < MAX_REDRAWS) continue;
+        if (!(error instanceof Vanished || error instanceof Unanswerable)) throw error;
+        throw new Error(
+          `Cannot answer ${titleOf(question)}: ${error.message || 'the app keeps drawing it anew'}`,
+          { cause: error },
+        );
+      }
+    }
+  }
+
+  private async answer(question: Seen): Promise<void> {
+    const { hands, overrides } = this.sitting;
+    const fixed = overrides.answerTo(question);
+    const isFilledIn = fixed === undefined && question.kind === 'text' && question.isAnswered;
+    const answer =
+      fixed === null || isFilledIn
+        ? undefined
+        : await hands.answer(question, fixed, this.sitting.randomFor(question.key));
+    this.given.set(question.key, answer);
+    this.elements.add(question.element);
+    if (answer !== undefined) this.answered.push({ question: question.text || question.name, answer });
+  }
+
+  /** The page once it is still and shows every answer, or has brought up another question. */
+  private async settled(last: View): Promise<View> {
+    const { eyes } = this.sitting;
+    // Long pages draw their questions only as these come into sight.
+    const forward = forwardButton(last, {});
+    const calming = [...last.sights.keys()].map(
+      (doc) => () =>
+        eyes.ask(doc, 'calm', { ...CALM, reveal: doc === forward?.doc ? forward.id : undefined }),
+    );
+    await this.sitting.idle(() => Promise.all(calming.map((calm) => calm())));
+    for (const began = now(); ; await sleep(Math.max(POLL_MS, (now() - began) / 5))) {
+      const view = await eyes.look();
+      if (this.pending(view)) return view;
+      const ours = view.questions.flatMap((question) => {
+        const answer = this.given.get(question.key);
+        return answer === undefined ? [] : { question, isHeld: holds(question, answer) };
+      });
+      const refused = ours.find(({ question, isHeld }) => isHeld && question.objection)?.question;
+      if (refused)
+        throw new Error(
+          `The form refuses the answer to ${titleOf(refused)}: ${refused.objection} Give one under "answers"`,
+        );
+      // An app may show an answer only when its server has it.
+      const lost = ours.find(({ isHeld }) => !isHeld)?.question;
+      if (!lost) return view;
+      if (now() - began > eyes.timeoutMs)
+        throw new Error(`The page does not keep the answer to ${titleOf(lost)}`);
+    }
+  }
+}

@@ -1,0 +1,126 @@
+// Reads where a survey stands from what its page shows. Nothing here touches the page.
+import type { SurveyOptions } from '../../../journey/person.ts';
+import { folded, has } from './overrides.ts';
+import { listed, titleOf, type SeenButton, type View } from './view.ts';
+
+/** In order of preference. */
+const FORWARD = [
+  /^(save (and|&) |go to (the )?)?(next|continue|proceed|weiter|suivant|siguiente|continuar|avanti)\b|^[>›»→]+$/i,
+  /^(start|begin|get started|take (the |this )?survey|i (agree|consent|accept|understand)|agree|accept)\b/i,
+  /^(submit|finish|complete|done|send|confirm|preview|absenden|envoyer|enviar)\b|^(save|ok|go)$/i,
+];
+const ELSEWHERE =
+  /\b(back|prev|previous|cancel|later|draft|again|another|over|restart|reset|clear|video|audio|sign|log ?(in|out)|cookies?|decline|not)\b/i;
+/** A link may lead anywhere, so only the plainest are followed. */
+const PLAIN_LINK = /^(next|continue|start|begin|take)( the)?( page| survey| study)?\W*$/i;
+const WAITING =
+  /^(loading|saving|submitting|sending|processing|connecting)\b(\W*$|.{0,40}(…|\.\.\.)$)|\b(please wait|one moment|being saved)\b/i;
+const THANKS =
+  /\bthank(s| you)\b|\b(completion|confirmation|survey) code\b|\b(responses?|answers|survey|study) (ha(s|ve) been|was|were|is) (recorded|submitted|completed?)\b/i;
+const TROUBLE =
+  /\b(sorry|unfortunately|error|failed|went wrong|could ?n.?t|could not|try again|not (eligible|qualify)|ineligible|already (completed|taken))\b/i;
+const MAX_NOTICE = 100;
+
+export type Signs = Pick<SurveyOptions, 'next' | 'until'>;
+
+/** `questions`: a page with something to answer. `reading`: one with only a way on. */
+export type Stage = 'questions' | 'reading' | 'end';
+
+/** The button that leads on. It may be disabled. */
+export function forwardButton({ buttons }: View, { next }: Signs): SeenButton | undefined {
+  const usual = buttons.filter(({ label, isLink }) =>
+    isLink ? PLAIN_LINK.test(label) : !ELSEWHERE.test(label),
+  );
+  const isNamed = ({ label }: SeenButton): boolean =>
+    typeof next === 'string' ? folded(label) === folded(next) : next !== undefined && has(label, next);
+  const submitters = usual.filter(({ submits }) => submits);
+  const ranked = [
+    ...buttons.filter(isNamed),
+    ...[false, true].flatMap((links) =>
+      FORWARD.flatMap((words) => usual.filter(({ label, isLink }) => isLink === links && words.test(label))),
+    ),
+    ...(submitters.length === 1 ? submitters : []),
+  ];
+  return ranked.find(({ isEnabled }) => isEnabled) ?? ranked[0];
+}
+
+const wordsOf = ({ lines, alerts, notices }: View): string[] => [...lines, ...alerts, ...notices];
+
+function added(before: string[], after: string[], alike = (text: string): string => text): string[] {
+  const known = new Set(before.map(alike));
+  return after.filter((text) => !known.has(alike(text)));
+}
+
+/** A clock or a counter that ticks is no news. */
+const withoutNumbers = (text: string): string => text.replace(/\d+/g, '');
+const isWaiting = (text: string): boolean => text.length < MAX_NOTICE && WAITING.test(text);
+
+function hasNewQuestion(before: View, view: View): boolean {
+  const differs = [...added(before.lines, view.lines), ...added(before.media, view.media)].some(
+    (text) => !isWaiting(text) && !TROUBLE.test(text),
+  );
+  // The same questions again are a new page only if they are blank, about something else, and come with no complaint.
+  const mayRepeat = differs && added(before.alerts, view.alerts).length === 0;
+  const [byKey, elements] = [
+    new Map(before.questions.map((one) => [one.key, one])),
+    new Set(before.questions.map(({ element }) => element)),
+  ];
+  return view.questions.some(({ key, element, isAnswered, showsState }) => {
+    const earlier = byKey.get(key);
+    if (!earlier) return !(elements.has(element) && isAnswered);
+    return mayRepeat && (showsState ? earlier.isAnswered && !isAnswered : earlier.element !== element);
+  });
+}
+
+export function hasEnded(before: View, view: View, signs: Signs): boolean {
+  const news = added(wordsOf(before), wordsOf(view));
+  const { until } = signs;
+  if (news.some(isWaiting)) return false;
+  if (until !== undefined) return has(news.join(' '), until);
+  return (
+    !view.isBusy &&
+    !forwardButton(view, signs) &&
+    news.some((text) => THANKS.test(text)) &&
+    !news.some((text) => TROUBLE.test(text))
+  );
+}
+
+/** What has come of `before`, where a button was pressed or nothing was shown. Undefined while it is no new page. */
+export function stageOf(before: View, view: View, signs: Signs, mayEnd: boolean): Stage | undefined {
+  const isNew = hasNewQuestion(before, view);
+  if (mayEnd && (!isNew || signs.until !== undefined) && hasEnded(before, view, signs)) return 'end';
+  if (isNew) return 'questions';
+  const [pressed, forward] = [forwardButton(before, signs), forwardButton(view, signs)];
+  const mustWatch = view.hasVideo && pressed !== undefined && added(before.media, view.media).length > 0;
+  if (!forward || !(forward.isEnabled || mustWatch) || view.isBusy) return undefined;
+  if (
+    added(wordsOf(before), wordsOf(view)).some(isWaiting) ||
+    added(before.alerts, view.alerts).some((text) => TROUBLE.test(text))
+  )
+    return undefined;
+  const keys = new Set(view.questions.map(({ key }) => key));
+  const isLeft =
+    before.questions.length > 0
+      ? before.questions.some(({ key }) => !keys.has(key))
+      : pressed?.element !== forward.element ||
+        added(view.lines, before.lines, withoutNumbers).length > 0 ||
+        mustWatch;
+  const hasNews =
+    added(before.lines, view.lines, withoutNumbers).length > 0 ||
+    pressed?.label !== forward.label ||
+    mustWatch;
+  return isLeft && hasNews ? 'reading' : undefined;
+}
+
+/** What a person who is stuck would report. */
+export function describe(view: View, before: View): string {
+  const objections = view.questions
+    .filter(({ objection }) => objection)
+    .map((one) => `${titleOf(one)}: ${one.objection}`);
+  const news = added(wordsOf(before), wordsOf(view));
+  const said = view.alerts.length > 0 ? view.alerts : news.length > 0 ? news : view.lines;
+  const buttons = view.buttons
+    .filter(({ isLink }) => !isLink)
+    .map(({ label, isEnabled }) => (isEnabled ? label : `${label} (disabled)`));
+  return `${objections[0] ?? `The page says ${said.length > 0 ? listed(said, 2) : 'nothing'}`}; its buttons: ${listed(buttons, 4)}`;
+}

@@ -1,0 +1,56 @@
+export interface Viewing {
+  startupMs: number;
+  stallsMs: number[];
+  playedMs: number;
+  error?: string;
+}
+
+/** Runs in the page. */
+export function play(
+  video: Element,
+  { forMs, timeoutMs }: { forMs: number | null; timeoutMs: number },
+): Promise<Viewing> {
+  return new Promise((resolve) => {
+    const askedAt = performance.now();
+    const viewing: Viewing = { startupMs: -1, stallsMs: [], playedMs: 0 };
+    if (!(video instanceof HTMLMediaElement)) return resolve({ ...viewing, error: 'it is not a <video>' });
+    const listening = new AbortController();
+    let [isPlaying, since, timer] = [false, askedAt, 0];
+    const turn = (plays: boolean): void => {
+      const lastedMs = performance.now() - since;
+      if (isPlaying) viewing.playedMs += lastedMs;
+      else if (viewing.startupMs < 0) viewing.startupMs = lastedMs;
+      else viewing.stallsMs.push(lastedMs);
+      [isPlaying, since] = [plays, performance.now()];
+      clearTimeout(timer);
+    };
+    const finish = (error?: string): void => {
+      turn(false);
+      listening.abort();
+      video.pause();
+      resolve({ ...viewing, error });
+    };
+    const onPlaying = (): void => {
+      if (isPlaying) return;
+      turn(true);
+      // A video that loops has no end, so one round is watched.
+      const limitMs = forMs ?? (video.loop ? video.duration * 1000 : Infinity);
+      if (limitMs < Infinity) timer = window.setTimeout(() => finish(), limitMs - viewing.playedMs);
+    };
+    const onWaiting = (): void => {
+      if (isPlaying) turn(false);
+      clearTimeout(timer);
+      timer = window.setTimeout(() => finish(`it did not play for ${timeoutMs} ms`), timeoutMs);
+    };
+    const on = (type: string, listener: () => void): void =>
+      video.addEventListener(type, listener, { signal: listening.signal, capture: true });
+    on('playing', onPlaying);
+    on('waiting', onWaiting);
+    // The end of a video is announced by a pause too; one that the app stops early is over all the same.
+    on('pause', () => finish());
+    on('error', () => video.error && finish(video.error.message || 'it could not be loaded'));
+    onWaiting();
+    if (!video.paused && video.readyState >= video.HAVE_FUTURE_DATA) onPlaying();
+    video.play().catch((error: Error) => listening.signal.aborted || finish(error.message));
+  });
+}
