@@ -8,6 +8,7 @@ import { forkWorker } from './coordinator/local-worker.ts';
 import { Cancelled, runJob, type Surroundings } from './coordinator/run.ts';
 import type { Summary } from './model/summary.ts';
 import type { RunFeed } from './model/view.ts';
+import { localWorkforce } from './coordinator/workforce.ts';
 
 export interface Launch extends Pick<
   Surroundings,
@@ -33,9 +34,16 @@ export async function launch(settings: Settings, options: Launch): Promise<Summa
         throw options.signal.aborted ? new Cancelled('the run was stopped before it began') : error;
       })
       .finally(() => options.signal.removeEventListener('abort', cancel));
-    const { summary, folder } = await runJob(await resolveJob(inspected), {
+    const job = await resolveJob(inspected);
+    const { cluster } = job;
+    job.plan.isFollowed = options.onNote !== undefined;
+    const { summary, folder } = await runJob(job, {
       ...options,
-      firstWorker,
+      async hire(defer) {
+        if (!cluster) return localWorkforce(job, { ...options, firstWorker }, defer);
+        firstWorker.kill();
+        return (await import('./cluster/fleet.ts')).remoteWorkforce(job, cluster, options, defer);
+      },
       renderReport,
       async watch(feed, control) {
         if (address) dashboard = await (await loading)?.startDashboard(feed, address, { control });

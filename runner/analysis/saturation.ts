@@ -24,7 +24,8 @@ const DISTORTED_SHARE = 0.05;
 /** The share of the cores that a generator can fill before its pages queue. */
 const USABLE = 0.7;
 
-export function isSaturated({ machine, delays }: Moment): boolean {
+export function isSaturated({ machine, delays }: Pick<Moment, 'machine' | 'delays'>): boolean {
+  if (machine?.saturated !== undefined) return machine.saturated;
   /** The median in the worst worker. */
   const delay = (kind: string): number =>
     Math.max(0, ...[...delays.percentiles].map(([name, { p50 }]) => (name.startsWith(kind) ? p50 : 0)));

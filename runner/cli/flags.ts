@@ -1,7 +1,7 @@
 // The flags that commands share.
 import { Option, type Command } from 'commander';
 import { UsageError } from '../model/errors.ts';
-import { MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
 import { parseDuration, parseRate } from '../schedule/duration.ts';
 
 type Reader = (text: string, flag: string) => unknown;
@@ -73,6 +73,19 @@ export function addCrowdFlags(command: Command): Command {
   return command.addOption(flag('--json', 'print the result as JSON, and nothing else on stdout'));
 }
 
+export function addBrokerFlags(command: Command, more: Option[] = []): Command {
+  addGroup(command, 'Other machines:', [
+    flag('--broker <url>', 'the NATS server, such as nats://user:password@host:4222'),
+    ...more,
+    flag('--broker-creds <file>', 'a NATS credentials file'),
+    flag('--broker-ca <file>', "the authority that signed the broker's certificate"),
+    flag('--broker-cert <file>', 'a client certificate'),
+    flag('--broker-key <file>', 'its key'),
+    flag('--allow-open-broker', 'accept a broker on another machine that asks for no credentials'),
+  ]);
+  return command;
+}
+
 export function addSuiteFlags(command: Command): Command {
   addGroup(command, 'Playwright tests:', [
     flag('--grep <pattern>', 'only the tests whose title matches'),
@@ -106,7 +119,10 @@ export function addRunFlags(command: Command): Command {
   ]);
   addSuiteFlags(command);
   addGroup(command, 'Results:', [
-    repeatable('--probe <name=spec>', 'a server to sample: app=port:3000 or app=pid:123'),
+    repeatable(
+      '--probe <name=spec>',
+      'a server to sample: app=port:3000, or pid:, cgroup:, container:, ssh://, http:// (Prometheus), mongodb://, inspect://',
+    ),
     repeatable('--threshold <metric: test>', "such as 'step{name:submit}: p(95)<500'"),
     flag('--allow-saturation', 'accept a run in which the generator was saturated'),
     flag('--out <dir>', "the run's folder (default: a new one under busload-runs/)"),
@@ -125,6 +141,15 @@ export function addRunFlags(command: Command): Command {
       'invalid',
       'pass',
     ]),
+  ]);
+  addBrokerFlags(command, [
+    flag('--machines <n>', 'wait for N machines, and send the load from them', whole(MAX_MACHINES)),
+    repeatable('--split <label:weight>', 'divide the load by label, such as region=eu:70'),
+    repeatable(
+      '--ship <path>',
+      'a file or folder that the machines need, beside the journey and its imports',
+    ),
+    flag('--machine-timeout <time>', 'how long to wait for them (default: 2m)', duration),
   ]);
   addGroup(command, 'Generator:', [
     flag('--workers <n>', 'worker processes (default: by the cores and the load)', whole(MAX_WORKERS)),

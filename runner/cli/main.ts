@@ -14,6 +14,7 @@ import { recordCommand } from './record.ts';
 import { compareCommand } from './compare.ts';
 import { dashboardCommand } from './dashboard.ts';
 import { tryCommand } from './try.ts';
+import { workerCommand } from './worker.ts';
 
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
@@ -58,6 +59,7 @@ const COMMANDS = [
   reportCommand,
   dashboardCommand,
   compareCommand,
+  workerCommand,
   doctorCommand,
 ];
 for (const create of COMMANDS) program.addCommand(create().copyInheritedSettings(program));

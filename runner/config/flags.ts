@@ -10,6 +10,7 @@ import { settingsOf } from './settings.ts';
 import type { ArrivalsConfig, DataConfig, LoadConfig } from './types.ts';
 import type { CompareConfig } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
+import { overlayBroker, parseSplit, type BrokerFlags } from './cluster.ts';
 
 const CONFIG_NAMES = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs'].map(
   (extension) => `busload.config.${extension}`,
@@ -51,10 +52,14 @@ const PLAIN_FLAGS = [
   'playwrightConfig',
   'thinkBetween',
   'browsers',
+  'machines',
 ] as const;
 
 export interface Flags
-  extends Pick<LoadConfig, (typeof LOAD_FLAGS)[number]>, Pick<Settings, (typeof PLAIN_FLAGS)[number]> {
+  extends
+    BrokerFlags,
+    Pick<LoadConfig, (typeof LOAD_FLAGS)[number]>,
+    Pick<Settings, (typeof PLAIN_FLAGS)[number]> {
   config?: string;
   arrivals?: string;
   arrivalsColumn?: string;
@@ -74,6 +79,9 @@ export interface Flags
   againstProbe?: string[];
   inconclusive?: CompareConfig['inconclusive'];
   localAddress?: string[];
+  split?: string[];
+  ship?: string[];
+  machineTimeout?: string;
 }
 
 function defined<Value extends object>(value: Value): Value {
@@ -191,9 +199,15 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
     load,
     entries: entries.map((entry) => ({ ...entry, data: entry.data && data(entry.data) })),
     data: data(settings.data),
-    timeouts: { ...settings.timeouts, ...defined({ wait: flags.timeout, visit: flags.visitTimeout }) },
+    timeouts: {
+      ...settings.timeouts,
+      ...defined({ wait: flags.timeout, visit: flags.visitTimeout, machines: flags.machineTimeout }),
+    },
     thresholds: Object.fromEntries(thresholds),
     probes: { ...settings.probes, ...namedProbes('--probe', flags.probe) },
+    broker: overlayBroker(settings.broker, flags),
+    split: flags.split ? parseSplit(flags.split) : settings.split,
+    ship: [...(settings.ship ?? []), ...(flags.ship ?? [])],
     against: againstOf(settings.against, flags),
     compare: { ...settings.compare, ...pick(flags, ['inconclusive']) },
     localAddresses: flags.localAddress ?? settings.localAddresses,

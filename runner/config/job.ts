@@ -16,6 +16,7 @@ import type { SuiteOptions } from '../model/suite.ts';
 import { extents } from '../schedule/loads.ts';
 import { parseProbe, secretsOf } from './probes.ts';
 import { resolveThresholds } from './thresholds.ts';
+import { resolveCluster } from './cluster.ts';
 
 const DEFAULT_THINK = { median: '3s', p95: '10s' };
 /** With nothing better to go by, an open load is sized as if its visits took this long. */
@@ -135,12 +136,16 @@ function timeout(given: Duration, what: string): number {
   return ms;
 }
 
-function workersFor(schedule: Schedule): number {
+/** For the `share` of the load that this machine sends. */
+export function workersFor(schedule: Schedule, share = 1): number {
   const byCores = Math.ceil(new Machine().cores / CORES_PER_WORKER);
   if (byCores <= 1) return 1;
   return Math.max(
     1,
-    Math.min(byCores, Math.floor(peakOf(demand(schedule, ASSUMED_VISIT_MS)) / LEAST_USERS_PER_WORKER)),
+    Math.min(
+      byCores,
+      Math.floor((share * peakOf(demand(schedule, ASSUMED_VISIT_MS))) / LEAST_USERS_PER_WORKER),
+    ),
   );
 }
 
@@ -183,6 +188,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     Object.fromEntries(url.searchParams),
     schedule.scenarios.map(({ use }) => use),
     server?.env,
+    settings.broker,
     process.env,
   ];
   return {
@@ -191,6 +197,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     warnings,
     secrets: [...secretsIn(mayHoldSecrets), ...probes.flatMap(secretsOf)],
     replay: settings.replay,
+    cluster: resolveCluster(settings),
     choseWorkers: settings.workers !== undefined,
     browser: settings.browser,
     out: settings.out,

@@ -37,6 +37,11 @@ export interface Settings extends Omit<Config, 'scenarios'> {
   entries: Entry[];
   headed?: boolean;
   replay?: Replay;
+  /** Only the journey or test of this name. */
+  test?: string;
+  skip?: Schedule['skip'];
+  /** Found before the run, to be stored with it. */
+  warnings?: string[];
 }
 
 export interface ResolvedSchedule {
@@ -151,7 +156,7 @@ function checkSchedule(schedule: Schedule): void {
 
 export async function resolveSchedule(settings: Settings): Promise<ResolvedSchedule> {
   const seed = String(settings.seed ?? randomBytes(4).toString('hex'));
-  const warnings: string[] = [];
+  const warnings = [...(settings.warnings ?? [])];
   const loads = await resolveLoads(settings, seed, warnings);
   const files = new DataFiles();
   const tests = settings.entries.flatMap(({ journey, found = [] }) =>
@@ -193,6 +198,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
     scenarios,
     data: files.sources,
     warmupMs: parseDuration(settings.warmup ?? 0, 'warmup'),
+    skip: settings.skip,
     ...(settings.against !== undefined && { isPaired: true }),
   };
   checkSchedule(schedule);

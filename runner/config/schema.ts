@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nearest } from '../gate/parse.ts';
 import { UsageError } from '../model/errors.ts';
-import { MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
 import type { Config } from './types.ts';
 
 const CONTEXT_OPTIONS = (
@@ -122,7 +122,7 @@ const config = object({
   grace: duration,
   think: pause,
   thinkScale: z.number().min(0),
-  timeouts: object({ wait: duration, visit: duration }).partial(),
+  timeouts: object({ wait: duration, visit: duration, machines: duration }).partial(),
   seed: z.union([z.string().min(1), z.number()]),
   hosts: object({ block: hostList, allow: hostList }).partial(),
   probes,
@@ -144,6 +144,22 @@ const config = object({
   thinkBetween: pause,
   browsers: users.min(1),
   localAddresses: z.array(z.string()),
+  broker: z.union([
+    z.string(),
+    object({
+      url: z.string(),
+      creds: z.string(),
+      ca: z.string(),
+      cert: z.string(),
+      key: z.string(),
+      allowOpen: z.boolean(),
+    })
+      .partial()
+      .required({ url: true }),
+  ]),
+  machines: z.int().min(1).max(MAX_MACHINES),
+  split: z.record(z.string(), positive),
+  ship: z.array(z.string().min(1)),
   allowSaturation: z.boolean(),
   fastPath: z.boolean(),
   workers: z.int().min(1).max(MAX_WORKERS),

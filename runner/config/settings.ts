@@ -17,6 +17,7 @@ export function settingsOf({ scenarios = {}, ...config }: Config, folder: string
       use: { ...part.use, storageState: path(part.use.storageState) },
     }),
   });
+  const { broker } = config;
   const entries = Object.entries(scenarios).map(([name, scenario]): Entry => ({
     ...anchored(scenario),
     name,
@@ -29,6 +30,17 @@ export function settingsOf({ scenarios = {}, ...config }: Config, folder: string
     browser: path(config.browser),
     baseline: path(config.baseline),
     junit: path(config.junit),
+    ship: config.ship?.map((file) => resolve(folder, file)),
+    broker:
+      typeof broker === 'object'
+        ? {
+            ...broker,
+            creds: path(broker.creds),
+            ca: path(broker.ca),
+            cert: path(broker.cert),
+            key: path(broker.key),
+          }
+        : broker,
     playwrightConfig: path(config.playwrightConfig),
     server: config.server && { ...config.server, cwd: resolve(folder, config.server.cwd ?? '.') },
   };

@@ -3,6 +3,7 @@ import type { Duration } from '../schedule/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
 import type { CompareConfig } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
+import type { BrokerConfig } from './cluster.ts';
 
 /** How to read a table whose layout cannot be guessed. */
 interface TableOptions {
@@ -112,7 +113,7 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   think?: PauseSpec;
   /** Multiplies every think time. */
   thinkScale?: number;
-  timeouts?: { wait?: Duration; visit?: Duration };
+  timeouts?: { wait?: Duration; visit?: Duration; machines?: Duration };
   seed?: string | number;
   /** Hosts that the browsers must not reach: those under `block`, or all but the app's and those under `allow`. */
   hosts?: { block: string[] } | { allow: string[] };
@@ -144,6 +145,14 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   browsers?: number;
   /** Protocol users connect from these addresses of this machine, in turn. */
   localAddresses?: string[];
+  /** The NATS server at which other machines wait, with `busload worker`. */
+  broker?: string | BrokerConfig;
+  /** How many of them send the load. */
+  machines?: number;
+  /** Divides the load by label instead of by capacity: `{ 'region=eu': 70, 'region=us': 30 }`. */
+  split?: Record<string, number>;
+  /** Files and folders that the machines need, beside the journeys and their imports. */
+  ship?: string[];
   /** Accept a run in which the generator was saturated. */
   allowSaturation?: boolean;
   /** `false` leaves every action and wait to Playwright. */

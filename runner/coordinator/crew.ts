@@ -1,11 +1,15 @@
 import { UsageError } from '../model/errors.ts';
 import type { Assignment, FromWorker, Readiness, ToWorker } from '../model/messages.ts';
 import type { WorkerLink } from './local-worker.ts';
+import type { Share } from '../model/machines.ts';
 
 const PREPARE_MS = 120_000;
 /** How long a worker gets to wind down once it was told to stop, and how long it may be silent meanwhile. */
 const STOP_MS = 60_000;
 const STOPPING_SILENCE_MS = 8000;
+
+/** A worker process, or a whole machine that acts as one. A machine has a name, and notices its own silence. */
+export type CrewLink = Omit<WorkerLink, 'pid'> & { pid?: number; machine?: string };
 
 export interface CrewReports {
   message(worker: number, message: FromWorker): void;
@@ -13,7 +17,7 @@ export interface CrewReports {
 }
 
 interface Member {
-  link: WorkerLink;
+  link: CrewLink;
   /** From 1. */
   number: number;
   heardAt: number;
@@ -24,7 +28,7 @@ interface Member {
 
 /** Sends a message that has one answer, before the run begins. */
 export function ask<Type extends 'found' | 'ready'>(
-  link: WorkerLink,
+  link: CrewLink,
   question: ToWorker,
   type: Type,
 ): Promise<Extract<FromWorker, { type: Type }>> {
@@ -52,7 +56,7 @@ export class Crew {
   reports: CrewReports | undefined;
   private readonly members: Member[];
 
-  constructor(links: WorkerLink[]) {
+  constructor(links: CrewLink[]) {
     this.members = links.map((link, index) => ({
       link,
       number: index + 1,
@@ -64,7 +68,12 @@ export class Crew {
   }
 
   get pids(): number[] {
-    return this.members.map(({ link }) => link.pid);
+    return this.members.flatMap(({ link }) => link.pid ?? []);
+  }
+
+  nameOf(worker: number): string {
+    const machine = this.members[worker - 1]?.link.machine;
+    return machine === undefined ? `Worker ${worker}` : `Machine ${machine}`;
   }
 
   get isWhole(): boolean {
@@ -72,9 +81,13 @@ export class Crew {
   }
 
   /** Resolves when all have loaded the journeys and started their browsers. */
-  async prepare(assignment: Omit<Assignment, 'slice'>): Promise<Readiness> {
+  async prepare(assignment: Omit<Assignment, 'slice'>, shares?: Share[]): Promise<Readiness> {
     const answers = this.members.map(({ link }, index) =>
-      ask(link, { type: 'prepare', ...assignment, slice: { index, of: this.members.length } }, 'ready'),
+      ask(
+        link,
+        { type: 'prepare', ...assignment, slice: { index, of: this.members.length, shares } },
+        'ready',
+      ),
     );
     return (await Promise.all(answers))[0] as Readiness;
   }
@@ -93,7 +106,8 @@ export class Crew {
   /** Kills workers that have said nothing for `limitMs`: their event loop is blocked, and nothing else can end it. */
   killSilent(limitMs: number): void {
     for (const member of this.members) {
-      if (member.isGone || performance.now() - member.heardAt < limitMs) continue;
+      if (member.isGone || member.link.machine !== undefined || performance.now() - member.heardAt < limitMs)
+        continue;
       this.kill(
         member,
         `did not answer for ${Math.round(limitMs / 1000)} s and was killed; does the journey loop without awaiting?`,

@@ -2,10 +2,11 @@ import type { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Job } from '../model/job.ts';
 import type { Claim } from '../model/messages.ts';
-import type { Load, Ticket } from '../model/plan.ts';
+import type { Load, Slice, Ticket } from '../model/plan.ts';
 import { Roster, type Identity } from '../schedule/roster.ts';
 import { stream } from '../schedule/seeds.ts';
 import { Spares } from '../schedule/spares.ts';
+import { countOf, nthOf } from '../schedule/shares.ts';
 
 /** The log says who made this many of a run's visits. Later ones can be replayed only if they are kept as evidence. */
 const LOGGED_TICKETS = 100_000;
@@ -39,19 +40,26 @@ export class Desk {
   private logged = 0;
 
   constructor(
-    private readonly job: Pick<Job, 'plan' | 'tables' | 'replay'>,
+    private readonly job: Pick<Job, 'plan' | 'tables' | 'replay'> & { machine?: Slice },
     private readonly recorders: { app: Recorder; old: Recorder },
     private readonly reports: DeskReports,
   ) {
     this.roster = new Roster(job.plan);
-    this.spares = new Spares(job.plan, this.roster);
+    this.spares = new Spares(job.plan, this.roster, {
+      ...(job.machine ?? { index: 0, of: 1 }),
+      has: (file, row) => job.tables[file]?.has?.(row) ?? true,
+    });
     this.loads = job.plan.loads.map(() => ({ issued: 0, extras: 0, inProgress: 0, isClosed: false }));
   }
 
   claim(worker: number, request: number, claim: Claim): Ticket | null {
-    const { plan, tables, replay } = this.job;
+    const { plan, tables, replay, machine } = this.job;
+    const share = machine?.shares?.[claim.load];
     const [load, tally] = [plan.loads[claim.load], this.loads[claim.load]];
     if (!load || !tally || tally.isClosed) return null;
+    const quota = load.visits === null ? Infinity : countOf(share, load.visits);
+    // A machine may have users, and none of the visits.
+    if (quota === 0) return (this.close(claim.load), null);
     const { id, user, scenario, rowIndex, old } = this.identify(claim, load, tally);
     const { name = '', data = null } = plan.scenarios[scenario] ?? {};
     const source = data === null ? undefined : plan.data[data];
@@ -69,7 +77,9 @@ export class Desk {
     const recorder = this.recorders[old ? 'old' : 'app'];
     const warmup = claim.dueMs < plan.warmupMs;
     const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
-    if (tally.inProgress >= (load.maxUsers ?? Infinity)) {
+    if (
+      tally.inProgress >= (load.maxUsers === null ? Infinity : Math.max(1, countOf(share, load.maxUsers)))
+    ) {
       recorder.count({ metric: 'visit.dropped', ...tags });
       this.reports.warn(
         `Arrivals were dropped, because ${load.maxUsers} visits (maxUsers) were in progress.`,
@@ -82,9 +92,9 @@ export class Desk {
     recorder.count({ metric: 'visit.started', ...tags });
     recorder.gauge('users', 1);
     if (!claim.extra || load.shape.kind !== 'users') tally.issued++;
-    if (tally.issued === load.visits && (load.shape.kind === 'users' || tally.extras > 0))
-      this.close(claim.load);
-    if (!old && this.logged++ < LOGGED_TICKETS) this.tickets.push([id, user, scenario, rowIndex]);
+    if (tally.issued === quota && (load.shape.kind === 'users' || tally.extras > 0)) this.close(claim.load);
+    if (!old && this.logged++ < LOGGED_TICKETS / (machine?.of ?? 1))
+      this.tickets.push([id, user, scenario, rowIndex]);
     const row = data === null || rowIndex === null ? {} : (tables[data]?.row(rowIndex) ?? {});
     return { id, user, scenario, warmup, row, rowIndex, ...(old && { old }), ...replay };
   }
@@ -109,11 +119,6 @@ export class Desk {
     return tickets.length > 0 ? [{ type: 'tickets', tickets }] : [];
   }
 
-  /** Visits in progress. */
-  get users(): number {
-    return this.loads.reduce((sum, { inProgress }) => sum + inProgress, 0);
-  }
-
   isOpen(load: number): boolean {
     return this.loads[load]?.isClosed === false;
   }
@@ -129,7 +134,11 @@ export class Desk {
   ): Identity & { old?: true } {
     const { seed, isPaired } = this.job.plan;
     const loops = shape.kind === 'users' && !shape.once;
-    const turn = extra ? ++tally.extras : loops ? tally.issued + 1 : nth;
+    const turn = extra
+      ? ++tally.extras
+      : loops
+        ? nthOf(this.job.machine?.shares?.[index], tally.issued)
+        : nth;
     const place = isPaired ? Math.ceil(turn / 2) : turn;
     // A coin decides which build of a pair goes first, so that no rhythm of the load or the machine favours one.
     const isOld = isPaired && stream(seed, 'first', index, place)() < 0.5 === (turn % 2 === 1);

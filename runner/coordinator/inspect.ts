@@ -12,7 +12,12 @@ export async function inspect(
 ): Promise<Settings> {
   checkFiles(settings);
   const files = settings.entries.map(({ journey }) => journey);
-  const { found } = await ask(worker, { type: 'inspect', files, suite: suiteOptions(settings) }, 'found');
+  const { found: all, files: loaded = [] } = await ask(
+    worker,
+    { type: 'inspect', files, suite: suiteOptions(settings) },
+    'found',
+  );
+  const found = all.map((tests) => tests.filter(({ name }) => name === (settings.test ?? name)));
   if (found.every(({ length }) => length === 0))
     throw new UsageError(
       'no test is left to run',
@@ -22,6 +27,7 @@ export async function inspect(
   for (const warning of new Set(found.flat().flatMap(({ warnings = [] }) => warnings))) print(`! ${warning}`);
   return {
     ...settings,
+    ship: [...files, ...loaded, ...(settings.ship ?? [])],
     url: settings.url ?? found.flat().find(({ baseURL }) => baseURL)?.baseURL,
     entries: settings.entries
       .map((entry, index) => ({ ...entry, found: found[index] }))

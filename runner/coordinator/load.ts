@@ -2,7 +2,7 @@ import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Control } from '../model/control.ts';
 import type { Job } from '../model/job.ts';
-import type { FromWorker } from '../model/messages.ts';
+import type { FromWorker, Steer } from '../model/messages.ts';
 
 import { formatDuration } from '../outputs/format.ts';
 import { extents } from '../schedule/loads.ts';
@@ -10,15 +10,19 @@ import type { Crew } from './crew.ts';
 import { Desk } from './desk.ts';
 import type { Samplers } from './samplers.ts';
 import { readAction, Steering } from './steering.ts';
+import type { Slice } from '../model/plan.ts';
 
 /** The watchers are told this long after a second's end, when the workers' batches for it have come. */
 const PUBLISH_OFFSET_MS = 120;
 /** A shorter last sample would be mostly rounding: CPU time comes in steps of 10 ms. */
 const MIN_SAMPLE_MS = 200;
+const LATE_ORDER_MS = 500;
 const SILENCE_MS = { least: 10_000, most: 45_000 };
 
 export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
   crew: Crew;
+  /** Set when this machine is one of several. */
+  machine?: Slice;
   sampler: Samplers;
   /** When the run begins, on `performance.now()`'s clock. */
   originMs: number;
@@ -39,6 +43,8 @@ export class LoadPhase {
   private readonly steering: Steering;
   private readonly plannedUsers: number | null;
   private isAborted = false;
+  private users = 0;
+  private lastEndMs = 0;
   private readonly desk: Desk;
   private readonly warned = new Set<string>();
   private readonly working: Set<number>;
@@ -52,7 +58,7 @@ export class LoadPhase {
     this.recorders = { app: new Recorder(0, this.elapsedMs), old: new Recorder(0, this.elapsedMs, true) };
     const users = extents(plan).map(({ users }) => users || NaN);
     this.plannedUsers = users.reduce((a, b) => a + b) || null;
-    this.working = new Set(crew.pids.map((_, index) => index + 1));
+    this.working = new Set(Array.from({ length: plan.workers }, (_, index) => index + 1));
     this.desk = new Desk(setup, this.recorders, {
       closed: (load) => {
         // After the ticket that closed it, which is still to be sent.
@@ -106,6 +112,15 @@ export class LoadPhase {
     return undefined;
   };
 
+  /** Passes on an order that was given to this whole machine. One that comes late counts from now. */
+  relay(order: Steer): void {
+    const atMs = Math.max(order.atMs, Math.round(this.elapsedMs()) - LATE_ORDER_MS);
+    [...this.working].forEach((worker, index, { length }) => {
+      const slice = 'slice' in order && order.slice && { slice: { index, of: length } };
+      this.setup.crew.tell(worker, { ...order, ...slice, atMs, type: 'steer' });
+    });
+  }
+
   private readonly elapsedMs = (): number => performance.now() - this.setup.originMs;
 
   /** A fault here, such as a full disk, must still stop the workers. */
@@ -136,12 +151,11 @@ export class LoadPhase {
 
   /** Our own counts go first, so that the log never has a visit's end without its start. */
   private emit(events: RunEvent[]): void {
-    this.setup.emit([
-      ...this.recorders.app.flush(),
-      ...this.recorders.old.flush(),
-      ...this.desk.flush(),
-      ...events,
-    ]);
+    const { app, old } = this.recorders;
+    const all = [...app.flush(), ...old.flush(), ...this.desk.flush(), ...events];
+    for (const event of all)
+      if (event.type === 'batch') for (const [, change] of event.gauges.users ?? []) this.users += change;
+    this.setup.emit(all);
   }
 
   private warn(message: string): void {
@@ -188,17 +202,18 @@ export class LoadPhase {
   }
 
   private sample(second: number): void {
-    const crowd = { users: this.desk.users, plannedUsers: this.plannedUsers };
+    const crowd = { users: this.users, plannedUsers: this.plannedUsers };
     this.sampling = this.sampling
       .then(async () => this.emit(await this.setup.sampler.sample(second, crowd)))
       .catch((error: Error) => this.fail(error));
   }
 
-  private finish(worker: number): void {
+  private finish(worker: number, atMs = this.elapsedMs()): void {
+    this.lastEndMs = Math.max(this.lastEndMs, atMs);
     if (!this.working.delete(worker) || this.working.size > 0) return;
-    this.endedMs = this.elapsedMs();
+    this.endedMs = this.lastEndMs;
     if (this.setup.sampler.sinceLastMs >= MIN_SAMPLE_MS)
-      this.sample(Math.floor(Math.max(0, this.endedMs) / 1000));
+      this.sample(Math.floor(Math.max(0, this.elapsedMs()) / 1000));
   }
 
   private hear(worker: number, message: FromWorker): void {
@@ -217,7 +232,7 @@ export class LoadPhase {
       case 'events':
         return this.emit(message.events);
       case 'finished':
-        return this.finish(worker);
+        return this.finish(worker, message.atMs);
       case 'fault':
         return this.fail(Object.assign(new Error('a worker failed'), { stack: message.stack }));
       default:
@@ -227,7 +242,7 @@ export class LoadPhase {
   private lose(worker: number, reason: string): void {
     this.desk.releaseAll(worker);
     const second = Math.floor(Math.max(0, this.elapsedMs()) / 1000);
-    const message = `Worker ${worker} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted, and its share of the load was not sent.`;
+    const message = `${this.setup.crew.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted, and its share of the load was not sent.`;
     this.emit([{ type: 'lost', second, source: worker, message }]);
     this.finish(worker);
   }

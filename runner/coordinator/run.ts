@@ -1,9 +1,7 @@
 // A run's life: a list of things to set up, each undone in reverse whatever happens.
-import { mkdtempSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { findBrowser } from '../browsers/find.ts';
+
 import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
 import { sleep } from '../journey/clock.ts';
@@ -21,11 +19,10 @@ import { Feed } from '../outputs/view.ts';
 
 import { checkOutFolder, RunLog } from '../storage/folder.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
-import { checkReachable, startServer } from './app.ts';
-import { Crew } from './crew.ts';
+import { startServer } from './app.ts';
 import { LoadPhase } from './load.ts';
-import { planLimits } from './limits.ts';
-import { forkWorker, type WorkerLink } from './local-worker.ts';
+import { withUndo, type Defer } from './undo.ts';
+import type { Workforce } from './workforce.ts';
 import { Samplers, withLocalProbes } from './samplers.ts';
 import { storeResults } from '../storage/results.ts';
 
@@ -43,8 +40,7 @@ export interface Surroundings {
   onFolder?(folder: string): void;
   /** Gets every note of every visit, raw. */
   onNote?: (visit: number, note: Note) => void;
-  /** The worker that has already loaded the journeys. */
-  firstWorker: WorkerLink;
+  hire(defer: Defer): Workforce | Promise<Workforce>;
   renderReport: (archive: Archive) => string;
 }
 
@@ -53,11 +49,7 @@ export class Cancelled extends Error {
   override name = 'AbortError';
 }
 
-/** Time for the start message to reach the workers. */
-const LEAD_MS = 30;
 const TEARDOWN_MS = 300_000;
-
-type Defer = (undo: () => unknown) => void;
 
 function hookFailure(hook: string, error: unknown): string {
   return `${hook} failed: ${describeError(error)}${locationOf(error) ? ` (${locationOf(error)})` : ''}`;
@@ -94,35 +86,17 @@ async function conduct(
 
   const { url } = job.plan;
   if (job.out) checkOutFolder(job.out);
-  const limits = planLimits(job.plan, job.choseWorkers);
-  const planned = { ...job.plan, workers: limits.workers, isFollowed: around.onNote !== undefined };
-  const browserPath = planned.scenarios.some(({ kind }) => kind === 'browser')
-    ? findBrowser(job.browser)
-    : '';
-  if (browserPath === undefined)
-    throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
-  // A browser behind a proxy may reach what this process cannot.
-  const isProxied = job.plan.scenarios.some(({ use }) => use.proxy);
-  if (!job.server && !isProxied) await unlessStopped(checkReachable(url));
-  if (planned.against && !isProxied) await unlessStopped(checkReachable(planned.against.url));
-
-  const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
-  defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
-  const crew = new Crew(
-    Array.from({ length: planned.workers }, (_, index) =>
-      index === 0 ? around.firstWorker : forkWorker(around.print),
-    ),
-  );
-  defer(() => crew.stop());
+  const workforce = await around.hire(defer);
+  const { crew, leadMs } = workforce;
   around.force?.addEventListener('abort', () => void crew.stop(0));
   const starting = new AbortController();
   const serving = job.server && startServer(job.server, url, defer, starting.signal);
   const [ready, commit, serverPid] = await unlessStopped(
-    Promise.all([crew.prepare({ plan: planned, browserPath, tempDir }), gitCommit(), serving]),
+    Promise.all([workforce.prepare(serving), gitCommit(), serving]),
   ).finally(() => starting.abort());
 
-  const warnings = [...job.warnings, ...limits.warnings];
-  const plan = withLocalProbes(planned, warnings);
+  const warnings = [...job.warnings, ...workforce.warnings];
+  const plan = withLocalProbes(workforce.plan, warnings);
   const scenarioNames = plan.scenarios.map(({ name }) => name);
   checkThresholdTargets(plan.thresholds, scenarioNames, Object.keys(plan.probes));
   const sampler = new Samplers(plan, { workerPids: crew.pids, serverPid });
@@ -154,7 +128,7 @@ async function conduct(
   if (!crew.isWhole)
     throw new UsageError('a worker ended before the run began', 'is the machine out of memory?');
 
-  const [epochMs, originMs] = [Date.now() + LEAD_MS, performance.now() + LEAD_MS];
+  const [epochMs, originMs] = [Date.now() + leadMs, performance.now() + leadMs];
   record.startedAt = new Date(epochMs).toISOString();
   const log = new RunLog(job.out, record);
   defer(() => log.close());
@@ -215,17 +189,6 @@ async function conduct(
   return { summary, folder: log.folder };
 }
 
-export async function runJob(job: Job, around: Surroundings): Promise<{ summary: Summary; folder: string }> {
-  const undos: (() => unknown)[] = [];
-  try {
-    return await conduct(job, around, (undo) => undos.push(undo));
-  } finally {
-    for (let undo = undos.pop(); undo; undo = undos.pop()) {
-      try {
-        await undo();
-      } catch (error) {
-        around.print(`Cleaning up failed: ${describeError(error)}`);
-      }
-    }
-  }
+export function runJob(job: Job, around: Surroundings): Promise<{ summary: Summary; folder: string }> {
+  return withUndo(around.print, (defer) => conduct(job, around, defer));
 }

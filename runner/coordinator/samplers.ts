@@ -33,8 +33,14 @@ function ofOldSide(events: RunEvent[]): RunEvent[] {
 export class Samplers {
   private readonly app: Sampler;
   private readonly old: Sampler | undefined;
+  /** With several machines, each samples itself, and this one is no generator. */
+  private readonly isGenerator: boolean;
 
-  constructor({ probes, against }: Plan, own: { workerPids: number[]; serverPid: number | undefined }) {
+  constructor(
+    { probes, against, machines }: Pick<Plan, 'probes' | 'against' | 'machines'>,
+    own: { workerPids: number[]; serverPid: number | undefined },
+  ) {
+    this.isGenerator = machines === undefined;
     this.app = new Sampler(probes, own);
     this.old = against && new Sampler(against.probes, { ...own, serverPid: undefined });
   }
@@ -54,7 +60,8 @@ export class Samplers {
   }
 
   storeIn(artifacts: string): void {
-    this.app.artifacts = artifacts;
+    this.app.storeIn(artifacts);
+    this.old?.storeIn(artifacts, 'old.');
   }
 
   async sample(second: number, crowd: { users: number; plannedUsers: number | null }): Promise<RunEvent[]> {
@@ -62,7 +69,7 @@ export class Samplers {
       this.app.sample(second, crowd),
       this.old?.sample(second, crowd),
     ]);
-    return [...app, ...ofOldSide(old)];
+    return [...app.filter(({ type }) => this.isGenerator || type !== 'generator'), ...ofOldSide(old)];
   }
 
   async finish(): Promise<RunEvent[]> {

@@ -4,6 +4,7 @@ import type { Action } from './control.ts';
 import type { VisitRecord } from './evidence.ts';
 import type { ProbeEvent } from './probes.ts';
 import type { Comparison } from './comparison.ts';
+import type { MachineEvent } from './machines.ts';
 
 export const FORMAT = 1;
 
@@ -81,10 +82,13 @@ export interface MachineSample extends Usage {
   cores: number;
   busy: number;
   freeMemory: number;
+  /** One of several machines judges that itself. */
+  saturated?: boolean;
 }
 
-/** With `old`, an event is about the build that the app is compared with. */
-export type RunEvent = { old?: true } & (
+/** With `old`, an event is about the build that the app is compared with. `machine` is where it comes from, if there are several. */
+export type RunEvent = { old?: true; machine?: number } & (
+  | MachineEvent
   | { type: 'run'; run: RunRecord }
   | Batch
   | ProbeEvent

@@ -3,6 +3,8 @@ import type { RunEvent } from './events.ts';
 
 export interface Rows {
   row(index: number): Record<string, string>;
+  /** Absent if it has them all. A machine has only its share. */
+  has?(index: number): boolean;
 }
 
 export interface ServerSpec {
@@ -20,6 +22,26 @@ export interface Replay {
   row: Record<string, string>;
 }
 
+export interface BrokerSpec {
+  /** It may hold a password or a token. */
+  url: string;
+  credsFile?: string;
+  caFile?: string;
+  certFile?: string;
+  keyFile?: string;
+  allowOpen?: boolean;
+}
+
+export interface ClusterSpec {
+  broker: BrokerSpec;
+  machines: number;
+  waitMs: number;
+  /** Weights by label, such as `region=eu`. Empty when the load is cut by capacity alone. */
+  split: Record<string, number>;
+  /** Absolute paths of what the machines need: the journeys, their imports, and what the user adds. */
+  files: string[];
+}
+
 /** All that a run needs: its plan, and what is not data. */
 export interface Job {
   plan: Plan;
@@ -30,6 +52,7 @@ export interface Job {
   browser: string | undefined;
   out: string | undefined;
   replay: Replay | undefined;
+  cluster: ClusterSpec | undefined;
   /** Whether the user gave the number of workers. */
   choseWorkers: boolean;
   /** Has the last word, once the load's end is in the folder's log. */

@@ -49,7 +49,7 @@ export type ToWorker =
   | { type: 'stop' };
 
 export type FromWorker =
-  | { type: 'found'; found: Found[][] }
+  | { type: 'found'; found: Found[][]; files?: string[] }
   | ({ type: 'ready' } & Readiness)
   | { type: 'refused'; message: string; hint: string | undefined }
   | ({ type: 'claim'; request: number } & Claim)
@@ -62,7 +62,7 @@ export type FromWorker =
   | { type: 'browser'; pid: number; running: boolean }
   | { type: 'fault'; stack: string }
   /** Its last visit has ended; and, once its browser is closed too, it has no more to say. */
-  | { type: 'finished' }
+  | { type: 'finished'; atMs?: number }
   | { type: 'done' };
 
 /** One end of the line between the coordinator and a worker. */

@@ -1,9 +1,11 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
 import type { ProbeSpec } from './probes.ts';
 import type { Found, SuiteOptions } from './suite.ts';
+import type { MachineInfo, Share } from './machines.ts';
 
 export const MAX_USERS = 1_000_000;
 export const MAX_WORKERS = 256;
+export const MAX_MACHINES = 1000;
 export const MAX_REPEAT = 100;
 
 export type Pause =
@@ -117,6 +119,8 @@ export interface Schedule {
   warmupMs: number;
   /** Each visit is made twice, once to each of two builds. */
   isPaired?: boolean;
+  /** The ids and the one-time rows that earlier runs of a series have used. */
+  skip?: { visits: number; rows: number };
 }
 
 export interface Plan extends Schedule {
@@ -136,6 +140,7 @@ export interface Plan extends Schedule {
   localAddresses: string[];
   /** The build that the app is compared with. */
   against?: { url: string; probes: Record<string, ProbeSpec> };
+  machines?: MachineInfo[];
   trace: boolean;
   headed: boolean;
   /** Someone wants every note of every visit. */
@@ -146,6 +151,8 @@ export interface Plan extends Schedule {
 export interface Slice {
   index: number;
   of: number;
+  /** By load: the machine's share, which its slices divide. Absent when there is one machine. */
+  shares?: Share[];
 }
 
 /** Leave to make one visit. */

@@ -2,6 +2,7 @@
 import type { Diagnosis } from './diagnosis.ts';
 import type { ProbeSummary } from './probes.ts';
 import type { Comparison } from './comparison.ts';
+import type { LabelSummary, MachineSummary } from './machines.ts';
 
 export type { ProbeSummary };
 
@@ -169,4 +170,7 @@ export interface Summary extends Measurements {
   thresholds: ThresholdResult[];
   diagnosis: Diagnosis;
   comparison?: Comparison;
+  /** In a run on several machines: by name, and by label such as `region=eu`. */
+  machines?: Record<string, MachineSummary>;
+  labels?: Record<string, LabelSummary>;
 }

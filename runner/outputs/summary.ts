@@ -11,6 +11,8 @@ import {
 } from './format.ts';
 import { clip, plain, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
+import { machineTable } from './machines.ts';
+import { probeRows } from './probes.ts';
 
 const MOST = { steps: 10, calls: 4, errors: 3, thresholds: 8 };
 const WIDTH = 200;
@@ -131,10 +133,7 @@ function facts(summary: Summary): [label: string, text: string][] {
         .filter(Boolean)
         .join('; '),
     ],
-    ...Object.entries(probes).map(([name, probe]): [string, string] => [
-      clip(plain(name), 9),
-      `${cpu(probe.cpu)}, ${formatMs(probe.cpuMsPerVisit)} a visit; memory ${formatBytes(probe.memory.max)}`,
-    ]),
+    ...probeRows(probes),
     [
       'generator',
       `${cpu(generator.cpu)} of ${formatPercent(generator.cores * 100)}; ${generator.saturated ? 'SATURATED' : 'not saturated'}`,
@@ -187,6 +186,7 @@ export function renderSummary(summary: Summary, paint: Paint): string {
     ],
     stepTable(summary, paint),
     callTable(summary, paint),
+    machineTable(summary, paint),
     facts(summary).map(labelled),
     errorLines(summary, paint),
     diagnosisLines(summary, paint),

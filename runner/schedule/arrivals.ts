@@ -1,5 +1,5 @@
 // Open loads: when each visit should start, whatever the app does.
-import type { Load, OpenShape, Slice, Stage } from '../model/plan.ts';
+import type { Load, OpenShape, Stage } from '../model/plan.ts';
 import { stream, type Source } from './seeds.ts';
 
 type Shape<Kind> = Extract<OpenShape, { kind: Kind }>;
@@ -97,17 +97,12 @@ export interface Arrival {
   atMs: number;
 }
 
-/** The arrivals of the plan's `index`th load that fall to one slice, in order. */
-export function* arrivals(
-  load: Load<OpenShape>,
-  seed: string,
-  index: number,
-  slice: Slice = { index: 0, of: 1 },
-): Iterable<Arrival> {
+/** The arrivals of the plan's `index`th load in order. */
+export function* arrivals(load: Load<OpenShape>, seed: string, index: number): Iterable<Arrival> {
   let nth = 0;
   for (const exactMs of times(load.shape, stream(seed, 'arrivals', index))) {
     const atMs = Math.floor(exactMs + 1e-3);
     if (atMs >= (load.durationMs ?? Infinity) || nth >= (load.visits ?? Infinity)) return;
-    if (nth++ % slice.of === slice.index) yield { nth, atMs: load.startMs + atMs };
+    yield { nth: ++nth, atMs: load.startMs + atMs };
   }
 }

@@ -14,7 +14,7 @@ export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitM
   };
   loads.forEach((load, index) => {
     if (isClosed(load)) {
-      for (const user of usersOf(load.shape, { index: 0, of: 1 })) {
+      for (const user of usersOf(load.shape)) {
         for (const { fromMs, toMs } of shifts(load, user))
           add(fromMs, load.shape.once ? fromMs + visitMs : toMs);
       }

@@ -27,7 +27,7 @@ function closedExtent(load: Load<UsersShape>): Extent {
   const users = peakUsers(load.shape);
   const endMs = load.durationMs === null ? null : load.startMs + load.durationMs;
   if (!load.shape.once) return { users, endMs, visits: endMs === null ? load.visits : null };
-  const working = usersOf(load.shape, { index: 0, of: 1 }).filter((user) => shifts(load, user).length > 0);
+  const working = usersOf(load.shape).filter((user) => shifts(load, user).length > 0);
   return { users, endMs, visits: working.length };
 }
 

@@ -10,22 +10,22 @@ export interface Identity {
   rowIndex: number | null;
 }
 
-/** Deals a load's visits to its scenarios, always to the one furthest behind its weight: 9 to 1 is exact every ten. */
-class Deal {
+/** Deals visits to scenarios or machines, always to the one furthest behind its weight: 9 to 1 is exact every ten. */
+export class Deal {
   private readonly dealt: number[];
   private readonly order: number[] = [];
 
-  constructor(private readonly hands: { scenario: number; weight: number }[]) {
+  constructor(private readonly hands: { hand: number; weight: number }[]) {
     this.dealt = hands.map(() => 0);
   }
 
-  scenarioOf(nth: number): number {
-    if (this.hands.length === 1) return this.hands[0]?.scenario ?? 0;
+  handOf(nth: number): number {
+    if (this.hands.length === 1) return this.hands[0]?.hand ?? 0;
     while (this.order.length < nth) {
       const due = this.hands.map(({ weight }, hand) => ((this.dealt[hand] ?? 0) + 0.5) / weight);
       const hand = due.indexOf(Math.min(...due));
       this.dealt[hand] = (this.dealt[hand] ?? 0) + 1;
-      this.order.push(this.hands[hand]?.scenario ?? 0);
+      this.order.push(this.hands[hand]?.hand ?? 0);
     }
     return this.order[nth - 1] ?? 0;
   }
@@ -66,7 +66,7 @@ export class Roster {
       (_, index) =>
         new Deal(
           schedule.scenarios.flatMap(({ load, weight }, scenario) =>
-            load === index ? { scenario, weight } : [],
+            load === index ? { hand: scenario, weight } : [],
           ),
         ),
     );
@@ -74,11 +74,13 @@ export class Roster {
 
   /** The `nth` visit of a load, made by its `nthUser` user. In an open load every visit has a user of its own. */
   identify(load: number, nth: number, nthUser: number): Identity {
-    const id = position(
-      this.extents.map(({ visits }) => visits),
-      load,
-      nth,
-    );
+    const id =
+      (this.schedule.skip?.visits ?? 0) +
+      position(
+        this.extents.map(({ visits }) => visits),
+        load,
+        nth,
+      );
     const user = position(
       this.extents.map(({ users, visits }) => users || visits),
       load,
@@ -96,26 +98,32 @@ export class Roster {
         rowIndex: Math.floor(stream(this.schedule.seed, id, 'row')() * source.rows),
       };
     }
-    const byUser = source.mode === 'user' && (this.extents[load]?.users ?? 0) > 0;
-    const index =
-      position(
-        this.rowsByLoad(file),
-        load,
-        byUser ? nthUser : this.readersAmong(file, load, nth),
-        this.extents.map(({ users }) => users || 1),
-      ) - 1;
+    const index = this.skippedRows(file) + this.rowOf(file, load, nth, nthUser);
     return { id, user, scenario, rowIndex: source.mode === 'cycle' ? index % source.rows : index };
+  }
+
+  /** The row of a visit that reads this file in order. */
+  rowOf(file: number, load: number, nth: number, nthUser: number): number {
+    const byUser = this.schedule.data[file]?.mode === 'user' && (this.extents[load]?.users ?? 0) > 0;
+    const turns = this.extents.map(({ users }) => users || 1);
+    return (
+      position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth), turns) - 1
+    );
   }
 
   /** The rows that a data file must have, as far as the plan can tell. */
   rowsNeeded(file: number): number {
     const mode = this.schedule.data[file]?.mode;
     if (mode === 'cycle' || mode === 'random') return 1;
-    return this.rowsByLoad(file).reduce<number>((sum, rows) => sum + (rows ?? 0), 0);
+    return this.rowsByLoad(file).reduce<number>((sum, rows) => sum + (rows ?? 0), this.skippedRows(file));
+  }
+
+  private skippedRows(file: number): number {
+    return this.schedule.data[file]?.mode === 'unique' ? (this.schedule.skip?.rows ?? 0) : 0;
   }
 
   scenarioOf(load: number, nth: number): number {
-    return this.deals[load]?.scenarioOf(nth) ?? 0;
+    return this.deals[load]?.handOf(nth) ?? 0;
   }
 
   private rowsByLoad(file: number): (number | null)[] {

@@ -18,24 +18,27 @@ export class Spares {
   constructor(
     private readonly schedule: Schedule,
     private readonly roster: Roster,
+    /** Machines take spare numbers in turn, and spare rows from their own. */
+    private readonly machine: { index: number; of: number; has(file: number, row: number): boolean },
   ) {
     const total = (sizes: (number | null)[]): number =>
       sizes.reduce<number>((sum, size) => sum + (size ?? NaN), 0) || FAR;
-    this.lastId = total(roster.extents.map(({ visits }) => visits));
-    this.lastUser = total(roster.extents.map(({ users, visits }) => users || visits));
+    this.lastId = total(roster.extents.map(({ visits }) => visits)) + machine.index + 1 - machine.of;
+    this.lastUser =
+      total(roster.extents.map(({ users, visits }) => users || visits)) + machine.index + 1 - machine.of;
     this.rows = schedule.data.map(({ rows }, file) => ({ planned: roster.rowsNeeded(file), spare: rows }));
   }
 
   /** The `nth` arrival that was added to a load. */
   arrival(load: number, nth: number): Identity {
-    const [id, scenario] = [++this.lastId, this.roster.scenarioOf(load, nth)];
-    return { id, user: ++this.lastUser, scenario, rowIndex: this.row(scenario, id) };
+    const [id, scenario] = [(this.lastId += this.machine.of), this.roster.scenarioOf(load, nth)];
+    return { id, user: (this.lastUser += this.machine.of), scenario, rowIndex: this.row(scenario, id) };
   }
 
   /** A visit of a closed load, made by a user beyond the plan's. */
   asUser(visit: Identity, load: number, nthUser: number): Identity {
     const key = `${load} ${nthUser}`;
-    const own = this.users.get(key) ?? { user: ++this.lastUser, rowIndex: null };
+    const own = this.users.get(key) ?? { user: (this.lastUser += this.machine.of), rowIndex: null };
     this.users.set(key, own);
     if (this.source(visit.scenario)?.mode !== 'user') return this.planned({ ...visit, user: own.user });
     return { ...visit, user: own.user, rowIndex: (own.rowIndex ??= this.row(visit.scenario, visit.id)) };
@@ -59,6 +62,8 @@ export class Spares {
     const rows = source && this.rows[this.schedule.data.indexOf(source)];
     if (!rows) return null;
     if (source.mode === 'cycle' || source.mode === 'random') return (id - 1) % source.rows;
-    return rows.spare > rows.planned ? --rows.spare : Infinity;
+    while (rows.spare > rows.planned)
+      if (this.machine.has(this.rows.indexOf(rows), --rows.spare)) return rows.spare;
+    return Infinity;
   }
 }

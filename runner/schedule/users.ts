@@ -1,5 +1,5 @@
 // Closed loads: when each user is at work.
-import type { Load, Slice, UsersShape } from '../model/plan.ts';
+import type { Load, UsersShape } from '../model/plan.ts';
 
 /** A user starts visits from `fromMs` until before `toMs`, both counted from the start of the run. */
 export interface Shift {
@@ -11,11 +11,9 @@ export function peakUsers({ stages }: UsersShape): number {
   return stages.reduce((peak, { from, to }) => Math.max(peak, from, to), 0);
 }
 
-/** The users, numbered from 1, who fall to one slice. */
-export function usersOf(shape: UsersShape, slice: Slice): number[] {
-  return Array.from({ length: peakUsers(shape) }, (_, index) => index + 1).filter(
-    (user) => (user - 1) % slice.of === slice.index,
-  );
+/** Numbered from 1. */
+export function usersOf(shape: UsersShape): number[] {
+  return Array.from({ length: peakUsers(shape) }, (_, index) => index + 1);
 }
 
 /** User n works while the level is above n − 1: a ramp's first user starts at once, and its last leaves at its end. */

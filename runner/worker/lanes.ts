@@ -4,6 +4,7 @@ import type { Load, OpenShape, Slice, UsersShape } from '../model/plan.ts';
 import { arrivals } from '../schedule/arrivals.ts';
 import { extents, isClosed, isOpen } from '../schedule/loads.ts';
 import { shifts, usersOf } from '../schedule/users.ts';
+import { owns } from '../schedule/shares.ts';
 
 export interface Driver {
   seed: string;
@@ -102,6 +103,10 @@ export class Lanes {
     for (const spell of ended) spell.end();
   }
 
+  private owns(slice: Slice, nth: number): boolean {
+    return owns({ ...slice, shares: this.driver.slice.shares }, this.index, nth);
+  }
+
   private track(work: Promise<unknown>): void {
     this.open++;
     work.then(this.untrack, this.settle?.reject);
@@ -116,7 +121,8 @@ export class Lanes {
   private follow(load: Load, slice: Slice, fromMs: number, isChanged: boolean): void {
     if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.spell));
     if (!isClosed(load)) return;
-    for (const nth of usersOf(load.shape, slice)) {
+    for (const nth of usersOf(load.shape)) {
+      if (!this.owns(slice, nth)) continue;
       const lane = this.work(load, nth, fromMs, this.spell);
       this.users.set(nth, lane);
       this.track(lane);
@@ -148,8 +154,8 @@ export class Lanes {
   ): Promise<void> {
     const { driver, index } = this;
     const seed = isExtra ? `${driver.seed} ${load.startMs}` : driver.seed;
-    for (const { nth, atMs } of arrivals(load, seed, index, slice)) {
-      if (atMs < fromMs || (!isExtra && nth <= this.arrived)) continue;
+    for (const { nth, atMs } of arrivals(load, seed, index)) {
+      if (!this.owns(slice, nth) || atMs < fromMs || (!isExtra && nth <= this.arrived)) continue;
       if (!(await spell.until(atMs))) break;
       if (!isExtra) this.arrived = nth;
       this.track(driver.visit({ load: index, nth, dueMs: atMs, ...(isExtra && { extra: true }) }));

@@ -11,6 +11,7 @@ import { Roster } from '../../runner/schedule/roster.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 import { shifts, usersOf } from '../../runner/schedule/users.ts';
 import { formatDuration } from '../../runner/outputs/format.ts';
+import { owns } from '../../runner/schedule/shares.ts';
 
 const SEEDED = { seed: 1, numRuns: 150 };
 const loadOf = (config: LoadConfig): Promise<any> => resolveLoad(config, []);
@@ -220,7 +221,9 @@ describe('slices add up to the plan', () => {
     await fc.assert(
       fc.asyncProperty(open, workers, fc.string(), async (config, of, seed) => {
         const load = await loadOf(config as LoadConfig);
-        const slices = range(of).map((n) => [...arrivals(load, seed, 0, { index: n - 1, of })]);
+        const slices = range(of).map((n) =>
+          [...arrivals(load, seed, 0)].filter(({ nth }) => owns({ index: n - 1, of }, 0, nth)),
+        );
         expect(slices.flat().sort((a, b) => a.nth - b.nth)).toEqual([...arrivals(load, seed, 0)]);
         expect(slices[0]!.length - slices.at(-1)!.length).toBeLessThanOrEqual(1);
       }),

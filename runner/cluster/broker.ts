@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { jetstreamManager } from '@nats-io/jetstream';
+import {
+  connect,
+  credsAuthenticator,
+  type NatsConnection,
+  type NodeConnectionOptions,
+} from '@nats-io/transport-node';
+import { messageOf, UsageError } from '../model/errors.ts';
+import type { BrokerSpec } from '../model/job.ts';
+
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/i;
+
+/** Without its password. */
+export function brokerName({ url }: BrokerSpec): string {
+  const { protocol, host } = new URL(url);
+  return `${protocol}//${host}`;
+}
+
+function optionsOf({ url, credsFile, caFile, certFile, keyFile }: BrokerSpec): NodeConnectionOptions {
+  const { protocol, host, username, password } = new URL(url);
+  const [user, pass] = [username, password].map(decodeURIComponent);
+  return {
+    servers: host,
+    ...(pass ? { user, pass } : user ? { token: user } : {}),
+    ...(credsFile && { authenticator: credsAuthenticator(readFileSync(credsFile)) }),
+    ...((protocol === 'tls:' || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 500,
+    // A cut cable closes no socket, and TCP retries ever more rarely. These notice it, and dial again.
+    pingInterval: 2000,
+    maxPingOut: 2,
+    timeout: 5000,
+  };
+}
+
+/** Whoever can write to a broker can run code on its workers, and read what a run ships. */
+function refuseOpen(spec: BrokerSpec, why: string): never {
+  throw new UsageError(
+    `the broker ${brokerName(spec)} is on another machine and ${why}, so anyone who reaches it could run code on its workers`,
+    'give it users or credentials (docs/machines.md), or accept that with --allow-open-broker',
+  );
+}
+
+export async function connectBroker(spec: BrokerSpec): Promise<NatsConnection> {
+  const { hostname, username } = new URL(spec.url);
+  const mustBeGuarded = !LOOPBACK.test(hostname) && !spec.allowOpen;
+  if (mustBeGuarded && !username && !spec.credsFile && !spec.certFile)
+    refuseOpen(spec, 'no credentials were given');
+  let connection: NatsConnection;
+  try {
+    connection = await connect(optionsOf(spec));
+  } catch (error) {
+    const message = messageOf(error);
+    throw new UsageError(
+      `cannot connect to the broker ${brokerName(spec)}: ${message}`,
+      /authoriz|authentic/i.test(message)
+        ? 'check the user and password in the URL, or --broker-creds'
+        : /certificate|tls/i.test(message)
+          ? 'name the authority that signed its certificate with --broker-ca'
+          : 'start it with: nats-server -js',
+    );
+  }
+  try {
+    // An open broker takes any password, so having one proves nothing.
+    if (mustBeGuarded && !connection.info?.auth_required && !connection.info?.tls_verify)
+      refuseOpen(spec, 'asks for no credentials');
+    await jetstreamManager(connection).catch(() => {
+      throw new UsageError(
+        `the broker ${brokerName(spec)} has no JetStream for this user`,
+        'start it with: nats-server -js',
+      );
+    });
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+  return connection;
+}

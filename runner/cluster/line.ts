@@ -1,0 +1,116 @@
+// A one-way line through a JetStream stream: what is written at one end is read at the other, in order and once.
+import { StringDecoder } from 'node:string_decoder';
+import type { ConsumerMessages, JetStreamClient } from '@nats-io/jetstream';
+import { sleep } from '../journey/clock.ts';
+
+/** Well below a broker's default limit of 1 MB a message. */
+const CHUNK_BYTES = 256 * 1024;
+const ACK_MS = 2000;
+const RETRY_MS = 250;
+
+/** Keeps what it is given until the broker has stored it. The broker drops a chunk that it has already, by its id. */
+export class Sender<Message> {
+  /** Not yet acknowledged. */
+  bytes = 0;
+  private queue: Buffer[] = [];
+  private sequence = 0;
+  private sending: Promise<void> | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly jetstream: JetStreamClient,
+    private readonly subject: string,
+  ) {}
+
+  send(message: Message): void {
+    if (this.isClosed) return;
+    const data = Buffer.from(`${JSON.stringify(message)}\n`);
+    for (let at = 0; at < data.length; at += CHUNK_BYTES)
+      this.queue.push(data.subarray(at, at + CHUNK_BYTES));
+    this.bytes += data.length;
+    this.sending ??= this.drain();
+  }
+
+  /** Resolves when the broker has everything, or the line is closed. */
+  async flushed(): Promise<void> {
+    await this.sending;
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+
+  private async drain(): Promise<void> {
+    do {
+      let size = 0;
+      const count = this.queue.findIndex(({ length }) => (size += length) > CHUNK_BYTES);
+      const chunk = Buffer.concat(this.queue.splice(0, count < 0 ? this.queue.length : count));
+      const options = { msgID: `${this.subject}:${++this.sequence}`, timeout: ACK_MS };
+      while (
+        !this.isClosed &&
+        !(await this.jetstream.publish(this.subject, chunk, options).catch(() => false))
+      )
+        await sleep(RETRY_MS);
+      this.bytes -= chunk.length;
+    } while (this.queue.length > 0 && !this.isClosed);
+    this.sending = undefined;
+  }
+}
+
+export interface Listener<Message> {
+  /** Something came, if only a part of a message. */
+  heard?(): void;
+  message(message: Message): void;
+  /** The broker has lost something that it had acknowledged. Nothing more is read from this sender. */
+  broken(): void;
+}
+
+/** Puts one sender's chunks together again. */
+class Reader<Message> {
+  private readonly decoder = new StringDecoder();
+  private rest = '';
+  private sequence = 0;
+
+  constructor(private readonly listener: Listener<Message> | undefined) {}
+
+  read(sequence: number, data: Uint8Array): void {
+    if (sequence <= this.sequence) return;
+    if (sequence !== ++this.sequence) return this.fail();
+    this.listener?.heard?.();
+    const lines = this.decoder.write(Buffer.from(data.buffer, data.byteOffset, data.length)).split('\n');
+    lines[0] = this.rest + lines[0];
+    this.rest = lines.pop() ?? '';
+    for (const line of lines) this.listener?.message(JSON.parse(line) as Message);
+  }
+
+  fail(): void {
+    this.sequence = Infinity;
+    this.listener?.broken();
+  }
+}
+
+/** Reads the lines of a stream that `subject` matches. Each sender's subject ends in its number. */
+export async function receive<Message>(
+  jetstream: JetStreamClient,
+  stream: string,
+  subject: string,
+  listenerOf: (sender: number) => Listener<Message> | undefined,
+): Promise<ConsumerMessages> {
+  const readers = new Map<string, Reader<Message>>();
+  const consumer = await jetstream.consumers.get(stream, { filter_subjects: subject });
+  return consumer.consume({
+    max_messages: 500,
+    // The client finds out by missed heartbeats that a restart took its consumer, and then makes a new one.
+    expires: 2000,
+    idle_heartbeat: 1000,
+    callback({ subject, headers, data }) {
+      const reader = readers.get(subject) ?? new Reader(listenerOf(Number(subject.split('.').at(-1))));
+      readers.set(subject, reader);
+      try {
+        reader.read(Number(headers?.get('Nats-Msg-Id').split(':')[1]), data);
+      } catch {
+        reader.fail();
+      }
+    },
+  });
+}

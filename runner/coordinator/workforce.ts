@@ -1,0 +1,67 @@
+// Where a run's workers come from: this machine, or with cluster/ others.
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { findBrowser } from '../browsers/find.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Job } from '../model/job.ts';
+import type { Share } from '../model/machines.ts';
+import type { Readiness } from '../model/messages.ts';
+import type { Plan } from '../model/plan.ts';
+import { checkReachable } from './app.ts';
+import { Crew } from './crew.ts';
+import { planLimits } from './limits.ts';
+import { forkWorker, type WorkerLink } from './local-worker.ts';
+import type { Defer } from './undo.ts';
+
+export interface Workforce {
+  /** With the number of workers settled. */
+  plan: Plan;
+  crew: Crew;
+  warnings: string[];
+  /** Time for the start message to reach the workers. */
+  leadMs: number;
+  /** `appIsUp` is there if the app is still being started. */
+  prepare(appIsUp?: Promise<unknown>): Promise<Readiness>;
+}
+
+export interface LocalOptions {
+  print: (line: string) => void;
+  /** A worker that has already loaded the journeys. */
+  firstWorker?: WorkerLink;
+  /** Set when this machine is one of several. */
+  part?: { share: number; shares: Share[] };
+}
+
+export function localWorkforce(
+  job: Pick<Job, 'plan' | 'choseWorkers' | 'browser'>,
+  { print, firstWorker, part }: LocalOptions,
+  defer: Defer,
+): Workforce {
+  const { workers, warnings } = planLimits(job.plan, job.choseWorkers);
+  const plan = { ...job.plan, workers };
+  const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser') ? findBrowser(job.browser) : '';
+  if (browserPath === undefined)
+    throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+  const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
+  defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
+  const crew = new Crew(
+    Array.from({ length: workers }, (_, index) => (index === 0 && firstWorker) || forkWorker(print)),
+  );
+  defer(() => crew.stop());
+  return {
+    plan,
+    crew,
+    warnings,
+    leadMs: 30,
+    async prepare(appIsUp) {
+      // A browser behind a proxy may reach what this process cannot.
+      if (!plan.scenarios.some(({ use }) => use.proxy)) {
+        if (!appIsUp) await checkReachable(plan.url);
+        if (plan.against) await checkReachable(plan.against.url);
+      }
+      return crew.prepare({ plan, browserPath, tempDir }, part?.shares);
+    },
+  };
+}
