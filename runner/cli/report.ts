@@ -1,23 +1,87 @@
 import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { renderReport } from '../../dashboard/server/report.ts';
-
+import { flawsOf } from '../analysis/comparison/fitness.ts';
+import { mismatches } from '../analysis/comparison/conditions.ts';
+import { summarize } from '../gate/verdict.ts';
+import { UsageError } from '../model/errors.ts';
+import { csvChunks } from '../outputs/csv.ts';
+import { renderMarkdown } from '../outputs/markdown.ts';
+import { outcomeOfRun, type Outcome } from '../outputs/outcome.ts';
 import { Feed } from '../outputs/view.ts';
-import { writeResults } from '../storage/folder.ts';
+import { readRuns, runsIn } from '../storage/comparison.ts';
+import { readLog } from '../storage/folder.ts';
 import { openRun } from '../storage/open.ts';
+import { writeOutput } from '../storage/output.ts';
+import { storeResults } from '../storage/results.ts';
+import { flag } from './flags.ts';
 import { printSummary } from './run.ts';
 
-async function report(folder: string, { json = false }: { json?: boolean }): Promise<void> {
-  const view = new Feed(await openRun(folder)).view();
-  writeResults(folder, view.summary, renderReport(view));
-  printSummary(view.summary, resolve(folder), json);
+async function outcomeOf(folder: string): Promise<Outcome> {
+  return outcomeOfRun(summarize(await openRun(folder)));
+}
+
+async function baselineOf(folder: string): Promise<string> {
+  const runs = await readRuns(runsIn(folder));
+  const isSaturated = runs.some(({ saturation }) => saturation === 'refused');
+  const [fault] = [
+    ...flawsOf(runs, 'baseline'),
+    ...mismatches(runs, true).faults,
+    ...(isSaturated ? ['The generator was saturated.'] : []),
+  ];
+  if (fault) throw new UsageError(`${folder} cannot be a baseline. ${fault}`, 'make the run again');
+  return (await import('../analysis/comparison/baseline.ts')).writeBaseline(runs);
+}
+
+const FORMATS = {
+  json: async (folder) => [`${JSON.stringify(summarize(await openRun(folder)), null, 2)}\n`],
+  markdown: async (folder) => [renderMarkdown(await outcomeOf(folder))],
+  csv: async (folder) => csvChunks(await openRun(folder), () => readLog(folder)),
+  junit: async (folder) => [(await import('../outputs/junit.ts')).renderJunit(await outcomeOf(folder))],
+  baseline: async (folder) => [await baselineOf(folder)],
+} satisfies Record<string, (folder: string) => Promise<Iterable<string> | AsyncIterable<string>>>;
+
+interface ReportFlags {
+  format?: keyof typeof FORMATS;
+  output?: string;
+  json?: boolean;
+}
+
+async function report(folder: string, { format, output, json = false }: ReportFlags): Promise<void> {
+  if (!format) {
+    if (output !== undefined)
+      throw new UsageError('--output needs a --format', `add one of ${Object.keys(FORMATS).join(', ')}`);
+    const summary = storeResults(folder, new Feed(await openRun(folder)), renderReport);
+    return printSummary(summary, resolve(folder), json);
+  }
+  const chunks = await FORMATS[format](folder);
+  if (output !== undefined) return writeOutput(output, chunks, '--output');
+  for await (const chunk of chunks) {
+    const error = await new Promise<NodeJS.ErrnoException | null | undefined>((done) =>
+      process.stdout.write(chunk, done),
+    );
+    // A reader that has seen enough, such as `head`, is no fault. A full disk is.
+    if (error?.code === 'EPIPE') return;
+    if (error) throw new UsageError(`the report could not be written: ${error.message}`);
+  }
 }
 
 export function reportCommand(): Command {
   return new Command('report')
-    .description("rebuild summary.json and report.html from a run's log")
-    .argument('<run>', "the run's folder")
-    .option('--json', 'print the summary as JSON, and nothing else on stdout')
-    .addHelpText('after', '\nExample:\n  busload report busload-runs/2026-03-14T09-15-00')
+    .description("rebuild summary.json and report.html from a run's log, or give it in another form")
+    .argument('<run>', "the run's folder; for a baseline, also a folder of runs")
+    .addOption(
+      flag('--format <format>', 'print this form, and leave the folder as it is').choices(
+        Object.keys(FORMATS),
+      ),
+    )
+    .addOption(flag('--output <file>', 'with --format: write it to this file'))
+    .addOption(
+      flag('--json', 'rebuild, and print the summary as JSON and nothing else on stdout').conflicts('format'),
+    )
+    .addHelpText(
+      'after',
+      '\nExample:\n  busload report busload-runs/2026-03-14T09-15-00 --format baseline --output baseline.json',
+    )
     .action(report);
 }

@@ -1,10 +1,41 @@
 import { parseThreshold } from '../gate/parse.ts';
+import { UsageError } from '../model/errors.ts';
 import type { Threshold } from '../model/plan.ts';
+import { parseDuration, type Duration } from '../schedule/duration.ts';
 
-export type ThresholdTest = string;
+export type ThresholdTest =
+  | string
+  | {
+      threshold: string;
+      /** End the run as soon as the threshold fails. */
+      abortOnFail?: boolean;
+      /** But not within this time after the warm-up, while a few samples can still sway it. */
+      delayAbortEval?: Duration;
+    };
+
+function resolveThreshold(metric: string, test: ThresholdTest): Threshold {
+  if (typeof test === 'string') return parseThreshold(metric, test);
+  const threshold = parseThreshold(metric, test.threshold);
+  const name = `threshold "${metric}: ${test.threshold}"`;
+  if (!test.abortOnFail) {
+    if (test.delayAbortEval === undefined || test.abortOnFail === false) return threshold;
+    throw new UsageError(`${name}: delayAbortEval does nothing without abortOnFail`, 'add abortOnFail: true');
+  }
+  const abortAfterMs = parseDuration(test.delayAbortEval ?? 0, `${name}: delayAbortEval`);
+  const { aggregate, operator, limit } = threshold;
+  const mustGrow =
+    (aggregate === 'count' || aggregate === 'perSecond') && /^[>=]/.test(operator) && limit > 0;
+  if (mustGrow && abortAfterMs === 0) {
+    throw new UsageError(
+      `${name}: it fails at the start of every run, which abortOnFail would end at once`,
+      "say by when it must hold, such as delayAbortEval: '1m'",
+    );
+  }
+  return { ...threshold, abortAfterMs };
+}
 
 export function resolveThresholds(given: Record<string, ThresholdTest | ThresholdTest[]> = {}): Threshold[] {
   return Object.entries(given).flatMap(([metric, tests]) =>
-    [tests].flat().map((test) => parseThreshold(metric, test)),
+    [tests].flat().map((test) => resolveThreshold(metric, test)),
   );
 }

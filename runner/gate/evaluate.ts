@@ -1,8 +1,9 @@
 import type { Fold } from '../metrics/fold.ts';
 import { Histogram } from '../metrics/histogram.ts';
-import { finishedVisits, usage } from '../metrics/measurements.ts';
+import { finishedVisits } from '../metrics/measurements.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
 import type { Tags } from '../metrics/totals.ts';
+import type { Usage } from '../model/events.ts';
 import type { Aggregate, Operator, Threshold } from '../model/plan.ts';
 import type { ThresholdResult } from '../model/summary.ts';
 import { METRICS } from './catalog.ts';
@@ -18,6 +19,8 @@ const HOLDS: Record<Operator, (value: number, limit: number) => boolean> = {
 
 /** A probe that saw less of the run than this has not shown that a limit held. */
 const MIN_COVERAGE = 0.9;
+/** A gap is most likely at the very peak, when the server is too busy to answer. */
+const MIN_COVERAGE_OF_PEAKS = 0.98;
 
 /** A count, and the share of all occasions that it stands for. */
 interface Tally {
@@ -77,14 +80,24 @@ function level(fold: Fold, { metric, tags, aggregate }: Threshold): number | nul
     for (const peak of fold.timeline.levels('sessions').peaks.slice(fold.firstSecond)) histogram.record(peak);
     return ofHistogram(fold, histogram, aggregate);
   }
-  const probes = tags.probe ? [tags.probe] : Object.keys(fold.run.plan.probes);
+  const field = metric === 'cpu' ? 'cpuMs' : 'memory';
+  const byProbe = (tags.probe ? [tags.probe] : Object.keys(fold.run.plan.probes)).flatMap((probe) => {
+    const all = fold.probes.samples(probe, fold.firstSecond);
+    const having = all.flatMap((sample) =>
+      sample[field] === undefined ? [] : { cpuMs: 0, memory: 0, ...sample },
+    );
+    // A probe that answers and has no such figure, as a remote database has no CPU, is not among those pooled.
+    return !tags.probe && all.length > 0 && having.length === 0 ? [] : [having];
+  });
   // Two seconds' allowance: the run's first and last are partial, and while it runs the latest is still to come.
-  const expectedMs = MIN_COVERAGE * (fold.elapsedMs - fold.firstSecond * 1000) - 2000;
-  const byProbe = probes.map((probe) => fold.samples(probe));
-  if (byProbe.some((samples) => samples.reduce((sum, { overMs }) => sum + overMs, 0) < expectedMs))
-    return null;
+  const coverage = aggregate === 'avg' || aggregate === 'med' ? MIN_COVERAGE : MIN_COVERAGE_OF_PEAKS;
+  const expectedMs = coverage * (fold.elapsedMs - fold.firstSecond * 1000) - 2000;
+  const total = (samples: Usage[], key: keyof Usage): number =>
+    samples.reduce((sum, sample) => sum + sample[key], 0);
   const samples = byProbe.flat();
-  if (metric === 'cpu' && aggregate === 'avg') return usage(fold, samples).cpu.mean;
+  if (samples.length === 0 || byProbe.some((own) => total(own, 'overMs') < expectedMs)) return null;
+  if (metric === 'cpu' && aggregate === 'avg')
+    return cpuPercent({ cpuMs: total(samples, 'cpuMs'), overMs: total(samples, 'overMs'), memory: 0 });
   for (const sample of samples) histogram.record(metric === 'cpu' ? cpuPercent(sample) : sample.memory);
   return ofHistogram(fold, histogram, aggregate);
 }
@@ -117,8 +130,19 @@ function valueOf(fold: Fold, threshold: Threshold): number | null {
   }
 }
 
+function marginOf(value: number, { operator, limit }: Threshold): number {
+  const gap = Math.abs(value - limit);
+  return Number((HOLDS[operator](value, limit) || gap === 0 ? gap : -gap).toPrecision(9));
+}
+
 export function evaluate(fold: Fold, threshold: Threshold): ThresholdResult {
   const value = valueOf(fold, threshold);
   const ok = value !== null && HOLDS[threshold.operator](value, threshold.limit);
-  return { metric: threshold.metricText, test: threshold.testText, value, ok };
+  return {
+    metric: threshold.metricText,
+    test: threshold.testText,
+    value,
+    ok,
+    margin: value === null ? null : marginOf(value, threshold),
+  };
 }

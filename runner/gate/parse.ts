@@ -27,9 +27,9 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
     : undefined;
 }
 
-type Refuse = (problem: string, hint?: string) => never;
+export type Refuse = (problem: string, hint?: string) => never;
 
-function parseTags(text: string, allowed: string[], refuse: Refuse): Threshold['tags'] {
+export function parseTags(text: string, allowed: string[], refuse: Refuse): Threshold['tags'] {
   const tags: Record<string, string> = {};
   let read = 0;
   for (const [whole, key = '', quoted, bare = ''] of text.matchAll(TAG)) {

@@ -1,11 +1,12 @@
+import { diagnose } from '../analysis/diagnosis/diagnose.ts';
 import { generatorSummary } from '../analysis/saturation.ts';
 import type { Fold } from '../metrics/fold.ts';
-import { finishedVisits, measurements } from '../metrics/measurements.ts';
+import { measurements } from '../metrics/measurements.ts';
 import type { Threshold } from '../model/plan.ts';
 import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../model/summary.ts';
 import { formatValue, plural } from '../outputs/format.ts';
 import { evaluate } from './evaluate.ts';
-import { diagnose } from '../analysis/diagnosis/diagnose.ts';
+import { whyInvalid } from './validity.ts';
 
 function saturationReason({ saturatedSeconds, capacity }: GeneratorSummary): string {
   const advice =
@@ -15,14 +16,9 @@ function saturationReason({ saturatedSeconds, capacity }: GeneratorSummary): str
   return `The generator was saturated for ${saturatedSeconds} s, so the times are partly its own. ${advice}; --allow-saturation accepts the run as it is.`;
 }
 
-function whyInvalid(fold: Fold, { visits, generator, warmup }: Measurements): string[] {
-  const reasons = [...fold.losses];
-  if (finishedVisits(fold.totals) === 0) {
-    const what = visits.started === 0 ? 'No visit ran' : 'No visit finished';
-    reasons.push(`${what}${warmup?.visits ? ' after the warm-up' : ''}, so there is nothing to judge.`);
-  }
-  if (generator.saturated && !fold.run.plan.allowSaturation) reasons.push(saturationReason(generator));
-  return reasons;
+/** The comparison's reasons, if it gives the run this status. A run that was cut short has its status from that. */
+function fromComparison({ comparison, aborted, end }: Fold, status: Status): string[] {
+  return comparison?.status === status && !aborted && !end?.interruptedBy ? comparison.reasons : [];
 }
 
 /** Visits that failed or were dropped in scenarios for which no threshold sets a limit on that. */
@@ -63,10 +59,12 @@ export function summarize(fold: Fold): Summary {
   const measured = { ...measurements(fold), generator: generatorSummary(fold) };
   const thresholds = fold.run.plan.thresholds.map((threshold) => evaluate(fold, threshold));
   const interruptedBy = fold.end?.interruptedBy;
+  const isSaturated = measured.generator.saturated && !fold.run.plan.allowSaturation;
+  const saturation = isSaturated ? [saturationReason(measured.generator)] : [];
   const cases: [Status, string[]][] = [
     ['interrupted', interruptedBy ? [`Stopped by ${interruptedBy}; these are the results so far.`] : []],
-    ['invalid', whyInvalid(fold, measured)],
-    ['failed', whyFailed(fold, measured, thresholds)],
+    ['invalid', [...whyInvalid(fold, measured), ...saturation, ...fromComparison(fold, 'invalid')]],
+    ['failed', [...whyFailed(fold, measured, thresholds), ...fromComparison(fold, 'failed')]],
   ];
   return {
     format: 1,
@@ -78,5 +76,6 @@ export function summarize(fold: Fold): Summary {
     ...measured,
     thresholds,
     diagnosis: diagnose(fold, measured),
+    ...(fold.comparison && { comparison: fold.comparison }),
   };
 }

@@ -1,4 +1,5 @@
 // A candidate compared with a baseline: `comparison` in summary.json, and what `busload compare --json` prints.
+import type { ProfileDifference } from './probes.ts';
 
 export type Verdict = 'regressed' | 'improved' | 'same' | 'inconclusive';
 
@@ -45,6 +46,8 @@ export interface Comparison {
   paired: boolean;
   runs: { baseline: number; candidate: number };
   measures: Measure[];
+  /** By probe, where both sides' last runs have a CPU profile at their peak. */
+  profiles?: Record<string, ProfileDifference>;
 }
 
 /** Picks measures, as in `step{name:submit}: p(95)`. What it leaves out matches anything. */

@@ -1,0 +1,151 @@
+import { entry } from '../../metrics/series.ts';
+import type { Comparison, Measure, Rules, Selector } from '../../model/comparison.ts';
+import { profileDifference } from '../profiles/difference.ts';
+import type { Sides } from './digest.ts';
+import { fitness } from './fitness.ts';
+import { judge, weigh, weightOf, type Evidence, type Standard } from './measure.ts';
+import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
+import { keyOf, kindOf, KINDS, sum, type Track } from './tracks.ts';
+import { measureSentence, standsOut } from './wording.ts';
+
+/** For each subject, its track in each run of each side. */
+type Gathered = { subject: Track } & Record<'baseline' | 'candidate', (Track | undefined)[]>;
+
+function gather(sides: Sides): Gathered[] {
+  const gathered = new Map<string, Gathered>();
+  for (const side of ['baseline', 'candidate'] as const) {
+    sides[side].forEach(({ tracks }, run) => {
+      for (const track of tracks)
+        entry(gathered, keyOf(track), () => ({ subject: track, baseline: [], candidate: [] }))[side][run] =
+          track;
+    });
+  }
+  const order = [...KINDS.keys()];
+  return [...gathered.values()].sort(
+    (a, b) => order.indexOf(a.subject.metric) - order.indexOf(b.subject.metric),
+  );
+}
+
+function evidenceOf(target: Target, { baseline, candidate }: Gathered, paired: boolean): Evidence {
+  const present = (tracks: Gathered['baseline']): Track[] => tracks.flatMap((track) => track ?? []);
+  const arePairs = baseline.length === candidate.length && [...baseline, ...candidate].every(Boolean);
+  return weigh(target, present(baseline), present(candidate), paired && arePairs);
+}
+
+/** A call that never failed would only add a row of zeros. */
+function isIdle({ metric, statistic, baseline, candidate }: Evidence): boolean {
+  const estimates = [...baseline.estimates, ...candidate.estimates];
+  return statistic === 'rate' && metric !== 'visit.failed' && estimates.every(({ value }) => value === 0);
+}
+
+/** What users wait for decides: the steps, or without any, what else was timed. Ordinary runs are too short for a p95 to. */
+function roleOf({ metric, statistic }: Target, hasSteps: boolean): Standard['decides'] {
+  if (statistic === 'p(95)' || metric === 'throughput') return 'never';
+  return metric === 'step' || metric === 'visit' || (statistic === 'med' && !hasSteps) ? 'always' : 'ifWorse';
+}
+
+function advice(open: Measure[], { baseline, candidate, paired }: Sides): string[] {
+  const needs = open.flatMap(({ moreData, note }) => moreData ?? (note ? [] : Infinity));
+  if (needs.length === 0) return [];
+  const most = Math.max(...needs);
+  if (most === Infinity)
+    return ['More data is unlikely to settle it: the noise is too large for the limits.'];
+  const how =
+    baseline.length + candidate.length > 2
+      ? 'raise --repeat'
+      : `run longer, or send more visits${paired ? '' : ', on both sides'}`;
+  const isBound = open.some(({ interval, moreData }) => interval === null && moreData !== null);
+  return [
+    `${isBound ? 'It takes at least' : 'It should take about'} ${most} times as much data to settle it: ${how}.`,
+  ];
+}
+
+function profilesOf({ baseline, candidate }: Sides): Pick<Comparison, 'profiles'> {
+  const found = [...(candidate.at(-1)?.profiles ?? [])].flatMap(([probe, after]) => {
+    const before = baseline.at(-1)?.profiles?.get(probe);
+    return before ? [[probe, profileDifference(before, after)] as const] : [];
+  });
+  return found.length > 0 ? { profiles: Object.fromEntries(found) } : {};
+}
+
+export function compare(sides: Sides, rules: Rules): Comparison {
+  const runs = [...sides.baseline, ...sides.candidate];
+  const scenario = sides.candidate[0]?.conditions.scenarios ?? '';
+  const picks = (selectors: Selector[], target: Target): boolean =>
+    selectors.some((selector) => matches(selector, target, scenario));
+  // The visits still under way at the end weigh more in a shorter run.
+  const isEvenlyLong = new Set(runs.map(({ conditions }) => conditions.length)).size === 1;
+  const all = gather(sides).flatMap((gathered) => {
+    const { metric, tags } = gathered.subject;
+    if (metric === 'throughput' && !isEvenlyLong) return [];
+    return kindOf(gathered.subject).statistics.map((statistic) =>
+      evidenceOf({ metric, tags, statistic }, gathered, sides.paired),
+    );
+  });
+  const isChosen = rules.only.length > 0;
+  const chosen = all.filter(
+    (one) => (isChosen ? picks(rules.only, one) : !isIdle(one)) && !picks(rules.ignore, one),
+  );
+  const weight = sum(chosen.map(weightOf));
+  const hasSteps = chosen.some(({ metric, difference }) => metric === 'step' && difference);
+  const measures = chosen.map((one) => {
+    // Naming `step` does not ask for a p95 to decide; naming the p95 does.
+    const isNamed = picks(
+      one.statistic === 'p(95)' ? rules.only.filter(({ statistic }) => statistic) : rules.only,
+      one,
+    );
+    return judge(one, {
+      weight,
+      limits: (baseline) => limitsOf(one, baseline, rules, scenario),
+      decides: isNamed ? 'always' : roleOf(one, hasSteps),
+    });
+  });
+
+  const { faults, notes } = fitness(sides, judgesTimes(rules));
+  if (rules.allowMismatch) notes.unshift(...faults.splice(0));
+  else if (faults.length > 0) faults.push('--allow-mismatch compares them all the same.');
+  const unmatched = (selectors: Selector[], among: Evidence[]): string[] =>
+    selectors.filter((selector) => !among.some((one) => picks([selector], one))).map(({ text }) => text);
+  const inBaseline = all.filter(({ baseline }) => baseline.estimates.length > 0);
+  faults.push(...unmatched(rules.only, inBaseline).map((text) => `The baseline has no measure "${text}".`));
+  const adjusted = [...rules.ignore, ...rules.tolerances.flatMap(({ of }) => of ?? [])];
+  notes.push(...unmatched(adjusted, all).map((text) => `No measure matches "${text}".`));
+  if (!measures.some(({ decides }) => decides) && faults.length === 0)
+    faults.push(
+      'No step or call is left that both sides have. Name the measures that should decide with --only.',
+    );
+
+  const having = (verdict: Measure['verdict']): Measure[] =>
+    measures.filter((measure) => measure.verdict === verdict && standsOut(measure));
+  const sentences = (some: Measure[]): string[] => [...new Set(some.map(measureSentence))];
+  const [regressed, open] = [having('regressed'), having('inconclusive')];
+  const aside = measures.filter((one) => one.statistic === 'med' && !one.decides && one.candidate === null);
+  const added = measures.filter(
+    ({ statistic, baseline }) => /^(med|perVisit)$/.test(statistic) && baseline === null,
+  );
+  notes.push(...sentences([...aside, ...added]));
+  const isImproved = measures.some(({ verdict }) => verdict === 'improved');
+  const [verdict, status, reasons]: [Comparison['verdict'], Comparison['status'], string[]] =
+    faults.length > 0
+      ? ['refused', 'invalid', faults]
+      : regressed.length > 0
+        ? ['regressed', 'failed', sentences(regressed)]
+        : open.length > 0
+          ? [
+              'inconclusive',
+              rules.passInconclusive ? 'passed' : 'invalid',
+              [...sentences(open), ...advice(open, sides)],
+            ]
+          : [isImproved ? 'improved' : 'same', 'passed', []];
+  const counts = { baseline: sides.baseline.length, candidate: sides.candidate.length };
+  return {
+    verdict,
+    status,
+    reasons,
+    notes,
+    paired: sides.paired,
+    runs: counts,
+    measures,
+    ...profilesOf(sides),
+  };
+}

@@ -1,0 +1,110 @@
+// The difference between two sides' estimates, and its uncertainty.
+import type { Estimate } from './estimate.ts';
+import { critical, upperTail } from './student.ts';
+import { sum } from './tracks.ts';
+
+/** A variance, and the degrees of freedom with which it is known. */
+type Noise = Pick<Estimate, 'variance' | 'freedom'>;
+type Part = Noise & Pick<Estimate, 'pulls'>;
+
+export interface Difference {
+  baseline: number;
+  candidate: number;
+  /** How many times as much data it takes before anything can be said; at most 1 if there is enough. */
+  shortfall: number;
+  /** One-sided: the chance that noise alone makes a difference this large, in this direction. */
+  p: number;
+  /** Candidate less baseline: all but `tail` at either end. With `times`, as if there were that much more data. */
+  interval(tail: number, times?: number): [low: number, high: number];
+}
+
+type Scale = (value: number) => number;
+
+const mean = (numbers: number[]): number => sum(numbers) / numbers.length;
+
+function squares(numbers: number[]): number {
+  const centre = mean(numbers);
+  return sum(numbers.map((number) => (number - centre) ** 2));
+}
+
+/** Of a sum of independent parts, by Welch and Satterthwaite. */
+function combined(parts: Noise[]): Noise {
+  const variance = sum(parts.map((part) => part.variance));
+  const doubt = sum(parts.map((part) => part.variance ** 2 / part.freedom));
+  return { variance, freedom: doubt > 0 ? variance ** 2 / doubt : Infinity };
+}
+
+/** Of the difference between two sides of one run: what pulled both the same way in the same block cancels. */
+function ofPair(one: Part, other: Part): Noise {
+  const alone = combined([one, other]);
+  const shared = sum(one.pulls.map((pull, block) => pull * (other.pulls[block] ?? 0)));
+  if (shared <= 0) return alone;
+  // The more cancels, the more the rest is known from the pairs alone, which are half as many as the blocks.
+  const left = Math.max(0, 1 - (2 * shared) / alone.variance);
+  return {
+    variance: left * alone.variance,
+    freedom: left * alone.freedom + (1 - left) * Math.min(one.freedom, other.freedom),
+  };
+}
+
+function withinRuns(baseline: Estimate[], candidate: Estimate[], paired: boolean, isLog: boolean): Noise {
+  const parts = (side: Estimate[]): Part[] =>
+    side.map(({ value, variance, freedom, pulls }) => {
+      const weight = 1 / (side.length * (isLog ? value : 1));
+      return { variance: variance * weight ** 2, freedom, pulls: pulls.map((pull) => pull * weight) };
+    });
+  const [old, fresh] = [parts(baseline), parts(candidate)];
+  return combined(paired ? old.map((one, run) => ofPair(one, fresh[run] as Part)) : [...old, ...fresh]);
+}
+
+function betweenRuns(baseline: number[], candidate: number[], paired: boolean): Noise[] {
+  const freedom = paired ? baseline.length - 1 : baseline.length + candidate.length - 2;
+  if (freedom < 1) return [];
+  const variance = paired
+    ? squares(candidate.map((value, run) => value - (baseline[run] ?? 0))) / baseline.length
+    : (squares(baseline) + squares(candidate)) * (1 / baseline.length + 1 / candidate.length);
+  return [{ variance: variance / freedom, freedom }];
+}
+
+/** Each side has an estimate for each of its runs. With `isRelative`, noise is taken to grow with the value, as a time's does. */
+export function difference(
+  baseline: Estimate[],
+  candidate: Estimate[],
+  { paired, isRelative }: { paired: boolean; isRelative: boolean },
+): Difference {
+  const all = [...baseline, ...candidate];
+  const isLog = isRelative && all.every(({ value }) => value > 0);
+  const [scale, unscale]: [Scale, Scale] = isLog ? [Math.log, Math.exp] : [Number, Number];
+  const [old, fresh] = [
+    baseline.map(({ value }) => scale(value)),
+    candidate.map(({ value }) => scale(value)),
+  ];
+  // With a few runs a side, their spread shows all the noise, also where each run has too few samples to show its own.
+  const hasRuns = Math.min(old.length, fresh.length) >= 3;
+  const shortfall = Math.max(...all.map((one) => one.shortfall));
+  // Runs may agree by luck more closely than their own samples allow, so the wider of the two noises holds.
+  const noises = [
+    ...betweenRuns(old, fresh, paired),
+    ...(shortfall > 1 ? [] : [withinRuns(baseline, candidate, paired, isLog)]),
+  ];
+  const gap = Math.abs(mean(fresh) - mean(old));
+  return {
+    baseline: unscale(mean(old)),
+    candidate: unscale(mean(fresh)),
+    shortfall: hasRuns ? shortfall / Math.min(old.length, fresh.length) : shortfall,
+    p: Math.max(
+      ...noises.map(({ variance, freedom }) =>
+        gap > 0 ? upperTail(gap / Math.sqrt(variance), freedom) : 0.5,
+      ),
+    ),
+    interval(tail, times = 1) {
+      const reach = Math.max(
+        ...noises.map(
+          ({ variance, freedom }) => critical(tail, freedom * times) * Math.sqrt(variance / times),
+        ),
+      );
+      const end = (offset: number): number => unscale(mean(fresh) + offset) - unscale(mean(old));
+      return [end(-reach), end(reach)];
+    },
+  };
+}

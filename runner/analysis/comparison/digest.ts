@@ -1,0 +1,59 @@
+import { whyInvalid } from '../../gate/validity.ts';
+import type { Fold } from '../../metrics/fold.ts';
+import { measurements } from '../../metrics/measurements.ts';
+import type { ProfileSummary } from '../../model/probes.ts';
+import { generatorSummary } from '../saturation.ts';
+import type { Blocks } from './blocks.ts';
+import { conditionsOf, type Conditions } from './conditions.ts';
+import type { Track } from './tracks.ts';
+
+/** All that a comparison needs of one side of one run. */
+export interface Digest {
+  startedAt: string;
+  seed: string;
+  gitCommit: string | null;
+  /** In words. */
+  load: string;
+  conditions: Conditions;
+  /** Why it is not the run that was planned, a sentence each. */
+  flaws: string[];
+  saturation: 'none' | 'accepted' | 'refused';
+  tracks: Track[];
+  /** At the peak, by probe. A baseline file has none. */
+  profiles?: Map<string, ProfileSummary>;
+}
+
+/** `side` is `fold` itself, or its old side, and has been cut into `blocks`. */
+export function digest(fold: Fold, side: Fold, blocks: Blocks): Digest {
+  const { run, end, aborted, controls } = fold;
+  const measured = measurements(side);
+  const isSteered = controls.some(({ action }) => action.kind !== 'note');
+  const flaws = [
+    end?.interruptedBy && `It was stopped by ${end.interruptedBy}.`,
+    aborted && 'A threshold ended it early.',
+    isSteered && 'Its load was changed from the dashboard.',
+    ...whyInvalid(side, measured),
+  ];
+  return {
+    startedAt: run.startedAt,
+    seed: run.seed,
+    gitCommit: run.gitCommit,
+    load: run.load,
+    conditions: conditionsOf(run),
+    flaws: flaws.flatMap((flaw) => flaw || []),
+    saturation: !generatorSummary(fold).saturated
+      ? 'none'
+      : run.plan.allowSaturation
+        ? 'accepted'
+        : 'refused',
+    tracks: blocks.tracks(measured.probes),
+    profiles: new Map(side.probes.profileViews().flatMap(({ probe, peak }) => (peak ? [[probe, peak]] : []))),
+  };
+}
+
+/** With `paired`, the two at the same index are the sides of one run. */
+export interface Sides {
+  baseline: Digest[];
+  candidate: Digest[];
+  paired: boolean;
+}

@@ -1,0 +1,130 @@
+// One statistic of one run, and how far chance could have moved it. docs/statistics.md has the method in words.
+import type { Statistic } from '../../model/comparison.ts';
+import { kindOf, rankOf, sum, type RatioTrack, type TimeTrack, type Track } from './tracks.ts';
+
+export interface Estimate {
+  value: number;
+  samples: number;
+  variance: number;
+  freedom: number;
+  /** What the variance would be if the samples were independent; 0 if that is unknown. */
+  plainVariance: number;
+  /**
+   * How far each block pulls the value. Resampling whole blocks gives the sum of their squares as its variance,
+   * so no draws are needed. Empty if the samples lie in too few blocks.
+   */
+  pulls: number[];
+  /** How many times as much data it takes before anything can be said; at most 1 if there is enough. */
+  shortfall: number;
+}
+
+const LEAST_BLOCKS = 3;
+const LEAST_SAMPLES = 5;
+/** A p95 needs a few samples above it. */
+const LEAST_FOR_P95 = 60;
+/** Values keep three digits. */
+const RESOLUTION = 0.002;
+/** How many standard errors of rank to look to either side of a percentile, for a gap that it might jump. */
+const REACH = 2.5;
+/** Chance seldom makes the slopes over a narrow and a wide window differ by more than this factor. */
+const SLOPE_NOISE = 1.5;
+
+const clamp = (value: number, low: number, high: number): number => Math.max(low, Math.min(high, value));
+const squared = (numbers: number[]): number => sum(numbers.map((number) => number * number));
+
+/** How many equally full blocks these are worth. */
+function worth(sizes: number[]): number {
+  return sum(sizes) ** 2 / (squared(sizes) || 1);
+}
+
+/** Pulls are measured from their own centre, which makes them a little too small. */
+function unbiased(pulls: number[], blocks: number): number[] {
+  return blocks < LEAST_BLOCKS ? [] : pulls.map((pull) => pull * Math.sqrt(blocks / (blocks - 1)));
+}
+
+/** The sum over a block's samples of what `score` gives each one's value. */
+function scored(block: number[], score: (index: number) => number): number {
+  let total = 0;
+  for (let at = 0; at < block.length; at += 2) total += score(block[at] ?? 0) * (block[at + 1] ?? 0);
+  return total;
+}
+
+/** Noise is worked out in ranks, where outliers have no weight, and turned into time by the slope of the distribution. */
+function percentile({ values, blocks }: TimeTrack, share: number): Estimate {
+  const counts = values.map(() => 0);
+  for (const block of blocks) {
+    for (let at = 0; at < block.length; at += 2) {
+      const index = block[at] ?? 0;
+      counts[index] = (counts[index] ?? 0) + (block[at + 1] ?? 0);
+    }
+  }
+  let samples = 0;
+  const upTo = counts.map((count) => (samples += count));
+  const at = (wanted: number): number => {
+    const rank = rankOf(wanted, samples);
+    return values[upTo.findIndex((seen) => seen >= rank)] ?? 0;
+  };
+  const value = at(share);
+  const slopeOver = (half: number): number => {
+    const [below, above] = [at(share - half), at(share + half)];
+    const width = Math.min(1, share + half) - Math.max(0, share - half);
+    return (below > 0 ? value * Math.log(above / below) : above) / width;
+  };
+  const rankVariance = (share * (1 - share)) / samples;
+  const narrow = REACH * Math.sqrt(rankVariance);
+  const wide = Math.max(narrow, Math.min(share, 1 - share) / 2);
+  // The wide window is steadier; the narrow one sees a gap at the percentile, and not a second peak far from it.
+  const slope = clamp(slopeOver(wide), slopeOver(narrow) / SLOPE_NOISE, slopeOver(narrow) * SLOPE_NOISE);
+
+  const sides = counts.map((count, index) =>
+    clamp((((upTo[index] ?? 0) - count / 2) / samples - share) / (2 * wide), -0.5, 0.5),
+  );
+  const centre = sum(sides.map((side, index) => side * (counts[index] ?? 0))) / samples;
+  const pullOf = (index: number): number => (((sides[index] ?? 0) - centre) * slope) / samples;
+  const full = worth(blocks.map((block) => scored(block, () => 1)));
+  const pulls = unbiased(
+    blocks.map((block) => scored(block, pullOf)),
+    full,
+  );
+  // What the blocks vary beyond what their samples would one by one is drift.
+  const drift = squared(pulls) - sum(counts.map((count, index) => count * pullOf(index) ** 2));
+  const plainVariance = Math.max(slope ** 2 * rankVariance, (value * RESOLUTION) ** 2);
+  return {
+    value,
+    samples,
+    variance: plainVariance + Math.max(0, drift),
+    freedom: full - 1,
+    plainVariance,
+    pulls,
+    shortfall: Math.max((share > 0.5 ? LEAST_FOR_P95 : LEAST_SAMPLES) / samples, LEAST_BLOCKS / full),
+  };
+}
+
+function ratio(track: RatioTrack): Estimate {
+  const { amounts, per, samples, deviation = 0 } = track;
+  const { unit, isTimed } = kindOf(track);
+  const [value, full] = [sum(amounts) / sum(per), worth(per)];
+  // One failure and one success are added: none in a few visits does not show a rate of exactly 0.
+  const share = (value * samples + 1) / (samples + 2);
+  const plainVariance =
+    unit === 'fraction' ? (share * (1 - share)) / (samples + 2) : deviation ** 2 / Math.max(1, samples);
+  const pulls = unbiased(
+    amounts.map((amount, block) => (amount - value * (per[block] ?? 0)) / sum(per)),
+    full,
+  );
+  const isPlain = plainVariance >= squared(pulls);
+  return {
+    value,
+    samples,
+    variance: isPlain ? plainVariance : squared(pulls),
+    freedom: isPlain ? samples - 1 : full - 1,
+    plainVariance,
+    pulls,
+    // What is counted, and not timed, can be judged from its samples alone when a run is too short for blocks.
+    shortfall: Math.max(LEAST_SAMPLES / Math.max(1, samples), isTimed ? LEAST_BLOCKS / full : 0),
+  };
+}
+
+export function estimate(track: Track, statistic: Statistic): Estimate {
+  return 'values' in track ? percentile(track, statistic === 'med' ? 0.5 : 0.95) : ratio(track);
+}

@@ -1,0 +1,37 @@
+// What speaks against comparing some runs at all, and what a reader should know of them.
+import { mismatches, type Findings } from './conditions.ts';
+import type { Digest, Sides } from './digest.ts';
+
+function nameOf(run: Digest, runs: Digest[], side: string): string {
+  return runs.length > 1 ? `The ${side}'s run of ${run.startedAt}` : `The ${side}`;
+}
+
+export function flawsOf(runs: Digest[], side: string): string[] {
+  return runs.flatMap((run) =>
+    run.flaws.length > 0 ? `${nameOf(run, runs, side)} is not fit to compare. ${run.flaws.join(' ')}` : [],
+  );
+}
+
+export function fitness({ baseline, candidate, paired }: Sides, isTimed: boolean): Findings {
+  const { faults, notes } = mismatches([...baseline, ...candidate], isTimed);
+  faults.push(...flawsOf(baseline, 'baseline'), ...flawsOf(candidate, 'candidate'));
+  // The two sides of one run had the same generator.
+  for (const [side, runs] of Object.entries(paired ? { candidate } : { baseline, candidate })) {
+    for (const run of runs.filter(({ saturation }) => isTimed && saturation !== 'none')) {
+      const sentence = `${nameOf(run, runs, side)} had a saturated generator, so its times are partly busload's own.`;
+      (run.saturation === 'refused' ? faults : notes).push(sentence);
+    }
+  }
+  if (paired) return { faults, notes };
+  if (
+    baseline.some((one) =>
+      candidate.some(({ startedAt, seed }) => startedAt === one.startedAt && seed === one.seed),
+    )
+  )
+    notes.push('The same run is on both sides.');
+  if (isTimed && baseline.length + candidate.length === 2)
+    notes.push(
+      'With one run a side, the noise between runs is not known: --against cancels it, and --repeat measures it.',
+    );
+  return { faults, notes };
+}

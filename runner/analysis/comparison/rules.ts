@@ -1,0 +1,52 @@
+import type { Rules, Selector, Statistic, Subject } from '../../model/comparison.ts';
+import { kindOf } from './tracks.ts';
+
+export const DEFAULT_RULES: Rules = {
+  tolerances: [],
+  ruleOut: 0.25,
+  passInconclusive: false,
+  only: [],
+  ignore: [],
+  allowMismatch: false,
+};
+
+const TOLERANCE = 0.1;
+/** A share of a failure rate near 0 is nothing, so there the data must rule out this many points more. */
+const RULE_OUT_FAILURES = 0.05;
+
+export type Target = Subject & { statistic: Statistic };
+
+/** With one scenario, measures have no such tag, and `scenario` is its name. */
+export function matches(selector: Selector, { metric, tags, statistic }: Target, scenario: string): boolean {
+  const own: Record<string, string | undefined> = { scenario, ...tags };
+  return (
+    selector.metric === metric &&
+    (selector.statistic ?? statistic) === statistic &&
+    Object.entries(selector.tags).every(([tag, value]) => own[tag] === value)
+  );
+}
+
+/** In the measure's unit: the change that counts, and the one that the data must rule out. */
+export function limitsOf(
+  target: Target,
+  baseline: number,
+  rules: Rules,
+  scenario: string,
+): { tolerated: number; ruledOut: number } {
+  const kind = kindOf(target);
+  let [share, floor] = [TOLERANCE, kind.floor];
+  for (const tolerance of rules.tolerances) {
+    if (tolerance.of && !matches(tolerance.of, target, scenario)) continue;
+    share = tolerance.share ?? share;
+    // A floor for every measure is a time.
+    if (tolerance.of || kind.unit === 'ms') floor = tolerance.floor ?? floor;
+  }
+  const tolerated = Math.max(share * baseline, floor);
+  const least = kind.unit === 'fraction' ? RULE_OUT_FAILURES : 0;
+  return { tolerated, ruledOut: Math.max(rules.ruleOut * baseline, tolerated, least) };
+}
+
+/** Whether anything is compared that a faster or busier machine would change. */
+export function judgesTimes({ only }: Rules): boolean {
+  return only.length === 0 || only.some((selector) => kindOf(selector).isTimed);
+}

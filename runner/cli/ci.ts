@@ -1,0 +1,52 @@
+// What a CI system is told, besides the exit code.
+import { randomUUID } from 'node:crypto';
+import { appendFileSync } from 'node:fs';
+import { messageOf } from '../model/errors.ts';
+import { remarksOf, type Outcome } from '../outputs/outcome.ts';
+import { plain } from '../outputs/text.ts';
+import { writeOutput } from '../storage/output.ts';
+
+export const EXIT_CODES = { passed: 0, failed: 1, invalid: 3, interrupted: 130 };
+
+/** GitHub shows no more annotations of one kind for a step. */
+const MOST_ANNOTATIONS = 10;
+
+const UNFINISHED: Outcome = {
+  status: 'invalid',
+  reasons: ['busload ended without a verdict; its log says why.'],
+  runs: [],
+};
+
+async function writeJunit(path: string, outcome: Outcome): Promise<void> {
+  const { renderJunit } = await import('../outputs/junit.ts');
+  await writeOutput(path, [renderJunit(outcome)], '--junit');
+}
+
+function annotations({ status, reasons, comparison }: Outcome): string[] {
+  const each = (kind: string, messages: string[]): string[] =>
+    messages
+      .slice(0, MOST_ANNOTATIONS)
+      .map((message) => `::${kind} title=busload ${status}::${plain(message).replaceAll('%', '%25')}`);
+  return [...each('error', reasons), ...each('warning', comparison ? remarksOf(comparison) : [])];
+}
+
+/** Call it before anything is printed or run. What it returns takes the outcome. */
+export async function prepareCi(junit: string | undefined): Promise<(outcome: Outcome) => Promise<void>> {
+  // A path that cannot be written is found before the load, and an earlier run's file cannot stand for this one.
+  if (junit !== undefined) await writeJunit(junit, UNFINISHED);
+  const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
+  // GitHub reads commands from the log, which shows text from the app.
+  const token = GITHUB_ACTIONS === 'true' ? randomUUID() : undefined;
+  if (token) console.log(`::stop-commands::${token}`);
+  return async (outcome) => {
+    if (token) console.log([`::${token}::`, ...annotations(outcome)].join('\n'));
+    if (junit !== undefined) await writeJunit(junit, outcome);
+    if (!GITHUB_STEP_SUMMARY) return;
+    const { renderMarkdown } = await import('../outputs/markdown.ts');
+    try {
+      appendFileSync(GITHUB_STEP_SUMMARY, `\n${renderMarkdown(outcome)}`);
+    } catch (error) {
+      console.error(`The job's summary was not written: ${plain(messageOf(error))}`);
+    }
+  };
+}

@@ -1,0 +1,68 @@
+// A comparison in a terminal.
+import { headline, measureCells, measureLabel, standsOut } from '../analysis/comparison/wording.ts';
+import type { Comparison, Measure } from '../model/comparison.ts';
+import { remarksOf } from './outcome.ts';
+import { differenceLines } from './probes.ts';
+import { plain, table, type Paint } from './text.ts';
+
+const FOOTNOTE = '(inconclusive) in brackets does not decide the verdict.';
+
+export function measureRows(measures: Measure[]): string[][] {
+  const rows = measures.map((measure) => {
+    const { baseline, candidate, change, interval } = measureCells(measure);
+    const isAside = measure.verdict === 'inconclusive' && !measure.decides;
+    return [
+      measureLabel(measure),
+      baseline,
+      candidate,
+      change,
+      interval,
+      isAside ? '(inconclusive)' : measure.verdict,
+    ];
+  });
+  return [['measure', 'baseline', 'candidate', 'change', '90% interval', 'verdict'], ...rows];
+}
+
+export function footnotes(measures: Measure[]): string[] {
+  return measures.some(({ verdict, decides }) => verdict === 'inconclusive' && !decides) ? [FOOTNOTE] : [];
+}
+
+/** The `most` that matter most, in their own order. */
+export function foremost(measures: Measure[], most: number): Measure[] {
+  const rank = (measure: Measure): number =>
+    [
+      standsOut(measure),
+      measure.verdict === 'improved',
+      measure.decides,
+      measure.statistic.startsWith('per'),
+      true,
+    ].indexOf(true);
+  const kept = new Set(measures.toSorted((a, b) => rank(a) - rank(b)).slice(0, most));
+  return measures.filter((measure) => kept.has(measure));
+}
+
+/** Without its reasons if it did not pass: those stand with the verdict. */
+export function comparisonLines(comparison: Comparison, paint: Paint, most = Infinity): string[] {
+  const { measures } = comparison;
+  const shown = foremost(measures, most);
+  const lines = table(measureRows(shown), paint).map((line, row) => {
+    const measure = shown[row - 1];
+    if (measure && standsOut(measure)) return paint(measure.verdict === 'regressed' ? 'red' : 'yellow', line);
+    return measure?.verdict === 'improved' ? paint('green', line) : line;
+  });
+  const growth = Object.entries(comparison.profiles ?? {}).flatMap(([probe, difference]) =>
+    differenceLines(difference).map((line) => `${plain(probe)}: ${line}`),
+  );
+  const hidden = measures.length - shown.length;
+  const remarks = [
+    ...(hidden > 0 ? [`… and ${hidden} more measures in summary.json`] : []),
+    ...footnotes(shown),
+  ];
+  return [
+    paint('bold', headline(comparison)),
+    ...(shown.length > 0 ? lines : []),
+    ...remarks.map((remark) => paint('dim', remark)),
+    ...(comparison.verdict === 'regressed' ? growth : []),
+    ...remarksOf(comparison).map((note) => `${paint('yellow', '!')} ${plain(note)}`),
+  ];
+}

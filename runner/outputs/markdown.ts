@@ -1,0 +1,106 @@
+// A summary for a pull request.
+import { headline, standsOut } from '../analysis/comparison/wording.ts';
+import type { Comparison } from '../model/comparison.ts';
+import type { Status, Summary } from '../model/summary.ts';
+import { footnotes, foremost, measureRows } from './comparison.ts';
+import { formatCount, formatDuration, formatMs, formatPercent } from './format.ts';
+import { remarksOf, type Outcome } from './outcome.ts';
+import { visitCounts } from './summary.ts';
+import { clip, plain } from './text.ts';
+import { thresholdRows } from './thresholds.ts';
+
+const MARKS: Record<Status, string> = { passed: '✅', failed: '❌', invalid: '⚠️', interrupted: '⏹️' };
+/** A comment on GitHub holds 65,536 characters. */
+const MOST = { rows: 50, items: 20, errors: 5, runs: 5, width: 400 };
+
+/** Text from a journey or an app makes no markup, link, image, mention or emoji. The word joiner cannot be seen. */
+function text(given: string): string {
+  return clip(plain(given), MOST.width)
+    .replace(/[\\`*_~[\]<>|&#!$]/g, '\\$&')
+    .replace(/@|#(?=\d)|:(?=\/\/|[\w+\\-]+:)|\bwww(?=\.)/gi, '$&\u2060')
+    .replace(/^(\s*\d*)([-+.)])(?=\s)/, '$1\\$2');
+}
+
+function rest(count: number): string[] {
+  return count > 0 ? [`… and ${formatCount(count)} more.`] : [];
+}
+
+function list(items: string[]): string[] {
+  const lines = items.slice(0, MOST.items).map((item) => `- ${text(item)}`);
+  return items.length > 0 ? [lines.join('\n'), ...rest(items.length - MOST.items)] : [];
+}
+
+/** The first row is the header. */
+function table([header = [], ...rows]: string[][], isBold: (row: number) => boolean = () => false): string[] {
+  if (rows.length === 0) return [];
+  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
+  const body = rows
+    .slice(0, MOST.rows)
+    .map((row, index) => line(row.map((cell) => (isBold(index) ? `**${text(cell).trim()}**` : text(cell)))));
+  const rule = line(header.map((_, column) => (column === 0 ? '---' : '---:')));
+  return [[line(header), rule, ...body].join('\n'), ...rest(rows.length - MOST.rows)];
+}
+
+function folded(title: string, parts: string[]): string[] {
+  return parts.length > 0 ? [`<details><summary>${title}</summary>`, ...parts, '</details>'] : [];
+}
+
+function comparisonParts(comparison: Comparison): string[] {
+  const { measures } = comparison;
+  const telling = measures.filter((one) => standsOut(one) || one.decides || one.verdict === 'improved');
+  const shown = foremost(telling, MOST.rows);
+  const others = measures.filter((one) => !shown.includes(one));
+  const loud = shown.map(standsOut);
+  return [
+    `### ${headline(comparison)}`,
+    ...table(measureRows(shown), (row) => loud[row] ?? false),
+    ...folded('Other measures', [...table(measureRows(others)), ...footnotes(others)]),
+    ...list(remarksOf(comparison)),
+  ];
+}
+
+function runParts(summary: Summary): string[] {
+  const { users, duration, seed, steps, thresholds, probes, errors, warnings } = summary;
+  const stepRows = Object.entries(steps).map(([name, { passed, failed, response }]) => [
+    name,
+    ...[passed, failed].map(formatCount),
+    ...[response.p50, response.p95, response.p99, response.max].map(formatMs),
+  ]);
+  const probeRows = Object.entries(probes).map(([name, { cpu, cpuMsPerVisit }]) => [
+    name,
+    ...[cpu.mean, cpu.max].map(formatPercent),
+    formatMs(cpuMsPerVisit),
+  ]);
+  const causes = errors
+    .slice(0, MOST.errors)
+    .map(
+      ({ count, message, step }) => `${formatCount(count)}× ${step ? `in step "${step}": ` : ''}${message}`,
+    );
+  return [
+    text(
+      `Visits: ${visitCounts(summary)}; ${formatCount(users.peak)} at once, in ${formatDuration(duration)}; seed ${seed}.`,
+    ),
+    ...table(thresholdRows(thresholds), (row) => !thresholds[row]?.ok),
+    ...table([['step', 'passed', 'failed', 'p50', 'p95', 'p99', 'max'], ...stepRows]),
+    ...table([['probe', 'mean CPU', 'max CPU', 'CPU a visit'], ...probeRows]),
+    ...list([...causes, ...warnings]),
+  ];
+}
+
+export function renderMarkdown({ status, reasons, runs, comparison }: Outcome): string {
+  const ofRuns = runs
+    .slice(0, MOST.runs)
+    .flatMap((run, index) =>
+      runs.length > 1
+        ? folded(`Run ${index + 1}: ${run.status}`, runParts(run))
+        : ['### The run', ...runParts(run)],
+    );
+  const parts = [
+    `## ${MARKS[status]} busload: ${status}`,
+    ...list(reasons),
+    ...(comparison ? comparisonParts(comparison) : []),
+    ...ofRuns,
+    ...rest(runs.length - MOST.runs),
+  ];
+  return `${parts.join('\n\n')}\n`;
+}

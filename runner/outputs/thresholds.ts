@@ -1,0 +1,21 @@
+import type { ThresholdResult } from '../model/summary.ts';
+import { formatValue } from './format.ts';
+import { table, type Paint } from './text.ts';
+
+/** The value and the margin are in the unit of the test: ms, bytes, a count or a fraction. */
+export function thresholdRows(thresholds: ThresholdResult[]): string[][] {
+  const rows = thresholds.map(({ metric, test, value, margin, ok }) => [
+    `${metric}: ${test}`,
+    formatValue(value),
+    typeof margin === 'number' ? `${margin > 0 ? '+' : ''}${formatValue(margin)}` : '–',
+    ok ? 'held' : 'failed',
+  ]);
+  return rows.length > 0 ? [['threshold', 'value', 'margin', 'verdict'], ...rows] : [];
+}
+
+export function thresholdTable(thresholds: ThresholdResult[], paint: Paint): string[] {
+  return table(thresholdRows(thresholds), paint).map((line, row) => {
+    const result = thresholds[row - 1];
+    return `${!result ? ' ' : result.ok ? paint('green', '✓') : paint('red', '✗')} ${line}`;
+  });
+}
