@@ -1,6 +1,164 @@
-import type { Plan } from '../model/plan.ts';
+// Whether this machine has the files and ports for a plan's protocol users, and how many workers they need.
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { isIP } from 'node:net';
+import { availableParallelism } from 'node:os';
+import { UsageError } from '../model/errors.ts';
+import { MAX_WORKERS, type Load, type Plan, type Scenario } from '../model/plan.ts';
+import { arrivals } from '../schedule/arrivals.ts';
+import { isClosed, isOpen } from '../schedule/loads.ts';
+import { peakUsers } from '../schedule/users.ts';
 
-/** `isChosen` says that the user gave the number of workers. */
-export function planLimits(plan: Plan, _isChosen: boolean): { workers: number; warnings: string[] } {
-  return { workers: plan.workers, warnings: [] };
+export interface Allowance {
+  filesPerProcess: number;
+  portsPerAddress: number;
+  cores: number;
+}
+
+/** A worker's own: modules, pipes, the journey's files. */
+const RESERVED_FILES = 100;
+/** A user who reconnects holds two sockets for a moment. */
+const HEADROOM = 1.05;
+/** Beside the DDP socket. A browser opens up to six, but servers close idle ones within seconds. */
+const HTTP_SOCKETS = 2;
+const ASSUMED_VISIT_SECONDS = 30;
+/** A fifth of what one carries at a call a second, which leaves room for heavier journeys. */
+const USERS_PER_CORE = 2000;
+/** The default of macOS and Windows. */
+const USUAL_PORTS = 16_384;
+
+const spell = (count: number): string => Math.ceil(count).toLocaleString('en-US');
+
+function read(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** Node raises its limit as far as it may when it starts, so a worker's will be the same as ours. */
+function filesPerProcess(): number {
+  if (process.platform === 'win32') return Infinity;
+  const limit = /^Max open files +(\S+)/m.exec(read('/proc/self/limits'))?.[1];
+  return Number(limit ?? execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' })) || Infinity;
+}
+
+function allowanceHere(): Allowance {
+  const [low = NaN, high = NaN] = read('/proc/sys/net/ipv4/ip_local_port_range')
+    .trim()
+    .split(/\s+/)
+    .map(Number);
+  return {
+    filesPerProcess: filesPerProcess(),
+    portsPerAddress: high - low + 1 || USUAL_PORTS,
+    cores: availableParallelism(),
+  };
+}
+
+/** A guess from the source. If it is too low, the run says so when it runs out. */
+function socketsPerUser({ journey }: Scenario): number {
+  return /\bhttp\s*[.,}]|['"](sockjs|xhr)['"]/.test(read(journey)) ? 1 + HTTP_SOCKETS : 1;
+}
+
+function usersAtOnce(load: Load, seed: string, index: number): number {
+  if (!isOpen(load)) return isClosed(load) ? Math.min(peakUsers(load.shape), load.visits ?? Infinity) : 0;
+  const bySecond: number[] = [];
+  for (const { atMs } of arrivals(load, seed, index)) {
+    const second = Math.floor(atMs / 1000);
+    bySecond[second] = (bySecond[second] ?? 0) + 1;
+  }
+  let [users, peak] = [0, 0];
+  for (let second = 0; second < bySecond.length; second++) {
+    users += (bySecond[second] ?? 0) - (bySecond[second - ASSUMED_VISIT_SECONDS] ?? 0);
+    peak = Math.max(peak, users);
+  }
+  return Math.min(peak, load.maxUsers ?? Infinity);
+}
+
+/** `certain` users are all there at once, however fast the app is. The sockets are the likely number, for all. */
+function demandOf(
+  plan: Plan,
+  share: number,
+): { users: number; certain: number; sockets: number; certainSockets: number } {
+  const demand = { users: 0, certain: 0, sockets: 0, certainSockets: 0 };
+  plan.loads.forEach((load, index) => {
+    const scenarios = plan.scenarios.filter((scenario) => scenario.load === index);
+    const protocol = scenarios.filter(({ kind }) => kind === 'protocol');
+    if (protocol.length === 0) return;
+    const perWeight =
+      (share * usersAtOnce(load, plan.seed, index)) / scenarios.reduce((sum, { weight }) => sum + weight, 0);
+    const isCertain = isClosed(load) && load.shape.paceMs === 0;
+    for (const scenario of protocol) {
+      const users = perWeight * scenario.weight;
+      const sockets = users * socketsPerUser(scenario);
+      demand.users += users;
+      demand.sockets += sockets;
+      if (!isCertain) continue;
+      demand.certain += users;
+      demand.certainSockets += sockets;
+    }
+  });
+  return demand;
+}
+
+function addressHint(needed: number, host: string): string {
+  const example = /^(localhost|127\.)/.test(host) ? ', such as 127.0.0.2 and 127.0.0.3' : '';
+  return `give ${spell(needed)} or more addresses of this machine, each with --local-address${example}`;
+}
+
+/**
+ * Refuses what cannot fit, and warns of what may not. `isChosen` says that the user gave the number of workers;
+ * `share` is the part of the plan's users that this machine carries.
+ */
+export function planLimits(
+  plan: Plan,
+  isChosen: boolean,
+  share = 1,
+  given?: Allowance,
+): { workers: number; warnings: string[] } {
+  const { users, certain, sockets, certainSockets } = demandOf(plan, share);
+  if (!plan.scenarios.some(({ kind }) => kind === 'protocol')) {
+    const ignored = plan.localAddresses.length > 0;
+    return {
+      workers: plan.workers,
+      warnings: ignored ? ['--local-address applies only to protocol users, and this run has none.'] : [],
+    };
+  }
+  const { filesPerProcess, portsPerAddress, cores } = given ?? allowanceHere();
+  const warnings: string[] = [];
+
+  const files = Math.max(1, filesPerProcess - RESERVED_FILES);
+  const workersFor = (count: number): number => Math.ceil((HEADROOM * count) / files);
+  // What rests on a guess at the length of a visit starts no more workers than there are cores.
+  const byFiles = Math.max(workersFor(certainSockets), Math.min(cores, workersFor(sockets)));
+  const byCores = Math.min(cores - 1, Math.ceil(users / USERS_PER_CORE));
+  const workers = isChosen ? plan.workers : Math.min(MAX_WORKERS, Math.max(plan.workers, byFiles, byCores));
+  const fileLimit = `a process here may open ${spell(filesPerProcess)} files`;
+  const fileHint = (count: number): string =>
+    workersFor(count) > MAX_WORKERS
+      ? 'raise "ulimit -n"'
+      : `give --workers ${workersFor(count)}, or raise "ulimit -n"`;
+  if (certain > workers * files) {
+    throw new UsageError(
+      `${spell(certain)} protocol users need a socket each, but ${fileLimit}, and there ${workers === 1 ? 'is 1 worker' : `are ${workers} workers`}`,
+      fileHint(certainSockets),
+    );
+  }
+  const likely = `Protocol users may need ${spell(sockets)} sockets${users > certain ? ` if a visit lasts ${ASSUMED_VISIT_SECONDS} s` : ''}`;
+  if (sockets > workers * files)
+    warnings.push(`${likely}, and ${fileLimit}. If they run out, ${fileHint(sockets)}.`);
+
+  const host = new URL(plan.url).hostname.replace(/^\[|\]$/g, '');
+  const ports = portsPerAddress * Math.max(1, new Set(plan.localAddresses).size);
+  const portLimit = `an address has ${spell(portsPerAddress)} local ports`;
+  // Each address of the app has ports of its own, unless we choose ours; and a name may stand for several.
+  const isOneRange =
+    plan.localAddresses.length > 0 || (!plan.against && (host === 'localhost' || isIP(host) > 0));
+  const portHint = addressHint((HEADROOM * sockets) / portsPerAddress, host);
+  if (certain > ports && isOneRange) {
+    throw new UsageError(`${spell(certain)} protocol users need a port each, but ${portLimit}`, portHint);
+  }
+  if (sockets > ports) warnings.push(`${likely}, and ${portLimit}. If they run out, ${portHint}.`);
+  return { workers, warnings };
 }

@@ -2,6 +2,7 @@ import { fork, spawnSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
+import { post } from '../model/post.ts';
 
 export interface WorkerLink extends Transport<FromWorker, ToWorker> {
   pid: number;
@@ -31,7 +32,14 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
   });
   for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on('line', print);
   const browsers = new Set<number>();
-  child.on('message', (message: FromWorker) => {
+  const onMessage = (listener: (message: FromWorker) => void): void => {
+    // Anything but a list is from a journey's own `process.send`.
+    child.on(
+      'message',
+      (messages) => Array.isArray(messages) && messages.forEach((one: FromWorker) => listener(one)),
+    );
+  };
+  onMessage((message) => {
     if (message.type === 'browser') browsers[message.running ? 'add' : 'delete'](message.pid);
   });
   const pid = child.pid ?? 0;
@@ -47,8 +55,11 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
   });
   return {
     pid,
-    send: (message) => child.connected && child.send(message, () => undefined),
-    onMessage: (listener) => child.on('message', listener),
+    send: post<ToWorker>(
+      (messages) => child.connected && child.send(messages, () => undefined),
+      queueMicrotask,
+    ),
+    onMessage,
     onClose: (listener) => void ended.then(listener),
     kill: () => child.kill('SIGKILL'),
   };

@@ -1,60 +1,95 @@
 import type { Interval, Labels, Meter } from '../metrics/meter.ts';
 import type { OtherTraffic } from './channel.ts';
+import type { Direction } from './framing.ts';
 import type { Call, DdpObserver } from './tracker.ts';
+
+interface Memo {
+  labels: Labels;
+  wait: Interval;
+}
+
+/** Spelt out once: a name that is put together for each call must be hashed for each. */
+function metricsOf(
+  kind: Call['kind'],
+): Record<'names' | 'duration' | 'calls' | 'result' | 'updated' | 'errors' | 'unanswered', string> {
+  const duration = `ddp.${kind}`;
+  return {
+    names: `${kind}s`,
+    duration,
+    calls: `${duration}.calls`,
+    result: `${duration}.result`,
+    updated: `${duration}.updated`,
+    errors: `${duration}.errors`,
+    unanswered: `${duration}.unanswered`,
+  };
+}
+
+const METRICS = { method: metricsOf('method'), subscription: metricsOf('subscription') };
+
+class DdpMeter implements DdpObserver {
+  constructor(private readonly meter: Meter) {}
+
+  message(detail: Direction, bytes: number, at: number): void {
+    const { meter } = this;
+    const labels = { detail, step: meter.stepAt(at) };
+    meter.count('ddp.messages', labels);
+    meter.count('ddp.bytes', labels, bytes);
+  }
+
+  data(collection: string, bytes: number, subscription: string | undefined, added: boolean): void {
+    const { meter } = this;
+    const byCollection = { name: meter.name('collections', collection) };
+    meter.count('ddp.collection.messages', byCollection);
+    meter.count('ddp.collection.bytes', byCollection, bytes);
+    if (subscription === undefined) return;
+    const labels = { name: meter.name('subscriptions', subscription) };
+    if (added) meter.count('ddp.subscription.documents', labels);
+    meter.count('ddp.subscription.bytes', labels, bytes);
+  }
+
+  callBegan(call: Call): void {
+    const labels = this.labelsOf(call);
+    call.memo = { labels, wait: this.meter.awaitServer(call.sentAt) } satisfies Memo;
+    this.meter.count(METRICS[call.kind].calls, labels);
+  }
+
+  callEnded(call: Call): void {
+    const { meter } = this;
+    const { kind, sentAt, resultAt, updatedAt, endedAt = sentAt, outcome, errorCode } = call;
+    const memo = call.memo as Memo | undefined;
+    const labels = memo?.labels ?? this.labelsOf(call);
+    if (memo) memo.wait.to = endedAt;
+    const metrics = METRICS[kind];
+    const failed = errorCode !== undefined || outcome === 'unanswered';
+    meter.note({ kind, name: labels.name ?? '', step: labels.step, from: sentAt, to: endedAt, failed });
+    // An unanswered call counts with the time that it waited, so that the worst waits stay in the percentiles.
+    if (outcome !== 'stopped') meter.time(metrics.duration, labels, endedAt - sentAt);
+    if (resultAt !== undefined) meter.time(metrics.result, labels, resultAt - sentAt);
+    if (updatedAt !== undefined) meter.time(metrics.updated, labels, updatedAt - sentAt);
+    if (errorCode !== undefined) {
+      meter.count(metrics.errors, { ...labels, detail: meter.name('error codes', errorCode) });
+    } else if (outcome === 'unanswered') meter.count(metrics.unanswered, labels);
+  }
+
+  sessionOpened(connectMs: number, isReconnect: boolean): void {
+    this.meter.gauge('sessions', 1);
+    this.meter.time('ddp.connect', {}, connectMs);
+    if (isReconnect) this.meter.count('ddp.reconnects');
+  }
+
+  sessionClosed(lost: boolean): void {
+    this.meter.gauge('sessions', -1);
+    if (lost) this.meter.count('ddp.disconnects');
+  }
+
+  private labelsOf({ kind, name, sentAt }: Call): Labels {
+    return { name: this.meter.name(METRICS[kind].names, name), step: this.meter.stepAt(sentAt) };
+  }
+}
 
 /** Turns what a tracker sees into a visit's metrics. */
 export function meterDdp(meter: Meter): DdpObserver {
-  const begun = new Map<Call, { labels: Labels; wait: Interval }>();
-  const labelsOf = ({ kind, name, sentAt }: Call): Labels => ({
-    name: meter.name(`${kind}s`, name),
-    step: meter.stepAt(sentAt),
-  });
-  return {
-    message(detail, bytes, at) {
-      const labels = { detail, step: meter.stepAt(at) };
-      meter.count('ddp.messages', labels);
-      meter.count('ddp.bytes', labels, bytes);
-    },
-    data(collection, bytes, subscription, added) {
-      const name = meter.name('collections', collection);
-      meter.count('ddp.collection.messages', { name });
-      meter.count('ddp.collection.bytes', { name }, bytes);
-      if (subscription === undefined) return;
-      const labels = { name: meter.name('subscriptions', subscription) };
-      if (added) meter.count('ddp.subscription.documents', labels);
-      meter.count('ddp.subscription.bytes', labels, bytes);
-    },
-    callBegan(call) {
-      const labels = labelsOf(call);
-      begun.set(call, { labels, wait: meter.awaitServer(call.sentAt) });
-      meter.count(`ddp.${call.kind}.calls`, labels);
-    },
-    callEnded(call) {
-      const { kind, sentAt, resultAt, updatedAt, endedAt = sentAt, outcome, errorCode } = call;
-      const { labels = labelsOf(call), wait } = begun.get(call) ?? {};
-      begun.delete(call);
-      if (wait) wait.to = endedAt;
-      const metric = `ddp.${kind}`;
-      const failed = errorCode !== undefined || outcome === 'unanswered';
-      meter.note({ kind, name: labels.name ?? '', step: labels.step, from: sentAt, to: endedAt, failed });
-      // An unanswered call counts with the time that it waited, so that the worst waits stay in the percentiles.
-      if (outcome !== 'stopped') meter.time(metric, labels, endedAt - sentAt);
-      if (resultAt !== undefined) meter.time(`${metric}.result`, labels, resultAt - sentAt);
-      if (updatedAt !== undefined) meter.time(`${metric}.updated`, labels, updatedAt - sentAt);
-      if (errorCode !== undefined) {
-        meter.count(`${metric}.errors`, { ...labels, detail: meter.name('error codes', errorCode) });
-      } else if (outcome === 'unanswered') meter.count(`${metric}.unanswered`, labels);
-    },
-    sessionOpened(connectMs, isReconnect) {
-      meter.gauge('sessions', 1);
-      meter.time('ddp.connect', {}, connectMs);
-      if (isReconnect) meter.count('ddp.reconnects');
-    },
-    sessionClosed(lost) {
-      meter.gauge('sessions', -1);
-      if (lost) meter.count('ddp.disconnects');
-    },
-  };
+  return new DdpMeter(meter);
 }
 
 export function meterOtherTraffic(meter: Meter): OtherTraffic {

@@ -11,6 +11,8 @@ export interface Call {
   /** `stopped` is a subscription that was ended, without an error, before it was ready. */
   outcome?: 'answered' | 'unanswered' | 'stopped';
   errorCode?: string;
+  /** The observer's own, from the call's beginning to its end. */
+  memo?: unknown;
 }
 
 export interface DdpObserver {
@@ -50,7 +52,7 @@ export class Connection {
   constructor(
     private readonly openedAt: number,
     private readonly observer: DdpObserver,
-    private readonly predecessor: (session: string) => Connection | undefined,
+    private readonly tracker: DdpTracker,
   ) {}
 
   handle(direction: Direction, message: Message, bytes: number, at: number): void {
@@ -119,7 +121,7 @@ export class Connection {
 
   private resume(session: string, at: number): void {
     this.isReconnect = true;
-    const old = this.predecessor(session);
+    const old = this.tracker.predecessor(session, this);
     if (!old) return;
     old.close(at, true);
     for (const [id, call] of old.methods) {
@@ -183,8 +185,8 @@ export class Connection {
 
 /** All DDP connections of one visit. */
 export class DdpTracker {
-  private readonly connections: Connection[] = [];
-  private readonly heirs = new Map<string, Connection>();
+  private connections: Connection[] = [];
+  private heirs: Map<string, Connection> | undefined;
 
   constructor(private readonly observer: DdpObserver) {}
 
@@ -194,15 +196,17 @@ export class DdpTracker {
   }
 
   open(at: number): Connection {
-    // An attempt that failed before `connected` has taken over the calls, and passes them on in its turn.
-    const predecessor = (session: string): Connection | undefined => {
-      const heir = this.heirs.get(session) ?? this.connections.find((one) => one.session === session);
-      this.heirs.set(session, connection);
-      return heir === connection ? undefined : heir;
-    };
-    const connection: Connection = new Connection(at, this.observer, predecessor);
-    this.connections.push(connection);
+    const connection = new Connection(at, this.observer, this);
+    this.connections = this.connections.concat(connection);
     return connection;
+  }
+
+  /** An attempt that failed before `connected` has taken over the calls, and passes them on in its turn. */
+  predecessor(session: string, connection: Connection): Connection | undefined {
+    this.heirs ??= new Map();
+    const heir = this.heirs.get(session) ?? this.connections.find((one) => one.session === session);
+    this.heirs.set(session, connection);
+    return heir === connection ? undefined : heir;
   }
 
   close(at: number): void {

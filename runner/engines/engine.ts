@@ -12,6 +12,8 @@ export interface VisitHost {
   url: string;
   meter: Meter;
   readonly isOver: boolean;
+  /** Someone hears every note of the visit. */
+  readonly isFollowed: boolean;
   /** This visit's numbers for one purpose. */
   stream(purpose: string): Source;
   /** A length of think time, as this person and this run stretch it. */

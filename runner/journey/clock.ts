@@ -1,5 +1,9 @@
+import { performance } from 'node:perf_hooks';
 import { setImmediate, setTimeout, clearTimeout } from 'node:timers';
 import type { Stamp } from '../metrics/response.ts';
+
+/** A longer timer would fire at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 let epochOffsetMs = performance.timeOrigin;
 let turn = 0;
@@ -39,7 +43,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
       signal?.removeEventListener('abort', finish);
       resolve();
     };
-    const timer = setTimeout(finish, Math.min(2 ** 31 - 1, Math.max(0, Math.ceil(ms))));
+    const timer = setTimeout(finish, Math.min(MAX_TIMER_MS, Math.max(0, Math.ceil(ms))));
     signal?.addEventListener('abort', finish);
   });
 }

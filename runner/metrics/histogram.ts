@@ -15,7 +15,7 @@ export class Histogram {
   private readonly buckets = new Map<number, number>();
 
   record(value: number): void {
-    this.addToBucket(value < 1 ? Math.round(value * 1000) / 1000 : Number(value.toPrecision(3)), 1);
+    this.addToBucket(bucketOf(value), 1);
     this.widen(value, value, value);
   }
 
@@ -32,15 +32,7 @@ export class Histogram {
 
   /** By nearest rank: the smallest value that at least `percent` of the samples do not exceed. */
   percentile(percent: number): number | null {
-    if (this.count === 0) return null;
-    const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
-    if (rank <= 1) return round(this.min);
-    if (rank >= this.count) return round(this.max);
-    let seen = 0;
-    const value = Float64Array.from(this.buckets.keys())
-      .sort()
-      .find((bucket) => (seen += this.buckets.get(bucket) ?? 0) >= rank);
-    return round(Math.min(this.max, Math.max(this.min, value ?? this.max)));
+    return this.percentileAmong(this.sortedBuckets(), percent);
   }
 
   get mean(): number | null {
@@ -48,25 +40,42 @@ export class Histogram {
   }
 
   timing(): Timing {
+    const sorted = this.sortedBuckets();
     return {
       count: this.count,
-      min: this.percentile(0),
+      min: this.percentileAmong(sorted, 0),
       mean: this.mean,
-      p50: this.percentile(50),
-      p90: this.percentile(90),
-      p95: this.percentile(95),
-      p99: this.percentile(99),
-      max: this.percentile(100),
+      p50: this.percentileAmong(sorted, 50),
+      p90: this.percentileAmong(sorted, 90),
+      p95: this.percentileAmong(sorted, 95),
+      p99: this.percentileAmong(sorted, 99),
+      max: this.percentileAmong(sorted, 100),
     };
   }
 
   data(): HistogramData {
+    const buckets: number[] = [];
+    this.buckets.forEach((count, value) => buckets.push(value, count));
     return {
       min: round(this.min),
       max: round(this.max),
       sum: round(this.sum),
-      buckets: [...this.buckets].flat(),
+      buckets,
     };
+  }
+
+  private sortedBuckets(): Float64Array {
+    return Float64Array.from(this.buckets.keys()).sort();
+  }
+
+  private percentileAmong(sorted: Float64Array, percent: number): number | null {
+    if (this.count === 0) return null;
+    const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
+    if (rank <= 1) return round(this.min);
+    if (rank >= this.count) return round(this.max);
+    let seen = 0;
+    const value = sorted.find((bucket) => (seen += this.buckets.get(bucket) ?? 0) >= rank);
+    return round(Math.min(this.max, Math.max(this.min, value ?? this.max)));
   }
 
   private addToBucket(value: number, count: number): void {
@@ -79,6 +88,13 @@ export class Histogram {
     this.max = Math.max(this.max, max);
     this.sum += sum;
   }
+}
+
+/** Three significant digits, and thousandths below 1. `toPrecision` is slow, so it is left for the rare large values. */
+function bucketOf(value: number): number {
+  if (value >= 1000) return Number(value.toPrecision(3));
+  const scale = value < 1 ? 1000 : value < 10 ? 100 : value < 100 ? 10 : 1;
+  return Math.round(value * scale) / scale;
 }
 
 /** To a thousandth, which for times is a microsecond. */

@@ -16,12 +16,13 @@ export class Names {
   ) {}
 
   /** `kind` is a plural for the warning: "steps", "routes". */
-  admit(kind: string, text: string, scrub = (name: string): string => name): string {
+  admit(kind: string, text: string, scrub?: (name: string) => string): string {
     if (this.wanted.has(text)) return text;
-    const fullName = scrub(text);
+    const fullName = scrub ? scrub(text) : text;
     const name = fullName.length > MAX_NAME_LENGTH ? `${fullName.slice(0, MAX_NAME_LENGTH)}…` : fullName;
     const names = entry(this.seen, kind, () => new Set());
-    if (names.has(name) || names.size < MAX_NAMES) {
+    if (names.has(name)) return name;
+    if (names.size < MAX_NAMES) {
       names.add(name);
       return name;
     }

@@ -1,12 +1,43 @@
 import type { Batch, Failure, Gauge, Series } from '../model/events.ts';
 import { Histogram } from './histogram.ts';
-import { entry, keyOf } from './series.ts';
+import type { Labels } from './meter.ts';
+import { entry } from './series.ts';
+
+/** What all series of one visit share. */
+export type Tags = Pick<Series, 'scenario' | 'warmup'>;
+
+/** A tree with a level for each part of a series. Walking it allocates nothing, as making a key would for every sample. */
+class Branch {
+  count: [Series, number] | undefined;
+  timing: [Series, Histogram] | undefined;
+  private children: Map<unknown, Branch> | undefined;
+  /** Most parts are absent, or the same as last time. */
+  private lastPart: unknown;
+  private last: Branch | undefined;
+
+  child(part: unknown): Branch {
+    if (this.last && part === this.lastPart) return this.last;
+    this.lastPart = part;
+    return (this.last = entry((this.children ??= new Map<unknown, Branch>()), part, newBranch));
+  }
+}
+
+const newBranch = (): Branch => new Branch();
 
 class Second {
-  readonly counts = new Map<string, [Series, number]>();
-  readonly timings = new Map<string, [Series, Histogram]>();
+  readonly counts: [Series, number][] = [];
+  readonly timings: [Series, Histogram][] = [];
   readonly gauges = new Map<Gauge, Map<number, number>>();
   readonly failures = new Map<string, Failure>();
+  private readonly root = new Branch();
+
+  leaf(metric: string, { name, step, detail }: Labels, { scenario, warmup }: Tags): Branch {
+    return this.root.child(warmup).child(scenario).child(metric).child(name).child(step).child(detail);
+  }
+}
+
+function seriesOf(metric: string, { name, step, detail }: Labels, { scenario, warmup }: Tags): Series {
+  return { metric, name, step, detail, scenario, warmup };
 }
 
 export function causeOf({ scenario, step, message, location, warmup }: Failure): string {
@@ -24,14 +55,26 @@ export class Recorder {
   ) {}
 
   count(series: Series, amount = 1): void {
-    entry(this.current().counts, keyOf(series), (): [Series, number] => [series, 0])[1] += amount;
+    this.countParts(series.metric, series, series, amount);
   }
 
   time(series: Series, ms: number, atMs?: number): void {
-    entry(this.current(atMs).timings, keyOf(series), (): [Series, Histogram] => [
-      series,
-      new Histogram(),
-    ])[1].record(Math.max(0, ms));
+    this.timeParts(series.metric, series, series, ms, atMs);
+  }
+
+  /** `count`, for a caller who would have to put the series together first. */
+  countParts(metric: string, labels: Labels, tags: Tags, amount: number): void {
+    const second = this.current();
+    const leaf = second.leaf(metric, labels, tags);
+    if (!leaf.count) second.counts.push((leaf.count = [seriesOf(metric, labels, tags), 0]));
+    leaf.count[1] += amount;
+  }
+
+  timeParts(metric: string, labels: Labels, tags: Tags, ms: number, atMs?: number): void {
+    const second = this.current(atMs);
+    const leaf = second.leaf(metric, labels, tags);
+    if (!leaf.timing) second.timings.push((leaf.timing = [seriesOf(metric, labels, tags), new Histogram()]));
+    leaf.timing[1].record(Math.max(0, ms));
   }
 
   gauge(gauge: Gauge, change: number): void {
@@ -53,14 +96,16 @@ export class Recorder {
       source: this.source,
       ...(this.old && { old: true }),
       second,
-      counts: [...counts.values()],
-      timings: [...timings.values()].map(([series, histogram]) => [series, histogram.data()]),
+      counts,
+      timings: timings.map(([series, histogram]) => [series, histogram.data()]),
       gauges: Object.fromEntries([...gauges].map(([gauge, changes]) => [gauge, [...changes]])),
       failures: [...failures.values()],
     }));
   }
 
   private current(nowMs = this.elapsedMs()): Second {
-    return entry(this.seconds, Math.max(0, Math.floor(nowMs / 1000)), () => new Second());
+    return entry(this.seconds, Math.max(0, Math.floor(nowMs / 1000)), newSecond);
   }
 }
+
+const newSecond = (): Second => new Second();

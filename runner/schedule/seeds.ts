@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { xoroshiro128plusFromState } from 'pure-rand/generator/xoroshiro128plus';
 
@@ -10,9 +10,14 @@ export type Source = () => number;
  * (another think time) shifts no other (the answers). Hashed, because neighbouring seeds give related streams.
  */
 export function stream(seed: string, ...purpose: (string | number)[]): Source {
-  const hash = createHash('sha256')
-    .update(JSON.stringify([seed, ...purpose]))
-    .digest();
-  const generator = xoroshiro128plusFromState([0, 4, 8, 12].map((offset) => hash.readInt32LE(offset)));
-  return () => uniformFloat64(generator);
+  // Most streams of a visit are never drawn from.
+  let generator: Generator | undefined;
+  return () => uniformFloat64((generator ??= generatorFor([seed, ...purpose])));
+}
+
+type Generator = ReturnType<typeof xoroshiro128plusFromState>;
+
+function generatorFor(key: (string | number)[]): Generator {
+  const digest = hash('sha256', JSON.stringify(key), 'buffer');
+  return xoroshiro128plusFromState([0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)));
 }

@@ -1,19 +1,23 @@
 // The entry point of a local worker process.
-import type { ToWorker } from '../model/messages.ts';
+import type { FromWorker, ToWorker } from '../model/messages.ts';
+import { post } from '../model/post.ts';
 import { serve } from './serve.ts';
 
 const exit = process.exit.bind(process);
 
+function write(messages: FromWorker[]): void {
+  const sent = (): void => {
+    if (messages.at(-1)?.type === 'done') exit(0);
+  };
+  if (process.connected) process.send?.(messages, undefined, undefined, sent);
+  else sent();
+}
+
 await serve(
   {
-    send(message) {
-      const sent = (): void => {
-        if (message.type === 'done') exit(0);
-      };
-      if (process.connected) process.send?.(message, undefined, undefined, sent);
-      else sent();
-    },
-    onMessage: (listener) => process.on('message', (message) => listener(message as ToWorker)),
+    send: post(write, setImmediate),
+    onMessage: (listener) =>
+      process.on('message', (messages: ToWorker[]) => messages.forEach((one) => listener(one))),
     onClose(listener) {
       if (process.connected) process.on('disconnect', () => listener('the coordinator has gone'));
       else setImmediate(listener, 'the coordinator has gone');

@@ -17,33 +17,32 @@ interface Running {
   timer?: NodeJS.Timeout;
 }
 
-export interface StepsHost {
-  visit: Scope['visit'];
+export type StepsHost = Scope['visit'] & {
   meter: Meter;
   patienceMs: number | null;
-  admit(name: string): string;
-  giveUp(error: Error, step: string): void;
-  settle: NonNullable<Session['settle']>;
-}
+  session: Session | undefined;
+  failIn(step: string, error: Error): void;
+};
 
 /** Enough to place a message that is reported a little late, without growing with a long visit. */
 const REMEMBERED = 500;
 
 /** The steps of one visit. */
 export class Steps {
-  private readonly running = new Set<Running>();
-  private readonly recent: Running[] = [];
+  private running = 0;
+  /** In the order of their start. Those that have ended are of use only with a browser, which reports late. */
+  private recent: Running[] = [];
   private serverWaits: Interval[] = [];
-  private readonly recording = new Set<Promise<void>>();
-  private readonly thrownIn = new Map<unknown, string>();
+  private recording: Set<Promise<void>> | undefined;
+  private thrownIn: Map<unknown, string> | undefined;
   private stage: string | undefined;
-  private readonly reached: string[] = [];
+  private reached: string[] = [];
   private onIdle: (() => void) | undefined;
 
   constructor(private readonly host: StepsHost) {}
 
   readonly step: Step = async (ownName, body, options) => {
-    if (this.host.visit.isOver) return never();
+    if (this.host.isOver) return never();
     if (typeof ownName !== 'string' || ownName.trim() === '' || typeof body !== 'function') {
       throw new TypeError("step() takes a name and a function: step('submit', async () => { … })");
     }
@@ -52,11 +51,16 @@ export class Steps {
     const parents = scopes.getStore()?.steps ?? [];
     const parent = parents.at(-1);
     const began = stamp();
-    const name = this.host.admit(parent ? `${parent.name} > ${ownName}` : ownName);
-    const step: Running = { name, began, activities: [] };
-    this.running.add(step);
+    const name = this.host.meter.name('steps', parent ? `${parent.name} > ${ownName}` : ownName);
+    const step: Running = { name, began, ended: undefined, activities: [], timer: undefined };
+    this.running++;
     if (!parent) this.enter(name);
-    if (this.recent.push(step) > REMEMBERED) this.recent.shift();
+    if (this.recent.push(step) > REMEMBERED + this.running) {
+      this.recent.splice(
+        this.recent.findIndex(({ ended }) => ended),
+        1,
+      );
+    }
     if (patienceMs !== null) {
       this.losePatience(
         step,
@@ -66,10 +70,11 @@ export class Steps {
       );
     }
     try {
-      const value = await scopes.run({ visit: this.host.visit, steps: [...parents, step] }, body);
+      const value = await scopes.run({ visit: this.host, steps: [...parents, step] }, body);
       this.end(step, 'passed');
       return value;
     } catch (thrown) {
+      this.thrownIn ??= new Map();
       if (!this.thrownIn.has(thrown)) this.thrownIn.set(thrown, name);
       this.end(step, 'failed');
       throw thrown;
@@ -78,7 +83,7 @@ export class Steps {
 
   /** The innermost step that an error came out of. */
   originOf(thrown: unknown): string | undefined {
-    return this.thrownIn.get(thrown);
+    return this.thrownIn?.get(thrown);
   }
 
   stepAt(at: number): string | undefined {
@@ -87,25 +92,24 @@ export class Steps {
   }
 
   awaitServer(from: number): Interval {
-    if (this.running.size + this.recording.size === 0)
-      this.serverWaits = this.serverWaits.filter(({ to }) => to === undefined);
-    const wait = { from };
+    const wait = { from, to: undefined };
+    this.forgetWaits();
     this.serverWaits.push(wait);
     return wait;
   }
 
   /** Resolves when no step is running, also those that the journey did not await. */
-  async idle(): Promise<void> {
-    if (this.running.size > 0) await new Promise<void>((resolve) => (this.onIdle = resolve));
+  idle(): Promise<void> | undefined {
+    return this.running > 0 ? new Promise((resolve) => (this.onIdle = resolve)) : undefined;
   }
 
   /** Ends the steps that are still running, innermost first. */
   cutOff(outcome: StepOutcome): void {
-    for (const step of [...this.running].reverse()) this.end(step, outcome);
+    for (const step of this.recent.toReversed()) this.end(step, outcome);
   }
 
-  async recorded(): Promise<void> {
-    await Promise.all(this.recording);
+  recorded(): Promise<unknown> | undefined {
+    return this.recording && Promise.all(this.recording);
   }
 
   private losePatience(step: Running, patienceMs: number, error: Error, isExact: boolean): void {
@@ -118,28 +122,49 @@ export class Steps {
       return;
     }
     if (isExact) error.message += ` of ${formatDuration(patienceMs)}`;
-    this.host.giveUp(error, step.name);
+    this.host.failIn(step.name, error);
   }
 
   private end(step: Running, outcome: StepOutcome): void {
-    if (!this.running.delete(step)) return;
+    if (step.ended) return;
+    this.running--;
     clearTimeout(step.timer);
     step.ended = stamp();
+    const { session } = this.host;
+    if (!session?.settle) this.recent = this.recent.filter((other) => other !== step);
     // Someone who chose to leave was not waiting any more, so the step has no time to tell.
-    if (outcome !== 'abandoned') {
-      const recording = this.record(step, step.ended, outcome).finally(() =>
-        this.recording.delete(recording),
-      );
-      this.recording.add(recording);
-    }
-    if (this.running.size === 0) this.onIdle?.();
+    if (outcome !== 'abandoned') this.settle(step, step.ended, outcome, session);
+    this.forgetWaits();
+    if (this.running === 0) this.onIdle?.();
   }
 
-  /** The journey does not wait for this, so that asking the page adds nothing to a parent step. */
-  private async record(step: Running, ended: Stamp, outcome: StepOutcome): Promise<void> {
-    const { meter } = this.host;
+  /** The journey does not wait for the page's answer, so that asking adds nothing to a parent step. */
+  private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
     const activities = step.activities.splice(0);
-    const couldAsk = await scopes.run(undefined, () => this.host.settle(activities));
+    const asking = session?.settle && scopes.run(undefined, () => session.settle?.(activities));
+    if (!asking) return this.record(step, ended, outcome, activities, true);
+    const recording = asking.then((couldAsk) => {
+      this.record(step, ended, outcome, activities, couldAsk);
+      this.recording?.delete(recording);
+      this.forgetWaits();
+    });
+    (this.recording ??= new Set()).add(recording);
+  }
+
+  /** A wait that has ended is of no use to a step that is yet to begin. */
+  private forgetWaits(): void {
+    if (this.running > 0 || this.recording?.size) return;
+    this.serverWaits = this.serverWaits.filter(({ to }) => to === undefined);
+  }
+
+  private record(
+    step: Running,
+    ended: Stamp,
+    outcome: StepOutcome,
+    activities: Activity[],
+    couldAsk: boolean,
+  ): void {
+    const { meter } = this.host;
     // Whatever made a step fail, the user waited until then.
     if (outcome !== 'passed') activities.push({ kind: 'wait', began: ended, ended, failed: true });
     const { response, wall, server, driverClock } = stepTimes(
@@ -167,12 +192,14 @@ export class Steps {
     if (left !== undefined) meter.count('visit.left', { step: left });
     if (step === undefined) return left;
     meter.count('visit.entered', { step });
-    if (!this.reached.includes(step) && this.reached.push(step)) meter.count('visit.reached', { step });
+    if (this.reached.includes(step)) return left;
+    this.reached = [...this.reached, step];
+    meter.count('visit.reached', { step });
     return left;
   }
 
   /** The innermost step that is running now. */
   get current(): string | undefined {
-    return this.running.size > 0 ? this.stepAt(now()) : undefined;
+    return this.running > 0 ? this.stepAt(now()) : undefined;
   }
 }

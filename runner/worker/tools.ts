@@ -1,5 +1,7 @@
 import type { VisitHost } from '../engines/engine.ts';
 import type { Metrics, Step, Think, VisitTools } from '../journey/api.ts';
+import { now } from '../journey/clock.ts';
+import { noting } from '../journey/noting.ts';
 import { createRandom } from '../journey/random.ts';
 import type { Meter } from '../metrics/meter.ts';
 import type { Pause } from '../model/plan.ts';
@@ -15,12 +17,12 @@ function createMetrics(meter: Meter): Metrics {
     }
     return { name: meter.name('custom metrics', name) };
   };
-  const counted = new Set<string>();
+  let counted: Set<string> | undefined;
   return {
     count(name, amount = 1) {
       const named = labels('count', name, amount);
       meter.count('custom.count', named, amount);
-      if (amount === 0 || counted.has(named.name)) return;
+      if (amount === 0 || (counted ??= new Set()).has(named.name)) return;
       counted.add(named.name);
       meter.count('custom.count.visits', named);
     },
@@ -38,18 +40,20 @@ export function toolmaker(
   const { id, user, row } = host.ticket;
   const metrics = createMetrics(host.meter);
   return (part) => {
+    if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });
+    const random = createRandom(host.stream(part));
     const pauses = host.stream(`${part} think`);
-    const think: Think = async (spec?: PauseSpec, max?: Duration) => {
+    const think: Think = (spec?: PauseSpec, max?: Duration) => {
       const pause =
         spec === undefined ? usual : parsePause(max === undefined ? spec : [spec as Duration, max], 'think');
-      await host.pause(host.scaled(drawPause(pause, pauses)), pause);
+      return host.pause(host.scaled(drawPause(pause, pauses)), pause);
     };
     return {
       step,
       think,
       metrics,
       shared,
-      random: createRandom(host.stream(part)),
+      random: host.isFollowed ? noting(random, host.meter) : random,
       visit: { id, user },
       data: row,
     };

@@ -12,6 +12,7 @@ const LONG_MESSAGE = 4000;
 const SHOWN_LENGTH = 500;
 /** Keys typed one by one, with less than this between them, make one think. */
 const JOINED_MS = 100;
+const [PING, PONG] = ['{"msg":"ping"}', '{"msg":"pong"}'];
 
 type Timed = Extract<Note, { from: number }>;
 type Message = Extract<Note, { kind: 'message' }>;
@@ -50,6 +51,8 @@ export class Trail {
 
   add(note: Note): void {
     if (note.kind === 'message') {
+      // Heartbeats would push out all that a waiting visit has said.
+      if (note.text === PING || note.text === PONG) return;
       const isLong = note.text.length > LONG_MESSAGE;
       this.messages.add(isLong ? outline(note) : note);
       if (!isLong && note.text.includes('oken"')) (this.grants ??= new Ring(4)).add(note.text);

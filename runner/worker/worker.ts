@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scopes } from '../journey/scope.ts';
 import { scrubber } from '../journey/scrub.ts';
@@ -9,17 +10,24 @@ import type { Ticket } from '../model/plan.ts';
 import { Evidence } from './evidence.ts';
 import { Lanes } from './lanes.ts';
 import type { Prepared } from './prepare.ts';
-import { Visit, type Workplace } from './visit.ts';
+import { Visit } from './visit.ts';
+import type { Workplace } from './workplace.ts';
 
 const LOOP_CHECK_MS = 100;
 /** After the second's end, so that its batch is whole. */
 const FLUSH_OFFSET_MS = 5;
 
+interface Request {
+  dueMs: number;
+  resolve: (wasMade: boolean) => void;
+  reject: (error: unknown) => void;
+}
+
 /** Runs one slice of a plan, and reports on it each second. */
 export class Worker {
   private readonly place: Workplace;
   private readonly visits = new Set<Visit>();
-  private readonly requests = new Map<number, (ticket: Ticket | null) => void>();
+  private readonly requests = new Map<number, Request>();
   private readonly lanes: Lanes[];
   private readonly originMs: number;
   private events: RunEvent[] = [];
@@ -71,9 +79,16 @@ export class Worker {
     this.flush();
   }
 
-  grant(request: number, ticket: Ticket | null): void {
-    this.requests.get(request)?.(ticket);
-    this.requests.delete(request);
+  grant(number: number, ticket: Ticket | null): void {
+    const request = this.requests.get(number);
+    this.requests.delete(number);
+    if (!request || !ticket) return request?.resolve(false);
+    const visit = new Visit(this.place, ticket);
+    this.visits.add(visit);
+    if (this.isStopping) visit.interrupt();
+    // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
+    const finish = (): void => scopes.run(undefined, () => void this.finish(visit, number, request));
+    visit.begin(request.dueMs, finish).catch(request.reject);
   }
 
   closeLoad(load: number): void {
@@ -114,22 +129,23 @@ export class Worker {
     this.events = [];
   }
 
-  private async visit(claim: Claim): Promise<boolean> {
+  private visit(claim: Claim): Promise<boolean> {
     const request = ++this.lastRequest;
-    const ticket = await new Promise<Ticket | null>((resolve) => {
-      this.requests.set(request, resolve);
-      this.send({ type: 'claim', request, ...claim });
-    });
-    if (!ticket) return false;
-    const visit = new Visit(this.place, ticket);
-    this.visits.add(visit);
-    if (this.isStopping) visit.interrupt();
-    await visit.run(() =>
-      visit.meter.time('generator.delay', { name: 'start' }, this.elapsedMs() - claim.dueMs),
+    this.send({ type: 'claim', request, ...claim });
+    return new Promise((resolve, reject) =>
+      this.requests.set(request, { dueMs: claim.dueMs, resolve, reject }),
     );
+  }
+
+  private async finish(visit: Visit, number: number, request: Request): Promise<void> {
+    try {
+      await visit.finish();
+    } catch (error) {
+      return request.reject(error);
+    }
     this.visits.delete(visit);
-    this.send({ type: 'release', request });
-    return true;
+    this.send({ type: 'release', request: number });
+    request.resolve(true);
   }
 
   private reportEachSecond(): void {

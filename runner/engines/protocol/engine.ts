@@ -40,7 +40,9 @@ export class ProtocolEngine implements Engine, Surroundings {
     });
   }
 
-  async start(): Promise<void> {}
+  start(): Promise<void> {
+    return this.network.check();
+  }
 
   open(host: VisitHost): Promise<Session> {
     const { setup, logins } = this.targets[host.ticket.scenario]?.get(host.url) as Target;

@@ -1,8 +1,11 @@
 // How a worker's protocol users get their sockets.
+import { createSocket } from 'node:dgram';
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
+import { UsageError } from '../../model/errors.ts';
 
 export interface Reader {
   /** `data` is only lent. */
@@ -26,6 +29,10 @@ const SHORTAGES = new Map<unknown, string>([
   ['ENFILE', 'The machine ran out of open files. Raise fs.file-max, or send fewer users from it.'],
   ['EADDRNOTAVAIL', NO_PORTS],
   ['EADDRINUSE', NO_PORTS],
+  [
+    'EINVAL',
+    'The app cannot be reached from a --local-address. Give addresses on a network that leads to it.',
+  ],
   ['ENOBUFS', NO_MEMORY],
   ['ENOMEM', NO_MEMORY],
 ]);
@@ -39,7 +46,8 @@ function decisive(error: Error): NodeJS.ErrnoException {
 
 /** What the generator ran out of, with the fix, if that is why a socket failed. */
 export function shortageOf(error: Error): string | undefined {
-  return SHORTAGES.get(decisive(error).code);
+  const { code, syscall } = decisive(error);
+  return code === 'EINVAL' && syscall !== 'connect' && syscall !== 'bind' ? undefined : SHORTAGES.get(code);
 }
 
 /** Such as `ECONNREFUSED`: the same for every visit, so that they are counted together. */
@@ -62,6 +70,23 @@ export class Network {
   private turn = 0;
 
   constructor(private readonly localAddresses: string[]) {}
+
+  /** A foreign address fails with the same code as a lack of ports, so it must be found before the run. */
+  async check(): Promise<void> {
+    for (const address of this.localAddresses) {
+      const socket = createSocket(isIP(address) === 6 ? 'udp6' : 'udp4');
+      try {
+        await once(socket.bind(0, address), 'listening');
+      } catch (error) {
+        throw new UsageError(
+          `--local-address ${address} cannot be used: ${reasonOf(error as Error)}`,
+          'give an address that this machine has; "ip address" or "ifconfig" lists them',
+        );
+      } finally {
+        socket.close();
+      }
+    }
+  }
 
   /** Visits take the local addresses in turn. Each keeps its own, since a balancer may be sticky by address. */
   nextLocalAddress(): string | undefined {

@@ -1,0 +1,79 @@
+import { scrubber, type Scrub } from '../journey/scrub.ts';
+import type { Interval, Labels, Meter } from '../metrics/meter.ts';
+import type { Recorder, Tags } from '../metrics/recorder.ts';
+import { foldIds } from '../metrics/routes.ts';
+import type { Failure, Gauge } from '../model/events.ts';
+import type { Note } from '../model/notes.ts';
+import type { Ticket } from '../model/plan.ts';
+import type { Steps } from './steps.ts';
+import { Trail } from './trail.ts';
+import type { Workplace } from './workplace.ts';
+
+const NO_LABELS = {};
+/** These are the app's own words, and hold nothing of a visit's. */
+const VERBATIM = new Set(['methods', 'subscriptions', 'collections', 'error codes', 'statuses']);
+
+/** Takes what is measured in one visit to the worker's recorder, and to the visit's trail. */
+export class VisitMeter implements Meter {
+  readonly trail = new Trail();
+  readonly tags: Tags;
+  /** In both directions. */
+  ddpMessages = 0;
+  ddpBytes = 0;
+  private readonly recorder: Recorder;
+  private ownScrub: Scrub | undefined;
+
+  constructor(
+    private readonly place: Workplace,
+    private readonly ticket: Ticket,
+    private readonly visit: { steps: Steps },
+  ) {
+    this.recorder = place.recorders[ticket.old ? 'old' : 'app'];
+    this.tags = { scenario: place.plan.scenarios[ticket.scenario]?.name, warmup: ticket.warmup || undefined };
+  }
+
+  /** Made when first needed: it is costly, and most visits store no text. */
+  get scrub(): Scrub {
+    return (this.ownScrub ??= scrubber(this.place.secrets, this.ticket.row));
+  }
+
+  count(metric: string, labels: Labels = NO_LABELS, amount = 1): void {
+    if (metric === 'ddp.messages') this.ddpMessages += amount;
+    else if (metric === 'ddp.bytes') this.ddpBytes += amount;
+    this.recorder.countParts(metric, labels, this.tags, amount);
+  }
+
+  time(metric: string, labels: Labels, ms: number): void {
+    this.recorder.timeParts(metric, labels, this.tags, ms);
+  }
+
+  gauge(gauge: Gauge, change: number): void {
+    this.recorder.gauge(gauge, change);
+  }
+
+  fail(failure: Failure): void {
+    this.recorder.fail(failure);
+  }
+
+  note(note: Note): void {
+    this.trail.add(note);
+    this.place.follow?.(this.ticket.id, note);
+  }
+
+  name(kind: string, text: string): string {
+    const { names, literals } = this.place;
+    if (VERBATIM.has(kind)) return names.admit(kind, text);
+    if (kind.endsWith('errors')) return names.admit(kind, text, (name) => foldIds(this.scrub(name)));
+    // A name that the code spells out is the same for every visit. Scrubbing one that a row happens to contain would split its numbers.
+    const isSpelt = literals.has(text) || text.split(' > ').every((part) => literals.has(part));
+    return names.admit(kind, text, isSpelt ? undefined : this.scrub);
+  }
+
+  stepAt(at: number): string | undefined {
+    return this.visit.steps.stepAt(at);
+  }
+
+  awaitServer(from: number): Interval {
+    return this.visit.steps.awaitServer(from);
+  }
+}

@@ -1,0 +1,27 @@
+import type { Engine } from '../engines/engine.ts';
+import type { Definition } from '../journey/definition.ts';
+import type { Names } from '../metrics/names.ts';
+import type { Recorder } from '../metrics/recorder.ts';
+import type { RunEvent } from '../model/events.ts';
+import type { Note } from '../model/notes.ts';
+import type { Plan } from '../model/plan.ts';
+import type { Evidence } from './evidence.ts';
+
+/** What all visits of a worker share. */
+export interface Workplace {
+  plan: Plan;
+  journeys: Definition[];
+  /** By scenario. */
+  engines: Engine[];
+  recorders: { app: Recorder; old: Recorder };
+  evidence: Evidence;
+  elapsedMs(): number;
+  /** Set when someone follows the visits. */
+  follow: ((visit: number, note: Note) => void) | undefined;
+  names: Names;
+  secrets: string[];
+  /** The strings that the journeys' source spells out. */
+  literals: ReadonlySet<string>;
+  shared: unknown;
+  emit(event: RunEvent): void;
+}
