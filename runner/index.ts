@@ -13,6 +13,8 @@ export type {
   Question,
   SurveyOptions,
 } from './journey/person.ts';
+export type { CompareConfig } from './config/compare.ts';
+export type { Comparison, Measure } from './model/comparison.ts';
 export { UsageError } from './model/errors.ts';
 export type { Summary, Timing } from './model/summary.ts';
 export { run } from './run.ts';

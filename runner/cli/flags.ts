@@ -73,6 +73,23 @@ export function addCrowdFlags(command: Command): Command {
   return command.addOption(flag('--json', 'print the result as JSON, and nothing else on stdout'));
 }
 
+export function compareFlags(): Option[] {
+  return [
+    repeatable(
+      '--tolerance <[measure=]amount>',
+      "the change that counts (default: 10%,5ms), or 'step{name:open}=20%'",
+    ),
+    flag('--rule-out <share>', 'the slowdown that the data must rule out for a pass (default: 25%)'),
+    repeatable('--only <measure>', 'compare only this, such as ddp.messages'),
+    repeatable('--ignore <measure>', 'do not compare this'),
+    flag('--inconclusive <verdict>', 'what an inconclusive comparison is (default: invalid)').choices([
+      'invalid',
+      'pass',
+    ]),
+    flag('--allow-mismatch', 'compare runs that differ in load or machine, or are invalid, with a warning'),
+  ];
+}
+
 export function addBrokerFlags(command: Command, more: Option[] = []): Command {
   addGroup(command, 'Other machines:', [
     flag('--broker <url>', 'the NATS server, such as nats://user:password@host:4222'),
@@ -137,10 +154,7 @@ export function addRunFlags(command: Command): Command {
     flag('--against <url>', 'send half of the load to this older build, and compare the two'),
     repeatable('--against-probe <name=spec>', "a server of that build, under the name of the app's probe"),
     flag('--repeat <n>', 'make N runs', whole(MAX_REPEAT)),
-    flag('--inconclusive <verdict>', 'what an inconclusive comparison is (default: invalid)').choices([
-      'invalid',
-      'pass',
-    ]),
+    ...compareFlags(),
   ]);
   addBrokerFlags(command, [
     flag('--machines <n>', 'wait for N machines, and send the load from them', whole(MAX_MACHINES)),

@@ -8,7 +8,7 @@ import { overlay } from './load.ts';
 import type { Entry, Settings } from './schedule.ts';
 import { settingsOf } from './settings.ts';
 import type { ArrivalsConfig, DataConfig, LoadConfig } from './types.ts';
-import type { CompareConfig } from './compare.ts';
+import { overlayCompare, type CompareFlags } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
 import { overlayBroker, parseSplit, type BrokerFlags } from './cluster.ts';
 
@@ -58,6 +58,7 @@ const PLAIN_FLAGS = [
 export interface Flags
   extends
     BrokerFlags,
+    CompareFlags,
     Pick<LoadConfig, (typeof LOAD_FLAGS)[number]>,
     Pick<Settings, (typeof PLAIN_FLAGS)[number]> {
   config?: string;
@@ -77,7 +78,7 @@ export interface Flags
   threshold?: string[];
   against?: string;
   againstProbe?: string[];
-  inconclusive?: CompareConfig['inconclusive'];
+
   localAddress?: string[];
   split?: string[];
   ship?: string[];
@@ -209,7 +210,7 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
     split: flags.split ? parseSplit(flags.split) : settings.split,
     ship: [...(settings.ship ?? []), ...(flags.ship ?? [])],
     against: againstOf(settings.against, flags),
-    compare: { ...settings.compare, ...pick(flags, ['inconclusive']) },
+    compare: overlayCompare(settings.compare, flags),
     localAddresses: flags.localAddress ?? settings.localAddresses,
     ...(flags.block && { hosts: { ...settings.hosts, block: blocked } }),
   };

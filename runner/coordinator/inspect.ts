@@ -3,20 +3,28 @@ import type { Settings } from '../config/schedule.ts';
 import { ask } from './crew.ts';
 import type { WorkerLink } from './local-worker.ts';
 import { UsageError } from '../model/errors.ts';
+import { Cancelled, type Surroundings } from './run.ts';
 
 /** Has a worker load the journey files, since the plan depends on what they hold. */
 export async function inspect(
   settings: Settings,
   worker: WorkerLink,
-  print: (line: string) => void,
+  { print, signal }: Pick<Surroundings, 'print' | 'signal'>,
 ): Promise<Settings> {
   checkFiles(settings);
   const files = settings.entries.map(({ journey }) => journey);
+  const cancel = (): void => worker.kill();
+  if (signal.aborted) cancel();
+  signal.addEventListener('abort', cancel);
   const { found: all, files: loaded = [] } = await ask(
     worker,
     { type: 'inspect', files, suite: suiteOptions(settings) },
     'found',
-  );
+  )
+    .catch((error: unknown) => {
+      throw signal.aborted ? new Cancelled('the run was stopped before it began') : error;
+    })
+    .finally(() => signal.removeEventListener('abort', cancel));
   const found = all.map((tests) => tests.filter(({ name }) => name === (settings.test ?? name)));
   if (found.every(({ length }) => length === 0))
     throw new UsageError(

@@ -60,7 +60,7 @@ export class Samplers {
   }
 
   storeIn(artifacts: string): void {
-    this.app.storeIn(artifacts);
+    this.app.storeIn(artifacts, '');
     this.old?.storeIn(artifacts, 'old.');
   }
 

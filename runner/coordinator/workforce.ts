@@ -39,7 +39,7 @@ export function localWorkforce(
   { print, firstWorker, part }: LocalOptions,
   defer: Defer,
 ): Workforce {
-  const { workers, warnings } = planLimits(job.plan, job.choseWorkers);
+  const { workers, warnings } = planLimits(job.plan, job.choseWorkers, part?.share);
   const plan = { ...job.plan, workers };
   const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser') ? findBrowser(job.browser) : '';
   if (browserPath === undefined)

@@ -1,20 +1,14 @@
 // The summary in a terminal. It fits one screen: long lists are cut, and summary.json has the rest.
 import type { Summary, Timing } from '../model/summary.ts';
-import {
-  formatBytes,
-  formatCount,
-  formatDuration,
-  formatMs,
-  formatPercent,
-  formatValue,
-  plural,
-} from './format.ts';
+import { formatBytes, formatCount, formatDuration, formatMs, formatPercent, plural } from './format.ts';
 import { clip, plain, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
 import { machineTable } from './machines.ts';
 import { probeRows } from './probes.ts';
+import { comparisonLines } from './comparison.ts';
+import { thresholdTable } from './thresholds.ts';
 
-const MOST = { steps: 10, calls: 4, errors: 3, thresholds: 8 };
+const MOST = { steps: 10, calls: 4, errors: 3, measures: 12 };
 const WIDTH = 200;
 
 function spread({ p50, p95, p99, max }: Timing): string[] {
@@ -161,18 +155,6 @@ function errorLines({ errors }: Summary, paint: Paint): string[] {
   return [...lines, ...more(errors.length - MOST.errors, 'causes', paint)];
 }
 
-function thresholdLines({ thresholds }: Summary, paint: Paint): string[] {
-  // Those that failed stand among the verdict's reasons.
-  const held = thresholds.filter(({ ok }) => ok);
-  const lines = held
-    .slice(0, MOST.thresholds)
-    .map(
-      ({ metric, test, value }) =>
-        `${paint('green', '✓')} ${plain(`${metric}: ${test}`)}  (${formatValue(value)})`,
-    );
-  return [...lines, ...more(held.length - MOST.thresholds, 'thresholds that held', paint)];
-}
-
 export function renderSummary(summary: Summary, paint: Paint): string {
   const { status, reasons, warnings, users, duration, seed } = summary;
   const colour = status === 'passed' ? 'green' : status === 'failed' ? 'red' : 'yellow';
@@ -190,9 +172,11 @@ export function renderSummary(summary: Summary, paint: Paint): string {
     facts(summary).map(labelled),
     errorLines(summary, paint),
     diagnosisLines(summary, paint),
+    summary.comparison ? comparisonLines(summary.comparison, paint, MOST.measures) : [],
+    thresholdTable(summary.thresholds, paint),
     [
       ...warnings.map((warning) => `${paint('yellow', '!')} ${plain(warning)}`),
-      ...thresholdLines(summary, paint),
+
       ...reasons.map((reason) => `${paint('red', '✗')} ${plain(reason)}`),
       paint('bold', paint(colour, status.toUpperCase())),
     ],

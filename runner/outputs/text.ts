@@ -21,8 +21,8 @@ export function painter(stream: NodeJS.WriteStream): Paint {
 }
 
 /** Lines of a table whose first column is names and whose others are numbers. The first row is its header. */
-export function table(rows: string[][], paint: Paint): string[] {
-  const cells = rows.map(([name = '', ...rest]) => [clip(plain(name), 36), ...rest]);
+export function table(rows: string[][], paint: Paint, nameWidth = 36): string[] {
+  const cells = rows.map(([name = '', ...rest]) => [clip(plain(name), nameWidth), ...rest]);
   const widths = (cells[0] ?? []).map((_, column) =>
     Math.max(...cells.map((row) => stringWidth(row[column] ?? ''))),
   );

@@ -65,9 +65,15 @@ export class Project {
     return JSON.parse(this.read(`${out}/summary.json`));
   }
 
-  /** With `node`, the arguments are Node's instead of busload's. */
-  start(args: string[], { env = {}, node = false } = {}): Started {
-    const child = spawn(process.execPath, node ? args : [join(ROOT, 'bin/busload.js'), ...args], {
+  /** With `node`, the arguments are Node's instead of busload's. `via` is a command that runs Node. */
+  start(args: string[], { env = {}, node = false, via = [] as string[] } = {}): Started {
+    const [command, ...rest] = [
+      ...via,
+      process.execPath,
+      ...(node ? [] : [join(ROOT, 'bin/busload.js')]),
+      ...args,
+    ];
+    const child = spawn(command!, rest, {
       cwd: this.folder,
       env: { ...process.env, TMPDIR: this.temp, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
