@@ -34,10 +34,12 @@ export class Progress {
   };
 
   follow(feed: RunFeed): void {
+    this.lastLineMs = 0;
     this.unsubscribe = feed.subscribe((fromSecond) => this.show(feed.view(Math.max(0, fromSecond - 1))));
   }
 
   stop(): void {
+    this.said.clear();
     this.unsubscribe?.();
     this.redraw?.clear();
   }
