@@ -1,6 +1,7 @@
 import type { BrowserContext, Page } from 'playwright';
 import type { Duration } from '../schedule/duration.ts';
 import type { Found } from '../model/suite.ts';
+import type { TestDefinition } from './stage.ts';
 import type { Person } from './person.ts';
 
 export interface StepOptions {
@@ -76,7 +77,8 @@ export interface Journey {
 
 /** Internal. The mark is a registered symbol, so that it holds across copies of busload. */
 export const DEFINITION = Symbol.for('busload.journey');
-export interface BrowserDefinition extends JourneyOptions, Found {
+export type BrowserDefinition = JourneyDefinition | TestDefinition;
+export interface JourneyDefinition extends JourneyOptions, Found {
   kind: 'browser';
   body: JourneyBody;
 }
@@ -90,6 +92,6 @@ export function journey(name: string, body: JourneyBody, options: JourneyOptions
   }
   const unknown = Object.keys(options).find((key) => key !== 'login');
   if (unknown) throw new TypeError(`journey() has no option "${unknown}"; it has "login"`);
-  const definition: BrowserDefinition = { ...options, kind: 'browser', name, body };
+  const definition: JourneyDefinition = { ...options, kind: 'browser', name, body };
   return Object.assign({ name }, { [DEFINITION]: definition });
 }

@@ -1,27 +1,33 @@
-import { createRequire } from 'node:module';
 import type * as PlaywrightTest from '@playwright/test';
+import { directExpect, isUnderPlaywrightTest, playwrightTest } from './internals.ts';
+import { currentManner } from './manner.ts';
+
+export { playwrightTest };
 
 type Expect = typeof PlaywrightTest.expect;
 
 let waitTimeoutMs = 30_000;
-let configured: Expect | undefined;
+let prepared: Expect | undefined;
 
-/** Loaded on first use: it takes most of a second, which a config file that imports busload should not pay. */
-export function playwrightTest(): typeof PlaywrightTest {
-  return createRequire(import.meta.url)('@playwright/test') as typeof PlaywrightTest;
-}
-
-function current(): Expect {
-  return (configured ??= playwrightTest().expect.configure({ timeout: waitTimeoutMs }));
+/** Has Playwright's `expect` take its timeouts from the visit that calls it, and tell that visit of soft errors. */
+export function prepareExpect(): Expect {
+  if (prepared) return prepared;
+  const { expect } = playwrightTest();
+  if (isUnderPlaywrightTest()) return (prepared = expect.configure({ timeout: waitTimeoutMs }));
+  directExpect(() => {
+    const manner = currentManner();
+    const settings = { ...manner?.expect, timeout: manner?.expect.timeout ?? waitTimeoutMs };
+    return { host: manner?.expectHost ?? null, settings };
+  });
+  return (prepared = expect);
 }
 
 export function setExpectTimeout(ms: number): void {
   waitTimeoutMs = ms;
-  configured = undefined;
 }
 
 /** Playwright's `expect`, waiting as long as the run's `--timeout`. */
 export const expect = new Proxy((() => undefined) as unknown as Expect, {
-  apply: (_target, _self, args: Parameters<Expect>) => current()(...args),
-  get: (_target, key) => Reflect.get(current(), key) as unknown,
+  apply: (_target, _self, args: Parameters<Expect>) => prepareExpect()(...args),
+  get: (_target, key) => Reflect.get(prepareExpect(), key) as unknown,
 });

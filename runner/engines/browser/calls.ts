@@ -1,5 +1,8 @@
 // Hooks that tie each call of Playwright's API to the visit and the steps that made it.
 import { readFileSync } from 'node:fs';
+import type { BrowserContext } from 'playwright';
+import { listenToContexts } from '../../journey/internals.ts';
+import { currentManner, type Call } from '../../journey/manner.ts';
 import { now, stamp } from '../../journey/clock.ts';
 import { beginActivity, never, scopes, type Scope } from '../../journey/scope.ts';
 import type { Activity } from '../../metrics/response.ts';
@@ -16,8 +19,50 @@ const NAVIGATES = /^(goto|reload|goBack|goForward|setContent)$/;
 const WAITS = /^(expect|waitFor|fetch$)/;
 const SETS_OFF = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
 
-/** Each visit's clock, for as long as it has a page. */
-export const clocks = new WeakMap<Scope['visit'], PageClock>();
+/** What measures one visit. */
+export interface Watcher {
+  clock: PageClock;
+  request?(call: ApiCall, send: () => Promise<unknown>): Promise<unknown>;
+  opened?(context: BrowserContext): Promise<void>;
+  closing?(context: BrowserContext): Promise<void>;
+}
+
+export const watchers = new WeakMap<Scope['visit'], Watcher>();
+
+function clockOf(scope: Scope | undefined): PageClock | undefined {
+  return scope && watchers.get(scope.visit)?.clock;
+}
+
+/** Has the contexts that a visit's code opens measured like its first. */
+export function followContexts(): void {
+  const tell = (what: 'opened' | 'closing') => (context: BrowserContext) => {
+    const scope = scopes.getStore();
+    const watcher = scope && watchers.get(scope.visit);
+    return scopes.run(undefined, () => watcher?.[what]?.(context));
+  };
+  listenToContexts({
+    runAfterCreateBrowserContext: tell('opened'),
+    runBeforeCloseBrowserContext: tell('closing'),
+  });
+}
+
+function asCall(call: ApiCall): Call {
+  const { type, method, params } = call;
+  const kind = kindOf(call);
+  return {
+    type,
+    method,
+    params,
+    kind: method === 'fetch' ? 'request' : kind === 'input' || kind === 'navigation' ? kind : 'other',
+    awaitElement: (state) =>
+      call.sibling('waitForSelector', {
+        selector: params.selector,
+        strict: params.strict,
+        state,
+        omitReturnValue: true,
+      }),
+  };
+}
 
 function kindOf({ method }: ApiCall): Activity['kind'] {
   if (ON_ELEMENT.test(method) || ON_PAGE.test(method)) return 'input';
@@ -36,7 +81,7 @@ export function createHooks(fastPath: boolean): Hooks {
     } else if (params.phase === 'before' && scope) {
       const begun = beginActivity('wait', scope);
       eventWaits.set(params.waitId, begun);
-      if (params.event === '') clocks.get(scope.visit)?.navigationWaits.add(begun);
+      if (params.event === '') clockOf(scope)?.navigationWaits.add(begun);
     }
   }
 
@@ -72,17 +117,26 @@ export function createHooks(fastPath: boolean): Hooks {
     operations: Object.keys(OPERATIONS),
     call(call, send) {
       const scope = scopes.getStore();
-      const clock = scope && clocks.get(scope.visit);
+      const watcher = scope && watchers.get(scope.visit);
       if (call.method === '__waitInfo__') noteEventWait(call, scope);
-      if (call.method === '__waitInfo__' || call.internal || !scope || !clock) return send();
-      if (scope.visit.isOver) return never();
-      const following = follow(call, send, scope, clock).finally(() => clock.calls.delete(following));
-      clock.calls.add(following);
-      return following;
+      if (call.method === '__waitInfo__' || call.internal || !scope || !watcher) return send();
+      const { clock } = watcher;
+      const { visit } = scope;
+      const sendMeasured = call.method === 'fetch' ? () => watcher.request?.(call, send) ?? send() : send;
+      const measure = (): Promise<unknown> => {
+        if (visit.isOver) return never();
+        const following = follow(call, sendMeasured, scopes.getStore() ?? scope, clock).finally(() =>
+          clock.calls.delete(following),
+        );
+        clock.calls.add(following);
+        return following;
+      };
+      const around = currentManner()?.around;
+      return around && !visit.isOver ? around(asCall(call), measure) : measure();
     },
     operation(operation) {
       const scope = scopes.getStore();
-      const clock = scope && clocks.get(scope.visit);
+      const clock = clockOf(scope);
       const hasNoPurpose = !fastPath && scope?.steps.length === 0;
       if (!scope?.activity || !clock || hasNoPurpose) return operation.original();
       return new Driver(operation, scope.activity, clock, fastPath).run();
@@ -90,8 +144,8 @@ export function createHooks(fastPath: boolean): Hooks {
     command(method, params) {
       if (!SETS_OFF.test(method) || params?.type === 'keyUp') return;
       const scope = scopes.getStore();
-      const clock = scope && clocks.get(scope.visit);
-      if (clock && scope.activity && !scope.activity.ended)
+      const clock = clockOf(scope);
+      if (clock && scope?.activity && !scope.activity.ended)
         scope.activity.actedAt = clock.lastActedAt = now();
     },
   };

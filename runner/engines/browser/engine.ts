@@ -1,5 +1,7 @@
 import { createRequire } from 'node:module';
-import type { Page } from 'playwright';
+import { isDeepStrictEqual } from 'node:util';
+import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import { prepareExpect } from '../../journey/expect.ts';
 import { sleep, within } from '../../journey/clock.ts';
 import { describeError } from '../../journey/failure.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -8,7 +10,7 @@ import type { Scenario, Ticket } from '../../model/plan.ts';
 import { stream } from '../../schedule/seeds.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
-import { Profile, type StorageState } from './profile.ts';
+import { contextOptions, Profile, type StorageState } from './profile.ts';
 import { Profiles } from './profiles.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import { BrowserSession } from './session.ts';
@@ -25,6 +27,16 @@ const NO_SESSION: Session = {
   close: () => Promise.resolve(),
 };
 
+/** How the visits of one scenario to one build begin. */
+interface Kit {
+  scenario: Scenario;
+  given: BrowserContextOptions;
+  /** Those of the page that a visit is handed. Absent for a Playwright test that opens its own, or none. */
+  options: BrowserContextOptions | undefined;
+  /** Where its spare profiles are kept. Kits that are alike, as a suite's tests mostly are, share them. */
+  spares: number;
+}
+
 /** Gives each visit a browser context of its own, in one browser that the worker's visits share. */
 export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
@@ -33,30 +45,42 @@ export class BrowserEngine implements Engine {
   private readonly camera: Camera;
   private readonly visits = new Set<VisitHost>();
   private readonly logins = new Map<string, StorageState>();
+  private readonly kits = new Map<number, Kit>();
+  private readonly warned = new Set<string>();
   private isHooked = false;
   private isClosed = false;
 
   constructor(
     private readonly assignment: Assignment,
     private readonly reports: EngineReports,
-    readonly journeys: Definition[],
+    private readonly journeys: Definition[],
   ) {
     const { plan } = assignment;
     this.camera = new Camera(assignment);
     const count = plan.scenarios.length;
-    this.profiles = new Profiles(2 * count, async (pool, state) => {
+    this.profiles = new Profiles(2 * count, async (pool, storageState) => {
       const { browser } = await this.running();
-      const url = (pool >= count && plan.against?.url) || plan.url;
-      const scenario = plan.scenarios[pool % count] as Scenario;
-      return Profile.create(browser, { ...plan, url }, scenario, this.isHooked, state);
+      const { options, scenario } = this.kits.get(pool) as Kit;
+      const context = await browser.newContext({ ...options, ...(storageState && { storageState }) });
+      const profile = new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);
+      await profile.openPage();
+      return profile;
     });
   }
 
   async start(): Promise<void> {
     const { plan } = this.assignment;
+    prepareExpect();
+    this.makeKits();
     const { browser, firstPage } = await this.running();
     const problem = await hookIntoPlaywright(browser, firstPage, plan.fastPath);
     this.isHooked = problem === undefined;
+    if (!this.isHooked && this.journeys.some((journey) => 'perform' in journey)) {
+      throw new UsageError(
+        `busload could not hook into Playwright (${describeError(problem)}), so it cannot run Playwright tests`,
+        'install busload again, with the version of Playwright that it asks for',
+      );
+    }
     if (!this.isHooked) {
       this.reports.warn(
         `busload could not hook into Playwright (${describeError(problem)}). There is no fast path, step times are on the driver's clock, and DDP in workers and other sites' frames is not seen.`,
@@ -67,56 +91,25 @@ export class BrowserEngine implements Engine {
       createRequire(import.meta.url)('playwright/package.json') as { version: string }
     ).version;
     void firstPage.close().catch(() => undefined);
+    const first = [...this.kits].filter(([pool, kit]) => kit.spares === pool && kit.options);
     await Promise.all(
-      plan.scenarios.flatMap(({ name, kind }, index) =>
-        kind !== 'browser'
-          ? []
-          : this.profiles.prepare(index, 1).catch((error) => {
-              if (error instanceof UsageError) throw error;
-              throw new UsageError(
-                `scenario "${name}": ${describeError(error)}`,
-                'correct its "use" options',
-              );
-            }),
+      first.map(([pool, { scenario }]) =>
+        this.profiles.prepare(pool, 1).catch((error) => {
+          throw new UsageError(
+            `scenario "${scenario.name}": ${describeError(error)}`,
+            'correct its "use" options',
+          );
+        }),
       ),
     );
   }
 
   async open(host: VisitHost): Promise<Session> {
-    const { plan } = this.assignment;
-    const { ticket } = host;
-    const { owner, returns, comesBack } = this.habits(ticket);
-    const person = `${this.poolOf(ticket)} ${ticket.user}`;
     this.visits.add(host);
     try {
-      const used = returns ? await within(OPEN_MS, this.profiles.used(owner)) : undefined;
-      const profile =
-        used ?? (await within(OPEN_MS, this.profiles.fresh(this.poolOf(ticket), this.logins.get(person))));
-      if (!profile) throw new Error('it did not answer');
-      const onCrash = (): void =>
-        this.lose([host], 'A page crashed, so its visit was interrupted. Is the machine out of memory?');
-      const watch = (page: Page): unknown => page.once('crash', onCrash);
-      watch(profile.page);
-      profile.context.on('page', watch);
-      const film = await this.camera.follow(profile);
-      return new BrowserSession(host, { ...plan, url: host.url }, profile, {
-        capture: film.capture,
-        // Among arrivals, one who comes back is an earlier person, already logged in.
-        needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(ticket)),
-        loggedIn: async (state) => {
-          if (!this.isOpenLoad(ticket)) this.logins.set(person, await state());
-        },
-        vacate: async () => {
-          this.visits.delete(host);
-          profile.context.off('page', watch);
-          await film.discard();
-          const leaving = comesBack ? this.profiles.park(owner, profile) : profile.context.close();
-          await within(
-            CLOSE_MS,
-            leaving.catch(() => undefined),
-          );
-        },
-      });
+      const session = await within(OPEN_MS, this.moveIn(host));
+      if (!session) throw new Error('it did not answer');
+      return session;
     } catch (error) {
       this.visits.delete(host);
       this.lose([host], `The browser could not open a page: ${describeError(error)}`);
@@ -126,10 +119,91 @@ export class BrowserEngine implements Engine {
     }
   }
 
+  async finish(): Promise<unknown[]> {
+    const finishing = this.journeys.map(async (journey) =>
+      'finish' in journey ? await journey.finish() : [],
+    );
+    return (await Promise.all(finishing)).flat();
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     this.profiles.close();
     await this.chromium?.then((chromium) => chromium.close()).catch(() => undefined);
+  }
+
+  private makeKits(): void {
+    const { scenarios, url, against } = this.assignment.plan;
+    for (const [side, app] of (against ? [url, against.url] : [url]).entries()) {
+      for (const [index, scenario] of scenarios.entries()) {
+        const journey = this.journeys[index];
+        if (journey?.kind !== 'browser') continue;
+        const pool = side * scenarios.length + index;
+        const given = contextOptions(app, scenario);
+        const options = 'perform' in journey ? journey.optionsAhead(given) : given;
+        const alike = [...this.kits.values()].find((kit) =>
+          isDeepStrictEqual([kit.options, kit.scenario.network], [options, scenario.network]),
+        );
+        this.kits.set(pool, { scenario, given, options, spares: alike?.spares ?? pool });
+        if (!options && scenario.people.returning > 0)
+          this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
+      }
+    }
+  }
+
+  private async moveIn(host: VisitHost): Promise<Session> {
+    const { plan, tempDir } = this.assignment;
+    const { ticket } = host;
+    const { scenario, given, options, spares } = this.kits.get(this.poolOf(ticket)) as Kit;
+    const { owner, returns, comesBack } = this.habits(ticket);
+    const person = `${this.poolOf(ticket)} ${ticket.user}`;
+    const used = returns ? await this.profiles.used(owner) : undefined;
+    const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person))));
+    const extras: BrowserContext[] = [];
+    const onCrash = (): void =>
+      this.lose([host], 'A page crashed, so its visit was interrupted. Is the machine out of memory?');
+    const watch = (page: Page): unknown => page.once('crash', onCrash);
+    if (profile) watch(profile.page);
+    profile?.context.on('page', watch);
+    const { shape } = plan.loads[scenario.load] ?? {};
+    const session = new BrowserSession(
+      host,
+      { ...plan, url: host.url },
+      {
+        profile,
+        given,
+        tempDir,
+        browser: (await this.running()).browser,
+        ahead: profile && options && { page: profile.page, options },
+        mayReturn: shape?.kind === 'users' && !shape.once,
+        isHooked: this.isHooked,
+        warn: (message) => this.warn(message),
+        film: (filmed) => this.camera.follow(filmed),
+        // Among arrivals, one who comes back is an earlier person, already logged in.
+        needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(ticket)),
+        loggedIn: async (state) => {
+          if (!this.isOpenLoad(ticket)) this.logins.set(person, await state());
+        },
+        adopt: (context) => {
+          extras.push(context.on('page', watch));
+          return new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);
+        },
+        vacate: async () => {
+          this.visits.delete(host);
+          profile?.context.off('page', watch);
+          const leaving =
+            profile && (comesBack ? this.profiles.park(owner, profile) : profile.context.close());
+          await within(CLOSE_MS, Promise.allSettled([leaving, ...extras.map((context) => context.close())]));
+        },
+      },
+    );
+    if (profile) await session.watch(profile);
+    return session;
+  }
+
+  private warn(message: string): void {
+    if (!this.warned.has(message)) this.reports.warn(message);
+    this.warned.add(message);
   }
 
   /** Each scenario has profiles of its own, for each build. */

@@ -1,7 +1,7 @@
 // All that busload takes from Playwright beyond its public API, on Node's side. (What the agent uses in the page is
 // `Injected` in page/protocol.ts.) The version is pinned, and the engine checks at start-up that these still work.
 import type { Writable } from 'node:stream';
-import type { BrowserContext, BrowserType, Page } from 'playwright';
+import type { BrowserContext, BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../journey/clock.ts';
 import { AGENT, BINDING, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
 
@@ -28,6 +28,10 @@ export interface ApiCall {
   method: string;
   params: Record<string, unknown>;
   internal: boolean;
+  /** Another call to the same object, under the same timeout. */
+  sibling(method: string, params: object): Promise<unknown>;
+  /** For a call to a request context. */
+  requests(): { baseURL: string | undefined; bodyBytes(fetchUid: string): number };
 }
 
 /** One document's isolated world. */
@@ -144,12 +148,18 @@ interface NetworkManager {
 interface Client {
   _connection: { toImpl(client: object): unknown };
 }
+interface ServerRequests {
+  _defaultOptions(): { baseURL?: string };
+  fetchResponses: Map<string, Buffer>;
+}
 interface Evaluated {
   result: { value?: Reply };
   exceptionDetails?: { text: string; exception?: { description?: string } };
 }
 
 const wiretaps = new WeakMap<object, Wiretap>();
+/** Playwright has one `testIdAttribute` for the process. These contexts have their own. */
+export const testIdAttributes = new WeakMap<BrowserContext, string>();
 const restorers: (() => void)[] = [];
 let agentSource = '';
 
@@ -274,20 +284,44 @@ function tapSession(session: Session, page: ServerPage, wiretap: Wiretap, isWork
   wiretap.attached(target);
 }
 
+function withOwnTestId(locator: Locator & { _selector: string }): Locator {
+  const attribute = testIdAttributes.get(locator.page().context());
+  if (attribute === undefined) return locator;
+  const name = attribute.includes(',') ? JSON.stringify(attribute) : attribute;
+  locator._selector = locator._selector.replace(
+    /^(.*internal:testid=\[)[^=]+/s,
+    (_, before: string) => before + name,
+  );
+  return locator;
+}
+
 /** Hooks into Playwright for the whole process. Any page serves to find its classes. */
 export function installHooks(sample: Page, hooks: Hooks): void {
   const page = serverSide<ServerPage>(sample);
   agentSource = hooks.agentSource;
 
-  type Message = [{ _type: string }, string, ApiCall['params'] | undefined, { internal?: boolean }];
-  wrap<object, Message>(
-    (sample as unknown as Client)._connection,
+  type Message = [{ _type: string }, string, object | undefined, { internal?: boolean }];
+  wrap<{ sendMessageToServer(...message: Message): Promise<unknown> }, Message>(
+    (sample as unknown as { _connection: never })._connection,
     'sendMessageToServer',
-    (_, message, send) => {
-      const [{ _type: type }, method, params = {}, { internal = false }] = message;
-      return hooks.call({ type, method, params, internal }, send);
+    (connection, [object, method, params = {}, options], send) => {
+      const call: ApiCall = {
+        type: object._type,
+        method,
+        params: params as ApiCall['params'],
+        internal: options.internal ?? false,
+        sibling: (name, given) => connection.sendMessageToServer(object, name, given, options),
+        requests() {
+          const server = serverSide<ServerRequests | undefined>(object);
+          const bodyBytes = (uid: string): number => server?.fetchResponses.get(uid)?.length ?? 0;
+          return { baseURL: server?._defaultOptions().baseURL, bodyBytes };
+        },
+      };
+      return hooks.call(call, send);
     },
   );
+  for (const finder of [sample.mainFrame(), sample.locator('*'), sample.frameLocator('*')])
+    wrap(finder, 'getByTestId', (_, __, find) => withOwnTestId(find()));
   for (const method of hooks.operations) {
     wrap(page.mainFrame(), method, (frame, args, original) =>
       hooks.operation(operationOf(frame, method, args, original)),

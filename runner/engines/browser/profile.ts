@@ -1,7 +1,7 @@
-import type { Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
-import { playwrightTest } from '../../journey/expect.ts';
+import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import { playwrightTest } from '../../journey/internals.ts';
 import { UsageError } from '../../model/errors.ts';
-import type { Plan, Scenario } from '../../model/plan.ts';
+import type { Scenario } from '../../model/plan.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import { tap, type Target, type Wiretap } from './internals.ts';
 
@@ -24,7 +24,7 @@ const NETWORK_EVENTS = [
   'Runtime.exceptionThrown',
 ] as const;
 
-export function contextOptions({ url }: Plan, { device, use }: Scenario): BrowserContextOptions {
+export function contextOptions(url: string, { device, use }: Scenario): BrowserContextOptions {
   const { devices } = playwrightTest();
   if (device !== null && !Object.hasOwn(devices, device)) {
     const similar = Object.keys(devices).filter((name) =>
@@ -47,28 +47,15 @@ export class Profile implements Wiretap {
   listener: ((target: Target, event: CdpEvent) => void) | undefined;
   page!: Page;
 
-  private constructor(
+  /** The context must not have a page yet. */
+  constructor(
     readonly context: BrowserContext,
     private readonly scenario: Scenario,
-    readonly isHooked: boolean,
-  ) {}
-
-  static async create(
-    browser: Browser,
-    plan: Plan,
-    scenario: Scenario,
-    isHooked: boolean,
-    storageState?: StorageState,
-  ): Promise<Profile> {
-    const context = await browser.newContext({
-      ...contextOptions(plan, scenario),
-      ...(storageState && { storageState }),
-    });
-    const profile = new Profile(context, scenario, isHooked);
-    if (isHooked) tap(context, profile);
-    context.setDefaultTimeout(plan.waitTimeoutMs);
-    await profile.openPage();
-    return profile;
+    private readonly isHooked: boolean,
+    waitTimeoutMs: number,
+  ) {
+    if (isHooked) tap(context, this);
+    context.setDefaultTimeout(waitTimeoutMs);
   }
 
   get isUsable(): boolean {

@@ -2,7 +2,7 @@ import type { Browser, Page } from 'playwright';
 import { scopes } from '../../journey/scope.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { Activity } from '../../metrics/response.ts';
-import { clocks, createHooks } from './calls.ts';
+import { createHooks, followContexts, watchers } from './calls.ts';
 import { installHooks, removeHooks, tap, worldsOf } from './internals.ts';
 import { PageClock } from './page-clock.ts';
 
@@ -13,7 +13,7 @@ async function tryHooks(browser: Browser, page: Page): Promise<void> {
   const visit = { isOver: false, blame: () => undefined };
   const activities: Activity[] = [];
   const clock = new PageClock({ time: () => undefined } as unknown as Meter, () => worldsOf(page));
-  clocks.set(visit, clock);
+  watchers.set(visit, { clock });
   const context = await browser.newContext();
   tap(context, { attached: () => (isTapped = true), event: () => undefined });
   await Promise.all([
@@ -33,6 +33,7 @@ export async function hookIntoPlaywright(browser: Browser, page: Page, fastPath:
   try {
     installHooks(page, createHooks(fastPath));
     await tryHooks(browser, page);
+    followContexts();
     return undefined;
   } catch (error) {
     removeHooks();

@@ -1,0 +1,48 @@
+import type { Meter } from '../../metrics/meter.ts';
+import type { Plan } from '../../model/plan.ts';
+import { NetworkClock } from './cdp-events.ts';
+import { observeErrors } from './console.ts';
+import { HttpObserver } from './http.ts';
+import type { PageClock } from './page-clock.ts';
+import { BINDING, type Note } from './page/protocol.ts';
+import type { Profile } from './profile.ts';
+import { SocketObserver } from './sockets.ts';
+
+/** Measures what one browser context does during a visit. */
+export class Traffic {
+  private readonly http: HttpObserver;
+  private readonly sockets: SocketObserver;
+
+  constructor(
+    private readonly profile: Profile,
+    meter: Meter,
+    clock: PageClock,
+    plan: Plan,
+  ) {
+    const networkClock = new NetworkClock();
+    const countErrors = observeErrors(meter);
+    this.http = new HttpObserver(meter, networkClock, plan);
+    this.sockets = new SocketObserver(meter, networkClock);
+    profile.listener = (target, event) => {
+      const { method, params } = event;
+      if (method === 'Runtime.bindingCalled' && params.name === BINDING)
+        clock.hear(JSON.parse(params.payload) as Note[]);
+      if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketWillSendHandshakeRequest')
+        networkClock.set(params);
+      this.http.event(event);
+      this.sockets.event(target, event);
+      countErrors(event);
+    };
+  }
+
+  /** Waits a moment for answers to calls that nothing awaited. */
+  async linger(): Promise<void> {
+    await this.sockets.linger();
+  }
+
+  close(failed: boolean): void {
+    this.profile.listener = undefined;
+    this.sockets.close();
+    this.http.close(failed);
+  }
+}

@@ -1,0 +1,1 @@
+export { testJourneys, type TestJourneysOptions } from './suite/journey-tests.ts';

@@ -1,0 +1,112 @@
+// Gives a test's actions the steps and the think time that its code does not.
+import type { Call } from '../journey/manner.ts';
+import { scopes, type Scope } from '../journey/scope.ts';
+import type { Stage } from '../journey/stage.ts';
+import type { Pause } from '../model/plan.ts';
+import { stepName, type Phrases } from './names.ts';
+
+const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
+/** A drag or a chord takes several calls, with no thought in between. */
+const PART_OF_GESTURE = /^(mouse(Move|Down|Up|Wheel)|keyboard(Down|Up))$/;
+
+interface Open {
+  steps: Scope['steps'];
+  isGesture: boolean;
+  end(failure?: { error: unknown }): void;
+}
+
+export interface ActionsHost {
+  stage: Stage;
+  phrases: Phrases;
+  thinkBetween: Pause | undefined;
+  /** Keeps think time out of the test's timeout, until the result is called. */
+  hold(): () => void;
+}
+
+function think({ tools }: Stage, pause: Pause): Promise<void> {
+  if (pause.kind === 'fixed') return tools.think(pause.ms);
+  if (pause.kind === 'uniform') return tools.think(pause.minMs, pause.maxMs);
+  return tools.think({ median: pause.medianMs, p95: pause.p95Ms });
+}
+
+export class Actions {
+  /** Whether an action outside any `test.step` gets a step. */
+  makesSteps = false;
+  /** False while the test is set up and torn down. */
+  thinks = false;
+  private hasActed = false;
+  private open: Open | undefined;
+  private readonly typed = new Set<string>();
+
+  constructor(private readonly host: ActionsHost) {}
+
+  /** The step of the latest action. It takes in what the test awaits until the next one. */
+  get steps(): Scope['steps'] {
+    return this.open?.steps ?? [];
+  }
+
+  close(failure?: { error: unknown }): void {
+    this.open?.end(failure);
+    this.open = undefined;
+  }
+
+  async around(call: Call, send: () => Promise<unknown>): Promise<unknown> {
+    if (call.type === 'BrowserType')
+      throw new Error(
+        'busload does not support a browser that a test launches itself; use the "browser" fixture',
+      );
+    if (call.method === 'waitForTimeout') return this.sleep(send);
+    if (call.kind === 'other') return send();
+
+    const { thinkBetween, stage } = this.host;
+    const { selector, force, value, text } = call.params;
+    const steps = scopes.getStore()?.steps ?? [];
+    const isStep = this.makesSteps && (steps.length === 0 || steps === this.steps);
+    const isGesture = PART_OF_GESTURE.test(call.method);
+    const isPersons = this.thinks && call.kind !== 'request';
+    const thinks = thinkBetween && isPersons && this.hasActed && !isGesture;
+    this.hasActed ||= isPersons;
+
+    // The wait for an element is the app's answer to the action before, and a person thinks only once it has come.
+    if (call.type === 'Frame' && selector && (thinks || (isStep && this.open)))
+      await call.awaitElement(NEEDS_VISIBLE.test(call.method) && !force ? 'visible' : 'attached');
+    if (isStep && isGesture && this.open?.isGesture) return send();
+    if (isStep) this.close();
+    if (thinks) await think(stage, thinkBetween).finally(this.host.hold());
+    const result = isStep ? this.step(call, isGesture, send) : send();
+    if (typeof (value ?? text) === 'string') this.typed.add((value ?? text) as string);
+    return result;
+  }
+
+  /** A fixed wait is the script's own, and says nothing about the app. */
+  private sleep(send: () => Promise<unknown>): Promise<unknown> {
+    const scope = scopes.getStore() as Scope;
+    const end = this.host.stage.beginPause();
+    return scopes.run({ visit: scope.visit, steps: [] }, send).finally(end);
+  }
+
+  private step(call: Call, isGesture: boolean, send: () => Promise<unknown>): Promise<unknown> {
+    const { stage, phrases } = this.host;
+    const name = stepName(call, stage.given.baseURL as string, phrases, this.typed);
+    this.close();
+    return new Promise((resolve) => {
+      const body = async (): Promise<void> => {
+        const { steps } = scopes.getStore() as Scope;
+        // A request has its whole answer when it returns.
+        const ended =
+          call.kind !== 'request' &&
+          new Promise<Parameters<Open['end']>[0]>((end) => (this.open = { steps, isGesture, end }));
+        const sending = send();
+        resolve(sending);
+        await sending.catch((error: unknown) => {
+          if (this.steps === steps) this.open = undefined;
+          throw error;
+        });
+        const failure = await ended;
+        if (failure) throw failure.error;
+      };
+      // Whatever fails the step reaches the test by itself.
+      stage.manner.step(name, body).catch(() => undefined);
+    });
+  }
+}

@@ -1,0 +1,103 @@
+// Sets fixtures up and tears them down.
+import { Derived, type Fixture, type Pool } from './pool.ts';
+import type { Values } from './tree.ts';
+
+type Setup = (needed: Values, use: (value: unknown) => Promise<void>, info: unknown) => unknown;
+
+export interface Instance {
+  fixture: Fixture;
+  needed: Instance[];
+  value: unknown;
+  /** Absent for a plain value. */
+  tearDown?: () => Promise<unknown>;
+}
+
+/** The fixtures of one test, or the worker fixtures of one user. */
+export class Instances {
+  private readonly byName = new Map<string, Instance[]>();
+  private order: Instance[] = [];
+
+  /** `enter` runs a fixture's function in the scope to which it belongs. */
+  constructor(private readonly enter: <Value>(work: () => Value) => Value) {}
+
+  get size(): number {
+    return this.order.length;
+  }
+
+  /** A user's tests each have a pool of their own, and share a worker fixture where nothing about it differs. */
+  find(fixture: Fixture, needed: Instance[]): Instance | undefined {
+    return this.byName
+      .get(fixture.name)
+      ?.find(
+        (one) =>
+          Object.is(one.fixture.source, fixture.source) &&
+          one.needed.every((instance, index) => instance === needed[index]),
+      );
+  }
+
+  add(instance: Instance): Instance {
+    const { name } = instance.fixture;
+    this.byName.set(name, [...(this.byName.get(name) ?? []), instance]);
+    this.order.push(instance);
+    return instance;
+  }
+
+  setUp(fixture: Fixture, needed: Instance[], info: unknown): Promise<Instance> {
+    return new Promise((resolve, reject) => {
+      let isUsed = false;
+      const use = (value: unknown): Promise<void> => {
+        if (isUsed) throw new Error(`The fixture "${fixture.name}" called use() twice`);
+        isUsed = true;
+        return new Promise((release) => {
+          const tearDown = (): Promise<unknown> => (release(), running);
+          resolve(this.add({ fixture, needed, value, tearDown }));
+        });
+      };
+      const run = async (): Promise<unknown> => await (fixture.source as Setup)(valuesOf(needed), use, info);
+      const running = this.enter(run);
+      running.then(() => reject(new Error(`The fixture "${fixture.name}" did not call use()`)), reject);
+    });
+  }
+
+  /** Hands over all that is to be torn down, last first. */
+  take(): Instance[] {
+    const taken = this.order.reverse();
+    this.order = [];
+    this.byName.clear();
+    return taken.filter(({ tearDown }) => tearDown);
+  }
+}
+
+export function valuesOf(instances: Instance[]): Values {
+  return Object.fromEntries(instances.map(({ fixture, value }) => [fixture.name, value]));
+}
+
+export interface Supply {
+  pool: Pool;
+  test: Instances;
+  worker: Instances;
+  infoFor(fixture: Fixture): unknown;
+  /** Runs a fixture's set-up under its timeout. */
+  timed(fixture: Fixture, work: () => Promise<Instance>): Promise<Instance>;
+}
+
+/** Sets up those of the fixtures that are not yet, and all that they depend on. */
+export async function provide(wanted: Fixture[], supply: Supply): Promise<Instance[]> {
+  const { pool } = supply;
+  const made = new Map<Fixture, Instance>();
+  for (const fixture of pool.closure(wanted)) {
+    const { source, needs, scope } = fixture;
+    const home = scope === 'worker' ? supply.worker : supply.test;
+    const needed = needs.map((name) => made.get(pool.get(name, fixture)) as Instance);
+    let instance = home.find(fixture, needed);
+    if (typeof source === 'function')
+      instance ??= await supply.timed(fixture, () => home.setUp(fixture, needed, supply.infoFor(fixture)));
+    instance ??= home.add({
+      fixture,
+      needed,
+      value: source instanceof Derived ? source.derive(valuesOf(needed)) : source,
+    });
+    made.set(fixture, instance);
+  }
+  return wanted.map((fixture) => made.get(fixture) as Instance);
+}

@@ -1,0 +1,122 @@
+// What a spec file declares while it loads.
+import type { TestInfo } from '@playwright/test';
+
+export type Values = Record<string, unknown>;
+export type Body = (fixtures: Values, info: TestInfo) => unknown;
+export type HookKind = 'beforeAll' | 'beforeEach' | 'afterEach' | 'afterAll';
+export type ModifierKind = 'skip' | 'fixme' | 'fail' | 'slow';
+
+export interface Annotation {
+  type: string;
+  description?: string;
+}
+
+export interface Details {
+  tag?: string | string[];
+  annotation?: Annotation | Annotation[];
+  lock?: string | string[];
+}
+
+/** `test.skip(({ browserName }) => …)` and its kin. */
+export interface Modifier extends Annotation {
+  type: ModifierKind;
+  condition: Body;
+}
+
+export interface Declared {
+  title: string;
+  tags: string[];
+  locks: string[];
+  annotations: Annotation[];
+  isOnly: boolean;
+}
+
+/** A file, or a `describe` in it. */
+export interface Group extends Declared {
+  uses: Values[];
+  hooks: Record<HookKind, Body[]>;
+  modifiers: Modifier[];
+  isSerial: boolean;
+  timeoutMs?: number;
+}
+
+export interface TestCase extends Declared {
+  body: Body;
+  /** The file first. */
+  groups: Group[];
+  /** The arguments of each `extend` that made its `test`. */
+  layers: Values[];
+  /** Its stack says where the test stands. */
+  site: Error;
+}
+
+export function declared(title: string, { tag = [], lock = [], annotation = [] }: Details = {}): Declared {
+  return { title, tags: [tag].flat(), locks: [lock].flat(), annotations: [annotation].flat(), isOnly: false };
+}
+
+export function newGroup(title: string, details?: Details): Group {
+  const hooks = { beforeAll: [], beforeEach: [], afterEach: [], afterAll: [] };
+  return { ...declared(title, details), uses: [], hooks, modifiers: [], isSerial: false };
+}
+
+export function titlesOf(test: TestCase): string[] {
+  return [...test.groups, test].map(({ title }) => title).filter(Boolean);
+}
+
+export function annotationsOf(test: TestCase): Annotation[] {
+  return [...test.groups, test].flatMap(({ annotations }) => annotations);
+}
+
+/** In the order in which they run. */
+export function hooksOf({ groups }: TestCase, kind: HookKind): Body[] {
+  return (kind.startsWith('after') ? groups.toReversed() : groups).flatMap(({ hooks }) => hooks[kind]);
+}
+
+/** All that runs on each visit. */
+export function bodiesOf(test: TestCase): Body[] {
+  const conditions = test.groups.flatMap(({ modifiers }) => modifiers.map(({ condition }) => condition));
+  return [...conditions, ...hooksOf(test, 'beforeEach'), test.body, ...hooksOf(test, 'afterEach')];
+}
+
+/** Gathers the declarations of one instance of a user's modules, a file at a time. */
+export class Collector {
+  private groups: Group[] = [];
+  private tests: TestCase[] = [];
+
+  /** Undefined unless a file is loading. */
+  get group(): Group | undefined {
+    return this.groups.at(-1);
+  }
+
+  async collect(load: () => Promise<unknown>): Promise<TestCase[]> {
+    this.groups = [newGroup('')];
+    this.tests = [];
+    try {
+      await load();
+      return this.tests;
+    } finally {
+      this.groups = [];
+    }
+  }
+
+  within(call: string): Group {
+    if (this.group) return this.group;
+    throw new Error(`${call} can be called only while a spec file loads`);
+  }
+
+  describe(group: Group, body: () => unknown): void {
+    this.within('test.describe()');
+    const outer = this.groups;
+    this.groups = [...outer, group];
+    try {
+      body();
+    } finally {
+      this.groups = outer;
+    }
+  }
+
+  add(test: Omit<TestCase, 'groups'>): void {
+    this.within('test()');
+    this.tests.push({ ...test, groups: this.groups });
+  }
+}

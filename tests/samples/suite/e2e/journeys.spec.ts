@@ -1,0 +1,3 @@
+import { testJourneys } from 'busload/playwright';
+
+testJourneys('../journeys', { data: '../journeys/people.csv' });

@@ -1,0 +1,3 @@
+import { ddpJourney } from 'busload';
+
+export default ddpJourney('subscriber', ({ ddp }) => ddp.subscribe('questions'));

@@ -1,0 +1,1 @@
+exports.test = require('./lib/token').test;

@@ -1,0 +1,5 @@
+const { test } = require('@playwright/test');
+
+let remembered;
+exports.remember = (value) => (remembered = `${test.info().title} ${value}`);
+exports.recall = () => remembered;
