@@ -1,5 +1,119 @@
+import { resolve } from 'node:path';
 import { Command } from 'commander';
+import { readSettings, type Flags } from '../config/flags.ts';
+import { Cancelled } from '../coordinator/run.ts';
+import * as busload from '../index.ts';
+import { launch } from '../launch.ts';
+import { UsageError } from '../model/errors.ts';
+import { painter, plain } from '../outputs/text.ts';
+import type { Order } from '../recording/command.ts';
+import { addGroup, addSuiteFlags, duration, flag, number, repeatable, whole } from './flags.ts';
+import { signalExitCode, trapSignals } from './signals.ts';
+import { printJson } from './stdio.ts';
+
+const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
+const MAX_RECORDED = 100;
+const MAX_VERIFIED = 1000;
+
+interface RecordFlags extends Flags {
+  output?: string;
+  verify?: boolean;
+  check?: string;
+  force?: boolean;
+  verifyVisits?: number;
+}
+
+function orderOf({ output, verify, check, force = false, visits, users, verifyVisits }: RecordFlags): Order {
+  const file = check ?? output;
+  if (!file)
+    throw new UsageError('no file to write', 'add --output survey.ddp.ts, or --check an existing one');
+  if (check !== undefined && (output !== undefined || force || visits !== undefined))
+    throw new UsageError(
+      '--check writes nothing, so it takes no --output, --force or --visits',
+      'leave them out',
+    );
+  const mode = check !== undefined ? 'check' : verify ? 'verify' : 'record';
+  if (mode === 'record' && verifyVisits !== undefined)
+    throw new UsageError('--verify-visits goes with --verify', 'add --verify');
+  return { file: resolve(file), mode, force, visits, users, verifyVisits };
+}
+
+async function recordInTerminal(journey: string, flags: RecordFlags): Promise<void> {
+  const order = orderOf(flags);
+  const settings = await readSettings([journey], { ...flags, visits: undefined, users: undefined }, busload);
+  const [{ runRecord }, { NotRecorded }, { renderFidelity }] = await Promise.all([
+    import('../recording/command.ts'),
+    import('../recording/record.ts'),
+    import('../recording/report.ts'),
+  ]);
+  const stream = flags.json ? process.stderr : process.stdout;
+  const print = (line: string): void => void stream.write(`${line}\n`);
+  const paint = painter(stream);
+  const { signal, force } = trapSignals(print);
+  try {
+    const outcome = await runRecord(settings, order, launch, { signal, force, print }).catch(
+      (error: unknown) => {
+        if (!(error instanceof NotRecorded)) throw error;
+        return {
+          status: 'failed' as const,
+          reasons: [error.message, `Hint: ${error.hint}`],
+          file: order.file,
+          fidelity: undefined,
+        };
+      },
+    );
+    if (outcome.fidelity) renderFidelity(outcome.fidelity, paint).forEach(print);
+    else
+      outcome.reasons.forEach((reason, index) =>
+        print(index === 0 ? paint('red', `✗ ${plain(reason)}`) : `  ${plain(reason)}`),
+      );
+    if (flags.json) printJson(outcome, 2);
+    process.exitCode = EXIT_CODES[outcome.status];
+  } catch (error) {
+    if (!(error instanceof Cancelled)) throw error;
+    process.exitCode = signalExitCode(signal);
+  }
+}
 
 export function recordCommand(): Command {
-  return new Command('record').description('turn a browser journey into a protocol journey');
+  const command = new Command('record')
+    .description('turn a browser journey into a protocol journey')
+    .argument('<journey>', "a journey file, or a scenario's name from the config")
+    .addOption(flag('--url <url>', 'the app'))
+    .addOption(flag('--output <file>', 'the TypeScript file to write'))
+    .addOption(flag('--force', 'replace it even if it has been edited'))
+    .addOption(flag('--visits <n>', 'visits to record (default: 8)', whole(MAX_RECORDED)))
+    .addOption(
+      flag('--users <n>', 'browsers at a time (default: 8 to record, 10 to verify)', whole(MAX_RECORDED)),
+    )
+    .addOption(flag('--json', 'print the result as JSON, and nothing else on stdout'))
+    .addHelpText(
+      'after',
+      '\nExamples:\n  busload record survey.ts --url http://localhost:3000 --output survey.ddp.ts --verify\n  busload record survey.ts --url http://localhost:3000 --check survey.ddp.ts',
+    )
+    .action(recordInTerminal);
+  addGroup(command, 'Fidelity:', [
+    flag('--verify', 'compare replays with browsers; an --output that exists is checked, not replaced'),
+    flag('--check <file>', 'verify this recording, and write nothing'),
+    flag('--verify-visits <n>', 'visits on each side (default: 20)', whole(MAX_VERIFIED)),
+    repeatable('--probe <name=spec>', 'a server whose CPU to compare, such as app=port:3000'),
+  ]);
+  addGroup(command, 'As for run:', [
+    flag('--config <file>', 'the config (default: busload.config.ts, if there is one)'),
+    flag('--seed <s>', 'the same seed gives the same crowd'),
+    flag('--data <file>', 'CSV, TSV, JSON or JSON Lines: a row for each visit'),
+    flag('--data-mode <mode>', 'how rows are dealt').choices(['unique', 'user', 'cycle', 'random']),
+    flag('--data-delimiter <char>', "the data file's delimiter, if it cannot be guessed"),
+    flag('--data-header-line <n>', "the line of the data file's header", whole(1e6)),
+    flag(
+      '--think-scale <x>',
+      'multiply every think time; the file keeps the true ones',
+      number(() => true, 'a number of 0 or more'),
+    ),
+    flag('--timeout <time>', 'the longest wait in a journey (default: 30s)', duration),
+    flag('--visit-timeout <time>', 'the longest visit (default: 10m)', duration),
+    repeatable('--block <host>', 'a host that the browsers must not reach, such as *.example.com'),
+    flag('--browser <path>', 'the Chromium, Chrome or Edge to use'),
+  ]);
+  return addSuiteFlags(command);
 }

@@ -48,7 +48,7 @@ export type Note =
   /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
   | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
   | (Called & { kind: 'method' | 'subscription' })
-  | (Called & { kind: 'http' })
+  | (Called & { kind: 'http'; cached?: boolean })
   /** One DDP message, without its framing. A browser's has the `url` of its socket or polls. */
   | { kind: 'message'; at: number; direction: 'sent' | 'received'; text: string; url?: string }
   | { kind: 'console'; at: number; text: string }

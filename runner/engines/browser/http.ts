@@ -115,6 +115,7 @@ export class HttpObserver {
       from: sentAt,
       to: at,
       failed,
+      cached,
     });
     this.meter.count('http.calls', { ...labels, detail: error ?? String(status ?? 'cancelled') });
     this.meter.count('http.bytes', labels, request.bytes);

@@ -1,0 +1,133 @@
+// What only a recording needs to hear of a browser: whole requests, and what is typed as a password.
+import type { BrowserContext } from 'playwright';
+import { sockjsEndpoint } from '../../ddp/framing.ts';
+import { now, within } from '../../journey/clock.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import type { Exchange } from '../../model/notes.ts';
+import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
+import type { Target } from './internals.ts';
+
+const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
+const MAX_BODY = 100_000;
+const MAX_RESPONSE = 2_000_000;
+const BODIES_MS = 2000;
+const BINDING = '__busloadPassword';
+
+/** A context may serve several visits, but takes a binding only once. */
+const listeners = new WeakMap<BrowserContext, Meter>();
+
+/** Runs in the page. A password that is typed key by key is told of once it is used, and not in parts. */
+function watchPasswords(binding: string): void {
+  const tell = (window as unknown as Record<string, (text: string) => Promise<void>>)[binding];
+  let field: HTMLInputElement | undefined;
+  const flush = (): void => {
+    if (field?.value) void tell?.(field.value).catch(() => undefined);
+    field = undefined;
+  };
+  const onInput = (event: Event): void => {
+    const [target] = event.composedPath();
+    if (!(target instanceof HTMLInputElement) || target.type !== 'password') return;
+    field = target;
+    if ((event as InputEvent).data?.length !== 1) flush();
+  };
+  addEventListener('input', onInput, true);
+  addEventListener('keydown', ({ key }) => key === 'Enter' && flush(), true);
+  for (const type of ['focusout', 'pointerdown', 'submit']) addEventListener(type, flush, true);
+}
+
+export class Transcript {
+  private readonly open = new Map<string, { exchange: Exchange; bodies: Promise<unknown>[] }>();
+  private readonly telling = new Set<Promise<void>>();
+
+  constructor(
+    private readonly meter: Meter,
+    private readonly clock: NetworkClock,
+  ) {}
+
+  /** Before the journey's first line. */
+  async start(context: BrowserContext): Promise<void> {
+    const isWatched = listeners.has(context);
+    listeners.set(context, this.meter);
+    if (isWatched) return;
+    await context.exposeFunction(BINDING, (text: unknown) =>
+      listeners.get(context)?.note({ kind: 'password', text: String(text) }),
+    );
+    await context.addInitScript(watchPasswords, BINDING);
+  }
+
+  event(target: Target, { method, params }: CdpEvent): void {
+    if (method === 'Network.requestWillBeSent') return this.begin(target, params);
+    const request = 'requestId' in params ? this.open.get(params.requestId) : undefined;
+    if (!request) return;
+    const { exchange, bodies } = request;
+    if (method === 'Network.requestServedFromCache') exchange.cached = true;
+    else if (method === 'Network.responseReceived') {
+      exchange.status = params.response.status;
+      exchange.cached ||= params.response.fromDiskCache === true;
+    } else if (method === 'Network.loadingFinished' || method === 'Network.loadingFailed') {
+      const { requestId } = params;
+      if (method === 'Network.loadingFinished' && READ_BY_THE_PAGE.has(exchange.type)) {
+        const asked = target.send<{ body: string; base64Encoded: boolean }>('Network.getResponseBody', {
+          requestId,
+        });
+        bodies.push(
+          asked.then(({ body, base64Encoded }) => {
+            if (!base64Encoded && body.length <= MAX_RESPONSE) exchange.response = body;
+          }),
+        );
+      }
+      this.end(requestId, this.clock.read(params));
+    }
+  }
+
+  /** Before the page closes, which takes the bodies with it. */
+  async close(): Promise<void> {
+    for (const id of this.open.keys()) this.end(id, now());
+    await within(BODIES_MS, Promise.all(this.telling));
+  }
+
+  private begin(target: Target, params: Params<'Network.requestWillBeSent'>): void {
+    const { requestId, request, type = 'Other' } = params;
+    const redirected = this.open.get(requestId);
+    if (redirected) return void redirected.exchange.hops.push(request.url);
+    if (!/^https?:/.test(request.url) || sockjsEndpoint(request.url)) return;
+    const { method, url, postData, hasPostData = false } = request;
+    const { headers = {} } = request as { headers?: Record<string, string> };
+    const from = this.clock.read(params);
+    const exchange: Exchange = {
+      method,
+      url,
+      type,
+      headers,
+      from,
+      to: from,
+      hops: [],
+      cached: false,
+      isBodyLost: hasPostData,
+    };
+    // Chromium leaves files out of a multipart body, and spoils bytes that are not text.
+    const isMultipart = Object.values(headers).some((value) => value.startsWith('multipart/'));
+    const keep = (body: string): void => {
+      if (!isMultipart && body.length <= MAX_BODY && !body.includes('\uFFFD'))
+        Object.assign(exchange, { body, isBodyLost: false });
+    };
+    const bodies = [];
+    if (postData !== undefined) keep(postData);
+    else if (hasPostData) {
+      const asked = target.send<{ postData: string }>('Network.getRequestPostData', { requestId });
+      bodies.push(asked.then((answer) => keep(answer.postData)).catch(() => undefined));
+    }
+    this.open.set(requestId, { exchange, bodies });
+  }
+
+  private end(id: string, at: number): void {
+    const request = this.open.get(id);
+    if (!request) return;
+    this.open.delete(id);
+    const telling = Promise.allSettled(request.bodies).then(() => {
+      this.telling.delete(telling);
+      this.meter.note({ kind: 'exchange', exchange: { ...request.exchange, to: at } });
+    });
+    this.telling.add(telling);
+  }
+}

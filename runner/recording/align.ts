@@ -1,0 +1,126 @@
+// Lays several visits side by side, so that each thing they did is one node.
+import type { Capture, Event, Step } from './capture/types.ts';
+
+export interface Node<Kind extends Event = Event> {
+  /** It stands for the others in all that they share: the key, kind and name. */
+  first: Kind;
+  /** The visits that did this. */
+  seen: Map<Capture, Kind>;
+  children: Node[];
+}
+
+export type Visits = ReadonlySet<Capture>;
+
+export function visitsOf({ seen }: Node): Visits {
+  return new Set(seen.keys());
+}
+
+export function isSubset(some: Visits, all: Visits): boolean {
+  return [...some].every((visit) => all.has(visit));
+}
+
+export function is<Kind extends Event['kind']>(
+  node: Node,
+  ...kinds: Kind[]
+): node is Node<Event & { kind: Kind }> {
+  return (kinds as string[]).includes(node.first.kind);
+}
+
+export function allNodes(nodes: Node[]): Node[] {
+  return nodes.flatMap((node) => [node, ...allNodes(node.children)]);
+}
+
+/** By the longest common subsequence. Matches come as early as they can, so a longer loop differs only at its end. */
+function merge(nodes: Node[], visit: Capture, events: Event[]): Node[] {
+  const width = events.length + 1;
+  const lengths = new Uint16Array((nodes.length + 1) * width);
+  const common = (node: number, event: number): number => lengths[node * width + event] ?? 0;
+  // A visit leaves where its own events end, not where another left.
+  const matches = (node: number, event: number): boolean =>
+    nodes[node]?.first.key === events[event]?.key && events[event]?.kind !== 'leave';
+  for (let node = nodes.length - 1; node >= 0; node--) {
+    for (let event = events.length - 1; event >= 0; event--) {
+      lengths[node * width + event] = matches(node, event)
+        ? common(node + 1, event + 1) + 1
+        : Math.max(common(node + 1, event), common(node, event + 1));
+    }
+  }
+  const merged: Node[] = [];
+  for (let [at, next] = [0, 0]; at < nodes.length || next < events.length;) {
+    const [node, event] = [nodes[at], events[next]];
+    if (node && event && node.first.key === event.key) {
+      node.seen.set(visit, event);
+      merged.push(node);
+      [at, next] = [at + 1, next + 1];
+    } else if (node && (!event || (event.kind !== 'leave' && common(at + 1, next) >= common(at, next + 1)))) {
+      merged.push(node);
+      at++;
+    } else if (event) {
+      merged.push({ first: event, seen: new Map([[visit, event]]), children: [] });
+      next++;
+    }
+  }
+  return merged;
+}
+
+function alignLevel(lists: [Capture, Event[]][]): Node[] {
+  const longestFirst = lists.toSorted(([, a], [, b]) => b.length - a.length);
+  const nodes = longestFirst.reduce<Node[]>((sofar, [visit, events]) => merge(sofar, visit, events), []);
+  for (const node of nodes) {
+    if (is(node, 'step'))
+      node.children = alignLevel(
+        [...node.seen].map(([visit, step]: [Capture, Step]) => [visit, step.events]),
+      );
+  }
+  return nodes;
+}
+
+/**
+ * A request that races with its neighbour, or with the end of a step, lands in two places, each of which some visits
+ * lack. That is no branch: the two become one, where most visits had it.
+ */
+function settleRaces(top: Node[], visits: number): void {
+  const places: { node: Node; siblings: Node[]; outOf: number; pauses: number }[] = [];
+  let pauses = 0;
+  const walk = (siblings: Node[], outOf: number): void => {
+    for (const node of siblings) {
+      if (is(node, 'think')) pauses++;
+      else if (is(node, 'step')) walk(node.children, node.seen.size);
+      else if (!is(node, 'leave')) places.push({ node, siblings, outOf, pauses });
+    }
+  };
+  walk(top, visits);
+  const isPartial = ({ node, outOf }: (typeof places)[number]): boolean =>
+    node.seen.size > 0 && node.seen.size < outOf;
+  places.forEach((one, index) => {
+    for (const other of isPartial(one) ? places.slice(index + 1) : []) {
+      if (other.pauses > one.pauses + 1 || !isPartial(one)) break;
+      if (other.node.first.key !== one.node.first.key || !isPartial(other)) continue;
+      if ([...other.node.seen.keys()].some((visit) => one.node.seen.has(visit))) continue;
+      const [kept, moved] = other.node.seen.size > one.node.seen.size ? [other, one] : [one, other];
+      for (const [visit, event] of moved.node.seen) kept.node.seen.set(visit, event);
+      moved.node.seen.clear();
+      moved.siblings.splice(moved.siblings.indexOf(moved.node), 1);
+    }
+  });
+}
+
+/** A call connects by itself, so connecting needs saying only where none follows. */
+function dropConnects(nodes: Node[]): Node[] {
+  const flat = allNodes(nodes);
+  const isNeeded = (connect: Node): boolean => {
+    const next = flat.slice(flat.indexOf(connect) + 1).find((node) => !is(node, 'asset', 'request', 'step'));
+    return !(next && is(next, 'method', 'subscription') && isSubset(visitsOf(connect), visitsOf(next)));
+  };
+  const prune = (some: Node[]): Node[] =>
+    some
+      .filter((node) => !is(node, 'connect') || isNeeded(node))
+      .map((node) => Object.assign(node, { children: prune(node.children) }));
+  return prune(nodes);
+}
+
+export function align(visits: Capture[], part: 'login' | 'events'): Node[] {
+  const nodes = alignLevel(visits.map((visit) => [visit, visit[part]]));
+  settleRaces(nodes, visits.length);
+  return dropConnects(nodes);
+}

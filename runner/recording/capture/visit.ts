@@ -1,0 +1,152 @@
+// One visit's notes → what it did, in order, inside its steps.
+import type { Draw, Note } from '../../model/notes.ts';
+import { readMessages, type Conversation } from './messages.ts';
+import { readRequests } from './requests.ts';
+import type { Capture, Event, Mark, Request, Step, Think } from './types.ts';
+
+/** The driver's clock and the network's agree to about this. */
+export const SKEW_MS = 1;
+/** What is sent this far into a pause was not set off by the input before it. */
+const MID_PAUSE_MS = 400;
+
+function ofKind<Kind extends Note['kind']>(notes: Note[], kind: Kind): (Note & { kind: Kind })[] {
+  return notes.filter((note): note is Note & { kind: Kind } => note.kind === kind);
+}
+
+function mark(kind: Mark['kind'], at: number): Mark {
+  return { kind, key: kind, at, doneAt: at };
+}
+
+function numbered(draws: Draw[]): Map<string, Draw> {
+  const counts = new Map<string, number>();
+  return new Map(
+    draws.map((draw) => {
+      const place = `${draw.location} ${draw.call}`;
+      counts.set(place, (counts.get(place) ?? 0) + 1);
+      return [`${place} ${counts.get(place)}`, draw];
+    }),
+  );
+}
+
+/** A connection ends with its page, which is when the next page is asked for. */
+function disconnects({ gaps }: Conversation, requests: Request[], bodyAt: number): Mark[] {
+  return gaps
+    .filter(({ from, to }) => from <= to && !(from <= bodyAt && bodyAt <= to))
+    .map(({ from, to }) => {
+      const page = requests.findLast(({ isDocument, at }) => isDocument && at <= to);
+      return mark('disconnect', (page && page.at > from - MID_PAUSE_MS ? page.at : to) - SKEW_MS / 10);
+    });
+}
+
+/** What an input sets off often goes out just after the next pause has begun, so a pause stands where it ends. */
+function placeOf(event: Event): number {
+  return event.kind === 'think' ? event.doneAt : event.at;
+}
+
+/** Makes one pause of a run of keystrokes, and puts files that load side by side in a fixed order. */
+function tidy(events: Event[]): Event[] {
+  const runs: Event[][] = [];
+  const joins = (event: Event | undefined): string | undefined =>
+    event?.kind === 'asset' || (event?.kind === 'think' && !event.pause) ? event.kind : undefined;
+  for (const event of events) {
+    const run = runs.at(-1);
+    if (run && joins(event) && joins(event) === joins(run[0])) run.push(event);
+    else runs.push([event]);
+  }
+  return runs.flatMap((run): Event[] => {
+    const [first] = run;
+    if (first?.kind === 'step') return [{ ...first, events: tidy(first.events) }];
+    if (first?.kind !== 'think') return run.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
+    const ms = (run as Think[]).reduce((sum, think) => sum + think.ms, 0);
+    return [{ ...first, ms, doneAt: run.at(-1)?.doneAt ?? first.doneAt }];
+  });
+}
+
+function nest(events: Event[], omissions: string[]): Event[] {
+  const top: Event[] = [];
+  const open: { step: Step; fullName: string }[] = [];
+  const depth = (event: Event): number => (event.kind === 'step' ? event.name.length : Infinity);
+  for (const event of events.toSorted((a, b) => placeOf(a) - placeOf(b) || depth(a) - depth(b) || 0)) {
+    const holds = ({ step, fullName }: (typeof open)[number]): boolean =>
+      placeOf(event) <= step.doneAt && (event.kind !== 'step' || event.name.startsWith(`${fullName} > `));
+    for (let last = open.at(-1); last && !holds(last); last = open.at(-1)) {
+      if (event.kind === 'step' && event.at < last.step.doneAt - SKEW_MS)
+        omissions.push('Steps that ran side by side are replayed one after the other.');
+      open.pop();
+    }
+    const parent = open.at(-1);
+    (parent?.step.events ?? top).push(event);
+    if (event.kind !== 'step') continue;
+    open.push({ step: event, fullName: event.name });
+    if (parent) event.name = event.name.slice(`${parent.fullName} > `.length);
+  }
+  return tidy(top);
+}
+
+function timed(traffic: Event[], thinks: Think[]): string[] {
+  const late = traffic.filter(
+    ({ kind, at }) =>
+      ['method', 'subscription', 'request'].includes(kind) &&
+      thinks.some(
+        (think) =>
+          think.at < at &&
+          at < think.doneAt &&
+          at - Math.max(think.at, ...traffic.map(({ doneAt }) => (doneAt <= at ? doneAt : 0))) > MID_PAUSE_MS,
+      ),
+  );
+  return late.map(
+    (event) =>
+      `${'name' in event ? event.name : ''} was sent in the middle of a pause, perhaps by a timer; a replay sends it as the pause begins.`,
+  );
+}
+
+/** Undefined for a visit that neither passed nor chose to leave. */
+export function captureVisit(notes: Note[], app: URL, thinkScale: number): Capture | undefined {
+  const [[begin], [end]] = [ofKind(notes, 'begin'), ofKind(notes, 'end')];
+  if (!begin || !end || !['passed', 'abandoned'].includes(end.record.outcome)) return undefined;
+  const draws = ofKind(notes, 'draw');
+  const personal = [...Object.values(begin.row), ...draws.map(({ value }) => value)];
+  const conversation = readMessages(ofKind(notes, 'message'), app);
+  const { requests, omissions } = readRequests(
+    ofKind(notes, 'exchange').map(({ exchange }) => exchange),
+    app,
+    new Set(personal.filter((value): value is string => typeof value === 'string' && value !== '')),
+  );
+  const thinks = ofKind(notes, 'think').map(({ from, to, pause, askedMs }): Think => ({
+    kind: 'think',
+    key: `think ${pause?.kind === 'fixed' ? 'fixed' : JSON.stringify(pause)}`,
+    at: from,
+    doneAt: to,
+    pause,
+    // A video takes its time whatever the scale.
+    ms: askedMs === undefined ? to - from : askedMs / thinkScale,
+  }));
+  const steps = ofKind(notes, 'step').map(({ name, from, to }): Step => {
+    return { kind: 'step', key: `step ${name}`, name, at: from, doneAt: to, events: [] };
+  });
+  const parts = ofKind(notes, 'part');
+  const bodyAt = parts.some(({ name }) => name === 'login') ? (parts.at(-1)?.at ?? 0) : 0;
+  const traffic = [...conversation.events, ...requests];
+  const events = [...steps, ...thinks, ...traffic, ...disconnects(conversation, requests, bodyAt)];
+  if (end.record.outcome === 'abandoned') events.push(mark('leave', end.at));
+  omissions.push(...conversation.omissions, ...timed(traffic, thinks));
+  const part = (isLogin: boolean): Event[] =>
+    nest(
+      events.filter(({ at }) => at < bodyAt === isLogin),
+      omissions,
+    );
+  return {
+    id: end.record.id,
+    user: end.record.user,
+    row: begin.row,
+    beganAt: begin.at,
+    login: part(true),
+    events: part(false),
+    draws: numbered(draws),
+    changes: conversation.changes,
+    passwords: ofKind(notes, 'password').map(({ text }) => text),
+    socket: conversation.socket,
+    reconnected: conversation.reconnected,
+    omissions,
+  };
+}

@@ -1,0 +1,112 @@
+// `busload record`, from its settings to its result.
+import type { Entry, Settings } from '../config/schedule.ts';
+import { inspect } from '../coordinator/inspect.ts';
+import { forkWorker } from '../coordinator/local-worker.ts';
+import { UsageError } from '../model/errors.ts';
+import { plural } from '../outputs/format.ts';
+import { plain } from '../outputs/text.ts';
+import type { Recording } from './compose.ts';
+import { checkWritable, exists, shown, writeRecording } from './output.ts';
+import { prove, record } from './record.ts';
+import { Studio, withEnvironment, withServer, type Console, type Launcher } from './studio.ts';
+import { verify, type Fidelity } from './verify.ts';
+
+export interface Order {
+  /** An absolute path. */
+  file: string;
+  /** `check` never writes. `verify` writes only if there is no file yet, or with `force`. */
+  mode: 'record' | 'verify' | 'check';
+  force: boolean;
+  visits?: number;
+  users?: number;
+  verifyVisits?: number;
+}
+
+/** What `--json` prints. */
+export interface Outcome {
+  status: Fidelity['status'];
+  reasons: string[];
+  file: string;
+  /** Absent when an existing file was checked. */
+  recording?: { visits: number; warnings: string[]; environment: string[]; columns: string[] };
+  fidelity?: Fidelity;
+}
+
+/** The browser journey, loaded; and, where a file is to be checked, proof that it is a protocol journey. */
+async function inspectFiles(
+  settings: Settings,
+  replay: string | undefined,
+  { print, signal }: Console,
+): Promise<[Settings, Entry]> {
+  const worker = forkWorker(print);
+  const gone = new Promise((resolve) => worker.onClose(resolve));
+  const entries = [...settings.entries, ...(replay ? [{ journey: replay }] : [])];
+  const inspected = await inspect({ ...settings, entries }, worker, {
+    print: () => undefined,
+    signal,
+  }).finally(() => {
+    worker.kill();
+    return gone;
+  });
+  const copy = replay ? inspected.entries.pop() : undefined;
+  if (replay && copy?.found?.[0]?.kind !== 'protocol')
+    throw new UsageError(
+      `${shown(replay)} is not a protocol journey`,
+      'name the file that "busload record" wrote',
+    );
+  const [entry] = inspected.entries;
+  const names = inspected.entries.flatMap(({ found = [] }) => found.map(({ name }) => name));
+  if (entry && names.length === 1) return [inspected, entry];
+  throw new UsageError(
+    `there are ${names.length} journeys or tests here, and a recording is of one`,
+    ["choose one, by its scenario's name or with --grep:", ...names.slice(0, 10)].join('\n'),
+  );
+}
+
+function announce(recording: Recording & { visits: number }, file: string, print: Console['print']): void {
+  print(`Wrote ${shown(file)}, from ${plural(recording.visits, 'visit')}.`);
+  for (const warning of recording.warnings) print(`! ${plain(warning)}`);
+  for (const { name } of recording.environment.filter(({ isNew }) => isNew))
+    print(`! A secret was kept out of the file. Set ${name} in the environment to run it.`);
+}
+
+export async function runRecord(
+  given: Settings,
+  order: Order,
+  launch: Launcher,
+  console: Console,
+): Promise<Outcome> {
+  const { file, mode, force, users } = order;
+  const { print, signal } = console;
+  if (mode === 'check' && !exists(file))
+    throw new UsageError(`there is no recording ${shown(file)} to check`, 'write one with --output');
+  const writes = mode === 'record' || (mode === 'verify' && (force || !exists(file)));
+  const guard = (): void => given.entries.forEach(({ journey }) => checkWritable(file, journey, force));
+  if (writes) guard();
+  const [inspected, entry] = await inspectFiles(given, writes ? undefined : file, console);
+
+  return withServer(inspected, signal, async (settings): Promise<Outcome> => {
+    const studio = await Studio.open(settings, entry, launch, console);
+    const recording = writes ? await record(studio, order) : undefined;
+    const outcome: Outcome = { status: 'passed', reasons: [], file };
+    if (recording) {
+      // It may have been edited in the meantime.
+      guard();
+      writeRecording(file, recording.source);
+      announce(recording, file, print);
+      const { visits, warnings, columns, environment } = recording;
+      outcome.recording = { visits, warnings, columns, environment: environment.map(({ name }) => name) };
+      const failure = await prove(studio, file, recording);
+      if (failure !== undefined)
+        return { ...outcome, status: 'failed', reasons: [`The replay failed: ${failure}`] };
+      print('Replayed it once: the visit passed.');
+    } else
+      print(
+        `Checking ${shown(file)} as it is.${mode === 'verify' ? ' With --force it would be recorded again.' : ''}`,
+      );
+    if (mode === 'record') return outcome;
+    const crowd = { users, visits: order.verifyVisits };
+    const fidelity = await withEnvironment(recording?.environment ?? [], () => verify(studio, file, crowd));
+    return { ...outcome, status: fidelity.status, reasons: fidelity.reasons, fidelity };
+  });
+}

@@ -1,0 +1,113 @@
+// A hybrid run: a few browsers tell what people would feel, while replays of their journey make the load.
+import { join } from 'node:path';
+import { resolveSchedule, type Entry, type Settings } from '../config/schedule.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Load } from '../model/plan.ts';
+import type { Summary } from '../model/summary.ts';
+import { plain } from '../outputs/text.ts';
+import { extents, isClosed } from '../schedule/loads.ts';
+import { writeRecording } from './output.ts';
+import type { Recording } from './compose.ts';
+import { prove, record } from './record.ts';
+import { checkShare, splitUsers } from './split.ts';
+import { scratchFolder, Studio, withEnvironment, withServer, type Console, type Launcher } from './studio.ts';
+
+export type Go = (
+  settings: Settings,
+  recorded: { name: string; source: string }[],
+  warnings: string[],
+) => Promise<Summary>;
+
+/** The scenario whose load is divided. Others must have loads of their own, and run as they are. */
+function chooseEntry({ entries }: Settings): Entry {
+  const sharing = entries.length === 1 ? entries : entries.filter(({ load }) => !load);
+  const [entry] = sharing;
+  if (entry && sharing.length === 1 && entry.found?.length === 1) return entry;
+  throw new UsageError(
+    '--browsers divides the load of one journey, and this run has several',
+    'name one journey or test; or record each with "busload record", and list the files under "scenarios"',
+  );
+}
+
+/** How the browsers and their replays each get their part of the load. */
+function divide(
+  settings: Settings,
+  entry: Entry,
+  load: Load,
+  arrivals: number,
+  browsers: number,
+): [Partial<Entry>, Partial<Entry>] {
+  if (isClosed(load)) {
+    const [few, many] = splitUsers(entry.load ?? settings.load ?? {}, load, browsers);
+    return [
+      { load: few, weight: undefined },
+      { load: many, weight: undefined },
+    ];
+  }
+  checkShare(browsers, arrivals, 'arrivals');
+  // Dealt evenly among the arrivals, so that the browsers meet the rush as often as everybody does.
+  return [
+    { load: undefined, weight: browsers },
+    { load: undefined, weight: arrivals - browsers },
+  ];
+}
+
+async function recordAndProve(studio: Studio, file: string): Promise<Recording> {
+  const recording = await record(studio);
+  writeRecording(file, recording.source);
+  for (const warning of recording.warnings) studio.console.print(`! ${plain(warning)}`);
+  const failure = await prove(studio, file, recording);
+  if (failure === undefined) return recording;
+  throw new UsageError(
+    `the recording of "${studio.name}" does not replay: ${failure}`,
+    'write it to a file with "busload record", mend that, and run both journeys as scenarios',
+  );
+}
+
+/** `given` has been inspected. `go` makes the run itself. */
+export async function runHybrid(
+  given: Settings,
+  options: Console,
+  launch: Launcher,
+  go: Go,
+): Promise<Summary> {
+  const { signal, force, print } = options;
+  const entry = chooseEntry(given);
+  // The run's own faults are found before the time that recording takes.
+  const { schedule } = await resolveSchedule(given);
+  const index =
+    schedule.scenarios[
+      given.entries.slice(0, given.entries.indexOf(entry)).flatMap(({ found = [] }) => found).length
+    ]?.load ?? 0;
+  const [load, planned = null] = [schedule.loads[index] as Load, extents(schedule)[index]?.visits];
+  const [few, many] = divide(given, entry, load, planned ?? 0, given.browsers ?? 0);
+
+  const scratch = scratchFolder();
+  return withServer(given, signal, async (settings) => {
+    const studio = await Studio.open(settings, entry, launch, { signal, force, print });
+    // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known.
+    const sizes = extents(schedule).map(({ visits }) => visits);
+    const total = sizes.includes(null)
+      ? undefined
+      : sizes.reduce<number>((sum, visits) => sum + (visits ?? 0), 0);
+    Object.assign(studio.spent, { visits: total ?? 0, rows: total ?? 0 });
+    const file = join(scratch.path, 'replay.ts');
+    const recording = await recordAndProve(studio, file);
+
+    const name = entry.name ?? studio.name;
+    const replays = { ...entry, ...many, name: `${name} (replayed)`, journey: file, background: true };
+    const hybrid: Settings = {
+      ...settings,
+      browsers: undefined,
+      seed: schedule.seed,
+      test: undefined,
+      load: isClosed(load) ? settings.load : (entry.load ?? settings.load),
+      entries: settings.entries.flatMap((one) => (one === entry ? [{ ...entry, ...few }, replays] : one)),
+      skip: total === undefined ? studio.spent : undefined,
+    };
+    const warnings = recording.warnings.map((warning) => `In the recording: ${warning}`);
+    return withEnvironment(recording.environment, () =>
+      go(hybrid, [{ name: 'replay.ts', source: recording.source }], warnings),
+    );
+  }).finally(() => scratch.remove());
+}

@@ -1,0 +1,136 @@
+// The whole generated file.
+import { isCondition, type Condition, type Conditions } from '../values/conditions.ts';
+import { object, quote, variablesIn, type Code, type Variable } from './code.ts';
+import { isHelper, KEPT } from './helpers.ts';
+import { flat, layOut } from './layout.ts';
+import { Printer } from './printer.ts';
+import {
+  declaredIn,
+  everyStatement,
+  line,
+  mentionedIn,
+  mentions,
+  tally,
+  usedIn,
+  type Statement,
+} from './statements.ts';
+
+export interface Outline {
+  name: string;
+  login: Statement[];
+  body: Statement[];
+  /** Each a `key: value` of `ddpJourney`'s. */
+  options: Code[];
+}
+
+const TOOLS = {
+  ddp: /\bddp\./,
+  http: /\bhttp\./,
+  step: /\bstep\(/,
+  think: /\bthink\(/,
+  random: /\brandom\./,
+  data: /\bdata\b/,
+  visit: /\bvisit\b/,
+  shared: /\(shared as/,
+  person: /\bperson\./,
+};
+
+function doubtOf({ visits, among }: Condition, statement: Statement): string {
+  const share = `${visits.size} of ${among.size} visits`;
+  return statement.kind === 'if'
+    ? `Only ${share} went through ${statement.what}; about that share of replays do.`
+    : `Here ${share} sent something of another shape than the rest; about that share of replays do.`;
+}
+
+/** Conditions depend on nothing but each other, so each stands at the top level, before its first use. */
+export function placeConditions(parts: Statement[][], conditions: Conditions): void {
+  for (const statement of everyStatement(parts.flat())) {
+    const estimated = mentions(statement).filter((one): one is Condition => isCondition(one) && !one.isExact);
+    statement.doubts.push(...estimated.map((condition) => doubtOf(condition, statement)));
+  }
+  const uses = tally(usedIn(parts.flat()).filter(isCondition));
+  conditions.define([...uses.keys()]);
+  const tests = new Set(everyStatement(parts.flat()).flatMap((one) => (one.kind === 'if' ? one.test : [])));
+  // One that stands in a loop is then drawn in each round, as the rounds that were folded into it were alike.
+  for (const [one, count] of uses)
+    one.isInline =
+      count === 1 && !one.isPinned && (tests.has(one) || variablesIn(one.value ?? '').length === 0);
+  const placed = new Set<Variable>();
+  const declare = (variables: Variable[]): Statement[] =>
+    variables.flatMap((one) => {
+      if (!isCondition(one) || one.isInline || placed.has(one)) return [];
+      placed.add(one);
+      return [...declare(mentionedIn(one.value ?? '')), line(one.value ?? '', [one])];
+    });
+  for (const part of parts)
+    part.splice(0, part.length, ...part.flatMap((one) => [...declare(usedIn([one])), one]));
+}
+
+/** A user logs in once, and its later visits need what that gave. */
+function handOver({ login, body }: Outline, printer: Printer): void {
+  const needed = new Set(usedIn(body));
+  const kept = declaredIn(login).filter((variable) => needed.has(variable));
+  if (kept.length === 0) return;
+  const fields = object(kept.map((bare) => ({ bare })));
+  login.push(line([KEPT, '.set(visit.user, ', fields, ')']));
+  body.unshift(line([`const ${flat(fields, printer.name)} = `, KEPT, '.get(visit.user)']));
+}
+
+/** What stands above the journey, each after what it needs. */
+export function globalsOf({ login, body }: Outline): Variable[] {
+  const mentioned: Variable[] = [];
+  const globals = new Set<Variable>();
+  const add = (variable: Variable): void => {
+    mentioned.push(variable);
+    if (!variable.isGlobal || globals.has(variable)) return;
+    variablesIn(variable.value ?? '').forEach(add);
+    globals.add(variable);
+  };
+  usedIn([...login, ...body]).forEach(add);
+  const uses = tally(mentioned);
+  for (const variable of globals) variable.isInline = !variable.isPinned && uses.get(variable) === 1;
+  return [...globals].filter(({ isInline }) => !isInline);
+}
+
+function signature(lines: string[]): string {
+  const code = lines
+    .filter((one) => !one.trimStart().startsWith('//'))
+    .join('\n')
+    .replace(/'(?:[^'\\\n]|\\.)*'/g, '');
+  const tools = Object.entries(TOOLS).flatMap(([tool, pattern]) => (pattern.test(code) ? tool : []));
+  return `async (${tools.length > 0 ? `{ ${tools.join(', ')} }` : ''}) => {`;
+}
+
+export function printFile(outline: Outline): string {
+  const printer = new Printer();
+  handOver(outline, printer);
+  const globals = globalsOf(outline);
+  const helpers = globals.filter(isHelper);
+  const constants = globals.filter((one) => !isHelper(one));
+  const [login, body] = [printer.body(outline.login, '  '), printer.body(outline.body, '  ')];
+  const options = [...outline.options, ...(login.length > 0 ? ['login: logIn'] : [])];
+  const imports = helpers.flatMap(({ imports }) => imports ?? []);
+  const sections = [
+    [
+      ...(imports.length > 0 ? [`import { ${imports.join(', ')} } from 'node:crypto';`] : []),
+      `import { ddpJourney${login.length > 0 ? ', type ProtocolTools' : ''} } from 'busload';`,
+    ],
+    constants.flatMap((one) =>
+      layOut([`const ${printer.name(one)} = `, one.value ?? '', ';'], '', printer.name),
+    ),
+    helpers.includes(KEPT) ? [KEPT.source] : [],
+    login.length > 0
+      ? [`const logIn = ${signature(login).replace(/ \}\)/, ' }: ProtocolTools)')}`, ...login, '};']
+      : [],
+    [
+      `export default ddpJourney(${quote(outline.name)}, ${signature(body)}`,
+      ...body,
+      ...layOut(['}, ', object(options), ');'], '', printer.name),
+    ],
+    ...helpers.filter((one) => one !== KEPT).map(({ source }) => [source]),
+  ];
+  return `${sections
+    .filter(({ length }) => length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n')}\n`;
+}

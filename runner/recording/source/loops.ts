@@ -1,0 +1,118 @@
+// Folds statements that repeat into loops.
+import { isSubset } from '../align.ts';
+import { intBehind } from '../values/draws.ts';
+import { array, call, type Variable } from './code.ts';
+import { flat } from './layout.ts';
+import type { Block, Statement } from './statements.ts';
+
+const LONGEST_BODY = 12;
+
+type Branch = Extract<Block, { kind: 'if' }>;
+
+const ids = new WeakMap<Variable, string>();
+let made = 0;
+
+function idOf(variable: Variable): string {
+  if (!ids.has(variable)) ids.set(variable, `#${++made}`);
+  return ids.get(variable) as string;
+}
+
+/** Equal for statements that would be written alike. */
+function signature(statement: Statement): string {
+  if (statement.kind === 'line')
+    return flat([statement.code, ...statement.declares.map((one) => one ?? '')], idOf);
+  const head =
+    statement.kind === 'step'
+      ? statement.name
+      : flat(statement.kind === 'if' ? statement.test : statement.count, idOf);
+  return JSON.stringify([statement.kind, head, statement.body.map(signature)]);
+}
+
+function signatures(statements: Statement[]): string {
+  return statements.map(signature).join('\n');
+}
+
+function varyingLoop(branches: Branch[], always: number): Block {
+  const [{ test, body, what }] = branches as [Branch];
+  const counts = new Map(
+    [...test.among].map((visit) => [
+      visit,
+      always + branches.filter((one) => one.test.visits.has(visit)).length,
+    ]),
+  );
+  const seen = [...counts.values()].sort((a, b) => a - b);
+  const drawn = intBehind(counts);
+  const doubt = `Visits went through ${what} ${seen[0]} to ${seen.at(-1)} times; a replay picks among the counts that were seen.`;
+  return {
+    kind: 'loop',
+    body,
+    count: drawn ?? call('random.pick', array(seen.map(String))),
+    doubts: drawn ? [] : [doubt],
+  };
+}
+
+/** The same thing done by fewer and fewer visits is one loop, whose count varies. */
+function foldBranches(statements: Statement[]): Statement[] {
+  const folded: Statement[] = [];
+  for (let index = 0; index < statements.length;) {
+    const first = statements[index++] as Statement;
+    if (first.kind !== 'if') {
+      folded.push(first);
+      continue;
+    }
+    const [branches, text, { length }] = [[first], signatures(first.body), first.body];
+    for (let next = statements[index]; next?.kind === 'if'; next = statements[++index]) {
+      if (!isSubset(next.test.visits, first.test.among) || signatures(next.body) !== text) break;
+      branches.push(next);
+    }
+    let always = 0;
+    for (; signatures(folded.slice(-length)) === text; always++) folded.length -= length;
+    folded.push(always + branches.length > 1 ? varyingLoop(branches, always) : first);
+  }
+  return folded;
+}
+
+/** Where no visit had some count, several rounds fall into one branch. */
+function splitRounds(statement: Statement): Statement[] {
+  if (statement.kind !== 'if') return [statement];
+  const texts = statement.body.map(signature);
+  for (let period = 1; period <= texts.length / 2; period++) {
+    if (texts.length % period > 0 || texts.some((text, index) => text !== texts[index % period])) continue;
+    return Array.from({ length: texts.length / period }, () => ({
+      ...statement,
+      body: statement.body.slice(0, period),
+    }));
+  }
+  return [statement];
+}
+
+function foldRepeats(statements: Statement[]): Statement[] {
+  const texts = statements.map(signature);
+  const folded: Statement[] = [];
+  for (let index = 0; index < statements.length;) {
+    let best = { period: 1, count: 1 };
+    for (let period = 1; period <= LONGEST_BODY; period++) {
+      let end = index + period;
+      while (end < texts.length && texts[end] === texts[end - period]) end++;
+      const count = Math.floor((end - index) / period);
+      if (period * (count - 1) >= 2 && period * count > best.period * best.count) best = { period, count };
+    }
+    const body = statements.slice(index, index + best.period);
+    if (best.count === 1) folded.push(...body);
+    else folded.push({ kind: 'loop', count: String(best.count), body: foldRepeats(body), doubts: [] });
+    index += best.period * best.count;
+  }
+  return folded;
+}
+
+export function foldLoops(statements: Statement[]): Statement[] {
+  for (const statement of statements)
+    if (statement.kind === 'step') statement.body = foldLoops(statement.body);
+  for (const statement of statements) {
+    for (const inner of statement.kind === 'if' ? statement.body : [])
+      if (inner.kind === 'step') inner.body = foldLoops(inner.body);
+  }
+  const folded = foldRepeats(foldBranches(statements.flatMap(splitRounds)));
+  for (const statement of folded) if (statement.kind === 'if') statement.body = foldRepeats(statement.body);
+  return folded;
+}

@@ -1,0 +1,152 @@
+// Aligned nodes → statements: steps, branches, and each call awaited where the browser waited for it.
+import { allNodes, is, isSubset, visitsOf, type Node, type Visits } from '../align.ts';
+import type { Capture } from '../capture/types.ts';
+import type { Conditions } from '../values/conditions.ts';
+import { findWaits, type Point } from '../waits.ts';
+import type { Action, Actions } from './actions.ts';
+import { array, call, variablesIn, type Code, type Variable } from './code.ts';
+import { line, tally, type Statement } from './statements.ts';
+
+function mentionsOf({ code, variables }: Action): Variable[] {
+  return variablesIn([code, ...variables.map(({ value = '' }) => value)]);
+}
+
+function describe(nodes: Node[]): string {
+  const names = allNodes(nodes).flatMap(({ first }) =>
+    'name' in first ? first.name : first.kind === 'leave' ? 'leaving' : [],
+  );
+  return [...new Set(names)].slice(0, 3).join(', ') || 'a pause';
+}
+
+export class Script {
+  private readonly uses: Map<Variable, number>;
+  private waits = new Map<Node, Point>();
+  /** Calls that have been sent, and whose wait comes later. */
+  private readonly pending = new Set<Node>();
+  /** Visits that have chosen to leave. */
+  private readonly gone = new Set<Capture>();
+
+  constructor(
+    private readonly actions: Actions,
+    private readonly conditions: Conditions,
+  ) {
+    this.uses = tally(actions.all.flatMap(mentionsOf));
+    for (const variable of actions.all.flatMap(({ variables }) => variables))
+      variable.isInline = !variable.isPinned && this.uses.get(variable) === 1;
+  }
+
+  write(nodes: Node[], visits: Visits): Statement[] {
+    this.waits = findWaits(nodes);
+    return this.block(nodes, visits);
+  }
+
+  private block(nodes: Node[], visits: Visits): Statement[] {
+    const statements: Statement[] = [];
+    for (let from = 0, to = 0; from < nodes.length; from = to) {
+      const own = visitsOf(nodes[from] as Node);
+      const isAlike = (node: Node | undefined): boolean =>
+        node?.seen.size === own.size && isSubset(visitsOf(node), own);
+      while (isAlike(nodes[to])) to++;
+      const run = nodes.slice(from, to);
+      const among = new Set([...visits].filter((visit) => !this.gone.has(visit)));
+      if (isSubset(among, own)) statements.push(...this.sequence(run));
+      else {
+        const body = this.sequence(run, own);
+        statements.push({
+          kind: 'if',
+          test: this.conditions.of(own, among),
+          body,
+          what: describe(run),
+          doubts: [],
+        });
+        statements.push(...this.settle(run.at(-1) as Node));
+      }
+    }
+    return statements;
+  }
+
+  /** In a `branch`, a wait that is also other visits' is left for after its end. */
+  private sequence(run: Node[], branch?: Visits): Statement[] {
+    const statements: Statement[] = [];
+    for (let index = 0; index < run.length;) {
+      const node = run[index] as Node;
+      const group = is(node, 'step') ? [node] : this.group(run, index);
+      if (is(node, 'step')) {
+        const body = [...this.settle(node, 'at'), ...this.block(node.children, visitsOf(node))];
+        statements.push({ kind: 'step', name: node.first.name, body, doubts: [] });
+      } else statements.push(...this.send(group));
+      if (is(node, 'leave')) for (const visit of node.seen.keys()) this.gone.add(visit);
+      index += group.length;
+      for (const one of group)
+        statements.push(...this.settle(one, undefined, index === run.length ? branch : undefined));
+    }
+    return statements;
+  }
+
+  /** The calls from `index` on that went out side by side and were awaited together, or else that one alone. */
+  private group(run: Node[], index: number): Node[] {
+    const first = run[index] as Node;
+    const last = this.waits.get(first)?.node;
+    const group = run.slice(index, Math.max(index, last ? run.indexOf(last) : index) + 1);
+    const isApart = (node: Node): boolean => {
+      if (is(node, 'step') || this.waits.get(node)?.node !== last) return true;
+      const action = this.actions.of(node);
+      // What has to be waited for first may come only once the earlier ones are sent.
+      const waitsFirst = node !== first && action.variables.some(({ isPinned }) => isPinned);
+      return (
+        waitsFirst ||
+        mentionsOf(action).some((one) => group.some((it) => this.actions.of(it)?.variable === one))
+      );
+    };
+    return group.some(isApart) ? [first] : group;
+  }
+
+  private send(group: Node[]): Statement[] {
+    const [first, actions] = [group[0] as Node, group.map((node) => this.actions.of(node))];
+    const { code, variable } = actions[0] as Action;
+    const doubts = actions.flatMap((action) => action.doubts);
+    const preamble = actions
+      .flatMap(({ variables }) => variables)
+      .filter((one) => !one.isInline && this.uses.has(one))
+      .map((one) => line(one.value ?? '', [one]));
+    const wait = this.waits.get(first);
+    if (is(first, 'stop')) return [line(code)];
+    if (is(first, 'think') || wait?.node === group.at(-1)) {
+      const [declares, awaited] = this.together(actions);
+      return [...preamble, line(['await ', awaited], declares, doubts)];
+    }
+    if (!wait && !this.uses.has(variable)) return [...preamble, line(['void ', code], [], doubts)];
+    variable.isPending = true;
+    if (wait) this.pending.add(first);
+    return [...preamble, line(code, [variable], doubts)];
+  }
+
+  private together(actions: Action[]): [declares: (Variable | undefined)[], code: Code] {
+    const assets = actions.flatMap(({ asset }) => (asset === undefined ? [] : [asset]));
+    const others = actions.filter(({ asset }) => asset === undefined);
+    const codes = [
+      ...others.map(({ code }) => code),
+      ...(assets.length > 0 ? [call('http.assets', array(assets))] : []),
+    ];
+    const declares = codes
+      .map((_, index) => others[index]?.variable)
+      .map((one) => (one && this.uses.has(one) ? one : undefined));
+    return [
+      declares.some(Boolean) ? declares : [],
+      codes.length > 1 ? call('Promise.all', array(codes)) : codes,
+    ];
+  }
+
+  /** The waits that fall just after a node, or with `edge`, just inside a step. */
+  private settle(node: Node, edge?: 'at', branch?: Visits): Statement[] {
+    const due = [...this.pending].filter((action) => {
+      const wait = this.waits.get(action);
+      const isHere = wait?.node === node && wait.edge === (edge ?? (is(node, 'step') ? 'doneAt' : 'at'));
+      return isHere && (!branch || isSubset(visitsOf(action), branch));
+    });
+    for (const action of due) this.pending.delete(action);
+    const promises = due.map((action) => ({ bare: this.actions.of(action).variable }));
+    if (promises.length === 0) return [];
+    return [line(['await ', promises.length > 1 ? call('Promise.all', array(promises)) : promises])];
+  }
+}

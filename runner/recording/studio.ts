@@ -1,0 +1,203 @@
+// The small runs that recording and verifying make, one after another, against one app.
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+import { resolveJob } from '../config/job.ts';
+import type { Entry, Settings } from '../config/schedule.ts';
+import type { LoadConfig } from '../config/types.ts';
+import { startServer } from '../coordinator/app.ts';
+import { Cancelled, type Surroundings } from '../coordinator/run.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Job } from '../model/job.ts';
+import type { Note } from '../model/notes.ts';
+import type { Summary } from '../model/summary.ts';
+
+export type Console = Pick<Surroundings, 'signal' | 'force' | 'print'>;
+/** `launch`, which is passed in because it calls on this folder in its turn. */
+export type Launcher = (
+  settings: Settings,
+  options: Console & Pick<Surroundings, 'onNote'>,
+) => Promise<Summary>;
+
+export interface Take {
+  summary: Summary;
+  /** Each visit's. */
+  notes: Note[][];
+  /** What the config's `setup` returned. */
+  shared: unknown;
+}
+
+export interface Cue {
+  /** In place of the browser journey. */
+  replay?: string;
+  load: LoadConfig & { visits: number };
+  thinkScale?: number;
+}
+
+/** What says who the visitors are and where they go. Loads, thresholds and outputs belong to the user's own run. */
+const KEPT = [
+  'url',
+  'use',
+  'device',
+  'network',
+  'think',
+  'thinkScale',
+  'timeouts',
+  'seed',
+  'hosts',
+  'probes',
+  'fastPath',
+  'browser',
+  'grep',
+  'grepInvert',
+  'project',
+  'playwrightConfig',
+  'thinkBetween',
+  'localAddresses',
+] as const;
+
+export function scratchFolder(): { path: string; remove(): Promise<void> } {
+  const path = mkdtempSync(join(tmpdir(), 'busload-'));
+  return { path, remove: () => rm(path, { recursive: true, force: true, maxRetries: 5 }) };
+}
+
+/** Variables are set only while `work` lasts, since the process may be the user's own. */
+export async function withEnvironment<Value>(
+  variables: { name: string; value: string }[],
+  work: () => Promise<Value>,
+): Promise<Value> {
+  const before = variables.map(({ name }) => [name, process.env[name]] as const);
+  for (const { name, value } of variables) process.env[name] = value;
+  try {
+    return await work();
+  } finally {
+    for (const [name, value] of before) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+  }
+}
+
+/** `settings` with the config's `server` running, so that several runs meet one warm app. */
+export async function withServer<Value>(
+  settings: Settings,
+  signal: AbortSignal,
+  work: (settings: Settings) => Promise<Value>,
+): Promise<Value> {
+  if (!settings.server) return work(settings);
+  const { server, plan } = await resolveJob({
+    ...settings,
+    load: { visits: 1 },
+    entries: settings.entries.slice(0, 1),
+  });
+  const undos: (() => Promise<void>)[] = [];
+  try {
+    if (server)
+      await startServer(server, plan.url, (undo) => undos.push(undo), signal).catch((error: unknown) => {
+        throw signal.aborted ? new Cancelled('the run was stopped before it began') : error;
+      });
+    return await work({ ...settings, server: undefined });
+  } finally {
+    for (const undo of undos.reverse()) await undo();
+  }
+}
+
+export class Studio {
+  /** Visit ids and rows that earlier runs have used. */
+  readonly spent = { visits: 0, rows: 0 };
+  private hasReusedRows = false;
+
+  private constructor(
+    private readonly settings: Settings,
+    readonly entry: Entry,
+    /** Of one visit. */
+    readonly job: Job,
+    private readonly launch: Launcher,
+    readonly console: Console,
+    /** The share of users who come back, which these runs leave out. */
+    readonly returning: number,
+  ) {}
+
+  /** `entry` has been inspected, and holds one journey. */
+  static async open(given: Settings, entry: Entry, launch: Launcher, console: Console): Promise<Studio> {
+    const [found] = entry.found ?? [];
+    if (found?.kind === 'protocol') {
+      throw new UsageError(
+        `${relative(process.cwd(), entry.journey)} is a protocol journey already`,
+        'give the browser journey that is to be recorded',
+      );
+    }
+    const { name, journey, use, device, network } = entry;
+    const own = { name, journey, use, device, network, data: entry.data ?? given.data };
+    const settings: Settings = {
+      ...Object.fromEntries(KEPT.map((key) => [key, given[key]])),
+      setup: given.setup?.bind(given),
+      teardown: given.teardown?.bind(given),
+      entries: [own],
+      workers: 1,
+      allowSaturation: true,
+    };
+    const { returning = 0 } = { ...given.people, ...entry.people };
+    return new Studio(
+      settings,
+      { ...own, found: entry.found },
+      await resolveJob(settings),
+      launch,
+      console,
+      returning,
+    );
+  }
+
+  get name(): string {
+    return this.entry.found?.[0]?.name ?? 'journey';
+  }
+
+  /** How many visits can each have a row of their own. */
+  get rows(): number {
+    const [data] = this.job.plan.data;
+    return data && ['unique', 'user'].includes(data.mode) ? data.rows : Infinity;
+  }
+
+  async take({ replay, load, thinkScale = this.job.plan.thinkScale }: Cue): Promise<Take> {
+    const { settings, console, spent } = this;
+    const scratch = scratchFolder();
+    const visits = new Map<number, Note[]>();
+    let shared: unknown;
+    const entry = { ...this.entry, ...(replay && { journey: replay }), ...this.dataFor(load.visits) };
+    try {
+      const summary = await this.launch(
+        {
+          ...settings,
+          test: replay ? undefined : this.entry.found?.[0]?.name,
+          entries: [entry],
+          load: { ...load, users: Math.min(load.users ?? 1, load.visits, this.rows) },
+          thinkScale,
+          out: join(scratch.path, 'run'),
+          skip: { ...spent },
+          setup: settings.setup && (async (run) => (shared = await settings.setup?.(run))),
+        },
+        {
+          ...console,
+          onNote: (visit, note) => void (visits.get(visit)?.push(note) ?? visits.set(visit, [note])),
+        },
+      );
+      if (summary.status === 'interrupted') throw new Cancelled('the recording was stopped');
+      spent.visits += load.visits;
+      spent.rows += load.visits;
+      return { summary, shared, notes: [...visits].sort(([a], [b]) => a - b).map(([, notes]) => notes) };
+    } finally {
+      await scratch.remove();
+    }
+  }
+
+  /** A row may be good for one visit only, so none is used twice while others are left. */
+  private dataFor(visits: number): Pick<Entry, 'data'> {
+    const { data } = this.entry;
+    if (!data || this.job.plan.data[0]?.mode !== 'unique' || this.spent.rows + visits <= this.rows) return {};
+    if (!this.hasReusedRows)
+      this.console.print(`! The data file's ${this.rows} rows have run out, so they are used again.`);
+    this.hasReusedRows = true;
+    return { data: { ...(typeof data === 'string' ? { file: data } : data), mode: 'cycle' } };
+  }
+}

@@ -1,0 +1,74 @@
+// What only some visits did becomes a condition, which holds for about the same share of replays.
+import { isSubset, type Visits } from '../align.ts';
+import type { Capture } from '../capture/types.ts';
+import type { Code, Variable } from '../source/code.ts';
+
+export interface Condition extends Variable {
+  visits: Visits;
+  /** Those that came to the point where it is asked. */
+  among: Visits;
+  /** The browser journey's own `random.chance` decided it, so that its probability is known and not estimated. */
+  isExact?: boolean;
+}
+
+export function isCondition(variable: Variable): variable is Condition {
+  return 'among' in variable;
+}
+
+function chanceBehind({ visits, among }: Condition): { key: string; probability: number } | undefined {
+  const [first] = among;
+  for (const [key, { call, given }] of first?.draws ?? []) {
+    for (const side of call === 'chance' ? [true, false] : []) {
+      if ([...among].every((visit) => visit.draws.get(key)?.value === (visits.has(visit) === side)))
+        return { key, probability: side ? Number(given[0]) : 1 - Number(given[0]) };
+    }
+  }
+  return undefined;
+}
+
+function chance(probability: number): string {
+  return `random.chance(${Number(probability.toPrecision(3))})`;
+}
+
+export class Conditions {
+  private readonly all: Condition[] = [];
+
+  of(visits: Visits, among: Visits): Condition {
+    const equal = (a: Visits, b: Visits): boolean => a.size === b.size && isSubset(a, b);
+    const known = this.all.find((one) => equal(one.visits, visits) && equal(one.among, among));
+    if (known) return known;
+    const condition: Condition = { hint: 'branch', visits, among };
+    condition.isExact = chanceBehind(condition) !== undefined;
+    this.all.push(condition);
+    return condition;
+  }
+
+  /**
+   * Gives each its value, in terms of the wider ones. So what went together in the recording goes together in a
+   * replay, what excluded each other still does, and a call that needs another's result is never made without it.
+   */
+  define(used: Condition[]): void {
+    const widestFirst = this.all
+      .filter((one) => used.includes(one))
+      .sort((a, b) => b.visits.size - a.visits.size);
+    widestFirst.forEach((condition, index) => {
+      const own = chanceBehind(condition);
+      const terms: Code[] = [];
+      let pool: Capture[] = [...condition.among];
+      for (const wider of widestFirst.slice(0, index)) {
+        // Two draws of the journey's own are independent, however they happened to fall.
+        if (own && chanceBehind(wider)?.key !== own.key) continue;
+        const side = isSubset(condition.visits, wider.visits);
+        const rest = pool.filter((visit) => wider.visits.has(visit) === side);
+        if (!isSubset(new Set(pool), wider.among) || rest.length === pool.length) continue;
+        if (!isSubset(condition.visits, new Set(rest))) continue;
+        wider.isPinned = true;
+        terms.push([side ? '' : '!', wider]);
+        pool = rest;
+      }
+      if (pool.length > condition.visits.size)
+        terms.push(chance(own?.probability ?? condition.visits.size / pool.length));
+      condition.value = terms.flatMap((term, nth) => (nth > 0 ? [' && ', term] : [term]));
+    });
+  }
+}

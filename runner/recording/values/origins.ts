@@ -1,0 +1,110 @@
+// Where a value can have come from: anything that the replay will hold by the time it needs it.
+import { isObject, type Capture, type Json } from '../capture/types.ts';
+import { member, type Code, type Path, type Variable } from '../source/code.ts';
+
+/** What one visit sent in some place. */
+export interface Sample<Value = Json> {
+  visit: Capture;
+  value: Value;
+  at: number;
+}
+
+export interface Origin {
+  /** Undefined where that visit did not have it by then. */
+  valueIn(visit: Capture, at: number): Json | undefined;
+  /** Asking is what makes the file need it. */
+  code(path: Path, isSecret: boolean): Code;
+  /** The app chose it, so that even a constant may differ in another database. */
+  isFromApp?: boolean;
+  /** Chance chose it, so that even a constant may differ in the next visit. */
+  isDrawn?: boolean;
+}
+
+/** One place in a call's parameters, over all visits that made the call. */
+export interface Slot<Value = Json> {
+  samples: Sample<Value>[];
+  /** For people: `params[2].text`. */
+  where: string;
+  /** The key that it stands under. */
+  name: string;
+  isSecret: boolean;
+}
+
+/** What explaining a value may do besides giving its code. */
+export interface Desk {
+  /** Declares a variable just before the call. Later calls can then use its values again. */
+  bind(variable: Variable, values?: Map<Capture, Json>, isFromApp?: boolean): Variable;
+  /** A value that is the same for all, with any secret in it left to the environment. */
+  literal(value: Json, name: string, isSecret: boolean): Code;
+  /** A list that stands above the journey. */
+  list(values: Json[], name: string, isSecret: boolean): Code;
+  /** The published documents of that name, which the replay must then keep. */
+  collection(name: string): Code;
+  doubt(slot: Pick<Slot, 'where'>, what: string): void;
+}
+
+export function same(a: Json | undefined, b: Json | undefined): boolean {
+  return (
+    a === b || (typeof a === 'object' && typeof b === 'object' && JSON.stringify(a) === JSON.stringify(b))
+  );
+}
+
+export function varies(samples: Sample[]): boolean {
+  return samples.some(({ value }) => !same(value, samples[0]?.value));
+}
+
+export function valuesOf(samples: Sample[]): Map<Capture, Json> {
+  return new Map(samples.map(({ visit, value }) => [visit, value]));
+}
+
+/** A date, bytes and their kin: the replay holds them decoded, so no path leads inside. */
+export function isEjson(value: Json | undefined): boolean {
+  return isObject(value) && ['$date', '$binary', '$InfNaN', '$regexp', '$escape'].some((key) => key in value);
+}
+
+export function valueAt(root: Json | undefined, path: Path): Json | undefined {
+  return path.reduce<Json | undefined>(
+    (value, key) =>
+      typeof value === 'object' && value !== null && Object.hasOwn(value, key)
+        ? (value as Record<string, Json>)[key]
+        : undefined,
+    root,
+  );
+}
+
+/** The paths to all that passes a test, the root included. */
+export function pathsTo(root: Json | undefined, test: (value: Json) => boolean): Path[] {
+  const [found, path] = [[] as Path[], [] as Path];
+  const walk = (value: Json): void => {
+    if (test(value)) found.push([...path]);
+    if (typeof value !== 'object' || value === null || isEjson(value)) return;
+    for (const [key, inner] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      path.push(key);
+      walk(inner);
+      path.pop();
+    }
+  };
+  if (root !== undefined) walk(root);
+  return found;
+}
+
+export function originOf(code: Code, values: Map<Capture, Json>, isFromApp = false): Origin {
+  return { valueIn: (visit) => values.get(visit), code: (path) => member(code, path), isFromApp };
+}
+
+/** The first path at which an origin held, in every visit, something that `fits` what that visit sent. */
+export function trace<Value>(
+  origin: Origin,
+  samples: Sample<Value>[],
+  fits: (held: Json, sent: Value) => boolean,
+): Path | undefined {
+  const roots = samples.map(({ visit, at }) => origin.valueIn(visit, at));
+  const [first] = samples;
+  if (!first || roots.includes(undefined)) return undefined;
+  return pathsTo(roots[0], (held) => fits(held, first.value)).find((path) =>
+    samples.every(({ value }, index) => {
+      const held = valueAt(roots[index], path);
+      return held !== undefined && fits(held, value);
+    }),
+  );
+}

@@ -1,0 +1,101 @@
+// Strings that are put together from parts, and values that stand in a page's text.
+import type { Json } from '../capture/types.ts';
+import { call, quote, type Code, type Piece } from '../source/code.ts';
+import { BETWEEN } from '../source/helpers.ts';
+import { trace, valueAt, varies, type Origin, type Sample, type Slot } from './origins.ts';
+import { isMachineMade, type Secrets } from './secrets.ts';
+
+/** A shorter string is inside another too often by chance. */
+const MIN_PART = 3;
+const CONTEXT = 40;
+
+type Texts = Sample<string>[];
+
+/** A number must stand whole: visit 1 is not in `user12`. */
+function placeIn(text: string, held: Json | undefined): number {
+  if (typeof held === 'string') return held.length >= MIN_PART ? text.indexOf(held) : -1;
+  if (typeof held !== 'number' || !Number.isSafeInteger(held) || held < 0) return -1;
+  return [...text.matchAll(/\d+/g)].findLast(([digits]) => digits === String(held))?.index ?? -1;
+}
+
+/** The text before and after something that an origin held, if one did in every visit. */
+export function splitAtOrigin(
+  { samples, isSecret }: Slot<string>,
+  origins: Origin[],
+): [before: Texts, code: Code, after: Texts] | undefined {
+  const found = origins.flatMap((origin) => {
+    const path = trace(origin, samples, (held, text) => placeIn(text, held) >= 0);
+    const parts =
+      path &&
+      samples.map((one) => ({ ...one, value: valueAt(origin.valueIn(one.visit, one.at), path) ?? '' }));
+    const text = (index: number): string => JSON.stringify(parts?.[index]?.value);
+    const isTelling = parts && (varies(parts) || (origin.isFromApp && isMachineMade(text(0).slice(1, -1))));
+    return isTelling ? [{ origin, path, parts, length: text(0).length }] : [];
+  });
+  const [best] = found.sort((a, b) => b.length - a.length);
+  if (!best) return undefined;
+  const [before, after] = [[] as Texts, [] as Texts];
+  samples.forEach((sample, index) => {
+    const held = best.parts[index]?.value as string | number;
+    const from = placeIn(sample.value, held);
+    before.push({ ...sample, value: sample.value.slice(0, from) });
+    after.push({ ...sample, value: sample.value.slice(from + String(held).length) });
+  });
+  return [before, best.origin.code(best.path, isSecret), after];
+}
+
+/** What all begin and end with, and what differs between. A word or a number is not cut in two. */
+export function splitAtEnds(samples: Texts): [before: string, middle: Texts, after: string] | undefined {
+  const words = samples.map(({ value }) => value.match(/\p{L}+|\d+|[^]/gu) ?? []);
+  const shortest = Math.min(...words.map(({ length }) => length));
+  const agree = (index: number): boolean => words.every((one) => one.at(index) === words[0]?.at(index));
+  let [head, tail] = [0, 0];
+  while (head < shortest - 1 && agree(head)) head++;
+  while (head + tail < shortest - 1 && agree(-tail - 1)) tail++;
+  if (head + tail === 0) return undefined;
+  const part = (index: number, from: number, to?: number): string =>
+    words[index]?.slice(from, to).join('') ?? '';
+  const middle = samples.map((sample, index) => ({
+    ...sample,
+    value: part(index, head, -tail || undefined),
+  }));
+  return [part(0, 0, head), middle, tail > 0 ? part(0, -tail) : ''];
+}
+
+/** Text that is the same for all, with the secrets in it left to the environment. */
+export function constantPieces(text: string, name: string, isSecret: boolean, secrets: Secrets): Piece[] {
+  const [, scheme = '', rest = text] = /^((?:Bearer|Basic) )(.*)$/is.exec(text) ?? [];
+  if (scheme) return [{ text: scheme }, ...constantPieces(rest, name, isSecret, secrets)];
+  const hidden = (): Piece[] => [{ code: secrets.variableFor(text, name) }];
+  if (text === '') return [];
+  if (secrets.has(text) || (isSecret && /[\p{L}\d]/u.test(text))) return hidden();
+  const secret = secrets.within(text);
+  if (secret === undefined) return secrets.isSuspect(text) ? hidden() : [{ text }];
+  return text
+    .split(secret)
+    .flatMap((part, index) => [
+      ...(index > 0 ? [{ code: secrets.variableFor(secret, name) }] : []),
+      ...constantPieces(part, name, false, secrets),
+    ]);
+}
+
+/** A value that stands in a response's text, such as a form's token, found again by the text around it. */
+export function fromPages(samples: Texts, pages: Origin[], secrets: Secrets): Code | undefined {
+  for (const page of pages.toReversed()) {
+    const texts = samples.map(({ visit, at }) => page.valueIn(visit, at));
+    const [text, value = ''] = [texts[0], samples[0]?.value];
+    const from = typeof text === 'string' ? text.indexOf(value) : -1;
+    if (typeof text !== 'string' || from < 1 || from + value.length === text.length) continue;
+    const after = text.charAt(from + value.length);
+    for (let length = Math.min(from, 12); length <= Math.min(from, CONTEXT); length++) {
+      const before = text.slice(from - length, from);
+      const fits = samples.every((sample, index) => {
+        const own = texts[index];
+        return typeof own === 'string' && own.split(before)[1]?.split(after)[0] === sample.value;
+      });
+      if (fits && !secrets.within(before))
+        return call(BETWEEN, page.code([], false), quote(before), quote(after));
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,95 @@
+// Sends one small crowd as browsers and as replays, and compares what the server got.
+import { readFileSync } from 'node:fs';
+import { plural } from '../outputs/format.ts';
+import { compareSides, type Comparison, type Side } from './fidelity.ts';
+import { failureOf } from './record.ts';
+import { quote } from './source/code.ts';
+import type { Studio, Take } from './studio.ts';
+
+export const VERIFIED = { visits: 20, users: 10 };
+/** CPU is noisy, so where nothing else differs it is measured again, and the totals are judged. */
+const ROUNDS = 3;
+const STAGGER_MS = 200;
+
+export interface Fidelity {
+  /** `invalid` when the browsers themselves failed, so that there was nothing to compare with. */
+  status: 'passed' | 'failed' | 'invalid';
+  reasons: string[];
+  /** On each side. */
+  visits: number;
+  comparisons: Comparison[];
+}
+
+function add(side: Side, { summary, notes }: Take, isFirst: boolean): void {
+  side.visits.push(...notes);
+  const totals = Object.entries(summary.probes).flatMap(([name, { cpuMsPerVisit }]) =>
+    // A probe that missed a round has no total.
+    cpuMsPerVisit === null || !(isFirst || name in side.cpuMs)
+      ? []
+      : [[name, (side.cpuMs[name] ?? 0) + cpuMsPerVisit * notes.length] as const],
+  );
+  side.cpuMs = Object.fromEntries(totals);
+}
+
+function reasonFor({ kind, name, browsers, replays, detail }: Comparison): string {
+  const amount = (value: number): string => `${Number(value.toPrecision(3))}${kind === 'cpu' ? ' ms' : ''}`;
+  return `${kind} ${name}: ${detail ?? `${amount(browsers)} per visit in browsers, ${amount(replays)} in replays`}.`;
+}
+
+export async function verify(
+  studio: Studio,
+  replay: string,
+  crowd: Partial<typeof VERIFIED> = {},
+): Promise<Fidelity> {
+  const { print } = studio.console;
+  const visits = crowd.visits ?? VERIFIED.visits;
+  const users = Math.min(crowd.users ?? VERIFIED.users, visits, studio.rows);
+  const load = { users, visits, ramp: (users - 1) * STAGGER_MS };
+  const source = readFileSync(replay, 'utf8');
+  const mentions = (name: string): boolean =>
+    source.includes(quote(name).slice(1, -1)) || (name === 'login' && source.includes('.login('));
+
+  print('Warming the app up…');
+  // Or the side that goes first pays for compiling the server's code. It also shows at once if the file does not load.
+  await studio.take({ replay, load: { users, visits }, thinkScale: 0 });
+
+  const [browsers, replays]: [Side, Side] = [
+    { visits: [], cpuMs: {} },
+    { visits: [], cpuMs: {} },
+  ];
+  for (let round = 1; ; round++) {
+    print(`Sending ${plural(visits, 'visit')} as browsers${round > 1 ? ', again' : ''}…`);
+    const real = await studio.take({ load });
+    const broken = failureOf(real.summary);
+    if (broken !== undefined)
+      return {
+        status: 'invalid',
+        reasons: [`The browser journey failed: ${broken}`],
+        visits,
+        comparisons: [],
+      };
+    print(`Sending ${plural(visits, 'visit')} as replays…`);
+    // At the browsers' pace: a server that is kept busy does the same work for less CPU.
+    const pace = Math.round(real.summary.visits.duration.mean ?? 0);
+    const copy = await studio.take({ replay, load: { ...load, pace } });
+    add(browsers, real, round === 1);
+    add(replays, copy, round === 1);
+
+    const comparisons = compareSides(browsers, replays, mentions);
+    const differing = comparisons.filter(({ verdict }) => verdict === 'differs');
+    const failure = failureOf(copy.summary);
+    const isOnlyCpu =
+      failure === undefined && differing.length > 0 && differing.every(({ kind }) => kind === 'cpu');
+    if (isOnlyCpu && round < ROUNDS) continue;
+    const reasons = [
+      ...(failure === undefined ? [] : [`The replay failed: ${failure}`]),
+      ...differing.map(reasonFor),
+    ];
+    return {
+      status: reasons.length > 0 ? 'failed' : 'passed',
+      reasons,
+      visits: browsers.visits.length,
+      comparisons,
+    };
+  }
+}

@@ -1,0 +1,43 @@
+// Which calls waited for which. A call counts as awaited before the first thing that no visit began until it was done.
+import { is, type Node } from './align.ts';
+import { SKEW_MS } from './capture/visit.ts';
+
+/** Where a node begins, or where a step ends. */
+export interface Point {
+  node: Node;
+  edge: 'at' | 'doneAt';
+}
+
+function pointsOf(nodes: Node[]): Point[] {
+  return nodes.flatMap((node): Point[] => [
+    { node, edge: 'at' },
+    ...(is(node, 'step') ? [...pointsOf(node.children), { node, edge: 'doneAt' as const }] : []),
+  ]);
+}
+
+function wasDone(action: Node, { node, edge }: Point): boolean {
+  const slackMs = is(node, 'step', 'think') ? SKEW_MS : 0;
+  return [...action.seen].every(
+    ([visit, { doneAt }]) => doneAt <= (node.seen.get(visit)?.[edge] ?? Infinity) + slackMs,
+  );
+}
+
+/** For each call or request, the point after which it is awaited. It has none if the user went on without it. */
+export function findWaits(nodes: Node[]): Map<Node, Point> {
+  const points = pointsOf(nodes);
+  const waits = new Map<Node, Point>();
+  points.forEach(({ node: action }, index) => {
+    if (is(action, 'step', 'think', 'stop')) return;
+    if ([...action.seen.values()].some(({ doneAt }) => doneAt === Infinity)) return;
+    // What a document asks for may start before it has ended, but never without it.
+    const isFirst = is(action, 'leave') || ('isDocument' in action.first && action.first.isDocument);
+    for (let last = index; last < points.length; last++) {
+      const next = points[last + 1];
+      // Cut off by a disconnect, it would fail the visit.
+      if (!next || isFirst || is(next.node, 'disconnect') || wasDone(action, next))
+        return void waits.set(action, points[last] as Point);
+      if (is(next.node, 'think')) return;
+    }
+  });
+  return waits;
+}
