@@ -31,7 +31,7 @@ export function playwrightFolder(): string {
 }
 
 /** Where `playwright install` puts its builds. Asking Playwright itself would add most of a second to every start. */
-function playwrightBuilds(): string[] {
+function playwrightBuilds(): { shells: string[]; full: string[] } {
   const { env, platform } = process;
   const cache =
     platform === 'darwin'
@@ -46,11 +46,29 @@ function playwrightBuilds(): string[] {
   const { browsers } = JSON.parse(readFileSync(join(playwrightFolder(), 'browsers.json'), 'utf8')) as {
     browsers: { name: string; revision: string }[];
   };
-  const revision = browsers.find(({ name }) => name === 'chromium-headless-shell')?.revision ?? '';
+  const revision = (of: string): string => browsers.find(({ name }) => name === of)?.revision ?? '';
   const program = platform === 'win32' ? 'chrome-headless-shell.exe' : 'chrome-headless-shell';
-  return ['linux64', 'linux-arm64', `mac-${process.arch}`, 'win64'].map((build) =>
-    join(root, `chromium_headless_shell-${revision}`, `chrome-headless-shell-${build}`, program),
-  );
+  const builds = ['linux64', 'linux-arm64', `mac-${process.arch}`, 'win64'];
+  const app = 'Google Chrome for Testing';
+  const fullProgram =
+    platform === 'darwin'
+      ? `${app}.app/Contents/MacOS/${app}`
+      : platform === 'win32'
+        ? 'chrome.exe'
+        : 'chrome';
+  return {
+    shells: builds.map((build) =>
+      join(
+        root,
+        `chromium_headless_shell-${revision('chromium-headless-shell')}`,
+        `chrome-headless-shell-${build}`,
+        program,
+      ),
+    ),
+    full: builds.map((build) =>
+      join(root, `chromium-${revision('chromium')}`, `chrome-${build}`, fullProgram),
+    ),
+  };
 }
 
 function systemBuilds(): string[] {
@@ -72,10 +90,35 @@ function systemBuilds(): string[] {
 
 /** The browser to use: a configured one, else Playwright's own build, else the system's. */
 export function findBrowser(configured = process.env.BUSLOAD_BROWSER): string | undefined {
-  if (!configured) return [...playwrightBuilds(), ...systemBuilds()].find(isProgram);
+  if (!configured) {
+    const { shells, full } = playwrightBuilds();
+    return [...shells, ...systemBuilds(), ...full].find(isProgram);
+  }
   if (isProgram(configured)) return resolve(configured);
   throw new UsageError(
     `the browser ${configured} is not a program`,
     'correct --browser, the config\'s "browser" or BUSLOAD_BROWSER, or remove it to let busload find one',
+  );
+}
+
+export function isHeadlessShell(path: string): boolean {
+  return /headless.shell/.test(path);
+}
+
+/** A browser that can show a window, which the headless shell cannot. */
+export function findWindowedBrowser(configured = process.env.BUSLOAD_BROWSER): string {
+  if (process.platform === 'linux' && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY)
+    throw new UsageError(
+      '--headed needs a display, and there is none',
+      'use --trace, which shows the visit afterwards',
+    );
+  const own = configured ? findBrowser(configured) : undefined;
+  const path = [own ?? '', ...playwrightBuilds().full, ...systemBuilds()].find(
+    (one) => isProgram(one) && !isHeadlessShell(one),
+  );
+  if (path) return path;
+  throw new UsageError(
+    '--headed needs a full Chromium, Chrome or Edge, and none was found',
+    'install one, name it with --browser, or run: npx playwright install chromium',
   );
 }

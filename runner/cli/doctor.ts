@@ -1,35 +1,39 @@
 import { Command } from 'commander';
-import { findBrowser } from '../browsers/find.ts';
-import { browserStarts, installBrowser } from '../browsers/install.ts';
 import { UsageError } from '../model/errors.ts';
+import { painter, plain } from '../outputs/text.ts';
+import { checkBrowser } from './doctor/browser.ts';
+import { checkMachine, checkNode } from './doctor/checks.ts';
+import { readFacts } from './doctor/facts.ts';
 import { printJson } from './stdio.ts';
 
-function doctor({ install = false, json = false }: { install?: boolean; json?: boolean }): void {
-  const found = findBrowser();
-  const works = found !== undefined && browserStarts(found);
-  if (!works && !install) {
-    throw new UsageError(
-      found ? `the browser ${found} does not start` : 'no Chromium, Chrome or Edge was found',
-      'run: npx busload doctor --install',
-    );
+const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], error: ['red', '✗'] } as const;
+
+async function doctor(flags: { install?: boolean; browser?: string; json?: boolean }): Promise<void> {
+  const facts = await readFacts();
+  const browser = await checkBrowser(flags.browser, flags.install ?? false);
+  const checks = [checkNode(facts.node), browser.check, ...checkMachine(facts)];
+  const failed = checks.find(({ status }) => status === 'error');
+  const paint = painter(process.stdout);
+  if (flags.json) printJson({ ok: !failed, node: facts.node, browser: browser.path, checks });
+  else {
+    for (const { status, message, fix } of checks) {
+      const [colour, mark] = MARKS[status];
+      console.log(
+        `${paint(colour, mark)} ${plain(message)}${fix ? `\n  ${paint('dim', 'fix:')} ${plain(fix)}` : ''}`,
+      );
+    }
   }
-  const browser = works ? found : installBrowser((line) => console.error(line));
-  if (json) return printJson({ ok: true, node: process.versions.node, browser });
-  console.log(`✓ Node ${process.versions.node}\n✓ Browser ${browser}`);
-  if (!/headless.shell/.test(browser)) {
-    console.log(
-      '! This is a full browser. A visit costs about a third as much in the headless shell: npx playwright install chromium-headless-shell',
-    );
-  }
+  if (failed) throw new UsageError(`this machine is not ready. ${failed.message}`, failed.fix ?? undefined);
 }
 
 export function doctorCommand(): Command {
   return new Command('doctor')
-    .description('check that this machine has a browser that starts')
+    .description("check this machine's Node, browser, limits, ports, memory and cores")
     .option(
       '--install',
-      "get one if not: Playwright's download, else as root on Debian or Ubuntu the distribution's",
+      "get a browser if none starts: Playwright's download, else as root on Debian or Ubuntu the distribution's",
     )
+    .option('--browser <path>', 'the Chromium, Chrome or Edge to check')
     .option('--json', 'print the result as JSON')
     .addHelpText('after', '\nExample:\n  busload doctor --install')
     .action(doctor);

@@ -13,8 +13,8 @@ export const EVERY_CONTROL = `<!doctype html>
 <form id="form" method="post" action="/sent">
   <p>Do you consent to take part?</p>${radios('consent', ['I do not', 'I do', 'No, never'])}
   <p>Do you ride?</p>
-  <input type="radio" name="rides" value="y" onchange="setTimeout(() => why.hidden = false, 40)"> Yes <input type="radio" name="rides" value="n"> No
-  <label id="why" hidden>Why? <textarea name="why" required minlength="12" maxlength="14"></textarea></label>
+  <input type="radio" name="rides" value="y" onchange="setTimeout(() => reason.hidden = false, 40)"> Yes <input type="radio" name="rides" value="n"> No
+  <label id="reason" hidden>Why? <textarea name="why" required minlength="12" maxlength="14"></textarea></label>
   <fieldset><legend>Days</legend>
     ${['Mon', 'Tue', 'Wed'].map((day) => `<label><input type="checkbox" name="days" value="${day}" style="display:none" ${day === 'Tue' ? 'checked' : ''}>${day}</label>`).join('')}
   </fieldset>

@@ -1,5 +1,6 @@
 import type { Page } from 'playwright';
-import type { Step } from '../../journey/api.ts';
+import type { Random, Step } from '../../journey/api.ts';
+import { noting } from '../../journey/noting.ts';
 import type { AnswerOptions, Person } from '../../journey/person.ts';
 import { createRandom } from '../../journey/random.ts';
 import type { Meter } from '../../metrics/meter.ts';
@@ -12,7 +13,7 @@ import { Overrides } from './survey/overrides.ts';
 import { completeSurvey, unseen } from './survey/pages.ts';
 import { Sheet, type Sitting } from './survey/sheet.ts';
 import { acceptHit } from './survey/turk.ts';
-import { play } from './survey/video.ts';
+import { watch } from './survey/video.ts';
 
 const WORDS_PER_MINUTE = 40;
 const KEYS_PER_WORD = 5;
@@ -21,7 +22,8 @@ const BEFORE_ANSWER: PauseSpec = { median: '2s', p95: '6s' };
 const HESITATION_MS = 600;
 
 export type PersonHost = Pick<VisitHost, 'url' | 'stream' | 'scaled' | 'pause' | 'beginPause' | 'abandon'> & {
-  meter: Pick<Meter, 'time'>;
+  meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'note'>>;
+  isFollowed?: boolean;
 };
 
 /** A misspelt option would otherwise leave an attention check to chance. */
@@ -35,11 +37,14 @@ export function createPerson(
   host: PersonHost,
   part: string,
   timeoutMs: number,
-  given: Page | { page: Page; step: Step },
+  { page, step }: { page: Page; step: Step },
 ): Person {
-  const { page, step } = 'step' in given ? given : { page: given, step: (async (_, body) => body()) as Step };
   const keys = host.stream(`${part} keys`);
-  const leaving = createRandom(host.stream(`${part} leaving`));
+  const randomFor = (purpose: string): Random => {
+    const [random, { note }] = [createRandom(host.stream(`${part} ${purpose}`)), host.meter];
+    return host.isFollowed && note ? noting(random, { note }) : random;
+  };
+  const leaving = randomFor('leaving');
   const eyes = new Eyes(page, timeoutMs);
   let [sittings, hits] = [0, 0];
   let workerId: string | undefined;
@@ -58,8 +63,11 @@ export function createPerson(
   }
 
   function sitDown(options: AnswerOptions): Sitting {
-    const purpose = `${part} survey ${++sittings}`;
-    const [pause, pauses] = [parsePause(options.think ?? BEFORE_ANSWER, 'think'), host.stream(purpose)];
+    const purpose = `survey ${++sittings}`;
+    const [pause, pauses] = [
+      parsePause(options.think ?? BEFORE_ANSWER, 'think'),
+      host.stream(`${part} ${purpose}`),
+    ];
     return {
       eyes,
       overrides: new Overrides(options),
@@ -68,12 +76,12 @@ export function createPerson(
         hesitate: () => host.pause(host.scaled(HESITATION_MS * drawFactor(KEY_SIGMA, keys))),
         workerId: () => workerId,
       }),
-      think: () => host.pause(host.scaled(drawPause(pause, pauses))),
+      think: () => host.pause(host.scaled(drawPause(pause, pauses)), pause),
       async idle(wait) {
         const endPause = host.beginPause();
         await unseen(wait).finally(() => endPause());
       },
-      randomFor: (key) => createRandom(host.stream(`${purpose} ${key}`)),
+      randomFor: (key) => randomFor(`${purpose} ${key}`),
     };
   }
 
@@ -128,12 +136,10 @@ export function createPerson(
       await video.waitFor();
       const endPause = host.beginPause();
       // The steps would take the whole viewing for a wait.
-      const viewing = await unseen(() => video.evaluate(play, { forMs, timeoutMs })).catch(
-        (error: unknown) => {
-          endPause(0);
-          throw error;
-        },
-      );
+      const viewing = await unseen(() => watch(video, { forMs, timeoutMs })).catch((error: unknown) => {
+        endPause(0);
+        throw error;
+      });
       endPause(viewing.playedMs);
       if (viewing.startupMs >= 0) host.meter.time('video.startup', {}, viewing.startupMs);
       for (const ms of viewing.stallsMs) host.meter.time('video.stall', {}, ms);

@@ -65,7 +65,13 @@ export function choose(
   );
   if (left.length === 0) throw new Unanswerable('it has nothing to choose');
   const count = isMultiple ? random.int(1, Math.min(MOST_TICKED, left.length)) : 1;
-  return Array.from({ length: count }, () => left.splice(random.int(0, left.length - 1), 1)).flat();
+  // Drawn by value, which is what a recording of the visit will find in its messages.
+  const take = (): Choice[] => {
+    const words = left.map(({ value, label }) => value || label);
+    const isDistinct = new Set(words).size === words.length;
+    return left.splice(isDistinct ? words.indexOf(random.pick(words)) : random.int(0, left.length - 1), 1);
+  };
+  return Array.from({ length: count }, take).flat();
 }
 
 function onGrid(min: number, max: number, step: number, random: Random): number {

@@ -2,6 +2,7 @@
 import type { Locator } from 'playwright';
 import type { Random } from '../../../journey/api.ts';
 import { now, sleep } from '../../../journey/clock.ts';
+import { describeError } from '../../../journey/failure.ts';
 import type { Answer, Answered } from '../../../journey/person.ts';
 import { choose, isDate, listOf, named, sliderValue, textFor, Unanswerable } from './choosing.ts';
 import type { Eyes } from './eyes.ts';
@@ -236,7 +237,12 @@ export class Hands {
   private async click({ doc }: Seen, id: number | undefined, along?: number): Promise<void> {
     const aim = id === undefined ? undefined : await this.eyes.aim(doc, { id, along });
     if (!aim) throw new Vanished();
-    await aim.target.click({ position: aim.position });
+    await aim.target.click({ position: aim.position }).catch((error: unknown) => {
+      if (!(error instanceof Error) || error.name !== 'TimeoutError') throw error;
+      // Without the selector, which says nothing to the journey's author.
+      const obstacle = describeError(error).split('; ').slice(2).join('; ') || 'it is no longer where it was';
+      throw new Unanswerable(`it cannot be clicked: ${obstacle}`, { cause: error });
+    });
   }
 
   private async again<Kind extends Seen>(question: Kind): Promise<Kind> {

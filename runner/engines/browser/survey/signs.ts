@@ -118,9 +118,9 @@ export function describe(view: View, before: View): string {
     .filter(({ objection }) => objection)
     .map((one) => `${titleOf(one)}: ${one.objection}`);
   const news = added(wordsOf(before), wordsOf(view));
-  const said = view.alerts.length > 0 ? view.alerts : news.length > 0 ? news : view.lines;
+  const said = view.alerts.length > 0 ? view.alerts : news;
   const buttons = view.buttons
     .filter(({ isLink }) => !isLink)
     .map(({ label, isEnabled }) => (isEnabled ? label : `${label} (disabled)`));
-  return `${objections[0] ?? `The page says ${said.length > 0 ? listed(said, 2) : 'nothing'}`}; its buttons: ${listed(buttons, 4)}`;
+  return `${objections[0] ?? `The page says ${said.length > 0 ? listed(said, 2) : 'nothing new'}`}; its buttons: ${listed(buttons, 4)}`;
 }

@@ -1,4 +1,6 @@
-export interface Viewing {
+import type { Locator } from 'playwright';
+
+interface Viewing {
   startupMs: number;
   stallsMs: number[];
   playedMs: number;
@@ -6,7 +8,7 @@ export interface Viewing {
 }
 
 /** Runs in the page. */
-export function play(
+function play(
   video: Element,
   { forMs, timeoutMs }: { forMs: number | null; timeoutMs: number },
 ): Promise<Viewing> {
@@ -53,4 +55,17 @@ export function play(
     if (!video.paused && video.readyState >= video.HAVE_FUTURE_DATA) onPlaying();
     video.play().catch((error: Error) => listening.signal.aborted || finish(error.message));
   });
+}
+
+/**
+ * To hand an element to a script, Playwright first compiles its whole selector engine in the app's world, where nothing
+ * else needs it. A page's only video can be found without.
+ */
+export async function watch(video: Locator, limits: Parameters<typeof play>[1]): Promise<Viewing> {
+  const page = video.page();
+  const all = page.locator('video');
+  const isOnly =
+    page.frames().length === 1 && (await all.count()) === 1 && (await video.and(all).count()) === 1;
+  const script = `(video => video && (${play.toString()})(video, ${JSON.stringify(limits)}))(document.querySelector('video'))`;
+  return (isOnly ? await page.evaluate<Viewing | null>(script) : null) ?? video.evaluate(play, limits);
 }

@@ -71,17 +71,3 @@ export function referredTo(element: Element, attribute: string): Element[] {
 export function labelsOf(element: Element): HTMLLabelElement[] {
   return [...((element as HTMLInputElement).labels ?? [])];
 }
-
-/** A selector for just this element. Playwright's `>` steps into shadow roots too. */
-export function selectorOf(element: Element): string {
-  const { parentNode } = element;
-  if (!(parentNode instanceof Element || parentNode instanceof ShadowRoot)) return 'css=:root';
-  const place = `${CSS.escape(element.localName)}:nth-child(${[...parentNode.children].indexOf(element) + 1})`;
-  const host = parentNode instanceof ShadowRoot ? parentNode.host : parentNode;
-  const own = `${selectorOf(host)} > ${place}`;
-  const [light, shadow] = [host, host.shadowRoot].map((list) =>
-    [...(list?.children ?? [])].find((child) => child.matches(place)),
-  );
-  // Playwright lists a host's own children before those of its shadow root.
-  return light && shadow ? `${own} >> nth=${element === light ? 0 : 1} >> css=:scope` : own;
-}

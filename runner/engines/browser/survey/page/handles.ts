@@ -20,18 +20,24 @@ function takesClicks(element: Element): boolean {
   return hasRoom(element) && opacity !== '0' && pointerEvents !== 'none' && clip === 'auto';
 }
 
-/** What a person clicks for a control: itself, or the label that is drawn in its place. Undefined if nothing shows. */
+/** What a person clicks for a control: itself, or what is drawn in its place. Undefined if nothing shows. */
 export function faceOf(control: Element): Element | undefined {
+  if (control.matches('[type=radio], [type=checkbox]')) {
+    const labels = labelsOf(control).filter(hasRoom);
+    // A label around it takes the click whatever is drawn over the control.
+    const around = labels.find((label) => label.contains(control));
+    return (
+      around ?? (takesClicks(control) ? control : (labels[0] ?? (hasRoom(control) ? control : undefined)))
+    );
+  }
   if (takesClicks(control)) return control;
-  if (control.matches('[type=radio], [type=checkbox]'))
-    return labelsOf(control).find(hasRoom) ?? (hasRoom(control) ? control : undefined);
-  const parent = parentOf(control);
-  if (
-    control.matches('[type=range], [role=combobox]') &&
-    control.checkVisibility({ visibilityProperty: true })
-  )
-    return hasRoom(control) ? control : parent && hasRoom(parent) ? parent : undefined;
+  if (!control.checkVisibility({ visibilityProperty: true })) return undefined;
+  if (control.matches('[type=range], [role=combobox]')) {
+    const parent = parentOf(control);
+    const around = [parent, parent && parentOf(parent)];
+    return [...around, around[1] && parentOf(around[1])].find((box) => box && takesClicks(box)) ?? undefined;
+  }
   const isDrawnOver =
     control instanceof HTMLSelectElement && hasRoom(control) && !closest(control, '[aria-hidden=true]');
-  return isDrawnOver || (hasRoom(control) && getComputedStyle(control).opacity !== '0') ? control : undefined;
+  return isDrawnOver ? control : undefined;
 }

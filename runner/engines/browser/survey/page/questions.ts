@@ -48,7 +48,13 @@ function asked(
   text: string,
 ): Pick<Found, 'id' | 'text' | 'name' | 'objection' | 'showsState'> {
   const objection = isValidated(control) ? ((control as HTMLInputElement).validationMessage ?? '') : '';
-  return { id: idOf(control), text, name: nameOf(control), objection, showsState: true };
+  return {
+    id: idOf(control),
+    text: text.replace(/\s*\*$/, ''),
+    name: nameOf(control),
+    objection,
+    showsState: true,
+  };
 }
 
 function among(

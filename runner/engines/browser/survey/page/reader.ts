@@ -1,5 +1,6 @@
 // The reader: the survey helper's eyes in a document. It is bundled on its own, and leaves no mark that the app could see.
-import { closest, contains, hasRoom, isEnabled, referredTo, selectorOf } from './dom.ts';
+import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
+import { selectorOf } from './selectors.ts';
 import { elementOf, faceOf, idOf } from './handles.ts';
 import { buttonLabel } from './naming.ts';
 import type { Aim, Button, Reader, Sight } from './protocol.ts';
@@ -18,12 +19,14 @@ const EVERYTHING = { subtree: true, childList: true, attributes: true, character
 const now = (): number => performance.timeOrigin + performance.now();
 const observer = new MutationObserver(onChange);
 let changedAt = 0;
+let roots: ParentNode[] = [document];
 let following:
   { last: string; kept: Sight[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
 
 function see(): Sight {
   // A frame that is not displayed has no size.
   const found = scan(innerWidth * innerHeight > 4 ? document.body : null);
+  roots = [document, ...found.shadowRoots];
   for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
 
   const signIn = signInParts(found);
@@ -75,15 +78,17 @@ function aim({ id, forKeys, along }: Parameters<Reader['aim']>[0]): Aim | null {
   const target = control && (forKeys ? control : (faceOf(control) ?? control));
   if (!target) return null;
   const { width, height } = target.getBoundingClientRect();
-  // The middle of a label may be a link to the terms.
+  // The middle of a label may be a link to the terms, or a field for "Other".
   const x =
     along === undefined
-      ? target.querySelector('a[href]')
+      ? target.querySelector(
+          'a[href], select, textarea, input:not([type=radio], [type=checkbox], [role=combobox])',
+        )
         ? 3
         : undefined
       : Math.min(width - 2, Math.max(2, along * width));
   const y = along === undefined ? Math.min(height / 2, 8) : height / 2;
-  return { selector: selectorOf(target), ...(x !== undefined && { position: { x, y } }) };
+  return { selector: selectorOf(target, roots), ...(x !== undefined && { position: { x, y } }) };
 }
 
 function options(id: number): ReturnType<Reader['options']> {

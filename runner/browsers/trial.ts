@@ -1,0 +1,17 @@
+// A browser for one short look, outside any run.
+import type { Page } from 'playwright';
+
+const START_MS = 60_000;
+
+export async function withPage<Value>(
+  executablePath: string,
+  use: (page: Page) => Promise<Value>,
+): Promise<Value> {
+  const { chromium } = await import('playwright-core');
+  const browser = await chromium.launch({ executablePath, timeout: START_MS });
+  try {
+    return await use(await browser.newPage());
+  } finally {
+    await browser.close();
+  }
+}

@@ -1,0 +1,20 @@
+import { withPage } from '../../browsers/trial.ts';
+import { Eyes } from '../../engines/browser/survey/eyes.ts';
+import { stageOf } from '../../engines/browser/survey/signs.ts';
+import { viewOf } from '../../engines/browser/survey/view.ts';
+import type { Kind } from './templates.ts';
+
+/** After the page has loaded, for the app to draw its first screen. */
+const PATIENCE_MS = 3000;
+
+/** Opens the app once, and presses nothing. It throws if the app does not answer. */
+export function kindOfApp(url: string, browser: string): Promise<Kind> {
+  return withPage(browser, async (page) => {
+    await page.goto(url);
+    const eyes = new Eyes(page, PATIENCE_MS);
+    let view = await eyes.look('follow');
+    const isSurvey = (): boolean => stageOf(viewOf(new Map()), view, {}, false) !== undefined;
+    await eyes.until(view, (seen) => (view = seen), isSurvey);
+    return isSurvey() ? 'survey' : 'page';
+  });
+}

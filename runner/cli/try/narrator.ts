@@ -1,0 +1,121 @@
+// Tells a visit on the terminal as it happens.
+import { join, relative } from 'node:path';
+import type { VisitRecord } from '../../model/evidence.ts';
+import type { Note } from '../../model/notes.ts';
+import { formatMs, plural } from '../../outputs/format.ts';
+import { clip, plain, type Paint } from '../../outputs/text.ts';
+
+const NAME_WIDTH = 44;
+const MESSAGES_SHOWN = 8;
+const CALLS_SHOWN = 25;
+/** A step's first call may be dated this much before it. */
+const SKEW_MS = 2;
+
+type Call = Extract<Note, { kind: 'method' | 'subscription' | 'http' }>;
+type Step = Extract<Note, { kind: 'step' }>;
+
+export interface Told {
+  record: VisitRecord;
+  steps: {
+    name: string;
+    failed: boolean;
+    response: number;
+    calls: { kind: Call['kind']; name: string; failed: boolean; ms: number }[];
+  }[];
+}
+
+export function nearPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.startsWith('..') ? path : near || '.';
+}
+
+export class Narrator {
+  readonly visits: Told[] = [];
+  private steps: { note: Step; calls: Call[] }[] = [];
+  /** Calls whose step has not ended. */
+  private waiting: Call[] = [];
+
+  constructor(
+    private readonly print: (line: string) => void,
+    private readonly paint: Paint,
+  ) {}
+
+  hear(visit: number, note: Note, folder: string): void {
+    if (note.kind === 'begin') this.print(`\n${this.paint('bold', plain(note.scenario))}, visit ${visit}`);
+    else if (note.kind === 'step') this.tellStep(note);
+    else if (note.kind === 'end') this.tellEnd(note.record, folder);
+    else if (note.kind === 'method' || note.kind === 'subscription' || note.kind === 'http')
+      this.tellCall(note);
+  }
+
+  private row(mark: string, name: string, ms: number, indent = ''): string {
+    const width = NAME_WIDTH - indent.length;
+    return `  ${mark} ${indent}${clip(plain(name), width).padEnd(width)} ${formatMs(ms).padStart(8)}`;
+  }
+
+  private printCall({ kind, name, failed, from, to }: Call, remark = ''): void {
+    const line = this.row(' ', `${kind} ${name}`, to - from, '  ') + (failed ? '  failed' : '') + remark;
+    this.print(this.paint(failed ? 'red' : 'dim', line));
+  }
+
+  private tellCall(call: Call): void {
+    const ended = this.steps.findLast(
+      ({ note }) => note.name === call.step && call.from <= note.to && call.from >= note.from - SKEW_MS,
+    );
+    ended?.calls.push(call);
+    if (call.step !== undefined && !ended) this.waiting.push(call);
+    else if (call.kind !== 'http' || call.failed)
+      this.printCall(call, ended ? `  began in ${plain(ended.note.name)}` : '  in no step');
+  }
+
+  private tellStep(note: Step): void {
+    const calls = this.waiting
+      .filter(({ step, from }) => step === note.name && from <= note.to)
+      .sort((a, b) => a.from - b.from);
+    this.waiting = this.waiting.filter((call) => !calls.includes(call));
+    this.steps.push({ note, calls });
+    this.print(
+      this.row(note.failed ? this.paint('red', '✗') : this.paint('green', '✓'), note.name, note.response),
+    );
+    const shown = calls.filter(({ kind, failed }) => kind !== 'http' || failed);
+    for (const call of shown.slice(0, CALLS_SHOWN)) this.printCall(call);
+    if (shown.length > CALLS_SHOWN)
+      this.print(this.paint('dim', `      and ${shown.length - CALLS_SHOWN} more`));
+    if (calls.length > shown.length)
+      this.print(this.paint('dim', `      ${plural(calls.length - shown.length, 'HTTP request')}`));
+  }
+
+  private tellEnd(record: VisitRecord, folder: string): void {
+    const { outcome, failure, screenshot, trace, consoleErrors, messages } = record;
+    for (const call of this.waiting.splice(0)) if (call.kind !== 'http' || call.failed) this.printCall(call);
+    const steps = this.steps.splice(0).map(({ note: { name, failed, response }, calls }) => ({
+      name,
+      failed,
+      response,
+      calls: calls.map(({ kind, name, failed, from, to }) => ({ kind, name, failed, ms: to - from })),
+    }));
+    this.visits.push({ record, steps });
+
+    const colour = ({ passed: 'green', failed: 'red', abandoned: 'yellow', interrupted: 'yellow' } as const)[
+      outcome
+    ];
+    const thought = formatMs(record.durationMs - record.waitedMs);
+    this.print(
+      `\n  ${this.paint(colour, outcome)} after ${formatMs(record.durationMs)}, of which ${thought} was think time`,
+    );
+    const section = (title: string, lines: (string | false | null | undefined)[]): void => {
+      for (const [index, line] of lines.filter((one) => typeof one === 'string').entries())
+        this.print(`  ${this.paint('dim', (index === 0 ? title : '').padEnd(11))}${plain(line)}`);
+    };
+    section('error', [failure?.message]);
+    section('at', [failure?.location, failure?.source]);
+    section('screenshot', [failure && screenshot && nearPath(join(folder, screenshot))]);
+    section('trace', [trace && `npx playwright show-trace ${nearPath(join(folder, trace))}`]);
+    section('console', consoleErrors);
+    const last = failure ? messages.slice(-MESSAGES_SHOWN) : [];
+    section(
+      'last DDP',
+      last.map(({ direction, text }) => `${direction === 'sent' ? '→' : '←'} ${clip(plain(text), 160)}`),
+    );
+  }
+}

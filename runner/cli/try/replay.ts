@@ -1,0 +1,161 @@
+// The settings that make one visit of a stored run again.
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
+import type { Flags } from '../../config/flags.ts';
+import type { Entry, Settings } from '../../config/schedule.ts';
+import { UsageError } from '../../model/errors.ts';
+import type { RunRecord } from '../../model/events.ts';
+import type { DataSource, Pause, Scenario } from '../../model/plan.ts';
+import type { PauseSpec } from '../../schedule/pause.ts';
+import { readLog } from '../../storage/folder.ts';
+import { publicUrl } from '../../storage/record.ts';
+
+const NOT_STORED = '(not stored)';
+
+export interface StoredVisit {
+  run: RunRecord;
+  id: number;
+  user: number;
+  scenario: Scenario;
+  rowIndex: number | null;
+}
+
+export async function findVisit(folder: string, id: number): Promise<StoredVisit> {
+  let run: RunRecord | undefined;
+  let [lowest, highest] = [Infinity, 0];
+  for await (const event of readLog(folder)) {
+    if (event?.type === 'run') run = event.run;
+    if (!run || event?.old) continue;
+    const { scenarios } = run.plan;
+    if (event?.type === 'visit' && event.visit.id === id) {
+      const { user, rowIndex, scenario: name } = event.visit;
+      const scenario = scenarios.find((one) => one.name === name);
+      if (scenario) return { run, id, user, scenario, rowIndex };
+    }
+    for (const [own, user, index, rowIndex] of event?.type === 'tickets' ? event.tickets : []) {
+      const scenario = scenarios[index];
+      if (own === id && scenario) return { run, id, user, scenario, rowIndex };
+      [lowest, highest] = [Math.min(lowest, own), Math.max(highest, own)];
+    }
+  }
+  throw new UsageError(
+    `the log in ${folder} does not tell of a visit ${id}`,
+    highest > 0
+      ? `it has visits from ${lowest} to ${highest}`
+      : 'no visit began, or the run is from before busload logged them',
+  );
+}
+
+function specOf(pause: Pause): PauseSpec {
+  if (pause.kind === 'fixed') return pause.ms;
+  return pause.kind === 'uniform' ? [pause.minMs, pause.maxMs] : { median: pause.medianMs, p95: pause.p95Ms };
+}
+
+/** The log has the file's hash and the row's place, but not the row. */
+async function rowOf(
+  source: DataSource,
+  index: number,
+  configured: Settings['data'],
+  flags: Flags,
+): Promise<Record<string, string>> {
+  const { file: own, ...options } = typeof configured === 'object' ? configured : { file: configured };
+  const file = flags.data ?? (existsSync(source.path) ? source.path : (own ?? source.path));
+  const hint = 'give the file as it was, with --data';
+  if (!existsSync(file)) throw new UsageError(`the run's data file ${file} is not there`, hint);
+  const { readData } = await import('../../config/files/data.ts');
+  const table = await readData(file, {
+    ...(file === own && options),
+    ...(flags.dataDelimiter !== undefined && { delimiter: flags.dataDelimiter }),
+    ...(flags.dataHeaderLine !== undefined && { headerLine: flags.dataHeaderLine }),
+  });
+  if (table.sha256 !== source.sha256)
+    throw new UsageError(
+      `${relative('.', file)} is not the data file that the run had, so the visit's row is not known`,
+      hint,
+    );
+  if (table.size !== source.rows)
+    throw new UsageError(
+      `${relative('.', file)} now reads as ${table.size} rows, and the run had ${source.rows}`,
+      "give the run's --data-delimiter and --data-header-line",
+    );
+  return table.row(index);
+}
+
+/** What the run stored wins over the config, and flags win over both. The config gives what is never stored: secrets, the server, hooks. */
+export async function replaySettings(
+  visit: StoredVisit,
+  settings: Settings,
+  isNamed: boolean,
+  flags: Flags,
+  warn: (line: string) => void,
+): Promise<Settings> {
+  const { run, scenario, id, user, rowIndex } = visit;
+  const { plan } = run;
+  const own = isNamed
+    ? settings.entries[0]
+    : (settings.entries.find(({ name }) => name === scenario.name) ??
+      settings.entries.find(({ journey }) => journey === scenario.journey));
+  const journey = isNamed || !existsSync(scenario.journey) ? own?.journey : scenario.journey;
+  if (journey === undefined)
+    throw new UsageError(
+      `the run's journey ${scenario.journey} is not there`,
+      'name where it is now: busload try <journey> --from … --visit …',
+    );
+
+  const configured: Record<string, unknown> = { ...settings.use, ...own?.use };
+  const use = Object.entries(scenario.use).flatMap(([key, value]) => {
+    if (value !== NOT_STORED || key in configured)
+      return [[key, value === NOT_STORED ? configured[key] : value]];
+    warn(`The run had use.${key}, which is not stored and not in the config here.`);
+    return [];
+  });
+  const { network, people } = scenario;
+  const entry: Entry = {
+    name: scenario.name,
+    journey,
+    use: Object.fromEntries(use) as Entry['use'],
+    device: scenario.device ?? undefined,
+    network: network
+      ? { latency: network.latencyMs, downloadKbps: network.downloadKbps, uploadKbps: network.uploadKbps }
+      : undefined,
+    people: { speeds: people.speedSigma, patience: people.patience ? specOf(people.patience) : undefined },
+  };
+  const source = scenario.data === null ? undefined : plan.data[scenario.data];
+  const row =
+    source && rowIndex !== null ? await rowOf(source, rowIndex, own?.data ?? settings.data, flags) : {};
+  // The stored address has lost its query and credentials, which the config may still have.
+  const isSameApp =
+    settings.url !== undefined && URL.canParse(settings.url) && publicUrl(settings.url) === plan.url;
+  const { suite, hosts } = plan;
+  const isSpec = /\.(spec|test)\./.test(journey);
+  return {
+    ...settings,
+    ...{ data: undefined, use: undefined, device: undefined, network: undefined, people: undefined },
+    url: flags.url ?? (isSameApp ? settings.url : plan.url),
+    entries: [entry],
+    test: isNamed && !isSpec ? undefined : scenario.test,
+    replay: { id, user, row },
+    seed: run.seed,
+    think: specOf(plan.think),
+    thinkScale: flags.thinkScale ?? plan.thinkScale,
+    thinkBetween: flags.thinkBetween ?? (suite.thinkBetween && specOf(suite.thinkBetween)),
+    grep: undefined,
+    grepInvert: undefined,
+    project: flags.project ?? suite.project,
+    playwrightConfig:
+      flags.playwrightConfig ??
+      (suite.playwrightConfig && existsSync(suite.playwrightConfig)
+        ? suite.playwrightConfig
+        : settings.playwrightConfig),
+    timeouts: {
+      wait: flags.timeout ?? (suite.givenTimeouts?.wait ? plan.waitTimeoutMs : undefined),
+      visit: flags.visitTimeout ?? (suite.givenTimeouts?.visit ? plan.visitTimeoutMs : undefined),
+    },
+    hosts: hosts.allow
+      ? { allow: hosts.allow }
+      : hosts.block.length + (flags.block?.length ?? 0) > 0
+        ? { block: [...hosts.block, ...(flags.block ?? [])] }
+        : undefined,
+    fastPath: flags.fastPath !== false && plan.fastPath,
+  };
+}

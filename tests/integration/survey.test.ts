@@ -1,0 +1,165 @@
+import type { RequestListener } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { journeyOf } from '../support/cli.ts';
+import { project, site } from '../support/scratch.ts';
+import { surveyJsPages } from '../support/surveyjs.ts';
+import { EVERY_CONTROL, FRAME, onePage } from '../support/surveys.ts';
+
+/** Keeps what is posted to it, and answers with a page after a delay. */
+function inbox(page = '', delayMs = 0) {
+  const bodies: string[] = [];
+  const listener: RequestListener = (request, response) => {
+    void text(request).then((body) => {
+      bodies.push(body);
+      setTimeout(() => response.writeHead(200, { 'Content-Type': 'text/html' }).end(page), delayMs);
+    });
+  };
+  return { bodies, listener };
+}
+
+/** Runs each body once, as a scenario of that name. */
+function runAll(url: string, bodies: Record<string, string>, ...flags: string[]) {
+  const entries = Object.entries(bodies);
+  const scenarios = Object.fromEntries(
+    entries.map(([name]) => [name, { journey: `${name}.ts`, load: { users: 1 } }]),
+  );
+  return project({
+    ...Object.fromEntries(entries.map(([name, body]) => [`${name}.ts`, journeyOf(body, name)])),
+    'busload.config.ts': `export default ${JSON.stringify({ url, scenarios, thinkScale: 0 })}`,
+  }).run(...flags);
+}
+
+test('the survey helper completes a SurveyJS survey', async () => {
+  const results = inbox();
+  const { url } = await site({ ...surveyJsPages(), '/results': results.listener });
+  const answers = `{ 'ride the bus': 'yes', 'choose neutral': 'Neutral', 'a pass': false, 'a car': true, 'you pay': 23, carry: ['Dog', 'Bag'] }`;
+  const { summary, output } = await runAll(url, {
+    js: `await person.completeSurvey({ answers: ${answers} });`,
+  });
+  expect(summary.visits.passed, output).toBe(1);
+  expect(Object.keys(summary.steps).sort()).toEqual([
+    'Complete (page 4)',
+    'Next (page 1)',
+    'Next (page 2)',
+    'Next (page 3)',
+    'open',
+  ]);
+  const [sent] = results.bodies.map((body) => JSON.parse(body));
+  expect(Object.keys(sent)).toHaveLength(16);
+  expect(sent).toMatchObject({
+    rides: 'Yes',
+    extras: ['Dog', 'Bag'],
+    grid: { 'Choose Neutral to show that you read this': 'Neutral' },
+    pass: false,
+    car: true,
+    price: 23,
+    mail: expect.stringMatching(/@example\.com$/),
+  });
+  expect(sent.days).not.toContain('none');
+});
+
+test('every kind of control gets a trusted, seeded answer, and what is no question is left alone', async () => {
+  const sent = inbox('<p>Thank you', 400);
+  const { url } = await site({ '/': EVERY_CONTROL, '/frame': FRAME, '/sent': sent.listener });
+  const answers = `{ 'do you ride': 'Yes', days: ['Mon', 'Wed'], 'pick agree': ({ choices }) => choices[0], stop: 'Stop 31', lines: ['A', 'C'], loudness: 137, warmth: 2, nickname: null }`;
+  const body = `await person.completeSurvey({ answers: ${answers}, ifAsked: { 'never asked': 1 } });`;
+  const { summary, output } = await runAll(url, { all: body }, '--seed', 'a');
+  expect(summary.visits.passed, output).toBe(1);
+  const form = new URLSearchParams(sent.bodies[0]);
+  expect([form.getAll('days'), form.getAll('lines')]).toEqual([
+    ['Mon', 'Wed'],
+    ['A', 'C'],
+  ]);
+  expect(Object.fromEntries(form)).toMatchObject({
+    ...{ consent: 'I do', rides: 'y', row1: '1', stop: 'Stop 31', loud: '137', warmth: '2', terms: 'on' },
+    ...{ nick: '', code: 'given', trap: '', gone: '', untouched: 'true', untrusted: '' },
+    why: expect.stringMatching(/^.{12,14}$/),
+    speed: expect.stringMatching(/^[1-9]/),
+    mood: expect.stringMatching(/^(Glad|Sad)$/),
+    slotted: expect.stringMatching(/^(In|Out)$/),
+    shadow: expect.stringMatching(/^(Dark|Light)$/),
+    framed: expect.stringMatching(/^(Near|Far)$/),
+  });
+  const turn = summary.steps['Hand in (page 1)']!;
+  expect(turn.response.min).toBeGreaterThanOrEqual(400);
+  expect(turn.response.min).toBeLessThanOrEqual(turn.wall.min + 5);
+
+  await runAll(url, { all: body }, '--seed', 'a');
+  expect(sent.bodies[1]).toBe(sent.bodies[0]);
+});
+
+test('a survey that gets stuck fails, and says where', async () => {
+  const clear = `main.innerHTML = ''; next.remove();`;
+  const pages = {
+    refused: onePage(`problem.textContent = 'The server said no'`),
+    blank: onePage(clear),
+    sorry: onePage(`${clear} main.innerHTML = 'Thank you. Unfortunately the study is full.'`),
+    spinning: onePage(`${clear} main.innerHTML = '<p>Thank you<p>Saving…'`),
+    deaf: '<div role="radiogroup" aria-label="Deaf"><p role="radio">A<p role="radio">B</div><button>Next</button>',
+    pattern: '<form><label>Ticket <input pattern="T[0-9]{9}"></label><button>Next</button></form>',
+    done: onePage(`${clear} main.innerHTML = 'Thank you'`),
+  };
+  const { url } = await site(
+    Object.fromEntries(Object.entries(pages).map(([name, page]) => [`/${name}`, page])),
+  );
+  const complete = (name: string, more = '') => `await person.completeSurvey({ url: '/${name}', ${more} });`;
+  const { summary } = await runAll(
+    url,
+    {
+      ...Object.fromEntries(Object.keys(pages).map((name) => [name, complete(name)])),
+      done: complete('done', `answers: { 'attention check': 'Red' }`),
+      choice: `await page.goto('/done'); await person.answer({ answers: { colour: 'Green' } });`,
+    },
+    ...['--timeout', '3s'],
+  );
+  expect(summary.visits).toMatchObject({ passed: 0, failed: 8 });
+  const errors = summary.errors.map(({ message }) => message).join('\n');
+  for (const words of [
+    /Stuck on page 1.*"The server said no"/,
+    /Stuck on page 1.*says nothing new/,
+    /Stuck on page 1.*the study is full/,
+    /Stuck on page 1.*Saving…/,
+    /does not keep the answer to "Deaf"/,
+    /refuses the answer to "Ticket"/,
+    /No question took the answer for "attention check".*"Colour"/,
+    /Cannot answer "Colour": it has no choice "Green", only "Red", "Blue"/,
+  ])
+    expect(errors).toMatch(words);
+});
+
+test("a turn is timed to the next page, and Turk's stand-in takes the assignment with the cache on", async () => {
+  const decoy = await site({});
+  const handIn = (to: string) => `<script src="/lib.js"></script><form id="form" method="post">
+    <input type="hidden" name="assignmentId"><label>Worker ID <input name="worker"></label><button>Submit HIT</button></form>
+    <script>
+      const given = new URLSearchParams(location.search);
+      form.assignmentId.value = given.get('assignmentId');
+      form.action = ${to} + '/mturk/externalSubmit';
+    </script>`;
+  const app = await site({
+    '/lib.js': (_, response) => response.writeHead(200, { 'Cache-Control': 'max-age=600' }).end(''),
+    '/given': handIn(`given.get('turkSubmitTo')`),
+    '/fixed': handIn(`'${decoy.url}'`),
+    '/framed': `<body><script>document.write('<iframe src="http://localhost:' + location.port + '/fixed' + location.search + '"></iframe>')</script>`,
+    // The button stays, and stays enabled, while the next page loads.
+    '/slow': onePage(`main.innerHTML = 'Loading…';
+      await fetch('/slow?delay=700');
+      main.innerHTML = '<label>More <input></label>';
+      next.onclick = () => (document.body.innerHTML = 'All over');`),
+  });
+  const turk = (path: string) => `const hit = await person.acceptHit({ url: '${path}?own=1' });
+    expect(new URL(hit.url).searchParams.get('own')).toBe('1');
+    await page.goto(hit.url);
+    await person.completeSurvey({ url: hit.url });
+    expect(await hit.submitted()).toEqual({ assignmentId: hit.assignmentId, worker: hit.workerId });`;
+  const { summary, output } = await runAll(app.url, {
+    given: turk('/given'),
+    framed: turk('/framed'),
+    slow: `await person.completeSurvey({ url: '/slow', until: 'all over' });`,
+  });
+  expect(summary.visits.passed, output).toBe(3);
+  expect(decoy.requests).toEqual([]);
+  expect(app.requests.filter((request) => request.endsWith('/lib.js'))).toHaveLength(2);
+  expect(summary.steps['Next (page 1)']!.response.min).toBeGreaterThanOrEqual(700);
+});
