@@ -12,7 +12,9 @@ export class Histogram {
   sum = 0;
   min = Infinity;
   max = -Infinity;
+  /** By value in thousandths: a map finds whole numbers several times faster than fractions. */
   private readonly buckets = new Map<number, number>();
+  private sorted: Float64Array | undefined;
 
   record(value: number): void {
     this.addToBucket(bucketOf(value), 1);
@@ -23,7 +25,7 @@ export class Histogram {
     if (other instanceof Histogram) other.buckets.forEach((count, value) => this.addToBucket(value, count));
     else {
       for (let index = 0; index < other.buckets.length; index += 2) {
-        this.addToBucket(other.buckets[index] ?? 0, other.buckets[index + 1] ?? 0);
+        this.addToBucket(Math.round(1000 * (other.buckets[index] ?? 0)), other.buckets[index + 1] ?? 0);
       }
     }
     this.widen(other.min, other.max, other.sum);
@@ -32,7 +34,15 @@ export class Histogram {
 
   /** By nearest rank: the smallest value that at least `percent` of the samples do not exceed. */
   percentile(percent: number): number | null {
-    return this.percentileAmong(this.sortedBuckets(), percent);
+    if (this.count === 0) return null;
+    const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
+    if (rank <= 1) return round(this.min);
+    if (rank >= this.count) return round(this.max);
+    let seen = 0;
+    if (this.sorted?.length !== this.buckets.size)
+      this.sorted = new Float64Array([...this.buckets.keys()]).sort();
+    const key = this.sorted.find((bucket) => (seen += this.buckets.get(bucket) ?? 0) >= rank);
+    return round(Math.min(this.max, Math.max(this.min, (key ?? Infinity) / 1000)));
   }
 
   get mean(): number | null {
@@ -40,42 +50,27 @@ export class Histogram {
   }
 
   timing(): Timing {
-    const sorted = this.sortedBuckets();
     return {
       count: this.count,
-      min: this.percentileAmong(sorted, 0),
+      min: this.percentile(0),
       mean: this.mean,
-      p50: this.percentileAmong(sorted, 50),
-      p90: this.percentileAmong(sorted, 90),
-      p95: this.percentileAmong(sorted, 95),
-      p99: this.percentileAmong(sorted, 99),
-      max: this.percentileAmong(sorted, 100),
+      p50: this.percentile(50),
+      p90: this.percentile(90),
+      p95: this.percentile(95),
+      p99: this.percentile(99),
+      max: this.percentile(100),
     };
   }
 
   data(): HistogramData {
     const buckets: number[] = [];
-    this.buckets.forEach((count, value) => buckets.push(value, count));
+    this.buckets.forEach((count, key) => buckets.push(key / 1000, count));
     return {
       min: round(this.min),
       max: round(this.max),
       sum: round(this.sum),
       buckets,
     };
-  }
-
-  private sortedBuckets(): Float64Array {
-    return Float64Array.from(this.buckets.keys()).sort();
-  }
-
-  private percentileAmong(sorted: Float64Array, percent: number): number | null {
-    if (this.count === 0) return null;
-    const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
-    if (rank <= 1) return round(this.min);
-    if (rank >= this.count) return round(this.max);
-    let seen = 0;
-    const value = sorted.find((bucket) => (seen += this.buckets.get(bucket) ?? 0) >= rank);
-    return round(Math.min(this.max, Math.max(this.min, value ?? this.max)));
   }
 
   private addToBucket(value: number, count: number): void {
@@ -92,9 +87,9 @@ export class Histogram {
 
 /** Three significant digits, and thousandths below 1. `toPrecision` is slow, so it is left for the rare large values. */
 function bucketOf(value: number): number {
-  if (value >= 1000) return Number(value.toPrecision(3));
-  const scale = value < 1 ? 1000 : value < 10 ? 100 : value < 100 ? 10 : 1;
-  return Math.round(value * scale) / scale;
+  if (value >= 1000) return 1000 * Number(value.toPrecision(3));
+  const width = value < 1 ? 1 : value < 10 ? 10 : value < 100 ? 100 : 1000;
+  return Math.round(value * (1000 / width)) * width;
 }
 
 /** To a thousandth, which for times is a microsecond. */

@@ -4,7 +4,7 @@ import type { Recorder, Tags } from '../metrics/recorder.ts';
 import { foldIds } from '../metrics/routes.ts';
 import type { Failure, Gauge } from '../model/events.ts';
 import type { Note } from '../model/notes.ts';
-import type { Ticket } from '../model/plan.ts';
+import type { Scenario, Ticket } from '../model/plan.ts';
 import type { Steps } from './steps.ts';
 import { Trail } from './trail.ts';
 import type { Workplace } from './workplace.ts';
@@ -74,6 +74,10 @@ export class VisitMeter implements Meter {
   }
 
   awaitServer(from: number): Interval {
-    return this.visit.steps.awaitServer(from);
+    const wait = this.visit.steps.awaitServer(from);
+    // A browser dates its own answers, and a background user is there for its load and not for its times.
+    const { kind, background } = this.place.plan.scenarios[this.ticket.scenario] as Scenario;
+    if (kind === 'protocol' && !background) this.place.delays.waitBegan(wait);
+    return wait;
   }
 }

@@ -7,13 +7,13 @@ import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Assignment, Claim, FromWorker, Steer, ToWorker } from '../model/messages.ts';
 import type { Ticket } from '../model/plan.ts';
+import { Delays } from './delays.ts';
 import { Evidence } from './evidence.ts';
 import { Lanes } from './lanes.ts';
 import type { Prepared } from './prepare.ts';
 import { Visit } from './visit.ts';
 import type { Workplace } from './workplace.ts';
 
-const LOOP_CHECK_MS = 100;
 /** After the second's end, so that its batch is whole. */
 const FLUSH_OFFSET_MS = 5;
 
@@ -46,6 +46,7 @@ export class Worker {
     const driver = { seed: plan.seed, slice, elapsedMs: this.elapsedMs, visit: this.visit.bind(this) };
     this.lanes = plan.loads.map((load, index) => new Lanes(driver, load, index));
     const wanted = new Set(plan.thresholds.flatMap(({ tags }) => [tags.name ?? [], tags.step ?? []].flat()));
+    const app = new Recorder(slice.index + 1, this.elapsedMs);
     this.place = {
       plan,
       journeys,
@@ -53,10 +54,8 @@ export class Worker {
       secrets,
       literals,
       shared,
-      recorders: {
-        app: new Recorder(slice.index + 1, this.elapsedMs),
-        old: new Recorder(slice.index + 1, this.elapsedMs, true),
-      },
+      recorders: { app, old: new Recorder(slice.index + 1, this.elapsedMs, true) },
+      delays: new Delays(app, this.elapsedMs, plan.warmupMs),
       evidence: new Evidence(assignment, send),
       elapsedMs: this.elapsedMs,
       follow: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
@@ -69,10 +68,10 @@ export class Worker {
 
   /** Resolves when the slice's last visit has ended. */
   async run(): Promise<void> {
-    const stopWatching = this.watchLoop();
+    this.place.delays.start();
     this.reportEachSecond();
     await Promise.all(this.lanes.map((lanes) => lanes.run()));
-    stopWatching();
+    this.place.delays.stop();
     for (const engine of new Set(this.place.engines))
       for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);
     this.place.evidence.flush(this.elapsedMs(), true);
@@ -154,24 +153,5 @@ export class Worker {
       this.flush();
       this.reportEachSecond();
     }, untilNextMs).unref();
-  }
-
-  /** A blocked loop also counts for the checks that it swallowed, each in the second when it was due. */
-  private watchLoop(): () => void {
-    let lastMs = this.elapsedMs();
-    const timer = setInterval(() => {
-      const nowMs = this.elapsedMs();
-      let dueMs = Math.min(nowMs, lastMs + LOOP_CHECK_MS);
-      for (; dueMs <= nowMs; dueMs += LOOP_CHECK_MS) {
-        const warmup = dueMs < this.place.plan.warmupMs || undefined;
-        this.place.recorders.app.time(
-          { metric: 'generator.delay', name: 'loop', warmup },
-          nowMs - dueMs,
-          dueMs,
-        );
-      }
-      lastMs = nowMs;
-    }, LOOP_CHECK_MS);
-    return () => clearInterval(timer);
   }
 }

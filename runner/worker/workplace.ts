@@ -5,6 +5,7 @@ import type { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Note } from '../model/notes.ts';
 import type { Plan } from '../model/plan.ts';
+import type { Delays } from './delays.ts';
 import type { Evidence } from './evidence.ts';
 
 /** What all visits of a worker share. */
@@ -14,6 +15,7 @@ export interface Workplace {
   /** By scenario. */
   engines: Engine[];
   recorders: { app: Recorder; old: Recorder };
+  delays: Delays;
   evidence: Evidence;
   elapsedMs(): number;
   /** Set when someone follows the visits. */

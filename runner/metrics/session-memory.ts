@@ -1,0 +1,31 @@
+import type { Fold } from './fold.ts';
+
+/** With fewer, the ups and downs of a server's heap outweigh its sessions. */
+const MIN_SESSIONS = 1000;
+/** Beyond this many openings for each session at the peak, sessions came and went, and left garbage behind. */
+const MAX_TURNOVER = 1.1;
+const AT_PEAK = 0.99;
+const MIN_SAMPLES = 3;
+
+/**
+ * For a run that opened many DDP sessions and held them: how far a probe's memory had grown while they were all
+ * open, by the median, for each one that was added since its first sample.
+ */
+export function memoryPerSession(fold: Fold, probe: string): number | undefined {
+  const { peaks } = fold.timeline.levels('sessions');
+  const peak = peaks.reduce((most, sessions) => Math.max(most, sessions), 0);
+  const rises = fold.timeline.moments.reduce((sum, { gauges }) => sum + gauges.sessions.rise, 0);
+  const opened = Math.max(rises, fold.totals.histogram('ddp.connect').count);
+  const samples = fold.probes
+    .samples(probe)
+    .flatMap(({ second, memory }) => (memory === undefined ? [] : { memory, sessions: peaks[second] ?? 0 }));
+  const [first] = samples;
+  const held = samples
+    .filter(({ sessions }) => sessions >= AT_PEAK * peak)
+    .sort((a, b) => a.memory - b.memory);
+  const median = held[held.length >> 1];
+  if (!first || !median || held.length < MIN_SAMPLES || opened > MAX_TURNOVER * peak) return undefined;
+  const added = median.sessions - first.sessions;
+  if (added < Math.max(MIN_SESSIONS, peak / 2) || median.memory <= first.memory) return undefined;
+  return Math.round((median.memory - first.memory) / added);
+}
