@@ -34,9 +34,11 @@ export async function judgeOf(settings: Settings): Promise<Judge | undefined> {
     check(plan) {
       const record = runRecord(plan, Date.now(), {}, null);
       const planned = { conditions: conditionsOf(record), load: record.load };
+      // Which machines a broker will lend is not yet known.
+      const isMachineKnown = settings.broker === undefined;
       const [fault] = [
         ...flawsOf(baseline, 'baseline'),
-        ...mismatches([...baseline, planned], judgesTimes(rules)).faults,
+        ...mismatches([...baseline, planned], isMachineKnown && judgesTimes(rules)).faults,
       ];
       if (fault && !rules.allowMismatch)
         throw new UsageError(

@@ -1,64 +1,146 @@
 import { once } from 'node:events';
-import { relative } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import type { Settings } from '../config/schedule.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import * as busload from '../index.ts';
+import { judgeOf, type Judge } from '../judge.ts';
 import { launch } from '../launch.ts';
+import { UsageError } from '../model/errors.ts';
 import type { Summary } from '../model/summary.ts';
+import { plural } from '../outputs/format.ts';
+import { outcomeOfRun, outcomeOfRuns, type Outcome } from '../outputs/outcome.ts';
 import { Progress } from '../outputs/progress.ts';
 import { renderSummary } from '../outputs/summary.ts';
 import { painter } from '../outputs/text.ts';
+import { isRun } from '../storage/comparison.ts';
+import { checkOutFolder } from '../storage/folder.ts';
+import { writeOutput } from '../storage/output.ts';
+import { EXIT_CODES, prepareCi } from './ci.ts';
+import { printOutcome } from './compare.ts';
 import { addRunFlags, flag } from './flags.ts';
-import { signalExitCode, trapSignals } from './signals.ts';
+import { signalExitCode, trapSignals, type Interruption } from './signals.ts';
 import { printJson, reserveStdout, strays } from './stdio.ts';
-
-const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
 
 export function isAtTerminal(): boolean {
   return process.stdout.isTTY && !process.env.CI;
 }
 
-export function printSummary(summary: Summary, folder: string, asJson: boolean): void {
-  const stream = asJson ? process.stderr : process.stdout;
+function resultsIn(folder: string): string {
   const near = relative(process.cwd(), folder);
-  stream.write(
-    `\n${renderSummary(summary, painter(stream))}  Results: ${near.startsWith('..') ? folder : near || '.'}\n`,
-  );
+  return `  Results: ${near.startsWith('..') ? folder : near || '.'}`;
+}
+
+function showSummary(summary: Summary, folder: string, asJson: boolean): void {
+  const stream = asJson ? process.stderr : process.stdout;
+  stream.write(`\n${renderSummary(summary, painter(stream))}${resultsIn(folder)}\n`);
+}
+
+export function printSummary(summary: Summary, folder: string, asJson: boolean): void {
+  showSummary(summary, folder, asJson);
   if (asJson) printJson(summary, 2);
 }
 
-/** Runs with progress and a summary on the screen, and sets the exit code. With `linger`, the dashboard stays until a signal. */
-export async function runInTerminal(settings: Settings, linger = false): Promise<void> {
-  const asJson = settings.json ?? false;
-  if (asJson) reserveStdout();
-  const progress = new Progress(asJson ? process.stderr : process.stdout);
-  const { signal, force } = trapSignals(progress.print);
-  try {
-    const { status } = await launch(
-      { ...settings, dashboard: settings.dashboard ?? isAtTerminal() },
-      {
-        signal,
-        force,
-        strays,
-        print: progress.print,
-        onStart(feed, dashboardUrl) {
-          const { title, url, load, summary } = feed.view();
-          progress.print(`${title} → ${url}: ${load}; seed ${summary.seed}`);
-          if (dashboardUrl) progress.print(`Dashboard: ${dashboardUrl}`);
-          progress.follow(feed);
-        },
-        async onEnd(summary, folder, dashboardUrl) {
-          progress.stop();
-          printSummary(summary, folder, asJson);
-          if (!linger || !dashboardUrl || signal.aborted) return;
-          progress.print(`\nThe dashboard stays at ${dashboardUrl} until you press Ctrl-C.`);
-          await once(signal, 'abort');
-        },
+type Terminal = Interruption & { progress: Progress; asJson: boolean };
+
+/** With `linger`, the dashboard stays until a signal. */
+function launchOnScreen(
+  settings: Settings,
+  { progress, signal, force }: Terminal,
+  {
+    judge,
+    linger,
+    onEnd,
+  }: { judge?: Judge; linger?: boolean; onEnd(summary: Summary, folder: string): unknown },
+): Promise<Summary> {
+  return launch(
+    { ...settings, dashboard: settings.dashboard ?? isAtTerminal() },
+    {
+      signal,
+      force,
+      strays,
+      judge,
+      print: progress.print,
+      onStart(feed, dashboardUrl) {
+        const { title, url, load, summary } = feed.view();
+        progress.print(`${title} → ${url}: ${load}; seed ${summary.seed}`);
+        if (dashboardUrl) progress.print(`Dashboard: ${dashboardUrl}`);
+        progress.follow(feed);
       },
-    );
-    process.exitCode = status === 'interrupted' ? signalExitCode(signal) : EXIT_CODES[status];
+      async onEnd(summary, folder, dashboardUrl) {
+        progress.stop();
+        await onEnd(summary, folder);
+        if (!linger || !dashboardUrl || signal.aborted) return;
+        progress.print(`\nThe dashboard stays at ${dashboardUrl} until you press Ctrl-C.`);
+        await once(signal, 'abort');
+      },
+    },
+  );
+}
+
+/** Each run gets a folder inside one, and they are compared together. */
+async function runRepeatedly(settings: Settings, count: number, terminal: Terminal): Promise<Outcome> {
+  const { progress, signal, asJson } = terminal;
+  const parent =
+    settings.out ?? join('busload-runs', new Date().toISOString().slice(0, 19).replaceAll(':', '-'));
+  checkOutFolder(parent);
+  // Whoever compares this folder later would take an earlier run for one of these.
+  if (existsSync(parent) && readdirSync(parent).some((name) => isRun(join(parent, name))))
+    throw new UsageError(`${parent} already holds runs`, 'name a new folder, or leave --out away');
+  const judge = await judgeOf(settings);
+  const folders = Array.from({ length: count }, (_, index) =>
+    resolve(parent, `run-${String(index + 1).padStart(String(count).length, '0')}`),
+  );
+  const runs: Summary[] = [];
+  let cut: Pick<Outcome, 'status' | 'reasons'> | undefined;
+  for (const out of folders) {
+    progress.print(`Run ${runs.length + 1} of ${count}`);
+    try {
+      const onEnd = (summary: Summary): void => {
+        showSummary(summary, out, asJson);
+        progress.print('');
+      };
+      runs.push(await launchOnScreen({ ...settings, out }, terminal, { judge, onEnd }));
+    } catch (error) {
+      // Exit code 2 promises that no load was sent.
+      if (runs.length === 0 || !(error instanceof UsageError || error instanceof Cancelled)) throw error;
+      cut = { status: 'invalid', reasons: [`Run ${runs.length + 1} did not start: ${error.message}.`] };
+    }
+    if (signal.aborted || runs.at(-1)?.status === 'interrupted')
+      cut = { status: 'interrupted', reasons: [`Stopped after ${runs.length} of ${count} runs.`] };
+    if (cut) break;
+  }
+  const whole = outcomeOfRuns(runs, cut ? undefined : await judge?.compare(folders));
+  const outcome = cut ? { ...whole, status: cut.status, reasons: [...whole.reasons, ...cut.reasons] } : whole;
+  await writeOutput(join(parent, 'outcome.json'), [`${JSON.stringify(outcome, null, 2)}\n`], '--out');
+  progress.print(`All ${plural(runs.length, 'run')} together`);
+  printOutcome(outcome, asJson, resultsIn(resolve(parent)));
+  if (asJson) printJson(outcome, 2);
+  return outcome;
+}
+
+/** Runs with progress and a summary on the screen, tells CI, and sets the exit code. */
+export async function runInTerminal(settings: Settings, linger = false): Promise<void> {
+  const { json: asJson = false, repeat } = settings;
+  if (asJson) reserveStdout();
+  const tellCi = await prepareCi(settings.junit);
+  const progress = new Progress(asJson ? process.stderr : process.stdout);
+  const terminal = { ...trapSignals(progress.print), progress, asJson };
+  const { signal } = terminal;
+  const finish = (outcome: Outcome): Promise<void> => {
+    const bySignal = outcome.status === 'interrupted' && signal.aborted;
+    process.exitCode = bySignal ? signalExitCode(signal) : EXIT_CODES[outcome.status];
+    return tellCi(outcome);
+  };
+  const onEnd = (summary: Summary, folder: string): Promise<void> => {
+    printSummary(summary, folder, asJson);
+    return finish(outcomeOfRun(summary));
+  };
+  try {
+    if (repeat === undefined) await launchOnScreen(settings, terminal, { linger, onEnd });
+    else await finish(await runRepeatedly(settings, repeat, terminal));
   } catch (error) {
     if (!(error instanceof Cancelled)) throw error;
     progress.print('Stopped before any load was sent.');

@@ -45,7 +45,7 @@ export function foremost(measures: Measure[], most: number): Measure[] {
 export function comparisonLines(comparison: Comparison, paint: Paint, most = Infinity): string[] {
   const { measures } = comparison;
   const shown = foremost(measures, most);
-  const lines = table(measureRows(shown), paint).map((line, row) => {
+  const lines = table(measureRows(shown), paint, 52).map((line, row) => {
     const measure = shown[row - 1];
     if (measure && standsOut(measure)) return paint(measure.verdict === 'regressed' ? 'red' : 'yellow', line);
     return measure?.verdict === 'improved' ? paint('green', line) : line;

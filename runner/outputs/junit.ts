@@ -1,5 +1,5 @@
 // JUnit XML. It has a failure or an error exactly when the exit code is not 0.
-import builder, { type TestCase } from 'junit-report-builder';
+import junit, { type Builder, type TestCase } from 'junit-report-builder';
 import { measureLabel, measureSentence, standsOut } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../model/comparison.ts';
 import { formatValue } from './format.ts';
@@ -23,7 +23,8 @@ function addMeasures({ measures, verdict, status }: Comparison, add: AddCase): v
 }
 
 export function renderJunit({ status, reasons, runs, comparison }: Outcome): string {
-  const report = builder.newBuilder();
+  // The package is CommonJS, and its types describe it as a module.
+  const report = (junit as unknown as Builder).newBuilder();
   const suiteOf = (title: string, seconds = 0): AddCase => {
     const suite = report.testSuite().name(`busload ${title}`).time(seconds);
     return (name) => suite.testCase().className(`busload.${title}`).name(text(name)).time(0);

@@ -14,7 +14,7 @@ export function thresholdRows(thresholds: ThresholdResult[]): string[][] {
 }
 
 export function thresholdTable(thresholds: ThresholdResult[], paint: Paint): string[] {
-  return table(thresholdRows(thresholds), paint).map((line, row) => {
+  return table(thresholdRows(thresholds), paint, 64).map((line, row) => {
     const result = thresholds[row - 1];
     return `${!result ? ' ' : result.ok ? paint('green', '✓') : paint('red', '✗')} ${line}`;
   });

@@ -22,10 +22,12 @@ async function digestRun(folder: string): Promise<{ own: Digest; old: Digest | u
   return { own: digest(fold, fold, own), old: old && digest(fold, fold.old as Fold, old) };
 }
 
+export function isRun(path: string): boolean {
+  return ['events.jsonl', 'run.json'].some((name) => existsSync(join(path, name)));
+}
+
 /** The folder itself if it is a run, and else the runs directly in it. */
 export function runsIn(folder: string): string[] {
-  const isRun = (path: string): boolean =>
-    ['events.jsonl', 'run.json'].some((name) => existsSync(join(path, name)));
   if (isRun(folder)) return [folder];
   let names: string[];
   try {

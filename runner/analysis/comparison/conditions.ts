@@ -1,5 +1,6 @@
 // What must be alike in two runs for a difference between them to be the app's.
 import type { RunRecord } from '../../model/events.ts';
+import type { MachineInfo } from '../../model/machines.ts';
 import type { Load } from '../../model/plan.ts';
 
 /** Each is a text, which is equal where the runs are alike. Baseline files hold them, so none may change its form. */
@@ -31,19 +32,31 @@ function shapeOf({ shape, startMs, maxUsers }: Load): unknown {
   return [portable, startMs, maxUsers];
 }
 
+/** Their names are left out: those of rented machines change with every run. */
+function lent(machines: MachineInfo[]): string {
+  const labels = machines.map((one) =>
+    Object.entries(one.labels)
+      .map((pair) => pair.join('='))
+      .sort()
+      .join(' '),
+  );
+  return [`${machines.length} behind a broker`, ...labels.filter(Boolean).sort()].join(', ');
+}
+
 export function conditionsOf({ plan, machine, journeys, versions }: RunRecord): Conditions {
   const scenarios = plan.scenarios.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   const each = (
     part: (scenario: (typeof scenarios)[number], load: Load) => unknown,
     ...rest: unknown[]
   ): string => JSON.stringify([...scenarios.map((one) => part(one, plan.loads[one.load] as Load)), ...rest]);
+  const own = machine ? `${machine.cores} × ${machine.cpu}, ${machine.platform}` : 'unknown';
   return {
     scenarios: scenarios.map(({ name }) => name).join(', '),
     load: each((_, load) => shapeOf(load), plan.isPaired ?? false),
     mix: each(({ weight, kind }) => [weight, kind]),
     pauses: each(({ people }) => people, plan.think, plan.thinkScale, plan.suite?.thinkBetween),
     devices: each(({ device, network, use }) => [device, network, use.viewport]),
-    machine: machine ? `${machine.cores} × ${machine.cpu}, ${machine.platform}` : 'unknown',
+    machine: plan.machines ? lent(plan.machines) : own,
     length: each((_, { durationMs, visits }) => [durationMs, visits]),
     warmup: `${plan.warmupMs / 1000}s`,
     journeys: each(({ name }) => journeys?.[name]),
