@@ -3,6 +3,10 @@ import { findBrowser } from './runner/browsers/find.ts';
 
 export default defineConfig({
   testDir: 'tests/e2e',
+  projects: [
+    { name: 'dashboard', testIgnore: 'journeys.spec.ts' },
+    { name: 'journeys', testMatch: 'journeys.spec.ts' },
+  ],
   // Some of these are load tests: two at once would starve each other of CPU.
   workers: 1,
   reporter: 'list',

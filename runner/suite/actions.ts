@@ -12,7 +12,8 @@ const PART_OF_GESTURE = /^(mouse(Move|Down|Up|Wheel)|keyboard(Down|Up))$/;
 interface Open {
   steps: Scope['steps'];
   isGesture: boolean;
-  end(failure?: { error: unknown }): void;
+  end(): void;
+  fail(error: unknown): void;
 }
 
 export interface ActionsHost {
@@ -46,7 +47,8 @@ export class Actions {
   }
 
   close(failure?: { error: unknown }): void {
-    this.open?.end(failure);
+    if (failure) this.open?.fail(failure.error);
+    else this.open?.end();
     this.open = undefined;
   }
 
@@ -92,18 +94,16 @@ export class Actions {
     return new Promise((resolve) => {
       const body = async (): Promise<void> => {
         const { steps } = scopes.getStore() as Scope;
-        // A request has its whole answer when it returns.
-        const ended =
-          call.kind !== 'request' &&
-          new Promise<Parameters<Open['end']>[0]>((end) => (this.open = { steps, isGesture, end }));
         const sending = send();
         resolve(sending);
-        await sending.catch((error: unknown) => {
+        // A request has its whole answer when it returns.
+        if (call.kind === 'request') return void (await sending);
+        const ended = new Promise<void>((end, fail) => (this.open = { steps, isGesture, end, fail }));
+        try {
+          await Promise.all([sending, ended]);
+        } finally {
           if (this.steps === steps) this.open = undefined;
-          throw error;
-        });
-        const failure = await ended;
-        if (failure) throw failure.error;
+        }
       };
       // Whatever fails the step reaches the test by itself.
       stage.manner.step(name, body).catch(() => undefined);

@@ -1,7 +1,7 @@
 // The browser contexts and request contexts of one test.
 import { isDeepStrictEqual } from 'node:util';
 import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
-import { aroundEvents, listenToContexts } from '../journey/internals.ts';
+import { aroundEvents, listenToContexts, playwrightTest } from '../journey/internals.ts';
 import { scopes, type Scope } from '../journey/scope.ts';
 import type { Stage } from '../journey/stage.ts';
 import { currentRun, requireRun } from './current.ts';
@@ -16,11 +16,34 @@ export interface Settings {
 }
 
 let isListening = false;
+/** A returning user's context serves one visit after another. */
+const handlerScopes = new WeakMap<BrowserContext, Scope>();
+
+/** A selector engine serves the whole process, but every user's set-up registers it. */
+function registerSelectorsOnce(): void {
+  const { selectors } = playwrightTest();
+  const register = selectors.register.bind(selectors);
+  const registered = new Map<string, Promise<void>>();
+  selectors.register = (name, ...rest) => {
+    registered.set(name, registered.get(name) ?? scopes.run(undefined, () => register(name, ...rest)));
+    return registered.get(name) as Promise<void>;
+  };
+}
+
+function handleEventsIn(scope: Scope, context: BrowserContext): void {
+  const isKnown = handlerScopes.has(context);
+  handlerScopes.set(context, scope);
+  if (isKnown) return;
+  const follow = (client: BrowserContext | Page): void =>
+    aroundEvents(client, (handle) => scopes.run(handlerScopes.get(context), handle));
+  for (const client of [context.on('page', follow), ...context.pages()]) follow(client);
+}
 
 /** As under Playwright's runner, whatever context a test makes has the test's options. */
 function listen(): void {
   if (isListening) return;
   isListening = true;
+  registerSelectorsOnce();
   listenToContexts({
     runBeforeCreateBrowserContext: (options) => currentRun()?.contexts.complete(options),
     runAfterCreateBrowserContext: (context) => currentRun()?.contexts.admit(context),
@@ -73,7 +96,6 @@ export class Contexts {
       return browser.newContext();
     this.spare = ahead.page;
     this.admit(ahead.page.context());
-    this.admitPage(ahead.page);
     return ahead.page.context();
   }
 
@@ -95,21 +117,17 @@ export class Contexts {
     context.setDefaultTimeout(this.timeoutMs(actionMs));
     if (navigationMs) context.setDefaultNavigationTimeout(this.timeoutMs(navigationMs));
     if (testIdAttribute !== 'data-testid') this.stage.setTestIdAttribute(context, testIdAttribute);
-    aroundEvents(context, (handle) => scopes.run(this.aside, handle));
+    handleEventsIn(this.aside, context);
     this.open.add(context);
-    context.on('page', (page) => this.admitPage(page)).once('close', () => this.open.delete(context));
+    if (context !== this.spare?.context()) context.once('close', () => this.open.delete(context));
   }
 
-  /** True if a page was still open. */
+  /** All but the one that the engine lent. True if a page was still open. */
   async closeAll(): Promise<boolean> {
-    const contexts = [...this.open];
+    const contexts = [...this.open].filter((context) => context !== this.spare?.context());
     const hadPage = contexts.some((context) => context.pages().length > 0);
     await Promise.all(contexts.map((context) => context.close()));
     return hadPage;
-  }
-
-  private admitPage(page: Page): void {
-    aroundEvents(page, (handle) => scopes.run(this.aside, handle));
   }
 
   private timeoutMs(configured: number): number {

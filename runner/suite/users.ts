@@ -100,7 +100,11 @@ export class Users {
     // Half a set-up is of no use, and code that was given up on could reach into the user's next visit.
     const stays = stage.mayReturn && ready !== undefined && !run.hasExpired;
     if (!stays) await user.leave();
+    run.actions.makesSteps = false;
+    run.actions.close();
     await scopes.run(undefined, async () => {
+      // The engine closes only those that were opened while the visit lasted.
+      if (run.strict.visit.isOver) await run.contexts.closeAll().catch(() => undefined);
       await Promise.allSettled(run.contexts.requests.splice(0).map((request) => request.dispose()));
       // What a user's set-up wrote may serve its later visits.
       if (!stays || user.setUps === lastingBefore) await rm(run.outputDir, { recursive: true, force: true });

@@ -60,6 +60,7 @@ export class BrowserSession implements Session, Watcher {
     const { context } = profile;
     const traffic = new Traffic(profile, this.host.meter, this.clock, this.plan);
     this.traffic.set(context, traffic);
+    await traffic.start();
     this.films.set(context, await this.tenancy.film(profile));
   }
 

@@ -7,11 +7,13 @@ import type { PageClock } from './page-clock.ts';
 import { BINDING, type Note } from './page/protocol.ts';
 import type { Profile } from './profile.ts';
 import { SocketObserver } from './sockets.ts';
+import { Transcript } from './transcript.ts';
 
 /** Measures what one browser context does during a visit. */
 export class Traffic {
   private readonly http: HttpObserver;
   private readonly sockets: SocketObserver;
+  private readonly transcript: Transcript | undefined;
 
   constructor(
     private readonly profile: Profile,
@@ -23,6 +25,7 @@ export class Traffic {
     const countErrors = observeErrors(meter);
     this.http = new HttpObserver(meter, networkClock, plan);
     this.sockets = new SocketObserver(meter, networkClock);
+    this.transcript = plan.isFollowed ? new Transcript(meter, networkClock) : undefined;
     profile.listener = (target, event) => {
       const { method, params } = event;
       if (method === 'Runtime.bindingCalled' && params.name === BINDING)
@@ -31,13 +34,19 @@ export class Traffic {
         networkClock.set(params);
       this.http.event(event);
       this.sockets.event(target, event);
+      this.transcript?.event(target, event);
       countErrors(event);
     };
+  }
+
+  async start(): Promise<void> {
+    await this.transcript?.start(this.profile.context);
   }
 
   /** Waits a moment for answers to calls that nothing awaited. */
   async linger(): Promise<void> {
     await this.sockets.linger();
+    await this.transcript?.close();
   }
 
   close(failed: boolean): void {

@@ -1,0 +1,201 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { Loader } from '../../dist/runner/journey/loader.js';
+import { journeyOf } from '../support/cli.ts';
+import { project, site } from '../support/scratch.ts';
+
+const IMPORT = `import { chromium, expect, test } from '@playwright/test';\n`;
+const PAGE = `<h1>Hello</h1><button onclick="console.log('boo')">Go</button>`;
+
+/** Each test's title, what its visit must fail with, and in which step. */
+const FAILING = `${IMPORT}
+const compare = (page) => expect(page).toHaveScreenshot();
+test('soft', async ({ request }) => {
+  await test.step('checks', () => expect.soft(1, 'first').toBe(2));
+  await request.get('/after-soft');
+});
+test('soft, then skipped', () => { expect.soft(1, 'hidden').toBe(2); test.skip(); });
+test('soft in a handler', async ({ page }) => {
+  page.on('console', (message) => expect.soft(message.text(), test.info().title).toBe(''));
+  await page.goto('/');
+  await Promise.all([page.waitForEvent('console'), page.click('button')]);
+});
+test('late element', async ({ page }) => { await page.goto('/'); await page.getByText('Never').click({ timeout: 100 }); });
+test('expect timeout', async ({ page }) => { await expect(page.getByText('Never')).toBeVisible(); });
+test('action timeout', async ({ request }) => { await request.get('/?delay=20000'); });
+test('unawaited', () => { void test.step('forgotten', () => new Promise((_, no) => setTimeout(no, 50, new Error('late')))); });
+test('screenshot', ({ page }) => compare(page));
+test('launch', async () => { await chromium.launch(); });
+test('blocked', async ({ request }) => { await request.get(test.info().project.use.baseURL.replace('127.0.0.1', 'localhost') + '/blocked'); });
+test.describe('afterEach', () => {
+  test.afterEach(() => { throw new Error('from afterEach'); });
+  test('throws', () => {});
+});
+test.extend({ f: async ({}, use) => { await use(1); throw new Error('from teardown'); } })('teardown', ({ f }) => {});
+test.extend({ f: async ({}) => {} })('unused', ({ f }) => {});
+test.describe('stuck', () => {
+  test.afterEach(({ request }, { status }) => request.get('/cleaned-' + status));
+  test('times out', async () => { test.setTimeout(100); await test.step('hangs', () => new Promise(() => {})); });
+});
+test.describe('shared', () => {
+  let page;
+  test.beforeAll(async ({ browser }) => { page = await browser.newPage(); });
+  test('page', async () => { await page.goto('/'); });
+});
+test('skips itself', () => { test.skip(true, 'not today'); throw new Error('ran on'); });
+test('expects to fail', () => { test.fail(); throw new Error('ran on'); });
+`;
+
+test('every way in which a test fails, fails its visit, and in a journey so does a soft assertion', async () => {
+  const app = await site({ '*': PAGE });
+  const folder = project({
+    'a.spec.ts': FAILING,
+    'playwright.config.ts': `export default { expect: { timeout: 100 }, use: { actionTimeout: 3000 } };`,
+    'busload.config.ts': `export default { hosts: { block: ['localhost'] } };`,
+    'soft.ts': journeyOf(
+      `await step('checks', () => expect.soft(1, 'gently').toBe(2)); await page.request.get('/after-gently'); await person.leave();`,
+      'journey',
+    ),
+  });
+  const { code, summary } = await folder.run('a.spec.ts', 'soft.ts', '--url', app.url, '--workers', '1');
+  expect(code).toBe(1);
+  const failures = Object.fromEntries(
+    summary.errors.map(({ scenario, step, message }) => [scenario, `${step}: ${message}`]),
+  );
+  const expected = {
+    soft: /^checks: first/,
+    'soft, then skipped': /hidden/,
+    'soft in a handler': /soft in a handler/,
+    'late element': /^goto \/: .*Timeout 100ms.*getByText\('Never'\)/,
+    'expect timeout': /Timeout: 100ms/,
+    'action timeout': /^GET \/: .*Timeout 3000ms/,
+    unawaited: /^forgotten: late/,
+    screenshot: /does not support toHaveScreenshot/,
+    launch: /does not support a browser that a test launches/,
+    blocked: /localhost is blocked/,
+    'afterEach > throws': /from afterEach/,
+    teardown: /from teardown/,
+    unused: /"f" did not call use/,
+    'stuck > times out': /^hangs: Test timeout of 100ms/,
+    'shared > page': /does not support a page that tests share/,
+    journey: /^checks: gently/,
+  };
+  expect(failures).toEqual(
+    Object.fromEntries(
+      Object.entries(expected).map(([name, pattern]) => [name, expect.stringMatching(pattern)]),
+    ),
+  );
+  expect(summary.visits).toMatchObject({ passed: 0, failed: Object.keys(expected).length, abandoned: 2 });
+  expect(summary.steps.checks).toMatchObject({ passed: 0, failed: 2 });
+  expect(summary.errors.find(({ scenario }) => scenario === 'soft')?.location).toBe('a.spec.ts:5');
+  expect(app.requests).toEqual(
+    expect.arrayContaining(
+      ['/after-soft', '/after-gently', '/cleaned-timedOut'].map((path) => `127.0.0.1${path}`),
+    ),
+  );
+  expect(app.requests).not.toContain('localhost/blocked');
+});
+
+test('think time is added between actions and kept out of steps and the timeout; the last afterAll counts', async () => {
+  const app = await site({ '*': PAGE });
+  const folder = project({
+    'a.spec.js': `const { test: base } = require('@playwright/test');
+      const test = base.extend({
+        storageState: ({ login }, use) => use(login),
+        login: [async ({ browser }, use) => {
+          const page = await browser.newPage();
+          await page.goto('/login');
+          await page.evaluate('document.cookie = "in=yes"');
+          const state = await page.context().storageState();
+          await page.close();
+          await use(state);
+        }, { scope: 'worker' }],
+      });
+      test.afterAll(() => { throw new Error('from afterAll'); });
+      test('thinks', async ({ page }) => {
+        await page.goto('/');
+        await page.waitForTimeout(1000);
+        await page.click('button');
+        test.expect(await page.evaluate('document.cookie')).toBe('in=yes');
+      });`,
+  });
+  const load = ['--users', '1', '--visits', '2', '--think-between', '1s'];
+  const { code, summary } = await folder.run('a.spec.js', '--url', app.url, ...load);
+  expect([code, summary.visits.passed]).toEqual([1, 2]);
+  expect(summary.errors).toMatchObject([{ message: 'from afterAll', count: 1 }]);
+  expect(app.requests.filter((one) => one.endsWith('/login'))).toHaveLength(1);
+  const waited = Object.values(summary.steps).reduce((sum, { passed, wall }) => sum + passed * wall.mean, 0);
+  expect(2 * summary.visits.duration.mean - waited).toBeGreaterThan(2 * 1950);
+});
+
+test('a run in which every visit skips itself has no verdict', async () => {
+  const folder = project({ 'a.spec.ts': `${IMPORT}test('t', () => test.skip(true, 'not today'));` });
+  const { code, output } = await folder.run('a.spec.ts', '--url', (await site()).url);
+  expect([code, output]).toEqual([3, expect.stringContaining('test.skip(not today)')]);
+});
+
+describe('before the load', () => {
+  const load = (spec: string, config = '{}', suite = {}) => {
+    const { folder } = project({
+      'a.spec.ts': IMPORT + spec,
+      'playwright.config.ts': `export default ${config}`,
+    });
+    return new Loader({}).loadJourneys(join(folder, 'a.spec.ts'), suite) as Promise<any[]>;
+  };
+  const TWO = `test('a', () => {}); test.describe('g', { tag: '@fast' }, () => test('b', () => {}));`;
+
+  test.each([
+    [`test.describe.configure({ mode: 'serial' }); ${TWO}`, '{}', /a.spec.ts:2: "g > b": .*serial tests/],
+    [`test('a', ({ page }) => expect(page).toHaveScreenshot());`, '{}', /"a": .*toHaveScreenshot/],
+    [`test('a', ({ mount }) => {});`, '{}', /no fixture "mount"/],
+    [`test('a', (all) => {});`, '{}', /must list fixtures/],
+    [
+      `test.extend({ a: ({ b }, use) => {}, b: ({ a }, use) => {} })('t', ({ a }) => {});`,
+      '{}',
+      /cycle: a, b, a/,
+    ],
+    [
+      `test.skip('a', () => {}); test.fail('b', () => {});`,
+      '{}',
+      /every test is left out: "a" \(skip\), "b" \(fail\)/,
+    ],
+    [`test('a', () => {}); test('a', () => {});`, '{}', /same title/],
+    [`test.only('a', () => {});`, '{ forbidOnly: true }', /"only" marks "a"/],
+    [`class A {\n x = 1;\n y( {}\n}`, '{}', /a.spec.ts/],
+  ])('%s is refused', (spec, config, message) => expect(load(spec, config)).rejects.toThrow(message));
+
+  test.each([
+    [TWO, '{}', { grep: '@FAST' }, ['g > b']],
+    [TWO, '{}', { grep: 'g > b' }, ['g > b']],
+    [TWO, '{}', { grepInvert: 'g @fast b' }, ['a']],
+    [TWO, '{}', { grep: 'nothing' }, []],
+    [TWO, '{ projects: [{ name: "all" }, { name: "fast", grep: /@fast/ }] }', { project: 'fast' }, ['g > b']],
+    [
+      `${TWO} test.describe.only('h', () => { test('c', () => {}); test.only('d', () => {}); });`,
+      '{}',
+      {},
+      ['h > d'],
+    ],
+    [`test('a', () => { /* expect(page).toHaveScreenshot() */ });`, '{}', {}, ['a']],
+  ])('%s with %s and %j runs %j', async (spec, config, suite, names) => {
+    expect((await load(spec, config, suite)).map(({ name }) => name)).toEqual(names);
+  });
+
+  test('what the config asks for and busload does not do is named', async () => {
+    const [first] = await load(
+      `test('a', ({ page }) => {});`,
+      `{ globalSetup: './g.ts', retries: 2, webServer: { command: 'x', port: 4119 }, projects: [
+        { name: 'setup', testMatch: /setup/ },
+        { name: 'fox', dependencies: ['setup'], use: { browserName: 'firefox', storageState: 'auth.json', launchOptions: { slowMo: 9 } } }] }`,
+    );
+    for (const word of [
+      'globalSetup, dependencies',
+      'webServer',
+      'retries',
+      'launchOptions.slowMo, browserName',
+    ])
+      expect(first.warnings.join()).toContain(word);
+    expect(first.baseURL).toBe('http://localhost:4119');
+    expect(() => first.optionsAhead({})).toThrow(/auth.json does not exist/);
+  });
+});
