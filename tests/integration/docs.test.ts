@@ -1,0 +1,176 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import ts from 'typescript';
+import { expect, test } from 'vitest';
+import { checkConfig } from '../../runner/config/schema.ts';
+import { resolveThresholds } from '../../runner/config/thresholds.ts';
+import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
+import * as busload from '../../runner/index.ts';
+import { Loader } from '../../runner/journey/loader.ts';
+import { ROOT } from '../support/cli.ts';
+import { anchorsOf, commandLines, PAGES } from '../support/docs.ts';
+import { fixture, project } from '../support/scratch.ts';
+
+const EXAMPLES = PAGES.flatMap(({ path, blocks }) =>
+  blocks
+    .filter(({ language }) => /^(ts|js|typescript|javascript)$/.test(language))
+    .map(({ code, line, file, language }, index, all) => {
+      const isFirstOfItsName = all.findIndex((other) => other.file === file) === index;
+      const name = file && isFirstOfItsName ? file : `line-${line}.${language.startsWith('t') ? 'ts' : 'js'}`;
+      return { code, place: `${path}:${line}`, file: join(path.replace('.md', ''), name) };
+    }),
+);
+
+function problemOf(check: () => unknown): string[] {
+  try {
+    check();
+    return [];
+  } catch (error) {
+    return [String(error)];
+  }
+}
+
+test('every example type-checks, and every config is one that busload accepts', async () => {
+  const wrong = {
+    file: 'wrong.ts',
+    place: 'planted',
+    code: `import { journey } from 'busload'; journey('x', ({ person }) => person.anwser());`,
+  };
+  const all = [...EXAMPLES, wrong];
+  const { folder } = project({
+    'package.json': '{ "type": "module" }',
+    ...Object.fromEntries(all.map(({ file, code }) => [file, code])),
+  });
+  const program = ts.createProgram(
+    all.map(({ file }) => join(folder, file)),
+    {
+      ...{
+        strict: true,
+        noEmit: true,
+        checkJs: true,
+        allowJs: true,
+        allowImportingTsExtensions: true,
+        skipLibCheck: true,
+      },
+      ...{
+        module: ts.ModuleKind.Preserve,
+        target: ts.ScriptTarget.ES2023,
+        moduleDetection: ts.ModuleDetectionKind.Force,
+      },
+      types: ['node'],
+      typeRoots: [join(ROOT, 'node_modules/@types')],
+      paths: {
+        busload: [join(ROOT, 'runner/index.ts')],
+        'busload/*': [join(ROOT, 'runner/*.ts')],
+        '*': [join(ROOT, 'node_modules/*')],
+      },
+    },
+  );
+  const problems = all.flatMap(({ file, place }) => {
+    const source = program.getSourceFile(join(folder, file));
+    return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)].map(
+      ({ messageText }) => `${place}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`,
+    );
+  });
+  expect(problems).toEqual([expect.stringMatching(/^planted: .*'anwser' does not exist/)]);
+
+  const configs = EXAMPLES.filter(({ code }) => /defineConfig.*from 'busload'/.test(code));
+  expect(configs.length).toBeGreaterThan(2);
+  for (const { file, place } of configs) {
+    const config = await new Loader(busload).load(join(folder, file));
+    expect(
+      problemOf(() => resolveThresholds(checkConfig(config, place).thresholds)),
+      place,
+    ).toEqual([]);
+  }
+});
+
+test("every command's help has an example, and every command line uses commands, flags and thresholds that exist", async () => {
+  const folder = project();
+  const names = [
+    ...(await folder.cli('--help')).stdout.split('Commands:')[1]!.matchAll(/^ {2}(?!help)(\w+)/gm),
+  ].map(([, name]) => name!);
+  expect(names).toEqual(expect.arrayContaining(['run', 'try', 'init']));
+  const helps = new Map(
+    await Promise.all(names.map(async (name) => [name, (await folder.cli(name, '--help')).stdout] as const)),
+  );
+  const examplesOf = (help: string) => commandLines(help.split(/^Examples?:/m)[1] ?? '');
+  expect(names.filter((name) => !examplesOf(helps.get(name)!).some(([command]) => command === name))).toEqual(
+    [],
+  );
+
+  const lines = [
+    ...[...helps].flatMap(([name, help]) =>
+      examplesOf(help).map((words) => ({ place: `${name} --help`, words })),
+    ),
+    ...PAGES.flatMap(({ path, blocks, prose }) =>
+      [
+        ...blocks
+          .filter(({ language }) => /^(sh|bash|ya?ml|dockerfile)$/.test(language))
+          .map(({ code }) => code),
+        ...[...prose.matchAll(/`((?:npx )?busload [^`]+)`/g)].map(([, code]) => code!.replace('\n', ' ')),
+      ].flatMap((shell) => commandLines(shell).map((words) => ({ place: path, words }))),
+    ),
+  ];
+  expect(lines.length).toBeGreaterThan(30);
+  const problems = lines.flatMap(({ place, words: [command = '', ...words] }) => {
+    const help = helps.get(command);
+    if (help === undefined)
+      return /^--(help|version)$/.test(command) ? [] : `${place}: there is no command ${command}`;
+    const flags = [...help.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => flag);
+    return words
+      .flatMap((word, index) => [
+        ...(word.startsWith('--') && !flags.includes(word.split('=')[0]) ? [`there is no flag ${word}`] : []),
+        ...(words[index - 1] === '--threshold'
+          ? problemOf(() => parseThreshold(...splitThreshold(word)))
+          : []),
+      ])
+      .map((problem) => `${place}: busload ${command}: ${problem}`);
+  });
+  expect(problems).toEqual([]);
+});
+
+test('every link leads to a file, and to a heading that it has', () => {
+  const broken = PAGES.flatMap(({ path, prose }) =>
+    [...prose.replace(/`[^`\n]*`/g, '').matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(
+      ([link, file, anchor]) => {
+        const target = file ? join(dirname(path), file) : path;
+        const page = PAGES.find((one) => one.path === target);
+        const isThere =
+          anchor === undefined
+            ? existsSync(join(ROOT, target))
+            : page && anchorsOf(page.prose).includes(anchor);
+        return isThere ? [] : `${path}: ${link}`;
+      },
+    ),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("the tutorial's recording, journey and gate run against the survey app", async () => {
+  const app = await fixture();
+  const { blocks } = PAGES.find(({ path }) => path === 'docs/tutorial.md')!;
+  const folder = project(
+    Object.fromEntries(
+      blocks.flatMap(({ file, code }) =>
+        file ? [[file, code.replaceAll('http://localhost:3000', app.url)]] : [],
+      ),
+    ),
+  );
+  // The limits are for an idle machine; what must hold anywhere is that each threshold finds its data.
+  const { summary, output } = await folder.run(
+    'start',
+    'start.spec.ts',
+    '--users',
+    '2',
+    '--visits',
+    '2',
+    '--think-scale',
+    '0',
+  );
+  expect(
+    Object.values(summary.scenarios).map(({ visits }) => visits.passed),
+    output,
+  ).toEqual([1, 1]);
+  expect(summary.thresholds.map(({ value }) => typeof value)).toEqual(['number', 'number', 'number']);
+});
