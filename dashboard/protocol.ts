@@ -1,15 +1,39 @@
 // What passes between the dashboard's server and its own page. Internal.
+import type { Comparison } from '../runner/model/comparison.ts';
+import type { VisitRecord } from '../runner/model/evidence.ts';
+import type { ProfileView } from '../runner/model/probes.ts';
+import type { Archive, Cells, PastRun, RunView } from '../runner/model/view.ts';
 
+/** What a page is for. It carries this as JSON, in the element with `START_ID`. */
+export type Start =
+  /** `control` is `locked` for a page that was opened without the token. */
+  | { mode: 'live'; control: 'open' | 'locked' | 'none' }
+  | { mode: 'history' }
+  | { mode: 'report'; archive: Archive };
+
+export const START_ID = 'start';
+
+/** The page calls `received` to say that it is ready for more. */
 export interface ServerEvents {
-  /**
-   * A `RunView` as JSON, whose timeline replaces the page's from `fromSecond` on.
-   * The page calls `received` to say that it is ready for another.
-   */
-  view: (json: string, fromSecond: number, received: () => void) => void;
+  /** A `RunView` as JSON, whose timeline replaces the page's from its first point on. */
+  view: (json: string, received: () => void) => void;
+  /** An `Archive` as JSON, so that the page goes on working when the server has gone. */
+  archive: (json: string, received: () => void) => void;
 }
 
-/** The element in which a report carries its `RunView`, as JSON. A live page has none. */
-export const REPORT_DATA_ID = 'run';
+/** What `GET /data/NAME` answers. In history, the parameter `run` says of which run. */
+export interface Answers {
+  /** With `from` and `to`, of that range. */
+  cells: Cells;
+  /** By `id`. `/data/screenshot` takes the same. */
+  visit: VisitRecord;
+  profiles: ProfileView[];
+  /** These three only in history. */
+  runs: { folder: string; runs: PastRun[] };
+  view: RunView;
+  /** Of the runs `baseline` and `candidate`. */
+  comparison: Comparison;
+}
 
-/** The query parameter that carries the token, for the page and its socket alike. */
+/** The query parameter that carries the token, for the page, its requests and its socket alike. */
 export const TOKEN_PARAMETER = 'token';

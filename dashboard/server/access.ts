@@ -6,6 +6,7 @@ import { TOKEN_PARAMETER } from '../protocol.ts';
 
 export interface Access {
   url: string;
+  hasToken(request: IncomingMessage): boolean;
   /** Why the request may not be served, or undefined if it may. */
   refusal(request: IncomingMessage): string | undefined;
 }
@@ -24,16 +25,18 @@ function hasToken(request: IncomingMessage, token: string): boolean {
   return given.length === token.length && timingSafeEqual(given, Buffer.from(token));
 }
 
-/** `host` is what the user asked for, and `bound` what it turned out to be. */
-export function createAccess(host: string, bound: AddressInfo): Access {
-  const token = isLoopback(bound.address) ? undefined : randomBytes(16).toString('hex');
+/** `host` is what the user asked for, and `bound` what it turned out to be. On loopback only control needs the token. */
+export function createAccess(host: string, bound: AddressInfo, hasControl: boolean): Access {
+  const token = randomBytes(16).toString('hex');
+  const isPublic = !isLoopback(bound.address);
   // "Every address" is not one that a browser can open.
   const name = ['0.0.0.0', '::'].includes(bound.address) ? 'localhost' : host;
   const url = new URL(`http://${isIPv6(name) ? `[${name}]` : name}:${bound.port}/`);
-  if (token) url.searchParams.set(TOKEN_PARAMETER, token);
+  if (isPublic || hasControl) url.searchParams.set(TOKEN_PARAMETER, token);
 
   return {
     url: url.href,
+    hasToken: (request) => hasToken(request, token),
     refusal(request) {
       const { origin, host: header = '' } = request.headers;
       const asked = parseUrl(`http://${header}`);
@@ -41,7 +44,7 @@ export function createAccess(host: string, bound: AddressInfo): Access {
       if (origin !== undefined && parseUrl(origin)?.host !== asked.host) {
         return 'The dashboard does not answer other origins.';
       }
-      if (token) {
+      if (isPublic) {
         return hasToken(request, token) ? undefined : 'Open the URL that busload printed, with its token.';
       }
       // A site can point its own name at 127.0.0.1. The port may differ, as it does through an SSH tunnel.

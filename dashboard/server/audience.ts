@@ -1,9 +1,17 @@
 // Keeps the open pages up to date, each at the pace at which it reads.
 import type { Socket } from 'socket.io';
 import type { RunFeed } from '../../runner/model/view.ts';
+import { fitToSend } from '../../runner/storage/exhibits.ts';
 import type { ServerEvents } from '../protocol.ts';
 
 export type PageSocket = Socket<Record<string, never>, ServerEvents>;
+
+/** How long open pages may hold up the end of a run: this, and the time that a slow link takes for the archive. */
+const FAREWELL_MS = 500;
+const BYTES_PER_MS = 5000;
+/** Updates may use this share of a core. In a run with very many series they come less often than once a second. */
+const CORE_SHARE = 0.015;
+const MAX_REST_MS = 10_000;
 
 interface Reader {
   socket: PageSocket;
@@ -17,7 +25,10 @@ export class Audience {
   readonly #feed: RunFeed;
   readonly #readers = new Set<Reader>();
   #unsubscribe: (() => void) | undefined;
-  #lastChange = 0;
+  /** Of the latest updates. The least of them counts, since any one may have met a garbage collection. */
+  #costsMs = [0, 0, 0];
+  #restUntil = 0;
+  #rest: NodeJS.Timeout | undefined;
 
   constructor(feed: RunFeed) {
     this.#feed = feed;
@@ -35,58 +46,71 @@ export class Audience {
     this.#catchUp([reader]);
   }
 
-  /** Sends every page the run as it stands, and waits until each has it or the time is up. */
-  async dismiss(timeoutMs: number): Promise<void> {
+  /** Sends every page the whole run, and waits until each has it or the time is up. */
+  async dismiss(): Promise<void> {
     this.#stopWatching();
     const readers = [...this.#readers];
     this.#readers.clear();
-    const jsonFrom = this.#encoder();
+    if (readers.length === 0) return;
+    for (const reader of readers) reader.staleFrom = undefined;
+    const json = JSON.stringify(fitToSend(this.#feed.archive(), this.#feed.folder));
     let timer: NodeJS.Timeout | undefined;
-    const deadline = new Promise((resolve) => (timer = setTimeout(resolve, timeoutMs)));
-    const deliveries = readers.map((reader) => {
-      // The feed may have moved on since it last called back.
-      const fromSecond = Math.min(reader.staleFrom ?? Infinity, this.#lastChange);
-      const json = jsonFrom(fromSecond);
-      reader.staleFrom = undefined;
-      return new Promise<void>((resolve) => {
-        reader.socket.once('disconnect', () => resolve()).emit('view', json, fromSecond, resolve);
-      });
-    });
+    const deadline = new Promise(
+      (resolve) => (timer = setTimeout(resolve, FAREWELL_MS + json.length / BYTES_PER_MS)),
+    );
+    const deliveries = readers.map(
+      ({ socket }) =>
+        new Promise<void>((resolve) =>
+          socket.once('disconnect', () => resolve()).emit('archive', json, resolve),
+        ),
+    );
     await Promise.race([Promise.all(deliveries), deadline]);
     clearTimeout(timer);
   }
 
   #changed(fromSecond: number): void {
-    this.#lastChange = fromSecond;
     for (const reader of this.#readers) reader.staleFrom = Math.min(reader.staleFrom ?? Infinity, fromSecond);
-    this.#catchUp(this.#readers);
+    this.#updateWhenRested();
   }
 
+  #updateWhenRested(): void {
+    clearTimeout(this.#rest);
+    const restMs = this.#restUntil - performance.now();
+    if (restMs > 0) this.#rest = setTimeout(() => this.#update(), restMs);
+    else this.#update();
+  }
+
+  #update(): void {
+    const [beganAt, before] = [performance.now(), process.cpuUsage()];
+    this.#catchUp(this.#readers);
+    // Not the clock alone, which also runs while a busy machine has given the core to others.
+    const { user, system } = process.cpuUsage(before);
+    this.#costsMs = [
+      ...this.#costsMs.slice(1),
+      Math.min(performance.now() - beganAt, (user + system) / 1000),
+    ];
+    this.#restUntil = beganAt + Math.min(MAX_REST_MS, Math.min(...this.#costsMs) / CORE_SHARE);
+  }
+
+  /** Pages that are in step with each other share one view. */
   #catchUp(readers: Iterable<Reader>): void {
-    const jsonFrom = this.#encoder();
+    const views = new Map<number, string>();
     for (const reader of readers) {
       const { staleFrom } = reader;
       if (reader.busy || staleFrom === undefined) continue;
+      const json = views.get(staleFrom) ?? JSON.stringify(this.#feed.view(staleFrom));
+      views.set(staleFrom, json);
       reader.busy = true;
       reader.staleFrom = undefined;
-      reader.socket.emit('view', jsonFrom(staleFrom), staleFrom, () => {
+      reader.socket.emit('view', json, () => {
         reader.busy = false;
-        this.#catchUp([reader]);
+        if (reader.staleFrom !== undefined) this.#updateWhenRested();
       });
     }
   }
 
-  /** Pages that are in step with each other share one view. */
-  #encoder(): (fromSecond: number) => string {
-    const views = new Map<number, string>();
-    return (fromSecond) => {
-      const json = views.get(fromSecond) ?? JSON.stringify(this.#feed.view(fromSecond));
-      views.set(fromSecond, json);
-      return json;
-    };
-  }
-
   #stopWatching(): void {
+    clearTimeout(this.#rest);
     this.#unsubscribe?.();
     this.#unsubscribe = undefined;
   }

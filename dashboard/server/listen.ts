@@ -18,13 +18,13 @@ export async function listen(server: Server, { host, port, anyPort }: Address): 
     if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') {
       throw new UsageError(
         `the dashboard cannot listen on ${host}:${port}: ${messageOf(error)}`,
-        'give an address of this machine with --dashboard [HOST:]PORT, or use --no-dashboard',
+        'give an address of this machine with --dashboard [HOST:]PORT',
       );
     }
     if (anyPort) return listen(server, { host, port: 0, anyPort: false });
     throw new UsageError(
       `the dashboard's port ${port} is in use on ${host}`,
-      'choose another with --dashboard PORT, or use --no-dashboard',
+      'choose another with --dashboard PORT',
     );
   }
 }

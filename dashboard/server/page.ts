@@ -1,8 +1,7 @@
 // The page as one HTML document, so that the live dashboard and the report are the same thing.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import type { RunView } from '../../runner/model/view.ts';
-import { REPORT_DATA_ID } from '../protocol.ts';
+import { type Start, START_ID } from '../protocol.ts';
 
 const ICON =
   'data:image/svg+xml,' +
@@ -19,8 +18,9 @@ function hashSource(text: string): string {
   return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 }
 
-/** With a view, the page shows it and may make no request. With none, it asks its server. */
-export function renderPage(view?: RunView): { html: string; policy: string } {
+/** A report may make no request. Any other page may ask its own server. */
+export function renderPage(start: Start): { html: string; policy: string } {
+  const isReport = start.mode === 'report';
   // An HTML parser acts on these two even inside a script's strings.
   const script = readBundle('dashboard.js').replace(/<(?=\/script|!--)/gi, '\\x3C');
   const style = readBundle('dashboard.css');
@@ -28,14 +28,12 @@ export function renderPage(view?: RunView): { html: string; policy: string } {
     "default-src 'none'",
     `script-src ${hashSource(script)}`,
     `style-src ${hashSource(style)}`,
-    `connect-src ${view ? "'none'" : "'self'"}`,
-    'img-src data:',
+    `connect-src ${isReport ? "'none'" : "'self'"}`,
+    `img-src data:${isReport ? '' : " 'self'"}`,
     "base-uri 'none'",
     "form-action 'none'",
   ].join('; ');
-  const data = view
-    ? `<script type="application/json" id="${REPORT_DATA_ID}">${JSON.stringify(view).replaceAll('<', '\\u003c')}</script>`
-    : '';
+  const data = JSON.stringify(start).replaceAll('<', '\\u003c');
   const html = `<!doctype html>
 <html lang="en">
 <head>
@@ -48,7 +46,7 @@ export function renderPage(view?: RunView): { html: string; policy: string } {
 </head>
 <body>
 <noscript>This page needs JavaScript. The same numbers are in the run's summary.json.</noscript>
-${data}
+<script type="application/json" id="${START_ID}">${data}</script>
 <div id="app"></div>
 <script>${script}</script>
 </body>

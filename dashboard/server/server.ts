@@ -1,87 +1,67 @@
-import { createServer } from 'node:http';
-import type { Socket } from 'node:net';
-import express, { type Express } from 'express';
+// The dashboard of a run in progress.
+import express, { Router } from 'express';
 import { Server } from 'socket.io';
 import type { Control } from '../../runner/model/control.ts';
 import type { RunFeed } from '../../runner/model/view.ts';
 import type { ServerEvents } from '../protocol.ts';
-import { type Access, createAccess } from './access.ts';
+import type { Access } from './access.ts';
 import { Audience } from './audience.ts';
-import { type Address, listen } from './listen.ts';
-import { renderPage } from './page.ts';
+import type { Address } from './listen.ts';
+import { type Dashboard, detailRoutes, openSite, Refusal } from './site.ts';
 
-/** The longest that open pages may hold up the end of a run. */
-const FAREWELL_MS = 250;
-/** Pages send nothing but confirmations. */
-const MAX_MESSAGE_BYTES = 1024;
+/** Pages send nothing but confirmations on their socket, and nothing but short actions beside it. */
+const MAX_MESSAGE_BYTES = 4096;
 
-export interface Dashboard {
-  url: string;
-  /** Gives open pages the final view, then drops every connection. */
-  close(): Promise<void>;
+function controlRoute(access: Access, control: Control | undefined): Router {
+  return Router().post(
+    '/control',
+    (request, _response, next) =>
+      next(
+        access.hasToken(request)
+          ? undefined
+          : new Refusal(403, 'To steer the run, open the URL that busload printed, with its token.'),
+      ),
+    express.json({ limit: MAX_MESSAGE_BYTES }),
+    (request, response) => {
+      const refusal = control ? control(request.body) : 'This run cannot be steered.';
+      if (refusal !== undefined) throw new Refusal(409, refusal);
+      response.status(204).end();
+    },
+  );
 }
 
-function createApp(access: Access): Express {
-  let page: ReturnType<typeof renderPage> | undefined;
-  return express()
-    .disable('x-powered-by')
-    .disable('etag')
-    .use((request, response, next) => {
-      response.set({
-        'Cache-Control': 'no-store',
-        'Cross-Origin-Resource-Policy': 'same-origin',
-        'Referrer-Policy': 'no-referrer',
-        'X-Content-Type-Options': 'nosniff',
-      });
-      const refusal = access.refusal(request);
-      if (refusal) response.status(403).type('text').send(`${refusal}\n`);
-      else next();
-    })
-    .get('/', (_request, response) => {
-      page ??= renderPage();
-      response.set('Content-Security-Policy', `${page.policy}; frame-ancestors 'none'`).send(page.html);
-    });
-}
-
+/** Closing gives open pages the result, and then drops every connection. */
 export async function startDashboard(
   feed: RunFeed,
   address: Address,
-  _options: { control?: Control } = {},
+  { control }: { control?: Control } = {},
 ): Promise<Dashboard> {
-  const server = createServer();
-  const access = createAccess(address.host, await listen(server, address));
-  server.on('request', createApp(access));
-
-  // The server's own closeAllConnections() misses those that became WebSockets.
-  const connections = new Set<Socket>();
-  server.on('connection', (connection) => {
-    connections.add(connection);
-    connection.on('close', () => connections.delete(connection));
+  const site = await openSite(address, {
+    hasControl: control !== undefined,
+    start: (hasToken) => ({ mode: 'live', control: !control ? 'none' : hasToken ? 'open' : 'locked' }),
+    routes: (access) => [detailRoutes(async () => feed), controlRoute(access, control)],
   });
-
   const audience = new Audience(feed);
-  const io = new Server<Record<string, never>, ServerEvents>(server, {
+  const io = new Server<Record<string, never>, ServerEvents>(site.server, {
     serveClient: false,
     transports: ['websocket'],
     maxHttpBufferSize: MAX_MESSAGE_BYTES,
     allowRequest(request, answer) {
-      const refusal = access.refusal(request);
+      const refusal = site.access.refusal(request);
       answer(refusal, refusal === undefined);
     },
   });
   io.on('connection', (socket) => audience.add(socket));
 
   async function shutDown(): Promise<void> {
-    const stopped = new Promise((resolve) => server.close(resolve));
     try {
-      await audience.dismiss(FAREWELL_MS);
+      await audience.dismiss();
     } finally {
       io.engine.close();
-      for (const connection of connections) connection.destroy();
-      await stopped;
+      await site.close();
     }
   }
 
   let closing: Promise<void> | undefined;
-  return { url: access.url, close: () => (closing ??= shutDown()) };
+  return { url: site.url, close: () => (closing ??= shutDown()) };
 }

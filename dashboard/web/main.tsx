@@ -1,30 +1,40 @@
-import { render } from 'preact';
-import type { RunView } from '../../runner/model/view.ts';
-import { REPORT_DATA_ID } from '../protocol.ts';
-import { App } from './app.tsx';
-import { type PageState, watchRun } from './live.ts';
+import { type JSX, render } from 'preact';
+import { type Start, START_ID } from '../protocol.ts';
+import { type LiveState, watchRun } from './data/live.ts';
+import { archiveSource } from './data/source.ts';
+import { History } from './history/history.tsx';
+import { Waiting } from './parts/shell.tsx';
+import { RunPage } from './run.tsx';
 import './styles/base.css';
+import './styles/shell.css';
 import './styles/overview.css';
+import './styles/charts.css';
 import './styles/timeline.css';
 import './styles/tables.css';
+import './styles/evidence.css';
+import './styles/print.css';
 
-function show(state: PageState): void {
-  render(<App {...state} />, document.getElementById('app')!);
+function show(page: JSX.Element): void {
+  render(page, document.getElementById('app')!);
 }
 
-const report = document.getElementById(REPORT_DATA_ID);
-if (report) {
-  show({ view: JSON.parse(report.textContent) as RunView, lost: false });
-} else {
-  let latest: PageState = { view: undefined, lost: false };
+function follow(control: Extract<Start, { mode: 'live' }>['control']): void {
+  let latest: LiveState;
   // This page often shares a machine with the generator, so it draws nothing that nobody sees.
   const showIfVisible = (): void => {
-    if (!document.hidden) show(latest);
+    const { view, source, lost } = latest;
+    if (document.hidden) return;
+    if (view) show(<RunPage view={view} source={source} lost={lost} control={control} />);
+    else show(<Waiting text={lost ? 'busload does not answer. Trying again…' : 'Connecting to busload…'} />);
   };
-  document.addEventListener('visibilitychange', showIfVisible);
-  showIfVisible();
   watchRun((state) => {
     latest = state;
     showIfVisible();
   });
+  document.addEventListener('visibilitychange', showIfVisible);
 }
+
+const start = JSON.parse(document.getElementById(START_ID)!.textContent) as Start;
+if (start.mode === 'live') follow(start.control);
+else if (start.mode === 'history') show(<History />);
+else show(<RunPage view={start.archive.view} source={archiveSource(start.archive)} />);

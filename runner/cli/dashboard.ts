@@ -1,5 +1,42 @@
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Command } from 'commander';
+import { parseAddress } from '../config/address.ts';
+import { UsageError } from '../model/errors.ts';
+import { plural } from '../outputs/format.ts';
+import { plain } from '../outputs/text.ts';
+import { findRuns } from '../storage/shelf.ts';
+import { flag } from './flags.ts';
+
+const RUNS = 'busload-runs';
+
+async function dashboard(folder: string | undefined, flags: { dashboard?: string }): Promise<void> {
+  const address = parseAddress(flags.dashboard ?? true, '--dashboard')!;
+  // The usual folder may still be to come, with the first run.
+  if (folder !== undefined && !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw new UsageError(
+      `${folder} is not a folder`,
+      `give a run's folder or a folder of runs, or none for ${RUNS}/`,
+    );
+  const root = resolve(folder ?? RUNS);
+  const { startHistory } = await import('../../dashboard/server/history.ts');
+  const { url, close } = await startHistory(root, address);
+  const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+  process.stdout.write(
+    `${plural(findRuns(root).size, 'run')} in ${plain(folder ?? RUNS)}\nDashboard: ${url}\nPress Ctrl-C to stop.\n`,
+  );
+  await stopped;
+  await close();
+}
 
 export function dashboardCommand(): Command {
-  return new Command('dashboard').description('browse past runs');
+  return new Command('dashboard')
+    .description('browse past runs, and overlay two')
+    .argument('[folder]', `a folder of runs, or one run (default: ${RUNS})`)
+    .addOption(
+      flag('--dashboard <[host:]port>', 'where to listen (default: 4747 on loopback, or any free port)'),
+    )
+    .addHelpText('after', '\nExample:\n  busload dashboard ci-runs --dashboard 8080')
+    .action(dashboard);
 }

@@ -1,14 +1,19 @@
+import { Observations } from '../analysis/diagnosis/observations.ts';
+import type { Comparison } from '../model/comparison.ts';
 import type { Batch, Failure, RunEvent, RunRecord, Usage } from '../model/events.ts';
-import type { RecentFailure } from '../model/view.ts';
+import type { Mark, RecentFailure } from '../model/view.ts';
+import { Exhibits } from './exhibits.ts';
+import { MachineLog, mergeSamples } from './machines.ts';
+import { Points } from './points.ts';
+import { ProbeLog } from './probes.ts';
 import { causeOf } from './recorder.ts';
+import { Rollup } from './rollup.ts';
 import { entry } from './series.ts';
 import { Timeline } from './timeline.ts';
 import { Totals } from './totals.ts';
-import { Observations } from '../analysis/diagnosis/observations.ts';
-import { ProbeLog } from './probes.ts';
-import type { Comparison } from '../model/comparison.ts';
 
 const RECENT_FAILURES = 50;
+const MAX_FAULTS = 20;
 const ABOUT_BOTH = new Set<RunEvent['type']>(['generator', 'lost', 'control', 'end']);
 
 /** The state of a run after some of its events. Every screen, file and verdict is read from this. */
@@ -17,6 +22,12 @@ export class Fold {
   readonly totals: Totals;
   readonly warmup = new Totals();
   readonly timeline: Timeline;
+  readonly points: Points;
+  readonly rollup = new Rollup();
+  readonly exhibits = new Exhibits();
+  /** When busload's own side failed, or ended the run. */
+  readonly faults: Mark[] = [];
+  readonly machines: MachineLog;
   readonly probes = new ProbeLog();
   readonly observations: Observations;
   /** In a run against another build, that build's side. All else here is the app's. */
@@ -38,6 +49,8 @@ export class Fold {
     const background = new Set(plan.scenarios.flatMap(({ name, background }) => (background ? name : [])));
     this.totals = new Totals(background);
     this.timeline = new Timeline(background);
+    this.points = new Points(background);
+    this.machines = new MachineLog(run);
     this.observations = new Observations(run);
     this.old = against && new Fold({ ...run, plan: { ...plan, ...against, thresholds: [] } });
   }
@@ -55,11 +68,15 @@ export class Fold {
     if (event.old) return this.old?.add({ ...event, old: undefined });
     if (ABOUT_BOTH.has(event.type)) this.old?.add(event);
     this.observations.add(event);
+    this.points.add(event);
+    this.machines.add(event);
     switch (event.type) {
       case 'run':
       case 'tickets':
-      case 'visit':
+      case 'machine':
         return;
+      case 'visit':
+        return this.exhibits.add(event.visit);
       case 'control':
         this.controls.push(event);
         return;
@@ -68,7 +85,7 @@ export class Fold {
         return;
       case 'aborted':
         this.aborted = event.message;
-        return;
+        return this.addFault(event);
       case 'batch':
         return this.addBatch(event);
       case 'probe':
@@ -77,20 +94,26 @@ export class Fold {
             .at(event.second)
             .probes.set(event.name, { cpuMs: event.cpuMs, overMs: event.overMs, memory: event.memory });
         return this.probes.add(event);
-      case 'generator':
-        this.timeline.at(event.second).machine = event;
+      case 'generator': {
+        const moment = this.timeline.at(event.second);
+        moment.machine = event.machine === undefined ? event : mergeSamples(moment.machine, event);
         return;
+      }
       case 'lost':
         this.losses.add(event.message);
+        this.addFault(event);
         if (event.source === undefined) return;
         this.timeline
           .at(event.second)
           .gauges.sessions.add([[999, -(this.openSessions.get(event.source) ?? 0)]]);
         this.openSessions.delete(event.source);
         return;
-      case 'stray':
+      case 'stray': {
+        const second = Math.max(0, this.timeline.moments.length - 1);
         this.strayErrors += event.failure.count;
-        return this.addFailure(event.failure, Math.max(0, this.timeline.moments.length - 1));
+        this.rollup.add({ second, counts: [], timings: [], failures: [event.failure] });
+        return this.addFailure(event.failure, second);
+      }
       case 'hook-failed':
         this.hookFailures.push(event.message);
         return;
@@ -121,10 +144,15 @@ export class Fold {
       );
     }
     this.timeline.add(batch);
+    this.rollup.add(batch);
     for (const failure of batch.failures) this.addFailure(failure, batch.second);
     for (const [, change] of batch.gauges.sessions ?? []) {
       this.openSessions.set(batch.source, (this.openSessions.get(batch.source) ?? 0) + change);
     }
+  }
+
+  private addFault({ second, message }: { second: number; message: string }): void {
+    if (this.faults.length < MAX_FAULTS) this.faults.push({ second, kind: 'fault', text: message });
   }
 
   private addFailure(failure: Failure, second: number): void {

@@ -1,61 +1,84 @@
-import type { Batch, Gauge, GaugeChange, MachineSample, Usage } from '../model/events.ts';
-import type { Percentiles } from '../model/view.ts';
+import type { Batch, Gauge, GaugeChange, HistogramData, MachineSample, Usage } from '../model/events.ts';
 import { Histogram } from './histogram.ts';
+import { OPEN_SECONDS } from './points.ts';
 import { entry } from './series.ts';
 
-/** A second's histograms are kept this long for late batches, which is longer than a worker may stay silent. */
-const OPEN_SECONDS = 60;
-
-/** How a gauge moved within a second, from its level at the second's start. */
+/** How a gauge moved within a second, from its level at the second's start. Worked out when read: batches are many. */
 class Movement {
-  net = 0;
-  rise = 0;
   private changes: GaugeChange[] = [];
   private settled = { net: 0, rise: 0 };
+  private known: { net: number; rise: number } | undefined = this.settled;
 
   add(changes: GaugeChange[]): void {
-    // Within one ms, closings come first: one that hands over to another is not two at once.
-    this.changes = [...this.changes, ...changes].sort(([a, up], [b, down]) => a - b || up - down);
-    ({ net: this.net, rise: this.rise } = this.settled);
-    for (const [, change] of this.changes) this.rise = Math.max(this.rise, (this.net += change));
+    for (const change of changes) this.changes.push(change);
+    if (changes.length > 0) this.known = undefined;
+  }
+
+  get net(): number {
+    return this.measure().net;
+  }
+
+  get rise(): number {
+    return this.measure().rise;
   }
 
   settle(): void {
-    this.settled = { net: this.net, rise: this.rise };
+    this.settled = this.measure();
     this.changes = [];
+  }
+
+  private measure(): { net: number; rise: number } {
+    if (this.known) return this.known;
+    let { net, rise } = this.settled;
+    // Within one ms, closings come first: one that hands over to another is not two at once.
+    for (const [, change] of this.changes.sort(([a, up], [b, down]) => a - b || up - down))
+      rise = Math.max(rise, (net += change));
+    return (this.known = { net, rise });
   }
 }
 
-/** One second's timings by name, which shrink to their percentiles once the second is old. */
-class Spread {
-  readonly percentiles = new Map<string, Percentiles>();
-  private histograms: Map<string, Histogram> | undefined = new Map();
+/** One second's delays of the generator. One worker that is stuck must not be averaged away, so each has its own. */
+class Delays {
+  private histograms: Map<string, Map<number, Histogram>> | undefined = new Map();
+  private worst: Map<string, { p50: number }> | undefined;
 
-  add(name: string, data: Batch['timings'][number][1]): void {
+  add(kind: string, source: number, data: HistogramData): void {
     if (!this.histograms) return;
-    const histogram = entry(this.histograms, name, () => new Histogram()).merge(data);
-    const at = (percent: number): number => histogram.percentile(percent) ?? 0;
-    this.percentiles.set(name, { count: histogram.count, p50: at(50), p95: at(95), max: at(100) });
+    entry(
+      entry(this.histograms, kind, () => new Map()),
+      source,
+      () => new Histogram(),
+    ).merge(data);
+    this.worst = undefined;
+  }
+
+  /** By kind, such as `loop`: the median in the worst worker. */
+  get percentiles(): Map<string, { p50: number }> {
+    return (this.worst ??= new Map(
+      [...(this.histograms ?? [])].map(([kind, bySource]) => [
+        kind,
+        { p50: [...bySource.values()].reduce((most, one) => Math.max(most, one.percentile(50) ?? 0), 0) },
+      ]),
+    ));
   }
 
   settle(): void {
+    this.worst = this.percentiles;
     this.histograms = undefined;
   }
 }
 
 export class Moment {
   readonly visits = { passed: 0, failed: 0, dropped: 0 };
-  readonly steps = new Spread();
   /** Without those of background scenarios. */
   stepsEnded = 0;
-  /** The generator's own delays by kind and worker, such as `loop 1`: one worker that is stuck must not be averaged away. */
-  readonly delays = new Spread();
+  readonly delays = new Delays();
   readonly gauges: Record<Gauge, Movement> = { users: new Movement(), sessions: new Movement() };
   readonly probes = new Map<string, Usage>();
   machine: MachineSample | undefined;
 }
 
-/** The run, second by second, the warm-up included. */
+/** The run, second by second, the warm-up included. Nothing here grows with the number of steps: that is in `Points`. */
 export class Timeline {
   readonly moments: Moment[] = [];
 
@@ -64,7 +87,7 @@ export class Timeline {
   at(second: number): Moment {
     while (this.moments.length <= second) {
       const old = this.moments[this.moments.length - OPEN_SECONDS];
-      if (old) for (const part of [old.steps, old.delays, ...Object.values(old.gauges)]) part.settle();
+      if (old) for (const part of [old.delays, ...Object.values(old.gauges)]) part.settle();
       this.moments.push(new Moment());
     }
     return this.moments[second] as Moment;
@@ -79,9 +102,8 @@ export class Timeline {
     }
     for (const [{ metric, name = '', scenario = '' }, data] of timings) {
       if (metric === 'step' && !this.background.has(scenario)) {
-        moment.steps.add(name, data);
         moment.stepsEnded += data.buckets.reduce((sum, count, at) => sum + (at % 2) * count, 0);
-      } else if (metric === 'generator.delay') moment.delays.add(`${name} ${source}`, data);
+      } else if (metric === 'generator.delay') moment.delays.add(name, source, data);
     }
     for (const gauge of ['users', 'sessions'] as const) moment.gauges[gauge].add(gauges[gauge] ?? []);
   }

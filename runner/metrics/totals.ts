@@ -1,4 +1,5 @@
-import type { Batch, Series } from '../model/events.ts';
+import type { Batch, HistogramData, Series } from '../model/events.ts';
+import type { Timing } from '../model/summary.ts';
 import { Histogram } from './histogram.ts';
 import { entry, keyOf } from './series.ts';
 
@@ -7,6 +8,7 @@ type Tag = (typeof TAGS)[number];
 export type Tags = Partial<Record<Tag, string>>;
 
 interface Total {
+  id: number;
   series: Series;
   count: number;
   histogram?: Histogram;
@@ -17,6 +19,8 @@ export class Totals {
   private readonly byKey = new Map<string, Total>();
   /** By metric, and by metric and name. */
   private readonly index = new Map<string, Total[]>();
+  /** By the ids of the series that were pooled. */
+  private readonly timings = new Map<string, Timing>();
 
   /** The steps of `background` scenarios count only where their scenario is asked for. */
   constructor(private readonly background: ReadonlySet<string> = new Set()) {}
@@ -45,6 +49,24 @@ export class Totals {
     return pooled;
   }
 
+  /** `histogram(…).timing()`, worked out again only when there are new samples. */
+  timing(metric: string, tags: Tags = {}): Timing {
+    const pooled = this.select(metric, tags);
+    const key = pooled.map(({ id }) => id).join();
+    let timing = this.timings.get(key);
+    if (timing?.count !== pooled.reduce((sum, { count }) => sum + count, 0)) {
+      const only = pooled.length === 1 ? pooled[0]?.histogram : undefined;
+      this.timings.set(key, (timing = (only ?? this.histogram(metric, tags)).timing()));
+    }
+    return { ...timing };
+  }
+
+  /** Every series, or those of one metric. */
+  entries(metric?: string): [Series, number | HistogramData][] {
+    const chosen = metric === undefined ? [...this.byKey.values()] : (this.index.get(metric) ?? []);
+    return chosen.map(({ series, count, histogram }) => [series, histogram?.data() ?? count]);
+  }
+
   /** The values that a tag takes, in the order of their first appearance. */
   values(tag: Tag, metric: string, tags: Tags = {}): string[] {
     return [...new Set(this.select(metric, tags).flatMap(({ series }) => series[tag] ?? []))];
@@ -66,7 +88,7 @@ export class Totals {
 
   private total(series: Series): Total {
     return entry(this.byKey, keyOf(series), () => {
-      const total = { series, count: 0 };
+      const total = { id: this.byKey.size, series, count: 0 };
       entry(this.index, series.metric, () => []).push(total);
       if (series.name !== undefined)
         entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);

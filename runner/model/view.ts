@@ -1,29 +1,66 @@
 // What the terminal, the dashboard and the report are shown. Internal.
-import type { Summary } from './summary.ts';
+import type { Series } from './events.ts';
+import type { VisitRecord } from './evidence.ts';
+import type { Scenario, Threshold } from './plan.ts';
+import type { ProfileView } from './probes.ts';
+import type { Status, Summary } from './summary.ts';
 
-export interface Percentiles {
-  count: number;
-  p50: number;
-  p95: number;
-  max: number;
-}
+/** Kinds of line that show times. `all` pools the steps, and `background` has those of background scenarios. */
+export type Timed = 'step' | 'background' | 'all' | 'method' | 'subscription';
+export type Spread = [p50: number, p95: number, p99: number, max: number];
 
-/** One second of a run. Unlike the summary, it includes the warm-up. */
+/** Kinds of line that show a count per second. A second without one counted zero. */
+export type Counted = 'visits' | 'work' | 'messages' | 'bytes';
+/** Kinds of line that show a sample. A second without one is a gap. */
+export type Sampled =
+  | 'open'
+  | 'generator'
+  | 'cpu'
+  | 'process'
+  | 'memory'
+  | 'heap'
+  | 'pause'
+  | 'host'
+  | 'network'
+  | 'database'
+  | 'handles'
+  | 'series';
+export type Measure = Counted | Sampled;
+/** The highest value, the sum of value × seconds, and the seconds that have a value. */
+export type Level = [peak: number, total: number, seconds: number];
+
+/** Some seconds of a run. Unlike the summary, points include the warm-up. */
 export interface Point {
   second: number;
-  /** The most that were in progress, or open, at one moment of this second. */
-  users: number;
-  sessions: number;
-  /** Visits that ended so, or were dropped, in this second. */
-  passed: number;
-  failed: number;
-  dropped: number;
-  /** Responses of the steps that ended in this second. */
-  steps: Record<string, Percentiles>;
-  /** A probe with no sample in this second is absent: a gap, not a zero. */
-  probes: Record<string, { cpu: number; memory: number }>;
-  generatorCpu: number | null;
+  seconds: number;
+  /** By `lineKey`. Each percentile is that of the second in which it was highest. */
+  spreads: Record<string, Spread>;
+  levels: Record<string, Level>;
+  /** How many steps ended with a response in each row of the heat map. */
+  heat: Record<string, number>;
   saturated: boolean;
+  profiled: boolean;
+}
+
+/** In seconds from the start of the run, up to but without `to`. */
+export interface Range {
+  from: number;
+  to: number;
+}
+
+/** Counts and histograms, as metrics/rollup.ts packs them. */
+export interface Cells {
+  series: Series[];
+  slots: string[];
+}
+
+/** Straight lines between corners. The last level holds. */
+export type Curve = [second: number, level: number][];
+
+export interface Mark {
+  second: number;
+  kind: 'stage' | 'action' | 'note' | 'fault';
+  text: string;
 }
 
 export interface RecentFailure {
@@ -35,39 +72,105 @@ export interface RecentFailure {
   location: string | null;
 }
 
+/** Enough of a kept visit to list it. */
+export type VisitHead = Pick<
+  VisitRecord,
+  'id' | 'scenario' | 'outcome' | 'startMs' | 'durationMs' | 'waitedMs' | 'failure'
+>;
+
+/** Counts of visits at one top-level step, which lasts until the next begins. */
+export interface FunnelRow {
+  /** Null before the first step. */
+  step: string | null;
+  reached: number;
+  /** Null unless the run is going on. */
+  now: number | null;
+  /** A step that a visit repeats passes each time. */
+  passed: number;
+  failed: number;
+  abandoned: number;
+}
+
 export interface RunView {
   /** The scenarios' names, the app's URL and the load, in words. */
   title: string;
   url: string;
   load: string;
+  /** From where busload was started. */
+  folder: string | null;
+  gitCommit: string | null;
   /** Until this is true, the summary's `status` and `reasons` mean nothing, and its thresholds are "so far". */
   finished: boolean;
   elapsedMs: number;
   /** When visits stop starting, if the plan says. */
   plannedMs: number | null;
   warmupMs: number;
+  scenarios: Pick<Scenario, 'name' | 'kind' | 'background'>[];
+  thresholds: Threshold[];
   /** Visits in progress now. */
   users: number;
   /** Each probe's latest CPU, if it has a recent sample. */
   cpu: Record<string, number>;
   summary: Summary;
-  /** Consecutive seconds. */
+  /** Consecutive points. */
   timeline: Point[];
+  /** A range begins and ends at a multiple of this. */
+  snapSeconds: number;
+  /** Users, and arrivals per second, as the plan and the watcher asked for them. */
+  planned: { users: Curve; arrivals: Curve };
+  marks: Mark[];
+  /** What a watcher can set, and whether the load is on hold. */
+  steering: { by: 'users' | 'rate' | null; isPaused: boolean };
+  funnels: [scenario: string, rows: FunnelRow[]][];
   /** The latest 50, oldest first. */
   failures: RecentFailure[];
+  visits: VisitHead[];
 }
 
 /** All that a finished run's page can ask for. */
 export interface Archive {
   view: RunView;
+  /** The summary's own histograms, and one slot for each `slotSeconds` of the run. */
+  whole: Cells;
+  rollup: Cells;
+  slotSeconds: number;
+  visits: VisitRecord[];
+  profiles: ProfileView[];
+  /** Data URLs by path. */
+  screenshots: Record<string, string>;
+}
+
+/** What a page asks for only when its reader does. */
+export interface RunDetails {
+  /** With no range, what the summary is made of. */
+  cells(range?: Range): Cells;
+  visit(id: number): VisitRecord | undefined;
+  profiles(): ProfileView[];
 }
 
 /** A run that can be watched. */
-export interface RunFeed {
+export interface RunFeed extends RunDetails {
   /** The run's folder, once it has one. */
   folder?: string;
-  /** The run as it stands, with the timeline from `fromSecond` on. */
+  /** The run as it stands, with the timeline from the point that holds `fromSecond`. */
   view(fromSecond?: number): RunView;
+  /** Without the screenshots, which are files. */
+  archive(): Archive;
   /** Calls back about once a second, and when the run finishes, with the earliest second that changed. */
   subscribe(listener: (fromSecond: number) => void): () => void;
+}
+
+/** A line in the list of stored runs. */
+export interface PastRun {
+  /** Its folder, from the folder of runs. */
+  id: string;
+  about?: Pick<RunView, 'title' | 'url' | 'load' | 'gitCommit'> & { startedAt: string };
+  result?: {
+    status: Status;
+    duration: number;
+    passed: number;
+    failed: number;
+    peakUsers: number;
+    slowestP95: number | null;
+  };
 }

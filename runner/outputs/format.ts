@@ -45,3 +45,10 @@ export function formatValue(value: number | null): string {
 export function plural(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** Arrivals, as they would be typed: `30/m`. */
+export function formatRate(perSecond: number): string {
+  const [unit, seconds] =
+    perSecond >= 1 || perSecond === 0 ? ['s', 1] : perSecond * 60 >= 1 ? ['m', 60] : ['h', 3600];
+  return `${formatCount(perSecond * seconds)}/${unit}`;
+}

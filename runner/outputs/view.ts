@@ -1,24 +1,68 @@
+import { isAbsolute, relative } from 'node:path';
 import { isSaturated } from '../analysis/saturation.ts';
 import { summarize } from '../gate/verdict.ts';
 import type { Fold } from '../metrics/fold.ts';
+import { funnelOf } from '../metrics/funnel.ts';
+import { addLevel, levelOf, lineKey } from '../metrics/points.ts';
+import { cellsOf } from '../metrics/rollup.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
 import type { RunEvent } from '../model/events.ts';
+import type { VisitRecord } from '../model/evidence.ts';
+import type { ProfileView } from '../model/probes.ts';
 import type { Summary } from '../model/summary.ts';
-import type { Point, RunFeed, RunView } from '../model/view.ts';
+import type { Archive, Cells, Point, Range, RunFeed, RunView, VisitHead } from '../model/view.ts';
+import { marksOf, plannedOf, steeringOf } from './planned.ts';
+
+/** The newest seconds may not have their samples yet. */
+const RECENT_SECONDS = 3;
+
+/** A folder as one would type it here. */
+export function nearby(folder: string): string {
+  const path = relative(process.cwd(), folder);
+  return path.startsWith('..') || isAbsolute(path) ? folder : path || '.';
+}
+
+function headOf({ id, scenario, outcome, startMs, durationMs, waitedMs, failure }: VisitRecord): VisitHead {
+  return { id, scenario, outcome, startMs, durationMs, waitedMs, failure };
+}
+
+/** Adds what the timeline knows: how many were there, and how the generator did. */
+function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
+  const gauges = (['users', 'sessions'] as const).map((name) => [name, timeline.levels(name).peaks] as const);
+  points.reach(timeline.moments.length - 1);
+  return points.from(fromSecond).map((kept) => {
+    const point = { ...kept, levels: { ...kept.levels } };
+    const [from, to] = [point.second, point.second + point.seconds];
+    for (const [name, peaks] of gauges)
+      for (const peak of peaks.slice(from, to)) addLevel(point, lineKey('open', name), levelOf(peak));
+    for (const moment of timeline.moments.slice(from, to)) {
+      point.saturated ||= isSaturated(moment);
+      const { machine } = moment;
+      if (!machine?.overMs) continue;
+      addLevel(point, lineKey('generator', 'cpu'), levelOf(cpuPercent(machine), machine.overMs / 1000));
+      addLevel(point, lineKey('generator', 'memory'), levelOf(machine.memory, machine.overMs / 1000));
+    }
+    return point;
+  });
+}
 
 /** Shows a fold to its watchers. They all get the same summary, worked out at most once for each change. */
 export class Feed implements RunFeed {
+  folder: string | undefined;
   private readonly listeners = new Set<(fromSecond: number) => void>();
   private summary: Summary | undefined;
+  private planned: RunView['planned'] | undefined;
   private changedFrom = 0;
-  folder: string | undefined;
 
   constructor(readonly fold: Fold) {}
 
   add(event: RunEvent): void {
     this.fold.add(event);
     this.summary = undefined;
-    if ('second' in event) this.changedFrom = Math.min(this.changedFrom, event.second);
+    if (event.type === 'control') this.planned = undefined;
+    // A visit may be kept long after its second, and changes no point.
+    if ('second' in event && event.type !== 'visit')
+      this.changedFrom = Math.min(this.changedFrom, event.second);
   }
 
   /** Tells the watchers of what was added. */
@@ -34,46 +78,68 @@ export class Feed implements RunFeed {
   }
 
   view(fromSecond = 0): RunView {
-    const { run, timeline, end, elapsedMs, recentFailures } = this.fold;
-    const [users, sessions] = [timeline.levels('users'), timeline.levels('sessions')];
-    const points = timeline.moments.slice(fromSecond).map((moment, offset): Point => {
-      const second = fromSecond + offset;
-      return {
-        second,
-        users: users.peaks[second] ?? 0,
-        sessions: sessions.peaks[second] ?? 0,
-        ...moment.visits,
-        steps: Object.fromEntries(moment.steps.percentiles),
-        probes: Object.fromEntries(
-          [...moment.probes].map(([name, sample]) => [
-            name,
-            { cpu: cpuPercent(sample), memory: sample.memory },
-          ]),
-        ),
-        generatorCpu: moment.machine ? cpuPercent(moment.machine) : null,
-        saturated: isSaturated(moment),
-      };
-    });
-    const summary = (): Summary => (this.summary ??= summarize(this.fold));
+    const { fold } = this;
+    const { run, timeline, end, totals } = fold;
+    const samples = timeline.moments.slice(-RECENT_SECONDS).flatMap(({ probes }) => [...probes]);
+    // The terminal reads these two seldom or never.
+    const summary = (): Summary => (this.summary ??= summarize(fold));
+    const planned = (): RunView['planned'] => (this.planned ??= plannedOf(fold));
     return {
       title: run.plan.scenarios.map(({ name }) => name).join(', '),
       url: run.plan.url,
       load: run.load,
+      folder: this.folder === undefined ? null : nearby(this.folder),
+      gitCommit: run.gitCommit,
       finished: end !== undefined,
-      elapsedMs,
+      elapsedMs: fold.elapsedMs,
       plannedMs: run.plannedMs,
       warmupMs: run.plan.warmupMs,
-      users: end ? 0 : users.now,
-      cpu: Object.fromEntries(
-        timeline.moments
-          .slice(-3)
-          .flatMap(({ probes }) => [...probes].map(([name, sample]) => [name, cpuPercent(sample)])),
-      ),
+      scenarios: run.plan.scenarios.map(({ name, kind, background }) => ({ name, kind, background })),
+      thresholds: run.plan.thresholds,
+      users: end ? 0 : timeline.levels('users').now,
+      cpu: Object.fromEntries(samples.map(([name, sample]) => [name, cpuPercent(sample)])),
       get summary() {
         return summary();
       },
-      timeline: points,
-      failures: [...recentFailures],
+      timeline: pointsOf(fold, fromSecond),
+      snapSeconds: Math.max(fold.points.pointSeconds, fold.rollup.slotSeconds),
+      get planned() {
+        return planned();
+      },
+      marks: marksOf(fold),
+      steering: steeringOf(fold),
+      get funnels(): RunView['funnels'] {
+        const present = end ? undefined : [fold.warmup, totals];
+        return run.plan.scenarios.map(({ name }) => [name, funnelOf(totals, name, present)]);
+      },
+      failures: [...fold.recentFailures],
+      visits: fold.exhibits.all.map(headOf),
+    };
+  }
+
+  cells(range?: Range): Cells {
+    return range ? this.fold.rollup.cells(range) : cellsOf(this.fold.totals.entries());
+  }
+
+  visit(id: number): VisitRecord | undefined {
+    return this.fold.exhibits.all.find((visit) => visit.id === id);
+  }
+
+  profiles(): ProfileView[] {
+    return this.fold.probes.profileViews();
+  }
+
+  archive(): Archive {
+    const { rollup, exhibits } = this.fold;
+    rollup.settle();
+    return {
+      view: { ...this.view() },
+      whole: this.cells(),
+      rollup: rollup.cells(),
+      slotSeconds: rollup.slotSeconds,
+      visits: exhibits.all,
+      profiles: this.profiles(),
+      screenshots: {},
     };
   }
 }

@@ -14,9 +14,8 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { FORMAT, type RunEvent, type RunRecord } from '../model/events.ts';
-import type { Summary } from '../model/summary.ts';
 
-const LOG = 'events.jsonl';
+export const LOG = 'events.jsonl';
 const RUN_FILES = [LOG, 'run.json', 'summary.json', 'report.html'];
 
 /** Fails now, and not after the browsers have started, if results could not be written there. */
@@ -36,14 +35,9 @@ export function checkOutFolder(path: string): void {
 }
 
 /** Whole or not at all, for whoever reads it meanwhile. */
-function replaceFile(path: string, text: string): void {
+export function replaceFile(path: string, text: string): void {
   writeFileSync(`${path}.partial`, text);
   renameSync(`${path}.partial`, path);
-}
-
-export function writeResults(folder: string, summary: Summary, report: string): void {
-  replaceFile(join(folder, 'summary.json'), `${JSON.stringify(summary, null, 2)}\n`);
-  replaceFile(join(folder, 'report.html'), report);
 }
 
 export class RunLog {

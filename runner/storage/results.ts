@@ -1,14 +1,59 @@
+// What is made from a run's log: summary.json, report.html, and rollup.json, which spares reading a long log again.
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Summary } from '../model/summary.ts';
 import type { Archive, RunFeed } from '../model/view.ts';
-import { writeResults } from './folder.ts';
+import { Feed, nearby } from '../outputs/view.ts';
+import { fitToSend } from './exhibits.ts';
+import { LOG, replaceFile } from './folder.ts';
+import { openRun } from './open.ts';
+import { ownVersion } from './record.ts';
 
-/** Writes everything that is made from a run's log. */
+const ROLLUP = 'rollup.json';
+
+/** A roll-up serves only the busload that wrote it, and only while the log has not grown. */
+function sourceOf(folder: string): string {
+  return `busload ${ownVersion()}, ${statSync(join(folder, LOG), { throwIfNoEntry: false })?.size} bytes`;
+}
+
+/** The folder may have been moved since the archive was made. */
+function placed(archive: Archive, folder: string): Archive {
+  return { ...archive, view: { ...archive.view, folder: nearby(folder) } };
+}
+
+function keepRollup(folder: string, source: string, archive: Archive): void {
+  try {
+    replaceFile(join(folder, ROLLUP), JSON.stringify({ source, archive }));
+  } catch {
+    // It only saves time, and the folder may be someone else's.
+  }
+}
+
 export function storeResults(
   folder: string,
   feed: RunFeed,
   renderReport: (archive: Archive) => string,
 ): Summary {
-  const view = feed.view();
-  writeResults(folder, view.summary, renderReport({ view }));
-  return view.summary;
+  const archive = placed(feed.archive(), folder);
+  const { summary } = archive.view;
+  replaceFile(join(folder, 'summary.json'), `${JSON.stringify(summary, null, 2)}\n`);
+  replaceFile(join(folder, 'report.html'), renderReport(fitToSend(archive, folder)));
+  keepRollup(folder, sourceOf(folder), archive);
+  return summary;
+}
+
+export async function openArchive(folder: string): Promise<Archive> {
+  const source = sourceOf(folder);
+  try {
+    const kept = JSON.parse(readFileSync(join(folder, ROLLUP), 'utf8')) as {
+      source: string;
+      archive: Archive;
+    };
+    if (kept.source === source && kept.archive.view.summary) return placed(kept.archive, folder);
+  } catch {
+    // Missing or damaged: the log has it all.
+  }
+  const archive = placed(new Feed(await openRun(folder)).archive(), folder);
+  keepRollup(folder, source, archive);
+  return archive;
 }

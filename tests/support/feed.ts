@@ -1,155 +1,159 @@
-// A run that a test plays by hand, one second at a time.
-import type { StepSummary, Summary, Timing, Traffic } from '../../runner/model/summary.ts';
-import type { Point, RunFeed, RunView } from '../../runner/model/view.ts';
+// A run that a test plays by hand, one second at a time, into a real fold.
+import { Fold } from '../../runner/metrics/fold.ts';
+import { Recorder } from '../../runner/metrics/recorder.ts';
+import type { Failure, RunEvent, RunRecord, Series } from '../../runner/model/events.ts';
+import type { VisitRecord } from '../../runner/model/evidence.ts';
+import type { Plan, Scenario } from '../../runner/model/plan.ts';
+import type { RunView } from '../../runner/model/view.ts';
+import { Feed } from '../../runner/outputs/view.ts';
 
-/** A timing whose p95 is twice its median, its p99 three times and its max four times. */
-export function timing(p50: number, count = 10): Timing {
-  return { count, min: p50 / 2, mean: p50, p50, p90: p50 * 1.5, p95: p50 * 2, p99: p50 * 3, max: p50 * 4 };
-}
-
-const NO_TIMING: Timing = {
-  count: 0,
-  min: null,
-  mean: null,
-  p50: null,
-  p90: null,
-  p95: null,
-  p99: null,
-  max: null,
-};
-
-export function traffic(sent: number, received: number): Traffic {
+export function scenario(name: string, more: Partial<Scenario> = {}): Scenario {
+  const people = { speedSigma: 0, patience: null, returning: 0 };
   return {
-    sent: { messages: sent, bytes: sent * 100 },
-    received: { messages: received, bytes: received * 100 },
-  };
-}
-
-export function step(p50: number, more: Partial<StepSummary> = {}): StepSummary {
-  return {
-    passed: 10,
-    failed: 0,
-    interrupted: 0,
-    response: timing(p50),
-    wall: timing(p50 + 20),
-    server: timing(p50 * 0.75),
-    page: timing(p50 * 0.25),
-    driverClock: 0,
-    calls: [],
+    name,
+    kind: 'browser',
+    journey: 'survey.ts',
+    test: name,
+    load: 0,
+    data: null,
+    weight: 1,
+    use: {},
+    device: null,
+    network: null,
+    people,
     ...more,
   };
 }
 
-function emptySummary(): Summary {
+/** Eight users for two minutes, unless `plan` says otherwise. */
+export function record(plan: Partial<Plan> = {}): RunRecord {
+  const shape = { kind: 'users', stages: [{ durationMs: 0, from: 8, to: 8 }], paceMs: 0, once: false };
+  const whole = {
+    seed: 'scripted',
+    url: 'http://localhost:3000/',
+    loads: [{ shape, startMs: 0, durationMs: 120_000, visits: null, maxUsers: null }],
+    scenarios: [scenario('survey')],
+    data: [],
+    warmupMs: 0,
+    think: { kind: 'fixed', ms: 0 },
+    thinkScale: 1,
+    hosts: { block: [], allow: null },
+    probes: { app: { kind: 'port', port: 3000 } },
+    thresholds: [],
+    workers: 1,
+    ...plan,
+  } as Plan;
+  const plannedMs = whole.loads[0]!.durationMs;
   return {
     format: 1,
-    status: 'passed',
-    reasons: [],
-    seed: 'scripted',
     startedAt: '2025-01-01T12:00:00.000Z',
-    duration: 0,
-    thresholds: [],
-    diagnosis: { bottleneck: 'unknown' },
-    visits: {
-      started: 0,
-      passed: 0,
-      failed: 0,
-      abandoned: 0,
-      interrupted: 0,
-      dropped: 0,
-      duration: NO_TIMING,
-    },
-    users: { peak: 0 },
-    steps: {},
-    scenarios: {},
-    http: {},
-    vitals: {},
-    pageErrors: [],
-    metrics: { counts: {}, times: {} },
-    probes: {},
-    generator: {
-      saturated: false,
-      saturatedSeconds: 0,
-      cores: 2,
-      cpu: { mean: null, max: null },
-      cpuMsPerVisit: null,
-      memory: { max: null },
-      loopDelay: NO_TIMING,
-      pageDelay: NO_TIMING,
-      startDelay: NO_TIMING,
-      capacity: null,
-    },
-    errors: [],
-    warnings: [],
+    seed: whole.seed,
+    load: '8 users, for 2m',
+    plannedMs,
+    plan: whole,
+    versions: {},
+    gitCommit: null,
   };
 }
 
-export class ScriptedFeed implements RunFeed {
-  /** Change it freely: pages hear of it at the next `tick`, `publish` or `finish`. */
-  readonly run: RunView = {
-    title: 'survey',
-    url: 'http://localhost:3000',
-    load: '8 users for 2m',
-    finished: false,
-    elapsedMs: 0,
-    plannedMs: 120_000,
-    warmupMs: 0,
-    users: 0,
-    cpu: {},
-    summary: emptySummary(),
-    timeline: [],
-    failures: [],
+export function visitRecord(id: number, more: Partial<VisitRecord> = {}): VisitRecord {
+  const times = { startMs: 0, durationMs: 1000, waitedMs: 100, spans: [], omittedSpans: 0 };
+  return {
+    id,
+    user: 1,
+    scenario: 'survey',
+    rowIndex: null,
+    outcome: 'passed',
+    ...times,
+    consoleErrors: [],
+    messages: [],
+    ...more,
   };
-  readonly listeners = new Set<(fromSecond: number) => void>();
-  /** How often the run has been asked for. */
+}
+
+export interface Tick {
+  /** The level from this second on. */
+  users?: number;
+  passed?: number;
+  failures?: Partial<Failure>[];
+  /** Responses in ms, by step. */
+  steps?: Record<string, number[]>;
+  /** Of the probe `app`. */
+  cpu?: number;
+  saturated?: boolean;
+  more?(recorder: Recorder): void;
+}
+
+export class ScriptedFeed extends Feed {
+  /** What a log would hold. */
+  readonly events: RunEvent[];
+  second = 0;
+  /** How often the run has been asked for, and how many watch it. */
   views = 0;
+  watchers = 0;
+  private users = 0;
 
-  view(fromSecond = 0): RunView {
+  constructor(plan: Partial<Plan> = {}) {
+    super(new Fold(record(plan)));
+    this.events = [{ type: 'run', run: this.fold.run }];
+  }
+
+  override add(event: RunEvent): void {
+    this.events.push(event);
+    super.add(event);
+  }
+
+  override view(fromSecond = 0): RunView {
     this.views++;
-    return { ...this.run, timeline: this.run.timeline.slice(fromSecond) };
+    return super.view(fromSecond);
   }
 
-  subscribe(listener: (fromSecond: number) => void): () => void {
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
+  override subscribe(listener: (fromSecond: number) => void): () => void {
+    const unsubscribe = super.subscribe(listener);
+    this.watchers++;
+    return () => void (unsubscribe(), this.watchers--);
   }
 
-  publish(fromSecond: number): void {
-    for (const listener of this.listeners) listener(fromSecond);
+  /** Adds the next second, or more to an earlier one. */
+  tick(
+    { users = this.users, passed = 0, failures = [], steps = {}, cpu, saturated, more }: Tick = {},
+    second = this.second++,
+  ): void {
+    const recorder = new Recorder(1, () => 1000 * second);
+    const tags = { scenario: this.fold.run.plan.scenarios[0]!.name };
+    const count = (series: Series, amount: number) =>
+      amount > 0 && recorder.count({ ...tags, ...series }, amount);
+    recorder.gauge('users', users - this.users);
+    count({ metric: 'visit.started' }, users - this.users + passed + failures.length);
+    count({ metric: 'visit.passed' }, passed);
+    this.users = users;
+    for (const failure of failures) {
+      count({ metric: 'visit.failed', step: failure.step ?? undefined }, 1);
+      recorder.fail({
+        ...tags,
+        visit: 1,
+        count: 1,
+        step: null,
+        message: 'Timeout',
+        location: null,
+        ...failure,
+      });
+    }
+    for (const [name, times] of Object.entries(steps)) {
+      count({ metric: 'step.passed', name }, times.length);
+      count({ metric: 'visit.reached', step: name }, times.length);
+      for (const ms of times) recorder.time({ metric: 'step', name, ...tags }, ms);
+    }
+    if (saturated) recorder.time({ metric: 'generator.delay', name: 'loop' }, 500);
+    more?.(recorder);
+    for (const batch of recorder.flush()) this.add(batch);
+    if (cpu !== undefined)
+      this.add({ type: 'probe', name: 'app', second, overMs: 1000, cpuMs: 10 * cpu, memory: 1e8 });
+    this.publish();
   }
 
-  /** Adds a second, and counts its users and visits into the summary. */
-  tick(values: Partial<Point> = {}): void {
-    const { run } = this;
-    const point: Point = {
-      second: run.timeline.length,
-      users: 0,
-      sessions: 0,
-      passed: 0,
-      failed: 0,
-      dropped: 0,
-      steps: {},
-      probes: {},
-      generatorCpu: null,
-      saturated: false,
-      ...values,
-    };
-    run.timeline.push(point);
-    run.elapsedMs = run.summary.duration = run.timeline.length * 1000;
-    run.users = point.users;
-    const { visits, users } = run.summary;
-    users.peak = Math.max(users.peak, point.users);
-    visits.passed += point.passed;
-    visits.failed += point.failed;
-    visits.dropped += point.dropped;
-    visits.started = visits.passed + visits.failed + point.users;
-    this.publish(point.second);
-  }
-
-  finish(verdict: Partial<Summary> = {}): void {
-    Object.assign(this.run.summary, verdict);
-    this.run.finished = true;
-    this.run.users = 0;
-    this.publish(this.run.timeline.length);
+  finish(): void {
+    this.add({ type: 'end', elapsedMs: 1000 * this.second, interruptedBy: null });
+    this.publish();
   }
 }

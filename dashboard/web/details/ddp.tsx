@@ -1,22 +1,22 @@
 import type { JSX } from 'preact';
-import type { Flow, MethodSummary, SubscriptionSummary, Summary } from '../../../runner/model/summary.ts';
+import type { Flow, MethodSummary, SubscriptionSummary } from '../../../runner/model/summary.ts';
 import { formatBytes, formatCount, formatMs } from '../../../runner/outputs/format.ts';
+import { useRun } from '../data/shown.ts';
+import { Card, Facts } from '../parts/card.tsx';
 import {
-  Card,
   type Column,
-  countColumn,
-  Facts,
+  numberColumn,
   faultColumn,
-  formatFlow,
-  formatTally,
   Table,
   timingColumns,
-} from '../parts.tsx';
+  totalTimeColumn,
+} from '../parts/table.tsx';
+import { formatFlow, formatTally } from '../parts/words.ts';
 
 function callColumns<Row extends MethodSummary | SubscriptionSummary>(): Column<Row>[] {
   return [
     { title: 'Error codes', text: true, cell: (row) => formatTally(row.errorCodes) },
-    countColumn('Calls', (row) => row.calls),
+    numberColumn('Calls', (row) => row.calls),
     faultColumn('Errors', (row) => row.errors),
     faultColumn('Unanswered', (row) => row.unanswered),
   ];
@@ -25,25 +25,34 @@ function callColumns<Row extends MethodSummary | SubscriptionSummary>(): Column<
 const METHOD_COLUMNS: Column<MethodSummary>[] = [
   ...callColumns(),
   ...timingColumns((method: MethodSummary) => method.duration),
-  { title: 'Result p95', cell: (method) => formatMs(method.result.p95) },
-  { title: 'Updated p95', cell: (method) => formatMs(method.updated.p95) },
+  totalTimeColumn((method) => method.duration),
+  numberColumn('Result p95', (method) => method.result.p95, formatMs),
+  numberColumn('Updated p95', (method) => method.updated.p95, formatMs),
 ];
 
 const SUBSCRIPTION_COLUMNS: Column<SubscriptionSummary>[] = [
   ...callColumns(),
   ...timingColumns((subscription: SubscriptionSummary) => subscription.ready),
-  countColumn('Documents', (subscription) => subscription.documents),
-  { title: 'Size', cell: (subscription) => formatBytes(subscription.bytes) },
+  totalTimeColumn((subscription) => subscription.ready),
+  numberColumn('Documents', (subscription) => subscription.documents),
+  numberColumn('Size', (subscription) => subscription.bytes, formatBytes),
 ];
 
 const FLOW_COLUMNS: Column<Flow>[] = [
-  countColumn('Messages', (flow) => flow.messages),
-  { title: 'Size', cell: (flow) => formatBytes(flow.bytes) },
+  numberColumn('Messages', (flow) => flow.messages),
+  numberColumn('Size', (flow) => flow.bytes, formatBytes),
 ];
 
-export function Ddp({ ddp }: Summary): JSX.Element | null {
+export function Ddp(): JSX.Element | null {
+  const { ddp, range } = useRun().shown;
   if (!ddp) return null;
   const { sessions, traffic, perVisit } = ddp;
+  // A range holds only parts of visits.
+  const flows = {
+    ...(!range && { 'Sent per visit': perVisit.sent, 'Received per visit': perVisit.received }),
+    'Sent in all': traffic.sent,
+    'Received in all': traffic.received,
+  };
   return (
     <Card title="DDP" note="methods until both result and updated, subscriptions until ready" class="wide">
       <Facts
@@ -69,17 +78,7 @@ export function Ddp({ ddp }: Summary): JSX.Element | null {
         columns={SUBSCRIPTION_COLUMNS}
       />
       <div class="halves">
-        <Table
-          label="DDP traffic"
-          heading="Traffic"
-          rows={[
-            ['Sent per visit', perVisit.sent],
-            ['Received per visit', perVisit.received],
-            ['Sent in all', traffic.sent],
-            ['Received in all', traffic.received],
-          ]}
-          columns={FLOW_COLUMNS}
-        />
+        <Table label="DDP traffic" heading="Traffic" rows={Object.entries(flows)} columns={FLOW_COLUMNS} />
         <Table
           label="DDP collections"
           heading="Collection"
@@ -91,7 +90,8 @@ export function Ddp({ ddp }: Summary): JSX.Element | null {
   );
 }
 
-export function WebSockets({ websockets }: Summary): JSX.Element | null {
+export function WebSockets(): JSX.Element | null {
+  const { websockets } = useRun().shown;
   if (!websockets) return null;
   return (
     <Card title="Other WebSockets">

@@ -1,28 +1,29 @@
 import type { JSX } from 'preact';
-import type { Summary, VisitsSummary } from '../../../runner/model/summary.ts';
+import type { VisitsSummary } from '../../../runner/model/summary.ts';
 import { StepTable } from '../overview/steps.tsx';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
 import {
-  Card,
   type Column,
-  countColumn,
+  numberColumn,
   faultColumn,
   Table,
   TIMING_COLUMNS,
   timingColumns,
-} from '../parts.tsx';
+} from '../parts/table.tsx';
 
 const VISIT_COLUMNS: Column<VisitsSummary>[] = [
-  countColumn('Started', (visits) => visits.started),
-  countColumn('Passed', (visits) => visits.passed),
+  numberColumn('Started', (visits) => visits.started),
+  numberColumn('Passed', (visits) => visits.passed),
   faultColumn('Failed', (visits) => visits.failed),
   faultColumn('Dropped', (visits) => visits.dropped),
-  countColumn('Abandoned', (visits) => visits.abandoned),
-  countColumn('Interrupted', (visits) => visits.interrupted),
+  numberColumn('Gave up', (visits) => visits.abandoned),
+  numberColumn('Interrupted', (visits) => visits.interrupted),
   ...timingColumns((visits: VisitsSummary) => visits.duration),
 ];
 
-export function Scenarios(summary: Summary): JSX.Element | null {
-  const scenarios = Object.entries(summary.scenarios);
+export function Scenarios(): JSX.Element | null {
+  const scenarios = Object.entries(useRun().shown.scenarios);
   if (scenarios.length < 2) return null;
   return (
     <Card title="Scenarios" note="visits and how long they took" class="wide">
@@ -33,10 +34,10 @@ export function Scenarios(summary: Summary): JSX.Element | null {
         columns={VISIT_COLUMNS}
       />
       <div class="halves">
-        {scenarios.map(([name, { steps }]) => (
+        {scenarios.map(([name]) => (
           <div key={name}>
             <h3>{name}</h3>
-            <StepTable label={`Scenario ${name}`} steps={steps} />
+            <StepTable label={`Scenario ${name}`} scenario={name} />
           </div>
         ))}
       </div>
@@ -44,7 +45,8 @@ export function Scenarios(summary: Summary): JSX.Element | null {
   );
 }
 
-export function Metrics({ metrics }: Summary): JSX.Element | null {
+export function Metrics(): JSX.Element | null {
+  const { metrics } = useRun().shown;
   const counts = Object.entries(metrics.counts);
   const times = Object.entries(metrics.times);
   if (counts.length + times.length === 0) return null;
@@ -55,7 +57,7 @@ export function Metrics({ metrics }: Summary): JSX.Element | null {
         label="Custom counts"
         heading="Count"
         rows={counts}
-        columns={[countColumn('Total', (total: number) => total)]}
+        columns={[numberColumn('Total', (total: number) => total)]}
       />
     </Card>
   );

@@ -2,17 +2,19 @@
 import type { JSX } from 'preact';
 import type { RouteSummary, Summary, Timing } from '../../../runner/model/summary.ts';
 import { formatBytes, formatMs, formatValue } from '../../../runner/outputs/format.ts';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
 import {
-  Card,
   type Column,
-  countColumn,
+  numberColumn,
   faultColumn,
-  formatTally,
   PERCENTILES,
   Table,
   TIMING_COLUMNS,
   timingColumns,
-} from '../parts.tsx';
+  totalTimeColumn,
+} from '../parts/table.tsx';
+import { formatTally } from '../parts/words.ts';
 
 type Format = (value: number | null) => string;
 
@@ -28,14 +30,16 @@ const VITALS: [key: keyof Summary['vitals'], name: string, format: Format][] = [
 
 const ROUTE_COLUMNS: Column<RouteSummary>[] = [
   { title: 'Statuses', text: true, cell: (route) => formatTally(route.statuses) },
-  countColumn('Requests', (route) => route.requests),
+  numberColumn('Requests', (route) => route.requests),
   faultColumn('Failed', (route) => route.failed),
-  countColumn('Cached', (route) => route.cached),
+  numberColumn('Cached', (route) => route.cached),
   ...timingColumns((route: RouteSummary) => route.duration),
-  { title: 'Size', cell: (route) => formatBytes(route.bytes) },
+  totalTimeColumn((route) => route.duration),
+  numberColumn('Size', (route) => route.bytes, formatBytes),
 ];
 
-export function Http({ http }: Summary): JSX.Element | null {
+export function Http(): JSX.Element | null {
+  const { http } = useRun().shown;
   const routes = Object.entries(http);
   if (routes.length === 0) return null;
   return (
@@ -45,7 +49,8 @@ export function Http({ http }: Summary): JSX.Element | null {
   );
 }
 
-export function Vitals({ vitals }: Summary): JSX.Element | null {
+export function Vitals(): JSX.Element | null {
+  const { vitals } = useRun().shown;
   type Vital = { timing: Timing; format: Format };
   const rows = VITALS.flatMap(([key, name, format]): [string, Vital][] => {
     const timing = vitals[key];
@@ -59,7 +64,7 @@ export function Vitals({ vitals }: Summary): JSX.Element | null {
         heading="Vital"
         rows={rows}
         columns={[
-          countColumn('Count', ({ timing }) => timing.count),
+          numberColumn('Count', ({ timing }) => timing.count),
           ...PERCENTILES.map((title) => ({
             title,
             cell: ({ timing, format }: Vital) => format(timing[title]),
@@ -70,7 +75,8 @@ export function Vitals({ vitals }: Summary): JSX.Element | null {
   );
 }
 
-export function Video({ video }: Summary): JSX.Element | null {
+export function Video(): JSX.Element | null {
+  const { video } = useRun().shown;
   if (!video) return null;
   return (
     <Card title="Video">
@@ -79,6 +85,25 @@ export function Video({ video }: Summary): JSX.Element | null {
         heading="Wait"
         rows={Object.entries({ 'Start-up': video.startup, Stalls: video.stalls })}
         columns={TIMING_COLUMNS}
+      />
+    </Card>
+  );
+}
+
+export function PageErrors(): JSX.Element | null {
+  const { pageErrors } = useRun().shown;
+  if (pageErrors.length === 0) return null;
+  return (
+    <Card title="Page errors" note="from the app's own code" class="messages">
+      <Table<Summary['pageErrors'][number]>
+        label="Page errors"
+        heading="Message"
+        rows={pageErrors.map((error) => [error.message, error])}
+        keyOf={({ kind, message }) => kind + message}
+        columns={[
+          { title: 'Kind', text: true, cell: (error) => (error.kind === 'page' ? 'uncaught' : 'console') },
+          faultColumn('Count', (error) => error.count),
+        ]}
       />
     </Card>
   );

@@ -1,54 +1,36 @@
 import type { JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
-import type { Status } from '../../../runner/model/summary.ts';
 import type { RunView } from '../../../runner/model/view.ts';
-import { formatDuration } from '../../../runner/outputs/format.ts';
-import { Icon, type Tone } from '../parts.tsx';
-
-const STATES: Record<Status | 'running' | 'lost', [word: string, tone: Tone]> = {
-  running: ['Running', 'live'],
-  lost: ['Disconnected', 'warn'],
-  passed: ['Passed', 'good'],
-  failed: ['Failed', 'bad'],
-  invalid: ['Invalid', 'warn'],
-  interrupted: ['Interrupted', 'plain'],
-};
+import { Icon, type Tone } from '../parts/icon.tsx';
+import { Top } from '../parts/shell.tsx';
+import { formatElapsed, STATUSES } from '../parts/words.ts';
 
 function describeProgress({ finished, elapsedMs, plannedMs }: RunView): string {
-  const elapsed = formatDuration(Math.round(elapsedMs / 1000) * 1000);
+  const elapsed = formatElapsed(elapsedMs);
   if (finished) return `Ran for ${elapsed}`;
   if (plannedMs === null) return elapsed;
-  return elapsedMs > plannedMs
+  return elapsedMs >= plannedMs
     ? `${elapsed}, last visits finishing`
-    : `${elapsed} of ${formatDuration(plannedMs)}`;
+    : `${elapsed} of ${formatElapsed(plannedMs)}, ${formatElapsed(plannedMs - elapsedMs)} left`;
 }
 
-export function Header({ view, lost }: { view: RunView; lost: boolean }): JSX.Element {
-  const [word, tone] = STATES[view.finished ? view.summary.status : lost ? 'lost' : 'running'];
-  useEffect(() => {
-    document.title = `${word} · ${view.title} · busload`;
-  }, [word, view.title]);
+function stateOf({ finished, summary, steering }: RunView, lost: boolean): [word: string, tone: Tone] {
+  if (finished) return STATUSES[summary.status];
+  if (lost) return ['Disconnected', 'warn'];
+  return steering.isPaused ? ['Paused', 'plain'] : ['Running', 'live'];
+}
 
+export function Header({
+  view,
+  lost,
+  hasList,
+}: {
+  view: RunView;
+  lost: boolean;
+  hasList?: boolean;
+}): JSX.Element {
+  const [word, tone] = stateOf(view, lost);
   return (
-    <header class="top">
-      <span class="brand">
-        <svg viewBox="0 0 32 32" aria-hidden="true">
-          <rect width="32" height="32" rx="8" fill="#fbbf24" />
-          <g fill="#1c1917">
-            <rect x="5" y="9" width="22" height="13" rx="3" />
-            <circle cx="11" cy="22.5" r="3" stroke="#fbbf24" />
-            <circle cx="21" cy="22.5" r="3" stroke="#fbbf24" />
-          </g>
-          <path d="M8 14h4m2 0h4m2 0h4" stroke="#fbbf24" stroke-width="4" />
-        </svg>
-        busload
-      </span>
-      <div class="run">
-        <h1>{view.title}</h1>
-        <p class="note">
-          {view.load} · {view.url}
-        </p>
-      </div>
+    <Top title={view.title} about={`${view.load} · ${view.url}`} state={word} hasList={hasList}>
       <div class="progress">
         <span>{describeProgress(view)}</span>
         {!view.finished && view.plannedMs !== null && (
@@ -59,6 +41,6 @@ export function Header({ view, lost }: { view: RunView; lost: boolean }): JSX.El
         <Icon tone={tone} />
         <span data-testid="status">{word}</span>
       </p>
-    </header>
+    </Top>
   );
 }

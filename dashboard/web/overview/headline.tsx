@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { RunView } from '../../../runner/model/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
-import { Icon, type Tone } from '../parts.tsx';
+import { Icon, type Tone } from '../parts/icon.tsx';
 import { isSaturated } from './notices.tsx';
 
 interface TileProps {
@@ -65,19 +65,17 @@ function visits({ summary: { visits, warmup } }: RunView): TileProps[] {
 }
 
 /** The probe that is busiest on average. */
-function server({ finished, summary, timeline }: RunView): TileProps {
+function server({ finished, summary, cpu: now }: RunView): TileProps {
   const [busiest] = Object.entries(summary.probes).sort(
     ([, a], [, b]) => (b.cpu.mean ?? 0) - (a.cpu.mean ?? 0),
   );
   if (!busiest)
     return { id: 'cpu', label: 'Server CPU', value: formatPercent(null), note: 'no probe samples' };
   const [name, { cpu }] = busiest;
-  // The newest seconds may not have their samples yet.
-  const latest = timeline.slice(-3).findLast((point) => Object.hasOwn(point.probes, name));
   return {
     id: 'cpu',
     label: finished ? 'Mean server CPU' : 'Server CPU',
-    value: formatPercent(finished ? cpu.mean : (latest?.probes[name]?.cpu ?? null)),
+    value: formatPercent(finished ? cpu.mean : Object.hasOwn(now, name) ? now[name]! : null),
     note: `${name}, peak ${formatPercent(cpu.max)}`,
   };
 }

@@ -1,8 +1,9 @@
 // What the reader must know before trusting the numbers below.
-import type { ComponentChildren, JSX } from 'preact';
+import type { JSX } from 'preact';
 import type { RunView } from '../../../runner/model/view.ts';
 import { plural } from '../../../runner/outputs/format.ts';
-import { Icon, type Tone } from '../parts.tsx';
+import { useRun } from '../data/shown.ts';
+import { Notice, Sentences } from '../parts/icon.tsx';
 
 /** Long enough that a warning does not flicker when saturation comes and goes. */
 const RECENT_SECONDS = 5;
@@ -13,28 +14,10 @@ export function isSaturated({ finished, summary, timeline }: RunView): boolean {
   return !finished && timeline.slice(-RECENT_SECONDS).some((point) => point.saturated);
 }
 
-function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
-  return (
-    <div class={`notice ${tone}`}>
-      <Icon tone={tone} />
-      <div>{children}</div>
-    </div>
-  );
-}
-
-function Sentences({ tone, sentences }: { tone: Tone; sentences: string[] }): JSX.Element | null {
-  if (sentences.length === 0) return null;
-  return (
-    <Notice tone={tone}>
-      {sentences.map((sentence, index) => (
-        <p key={index}>{sentence}</p>
-      ))}
-    </Notice>
-  );
-}
-
-export function Notices({ view, lost }: { view: RunView; lost: boolean }): JSX.Element {
-  const { status, reasons, warnings, generator } = view.summary;
+export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: string }): JSX.Element {
+  const { view } = useRun();
+  const { status, reasons, warnings, generator, machines = {} } = view.summary;
+  const absent = Object.values(machines).filter(({ state }) => state === 'silent' || state === 'lost');
   // An invalid run's reasons already say it.
   const saturated = isSaturated(view) && !(view.finished && status === 'invalid');
   return (
@@ -52,6 +35,20 @@ export function Notices({ view, lost }: { view: RunView; lost: boolean }): JSX.E
           seconds include busload's own delays.
           {generator.capacity !== null &&
             ` This machine can carry about ${plural(generator.capacity, 'user')} of this journey.`}
+        </Notice>
+      )}
+      {!view.finished && (
+        <Sentences
+          tone="warn"
+          sentences={absent.map(
+            ({ name, state }) =>
+              `The machine ${name} is ${state}, so the numbers lack its share of the load.`,
+          )}
+        />
+      )}
+      {rangeError && (
+        <Notice tone="warn">
+          The tables show the whole run, since the range could not be had: {rangeError}
         </Notice>
       )}
       <Sentences tone="warn" sentences={warnings} />

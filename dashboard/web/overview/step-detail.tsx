@@ -1,11 +1,21 @@
 import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
 import type { StepSummary, Timing } from '../../../runner/model/summary.ts';
 import { formatCount, formatMs, plural } from '../../../runner/outputs/format.ts';
-import { countColumn, Facts, formatFlow, Table, timingColumns } from '../parts.tsx';
+import { Distribution } from '../charts/distribution.tsx';
+import { useTotals } from '../data/shown.ts';
+import { KINDS } from '../evidence/waterfall.tsx';
+import { Facts } from '../parts/card.tsx';
+import { numberColumn, Table, timingColumns } from '../parts/table.tsx';
+import { formatFlow } from '../parts/words.ts';
 
 type Call = StepSummary['calls'][number];
 
-const KINDS: Record<Call['kind'], string> = { method: 'method', subscription: 'subscription', http: 'HTTP' };
+const METRICS: Record<Call['kind'], string> = {
+  method: 'ddp.method',
+  subscription: 'ddp.subscription',
+  http: 'http',
+};
 
 /** Of the means, since they add up to the response and percentiles do not. */
 function Split({ server, page }: StepSummary): JSX.Element | null {
@@ -28,7 +38,19 @@ function Split({ server, page }: StepSummary): JSX.Element | null {
   );
 }
 
-export function StepDetail({ step }: { step: StepSummary }): JSX.Element {
+export function StepDetail({
+  step,
+  name,
+  scenario,
+}: {
+  step: StepSummary;
+  name: string;
+  scenario?: string;
+}): JSX.Element {
+  const { value: totals, error } = useTotals();
+  const histogram = useMemo(() => totals?.histogram('step', { name, scenario }), [totals, name, scenario]);
+  const timingOf = (call: Call): Timing | undefined =>
+    totals?.timing(METRICS[call.kind], { name: call.name, step: name, scenario });
   const runs = Math.max(1, step.passed + step.failed + step.interrupted);
   const facts: [string, string][] = [
     [
@@ -44,7 +66,12 @@ export function StepDetail({ step }: { step: StepSummary }): JSX.Element {
     );
   }
   return (
-    <div class="step-detail">
+    <>
+      {histogram?.count ? (
+        <Distribution histogram={histogram} />
+      ) : (
+        <p class="figure empty">{error ?? 'Loading…'}</p>
+      )}
       <Split {...step} />
       <Facts facts={facts} />
       <Table
@@ -57,12 +84,20 @@ export function StepDetail({ step }: { step: StepSummary }): JSX.Element {
         label="Calls"
         heading="Call"
         rows={step.calls.map((call) => [call.name, call])}
+        keyOf={(call) => call.kind + call.name}
+        head={(call) => (
+          <>
+            <span class="note">{KINDS[call.kind]}</span> {call.name}
+          </>
+        )}
         columns={[
-          { title: 'Kind', text: true, cell: (call) => KINDS[call.kind] },
-          countColumn('Each time', (call) => call.count / runs),
-          countColumn('In all', (call) => call.count),
+          numberColumn('Each time', (call) => call.count / runs),
+          numberColumn('In all', (call) => call.count),
+          ...(['p50', 'p95'] as const).map((key) =>
+            numberColumn(key, (call: Call) => timingOf(call)?.[key] ?? null, formatMs),
+          ),
         ]}
       />
-    </div>
+    </>
   );
 }

@@ -1,72 +1,57 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { StepSummary } from '../../../runner/model/summary.ts';
-import { Card, Cells, type Column, countColumn, faultColumn, timingColumns, Titles } from '../parts.tsx';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
+import { type Column, faultColumn, numberColumn, Table, timingColumns } from '../parts/table.tsx';
 import { StepDetail } from './step-detail.tsx';
 
 const COLUMNS: Column<StepSummary>[] = [
-  countColumn('Passed', (step) => step.passed),
+  numberColumn('Passed', (step) => step.passed),
   faultColumn('Failed', (step) => step.failed),
   ...timingColumns((step: StepSummary) => step.response),
 ];
 
-function StepRow({ name, step }: { name: string; step: StepSummary }): JSX.Element {
-  const [open, setOpen] = useState(false);
+/** Of one scenario, or of all but those in the background. */
+export function StepTable({ label, scenario }: { label: string; scenario?: string }): JSX.Element {
+  const { view, shown } = useRun();
+  const rows = Object.entries((scenario === undefined ? shown : shown.scenarios[scenario])?.steps ?? {});
+  if (rows.length === 0)
+    return (
+      <p class="empty">{view.finished || shown.range ? 'No step finished.' : 'No step has finished yet.'}</p>
+    );
+  return (
+    <Table
+      label={label}
+      heading="Step"
+      rows={rows}
+      columns={COLUMNS}
+      detail={(step, name) => <StepDetail step={step} name={name} scenario={scenario} />}
+    />
+  );
+}
+
+/** A protocol user's step has no page to wait for, so its times never share a table with a browser's. */
+export function Steps(): JSX.Element {
+  const background = useRun().view.scenarios.filter((scenario) => scenario.background);
   return (
     <>
-      <tr>
-        <th scope="row">
-          <button type="button" class="disclosure" aria-expanded={open} onClick={() => setOpen(!open)}>
-            {name}
-          </button>
-        </th>
-        <Cells row={step} columns={COLUMNS} />
-      </tr>
-      {open && (
-        <tr>
-          <td class="opened" colSpan={COLUMNS.length + 1}>
-            <StepDetail step={step} />
-          </td>
-        </tr>
-      )}
+      <Card
+        title="Steps"
+        note={`how long users waited${background.length > 0 ? ', without the background' : ''}`}
+        class="steps"
+      >
+        <StepTable label="Steps" />
+      </Card>
+      {background.map(({ name, kind }) => (
+        <Card
+          key={name}
+          title="Background steps"
+          note={`${name}${kind === 'browser' ? '' : ': protocol users, with no page'}`}
+          class="steps"
+        >
+          <StepTable label={`Background steps of ${name}`} scenario={name} />
+        </Card>
+      ))}
     </>
-  );
-}
-
-export function StepTable({
-  label,
-  steps,
-}: {
-  label: string;
-  steps: Record<string, StepSummary>;
-}): JSX.Element {
-  return (
-    <table aria-label={label}>
-      <thead>
-        <Titles heading="Step" columns={COLUMNS} />
-      </thead>
-      <tbody>
-        {Object.entries(steps).map(([name, step]) => (
-          <StepRow key={name} name={name} step={step} />
-        ))}
-      </tbody>
-    </table>
-  );
-}
-
-export function Steps({
-  steps,
-  finished,
-}: {
-  steps: Record<string, StepSummary>;
-  finished: boolean;
-}): JSX.Element {
-  return (
-    <Card title="Steps" note="how long users waited" class="steps">
-      <StepTable label="Steps" steps={steps} />
-      {Object.keys(steps).length === 0 && (
-        <p class="empty">{finished ? 'No step finished.' : 'No step has finished yet.'}</p>
-      )}
-    </Card>
   );
 }

@@ -1,7 +1,9 @@
 import type { JSX } from 'preact';
 import type { ThresholdResult } from '../../../runner/model/summary.ts';
 import { formatCount, formatValue } from '../../../runner/outputs/format.ts';
-import { Card, Icon, type Tone } from '../parts.tsx';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
+import { Icon, type Tone } from '../parts/icon.tsx';
 
 function judge({ ok, value }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
   if (ok) return { tone: 'good', label: 'met' };
@@ -11,17 +13,16 @@ function judge({ ok, value }: ThresholdResult, finished: boolean): { tone: Tone;
     : { tone: 'bad', label: 'not met' };
 }
 
-interface ThresholdsProps {
-  thresholds: ThresholdResult[];
-  finished: boolean;
-}
-
-export function Thresholds({ thresholds, finished }: ThresholdsProps): JSX.Element | null {
+export function Thresholds(): JSX.Element | null {
+  const {
+    finished,
+    summary: { thresholds },
+  } = useRun().view;
   if (thresholds.length === 0) return null;
   const met = thresholds.filter(({ ok }) => ok).length;
   const note = `${formatCount(met)} of ${formatCount(thresholds.length)} met${finished ? '' : ' so far'}`;
   return (
-    <Card title="Thresholds" note={note} class="thresholds">
+    <Card title="Thresholds" note={note} whole class="thresholds">
       <ul aria-label="Thresholds">
         {thresholds.map((threshold, index) => {
           const verdict = judge(threshold, finished);

@@ -1,149 +1,209 @@
-// What the stacked charts show. To add a chart, add a panel here.
-import type { RunView } from '../../../runner/model/view.ts';
-import { formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
-import type { Bucket, Percentile } from './buckets.ts';
+// What the stacked charts of one run show. To add a chart, add a panel here.
+import type { Counted, Point, Range, RunView, Sampled, Timed } from '../../../runner/model/view.ts';
+import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
+import { COLOURS, lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
+import { type Format, formatRoundMs } from '../charts/scale.ts';
+import type { Choice } from '../parts/inputs.tsx';
+import { PERCENTILES } from '../parts/table.tsx';
+import { formatAmount } from '../parts/words.ts';
+import { countLine, curveLine, type Line, namesOf, type Panel, sampleLine, timeLine } from './lines.ts';
 
-/** How many `--series-N` colours there are. More lines than this cannot be told apart. */
-const COLOURS = 8;
-const SHAPES = ['circle', 'rect', 'triangle', 'rectRot'] as const;
-const DASHES = [[], [7, 3], [9, 3, 2, 3], [3, 2]];
-
-export type Shape = (typeof SHAPES)[number];
-
-/** Each series of a chart differs from the next in its mark as well as its colour. */
-export type Mark =
-  | { kind: 'line'; dash: number[]; filled: boolean }
-  /** Joined across empty seconds. */
-  | { kind: 'points'; shape: Shape }
-  | { kind: 'bars'; down: boolean; hollow: boolean };
-
-export interface Series {
-  /** Unique among all panels, which a name is not. */
-  id: string;
-  name: string;
-  /** A CSS variable. */
-  colour: string;
-  mark: Mark;
-  value: (bucket: Bucket) => number | undefined;
-  /** Whether the line breaks in a bucket that has a value. */
-  breaks?: (bucket: Bucket) => boolean | undefined;
-  /** Not drawn until asked for. */
-  spare?: boolean;
+export interface Scene {
+  view: RunView;
+  buckets: Point[];
+  /** The time axis. */
+  range: Range;
+  /** A switch. All with one label move together. */
+  choose<Option extends string>(label: string, options: readonly Option[], first?: Option): Choice<Option>;
 }
 
-export interface Panel {
-  id: 'users' | 'visits' | 'steps' | 'cpu';
-  title: string;
-  format: (value: number | null) => string;
-  /** The axis reaches at least this far, so that noise does not look like a peak. */
-  floor: number;
-  series: Series[];
-}
+const PLANNED = quietLook([6, 4]);
+const LEVEL_TESTS = /^(avg|min|max|med|p\()/;
 
-function colourAt(index: number): string {
-  return `--series-${index % COLOURS}`;
-}
-
-function namesIn(buckets: Bucket[], key: 'steps' | 'probes', first: object): string[] {
-  const names = new Set(Object.keys(first));
-  for (const bucket of buckets) for (const name of bucket[key].keys()) names.add(name);
-  return [...names];
-}
-
-export function peakOf(
-  series: Pick<Series, 'value'>,
-  buckets: Bucket[],
-): { value: number; second: number } | undefined {
-  let peak: { value: number; second: number } | undefined;
-  for (const bucket of buckets) {
-    const value = series.value(bucket);
-    if (value !== undefined && (!peak || value > peak.value)) peak = { value, second: bucket.second };
-  }
-  return peak;
-}
-
-function usersPanel(buckets: Bucket[]): Panel {
-  const series: Series[] = [
-    {
-      id: 'users',
-      name: 'users',
-      colour: colourAt(0),
-      mark: { kind: 'line', dash: [], filled: true },
-      value: (bucket) => bucket.users,
-    },
-  ];
-  if (buckets.some((bucket) => bucket.sessions > 0)) {
-    series.push({
-      id: 'sessions',
-      name: 'DDP sessions',
-      colour: '--muted',
-      mark: { kind: 'line', dash: [3, 3], filled: false },
-      value: (bucket) => bucket.sessions,
-    });
-  }
-  return { id: 'users', title: 'Active users', format: formatCount, floor: 2, series };
-}
-
-function visitsPanel(buckets: Bucket[]): Panel {
-  const bars = (outcome: 'passed' | 'failed' | 'dropped', colour: string): Series => ({
-    id: outcome,
-    name: outcome,
-    colour,
-    mark: { kind: 'bars', down: outcome !== 'passed', hollow: outcome === 'dropped' },
-    value: (bucket) => bucket[outcome],
-  });
-  const series = [bars('passed', '--good-mark'), bars('failed', '--bad-mark')];
-  if (buckets.some((bucket) => bucket.dropped > 0)) series.push(bars('dropped', '--warn'));
-  return { id: 'visits', title: 'Visits per second', format: formatCount, floor: 2, series };
-}
-
-function stepsPanel(view: RunView, buckets: Bucket[], percentile: Percentile): Panel {
-  const steps = namesIn(buckets, 'steps', view.summary.steps).map((name) => {
-    const value: Series['value'] = (bucket) => bucket.steps.get(name)?.[percentile];
-    return { name, value, peak: peakOf({ value }, buckets)?.value ?? 0 };
-  });
-  const slowest = new Set(steps.toSorted((a, b) => b.peak - a.peak).slice(0, COLOURS));
-  const series = steps
-    .toSorted((a, b) => Number(slowest.has(b)) - Number(slowest.has(a)))
-    .map(({ name, value }, index): Series => ({
-      id: `step:${name}`,
-      name,
-      colour: colourAt(index),
-      // Shifted on each round of the colours, so that a colour comes back with another shape.
-      mark: { kind: 'points', shape: SHAPES[(index + Math.floor(index / COLOURS)) % SHAPES.length]! },
-      value,
-      spare: index >= COLOURS,
+/** The thresholds on how high these metrics go. `keeps` picks among them by scenario. */
+function limitsOf(
+  { view }: Scene,
+  metrics: string[],
+  keeps = (_scenario?: string): boolean => true,
+): Panel['limits'] {
+  return view.thresholds
+    .filter(
+      ({ metric, tags, testText }) =>
+        metrics.includes(metric) && LEVEL_TESTS.test(testText.trim()) && keeps(tags.scenario),
+    )
+    .map(({ tags, testText, limit }) => ({
+      value: limit,
+      text: [tags.name ?? tags.probe, testText].filter(Boolean).join(' '),
     }));
-  return { id: 'steps', title: 'Step response', format: formatMs, floor: 100, series };
 }
 
-function cpuPanel(view: RunView, buckets: Bucket[]): Panel {
-  const series = namesIn(buckets, 'probes', view.summary.probes).map((name, index): Series => ({
-    id: `probe:${name}`,
-    name,
-    colour: colourAt(index + 3),
-    mark: { kind: 'line', dash: DASHES[index % DASHES.length]!, filled: index === 0 },
-    value: (bucket) => bucket.probes.get(name)?.highest,
-    breaks: (bucket) => bucket.probes.get(name)?.gap,
-  }));
-  series.push({
-    id: 'generator',
-    name: 'generator',
-    // Browsers use many times the CPU of the app that they visit, and would flatten its line.
-    spare: series.length > 0,
-    colour: '--muted',
-    mark: { kind: 'line', dash: [1.5, 3], filled: false },
-    value: (bucket) => bucket.generatorCpu?.highest,
-    breaks: (bucket) => bucket.generatorCpu?.gap,
+/** Of more lines than there are colours, those with the highest peaks are drawn at first. */
+function ranked(lines: Line[], lookAt: (index: number) => Look): Line[] {
+  const height = ({ peak }: Line): number => peak?.value ?? 0;
+  const highest = new Set(lines.toSorted((a, b) => height(b) - height(a)).slice(0, COLOURS));
+  return lines
+    .toSorted((a, b) => Number(highest.has(b)) - Number(highest.has(a)))
+    .map((line, index) => ({ ...line, ...lookAt(index), spare: index >= COLOURS }));
+}
+
+function users(scene: Scene): Panel {
+  const { view, buckets, range } = scene;
+  const lines = [sampleLine(buckets, 'open', 'users', lineLook(0, true))];
+  if (view.planned.users.length > 0) lines.push(curveLine(view.planned.users, range, 'planned', PLANNED));
+  const sessions = sampleLine(buckets, 'open', 'sessions', {
+    colour: '--series-2',
+    mark: { kind: 'line', dash: [2, 3] },
   });
-  return { id: 'cpu', title: 'Server CPU', format: formatPercent, floor: 100, series };
+  if (sessions.peak?.value) lines.push({ ...sessions, name: 'DDP sessions' });
+  return {
+    id: 'users',
+    title: 'Active users',
+    format: formatCount,
+    floor: 3,
+    lines,
+    limits: limitsOf(scene, ['ddp.sessions']),
+  };
 }
 
-export function toPanels(view: RunView, buckets: Bucket[], percentile: Percentile): Panel[] {
+function counted({ buckets }: Scene, kind: Counted): Line[] {
+  return namesOf(buckets, kind)
+    .sort()
+    .map((name, index) => countLine(buckets, kind, name, lineLook(index)));
+}
+
+function throughput(scene: Scene): Panel {
+  const { view, buckets, range } = scene;
+  const choice = scene.choose('Throughput', ['visits', 'calls']);
+  const panel = { id: choice.value, title: 'Per second', format: formatAmount, floor: 1, choice };
+  if (choice.value === 'calls') return { ...panel, lines: counted(scene, 'work') };
+  const bars = (name: string, colour: string): Line =>
+    countLine(buckets, 'visits', name, {
+      colour,
+      mark: { kind: 'bars', down: name !== 'passed', hollow: name === 'dropped' },
+    });
+  const lines = [
+    bars('passed', '--good-mark'),
+    bars('failed', '--bad-mark'),
+    bars('dropped', '--warn'),
+  ].filter(({ name, peak }) => name !== 'dropped' || peak?.value);
+  if (view.planned.arrivals.length > 0)
+    lines.push(curveLine(view.planned.arrivals, range, 'planned arrivals', PLANNED));
+  lines.push({ ...countLine(buckets, 'visits', 'started', lineLook(0)), spare: true });
+  return { ...panel, lines };
+}
+
+function times(scene: Scene, title: string, kinds: Timed[], limits: Panel['limits']): Panel {
+  const { buckets, view } = scene;
+  const choice = scene.choose('Percentile', PERCENTILES, 'p95');
+  const lines = kinds.flatMap((kind) =>
+    // From the whole run, so that a line keeps its colour in a range.
+    namesOf(view.timeline, kind).map((name) => ({
+      ...timeLine(buckets, kind, name, choice.value, pointsLook(0)),
+      name: kind === 'subscription' ? `${name} (subscription)` : name,
+    })),
+  );
+  return {
+    id: title,
+    title,
+    format: formatMs,
+    tickFormat: formatRoundMs,
+    floor: 30,
+    lines: ranked(lines, pointsLook),
+    limits,
+    choice,
+  };
+}
+
+function steps(scene: Scene): Panel[] {
+  const background = scene.view.scenarios.filter((one) => one.background).map(({ name }) => name);
+  const limits = (wanted: boolean): Panel['limits'] =>
+    limitsOf(scene, ['step'], (scenario = '') => background.includes(scenario) === wanted);
   return [
-    usersPanel(buckets),
-    visitsPanel(buckets),
-    stepsPanel(view, buckets, percentile),
-    cpuPanel(view, buckets),
+    { ...times(scene, 'Step response', ['step'], limits(false)), tall: true },
+    times(scene, 'Background steps', ['background'], limits(true)),
   ];
+}
+
+function traffic(scene: Scene): Panel {
+  const choice = scene.choose('Traffic', ['messages', 'bytes']);
+  const format = choice.value === 'bytes' ? formatBytes : formatAmount;
+  return {
+    id: 'traffic',
+    title: 'DDP traffic per second',
+    format,
+    floor: 3,
+    lines: counted(scene, choice.value),
+    choice,
+  };
+}
+
+/** The probes, and on request what is inside them and the generator. */
+function usage(
+  scene: Scene,
+  kind: 'cpu' | 'memory',
+  inside: Sampled,
+): Pick<Panel, 'id' | 'lines' | 'limits'> {
+  const { view, buckets } = scene;
+  const probes = Object.keys(view.summary.probes).flatMap((name, index) => {
+    const line = sampleLine(
+      buckets,
+      kind,
+      name,
+      { ...lineLook(index, index === 0), colour: lineLook(index + 3).colour },
+      kind === 'cpu',
+    );
+    return line.peak ? [line] : [];
+  });
+  const parts = namesOf(buckets, inside).map((name, index) =>
+    sampleLine(buckets, inside, name, lineLook(index + 3 + probes.length), kind === 'cpu'),
+  );
+  const generator = sampleLine(buckets, 'generator', kind, quietLook([1.5, 3]), kind === 'cpu');
+  // Browsers use many times what the app that they visit does, and would flatten its line.
+  const rest = [...parts, { ...generator, name: 'generator' }].map((line) => ({
+    ...line,
+    spare: probes.length > 0,
+  }));
+  return { id: kind, lines: [...probes, ...rest], limits: limitsOf(scene, [kind]) };
+}
+
+export function mainPanels(scene: Scene): Panel[] {
+  const [foreground, background] = steps(scene) as [Panel, Panel];
+  const calls = times(
+    scene,
+    'DDP latency',
+    ['method', 'subscription'],
+    limitsOf(scene, ['ddp.method', 'ddp.subscription']),
+  );
+  const ifAny = (...panels: Panel[]): Panel[] => panels.filter(({ lines }) => lines.length > 0);
+  return [
+    users(scene),
+    throughput(scene),
+    foreground,
+    ...ifAny(background),
+    { ...usage(scene, 'cpu', 'process'), title: 'CPU', format: formatPercent, floor: 100 },
+    ...ifAny(calls, traffic(scene)),
+    { ...usage(scene, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 },
+  ];
+}
+
+const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boolean][] = [
+  ['pause', 'Pauses', formatMs, 30, false],
+  ['host', 'Host CPU', formatPercent, 100, true],
+  ['database', 'Database per second', formatAmount, 3, true],
+  ['network', 'Network per second', formatBytes, 3000, true],
+  ['handles', 'Open at once', formatCount, 3, false],
+];
+
+/** All else that the probes sampled. */
+export function serverPanels({ buckets }: Scene): Panel[] {
+  const known = SERVER_PANELS.map(([kind, title, format, floor, isRate]): Panel => {
+    const lines = namesOf(buckets, kind).map((name) => sampleLine(buckets, kind, name, lineLook(0), isRate));
+    return { id: kind, title, format, floor, lines: ranked(lines, lineLook) };
+  });
+  // Each has a unit of its own.
+  const named = namesOf(buckets, 'series').map((name): Panel => {
+    const line = sampleLine(buckets, 'series', name, lineLook(3));
+    return { id: line.id, title: name, format: formatAmount, floor: 0, lines: [{ ...line, name: 'value' }] };
+  });
+  return [...known.filter(({ lines }) => lines.length > 0), ...named];
 }

@@ -1,165 +1,141 @@
-// The stacked charts, with the time axis and the cursor that they share.
-import type { ComponentChildren, JSX } from 'preact';
+import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { RunView } from '../../../runner/model/view.ts';
-import { type Axis, type Band, formatSecond, middleOf, toAxis, toBands } from './axis.ts';
-import { type Bucket, type Percentile, toBuckets } from './buckets.ts';
-import { GUTTER_PX } from './draw.ts';
-import { LegendItem } from './legend.tsx';
-import { type Panel, peakOf, type Series, toPanels } from './panels.ts';
-import { Plot } from './plot.tsx';
+import type { Point, Range, RunView } from '../../../runner/model/view.ts';
+import { formatSecond, type Scale, timeScale } from '../charts/scale.ts';
+import { endOf } from '../data/shown.ts';
+import type { Choice } from '../parts/inputs.tsx';
+import { toBuckets } from './lines.ts';
+import { mainPanels, type Scene, serverPanels } from './panels.ts';
+import { describeAt, Row } from './row.tsx';
+import { type Band, Stack } from './stack.tsx';
 
-const PERCENTILES: Percentile[] = ['p50', 'p95', 'max'];
+export const MAX_BUCKETS = 400;
+const SHORTEST_LIVE_SECONDS = 30;
+/** A live chart looks this far ahead, to show what the plan has in store. */
+const AHEAD_SECONDS = 60;
+
 const BAND_NAMES: [Band['kind'], string][] = [
   ['warm-up', 'warm-up'],
   ['saturated', 'generator saturated'],
+  ['profiled', 'CPU profiled'],
 ];
 
-function along(axis: Axis, second: number): string {
-  return `${(100 * second) / axis.end}%`;
+export function axisOf(view: RunView, range: Range | undefined): Scale {
+  if (range) return timeScale(range.from, range.to);
+  const end = endOf(view);
+  if (view.finished) return timeScale(0, Math.max(1, end));
+  const ahead = Math.min((view.plannedMs ?? 0) / 1000, end + AHEAD_SECONDS);
+  return timeScale(0, Math.max(end, ahead, SHORTEST_LIVE_SECONDS), true);
 }
 
-function describeSpan({ second, seconds }: Bucket): string {
-  const from = formatSecond(second);
-  return seconds === 1 ? `at ${from}` : `peaks from ${from} to ${formatSecond(second + seconds)}`;
+export function bandsOf({ warmupMs }: RunView, buckets: Point[]): Band[] {
+  const bands: Band[] =
+    warmupMs / 1000 > (buckets[0]?.second ?? 0) ? [{ kind: 'warm-up', from: 0, to: warmupMs / 1000 }] : [];
+  for (const kind of ['saturated', 'profiled'] as const) {
+    for (const { second, seconds } of buckets.filter((bucket) => bucket[kind])) {
+      const last = bands.at(-1);
+      if (last?.kind === kind && last.to === second) last.to += seconds;
+      else bands.push({ kind, from: second, to: second + seconds });
+    }
+  }
+  return bands;
 }
 
-/** What a screen reader says at the cursor. */
-function describeBucket(bucket: Bucket, panels: Panel[]): string {
-  const readings = panels.flatMap(({ series, format }) =>
-    series.flatMap(({ name, value }) => {
-      const reading = value(bucket);
-      return reading === undefined ? [] : `${name} ${format(reading)}`;
-    }),
+/** The state of a stack's switches. The function changes when one of them does. */
+export function useChoices(): Scene['choose'] {
+  const [values, setValues] = useState<Record<string, string>>({});
+  return useMemo(
+    () =>
+      <Option extends string>(
+        label: string,
+        options: readonly Option[],
+        first = options[0]!,
+      ): Choice<Option> => ({
+        label,
+        options,
+        value: options.find((option) => option === values[label]) ?? first,
+        onChange: (option) => setValues({ ...values, [label]: option }),
+      }),
+    [values],
   );
-  return `${describeSpan(bucket)}: ${readings.join(', ')}${bucket.saturated ? ', generator saturated' : ''}`;
 }
 
-interface RowProps {
-  panel: Panel;
-  buckets: Bucket[];
-  axis: Axis;
-  bands: Band[];
-  cursor: Bucket | undefined;
-  /** Controls beside the title. */
-  children: ComponentChildren;
+export function describeBuckets(buckets: Point[]): string {
+  const seconds = buckets[0]?.seconds ?? 1;
+  const wide =
+    seconds > 1
+      ? `; a point is ${formatSecond(seconds)}, with its highest time and, pale, its highest rate`
+      : '';
+  return `drag to choose a range; legends show peaks${wide}`;
 }
 
-function Row({ panel, buckets, axis, bands, cursor, children }: RowProps): JSX.Element {
-  const [choices, setChoices] = useState(new Map<string, boolean>());
-  const isShown = (series: Series): boolean => choices.get(series.id) ?? !series.spare;
-  const drawn = useMemo(() => ({ ...panel, series: panel.series.filter(isShown) }), [panel, choices]);
-  const peaks = useMemo(() => panel.series.map((series) => peakOf(series, buckets)?.value), [panel, buckets]);
+export function Key({ bands }: { bands: Band[] }): JSX.Element {
   return (
-    <div class={`panel panel-${panel.id}`}>
-      <div class="panel-head">
-        <div class="panel-title">
-          <h3>{panel.title}</h3>
-          {children}
-        </div>
-        <div class="legend">
-          {panel.series.map((series, index) => (
-            <LegendItem
-              key={series.id}
-              series={series}
-              reading={panel.format((cursor ? series.value(cursor) : peaks[index]) ?? null)}
-              shown={isShown(series)}
-              onToggle={() => setChoices(new Map(choices).set(series.id, !isShown(series)))}
-            />
-          ))}
-        </div>
-      </div>
-      <div class="plot">
-        <div class="track">
-          {bands.map(({ kind, from, to }) => (
-            <span
-              key={`${kind}${from}`}
-              class={`band ${kind}`}
-              style={{ left: along(axis, from), width: along(axis, to - from) }}
-            />
-          ))}
-          {cursor && <span class="cursor" style={{ left: along(axis, middleOf(cursor)) }} />}
-        </div>
-        <Plot panel={drawn} buckets={buckets} axis={axis} />
-      </div>
+    <div class="key note">
+      {BAND_NAMES.filter(([kind]) => bands.some((band) => band.kind === kind)).map(([kind, name]) => (
+        <p key={kind}>
+          <span class={`band ${kind}`} /> {name}
+        </p>
+      ))}
     </div>
   );
 }
 
-export function Timeline({ view }: { view: RunView }): JSX.Element {
-  const [percentile, setPercentile] = useState<Percentile>('p95');
-  const [cursorIndex, setCursorIndex] = useState(-1);
-  const buckets = useMemo(() => toBuckets(view.timeline), [view]);
-  const axis = useMemo(() => toAxis(view), [view]);
-  const panels = useMemo(() => toPanels(view, buckets, percentile), [view, buckets, percentile]);
-  const bands = toBands(view, buckets, axis);
-  const cursor = buckets[cursorIndex];
-
-  function follow(event: PointerEvent): void {
-    const { left, width } = (event.currentTarget as HTMLElement).getBoundingClientRect();
-    const at = (axis.end * (event.clientX - left - GUTTER_PX)) / (width - GUTTER_PX);
-    setCursorIndex(buckets.findIndex(({ second, seconds }) => at >= second && at < second + seconds));
-  }
-
+export function Timeline({ view, range }: { view: RunView; range: Range | undefined }): JSX.Element {
+  const choose = useChoices();
+  const [isWhole, setWhole] = useState(false);
+  const { x, buckets, main, more } = useMemo(() => {
+    const x = axisOf(view, range);
+    const buckets = toBuckets(view.timeline, range, MAX_BUCKETS);
+    const scene = { view, buckets, range: { from: x.min, to: x.max }, choose };
+    return { x, buckets, main: mainPanels(scene), more: serverPanels(scene) };
+  }, [view, range?.from, range?.to, choose]);
+  const panels = isWhole ? [...main, ...more] : main;
+  const bands = bandsOf(view, buckets);
   return (
-    <section class="card timeline" style={{ '--gutter': `${GUTTER_PX}px` }}>
+    <section class="card timeline">
       <header>
         <h2>Timeline</h2>
-        <p class="note" data-testid="cursor">
-          {cursor ? describeSpan(cursor) : 'legends show peaks'}
-        </p>
-        <ul class="key note">
-          {BAND_NAMES.filter(([kind]) => bands.some((band) => band.kind === kind)).map(([kind, name]) => (
-            <li key={kind}>
-              <span class={`band ${kind}`} /> {name}
-            </li>
-          ))}
-        </ul>
+        <p class="note hint">{describeBuckets(buckets)}</p>
+        <div class="tools">
+          <Key bands={bands} />
+        </div>
       </header>
-      <input
-        type="range"
-        class="unseen"
-        aria-label="Time cursor"
-        aria-valuetext={cursor && describeBucket(cursor, panels)}
-        max={Math.max(0, buckets.length - 1)}
-        value={Math.max(0, cursorIndex)}
-        onFocus={() => setCursorIndex(cursor ? cursorIndex : buckets.length - 1)}
-        onInput={(event) => setCursorIndex(event.currentTarget.valueAsNumber)}
-        onBlur={() => setCursorIndex(-1)}
-      />
-      <div
-        class="stack"
-        onPointerDown={follow}
-        onPointerMove={follow}
-        // A finger leaves as soon as it lifts, which is when its owner starts to read.
-        onPointerLeave={(event) => event.pointerType !== 'touch' && setCursorIndex(-1)}
+      <Stack
+        label="Time cursor"
+        describe={(span) =>
+          `${describeAt(panels, span)}${(span as Point).saturated ? '. Generator saturated' : ''}`
+        }
+        x={x}
+        stops={buckets}
+        bands={bands}
+        marks={view.marks}
       >
         {panels.map((panel) => (
-          <Row key={panel.id} panel={panel} buckets={buckets} axis={axis} bands={bands} cursor={cursor}>
-            {panel.id === 'steps' && (
-              <div class="switch" role="group" aria-label="Percentile">
-                {PERCENTILES.map((one) => (
-                  <button
-                    key={one}
-                    type="button"
-                    aria-pressed={one === percentile}
-                    onClick={() => setPercentile(one)}
-                  >
-                    {one}
-                  </button>
-                ))}
-              </div>
-            )}
-          </Row>
+          <Row key={panel.id} panel={panel} />
         ))}
-        <div class="axis note" aria-hidden="true">
-          {axis.ticks.map((second) => (
-            <span key={second} style={{ left: along(axis, second) }}>
-              {formatSecond(second)}
-            </span>
+      </Stack>
+      {more.length > 0 && (
+        <button
+          type="button"
+          class="disclosure more"
+          aria-expanded={isWhole}
+          onClick={() => setWhole(!isWhole)}
+        >
+          More of the servers: {more.map(({ title }) => title).join(' · ')}
+        </button>
+      )}
+      {view.marks.length > 0 && (
+        <ol class="marks" aria-label="Marks" tabIndex={0}>
+          {view.marks.map(({ kind, second, text }, index) => (
+            <li key={index}>
+              <span class={`flag mark-${kind}`}>{index + 1}</span>{' '}
+              <span class="note">{formatSecond(Math.floor(second))}</span>{' '}
+              {kind === 'note' ? <q>{text}</q> : text}
+            </li>
           ))}
-        </div>
-      </div>
+        </ol>
+      )}
     </section>
   );
 }

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Mark, Series, Shape } from './panels.ts';
+import type { Look, Mark, Shape } from './look.ts';
 
 const SHAPE_PATHS: Record<Shape, string> = {
   circle: 'M4.5 6a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0',
@@ -27,20 +27,36 @@ function Swatch({ mark }: { mark: Mark }): JSX.Element {
   }
 }
 
-interface LegendItemProps {
-  series: Series;
-  reading: string;
-  shown: boolean;
-  onToggle: () => void;
+interface KeyProps {
+  name: string;
+  look: Look;
+  reading?: string;
 }
 
-export function LegendItem({ series, reading, shown, onToggle }: LegendItemProps): JSX.Element {
+function Words({ name, look, reading }: KeyProps): JSX.Element {
   return (
-    <button type="button" aria-pressed={shown} title={series.name} onClick={onToggle}>
-      <svg viewBox="0 0 16 12" aria-hidden="true" style={{ color: `var(${series.colour})` }}>
-        <Swatch mark={series.mark} />
+    <>
+      <svg viewBox="0 0 16 12" aria-hidden="true" style={{ color: `var(${look.colour})` }}>
+        <Swatch mark={look.mark} />
       </svg>
-      <span>{series.name}</span> <strong>{reading}</strong>
+      <span>{name}</span> {reading && <strong>{reading}</strong>}
+    </>
+  );
+}
+
+/** With `onToggle` it is a button that hides and shows its series. */
+export function LegendItem({
+  shown,
+  onToggle,
+  ...key
+}: KeyProps & { shown?: boolean; onToggle?: () => void }): JSX.Element {
+  return onToggle ? (
+    <button type="button" aria-pressed={shown} title={key.name} onClick={onToggle}>
+      <Words {...key} />
     </button>
+  ) : (
+    <p>
+      <Words {...key} />
+    </p>
   );
 }

@@ -1,0 +1,53 @@
+// The dashboard of stored runs.
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Request, Router } from 'express';
+import { detailsOf } from '../../runner/metrics/archive.ts';
+import type { Archive } from '../../runner/model/view.ts';
+import { nearby } from '../../runner/outputs/view.ts';
+import { compareFolders } from '../../runner/storage/comparison.ts';
+import { LOG } from '../../runner/storage/folder.ts';
+import { openArchive } from '../../runner/storage/results.ts';
+import { findRuns, listRuns } from '../../runner/storage/shelf.ts';
+import type { Address } from './listen.ts';
+import { type Dashboard, detailRoutes, openSite, parameter, Refusal } from './site.ts';
+
+const OPEN_RUNS = 4;
+
+export async function startHistory(root: string, address: Address): Promise<Dashboard> {
+  const opened = new Map<string, Promise<Archive>>();
+
+  /** A request can only choose among the runs that were found. */
+  function folderOf(request: Request, name = 'run'): string {
+    const folder = findRuns(root).get(parameter(request, name));
+    if (folder === undefined) throw new Refusal(404, `There is no such run in ${nearby(root)}.`);
+    return folder;
+  }
+
+  function open(folder: string): Promise<Archive> {
+    const { size, mtimeMs } = statSync(join(folder, LOG));
+    const key = `${size} ${mtimeMs} ${folder}`;
+    const archive = opened.get(key) ?? openArchive(folder);
+    opened.delete(key);
+    opened.set(key, archive);
+    for (const old of [...opened.keys()].slice(0, -OPEN_RUNS)) opened.delete(old);
+    return archive;
+  }
+
+  const details = detailRoutes(async (request) => {
+    const folder = folderOf(request);
+    return { ...detailsOf(await open(folder)), folder };
+  });
+  const runs = Router()
+    .get('/data/runs', (_request, response) => response.json({ folder: nearby(root), runs: listRuns(root) }))
+    .get('/data/comparison', async (request, response) =>
+      response.json(await compareFolders(folderOf(request, 'baseline'), folderOf(request, 'candidate'))),
+    )
+    .get('/data/view', async (request, response) => response.json((await open(folderOf(request))).view));
+  const { url, close } = await openSite(address, {
+    hasControl: false,
+    start: () => ({ mode: 'history' }),
+    routes: () => [details, runs],
+  });
+  return { url, close };
+}

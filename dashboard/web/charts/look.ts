@@ -1,0 +1,47 @@
+// How a series is drawn. Neighbours differ in their mark as well as their colour.
+
+/** How many `--series-N` colours there are. More lines than this cannot be told apart. */
+export const COLOURS = 8;
+const SHAPES = ['circle', 'rect', 'triangle', 'rectRot'] as const;
+const DASHES = [[], [7, 3], [9, 3, 2, 3], [3, 2]];
+
+export type Shape = (typeof SHAPES)[number];
+
+export type Mark =
+  | { kind: 'line'; dash: number[]; filled?: boolean }
+  /** Joined across empty seconds, unless `loose`. */
+  | { kind: 'points'; shape: Shape; loose?: boolean }
+  | { kind: 'bars'; down?: boolean; hollow?: boolean };
+
+export interface Look {
+  /** A CSS variable. */
+  colour: string;
+  mark: Mark;
+}
+
+/** A null is a gap. */
+export type Sample = { x: number; y: number | null };
+
+export interface Trace extends Look {
+  samples: Sample[];
+  /** Drawn pale, behind the rest. */
+  faint?: boolean;
+}
+
+export function lineLook(index: number, filled = false): Look {
+  return {
+    colour: `--series-${index % COLOURS}`,
+    mark: { kind: 'line', dash: DASHES[index % DASHES.length]!, filled },
+  };
+}
+
+export function pointsLook(index: number, loose = false): Look {
+  // Shifted on each round of the colours, so that a colour comes back with another shape.
+  const shape = SHAPES[(index + Math.floor(index / COLOURS)) % SHAPES.length]!;
+  return { colour: `--series-${index % COLOURS}`, mark: { kind: 'points', shape, loose } };
+}
+
+/** For what is only there to compare with. */
+export function quietLook(dash: number[]): Look {
+  return { colour: '--muted', mark: { kind: 'line', dash } };
+}

@@ -1,0 +1,55 @@
+import type { JSX } from 'preact';
+import type { FunnelRow } from '../../../runner/model/view.ts';
+import { formatCount } from '../../../runner/outputs/format.ts';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
+import { type Column, faultColumn, numberColumn, Table } from '../parts/table.tsx';
+
+function columnsOf(rows: FunnelRow[]): Column<FunnelRow>[] {
+  const most = Math.max(1, ...rows.map(({ reached }) => reached));
+  const now: Column<FunnelRow> = {
+    title: 'Now',
+    cell: (row) => <strong class={row.now ? 'here' : 'note'}>{formatCount(row.now)}</strong>,
+  };
+  const columns: Column<FunnelRow>[] = [
+    {
+      title: 'Reached',
+      text: true,
+      cell: ({ reached }) => (
+        <span class="share">
+          <i style={{ width: `${(100 * reached) / most}%` }} />
+          <span>{formatCount(reached)}</span>
+        </span>
+      ),
+    },
+    ...(rows.some((row) => row.now !== null) ? [now] : []),
+    numberColumn('Passed', (row) => row.passed),
+    faultColumn('Failed', (row) => row.failed),
+    {
+      title: 'Gave up',
+      cell: ({ abandoned }) => <span class={abandoned ? '' : 'note'}>{formatCount(abandoned)}</span>,
+    },
+  ];
+  // Its order is its meaning.
+  return columns.map((column) => ({ ...column, value: undefined }));
+}
+
+export function Funnel(): JSX.Element | null {
+  const { view, shown } = useRun();
+  const funnels = shown.funnels.filter(([, rows]) => rows.length > 0);
+  if (funnels.length === 0) return null;
+  const isOne = view.scenarios.length === 1;
+  return (
+    <Card title="Funnel" note="a visit is at a step until it begins the next" class="funnel">
+      {funnels.map(([scenario, rows]) => (
+        <Table
+          key={scenario}
+          label={isOne ? 'Funnel' : `Funnel of ${scenario}`}
+          heading={isOne ? 'Step' : scenario}
+          rows={rows.map((row) => [row.step ?? '(before the first step)', row])}
+          columns={columnsOf(rows)}
+        />
+      ))}
+    </Card>
+  );
+}

@@ -1,0 +1,53 @@
+import { useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../../runner/model/errors.ts';
+import type { Range } from '../../../runner/model/view.ts';
+import { toQuery } from './source.ts';
+
+export interface Answer<Value> {
+  /** The latest answer, which stays until the next has come. */
+  value?: Value;
+  error?: string;
+}
+
+/** Asks again when the inputs change. */
+export function useAnswer<Value>(ask: () => Promise<Value> | undefined, inputs: unknown[]): Answer<Value> {
+  const [answer, setAnswer] = useState<Answer<Value>>({});
+  useEffect(() => {
+    let isWanted = true;
+    Promise.resolve(ask()).then(
+      (value) => isWanted && setAnswer({ value }),
+      (error: unknown) => isWanted && setAnswer({ error: messageOf(error) }),
+    );
+    return () => void (isWanted = false);
+  }, inputs);
+  return answer;
+}
+
+/** What the reader looks at stands in the URL, so that a reload, the back button and a sent link all work. */
+export function usePlace(): URLSearchParams {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = (): void => setHash(location.hash);
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  return new URLSearchParams(hash.slice(1));
+}
+
+export function linkTo(place: Record<string, string | number | undefined>): string {
+  // A bare # would scroll to the top.
+  return `#${toQuery(place) || '-'}`;
+}
+
+export function chooseRange(range: Range | undefined): void {
+  const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  location.hash = linkTo({ ...place, '-': undefined, from: range?.from, to: range?.to });
+}
+
+/** The chosen range, widened to multiples of `snapSeconds` and cut off at the run's last second. */
+export function useRange(snapSeconds: number, endSecond: number): Range | undefined {
+  const place = usePlace();
+  const from = Math.floor(Number(place.get('from') ?? NaN) / snapSeconds) * snapSeconds;
+  const to = Math.min(endSecond, Math.ceil(Number(place.get('to') ?? NaN) / snapSeconds) * snapSeconds);
+  return from >= 0 && from < to ? { from, to } : undefined;
+}

@@ -1,0 +1,72 @@
+// Where a page gets what its reader asks for: from its server, or from the archive that it carries.
+import { detailsOf } from '../../../runner/metrics/archive.ts';
+import type { Action } from '../../../runner/model/control.ts';
+import type { VisitRecord } from '../../../runner/model/evidence.ts';
+import type { ProfileView } from '../../../runner/model/probes.ts';
+import type { Archive, Cells, Range } from '../../../runner/model/view.ts';
+import { type Answers, TOKEN_PARAMETER } from '../../protocol.ts';
+
+export interface Source {
+  cells(range?: Range): Promise<Cells>;
+  visit(id: number): Promise<VisitRecord>;
+  profiles(): Promise<ProfileView[]>;
+  /** Undefined if it is not to be had. */
+  screenshotUrl(visit: VisitRecord): string | undefined;
+}
+
+type Query = Record<string, string | number | undefined>;
+
+export const token = new URLSearchParams(location.search).get(TOKEN_PARAMETER) ?? undefined;
+
+export function toQuery(query: Query): string {
+  const given = Object.entries(query).flatMap(([name, value]) =>
+    value === undefined ? [] : [[name, String(value)]],
+  );
+  return new URLSearchParams(given).toString();
+}
+
+function urlOf(path: string, query: Query = {}): string {
+  return `${path}?${toQuery({ ...query, [TOKEN_PARAMETER]: token })}`;
+}
+
+async function request(url: string, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, init).catch(() => {
+    throw new Error('busload does not answer.');
+  });
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response;
+}
+
+export async function ask<Name extends keyof Answers>(name: Name, query?: Query): Promise<Answers[Name]> {
+  return (await request(urlOf(`data/${name}`, query))).json() as Promise<Answers[Name]>;
+}
+
+export async function steer(action: Action): Promise<void> {
+  const headers = { 'Content-Type': 'application/json' };
+  await request(urlOf('control'), { method: 'POST', headers, body: JSON.stringify(action) });
+}
+
+/** `run` is a stored run's id. */
+export function serverSource(run?: string): Source {
+  return {
+    cells: (range) => ask('cells', { run, ...range }),
+    visit: (id) => ask('visit', { run, id }),
+    profiles: () => ask('profiles', { run }),
+    screenshotUrl: ({ id, screenshot }) => screenshot && urlOf('data/screenshot', { run, id }),
+  };
+}
+
+export function archiveSource(archive: Archive): Source {
+  const details = detailsOf(archive);
+  return {
+    cells: async (range) => details.cells(range),
+    async visit(id) {
+      const visit = details.visit(id);
+      if (visit) return visit;
+      throw new Error("This page has no room for that visit. Open the run's folder with busload dashboard.");
+    },
+    profiles: async () => details.profiles(),
+    screenshotUrl: ({ screenshot }) =>
+      screenshot === undefined ? undefined : archive.screenshots[screenshot],
+  };
+}

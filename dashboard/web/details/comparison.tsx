@@ -1,0 +1,90 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import {
+  headline,
+  measureCells,
+  measureLabel,
+  standsOut,
+} from '../../../runner/analysis/comparison/wording.ts';
+import type { Comparison, Measure, Verdict } from '../../../runner/model/comparison.ts';
+import { formatCount } from '../../../runner/outputs/format.ts';
+import { Card } from '../parts/card.tsx';
+import { Badge, Notice, type Tone } from '../parts/icon.tsx';
+import { Switch } from '../parts/inputs.tsx';
+import { type Column, Table } from '../parts/table.tsx';
+
+const TONES: Record<Verdict | 'refused', Tone> = {
+  regressed: 'bad',
+  improved: 'good',
+  same: 'plain',
+  inconclusive: 'warn',
+  refused: 'warn',
+};
+
+const COLUMNS: Column<Measure>[] = [
+  { title: 'Verdict', text: true, cell: ({ verdict }) => <Badge tone={TONES[verdict]}>{verdict}</Badge> },
+  { title: 'Baseline', cell: (measure) => measureCells(measure).baseline },
+  { title: 'Candidate', cell: (measure) => measureCells(measure).candidate },
+  {
+    title: 'Change',
+    value: ({ change }) => change,
+    cell: (measure) => <strong>{measureCells(measure).change}</strong>,
+  },
+  { title: '90% interval', cell: (measure) => measureCells(measure).interval },
+  {
+    title: 'Samples',
+    cell: ({ samples }) => `${formatCount(samples.baseline)} and ${formatCount(samples.candidate)}`,
+  },
+];
+
+/** The table has a row for each measure that stands out, so only so many reasons are spelt out. */
+const REASONS = 4;
+
+export function ComparisonCard({ comparison }: { comparison: Comparison }): JSX.Element {
+  const { verdict, reasons, notes, measures } = comparison;
+  const notable = measures.filter((measure) => standsOut(measure) || measure.verdict === 'improved');
+  const [kind, setKind] = useState<'notable' | 'all'>('notable');
+  const isChoice = notable.length > 0 && notable.length < measures.length;
+  const rows = (isChoice && kind === 'notable' ? notable : measures).toSorted(
+    (a, b) => Number(b.verdict === 'regressed') - Number(a.verdict === 'regressed'),
+  );
+  const tools = isChoice && (
+    <Switch<typeof kind> label="Measures" options={['notable', 'all']} value={kind} onChange={setKind} />
+  );
+  return (
+    <Card title="Comparison" whole tools={tools} class="wide">
+      <div class="aside">
+        <Notice tone={verdict === 'same' ? 'good' : TONES[verdict]}>
+          <strong data-testid="comparison">{headline(comparison)}</strong>
+          {reasons.slice(0, REASONS).map((reason, index) => (
+            <p key={index}>{reason}</p>
+          ))}
+          {reasons.length > REASONS && (
+            <details>
+              <summary>{formatCount(reasons.length - REASONS)} more</summary>
+              {reasons.slice(REASONS).map((reason, index) => (
+                <p key={index}>{reason}</p>
+              ))}
+            </details>
+          )}
+        </Notice>
+        {notes.map((note, index) => (
+          <p key={index} class="note">
+            {note}
+          </p>
+        ))}
+      </div>
+      <Table<Measure>
+        label="Comparison"
+        heading="Measure"
+        rows={rows.map((measure) => [measureLabel(measure), measure])}
+        head={({ note }, name) => (
+          <>
+            <code>{name}</code> {note && <span class="note">{note}</span>}
+          </>
+        )}
+        columns={COLUMNS}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,57 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { causeKey } from '../../../runner/metrics/exhibits.ts';
+import type { ErrorGroup } from '../../../runner/model/summary.ts';
+import { formatCount } from '../../../runner/outputs/format.ts';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
+import { Switch } from '../parts/inputs.tsx';
+import { type Column, faultColumn, Table } from '../parts/table.tsx';
+import { Visit } from './visit.tsx';
+
+/** Examples are of the whole run: a range may hold none of the few that were kept. */
+function Examples({ group }: { group: ErrorGroup }): JSX.Element {
+  const [chosen, setChosen] = useState<string>();
+  const ids = useRun()
+    .view.visits.filter(
+      ({ scenario, failure }) => failure && causeKey({ scenario, ...failure }) === causeKey(group),
+    )
+    .map(({ id }) => String(id));
+  const id = chosen ?? ids[0];
+  if (id === undefined) return <p class="empty">No example of this failure was kept.</p>;
+  return (
+    <>
+      {ids.length > 1 && (
+        <div class="examples">
+          <span class="note">{formatCount(ids.length)} examples, by visit</span>
+          <Switch label="Example" options={ids} value={id} onChange={setChosen} />
+        </div>
+      )}
+      <Visit id={Number(id)} />
+    </>
+  );
+}
+
+export function Errors(): JSX.Element {
+  const { view, shown } = useRun();
+  const scenario: Column<ErrorGroup> = { title: 'Scenario', text: true, cell: (group) => group.scenario };
+  return (
+    <Card title="Failures by cause" note="each opens to examples" class="messages">
+      <Table<ErrorGroup>
+        label="Failures by cause"
+        heading="Message"
+        rows={shown.errors.map((group) => [group.message, group])}
+        keyOf={causeKey}
+        columns={[
+          ...(view.scenarios.length > 1 ? [scenario] : []),
+          { title: 'Step', text: true, cell: (group) => group.step ?? 'outside any step' },
+          { title: 'Line', text: true, cell: (group) => <code>{group.location}</code> },
+          faultColumn('Count', (group) => group.count),
+        ]}
+        detail={(group) => <Examples group={group} />}
+        opened={view.finished ? 1 : 0}
+      />
+      {shown.errors.length === 0 && <p class="empty">No visit failed in this range.</p>}
+    </Card>
+  );
+}

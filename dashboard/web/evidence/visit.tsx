@@ -1,0 +1,100 @@
+// All that was kept of one visit.
+import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { VisitRecord } from '../../../runner/model/evidence.ts';
+import { formatMs } from '../../../runner/outputs/format.ts';
+import { useAnswer } from '../data/hooks.ts';
+import { useRun } from '../data/shown.ts';
+import { Command } from '../parts/inputs.tsx';
+import { formatElapsed, shellWord } from '../parts/words.ts';
+import { Waterfall } from './waterfall.tsx';
+
+function Exhibit({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="exhibit">
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+function Screenshot({ visit }: { visit: VisitRecord }): JSX.Element | null {
+  const url = useRun().source.screenshotUrl(visit);
+  const [isLarge, setLarge] = useState(false);
+  const [brokenUrl, setBroken] = useState<string>();
+  if (!visit.screenshot) return null;
+  return (
+    <div class={`screenshot ${isLarge ? 'large' : ''}`}>
+      <Exhibit title="What the page showed">
+        {url && url !== brokenUrl ? (
+          <button
+            type="button"
+            aria-label="Enlarge the screenshot"
+            aria-pressed={isLarge}
+            onClick={() => setLarge(!isLarge)}
+          >
+            <img src={url} alt={`The page when visit ${visit.id} failed`} onError={() => setBroken(url)} />
+          </button>
+        ) : (
+          <p class="note">
+            This page does not have the screenshot. It was stored as <code>{visit.screenshot}</code>.
+          </p>
+        )}
+      </Exhibit>
+    </div>
+  );
+}
+
+function Record({ visit }: { visit: VisitRecord }): JSX.Element {
+  const folder = useRun().view.folder ?? '.';
+  const { id, user, startMs, durationMs, waitedMs, failure, consoleErrors, messages, trace } = visit;
+  return (
+    <div class="visit">
+      <p class="note">
+        <strong>Visit {id}</strong>, by user {user}, began at {formatElapsed(startMs)} and took{' '}
+        {formatMs(durationMs)}, of which it waited {formatMs(waitedMs)}.
+      </p>
+      <div class="exhibits">
+        <Screenshot visit={visit} />
+        <div class="texts">
+          {failure && (
+            <Exhibit title={failure.location ? `It failed at ${failure.location}` : 'It failed'}>
+              {failure.source && <pre>{failure.source}</pre>}
+              <pre class="error">{failure.message}</pre>
+            </Exhibit>
+          )}
+          {consoleErrors.length > 0 && (
+            <Exhibit title="Console errors">
+              <pre>{consoleErrors.join('\n')}</pre>
+            </Exhibit>
+          )}
+          {failure && messages.length > 0 && (
+            <Exhibit title="Last DDP messages">
+              <ol class="frames" aria-label="Last DDP messages" tabIndex={0}>
+                {messages.map(({ atMs, direction, text }, index) => (
+                  <li key={index}>
+                    <span class="note">{formatMs(atMs)}</span> <span class="note">{direction}</span>{' '}
+                    <code>{text}</code>
+                  </li>
+                ))}
+              </ol>
+            </Exhibit>
+          )}
+          <Exhibit title="Replay this visit">
+            <Command text={`npx busload try --from ${shellWord(folder)} --visit ${Number(id)}`} />
+            {trace && <Command text={`npx playwright show-trace ${shellWord(`${folder}/${trace}`)}`} />}
+          </Exhibit>
+        </div>
+      </div>
+      <Exhibit title="Waterfall">
+        <Waterfall visit={visit} />
+      </Exhibit>
+    </div>
+  );
+}
+
+export function Visit({ id }: { id: number }): JSX.Element {
+  const { source } = useRun();
+  const { value, error } = useAnswer(() => source.visit(id), [source, id]);
+  return value ? <Record visit={value} /> : <p class="empty">{error ?? 'Loading…'}</p>;
+}

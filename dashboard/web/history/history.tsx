@@ -1,0 +1,49 @@
+// The pages of `busload dashboard`.
+import type { JSX } from 'preact';
+import { useEffect, useMemo } from 'preact/hooks';
+import type { RunView } from '../../../runner/model/view.ts';
+import { type Answer, useAnswer, usePlace } from '../data/hooks.ts';
+import { ask, serverSource, type Source } from '../data/source.ts';
+import { Waiting } from '../parts/shell.tsx';
+import { RunPage } from '../run.tsx';
+import { RunList } from './list.tsx';
+import { Overlay } from './overlay.tsx';
+
+export interface Stored {
+  id: string;
+  view: RunView;
+  source: Source;
+}
+
+function useStored(id: string): Answer<Stored> {
+  const source = useMemo(() => serverSource(id), [id]);
+  useEffect(() => scrollTo(0, 0), [id]);
+  return useAnswer(async () => ({ id, source, view: await ask('view', { run: id }) }), [id]);
+}
+
+function One({ id }: { id: string }): JSX.Element {
+  const { value, error } = useStored(id);
+  return value ? (
+    <RunPage view={value.view} source={value.source} hasList />
+  ) : (
+    <Waiting text="Opening the run…" error={error} hasList />
+  );
+}
+
+function Two({ ids }: { ids: [string, string] }): JSX.Element {
+  const [baseline, candidate] = [useStored(ids[0]), useStored(ids[1])];
+  if (baseline.value && candidate.value)
+    return <Overlay baseline={baseline.value} candidate={candidate.value} />;
+  return <Waiting text="Opening the runs…" error={baseline.error ?? candidate.error} hasList />;
+}
+
+export function History(): JSX.Element {
+  const place = usePlace();
+  const [run, baseline, candidate] = ['run', 'baseline', 'candidate'].map((name) => place.get(name));
+  if (run) return <One key={run} id={run} />;
+  return baseline && candidate ? (
+    <Two key={JSON.stringify([baseline, candidate])} ids={[baseline, candidate]} />
+  ) : (
+    <RunList />
+  );
+}

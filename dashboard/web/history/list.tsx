@@ -1,0 +1,123 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { PastRun } from '../../../runner/model/view.ts';
+import { formatMs, plural } from '../../../runner/outputs/format.ts';
+import { linkTo, useAnswer } from '../data/hooks.ts';
+import { ask } from '../data/source.ts';
+import { Card } from '../parts/card.tsx';
+import { Badge } from '../parts/icon.tsx';
+import { Top, Waiting } from '../parts/shell.tsx';
+import { type Column, faultColumn, numberColumn, Table } from '../parts/table.tsx';
+import { formatDate, formatElapsed, STATUSES } from '../parts/words.ts';
+
+const failed = faultColumn<PastRun>('Failed', ({ result }) => result?.failed ?? 0);
+
+const COLUMNS: Column<PastRun>[] = [
+  {
+    title: 'Status',
+    text: true,
+    cell({ result }) {
+      const [word, tone] = (result && STATUSES[result.status]) ?? ['Unfinished', 'plain'];
+      return <Badge tone={tone}>{word}</Badge>;
+    },
+  },
+  {
+    title: 'What ran',
+    text: true,
+    cell: ({ about }) =>
+      about && (
+        <>
+          <strong>{about.title}</strong>: {about.load} · {about.url}{' '}
+          {about.gitCommit && <code>{String(about.gitCommit).slice(0, 7)}</code>}
+        </>
+      ),
+  },
+  {
+    title: 'Started',
+    value: ({ about }) => (about ? Date.parse(about.startedAt) : null),
+    cell: ({ about }) => about && formatDate(about.startedAt),
+  },
+  numberColumn(
+    'Length',
+    ({ result }) => result?.duration ?? null,
+    (ms) => (ms === null ? formatMs(null) : formatElapsed(ms)),
+  ),
+  numberColumn('Peak users', ({ result }) => result?.peakUsers ?? null),
+  numberColumn('Passed', ({ result }) => result?.passed ?? null),
+  { ...failed, cell: (run) => (run.result ? failed.cell(run) : formatMs(null)) },
+  numberColumn('Slowest p95', ({ result }) => result?.slowestP95 ?? null, formatMs),
+];
+
+export function RunList(): JSX.Element {
+  const { value, error } = useAnswer(() => ask('runs'), []);
+  const [ticked, setTicked] = useState<string[]>([]);
+  const [filter, setFilter] = useState('');
+  if (!value) return <Waiting text="Looking for runs…" error={error} />;
+  const { folder, runs } = value;
+  const matching = runs.filter(({ id, about, result }) =>
+    [id, ...Object.values(about ?? {}), result?.status]
+      .join(' ')
+      .toLowerCase()
+      .includes(filter.trim().toLowerCase()),
+  );
+  // The list has the newest first, and the older of two is the baseline.
+  const [candidate, baseline] = runs.map(({ id }) => id).filter((id) => ticked.includes(id));
+  const toggle = (id: string): void =>
+    setTicked(ticked.includes(id) ? ticked.filter((one) => one !== id) : [...ticked, id].slice(-2));
+  const tools = runs.length > 1 && (
+    <>
+      <input
+        type="search"
+        aria-label="Filter"
+        placeholder="Filter"
+        value={filter}
+        onInput={(event) => setFilter(event.currentTarget.value)}
+      />
+      <button
+        type="button"
+        class="button primary"
+        disabled={!baseline}
+        onClick={() => (location.hash = linkTo({ baseline, candidate }))}
+      >
+        Overlay
+      </button>
+    </>
+  );
+  return (
+    <main>
+      <Top title="Past runs" about={`${plural(runs.length, 'run')} in ${folder}`} />
+      <Card
+        title="Runs"
+        note={runs.length > 1 ? 'open one, or tick two to overlay them' : undefined}
+        tools={tools}
+        class="runs"
+      >
+        <Table<PastRun>
+          label="Runs"
+          heading="Run"
+          rows={matching.map((run) => [run.id, run])}
+          head={({ id }) => (
+            <span class="pick">
+              {runs.length > 1 && (
+                <input
+                  type="checkbox"
+                  aria-label={`Overlay ${id}`}
+                  checked={ticked.includes(id)}
+                  onChange={() => toggle(id)}
+                />
+              )}
+              <a href={linkTo({ run: id })}>{id}</a>
+            </span>
+          )}
+          columns={COLUMNS}
+        />
+        {runs.length === 0 && (
+          <p class="empty">
+            There is no run here yet. Make one with <code>npx busload demo</code>, and reload.
+          </p>
+        )}
+        {runs.length > 0 && matching.length === 0 && <p class="empty">No run matches.</p>}
+      </Card>
+    </main>
+  );
+}

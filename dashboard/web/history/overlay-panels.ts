@@ -1,0 +1,65 @@
+// The charts of two runs on one time axis: the baseline grey and dashed, the candidate in colour.
+import type { Point, Timed } from '../../../runner/model/view.ts';
+import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
+import { lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
+import { formatRoundMs } from '../charts/scale.ts';
+import { PERCENTILES } from '../parts/table.tsx';
+import { formatAmount } from '../parts/words.ts';
+import { countLine, type Line, namesOf, type Panel, sampleLine, timeLine } from '../timeline/lines.ts';
+import type { Scene } from '../timeline/panels.ts';
+
+const SIDES = ['baseline', 'candidate'];
+export const LINES: Look[] = [quietLook([5, 3]), lineLook(0)];
+const POINTS: Look[] = [{ colour: '--muted', mark: { kind: 'points', shape: 'rect' } }, pointsLook(0)];
+
+/** `timed` is the line whose times are shown. */
+export function overlayPanels(
+  sides: Point[][],
+  timed: { kind: Timed; name: string; title: string },
+  choose: Scene['choose'],
+): Panel[] {
+  const both = (make: (buckets: Point[], look: Look) => Line, looks = LINES): Line[] =>
+    sides.map((buckets, side) => ({ ...make(buckets, looks[side]!), id: SIDES[side]!, name: SIDES[side]! }));
+  const outcome = choose('Visits', ['passed', 'failed', 'started']);
+  const percentile = choose('Percentile', PERCENTILES, 'p95');
+  const probes = (kind: 'cpu' | 'memory', title: string, format: Panel['format'], floor: number): Panel[] =>
+    namesOf(sides.flat(), kind).map((name) => ({
+      id: `${kind} ${name}`,
+      title: `${title} of ${name}`,
+      format,
+      floor,
+      lines: both((buckets, look) => sampleLine(buckets, kind, name, look, kind === 'cpu')),
+    }));
+  return [
+    {
+      id: 'users',
+      title: 'Active users',
+      format: formatCount,
+      floor: 3,
+      lines: both((buckets, look) => sampleLine(buckets, 'open', 'users', look)),
+    },
+    {
+      id: 'visits',
+      title: 'Visits per second',
+      format: formatAmount,
+      floor: 1,
+      choice: outcome,
+      lines: both((buckets, look) => countLine(buckets, 'visits', outcome.value, look)),
+    },
+    {
+      id: 'times',
+      title: timed.title,
+      format: formatMs,
+      tickFormat: formatRoundMs,
+      floor: 30,
+      tall: true,
+      choice: percentile,
+      lines: both(
+        (buckets, look) => timeLine(buckets, timed.kind, timed.name, percentile.value, look),
+        POINTS,
+      ),
+    },
+    ...probes('cpu', 'CPU', formatPercent, 100),
+    ...probes('memory', 'Memory', formatBytes, 1e6),
+  ];
+}

@@ -1,0 +1,170 @@
+// Two stored runs, one over the other.
+import type { JSX } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import { profileDifference } from '../../../runner/analysis/profiles/difference.ts';
+import { thin } from '../../../runner/metrics/points.ts';
+import type { Range, Timed } from '../../../runner/model/view.ts';
+import { LegendItem } from '../charts/legend.tsx';
+import { timeScale } from '../charts/scale.ts';
+import { linkTo, useAnswer, useRange } from '../data/hooks.ts';
+import { endOf } from '../data/shown.ts';
+import { ask } from '../data/source.ts';
+import { ComparisonCard } from '../details/comparison.tsx';
+import { Card, RangeContext } from '../parts/card.tsx';
+import { Badge } from '../parts/icon.tsx';
+import { Menu } from '../parts/inputs.tsx';
+import { Parts, Top } from '../parts/shell.tsx';
+import { formatDate, STATUSES } from '../parts/words.ts';
+import { Difference } from '../profile/difference.tsx';
+import { namesOf, toBuckets } from '../timeline/lines.ts';
+import { RangeForm } from '../timeline/range.tsx';
+import { describeAt, Row } from '../timeline/row.tsx';
+import { Stack } from '../timeline/stack.tsx';
+import { bandsOf, describeBuckets, Key, MAX_BUCKETS, useChoices } from '../timeline/timeline.tsx';
+import type { Stored } from './history.tsx';
+import { LINES, overlayPanels } from './overlay-panels.ts';
+import { SideBySide } from './side-by-side.tsx';
+
+export interface Pair {
+  baseline: Stored;
+  candidate: Stored;
+}
+
+const TIMED: [Timed, string][] = [
+  ['step', 'Step'],
+  ['background', 'Background step'],
+  ['method', 'Method'],
+  ['subscription', 'Subscription'],
+];
+
+function Side({ name, run: { id, view }, side }: { name: string; run: Stored; side: number }): JSX.Element {
+  const [word, tone] = STATUSES[view.summary.status];
+  return (
+    <div class="card side-of">
+      <div class="legend">
+        <LegendItem name={name} look={LINES[side]!} />
+      </div>
+      <a href={linkTo({ run: id })}>{id}</a>
+      <Badge tone={tone}>{word}</Badge>
+      <p class="note">
+        {view.title}: {view.load} · {formatDate(view.summary.startedAt)}{' '}
+        {view.gitCommit && <code>{view.gitCommit.slice(0, 7)}</code>}
+      </p>
+    </div>
+  );
+}
+
+function Charts({ baseline, candidate, range }: Pair & { range: Range | undefined }): JSX.Element {
+  const choose = useChoices();
+  const [chosen, setChosen] = useState('0');
+  const { x, stops, panels, lines, bands } = useMemo(() => {
+    const views = [baseline.view, candidate.view];
+    const own = views.map(({ timeline }) => toBuckets(timeline, range, MAX_BUCKETS));
+    // Peaks of longer points are higher, so both runs get the same.
+    const width = Math.max(1, ...own.map((buckets) => buckets[0]?.seconds ?? 1));
+    const sides = own.map((buckets) => thin(buckets, width));
+    const all = views.flatMap(({ timeline }) => timeline);
+    const lines = [
+      { kind: 'all' as Timed, name: 'steps', title: 'All steps' },
+      ...TIMED.flatMap(([kind, word]) =>
+        namesOf(all, kind).map((name) => ({ kind, name, title: `${word} ${name}` })),
+      ),
+    ];
+    return {
+      x: timeScale(range?.from ?? 0, range?.to ?? Math.max(1, ...views.map(endOf))),
+      stops: sides.toSorted((a, b) => b.length - a.length)[0]!,
+      lines,
+      panels: overlayPanels(sides, lines[Number(chosen)]!, choose),
+      bands: views
+        .flatMap((view, side) => bandsOf(view, sides[side]!))
+        .filter(({ kind }) => kind === 'saturated'),
+    };
+  }, [baseline, candidate, range?.from, range?.to, chosen, choose]);
+  const menu = (
+    <Menu
+      label="Times of"
+      options={lines.map(({ title }, index) => [String(index), title])}
+      value={chosen}
+      onChange={setChosen}
+    />
+  );
+  return (
+    <Card title="Timeline" note={describeBuckets(stops)} tools={[<Key bands={bands} />, menu]} class="charts">
+      <Stack
+        label="Time cursor"
+        describe={(span) => describeAt(panels, span)}
+        x={x}
+        stops={stops}
+        bands={bands}
+      >
+        {panels.map((panel) => (
+          <Row key={panel.id} panel={panel} />
+        ))}
+      </Stack>
+    </Card>
+  );
+}
+
+function Verdict({ baseline, candidate }: Pair): JSX.Element {
+  const { value, error } = useAnswer(
+    () => ask('comparison', { baseline: baseline.id, candidate: candidate.id }),
+    [],
+  );
+  if (value) return <ComparisonCard comparison={value} />;
+  return (
+    <Card title="Comparison" whole>
+      <p class="empty">{error ?? 'Reading both logs…'}</p>
+    </Card>
+  );
+}
+
+function profileCards({ baseline, candidate }: Pair): JSX.Element[] {
+  const before = new Map(Object.entries(baseline.view.summary.probes));
+  return Object.entries(candidate.view.summary.probes).flatMap(([name, { profiles }]) => {
+    const [old, peak] = [before.get(name)?.profiles?.peak, profiles?.peak];
+    if (!old || !peak) return [];
+    return (
+      <Card key={name} title={`CPU profile of ${name}`} note="at each run's peak" whole>
+        <Difference difference={profileDifference(old, peak)} labels={['Baseline', 'Candidate']} />
+      </Card>
+    );
+  });
+}
+
+export function Overlay(pair: Pair): JSX.Element {
+  const { baseline, candidate } = pair;
+  const end = Math.max(endOf(baseline.view), endOf(candidate.view));
+  const range = useRange(Math.max(baseline.view.snapSeconds, candidate.view.snapSeconds), end);
+  const profiles = profileCards(pair);
+  const overlay = (
+    <>
+      <div class="pairs">
+        <Side name="Baseline" run={baseline} side={0} />
+        <Side name="Candidate" run={candidate} side={1} />
+      </div>
+      <div class="board even">
+        <Charts {...pair} range={range} />
+        <SideBySide {...pair} range={range} />
+      </div>
+    </>
+  );
+  return (
+    <RangeContext.Provider value={range}>
+      <main>
+        <Top title="Two runs" about={`${candidate.id} against ${baseline.id}`} hasList>
+          <a class="button" href={linkTo({ baseline: candidate.id, candidate: baseline.id })}>
+            Swap
+          </a>
+        </Top>
+        <Parts
+          aside={<RangeForm range={range} endSecond={end} />}
+          parts={[
+            { name: 'Overlay', content: overlay },
+            { name: 'Comparison', content: <Verdict {...pair} /> },
+            profiles.length > 0 && { name: 'Profiles', content: profiles },
+          ]}
+        />
+      </main>
+    </RangeContext.Provider>
+  );
+}

@@ -1,0 +1,95 @@
+// The numbers of two runs, with no judgement: that is the comparison's.
+import type { JSX } from 'preact';
+import type { Timing } from '../../../runner/model/summary.ts';
+import type { Range } from '../../../runner/model/view.ts';
+import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
+import type { Format } from '../charts/scale.ts';
+import { type Shown, useShown } from '../data/shown.ts';
+import { Card, RangeContext } from '../parts/card.tsx';
+import { Sentences } from '../parts/icon.tsx';
+import { type Column, Table } from '../parts/table.tsx';
+import type { Pair } from './overlay.tsx';
+
+type Figure = [name: string, value: number | null, format: Format];
+
+interface Row {
+  before: number | null;
+  after: number | null;
+  format: Format;
+}
+
+function changeOf({ before, after }: Row): number | null {
+  return before && after !== null ? (100 * (after - before)) / before : null;
+}
+
+function formatChange(percent: number | null): string {
+  const sign = Math.round(percent ?? 0) === 0 ? '' : percent! < 0 ? '−' : '+';
+  return sign + formatPercent(percent && Math.abs(percent));
+}
+
+const COLUMNS: Column<Row>[] = [
+  { title: 'Baseline', cell: ({ before, format }) => format(before) },
+  { title: 'Candidate', cell: ({ after, format }) => format(after) },
+  { title: 'Change', value: changeOf, cell: (row) => <strong>{formatChange(changeOf(row))}</strong> },
+];
+
+function totals({ visits, users, probes }: Shown): Figure[] {
+  return [
+    ['Visits passed', visits.passed, formatCount],
+    ['Visits failed', visits.failed, formatCount],
+    ['Peak users', users.peak, formatCount],
+    ...Object.entries(probes).flatMap(([name, { cpu, cpuMsPerVisit, memory }]): Figure[] => [
+      [`Mean CPU of ${name}`, cpu.mean, formatPercent],
+      [`CPU per visit of ${name}`, cpuMsPerVisit, formatMs],
+      [`Peak memory of ${name}`, memory.max, formatBytes],
+    ]),
+  ];
+}
+
+function times<Value>(rows: Record<string, Value> | undefined, of: (row: Value) => Timing): Figure[] {
+  return Object.entries(rows ?? {}).flatMap(([name, row]) =>
+    (['p50', 'p95'] as const).map((key): Figure => [`${name} · ${key}`, of(row)[key], formatMs]),
+  );
+}
+
+const GROUPS: [heading: string, figures: (shown: Shown) => Figure[]][] = [
+  ['Run', totals],
+  ['Step', ({ steps }) => times(steps, (step) => step.response)],
+  ['Method', ({ ddp }) => times(ddp?.methods, (method) => method.duration)],
+  ['Subscription', ({ ddp }) => times(ddp?.subscriptions, (subscription) => subscription.ready)],
+];
+
+function rowsOf(before: Figure[], after: Figure[]): [string, Row][] {
+  const rows = new Map(
+    before.map(([name, value, format]): [string, Row] => [name, { before: value, after: null, format }]),
+  );
+  for (const [name, value, format] of after)
+    rows.set(name, { before: rows.get(name)?.before ?? null, after: value, format });
+  return [...rows];
+}
+
+export function SideBySide({ baseline, candidate, range }: Pair & { range: Range | undefined }): JSX.Element {
+  const [before, after] = [
+    useShown(baseline.view, baseline.source, range),
+    useShown(candidate.view, candidate.source, range),
+  ];
+  const isInStep =
+    before.shown.range?.from === after.shown.range?.from && before.shown.range?.to === after.shown.range?.to;
+  return (
+    <RangeContext.Provider value={after.shown.range}>
+      <Card title="Side by side" note="the comparison says which changes are more than chance" class="beside">
+        <Sentences tone="warn" sentences={[before.error ?? after.error ?? []].flat()} />
+        {isInStep &&
+          GROUPS.map(([heading, figures]) => (
+            <Table
+              key={heading}
+              label={`${heading}s side by side`}
+              heading={heading}
+              rows={rowsOf(figures(before.shown), figures(after.shown))}
+              columns={COLUMNS}
+            />
+          ))}
+      </Card>
+    </RangeContext.Provider>
+  );
+}

@@ -1,0 +1,53 @@
+import { type ComponentChildren, createContext, type JSX } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Range } from '../../../runner/model/view.ts';
+import { formatRange } from './words.ts';
+
+/** The range that the page's numbers are of. While there is one, every card says whether it follows it. */
+export const RangeContext = createContext<Range | undefined>(undefined);
+
+interface CardProps {
+  title: string;
+  note?: string;
+  /** Its numbers are of the whole run, whatever range is chosen. */
+  whole?: boolean;
+  /** Switches, at the end of the title's line. */
+  tools?: ComponentChildren;
+  class?: string;
+  children: ComponentChildren;
+}
+
+export function Card({ title, note, whole, tools, class: name = '', children }: CardProps): JSX.Element {
+  const range = useContext(RangeContext);
+  return (
+    <section class={`card ${name}`}>
+      <header>
+        <h2>{title}</h2>
+        {range && (
+          <span class={`scope ${whole ? '' : 'ranged'}`}>{whole ? 'whole run' : formatRange(range)}</span>
+        )}
+        {note && <p class="note">{note}</p>}
+        {tools && <div class="tools">{tools}</div>}
+      </header>
+      {/* Focusable, so that a keyboard can scroll it. */}
+      <div class="card-body" tabIndex={0}>
+        {children}
+      </div>
+    </section>
+  );
+}
+
+export type Fact = [label: string, value: ComponentChildren];
+
+export function Facts({ facts }: { facts: Fact[] }): JSX.Element {
+  return (
+    <dl class="facts">
+      {facts.map(([label, value]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
