@@ -73,7 +73,7 @@ function ProbeProfiles({ view }: { view: ProfileView }): JSX.Element {
     <div class="profile">
       <div class="profile-head">
         <h3>{view.probe}</h3>
-        <div class="profile-parts" role="group" aria-label={`Profiles of ${view.probe}`}>
+        <div class="switch" role="group" aria-label={`Profiles of ${view.probe}`}>
           {parts.map((one) => (
             <button key={one} type="button" aria-pressed={one === part} onClick={() => choose(one)}>
               {TITLES[one]}

@@ -1,0 +1,41 @@
+// Gets the servers that the probes' tests run against, where it can: sshd from Debian, and MongoDB from conda-forge.
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const MONGO_FOLDER = fileURLToPath(new URL('../node_modules/.cache/mongodb', import.meta.url));
+
+/**
+ * @param {string} name
+ * @returns {string | undefined}
+ */
+export function findProgram(name) {
+  return [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', join(MONGO_FOLDER, 'bin')]
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
+}
+
+/**
+ * A failure is left for the tests to report, since the others can run without these.
+ * @param {string} program
+ * @param {string[]} args
+ */
+function run(program, args) {
+  spawnSync(program, args, { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } });
+}
+
+function install() {
+  // Installing starts a system's sshd, which is not for a test to do on somebody's own machine.
+  if (!(findProgram('sshd') && findProgram('ssh')) && process.env.CI && findProgram('apt-get')) {
+    console.error('Installing sshd…');
+    run('apt-get', ['update', '-qq']);
+    run('apt-get', ['install', '-qqy', '--no-install-recommends', 'openssh-server', 'openssh-client']);
+  }
+  if (!findProgram('mongod') && findProgram('micromamba')) {
+    console.error('Installing MongoDB…');
+    run('micromamba', ['create', '-qy', '-p', MONGO_FOLDER, '--override-channels', '-c', 'conda-forge', 'mongodb>=6']);
+  }
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url) && process.platform === 'linux') install();
