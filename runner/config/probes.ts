@@ -46,10 +46,11 @@ function parseTarget(kind: string, value: string): Target | undefined {
 
 function parseUrl(text: string, example: string): URL {
   const url = URL.parse(text);
-  // A "/", "?" or "#" in a password ends the host early, and would leave the rest of it where it is shown.
-  const isSplit = /^\w+:\/\/[^/?#]*[/?#].*@/s.test(text.replace(/="[^"]*"/g, ''));
+  // A slash, "?" or "#" in a password ends the host early, and would leave the rest of it where it is shown.
+  const withoutLabels = text.replace(/#.*/s, (series) => series.replace(/="[^"]*"/g, ''));
+  const isSplit = !/^\w+:\/\//.test(text) || /^\w+:\/\/[^/\\?#]*[/\\?#].*@/s.test(withoutLabels);
   if (url?.hostname && url.port !== '0' && !isSplit) return url;
-  throw new Refusal('is not a valid URL', `write it as ${example}, and percent-encode any @ / ? # in a password`);
+  throw new Refusal('is not a valid URL', `write it as ${example}, and percent-encode any @ / \\ ? # in a password`);
 }
 
 function bare(hostname: string): string {
