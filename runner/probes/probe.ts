@@ -65,7 +65,15 @@ export class Probe {
 
   /** Makes the next sample count from now. */
   rebase(): void {
-    this.attempt(async () => void (await this.read()));
+    this.attempt(async () => {
+      try {
+        await this.read();
+      } catch (error) {
+        // A long setup may have restarted the server, or outlasted the connection. That is no gap in the run.
+        this.drop();
+        await this.connect().catch(() => this.lost(error));
+      }
+    });
   }
 
   /** Begins the sample of a second that has just ended. While an earlier one is awaited, that one will cover it. */
@@ -109,11 +117,14 @@ export class Probe {
       .finally(() => (this.pending = undefined));
   }
 
-  private async recover(error: unknown): Promise<void> {
-    const wasConnected = this.source !== undefined;
+  private lost(error: unknown): void {
     this.drop();
-    if (!wasConnected || this.isClosed) return;
     this.warn(`was lost, so its samples have a gap: ${messageOf(error)}`);
+  }
+
+  private async recover(error: unknown): Promise<void> {
+    if (!this.source || this.isClosed) return this.drop();
+    this.lost(error);
     // A server that has already restarted then costs one second, and not two.
     await this.connect().catch(() => this.drop());
   }
@@ -125,6 +136,7 @@ export class Probe {
   }
 
   private async connect(): Promise<void> {
+    if (this.isClosed) return;
     const { signal } = (this.connection = new AbortController());
     const waitSeconds = this.spec.kind === 'ssh' ? Math.min(MAX_RETRY_SECONDS, 2 ** this.retry.failures++) : 1;
     this.retry.second = this.latestSecond + waitSeconds;

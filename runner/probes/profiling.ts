@@ -62,7 +62,7 @@ export class Profiling {
   async finish(): Promise<void> {
     this.stop();
     await this.work;
-    if (!this.kept.peak) this.outlet.warn('has no profile of the peak: it did not last for a second');
+    if (!this.kept.peak) this.outlet.warn('has no profile of the peak: the run ended before it, or the probe was lost');
   }
 
   private queue(task: () => Promise<void>): void {

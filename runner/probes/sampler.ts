@@ -19,12 +19,7 @@ export class Sampler {
     this.generator = new GeneratorSampler(surroundings.workerPids);
   }
 
-  /** Where profiles go, once the run has a folder. */
-  set artifacts(folder: string) {
-    this.storeIn(folder, '');
-  }
-
-  /** `prefix` goes before the names of the files. */
+  /** Where profiles go, once the run has a folder. `prefix` goes before the names of the files. */
   storeIn(folder: string, prefix: string): void {
     for (const { profiling } of this.probes) if (profiling) profiling.store = { folder, prefix };
   }

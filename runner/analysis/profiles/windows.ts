@@ -45,7 +45,10 @@ export class Windows {
     if (!this.open) return false;
     const { fromSecond, levels, isLight } = this.open;
     levels.push(users);
-    return second - fromSecond + 1 >= WINDOW_SECONDS || (isLight && users > LIGHT * (plannedUsers ?? 0));
+    const seconds = second - fromSecond + 1;
+    // On a steep ramp the load does not stay light for a whole window.
+    const isHeavier = users > (seconds > 1 ? LIGHT / 2 : LIGHT) * (plannedUsers ?? 0);
+    return seconds >= WINDOW_SECONDS || (isLight && isHeavier);
   }
 
   close(second: number): Window | undefined {
