@@ -1,9 +1,17 @@
 // What the probes said in a run, and its summary.
 import { profileDifference } from '../analysis/profiles/difference.ts';
-import type { ProbeEvent, ProbeSummary, Profile, ProfileSummary, ProfileView, SampleEvent } from '../model/probes.ts';
+import type {
+  ProbeEvent,
+  ProbeSummary,
+  Profile,
+  ProfileSummary,
+  ProfileView,
+  SampleEvent,
+} from '../model/probes.ts';
 import type { Fold } from './fold.ts';
 import { figuresOf } from './probe-figures.ts';
 import { entry } from './series.ts';
+import { memoryPerSession } from './session-memory.ts';
 
 /** From less of the run's work than this, the cost of a visit would be a guess. */
 const MIN_WORK_SAMPLED = 0.5;
@@ -20,7 +28,11 @@ export class ProbeLog {
       case 'profiling':
         return void entry(this.profiled, event.name, () => []).push(event.second);
       case 'profile': {
-        const view: ProfileView = { ...this.views.get(event.name), probe: event.name, [event.profile.phase]: event.profile };
+        const view: ProfileView = {
+          ...this.views.get(event.name),
+          probe: event.name,
+          [event.profile.phase]: event.profile,
+        };
         if (view.light && view.peak) view.difference = profileDifference(view.light, view.peak);
         this.views.set(event.name, view);
       }
@@ -87,12 +99,16 @@ export function probeSummary(fold: Fold, name: string, served: number): ProbeSum
   const share = workSampled(fold, withCpu);
   const isKnown = withCpu.length > 0 && served > 0 && share >= MIN_WORK_SAMPLED;
   const sampledMs = samples.reduce((sum, { overMs }) => sum + overMs, 0);
+  const perSession = memoryPerSession(fold, name);
   const { cpu, memory, ...figures } = figuresOf(samples);
   return {
     cpu,
     cpuMsPerVisit: isKnown ? Math.round((1000 * cpuMs) / (served * share)) / 1000 : null,
-    memory,
-    coverage: Math.min(1, Math.round((100 * sampledMs) / Math.max(1, fold.elapsedMs - 1000 * fold.firstSecond)) / 100),
+    memory: perSession === undefined ? memory : { ...memory, perSession },
+    coverage: Math.min(
+      1,
+      Math.round((100 * sampledMs) / Math.max(1, fold.elapsedMs - 1000 * fold.firstSecond)) / 100,
+    ),
     ...figures,
     ...profilesOf(fold.probes, name),
   };

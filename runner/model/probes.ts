@@ -182,7 +182,11 @@ export interface ProbeSummary {
   cpu: { mean: number | null; max: number | null };
   /** Counts only the work of the seconds that were sampled; null if they hold under half of it. */
   cpuMsPerVisit: number | null;
-  memory: { max: number | null };
+  memory: {
+    max: number | null;
+    /** In a run that held 1,000 or more DDP sessions open: the growth for each. */
+    perSession?: number;
+  };
   /** The share of the run, from 0 to 1, that the samples cover. */
   coverage?: number;
   /** The busiest, if there were several. The mean is over each one's life. */

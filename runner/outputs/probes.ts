@@ -34,7 +34,8 @@ function figures(probe: ProbeSummary): Part[] {
   return [
     cpu.mean !== null &&
       `CPU ${formatPercent(cpu.mean)} mean, ${formatPercent(cpu.max)} max, ${formatMs(cpuMsPerVisit)} a visit`,
-    memory.max !== null && `memory ${formatBytes(memory.max)}`,
+    memory.max !== null &&
+      `memory ${formatBytes(memory.max)}${memory.perSession === undefined ? '' : `, ${formatBytes(memory.perSession)} a session`}`,
     coverage < FULL_COVERAGE && `sampled for ${share(coverage)} of the run`,
     busy.length > 1 &&
       `busiest processes ${busy

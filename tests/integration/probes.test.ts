@@ -38,7 +38,8 @@ async function sampling(specs: Record<string, string>, serverPid?: number) {
   await sampler.start();
   const events: RunEvent[] = [];
   let second = 0;
-  const of = (name: string) => events.filter((event): event is SampleEvent => event.type === 'probe' && event.name === name);
+  const of = (name: string) =>
+    events.filter((event): event is SampleEvent => event.type === 'probe' && event.name === name);
   const tick = async (afterMs = 100) => {
     await sleep(afterMs);
     events.push(...(await sampler.sample(second++)));
@@ -56,107 +57,142 @@ async function sampling(specs: Record<string, string>, serverPid?: number) {
   };
 }
 
-test.skipIf(lacks('sshd'))('a known duty cycle reads the same locally, over ssh, through prom-client and from inside', async () => {
-  const [app, ssh] = await Promise.all([running(startDuty(0.3, { login: `me:${PASSWORD}` })), sshd()]);
-  await app.ask('/open?200');
-  const specs = {
-    pid: `pid:${app.pid}`,
-    port: `port:${app.port}`,
-    server: 'server',
-    sshPort: `${ssh.url}?port=${app.port}`,
-    sshPid: `${ssh.url}?pid=${app.pid}`,
-    prometheus: `http://${LOGIN}@127.0.0.1:${app.port}/metrics#queue_length{queue="a \\"b\\"},"},jobs_total`,
-    inspector: `inspect://${app.inspector}?profile=false`,
-  };
-  const probes = await sampling(specs, app.pid);
-  const before = await app.used();
-  await app.ask('/jobs?50');
-  await app.ask('/collect');
-  for (let second = 0; second < 3; second++) await probes.all(1000);
-  const after = await app.used();
-  const truth = (100 * (after.usedMs - before.usedMs)) / (after.atMs - before.atMs);
-  const resident = 1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${app.pid}/status`, 'utf8'))![1]);
-  const open = readdirSync(`/proc/${app.pid}/fd`).length;
+test.skipIf(lacks('sshd'))(
+  'a known duty cycle reads the same locally, over ssh, through prom-client and from inside',
+  async () => {
+    const [app, ssh] = await Promise.all([running(startDuty(0.3, { login: `me:${PASSWORD}` })), sshd()]);
+    await app.ask('/open?200');
+    const specs = {
+      pid: `pid:${app.pid}`,
+      port: `port:${app.port}`,
+      server: 'server',
+      sshPort: `${ssh.url}?port=${app.port}`,
+      sshPid: `${ssh.url}?pid=${app.pid}`,
+      prometheus: `http://${LOGIN}@127.0.0.1:${app.port}/metrics#queue_length{queue="a \\"b\\"},"},jobs_total`,
+      inspector: `inspect://${app.inspector}?profile=false`,
+    };
+    const probes = await sampling(specs, app.pid);
+    const before = await app.used();
+    await app.ask('/jobs?50');
+    await app.ask('/collect');
+    for (let second = 0; second < 3; second++) await probes.all(1000);
+    const after = await app.used();
+    const truth = (100 * (after.usedMs - before.usedMs)) / (after.atMs - before.atMs);
+    const resident =
+      1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${app.pid}/status`, 'utf8'))![1]);
+    const open = readdirSync(`/proc/${app.pid}/fd`).length;
 
-  expect(truth).toBeGreaterThan(10);
-  expect(probes.warnings()).toEqual([]);
-  for (const name of Object.keys(specs)) {
-    const { cpu, memory, files } = figuresOf(probes.of(name));
-    expect(Math.abs(cpu.mean! - truth), name).toBeLessThan(5);
-    expect(memory.max! / resident, name).toBeCloseTo(1, 0);
-    expect(probes.of(name)[0]!.processes, name).toMatchObject([{ name: 'node', maxCores: 1 }]);
-    if (name === 'inspector') expect(files).toBeUndefined();
-    else expect([files!.limit, Math.abs(files!.max - open) < 8], name).toEqual([500, true]);
-  }
-  for (const name of ['port', 'sshPort']) {
-    const { host, processes, sockets } = probes.of(name).at(-1)!;
-    expect(host).toMatchObject({ cores: cpus().length, load: expect.any(Number), sentBytes: expect.any(Number) });
-    expect(host!.local).toBe(name === 'port' || undefined);
-    expect(processes![0]!.pid).toBe(app.pid);
-    expect(processes![0]!.mainThreadMs).toBeGreaterThan(processes![0]!.cpuMs / 2);
-    // Three for its standard streams, two that listen, and the inspector's session.
-    expect(sockets).toBeGreaterThanOrEqual(6);
-    expect(sockets).toBeLessThan(10);
-  }
-  const [{ series, overMs }] = probes.of('prometheus') as [SampleEvent];
-  expect(series).toEqual({ 'queue_length{queue="a \\"b\\"},"}': 7, jobs_total: expect.closeTo(50_000 / overMs) });
-  for (const name of ['prometheus', 'inspector']) expect(figuresOf(probes.of(name)).gc!.count, name).toBeGreaterThan(0);
+    expect(truth).toBeGreaterThan(10);
+    expect(probes.warnings()).toEqual([]);
+    for (const name of Object.keys(specs)) {
+      const { cpu, memory, files } = figuresOf(probes.of(name));
+      expect(Math.abs(cpu.mean! - truth), name).toBeLessThan(5);
+      expect(memory.max! / resident, name).toBeCloseTo(1, 0);
+      expect(probes.of(name)[0]!.processes, name).toMatchObject([{ name: 'node', maxCores: 1 }]);
+      if (name === 'inspector') expect(files).toBeUndefined();
+      else expect([files!.limit, Math.abs(files!.max - open) < 8], name).toEqual([500, true]);
+    }
+    for (const name of ['port', 'sshPort']) {
+      const { host, processes, sockets } = probes.of(name).at(-1)!;
+      expect(host).toMatchObject({
+        cores: cpus().length,
+        load: expect.any(Number),
+        sentBytes: expect.any(Number),
+      });
+      expect(host!.local).toBe(name === 'port' || undefined);
+      expect(processes![0]!.pid).toBe(app.pid);
+      expect(processes![0]!.mainThreadMs).toBeGreaterThan(processes![0]!.cpuMs / 2);
+      // Three for its standard streams, two that listen, and the inspector's session.
+      expect(sockets).toBeGreaterThanOrEqual(6);
+      expect(sockets).toBeLessThan(10);
+    }
+    const [{ series, overMs }] = probes.of('prometheus') as [SampleEvent];
+    expect(series).toEqual({
+      'queue_length{queue="a \\"b\\"},"}': 7,
+      jobs_total: expect.closeTo(50_000 / overMs),
+    });
+    for (const name of ['prometheus', 'inspector'])
+      expect(figuresOf(probes.of(name)).gc!.count, name).toBeGreaterThan(0);
 
-  // A stall is seen while it lasts, and a new process apart from its parent.
-  const blocked = app.ask('/block?500');
-  await probes.all(300);
-  await blocked;
-  const [, child] = (await app.ask('/fork?10')).split(' ').map(Number);
-  await probes.all();
-  expect(figuresOf(probes.of('inspector')).loopDelay!.max).toBeGreaterThan(450);
-  for (const name of ['pid', 'sshPid'])
-    expect(new Set(probes.of(name).at(-1)!.processes!.map(({ pid }) => pid))).toEqual(new Set([app.pid, child]));
-});
+    // A stall is seen while it lasts, and a new process apart from its parent.
+    const blocked = app.ask('/block?500');
+    await probes.all(300);
+    await blocked;
+    const [, child] = (await app.ask('/fork?10')).split(' ').map(Number);
+    await probes.all();
+    expect(figuresOf(probes.of('inspector')).loopDelay!.max).toBeGreaterThan(450);
+    for (const name of ['pid', 'sshPid'])
+      expect(
+        new Set(
+          probes
+            .of(name)
+            .at(-1)!
+            .processes!.map(({ pid }) => pid),
+        ),
+      ).toEqual(new Set([app.pid, child]));
+  },
+);
 
-test.skipIf(lacks('sshd'))('a probe that drops out leaves a gap and comes back, and one that hangs holds up nothing', async () => {
-  const [app, ssh] = await Promise.all([running(startDuty(0.2)), sshd()]);
-  let answers = 2;
-  const hung = await site({ '/': (_, response) => void (answers-- > 0 && response.end('up 1')) });
-  const restarted = { port: `port:${app.port}`, remote: `${ssh.url}?port=${app.port}`, prometheus: `${app.url}/metrics` };
-  const probes = await sampling({ ...restarted, hung: `${hung.url}#up`, inspector: `inspect://${app.inspector}?profile=false` });
-  const untilEachHasMore = async (names: string[]) => {
-    const counts = names.map((name) => probes.of(name).length);
-    while (names.some((name, index) => probes.of(name).length === counts[index])) await probes.tick(200);
-  };
-  const names = Object.keys(restarted);
-  await untilEachHasMore(names);
+test.skipIf(lacks('sshd'))(
+  'a probe that drops out leaves a gap and comes back, and one that hangs holds up nothing',
+  async () => {
+    const [app, ssh] = await Promise.all([running(startDuty(0.2)), sshd()]);
+    let answers = 2;
+    const hung = await site({ '/': (_, response) => void (answers-- > 0 && response.end('up 1')) });
+    const restarted = {
+      port: `port:${app.port}`,
+      remote: `${ssh.url}?port=${app.port}`,
+      prometheus: `${app.url}/metrics`,
+    };
+    const probes = await sampling({
+      ...restarted,
+      hung: `${hung.url}#up`,
+      inspector: `inspect://${app.inspector}?profile=false`,
+    });
+    const untilEachHasMore = async (names: string[]) => {
+      const counts = names.map((name) => probes.of(name).length);
+      while (names.some((name, index) => probes.of(name).length === counts[index])) await probes.tick(200);
+    };
+    const names = Object.keys(restarted);
+    await untilEachHasMore(names);
 
-  // With the inspector attached, it must still be able to exit.
-  await Promise.all([once(app.child, 'exit'), app.ask('/exit')]);
-  for (let second = 0; second < 3; second++) await probes.tick();
-  const again = await running(startDuty(0.2, { port: app.port }));
-  await untilEachHasMore(names);
+    // With the inspector attached, it must still be able to exit.
+    await Promise.all([once(app.child, 'exit'), app.ask('/exit')]);
+    for (let second = 0; second < 3; second++) await probes.tick();
+    const again = await running(startDuty(0.2, { port: app.port }));
+    await untilEachHasMore(names);
 
-  for (const name of names) {
-    const samples = probes.of(name);
-    expect(samples.at(-1)!.second - samples.length, name).toBeGreaterThanOrEqual(2);
-    expect(samples.every(({ memory }) => memory! > 0), name).toBe(true);
-    expect(probes.warnings().join('\n')).toContain(`Probe "${name}" was lost, so its samples have a gap`);
-  }
-  expect(probes.of('remote').at(-1)!.processes![0]!.pid).toBe(again.pid);
-  ssh.cut();
-  await probes.tick();
-  await untilEachHasMore(['remote']);
-  expect(probes.warnings().join('\n')).toContain('ssh ended');
-  // All that happened while the other was still being waited for.
-  expect([probes.of('hung'), hung.requests.length]).toEqual([[], 3]);
-});
+    for (const name of names) {
+      const samples = probes.of(name);
+      expect(samples.at(-1)!.second - samples.length, name).toBeGreaterThanOrEqual(2);
+      expect(
+        samples.every(({ memory }) => memory! > 0),
+        name,
+      ).toBe(true);
+      expect(probes.warnings().join('\n')).toContain(`Probe "${name}" was lost, so its samples have a gap`);
+    }
+    expect(probes.of('remote').at(-1)!.processes![0]!.pid).toBe(again.pid);
+    ssh.cut();
+    await probes.tick();
+    await untilEachHasMore(['remote']);
+    expect(probes.warnings().join('\n')).toContain('ssh ended');
+    // All that happened while the other was still being waited for.
+    expect([probes.of('hung'), hung.requests.length]).toEqual([[], 3]);
+  },
+);
 
 test('an inspector probe leaves nothing in the app', async () => {
   const app = await running(startDuty(0));
   const leaving = new AbortController();
   onTestFinished(() => leaving.abort());
   const send = await openInspector(app.inspector, leaving.signal);
-  const evaluate = (expression: string) => send<any>('Runtime.evaluate', { expression, includeCommandLineAPI: true, returnByValue: true });
+  const evaluate = (expression: string) =>
+    send<any>('Runtime.evaluate', { expression, includeCommandLineAPI: true, returnByValue: true });
   // Counts the timers that are made from now on, and have not been cleared.
   await evaluate(`timers = new Set(); require('async_hooks').createHook({
     init: (id, type) => type === 'Timeout' && timers.add(id), destroy: (id) => timers.delete(id) }).enable()`);
-  const state = async () => (await evaluate('[timers.size, Reflect.ownKeys(globalThis).length]')).result.value;
+  const state = async () =>
+    (await evaluate('[timers.size, Reflect.ownKeys(globalThis).length]')).result.value;
   const before = await state();
   const probes = await sampling({ app: `inspect://${app.inspector}` });
   expect(await state()).toEqual([before[0] + 1, before[1]]);
@@ -164,43 +200,51 @@ test('an inspector probe leaves nothing in the app', async () => {
   await expect.poll(state, { timeout: 5000 }).toEqual(before);
 });
 
-test.skipIf(lacks('mongod'))("a MongoDB probe counts what a client did, and reads the server's process", async () => {
-  const mongod = await running(startMongod());
-  const url = `mongodb://${mongod.host}/?directConnection=true`;
-  const client = new MongoClient(url, { heartbeatFrequencyMS: 500 });
-  onTestFinished(() => client.close());
-  await client.db('admin').command({ replSetInitiate: { _id: 'test', members: [{ _id: 0, host: mongod.host }] } });
-  const answers = client.db('survey').collection('answers');
-  await vi.waitFor(() => answers.insertOne({ n: -1 }), { timeout: 60_000, interval: 100 });
+test.skipIf(lacks('mongod'))(
+  "a MongoDB probe counts what a client did, and reads the server's process",
+  async () => {
+    const mongod = await running(startMongod());
+    const url = `mongodb://${mongod.host}/?directConnection=true`;
+    const client = new MongoClient(url, { heartbeatFrequencyMS: 500 });
+    onTestFinished(() => client.close());
+    await client
+      .db('admin')
+      .command({ replSetInitiate: { _id: 'test', members: [{ _id: 0, host: mongod.host }] } });
+    const answers = client.db('survey').collection('answers');
+    await vi.waitFor(() => answers.insertOne({ n: -1 }), { timeout: 60_000, interval: 100 });
 
-  const probes = await sampling({ db: url });
-  for (let n = 0; n < 100; n++) await answers.insertOne({ n });
-  for (let n = 0; n < 20; n++) await answers.find({ n }).toArray();
-  await answers.updateOne({ n: -1 }, { $set: { seen: true } });
-  await probes.all();
-  const [{ mongo, processes, cpuMs }] = probes.of('db') as [SampleEvent];
-  // A new replica set does a little work of its own.
-  const near = (truth: number, slack: number) => expect.toSatisfy((value: number) => value >= truth && value <= truth + slack);
-  expect(mongo).toMatchObject({
-    operations: { insert: near(100, 10), query: near(20, 20), update: near(1, 5), delete: 0 },
-    oplog: near(101, 40),
-    scanned: near(20 * 101, 100),
-    connections: near(2, 10),
-    queued: 0,
-  });
-  expect(processes).toMatchObject([{ pid: mongod.pid, name: 'mongod' }]);
-  expect(cpuMs).toBeGreaterThan(0);
+    const probes = await sampling({ db: url });
+    for (let n = 0; n < 100; n++) await answers.insertOne({ n });
+    for (let n = 0; n < 20; n++) await answers.find({ n }).toArray();
+    await answers.updateOne({ n: -1 }, { $set: { seen: true } });
+    await probes.all();
+    const [{ mongo, processes, cpuMs }] = probes.of('db') as [SampleEvent];
+    // A new replica set does a little work of its own.
+    const near = (truth: number, slack: number) =>
+      expect.toSatisfy((value: number) => value >= truth && value <= truth + slack);
+    expect(mongo).toMatchObject({
+      operations: { insert: near(100, 10), query: near(20, 10), update: near(1, 5), delete: 0 },
+      oplog: near(101, 40),
+      scanned: near(20 * 101, 100),
+      connections: near(2, 10),
+      queued: 0,
+    });
+    expect(processes).toMatchObject([{ pid: mongod.pid, name: 'mongod' }]);
+    expect(cpuMs).toBeGreaterThan(0);
 
-  const refusal = await sampling({ db: url.replace('//', `//${LOGIN}@`) }).catch((error) => error);
-  expect(refusal.message).toBe('probe "db": cannot read MongoDB\'s status: Authentication failed.');
-});
+    const refusal = await sampling({ db: url.replace('//', `//${LOGIN}@`) }).catch((error) => error);
+    expect(refusal.message).toBe('probe "db": cannot read MongoDB\'s status: Authentication failed.');
+  },
+);
 
 test.skipIf(lacks('sshd'))('a probe that cannot start says why', async () => {
   const [ssh, closed] = await Promise.all([sshd(), freePort()]);
   const { url } = await site({ '/': '<h1>Hello</h1>', '/metrics': 'up 1', '/json/list': '[]' });
   // Container engines that know one container, and take this process for it.
   for (const engine of ['docker', 'podman'])
-    writeFileSync(join(ssh.folder, engine), `#!/bin/sh\ntest "$5" = stranger && echo 999999999\n`, { mode: 0o700 });
+    writeFileSync(join(ssh.folder, engine), `#!/bin/sh\ntest "$5" = stranger && echo 999999999\n`, {
+      mode: 0o700,
+    });
   const cases = [
     ['pid:999999999', 'there is no process 999999999'],
     ['server', 'busload did not start a server'],
@@ -234,7 +278,14 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
       export default ddpJourney('work', ({ http, step }) => step('work', () => http.get('/work')));`,
     'busload.config.ts': `export default ${JSON.stringify({
       url: app.url,
-      load: { stages: [[2, '10ms'], [2, '2500ms'], [8, '10ms'], [8, '3s']].map(([users, duration]) => ({ users, duration })) },
+      load: {
+        stages: [
+          [2, '10ms'],
+          [2, '2500ms'],
+          [8, '10ms'],
+          [8, '3s'],
+        ].map(([users, duration]) => ({ users, duration })),
+      },
       probes: { 'in/side': `inspect://${app.inspector}`, metrics },
     })}`,
   });
@@ -260,8 +311,15 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
     folder.cli('run', 'j.ts', '--probe', `metrics=${metrics.replace('me:', 'you:')}`),
   ]);
   expect([plan.code, refused.code, refused.stderr]).toEqual([0, 2, expect.stringContaining('status 401')]);
-  const files = readdirSync(join(folder.folder, out), { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
-  const shown = [output, plan.output, refused.output, ...files.map((one) => readFileSync(join(one.parentPath, one.name), 'utf8'))];
+  const files = readdirSync(join(folder.folder, out), { recursive: true, withFileTypes: true }).filter(
+    (one) => one.isFile(),
+  );
+  const shown = [
+    output,
+    plan.output,
+    refused.output,
+    ...files.map((one) => readFileSync(join(one.parentPath, one.name), 'utf8')),
+  ];
   expect(files.length).toBeGreaterThan(5);
   expect(shown.filter((text) => /w0rd|t0ken/.test(text))).toEqual([]);
 });

@@ -13,6 +13,7 @@ type Queues = Record<string, { queueLength?: number; normalPriority?: { queueLen
 interface Status {
   host: string;
   pid: number;
+  version: string;
   uptimeMillis: number;
   opcounters: MongoSample['operations'];
   connections: { current: number };
@@ -38,21 +39,32 @@ function queued({ globalLock, queues }: Status): number | undefined {
   return globalLock?.currentQueue && Math.max(globalLock.currentQueue.total, forTickets);
 }
 
-function sampleBetween(before: Reading, after: Reading, ownCommands: number): ProbeSample | undefined {
+/** What one reading adds to the counts. From version 7.1 the aggregation that reads the oplog's is a query. */
+function ownOperations({ status, oplogEntries }: Reading): Partial<MongoSample['operations']> {
+  if (oplogEntries === undefined) return { command: 1 };
+  return parseFloat(status.version) >= 7.1 ? { command: 1, query: 1 } : { command: 2 };
+}
+
+function sampleBetween(before: Reading, after: Reading): ProbeSample | undefined {
+  const own = ownOperations(after);
   const { status } = after;
   const grown = (of: (status: Status) => number | undefined): number | undefined =>
     growth(of(before.status), of(status));
   const overMs = grown(({ uptimeMillis }) => uptimeMillis);
   if (!overMs) return undefined;
   const count = (kind: (typeof OPERATIONS)[number]): number =>
-    Math.max(0, (grown(({ opcounters }) => opcounters[kind]) ?? 0) - (kind === 'command' ? ownCommands : 0));
-  const cpuUs = grown(({ extra_info: times }) => (times?.user_time_us ?? NaN) + (times?.system_time_us ?? NaN));
+    Math.max(0, (grown(({ opcounters }) => opcounters[kind]) ?? 0) - (own[kind] ?? 0));
+  const cpuUs = grown(
+    ({ extra_info: times }) => (times?.user_time_us ?? NaN) + (times?.system_time_us ?? NaN),
+  );
   return measured<ProbeSample>({
     overMs,
     cpuMs: (cpuUs ?? NaN) / 1000,
     memory: (status.mem?.resident || NaN) * 2 ** 20,
     mongo: measured({
-      operations: Object.fromEntries(OPERATIONS.map((kind) => [kind, count(kind)])) as MongoSample['operations'],
+      operations: Object.fromEntries(
+        OPERATIONS.map((kind) => [kind, count(kind)]),
+      ) as MongoSample['operations'],
       connections: status.connections.current,
       queued: queued(status),
       oplog: growth(before.oplogEntries, after.oplogEntries),
@@ -77,14 +89,19 @@ async function oplogEntries(client: MongoClient): Promise<number | undefined> {
 
 /** A port on this machine may be a tunnel, or a container's, so the server must also name a process that is here. */
 async function localProcess({ host, pid }: Status, context: Context): Promise<Source | undefined> {
-  const isHere = host.replace(/:\d+$/, '') === hostname() && /^mongo[ds]/.test((await localHost.programs([pid])).get(pid) ?? '');
+  const isHere =
+    host.replace(/:\d+$/, '') === hostname() &&
+    /^mongo[ds]/.test((await localHost.programs([pid])).get(pid) ?? '');
   return isHere ? new ProcessSource(localHost, { kind: 'pid', pid }, context) : undefined;
 }
 
 function refusal(error: unknown): UsageError {
   const message = messageOf(error);
   if (message.includes('wire version'))
-    return new UsageError('this MongoDB is too old for the driver', 'sample its process instead, with port:27017 or ssh://');
+    return new UsageError(
+      'this MongoDB is too old for the driver',
+      'sample its process instead, with port:27017 or ssh://',
+    );
   return new UsageError(
     `cannot read MongoDB's status: ${message}`,
     'check the address and the login, which needs the role clusterMonitor; through a tunnel, add ?directConnection=true',
@@ -102,20 +119,23 @@ async function open(url: string, context: Context): Promise<Source> {
   });
   context.signal.addEventListener('abort', () => void client.close().catch(() => undefined));
   context.signal.throwIfAborted();
-  const serverStatus = (): Promise<Document> => client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 });
+  const serverStatus = (): Promise<Document> =>
+    client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 });
   const first = (await serverStatus()) as Status;
   const process = await localProcess(first, context);
-  const hasOplog = first.repl !== undefined && (await oplogEntries(client).catch(() => undefined)) !== undefined;
+  const hasOplog =
+    first.repl !== undefined && (await oplogEntries(client).catch(() => undefined)) !== undefined;
   if (first.repl && !hasOplog) context.warn('cannot read the size of the oplog, so it has no oplog rate');
 
   let last: Reading | undefined;
   return {
     async read() {
       const [status, ofProcess] = await Promise.all([serverStatus() as Promise<Status>, process?.read()]);
-      if (status.pid !== first.pid || status.host !== first.host) throw new Error('another server answers now');
+      if (status.pid !== first.pid || status.host !== first.host)
+        throw new Error('another server answers now');
       const before = last;
       last = { status, oplogEntries: hasOplog ? await oplogEntries(client) : undefined };
-      const sample = before && sampleBetween(before, last, hasOplog ? 2 : 1);
+      const sample = before && sampleBetween(before, last);
       return sample && { ...sample, ...ofProcess };
     },
   };
