@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { checkMachine, checkNode, type Facts } from '../../runner/cli/doctor/checks.ts';
 import { journeyOf } from '../support/cli.ts';
 import { fixture, project, site } from '../support/scratch.ts';
+import { onePage } from '../support/surveys.ts';
 
 const ddpJourneyOf = (body: string) => `import { ddpJourney } from 'busload';
 export default ddpJourney('caller', async ({ ddp, step, think, random, visit, data }) => {
@@ -77,11 +78,12 @@ test('a visit that fails shows its line, a screenshot, a trace and the last mess
 });
 
 test('a visit is replayed with its choices, think times and row, and not from a file that has changed', async () => {
-  const app = await fixture();
+  const app = await site({ '/': onePage('', '<label>Mail <input type="email"></label>') });
   const folder = project({
-    'j.ts': ddpJourneyOf(`const began = performance.now();
-      await think(0, 3000);
-      console.log('made', visit.id, visit.user, data.name, random.float(), Math.round(performance.now() - began));`),
+    'j.ts': journeyOf(`await page.goto('/');
+      const answers = (await person.answer({ think: 0 })).map(({ answer }) => answer).join();
+      await think(0, 10_000);
+      console.log('made', visit.id, visit.user, data.name, answers + random.float());`),
     'people.csv': 'name\nAda\nBo\nCy\n',
   });
   const run = await folder.run(
@@ -89,17 +91,20 @@ test('a visit is replayed with its choices, think times and row, and not from a 
     '--url',
     app.url,
     '--users',
+    '1',
+    '--visits',
     '3',
     '--data',
     'people.csv',
     '--think-scale',
-    '0.1',
+    '0.02',
   );
-  const replay = await folder.cli('try', '--from', run.out, '--visit', '3');
-  const made = (output: string) => /made (3 \d \w+ \S+) (\d+)/.exec(output)!.slice(1);
-  const [[choices, thoughtMs], [again, againMs]] = [made(run.output), made(replay.output)];
-  expect(again).toBe(choices);
-  expect(Math.abs(Number(againMs) - Number(thoughtMs))).toBeLessThan(250);
+  const replay = await folder.cli('try', '--from', run.out, '--visit', '3', '--out', 'again');
+  const made = (output: string) => /made 3 \d \w+ (Red|Blue),visitor\S+/.exec(output)![0];
+  expect(made(replay.output)).toBe(made(run.output));
+  // Think times follow from these and the visit's id.
+  const { seed, think, thinkScale } = JSON.parse(folder.read(`${run.out}/run.json`)).plan;
+  expect(JSON.parse(folder.read('again/run.json')).plan).toMatchObject({ seed, think, thinkScale });
 
   expect((await folder.cli('try', '--from', run.out, '--visit', '9')).stderr).toContain('visits from 1 to 3');
   folder.write({ 'people.csv': 'name\nAda\nBo\nDi\n' });

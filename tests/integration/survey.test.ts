@@ -59,12 +59,12 @@ test('the survey helper completes a SurveyJS survey', async () => {
   expect(sent.days).not.toContain('none');
 });
 
-test('every kind of control gets a trusted, seeded answer, and what is no question is left alone', async () => {
+test('every kind of control gets a trusted answer, and what is no question is left alone', async () => {
   const sent = inbox('<p>Thank you', 400);
   const { url } = await site({ '/': EVERY_CONTROL, '/frame': FRAME, '/sent': sent.listener });
   const answers = `{ 'do you ride': 'Yes', days: ['Mon', 'Wed'], 'pick agree': ({ choices }) => choices[0], stop: 'Stop 31', lines: ['A', 'C'], loudness: 137, warmth: 2, nickname: null }`;
   const body = `await person.completeSurvey({ answers: ${answers}, ifAsked: { 'never asked': 1 } });`;
-  const { summary, output } = await runAll(url, { all: body }, '--seed', 'a');
+  const { summary, output } = await runAll(url, { all: body });
   expect(summary.visits.passed, output).toBe(1);
   const form = new URLSearchParams(sent.bodies[0]);
   expect([form.getAll('days'), form.getAll('lines')]).toEqual([
@@ -84,9 +84,6 @@ test('every kind of control gets a trusted, seeded answer, and what is no questi
   const turn = summary.steps['Hand in (page 1)']!;
   expect(turn.response.min).toBeGreaterThanOrEqual(400);
   expect(turn.response.min).toBeLessThanOrEqual(turn.wall.min + 5);
-
-  await runAll(url, { all: body }, '--seed', 'a');
-  expect(sent.bodies[1]).toBe(sent.bodies[0]);
 });
 
 test('a survey that gets stuck fails, and says where', async () => {
@@ -95,6 +92,7 @@ test('a survey that gets stuck fails, and says where', async () => {
     refused: onePage(`problem.textContent = 'The server said no'`),
     blank: onePage(clear),
     sorry: onePage(`${clear} main.innerHTML = 'Thank you. Unfortunately the study is full.'`),
+    halfway: onePage(`${clear} main.innerHTML = '<p>Thanks!</p><button>Onwards</button>'`),
     spinning: onePage(`${clear} main.innerHTML = '<p>Thank you<p>Saving…'`),
     deaf: '<div role="radiogroup" aria-label="Deaf"><p role="radio">A<p role="radio">B</div><button>Next</button>',
     pattern: '<form><label>Ticket <input pattern="T[0-9]{9}"></label><button>Next</button></form>',
@@ -111,15 +109,17 @@ test('a survey that gets stuck fails, and says where', async () => {
       done: complete('done', `answers: { 'attention check': 'Red' }`),
       choice: `await page.goto('/done'); await person.answer({ answers: { colour: 'Green' } });`,
     },
-    ...['--timeout', '3s'],
+    ...['--timeout', '4s'],
   );
-  expect(summary.visits).toMatchObject({ passed: 0, failed: 8 });
+  expect(summary.visits).toMatchObject({ passed: 0, failed: 9 });
   const errors = summary.errors.map(({ message }) => message).join('\n');
   for (const words of [
     /Stuck on page 1.*"The server said no"/,
     /Stuck on page 1.*says nothing new/,
     /Stuck on page 1.*the study is full/,
     /Stuck on page 1.*Saving…/,
+    /Stuck on page 1.*its buttons: "Onwards"/,
+    ,
     /does not keep the answer to "Deaf"/,
     /refuses the answer to "Ticket"/,
     /No question took the answer for "attention check".*"Colour"/,

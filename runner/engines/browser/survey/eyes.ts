@@ -101,6 +101,12 @@ export class Eyes {
     return view;
   }
 
+  /** Whether more than classes and states have changed since the last look. */
+  async isRebuilt({ sights }: View): Promise<boolean> {
+    const answers = await Promise.all([...sights.keys()].map((doc) => this.ask(doc, 'isRebuilt', undefined)));
+    return answers.some((isRebuilt) => isRebuilt !== false);
+  }
+
   /** Undefined if the control has left the page. */
   async aim(
     doc: Doc,

@@ -7,7 +7,7 @@ import { beginActivity, scopes } from '../../../journey/scope.ts';
 import type { Reached } from '../../../metrics/response.ts';
 import type { Eyes } from './eyes.ts';
 import { Sheet, type Sitting } from './sheet.ts';
-import { describe, forwardButton, hasEnded, stageOf, type Signs, type Stage } from './signs.ts';
+import { describe, forwardButton, hasEnded, showsTrouble, stageOf, type Signs, type Stage } from './signs.ts';
 import { quoted, viewOf, type View } from './view.ts';
 
 const MAX_PAGES = 150;
@@ -53,7 +53,10 @@ async function nextPage(
         isSure,
       ),
     );
-    if (!found) throw new Error(`${stuck} within ${eyes.timeoutMs} ms. ${describe(view, before)}`);
+    if (!found)
+      throw new Error(
+        `${stuck} within ${eyes.timeoutMs} ms. ${describe(view, before)}${mayEnd ? '. If all is well, give "next" or "until"' : ''}`,
+      );
     wait.awaited = found.reached;
     const witness = found.reached.at === null ? await witnessOf(eyes, view, signs) : undefined;
     // Making sure was not waiting.
@@ -93,6 +96,18 @@ async function finishPage(sheet: Sheet, eyes: Eyes, signs: Signs, number: number
   }
 }
 
+/** A person reads the thanks, and so sees a second part that follows them, or word that the answers were lost. */
+async function afterThanks(sitting: Sitting, before: View, signs: Signs): Promise<Stage> {
+  const address = sitting.eyes.page.url();
+  await sitting.think();
+  const view = await sitting.eyes.look();
+  const stage = stageOf(before, view, signs, true);
+  // Many surveys move on from their thanks to some other page.
+  if (stage || !showsTrouble(before, view))
+    return stage && sitting.eyes.page.url() === address ? stage : 'end';
+  throw new Error(`The survey gave thanks, and then an error. ${describe(view, before)}`);
+}
+
 export async function completeSurvey(
   sitting: Sitting,
   step: Step,
@@ -130,6 +145,7 @@ export async function completeSurvey(
         `Stuck on page ${number}: neither a new page nor the end came after ${quoted(button.label)}`,
       );
     });
+    if (stage === 'end' && options.until === undefined) stage = await afterThanks(sitting, before, options);
   }
   // Stops the readers from following.
   await eyes.look();

@@ -3,6 +3,7 @@ import type { Random } from '../../../journey/api.ts';
 import { now, sleep } from '../../../journey/clock.ts';
 import type { Answered } from '../../../journey/person.ts';
 import { Unanswerable } from './choosing.ts';
+import { give } from './controls.ts';
 import type { Eyes } from './eyes.ts';
 import { Vanished, type Hands } from './hands.ts';
 import type { Overrides } from './overrides.ts';
@@ -60,9 +61,12 @@ export class Sheet {
   /** Ends with a pause, in which the page brought up nothing more. */
   async fill(): Promise<void> {
     const { eyes } = this.sitting;
+    let view: View | undefined;
     for (let redraws = 0; ;) {
       await this.sitting.think();
-      let view = await eyes.look();
+      // One look serves a whole grid of radios, unless the page is rebuilt meanwhile.
+      if (!view || redraws > 0 || this.pending(view)?.kind !== 'one' || (await eyes.isRebuilt(view)))
+        view = await eyes.look();
       if (!this.pending(view)) view = await this.settled(view);
       const question = this.pending(view);
       if (!question) return;
@@ -89,7 +93,7 @@ export class Sheet {
     const answer =
       fixed === null || isFilledIn
         ? undefined
-        : await hands.answer(question, fixed, this.sitting.randomFor(question.key));
+        : await give(hands, question, fixed, this.sitting.randomFor(question.key));
     this.given.set(question.key, answer);
     this.elements.add(question.element);
     if (answer !== undefined) this.answered.push({ question: question.text || question.name, answer });

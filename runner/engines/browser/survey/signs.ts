@@ -18,7 +18,10 @@ const WAITING =
 const THANKS =
   /\bthank(s| you)\b|\b(completion|confirmation|survey) code\b|\b(responses?|answers|survey|study) (ha(s|ve) been|was|were|is) (recorded|submitted|completed?)\b/i;
 const TROUBLE =
-  /\b(sorry|unfortunately|error|failed|went wrong|could ?n.?t|could not|try again|not (eligible|qualify)|ineligible|already (completed|taken))\b/i;
+  /\b(sorry|unfortunately|error|failed|went wrong|could ?n.?t|could not|try again|not (eligible|qualify)|ineligible|unavailable|patience|maintenance|already (completed|taken))\b/i;
+/** Any other button beside thanks may lead to a second part. */
+const PARTING =
+  /\b(copy|close|exit|print|share|download|again|another|over|restart|home|back|return|sign|log ?(in|out))\b/i;
 const MAX_NOTICE = 100;
 
 export type Signs = Pick<SurveyOptions, 'next' | 'until'>;
@@ -72,16 +75,25 @@ function hasNewQuestion(before: View, view: View): boolean {
   });
 }
 
+export function showsTrouble(before: View, view: View): boolean {
+  return added(wordsOf(before), wordsOf(view)).some((text) => TROUBLE.test(text));
+}
+
 export function hasEnded(before: View, view: View, signs: Signs): boolean {
   const news = added(wordsOf(before), wordsOf(view));
   const { until } = signs;
   if (news.some(isWaiting)) return false;
   if (until !== undefined) return has(news.join(' '), until);
+  const known = new Set(before.buttons.map(({ label }) => label));
+  const mayLeadOn = view.buttons.some(
+    ({ label, isLink }) => !isLink && label !== '' && !known.has(label) && !PARTING.test(label),
+  );
   return (
     !view.isBusy &&
+    !mayLeadOn &&
     !forwardButton(view, signs) &&
     news.some((text) => THANKS.test(text)) &&
-    !news.some((text) => TROUBLE.test(text))
+    !showsTrouble(before, view)
   );
 }
 

@@ -106,6 +106,8 @@ export interface Aim {
 
 export interface Reader {
   look(): Sight;
+  /** Whether nodes have come or gone, or been shown, hidden or disabled, since the last look. */
+  isRebuilt(): boolean;
   /** The sights that differ from the last one told, oldest first. With none, it waits for one for `budgetMs`. */
   changes(budgetMs: number): Promise<Sight[]>;
   /** From now until the next `look`, every change is looked at as it happens, and kept for `changes`. */

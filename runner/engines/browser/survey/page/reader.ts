@@ -17,7 +17,15 @@ const MAX_KEPT = 50;
 const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
 
 const now = (): number => performance.timeOrigin + performance.now();
-const observer = new MutationObserver(onChange);
+let isRebuilt = false;
+const observer = new MutationObserver((records) => {
+  isRebuilt ||= records.some(
+    ({ attributeName }) =>
+      attributeName === null ||
+      /^(hidden|style|disabled|inert|open|aria-(hidden|disabled))$/.test(attributeName),
+  );
+  onChange();
+});
 let changedAt = 0;
 let roots: ParentNode[] = [document];
 let following:
@@ -26,6 +34,7 @@ let following:
 function see(): Sight {
   // A frame that is not displayed has no size.
   const found = scan(innerWidth * innerHeight > 4 ? document.body : null);
+  isRebuilt = false;
   roots = [document, ...found.shadowRoots];
   for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
 
@@ -75,7 +84,7 @@ function onChange(): void {
 
 function aim({ id, forKeys, along }: Parameters<Reader['aim']>[0]): Aim | null {
   const control = elementOf(id);
-  const target = control && (forKeys ? control : (faceOf(control) ?? control));
+  const target = control && (forKeys ? control : faceOf(control));
   if (!target) return null;
   const { width, height } = target.getBoundingClientRect();
   // The middle of a label may be a link to the terms, or a field for "Other".
@@ -114,6 +123,7 @@ export function start(): Reader {
   return {
     aim,
     options,
+    isRebuilt: () => isRebuilt,
     look() {
       following?.wake?.();
       following = undefined;

@@ -84,9 +84,9 @@ const BESIDE =
   '[id*=cookie i]:is(div, section, dialog, aside), [id^=onetrust], .video-js, .plyr';
 const NAVIGATION = 'nav, [role=navigation]';
 
-/** Whether it belongs to the site around the survey. A survey's own buttons often stand in a footer or a `<nav>`. */
+/** Whether it belongs to the site around the survey, or to a page that is put aside. A survey's own buttons often stand in a footer or a `<nav>`. */
 export function isBeside(element: Element, isButton = false): boolean {
-  if (closest(element, BESIDE)) return true;
+  if (closest(element, BESIDE) || closest(parentOf(element), '[aria-hidden=true]')) return true;
   const edge = closest(element, isButton ? 'header' : `header, footer, ${NAVIGATION}`);
   return edge !== null && !closest(edge, 'main, form, fieldset, article, section, dialog, [role=main]');
 }

@@ -1,0 +1,118 @@
+// Gives each kind of question its answer, with the mouse and the keyboard.
+import type { Random } from '../../../journey/api.ts';
+import { isDate, sliderValue, textFor, Unanswerable } from './choosing.ts';
+import { POLL_MS, SILENT_MS, type Fixed, type Given, type Hands } from './hands.ts';
+import { dropDown, select, tick } from './lists.ts';
+import type { SliderQuestion, TextQuestion, ToggleQuestion } from './page/protocol.ts';
+import type { Seen } from './view.ts';
+
+const MOST_KEYS = 500;
+
+async function toggle(
+  hands: Hands,
+  question: Seen<ToggleQuestion>,
+  fixed: Fixed,
+  random: Random,
+): Promise<Given> {
+  const word =
+    typeof fixed === 'string'
+      ? { yes: true, true: true, no: false, false: false }[fixed.trim().toLowerCase()]
+      : fixed;
+  if (fixed !== undefined && typeof word !== 'boolean') throw new Unanswerable('it takes true or false');
+  const wanted = typeof word === 'boolean' ? word : !question.isSwitch || random.chance(0.5);
+  if (question.isOn !== wanted) await hands.click(question, question.id);
+  // From neither on nor off, the first click may lead to either.
+  if (question.isOn === null) {
+    const after = await hands.eventually(
+      () => hands.again(question),
+      ({ isOn }) => isOn !== null,
+    );
+    if (after.isOn !== wanted) await hands.click(after, after.id);
+  }
+  return wanted;
+}
+
+async function slide(
+  hands: Hands,
+  question: Seen<SliderQuestion>,
+  fixed: Fixed,
+  random: Random,
+): Promise<Given> {
+  const { min, max, step } = question;
+  const wanted =
+    fixed === undefined
+      ? sliderValue(question, random)
+      : /^(string|number)$/.test(typeof fixed)
+        ? Number(fixed)
+        : NaN;
+  if (!(wanted >= min && wanted <= max)) throw new Unanswerable(`it takes a number from ${min} to ${max}`);
+  let current = question;
+  if (question.hasTrack) {
+    await hands.click(question, question.id, (wanted - min) / (max - min));
+    current = await hands.again(question);
+    if (fixed === undefined && current.value !== question.value) return current.value;
+  }
+  await (await hands.target(current, { forKeys: true })).focus();
+  // The app hears of every key, so an answer that is left to chance takes only a few.
+  const budget = fixed === undefined ? random.int(1, 4) : MOST_KEYS;
+  let leapsBy = (max - min) / 10;
+  for (let presses = 0; presses < budget && Math.abs(wanted - current.value) > 1e-9; presses++) {
+    const [from, distance] = [current.value, wanted - current.value];
+    const leaps = Math.abs(distance) > Math.max(leapsBy, step) && leapsBy > 0;
+    await hands.eyes.page.keyboard.press(
+      leaps ? (distance > 0 ? 'PageUp' : 'PageDown') : distance > 0 ? 'ArrowUp' : 'ArrowDown',
+    );
+    current = await hands.eventually(
+      () => hands.again(question),
+      ({ value }) => value !== from,
+      leaps ? 3 * POLL_MS : SILENT_MS,
+    );
+    if (leaps) leapsBy = Math.abs(current.value - from);
+    if (leaps && current.value === from) presses--;
+    else if (!leaps && (current.value === from || (wanted - current.value) * distance < -1e-9)) break;
+  }
+  if (fixed === undefined ? current.value === question.value : Math.abs(wanted - current.value) > 1e-9)
+    throw new Unanswerable(`the keys move it no nearer to ${wanted} than ${current.value}`);
+  return current.value;
+}
+
+async function write(
+  hands: Hands,
+  question: Seen<TextQuestion>,
+  fixed: Fixed,
+  random: Random,
+): Promise<Given> {
+  if (typeof fixed === 'object' || typeof fixed === 'boolean') throw new Unanswerable('it takes text');
+  const text = fixed === undefined ? textFor(question, random, hands.habits.workerId()) : String(fixed);
+  if (text.length > question.maxLength)
+    throw new Unanswerable(`it takes at most ${question.maxLength} characters`);
+  const { keyboard } = hands.eyes.page;
+  // The order of a date's parts follows the browser's language, so keys would give another date on another machine.
+  if (isDate(question.type)) await (await hands.target(question, { forKeys: true })).fill(text);
+  else {
+    await hands.click(question, question.id);
+    if (question.isAnswered) for (const key of ['ControlOrMeta+a', 'Delete']) await keyboard.press(key);
+    await hands.habits.type(text);
+  }
+  // Many apps take a text only when the field is left.
+  await (await hands.eyes.aim(question.doc, { id: question.id, forKeys: true }))?.target.blur();
+  return text;
+}
+
+export function give(hands: Hands, question: Seen, fixed: Fixed, random: Random): Promise<Given> {
+  switch (question.kind) {
+    case 'one':
+    case 'many':
+      return tick(hands, question, fixed, random);
+    case 'select':
+      return select(hands, question, fixed, random);
+    case 'toggle':
+      return toggle(hands, question, fixed, random);
+    case 'dropdown':
+      return dropDown(hands, question, fixed, random);
+    case 'slider':
+      return slide(hands, question, fixed, random);
+    case 'text':
+      return write(hands, question, fixed, random);
+  }
+}

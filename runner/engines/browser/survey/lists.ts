@@ -1,0 +1,117 @@
+// Answers radios, boxes, selects and custom drop-downs.
+import type { Random } from '../../../journey/api.ts';
+import { choose, listOf, named } from './choosing.ts';
+import { SILENT_MS, type Fixed, type Given, type Hands } from './hands.ts';
+import type { Choice, ChoiceQuestion, DropdownQuestion, Reader } from './page/protocol.ts';
+import type { Seen } from './view.ts';
+
+/** A pop-up list is walked with the arrows up to this far. Beyond that a person types the label. */
+const MOST_ARROWS = 12;
+
+function labelsOf(chosen: Choice[], isMultiple: boolean): Given {
+  return isMultiple ? chosen.map(({ label }) => label) : (chosen[0]?.label ?? '');
+}
+
+export async function tick(
+  hands: Hands,
+  question: Seen<ChoiceQuestion>,
+  fixed: Fixed,
+  random: Random,
+): Promise<Given> {
+  const isMultiple = question.kind === 'many';
+  const chosen = choose(question, question.choices, isMultiple, fixed, random);
+  const wrong = question.choices.filter((one) =>
+    chosen.includes(one) ? !one.isChosen : isMultiple && one.isChosen && one.isEnabled,
+  );
+  for (const [index, { id, label, value }] of wrong.entries()) {
+    if (index > 0) await hands.habits.hesitate();
+    // The first click may have made the app draw the rest anew.
+    const current = index === 0 ? question : await hands.again(question);
+    const same =
+      current.choices.find((one) => one.id === id) ??
+      current.choices.find((one) => one.label === label && one.value === value);
+    // Or it has cleared this one, as "None of these" does.
+    if (same?.isChosen !== chosen.some((one) => one.id === id)) await hands.click(current, same?.id);
+  }
+  return labelsOf(chosen, isMultiple);
+}
+
+export async function select(
+  hands: Hands,
+  question: Seen<ChoiceQuestion>,
+  fixed: Fixed,
+  random: Random,
+): Promise<Given> {
+  const { choices, isList, isMultiple = false } = question;
+  const chosen = choose(question, choices, isMultiple, fixed, random);
+  if (isList) {
+    for (const [index, { id }] of chosen.entries())
+      await (
+        await hands.target(question, { id, forKeys: true })
+      ).click(index > 0 ? { modifiers: ['ControlOrMeta'] } : {});
+    return labelsOf(chosen, isMultiple);
+  }
+  const [choice] = chosen as [Choice];
+  if (choice.isChosen) return choice.label;
+  // Only an open list takes keys without telling the app of each option that they pass. macOS draws it beyond the page's reach.
+  if (process.platform !== 'darwin') {
+    const { keyboard } = hands.eyes.page;
+    const arrows = choices.filter(({ isEnabled }) => isEnabled).indexOf(choice);
+    const isFirstOfItsName =
+      choices.find(({ label }) => label.toLowerCase().startsWith(choice.label.toLowerCase())) === choice;
+    await hands.click(question, question.id);
+    await keyboard.press('Home');
+    if (arrows > MOST_ARROWS && isFirstOfItsName && /^[ -~]+$/.test(choice.label))
+      await keyboard.type(choice.label);
+    else for (let left = arrows; left > 0; left--) await keyboard.press('ArrowDown');
+    await keyboard.press('Enter');
+    const holds = ({ choices: held }: ChoiceQuestion): boolean =>
+      held.some(({ label, isChosen }) => isChosen && label === choice.label);
+    const after = await hands.again(question).catch(() => undefined);
+    if (!after || holds(after)) return choice.label;
+  }
+  await (
+    await hands.target(await hands.again(question), { forKeys: true })
+  ).selectOption({ label: choice.label });
+  return choice.label;
+}
+
+export async function dropDown(
+  hands: Hands,
+  question: Seen<DropdownQuestion>,
+  fixed: Fixed,
+  random: Random,
+): Promise<Given> {
+  type Options = ReturnType<Reader['options']>;
+  const shown = async (): Promise<Options> =>
+    (await hands.eyes.ask(question.doc, 'options', question.id)) ?? { choices: [], isMultiple: false };
+  const open = async (wanted: ReturnType<typeof listOf>[number] | undefined): Promise<Options> => {
+    const current = await hands.again(question);
+    if (!current.isOpen) await hands.click(current, current.id);
+    const serves = ({ choices }: Options): boolean =>
+      wanted === undefined ? choices.length > 0 : named(choices, wanted) !== undefined;
+    const first = await hands.eventually(
+      shown,
+      ({ choices }) => choices.length > 0,
+      current.isEditable ? SILENT_MS : undefined,
+    );
+    if (serves(first) || !current.isEditable || (wanted instanceof RegExp && first.choices.length > 0))
+      return first;
+    await hands.habits.type(typeof wanted === 'string' ? wanted : 'a');
+    const filtered = await hands.eventually(shown, serves);
+    return filtered.choices.length > 0 ? filtered : first;
+  };
+  const labels: string[] = [];
+  for (const wanted of fixed === undefined ? [undefined] : listOf(fixed)) {
+    const { choices } = await open(wanted);
+    const [choice] = choose(question, choices, false, wanted, random) as [Choice];
+    await hands.habits.hesitate();
+    const current = named((await shown()).choices, choice.label);
+    if (!current?.isChosen) await hands.click(question, current?.id);
+    labels.push(choice.label);
+  }
+  // A list that takes several stays open, over whatever lies below it.
+  if ((await hands.again(question).catch(() => undefined))?.isOpen)
+    await hands.eyes.page.keyboard.press('Escape');
+  return Array.isArray(fixed) ? labels : (labels[0] ?? '');
+}
