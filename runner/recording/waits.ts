@@ -8,6 +8,9 @@ export interface Point {
   edge: 'at' | 'doneAt';
 }
 
+/** Calls that go out together and end this close together are written as one wait. */
+const TOGETHER_MS = 100;
+
 function pointsOf(nodes: Node[]): Point[] {
   return nodes.flatMap((node): Point[] => [
     { node, edge: 'at' },
@@ -39,5 +42,27 @@ export function findWaits(nodes: Node[]): Map<Node, Point> {
       if (is(next.node, 'think')) return;
     }
   });
+  joinBursts(points, waits);
   return waits;
+}
+
+/** In half the visits or more. */
+function endsWith(action: Node, others: Node[]): boolean {
+  const close = [...action.seen].filter(([visit, { doneAt }]) =>
+    others.some((other) => doneAt <= (other.seen.get(visit)?.doneAt ?? -Infinity) + TOGETHER_MS),
+  );
+  return close.length >= action.seen.size / 2;
+}
+
+/** A page opens with a burst of subscriptions. That the last came a moment after the page was shown is not worth telling. */
+function joinBursts(points: Point[], waits: Map<Node, Point>): void {
+  let burst: Node[] = [];
+  for (const point of points) {
+    const { node } = point;
+    burst = is(node, 'method', 'subscription') ? [...burst, node] : [];
+    const awaited = burst.filter((one) => waits.get(one) === point);
+    if (awaited.length === 0) continue;
+    for (const one of burst) if (endsWith(one, awaited)) waits.set(one, point);
+    burst = [];
+  }
 }

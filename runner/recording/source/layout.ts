@@ -13,15 +13,17 @@ function partsOf(code: Code, name: Namer): (string | Group)[] {
   return [code.isPending ? `(await ${name(code)})` : name(code)];
 }
 
-function itemText(item: Code, name: Namer): string {
-  return flat(item, name).replace(/^(\w+): \1$/, '$1');
+function shorten(property: string): string {
+  return property.replace(/^( *)(?!true|false|null|\d)(\w+): \2(,?)$/, '$1$2$3');
 }
 
 export function flat(code: Code, name: Namer): string {
   const text = (part: string | Group): string => {
     if (typeof part === 'string') return part;
     const space = part.open === '{' && part.items.length > 0 ? ' ' : '';
-    return part.open + space + part.items.map((item) => itemText(item, name)).join(', ') + space + part.close;
+    return (
+      part.open + space + part.items.map((item) => shorten(flat(item, name))).join(', ') + space + part.close
+    );
   };
   return partsOf(code, name).map(text).join('');
 }
@@ -52,12 +54,13 @@ export function layOut(code: Code, indent: string, name: Namer): string[] {
     group.open === '(' &&
     typeof last === 'object' &&
     more.length === 0 &&
+    flat(last, name).length > head.length / 2 &&
     indent.length + head.length < WIDTH
   )
     return layOut([head, last, after], indent, name);
   return [
     indent + before,
-    ...group.items.flatMap((item) => layOut([item, ','], `${indent}  `, name)),
+    ...group.items.flatMap((item) => layOut([item, ','], `${indent}  `, name).map(shorten)),
     indent + after,
   ];
 }

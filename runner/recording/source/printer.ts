@@ -89,10 +89,16 @@ export class Printer {
       // Returned bare, a promise would be awaited by the step.
       const isBare = results.length === 1 && !results[0]?.isPending;
       const value = isBare ? results.map(this.name).join('') : `{ ${results.map(this.name).join(', ')} }`;
+      const made = `${inner}const ${value} = `;
+      const lastAt = body.findLastIndex(
+        (one) => /^\w/.test(one.slice(inner.length)) && one.startsWith(inner),
+      );
+      if (isBare && body[lastAt]?.startsWith(made))
+        body[lastAt] = `${inner}return ${body[lastAt].slice(made.length)}`;
+      else if (results.length > 0) body.push(`${inner}return ${value};`);
       return [
         `${indent}${results.length > 0 ? `const ${value} = ` : ''}await step(${quote(block.name)}, async () => {`,
         ...body,
-        ...(results.length > 0 ? [`${inner}return ${value};`] : []),
         `${indent}});`,
       ];
     }

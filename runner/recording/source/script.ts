@@ -87,7 +87,15 @@ export class Script {
   private group(run: Node[], index: number): Node[] {
     const first = run[index] as Node;
     const last = this.waits.get(first)?.node;
-    const group = run.slice(index, Math.max(index, last ? run.indexOf(last) : index) + 1);
+    const isAlong = (node: Node | undefined): boolean =>
+      node !== undefined &&
+      !is(node, 'step') &&
+      this.waits.get(node) === this.waits.get(first) &&
+      !this.uses.has(this.actions.of(node).variable);
+    let end = last ? run.indexOf(last) + 1 : index + 1;
+    // Their wait comes later, so they share one promise, unless a result is needed.
+    if (end <= index || (last && is(last, 'step'))) for (end = index; isAlong(run[end]);) end++;
+    const group = run.slice(index, Math.max(index + 1, end));
     const isApart = (node: Node): boolean => {
       if (is(node, 'step') || this.waits.get(node)?.node !== last) return true;
       const action = this.actions.of(node);
@@ -115,10 +123,19 @@ export class Script {
       const [declares, awaited] = this.together(actions);
       return [...preamble, line(['await ', awaited], declares, doubts)];
     }
-    if (!wait && !this.uses.has(variable)) return [...preamble, line(['void ', code], [], doubts)];
+    // A session's calls are served in order, so waiting for a later one waits for this one too.
+    const isCovered =
+      wait &&
+      is(first, 'method', 'subscription') &&
+      is(wait.node, 'method') &&
+      this.waits.get(wait.node) === wait;
+    const sent = group.length > 1 ? this.together(actions)[1] : code;
+    if ((!wait || isCovered) && !this.uses.has(variable))
+      return [...preamble, line(['void ', sent], [], doubts)];
+    if (group.length > 1) variable.hint = 'sent';
     variable.isPending = true;
     if (wait) this.pending.add(first);
-    return [...preamble, line(code, [variable], doubts)];
+    return [...preamble, line(sent, [variable], doubts)];
   }
 
   private together(actions: Action[]): [declares: (Variable | undefined)[], code: Code] {

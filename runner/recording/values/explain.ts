@@ -74,7 +74,8 @@ export class Explainer {
       return varies(samples) ? this.guess(slot) : this.known.desk.literal(first, slot.name, isSecret);
     const pieces = this.pieces(slot as Slot<string>);
     const [only] = pieces;
-    return pieces.length === 1 && only && 'code' in only ? only.code : template(pieces);
+    if (pieces.length === 1 && only && 'code' in only) return only.code;
+    return varies(samples) ? this.remember(slot, template(pieces)) : template(pieces);
   }
 
   /** An array's items. One that some visits lack is spread in on a condition. */
@@ -206,9 +207,13 @@ export class Explainer {
     const { samples, name, isSecret } = slot;
     const constant = (text: string): Piece[] => constantPieces(text, name, isSecret, this.known.secrets);
     const part = (some: Sample<string>[]): Piece[] => {
-      const code = varies(some) ? (this.traced({ ...slot, samples: some }) ?? fromClock(some)) : undefined;
-      if (!code) return this.pieces({ ...slot, samples: some });
-      return [{ code: typeof code === 'string' ? this.remember({ ...slot, samples: some }, code) : code }];
+      const traced = varies(some) ? this.traced({ ...slot, samples: some }) : undefined;
+      if (traced) return [{ code: traced }];
+      const time = varies(some) ? fromClock(some) : undefined;
+      if (!time) return this.pieces({ ...slot, samples: some });
+      const isMs = time === 'String(Date.now())';
+      const times = some.map((one) => ({ ...one, value: isMs ? Number(one.value) : one.value }));
+      return [{ code: this.remember({ ...slot, name: 'time', samples: times }, isMs ? 'Date.now()' : time) }];
     };
     const isWhole = samples.every(({ value }) => isMachineMade(value) && !/^[a-z]{3,}[-_]?\d/.test(value));
     const split = splitAtOrigin(slot, this.known.origins(samples.map(({ visit }) => visit)));

@@ -35,7 +35,10 @@ export function fromClock(samples: Sample[]): Code | undefined {
     const [least = NaN, most = NaN] = [offsets[0], offsets.at(-1)];
     if (!isOfVisit && !(varies(samples) && Math.abs(least) < YEAR_MS && most - least < NOW_MS)) continue;
     const offset = Math.round((offsets[offsets.length >> 1] ?? 0) / 1000) * 1000;
-    const shift = Math.abs(offset) <= NOW_MS ? '' : ` ${offset < 0 ? '-' : '+'} ${Math.abs(offset)}`;
+    // In a name, the clock only serves to make it new.
+    const isNow =
+      Math.abs(offset) <= NOW_MS || (isOfVisit && /^"\d+"$/.test(JSON.stringify(samples[0]?.value)));
+    const shift = isNow ? '' : ` ${offset < 0 ? '-' : '+'} ${Math.abs(offset)}`;
     return clock.write(`Date.now()${shift}`);
   }
   return undefined;
