@@ -15,6 +15,7 @@ export type {
 } from './journey/person.ts';
 export type { CompareConfig } from './config/compare.ts';
 export type { Comparison, Measure } from './model/comparison.ts';
+export type { Cell, Study } from './model/study.ts';
 export { UsageError } from './model/errors.ts';
 export type { Summary, Timing } from './model/summary.ts';
 export { run } from './run.ts';

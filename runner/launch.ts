@@ -1,4 +1,6 @@
 // Joins a run to what surrounds it: what the library and the CLI both do.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { renderReport } from '../dashboard/server/report.ts';
 import { parseAddress } from './config/address.ts';
 import { resolveJob } from './config/job.ts';
@@ -14,13 +16,29 @@ import type { RunFeed } from './model/view.ts';
 
 export interface Launch extends Pick<
   Surroundings,
-  'signal' | 'force' | 'print' | 'strays' | 'onNote' | 'onFolder'
+  'signal' | 'force' | 'print' | 'strays' | 'onNote' | 'onFolder' | 'onEvents'
 > {
   /** The caller's own, which compares several runs itself. Here it only checks this one's plan. */
   judge?: Judge;
   onStart?(feed: RunFeed, dashboardUrl: string | undefined): void;
   /** The dashboard stays up until this resolves. */
   onEnd?(summary: Summary, folder: string, dashboardUrl: string | undefined): void | Promise<void>;
+}
+
+async function launchHybrid(settings: Settings, options: Launch): Promise<Summary> {
+  const { runHybrid } = await import('./recording/hybrid.ts');
+  return runHybrid(settings, options, launch, (hybrid, recorded, warnings) =>
+    launch(
+      { ...hybrid, warnings },
+      {
+        ...options,
+        onFolder(folder) {
+          for (const { name, source } of recorded) writeFileSync(join(folder, 'artifacts', name), source);
+          options.onFolder?.(folder);
+        },
+      },
+    ),
+  );
 }
 
 export function launch(settings: Settings, options: Launch): Promise<Summary> {
@@ -34,7 +52,12 @@ export function launch(settings: Settings, options: Launch): Promise<Summary> {
     // Loaded while the worker starts, and only if wanted.
     const loading = dashboardAt && import('../dashboard/server/server.ts');
 
-    const job = await resolveJob(await inspect(settings, firstWorker, options));
+    const inspected = await inspect(settings, firstWorker, options);
+    if (settings.browsers !== undefined) {
+      firstWorker.kill();
+      return launchHybrid(inspected, options);
+    }
+    const job = await resolveJob(inspected);
     job.plan.isFollowed = options.onNote !== undefined;
     judge?.check(job.plan);
     if (judge && !options.judge)

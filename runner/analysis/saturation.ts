@@ -12,6 +12,8 @@ const CROWDED_LOOP_MS = 25;
 /** These are the generator's fault however idle the cores are. */
 const BLOCKED_LOOP_MS = 100;
 const LATE_START_MS = 1000;
+/** A protocol user's times are a few ms. These count only delays that were over a fifth of their call's time. */
+const HELD_ANSWER_MS = { p50: 5, p95: 50 };
 const MIN_FREE_MEMORY = 150e6;
 
 /** A spell of saturated seconds is bridged over one calm second, and counts from this length on. */
@@ -26,9 +28,10 @@ const USABLE = 0.7;
 
 export function isSaturated({ machine, delays }: Pick<Moment, 'machine' | 'delays'>): boolean {
   if (machine?.saturated !== undefined) return machine.saturated;
-  /** The median in the worst worker. */
-  const delay = (kind: string): number =>
-    Math.max(0, ...[...delays.percentiles].map(([name, { p50 }]) => (name.startsWith(kind) ? p50 : 0)));
+  /** In the worst worker. */
+  const delay = (kind: string, at: 'p50' | 'p95' = 'p50'): number =>
+    (delays.percentiles.get(kind) as Record<string, number> | undefined)?.[at] ?? 0;
+  if (delay('answer') > HELD_ANSWER_MS.p50 || delay('answer', 'p95') > HELD_ANSWER_MS.p95) return true;
   if (delay('loop') > BLOCKED_LOOP_MS || delay('start') > LATE_START_MS) return true;
   if (!machine) return false;
   if (machine.freeMemory < MIN_FREE_MEMORY) return true;
@@ -87,6 +90,7 @@ function capacity({ totals }: Fold, cores: number, cpuMs: number): number | null
 export function generatorSummary(fold: Fold): GeneratorSummary {
   const moments = fold.timeline.moments.slice(fold.firstSecond);
   const samples = moments.flatMap(({ machine }) => machine ?? []);
+  const { plan } = fold.run;
   const cores = samples.at(-1)?.cores ?? 0;
   const delay = (name: string): GeneratorSummary['loopDelay'] =>
     fold.totals.histogram('generator.delay', { name }).timing();
@@ -100,7 +104,10 @@ export function generatorSummary(fold: Fold): GeneratorSummary {
     startDelay: delay('start'),
     capacity: capacity(
       fold,
-      cores,
+      // A worker is one thread, and protocol users have no other.
+      plan.scenarios.every(({ kind }) => kind === 'protocol') && !plan.machines
+        ? Math.min(cores, plan.workers)
+        : cores,
       samples.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
     ),
   };

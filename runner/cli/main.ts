@@ -15,6 +15,8 @@ import { compareCommand } from './compare.ts';
 import { dashboardCommand } from './dashboard.ts';
 import { tryCommand } from './try.ts';
 import { workerCommand } from './worker.ts';
+import { capacityCommand } from './capacity.ts';
+import { sweepCommand } from './sweep.ts';
 
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
@@ -59,6 +61,8 @@ const COMMANDS = [
   reportCommand,
   dashboardCommand,
   compareCommand,
+  capacityCommand,
+  sweepCommand,
   workerCommand,
   doctorCommand,
 ];

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import { ASSUMED_VISIT_MS } from '../config/job.ts';
-import { resolveSchedule } from '../config/schedule.ts';
+import { resolveSchedule, SPEC_FILE, type Settings } from '../config/schedule.ts';
 import * as busload from '../index.ts';
 import type { Schedule } from '../model/plan.ts';
 import { drawChart } from '../outputs/chart.ts';
@@ -14,6 +14,8 @@ import { parseDuration } from '../schedule/duration.ts';
 import { extents, isOpen, plannedEndMs } from '../schedule/loads.ts';
 import { addRunFlags, duration, flag } from './flags.ts';
 import { printJson } from './stdio.ts';
+import { inspect } from '../coordinator/inspect.ts';
+import { forkWorker } from '../coordinator/local-worker.ts';
 
 const COLUMNS = 60;
 
@@ -49,9 +51,20 @@ function arrivalsChart(times: number[], spanMs: number): string {
   return drawChart(`Arrivals in each ${formatDuration(spanMs / COLUMNS)}`, columns, spanMs);
 }
 
+/** A Playwright file's number of tests can change the plan, so those files are loaded. */
+async function withTests(settings: Settings): Promise<Settings> {
+  if (!settings.entries.some(({ journey }) => SPEC_FILE.test(journey))) return settings;
+  const around = {
+    print: (line: string) => console.error(plain(line)),
+    signal: new AbortController().signal,
+  };
+  const worker = forkWorker(around.print);
+  return inspect(settings, worker, around).finally(() => worker.kill());
+}
+
 async function plan(journeys: string[], flags: Flags & { visitLength?: string }): Promise<void> {
   const settings = await readSettings(journeys, flags, busload);
-  const { schedule, warnings } = await resolveSchedule(settings);
+  const { schedule, warnings } = await resolveSchedule(await withTests(settings));
   for (const warning of warnings) console.error(`! ${plain(warning)}`);
   const visitMs = parseDuration(flags.visitLength ?? ASSUMED_VISIT_MS, '--visit-length');
   const all = extents(schedule);

@@ -1,7 +1,7 @@
 // Settings → a job: the plan, checked as far as it can be without running anything.
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import type { Job } from '../model/job.ts';
+import type { Job, ServerSpec } from '../model/job.ts';
 
 import { secretsIn } from '../journey/scrub.ts';
 import { UsageError } from '../model/errors.ts';
@@ -17,6 +17,7 @@ import { extents } from '../schedule/loads.ts';
 import { parseProbe, secretsOf } from './probes.ts';
 import { resolveThresholds } from './thresholds.ts';
 import { resolveCluster } from './cluster.ts';
+import type { ServerConfig } from './types.ts';
 
 const DEFAULT_THINK = { median: '3s', p95: '10s' };
 /** With nothing better to go by, an open load is sized as if its visits took this long. */
@@ -25,7 +26,7 @@ export const ASSUMED_VISIT_MS = 60_000;
 const CORES_PER_WORKER = 2;
 const LEAST_USERS_PER_WORKER = 10;
 
-function parseUrl(given: string | undefined): URL {
+export function parseUrl(given: string | undefined): URL {
   if (!given)
     throw new UsageError('no app to test', 'add --url http://localhost:3000, or "url" in busload.config.ts');
   const url = URL.parse(given);
@@ -149,6 +150,16 @@ export function workersFor(schedule: Schedule, share = 1): number {
   );
 }
 
+export function resolveServer(server: ServerConfig): ServerSpec {
+  return {
+    command: server.command,
+    cwd: server.cwd ?? '.',
+    env: server.env ?? {},
+    timeoutMs: timeout(server.timeout ?? '2m', 'server.timeout'),
+    reuse: server.reuseExistingServer ?? false,
+  };
+}
+
 export async function resolveJob(settings: Settings): Promise<Job> {
   const thresholds = resolveThresholds(settings.thresholds);
   const { schedule, tables, warnings } = await resolveSchedule(settings);
@@ -195,7 +206,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     plan,
     tables,
     warnings,
-    secrets: [...secretsIn(mayHoldSecrets), ...probes.flatMap(secretsOf)],
+    secrets: [...(settings.secrets ?? []), ...secretsIn(mayHoldSecrets), ...probes.flatMap(secretsOf)],
     replay: settings.replay,
     cluster: resolveCluster(settings),
     choseWorkers: settings.workers !== undefined,
@@ -203,12 +214,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     out: settings.out,
     setup: settings.setup?.bind(settings),
     teardown: settings.teardown?.bind(settings),
-    server: server && {
-      command: server.command,
-      cwd: server.cwd ?? '.',
-      env: server.env ?? {},
-      timeoutMs: timeout(server.timeout ?? '2m', 'server.timeout'),
-      reuse: server.reuseExistingServer ?? false,
-    },
+    server: server && resolveServer(server),
+    serverPid: settings.serverPid,
   };
 }

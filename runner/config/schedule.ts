@@ -10,9 +10,10 @@ import { parsePause } from '../schedule/pause.ts';
 import { Roster } from '../schedule/roster.ts';
 import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
-import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig } from './types.ts';
+import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
 import type { Replay } from '../model/job.ts';
 import type { Found } from '../model/suite.ts';
+import type { Cell } from '../model/study.ts';
 
 /** Over 24 Mechanical Turk batches (2,699 people), time on task was close to lognormal with this σ. */
 const REAL_SPEED_SIGMA = 0.6;
@@ -24,16 +25,24 @@ const NETWORKS: Record<string, Network> = {
   '4g': { latencyMs: 170, downloadKbps: 9000, uploadKbps: 9000 },
 };
 
+export const SPEC_FILE = /\.(spec|test)\.\w+$/;
+
 /** A scenario with no name takes its journey's. */
 export interface Entry extends ScenarioConfig {
   name?: string;
   /** What its file holds, once that has been loaded. */
   found?: Found[];
-  background?: boolean;
 }
 
 /** A config whose paths are absolute, with its scenarios in order. */
-export interface Settings extends Omit<Config, 'scenarios'> {
+export interface Settings extends Omit<Config, 'scenarios' | 'server'> {
+  server?: ServerConfig;
+  /** In a sweep: the server for a cell. */
+  serverOf?: (cell: Cell) => ServerConfig;
+  serverPid?: number;
+  /** From a `server` that is no longer among the settings. */
+  secrets?: string[];
+  isWindowed?: boolean;
   entries: Entry[];
   headed?: boolean;
   replay?: Replay;
@@ -106,10 +115,8 @@ async function resolveLoads(
       'a weight is a share of the top-level load: keep one',
     );
   const isShared = entries.length === 0 || entries.some(({ load }) => !load);
-  // With no load given, each test of a Playwright file is run once.
-  const tests = entries.flatMap(({ load, found = [] }) => (load ? [] : found)).length;
-  const isBare = Object.values(top).every((value) => value === undefined) && tests > entries.length;
-  const loads = isShared ? [await resolveLoad(isBare ? { visits: tests } : top, warnings)] : [];
+
+  const loads = isShared ? [await resolveLoad(top, warnings)] : [];
   const own = entries.flatMap(({ load }) => load ?? []);
   if (own.length === 0) return loads;
   const topDurationMs = top.duration === undefined ? null : parseDuration(top.duration, 'load.duration');
@@ -157,11 +164,18 @@ function checkSchedule(schedule: Schedule): void {
 export async function resolveSchedule(settings: Settings): Promise<ResolvedSchedule> {
   const seed = String(settings.seed ?? randomBytes(4).toString('hex'));
   const warnings = [...(settings.warnings ?? [])];
-  const loads = await resolveLoads(settings, seed, warnings);
-  const files = new DataFiles();
-  const tests = settings.entries.flatMap(({ journey, found = [] }) =>
-    /\.(spec|test)\./.test(basename(journey)) ? found : [],
+  // With no load given, each test of a Playwright file is run once.
+  const sharing = settings.entries.flatMap(({ load, found = [] }) => (load ? [] : found)).length;
+  const isBare =
+    Object.values(settings.load ?? {}).every((value) => value === undefined) &&
+    settings.entries.some(({ found = [] }) => found.length > 1);
+  const loads = await resolveLoads(
+    isBare ? { ...settings, load: { visits: sharing } } : settings,
+    seed,
+    warnings,
   );
+  const files = new DataFiles();
+  const tests = settings.entries.flatMap(({ journey, found = [] }) => (SPEC_FILE.test(journey) ? found : []));
   const isInTwoFiles = (test: string): boolean => tests.filter(({ name }) => name === test).length > 1;
   const scenarios: Scenario[] = [];
   let ownLoad = loads.length - settings.entries.filter(({ load }) => load).length;
@@ -173,7 +187,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
       ...(entry.background && { background: true }),
       load: entry.load ? ownLoad++ : 0,
       data: await files.indexOf(entry.data ?? settings.data),
-      weight: (entry.weight ?? 1) / found.length,
+      weight: isBare ? 1 : (entry.weight ?? 1) / found.length,
       use: { ...(entry.device ? withoutScreen(settings.use) : settings.use), ...entry.use },
       device: entry.device ?? settings.device ?? null,
       network: resolveNetwork(entry.network ?? settings.network),
@@ -199,6 +213,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
     data: files.sources,
     warmupMs: parseDuration(settings.warmup ?? 0, 'warmup'),
     skip: settings.skip,
+    isWindowed: settings.isWindowed,
     ...(settings.against !== undefined && { isPaired: true }),
   };
   checkSchedule(schedule);

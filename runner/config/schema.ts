@@ -102,19 +102,30 @@ const test = z.union([
 const config = object({
   ...crowd,
   url: z.string(),
-  server: object({
-    command: z.string().min(1),
-    env: z.record(z.string(), z.string()),
-    cwd: z.string(),
-    timeout: duration,
-    reuseExistingServer: z.boolean(),
+  server: z.union([
+    hook,
+    object({
+      command: z.string().min(1),
+      env: z.record(z.string(), z.string()),
+      cwd: z.string(),
+      timeout: duration,
+      reuseExistingServer: z.boolean(),
+    })
+      .partial()
+      .required({ command: true }),
+  ]),
+  sweep: object({
+    matrix: z.record(z.string().min(1), z.array(z.union([z.string(), z.number(), z.boolean()])).min(1)),
+    capacity: z.boolean(),
+    beforeCell: hook,
+    afterCell: hook,
   })
     .partial()
-    .required({ command: true }),
+    .required({ matrix: true }),
   load,
   scenarios: z.record(
     z.string().min(1),
-    object({ ...crowd, journey: z.string().min(1), weight: positive, load })
+    object({ ...crowd, journey: z.string().min(1), weight: positive, load, background: z.boolean() })
       .partial()
       .required({ journey: true }),
   ),

@@ -1,9 +1,11 @@
 import { resolve } from 'node:path';
 import type { Entry, Settings } from './schedule.ts';
-import type { Config, CrowdConfig, LoadConfig } from './types.ts';
+import type { Config, CrowdConfig, LoadConfig, ServerConfig } from './types.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import type { Cell } from '../model/study.ts';
 
 /** Makes a config's paths absolute, so that they no longer depend on where it stood. */
-export function settingsOf({ scenarios = {}, ...config }: Config, folder: string): Settings {
+export function settingsOf({ scenarios = {}, server, ...config }: Config, folder: string): Settings {
   const path = (given: string | undefined): string | undefined => given && resolve(folder, given);
   const file = <Table extends { file: string }>(
     given: string | Table | undefined,
@@ -18,6 +20,20 @@ export function settingsOf({ scenarios = {}, ...config }: Config, folder: string
     }),
   });
   const { broker } = config;
+  const serverOf = (cell: Cell): ServerConfig => {
+    let given: ServerConfig | undefined;
+    try {
+      given = typeof server === 'function' ? server(cell) : server;
+    } catch (error) {
+      throw new UsageError(`the config's "server" function failed: ${messageOf(error)}`);
+    }
+    if (typeof given?.command !== 'string')
+      throw new UsageError(
+        'the config\'s "server" function gave no command',
+        'return { command, env }, without async',
+      );
+    return { ...given, cwd: resolve(folder, given.cwd ?? '.') };
+  };
   const entries = Object.entries(scenarios).map(([name, scenario]): Entry => ({
     ...anchored(scenario),
     name,
@@ -42,6 +58,13 @@ export function settingsOf({ scenarios = {}, ...config }: Config, folder: string
           }
         : broker,
     playwrightConfig: path(config.playwrightConfig),
-    server: config.server && { ...config.server, cwd: resolve(folder, config.server.cwd ?? '.') },
+    server:
+      server &&
+      serverOf(
+        Object.fromEntries(
+          Object.entries(config.sweep?.matrix ?? {}).map(([key, [first = '']]) => [key, first]),
+        ),
+      ),
+    serverOf: server && serverOf,
   };
 }

@@ -4,6 +4,7 @@ import type { PauseSpec } from '../schedule/pause.ts';
 import type { CompareConfig } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
 import type { BrokerConfig } from './cluster.ts';
+import type { Cell } from '../model/study.ts';
 
 /** How to read a table whose layout cannot be guessed. */
 interface TableOptions {
@@ -89,20 +90,41 @@ export interface ScenarioConfig extends CrowdConfig {
   weight?: number;
   /** A load of its own. */
   load?: LoadConfig;
+  /** It is there for its load: its steps stay out of the pooled ones, and of thresholds that name no scenario. */
+  background?: boolean;
+}
+
+export interface ServerConfig {
+  command: string;
+  env?: Record<string, string>;
+  cwd?: string;
+  /** How long it may take to answer at `url`; 2m by default. */
+  timeout?: Duration;
+  /** If the app is already running, use it. By default that is an error. */
+  reuseExistingServer?: boolean;
+}
+
+/** Where a cell's app is, if that differs from cell to cell. */
+export interface Deployment {
+  url?: string;
+  probes?: Record<string, string>;
+}
+
+export interface SweepConfig {
+  /** Each combination is a cell. `users`, `rate` or `burst` sets the load; other keys are for `server` and the hooks. */
+  matrix: Record<string, Cell[string][]>;
+  /** Search each cell's capacity, instead of sending a fixed load. */
+  capacity?: boolean;
+  /** For an app that `server` does not start: deploys a cell's settings, and takes them down. */
+  beforeCell?(cell: Cell): Deployment | void | Promise<Deployment | void>;
+  afterCell?(cell: Cell): unknown;
 }
 
 export interface Config<Shared = unknown> extends CrowdConfig {
   url?: string;
-  /** Starts the app before the run, and stops it afterwards. */
-  server?: {
-    command: string;
-    env?: Record<string, string>;
-    cwd?: string;
-    /** How long it may take to answer at `url`; 2m by default. */
-    timeout?: Duration;
-    /** If the app is already running, use it. By default that is an error. */
-    reuseExistingServer?: boolean;
-  };
+  /** Starts the app before the run, and stops it afterwards. A function is given each cell of a sweep, and otherwise the first. */
+  server?: ServerConfig | ((cell: Cell) => ServerConfig);
+  sweep?: SweepConfig;
   load?: LoadConfig;
   scenarios?: Record<string, ScenarioConfig>;
   /** Visits that begin in this first stretch are left out of the summary and the thresholds. */
@@ -125,7 +147,7 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   /** Another build of the app, which gets half of the load and is compared with it. */
   against?: string | { url: string; probes?: Record<string, string> };
   compare?: CompareConfig;
-  /** On the command line: make this many runs. */
+  /** On the command line: make this many runs, in a sweep of each cell. */
   repeat?: number;
   /** On the command line: write JUnit XML to this file. */
   junit?: string;

@@ -1,5 +1,5 @@
 // The app under test: starting it, if the config says how, and making sure that it can be reached.
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
 import { connect } from 'node:net';
@@ -15,7 +15,7 @@ const STOP_MS = 5000;
 const KEPT_OUTPUT = 2000;
 
 /** Why a connection fails, if it does. It sends no request, so the app's own counts stay the crowd's. */
-async function whyUnreachable(url: string): Promise<string | undefined> {
+export async function whyUnreachable(url: string): Promise<string | undefined> {
   const { hostname, port, protocol } = new URL(url);
   // Chromium takes every name under .localhost for loopback, which the system's resolver may not.
   const host = hostname.endsWith('.localhost') ? 'localhost' : hostname.replace(/[[\]]/g, '');
@@ -50,7 +50,7 @@ export async function checkReachable(url: string): Promise<void> {
 }
 
 /** A proxy such as Meteor's listens long before the app behind it does, and answers 5xx or nothing until then. */
-async function answers(url: string): Promise<boolean> {
+export async function answers(url: string): Promise<boolean> {
   const request = url.startsWith('https:') ? (await import('node:https')).request : httpRequest;
   return new Promise((resolve) => {
     const options = {
@@ -63,6 +63,16 @@ async function answers(url: string): Promise<boolean> {
       .on('error', () => resolve(false))
       .end();
   });
+}
+
+/** Ends the group if this process is killed outright: its end of the pipe then closes, and `read` returns. */
+function guardGroup(pid: number): ChildProcess | undefined {
+  if (process.platform === 'win32' || !(pid > 1)) return undefined;
+  const script = `read _; kill -s TERM -- "-$0"; for _ in 1 2 3 4 5; do sleep 1; kill -s 0 -- "-$0" || exit; done; kill -s KILL -- "-$0"`;
+  return spawn('sh', ['-c', script, String(pid)], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] }).on(
+    'error',
+    () => undefined,
+  );
 }
 
 function groupIsAlive(pid: number): boolean {
@@ -104,12 +114,14 @@ export async function startServer(
   child.once('close', (code, by) => (failure ??= `ended (${by ?? `code ${code}`}) before the app answered`));
   const kill = (): void => killGroup(pid);
   process.once('exit', kill);
+  const guard = guardGroup(pid);
   defer(async () => {
     killGroup(pid, 'SIGTERM');
     for (const end = performance.now() + STOP_MS; pid > 0 && groupIsAlive(pid) && performance.now() < end;)
       await sleep(25);
     kill();
     process.off('exit', kill);
+    guard?.kill();
     for (const stream of [child.stdout, child.stderr]) stream.destroy();
   });
 

@@ -38,6 +38,8 @@ export class Desk {
   private readonly inProgress = new Map<number, Map<number, { tally: Tally; recorder: Recorder }>>();
   private tickets: Extract<RunEvent, { type: 'tickets' }>['tickets'] = [];
   private logged = 0;
+  private readonly spent = { visits: 0, rows: 0 };
+  private hasIssued = false;
 
   constructor(
     private readonly job: Pick<Job, 'plan' | 'tables' | 'replay'> & { machine?: Slice },
@@ -75,7 +77,7 @@ export class Desk {
     }
 
     const recorder = this.recorders[old ? 'old' : 'app'];
-    const warmup = claim.dueMs < plan.warmupMs;
+    const warmup = !plan.isWindowed && claim.dueMs < plan.warmupMs;
     const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
     if (
       tally.inProgress >= (load.maxUsers === null ? Infinity : Math.max(1, countOf(share, load.maxUsers)))
@@ -87,6 +89,9 @@ export class Desk {
       return null;
     }
     tally.inProgress++;
+    this.hasIssued = true;
+    this.spent.visits = Math.max(this.spent.visits, id);
+    if (source?.mode === 'unique') this.spent.rows = Math.max(this.spent.rows, (rowIndex ?? -1) + 1);
     const held = this.inProgress.get(worker) ?? new Map<number, { tally: Tally; recorder: Recorder }>();
     this.inProgress.set(worker, held.set(request, { tally, recorder }));
     recorder.count({ metric: 'visit.started', ...tags });
@@ -114,9 +119,9 @@ export class Desk {
 
   /** What the log should say of the tickets since the last call. */
   flush(): RunEvent[] {
-    const { tickets } = this;
-    this.tickets = [];
-    return tickets.length > 0 ? [{ type: 'tickets', tickets }] : [];
+    const { tickets, hasIssued } = this;
+    [this.tickets, this.hasIssued] = [[], false];
+    return hasIssued ? [{ type: 'tickets', spent: { ...this.spent }, tickets }] : [];
   }
 
   isOpen(load: number): boolean {

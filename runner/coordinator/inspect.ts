@@ -16,7 +16,7 @@ export async function inspect(
   const cancel = (): void => worker.kill();
   if (signal.aborted) cancel();
   signal.addEventListener('abort', cancel);
-  const { found: all, files: loaded = [] } = await ask(
+  const { found: all, files: loaded } = await ask(
     worker,
     { type: 'inspect', files, suite: suiteOptions(settings) },
     'found',
@@ -31,12 +31,18 @@ export async function inspect(
       'no test is left to run',
       'check --grep and --grep-invert, and whether the tests are skipped',
     );
+  const urls = [...new Set(found.flat().flatMap(({ baseURL }) => baseURL ?? []))];
+  if (settings.url === undefined && urls.length > 1)
+    throw new UsageError(
+      `the tests have ${urls.length} different baseURLs, and a run has one app`,
+      'give --url, or choose tests with --grep',
+    );
   // Said now, since one of them may be why the app cannot be reached.
   for (const warning of new Set(found.flat().flatMap(({ warnings = [] }) => warnings))) print(`! ${warning}`);
   return {
     ...settings,
     ship: [...files, ...loaded, ...(settings.ship ?? [])],
-    url: settings.url ?? found.flat().find(({ baseURL }) => baseURL)?.baseURL,
+    url: settings.url ?? urls[0],
     entries: settings.entries
       .map((entry, index) => ({ ...entry, found: found[index] }))
       .filter(({ found }) => found?.length),

@@ -169,9 +169,10 @@ export class LoadPhase {
     // Never before a last arrival that is due at that very moment has begun.
     this.at(loadEndMs + Math.max(graceMs, 50), () => {
       if (this.endedMs !== undefined) return;
-      this.warn(
-        `Visits still in progress ${formatDuration(graceMs)} after the load's end were cut off (--grace).`,
-      );
+      if (!this.setup.plan.isWindowed)
+        this.warn(
+          `Visits still in progress ${formatDuration(graceMs)} after the load's end were cut off (--grace).`,
+        );
       void this.setup.crew.stop();
     });
   }

@@ -25,6 +25,7 @@ import { withUndo, type Defer } from './undo.ts';
 import type { Workforce } from './workforce.ts';
 import { Samplers, withLocalProbes } from './samplers.ts';
 import { storeResults } from '../storage/results.ts';
+import { Window } from './window.ts';
 
 export interface Surroundings {
   /** Aborting stops the run; its reason names the cause. */
@@ -38,6 +39,7 @@ export interface Surroundings {
   watch(feed: Feed, control: Control): Promise<void>;
   /** Called when the run has a folder. */
   onFolder?(folder: string): void;
+  onEvents?(events: RunEvent[]): void;
   /** Gets every note of every visit, raw. */
   onNote?: (visit: number, note: Note) => void;
   hire(defer: Defer): Workforce | Promise<Workforce>;
@@ -99,7 +101,7 @@ async function conduct(
   const plan = withLocalProbes(workforce.plan, warnings);
   const scenarioNames = plan.scenarios.map(({ name }) => name);
   checkThresholdTargets(plan.thresholds, scenarioNames, Object.keys(plan.probes));
-  const sampler = new Samplers(plan, { workerPids: crew.pids, serverPid });
+  const sampler = new Samplers(plan, { workerPids: crew.pids, serverPid: serverPid ?? job.serverPid });
   defer(() => sampler.close());
   await sampler.start();
   const record = runRecord(plan, Date.now(), ready.versions, commit);
@@ -136,7 +138,10 @@ async function conduct(
   sampler.storeIn(artifacts);
   feed.folder = log.folder;
   around.onFolder?.(log.folder);
-  const emit = (events: RunEvent[]): void => {
+  const window = plan.isWindowed ? new Window(feed.fold.firstSecond) : undefined;
+  const emit = (given: RunEvent[]): void => {
+    const events = window?.mark(given) ?? given;
+    around.onEvents?.(events);
     log.append(events);
     for (const event of events) feed.add(event);
   };
@@ -166,6 +171,7 @@ async function conduct(
   crew.tellAll({ type: 'start', epochMs, shared, secrets });
   cancelled.catch(() => crew.stop());
   const elapsedMs = await load.run();
+  if (window) emit([window.close()]);
 
   const interruptedBy = signal.aborted
     ? typeof signal.reason === 'string'

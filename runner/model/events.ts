@@ -93,8 +93,12 @@ export type RunEvent = { old?: true; machine?: number } & (
   | Batch
   | ProbeEvent
   | { type: 'visit'; second: number; visit: VisitRecord }
-  /** Who made the visits that began, so that any of them can be replayed. */
-  | { type: 'tickets'; tickets: [id: number, user: number, scenario: number, rowIndex: number | null][] }
+  /** Who made the visits that began, so that any of them can be replayed; and the ids and one-time rows used so far. */
+  | {
+      type: 'tickets';
+      spent?: Plan['skip'];
+      tickets: [id: number, user: number, scenario: number, rowIndex: number | null][];
+    }
   | { type: 'control'; second: number; atMs: number; action: Action }
   | { type: 'comparison'; comparison: Comparison }
   /** A threshold ended the run early. */

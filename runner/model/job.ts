@@ -49,6 +49,8 @@ export interface Job {
   secrets: string[];
   warnings: string[];
   server: ServerSpec | undefined;
+  /** The config's `server`, if it was started for a series of runs. */
+  serverPid: number | undefined;
   browser: string | undefined;
   out: string | undefined;
   replay: Replay | undefined;

@@ -119,6 +119,8 @@ export interface Schedule {
   warmupMs: number;
   /** Each visit is made twice, once to each of two builds. */
   isPaired?: boolean;
+  /** The warm-up is a stretch of time, and not the visits that begin in it: all that ends after it counts. */
+  isWindowed?: boolean;
   /** The ids and the one-time rows that earlier runs of a series have used. */
   skip?: { visits: number; rows: number };
 }

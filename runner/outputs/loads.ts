@@ -1,11 +1,6 @@
 import { basename } from 'node:path';
 import type { Load, Schedule } from '../model/plan.ts';
-import { formatCount, formatDuration, plural } from './format.ts';
-
-function formatRate(perSecond: number): string {
-  const [unit, seconds] = perSecond >= 1 ? ['s', 1] : perSecond * 60 >= 1 ? ['m', 60] : ['h', 3600];
-  return `${formatCount(perSecond * seconds)}/${unit}`;
-}
+import { formatRate, formatCount, formatDuration, plural } from './format.ts';
 
 function describeShape({ shape }: Load): string {
   if (shape.kind === 'burst')

@@ -98,7 +98,7 @@ export class Roster {
         rowIndex: Math.floor(stream(this.schedule.seed, id, 'row')() * source.rows),
       };
     }
-    const index = this.skippedRows(file) + this.rowOf(file, load, nth, nthUser);
+    const index = this.rowOf(file, load, nth, nthUser);
     return { id, user, scenario, rowIndex: source.mode === 'cycle' ? index % source.rows : index };
   }
 
@@ -107,7 +107,9 @@ export class Roster {
     const byUser = this.schedule.data[file]?.mode === 'user' && (this.extents[load]?.users ?? 0) > 0;
     const turns = this.extents.map(({ users }) => users || 1);
     return (
-      position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth), turns) - 1
+      position(this.rowsByLoad(file), load, byUser ? nthUser : this.readersAmong(file, load, nth), turns) -
+      1 +
+      this.skippedRows(file)
     );
   }
 

@@ -23,7 +23,12 @@ export class Spares {
   ) {
     const total = (sizes: (number | null)[]): number =>
       sizes.reduce<number>((sum, size) => sum + (size ?? NaN), 0) || FAR;
-    this.lastId = total(roster.extents.map(({ visits }) => visits)) + machine.index + 1 - machine.of;
+    this.lastId =
+      total(roster.extents.map(({ visits }) => visits)) +
+      (schedule.skip?.visits ?? 0) +
+      machine.index +
+      1 -
+      machine.of;
     this.lastUser =
       total(roster.extents.map(({ users, visits }) => users || visits)) + machine.index + 1 - machine.of;
     this.rows = schedule.data.map(({ rows }, file) => ({ planned: roster.rowsNeeded(file), spare: rows }));

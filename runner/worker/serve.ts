@@ -49,7 +49,9 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
     );
   const inspect = ({ files, suite }: Message<'inspect'>): Promise<void> =>
-    library.inspect(files, suite).then((found) => transport.send({ type: 'found', found }), refuse);
+    library
+      .inspect(files, suite)
+      .then((found) => transport.send({ type: 'found', found, files: library.loader.files() }), refuse);
 
   transport.onClose(() => {
     stop();

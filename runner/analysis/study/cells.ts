@@ -1,0 +1,105 @@
+// A sweep's cells, their order, and its table.
+import type { Attempt, Cell, Reading, Row, Sweep } from '../../model/study.ts';
+import { stream } from '../../schedule/seeds.ts';
+import { limitOf, mean } from './reading.ts';
+
+export const LOAD_KEYS = ['users', 'rate', 'burst'];
+
+export function cellsOf(matrix: Sweep['matrix']): Cell[] {
+  return Object.entries(matrix).reduce<Cell[]>(
+    (cells, [key, values]) => cells.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value }))),
+    [{}],
+  );
+}
+
+export function describeCell(cell: Cell): string {
+  return Object.entries(cell)
+    .map(([key, value]) => `${key} ${value}`)
+    .join(', ');
+}
+
+/** Repeated cells come in a new order each round, so that a machine that drifts favours none of them. */
+export function orderOf(cells: number, repeat: number, seed: string): Pick<Attempt, 'cell' | 'round'>[] {
+  const draw = stream(seed, 'order');
+  return Array.from({ length: repeat }, (_, round) =>
+    Array.from({ length: cells }, (_, cell) => ({
+      cell,
+      round: round + 1,
+      place: repeat > 1 ? draw() : cell,
+    }))
+      .sort((a, b) => a.place - b.place)
+      .map(({ cell, round }) => ({ cell, round })),
+  ).flat();
+}
+
+/** An invalid run's figures are partly the generator's. */
+export function counts({ reading, capacity }: Attempt): boolean {
+  return capacity
+    ? capacity.endedBy !== 'no-recovery' && capacity.endedBy !== 'unsteady'
+    : reading !== undefined && reading.status !== 'invalid';
+}
+
+export function outcomeOf({ reading, capacity }: Attempt): number {
+  return capacity ? (capacity.rate ?? capacity.users) : (reading?.passed ?? 0);
+}
+
+function commonest(words: string[]): string {
+  const count = (word: string): number => words.filter((other) => other === word).length;
+  return words.toSorted((a, b) => count(b) - count(a))[0] ?? 'unknown';
+}
+
+/** `calmP95` is the lowest of the whole sweep. */
+function bottleneckOf(reading: Reading, calmP95: number): string {
+  const limit = limitOf(reading);
+  const isSlow =
+    (reading.p95 ?? 0) > Math.max(2 * calmP95, calmP95 + 25) || (reading.failureRate ?? 0) >= 0.01;
+  return isSlow || Object.hasOwn(reading.probes, limit) ? limit : reading.bottleneck;
+}
+
+export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): Row[] {
+  const calmP95 = Math.min(...attempts.filter(counts).map(({ reading }) => reading?.p95 ?? Infinity));
+  return cellsOf(matrix).map((cell, index) => {
+    const own = attempts.filter((attempt) => attempt.cell === index);
+    const valid = own.filter(counts);
+    const readings = valid.flatMap(({ reading }) => reading ?? []);
+    const average = (value: (reading: Reading) => number | null | undefined): number | null =>
+      mean(readings.map(value));
+    const probe = (name: string): Reading['probes'][string] => ({
+      cpu: average(({ probes }) => probes[name]?.cpu),
+      cpuMsPerVisit: average(({ probes }) => probes[name]?.cpuMsPerVisit),
+      full: average(({ probes }) => probes[name]?.full),
+    });
+    const limits = valid.flatMap(
+      ({ capacity, reading }) => capacity?.bottleneck ?? (reading ? bottleneckOf(reading, calmP95) : []),
+    );
+    return {
+      cell,
+      users: average(({ users }) => users),
+      passed: average(({ passed }) => passed),
+      ...(valid.some(({ capacity }) => capacity) && {
+        capacity: {
+          held: mean(valid.map(outcomeOf)) ?? 0,
+          atLeast: valid.some(({ capacity }) => capacity?.failsAt === null),
+        },
+      }),
+      failureRate: average(({ failureRate }) => failureRate),
+      p50: average(({ p50 }) => p50),
+      p95: average(({ p95 }) => p95),
+      probes: Object.fromEntries(
+        readings.flatMap(({ probes }) => Object.keys(probes)).map((name) => [name, probe(name)]),
+      ),
+      bottleneck: commonest(
+        valid.length > 0 ? limits : own.flatMap(({ reading }) => reading?.bottleneck ?? []),
+      ),
+      competed: readings.some(({ competed }) => competed),
+      runs: own.flatMap(({ reading, capacity }) => capacity?.study ?? reading?.run ?? []),
+      problems: [
+        ...new Set(
+          own
+            .filter((attempt) => !counts(attempt))
+            .map(({ error, capacity }) => error ?? capacity?.answer ?? 'a run was invalid'),
+        ),
+      ],
+    };
+  });
+}

@@ -1,0 +1,96 @@
+// Whether the app held one level of a capacity search.
+import type { Fold } from '../../metrics/fold.ts';
+import type { Level, Reading } from '../../model/study.ts';
+import type { Summary } from '../../model/summary.ts';
+import { formatMs } from '../../outputs/format.ts';
+import { waits } from './reading.ts';
+
+const MOST_FULL = 80;
+/** Twice a few ms is noise, so a time may always grow by this much. */
+const FLOOR_MS = 25;
+/** Fewer have no p95 to speak of. They are judged by their fastest. */
+const LEAST_SAMPLES = 10;
+
+export const DEFAULT_THRESHOLDS = { 'visit.failed': 'rate<0.01' };
+export const DEFAULT_CRITERIA = [
+  'under 1% of the visits fail',
+  `each probe's CPU is at most ${MOST_FULL}% of what it can use`,
+  `each step's p95 is at most twice its calm value, or ${FLOOR_MS} ms above it`,
+];
+
+/** By name, with one user: p95, and for steps the p95 of the part that was spent waiting for the server. */
+export type Calm = Map<string, { p95: number; server: number | undefined }>;
+
+export function calmOf(fold: Fold, summary: Summary): Calm {
+  return new Map(
+    [...waits(fold)].map(([name, times]) => [
+      name,
+      { p95: times.percentile(95) ?? 0, server: summary.steps[name]?.server.p95 ?? undefined },
+    ]),
+  );
+}
+
+function allowed(calmMs: number): number {
+  return Math.max(2 * calmMs, calmMs + FLOOR_MS);
+}
+
+export function slowed(fold: Fold, calm: Calm): { name: string; reason: string }[] {
+  return [...waits(fold)].flatMap(([name, times]) => {
+    const calmMs = calm.get(name)?.p95 ?? Infinity;
+    const isFew = times.count < LEAST_SAMPLES;
+    const ms = times.percentile(isFew ? 0 : 95) ?? 0;
+    if (ms <= allowed(calmMs)) return [];
+    return {
+      name,
+      reason: `${name} took ${formatMs(ms)} ${isFew ? 'or more' : 'at p95'}, against ${formatMs(calmMs)} when calm.`,
+    };
+  });
+}
+
+/** The pages got slower and the server did not, while the generator was busy: that may well be its own delay. */
+function isOwnDelay({ generator, steps }: Summary, calm: Calm, names: string[]): boolean {
+  const isBusy = generator.saturatedSeconds > 0 || (generator.cpu.mean ?? 0) > 50 * generator.cores;
+  const serverKeptUp = (name: string): boolean =>
+    (steps[name]?.server.p95 ?? Infinity) <= allowed(calm.get(name)?.server ?? 0);
+  return isBusy && names.length > 0 && names.every(serverKeptUp);
+}
+
+/** `usesDefaults` is false if the run had the user's own thresholds. */
+export function judgeLevel(
+  fold: Fold,
+  summary: Summary,
+  reading: Reading,
+  calm: Calm,
+  usesDefaults: boolean,
+): Pick<Level, 'verdict' | 'reasons'> {
+  const { generator, reasons, status } = summary;
+  const slow = slowed(fold, calm);
+  const full = Object.entries(reading.probes).flatMap(([name, { full }]) =>
+    (full ?? 0) > MOST_FULL ? `${name} used ${full}% of the CPU that it can use.` : [],
+  );
+  const breaches = [
+    ...(status === 'passed' ? [] : reasons),
+    ...(usesDefaults ? [...full, ...slow.map(({ reason }) => reason)] : []),
+  ];
+  if (breaches.length === 0) return { verdict: 'holds', reasons: [] };
+  // --allow-saturation lets a level hold in spite of the generator. It never lets the app be blamed for it.
+  if (generator.saturated || fold.losses.size > 0)
+    return {
+      verdict: 'generator',
+      reasons: status === 'invalid' ? reasons : ['The generator was saturated.'],
+    };
+  if (
+    full.length === 0 &&
+    !reading.failureRate &&
+    isOwnDelay(
+      summary,
+      calm,
+      slow.map(({ name }) => name),
+    )
+  )
+    return {
+      verdict: 'generator',
+      reasons: ['The pages slowed down while the generator was busy, and the server did not.'],
+    };
+  return { verdict: 'fails', reasons: breaches };
+}

@@ -1,0 +1,81 @@
+// What a study takes from one run.
+import type { Fold } from '../../metrics/fold.ts';
+import { Histogram, round } from '../../metrics/histogram.ts';
+import { finishedVisits } from '../../metrics/measurements.ts';
+import type { ProbeSample } from '../../model/probes.ts';
+import type { Reading } from '../../model/study.ts';
+import type { Summary } from '../../model/summary.ts';
+
+/** Percent of what a probe can use. From the first it is the limit, and below the second it is plainly not. */
+export const FULL = 75;
+const IDLE = 50;
+const CROWDED = 0.85;
+
+export function mean(values: (number | null | undefined)[]): number | null {
+  const known = values.filter((value) => typeof value === 'number');
+  return known.length === 0 ? null : round(known.reduce((a, b) => a + b) / known.length);
+}
+
+/** The means of each single-threaded process and of the whole, each against its own limit; the highest of those. */
+function fullness(samples: ProbeSample[]): number | null {
+  const threads = new Map<number, number>();
+  let [wholeMs, overMs] = [0, 0];
+  for (const { cpuMs, processes = [], limit, host, ...sample } of samples) {
+    if (cpuMs === undefined) continue;
+    overMs += sample.overMs;
+    wholeMs += cpuMs / (limit?.cores ?? host?.cores ?? 1);
+    for (const { pid, maxCores, cpuMs, mainThreadMs = cpuMs } of processes)
+      if (maxCores) threads.set(pid, (threads.get(pid) ?? 0) + mainThreadMs / maxCores);
+  }
+  return overMs === 0 ? null : Math.round((100 * Math.max(wholeMs, ...threads.values())) / overMs);
+}
+
+/** What users wait for, by name: the steps, or in a journey with none its calls and requests. */
+export function waits({ totals }: Fold): Map<string, Histogram> {
+  const metrics = totals.has('step') ? ['step'] : ['ddp.method', 'ddp.subscription', 'http'];
+  return new Map(
+    metrics.flatMap((metric) =>
+      totals.values('name', metric).map((name) => [name, totals.histogram(metric, { name })]),
+    ),
+  );
+}
+
+export function read(run: string, fold: Fold, summary: Summary): Reading {
+  const { visits, status } = summary;
+  const ended = finishedVisits(fold.totals) + visits.dropped;
+  const all = [...waits(fold).values()].reduce((pooled, one) => pooled.merge(one), new Histogram());
+  const samples = (name: string): ProbeSample[] => fold.probes.samples(name, fold.firstSecond);
+  const probes = Object.entries(summary.probes).map(
+    ([name, { cpu, cpuMsPerVisit }]) =>
+      [name, { cpu: cpu.mean, cpuMsPerVisit, full: fullness(samples(name)) }] as const,
+  );
+  const sharedCores = Object.keys(summary.probes)
+    .flatMap(samples)
+    .flatMap(({ host }) => (host?.local ? host.busy : []));
+  return {
+    run,
+    status,
+    users: summary.users.peak,
+    passed: visits.passed,
+    failureRate: ended === 0 ? null : (visits.failed + visits.dropped) / ended,
+    throughput: round((1000 * visits.passed) / Math.max(1, summary.duration - fold.run.plan.warmupMs)),
+    p50: all.percentile(50),
+    p95: all.percentile(95),
+    probes: Object.fromEntries(probes),
+    bottleneck: summary.diagnosis.bottleneck,
+    competed: !summary.machines && (mean(sharedCores) ?? 0) >= CROWDED,
+  };
+}
+
+/**
+ * What held back a run that is known, from the runs around it, to have been held back. A steady load never slows down
+ * within its own run, so that run's diagnosis alone may see nothing.
+ */
+export function limitOf({ probes, bottleneck }: Pick<Reading, 'probes' | 'bottleneck'>): string {
+  const [fullest] = Object.entries(probes)
+    .flatMap(([name, { full }]) => (full === null ? [] : { name, full }))
+    .sort((a, b) => b.full - a.full);
+  if (fullest && fullest.full >= FULL) return fullest.name;
+  if (bottleneck !== 'none' && bottleneck !== 'unknown') return bottleneck;
+  return fullest && fullest.full < IDLE ? 'waiting' : 'unknown';
+}

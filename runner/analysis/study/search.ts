@@ -1,0 +1,107 @@
+// Which load a capacity search tries next: it doubles, halves the gap, and runs both ends a second time.
+import type { Capacity, Level } from '../../model/study.ts';
+import { formatRate, formatCount, plural } from '../../outputs/format.ts';
+
+import { limitOf } from './reading.ts';
+
+/** The gap is closed to this share. Where the generator gave out, the exact place matters less. */
+const RESOLUTION = { fails: 0.05, generator: 0.25 };
+const MAX_LEVELS = 40;
+
+export interface Range {
+  searched: Capacity['searched'];
+  least: number;
+  first: number;
+  most: number;
+}
+
+type Tried = Pick<Level, 'load' | 'verdict'>;
+
+interface Standing {
+  /** 0 if nothing has held. */
+  held: number;
+  broke?: { load: number; by: 'fails' | 'generator' };
+  /** How far each load's runs are from a tie. */
+  margins: Map<number, number>;
+}
+
+function standing(levels: Tried[]): Standing {
+  const margins = new Map<number, number>();
+  for (const { load, verdict } of levels)
+    margins.set(load, (margins.get(load) ?? 0) + (verdict === 'holds' ? 1 : -1));
+  const loads = (test: (margin: number) => boolean): number[] =>
+    [...margins].flatMap(([load, margin]) => (test(margin) ? load : []));
+  const load = Math.min(...loads((margin) => margin < 0));
+  const held = Math.max(0, ...loads((margin) => margin > 0).filter((lower) => lower < load));
+  if (load === Infinity) return { held, margins };
+  const count = (verdict: Level['verdict']): number =>
+    levels.filter((level) => level.load === load && level.verdict === verdict).length;
+  return { held, margins, broke: { load, by: count('fails') > count('generator') ? 'fails' : 'generator' } };
+}
+
+export function nextLoad(levels: Tried[], { searched, least, first, most }: Range): number | undefined {
+  if (levels.length >= MAX_LEVELS) return undefined;
+  const { held, broke, margins } = standing(levels);
+  const tie = [...margins].find(([, margin]) => margin === 0);
+  if (tie) return tie[0];
+  const tidy = (load: number): number =>
+    searched === 'users' ? Math.round(load) : Number(load.toPrecision(3));
+  if (!broke && held < most) return Math.min(most, held === 0 ? first : tidy(2 * held));
+  if (broke) {
+    const middle = Math.max(least, tidy((held + broke.load) / 2));
+    if (broke.load - held > RESOLUTION[broke.by] * broke.load && middle > held && middle < broke.load)
+      return middle;
+  }
+  const runs = (load: number): number => levels.filter((level) => level.load === load).length;
+  return [held, broke?.by === 'fails' ? broke.load : 0].find((load) => load > 0 && runs(load) < 2);
+}
+
+function limitInWords(bottleneck: string, failing: Level): string {
+  if (bottleneck === 'unknown')
+    return `the limit is not known${Object.keys(failing.probes).length === 0 ? ', since nothing was probed' : ''}`;
+  if (bottleneck === 'waiting')
+    return 'no probe was busy, so the app waits for something: a queue, a lock or another service';
+  return `the limit is ${bottleneck}'s CPU`;
+}
+
+/** `cutShort` is what ended the search early, if anything did. */
+export function conclude(
+  levels: Level[],
+  range: Range,
+  cutShort?: 'no-recovery' | 'signal',
+): Omit<Capacity, 'criteria'> {
+  const { searched } = range;
+  const { held, broke } = standing(levels);
+  const isDone = nextLoad(levels, range) === undefined;
+  const cause = !broke ? 'bound' : broke.by === 'fails' ? 'app' : 'generator';
+  const endedBy = cutShort ?? (!isDone ? null : levels.length >= MAX_LEVELS ? 'unsteady' : cause);
+  const failing =
+    broke?.by === 'fails'
+      ? levels.findLast(({ load, verdict }) => load === broke.load && verdict === 'fails')
+      : undefined;
+  const bottleneck = failing ? limitOf(failing) : broke ? 'generator' : 'none';
+  const amount = (load: number): string => (searched === 'users' ? plural(load, 'user') : formatRate(load));
+  const bare = (load: number): string => (searched === 'users' ? formatCount(load) : formatRate(load));
+  const found = failing
+    ? `${held > 0 ? `Holds ${amount(held)}, fails at ${bare(failing.load)}` : `Fails at ${amount(failing.load)} already`}; ${limitInWords(bottleneck, failing)}.`
+    : `${held > 0 ? `Holds at least ${amount(held)}` : 'No level has held'}${broke ? `; the generator gave out at ${bare(broke.load)}` : endedBy === 'bound' ? ', where the search was told to end' : ''}.`;
+  const doubts = {
+    'no-recovery':
+      ' The app did not recover from the last level, so this was neither narrowed down nor confirmed.',
+    unsteady: ' The levels kept contradicting each other, so this is not confirmed. Try a longer --duration.',
+    signal: ' The search was stopped, so this is not confirmed.',
+  } as Record<string, string | undefined>;
+  const shared = failing?.competed
+    ? ' The generator and the app competed for the same cores, so on its own the app may hold more.'
+    : '';
+  return {
+    searched,
+    users: searched === 'users' ? held : (levels.findLast(({ load }) => load === held)?.users ?? 0),
+    ...(searched === 'rate' && { rate: held }),
+    failsAt: failing?.load ?? null,
+    endedBy,
+    bottleneck,
+    answer: found + (doubts[endedBy ?? ''] ?? '') + shared,
+    levels,
+  };
+}

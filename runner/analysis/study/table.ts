@@ -1,0 +1,89 @@
+// A study's table as text, for the terminal, Markdown and the page alike.
+import type { Capacity, Reading, Row, Study } from '../../model/study.ts';
+import { formatRate, formatCount, formatMs, formatPercent } from '../../outputs/format.ts';
+
+export interface Table {
+  header: string[];
+  /** `runs` are folders, from the study's. */
+  rows: { cells: string[]; runs: string[] }[];
+}
+
+type Figures = Pick<Row, 'passed' | 'failureRate' | 'p95' | 'probes'>;
+
+export function probeNames(rows: Pick<Reading, 'probes'>[]): string[] {
+  return [...new Set(rows.flatMap(({ probes }) => Object.keys(probes)))];
+}
+
+export function formatLoad(searched: Capacity['searched'], load: number): string {
+  return searched === 'users' ? formatCount(load) : formatRate(load);
+}
+
+function figures({ passed, failureRate, p95, probes }: Figures, names: string[]): string[] {
+  return [
+    formatCount(passed),
+    failureRate === null ? '–' : `${Number((100 * failureRate).toPrecision(2))}%`,
+    formatMs(p95),
+    ...names.flatMap((name) => [
+      formatPercent(probes[name]?.cpu ?? null),
+      formatMs(probes[name]?.cpuMsPerVisit ?? null),
+    ]),
+  ];
+}
+
+export function tableOf(study: Study): Table {
+  const names = probeNames(study.kind === 'sweep' ? study.rows : study.levels);
+  const common = ['passes', 'failed', 'p95', ...names.flatMap((name) => [`${name} CPU`, 'a visit'])];
+  if (study.kind === 'capacity') {
+    return {
+      header: [study.searched, ...common, 'verdict'],
+      rows: study.levels
+        .toSorted((a, b) => a.load - b.load)
+        .map((level) => ({
+          cells: [formatLoad(study.searched, level.load), ...figures(level, names), level.verdict],
+          runs: [level.run],
+        })),
+    };
+  }
+  const keys = Object.keys(study.matrix);
+  const searched = study.attempts.find(({ capacity }) => capacity)?.capacity?.searched;
+  const load = ({ capacity, users }: Row): string =>
+    searched && capacity
+      ? `${capacity.atLeast ? '≥ ' : ''}${formatLoad(searched, capacity.held)}`
+      : formatCount(users);
+  const loadHeader = searched ? ['holds'] : keys.includes('users') ? [] : ['users'];
+  const limit = ({ runs, problems, bottleneck, passed, capacity }: Row): string =>
+    passed !== null || capacity
+      ? bottleneck
+      : runs.length > 0
+        ? `invalid (${bottleneck})`
+        : problems.length > 0
+          ? 'did not start'
+          : 'to do';
+  return {
+    header: [...keys, ...loadHeader, ...common, 'bottleneck'],
+    rows: study.rows.map((row) => ({
+      cells: [
+        ...keys.map((key) => String(row.cell[key])),
+        ...loadHeader.map(() => load(row)),
+        ...figures(row, names),
+        limit(row),
+      ],
+      runs: row.runs,
+    })),
+  };
+}
+
+/** What stands below the table. */
+export function findingsOf(study: Study): string[] {
+  if (study.kind === 'sweep') return study.answers;
+  const { levels, failsAt, answer } = study;
+  const broke = levels.findLast(({ load, verdict }) =>
+    failsAt === null ? verdict === 'generator' : load === failsAt && verdict === 'fails',
+  );
+  return [
+    ...(broke?.reasons ?? [])
+      .slice(0, 3)
+      .map((reason) => `At ${formatLoad(study.searched, broke?.load ?? 0)}: ${reason}`),
+    answer,
+  ];
+}

@@ -1,0 +1,110 @@
+// A study is a series of runs with one answer: a capacity search or a sweep. This is its study.json.
+import type { Status } from './summary.ts';
+
+/** One combination of a sweep's settings. */
+export type Cell = Record<string, string | number | boolean>;
+
+/** One run, in brief. */
+export interface Reading {
+  /** Its folder, from the study's. */
+  run: string;
+  status: Status;
+  /** The most at once. */
+  users: number;
+  passed: number;
+  /** Of the visits that ended or were dropped; null if there were none. */
+  failureRate: number | null;
+  /** Passed visits a second, after the warm-up. */
+  throughput: number;
+  /** Of all steps together; with no steps, of all calls and requests. */
+  p50: number | null;
+  p95: number | null;
+  /** `full` is the percent used of what the probe can use: for a Node process, of one core. */
+  probes: Record<string, { cpu: number | null; cpuMsPerVisit: number | null; full: number | null }>;
+  bottleneck: string;
+  /** The generator and a probed server together filled the cores that they share. */
+  competed: boolean;
+}
+
+export interface Level extends Reading {
+  /** Users, or arrivals a second. */
+  load: number;
+  /** `generator`: the level says nothing about the app. */
+  verdict: 'holds' | 'fails' | 'generator';
+  reasons: string[];
+}
+
+export interface Capacity {
+  searched: 'users' | 'rate';
+  /** The most that held; in a search for the rate, how many were there at once at that rate. */
+  users: number;
+  /** In a search for the rate: the highest that held, in arrivals a second. */
+  rate?: number;
+  /** The lowest load that failed. Null if the app's limit was not found, and it holds at least so many. */
+  failsAt: number | null;
+  /** What ended the search; null while it goes on. */
+  endedBy: 'app' | 'generator' | 'bound' | 'no-recovery' | 'unsteady' | 'signal' | null;
+  bottleneck: string;
+  /** The answer in a sentence. */
+  answer: string;
+  /** What a level had to meet. */
+  criteria: string[];
+  /** In the order in which they ran. */
+  levels: Level[];
+}
+
+/** One go at one cell. */
+export interface Attempt {
+  cell: number;
+  round: number;
+  tookMs: number;
+  /** With a capacity search, the highest level that held. */
+  reading?: Reading;
+  capacity?: Omit<Capacity, 'levels' | 'criteria'> & { study: string };
+  /** Why it did not run. */
+  error?: string;
+}
+
+/** A cell's valid runs, averaged. */
+export interface Row extends Omit<Reading, 'run' | 'status' | 'users' | 'passed' | 'throughput'> {
+  cell: Cell;
+  users: number | null;
+  passed: number | null;
+  /** With capacity searches: users or arrivals a second. */
+  capacity?: { held: number; atLeast: boolean };
+  /** Folders, from the study's. */
+  runs: string[];
+  /** What kept runs out of the figures. */
+  problems: string[];
+}
+
+/** What changing one setting did, with the others fixed. */
+export interface Effect {
+  setting: string;
+  from: Cell[string];
+  to: Cell[string];
+  others: Cell;
+  /** Of passes, or of capacity. */
+  ratio: number;
+  /** 95%. Null with one run a cell, when the noise is not known. */
+  interval: [low: number, high: number] | null;
+  p95Ratio: number | null;
+}
+
+export interface Sweep {
+  matrix: Record<string, Cell[string][]>;
+  repeat: number;
+  /** How many runs or searches there are in all. */
+  planned: number;
+  rows: Row[];
+  effects: Effect[];
+  /** The effects in sentences, and what the sweep cannot show. */
+  answers: string[];
+  attempts: Attempt[];
+  /** Of all that must be the same for the sweep to be resumed. */
+  fingerprint: string;
+}
+
+export type Study = { format: 1; startedAt: string; seed: string; title: string; finished: boolean } & (
+  ({ kind: 'capacity' } & Capacity) | ({ kind: 'sweep' } & Sweep)
+);

@@ -1,0 +1,73 @@
+// A study's folder: study.json, the table in three more forms, and its runs under runs/.
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { messageOf, UsageError } from '../model/errors.ts';
+import type { Study } from '../model/study.ts';
+import { studyCsv, studyMarkdown } from '../outputs/study.ts';
+import { checkOutFolder } from './folder.ts';
+
+const FILE = 'study.json';
+const RUNS = 'busload-runs';
+
+export function isStudy(folder: string): boolean {
+  return existsSync(join(folder, FILE));
+}
+
+export function readStudy(folder: string): Study {
+  let study: Study;
+  try {
+    study = JSON.parse(readFileSync(join(folder, FILE), 'utf8').replace(/^\uFEFF/, '')) as Study;
+    if (!(study.format > 1 || Array.isArray(study.kind === 'sweep' ? study.attempts : study.levels)))
+      throw new Error('it has no runs');
+  } catch (error) {
+    throw new UsageError(
+      `${join(folder, FILE)} cannot be read: ${messageOf(error)}`,
+      'give the folder of a sweep or a capacity search',
+    );
+  }
+  if (study.format > 1)
+    throw new UsageError(
+      `${folder} has format ${study.format}, and this busload reads up to 1`,
+      'upgrade busload',
+    );
+  return study;
+}
+
+/** The default folders of this kind of study, newest first. */
+export function studyFolders(kind: Study['kind']): string[] {
+  const names = existsSync(RUNS) ? readdirSync(RUNS).filter((name) => name.includes(`-${kind}`)) : [];
+  return names
+    .sort()
+    .reverse()
+    .map((name) => resolve(RUNS, name))
+    .filter(isStudy);
+}
+
+/** A path that holds nothing yet. It is made when the first result is written. */
+export function newStudyFolder(out: string | undefined, kind: Study['kind']): string {
+  if (out !== undefined) {
+    if (isStudy(out))
+      throw new UsageError(`${out} already holds a study`, 'name a new folder, or leave --out away');
+    checkOutFolder(out);
+    return resolve(out);
+  }
+  const stem = resolve(RUNS, `${new Date().toISOString().slice(0, 19).replaceAll(':', '-')}-${kind}`);
+  let folder = stem;
+  for (let attempt = 2; existsSync(folder); attempt++) folder = `${stem}-${attempt}`;
+  return folder;
+}
+
+/** Each file is replaced whole or not at all, so that a kill leaves a study that can be resumed. */
+export function writeStudy(folder: string, study: Study, report: string): void {
+  mkdirSync(folder, { recursive: true });
+  const files = {
+    [FILE]: `${JSON.stringify(study, null, 2)}\n`,
+    'table.csv': studyCsv(study),
+    'table.md': studyMarkdown(study),
+    'report.html': report,
+  };
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(folder, `${name}.partial`), text);
+    renameSync(join(folder, `${name}.partial`), join(folder, name));
+  }
+}

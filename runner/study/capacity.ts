@@ -1,0 +1,185 @@
+// A capacity search: one trial visit, a calm run, and then a run for each level.
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import {
+  calmOf,
+  DEFAULT_CRITERIA,
+  DEFAULT_THRESHOLDS,
+  judgeLevel,
+  slowed,
+  type Calm,
+} from '../analysis/study/criteria.ts';
+import { conclude, nextLoad, type Range } from '../analysis/study/search.ts';
+import { formatLoad } from '../analysis/study/table.ts';
+import { SPEC_FILE, type Settings } from '../config/schedule.ts';
+import { resolveThresholds } from '../config/thresholds.ts';
+import { Cancelled } from '../coordinator/run.ts';
+import { sleep } from '../journey/clock.ts';
+import { UsageError } from '../model/errors.ts';
+import { MAX_USERS } from '../model/plan.ts';
+import type { Capacity, Level } from '../model/study.ts';
+import { formatDuration, formatMs } from '../outputs/format.ts';
+import { parseDuration, parseRate } from '../schedule/duration.ts';
+import type { Series } from './series.ts';
+
+const FIRST_USERS = 4;
+const MOST_RATE = 100_000;
+const REST_MS = 1000;
+const RECOVERY_MS = 120_000;
+
+const wholeSeconds = (ms: number): number => Math.ceil(ms / 1000) * 1000;
+
+export class Search {
+  private readonly levels: Level[] = [];
+  private readonly range: Range;
+  private readonly durationMs: number;
+  private readonly usesDefaults: boolean;
+  private readonly criteria: string[];
+  private calm: Calm = new Map();
+  private visitMs = 0;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly series: Series,
+  ) {
+    const { load: { users, rate, maxUsers, duration = '30s' } = {}, entries, browsers } = settings;
+    if (browsers !== undefined)
+      throw new UsageError(
+        'a capacity search cannot record at each level',
+        'run "busload record" once; then give the browsers a load of their own, and the recording "background: true"',
+      );
+    if (entries.length > 0 && entries.every(({ load }) => load))
+      throw new UsageError(
+        'every scenario has a load of its own, so there is none to raise',
+        'take "load" off the one to search',
+      );
+    const first = rate === undefined ? (users ?? FIRST_USERS) : parseRate(rate, 'load.rate');
+    this.range =
+      rate === undefined
+        ? { searched: 'users', least: 1, first, most: maxUsers ?? MAX_USERS }
+        : { searched: 'rate', least: first / 16, first, most: MOST_RATE };
+    this.durationMs = wholeSeconds(parseDuration(duration, 'load.duration'));
+    const thresholds = resolveThresholds(settings.thresholds);
+    this.usesDefaults = thresholds.length === 0;
+    this.criteria = this.usesDefaults
+      ? DEFAULT_CRITERIA
+      : thresholds.map(({ metricText, testText }) => `${metricText}: ${testText}`);
+  }
+
+  /** `report` gets the answer so far, after each level. */
+  async run(report: (capacity: Capacity) => void): Promise<Capacity> {
+    const { print, signal } = this.series.watcher;
+    const result = (cutShort?: 'no-recovery' | 'signal'): Capacity => ({
+      ...conclude(this.levels, this.range, cutShort),
+      criteria: this.criteria,
+    });
+    print(`A level holds if: ${this.criteria.join('; ')}.`);
+    await this.measureCalm();
+    try {
+      for (let load; (load = nextLoad(this.levels, this.range)) !== undefined;) {
+        const hasHeld = (this.levels.at(-1)?.verdict ?? 'holds') === 'holds';
+        await sleep(REST_MS, signal);
+        if (!hasHeld && !(await this.recovers())) return result('no-recovery');
+        await this.tryLevel(load);
+        report(result());
+      }
+    } catch (error) {
+      if (!(error instanceof Cancelled)) throw error;
+      return result('signal');
+    }
+    return result();
+  }
+
+  /** Each scenario once, with no thinking. */
+  private get trial(): Settings {
+    const entries = this.settings.entries.map((entry) => ({ ...entry, load: undefined, weight: undefined }));
+    const load = entries.some(({ journey }) => SPEC_FILE.test(journey)) ? {} : { visits: entries.length };
+    return { ...this.plain, entries, load, thinkScale: 0 };
+  }
+
+  private get plain(): Settings {
+    return { ...this.settings, thresholds: {}, warmup: undefined, grace: undefined, allowSaturation: true };
+  }
+
+  private async measureCalm(): Promise<void> {
+    // It also takes the app's cold start, which must not count as calm.
+    const trial = await this.series.run('00 trial', this.trial);
+    if (trial.summary.visits.passed + trial.summary.visits.abandoned === 0) {
+      const [why] = [...trial.summary.errors.map(({ message }) => message), ...trial.summary.reasons];
+      throw new UsageError(`a single visit fails: ${why}`, 'mend the journey with "busload try"');
+    }
+    const { fold, summary } = await this.series.run('00 calm', {
+      ...this.plain,
+      load: { users: 1, duration: this.durationMs },
+    });
+    this.calm = new Map([...calmOf(trial.fold, trial.summary), ...calmOf(fold, summary)]);
+    this.visitMs = Math.max(
+      ...Object.values(summary.scenarios).map(({ visits }) => visits.duration.mean ?? 0),
+    );
+    this.series.watcher.print(`Calm: a visit takes ${formatDuration(this.visitMs)}.`);
+  }
+
+  private async recovers(): Promise<boolean> {
+    const { folder, watcher } = this.series;
+    const deadline = performance.now() + RECOVERY_MS;
+    for (let tries = 0; performance.now() < deadline; tries++) {
+      const ran = await this.series.run('recovery', this.trial).catch((error: unknown) => {
+        // An app that has crashed may be on its way back.
+        if (!(error instanceof UsageError && error.message.includes('cannot reach'))) throw error;
+      });
+      if (ran) await rm(join(folder, ran.reading.run), { recursive: true });
+      if (ran?.summary.status === 'passed' && slowed(ran.fold, this.calm).length === 0) return true;
+      if (tries === 0) watcher.print('Waiting for the app to recover…');
+      await sleep(REST_MS, watcher.signal);
+    }
+    return false;
+  }
+
+  private async tryLevel(load: number): Promise<void> {
+    const { settings, range, visitMs } = this;
+    const { pace, spacing, maxUsers } = settings.load ?? {};
+    const isClosed = range.searched === 'users';
+    // Users come over the length of a visit, so that they are spread over the journey and do not move in step.
+    const settleMs = wholeSeconds(
+      settings.warmup === undefined
+        ? Math.max(visitMs + 1000, 1.5 * visitMs)
+        : parseDuration(settings.warmup, 'warmup'),
+    );
+    // Long enough for a few visits to end.
+    const measuredMs = Math.max(this.durationMs, wholeSeconds(isClosed ? (2 * visitMs) / load : 2000 / load));
+    const shape = isClosed
+      ? { users: load, ramp: Math.min(settleMs, Math.round(visitMs)), pace }
+      : { rate: `${load}/s`, spacing, maxUsers };
+    const shown = `${formatLoad(range.searched, load)}${isClosed ? ' users' : ''}`;
+    const { fold, summary, reading } = await this.series.run(
+      `${String(this.levels.length + 1).padStart(2, '0')} ${shown}`,
+      {
+        ...settings,
+        load: { ...shape, duration: settleMs + measuredMs },
+        warmup: settleMs,
+        isWindowed: true,
+        grace: 0,
+        thresholds: this.usesDefaults ? DEFAULT_THRESHOLDS : settings.thresholds,
+      },
+    );
+    if (summary.warnings.some((warning) => warning.includes(' ran out')))
+      throw new UsageError(
+        `the data file's rows ran out at ${shown}`,
+        'add rows, or let them repeat with --data-mode cycle',
+      );
+    const judged = judgeLevel(fold, summary, reading, this.calm, this.usesDefaults);
+    // Arrivals that --max-users turned away say nothing against the app, unless it had slowed down.
+    if (summary.visits.dropped > 0 && !summary.visits.failed && slowed(fold, this.calm).length === 0) {
+      range.most = Math.max(
+        0,
+        ...this.levels.filter(({ verdict }) => verdict === 'holds').map((level) => level.load),
+      );
+      return this.series.watcher.print(`${shown} is beyond --max-users.`);
+    }
+    this.levels.push({ load, ...judged, ...reading });
+    const [reason = `p95 ${formatMs(reading.p95)}`] = judged.reasons;
+    this.series.watcher.print(
+      `${shown}: ${judged.verdict === 'generator' ? 'too much for the generator' : judged.verdict}; ${reason}`,
+    );
+  }
+}

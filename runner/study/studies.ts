@@ -1,0 +1,41 @@
+// What the two kinds of study share, and the simpler of them.
+import { randomBytes } from 'node:crypto';
+import { parse } from 'node:path';
+
+import type { Settings } from '../config/schedule.ts';
+import { withServer } from '../coordinator/served.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Capacity, Study } from '../model/study.ts';
+import { writeStudy } from '../storage/study.ts';
+import { Search } from './capacity.ts';
+import { Series, type Watcher } from './series.ts';
+
+export function headOf({ entries, seed }: Settings): Pick<Study, 'format' | 'startedAt' | 'seed' | 'title'> {
+  return {
+    format: 1,
+    startedAt: new Date().toISOString(),
+    seed: String(seed ?? randomBytes(4).toString('hex')),
+    title: entries.map(({ name, journey }) => name ?? parse(journey).name).join(', '),
+  };
+}
+
+export function save<Kind extends Study>(folder: string, study: Kind): Kind {
+  writeStudy(folder, study, '');
+  return study;
+}
+
+/** A config's comparison is for its ordinary runs. */
+export function forStudy(settings: Settings): Settings {
+  if (settings.against !== undefined)
+    throw new UsageError('a study sends all its load to one app', 'leave "against" out');
+  return { ...settings, baseline: undefined, junit: undefined };
+}
+
+export function searchCapacity(given: Settings, folder: string, watcher: Watcher): Promise<Study & Capacity> {
+  const head = headOf(given);
+  const store = (capacity: Capacity): Study & Capacity =>
+    save(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
+  return withServer({ ...forStudy(given), seed: head.seed }, watcher, async (settings) =>
+    store(await new Search(settings, new Series(folder, watcher)).run(store)),
+  );
+}

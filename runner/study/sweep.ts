@@ -1,0 +1,263 @@
+// A sweep: for each cell it starts the app, sends a load or searches its capacity, and stops it.
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { answersOf } from '../analysis/study/answers.ts';
+import { cellsOf, describeCell, LOAD_KEYS, orderOf, rowsOf } from '../analysis/study/cells.ts';
+import { checkFiles, parseUrl } from '../config/job.ts';
+import { hasEnd, overlay } from '../config/load.ts';
+import { resolveSchedule, type Settings } from '../config/schedule.ts';
+import { checkConfig } from '../config/schema.ts';
+import { resolveThresholds } from '../config/thresholds.ts';
+import type { SweepConfig } from '../config/types.ts';
+import { answers, whyUnreachable } from '../coordinator/app.ts';
+import { Cancelled } from '../coordinator/run.ts';
+import { withServer } from '../coordinator/served.ts';
+import { withUndo } from '../coordinator/undo.ts';
+import { sleep } from '../journey/clock.ts';
+import { describeError } from '../journey/failure.ts';
+import { scrubber, secretsIn } from '../journey/scrub.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Attempt, Cell, Study, Sweep } from '../model/study.ts';
+import { formatDuration } from '../outputs/format.ts';
+import { isStudy, newStudyFolder, readStudy, studyFolders } from '../storage/study.ts';
+import { freePath, Series, type Watcher } from './series.ts';
+import { forStudy, headOf, save, searchCapacity } from './studies.ts';
+
+const MAX_RUNS = 1000;
+const DEPLOY_MS = 120_000;
+/** The server of a sweep that was killed takes up to five seconds to go. */
+const VACATE_MS = 7000;
+
+type SweepStudy = Study & Sweep;
+
+function loadOf(settings: Settings, cell: Cell): Settings['load'] {
+  const own = Object.fromEntries(Object.entries(cell).filter(([key]) => LOAD_KEYS.includes(key)));
+  return overlay(settings.load, checkConfig({ load: own }, 'sweep.matrix').load ?? {});
+}
+
+async function checkSweep(settings: Settings): Promise<SweepConfig> {
+  const { sweep, repeat = 1, serverOf } = settings;
+  const keys = Object.keys(sweep?.matrix ?? {});
+  if (!sweep || keys.length === 0)
+    throw new UsageError(
+      'the config has no sweep',
+      'add sweep: { matrix: { users: [40, 80], cores: [1, 2] } }',
+    );
+  const lists = Object.entries(sweep.matrix);
+  if (lists.reduce((runs, [, { length }]) => runs * length, repeat) > MAX_RUNS)
+    throw new UsageError('the sweep has over 1,000 runs', 'sweep fewer values');
+  const twice = lists.find(([, values]) => new Set(values.map(String)).size < values.length);
+  if (twice)
+    throw new UsageError(`sweep.matrix.${twice[0]} has a value twice`, 'use --repeat to run cells again');
+  const [loadKey, unused] = [
+    keys.find((key) => LOAD_KEYS.includes(key)),
+    keys.find((key) => !LOAD_KEYS.includes(key)),
+  ];
+  if (loadKey && sweep.capacity)
+    throw new UsageError(`a capacity search finds the load, and the matrix has "${loadKey}"`, 'keep one');
+  if (loadKey && settings.entries.length > 0 && settings.entries.every(({ load }) => load))
+    throw new UsageError(
+      `every scenario has a load of its own, so "${loadKey}" would change nothing`,
+      'take "load" off one',
+    );
+  const cells = cellsOf(sweep.matrix);
+  const isBlind = (key: string): boolean =>
+    cells.every(
+      (cell) =>
+        JSON.stringify(serverOf?.(cell)) ===
+        JSON.stringify(serverOf?.({ ...cell, [key]: sweep.matrix[key]?.[0] ?? '' })),
+    );
+  const ignored =
+    unused &&
+    !sweep.beforeCell &&
+    lists.find(([key, { length }]) => !LOAD_KEYS.includes(key) && length > 1 && isBlind(key));
+  if (ignored)
+    throw new UsageError(
+      `nothing reads the sweep's "${ignored[0]}", so its cells would all be the same`,
+      'use it in a "server" function, or in sweep.beforeCell',
+    );
+  checkFiles(settings);
+  resolveThresholds(settings.thresholds);
+  const loads = new Map(
+    cells.map((cell) => [JSON.stringify(loadOf(settings, cell)), loadOf(settings, cell)]),
+  );
+  for (const load of sweep.capacity ? [] : loads.values()) {
+    if (load && !hasEnd(load)) throw new UsageError("a sweep's load needs an end", 'add --duration 5m');
+    await resolveSchedule({ ...settings, load });
+  }
+  return sweep;
+}
+
+function fingerprintOf(settings: Settings, { matrix, capacity }: SweepConfig): string {
+  const { entries, load, think, thinkScale, warmup, thresholds, browsers, repeat = 1, serverOf } = settings;
+  const journeys = entries.map(({ journey, load, weight }) => [readFileSync(journey, 'utf8'), load, weight]);
+  const commands = cellsOf(matrix).map((cell) => serverOf?.(cell).command);
+  const all = [
+    matrix,
+    capacity,
+    repeat,
+    journeys,
+    load,
+    think,
+    thinkScale,
+    warmup,
+    thresholds,
+    browsers,
+    commands,
+  ];
+  return createHash('sha256').update(JSON.stringify(all)).digest('hex');
+}
+
+/** The sweep to go on with: the one in `out`, or with `resume` the latest that is like this one. */
+function earlier(
+  { out }: Settings,
+  fingerprint: string,
+  resume: boolean,
+): { folder: string; study: SweepStudy } | undefined {
+  const folders = out !== undefined ? [resolve(out)].filter(isStudy) : resume ? studyFolders('sweep') : [];
+  for (const folder of folders) {
+    const study = readStudy(folder);
+    if (study.kind === 'sweep' && study.fingerprint === fingerprint) return { folder, study };
+  }
+  if (!resume && folders.length === 0) return undefined;
+  throw new UsageError(
+    folders.length > 0
+      ? `the sweep in ${relative(process.cwd(), folders[0] ?? '')} had another matrix, load or journey`
+      : 'there is no sweep to resume',
+    'give the same flags as then, or start a new sweep in a new folder',
+  );
+}
+
+async function until(isTrue: () => Promise<boolean>, limitMs: number, signal: AbortSignal): Promise<void> {
+  const deadline = performance.now() + limitMs;
+  while (!signal.aborted && !(await isTrue()) && performance.now() < deadline) await sleep(250, signal);
+}
+
+async function runCell(
+  given: Settings,
+  cell: Cell,
+  name: string,
+  series: Series,
+): Promise<Pick<Attempt, 'reading' | 'capacity'>> {
+  const { watcher, folder } = series;
+  const { sweep } = given;
+  return withUndo(watcher.print, async (defer) => {
+    defer(() => sweep?.afterCell?.({ ...cell }));
+    const deployed = await (async () => sweep?.beforeCell?.({ ...cell }))().catch((error: unknown) => {
+      throw new UsageError(`beforeCell failed: ${describeError(error)}`);
+    });
+    const server = given.serverOf?.({ ...cell });
+    const settings = {
+      ...given,
+      server,
+      url: deployed?.url ?? given.url,
+      probes: { ...given.probes, ...deployed?.probes },
+      load: loadOf(given, cell),
+    };
+    if (server?.reuseExistingServer) server.reuseExistingServer = false;
+    if (server)
+      await until(
+        async () => (await whyUnreachable(parseUrl(settings.url).href)) !== undefined,
+        VACATE_MS,
+        watcher.signal,
+      );
+    else if (sweep?.beforeCell && !settings.broker)
+      await until(() => answers(parseUrl(settings.url).href), DEPLOY_MS, watcher.signal);
+    if (!sweep?.capacity)
+      return withServer(settings, watcher, async (served) => ({
+        reading: (await series.run(name, served)).reading,
+      }));
+
+    const study = freePath(folder, name);
+    const { searched, users, rate, failsAt, endedBy, bottleneck, answer, levels } = await searchCapacity(
+      settings,
+      join(folder, study),
+      watcher,
+    );
+    if (endedBy === 'signal') throw new Cancelled('the sweep was stopped');
+    watcher.print(answer);
+    const held = levels.findLast(({ load, verdict }) => load === (rate ?? users) && verdict === 'holds');
+    return {
+      capacity: { study, searched, users, rate, failsAt, endedBy, bottleneck, answer },
+      reading: held && { ...held, run: `${study}/${held.run}` },
+    };
+  });
+}
+
+export async function runSweep(
+  given: Settings,
+  resume: boolean,
+  watcher: Watcher,
+): Promise<{ study: SweepStudy; folder: string }> {
+  const sweep = await checkSweep(forStudy(given));
+  const { matrix } = sweep;
+  const { repeat = 1 } = given;
+  const fingerprint = fingerprintOf(given, sweep);
+  const before = earlier(given, fingerprint, resume);
+  const folder = before?.folder ?? newStudyFolder(given.out, 'sweep');
+  const { format, startedAt, seed, title } = before?.study ?? headOf(given);
+  const cells = cellsOf(matrix);
+  const order = orderOf(cells.length, repeat, seed);
+  // A cell that did not start gets another chance.
+  const attempts = (before?.study.attempts ?? []).filter(
+    ({ error, reading, capacity }) =>
+      !error && existsSync(join(folder, capacity?.study ?? reading?.run ?? '')),
+  );
+  const store = (): SweepStudy => {
+    const rows = rowsOf(matrix, attempts);
+    const progress = { planned: order.length, finished: attempts.length === order.length };
+    return save(folder, {
+      format,
+      kind: 'sweep',
+      startedAt,
+      seed,
+      title,
+      matrix,
+      repeat,
+      ...progress,
+      rows,
+      ...answersOf(matrix, rows, attempts),
+      attempts,
+      fingerprint,
+    });
+  };
+  if (before)
+    watcher.print(
+      `Resuming ${relative(process.cwd(), folder)}: ${attempts.length} of ${order.length} are done.`,
+    );
+  let study = store();
+
+  const series = new Series(folder, watcher);
+  for (const turn of order.filter(
+    ({ cell, round }) => !attempts.some((done) => done.cell === cell && done.round === round),
+  )) {
+    const cell = cells[turn.cell] ?? {};
+    const ran = attempts.filter(({ error }) => !error);
+    const leftMs =
+      ((order.length - attempts.length) * ran.reduce((sum, { tookMs }) => sum + tookMs, 0)) / ran.length;
+    watcher.print(
+      `[${attempts.length + 1}/${order.length}] ${describeCell(cell)}${leftMs ? `; about ${formatDuration(Math.ceil(leftMs / 1000) * 1000)} left` : ''}`,
+    );
+    const sinceMs = performance.now();
+    // The cells of one round meet the same crowd, and each round another.
+    const settings = { ...forStudy(given), seed: turn.round > 1 ? `${seed}-${turn.round}` : seed };
+    let result: Partial<Attempt>;
+    try {
+      result = await runCell(
+        settings,
+        cell,
+        `${describeCell(cell)}${repeat > 1 ? ` round ${turn.round}` : ''}`,
+        series,
+      );
+    } catch (error) {
+      if (error instanceof Cancelled || watcher.signal.aborted) break;
+      if (!(error instanceof UsageError)) throw error;
+      result = { error: scrubber(secretsIn([process.env, given.serverOf?.(cell).env]))(error.message) };
+      for (const line of [`! ${error.message}`, ...(error.hint?.split('\n') ?? [])]) watcher.print(line);
+    }
+    attempts.push({ ...turn, tookMs: Math.round(performance.now() - sinceMs), ...result });
+    study = store();
+  }
+  return { study, folder };
+}
