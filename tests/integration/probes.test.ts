@@ -3,8 +3,11 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
 import { MongoClient } from 'mongodb';
+import { chromium, type Locator } from 'playwright-core';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { findBrowser } from '../../runner/browsers/find.ts';
 import { parseProbe } from '../../runner/config/probes.ts';
 import { figuresOf } from '../../runner/metrics/probe-figures.ts';
 import type { RunEvent } from '../../runner/model/events.ts';
@@ -270,6 +273,29 @@ test.skipIf(lacks('sshd'))('a probe that cannot start says why', async () => {
   );
 });
 
+async function checkReport(file: string): Promise<void> {
+  const browser = await chromium.launch({ executablePath: findBrowser() });
+  onTestFinished(() => browser.close());
+  const page = await (await browser.newContext()).newPage();
+  await page.goto(pathToFileURL(file).href);
+  const graph = page.getByRole('group', { name: 'Flame graph' });
+  const width = async (call: Locator) => (await call.boundingBox())!.width / (await graph.boundingBox())!.width;
+  const hot = graph.getByRole('button', { name: /^plantedHotSpot/ }).first();
+  const share = Number(/([\d.]+)%/.exec((await hot.getAttribute('aria-label'))!)![1]) / 100;
+  expect(await width(hot)).toBeCloseTo(share, 2);
+  expect([await graph.getByRole('button', { name: /^<img src=x>/ }).count() > 0, await graph.locator('img').count()]).toEqual([true, 0]);
+
+  await hot.press('Enter');
+  await expect.poll(() => width(hot)).toBeCloseTo(1);
+  await page.keyboard.press('ArrowUp');
+  expect(await graph.locator(':focus').textContent()).toBe('repeatFor');
+  await page.keyboard.press('Escape');
+  await expect.poll(() => width(hot)).toBeCloseTo(share, 2);
+
+  await page.getByRole('button', { name: 'What grew' }).click();
+  expect(await page.getByRole('table', { name: 'Growth by function' }).getByRole('rowheader').first().textContent()).toContain('plantedHotSpot');
+}
+
 test('a run profiles a light load and its peak, finds what grew, and stores no password', async () => {
   const app = await running(startDuty(0, { login: `me:${PASSWORD}` }));
   const metrics = `http://${LOGIN}@127.0.0.1:${app.port}/metrics?token=t0ken-abc`;
@@ -305,6 +331,8 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
   expect(peak!.file).toBe('artifacts/in~2fside-peak.cpuprofile');
   expect(JSON.parse(folder.read(`${out}/${peak!.file}`)).nodes[0].callFrame.functionName).toBe('(root)');
   expect(summary.probes.metrics!.cpuMsPerVisit).toBeGreaterThan(0);
+
+  await checkReport(join(folder.folder, out, 'report.html'));
 
   const [plan, refused] = await Promise.all([
     folder.cli('plan', 'j.ts', '--json'),

@@ -58,7 +58,7 @@ const ROUTES = {
     await new Promise((resolve) => setTimeout(resolve, 300));
     if (inProgress-- > 3) repeatFor(20, plantedHotSpot);
     repeatFor(5, encodeRows);
-    repeatFor(5, () => gzipSync(text));
+    repeatFor(5, { '<img src=x>': () => gzipSync(text) }['<img src=x>']);
     repeatFor(5, () => readFileSync(import.meta.filename));
   },
 };

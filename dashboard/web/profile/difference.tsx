@@ -1,9 +1,8 @@
 import type { JSX } from 'preact';
 import type { Change, ProfileDifference } from '../../../runner/model/probes.ts';
-import type { Column } from '../parts.tsx';
-import { formatShare, FunctionName, OwnerName } from './owner.tsx';
+import { Table, type Column } from '../parts/table.tsx';
+import { formatShare, FunctionName, numbered, OwnerName } from './owner.tsx';
 import './profile.css';
-import { Rows } from './rows.tsx';
 
 const SHOWN = 10;
 
@@ -29,18 +28,18 @@ export function Difference({
         Percent of the profiled time: 100% is a main thread that is full. What grew most comes first.
       </p>
       <div class="profile-tables">
-        <Rows
+        <Table
           label="Growth by owner"
           heading="Owner"
-          rows={difference.owners.slice(0, SHOWN)}
-          name={(owner) => <OwnerName owner={owner} />}
+          rows={numbered(difference.owners.slice(0, SHOWN))}
+          head={(owner) => <OwnerName owner={owner} />}
           columns={columns}
         />
-        <Rows
+        <Table
           label="Growth by function"
           heading="Function"
-          rows={difference.functions.slice(0, SHOWN)}
-          name={(one) => <FunctionName {...one} />}
+          rows={numbered(difference.functions.slice(0, SHOWN))}
+          head={(one) => <FunctionName {...one} />}
           columns={columns}
         />
       </div>

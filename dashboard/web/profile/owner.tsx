@@ -36,3 +36,8 @@ export function FunctionName({
 export function formatShare(percent: number): string {
   return `${percent.toFixed(1)}%`;
 }
+
+/** As a table's rows. Names will not do, since two functions may share one. */
+export function numbered<Row>(rows: Row[]): [string, Row][] {
+  return rows.map((row, index) => [String(index), row]);
+}

@@ -2,16 +2,15 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OwnerTime, Profile, ProfileView } from '../../../runner/model/probes.ts';
 import { formatDuration, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
-import type { Column } from '../parts.tsx';
+import { Switch } from '../parts/inputs.tsx';
+import { Table, type Column } from '../parts/table.tsx';
 import { Difference } from './difference.tsx';
 import { Flame } from './flame.tsx';
-import { formatShare, FunctionName, OwnerName } from './owner.tsx';
+import { formatShare, FunctionName, numbered, OwnerName } from './owner.tsx';
 import './profile.css';
-import { Rows } from './rows.tsx';
 
 const SHOWN = 10;
-const TITLES = { peak: 'Peak', light: 'Light load', difference: 'What grew' };
-type Part = keyof typeof TITLES;
+
 
 function OneProfile({ profile }: { profile: Profile }): JSX.Element {
   const { users, fromSecond, toSecond, busyMs, durationMs, file, owners, functions, tree } = profile;
@@ -32,18 +31,18 @@ function OneProfile({ profile }: { profile: Profile }): JSX.Element {
       {busyMs > 0 && (
         <>
           <div class="profile-tables">
-            <Rows
+            <Table
               label="Time by owner"
               heading="Owner"
-              rows={owners.slice(0, shown)}
-              name={(owner) => <OwnerName owner={owner} />}
+              rows={numbered(owners.slice(0, shown))}
+              head={(owner) => <OwnerName owner={owner} />}
               columns={columns}
             />
-            <Rows
+            <Table
               label="Time by function"
               heading="Function"
-              rows={functions.slice(0, shown)}
-              name={(one) => <FunctionName {...one} />}
+              rows={numbered(functions.slice(0, shown))}
+              head={(one) => <FunctionName {...one} />}
               columns={columns}
             />
           </div>
@@ -65,27 +64,21 @@ function OneProfile({ profile }: { profile: Profile }): JSX.Element {
 }
 
 function ProbeProfiles({ view }: { view: ProfileView }): JSX.Element {
-  const [chosen, choose] = useState<Part>('peak');
-  const parts = (Object.keys(TITLES) as Part[]).filter((part) => view[part]);
-  const part = parts.includes(chosen) ? chosen : parts[0];
-  const profile = part && part !== 'difference' && view[part];
+  const { peak, light, difference } = view;
+  const [chosen, choose] = useState('');
+  const parts = new Map<string, JSX.Element>();
+  if (peak) parts.set('Peak', <OneProfile key={`peak ${peak.fromSecond}`} profile={peak} />);
+  if (light) parts.set('Light load', <OneProfile key="light" profile={light} />);
+  if (difference) parts.set('What grew', <Difference difference={difference} labels={['Light', 'Peak']} />);
+  const [title = ''] = parts.has(chosen) ? [chosen] : parts.keys();
   return (
     <div class="profile">
       <div class="profile-head">
         <h3>{view.probe}</h3>
-        <div class="switch" role="group" aria-label={`Profiles of ${view.probe}`}>
-          {parts.map((one) => (
-            <button key={one} type="button" aria-pressed={one === part} onClick={() => choose(one)}>
-              {TITLES[one]}
-            </button>
-          ))}
-        </div>
-        {!view.light && <span class="note">With a ramp, there is a light load to compare it with.</span>}
+        <Switch label={`Profiles of ${view.probe}`} options={[...parts.keys()]} value={title} onChange={choose} />
+        {!light && <span class="note">With a ramp, there is a light load to compare it with.</span>}
       </div>
-      {profile && <OneProfile key={`${part} ${profile.fromSecond}`} profile={profile} />}
-      {part === 'difference' && view.difference && (
-        <Difference difference={view.difference} labels={['Light', 'Peak']} />
-      )}
+      {parts.get(title)}
     </div>
   );
 }
