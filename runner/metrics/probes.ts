@@ -16,6 +16,8 @@ import { memoryPerSession } from './session-memory.ts';
 /** From less of the run's work than this, the cost of a visit would be a guess. */
 const MIN_WORK_SAMPLED = 0.5;
 
+const SUMMARY_FUNCTIONS = 50;
+
 export class ProbeLog {
   private readonly byProbe = new Map<string, SampleEvent[]>();
   private readonly views = new Map<string, ProfileView>();
@@ -74,7 +76,17 @@ function workSampled(fold: Fold, samples: SampleEvent[]): number {
 
 function withoutTree(profile: Profile): ProfileSummary {
   const { phase, fromSecond, toSecond, users, file, durationMs, busyMs, owners, functions } = profile;
-  return { phase, fromSecond, toSecond, users, file, durationMs, busyMs, owners, functions };
+  return {
+    phase,
+    fromSecond,
+    toSecond,
+    users,
+    file,
+    durationMs,
+    busyMs,
+    owners,
+    functions: functions.slice(0, SUMMARY_FUNCTIONS),
+  };
 }
 
 function profilesOf(log: ProbeLog, name: string): Pick<ProbeSummary, 'profiles'> {

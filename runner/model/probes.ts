@@ -142,7 +142,7 @@ export interface ProfileSummary {
   durationMs: number;
   /** The time in which the main thread was not idle. The owners' times add up to it. */
   busyMs: number;
-  /** Largest first. `functions` holds the first 50. */
+  /** Largest first. `functions` holds the first 50 in a summary, and 300 in a `Profile`. */
   owners: OwnerTime[];
   functions: FunctionTime[];
 }

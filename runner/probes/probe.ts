@@ -77,15 +77,19 @@ export class Probe {
   }
 
   /** Begins the sample of a second that has just ended. While an earlier one is awaited, that one will cover it. */
-  sample(second: number, crowd: Crowd | undefined): void {
+  sample(second: number): void {
     this.latestSecond = second;
     if (this.source || second >= this.retry.second)
       this.attempt(async () => {
         const sample = await this.read();
         // A late answer tells of the time until it came, so it belongs to the last second that had ended by then.
-        if (sample) this.events.push({ type: 'probe', second: this.latestSecond, name: this.name, ...sample });
+        if (sample)
+          this.events.push({ type: 'probe', second: this.latestSecond, name: this.name, ...sample });
       });
-    if (crowd) this.profiling?.tick(second, crowd, this.source?.profiler);
+  }
+
+  follow(second: number, crowd: Crowd): void {
+    this.profiling?.tick(second, crowd, this.source?.profiler);
   }
 
   /** What has happened since this was last called. */
@@ -95,7 +99,9 @@ export class Probe {
 
   async finishProfile(): Promise<void> {
     if (this.profiling)
-      await within(PROFILE_MS, this.profiling.finish()).catch((error) => this.warn(`lost a profile: ${messageOf(error)}`));
+      await within(PROFILE_MS, this.profiling.finish()).catch((error) =>
+        this.warn(`lost a profile: ${messageOf(error)}`),
+      );
   }
 
   async close(): Promise<void> {
@@ -138,7 +144,8 @@ export class Probe {
   private async connect(): Promise<void> {
     if (this.isClosed) return;
     const { signal } = (this.connection = new AbortController());
-    const waitSeconds = this.spec.kind === 'ssh' ? Math.min(MAX_RETRY_SECONDS, 2 ** this.retry.failures++) : 1;
+    const waitSeconds =
+      this.spec.kind === 'ssh' ? Math.min(MAX_RETRY_SECONDS, 2 ** this.retry.failures++) : 1;
     this.retry.second = this.latestSecond + waitSeconds;
     const open = async (): Promise<Source> => {
       const source = await connect(this.spec, { ...this.surroundings, signal, warn: this.warn });

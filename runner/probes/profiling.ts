@@ -31,6 +31,7 @@ export class Profiling {
   private running: Profiler | undefined;
   private work: Promise<void> = Promise.resolve();
   private second = 0;
+  private isOver = false;
 
   constructor(
     private readonly name: string,
@@ -39,6 +40,7 @@ export class Profiling {
 
   /** At the end of each second. `profiler` is absent while the probe is not connected. */
   tick(second: number, crowd: Crowd, profiler: Profiler | undefined): void {
+    if (this.isOver) return;
     if (this.running)
       for (let marked = this.second + 1; marked <= second; marked++)
         this.outlet.emit({ type: 'profiling', name: this.name, second: marked });
@@ -47,7 +49,7 @@ export class Profiling {
       this.running = undefined;
       this.windows.forget();
     }
-    if (this.windows.ends(second, crowd)) return this.stop();
+    if (this.windows.ends(second, crowd)) this.stop();
     if (!profiler || !this.windows.begins(second, crowd)) return;
     this.running = profiler;
     this.queue(async () => {
@@ -60,9 +62,13 @@ export class Profiling {
   }
 
   async finish(): Promise<void> {
+    // The load ended within the second after the last.
+    if (this.running) this.outlet.emit({ type: 'profiling', name: this.name, second: ++this.second });
+    this.isOver = true;
     this.stop();
     await this.work;
-    if (!this.kept.peak) this.outlet.warn('has no profile of the peak: the run ended before it, or the probe was lost');
+    if (!this.kept.peak)
+      this.outlet.warn('has no profile of the peak: the run ended before it, or the probe was lost');
   }
 
   private queue(task: () => Promise<void>): void {

@@ -44,9 +44,15 @@ export class Sampler {
 
   /** At the end of a second. The events may include those of earlier seconds, from probes that were slow. */
   async sample(second: number, crowd?: Crowd): Promise<RunEvent[]> {
-    for (const probe of this.probes) probe.sample(second, crowd);
+    for (const probe of this.probes) probe.sample(second);
+    if (crowd) this.follow(second, crowd);
     const [generator] = await Promise.all([this.generator.sample(second), this.settled(PROMPT_MS)]);
     return [...this.take(), generator];
+  }
+
+  /** Starts and stops profiles. Once a second, as soon as the users at its end are known. */
+  follow(second: number, crowd: Crowd): void {
+    for (const probe of this.probes) probe.follow(second, crowd);
   }
 
   /** At the end of the load: the samples that are still under way, and the last profile. */

@@ -10,12 +10,12 @@ import { formatShare, FunctionName, numbered, OwnerName } from './owner.tsx';
 import './profile.css';
 
 const SHOWN = 10;
-
+const SHOWN_AT_MOST = 50;
 
 function OneProfile({ profile }: { profile: Profile }): JSX.Element {
   const { users, fromSecond, toSecond, busyMs, durationMs, file, owners, functions, tree } = profile;
   const [showsAll, setShowsAll] = useState(false);
-  const shown = showsAll ? undefined : SHOWN;
+  const shown = showsAll ? SHOWN_AT_MOST : SHOWN;
   const columns: Column<Pick<OwnerTime, 'ms'>>[] = [
     { title: 'Own time', cell: ({ ms }) => formatMs(ms) },
     { title: 'Share', cell: ({ ms }) => formatShare((100 * ms) / busyMs) },
@@ -75,7 +75,12 @@ function ProbeProfiles({ view }: { view: ProfileView }): JSX.Element {
     <div class="profile">
       <div class="profile-head">
         <h3>{view.probe}</h3>
-        <Switch label={`Profiles of ${view.probe}`} options={[...parts.keys()]} value={title} onChange={choose} />
+        <Switch
+          label={`Profiles of ${view.probe}`}
+          options={[...parts.keys()]}
+          value={title}
+          onChange={choose}
+        />
         {!light && <span class="note">With a ramp, there is a light load to compare it with.</span>}
       </div>
       {parts.get(title)}

@@ -6,7 +6,8 @@ import { locationOf, ownerOf, OWNERS } from './owners.ts';
 
 export type Breakdown = Pick<Profile, 'durationMs' | 'busyMs' | 'owners' | 'functions' | 'tree'>;
 
-const KEPT_FUNCTIONS = 50;
+/** Enough that a function which is left out, and so counts as zero in a difference, took next to no time. */
+const KEPT_FUNCTIONS = 300;
 const KEPT_FRAMES = 600;
 const MAX_NAME = 120;
 
@@ -14,9 +15,14 @@ const round = (ms: number): number => Math.round(ms * 10) / 10;
 const largestFirst = (a: { ms: number }, b: { ms: number }): number => b.ms - a.ms;
 
 /** Each sample stands for the time until the next. V8 may deliver them out of order. */
-function ownTimes({ samples, timeDeltas, startTime, endTime }: CpuProfile): { byNode: Map<number, number>; durationMs: number } {
+function ownTimes({ samples, timeDeltas, startTime, endTime }: CpuProfile): {
+  byNode: Map<number, number>;
+  durationMs: number;
+} {
   let at = startTime;
-  const timed = samples.map((node, index) => ({ node, at: (at += timeDeltas[index] ?? 0) })).sort((a, b) => a.at - b.at);
+  const timed = samples
+    .map((node, index) => ({ node, at: (at += timeDeltas[index] ?? 0) }))
+    .sort((a, b) => a.at - b.at);
   const byNode = new Map<number, number>();
   let durationMs = 0;
   // The first sample is the profiler's own start, and the wait for the second is what starting cost.
@@ -35,7 +41,10 @@ function addTo<Row extends { ms: number }>(rows: Map<string, Row>, row: Row): vo
 }
 
 function ranked<Row extends { ms: number }>(rows: Map<string, Row>): Row[] {
-  return [...rows.values()].map((row) => ({ ...row, ms: round(row.ms) })).filter(({ ms }) => ms > 0).sort(largestFirst);
+  return [...rows.values()]
+    .map((row) => ({ ...row, ms: round(row.ms) }))
+    .filter(({ ms }) => ms > 0)
+    .sort(largestFirst);
 }
 
 function pruned(root: Frame): Frame {
@@ -49,7 +58,10 @@ function pruned(root: Frame): Frame {
   const prune = (frame: Frame): Frame => ({
     ...frame,
     ms: round(frame.ms),
-    children: frame.children.filter(({ ms }) => ms > tooSmallMs).sort(largestFirst).map(prune),
+    children: frame.children
+      .filter(({ ms }) => ms > tooSmallMs)
+      .sort(largestFirst)
+      .map(prune),
   });
   return prune(root);
 }
@@ -74,9 +86,12 @@ export function breakDown(profile: CpuProfile, sources: SourceLines = {}): Break
     const name = node.callFrame.functionName.slice(0, MAX_NAME) || '(anonymous)';
     const [owner, location] = [ownerOf(node.callFrame, caller), locationOf(node.callFrame)];
     const ownMs = byNode.get(node.id) ?? 0;
-    const json = [...jsonShares(node, sources)].map(
-      ([call, share]): FunctionTime => ({ name: `${call} in ${name}`, location, owner: OWNERS.json, ms: ownMs * share }),
-    );
+    const json = [...jsonShares(node, sources)].map(([call, share]): FunctionTime => ({
+      name: `${call} in ${name}`,
+      location,
+      owner: OWNERS.json,
+      ms: ownMs * share,
+    }));
     const jsonFrames = json.map((time) => ({ ...time, children: [] }));
     json.forEach(charge);
     charge({ name, location, owner, ms: ownMs - total(jsonFrames) });

@@ -72,7 +72,10 @@ export class Windows {
     const hasLevelled = users >= NEAR * most.users && second - most.second >= (planned ? 15 : 3);
     if (hasLevelled && users > 1.25 * profiled) return true;
     if (!planned) return users > 1.5 * profiled;
-    if (users >= NEAR * planned) return profiled < NEAR * planned;
+    // At any moment some users are between two visits.
+    const nearPlan = Math.max(1, Math.floor(NEAR * planned));
+    if (users >= nearPlan && users > LIGHT * planned)
+      return profiled < nearPlan || profiled <= LIGHT * planned;
     return profiled === 0 && users >= planned / 10 && users <= LIGHT * planned;
   }
 }
