@@ -22,29 +22,27 @@ function readDeclaration(args: unknown[]): { title: string; details: Details | u
 }
 
 /** Also times a step of a plain journey, which may share page objects with a suite. */
-async function step(
-  title: string,
-  body: (info: TestStepInfo) => unknown,
-  { timeout = 0 } = {},
-): Promise<unknown> {
+function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 0 } = {}): Promise<unknown> {
   const manner = currentManner();
   const run = currentRun();
-  const skip = new Skip();
-  const guarded = async (): Promise<unknown> => {
-    const work = (): unknown => body(createStepInfo(run?.info, title, skip));
-    try {
-      const running = timeout > 0 ? new Allowance('Step', timeout).spend(work) : work();
-      return await Promise.race([running, ...(run?.expiry ? [run.expiry] : [])]);
-    } catch (error) {
-      if (!(error instanceof Skip)) throw error;
-      // Skipping is not a failure of the step.
-      return error;
-    }
-  };
+  const ownSkip = new Skip();
+  const work = (): unknown => body(createStepInfo(run?.info, title, ownSkip));
   run?.actions.close();
-  const result = await (manner && (!run || run.isMeasuring) ? manner.step(title, guarded) : guarded());
-  if (result instanceof Skip && result !== skip) throw result;
-  return result === skip ? undefined : result;
+  return new Promise((resolve, reject) => {
+    const guarded = async (): Promise<unknown> => {
+      try {
+        const running = timeout > 0 ? new Allowance('Step', timeout).spend(work) : work();
+        return await Promise.race([running, ...(run?.expiry ? [run.expiry] : [])]);
+      } catch (error) {
+        if (error === ownSkip) return undefined;
+        if (!(error instanceof Skip) || run?.skipped === undefined) throw error;
+        // Half a step has no time to tell. It is left running, and is dropped when the visit is abandoned.
+        reject(error);
+        return new Promise(() => undefined);
+      }
+    };
+    (manner && (!run || run.isMeasuring) ? manner.step(title, guarded) : guarded()).then(resolve, reject);
+  });
 }
 
 function createTest(collector: Collector, layers: Values[]): Test {

@@ -42,7 +42,7 @@ test.describe('shared', () => {
   test.beforeAll(async ({ browser }) => { page = await browser.newPage(); });
   test('page', async () => { await page.goto('/'); });
 });
-test('skips itself', () => { test.skip(true, 'not today'); throw new Error('ran on'); });
+test('skips itself', async () => { await test.step('half', () => test.skip(true, 'not today')); throw new Error('ran on'); });
 test('expects to fail', () => { test.fail(); throw new Error('ran on'); });
 `;
 
@@ -51,16 +51,20 @@ test('every way in which a test fails, fails its visit, and in a journey so does
   const folder = project({
     'a.spec.ts': FAILING,
     'playwright.config.ts': `export default { expect: { timeout: 100 }, use: { actionTimeout: 3000 } };`,
-    'busload.config.ts': `export default { hosts: { block: ['localhost'] } };`,
+    'busload.config.ts': `export default { hosts: { block: ['localhost'] }, scenarios: {
+      a: { journey: 'a.spec.ts', load: { users: 1, visits: 17 } }, journey: { journey: 'soft.ts', load: { users: 1 } } } };`,
     'soft.ts': journeyOf(
       `await step('checks', () => expect.soft(1, 'gently').toBe(2)); await page.request.get('/after-gently'); await person.leave();`,
       'journey',
     ),
   });
-  const { code, summary } = await folder.run('a.spec.ts', 'soft.ts', '--url', app.url, '--workers', '1');
+  const { code, summary } = await folder.run('--workers', '1', '--url', app.url);
   expect(code).toBe(1);
   const failures = Object.fromEntries(
-    summary.errors.map(({ scenario, step, message }) => [scenario, `${step}: ${message}`]),
+    summary.errors.map(({ scenario, step, message }) => [
+      scenario.replace(/^a > /, ''),
+      `${step}: ${message}`,
+    ]),
   );
   const expected = {
     soft: /^checks: first/,
@@ -86,8 +90,9 @@ test('every way in which a test fails, fails its visit, and in a journey so does
     ),
   );
   expect(summary.visits).toMatchObject({ passed: 0, failed: Object.keys(expected).length, abandoned: 2 });
+  expect(summary.steps.half?.passed ?? 0).toBe(0);
   expect(summary.steps.checks).toMatchObject({ passed: 0, failed: 2 });
-  expect(summary.errors.find(({ scenario }) => scenario === 'soft')?.location).toBe('a.spec.ts:5');
+  expect(summary.errors.find(({ scenario }) => scenario === 'a > soft')?.location).toBe('a.spec.ts:5');
   expect(app.requests).toEqual(
     expect.arrayContaining(
       ['/after-soft', '/after-gently', '/cleaned-timedOut'].map((path) => `127.0.0.1${path}`),
