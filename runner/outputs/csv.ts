@@ -10,7 +10,7 @@ const HEADER = 'second,time,build,warmup,metric,name,scenario,value,count,min,me
 const PUBLISHED = new Set([...TIMES, ...COUNTS]);
 
 /** A spreadsheet would run what begins like a formula, also after a semicolon where that is its delimiter. */
-function cell(text = ''): string {
+export function cell(text = ''): string {
   const harmless = plain(text).replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
   return /[",;]|^\s|\s$/.test(harmless) ? `"${harmless.replaceAll('"', '""')}"` : harmless;
 }

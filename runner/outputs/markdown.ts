@@ -14,7 +14,7 @@ const MARKS: Record<Status, string> = { passed: '✅', failed: '❌', invalid: '
 const MOST = { rows: 50, items: 20, errors: 5, runs: 5, width: 400 };
 
 /** Text from a journey or an app makes no markup, link, image, mention or emoji. The word joiner cannot be seen. */
-function text(given: string): string {
+export function text(given: string): string {
   return clip(plain(given), MOST.width)
     .replace(/[\\`*_~[\]<>|&#!$]/g, '\\$&')
     .replace(/@|#(?=\d)|:(?=\/\/|[\w+\\-]+:)|\bwww(?=\.)/gi, '$&\u2060')
