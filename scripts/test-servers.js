@@ -1,9 +1,15 @@
-// Gets the servers that the probes' tests run against, where it can: sshd from Debian, and MongoDB from conda-forge.
+// Gets the servers that tests run against, where it can: sshd and NATS from Debian, and MongoDB from conda-forge.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+const DEBIAN_PACKAGES = {
+  sshd: 'openssh-server',
+  ssh: 'openssh-client',
+  'nats-server': 'nats-server',
+  ip: 'iproute2',
+};
 const MONGO_FOLDER = fileURLToPath(new URL('../node_modules/.cache/mongodb', import.meta.url));
 
 /**
@@ -22,19 +28,34 @@ export function findProgram(name) {
  * @param {string[]} args
  */
 function run(program, args) {
-  spawnSync(program, args, { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } });
+  spawnSync(program, args, {
+    stdio: ['ignore', 2, 2],
+    env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' },
+  });
 }
 
 function install() {
-  // Installing starts a system's sshd, which is not for a test to do on somebody's own machine.
-  if (!(findProgram('sshd') && findProgram('ssh')) && process.env.CI && findProgram('apt-get')) {
-    console.error('Installing sshd…');
+  const missing = Object.entries(DEBIAN_PACKAGES).flatMap(([program, name]) =>
+    findProgram(program) ? [] : name,
+  );
+  // Installing a server may start it, which is not for a test to do on somebody's own machine.
+  if (missing.length > 0 && process.env.CI && findProgram('apt-get')) {
+    console.error(`Installing ${missing.join(', ')}…`);
     run('apt-get', ['update', '-qq']);
-    run('apt-get', ['install', '-qqy', '--no-install-recommends', 'openssh-server', 'openssh-client']);
+    run('apt-get', ['install', '-qqy', '--no-install-recommends', ...missing]);
   }
   if (!findProgram('mongod') && findProgram('micromamba')) {
     console.error('Installing MongoDB…');
-    run('micromamba', ['create', '-qy', '-p', MONGO_FOLDER, '--override-channels', '-c', 'conda-forge', 'mongodb>=6']);
+    run('micromamba', [
+      'create',
+      '-qy',
+      '-p',
+      MONGO_FOLDER,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      'mongodb>=6',
+    ]);
   }
 }
 
