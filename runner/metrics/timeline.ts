@@ -37,10 +37,21 @@ class Movement {
   }
 }
 
+interface Worst {
+  p50: number;
+  p95: number;
+}
+
+function worstOf(histograms: Histogram[]): Worst {
+  const at = (percent: number): number =>
+    histograms.reduce((most, one) => Math.max(most, one.percentile(percent) ?? 0), 0);
+  return { p50: at(50), p95: at(95) };
+}
+
 /** One second's delays of the generator. One worker that is stuck must not be averaged away, so each has its own. */
 class Delays {
   private histograms: Map<string, Map<number, Histogram>> | undefined = new Map();
-  private worst: Map<string, { p50: number }> | undefined;
+  private worst: Map<string, Worst> | undefined;
 
   add(kind: string, source: number, data: HistogramData): void {
     if (!this.histograms) return;
@@ -52,13 +63,10 @@ class Delays {
     this.worst = undefined;
   }
 
-  /** By kind, such as `loop`: the median in the worst worker. */
-  get percentiles(): Map<string, { p50: number }> {
+  /** By kind, such as `loop`: each percentile in the worker where it was worst. */
+  get percentiles(): Map<string, Worst> {
     return (this.worst ??= new Map(
-      [...(this.histograms ?? [])].map(([kind, bySource]) => [
-        kind,
-        { p50: [...bySource.values()].reduce((most, one) => Math.max(most, one.percentile(50) ?? 0), 0) },
-      ]),
+      [...(this.histograms ?? [])].map(([kind, bySource]) => [kind, worstOf([...bySource.values()])]),
     ));
   }
 

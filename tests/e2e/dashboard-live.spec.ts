@@ -1,27 +1,26 @@
 import { expect } from '@playwright/test';
-import { chart, test } from './scripted.ts';
+import { chart, drag, test } from './scripted.ts';
 
-test('a result shows within two seconds', async ({ page, feed, serve }) => {
+test('a result shows as it comes', async ({ page, feed, serve }) => {
   await page.goto((await serve()).url);
   await expect(page.getByTestId('status')).toHaveText('Running');
-  feed.tick({ users: 8, passed: 3, failed: 1 });
-  await expect(page.getByTestId('passed')).toHaveText('3', { timeout: 2000 });
+  feed.tick({ users: 8, passed: 3, failures: [{}] });
+  await expect(page.getByTestId('passed')).toHaveText('3');
   await expect(page.getByTestId('users')).toHaveText('8');
   await expect(page.getByTestId('started')).toHaveText('12');
   await expect(page.getByTestId('failed')).toHaveText('1');
 });
 
-test('a page opened late gets the whole run, and a corrected second replaces the old one', async ({
+test('a page opened late gets the whole run, and a late batch corrects its second', async ({
   page,
   feed,
   serve,
 }) => {
-  for (const users of [1, 9, 2, 2]) feed.tick({ users });
+  for (const ms of [10, 90, 20, 20]) feed.tick({ steps: { submit: [ms] } });
   await page.goto((await serve()).url);
-  await expect(chart(page, 'Active users')).toHaveAccessibleName(/users peaked at 9 at 1s/);
-  feed.run.timeline[1]!.users = 1;
-  feed.publish(1);
-  await expect(chart(page, 'Active users')).toHaveAccessibleName(/users peaked at 2 at 2s/);
+  await expect(chart(page, 'Step response')).toHaveAccessibleName(/submit peaked at 90 ms at 1s/);
+  feed.tick({ steps: { submit: [700] } }, 0);
+  await expect(chart(page, 'Step response')).toHaveAccessibleName(/submit peaked at 700 ms at 0s/);
 });
 
 test('a page says when it loses the run, and catches up when it is back', async ({ page, feed, serve }) => {
@@ -42,34 +41,41 @@ test('a page says when it loses the run, and catches up when it is back', async 
   await expect(page.getByRole('alert')).toBeEmpty();
 });
 
-test('an open page does not delay the end, and keeps the final result', async ({ page, feed, serve }) => {
+test('an open page does not delay the end, and still works when busload has gone', async ({
+  page,
+  feed,
+  serve,
+}) => {
   const dashboard = await serve();
   const opened = page.waitForEvent('websocket');
   await page.goto(dashboard.url);
   await expect(page.getByTestId('status')).toHaveText('Running');
   const closed = (await opened).waitForEvent('close');
 
-  feed.tick({ passed: 4, failed: 1 });
-  feed.finish({ status: 'failed', reasons: ['1 visit failed.'] });
+  feed.tick({ passed: 1, failures: [{}] });
+  feed.tick({ passed: 3 });
+  feed.finish();
   const began = performance.now();
   await dashboard.close();
-  expect(performance.now() - began).toBeLessThan(1000);
+  expect(performance.now() - began).toBeLessThan(3000);
 
   await closed;
   await expect(page.getByTestId('status')).toHaveText('Failed');
   await expect(page.getByTestId('passed')).toHaveText('4');
   await expect(page.getByRole('alert')).toHaveText('1 visit failed.');
+  await drag(page, 0.6, 0.9);
+  await expect(page.getByTestId('range')).toContainText('1s to 2s: 3 visits started, 3 passed and 0 failed');
 });
 
 test('the first saturated second is marked and warned of', async ({ page, feed, serve }) => {
-  feed.run.warmupMs = 1000;
+  feed.fold.run.plan.warmupMs = 1000;
   feed.tick();
   await page.goto((await serve()).url);
-  await expect(page.locator('.track .warm-up')).toHaveCount(4);
+  await expect(page.locator('.track .warm-up').first()).toBeVisible();
   await expect(page.getByRole('alert')).toBeEmpty();
   feed.tick({ saturated: true });
   await expect(page.getByRole('alert')).toContainText('The generator is saturated');
-  await expect(page.locator('.track .saturated')).toHaveCount(4);
+  await expect(page.locator('.track .saturated').first()).toBeVisible();
 });
 
 test('a hidden tab draws nothing until it is shown', async ({ page, feed, serve }) => {

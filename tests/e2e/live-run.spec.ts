@@ -1,82 +1,187 @@
-// The dashboard of a real run, in a real browser.
+// The dashboard, the report and the history of real runs, in a real browser.
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { expect, test } from '@playwright/test';
+import { expect, type Page } from '@playwright/test';
 import { formatMs } from '../../runner/outputs/format.ts';
 import { journeyOf, Project } from '../support/cli.ts';
-import { startFixture } from '../support/fixture.ts';
-import { chart, table } from './scripted.ts';
+import { type Fixture, startFixture } from '../support/fixture.ts';
+import { cells, chart, drag, expectAccessible, table, test } from './scripted.ts';
 
-const JOURNEY = journeyOf(`
+const BROWSER = journeyOf(`
   const fs = await import('node:fs');
   await step('open', () => page.goto('/'));
   await step('start', async () => {
     await page.getByRole('button', { name: 'Start survey' }).click();
     await page.getByText('Page 1').waitFor();
   });
+  if (visit.id === 2) await page.evaluate(() => console.error('the app complains'));
   if (visit.id === 2) await step('<b>check</b>', () => { throw new Error('<img src=x> went wrong'); });
   while (visit.id > 2 && !fs.existsSync('finish')) await think(100);`);
 
-for (const workers of [1, 3]) {
-  test(`with ${workers} workers the page, the terminal, the summary and the report agree`, async ({
-    page,
-    context,
-  }) => {
-    const [app, folder] = [
-      await startFixture(['--cpu', 'responses.start=100']),
-      new Project({ 'j.ts': JOURNEY }),
-    ];
-    try {
-      const run = folder.start([
-        'run',
-        'j.ts',
-        '--url',
-        app.url,
-        '--users',
-        '3',
-        '--visits',
-        '5',
-        '--workers',
-        `${workers}`,
-        '--dashboard',
-        '0',
-        '--allow-saturation',
-        '--out',
-        'out',
-      ]);
-      const [, url] = await run.printed(/Dashboard: (\S+)/);
-      await page.goto(url!);
-      const shows = async (target: typeof page) => {
-        await expect(target.getByTestId('passed')).toHaveText('1');
-        await expect(target.getByTestId('failed')).toHaveText('1');
-        await expect(target.getByTestId('users')).toHaveText('3');
-        await expect(target.getByText('<img src=x> went wrong').first()).toBeVisible();
-        await expect(chart(target, 'Server CPU')).toHaveAccessibleName(/app peaked at [1-9]\d*%/);
-      };
-      await shows(page);
-      const late = await context.newPage();
-      await late.goto(url!);
-      await shows(late);
+const PROTOCOL = `import { ddpJourney } from 'busload';
+export default ddpJourney('quick', async ({ ddp, step, think }) => {
+  await step('start', () => ddp.call('responses.start'));
+  await think(200);
+});`;
 
-      folder.write({ finish: '' });
-      const { code, stdout } = await run.ended;
-      expect(code).toBe(1);
-      const { p50, p95, p99, max } = folder.summary('out').steps.start!.response;
-      const numbers = ['5', '0', ...[p50, p95, p99, max].map(formatMs)];
-      expect(stdout).toMatch(new RegExp(`start +${numbers.join(' +')}`));
-      await late.goto(pathToFileURL(join(folder.folder, 'out/report.html')).href);
-      for (const target of [page, late]) {
-        await expect(target.getByTestId('status')).toHaveText('Failed');
-        await expect(target.getByTestId('passed')).toHaveText('4');
-        await expect(
-          table(target, 'Steps')
-            .getByRole('row', { name: /^start/ })
-            .getByRole('cell'),
-        ).toContainText(numbers);
-      }
-    } finally {
-      folder.remove();
-      await app.stop();
-    }
-  });
+let app: Fixture;
+let folder: Project;
+test.beforeEach(async () => {
+  [app, folder] = [
+    await startFixture(['--cpu', 'responses.start=20']),
+    new Project({ 'browser.ts': BROWSER, 'protocol.ts': PROTOCOL }),
+  ];
+});
+test.afterEach(async () => {
+  folder.remove();
+  await app.stop();
+});
+
+async function watch(page: Page, flags: string) {
+  const run = folder.start([
+    'run',
+    ...flags.split(' '),
+    '--url',
+    app.url,
+    '--dashboard',
+    '0',
+    '--allow-saturation',
+  ]);
+  const [, url] = await run.printed(/Dashboard: (\S+)/);
+  await page.goto(url!);
+  return { ...run, url: url! };
 }
+
+async function act(page: Page, name: string, fields: Record<string, string> = {}): Promise<void> {
+  const form = page.getByRole('form', { name, exact: true });
+  for (const [label, value] of Object.entries(fields)) await form.getByLabel(label).fill(value);
+  await form.getByRole('button').click();
+}
+
+test('the page, the terminal, the summary and the report agree, and each shows the evidence', async ({
+  page,
+}) => {
+  const run = await watch(page, 'browser.ts --users 2 --visits 4 --workers 2 --trace --out out');
+  const showsEvidence = async () => {
+    const causes = table(page, 'Failures by cause');
+    await expect(causes.locator('img')).toHaveJSProperty('naturalWidth', 1280);
+    for (const text of [
+      "if (visit.id === 2) await step('<b>check</b>'",
+      'the app complains',
+      '"method":"responses.start"',
+      'npx busload try --from out --visit 2',
+      'show-trace out/artifacts/visit-2.zip',
+    ])
+      await expect(causes).toContainText(text);
+    await expect(table(page, 'Waterfall of visit 2').getByRole('rowheader')).toContainText([
+      'open',
+      'start',
+      'responses.start',
+      '<b>check</b>',
+    ]);
+  };
+  for (const isReloaded of [false, true]) {
+    if (isReloaded) await page.reload();
+    await expect(page.getByTestId('passed')).toHaveText('1');
+    await expect(page.getByTestId('failed')).toHaveText('1');
+    await expect(page.getByTestId('users')).toHaveText('2');
+    // Reached, there now, passed, failed and gave up.
+    await expect(cells(page, 'Funnel', 'start')).toHaveText(['4', '2', '4', '0', '0']);
+    await expect(cells(page, 'Funnel', '<b>check</b>')).toHaveText(['1', '0', '0', '1', '0']);
+    await expect(chart(page, 'CPU')).toHaveAccessibleName(/app peaked at [1-9]\d*%/);
+  }
+  await table(page, 'Failures by cause')
+    .getByRole('button', { name: /<img src=x> went wrong/ })
+    .click();
+  await table(page, 'Steps').getByRole('button', { name: 'start' }).click();
+  await showsEvidence();
+  await expect(chart(page, 'Distribution')).toHaveAccessibleName(/4 responses/);
+  await expectAccessible(page);
+
+  folder.write({ finish: '' });
+  const { code, stdout } = await run.ended;
+  expect(code).toBe(1);
+  const { p50, p95, p99, max } = folder.summary('out').steps.start!.response;
+  const numbers = ['4', '0', ...[p50, p95, p99, max].map(formatMs)];
+  expect(stdout).toMatch(new RegExp(`start +${numbers.join(' +')}`));
+  const showsResult = async () => {
+    await expect(page.getByTestId('status')).toHaveText('Failed');
+    await expect(page.getByTestId('passed')).toHaveText('3');
+    await expect(cells(page, 'Steps', 'start')).toHaveText(numbers);
+    await showsEvidence();
+    await drag(page, 0.001, 0.999);
+    await expect(page.getByTestId('range')).toContainText('4 visits started, 3 passed and 1 failed');
+    await expect(cells(page, 'Steps', 'start')).toHaveText(numbers);
+  };
+  await showsResult();
+
+  const report = pathToFileURL(join(folder.folder, 'out/report.html')).href;
+  const requests: string[] = [];
+  page
+    .on('request', (request) => requests.push(request.url()))
+    .on('websocket', (socket) => requests.push(socket.url()));
+  await page.goto(report);
+  await showsResult();
+  await table(page, 'Visits').getByRole('button', { name: 'Visit 1' }).click();
+  await expect(table(page, 'Waterfall of visit 1')).toContainText('responses.start');
+  expect(requests).toEqual([report]);
+});
+
+test('a watcher steers two runs, and then finds and overlays them', async ({ page }) => {
+  const marks = page.getByRole('list', { name: 'Marks' }).getByRole('listitem');
+  const first = await watch(page, 'protocol.ts --users 1 --duration 2m --workers 1 --out runs/users');
+  await page.goto(first.url.replace(/\?.*/, ''));
+  await expect(page.getByText('To steer this run, open the URL that busload printed')).toBeVisible();
+  await page.goto(first.url);
+  await expect(page.getByTestId('users')).toHaveText(/^[01]$/);
+  await expect(page.getByTestId('passed')).not.toHaveText('0');
+  await act(page, 'Users', { Users: '0.5' });
+  await expect(page.getByRole('form', { name: 'Users' })).toContainText('Give a whole number of users');
+  await act(page, 'Users', { Users: '4' });
+  await expect(chart(page, 'Active users')).toHaveAccessibleName(/users peaked at 4 .*planned peaked at 4/);
+  await act(page, 'Pause');
+  await expect(page.getByTestId('status')).toHaveText('Paused');
+  await expect(page.getByTestId('users')).toHaveText('0');
+  await act(page, 'Note', { Note: 'restarted <the> database' });
+  await act(page, 'Pause');
+  await expect(page.getByTestId('status')).toHaveText('Running');
+  await act(page, 'Stop');
+  await act(page, 'Stop');
+  await first.ended;
+  await expect(page.getByTestId('status')).toHaveText('Interrupted');
+  const done = ['Set to 4 users', 'Paused', 'restarted <the> database', 'Resumed', 'Stopped'];
+  await expect(marks).toContainText(done);
+
+  // One visit an hour, so all the others are the watcher's doing.
+  const second = await watch(page, 'protocol.ts --rate 1/h --duration 2h --workers 1 --out runs/killed');
+  await expect(page.getByTestId('passed')).toHaveText('1');
+  await act(page, 'Extra burst', { 'Burst of': '7', over: '1s' });
+  await expect(page.getByTestId('passed')).toHaveText('8');
+  await act(page, 'Rate', { Rate: '10/s' });
+  await expect(page.getByTestId('passed')).toHaveText(/^\d\d/);
+  await drag(page, 0, 0.5);
+  await expect(page.getByTestId('range')).toContainText(/^0s to \S+: \d\d+ visits started/);
+  second.child.kill('SIGKILL');
+  await expect(page.getByTestId('status')).toHaveText('Disconnected');
+
+  const history = folder.start(['dashboard', 'runs', '--dashboard', '0']);
+  await page.goto((await history.printed(/Dashboard: (\S+)/))[1]!);
+  const { passed } = folder.summary('runs/users').visits;
+  await expect(table(page, 'Runs').getByRole('rowheader')).toHaveText(['killed', 'users']);
+  await expect(cells(page, 'Runs', 'Overlay users users')).toContainText(['Interrupted', '4', `${passed}`]);
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'killed' }).click();
+  await expect(page.getByRole('alert')).toContainText('Stopped by a kill or a crash');
+  await expect(marks).toContainText(['Extra burst of 7 over 1s', 'Set to 10/s']);
+  await page.getByRole('link', { name: 'All runs' }).click();
+  for (const box of ['Overlay users', 'Overlay killed']) await page.getByLabel(box).check();
+  await page.getByRole('button', { name: 'Overlay' }).click();
+  await expect(chart(page, 'Active users')).toHaveAccessibleName(
+    /baseline peaked at 4 .*candidate peaked at/,
+  );
+  await expect(cells(page, 'Runs side by side', 'Visits passed').first()).toHaveText(`${passed}`);
+  await expect(page.getByTestId('comparison')).toContainText('refused');
+  await expectAccessible(page);
+  history.child.kill('SIGINT');
+  expect((await history.ended).code).toBe(0);
+});

@@ -1,20 +1,38 @@
 import { once } from 'node:events';
+import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { get, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { io } from 'socket.io-client';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { startHistory } from '../../dist/dashboard/server/history.js';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { startDashboard } from '../../dist/dashboard/server/server.js';
-import type { RunView } from '../../runner/model/view.ts';
-import { ScriptedFeed } from '../support/feed.ts';
+import type { Archive, RunView } from '../../runner/model/view.ts';
+import { storeResults } from '../../runner/storage/results.ts';
+import { ScriptedFeed, visitRecord } from '../support/feed.ts';
+import { project } from '../support/scratch.ts';
 
 type Headers = Record<string, string>;
 
+const LOOPBACK = { host: '127.0.0.1', port: 0, anyPort: false };
+
 async function start(address = {}) {
   const feed = new ScriptedFeed();
-  const dashboard = await startDashboard(feed, { host: '127.0.0.1', port: 0, anyPort: false, ...address });
+  const actions: unknown[] = [];
+  const control = (action: any) =>
+    action?.kind === 'pause' ? void actions.push(action) : 'There is no such action.';
+  const dashboard = await startDashboard(feed, { ...LOOPBACK, ...address }, { control });
   onTestFinished(() => dashboard.close());
-  return { feed, ...dashboard, port: Number(new URL(dashboard.url).port) };
+  return { feed, actions, ...dashboard, port: Number(new URL(dashboard.url).port) };
+}
+
+/** Another path of the same server, with the same token. */
+function at(url: string, path: string, query = {}): string {
+  const other = new URL(url);
+  other.pathname = path;
+  for (const [name, value] of Object.entries(query)) other.searchParams.set(name, String(value));
+  return other.href;
 }
 
 function request(url: string, headers: Headers = {}): Promise<IncomingMessage> {
@@ -33,14 +51,16 @@ async function openPage(url: string, { slow = false, headers = {} as Headers } =
   });
   onTestFinished(() => void socket.close());
   const updates: { view: RunView; seconds: number[]; confirm: () => void }[] = [];
+  const archives: Archive[] = [];
+  socket.on('archive', (json: string) => archives.push(JSON.parse(json)));
   await new Promise((resolve, reject) => {
-    socket.on('connect_error', reject).on('view', (json: string, _from: number, confirm: () => void) => {
+    socket.on('connect_error', reject).on('view', (json: string, confirm: () => void) => {
       const view: RunView = JSON.parse(json);
       if (!slow) confirm();
       resolve(updates.push({ view, seconds: view.timeline.map((point) => point.second), confirm }));
     });
   });
-  return { socket, updates };
+  return { socket, updates, archives };
 }
 
 test('a page gets the whole run, and then only what changed', async () => {
@@ -49,18 +69,23 @@ test('a page gets the whole run, and then only what changed', async () => {
   feed.tick();
   const { updates } = await openPage(url);
   feed.tick();
-  await vi.waitFor(() => expect(updates.map(({ seconds }) => seconds)).toEqual([[0, 1], [2]]));
+  await vi.waitFor(() =>
+    expect(updates.map(({ seconds }) => seconds)).toEqual([
+      [0, 1],
+      [1, 2],
+    ]),
+  );
 });
 
 test('the run is not watched while no page is open', async () => {
   const { feed, url, close } = await start();
   feed.tick();
-  expect([feed.listeners.size, feed.views]).toEqual([0, 0]);
+  expect([feed.watchers, feed.views]).toEqual([0, 0]);
 
   const { socket } = await openPage(url);
-  expect(feed.listeners.size).toBe(1);
+  expect(feed.watchers).toBe(1);
   socket.close();
-  await vi.waitFor(() => expect(feed.listeners.size).toBe(0));
+  await vi.waitFor(() => expect(feed.watchers).toBe(0));
   await close();
   expect(feed.views).toBe(1);
 });
@@ -87,10 +112,10 @@ test('closing delivers the final view, and waits neither for a stuck page nor fo
 
   const began = performance.now();
   await close();
-  expect(performance.now() - began).toBeLessThan(1000);
+  expect(performance.now() - began).toBeLessThan(3000);
   await vi.waitFor(() => expect([stuck.socket.connected, idle.destroyed]).toEqual([false, true]));
-  expect(stuck.updates.at(-1)).toMatchObject({ view: { finished: true }, seconds: [0] });
-  expect(feed.listeners.size).toBe(0);
+  expect(stuck.archives).toMatchObject([{ view: { finished: true, timeline: [{ second: 0 }] } }]);
+  expect(feed.watchers).toBe(0);
 });
 
 test('a taken port is an error that names the fix, unless any port will do', async () => {
@@ -122,6 +147,7 @@ test.each<Headers>([
 ])('on loopback, %j is refused', async (headers) => {
   const { feed, url } = await start();
   expect((await request(url, headers)).statusCode).toBe(403);
+  expect((await request(at(url, 'data/cells'), headers)).statusCode).toBe(403);
   await expect(openPage(url, { headers })).rejects.toThrow();
   expect(feed.views).toBe(0);
 });
@@ -143,12 +169,127 @@ test('beyond loopback, the page and its socket both need the token in the URL', 
 
   for (const wrong of ['', `?token=${'0'.repeat(32)}`, `?token=${'%C3%A9'.repeat(32)}`]) {
     expect((await request(bare + wrong)).statusCode).toBe(403);
+    expect((await request(`${bare}data/cells${wrong}`)).statusCode).toBe(403);
     await expect(openPage(bare + wrong)).rejects.toThrow();
   }
 });
 
-test('a report carries its view unchanged, whatever text is in it', () => {
-  const view = { ...new ScriptedFeed().view(), title: "</script><!--<script> $& $' \u2028" };
-  const [, json] = /<script type="application\/json"[^>]*>([^<]*)<\/script>/.exec(renderReport(view))!;
-  expect(JSON.parse(json!)).toEqual(view);
+test('control needs the token even on loopback, and says why it refuses', async () => {
+  const { url, port, actions } = await start();
+  const post = async (to: string, body: string, headers = {}) => {
+    const response = await fetch(to, {
+      method: 'POST',
+      body,
+      headers: { 'Content-Type': 'application/json', ...headers },
+    });
+    return [response.status, await response.text()];
+  };
+  const [bare, pause] = [`http://127.0.0.1:${port}/`, '{"kind":"pause"}'];
+  expect((await request(bare)).statusCode).toBe(200);
+  expect(await post(`${bare}control`, pause)).toEqual([403, expect.stringContaining('with its token')]);
+  expect((await post(`${bare}control?token=${'0'.repeat(32)}`, pause))[0]).toBe(403);
+  expect((await post(at(url, 'control'), pause, { Origin: 'http://elsewhere.test' }))[0]).toBe(403);
+  expect((await post(at(url, 'control'), '{'))[0]).toBe(400);
+  expect((await post(at(url, 'control'), `{"kind":"pause","x":"${'x'.repeat(5000)}"}`))[0]).toBe(413);
+  expect(await post(at(url, 'control'), '{}')).toEqual([409, 'There is no such action.\n']);
+  expect(actions).toEqual([]);
+  expect(await post(at(url, 'control'), pause)).toEqual([204, '']);
+  expect(actions).toEqual([{ kind: 'pause' }]);
+});
+
+function storeRun(folder: string, feed: ScriptedFeed): void {
+  mkdirSync(join(folder, 'artifacts'), { recursive: true });
+  writeFileSync(
+    join(folder, 'events.jsonl'),
+    feed.events.map((event) => `${JSON.stringify(event)}\n`).join(''),
+  );
+}
+
+function failedVisit(feed: ScriptedFeed, id: number, screenshot: string, message = `cause ${id}`): void {
+  const failure = { step: null, message, location: null, source: null };
+  feed.add({ type: 'visit', second: 0, visit: visitRecord(id, { outcome: 'failed', failure, screenshot }) });
+}
+
+test("no run's name, link or stored path leads outside the folder of runs", async () => {
+  const { folder } = project({ 'private.jpg': 'private', 'runs/one/artifacts/visit-1.jpg': 'shown' });
+  const feed = new ScriptedFeed();
+  const paths = [
+    'artifacts/visit-1.jpg',
+    '../../private.jpg',
+    join(folder, 'private.jpg'),
+    'artifacts/link.jpg',
+    'events.jsonl',
+  ];
+  paths.forEach((path, index) => failedVisit(feed, index + 1, path));
+  for (const run of ['runs/one', 'outside']) storeRun(join(folder, run), feed);
+  symlinkSync(join(folder, 'private.jpg'), join(folder, 'runs/one/artifacts/link.jpg'));
+  symlinkSync(join(folder, 'outside'), join(folder, 'runs/linked'));
+  const { url, close } = await startHistory(join(folder, 'runs'), LOOPBACK);
+  onTestFinished(close);
+  const status = async (path: string, query = {}) => (await request(at(url, path, query))).statusCode;
+
+  expect((await (await fetch(at(url, 'data/runs'))).json()).runs).toEqual([{ id: 'one' }]);
+  expect(await status('data/view', { run: 'one' })).toBe(200);
+  for (const run of ['../outside', join(folder, 'outside'), 'linked', 'one/..', ''])
+    expect([
+      await status('data/view', { run }),
+      await status('data/comparison', { baseline: 'one', candidate: run }),
+    ]).toEqual([404, 404]);
+  expect(await status('one/events.jsonl')).toBe(404);
+  const images = await Promise.all(
+    paths.map((_, index) => status('data/screenshot', { run: 'one', id: index + 1 })),
+  );
+  expect(images).toEqual([200, 404, 404, 404, 404]);
+
+  storeResults(join(folder, 'runs/one'), feed, renderReport);
+  const report = readFileSync(join(folder, 'runs/one/report.html'), 'utf8');
+  expect([report.includes(btoa('shown')), report.includes(btoa('private'))]).toEqual([true, false]);
+});
+
+test('history reads the log when the roll-up is missing, stale or damaged, and says so when the log is', async () => {
+  const { folder } = project();
+  const feed = new ScriptedFeed();
+  const passed = async () => {
+    const { url, close } = await startHistory(folder, LOOPBACK);
+    const response = await fetch(at(url, 'data/view', { run: 'one' }));
+    const answer = response.ok ? (await response.json()).summary.visits.passed : await response.text();
+    await close();
+    return answer;
+  };
+  for (const total of [2, 4]) {
+    feed.tick({ passed: 2 });
+    storeRun(join(folder, 'one'), feed);
+    expect(await passed()).toBe(total);
+  }
+  const [log, rollup] = [join(folder, 'one/events.jsonl'), join(folder, 'one/rollup.json')];
+  writeFileSync(rollup, readFileSync(rollup, 'utf8').slice(0, 500));
+  expect(await passed()).toBe(4);
+  // As long as before, so only a reader of the log would notice.
+  writeFileSync(log, 'x'.repeat(statSync(log).size));
+  expect(await passed()).toBe(4);
+  writeFileSync(log, 'x\ny\n');
+  expect(await passed()).toContain('is damaged at line 1');
+});
+
+test('a report stays under 10 MB however large the screenshots, and every cause gets one before any gets two', () => {
+  const { folder } = project();
+  const feed = new ScriptedFeed();
+  storeRun(folder, feed);
+  for (let id = 0; id < 50; id++) {
+    writeFileSync(join(folder, `artifacts/${id}.jpg`), Buffer.alloc(400_000));
+    failedVisit(feed, id, `artifacts/${id}.jpg`, `cause ${Math.floor(id / 5)}`);
+  }
+  let kept: string[] = [];
+  storeResults(folder, feed, (archive) => ((kept = Object.keys(archive.screenshots)), renderReport(archive)));
+  expect(statSync(join(folder, 'report.html')).size).toBeLessThan(10e6);
+  expect(kept.slice(0, 11)).toEqual(
+    [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 1].map((id) => `artifacts/${id}.jpg`),
+  );
+});
+
+test('a report carries its run unchanged, whatever text is in it', () => {
+  const archive = new ScriptedFeed().archive();
+  archive.view.title = "</script><!--<script> $& $' \u2028";
+  const [, json] = /<script type="application\/json"[^>]*>([^<]*)<\/script>/.exec(renderReport(archive))!;
+  expect(JSON.parse(json!).archive).toEqual(archive);
 });

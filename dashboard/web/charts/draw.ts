@@ -53,7 +53,6 @@ function toDataset(
         backgroundColor: mark.hollow ? tint(0.2) : colour,
         borderWidth: mark.hollow && data.length < 150 ? 1 : 0,
         grouped: false,
-        barThickness: 'flex',
         categoryPercentage: 1,
         barPercentage: 0.8,
         maxBarThickness: 18,

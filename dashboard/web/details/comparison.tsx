@@ -12,6 +12,7 @@ import { Card } from '../parts/card.tsx';
 import { Badge, Notice, type Tone } from '../parts/icon.tsx';
 import { Switch } from '../parts/inputs.tsx';
 import { type Column, Table } from '../parts/table.tsx';
+import { Difference } from '../profile/difference.tsx';
 
 const TONES: Record<Verdict | 'refused', Tone> = {
   regressed: 'bad',
@@ -22,7 +23,16 @@ const TONES: Record<Verdict | 'refused', Tone> = {
 };
 
 const COLUMNS: Column<Measure>[] = [
-  { title: 'Verdict', text: true, cell: ({ verdict }) => <Badge tone={TONES[verdict]}>{verdict}</Badge> },
+  {
+    title: 'Verdict',
+    text: true,
+    cell: (measure) =>
+      measure.verdict === 'inconclusive' && !measure.decides ? (
+        'inconclusive, and not deciding'
+      ) : (
+        <Badge tone={TONES[measure.verdict]}>{measure.verdict}</Badge>
+      ),
+  },
   { title: 'Baseline', cell: (measure) => measureCells(measure).baseline },
   { title: 'Candidate', cell: (measure) => measureCells(measure).candidate },
   {
@@ -85,6 +95,12 @@ export function ComparisonCard({ comparison }: { comparison: Comparison }): JSX.
         )}
         columns={COLUMNS}
       />
+      {Object.entries(comparison.profiles ?? {}).map(([probe, difference]) => (
+        <div key={probe}>
+          <h3 class="aside heading">CPU profile of {probe}, at the peak</h3>
+          <Difference difference={difference} labels={['Baseline', 'Candidate']} />
+        </div>
+      ))}
     </Card>
   );
 }

@@ -70,14 +70,16 @@ function Record({ visit }: { visit: VisitRecord }): JSX.Element {
           )}
           {failure && messages.length > 0 && (
             <Exhibit title="Last DDP messages">
-              <ol class="frames" aria-label="Last DDP messages" tabIndex={0}>
-                {messages.map(({ atMs, direction, text }, index) => (
-                  <li key={index}>
-                    <span class="note">{formatMs(atMs)}</span> <span class="note">{direction}</span>{' '}
-                    <code>{text}</code>
-                  </li>
-                ))}
-              </ol>
+              <div class="frames" tabIndex={0}>
+                <ol aria-label="Last DDP messages">
+                  {messages.map(({ atMs, direction, text }, index) => (
+                    <li key={index}>
+                      <span class="note">{formatMs(atMs)}</span> <span class="note">{direction}</span>{' '}
+                      <code>{text}</code>
+                    </li>
+                  ))}
+                </ol>
+              </div>
             </Exhibit>
           )}
           <Exhibit title="Replay this visit">

@@ -1,7 +1,6 @@
 // Two stored runs, one over the other.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { profileDifference } from '../../../runner/analysis/profiles/difference.ts';
 import { thin } from '../../../runner/metrics/points.ts';
 import type { Range, Timed } from '../../../runner/model/view.ts';
 import { LegendItem } from '../charts/legend.tsx';
@@ -15,7 +14,6 @@ import { Badge } from '../parts/icon.tsx';
 import { Menu } from '../parts/inputs.tsx';
 import { Parts, Top } from '../parts/shell.tsx';
 import { formatDate, STATUSES } from '../parts/words.ts';
-import { Difference } from '../profile/difference.tsx';
 import { namesOf, toBuckets } from '../timeline/lines.ts';
 import { RangeForm } from '../timeline/range.tsx';
 import { describeAt, Row } from '../timeline/row.tsx';
@@ -118,31 +116,17 @@ function Verdict({ baseline, candidate }: Pair): JSX.Element {
   );
 }
 
-function profileCards({ baseline, candidate }: Pair): JSX.Element[] {
-  const before = new Map(Object.entries(baseline.view.summary.probes));
-  return Object.entries(candidate.view.summary.probes).flatMap(([name, { profiles }]) => {
-    const [old, peak] = [before.get(name)?.profiles?.peak, profiles?.peak];
-    if (!old || !peak) return [];
-    return (
-      <Card key={name} title={`CPU profile of ${name}`} note="at each run's peak" whole>
-        <Difference difference={profileDifference(old, peak)} labels={['Baseline', 'Candidate']} />
-      </Card>
-    );
-  });
-}
-
 export function Overlay(pair: Pair): JSX.Element {
   const { baseline, candidate } = pair;
   const end = Math.max(endOf(baseline.view), endOf(candidate.view));
   const range = useRange(Math.max(baseline.view.snapSeconds, candidate.view.snapSeconds), end);
-  const profiles = profileCards(pair);
   const overlay = (
     <>
       <div class="pairs">
         <Side name="Baseline" run={baseline} side={0} />
         <Side name="Candidate" run={candidate} side={1} />
       </div>
-      <div class="board even">
+      <div class="board">
         <Charts {...pair} range={range} />
         <SideBySide {...pair} range={range} />
       </div>
@@ -161,7 +145,6 @@ export function Overlay(pair: Pair): JSX.Element {
           parts={[
             { name: 'Overlay', content: overlay },
             { name: 'Comparison', content: <Verdict {...pair} /> },
-            profiles.length > 0 && { name: 'Profiles', content: profiles },
           ]}
         />
       </main>
