@@ -186,6 +186,8 @@ export class LoadPhase {
       this.at(this.elapsedMs() + PUBLISH_OFFSET_MS, () => {
         this.setup.publish();
         this.abortIfDue(ended);
+        if (this.endedMs === undefined)
+          this.setup.sampler.follow(ended, { users: this.users, plannedUsers: this.plannedUsers });
         // If we were the ones who stood still, the workers' messages may not have been read yet.
         if (ended === second)
           crew.killSilent(Math.min(SILENCE_MS.most, Math.max(SILENCE_MS.least, plan.visitTimeoutMs)));
@@ -203,9 +205,8 @@ export class LoadPhase {
   }
 
   private sample(second: number): void {
-    const crowd = { users: this.users, plannedUsers: this.plannedUsers };
     this.sampling = this.sampling
-      .then(async () => this.emit(await this.setup.sampler.sample(second, crowd)))
+      .then(async () => this.emit(await this.setup.sampler.sample(second)))
       .catch((error: Error) => this.fail(error));
   }
 

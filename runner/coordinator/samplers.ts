@@ -65,10 +65,7 @@ export class Samplers {
   }
 
   async sample(second: number, crowd: { users: number; plannedUsers: number | null }): Promise<RunEvent[]> {
-    const [app, old = []] = await Promise.all([
-      this.app.sample(second, crowd),
-      this.old?.sample(second, crowd),
-    ]);
+    const [app, old = []] = await Promise.all([this.app.sample(second), this.old?.sample(second)]);
     return [...app.filter(({ type }) => this.isGenerator || type !== 'generator'), ...ofOldSide(old)];
   }
 

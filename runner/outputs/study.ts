@@ -1,14 +1,9 @@
 import { describeCell } from '../analysis/study/cells.ts';
 import { findingsOf, probeNames, tableOf } from '../analysis/study/table.ts';
 import type { Row, Study } from '../model/study.ts';
-import * as csv from './csv.ts';
-import * as markdown from './markdown.ts';
+import { cell } from './csv.ts';
+import { text } from './markdown.ts';
 import { plain, table, type Paint } from './text.ts';
-
-const { cell, text } = { ...csv, ...markdown } as unknown as Record<
-  'cell' | 'text',
-  (text: string) => string
->;
 
 function problemsOf(study: Study): string[] {
   return study.kind === 'sweep'

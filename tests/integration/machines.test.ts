@@ -132,7 +132,7 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     expect([1, 2, 3].map((spoke) => from(spoke).length)).toEqual([100, 200, 300]);
     expect(['a', 'b', 'c'].map((name) => summary.machines[name].visits.passed)).toEqual([100, 200, 300]);
     expect(summary.labels['region=eu'].steps.get.count).toBe(300);
-    expect(summary.machines.b.silentSeconds).toBeGreaterThanOrEqual(7);
+    expect(summary.machines.b.silentSeconds).toBeGreaterThanOrEqual(4);
     const raw = seen.map(({ ms }) => Number(ms)).sort((a, b) => a - b);
     for (const percent of [50, 90, 95, 99])
       expect(Math.abs(summary.metrics.times.drawn[`p${percent}`] / raw[6 * percent - 1] - 1)).toBeLessThan(

@@ -4,8 +4,9 @@ import { once } from 'node:events';
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { findProgram } from '../../scripts/test-servers.js';
 
-const NATS = ['nats-server', '/usr/sbin/nats-server'].find((name) => !spawnSync(name, ['-v']).error);
+const NATS = findProgram('nats-server');
 export const hasNats = NATS !== undefined;
 if (!hasNats && process.env.CI) throw new Error('CI must have nats-server');
 if (!hasNats) console.warn('SKIPPED: the tests of several machines need nats-server, and there is none.');

@@ -84,7 +84,8 @@ export function answersOf(
     }))
     .filter(({ logs }) => logs.length > 0 && logs.every(Number.isFinite));
   const what = rows.some(({ capacity }) => capacity) ? 'capacity' : 'passes';
-  const noise = noiseOf(rows);
+  // A load that does not strain the app passes the same number every time, which would understate the noise.
+  const noise = noiseOf(rows.filter(isStrained));
   const loadKey = LOAD_KEYS.find((key) => key in matrix);
   const find = (cell: Cell): Measured | undefined =>
     rows.find((row) => Object.keys(cell).every((key) => row.cell[key] === cell[key]));
