@@ -64,7 +64,12 @@ export class Samplers {
     this.old?.storeIn(artifacts, 'old.');
   }
 
-  async sample(second: number, crowd: { users: number; plannedUsers: number | null }): Promise<RunEvent[]> {
+  follow(second: number, crowd: { users: number; plannedUsers: number | null }): void {
+    this.app.follow(second, crowd);
+    this.old?.follow(second, crowd);
+  }
+
+  async sample(second: number): Promise<RunEvent[]> {
     const [app, old = []] = await Promise.all([this.app.sample(second), this.old?.sample(second)]);
     return [...app.filter(({ type }) => this.isGenerator || type !== 'generator'), ...ofOldSide(old)];
   }
