@@ -3,5 +3,13 @@ import type { Diagnosis } from '../../model/diagnosis.ts';
 import type { Measurements } from '../../model/summary.ts';
 
 export function diagnose(_fold: Fold, measured: Measurements): Diagnosis {
-  return { bottleneck: measured.generator.saturated ? 'generator' : 'unknown' };
+  const { saturated } = measured.generator;
+  return {
+    bottleneck: saturated ? 'generator' : 'unknown',
+    text: saturated ? 'The generator was saturated.' : 'There is too little evidence.',
+    slowdown: null,
+    findings: [],
+    open: [],
+    curve: null,
+  };
 }
