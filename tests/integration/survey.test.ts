@@ -33,7 +33,7 @@ function runAll(url: string, bodies: Record<string, string>, ...flags: string[])
 test('the survey helper completes a SurveyJS survey', async () => {
   const results = inbox();
   const { url } = await site({ ...surveyJsPages(), '/results': results.listener });
-  const answers = `{ 'ride the bus': 'yes', 'choose neutral': 'Neutral', 'a pass': false, 'a car': true, 'you pay': 23, carry: ['Dog', 'Bag'] }`;
+  const answers = `{ 'ride the bus': 'yes', 'choose neutral': 'Neutral', 'a pass': false, 'a car': true, fare: /Other/, 'you pay': 23, carry: ['Dog', 'Bag'] }`;
   const { summary, output } = await runAll(url, {
     js: `await person.completeSurvey({ answers: ${answers} });`,
   });
@@ -46,7 +46,7 @@ test('the survey helper completes a SurveyJS survey', async () => {
     'open',
   ]);
   const [sent] = results.bodies.map((body) => JSON.parse(body));
-  expect(Object.keys(sent)).toHaveLength(16);
+  expect(Object.keys(sent)).toHaveLength(18);
   expect(sent).toMatchObject({
     rides: 'Yes',
     extras: ['Dog', 'Bag'],
@@ -54,6 +54,7 @@ test('the survey helper completes a SurveyJS survey', async () => {
     pass: false,
     car: true,
     price: 23,
+    fare: 'other',
     mail: expect.stringMatching(/@example\.com$/),
   });
   expect(sent.days).not.toContain('none');

@@ -77,9 +77,9 @@ export function createPerson(
         workerId: () => workerId,
       }),
       think: () => host.pause(host.scaled(drawPause(pause, pauses)), pause),
-      async idle(wait) {
+      idle(wait) {
         const endPause = host.beginPause();
-        await unseen(wait).finally(() => endPause());
+        return unseen(wait).finally(() => endPause());
       },
       randomFor: (key) => randomFor(`${purpose} ${key}`),
     };
@@ -95,10 +95,11 @@ export function createPerson(
         (seen) => (view = seen),
         () => view.questions.length > 0,
       );
-      await eyes.look();
       if (view.questions.length === 0) throw new Error(`No question came within ${timeoutMs} ms`);
       const sheet = new Sheet(sitting);
       await sheet.fill();
+      // Stops the readers from following.
+      await eyes.look();
       sitting.overrides.checkAllMet();
       return sheet.answered;
     },

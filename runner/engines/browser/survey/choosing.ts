@@ -7,7 +7,7 @@ import { listed } from './view.ts';
 
 const PLACEHOLDER = /^(-+|\W*(please )?(select|choose|pick)\b.*)?$/i;
 const EXCLUSIVE = /^(none|n\/a|not applicable|select all|all of the above|prefer not)\b/i;
-const CONSENT = /\bconsent\b|\b(agree|wish|willing) to (participate|take part)/i;
+export const CONSENT = /\bconsent\b|\b(agree|wish|willing) to (participate|take part)/i;
 const REFUSAL = /\b(no|not|don.t|decline|disagree|refuse)\b/i;
 const MOST_TICKED = 2;
 

@@ -1,6 +1,6 @@
 // Gives each kind of question its answer, with the mouse and the keyboard.
 import type { Random } from '../../../journey/api.ts';
-import { isDate, sliderValue, textFor, Unanswerable } from './choosing.ts';
+import { CONSENT, isDate, sliderValue, textFor, Unanswerable } from './choosing.ts';
 import { POLL_MS, SILENT_MS, type Fixed, type Given, type Hands } from './hands.ts';
 import { dropDown, select, tick } from './lists.ts';
 import type { SliderQuestion, TextQuestion, ToggleQuestion } from './page/protocol.ts';
@@ -19,7 +19,10 @@ async function toggle(
       ? { yes: true, true: true, no: false, false: false }[fixed.trim().toLowerCase()]
       : fixed;
   if (fixed !== undefined && typeof word !== 'boolean') throw new Unanswerable('it takes true or false');
-  const wanted = typeof word === 'boolean' ? word : !question.isSwitch || random.chance(0.5);
+  const wanted =
+    typeof word === 'boolean'
+      ? word
+      : !question.isSwitch || CONSENT.test(question.text) || random.chance(0.5);
   if (question.isOn !== wanted) await hands.click(question, question.id);
   // From neither on nor off, the first click may lead to either.
   if (question.isOn === null) {

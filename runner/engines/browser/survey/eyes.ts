@@ -4,7 +4,7 @@ import type { Frame, JSHandle, Locator, Page } from 'playwright';
 import { now, sleep, within } from '../../../journey/clock.ts';
 import { messageOf } from '../../../model/errors.ts';
 import type { Aim, Reader, Sight } from './page/protocol.ts';
-import { viewOf, type Doc, type View } from './view.ts';
+import { viewOf, type Doc, type SeenButton, type View } from './view.ts';
 
 /** Players and captchas have controls that look like questions. */
 const FOREIGN = /^https:\/\/[^/]*(youtube|vimeo|captcha|challenges\.cloudflare)|\/recaptcha\//;
@@ -13,6 +13,8 @@ const GONE = /context|navigat|detached|disposed/i;
 const FRAMES_MS = 250;
 const SLICE_MS = 2000;
 const RETRY_MS = 20;
+/** A question that an answer brings up has come by the time that the page has stood still for this long. */
+const CALM = { calmMs: 120, budgetMs: 700 };
 
 let source: string | undefined;
 
@@ -53,11 +55,20 @@ export class Eyes {
   }
 
   /** With `follow`, the readers go on looking at every change, for `until`. */
-  async look(method: 'look' | 'follow' = 'look'): Promise<View> {
+  look(method: 'look' | 'follow' = 'look'): Promise<View> {
+    return this.gather((doc) => this.ask(doc, method, undefined));
+  }
+
+  /** Scrolls to a button, and follows once the page has stood still. */
+  calm(reveal: SeenButton | undefined): Promise<View> {
+    return this.gather((doc) =>
+      this.ask(doc, 'calm', { ...CALM, reveal: doc === reveal?.doc ? reveal.id : undefined }),
+    );
+  }
+
+  private async gather(see: (doc: Doc) => Promise<Sight | undefined>): Promise<View> {
     for (const deadline = now() + this.timeoutMs; now() < deadline; await sleep(RETRY_MS)) {
-      const sights = await Promise.all(
-        this.documents().map(async (doc) => [doc, await this.ask(doc, method, undefined)] as const),
-      );
+      const sights = await Promise.all(this.documents().map(async (doc) => [doc, await see(doc)] as const));
       if (sights[0]?.[1])
         return viewOf(new Map(sights.flatMap(([doc, sight]) => (sight ? [[doc, sight]] : []))));
     }
@@ -99,12 +110,6 @@ export class Eyes {
       for (const [doc, sight] of news.splice(0)) hear((view = viewOf(sights.set(doc, sight))), sight);
     }
     return view;
-  }
-
-  /** Whether more than classes and states have changed since the last look. */
-  async isRebuilt({ sights }: View): Promise<boolean> {
-    const answers = await Promise.all([...sights.keys()].map((doc) => this.ask(doc, 'isRebuilt', undefined)));
-    return answers.some((isRebuilt) => isRebuilt !== false);
   }
 
   /** Undefined if the control has left the page. */

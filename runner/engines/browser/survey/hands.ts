@@ -37,8 +37,8 @@ export class Hands {
     return aim.target;
   }
 
-  async click({ doc }: Seen, id: number | undefined, along?: number): Promise<void> {
-    const aim = id === undefined ? undefined : await this.eyes.aim(doc, { id, along });
+  async click({ doc, isOld }: Seen, id: number | undefined, along?: number): Promise<void> {
+    const aim = id === undefined ? undefined : await this.eyes.aim(doc, { id, along, unlessRebuilt: isOld });
     if (!aim) throw new Vanished();
     await aim.target.click({ position: aim.position }).catch((error: unknown) => {
       if (!(error instanceof Error) || error.name !== 'TimeoutError') throw error;

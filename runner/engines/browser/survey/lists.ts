@@ -86,15 +86,19 @@ export async function dropDown(
   const shown = async (): Promise<Options> =>
     (await hands.eyes.ask(question.doc, 'options', question.id)) ?? { choices: [], isMultiple: false };
   const open = async (wanted: ReturnType<typeof listOf>[number] | undefined): Promise<Options> => {
-    const current = await hands.again(question);
-    if (!current.isOpen) await hands.click(current, current.id);
-    const serves = ({ choices }: Options): boolean =>
-      wanted === undefined ? choices.length > 0 : named(choices, wanted) !== undefined;
-    const first = await hands.eventually(
-      shown,
-      ({ choices }) => choices.length > 0,
-      current.isEditable ? SILENT_MS : undefined,
-    );
+    const hasAny = ({ choices }: Options): boolean => choices.length > 0;
+    const serves = (options: Options): boolean =>
+      wanted === undefined ? hasAny(options) : named(options.choices, wanted) !== undefined;
+    let current = await hands.again(question);
+    let first: Options | undefined;
+    // Many lists close when the page scrolls, as it may just have done to bring them into sight.
+    for (let clicks = 0; clicks < 2 && !current.isOpen && !(first && hasAny(first)); clicks++) {
+      await hands.click(current, current.id);
+      first = await hands.eventually(shown, hasAny, SILENT_MS);
+      if (!hasAny(first)) current = await hands.again(question);
+    }
+    if (!first || !hasAny(first))
+      first = await hands.eventually(shown, hasAny, current.isEditable ? 0 : undefined);
     if (serves(first) || !current.isEditable || (wanted instanceof RegExp && first.choices.length > 0))
       return first;
     await hands.habits.type(typeof wanted === 'string' ? wanted : 'a');

@@ -27,7 +27,8 @@ function hasWords(text: string, words: string): boolean {
 export class Overrides {
   private readonly all: [string, Answers[string]][];
   private readonly unmet: Set<string>;
-  private readonly asked: string[] = [];
+  private readonly asked = new Set<string>();
+  private lastChoice: string | undefined;
 
   constructor({ answers = {}, ifAsked = {} }: AnswerOptions) {
     this.all = [...Object.entries(ifAsked), ...Object.entries(answers)];
@@ -41,11 +42,14 @@ export class Overrides {
 
   /** Undefined where it is left to chance. Of several that fit, the longest wins. */
   answerTo(question: Found): Answer | undefined {
-    const { text, name } = question;
-    this.asked.push(text || name);
+    const { text, name, kind } = question;
+    // The field that "Other" brings up often has the words of its question, whose answer is not meant for it.
+    const isForOther = kind === 'text' && text === this.lastChoice;
+    this.lastChoice = kind === 'text' ? undefined : text;
+    this.asked.add(text || name);
     const [words, answer] =
       this.all
-        .filter(([given]) => given === name || hasWords(text, given))
+        .filter(([given]) => given === name || (!isForOther && hasWords(text, given)))
         .sort(([a], [b]) => b.length - a.length)[0] ?? [];
     if (words !== undefined) this.unmet.delete(words);
     const choices = 'choices' in question ? question.choices.map(({ label }) => label) : [];
@@ -55,7 +59,7 @@ export class Overrides {
   checkAllMet(): void {
     if (this.unmet.size === 0) return;
     throw new Error(
-      `No question took the answer for ${listed([...this.unmet])}. Correct the words, or move it to ifAsked if not everyone is asked. The questions were: ${listed(this.asked)}`,
+      `No question took the answer for ${listed([...this.unmet])}. Correct the words, or move it to ifAsked if not everyone is asked. The questions were: ${listed([...this.asked])}`,
     );
   }
 }

@@ -75,14 +75,13 @@ async function nextPage(
 
 /** Answers until there is a button to press. Undefined if the survey ended by itself, as some do at their last answer. */
 async function finishPage(sheet: Sheet, eyes: Eyes, signs: Signs, number: number): Promise<View | undefined> {
-  const first = await eyes.look();
   for (;;) {
-    await sheet.fill();
-    let view = await eyes.look('follow');
+    let view = await sheet.fill();
+    const first = sheet.first ?? view;
     const isOver = (): boolean => sheet.answered.length > 0 && hasEnded(first, view, signs);
     const canGoOn = (): boolean =>
       sheet.pending(view) !== undefined || forwardButton(view, signs)?.isEnabled === true;
-    if (canGoOn() && !sheet.pending(view)) return view;
+    if (canGoOn()) return view;
     await eyes.until(
       view,
       (seen) => (view = seen),
@@ -131,7 +130,7 @@ export async function completeSurvey(
     answered.push(...sheet.answered);
     const button = before && forwardButton(before, options);
     if (!button) break;
-    const aim = await eyes.aim(button.doc, { id: button.id });
+    const aim = await eyes.aim(button.doc, { id: button.id, keepsFollowing: true });
     const target =
       aim?.target ?? button.doc.frame.getByRole(button.isLink ? 'link' : 'button', { name: button.label });
     const mayEnd = answered.length > 0 || options.until !== undefined;

@@ -10,8 +10,6 @@ import type { Overrides } from './overrides.ts';
 import { forwardButton } from './signs.ts';
 import { titleOf, type Seen, type View } from './view.ts';
 
-/** A question that an answer brings up has come by the time that the page has stood still for this long. */
-const CALM = { calmMs: 120, budgetMs: 700 };
 const MAX_QUESTIONS = 1000;
 const MAX_REDRAWS = 5;
 const POLL_MS = 50;
@@ -23,7 +21,7 @@ export interface Sitting {
   /** The pause before an answer. */
   think(): Promise<void>;
   /** Counts as think time. */
-  idle(wait: () => Promise<unknown>): Promise<void>;
+  idle<Value>(wait: () => Promise<Value>): Promise<Value>;
   /** Each question has numbers of its own, so that its answer does not depend on when it appeared. */
   randomFor(key: string): Random;
 }
@@ -44,6 +42,8 @@ function holds(question: Seen, answer: Answered['answer']): boolean {
 /** One page's questions. */
 export class Sheet {
   readonly answered: Answered[] = [];
+  /** The page as it was before any answer. */
+  first: View | undefined;
   /** By key. Undefined for one that was left alone. */
   private readonly given = new Map<string, Answered['answer'] | undefined>();
   private readonly elements = new Set<string>();
@@ -58,22 +58,23 @@ export class Sheet {
     );
   }
 
-  /** Ends with a pause, in which the page brought up nothing more. */
-  async fill(): Promise<void> {
+  /** Ends with a pause, in which the page brought up nothing more. The view that it gives is being followed. */
+  async fill(): Promise<View> {
     const { eyes } = this.sitting;
     let view: View | undefined;
     for (let redraws = 0; ;) {
-      await this.sitting.think();
-      // One look serves a whole grid of radios, unless the page is rebuilt meanwhile.
-      if (!view || redraws > 0 || this.pending(view)?.kind !== 'one' || (await eyes.isRebuilt(view)))
-        view = await eyes.look();
+      if (redraws === 0) await this.sitting.think();
+      // One look serves a whole grid of radios: the click is refused if the page has been rebuilt meanwhile.
+      const isOld = view !== undefined && redraws === 0 && this.pending(view)?.kind === 'one';
+      if (!view || (!isOld && this.pending(view))) view = await eyes.look();
+      this.first ??= view;
       if (!this.pending(view)) view = await this.settled(view);
       const question = this.pending(view);
-      if (!question) return;
+      if (!question) return view;
       if (this.given.size >= MAX_QUESTIONS)
         throw new Error(`The page has asked over ${MAX_QUESTIONS} questions`);
       try {
-        await this.answer(question);
+        await this.answer({ ...question, isOld });
         redraws = 0;
       } catch (error) {
         if (error instanceof Vanished && ++redraws < MAX_REDRAWS) continue;
@@ -103,14 +104,8 @@ export class Sheet {
   private async settled(last: View): Promise<View> {
     const { eyes } = this.sitting;
     // Long pages draw their questions only as these come into sight.
-    const forward = forwardButton(last, {});
-    const calming = [...last.sights.keys()].map(
-      (doc) => () =>
-        eyes.ask(doc, 'calm', { ...CALM, reveal: doc === forward?.doc ? forward.id : undefined }),
-    );
-    await this.sitting.idle(() => Promise.all(calming.map((calm) => calm())));
-    for (const began = now(); ; await sleep(Math.max(POLL_MS, (now() - began) / 5))) {
-      const view = await eyes.look();
+    let view = await this.sitting.idle(() => eyes.calm(forwardButton(last, {})));
+    for (const began = now(); ; view = await eyes.look('follow')) {
       if (this.pending(view)) return view;
       const ours = view.questions.flatMap((question) => {
         const answer = this.given.get(question.key);
@@ -126,6 +121,7 @@ export class Sheet {
       if (!lost) return view;
       if (now() - began > eyes.timeoutMs)
         throw new Error(`The page does not keep the answer to ${titleOf(lost)}`);
+      await sleep(Math.max(POLL_MS, (now() - began) / 5));
     }
   }
 }

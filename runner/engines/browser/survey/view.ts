@@ -19,6 +19,8 @@ export type Seen<Kind extends Found = Found> = Kind &
   Placed & {
     /** The same for as long as the words are, also if the app draws the question anew. */
     key: string;
+    /** Whether it was seen before the last pause, and not since. */
+    isOld?: boolean;
   };
 export type SeenButton = Button & Placed;
 

@@ -104,18 +104,29 @@ export interface Aim {
   position?: { x: number; y: number };
 }
 
+export interface AimRequest {
+  id: number;
+  /** The control itself, and not what is drawn in its place. */
+  forKeys?: boolean;
+  /** A place on a slider's track, from 0 to 1. */
+  along?: number;
+  /** Refuse if nodes have come or gone, or been shown, hidden or disabled, since the last look. */
+  unlessRebuilt?: boolean;
+  /** Otherwise, aiming ends `follow`. */
+  keepsFollowing?: boolean;
+}
+
 export interface Reader {
   look(): Sight;
-  /** Whether nodes have come or gone, or been shown, hidden or disabled, since the last look. */
-  isRebuilt(): boolean;
+
   /** The sights that differ from the last one told, oldest first. With none, it waits for one for `budgetMs`. */
   changes(budgetMs: number): Promise<Sight[]>;
   /** From now until the next `look`, every change is looked at as it happens, and kept for `changes`. */
   follow(): Sight;
-  /** Null if the control has left the page. `along` is a place on a slider's track, from 0 to 1. */
-  aim(request: { id: number; forKeys?: boolean; along?: number }): Aim | null;
+  /** Null if the control has left the page. */
+  aim(request: AimRequest): Aim | null;
   /** The options that a custom drop-down shows now. */
   options(id: number): { choices: Choice[]; isMultiple: boolean };
-  /** Scrolls to `reveal`, and resolves once the page has stood still for `calmMs`, or after `budgetMs`. */
-  calm(request: { reveal?: number; calmMs: number; budgetMs: number }): Promise<void>;
+  /** Scrolls to `reveal`, and follows once the page has stood still for `calmMs`, or after `budgetMs`. */
+  calm(request: { reveal?: number; calmMs: number; budgetMs: number }): Promise<Sight>;
 }

@@ -3,7 +3,7 @@ import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
 import { elementOf, faceOf, idOf } from './handles.ts';
 import { buttonLabel } from './naming.ts';
-import type { Aim, Button, Reader, Sight } from './protocol.ts';
+import type { Aim, AimRequest, Button, Reader, Sight } from './protocol.ts';
 import { choiceOf, questionsAmong } from './questions.ts';
 import { isBeside, scan, signInParts } from './scan.ts';
 
@@ -13,6 +13,8 @@ const SETTLE_MS = 8;
 const BACKSTOP_MS = 250;
 /** However busy the page, looking takes at most a fifth of its time. */
 const REST_FACTOR = 4;
+/** Two times this close together count as the same. */
+const CLOSE_MS = 25;
 const MAX_KEPT = 50;
 const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
 
@@ -27,6 +29,8 @@ const observer = new MutationObserver((records) => {
   onChange();
 });
 let changedAt = 0;
+/** The first change since the last look. Any from then on may have been the one that mattered. */
+let unseenSince = 0;
 let roots: ParentNode[] = [document];
 let following:
   { last: string; kept: Sight[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
@@ -34,7 +38,6 @@ let following:
 function see(): Sight {
   // A frame that is not displayed has no size.
   const found = scan(innerWidth * innerHeight > 4 ? document.body : null);
-  isRebuilt = false;
   roots = [document, ...found.shadowRoots];
   for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
 
@@ -68,13 +71,18 @@ function note(isAnnounced: boolean): void {
   following.restsUntil = now() + (now() - began) * REST_FACTOR;
   if (text === following.last) return;
   following.last = text;
-  following.kept.push({ ...sight, at: isAnnounced ? changedAt : began, isExact: isAnnounced });
+  following.kept.push({
+    ...sight,
+    at: isAnnounced ? changedAt : began,
+    isExact: isAnnounced && changedAt - unseenSince <= CLOSE_MS,
+  });
   following.kept.splice(0, following.kept.length - MAX_KEPT);
   following.wake?.();
 }
 
 function onChange(): void {
   changedAt = now();
+  if (following?.timer === undefined) unseenSince = changedAt;
   if (following)
     following.timer ??= window.setTimeout(
       () => note(true),
@@ -82,7 +90,9 @@ function onChange(): void {
     );
 }
 
-function aim({ id, forKeys, along }: Parameters<Reader['aim']>[0]): Aim | null {
+function aim({ id, forKeys, along, unlessRebuilt, keepsFollowing }: AimRequest): Aim | null {
+  if (!keepsFollowing) following = undefined;
+  if (unlessRebuilt && isRebuilt) return null;
   const control = elementOf(id);
   const target = control && (forKeys ? control : faceOf(control));
   if (!target) return null;
@@ -123,10 +133,9 @@ export function start(): Reader {
   return {
     aim,
     options,
-    isRebuilt: () => isRebuilt,
     look() {
       following?.wake?.();
-      following = undefined;
+      [following, isRebuilt] = [undefined, false];
       return see();
     },
     follow() {
@@ -154,6 +163,7 @@ export function start(): Reader {
         until = Math.min(deadline, Math.max(began, changedAt) + calmMs)
       )
         await sleep(until - now());
+      return this.follow();
     },
   };
 }
