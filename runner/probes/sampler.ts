@@ -38,14 +38,21 @@ export class Sampler {
   /** Leaves out what has happened so far. */
   async rebase(): Promise<void> {
     for (const probe of this.probes) probe.rebase();
-    await this.settled(PATIENT_MS);
+    await this.settled(PROMPT_MS);
+    const prompt = this.probes.filter(({ pending }) => !pending);
+    if (prompt.length < this.probes.length) {
+      // The wait for a slow probe must not be in the others' first samples.
+      await this.settled(PATIENT_MS);
+      for (const probe of prompt) probe.rebase();
+      await this.settled(PROMPT_MS);
+    }
     await this.generator.sample(0);
   }
 
   /** At the end of a second. The events may include those of earlier seconds, from probes that were slow. */
-  async sample(second: number, crowd?: Crowd): Promise<RunEvent[]> {
+  async sample(second: number): Promise<RunEvent[]> {
     for (const probe of this.probes) probe.sample(second);
-    if (crowd) this.follow(second, crowd);
+    
     const [generator] = await Promise.all([this.generator.sample(second), this.settled(PROMPT_MS)]);
     return [...this.take(), generator];
   }

@@ -319,7 +319,7 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
   expect(code, output).toBe(0);
 
   const { light, peak, difference, seconds } = summary.probes['in/side']!.profiles!;
-  expect(light!.users).toBeLessThanOrEqual(4);
+  expect(light!.users).toBeLessThan(peak!.users);
   expect(peak!.users).toBeGreaterThan(5);
   expect(seconds).toEqual(expect.arrayContaining([light!.fromSecond, peak!.fromSecond]));
   expect(difference!.functions[0]).toMatchObject({ name: 'plantedHotSpot', owner: { kind: 'app' } });

@@ -25,7 +25,7 @@ export function Flame({ tree }: { tree: Frame }): JSX.Element {
   const graph = useRef<HTMLDivElement>(null);
   const boxes = useMemo(() => layOut(tree, zoom), [tree, zoom]);
   const boxAt = (wanted: string | undefined): Box | undefined => boxes.find(({ path }) => path === wanted);
-  const current = boxAt(focused) ?? (boxes[0] as Box);
+  const current = boxAt(focused) ?? boxes[0];
 
   const focus = (path: string): void => {
     setPointed(undefined);

@@ -21,7 +21,7 @@ export function parentOf(path: string): string {
 }
 
 /** The call at `zoom` and its callers fill the width. Each row's boxes are in order from the left. */
-export function layOut(root: Frame, zoom: string): Box[] {
+export function layOut(root: Frame, zoom: string): [Box, ...Box[]] {
   const boxes: Box[] = [];
   const place = (box: Box): void => {
     boxes.push(box);
@@ -37,7 +37,7 @@ export function layOut(root: Frame, zoom: string): Box[] {
     }
   };
   place({ frame: root, path: ROOT, depth: 0, left: 0, width: 1 });
-  return boxes;
+  return boxes as [Box, ...Box[]];
 }
 
 /** Where an arrow key leads; undefined for any other key. */
