@@ -135,12 +135,14 @@ test('the profiler finds the light load and the peak of each shape, and starts s
   });
   expect(await profiled(60, () => 40, 40)).toEqual({ light: undefined, peak: 40, from: 16, starts: 2 });
   expect(await profiled(3, () => 1, 1)).toEqual({ light: undefined, peak: 1, from: 1, starts: 1 });
+  expect(await profiled(9, (at) => (at < 2 ? 2 : 8), 8)).toEqual({ light: 4, peak: 8, from: 3, starts: 2 });
   // A load that never reaches its plan, and one that is stopped on the way.
   expect(await profiled(99, (at) => Math.min(30, at), 100)).toMatchObject({
     light: between(10, 15),
     peak: 30,
     starts: 2,
   });
+  expect(await profiled(99, () => 30, 100)).toMatchObject({ peak: 30, starts: 2 });
   expect(await profiled(30, (at) => at, 100)).toMatchObject({ light: between(10, 15), peak: undefined });
   const burst = await profiled(300, (at) => (at < 60 ? at * 1.5 : Math.max(0, 120 - at / 2)), null);
   expect(burst).toMatchObject({ light: between(1, 10), peak: between(72, 90), starts: between(2, 8) });

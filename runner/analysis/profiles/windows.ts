@@ -28,6 +28,7 @@ export class Windows {
   private most = { users: 0, second: 0 };
   /** The most users that any window has seen. */
   private profiled = 0;
+  private hasPeak = false;
   private isCold = false;
 
   /** At the end of each second. Whether the profiler should now start. */
@@ -55,7 +56,9 @@ export class Windows {
     if (!this.open) return undefined;
     const { fromSecond, levels, isLight } = this.open;
     this.open = undefined;
-    this.profiled = Math.max(this.profiled, ...levels);
+    this.hasPeak ||= !isLight;
+    // A jump to the peak ends a light window, and the peak is then still to be profiled.
+    this.profiled = Math.max(this.profiled, ...(isLight ? levels.slice(0, 1) : levels));
     const users = Math.round((10 * levels.reduce((a, b) => a + b)) / levels.length) / 10;
     return { fromSecond, toSecond: Math.max(fromSecond, second), users, isLight };
   }
@@ -70,7 +73,7 @@ export class Windows {
     if (this.isCold && second >= WARM_SECOND && users >= NEAR * profiled) return true;
     // A load may level off below its plan, or be steered past it.
     const hasLevelled = users >= NEAR * most.users && second - most.second >= (planned ? 15 : 3);
-    if (hasLevelled && users > 1.25 * profiled) return true;
+    if (hasLevelled && (users > 1.25 * profiled || !this.hasPeak)) return true;
     if (!planned) return users > 1.5 * profiled;
     // At any moment some users are between two visits.
     const nearPlan = Math.max(1, Math.floor(NEAR * planned));
