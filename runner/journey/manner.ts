@@ -29,6 +29,8 @@ export class Manner {
   expect: ExpectSettings = {};
   /** Has the last word on each call. */
   around: ((call: Call, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
+  /** Called before a browser context opens or closes. */
+  onChangeOfContext: (() => void) | undefined;
   /** Soft errors are taken only while someone is there to throw them. */
   isOpen = true;
   expectHost = this.newExpectHost();

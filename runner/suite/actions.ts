@@ -1,6 +1,7 @@
 // Gives a test's actions the steps and the think time that its code does not.
 import type { Call } from '../journey/manner.ts';
-import { scopes, type Scope } from '../journey/scope.ts';
+import { stamp } from '../journey/clock.ts';
+import { beginActivity, scopes, type Scope } from '../journey/scope.ts';
 import type { Stage } from '../journey/stage.ts';
 import type { Pause } from '../model/plan.ts';
 import { stepName, type Phrases } from './names.ts';
@@ -8,6 +9,10 @@ import { stepName, type Phrases } from './names.ts';
 const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
 /** A drag or a chord takes several calls, with no thought in between. */
 const PART_OF_GESTURE = /^(mouse(Move|Down|Up|Wheel)|keyboard(Down|Up))$/;
+
+/** These take the generator's time, and no person waits for them. */
+const OPENS_OR_CLOSES = /^(newPage|close)$/;
+const KEEPS_RECORDS = /^(screenshot|pdf|storageState)$/;
 
 interface Open {
   steps: Scope['steps'];
@@ -52,12 +57,24 @@ export class Actions {
     this.open = undefined;
   }
 
+  /** Keeps `work` out of the open step, but for states of the page that it awaits. */
+  async apart<Value>(work: () => Promise<Value>): Promise<Value> {
+    const pause = beginActivity('pause', { ...(scopes.getStore() as Scope), steps: this.steps });
+    try {
+      return await work();
+    } finally {
+      pause.ended = stamp();
+    }
+  }
+
   async around(call: Call, send: () => Promise<unknown>): Promise<unknown> {
     if (call.type === 'BrowserType')
       throw new Error(
         'busload does not support a browser that a test launches itself; use the "browser" fixture',
       );
     if (call.method === 'waitForTimeout') return this.sleep(send);
+    if (OPENS_OR_CLOSES.test(call.method)) this.close();
+    if (KEEPS_RECORDS.test(call.method)) return this.apart(send);
     if (call.kind === 'other') return send();
 
     const { thinkBetween, stage } = this.host;

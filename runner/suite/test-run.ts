@@ -68,6 +68,7 @@ export class TestRun {
     this.errors = manner.softErrors;
     manner.governs(idle);
     manner.around = (call, send) => actions.around(call, send);
+    manner.onChangeOfContext = () => actions.close();
     manner.expect = {
       ...spec.project.expect,
       ...(spec.options.givenTimeouts?.wait && { timeout: undefined }),
@@ -167,7 +168,9 @@ export class TestRun {
       timed: ({ name, scope, timeout }, work) => {
         if (allowance?.hasExpired) return allowance.expiry;
         const hasOwnTime = timeout !== undefined || scope === 'worker';
-        return hasOwnTime ? this.timed(`Fixture "${name}"`, work, timeout) : work();
+        return hasOwnTime
+          ? this.actions.apart(() => this.timed(`Fixture "${name}"`, work, timeout))
+          : this.actions.apart(work);
       },
     });
     return allowance?.hasExpired ? allowance.expiry : provided;

@@ -22,7 +22,7 @@ test('soft in a handler', async ({ page }) => {
 });
 test('late element', async ({ page }) => { await page.goto('/'); await page.getByText('Never').click({ timeout: 100 }); });
 test('expect timeout', async ({ page }) => { await expect(page.getByText('Never')).toBeVisible(); });
-test('action timeout', async ({ request }) => { await request.get('/?delay=20000'); });
+test.extend({ actionTimeout: 100 })('action timeout', async ({ request }) => { await request.get('/?delay=20000'); });
 test('unawaited', () => { void test.step('forgotten', () => new Promise((_, no) => setTimeout(no, 50, new Error('late')))); });
 test('screenshot', ({ page }) => compare(page));
 test('launch', async () => { await chromium.launch(); });
@@ -50,21 +50,17 @@ test('every way in which a test fails, fails its visit, and in a journey so does
   const app = await site({ '*': PAGE });
   const folder = project({
     'a.spec.ts': FAILING,
-    'playwright.config.ts': `export default { expect: { timeout: 100 }, use: { actionTimeout: 3000 } };`,
-    'busload.config.ts': `export default { hosts: { block: ['localhost'] }, scenarios: {
-      a: { journey: 'a.spec.ts', load: { users: 1, visits: 17 } }, journey: { journey: 'soft.ts', load: { users: 1 } } } };`,
+    'playwright.config.ts': `export default { expect: { timeout: 100 } };`,
+    'busload.config.ts': `export default { hosts: { block: ['localhost'] } };`,
     'soft.ts': journeyOf(
       `await step('checks', () => expect.soft(1, 'gently').toBe(2)); await page.request.get('/after-gently'); await person.leave();`,
       'journey',
     ),
   });
-  const { code, summary } = await folder.run('--workers', '1', '--url', app.url);
+  const { code, summary } = await folder.run('a.spec.ts', 'soft.ts', '--url', app.url);
   expect(code).toBe(1);
   const failures = Object.fromEntries(
-    summary.errors.map(({ scenario, step, message }) => [
-      scenario.replace(/^a > /, ''),
-      `${step}: ${message}`,
-    ]),
+    summary.errors.map(({ scenario, step, message }) => [scenario, `${step}: ${message}`]),
   );
   const expected = {
     soft: /^checks: first/,
@@ -72,7 +68,7 @@ test('every way in which a test fails, fails its visit, and in a journey so does
     'soft in a handler': /soft in a handler/,
     'late element': /^goto \/: .*Timeout 100ms.*getByText\('Never'\)/,
     'expect timeout': /Timeout: 100ms/,
-    'action timeout': /^GET \/: .*Timeout 3000ms/,
+    'action timeout': /^GET \/: .*Timeout 100ms/,
     unawaited: /^forgotten: late/,
     screenshot: /does not support toHaveScreenshot/,
     launch: /does not support a browser that a test launches/,
@@ -92,7 +88,7 @@ test('every way in which a test fails, fails its visit, and in a journey so does
   expect(summary.visits).toMatchObject({ passed: 0, failed: Object.keys(expected).length, abandoned: 2 });
   expect(summary.steps.half?.passed ?? 0).toBe(0);
   expect(summary.steps.checks).toMatchObject({ passed: 0, failed: 2 });
-  expect(summary.errors.find(({ scenario }) => scenario === 'a > soft')?.location).toBe('a.spec.ts:5');
+  expect(summary.errors.find(({ scenario }) => scenario === 'soft')?.location).toBe('a.spec.ts:5');
   expect(app.requests).toEqual(
     expect.arrayContaining(
       ['/after-soft', '/after-gently', '/cleaned-timedOut'].map((path) => `127.0.0.1${path}`),
@@ -101,11 +97,12 @@ test('every way in which a test fails, fails its visit, and in a journey so does
   expect(app.requests).not.toContain('localhost/blocked');
 });
 
-test('think time is added between actions and kept out of steps and the timeout; the last afterAll counts', async () => {
+test('think time, sleeps and fixtures stay out of steps, a user logs in once, and its afterAll counts', async () => {
   const app = await site({ '*': PAGE });
   const folder = project({
     'a.spec.js': `const { test: base } = require('@playwright/test');
       const test = base.extend({
+        slow: async ({}, use) => use(await new Promise((resolve) => setTimeout(resolve, 500))),
         storageState: ({ login }, use) => use(login),
         login: [async ({ browser }, use) => {
           const page = await browser.newPage();
@@ -117,9 +114,9 @@ test('think time is added between actions and kept out of steps and the timeout;
         }, { scope: 'worker' }],
       });
       test.afterAll(() => { throw new Error('from afterAll'); });
-      test('thinks', async ({ page }) => {
-        await page.goto('/');
-        await page.waitForTimeout(1000);
+      test.beforeEach(({ page }) => page.goto('/'));
+      test('thinks', async ({ page, slow }) => {
+        await page.waitForTimeout(500);
         await page.click('button');
         test.expect(await page.evaluate('document.cookie')).toBe('in=yes');
       });`,

@@ -40,6 +40,8 @@ export function followContexts(): void {
     const watcher = scope && watchers.get(scope.visit);
     return scopes.run(undefined, () => watcher?.[what]?.(context));
   };
+  const announce = (): void => currentManner()?.onChangeOfContext?.();
+  listenToContexts({ runBeforeCreateBrowserContext: announce, runBeforeCloseBrowserContext: announce });
   listenToContexts({
     runAfterCreateBrowserContext: tell('opened'),
     runBeforeCloseBrowserContext: tell('closing'),
