@@ -2,6 +2,7 @@
 import type { Comparison } from '../runner/model/comparison.ts';
 import type { VisitRecord } from '../runner/model/evidence.ts';
 import type { ProfileView } from '../runner/model/probes.ts';
+import type { Study } from '../runner/model/study.ts';
 import type { Archive, Cells, PastRun, RunView } from '../runner/model/view.ts';
 
 /** What a page is for. It carries this as JSON, in the element with `START_ID`. */
@@ -9,7 +10,8 @@ export type Start =
   /** `control` is `locked` for a page that was opened without the token. */
   | { mode: 'live'; control: 'open' | 'locked' | 'none' }
   | { mode: 'history' }
-  | { mode: 'report'; archive: Archive };
+  | { mode: 'report'; archive: Archive }
+  | { mode: 'study'; study: Study };
 
 export const START_ID = 'start';
 
@@ -28,9 +30,10 @@ export interface Answers {
   /** By `id`. `/data/screenshot` takes the same. */
   visit: VisitRecord;
   profiles: ProfileView[];
-  /** These three only in history. */
+  /** The rest only in history. */
   runs: { folder: string; runs: PastRun[] };
   view: RunView;
+  study: Study;
   /** Of the runs `baseline` and `candidate`. */
   comparison: Comparison;
 }

@@ -9,6 +9,7 @@ import { compareFolders } from '../../runner/storage/comparison.ts';
 import { LOG } from '../../runner/storage/folder.ts';
 import { openArchive } from '../../runner/storage/results.ts';
 import { findRuns, listRuns } from '../../runner/storage/shelf.ts';
+import { readStudy } from '../../runner/storage/study.ts';
 import type { Address } from './listen.ts';
 import { type Dashboard, detailRoutes, openSite, parameter, Refusal } from './site.ts';
 
@@ -18,10 +19,10 @@ export async function startHistory(root: string, address: Address): Promise<Dash
   const opened = new Map<string, Promise<Archive>>();
 
   /** A request can only choose among the runs that were found. */
-  function folderOf(request: Request, name = 'run'): string {
-    const folder = findRuns(root).get(parameter(request, name));
-    if (folder === undefined) throw new Refusal(404, `There is no such run in ${nearby(root)}.`);
-    return folder;
+  function folderOf(request: Request, name = 'run', kind = 'run'): string {
+    const found = findRuns(root).get(parameter(request, name));
+    if (found?.kind !== kind) throw new Refusal(404, `There is no such ${kind} in ${nearby(root)}.`);
+    return found.folder;
   }
 
   function open(folder: string): Promise<Archive> {
@@ -43,6 +44,7 @@ export async function startHistory(root: string, address: Address): Promise<Dash
     .get('/data/comparison', async (request, response) =>
       response.json(await compareFolders(folderOf(request, 'baseline'), folderOf(request, 'candidate'))),
     )
+    .get('/data/study', (request, response) => response.json(readStudy(folderOf(request, 'run', 'study'))))
     .get('/data/view', async (request, response) => response.json((await open(folderOf(request))).view));
   const { url, close } = await openSite(address, {
     hasControl: false,

@@ -1,7 +1,12 @@
+import type { Study } from '../../runner/model/study.ts';
 import type { Archive } from '../../runner/model/view.ts';
 import { renderPage } from './page.ts';
 
 /** The dashboard as one file, which opens from disk and makes no request. */
 export function renderReport(archive: Archive): string {
   return renderPage({ mode: 'report', archive }).html;
+}
+
+export function renderStudyReport(study: Study): string {
+  return renderPage({ mode: 'study', study }).html;
 }

@@ -5,6 +5,7 @@ import { archiveSource } from './data/source.ts';
 import { History } from './history/history.tsx';
 import { Waiting } from './parts/shell.tsx';
 import { RunPage } from './run.tsx';
+import { StudyPage } from './study/study.tsx';
 import './styles/base.css';
 import './styles/shell.css';
 import './styles/overview.css';
@@ -34,7 +35,12 @@ function follow(control: Extract<Start, { mode: 'live' }>['control']): void {
   document.addEventListener('visibilitychange', showIfVisible);
 }
 
+function reportOf(folder: string): string {
+  return `./${folder.split('/').map(encodeURIComponent).join('/')}/report.html`;
+}
+
 const start = JSON.parse(document.getElementById(START_ID)!.textContent) as Start;
 if (start.mode === 'live') follow(start.control);
 else if (start.mode === 'history') show(<History />);
+else if (start.mode === 'study') show(<StudyPage study={start.study} hrefOf={reportOf} />);
 else show(<RunPage view={start.archive.view} source={archiveSource(start.archive)} />);

@@ -9,6 +9,7 @@ import { endOf, RunContext, useShown } from './data/shown.ts';
 import type { Source } from './data/source.ts';
 import { ComparisonCard } from './details/comparison.tsx';
 import { Ddp, WebSockets } from './details/ddp.tsx';
+import { Answer, DiagnosisCard, hasDetails } from './details/diagnosis.tsx';
 import { Metrics, Scenarios } from './details/journeys.tsx';
 import { Generator, Machines } from './details/machines.tsx';
 import { Http, PageErrors, Video, Vitals } from './details/page.tsx';
@@ -71,6 +72,7 @@ export function RunPage({
     <>
       {!view.finished && !lost && control !== 'none' && <Controls isLocked={control === 'locked'} />}
       <Notices lost={lost} rangeError={error} />
+      <Answer />
       <Headline view={view} />
       <RangeNote />
       <div class="board">
@@ -94,6 +96,7 @@ export function RunPage({
             aside={<RangeForm range={range} endSecond={endOf(view)} />}
             parts={[
               { name: 'Overview', content: overview },
+              hasDetails(summary.diagnosis) && { name: 'Diagnosis', content: <DiagnosisCard /> },
               summary.comparison && {
                 name: 'Comparison',
                 content: <ComparisonCard comparison={summary.comparison} />,

@@ -24,7 +24,7 @@ async function dashboard(folder: string | undefined, flags: { dashboard?: string
   const { url, close } = await startHistory(root, address);
   const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
   process.stdout.write(
-    `${plural(findRuns(root).size, 'run')} in ${plain(folder ?? RUNS)}\nDashboard: ${url}\nPress Ctrl-C to stop.\n`,
+    `${plural([...findRuns(root).values()].filter(({ kind }) => kind === 'run').length, 'run')} in ${plain(folder ?? RUNS)}\nDashboard: ${url}\nPress Ctrl-C to stop.\n`,
   );
   await stopped;
   await close();

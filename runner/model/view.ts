@@ -3,6 +3,7 @@ import type { Series } from './events.ts';
 import type { VisitRecord } from './evidence.ts';
 import type { Scenario, Threshold } from './plan.ts';
 import type { ProfileView } from './probes.ts';
+import type { Study } from './study.ts';
 import type { Status, Summary } from './summary.ts';
 
 /** Kinds of line that show times. `all` pools the steps, and `background` has those of background scenarios. */
@@ -164,6 +165,8 @@ export interface RunFeed extends RunDetails {
 export interface PastRun {
   /** Its folder, from the folder of runs. */
   id: string;
+  /** If it is a series of runs with one answer. */
+  study?: Pick<Study, 'kind' | 'title' | 'startedAt' | 'finished'> & { answer: string | undefined };
   about?: Pick<RunView, 'title' | 'url' | 'load' | 'gitCommit'> & { startedAt: string };
   result?: {
     status: Status;

@@ -2,33 +2,41 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import type { RunRecord } from '../model/events.ts';
+import type { Study } from '../model/study.ts';
 import type { Summary } from '../model/summary.ts';
 import type { PastRun } from '../model/view.ts';
 import { LOG } from './folder.ts';
 
-/** Deep enough for the runs of a search inside a folder of runs, and shallow enough for a home folder. */
+/** Shallow enough for a home folder. It counts anew inside a study. */
 const MAX_DEPTH = 3;
 
-/** Folders by name. Links are not followed, so every one lies under `root`. */
-export function findRuns(root: string): Map<string, string> {
-  const found = new Map<string, string>();
-  const search = (path: string[]): void => {
-    const folder = resolve(root, ...path);
+interface Found {
+  folder: string;
+  kind: 'run' | 'study';
+  isInStudy: boolean;
+}
+
+/** By their paths from `root`. Links are not followed, so every one lies under it. */
+export function findRuns(root: string): Map<string, Found> {
+  const found = new Map<string, Found>();
+  const search = (folder: string, path: string[], depthLeft: number, isInStudy: boolean): void => {
     let entries;
     try {
       entries = readdirSync(folder, { withFileTypes: true });
     } catch {
       return;
     }
-    if (entries.some((entry) => entry.name === LOG && entry.isFile()))
-      found.set(path.join('/') || basename(folder), folder);
-    if (path.length === MAX_DEPTH) return;
-    for (const entry of entries) {
+    const has = (name: string): boolean => entries.some((entry) => entry.name === name && entry.isFile());
+    const kind = has(LOG) ? 'run' : has('study.json') ? 'study' : undefined;
+    const own = kind && path.length === 0 ? [basename(folder)] : path;
+    if (kind) found.set(own.join('/'), { folder, kind, isInStudy });
+    const left = kind === 'study' ? MAX_DEPTH : depthLeft;
+    for (const entry of left > 0 ? entries : []) {
       if (entry.isDirectory() && !/^(\.|node_modules$|artifacts$)/.test(entry.name))
-        search([...path, entry.name]);
+        search(join(folder, entry.name), [...own, entry.name], left - 1, isInStudy || kind === 'study');
     }
   };
-  search([]);
+  search(resolve(root), [], MAX_DEPTH, false);
   return found;
 }
 
@@ -44,8 +52,16 @@ function pick<File, Value>(path: string, from: (file: File) => Value): Value | u
 /** Newest first. It reads no log, so a run that was killed or is still going on has no `result`. */
 export function listRuns(root: string): PastRun[] {
   return [...findRuns(root)]
-    .map(([id, folder]): PastRun => ({
+    .filter(([, { isInStudy }]) => !isInStudy)
+    .map(([id, { folder }]): PastRun => ({
       id,
+      study: pick(join(folder, 'study.json'), (study: Study) => ({
+        kind: study.kind,
+        title: String(study.title),
+        startedAt: new Date(study.startedAt).toISOString(),
+        finished: study.finished,
+        answer: study.kind === 'sweep' ? study.answers[0] : study.answer,
+      })),
       about: pick(join(folder, 'run.json'), ({ startedAt, load, plan, gitCommit }: RunRecord) => ({
         startedAt: new Date(startedAt).toISOString(),
         title: plan.scenarios.map(({ name }) => name).join(', '),
@@ -67,6 +83,7 @@ export function listRuns(root: string): PastRun[] {
     }))
     .sort(
       (a, b) =>
-        (b.about?.startedAt ?? '').localeCompare(a.about?.startedAt ?? '') || b.id.localeCompare(a.id),
+        ((b.about ?? b.study)?.startedAt ?? '').localeCompare((a.about ?? a.study)?.startedAt ?? '') ||
+        b.id.localeCompare(a.id),
     );
 }

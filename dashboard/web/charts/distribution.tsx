@@ -34,7 +34,7 @@ export function Distribution({ histogram }: { histogram: Histogram }): JSX.Eleme
       {Object.entries({ p50, p95 }).map(([name, ms]) => (
         <span
           key={name}
-          class={`post ${name}`}
+          class={`post ${name === 'p95' ? 'after' : ''}`}
           style={{ left: along(chart.x, ms ?? 0) }}
           data-label={`${name} ${formatMs(ms)}`}
         />

@@ -17,7 +17,7 @@ import { place, type Scale } from './scale.ts';
 Chart.register(BarController, BarElement, Filler, LinearScale, LineController, LineElement, PointElement);
 
 /** The canvas reaches this far beyond the plot, so that a mark on the edge is whole. charts.css has the same. */
-const BLEED_PX = 4;
+const BLEED_PX = 5;
 /** Above this many, a series' points would hide its line. */
 const MAX_MARKED_POINTS = 40;
 
@@ -60,8 +60,12 @@ function toDataset(
       };
     case 'points': {
       if (mark.loose) {
-        const dots = { showLine: false, pointBorderWidth: 0, backgroundColor: tint(0.55) };
-        return { ...line, ...dots, pointStyle: mark.shape, pointRadius: 3.4 };
+        const dots = {
+          showLine: false,
+          pointBorderWidth: 0,
+          backgroundColor: tint(mark.loose === 'bold' ? 1 : 0.6),
+        };
+        return { ...line, ...dots, pointStyle: mark.shape, pointRadius: mark.loose === 'bold' ? 5 : 3.6 };
       }
       const every = Math.ceil(data.length / MAX_MARKED_POINTS);
       const pointRadius = every === 1 ? 2.4 : data.map((_, index) => (index % every === 0 ? 2.4 : 0));

@@ -10,7 +10,7 @@ export type Shape = (typeof SHAPES)[number];
 export type Mark =
   | { kind: 'line'; dash: number[]; filled?: boolean }
   /** Joined across empty seconds, unless `loose`. */
-  | { kind: 'points'; shape: Shape; loose?: boolean }
+  | { kind: 'points'; shape: Shape; loose?: 'pale' | 'bold' }
   | { kind: 'bars'; down?: boolean; hollow?: boolean };
 
 export interface Look {
@@ -35,7 +35,7 @@ export function lineLook(index: number, filled = false): Look {
   };
 }
 
-export function pointsLook(index: number, loose = false): Look {
+export function pointsLook(index: number, loose?: 'pale' | 'bold'): Look {
   // Shifted on each round of the colours, so that a colour comes back with another shape.
   const shape = SHAPES[(index + Math.floor(index / COLOURS)) % SHAPES.length]!;
   return { colour: `--series-${index % COLOURS}`, mark: { kind: 'points', shape, loose } };

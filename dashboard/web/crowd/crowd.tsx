@@ -18,9 +18,9 @@ import { describeHeat, Heat } from './heat.tsx';
 
 const HEAT_COLUMNS = 160;
 const ALL_STEPS = lineKey('all', 'steps');
-const SOUND = pointsLook(0, true);
+const SOUND = pointsLook(0, 'pale');
 /** Those times are partly busload's own. */
-const SATURATED: Look = { colour: '--warn', mark: { kind: 'points', shape: 'triangle', loose: true } };
+const SATURATED: Look = { colour: '--warn', mark: { kind: 'points', shape: 'triangle', loose: 'pale' } };
 
 interface ScatterProps {
   title: string;

@@ -3,7 +3,7 @@ import type { FunnelRow } from '../../../runner/model/view.ts';
 import { formatCount } from '../../../runner/outputs/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
-import { type Column, faultColumn, numberColumn, Table } from '../parts/table.tsx';
+import { type Column, faultColumn, numberColumn, Share, Table } from '../parts/table.tsx';
 
 function columnsOf(rows: FunnelRow[]): Column<FunnelRow>[] {
   const most = Math.max(1, ...rows.map(({ reached }) => reached));
@@ -15,12 +15,7 @@ function columnsOf(rows: FunnelRow[]): Column<FunnelRow>[] {
     {
       title: 'Reached',
       text: true,
-      cell: ({ reached }) => (
-        <span class="share">
-          <i style={{ width: `${(100 * reached) / most}%` }} />
-          <span>{formatCount(reached)}</span>
-        </span>
-      ),
+      cell: ({ reached }) => <Share of={reached / most}>{formatCount(reached)}</Share>,
     },
     ...(rows.some((row) => row.now !== null) ? [now] : []),
     numberColumn('Passed', (row) => row.passed),

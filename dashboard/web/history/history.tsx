@@ -2,10 +2,11 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
 import type { RunView } from '../../../runner/model/view.ts';
-import { type Answer, useAnswer, usePlace } from '../data/hooks.ts';
+import { type Answer, linkTo, useAnswer, usePlace } from '../data/hooks.ts';
 import { ask, serverSource, type Source } from '../data/source.ts';
 import { Waiting } from '../parts/shell.tsx';
 import { RunPage } from '../run.tsx';
+import { StudyPage } from '../study/study.tsx';
 import { RunList } from './list.tsx';
 import { Overlay } from './overlay.tsx';
 
@@ -37,10 +38,24 @@ function Two({ ids }: { ids: [string, string] }): JSX.Element {
   return <Waiting text="Opening the runs…" error={baseline.error ?? candidate.error} hasList />;
 }
 
+function StoredStudy({ id }: { id: string }): JSX.Element {
+  const { value, error } = useAnswer(() => ask('study', { run: id }), [id]);
+  const hrefOf = (folder: string, isStudy: boolean): string =>
+    linkTo({ [isStudy ? 'study' : 'run']: `${id}/${folder}` });
+  return value ? (
+    <StudyPage study={value} hrefOf={hrefOf} hasList />
+  ) : (
+    <Waiting text="Opening…" error={error} hasList />
+  );
+}
+
 export function History(): JSX.Element {
   const place = usePlace();
-  const [run, baseline, candidate] = ['run', 'baseline', 'candidate'].map((name) => place.get(name));
+  const [run, study, baseline, candidate] = ['run', 'study', 'baseline', 'candidate'].map((name) =>
+    place.get(name),
+  );
   if (run) return <One key={run} id={run} />;
+  if (study) return <StoredStudy key={study} id={study} />;
   return baseline && candidate ? (
     <Two key={JSON.stringify([baseline, candidate])} ids={[baseline, candidate]} />
   ) : (

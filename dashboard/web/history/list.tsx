@@ -9,6 +9,11 @@ import { Badge } from '../parts/icon.tsx';
 import { Top, Waiting } from '../parts/shell.tsx';
 import { type Column, faultColumn, numberColumn, Table } from '../parts/table.tsx';
 import { formatDate, formatElapsed, STATUSES } from '../parts/words.ts';
+import { STUDY_NAMES } from '../study/study.tsx';
+
+function startOf({ about, study }: PastRun): string {
+  return (about ?? study)?.startedAt ?? '';
+}
 
 const failed = faultColumn<PastRun>('Failed', ({ result }) => result?.failed ?? 0);
 
@@ -16,7 +21,8 @@ const COLUMNS: Column<PastRun>[] = [
   {
     title: 'Status',
     text: true,
-    cell({ result }) {
+    cell({ result, study }) {
+      if (study) return `${STUDY_NAMES[study.kind]}${study.finished ? '' : ', unfinished'}`;
       const [word, tone] = (result && STATUSES[result.status]) ?? ['Unfinished', 'plain'];
       return <Badge tone={tone}>{word}</Badge>;
     },
@@ -24,18 +30,24 @@ const COLUMNS: Column<PastRun>[] = [
   {
     title: 'What ran',
     text: true,
-    cell: ({ about }) =>
-      about && (
+    cell: ({ about, study }) =>
+      study ? (
         <>
-          <strong>{about.title}</strong>: {about.load} · {about.url}{' '}
-          {about.gitCommit && <code>{String(about.gitCommit).slice(0, 7)}</code>}
+          <strong>{study.title}</strong>: {study.answer}
         </>
+      ) : (
+        about && (
+          <>
+            <strong>{about.title}</strong>: {about.load} · {about.url}{' '}
+            {about.gitCommit && <code>{String(about.gitCommit).slice(0, 7)}</code>}
+          </>
+        )
       ),
   },
   {
     title: 'Started',
-    value: ({ about }) => (about ? Date.parse(about.startedAt) : null),
-    cell: ({ about }) => about && formatDate(about.startedAt),
+    value: (run) => Date.parse(startOf(run)) || null,
+    cell: (run) => startOf(run) && formatDate(startOf(run)),
   },
   numberColumn(
     'Length',
@@ -54,8 +66,8 @@ export function RunList(): JSX.Element {
   const [filter, setFilter] = useState('');
   if (!value) return <Waiting text="Looking for runs…" error={error} />;
   const { folder, runs } = value;
-  const matching = runs.filter(({ id, about, result }) =>
-    [id, ...Object.values(about ?? {}), result?.status]
+  const matching = runs.filter(({ id, about, study, result }) =>
+    [id, ...Object.values(about ?? study ?? {}), result?.status]
       .join(' ')
       .toLowerCase()
       .includes(filter.trim().toLowerCase()),
@@ -96,17 +108,18 @@ export function RunList(): JSX.Element {
           label="Runs"
           heading="Run"
           rows={matching.map((run) => [run.id, run])}
-          head={({ id }) => (
+          head={({ id, study }) => (
             <span class="pick">
               {runs.length > 1 && (
                 <input
                   type="checkbox"
                   aria-label={`Overlay ${id}`}
+                  disabled={!!study}
                   checked={ticked.includes(id)}
                   onChange={() => toggle(id)}
                 />
               )}
-              <a href={linkTo({ run: id })}>{id}</a>
+              <a href={linkTo({ [study ? 'study' : 'run']: id })}>{id}</a>
             </span>
           )}
           columns={COLUMNS}

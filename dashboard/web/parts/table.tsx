@@ -44,11 +44,11 @@ function nextOrder(order: Order, title: string): Order {
   return order.direction === 'descending' ? { title, direction: 'ascending' } : undefined;
 }
 
-export function Cells<Row>({ row, columns }: { row: Row; columns: Column<Row>[] }): JSX.Element {
+function Cells<Row>({ row, columns }: { row: Row; columns: Column<Row>[] }): JSX.Element {
   return (
     <>
-      {columns.map(({ title, cell, text }) => (
-        <td key={title} class={text ? 'text' : 'number'}>
+      {columns.map(({ cell, text }, index) => (
+        <td key={index} class={text ? 'text' : 'number'}>
           {cell(row)}
         </td>
       ))}
@@ -114,9 +114,9 @@ export function Table<Row>(table: TableProps<Row>): JSX.Element | null {
       <thead>
         <tr>
           <th scope="col">{heading}</th>
-          {columns.map(({ title, text, value }) => (
+          {columns.map(({ title, text, value }, index) => (
             <th
-              key={title}
+              key={index}
               scope="col"
               class={text ? 'text' : 'number'}
               aria-sort={order?.title === title ? order.direction : undefined}
@@ -138,6 +138,16 @@ export function Table<Row>(table: TableProps<Row>): JSX.Element | null {
         ))}
       </tbody>
     </table>
+  );
+}
+
+/** A number on a bar that is this share of the cell's width. */
+export function Share({ of, children }: { of: number; children: ComponentChildren }): JSX.Element {
+  return (
+    <span class="share">
+      <i style={{ width: `${100 * (of || 0)}%` }} />
+      <span>{children}</span>
+    </span>
   );
 }
 

@@ -1,0 +1,111 @@
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import type { Curve, Diagnosis, LoadPoint, Slowdown } from '../../../runner/model/diagnosis.ts';
+import { formatCount, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import { type Against, AgainstChart } from '../charts/against.tsx';
+import { pointsLook } from '../charts/look.ts';
+import { formatRoundMs } from '../charts/scale.ts';
+import { useRun } from '../data/shown.ts';
+import { Card } from '../parts/card.tsx';
+import { Icon, type Tone } from '../parts/icon.tsx';
+
+/** Fewer make no curve. */
+const MIN_POINTS = 3;
+
+function hasCurve(curve: Curve | null): curve is Curve {
+  return (curve?.points.length ?? 0) >= MIN_POINTS;
+}
+
+export function hasDetails({ findings, open, curve }: Diagnosis): boolean {
+  return findings.length + open.length > 0 || hasCurve(curve);
+}
+
+function toneOf({ bottleneck, findings }: Diagnosis): Tone {
+  if (findings.length > 0) return 'warn';
+  return bottleneck === 'none' ? 'good' : bottleneck === 'unknown' ? 'plain' : 'warn';
+}
+
+/** The answer alone, for the top of the page. */
+export function Answer(): JSX.Element {
+  const { finished, summary } = useRun().view;
+  return (
+    <p class="card verdict">
+      <Icon tone={toneOf(summary.diagnosis)} />
+      <span>
+        <strong>{finished ? 'Diagnosis' : 'So far'}:</strong>{' '}
+        <span data-testid="diagnosis">{summary.diagnosis.text}</span>
+      </span>
+    </p>
+  );
+}
+
+function Charts({ curve, slowdown }: { curve: Curve; slowdown: Slowdown | null }): JSX.Element {
+  const charts = useMemo((): Against[] => {
+    const { name, points } = curve;
+    const trace = (
+      name: string,
+      index: number,
+      value: (point: LoadPoint) => number | null,
+    ): Against['traces'][number] => ({
+      ...pointsLook(index),
+      name,
+      samples: points.map((point) => ({ x: point.users, y: value(point) })),
+    });
+    const probes = [...new Set(points.flatMap(({ cpu }) => Object.keys(cpu)))];
+    const cpu = probes.map((probe, index) =>
+      trace(probe, index + 3, ({ cpu }) => (Object.hasOwn(cpu, probe) ? cpu[probe]! : null)),
+    );
+    const times = (['p50', 'p95'] as const).map((key, index) => trace(key, index, (point) => point[key]));
+    return [
+      { title: `Response of ${name}`, format: formatRoundMs, floor: 30, traces: times },
+      ...(cpu.length > 0 ? [{ title: 'CPU by users', format: formatPercent, floor: 100, traces: cpu }] : []),
+    ];
+  }, [curve]);
+  const post = slowdown
+    ? { x: slowdown.users, text: `slows at ${plural(slowdown.users, 'user')}` }
+    : undefined;
+  return (
+    <div class="pairs">
+      {charts.map((chart, index) => (
+        <AgainstChart key={index} {...chart} xTitle="users" xFormat={formatCount} post={post} />
+      ))}
+    </div>
+  );
+}
+
+export function DiagnosisCard(): JSX.Element {
+  const { finished, summary } = useRun().view;
+  const { findings, open, curve, slowdown } = summary.diagnosis;
+  return (
+    <Card title="Diagnosis" note={finished ? undefined : 'so far'} whole class="charts">
+      {findings.length + open.length > 0 && (
+        <div class="findings">
+          {findings.map(({ text, evidence, next }, index) => (
+            <div key={index}>
+              <h3>{text}</h3>
+              <ul>
+                {evidence.map((sentence, index) => (
+                  <li key={index}>{sentence}</li>
+                ))}
+              </ul>
+              <p class="note">
+                <strong>Next:</strong> {next}
+              </p>
+            </div>
+          ))}
+          {open.length > 0 && (
+            <div>
+              <h3>Still open</h3>
+              <ul>
+                {open.map((sentence, index) => (
+                  <li key={index}>{sentence}</li>
+                ))}
+              </ul>
+            </div>
+          )}
+        </div>
+      )}
+      {hasCurve(curve) && <Charts curve={curve} slowdown={slowdown} />}
+    </Card>
+  );
+}

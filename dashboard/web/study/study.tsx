@@ -1,0 +1,141 @@
+// The page of a capacity search or a sweep.
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { findingsOf, type Table as Grid, tableOf } from '../../../runner/analysis/study/table.ts';
+import type { Row, Study, Sweep } from '../../../runner/model/study.ts';
+import { formatCount, plural } from '../../../runner/outputs/format.ts';
+import { AgainstChart } from '../charts/against.tsx';
+import { Card } from '../parts/card.tsx';
+import { Badge, Sentences, type Tone } from '../parts/icon.tsx';
+import { Top } from '../parts/shell.tsx';
+import { type Column, Share, Table } from '../parts/table.tsx';
+import { formatDate } from '../parts/words.ts';
+import { capacityCharts, describeSettings, sweepCharts, sweepFigures } from './charts.ts';
+
+export const STUDY_NAMES: Record<Study['kind'], string> = { capacity: 'Capacity search', sweep: 'Sweep' };
+const VERDICT_TONES = new Map<string | undefined, Tone>([
+  ['holds', 'good'],
+  ['fails', 'bad'],
+  ['generator', 'warn'],
+]);
+
+interface StudyProps {
+  study: Study;
+  /** Where a run of the study, or a study within it, is to be found. */
+  hrefOf(folder: string, isStudy: boolean): string;
+  hasList?: boolean;
+}
+
+/** For settings that no axis can hold. */
+function Bars({ sweep }: { sweep: Sweep }): JSX.Element {
+  const columns = sweepFigures(sweep).map(({ title, format, value }): Column<Row> => {
+    const most = Math.max(...sweep.rows.map((row) => value(row) ?? 0));
+    return {
+      title,
+      text: true,
+      value,
+      cell: (row) => value(row) !== null && <Share of={value(row)! / most}>{format(value(row))}</Share>,
+    };
+  });
+  return (
+    <Table
+      label="Settings side by side"
+      heading="Settings"
+      rows={sweep.rows.map((row) => [describeSettings(row.cell), row])}
+      columns={columns}
+    />
+  );
+}
+
+function Runs({ study, hrefOf }: StudyProps): JSX.Element {
+  type Line = Grid['rows'][number] & { key: number };
+  const { header, rows } = tableOf(study);
+  const searches = new Set(
+    study.kind === 'sweep' ? study.attempts.map(({ capacity }) => capacity?.study) : [],
+  );
+  const columns = header.slice(1).map((title, index): Column<Line> => ({
+    title,
+    cell({ cells: { [index + 1]: text } }) {
+      const tone = title === 'verdict' ? VERDICT_TONES.get(text) : undefined;
+      return tone ? <Badge tone={tone}>{text}</Badge> : text;
+    },
+  }));
+  const links: Column<Line> = {
+    title: 'open',
+    cell: ({ runs }) =>
+      runs.map((run, index) => (
+        <a key={run} class="run-link" href={hrefOf(run, searches.has(run))} title={run}>
+          {searches.has(run) ? 'search' : 'run'} {runs.length > 1 && index + 1}
+        </a>
+      )),
+  };
+  return (
+    <Card
+      title={study.kind === 'sweep' ? 'Settings' : 'Levels'}
+      note="CPU is percent of one core"
+      class="levels"
+    >
+      <Table<Line>
+        label="Results"
+        heading={header[0] ?? ''}
+        rows={rows.map((row, key) => [row.cells[0] ?? '', { ...row, key }])}
+        keyOf={({ key }) => key}
+        columns={[...columns, links]}
+      />
+    </Card>
+  );
+}
+
+export function StudyPage(props: StudyProps): JSX.Element {
+  const { study, hasList } = props;
+  const charts = useMemo(
+    () => (study.kind === 'sweep' ? sweepCharts(study) : capacityCharts(study)),
+    [study],
+  );
+  const isSweep = study.kind === 'sweep';
+  const findings = findingsOf(study);
+  const done = isSweep
+    ? `${formatCount(study.attempts.length)} of ${formatCount(study.planned)} done`
+    : plural(study.levels.length, 'level');
+  const problems = isSweep
+    ? study.rows.flatMap(({ cell, problems }) =>
+        problems.map((problem) => `${describeSettings(cell)}: ${problem}`),
+      )
+    : [];
+  return (
+    <main>
+      <Top title={STUDY_NAMES[study.kind]} about={study.title} hasList={hasList}>
+        <span class="progress">{done}</span>
+        {!study.finished && <p class="status warn">Unfinished</p>}
+      </Top>
+      <div class="parts alone">
+        <Card title="Answer">
+          <div class="aside answer">
+            {!isSweep && <p class="lead">{study.answer}</p>}
+            {(isSweep ? findings : findings.slice(0, -1)).map((finding, index) => (
+              <p key={index}>{finding}</p>
+            ))}
+            {findings.length === 0 && <p class="note">There is none yet.</p>}
+            {!isSweep && <p class="note">A level held if it met all of: {study.criteria.join('; ')}</p>}
+          </div>
+        </Card>
+        <Sentences tone="warn" sentences={problems} />
+        <Runs {...props} />
+        <Card title={charts ? 'Charts' : 'Side by side'} class={charts ? 'charts' : 'bars'}>
+          {charts ? (
+            <div class="pairs">
+              {charts.map((chart) => (
+                <AgainstChart key={chart.title} {...chart} />
+              ))}
+            </div>
+          ) : (
+            isSweep && <Bars sweep={study} />
+          )}
+        </Card>
+      </div>
+      <footer class="note">
+        Started {formatDate(study.startedAt)} · seed <code>{study.seed}</code>
+      </footer>
+    </main>
+  );
+}

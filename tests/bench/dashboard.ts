@@ -1,0 +1,247 @@
+// A long run's report and history, and what open pages cost. `--set part=long|viewers` runs one; `--set hours=1` a shorter run.
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { type Browser, chromium, type Page } from 'playwright';
+import { renderReport } from '../../dist/dashboard/server/report.js';
+import { Fold } from '../../dist/runner/metrics/fold.js';
+import { Feed } from '../../dist/runner/outputs/view.js';
+import { storeResults } from '../../dist/runner/storage/results.js';
+import { findBrowser } from '../../runner/browsers/find.ts';
+import { Histogram } from '../../runner/metrics/histogram.ts';
+import type { Batch, HistogramData } from '../../runner/model/events.ts';
+import { Project, SURVEY } from '../support/cli.ts';
+import { record, visitRecord } from '../support/feed.ts';
+import { startFixture } from '../support/fixture.ts';
+import type { Options } from './main.ts';
+
+const STEPS = 50;
+const SPIKE_MS = 29_000;
+
+/** Every step ends five times a second, each time with one of ten methods. Times are lognormal, with p95 at 3.7 times the median. */
+export function foldLongRun(seconds: number): Feed {
+  let state = 1;
+  const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+  const pool = Array.from({ length: 20_000 }, (): HistogramData => {
+    const histogram = new Histogram();
+    for (let sample = 0; sample < 5; sample++)
+      histogram.record(
+        120 * Math.exp(0.8 * Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random())),
+      );
+    return histogram.data();
+  });
+  const scenario = 'survey';
+  const counts: Batch['counts'] = ['started', 'passed'].map((what) => [
+    { metric: `visit.${what}`, scenario },
+    5,
+  ]);
+  const timed: Batch['timings'][number][0][] = [{ metric: 'visit', scenario }];
+  for (let index = 1; index <= STEPS; index++) {
+    const [step, name] = [`step ${index}`, `method.${index % 10}`];
+    counts.push(
+      [{ metric: 'step.passed', name: step, scenario }, 5],
+      [{ metric: 'ddp.method.calls', name, step, scenario }, 5],
+    );
+    for (const what of ['reached', 'entered', 'left'])
+      counts.push([{ metric: `visit.${what}`, step, scenario }, 5]);
+    for (const detail of ['sent', 'received'])
+      counts.push(
+        [{ metric: 'ddp.messages', detail, step, scenario }, 10],
+        [{ metric: 'ddp.bytes', detail, step, scenario }, 1500],
+      );
+    for (const part of ['', '.wall', '.server', '.page'])
+      timed.push({ metric: `step${part}`, name: step, scenario });
+    for (const part of ['', '.result', '.updated'])
+      timed.push({ metric: `ddp.method${part}`, name, step, scenario });
+  }
+  const run = record();
+  run.plan.loads[0]!.durationMs = run.plannedMs = 1000 * seconds;
+  const feed = new Feed(new Fold(run));
+  for (let second = 0; second < seconds; second++) {
+    const timings = timed.map((series): Batch['timings'][number] => [
+      series,
+      pool[Math.floor(random() * pool.length)]!,
+    ]);
+    if (second === Math.floor(0.61 * seconds))
+      timings.push([
+        { metric: 'step', name: 'step 37', scenario },
+        { min: SPIKE_MS, max: SPIKE_MS, sum: SPIKE_MS, buckets: [SPIKE_MS, 1] },
+      ]);
+    feed.add({
+      type: 'batch',
+      source: 1,
+      second,
+      counts,
+      timings,
+      gauges: second ? {} : { users: [[0, 8]] },
+      failures: [],
+    });
+    feed.add({
+      type: 'probe',
+      name: 'app',
+      second,
+      overMs: 1000,
+      cpuMs: 300 + 200 * random(),
+      memory: 2e8 + 100 * second,
+    });
+    feed.add({
+      type: 'generator',
+      second,
+      overMs: 1000,
+      cpuMs: 500,
+      memory: 1e9,
+      cores: 2,
+      busy: 0.5,
+      freeMemory: 4e9,
+    });
+  }
+  return feed;
+}
+
+async function timeOpening(browser: Browser, url: string): Promise<string> {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const began = performance.now();
+  await page.goto(url, { waitUntil: 'commit' });
+  const isPainted = () => {
+    const canvas = document.querySelector<HTMLCanvasElement>(
+      `canvas[aria-label*="step 37 peaked at 29.0 s"]`,
+    );
+    return canvas?.getContext('2d')!.getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+  };
+  await page.waitForFunction(isPainted);
+  const opened = performance.now();
+  await page.evaluate(() => (location.hash += '&from=600&to=20000'));
+  const range = await page.getByTestId('range').textContent();
+  const ranged = performance.now();
+  await page.close();
+  return `opens with its spike in ${Math.round(opened - began)} ms; a range takes ${Math.round(ranged - opened)} ms (${/snap to \w+/.exec(range!)?.[0]})`;
+}
+
+async function long(browser: Browser, project: Project, hours: number): Promise<void> {
+  const [seconds, folder] = [3600 * hours, join(project.folder, 'runs/long')];
+  const before = process.cpuUsage().user;
+  const feed = foldLongRun(seconds);
+  const foldMs = (process.cpuUsage().user - before) / 1000;
+  // The log itself would be some GB, and neither page reads it.
+  mkdirSync(join(folder, 'artifacts'), { recursive: true });
+  writeFileSync(join(folder, 'events.jsonl'), `${JSON.stringify({ type: 'run', run: feed.fold.run })}\n`);
+  for (let id = 1; id <= 150; id++) {
+    const [screenshot, failure] = [
+      `artifacts/visit-${id}.jpg`,
+      { step: null, message: `cause ${id % 30}`, location: null, source: null },
+    ];
+    writeFileSync(join(folder, screenshot), Buffer.alloc(60_000));
+    feed.add({
+      type: 'visit',
+      second: id,
+      visit: visitRecord(id, { outcome: 'failed', failure, screenshot }),
+    });
+  }
+  feed.add({ type: 'end', elapsedMs: 1000 * seconds, interruptedBy: null });
+  const storing = performance.now();
+  storeResults(folder, feed, renderReport);
+  const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
+  console.log(
+    `${hours} h, ${STEPS} steps: folding takes ${(foldMs / seconds).toFixed(1)} ms of CPU a second, and storing ${Math.round(performance.now() - storing)} ms`,
+  );
+  globalThis.gc?.();
+  console.log(
+    `heap ${megabytes(process.memoryUsage().heapUsed)}; report.html ${megabytes(statSync(join(folder, 'report.html')).size)}`,
+  );
+  console.log(
+    `report:  ${await timeOpening(browser, `${pathToFileURL(join(folder, 'report.html')).href}#-`)}`,
+  );
+  const [, url] = await project.start(['dashboard', 'runs', '--dashboard', '0']).printed(/Dashboard: (\S+)/);
+  console.log(`history: ${await timeOpening(browser, `${url}#run=long`)}`);
+}
+
+/** Of one process, all its threads. Linux only. */
+function cpuMsOf(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]!.split(' ');
+  return 10 * (Number(fields[11]) + Number(fields[12]));
+}
+
+/** Only the coordinator serves pages, so its CPU with and without them is compared, in turns within one run. */
+async function viewers(
+  browser: Browser,
+  project: Project,
+  name: string,
+  flags: string[],
+  turnSeconds: number,
+): Promise<void> {
+  const app = await startFixture();
+  const common = [
+    '--url',
+    app.url,
+    '--duration',
+    '1h',
+    '--dashboard',
+    '0',
+    '--out',
+    name.replace(/\W+/g, '-'),
+  ];
+  const run = project.start(['run', ...flags, ...common]);
+  const [, url] = await run.printed(/Dashboard: (\S+)/);
+  const pages: Page[] = [];
+  for (let page = 0; page < 5; page++)
+    pages.push(await browser.newPage({ viewport: { width: 1440, height: 900 } }));
+  const session = await browser.newBrowserCDPSession();
+  const browserMs = async () =>
+    (await session.send('SystemInfo.getProcessInfo')).processInfo.reduce(
+      (sum, { cpuTime }) => sum + 1000 * cpuTime,
+      0,
+    );
+  const used = { watched: 0, alone: 0, pages: 0 };
+  await sleep(5000);
+  for (const turn of ['alone', 'watched', 'watched', 'alone'] as const) {
+    const wanted = turn === 'watched' ? url! : 'about:blank';
+    if (pages[0]!.url() !== wanted)
+      await Promise.all(pages.map((page) => page.goto(wanted))).then(() => sleep(2000));
+    const before = [cpuMsOf(run.child.pid!), await browserMs()] as const;
+    await sleep(1000 * turnSeconds);
+    used[turn] += cpuMsOf(run.child.pid!) - before[0];
+    if (turn === 'watched') used.pages += (await browserMs()) - before[1];
+  }
+  run.child.kill('SIGINT');
+  await run.ended;
+  await Promise.all([app.stop(), ...pages.map((page) => page.close())]);
+  const percent = (ms: number) => ms / (20 * turnSeconds);
+  const generator = project.summary(common.at(-1)!).generator.cpu.mean!;
+  const added = percent(used.watched - used.alone);
+  console.log(
+    `${name}: the generator uses ${generator}% of a core, and five pages add ${added.toFixed(2)} points, or ${((100 * added) / generator).toFixed(1)}%; ` +
+      `in its own browser a page uses ${(percent(used.pages) / 5).toFixed(1)}% of a core`,
+  );
+}
+
+const MANY_STEPS = `import { ddpJourney } from 'busload';
+export default ddpJourney('many', async ({ http, step, think }) => {
+  for (let index = 1; index <= ${STEPS}; index++) {
+    await step('step ' + index, () => http.get('/api/departures?stop=1'));
+    await think(100, 300);
+  }
+});`;
+
+export async function main({ set = [] }: Options): Promise<void> {
+  const { part, hours = '8', turn = '15' } = Object.fromEntries(set.map((pair) => pair.split('=')));
+  const [browser, project] = [
+    await chromium.launch({ executablePath: findBrowser() }),
+    new Project({ 'many.ts': MANY_STEPS }),
+  ];
+  try {
+    if (part !== 'viewers') await long(browser, project, Number(hours));
+    if (part === 'long') return;
+    await viewers(browser, project, '20 browsers', [SURVEY, '--users', '20', '--ramp', '5s'], Number(turn));
+    await viewers(
+      browser,
+      project,
+      '500 protocol users, 50 steps',
+      ['many.ts', '--users', '500', '--ramp', '4s'],
+      Number(turn),
+    );
+  } finally {
+    project.remove();
+    await browser.close();
+  }
+}
