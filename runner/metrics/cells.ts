@@ -1,7 +1,15 @@
 // Counts and histograms as bytes. A cell is one series' share of some time; cells can be joined end to end in any order.
 import type { HistogramData } from '../model/events.ts';
 
-export type CellValue = number | HistogramData;
+/** A histogram whose values are codes of a scale. Its other numbers are in thousandths. */
+interface Coded {
+  isCoarse: boolean;
+  min: number;
+  max: number;
+  sum: number;
+  /** Counts by code. */
+  counts: Map<number, number>;
+}
 
 const KIND = {
   count: 0,
@@ -39,6 +47,39 @@ const COARSE: Scale = {
   toValue: (code) => (code === 0 ? 0 : Math.exp((code - 1) * STEP) / 1000),
 };
 
+export function encode({ min, max, sum, buckets }: HistogramData): Coded {
+  const counts = new Map<number, number>();
+  for (let at = 0; at < buckets.length; at += 2) {
+    const code = EXACT.toCode(buckets[at] ?? 0);
+    counts.set(code, (counts.get(code) ?? 0) + (buckets[at + 1] ?? 0));
+  }
+  return {
+    isCoarse: false,
+    min: Math.round(1000 * min),
+    max: Math.round(1000 * max),
+    sum: Math.round(1000 * sum),
+    counts,
+  };
+}
+
+export function decode({ isCoarse, min, max, sum, counts }: Coded): HistogramData {
+  const buckets: number[] = [];
+  counts.forEach((count, code) => buckets.push((isCoarse ? COARSE : EXACT).toValue(code), count));
+  return { min: min / 1000, max: max / 1000, sum: sum / 1000, buckets };
+}
+
+const coarseCodes = new Array<number | undefined>(20_000);
+
+function toCoarse(exactCode: number): number {
+  return (coarseCodes[exactCode] ??= COARSE.toCode(EXACT.toValue(exactCode)));
+}
+
+/** Most histograms of one second have a few values, for which a typed array costs more than it saves. */
+function rising(counts: Map<number, number>): Iterable<number> {
+  const codes = [...counts.keys()];
+  return codes.length < 16 ? codes.sort((a, b) => a - b) : new Int32Array(codes).sort();
+}
+
 export class CellWriter {
   length = 0;
   private buffer = new Uint8Array(64);
@@ -47,8 +88,8 @@ export class CellWriter {
     return this.buffer.subarray(0, this.length);
   }
 
-  write(id: number, value: CellValue, isCoarse = false): void {
-    if (typeof value !== 'number') return this.histogram(id, value, isCoarse);
+  write(id: number, value: number | Coded): void {
+    if (typeof value !== 'number') return this.histogram(id, value);
     const isWhole = Number.isSafeInteger(value) && value >= 0;
     this.whole(id * KINDS + (isWhole ? KIND.count : KIND.amount));
     if (isWhole) return this.whole(value);
@@ -69,22 +110,15 @@ export class CellWriter {
     return this;
   }
 
-  private histogram(id: number, { min, max, sum, buckets }: HistogramData, isCoarse: boolean): void {
-    if (buckets.length === 0) return;
-    const scale = isCoarse ? COARSE : EXACT;
-    const counts = new Map<number, number>();
-    for (let at = 0; at < buckets.length; at += 2) {
-      const code = scale.toCode(buckets[at] ?? 0);
-      counts.set(code, (counts.get(code) ?? 0) + (buckets[at + 1] ?? 0));
-    }
+  private histogram(id: number, { isCoarse, min, max, sum, counts }: Coded): void {
+    if (counts.size === 0) return;
     this.whole(id * KINDS + (isCoarse ? KIND.coarse : KIND.exact));
-    const least = Math.round(min * 1000);
-    this.whole(least);
-    this.whole(Math.round(max * 1000) - least);
-    this.whole(Math.round(sum * 1000) - least);
+    this.whole(min);
+    this.whole(max - min);
+    this.whole(sum - min);
     this.whole(counts.size);
     let next = 0;
-    for (const code of Int32Array.from(counts.keys()).sort()) {
+    for (const code of rising(counts)) {
       // The lowest bit says whether any codes are skipped. In a full histogram few are.
       this.whole((counts.get(code) ?? 0) * 2 + Number(code > next));
       if (code > next) this.whole(code - next);
@@ -108,31 +142,63 @@ export class CellWriter {
   }
 }
 
-export function readCells(bytes: Uint8Array, onCell: (id: number, value: CellValue) => void): void {
-  let at = 0;
-  const whole = (): number => {
-    for (let [value, weight] = [0, 1]; ; weight *= 128) {
-      const byte = bytes[at++] ?? 0;
-      value += (byte % 128) * weight;
+class CellReader {
+  at = 0;
+
+  constructor(readonly bytes: Uint8Array) {}
+
+  whole(): number {
+    let value = 0;
+    for (let weight = 1; ; weight *= 128) {
+      const byte = this.bytes[this.at++] ?? 0;
+      value += (byte & 127) * weight;
       if (byte < 128) return value;
     }
-  };
-  const histogram = (scale: Scale): HistogramData => {
-    const least = whole();
-    const [min, max, sum] = [least / 1000, (least + whole()) / 1000, (least + whole()) / 1000];
-    const buckets: number[] = [];
-    for (let [left, code] = [whole(), 0]; left > 0; left--, code++) {
-      const marked = whole();
-      if (marked % 2 === 1) code += whole();
-      buckets.push(scale.toValue(code), Math.floor(marked / 2));
-    }
-    return { min, max, sum, buckets };
-  };
-  while (at < bytes.length) {
-    const head = whole();
-    const [id, kind] = [Math.floor(head / KINDS), head % KINDS];
-    if (kind === KIND.count) onCell(id, whole());
-    else if (kind !== KIND.amount) onCell(id, histogram(kind === KIND.exact ? EXACT : COARSE));
-    else onCell(id, new DataView(bytes.buffer, bytes.byteOffset + (at += 8) - 8).getFloat64(0));
   }
+
+  amount(): number {
+    return new DataView(this.bytes.buffer, this.bytes.byteOffset + (this.at += 8) - 8).getFloat64(0);
+  }
+
+  /** Adds the next histogram to `all`, which becomes coarse if that one is. */
+  addTo(all: Coded, isCoarse: boolean): void {
+    const min = this.whole();
+    all.min = Math.min(all.min, min);
+    all.max = Math.max(all.max, min + this.whole());
+    all.sum += min + this.whole();
+    if (isCoarse && !all.isCoarse) {
+      const exact = all.counts;
+      const counts = (all.counts = new Map<number, number>());
+      exact.forEach((count, code) => counts.set(toCoarse(code), (counts.get(toCoarse(code)) ?? 0) + count));
+      all.isCoarse = true;
+    }
+    for (let left = this.whole(), code = 0; left > 0; left--, code++) {
+      const marked = this.whole();
+      if (marked % 2 === 1) code += this.whole();
+      const key = all.isCoarse === isCoarse ? code : toCoarse(code);
+      all.counts.set(key, (all.counts.get(key) ?? 0) + Math.floor(marked / 2));
+    }
+  }
+}
+
+/** Merges the cells of each series. With `isCoarse`, every histogram ends up so. */
+export function gather(chunks: Uint8Array[], isCoarse: boolean): Map<number, number | Coded> {
+  const merged = new Map<number, number | Coded>();
+  for (const reader of chunks.map((bytes) => new CellReader(bytes))) {
+    while (reader.at < reader.bytes.length) {
+      const head = reader.whole();
+      const [id, kind] = [Math.floor(head / KINDS), head % KINDS];
+      if (kind === KIND.count || kind === KIND.amount) {
+        merged.set(
+          id,
+          ((merged.get(id) as number | undefined) ?? 0) +
+            (kind === KIND.count ? reader.whole() : reader.amount()),
+        );
+      } else {
+        if (!merged.has(id)) merged.set(id, { isCoarse, min: Infinity, max: 0, sum: 0, counts: new Map() });
+        reader.addTo(merged.get(id) as Coded, kind === KIND.coarse);
+      }
+    }
+  }
+  return merged;
 }

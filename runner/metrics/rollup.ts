@@ -1,9 +1,8 @@
 // Every series over time, in bounded memory: what the tables of a time range are worked out from.
-import type { Batch, Failure, Series } from '../model/events.ts';
+import type { Batch, Failure, HistogramData, Series } from '../model/events.ts';
 import type { Cells, Range } from '../model/view.ts';
-import { type CellValue, CellWriter, readCells } from './cells.ts';
-import { Histogram } from './histogram.ts';
-import { entry, keyOf } from './series.ts';
+import { CellWriter, decode, encode, gather } from './cells.ts';
+import { SeriesMap } from './series-map.ts';
 import { Totals } from './totals.ts';
 
 /** Past either limit, slots become twice as long. As base64, the bytes are half of what a report may weigh. */
@@ -14,17 +13,6 @@ export const EXACT_SECONDS = 16;
 
 /** The metric under which failures are counted by cause. */
 export const FAILURE = 'failure';
-
-function gather(chunks: Uint8Array[]): Map<number, number | Histogram> {
-  const merged = new Map<number, number | Histogram>();
-  for (const chunk of chunks) {
-    readCells(chunk, (id, value) => {
-      if (typeof value === 'number') merged.set(id, ((merged.get(id) as number | undefined) ?? 0) + value);
-      else (entry(merged, id, () => new Histogram()) as Histogram).merge(value);
-    });
-  }
-  return merged;
-}
 
 /** Cells are appended as they come, and those of one series are merged now and then. */
 class Slot {
@@ -38,8 +26,7 @@ class Slot {
 
   merge(isCoarse: boolean): void {
     const cells = new CellWriter();
-    for (const [id, value] of gather([this.cells.bytes]))
-      cells.write(id, typeof value === 'number' ? value : value.data(), isCoarse);
+    for (const [id, value] of gather([this.cells.bytes], isCoarse)) cells.write(id, value);
     this.cells = cells.trim();
     this.tidy = cells.length;
   }
@@ -50,7 +37,10 @@ export class Rollup {
   slotSeconds = 1;
   private slots: Slot[] = [];
   private readonly series: Series[] = [];
-  private readonly ids = new Map<string, number>();
+  /** A range holds what happened in it, so the warm-up is not kept apart. */
+  private readonly newId = (series: Series): number => this.series.push({ ...series, warmup: undefined }) - 1;
+  private readonly counted = new SeriesMap(this.newId);
+  private readonly timed = new SeriesMap(this.newId);
 
   constructor(private readonly maxBytes = MAX_BYTES) {}
 
@@ -64,9 +54,9 @@ export class Rollup {
     const index = Math.floor(second / this.slotSeconds);
     while (this.slots.length <= index) this.slots.push(new Slot());
     const slot = this.slots[index] as Slot;
-    for (const cells of [counts, timings, failures.map(asCount)]) {
-      for (const [series, value] of cells) slot.cells.write(this.idOf(series, value), value);
-    }
+    for (const [series, count] of counts.concat(failures.map(asCount)))
+      slot.cells.write(this.counted.at(series), count);
+    for (const [series, data] of timings) slot.cells.write(this.timed.at(series), encode(data));
     if (slot.cells.length > 4 * slot.tidy + 100_000) slot.merge(this.isCoarse);
     else this.tidyOne();
   }
@@ -109,12 +99,6 @@ export class Rollup {
       return slot;
     });
   }
-
-  /** A range holds what happened in it, so the warm-up is not kept apart. */
-  private idOf(given: Series, value: CellValue): number {
-    const series = given.warmup ? { ...given, warmup: undefined } : given;
-    return entry(this.ids, (typeof value)[0] + keyOf(series), () => this.series.push(series) - 1);
-  }
 }
 
 function asCount({ message, scenario, step, location, count }: Failure): [Series, number] {
@@ -139,19 +123,19 @@ function fromBase64(base64: string): Uint8Array {
 }
 
 /** Some totals as one slot, with nothing lost. */
-export function cellsOf(values: [Series, CellValue][]): Cells {
+export function cellsOf(values: [Series, number | HistogramData][]): Cells {
   const cells = new CellWriter();
-  values.forEach(([, value], id) => cells.write(id, value));
+  values.forEach(([, value], id) => cells.write(id, typeof value === 'number' ? value : encode(value)));
   return { series: values.map(([series]) => series), slots: [toBase64(cells.bytes)] };
 }
 
 export function totalsOf({ series, slots }: Cells, background?: ReadonlySet<string>): Totals {
   const totals = new Totals(background);
   // In the order of first appearance in the run, so that rows keep their places from range to range.
-  for (const [id, value] of [...gather(slots.map(fromBase64))].sort(([a], [b]) => a - b)) {
+  for (const [id, value] of [...gather(slots.map(fromBase64), false)].sort(([a], [b]) => a - b)) {
     const one = series[id] as Series;
     if (typeof value === 'number') totals.add([[one, value]], []);
-    else totals.add([], [[one, value.data()]]);
+    else totals.add([], [[one, decode(value)]]);
   }
   return totals;
 }

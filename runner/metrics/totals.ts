@@ -1,7 +1,8 @@
 import type { Batch, HistogramData, Series } from '../model/events.ts';
 import type { Timing } from '../model/summary.ts';
 import { Histogram } from './histogram.ts';
-import { entry, keyOf } from './series.ts';
+import { SeriesMap } from './series-map.ts';
+import { entry } from './series.ts';
 
 const TAGS = ['name', 'scenario', 'step', 'detail'] as const;
 type Tag = (typeof TAGS)[number];
@@ -16,7 +17,8 @@ interface Total {
 
 /** Every series over the whole run. A query pools the series that have the tags asked for; a step's include its children's. */
 export class Totals {
-  private readonly byKey = new Map<string, Total>();
+  private readonly all: Total[] = [];
+  private readonly bySeries = new SeriesMap((series) => this.open(series));
   /** By metric, and by metric and name. */
   private readonly index = new Map<string, Total[]>();
   /** By the ids of the series that were pooled. */
@@ -26,9 +28,9 @@ export class Totals {
   constructor(private readonly background: ReadonlySet<string> = new Set()) {}
 
   add(counts: Batch['counts'], timings: Batch['timings']): void {
-    for (const [series, amount] of counts) this.total(series).count += amount;
+    for (const [series, amount] of counts) this.bySeries.at(series).count += amount;
     for (const [series, data] of timings) {
-      const total = this.total(series);
+      const total = this.bySeries.at(series);
       total.count = (total.histogram ??= new Histogram()).merge(data).count;
     }
   }
@@ -63,7 +65,7 @@ export class Totals {
 
   /** Every series, or those of one metric. */
   entries(metric?: string): [Series, number | HistogramData][] {
-    const chosen = metric === undefined ? [...this.byKey.values()] : (this.index.get(metric) ?? []);
+    const chosen = metric === undefined ? this.all : (this.index.get(metric) ?? []);
     return chosen.map(({ series, count, histogram }) => [series, histogram?.data() ?? count]);
   }
 
@@ -86,13 +88,11 @@ export class Totals {
     );
   }
 
-  private total(series: Series): Total {
-    return entry(this.byKey, keyOf(series), () => {
-      const total = { id: this.byKey.size, series, count: 0 };
-      entry(this.index, series.metric, () => []).push(total);
-      if (series.name !== undefined)
-        entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);
-      return total;
-    });
+  private open(series: Series): Total {
+    const total = { id: this.all.length, series, count: 0 };
+    this.all.push(total);
+    entry(this.index, series.metric, () => []).push(total);
+    if (series.name !== undefined) entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);
+    return total;
   }
 }

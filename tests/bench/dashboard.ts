@@ -1,8 +1,11 @@
-// A long run's report and history, and what open pages cost. `--set part=long|viewers` runs one; `--set hours=1` a shorter run.
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+// A long run's report and history, and what open pages cost. `--set part=long` or `part=viewers` runs one of the two.
+// `--set runs=DIR` keeps the long run there for the next time, and `--set hours=1` makes it shorter.
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { type Browser, chromium, type Page } from 'playwright';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { Fold } from '../../dist/runner/metrics/fold.js';
@@ -118,8 +121,8 @@ async function timeOpening(browser: Browser, url: string): Promise<string> {
   return `opens with its spike in ${Math.round(opened - began)} ms; a range takes ${Math.round(ranged - opened)} ms (${/snap to \w+/.exec(range!)?.[0]})`;
 }
 
-async function long(browser: Browser, project: Project, hours: number): Promise<void> {
-  const [seconds, folder] = [3600 * hours, join(project.folder, 'runs/long')];
+function storeLongRun(folder: string, hours: number): void {
+  const seconds = 3600 * hours;
   const before = process.cpuUsage().user;
   const feed = foldLongRun(seconds);
   const foldMs = (process.cpuUsage().user - before) / 1000;
@@ -145,14 +148,15 @@ async function long(browser: Browser, project: Project, hours: number): Promise<
   console.log(
     `${hours} h, ${STEPS} steps: folding takes ${(foldMs / seconds).toFixed(1)} ms of CPU a second, and storing ${Math.round(performance.now() - storing)} ms`,
   );
-  globalThis.gc?.();
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
   console.log(
-    `heap ${megabytes(process.memoryUsage().heapUsed)}; report.html ${megabytes(statSync(join(folder, 'report.html')).size)}`,
+    `heap ${megabytes(process.memoryUsage().heapUsed)} with ${feed.fold.timeline.moments.length} seconds; report.html ${megabytes(statSync(join(folder, 'report.html')).size)}`,
   );
   console.log(
     `report:  ${await timeOpening(browser, `${pathToFileURL(join(folder, 'report.html')).href}#-`)}`,
   );
-  const [, url] = await project.start(['dashboard', 'runs', '--dashboard', '0']).printed(/Dashboard: (\S+)/);
+  const [, url] = await project.start(['dashboard', runs, '--dashboard', '0']).printed(/Dashboard: (\S+)/);
   console.log(`history: ${await timeOpening(browser, `${url}#run=long`)}`);
 }
 
@@ -224,13 +228,14 @@ export default ddpJourney('many', async ({ http, step, think }) => {
 });`;
 
 export async function main({ set = [] }: Options): Promise<void> {
-  const { part, hours = '8', turn = '15' } = Object.fromEntries(set.map((pair) => pair.split('=')));
+  const { part, runs, hours = '8', turn = '15' } = Object.fromEntries(set.map((pair) => pair.split('=')));
   const [browser, project] = [
     await chromium.launch({ executablePath: findBrowser() }),
     new Project({ 'many.ts': MANY_STEPS }),
   ];
   try {
-    if (part !== 'viewers') await long(browser, project, Number(hours));
+    if (part !== 'viewers')
+      await long(browser, project, resolve(runs ?? join(project.folder, 'runs')), Number(hours));
     if (part === 'long') return;
     await viewers(browser, project, '20 browsers', [SURVEY, '--users', '20', '--ramp', '5s'], Number(turn));
     await viewers(

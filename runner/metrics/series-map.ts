@@ -1,0 +1,26 @@
+import type { Series } from '../model/events.ts';
+
+type Branch = Map<unknown, unknown>;
+
+function branch(parent: Branch, tag: string | undefined): Branch {
+  let child = parent.get(tag) as Branch | undefined;
+  if (!child) parent.set(tag, (child = new Map()));
+  return child;
+}
+
+/** Values by series, whether of the warm-up or not. A tree, since making a key for every series of every batch is slow. */
+export class SeriesMap<Value> {
+  private readonly root: Branch = new Map();
+
+  constructor(private readonly create: (series: Series) => Value) {}
+
+  at(series: Series): Value {
+    const leaves = branch(
+      branch(branch(branch(this.root, series.metric), series.scenario), series.detail),
+      series.step,
+    );
+    let value = leaves.get(series.name) as Value | undefined;
+    if (value === undefined) leaves.set(series.name, (value = this.create(series)));
+    return value;
+  }
+}
