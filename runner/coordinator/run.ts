@@ -90,7 +90,9 @@ async function conduct(
   if (job.out) checkOutFolder(job.out);
   const workforce = await around.hire(defer);
   const { crew, leadMs } = workforce;
-  around.force?.addEventListener('abort', () => void crew.stop(0));
+  const force = (): void => void crew.stop(0);
+  around.force?.addEventListener('abort', force);
+  defer(() => around.force?.removeEventListener('abort', force));
   const starting = new AbortController();
   const serving = job.server && startServer(job.server, url, defer, starting.signal);
   const [ready, commit, serverPid] = await unlessStopped(

@@ -84,7 +84,7 @@ export interface Effect {
   from: Cell[string];
   to: Cell[string];
   others: Cell;
-  /** Of passes, or of capacity. */
+  /** Of passes a second, or of capacity. */
   ratio: number;
   /** 95%. Null with one run a cell, when the noise is not known. */
   interval: [low: number, high: number] | null;

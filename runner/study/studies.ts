@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { parse } from 'node:path';
 
+import { renderStudyReport } from '../../dashboard/server/report.ts';
 import type { Settings } from '../config/schedule.ts';
 import { withServer } from '../coordinator/served.ts';
 import { UsageError } from '../model/errors.ts';
@@ -20,7 +21,7 @@ export function headOf({ entries, seed }: Settings): Pick<Study, 'format' | 'sta
 }
 
 export function save<Kind extends Study>(folder: string, study: Kind): Kind {
-  writeStudy(folder, study, '');
+  writeStudy(folder, study, renderStudyReport(study));
   return study;
 }
 

@@ -38,6 +38,7 @@ async function search(slots: number, flags: string[]) {
       truth,
       found,
       failsAt,
+      'with twice the calm time': rate ? truth : (slots * (THINK_MS + 2 * SERVICE_MS)) / SERVICE_MS,
       'off by': `${(100 * (found / truth - 1)).toFixed(1)}%`,
       bottleneck,
       levels: levels.length,

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT } from '../support/cli.ts';
+import { journeyOf, ROOT } from '../support/cli.ts';
 import { project } from '../support/scratch.ts';
 
 test("the package's files, with only their declared dependencies, run the demo and give types to a journey", async () => {
@@ -54,7 +54,9 @@ test("the package's files, with only their declared dependencies, run the demo a
 
 test('the library exports what it means to keep, and no more', async () => {
   expect(Object.keys(await import('../../runner/index.ts')).sort()).toEqual([
+    'DdpError',
     'UsageError',
+    'ddpJourney',
     'defineConfig',
     'expect',
     'journey',
@@ -63,7 +65,7 @@ test('the library exports what it means to keep, and no more', async () => {
 });
 
 test('without a browser nothing is installed unasked, and the error says what to run', async () => {
-  const folder = project({ 'j.ts': '' });
+  const folder = project({ 'j.ts': journeyOf('') });
   const env = { PATH: '', PLAYWRIGHT_BROWSERS_PATH: folder.temp, BUSLOAD_BROWSER: '' };
   for (const args of [['doctor'], ['run', 'j.ts', '--url', 'http://127.0.0.1:1']]) {
     const { code, stderr } = await folder.start(args, { env }).ended;

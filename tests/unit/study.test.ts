@@ -11,6 +11,7 @@ const reading = (passed: number, full: number, more = {}) => ({
   status: 'passed',
   users: 10,
   passed,
+  throughput: passed / 60,
   failureRate: 0,
   p50: 10,
   p95: 20,
@@ -82,8 +83,10 @@ describe('a sweep', () => {
 
   test('tells how a setting scales under each of the others, from the load that strained the app', () => {
     const { answers } = sweep(1, story);
-    expect(answers).toContain('2× cores (1 → 2) gave 1.3× passes and 1× p95, with users 100, oplog true.');
-    expect(answers).toContain('cores 1 → 2 helped most: 2× passes, with users 100, oplog false.');
+    expect(answers).toContain(
+      '2× cores (1 → 2) gave 1.3× passes a second and 1× p95, with users 100, oplog true.',
+    );
+    expect(answers).toContain('cores 1 → 2 helped most: 2× passes a second, with users 100, oplog false.');
     expect(answers.join()).toContain('noise between runs is not known');
   });
 

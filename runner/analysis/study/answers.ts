@@ -9,7 +9,7 @@ import { counts, describeCell, LOAD_KEYS, outcomeOf } from './cells.ts';
 const LEAST_GAIN = 1.1;
 
 interface Measured extends Row {
-  /** The logarithms of its runs' passes or capacities, in which ratios are differences. */
+  /** The logarithms of its runs' throughputs or capacities, in which ratios are differences. */
   logs: number[];
 }
 
@@ -83,7 +83,7 @@ export function answersOf(
         .map((one) => Math.log(outcomeOf(one))),
     }))
     .filter(({ logs }) => logs.length > 0 && logs.every(Number.isFinite));
-  const what = rows.some(({ capacity }) => capacity) ? 'capacity' : 'passes';
+  const what = rows.some(({ capacity }) => capacity) ? 'capacity' : 'passes a second';
   // A load that does not strain the app passes the same number every time, which would understate the noise.
   const noise = noiseOf(rows.filter(isStrained));
   const loadKey = LOAD_KEYS.find((key) => key in matrix);
@@ -125,7 +125,7 @@ export function answersOf(
           ratio: round(Math.exp(change)),
           interval:
             reach === undefined ? null : [round(Math.exp(change - reach)), round(Math.exp(change + reach))],
-          p95Ratio: what === 'passes' && before.p95 && after.p95 ? round(after.p95 / before.p95) : null,
+          p95Ratio: what !== 'capacity' && before.p95 && after.p95 ? round(after.p95 / before.p95) : null,
         };
         effects.push(effect);
         // If the load did not strain the second setting, it could have done more.
@@ -147,7 +147,7 @@ export function answersOf(
     effects.length > 0 &&
       loadKey !== undefined &&
       loadKey !== 'users' &&
-      'Arrivals do not wait for the app, so passes change only when visits fail. Look at p95.',
+      'Arrivals do not wait for the app, so as many pass whatever the setting, until visits fail. Look at p95.',
     competed > 0 &&
       `In ${plural(competed, 'cell')} the generator and the app competed for the same cores, so more cores for the app could not show their worth. Send the load from another machine.`,
     left > 0 &&

@@ -39,8 +39,9 @@ export function counts({ reading, capacity }: Attempt): boolean {
     : reading !== undefined && reading.status !== 'invalid';
 }
 
+/** Passes a second, and not passes: a slow app gets its last visits through after the load's end, which would flatter it. */
 export function outcomeOf({ reading, capacity }: Attempt): number {
-  return capacity ? (capacity.rate ?? capacity.users) : (reading?.passed ?? 0);
+  return capacity ? (capacity.rate ?? capacity.users) : (reading?.throughput ?? 0);
 }
 
 function commonest(words: string[]): string {
