@@ -5,17 +5,22 @@ import { flawsOf } from '../analysis/comparison/fitness.ts';
 import { mismatches } from '../analysis/comparison/conditions.ts';
 import { summarize } from '../gate/verdict.ts';
 import { UsageError } from '../model/errors.ts';
+import type { Study } from '../model/study.ts';
 import { csvChunks } from '../outputs/csv.ts';
 import { renderMarkdown } from '../outputs/markdown.ts';
 import { outcomeOfRun, type Outcome } from '../outputs/outcome.ts';
+import { studyCsv, studyMarkdown } from '../outputs/study.ts';
 import { Feed } from '../outputs/view.ts';
 import { readRuns, runsIn } from '../storage/comparison.ts';
 import { readLog } from '../storage/folder.ts';
 import { openRun } from '../storage/open.ts';
 import { writeOutput } from '../storage/output.ts';
 import { storeResults } from '../storage/results.ts';
+import { isStudy, readStudy } from '../storage/study.ts';
+import { save } from '../study/studies.ts';
 import { flag } from './flags.ts';
 import { printSummary } from './run.ts';
+import { printStudy } from './study.ts';
 
 async function outcomeOf(folder: string): Promise<Outcome> {
   return outcomeOfRun(summarize(await openRun(folder)));
@@ -47,14 +52,24 @@ interface ReportFlags {
   json?: boolean;
 }
 
+function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
+  if (format === 'json') return [`${JSON.stringify(study, null, 2)}\n`];
+  if (format === 'csv' || format === 'markdown')
+    return [(format === 'csv' ? studyCsv : studyMarkdown)(study)];
+  throw new UsageError(`a study has no ${format} format`, 'give one of the folders under its runs/');
+}
+
+async function rebuild(folder: string, asJson: boolean): Promise<void> {
+  if (isStudy(folder)) return printStudy(save(folder, readStudy(folder)), resolve(folder), asJson);
+  printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), asJson);
+}
+
 async function report(folder: string, { format, output, json = false }: ReportFlags): Promise<void> {
   if (!format) {
-    if (output !== undefined)
-      throw new UsageError('--output needs a --format', `add one of ${Object.keys(FORMATS).join(', ')}`);
-    const summary = storeResults(folder, new Feed(await openRun(folder)), renderReport);
-    return printSummary(summary, resolve(folder), json);
+    if (output === undefined) return rebuild(folder, json);
+    throw new UsageError('--output needs a --format', `add one of ${Object.keys(FORMATS).join(', ')}`);
   }
-  const chunks = await FORMATS[format](folder);
+  const chunks = isStudy(folder) ? studyAs(format, readStudy(folder)) : await FORMATS[format](folder);
   if (output !== undefined) return writeOutput(output, chunks, '--output');
   for await (const chunk of chunks) {
     const error = await new Promise<NodeJS.ErrnoException | null | undefined>((done) =>
@@ -69,7 +84,7 @@ async function report(folder: string, { format, output, json = false }: ReportFl
 export function reportCommand(): Command {
   return new Command('report')
     .description("rebuild summary.json and report.html from a run's log, or give it in another form")
-    .argument('<run>', "the run's folder; for a baseline, also a folder of runs")
+    .argument('<run>', 'the folder of a run or a study; for a baseline, also a folder of runs')
     .addOption(
       flag('--format <format>', 'print this form, and leave the folder as it is').choices(
         Object.keys(FORMATS),

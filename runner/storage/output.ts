@@ -9,7 +9,7 @@ export async function writeOutput(
   chunks: Iterable<string> | AsyncIterable<string>,
   flag: string,
 ): Promise<void> {
-  if (/^(events\.jsonl|run\.json)$/i.test(basename(path)) && existsSync(path))
+  if (/^(events\.jsonl|run\.json|study\.json)$/i.test(basename(path)) && existsSync(path))
     throw new UsageError(`${flag} ${path} would overwrite a run's record`, 'name another file');
   try {
     mkdirSync(dirname(path), { recursive: true });

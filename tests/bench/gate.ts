@@ -18,7 +18,7 @@ const NOISE = `process.on('disconnect', () => process.exit());
 })();`;
 
 const CROWDS: Record<string, string[]> = {
-  browser: [SURVEY, '--users', '12', '--ramp', '5s', '--think-scale', '0.1'],
+  browser: [SURVEY, '--users', '8', '--ramp', '5s', '--think-scale', '0.1'],
   protocol: [join(ROOT, 'tests/gate/survey.ts'), '--users', '20', '--ramp', '2s'],
 };
 
@@ -53,26 +53,27 @@ async function runPair(crowd: string[], newFlags: string[], duration: string, ke
 
 export async function main({ set = [] }: Options): Promise<void> {
   const given = new URLSearchParams(set.join('&'));
-  const crowd = CROWDS[given.get('users') ?? 'browser']!;
+  const crowd = CROWDS[given.get('users') ?? 'protocol']!;
   const cases = (given.get('cases') ?? 'same:10,slow:10,cpu:1,traffic:1')
     .split(',')
     .map((one) => one.split(':'));
   const from = Number(given.get('from'));
-  // A step is more than its method, so a quarter of it has to be measured.
+  // A protocol user's step is hardly more than its method's delay. A browser's is, so a quarter of it has to be measured.
+  const isBrowser = crowd === CROWDS.browser;
   let usual: Summary | undefined;
   for (const [kind, count] of cases) {
     for (let round = from; round < from + Number(count); round++) {
       const step = (Object.keys(METHODS) as Step[])[round % 3]!;
-      if (kind === 'slow') usual ??= (await runPair(crowd, delays(), '15s')).summary;
+      if (kind === 'slow' && isBrowser) usual ??= (await runPair(crowd, delays(), '15s')).summary;
       const flags = {
         same: delays(),
-        slow: delays(step, Math.round(0.25 * (usual?.steps[step]?.response.p50 ?? 0))),
+        slow: delays(step, Math.round(0.25 * (usual?.steps[step]?.response.p50 ?? DELAY_MS))),
         cpu: [...delays(), '--cpu-after', 'answers.save=5'],
         traffic: [...delays(), '--copies', '2'],
       }[kind!]!;
       const keep = given.has('keep') ? join(given.get('keep')!, `${kind}-${round}`) : undefined;
       const { code, summary } = await runPair(crowd, flags, '1m', keep);
-      if (kind === 'same') usual = summary;
+      if (kind === 'same' && isBrowser) usual = summary;
       const { verdict, measures } = summary.comparison!;
       const named = measures
         .filter((one) => one.verdict === 'regressed' || (one.verdict === 'inconclusive' && one.decides))

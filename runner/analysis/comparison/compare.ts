@@ -1,12 +1,12 @@
 import { entry } from '../../metrics/series.ts';
-import type { Comparison, Measure, Rules, Selector } from '../../model/comparison.ts';
+import type { Comparison, Rules, Selector } from '../../model/comparison.ts';
 import { profileDifference } from '../profiles/difference.ts';
+import { comingsAndGoings, conclude } from './conclude.ts';
 import type { Sides } from './digest.ts';
 import { fitness } from './fitness.ts';
 import { judge, weigh, weightOf, type Evidence, type Standard } from './measure.ts';
 import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
 import { keyOf, kindOf, KINDS, sum, type Track } from './tracks.ts';
-import { measureSentence, standsOut } from './wording.ts';
 
 /** For each subject, its track in each run of each side. */
 type Gathered = { subject: Track } & Record<'baseline' | 'candidate', (Track | undefined)[]>;
@@ -38,26 +38,15 @@ function isIdle({ metric, statistic, baseline, candidate }: Evidence): boolean {
   return statistic === 'rate' && metric !== 'visit.failed' && estimates.every(({ value }) => value === 0);
 }
 
+/** Without one of its steps a visit is cheaper in every way, so this counts whatever else is compared. */
+function hasVanished({ metric, candidate }: Evidence): boolean {
+  return metric === 'step' && candidate.estimates.length === 0;
+}
+
 /** What users wait for decides: the steps, or without any, what else was timed. Ordinary runs are too short for a p95 to. */
 function roleOf({ metric, statistic }: Target, hasSteps: boolean): Standard['decides'] {
   if (statistic === 'p(95)' || metric === 'throughput') return 'never';
   return metric === 'step' || metric === 'visit' || (statistic === 'med' && !hasSteps) ? 'always' : 'ifWorse';
-}
-
-function advice(open: Measure[], { baseline, candidate, paired }: Sides): string[] {
-  const needs = open.flatMap(({ moreData, note }) => moreData ?? (note ? [] : Infinity));
-  if (needs.length === 0) return [];
-  const most = Math.max(...needs);
-  if (most === Infinity)
-    return ['More data is unlikely to settle it: the noise is too large for the limits.'];
-  const how =
-    baseline.length + candidate.length > 2
-      ? 'raise --repeat'
-      : `run longer, or send more visits${paired ? '' : ', on both sides'}`;
-  const isBound = open.some(({ interval, moreData }) => interval === null && moreData !== null);
-  return [
-    `${isBound ? 'It takes at least' : 'It should take about'} ${most} times as much data to settle it: ${how}.`,
-  ];
 }
 
 function profilesOf({ baseline, candidate }: Sides): Pick<Comparison, 'profiles'> {
@@ -84,7 +73,8 @@ export function compare(sides: Sides, rules: Rules): Comparison {
   });
   const isChosen = rules.only.length > 0;
   const chosen = all.filter(
-    (one) => (isChosen ? picks(rules.only, one) : !isIdle(one)) && !picks(rules.ignore, one),
+    (one) =>
+      (isChosen ? picks(rules.only, one) || hasVanished(one) : !isIdle(one)) && !picks(rules.ignore, one),
   );
   const weight = sum(chosen.map(weightOf));
   const hasSteps = chosen.some(({ metric, difference }) => metric === 'step' && difference);
@@ -115,36 +105,14 @@ export function compare(sides: Sides, rules: Rules): Comparison {
       'No step or call is left that both sides have. Name the measures that should decide with --only.',
     );
 
-  const having = (verdict: Measure['verdict']): Measure[] =>
-    measures.filter((measure) => measure.verdict === verdict && standsOut(measure));
-  const sentences = (some: Measure[]): string[] => [...new Set(some.map(measureSentence))];
-  const [regressed, open] = [having('regressed'), having('inconclusive')];
-  const aside = measures.filter((one) => one.statistic === 'med' && !one.decides && one.candidate === null);
-  const added = measures.filter(
-    ({ statistic, baseline }) => /^(med|perVisit)$/.test(statistic) && baseline === null,
-  );
-  notes.push(...sentences([...aside, ...added]));
-  const isImproved = measures.some(({ verdict }) => verdict === 'improved');
-  const [verdict, status, reasons]: [Comparison['verdict'], Comparison['status'], string[]] =
-    faults.length > 0
-      ? ['refused', 'invalid', faults]
-      : regressed.length > 0
-        ? ['regressed', 'failed', sentences(regressed)]
-        : open.length > 0
-          ? [
-              'inconclusive',
-              rules.passInconclusive ? 'passed' : 'invalid',
-              [...sentences(open), ...advice(open, sides)],
-            ]
-          : [isImproved ? 'improved' : 'same', 'passed', []];
-  const counts = { baseline: sides.baseline.length, candidate: sides.candidate.length };
+  const { verdict, status, reasons } = conclude(measures, faults, sides, rules);
   return {
     verdict,
     status,
     reasons,
-    notes,
+    notes: [...notes, ...comingsAndGoings(measures)],
     paired: sides.paired,
-    runs: counts,
+    runs: { baseline: sides.baseline.length, candidate: sides.candidate.length },
     measures,
     ...profilesOf(sides),
   };

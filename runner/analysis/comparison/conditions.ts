@@ -54,7 +54,12 @@ export function conditionsOf({ plan, machine, journeys, versions }: RunRecord): 
     scenarios: scenarios.map(({ name }) => name).join(', '),
     load: each((_, load) => shapeOf(load), plan.isPaired ?? false),
     mix: each(({ weight, kind }) => [weight, kind]),
-    pauses: each(({ people }) => people, plan.think, plan.thinkScale, plan.suite?.thinkBetween),
+    pauses: each(
+      ({ people }) => [people.speedSigma, people.patience, people.returning],
+      plan.think,
+      plan.thinkScale,
+      plan.suite?.thinkBetween,
+    ),
     devices: each(({ device, network, use }) => [device, network, use.viewport]),
     machine: plan.machines ? lent(plan.machines) : own,
     length: each((_, { durationMs, visits }) => [durationMs, visits]),

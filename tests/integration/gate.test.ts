@@ -1,0 +1,169 @@
+// The gate from the command line, against the survey app.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { measureLabel } from '../../runner/analysis/comparison/wording.ts';
+import type { Comparison } from '../../runner/model/comparison.ts';
+import { ROOT } from '../support/cli.ts';
+import { fixture, project } from '../support/scratch.ts';
+
+const [CONFIG, BASELINE, JOURNEY] = ['busload.config.ts', 'baseline.json', 'survey.ts'].map((name) =>
+  join(ROOT, 'tests/gate', name),
+) as [string, string, string];
+const regressed = (comparison: Comparison | undefined) =>
+  comparison!.measures.filter(({ verdict }) => verdict === 'regressed').map(measureLabel);
+
+test("the project's own gate: the survey app sends no more than its committed baseline says", async () => {
+  const [folder, { url }] = [project(), await fixture()];
+  const { code, output, summary } = await folder.run(
+    '--config',
+    CONFIG,
+    '--url',
+    url,
+    '--baseline',
+    BASELINE,
+  );
+  expect([code, summary.comparison?.verdict], output).toEqual([0, 'same']);
+
+  const other = await folder.cli(
+    'run',
+    '--config',
+    CONFIG,
+    '--url',
+    url,
+    '--baseline',
+    BASELINE,
+    '--users',
+    '2',
+  );
+  expect([other.code, other.stderr]).toEqual([2, expect.stringContaining('different loads')]);
+});
+
+test('that gate fails when the app sends its documents twice, and tells GitHub, JUnit and the report', async () => {
+  const [folder, app] = [project({ 'summary.md': 'Earlier\n' }), await fixture('--copies', '1')];
+  const flags = [
+    '--config',
+    CONFIG,
+    '--url',
+    app.url,
+    '--baseline',
+    BASELINE,
+    '--out',
+    'out',
+    '--junit',
+    'ci/junit.xml',
+  ];
+  const env = { GITHUB_ACTIONS: 'true', GITHUB_STEP_SUMMARY: 'summary.md' };
+  const { code, stdout } = await folder.start(['run', ...flags], { env }).ended;
+  const summary = folder.summary('out');
+  expect([code, summary.status]).toEqual([1, 'failed']);
+  expect(regressed(summary.comparison)).toEqual(['ddp.messages: perVisit', 'ddp.bytes: perVisit']);
+  // Twelve questions, and a response that is added, changed three times and removed.
+  const { baseline, candidate } = summary.comparison!.measures[0]!;
+  expect(candidate! - baseline!).toBe(17);
+  expect(stdout).toMatch(
+    /^::stop-commands::(\S+)\n[^]*\n::\1::\n::error title=busload failed::ddp\.messages.*%25/,
+  );
+
+  for (const name of ['summary.json', 'report.html']) rmSync(join(folder.folder, 'out', name));
+  const [, markdown, junit, again] = await Promise.all([
+    folder.cli('report', 'out'),
+    folder.cli('report', 'out', '--format', 'markdown'),
+    folder.cli('report', 'out', '--format', 'junit'),
+    folder.cli('compare', BASELINE, 'out', '--config', CONFIG, '--json'),
+  ]);
+  expect(folder.summary('out')).toEqual(summary);
+  expect(folder.read('summary.md')).toBe(`Earlier\n\n${markdown.stdout}`);
+  expect(folder.read('ci/junit.xml')).toBe(junit.stdout);
+  expect(junit.stdout).toContain('failures="3"');
+  expect([again.code, JSON.parse(again.stdout)]).toEqual([1, summary.comparison]);
+});
+
+test('--against names the step that is slower, and Prometheus sees both builds meanwhile', async () => {
+  const [folder, old, fresh] = [project(), await fixture(), await fixture('--delay', 'responses.submit=600')];
+  const flags = [
+    '--url',
+    fresh.url,
+    '--against',
+    old.url,
+    '--rate',
+    '30/s',
+    '--duration',
+    '6s',
+    '--think-scale',
+    '0',
+  ];
+  const started = folder.start([
+    'run',
+    JOURNEY,
+    ...flags,
+    '--prometheus',
+    '0',
+    '--allow-saturation',
+    '--out',
+    'out',
+  ]);
+  const [, metrics] = await started.printed(/Prometheus: (\S+)/);
+  await expect
+    .poll(async () => (await fetch(metrics!)).text(), { timeout: 20_000 })
+    .toMatch(/visit_started_total\{build="new".*\} [1-9].*\n.*build="old".*\} [1-9]/);
+  const { code, output } = await started.ended;
+  const { comparison, visits } = folder.summary('out');
+  expect(code, output).toBe(1);
+  expect(regressed(comparison).filter((label) => /^step.*med$/.test(label))).toEqual([
+    'step{name:submit}: med',
+  ]);
+  expect(comparison!.measures[0]!.samples).toEqual({
+    baseline: (await old.stats()).completed,
+    candidate: visits.passed,
+  });
+  expect(JSON.parse((await folder.cli('compare', 'out', '--json')).stdout)).toEqual(comparison);
+});
+
+test('--repeat compares its runs together, and too few visits exit 3 unless that is accepted', async () => {
+  const [folder, { url }] = [project(), await fixture()];
+  const flags = ['--config', CONFIG, '--url', url, '--baseline', BASELINE, '--visits', '2', '--out', 'runs'];
+  const { code, stdout } = await folder.cli('run', ...flags, '--repeat', '2', '--json');
+  const outcome = JSON.parse(stdout);
+  expect([code, outcome.runs.length]).toEqual([3, 2]);
+  expect(outcome.comparison).toMatchObject({ verdict: 'inconclusive', runs: { baseline: 1, candidate: 2 } });
+  expect(JSON.parse(folder.read('runs/outcome.json'))).toEqual(outcome);
+  const [accepted, twice] = await Promise.all([
+    folder.cli('compare', BASELINE, 'runs', '--config', CONFIG, '--inconclusive', 'pass'),
+    folder.cli('run', ...flags, '--repeat', '3'),
+  ]);
+  expect([accepted.code, accepted.stdout]).toEqual([0, expect.stringContaining('times as much data')]);
+  expect([twice.code, twice.stderr]).toEqual([2, expect.stringContaining('already holds runs')]);
+});
+
+test('abortOnFail ends a long run after its delay, as failed, and such a run is no baseline', async () => {
+  const folder = project({
+    'busload.config.ts': `export default { thresholds: {
+      'step{name:never}': { threshold: 'max<1', abortOnFail: true },
+      'step{name:submit}': [{ threshold: 'med<50', abortOnFail: true, delayAbortEval: '2s' }],
+    } };`,
+  });
+  const { url } = await fixture('--delay', 'responses.submit=100');
+  const { code, summary, out } = await folder.run(
+    JOURNEY,
+    '--url',
+    url,
+    '--users',
+    '2',
+    '--duration',
+    '10m',
+    '--think-scale',
+    '0',
+  );
+  expect([code, summary.status]).toEqual([1, 'failed']);
+  expect(summary.reasons.at(-1)).toMatch(/submit.*ended the run/);
+  expect(summary.duration).toBeGreaterThanOrEqual(2000);
+  const { value, margin } = summary.thresholds[1]!;
+  expect(margin).toBeCloseTo(50 - value!);
+  const refused = await folder.cli('report', out, '--format', 'baseline');
+  expect([refused.code, refused.stdout, refused.stderr]).toEqual([
+    2,
+    '',
+    expect.stringContaining('ended it early'),
+  ]);
+});
