@@ -2,13 +2,14 @@
 import type { Entry, Settings } from '../config/schedule.ts';
 import { inspect } from '../coordinator/inspect.ts';
 import { forkWorker } from '../coordinator/local-worker.ts';
+import { withServer } from '../coordinator/served.ts';
 import { UsageError } from '../model/errors.ts';
 import { plural } from '../outputs/format.ts';
 import { plain } from '../outputs/text.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
 import { prove, record } from './record.ts';
-import { Studio, withEnvironment, withServer, type Console, type Launcher } from './studio.ts';
+import { Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
 import { verify, type Fidelity } from './verify.ts';
 
 export interface Order {
@@ -77,7 +78,7 @@ export async function runRecord(
   console: Console,
 ): Promise<Outcome> {
   const { file, mode, force, users } = order;
-  const { print, signal } = console;
+  const { print } = console;
   if (mode === 'check' && !exists(file))
     throw new UsageError(`there is no recording ${shown(file)} to check`, 'write one with --output');
   const writes = mode === 'record' || (mode === 'verify' && (force || !exists(file)));
@@ -85,7 +86,7 @@ export async function runRecord(
   if (writes) guard();
   const [inspected, entry] = await inspectFiles(given, writes ? undefined : file, console);
 
-  return withServer(inspected, signal, async (settings): Promise<Outcome> => {
+  return withServer(inspected, console, async (settings): Promise<Outcome> => {
     const studio = await Studio.open(settings, entry, launch, console);
     const recording = writes ? await record(studio, order) : undefined;
     const outcome: Outcome = { status: 'passed', reasons: [], file };

@@ -55,7 +55,8 @@ function count(notes: Note[], shapes: Map<string, Set<string>>): Counts {
     if (note.kind !== 'message' || !isObject(message) || message.msg === 'ping' || message.msg === 'pong')
       continue;
     add(`messages ${note.direction}`);
-    add(`bytes ${note.direction}`, Buffer.byteLength(note.text));
+    // Each client words its greeting in its own way.
+    if (message.msg !== 'connect') add(`bytes ${note.direction}`, Buffer.byteLength(note.text));
     const name = message.msg === 'method' ? message.method : message.msg === 'sub' && message.name;
     if (note.direction !== 'sent' || typeof name !== 'string') continue;
     const key = `${message.msg === 'sub' ? 'subscription' : 'method'} ${name}`;

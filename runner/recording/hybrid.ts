@@ -1,6 +1,7 @@
 // A hybrid run: a few browsers tell what people would feel, while replays of their journey make the load.
 import { join } from 'node:path';
 import { resolveSchedule, type Entry, type Settings } from '../config/schedule.ts';
+import { withServer } from '../coordinator/served.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Load } from '../model/plan.ts';
 import type { Summary } from '../model/summary.ts';
@@ -10,7 +11,7 @@ import { writeRecording } from './output.ts';
 import type { Recording } from './compose.ts';
 import { prove, record } from './record.ts';
 import { checkShare, splitUsers } from './split.ts';
-import { scratchFolder, Studio, withEnvironment, withServer, type Console, type Launcher } from './studio.ts';
+import { scratchFolder, Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
 
 export type Go = (
   settings: Settings,
@@ -83,7 +84,7 @@ export async function runHybrid(
   const [few, many] = divide(given, entry, load, planned ?? 0, given.browsers ?? 0);
 
   const scratch = scratchFolder();
-  return withServer(given, signal, async (settings) => {
+  return withServer(given, options, async (settings) => {
     const studio = await Studio.open(settings, entry, launch, { signal, force, print });
     // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known.
     const sizes = extents(schedule).map(({ visits }) => visits);

@@ -6,7 +6,6 @@ import { join, relative } from 'node:path';
 import { resolveJob } from '../config/job.ts';
 import type { Entry, Settings } from '../config/schedule.ts';
 import type { LoadConfig } from '../config/types.ts';
-import { startServer } from '../coordinator/app.ts';
 import { Cancelled, type Surroundings } from '../coordinator/run.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Job } from '../model/job.ts';
@@ -55,6 +54,8 @@ const KEPT = [
   'playwrightConfig',
   'thinkBetween',
   'localAddresses',
+  'serverPid',
+  'secrets',
 ] as const;
 
 export function scratchFolder(): { path: string; remove(): Promise<void> } {
@@ -76,30 +77,6 @@ export async function withEnvironment<Value>(
       if (value === undefined) delete process.env[name];
       else process.env[name] = value;
     }
-  }
-}
-
-/** `settings` with the config's `server` running, so that several runs meet one warm app. */
-export async function withServer<Value>(
-  settings: Settings,
-  signal: AbortSignal,
-  work: (settings: Settings) => Promise<Value>,
-): Promise<Value> {
-  if (!settings.server) return work(settings);
-  const { server, plan } = await resolveJob({
-    ...settings,
-    load: { visits: 1 },
-    entries: settings.entries.slice(0, 1),
-  });
-  const undos: (() => Promise<void>)[] = [];
-  try {
-    if (server)
-      await startServer(server, plan.url, (undo) => undos.push(undo), signal).catch((error: unknown) => {
-        throw signal.aborted ? new Cancelled('the run was stopped before it began') : error;
-      });
-    return await work({ ...settings, server: undefined });
-  } finally {
-    for (const undo of undos.reverse()) await undo();
   }
 }
 
@@ -159,6 +136,11 @@ export class Studio {
     return data && ['unique', 'user'].includes(data.mode) ? data.rows : Infinity;
   }
 
+  /** How many more visits can each have a row that no other has had. */
+  get rowsLeft(): number {
+    return this.job.plan.data[0]?.mode === 'unique' ? this.rows - this.spent.rows : Infinity;
+  }
+
   async take({ replay, load, thinkScale = this.job.plan.thinkScale }: Cue): Promise<Take> {
     const { settings, console, spent } = this;
     const scratch = scratchFolder();
@@ -184,7 +166,7 @@ export class Studio {
       );
       if (summary.status === 'interrupted') throw new Cancelled('the recording was stopped');
       spent.visits += load.visits;
-      spent.rows += load.visits;
+      spent.rows += summary.visits.started;
       return { summary, shared, notes: [...visits].sort(([a], [b]) => a - b).map(([, notes]) => notes) };
     } finally {
       await scratch.remove();

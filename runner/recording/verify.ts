@@ -9,6 +9,7 @@ import type { Studio, Take } from './studio.ts';
 export const VERIFIED = { visits: 20, users: 10 };
 /** CPU is noisy, so where nothing else differs it is measured again, and the totals are judged. */
 const ROUNDS = 3;
+const WARM_UP = { factor: 20, ms: 10_000 };
 const STAGGER_MS = 200;
 
 export interface Fidelity {
@@ -50,8 +51,14 @@ export async function verify(
     source.includes(quote(name).slice(1, -1)) || (name === 'login' && source.includes('.login('));
 
   print('Warming the app up…');
-  // Or the side that goes first pays for compiling the server's code. It also shows at once if the file does not load.
-  await studio.take({ replay, load: { users, visits }, thinkScale: 0 });
+  // Or the side that goes first pays for compiling the server's code. Rows are left for the visits that count.
+  const spare = studio.rowsLeft - 2 * visits;
+  const warmUp = {
+    users,
+    visits: Math.max(1, Math.min(WARM_UP.factor * visits, spare)),
+    duration: WARM_UP.ms,
+  };
+  await studio.take({ replay, load: warmUp, thinkScale: 0 });
 
   const [browsers, replays]: [Side, Side] = [
     { visits: [], cpuMs: {} },
@@ -71,7 +78,7 @@ export async function verify(
     print(`Sending ${plural(visits, 'visit')} as replays…`);
     // At the browsers' pace: a server that is kept busy does the same work for less CPU.
     const pace = Math.round(real.summary.visits.duration.mean ?? 0);
-    const copy = await studio.take({ replay, load: { ...load, pace } });
+    const copy = await studio.take({ replay, load: { ...load, pace, ramp: (pace * (users - 1)) / users } });
     add(browsers, real, round === 1);
     add(replays, copy, round === 1);
 

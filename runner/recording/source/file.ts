@@ -93,10 +93,11 @@ export function globalsOf({ login, body }: Outline): Variable[] {
 }
 
 function signature(lines: string[]): string {
+  // A tool too many does no harm, so a line with a template in it is not taken apart.
   const code = lines
     .filter((one) => !one.trimStart().startsWith('//'))
-    .join('\n')
-    .replace(/'(?:[^'\\\n]|\\.)*'/g, '');
+    .map((one) => (one.includes('`') ? one : one.replace(/'(?:[^'\\]|\\.)*'/g, '')))
+    .join('\n');
   const tools = Object.entries(TOOLS).flatMap(([tool, pattern]) => (pattern.test(code) ? tool : []));
   return `async (${tools.length > 0 ? `{ ${tools.join(', ')} }` : ''}) => {`;
 }
@@ -125,7 +126,7 @@ export function printFile(outline: Outline): string {
     [
       `export default ddpJourney(${quote(outline.name)}, ${signature(body)}`,
       ...body,
-      ...layOut(['}, ', object(options), ');'], '', printer.name),
+      ...layOut(['}', options.length > 0 ? [', ', object(options)] : '', ');'], '', printer.name),
     ],
     ...helpers.filter((one) => one !== KEPT).map(({ source }) => [source]),
   ];

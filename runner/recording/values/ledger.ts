@@ -44,13 +44,17 @@ export class Ledger implements Desk, Knowledge {
     };
     this.given = [
       { valueIn: ({ row }) => row, code: (path) => (path.length > 0 ? column(path) : 'data') },
-      { valueIn: ({ id, user }) => ({ id, user }), code: (path) => member('visit', path) },
       { valueIn: () => shared, code: (path) => member('(shared as any)', path), isFromApp: true },
     ];
   }
 
   origins(visits: Capture[]): Origin[] {
-    return [...this.given, ...this.held, ...this.choices.origins(visits, this)];
+    const visit: Origin = {
+      valueIn: ({ id, user }) => ({ id, user }),
+      code: (path) => member('visit', path),
+    };
+    // Small numbers are the likeliest to agree by chance, so they come last.
+    return [...this.given, ...this.choices.origins(visits, this), ...this.held, visit];
   }
 
   bind(variable: Variable, values?: Map<Capture, Json>, isFromApp = false): Variable {

@@ -1,0 +1,548 @@
+// Each test makes up browser visits, has a journey written from them, and runs that to see what it sends.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import ts from 'typescript';
+import { afterAll, describe, expect, test } from 'vitest';
+import { sockjsEndpoint, unframe } from '../../runner/ddp/framing.ts';
+import { derivedId, randomId, randomSeed } from '../../runner/ddp/ids.ts';
+import type { Note } from '../../runner/model/notes.ts';
+import type { Setting } from '../../runner/recording/compose.ts';
+import { Project, ROOT } from '../support/cli.ts';
+import { composeNotes, digestOf, loadRecording, Visitor, visitsOf } from '../support/notes.ts';
+
+const sources: string[] = [];
+
+function record(visits: Note[][], setting: Partial<Setting> = {}, app?: URL) {
+  const recording = composeNotes(visits, setting, app);
+  sources.push(recording.source);
+  const env = Object.fromEntries(recording.environment.map(({ name, value }) => [name, value]));
+  return { ...recording, env };
+}
+
+/** An id that no test can take for a word. */
+const newId = () => `7X${randomId(13)}9Q`.replace(/^(.{8}).{2}/, '$14K');
+
+async function crowd(source: string, stage = {}, size = 400): Promise<any[][][]> {
+  const visit = loadRecording(source, stage);
+  const visits = [];
+  for (let id = 1; id <= size; id++) visits.push(await visit(id));
+  return visits;
+}
+
+const names = (sent: any[][]) => sent.map(([name]) => name).join(' ');
+const share = (visits: any[][][], name: string) =>
+  visits.filter((sent) => sent.some(([one]) => one === name)).length / visits.length;
+
+afterAll(() => {
+  const project = new Project(Object.fromEntries(sources.map((source, index) => [`${index}.mts`, source])));
+  const program = ts.createProgram(
+    sources.map((_, index) => join(project.folder, `${index}.mts`)),
+    {
+      ...{
+        strict: true,
+        noUncheckedIndexedAccess: true,
+        noUnusedLocals: true,
+        noEmit: true,
+        skipLibCheck: true,
+      },
+      ...{ module: ts.ModuleKind.Preserve, target: ts.ScriptTarget.ES2023, types: ['node'] },
+      allowImportingTsExtensions: true,
+      typeRoots: [join(ROOT, 'node_modules/@types')],
+      paths: { busload: [join(ROOT, 'runner/journey/protocol.ts')] },
+    },
+  );
+  const problems = program
+    .getSourceFiles()
+    .filter(({ fileName }) => fileName.startsWith(project.folder))
+    .flatMap((file) => [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)])
+    .map(
+      ({ messageText, file, start = 0 }) =>
+        `${ts.flattenDiagnosticMessageText(messageText, ' ')}: ${file?.text.slice(start, start + 80)}`,
+    );
+  project.remove();
+  expect(problems, 'every journey that these tests wrote type-checks').toEqual([]);
+});
+
+describe('real transcripts', () => {
+  test.each(['1.9.3-sockjs-websocket', '3.3.2-sockjs-websocket', '1.9.3-sockjs-xhr', '3.3.2-sockjs-xhr'])(
+    'of Meteor %s give a journey that follows both kinds of id, and holds no credential',
+    async (name) => {
+      const text = readFileSync(join(ROOT, `tests/samples/ddp/meteor-${name}.jsonl`), 'utf8');
+      const frames = text
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+      const { url } = frames.find((frame) => sockjsEndpoint(frame.url ?? ''));
+      const visitor = new Visitor(0);
+      const began = visitor.now();
+      for (const { t, dir, data } of frames.filter(({ transport }) => transport !== 'http')) {
+        const direction = dir === 'send' ? 'sent' : 'received';
+        for (const text of unframe('sockjs', direction, data).messages)
+          visitor.notes.push({ kind: 'message', at: began + t, direction, text, url });
+      }
+      const { source, env } = record([visitor.end()], {}, new URL(`http://${new URL(url).host}/`));
+      expect(source).toContain(`transport: '${name.endsWith('xhr') ? 'xhr' : 'sockjs'}'`);
+      for (const [, secret] of text.matchAll(/(?:digest|token)\\+":\\+"([\w-]+)/g))
+        expect(source).not.toContain(secret);
+
+      const sent = await loadRecording(source, { env, answers: { 'responses.start': () => 'mine' } })();
+      const seeds = sent.filter(([method]) => method === 'answers.save').map((call) => call.at(-1));
+      expect(new Set(seeds).size).toBe(2);
+      expect(sent).toContainEqual(['response', 'mine']);
+      expect(sent.at(-1)).toEqual([
+        'responses.submit',
+        'mine',
+        seeds.map((seed) => derivedId(seed, 'answers')),
+      ]);
+    },
+  );
+});
+
+describe('values', () => {
+  test('are followed from results, documents, seeds, responses, the data file and the visit', async () => {
+    const { source, warnings, columns } = record(
+      visitsOf(
+        (v) => {
+          const [task, order, csrf, cart, seed] = [
+            newId(),
+            newId(),
+            newId() + newId(),
+            newId(),
+            randomSeed(),
+          ];
+          v.request('GET', '/', { type: 'Document', response: `<meta name="csrf" content="${csrf}">` });
+          v.request('GET', '/cart', { response: JSON.stringify({ cart: { id: cart } }) });
+          v.request('POST', `/cart/${cart}?who=${encodeURIComponent(v.row.email!)}`, {
+            headers: { 'X-CSRF-Token': csrf, 'Content-Type': 'application/json' },
+            body: JSON.stringify({ age: Number(v.row.age) }),
+          });
+          v.subscribe('tasks', [], 'tasks', [{ _id: task }]);
+          v.subscribe('pages', [], 'pages', [
+            { _id: '7Xa4KbQ9ZcD2eF8gH', page: 1 },
+            { _id: '8Yb5LcR2ZdE3fG9hJ', page: 2 },
+          ]);
+          v.step('order', () => v.call('order', [task, '8Yb5LcR2ZdE3fG9hJ'], { lines: [{ id: order }] }));
+          v.send('/notes/insert', [{ _id: derivedId(seed, 'notes') }], { randomSeed: seed })();
+          v.call('pay', [
+            { [order]: `note ${derivedId(seed, 'notes', 1)}` },
+            `guest-${v.id}`,
+            { $date: v.now() },
+          ]);
+        },
+        (nth) => ({ email: `p${nth}+x@example.com`, age: String(30 + 3 * nth), unused: `other${nth}` }),
+      ),
+    );
+    expect(warnings).toEqual([]);
+    expect(columns.sort()).toEqual(['age', 'email']);
+    const sent = await loadRecording(source, {
+      data: { email: 'a&b@example.com', age: '7' },
+      documents: {
+        tasks: [{ _id: 'T' }],
+        pages: [
+          { _id: 'P1', page: 1 },
+          { _id: 'P2', page: 2 },
+        ],
+      },
+      answers: {
+        '/': () => '<meta name="csrf" content="C">',
+        '/cart': () => ({ cart: { id: 'K' } }),
+        order: () => ({ lines: [{ id: 'O' }] }),
+      },
+    })(42);
+    const seed = sent.at(-2)!.at(-1);
+    expect(sent.slice(2)).toEqual([
+      ['/cart/K?who=a%26b%40example.com', { headers: { 'x-csrf-token': 'C' }, json: { age: 7 } }],
+      ['tasks'],
+      ['pages'],
+      ['order', 'T', 'P2'],
+      ['/notes/insert', { _id: derivedId(seed, 'notes') }, seed],
+      [
+        'pay',
+        { O: `note ${derivedId(seed, 'notes', 1)}` },
+        'guest-42',
+        { $date: expect.closeTo(Date.now(), -5) },
+      ],
+    ]);
+  });
+
+  test('that a seeded choice gave vary over its whole range, and stay together where they went together', async () => {
+    const rooms = ['red', 'green', 'blue', 'never drawn'];
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        const room = v.draw('pick', rooms, rooms[v.nth % 3]);
+        v.subscribe('room', [room]);
+        v.call('say', [room, v.draw('pick', ['a', 'b'], 'a', 2), v.draw('int', [1, 500], 7 * v.nth + 1)]);
+      }),
+    );
+    const visits = await crowd(source);
+    expect(warnings).toEqual([]);
+    expect(new Set(visits.map(([room]) => room![1]))).toEqual(new Set(rooms));
+    expect(visits.every(([room, say]) => room![1] === say![1])).toBe(true);
+    expect(new Set(visits.map(([, say]) => say![2]))).toEqual(new Set(['a', 'b']));
+    expect(Math.max(...visits.map(([, say]) => say![3]))).toBeGreaterThan(450);
+  });
+
+  test('that a user took from a list of the server are taken from the list that the replay gets', async () => {
+    const { source } = record(
+      visitsOf((v) => {
+        const [found, shown] = [0, 1].map(() => [newId(), newId(), newId()]) as [string[], string[]];
+        v.call(
+          'search',
+          [],
+          found.map((id) => ({ id })),
+        );
+        v.subscribe(
+          'films',
+          [],
+          'films',
+          shown.map((_id) => ({ _id })),
+        );
+        v.call('open', [found[v.nth % 3], shown[(v.nth + 1) % 3]]);
+      }),
+    );
+    const stage = {
+      answers: { search: () => [{ id: 'a' }, { id: 'b' }] },
+      documents: { films: [{ _id: 'c' }, { _id: 'd' }] },
+    };
+    const opened = (await crowd(source, stage)).map((sent) => sent[2]!.slice(1).join(''));
+    expect(new Set(opened)).toEqual(new Set(['ac', 'ad', 'bc', 'bd']));
+  });
+
+  test('that cannot be explained get a comment and a warning, and still vary', async () => {
+    const made: string[] = [];
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        made.push(newId());
+        v.call('join', [made.at(-1), ['left', 'right'][v.nth % 2], 100 + 13 * v.nth]);
+        v.call('again', [made.at(-1)]);
+      }),
+    );
+    expect(warnings.map((warning) => warning.split(' varies')[0])).toEqual(
+      [0, 1, 2].map((nth) => `join: params[${nth}]`),
+    );
+    expect(source.match(/\/\/ Check: join/g)).toHaveLength(3);
+    for (const id of made) expect(source).not.toContain(id);
+    const visits = await crowd(source);
+    expect(new Set(visits.map(([join]) => join![1])).size).toBe(visits.length);
+    expect(new Set(visits.map(([join]) => join![2]))).toEqual(new Set(['left', 'right']));
+    expect(visits.every(([join, again]) => join![1] === again![1])).toBe(true);
+  });
+
+  test("of EJSON's types come back as they went", async () => {
+    const params = [
+      { $date: 86_400_000 },
+      { $binary: 'AQID' },
+      { $InfNaN: -1 },
+      { $InfNaN: 0 },
+      { $regexp: '^a.b', $flags: 'i' },
+      { $escape: { $date: 5 } },
+      null,
+    ];
+    const { source } = record(visitsOf((v) => v.call('echo', params)));
+    expect(await loadRecording(source)()).toEqual([['echo', ...params]]);
+  });
+
+  test('stay text, whatever the app calls things', async () => {
+    const pieces = [
+      "'",
+      '"',
+      '`',
+      '\\',
+      '${',
+      '}',
+      '$',
+      '{',
+      '*/',
+      '\n',
+      '\r',
+      '\u2028',
+      '\u202e',
+      '\ud800',
+      '\0',
+      '//',
+      ' ',
+      'a',
+      ';',
+      'é',
+      '__proto__',
+      'class',
+    ];
+    const text = fc
+      .array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 7 })
+      .map((parts) => parts.join(''));
+    const property = fc.asyncProperty(text, text, text, async (name, key, value) => {
+      const params = (id: number, result: string) => [{ [key]: value }, `${value}${id}${key}`, result];
+      const { source } = composeNotes(
+        visitsOf(
+          (v) => {
+            const id = newId();
+            v.step(name, () => v.call(name, [], { [key]: id }));
+            v.call(`${name}2`, [...params(v.id, id), ['x', value][v.nth % 2]]);
+          },
+          undefined,
+          4,
+        ),
+        { name },
+      );
+      const [, [, ...sent] = []] = await loadRecording(source, {
+        answers: { [name]: () => ({ [key]: 'R' }) },
+      })(77);
+      expect(JSON.stringify(sent.slice(1, 3))).toBe(JSON.stringify(params(77, 'R').slice(1)));
+      // EJSON itself cannot carry that key.
+      if (key !== '__proto__') expect(sent[0]).toEqual({ [key]: value });
+      expect(source).not.toMatch(/[\0\r\u2028\u202e]/);
+    });
+    await fc.assert(property, { seed: 7, numRuns: 60 });
+  });
+});
+
+describe('credentials', () => {
+  test('never reach the file, and the replay sends them all the same', async () => {
+    const jwt = 'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl';
+    const accounts = [
+      ['ann', 'first-pw'],
+      ['bob', 'second-pw'],
+      ['cy', 'never-drawn-pw'],
+    ];
+    const { source, env, environment } = record(
+      visitsOf((v) => {
+        const token = newId() + newId();
+        const account = v.draw('pick', accounts, accounts[v.nth % 2]!);
+        v.notes.push(
+          ...['p&ss word', account[1]!, `own-${v.id}`].map((text) => ({ kind: 'password' as const, text })),
+        );
+        v.request('GET', '/in/9f8Xk2LmQ7pZr4TvB6nWc3YdH5?apiKey=k-123456', {
+          headers: { Authorization: `Bearer ${jwt}` },
+        });
+        v.call('login', [{ user: { username: 'ann' }, password: digestOf('p&ss word') }], { token });
+        v.call('login', [{ resume: token }]);
+        v.call('changePassword', [digestOf('p&ss word'), digestOf(`own-${v.id}`)]);
+        v.call('plain', [
+          account[0],
+          account[1],
+          { pin: 4711, from: '/?apiKey=k-123456', q: 'x=p%26ss+word' },
+          'from the shell',
+        ]);
+      }),
+      { env: { MY_TOKEN: 'from the shell' }, secrets: ['from the shell'] },
+    );
+    const secrets = [
+      'p&ss',
+      'p%26ss',
+      digestOf('p&ss word').digest,
+      jwt,
+      'k-123456',
+      '9f8Xk2',
+      '-pw',
+      'own-',
+      '4711',
+      'the shell',
+    ];
+    for (const secret of secrets) expect(source).not.toContain(secret);
+    expect(environment).toContainEqual({ name: 'TEST_PASSWORD', value: 'p&ss word', isNew: true });
+    expect(environment).toContainEqual({ name: 'MY_TOKEN', value: 'from the shell', isNew: false });
+    expect(() => loadRecording(source)).toThrow(/^Set \w+ in the environment/);
+
+    const sent = await loadRecording(source, { env, answers: { login: () => ({ token: 'T' }) } })(5);
+    expect(sent.slice(0, 4)).toEqual([
+      ['/in/9f8Xk2LmQ7pZr4TvB6nWc3YdH5?apiKey=k-123456', { headers: { authorization: `Bearer ${jwt}` } }],
+      ['login', { username: 'ann', password: 'p&ss word' }],
+      ['login', { token: 'T' }],
+      ['changePassword', digestOf('p&ss word'), digestOf('own-5')],
+    ]);
+    expect(accounts).toContainEqual(sent[4]!.slice(1, 3));
+    expect(sent[4]!.slice(3)).toEqual([
+      { pin: 4711, from: '/?apiKey=k-123456', q: 'x=p%26ss+word' },
+      'from the shell',
+    ]);
+  });
+
+  test("from a user's one login serve its later visits", async () => {
+    const { source } = record(
+      visitsOf(
+        (v) => {
+          const token = newId() + newId();
+          v.notes.push({ kind: 'part', name: 'login', at: v.now() });
+          v.call('login', [{ user: { email: v.row.email }, password: digestOf(v.row.word!) }], { token });
+          v.notes.push({ kind: 'part', name: 'journey', at: v.now() });
+          v.message('sent', { msg: 'connect' });
+          v.call('login', [{ resume: token }]);
+        },
+        (nth) => ({ email: `p${nth}@example.com`, word: 'same for all' }),
+      ),
+    );
+    const visits = await crowd(
+      source,
+      { data: { email: 'e', word: 'w' }, answers: { login: () => ({ token: 'T' }) } },
+      2,
+    );
+    expect(visits).toEqual([
+      [['login', { email: 'e', password: 'w' }], ['disconnect'], ['login', { token: 'T' }]],
+      [['login', { token: 'T' }]],
+    ]);
+  });
+});
+
+describe('visits that differ in shape', () => {
+  test('become branches that keep their shares, and what excluded or needed each other', async () => {
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        const id = newId();
+        v.call('open');
+        if (v.nth < 4) v.step('long', () => v.call('long', [], id));
+        else v.step(v.nth < 6 ? 'short' : 'other', () => v.call(v.nth < 6 ? 'short' : 'other'));
+        v.think();
+        v.call('middle');
+        if (v.nth < 2) v.call('extra', [id]);
+        v.call('end', [v.nth < 4 ? { id } : {}]);
+      }),
+    );
+    expect(warnings).toContain('Only 2 of 8 visits went through extra; about that share of replays do.');
+    const visits = await crowd(source, { answers: { long: () => 'L' } });
+    expect(new Set(visits.map((sent) => JSON.stringify(sent.slice(1))))).toEqual(
+      new Set([
+        '[["long"],["middle"],["extra","L"],["end",{"id":"L"}]]',
+        '[["long"],["middle"],["end",{"id":"L"}]]',
+        '[["short"],["middle"],["end",{}]]',
+        '[["other"],["middle"],["end",{}]]',
+      ]),
+    );
+    for (const name of ['extra', 'short', 'other']) expect(share(visits, name)).toBeCloseTo(0.25, 1);
+  });
+
+  test("take the journey's own probability where it has one, and a branch that was never seen is warned of", async () => {
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        v.call('open');
+        v.draw('chance', [0.02], false, 9);
+        if (v.draw('chance', [0.8], v.nth < 3, 2)) v.call('often');
+        v.think();
+        if (v.draw('chance', [0.1], v.nth % 2 === 0, 3)) return v.leave();
+        v.call('end');
+      }),
+    );
+    expect(warnings).toEqual([expect.stringContaining('0.02 at test.ts:9 never came true')]);
+    const visits = await crowd(source, {}, 1000);
+    expect(share(visits, 'often')).toBeCloseTo(0.8, 1);
+    expect(share(visits, 'end')).toBeCloseTo(0.9, 1);
+  });
+
+  test('become a loop where only a count varies', async () => {
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        for (let left = v.draw('int', [1, 9], [1, 2, 5, 6][v.nth % 4]!); left > 0; left--) {
+          v.think();
+          v.step('rate', () => v.call('rate', [v.draw('int', [10, 99], 10 + v.nth + left, 2)]));
+        }
+        for (let left = 2 + (v.nth % 2); left > 0; left--) v.call('poll');
+      }),
+    );
+    expect(source.match(/ddp\.call/g)).toHaveLength(2);
+    expect(warnings).toEqual([expect.stringContaining('poll 2 to 3 times')]);
+    const counts = (await crowd(source)).map((sent) => sent.filter(([name]) => name === 'rate').length);
+    expect(new Set(counts).size).toBe(9);
+  });
+
+  test('are no branch where a call only raced with its neighbour or the end of a step', async () => {
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        v.step('open', () => {
+          for (const name of v.nth % 2 ? ['a', 'b'] : ['b', 'a']) v.call(name);
+          if (v.nth % 3) v.call('late');
+        });
+        if (v.nth % 3 === 0) v.call('late');
+      }),
+    );
+    expect(warnings).toEqual([]);
+    expect(new Set((await crowd(source)).map((sent) => names(sent.sort())))).toEqual(new Set(['a b late']));
+  });
+});
+
+test('a replay waits where the browser did, and only there', async () => {
+  const { source } = record(
+    visitsOf((v) => {
+      const stop = v.subscribe('feed', []);
+      const [a, b] = [v.send('a'), v.send('b')];
+      b();
+      a();
+      v.call('after both');
+      const slow = v.send('slow');
+      for (let tick = 0; tick < 50; tick++) v.now();
+      v.step('quick', () => v.call('quick'));
+      v.think();
+      slow();
+      stop();
+      v.send('refused')({ error: { error: 403 } });
+    }),
+  );
+  const held = new Map<string, () => void>();
+  const hold = (name: string) => () => new Promise<void>((resolve) => held.set(name, resolve));
+  const settle = () => new Promise(setImmediate);
+  const answers = {
+    a: hold('a'),
+    b: hold('b'),
+    'after both': hold('c'),
+    slow: hold('slow'),
+    refused: () => Promise.reject({ error: 403 }),
+  };
+  const sent = loadRecording(source, { answers })();
+  for (const [release, expected] of [
+    ['', 'a b'],
+    ['b', 'a b'],
+    ['a', 'a b c'],
+    ['c', 'a b c slow'],
+  ] as const) {
+    held.get(release)?.();
+    await settle();
+    expect([...held.keys()].join(' ')).toBe(expected);
+  }
+  expect(names(await sent)).toBe('feed a b after both slow quick stop feed refused');
+});
+
+test('think times are kept as declared, and typing as a distribution with its mean', () => {
+  const { source } = record(
+    visitsOf((v) => {
+      v.think();
+      v.call('a');
+      for (let key = 0; key < 10; key++) v.think(v.nth % 2 ? 100 : 400);
+      v.call('b');
+    }),
+  );
+  expect(source).toContain(`await think('1s', '2.5s');`);
+  const [median, p95] = /median: '(.+)s', p95: '(.+)s'/.exec(source)!.slice(1).map(Number) as [
+    number,
+    number,
+  ];
+  expect(median * Math.exp((Math.log(p95 / median) / 1.645) ** 2 / 2)).toBeCloseTo(2.5, 1);
+});
+
+test("only the app's own host is replayed, and what is left out is said", async () => {
+  const { source, warnings } = record(
+    visitsOf((v) => {
+      v.request('GET', '/', { type: 'Document', response: '<script src="/app.js?hash=1"></script>' });
+      v.request('GET', '/app.js?hash=1', { type: 'Script' });
+      v.request('GET', '/font.woff2?v=0071cce71535cf7f4ad76885aaf8ed7888d83473', { type: 'Font' });
+      v.request('GET', '/seen.png', { type: 'Image', cached: true });
+      v.request('GET', 'http://other.test/track');
+      v.request('GET', 'http://app.test//other.test/x', { hops: ['http://other.test/'] });
+      v.request('POST', '/upload', { isBodyLost: true });
+    }),
+  );
+  expect(warnings).toEqual([
+    expect.stringContaining('other.test are not'),
+    expect.stringContaining('POST /upload is not'),
+  ]);
+  expect(source).toContain(`http.page('/')`);
+  expect(await loadRecording(source)()).toEqual([
+    ['/'],
+    ['/font.woff2?v=0071cce71535cf7f4ad76885aaf8ed7888d83473'],
+    ['/.//other.test/x', { follow: false }],
+  ]);
+});
+
+test('a journey with no traffic, or with too much to read, is refused', () => {
+  expect(() => composeNotes(visitsOf((v) => v.think()))).toThrow('sent nothing to app.test');
+  const long = visitsOf((v) => Array.from({ length: 2001 }, () => v.call('a')), undefined, 1);
+  expect(() => composeNotes(long)).toThrow('a recording holds 2,000');
+});
