@@ -153,6 +153,11 @@ function storeLongRun(folder: string, hours: number): void {
   console.log(
     `heap ${megabytes(process.memoryUsage().heapUsed)} with ${feed.fold.timeline.moments.length} seconds; report.html ${megabytes(statSync(join(folder, 'report.html')).size)}`,
   );
+}
+
+async function long(browser: Browser, project: Project, runs: string, hours: number): Promise<void> {
+  const folder = join(runs, 'long');
+  if (!existsSync(folder)) storeLongRun(folder, hours);
   console.log(
     `report:  ${await timeOpening(browser, `${pathToFileURL(join(folder, 'report.html')).href}#-`)}`,
   );
