@@ -21,6 +21,8 @@ const EXAMPLES = PAGES.flatMap(({ path, blocks }) =>
     }),
 );
 
+const UNTYPED_PARAMETER = 7006;
+
 function problemOf(check: () => unknown): string[] {
   try {
     check();
@@ -36,7 +38,9 @@ test('every example type-checks, and every config is one that busload accepts', 
     place: 'planted',
     code: `import { journey } from 'busload'; journey('x', ({ person }) => person.anwser());`,
   };
-  const all = [...EXAMPLES, wrong];
+  // Meteor's packages exist only inside a Meteor build.
+  const meteor = { file: 'meteor.d.ts', place: 'meteor', code: `declare module 'meteor/*';` };
+  const all = [...EXAMPLES, meteor, wrong];
   const { folder } = project({
     'package.json': '{ "type": "module" }',
     ...Object.fromEntries(all.map(({ file, code }) => [file, code])),
@@ -68,9 +72,9 @@ test('every example type-checks, and every config is one that busload accepts', 
   );
   const problems = all.flatMap(({ file, place }) => {
     const source = program.getSourceFile(join(folder, file));
-    return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)].map(
-      ({ messageText }) => `${place}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`,
-    );
+    return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)]
+      .filter(({ code }) => !(file.endsWith('.js') && code === UNTYPED_PARAMETER))
+      .map(({ messageText }) => `${place}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`);
   });
   expect(problems).toEqual([expect.stringMatching(/^planted: .*'anwser' does not exist/)]);
 

@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { blockingFlags } from '../../runner/engines/browser/chromium.ts';
 import { journeyOf } from '../support/cli.ts';
 import { project, site } from '../support/scratch.ts';
 import { surveyJsPages } from '../support/surveyjs.ts';
@@ -99,20 +100,23 @@ test('a survey that gets stuck fails, and says where', async () => {
     pattern: '<form><label>Ticket <input pattern="T[0-9]{9}"></label><button>Next</button></form>',
     done: onePage(`${clear} main.innerHTML = 'Thank you'`),
   };
-  const { url } = await site(
-    Object.fromEntries(Object.entries(pages).map(([name, page]) => [`/${name}`, page])),
-  );
+  const { url } = await site({
+    ...Object.fromEntries(Object.entries(pages).map(([name, page]) => [`/${name}`, page])),
+    '/wrong':
+      '<form method="post" action="/mturk/externalSubmit"><input name="assignmentId" value="other"><button name="go">Send</button></form>',
+  });
   const complete = (name: string, more = '') => `await person.completeSurvey({ url: '/${name}', ${more} });`;
   const { summary } = await runAll(
     url,
     {
       ...Object.fromEntries(Object.keys(pages).map((name) => [name, complete(name)])),
       done: complete('done', `answers: { 'attention check': 'Red' }`),
+      unsent: `const hit = await person.acceptHit({ url: '/wrong' }); await page.goto(hit.url); await page.getByRole('button').click(); await hit.submitted();`,
       choice: `await page.goto('/done'); await person.answer({ answers: { colour: 'Green' } });`,
     },
     ...['--timeout', '4s'],
   );
-  expect(summary.visits).toMatchObject({ passed: 0, failed: 9 });
+  expect(summary.visits).toMatchObject({ passed: 0, failed: 10 });
   const errors = summary.errors.map(({ message }) => message).join('\n');
   for (const words of [
     /Stuck on page 1.*"The server said no"/,
@@ -120,7 +124,7 @@ test('a survey that gets stuck fails, and says where', async () => {
     /Stuck on page 1.*the study is full/,
     /Stuck on page 1.*Saving…/,
     /Stuck on page 1.*its buttons: "Onwards"/,
-    ,
+    /The assignment was not handed in/,
     /does not keep the answer to "Deaf"/,
     /refuses the answer to "Ticket"/,
     /No question took the answer for "attention check".*"Colour"/,
@@ -163,4 +167,13 @@ test("a turn is timed to the next page, and Turk's stand-in takes the assignment
   expect(decoy.requests).toEqual([]);
   expect(app.requests.filter((request) => request.endsWith('/lib.js'))).toHaveLength(2);
   expect(summary.steps['Next (page 1)']!.response.min).toBeGreaterThanOrEqual(700);
+});
+
+test("no list of hosts lets a browser look up Mechanical Turk's names", () => {
+  expect(blockingFlags({ block: [], allow: null })).toEqual([
+    '--host-resolver-rules=MAP mturk.com ~NOTFOUND, MAP *.mturk.com ~NOTFOUND',
+  ]);
+  expect(blockingFlags({ block: [], allow: ['localhost', '*.com', 'www.mturk.com'] })).toEqual([
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost',
+  ]);
 });

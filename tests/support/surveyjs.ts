@@ -27,7 +27,6 @@ export const MODEL = {
       { type: 'dropdown', name: 'city', title: 'Your city', choices: ['Oslo', 'Lima', 'Pune'] },
       { type: 'tagbox', name: 'extras', title: 'What do you carry?', choices: ['Bag', 'Bike', 'Dog'] },
       { type: 'radiogroup', name: 'fare', title: 'Your fare', choices: ['Single'], showOtherItem: true },
-      ,
     ]),
     { elements: [{ type: 'html', html: '<p>Thank you so far. The next part is about comfort.</p>' }] },
     required([

@@ -1,6 +1,6 @@
 // Looks at all frames of a page, through a reader in each.
 import { readFileSync } from 'node:fs';
-import type { Frame, JSHandle, Locator, Page } from 'playwright';
+import type { Frame, Locator, Page } from 'playwright';
 import { now, sleep, within } from '../../../journey/clock.ts';
 import { messageOf } from '../../../model/errors.ts';
 import type { Aim, Reader, Sight } from './page/protocol.ts';
@@ -132,7 +132,7 @@ export class Eyes {
       const doc = this.docs.get(frame) ?? {
         frame,
         serial: this.serial++,
-        reader: frame.evaluateHandle(source as string) as Promise<JSHandle<Reader>>,
+        reader: frame.evaluateHandle<Reader>(source as string),
       };
       this.docs.set(frame, doc);
       return doc;
