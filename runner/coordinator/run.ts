@@ -105,7 +105,7 @@ async function conduct(
   checkThresholdTargets(plan.thresholds, scenarioNames, Object.keys(plan.probes));
   const sampler = new Samplers(plan, { workerPids: crew.pids, serverPid: serverPid ?? job.serverPid });
   defer(() => sampler.close());
-  await sampler.start();
+  await unlessStopped(sampler.start());
   const record = runRecord(plan, Date.now(), ready.versions, commit);
   const feed = new Feed(new Fold(record));
   let control: Control = () => 'The run has not begun.';
