@@ -48,6 +48,8 @@ export function createPerson(
   const eyes = new Eyes(page, timeoutMs);
   let [sittings, hits] = [0, 0];
   let workerId: string | undefined;
+  // Blank, or wherever `login` left the page.
+  const firstUrl = page.url();
 
   async function typeKeys(
     { keyboard }: Page,
@@ -114,7 +116,7 @@ export function createPerson(
         'eachPage',
       ]);
       const sitting = sitDown(options);
-      const url = options.url ?? (page.url() === 'about:blank' ? host.url : undefined);
+      const url = options.url ?? (page.url() === firstUrl ? host.url : undefined);
       const answered = await completeSurvey(sitting, step, url, options);
       sitting.overrides.checkAllMet();
       return answered;
