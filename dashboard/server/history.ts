@@ -1,6 +1,7 @@
 // The dashboard of stored runs.
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Request, Router } from 'express';
 import { detailsOf } from '../../runner/metrics/archive.ts';
 import type { Archive } from '../../runner/model/view.ts';
@@ -14,6 +15,20 @@ import type { Address } from './listen.ts';
 import { type Dashboard, detailRoutes, openSite, parameter, Refusal } from './site.ts';
 
 const OPEN_RUNS = 4;
+/** A run in progress adds to its log every second. */
+const QUIET_MS = 2500;
+
+/** Read now, it would look as if it had been killed. */
+async function refuseIfRunning(folder: string): Promise<void> {
+  if (existsSync(join(folder, 'summary.json'))) return;
+  const { size, mtimeMs } = statSync(join(folder, LOG));
+  await sleep(Math.max(0, Math.min(QUIET_MS, mtimeMs + QUIET_MS - Date.now())));
+  if (statSync(join(folder, LOG)).size > size)
+    throw new Refusal(
+      409,
+      'This run is still going on. Watch it at the URL that it printed, or open it here when it has ended.',
+    );
+}
 
 export async function startHistory(root: string, address: Address): Promise<Dashboard> {
   const opened = new Map<string, Promise<Archive>>();
@@ -25,7 +40,8 @@ export async function startHistory(root: string, address: Address): Promise<Dash
     return found.folder;
   }
 
-  function open(folder: string): Promise<Archive> {
+  async function open(folder: string): Promise<Archive> {
+    await refuseIfRunning(folder);
     const { size, mtimeMs } = statSync(join(folder, LOG));
     const key = `${size} ${mtimeMs} ${folder}`;
     const archive = opened.get(key) ?? openArchive(folder);

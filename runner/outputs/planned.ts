@@ -122,7 +122,9 @@ export function steeringOf(fold: Fold): RunView['steering'] {
   const shape = fold.run.plan.loads[steeredLoad(fold.run.plan)]?.shape;
   return {
     by: shape?.kind !== 'users' ? 'rate' : shape.once ? null : 'users',
-    isPaused: isHeld(fold, Infinity),
+    isPaused:
+      fold.controls.findLast(({ action }) => action.kind === 'pause' || action.kind === 'resume')?.action
+        .kind === 'pause',
   };
 }
 

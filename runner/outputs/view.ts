@@ -59,7 +59,7 @@ export class Feed implements RunFeed {
   add(event: RunEvent): void {
     this.fold.add(event);
     this.summary = undefined;
-    if (event.type === 'control') this.planned = undefined;
+    if (event.type === 'control' && event.action.kind !== 'note') this.planned = undefined;
     // A visit may be kept long after its second, and changes no point.
     if ('second' in event && event.type !== 'visit')
       this.changedFrom = Math.min(this.changedFrom, event.second);

@@ -161,11 +161,13 @@ test('a watcher steers two runs, and then finds and overlays them', async ({ pag
   await expect(page.getByTestId('passed')).toHaveText(/^\d\d/);
   await drag(page, 0, 0.5);
   await expect(page.getByTestId('range')).toContainText(/^0s to \S+: \d\d+ visits started/);
+  const history = folder.start(['dashboard', 'runs', '--dashboard', '0']);
+  const [, historyUrl] = await history.printed(/Dashboard: (\S+)/);
+  expect(await (await fetch(`${historyUrl}data/view?run=killed`)).text()).toContain('still going on');
   second.child.kill('SIGKILL');
   await expect(page.getByTestId('status')).toHaveText('Disconnected');
 
-  const history = folder.start(['dashboard', 'runs', '--dashboard', '0']);
-  await page.goto((await history.printed(/Dashboard: (\S+)/))[1]!);
+  await page.goto(historyUrl!);
   const { passed } = folder.summary('runs/users').visits;
   await expect(table(page, 'Runs').getByRole('rowheader')).toHaveText(['killed', 'users']);
   await expect(cells(page, 'Runs', 'Overlay users users')).toContainText(['Interrupted', '4', `${passed}`]);

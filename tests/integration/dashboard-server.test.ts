@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { get, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -203,6 +203,7 @@ function storeRun(folder: string, feed: ScriptedFeed): void {
     join(folder, 'events.jsonl'),
     feed.events.map((event) => `${JSON.stringify(event)}\n`).join(''),
   );
+  utimesSync(join(folder, 'events.jsonl'), 0, 0);
 }
 
 function failedVisit(feed: ScriptedFeed, id: number, screenshot: string, message = `cause ${id}`): void {
@@ -247,7 +248,7 @@ test("no run's name, link or stored path leads outside the folder of runs", asyn
 });
 
 test('history reads the log when the roll-up is missing, stale or damaged, and says so when the log is', async () => {
-  const { folder } = project();
+  const { folder } = project({ 'one/summary.json': '' });
   const feed = new ScriptedFeed();
   const passed = async () => {
     const { url, close } = await startHistory(folder, LOOPBACK);

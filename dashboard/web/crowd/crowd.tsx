@@ -11,7 +11,7 @@ import { type Format, formatRoundMs, valueScale } from '../charts/scale.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, RangeContext } from '../parts/card.tsx';
 import { Menu } from '../parts/inputs.tsx';
-import { namesOf, toBuckets } from '../timeline/lines.ts';
+import { namesOf, toBuckets, widthOf } from '../timeline/lines.ts';
 import { Stack } from '../timeline/stack.tsx';
 import { axisOf, bandsOf, MAX_BUCKETS } from '../timeline/timeline.tsx';
 import { describeHeat, Heat } from './heat.tsx';
@@ -76,7 +76,7 @@ export function Crowd({ range }: { range: Range | undefined }): JSX.Element {
     .sort(([, a], [, b]) => b.cpu.mean! - a.cpu.mean!)
     .map(([name]) => name);
   const probe = chosenProbe ?? probes[0];
-  const seconds = buckets[0]?.seconds ?? 1;
+  const seconds = widthOf(buckets);
   const each = seconds === 1 ? 'a dot is one second' : `a dot is the peaks of ${seconds} seconds`;
   const tools = (
     <>

@@ -5,7 +5,7 @@ import { formatMs } from '../../../runner/outputs/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Switch } from '../parts/inputs.tsx';
-import { type Column, numberColumn, Table } from '../parts/table.tsx';
+import { type Column, numberColumn, Share, Table } from '../parts/table.tsx';
 import { formatElapsed } from '../parts/words.ts';
 import { Visit } from './visit.tsx';
 
@@ -27,7 +27,6 @@ const COLUMNS: Column<VisitHead>[] = [
     (ms) => formatElapsed(ms ?? 0),
   ),
   numberColumn('Took', (visit) => visit.durationMs, formatMs),
-  numberColumn('Waited', (visit) => visit.waitedMs, formatMs),
 ];
 
 export function Visits(): JSX.Element {
@@ -44,19 +43,30 @@ export function Visits(): JSX.Element {
         !failure === (kind === 'slowest') && startMs < to * 1000 && startMs + durationMs >= from * 1000,
     )
     .sort((a, b) => (kind === 'slowest' ? b.waitedMs - a.waitedMs : a.startMs - b.startMs));
+  const longestMs = Math.max(...visits.map(({ waitedMs }) => waitedMs));
+  const waited: Column<VisitHead> = {
+    title: 'Waited',
+    text: true,
+    value: ({ waitedMs }) => waitedMs,
+    cell: ({ waitedMs }) => <Share of={waitedMs / longestMs}>{formatMs(waitedMs)}</Share>,
+  };
   const note = kind === 'slowest' ? 'those that waited longest, think time left out' : 'a few of each cause';
   return (
     <Card
       title="Visits"
       note={note}
-      class="wide"
-      tools={<Switch<typeof kind> label="Kind of visit" options={kinds} value={kind} onChange={setChosen} />}
+      class="wide visits"
+      tools={
+        kinds.length > 1 && (
+          <Switch<typeof kind> label="Kind of visit" options={kinds} value={kind} onChange={setChosen} />
+        )
+      }
     >
       <Table<VisitHead>
         label="Visits"
         heading="Visit"
         rows={visits.map((visit) => [`Visit ${visit.id}`, visit])}
-        columns={view.scenarios.length > 1 ? [SCENARIO, ...COLUMNS] : COLUMNS}
+        columns={[...(view.scenarios.length > 1 ? [SCENARIO] : []), ...COLUMNS, waited]}
         detail={({ id }) => <Visit id={id} />}
       />
       {visits.length === 0 && (

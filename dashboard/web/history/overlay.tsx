@@ -14,7 +14,7 @@ import { Badge } from '../parts/icon.tsx';
 import { Menu } from '../parts/inputs.tsx';
 import { Parts, Top } from '../parts/shell.tsx';
 import { formatDate, STATUSES } from '../parts/words.ts';
-import { namesOf, toBuckets } from '../timeline/lines.ts';
+import { namesOf, toBuckets, widthOf } from '../timeline/lines.ts';
 import { RangeForm } from '../timeline/range.tsx';
 import { describeAt, Row } from '../timeline/row.tsx';
 import { Stack } from '../timeline/stack.tsx';
@@ -59,7 +59,7 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
     const views = [baseline.view, candidate.view];
     const own = views.map(({ timeline }) => toBuckets(timeline, range, MAX_BUCKETS));
     // Peaks of longer points are higher, so both runs get the same.
-    const width = Math.max(1, ...own.map((buckets) => buckets[0]?.seconds ?? 1));
+    const width = widthOf(own.flat());
     const sides = own.map((buckets) => thin(buckets, width));
     const all = views.flatMap(({ timeline }) => timeline);
     const lines = [

@@ -2,6 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Timing } from '../../../runner/model/summary.ts';
 import { formatCount, formatMs } from '../../../runner/outputs/format.ts';
+import { formatElapsed } from './words.ts';
 
 export interface Column<Row> {
   title: string;
@@ -179,7 +180,7 @@ export function totalTimeColumn<Row>(of: (row: Row) => Timing): Column<Row> {
   return numberColumn(
     'Time in all',
     (row) => (of(row).mean === null ? null : of(row).mean! * of(row).count),
-    formatMs,
+    (ms) => (ms !== null && ms >= 60_000 ? formatElapsed(ms) : formatMs(ms)),
   );
 }
 

@@ -42,13 +42,12 @@ export function toBuckets(points: Point[], range: Range | undefined, most: numbe
   const seconds = chosen.reduce((sum, point) => sum + point.seconds, 0);
   // A power of two, so that the edges seldom move, and fall on those of the points.
   const least = 2 ** Math.ceil(Math.log2(seconds / most));
-  return thin(
-    chosen,
-    chosen.reduce(
-      (width, point) => Math.max(width, 2 ** Math.ceil(Math.log2(point.seconds))),
-      Math.max(1, least),
-    ),
-  );
+  return thin(chosen, Math.max(least, widthOf(chosen)));
+}
+
+/** Of the longest: the first and the last may be cut short. */
+export function widthOf(points: Point[]): number {
+  return points.reduce((width, { seconds }) => Math.max(width, 2 ** Math.ceil(Math.log2(seconds))), 1);
 }
 
 export function middleOf({ second, seconds }: Pick<Point, 'second' | 'seconds'>): number {

@@ -59,7 +59,7 @@ function users(scene: Scene): Panel {
     id: 'users',
     title: 'Active users',
     format: formatCount,
-    floor: 3,
+    floor: 4,
     lines,
     limits: limitsOf(scene, ['ddp.sessions']),
   };
@@ -191,7 +191,7 @@ const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boo
   ['host', 'Host CPU', formatPercent, 100, true],
   ['database', 'Database per second', formatAmount, 3, true],
   ['network', 'Network per second', formatBytes, 3000, true],
-  ['handles', 'Open at once', formatCount, 3, false],
+  ['handles', 'Open at once', formatCount, 4, false],
 ];
 
 /** All else that the probes sampled. */

@@ -21,7 +21,7 @@ function scaleOf({ floor, limits = [], format, tickFormat, tall }: Panel, traces
   for (const { samples } of traces)
     for (const { y } of samples) [lowest, highest] = [Math.min(lowest, y ?? 0), Math.max(highest, y ?? 0)];
   const near = limits.map(({ value }) => value).filter((value) => value <= FAR_LIMIT * highest);
-  return valueScale(lowest, Math.max(highest, ...near), tickFormat ?? format, tall ? 5 : 3);
+  return valueScale(lowest, Math.max(highest, ...near), tickFormat ?? format, tall ? 5 : 4);
 }
 
 /** Limits that would share a line share a label. */

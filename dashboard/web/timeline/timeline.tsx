@@ -4,7 +4,7 @@ import type { Point, Range, RunView } from '../../../runner/model/view.ts';
 import { formatSecond, type Scale, timeScale } from '../charts/scale.ts';
 import { endOf } from '../data/shown.ts';
 import type { Choice } from '../parts/inputs.tsx';
-import { toBuckets } from './lines.ts';
+import { toBuckets, widthOf } from './lines.ts';
 import { mainPanels, type Scene, serverPanels } from './panels.ts';
 import { describeAt, Row } from './row.tsx';
 import { type Band, Stack } from './stack.tsx';
@@ -61,7 +61,7 @@ export function useChoices(): Scene['choose'] {
 }
 
 export function describeBuckets(buckets: Point[]): string {
-  const seconds = buckets[0]?.seconds ?? 1;
+  const seconds = widthOf(buckets);
   const wide =
     seconds > 1
       ? `; a point is ${formatSecond(seconds)}, with its highest time and, pale, its highest rate`
