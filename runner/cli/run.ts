@@ -53,7 +53,7 @@ function launchOnScreen(
     judge,
     linger,
     onEnd,
-  }: { judge?: Judge; linger?: boolean; onEnd(summary: Summary, folder: string): unknown },
+  }: { judge?: Judge; linger?: boolean; onEnd: (summary: Summary, folder: string) => unknown },
 ): Promise<Summary> {
   return launch(
     { ...settings, dashboard: settings.dashboard ?? isAtTerminal() },

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { resolveThresholds } from '../../runner/config/thresholds.ts';
 import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
@@ -187,6 +188,36 @@ describe('the verdict', () => {
     });
     expect(sampled(10).thresholds).toMatchObject([{ value: null, ok: false }]);
   });
+});
+
+describe('margins, gaps and aborts', () => {
+  test('a margin is negative when its threshold failed, whichever way that points', () => {
+    const tests = [
+      'step: max<250',
+      'step: max<150',
+      'step: min>4',
+      'step: count>=30',
+      'step: count==18',
+      'step{name:x}: max<1',
+    ];
+    expect(runOf(tests).thresholds.map(({ margin }) => margin)).toEqual([50, -50, 6, -10, -2, null]);
+  });
+
+  test('a short gap spoils a peak but not a mean, and a probe with no CPU is not pooled', () => {
+    const sample = (_: Recorder, second: number, fold: Fold) => {
+      fold.add({ type: 'probe', name: 'db', second, overMs: 1000 });
+      if (second > 2) fold.add({ type: 'probe', name: 'app', second, overMs: 1000, cpuMs: 400, memory: 1 });
+    };
+    const { thresholds } = runOf(['cpu: avg<80', 'cpu: max<80', 'cpu{probe:db}: avg<80'], sample, {
+      probes: { app: {}, db: {} },
+    });
+    expect(thresholds.map(({ value }) => value)).toEqual([40, null, null]);
+  });
+
+  test.each([
+    [{ threshold: 'count>10', abortOnFail: true }, 'start of every run'],
+    [{ threshold: 'max<10', delayAbortEval: '5s' }, 'without abortOnFail'],
+  ])('%j is refused', (given, words) => expect(() => resolveThresholds({ step: given })).toThrow(words));
 });
 
 describe('saturation', () => {
