@@ -12,6 +12,8 @@ import { peakUsers } from '../schedule/users.ts';
 export interface Allowance {
   filesPerProcess: number;
   portsPerAddress: number;
+  /** Linux finds a free port at once only among the first half, or the first quarter if the address is chosen. */
+  searchesForPorts: boolean;
   cores: number;
 }
 
@@ -52,6 +54,7 @@ function allowanceHere(): Allowance {
   return {
     filesPerProcess: filesPerProcess(),
     portsPerAddress: high - low + 1 || USUAL_PORTS,
+    searchesForPorts: process.platform === 'linux',
     cores: availableParallelism(),
   };
 }
@@ -104,7 +107,7 @@ function demandOf(
 
 function addressHint(needed: number, host: string): string {
   const example = /^(localhost|127\.)/.test(host) ? ', such as 127.0.0.2 and 127.0.0.3' : '';
-  return `give ${spell(needed)} or more addresses of this machine, each with --local-address${example}`;
+  return `give ${spell(needed)} addresses of this machine, each with --local-address${example}`;
 }
 
 /**
@@ -125,7 +128,7 @@ export function planLimits(
       warnings: ignored ? ['--local-address applies only to protocol users, and this run has none.'] : [],
     };
   }
-  const { filesPerProcess, portsPerAddress, cores } = given ?? allowanceHere();
+  const { filesPerProcess, portsPerAddress, searchesForPorts, cores } = given ?? allowanceHere();
   const warnings: string[] = [];
 
   const files = Math.max(1, filesPerProcess - RESERVED_FILES);
@@ -155,10 +158,18 @@ export function planLimits(
   // Each address of the app has ports of its own, unless we choose ours; and a name may stand for several.
   const isOneRange =
     plan.localAddresses.length > 0 || (!plan.against && (host === 'localhost' || isIP(host) > 0));
-  const portHint = addressHint((HEADROOM * sockets) / portsPerAddress, host);
+  const portHint = addressHint(
+    (HEADROOM * sockets) / (searchesForPorts ? portsPerAddress / 4 : portsPerAddress),
+    host,
+  );
   if (certain > ports && isOneRange) {
     throw new UsageError(`${spell(certain)} protocol users need a port each, but ${portLimit}`, portHint);
   }
   if (sockets > ports) warnings.push(`${likely}, and ${portLimit}. If they run out, ${portHint}.`);
+  else if (searchesForPorts && isOneRange && certain > ports / (plan.localAddresses.length > 0 ? 4 : 2)) {
+    warnings.push(
+      `With this many users to an address, Linux needs milliseconds to find each a port. To connect faster, ${portHint}.`,
+    );
+  }
   return { workers, warnings };
 }

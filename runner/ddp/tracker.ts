@@ -43,10 +43,10 @@ function errorCode({ error }: Message): string | undefined {
 export class Connection {
   session: string | undefined;
   isClosed = false;
-  readonly methods = new Map<string, Call>();
-  /** Those not yet ready, oldest first. */
-  readonly subscriptions = new Map<string, Call>();
-  private readonly live = new Map<string, string>();
+  // Each map is made on first use: three empty ones would be a twentieth of what an idle user weighs.
+  #methods: Map<string, Call> | undefined;
+  #subscriptions: Map<string, Call> | undefined;
+  #live: Map<string, string> | undefined;
   private isReconnect = false;
 
   constructor(
@@ -54,6 +54,19 @@ export class Connection {
     private readonly observer: DdpObserver,
     private readonly tracker: DdpTracker,
   ) {}
+
+  get methods(): Map<string, Call> {
+    return (this.#methods ??= new Map<string, Call>());
+  }
+
+  /** Those not yet ready, oldest first. */
+  get subscriptions(): Map<string, Call> {
+    return (this.#subscriptions ??= new Map<string, Call>());
+  }
+
+  private get live(): Map<string, string> {
+    return (this.#live ??= new Map<string, string>());
+  }
 
   handle(direction: Direction, message: Message, bytes: number, at: number): void {
     if (this.isClosed) return;

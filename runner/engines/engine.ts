@@ -45,6 +45,8 @@ export interface Captured {
 export interface Session {
   /** `tools` gives the tools for a part of the visit; each part has random numbers of its own. */
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
+  /** Resolves when the calls that the journey did not await have ended. */
+  drain?(): Promise<void>;
   /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
   settle?(activities: Activity[]): Promise<boolean>;
   /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */

@@ -34,15 +34,7 @@ export class Histogram {
 
   /** By nearest rank: the smallest value that at least `percent` of the samples do not exceed. */
   percentile(percent: number): number | null {
-    if (this.count === 0) return null;
-    const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
-    if (rank <= 1) return round(this.min);
-    if (rank >= this.count) return round(this.max);
-    let seen = 0;
-    if (this.sorted?.length !== this.buckets.size)
-      this.sorted = new Float64Array([...this.buckets.keys()]).sort();
-    const key = this.sorted.find((bucket) => (seen += this.buckets.get(bucket) ?? 0) >= rank);
-    return round(Math.min(this.max, Math.max(this.min, (key ?? Infinity) / 1000)));
+    return this.percentiles([percent])[0] ?? null;
   }
 
   get mean(): number | null {
@@ -50,16 +42,10 @@ export class Histogram {
   }
 
   timing(): Timing {
-    return {
-      count: this.count,
-      min: this.percentile(0),
-      mean: this.mean,
-      p50: this.percentile(50),
-      p90: this.percentile(90),
-      p95: this.percentile(95),
-      p99: this.percentile(99),
-      max: this.percentile(100),
-    };
+    const [min = null, p50 = null, p90 = null, p95 = null, p99 = null, max = null] = this.percentiles([
+      0, 50, 90, 95, 99, 100,
+    ]);
+    return { count: this.count, min, mean: this.mean, p50, p90, p95, p99, max };
   }
 
   data(): HistogramData {
@@ -71,6 +57,22 @@ export class Histogram {
       sum: round(this.sum),
       buckets,
     };
+  }
+
+  /** In one walk, so `percents` must rise. None, if there is no sample. */
+  private percentiles(percents: number[]): number[] {
+    if (this.count === 0) return [];
+    if (this.sorted?.length !== this.buckets.size)
+      this.sorted = new Float64Array([...this.buckets.keys()]).sort();
+    const { sorted } = this;
+    let [seen, next] = [0, 0];
+    return percents.map((percent) => {
+      const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
+      if (rank <= 1) return round(this.min);
+      if (rank >= this.count) return round(this.max);
+      while (seen < rank && next < sorted.length) seen += this.buckets.get(sorted[next++] as number) ?? 0;
+      return round(Math.min(this.max, Math.max(this.min, (sorted[next - 1] as number) / 1000)));
+    });
   }
 
   private addToBucket(value: number, count: number): void {

@@ -70,7 +70,7 @@ export class Steps {
       );
     }
     try {
-      const value = await scopes.run({ visit: this.host, steps: [...parents, step] }, body);
+      const value = await scopes.run({ visit: this.host, steps: parents.concat(step) }, body);
       this.end(step, 'passed');
       return value;
     } catch (thrown) {
@@ -193,7 +193,7 @@ export class Steps {
     if (step === undefined) return left;
     meter.count('visit.entered', { step });
     if (this.reached.includes(step)) return left;
-    this.reached = [...this.reached, step];
+    this.reached = this.reached.concat(step);
     meter.count('visit.reached', { step });
     return left;
   }

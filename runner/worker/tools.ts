@@ -1,5 +1,5 @@
 import type { VisitHost } from '../engines/engine.ts';
-import type { Metrics, Step, Think, VisitTools } from '../journey/api.ts';
+import type { Metrics, Random, Step, Think, VisitTools } from '../journey/api.ts';
 import { now } from '../journey/clock.ts';
 import { noting } from '../journey/noting.ts';
 import { createRandom } from '../journey/random.ts';
@@ -7,6 +7,7 @@ import type { Meter } from '../metrics/meter.ts';
 import type { Pause } from '../model/plan.ts';
 import type { Duration } from '../schedule/duration.ts';
 import { drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
+import type { Source } from '../schedule/seeds.ts';
 
 function createMetrics(meter: Meter): Metrics {
   const labels = (call: string, name: string, value: number): { name: string } => {
@@ -30,6 +31,69 @@ function createMetrics(meter: Meter): Metrics {
   };
 }
 
+/** Most journeys use few of their tools, and a worker holds thousands of sets, so the larger ones are made on first use. */
+class Tools implements VisitTools {
+  declare readonly random: Random;
+  declare readonly metrics: Metrics;
+  readonly visit: VisitTools['visit'];
+  readonly data: VisitTools['data'];
+  readonly think: Think = this.#think.bind(this);
+  readonly #kit: Kit;
+  readonly #part: string;
+  #random: Random | undefined;
+  #pauses: Source | undefined;
+
+  /** Own properties, unlike a class's getters, so that `{ ...tools }` has them. */
+  static readonly #LAZY: PropertyDescriptorMap = {
+    random: {
+      enumerable: true,
+      get(this: Tools) {
+        const { host } = this.#kit;
+        const random = (this.#random ??= createRandom(host.stream(this.#part)));
+        return host.isFollowed ? noting(random, host.meter) : random;
+      },
+    },
+    metrics: {
+      enumerable: true,
+      get(this: Tools) {
+        return (this.#kit.metrics ??= createMetrics(this.#kit.host.meter));
+      },
+    },
+  };
+
+  constructor(
+    kit: Kit,
+    part: string,
+    readonly step: Step,
+    readonly shared: unknown,
+  ) {
+    const { id, user, row } = kit.host.ticket;
+    this.#kit = kit;
+    this.#part = part;
+    this.visit = { id, user };
+    this.data = row;
+    Object.defineProperties(this, Tools.#LAZY);
+  }
+
+  #think(spec?: PauseSpec, max?: Duration): Promise<void> {
+    const { host, usual } = this.#kit;
+    const pause =
+      spec === undefined ? usual : parsePause(max === undefined ? spec : [spec as Duration, max], 'think');
+    if (pause.kind === 'fixed') return host.pause(host.scaled(pause.ms), pause);
+    return host.pause(
+      host.scaled(drawPause(pause, (this.#pauses ??= host.stream(`${this.#part} think`)))),
+      pause,
+    );
+  }
+}
+
+/** What the parts of a visit share. */
+interface Kit {
+  host: VisitHost;
+  usual: Pause;
+  metrics: Metrics | undefined;
+}
+
 /** Makes the tools that a journey is given, for each part of its visit. */
 export function toolmaker(
   host: VisitHost,
@@ -37,25 +101,9 @@ export function toolmaker(
   usual: Pause,
   shared: unknown,
 ): (part: string) => VisitTools {
-  const { id, user, row } = host.ticket;
-  const metrics = createMetrics(host.meter);
+  const kit = { host, usual, metrics: undefined };
   return (part) => {
     if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });
-    const random = createRandom(host.stream(part));
-    const pauses = host.stream(`${part} think`);
-    const think: Think = (spec?: PauseSpec, max?: Duration) => {
-      const pause =
-        spec === undefined ? usual : parsePause(max === undefined ? spec : [spec as Duration, max], 'think');
-      return host.pause(host.scaled(drawPause(pause, pauses)), pause);
-    };
-    return {
-      step,
-      think,
-      metrics,
-      shared,
-      random: host.isFollowed ? noting(random, host.meter) : random,
-      visit: { id, user },
-      data: row,
-    };
+    return new Tools(kit, part, step, shared);
   };
 }

@@ -17,15 +17,24 @@ const [PING, PONG] = ['{"msg":"ping"}', '{"msg":"pong"}'];
 type Timed = Extract<Note, { from: number }>;
 type Message = Extract<Note, { kind: 'message' }>;
 
+/** `push` makes room for 16 more, which an idle visit never needs. */
+function appended<Item>(list: Item[], item: Item): Item[] {
+  if (list.length < 3) return list.concat([item]);
+  list.push(item);
+  return list;
+}
+
 /** The last `size` things, at a cost that does not depend on how many came. */
 class Ring<Item> {
   count = 0;
-  private readonly items: Item[] = [];
+  private items: Item[] = [];
 
   constructor(private readonly size: number) {}
 
   add(item: Item): void {
-    this.items[this.count++ % this.size] = item;
+    if (this.count < this.size) this.items = appended(this.items, item);
+    else this.items[this.count % this.size] = item;
+    this.count++;
   }
 
   list(): Item[] {
@@ -41,7 +50,7 @@ function outline({ text, ...message }: Message): Message {
 
 /** What happened in one visit, within a fixed size. Nothing is scrubbed until the visit turns out to be worth keeping. */
 export class Trail {
-  private readonly first: Timed[] = [];
+  private first: Timed[] = [];
   private last: Ring<Timed> | undefined;
   private latest: Timed | undefined;
   private readonly messages = new Ring<Message>(MESSAGES);
@@ -99,7 +108,7 @@ export class Trail {
       if (note.from - latest.to < JOINED_MS) return void (latest.to = note.to);
     }
     this.latest = note.kind === 'think' && !note.pause ? { ...note } : note;
-    if (this.first.length < SPANS) this.first.push(this.latest);
+    if (this.first.length < SPANS) this.first = appended(this.first, this.latest);
     else (this.last ??= new Ring(SPANS)).add(this.latest);
   }
 }

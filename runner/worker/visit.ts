@@ -79,7 +79,7 @@ export class Visit implements VisitHost, StepsHost {
     this.onOver = onOver;
     meter.time('generator.delay', { name: 'start' }, this.startMs - dueMs);
     this.deadline = setTimeout(timeOut, plan.visitTimeoutMs, this, plan.visitTimeoutMs);
-    void this.follow(this.session);
+    this.follow(this.session);
   }
 
   async finish(): Promise<void> {
@@ -121,7 +121,7 @@ export class Visit implements VisitHost, StepsHost {
         timer: undefined,
         resolve,
       };
-      this.thinking = [...this.thinking, thinking];
+      this.thinking = this.thinking.concat(thinking);
       if (ms > 0) thinking.timer = setTimeout(wake, Math.min(MAX_TIMER_MS, Math.ceil(ms)), this, thinking);
       else setImmediate(wake, this, thinking);
     });
@@ -172,20 +172,20 @@ export class Visit implements VisitHost, StepsHost {
     this.failure = failure;
   }
 
-  private async follow(session: Session): Promise<void> {
+  private follow(session: Session): void {
     const { plan, journeys, shared } = this.place;
-    try {
-      await scopes.run({ visit: this, steps: [] }, () =>
-        session.run(
-          journeys[this.ticket.scenario] as Definition,
-          toolmaker(this, this.steps.step, plan.think, shared),
-        ),
-      );
-      await this.steps.idle();
-      this.end('passed');
-    } catch (thrown) {
-      this.failIn(undefined, thrown);
-    }
+    const tools = toolmaker(this, this.steps.step, plan.think, shared);
+    scopes
+      .run({ visit: this, steps: [] }, () => session.run(journeys[this.ticket.scenario] as Definition, tools))
+      .then(this.returned.bind(this), this.failIn.bind(this, undefined));
+  }
+
+  private async returned(): Promise<void> {
+    // The answer to a call that was not awaited may begin a step, and such a step may leave calls behind.
+    await this.session?.drain?.();
+    await this.steps.idle();
+    await this.session?.drain?.();
+    this.end('passed');
   }
 
   private endPause(pause: Activity, thinking: Thinking | undefined, lastMs?: number): void {

@@ -1,4 +1,5 @@
 import { performance } from 'node:perf_hooks';
+import { setFlagsFromString } from 'node:v8';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scopes } from '../journey/scope.ts';
 import { scrubber } from '../journey/scrub.ts';
@@ -16,6 +17,9 @@ import type { Workplace } from './workplace.ts';
 
 /** After the second's end, so that its batch is whole. */
 const FLUSH_OFFSET_MS = 5;
+/** V8 lets a heap grow to four times what is alive. From this many visits on, that matters more than the CPU it saves. */
+const CROWD = 5000;
+const CROWDED_HEAP_GROWTH = 20;
 
 interface Request {
   dueMs: number;
@@ -83,7 +87,8 @@ export class Worker {
     this.requests.delete(number);
     if (!request || !ticket) return request?.resolve(false);
     const visit = new Visit(this.place, ticket);
-    this.visits.add(visit);
+    if (this.visits.add(visit).size === CROWD)
+      setFlagsFromString(`--heap-growing-percent=${CROWDED_HEAP_GROWTH}`);
     if (this.isStopping) visit.interrupt();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
     const finish = (): void => scopes.run(undefined, () => void this.finish(visit, number, request));

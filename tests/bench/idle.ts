@@ -6,8 +6,8 @@ import { Project, ROOT } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
 import type { Options } from './main.ts';
 
-/** Linux hands out half of an address's ports quickly, and searches for each of the rest. */
-const USERS_PER_ADDRESS = 10_000;
+/** Linux hands out a quarter of an address's ports quickly, and searches for each of the rest. */
+const USERS_PER_ADDRESS = 6500;
 const USERS_PER_SERVER = 17_000;
 
 /** The proportional set size of a process and all under it. */
@@ -25,7 +25,7 @@ export async function main({ users: given = '100000', set = [] }: Options): Prom
     hold = '45',
   } = Object.fromEntries(set.map((one) => one.split('=')));
   const app = await startFixture([
-    ...['--workers', `${Math.max(2, Math.ceil(users / USERS_PER_SERVER))}`],
+    ...(users > USERS_PER_SERVER ? ['--workers', `${Math.ceil(users / USERS_PER_SERVER)}`] : []),
     ...(compress ? ['--compress', compress] : []),
   ]);
   const project = new Project();
@@ -43,13 +43,16 @@ export async function main({ users: given = '100000', set = [] }: Options): Prom
       ],
       { env: { HOLD: `${2 * seconds}s` } },
     );
-    let [peakBytes, heldSince, heldMs] = [0, NaN, 0];
+    let [peakBytes, heldBytes, heldSince, heldMs] = [0, 0, NaN, 0];
     while (child.exitCode === null && child.signalCode === null) {
-      await Promise.race([ended, sleep(2000)]);
+      await Promise.race([ended, sleep(3000)]);
       const bytes = memoryOf(child.pid!);
-      if ((await app.stats()).sessions < users) continue;
-      heldMs = performance.now() - (heldSince ||= performance.now());
       peakBytes = Math.max(peakBytes, bytes);
+      const { sessions } = await app.stats();
+      console.log(`${sessions} sessions, ${Math.round(bytes / 1e6)} MB`);
+      if (sessions < users) continue;
+      heldMs = performance.now() - (heldSince ||= performance.now());
+      heldBytes = Math.max(heldBytes, bytes);
     }
     const { output } = await ended;
     if (!project.has('run/summary.json')) throw new Error(output);
@@ -63,8 +66,9 @@ export async function main({ users: given = '100000', set = [] }: Options): Prom
       disconnects: ddp?.sessions.disconnects,
       'messages received': ddp?.traffic.received.messages,
       workers: JSON.parse(project.read('run/run.json')).plan.workers,
-      'generator, MB': Math.round(peakBytes / 1e6),
-      'generator, KB a connection': Number((peakBytes / users / 1000).toFixed(1)),
+      'generator, MB at most': Math.round(peakBytes / 1e6),
+      'generator, KB a connection at most while all were held': Number((heldBytes / users / 1000).toFixed(1)),
+      'generator, KB a connection at most, leaving included': Number((peakBytes / users / 1000).toFixed(1)),
       'generator, mean CPU %': generator.cpu.mean,
       'server, KB a connection': Number(((probes.app?.memory as any)?.perSession / 1000).toFixed(1)),
     });

@@ -4,6 +4,7 @@ import { randomBits } from '../../ddp/ids.ts';
 import { meterDdp } from '../../ddp/metering.ts';
 import { DdpTracker, type Connection } from '../../ddp/tracker.ts';
 import { now } from '../../journey/clock.ts';
+import { scopes } from '../../journey/scope.ts';
 import type { Interval } from '../../metrics/meter.ts';
 import { formatDuration } from '../../outputs/format.ts';
 import { reasonOf } from './network.ts';
@@ -16,7 +17,8 @@ import type { Wire, WireListener } from './wire.ts';
 const HEARTBEAT_MS = 17_500;
 const PONG_MS = 15_000;
 const REDIAL_TIMEOUT_MS = 10_000;
-const VERSIONS = { version: '1', support: ['1', 'pre2', 'pre1'] };
+const CONNECT = { msg: 'connect', version: '1', support: ['1', 'pre2', 'pre1'] };
+const CONNECT_TEXT = JSON.stringify(CONNECT);
 
 /** Twice almost at once, then ever more slowly, each time a quarter more or less. `jitter` is from 0 to 1. */
 export function retryDelayMs(failures: number, jitter: number): number {
@@ -70,7 +72,8 @@ export class Link implements WireListener {
   opened(): void {
     this.state = 'open';
     this.connection = this.tracker.open(this.wire?.dialledAt ?? now());
-    this.send({ msg: 'connect', session: this.session, ...VERSIONS });
+    if (this.session === undefined) this.send(CONNECT, CONNECT_TEXT);
+    else this.send({ ...CONNECT, session: this.session });
     this.owner.opened();
   }
 
@@ -104,10 +107,12 @@ export class Link implements WireListener {
   dial(): void {
     const { options, rawSocket, timeoutMs } = this.visitor.setup;
     const { transport = 'websocket', compression = true } = options;
-    this.wire =
+    // Sockets and timers hold on to the scope in which they were made, and these outlive the step that is running.
+    this.wire = scopes.run(undefined, () =>
       transport === 'websocket'
         ? new WebSocketWire(this.visitor, rawSocket, compression, this)
-        : new SockjsWire(this.visitor, this.requests, this);
+        : new SockjsWire(this.visitor, this.requests, this),
+    );
     const limitMs = this.session === undefined ? timeoutMs : Math.max(timeoutMs, REDIAL_TIMEOUT_MS);
     this.after(limitMs, (link) => link.closed(new Error(`no answer within ${formatDuration(limitMs)}`)));
   }

@@ -3,7 +3,7 @@ import type { VisitTools } from '../../journey/api.ts';
 import { sleep } from '../../journey/clock.ts';
 import type { Login } from '../../journey/ddp.ts';
 import type { Definition } from '../../journey/definition.ts';
-import type { ProtocolDefinition, ProtocolTools } from '../../journey/protocol.ts';
+import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../journey/protocol.ts';
 import { createRandom } from '../../journey/random.ts';
 import type { Session } from '../engine.ts';
 import { DdpClient } from './ddp.ts';
@@ -33,14 +33,19 @@ export class ProtocolSession implements Session {
     this.ddp = new DdpClient(visitor, this.requests, this.outstanding);
   }
 
-  async run(definition: Definition, tools: (part: string) => VisitTools): Promise<void> {
+  /** Not `async`, which would keep one more function suspended for as long as the visit lasts. */
+  run(definition: Definition, tools: (part: string) => VisitTools): Promise<void> {
     const { login, body } = definition as ProtocolDefinition;
-    if (login && !this.resumeLogin()) {
-      await login(this.toolsFor('login', tools));
-      while (this.outstanding.count > 0) await this.outstanding.none();
-      this.keepLogin();
+    if (login && !this.resumeLogin()) return this.logInFirst(login, body, tools);
+    try {
+      return Promise.resolve(body(this.toolsFor('journey', tools))) as Promise<void>;
+    } catch (thrown) {
+      // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- whatever the journey threw
+      return Promise.reject(thrown);
     }
-    await body(this.toolsFor('journey', tools));
+  }
+
+  async drain(): Promise<void> {
     while (this.outstanding.count > 0) await this.outstanding.none();
   }
 
@@ -50,6 +55,17 @@ export class ProtocolSession implements Session {
     this.requests.close(failed);
     this.visitor.close();
     return this.visitor.hasRunOut ? sleep(SHORTAGE_PAUSE_MS) : goodbye;
+  }
+
+  private async logInFirst(
+    login: ProtocolBody,
+    body: ProtocolBody,
+    tools: (part: string) => VisitTools,
+  ): Promise<void> {
+    await login(this.toolsFor('login', tools));
+    await this.drain();
+    this.keepLogin();
+    await body(this.toolsFor('journey', tools));
   }
 
   private toolsFor(part: string, tools: (part: string) => VisitTools): ProtocolTools {

@@ -50,7 +50,9 @@ export class SockjsWire implements Wire, WireListener {
   opened(): void {}
 
   received(frame: string): void {
-    if (frame === 'o' && !this.isOpen) {
+    if (frame === 'o') {
+      // A poll for a session that the server does not have, after a restart say, opens a new one.
+      if (this.isOpen) return this.end(new Error('the server has lost the SockJS session'));
       this.isOpen = true;
       return this.listener?.opened();
     }
