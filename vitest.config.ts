@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['tests/{unit,integration}/**/*.test.ts'],
+    include: ['tests/{unit,integration,faults}/**/*.test.ts'],
     // Integration tests are load tests: two at once would starve each other of CPU.
     fileParallelism: false,
     testTimeout: 120_000,

@@ -1,30 +1,14 @@
 // Every way in which a run must not end green.
-import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { journeyOf, type Project } from '../support/cli.ts';
+import { expectCountsToAddUp, expectNothingLeft } from '../support/aftermath.ts';
+import { journeyOf } from '../support/cli.ts';
 import { project, site } from '../support/scratch.ts';
-
-/** Processes that name the project's folder in their command line or environment. */
-function leftovers(folder: Project): string[] {
-  const mentions = (pid: string) => {
-    try {
-      return ['cmdline', 'environ'].some((file) =>
-        readFileSync(`/proc/${pid}/${file}`, 'utf8').includes(folder.temp),
-      );
-    } catch {
-      return false;
-    }
-  };
-  const processes = process.platform === 'linux' ? readdirSync('/proc').filter(Number).filter(mentions) : [];
-  return [...processes, ...readdirSync(folder.temp)];
-}
 
 async function runBody(body: string, ...flags: string[]) {
   const folder = project({ 'j.ts': journeyOf(body) });
   const result = await folder.run('j.ts', '--url', (await site()).url, ...flags);
-  const { started, passed, failed, abandoned, interrupted } = result.summary.visits;
-  expect(passed + failed + abandoned + interrupted).toBe(started);
-  await expect.poll(() => leftovers(folder), { timeout: 10_000 }).toEqual([]);
+  expectCountsToAddUp(result.summary);
+  await expectNothingLeft(folder);
   return result;
 }
 
@@ -163,40 +147,6 @@ describe('no verdict exits 3', () => {
     });
   });
 
-  test("when a worker is killed, and the other worker's results are kept", async () => {
-    const { code, summary, stdout } = await runBody(
-      `if (visit.id === 1) process.kill(process.pid, 'SIGKILL');`,
-      '--users',
-      '2',
-      '--visits',
-      '4',
-      '--workers',
-      '2',
-    );
-    expect(code).toBe(3);
-    expect(summary.visits).toMatchObject({ started: 4, passed: 3, interrupted: 1 });
-    expect(stdout).toMatch(/Worker \d was killed by SIGKILL/);
-  });
-
-  test('when a journey never yields', async () => {
-    const { code, stdout } = await runBody('for (;;);', '--visit-timeout', '1s');
-    expect(code).toBe(3);
-    expect(stdout).toContain('does the journey loop without awaiting?');
-  });
-
-  test('when the browser dies: its visit is interrupted, and the next gets a new one', async () => {
-    const { code, summary } = await runBody(
-      `await page.goto('/');
-       if (visit.id > 1) return;
-       const cdp = await context.browser().newBrowserCDPSession();
-       process.kill((await cdp.send('SystemInfo.getProcessInfo')).processInfo.find(({ type }) => type === 'browser').id, 'SIGKILL');
-       await page.getByText('Never').waitFor();`,
-      ...['--visits', '2'],
-    );
-    expect(code).toBe(3);
-    expect(summary.visits).toMatchObject({ passed: 1, failed: 0, interrupted: 1 });
-  });
-
   test("when the generator's own delays distort the run", async () => {
     const body = `await step('busy', () => { for (const end = Date.now() + 900; Date.now() < end; ); }); await think(1);`;
     const folder = project({ 'j.ts': journeyOf(`for (let i = 0; i < 9; i++) { ${body} }`) });
@@ -234,8 +184,8 @@ describe('bad input exits 2, before any load', () => {
       stdout,
       requests: app.requests,
       hasRun: folder.has('busload-runs'),
-      left: leftovers(folder),
-    }).toEqual({ code: 2, stdout: '', requests: [], hasRun: false, left: [] });
+    }).toEqual({ code: 2, stdout: '', requests: [], hasRun: false });
+    await expectNothingLeft(folder);
     expect(stderr).toContain(words);
   });
 
@@ -274,12 +224,12 @@ describe('signals', () => {
       steps: { open: { passed: 2 } },
     });
     expect(folder.has('out/report.html') && folder.has('torn-down')).toBe(true);
-    await expect.poll(() => leftovers(folder), { timeout: 10_000 }).toEqual([]);
+    await expectNothingLeft(folder);
   });
 
   test('after SIGKILL the workers leave by themselves, and "report" recovers the run', async () => {
     const { folder } = await interrupted('SIGKILL');
-    await expect.poll(() => leftovers(folder), { timeout: 20_000 }).toEqual([]);
+    await expectNothingLeft(folder);
     expect((await folder.cli('report', 'out')).code).toBe(0);
     expect(folder.summary('out')).toMatchObject({
       status: 'interrupted',
