@@ -193,7 +193,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
       network: resolveNetwork(entry.network ?? settings.network),
       people: resolvePeople({ ...settings.people, ...entry.people }),
     };
-    for (const { name: test, kind, warnings: own = [] } of found) {
+    for (const { name: test, kind } of found) {
       const prefix = entry.name ?? (isInTwoFiles(test) ? basename(entry.journey) : undefined);
       const name =
         entry.name !== undefined && found.length === 1 ? entry.name : prefix ? `${prefix} > ${test}` : test;
@@ -203,7 +203,6 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
           'rename one, or give them names under "scenarios" in the config',
         );
       scenarios.push({ name, kind, test, ...common });
-      warnings.push(...own);
     }
   }
   const schedule = {

@@ -16,15 +16,17 @@ export async function inspect(
   const cancel = (): void => worker.kill();
   if (signal.aborted) cancel();
   signal.addEventListener('abort', cancel);
-  const { found: all, files: loaded } = await ask(
-    worker,
-    { type: 'inspect', files, suite: suiteOptions(settings) },
-    'found',
-  )
+  const {
+    found: all,
+    files: loaded,
+    warnings,
+  } = await ask(worker, { type: 'inspect', files, suite: suiteOptions(settings) }, 'found')
     .catch((error: unknown) => {
       throw signal.aborted ? new Cancelled('the run was stopped before it began') : error;
     })
     .finally(() => signal.removeEventListener('abort', cancel));
+  // Said now, since one of them may be why no test is left, or why the app cannot be reached.
+  for (const warning of warnings) print(`! ${warning}`);
   const found = all.map((tests) => tests.filter(({ name }) => name === (settings.test ?? name)));
   if (found.every(({ length }) => length === 0))
     throw new UsageError(
@@ -37,10 +39,9 @@ export async function inspect(
       `the tests have ${urls.length} different baseURLs, and a run has one app`,
       'give --url, or choose tests with --grep',
     );
-  // Said now, since one of them may be why the app cannot be reached.
-  for (const warning of new Set(found.flat().flatMap(({ warnings = [] }) => warnings))) print(`! ${warning}`);
   return {
     ...settings,
+    warnings: [...new Set([...(settings.warnings ?? []), ...warnings])],
     ship: [...files, ...loaded, ...(settings.ship ?? [])],
     url: settings.url ?? urls[0],
     entries: settings.entries

@@ -89,6 +89,11 @@ export class Loader {
     return spec.definitions(tests, this.users);
   }
 
+  /** What the specs that have been loaded ask for, and busload does not do. */
+  warnings(): string[] {
+    return [...new Set(this.specs.flatMap(({ warnings }) => [...warnings]))];
+  }
+
   /** The text of `entries`, and of the user's other files that have been loaded. */
   sources(entries: string[]): string[] {
     const { compiler } = this.shared;

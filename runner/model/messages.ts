@@ -49,7 +49,7 @@ export type ToWorker =
   | { type: 'stop' };
 
 export type FromWorker =
-  | { type: 'found'; found: Found[][]; files: string[] }
+  | { type: 'found'; found: Found[][]; files: string[]; warnings: string[] }
   | ({ type: 'ready' } & Readiness)
   | { type: 'refused'; message: string; hint: string | undefined }
   | ({ type: 'claim'; request: number } & Claim)

@@ -18,5 +18,4 @@ export interface Found {
   kind: 'browser' | 'protocol';
   /** The app, where no URL is given. */
   baseURL?: string;
-  warnings?: string[];
 }

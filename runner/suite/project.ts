@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { PlaywrightTestConfig } from '@playwright/test';
 import type { BrowserContextOptions } from 'playwright';
-import { matchesFile, type ExpectSettings, type Patterns } from '../journey/internals.ts';
+import { matchesFile, type ExpectSettings } from '../journey/internals.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Values } from './tree.ts';
 
@@ -68,11 +68,6 @@ export class Project {
     this.timeoutMs = settings.timeout ?? 0;
     this.testDir = resolve(this.folder, settings.testDir ?? '.');
     this.warnOfOmissions();
-  }
-
-  /** The config's own choice of tests. */
-  get filters(): { grep?: Patterns; grepInvert?: Patterns } {
-    return this.settings;
   }
 
   /** How to have Playwright make what the config's set-up makes. */

@@ -3,39 +3,26 @@ import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { BrowserContextOptions } from 'playwright';
 import { locationOf } from '../journey/failure.ts';
-import type { Patterns } from '../journey/internals.ts';
 import type { TestDefinition } from '../journey/stage.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import type { SuiteOptions } from '../model/suite.ts';
 import { BUILT_IN } from './builtins.ts';
+import { focused, matching } from './choice.ts';
 import type { Settings } from './contexts.ts';
 import type { Phrases } from './names.ts';
 import { Pool } from './pool.ts';
 import type { Project } from './project.ts';
 import { codeOf, needsOf } from './source.ts';
-import { annotationsOf, bodiesOf, hooksOf, titlesOf, type TestCase, type Values } from './tree.ts';
+import { annotationsOf, bodiesOf, hooksOf, nameOf, type TestCase, type Values } from './tree.ts';
 import type { Users } from './users.ts';
 
 const LEAVES_OUT = ['skip', 'fixme', 'fail'];
 const COMPARES = /\.(toHaveScreenshot|toMatchSnapshot)\s*\(/;
 const MAX_LISTED = 5;
 
-const nameOf = (test: TestCase): string => titlesOf(test).join(' > ');
-
 function list(names: string[]): string {
   const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
   return names.slice(0, MAX_LISTED).join(', ') + more;
-}
-
-/** As Playwright reads `--grep`: `/…/flags`, or a pattern in which case does not matter. */
-function patternOf(text: string | undefined, flag: string): RegExp | undefined {
-  if (text === undefined) return undefined;
-  const [, source = text, flags = 'i'] = /^\/(.*)\/([gi]*)$/.exec(text) ?? [];
-  try {
-    return new RegExp(source, flags);
-  } catch (error) {
-    throw new UsageError(`${flag}: ${messageOf(error)}`, 'put a backslash before signs such as ( and [');
-  }
 }
 
 export class Spec {
@@ -43,8 +30,8 @@ export class Spec {
   readonly title: string;
   /** The files that its tests' options name, and that exist. */
   readonly files = new Set<string>();
+  readonly warnings: Set<string>;
   private readonly shown: string;
-  private readonly warnings: Set<string>;
 
   constructor(
     readonly path: string,
@@ -73,19 +60,12 @@ export class Spec {
     const leftOut = new Map(chosen.map((test) => [test, this.about(test, () => this.whyLeftOut(test))]));
     const running = chosen.filter((test) => !leftOut.get(test));
     const told = [...leftOut].flatMap(([test, why]) => (why ? `"${nameOf(test)}" (${why})` : []));
-    if (running.length === 0 && told.length > 0) {
-      throw new UsageError(
-        `${this.shown}: every test is left out: ${list(told)}`,
-        'a test marked skip, fixme or fail makes no load; choose one that runs',
-      );
-    }
     if (told.length > 0) this.warnings.add(`${this.shown}: left out: ${list(told)}.`);
     for (const test of running) this.about(test, () => this.check(test, tests));
     return running.map((test) => ({
       kind: 'browser',
       name: nameOf(test),
       baseURL: this.poolOf(test).known(['baseURL'])?.baseURL as string | undefined,
-      warnings: [...this.warnings],
       optionsAhead: (given) => this.about(test, () => this.optionsAhead(test, given)),
       perform: (stage) => users.perform(stage, this, tests.indexOf(test), nameOf(test)),
       finish: () => users.finish(),
@@ -93,33 +73,14 @@ export class Spec {
   }
 
   private choose(tests: TestCase[]): TestCase[] {
-    const { filters, name, settings } = this.project;
-    const greps = [filters.grep, patternOf(this.options.grep, '--grep')];
-    const inverts = [filters.grepInvert, patternOf(this.options.grepInvert, '--grep-invert')];
-    const matching = tests.filter((test) => {
-      const parts = [...test.groups, test].flatMap(({ title, tags }) => [title, ...tags]);
-      const texts = [[name, this.title, ...parts].filter(Boolean).join(' '), nameOf(test)];
-      const matches = (patterns: Patterns): boolean =>
-        [patterns].flat().some((pattern) => texts.some((text) => text.search(pattern) >= 0));
-      return greps.every((one) => !one || matches(one)) && !inverts.some((one) => one && matches(one));
-    });
-    // Within a group marked only, a test marked only narrows the choice again.
-    const focused = matching.filter((test) => {
-      const path = [...test.groups, test];
-      const innermost = path.findLast(({ isOnly }) => isOnly);
-      const isNarrowed = (other: TestCase): boolean => {
-        const otherPath = [...other.groups, other];
-        const at = otherPath.indexOf(innermost as TestCase);
-        return at >= 0 && otherPath.slice(at + 1).some(({ isOnly }) => isOnly);
-      };
-      return innermost && !matching.some(isNarrowed);
-    });
-    if (focused.length === 0) return matching;
-    const names = list(focused.map((test) => `"${nameOf(test)}"`));
-    if (settings.forbidOnly)
+    const wanted = matching(tests, this);
+    const only = focused(wanted);
+    if (only.length === 0) return wanted;
+    const names = list(only.map((test) => `"${nameOf(test)}"`));
+    if (this.project.settings.forbidOnly)
       throw new UsageError(`${this.shown}: "only" marks ${names}`, 'remove it: the config says forbidOnly');
     this.warnings.add(`${this.shown}: "only" leaves out every test of this file but ${names}.`);
-    return focused;
+    return only;
   }
 
   private whyLeftOut(test: TestCase): string | undefined {

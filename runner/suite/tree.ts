@@ -63,6 +63,10 @@ export function titlesOf(test: TestCase): string[] {
   return [...test.groups, test].map(({ title }) => title).filter(Boolean);
 }
 
+export function nameOf(test: TestCase): string {
+  return titlesOf(test).join(' > ');
+}
+
 export function annotationsOf(test: TestCase): Annotation[] {
   return [...test.groups, test].flatMap(({ annotations }) => annotations);
 }

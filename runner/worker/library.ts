@@ -18,7 +18,7 @@ export class Library {
     const found: Found[][] = [];
     for (const path of paths) {
       const definitions: Found[] = await this.definitions(path, suite);
-      found.push(definitions.map(({ name, kind, baseURL, warnings }) => ({ name, kind, baseURL, warnings })));
+      found.push(definitions.map(({ name, kind, baseURL }) => ({ name, kind, baseURL })));
     }
     return found;
   }

@@ -51,7 +51,16 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   const inspect = ({ files, suite }: Message<'inspect'>): Promise<void> =>
     library
       .inspect(files, suite)
-      .then((found) => transport.send({ type: 'found', found, files: library.loader.files() }), refuse);
+      .then(
+        (found) =>
+          transport.send({
+            type: 'found',
+            found,
+            files: library.loader.files(),
+            warnings: library.loader.warnings(),
+          }),
+        refuse,
+      );
 
   transport.onClose(() => {
     stop();

@@ -130,6 +130,24 @@ test('think time, sleeps and fixtures stay out of steps, a user logs in once, an
   expect(2 * summary.visits.duration.mean - waited).toBeGreaterThan(2 * 1950);
 });
 
+test('fixtures are torn down after a visit that was cut off, and can still reach the app', async () => {
+  const app = await site({ '*': PAGE });
+  const folder = project({
+    'a.spec.ts': `${IMPORT}const tidy = test.extend({
+        row: async ({ request }, use) => { await use(1); await request.get('/test-fixture'); },
+        pool: [async ({ playwright }, use) => {
+          const api = await playwright.request.newContext();
+          await use(1);
+          await api.get('/worker-fixture');
+        }, { scope: 'worker' }],
+      });
+      tidy('is cut off', ({ row, pool }) => new Promise(() => setTimeout(() => { throw new Error('from a timer'); })));`,
+  });
+  const { summary } = await folder.run('a.spec.ts', '--url', app.url);
+  expect(summary.errors).toMatchObject([{ message: 'from a timer (not awaited)' }]);
+  expect(app.requests.slice(-2)).toEqual(['127.0.0.1/test-fixture', '127.0.0.1/worker-fixture']);
+});
+
 test('a run in which every visit skips itself has no verdict', async () => {
   const folder = project({ 'a.spec.ts': `${IMPORT}test('t', () => test.skip(true, 'not today'));` });
   const { code, output } = await folder.run('a.spec.ts', '--url', (await site()).url);
@@ -137,12 +155,12 @@ test('a run in which every visit skips itself has no verdict', async () => {
 });
 
 describe('before the load', () => {
-  const load = (spec: string, config = '{}', suite = {}) => {
+  const load = (spec: string, config = '{}', suite = {}, loader = new Loader({})) => {
     const { folder } = project({
       'a.spec.ts': IMPORT + spec,
       'playwright.config.ts': `export default ${config}`,
     });
-    return new Loader({}).loadJourneys(join(folder, 'a.spec.ts'), suite) as Promise<any[]>;
+    return loader.loadJourneys(join(folder, 'a.spec.ts'), suite) as Promise<any[]>;
   };
   const TWO = `test('a', () => {}); test.describe('g', { tag: '@fast' }, () => test('b', () => {}));`;
 
@@ -155,11 +173,6 @@ describe('before the load', () => {
       `test.extend({ a: ({ b }, use) => {}, b: ({ a }, use) => {} })('t', ({ a }) => {});`,
       '{}',
       /cycle: a, b, a/,
-    ],
-    [
-      `test.skip('a', () => {}); test.fail('b', () => {});`,
-      '{}',
-      /every test is left out: "a" \(skip\), "b" \(fail\)/,
     ],
     [`test('a', () => {}); test('a', () => {});`, '{}', /same title/],
     [`test.only('a', () => {});`, '{ forbidOnly: true }', /"only" marks "a"/],
@@ -183,12 +196,28 @@ describe('before the load', () => {
     expect((await load(spec, config, suite)).map(({ name }) => name)).toEqual(names);
   });
 
+  test('a file whose tests are all left out is named, and the others run', async () => {
+    const { folder } = project({
+      'a.spec.ts': IMPORT + TWO,
+      'b.spec.ts': `${IMPORT}test.skip('c', () => {}); test.fail('d', () => {});`,
+    });
+    const loader = new Loader({});
+    expect(await loader.loadJourneys(join(folder, 'a.spec.ts'), {})).toHaveLength(2);
+    expect(await loader.loadJourneys(join(folder, 'b.spec.ts'), {})).toEqual([]);
+    expect(loader.warnings()).toEqual([
+      expect.stringContaining('b.spec.ts: left out: "c" (skip), "d" (fail)'),
+    ]);
+  });
+
   test('what the config asks for and busload does not do is named', async () => {
+    const loader = new Loader({});
     const [first] = await load(
       `test('a', ({ page }) => {});`,
       `{ globalSetup: './g.ts', retries: 2, webServer: { command: 'x', port: 4119 }, projects: [
         { name: 'setup', testMatch: /setup/ },
         { name: 'fox', dependencies: ['setup'], use: { browserName: 'firefox', storageState: 'auth.json', launchOptions: { slowMo: 9 } } }] }`,
+      {},
+      loader,
     );
     for (const word of [
       'globalSetup, dependencies',
@@ -196,7 +225,7 @@ describe('before the load', () => {
       'retries',
       'launchOptions.slowMo, browserName',
     ])
-      expect(first.warnings.join()).toContain(word);
+      expect(loader.warnings().join()).toContain(word);
     expect(first.baseURL).toBe('http://localhost:4119');
     expect(() => first.optionsAhead({})).toThrow(/auth.json does not exist/);
   });

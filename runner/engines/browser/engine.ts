@@ -1,21 +1,21 @@
 import { createRequire } from 'node:module';
-import { isDeepStrictEqual } from 'node:util';
-import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
-import { prepareExpect } from '../../journey/expect.ts';
+import type { BrowserContext, Page } from 'playwright';
 import { sleep, within } from '../../journey/clock.ts';
+import type { Definition } from '../../journey/definition.ts';
+import { prepareExpect } from '../../journey/expect.ts';
 import { describeError } from '../../journey/failure.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Assignment } from '../../model/messages.ts';
-import type { Scenario, Ticket } from '../../model/plan.ts';
+import type { Ticket } from '../../model/plan.ts';
 import { stream } from '../../schedule/seeds.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
-import { contextOptions, Profile, type StorageState } from './profile.ts';
+import { Camera } from './evidence.ts';
+import { makeKits, type Kit } from './kits.ts';
+import { Profile, type StorageState } from './profile.ts';
 import { Profiles } from './profiles.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import { BrowserSession } from './session.ts';
-import { Camera } from './evidence.ts';
-import type { Definition } from '../../journey/definition.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
@@ -27,16 +27,6 @@ const NO_SESSION: Session = {
   close: () => Promise.resolve(),
 };
 
-/** How the visits of one scenario to one build begin. */
-interface Kit {
-  scenario: Scenario;
-  given: BrowserContextOptions;
-  /** Those of the page that a visit is handed. Absent for a Playwright test that opens its own, or none. */
-  options: BrowserContextOptions | undefined;
-  /** Where its spare profiles are kept. Kits that are alike, as a suite's tests mostly are, share them. */
-  spares: number;
-}
-
 /** Gives each visit a browser context of its own, in one browser that the worker's visits share. */
 export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
@@ -45,7 +35,7 @@ export class BrowserEngine implements Engine {
   private readonly camera: Camera;
   private readonly visits = new Set<VisitHost>();
   private readonly logins = new Map<string, StorageState>();
-  private readonly kits = new Map<number, Kit>();
+  private readonly kits: Map<number, Kit>;
   private readonly warned = new Set<string>();
   private isHooked = false;
   private isClosed = false;
@@ -56,6 +46,7 @@ export class BrowserEngine implements Engine {
     private readonly journeys: Definition[],
   ) {
     const { plan } = assignment;
+    this.kits = makeKits(plan, journeys);
     this.camera = new Camera(assignment);
     const count = plan.scenarios.length;
     this.profiles = new Profiles(2 * count, async (pool, storageState) => {
@@ -71,7 +62,10 @@ export class BrowserEngine implements Engine {
   async start(): Promise<void> {
     const { plan } = this.assignment;
     prepareExpect();
-    this.makeKits();
+    for (const { options, scenario } of this.kits.values()) {
+      if (!options && scenario.people.returning > 0)
+        this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
+    }
     const { browser, firstPage } = await this.running();
     const problem = await hookIntoPlaywright(browser, firstPage, plan.fastPath);
     this.isHooked = problem === undefined;
@@ -130,25 +124,6 @@ export class BrowserEngine implements Engine {
     this.isClosed = true;
     this.profiles.close();
     await this.chromium?.then((chromium) => chromium.close()).catch(() => undefined);
-  }
-
-  private makeKits(): void {
-    const { scenarios, url, against } = this.assignment.plan;
-    for (const [side, app] of (against ? [url, against.url] : [url]).entries()) {
-      for (const [index, scenario] of scenarios.entries()) {
-        const journey = this.journeys[index];
-        if (journey?.kind !== 'browser') continue;
-        const pool = side * scenarios.length + index;
-        const given = contextOptions(app, scenario);
-        const options = 'perform' in journey ? journey.optionsAhead(given) : given;
-        const alike = [...this.kits.values()].find((kit) =>
-          isDeepStrictEqual([kit.options, kit.scenario.network], [options, scenario.network]),
-        );
-        this.kits.set(pool, { scenario, given, options, spares: alike?.spares ?? pool });
-        if (!options && scenario.people.returning > 0)
-          this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
-      }
-    }
   }
 
   private async moveIn(host: VisitHost): Promise<Session> {
