@@ -5,6 +5,7 @@ import type { Job, ServerSpec } from '../model/job.ts';
 
 import { secretsIn } from '../journey/scrub.ts';
 import { UsageError } from '../model/errors.ts';
+import { siteOf } from '../model/hosts.ts';
 import type { Hosts, Plan, Schedule } from '../model/plan.ts';
 import { Machine } from '../probes/machine.ts';
 import { demand, peakOf } from '../schedule/demand.ts';
@@ -188,6 +189,10 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     isFollowed: false,
   };
   if (plan.against) plan.hosts.allow?.push(new URL(plan.against.url).hostname);
+  if (plan.against && siteOf(new URL(plan.against.url)) === siteOf(url))
+    warnings.push(
+      'Both builds have one host and port. If they are one server, or the journey opens "/" or speaks DDP there, a build is compared with itself.',
+    );
   if (plan.trace)
     warnings.push(
       'Traces hold all that the page showed, sent and was typed, passwords too. Share them with care.',

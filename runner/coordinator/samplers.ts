@@ -1,27 +1,60 @@
 // The probes of a run: the app's, and those of the build that it is compared with.
+import { isDeepStrictEqual } from 'node:util';
+import { UsageError } from '../model/errors.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Plan } from '../model/plan.ts';
+import type { ProbeSpec } from '../model/probes.ts';
 import { forwarderName, listenersOn, localPort } from '../probes/listeners.ts';
 import { Sampler } from '../probes/sampler.ts';
 
 type Side = Pick<Plan, 'url' | 'probes'>;
 
-function withLocalProbe<Given extends Side>(side: Given, flag: string, warnings: string[]): Given {
+function withLocalProbe<Given extends Side>(
+  side: Given,
+  flag: string,
+  name: string,
+  warnings: string[],
+): Given {
   const port = Object.keys(side.probes).length === 0 ? localPort(side.url) : undefined;
   if (port === undefined) return side;
   const [pid] = listenersOn(port);
   const forwarder = pid && forwarderName(pid);
-  if (pid && !forwarder) return { ...side, probes: { app: { kind: 'port', port } } };
+  if (pid && !forwarder) return { ...side, probes: { [name]: { kind: 'port', port } } };
   warnings.push(
-    `The process on port ${port} is ${forwarder ? `${forwarder}, which only passes connections on` : 'not yours to see'}, so there is no server CPU. Name the app with ${flag} app=pid:N.`,
+    `The process on port ${port} is ${forwarder ? `${forwarder}, which only passes connections on` : 'not yours to see'}, so there is no server CPU. Name the app with ${flag} ${name}=pid:N.`,
   );
   return side;
 }
 
+/** The name of the probe that samples the app itself, if that can be told. */
+function appProbeOf({ url, probes }: Side): string | undefined {
+  const isApp = ([, spec]: [string, ProbeSpec]): boolean =>
+    spec.kind === 'server' || (spec.kind === 'port' && spec.port === localPort(url));
+  return Object.entries(probes).find(isApp)?.[0] ?? ('app' in probes ? 'app' : undefined);
+}
+
+/** The old build, with only those probes that can be compared: another server, under a name that the app has too. */
+function pairedWith(app: Side, given: Side, warnings: string[]): Side {
+  const name = appProbeOf(app);
+  const old = name === undefined ? given : withLocalProbe(given, '--against-probe', name, warnings);
+  const lone = Object.keys(old.probes).find((probe) => !Object.hasOwn(app.probes, probe));
+  if (lone !== undefined)
+    throw new UsageError(`only the old build has a probe "${lone}"`, `add --probe ${lone}=… for the new one`);
+  const apart = Object.entries(old.probes).filter(
+    ([probe, spec]) => !isDeepStrictEqual(spec, app.probes[probe]),
+  );
+  const probes = Object.fromEntries(apart);
+  for (const probe of Object.keys(app.probes).filter((probe) => !Object.hasOwn(probes, probe)))
+    warnings.push(
+      `The CPU of "${probe}" is not compared. Name a server of the old build alone with --against-probe ${probe}=….`,
+    );
+  return { ...old, probes };
+}
+
 /** An app on this machine is sampled without being asked for. */
 export function withLocalProbes(plan: Plan, warnings: string[]): Plan {
-  const against = plan.against && withLocalProbe(plan.against, '--against-probe', warnings);
-  return { ...withLocalProbe(plan, '--probe', warnings), against };
+  const app = withLocalProbe(plan, '--probe', 'app', warnings);
+  return { ...app, against: plan.against && pairedWith(app, plan.against, warnings) };
 }
 
 function ofOldSide(events: RunEvent[]): RunEvent[] {

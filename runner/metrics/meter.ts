@@ -22,4 +22,6 @@ export interface Meter {
   stepAt(at: number): string | undefined;
   /** Notes that the visit waits for the server, until the interval is given its end. */
   awaitServer(from: number): Interval;
+  /** Notes a server that the visit gives work to. In a run against another build, that must not be the other one. */
+  reach(url: URL | string): void;
 }

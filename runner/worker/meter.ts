@@ -8,6 +8,7 @@ import type { Scenario, Ticket } from '../model/plan.ts';
 import type { Steps } from './steps.ts';
 import { Trail } from './trail.ts';
 import type { Workplace } from './workplace.ts';
+import { siteOf } from '../model/hosts.ts';
 
 const NO_LABELS = {};
 /** These are the app's own words, and hold nothing of a visit's. */
@@ -22,6 +23,7 @@ export class VisitMeter implements Meter {
   ddpBytes = 0;
   private readonly recorder: Recorder;
   private ownScrub: Scrub | undefined;
+  private hasCrossed = false;
 
   constructor(
     private readonly place: Workplace,
@@ -67,6 +69,17 @@ export class VisitMeter implements Meter {
     // A name that the code spells out is the same for every visit. Scrubbing one that a row happens to contain would split its numbers.
     const isSpelt = literals.has(text) || text.split(' > ').every((part) => literals.has(part));
     return names.admit(kind, text, isSpelt ? undefined : this.scrub);
+  }
+
+  reach(address: URL | string): void {
+    const { url, against } = this.place.plan;
+    if (!against || this.hasCrossed) return;
+    const [own, other] = (this.ticket.old ? [against.url, url] : [url, against.url]).map((build) =>
+      siteOf(new URL(build)),
+    );
+    const reached = URL.parse(address.toString());
+    this.hasCrossed = own !== other && reached !== null && siteOf(reached) === other;
+    if (this.hasCrossed) this.count('visit.crossed');
   }
 
   stepAt(at: number): string | undefined {

@@ -1,10 +1,10 @@
 // Real one-minute --against runs on the survey app, beside a process that takes the CPU in random bursts.
-// --set cases=same:10,slow:10,cpu:1,traffic:1  --set users=protocol|browser  --set from=0  --set keep=DIR
+// --set cases=same:10,slow:10,cpu:1,traffic:1  --set users=protocol|browser  --set together=1  --set from=0  --set keep=DIR
 import { spawn } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { join } from 'node:path';
-import { measureLabel } from '../../runner/analysis/comparison/wording.ts';
+import { measureCells, measureLabel, standsOut } from '../../runner/analysis/comparison/wording.ts';
 import type { Summary } from '../../runner/model/summary.ts';
 import { Project, ROOT, SURVEY } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
@@ -19,7 +19,7 @@ const NOISE = `process.on('disconnect', () => process.exit());
 
 const CROWDS: Record<string, string[]> = {
   browser: [SURVEY, '--users', '8', '--ramp', '5s', '--think-scale', '0.1'],
-  protocol: [join(ROOT, 'tests/gate/survey.ts'), '--users', '20', '--ramp', '2s'],
+  protocol: [join(ROOT, 'tests/gate/survey.ts'), '--users', '20', '--ramp', '2s', '--workers', '1'],
 };
 
 /** Both builds take this long over each step's method. */
@@ -36,51 +36,66 @@ function delays(slow?: Step, extraMs = 0): string[] {
 
 async function runPair(crowd: string[], newFlags: string[], duration: string, keep?: string) {
   const [old, fresh, folder] = [await startFixture(delays()), await startFixture(newFlags), new Project()];
-  const noise = spawn(process.execPath, ['-e', NOISE], { stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
   try {
     const flags = ['--url', fresh.url, '--against', old.url, '--duration', duration, '--out', 'out'];
-    // The noise is there to saturate the cores now and then.
-    const { code, output } = await folder.cli('run', ...crowd, ...flags, '--allow-saturation');
+    const { code, output } = await folder.cli('run', ...crowd, ...flags);
     if (!folder.has('out/summary.json')) throw new Error(output);
     if (keep) cpSync(join(folder.folder, 'out'), keep, { recursive: true });
     return { code, summary: folder.summary('out') };
   } finally {
-    noise.kill();
     folder.remove();
     await Promise.all([old.stop(), fresh.stop()]);
   }
 }
 
+function describe({ comparison, visits, generator }: Summary): string {
+  const { verdict, measures } = comparison!;
+  const moves = measures.flatMap(({ metric, statistic, change }) =>
+    metric === 'step' && statistic === 'med' ? `${Math.round(100 * change!)}%` : [],
+  );
+  return [
+    verdict,
+    `${visits.passed} visits a side, load ${loadavg()[0]!.toFixed(1)}, saturated for ${generator.saturatedSeconds} s`,
+    `the steps' medians moved by ${moves.join(', ')}`,
+    ...measures
+      .filter(standsOut)
+      .map((one) => `${measureLabel(one)} ${one.verdict} ${measureCells(one).change}`),
+  ].join('; ');
+}
+
 export async function main({ set = [] }: Options): Promise<void> {
   const given = new URLSearchParams(set.join('&'));
   const crowd = CROWDS[given.get('users') ?? 'protocol']!;
-  const cases = (given.get('cases') ?? 'same:10,slow:10,cpu:1,traffic:1')
-    .split(',')
-    .map((one) => one.split(':'));
   const from = Number(given.get('from'));
+  const cases = (given.get('cases') ?? 'same:10,slow:10,cpu:1,traffic:1').split(',').flatMap((one) => {
+    const [kind, count] = one.split(':');
+    return Array.from({ length: Number(count) }, (_, index) => ({ kind: kind!, round: from + index }));
+  });
   // A protocol user's step is hardly more than its method's delay. A browser's is, so a quarter of it has to be measured.
-  const isBrowser = crowd === CROWDS.browser;
-  let usual: Summary | undefined;
-  for (const [kind, count] of cases) {
-    for (let round = from; round < from + Number(count); round++) {
-      const step = (Object.keys(METHODS) as Step[])[round % 3]!;
-      if (kind === 'slow' && isBrowser) usual ??= (await runPair(crowd, delays(), '15s')).summary;
-      const flags = {
-        same: delays(),
-        slow: delays(step, Math.round(0.25 * (usual?.steps[step]?.response.p50 ?? DELAY_MS))),
-        cpu: [...delays(), '--cpu-after', 'answers.save=5'],
-        traffic: [...delays(), '--copies', '2'],
-      }[kind!]!;
-      const keep = given.has('keep') ? join(given.get('keep')!, `${kind}-${round}`) : undefined;
-      const { code, summary } = await runPair(crowd, flags, '1m', keep);
-      if (kind === 'same' && isBrowser) usual = summary;
-      const { verdict, measures } = summary.comparison!;
-      const named = measures
-        .filter((one) => one.verdict === 'regressed' || (one.verdict === 'inconclusive' && one.decides))
-        .map((one) => `${measureLabel(one)} ${one.verdict} ${Math.round(100 * (one.change ?? 0))}%`);
-      const title = kind === 'slow' ? `slow "${step}"` : kind;
-      const facts = `${summary.visits.passed} visits a side, load ${loadavg()[0]!.toFixed(1)}`;
-      console.log(`${title}: exit ${code}, ${verdict}; ${facts}; ${named.join('; ')}`);
-    }
+  const isMeasured = crowd === CROWDS.browser && cases.some(({ kind }) => kind === 'slow');
+
+  const noise = spawn(process.execPath, ['-e', NOISE], { stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+  try {
+    const usual = isMeasured ? (await runPair(crowd, delays(), '15s')).summary : undefined;
+    const runCases = async (): Promise<void> => {
+      for (let next; (next = cases.shift());) {
+        const { kind, round } = next;
+        const step = (Object.keys(METHODS) as Step[])[round % 3]!;
+        const flags = {
+          same: delays(),
+          slow: delays(step, Math.round(0.25 * (usual?.steps[step]?.response.p50 ?? DELAY_MS))),
+          cpu: [...delays(), '--cpu-after', 'answers.save=2'],
+          traffic: [...delays(), '--copies', '2'],
+        }[kind]!;
+        const keep = given.has('keep') ? join(given.get('keep')!, `${kind}-${round}`) : undefined;
+        const { code, summary } = await runPair(crowd, flags, '1m', keep);
+        console.log(
+          `${kind === 'slow' ? `slow "${step}"` : kind} ${round}: exit ${code}, ${describe(summary)}`,
+        );
+      }
+    };
+    await Promise.all(Array.from({ length: Number(given.get('together') ?? 1) }, runCases));
+  } finally {
+    noise.kill();
   }
 }

@@ -12,6 +12,8 @@ export interface Script {
   fails?: (visit: number, second: number) => boolean;
   /** Whether its method gives an error that the journey ignores. */
   errs?: (visit: number) => boolean;
+  /** Whether it leaves a step out. */
+  skips?: (visit: number, step: string) => boolean;
   messages?: number;
   cpuMs?: number | null;
   plan?: object;
@@ -58,6 +60,7 @@ export function storeRun(folder: string, script: Script = {}): string {
       const outcome = fails?.(visit, second) ? 'failed' : 'passed';
       for (const metric of ['visit.started', `visit.${outcome}`]) recorder.count({ metric, scenario });
       for (const [name, ms] of Object.entries(steps)) {
+        if (script.skips?.(visit, name)) continue;
         recorder.time(
           { metric: 'step', name, scenario },
           outcome === 'failed' ? 1 : ms * (0.98 + 0.01 * place),

@@ -96,7 +96,12 @@ describe('verdicts', () => {
       undefined,
       'visit.failed',
     ],
-    ['both sides all failures', { fails: () => true }, { fails: () => true }, 'times of failures'],
+    [
+      'both sides mostly failures',
+      { fails: (visit) => visit > 4 },
+      { fails: (visit) => visit > 4 },
+      'times of failures',
+    ],
     ['a probe that is gone', { cpuMs: null }, undefined, 'cpu{probe:app} is missing'],
     ['traffic that is gone', { messages: 0 }, undefined, 'ddp.messages is missing'],
   ])('%s is inconclusive', async (_, candidate, baseline, words) => {
@@ -112,6 +117,28 @@ describe('verdicts', () => {
       'passed',
       expect.stringMatching(/lengths.*step\{name:extra\} is new/),
     ]);
+  });
+
+  test('a step that most visits now skip is noted', async () => {
+    const { notes } = await against({ skips: (visit, step) => step === 'save' && visit % 10 > 0 });
+    expect(notes.filter((note) => note.includes('as often'))).toEqual([
+      expect.stringMatching(/save.* 10% as often/),
+    ]);
+  });
+
+  test('a baseline whose visits all failed before a step does not make the candidate improved', async () => {
+    const { verdict, reasons } = await against({}, {}, { fails: () => true, steps: { open: 200 } });
+    expect([verdict, reasons[0]]).toEqual(['refused', expect.stringContaining('Every visit failed')]);
+  });
+
+  test('no failure in a few visits does not rule out a rise, however well the runs agree', async () => {
+    const side = async () => {
+      const runs = (await Promise.all([1, 2, 3].map(() => readSide(run({ seconds: 1 }))))).flat();
+      const few = { metric: 'visit.failed', tags: {}, amounts: [0], per: [2], samples: 2 };
+      return runs.map((one) => ({ ...one, tracks: [few] }));
+    };
+    const sides = { baseline: await side(), candidate: await side(), paired: false };
+    expect(compare(sides, resolveRules({ only: ['visit.failed'] })).verdict).toBe('inconclusive');
   });
 
   test('a copy of a run is not a second run', async () => {

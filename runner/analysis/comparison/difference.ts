@@ -85,7 +85,8 @@ export function difference(
   // Runs may agree by luck more closely than their own samples allow, so the wider of the two noises holds.
   const noises = [
     ...betweenRuns(old, fresh, paired),
-    ...(shortfall > 1 ? [] : [withinRuns(baseline, candidate, paired, isLog)]),
+    // A rate's own noise is known from any number of samples.
+    ...(shortfall > 1 && isRelative ? [] : [withinRuns(baseline, candidate, paired, isLog)]),
   ];
   const gap = Math.abs(mean(fresh) - mean(old));
   return {

@@ -2,6 +2,7 @@ import { whyInvalid } from '../../gate/validity.ts';
 import type { Fold } from '../../metrics/fold.ts';
 import { measurements } from '../../metrics/measurements.ts';
 import type { ProfileSummary } from '../../model/probes.ts';
+import { plural } from '../../outputs/format.ts';
 import { generatorSummary } from '../saturation.ts';
 import type { Blocks } from './blocks.ts';
 import { conditionsOf, type Conditions } from './conditions.ts';
@@ -28,11 +29,14 @@ export function digest(fold: Fold, side: Fold, blocks: Blocks): Digest {
   const { run, end, aborted, controls } = fold;
   const measured = measurements(side);
   const isSteered = controls.some(({ action }) => action.kind !== 'note');
+  const crossed = side.totals.count('visit.crossed');
   const flaws = [
     end?.interruptedBy && `It was stopped by ${end.interruptedBy}.`,
     aborted && 'A threshold ended it early.',
     isSteered && 'Its load was changed from the dashboard.',
     ...whyInvalid(side, measured),
+    crossed > 0 &&
+      `${plural(crossed, 'visit')} meant for it reached the other build. Use relative URLs in the journey, and give each build its own ROOT_URL.`,
   ];
   return {
     startedAt: run.startedAt,

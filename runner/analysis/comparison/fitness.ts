@@ -1,15 +1,26 @@
 // What speaks against comparing some runs at all, and what a reader should know of them.
 import { mismatches, type Findings } from './conditions.ts';
 import type { Digest, Sides } from './digest.ts';
+import { sum } from './tracks.ts';
 
 function nameOf(run: Digest, runs: Digest[], side: string): string {
   return runs.length > 1 ? `The ${side}'s run of ${run.startedAt}` : `The ${side}`;
 }
 
-export function flawsOf(runs: Digest[], side: string): string[] {
-  return runs.flatMap((run) =>
-    run.flaws.length > 0 ? `${nameOf(run, runs, side)} is not fit to compare. ${run.flaws.join(' ')}` : [],
+/** Whatever comes after the point of failure was not measured, and any candidate would look better. */
+function wreckage({ tracks }: Digest): string[] {
+  return tracks.flatMap((track) =>
+    track.metric === 'visit.failed' && 'amounts' in track && sum(track.amounts) === sum(track.per)
+      ? `Every visit${track.tags.scenario ? ` of "${track.tags.scenario}"` : ''} failed.`
+      : [],
   );
+}
+
+export function flawsOf(runs: Digest[], side: 'baseline' | 'candidate'): string[] {
+  return runs.flatMap((run) => {
+    const flaws = [...run.flaws, ...(side === 'baseline' ? wreckage(run) : [])];
+    return flaws.length > 0 ? `${nameOf(run, runs, side)} is not fit to compare. ${flaws.join(' ')}` : [];
+  });
 }
 
 export function fitness({ baseline, candidate, paired }: Sides, isTimed: boolean): Findings {

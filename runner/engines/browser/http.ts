@@ -8,6 +8,8 @@ import { isBlocked } from '../../model/hosts.ts';
 
 /** The kinds of request that a page can be waiting for. Pictures and media load beside what the user does. */
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);
+/** These ask a server for more than a file. */
+const WORK = new Set(['Document', 'XHR', 'Fetch', 'EventSource']);
 /** These stay open by design, so their time is to the start of the response. */
 const STREAMS = new Set(['Media', 'EventSource']);
 
@@ -76,6 +78,7 @@ export class HttpObserver {
     }
     const url = /^https?:/.test(request.url) ? URL.parse(request.url) : null;
     if (!url || isBlocked(this.plan.hosts, url.hostname)) return;
+    if (WORK.has(type)) this.meter.reach(url);
     const poll = sockjsEndpoint(request.url);
     const route = poll
       ? `POST /sockjs/:id/:id/${poll.endpoint}`

@@ -29,6 +29,7 @@ export async function measureRequest(
   const url = URL.parse(address, call.requests().baseURL);
   if (!url) return send();
   if (isBlocked(hosts, url.hostname)) throw new Error(`The host ${url.hostname} is blocked`);
+  meter.reach(url);
   const from = now();
   const name = meter.name('routes', routeOf(method.toUpperCase(), url, new URL(app).origin));
   const labels = { name, step: meter.stepAt(from) };

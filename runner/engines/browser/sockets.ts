@@ -47,6 +47,7 @@ export class SocketObserver {
   event(target: Target, { method, params }: CdpEvent): void {
     switch (method) {
       case 'Network.webSocketCreated':
+        this.meter.reach(params.url);
         this.lines.set(params.requestId, { target, url: params.url, queue: Promise.resolve() });
         return;
       case 'Network.webSocketWillSendHandshakeRequest':
