@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import * as busload from '../index.ts';
 import { newStudyFolder } from '../storage/study.ts';
+import { Series } from '../study/series.ts';
 import { searchCapacity } from '../study/studies.ts';
 import { addStudyFlags, NO_VERDICT, studyInTerminal } from './study.ts';
 
@@ -11,7 +12,7 @@ async function capacity(journeys: string[], flags: Flags): Promise<void> {
   settings.load = { ...settings.load, duration: flags.duration };
   const folder = newStudyFolder(settings.out, 'capacity');
   await studyInTerminal(settings, async (watcher) => {
-    const study = await searchCapacity(settings, folder, watcher);
+    const study = await searchCapacity(settings, new Series(folder, watcher));
     const isAnswered = study.endedBy === 'app' || study.endedBy === 'bound';
     return { study, folder, exitCode: !isAnswered ? NO_VERDICT : (study.rate ?? study.users) > 0 ? 0 : 1 };
   });

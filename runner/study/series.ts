@@ -1,13 +1,17 @@
 // The runs of one study, one after another.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { read } from '../analysis/study/reading.ts';
 import type { Settings } from '../config/schedule.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import { launch, type Launch } from '../launch.ts';
 import type { Fold } from '../metrics/fold.ts';
+import { UsageError } from '../model/errors.ts';
+import type { RunEvent } from '../model/events.ts';
+import type { Plan } from '../model/plan.ts';
 import type { Reading } from '../model/study.ts';
 import type { Summary } from '../model/summary.ts';
+import { readLog } from '../storage/folder.ts';
 import { openRun } from '../storage/open.ts';
 
 export interface Watcher extends Pick<Launch, 'signal' | 'force' | 'print' | 'strays' | 'onStart'> {
@@ -28,13 +32,36 @@ export function freePath(folder: string, name: string): string {
   return path;
 }
 
-export class Series {
-  /** A row that was good for one visit is not used again in a later run, and nor is a visit's id. */
-  private readonly spent = { visits: 0, rows: 0 };
+/** A row that was good for one visit is not used again in a later run, and nor is a visit's id. */
+type Spent = Plan['skip'];
 
+function spend(spent: Spent, event: RunEvent | undefined): void {
+  if (event?.type !== 'tickets' || !event.spent) return;
+  spent.visits = Math.max(spent.visits, event.spent.visits);
+  spent.rows = Math.max(spent.rows, event.spent.rows);
+}
+
+/** What the runs under `folder` have used, those that were killed too. */
+export async function spentIn(folder: string): Promise<Spent> {
+  const spent = { visits: 0, rows: 0 };
+  const runs = join(folder, 'runs');
+  for (const path of existsSync(runs) ? readdirSync(runs, { recursive: true, encoding: 'utf8' }) : []) {
+    if (basename(path) !== 'events.jsonl') continue;
+    try {
+      for await (const event of readLog(join(runs, dirname(path)))) spend(spent, event);
+    } catch (error) {
+      // A run that was killed as it began has used nothing.
+      if (!(error instanceof UsageError)) throw error;
+    }
+  }
+  return spent;
+}
+
+export class Series {
   constructor(
     readonly folder: string,
     readonly watcher: Watcher,
+    readonly spent: Spent = { visits: 0, rows: 0 },
   ) {}
 
   async run(name: string, settings: Settings): Promise<Ran> {
@@ -45,13 +72,7 @@ export class Series {
       { ...settings, out, skip: { ...spent } },
       {
         ...watcher,
-        onEvents(events) {
-          for (const event of events) {
-            if (event.type !== 'tickets' || !event.spent) continue;
-            spent.visits = Math.max(spent.visits, event.spent.visits);
-            spent.rows = Math.max(spent.rows, event.spent.rows);
-          }
-        },
+        onEvents: (events) => events.forEach((event) => spend(spent, event)),
       },
     );
     if (summary.status === 'interrupted') throw new Cancelled('the study was stopped');

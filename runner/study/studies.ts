@@ -9,7 +9,7 @@ import { UsageError } from '../model/errors.ts';
 import type { Capacity, Study } from '../model/study.ts';
 import { writeStudy } from '../storage/study.ts';
 import { Search } from './capacity.ts';
-import { Series, type Watcher } from './series.ts';
+import type { Series } from './series.ts';
 
 export function headOf({ entries, seed }: Settings): Pick<Study, 'format' | 'startedAt' | 'seed' | 'title'> {
   return {
@@ -32,11 +32,12 @@ export function forStudy(settings: Settings): Settings {
   return { ...settings, baseline: undefined, junit: undefined };
 }
 
-export function searchCapacity(given: Settings, folder: string, watcher: Watcher): Promise<Study & Capacity> {
+export function searchCapacity(given: Settings, series: Series): Promise<Study & Capacity> {
+  const { folder, watcher } = series;
   const head = headOf(given);
   const store = (capacity: Capacity): Study & Capacity =>
     save(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
   return withServer({ ...forStudy(given), seed: head.seed }, watcher, async (settings) =>
-    store(await new Search(settings, new Series(folder, watcher)).run(store)),
+    store(await new Search(settings, series).run(store)),
   );
 }

@@ -21,7 +21,7 @@ import { UsageError } from '../model/errors.ts';
 import type { Attempt, Cell, Study, Sweep } from '../model/study.ts';
 import { formatDuration } from '../outputs/format.ts';
 import { isStudy, newStudyFolder, readStudy, studyFolders } from '../storage/study.ts';
-import { freePath, Series, type Watcher } from './series.ts';
+import { freePath, Series, spentIn, type Watcher } from './series.ts';
 import { forStudy, headOf, save, searchCapacity } from './studies.ts';
 
 const MAX_RUNS = 1000;
@@ -172,8 +172,7 @@ async function runCell(
     const study = freePath(folder, name);
     const { searched, users, rate, failsAt, endedBy, bottleneck, answer, levels } = await searchCapacity(
       settings,
-      join(folder, study),
-      watcher,
+      new Series(join(folder, study), watcher, series.spent),
     );
     if (endedBy === 'signal') throw new Cancelled('the sweep was stopped');
     watcher.print(answer);
@@ -228,7 +227,7 @@ export async function runSweep(
     );
   let study = store();
 
-  const series = new Series(folder, watcher);
+  const series = new Series(folder, watcher, await spentIn(folder));
   for (const turn of order.filter(
     ({ cell, round }) => !attempts.some((done) => done.cell === cell && done.round === round),
   )) {

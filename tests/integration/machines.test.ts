@@ -251,13 +251,27 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     );
 
     // A worker that is stopped must not leave a run that passes.
-    const running = project.start([...run, '--machines', '1', '--users', '1', '--duration', '1m']);
+    const running = project.start([
+      ...run,
+      ...'--machines 1 --users 1 --duration 1m --dashboard 0 --out steered'.split(' '),
+    ]);
+    const [, page, token] = await running.printed(/(http:\S+)\?(token=\w+)/);
     await expect.poll(() => site.requests.length, { timeout: 60_000 }).toBeGreaterThan(2);
+    const body = JSON.stringify({ kind: 'users', users: 3 });
+    await fetch(`${page}control?${token}`, {
+      method: 'POST',
+      body,
+      headers: { 'Content-Type': 'application/json' },
+    });
+    const steeredAt = site.requests.length;
+    await expect.poll(() => site.requests.length, { timeout: 60_000 }).toBeGreaterThan(steeredAt + 60);
     lent.child.kill('SIGTERM');
     expect(await running.ended).toMatchObject({
       code: 3,
       stdout: expect.stringContaining('Machine a was stopped by a signal'),
     });
+
+    expect(project.summary('steered').users.peak).toBe(3);
 
     site.stop();
     await worker([...at, '--name', 'b']);

@@ -70,7 +70,8 @@ describe.concurrent('studies', () => {
   }) => {
     const url = `http://127.0.0.1:${await freePort()}`;
     const project = new Project({
-      'ride.ts': journey(`await step('look up', () => http.get('/api/departures?stop=1'));`),
+      'ride.ts': `import { appendFileSync } from 'node:fs';\n${journey(`appendFileSync('ids.txt', visit.id + ' ');
+await step('look up', () => http.get('/api/departures?stop=1'));`)}`,
       'busload.config.ts': `import { appendFileSync } from 'node:fs';
 export default {
   url: '${url}', load: { users: 4, duration: '2s' }, allowSaturation: true, scenarios: { ride: { journey: 'ride.ts' } },
@@ -91,6 +92,8 @@ export default {
     });
     const { code, stdout, stderr } = await project.cli('sweep', '--resume', '--json');
     expect([code, project.read('cells.txt')], stderr).toEqual([3, '1220']);
+    const ids = project.read('ids.txt').trim().split(' ');
+    expect(new Set(ids).size).toBe(ids.length);
     const { rows } = JSON.parse(stdout);
     // Each slot serves five a second, and the four users' last visits finish.
     expect(rows[0].passed).toBeLessThanOrEqual(14);
