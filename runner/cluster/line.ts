@@ -99,7 +99,8 @@ export async function receive<Message>(
   const readers = new Map<string, Reader<Message>>();
   const consumer = await jetstream.consumers.get(stream, { filter_subjects: subject });
   return consumer.consume({
-    max_messages: 500,
+    // A broker drops a client for which it has 64 MB waiting, and these may all be full chunks.
+    max_messages: 200,
     // The client finds out by missed heartbeats that a restart took its consumer, and then makes a new one.
     expires: 2000,
     idle_heartbeat: 1000,

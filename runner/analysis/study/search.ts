@@ -61,7 +61,8 @@ function limitInWords(bottleneck: string, failing: Level): string {
     return `the limit is not known${Object.keys(failing.probes).length === 0 ? ', since nothing was probed' : ''}`;
   if (bottleneck === 'waiting')
     return 'no probe was busy, so the app waits for something: a queue, a lock or another service';
-  return `the limit is ${bottleneck}'s CPU`;
+  // A probe is also the limit when it runs out of files, or pauses to collect garbage.
+  return `the limit is ${bottleneck}${(failing.probes[bottleneck]?.full ?? 0) >= FULL ? "'s CPU" : ''}`;
 }
 
 /** `cutShort` is what ended the search early, if anything did. */
