@@ -1,4 +1,4 @@
-// Gets the servers that tests run against, where it can: sshd and NATS from Debian, and MongoDB from conda-forge.
+// Gets the servers that tests run against, where it can: sshd, NATS and faketime from Debian, and MongoDB from conda-forge.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -9,6 +9,7 @@ const DEBIAN_PACKAGES = {
   ssh: 'openssh-client',
   'nats-server': 'nats-server',
   ip: 'iproute2',
+  faketime: 'faketime',
 };
 const MONGO_FOLDER = fileURLToPath(new URL('../node_modules/.cache/mongodb', import.meta.url));
 

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { isOwnFault } from '../journey/failure.ts';
-import { UsageError } from '../model/errors.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import { shortageOf } from '../model/shortage.ts';
 import { painter, plain } from '../outputs/text.ts';
 import { ownVersion } from '../storage/record.ts';
 import { demoCommand } from './demo.ts';
@@ -24,20 +25,28 @@ const OWN_FAULT = 4;
 function explain(error: unknown): number {
   const paint = painter(process.stderr);
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
-  if (!(error instanceof UsageError)) {
+  const shortage = shortageOf(error);
+  const known = shortage
+    ? new UsageError(`busload cannot go on: ${shortage.cause} (${messageOf(error)})`, shortage.hint)
+    : error;
+  if (!(known instanceof UsageError)) {
     console.error(
       `${paint('red', 'error')}  busload itself failed:\n${error instanceof Error ? error.stack : String(error)}`,
     );
     return OWN_FAULT;
   }
-  console.error(`${paint('red', 'error')}  ${plain(error.message)}`);
-  if (error.hint)
-    console.error(`${paint('dim', 'hint')}   ${error.hint.split('\n').map(plain).join('\n       ')}`);
-  return BAD_USAGE;
+  console.error(`${paint('red', 'error')}  ${plain(known.message)}`);
+  if (known.hint)
+    console.error(`${paint('dim', 'hint')}   ${known.hint.split('\n').map(plain).join('\n       ')}`);
+  // Exit code 2 promises that no load was sent.
+  return shortage ? OWN_FAULT : BAD_USAGE;
 }
 
 // A reader that has gone, as in `busload run | head`, must not cost the run its results.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+// But output that a full disk cut short must not pass for whole.
+let lostOutput: Error | undefined;
+process.stdout.on('error', (error: Error) => (lostOutput ??= shortageOf(error) && error));
+process.stderr.on('error', () => undefined);
 // Node would exit 1, which means that the app failed the test.
 process.on('uncaughtException', (error) => {
   if (isOwnFault(error)) process.exit(explain(error));
@@ -71,4 +80,5 @@ for (const create of COMMANDS) program.addCommand(create().copyInheritedSettings
 await program.parseAsync().catch((error) => (process.exitCode = explain(error)));
 // A config may have left a connection open. Leave all the same, once the output is out.
 await flushOutput();
+if (lostOutput) process.exitCode = explain(lostOutput);
 process.exit();

@@ -5,6 +5,7 @@ import { flawsOf } from '../analysis/comparison/fitness.ts';
 import { mismatches } from '../analysis/comparison/conditions.ts';
 import { summarize } from '../gate/verdict.ts';
 import { UsageError } from '../model/errors.ts';
+import { refusalOf } from '../model/shortage.ts';
 import type { Study } from '../model/study.ts';
 import { csvChunks } from '../outputs/csv.ts';
 import { renderMarkdown } from '../outputs/markdown.ts';
@@ -12,8 +13,8 @@ import { outcomeOfRun, type Outcome } from '../outputs/outcome.ts';
 import { studyCsv, studyMarkdown } from '../outputs/study.ts';
 import { Feed } from '../outputs/view.ts';
 import { readRuns, runsIn } from '../storage/comparison.ts';
-import { readLog } from '../storage/folder.ts';
-import { openRun } from '../storage/open.ts';
+import { readLog } from '../storage/read-log.ts';
+import { openRun, reading } from '../storage/open.ts';
 import { writeOutput } from '../storage/output.ts';
 import { storeResults } from '../storage/results.ts';
 import { isStudy, readStudy } from '../storage/study.ts';
@@ -72,12 +73,9 @@ async function report(folder: string, { format, output, json = false }: ReportFl
   const chunks = isStudy(folder) ? studyAs(format, readStudy(folder)) : await FORMATS[format](folder);
   if (output !== undefined) return writeOutput(output, chunks, '--output');
   for await (const chunk of chunks) {
-    const error = await new Promise<NodeJS.ErrnoException | null | undefined>((done) =>
-      process.stdout.write(chunk, done),
-    );
-    // A reader that has seen enough, such as `head`, is no fault. A full disk is.
-    if (error?.code === 'EPIPE') return;
-    if (error) throw new UsageError(`the report could not be written: ${error.message}`);
+    const error = await new Promise<Error | null | undefined>((done) => process.stdout.write(chunk, done));
+    // A reader that has seen enough, such as `head`, is no fault. A full disk is, and the program's end says so.
+    if (error) return;
   }
 }
 
@@ -98,5 +96,11 @@ export function reportCommand(): Command {
       'after',
       '\nExample:\n  busload report busload-runs/2026-03-14T09-15-00 --format baseline --output baseline.json',
     )
-    .action(report);
+    .action((folder: string, flags: ReportFlags) =>
+      reading(folder, () => report(folder, flags)).catch((error: unknown) => {
+        const refusal = refusalOf(error);
+        if (!refusal) throw error;
+        throw new UsageError(`the report of ${folder} cannot be written: ${refusal.cause}`, refusal.hint);
+      }),
+    );
 }

@@ -6,8 +6,10 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../model/errors.ts';
 import type { ServerSpec } from '../model/job.ts';
+import { shortageOf } from '../model/shortage.ts';
 import { formatDuration } from '../outputs/format.ts';
 import { publicUrl } from '../storage/record.ts';
+import { guardGroup } from './guard.ts';
 import { killGroup } from './local-worker.ts';
 
 const CONNECT_MS = 10_000;
@@ -65,14 +67,10 @@ export async function answers(url: string): Promise<boolean> {
   });
 }
 
-/** Ends the group if this process is killed outright: its end of the pipe then closes, and `read` returns. */
-function guardGroup(pid: number): ChildProcess | undefined {
-  if (process.platform === 'win32' || !(pid > 1)) return undefined;
-  const script = `read _; kill -s TERM -- "-$0"; for _ in 1 2 3 4 5; do sleep 1; kill -s 0 -- "-$0" || exit; done; kill -s KILL -- "-$0"`;
-  return spawn('sh', ['-c', script, String(pid)], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] }).on(
-    'error',
-    () => undefined,
-  );
+async function whyNotStarted(child: ChildProcess): Promise<never> {
+  const [error] = (await once(child, 'error')) as [Error];
+  if (shortageOf(error)) throw error;
+  throw new UsageError(`the server command could not start: ${error.message}`, 'check server.cwd');
 }
 
 function groupIsAlive(pid: number): boolean {
@@ -104,24 +102,25 @@ export async function startServer(
     detached: process.platform !== 'win32',
     stdio: ['ignore', 'pipe', 'pipe'],
   });
-  const pid = child.pid ?? 0;
+  // With no pid it has no streams either, and the reason follows as an error.
+  const pid = child.pid ?? (await whyNotStarted(child));
   let output = '';
   let failure: string | undefined;
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-KEPT_OUTPUT)));
   }
-  child.once('error', (error) => (failure = `could not start: ${error.message}`));
+
   child.once('close', (code, by) => (failure ??= `ended (${by ?? `code ${code}`}) before the app answered`));
   const kill = (): void => killGroup(pid);
   process.once('exit', kill);
-  const guard = guardGroup(pid);
+  const unguard = guardGroup(pid);
   defer(async () => {
     killGroup(pid, 'SIGTERM');
-    for (const end = performance.now() + STOP_MS; pid > 0 && groupIsAlive(pid) && performance.now() < end;)
+    for (const end = performance.now() + STOP_MS; groupIsAlive(pid) && performance.now() < end;)
       await sleep(25);
     kill();
     process.off('exit', kill);
-    guard?.kill();
+    unguard();
     for (const stream of [child.stdout, child.stderr]) stream.destroy();
   });
 

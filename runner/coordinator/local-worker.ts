@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
 import { post } from '../model/post.ts';
+import { guardGroup } from './guard.ts';
 
 export interface WorkerLink extends Transport<FromWorker, ToWorker> {
   pid: number;
@@ -44,6 +45,8 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
     if (message.type === 'browser') browsers[message.running ? 'add' : 'delete'](message.pid);
   });
   const pid = child.pid ?? 0;
+  // A journey that never yields keeps its worker from noticing that we have gone.
+  child.once('exit', guardGroup(pid, { notices: true }));
   const ended = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(`could not start: ${error.message}`));
     // What a journey has started may hold the worker's output open, so that `close` would never come.

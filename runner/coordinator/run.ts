@@ -1,7 +1,5 @@
 // A run's life: a list of things to set up, each undone in reverse whatever happens.
-import { writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
-
+import { join } from 'node:path';
 import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
 import { sleep } from '../journey/clock.ts';
@@ -13,18 +11,20 @@ import type { RunEvent } from '../model/events.ts';
 import type { Job } from '../model/job.ts';
 import type { Control } from '../model/control.ts';
 import type { Note } from '../model/notes.ts';
+import { shortageOf } from '../model/shortage.ts';
 import type { Summary } from '../model/summary.ts';
 import type { Archive } from '../model/view.ts';
 import { Feed } from '../outputs/view.ts';
 
-import { checkOutFolder, RunLog } from '../storage/folder.ts';
+import { checkOutFolder } from '../storage/folder.ts';
+import { RunLog } from '../storage/write-log.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
 import { LoadPhase } from './load.ts';
 import { withUndo, type Defer } from './undo.ts';
 import type { Workforce } from './workforce.ts';
 import { Samplers, withLocalProbes } from './samplers.ts';
-import { storeResults } from '../storage/results.ts';
+import { Ledger } from './ledger.ts';
 import { Window } from './window.ts';
 
 export interface Surroundings {
@@ -132,20 +132,22 @@ async function conduct(
   if (!crew.isWhole)
     throw new UsageError('a worker ended before the run began', 'is the machine out of memory?');
 
-  const [epochMs, originMs] = [Date.now() + leadMs, performance.now() + leadMs];
-  record.startedAt = new Date(epochMs).toISOString();
-  const log = new RunLog(job.out, record);
+  const log = new RunLog(job.out);
   defer(() => log.close());
-  const artifacts = join(log.folder, 'artifacts');
-  sampler.storeIn(artifacts);
+  let [epochMs, originMs] = [0, 0];
+  log.begin(() => {
+    [epochMs, originMs] = [Date.now() + leadMs, performance.now() + leadMs];
+    return Object.assign(record, { startedAt: new Date(epochMs).toISOString() });
+  });
+  const ledger = new Ledger(log, feed, () => void crew.stop());
+  sampler.storeIn(join(log.folder, 'artifacts'));
   feed.folder = log.folder;
   around.onFolder?.(log.folder);
   const window = plan.isWindowed ? new Window(feed.fold.firstSecond) : undefined;
   const emit = (given: RunEvent[]): void => {
     const events = window?.mark(given) ?? given;
     around.onEvents?.(events);
-    log.append(events);
-    for (const event of events) feed.add(event);
+    ledger.add(events);
   };
   emit(warnings.map((message) => ({ type: 'warning', message })));
   const { tables, replay } = job;
@@ -165,14 +167,24 @@ async function conduct(
     take: (message) =>
       message.type === 'note'
         ? around.onNote?.(message.visit, message.note)
-        : writeFileSync(join(artifacts, basename(message.name)), message.base64, 'base64'),
+        : ledger.addArtifact(message.name, message.base64),
     reasonToAbort: () => reasonToAbort(feed.fold),
   });
   control = load.control;
   const secrets = [...job.secrets, ...secretsIn(shared)];
   crew.tellAll({ type: 'start', epochMs, shared, secrets });
   cancelled.catch(() => crew.stop());
-  const elapsedMs = await load.run();
+  const store = (): Summary => ledger.store(around.renderReport);
+  const elapsedMs = await load.run().catch((error: unknown) => {
+    ledger.halt(error);
+    const endMs = Math.max(0, Math.round(performance.now() - originMs));
+    if (shortageOf(error)) return endMs;
+    // A fault of our own must not cost the results so far.
+    emit([{ type: 'end', elapsedMs: endMs, interruptedBy: null }]);
+    store();
+    around.print(`The results so far are in ${log.folder}`);
+    throw error;
+  });
   if (window) emit([window.close()]);
 
   const interruptedBy = signal.aborted
@@ -180,10 +192,10 @@ async function conduct(
       ? signal.reason
       : 'the caller'
     : (load.stoppedBy ?? null);
-  const store = (): Summary => storeResults(log.folder, feed, around.renderReport);
+  const judge = ledger.isHalted ? undefined : job.judge;
   // The results do not wait for a teardown, which may hang.
-  emit([{ type: 'end', elapsedMs, interruptedBy }]);
-  emit((await job.judge?.(log.folder)) ?? []);
+  emit([{ type: 'end', elapsedMs, interruptedBy, ...(judge && { awaitsComparison: true }) }]);
+  if (judge && log.isWhole) emit(await judge(log.folder));
   let summary = store();
   const failures = [
     await tearDown(),

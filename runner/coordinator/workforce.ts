@@ -11,6 +11,7 @@ import type { Readiness } from '../model/messages.ts';
 import type { Plan } from '../model/plan.ts';
 import { checkReachable } from './app.ts';
 import { Crew } from './crew.ts';
+import { guardFolder } from './guard.ts';
 import { planLimits } from './limits.ts';
 import { forkWorker, type WorkerLink } from './local-worker.ts';
 import type { Defer } from './undo.ts';
@@ -45,6 +46,7 @@ export function localWorkforce(
   if (browserPath === undefined)
     throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
   const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
+  defer(guardFolder(tempDir));
   defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
   const crew = new Crew(
     Array.from({ length: workers }, (_, index) => (index === 0 && firstWorker) || forkWorker(print)),

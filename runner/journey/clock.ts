@@ -5,21 +5,34 @@ import type { Stamp } from '../metrics/response.ts';
 /** A longer timer would fire at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
-let epochOffsetMs = performance.timeOrigin;
+/** Two clocks that differ by less count as the same: `Date.now()` has whole ms. */
+const SAME_MS = 3;
+/** For this long after a step of the system's clock, a reading may still be from before it. */
+const IN_FLIGHT_MS = 5000;
+
+const { timeOrigin } = performance;
+const lead = { ms: 0, beforeMs: 0, changedAt: -Infinity };
 let turn = 0;
 let turning = false;
 
-/** Ms since the epoch, as pages count them, with a fraction. */
+/** Ms since the epoch, with a fraction. It runs on evenly if the system's clock is stepped. */
 export function now(): number {
-  return epochOffsetMs + performance.now();
+  return timeOrigin + performance.now();
 }
 
-/** A page sets its clock from the system's when it loads, so ours must follow if that has been stepped. */
-export function followSystemClock(): void {
-  const before = performance.now();
-  const system = Date.now() + 0.5;
-  const certain = performance.now() - before < 0.5;
-  if (certain && Math.abs(system - epochOffsetMs - before) > 3) epochOffsetMs = system - before;
+/**
+ * How far the system's clock is ahead of `now()`. A browser tells times on that one.
+ * `recent` is such a time from a moment ago; the answer is then for when that was read.
+ */
+export function systemLeadMs(recent?: number): number {
+  const before = now();
+  const ms = Date.now() + 0.5 - before;
+  const isCertain = now() - before < 0.5;
+  if (isCertain && Math.abs(ms - lead.ms) > SAME_MS)
+    Object.assign(lead, { ms, beforeMs: lead.ms, changedAt: before });
+  if (recent === undefined || before - lead.changedAt > IN_FLIGHT_MS) return lead.ms;
+  const age = (leadMs: number): number => Math.abs(before + leadMs - recent);
+  return age(lead.beforeMs) < age(lead.ms) ? lead.beforeMs : lead.ms;
 }
 
 /** Two stamps with the same turn have only computation between them, and no waiting. */

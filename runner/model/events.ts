@@ -111,5 +111,6 @@ export type RunEvent = { old?: true; machine?: number } & (
   /** Fails the run too. */
   | { type: 'hook-failed'; message: string }
   | { type: 'warning'; message: string }
-  | { type: 'end'; elapsedMs: number; interruptedBy: string | null }
+  /** `line` is its own number in the log, by which a reader knows that none is missing. */
+  | { type: 'end'; elapsedMs: number; interruptedBy: string | null; awaitsComparison?: true; line?: number }
 );

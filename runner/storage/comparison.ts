@@ -9,14 +9,14 @@ import { readSource } from '../config/files/source.ts';
 import type { Fold } from '../metrics/fold.ts';
 import type { Comparison, Rules } from '../model/comparison.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
-import { readLog } from './folder.ts';
-import { openRun } from './open.ts';
+import { readLog } from './read-log.ts';
+import { openRun, reading } from './open.ts';
 
 const WHAT_TO_GIVE =
   "give a run's folder, a folder of runs, or a file from: busload report <run> --format baseline";
 
 async function digestRun(folder: string): Promise<{ own: Digest; old: Digest | undefined }> {
-  const fold = await openRun(folder);
+  const fold = await openRun(folder, true);
   const [own, old] = [new Blocks(fold), fold.old && new Blocks(fold.old)];
   for await (const event of readLog(folder)) (event.old ? old : own)?.add(event);
   return { own: digest(fold, fold, own), old: old && digest(fold, fold.old as Fold, old) };
@@ -48,7 +48,7 @@ function distinct<Run>(runs: Run[], digestOf: (run: Run) => Digest): Run[] {
 
 async function digestRuns(folders: string[]): Promise<Awaited<ReturnType<typeof digestRun>>[]> {
   const runs = [];
-  for (const folder of folders) runs.push(await digestRun(folder));
+  for (const folder of folders) runs.push(await reading(folder, () => digestRun(folder)));
   return distinct(runs, ({ own }) => own);
 }
 

@@ -1,19 +1,37 @@
 import { Fold } from '../metrics/fold.ts';
-import { UsageError } from '../model/errors.ts';
-import { readLog } from './folder.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import { readLog } from './read-log.ts';
 
-/** Folds a stored run. One whose log has no end counts as interrupted. */
-export async function openRun(folder: string): Promise<Fold> {
-  let fold: Fold | undefined;
-  for await (const event of readLog(folder)) {
-    if (event?.type === 'run') fold = new Fold(event.run);
-    fold?.add(event);
-  }
-  if (!fold)
+const CUT_SHORT = 'a kill, a crash or a full disk';
+
+/** Runs work on what is stored at `path`. Its details are not all checked on reading, so an odd one shows here. */
+export async function reading<Value>(path: string, work: () => Value | Promise<Value>): Promise<Value> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof TypeError || error instanceof RangeError)) throw error;
     throw new UsageError(
-      `the log in ${folder} does not begin with a run`,
-      'it is damaged, or was not written by busload',
+      `${path} is damaged: busload cannot make sense of it (${messageOf(error)})`,
+      'restore it from a copy. If nobody has changed it, this is a fault in busload',
     );
-  if (!fold.end) fold.add({ type: 'end', elapsedMs: fold.elapsedMs, interruptedBy: 'a kill or a crash' });
-  return fold;
+  }
+}
+
+/**
+ * Folds a stored run. It counts as interrupted if its log has no end, or lacks something that was to follow the end
+ * and might have failed it. `isBeingCompared` is for the comparison that is itself to follow.
+ */
+export function openRun(folder: string, isBeingCompared = false): Promise<Fold> {
+  return reading(folder, async () => {
+    let [fold, isTorn] = [undefined as unknown as Fold, false];
+    for await (const event of readLog(folder, () => (isTorn = true))) {
+      if (event.type === 'run') fold = new Fold(event.run);
+      fold.add(event);
+    }
+    const { end, comparison, elapsedMs } = fold;
+    const lacksComparison = end?.awaitsComparison && !comparison && !isBeingCompared;
+    if (!end || ((isTorn || lacksComparison) && !end.interruptedBy))
+      fold.add({ type: 'end', elapsedMs, interruptedBy: CUT_SHORT });
+    return fold;
+  });
 }

@@ -6,7 +6,7 @@ import type { Archive, RunFeed } from '../model/view.ts';
 import { Feed, nearby } from '../outputs/view.ts';
 import { fitToSend } from './exhibits.ts';
 import { LOG, replaceFile } from './folder.ts';
-import { openRun } from './open.ts';
+import { openRun, reading } from './open.ts';
 import { ownVersion } from './record.ts';
 
 const ROLLUP = 'rollup.json';
@@ -29,6 +29,10 @@ function keepRollup(folder: string, source: string, archive: Archive): void {
   }
 }
 
+export function storeSummary(folder: string, summary: Summary): void {
+  replaceFile(join(folder, 'summary.json'), `${JSON.stringify(summary, null, 2)}\n`);
+}
+
 export function storeResults(
   folder: string,
   feed: RunFeed,
@@ -36,8 +40,9 @@ export function storeResults(
 ): Summary {
   const archive = placed(feed.archive(), folder);
   const { summary } = archive.view;
-  replaceFile(join(folder, 'summary.json'), `${JSON.stringify(summary, null, 2)}\n`);
   replaceFile(join(folder, 'report.html'), renderReport(fitToSend(archive, folder)));
+  // After the report, so that whoever waits for the summary finds both.
+  storeSummary(folder, summary);
   keepRollup(folder, sourceOf(folder), archive);
   return summary;
 }
@@ -53,7 +58,9 @@ export async function openArchive(folder: string): Promise<Archive> {
   } catch {
     // Missing or damaged: the log has it all.
   }
-  const archive = placed(new Feed(await openRun(folder)).archive(), folder);
+  const archive = await reading(folder, async () =>
+    placed(new Feed(await openRun(folder)).archive(), folder),
+  );
   keepRollup(folder, source, archive);
   return archive;
 }

@@ -1,10 +1,10 @@
 // A study's folder: study.json, the table in three more forms, and its runs under runs/.
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { messageOf, UsageError } from '../model/errors.ts';
 import type { Study } from '../model/study.ts';
 import { studyCsv, studyMarkdown } from '../outputs/study.ts';
-import { checkOutFolder } from './folder.ts';
+import { checkOutFolder, replaceFile } from './folder.ts';
 
 const FILE = 'study.json';
 const RUNS = 'busload-runs';
@@ -66,8 +66,5 @@ export function writeStudy(folder: string, study: Study, report: string): void {
     'table.md': studyMarkdown(study),
     'report.html': report,
   };
-  for (const [name, text] of Object.entries(files)) {
-    writeFileSync(join(folder, `${name}.partial`), text);
-    renameSync(join(folder, `${name}.partial`), join(folder, name));
-  }
+  for (const [name, text] of Object.entries(files)) replaceFile(join(folder, name), text);
 }

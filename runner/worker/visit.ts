@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Engine, Session, VisitHost } from '../engines/engine.ts';
-import { followSystemClock, MAX_TIMER_MS, now, stamp } from '../journey/clock.ts';
+import { MAX_TIMER_MS, now, stamp } from '../journey/clock.ts';
 import type { Definition } from '../journey/definition.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { beginActivity, never, scopes } from '../journey/scope.ts';
@@ -70,7 +70,7 @@ export class Visit implements VisitHost, StepsHost {
   async begin(dueMs: number, onOver: () => void): Promise<void> {
     const { plan, engines } = this.place;
     const { ticket, meter } = this;
-    followSystemClock();
+
     this.session = await (engines[ticket.scenario] as Engine).open(this);
     this.beganAt = now();
     this.startMs = this.place.elapsedMs();

@@ -18,7 +18,7 @@ import { renderMarkdown } from '../../runner/outputs/markdown.ts';
 import { outcomeOfRuns } from '../../runner/outputs/outcome.ts';
 import { startPrometheus } from '../../runner/outputs/prometheus.ts';
 import { compareFolders } from '../../runner/storage/comparison.ts';
-import { readLog } from '../../runner/storage/folder.ts';
+import { readLog } from '../../runner/storage/read-log.ts';
 import { openRun } from '../../runner/storage/open.ts';
 import { storeRun, type Script } from '../support/stored.ts';
 

@@ -7,7 +7,7 @@ import { UsageError } from '../../model/errors.ts';
 import type { RunRecord } from '../../model/events.ts';
 import type { DataSource, Pause, Scenario } from '../../model/plan.ts';
 import type { PauseSpec } from '../../schedule/pause.ts';
-import { readLog } from '../../storage/folder.ts';
+import { readLog } from '../../storage/read-log.ts';
 import { publicUrl } from '../../storage/record.ts';
 
 const NOT_STORED = '(not stored)';

@@ -1,4 +1,5 @@
 // The fields that busload reads of Chromium's events. Timestamps are seconds on a monotonic clock.
+import { systemLeadMs } from '../../journey/clock.ts';
 
 interface Stamped {
   requestId: string;
@@ -45,12 +46,12 @@ interface Events {
 export type CdpEvent = { [Method in keyof Events]: { method: Method; params: Events[Method] } }[keyof Events];
 export type Params<Method extends keyof Events> = Events[Method];
 
-/** Turns the network's timestamps into ms since the epoch, going by the events that carry both. */
+/** Turns the network's timestamps into times of `now()`, going by the events that carry both. */
 export class NetworkClock {
   private offsetMs = 0;
 
   set({ wallTime, timestamp }: { wallTime: number; timestamp: number }): void {
-    this.offsetMs ||= (wallTime - timestamp) * 1000;
+    this.offsetMs ||= (wallTime - timestamp) * 1000 - systemLeadMs(wallTime * 1000);
   }
 
   read({ timestamp }: { timestamp: number }): number {

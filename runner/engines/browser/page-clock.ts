@@ -1,8 +1,16 @@
-import { now, within } from '../../journey/clock.ts';
+import { now, systemLeadMs, within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { Activity, Reached } from '../../metrics/response.ts';
 import type { World } from './internals.ts';
-import type { Note, Request, Result, Vitals } from './page/protocol.ts';
+import {
+  shiftNotes,
+  shiftReply,
+  shiftRequest,
+  type Note,
+  type Request,
+  type Result,
+  type Vitals,
+} from './page/protocol.ts';
 
 /** The page's clock and ours differ by less than this. */
 const SKEW_MS = 3;
@@ -36,14 +44,20 @@ export class PageClock {
   ) {}
 
   async ask(world: World, request: Request): Promise<Result> {
-    const { result, sentAt, receivedAt, notes } = await world.ask(request);
+    const { sentAt, ...reply } = await world.ask(shiftRequest(request, systemLeadMs()));
+    const { result, receivedAt, notes } = shiftReply(reply, -systemLeadMs(reply.receivedAt));
     this.meter.time('generator.delay', { name: 'page' }, receivedAt - sentAt);
-    this.hear(notes);
+    this.keep(notes);
     if (request.kind !== 'drain') this.heardAt = now();
     return result;
   }
 
+  /** Takes the notes of a document that is leaving. */
   hear(notes: Note[]): void {
+    this.keep(shiftNotes(notes, -systemLeadMs()));
+  }
+
+  private keep(notes: Note[]): void {
     for (const note of notes) {
       if (note.kind === 'vitals') this.vitals.set(note.document, note.vitals);
       else this.notes.push(note);

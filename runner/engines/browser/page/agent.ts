@@ -1,9 +1,18 @@
 // The agent: busload's code in every document, in Playwright's isolated world. It is bundled on its own.
 import { steadyCarets } from './caret.ts';
-import { now } from './changes.ts';
+
 import { release } from './goals.ts';
 import { drain, listen } from './notes.ts';
-import { AGENT, type Injected, type Reply, type Request, type Result } from './protocol.ts';
+import {
+  AGENT,
+  shiftReply,
+  shiftRequest,
+  type Injected,
+  type Reply,
+  type Request,
+  type Result,
+} from './protocol.ts';
+import { now, systemLeadMs } from './system-clock.ts';
 import { watch } from './watch.ts';
 
 let root: Element | null | undefined;
@@ -21,7 +30,8 @@ steadyCarets();
 Object.assign(globalThis, {
   async [AGENT](injected: Injected, request: Request): Promise<Reply> {
     const receivedAt = now();
-    const result = await answer(injected, request);
-    return { result, receivedAt, notes: drain(request.kind === 'drain' && request.vitals) };
+    const result = await answer(injected, shiftRequest(request, -systemLeadMs()));
+    const notes = drain(request.kind === 'drain' && request.vitals);
+    return shiftReply({ result, receivedAt, notes }, systemLeadMs());
   },
 });

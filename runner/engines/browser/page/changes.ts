@@ -1,8 +1,6 @@
 // A log of the document's recent changes, so that the time of a state can be told after the fact.
 
-export function now(): number {
-  return performance.timeOrigin + performance.now();
-}
+import { now } from './system-clock.ts';
 
 export interface Change {
   at: number;

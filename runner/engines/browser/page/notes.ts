@@ -1,6 +1,7 @@
 // Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
-import { log, now, startedAt, wake } from './changes.ts';
-import { BINDING, type Note } from './protocol.ts';
+import { log, startedAt, wake } from './changes.ts';
+import { BINDING, shiftNotes, type Note } from './protocol.ts';
+import { now, systemLeadMs } from './system-clock.ts';
 import { readVitals } from './vitals.ts';
 
 const INPUTS = ['pointerdown', 'pointerup', 'click', 'keydown', 'beforeinput', 'input', 'change', 'submit'];
@@ -61,7 +62,7 @@ function onScroll(): void {
 /** Nobody can ask a document that is gone, so it speaks first. A `pagehide` listener would slow every close. */
 function onLeave(): void {
   (globalThis as unknown as Record<string, ((notes: string) => void) | undefined>)[BINDING]?.(
-    JSON.stringify(drain(true)),
+    JSON.stringify(shiftNotes(drain(true), systemLeadMs())),
   );
 }
 

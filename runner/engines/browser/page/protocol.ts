@@ -1,4 +1,4 @@
-// What Node and the agent in a page say to each other. Times are ms since the epoch.
+// What Node and the agent in a page say to each other. Times are ms since the epoch, and travel on the system's clock.
 import type { Reached } from '../../../metrics/response.ts';
 
 /** Both names exist only in Playwright's isolated world, where the app cannot see them. */
@@ -64,6 +64,26 @@ export interface Reply {
   result: Result;
   receivedAt: number;
   notes: Note[];
+}
+
+export function shiftRequest(request: Request, ms: number): Request {
+  return request.kind === 'watch' ? { ...request, since: request.since + ms } : request;
+}
+
+export function shiftNotes(notes: Note[], ms: number): Note[] {
+  return notes.map((note) => {
+    if (note.kind === 'vitals') return note;
+    const handled = note.kind === 'input' &&
+      note.handledAt !== undefined && { handledAt: note.handledAt + ms };
+    return { ...note, at: note.at + ms, ...handled };
+  });
+}
+
+export function shiftReply({ result, receivedAt, notes }: Reply, ms: number): Reply {
+  if (result.status === 'waiting') result = { ...result, checkedAt: result.checkedAt + ms };
+  if (result.status === 'met' && result.reached.at !== null)
+    result = { ...result, reached: { ...result.reached, at: result.reached.at + ms } };
+  return { result, receivedAt: receivedAt + ms, notes: shiftNotes(notes, ms) };
 }
 
 /** The part of Playwright's in-page script that the agent uses: its selector engine and its checks. */

@@ -1,9 +1,10 @@
 // Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
-import { listeners, now, observeShadowRoots } from './changes.ts';
+import { listeners, observeShadowRoots } from './changes.ts';
 import { date } from './dating.ts';
 import { basisOf, check, isAboutAll, Unsure } from './goals.ts';
 import { urlChangedAt } from './notes.ts';
 import type { Injected, Result, WatchRequest } from './protocol.ts';
+import { now } from './system-clock.ts';
 
 /** A check comes this long after a change: outside the app's own task, and past states that no frame would show. */
 const SETTLE_MS = 8;

@@ -1,7 +1,7 @@
 // Looks at all frames of a page, through a reader in each.
 import { readFileSync } from 'node:fs';
 import type { Frame, Locator, Page } from 'playwright';
-import { now, sleep, within } from '../../../journey/clock.ts';
+import { now, sleep, systemLeadMs, within } from '../../../journey/clock.ts';
 import { messageOf } from '../../../model/errors.ts';
 import type { Aim, Reader, Sight } from './page/protocol.ts';
 import { viewOf, type Doc, type SeenButton, type View } from './view.ts';
@@ -19,6 +19,10 @@ const CALM = { calmMs: 120, budgetMs: 700 };
 let source: string | undefined;
 
 type Methods = { [Name in keyof Reader]: [Parameters<Reader[Name]>[0], Awaited<ReturnType<Reader[Name]>>] };
+
+function onOurClock(sight: Sight): Sight {
+  return { ...sight, at: sight.at && sight.at - systemLeadMs(sight.at) };
+}
 
 export class Eyes {
   private readonly docs = new Map<Frame, Doc>();
@@ -96,7 +100,7 @@ export class Eyes {
           : this.ask(doc, 'follow', undefined).then((sight) => sight && [sight]);
         const told = next.then(async (changes) => {
           if (!changes) await sleep(RETRY_MS);
-          news.push(...(changes ?? []).map((sight): [Doc, Sight] => [doc, sight]));
+          news.push(...(changes ?? []).map((sight): [Doc, Sight] => [doc, onOurClock(sight)]));
           asking.delete(doc);
         });
         // One that is left over when the wait ends may fail unheard: the next look would fail too.

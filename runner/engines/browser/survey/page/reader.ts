@@ -1,4 +1,5 @@
 // The reader: the survey helper's eyes in a document. It is bundled on its own, and leaves no mark that the app could see.
+import { now, systemLeadMs } from '../../page/system-clock.ts';
 import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
 import { elementOf, faceOf, idOf } from './handles.ts';
@@ -18,7 +19,6 @@ const CLOSE_MS = 25;
 const MAX_KEPT = 50;
 const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
 
-const now = (): number => performance.timeOrigin + performance.now();
 let isRebuilt = false;
 const observer = new MutationObserver((records) => {
   isRebuilt ||= records.some(
@@ -152,7 +152,10 @@ export function start(): Reader {
         ]);
         if (own.kept.length === 0 && own.timer === undefined) note(false);
       }
-      return own?.kept.splice(0) ?? [];
+      return (own?.kept.splice(0) ?? []).map((sight) => ({
+        ...sight,
+        at: sight.at && sight.at + systemLeadMs(),
+      }));
     },
     async calm({ reveal, calmMs, budgetMs }) {
       elementOf(reveal ?? -1)?.scrollIntoView({ block: 'nearest', behavior: 'instant' });

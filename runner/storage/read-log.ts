@@ -1,0 +1,106 @@
+import { createReadStream, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../model/errors.ts';
+import { FORMAT, type RunEvent } from '../model/events.ts';
+import { LOG } from './folder.ts';
+import { isSound } from './soundness.ts';
+
+/** The longest is the first, which holds every time of a replay. */
+export const MAX_LINE_BYTES = 256 * 2 ** 20;
+/** A fold keeps something for every second, so a wrong number here would fill the memory. */
+export const MAX_GAP_SECONDS = 86_400;
+const NEWLINE = 10;
+
+/** A line that is too long comes as undefined. */
+async function* linesOf(path: string): AsyncIterable<(string | undefined)[]> {
+  let [begun, length]: [Buffer[], number] = [[], 0];
+  const finish = (last: Buffer): string | undefined => {
+    const whole =
+      length + last.length > MAX_LINE_BYTES ? undefined : length ? Buffer.concat([...begun, last]) : last;
+    [begun, length] = [[], 0];
+    return whole?.toString();
+  };
+  try {
+    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+      const lines = [];
+      let start = 0;
+      for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1)
+        lines.push(finish(chunk.subarray(start, end)));
+      length += chunk.length - start;
+      if (length > MAX_LINE_BYTES) begun = [];
+      else begun.push(chunk.subarray(start));
+      yield lines;
+    }
+  } catch (error) {
+    throw new UsageError(
+      `${path} cannot be read: ${(error as Error).message}`,
+      'check the file and its permissions',
+    );
+  }
+  yield [finish(Buffer.alloc(0))];
+}
+
+function parse(line: string | undefined): unknown {
+  try {
+    // An editor may have put a byte order mark first, which `trim` takes for a space.
+    return JSON.parse(line?.trim() ?? '');
+  } catch {
+    return undefined;
+  }
+}
+
+/** Leaving the line out instead could turn a run that failed into one that passed. */
+function damaged(path: string, line: number, how: string): UsageError {
+  return new UsageError(
+    `${path} is damaged at line ${line}: ${how}`,
+    line > 1
+      ? `restore it from a copy; or keep only its first ${line - 1} lines, which open as an interrupted run`
+      : 'restore it from a copy',
+  );
+}
+
+/** The events of a stored run, its record first. `onTorn` hears of a last line that is incomplete, which is passed over. */
+export async function* readLog(folder: string, onTorn?: () => void): AsyncIterable<RunEvent> {
+  const path = join(folder, LOG);
+  if (!existsSync(path))
+    throw new UsageError(
+      `${folder} is not a run: it has no ${LOG}`,
+      "give a run's folder, such as one under busload-runs/",
+    );
+  let [line, events, lastSecond, tornLine] = [0, 0, 0, 0];
+  for await (const texts of linesOf(path)) {
+    for (const text of texts) {
+      line++;
+      if (text?.trim() === '') continue;
+      if (tornLine) throw damaged(path, tornLine, 'it is not JSON');
+      const event = parse(text) as RunEvent | undefined;
+      if (event === undefined) {
+        tornLine = line;
+        continue;
+      }
+      const format = event?.type === 'run' ? event.run?.format : undefined;
+      if (typeof format === 'number' && format > FORMAT)
+        throw new UsageError(
+          `${folder} has format ${format}, and this busload reads up to ${FORMAT}`,
+          'upgrade busload',
+        );
+      if (!isSound(event)) throw damaged(path, line, 'it is not an event that busload writes');
+      if ((event.type === 'run') !== (++events === 1))
+        throw damaged(path, line, events === 1 ? 'it does not begin a run' : 'a second run begins there');
+      if ('second' in event) {
+        if (event.second > lastSecond + MAX_GAP_SECONDS)
+          throw damaged(path, line, 'its time is over a day after all before it');
+        lastSecond = Math.max(lastSecond, event.second);
+      }
+      if (event.type === 'end' && (event.line ?? events) !== events)
+        throw damaged(path, line, `the run ended on line ${event.line}, so lines were lost or added`);
+      yield event;
+    }
+  }
+  if (events === 0)
+    throw new UsageError(
+      `${path} holds no event`,
+      'the run ended before it began, or busload did not write this',
+    );
+  if (tornLine) onTorn?.();
+}
