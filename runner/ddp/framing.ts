@@ -42,7 +42,10 @@ export function unframe(framing: Framing, direction: Direction, data: string): F
   return { messages: data.startsWith('a') ? strings(data.slice(1)) : [], closes: data.startsWith('c') };
 }
 
+/** Stands for any text that is no JSON object. */
+export const MALFORMED: Message = Object.freeze({});
+
 export function parseMessage(text: string): Message {
   const value = parseJson(text);
-  return typeof value === 'object' && value !== null ? value : {};
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? value : MALFORMED;
 }

@@ -47,6 +47,10 @@ class DdpMeter implements DdpObserver {
     meter.count('ddp.subscription.bytes', labels, bytes);
   }
 
+  malformed(): void {
+    this.meter.count('ddp.malformed');
+  }
+
   callBegan(call: Call): void {
     const labels = this.labelsOf(call);
     call.memo = { labels, wait: this.meter.awaitServer(call.sentAt) } satisfies Memo;
@@ -64,6 +68,7 @@ class DdpMeter implements DdpObserver {
     meter.note({ kind, name: labels.name ?? '', step: labels.step, from: sentAt, to: endedAt, failed });
     // An unanswered call counts with the time that it waited, so that the worst waits stay in the percentiles.
     if (outcome !== 'stopped') meter.time(metrics.duration, labels, endedAt - sentAt);
+    if (call.bytes !== undefined) meter.count('ddp.method.bytes', labels, call.bytes);
     if (resultAt !== undefined) meter.time(metrics.result, labels, resultAt - sentAt);
     if (updatedAt !== undefined) meter.time(metrics.updated, labels, updatedAt - sentAt);
     if (errorCode !== undefined) {

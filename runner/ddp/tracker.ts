@@ -1,10 +1,12 @@
 // Pairs DDP requests with their answers. It is given every time, and reads no clock.
-import type { Direction, Message } from './framing.ts';
+import { MALFORMED, type Direction, type Message } from './framing.ts';
 
 export interface Call {
   kind: 'method' | 'subscription';
   name: string;
   sentAt: number;
+  /** Of a method's own message, sent once, and of its `result`. */
+  bytes?: number;
   resultAt?: number;
   updatedAt?: number;
   endedAt?: number;
@@ -19,6 +21,8 @@ export interface DdpObserver {
   message(direction: Direction, bytes: number, at: number): void;
   /** A document was added, changed or removed. `subscription` is a best guess: data messages name none. */
   data(collection: string, bytes: number, subscription: string | undefined, added: boolean): void;
+  /** The server sent something that is no JSON object. */
+  malformed(): void;
   callBegan(call: Call): void;
   callEnded(call: Call): void;
   sessionOpened(connectMs: number, isReconnect: boolean): void;
@@ -71,7 +75,8 @@ export class Connection {
   handle(direction: Direction, message: Message, bytes: number, at: number): void {
     if (this.isClosed) return;
     this.observer.message(direction, bytes, at);
-    if (direction === 'sent') this.sent(message, at);
+    if (direction === 'sent') this.sent(message, bytes, at);
+    else if (message === MALFORMED) this.observer.malformed();
     else this.received(message, bytes, at);
   }
 
@@ -85,11 +90,11 @@ export class Connection {
     }
   }
 
-  private sent(message: Message, at: number): void {
+  private sent(message: Message, bytes: number, at: number): void {
     const id = text(message.id);
     if (message.msg === 'connect' && message.session) this.resume(text(message.session), at);
     else if (message.msg === 'method' && typeof message.id === 'string' && !this.methods.has(id)) {
-      this.begin(this.methods, id, { kind: 'method', name: text(message.method), sentAt: at });
+      this.begin(this.methods, id, { kind: 'method', name: text(message.method), sentAt: at, bytes });
     } else if (message.msg === 'sub' && typeof message.id === 'string' && !this.live.has(id)) {
       // Repeating a live subscription's id gets no answer, so it is no new call.
       this.live.set(id, text(message.name));
@@ -107,6 +112,7 @@ export class Connection {
         return;
       case 'result':
         return this.answer(id, at, (call) => {
+          call.bytes = (call.bytes ?? 0) + bytes;
           call.resultAt ??= at;
           call.errorCode ??= errorCode(message);
         });

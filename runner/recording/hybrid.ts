@@ -86,12 +86,14 @@ export async function runHybrid(
   const scratch = scratchFolder();
   return withServer(given, options, async (settings) => {
     const studio = await Studio.open(settings, entry, launch, { signal, force, print });
-    // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known.
+    // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known,
+    // and unless the run is one of a series, whose next run starts where this one ends.
     const sizes = extents(schedule).map(({ visits }) => visits);
-    const total = sizes.includes(null)
-      ? undefined
-      : sizes.reduce<number>((sum, visits) => sum + (visits ?? 0), 0);
-    Object.assign(studio.spent, { visits: total ?? 0, rows: total ?? 0 });
+    const total =
+      given.skip || sizes.includes(null)
+        ? undefined
+        : sizes.reduce<number>((sum, visits) => sum + (visits ?? 0), 0);
+    Object.assign(studio.spent, given.skip ?? { visits: total ?? 0, rows: total ?? 0 });
     const file = join(scratch.path, 'replay.ts');
     const recording = await recordAndProve(studio, file);
 

@@ -18,6 +18,7 @@ function listen() {
   const tracker = new DdpTracker({
     message: () => seen.messages++,
     data: (collection, _bytes, subscription) => seen.data.push([collection, subscription]),
+    malformed() {},
     callBegan: (call) => seen.began.push(call),
     callEnded: (call) => seen.ended.push(call),
     sessionOpened: (_ms, isReconnect) => seen.sessions.push(isReconnect ? 'reopened' : 'opened'),

@@ -37,6 +37,7 @@ export class Visitor {
   }
 
   dial(url: URL, reader?: Reader): Socket {
+    this.host.meter.reach(url);
     return this.surroundings.network.dial(url, this.localAddress, this.setup.checksCertificate, reader);
   }
 
