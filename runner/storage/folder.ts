@@ -32,3 +32,4 @@ export function replaceFile(path: string, text: string): void {
     throw error;
   }
 }
+export { readLog } from './read-log.ts';

@@ -4,7 +4,8 @@ import type { RunEvent } from '../model/events.ts';
 type Check = (value: unknown) => boolean;
 
 const text: Check = (value) => typeof value === 'string';
-const number: Check = (value) => typeof value === 'number';
+/** Null is what JSON makes of a number that is not finite. A log that busload wrote must open all the same. */
+const number: Check = (value) => typeof value === 'number' || value === null;
 const whole: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
 const time: Check = (value) => text(value) && Number.isFinite(Date.parse(value as string));
 const maybe =
