@@ -22,6 +22,8 @@ export interface Meter {
   stepAt(at: number): string | undefined;
   /** Notes that the visit waits for the server, until the interval is given its end. */
   awaitServer(from: number): Interval;
+  /** Those of a browser's waits for the server that have not ended. */
+  openWaits(): Interval[];
   /** Notes a server that the visit gives work to. In a run against another build, that must not be the other one. */
   reach(url: URL | string): void;
 }

@@ -24,6 +24,7 @@ export class VisitMeter implements Meter {
   private readonly recorder: Recorder;
   private ownScrub: Scrub | undefined;
   private hasCrossed = false;
+  private waits: Interval[] | undefined;
 
   constructor(
     private readonly place: Workplace,
@@ -91,6 +92,11 @@ export class VisitMeter implements Meter {
     // A browser dates its own answers, and a background user is there for its load and not for its times.
     const { kind, background } = this.place.plan.scenarios[this.ticket.scenario] as Scenario;
     if (kind === 'protocol' && !background) this.place.delays.waitBegan(wait);
+    if (kind === 'browser') this.waits = [...this.openWaits(), wait];
     return wait;
+  }
+
+  openWaits(): Interval[] {
+    return this.waits?.filter(({ to }) => to === undefined) ?? [];
   }
 }

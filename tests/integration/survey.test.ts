@@ -22,12 +22,11 @@ function inbox(page = '', delayMs = 0) {
 /** Runs each body once, as a scenario of that name. */
 function runAll(url: string, bodies: Record<string, string>, ...flags: string[]) {
   const entries = Object.entries(bodies);
-  const scenarios = Object.fromEntries(
-    entries.map(([name]) => [name, { journey: `${name}.ts`, load: { users: 1 } }]),
-  );
+  const scenarios = Object.fromEntries(entries.map(([name]) => [name, { journey: `${name}.ts` }]));
+  const load = { users: Math.min(4, entries.length), visits: entries.length };
   return project({
     ...Object.fromEntries(entries.map(([name, body]) => [`${name}.ts`, journeyOf(body, name)])),
-    'busload.config.ts': `export default ${JSON.stringify({ url, scenarios, thinkScale: 0 })}`,
+    'busload.config.ts': `export default ${JSON.stringify({ url, scenarios, load, workers: 1, thinkScale: 0 })}`,
   }).run(...flags);
 }
 
@@ -96,6 +95,12 @@ test('a survey that gets stuck fails, and says where', async () => {
     sorry: onePage(`${clear} main.innerHTML = 'Thank you. Unfortunately the study is full.'`),
     halfway: onePage(`${clear} main.innerHTML = '<p>Thanks!</p><button>Onwards</button>'`),
     spinning: onePage(`${clear} main.innerHTML = '<p>Thank you<p>Saving…'`),
+    hasty: onePage(
+      `${clear} main.innerHTML = 'Thank you'; await fetch('/done?delay=1500'); problem.textContent = 'Saving failed'`,
+    ),
+    undone: onePage(
+      `main.hidden = next.hidden = true; problem.textContent = 'Thank you'; await fetch('/done?delay=1500'); main.hidden = next.hidden = false; problem.textContent = ''`,
+    ),
     deaf: '<div role="radiogroup" aria-label="Deaf"><p role="radio">A<p role="radio">B</div><button>Next</button>',
     pattern: '<form><label>Ticket <input pattern="T[0-9]{9}"></label><button>Next</button></form>',
     done: onePage(`${clear} main.innerHTML = 'Thank you'`),
@@ -105,18 +110,22 @@ test('a survey that gets stuck fails, and says where', async () => {
     '/wrong':
       '<form method="post" action="/mturk/externalSubmit"><input name="assignmentId" value="other"><button name="go">Send</button></form>',
   });
-  const complete = (name: string, more = '') => `await person.completeSurvey({ url: '/${name}', ${more} });`;
+  // The short timeout is for getting stuck. A busy machine may need longer to open a page.
+  const open = (address: string) => `await page.goto(${address}, { timeout: 60_000 });`;
+  const complete = (name: string, more = '') =>
+    `${open(`'/${name}'`)} await person.completeSurvey({ ${more} });`;
   const { summary } = await runAll(
     url,
     {
       ...Object.fromEntries(Object.keys(pages).map((name) => [name, complete(name)])),
       done: complete('done', `answers: { 'attention check': 'Red' }`),
-      unsent: `const hit = await person.acceptHit({ url: '/wrong' }); await page.goto(hit.url); await page.getByRole('button').click(); await hit.submitted();`,
-      choice: `await page.goto('/done'); await person.answer({ answers: { colour: 'Green' } });`,
+      hastyUntil: complete('hasty', `until: 'thank you'`),
+      unsent: `const hit = await person.acceptHit({ url: '/wrong' }); ${open('hit.url')} await page.getByRole('button').click(); await hit.submitted();`,
+      choice: `${open(`'/done'`)} await person.answer({ answers: { colour: 'Green' } });`,
     },
     ...['--timeout', '4s'],
   );
-  expect(summary.visits).toMatchObject({ passed: 0, failed: 10 });
+  expect(summary.visits).toMatchObject({ passed: 0, failed: 13 });
   const errors = summary.errors.map(({ message }) => message).join('\n');
   for (const words of [
     /Stuck on page 1.*"The server said no"/,
@@ -124,6 +133,7 @@ test('a survey that gets stuck fails, and says where', async () => {
     /Stuck on page 1.*the study is full/,
     /Stuck on page 1.*Saving…/,
     /Stuck on page 1.*its buttons: "Onwards"/,
+    /Saving failed/,
     /The assignment was not handed in/,
     /does not keep the answer to "Deaf"/,
     /refuses the answer to "Ticket"/,

@@ -22,7 +22,7 @@ const BEFORE_ANSWER: PauseSpec = { median: '2s', p95: '6s' };
 const HESITATION_MS = 600;
 
 export type PersonHost = Pick<VisitHost, 'url' | 'stream' | 'scaled' | 'pause' | 'beginPause' | 'abandon'> & {
-  meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'note'>>;
+  meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'note' | 'openWaits'>>;
   isFollowed?: boolean;
 };
 
@@ -83,6 +83,7 @@ export function createPerson(
         const endPause = host.beginPause();
         return unseen(wait).finally(() => endPause());
       },
+      openWaits: () => host.meter.openWaits?.() ?? [],
       randomFor: (key) => randomFor(`${purpose} ${key}`),
     };
   }

@@ -5,9 +5,10 @@ import { now, stamp } from '../../../journey/clock.ts';
 import type { Answered, SurveyOptions } from '../../../journey/person.ts';
 import { beginActivity, scopes } from '../../../journey/scope.ts';
 import type { Reached } from '../../../metrics/response.ts';
+import { afterThanks } from './ending.ts';
 import type { Eyes } from './eyes.ts';
 import { Sheet, type Sitting } from './sheet.ts';
-import { describe, forwardButton, hasEnded, showsTrouble, stageOf, type Signs, type Stage } from './signs.ts';
+import { describe, forwardButton, hasEnded, stageOf, type Signs, type Stage } from './signs.ts';
 import { quoted, viewOf, type View } from './view.ts';
 
 const MAX_PAGES = 150;
@@ -95,18 +96,6 @@ async function finishPage(sheet: Sheet, eyes: Eyes, signs: Signs, number: number
   }
 }
 
-/** A person reads the thanks, and so sees a second part that follows them, or word that the answers were lost. */
-async function afterThanks(sitting: Sitting, before: View, signs: Signs): Promise<Stage> {
-  const address = sitting.eyes.page.url();
-  await sitting.think();
-  const view = await sitting.eyes.look();
-  const stage = stageOf(before, view, signs, true);
-  // Many surveys move on from their thanks to some other page.
-  if (stage || !showsTrouble(before, view))
-    return stage && sitting.eyes.page.url() === address ? stage : 'end';
-  throw new Error(`The survey gave thanks, and then an error. ${describe(view, before)}`);
-}
-
 export async function completeSurvey(
   sitting: Sitting,
   step: Step,
@@ -134,6 +123,7 @@ export async function completeSurvey(
     const target =
       aim?.target ?? button.doc.frame.getByRole(button.isLink ? 'link' : 'button', { name: button.label });
     const mayEnd = answered.length > 0 || options.until !== undefined;
+    const pressedAt = now();
     stage = await step(`${button.label.slice(0, 40)} (page ${number})`, async () => {
       await target.click();
       return nextPage(
@@ -144,7 +134,7 @@ export async function completeSurvey(
         `Stuck on page ${number}: neither a new page nor the end came after ${quoted(button.label)}`,
       );
     });
-    if (stage === 'end' && options.until === undefined) stage = await afterThanks(sitting, before, options);
+    if (stage === 'end') stage = await afterThanks(sitting, before, options, pressedAt);
   }
   // Stops the readers from following.
   await eyes.look();

@@ -2,6 +2,7 @@
 import type { Random } from '../../../journey/api.ts';
 import { now, sleep } from '../../../journey/clock.ts';
 import type { Answered } from '../../../journey/person.ts';
+import type { Interval } from '../../../metrics/meter.ts';
 import { Unanswerable } from './choosing.ts';
 import { give } from './controls.ts';
 import type { Eyes } from './eyes.ts';
@@ -22,6 +23,8 @@ export interface Sitting {
   think(): Promise<void>;
   /** Counts as think time. */
   idle<Value>(wait: () => Promise<Value>): Promise<Value>;
+  /** The page's calls and requests that the server has not answered. */
+  openWaits(): Interval[];
   /** Each question has numbers of its own, so that its answer does not depend on when it appeared. */
   randomFor(key: string): Random;
 }
