@@ -119,6 +119,11 @@ export function checkFiles({ entries, use: common }: Settings): void {
     );
   for (const { journey, use: own } of entries) {
     const use = { ...common, ...own };
+    const shown = relative(process.cwd(), journey) || '.';
+    if (statSync(journey, { throwIfNoEntry: false })?.isDirectory())
+      throw new UsageError(`${shown} is a folder`, `name the files in it, such as ${shown}/*.spec.ts`);
+    if (/\.\w+(:\d+)+$/.test(journey))
+      throw new UsageError(`${shown}: a test cannot be chosen by its line`, 'name the file, and give --grep');
     for (const [what, path] of [
       ['journey', journey],
       ['storageState', use.storageState],

@@ -14,6 +14,7 @@ import { User } from '../suite/user.ts';
 import { Users } from '../suite/users.ts';
 import { DEFINITION } from './api.ts';
 import type { Definition } from './definition.ts';
+import { expect } from './expect.ts';
 import { locationOf } from './failure.ts';
 import { defaultOf, HAS_DEFAULT, ModuleGraph, Sources, type Virtual } from './modules/graph.ts';
 
@@ -125,7 +126,9 @@ export class Loader {
 
   private virtual(collector: Collector): Virtual {
     let made: object | undefined;
-    const test = (): object => (made ??= createTestModule(collector));
+    // `expect.extend` also changes the `expect` that it is called on, so each user has a copy.
+    const ownExpect = (): object => (collector === this.collector ? expect : expect.extend({}));
+    const test = (): object => (made ??= createTestModule({ collector, expect: ownExpect() }));
     const library = (): object => require('playwright') as object;
     return {
       busload: () => ({ ...this.busload, __esModule: true }),

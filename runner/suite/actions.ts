@@ -3,7 +3,9 @@ import type { Call } from '../journey/manner.ts';
 import { stamp } from '../journey/clock.ts';
 import { beginActivity, scopes, type Scope } from '../journey/scope.ts';
 import type { Stage } from '../journey/stage.ts';
+import type { Activity } from '../metrics/response.ts';
 import type { Pause } from '../model/plan.ts';
+import { originOf } from './addresses.ts';
 import { stepName, type Phrases } from './names.ts';
 
 const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
@@ -76,6 +78,7 @@ export class Actions {
     if (OPENS_OR_CLOSES.test(call.method)) this.close();
     if (KEEPS_RECORDS.test(call.method)) return this.apart(send);
     if (call.kind === 'other') return send();
+    if (call.method === 'goto') this.warnIfElsewhere(call.params.url);
 
     const { thinkBetween, stage } = this.host;
     const { selector, force, value, text } = call.params;
@@ -90,11 +93,21 @@ export class Actions {
     if (call.type === 'Frame' && selector && (thinks || (isStep && this.open)))
       await call.awaitElement(NEEDS_VISIBLE.test(call.method) && !force ? 'visible' : 'attached');
     if (isStep && isGesture && this.open?.isGesture) return send();
+    const waits = isStep ? this.takeWaits() : [];
     if (isStep) this.close();
     if (thinks) await think(stage, thinkBetween).finally(this.host.hold());
-    const result = isStep ? this.step(call, isGesture, send) : send();
+    const result = isStep ? this.step(call, isGesture, waits, send) : send();
     if (typeof (value ?? text) === 'string') this.typed.add((value ?? text) as string);
     return result;
+  }
+
+  private warnIfElsewhere(address: unknown): void {
+    const { stage } = this.host;
+    const [app, origin] = [stage.given.baseURL, originOf(address, stage.given.baseURL)];
+    if (origin && origin !== originOf(app))
+      stage.warn(
+        `A test opens ${stage.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
+      );
   }
 
   /** A fixed wait is the script's own, and says nothing about the app. */
@@ -104,13 +117,27 @@ export class Actions {
     return scopes.run({ visit: scope.visit, steps: [] }, send).finally(end);
   }
 
-  private step(call: Call, isGesture: boolean, send: () => Promise<unknown>): Promise<unknown> {
+  /** A wait that is begun ahead of an action, as for a response or a download, is for that action's result. */
+  private takeWaits(): Activity[] {
+    const activities = this.steps.at(-1)?.activities ?? [];
+    const waits = activities.filter(({ kind, ended }) => kind === 'wait' && !ended);
+    for (const wait of waits) activities.splice(activities.indexOf(wait), 1);
+    return waits;
+  }
+
+  private step(
+    call: Call,
+    isGesture: boolean,
+    waits: Activity[],
+    send: () => Promise<unknown>,
+  ): Promise<unknown> {
     const { stage, phrases } = this.host;
     const name = stepName(call, stage.given.baseURL as string, phrases, this.typed);
     this.close();
     return new Promise((resolve) => {
       const body = async (): Promise<void> => {
         const { steps } = scopes.getStore() as Scope;
+        steps.at(-1)?.activities.push(...waits);
         const sending = send();
         resolve(sending);
         // A request has its whole answer when it returns.

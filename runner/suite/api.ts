@@ -1,6 +1,5 @@
 // What `@playwright/test` is to the user's code.
 import type { TestStepInfo } from '@playwright/test';
-import { expect } from '../journey/expect.ts';
 import { playwrightTest } from '../journey/internals.ts';
 import { currentManner } from '../journey/manner.ts';
 import { Allowance } from './allowance.ts';
@@ -12,6 +11,12 @@ import type { Body, Collector, Declared, Details, Group, HookKind, ModifierKind,
 
 const LAYERS = Symbol('layers');
 type Test = { [LAYERS]: Values[] };
+
+/** What belongs to one instance of the user's modules. */
+export interface Home {
+  collector: Collector;
+  expect: object;
+}
 
 /** The arguments of `test()` and `describe()`, of which all but the function may be missing. */
 function readDeclaration(args: unknown[]): { title: string; details: Details | undefined; body: Body } {
@@ -45,7 +50,8 @@ function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 
   });
 }
 
-function createTest(collector: Collector, layers: Values[]): Test {
+function createTest(home: Home, layers: Values[]): Test {
+  const { collector, expect } = home;
   const only = { isOnly: true };
   const serial = { isSerial: true };
   const marked = (type: string): Partial<Declared> => ({ annotations: [{ type }] });
@@ -110,7 +116,7 @@ function createTest(collector: Collector, layers: Values[]): Test {
     afterAll: hook('afterAll'),
     step: Object.assign(step.bind(undefined), { skip: () => Promise.resolve() }),
     use: (values: Values) => void collector.within('test.use()').uses.push(values),
-    extend: (layer: Values) => createTest(collector, [...layers, layer]),
+    extend: (layer: Values) => createTest(home, [...layers, layer]),
     info: () => requireRun('test.info()').info,
     setTimeout(ms: number): void {
       (collector.group ?? requireRun('test.setTimeout()')).timeoutMs = ms;
@@ -123,14 +129,15 @@ function createTest(collector: Collector, layers: Values[]): Test {
   });
 }
 
-/** Tests that are declared through the result go to `collector`. */
-export function createTestModule(collector: Collector): object {
-  const test = createTest(collector, [BUILT_IN]);
+/** Tests that are declared through the result go to the collector. */
+export function createTestModule(home: Home): object {
+  const { expect } = home;
+  const test = createTest(home, [BUILT_IN]);
   const mergeTests = (...tests: Test[]): Test =>
-    createTest(collector, [...new Set([BUILT_IN, ...tests.flatMap((one) => one[LAYERS])])]);
+    createTest(home, [...new Set([BUILT_IN, ...tests.flatMap((one) => one[LAYERS])])]);
   const own = { test, default: test, expect, mergeTests, __esModule: true };
   // As in Playwright, the module is itself a `test`.
-  return Object.assign(createTest(collector, [BUILT_IN]), {
+  return Object.assign(createTest(home, [BUILT_IN]), {
     ...Object.fromEntries(Object.entries(playwrightTest()).filter(([name]) => !(name in test))),
     ...own,
   });

@@ -34,8 +34,16 @@ function handleEventsIn(scope: Scope, context: BrowserContext): void {
   const isKnown = handlerScopes.has(context);
   handlerScopes.set(context, scope);
   if (isKnown) return;
-  const follow = (client: BrowserContext | Page): void =>
-    aroundEvents(client, (handle) => scopes.run(handlerScopes.get(context), handle));
+  const run = (handle: () => unknown): unknown => {
+    const current = handlerScopes.get(context);
+    try {
+      return scopes.run(current, handle);
+    } catch (error) {
+      // From here it would go up into Playwright's connection, which belongs to no visit.
+      return current?.visit.blame(error, undefined);
+    }
+  };
+  const follow = (client: BrowserContext | Page): void => aroundEvents(client, run);
   for (const client of [context.on('page', follow), ...context.pages()]) follow(client);
 }
 
@@ -115,7 +123,7 @@ export class Contexts {
   admit(context: BrowserContext): void {
     const { actionMs, navigationMs, testIdAttribute } = this.settings;
     context.setDefaultTimeout(this.timeoutMs(actionMs));
-    if (navigationMs) context.setDefaultNavigationTimeout(this.timeoutMs(navigationMs));
+    context.setDefaultNavigationTimeout(this.timeoutMs(navigationMs));
     if (testIdAttribute !== 'data-testid') this.stage.setTestIdAttribute(context, testIdAttribute);
     handleEventsIn(this.aside, context);
     this.open.add(context);

@@ -14,3 +14,18 @@ export function requireRun(call: string): TestRun {
   if (run) return run;
   throw new Error(`${call} can be called only while a Playwright test runs`);
 }
+
+let isIndexExposed = false;
+
+/** Playwright tells each worker its number in the environment, of which a process has only one for all its users. */
+export function exposeUserIndex(): void {
+  if (isIndexExposed) return;
+  isIndexExposed = true;
+  process.env = new Proxy(process.env, {
+    get(env, name) {
+      const run = (name === 'TEST_PARALLEL_INDEX' || name === 'TEST_WORKER_INDEX') && currentRun();
+      return run ? String(run.userIndex) : (Reflect.get(env, name) as unknown);
+    },
+    set: (env, name, value) => Reflect.set(env, name, value),
+  });
+}

@@ -102,7 +102,7 @@ export class Project {
     const project = { metadata: {}, ...this.settings, name, testDir, timeout, outputDir, use, retries: 0 };
     return {
       project,
-      config: { metadata: {}, ...this.config, configFile, rootDir: testDir, projects: [project] },
+      config: { metadata: {}, workers: 1, ...this.config, configFile, rootDir: testDir, projects: [project] },
     };
   }
 

@@ -6,9 +6,11 @@ import { locationOf } from '../journey/failure.ts';
 import type { TestDefinition } from '../journey/stage.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import type { SuiteOptions } from '../model/suite.ts';
+import { checkAddresses } from './addresses.ts';
 import { BUILT_IN } from './builtins.ts';
 import { focused, matching } from './choice.ts';
 import type { Settings } from './contexts.ts';
+import { exposeUserIndex } from './current.ts';
 import type { Phrases } from './names.ts';
 import { Pool } from './pool.ts';
 import type { Project } from './project.ts';
@@ -18,6 +20,7 @@ import type { Users } from './users.ts';
 
 const LEAVES_OUT = ['skip', 'fixme', 'fail'];
 const COMPARES = /\.(toHaveScreenshot|toMatchSnapshot)\s*\(/;
+const MOCKS = ['.fulfill(', '.routeFromHAR(', '.routeWebSocket('];
 const MAX_LISTED = 5;
 
 function list(names: string[]): string {
@@ -42,6 +45,11 @@ export class Spec {
     this.title = relative(project.testDir, path);
     this.shown = relative(process.cwd(), path);
     this.warnings = new Set(project.warnings);
+    for (const call of MOCKS.filter((one) => phrases.has(one)))
+      this.warnings.add(
+        `The tests call ${call.slice(1)}). What a mock answers is no load, and its time is not the app's.`,
+      );
+    if (phrases.has('TEST_PARALLEL_INDEX') || phrases.has('TEST_WORKER_INDEX')) exposeUserIndex();
   }
 
   /** busload's options go over the Playwright config's, and under those of `test.use`. Its URL goes over all. */
@@ -147,6 +155,7 @@ export class Spec {
   }
 
   private optionsAhead(test: TestCase, given: BrowserContextOptions): BrowserContextOptions | undefined {
+    checkAddresses(bodiesOf(test), this.poolOf(test).known(['baseURL'])?.baseURL, given.baseURL);
     const pool = this.poolOf(test, given);
     const settings = pool.known(['_settings'])?._settings as Settings | undefined;
     const options = settings && this.project.locate(settings.options);

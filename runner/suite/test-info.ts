@@ -22,9 +22,8 @@ export function toInfoError(thrown: unknown): TestInfoError {
     : { value: messageOf(thrown) };
 }
 
-/** What a worker fixture is told. Each user counts as one of Playwright's workers. */
-export function workerInfoOf({ spec, stage }: TestRun): object {
-  const index = stage.tools.visit.user - 1;
+/** What a worker fixture is told. */
+export function workerInfoOf({ spec, stage, userIndex: index }: TestRun): object {
   const outputDir = join(stage.tempDir, 'test-results');
   return { workerIndex: index, parallelIndex: index, ...spec.project.describe(stage.given, outputDir) };
 }
@@ -50,10 +49,17 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
     fn: test.body,
     retry: 0,
     repeatEachIndex: 0,
-    expectedStatus: 'passed',
+    get expectedStatus(): TestInfo['expectedStatus'] {
+      return run.skipped === undefined ? 'passed' : 'skipped';
+    },
+    set expectedStatus(status) {
+      if (status !== 'passed') run.skipped ??= `testInfo.expectedStatus = '${status}'`;
+    },
     annotations: annotationsOf(test),
     attachments: [] as TestInfo['attachments'],
     outputDir,
+    snapshotDir: `${spec.path}-snapshots`,
+    snapshotSuffix: '',
     get duration(): number {
       return Math.round(performance.now() - began);
     },
@@ -68,6 +74,11 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
     },
     get status(): TestInfo['status'] {
       return run.status;
+    },
+    /** A failure cannot be taken back. */
+    set status(status) {
+      if (status === 'skipped') run.skipped ??= "testInfo.status = 'skipped'";
+      else if (status !== 'passed') run.errors.push(new Error(`testInfo.status was set to "${status}"`));
     },
     skip: modifier('skip'),
     fixme: modifier('fixme'),

@@ -81,6 +81,11 @@ export class TestRun {
     return scopes.getStore()?.visit === this.strict.visit;
   }
 
+  /** Each user counts as one of Playwright's workers, which are numbered from 0. */
+  get userIndex(): number {
+    return this.stage.tools.visit.user - 1;
+  }
+
   get status(): TestInfo['status'] {
     if (this.errors.length > 0) return this.hasExpired ? 'timedOut' : 'failed';
     return this.skipped === undefined ? 'passed' : 'skipped';

@@ -20,7 +20,8 @@ export class User {
   private readonly files = new Map<string, TestCase[]>();
   /** The groups whose `beforeAll` has run. */
   private readonly entered = new Map<Group, Pool>();
-  private requests: APIRequestContext[] = [];
+  private readonly requests: APIRequestContext[] = [];
+  private readonly tried = new Set<TestCase>();
 
   constructor(sources: Sources, virtual: (collector: Collector) => Virtual) {
     const lenient = (): Scope => this.run.lenient;
@@ -67,6 +68,12 @@ export class User {
     // A visit is measured from the opening of its pages and sockets, so none can be handed from visit to visit.
     if (await run.contexts.closeAll()) this.hasLostPage = true;
     this.requests.push(...run.contexts.requests.splice(0));
+  }
+
+  /** A client that a helper makes on first use serves later tests too. Those of later visits would only pile up. */
+  keepFirstRequests(test: TestCase): void {
+    if (!this.tried.has(test)) this.requests.push(...this.run.contexts.requests.splice(0));
+    this.tried.add(test);
   }
 
   /** Errors go to the latest visit's list. */

@@ -100,6 +100,7 @@ export class Users {
     // Half a set-up is of no use, and code that was given up on could reach into the user's next visit.
     const stays = stage.mayReturn && ready !== undefined && !run.hasExpired;
     if (!stays) await user.leave();
+    else if (ready) user.keepFirstRequests(ready.test);
     run.actions.makesSteps = false;
     run.actions.close();
     await scopes.run(undefined, async () => {

@@ -20,10 +20,16 @@ test('soft in a handler', async ({ page }) => {
   await page.goto('/');
   await Promise.all([page.waitForEvent('console'), page.click('button')]);
 });
+test('throws in a handler', async ({ page }) => {
+  await page.goto('/');
+  await page.on('console', () => { throw new Error('from a handler'); }).click('button');
+  await page.waitForTimeout(20_000);
+});
 test('late element', async ({ page }) => { await page.goto('/'); await page.getByText('Never').click({ timeout: 100 }); });
 test('expect timeout', async ({ page }) => { await expect(page.getByText('Never')).toBeVisible(); });
 test.extend({ actionTimeout: 100 })('action timeout', async ({ request }) => { await request.get('/?delay=20000'); });
 test('unawaited', () => { void test.step('forgotten', () => new Promise((_, no) => setTimeout(no, 50, new Error('late')))); });
+test('status', ({}, info) => { info.status = 'failed'; });
 test('screenshot', ({ page }) => compare(page));
 test('launch', async () => { await chromium.launch(); });
 test('blocked', async ({ request }) => { await request.get(test.info().project.use.baseURL.replace('127.0.0.1', 'localhost') + '/blocked'); });
@@ -66,10 +72,12 @@ test('every way in which a test fails, fails its visit, and in a journey so does
     soft: /^checks: first/,
     'soft, then skipped': /hidden/,
     'soft in a handler': /soft in a handler/,
+    'throws in a handler': /from a handler/,
     'late element': /^goto \/: .*Timeout 100ms.*getByText\('Never'\)/,
     'expect timeout': /Timeout: 100ms/,
     'action timeout': /^GET \/: .*Timeout 100ms/,
     unawaited: /^forgotten: late/,
+    status: /status was set to "failed"/,
     screenshot: /does not support toHaveScreenshot/,
     launch: /does not support a browser that a test launches/,
     blocked: /localhost is blocked/,
@@ -100,7 +108,8 @@ test('every way in which a test fails, fails its visit, and in a journey so does
 test('think time, sleeps and fixtures stay out of steps, a user logs in once, and its afterAll counts', async () => {
   const app = await site({ '*': PAGE });
   const folder = project({
-    'a.spec.js': `const { test: base } = require('@playwright/test');
+    'a.spec.js': `const { test: base, request } = require('@playwright/test');
+      let client;
       const test = base.extend({
         slow: async ({}, use) => use(await new Promise((resolve) => setTimeout(resolve, 500))),
         storageState: ({ login }, use) => use(login),
@@ -116,6 +125,7 @@ test('think time, sleeps and fixtures stay out of steps, a user logs in once, an
       test.afterAll(() => { throw new Error('from afterAll'); });
       test.beforeEach(({ page }) => page.goto('/'));
       test('thinks', async ({ page, slow }) => {
+        await (client ??= await request.newContext()).get('/');
         await page.waitForTimeout(500);
         await page.click('button');
         test.expect(await page.evaluate('document.cookie')).toBe('in=yes');
@@ -146,6 +156,31 @@ test('fixtures are torn down after a visit that was cut off, and can still reach
   const { summary } = await folder.run('a.spec.ts', '--url', app.url);
   expect(summary.errors).toMatchObject([{ message: 'from a timer (not awaited)' }]);
   expect(app.requests.slice(-2)).toEqual(['127.0.0.1/test-fixture', '127.0.0.1/worker-fixture']);
+});
+
+test('a wait begun before its action is timed with it, a navigation outlasts the action timeout, and another host and a mock are named', async () => {
+  const other = await site({ '*': PAGE });
+  const app = await site({
+    '/': '<a href="/file">Get</a>',
+    '/file': (_, response) =>
+      void setTimeout(() => response.writeHead(200, { 'Content-Disposition': 'attachment' }).end('a'), 400),
+  });
+  const folder = project({
+    'a.spec.ts': `${IMPORT}test.use({ actionTimeout: 100 });
+      test('t', async ({ page }) => {
+        await page.route('/mocked', (route) => route.fulfill({ body: '' }));
+        await page.goto('/?delay=300');
+        page.setDefaultTimeout(30_000);
+        await Promise.all([page.waitForEvent('download'), page.click('a')]);
+        const address = '${other.url}';
+        await page.goto(address);
+      });`,
+  });
+  const { summary, output } = await folder.run('a.spec.ts', '--url', app.url);
+  expect(summary.visits.passed, output).toBe(1);
+  expect(summary.steps["click 'a'"]!.response.min).toBeGreaterThanOrEqual(395);
+  for (const words of ['The tests call fulfill()', `A test opens ${other.url}, which is not the run's URL`])
+    expect(summary.warnings.join()).toContain(words);
 });
 
 test('a run in which every visit skips itself has no verdict', async () => {
@@ -198,6 +233,7 @@ describe('before the load', () => {
 
   test('a file whose tests are all left out is named, and the others run', async () => {
     const { folder } = project({
+      'playwright.config.ts': 'export default {}',
       'a.spec.ts': IMPORT + TWO,
       'b.spec.ts': `${IMPORT}test.skip('c', () => {}); test.fail('d', () => {});`,
     });
@@ -207,6 +243,21 @@ describe('before the load', () => {
     expect(loader.warnings()).toEqual([
       expect.stringContaining('b.spec.ts: left out: "c" (skip), "d" (fail)'),
     ]);
+  });
+
+  test("a test that spells out the app's address is refused when the run is aimed elsewhere", async () => {
+    const spec = `test('a', ({ page }) => page.goto('https://live.example/survey'));`;
+    const aim = async (baseURL: string, config?: string) =>
+      (await load(spec, config))[0].optionsAhead({ baseURL });
+    const refusal = "it opens https://live.example, but the run's URL is http://localhost:3000";
+    await expect(aim('http://localhost:3000')).rejects.toThrow(refusal);
+    await expect(
+      aim('http://localhost:3000', `{ use: { baseURL: 'https://live.example' } }`),
+    ).rejects.toThrow(refusal);
+    await expect(aim('https://live.example/')).resolves.toBeDefined();
+    await expect(
+      aim('http://localhost:3000', `{ use: { baseURL: 'https://app.example' } }`),
+    ).resolves.toBeDefined();
   });
 
   test('what the config asks for and busload does not do is named', async () => {

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import type { Page } from '@playwright/test';
+import { expect as plain, type Page } from '@playwright/test';
 import { expect, test } from '@support/fixtures';
 import { hasHeading } from 'esm-checks';
 import { recall, remember } from '../support/memory.cjs';
@@ -7,6 +7,8 @@ import { recall, remember } from '../support/memory.cjs';
 const greeting = process.env.GREETING;
 let page: Page;
 let mine: string;
+
+plain.extend({ toBeMine: (token: string) => ({ pass: token === mine, message: () => 'not mine' }) });
 
 test.beforeAll(({ account }) => account.tell('beforeAll'));
 test.afterAll('last of all', ({ account }) => account.tell('afterAll'));
@@ -30,6 +32,8 @@ test.describe('form', { tag: '@smoke' }, () => {
     // Answers once as many visits have got this far as the server was told to wait for.
     await expect(await request.get('/meet')).toBeOK();
     expect(page).toBe(own);
+    plain(before).toBeMine();
+    expect(process.env.TEST_PARALLEL_INDEX).toBe(String(info.parallelIndex));
     expect([mine, token(), recall()]).toEqual([before, before, `is sent ${before}`]);
     await form.send('Ada');
 
