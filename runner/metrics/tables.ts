@@ -120,6 +120,7 @@ function ddp(totals: Totals, peakSessions: number): DdpSummary {
       duration: totals.timing('ddp.method', { name }),
       result: totals.timing('ddp.method.result', { name }),
       updated: totals.timing('ddp.method.updated', { name }),
+      bytes: totals.count('ddp.method.bytes', { name }),
     })),
     subscriptions: byName(called('ddp.subscription'), (name) => ({
       ...outcomes('ddp.subscription', name),

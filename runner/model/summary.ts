@@ -66,6 +66,8 @@ export interface MethodSummary {
   duration: Timing;
   result: Timing;
   updated: Timing;
+  /** Of the calls and their results. */
+  bytes: number;
 }
 
 export interface SubscriptionSummary {

@@ -120,6 +120,8 @@ export interface RunView {
   /** Users, and arrivals per second, as the plan and the watcher asked for them. */
   planned: { users: Curve; arrivals: Curve };
   marks: Mark[];
+  /** What busload's own side has lost: a worker, a browser or a machine. */
+  losses: string[];
   /** What a watcher can set, and whether the load is on hold. */
   steering: { by: 'users' | 'rate' | null; isPaused: boolean };
   funnels: [scenario: string, rows: FunnelRow[]][];

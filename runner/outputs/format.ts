@@ -46,6 +46,12 @@ export function plural(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** What ran, in a few words however many scenarios there are. */
+export function formatTitle(scenarios: { name: string }[]): string {
+  const names = scenarios.map(({ name }) => name);
+  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+}
+
 /** Arrivals, as they would be typed: `30/m`. */
 export function formatRate(perSecond: number): string {
   const [unit, seconds] =

@@ -11,6 +11,7 @@ import type { VisitRecord } from '../model/evidence.ts';
 import type { ProfileView } from '../model/probes.ts';
 import type { Summary } from '../model/summary.ts';
 import type { Archive, Cells, Point, Range, RunFeed, RunView, VisitHead } from '../model/view.ts';
+import { formatTitle } from './format.ts';
 import { marksOf, plannedOf, steeringOf } from './planned.ts';
 
 /** The newest seconds may not have their samples yet. */
@@ -85,7 +86,7 @@ export class Feed implements RunFeed {
     const summary = (): Summary => (this.summary ??= summarize(fold));
     const planned = (): RunView['planned'] => (this.planned ??= plannedOf(fold));
     return {
-      title: run.plan.scenarios.map(({ name }) => name).join(', '),
+      title: formatTitle(run.plan.scenarios),
       url: run.plan.url,
       load: run.load,
       folder: this.folder === undefined ? null : nearby(this.folder),
@@ -107,6 +108,7 @@ export class Feed implements RunFeed {
         return planned();
       },
       marks: marksOf(fold),
+      losses: [...fold.losses],
       steering: steeringOf(fold),
       get funnels(): RunView['funnels'] {
         const present = end ? undefined : [fold.warmup, totals];

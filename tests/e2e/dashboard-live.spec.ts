@@ -67,7 +67,11 @@ test('an open page does not delay the end, and still works when busload has gone
   await expect(page.getByTestId('range')).toContainText('1s to 2s: 3 visits started, 3 passed and 0 failed');
 });
 
-test('the first saturated second is marked and warned of', async ({ page, feed, serve }) => {
+test('the first saturated second and a lost worker are marked and warned of', async ({
+  page,
+  feed,
+  serve,
+}) => {
   feed.fold.run.plan.warmupMs = 1000;
   feed.tick();
   await page.goto((await serve()).url);
@@ -76,6 +80,10 @@ test('the first saturated second is marked and warned of', async ({ page, feed, 
   feed.tick({ saturated: true });
   await expect(page.getByRole('alert')).toContainText('The generator is saturated');
   await expect(page.locator('.track .saturated').first()).toBeVisible();
+  feed.add({ type: 'lost', second: 1, source: 1, message: 'Worker 1 died.' });
+  feed.tick();
+  await expect(page.getByRole('alert')).toContainText('Worker 1 died.');
+  await expect(page.getByTestId('generator')).toHaveText('Faulty');
 });
 
 test('a hidden tab draws nothing until it is shown', async ({ page, feed, serve }) => {

@@ -235,6 +235,10 @@ test('on a phone, in the dark, nothing scrolls sideways; in print nothing is cut
   await expect(page.getByTestId('status')).toBeInViewport();
   await expect(table(page, 'Waterfall of visit 2')).toBeVisible();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  const legend = page.locator('.panel', { has: chart(page, 'Step response') }).locator('.legend');
+  await expect(legend.locator('[aria-pressed]')).toHaveCount(8);
+  await legend.getByRole('button', { name: '7 more' }).click();
+  await expect(legend.locator('[aria-pressed]')).toHaveCount(15);
   await expectAccessible(page);
 
   // A4, less the margins.

@@ -1,8 +1,9 @@
 // The dashboard, the report and the history of real runs, in a real browser.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, type Page } from '@playwright/test';
-import { formatMs } from '../../runner/outputs/format.ts';
+import { formatBytes, formatMs } from '../../runner/outputs/format.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 import { type Fixture, startFixture } from '../support/fixture.ts';
 import { cells, chart, drag, expectAccessible, table, test } from './scripted.ts';
@@ -28,7 +29,7 @@ let app: Fixture;
 let folder: Project;
 test.beforeEach(async () => {
   [app, folder] = [
-    await startFixture(['--cpu', 'responses.start=20']),
+    await startFixture(['--cpu', 'responses.start=20', '--inspect', '0']),
     new Project({ 'browser.ts': BROWSER, 'protocol.ts': PROTOCOL }),
   ];
 });
@@ -52,6 +53,10 @@ async function watch(page: Page, flags: string) {
   return { ...run, url: url! };
 }
 
+function fileUrl(path: string): string {
+  return pathToFileURL(join(folder.folder, path)).href;
+}
+
 async function act(page: Page, name: string, fields: Record<string, string> = {}): Promise<void> {
   const form = page.getByRole('form', { name, exact: true });
   for (const [label, value] of Object.entries(fields)) await form.getByLabel(label).fill(value);
@@ -61,7 +66,10 @@ async function act(page: Page, name: string, fields: Record<string, string> = {}
 test('the page, the terminal, the summary and the report agree, and each shows the evidence', async ({
   page,
 }) => {
-  const run = await watch(page, 'browser.ts --users 2 --visits 4 --workers 2 --trace --out out');
+  const run = await watch(
+    page,
+    'browser.ts --users 2 --visits 4 --workers 2 --trace --out out --threshold step:max<1',
+  );
   const showsEvidence = async () => {
     const causes = table(page, 'Failures by cause');
     await expect(causes.locator('img')).toHaveJSProperty('naturalWidth', 1280);
@@ -89,6 +97,9 @@ test('the page, the terminal, the summary and the report agree, and each shows t
     await expect(cells(page, 'Funnel', 'start')).toHaveText(['4', '2', '4', '0', '0']);
     await expect(cells(page, 'Funnel', '<b>check</b>')).toHaveText(['1', '0', '0', '1', '0']);
     await expect(chart(page, 'CPU')).toHaveAccessibleName(/app peaked at [1-9]\d*%/);
+    const thresholds = page.getByRole('list', { name: 'Thresholds' });
+    await expect(thresholds).toHaveText(/^step: max<1[\d.]+ m?s$/);
+    await expect(thresholds.getByRole('img')).toHaveAccessibleName('not met');
   }
   await table(page, 'Failures by cause')
     .getByRole('button', { name: /<img src=x> went wrong/ })
@@ -103,11 +114,14 @@ test('the page, the terminal, the summary and the report agree, and each shows t
   expect(code).toBe(1);
   const { p50, p95, p99, max } = folder.summary('out').steps.start!.response;
   const numbers = ['4', '0', ...[p50, p95, p99, max].map(formatMs)];
+  const { calls, duration, bytes } = folder.summary('out').ddp!.methods['responses.start']!;
+  const method = [`${calls}`, '0', formatMs(duration.p50), formatMs(duration.max), formatBytes(bytes)];
   expect(stdout).toMatch(new RegExp(`start +${numbers.join(' +')}`));
   const showsResult = async () => {
     await expect(page.getByTestId('status')).toHaveText('Failed');
     await expect(page.getByTestId('passed')).toHaveText('3');
     await expect(cells(page, 'Steps', 'start')).toHaveText(numbers);
+    await expect(cells(page, 'DDP methods', 'responses.start')).toContainText(method);
     await showsEvidence();
     await drag(page, 0.001, 0.999);
     await expect(page.getByTestId('range')).toContainText('4 visits started, 3 passed and 1 failed');
@@ -115,7 +129,7 @@ test('the page, the terminal, the summary and the report agree, and each shows t
   };
   await showsResult();
 
-  const report = pathToFileURL(join(folder.folder, 'out/report.html')).href;
+  const report = fileUrl('out/report.html');
   const requests: string[] = [];
   page
     .on('request', (request) => requests.push(request.url()))
@@ -130,7 +144,20 @@ test('the page, the terminal, the summary and the report agree, and each shows t
 test('a watcher steers two runs, and then finds and overlays them', async ({ page }) => {
   const marks = page.getByRole('list', { name: 'Marks' }).getByRole('listitem');
   const first = await watch(page, 'protocol.ts --users 1 --duration 2m --workers 1 --out runs/users');
+  // Another site's page gets nothing, even with the token.
+  await page.goto(`${app.url}/stats`);
+  const socketUrl = first.url.replace('http', 'ws').replace('?', 'socket.io/?EIO=4&transport=websocket&');
+  const opensSocket = () =>
+    page.evaluate(
+      (url) =>
+        new Promise((resolve) =>
+          Object.assign(new WebSocket(url), { onopen: () => resolve(true), onerror: () => resolve(false) }),
+        ),
+      socketUrl,
+    );
+  expect(await opensSocket()).toBe(false);
   await page.goto(first.url.replace(/\?.*/, ''));
+  expect(await opensSocket()).toBe(true);
   await expect(page.getByText('To steer this run, open the URL that busload printed')).toBeVisible();
   await page.goto(first.url);
   await expect(page.getByTestId('users')).toHaveText(/^[01]$/);
@@ -186,4 +213,76 @@ test('a watcher steers two runs, and then finds and overlays them', async ({ pag
   await expectAccessible(page);
   history.child.kill('SIGINT');
   expect((await history.ended).code).toBe(0);
+
+  await folder.cli('report', 'runs/killed');
+  await page.goto(fileUrl('runs/killed/report.html'));
+  await expect(page.getByTestId('status')).toHaveText('Interrupted');
+  await expect(marks).toContainText(['Extra burst of 7 over 1s', 'Set to 10/s']);
+});
+
+test("a sweep's report leads to its runs, their profiles, ranges and comparison", async ({ page }) => {
+  const [{ inspectPort }] = (await app.processes()) as [{ inspectPort: number }];
+  folder.write({
+    'busload.config.ts': `export default {
+      url: '${app.url}',
+      scenarios: { quick: { journey: 'protocol.ts' } },
+      load: { users: 3, duration: '4s' },
+      probes: { app: 'inspect://127.0.0.1:${inspectPort}' },
+      sweep: {
+        matrix: { cost: [1, 60] },
+        async beforeCell({ cost }) {
+          const body = JSON.stringify({ cpu: { 'responses.start': cost } });
+          await fetch('${app.url}/plant', { method: 'POST', headers: { 'Content-Type': 'application/json' }, body });
+        },
+      },
+    };`,
+  });
+  const { code, output } = await folder.cli(
+    'sweep',
+    '--workers',
+    '1',
+    '--allow-saturation',
+    '--out',
+    'costs',
+  );
+  expect(code, output).toBe(0);
+  const [cheap, dear] = ['costs/runs/cost-1', 'costs/runs/cost-60'] as const;
+  const history = folder.start(['dashboard', 'costs', '--dashboard', '0']);
+  rmSync(join(folder.folder, 'costs/report.html'));
+  const [, csv, compared] = await Promise.all([
+    folder.cli('report', 'costs'),
+    folder.cli('report', dear, '--format', 'csv'),
+    folder.cli('compare', cheap, dear),
+  ]);
+
+  await page.goto(fileUrl('costs/report.html'));
+  const { visits, steps, diagnosis } = folder.summary(dear);
+  const p95 = formatMs(steps.start!.response.p95);
+  await expect(cells(page, 'Results', '60')).toContainText([`${visits.passed}`, '0%', p95]);
+  await expect(chart(page, 'Visits passed')).toHaveAccessibleName(new RegExp(` ${visits.passed} at 60`));
+  await expectAccessible(page);
+  await cells(page, 'Results', '60').getByRole('link').click();
+  await expect(page.getByTestId('diagnosis')).toHaveText(diagnosis.text);
+
+  const flame = page.getByRole('group', { name: 'Flame graph' });
+  const planted = flame.getByRole('button', { name: /plants\.js/ }).first();
+  await planted.press('Enter');
+  await expect(planted).toHaveAttribute('style', /width: 100%/);
+  await planted.press('Escape');
+  await expect(flame.getByRole('button').first()).toBeFocused();
+
+  // The CSV is read from the log, and the page's range from the roll-up.
+  const rows = csv.stdout.split('\n').map((line) => line.split(','));
+  const seconds = rows.filter(([second, , , , metric]) => metric === 'step' && +second! >= 1 && +second! < 4);
+  await page.goto(`${page.url()}#from=1&to=4`);
+  await expect(page.getByTestId('range')).toBeVisible();
+  const ranged = cells(page, 'Steps', 'start');
+  await expect(ranged.first()).toHaveText(`${seconds.reduce((sum, row) => sum + Number(row[8]), 0)}`);
+  await expect(ranged.last()).toHaveText(formatMs(Math.max(...seconds.map((row) => Number(row[15])))));
+
+  const [, url] = await history.printed(/Dashboard: (\S+)/);
+  await page.goto(`${url}#baseline=${cheap}&candidate=${dear}`);
+  await expect(page.getByTestId('comparison')).toHaveText(/Compared with .*/.exec(compared.stdout)![0]);
+  await expect(cells(page, 'Steps side by side', 'start · p95').nth(1)).toHaveText(p95);
+  await expect(table(page, 'Growth by function')).toContainText('plants.js');
 });

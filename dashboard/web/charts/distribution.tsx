@@ -36,7 +36,7 @@ export function Distribution({ histogram }: { histogram: Histogram }): JSX.Eleme
           key={name}
           class={`post ${name === 'p95' ? 'after' : ''}`}
           style={{ left: along(chart.x, ms ?? 0) }}
-          data-label={`${name} ${formatMs(ms)}`}
+          data-label={name}
         />
       ))}
     </Figure>

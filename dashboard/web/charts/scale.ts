@@ -29,6 +29,9 @@ function multiples(step: number, from: number, to: number): number[] {
   );
 }
 
+/** A mean of 100.01%, which is rounding, must not add a part to the axis. */
+const ROUNDING = 0.005;
+
 /** Reaches from zero to a round number, in at most `parts` parts. What lies below zero is labelled by its size. */
 export function valueScale(lowest: number, highest: number, format: Format, parts = 3): Scale {
   const least = (highest - Math.min(0, lowest)) / parts || 1;
@@ -36,7 +39,7 @@ export function valueScale(lowest: number, highest: number, format: Format, part
   const step = power * ([1, 2, 5].find((digit) => digit * power >= least) ?? 10);
   const [min, max] = [
     Math.min(0, Math.floor(lowest / step)) * step,
-    Math.max(1, Math.ceil(highest / step)) * step,
+    Math.max(1, Math.ceil(highest / step - ROUNDING)) * step,
   ];
   return {
     min,
@@ -50,7 +53,10 @@ export function valueScale(lowest: number, highest: number, format: Format, part
 export function logScale(lowestMs: number, highestMs: number): Scale {
   const first = Math.floor(Math.log10(Math.max(1, lowestMs)) + 1e-9);
   const last = Math.max(first + 1, Math.ceil(Math.log10(highestMs) - 1e-9));
-  const ticks = multiples(1, first, last).map((power) => 10 ** power);
+  const digits = last - first === 1 ? [1, 2, 5] : [1];
+  const ticks = multiples(1, first, last)
+    .flatMap((power) => digits.map((digit) => digit * 10 ** power))
+    .filter((tick) => tick <= 10 ** last);
   return { min: 10 ** first, max: 10 ** last, ticks, format: formatRoundMs, isLog: true };
 }
 

@@ -9,7 +9,7 @@ import {
 import type { Comparison, Measure, Verdict } from '../../../runner/model/comparison.ts';
 import { formatCount } from '../../../runner/outputs/format.ts';
 import { Card } from '../parts/card.tsx';
-import { Badge, Notice, type Tone } from '../parts/icon.tsx';
+import { Badge, Notice, Paragraphs, type Tone } from '../parts/icon.tsx';
 import { Switch } from '../parts/inputs.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 import { Difference } from '../profile/difference.tsx';
@@ -47,9 +47,6 @@ const COLUMNS: Column<Measure>[] = [
   },
 ];
 
-/** The table has a row for each measure that stands out, so only so many reasons are spelt out. */
-const REASONS = 4;
-
 export function ComparisonCard({ comparison }: { comparison: Comparison }): JSX.Element {
   const { verdict, reasons, notes, measures } = comparison;
   const notable = measures.filter((measure) => standsOut(measure) || measure.verdict === 'improved');
@@ -66,17 +63,7 @@ export function ComparisonCard({ comparison }: { comparison: Comparison }): JSX.
       <div class="aside">
         <Notice tone={verdict === 'same' ? 'good' : TONES[verdict]}>
           <strong data-testid="comparison">{headline(comparison)}</strong>
-          {reasons.slice(0, REASONS).map((reason, index) => (
-            <p key={index}>{reason}</p>
-          ))}
-          {reasons.length > REASONS && (
-            <details>
-              <summary>{formatCount(reasons.length - REASONS)} more</summary>
-              {reasons.slice(REASONS).map((reason, index) => (
-                <p key={index}>{reason}</p>
-              ))}
-            </details>
-          )}
+          <Paragraphs sentences={reasons} />
         </Notice>
         {notes.map((note, index) => (
           <p key={index} class="note">

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Flow, MethodSummary, SubscriptionSummary } from '../../../runner/model/summary.ts';
+import type { Flow, MethodSummary, SubscriptionSummary, Timing } from '../../../runner/model/summary.ts';
 import { formatBytes, formatCount, formatMs } from '../../../runner/outputs/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, Facts } from '../parts/card.tsx';
@@ -13,29 +13,32 @@ import {
 } from '../parts/table.tsx';
 import { formatFlow, formatTally } from '../parts/words.ts';
 
-function callColumns<Row extends MethodSummary | SubscriptionSummary>(): Column<Row>[] {
+/** What is read first stands first, since a phone shows only that. */
+function callColumns<Row extends MethodSummary | SubscriptionSummary>(
+  calls: Record<string, Row>,
+  timingOf: (row: Row) => Timing,
+  own: Column<Row>[],
+): Column<Row>[] {
+  const codes: Column<Row> = { title: 'Error codes', text: true, cell: (row) => formatTally(row.errorCodes) };
   return [
-    { title: 'Error codes', text: true, cell: (row) => formatTally(row.errorCodes) },
     numberColumn('Calls', (row) => row.calls),
     faultColumn('Errors', (row) => row.errors),
+    ...timingColumns(timingOf),
+    totalTimeColumn(timingOf),
+    numberColumn('Size', (row) => row.bytes, formatBytes),
     faultColumn('Unanswered', (row) => row.unanswered),
+    ...own,
+    ...(Object.values(calls).some(({ errors }) => errors > 0) ? [codes] : []),
   ];
 }
 
 const METHOD_COLUMNS: Column<MethodSummary>[] = [
-  ...callColumns(),
-  ...timingColumns((method: MethodSummary) => method.duration),
-  totalTimeColumn((method) => method.duration),
   numberColumn('Result p95', (method) => method.result.p95, formatMs),
   numberColumn('Updated p95', (method) => method.updated.p95, formatMs),
 ];
 
 const SUBSCRIPTION_COLUMNS: Column<SubscriptionSummary>[] = [
-  ...callColumns(),
-  ...timingColumns((subscription: SubscriptionSummary) => subscription.ready),
-  totalTimeColumn((subscription) => subscription.ready),
   numberColumn('Documents', (subscription) => subscription.documents),
-  numberColumn('Size', (subscription) => subscription.bytes, formatBytes),
 ];
 
 const FLOW_COLUMNS: Column<Flow>[] = [
@@ -69,13 +72,13 @@ export function Ddp(): JSX.Element | null {
         label="DDP methods"
         heading="Method"
         rows={Object.entries(ddp.methods)}
-        columns={METHOD_COLUMNS}
+        columns={callColumns(ddp.methods, (method) => method.duration, METHOD_COLUMNS)}
       />
       <Table
         label="DDP subscriptions"
         heading="Subscription"
         rows={Object.entries(ddp.subscriptions)}
-        columns={SUBSCRIPTION_COLUMNS}
+        columns={callColumns(ddp.subscriptions, (subscription) => subscription.ready, SUBSCRIPTION_COLUMNS)}
       />
       <div class="halves">
         <Table label="DDP traffic" heading="Traffic" rows={Object.entries(flows)} columns={FLOW_COLUMNS} />

@@ -29,13 +29,13 @@ const VITALS: [key: keyof Summary['vitals'], name: string, format: Format][] = [
 ];
 
 const ROUTE_COLUMNS: Column<RouteSummary>[] = [
-  { title: 'Statuses', text: true, cell: (route) => formatTally(route.statuses) },
   numberColumn('Requests', (route) => route.requests),
   faultColumn('Failed', (route) => route.failed),
-  numberColumn('Cached', (route) => route.cached),
   ...timingColumns((route: RouteSummary) => route.duration),
   totalTimeColumn((route) => route.duration),
   numberColumn('Size', (route) => route.bytes, formatBytes),
+  numberColumn('Cached', (route) => route.cached),
+  { title: 'Statuses', text: true, cell: (route) => formatTally(route.statuses) },
 ];
 
 export function Http(): JSX.Element | null {

@@ -15,6 +15,12 @@ function startOf({ about, study }: PastRun): string {
   return (about ?? study)?.startedAt ?? '';
 }
 
+function describeAll(runs: PastRun[]): string {
+  const studies = runs.filter(({ study }) => study).length;
+  const more = studies === 0 ? '' : ` and ${studies} ${studies === 1 ? 'study' : 'studies'}`;
+  return plural(runs.length - studies, 'run') + more;
+}
+
 const failed = faultColumn<PastRun>('Failed', ({ result }) => result?.failed ?? 0);
 
 const COLUMNS: Column<PastRun>[] = [
@@ -97,7 +103,7 @@ export function RunList(): JSX.Element {
   );
   return (
     <main>
-      <Top title="Past runs" about={`${plural(runs.length, 'run')} in ${folder}`} />
+      <Top title="Past runs" about={`${describeAll(runs)} in ${folder}`} />
       <Card
         title="Runs"
         note={runs.length > 1 ? 'open one, or tick two to overlay them' : undefined}

@@ -84,6 +84,8 @@ function generator(view: RunView): TileProps {
   const { cpu, cores } = view.summary.generator;
   const tile = { id: 'generator', label: 'Generator' };
   const note = `mean CPU ${formatPercent(cpu.mean)}, ${plural(cores, 'core')}`;
+  if (view.losses.length > 0)
+    return { ...tile, note: 'lost a part of the load', value: 'Faulty', tone: 'warn' };
   if (isSaturated(view)) return { ...tile, note, value: 'Saturated', tone: 'warn' };
   if (cpu.mean === null) return { ...tile, note: 'no samples', value: formatPercent(null) };
   return { ...tile, note, value: 'Healthy', tone: 'good' };

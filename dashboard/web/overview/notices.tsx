@@ -17,7 +17,7 @@ export function isSaturated({ finished, summary, timeline }: RunView): boolean {
 export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: string }): JSX.Element {
   const { view } = useRun();
   const { status, reasons, warnings, generator, machines = {} } = view.summary;
-  const absent = Object.values(machines).filter(({ state }) => state === 'silent' || state === 'lost');
+  const silent = Object.values(machines).filter(({ state }) => state === 'silent');
   // An invalid run's reasons already say it.
   const saturated = isSaturated(view) && !(view.finished && status === 'invalid');
   return (
@@ -40,10 +40,12 @@ export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: stri
       {!view.finished && (
         <Sentences
           tone="warn"
-          sentences={absent.map(
-            ({ name, state }) =>
-              `The machine ${name} is ${state}, so the numbers lack its share of the load.`,
-          )}
+          sentences={[
+            ...view.losses,
+            ...silent.map(
+              ({ name }) => `The machine ${name} is silent, so the numbers lack its share of the load.`,
+            ),
+          ]}
         />
       )}
       {rangeError && (

@@ -8,7 +8,10 @@ import { StepDetail } from './step-detail.tsx';
 const COLUMNS: Column<StepSummary>[] = [
   numberColumn('Passed', (step) => step.passed),
   faultColumn('Failed', (step) => step.failed),
-  ...timingColumns((step: StepSummary) => step.response),
+  ...timingColumns((step: StepSummary) => step.response).map((column) => ({
+    ...column,
+    minor: column.title === 'p99',
+  })),
 ];
 
 /** Of one scenario, or of all but those in the background. */

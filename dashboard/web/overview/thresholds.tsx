@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
+import type { Threshold } from '../../../runner/model/plan.ts';
 import type { ThresholdResult } from '../../../runner/model/summary.ts';
-import { formatCount, formatValue } from '../../../runner/outputs/format.ts';
+import { formatBytes, formatCount, formatMs, formatValue } from '../../../runner/outputs/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
@@ -13,9 +14,27 @@ function judge({ ok, value }: ThresholdResult, finished: boolean): { tone: Tone;
     : { tone: 'bad', label: 'not met' };
 }
 
+function formatOf({ metric, aggregate }: Threshold): (value: number) => string {
+  const plain = (value: number): string =>
+    value < 100 ? String(Number(value.toPrecision(3))) : formatCount(value);
+  if (aggregate === 'perSecond') return (value) => `${plain(value)}/s`;
+  if (aggregate === 'count' || aggregate === 'rate' || ['vitals.cls', 'ddp.sessions'].includes(metric))
+    return plain;
+  return metric === 'cpu' ? (value) => `${plain(value)}%` : metric === 'memory' ? formatBytes : formatMs;
+}
+
+/** With its unit; but in full if rounding would make it look like the limit. */
+function readingOf(value: number | null, threshold: Threshold | undefined): string {
+  if (value === null || !threshold) return formatValue(value);
+  const format = formatOf(threshold);
+  const isBlurred = value !== threshold.limit && format(value) === format(threshold.limit);
+  return isBlurred ? formatValue(value) : format(value);
+}
+
 export function Thresholds(): JSX.Element | null {
   const {
     finished,
+    thresholds: planned,
     summary: { thresholds },
   } = useRun().view;
   if (thresholds.length === 0) return null;
@@ -32,7 +51,9 @@ export function Thresholds(): JSX.Element | null {
               <code>
                 {threshold.metric}: {threshold.test}
               </code>
-              <span class={verdict.tone === 'bad' ? 'fault' : ''}>{formatValue(threshold.value)}</span>
+              <span class={verdict.tone === 'bad' ? 'fault' : ''}>
+                {readingOf(threshold.value, planned[index])}
+              </span>
             </li>
           );
         })}

@@ -1,4 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { formatCount } from '../../../runner/outputs/format.ts';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'live' | 'plain';
 
@@ -38,14 +40,36 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
   );
 }
 
+/** More would push the numbers off the screen. */
+const FIRST_SENTENCES = 2;
+
+/** Of a long list, the first few and a button for the rest. All are printed. */
+export function Paragraphs({ sentences }: { sentences: string[] }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  const rest = sentences.length - FIRST_SENTENCES;
+  const isLong = rest > 1;
+  return (
+    <>
+      {sentences.map((sentence, index) => (
+        <p key={index} class={isLong && !isOpen && index >= FIRST_SENTENCES ? 'folded' : undefined}>
+          {sentence}
+        </p>
+      ))}
+      {isLong && (
+        <button type="button" class="disclosure rest" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {formatCount(rest)} more
+        </button>
+      )}
+    </>
+  );
+}
+
 /** Draws nothing when there are none. */
 export function Sentences({ tone, sentences }: { tone: Tone; sentences: string[] }): JSX.Element | null {
   if (sentences.length === 0) return null;
   return (
     <Notice tone={tone}>
-      {sentences.map((sentence, index) => (
-        <p key={index}>{sentence}</p>
-      ))}
+      <Paragraphs sentences={sentences} />
     </Notice>
   );
 }

@@ -11,6 +11,8 @@ export interface Column<Row> {
   value?: (row: Row) => number | null;
   /** Words, which align left and wrap, rather than a number. */
   text?: boolean;
+  /** Left out on a phone, where the table then fits. */
+  minor?: boolean;
 }
 
 interface TableProps<Row> {
@@ -45,12 +47,16 @@ function nextOrder(order: Order, title: string): Order {
   return order.direction === 'descending' ? { title, direction: 'ascending' } : undefined;
 }
 
+function classOf<Row>({ text, minor }: Column<Row>): string {
+  return `${text ? 'text' : 'number'}${minor ? ' minor' : ''}`;
+}
+
 function Cells<Row>({ row, columns }: { row: Row; columns: Column<Row>[] }): JSX.Element {
   return (
     <>
-      {columns.map(({ cell, text }, index) => (
-        <td key={index} class={text ? 'text' : 'number'}>
-          {cell(row)}
+      {columns.map((column, index) => (
+        <td key={index} class={classOf(column)}>
+          {column.cell(row)}
         </td>
       ))}
     </>
@@ -115,11 +121,11 @@ export function Table<Row>(table: TableProps<Row>): JSX.Element | null {
       <thead>
         <tr>
           <th scope="col">{heading}</th>
-          {columns.map(({ title, text, value }, index) => (
+          {columns.map(({ title, value }, index) => (
             <th
               key={index}
               scope="col"
-              class={text ? 'text' : 'number'}
+              class={classOf(columns[index]!)}
               aria-sort={order?.title === title ? order.direction : undefined}
             >
               {value && rows.length > 1 ? (

@@ -72,7 +72,7 @@ function Runs({ study, hrefOf }: StudyProps): JSX.Element {
   return (
     <Card
       title={study.kind === 'sweep' ? 'Settings' : 'Levels'}
-      note="CPU is percent of one core"
+      note="CPU is percent of one core, and then its time for a visit"
       class="levels"
     >
       <Table<Line>

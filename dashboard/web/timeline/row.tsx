@@ -11,6 +11,8 @@ import { type Span, Track, useStack } from './stack.tsx';
 
 /** A limit this many times as high as the lines would flatten them, and is pointed to instead. */
 const FAR_LIMIT = 4;
+/** Of a longer legend, the lines that are not drawn are listed on request. */
+const LONG_LEGEND = 10;
 
 function tracesOf(lines: Line[]): Trace[] {
   return lines.flatMap((line) => (line.peaks ? [line, { ...line, samples: line.peaks, faint: true }] : line));
@@ -57,6 +59,9 @@ export function describeAt(panels: Panel[], span: Span): string {
 export function Row({ panel }: { panel: Panel }): JSX.Element {
   const { x, cursor } = useStack();
   const [choices, setChoices] = useState(new Map<string, boolean>());
+  const [listsAll, setListsAll] = useState(false);
+  const rest = panel.lines.length > LONG_LEGEND ? panel.lines.filter(({ spare }) => spare) : [];
+  const listed = panel.lines.filter((line) => listsAll || choices.get(line.id) || !rest.includes(line));
   const isShown = (line: Line): boolean => choices.get(line.id) ?? !line.spare;
   const { traces, y, label } = useMemo(() => {
     const lines = panel.lines.filter(isShown);
@@ -69,7 +74,7 @@ export function Row({ panel }: { panel: Panel }): JSX.Element {
         <h3>{panel.title}</h3>
         {panel.choice && <Switch {...panel.choice} />}
         <div class="legend">
-          {panel.lines.map((line) => (
+          {listed.map((line) => (
             <LegendItem
               key={line.id}
               name={line.name}
@@ -79,6 +84,16 @@ export function Row({ panel }: { panel: Panel }): JSX.Element {
               onToggle={() => setChoices(new Map(choices).set(line.id, !isShown(line)))}
             />
           ))}
+          {rest.length > 0 && (
+            <button
+              type="button"
+              class="disclosure rest"
+              aria-expanded={listsAll}
+              onClick={() => setListsAll(!listsAll)}
+            >
+              {rest.length} more
+            </button>
+          )}
         </div>
       </div>
       <Frame x={x} y={y}>
