@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { measureLabel } from '../../runner/analysis/comparison/wording.ts';
 import type { Comparison } from '../../runner/model/comparison.ts';
-import { ROOT } from '../support/cli.ts';
-import { fixture, project } from '../support/scratch.ts';
+import { journeyOf, ROOT } from '../support/cli.ts';
+import { fixture, project, site } from '../support/scratch.ts';
 
 const [CONFIG, BASELINE, JOURNEY] = ['busload.config.ts', 'baseline.json', 'survey.ts'].map((name) =>
   join(ROOT, 'tests/gate', name),
@@ -80,14 +80,18 @@ test('that gate fails when the app sends its documents twice, and tells GitHub, 
 });
 
 test('--against names the step that is slower, and Prometheus sees both builds meanwhile', async () => {
-  const [folder, old, fresh] = [project(), await fixture(), await fixture('--delay', 'responses.submit=600')];
+  const [folder, old, fresh] = [
+    project(),
+    await fixture(),
+    await fixture('--delay', 'responses.submit=2500'),
+  ];
   const flags = [
     '--url',
     fresh.url,
     '--against',
     old.url,
     '--rate',
-    '30/s',
+    '10/s',
     '--duration',
     '6s',
     '--think-scale',
@@ -118,6 +122,48 @@ test('--against names the step that is slower, and Prometheus sees both builds m
     candidate: visits.passed,
   });
   expect(JSON.parse((await folder.cli('compare', 'out', '--json')).stdout)).toEqual(comparison);
+});
+
+test("--against is refused when one build's visits reach the other, whatever kind of user they are", async () => {
+  const fresh = await fixture();
+  const old = await site({ '/': (_, response) => response.writeHead(302, { Location: fresh.url }).end() });
+  const folder = project({
+    'page.ts': journeyOf(`await step('open', () => page.goto('/'));`, 'page'),
+    'ddp.ts': `import { ddpJourney } from 'busload';
+      export default ddpJourney('ddp', ({ ddp }) => ddp.subscribe('questions'), { url: '${fresh.url}' });`,
+  });
+  const flags = [
+    '--url',
+    fresh.url,
+    '--against',
+    old.url,
+    '--users',
+    '2',
+    '--visits',
+    '4',
+    '--allow-saturation',
+  ];
+  const probes = ['--probe', `web=port:${new URL(fresh.url).port}`, '--probe', `db=pid:${process.pid}`];
+  const [{ code, summary }, lone] = await Promise.all([
+    folder.run('page.ts', 'ddp.ts', ...flags, ...probes, '--inconclusive', 'pass'),
+    folder.cli('run', 'ddp.ts', ...flags, '--against-probe', `db=pid:${process.pid}`),
+  ]);
+  const { verdict, reasons, measures } = summary.comparison!;
+  expect([code, verdict, reasons[0]]).toEqual([
+    3,
+    'refused',
+    expect.stringMatching(/baseline.*2 visits .* reached the other build/),
+  ]);
+  expect(Object.values(summary.scenarios).map(({ visits }) => visits.passed)).toEqual([1, 1]);
+  // The old build's probe is named after the app's.
+  expect(measures.filter(({ tags }) => tags.probe === 'app')).toEqual([]);
+  expect(summary.warnings.filter((line) => line.includes('not compared'))).toEqual([
+    expect.stringContaining('"db"'),
+  ]);
+  expect([lone.code, lone.stderr]).toEqual([
+    2,
+    expect.stringContaining('only the old build has a probe "db"'),
+  ]);
 });
 
 test('--repeat compares its runs together, and too few visits exit 3 unless that is accepted', async () => {

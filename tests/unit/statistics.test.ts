@@ -14,12 +14,29 @@ const judge = (baseline: Digest[], candidate: Digest[], paired = false) =>
 const rounds = <Result>(count: number, one: () => Result) => Array.from({ length: count }, one);
 const share = (outcomes: boolean[]) => outcomes.filter(Boolean).length / outcomes.length;
 
-test('in 1,000 simulations, an unchanged app passes and a 25% slowdown in one step is caught', () => {
-  const { falseAlarms, passes, caught } = simulate(1000, 0.05, 'test');
-  expect(falseAlarms).toBeLessThanOrEqual(20);
-  expect(passes).toBeGreaterThanOrEqual(900);
-  expect(caught).toBeGreaterThanOrEqual(950);
-}, 300_000);
+// The benchmark `gate-simulation` has the same with more rounds.
+test('in simulations, an unchanged app passes and a 25% slowdown in one step is caught', () => {
+  const { falseAlarms, passes, caught } = simulate(150, 0.05, 'test');
+  expect(falseAlarms / 150).toBeLessThanOrEqual(0.02);
+  expect(passes / 150).toBeGreaterThanOrEqual(0.9);
+  expect(caught / 150).toBeGreaterThanOrEqual(0.95);
+}, 120_000);
+
+test('a spell of noise that spans blocks widens the interval, and the same blocks scattered do not', () => {
+  const reach = (order: number[]) => {
+    const run = (amounts: number[]) => ({
+      ...new Simulator('spell').run([], () => []),
+      tracks: [{ metric: 'cpu', tags: {}, amounts, per: amounts.map(() => 1), samples: 12 }],
+    });
+    const [noisy, steady] = [run(order.map((high) => 90 + 20 * high)), run(order.map(() => 100))];
+    return Math.log(1 + judge([steady], [noisy]).measures[0]!.interval![1] / 100);
+  };
+  const scattered = reach([0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1]);
+  // The printed t of 11 degrees of freedom, times the standard error of twelve values of ±10%.
+  expect(scattered).toBeCloseTo((1.796 * 0.1) / Math.sqrt(11), 3);
+  // Ten neighbours agree and one does not.
+  expect(reach([0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1]) / scattered).toBeCloseTo(Math.sqrt(1 + (2 * 9) / 12), 3);
+});
 
 test.each([
   [0.025, 1, 12.706],

@@ -47,6 +47,11 @@ function ofPair(one: Part, other: Part): Noise {
   };
 }
 
+/** What blocks leave out when a spell of noise outlasts them: neighbours then pull the same way. */
+function lingering(pulls: number[]): number {
+  return 2 * sum(pulls.map((pull, block) => pull * (pulls[block + 1] ?? 0)));
+}
+
 function withinRuns(baseline: Estimate[], candidate: Estimate[], paired: boolean, isLog: boolean): Noise {
   const parts = (side: Estimate[]): Part[] =>
     side.map(({ value, variance, freedom, pulls }) => {
@@ -54,7 +59,12 @@ function withinRuns(baseline: Estimate[], candidate: Estimate[], paired: boolean
       return { variance: variance * weight ** 2, freedom, pulls: pulls.map((pull) => pull * weight) };
     });
   const [old, fresh] = [parts(baseline), parts(candidate)];
-  return combined(paired ? old.map((one, run) => ofPair(one, fresh[run] as Part)) : [...old, ...fresh]);
+  const pairs = paired ? old.map((one, run) => [one, fresh[run] as Part] as const) : [];
+  const { variance, freedom } = combined(paired ? pairs.map((pair) => ofPair(...pair)) : [...old, ...fresh]);
+  const series = paired
+    ? pairs.map(([one, other]) => one.pulls.map((pull, block) => pull - (other.pulls[block] ?? 0)))
+    : [...old, ...fresh].map(({ pulls }) => pulls);
+  return { variance: variance + Math.max(0, sum(series.map(lingering))), freedom };
 }
 
 function betweenRuns(baseline: number[], candidate: number[], paired: boolean): Noise[] {
