@@ -17,10 +17,8 @@ const HOLDS: Record<Operator, (value: number, limit: number) => boolean> = {
   '!=': (value, limit) => value !== limit,
 };
 
-/** A probe that saw less of the run than this has not shown that a limit held. */
-const MIN_COVERAGE = 0.9;
-/** A gap is most likely at the very peak, when the server is too busy to answer. */
-const MIN_COVERAGE_OF_PEAKS = 0.98;
+/** A probe that saw less of the run than the first has not shown that a limit held. The second spares clocks that differ. */
+const COVERAGE = { least: 0.9, most: 0.9995 };
 
 /** A count, and the share of all occasions that it stands for. */
 interface Tally {
@@ -73,6 +71,14 @@ function tally({ totals }: Fold, metric: string, tags: Tags): Tally | undefined 
   }
 }
 
+/** A gap is most likely at the very peak, when the server is too busy to answer. It may hide half of a tail at most. */
+function coverageFor(aggregate: Aggregate): number {
+  if (aggregate === 'avg' || aggregate === 'med') return COVERAGE.least;
+  const tail =
+    typeof aggregate === 'object' ? Math.min(aggregate.percentile, 100 - aggregate.percentile) / 100 : 0;
+  return Math.min(COVERAGE.most, Math.max(COVERAGE.least, 1 - tail / 2));
+}
+
 function level(fold: Fold, { metric, tags, aggregate }: Threshold): number | null {
   const histogram = new Histogram();
   if (metric === 'ddp.sessions') {
@@ -90,8 +96,7 @@ function level(fold: Fold, { metric, tags, aggregate }: Threshold): number | nul
     return !tags.probe && all.length > 0 && having.length === 0 ? [] : [having];
   });
   // Two seconds' allowance: the run's first and last are partial, and while it runs the latest is still to come.
-  const coverage = aggregate === 'avg' || aggregate === 'med' ? MIN_COVERAGE : MIN_COVERAGE_OF_PEAKS;
-  const expectedMs = coverage * (fold.elapsedMs - fold.firstSecond * 1000) - 2000;
+  const expectedMs = coverageFor(aggregate) * (fold.elapsedMs - fold.firstSecond * 1000) - 2000;
   const total = (samples: Usage[], key: keyof Usage): number =>
     samples.reduce((sum, sample) => sum + sample[key], 0);
   const samples = byProbe.flat();

@@ -35,7 +35,8 @@ export interface Slowdown {
   /** How many users there were when it began, and in which second. */
   users: number;
   second: number;
-  /** Its median before that, and at its worst. */
+  /** The median, or p95 if only the tail slowed; and what that was when calmest, and in the slower half of the slow time. */
+  of: 'p50' | 'p95';
   calmMs: number;
   slowMs: number;
 }
@@ -62,7 +63,7 @@ export interface Curve {
 export interface Diagnosis {
   /** A probe's name, or `generator`, `waiting`, `none` or `unknown`. */
   bottleneck: string;
-  /** The answer, in one to five sentences. Never empty. */
+  /** The answer, in a few sentences. Never empty. */
   text: string;
   /** Null if nothing got slower in the course of the run. */
   slowdown: Slowdown | null;

@@ -31,6 +31,7 @@ export const MAX_PROCESSES = 32;
 export interface ProcessSample {
   /** 0 if the probe cannot tell. */
   pid: number;
+  parent?: number;
   /** The program, such as `node` or `mongod`. */
   name: string;
   cpuMs: number;
@@ -39,6 +40,8 @@ export interface ProcessSample {
   maxCores?: number;
   /** Of `cpuMs`, what that one thread used. The process is full when this nears `overMs`. */
   mainThreadMs?: number;
+  /** How long that thread was ready to run, and had to wait for a core. */
+  queuedMs?: number;
 }
 
 export interface HostSample {

@@ -1,6 +1,50 @@
+import stringWidth from 'string-width';
 import type { Summary } from '../model/summary.ts';
 import { plain, type Paint } from './text.ts';
 
-export function diagnosisLines({ diagnosis: { bottleneck } }: Summary, paint: Paint): string[] {
-  return bottleneck === 'unknown' ? [] : [`${paint('dim', 'limit')}      ${plain(bottleneck)}`];
+const LABEL_WIDTH = 11;
+const WIDTH = 88;
+
+/** Breaks at spaces. Later lines begin below the first one's text, after its `mark`. */
+function wrapped(text: string, mark = ''): string[] {
+  const lines: string[] = [];
+  for (const word of plain(text).split(' ')) {
+    const last = lines.at(-1);
+    if (last !== undefined && stringWidth(`${last} ${word}`) <= WIDTH)
+      lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(`${last === undefined ? mark : ' '.repeat(mark.length)}${word}`);
+  }
+  return lines;
+}
+
+/** Who sends a single visit has not asked why the app is slow. */
+export function isWorthTelling({ diagnosis, visits }: Summary): boolean {
+  return visits.started > 1 || diagnosis.bottleneck !== 'unknown' || diagnosis.findings.length > 0;
+}
+
+export function diagnosisLines(summary: Summary, paint: Paint): string[] {
+  if (!isWorthTelling(summary)) return [];
+  const { text, findings, open } = summary.diagnosis;
+  const labelled = (label: string, lines: string[]): string[] =>
+    lines.map(
+      (line, at) => (at === 0 ? paint('dim', label.padEnd(LABEL_WIDTH)) : ' '.repeat(LABEL_WIDTH)) + line,
+    );
+  const isNew = (sentence: string): boolean => !text.includes(sentence);
+  return [
+    ...labelled(
+      'diagnosis',
+      wrapped(text).map((line) => paint('bold', line)),
+    ),
+    ...findings.flatMap((finding) =>
+      labelled(finding.kind.replace(/^(response|memory|kept|hot)-/, ''), [
+        ...[finding.text].filter(isNew).flatMap((sentence) => wrapped(sentence)),
+        ...finding.evidence.filter(isNew).flatMap((sentence) => wrapped(sentence, '- ')),
+        ...wrapped(finding.next, '→ '),
+      ]),
+    ),
+    ...labelled(
+      'open',
+      open.flatMap((sentence) => wrapped(sentence)),
+    ),
+  ];
 }

@@ -3,6 +3,7 @@ import { headline, standsOut } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../model/comparison.ts';
 import type { Status, Summary } from '../model/summary.ts';
 import { footnotes, foremost, measureRows } from './comparison.ts';
+import { isWorthTelling } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from './format.ts';
 import { remarksOf, type Outcome } from './outcome.ts';
 import { visitCounts } from './summary.ts';
@@ -11,11 +12,15 @@ import { thresholdRows } from './thresholds.ts';
 
 const MARKS: Record<Status, string> = { passed: '✅', failed: '❌', invalid: '⚠️', interrupted: '⏹️' };
 /** A comment on GitHub holds 65,536 characters. */
-const MOST = { rows: 50, items: 20, errors: 5, runs: 5, width: 400 };
+const MOST = { rows: 50, items: 20, errors: 5, findings: 3, runs: 5, width: 400 };
 
 /** Text from a journey or an app makes no markup, link, image, mention or emoji. The word joiner cannot be seen. */
 export function text(given: string): string {
-  return clip(plain(given), MOST.width)
+  return escaped(given, MOST.width);
+}
+
+function escaped(given: string, width: number): string {
+  return clip(plain(given), width)
     .replace(/[\\`*_~[\]<>|&#!$]/g, '\\$&')
     .replace(/@|#(?=\d)|:(?=\/\/|[\w+\\-]+:)|\bwww(?=\.)/gi, '$&\u2060')
     .replace(/^(\s*\d*)([-+.)])(?=\s)/, '$1\\$2');
@@ -59,6 +64,20 @@ function comparisonParts(comparison: Comparison): string[] {
   ];
 }
 
+function diagnosisParts(summary: Summary): string[] {
+  if (!isWorthTelling(summary)) return [];
+  const { text: answer, findings, open } = summary.diagnosis;
+  return [
+    `**Diagnosis:** ${escaped(answer, 3 * MOST.width)}`,
+    ...folded('Evidence', [
+      ...findings
+        .slice(0, MOST.findings)
+        .flatMap((finding) => [text(finding.text), ...list([...finding.evidence, `Next: ${finding.next}`])]),
+      ...(open.length > 0 ? ['Still open:', ...list(open)] : []),
+    ]),
+  ];
+}
+
 function runParts(summary: Summary): string[] {
   const { users, duration, seed, steps, thresholds, probes, errors, warnings } = summary;
   const stepRows = Object.entries(steps).map(([name, { passed, failed, response }]) => [
@@ -80,6 +99,7 @@ function runParts(summary: Summary): string[] {
     text(
       `Visits: ${visitCounts(summary)}; ${formatCount(users.peak)} at once, in ${formatDuration(duration)}; seed ${seed}.`,
     ),
+    ...diagnosisParts(summary),
     ...table(thresholdRows(thresholds), (row) => !thresholds[row]?.ok),
     ...table([['step', 'passed', 'failed', 'p50', 'p95', 'p99', 'max'], ...stepRows]),
     ...table([['probe', 'mean CPU', 'max CPU', 'CPU a visit'], ...probeRows]),

@@ -27,7 +27,10 @@ async function secondSample(target: Target, filesAt: (second: number) => Record<
         '/proc/7/stat': `7 (my (odd) app) S 1 ${'0 '.repeat(9)}${10 * second} 0 0 0 0 0 4 0 99 0 1000`,
         ...filesAt(second),
       };
-      return { texts: new Map(paths.flatMap((path) => (files[path] ? [[path, files[path]]] : []))), atMs: 1000 * second };
+      return {
+        texts: new Map(paths.flatMap((path) => (files[path] ? [[path, files[path]]] : []))),
+        atMs: 1000 * second,
+      };
     },
     descriptors: async () => new Map(),
     programs: async () => new Map(),
@@ -49,13 +52,15 @@ test("a container's CPU is its cgroup's, under the tightest limit above it", asy
     '/sys/fs/cgroup/system.slice/cpu.stat': `usage_usec 1\nnr_periods ${10 * second}\nnr_throttled ${8 * second}\n`,
     '/proc/stat': `cpu  ${50 * second} 0 0 ${120 * second} ${10 * second} 0 0 ${20 * second} 9 9\ncpu0 1\ncpu1 1\n`,
     '/proc/loadavg': '1.50 1 1 1/1 1\n',
-    '/proc/net/dev': ['    lo', '  eth0', 'vethab'].map((name) => `${name}:${100 * second} 0 0 0 0 0 0 0 ${30 * second} 0\n`).join(''),
+    '/proc/net/dev': ['    lo', '  eth0', 'vethab']
+      .map((name) => `${name}:${100 * second} 0 0 0 0 0 0 0 ${30 * second} 0\n`)
+      .join(''),
   }));
   expect(sample).toEqual({
     overMs: 1000,
     cpuMs: 480,
     memory: 4_096_000,
-    processes: [{ pid: 7, name: 'my (odd) app', cpuMs: 100, memory: 4_096_000 }],
+    processes: [{ pid: 7, parent: 1, name: 'my (odd) app', cpuMs: 100, memory: 4_096_000 }],
     limit: { cores: 0.5, throttled: 0.8 },
     host: { cores: 2, busy: 0.35, steal: 0.1, load: 1.5, receivedBytes: 100, sentBytes: 30 },
   });
@@ -70,7 +75,13 @@ test('a cgroup of version 1 reads alike, and what is not there is absent', async
     '/sys/fs/cgroup/cpu/app/cpu.cfs_quota_us': '25000\n',
     '/sys/fs/cgroup/cpu/app/cpu.cfs_period_us': '100000\n',
   }));
-  expect(sample).toEqual({ overMs: 1000, cpuMs: 250, memory: 4_096_000, processes: [expect.anything()], limit: { cores: 0.25 } });
+  expect(sample).toEqual({
+    overMs: 1000,
+    cpuMs: 250,
+    memory: 4_096_000,
+    processes: [expect.anything()],
+    limit: { cores: 0.25 },
+  });
 });
 
 test('away from Linux a probe says what it lacks, and a cgroup is refused', async () => {
@@ -113,7 +124,8 @@ test("node_exporter's CPU is the machine's, not the exporter's", () => {
 });
 
 test('two scrapes of different processes give no sample', () => {
-  const of = (started: number, cpu: number) => new Exposition(`process_start_time_seconds ${started}\nprocess_cpu_seconds_total ${cpu}`);
+  const of = (started: number, cpu: number) =>
+    new Exposition(`process_start_time_seconds ${started}\nprocess_cpu_seconds_total ${cpu}`);
   expect(sampleBetween(of(100, 5), of(100, 5.5), 1000, [])).toEqual({ overMs: 1000, cpuMs: 500 });
   expect(sampleBetween(of(100, 5), of(101, 90), 1000, [])).toBeUndefined();
   expect(sampleBetween(of(100, 5), of(100, 1), 1000, [])).toBeUndefined();
@@ -122,16 +134,32 @@ test('two scrapes of different processes give no sample', () => {
 test('a gap lowers neither the mean CPU nor the cost of a visit', () => {
   // In second n, n + 1 visits end, and each costs 50 ms.
   const summaryOf = (sampled: number[]) => {
-    const fold = new Fold({ plan: { thresholds: [], scenarios: [], probes: { app: {} }, warmupMs: 0 } } as any);
+    const fold = new Fold({
+      plan: { thresholds: [], scenarios: [], probes: { app: {} }, warmupMs: 0 },
+    } as any);
     for (let second = 0; second < 10; second++) {
       const counts: any = [[{ metric: 'visit.passed', scenario: 's' }, second + 1]];
       fold.add({ type: 'batch', source: 1, second, counts, timings: [], gauges: {}, failures: [] });
-      if (sampled.includes(second)) fold.add({ type: 'probe', name: 'app', second, cpuMs: 50 * (second + 1), overMs: 1000, memory: 1 });
+      if (sampled.includes(second))
+        fold.add({ type: 'probe', name: 'app', second, cpuMs: 50 * (second + 1), overMs: 1000, memory: 1 });
     }
     return probeSummary(fold, 'app', 55);
   };
-  expect(summaryOf([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])).toMatchObject({ cpuMsPerVisit: 50, coverage: 1, cpu: { mean: 27.5 } });
-  expect(summaryOf([0, 1, 2, 3, 4, 8, 9])).toMatchObject({ cpuMsPerVisit: 50, coverage: 0.7, cpu: { mean: 24.3 } });
+  expect(summaryOf([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])).toMatchObject({
+    cpuMsPerVisit: 50,
+    coverage: 1,
+    cpu: { mean: 27.5 },
+  });
+  expect(summaryOf([0, 1, 2, 3, 4, 8, 9])).toMatchObject({
+    cpuMsPerVisit: 50,
+    coverage: 0.7,
+    cpu: { mean: 24.3 },
+  });
   expect(summaryOf([0, 1, 2]).cpuMsPerVisit).toBeNull();
-  expect(summaryOf([])).toEqual({ cpu: { mean: null, max: null }, cpuMsPerVisit: null, memory: { max: null }, coverage: 0 });
+  expect(summaryOf([])).toEqual({
+    cpu: { mean: null, max: null },
+    cpuMsPerVisit: null,
+    memory: { max: null },
+    coverage: 0,
+  });
 });

@@ -1,15 +1,182 @@
+// Puts the findings together into one answer. docs/diagnosis.md gives each rule in words.
 import type { Fold } from '../../metrics/fold.ts';
-import type { Diagnosis } from '../../model/diagnosis.ts';
+import type { Diagnosis, Finding, Slowdown } from '../../model/diagnosis.ts';
 import type { Measurements } from '../../model/summary.ts';
+import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import { Course } from './course.ts';
+import { curveOf } from './curve.ts';
+import { memoryDrift, responseDrift } from './drift.ts';
+import { fanOut } from './fan-out.ts';
+import { limitOf, usagesIn, type Limit } from './limit.ts';
+import { nagleFinding } from './nagle.ts';
+import { MAX_WAITS, ROLES, type Wait } from './observations.ts';
+import { filesShortage, gcShortage } from './resources.ts';
+import { serversOf, type Server } from './servers.ts';
+import { keptSessions } from './sessions.ts';
+import { MIN_TIMES, spellsOf, type Spell } from './slowdown.ts';
+import { highest, sumOf } from './spans.ts';
+import { isIdle } from './waiting.ts';
+import { levels, listed, sentences } from './words.ts';
 
-export function diagnose(_fold: Fold, measured: Measurements): Diagnosis {
-  const { saturated } = measured.generator;
+/** With more of its visits failed, a run was not well, however quick its answers. */
+const FAILED_SHARE = 0.05;
+/** The most that a stall of 40 ms can add to a step of a few calls. */
+const STALLS_MS = 150;
+
+/** What users waited for most often: a step if one has enough times, and else a call. */
+function mainWait({ observations }: Course): Wait | undefined {
+  const count = ({ times }: Wait): number => sumOf(times, (one) => one?.count ?? 0);
+  const best = ROLES.flatMap((role) => highest(observations.waits(role), count) ?? []);
+  return best.find((wait) => count(wait) >= MIN_TIMES) ?? best[0];
+}
+
+function generatorFinding(course: Course, servers: Server[]): Finding {
+  const { saturatedSeconds, cores, cpu, loopDelay, capacity } = course.measured.generator;
+  const usages = usagesIn(course, servers, course.whole);
+  const isShared = usages.some(({ samples, cpu }) => samples[0]?.host?.local && cpu >= 50);
   return {
-    bottleneck: saturated ? 'generator' : 'unknown',
-    text: saturated ? 'The generator was saturated.' : 'There is too little evidence.',
-    slowdown: null,
-    findings: [],
-    open: [],
-    curve: null,
+    kind: 'generator',
+    probe: null,
+    text: `The generator was saturated for ${saturatedSeconds} s, so the times are partly its own and say nothing sure about the app.`,
+    evidence: sentences(
+      cpu.mean !== null &&
+        `It used ${formatPercent(cpu.mean)} of one core, and may use ${plural(cores, 'core')}.`,
+      loopDelay.count > 0 && `Its workers' timers ran ${formatMs(loopDelay.p95)} late at p95.`,
+      usages.length > 0 &&
+        `Over the run, ${levels(usages)}${isShared ? ', on the same machine as the generator' : ''}.`,
+    ),
+    next: `Send ${capacity === null ? 'fewer users' : `up to about ${plural(capacity, 'user')}`} from this machine, ${isShared ? 'move the app to another' : 'add machines'}, or make the journey cheaper.`,
+  };
+}
+
+function slowdownOf(course: Course, spell: Spell | undefined): Slowdown | null {
+  if (spell?.usersBefore === undefined) return null;
+  const { wait, of, users, span, calmMs, slowMs } = spell;
+  const short = (ms: number): number => Number(ms.toPrecision(3));
+  return {
+    name: course.label(wait),
+    users,
+    second: span.from,
+    of,
+    calmMs: short(calmMs),
+    slowMs: short(slowMs),
+  };
+}
+
+/** A finding that tells more exactly what held the app back takes the place of the plain answer. */
+function sharpened(
+  course: Course,
+  servers: Server[],
+  plain: Limit,
+  spell: Spell | undefined,
+): { limit: Limit; others: Finding[] } {
+  const steady = course.steady();
+  const files = servers.flatMap((server) => filesShortage(course, server) ?? []);
+  const pauses = servers.flatMap((server) => gcShortage(course, server) ?? []);
+  const drift = steady && responseDrift(course, servers, steady);
+  const usages = usagesIn(course, servers, course.whole);
+  const nagle = usages.every(isIdle) ? nagleFinding(course, usages) : undefined;
+  const others = [
+    ...[...files, ...pauses].map(({ finding }) => finding),
+    ...servers.flatMap((server) => keptSessions(course, server) ?? []),
+    ...[drift, nagle].flatMap((finding) => finding ?? []),
+    ...servers.flatMap((server) => (steady && memoryDrift(course, server, steady)) ?? []),
+  ];
+
+  const isFull = plain.finding?.probe != null && plain.bottleneck !== 'none';
+  const instead = (
+    finding: Finding,
+    bottleneck: string,
+    lead = spell ? plain.lead : '',
+  ): { limit: Limit; others: Finding[] } => ({
+    limit: { bottleneck, lead, finding, more: isFull ? plain.more : [], open: [] },
+    others: [
+      ...(plain.finding?.probe ? [plain.finding] : []),
+      ...others.filter((other) => other !== finding),
+    ],
+  });
+  const shortage = [...files, ...pauses].find(
+    ({ isLimit, finding }) =>
+      isLimit && (finding.kind === 'files' || !isFull || finding.probe === plain.bottleneck),
+  )?.finding;
+  if (shortage?.probe) return instead(shortage, shortage.probe);
+  if (drift && (isFull || drift.probe))
+    return instead(drift, isFull ? plain.bottleneck : (drift.probe ?? ''), '');
+  if (drift && !spell)
+    return instead(drift, usages.length > 0 && usages.every(isIdle) ? 'waiting' : 'unknown');
+  const isOnlyStall = spell ? spell.slowMs - spell.calmMs <= STALLS_MS : plain.bottleneck !== 'waiting';
+  if (nagle && !isFull && isOnlyStall) return instead(nagle, 'waiting', '');
+  return { limit: plain, others };
+}
+
+/** "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long. */
+function doubts(
+  course: Course,
+  main: Wait | undefined,
+): { failed: string | undefined; tail: string | undefined } {
+  const { passed, failed, dropped, abandoned } = course.measured.visits;
+  const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
+  const times = main && course.times(main, { from: Math.max(course.whole.from, 5), to: course.whole.to });
+  const [usual = 0, rare = 0] = [50, 99].map((percent) => times?.percentile(percent));
+  return {
+    failed:
+      share > FAILED_SHARE
+        ? `${formatPercent(100 * share)} of the visits failed or were dropped, and nothing that was measured says why. See their errors, and the server's log.`
+        : undefined,
+    tail:
+      main && times && times.count >= 100 && rare >= 100 + 10 * usual
+        ? `One in a hundred of ${course.label(main)} took ${formatMs(rare)} or more, against a median of ${formatMs(usual)}. An inspect:// probe shows whether the app pauses; its profiler stalls the app too, unless it has ?profile=false.`
+        : undefined,
+  };
+}
+
+export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
+  const course = new Course(fold, measured);
+  const servers = serversOf(course);
+  const main = mainWait(course);
+  if (measured.generator.saturated) {
+    const finding = generatorFinding(course, servers);
+    const curve = main ? curveOf(course, servers, main) : null;
+    return {
+      bottleneck: 'generator',
+      text: finding.text,
+      slowdown: null,
+      findings: [finding],
+      open: [],
+      curve,
+    };
+  }
+
+  const spells = spellsOf(course);
+  const [spell] = spells;
+  const { limit, others } = sharpened(course, servers, limitOf(course, servers, main, spells), spell);
+  const fan = fanOut(course);
+  const findings = [limit.finding, typeof fan === 'object' ? fan : undefined, ...others].flatMap(
+    (one) => one ?? [],
+  );
+  const { failed, tail } = limit.bottleneck === 'none' ? doubts(course, main) : {};
+  const shown = spell?.wait ?? main;
+  const later = spells.slice(1).map(({ wait }) => course.label(wait));
+  if (limit.finding && later.length > 0) limit.finding.evidence.push(`${listed(later)} slowed too.`);
+  return {
+    bottleneck: failed ? 'unknown' : limit.bottleneck,
+    text: sentences(
+      limit.lead || undefined,
+      limit.finding?.text,
+      ...limit.more,
+      findings.find((finding) => finding !== limit.finding && finding.kind !== 'cpu')?.text,
+      failed && 'But many visits failed.',
+    ).join(' '),
+    slowdown: slowdownOf(course, spell),
+    findings,
+    open: sentences(
+      ...limit.open,
+      failed,
+      tail,
+      typeof fan === 'string' && fan,
+      course.observations.hasUnfollowed &&
+        `Only the first ${MAX_WAITS} steps and the first ${MAX_WAITS} calls were followed. A run of fewer journeys would cover the rest.`,
+    ),
+    curve: shown ? curveOf(course, servers, shown) : null,
   };
 }

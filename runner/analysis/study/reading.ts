@@ -5,29 +5,13 @@ import { finishedVisits } from '../../metrics/measurements.ts';
 import type { ProbeSample } from '../../model/probes.ts';
 import type { Reading } from '../../model/study.ts';
 import type { Summary } from '../../model/summary.ts';
+import { FULL, fullness, IDLE } from '../diagnosis/fullness.ts';
 
-/** Percent of what a probe can use. From the first it is the limit, and below the second it is plainly not. */
-export const FULL = 75;
-const IDLE = 50;
 const CROWDED = 0.85;
 
 export function mean(values: (number | null | undefined)[]): number | null {
   const known = values.filter((value) => typeof value === 'number');
   return known.length === 0 ? null : round(known.reduce((a, b) => a + b) / known.length);
-}
-
-/** The means of each single-threaded process and of the whole, each against its own limit; the highest of those. */
-function fullness(samples: ProbeSample[]): number | null {
-  const threads = new Map<number, number>();
-  let [wholeMs, overMs] = [0, 0];
-  for (const { cpuMs, processes = [], limit, host, ...sample } of samples) {
-    if (cpuMs === undefined) continue;
-    overMs += sample.overMs;
-    wholeMs += cpuMs / (limit?.cores ?? host?.cores ?? 1);
-    for (const { pid, maxCores, cpuMs, mainThreadMs = cpuMs } of processes)
-      if (maxCores) threads.set(pid, (threads.get(pid) ?? 0) + mainThreadMs / maxCores);
-  }
-  return overMs === 0 ? null : Math.round((100 * Math.max(wholeMs, ...threads.values())) / overMs);
 }
 
 /** What users wait for, by name: the steps, or in a journey with none its calls and requests. */

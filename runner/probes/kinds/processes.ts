@@ -15,6 +15,7 @@ import { ProcessTree } from '../tree.ts';
 const ONE_THREAD = /^(node|nodejs|bun|deno|redis-server|valkey-server)(\d+|-?MainThread)?$/;
 
 const mainThreadFile = (pid: number): string => `/proc/${pid}/task/${pid}/stat`;
+const schedulerFile = (pid: number): string => `/proc/${pid}/task/${pid}/schedstat`;
 const limitsFile = (pid: number): string => `/proc/${pid}/limits`;
 const total = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
@@ -47,11 +48,19 @@ export class ProcessSource implements Source {
       ...HOST_FILES,
       ...limitFiles(cgroup),
       ...(isWhole ? [...usageFiles(cgroup), ...memberFiles(cgroup)] : []),
-      ...new Set([...found.roots, ...tree.members.keys()].map(mainThreadFile)),
+      ...new Set(
+        [...found.roots, ...tree.members.keys()].flatMap((pid) => [mainThreadFile(pid), schedulerFile(pid)]),
+      ),
     ]);
     const [before, after] = [this.last, { ...snapshot, counters: hostCounters(host, snapshot.texts) }];
     this.last = after;
-    if (isWhole) found.roots = [...new Set([...found.roots.filter((pid) => after.table.has(pid)), ...listedMembers(cgroup, after.texts)])];
+    if (isWhole)
+      found.roots = [
+        ...new Set([
+          ...found.roots.filter((pid) => after.table.has(pid)),
+          ...listedMembers(cgroup, after.texts),
+        ]),
+      ];
 
     // An app may run in the very process that called `run()`; the workers under it are not the app.
     const treeMs = tree.update(after.table, found.roots, host.local ? this.context.workerPids : []);
@@ -79,26 +88,41 @@ export class ProcessSource implements Source {
 
   private async learnPrograms(alive: ProcessInfo[]): Promise<void> {
     // A child may run another program after it was first seen, and then has another title too.
-    const isKnown = ({ pid, title }: ProcessInfo): boolean => this.programs.has(pid) && this.titles.get(pid) === title;
+    const isKnown = ({ pid, title }: ProcessInfo): boolean =>
+      this.programs.has(pid) && this.titles.get(pid) === title;
     const learnt = await this.host.programs(alive.filter((one) => !isKnown(one)).map(({ pid }) => pid));
     this.programs = new Map(
-      alive.map((one) => [one.pid, (isKnown(one) ? this.programs : learnt).get(one.pid) ?? one.title ?? 'process']),
+      alive.map((one) => [
+        one.pid,
+        (isKnown(one) ? this.programs : learnt).get(one.pid) ?? one.title ?? 'process',
+      ]),
     );
     this.titles = new Map(alive.map(({ pid, title }) => [pid, title]));
   }
 
   private warnOfForwarder({ roots: [root = 0] }: Found): void {
     const forwarder = this.target.kind === 'port' && forwarderIn(this.programs.get(root) ?? '');
-    if (forwarder) this.context.warn(`samples ${forwarder}, and not the app that it passes connections on to`);
+    if (forwarder)
+      this.context.warn(`samples ${forwarder}, and not the app that it passes connections on to`);
   }
 
-  private processSample({ pid, memory, threads }: ProcessInfo, before: Reading, after: Reading): ProcessSample {
+  private processSample(
+    { pid, parent, memory, threads }: ProcessInfo,
+    before: Reading,
+    after: Reading,
+  ): ProcessSample {
     const name = this.programs.get(pid) ?? 'process';
     const cpuMs = this.tree.ownMs.get(pid) ?? 0;
-    if (threads !== 1 && !ONE_THREAD.test(name)) return { pid, name, cpuMs, memory };
-    const [from, to] = [before, after].map(({ texts }) => parseStat(texts.get(mainThreadFile(pid)), 0)?.cpuMs);
+    if (threads !== 1 && !ONE_THREAD.test(name)) return { pid, parent, name, cpuMs, memory };
+    const [from, to] = [before, after].map(
+      ({ texts }) => parseStat(texts.get(mainThreadFile(pid)), 0)?.cpuMs,
+    );
     const mainThreadMs = growth(from, to);
-    return { pid, name, cpuMs, memory, maxCores: 1, ...measured({ mainThreadMs }) };
+    const [queuedBefore, queued] = [before, after].map(({ texts }) =>
+      Math.round(Number(texts.get(schedulerFile(pid))?.split(' ')[1]) / 1e6),
+    );
+    const queuedMs = growth(queuedBefore, queued);
+    return { pid, parent, name, cpuMs, memory, maxCores: 1, ...measured({ mainThreadMs, queuedMs }) };
   }
 
   private async openFiles(pids: number[]): Promise<Pick<ProbeSample, 'files' | 'sockets'>> {
@@ -113,7 +137,10 @@ export class ProcessSource implements Source {
       }))
       .sort((a, b) => b.open / b.limit - a.open / a.limit);
     if (!fullest) return {};
-    return { files: measured(fullest), sockets: total([...descriptors.values()].map(({ sockets }) => sockets)) };
+    return {
+      files: measured(fullest),
+      sockets: total([...descriptors.values()].map(({ sockets }) => sockets)),
+    };
   }
 }
 

@@ -1,0 +1,141 @@
+// A run as the diagnosis reads it: the load in each second, and the times and samples of any span.
+import type { Fold } from '../../metrics/fold.ts';
+import type { Load } from '../../model/plan.ts';
+import type { SampleEvent } from '../../model/probes.ts';
+import type { Measurements } from '../../model/summary.ts';
+import { isSaturated } from '../saturation.ts';
+import { ROLES, type Observations, type Wait } from './observations.ts';
+import { lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
+import { Times } from './times.ts';
+
+/** In a run's first seconds an app compiles, and fills its caches. */
+export const COLD_SECONDS = 3;
+const MIN_STEADY_SECONDS = 15;
+/** A load is constant while it stays within this share of its level. */
+const WOBBLE = 0.1;
+
+/** A paced user is mostly between visits, where the gauge of users does not see it. */
+function pacedUsers({ shape, startMs, durationMs }: Load, second: number): number {
+  let ms = 1000 * second + 500 - startMs;
+  if (shape.kind !== 'users' || shape.paceMs === 0 || ms < 0 || ms > (durationMs ?? Infinity)) return 0;
+  for (const { durationMs, from, to } of shape.stages) {
+    if (ms < durationMs) return Math.ceil(from + ((to - from) * ms) / durationMs);
+    ms -= durationMs;
+  }
+  return shape.stages.at(-1)?.to ?? 0;
+}
+
+export class Course {
+  readonly observations: Observations;
+  /** After the warm-up. */
+  readonly whole: Span;
+  /** By second: the most at once. */
+  readonly users: number[];
+  readonly mostUsers: number;
+  /** Arrivals do not wait for the app, so slowness makes users pile up. */
+  readonly isOpen: boolean;
+  /** By second, what the app was asked to bear: users, or in an open load arrivals. */
+  readonly load: number[];
+  /** By second: 1 if the generator was saturated. */
+  readonly saturated: number[];
+  readonly probes: string[];
+  readonly waits: Wait[];
+  private readonly samplesOf: Map<string, SampleEvent[]>;
+
+  constructor(
+    readonly fold: Fold,
+    readonly measured: Measurements,
+  ) {
+    const { timeline, observations, run, controls } = fold;
+    const { loads = [] } = run.plan;
+    const { peaks } = timeline.levels('users');
+    const isPlanned = controls.every(({ action }) => action.kind === 'note');
+    this.observations = observations;
+    this.whole = { from: Math.min(fold.firstSecond, peaks.length), to: peaks.length };
+    this.users = peaks.map((users, second) =>
+      Math.max(users, isPlanned ? loads.reduce((sum, load) => sum + pacedUsers(load, second), 0) : 0),
+    );
+    this.mostUsers = this.users.reduce((a, b) => Math.max(a, b), 0);
+    this.isOpen = loads.some(({ shape }) => shape.kind !== 'users');
+    this.load = this.isOpen ? observations.counts.arrivals : this.users;
+    this.saturated = timeline.moments.map((moment) => Number(isSaturated(moment)));
+    this.probes = Object.keys(run.plan.probes);
+    this.samplesOf = new Map(this.probes.map((name) => [name, fold.probes.samples(name)]));
+    this.waits = ROLES.flatMap((role) => observations.waits(role));
+  }
+
+  /** The slices that begin in a span. */
+  slices({ from, to }: Span): [from: number, to: number] {
+    const { sliceSeconds } = this.observations;
+    return [Math.ceil(from / sliceSeconds), Math.ceil(to / sliceSeconds)];
+  }
+
+  times(wait: Wait, span: Span): Times {
+    return Times.of(wait.times.slice(...this.slices(span)));
+  }
+
+  /** Those that cover a part of the span. A blocked process answers late, so one sample may cover many seconds. */
+  samples(probe: string, { from, to }: Span): SampleEvent[] {
+    const all = this.samplesOf.get(probe) ?? [];
+    const firstAt = (second: number): number => {
+      let [low, high] = [0, all.length];
+      while (low < high) {
+        const middle = (low + high) >> 1;
+        if ((all[middle]?.second ?? 0) < second) low = middle + 1;
+        else high = middle;
+      }
+      return low;
+    };
+    const end = firstAt(to);
+    const next = all[end];
+    const reachesBack = next && next.second + 1 - Math.round(next.overMs / 1000) < to;
+    return all.slice(firstAt(from), reachesBack ? end + 1 : end);
+  }
+
+  usersIn(span: Span): number {
+    return Math.max(1, Math.round(meanOver(this.users, span)));
+  }
+
+  /** A step's name, with its scenario if that is needed to tell it from another. */
+  label({ role, name, scenario }: Wait): string {
+    const isShared = this.waits.some(
+      (other) =>
+        other.name === name && other.scenario !== scenario && (other.role === role || role === 'background'),
+    );
+    return isShared ? `${name} (${scenario})` : name;
+  }
+
+  /** The longest span of constant load, without its first seconds. */
+  steady(): Span | undefined {
+    const start = Math.max(this.whole.from, COLD_SECONDS);
+    const all = { from: start, to: this.whole.to };
+    const blocks = split(all, Math.min(60, lengthOf(all)));
+    const levels = blocks.map((block) => meanOver(this.load, block));
+    // Arrivals come by chance, so their number in a block scatters by about its square root.
+    const slack = (level: number, block: Span): number =>
+      WOBBLE * level + (this.isOpen ? 3 * Math.sqrt(level / lengthOf(block)) : 0);
+    let best: Span = { from: 0, to: 0 };
+    blocks.forEach(({ from }, first) => {
+      let [low, high, sum] = [Infinity, 0, 0];
+      for (const [at, block] of blocks.slice(first).entries()) {
+        const level = levels[first + at] ?? 0;
+        [low, high, sum] = [Math.min(low, level), Math.max(high, level), sum + level];
+        if (high - low > 2 * slack(sum / (at + 1), block)) break;
+        const span = { from, to: block.to };
+        if (level > 0 && lengthOf(span) > lengthOf(best)) best = span;
+      }
+    });
+    const span = { from: best.from + Math.max(2, Math.round(lengthOf(best) / 10)), to: best.to - 1 };
+    return lengthOf(span) >= MIN_STEADY_SECONDS && this.isLevel(span) ? span : undefined;
+  }
+
+  /** The load has no trend, and no queue of users builds up. */
+  private isLevel(span: Span): boolean {
+    const [early = span, , late = span] = split(span, 3);
+    const [before, after] = [sumOver(this.load, early) / lengthOf(early), meanOver(this.load, late)];
+    const chance = this.isOpen ? 2 * Math.sqrt(before / lengthOf(early)) : 0;
+    if (after > (1 + WOBBLE) * before + chance) return false;
+    const piledUp = meanOver(this.users, late) - meanOver(this.users, early);
+    return !this.isOpen || piledUp <= Math.max(2, 0.2 * meanOver(this.users, early));
+  }
+}

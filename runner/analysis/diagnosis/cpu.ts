@@ -1,0 +1,182 @@
+// A server that has used up its CPU: one thread, one process of a cluster, a cgroup's limit or a whole host.
+import type { Finding } from '../../model/diagnosis.ts';
+import type { ProfileSummary } from '../../model/probes.ts';
+import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import { COLD_SECONDS, type Course } from './course.ts';
+import { FULL, type Thread } from './fullness.ts';
+import { hostBusy, usageOf, type Server, type Usage } from './servers.ts';
+import { highest, lengthOf, meanOf, type Span } from './spans.ts';
+import { during, levels, listed, NEEDS_INSPECTOR, sentences, share } from './words.ts';
+
+/** With no slowdown to go by, a server must be this full for this long. */
+const PLAINLY_FULL = 85;
+const FULL_SECONDS = 5;
+/** On a host this busy, a process waits for a core before it has filled one. */
+const CROWDED = 0.9;
+/** A thread that does less than this is not short of CPU, however long it waits for its turn. */
+const WORKING = 15;
+
+function isCrowded(usage: Usage): boolean {
+  return (hostBusy(usage) ?? 0) >= CROWDED;
+}
+
+/** Percent of the time in which its fullest thread waited for a core. */
+function queuedOf({ limit, threads }: Usage): number | undefined {
+  return limit === 'thread' ? threads[0]?.queued : undefined;
+}
+
+/** How full it was of the CPU that other processes left it. Where the wait for a core is unknown, it is guessed. */
+export function pressure(usage: Usage): number {
+  const full = usage.full ?? 0;
+  return full < WORKING ? full : full + (queuedOf(usage) ?? (isCrowded(usage) ? 0.75 * full : 0));
+}
+
+/** Under `meteor run` the app's tree holds the database too. Of two probes that are as full, the narrower is meant. */
+function fullest(usages: Usage[]): Usage | undefined {
+  return highest(usages, (usage) => pressure(usage) - Math.min(5, usage.samples[0]?.processes?.length ?? 1));
+}
+
+/** The server whose CPU held back the slow responses of a span. */
+export function limitAmong(usages: Usage[]): Usage | undefined {
+  return fullest(usages.filter((usage) => pressure(usage) >= FULL));
+}
+
+/** The fullest server in its fullest tenth of the run. */
+export function busiest(course: Course, servers: Server[]): Usage | undefined {
+  const { from, to } = { from: Math.max(course.whole.from, COLD_SECONDS), to: course.whole.to };
+  const length = Math.max(FULL_SECONDS, Math.round((to - from) / 10));
+  const spans: Span[] = [];
+  for (let end = to; end - length >= from; end -= Math.floor(length / 2))
+    spans.push({ from: end - length, to: end });
+  if (to - from >= length) spans.push({ from, to: from + length });
+  return fullest(servers.flatMap((server) => spans.flatMap((span) => usageOf(course, server, span) ?? [])));
+}
+
+export function isPlainlyFull(usage: Usage): boolean {
+  return pressure(usage) >= PLAINLY_FULL;
+}
+
+/** The other workers of a cluster, if they had little to do. They are siblings: `npm start` and its app are no cluster. */
+function idlePeers({ limit, threads: [hot, ...others] }: Usage): Thread[] | undefined {
+  if (!hot?.parent || limit !== 'thread') return undefined;
+  const peers = others.filter(({ name, parent }) => name === hot.name && parent === hot.parent);
+  return (meanOf(peers, ({ full }) => full) ?? Infinity) <= hot.full / 2 ? peers : undefined;
+}
+
+/** The peak profile, if the server was about as loaded when that was taken. */
+function profileOf(
+  course: Course,
+  { server, full }: Usage,
+): { peak: ProfileSummary; grew?: string } | undefined {
+  for (const probe of server.probes) {
+    const { peak, difference } = course.measured.probes[probe]?.profiles ?? {};
+    if (!peak || (100 * peak.busyMs) / peak.durationMs < 0.6 * (full ?? 0)) continue;
+    const [first] = difference?.functions ?? [];
+    if (!first || first.after - first.before < 5) return { peak };
+    const { name, location, before, after } = first;
+    return {
+      peak,
+      grew: `From light load to the peak, ${name}${location && ` (${location})`} grew most: from ${formatPercent(before)} to ${formatPercent(after)} of the time.`,
+    };
+  }
+  return undefined;
+}
+
+function ownerSentence(
+  name: string,
+  { owners: [owner], functions: [hottest], busyMs }: ProfileSummary,
+): string | undefined {
+  if (!owner || owner.kind === 'unknown') return undefined;
+  const where = owner.kind === 'app' ? 'its own code' : owner.name;
+  const part = (ms: number): string => formatPercent((100 * ms) / busyMs);
+  const isOne = hottest?.owner.name === owner.name && hottest.ms >= owner.ms / 2 && hottest.location !== '';
+  return `${part(owner.ms)} of ${name}'s CPU was in ${where}${isOne ? `, ${part(hottest.ms)} in ${hottest.name}` : ''}.`;
+}
+
+/** Where a server's CPU went, and what a visit costs it. */
+export function costs(course: Course, usage: Usage): string[] {
+  const { name } = usage.server;
+  const profile = profileOf(course, usage);
+  const perVisit = course.measured.probes[name]?.cpuMsPerVisit;
+  return sentences(
+    profile && ownerSentence(name, profile.peak),
+    typeof perVisit === 'number' && `Each visit costs ${name} ${formatMs(perVisit)} of CPU.`,
+  );
+}
+
+function hostClause(usage: Usage): string {
+  const [busy, cores] = [hostBusy(usage), usage.samples.at(-1)?.host?.cores];
+  if (busy === undefined || cores === undefined || (usage.limit === 'cores' && !isCrowded(usage))) return '';
+  const queued = queuedOf(usage) ?? 0;
+  if (isCrowded(usage) || queued >= WORKING)
+    return `${queued >= WORKING ? ` and waited for a core ${formatPercent(queued)} of the time,` : ''} on a host that was ${formatPercent(100 * busy)} busy`;
+  const idle = Math.round(cores * (1 - busy));
+  return idle < 1 ? '' : ` while ${plural(idle, 'core')} ${idle === 1 ? 'was' : 'were'} idle`;
+}
+
+export function hostEvidence(usage: Usage): string[] {
+  const { server, samples } = usage;
+  const steal = meanOf(samples, ({ host }) => host?.steal) ?? 0;
+  const throttled = meanOf(samples, ({ limit }) => limit?.throttled) ?? 0;
+  const rivals = samples[0]?.host?.local ? 'The generator and other processes' : 'Other processes';
+  return sentences(
+    isCrowded(usage) &&
+      `${rivals} shared ${server.name}'s cores, which were ${formatPercent(100 * (hostBusy(usage) ?? 0))} busy. On a host of its own it may hold more.`,
+    steal >= 0.05 && `The hypervisor gave ${formatPercent(100 * steal)} of the host's time to others.`,
+    throttled >= 0.05 && `Its cgroup was throttled in ${formatPercent(100 * throttled)} of its periods.`,
+  );
+}
+
+function remedy(usage: Usage, isProfiled: boolean): string {
+  const { limit, threads, server } = usage;
+  if ((usage.full ?? 0) < FULL) return `Give ${server.name} a host of its own, or more cores, and run again.`;
+  if (limit === 'cgroup')
+    return 'Raise the CPU limit and run again: if that is the cause, the app holds more users.';
+  if (isProfiled)
+    return 'Make the top of the peak profile cheaper, or run more processes, and compare the two runs.';
+  if (threads[0]?.name.startsWith('node') && !server.probes[1])
+    return `${NEEDS_INSPECTOR} to see where the CPU goes.`;
+  return `Give ${server.name} less to do or more CPU, and run again: if this is the cause, the app holds more users.`;
+}
+
+/** `calm` is when responses were quick, if they ever were. */
+export function cpuFinding(course: Course, usage: Usage, others: Usage[], calm?: Span): Finding {
+  const { server, span, limit, threads } = usage;
+  const { name } = server;
+  const peers = idlePeers(usage);
+  const profile = profileOf(course, usage);
+  const before = calm && lengthOf(calm) > 0 ? usageOf(course, server, calm) : undefined;
+  const rest = others.length > 0 ? `; ${levels(others)}` : '';
+  const evidence = sentences(
+    `${name} used ${formatPercent(usage.cpu)} of one core ${during(course, span)}.`,
+    limit === 'thread' &&
+      `${threads[0]?.name} does its work on one thread, so it is full at 100% of one core, however many there are.`,
+    limit === 'thread' &&
+      threads.length > 1 &&
+      `By process: ${listed(
+        threads.map(({ pid, full }) => `pid ${pid} at ${formatPercent(full)}`),
+        6,
+      )}.`,
+    limit === 'assumed' && `The probe does not say how many cores ${name} can use. One is assumed.`,
+    before &&
+      `It was at ${share(before)} while responses were quick. That CPU and response time rose together is a correlation.`,
+    ...hostEvidence(usage),
+    ...costs(course, usage),
+    profile?.grew,
+  );
+  if (!peers)
+    return {
+      kind: 'cpu',
+      probe: name,
+      text: `${name} was at ${share(usage)}${hostClause(usage)}${rest}.`,
+      evidence,
+      next: remedy(usage, profile !== undefined),
+    };
+  return {
+    kind: 'hot-process',
+    probe: name,
+    text: `One of ${name}'s processes was at ${share(usage)} while ${peers.length === 1 ? 'its sibling was' : `its ${peers.length} siblings were`} at ${formatPercent(peers[0]?.full ?? 0)} or less${rest}.`,
+    evidence,
+    next: 'See how the load is balanced: by client address, all the users of one generator go to one worker. If those processes are no cluster, run more of the full one.',
+  };
+}

@@ -1,0 +1,61 @@
+// Response time and CPU against users, for the chart.
+import { entry } from '../../metrics/series.ts';
+import type { Curve } from '../../model/diagnosis.ts';
+import type { Course } from './course.ts';
+import type { Wait } from './observations.ts';
+import type { Server } from './servers.ts';
+import { lengthOf, meanOver, sumOf, sumOver, type Span } from './spans.ts';
+import { Times } from './times.ts';
+
+const MAX_POINTS = 24;
+const MIN_TIMES_IN_POINT = 10;
+
+export function curveOf(course: Course, servers: Server[], wait: Wait): Curve {
+  const { users, whole, observations } = course;
+  const slices: Span[] = [];
+  for (let from = 0; from < whole.to; from += observations.sliceSeconds)
+    slices.push({ from, to: Math.min(whole.to, from + observations.sliceSeconds) });
+  // As the last users leave, the slowest responses come in. They belong to the crowd that was there before.
+  const most = slices.reduce((high, slice) => Math.max(high, meanOver(users, slice)), 0);
+  const end = slices.findLastIndex((slice) => meanOver(users, slice) >= 0.9 * most);
+  const count = sumOf(wait.times, (times) => times?.count ?? 0);
+  const points = Math.max(4, Math.min(MAX_POINTS, Math.floor(count / MIN_TIMES_IN_POINT)));
+
+  const levels = new Map<number, Span[]>();
+  for (const slice of slices.slice(0, end + 1)) {
+    const level = meanOver(users, slice);
+    if (level > 0)
+      entry(
+        levels,
+        Math.ceil((points * Math.round(level)) / Math.max(1, Math.round(most))) || 1,
+        () => [],
+      ).push(slice);
+  }
+  return {
+    name: course.label(wait),
+    points: [...levels]
+      .sort(([a], [b]) => a - b)
+      .map(([, spans]) => {
+        const seconds = sumOf(spans, lengthOf);
+        const times = Times.of(spans.map((span) => course.times(wait, span)));
+        const at = (percent: number): number | null =>
+          times.count === 0 ? null : Number(times.percentile(percent).toPrecision(3));
+        const cpu = servers.flatMap(({ name }): [string, number][] => {
+          const samples = spans
+            .flatMap((span) => course.samples(name, span))
+            .filter(({ cpuMs }) => cpuMs !== undefined);
+          const overMs = sumOf(samples, (sample) => sample.overMs);
+          return overMs === 0
+            ? []
+            : [[name, Math.round((1000 * sumOf(samples, ({ cpuMs = 0 }) => cpuMs)) / overMs) / 10]];
+        });
+        return {
+          users: Number((sumOf(spans, (span) => sumOver(users, span)) / seconds).toFixed(1)),
+          seconds,
+          p50: at(50),
+          p95: at(95),
+          cpu: Object.fromEntries(cpu),
+        };
+      }),
+  };
+}

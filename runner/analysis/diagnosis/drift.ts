@@ -1,0 +1,113 @@
+// Response time or memory that climbs while the load stays the same.
+import type { Finding } from '../../model/diagnosis.ts';
+import { formatBytes, formatMs } from '../../outputs/format.ts';
+import type { Course } from './course.ts';
+import { ROLES } from './observations.ts';
+import { samplesWith, usageOf, type Server } from './servers.ts';
+import { highest, lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
+import { atConstantLoad, sentences } from './words.ts';
+
+const PARTS = 5;
+const MIN_TIMES_IN_PART = 8;
+const RESPONSE = { factor: 1.3, ms: 10 };
+/** A young process grows its heap for minutes, so a short run must show more. */
+const MEMORY = { short: { factor: 1.4, bytes: 64e6 }, long: { factor: 1.2, bytes: 32e6 }, longSeconds: 300 };
+
+/** Each part is above the last, in both halves by a fair share: neither one jump nor a curve that levels off. */
+function climbs(levels: number[], factor: number, amount: number): boolean {
+  const [first = 0, middle = 0, last = 0] = [levels[0], levels[PARTS >> 1], levels.at(-1)];
+  const rise = last - first;
+  const steps = levels.slice(1).map((level, at) => level - (levels[at] ?? 0));
+  return (
+    last >= factor * first &&
+    rise >= amount &&
+    steps.every((step) => step > 0 && step <= 0.7 * rise) &&
+    middle - first >= 0.1 * rise &&
+    last - middle >= 0.3 * rise
+  );
+}
+
+/** The server whose CPU for each call grew most, if that can account for the added time. */
+function dearer(
+  course: Course,
+  servers: Server[],
+  [early, late]: [Span, Span],
+): { name: string; from: number; to: number } | undefined {
+  const perCall = (server: Server, span: Span): number =>
+    (10 * (usageOf(course, server, span)?.cpu ?? NaN) * lengthOf(span)) /
+    sumOver(course.observations.counts.calls, span);
+  const costs = servers.map((server) => ({
+    name: server.name,
+    from: perCall(server, early),
+    to: perCall(server, late),
+  }));
+  return highest(
+    costs.filter(({ from, to }) => Number.isFinite(to) && to >= 1.25 * from && to - from >= 0.5),
+    ({ from, to }) => to - from,
+  );
+}
+
+export function responseDrift(course: Course, servers: Server[], span: Span): Finding | undefined {
+  const parts = split(span, PARTS, course.observations.sliceSeconds);
+  if (parts.some((part) => meanOver(course.saturated, part) >= 0.5)) return undefined;
+  for (const role of ROLES) {
+    const climbing = course.observations.waits(role).flatMap((wait) => {
+      const times = parts.map((part) => course.times(wait, part));
+      const medians = times.map((one) => one.percentile(50));
+      const [first = 0, last = 0] = [medians[0], medians.at(-1)];
+      // Five medians of a wide scatter rise by chance once in 120 tries.
+      const isBeyondChance =
+        last > (times[0]?.percentile(75) ?? 0) && first < (times.at(-1)?.percentile(25) ?? 0);
+      const hasEnough = times.every(({ count }) => count >= MIN_TIMES_IN_PART);
+      return hasEnough && isBeyondChance && climbs(medians, RESPONSE.factor, RESPONSE.ms)
+        ? { wait, medians, first, last }
+        : [];
+    });
+    const most = highest(climbing, ({ first, last }) => last - first);
+    if (!most) continue;
+    const cost = dearer(course, servers, [parts[0] ?? span, parts.at(-1) ?? span]);
+    return {
+      kind: 'response-drift',
+      probe: cost?.name ?? null,
+      text: `${course.label(most.wait)} drifts: its median climbed from ${formatMs(most.first)} to ${formatMs(most.last)} ${atConstantLoad(course, span)}.`,
+      evidence: sentences(
+        `Its medians in five equal parts of that time were ${most.medians.map(formatMs).join(', ')}.`,
+        cost &&
+          `${cost.name}'s CPU for each call rose with it, from ${formatMs(cost.from)} to ${formatMs(cost.to)}. That is a correlation.`,
+      ),
+      next: 'Run again with no restart. If it starts as slow as it ended, something piles up: look for a query with no index, or a list that only grows.',
+    };
+  }
+  return undefined;
+}
+
+export function memoryDrift(course: Course, server: Server, span: Span): Finding | undefined {
+  const parts = split(span, PARTS);
+  // The lowest level of each part, since garbage comes and goes.
+  const floors = (field: 'memory' | 'heap'): number[] =>
+    parts.map((part) =>
+      samplesWith(course, server, part, field).reduce(
+        (least, { memory, heap }) => Math.min(least, (field === 'heap' ? heap?.used : memory) ?? least),
+        Infinity,
+      ),
+    );
+  const [memory, heap] = [floors('memory'), floors('heap')];
+  const { factor, bytes } = lengthOf(span) >= MEMORY.longSeconds ? MEMORY.long : MEMORY.short;
+  if (!memory.every(Number.isFinite) || !climbs(memory, factor, bytes)) return undefined;
+  const sample = course.samples(server.name, span).at(-1);
+  // MongoDB fills its cache by design.
+  if (sample?.mongo || highest(sample?.processes ?? [], (one) => one.memory)?.name === 'mongod')
+    return undefined;
+  const [first = 0, last = 0] = [memory[0], memory.at(-1)];
+  const perMinute = (60 * (last - first)) / ((lengthOf(span) * (PARTS - 1)) / PARTS);
+  return {
+    kind: 'memory-drift',
+    probe: server.name,
+    text: `${server.name}'s memory climbed from ${formatBytes(first)} to ${formatBytes(last)} ${atConstantLoad(course, span)}.`,
+    evidence: sentences(
+      `Its lowest levels in five equal parts of that time were ${memory.map(formatBytes).join(', ')}: about ${formatBytes(perMinute)} more each minute.`,
+      heap.every(Number.isFinite) && `Those of its heap were ${heap.map(formatBytes).join(', ')}.`,
+    ),
+    next: 'Run for longer: a cache, or garbage that is not yet collected, levels off, and a leak does not. Two heap snapshots then show what is kept.',
+  };
+}

@@ -1,0 +1,70 @@
+// DDP messages for each user that grow with the number of users, so that the work grows with its square.
+import type { Finding } from '../../model/diagnosis.ts';
+import { formatCount, formatPercent, plural } from '../../outputs/format.ts';
+import type { Course } from './course.ts';
+import { highest, sumOf } from './spans.ts';
+import { sentences } from './words.ts';
+
+/** The edges of three levels of load, as shares of the most users. */
+const EDGES = [0, 0.4, 0.7, 1];
+const MIN_USERS = 8;
+/** A call that changes a few of its caller's own documents is no fan-out. */
+const MIN_UPDATES_PER_CALL = 4;
+/** Updates for each user must grow at least as users to this power. */
+const MIN_POWER = 0.5;
+
+interface Level {
+  users: number;
+  /** Updates for each user and second, and for each method call. */
+  perUser: number;
+  perCall: number;
+}
+
+function levelsOf({ users, mostUsers: most, observations: { counts } }: Course): (Level | undefined)[] {
+  const sums = EDGES.slice(1).map(() => ({ seconds: 0, users: 0, updates: 0, methods: 0 }));
+  users.forEach((level, second) => {
+    const sum = sums[EDGES.findIndex((edge) => level <= edge * most) - 1];
+    if (!sum || most < MIN_USERS) return;
+    sum.seconds++;
+    sum.users += level;
+    sum.updates += counts.updates[second] ?? 0;
+    sum.methods += counts.methods[second] ?? 0;
+  });
+  return sums.map(({ seconds, users, updates, methods }) =>
+    seconds < 2 || methods < 5
+      ? undefined
+      : { users: users / seconds, perUser: updates / users, perCall: updates / methods },
+  );
+}
+
+/** A finding; or a question, if each call brings many updates and the load did not vary enough to tell why. */
+export function fanOut(course: Course): Finding | string | undefined {
+  const [low, middle, high] = levelsOf(course);
+  if (!high || high.perCall < MIN_UPDATES_PER_CALL) return undefined;
+  const rises = (measure: 'perUser' | 'perCall'): boolean =>
+    low !== undefined &&
+    low[measure] > 0 &&
+    high[measure] >= low[measure] * (high.users / low.users) ** MIN_POWER;
+  // A journey's later pages may bring more updates than its first, but that is one jump and no steady growth.
+  const isSteady = low && middle && middle.perCall > 1.2 * low.perCall && high.perCall > 1.2 * middle.perCall;
+  // A full server answers fewer calls for each user. Messages that it sends by the clock then grow for each call alone.
+  if (!isSteady || !rises('perCall') || !rises('perUser')) {
+    return (!low || !middle) && high.perCall >= Math.max(10, high.users / 2)
+      ? `Each method call came with ${formatCount(high.perCall)} data messages. A run with --ramp would show whether they grow with the users.`
+      : undefined;
+  }
+  const collections = Object.entries(course.measured.ddp?.collections ?? {});
+  const top = highest(collections, ([, { messages }]) => messages);
+  const at = ({ users }: Level): string => `at ${plural(Math.round(users), 'user')}`;
+  return {
+    kind: 'fan-out',
+    probe: null,
+    text: `DDP messages fan out: each user got ${formatCount(low.perUser)} updates a second ${at(low)}, and ${formatCount(high.perUser)} ${at(high)}.`,
+    evidence: sentences(
+      `A method call came with ${[low, middle, high].map((level) => `${formatCount(level.perCall)} updates ${at(level)}`).join(', ')}. That is a correlation.`,
+      top &&
+        `${formatPercent((100 * top[1].messages) / sumOf(collections, ([, { messages }]) => messages))} of all data messages were about the collection ${top[0]}.`,
+    ),
+    next: "Look for a publication that sends each user the others' documents. Narrow its selector or its fields, and run again.",
+  };
+}

@@ -1,0 +1,197 @@
+// What held the app back: the answer that response times and CPU give, before any finding that is more exact.
+import type { Finding } from '../../model/diagnosis.ts';
+import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import type { Course } from './course.ts';
+import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
+import type { Wait } from './observations.ts';
+import { usageOf, type Server, type Usage } from './servers.ts';
+import { MIN_TIMES, type Spell } from './slowdown.ts';
+import { highest, lengthOf, type Span } from './spans.ts';
+import type { Times } from './times.ts';
+import { alwaysSlow, isIdle, mayBeWork, waitingFinding } from './waiting.ts';
+import { levels, listed, seconds, sentences, share } from './words.ts';
+
+const MIN_SECONDS = 5;
+/** With no lighter load to compare it with, a step that takes this long may have been slowed all along. */
+const NOTICED_MS = 1000;
+
+export interface Limit {
+  bottleneck: string;
+  /** What the responses did, in a sentence. */
+  lead: string;
+  finding?: Finding;
+  /** Sentences that follow the finding's. */
+  more: string[];
+  open: string[];
+}
+
+export function usagesIn(course: Course, servers: Server[], span: Span): Usage[] {
+  return servers.flatMap((server) => usageOf(course, server, span) ?? []);
+}
+
+function spellSentence(course: Course, spell: Spell): string {
+  const { wait, of, span, users, usersBefore, calmMs, slowMs, hasPassed } = spell;
+  const [name, figure, crowd] = [course.label(wait), of === 'p50' ? 'median' : 'p95', plural(users, 'user')];
+  const change = `its ${figure} went from ${formatMs(calmMs)} to ${formatMs(slowMs)}`;
+  if (usersBefore === undefined)
+    return `${name} was slow from the start, with ${crowd}: its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
+  if (hasPassed)
+    return `${name} was slow from ${seconds(span.from)} to ${seconds(span.to)}, with ${crowd}, and then quick again under as much load: ${change}.`;
+  const earlier = course.usersIn({ from: Math.max(0, span.from - 30), to: Math.max(1, span.from - 10) });
+  if (span.from >= 15 && earlier >= 0.97 * users)
+    return `${name} slows after ${seconds(span.from)}, with ${crowd} and no more than before: ${change}.`;
+  if (usersBefore < 0.6 * users && users - usersBefore > 5)
+    return `${name} slows between ${usersBefore} and ${crowd}: ${change}.`;
+  return `${name} slows from ${crowd} on: ${change}.`;
+}
+
+/** Why responses were slow in a span. */
+function whySlow(
+  course: Course,
+  servers: Server[],
+  wait: Wait,
+  span: Span,
+  spell?: Spell,
+): Omit<Limit, 'lead'> {
+  const usages = usagesIn(course, servers, span);
+  const unknown = (...open: string[]): Omit<Limit, 'lead'> => ({
+    bottleneck: 'unknown',
+    more: [`The cause is unknown${usages.length > 0 ? `: ${levels(usages)}` : ''}.`],
+    open,
+  });
+  if (spell && spell.pageShare > 0.7)
+    return unknown(
+      `${formatPercent(100 * Math.min(1, spell.pageShare))} of the added time passed with no call to the server outstanding. The page may have had more to draw, or have waited for data that the server pushes; --trace shows which.`,
+    );
+  const full = limitAmong(usages);
+  if (full) {
+    const finding = cpuFinding(
+      course,
+      full,
+      usages.filter((usage) => usage !== full),
+      spell?.calm,
+    );
+    return { bottleneck: full.server.name, finding, more: costs(course, full), open: [] };
+  }
+  if (servers.length === 0)
+    return unknown(
+      'No probe sampled the server. Add one for the app and one for its database, such as --probe app=ssh://user@host?port=3000.',
+    );
+  const unseen = servers.filter((server) => !usages.some((usage) => usage.server === server));
+  // A probe that never tells CPU, such as that of a remote MongoDB, is no gap.
+  const lost = unseen.filter(
+    ({ name }) => course.samples(name, span).length === 0 || course.measured.probes[name]?.cpu.mean !== null,
+  );
+  const noCpu = sentences(
+    unseen.length > 0 &&
+      `There are no CPU figures from ${listed(unseen.map(({ name }) => name))} for the slow seconds. A probe through ssh goes on answering while a server is stuck, and tells its CPU.`,
+  );
+  if (usages.length === 0 || lost.length > 0) return unknown(...noCpu);
+  const busy = usages.find((usage) => !isIdle(usage));
+  if (busy)
+    return unknown(
+      `${busy.server.name} was busy, but not plainly full. A run with half as many users again would show whether it fills up.`,
+      ...noCpu,
+    );
+  if (mayBeWork(course, wait, span, usages))
+    return unknown(
+      'No probe was full, yet their CPU could account for that time. Run with more users: the one that does the work will fill up.',
+      ...noCpu,
+    );
+  return {
+    bottleneck: 'waiting',
+    finding: waitingFinding(course, servers, usages, wait, span),
+    more: [],
+    open: noCpu,
+  };
+}
+
+/** The times from the start until there were half as many as `users`. */
+function lightTimes(course: Course, wait: Wait, users: number): Times {
+  return course.times(wait, {
+    from: 0,
+    to: Math.max(
+      0,
+      course.users.findIndex((level) => level > users / 2),
+    ),
+  });
+}
+
+/** Whether the app answered about as quickly in a span as it did with half the users or fewer. */
+function keptPace(course: Course, wait: Wait, span: Span): boolean {
+  const before = lightTimes(course, wait, course.usersIn(span));
+  return before.count >= MIN_TIMES && course.times(wait, span).percentile(50) < 1.5 * before.percentile(50);
+}
+
+/** A run that began at full load shows only that nothing got worse. */
+function noSlowdown(course: Course, main: Wait): Omit<Limit, 'more'> {
+  const most = plural(course.mostUsers, 'user');
+  if (lightTimes(course, main, course.mostUsers).count >= MIN_TIMES / 2)
+    return { bottleneck: 'none', lead: `Nothing slowed down with up to ${most}.`, open: [] };
+  const medianOf = (wait: Wait): number => course.times(wait, course.whole).percentile(50);
+  const slowest = highest(course.observations.waits(main.role), medianOf) ?? main;
+  return {
+    bottleneck: medianOf(slowest) < NOTICED_MS ? 'none' : 'unknown',
+    lead: `Nothing got slower during the run, with up to ${most}. The slowest was ${course.label(slowest)}, with a median of ${formatMs(medianOf(slowest))}.`,
+    open: [
+      'There was no lighter load to compare with. A run with --ramp would show whether fewer users get quicker answers.',
+    ],
+  };
+}
+
+/** `main` is what users waited for most often. */
+export function limitOf(course: Course, servers: Server[], main: Wait | undefined, [spell]: Spell[]): Limit {
+  if (spell)
+    return {
+      lead: spellSentence(course, spell),
+      ...whySlow(course, servers, spell.wait, spell.worst, spell),
+    };
+
+  const peak = busiest(course, servers);
+  const { whole } = course;
+  const most = plural(course.mostUsers, 'user');
+  if (peak && isPlainlyFull(peak)) {
+    const others = usagesIn(course, servers, peak.span).filter(({ server }) => server !== peak.server);
+    const finding = cpuFinding(course, peak, others);
+    const times = main && course.times(main, peak.span);
+    const crowd = plural(course.usersIn(peak.span), 'user');
+    if (main && keptPace(course, main, peak.span))
+      return {
+        bottleneck: 'none',
+        lead: `Nothing slowed down with up to ${most}, but there is little room.`,
+        finding,
+        more: [],
+        open: [],
+      };
+    return {
+      bottleneck: peak.server.name,
+      lead:
+        main && times?.count
+          ? `With ${crowd}, ${course.label(main)} took ${formatMs(times.percentile(50))} at the median.`
+          : `There were ${crowd}.`,
+      finding,
+      more: costs(course, peak),
+      open: [
+        'The run does not show at how many users responses begin to slow. A longer --ramp from a light load would.',
+      ],
+    };
+  }
+
+  const slow = alwaysSlow(course);
+  if (slow) {
+    const lead = `${course.label(slow.wait)} took ${formatMs(slow.ms)} at the median, and was about as slow throughout.`;
+    return { lead, ...whySlow(course, servers, slow.wait, slow.span) };
+  }
+  if (!main || lengthOf(whole) < MIN_SECONDS || course.times(main, whole).count < MIN_TIMES) {
+    return {
+      bottleneck: 'unknown',
+      lead: 'There is too little evidence for a diagnosis.',
+      more: [],
+      open: [
+        `It takes ${MIN_SECONDS} seconds and ${MIN_TIMES} times of one step or call, and best a rising load: --users 50 --ramp 1m --duration 2m.`,
+      ],
+    };
+  }
+  const more = sentences(peak && `At its busiest, ${peak.server.name} was at ${share(peak)}.`);
+  return { ...noSlowdown(course, main), more };
+}

@@ -1,0 +1,69 @@
+// Nagle's algorithm holds a small message until the last one is acknowledged, and Linux delays that by 40 ms.
+import type { Histogram } from '../../metrics/histogram.ts';
+import type { Finding } from '../../model/diagnosis.ts';
+import { formatMs, formatPercent } from '../../outputs/format.ts';
+import type { Course } from './course.ts';
+import type { Usage } from './servers.ts';
+import { MIN_TIMES } from './slowdown.ts';
+import { highest } from './spans.ts';
+import { levels, listed, sentences } from './words.ts';
+
+/** In ms after the quickest answer, which stands for the network's round trip. */
+const STALL = { from: 35, to: 55 };
+/** Work and queues spread their times out both ways. A timer makes an edge: nothing comes sooner, and little much later. */
+const BELOW = { from: 20, to: STALL.from };
+const ABOVE = { from: STALL.to, to: 70 };
+
+interface Call {
+  name: string;
+  times: Histogram;
+  /** The quickest that any part of an answer came. */
+  quickestMs: number;
+}
+
+function callsOf({ fold: { totals } }: Course): Call[] {
+  return ['ddp.method', 'ddp.subscription', 'http'].flatMap((metric) =>
+    totals.values('name', metric).map((name) => {
+      const times = totals.histogram(metric, { name });
+      const parts = ['result', 'updated'].map(
+        (part) => totals.timing(`${metric}.${part}`, { name }).min ?? Infinity,
+      );
+      return { name, times, quickestMs: Math.min(times.min, ...parts) };
+    }),
+  );
+}
+
+export function nagleFinding(course: Course, usages: Usage[]): Finding | undefined {
+  const calls = callsOf(course);
+  const connectMs = course.measured.ddp?.sessions.connect.min ?? Infinity;
+  const floorMs = calls.reduce((least, { quickestMs }) => Math.min(least, quickestMs), connectMs);
+  const stalled = calls.flatMap((call) => {
+    const { buckets } = call.times.data();
+    const shareIn = ({ from, to }: typeof STALL): number =>
+      buckets.reduce(
+        (sum, ms, at) =>
+          at % 2 === 0 && ms >= floorMs + from && ms < floorMs + to ? sum + (buckets[at + 1] ?? 0) : sum,
+        0,
+      ) / call.times.count;
+    const share = shareIn(STALL);
+    const isSharp = share >= 0.3 && shareIn(BELOW) <= share / 8 && shareIn(ABOVE) <= share / 2;
+    return call.times.count >= MIN_TIMES && isSharp ? { ...call, share } : [];
+  });
+  // One call that always takes 40 ms may have 40 ms of work. A stall spares some answers, or strikes unlike calls.
+  const spared = stalled.find(({ quickestMs }) => quickestMs < floorMs + BELOW.from / 2);
+  const main = highest(stalled, ({ times, share }) => times.count * share);
+  if (!main || (!spared && stalled.length < 3)) return undefined;
+  return {
+    kind: 'nagle',
+    probe: null,
+    text: `${listed(stalled.map(({ name }) => name))} ${stalled.length === 1 ? 'stalls' : 'stall'} for a fixed 40 ms, the mark of Nagle's algorithm meeting delayed ACKs.`,
+    evidence: sentences(
+      `${formatPercent(100 * main.share)} of the times of ${main.name} lie between ${formatMs(floorMs + STALL.from)} and ${formatMs(floorMs + STALL.to)}, and next to none just below.`,
+      spared
+        ? `An answer to ${spared.name} can begin to come in ${formatMs(spared.quickestMs)}, so neither work nor the network takes that long.`
+        : `The app's quickest answer took ${formatMs(floorMs)}, so the network does not take that long.`,
+      usages.length > 0 && `Over the run, ${levels(usages)}.`,
+    ),
+    next: "Call socket.setNoDelay(true) on the server's connections, or set tcp_nodelay in its proxy, and run again: the stall should be gone.",
+  };
+}

@@ -1,0 +1,93 @@
+// Several probes may look at one process, from outside and from inside. The diagnosis names it once.
+import type { ProbeSample } from '../../model/probes.ts';
+import type { Course } from './course.ts';
+import { cpuUse, type CpuUse } from './fullness.ts';
+import { highest, lengthOf, meanOf, type Span } from './spans.ts';
+
+/** With less of a span sampled, a probe says nothing about it. */
+const MIN_COVERAGE = 0.5;
+
+export interface Server {
+  /** That of its first probe, which gives its CPU and memory. */
+  name: string;
+  probes: string[];
+}
+
+/** A server in some span. */
+export interface Usage extends CpuUse {
+  server: Server;
+  span: Span;
+  samples: ProbeSample[];
+}
+
+function isNear(a: number | undefined, b: number | undefined, share: number, slack = 0): boolean {
+  return a !== undefined && b !== undefined && Math.abs(a - b) <= share * Math.max(a, b) + slack;
+}
+
+/** Whether the process that `inner` sampled is among those of `outer`, in the same second. */
+function isWithin(inner: ProbeSample, outer: ProbeSample): boolean {
+  const pid = inner.processes?.[0]?.pid;
+  const processes = outer.processes?.filter((one) => one.pid > 0) ?? [];
+  if (pid && processes.length > 0)
+    return processes.some((one) => one.pid === pid && isNear(one.memory, inner.memory, 0.25));
+  // Prometheus tells no pid, and a container has pids of its own.
+  const percent = (cpuMs: number | undefined, { overMs }: ProbeSample): number | undefined =>
+    cpuMs === undefined ? undefined : (100 * cpuMs) / overMs;
+  return [outer, ...processes].some(
+    ({ memory, cpuMs }) =>
+      isNear(memory, inner.memory, 0.04) &&
+      isNear(percent(cpuMs, outer), percent(inner.cpuMs, inner), 0.25, 3),
+  );
+}
+
+export function serversOf(course: Course): Server[] {
+  const specs = course.fold.run.plan.probes;
+  const depth = (name: string): number => ['inspect', 'prometheus'].indexOf(specs[name]?.kind ?? '');
+  const early = (name: string): ReturnType<Course['samples']> => course.samples(name, { from: 0, to: 120 });
+  const sharedShare = (inner: string, outer: string): number => {
+    const bySecond = new Map(early(outer).map((sample) => [sample.second, sample]));
+    return (
+      meanOf(early(inner), (sample) => {
+        const other = bySecond.get(sample.second);
+        return other && Number(isWithin(sample, other));
+      }) ?? 0
+    );
+  };
+  const servers: Server[] = [];
+  for (const name of [...course.probes].sort((a, b) => depth(a) - depth(b))) {
+    const same = depth(name) < 0 ? undefined : highest(servers, (server) => sharedShare(name, server.name));
+    if (same && sharedShare(name, same.name) >= 0.5) same.probes.push(name);
+    else servers.push({ name, probes: [name] });
+  }
+  return servers;
+}
+
+/** Undefined if none of its probes has CPU figures for enough of the span. */
+export function usageOf(course: Course, server: Server, span: Span): Usage | undefined {
+  for (const probe of server.probes) {
+    const samples = course.samples(probe, span);
+    const use = cpuUse(samples);
+    if (use && use.sampledMs >= MIN_COVERAGE * 1000 * lengthOf(span))
+      return { ...use, server, span, samples };
+  }
+  return undefined;
+}
+
+/** The samples of the first of its probes that measures something. */
+export function samplesWith(
+  course: Course,
+  server: Server,
+  span: Span,
+  field: keyof ProbeSample,
+): ReturnType<Course['samples']> {
+  for (const probe of server.probes) {
+    const samples = course.samples(probe, span).filter((sample) => sample[field] !== undefined);
+    if (samples.length > 0) return samples;
+  }
+  return [];
+}
+
+/** The share of its host's cores that anything at all kept busy. */
+export function hostBusy({ samples }: Usage): number | undefined {
+  return meanOf(samples, ({ host }) => host?.busy);
+}

@@ -1,0 +1,96 @@
+// Sessions that a server keeps after their users have left.
+import type { Finding } from '../../model/diagnosis.ts';
+import type { SampleEvent } from '../../model/probes.ts';
+import { formatCount, plural } from '../../outputs/format.ts';
+import type { Course } from './course.ts';
+import type { Server } from './servers.ts';
+import { seconds } from './words.ts';
+
+const MIN_KEPT = 10;
+/** Servers wait a little for a client to come back. */
+const GRACE_SECONDS = 10;
+/** Beyond this many, even a small share of the sessions is no pool and no chance. */
+const MANY = 200;
+/** A browser opens this many connections to one host, beside its WebSocket. */
+const BROWSER_SOCKETS = 6;
+
+interface Gauge {
+  /** Such as `open sockets`. */
+  what: string;
+  read(sample: SampleEvent): number | undefined;
+  /** How many more it may show for each user who is there. */
+  slack: number;
+}
+
+/** At the end of each second: the visits or sessions that are open, and how many have ended so far. */
+function turnover({ fold, measured, observations }: Course): { open: number; left: number }[] {
+  let [users, sessions, arrived] = [0, 0, 0];
+  return fold.timeline.moments.map(({ gauges, visits }, second) => {
+    users += gauges.users.net;
+    sessions += gauges.sessions.net;
+    arrived += (observations.counts.arrivals[second] ?? 0) - visits.dropped;
+    return { open: measured.ddp ? sessions : users, left: arrived - users };
+  });
+}
+
+function gaugesOf({ fold }: Course, samples: SampleEvent[]): Gauge[] {
+  const hasBrowsers = fold.run.plan.scenarios.some(({ kind }) => kind !== 'protocol');
+  const named = Object.keys(samples.at(-1)?.series ?? {}).filter((name) => /session|connection/i.test(name));
+  return [
+    ...named.map((name): Gauge => ({ what: name, read: ({ series }) => series?.[name], slack: 0 })),
+    {
+      what: 'the number of open sockets',
+      read: ({ sockets }) => sockets,
+      slack: hasBrowsers ? BROWSER_SOCKETS : 1,
+    },
+  ];
+}
+
+function judge(
+  name: string,
+  gauge: Gauge,
+  samples: SampleEvent[],
+  ours: ReturnType<typeof turnover>,
+): Finding | undefined {
+  const points = samples.flatMap((sample) => {
+    const [held, own] = [gauge.read(sample), ours[sample.second]];
+    return held === undefined || !own ? [] : { second: sample.second, held, open: own.open, left: own.left };
+  });
+  const [first, last] = [points[0], points.at(-1)];
+  if (!first || !last) return undefined;
+  type Point = typeof first;
+  const keptBetween = (a: Point, b: Point): number =>
+    b.held - a.held - (b.open - a.open) - gauge.slack * Math.max(0, b.open - a.open);
+  const [kept, left] = [Math.round(keptBetween(first, last)), last.left - first.left];
+  if (kept < MIN_KEPT || left < MIN_KEPT || kept < (kept >= MANY ? 0.05 : 0.5) * left) return undefined;
+
+  // A pool fills up, and a grace period reaches a level. What is kept for good grows as long as users leave.
+  const after = (count: number): Point => points.find((point) => point.left - first.left >= count) ?? last;
+  const [third, twoThirds] = [after(left / 3), after((2 * left) / 3)];
+  const keepsPace = (a: Point, b: Point): boolean =>
+    b.left > a.left && keptBetween(a, b) >= (0.5 * kept * (b.left - a.left)) / left;
+  // Even if those that it holds are the latest to leave, the oldest of them has been gone this long.
+  const age = last.second - after(Math.max(1, left - kept)).second;
+  if (!keepsPace(third, twoThirds) || !keepsPace(twoThirds, last) || age < GRACE_SECONDS) return undefined;
+  return {
+    kind: 'kept-sessions',
+    probe: name,
+    text: `${name} keeps sessions after their users have left: about ${formatCount(kept)}, after ${plural(left, 'visit')}.`,
+    evidence: [
+      `On ${name}, ${gauge.what} went from ${formatCount(first.held)} to ${formatCount(last.held)}, while those that busload held open went from ${formatCount(first.open)} to ${formatCount(last.open)}.`,
+      `The difference grew in step with the visits that ended, which is a correlation. Some had been gone for ${seconds(age)} or more.`,
+    ],
+    next: 'Read that figure again two minutes after the run. If it has fallen, the server only waits for heartbeats to time out. If not, look at what runs when a connection closes, and at any proxy in front.',
+  };
+}
+
+export function keptSessions(course: Course, server: Server): Finding | undefined {
+  // A worker that died did not close its sessions as a user would.
+  if (course.fold.losses.size > 0) return undefined;
+  const ours = turnover(course);
+  const all = server.probes.map((probe) => course.samples(probe, { from: 0, to: course.whole.to }));
+  const findings = all.flatMap((samples) =>
+    gaugesOf(course, samples).flatMap((gauge) => judge(server.name, gauge, samples, ours) ?? []),
+  );
+  return findings[0];
+}

@@ -1,0 +1,55 @@
+/** The seconds from `from` up to, and without, `to`. */
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export function lengthOf({ from, to }: Span): number {
+  return Math.max(0, to - from);
+}
+
+/** About equal parts, which begin at multiples of `grain` from the span's start. */
+export function split(span: Span, parts: number, grain = 1): Span[] {
+  const edge = (at: number): number => span.from + grain * Math.round((at * lengthOf(span)) / parts / grain);
+  return Array.from({ length: parts }, (_, at) => ({ from: edge(at), to: Math.min(span.to, edge(at + 1)) }));
+}
+
+export function sumOver(bySecond: number[], { from, to }: Span): number {
+  let total = 0;
+  for (let second = from; second < to; second++) total += bySecond[second] ?? 0;
+  return total;
+}
+
+export function meanOver(bySecond: number[], span: Span): number {
+  return sumOver(bySecond, span) / Math.max(1, lengthOf(span));
+}
+
+export function sumOf<Item>(items: Item[], value: (item: Item) => number): number {
+  return items.reduce((total, item) => total + value(item), 0);
+}
+
+/** Of the items that have the value. */
+export function meanOf<Item>(items: Item[], value: (item: Item) => number | undefined): number | undefined {
+  let [total, count] = [0, 0];
+  for (const item of items) {
+    const one = value(item);
+    if (one === undefined) continue;
+    total += one;
+    count++;
+  }
+  return count === 0 ? undefined : total / count;
+}
+
+/** The first item with the highest value. */
+export function highest<Item>(items: Item[], value: (item: Item) => number): Item | undefined {
+  let [best, most]: [Item | undefined, number] = [undefined, -Infinity];
+  for (const item of items) {
+    const one = value(item);
+    if (one > most) [best, most] = [item, one];
+  }
+  return best;
+}
+
+export function median(values: number[]): number {
+  return [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0;
+}
