@@ -11,7 +11,7 @@ import type { RunEvent } from '../model/events.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Reading } from '../model/study.ts';
 import type { Summary } from '../model/summary.ts';
-import { readLog } from '../storage/folder.ts';
+import { readLog } from '../storage/read-log.ts';
 import { openRun } from '../storage/open.ts';
 
 export interface Watcher extends Pick<Launch, 'signal' | 'force' | 'print' | 'strays' | 'onStart'> {
@@ -33,7 +33,7 @@ export function freePath(folder: string, name: string): string {
 }
 
 /** A row that was good for one visit is not used again in a later run, and nor is a visit's id. */
-type Spent = Plan['skip'];
+type Spent = NonNullable<Plan['skip']>;
 
 function spend(spent: Spent, event: RunEvent | undefined): void {
   if (event?.type !== 'tickets' || !event.spent) return;

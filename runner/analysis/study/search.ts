@@ -2,6 +2,7 @@
 import type { Capacity, Level } from '../../model/study.ts';
 import { formatRate, formatCount, plural } from '../../outputs/format.ts';
 
+import { FULL } from '../diagnosis/fullness.ts';
 import { limitOf } from './reading.ts';
 
 /** The gap is closed to this share. Where the generator gave out, the exact place matters less. */
