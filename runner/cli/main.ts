@@ -18,6 +18,7 @@ import { tryCommand } from './try.ts';
 import { workerCommand } from './worker.ts';
 import { capacityCommand } from './capacity.ts';
 import { sweepCommand } from './sweep.ts';
+import { keepHeapLevel } from './heap.ts';
 
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
@@ -52,6 +53,8 @@ process.on('uncaughtException', (error) => {
   if (isOwnFault(error)) process.exit(explain(error));
   strays.push(error);
 });
+
+keepHeapLevel();
 
 const program = new Command('busload')
   .description('Sends a crowd of real browsers through a web app, and says when the app slows down and why.')

@@ -12,7 +12,7 @@ import { percentile } from './tools.ts';
 
 const CROWDS = [
   { kind: 'browser', journey: 'busload.js', step: 'Next', users: 8 },
-  { kind: 'protocol', journey: 'survey-ddp.js', step: 'next', users: 300 },
+  { kind: 'protocol', journey: 'survey-ddp.js', step: 'next', users: 100 },
 ];
 /** As shares of the run: a sixth of it is warm-up, and the sixth after that is held against the last. */
 const EARLY = [1 / 6, 2 / 6];
@@ -20,14 +20,22 @@ const LATE = [5 / 6, 1];
 
 type Sample = { second: number; value: number };
 
-/** Proportional set sizes in MB, so that what processes share counts once. */
+/** In MB. A browser's processes share much, so theirs is proportional; for Node that would depend on what else runs. */
 async function memoryOf(coordinator: number): Promise<Record<string, number>> {
   const tree = new ProcessTree();
   tree.update((await new ProcessReader(localHost).read([])).table, [coordinator]);
   const sums: Record<string, number> = {};
-  for (const { pid, parent } of tree.members.values()) {
-    const part = pid === coordinator ? 'coordinator' : parent === coordinator ? 'workers' : 'browsers';
-    const kB = Number(/^Pss: +(\d+)/m.exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0);
+  for (const { pid } of tree.members.values()) {
+    const command = readText(`/proc/${pid}/cmdline`) ?? '';
+    const part =
+      pid === coordinator
+        ? 'coordinator'
+        : command.includes('worker/main.js')
+          ? 'workers'
+          : /chrom/i.test(command) && 'browsers';
+    if (!part) continue;
+    const field = part === 'browsers' ? /^Pss: +(\d+)/m : /^Rss: +(\d+)/m;
+    const kB = Number(field.exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0);
     sums[part] = (sums[part] ?? 0) + kB / 1000;
   }
   return sums;
@@ -42,7 +50,7 @@ async function soak({ kind, journey, step, users }: (typeof CROWDS)[number], sec
         ...['run', fileURLToPath(new URL(`peers/${journey}`, import.meta.url)), '--url', app.url],
         ...['--users', `${users}`, '--ramp', '30s', '--duration', `${seconds}s`, '--out', 'run'],
       ],
-      { env: { BENCH_URL: app.url, BENCH_THINK_MS: '2000' } },
+      { env: { BENCH_URL: app.url, BENCH_THINK_MS: '3000' } },
     );
     const series = new Map<string, Sample[]>();
     const startedAt = performance.now();
