@@ -24,6 +24,8 @@ const HEADROOM = 1.05;
 /** Beside the DDP socket. A browser opens up to six, but servers close idle ones within seconds. */
 const HTTP_SOCKETS = 2;
 const ASSUMED_VISIT_SECONDS = 30;
+/** How long a port stays taken after we close its connection, as a visit does with those of its requests. */
+const TIME_WAIT_MS = 60_000;
 /** A fifth of what one carries at a call a second, which leaves room for heavier journeys. */
 const USERS_PER_CORE = 2000;
 /** The default of macOS and Windows. */
@@ -79,25 +81,36 @@ function usersAtOnce(load: Load, seed: string, index: number): number {
   return Math.min(peak, load.maxUsers ?? Infinity);
 }
 
-/** `certain` users are all there at once, however fast the app is. The sockets are the likely number, for all. */
-function demandOf(
-  plan: Plan,
-  share: number,
-): { users: number; certain: number; sockets: number; certainSockets: number } {
-  const demand = { users: 0, certain: 0, sockets: 0, certainSockets: 0 };
+interface Demand {
+  users: number;
+  /** The likely number, for all users. */
+  sockets: number;
+  /** Users who are all there at once, however fast the app is. */
+  certain: number;
+  certainSockets: number;
+  /** Ports that the past visits of paced users still hold. */
+  lingering: number;
+}
+
+function demandOf(plan: Plan, share: number): Demand {
+  const demand = { users: 0, certain: 0, sockets: 0, certainSockets: 0, lingering: 0 };
   plan.loads.forEach((load, index) => {
     const scenarios = plan.scenarios.filter((scenario) => scenario.load === index);
     const protocol = scenarios.filter(({ kind }) => kind === 'protocol');
     if (protocol.length === 0) return;
     const perWeight =
       (share * usersAtOnce(load, plan.seed, index)) / scenarios.reduce((sum, { weight }) => sum + weight, 0);
-    const isCertain = isClosed(load) && load.shape.paceMs === 0;
+    const paceMs = isClosed(load) ? load.shape.paceMs : undefined;
     for (const scenario of protocol) {
       const users = perWeight * scenario.weight;
       const sockets = users * socketsPerUser(scenario);
       demand.users += users;
       demand.sockets += sockets;
-      if (!isCertain) continue;
+      if (paceMs && sockets > users) {
+        const visits = (users * Math.min(TIME_WAIT_MS, load.durationMs ?? Infinity)) / paceMs;
+        demand.lingering += Math.min(visits, load.visits ?? Infinity);
+      }
+      if (paceMs !== 0) continue;
       demand.certain += users;
       demand.certainSockets += sockets;
     }
@@ -120,7 +133,7 @@ export function planLimits(
   share = 1,
   given?: Allowance,
 ): { workers: number; warnings: string[] } {
-  const { users, certain, sockets, certainSockets } = demandOf(plan, share);
+  const { users, certain, sockets, certainSockets, lingering } = demandOf(plan, share);
   if (!plan.scenarios.some(({ kind }) => kind === 'protocol')) {
     const ignored = plan.localAddresses.length > 0;
     return {
@@ -159,14 +172,18 @@ export function planLimits(
   const isOneRange =
     plan.localAddresses.length > 0 || (!plan.against && (host === 'localhost' || isIP(host) > 0));
   const portHint = addressHint(
-    (HEADROOM * sockets) / (searchesForPorts ? portsPerAddress / 4 : portsPerAddress),
+    (HEADROOM * Math.max(sockets, lingering)) / (searchesForPorts ? portsPerAddress / 4 : portsPerAddress),
     host,
   );
   if (certain > ports && isOneRange) {
     throw new UsageError(`${spell(certain)} protocol users need a port each, but ${portLimit}`, portHint);
   }
   if (sockets > ports) warnings.push(`${likely}, and ${portLimit}. If they run out, ${portHint}.`);
-  else if (searchesForPorts && isOneRange && certain > ports / (plan.localAddresses.length > 0 ? 4 : 2)) {
+  else if (lingering > ports) {
+    warnings.push(
+      `At this pace protocol users may take ${spell(lingering)} ports, since each stays taken for a minute after its visit, and ${portLimit}. If they run out, ${portHint}.`,
+    );
+  } else if (searchesForPorts && isOneRange && certain > ports / (plan.localAddresses.length > 0 ? 4 : 2)) {
     warnings.push(
       `With this many users to an address, Linux needs milliseconds to find each a port. To connect faster, ${portHint}.`,
     );

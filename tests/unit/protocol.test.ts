@@ -159,6 +159,10 @@ describe("the generator's limits", () => {
   });
 
   test('only warn where it depends on the app', () => {
+    const paced = (count: number) =>
+      refusal(planOf({ ...users(count), paceMs: 1000 }, {}, 'journeys/service.ts'));
+    expect(paced(400)).toEqual({ workers: 1, warnings: [] });
+    expect(paced(500)).toMatchObject({ warnings: [expect.stringMatching(/may take 30,000 ports/)] });
     expect(refusal(planOf(users(100_000), { localAddresses: addresses(4) }))).toEqual({
       workers: 6,
       warnings: [expect.stringMatching(/To connect faster, give 15/)],
