@@ -1,6 +1,9 @@
 import { defineConfig } from '@playwright/test';
 import { findBrowser } from './runner/browsers/find.ts';
 
+// As in vitest.config.ts.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 export default defineConfig({
   testDir: 'tests/e2e',
   projects: [

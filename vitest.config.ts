@@ -1,11 +1,27 @@
 import { defineConfig } from 'vitest/config';
 
+// Tests reach only loopback, and with this set every Node process that they start first reads all root certificates.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+/** These hold times or CPU against a truth, so each has the machine to itself. */
+const ALONE = ['timing', 'crowd', 'probes', 'traffic'].map((name) => `tests/integration/${name}.test.ts`);
+const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
+
 export default defineConfig({
   test: {
-    include: ['tests/{unit,integration,faults}/**/*.test.ts'],
-    // Integration tests are load tests: two at once would starve each other of CPU.
-    fileParallelism: false,
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    projects: [
+      {
+        test: {
+          ...limits,
+          name: 'together',
+          include: ['tests/{unit,integration,faults}/**/*.test.ts'],
+          exclude: ALONE,
+          // Most of them mostly wait.
+          maxWorkers: 3,
+          sequence: { groupOrder: 1 },
+        },
+      },
+      { test: { ...limits, name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 2 } } },
+    ],
   },
 });

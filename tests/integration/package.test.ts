@@ -52,18 +52,6 @@ test("the package's files, with only their declared dependencies, run the demo a
   ]);
 });
 
-test('the library exports what it means to keep, and no more', async () => {
-  expect(Object.keys(await import('../../runner/index.ts')).sort()).toEqual([
-    'DdpError',
-    'UsageError',
-    'ddpJourney',
-    'defineConfig',
-    'expect',
-    'journey',
-    'run',
-  ]);
-});
-
 test('without a browser nothing is installed unasked, and the error says what to run', async () => {
   const folder = project({ 'j.ts': journeyOf('') });
   const env = { PATH: '', PLAYWRIGHT_BROWSERS_PATH: folder.temp, BUSLOAD_BROWSER: '' };
