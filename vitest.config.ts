@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-// Tests reach only loopback, and with this set every Node process that they start first reads all root certificates.
+// With this set, every Node process that a test starts first reads all root certificates. Only npm needs them.
+process.env.REGISTRY_CA_CERTS ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 /** These hold times or CPU against a truth, so each has the machine to itself. */
