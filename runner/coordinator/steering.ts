@@ -79,6 +79,9 @@ export class Steering {
       return undefined;
     }
     if (!isLive(this.load)) return 'The load has ended.';
+    // Unlike a worker, a machine cannot take over another's arrivals: their ids and rows went with its share.
+    if (this.plan.machines && this.helm.working().length < this.plan.workers)
+      return 'A machine has already ended, so its share would not come.';
     const { shape } = this.plan.loads[this.load] as Load;
     if (action.kind === 'burst') return this.burst(action.people, action.overMs, atMs);
     if ((action.kind === 'users') !== (shape.kind === 'users'))

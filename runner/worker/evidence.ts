@@ -27,8 +27,8 @@ export class Evidence {
   private readonly examples = new Map<string, number>();
   private readonly perCause: number;
   private bytesLeft: number;
-  /** Slowest first. One that is still `unsent` may yet be pushed out, and then costs nothing. */
-  private slowest: { waitedMs: number; unsent?: () => VisitRecord }[] = [];
+  /** By scenario, slowest first. One that is still `unsent` may yet be pushed out, and then costs nothing. */
+  private readonly slowest = new Map<string, { waitedMs: number; unsent?: () => VisitRecord }[]>();
   private sentAtMs = 0;
 
   constructor(
@@ -56,21 +56,20 @@ export class Evidence {
     this.send({ type: 'events', events: [{ type: 'visit', second, visit: record }] });
   }
 
-  isAmongSlowest(waitedMs: number): boolean {
-    return waitedMs > (this.slowest[SLOWEST - 1]?.waitedMs ?? -1);
+  isAmongSlowest(scenario: string, waitedMs: number): boolean {
+    return waitedMs > (this.slowest.get(scenario)?.[SLOWEST - 1]?.waitedMs ?? -1);
   }
 
-  keepSlow(waitedMs: number, unsent: () => VisitRecord): void {
-    this.slowest = [...this.slowest, { waitedMs, unsent }]
-      .sort((a, b) => b.waitedMs - a.waitedMs)
-      .slice(0, SLOWEST);
+  keepSlow(scenario: string, waitedMs: number, unsent: () => VisitRecord): void {
+    const all = [...(this.slowest.get(scenario) ?? []), { waitedMs, unsent }];
+    this.slowest.set(scenario, all.sort((a, b) => b.waitedMs - a.waitedMs).slice(0, SLOWEST));
   }
 
   /** In a run that keeps slowing down every visit is the slowest yet, so they are sent ever more rarely. */
   flush(elapsedMs: number, isLast: boolean): void {
     if (!isLast && elapsedMs < 1.25 * this.sentAtMs + 2000) return;
     this.sentAtMs = elapsedMs;
-    for (const slow of this.slowest) {
+    for (const slow of [...this.slowest.values()].flat()) {
       if (slow.unsent && (isLast || this.bytesLeft > 0)) this.keep(slow.unsent());
       slow.unsent = undefined;
     }

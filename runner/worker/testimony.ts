@@ -67,6 +67,7 @@ export function testify(
     return follow?.(ticket.id, { kind: 'end', at: now(), record });
   }
   const mayBeSlow = !failure && !ticket.old && !ticket.warmup && outcome !== 'interrupted';
-  if (mayBeSlow && evidence.isAmongSlowest(waitedMs))
-    evidence.keepSlow(waitedMs, () => recordOf(ended, waitedMs));
+  const { scenario = '' } = ended.meter.tags;
+  if (mayBeSlow && evidence.isAmongSlowest(scenario, waitedMs))
+    evidence.keepSlow(scenario, waitedMs, () => recordOf(ended, waitedMs));
 }

@@ -76,6 +76,7 @@ test('the first saturated second and a lost worker are marked and warned of', as
   feed.tick();
   await page.goto((await serve()).url);
   await expect(page.locator('.track .warm-up').first()).toBeVisible();
+  await expect(page.getByTestId('status')).toHaveText('Warming up');
   await expect(page.getByRole('alert')).toBeEmpty();
   feed.tick({ saturated: true });
   await expect(page.getByRole('alert')).toContainText('The generator is saturated');

@@ -201,6 +201,7 @@ test.describe('a hybrid run with stages and a threshold', () => {
       '2 5s Ramp to 9 users',
       '3 5s Timeout',
     ]);
+    await expect(page.locator('.timeline .flags .flag')).toHaveText(['1', '2–3']);
     await expect(page.locator('.rule')).toHaveText('submit p(95)<500');
     await expect(page.getByRole('list', { name: 'Thresholds' }).getByRole('img')).toHaveAccessibleName(
       'not met',

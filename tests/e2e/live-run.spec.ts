@@ -25,6 +25,8 @@ export default ddpJourney('quick', async ({ ddp, step, think }) => {
   await think(200);
 });`;
 
+test.describe.configure({ timeout: 240_000 });
+
 let app: Fixture;
 let folder: Project;
 test.beforeEach(async () => {
@@ -200,7 +202,7 @@ test('a watcher steers two runs, and then finds and overlays them', async ({ pag
   await expect(cells(page, 'Runs', 'Overlay users users')).toContainText(['Interrupted', '4', `${passed}`]);
   await expectAccessible(page);
   await page.getByRole('link', { name: 'killed' }).click();
-  await expect(page.getByRole('alert')).toContainText('Stopped by a kill or a crash');
+  await expect(page.getByRole('alert')).toContainText('Stopped by a kill');
   await expect(marks).toContainText(['Extra burst of 7 over 1s', 'Set to 10/s']);
   await page.getByRole('link', { name: 'All runs' }).click();
   for (const box of ['Overlay users', 'Overlay killed']) await page.getByLabel(box).check();

@@ -70,12 +70,14 @@ test('10,000 failures of many causes, and a run that only gets slower, stay with
     const record = { id, startMs: id * 1000, durationMs: 1, waitedMs: id };
     if (evidence.admits({ scenario: 's', step: null, message: `cause ${id % 200}`, location: null }))
       evidence.keep({ ...record }, { screenshot });
-    evidence.keepSlow(id, () => record);
+    evidence.keepSlow('crowd', id, () => record);
     evidence.flush(id * 1000, id === 10_000);
   }
   const files = sent.filter(({ type }) => type === 'artifact');
   expect(files.length * screenshot.length).toBeLessThanOrEqual(100e6 / 20);
   expect(files.length).toBeGreaterThan(40);
+  // A slow crowd does not take the places of another scenario.
+  expect([evidence.isAmongSlowest('crowd', 1), evidence.isAmongSlowest('people', 1)]).toEqual([false, true]);
   expect(sent.length).toBeLessThan(1000);
   expect(sent.slice(-10).map(({ events }) => events[0].visit.id)).toContain(10_000);
 });

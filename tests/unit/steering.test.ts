@@ -145,3 +145,19 @@ test.each([
   expect(oldFirst).toBeGreaterThan(12);
   expect(oldFirst).toBeLessThan(38);
 });
+
+test('more load is refused once a machine has ended, since no other can send its share', async () => {
+  const { schedule } = await resolveSchedule({
+    entries: [{ journey: 'a.ts' }],
+    load: { rate: '1/s', duration: '9s' },
+  });
+  const helm = { working: () => [2], isOpen: () => true, tell: vi.fn() };
+  const steering = new Steering({ ...schedule, workers: 2, machines: [{}, {}] }, helm);
+  for (const action of [
+    { kind: 'rate', perSecond: 10 },
+    { kind: 'burst', people: 5, overMs: 1000 },
+  ])
+    expect(steering.apply(action, 0)).toContain('A machine has already ended');
+  expect(helm.tell).not.toHaveBeenCalled();
+  expect(steering.apply({ kind: 'pause' }, 0)).toBeUndefined();
+});

@@ -67,9 +67,11 @@ export function Heat({ buckets }: { buckets: Point[] }): JSX.Element {
         <h3>Heat map of step responses</h3>
         <div class="legend">
           <p class="note">{cursor && describeHeat(cursor as Point)}</p>
-          <p class="note">
-            1 <i class="ramp" /> {formatCount(most)} in a cell
-          </p>
+          {most > 1 && (
+            <p class="note">
+              1 <i class="ramp" /> {formatCount(most)} in a cell
+            </p>
+          )}
         </div>
       </div>
       <Frame x={x} y={y}>

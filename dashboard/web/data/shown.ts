@@ -42,6 +42,11 @@ export function endOf({ timeline }: RunView): number {
   return last ? last.second + last.seconds : 0;
 }
 
+/** Until then the charts move, and the tables stay empty. */
+export function isWarmingUp({ finished, elapsedMs, warmupMs }: RunView): boolean {
+  return !finished && warmupMs > 0 && elapsedMs <= warmupMs;
+}
+
 export function within(points: Point[], range: Range | undefined): Point[] {
   return range ? points.filter(({ second }) => second >= range.from && second < range.to) : points;
 }

@@ -32,7 +32,7 @@ export function Generator(): JSX.Element {
       <Facts
         facts={[
           ...(shown.range ? [] : ofTheRun),
-          ['Cores', formatCount(cores)],
+          ['Cores', formatCount(cores || null)],
           ['Mean CPU', formatPercent(cpu.mean)],
           ['Peak CPU', formatPercent(cpu.max)],
           ['CPU per visit', formatMs(cpuMsPerVisit)],

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { RunView } from '../../../runner/model/view.ts';
+import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
 import { Top } from '../parts/shell.tsx';
 import { formatElapsed, STATUSES } from '../parts/words.ts';
@@ -13,10 +14,11 @@ function describeProgress({ finished, elapsedMs, plannedMs }: RunView): string {
     : `${elapsed} of ${formatElapsed(plannedMs)}, ${formatElapsed(plannedMs - elapsedMs)} left`;
 }
 
-function stateOf({ finished, summary, steering }: RunView, lost: boolean): [word: string, tone: Tone] {
+function stateOf(view: RunView, lost: boolean): [word: string, tone: Tone] {
+  const { finished, summary, steering } = view;
   if (finished) return STATUSES[summary.status];
   if (lost) return ['Disconnected', 'warn'];
-  return steering.isPaused ? ['Paused', 'plain'] : ['Running', 'live'];
+  return steering.isPaused ? ['Paused', 'plain'] : [isWarmingUp(view) ? 'Warming up' : 'Running', 'live'];
 }
 
 export function Header({

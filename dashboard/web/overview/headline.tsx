@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import type { RunView } from '../../../runner/model/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
-import { isSaturated } from './notices.tsx';
+import { isSaturated, silentMachines } from './notices.tsx';
 
 interface TileProps {
   id: string;
@@ -84,10 +85,15 @@ function generator(view: RunView): TileProps {
   const { cpu, cores } = view.summary.generator;
   const tile = { id: 'generator', label: 'Generator' };
   const note = `mean CPU ${formatPercent(cpu.mean)}, ${plural(cores, 'core')}`;
-  if (view.losses.length > 0)
-    return { ...tile, note: 'lost a part of the load', value: 'Faulty', tone: 'warn' };
+  if (view.losses.length + silentMachines(view).length > 0)
+    return { ...tile, note: 'part of the load is missing', value: 'Faulty', tone: 'warn' };
   if (isSaturated(view)) return { ...tile, note, value: 'Saturated', tone: 'warn' };
-  if (cpu.mean === null) return { ...tile, note: 'no samples', value: formatPercent(null) };
+  if (cpu.mean === null)
+    return {
+      ...tile,
+      note: isWarmingUp(view) ? 'after the warm-up' : 'no samples',
+      value: formatPercent(null),
+    };
   return { ...tile, note, value: 'Healthy', tone: 'good' };
 }
 

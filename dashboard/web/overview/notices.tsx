@@ -14,10 +14,13 @@ export function isSaturated({ finished, summary, timeline }: RunView): boolean {
   return !finished && timeline.slice(-RECENT_SECONDS).some((point) => point.saturated);
 }
 
+export function silentMachines({ summary }: RunView): string[] {
+  return Object.values(summary.machines ?? {}).flatMap(({ name, state }) => (state === 'silent' ? name : []));
+}
+
 export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: string }): JSX.Element {
   const { view } = useRun();
-  const { status, reasons, warnings, generator, machines = {} } = view.summary;
-  const silent = Object.values(machines).filter(({ state }) => state === 'silent');
+  const { status, reasons, warnings, generator } = view.summary;
   // An invalid run's reasons already say it.
   const saturated = isSaturated(view) && !(view.finished && status === 'invalid');
   return (
@@ -42,8 +45,8 @@ export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: stri
           tone="warn"
           sentences={[
             ...view.losses,
-            ...silent.map(
-              ({ name }) => `The machine ${name} is silent, so the numbers lack its share of the load.`,
+            ...silentMachines(view).map(
+              (name) => `The machine ${name} is silent, so the numbers lack its share of the load.`,
             ),
           ]}
         />

@@ -18,10 +18,15 @@ const COLUMNS: Column<StepSummary>[] = [
 export function StepTable({ label, scenario }: { label: string; scenario?: string }): JSX.Element {
   const { view, shown } = useRun();
   const rows = Object.entries((scenario === undefined ? shown : shown.scenarios[scenario])?.steps ?? {});
-  if (rows.length === 0)
+  if (rows.length === 0) {
+    const when = view.warmupMs > 0 && !shown.range ? ' in a visit that began after the warm-up' : '';
     return (
-      <p class="empty">{view.finished || shown.range ? 'No step finished.' : 'No step has finished yet.'}</p>
+      <p class="empty">
+        No step {view.finished || shown.range ? 'finished' : 'has finished yet'}
+        {when}.
+      </p>
     );
+  }
   return (
     <Table
       label={label}

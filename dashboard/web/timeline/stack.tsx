@@ -3,7 +3,7 @@ import { type ComponentChildren, createContext, type JSX } from 'preact';
 import { useContext, useRef, useState } from 'preact/hooks';
 import type { Mark, Point, Range } from '../../../runner/model/view.ts';
 import { Axis } from '../charts/plot.tsx';
-import { along, formatSecond, type Scale } from '../charts/scale.ts';
+import { along, formatSecond, place, type Scale } from '../charts/scale.ts';
 import { chooseRange } from '../data/hooks.ts';
 import { formatRange } from '../parts/words.ts';
 import { bucketAt, middleOf } from './lines.ts';
@@ -51,6 +51,24 @@ export function Track(): JSX.Element {
       {cursor && <span class="cursor" style={{ left: along(x, middleOf(cursor)) }} />}
     </div>
   );
+}
+
+/** Of the axis. Nearer flags would hide each other. */
+const FLAG_WIDTH = 0.03;
+
+type Flag = Mark & { first: number; last: number };
+
+function flagsOf(x: Scale, marks: [number, Mark][]): Flag[] {
+  const flags: Flag[] = [];
+  for (const [number, mark] of marks) {
+    const near = flags.at(-1);
+    if (near && place(x, mark.second) - place(x, near.second) < FLAG_WIDTH) {
+      near.last = number;
+      near.text += `\n${mark.text}`;
+      if (mark.kind === 'fault') near.kind = mark.kind;
+    } else flags.push({ ...mark, first: number, last: number });
+  }
+  return flags;
 }
 
 function between(a: Span, b: Span): Range {
@@ -162,9 +180,9 @@ export function Stack({
       >
         <div class="flags" aria-hidden="true">
           <Axis scale={x} />
-          {numbered.map(([number, { kind, second, text }]) => (
-            <span key={number} class={`flag mark-${kind}`} title={text} style={{ left: along(x, second) }}>
-              {number}
+          {flagsOf(x, numbered).map(({ first, last, kind, second, text }) => (
+            <span key={first} class={`flag mark-${kind}`} title={text} style={{ left: along(x, second) }}>
+              {first === last ? first : `${first}–${last}`}
             </span>
           ))}
           {cursor && (
