@@ -22,7 +22,7 @@ export interface Reading {
   /** `full` is the percent used of what the probe can use: for a Node process, of one core. */
   probes: Record<string, { cpu: number | null; cpuMsPerVisit: number | null; full: number | null }>;
   bottleneck: string;
-  /** The generator and a probed server together filled the cores that they share. */
+  /** The cores that the generator shares with a probed server were full. */
   competed: boolean;
 }
 

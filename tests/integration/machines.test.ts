@@ -240,7 +240,13 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     );
 
     const lent = await worker([...at, '--name', 'a']);
-    const elder = await connect({ servers: address, token: 'sesame-77', tls: { caFile: cert } });
+    const elder = await connect({
+      servers: address,
+      token: 'sesame-77',
+      tls: { caFile: cert },
+      waitOnFirstConnect: true,
+      maxReconnectAttempts: -1,
+    });
     onTestFinished(() => elder.close());
     const offer = JSON.stringify({ id: 'e', name: 'elder', labels: {}, capacity: 8, version: '0.0.1' });
     elder.subscribe('busload.call', { callback: (_, message) => void message.respond(offer) });

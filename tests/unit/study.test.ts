@@ -5,6 +5,8 @@ import { cellsOf, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
 import { conclude, nextLoad } from '../../runner/analysis/study/search.ts';
 import { studyCsv, studyMarkdown } from '../../runner/outputs/study.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
+import { judgeLevel } from '../../runner/analysis/study/criteria.ts';
+import { Totals } from '../../runner/metrics/totals.ts';
 
 const reading = (passed: number, full: number, more = {}) => ({
   run: 'runs/x',
@@ -47,6 +49,20 @@ describe('a capacity search', () => {
         true,
       );
     }
+  });
+
+  test('does not blame an app that only waited for a core', () => {
+    const fold = { totals: new Totals(), losses: new Set() };
+    const generator = { saturated: false, saturatedSeconds: 0, cpu: { mean: 10 }, cores: 2 };
+    const summary = { status: 'failed', reasons: ['p95 was too long.'], generator, steps: {} };
+    const verdict = (full: number, more: object) =>
+      judgeLevel(fold, summary, reading(9, full, more), new Map(), false).verdict;
+    expect(verdict(10, { competed: true })).toBe('generator');
+    expect([
+      verdict(10, {}),
+      verdict(95, { competed: true }),
+      verdict(10, { competed: true, failureRate: 0.2 }),
+    ]).toEqual(['fails', 'fails', 'fails']);
   });
 
   test('names no limit that is only the generator or the bound', () => {

@@ -79,9 +79,9 @@ export function judgeLevel(
       verdict: 'generator',
       reasons: status === 'invalid' ? reasons : ['The generator was saturated.'],
     };
+  const isOnlySlow = full.length === 0 && !reading.failureRate;
   if (
-    full.length === 0 &&
-    !reading.failureRate &&
+    isOnlySlow &&
     isOwnDelay(
       summary,
       calm,
@@ -91,6 +91,11 @@ export function judgeLevel(
     return {
       verdict: 'generator',
       reasons: ['The pages slowed down while the generator was busy, and the server did not.'],
+    };
+  if (isOnlySlow && reading.competed)
+    return {
+      verdict: 'generator',
+      reasons: ['The cores that the app shares with the generator were full, and the app itself was not.'],
     };
   return { verdict: 'fails', reasons: breaches };
 }

@@ -47,10 +47,7 @@ export function read(run: string, fold: Fold, summary: Summary): Reading {
     p95: all.percentile(95),
     probes: Object.fromEntries(probes),
     bottleneck: summary.diagnosis.bottleneck,
-    competed:
-      !summary.machines &&
-      (mean(sharedCores) ?? 0) >= CROWDED &&
-      probes.some(([, { cpu }]) => (cpu ?? 0) >= IDLE),
+    competed: !summary.machines && (mean(sharedCores) ?? 0) >= CROWDED,
   };
 }
 
