@@ -43,7 +43,7 @@ export function diagnosisLines(summary: Summary, paint: Paint): string[] {
       ]),
     ),
     ...labelled(
-      'open',
+      'unsettled',
       open.flatMap((sentence) => wrapped(sentence)),
     ),
   ];

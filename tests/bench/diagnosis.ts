@@ -29,10 +29,10 @@ export default ddpJourney('survey', async ({ ddp, step, think }) => {
   await step('submit', () => ddp.call('responses.submit', id));
 });`;
 
-/** Each comes to about `users` at once on an app that keeps up. */
+/** Each comes to about `users` at once on an app that keeps up. Only visits that fail at once reach `--visits`. */
 const LOADS = {
-  ramp: (users: number) => `--users ${users} --ramp 12s --duration 16s`,
-  constant: (users: number) => `--users ${users} --duration 12s`,
+  ramp: (users: number) => `--users ${users} --ramp 12s --duration 16s --visits 300`,
+  constant: (users: number) => `--users ${users} --duration 12s --visits 300`,
   rate: (users: number) => `--rate ${(users / 3.5).toFixed(1)}/s --duration 10s`,
   burst: (users: number) => `--burst ${Math.round(2.5 * users)} --duration 14s`,
   soak: (users: number) => `--users ${users} --ramp 3s --duration 28s`,
@@ -80,10 +80,10 @@ const CAUSES: Record<string, Cause> = {
   generator: cause('generator', 'generator', 1.15, ANY, (between, ms) => ({
     burnMs: between(1.4 * ms, 2 * ms),
   })),
-  gc: cause('gc app', 'app', 0.55, ['ramp', 'constant'], (between, ms) => ({
+  gc: cause('gc app', 'app', 1.15, ['ramp', 'constant'], (between, ms) => ({
     flags: `--garbage answers.save=${between(15 * ms, 25 * ms)}`,
   })),
-  'response drift': cause('response-drift app', 'app', 0.55, ['soak'], (between) => ({
+  'response drift': cause('response-drift app', 'app', 0.7, ['soak'], (between) => ({
     flags: `--drift answers.save=${between(50, 90)}`,
   })),
   'fan-out': cause('fan-out', 'none app', 0.25, ['ramp'], () => ({ flags: '--fan-out' })),
@@ -160,7 +160,7 @@ async function sideBySide(jobs: { cores: number; work(): Promise<void> }[]): Pro
       const done: Promise<unknown> = job!.work().finally(() => running.delete(done));
       running.set(done, job!.cores);
       // Starting takes more CPU than running does.
-      await new Promise((resolve) => setTimeout(resolve, 1500));
+      await new Promise((resolve) => setTimeout(resolve, 2500));
     }
   }
 }

@@ -29,7 +29,7 @@ test('it says from how many users on, what was full, and what a visit costs', ()
     probes: { app: (now) => node(filling(now)), db: () => mongod(20) },
   });
   expect(text).toMatch(
-    /^save slows from 38 users on: its median went from 10 ms to 4\d\d ms\. app was at 99% of one core while 3 cores were idle; db was at 5% of 4 cores\. Each visit costs app 114 ms of CPU\.$/,
+    /^save slows from 38 users on: its median went from 10 ms to 4\d\d ms\. app was at 99% of one core while 3 cores were idle; db was at 20% of one core\. Each visit costs app 114 ms of CPU\.$/,
   );
   expect(slowdown).toMatchObject({ name: 'save', users: 38, second: 37, of: 'p50', calmMs: 10 });
   expect(findings[0]!.evidence.join(' ')).toContain('is a correlation');
@@ -254,6 +254,18 @@ describe('too little evidence', () => {
         probes: { app: ({ users }) => (users < 37 ? idle() : undefined), db: () => mongod(5) },
       },
       'no CPU figures from app',
+    ],
+    [
+      'time that passes in the page',
+      {
+        ms: queueing,
+        probes: { app: idle },
+        more(recorder, now) {
+          for (let user = 0; user < now.users; user++)
+            recorder.time({ metric: 'step.page', name: 'save', scenario: 'survey' }, queueing(now) - 5);
+        },
+      },
+      '--trace',
     ],
     ['a probe that is half full', { ms: queueing, probes: { app: () => node(60) } }, 'not plainly full'],
     [

@@ -104,12 +104,16 @@ export function costs(course: Course, usage: Usage): string[] {
   );
 }
 
+function queuedClause(usage: Usage): string {
+  const queued = queuedOf(usage) ?? 0;
+  return queued >= WORKING ? ` and waited for a core ${formatPercent(queued)} of the time,` : '';
+}
+
 function hostClause(usage: Usage): string {
   const [busy, cores] = [hostBusy(usage), usage.samples.at(-1)?.host?.cores];
   if (busy === undefined || cores === undefined || (usage.limit === 'cores' && !isCrowded(usage))) return '';
-  const queued = queuedOf(usage) ?? 0;
-  if (isCrowded(usage) || queued >= WORKING)
-    return `${queued >= WORKING ? ` and waited for a core ${formatPercent(queued)} of the time,` : ''} on a host that was ${formatPercent(100 * busy)} busy`;
+  if (isCrowded(usage) || queuedClause(usage))
+    return `${queuedClause(usage)} on a host that was ${formatPercent(100 * busy)} busy`;
   const idle = Math.round(cores * (1 - busy));
   return idle < 1 ? '' : ` while ${plural(idle, 'core')} ${idle === 1 ? 'was' : 'were'} idle`;
 }
@@ -159,6 +163,7 @@ export function cpuFinding(course: Course, usage: Usage, others: Usage[], calm?:
       )}.`,
     limit === 'assumed' && `The probe does not say how many cores ${name} can use. One is assumed.`,
     before &&
+      pressure(before) < pressure(usage) - 10 &&
       `It was at ${share(before)} while responses were quick. That CPU and response time rose together is a correlation.`,
     ...hostEvidence(usage),
     ...costs(course, usage),
@@ -175,7 +180,7 @@ export function cpuFinding(course: Course, usage: Usage, others: Usage[], calm?:
   return {
     kind: 'hot-process',
     probe: name,
-    text: `One of ${name}'s processes was at ${share(usage)} while ${peers.length === 1 ? 'its sibling was' : `its ${peers.length} siblings were`} at ${formatPercent(peers[0]?.full ?? 0)} or less${rest}.`,
+    text: `One of ${name}'s processes was at ${share(usage)}${queuedClause(usage)} while ${peers.length === 1 ? 'its sibling was' : `its ${peers.length} siblings were`} at ${formatPercent(peers[0]?.full ?? 0)} or less${rest}.`,
     evidence,
     next: 'See how the load is balanced: by client address, all the users of one generator go to one worker. If those processes are no cluster, run more of the full one.',
   };

@@ -30,8 +30,17 @@ function mainWait({ observations }: Course): Wait | undefined {
   return best.find((wait) => count(wait) >= MIN_TIMES) ?? best[0];
 }
 
+function generatorRemedy({ mostUsers, measured }: Course, isShared: boolean): string {
+  const { capacity } = measured.generator;
+  if (capacity !== null && capacity > 1.5 * mostUsers)
+    return 'Its own work does not explain that. See what else uses this machine, and whether the journey blocks, and run again.';
+  const fewer =
+    capacity === null || capacity >= mostUsers ? 'fewer users' : `up to about ${plural(capacity, 'user')}`;
+  return `Send ${fewer} from this machine, ${isShared ? 'move the app to another' : 'add machines'}, or make the journey cheaper.`;
+}
+
 function generatorFinding(course: Course, servers: Server[]): Finding {
-  const { saturatedSeconds, cores, cpu, loopDelay, capacity } = course.measured.generator;
+  const { saturatedSeconds, cores, cpu, loopDelay } = course.measured.generator;
   const usages = usagesIn(course, servers, course.whole);
   const isShared = usages.some(({ samples, cpu }) => samples[0]?.host?.local && cpu >= 50);
   return {
@@ -45,7 +54,7 @@ function generatorFinding(course: Course, servers: Server[]): Finding {
       usages.length > 0 &&
         `Over the run, ${levels(usages)}${isShared ? ', on the same machine as the generator' : ''}.`,
     ),
-    next: `Send ${capacity === null ? 'fewer users' : `up to about ${plural(capacity, 'user')}`} from this machine, ${isShared ? 'move the app to another' : 'add machines'}, or make the journey cheaper.`,
+    next: generatorRemedy(course, isShared),
   };
 }
 

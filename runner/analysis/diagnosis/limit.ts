@@ -3,6 +3,7 @@ import type { Finding } from '../../model/diagnosis.ts';
 import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
 import type { Course } from './course.ts';
 import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
+import { FULL } from './fullness.ts';
 import type { Wait } from './observations.ts';
 import { usageOf, type Server, type Usage } from './servers.ts';
 import { MIN_TIMES, type Spell } from './slowdown.ts';
@@ -59,11 +60,13 @@ function whySlow(
     more: [`The cause is unknown${usages.length > 0 ? `: ${levels(usages)}` : ''}.`],
     open,
   });
-  if (spell && spell.pageShare > 0.7)
+  const full = limitAmong(usages);
+  // A page may wait for data that a full server pushes. One that only shares its cores with the server is no such case.
+  if (spell && spell.pageShare > 0.7 && (full?.full ?? 0) < FULL)
     return unknown(
       `${formatPercent(100 * Math.min(1, spell.pageShare))} of the added time passed with no call to the server outstanding. The page may have had more to draw, or have waited for data that the server pushes; --trace shows which.`,
     );
-  const full = limitAmong(usages);
+
   if (full) {
     const finding = cpuFinding(
       course,

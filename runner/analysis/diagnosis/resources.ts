@@ -63,7 +63,7 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
       probe: name,
       text: `${name} spent ${formatPercent((100 * gcMs(samples)) / overMs)} of its time in garbage collection${pauseMs >= LONG_PAUSE_MS ? `, with pauses of about ${formatMs(pauseMs)}` : ''}.`,
       evidence: sentences(
-        `${plural(paused.length, 'second')} had long pauses ${during(course, span)}. Collections were ${formatPercent(100 * ofCpu)} of its CPU.`,
+        `${plural(paused.length, 'second')} had long pauses ${during(course, span)}. Collections took as long as ${formatPercent(100 * ofCpu)} of its CPU time.`,
         wait &&
           hit.count > 0 &&
           `In those seconds the p99 of ${course.label(wait)} was ${formatMs(hit.percentile(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentile(99))}` : ''}. That is a correlation.`,
@@ -96,7 +96,7 @@ export function filesShortage(course: Course, server: Server): Shortage | undefi
       probe: name,
       text: `${name} ${isLimit ? 'ran out of' : 'is running out of'} open files: ${formatCount(open)} of ${formatCount(limit)}, with ${plural(course.users[most.second] ?? 0, 'user')}.`,
       evidence: sentences(
-        `It had ${formatCount(first.files.open)} open at the start, and passed ${formatPercent(100 * FILES.low)} of its limit at ${seconds(near.second + 1)}.`,
+        `It had ${formatCount(first.files.open)} open at ${seconds(first.second + 1)}, and passed ${formatPercent(100 * FILES.low)} of its limit at ${seconds(near.second + 1)}.`,
         most.sockets !== undefined && `At the peak, ${name} had ${plural(most.sockets, 'socket')} open.`,
         after > 0 &&
           `${plural(after, 'visit')} failed from then on, and ${formatCount(before)} before. That is a correlation.`,

@@ -32,7 +32,7 @@ export function atConstantLoad(course: Course, span: Span): string {
 
 /** Such as `99% of one core`. */
 export function share({ limit, full, cpu, cores = 1 }: Usage): string {
-  if (limit === 'cores') return `${formatPercent(full)} of ${plural(cores, 'core')}`;
+  if (limit === 'cores' && cpu > 100) return `${formatPercent(full)} of ${plural(cores, 'core')}`;
   if (limit === 'cgroup')
     return `${formatPercent(cpu / cores)} of its limit of ${formatPercent(100 * cores)} of a core`;
   return `${formatPercent(limit === 'thread' ? full : cpu)} of one core`;
