@@ -59,6 +59,7 @@ keepHeapLevel();
 const program = new Command('busload')
   .description('Sends a crowd of real browsers through a web app, and says when the app slows down and why.')
   .version(ownVersion())
+  .addHelpText('after', '\nExample:\n  busload init http://localhost:3000 --install\n  busload run')
   .hook('preAction', (_, command) => {
     if (command.opts().json) reserveStdout();
   })

@@ -72,8 +72,10 @@ export class Project {
 
   /** How to have Playwright make what the config's set-up makes. */
   get setUpHint(): string {
-    const projects = (this.settings.dependencies ?? []).map((name) => ` --project=${JSON.stringify(name)}`);
-    return `npx playwright test${projects.join('')}`;
+    const word = (text: string): string => (/^[\w./-]+$/.test(text) ? text : JSON.stringify(text));
+    const config = this.folder === process.cwd() ? '' : ` --config=${word(this.shownFile)}`;
+    const projects = (this.settings.dependencies ?? []).map((name) => ` --project=${word(name)}`);
+    return `npx playwright test${config}${projects.join('')}`;
   }
 
   /** Finds the files that options name, also when busload runs in another folder than Playwright would. */

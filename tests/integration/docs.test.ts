@@ -92,7 +92,9 @@ test('every example type-checks, and every config is one that busload accepts', 
 test("every command's help has an example, and every command line uses commands, flags and thresholds that exist", async () => {
   const folder = project();
   const names = [
-    ...(await folder.cli('--help')).stdout.split('Commands:')[1]!.matchAll(/^ {2}(?!help)(\w+)/gm),
+    ...(await folder.cli('--help')).stdout
+      .split(/^(?:Commands|Example):/m)[1]!
+      .matchAll(/^ {2}(?!help)(\w+)/gm),
   ].map(([, name]) => name!);
   expect(names).toEqual(expect.arrayContaining(['run', 'try', 'init']));
   const helps = new Map(

@@ -272,6 +272,7 @@ describe('before the load', () => {
     );
     for (const word of [
       'globalSetup, dependencies',
+      'playwright.config.ts --project=setup',
       'webServer',
       'retries',
       'launchOptions.slowMo, browserName',

@@ -59,7 +59,10 @@ describe(`a project with its own @playwright/test ${OTHER_VERSION}`, () => {
       '--no-fund',
       `@playwright/test@${OTHER_VERSION}`,
     ];
-    execFileSync('npm', install, { cwd: home.folder });
+    execFileSync('npm', install, {
+      cwd: home.folder,
+      env: { ...process.env, NODE_EXTRA_CA_CERTS: process.env.REGISTRY_CA_CERTS },
+    });
     cpSync(join(SAMPLE, 'packages'), modules, { recursive: true });
     for (const name of ['package.json', 'bin', 'dist'])
       cpSync(join(ROOT, name), join(modules, 'busload', name), { recursive: true });
