@@ -1,7 +1,7 @@
 // The flags that commands share.
 import { Option, type Command } from 'commander';
 import { UsageError } from '../model/errors.ts';
-import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../model/plan.ts';
 import { parseDuration, parseRate } from '../schedule/duration.ts';
 
 type Reader = (text: string, flag: string) => unknown;
@@ -50,7 +50,7 @@ export function addCrowdFlags(command: Command): Command {
     flag('--arrivals <file>', 'replay the start times in a Turk, Qualtrics or Prolific export, or a list'),
     flag('--ramp <time>', 'ease --users or --rate in', duration),
     flag('--duration <time>', 'start no visit after this long', duration),
-    flag('--visits <n>', 'start N visits in all', whole(1e9)),
+    flag('--visits <n>', 'start N visits in all', whole(MAX_VISITS)),
     flag('--warmup <time>', 'leave the visits that begin in this first stretch out of the summary', duration),
     flag('--pace <time>', 'with --users: at most one visit per user in this time', duration),
     flag('--spacing <kind>', 'with --rate: how arrivals are spaced').choices(['even', 'poisson']),

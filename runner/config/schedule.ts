@@ -4,10 +4,11 @@ import { basename, parse, resolve } from 'node:path';
 import { UsageError } from '../model/errors.ts';
 import type { DataSource, Load, Network, People, Scenario, Schedule } from '../model/plan.ts';
 import { formatCount, formatDuration } from '../outputs/format.ts';
-import { parseDuration } from '../schedule/duration.ts';
+import { MAX_DURATION_MS, parseDuration } from '../schedule/duration.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { Roster } from '../schedule/roster.ts';
+import { peakUsers } from '../schedule/users.ts';
 import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
 import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
@@ -24,6 +25,8 @@ const NETWORKS: Record<string, Network> = {
   '3g': { latencyMs: 300, downloadKbps: 1600, uploadKbps: 768 },
   '4g': { latencyMs: 170, downloadKbps: 9000, uploadKbps: 9000 },
 };
+
+const MAX_USER_STAGES = 20_000_000;
 
 export const SPEC_FILE = /\.(spec|test)\.\w+$/;
 
@@ -143,6 +146,14 @@ class DataFiles {
 }
 
 function checkSchedule(schedule: Schedule): void {
+  for (const { shape } of schedule.loads) {
+    // Each user's shifts are worked out from all the stages.
+    if (shape.kind === 'users' && peakUsers(shape) * shape.stages.length > MAX_USER_STAGES)
+      throw new UsageError(
+        `the load has ${formatCount(peakUsers(shape))} users and ${formatCount(shape.stages.length)} stages, whose product is over 20,000,000`,
+        'take fewer and longer stages: each one ramps evenly',
+      );
+  }
   const roster = new Roster(schedule);
   schedule.data.forEach(({ path, rows }, file) => {
     const needed = roster.rowsNeeded(file);
@@ -153,6 +164,8 @@ function checkSchedule(schedule: Schedule): void {
     );
   });
   const endMs = plannedEndMs(roster.extents);
+  if (roster.extents.some((extent) => !((extent.endMs ?? 0) <= MAX_DURATION_MS)))
+    throw new UsageError('the load would last over 24 days', 'shorten it, or raise its rate or --speed');
   if (schedule.warmupMs > 0 && endMs !== null && schedule.warmupMs >= endMs) {
     throw new UsageError(
       `the warm-up takes all of the load's ${formatDuration(endMs)}`,

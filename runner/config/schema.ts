@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nearest } from '../gate/parse.ts';
 import { UsageError } from '../model/errors.ts';
-import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_WORKERS } from '../model/plan.ts';
+import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../model/plan.ts';
 import type { Config } from './types.ts';
 
 const CONTEXT_OPTIONS = (
@@ -58,7 +58,7 @@ const load = object({
   stages: z.array(object({ duration, users: users.optional(), rate: rate.optional() })).min(1),
   ramp: duration,
   duration,
-  visits: z.int().min(1),
+  visits: z.int().min(1).max(MAX_VISITS),
   start: duration,
   pace: duration,
   spacing: z.enum(['even', 'poisson']),

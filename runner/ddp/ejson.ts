@@ -4,6 +4,8 @@
 type Fields = Record<string, unknown>;
 
 const TAGS = new Set(['$date', '$binary', '$InfNaN', '$escape', '$flags,$regexp']);
+/** Twice what MongoDB nests. What lies deeper stays as it travels, or it would overflow the stack. */
+const MAX_DEPTH = 200;
 
 /** The keys of an object that would be read as another type. */
 function tagOf(keys: string[]): string | undefined {
@@ -38,28 +40,32 @@ export function toEjson(value: unknown): unknown {
   return tagOf(keys) ? { $escape: fields } : fields;
 }
 
+/** Undefined if the tag's value is not what it should be. */
+function untagged(fields: Fields, inner: (value: unknown) => unknown): unknown {
+  const { $date, $binary, $InfNaN, $regexp, $flags, $escape } = fields;
+  if (typeof $date === 'number') return new Date($date);
+  if (typeof $binary === 'string') return new Uint8Array(Buffer.from($binary, 'base64'));
+  if (typeof $InfNaN === 'number') return $InfNaN / 0;
+  if (typeof $escape === 'object' && $escape !== null && !Array.isArray($escape))
+    return mapFields($escape as Fields, Object.keys($escape), inner);
+  try {
+    return typeof $regexp === 'string' && typeof $flags === 'string'
+      ? new RegExp($regexp, $flags)
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function read(value: unknown, depth: number): unknown {
+  if (typeof value !== 'object' || value === null || depth > MAX_DEPTH) return value;
+  const inner = (child: unknown): unknown => read(child, depth + 1);
+  if (Array.isArray(value)) return value.map(inner);
+  const keys = Object.keys(value);
+  return tagOf(keys) ? (untagged(value as Fields, inner) ?? value) : mapFields(value as Fields, keys, inner);
+}
+
 /** What parsed EJSON stands for. The app sent it, so a malformed tag stays as it is. */
 export function fromEjson(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(fromEjson);
-  const fields = value as Fields;
-  const keys = Object.keys(fields);
-  try {
-    switch (tagOf(keys)) {
-      case '$date':
-        return new Date(fields.$date as number);
-      case '$binary':
-        return new Uint8Array(Buffer.from(fields.$binary as string, 'base64'));
-      case '$InfNaN':
-        return (fields.$InfNaN as number) / 0;
-      case '$flags,$regexp':
-        return new RegExp(fields.$regexp as string, fields.$flags as string);
-      case '$escape':
-        return mapFields(fields.$escape as Fields, Object.keys(fields.$escape as Fields), fromEjson);
-      default:
-    }
-  } catch {
-    return value;
-  }
-  return mapFields(fields, keys, fromEjson);
+  return read(value, 0);
 }

@@ -42,10 +42,19 @@ export function unframe(framing: Framing, direction: Direction, data: string): F
   return { messages: data.startsWith('a') ? strings(data.slice(1)) : [], closes: data.startsWith('c') };
 }
 
-/** Stands for any text that is no JSON object. */
+function isPlain(value: unknown): boolean {
+  return typeof value !== 'object' || value === null;
+}
+
+/** Stands for any text that is no JSON object, or has an object for a name: that may not even turn into text. */
 export const MALFORMED: Message = Object.freeze({});
 
 export function parseMessage(text: string): Message {
   const value = parseJson(text);
-  return typeof value === 'object' && value !== null && !Array.isArray(value) ? value : MALFORMED;
+  if (isPlain(value) || Array.isArray(value)) return MALFORMED;
+  const { id, session, collection, cleared } = value as Message;
+  const hasNames = isPlain(id) && isPlain(session) && isPlain(collection);
+  return hasNames && (Array.isArray(cleared) ? cleared.every(isPlain) : isPlain(cleared))
+    ? (value as Message)
+    : MALFORMED;
 }

@@ -128,6 +128,7 @@ export function parseThreshold(metricText: string, testText: string): Threshold 
   const aggregate = percent ? { percentile: Number(percent) } : (word as Aggregate);
   const operator = sign.slice(0, 2) as Operator;
   const limit = parseLimit(limitText, metric, kind, aggregate, refuse);
+  if (!Number.isFinite(limit)) refuse(`"${limitText}" is too large`);
   if (operator === '<' && limit === 0)
     refuse('nothing is below 0, so it could never pass', `did you mean ${word}==0?`);
   return {

@@ -7,6 +7,8 @@ const WORDS = (
   'more less often never again overall maybe because when after before I it this that liked found expected noticed'
 ).split(' ');
 
+const MAX_WORDS = 1_000_000;
+
 export function createRandom(source: Source): Random {
   const int: Random['int'] = (min, max) => {
     if (!Number.isSafeInteger(min) || !Number.isSafeInteger(max) || min > max) {
@@ -29,8 +31,8 @@ export function createRandom(source: Source): Random {
       return source() < probability;
     },
     text(words) {
-      if (!Number.isSafeInteger(words) || words < 0)
-        throw new RangeError(`random.text(${words}): give a number of words`);
+      if (!Number.isSafeInteger(words) || words < 0 || words > MAX_WORDS)
+        throw new RangeError(`random.text(${words}): give a number of words, up to 1,000,000`);
       const text = Array.from({ length: words }, () => pick(WORDS)).join(' ');
       return text && `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
     },

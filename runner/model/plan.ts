@@ -4,6 +4,7 @@ import type { Found, SuiteOptions } from './suite.ts';
 import type { MachineInfo, Share } from './machines.ts';
 
 export const MAX_USERS = 1_000_000;
+export const MAX_VISITS = 1e9;
 export const MAX_WORKERS = 256;
 export const MAX_MACHINES = 1000;
 export const MAX_REPEAT = 100;

@@ -5,18 +5,33 @@ interface Row {
   value: number;
 }
 
-const LABEL = /\s*(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"\s*,?/gy;
+const LABEL_START = /\s*(\w+)\s*=\s*"/y;
+const LABEL_END = /\s*,?/y;
+const VALUE = /^[ \t]*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(?:\s|$)/i;
 
-function rowOf(text: string): Row {
-  // A label's value may hold a brace.
-  const found = text.startsWith('{') ? [...text.slice(1).matchAll(LABEL)] : [];
-  const labelsLength = found.reduce((length, [all]) => length + all.length, 0);
-  const rest = text.startsWith('{') ? text.slice(text.indexOf('}', labelsLength + 1) + 1) : text;
-  const unescaped = (value: string): string => value.replace(/\\(.)/g, (_, next: string) => (next === 'n' ? '\n' : next));
-  return {
-    labels: Object.fromEntries(found.map(([, name = '', value = '']) => [name, unescaped(value)])),
-    value: parseFloat(rest),
-  };
+function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}
+
+/** `text` follows a metric's name. Undefined if it is malformed, or its value is not finite. */
+function rowOf(text: string): Row | undefined {
+  const labels: [string, string][] = [];
+  let at = /^[ \t]*\{/.exec(text)?.[0].length ?? 0;
+  if (at === 0 && !/^[ \t]/.test(text)) return undefined;
+  for (let start; at > 0 && (start = matchAt(LABEL_START, text, at));) {
+    // By hand: a pattern would keep a step for each character, and overflow on a long value.
+    const from = (at += start[0].length);
+    while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
+    const value = text
+      .slice(from, at++)
+      .replace(/\\(.)/gs, (_, next: string) => (next === 'n' ? '\n' : next));
+    labels.push([start[1] ?? '', value]);
+    at += matchAt(LABEL_END, text, at)?.[0].length ?? 0;
+  }
+  const rest = at === 0 ? text : /^\s*\}(.*)/s.exec(text.slice(at))?.[1];
+  const value = Number(VALUE.exec(rest ?? '')?.[1]);
+  return Number.isFinite(value) ? { labels: Object.fromEntries(labels), value } : undefined;
 }
 
 export class Exposition {
@@ -28,7 +43,7 @@ export class Exposition {
     for (const line of text.split('\n')) {
       const [, family, type = ''] = /^# TYPE (\S+) (\w+)/.exec(line) ?? [];
       if (family) this.types.set(family, type);
-      const [start, metric] = /^\s*([a-zA-Z_:][\w:]*)[ \t]*/.exec(line) ?? [];
+      const [start, metric] = /^\s*([a-zA-Z_:][\w:]*)/.exec(line) ?? [];
       if (!start || !metric) continue;
       const rest = line.slice(start.length);
       if (!this.lines.get(metric)?.push(rest)) this.lines.set(metric, [rest]);
@@ -36,13 +51,15 @@ export class Exposition {
   }
 
   rows(metric: string): Row[] {
-    return (this.lines.get(metric) ?? []).map(rowOf).filter(({ value }) => Number.isFinite(value));
+    return (this.lines.get(metric) ?? []).flatMap((line) => rowOf(line) ?? []);
   }
 
   /** Over the series that have these labels; undefined if none has. */
   sum(metric: string, labels: Record<string, string> = {}): number | undefined {
     const wanted = Object.entries(labels);
-    const rows = this.rows(metric).filter((row) => wanted.every(([name, value]) => row.labels[name] === value));
+    const rows = this.rows(metric).filter((row) =>
+      wanted.every(([name, value]) => row.labels[name] === value),
+    );
     return rows.length === 0 ? undefined : rows.reduce((sum, { value }) => sum + value, 0);
   }
 

@@ -5,12 +5,57 @@ import { shifts, usersOf } from './users.ts';
 
 export type Curve = { atMs: number; users: number }[];
 
+/** A curve with more changes keeps only the peak and the end of each stretch. */
+const MAX_POINTS = 100_000;
+
+/** A list of times that may run to millions. */
+class Times {
+  length = 0;
+  private values = new Float64Array(1024);
+
+  add(ms: number): void {
+    if (this.length === this.values.length) {
+      const longer = new Float64Array(2 * this.length);
+      longer.set(this.values);
+      this.values = longer;
+    }
+    this.values[this.length++] = ms;
+  }
+
+  at(index: number): number {
+    return index < this.length ? (this.values[index] as number) : Infinity;
+  }
+
+  sort(): void {
+    this.values.subarray(0, this.length).sort();
+  }
+}
+
+function curveOf(comings: Times, goings: Times): Curve {
+  for (const times of [comings, goings]) times.sort();
+  const stretch = Math.ceil((comings.length + goings.length) / MAX_POINTS);
+  const curve: Curve = [];
+  let [came, went, count] = [0, 0, 0];
+  let peak: Curve[number] | undefined;
+  while (came < comings.length || went < goings.length) {
+    const atMs = Math.min(comings.at(came), goings.at(went));
+    while (comings.at(came) === atMs) came++;
+    while (goings.at(went) === atMs) went++;
+    const point = { atMs, users: came - went };
+    if (!peak || point.users >= peak.users) peak = point;
+    if (++count % stretch !== 0 && came + went < comings.length + goings.length) continue;
+    curve.push(...new Set([peak, point]));
+    peak = undefined;
+  }
+  return curve;
+}
+
 /** How many visits are in progress after each change, if every arrival stays for `visitMs`. */
 export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitMs: number): Curve {
-  const changes = new Map<number, number>();
+  const [comings, goings] = [new Times(), new Times()];
   const add = (fromMs: number, toMs: number): void => {
-    changes.set(fromMs, (changes.get(fromMs) ?? 0) + 1);
-    if (toMs < Infinity) changes.set(toMs, (changes.get(toMs) ?? 0) - 1);
+    comings.add(fromMs);
+    if (toMs < Infinity) goings.add(toMs);
   };
   loads.forEach((load, index) => {
     if (isClosed(load)) {
@@ -19,18 +64,15 @@ export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitM
           add(fromMs, load.shape.once ? fromMs + visitMs : toMs);
       }
     } else if (isOpen(load)) {
-      const leaving: number[] = [];
-      let left = 0;
+      let left = goings.length;
       for (const { atMs } of arrivals(load, seed, index)) {
-        while ((leaving[left] ?? Infinity) <= atMs) left++;
-        if (leaving.length - left >= (load.maxUsers ?? Infinity)) continue;
-        leaving.push(atMs + visitMs);
+        while (goings.at(left) <= atMs) left++;
+        if (goings.length - left >= (load.maxUsers ?? Infinity)) continue;
         add(atMs, atMs + visitMs);
       }
     }
   });
-  let users = 0;
-  return [...changes].sort(([a], [b]) => a - b).map(([atMs, change]) => ({ atMs, users: (users += change) }));
+  return curveOf(comings, goings);
 }
 
 export function peakOf(curve: Curve): number {

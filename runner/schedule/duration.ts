@@ -50,7 +50,8 @@ export function parseRate(rate: string | number, what: string): number {
     throw new UsageError(`${what}: "${text}" has no unit`, `did you mean ${text}/s, ${text}/m or ${text}/h?`);
   }
   const periodMs = period ? textToMs(/^[a-z]/.test(period) ? `1${period}` : period) : NaN;
-  if (!(periodMs > 0))
+  const perSecond = (Number(amount) * 1000) / periodMs;
+  if (!(periodMs <= MAX_DURATION_MS && Number.isFinite(perSecond)))
     throw new UsageError(`${what}: "${text}" is not a rate`, 'write it as 2/s, 30/m or 5/h');
-  return (Number(amount) * 1000) / periodMs;
+  return perSecond;
 }

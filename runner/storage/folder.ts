@@ -32,4 +32,3 @@ export function replaceFile(path: string, text: string): void {
     throw error;
   }
 }
-export { readLog } from './read-log.ts';

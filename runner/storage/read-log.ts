@@ -6,9 +6,9 @@ import { LOG } from './folder.ts';
 import { isSound } from './soundness.ts';
 
 /** The longest is the first, which holds every time of a replay. */
-export const MAX_LINE_BYTES = 256 * 2 ** 20;
+const MAX_LINE_BYTES = 256 * 2 ** 20;
 /** A fold keeps something for every second, so a wrong number here would fill the memory. */
-export const MAX_GAP_SECONDS = 86_400;
+const MAX_GAP_SECONDS = 86_400;
 const NEWLINE = 10;
 
 /** A line that is too long comes as undefined. */
@@ -40,10 +40,10 @@ async function* linesOf(path: string): AsyncIterable<(string | undefined)[]> {
   yield [finish(Buffer.alloc(0))];
 }
 
-function parse(line: string | undefined): unknown {
+function parse(line: string): unknown {
   try {
     // An editor may have put a byte order mark first, which `trim` takes for a space.
-    return JSON.parse(line?.trim() ?? '');
+    return JSON.parse(line.trim());
   } catch {
     return undefined;
   }
@@ -73,6 +73,7 @@ export async function* readLog(folder: string, onTorn?: () => void): AsyncIterab
       line++;
       if (text?.trim() === '') continue;
       if (tornLine) throw damaged(path, tornLine, 'it is not JSON');
+      if (text === undefined) throw damaged(path, line, 'it is over 256 MiB long');
       const event = parse(text) as RunEvent | undefined;
       if (event === undefined) {
         tornLine = line;

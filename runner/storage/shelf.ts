@@ -5,6 +5,7 @@ import type { RunRecord } from '../model/events.ts';
 import type { Study } from '../model/study.ts';
 import type { Summary } from '../model/summary.ts';
 import type { PastRun } from '../model/view.ts';
+import { formatTitle } from '../outputs/format.ts';
 import { LOG } from './folder.ts';
 
 /** Shallow enough for a home folder. It counts anew inside a study. */
@@ -64,7 +65,7 @@ export function listRuns(root: string): PastRun[] {
       })),
       about: pick(join(folder, 'run.json'), ({ startedAt, load, plan, gitCommit }: RunRecord) => ({
         startedAt: new Date(startedAt).toISOString(),
-        title: plan.scenarios.map(({ name }) => name).join(', '),
+        title: formatTitle(plan.scenarios),
         url: String(plan.url),
         load: String(load),
         gitCommit,

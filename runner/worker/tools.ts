@@ -9,11 +9,20 @@ import type { Duration } from '../schedule/duration.ts';
 import { drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
 import type { Source } from '../schedule/seeds.ts';
 
+/** So that no sum of them becomes infinite. */
+const MAX_VALUE = 1e15;
+
 function createMetrics(meter: Meter): Metrics {
   const labels = (call: string, name: string, value: number): { name: string } => {
-    if (typeof name !== 'string' || name === '' || !Number.isFinite(value) || value < 0) {
+    if (
+      typeof name !== 'string' ||
+      name === '' ||
+      !Number.isFinite(value) ||
+      value < 0 ||
+      value > MAX_VALUE
+    ) {
       throw new TypeError(
-        `metrics.${call}(${String(name)}, ${value}): give a name, and a number of 0 or more`,
+        `metrics.${call}(${String(name)}, ${value}): give a name, and a number from 0 to 1e15`,
       );
     }
     return { name: meter.name('custom metrics', name) };

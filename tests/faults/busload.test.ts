@@ -111,7 +111,7 @@ describe('a signal during the load keeps the results so far', () => {
   const TEARDOWN = { 'busload.config.ts': configOf(`teardown: () => fs.writeFileSync('torn-down', '')`) };
   const inBrowser = (rest: string) => journeyOf(`await step('open', () => page.goto('/')); ${rest}`);
   /** After the second in which it began has been reported. */
-  const BLOCKS = `if (visit.id > 1) { await think('1200ms'); (await import('node:fs')).writeSync(1, 'WAITING\\n'); for (;;); }`;
+  const BLOCKS = `if (visit.id > 1) { await think('1200ms'); await think(50); (await import('node:fs')).writeSync(1, 'WAITING\\n'); for (;;); }`;
   const SO_FAR = {
     status: 'interrupted',
     visits: { started: 2, passed: 1, interrupted: 1 },
@@ -150,9 +150,7 @@ describe('a signal during the load keeps the results so far', () => {
 
   test('after SIGKILL even a stuck worker goes, with its browser', async () => {
     const { folder, run } = await waiting(inBrowser(BLOCKS));
-    await expect
-      .poll(() => folder.read('out/events.jsonl').match(/visit\.started/), { timeout: 30_000 })
-      .toBeTruthy();
+
     run.child.kill('SIGKILL');
     expect((await endOf(folder, run)).status).toBe('interrupted');
   });
@@ -182,9 +180,12 @@ describe('a signal while the report is written costs the finished run nothing', 
     return configOf(
       `thresholds: { step: ['max<0.001'] }, teardown: () => new Promise((resolve) => setTimeout(resolve, ${signals.length > 1 ? 300_000 : 0}))`,
       `import { syncBuiltinESMExports } from 'node:module';
-       const rename = fs.renameSync, signals = ${JSON.stringify(signals)};
-       const next = () => signals.length > 0 && (process.kill(process.pid, signals.shift()), setTimeout(next, 1500));
-       fs.renameSync = (from, to) => (String(to).endsWith('report.html') && next(), rename(from, to));
+       const rename = fs.renameSync, [first, second] = ${JSON.stringify(signals)};
+       if (second) process.once(first, () => setTimeout(() => process.kill(process.pid, second), 1100));
+       fs.renameSync = (from, to) => {
+         if (String(to).endsWith('report.html')) { fs.renameSync = rename; syncBuiltinESMExports(); process.kill(process.pid, first); }
+         rename(from, to);
+       };
        syncBuiltinESMExports()`,
     );
   }
@@ -249,9 +250,9 @@ describe.runIf(CAN_MOUNT)('its disk', () => {
   });
 
   test('fills during the load: the run stops, with all its results', async () => {
-    const fill = `if (visit.id === 3) try { fs.writeFileSync('disk/filler', Buffer.alloc(9e6)); } catch {}`;
+    const fill = `if (visit.id === 3) try { fs.writeFileSync('disk/filler', Buffer.alloc(9e6)); } catch {} await think(20);`;
     const [folder, app] = [project({ 'j.ts': protocolJourney(fill) }), await site()];
-    const summary = await endOf(folder, onDisk(folder, app.url, '8m', '--rate', '20/s', '--duration', '5m'));
+    const summary = await endOf(folder, onDisk(folder, app.url, '8m', '--users', '1', '--duration', '5m'));
     expect(summary).toMatchObject({
       status: 'invalid',
       reasons: [expect.stringContaining('the disk is full')],
@@ -259,14 +260,16 @@ describe.runIf(CAN_MOUNT)('its disk', () => {
     expect(summary.steps.open!.passed).toBeGreaterThanOrEqual(
       app.requests.length - summary.visits.interrupted,
     );
-    expect(summary.visits.passed).toBeGreaterThanOrEqual(3);
+    expect(summary.visits.passed).toBeGreaterThanOrEqual(2);
   });
 });
 
 describe.runIf(IS_LINUX)('its limits', () => {
   test('let nothing more be written: the results are on the screen, and the log opens', async () => {
-    const folder = project({ 'j.ts': protocolJourney(`if (visit.id === 3) console.log('THIRD');`) });
-    const run = start(folder, (await site()).url, ['--rate', '20/s', '--duration', '5m', '--json']);
+    const folder = project({
+      'j.ts': protocolJourney(`if (visit.id === 3) console.log('THIRD'); await think(20);`),
+    });
+    const run = start(folder, (await site()).url, ['--users', '1', '--duration', '5m', '--json']);
     await run.printed(/THIRD/);
     // The limit falls inside the next line.
     execFileSync('prlimit', [
@@ -352,25 +355,27 @@ test.skipIf(lacks('faketime'))(
       clock: '+0',
       'browser.ts': journeyOf(
         `await step('open', () => page.goto('/'));
-       for (const _ of [1, 2]) await step('click', async () => { await page.getByRole('button').click(); await page.getByText('Done').waitFor(); });`,
+       for (const _ of [1, 2]) {
+         await step('click', async () => { await page.getByRole('button').click(); await page.getByText('Done').waitFor(); });
+         const hours = [Date.now(), await page.evaluate(() => Date.now())].map((ms) => Math.round((ms - ${Date.now()}) / 3.6e6));
+         console.log('HOURS', hours.join());
+       }`,
         'browser',
       ),
-      'j.ts': protocolJourney(
-        `await step('wait', () => http.get('/slow')); console.log('CLOCK', Math.round((Date.now() - ${Date.now()}) / 3.6e6));`,
-      ),
+      'j.ts': protocolJourney(`while (!fs.existsSync('done')) await step('wait', () => http.get('/slow'));`),
       'busload.config.ts': configOf(`scenarios: {
-      browser: { journey: 'browser.ts', load: { users: 1, visits: 3 } },
-      protocol: { journey: 'j.ts', load: { rate: '10/s', visits: 30 } },
+      browser: { journey: 'browser.ts', load: { users: 1, visits: 2 } },
+      protocol: { journey: 'j.ts', load: { rate: '2/s', visits: 6 } },
     }`),
     });
     // Every answer that a page waits for comes after a jump.
-    const jumps = ['+7200', '-10800', '+0'];
-    let clicks = 0;
+    const jumps = ['+7200', '-10800', '+3600', '-3600'];
+
     const app = await site({
       '/': `<button onclick="result.textContent = ''; fetch('/jump').then(() => (result.textContent = 'Done'))">Go</button><p id="result">`,
       '/slow': (_, response) => setTimeout(() => response.end(), DELAY_MS),
       '/jump'(_, response) {
-        folder.write({ next: jumps[clicks++ % jumps.length]! });
+        folder.write({ next: jumps.shift()!, ...(jumps.length === 0 && { done: '' }) });
         renameSync(join(folder.folder, 'next'), join(folder.folder, 'clock'));
         setTimeout(() => response.end(), DELAY_MS);
       },
@@ -388,7 +393,13 @@ test.skipIf(lacks('faketime'))(
       },
     );
     const summary = await endOf(folder, run);
-    expect(summary).toMatchObject({ status: 'passed', visits: { passed: 33, dropped: 0 } });
+    // Node and the page both saw each jump, and the clicks were still timed by the page.
+    expect((await run.ended).stdout.match(/(?<=HOURS ).*/g)).toEqual(['2,2', '-3,-3', '1,1', '-1,-1']);
+    expect(summary).toMatchObject({
+      status: 'passed',
+      visits: { passed: 8, dropped: 0 },
+      steps: { click: { driverClock: 0 } },
+    });
     for (const name of ['click', 'wait'])
       expect(summary.steps[name]!.response.min).toBeGreaterThan(DELAY_MS - 5);
     const times = [

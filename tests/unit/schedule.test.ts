@@ -246,7 +246,9 @@ describe('slices add up to the plan', () => {
           [startMs, from] = [startMs + duration, users];
         }
         const load = await loadOf({ stages: given });
-        const users = range(of).flatMap((n) => usersOf(load.shape, { index: n - 1, of }));
+        const users = range(of).flatMap((n) =>
+          usersOf(load.shape).filter((user) => owns({ index: n - 1, of }, 0, user)),
+        );
         const working = users.filter((user) =>
           shifts(load, user).some(({ fromMs, toMs }) => fromMs <= atMs && atMs < toMs),
         );

@@ -29,7 +29,12 @@ export interface Answer {
 
 export function decodedBody({ headers, body }: Answer): Buffer {
   const decode = DECODERS.get(headers['content-encoding']?.toLowerCase() ?? '');
-  return decode && body.length > 0 ? decode(body, { maxOutputLength: MAX_BODY_BYTES }) : body;
+  try {
+    return decode && body.length > 0 ? decode(body, { maxOutputLength: MAX_BODY_BYTES }) : body;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_BUFFER_TOO_LARGE') throw error;
+    throw new Error('the body unpacks to over 256 MB', { cause: error });
+  }
 }
 
 export class Exchange {

@@ -5,6 +5,10 @@ export const [CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG] = [0, 1, 2, 8, 9, 1
 /** Far above any DDP message: MongoDB's documents end at 16 MB. */
 export const MAX_MESSAGE_BYTES = 100 * 2 ** 20;
 
+/** Each costs memory, even an empty one. */
+const MAX_FRAGMENTS = 100_000;
+const MAX_CONTROL_BYTES = 125;
+
 const [FINAL, COMPRESSED, RESERVED, MASKED] = [0x80, 0x40, 0x30, 0x80];
 
 export function encodeFrame(opcode: number, payload: string | Buffer, isCompressed = false): Buffer {
@@ -32,7 +36,7 @@ export interface FrameSink {
 /** Bytes that are kept until more have come. */
 class Parts {
   length = 0;
-  private readonly buffers: Buffer[] = [];
+  readonly buffers: Buffer[] = [];
 
   /** `goal` is the length at which they are worth joining; `head` the first byte of a fragmented message. */
   constructor(
@@ -93,11 +97,13 @@ export class FrameReader {
     const opcode = head & 0x0f;
     const isControl = opcode >= CLOSE;
     const isInOrder = isControl ? head & FINAL : (opcode === CONTINUATION) === (this.fragments !== undefined);
-    if (head & RESERVED || !isInOrder) throw new Error('the server sent a malformed frame');
+    const isKnown = isControl ? opcode <= PONG && end - start <= MAX_CONTROL_BYTES : opcode <= BINARY;
+    if (head & RESERVED || !isInOrder || !isKnown) throw new Error('the server sent a malformed frame');
     if (head & FINAL && opcode !== CONTINUATION) {
       return this.sink.frame(opcode, (head & COMPRESSED) !== 0, data, start, end);
     }
     const parts = (this.fragments ??= new Parts(Infinity, head)).add(data, start, end);
+    if (parts.buffers.length > MAX_FRAGMENTS) throw new Error('a message has over 100,000 fragments');
     if (!(head & FINAL)) return;
     this.fragments = undefined;
     this.take(parts.head | FINAL, parts.join(), 0, parts.length);

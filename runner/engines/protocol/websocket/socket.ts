@@ -119,7 +119,9 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
     const before = handshake.answer.length;
     handshake.answer += data.toString('latin1', 0, length);
     const end = handshake.answer.indexOf('\r\n\r\n');
-    if (end < 0 && handshake.answer.length < MAX_HEADER_BYTES) return length;
+    if ((end < 0 ? handshake.answer.length : end) > MAX_HEADER_BYTES)
+      throw new Error('the answer to the handshake is over 64 KB');
+    if (end < 0) return length;
     const head = handshake.answer.slice(0, end);
     const status = /^HTTP\/1\.\d (\d{3})/.exec(head)?.[1];
     if (status !== '101')
