@@ -9,9 +9,11 @@ export type PageSocket = Socket<Record<string, never>, ServerEvents>;
 /** How long open pages may hold up the end of a run: this, and the time that a slow link takes for the archive. */
 const FAREWELL_MS = 500;
 const BYTES_PER_MS = 5000;
-/** Updates may use this share of a core. In a run with very many series they come less often than once a second. */
-const CORE_SHARE = 0.015;
+/** Updates may use this share of the generator's CPU, within these shares of a core. Dear ones come less often. */
+const SHARE = { ofGenerator: 0.02, least: 0.008, most: 0.03 };
 const MAX_REST_MS = 10_000;
+/** So much unused rest is kept, so that one update that meets a garbage collection delays no other. */
+const SAVED_REST_MS = 3000;
 
 interface Reader {
   socket: PageSocket;
@@ -25,9 +27,8 @@ export class Audience {
   readonly #feed: RunFeed;
   readonly #readers = new Set<Reader>();
   #unsubscribe: (() => void) | undefined;
-  /** Of the latest updates. The least of them counts, since any one may have met a garbage collection. */
-  #costsMs = [0, 0, 0];
-  #restUntil = 0;
+  #coreShare = SHARE.least;
+  #restUntil = -Infinity;
   #rest: NodeJS.Timeout | undefined;
 
   constructor(feed: RunFeed) {
@@ -85,11 +86,16 @@ export class Audience {
     this.#catchUp(this.#readers);
     // Not the clock alone, which also runs while a busy machine has given the core to others.
     const { user, system } = process.cpuUsage(before);
-    this.#costsMs = [
-      ...this.#costsMs.slice(1),
-      Math.min(performance.now() - beganAt, (user + system) / 1000),
-    ];
-    this.#restUntil = beganAt + Math.min(MAX_REST_MS, Math.min(...this.#costsMs) / CORE_SHARE);
+    const costMs = Math.min(performance.now() - beganAt, (user + system) / 1000);
+    const from = Math.max(this.#restUntil, beganAt - SAVED_REST_MS);
+    this.#restUntil = Math.min(beganAt + MAX_REST_MS, from + costMs / this.#coreShare);
+  }
+
+  #viewFrom(second: number): string {
+    const view = this.#feed.view(second);
+    const cores = (view.summary.generator.cpu.mean ?? 0) / 100;
+    this.#coreShare = Math.max(SHARE.least, Math.min(SHARE.most, SHARE.ofGenerator * cores));
+    return JSON.stringify(view);
   }
 
   /** Pages that are in step with each other share one view. */
@@ -98,7 +104,7 @@ export class Audience {
     for (const reader of readers) {
       const { staleFrom } = reader;
       if (reader.busy || staleFrom === undefined) continue;
-      const json = views.get(staleFrom) ?? JSON.stringify(this.#feed.view(staleFrom));
+      const json = views.get(staleFrom) ?? this.#viewFrom(staleFrom);
       views.set(staleFrom, json);
       reader.busy = true;
       reader.staleFrom = undefined;

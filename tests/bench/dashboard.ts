@@ -1,4 +1,5 @@
-// A long run's report and history, and what open pages cost. `--set part=long` or `part=viewers` runs one of the two.
+// A long run's report and history, and what open pages cost. `--set part=long` or `part=viewers` runs one of the two,
+// and `part=protocol` only the dearer case of the second.
 // `--set runs=DIR` keeps the long run there for the next time, and `--set hours=1` makes it shorter.
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -239,10 +240,11 @@ export async function main({ set = [] }: Options): Promise<void> {
     new Project({ 'many.ts': MANY_STEPS }),
   ];
   try {
-    if (part !== 'viewers')
+    if (!part || part === 'long')
       await long(browser, project, resolve(runs ?? join(project.folder, 'runs')), Number(hours));
     if (part === 'long') return;
-    await viewers(browser, project, '20 browsers', [SURVEY, '--users', '20', '--ramp', '5s'], Number(turn));
+    if (part !== 'protocol')
+      await viewers(browser, project, '20 browsers', [SURVEY, '--users', '20', '--ramp', '5s'], Number(turn));
     await viewers(
       browser,
       project,

@@ -63,13 +63,16 @@ async function openPage(url: string, { slow = false, headers = {} as Headers } =
   return { socket, updates, archives };
 }
 
+/** On a slow machine, updates are up to 10 s apart. */
+const eventually = (check: () => void) => vi.waitFor(check, { timeout: 25_000 });
+
 test('a page gets the whole run, and then only what changed', async () => {
   const { feed, url } = await start();
   feed.tick();
   feed.tick();
   const { updates } = await openPage(url);
   feed.tick();
-  await vi.waitFor(() =>
+  await eventually(() =>
     expect(updates.map(({ seconds }) => seconds)).toEqual([
       [0, 1],
       [1, 2],
@@ -85,7 +88,7 @@ test('the run is not watched while no page is open', async () => {
   const { socket } = await openPage(url);
   expect(feed.watchers).toBe(1);
   socket.close();
-  await vi.waitFor(() => expect(feed.watchers).toBe(0));
+  await eventually(() => expect(feed.watchers).toBe(0));
   await close();
   expect(feed.views).toBe(1);
 });
@@ -95,11 +98,11 @@ test('nothing is queued for a slow page, which misses nothing and holds up no ot
   const slow = await openPage(url, { slow: true });
   const quick = await openPage(url);
   for (let second = 0; second < 100; second++) feed.tick();
-  await vi.waitFor(() => expect(quick.updates.at(-1)?.seconds).toContain(99));
+  await eventually(() => expect(quick.updates.at(-1)?.seconds).toContain(99));
   expect(slow.updates).toHaveLength(1);
 
   slow.updates[0]!.confirm();
-  await vi.waitFor(() => expect(slow.updates[1]?.seconds).toHaveLength(100));
+  await eventually(() => expect(slow.updates[1]?.seconds).toHaveLength(100));
 });
 
 test('closing delivers the final view, and waits neither for a stuck page nor for an idle connection', async () => {
@@ -113,7 +116,7 @@ test('closing delivers the final view, and waits neither for a stuck page nor fo
   const began = performance.now();
   await close();
   expect(performance.now() - began).toBeLessThan(3000);
-  await vi.waitFor(() => expect([stuck.socket.connected, idle.destroyed]).toEqual([false, true]));
+  await eventually(() => expect([stuck.socket.connected, idle.destroyed]).toEqual([false, true]));
   expect(stuck.archives).toMatchObject([{ view: { finished: true, timeline: [{ second: 0 }] } }]);
   expect(feed.watchers).toBe(0);
 });
