@@ -9,7 +9,10 @@ const STOP_MS = 60_000;
 const STOPPING_SILENCE_MS = 8000;
 
 /** A worker process, or a whole machine that acts as one. A machine has a name, and notices its own silence. */
-export type CrewLink = Omit<WorkerLink, 'pid'> & { pid?: number; machine?: string };
+export type CrewLink = Omit<WorkerLink, 'pid' | 'halt'> &
+  Partial<Pick<WorkerLink, 'pid' | 'halt'>> & { machine?: string };
+
+type Start = Extract<ToWorker, { type: 'start' }>;
 
 export interface CrewReports {
   message(worker: number, message: FromWorker): void;
@@ -21,9 +24,13 @@ interface Member {
   /** From 1. */
   number: number;
   heardAt: number;
+  /** It is to take a lost one's place, and is not ready yet. */
+  isJoining: boolean;
   isDone: boolean;
   isGone: boolean;
-  killedFor?: string;
+  killedFor?: string | Promise<string>;
+  /** Resolves when it has ended, and any that took its place. */
+  gone?: Promise<void>;
 }
 
 /** Sends a message that has one answer, before the run begins. */
@@ -53,22 +60,24 @@ export function ask<Type extends 'found' | 'ready'>(
 export class Crew {
   /** Resolves when every worker process has ended. */
   readonly gone: Promise<unknown>;
+  /** Follows replacements. */
+  readonly pids: number[] = [];
   reports: CrewReports | undefined;
-  private readonly members: Member[];
+  isStopping = false;
+  private readonly members: Member[] = [];
+  private assign: ((index: number) => ToWorker) | undefined;
+  private start: Start | undefined;
 
-  constructor(links: CrewLink[]) {
-    this.members = links.map((link, index) => ({
-      link,
-      number: index + 1,
-      heardAt: 0,
-      isDone: false,
-      isGone: false,
-    }));
-    this.gone = Promise.all(this.members.map((member) => this.follow(member)));
+  /** `recruit` starts a worker to take a lost one's place. */
+  constructor(
+    links: CrewLink[],
+    private readonly recruit?: () => CrewLink,
+  ) {
+    this.gone = Promise.all(links.map(async (link, index) => this.enrol(link, index + 1).gone));
   }
 
-  get pids(): number[] {
-    return this.members.flatMap(({ link }) => link.pid ?? []);
+  get canReplace(): boolean {
+    return this.recruit !== undefined;
   }
 
   nameOf(worker: number): string {
@@ -82,14 +91,29 @@ export class Crew {
 
   /** Resolves when all have loaded the journeys and started their browsers. */
   async prepare(assignment: Omit<Assignment, 'slice'>, shares?: Share[]): Promise<Readiness> {
-    const answers = this.members.map(({ link }, index) =>
-      ask(
-        link,
-        { type: 'prepare', ...assignment, slice: { index, of: this.members.length, shares } },
-        'ready',
-      ),
-    );
+    const of = this.members.length;
+    const assign = (index: number): ToWorker => ({
+      type: 'prepare',
+      ...assignment,
+      slice: { index, of, shares },
+    });
+    this.assign = assign;
+    const answers = this.members.map(({ link }, index) => ask(link, assign(index), 'ready'));
     return (await Promise.all(answers))[0] as Readiness;
+  }
+
+  /** To be called while the loss is reported. `brief` gives what the new worker is told once it is ready. */
+  replace(worker: number, brief: (start: Start) => ToWorker[]): void {
+    const { recruit, assign, start } = this;
+    if (!recruit || !assign || !start) throw new Error('only a local worker at work can be replaced');
+    const member = Object.assign(this.enrol(recruit(), worker), { isJoining: true });
+    ask(member.link, assign(worker - 1), 'ready').then(
+      () => {
+        Object.assign(member, { isJoining: false, heardAt: performance.now() });
+        if (!this.isStopping) for (const message of brief(start)) member.link.send(message);
+      },
+      (error: Error) => this.kill(member, `could not start again: ${error.message}`),
+    );
   }
 
   tell(worker: number, message: ToWorker): void {
@@ -97,6 +121,7 @@ export class Crew {
   }
 
   tellAll(message: ToWorker): void {
+    if (message.type === 'start') this.start = message;
     for (const member of this.members) {
       if (message.type === 'start') member.heardAt = performance.now();
       member.link.send(message);
@@ -106,17 +131,20 @@ export class Crew {
   /** Kills workers that have said nothing for `limitMs`: their event loop is blocked, and nothing else can end it. */
   killSilent(limitMs: number): void {
     for (const member of this.members) {
-      if (member.isGone || member.link.machine !== undefined || performance.now() - member.heardAt < limitMs)
-        continue;
-      this.kill(
-        member,
-        `did not answer for ${Math.round(limitMs / 1000)} s and was killed; does the journey loop without awaiting?`,
-      );
+      const { link, isGone, isJoining, killedFor, heardAt } = member;
+      if (!link.halt || isGone || isJoining || killedFor || performance.now() - heardAt < limitMs) continue;
+      member.killedFor = link
+        .halt()
+        .then(
+          (location) =>
+            `did not answer for ${Math.round(limitMs / 1000)} s and was ended${location ? ` at ${location}` : ''}; does the journey loop without awaiting?`,
+        );
     }
   }
 
   /** Cuts all visits off, and resolves when the workers have ended, of their own accord or not. */
   async stop(withinMs = STOP_MS): Promise<void> {
+    this.isStopping = true;
     this.tellAll({ type: 'stop' });
     const timer = setTimeout(
       () => this.members.forEach((member) => this.kill(member, 'did not stop, and was killed')),
@@ -134,19 +162,28 @@ export class Crew {
     member.link.kill();
   }
 
-  private follow(member: Member): Promise<void> {
+  private enrol(link: CrewLink, number: number): Member {
+    const member: Member = { link, number, heardAt: 0, isJoining: false, isDone: false, isGone: false };
+    this.members[number - 1] = member;
+    if (link.pid !== undefined) this.pids[number - 1] = link.pid;
+    member.gone = this.follow(member);
+    return member;
+  }
+
+  private async follow(member: Member): Promise<void> {
     const { link, number } = member;
     link.onMessage((message) => {
       member.heardAt = performance.now();
+      if (member.isJoining && !this.isStopping) return;
       member.isDone ||= message.type === 'done';
       this.reports?.message(number, message);
     });
-    return new Promise((resolve) =>
-      link.onClose((reason) => {
-        member.isGone = true;
-        if (!member.isDone) this.reports?.lost(number, member.killedFor ?? reason);
-        resolve();
-      }),
-    );
+    const reason = await new Promise<string>((resolve) => link.onClose(resolve));
+    member.isGone = true;
+    if (member.isDone) return;
+    const cause = (await member.killedFor) ?? reason;
+    this.reports?.lost(number, cause);
+    const successor = this.members[number - 1];
+    if (successor !== member) await successor?.gone;
   }
 }

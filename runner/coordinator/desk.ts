@@ -79,6 +79,7 @@ export class Desk {
     const recorder = this.recorders[old ? 'old' : 'app'];
     const warmup = !plan.isWindowed && claim.dueMs < plan.warmupMs;
     const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
+    if (claim.missed) return (recorder.count({ metric: 'visit.dropped', ...tags }), null);
     if (
       tally.inProgress >= (load.maxUsers === null ? Infinity : Math.max(1, countOf(share, load.maxUsers)))
     ) {

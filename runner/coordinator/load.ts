@@ -8,6 +8,7 @@ import { formatDuration } from '../outputs/format.ts';
 import { extents } from '../schedule/loads.ts';
 import type { Crew } from './crew.ts';
 import { Desk } from './desk.ts';
+import { MAX_REPLACEMENTS, Relief } from './relief.ts';
 import type { Samplers } from './samplers.ts';
 import { readAction, Steering } from './steering.ts';
 import type { Slice } from '../model/plan.ts';
@@ -46,6 +47,7 @@ export class LoadPhase {
   private users = 0;
   private lastEndMs = 0;
   private readonly desk: Desk;
+  private readonly relief: Relief;
   private readonly warned = new Set<string>();
   private readonly working: Set<number>;
   private readonly timers = new Set<NodeJS.Timeout>();
@@ -56,7 +58,8 @@ export class LoadPhase {
   constructor(private readonly setup: LoadSetup) {
     const { plan, crew } = setup;
     this.recorders = { app: new Recorder(0, this.elapsedMs), old: new Recorder(0, this.elapsedMs, true) };
-    const users = extents(plan).map(({ users }) => users || NaN);
+    const planned = extents(plan);
+    const users = planned.map(({ users }) => users || NaN);
     this.plannedUsers = users.reduce((a, b) => a + b) || null;
     this.working = new Set(Array.from({ length: plan.workers }, (_, index) => index + 1));
     this.desk = new Desk(setup, this.recorders, {
@@ -67,10 +70,11 @@ export class LoadPhase {
       },
       warn: (message) => this.warn(message),
     });
+    this.relief = new Relief(plan, planned, (load) => this.desk.isOpen(load));
     this.steering = new Steering(plan, {
       working: () => [...this.working],
       isOpen: (load) => this.desk.isOpen(load),
-      tell: (worker, order) => crew.tell(worker, { type: 'steer', ...order }),
+      tell: (worker, order) => this.order(worker, order),
     });
     for (const name of setup.declaredCounts) this.recorders.app.count({ metric: 'custom.count', name }, 0);
     crew.reports = {
@@ -117,11 +121,16 @@ export class LoadPhase {
     const atMs = Math.max(order.atMs, Math.round(this.elapsedMs()) - LATE_ORDER_MS);
     [...this.working].forEach((worker, index, { length }) => {
       const slice = 'slice' in order && order.slice && { slice: { index, of: length } };
-      this.setup.crew.tell(worker, { ...order, ...slice, atMs, type: 'steer' });
+      this.order(worker, { ...order, ...slice, atMs });
     });
   }
 
   private readonly elapsedMs = (): number => performance.now() - this.setup.originMs;
+
+  private order(worker: number, order: Steer): void {
+    this.relief.ordered(worker, order);
+    this.setup.crew.tell(worker, { ...order, type: 'steer' });
+  }
 
   /** A fault here, such as a full disk, must still stop the workers. */
   private guarded(work: () => void): void {
@@ -221,6 +230,7 @@ export class LoadPhase {
   private hear(worker: number, message: FromWorker): void {
     switch (message.type) {
       case 'claim':
+        this.relief.claimed(worker, message);
         return this.setup.crew.tell(worker, {
           type: 'ticket',
           request: message.request,
@@ -242,10 +252,27 @@ export class LoadPhase {
   }
 
   private lose(worker: number, reason: string): void {
+    const { crew, plan } = this.setup;
     this.desk.releaseAll(worker);
-    const second = Math.floor(Math.max(0, this.elapsedMs()) / 1000);
-    const message = `${this.setup.crew.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted, and its share of the load was not sent.`;
-    this.emit([{ type: 'lost', second, source: worker, message }]);
-    this.finish(worker);
+    const atMs = Math.max(0, this.elapsedMs());
+    const isMissed = this.working.has(worker) && !crew.isStopping && this.relief.isLoadLeft(atMs);
+    const isReplaced = isMissed && crew.canReplace && this.relief.admits(worker);
+    const limit = crew.canReplace ? `, since it had been replaced ${MAX_REPLACEMENTS} times` : '';
+    const sequel = isReplaced
+      ? ', and a new worker took its place'
+      : `, and the rest of its share of the load was not sent${limit}`;
+    const message = `${crew.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted${isMissed ? sequel : ''}.`;
+    this.emit([{ type: 'lost', second: Math.floor(atMs / 1000), source: worker, message }]);
+    if (!isReplaced) return this.finish(worker);
+    crew.replace(worker, (start) => [
+      {
+        ...start,
+        epochMs: Date.now() - this.elapsedMs(),
+        handover: this.relief.handover(worker, this.elapsedMs()),
+      },
+      ...plan.loads.flatMap((_, load) =>
+        this.desk.isOpen(load) ? [] : { type: 'close-load' as const, load },
+      ),
+    ]);
   }
 }

@@ -4,10 +4,15 @@ import { fileURLToPath } from 'node:url';
 import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
 import { post } from '../model/post.ts';
 import { guardGroup } from './guard.ts';
+import { LastWords } from './last-words.ts';
+
+const HALT_MS = 2000;
 
 export interface WorkerLink extends Transport<FromWorker, ToWorker> {
   pid: number;
   kill(): void;
+  /** Ends a worker that is stuck. Resolves to where in the user's code that was, if Node could tell. */
+  halt(): Promise<string | null>;
 }
 
 /** Ends a process that we started as the leader of a group, with all that it started. */
@@ -29,10 +34,12 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in order.
     detached: process.platform !== 'win32',
     // A quarter of V8's young generation: what visits allocate either dies at once or outlives any size of it.
-    execArgv: ['--max-semi-space-size=4'],
+    execArgv: ['--max-semi-space-size=4', '--trace-sigint'],
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
-  for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on('line', print);
+  const lastWords = new LastWords();
+  if (child.stdout) createInterface(child.stdout).on('line', print);
+  if (child.stderr) createInterface(child.stderr).on('line', (line) => lastWords.take(line) || print(line));
   const browsers = new Set<number>();
   const onMessage = (listener: (message: FromWorker) => void): void => {
     // Anything but a list is from a journey's own `process.send`.
@@ -52,9 +59,9 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
     // What a journey has started may hold the worker's output open, so that `close` would never come.
     child.once('exit', () => [pid, ...browsers].forEach((leader) => killGroup(leader)));
     child.once('exit', (code, signal) => {
-      const reason = signal ? `was killed by ${signal}` : `exited with code ${code}`;
-      child.once('close', () => resolve(reason));
-      setTimeout(resolve, 500, reason).unref();
+      const tell = (): void => resolve(lastWords.reason(code, signal));
+      child.once('close', tell);
+      setTimeout(tell, 500).unref();
     });
   });
   return {
@@ -66,5 +73,13 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
     onMessage,
     onClose: (listener) => void ended.then(listener),
     kill: () => child.kill('SIGKILL'),
+    async halt() {
+      // With --trace-sigint, Node prints the stack before it exits.
+      child.kill('SIGINT');
+      const force = setTimeout(() => child.kill('SIGKILL'), HALT_MS);
+      await ended;
+      clearTimeout(force);
+      return lastWords.location;
+    },
   };
 }

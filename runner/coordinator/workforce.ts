@@ -50,6 +50,7 @@ export function localWorkforce(
   defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
   const crew = new Crew(
     Array.from({ length: workers }, (_, index) => (index === 0 && firstWorker) || forkWorker(print)),
+    () => forkWorker(print),
   );
   defer(() => crew.stop());
   return {

@@ -30,17 +30,18 @@ export interface DdpObserver {
   sessionClosed(lost: boolean): void;
 }
 
-function text(value: unknown): string {
+/** `String()` would throw for an object such as `{"toString":1}`. */
+export function textOf(value: unknown): string {
   return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
 }
 
 function list(value: unknown): string[] {
-  return Array.isArray(value) ? value.map(text) : [];
+  return Array.isArray(value) ? value.map(textOf) : [];
 }
 
 function errorCode({ error }: Message): string | undefined {
   if (error === undefined || error === null) return undefined;
-  return text((error as Message).error) || 'unknown';
+  return textOf((error as Message).error) || 'unknown';
 }
 
 /** One socket, or one polling session. */
@@ -91,24 +92,24 @@ export class Connection {
   }
 
   private sent(message: Message, bytes: number, at: number): void {
-    const id = text(message.id);
-    if (message.msg === 'connect' && message.session) this.resume(text(message.session), at);
+    const id = textOf(message.id);
+    if (message.msg === 'connect' && message.session) this.resume(textOf(message.session), at);
     else if (message.msg === 'method' && typeof message.id === 'string' && !this.methods.has(id)) {
-      this.begin(this.methods, id, { kind: 'method', name: text(message.method), sentAt: at, bytes });
+      this.begin(this.methods, id, { kind: 'method', name: textOf(message.method), sentAt: at, bytes });
     } else if (message.msg === 'sub' && typeof message.id === 'string' && !this.live.has(id)) {
       // Repeating a live subscription's id gets no answer, so it is no new call.
-      this.live.set(id, text(message.name));
+      this.live.set(id, textOf(message.name));
       if (this.subscriptions.has(id)) return;
-      this.begin(this.subscriptions, id, { kind: 'subscription', name: text(message.name), sentAt: at });
+      this.begin(this.subscriptions, id, { kind: 'subscription', name: textOf(message.name), sentAt: at });
     } else if (message.msg === 'unsub') this.end(this.subscriptions, id, 'stopped', at);
   }
 
   private received(message: Message, bytes: number, at: number): void {
-    const id = text(message.id);
+    const id = textOf(message.id);
     switch (message.msg) {
       case 'connected':
         if (this.session === undefined) this.observer.sessionOpened(at - this.openedAt, this.isReconnect);
-        this.session = text(message.session);
+        this.session = textOf(message.session);
         return;
       case 'result':
         return this.answer(id, at, (call) => {
@@ -130,7 +131,7 @@ export class Connection {
       case 'changed':
       case 'removed':
         return this.observer.data(
-          text(message.collection),
+          textOf(message.collection),
           bytes,
           this.cause(message),
           message.msg === 'added',

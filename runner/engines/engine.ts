@@ -49,6 +49,8 @@ export interface Session {
   drain?(): Promise<void>;
   /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
   settle?(activities: Activity[]): Promise<boolean>;
+  /** Asked after a failure: whether the engine has broken, so that neither the app nor the journey is to blame. */
+  isBroken?(): Promise<boolean>;
   /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */
   capture?(): Promise<Captured>;
   close(failed: boolean): Promise<void> | undefined;

@@ -7,7 +7,14 @@ const RUNNER = fileURLToPath(new URL('..', import.meta.url));
 
 /** `file:line` of the innermost call in the user's own code. */
 export function locationOf(thrown: unknown): string | null {
-  const stack = thrown instanceof Error ? (thrown.stack ?? '') : '';
+  try {
+    return thrown instanceof Error ? locationIn(thrown.stack ?? '') : null;
+  } catch {
+    return null;
+  }
+}
+
+export function locationIn(stack: string): string | null {
   for (const [, place = '', line] of stack.matchAll(/^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm)) {
     const path = place.startsWith('file:') ? fileURLToPath(place) : place;
     if (
@@ -22,10 +29,19 @@ export function locationOf(thrown: unknown): string | null {
   return null;
 }
 
-/** Keeps what Playwright awaited and why it could not, but not its call log, which repeats what was typed. */
+/** Anything can be thrown, also what throws in its turn when it is looked at. */
 export function describeError(thrown: unknown): string {
-  if (!(thrown instanceof Error))
-    return typeof thrown === 'string' ? thrown : `Threw ${inspect(thrown, { breakLength: Infinity })}`;
+  try {
+    if (thrown instanceof Error) return summaryOf(thrown);
+    if (typeof thrown === 'string' && thrown.trim() !== '') return thrown;
+    return `Threw ${inspect(thrown, { breakLength: Infinity, compact: true })}`;
+  } catch {
+    return 'Threw something that cannot be read';
+  }
+}
+
+/** Keeps what Playwright awaited and why it could not, but not its call log, which repeats what was typed. */
+function summaryOf(thrown: Error): string {
   const [message = '', log = ''] = stripVTControlCharacters(String(thrown.message)).split(
     /\n\s*(?:Call log:|=+ logs =+)/,
   );

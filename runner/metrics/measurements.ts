@@ -7,6 +7,7 @@ import { round } from './histogram.ts';
 import { probeSummary } from './probes.ts';
 import { byName, finishedVisits, tablesOf } from './tables.ts';
 import { cpuPercent } from './timeline.ts';
+import { troubles } from './troubles.ts';
 
 export { finishedVisits, VITALS } from './tables.ts';
 
@@ -63,6 +64,7 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
     errors: [...fold.failures.values()]
       .map(({ message, step, scenario, location, count }) => ({ message, step, scenario, location, count }))
       .sort((a, b) => b.count - a.count),
-    warnings: [...fold.warnings],
+    // A warning is shown once, so those with a count wait for the end.
+    warnings: [...fold.warnings, ...(fold.end ? troubles(fold.totals, tables.http) : [])],
   };
 }

@@ -12,6 +12,8 @@ export interface Claim {
   dueMs: number;
   /** An arrival that a watcher added to the plan's. */
   extra?: true;
+  /** It was due while its worker was being replaced, and is only to be counted. */
+  missed?: true;
 }
 
 /** A watcher's change to a load. */
@@ -21,6 +23,13 @@ export type Steer = { load: number; atMs: number } & (
   | { kind: 'follow'; shape?: Load['shape']; slice?: Slice }
   | { kind: 'add'; shape: Load['shape']; slice: Slice }
 );
+
+/** For a worker that takes a lost one's place. */
+export interface Handover {
+  atMs: number;
+  /** By load: the last arrival, or user who makes one visit, that was sent; and the watcher's order that holds. */
+  progress: { lastNth: number; order?: Steer }[];
+}
 
 export interface Assignment {
   plan: Plan;
@@ -41,7 +50,7 @@ export type ToWorker =
   | { type: 'inspect'; files: string[]; suite: SuiteOptions }
   | ({ type: 'prepare' } & Assignment)
   /** `secrets` must reach no result file. */
-  | { type: 'start'; epochMs: number; shared: unknown; secrets: string[] }
+  | { type: 'start'; epochMs: number; shared: unknown; secrets: string[]; handover?: Handover }
   | { type: 'ticket'; request: number; ticket: Ticket | null }
   | { type: 'close-load'; load: number }
   | ({ type: 'steer' } & Steer)

@@ -1,5 +1,5 @@
 // Follows one slice of a load: asks for a ticket whenever a visit is due, and makes the visit.
-import type { Claim, Steer } from '../model/messages.ts';
+import type { Claim, Handover, Steer } from '../model/messages.ts';
 import type { Load, OpenShape, Slice, UsersShape } from '../model/plan.ts';
 import { arrivals } from '../schedule/arrivals.ts';
 import { extents, isClosed, isOpen } from '../schedule/loads.ts';
@@ -50,8 +50,10 @@ export class Lanes {
   /** Resolves, when a user's lane has ended, to the earliest time for its next visit. */
   private readonly users = new Map<number, Promise<number>>();
   private open = 0;
-  /** The last of the plan's arrivals that was sent. */
+  /** The last of the plan's arrivals that was sent; or of its users who make one visit, before this worker joined. */
   private arrived = 0;
+  /** When this worker took a lost one's place. */
+  private joinedMs = 0;
   private isClosed = false;
   private settle: { resolve(): void; reject(error: unknown): void } | undefined;
 
@@ -64,10 +66,13 @@ export class Lanes {
   }
 
   /** Resolves when the slice's last visit has ended. */
-  run(): Promise<void> {
+  run(handover?: Handover): Promise<void> {
+    const { lastNth = 0, order } = handover?.progress[this.index] ?? {};
+    [this.arrived, this.joinedMs] = [lastNth, handover?.atMs ?? 0];
     return new Promise((resolve, reject) => {
       this.settle = { resolve, reject };
-      this.follow(this.load, this.driver.slice, 0, false);
+      if (order) this.steer(order);
+      else this.follow(this.load, this.driver.slice, 0, false);
       this.track(Promise.resolve());
     });
   }
@@ -122,8 +127,8 @@ export class Lanes {
     if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.spell));
     if (!isClosed(load)) return;
     for (const nth of usersOf(load.shape)) {
-      if (!this.owns(slice, nth)) continue;
-      const lane = this.work(load, nth, fromMs, this.spell);
+      if (!this.owns(slice, nth) || nth <= this.arrived) continue;
+      const lane = this.work(load, nth, Math.max(fromMs, this.joinedMs), this.spell);
       this.users.set(nth, lane);
       this.track(lane);
     }
@@ -156,9 +161,14 @@ export class Lanes {
     const seed = isExtra ? `${driver.seed} ${load.startMs}` : driver.seed;
     for (const { nth, atMs } of arrivals(load, seed, index)) {
       if (!this.owns(slice, nth) || atMs < fromMs || (!isExtra && nth <= this.arrived)) continue;
+      const isMissed = atMs < this.joinedMs;
+      if (isMissed && isExtra) continue;
       if (!(await spell.until(atMs))) break;
       if (!isExtra) this.arrived = nth;
-      this.track(driver.visit({ load: index, nth, dueMs: atMs, ...(isExtra && { extra: true }) }));
+      const claim: Claim = { load: index, nth, dueMs: atMs };
+      if (isExtra) claim.extra = true;
+      if (isMissed) claim.missed = true;
+      this.track(driver.visit(claim));
     }
     this.bursts.delete(spell);
   }

@@ -1,9 +1,10 @@
 // The entry point of a local worker process.
 import type { FromWorker, ToWorker } from '../model/messages.ts';
 import { post } from '../model/post.ts';
+import { confineExit, exit } from './exit.ts';
 import { serve } from './serve.ts';
 
-const exit = process.exit.bind(process);
+confineExit();
 
 function write(messages: FromWorker[]): void {
   const sent = (): void => {

@@ -5,6 +5,7 @@ import { describeError, locationOf } from '../journey/failure.ts';
 import { UsageError } from '../model/errors.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
+import { exit } from './exit.ts';
 import { prepare, type Prepared } from './prepare.ts';
 import { Worker } from './worker.ts';
 import { Library } from './library.ts';
@@ -49,25 +50,23 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
     );
   const inspect = ({ files, suite }: Message<'inspect'>): Promise<void> =>
-    library
-      .inspect(files, suite)
-      .then(
-        (found) =>
-          transport.send({
-            type: 'found',
-            found,
-            files: library.loader.files(),
-            warnings: library.loader.warnings(),
-          }),
-        refuse,
-      );
+    library.inspect(files, suite).then(
+      (found) =>
+        transport.send({
+          type: 'found',
+          found,
+          files: library.loader.files(),
+          warnings: library.loader.warnings(),
+        }),
+      refuse,
+    );
 
   transport.onClose(() => {
     stop();
     // The coordinator would have removed it. This succeeds for the last worker to leave.
     process.once('exit', () => tempDir && removeIfEmpty(tempDir));
     // With nobody to report to, leave even if a visit does not end. Playwright takes its browsers along.
-    void sleep(CLOSE_MS).then(() => process.exit(1));
+    void sleep(CLOSE_MS).then(() => exit(1));
   });
   transport.onMessage((message) => {
     if (message.type === 'ticket') worker?.grant(message.request, message.ticket);
@@ -106,7 +105,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     worker = new Worker(assignment, prepared, start, (message) => transport.send(message));
     for (const event of early) worker.emit(event);
     if (loadError) worker.uncaught(loadError);
-    await worker.run();
+    await worker.run(start.handover);
     transport.send({ type: 'finished' });
   } catch (error) {
     refuse(error);

@@ -141,10 +141,12 @@ export class Steps {
   /** The journey does not wait for the page's answer, so that asking adds nothing to a parent step. */
   private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
     const activities = step.activities.splice(0);
-    const asking = session?.settle && scopes.run(undefined, () => session.settle?.(activities));
-    if (!asking) return this.record(step, ended, outcome, activities, true);
-    const recording = asking.then((couldAsk) => {
-      this.record(step, ended, outcome, activities, couldAsk);
+    if (!session?.settle) return this.record(step, ended, outcome, activities, true);
+    const asking = scopes.run(undefined, () =>
+      Promise.all([session.settle?.(activities), outcome === 'failed' && session.isBroken?.()]),
+    );
+    const recording = asking.then(([couldAsk = true, isBroken]) => {
+      this.record(step, ended, isBroken ? 'interrupted' : outcome, activities, couldAsk);
       this.recording?.delete(recording);
       this.forgetWaits();
     });

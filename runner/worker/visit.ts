@@ -86,6 +86,8 @@ export class Visit implements VisitHost, StepsHost {
     const { place, ticket, meter, session, beganAt, startMs } = this;
     const durationMs = now() - beganAt;
     await this.steps.recorded();
+    if (this.outcome === 'failed' && session?.isBroken && (await session.isBroken()))
+      [this.outcome, this.failure] = ['interrupted', undefined];
     const wasPassed = this.outcome === 'passed';
     let isKept = isEvidence(place, ticket, this.failure);
     const captured = isKept ? await session?.capture?.() : undefined;

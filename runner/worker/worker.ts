@@ -6,7 +6,7 @@ import { scrubber } from '../journey/scrub.ts';
 import { Names } from '../metrics/names.ts';
 import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
-import type { Assignment, Claim, FromWorker, Steer, ToWorker } from '../model/messages.ts';
+import type { Assignment, Claim, FromWorker, Handover, Steer, ToWorker } from '../model/messages.ts';
 import type { Ticket } from '../model/plan.ts';
 import { Delays } from './delays.ts';
 import { Evidence } from './evidence.ts';
@@ -71,10 +71,10 @@ export class Worker {
   readonly elapsedMs = (): number => performance.now() - this.originMs;
 
   /** Resolves when the slice's last visit has ended. */
-  async run(): Promise<void> {
+  async run(handover?: Handover): Promise<void> {
     this.place.delays.start();
     this.reportEachSecond();
-    await Promise.all(this.lanes.map((lanes) => lanes.run()));
+    await Promise.all(this.lanes.map((lanes) => lanes.run(handover)));
     this.place.delays.stop();
     for (const engine of new Set(this.place.engines))
       for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);

@@ -1,6 +1,6 @@
 // What must hold after any fault.
 import { readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import type { Status, Summary } from '../../runner/model/summary.ts';
 import type { Ended, Project } from './cli.ts';
 
@@ -42,7 +42,7 @@ export async function expectNothingLeft(folder: Project): Promise<void> {
     ...processesOf(folder).map(({ pid, command }) => `${pid} ${command.slice(0, 120)}`),
     ...readdirSync(folder.temp),
   ];
-  await expect.poll(left, { timeout: 30_000, interval: 100 }).toEqual([]);
+  await vi.waitFor(() => expect(left()).toEqual([]), { timeout: 30_000, interval: 100 });
 }
 
 export function expectCountsToAddUp({ visits, scenarios, errors }: Summary): void {

@@ -122,6 +122,8 @@ export function createHooks(fastPath: boolean): Hooks {
       const watcher = scope && watchers.get(scope.visit);
       if (call.method === '__waitInfo__') noteEventWait(call, scope);
       if (call.method === '__waitInfo__' || call.internal || !scope || !watcher) return send();
+      if (call.type === 'Browser' && call.method === 'close')
+        return Promise.reject(new Error('other visits share this browser; close the page or its context'));
       const { clock } = watcher;
       const { visit } = scope;
       const sendMeasured = call.method === 'fetch' ? () => watcher.request?.(call, send) ?? send() : send;

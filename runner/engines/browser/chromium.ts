@@ -17,6 +17,9 @@ export interface Chromium {
   pid: number;
   /** The blank page that a browser starts with. */
   firstPage: Page;
+  ping(): Promise<unknown>;
+  /** Ends it at once, with all its processes. */
+  kill(): void;
   close(): Promise<void>;
 }
 
@@ -60,6 +63,17 @@ function hasRoomInSharedMemory(): boolean {
   }
 }
 
+/** Playwright makes the browser the leader of a group, except on Windows, where its processes follow it. */
+function kill(pid: number): void {
+  for (const target of pid > 1 ? [-pid, pid] : []) {
+    try {
+      return void process.kill(target, 'SIGKILL');
+    } catch {
+      // There is no such group, or it has ended.
+    }
+  }
+}
+
 /** Starts a browser that keeps all its files under the run's temporary folder, where the coordinator can find them. */
 export async function launchChromium({ browserPath, tempDir, plan }: Assignment): Promise<Chromium> {
   const folder = mkdtempSync(join(tempDir, 'b'));
@@ -79,11 +93,13 @@ export async function launchChromium({ browserPath, tempDir, plan }: Assignment)
     const browser = context.browser() as Browser;
     const cdp = await browser.newBrowserCDPSession();
     const { processInfo } = await cdp.send('SystemInfo.getProcessInfo');
-    await cdp.detach();
+    const pid = processInfo.find(({ type }) => type === 'browser')?.id ?? 0;
     return {
       browser,
-      pid: processInfo.find(({ type }) => type === 'browser')?.id ?? 0,
+      pid,
       firstPage: context.pages()[0] ?? (await context.newPage()),
+      ping: () => cdp.send('Browser.getVersion'),
+      kill: () => kill(pid),
       async close() {
         await browser.close();
         await rm(folder, { recursive: true, force: true, maxRetries: 3 });

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { BrowserContext, Page } from 'playwright';
+import type { BrowserContext } from 'playwright';
 import { sleep, within } from '../../journey/clock.ts';
 import type { Definition } from '../../journey/definition.ts';
 import { prepareExpect } from '../../journey/expect.ts';
@@ -9,13 +9,14 @@ import type { Assignment } from '../../model/messages.ts';
 import type { Ticket } from '../../model/plan.ts';
 import { stream } from '../../schedule/seeds.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
-import { launchChromium, type Chromium } from './chromium.ts';
 import { Camera } from './evidence.ts';
+import { Keeper } from './keeper.ts';
 import { makeKits, type Kit } from './kits.ts';
 import { Profile, type StorageState } from './profile.ts';
 import { Profiles } from './profiles.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import { BrowserSession } from './session.ts';
+import { Vigil } from './vigil.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
@@ -30,10 +31,11 @@ const NO_SESSION: Session = {
 /** Gives each visit a browser context of its own, in one browser that the worker's visits share. */
 export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
-  private chromium: Promise<Chromium> | undefined;
+  private readonly keeper: Keeper;
   private readonly profiles: Profiles;
   private readonly camera: Camera;
   private readonly visits = new Set<VisitHost>();
+  private readonly lost = new WeakSet<VisitHost>();
   private readonly logins = new Map<string, StorageState>();
   private readonly kits: Map<number, Kit>;
   private readonly warned = new Set<string>();
@@ -47,14 +49,20 @@ export class BrowserEngine implements Engine {
   ) {
     const { plan } = assignment;
     this.kits = makeKits(plan, journeys);
+    this.keeper = new Keeper(assignment, {
+      browser: (pid, running) => reports.browser(pid, running),
+      lost: (message) => this.lose(this.visits, message),
+    });
     this.camera = new Camera(assignment);
     const count = plan.scenarios.length;
     this.profiles = new Profiles(2 * count, async (pool, storageState) => {
-      const { browser } = await this.running();
+      const { browser } = await this.keeper.running();
       const { options, scenario } = this.kits.get(pool) as Kit;
-      const context = await browser.newContext({ ...options, ...(storageState && { storageState }) });
+      const context = await this.keeper.unlessLost(
+        browser.newContext({ ...options, ...(storageState && { storageState }) }),
+      );
       const profile = new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);
-      await profile.openPage();
+      await this.keeper.unlessLost(profile.openPage());
       return profile;
     });
   }
@@ -66,7 +74,7 @@ export class BrowserEngine implements Engine {
       if (!options && scenario.people.returning > 0)
         this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
     }
-    const { browser, firstPage } = await this.running();
+    const { browser, firstPage } = await this.keeper.running();
     const problem = await hookIntoPlaywright(browser, firstPage, plan.fastPath);
     this.isHooked = problem === undefined;
     if (!this.isHooked && this.journeys.some((journey) => 'perform' in journey)) {
@@ -106,7 +114,8 @@ export class BrowserEngine implements Engine {
       return session;
     } catch (error) {
       this.visits.delete(host);
-      this.lose([host], `The browser could not open a page: ${describeError(error)}`);
+      if (!this.lost.has(host))
+        this.lose([host], `The browser could not open a page: ${describeError(error)}`);
       // Or a user whose browser will not start would try again at once, for the rest of the run.
       await sleep(RETRY_MS);
       return NO_SESSION;
@@ -123,7 +132,7 @@ export class BrowserEngine implements Engine {
   async close(): Promise<void> {
     this.isClosed = true;
     this.profiles.close();
-    await this.chromium?.then((chromium) => chromium.close()).catch(() => undefined);
+    await this.keeper.close();
   }
 
   private async moveIn(host: VisitHost): Promise<Session> {
@@ -132,14 +141,16 @@ export class BrowserEngine implements Engine {
     const { scenario, given, options, spares } = this.kits.get(this.poolOf(ticket)) as Kit;
     const { owner, returns, comesBack } = this.habits(ticket);
     const person = `${this.poolOf(ticket)} ${ticket.user}`;
-    const used = returns ? await this.profiles.used(owner) : undefined;
+    const used = returns ? await this.keeper.unlessLost(this.profiles.used(owner)) : undefined;
     const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person))));
     const extras: BrowserContext[] = [];
-    const onCrash = (): void =>
-      this.lose([host], 'A page crashed, so its visit was interrupted. Is the machine out of memory?');
-    const watch = (page: Page): unknown => page.once('crash', onCrash);
-    if (profile) watch(profile.page);
-    profile?.context.on('page', watch);
+    const { browser } = await this.keeper.running();
+    const vigil = new Vigil({
+      isHooked: this.isHooked,
+      waitTimeoutMs: plan.waitTimeoutMs,
+      examineBrowser: (seconds) => this.keeper.examine(browser, seconds),
+      lost: (message) => void (this.lost.has(host) || this.lose([host], message)),
+    });
     const { shape } = plan.loads[scenario.load] ?? {};
     const session = new BrowserSession(
       host,
@@ -148,7 +159,9 @@ export class BrowserEngine implements Engine {
         profile,
         given,
         tempDir,
-        browser: (await this.running()).browser,
+        browser,
+        vigil,
+        isLost: () => this.lost.has(host),
         ahead: profile && options && { page: profile.page, options },
         mayReturn: shape?.kind === 'users' && !shape.once,
         isHooked: this.isHooked,
@@ -160,19 +173,32 @@ export class BrowserEngine implements Engine {
           if (!this.isOpenLoad(ticket)) this.logins.set(person, await state());
         },
         adopt: (context) => {
-          extras.push(context.on('page', watch));
+          extras.push(context);
           return new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);
         },
         vacate: async () => {
           this.visits.delete(host);
-          profile?.context.off('page', watch);
+          vigil.close();
           const leaving =
-            profile && (comesBack ? this.profiles.park(owner, profile) : profile.context.close());
-          await within(CLOSE_MS, Promise.allSettled([leaving, ...extras.map((context) => context.close())]));
+            profile &&
+            (comesBack && !this.lost.has(host)
+              ? this.profiles.park(owner, profile)
+              : profile.context.close());
+          await within(
+            CLOSE_MS,
+            this.keeper.unlessLost(
+              Promise.allSettled([leaving, ...extras.map((context) => context.close())]),
+            ),
+          ).catch(() => undefined);
         },
       },
     );
-    if (profile) await session.watch(profile);
+    try {
+      if (profile) await session.watch(profile);
+    } catch (error) {
+      vigil.close();
+      throw error;
+    }
     return session;
   }
 
@@ -207,23 +233,9 @@ export class BrowserEngine implements Engine {
 
   private lose(visits: Iterable<VisitHost>, message: string): void {
     if (!this.isClosed) this.reports.lost(message);
-    for (const visit of visits) visit.interrupt();
-  }
-
-  /** The browser, started anew if it has died. */
-  private running(): Promise<Chromium> {
-    return (this.chromium ??= launchChromium(this.assignment).then((chromium) => {
-      this.reports.browser(chromium.pid, true);
-      chromium.browser.once('disconnected', () => {
-        this.reports.browser(chromium.pid, false);
-        if (this.isClosed) return;
-        this.chromium = undefined;
-        this.lose(
-          this.visits,
-          'A browser died, and its visits were interrupted. Is the machine out of memory?',
-        );
-      });
-      return chromium;
-    }));
+    for (const visit of visits) {
+      this.lost.add(visit);
+      visit.interrupt();
+    }
   }
 }

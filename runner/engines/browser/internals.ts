@@ -39,6 +39,16 @@ export interface World {
   ask(request: Request): Promise<Reply & { sentAt: number }>;
 }
 
+/** The process of a page, or of a frame from another site. */
+export interface Renderer {
+  /** Answered by its main thread, but not while it navigates or a dialog is open. */
+  ping(): Promise<unknown>;
+  /** The navigation under way. */
+  navigation(): object | undefined;
+  hasDialog(): boolean;
+  stopLoading(): Promise<unknown>;
+}
+
 export interface Located {
   world: World;
   selector: WatchRequest['selector'];
@@ -112,20 +122,27 @@ interface ServerFrame {
   };
   _isDetached(): boolean;
   parentFrame(): ServerFrame | null;
-  pendingDocument(): unknown;
+  pendingDocument(): object | undefined;
   utilityContext(): Promise<ExecutionContext>;
   existingContext(world: 'utility'): ExecutionContext | null;
   raceAgainstEvaluationStallingEvents<Value>(call: () => Promise<Value>): Promise<Value>;
 }
 interface ServerPage {
-  browserContext: { tracing: { _state?: unknown }; _options: { javaScriptEnabled?: boolean } };
+  browserContext: {
+    tracing: { _state?: unknown };
+    _options: { javaScriptEnabled?: boolean };
+    dialogManager: { _openedDialogs: Set<unknown> };
+  };
   delegate: {
     utilityWorldName: string;
     _networkManager: NetworkManager;
     _mainFrameSession: { _client: Session };
+    /** By the id of their outermost frame. */
+    _sessions: Map<string, { _client: Session }>;
   };
   _locatorHandlers: Map<unknown, unknown>;
   frameManager: {
+    frame(id: string): ServerFrame | null;
     waitForSignalsCreatedBy<Value>(
       progress: Progress,
       wait: boolean,
@@ -137,6 +154,7 @@ interface ServerPage {
     'insertText' | 'press' | 'type',
     (progress: Progress, text: string, options?: object) => Promise<void>
   >;
+  _lifecycle: string;
   isClosedOrClosingOrCrashed(): boolean;
   mainFrame(): ServerFrame;
   frames(): ServerFrame[];
@@ -165,6 +183,15 @@ let agentSource = '';
 
 function serverSide<Server>(client: object): Server {
   return (client as Client)._connection.toImpl(client) as Server;
+}
+
+/** The server forgets an object a moment before the client hears that it is gone. */
+function livingSide<Server>(client: object): Server | undefined {
+  try {
+    return serverSide<Server>(client);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Replaces a method for all instances of the object's class. */
@@ -312,7 +339,7 @@ export function installHooks(sample: Page, hooks: Hooks): void {
         internal: options.internal ?? false,
         sibling: (name, given) => connection.sendMessageToServer(object, name, given, options),
         requests() {
-          const server = serverSide<ServerRequests | undefined>(object);
+          const server = livingSide<ServerRequests>(object);
           const bodyBytes = (uid: string): number => server?.fetchResponses.get(uid)?.length ?? 0;
           return { baseURL: server?._defaultOptions().baseURL, bodyBytes };
         },
@@ -381,16 +408,32 @@ export function tap(context: BrowserContext, wiretap: Wiretap): void {
   wiretaps.set(serverSide(context), wiretap);
 }
 
+/** Also if that was before anyone could listen for it. */
+export function hasCrashed(page: Page): boolean {
+  return livingSide<ServerPage>(page)?._lifecycle === 'crashed';
+}
+
+export function renderersOf(page: Page): Renderer[] {
+  const server = livingSide<ServerPage>(page);
+  if (!server || server.isClosedOrClosingOrCrashed()) return [];
+  const { delegate, frameManager, browserContext } = server;
+  return [...delegate._sessions].map(([id, { _client: session }]) => ({
+    ping: () => session.send('Runtime.getIsolateId'),
+    navigation: () => frameManager.frame(id)?.pendingDocument(),
+    // A popup's dialog blocks its opener too.
+    hasDialog: () => browserContext.dialogManager._openedDialogs.size > 0,
+    stopLoading: () => delegate._mainFrameSession._client.send('Page.stopLoading'),
+  }));
+}
+
 /** The worlds of a page's documents that can answer now. */
 export function worldsOf(page: Page): World[] {
-  return serverSide<ServerPage>(page)
-    .frames()
-    .flatMap((frame) => {
-      const context = frame.existingContext('utility');
-      if (!context) return [];
-      return {
-        ask: (request: Request) =>
-          frame.raceAgainstEvaluationStallingEvents(() => worldOf(context).ask(request)),
-      };
-    });
+  return (livingSide<ServerPage>(page)?.frames() ?? []).flatMap((frame) => {
+    const context = frame.existingContext('utility');
+    if (!context) return [];
+    return {
+      ask: (request: Request) =>
+        frame.raceAgainstEvaluationStallingEvents(() => worldOf(context).ask(request)),
+    };
+  });
 }

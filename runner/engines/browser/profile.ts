@@ -1,9 +1,9 @@
-import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import type { BrowserContext, BrowserContextOptions, Download, Page } from 'playwright';
 import { playwrightTest } from '../../journey/internals.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Scenario } from '../../model/plan.ts';
 import type { CdpEvent } from './cdp-events.ts';
-import { tap, type Target, type Wiretap } from './internals.ts';
+import { hasCrashed, tap, type Target, type Wiretap } from './internals.ts';
 
 export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
 
@@ -46,6 +46,8 @@ export class Profile implements Wiretap {
   /** Set by the visit that uses the profile. */
   listener: ((target: Target, event: CdpEvent) => void) | undefined;
   page!: Page;
+  private isClosed = false;
+  private readonly downloads: Download[] = [];
 
   /** The context must not have a page yet. */
   constructor(
@@ -56,15 +58,25 @@ export class Profile implements Wiretap {
   ) {
     if (isHooked) tap(context, this);
     context.setDefaultTimeout(waitTimeoutMs);
+    context.once('close', () => (this.isClosed = true));
+    context.on('page', (page) => page.on('download', (download) => this.downloads.push(download)));
   }
 
   get isUsable(): boolean {
-    return this.context.browser()?.isConnected() === true;
+    const { context } = this;
+    return !this.isClosed && context.browser()?.isConnected() === true && !context.pages().some(hasCrashed);
   }
 
   async openPage(): Promise<void> {
     this.page = await this.context.newPage();
     if (!this.isHooked) await this.listenInPublic();
+  }
+
+  /** Leaves only what a returning visitor has: cookies, storage and cache. */
+  async tidy(): Promise<void> {
+    const downloads = this.downloads.splice(0);
+    await Promise.allSettled(downloads.map((download) => download.cancel().then(() => download.delete())));
+    await Promise.all(this.context.pages().map((page) => page.close()));
   }
 
   attached(target: Target): void {

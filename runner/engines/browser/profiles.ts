@@ -1,4 +1,5 @@
 import type { Profile, StorageState } from './profile.ts';
+import { HUNG_SECONDS, staysSilent } from './silence.ts';
 
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
 const REFILL_MS = 400;
@@ -33,8 +34,11 @@ export class Profiles {
     setTimeout(() => {
       if (!this.isClosed && spares.length < SPARES) spares.push(this.create(scenario).catch(() => undefined));
     }, REFILL_MS).unref();
-    const spare = await taken;
-    return spare?.isUsable && !spare.page.isClosed() ? spare : this.create(scenario);
+    // A page whose process dies while it is being opened may never come.
+    const spare = taken && !(await staysSilent(taken, HUNG_SECONDS)) ? await taken : undefined;
+    if (spare?.isUsable && !spare.page.isClosed()) return spare;
+    taken?.then((unfit) => unfit?.context.close()).catch(() => undefined);
+    return this.create(scenario);
   }
 
   async used(owner: string): Promise<Profile | undefined> {
@@ -45,7 +49,8 @@ export class Profiles {
   }
 
   async park(owner: string, profile: Profile): Promise<void> {
-    await Promise.all(profile.context.pages().map((page) => page.close()));
+    if (!profile.isUsable) return profile.context.close();
+    await profile.tidy();
     const parked = this.parked.get(owner) ?? [];
     this.parked.set(owner, parked);
     if (parked.push(profile) > MAX_PARKED) await parked.shift()?.context.close();

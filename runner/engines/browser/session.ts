@@ -1,11 +1,10 @@
 import type { BrowserContext } from 'playwright';
 import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } from '../../journey/api.ts';
-import { sleep, within } from '../../journey/clock.ts';
+import { within } from '../../journey/clock.ts';
 import { Manner } from '../../journey/manner.ts';
 import { scopes, type Scope } from '../../journey/scope.ts';
 import type { Stage } from '../../journey/stage.ts';
 import type { Activity } from '../../metrics/response.ts';
-import { messageOf } from '../../model/errors.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { Captured, Session, VisitHost } from '../engine.ts';
 import { watchers, type Watcher } from './calls.ts';
@@ -16,9 +15,8 @@ import { createPerson, type PersonHost } from './person.ts';
 import type { Profile, StorageState } from './profile.ts';
 import { measureRequest } from './requests.ts';
 import { Traffic } from './traffic.ts';
+import type { Vigil } from './vigil.ts';
 
-/** A crash shows first as a failed call. Word of the crash itself follows within this time. */
-const CRASH_NOTICE_MS = 200;
 const UNAWAITED_MS = 2000;
 
 export interface Tenancy extends Pick<
@@ -28,6 +26,9 @@ export interface Tenancy extends Pick<
   /** Absent for a Playwright test that opens its own pages, or none. */
   profile: Profile | undefined;
   isHooked: boolean;
+  vigil: Vigil;
+  /** Whether the browser, or a page of the visit, has crashed or hung. */
+  isLost(): boolean;
   needsLogin: boolean;
   loggedIn(state: () => Promise<StorageState>): Promise<void>;
   /** Takes in a context that the visit's code has opened. */
@@ -58,6 +59,7 @@ export class BrowserSession implements Session, Watcher {
 
   async watch(profile: Profile): Promise<void> {
     const { context } = profile;
+    this.tenancy.vigil.watch(context);
     const traffic = new Traffic(profile, this.host.meter, this.clock, this.plan);
     this.traffic.set(context, traffic);
     await traffic.start();
@@ -94,7 +96,6 @@ export class BrowserSession implements Session, Watcher {
           manner,
         );
     } catch (error) {
-      if (/closed|crashed|disposed/i.test(messageOf(error))) await sleep(CRASH_NOTICE_MS);
       if (!('perform' in definition)) manner.throwSoftError();
       throw error;
     } finally {
@@ -106,6 +107,13 @@ export class BrowserSession implements Session, Watcher {
   async settle(activities: Activity[]): Promise<boolean> {
     await this.clock.settle(activities);
     return this.tenancy.isHooked;
+  }
+
+  async isBroken(): Promise<boolean> {
+    const { host, tenancy } = this;
+    const giveUp = (): void => this.traffic.forEach((traffic) => traffic.giveUp());
+    if (!tenancy.isLost()) await tenancy.vigil.examine(host.isOver ? giveUp : undefined);
+    return tenancy.isLost();
   }
 
   /** Of the latest context that is still open. */

@@ -49,6 +49,11 @@ export class Traffic {
     await this.transcript?.close();
   }
 
+  /** The requests under way are about to be cancelled, and count as they stand now. */
+  giveUp(): void {
+    this.http.close(true);
+  }
+
   close(failed: boolean): void {
     this.profile.listener = undefined;
     this.sockets.close();

@@ -1,5 +1,6 @@
 // One DDP session as the journey sees it, from its first use to `disconnect`, however often it reconnects.
 import type { Message } from '../../ddp/framing.ts';
+import { textOf } from '../../ddp/tracker.ts';
 import { randomId } from '../../ddp/ids.ts';
 import type { Login } from '../../journey/ddp.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -99,7 +100,7 @@ export class Conversation implements LinkOwner {
       case 'added':
       case 'changed':
       case 'removed':
-        return this.client.store().get(String(message.collection))?.apply(message, text);
+        return this.client.store().get(textOf(message.collection))?.apply(message, text);
       case 'result':
         return this.answered(message, text);
       case 'updated':

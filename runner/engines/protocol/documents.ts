@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fromEjson } from '../../ddp/ejson.ts';
 import type { Message } from '../../ddp/framing.ts';
+import { textOf } from '../../ddp/tracker.ts';
 import { now } from '../../journey/clock.ts';
 import type { Collection, Document, Selector } from '../../journey/ddp.ts';
 import { never } from '../../journey/scope.ts';
@@ -54,13 +55,13 @@ export class Documents implements Collection {
   }
 
   apply({ msg, id, fields, cleared }: Message, text: string): void {
-    const _id = String(id);
+    const _id = textOf(id);
     this.#stale?.delete(_id);
     if (msg === 'removed') return void this.#documents.delete(_id);
     const changes = (text.includes('"$') ? fromEjson(fields) : fields) as object | undefined;
     const document: Document =
       msg === 'added' ? { _id, ...changes } : { _id, ...this.#documents.get(_id), ...changes };
-    if (Array.isArray(cleared)) for (const field of cleared) delete document[String(field)];
+    if (Array.isArray(cleared)) for (const field of cleared) delete document[textOf(field)];
     this.#documents.set(_id, document);
     if (this.#waiters) for (const waiter of this.#waiters) waiter.offer(document);
   }

@@ -2,7 +2,7 @@
 import { parseMessage, type Direction, type Message } from '../../ddp/framing.ts';
 import { randomBits } from '../../ddp/ids.ts';
 import { meterDdp } from '../../ddp/metering.ts';
-import { DdpTracker, type Connection } from '../../ddp/tracker.ts';
+import { DdpTracker, textOf, type Connection } from '../../ddp/tracker.ts';
 import { now } from '../../journey/clock.ts';
 import { scopes } from '../../journey/scope.ts';
 import type { Interval } from '../../metrics/meter.ts';
@@ -83,7 +83,7 @@ export class Link implements WireListener {
     this.hasHeard = true;
     this.measure('received', message, text, bytes, at);
     if (message.msg === 'ping') this.send({ msg: 'pong', id: message.id });
-    else if (message.msg === 'connected') this.connected(String(message.session));
+    else if (message.msg === 'connected') this.connected(textOf(message.session));
     else if (message.msg === 'failed') this.closed(new Error('the server does not speak version 1 of DDP'));
     else this.owner.heard(message, text);
   }
