@@ -23,6 +23,11 @@ import { keepHeapLevel } from './heap.ts';
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
 
+/** A mistyped flag or a stray argument is quoted back, and may be a probe's URL. As a path it has lost a slash. */
+function withoutLogins(message: string): string {
+  return message.replace(/(:[/\\]+)[^/\\\s:]*:\S*@/g, '$1');
+}
+
 function explain(error: unknown): number {
   const paint = painter(process.stderr);
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
@@ -36,7 +41,7 @@ function explain(error: unknown): number {
     );
     return OWN_FAULT;
   }
-  console.error(`${paint('red', 'error')}  ${plain(known.message)}`);
+  console.error(`${paint('red', 'error')}  ${plain(withoutLogins(known.message))}`);
   if (known.hint)
     console.error(`${paint('dim', 'hint')}   ${known.hint.split('\n').map(plain).join('\n       ')}`);
   // Exit code 2 promises that no load was sent.
@@ -63,6 +68,7 @@ const program = new Command('busload')
   .hook('preAction', (_, command) => {
     if (command.opts().json) reserveStdout();
   })
+  .configureOutput({ outputError: (message, write) => write(withoutLogins(message)) })
   .exitOverride();
 const COMMANDS = [
   demoCommand,

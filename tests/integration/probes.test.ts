@@ -279,11 +279,15 @@ async function checkReport(file: string): Promise<void> {
   const page = await (await browser.newContext()).newPage();
   await page.goto(pathToFileURL(file).href);
   const graph = page.getByRole('group', { name: 'Flame graph' });
-  const width = async (call: Locator) => (await call.boundingBox())!.width / (await graph.boundingBox())!.width;
+  const width = async (call: Locator) =>
+    (await call.boundingBox())!.width / (await graph.boundingBox())!.width;
   const hot = graph.getByRole('button', { name: /^plantedHotSpot/ }).first();
   const share = Number(/([\d.]+)%/.exec((await hot.getAttribute('aria-label'))!)![1]) / 100;
   expect(await width(hot)).toBeCloseTo(share, 2);
-  expect([await graph.getByRole('button', { name: /^<img src=x>/ }).count() > 0, await graph.locator('img').count()]).toEqual([true, 0]);
+  expect([
+    (await graph.getByRole('button', { name: /^<img src=x>/ }).count()) > 0,
+    await graph.locator('img').count(),
+  ]).toEqual([true, 0]);
 
   await hot.press('Enter');
   await expect.poll(() => width(hot)).toBeCloseTo(1);
@@ -293,7 +297,13 @@ async function checkReport(file: string): Promise<void> {
   await expect.poll(() => width(hot)).toBeCloseTo(share, 2);
 
   await page.getByRole('button', { name: 'What grew' }).click();
-  expect(await page.getByRole('table', { name: 'Growth by function' }).getByRole('rowheader').first().textContent()).toContain('plantedHotSpot');
+  expect(
+    await page
+      .getByRole('table', { name: 'Growth by function' })
+      .getByRole('rowheader')
+      .first()
+      .textContent(),
+  ).toContain('plantedHotSpot');
 }
 
 test('a run profiles a light load and its peak, finds what grew, and stores no password', async () => {
@@ -334,9 +344,11 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
 
   await checkReport(join(folder.folder, out, 'report.html'));
 
-  const [plan, refused] = await Promise.all([
+  const [plan, refused, ...mistyped] = await Promise.all([
     folder.cli('plan', 'j.ts', '--json'),
     folder.cli('run', 'j.ts', '--probe', `metrics=${metrics.replace('me:', 'you:')}`),
+    folder.cli('run', 'j.ts', `--prob=metrics=${metrics.split('?')[0]}`),
+    folder.cli('run', 'j.ts', metrics.split('?')[0]!),
   ]);
   expect([plan.code, refused.code, refused.stderr]).toEqual([0, 2, expect.stringContaining('status 401')]);
   const files = readdirSync(join(folder.folder, out), { recursive: true, withFileTypes: true }).filter(
@@ -346,6 +358,7 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
     output,
     plan.output,
     refused.output,
+    ...mistyped.map(({ output }) => output),
     ...files.map((one) => readFileSync(join(one.parentPath, one.name), 'utf8')),
   ];
   expect(files.length).toBeGreaterThan(5);

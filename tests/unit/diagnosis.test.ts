@@ -40,6 +40,18 @@ test('it says from how many users on, what was full, and what a visit costs', ()
   expect(curve!.points).toHaveLength(24);
 });
 
+test('a step that is calm only as the crowd leaves was slow with the first users, not with the average crowd', () => {
+  const { text, slowdown } = diagnosed({
+    users: (second) => (second < 50 ? 10 + second : 2),
+    ms: ({ users }) => 20 * users,
+    probes: { app: () => node(99) },
+  });
+  expect([text, slowdown]).toEqual([
+    expect.stringContaining('slow from the start, already with 10 users'),
+    null,
+  ]);
+});
+
 describe('causes', () => {
   test.each<[string, string, Script]>([
     [

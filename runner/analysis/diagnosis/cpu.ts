@@ -152,7 +152,7 @@ export function cpuFinding(course: Course, usage: Usage, others: Usage[], calm?:
   const before = calm && lengthOf(calm) > 0 ? usageOf(course, server, calm) : undefined;
   const rest = others.length > 0 ? `; ${levels(others)}` : '';
   const evidence = sentences(
-    `${name} used ${formatPercent(usage.cpu)} of one core ${during(course, span)}.`,
+    `In all, ${name} used ${formatPercent(usage.cpu)} of one core ${during(course, span)}.`,
     limit === 'thread' &&
       `${threads[0]?.name} does its work on one thread, so it is full at 100% of one core, however many there are.`,
     limit === 'thread' &&

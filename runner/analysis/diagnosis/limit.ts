@@ -35,7 +35,7 @@ function spellSentence(course: Course, spell: Spell): string {
   const [name, figure, crowd] = [course.label(wait), of === 'p50' ? 'median' : 'p95', plural(users, 'user')];
   const change = `its ${figure} went from ${formatMs(calmMs)} to ${formatMs(slowMs)}`;
   if (usersBefore === undefined)
-    return `${name} was slow from the start, with ${crowd}: its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
+    return `${name} was slow from the start, already with ${crowd}: at worst its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
   if (hasPassed)
     return `${name} was slow from ${seconds(span.from)} to ${seconds(span.to)}, with ${crowd}, and then quick again under as much load: ${change}.`;
   const earlier = course.usersIn({ from: Math.max(0, span.from - 30), to: Math.max(1, span.from - 10) });

@@ -153,7 +153,7 @@ function spellOf(course: Course, wait: Wait, rule: Rule): Spell | undefined {
       calmMs: calm.times.percentile(rule.percent),
       slowMs: times.percentile(rule.percent),
       users: course.usersIn(
-        before ? { from: span.from, to: span.from + Math.ceil(lengthOf(first) / 2) } : span,
+        before ? { from: span.from, to: span.from + Math.ceil(lengthOf(first) / 2) } : first,
       ),
       usersBefore: before && course.usersIn(before),
       hasPassed,

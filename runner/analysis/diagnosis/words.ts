@@ -35,7 +35,9 @@ export function share({ limit, full, cpu, cores = 1 }: Usage): string {
   if (limit === 'cores' && cpu > 100) return `${formatPercent(full)} of ${plural(cores, 'core')}`;
   if (limit === 'cgroup')
     return `${formatPercent(cpu / cores)} of its limit of ${formatPercent(100 * cores)} of a core`;
-  return `${formatPercent(limit === 'thread' ? full : cpu)} of one core`;
+  if (limit !== 'thread') return `${formatPercent(cpu)} of one core`;
+  // `top` shows the sum of all threads.
+  return `${formatPercent(full)} of one core${cpu - (full ?? 0) >= 10 ? ' on its busiest thread' : ''}`;
 }
 
 /** Such as `db was at 12% of one core`. */
