@@ -188,9 +188,9 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   dashboard?: boolean | number | string;
   /** On the command line: print the summary as JSON, and nothing else on stdout. */
   json?: boolean;
-  /** Runs once, before any load. What it returns goes to every visit as `shared`, through JSON. */
+  /** Runs before any load, once for each build. What it returns goes to every visit as `shared`, through JSON. */
   setup?(run: { url: string }): Shared | Promise<Shared>;
-  /** Runs once, after the load, also when the run failed or was interrupted. */
+  /** Runs after the load, once for each build, also when the run failed or was interrupted. */
   teardown?(run: { url: string; shared: Shared | undefined }): unknown;
 }
 

@@ -111,18 +111,31 @@ async function conduct(
   let control: Control = () => 'The run has not begun.';
   await around.watch(feed, (action) => control(action));
 
-  let shared: unknown;
+  // Two builds are only alike if both are set up.
+  const builds = [plan, ...(plan.against ? [plan.against] : [])].map(({ url }) => ({
+    url,
+    shared: undefined as unknown,
+  }));
+  const begun: typeof builds = [];
   let teardown: Promise<string | undefined> | undefined;
-  const tearDown = (): Promise<string | undefined> =>
-    (teardown ??= runTeardown(() => job.teardown?.({ url, shared }), around.force));
+  const tearDownAll = async (): Promise<string | undefined> => {
+    let failure: string | undefined;
+    for (const build of begun.toReversed())
+      failure = (await runTeardown(() => job.teardown?.({ ...build }), around.force)) ?? failure;
+    return failure;
+  };
+  const tearDown = (): Promise<string | undefined> => (teardown ??= tearDownAll());
   // Also after a setup that failed halfway.
   defer(async () => {
     const failure = teardown ? undefined : await tearDown();
     if (failure) around.print(failure);
   });
   try {
-    shared = await unlessStopped(job.setup?.({ url }));
-    JSON.stringify(shared);
+    for (const build of builds) {
+      begun.push(build);
+      build.shared = await unlessStopped(job.setup?.({ url: build.url }));
+      JSON.stringify(build.shared);
+    }
   } catch (error) {
     throw error instanceof Cancelled
       ? error
@@ -171,6 +184,7 @@ async function conduct(
     reasonToAbort: () => reasonToAbort(feed.fold),
   });
   control = load.control;
+  const shared = { app: builds[0]?.shared, old: builds[1]?.shared };
   const secrets = [...job.secrets, ...secretsIn(shared)];
   crew.tellAll({ type: 'start', epochMs, shared, secrets });
   cancelled.catch(() => crew.stop());

@@ -108,8 +108,9 @@ export function toolmaker(
   host: VisitHost,
   step: Step,
   usual: Pause,
-  shared: unknown,
+  sharedByBuild: unknown,
 ): (part: string) => VisitTools {
+  const shared = (sharedByBuild as { app?: unknown; old?: unknown })[host.ticket.old ? 'old' : 'app'];
   const kit = { host, usual, metrics: undefined };
   return (part) => {
     if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });

@@ -1,8 +1,8 @@
 // Real one-minute --against runs on the survey app, beside a process that takes the CPU in random bursts.
-// --set cases=same:10,slow:10,cpu:1,traffic:1  --set users=protocol|browser  --set together=1  --set from=0  --set keep=DIR
+// --set cases=same:10,slow:10,cpu:1,traffic:1  --set crowd=protocol|browser  --users N  --set together=1  --set from=0  --set keep=DIR
 import { spawn } from 'node:child_process';
 import { cpSync } from 'node:fs';
-import { loadavg } from 'node:os';
+
 import { join } from 'node:path';
 import { measureCells, measureLabel, standsOut } from '../../runner/analysis/comparison/wording.ts';
 import type { Summary } from '../../runner/model/summary.ts';
@@ -18,8 +18,8 @@ const NOISE = `process.on('disconnect', () => process.exit());
 })();`;
 
 const CROWDS: Record<string, string[]> = {
-  browser: [SURVEY, '--users', '8', '--ramp', '5s', '--think-scale', '0.1'],
-  protocol: [join(ROOT, 'tests/gate/survey.ts'), '--users', '20', '--ramp', '2s', '--workers', '1'],
+  browser: [SURVEY, '--users', '4', '--ramp', '5s', '--think-scale', '0.1'],
+  protocol: [join(ROOT, 'tests/gate/survey.ts'), '--users', '10', '--ramp', '2s', '--workers', '1'],
 };
 
 /** Both builds take this long over each step's method. */
@@ -48,14 +48,14 @@ async function runPair(crowd: string[], newFlags: string[], duration: string, ke
   }
 }
 
-function describe({ comparison, visits, generator }: Summary): string {
+function describe({ comparison, visits, generator, probes }: Summary): string {
   const { verdict, measures } = comparison!;
   const moves = measures.flatMap(({ metric, statistic, change }) =>
     metric === 'step' && statistic === 'med' ? `${Math.round(100 * change!)}%` : [],
   );
   return [
     verdict,
-    `${visits.passed} visits a side, load ${loadavg()[0]!.toFixed(1)}, saturated for ${generator.saturatedSeconds} s`,
+    `${visits.passed} visits a side, cores ${Math.round(100 * (probes.app?.host?.busy?.mean ?? NaN))}% busy, saturated for ${generator.saturatedSeconds} s`,
     `the steps' medians moved by ${moves.join(', ')}`,
     ...measures
       .filter(standsOut)
@@ -63,16 +63,17 @@ function describe({ comparison, visits, generator }: Summary): string {
   ].join('; ');
 }
 
-export async function main({ set = [] }: Options): Promise<void> {
+export async function main({ set = [], users }: Options): Promise<void> {
   const given = new URLSearchParams(set.join('&'));
-  const crowd = CROWDS[given.get('users') ?? 'protocol']!;
+  const kindOfUser = given.get('crowd') ?? 'protocol';
+  const crowd = [...CROWDS[kindOfUser]!, ...(users ? ['--users', users] : [])];
   const from = Number(given.get('from'));
   const cases = (given.get('cases') ?? 'same:10,slow:10,cpu:1,traffic:1').split(',').flatMap((one) => {
     const [kind, count] = one.split(':');
     return Array.from({ length: Number(count) }, (_, index) => ({ kind: kind!, round: from + index }));
   });
   // A protocol user's step is hardly more than its method's delay. A browser's is, so a quarter of it has to be measured.
-  const isMeasured = crowd === CROWDS.browser && cases.some(({ kind }) => kind === 'slow');
+  const isMeasured = kindOfUser === 'browser' && cases.some(({ kind }) => kind === 'slow');
 
   const noise = spawn(process.execPath, ['-e', NOISE], { stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
   try {

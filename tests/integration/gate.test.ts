@@ -85,15 +85,18 @@ test('--against names the step that is slower, and Prometheus sees both builds m
     await fixture(),
     await fixture('--delay', 'responses.submit=2500'),
   ];
+  // A busy machine bunches the visits into few blocks, which prove little when split among many measures.
+  const only = ['--only', 'step: med'];
   const flags = [
     '--url',
     fresh.url,
     '--against',
     old.url,
     '--rate',
-    '10/s',
+    '6/s',
     '--duration',
-    '6s',
+    '12s',
+    ...only,
     '--think-scale',
     '0',
   ];
@@ -114,21 +117,23 @@ test('--against names the step that is slower, and Prometheus sees both builds m
   const { code, output } = await started.ended;
   const { comparison, visits } = folder.summary('out');
   expect(code, output).toBe(1);
-  expect(regressed(comparison).filter((label) => /^step.*med$/.test(label))).toEqual([
-    'step{name:submit}: med',
-  ]);
+  expect(regressed(comparison)).toEqual(['step{name:submit}: med']);
   expect(comparison!.measures[0]!.samples).toEqual({
     baseline: (await old.stats()).completed,
     candidate: visits.passed,
   });
-  expect(JSON.parse((await folder.cli('compare', 'out', '--json')).stdout)).toEqual(comparison);
+  expect(JSON.parse((await folder.cli('compare', 'out', ...only, '--json')).stdout)).toEqual(comparison);
 });
 
-test("--against is refused when one build's visits reach the other, whatever kind of user they are", async () => {
+test("--against sets up and probes each build, and is refused when one's visits reach the other", async () => {
   const fresh = await fixture();
   const old = await site({ '/': (_, response) => response.writeHead(302, { Location: fresh.url }).end() });
   const folder = project({
-    'page.ts': journeyOf(`await step('open', () => page.goto('/'));`, 'page'),
+    'busload.config.ts': `export default {
+      setup: ({ url }) => url,
+      teardown: ({ url, shared }) => console.log('tears down', url, shared),
+    };`,
+    'page.ts': journeyOf(`console.log('visits', shared); await step('open', () => page.goto('/'));`, 'page'),
     'ddp.ts': `import { ddpJourney } from 'busload';
       export default ddpJourney('ddp', ({ ddp }) => ddp.subscribe('questions'), { url: '${fresh.url}' });`,
   });
@@ -144,7 +149,7 @@ test("--against is refused when one build's visits reach the other, whatever kin
     '--allow-saturation',
   ];
   const probes = ['--probe', `web=port:${new URL(fresh.url).port}`, '--probe', `db=pid:${process.pid}`];
-  const [{ code, summary }, lone] = await Promise.all([
+  const [{ code, summary, output }, lone] = await Promise.all([
     folder.run('page.ts', 'ddp.ts', ...flags, ...probes, '--inconclusive', 'pass'),
     folder.cli('run', 'ddp.ts', ...flags, '--against-probe', `db=pid:${process.pid}`),
   ]);
@@ -155,6 +160,10 @@ test("--against is refused when one build's visits reach the other, whatever kin
     expect.stringMatching(/baseline.*2 visits .* reached the other build/),
   ]);
   expect(Object.values(summary.scenarios).map(({ visits }) => visits.passed)).toEqual([1, 1]);
+  for (const { url } of [fresh, old]) {
+    expect(output).toContain(`visits ${url}/`);
+    expect(output).toContain(`tears down ${url}/ ${url}/`);
+  }
   // The old build's probe is named after the app's.
   expect(measures.filter(({ tags }) => tags.probe === 'app')).toEqual([]);
   expect(summary.warnings.filter((line) => line.includes('not compared'))).toEqual([
