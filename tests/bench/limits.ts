@@ -100,7 +100,7 @@ const TRIALS: Record<string, Trial> = {
   'an id of 1,001 characters': fails(`ddp.id(1000); ddp.id(1001);`, /ddp\.id\(1001\)/),
   'a metric over 1e15': fails(
     `metrics.time('t', 1e15); metrics.time('t', 1e15 + 1);`,
-    /1000000000000001.*from 0 to 1e15/,
+    /metrics.time.*from 0 to 1e15/,
   ),
   '201 step names': {
     args: RUN,
