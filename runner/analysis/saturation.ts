@@ -28,10 +28,8 @@ const USABLE = 0.7;
 
 export function isSaturated({ machine, delays }: Pick<Moment, 'machine' | 'delays'>): boolean {
   if (machine?.saturated !== undefined) return machine.saturated;
-  /** In the worst worker. */
-  const delay = (kind: string, at: 'p50' | 'p95' = 'p50'): number =>
-    (delays.percentiles.get(kind) as Record<string, number> | undefined)?.[at] ?? 0;
-  if (delay('answer') > HELD_ANSWER_MS.p50 || delay('answer', 'p95') > HELD_ANSWER_MS.p95) return true;
+  const delay = delays.worst.bind(delays);
+  if (delay('answer') > HELD_ANSWER_MS.p50 || delay('answer', 95) > HELD_ANSWER_MS.p95) return true;
   if (delay('loop') > BLOCKED_LOOP_MS || delay('start') > LATE_START_MS) return true;
   if (!machine) return false;
   if (machine.freeMemory < MIN_FREE_MEMORY) return true;

@@ -8,6 +8,8 @@ const SETTLED_MS = 60_000;
  */
 export function keepHeapLevel(): void {
   const settle = (): void =>
-    ['--semi-space-growth-factor=1', '--heap-growing-percent=20'].forEach(setFlagsFromString);
+    ['--semi-space-growth-factor=1', '--heap-growing-percent=20', '--optimize-for-size'].forEach(
+      setFlagsFromString,
+    );
   setTimeout(settle, SETTLED_MS).unref();
 }

@@ -89,10 +89,7 @@ export class Fold {
       case 'batch':
         return this.addBatch(event);
       case 'probe':
-        if (event.cpuMs !== undefined && event.memory !== undefined)
-          this.timeline
-            .at(event.second)
-            .probes.set(event.name, { cpuMs: event.cpuMs, overMs: event.overMs, memory: event.memory });
+        this.timeline.at(event.second);
         return this.probes.add(event);
       case 'generator': {
         const moment = this.timeline.at(event.second);
@@ -128,9 +125,13 @@ export class Fold {
     }
   }
 
-  /** A probe's samples after the warm-up. */
-  samples(probe: string): Usage[] {
-    return this.timeline.moments.slice(this.firstSecond).flatMap(({ probes }) => probes.get(probe) ?? []);
+  /** A probe's samples that have its CPU and memory; by default, those after the warm-up. */
+  samples(probe: string, fromSecond = this.firstSecond): Usage[] {
+    return this.probes
+      .samples(probe, fromSecond)
+      .flatMap(({ cpuMs, overMs, memory }) =>
+        cpuMs === undefined || memory === undefined ? [] : { cpuMs, overMs, memory },
+      );
   }
 
   private addBatch(batch: Batch): void {

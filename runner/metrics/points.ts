@@ -130,10 +130,15 @@ class OpenSecond {
   }
 }
 
+function unpack(point: Point | string): Point {
+  return typeof point === 'string' ? (JSON.parse(point) as Point) : point;
+}
+
 export class Points {
   /** The length of the old points: a power of two. */
   pointSeconds = 1;
-  private past: Point[] = [];
+  /** Those that are complete are kept as JSON, which takes a third of the room. */
+  private past: (Point | string)[] = [];
   private readonly open: OpenSecond[] = [];
   private firstOpen = 0;
   /** Of the old points as JSON, without the one that is still filling. */
@@ -167,7 +172,9 @@ export class Points {
   /** Consecutive points, from the one that holds this second. */
   from(second: number): Point[] {
     const past = second < this.firstOpen ? this.past.slice(Math.floor(second / this.pointSeconds)) : [];
-    return past.concat(this.open.slice(Math.max(0, second - this.firstOpen)).map(({ point }) => point));
+    return past
+      .map(unpack)
+      .concat(this.open.slice(Math.max(0, second - this.firstOpen)).map(({ point }) => point));
   }
 
   private addSample(sample: SampleEvent): void {
@@ -188,11 +195,17 @@ export class Points {
 
   private store(point: Point): void {
     const index = Math.floor(point.second / this.pointSeconds);
-    if (index === this.past.length && index > 0) this.length += JSON.stringify(this.past[index - 1]).length;
-    const kept = absorb((this.past[index] ??= emptyPoint(point.second)), point);
+    if (index === this.past.length && index > 0) this.pack(index - 1);
+    const kept = absorb(unpack(this.past[index] ?? emptyPoint(point.second)), point);
     kept.seconds = Math.max(kept.seconds, point.second + 1 - kept.second);
+    this.past[index] = kept;
     if (this.past.length <= (this.length > MAX_JSON_LENGTH ? MIN_POINTS : MAX_POINTS)) return;
-    this.past = thin(this.past, (this.pointSeconds *= 2));
-    this.length = JSON.stringify(this.past.slice(0, -1)).length;
+    this.past = thin(this.past.map(unpack), (this.pointSeconds *= 2));
+    this.length = 0;
+    for (let at = 0; at < this.past.length - 1; at++) this.pack(at);
+  }
+
+  private pack(index: number): void {
+    this.length += (this.past[index] = JSON.stringify(unpack(this.past[index] as Point | string))).length;
   }
 }

@@ -5,74 +5,74 @@ import { entry } from './series.ts';
 
 /** How a gauge moved within a second, from its level at the second's start. Worked out when read: batches are many. */
 class Movement {
-  private changes: GaugeChange[] = [];
-  private settled = { net: 0, rise: 0 };
-  private known: { net: number; rise: number } | undefined = this.settled;
+  /** Absent while nothing has come since it was settled, as in all but the newest seconds. */
+  private open: { changes: GaugeChange[]; known?: [net: number, rise: number] } | undefined;
+  private settledNet = 0;
+  private settledRise = 0;
 
   add(changes: GaugeChange[]): void {
-    for (const change of changes) this.changes.push(change);
-    if (changes.length > 0) this.known = undefined;
+    if (changes.length === 0) return;
+    this.open = { changes: this.open?.changes ?? [] };
+    for (const change of changes) this.open.changes.push(change);
   }
 
   get net(): number {
-    return this.measure().net;
+    return this.measure()?.[0] ?? this.settledNet;
   }
 
   get rise(): number {
-    return this.measure().rise;
+    return this.measure()?.[1] ?? this.settledRise;
   }
 
   settle(): void {
-    this.settled = this.measure();
-    this.changes = [];
+    [this.settledNet, this.settledRise] = [this.net, this.rise];
+    this.open = undefined;
   }
 
-  private measure(): { net: number; rise: number } {
-    if (this.known) return this.known;
-    let { net, rise } = this.settled;
+  private measure(): [net: number, rise: number] | undefined {
+    const { open } = this;
+    if (!open || open.known) return open?.known;
+    let [net, rise] = [this.settledNet, this.settledRise];
     // Within one ms, closings come first: one that hands over to another is not two at once.
-    for (const [, change] of this.changes.sort(([a, up], [b, down]) => a - b || up - down))
+    for (const [, change] of open.changes.sort(([a, up], [b, down]) => a - b || up - down))
       rise = Math.max(rise, (net += change));
-    return (this.known = { net, rise });
+    return (open.known = [net, rise]);
   }
 }
 
-interface Worst {
-  p50: number;
-  p95: number;
-}
-
-function worstOf(histograms: Histogram[]): Worst {
-  const at = (percent: number): number =>
-    histograms.reduce((most, one) => Math.max(most, one.percentile(percent) ?? 0), 0);
-  return { p50: at(50), p95: at(95) };
-}
+const DELAYS = ['loop', 'page', 'start', 'answer'] as const;
+const PERCENTS = [50, 95] as const;
 
 /** One second's delays of the generator. One worker that is stuck must not be averaged away, so each has its own. */
 class Delays {
   private histograms: Map<string, Map<number, Histogram>> | undefined = new Map();
-  private worst: Map<string, Worst> | undefined;
+  /** Each of `PERCENTS` for each of `DELAYS`, in one list: a run keeps one for every second. */
+  private known: number[] | undefined;
 
   add(kind: string, source: number, data: HistogramData): void {
     if (!this.histograms) return;
-    entry(
-      entry(this.histograms, kind, () => new Map()),
-      source,
-      () => new Histogram(),
-    ).merge(data);
-    this.worst = undefined;
+    const bySource = entry(this.histograms, kind, () => new Map<number, Histogram>());
+    entry(bySource, source, () => new Histogram()).merge(data);
+    this.known = undefined;
   }
 
-  /** By kind, such as `loop`: each percentile in the worker where it was worst. */
-  get percentiles(): Map<string, Worst> {
-    return (this.worst ??= new Map(
-      [...(this.histograms ?? [])].map(([kind, bySource]) => [kind, worstOf([...bySource.values()])]),
-    ));
+  /** In the worker where it was worst. */
+  worst(kind: (typeof DELAYS)[number], percent: (typeof PERCENTS)[number] = 50): number {
+    return this.measure()[PERCENTS.length * DELAYS.indexOf(kind) + PERCENTS.indexOf(percent)] ?? 0;
   }
 
   settle(): void {
-    this.worst = this.percentiles;
+    this.measure();
     this.histograms = undefined;
+  }
+
+  private measure(): number[] {
+    return (this.known ??= DELAYS.flatMap((kind) => {
+      const all = [...(this.histograms?.get(kind)?.values() ?? [])];
+      return PERCENTS.map((percent) =>
+        all.reduce((most, one) => Math.max(most, one.percentile(percent) ?? 0), 0),
+      );
+    }).slice());
   }
 }
 
@@ -82,7 +82,6 @@ export class Moment {
   stepsEnded = 0;
   readonly delays = new Delays();
   readonly gauges: Record<Gauge, Movement> = { users: new Movement(), sessions: new Movement() };
-  readonly probes = new Map<string, Usage>();
   machine: MachineSample | undefined;
 }
 

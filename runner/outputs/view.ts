@@ -81,7 +81,9 @@ export class Feed implements RunFeed {
   view(fromSecond = 0): RunView {
     const { fold } = this;
     const { run, timeline, end, totals } = fold;
-    const samples = timeline.moments.slice(-RECENT_SECONDS).flatMap(({ probes }) => [...probes]);
+    const samples = Object.keys(run.plan.probes).flatMap((name) =>
+      fold.samples(name, timeline.moments.length - RECENT_SECONDS).map((sample) => [name, sample] as const),
+    );
     // The terminal reads these two seldom or never.
     const summary = (): Summary => (this.summary ??= summarize(fold));
     const planned = (): RunView['planned'] => (this.planned ??= plannedOf(fold));
