@@ -24,7 +24,7 @@ ${['garble', 'huge', 'reset', 'flood', 'dialogs', 'popups'].map((name) => `<butt
   const socket = new WebSocket('ws://' + location.host + '/websocket');
   const send = (message) => socket.send(JSON.stringify(message));
   const connected = new Promise((resolve) => (socket.onopen = () => resolve(send({ msg: 'connect' }))));
-  socket.onmessage = ({ data }) => data.startsWith('{"msg":"updated","methods":["1"]') && (out.textContent = 'Done');
+  socket.onmessage = ({ data }) => String(data).startsWith('{"msg":"updated","methods":["1"]') && (out.textContent = 'Done');
   const local = {
     flood() { for (let line = 0; line < ${CONSOLE_LINES}; line++) console[line % 2 ? 'log' : 'error']('Line', line, { line }); },
     dialogs() { alert('One'); confirm('Two'); prompt('Three'); onbeforeunload = () => true; },
