@@ -35,6 +35,7 @@ export interface Entry extends ScenarioConfig {
   name?: string;
   /** What its file holds, once that has been loaded. */
   found?: Found[];
+  keptAs?: string;
 }
 
 /** A config whose paths are absolute, with its scenarios in order. */
@@ -198,6 +199,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
     const common = {
       journey: entry.journey,
       ...(entry.background && { background: true }),
+      ...(entry.keptAs && { keptAs: entry.keptAs }),
       load: entry.load ? ownLoad++ : 0,
       data: await files.indexOf(entry.data ?? settings.data),
       weight: isBare ? 1 : (entry.weight ?? 1) / found.length,

@@ -33,8 +33,7 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
   const child = fork(fileURLToPath(new URL('../worker/main.js', import.meta.url)), {
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in order.
     detached: process.platform !== 'win32',
-    // A quarter of V8's young generation: what visits allocate either dies at once or outlives any size of it.
-    execArgv: ['--max-semi-space-size=4', '--trace-sigint'],
+    execArgv: ['--trace-sigint'],
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   const lastWords = new LastWords();

@@ -55,7 +55,7 @@ interface Mark {
 /** How much of `from`…`to` the intervals cover, counting no moment twice. */
 function covered(intervals: Interval[], from: number, to: number): number {
   let [total, cursor] = [0, from];
-  for (const interval of intervals.toSorted((a, b) => a.from - b.from)) {
+  for (const interval of intervals.length > 1 ? intervals.toSorted((a, b) => a.from - b.from) : intervals) {
     const end = Math.min(to, interval.to ?? to);
     total += Math.max(0, end - Math.max(cursor, interval.from));
     cursor = Math.max(cursor, end);
@@ -118,6 +118,12 @@ export function stepTimes(
   activities: Activity[],
   serverWaits: Interval[],
 ): StepTimes {
+  // The step of a protocol user who does not think in it, of which a worker may end 10,000 a second.
+  if (activities.length === 0) {
+    const wall = ended.at - began.at;
+    const server = Math.min(wall, covered(serverWaits, began.at, ended.at));
+    return { response: wall, wall, server, driverClock: false };
+  }
   const pauses = activities.flatMap(({ kind, began, ended }) =>
     kind === 'pause' ? { from: began.at, to: ended?.at } : [],
   );

@@ -73,6 +73,8 @@ export interface Scenario {
   name: string;
   kind: Found['kind'];
   journey: string;
+  /** What results call that file, if it is a temporary one of which the run keeps a copy. */
+  keptAs?: string;
   /** Its own name, which tells it from the others in its file. */
   test: string;
   /** It is there for its load: its steps stay out of the pooled ones. */

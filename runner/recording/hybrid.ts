@@ -98,7 +98,14 @@ export async function runHybrid(
     const recording = await recordAndProve(studio, file);
 
     const name = entry.name ?? studio.name;
-    const replays = { ...entry, ...many, name: `${name} (replayed)`, journey: file, background: true };
+    const replays = {
+      ...entry,
+      ...many,
+      name: `${name} (replayed)`,
+      journey: file,
+      keptAs: 'artifacts/replay.ts',
+      background: true,
+    };
     const hybrid: Settings = {
       ...settings,
       browsers: undefined,

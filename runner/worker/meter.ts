@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { scrubber, type Scrub } from '../journey/scrub.ts';
 import type { Interval, Labels, Meter } from '../metrics/meter.ts';
 import type { Recorder, Tags } from '../metrics/recorder.ts';
@@ -55,7 +56,14 @@ export class VisitMeter implements Meter {
   }
 
   fail(failure: Failure): void {
-    this.recorder.fail(failure);
+    this.recorder.fail({ ...failure, location: this.shown(failure.location) });
+  }
+
+  /** A `file:line` as the results give it. */
+  shown(location: string | null): string | null {
+    const { journey, keptAs } = this.place.plan.scenarios[this.ticket.scenario] as Scenario;
+    const [, file = '', line] = (keptAs && /^(.*):(\d+)$/.exec(location ?? '')) || [];
+    return basename(file) === basename(journey) ? `${keptAs}:${line}` : location;
   }
 
   note(note: Note): void {

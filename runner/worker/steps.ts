@@ -27,6 +27,14 @@ export type StepsHost = Scope['visit'] & {
 /** Enough to place a message that is reported a little late, without growing with a long visit. */
 const REMEMBERED = 500;
 
+/** Spelt out once: a name that is put together for each step must be hashed for each. */
+const COUNTS: Record<StepOutcome, string> = {
+  passed: 'step.passed',
+  failed: 'step.failed',
+  interrupted: 'step.interrupted',
+  abandoned: 'step.abandoned',
+};
+
 /** The steps of one visit. */
 export class Steps {
   private running = 0;
@@ -155,7 +163,7 @@ export class Steps {
 
   /** A wait that has ended is of no use to a step that is yet to begin. */
   private forgetWaits(): void {
-    if (this.running > 0 || this.recording?.size) return;
+    if (this.running > 0 || this.recording?.size || this.serverWaits.length === 0) return;
     this.serverWaits = this.serverWaits.filter(({ to }) => to === undefined);
   }
 
@@ -180,7 +188,7 @@ export class Steps {
     meter.time('step.wall', labels, wall);
     meter.time('step.server', labels, server);
     meter.time('step.page', labels, response - server);
-    meter.count(`step.${outcome}`, labels);
+    meter.count(COUNTS[outcome], labels);
     const failed = outcome !== 'passed';
     meter.note({ kind: 'step', name: step.name, from: step.began.at, to: ended.at, failed, response });
     if (driverClock || !couldAsk) meter.count('step.driverClock', labels);

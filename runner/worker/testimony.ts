@@ -46,7 +46,7 @@ function recordOf(ended: Ended, waitedMs: number): VisitRecord {
       failure: {
         step: failure.step,
         message: failure.message,
-        location: failure.location,
+        location: meter.shown(failure.location),
         source: source ? meter.scrub(source) : null,
       },
     }),

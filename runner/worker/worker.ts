@@ -1,5 +1,4 @@
 import { performance } from 'node:perf_hooks';
-import { setFlagsFromString } from 'node:v8';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scopes } from '../journey/scope.ts';
 import { scrubber } from '../journey/scrub.ts';
@@ -10,6 +9,7 @@ import type { Assignment, Claim, FromWorker, Handover, Steer, ToWorker } from '.
 import type { Ticket } from '../model/plan.ts';
 import { Delays } from './delays.ts';
 import { Evidence } from './evidence.ts';
+import { Heap } from './heap.ts';
 import { Lanes } from './lanes.ts';
 import type { Prepared } from './prepare.ts';
 import { Visit } from './visit.ts';
@@ -17,9 +17,6 @@ import type { Workplace } from './workplace.ts';
 
 /** After the second's end, so that its batch is whole. */
 const FLUSH_OFFSET_MS = 5;
-/** V8 lets a heap grow to four times what is alive. From this many visits on, that matters more than the CPU it saves. */
-const CROWD = 5000;
-const CROWDED_HEAP_GROWTH = 20;
 
 interface Request {
   dueMs: number;
@@ -32,6 +29,7 @@ export class Worker {
   private readonly place: Workplace;
   private readonly visits = new Set<Visit>();
   private readonly requests = new Map<number, Request>();
+  private readonly heap = new Heap();
   private readonly lanes: Lanes[];
   private readonly originMs: number;
   private events: RunEvent[] = [];
@@ -87,8 +85,7 @@ export class Worker {
     this.requests.delete(number);
     if (!request || !ticket) return request?.resolve(false);
     const visit = new Visit(this.place, ticket);
-    if (this.visits.add(visit).size === CROWD)
-      setFlagsFromString(`--heap-growing-percent=${CROWDED_HEAP_GROWTH}`);
+    this.visits.add(visit);
     if (this.isStopping) visit.interrupt();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
     const finish = (): void => scopes.run(undefined, () => void this.finish(visit, number, request));
@@ -156,6 +153,7 @@ export class Worker {
     const untilNextMs = 1000 - ((this.elapsedMs() + 1000) % 1000) + FLUSH_OFFSET_MS;
     setTimeout(() => {
       this.flush();
+      this.heap.tune(this.visits.size);
       this.reportEachSecond();
     }, untilNextMs).unref();
   }

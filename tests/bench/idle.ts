@@ -9,6 +9,8 @@ import type { Options } from './main.ts';
 /** Linux hands out a quarter of an address's ports quickly, and searches for each of the rest. */
 const USERS_PER_ADDRESS = 6500;
 const USERS_PER_SERVER = 17_000;
+/** On two cores, much more than this starves the fixture's front, whose queue then overflows for good. */
+const USERS_PER_SECOND = 400;
 
 /** The proportional set size of a process and all under it. */
 function memoryOf(pid: number): number {
@@ -21,7 +23,7 @@ export async function main({ users: given = '100000', set = [] }: Options): Prom
   const users = Number(given);
   const {
     compress,
-    ramp = `${users / 1500}`,
+    ramp = `${users / USERS_PER_SECOND}`,
     hold = '45',
   } = Object.fromEntries(set.map((one) => one.split('=')));
   const app = await startFixture([
