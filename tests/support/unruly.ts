@@ -4,15 +4,23 @@ import { startSite, type Site } from './site.ts';
 
 export const HUGE_BYTES = 50e6;
 export const CONSOLE_LINES = 2000;
-export const MALFORMED = ['{"msg":"res', '', 'null', '\u0000', '7'];
-/** JSON objects, so not malformed, but with nothing of the type that DDP gives it. */
+export const MALFORMED = [
+  '{"msg":"res',
+  '',
+  'null',
+  '\u0000',
+  '7',
+  '{"msg":"result","id":{"toString":1}}',
+  '{"msg":"added","collection":{"toString":1},"id":"a"}',
+  '{"msg":"nosub","id":[]}',
+];
+/** These can be read, but their fields are not of the types that DDP gives them. */
 const MISTYPED = [
-  { msg: 'result', id: { toString: 1 } },
   { msg: 'updated', methods: 5 },
   { msg: 'ready', subs: [null, { toString: 1 }] },
-  { msg: 'added', collection: { toString: 1 }, id: { toString: 1 }, fields: 7 },
+  { msg: 'added', collection: 'c', id: null, fields: 7 },
   { msg: 'changed', collection: 'c', id: 'none', fields: 'text', cleared: 1 },
-  { msg: 'nosub', id: [], error: 1 },
+  { msg: 'nosub', id: 0, error: 1 },
   { msg: 'error', offendingMessage: null },
   { msg: {} },
 ];
