@@ -39,7 +39,7 @@ export async function startDashboard(
   const site = await openSite(address, {
     hasControl: control !== undefined,
     start: (hasToken) => ({ mode: 'live', control: !control ? 'none' : hasToken ? 'open' : 'locked' }),
-    routes: (access) => [detailRoutes(async () => feed), controlRoute(access, control)],
+    routes: (access) => [detailRoutes(() => Promise.resolve(feed)), controlRoute(access, control)],
   });
   const audience = new Audience(feed);
   const io = new Server<Record<string, never>, ServerEvents>(site.server, {

@@ -12,7 +12,7 @@ import { renderPage } from './page.ts';
 
 export interface Dashboard {
   url: string;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 interface Site extends Dashboard {

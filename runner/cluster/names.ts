@@ -31,14 +31,14 @@ export interface Hire {
 
 /** All that one run keeps at the broker. */
 export function namesOf(run: string): {
-  orders: { stream: string; subject(machine: number | '*'): string };
-  results: { stream: string; subject(machine: number | '*'): string };
+  orders: { stream: string; subject: (machine: number | '*') => string };
+  results: { stream: string; subject: (machine: number | '*') => string };
   bucket: string;
   /** The coordinator publishes to this each second, and answers at `roll` for as long as it is there. */
   pulse: string;
   roll: string;
 } {
-  const way = (word: string): { stream: string; subject(machine: number | '*'): string } => ({
+  const way = (word: string): { stream: string; subject: (machine: number | '*') => string } => ({
     stream: `busload-${run}-${word}`,
     subject: (machine) => `busload.run.${run}.${word}.${machine}`,
   });

@@ -22,7 +22,7 @@ export interface Parcel {
   files: Record<string, string>;
 }
 
-function* filesIn(path: string): Iterable<string> {
+function* filesIn(path: string): Generator<string, void, void> {
   if (!statSync(path).isDirectory()) return yield path;
   for (const name of readdirSync(path))
     if (!['.git', 'node_modules'].includes(name)) yield* filesIn(join(path, name));

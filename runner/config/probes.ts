@@ -36,7 +36,10 @@ function parseTarget(kind: string, value: string): Target | undefined {
     case 'container':
       return CONTAINER.test(value) ? { kind, container: value } : undefined;
     case 'cgroup': {
-      const path = value.replace(/^\/sys\/fs\/cgroup(?:\/cpu(?:acct|,cpuacct)?)?(?=\/)/, '').replace(/^\/?/, '/').replace(/\/$/, '');
+      const path = value
+        .replace(/^\/sys\/fs\/cgroup(?:\/cpu(?:acct|,cpuacct)?)?(?=\/)/, '')
+        .replace(/^\/?/, '/')
+        .replace(/\/$/, '');
       return CGROUP.test(path) ? { kind, path } : undefined;
     }
     default:
@@ -50,7 +53,10 @@ function parseUrl(text: string, example: string): URL {
   const withoutLabels = text.replace(/#.*/s, (series) => series.replace(/="[^"]*"/g, ''));
   const isSplit = !/^\w+:\/\//.test(text) || /^\w+:\/\/[^/\\?#]*[/\\?#].*@/s.test(withoutLabels);
   if (url?.hostname && url.port !== '0' && !isSplit) return url;
-  throw new Refusal('is not a valid URL', `write it as ${example}, and percent-encode any @ / \\ ? # in a password`);
+  throw new Refusal(
+    'is not a valid URL',
+    `write it as ${example}, and percent-encode any @ / \\ ? # in a password`,
+  );
 }
 
 function bare(hostname: string): string {
@@ -61,17 +67,28 @@ function parseSsh(text: string): ProbeSpec {
   const example = 'ssh://user@host?port=3000';
   const url = parseUrl(text, example);
   const user = decoded(url.username);
-  if (url.password) throw new Refusal('has a password, which ssh does not take so', 'log in with a key or an agent');
+  if (url.password)
+    throw new Refusal('has a password, which ssh does not take so', 'log in with a key or an agent');
   if (!HOST.test(url.hostname) || (user && !USER.test(user)))
     throw new Refusal(
       'has a host or user that is not a plain name',
       'put options and unusual names into ~/.ssh/config, and give the name of its Host entry',
     );
   const [first, ...others] = url.searchParams;
-  const target = first && others.length === 0 && url.pathname.length <= 1 && !url.hash && parseTarget(...first);
+  const target =
+    first && others.length === 0 && url.pathname.length <= 1 && !url.hash && parseTarget(...first);
   if (!target)
-    throw new Refusal('must say what to sample, by one of port=, pid=, cgroup= and container=', `write it as ${example}`);
-  return { kind: 'ssh', host: bare(url.hostname), user: user || null, sshPort: Number(url.port) || null, target };
+    throw new Refusal(
+      'must say what to sample, by one of port=, pid=, cgroup= and container=',
+      `write it as ${example}`,
+    );
+  return {
+    kind: 'ssh',
+    host: bare(url.hostname),
+    user: user || null,
+    sshPort: Number(url.port) || null,
+    target,
+  };
 }
 
 function parseInspect(text: string): ProbeSpec {
@@ -87,7 +104,10 @@ function parseInspect(text: string): ProbeSpec {
 function parseSeries(text: string): Selector[] {
   const found = [...text.matchAll(SELECTOR)];
   if (found.reduce((length, [all]) => length + all.length, 0) < text.length)
-    throw new Refusal('names a series that cannot be read', 'write them as /metrics#queue_length,jobs_total{state="done"}');
+    throw new Refusal(
+      'names a series that cannot be read',
+      'write them as /metrics#queue_length,jobs_total{state="done"}',
+    );
   return found.map(([all, metric = '', labels = '']) => ({
     text: all.replace(/,$/, '').trim(),
     metric,
@@ -139,9 +159,15 @@ function parseSpec(text: string): ProbeSpec {
 export function parseProbe(name: string, spec: string): ProbeSpec {
   // Without "NAME=", what stands before a URL's own "=" is taken for the name.
   if (/:\/\/|@/.test(name) || name.length > MAX_NAME)
-    throw new UsageError('a probe needs a short name before what it samples', 'write it as --probe app=port:3000');
+    throw new UsageError(
+      'a probe needs a short name before what it samples',
+      'write it as --probe app=port:3000',
+    );
   if (RESERVED.includes(name))
-    throw new UsageError(`a probe cannot be called "${name}": the diagnosis uses that word`, 'call it app or db, for example');
+    throw new UsageError(
+      `a probe cannot be called "${name}": the diagnosis uses that word`,
+      'call it app or db, for example',
+    );
   try {
     if (spec.length > MAX_SPEC) throw new Refusal(`is over ${MAX_SPEC} characters long`, 'name fewer series');
     return parseSpec(spec.trim());

@@ -112,10 +112,9 @@ async function conduct(
   await around.watch(feed, (action) => control(action));
 
   // Two builds are only alike if both are set up.
-  const builds = [plan, ...(plan.against ? [plan.against] : [])].map(({ url }) => ({
-    url,
-    shared: undefined as unknown,
-  }));
+  const builds = [plan, ...(plan.against ? [plan.against] : [])].map(
+    ({ url }): { url: string; shared: unknown } => ({ url, shared: undefined }),
+  );
   const begun: typeof builds = [];
   let teardown: Promise<string | undefined> | undefined;
   const tearDownAll = async (): Promise<string | undefined> => {

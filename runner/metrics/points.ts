@@ -156,6 +156,8 @@ export class Points {
         return this.addSample(event);
       case 'profiling':
         return this.change(event.second, (open) => open.note((point) => (point.profiled = true)));
+      default:
+        return;
     }
   }
 

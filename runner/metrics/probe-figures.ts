@@ -8,7 +8,11 @@ type Figure<Sample = ProbeSample> = (sample: Sample) => number | undefined;
 const round = (value: number, digits: number): number => Math.round(value * 10 ** digits) / 10 ** digits;
 
 /** The mean is over time, since a late sample stands for longer. */
-function levelOf<Sample extends { overMs: number }>(samples: Sample[], figure: Figure<Sample>, digits = 3): Level | undefined {
+function levelOf<Sample extends { overMs: number }>(
+  samples: Sample[],
+  figure: Figure<Sample>,
+  digits = 3,
+): Level | undefined {
   let [sum, overMs, max] = [0, 0, -Infinity];
   for (const sample of samples) {
     const value = figure(sample);
@@ -31,7 +35,8 @@ function defined<Fields extends object>(fields: Fields): Fields {
 function processesOf(samples: ProbeSample[]): Figures['processes'] {
   const lives = new Map<number, (ProbeSample & { name: string })[]>();
   for (const { overMs, processes = [] } of samples)
-    for (const { pid, name, cpuMs, memory } of processes) entry(lives, pid, () => []).push({ name, overMs, cpuMs, memory });
+    for (const { pid, name, cpuMs, memory } of processes)
+      entry(lives, pid, () => []).push({ name, overMs, cpuMs, memory });
   if (lives.size < 2) return undefined;
   return [...lives]
     .map(([pid, life]) => ({ pid, life, cpuMs: life.reduce((sum, { cpuMs = 0 }) => sum + cpuMs, 0) }))
@@ -47,7 +52,8 @@ function processesOf(samples: ProbeSample[]): Figures['processes'] {
 
 export function figuresOf(samples: ProbeSample[]): Figures {
   const level = (figure: Figure): Level | undefined => levelOf(samples, figure);
-  const rate = (figure: Figure): Level | undefined => level((sample) => (1000 * (figure(sample) ?? NaN)) / sample.overMs);
+  const rate = (figure: Figure): Level | undefined =>
+    level((sample) => (1000 * (figure(sample) ?? NaN)) / sample.overMs);
   const latest = (figure: Figure): number | undefined => {
     const sample = samples.findLast((one) => figure(one) !== undefined);
     return sample && figure(sample);
@@ -66,7 +72,9 @@ export function figuresOf(samples: ProbeSample[]): Figures {
   const delay = level(({ loopDelay }) => loopDelay?.meanMs);
   const gcShare = level(({ gc, overMs }) => gc && gc.totalMs / overMs);
   const heap = level(({ heap }) => heap?.used);
-  const operationsPerSecond = rate(({ mongo }) => mongo && Object.values(mongo.operations).reduce((a, b) => a + b));
+  const operationsPerSecond = rate(
+    ({ mongo }) => mongo && Object.values(mongo.operations).reduce((a, b) => a + b),
+  );
   const connections = level(({ mongo }) => mongo?.connections);
   const names = [...new Set(samples.flatMap(({ series = {} }) => Object.keys(series)))];
   const named = names.flatMap((name) => {
@@ -82,7 +90,10 @@ export function figuresOf(samples: ProbeSample[]): Figures {
     host: Object.keys(host).length > 0 ? host : undefined,
     files: files && defined({ max: files.max, limit: latest(({ files }) => files?.limit) }),
     sockets: level(({ sockets }) => sockets),
-    loopDelay: delay && { mean: delay.mean, max: level(({ loopDelay }) => loopDelay?.maxMs)?.max ?? delay.max },
+    loopDelay: delay && {
+      mean: delay.mean,
+      max: level(({ loopDelay }) => loopDelay?.maxMs)?.max ?? delay.max,
+    },
     gc:
       gcShare &&
       defined({

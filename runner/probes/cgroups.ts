@@ -72,12 +72,20 @@ export function limitFiles({ unified, cpu }: Cgroup): string[] {
 }
 
 /** The tightest CPU limit, and the cgroup that has it. */
-export function quotaOf({ unified, cpu }: Cgroup, texts: Texts): { cores: number; path: string; at: string } | undefined {
+export function quotaOf(
+  { unified, cpu }: Cgroup,
+  texts: Texts,
+): { cores: number; path: string; at: string } | undefined {
   const ratio = (quota?: string, period?: string): number => Number(quota) / Number(period);
   return [
-    ...ancestry('', unified).map(({ path, at }) => ({ path, at, cores: ratio(...(texts.get(`${at}/cpu.max`)?.split(' ') ?? [])) })),
+    ...ancestry('', unified).map(({ path, at }) => ({
+      path,
+      at,
+      cores: ratio(...(texts.get(`${at}/cpu.max`)?.split(' ') ?? [])),
+    })),
     ...ancestry('/cpu', cpu).map(({ path, at }) => ({
-      path, at,
+      path,
+      at,
       cores: ratio(texts.get(`${at}/cpu.cfs_quota_us`), texts.get(`${at}/cpu.cfs_period_us`)),
     })),
   ]

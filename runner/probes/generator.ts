@@ -32,7 +32,10 @@ export class GeneratorSampler {
       second,
       cpuMs,
       overMs,
-      memory: [...workers.members.values()].reduce((sum, one) => sum + privateMemory(one), process.memoryUsage.rss()),
+      memory: [...workers.members.values()].reduce(
+        (sum, one) => sum + privateMemory(one),
+        process.memoryUsage.rss(),
+      ),
       cores: machine.cores,
       busy: machine.busy(cpuMs, overMs),
       freeMemory: machine.freeMemory(),

@@ -53,7 +53,11 @@ export function hostCounters(host: Host, texts: Texts): HostCounters {
   };
 }
 
-export function hostSample(before: HostCounters, after: HostCounters, local: boolean): HostSample | undefined {
+export function hostSample(
+  before: HostCounters,
+  after: HostCounters,
+  local: boolean,
+): HostSample | undefined {
   const grown = (key: keyof HostCounters): number => growth(before[key], after[key]) ?? NaN;
   return measured<HostSample>({
     cores: after.cores,

@@ -13,7 +13,9 @@ interface Quota {
 function cgroupQuota(): Quota | undefined {
   const own = cgroupOf(readText('/proc/self/cgroup') ?? '');
   const read = (paths: string[]): Texts =>
-    new Map(paths.map((path) => [path, readText(path)]).filter((file): file is [string, string] => !!file[1]));
+    new Map(
+      paths.map((path) => [path, readText(path)]).filter((file): file is [string, string] => !!file[1]),
+    );
   const quota = quotaOf(own, read(limitFiles(own)));
   if (!quota) return undefined;
   const limited = cgroupAt(quota.path);

@@ -52,7 +52,7 @@ export class Sampler {
   /** At the end of a second. The events may include those of earlier seconds, from probes that were slow. */
   async sample(second: number): Promise<RunEvent[]> {
     for (const probe of this.probes) probe.sample(second);
-    
+
     const [generator] = await Promise.all([this.generator.sample(second), this.settled(PROMPT_MS)]);
     return [...this.take(), generator];
   }

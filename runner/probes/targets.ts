@@ -19,7 +19,9 @@ async function cgroupsOf(host: Host, pids: number[]): Promise<Cgroup[]> {
 }
 
 export function listedMembers(cgroup: Cgroup, texts: Texts): number[] {
-  return memberFiles(cgroup).flatMap((path) => texts.get(path)?.split('\n').map(Number).filter(Boolean) ?? []);
+  return memberFiles(cgroup).flatMap(
+    (path) => texts.get(path)?.split('\n').map(Number).filter(Boolean) ?? [],
+  );
 }
 
 async function trees(host: Host, roots: number[]): Promise<Found> {

@@ -55,7 +55,7 @@ export class Lanes {
   /** When this worker took a lost one's place. */
   private joinedMs = 0;
   private isClosed = false;
-  private settle: { resolve(): void; reject(error: unknown): void } | undefined;
+  private settle: { resolve: () => void; reject: (error: unknown) => void } | undefined;
 
   constructor(
     private readonly driver: Driver,
@@ -114,8 +114,10 @@ export class Lanes {
 
   private track(work: Promise<unknown>): void {
     this.open++;
-    work.then(this.untrack, this.settle?.reject);
+    work.then(this.untrack, this.fail);
   }
+
+  private readonly fail = (error: unknown): void => this.settle?.reject(error);
 
   private readonly untrack = (): void => {
     if (--this.open > 0) return;

@@ -63,7 +63,8 @@ export async function measure(
 
   const tree = new ProcessTree();
   let sampledMs = 0;
-  const follow = async () => (sampledMs += tree.update((await new ProcessReader(localHost).read([])).table, [child.pid!]));
+  const follow = async () =>
+    (sampledMs += tree.update((await new ProcessReader(localHost).read([])).table, [child.pid!]));
   const cpuMs = async () =>
     cgroup ? Number(/usage_usec (\d+)/.exec(readText(`${cgroup}/cpu.stat`)!)![1]) / 1000 : follow();
   const isRunning = () => child.exitCode === null && child.signalCode === null;

@@ -31,8 +31,12 @@ async function measure(percent: number, sshUrl: string) {
     events.push(...(await sampler.finish()));
     const truth = (100 * (after.usedMs - before.usedMs)) / (after.atMs - before.atMs);
     const readings = Object.keys(specs).map((probe) => {
-      const samples = events.filter((event): event is SampleEvent => event.type === 'probe' && event.name === probe);
-      const worst = Math.max(...samples.map(({ cpuMs, overMs }) => Math.abs((100 * cpuMs!) / overMs - truth)));
+      const samples = events.filter(
+        (event): event is SampleEvent => event.type === 'probe' && event.name === probe,
+      );
+      const worst = Math.max(
+        ...samples.map(({ cpuMs, overMs }) => Math.abs((100 * cpuMs!) / overMs - truth)),
+      );
       return [probe, `${figuresOf(samples).cpu.mean} (worst second off by ${worst.toFixed(1)})`] as const;
     });
     return {

@@ -24,7 +24,7 @@ const rows = Array.from({ length: 3000 }, (_, id) => ({ id, text: `row ${id}` })
 const text = JSON.stringify(rows);
 
 function repeatFor(ms, work) {
-  for (const end = performance.now() + ms; performance.now() < end; ) work();
+  for (const end = performance.now() + ms; performance.now() < end;) work();
 }
 
 function plantedHotSpot() {

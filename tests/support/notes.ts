@@ -108,7 +108,7 @@ export function composeNotes(visits: Note[][], setting: Partial<Setting> = {}, a
 
 export function visitsOf(
   act: (visitor: Visitor) => void,
-  rowOf = (_nth: number) => ({}),
+  rowOf = (() => ({})) as (nth: number) => Record<string, string>,
   count = 8,
 ): Note[][] {
   return Array.from({ length: count }, (_, nth) => {

@@ -32,7 +32,8 @@ export async function freePort(): Promise<number> {
 
 async function listening(port: number, child: ChildProcess): Promise<void> {
   let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (text) => (output = (output + text).slice(-2000)));
+  for (const stream of [child.stdout, child.stderr])
+    stream?.on('data', (text) => (output = (output + text).slice(-2000)));
   while (child.exitCode === null && child.signalCode === null) {
     const socket = connect(port, '127.0.0.1');
     const isUp = await once(socket, 'connect').then(Boolean, () => false);
@@ -73,8 +74,10 @@ export async function startDuty(share: number, { port = 0, login = '' } = {}) {
 /** `path` is a PATH whose `ssh` is the real one, with a config that knows this server and nothing else. */
 export async function startSshd() {
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'sshd-')), await freePort()];
-  const write = (name: string, ...lines: string[]) => writeFileSync(join(folder, name), `${lines.join('\n')}\n`, { mode: 0o700 });
-  for (const key of ['host', 'user']) execFileSync(program('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-f', join(folder, key)]);
+  const write = (name: string, ...lines: string[]) =>
+    writeFileSync(join(folder, name), `${lines.join('\n')}\n`, { mode: 0o700 });
+  for (const key of ['host', 'user'])
+    execFileSync(program('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-f', join(folder, key)]);
   write('known', `[127.0.0.1]:${port} ${readFileSync(join(folder, 'host.pub'), 'utf8')}`);
   write(
     'sshd_config',

@@ -14,21 +14,32 @@ function attempt(text: string) {
 }
 
 const awkward = fc
-  .array(fc.constantFrom(...'a1-@:/?#%&=$`;|\'"\\ \n(){}[]*,.', '%2d', '%20', '%0a', '="', '-o', '123'), { maxLength: 6 })
+  .array(fc.constantFrom(...'a1-@:/?#%&=$`;|\'"\\ \n(){}[]*,.', '%2d', '%20', '%0a', '="', '-o', '123'), {
+    maxLength: 6,
+  })
   .map((parts) => parts.join(''));
 
 test.each([
   [' port: 3000 ', { kind: 'port', port: 3000 }],
-  ['cgroup:/sys/fs/cgroup/system.slice/my\\x2dapp.service/', { kind: 'cgroup', path: '/system.slice/my\\x2dapp.service' }],
+  [
+    'cgroup:/sys/fs/cgroup/system.slice/my\\x2dapp.service/',
+    { kind: 'cgroup', path: '/system.slice/my\\x2dapp.service' },
+  ],
   ['container:web_1', { kind: 'container', container: 'web_1' }],
-  ['ssh://deploy@Web-1.example:2222?port=3000', { user: 'deploy', host: 'Web-1.example', sshPort: 2222, target: { port: 3000 } }],
+  [
+    'ssh://deploy@Web-1.example:2222?port=3000',
+    { user: 'deploy', host: 'Web-1.example', sshPort: 2222, target: { port: 3000 } },
+  ],
   ['ssh://[::1]/?container=web', { user: null, host: '::1', sshPort: null, target: { container: 'web' } }],
   ['inspect://localhost', { host: 'localhost', port: 9229, profile: true }],
   ['mongodb://u:p@a:1,b:2/db?replicaSet=rs', { kind: 'mongodb' }],
   ['mongodb+srv://u:p@cluster.example', { kind: 'mongodb' }],
   [
     'https://h/metrics#up, sent{to="a@b", kind="c"}',
-    { url: 'https://h/metrics', series: [{ text: 'up' }, { metric: 'sent', labels: { to: 'a@b', kind: 'c' } }] },
+    {
+      url: 'https://h/metrics',
+      series: [{ text: 'up' }, { metric: 'sent', labels: { to: 'a@b', kind: 'c' } }],
+    },
   ],
 ])('%s is understood', (text, spec) => {
   expect(parseProbe('app', text)).toMatchObject(spec);
@@ -58,7 +69,9 @@ test('whatever a password holds, it is in no refusal and in nothing that is stor
   fc.assert(
     fc.property(schemes, awkward, awkward, ends, fc.boolean(), (scheme, before, after, end, encoded) => {
       const password = `${before}XYZZY${after}`;
-      const spec = attempt(`${scheme}://me:${encoded ? encodeURIComponent(password) : password}@host:1${end}`);
+      const spec = attempt(
+        `${scheme}://me:${encoded ? encodeURIComponent(password) : password}@host:1${end}`,
+      );
       const shown = spec instanceof UsageError ? spec.message + spec.hint : JSON.stringify(storedProbe(spec));
       expect(shown).not.toMatch(/xyzzy/i);
       if (encoded && !(spec instanceof UsageError)) expect(secretsOf(spec)).toContain(password);
@@ -68,7 +81,12 @@ test('whatever a password holds, it is in no refusal and in nothing that is stor
 });
 
 test('no part of an ssh URL becomes an option, a command or a second word', () => {
-  const part = (plain: string) => fc.oneof(fc.constant(plain), awkward, awkward.map((text) => plain + text));
+  const part = (plain: string) =>
+    fc.oneof(
+      fc.constant(plain),
+      awkward,
+      awkward.map((text) => plain + text),
+    );
   const kinds = fc.constantFrom('pid', 'port', 'cgroup', 'container');
   let accepted = 0;
   fc.assert(

@@ -59,13 +59,13 @@ export function serverSource(run?: string): Source {
 export function archiveSource(archive: Archive): Source {
   const details = detailsOf(archive);
   return {
-    cells: async (range) => details.cells(range),
-    async visit(id) {
+    cells: (range) => Promise.resolve(details.cells(range)),
+    visit(id) {
       const visit = details.visit(id);
-      if (visit) return visit;
-      throw new Error("This page has no room for that visit. Open the run's folder with busload dashboard.");
+      const missing = "This page has no room for that visit. Open the run's folder with busload dashboard.";
+      return visit ? Promise.resolve(visit) : Promise.reject(new Error(missing));
     },
-    profiles: async () => details.profiles(),
+    profiles: () => Promise.resolve(details.profiles()),
     screenshotUrl: ({ screenshot }) =>
       screenshot === undefined ? undefined : archive.screenshots[screenshot],
   };

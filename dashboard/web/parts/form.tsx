@@ -6,7 +6,7 @@ interface FormProps {
   label: string;
   class?: string;
   /** Is given a way to read the fields. What it throws is shown beside them. */
-  onSubmit(field: (name: string) => string, form: HTMLFormElement): unknown;
+  onSubmit: (field: (name: string) => string, form: HTMLFormElement) => unknown;
   children: ComponentChildren;
 }
 
@@ -28,7 +28,7 @@ export function Form({ label, class: name = '', onSubmit, children }: FormProps)
       class={`form ${name}`}
       aria-label={label}
       autocomplete="off"
-      onSubmit={submit}
+      onSubmit={(event) => void submit(event)}
       onInput={() => setRefusal(undefined)}
     >
       {children}

@@ -9,7 +9,7 @@ import { type Format, formatRoundMs } from '../charts/scale.ts';
 import { formatAmount } from '../parts/words.ts';
 
 export interface Figure<Item> extends Omit<Against, 'traces'> {
-  value(item: Item): number | null;
+  value: (item: Item) => number | null;
 }
 
 function commonFigures(items: (Row | Level)[]): Figure<Row | Level>[] {

@@ -22,7 +22,7 @@ const VERDICT_TONES = new Map<string | undefined, Tone>([
 interface StudyProps {
   study: Study;
   /** Where a run of the study, or a study within it, is to be found. */
-  hrefOf(folder: string, isStudy: boolean): string;
+  hrefOf: (folder: string, isStudy: boolean) => string;
   hasList?: boolean;
 }
 

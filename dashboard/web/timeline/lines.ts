@@ -17,7 +17,7 @@ export interface Line extends Look {
   /** Where the samples are means of several seconds, the highest of those. */
   peaks?: Sample[];
   peak?: { value: number; second: number };
-  at(second: number): number | undefined;
+  at: (second: number) => number | undefined;
   /** Not drawn until asked for. */
   spare?: boolean;
 }

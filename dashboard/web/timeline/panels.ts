@@ -24,7 +24,7 @@ const LEVEL_TESTS = /^(avg|min|max|med|p\()/;
 function limitsOf(
   { view }: Scene,
   metrics: string[],
-  keeps = (_scenario?: string): boolean => true,
+  keeps: (scenario?: string) => boolean = () => true,
 ): Panel['limits'] {
   return view.thresholds
     .filter(

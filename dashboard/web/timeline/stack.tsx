@@ -82,7 +82,7 @@ function describeSpan({ second, seconds }: Span): string {
 interface StackProps {
   /** Names the cursor for a screen reader, which says `describe`'s words at each stop. */
   label: string;
-  describe(span: Span): string;
+  describe: (span: Span) => string;
   x: Scale;
   /** Where the cursor can be. */
   stops: Span[];

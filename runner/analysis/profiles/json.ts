@@ -26,7 +26,10 @@ export function linesWanted({ nodes }: CpuProfile): Record<string, number[]> {
 }
 
 /** The share of a function's own time that each of the two took. */
-export function jsonShares({ callFrame, positionTicks = [] }: ProfileNode, sources: SourceLines): Map<string, number> {
+export function jsonShares(
+  { callFrame, positionTicks = [] }: ProfileNode,
+  sources: SourceLines,
+): Map<string, number> {
   const shares = new Map<string, number>();
   const lines = sources[callFrame.url];
   // A file that was compiled as it was loaded has other lines than what ran. Then no function begins where V8 says.

@@ -56,7 +56,8 @@ export function ownerOf(frame: CallFrame, caller: Owner): Owner {
   if (COMPRESSION_FILE.test(url)) return OWNERS.compression;
   if (IO_FILE.test(url) && functionName.endsWith('Sync')) return OWNERS.syncIo;
   // What Node does on behalf of those two is theirs, until zlib passes its output on.
-  if (caller.kind === 'sync-io' || (caller.kind === 'compression' && !/events|stream/.test(url))) return caller;
+  if (caller.kind === 'sync-io' || (caller.kind === 'compression' && !/events|stream/.test(url)))
+    return caller;
   if (url !== '') return OWNERS.node;
   // Regular expressions and evaluated code have no file, but are their caller's work.
   return scriptId !== '0' || functionName.startsWith('RegExp: ') ? caller : OWNERS.native;

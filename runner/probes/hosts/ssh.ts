@@ -79,7 +79,9 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
     waiting.shift()?.resolve(lines);
     lines = [];
   });
-  child.stderr.setEncoding('utf8').on('data', (text: string) => (complaint = (complaint + text).slice(-2000)));
+  child.stderr
+    .setEncoding('utf8')
+    .on('data', (text: string) => (complaint = (complaint + text).slice(-2000)));
   child.stdin.on('error', () => undefined);
   child.on('error', (error) => fail(`ssh could not run: ${error.message}`, 'install the OpenSSH client'));
   child.on('close', () =>
@@ -89,10 +91,13 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
     ),
   );
   // A shared connection's master may hold these open long after our ssh has gone.
-  signal.addEventListener('abort', () => [child.stdin, child.stdout, child.stderr].map((pipe) => pipe.destroy()));
+  signal.addEventListener('abort', () =>
+    [child.stdin, child.stdout, child.stderr].map((pipe) => pipe.destroy()),
+  );
 
   await send(SCRIPT);
-  return (request, words = []) => send(`${[request, ...words.filter((word) => !/\s/.test(`${word}`))].join(' ')}\n`);
+  return (request, words = []) =>
+    send(`${[request, ...words.filter((word) => !/\s/.test(`${word}`))].join(' ')}\n`);
 }
 
 /** grep puts `PATH:` before each line, and keeps the order of the paths. A path may hold colons itself. */
@@ -114,7 +119,12 @@ export async function sshHost(spec: SshSpec, signal: AbortSignal): Promise<Host>
   const ask = await openShell(spec, signal);
   const numbers = (lines: string[]): number[] => (lines.join(' ').match(/\d+/g) ?? []).map(Number);
   const askAbout = async (request: string, pids: number[], file: string): Promise<string[]> =>
-    pids.length === 0 ? [] : ask(request, pids.map((pid) => `/proc/${pid}/${file}`));
+    pids.length === 0
+      ? []
+      : ask(
+          request,
+          pids.map((pid) => `/proc/${pid}/${file}`),
+        );
   return {
     local: false,
     pageBytes: 1024 * (numbers(await ask('page'))[0] ?? 4),
@@ -129,7 +139,9 @@ export async function sshHost(spec: SshSpec, signal: AbortSignal): Promise<Host>
       return new Map(rows.map(([pid = 0, open = 0, sockets = 0]) => [pid, { open, sockets }]));
     },
     async programs(pids) {
-      const links = (await askAbout('programs', pids, 'exe')).join('\n').matchAll(/\/proc\/(\d+)\/exe -> (.+)/g);
+      const links = (await askAbout('programs', pids, 'exe'))
+        .join('\n')
+        .matchAll(/\/proc\/(\d+)\/exe -> (.+)/g);
       return new Map([...links].map(([, pid, executable = '']) => [Number(pid), programOf(executable)]));
     },
     listeners: async (port) => [...new Set(numbers(await ask('listeners', [port])))],

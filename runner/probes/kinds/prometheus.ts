@@ -56,7 +56,8 @@ function ofProcess(before: Exposition, after: Exposition): Figures {
   const cpuMs = 1000 * (grown(PROCESS_CPU) ?? NaN);
   const memory = after.sum('process_resident_memory_bytes');
   // Several rows are several processes, whose limits and delays do not add up.
-  const single = (metric: string): number | undefined => (after.rows(metric).length === 1 ? after.sum(metric) : undefined);
+  const single = (metric: string): number | undefined =>
+    after.rows(metric).length === 1 ? after.sum(metric) : undefined;
   const [meanMs = NaN, maxMs = NaN] = ['mean', 'max'].map((which) =>
     Math.max(0, 1000 * (single(`nodejs_eventloop_lag_${which}_seconds`) ?? NaN) - LAG_TIMER_MS),
   );
@@ -66,11 +67,14 @@ function ofProcess(before: Exposition, after: Exposition): Figures {
   return {
     cpuMs,
     memory,
-    processes: isOneNode ? [{ pid: 0, name: 'node', cpuMs: Math.round(cpuMs), memory, maxCores: 1 }] : undefined,
+    processes: isOneNode
+      ? [{ pid: 0, name: 'node', cpuMs: Math.round(cpuMs), memory, maxCores: 1 }]
+      : undefined,
     files: files(single('process_open_fds'), single('process_max_fds')),
     sockets: after.sum('nodejs_active_handles', { type: 'Socket' }),
     loopDelay: meanMs + maxMs >= 0 ? measured({ meanMs, maxMs }) : undefined,
-    gc: count === undefined || seconds === undefined ? undefined : measured({ count, totalMs: 1000 * seconds }),
+    gc:
+      count === undefined || seconds === undefined ? undefined : measured({ count, totalMs: 1000 * seconds }),
     heap: used === undefined ? undefined : { used },
   };
 }
@@ -90,7 +94,9 @@ export function sampleBetween(
   overMs: number,
   series: Selector[],
 ): ProbeSample | undefined {
-  const [startedBefore = 0, started = 0] = [before, after].map((one) => one.sum('process_start_time_seconds'));
+  const [startedBefore = 0, started = 0] = [before, after].map((one) =>
+    one.sum('process_start_time_seconds'),
+  );
   const isReset = (after.sum(PROCESS_CPU) ?? 0) < (before.sum(PROCESS_CPU) ?? 0);
   if (isReset || Math.abs(started - startedBefore) > 0.5) return undefined;
   const figures = measured({
@@ -102,7 +108,8 @@ export function sampleBetween(
 
 function checkOffers(scrape: Exposition, series: Selector[]): void {
   const missing = series.find(({ metric }) => !scrape.offers(metric));
-  if (missing) throw new UsageError(`the endpoint has no metric ${missing.metric}`, 'correct the name after "#"');
+  if (missing)
+    throw new UsageError(`the endpoint has no metric ${missing.metric}`, 'correct the name after "#"');
   if (series.length > 0 || scrape.offers(PROCESS_CPU) || scrape.offers(HOST_CPU)) return;
   throw new UsageError(
     `the endpoint has neither ${PROCESS_CPU} nor ${HOST_CPU}`,
