@@ -74,7 +74,7 @@ test.for(KINDS)('the app freezes, crashes and restarts under %s users', async (k
 test('the app answers protocol users with 502, resets, and malformed and huge frames', async (context) => {
   const app = await startUnruly();
   context.onTestFinished(app.stop);
-  const { code, summary, stdout } = await runFaulted(context, {
+  const { code, summary } = await runFaulted(context, {
     kind: 'protocol',
     url: app.url,
     ...inTurn({
