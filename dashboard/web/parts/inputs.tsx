@@ -5,7 +5,7 @@ export interface Choice<Option extends string = string> {
   label: string;
   options: readonly Option[];
   value: Option;
-  onChange: (option: Option) => void;
+  onChange(this: void, option: Option): void;
 }
 
 /** One of a few. */
