@@ -46,7 +46,10 @@ test.each([1, 3])(
     const { p50, p95 } = summary.steps['next page']!.response;
     expect(stdout).toContain('7 started, 7 passed, 0 failed');
     expect(stdout).toMatch(new RegExp(`next page +21 +0 +${Math.round(p50!)} ms +${Math.round(p95!)} ms`));
-    expect(stdout.slice(stdout.indexOf('\nvisits')).trim().split('\n').length).toBeLessThanOrEqual(24);
+    const screen = stdout.slice(stdout.indexOf('\nvisits')).trim();
+    const figures = screen.replace(/^diagnosis [^]*?\n\n/m, '');
+    expect(figures.split('\n').length).toBeLessThanOrEqual(24);
+    expect(screen.split('\n').length).toBeLessThanOrEqual(40);
     expect(stdout).not.toContain('\u001b');
 
     expect(readdirSync(join(folder.folder, out)).sort()).toEqual([
