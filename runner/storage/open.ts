@@ -23,7 +23,9 @@ export async function reading<Value>(path: string, work: () => Value | Promise<V
  */
 export function openRun(folder: string, isBeingCompared = false): Promise<Fold> {
   return reading(folder, async () => {
-    let [fold, isTorn] = [undefined as unknown as Fold, false];
+    // The log's first event is its run.
+    let fold!: Fold;
+    let isTorn = false;
     for await (const event of readLog(folder, () => (isTorn = true))) {
       if (event.type === 'run') fold = new Fold(event.run);
       fold.add(event);
