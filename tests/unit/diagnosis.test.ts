@@ -52,6 +52,14 @@ test('a step that is calm only as the crowd leaves was slow with the first users
   ]);
 });
 
+test.each<[string, Script['users'], number, string]>([
+  ['a long ramp', (second) => Math.ceil((second + 1) / 100), 880, 'slows from 9 users on'],
+  ['a constant load', constant, 8, 'slows after 8s, with 20 users and no more than before'],
+])('in %s it tells whether users or time brought the slowdown', (_, users, from, expected) => {
+  const { text } = diagnosed({ seconds: from + 40, users, ms: ({ second }) => (second < from ? 10 : 100) });
+  expect(text).toContain(expected);
+});
+
 describe('causes', () => {
   test.each<[string, string, Script]>([
     [

@@ -92,7 +92,7 @@ function sharpened(
     ...servers.flatMap((server) => (steady && memoryDrift(course, server, steady)) ?? []),
   ];
 
-  const isFull = plain.finding?.probe != null && plain.bottleneck !== 'none';
+  const isFull = typeof plain.finding?.probe === 'string' && plain.bottleneck !== 'none';
   const instead = (
     finding: Finding,
     bottleneck: string,

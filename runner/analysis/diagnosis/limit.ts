@@ -38,8 +38,8 @@ function spellSentence(course: Course, spell: Spell): string {
     return `${name} was slow from the start, already with ${crowd}: at worst its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
   if (hasPassed)
     return `${name} was slow from ${seconds(span.from)} to ${seconds(span.to)}, with ${crowd}, and then quick again under as much load: ${change}.`;
-  const earlier = course.usersIn({ from: Math.max(0, span.from - 30), to: Math.max(1, span.from - 10) });
-  if (span.from >= 15 && earlier >= 0.97 * users)
+  const earlier = course.usersIn({ from: Math.floor(span.from / 2), to: Math.ceil(0.75 * span.from) });
+  if (span.from >= MIN_SECONDS && earlier >= 0.97 * users)
     return `${name} slows after ${seconds(span.from)}, with ${crowd} and no more than before: ${change}.`;
   if (usersBefore < 0.6 * users && users - usersBefore > 5)
     return `${name} slows between ${usersBefore} and ${crowd}: ${change}.`;
