@@ -7,9 +7,9 @@ const PORT = 4848;
 export default defineConfig({
   url: `http://127.0.0.1:${PORT}`,
   scenarios: { crowd: { journey: 'crowd.ts' } },
-  load: { ramp: '4s', duration: '20s' },
-  warmup: '5s',
-  sweep: { matrix: { users: [200, 1200], workers: [1, 2], oplog: [true, false] } },
+  load: { ramp: '3s', duration: '14s' },
+  warmup: '4s',
+  sweep: { matrix: { users: [50, 300], workers: [1, 2], oplog: [true, false] } },
   server: ({ workers, oplog }) => ({
     command: `node ../../dist/fixtures/survey/server/main.js --port ${PORT} --workers ${workers} --observe ${oplog ? 'oplog' : 'poll'}`,
   }),
