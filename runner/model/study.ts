@@ -11,6 +11,7 @@ export interface Reading {
   status: Status;
   /** The most at once. */
   users: number;
+  /** Visits that passed after the warm-up, whenever they began. */
   passed: number;
   /** Of the visits that ended or were dropped; null if there were none. */
   failureRate: number | null;

@@ -286,5 +286,5 @@ test("a sweep's report leads to its runs, their profiles, ranges and comparison"
   await page.goto(`${url}#baseline=${cheap}&candidate=${dear}`);
   await expect(page.getByTestId('comparison')).toHaveText(/Compared with .*/.exec(compared.stdout)![0]);
   await expect(cells(page, 'Steps side by side', 'start · p95').nth(1)).toHaveText(p95);
-  await expect(table(page, 'Growth by function')).toContainText('plants.js');
+  await expect(table(page, 'Growth by function')).toContainText('scoreAnswers');
 });

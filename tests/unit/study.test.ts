@@ -7,6 +7,10 @@ import { studyCsv, studyMarkdown } from '../../runner/outputs/study.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 import { judgeLevel } from '../../runner/analysis/study/criteria.ts';
 import { Totals } from '../../runner/metrics/totals.ts';
+import { read } from '../../runner/analysis/study/reading.ts';
+import { summarize } from '../../runner/gate/verdict.ts';
+import { Fold } from '../../runner/metrics/fold.ts';
+import { record } from '../support/feed.ts';
 
 const reading = (passed: number, full: number, more = {}) => ({
   run: 'runs/x',
@@ -116,6 +120,25 @@ describe('a sweep', () => {
     });
     expect(hits.filter(Boolean).length / 400).toBeGreaterThan(0.92);
     expect(hits.filter(Boolean).length / 400).toBeLessThan(0.98);
+  });
+
+  test('counts the passes of visits that began in the warm-up and ended after it', () => {
+    const run = record();
+    run.plan.warmupMs = 2000;
+    const fold = new Fold(run);
+    for (const [second, warmup] of [
+      [1, true],
+      [3, true],
+      [5, undefined],
+    ]) {
+      const counts = ['started', 'passed'].map((what) => [
+        { metric: `visit.${what}`, scenario: 'survey', warmup },
+        10,
+      ]);
+      fold.add({ type: 'batch', source: 1, second, counts, timings: [], gauges: {}, failures: [] });
+    }
+    fold.add({ type: 'end', elapsedMs: 6000, interruptedBy: null });
+    expect(read('x', fold, summarize(fold))).toMatchObject({ passed: 20, throughput: 5 });
   });
 
   test('says what it cannot show', () => {

@@ -28,6 +28,10 @@ export function read(run: string, fold: Fold, summary: Summary): Reading {
   const { visits, status } = summary;
   const ended = finishedVisits(fold.totals) + visits.dropped;
   const all = [...waits(fold).values()].reduce((pooled, one) => pooled.merge(one), new Histogram());
+  // By when they ended. The slower the app, the more of its time after the warm-up goes to visits that began in it.
+  const passed = fold.timeline.moments
+    .slice(fold.firstSecond)
+    .reduce((sum, moment) => sum + moment.visits.passed, 0);
   const samples = (name: string): ProbeSample[] => fold.probes.samples(name, fold.firstSecond);
   const probes = Object.entries(summary.probes).map(
     ([name, { cpu, cpuMsPerVisit }]) =>
@@ -40,9 +44,9 @@ export function read(run: string, fold: Fold, summary: Summary): Reading {
     run,
     status,
     users: summary.users.peak,
-    passed: visits.passed,
+    passed,
     failureRate: ended === 0 ? null : (visits.failed + visits.dropped) / ended,
-    throughput: round((1000 * visits.passed) / Math.max(1, summary.duration - fold.run.plan.warmupMs)),
+    throughput: round((1000 * passed) / Math.max(1, summary.duration - fold.run.plan.warmupMs)),
     p50: all.percentile(50),
     p95: all.percentile(95),
     probes: Object.fromEntries(probes),
