@@ -98,7 +98,13 @@ function sharpened(
     bottleneck: string,
     lead = spell ? plain.lead : '',
   ): { limit: Limit; others: Finding[] } => ({
-    limit: { bottleneck, lead, finding, more: isFull ? plain.more : [], open: [] },
+    limit: {
+      bottleneck,
+      lead,
+      finding,
+      more: isFull ? sentences(plain.finding?.kind === 'cpu' && plain.finding.text, ...plain.more) : [],
+      open: [],
+    },
     others: [
       ...(plain.finding?.probe ? [plain.finding] : []),
       ...others.filter((other) => other !== finding),

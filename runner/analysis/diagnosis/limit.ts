@@ -37,7 +37,7 @@ function spellSentence(course: Course, spell: Spell): string {
   if (usersBefore === undefined)
     return `${name} was slow from the start, already with ${crowd}: at worst its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
   if (hasPassed)
-    return `${name} was slow from ${seconds(span.from)} to ${seconds(span.to)}, with ${crowd}, and then quick again under as much load: ${change}.`;
+    return `${name} was slowest from ${seconds(span.from)} to ${seconds(span.to)}, with ${crowd}, and less slow afterwards: its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
   const earlier = course.usersIn({ from: Math.floor(span.from / 2), to: Math.ceil(0.75 * span.from) });
   if (span.from >= MIN_SECONDS && earlier >= 0.97 * users)
     return `${name} slows after ${seconds(span.from)}, with ${crowd} and no more than before: ${change}.`;
