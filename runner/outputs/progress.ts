@@ -15,11 +15,15 @@ function status({ elapsedMs, plannedMs, users, summary, cpu: probes }: RunView):
   return [time, plural(users, 'user'), visitCounts(summary), ...cpu].join(' | ');
 }
 
+/** A summary costs more as the run grows, and visits wait for the coordinator. So a long run is redrawn less often. */
+const REST_PER_WORK = 20;
+
 /** Shows a run as it goes: redrawn in place at a terminal, and as plain lines anywhere else. */
 export class Progress {
   private readonly redraw: ReturnType<typeof createLogUpdate> | undefined;
   private readonly said = new Set<string>();
   private lastLineMs = 0;
+  private restUntil = 0;
   private unsubscribe: (() => void) | undefined;
 
   constructor(private readonly stream: NodeJS.WriteStream) {
@@ -58,11 +62,14 @@ export class Progress {
         '! The generator is short of CPU or memory. If that lasts, the times are partly its own and the run is invalid.',
       );
     }
+    const beganAt = performance.now();
+    if (beganAt < this.restUntil) return;
     if (!this.redraw) {
       if (elapsedMs - this.lastLineMs < LINE_EVERY_MS) return;
       this.lastLineMs = elapsedMs;
     }
     const { summary } = view;
+    this.restUntil = beganAt + REST_PER_WORK * (performance.now() - beganAt);
     for (const warning of summary.warnings) this.once(`! ${warning}`);
     if (!this.redraw) return this.print(status(view));
     const paint = painter(this.stream);

@@ -27,18 +27,18 @@ async function search(slots: number, flags: string[]) {
       ...flags,
     );
     if (!stdout) throw new Error(stderr);
-    const { users, rate, failsAt, bottleneck, levels } = JSON.parse(stdout);
+    const { users: found, failsAt, bottleneck, levels } = JSON.parse(stdout);
     // The slots are full when each is handed a call the moment it is free.
-    const truth = (slots * (rate ? 1000 : THINK_MS + SERVICE_MS)) / SERVICE_MS;
-    const found = rate ?? users;
+    const truth = (slots * (THINK_MS + SERVICE_MS)) / SERVICE_MS;
+
     const seconds = Math.round((performance.now() - startedAt) / 1000);
     return {
       slots,
-      of: rate ? 'rate' : 'users',
+
       truth,
       found,
       failsAt,
-      'with twice the calm time': rate ? truth : (slots * (THINK_MS + 2 * SERVICE_MS)) / SERVICE_MS,
+      'with twice the calm time': (slots * (THINK_MS + 2 * SERVICE_MS)) / SERVICE_MS,
       'off by': `${(100 * (found / truth - 1)).toFixed(1)}%`,
       bottleneck,
       levels: levels.length,
@@ -52,7 +52,5 @@ async function search(slots: number, flags: string[]) {
 
 /** The queues use no CPU, so the searches run side by side. */
 export async function main(): Promise<void> {
-  console.table(
-    await Promise.all([search(2, []), search(5, []), search(12, []), search(3, ['--rate', '4/s'])]),
-  );
+  console.table(await Promise.all([2, 5, 12].map((slots) => search(slots, ['--users', '16']))));
 }

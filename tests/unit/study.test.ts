@@ -5,7 +5,7 @@ import { cellsOf, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
 import { conclude, nextLoad } from '../../runner/analysis/study/search.ts';
 import { studyCsv, studyMarkdown } from '../../runner/outputs/study.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
-import { judgeLevel } from '../../runner/analysis/study/criteria.ts';
+import { calmOf, judgeLevel } from '../../runner/analysis/study/criteria.ts';
 import { Totals } from '../../runner/metrics/totals.ts';
 import { read } from '../../runner/analysis/study/reading.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
@@ -53,6 +53,20 @@ describe('a capacity search', () => {
         true,
       );
     }
+  });
+
+  test('one hiccup does not set the calm value', () => {
+    const totals = new Totals();
+    totals.add(
+      [],
+      [
+        [
+          { metric: 'step', name: 'a' },
+          { min: 100, max: 900, sum: 1402, buckets: [100, 4, 102, 1, 900, 1] },
+        ],
+      ],
+    );
+    expect(calmOf({ totals }, { steps: {} }).get('a').p95).toBe(102);
   });
 
   test('does not blame an app that only waited for a core', () => {
@@ -149,6 +163,11 @@ describe('a sweep', () => {
     expect(sweep(1, (cell) => ({ ...story(cell), competed: true })).answers.join()).toContain(
       'competed for the same cores',
     );
+    const keptUp = sweep(1, ({ users }) => reading(10 * users, users === 10 ? 20 : 80, { users }));
+    expect(keptUp).toMatchObject({
+      effects: [],
+      answers: [expect.stringContaining('never strained the app')],
+    });
     const invalid = sweep(1, (cell) => ({ ...story(cell), status: cell.cores === 2 ? 'invalid' : 'passed' }));
     expect(invalid.effects.map(({ setting }) => setting)).toEqual(['oplog']);
     expect(invalid.answers.at(-1)).toContain('4 cells had no valid run');

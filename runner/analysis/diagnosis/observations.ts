@@ -1,4 +1,5 @@
 // What the diagnosis keeps of a run's batches. Users, sessions and probe samples it reads from the fold.
+import { SeriesMap } from '../../metrics/series-map.ts';
 import type { Batch, RunEvent, RunRecord, Series } from '../../model/events.ts';
 import { Times } from './times.ts';
 
@@ -49,6 +50,7 @@ export class Observations {
   hasUnfollowed = false;
   private readonly byRole = new Map(ROLES.map((role) => [role, new Map<string, Wait>()]));
   private readonly background: Set<string | undefined>;
+  private readonly known = new SeriesMap((series) => this.waitOf(series) ?? null);
 
   constructor({ plan }: RunRecord) {
     this.background = new Set(plan.scenarios.flatMap(({ name, background }) => (background ? name : [])));
@@ -64,7 +66,7 @@ export class Observations {
     this.count(event);
     const slice = Math.floor(event.second / this.sliceSeconds);
     for (const [series, data] of event.timings) {
-      const wait = this.waitOf(series);
+      const wait = this.known.at(series);
       if (!wait) continue;
       if (series.metric === 'step.page') wait.pageMs[slice] = (wait.pageMs[slice] ?? 0) + data.sum;
       else (wait.times[slice] ??= new Times()).add(data);

@@ -7,6 +7,7 @@ import { counts, describeCell, LOAD_KEYS, outcomeOf } from './cells.ts';
 
 /** With no repeats to tell the noise by, a smaller gain is not called a help. */
 const LEAST_GAIN = 1.1;
+const FULL_PACE = 0.9;
 
 interface Measured extends Row {
   /** The logarithms of its runs' throughputs or capacities, in which ratios are differences. */
@@ -25,8 +26,15 @@ function noiseOf(rows: Measured[]): { deviation: number; freedom: number } | und
     : undefined;
 }
 
-function isStrained({ bottleneck, capacity }: Row): boolean {
-  return capacity ? !capacity.atLeast : bottleneck !== 'none';
+/** A busy app whose users still pass as often as fewer users did has not held them back, so no setting could add passes. */
+function strains(row: Measured, rows: Measured[]): boolean {
+  if (row.capacity) return !row.capacity.atLeast;
+  const usersOf = ({ cell }: Measured): number => Number(cell.users);
+  const pace = (one: Measured): number => Math.exp(average(one.logs)) / usersOf(one);
+  const calm = rows.filter((other) => other.bottleneck === 'none' && usersOf(other) < usersOf(row));
+  return (
+    row.bottleneck !== 'none' && (calm.length === 0 || pace(row) < FULL_PACE * Math.max(...calm.map(pace)))
+  );
 }
 
 function without(cell: Cell, key: string): Cell {
@@ -84,6 +92,7 @@ export function answersOf(
     }))
     .filter(({ logs }) => logs.length > 0 && logs.every(Number.isFinite));
   const what = rows.some(({ capacity }) => capacity) ? 'capacity' : 'passes a second';
+  const isStrained = (row: Measured): boolean => strains(row, rows);
   // A load that does not strain the app passes the same number every time, which would understate the noise.
   const noise = noiseOf(rows.filter(isStrained));
   const loadKey = LOAD_KEYS.find((key) => key in matrix);

@@ -4,6 +4,7 @@ import type { Level, Reading } from '../../model/study.ts';
 import type { Summary } from '../../model/summary.ts';
 import { formatMs } from '../../outputs/format.ts';
 import { waits } from './reading.ts';
+import type { Histogram } from '../../metrics/histogram.ts';
 
 const MOST_FULL = 80;
 /** Twice a few ms is noise, so a time may always grow by this much. */
@@ -21,11 +22,17 @@ export const DEFAULT_CRITERIA = [
 /** By name, with one user: p95, and for steps the p95 of the part that was spent waiting for the server. */
 export type Calm = Map<string, { p95: number; server: number | undefined }>;
 
+/** Of under twenty times p95 is the slowest, and one hiccup would raise the bar for the whole search. So that one is left out. */
+function calmP95(times: Histogram): number {
+  const { count } = times;
+  return times.percentile(count > 3 ? Math.min(95, (100 * (count - 1)) / count) : 95) ?? 0;
+}
+
 export function calmOf(fold: Fold, summary: Summary): Calm {
   return new Map(
     [...waits(fold)].map(([name, times]) => [
       name,
-      { p95: times.percentile(95) ?? 0, server: summary.steps[name]?.server.p95 ?? undefined },
+      { p95: calmP95(times), server: summary.steps[name]?.server.p95 ?? undefined },
     ]),
   );
 }
