@@ -52,5 +52,5 @@ async function search(slots: number, flags: string[]) {
 
 /** The queues use no CPU, so the searches run side by side. */
 export async function main(): Promise<void> {
-  console.table(await Promise.all([2, 5, 12].map((slots) => search(slots, ['--users', '16']))));
+  console.table(await Promise.all([2, 3, 5].map((slots) => search(slots, ['--users', '16']))));
 }

@@ -203,7 +203,7 @@ async function viewers(
       0,
     );
   const used = { watched: 0, alone: 0, pages: 0 };
-  await sleep(5000);
+  await sleep(15_000);
   for (const turn of ['alone', 'watched', 'watched', 'alone'] as const) {
     const wanted = turn === 'watched' ? url! : 'about:blank';
     if (pages[0]!.url() !== wanted)

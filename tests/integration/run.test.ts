@@ -56,6 +56,7 @@ test.each([1, 3])(
       'artifacts',
       'events.jsonl',
       'report.html',
+      'rollup.json',
       'run.json',
       'summary.json',
     ]);

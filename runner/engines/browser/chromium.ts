@@ -75,7 +75,7 @@ function kill(pid: number): void {
 }
 
 /** Starts a browser that keeps all its files under the run's temporary folder, where the coordinator can find them. */
-export async function launchChromium({ browserPath, tempDir, plan }: Assignment): Promise<Chromium> {
+async function launchOnce({ browserPath, tempDir, plan }: Assignment): Promise<Chromium> {
   const folder = mkdtempSync(join(tempDir, 'b'));
   try {
     const context = await playwrightTest().chromium.launchPersistentContext(join(folder, 'profile'), {
@@ -107,7 +107,13 @@ export async function launchChromium({ browserPath, tempDir, plan }: Assignment)
     };
   } catch (error) {
     const lines = messageOf(error).split('\n');
-    const cause = lines.find((line) => /\[err\].*(error|fatal)/i.test(line)) ?? lines[0] ?? '';
+    const cause =
+      lines.find((line) => /\[err\].*(error|fatal)/i.test(line) && !line.includes('dbus')) ?? lines[0] ?? '';
     throw new UsageError(`the browser ${browserPath} did not start: ${cause.trim()}`, 'run "busload doctor"');
   }
+}
+
+/** On a busy machine, about one start in some hundreds fails for no lasting reason. */
+export function launchChromium(assignment: Assignment): Promise<Chromium> {
+  return launchOnce(assignment).catch(() => launchOnce(assignment));
 }
