@@ -1,5 +1,7 @@
 // Counts and histograms as bytes. A cell is one series' share of some time; cells can be joined end to end in any order.
 import type { HistogramData } from '../model/events.ts';
+import { Buckets } from './buckets.ts';
+import { COARSE, EXACT } from './scales.ts';
 
 /** A histogram whose values are codes of a scale. Its other numbers are in thousandths. */
 interface Coded {
@@ -7,8 +9,7 @@ interface Coded {
   min: number;
   max: number;
   sum: number;
-  /** Counts by code. */
-  counts: Map<number, number>;
+  counts: Buckets;
 }
 
 const KIND = {
@@ -20,39 +21,10 @@ const KIND = {
 };
 const KINDS = 4;
 
-/** Numbers the values that a histogram's buckets can have, from low to high. */
-interface Scale {
-  toCode(value: number): number;
-  toValue(code: number): number;
-}
-
-/** Every value of a `Histogram`: thousandths below 1, then 900 for each decade. */
-const EXACT: Scale = {
-  toCode(value) {
-    if (value < 1) return Math.round(value * 1000);
-    const decade = Math.floor(Math.log10(value) + 1e-9);
-    return 900 + 900 * decade + Math.round((value * 100) / 10 ** decade);
-  },
-  toValue(code) {
-    if (code < 1000) return code / 1000;
-    const decade = Math.floor((code - 1000) / 900);
-    return ((code - 900 - 900 * decade) * 10 ** decade) / 100;
-  },
-};
-
-/** Each value is 4% above the last, so that none moves by more than 2%, however often it is stored again. */
-const STEP = Math.log(1.04);
-const COARSE: Scale = {
-  toCode: (value) => (value < 0.001 ? 0 : 1 + Math.round(Math.log(value * 1000) / STEP)),
-  toValue: (code) => (code === 0 ? 0 : Math.exp((code - 1) * STEP) / 1000),
-};
-
 export function encode({ min, max, sum, buckets }: HistogramData): Coded {
-  const counts = new Map<number, number>();
-  for (let at = 0; at < buckets.length; at += 2) {
-    const code = EXACT.toCode(buckets[at] ?? 0);
-    counts.set(code, (counts.get(code) ?? 0) + (buckets[at + 1] ?? 0));
-  }
+  const counts = new Buckets();
+  for (let at = 0; at < buckets.length; at += 2)
+    counts.add(EXACT.toCode(buckets[at] ?? 0), buckets[at + 1] ?? 0);
   return {
     isCoarse: false,
     min: Math.round(1000 * min),
@@ -63,8 +35,8 @@ export function encode({ min, max, sum, buckets }: HistogramData): Coded {
 }
 
 export function decode({ isCoarse, min, max, sum, counts }: Coded): HistogramData {
-  const buckets: number[] = [];
-  counts.forEach((count, code) => buckets.push((isCoarse ? COARSE : EXACT).toValue(code), count));
+  const scale = isCoarse ? COARSE : EXACT;
+  const buckets = counts.rising().map((number, at) => (at % 2 === 0 ? scale.toValue(number) : number));
   return { min: min / 1000, max: max / 1000, sum: sum / 1000, buckets };
 }
 
@@ -72,12 +44,6 @@ const coarseCodes = new Array<number | undefined>(20_000);
 
 function toCoarse(exactCode: number): number {
   return (coarseCodes[exactCode] ??= COARSE.toCode(EXACT.toValue(exactCode)));
-}
-
-/** Most histograms of one second have a few values, for which a typed array costs more than it saves. */
-function rising(counts: Map<number, number>): Iterable<number> {
-  const codes = [...counts.keys()];
-  return codes.length < 16 ? codes.sort((a, b) => a - b) : new Int32Array(codes).sort();
 }
 
 export class CellWriter {
@@ -111,16 +77,18 @@ export class CellWriter {
   }
 
   private histogram(id: number, { isCoarse, min, max, sum, counts }: Coded): void {
-    if (counts.size === 0) return;
+    const codes = counts.rising();
+    if (codes.length === 0) return;
     this.whole(id * KINDS + (isCoarse ? KIND.coarse : KIND.exact));
     this.whole(min);
     this.whole(max - min);
     this.whole(sum - min);
-    this.whole(counts.size);
+    this.whole(codes.length / 2);
     let next = 0;
-    for (const code of rising(counts)) {
+    for (let at = 0; at < codes.length; at += 2) {
+      const code = codes[at] ?? 0;
       // The lowest bit says whether any codes are skipped. In a full histogram few are.
-      this.whole((counts.get(code) ?? 0) * 2 + Number(code > next));
+      this.whole((codes[at + 1] ?? 0) * 2 + Number(code > next));
       if (code > next) this.whole(code - next);
       next = code + 1;
     }
@@ -167,16 +135,17 @@ class CellReader {
     all.max = Math.max(all.max, min + this.whole());
     all.sum += min + this.whole();
     if (isCoarse && !all.isCoarse) {
-      const exact = all.counts;
-      const counts = (all.counts = new Map<number, number>());
-      exact.forEach((count, code) => counts.set(toCoarse(code), (counts.get(toCoarse(code)) ?? 0) + count));
+      const exact = all.counts.rising();
+      all.counts = new Buckets();
+      for (let at = 0; at < exact.length; at += 2)
+        all.counts.add(toCoarse(exact[at] ?? 0), exact[at + 1] ?? 0);
       all.isCoarse = true;
     }
     for (let left = this.whole(), code = 0; left > 0; left--, code++) {
       const marked = this.whole();
       if (marked % 2 === 1) code += this.whole();
       const key = all.isCoarse === isCoarse ? code : toCoarse(code);
-      all.counts.set(key, (all.counts.get(key) ?? 0) + Math.floor(marked / 2));
+      all.counts.add(key, Math.floor(marked / 2));
     }
   }
 }
@@ -195,7 +164,8 @@ export function gather(chunks: Uint8Array[], isCoarse: boolean): Map<number, num
             (kind === KIND.count ? reader.whole() : reader.amount()),
         );
       } else {
-        if (!merged.has(id)) merged.set(id, { isCoarse, min: Infinity, max: 0, sum: 0, counts: new Map() });
+        if (!merged.has(id))
+          merged.set(id, { isCoarse, min: Infinity, max: 0, sum: 0, counts: new Buckets() });
         reader.addTo(merged.get(id) as Coded, kind === KIND.coarse);
       }
     }

@@ -1,5 +1,7 @@
 import type { HistogramData } from '../model/events.ts';
 import type { Timing } from '../model/summary.ts';
+import { Buckets } from './buckets.ts';
+import { EXACT } from './scales.ts';
 
 /**
  * A sparse HDR histogram: values keep three significant digits, so a percentile is within 0.5% and a histogram
@@ -12,21 +14,21 @@ export class Histogram {
   sum = 0;
   min = Infinity;
   max = -Infinity;
-  /** By value in thousandths: a map finds whole numbers several times faster than fractions. */
-  private readonly buckets = new Map<number, number>();
-  private sorted: Float64Array | undefined;
+  private readonly buckets = new Buckets();
 
   record(value: number): void {
-    this.addToBucket(bucketOf(value), 1);
+    this.addToBucket(EXACT.toCode(value), 1);
     this.widen(value, value, value);
   }
 
   merge(other: Histogram | HistogramData): this {
-    if (other instanceof Histogram) other.buckets.forEach((count, value) => this.addToBucket(value, count));
-    else {
-      for (let index = 0; index < other.buckets.length; index += 2) {
-        this.addToBucket(Math.round(1000 * (other.buckets[index] ?? 0)), other.buckets[index + 1] ?? 0);
-      }
+    if (other instanceof Histogram) {
+      const codes = other.buckets.rising();
+      for (let at = 0; at < codes.length; at += 2) this.addToBucket(codes[at] ?? 0, codes[at + 1] ?? 0);
+    } else {
+      const values = other.buckets;
+      for (let at = 0; at < values.length; at += 2)
+        this.addToBucket(EXACT.toCode(values[at] ?? 0), values[at + 1] ?? 0);
     }
     this.widen(other.min, other.max, other.sum);
     return this;
@@ -49,8 +51,9 @@ export class Histogram {
   }
 
   data(): HistogramData {
-    const buckets: number[] = [];
-    this.buckets.forEach((count, key) => buckets.push(key / 1000, count));
+    const buckets = this.buckets
+      .rising()
+      .map((number, at) => (at % 2 === 0 ? EXACT.toValue(number) : number));
     return {
       min: round(this.min),
       max: round(this.max),
@@ -62,21 +65,19 @@ export class Histogram {
   /** In one walk, so `percents` must rise. None, if there is no sample. */
   private percentiles(percents: number[]): number[] {
     if (this.count === 0) return [];
-    if (this.sorted?.length !== this.buckets.size)
-      this.sorted = new Float64Array([...this.buckets.keys()]).sort();
-    const { sorted } = this;
+    const codes = this.buckets.rising();
     let [seen, next] = [0, 0];
     return percents.map((percent) => {
       const rank = Math.ceil((percent * this.count) / 100 - 1e-9);
       if (rank <= 1) return round(this.min);
       if (rank >= this.count) return round(this.max);
-      while (seen < rank && next < sorted.length) seen += this.buckets.get(sorted[next++] as number) ?? 0;
-      return round(Math.min(this.max, Math.max(this.min, (sorted[next - 1] as number) / 1000)));
+      for (; seen < rank && next < codes.length; next += 2) seen += codes[next + 1] ?? 0;
+      return round(Math.min(this.max, Math.max(this.min, EXACT.toValue(codes[next - 2] ?? 0))));
     });
   }
 
-  private addToBucket(value: number, count: number): void {
-    this.buckets.set(value, (this.buckets.get(value) ?? 0) + count);
+  private addToBucket(code: number, count: number): void {
+    this.buckets.add(code, count);
     this.count += count;
   }
 
@@ -85,13 +86,6 @@ export class Histogram {
     this.max = Math.max(this.max, max);
     this.sum += sum;
   }
-}
-
-/** Three significant digits, and thousandths below 1. `toPrecision` is slow, so it is left for the rare large values. */
-function bucketOf(value: number): number {
-  if (value >= 1000) return 1000 * Number(value.toPrecision(3));
-  const width = value < 1 ? 1 : value < 10 ? 10 : value < 100 ? 100 : 1000;
-  return Math.round(value * (1000 / width)) * width;
 }
 
 /** To a thousandth, which for times is a microsecond. */

@@ -1,13 +1,43 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { Buckets } from '../../runner/metrics/buckets.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
 import { MAX_NAMES, Names } from '../../runner/metrics/names.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { stepTimes } from '../../runner/metrics/response.ts';
 import { routeOf } from '../../runner/metrics/routes.ts';
+import { EXACT } from '../../runner/metrics/scales.ts';
 import { Timeline } from '../../runner/metrics/timeline.ts';
 
 const SEEDED = { seed: 1, numRuns: 200 };
+
+test('buckets count as a map does, however many there are and whenever they are read', () => {
+  const code = fc.oneof(fc.nat(50), fc.nat(5000));
+  const additions = fc.array(fc.tuple(code, fc.integer({ min: 1, max: 9 }), fc.nat(300)), {
+    maxLength: 900,
+    size: 'max',
+  });
+  fc.assert(
+    fc.property(additions, (all) => {
+      const [buckets, truth] = [new Buckets(), new Map<number, number>()];
+      const check = () => expect(buckets.rising()).toEqual([...truth].sort(([a], [b]) => a - b).flat());
+      for (const [code, count, die] of all) {
+        buckets.add(code, count);
+        truth.set(code, (truth.get(code) ?? 0) + count);
+        if (die === 150) check();
+      }
+      check();
+    }),
+    { ...SEEDED, numRuns: 60 },
+  );
+});
+
+test('each code of the exact scale has a value of three digits, above the last, that leads back to it', () => {
+  const values = Array.from({ length: 14_500 }, (_, code) => EXACT.toValue(code));
+  expect(values.map((value) => EXACT.toCode(value))).toEqual([...values.keys()]);
+  expect(values.map((value) => Number(value.toPrecision(3)))).toEqual(values);
+  expect(values.filter((value, code) => value <= (values[code - 1] ?? -1))).toEqual([]);
+});
 
 test('histograms merged from any split give the percentiles of the raw samples, within 0.5%', () => {
   const samples = fc.array(fc.tuple(fc.double({ min: 0.2, max: 600_000, noNaN: true }), fc.nat(3)), {
