@@ -33,7 +33,8 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
   const child = fork(fileURLToPath(new URL('../worker/main.js', import.meta.url)), {
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in order.
     detached: process.platform !== 'win32',
-    execArgv: ['--trace-sigint'],
+    // worker/heap.ts decides when the young generation may grow.
+    execArgv: ['--trace-sigint', '--min-semi-space-size=16', '--max-semi-space-size=128'],
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   const lastWords = new LastWords();

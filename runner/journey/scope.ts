@@ -10,7 +10,7 @@ export interface Scope {
     blame(thrown: unknown, step: string | undefined): void;
   };
   /** Outermost first. */
-  steps: { name: string; activities: Activity[] }[];
+  steps: readonly { name: string; activities: Activity[] }[];
   /** The call that the running code serves. */
   activity?: Activity;
 }

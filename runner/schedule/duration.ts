@@ -28,6 +28,7 @@ function textToMs(text: string): number {
 
 /** `what` names the flag or key for the error. */
 export function parseDuration(duration: Duration, what: string): number {
+  if (typeof duration === 'number' && duration >= 0 && duration <= MAX_DURATION_MS) return duration;
   const text = String(duration).trim().toLowerCase();
   const ms = typeof duration === 'number' ? duration : text === '0' ? 0 : textToMs(text);
   if (ms >= 0 && ms <= MAX_DURATION_MS) return ms;

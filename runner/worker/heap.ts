@@ -1,26 +1,36 @@
 import { performance } from 'node:perf_hooks';
 import { setFlagsFromString } from 'node:v8';
 
-const CROWD = 5000;
+const CROWD = 3000;
 const CALM_UTILIZATION = 0.3;
-const TIGHT_GROWTH_PERCENT = 20;
+const BUSY_UTILIZATION = 0.6;
 
-/**
- * V8 lets a heap grow to four times what is alive. A worker that holds a crowd and has little to do can afford to
- * collect sooner. A busy one cannot: it would spend most of its time collecting.
- */
+/** A worker starts with a young generation of 16 MB, which may grow to 128 (coordinator/local-worker.ts). */
+const FLAGS = {
+  usual: '--semi-space-growth-factor=1 --heap-growing-percent=0',
+  // V8 lets a heap grow to four times what is alive. With a crowd and little to do, a worker can afford to collect sooner.
+  tight: '--semi-space-growth-factor=1 --heap-growing-percent=20',
+  // What each user holds while it thinks is copied at every collection of the young, so those must come seldom.
+  roomy: '--semi-space-growth-factor=2 --heap-growing-percent=0',
+};
+
+/** Trades a worker's memory against its CPU, whichever its crowd makes scarce. */
 export class Heap {
-  private isTight = false;
+  private mode: keyof typeof FLAGS | undefined;
   private utilization = performance.eventLoopUtilization();
+
+  constructor() {
+    this.tune(0);
+  }
 
   /** Call it each second. */
   tune(visits: number): void {
     const { utilization } = performance.eventLoopUtilization(this.utilization);
     this.utilization = performance.eventLoopUtilization();
-    const isTight = visits >= CROWD && utilization < CALM_UTILIZATION;
-    // 0 leaves it to V8.
-    if (isTight !== this.isTight)
-      setFlagsFromString(`--heap-growing-percent=${isTight ? TIGHT_GROWTH_PERCENT : 0}`);
-    this.isTight = isTight;
+    const crowded =
+      utilization < CALM_UTILIZATION ? 'tight' : utilization > BUSY_UTILIZATION ? 'roomy' : 'usual';
+    const mode = visits < CROWD ? 'usual' : crowded;
+    if (mode !== this.mode) FLAGS[mode].split(' ').forEach(setFlagsFromString);
+    this.mode = mode;
   }
 }

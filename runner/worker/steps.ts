@@ -6,6 +6,7 @@ import type { Interval, Meter } from '../metrics/meter.ts';
 import { stepTimes, type Activity, type Stamp } from '../metrics/response.ts';
 import { formatDuration } from '../outputs/format.ts';
 import { parseDuration } from '../schedule/duration.ts';
+import { including, NONE, without } from './few.ts';
 
 export type StepOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 
@@ -35,16 +36,18 @@ const COUNTS: Record<StepOutcome, string> = {
   abandoned: 'step.abandoned',
 };
 
+const isOpen = ({ to }: Interval): boolean => to === undefined;
+
 /** The steps of one visit. */
 export class Steps {
   private running = 0;
   /** In the order of their start. Those that have ended are of use only with a browser, which reports late. */
-  private recent: Running[] = [];
-  private serverWaits: Interval[] = [];
+  private recent: readonly Running[] = NONE;
+  private serverWaits: Interval[] | undefined;
   private recording: Set<Promise<void>> | undefined;
   private thrownIn: Map<unknown, string> | undefined;
   private stage: string | undefined;
-  private reached: string[] = [];
+  private reached: readonly string[] = NONE;
   private onIdle: (() => void) | undefined;
 
   constructor(private readonly host: StepsHost) {}
@@ -56,19 +59,16 @@ export class Steps {
     }
     const patienceMs =
       options?.patience === undefined ? this.host.patienceMs : parseDuration(options.patience, 'patience');
-    const parents = scopes.getStore()?.steps ?? [];
+    const parents = scopes.getStore()?.steps ?? NONE;
     const parent = parents.at(-1);
     const began = stamp();
     const name = this.host.meter.name('steps', parent ? `${parent.name} > ${ownName}` : ownName);
     const step: Running = { name, began, ended: undefined, activities: [], timer: undefined };
     this.running++;
     if (!parent) this.enter(name);
-    if (this.recent.push(step) > REMEMBERED + this.running) {
-      this.recent.splice(
-        this.recent.findIndex(({ ended }) => ended),
-        1,
-      );
-    }
+    this.recent = including(this.recent, step);
+    if (this.recent.length > REMEMBERED + this.running)
+      this.recent = without(this.recent, this.recent.find(({ ended }) => ended) as Running);
     if (patienceMs !== null) {
       this.losePatience(
         step,
@@ -78,7 +78,7 @@ export class Steps {
       );
     }
     try {
-      const value = await scopes.run({ visit: this.host, steps: parents.concat(step) }, body);
+      const value = await scopes.run({ visit: this.host, steps: including(parents, step) }, body);
       this.end(step, 'passed');
       return value;
     } catch (thrown) {
@@ -95,14 +95,18 @@ export class Steps {
   }
 
   stepAt(at: number): string | undefined {
-    return this.recent.findLast(({ began, ended }) => began.at <= at + 1 && at <= (ended?.at ?? Infinity))
-      ?.name;
+    for (let index = this.recent.length - 1; index >= 0; index--) {
+      const { name, began, ended } = this.recent[index] as Running;
+      if (began.at <= at + 1 && at <= (ended?.at ?? Infinity)) return name;
+    }
+    return undefined;
   }
 
   awaitServer(from: number): Interval {
     const wait = { from, to: undefined };
     this.forgetWaits();
-    this.serverWaits.push(wait);
+    if (this.serverWaits) this.serverWaits.push(wait);
+    else this.serverWaits = [wait];
     return wait;
   }
 
@@ -139,7 +143,7 @@ export class Steps {
     clearTimeout(step.timer);
     step.ended = stamp();
     const { session } = this.host;
-    if (!session?.settle) this.recent = this.recent.filter((other) => other !== step);
+    if (!session?.settle) this.recent = without(this.recent, step);
     // Someone who chose to leave was not waiting any more, so the step has no time to tell.
     if (outcome !== 'abandoned') this.settle(step, step.ended, outcome, session);
     this.forgetWaits();
@@ -148,8 +152,8 @@ export class Steps {
 
   /** The journey does not wait for the page's answer, so that asking adds nothing to a parent step. */
   private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
+    if (!session?.settle) return this.record(step, ended, outcome, step.activities, true);
     const activities = step.activities.splice(0);
-    if (!session?.settle) return this.record(step, ended, outcome, activities, true);
     const asking = scopes.run(undefined, () =>
       Promise.all([session.settle?.(activities), outcome === 'failed' && session.isBroken?.()]),
     );
@@ -163,8 +167,8 @@ export class Steps {
 
   /** A wait that has ended is of no use to a step that is yet to begin. */
   private forgetWaits(): void {
-    if (this.running > 0 || this.recording?.size || this.serverWaits.length === 0) return;
-    this.serverWaits = this.serverWaits.filter(({ to }) => to === undefined);
+    if (this.running > 0 || this.recording?.size || !this.serverWaits) return;
+    this.serverWaits = this.serverWaits.some(isOpen) ? this.serverWaits.filter(isOpen) : undefined;
   }
 
   private record(
@@ -181,7 +185,7 @@ export class Steps {
       step.began,
       ended,
       activities,
-      this.serverWaits,
+      this.serverWaits ?? [],
     );
     const labels = { name: step.name };
     meter.time('step', labels, response);
@@ -203,7 +207,7 @@ export class Steps {
     if (step === undefined) return left;
     meter.count('visit.entered', { step });
     if (this.reached.includes(step)) return left;
-    this.reached = this.reached.concat(step);
+    this.reached = including(this.reached, step);
     meter.count('visit.reached', { step });
     return left;
   }

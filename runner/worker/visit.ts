@@ -10,6 +10,7 @@ import type { Pause, Scenario, Ticket } from '../model/plan.ts';
 import { formatDuration } from '../outputs/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
 import { stream, type Source } from '../schedule/seeds.ts';
+import { including, NONE, without } from './few.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
 import { isEvidence, testify } from './testimony.ts';
@@ -41,7 +42,7 @@ export class Visit implements VisitHost, StepsHost {
   private beganAt = 0;
   private startMs = 0;
   private thoughtMs = 0;
-  private thinking: Thinking[] = [];
+  private thinking: readonly Thinking[] = NONE;
   private deadline: NodeJS.Timeout | undefined;
   private onOver: (() => void) | undefined;
 
@@ -123,7 +124,7 @@ export class Visit implements VisitHost, StepsHost {
         timer: undefined,
         resolve,
       };
-      this.thinking = this.thinking.concat(thinking);
+      this.thinking = including(this.thinking, thinking);
       if (ms > 0) thinking.timer = setTimeout(wake, Math.min(MAX_TIMER_MS, Math.ceil(ms)), this, thinking);
       else setImmediate(wake, this, thinking);
     });
@@ -132,7 +133,7 @@ export class Visit implements VisitHost, StepsHost {
   wake(thinking: Thinking): void {
     clearTimeout(thinking.timer);
     if (!this.thinking.includes(thinking)) return;
-    this.thinking = this.thinking.filter((other) => other !== thinking);
+    this.thinking = without(this.thinking, thinking);
     // Also when cut off, or its time would count as waiting.
     this.endPause(thinking.activity, thinking);
     // After a visit that passed it may be a race's loser. If it was forgotten instead, what follows it will show that.
@@ -178,7 +179,9 @@ export class Visit implements VisitHost, StepsHost {
     const { plan, journeys, shared } = this.place;
     const tools = toolmaker(this, this.steps.step, plan.think, shared);
     scopes
-      .run({ visit: this, steps: [] }, () => session.run(journeys[this.ticket.scenario] as Definition, tools))
+      .run({ visit: this, steps: NONE }, () =>
+        session.run(journeys[this.ticket.scenario] as Definition, tools),
+      )
       .then(this.returned.bind(this), this.failIn.bind(this, undefined));
   }
 

@@ -1,9 +1,10 @@
 // What a DDP session has asked of the server, and must ask again after a reconnect.
+import { performance } from 'node:perf_hooks';
 import { fromEjson } from '../../ddp/ejson.ts';
 import type { Message } from '../../ddp/framing.ts';
 import { DdpError } from '../../journey/ddp.ts';
 import { formatDuration } from '../../outputs/format.ts';
-import { rethrowInJourney, type Outstanding } from './waits.ts';
+import { rejectionInJourney, type Outstanding } from './waits.ts';
 
 export type Request = Message & { msg: 'method' | 'sub'; id: string };
 
@@ -15,23 +16,21 @@ export class Call {
   hasData = false;
   result: unknown;
   error: Error | undefined;
+  /** While it keeps the visit waiting: when its time is up. */
+  dueAt: number | undefined;
   /** The text is made at once, since the journey may change its arguments later. */
   readonly text: string;
   private resolve: ((value: unknown) => void) | undefined;
-  private reject: ((error: Error) => void) | undefined;
-  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     readonly request: Request,
     readonly endsAtResult: boolean,
+    readonly timeoutMs: number,
     private readonly outstanding: Outstanding,
   ) {
     this.text = JSON.stringify(request);
     request.params = undefined;
-    this.promise = new Promise((resolve, reject) => {
-      this.resolve = resolve;
-      this.reject = reject;
-    }).catch(rethrowInJourney);
+    this.promise = new Promise((resolve) => (this.resolve = resolve));
   }
 
   get title(): string {
@@ -39,10 +38,10 @@ export class Call {
     return msg === 'method' ? `Method "${String(method)}"` : `Subscription "${String(name)}"`;
   }
 
-  /** Keeps the visit waiting, until `end`. */
-  begin(timeoutMs: number, expire: (call: Call, timeoutMs: number) => void): void {
-    this.timer = setTimeout(expire, timeoutMs, this, timeoutMs);
+  /** Keeps the visit waiting, until `end`. Returns `dueAt`. */
+  begin(): number {
     this.outstanding.add();
+    return (this.dueAt = Math.ceil(performance.now() + this.timeoutMs));
   }
 
   takeResult({ result, error }: Message, text: string): void {
@@ -59,23 +58,23 @@ export class Call {
     this.error = new DdpError(`${this.title} failed: ${why ? `${why} ` : ''}[${code}]`, code, why, details);
   }
 
-  takeTimeout(timeoutMs: number, isConnected: boolean): void {
+  takeTimeout(isConnected: boolean): void {
     const missing = this.request.msg === 'sub' ? 'ready' : this.hasResult ? 'updated' : 'result';
     const state = isConnected ? '' : '; there is no connection';
-    this.error ??= new Error(`${this.title} got no "${missing}" within ${formatDuration(timeoutMs)}${state}`);
+    this.error ??= new Error(
+      `${this.title} got no "${missing}" within ${formatDuration(this.timeoutMs)}${state}`,
+    );
   }
 
   /** Gives the journey its answer. Only the first time counts. */
   settle(): void {
-    if (this.error) this.reject?.(this.error);
-    else this.resolve?.(this.result);
-    this.resolve = this.reject = undefined;
+    this.resolve?.(this.error ? rejectionInJourney(this.error) : this.result);
+    this.resolve = undefined;
   }
 
   end(): void {
-    if (!this.timer) return;
-    clearTimeout(this.timer);
-    this.timer = undefined;
+    if (this.dueAt === undefined) return;
+    this.dueAt = undefined;
     this.outstanding.remove();
   }
 }

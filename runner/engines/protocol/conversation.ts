@@ -1,8 +1,10 @@
 // One DDP session as the journey sees it, from its first use to `disconnect`, however often it reconnects.
+import { performance } from 'node:perf_hooks';
 import type { Message } from '../../ddp/framing.ts';
 import { textOf } from '../../ddp/tracker.ts';
 import { randomId } from '../../ddp/ids.ts';
 import type { Login } from '../../journey/ddp.ts';
+import { scopes } from '../../journey/scope.ts';
 import { messageOf } from '../../model/errors.ts';
 import { Call, type Request } from './calls.ts';
 import type { Store } from './documents.ts';
@@ -30,6 +32,9 @@ export class Conversation implements LinkOwner {
   private lastMethodId = 0;
   private resuming: Call | undefined;
   private hasStaleDocuments = false;
+  /** One timer for all calls, left running when they are answered: one each would be a twentieth of their cost. */
+  private alarm: NodeJS.Timeout | undefined;
+  private alarmAt = 0;
   private connecting: ((error?: Error) => void)[] | undefined;
 
   constructor(private readonly client: Client) {
@@ -71,6 +76,7 @@ export class Conversation implements LinkOwner {
   close(): Promise<void> | undefined {
     for (const call of this.calls.values()) call.end();
     this.calls.clear();
+    clearTimeout(this.alarm);
     return this.link.close();
   }
 
@@ -123,6 +129,7 @@ export class Conversation implements LinkOwner {
     // Nothing need be awaiting an idle connection, and its visit must not pass.
     if (hadSession) return this.client.visitor.host.fail(error);
     this.client.forget();
+    clearTimeout(this.alarm);
     this.tellConnecting(error);
     for (const call of this.calls.values()) {
       call.error = new Error(error.message);
@@ -130,19 +137,34 @@ export class Conversation implements LinkOwner {
     }
   }
 
+  expire(): void {
+    this.alarm = undefined;
+    const nowMs = performance.now();
+    for (const call of this.calls.values()) {
+      if (call.dueAt === undefined) continue;
+      if (call.dueAt > nowMs) this.wakeBy(call.dueAt);
+      else {
+        call.takeTimeout(this.link.state === 'connected');
+        // No `unsub`: that would count it as stopped, and take its wait out of the percentiles.
+        this.finish(call);
+      }
+    }
+  }
+
   private begin(request: Request, timeoutMs: number, endsAtResult: boolean): Call {
-    const call = new Call(request, endsAtResult, this.client.outstanding);
+    const call = new Call(request, endsAtResult, timeoutMs, this.client.outstanding);
     this.calls.set(request.id, call);
-    call.begin(timeoutMs, this.expire);
+    this.wakeBy(call.begin());
     if (this.link.state !== 'down') this.link.send(request, call.text);
     return call;
   }
 
-  private readonly expire = (call: Call, timeoutMs: number): void => {
-    call.takeTimeout(timeoutMs, this.link.state === 'connected');
-    // No `unsub`: that would count it as stopped, and take its wait out of the percentiles.
-    this.finish(call);
-  };
+  private wakeBy(at: number): void {
+    if (this.alarm && this.alarmAt <= at) return;
+    clearTimeout(this.alarm);
+    this.alarmAt = at;
+    this.alarm = scopes.run(undefined, () => setTimeout(expire, Math.ceil(at - performance.now()), this));
+  }
 
   private resume({ token }: Login): void {
     const { host, setup } = this.client.visitor;
@@ -205,3 +227,5 @@ export class Conversation implements LinkOwner {
     this.client.store().each('dropStale');
   }
 }
+
+const expire = (conversation: Conversation): void => conversation.expire();

@@ -13,6 +13,12 @@ export function rethrowInJourney(error: Error): never {
   throw error;
 }
 
+/** To resolve a promise with. It waits a turn, by which V8 has tied the two together and can see past this one. */
+export async function rejectionInJourney(error: Error): Promise<never> {
+  await Promise.resolve().then();
+  return rethrowInJourney(error);
+}
+
 /** Counts what a visit has asked for and not yet got, so that it can stay for what it did not await. */
 export class Outstanding {
   count = 0;

@@ -9,6 +9,7 @@ import type { Visitor } from '../visitor.ts';
 import type { Wire, WireListener } from '../wire.ts';
 import { Deflate, OFFER } from './deflate.ts';
 import { CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
+import { write } from './write.ts';
 
 const ACCEPT_SUFFIX = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 const MAX_HEADER_BYTES = 65_536;
@@ -59,7 +60,8 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
   }
 
   send(text: string): void {
-    this.socket.write(
+    write(
+      this.socket,
       this.deflate ? encodeFrame(TEXT, this.deflate.compress(text), true) : encodeFrame(TEXT, text),
     );
   }
@@ -67,7 +69,7 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
   close(): Promise<void> | undefined {
     this.listener = undefined;
     if (this.handshake || this.socket.destroyed) return void this.socket.destroy();
-    this.socket.write(encodeFrame(CLOSE, GOING_AWAY));
+    write(this.socket, encodeFrame(CLOSE, GOING_AWAY));
     return this.awaitGoodbye();
   }
 
@@ -91,7 +93,7 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
   frame(opcode: number, isCompressed: boolean, data: Buffer, start: number, end: number): void {
     const { listener } = this;
     if (!listener) return;
-    if (opcode === PING) this.socket.write(encodeFrame(PONG, data.subarray(start, end)));
+    if (opcode === PING) write(this.socket, encodeFrame(PONG, data.subarray(start, end)));
     else if (opcode === CLOSE) {
       const code = end - start >= 2 ? ` with code ${data.readUInt16BE(start)}` : '';
       void this.close();

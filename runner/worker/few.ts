@@ -1,0 +1,12 @@
+// Lists that nearly always hold one item or none, of which a worker has several for each visit. `push` would make
+// room for 16 more, and `concat` and `filter` are slow for so little.
+
+export const NONE: readonly never[] = [];
+
+export function including<Item>(list: readonly Item[], item: Item): readonly Item[] {
+  return list.length === 0 ? [item] : list.concat([item]);
+}
+
+export function without<Item>(list: readonly Item[], item: Item): readonly Item[] {
+  return list.length === 1 && list[0] === item ? NONE : list.filter((other) => other !== item);
+}
