@@ -32,7 +32,8 @@ class Second {
   private readonly root = new Branch();
 
   leaf(metric: string, { name, step, detail }: Labels, { scenario, warmup }: Tags): Branch {
-    return this.root.child(warmup).child(scenario).child(metric).child(name).child(step).child(detail);
+    // The metric last, since several in a row have the same labels.
+    return this.root.child(warmup).child(scenario).child(name).child(step).child(detail).child(metric);
   }
 }
 

@@ -5,13 +5,16 @@ import { arrivals } from '../schedule/arrivals.ts';
 import { extents, isClosed, isOpen } from '../schedule/loads.ts';
 import { shifts, usersOf } from '../schedule/users.ts';
 import { owns } from '../schedule/shares.ts';
+import type { Tasks } from './tasks.ts';
 
 export interface Driver {
   seed: string;
   slice: Slice;
+  /** Of all the worker's loads: while it has any, a load whose own arrivals have ended can still be steered. */
+  tasks: Tasks;
   elapsedMs(): number;
-  /** Resolves when the visit has ended; to false at once, if it was refused. */
-  visit(claim: Claim): Promise<boolean>;
+  /** Resolves when the visit has ended; to false, if it was refused. `lastVisitMs` if it follows one with no pause. */
+  visit(claim: Claim, lastVisitMs?: number): Promise<boolean>;
 }
 
 /** A stretch of following one shape. Ending it wakes all that sleep in it, without a listener for each. */
@@ -49,13 +52,12 @@ export class Lanes {
   private readonly bursts = new Set<Spell>();
   /** Resolves, when a user's lane has ended, to the earliest time for its next visit. */
   private readonly users = new Map<number, Promise<number>>();
-  private open = 0;
+
   /** The last of the plan's arrivals that was sent; or of its users who make one visit, before this worker joined. */
   private arrived = 0;
   /** When this worker took a lost one's place. */
   private joinedMs = 0;
   private isClosed = false;
-  private settle: { resolve: () => void; reject: (error: unknown) => void } | undefined;
 
   constructor(
     private readonly driver: Driver,
@@ -65,16 +67,12 @@ export class Lanes {
     this.spell = new Spell(driver);
   }
 
-  /** Resolves when the slice's last visit has ended. */
-  run(handover?: Handover): Promise<void> {
+  start(handover?: Handover): void {
     const { lastNth = 0, order } = handover?.progress[this.index] ?? {};
     [this.arrived, this.joinedMs] = [lastNth, handover?.atMs ?? 0];
-    return new Promise((resolve, reject) => {
-      this.settle = { resolve, reject };
-      if (order) this.steer(order);
-      else this.follow(this.load, this.driver.slice, 0, false);
-      this.track(Promise.resolve());
-    });
+    if (order) this.steer(order);
+    else this.follow(this.load, this.driver.slice, 0, false);
+    this.track(Promise.resolve());
   }
 
   /** From now on it starts no visit. */
@@ -84,7 +82,7 @@ export class Lanes {
   }
 
   steer(order: Steer): void {
-    if (this.isClosed) return;
+    if (this.isClosed || this.driver.tasks.isDone) return;
     const { load, driver } = this;
     const fromMs = Math.max(order.atMs, load.startMs);
     if (order.kind === 'add') {
@@ -113,17 +111,8 @@ export class Lanes {
   }
 
   private track(work: Promise<unknown>): void {
-    this.open++;
-    work.then(this.untrack, this.fail);
+    this.driver.tasks.add(work);
   }
-
-  private readonly fail = (error: unknown): void => this.settle?.reject(error);
-
-  private readonly untrack = (): void => {
-    if (--this.open > 0) return;
-    this.isClosed = true;
-    this.settle?.resolve();
-  };
 
   private follow(load: Load, slice: Slice, fromMs: number, isChanged: boolean): void {
     if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.spell));
@@ -142,10 +131,13 @@ export class Lanes {
     const before = this.users.get(nth);
     let earliestMs = before ? await before : 0;
     for (const { fromMs, toMs } of shifts(load, nth)) {
+      let lastVisitMs = 0;
       for (let dueMs = Math.max(fromMs, earliestMs, sinceMs); dueMs < toMs; dueMs = earliestMs) {
         if (!(await spell.until(dueMs))) return earliestMs;
-        if (!(await driver.visit({ load: this.index, nth, dueMs })) || load.shape.once) return Infinity;
+        if (!(await driver.visit({ load: this.index, nth, dueMs }, lastVisitMs)) || load.shape.once)
+          return Infinity;
         earliestMs = Math.max(driver.elapsedMs(), dueMs + load.shape.paceMs);
+        lastVisitMs = load.shape.paceMs > 0 ? 0 : earliestMs - dueMs;
       }
     }
     return earliestMs;

@@ -8,10 +8,12 @@ import type { RunEvent } from '../model/events.ts';
 import type { Assignment, Claim, FromWorker, Handover, Steer, ToWorker } from '../model/messages.ts';
 import type { Ticket } from '../model/plan.ts';
 import { Delays } from './delays.ts';
+import { Errands, restMs } from './errands.ts';
 import { Evidence } from './evidence.ts';
 import { Heap } from './heap.ts';
 import { Lanes } from './lanes.ts';
 import type { Prepared } from './prepare.ts';
+import { Tasks } from './tasks.ts';
 import { Visit } from './visit.ts';
 import type { Workplace } from './workplace.ts';
 
@@ -19,7 +21,9 @@ import type { Workplace } from './workplace.ts';
 const FLUSH_OFFSET_MS = 5;
 
 interface Request {
-  dueMs: number;
+  claim: Claim;
+  /** When its user has rested. */
+  startMs: number;
   resolve: (wasMade: boolean) => void;
   reject: (error: unknown) => void;
 }
@@ -30,6 +34,9 @@ export class Worker {
   private readonly visits = new Set<Visit>();
   private readonly requests = new Map<number, Request>();
   private readonly heap = new Heap();
+  private readonly tasks = new Tasks();
+  private readonly errands: Errands;
+
   private readonly lanes: Lanes[];
   private readonly originMs: number;
   private events: RunEvent[] = [];
@@ -45,7 +52,14 @@ export class Worker {
     const { plan, slice } = assignment;
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
     this.originMs = performance.now() - (Date.now() - epochMs);
-    const driver = { seed: plan.seed, slice, elapsedMs: this.elapsedMs, visit: this.visit.bind(this) };
+    this.errands = new Errands(send, this.elapsedMs);
+    const driver = {
+      seed: plan.seed,
+      slice,
+      tasks: this.tasks,
+      elapsedMs: this.elapsedMs,
+      visit: this.visit.bind(this),
+    };
     this.lanes = plan.loads.map((load, index) => new Lanes(driver, load, index));
     const wanted = new Set(plan.thresholds.flatMap(({ tags }) => [tags.name ?? [], tags.step ?? []].flat()));
     const app = new Recorder(slice.index + 1, this.elapsedMs);
@@ -72,7 +86,8 @@ export class Worker {
   async run(handover?: Handover): Promise<void> {
     this.place.delays.start();
     this.reportEachSecond();
-    await Promise.all(this.lanes.map((lanes) => lanes.run(handover)));
+    for (const lanes of this.lanes) lanes.start(handover);
+    await this.tasks.done;
     this.place.delays.stop();
     for (const engine of new Set(this.place.engines))
       for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);
@@ -89,7 +104,10 @@ export class Worker {
     if (this.isStopping) visit.interrupt();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
     const finish = (): void => scopes.run(undefined, () => void this.finish(visit, number, request));
-    visit.begin(request.dueMs, finish).catch(request.reject);
+    const begin = (): void => void visit.begin(request.claim.dueMs, finish).catch(request.reject);
+    const leftMs = Math.round(request.startMs - this.elapsedMs());
+    if (leftMs > 0) setTimeout(begin, leftMs);
+    else begin();
   }
 
   closeLoad(load: number): void {
@@ -122,6 +140,7 @@ export class Worker {
 
   flush(): void {
     const { recorders, evidence } = this.place;
+    this.errands.flush();
     evidence.flush(this.elapsedMs(), false);
     this.send({
       type: 'events',
@@ -130,12 +149,11 @@ export class Worker {
     this.events = [];
   }
 
-  private visit(claim: Claim): Promise<boolean> {
+  private visit(claim: Claim, lastVisitMs = 0): Promise<boolean> {
     const request = ++this.lastRequest;
-    this.send({ type: 'claim', request, ...claim });
-    return new Promise((resolve, reject) =>
-      this.requests.set(request, { dueMs: claim.dueMs, resolve, reject }),
-    );
+    const startMs = claim.dueMs + restMs(lastVisitMs, this.visits.size);
+    this.errands.add({ type: 'claim', request, ...claim }, startMs);
+    return new Promise((resolve, reject) => this.requests.set(request, { claim, startMs, resolve, reject }));
   }
 
   private async finish(visit: Visit, number: number, request: Request): Promise<void> {
@@ -145,7 +163,12 @@ export class Worker {
       return request.reject(error);
     }
     this.visits.delete(visit);
-    this.send({ type: 'release', request: number });
+    const nowMs = this.elapsedMs();
+    const loops = this.place.plan.loads[request.claim.load]?.shape.kind === 'users';
+    this.errands.add(
+      { type: 'release', request: number },
+      nowMs + (loops ? restMs(nowMs - request.startMs, this.visits.size) : 0),
+    );
     request.resolve(true);
   }
 

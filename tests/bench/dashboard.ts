@@ -172,56 +172,62 @@ function cpuMsOf(pid: number): number {
   return 10 * (Number(fields[11]) + Number(fields[12]));
 }
 
-/** Only the coordinator serves pages, so its CPU with and without them is compared, in turns within one run. */
+/** Two like runs go side by side, and one is watched. Only the coordinator serves pages, so theirs are compared. */
 async function viewers(
   browser: Browser,
   project: Project,
   name: string,
   flags: string[],
-  turnSeconds: number,
+  seconds: number,
 ): Promise<void> {
-  const app = await startFixture();
-  const common = [
-    '--url',
-    app.url,
-    '--duration',
-    '1h',
-    '--dashboard',
-    '0',
-    '--out',
-    name.replace(/\W+/g, '-'),
-  ];
-  const run = project.start(['run', ...flags, ...common]);
-  const [, url] = await run.printed(/Dashboard: (\S+)/);
+  const [watched, alone] = await Promise.all(
+    ['watched', 'alone'].map(async (side) => {
+      const [app, out] = [await startFixture(), `${name} ${side}`.replace(/\W+/g, '-')];
+      const run = project.start([
+        'run',
+        ...flags,
+        '--url',
+        app.url,
+        '--duration',
+        '1h',
+        '--dashboard',
+        '0',
+        '--out',
+        out,
+      ]);
+      return { ...run, app, out, url: (await run.printed(/Dashboard: (\S+)/))[1]! };
+    }),
+  );
   const pages: Page[] = [];
-  for (let page = 0; page < 5; page++)
+  for (let count = 0; count < 5; count++) {
     pages.push(await browser.newPage({ viewport: { width: 1440, height: 900 } }));
+    await pages.at(-1)!.goto(watched!.url);
+  }
+  await sleep(15_000);
   const session = await browser.newBrowserCDPSession();
-  const browserMs = async () =>
+  const read = async () => [
+    cpuMsOf(watched!.child.pid!),
+    cpuMsOf(alone!.child.pid!),
     (await session.send('SystemInfo.getProcessInfo')).processInfo.reduce(
       (sum, { cpuTime }) => sum + 1000 * cpuTime,
       0,
-    );
-  const used = { watched: 0, alone: 0, pages: 0 };
-  await sleep(15_000);
-  for (const turn of ['alone', 'watched', 'watched', 'alone'] as const) {
-    const wanted = turn === 'watched' ? url! : 'about:blank';
-    if (pages[0]!.url() !== wanted)
-      await Promise.all(pages.map((page) => page.goto(wanted))).then(() => sleep(2000));
-    const before = [cpuMsOf(run.child.pid!), await browserMs()] as const;
-    await sleep(1000 * turnSeconds);
-    used[turn] += cpuMsOf(run.child.pid!) - before[0];
-    if (turn === 'watched') used.pages += (await browserMs()) - before[1];
-  }
-  run.child.kill('SIGINT');
-  await run.ended;
-  await Promise.all([app.stop(), ...pages.map((page) => page.close())]);
-  const percent = (ms: number) => ms / (20 * turnSeconds);
-  const generator = project.summary(common.at(-1)!).generator.cpu.mean!;
-  const added = percent(used.watched - used.alone);
+    ),
+  ];
+  const before = await read();
+  await sleep(1000 * seconds);
+  const [withPages = NaN, without = NaN, ofPages = NaN] = (await read()).map(
+    (ms, at) => (ms - before[at]!) / (10 * seconds),
+  );
+  for (const { child } of [watched!, alone!]) child.kill('SIGINT');
+  await Promise.all([watched!, alone!].map(({ ended, app }) => ended.then(() => app.stop())));
+  await Promise.all(pages.map((page) => page.close()));
+  const [generator, added] = [project.summary(alone!.out).generator.cpu.mean!, withPages - without];
+  const steps = [watched!, alone!].map(({ out }) =>
+    Object.values(project.summary(out).steps).reduce((sum, { passed }) => sum + passed, 0),
+  );
   console.log(
     `${name}: the generator uses ${generator}% of a core, and five pages add ${added.toFixed(2)} points, or ${((100 * added) / generator).toFixed(1)}%; ` +
-      `in its own browser a page uses ${(percent(used.pages) / 5).toFixed(1)}% of a core`,
+      `in its own browser a page uses ${(ofPages / 5).toFixed(1)}% of a core; the two runs passed ${steps.join(' and ')} steps`,
   );
 }
 
@@ -229,12 +235,12 @@ const MANY_STEPS = `import { ddpJourney } from 'busload';
 export default ddpJourney('many', async ({ http, step, think }) => {
   for (let index = 1; index <= ${STEPS}; index++) {
     await step('step ' + index, () => http.get('/api/departures?stop=1'));
-    await think(100, 300);
+    await think(500, 1500);
   }
 });`;
 
 export async function main({ set = [] }: Options): Promise<void> {
-  const { part, runs, hours = '8', turn = '15' } = Object.fromEntries(set.map((pair) => pair.split('=')));
+  const { part, runs, hours = '8', seconds = '60' } = Object.fromEntries(set.map((pair) => pair.split('=')));
   const [browser, project] = [
     await chromium.launch({ executablePath: findBrowser() }),
     new Project({ 'many.ts': MANY_STEPS }),
@@ -244,13 +250,19 @@ export async function main({ set = [] }: Options): Promise<void> {
       await long(browser, project, resolve(runs ?? join(project.folder, 'runs')), Number(hours));
     if (part === 'long') return;
     if (part !== 'protocol')
-      await viewers(browser, project, '20 browsers', [SURVEY, '--users', '20', '--ramp', '5s'], Number(turn));
+      await viewers(
+        browser,
+        project,
+        '10 browsers',
+        [SURVEY, '--users', '10', '--ramp', '5s'],
+        Number(seconds),
+      );
     await viewers(
       browser,
       project,
       '500 protocol users, 50 steps',
       ['many.ts', '--users', '500', '--ramp', '4s'],
-      Number(turn),
+      Number(seconds),
     );
   } finally {
     project.remove();

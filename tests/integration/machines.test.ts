@@ -219,6 +219,45 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     expect([y.requests.length, broker.stored()]).toEqual([sent, []]);
   });
 
+  test('a search and a sweep use them, with what setup returned and no row twice', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { folder, broker: brokerWith, worker } = setting(onTestFinished);
+    const seen = [];
+    const site = await startSite({
+      '/': (request, response) => (seen.push(new URL(request.url, 'http://a').searchParams), response.end()),
+    });
+    onTestFinished(() => site.stop());
+    const at = ['--broker', `nats://${(await brokerWith([])).address}`];
+    await Promise.all(['a', 'b'].map((name) => worker([...at, '--name', name], { env: { NAME: name } })));
+    const project = folder({
+      'seats.csv': FILES['seats.csv'],
+      'ride.ts': `import { ddpJourney } from 'busload';
+export default ddpJourney('ride', async ({ http, step, think, data, shared }) => {
+  await step('get', () => http.get('/?' + new URLSearchParams({ seat: data.seat, line: shared.line, by: process.env.NAME })));
+  await think(400);
+});`,
+      'busload.config.ts': `export default { setup: () => ({ line: 'night' }), sweep: { matrix: { users: [2, 4] } } };`,
+    });
+    const study = async (command: string) => {
+      seen.length = 0;
+      const flags = `ride.ts --url ${site.url} --machines 2 --duration 2s --data seats.csv --allow-saturation --json`;
+      const { stdout, stderr } = await project.cli(...`${command} ${flags}`.split(' '), ...at);
+      expect(new Set(seen.map((query) => `${query.get('line')} ${query.get('by')}`)), stderr).toEqual(
+        new Set(['night a', 'night b']),
+      );
+      expect(new Set(seen.map((query) => query.get('seat'))).size).toBe(seen.length);
+      return JSON.parse(stdout);
+    };
+    const { rows } = await study('sweep');
+    expect(rows.reduce((sum, { passed }) => sum + passed, 0)).toBe(seen.length);
+    const { levels } = await study(
+      'capacity --users 2 --max-users 2 --warmup 1s --threshold visit.failed:rate<0.01',
+    );
+    expect(levels[0]).toMatchObject({ load: 2, verdict: 'holds' });
+  });
+
   test('what cannot work is refused by name, and TLS does work', async ({ expect, onTestFinished }) => {
     const { folder, broker: brokerWith, worker } = setting(onTestFinished);
     const project = folder(FILES);

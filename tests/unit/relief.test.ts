@@ -3,6 +3,7 @@ import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { Relief } from '../../runner/coordinator/relief.ts';
 import { extents } from '../../runner/schedule/loads.ts';
 import { Lanes } from '../../runner/worker/lanes.ts';
+import { Tasks } from '../../runner/worker/tasks.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -21,8 +22,8 @@ async function relieve(load, orders: Record<number, object> = {}) {
     return new Promise<boolean>((resolve) => setTimeout(resolve, VISIT_MS, true));
   };
   const driver = { seed: 's', slice: { index: 0, of: 1 }, elapsedMs: Date.now, visit };
-  let lanes = new Lanes(driver, plan.loads[0], 0);
-  void lanes.run();
+  let lanes = new Lanes({ ...driver, tasks: new Tasks() }, plan.loads[0], 0);
+  lanes.start();
   for (const [at, given] of Object.entries(orders)) {
     const order = { ...given, load: 0, atMs: Number(at) };
     setTimeout(() => (relief.ordered(1, order), lanes.steer(order)), order.atMs);
@@ -31,10 +32,11 @@ async function relieve(load, orders: Record<number, object> = {}) {
   lanes.close();
   const wasLoadLeft = relief.isLoadLeft(LOST_MS);
   await vi.advanceTimersByTimeAsync(JOINED_MS - LOST_MS);
-  lanes = new Lanes(driver, plan.loads[0], 0);
-  const ended = lanes.run(relief.handover(1, JOINED_MS));
+  const tasks = new Tasks();
+  lanes = new Lanes({ ...driver, tasks }, plan.loads[0], 0);
+  lanes.start(relief.handover(1, JOINED_MS));
   await vi.advanceTimersByTimeAsync(60_000);
-  await ended;
+  await tasks.done;
   return { claims: claims.join(' '), wasLoadLeft };
 }
 

@@ -4,6 +4,7 @@ import { Desk } from '../../runner/coordinator/desk.ts';
 import { readAction, Steering } from '../../runner/coordinator/steering.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { Lanes } from '../../runner/worker/lanes.ts';
+import { Tasks } from '../../runner/worker/tasks.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -35,9 +36,11 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
     desk.release(1, request);
     return true;
   };
-  const lanes = [0, 1].map(
-    (index) =>
-      new Lanes({ seed: 's', slice: { index, of: 2 }, elapsedMs: Date.now, visit }, plan.loads[0], 0),
+  const tasks = [new Tasks(), new Tasks()];
+  for (const own of tasks) own.add(new Promise((resolve) => setTimeout(resolve, settings.otherLoadMs ?? 0)));
+  const lanes = tasks.map(
+    (tasks, index) =>
+      new Lanes({ seed: 's', slice: { index, of: 2 }, tasks, elapsedMs: Date.now, visit }, plan.loads[0], 0),
   );
   const working = new Set([1, 2]);
   const steering = new Steering(plan, {
@@ -47,7 +50,8 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
   });
   for (const [at, action] of Object.entries(actions))
     setTimeout(() => refusals.push(steering.apply(action, Date.now()) ?? 'done'), Number(at));
-  lanes.forEach((one, index) => void one.run().then(() => working.delete(index + 1)));
+  lanes.forEach((one) => one.start());
+  tasks.forEach(({ done }, index) => void done.then(() => working.delete(index + 1)));
   await vi.advanceTimersByTimeAsync(60_000);
   expect(working.size).toBe(0);
   const perSecond = Array.from(
@@ -70,6 +74,14 @@ test('users are added at once, and those taken away finish their visit first', a
     const starts = visits.filter((one) => one.user === user).map(({ at }) => at);
     expect(Math.min(...starts.slice(1).map((at, index) => at - starts[index]))).toBe(VISIT_MS);
   }
+});
+
+test('a worker whose own arrivals have ended, and which has another load, sends its share of a burst', async () => {
+  const { visits } = await simulate(
+    { load: { rate: '1/5s', duration: '9s' }, otherLoadMs: 9000 },
+    { 7000: { kind: 'burst', people: 10, overMs: 1000 } },
+  );
+  expect(visits.filter(({ at }) => at >= 7000)).toHaveLength(10);
 });
 
 test('a pause starts nothing, and the plan goes on from where the clock is', async () => {

@@ -1,0 +1,23 @@
+/** Work that may grow while it runs. It is done when, for the first time, none is left. */
+export class Tasks {
+  readonly done: Promise<void>;
+  isDone = false;
+  private open = 0;
+  private resolve!: () => void;
+  private reject!: (error: unknown) => void;
+
+  constructor() {
+    this.done = new Promise((resolve, reject) => ([this.resolve, this.reject] = [resolve, reject]));
+  }
+
+  add(work: Promise<unknown>): void {
+    this.open++;
+    work.then(this.remove, this.reject);
+  }
+
+  private readonly remove = (): void => {
+    if (--this.open > 0) return;
+    this.isDone = true;
+    this.resolve();
+  };
+}
