@@ -26,7 +26,17 @@ function metricsOf(
 
 const METRICS = { method: metricsOf('method'), subscription: metricsOf('subscription') };
 
+interface Source {
+  collection: string;
+  subscription: string | undefined;
+  byCollection: Labels;
+  bySubscription: Labels | undefined;
+}
+
 class DdpMeter implements DdpObserver {
+  /** Documents come in rows, of one collection and for one subscription. */
+  private last: Source | undefined;
+
   constructor(private readonly meter: Meter) {}
 
   message(detail: Direction, bytes: number, at: number): void {
@@ -38,13 +48,21 @@ class DdpMeter implements DdpObserver {
 
   data(collection: string, bytes: number, subscription: string | undefined, added: boolean): void {
     const { meter } = this;
-    const byCollection = { name: meter.name('collections', collection) };
+    if (this.last?.collection !== collection || this.last.subscription !== subscription) {
+      this.last = {
+        collection,
+        subscription,
+        byCollection: { name: meter.name('collections', collection) },
+        bySubscription:
+          subscription === undefined ? undefined : { name: meter.name('subscriptions', subscription) },
+      };
+    }
+    const { byCollection, bySubscription } = this.last;
     meter.count('ddp.collection.messages', byCollection);
     meter.count('ddp.collection.bytes', byCollection, bytes);
-    if (subscription === undefined) return;
-    const labels = { name: meter.name('subscriptions', subscription) };
-    if (added) meter.count('ddp.subscription.documents', labels);
-    meter.count('ddp.subscription.bytes', labels, bytes);
+    if (!bySubscription) return;
+    if (added) meter.count('ddp.subscription.documents', bySubscription);
+    meter.count('ddp.subscription.bytes', bySubscription, bytes);
   }
 
   malformed(): void {

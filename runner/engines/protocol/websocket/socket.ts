@@ -56,7 +56,8 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
   ) {
     this.handshake = { visitor, url, key: newKey(), offersDeflate, answer: '' };
     this.socket = visitor.dial(url, this);
-    this.socket.write(request(this.handshake), 'latin1');
+    const greeting = Buffer.from(request(this.handshake), 'latin1');
+    this.socket.once('connect', () => write(this.socket, greeting));
   }
 
   send(text: string): void {
@@ -103,7 +104,7 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
       // A binary message is of no use, but later ones may refer to it.
       const text = this.deflate.expand(data.subarray(start, end));
       if (opcode === TEXT) listener.received(text.toString(), text.length);
-    } else if (opcode === TEXT) listener.received(data.toString('utf8', start, end), end - start);
+    } else if (opcode === TEXT) listener.received(data.toString(undefined, start, end), end - start);
   }
 
   private awaitGoodbye(): Promise<void> {
