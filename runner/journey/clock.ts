@@ -14,6 +14,7 @@ const { timeOrigin } = performance;
 const lead = { ms: 0, beforeMs: 0, changedAt: -Infinity };
 let turn = 0;
 let turning = false;
+let countsTurns = true;
 
 /** Ms since the epoch, with a fraction. It runs on evenly if the system's clock is stepped. */
 export function now(): number {
@@ -37,7 +38,7 @@ export function systemLeadMs(recent?: number): number {
 
 /** Two stamps with the same turn have only computation between them, and no waiting. */
 export function stamp(): Stamp {
-  if (!turning) {
+  if (countsTurns && !turning) {
     turning = true;
     setImmediate(() => {
       turn++;
@@ -45,6 +46,11 @@ export function stamp(): Stamp {
     });
   }
   return { at: now(), turn };
+}
+
+/** For a process with no browser. Only the time between inputs needs turns, and counting one costs another. */
+export function ignoreTurns(): void {
+  countsTurns = false;
 }
 
 /** Resolves after `ms`, or as soon as the signal aborts. */

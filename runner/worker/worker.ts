@@ -1,4 +1,5 @@
 import { performance } from 'node:perf_hooks';
+import { ignoreTurns } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scopes } from '../journey/scope.ts';
 import { scrubber } from '../journey/scrub.ts';
@@ -50,6 +51,7 @@ export class Worker {
     private readonly send: (message: FromWorker) => void,
   ) {
     const { plan, slice } = assignment;
+    if (plan.scenarios.every(({ kind }) => kind === 'protocol')) ignoreTurns();
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
     this.originMs = performance.now() - (Date.now() - epochMs);
     this.errands = new Errands(send, this.elapsedMs);
