@@ -151,12 +151,20 @@ export interface RunDetails {
   profiles(): ProfileView[];
 }
 
+/** What the terminal shows of a run. It has no diagnosis, which is the dearest part of a summary. */
+export interface Glance extends Pick<RunView, 'finished' | 'elapsedMs' | 'plannedMs' | 'users' | 'cpu'> {
+  /** Of the seconds asked for. */
+  saturatedSeconds: number;
+  measure(): Pick<Summary, 'visits' | 'steps' | 'errors' | 'warnings'>;
+}
+
 /** A run that can be watched. */
 export interface RunFeed extends RunDetails {
   /** The run's folder, once it has one. */
   folder?: string;
   /** The run as it stands, with the timeline from the point that holds `fromSecond`. */
   view(fromSecond?: number): RunView;
+  glance(fromSecond: number): Glance;
   /** Without the screenshots, which are files. */
   archive(): Archive;
   /** Calls back about once a second, and when the run finishes, with the earliest second that changed. */

@@ -1,5 +1,5 @@
 import { createLogUpdate } from 'log-update';
-import type { RunFeed, RunView } from '../model/view.ts';
+import type { Glance, RunFeed } from '../model/view.ts';
 import { formatCount, formatDuration, formatPercent, plural } from './format.ts';
 import { stepTable, visitCounts } from './summary.ts';
 import { clip, painter, plain } from './text.ts';
@@ -7,8 +7,12 @@ import { clip, painter, plain } from './text.ts';
 /** Where there is no terminal to redraw, a line is printed this often. */
 const LINE_EVERY_MS = 5000;
 const BAR_WIDTH = 24;
+const START_UP_SECONDS = 2;
 
-function status({ elapsedMs, plannedMs, users, summary, cpu: probes }: RunView): string {
+function status(
+  { elapsedMs, plannedMs, users, cpu: probes }: Glance,
+  summary: ReturnType<Glance['measure']>,
+): string {
   const cpu = Object.entries(probes).map(([name, percent]) => `${plain(name)} CPU ${formatPercent(percent)}`);
   const time =
     formatDuration(elapsedMs) + (plannedMs ? `/${formatDuration(Math.ceil(plannedMs / 1000) * 1000)}` : '');
@@ -39,7 +43,9 @@ export class Progress {
 
   follow(feed: RunFeed): void {
     this.lastLineMs = 0;
-    this.unsubscribe = feed.subscribe((fromSecond) => this.show(feed.view(Math.max(0, fromSecond - 1))));
+    this.unsubscribe = feed.subscribe((fromSecond) =>
+      this.show(feed.glance(Math.max(START_UP_SECONDS, fromSecond - 1))),
+    );
   }
 
   stop(): void {
@@ -53,11 +59,11 @@ export class Progress {
     this.said.add(line);
   }
 
-  private show(view: RunView): void {
-    if (view.finished) return;
-    const { timeline, elapsedMs, plannedMs } = view;
+  private show(glance: Glance): void {
+    if (glance.finished) return;
+    const { saturatedSeconds, elapsedMs, plannedMs } = glance;
     // One second alone is a spike, such as several people arriving at once.
-    if (timeline.filter(({ saturated, second }) => saturated && second > 1).length > 1) {
+    if (saturatedSeconds > 1) {
       this.once(
         '! The generator is short of CPU or memory. If that lasts, the times are partly its own and the run is invalid.',
       );
@@ -68,16 +74,16 @@ export class Progress {
       if (elapsedMs - this.lastLineMs < LINE_EVERY_MS) return;
       this.lastLineMs = elapsedMs;
     }
-    const { summary } = view;
+    const summary = glance.measure();
     this.restUntil = beganAt + REST_PER_WORK * (performance.now() - beganAt);
     for (const warning of summary.warnings) this.once(`! ${warning}`);
-    if (!this.redraw) return this.print(status(view));
+    if (!this.redraw) return this.print(status(glance, summary));
     const paint = painter(this.stream);
     const filled = Math.round(BAR_WIDTH * Math.min(1, elapsedMs / (plannedMs || Infinity)));
     const [error] = summary.errors;
     const lines = [
       ...(plannedMs ? [`${'█'.repeat(filled)}${paint('dim', '░'.repeat(BAR_WIDTH - filled))}`] : []),
-      status(view),
+      status(glance, summary),
       '',
       ...stepTable(summary, paint),
       ...(error

@@ -25,14 +25,14 @@ function slowest<Item>(items: Item[], most: number, timing: (item: Item) => Timi
   return items.filter((item) => kept.has(item));
 }
 
-export function visitCounts({ visits }: Summary): string {
+export function visitCounts({ visits }: Pick<Summary, 'visits'>): string {
   const rare = (['abandoned', 'interrupted', 'dropped'] as const).filter((what) => visits[what] > 0);
   return (['started', 'passed', 'failed', ...rare] as const)
     .map((what) => `${formatCount(visits[what])} ${what}`)
     .join(', ');
 }
 
-export function stepTable({ steps }: Summary, paint: Paint): string[] {
+export function stepTable({ steps }: Pick<Summary, 'steps'>, paint: Paint): string[] {
   const all = Object.entries(steps);
   if (all.length === 0) return [];
   const rows = slowest(all, MOST.steps, ([, step]) => step.response).map(([name, step]) => [

@@ -3,6 +3,7 @@ import { isSaturated } from '../analysis/saturation.ts';
 import { summarize } from '../gate/verdict.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { funnelOf } from '../metrics/funnel.ts';
+import { measurements } from '../metrics/measurements.ts';
 import { addLevel, levelOf, lineKey } from '../metrics/points.ts';
 import { cellsOf } from '../metrics/rollup.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
@@ -10,7 +11,7 @@ import type { RunEvent } from '../model/events.ts';
 import type { VisitRecord } from '../model/evidence.ts';
 import type { ProfileView } from '../model/probes.ts';
 import type { Summary } from '../model/summary.ts';
-import type { Archive, Cells, Point, Range, RunFeed, RunView, VisitHead } from '../model/view.ts';
+import type { Archive, Cells, Glance, Point, Range, RunFeed, RunView, VisitHead } from '../model/view.ts';
 import { formatTitle } from './format.ts';
 import { marksOf, plannedOf, steeringOf } from './planned.ts';
 
@@ -47,6 +48,20 @@ function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
   });
 }
 
+function standing(fold: Fold): Omit<Glance, 'saturatedSeconds' | 'measure'> {
+  const { run, timeline, end } = fold;
+  const samples = Object.keys(run.plan.probes).flatMap((name) =>
+    fold.samples(name, timeline.moments.length - RECENT_SECONDS).map((sample) => [name, sample] as const),
+  );
+  return {
+    finished: end !== undefined,
+    elapsedMs: fold.elapsedMs,
+    plannedMs: run.plannedMs,
+    users: end ? 0 : timeline.levels('users').now,
+    cpu: Object.fromEntries(samples.map(([name, sample]) => [name, cpuPercent(sample)])),
+  };
+}
+
 /** Shows a fold to its watchers. They all get the same summary, worked out at most once for each change. */
 export class Feed implements RunFeed {
   folder: string | undefined;
@@ -78,44 +93,37 @@ export class Feed implements RunFeed {
     return () => this.listeners.delete(listener);
   }
 
+  glance(fromSecond: number): Glance {
+    const { fold } = this;
+    return {
+      ...standing(fold),
+      saturatedSeconds: fold.timeline.moments.slice(fromSecond).filter(isSaturated).length,
+      measure: () => this.summary ?? measurements(fold),
+    };
+  }
+
   view(fromSecond = 0): RunView {
     const { fold } = this;
-    const { run, timeline, end, totals } = fold;
-    const samples = Object.keys(run.plan.probes).flatMap((name) =>
-      fold.samples(name, timeline.moments.length - RECENT_SECONDS).map((sample) => [name, sample] as const),
-    );
-    // The terminal reads these two seldom or never.
-    const summary = (): Summary => (this.summary ??= summarize(fold));
-    const planned = (): RunView['planned'] => (this.planned ??= plannedOf(fold));
+    const { run, end, totals } = fold;
+    const present = end ? undefined : [fold.warmup, totals];
     return {
       title: formatTitle(run.plan.scenarios),
       url: run.plan.url,
       load: run.load,
       folder: this.folder === undefined ? null : nearby(this.folder),
       gitCommit: run.gitCommit,
-      finished: end !== undefined,
-      elapsedMs: fold.elapsedMs,
-      plannedMs: run.plannedMs,
+      ...standing(fold),
       warmupMs: run.plan.warmupMs,
       scenarios: run.plan.scenarios.map(({ name, kind, background }) => ({ name, kind, background })),
       thresholds: run.plan.thresholds,
-      users: end ? 0 : timeline.levels('users').now,
-      cpu: Object.fromEntries(samples.map(([name, sample]) => [name, cpuPercent(sample)])),
-      get summary() {
-        return summary();
-      },
+      summary: (this.summary ??= summarize(fold)),
       timeline: pointsOf(fold, fromSecond),
       snapSeconds: Math.max(fold.points.pointSeconds, fold.rollup.slotSeconds),
-      get planned() {
-        return planned();
-      },
+      planned: (this.planned ??= plannedOf(fold)),
       marks: marksOf(fold),
       losses: [...fold.losses],
       steering: steeringOf(fold),
-      get funnels(): RunView['funnels'] {
-        const present = end ? undefined : [fold.warmup, totals];
-        return run.plan.scenarios.map(({ name }) => [name, funnelOf(totals, name, present)]);
-      },
+      funnels: run.plan.scenarios.map(({ name }) => [name, funnelOf(totals, name, present)]),
       failures: [...fold.recentFailures],
       visits: fold.exhibits.all.map(headOf),
     };
@@ -137,7 +145,7 @@ export class Feed implements RunFeed {
     const { rollup, exhibits } = this.fold;
     rollup.settle();
     return {
-      view: { ...this.view() },
+      view: this.view(),
       whole: this.cells(),
       rollup: rollup.cells(),
       slotSeconds: rollup.slotSeconds,
