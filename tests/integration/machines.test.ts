@@ -1,10 +1,10 @@
 // These mostly wait, for up to the 30 s after which a machine is lost, so they run side by side.
-import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '@nats-io/transport-node';
 import { describe, test } from 'vitest';
+import { certify } from '../support/certificate.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 import { hasNats, makeNetwork, startBroker } from '../support/nats.ts';
 import { startSite } from '../support/site.ts';
@@ -261,10 +261,7 @@ export default ddpJourney('ride', async ({ http, step, think, data, shared }) =>
   test('what cannot work is refused by name, and TLS does work', async ({ expect, onTestFinished }) => {
     const { folder, broker: brokerWith, worker } = setting(onTestFinished);
     const project = folder(FILES);
-    const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(project.folder, name));
-    const request =
-      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t -addext subjectAltName=DNS:localhost';
-    execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], { stdio: 'ignore' });
+    const { cert, key } = certify(project.folder);
     const broker = await brokerWith(['--tls', '--tlscert', cert, '--tlskey', key, '--auth', 'sesame-77']);
     const address = broker.address.replace('127.0.0.1', 'localhost');
     const at = ['--broker', `tls://sesame-77@${address}`, '--broker-ca', cert];

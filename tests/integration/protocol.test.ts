@@ -5,8 +5,10 @@ import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import { connect, createServer as createTcpServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { createServer as createTlsServer } from 'node:tls';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
+import { certify } from '../support/certificate.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
 
@@ -101,6 +103,40 @@ test('a survey on each transport, signed in once a user, gives the counts of a s
   expect(
     summary.steps.save!.response.mean! - summary.ddp!.methods['answers.save']!.duration.mean!,
   ).toBeLessThan(200);
+});
+
+test('over TLS each transport works, and sends nothing to a server that it cannot trust', async () => {
+  const app = await fixture();
+  const files = eachTransport(
+    `await Promise.all([http.get('/'), ddp.call('test.echo', 'x'.repeat(200_000))]);`,
+  );
+  const scenarios = TRANSPORTS.map((one) => `${one}: { journey: './${one}.ts', load: { visits: 1 } }`);
+  const config = (use: string) => `export default { scenarios: { ${scenarios} }, use: { ${use} } };`;
+  const project = projectOf({ ...files, 'busload.config.ts': config('') });
+  const { cert } = certify(project.folder);
+  let bytes = 0;
+  const front = createTlsServer(
+    { cert: project.read('cert.pem'), key: project.read('key.pem') },
+    (client) => {
+      const upstream = connect(Number(new URL(app.url).port), '127.0.0.1');
+      client.on('data', (data) => (bytes += data.length));
+      for (const socket of [client, upstream]) socket.on('error', () => undefined);
+      client.pipe(upstream).pipe(client);
+    },
+  );
+  const url = (await urlOf(front)).replace('http://127.0.0.1', 'https://localhost');
+
+  const distrusted = await project.run('--url', url, '--timeout', '2s');
+  expect([distrusted.code, distrusted.summary.visits.failed, bytes], distrusted.output).toEqual([1, 3, 0]);
+  expect(distrusted.output).toContain('SELF_SIGNED_CERT');
+  const env = { NODE_EXTRA_CA_CERTS: cert };
+  const trusted = await project.start(['run', '--url', url, '--allow-saturation'], { env }).ended;
+  expect(trusted.code, trusted.output).toBe(0);
+  const ignored = await project
+    .write({ 'busload.config.ts': config('ignoreHTTPSErrors: true') })
+    .run('--url', url);
+  expect(ignored.code, ignored.output).toBe(0);
+  expect((await app.stats()).methods).toEqual({ 'test.echo': 6 });
 });
 
 test('after a lost connection a visit signs in again, subscribes again and repeats its call, on each transport', async () => {
