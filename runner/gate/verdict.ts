@@ -61,14 +61,18 @@ export function summarize(fold: Fold): Summary {
   const interruptedBy = fold.end?.interruptedBy;
   const isSaturated = measured.generator.saturated && !fold.run.plan.allowSaturation;
   const saturation = isSaturated ? [saturationReason(measured.generator)] : [];
+  // What is certain is told before what a comparison left open.
   const cases: [Status, string[]][] = [
     ['interrupted', interruptedBy ? [`Stopped by ${interruptedBy}; these are the results so far.`] : []],
-    ['invalid', [...whyInvalid(fold, measured), ...saturation, ...fromComparison(fold, 'invalid')]],
+    ['invalid', [...whyInvalid(fold, measured), ...saturation]],
     ['failed', [...whyFailed(fold, measured, thresholds), ...fromComparison(fold, 'failed')]],
+    ['invalid', fromComparison(fold, 'invalid')],
   ];
+  const applies = (status: Status): boolean =>
+    cases.some(([one, { length }]) => one === status && length > 0);
   return {
     format: 1,
-    status: cases.find(([, reasons]) => reasons.length > 0)?.[0] ?? 'passed',
+    status: (['interrupted', 'invalid', 'failed'] as const).find(applies) ?? 'passed',
     reasons: cases.flatMap(([, reasons]) => reasons),
     seed: fold.run.seed,
     startedAt: fold.run.startedAt,

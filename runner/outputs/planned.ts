@@ -155,16 +155,17 @@ function stageMarks({ run: { plan }, controls }: Fold): Mark[] {
     const owner = plan.loads.length > 1 ? `${plan.scenarios.find(({ load }) => load === index)?.name}: ` : '';
     const last = shape.stages.at(-1);
     let nextMs = startMs;
-    return [...shape.stages, ...(last && last.from !== last.to ? [steady(last.to, 1)] : [])].flatMap(
-      (stage): Mark[] => {
-        const atMs = nextMs;
-        nextMs += stage.durationMs;
-        if (atMs === 0 || atMs >= untilMs || (stage.durationMs === 0 && stage !== last)) return [];
-        const level = shape.kind === 'users' ? plural(stage.to, 'user') : formatRate(stage.to);
-        const text = stage.from === stage.to ? `Hold ${level}` : `Ramp to ${level}`;
-        return [{ second: atMs / 1000, kind: 'stage', text: owner + text }];
-      },
-    );
+    return [
+      ...shape.stages,
+      ...(last && (last.from !== last.to || last.durationMs === 0) ? [steady(last.to, 1)] : []),
+    ].flatMap((stage): Mark[] => {
+      const atMs = nextMs;
+      nextMs += stage.durationMs;
+      if (atMs === 0 || atMs >= untilMs || stage.durationMs === 0) return [];
+      const level = shape.kind === 'users' ? plural(stage.to, 'user') : formatRate(stage.to);
+      const text = stage.from === stage.to ? `Hold ${level}` : `Ramp to ${level}`;
+      return [{ second: atMs / 1000, kind: 'stage', text: owner + text }];
+    });
   });
 }
 

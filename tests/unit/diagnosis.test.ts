@@ -261,6 +261,17 @@ describe('what only looks like a cause', () => {
     }).filter((one) => named(one) !== 'none');
     expect(wrong.map(({ text }) => text)).toEqual([]);
   });
+
+  test('a few slow windows, whose times together are no slower than the rule allows', () => {
+    const times = [140, 140, 45, 140, 140, 45, 45, 45, 45, 140, 140, 45];
+    const { slowdown, text } = diagnosed({
+      seconds: 40,
+      users: () => 1,
+      ms: ({ second }) => times[second - 15] ?? 45,
+      probes: { app: idle },
+    });
+    expect(slowdown, text).toBe(null);
+  });
 });
 
 describe('too little evidence', () => {
@@ -304,7 +315,7 @@ describe('too little evidence', () => {
         users: constant,
         more: (recorder) => recorder.time({ metric: 'step', name: 'open', scenario: 'survey' }, 5000),
       },
-      'no lighter load',
+      'under a lighter load',
     ],
     [
       'visits that fail quickly',

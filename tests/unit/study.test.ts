@@ -55,6 +55,13 @@ describe('a capacity search', () => {
     }
   });
 
+  test('doubts a limit that rests on runs that disagree, with nothing tried above it', () => {
+    const verdicts = ['fails', 'holds', 'fails'];
+    const { answer } = search((load) => (load < 16 ? 'holds' : verdicts.shift()!), 16);
+    expect(answer).toMatch(/^Holds 15 users, fails at 16; .* It also held once at 16, .* may be noise/);
+    expect(search((load) => (load < 16 ? 'holds' : 'fails'), 16).answer).not.toContain('noise');
+  });
+
   test('one hiccup does not set the calm value', () => {
     const totals = new Totals();
     totals.add(

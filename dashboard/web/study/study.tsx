@@ -96,7 +96,7 @@ export function StudyPage(props: StudyProps): JSX.Element {
   const findings = findingsOf(study);
   const done = isSweep
     ? `${formatCount(study.attempts.length)} of ${formatCount(study.planned)} done`
-    : plural(study.levels.length, 'level');
+    : plural(study.levels.length, 'run');
   const problems = isSweep
     ? study.rows.flatMap(({ cell, problems }) =>
         problems.map((problem) => `${describeSettings(cell)}: ${problem}`),

@@ -137,7 +137,7 @@ function noSlowdown(course: Course, main: Wait): Omit<Limit, 'more'> {
     bottleneck: medianOf(slowest) < NOTICED_MS ? 'none' : 'unknown',
     lead: `Nothing got slower during the run, with up to ${most}. The slowest was ${course.label(slowest)}, with a median of ${formatMs(medianOf(slowest))}.`,
     open: [
-      'There was no lighter load to compare with. A run with --ramp would show whether fewer users get quicker answers.',
+      'Too few steps ran under a lighter load to compare with. A long --ramp would show whether fewer users get quicker answers.',
     ],
   };
 }

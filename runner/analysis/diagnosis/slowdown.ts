@@ -142,6 +142,8 @@ function spellOf(course: Course, wait: Wait, rule: Rule): Spell | undefined {
       run.findLastIndex(({ ms }) => ms >= middle) + 1,
     );
     const { times, ...ended } = pooled(top);
+    // Windows of a few times each can pass the limit by chance, one after another.
+    if (times.percentile(rule.percent) <= limit) return [];
     const from = Math.min(askedAt(top[0] as Window), ended.to - MIN_SLOW_SECONDS);
     const worst = { from: Math.max(course.whole.from, span.from, from), to: ended.to };
     return {

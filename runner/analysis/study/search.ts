@@ -1,7 +1,6 @@
 // Which load a capacity search tries next: it doubles, halves the gap, and runs both ends a second time.
 import type { Capacity, Level } from '../../model/study.ts';
 import { formatRate, formatCount, plural } from '../../outputs/format.ts';
-
 import { FULL } from '../diagnosis/fullness.ts';
 import { limitOf } from './reading.ts';
 
@@ -93,6 +92,13 @@ export function conclude(
     unsteady: ' The levels kept contradicting each other, so this is not confirmed. Try a longer --duration.',
     signal: ' The search was stopped, so this is not confirmed.',
   } as Record<string, string | undefined>;
+  const isShaky =
+    failing &&
+    levels.every(({ load }) => load <= failing.load) &&
+    levels.some(({ load, verdict }) => load === failing.load && verdict === 'holds');
+  const shaky = isShaky
+    ? ` It also held once at ${bare(failing.load)}, and nothing higher was tried, so this may be noise. Try a longer --duration.`
+    : '';
   const shared = failing?.competed
     ? ' The generator and the app competed for the same cores, so on its own the app may hold more.'
     : '';
@@ -103,7 +109,7 @@ export function conclude(
     failsAt: failing?.load ?? null,
     endedBy,
     bottleneck,
-    answer: found + (doubts[endedBy ?? ''] ?? '') + shared,
+    answer: found + (doubts[endedBy ?? ''] ?? shaky) + shared,
     levels,
   };
 }
