@@ -42,7 +42,7 @@ export function addGroup(command: Command, heading: string, options: Option[]): 
   for (const option of options) command.addOption(option.helpGroup(heading));
 }
 
-export function addCrowdFlags(command: Command): Command {
+function addCrowdFlags(command: Command): Command {
   addGroup(command, 'Load:', [
     flag('--users <n>', 'keep N users busy: when one finishes, the next begins', whole(MAX_USERS)),
     flag('--rate <n/unit>', 'arrivals that do not wait for the app, such as 30/m', checked(parseRate)),

@@ -2,7 +2,7 @@
 import { steeredLoad, type Action } from '../model/control.ts';
 import type { Steer } from '../model/messages.ts';
 import { MAX_USERS, type Load, type Plan } from '../model/plan.ts';
-import { BURST_FRONT, BURST_TAIL } from '../schedule/arrivals.ts';
+import { usualBurst } from '../schedule/arrivals.ts';
 import { extents } from '../schedule/loads.ts';
 
 const MAX_RATE = 100_000;
@@ -103,13 +103,7 @@ export class Steering {
 
   private burst(people: number, overMs: number, atMs: number): string | undefined {
     if (this.isPaused) return 'The run is paused.';
-    const shape = {
-      kind: 'burst',
-      people,
-      overMs,
-      frontMs: overMs * BURST_FRONT,
-      tailMs: overMs * BURST_TAIL,
-    } as const;
+    const shape = usualBurst(people, overMs);
     this.helm.working().forEach((worker, index, { length }) => {
       this.helm.tell(worker, { kind: 'add', load: this.load, atMs, shape, slice: { index, of: length } });
     });

@@ -2,7 +2,7 @@
 import { randomFillSync } from 'node:crypto';
 import Alea from 'alea';
 
-export const ID_LENGTH = 17;
+const ID_LENGTH = 17;
 const UNMISTAKABLE = '23456789ABCDEFGHJKLMNPQRSTWXYZabcdefghijkmnopqrstuvwxyz';
 const HEX = '0123456789abcdef';
 

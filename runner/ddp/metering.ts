@@ -40,10 +40,7 @@ class DdpMeter implements DdpObserver {
   constructor(private readonly meter: Meter) {}
 
   message(detail: Direction, bytes: number, at: number): void {
-    const { meter } = this;
-    const labels = { detail, step: meter.stepAt(at) };
-    meter.count('ddp.messages', labels);
-    meter.count('ddp.bytes', labels, bytes);
+    this.meter.countDdp({ detail, step: this.meter.stepAt(at) }, bytes);
   }
 
   data(collection: string, bytes: number, subscription: string | undefined, added: boolean): void {
@@ -57,12 +54,13 @@ class DdpMeter implements DdpObserver {
           subscription === undefined ? undefined : { name: meter.name('subscriptions', subscription) },
       };
     }
-    const { byCollection, bySubscription } = this.last;
-    meter.count('ddp.collection.messages', byCollection);
-    meter.count('ddp.collection.bytes', byCollection, bytes);
-    if (!bySubscription) return;
-    if (added) meter.count('ddp.subscription.documents', bySubscription);
-    meter.count('ddp.subscription.bytes', bySubscription, bytes);
+    const ofCollection = meter.row(this.last.byCollection);
+    ofCollection.count('ddp.collection.messages');
+    ofCollection.count('ddp.collection.bytes', bytes);
+    if (!this.last.bySubscription) return;
+    const ofSubscription = meter.row(this.last.bySubscription);
+    if (added) ofSubscription.count('ddp.subscription.documents');
+    ofSubscription.count('ddp.subscription.bytes', bytes);
   }
 
   malformed(): void {
@@ -84,14 +82,15 @@ class DdpMeter implements DdpObserver {
     const metrics = METRICS[kind];
     const failed = errorCode !== undefined || outcome === 'unanswered';
     meter.note({ kind, name: labels.name ?? '', step: labels.step, from: sentAt, to: endedAt, failed });
+    const row = meter.row(labels);
     // An unanswered call counts with the time that it waited, so that the worst waits stay in the percentiles.
-    if (outcome !== 'stopped') meter.time(metrics.duration, labels, endedAt - sentAt);
-    if (call.bytes !== undefined) meter.count('ddp.method.bytes', labels, call.bytes);
-    if (resultAt !== undefined) meter.time(metrics.result, labels, resultAt - sentAt);
-    if (updatedAt !== undefined) meter.time(metrics.updated, labels, updatedAt - sentAt);
+    if (outcome !== 'stopped') row.time(metrics.duration, endedAt - sentAt);
+    if (call.bytes !== undefined) row.count('ddp.method.bytes', call.bytes);
+    if (resultAt !== undefined) row.time(metrics.result, resultAt - sentAt);
+    if (updatedAt !== undefined) row.time(metrics.updated, updatedAt - sentAt);
     if (errorCode !== undefined) {
       meter.count(metrics.errors, { ...labels, detail: meter.name('error codes', errorCode) });
-    } else if (outcome === 'unanswered') meter.count(metrics.unanswered, labels);
+    } else if (outcome === 'unanswered') row.count(metrics.unanswered);
   }
 
   sessionOpened(connectMs: number, isReconnect: boolean): void {

@@ -9,7 +9,7 @@ import { byName, finishedVisits, tablesOf } from './tables.ts';
 import { cpuPercent } from './timeline.ts';
 import { troubles } from './troubles.ts';
 
-export { finishedVisits, VITALS } from './tables.ts';
+export { finishedVisits } from './tables.ts';
 
 function highest(values: number[]): number | null {
   return values.length === 0 ? null : values.reduce((a, b) => Math.max(a, b));

@@ -9,10 +9,20 @@ export interface Interval {
   to?: number;
 }
 
+/** Several metrics with the same labels, in the present second. It must not be kept for later. */
+export interface Row {
+  count(metric: string, amount?: number): void;
+  time(metric: string, ms: number): void;
+}
+
 /** How an engine reports on one visit. Times are ms since the epoch. */
 export interface Meter {
   count(metric: string, labels?: Labels, amount?: number): void;
   time(metric: string, labels: Labels, ms: number): void;
+  /** Cheaper than a `count` or `time` for each. */
+  row(labels: Labels): Row;
+  /** Counts one DDP message, for the run and for the visit. */
+  countDdp(labels: Labels, bytes: number): void;
   gauge(gauge: Gauge, change: number): void;
   /** Tells the visit's trail, which is kept if the visit fails or is among the slowest. */
   note(note: Note): void;

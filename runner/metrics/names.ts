@@ -1,7 +1,7 @@
 import { entry } from './series.ts';
 
 export const MAX_NAMES = 200;
-export const MAX_NAME_LENGTH = 300;
+const MAX_NAME_LENGTH = 300;
 export const OVERFLOW = '(other)';
 
 /** Caps the distinct names of each kind, so that a name with an id in it cannot fill memory and disk. */

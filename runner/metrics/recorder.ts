@@ -1,15 +1,43 @@
 import type { Batch, Failure, Gauge, Series } from '../model/events.ts';
 import { Histogram } from './histogram.ts';
-import type { Labels } from './meter.ts';
+import type { Labels, Row } from './meter.ts';
 import { entry } from './series.ts';
 
 /** What all series of one visit share. */
 export type Tags = Pick<Series, 'scenario' | 'warmup'>;
 
+/** The series of one second that differ only in their metric. */
+class Family implements Row {
+  private readonly counts = new Map<string, [Series, number]>();
+  private readonly timings = new Map<string, Histogram>();
+
+  constructor(
+    private readonly second: Second,
+    private readonly parts: Omit<Series, 'metric'>,
+  ) {}
+
+  count(metric: string, amount = 1): void {
+    let count = this.counts.get(metric);
+    if (!count) {
+      this.counts.set(metric, (count = [{ metric, ...this.parts }, 0]));
+      this.second.counts.push(count);
+    }
+    count[1] += amount;
+  }
+
+  time(metric: string, ms: number): void {
+    let histogram = this.timings.get(metric);
+    if (!histogram) {
+      this.timings.set(metric, (histogram = new Histogram()));
+      this.second.timings.push([{ metric, ...this.parts }, histogram]);
+    }
+    histogram.record(Math.max(0, ms));
+  }
+}
+
 /** A tree with a level for each part of a series. Walking it allocates nothing, as making a key would for every sample. */
 class Branch {
-  count: [Series, number] | undefined;
-  timing: [Series, Histogram] | undefined;
+  family: Family | undefined;
   private children: Map<unknown, Branch> | undefined;
   /** Most parts are absent, or the same as last time. */
   private lastPart: unknown;
@@ -31,14 +59,10 @@ class Second {
   readonly failures = new Map<string, Failure>();
   private readonly root = new Branch();
 
-  leaf(metric: string, { name, step, detail }: Labels, { scenario, warmup }: Tags): Branch {
-    // The metric last, since several in a row have the same labels.
-    return this.root.child(warmup).child(scenario).child(name).child(step).child(detail).child(metric);
+  row({ name, step, detail }: Labels, { scenario, warmup }: Tags): Row {
+    const leaf = this.root.child(warmup).child(scenario).child(name).child(step).child(detail);
+    return (leaf.family ??= new Family(this, { name, step, detail, scenario, warmup }));
   }
-}
-
-function seriesOf(metric: string, { name, step, detail }: Labels, { scenario, warmup }: Tags): Series {
-  return { metric, name, step, detail, scenario, warmup };
 }
 
 export function causeOf({ scenario, step, message, location, warmup }: Failure): string {
@@ -56,26 +80,15 @@ export class Recorder {
   ) {}
 
   count(series: Series, amount = 1): void {
-    this.countParts(series.metric, series, series, amount);
+    this.row(series, series).count(series.metric, amount);
   }
 
   time(series: Series, ms: number, atMs?: number): void {
-    this.timeParts(series.metric, series, series, ms, atMs);
+    this.current(atMs).row(series, series).time(series.metric, ms);
   }
 
-  /** `count`, for a caller who would have to put the series together first. */
-  countParts(metric: string, labels: Labels, tags: Tags, amount: number): void {
-    const second = this.current();
-    const leaf = second.leaf(metric, labels, tags);
-    if (!leaf.count) second.counts.push((leaf.count = [seriesOf(metric, labels, tags), 0]));
-    leaf.count[1] += amount;
-  }
-
-  timeParts(metric: string, labels: Labels, tags: Tags, ms: number, atMs?: number): void {
-    const second = this.current(atMs);
-    const leaf = second.leaf(metric, labels, tags);
-    if (!leaf.timing) second.timings.push((leaf.timing = [seriesOf(metric, labels, tags), new Histogram()]));
-    leaf.timing[1].record(Math.max(0, ms));
+  row(labels: Labels, tags: Tags): Row {
+    return this.current().row(labels, tags);
   }
 
   gauge(gauge: Gauge, change: number): void {

@@ -31,7 +31,7 @@ interface About {
   isOver: boolean;
 }
 
-export const VITALS = ['ttfb', 'fcp', 'lcp', 'cls', 'inp'] as const;
+const VITALS = ['ttfb', 'fcp', 'lcp', 'cls', 'inp'] as const;
 
 export function byName<Value>(names: string[], value: (name: string) => Value): Record<string, Value> {
   return Object.fromEntries(names.map((name) => [name, value(name)]));

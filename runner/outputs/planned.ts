@@ -3,7 +3,7 @@ import type { Fold } from '../metrics/fold.ts';
 import { type Action, steeredLoad } from '../model/control.ts';
 import type { Load, OpenShape, Stage } from '../model/plan.ts';
 import type { Curve, Mark, RunView } from '../model/view.ts';
-import { arrivals, BURST_FRONT, BURST_TAIL } from '../schedule/arrivals.ts';
+import { arrivals, usualBurst } from '../schedule/arrivals.ts';
 import { formatCount, formatDuration, formatRate, plural } from './format.ts';
 
 const MAX_BINS = 20;
@@ -52,14 +52,7 @@ function piecesOf({ run: { plan, plannedMs }, controls }: Fold): Piece[] {
   });
   for (const { atMs, action } of controls) {
     if (action.kind !== 'burst') continue;
-    const { people, overMs } = action;
-    const shape = {
-      kind: 'burst',
-      people,
-      overMs,
-      frontMs: overMs * BURST_FRONT,
-      tailMs: overMs * BURST_TAIL,
-    } as const;
+    const shape = usualBurst(action.people, action.overMs);
     const stages = binned(
       { shape, startMs: 0, durationMs: null, visits: null, maxUsers: null },
       plan.seed,

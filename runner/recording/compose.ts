@@ -15,7 +15,7 @@ import { Ledger } from './values/ledger.ts';
 import { Secrets } from './values/secrets.ts';
 
 /** Calls, requests, steps and pauses in one visit. Beyond this nobody could read the file, and aligning grows slow. */
-export const MAX_EVENTS = 2000;
+const MAX_EVENTS = 2000;
 
 export interface Setting {
   /** The journey's. */

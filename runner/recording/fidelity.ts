@@ -4,8 +4,8 @@ import { isObject, parseJson, type Json } from './capture/types.ts';
 import { isMachineMade } from './values/secrets.ts';
 
 /** How far messages and bytes may differ. Meteor packs answers together when it is busy, and ids and text vary in length. */
-export const TRAFFIC_TOLERANCE = 0.1;
-export const CPU_TOLERANCE = 0.2;
+const TRAFFIC_TOLERANCE = 0.1;
+const CPU_TOLERANCE = 0.2;
 /** A difference below this, over all visits, is within what a collection of garbage or a compiler's run costs. */
 const CPU_NOISE_MS = 200;
 /** Standard errors by which two means may differ by chance. */

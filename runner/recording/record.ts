@@ -8,7 +8,7 @@ import { compose, type Recording } from './compose.ts';
 import { withEnvironment, type Studio } from './studio.ts';
 
 /** Enough that a choice between two shows both ways in 99 recordings of 100. */
-export const RECORDED_VISITS = 8;
+const RECORDED_VISITS = 8;
 /** At a scale of 0, the length that a pause would have had is lost. */
 const LEAST_SCALE = 1e-4;
 /** So that a visit's id differs from its user's number, and from its row's, and a value can be traced to one of them. */

@@ -22,6 +22,10 @@ const CROWD: [share: number, time: number][] = [
 export const BURST_FRONT = 0.31 / 2;
 export const BURST_TAIL = 1 / 2;
 
+export function usualBurst(people: number, overMs: number): OpenShape {
+  return { kind: 'burst', people, overMs, frontMs: overMs * BURST_FRONT, tailMs: overMs * BURST_TAIL };
+}
+
 // Sums of rates are inexact: 30/m for a minute must give 30 arrivals, not 31.
 const EPSILON = 1e-7;
 

@@ -7,7 +7,7 @@ import { Deal, Roster } from './roster.ts';
 const PERIOD = 1000;
 
 /** Its place among the machine's own, from 0; -1 if the `nth`, from 1, is another machine's. */
-export function rankOf(share: Share | undefined, nth: number): number {
+function rankOf(share: Share | undefined, nth: number): number {
   if (!share) return nth - 1;
   const place = share.places.indexOf((nth - 1) % share.period);
   return place < 0 ? -1 : Math.floor((nth - 1) / share.period) * share.places.length + place;

@@ -16,7 +16,7 @@ export function applies(args: unknown[]): { description?: string } | undefined {
   return { description: args.findLast((arg) => typeof arg === 'string') };
 }
 
-export function toInfoError(thrown: unknown): TestInfoError {
+function toInfoError(thrown: unknown): TestInfoError {
   return thrown instanceof Error
     ? { message: thrown.message, stack: thrown.stack }
     : { value: messageOf(thrown) };

@@ -1,15 +1,15 @@
 import { basename } from 'node:path';
 import { scrubber, type Scrub } from '../journey/scrub.ts';
-import type { Interval, Labels, Meter } from '../metrics/meter.ts';
+import type { Interval, Labels, Meter, Row } from '../metrics/meter.ts';
 import type { Recorder, Tags } from '../metrics/recorder.ts';
 import { foldIds } from '../metrics/routes.ts';
 import type { Failure, Gauge } from '../model/events.ts';
+import { siteOf } from '../model/hosts.ts';
 import type { Note } from '../model/notes.ts';
 import type { Scenario, Ticket } from '../model/plan.ts';
 import type { Steps } from './steps.ts';
 import { Trail } from './trail.ts';
 import type { Workplace } from './workplace.ts';
-import { siteOf } from '../model/hosts.ts';
 
 const NO_LABELS = {};
 /** These are the app's own words, and hold nothing of a visit's. */
@@ -42,13 +42,23 @@ export class VisitMeter implements Meter {
   }
 
   count(metric: string, labels: Labels = NO_LABELS, amount = 1): void {
-    if (metric === 'ddp.messages') this.ddpMessages += amount;
-    else if (metric === 'ddp.bytes') this.ddpBytes += amount;
-    this.recorder.countParts(metric, labels, this.tags, amount);
+    this.row(labels).count(metric, amount);
   }
 
   time(metric: string, labels: Labels, ms: number): void {
-    this.recorder.timeParts(metric, labels, this.tags, ms);
+    this.row(labels).time(metric, ms);
+  }
+
+  row(labels: Labels): Row {
+    return this.recorder.row(labels, this.tags);
+  }
+
+  countDdp(labels: Labels, bytes: number): void {
+    const row = this.row(labels);
+    row.count('ddp.messages');
+    row.count('ddp.bytes', bytes);
+    this.ddpMessages++;
+    this.ddpBytes += bytes;
   }
 
   gauge(gauge: Gauge, change: number): void {

@@ -187,15 +187,15 @@ export class Steps {
       activities,
       this.serverWaits ?? [],
     );
-    const labels = { name: step.name };
-    meter.time('step', labels, response);
-    meter.time('step.wall', labels, wall);
-    meter.time('step.server', labels, server);
-    meter.time('step.page', labels, response - server);
-    meter.count(COUNTS[outcome], labels);
+    const row = meter.row({ name: step.name });
+    row.time('step', response);
+    row.time('step.wall', wall);
+    row.time('step.server', server);
+    row.time('step.page', response - server);
+    row.count(COUNTS[outcome]);
+    if (driverClock || !couldAsk) row.count('step.driverClock');
     const failed = outcome !== 'passed';
     meter.note({ kind: 'step', name: step.name, from: step.began.at, to: ended.at, failed, response });
-    if (driverClock || !couldAsk) meter.count('step.driverClock', labels);
   }
 
   /** Moves the visit on in the funnel, where it stays at a top-level step until the next. Returns where it was. */

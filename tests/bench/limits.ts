@@ -11,7 +11,7 @@ import type { Options } from './main.ts';
 
 const MIB = 2 ** 20;
 /** For each process. */
-const CAP = { seconds: 240, heapMib: 1024 };
+const CAP = { seconds: 360, heapMib: 1024 };
 const NOTE_PEAK = `process.on('exit', () => require('fs').appendFileSync(process.env.PEAKS, process.resourceUsage().maxRSS + '\\n'));`;
 
 interface Trial {
@@ -130,11 +130,56 @@ const TRIALS: Record<string, Trial> = {
   },
 };
 
+const configured = (config: string, body = ''): Record<string, string> => ({
+  ...protocol(body),
+  'busload.config.ts': `export default { ${config} };`,
+});
+const FOR_EVER = 'new Promise(() => setInterval(() => {}, 1000))';
+
+/** These mostly sleep, so they go side by side. */
+const WAITS: Record<string, Trial> = {
+  'a server that never answers': refused(
+    'run j.ts --url http://127.0.0.1:CLOSED',
+    /server command did not answer/,
+    {
+      files: configured(`server: { command: 'sleep 600' }`),
+    },
+  ),
+  'a journey that never loads': refused(RUN, /not ready after 120 s/, {
+    files: { 'j.ts': `await ${FOR_EVER}; ${protocol('')['j.ts']}` },
+  }),
+  'a teardown that never ends': {
+    args: RUN,
+    files: configured(`teardown: () => ${FOR_EVER}`),
+    code: 1,
+    says: /teardown did not finish/,
+  },
+  'a probe that never answers': refused(`${RUN} --probe p=URL/silent`, /probe "p"/, { files: protocol('') }),
+  'an app that never recovers': {
+    args: 'capacity j.ts --url URL --duration 2s --allow-saturation --out out',
+    files: protocol(`await http.get('/frail'); await new Promise((resolve) => setTimeout(resolve, 500));`),
+    code: 3,
+    says: /did not recover/,
+  },
+  'a cell whose app never answers': {
+    args: 'sweep j.ts --url URL --duration 2s --out out',
+    files: configured(
+      `sweep: { matrix: { users: [1] }, beforeCell: () => ({ url: 'http://127.0.0.1:CLOSED' }) }`,
+    ),
+    code: 3,
+    says: /cannot reach/,
+  },
+};
+
+let frailRequests = 0;
+
 const PAGES: Record<string, string | RequestListener> = {
   '/hops'({ url }, response) {
     const left = Number(url!.split('=')[1]);
     response.writeHead(left > 0 ? 302 : 200, { location: `/hops?left=${left - 1}` }).end();
   },
+  '/silent': () => undefined,
+  '/frail': (_, response) => response.writeHead(++frailRequests > 40 ? 500 : 200).end(),
   '/body': (_, response) => response.end(Buffer.alloc(256 * MIB + 1)),
   '/packed': (_, response) =>
     response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(256 * MIB + 1))),
@@ -161,40 +206,42 @@ async function startApp(): Promise<Site> {
   return app;
 }
 
+async function attempt(url: string, closedPort: string, [name, trial]: [string, Trial]): Promise<void> {
+  const { args, files = {}, prepare, code, says } = trial;
+  const fill = (text: string) => text.replaceAll('URL', url).replaceAll('CLOSED', closedPort);
+  const filled = Object.entries(files).map(([file, text]) => [file, fill(text)]);
+  const project = new Project({ ...Object.fromEntries(filled), 'peak.cjs': NOTE_PEAK, peaks: '' });
+  try {
+    prepare?.(project.folder);
+    const startedAt = performance.now();
+    const ended = await project.start(fill(args).split(' '), {
+      via: ['timeout', '--kill-after=10', String(CAP.seconds)],
+      env: {
+        NODE_OPTIONS: `--max-old-space-size=${CAP.heapMib} --require ${join(project.folder, 'peak.cjs')}`,
+        PEAKS: join(project.folder, 'peaks'),
+      },
+    }).ended;
+    const isRight = ended.code === code && says.test(ended.output);
+    if (!isRight) console.error(`${name}: exit code ${ended.code}\n${ended.output.slice(-1200)}`);
+    if (!isRight) process.exitCode = 1;
+    const peakKb = Math.max(...project.read('peaks').split('\n').map(Number));
+    const seconds = ((performance.now() - startedAt) / 1000).toFixed(1);
+    console.log([name, isRight ? 'yes' : 'NO', seconds, Math.round(peakKb / 1000)].join(' | '));
+  } finally {
+    project.remove();
+  }
+}
+
 /** `--set only=WORD` picks trials by name. */
 export async function main({ set = [] }: Options): Promise<void> {
   const only = new RegExp(set.find((one) => one.startsWith('only='))?.slice(5) ?? '');
-  const app = await startApp();
+  const chosen = (trials: Record<string, Trial>) =>
+    Object.entries(trials).filter(([name]) => only.test(name));
+  const [app, gone] = [await startApp(), await startSite({})];
+  gone.stop();
+  const tryOne = (trial: [string, Trial]) => attempt(app.url, new URL(gone.url).port, trial);
   console.log('trial | as documented | s | largest Node process, MB');
-  for (const [name, { args, files = {}, prepare, code, says }] of Object.entries(TRIALS)) {
-    if (!only.test(name)) continue;
-    const withUrl = Object.entries(files).map(([file, text]) => [file, text.replaceAll('URL', app.url)]);
-    const project = new Project({ ...Object.fromEntries(withUrl), 'peak.cjs': NOTE_PEAK, peaks: '' });
-    try {
-      prepare?.(project.folder);
-      const startedAt = performance.now();
-      const ended = await project.start(args.replace('URL', app.url).split(' '), {
-        via: ['timeout', '--kill-after=10', String(CAP.seconds)],
-        env: {
-          NODE_OPTIONS: `--max-old-space-size=${CAP.heapMib} --require ${join(project.folder, 'peak.cjs')}`,
-          PEAKS: join(project.folder, 'peaks'),
-        },
-      }).ended;
-      const isRight = ended.code === code && says.test(ended.output);
-      if (!isRight) console.error(`${name}: exit code ${ended.code}\n${ended.output.slice(-1200)}`);
-      if (!isRight) process.exitCode = 1;
-      const peakKb = Math.max(...project.read('peaks').split('\n').map(Number));
-      console.log(
-        [
-          name,
-          isRight ? 'yes' : 'NO',
-          ((performance.now() - startedAt) / 1000).toFixed(1),
-          Math.round(peakKb / 1000),
-        ].join(' | '),
-      );
-    } finally {
-      project.remove();
-    }
-  }
+  for (const trial of chosen(TRIALS)) await tryOne(trial);
+  await Promise.all(chosen(WAITS).map(tryOne));
   app.stop();
 }

@@ -10,7 +10,7 @@ import { captureVisit } from '../../runner/recording/capture/visit.ts';
 import { compose, type Setting } from '../../runner/recording/compose.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 
-export const APP = new URL('http://app.test/');
+const APP = new URL('http://app.test/');
 export const digestOf = (password: string) => ({
   digest: createHash('sha256').update(password).digest('hex'),
   algorithm: 'sha-256',

@@ -11,7 +11,7 @@ const required = (elements: object[]) => ({
   elements: elements.map((element) => ({ isRequired: true, ...element })),
 });
 
-export const MODEL = {
+const MODEL = {
   title: 'Getting around',
   pages: [
     required([

@@ -1,7 +1,10 @@
 // The limits of docs/limits.md that are cheap to try, each at its edge and just past it. The rest are a benchmark.
+import { once } from 'node:events';
 import { mkdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { conclude, nextLoad } from '../../runner/analysis/study/search.ts';
 import { packProject } from '../../runner/cluster/parcel.ts';
 import { readData } from '../../runner/config/files/data.ts';
 import { parseProbe } from '../../runner/config/probes.ts';
@@ -9,13 +12,17 @@ import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { checkConfig } from '../../runner/config/schema.ts';
 import type { LoadConfig } from '../../runner/config/types.ts';
 import { readAction, Steering } from '../../runner/coordinator/steering.ts';
+import { Profiles } from '../../runner/engines/browser/profiles.ts';
 import { createRandom } from '../../runner/journey/random.ts';
+import { Fold } from '../../runner/metrics/fold.ts';
 import { Names } from '../../runner/metrics/names.ts';
 import type { Plan } from '../../runner/model/plan.ts';
+import { startPrometheus } from '../../runner/outputs/prometheus.ts';
 import { download } from '../../runner/probes/download.ts';
 import { demand, peakOf } from '../../runner/schedule/demand.ts';
 import { parseDuration } from '../../runner/schedule/duration.ts';
 import { findRuns } from '../../runner/storage/shelf.ts';
+import { record } from '../support/feed.ts';
 import { site } from '../support/scratch.ts';
 import { folder, save } from './files/scratch.ts';
 
@@ -136,6 +143,46 @@ test('a name is cut after 300 characters', () => {
     'x'.repeat(300),
     `${'x'.repeat(300)}…`,
   ]);
+});
+
+test('a header is found below 30 title rows, and not below more', async () => {
+  const below = async (titles: number) =>
+    (await readData(save(`${listOf(titles, (at) => `Note ${at}\n`).join('')}name,code\na,1\nb,2\n`))).columns;
+  expect(await below(30)).toEqual(['name', 'code']);
+  await expect(below(31)).rejects.toMatchObject({ hint: expect.stringContaining('--data-header-line') });
+});
+
+test('a capacity search ends after 40 runs, and says that it is not confirmed', () => {
+  const range = { searched: 'users', least: 1, first: 4, most: 1e6 };
+  const levels = [];
+  // Each load holds once, and fails from then on.
+  for (let load; (load = nextLoad(levels, range)) !== undefined;) {
+    const holds = load < 600_000 && levels.every((level) => level.load !== load);
+    levels.push({ load, verdict: holds ? 'holds' : 'fails', probes: {}, bottleneck: 'none' });
+  }
+  expect([levels.length, conclude(levels, range).endedBy]).toEqual([40, 'unsteady']);
+});
+
+test('of 21 profiles that wait for their owners, the oldest is closed', async () => {
+  const closed: number[] = [];
+  const profiles = new Profiles(1, () => Promise.reject(new Error('none is made')));
+  for (let id = 1; id <= 21; id++) {
+    await profiles.park('arrivals', { isUsable: true, tidy() {}, context: { close: () => closed.push(id) } });
+    expect(closed).toEqual(id <= 20 ? [] : [1]);
+  }
+});
+
+test('Prometheus has 64 readers at once, and the next is turned away', async () => {
+  const server = await startPrometheus(new Fold(record()), { host: '127.0.0.1', port: 0 });
+  onTestFinished(server.close);
+  const answers = [];
+  for (let reader = 0; reader < 65; reader++) {
+    const socket = connect(Number(new URL(server.url).port), '127.0.0.1');
+    socket.write('GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n');
+    const heard = Promise.race([once(socket, 'data'), once(socket, 'end')]).catch(() => []);
+    answers.push(String(await heard).slice(9, 12));
+  }
+  expect(answers).toEqual([...listOf(64, () => '200'), '']);
 });
 
 test('runs are found three folders deep', () => {

@@ -16,7 +16,7 @@ const MIN_WIDTH = 0.002;
 
 export const ROOT = '0';
 
-export function parentOf(path: string): string {
+function parentOf(path: string): string {
   return path.replace(/\.\d+$/, '');
 }
 

@@ -15,7 +15,7 @@ export interface Window {
   isLight: boolean;
 }
 
-export const WINDOW_SECONDS = 5;
+const WINDOW_SECONDS = 5;
 /** A light load has at most this share of the peak's users, and the peak at least `NEAR` of the most. */
 export const LIGHT = 0.5;
 export const NEAR = 0.9;

@@ -13,7 +13,7 @@ const MAX_TITLE_ROWS = 30;
 export function findHeader(path: string, kind: FileKind, sample: Row[]): Row {
   const rows = withoutComments(sample);
   const first = rows[0]!;
-  for (let index = 1; index < Math.min(rows.length, MAX_TITLE_ROWS); index++) {
+  for (let index = 1; index < Math.min(rows.length, MAX_TITLE_ROWS + 1); index++) {
     const verdict = judge(rows.slice(0, index), rows[index]!, rows.slice(index + 1));
     if (verdict === 'header') return rows[index]!;
     if (verdict === 'unsure') {

@@ -12,10 +12,14 @@ import { checkOptions, rethrowInJourney, timeoutOf } from './waits.ts';
 
 type Test = (document: Document) => unknown;
 
+function isSame(a: unknown, b: unknown): boolean {
+  return typeof b === 'object' ? isDeepStrictEqual(a, b) : Object.is(a, b);
+}
+
 function testOf(selector: Selector<Document> = {}): Test {
   if (typeof selector === 'function') return selector;
   const wanted = Object.entries(typeof selector === 'string' ? { _id: selector } : selector);
-  return (document) => wanted.every(([field, value]) => isDeepStrictEqual(document[field], value));
+  return (document) => wanted.every(([field, value]) => isSame(document[field], value));
 }
 
 interface Waiter {

@@ -10,7 +10,7 @@ const SECRET_NAME =
 /** These often name ordinary things too, so they count only over something that a machine made. */
 const DOUBTFUL_NAME = /^(key|code|session|ticket)$/i;
 /** Shorter values under a secret's name are mostly switches, and are too common to be looked for inside other text. */
-export const MIN_SECRET_LENGTH = 6;
+const MIN_SECRET_LENGTH = 6;
 
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');

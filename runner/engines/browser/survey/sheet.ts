@@ -74,8 +74,8 @@ export class Sheet {
       if (!this.pending(view)) view = await this.settled(view);
       const question = this.pending(view);
       if (!question) return view;
-      if (this.given.size >= MAX_QUESTIONS)
-        throw new Error(`The page has asked over ${MAX_QUESTIONS} questions`);
+      if (this.given.size >= MAX_QUESTIONS || view.questions.length > MAX_QUESTIONS)
+        throw new Error(`The page asks over ${MAX_QUESTIONS} questions`);
       try {
         await this.answer({ ...question, isOld });
         redraws = 0;
