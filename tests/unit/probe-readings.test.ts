@@ -1,8 +1,11 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { probeSummary } from '../../runner/metrics/probes.ts';
 import type { Target } from '../../runner/model/probes.ts';
 import { Exposition } from '../../runner/probes/exposition.ts';
+import { descriptorsOf } from '../../runner/probes/hosts/descriptors.ts';
 import type { Host } from '../../runner/probes/hosts/host.ts';
 import { connectLocal, ProcessSource } from '../../runner/probes/kinds/processes.ts';
 import { sampleBetween } from '../../runner/probes/kinds/prometheus.ts';
@@ -163,3 +166,31 @@ test('a gap lowers neither the mean CPU nor the cost of a visit', () => {
     coverage: 0,
   });
 });
+
+test.runIf(process.platform === 'linux')(
+  'of many open files, those that became sockets are soon all counted',
+  async () => {
+    const swap = `const fs = require('fs');
+    const files = Array.from({ length: 900 }, () => fs.openSync('/dev/null'));
+    console.log('files');
+    process.stdin.once('data', async () => {
+      files.forEach((file) => fs.closeSync(file));
+      for (const _ of files) await new Promise((bound) => require('dgram').createSocket('udp4').bind(0, '127.0.0.1', bound));
+      console.log('sockets');
+    });`;
+    const child = spawn(process.execPath, ['-e', swap], { stdio: ['pipe', 'pipe', 'ignore'] });
+    onTestFinished(() => void child.kill());
+    await once(child.stdout, 'data');
+    const before = (await descriptorsOf(child.pid!))!;
+    child.stdin.write('swap');
+    await once(child.stdout, 'data');
+    const added = async () => (await descriptorsOf(child.pid!))!.sockets - before.sockets;
+    const [first, second] = [await added(), await added()];
+    expect([before.open > 900, before.sockets < 10, Math.abs(first - 450) < 5, second]).toEqual([
+      true,
+      true,
+      true,
+      900,
+    ]);
+  },
+);

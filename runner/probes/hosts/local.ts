@@ -1,29 +1,13 @@
 import { execFile } from 'node:child_process';
-import { readdir } from 'node:fs/promises';
-import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { listenersOn } from '../listeners.ts';
 import { allPids, pageSize, readLink, readText } from '../processes.ts';
+import { descriptorsOf } from './descriptors.ts';
 import { programOf, type Descriptors, type Host } from './host.ts';
-
-/** The coordinator hands out tickets meanwhile, so it reads no more links than this in one go. */
-const LINKS_AT_ONCE = 250;
 
 async function output(program: string, args: string[]): Promise<string> {
   const result = await promisify(execFile)(program, args, { timeout: 10_000 }).catch(() => undefined);
   return result?.stdout ?? '';
-}
-
-async function descriptorsOf(pid: number): Promise<Descriptors | undefined> {
-  const names = await readdir(`/proc/${pid}/fd`).catch(() => []);
-  let [readable, sockets] = [false, 0];
-  for (const [index, name] of names.entries()) {
-    if (index % LINKS_AT_ONCE === LINKS_AT_ONCE - 1) await setImmediate();
-    const link = readLink(`/proc/${pid}/fd/${name}`);
-    readable ||= link !== undefined;
-    if (link?.startsWith('socket:')) sockets++;
-  }
-  return readable ? { open: names.length, sockets } : undefined;
 }
 
 function present<Key, Value>(entries: (readonly [Key, Value | undefined])[]): Map<Key, Value> {
