@@ -106,7 +106,7 @@ export class Worker {
     if (this.isStopping) visit.interrupt();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
     const finish = (): void => scopes.run(undefined, () => void this.finish(visit, number, request));
-    const begin = (): void => void visit.begin(request.claim.dueMs, finish).catch(request.reject);
+    const begin = (): void => void visit.begin(request.startMs, finish).catch(request.reject);
     const leftMs = Math.round(request.startMs - this.elapsedMs());
     if (leftMs > 0) setTimeout(begin, leftMs);
     else begin();

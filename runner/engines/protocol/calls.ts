@@ -3,6 +3,7 @@ import { performance } from 'node:perf_hooks';
 import { fromEjson } from '../../ddp/ejson.ts';
 import type { Message } from '../../ddp/framing.ts';
 import { DdpError } from '../../journey/ddp.ts';
+import { scopes } from '../../journey/scope.ts';
 import { formatDuration } from '../../outputs/format.ts';
 import { rejectionInJourney, type Outstanding } from './waits.ts';
 
@@ -21,6 +22,8 @@ export class Call {
   /** The text is made at once, since the journey may change its arguments later. */
   readonly text: string;
   private resolve: ((value: unknown) => void) | undefined;
+  /** Node 24 blames an error that nothing awaited on the scope in which it was thrown. */
+  private scope = scopes.getStore();
 
   constructor(
     readonly request: Request,
@@ -68,8 +71,10 @@ export class Call {
 
   /** Gives the journey its answer. Only the first time counts. */
   settle(): void {
-    this.resolve?.(this.error ? rejectionInJourney(this.error) : this.result);
-    this.resolve = undefined;
+    const { resolve, error, scope } = this;
+    this.resolve = this.scope = undefined;
+    if (error) scopes.run(scope, () => resolve?.(rejectionInJourney(error)));
+    else resolve?.(this.result);
   }
 
   end(): void {
