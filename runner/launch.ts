@@ -6,7 +6,7 @@ import { parseAddress } from './config/address.ts';
 import { resolveJob } from './config/job.ts';
 import type { Settings } from './config/schedule.ts';
 import { inspect } from './coordinator/inspect.ts';
-import { forkWorker } from './coordinator/local-worker.ts';
+import { firstWorkerFor } from './coordinator/first-worker.ts';
 import { runJob, type Surroundings } from './coordinator/run.ts';
 import { withUndo } from './coordinator/undo.ts';
 import { localWorkforce } from './coordinator/workforce.ts';
@@ -46,7 +46,7 @@ export function launch(settings: Settings, options: Launch): Promise<Summary> {
     const dashboardAt = parseAddress(settings.dashboard, '--dashboard');
     const prometheusAt = parseAddress(settings.prometheus, '--prometheus');
     const judge = options.judge ?? (await judgeOf(settings));
-    const firstWorker = forkWorker(options.print);
+    const firstWorker = firstWorkerFor(options.print);
     const gone = new Promise((resolve) => firstWorker.onClose(resolve));
     defer(() => (firstWorker.kill(), gone));
     // Loaded while the worker starts, and only if wanted.

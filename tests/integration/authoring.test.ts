@@ -160,3 +160,14 @@ test('doctor gives a fix for each shortage, and fails only on what stops a run',
   expect([code, ok]).toEqual([2, false]);
   expect(checks.filter(({ status }) => status === 'error')).toMatchObject([{ name: 'browser' }]);
 });
+
+test('a journey file sees the variables that the config sets, also in the worker that starts first', async () => {
+  const app = await site();
+  const folder = project({
+    'busload.config.ts': `process.env.GREETING = 'from the config';\nexport default {};`,
+    'j.ts': `console.log('loaded', process.env.GREETING);\n${journeyOf(`await page.goto('/');`)}`,
+  });
+  const { code, output } = await folder.run('j.ts', '--url', app.url, '--users', '1', '--visits', '1');
+  expect(code, output).toBe(0);
+  expect(output.match(/loaded .*/g)).toEqual(['loaded from the config']);
+});
