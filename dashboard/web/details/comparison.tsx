@@ -10,6 +10,7 @@ import type { Comparison, Measure, Verdict } from '../../../runner/model/compari
 import { formatCount } from '../../../runner/outputs/format.ts';
 import { Card } from '../parts/card.tsx';
 import { Badge, Notice, Paragraphs, type Tone } from '../parts/icon.tsx';
+import { Prose } from '../parts/prose.tsx';
 import { Switch } from '../parts/inputs.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 import { Difference } from '../profile/difference.tsx';
@@ -67,7 +68,7 @@ export function ComparisonCard({ comparison }: { comparison: Comparison }): JSX.
         </Notice>
         {notes.map((note, index) => (
           <p key={index} class="note">
-            {note}
+            <Prose text={note} />
           </p>
         ))}
       </div>

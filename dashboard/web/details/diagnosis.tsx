@@ -8,6 +8,7 @@ import { formatRoundMs } from '../charts/scale.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
+import { Prose } from '../parts/prose.tsx';
 
 /** Fewer make no curve. */
 const MIN_POINTS = 3;
@@ -85,11 +86,13 @@ export function DiagnosisCard(): JSX.Element {
               <h3>{text}</h3>
               <ul>
                 {evidence.map((sentence, index) => (
-                  <li key={index}>{sentence}</li>
+                  <li key={index}>
+                    <Prose text={sentence} />
+                  </li>
                 ))}
               </ul>
               <p class="note">
-                <strong>Next:</strong> {next}
+                <strong>Next:</strong> <Prose text={next} />
               </p>
             </div>
           ))}
@@ -98,7 +101,9 @@ export function DiagnosisCard(): JSX.Element {
               <h3>Still open</h3>
               <ul>
                 {open.map((sentence, index) => (
-                  <li key={index}>{sentence}</li>
+                  <li key={index}>
+                    <Prose text={sentence} />
+                  </li>
                 ))}
               </ul>
             </div>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatCount } from '../../../runner/outputs/format.ts';
+import { Prose } from './prose.tsx';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'live' | 'plain';
 
@@ -52,7 +53,7 @@ export function Paragraphs({ sentences }: { sentences: string[] }): JSX.Element 
     <>
       {sentences.map((sentence, index) => (
         <p key={index} class={isLong && !isOpen && index >= FIRST_SENTENCES ? 'folded' : undefined}>
-          {sentence}
+          <Prose text={sentence} />
         </p>
       ))}
       {isLong && (

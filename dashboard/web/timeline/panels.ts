@@ -190,7 +190,7 @@ const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boo
   ['pause', 'Pauses', formatMs, 30, false],
   ['host', 'Host CPU', formatPercent, 100, true],
   ['database', 'Database per second', formatAmount, 3, true],
-  ['network', 'Network per second', formatBytes, 3000, true],
+  ['network', 'Host network per second', formatBytes, 3000, true],
   ['handles', 'Open at once', formatCount, 4, false],
 ];
 
