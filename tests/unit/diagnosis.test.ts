@@ -40,6 +40,17 @@ test('it says from how many users on, what was full, and what a visit costs', ()
   expect(curve!.points).toHaveLength(24);
 });
 
+test.each([
+  [80, '8% of one core.'],
+  [50, '5% of one core on its busiest thread.'],
+])(
+  'a calm server with %i of its 80 ms on the main thread is given an average, and no peak',
+  (mainThreadMs, share) => {
+    const { text } = diagnosed({ probes: { app: () => onHost(nodeProcess(8, { mainThreadMs })) } });
+    expect(text).toContain(`Over its fullest 6s, app averaged ${share}`);
+  },
+);
+
 test('a step that is calm only as the crowd leaves was slow with the first users, not with the average crowd', () => {
   const { text, slowdown } = diagnosed({
     users: (second) => (second < 50 ? 10 + second : 2),

@@ -195,6 +195,10 @@ export function limitOf(course: Course, servers: Server[], main: Wait | undefine
       ],
     };
   }
-  const more = sentences(peak && `At its busiest, ${peak.server.name} was at ${share(peak)}.`);
+  // This stands beside the probe's mean and its peak second, which count all threads and may both be higher.
+  const more = sentences(
+    peak &&
+      `Over its fullest ${seconds(lengthOf(peak.span))}, ${peak.server.name} averaged ${share(peak, 0.5)}.`,
+  );
   return { ...noSlowdown(course, main), more };
 }

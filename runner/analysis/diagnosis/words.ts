@@ -30,14 +30,14 @@ export function atConstantLoad(course: Course, span: Span): string {
   return `in ${seconds(lengthOf(span))} at a constant ${level}`;
 }
 
-/** Such as `99% of one core`. */
-export function share({ limit, full, cpu, cores = 1 }: Usage): string {
+/** Such as `99% of one core`. It speaks of the thread once the others add `gap` percent of a core. */
+export function share({ limit, full, cpu, cores = 1 }: Usage, gap = 10): string {
   if (limit === 'cores' && cpu > 100) return `${formatPercent(full)} of ${plural(cores, 'core')}`;
   if (limit === 'cgroup')
     return `${formatPercent(cpu / cores)} of its limit of ${formatPercent(100 * cores)} of a core`;
   if (limit !== 'thread') return `${formatPercent(cpu)} of one core`;
   // `top` shows the sum of all threads.
-  return `${formatPercent(full)} of one core${cpu - (full ?? 0) >= 10 ? ' on its busiest thread' : ''}`;
+  return `${formatPercent(full)} of one core${cpu - (full ?? 0) >= gap ? ' on its busiest thread' : ''}`;
 }
 
 /** Such as `db was at 12% of one core`. */
