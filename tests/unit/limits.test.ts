@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { conclude, nextLoad } from '../../runner/analysis/study/search.ts';
 import { packProject } from '../../runner/cluster/parcel.ts';
 import { readData } from '../../runner/config/files/data.ts';
@@ -11,6 +11,7 @@ import { parseProbe } from '../../runner/config/probes.ts';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { checkConfig } from '../../runner/config/schema.ts';
 import type { LoadConfig } from '../../runner/config/types.ts';
+import { Crew } from '../../runner/coordinator/crew.ts';
 import { readAction, Steering } from '../../runner/coordinator/steering.ts';
 import { Profiles } from '../../runner/engines/browser/profiles.ts';
 import { createRandom } from '../../runner/journey/random.ts';
@@ -197,4 +198,15 @@ test('the curve of a very large crowd is thinned, and keeps its peak and its end
   const curve = demand(await schedule({ rate: '100/s', duration: '1h' }), 30_005);
   expect(curve.length).toBeLessThanOrEqual(200_000);
   expect([peakOf(curve), curve.at(-1)]).toEqual([3001, { atMs: 3_599_990 + 30_005, users: 0 }]);
+});
+
+test('a worker gets 60 s to stop', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const link = { send() {}, onMessage() {}, onClose() {}, kill: vi.fn() };
+  void new Crew([link]).stop();
+  vi.advanceTimersByTime(59_999);
+  expect(link.kill).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(1);
+  expect(link.kill).toHaveBeenCalledOnce();
 });
