@@ -24,10 +24,10 @@ function mayBeMoving(element: Element): boolean {
  * of motion, two readings a frame's time apart tell the same for much less.
  */
 export async function isStable(injected: Injected, element: Element): Promise<boolean> {
+  const box = (): string =>
+    JSON.stringify((injected.retarget(element, 'no-follow-label') ?? element).getBoundingClientRect());
+  const before = box();
   if (!mayBeMoving(element)) {
-    const box = (): string =>
-      JSON.stringify((injected.retarget(element, 'no-follow-label') ?? element).getBoundingClientRect());
-    const before = box();
     await new Promise((resolve) => setTimeout(resolve, STILL_MS));
     if (box() === before && !mayBeMoving(element)) return true;
   }
@@ -40,7 +40,11 @@ export async function isStable(injected: Injected, element: Element): Promise<bo
         playState === 'running' &&
         lineage(element).has((effect as KeyframeEffect).target ?? document),
     );
-  return !isStarting && (await injected.checkElementStates(element, ['stable'], true)) === undefined;
+  const animatedTo = document.timeline.currentTime;
+  if (isStarting || (await injected.checkElementStates(element, ['stable'], true)) !== undefined)
+    return false;
+  // Equal boxes prove nothing unless the animations' clock went on between them.
+  return document.timeline.currentTime !== animatedTo && box() === before;
 }
 
 /** The middle of the element's first box that is in view. */
