@@ -10,6 +10,8 @@ export class ProcessTree {
   /** What each member used itself, in the last update. */
   readonly ownMs = new Map<number, number>();
   private readonly parentsOfExcluded = new Set<number>();
+  /** By heir: time that was counted, of children that were gone before the heir's own entry showed it. */
+  private overdue = new Map<number, number>();
 
   /**
    * The CPU time used since the last call. A process counts from when it is first seen, or from its birth if it was
@@ -50,19 +52,25 @@ export class ProcessTree {
     }
 
     let usedMs = 0;
+    const overdue = new Map<number, number>();
     this.ownMs.clear();
     for (const process of members.values()) {
       const known = earlier(process);
       if (known || newborn.has(process.pid)) this.ownMs.set(process.pid, process.cpuMs - (known?.cpuMs ?? 0));
       if (newborn.has(process.pid)) usedMs += total(process);
       if (!known) continue;
-      const reaped = process.childrenCpuMs - known.childrenCpuMs - (counted.get(process.pid) ?? 0);
+      // A table is not read in one instant, so that time may come one update late. A parent that does not wait gets none.
+      const late = this.overdue.get(process.pid) ?? 0;
+      const inherited = Math.max(0, process.childrenCpuMs - known.childrenCpuMs - late);
+      const reaped = inherited - (counted.get(process.pid) ?? 0);
+      if (reaped < 0) overdue.set(process.pid, -reaped);
       // A parent of excluded processes inherits their time when they exit.
       const reapsOthers = this.parentsOfExcluded.has(process.pid);
       usedMs += process.cpuMs - known.cpuMs + (reapsOthers ? 0 : Math.max(0, reaped));
     }
     for (const pid of excluded) this.parentsOfExcluded.add(table.get(pid)?.parent ?? 0);
     this.members = members;
+    this.overdue = overdue;
     return usedMs;
   }
 }

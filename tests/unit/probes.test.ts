@@ -50,6 +50,35 @@ test('a child counts once, from its birth to its exit', () => {
   ).toEqual([0, 400, 50]);
 });
 
+test("a child counts once, though it is gone a sample before its time is in its parent's", () => {
+  expect(
+    used([
+      [[10, 1, 0]],
+      [
+        [10, 1, 0],
+        [11, 10, 300],
+      ],
+      [[10, 1, 0]],
+      [[10, 1, 0, 320]],
+    ]),
+  ).toEqual([0, 300, 0, 20]);
+});
+
+test('a child whose time never reaches its parent takes nothing from later ones', () => {
+  expect(
+    used([
+      [[10, 1, 0]],
+      [
+        [10, 1, 0],
+        [11, 10, 300],
+      ],
+      [[10, 1, 0]],
+      [[10, 1, 0]],
+      [[10, 1, 0, 80]],
+    ]),
+  ).toEqual([0, 300, 0, 0, 80]);
+});
+
 test('a child that lived between two samples counts', () => {
   expect(used([[[10, 1, 0]], [[10, 1, 10, 200]]])).toEqual([0, 210]);
 });
