@@ -5,8 +5,11 @@ import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
 import { post } from '../model/post.ts';
 import { guardGroup } from './guard.ts';
 import { LastWords } from './last-words.ts';
+import { atOnePriority } from './priority.ts';
 
 const HALT_MS = 2000;
+/** worker/heap.ts decides when the young generation may grow. */
+const NODE_FLAGS = ['--trace-sigint', '--min-semi-space-size=16', '--max-semi-space-size=128'];
 
 export interface WorkerLink extends Transport<FromWorker, ToWorker> {
   pid: number;
@@ -30,11 +33,12 @@ export function killGroup(pid: number, signal: NodeJS.Signals = 'SIGKILL'): void
 
 /** `print` gets each line that the journeys print. */
 export function forkWorker(print: (line: string) => void): WorkerLink {
+  const [execPath, execArgv] = atOnePriority(process.execPath, NODE_FLAGS);
   const child = fork(fileURLToPath(new URL('../worker/main.js', import.meta.url)), {
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in order.
     detached: process.platform !== 'win32',
-    // worker/heap.ts decides when the young generation may grow.
-    execArgv: ['--trace-sigint', '--min-semi-space-size=16', '--max-semi-space-size=128'],
+    execPath,
+    execArgv,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   const lastWords = new LastWords();

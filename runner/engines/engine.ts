@@ -12,6 +12,7 @@ export interface VisitHost {
   url: string;
   meter: Meter;
   readonly isOver: boolean;
+  readonly isInterrupted: boolean;
   /** Someone hears every note of the visit. */
   readonly isFollowed: boolean;
   /** This visit's numbers for one purpose. */

@@ -63,6 +63,10 @@ export class Visit implements VisitHost, StepsHost {
     return this.outcome !== undefined;
   }
 
+  get isInterrupted(): boolean {
+    return this.outcome === 'interrupted';
+  }
+
   get isFollowed(): boolean {
     return this.place.follow !== undefined;
   }

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { BrowserContext } from 'playwright';
-import { sleep, within } from '../../journey/clock.ts';
+import { now, sleep, within } from '../../journey/clock.ts';
 import type { Definition } from '../../journey/definition.ts';
 import { prepareExpect } from '../../journey/expect.ts';
 import { describeError } from '../../journey/failure.ts';
@@ -21,6 +21,8 @@ import { Vigil } from './vigil.ts';
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
 const RETRY_MS = 1000;
+/** Covers the second for which a visit stays for its answers, and the page's last report before it. */
+const LAST_ANSWERS_MS = 2000;
 
 const NO_SESSION: Session = {
   run: () => Promise.resolve(),
@@ -179,6 +181,7 @@ export class BrowserEngine implements Engine {
         vacate: async () => {
           this.visits.delete(host);
           vigil.close();
+          if (host.isInterrupted && !this.lost.has(host)) await this.lastAnswers();
           const leaving =
             profile &&
             (comesBack && !this.lost.has(host)
@@ -200,6 +203,15 @@ export class BrowserEngine implements Engine {
       throw error;
     }
     return session;
+  }
+
+  /**
+   * Closing a crowd's contexts at once stalls the browser for seconds. Calls under way would then count as unanswered,
+   * so visits that are cut off together close only when all have stopped listening.
+   */
+  private async lastAnswers(): Promise<void> {
+    const deadline = now() + LAST_ANSWERS_MS;
+    while (now() < deadline && [...this.visits].some((visit) => visit.isInterrupted)) await sleep(50);
   }
 
   private warn(message: string): void {
