@@ -2,8 +2,8 @@
 import type { Options } from './main.ts';
 import { busload, playwright, rivals, runTool, type Setup, type Tool } from './tools.ts';
 
-export function setupOf({ users = '4', visits = '80', delay = '300' }: Options): Setup {
-  return { users: Number(users), visits: Number(visits), thinkMs: 300, delayMs: Number(delay) };
+export function setupOf({ users = '4', visits = '80', delay = '300', think = '300' }: Options): Setup {
+  return { users: Number(users), visits: Number(visits), thinkMs: Number(think), delayMs: Number(delay) };
 }
 
 /** With Meteor, each side needs a server of its own: `--meteor URL --meteor URL`. */

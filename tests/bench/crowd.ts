@@ -32,7 +32,7 @@ export async function main({ users = '160', tool = 'busload', meteor }: Options)
     ]);
   }
   const { stdout, completed, cpuMsPerVisit } = await runTool(busload(), setup);
-  const { status, visits, steps, generator } = JSON.parse(stdout);
+  const { status, visits, steps, generator, vitals } = JSON.parse(stdout);
   console.table([
     {
       tool,
@@ -40,9 +40,14 @@ export async function main({ users = '160', tool = 'busload', meteor }: Options)
       status,
       completed,
       failed: visits.failed,
+      'Next p50': steps.Next.response.p50,
       'Next p95': steps.Next.response.p95,
+      'LCP p95': vitals.lcp.p95,
+      'INP p95': vitals.inp.p95,
       'CPU ms a visit': Math.round(cpuMsPerVisit),
       'CPU %': generator.cpu.mean,
+      'peak %': generator.cpu.max,
+      'page delay p95': generator.pageDelay.p95,
       'saturated s': generator.saturatedSeconds,
       'memory GB': Number((generator.memory.max / 1e9).toFixed(1)),
     },

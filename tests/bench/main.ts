@@ -8,6 +8,7 @@ const { values, positionals } = parseArgs({
     users: { type: 'string' },
     visits: { type: 'string' },
     delay: { type: 'string' },
+    think: { type: 'string' },
     tool: { type: 'string' },
     set: { type: 'string', multiple: true },
     meteor: { type: 'string', multiple: true },

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { findBrowser } from '../../runner/browsers/find.ts';
+import { atOnePriority } from '../../runner/coordinator/priority.ts';
 import { startFixture } from '../support/fixture.ts';
 import { measure, type Command, type Measurement } from './measure.ts';
 
@@ -157,8 +158,10 @@ export async function runTool(tool: Tool, setup: Setup): Promise<Outcome> {
       BENCH_DURATION_MS: `${setup.durationMs ?? Infinity}`,
     };
     const hasVisitor = async () => (await app.stats()).pageLoads > 0;
+    // Root would distort a rival's times, as it would busload's if its workers did not give that up.
+    const fair = tool.name.startsWith('busload') ? argv : atOnePriority(argv[0]!, argv.slice(1)).flat();
     const result = await measure(
-      { argv, cwd, env: { ...shared, ...env, ...setup.env } },
+      { argv: fair, cwd, env: { ...shared, ...env, ...setup.env } },
       hasVisitor,
       setup.withMemory,
     );

@@ -24,9 +24,9 @@ export interface Chromium {
 }
 
 /**
- * Savings that a page cannot see: no processes of their own for the GPU and the network, and a frame that is kept
- * from a page's blank first document to the app's. Chromium reads only the last list of features, so Playwright's
- * own are repeated.
+ * Savings that a page cannot see: no processes of their own for the GPU and the network, a frame that is kept from a
+ * page's blank first document to the app's, and no extra garbage collections while a user thinks. Chromium reads only
+ * the last list of features, so Playwright's own are repeated.
  */
 export async function savingFlags(browserPath: string): Promise<string[]> {
   const defaults = await defaultFlags(playwrightTest().chromium);
@@ -36,6 +36,7 @@ export async function savingFlags(browserPath: string): Promise<string[]> {
   if (process.platform !== 'linux' || !/headless.shell/.test(browserPath)) return [];
   return [
     '--in-process-gpu',
+    '--js-flags=--no-memory-reducer --no-memory-reducer-for-small-heaps',
     ...extended('--enable-features=', 'NetworkServiceInProcess2'),
     ...extended('--disable-features=', 'RenderDocument'),
   ];
