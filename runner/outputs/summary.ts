@@ -10,6 +10,8 @@ import { thresholdTable } from './thresholds.ts';
 
 const MOST = { steps: 10, calls: 4, errors: 3, measures: 12 };
 const WIDTH = 200;
+/** From here on, frames wait for a core. With idle cores, a page's delay is the app's own work. */
+const BUSY = { shareOfCores: 1 / 3, pageDelayMs: 10 };
 
 function spread({ p50, p95, p99, max }: Timing): string[] {
   return [p50, p95, p99, max].map(formatMs);
@@ -86,6 +88,12 @@ function callTable({ ddp }: Summary, paint: Paint): string[] {
   );
 }
 
+export function generatorState({ saturated, cpu, cores, pageDelay }: Summary['generator']): string {
+  if (saturated) return 'SATURATED';
+  const isBusy = (cpu.mean ?? 0) > 100 * cores * BUSY.shareOfCores && (pageDelay.p95 ?? 0) > BUSY.pageDelayMs;
+  return isBusy ? 'not saturated, but busy: p95s and paint times read high' : 'not saturated';
+}
+
 function facts(summary: Summary): [label: string, text: string][] {
   const { ddp, http, probes, generator, steps, pageErrors, warmup, vitals } = summary;
   const sum = <Item>(items: Item[], amount: (item: Item) => number): number =>
@@ -130,7 +138,7 @@ function facts(summary: Summary): [label: string, text: string][] {
     ...probeRows(probes),
     [
       'generator',
-      `${cpu(generator.cpu)} of ${formatPercent(generator.cores * 100)}; ${generator.saturated ? 'SATURATED' : 'not saturated'}`,
+      `${cpu(generator.cpu)} of ${formatPercent(generator.cores * 100)}; ${generatorState(generator)}`,
     ],
   ];
   return lines.filter((line) => Array.isArray(line));
