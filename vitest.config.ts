@@ -5,7 +5,9 @@ process.env.REGISTRY_CA_CERTS ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 /** These hold times or CPU against a truth, so each has the machine to itself. */
-const ALONE = ['timing', 'crowd', 'probes', 'traffic'].map((name) => `tests/integration/${name}.test.ts`);
+const ALONE = ['timing', 'clock', 'crowd', 'probes', 'traffic'].map(
+  (name) => `tests/integration/${name}.test.ts`,
+);
 const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
 
 export default defineConfig({

@@ -38,6 +38,10 @@ export function repeatable(usage: string, description: string): Option {
   ]);
 }
 
+export function allowFlag(): Option {
+  return repeatable('--allow <name: code>', "a call's failure that is expected, such as 'login: 403'");
+}
+
 export function addGroup(command: Command, heading: string, options: Option[]): void {
   for (const option of options) command.addOption(option.helpGroup(heading));
 }
@@ -132,7 +136,7 @@ export function addRunFlags(command: Command): Command {
     flag('--timeout <time>', 'the longest wait in a journey (default: 30s)', duration),
     flag('--visit-timeout <time>', 'the longest visit (default: 10m)', duration),
     flag('--grace <time>', "cut off visits that still run this long after the load's end", duration),
-    repeatable('--block <host>', 'a host that the browsers must not reach, such as *.example.com'),
+    repeatable('--block <host>', 'a host that no user must reach, such as *.example.com'),
   ]);
   addSuiteFlags(command);
   addGroup(command, 'Results:', [
@@ -141,10 +145,14 @@ export function addRunFlags(command: Command): Command {
       'a server to sample: app=port:3000, or pid:, cgroup:, container:, ssh://, http:// (Prometheus), mongodb://, inspect://',
     ),
     repeatable('--threshold <metric: test>', "such as 'step{name:submit}: p(95)<500'"),
+    allowFlag(),
     flag('--allow-saturation', 'accept a run in which the generator was saturated'),
     flag('--out <dir>', "the run's folder (default: a new one under busload-runs/)"),
     flag('--dashboard <[host:]port>', 'serve the live dashboard (default: on at a terminal, off in CI)'),
     flag('--no-dashboard', 'serve no dashboard'),
+    flag('--keep-values', 'keep the values in messages and errors, and not only their shapes'),
+    flag('--screenshots', 'keep screenshots of failed visits (default: on, but off in CI)'),
+    flag('--no-screenshots', 'keep no screenshots'),
     flag('--trace', 'keep Playwright traces of failed visits, for a sample of the users'),
     flag('--prometheus <[host:]port>', "serve the run's metrics to Prometheus"),
     flag('--junit <file>', 'write the verdict as JUnit XML'),

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import { ASSUMED_VISIT_MS } from '../config/job.ts';
-import { resolveSchedule, SPEC_FILE, type Settings } from '../config/schedule.ts';
+import { SPEC_FILE } from '../model/suite.ts';
+import { resolveSchedule, type Settings } from '../config/schedule.ts';
 import * as busload from '../index.ts';
 import type { Schedule } from '../model/plan.ts';
 import { drawChart } from '../outputs/chart.ts';

@@ -7,7 +7,7 @@ import { launch } from '../launch.ts';
 import { UsageError } from '../model/errors.ts';
 import { painter, plain } from '../outputs/text.ts';
 import type { Order } from '../recording/command.ts';
-import { addGroup, addSuiteFlags, duration, flag, number, repeatable, whole } from './flags.ts';
+import { addGroup, addSuiteFlags, allowFlag, duration, flag, number, repeatable, whole } from './flags.ts';
 import { signalExitCode, trapSignals } from './signals.ts';
 import { printJson } from './stdio.ts';
 
@@ -112,7 +112,8 @@ export function recordCommand(): Command {
     ),
     flag('--timeout <time>', 'the longest wait in a journey (default: 30s)', duration),
     flag('--visit-timeout <time>', 'the longest visit (default: 10m)', duration),
-    repeatable('--block <host>', 'a host that the browsers must not reach, such as *.example.com'),
+    repeatable('--block <host>', 'a host that no user must reach, such as *.example.com'),
+    allowFlag(),
     flag('--browser <path>', 'the Chromium, Chrome or Edge to use'),
   ]);
   return addSuiteFlags(command);

@@ -3,11 +3,11 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
-import type { Settings } from '../config/schedule.ts';
+import { checkRowsFor, type Settings } from '../config/schedule.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import * as busload from '../index.ts';
-import { judgeOf, type Judge } from '../judge.ts';
-import { launch } from '../launch.ts';
+import { judgeOf } from '../judge.ts';
+import { launch, type Launch } from '../launch.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Summary } from '../model/summary.ts';
 import { plural } from '../outputs/format.ts';
@@ -18,6 +18,7 @@ import { painter } from '../outputs/text.ts';
 import { isRun } from '../storage/comparison.ts';
 import { checkOutFolder } from '../storage/folder.ts';
 import { writeOutput } from '../storage/output.ts';
+import { spend } from '../study/series.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
 import { printOutcome } from './compare.ts';
 import { addRunFlags, flag } from './flags.ts';
@@ -53,7 +54,11 @@ function launchOnScreen(
     judge,
     linger,
     onEnd,
-  }: { judge?: Judge; linger?: boolean; onEnd: (summary: Summary, folder: string) => unknown },
+    onEvents,
+  }: Pick<Launch, 'judge' | 'onEvents'> & {
+    linger?: boolean;
+    onEnd: (summary: Summary, folder: string) => unknown;
+  },
 ): Promise<Summary> {
   return launch(
     { ...settings, dashboard: settings.dashboard ?? isAtTerminal() },
@@ -62,6 +67,7 @@ function launchOnScreen(
       force,
       strays,
       judge,
+      onEvents,
       print: progress.print,
       onStart(feed, dashboardUrl) {
         const { title, url, load, summary } = feed.view();
@@ -93,6 +99,10 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
   const folders = Array.from({ length: count }, (_, index) =>
     resolve(parent, `run-${String(index + 1).padStart(String(count).length, '0')}`),
   );
+  await checkRowsFor(settings, count);
+  // A row may be good for one visit only. The ids, and so the choices, are the same in each run.
+  const spent = { visits: 0, rows: 0 };
+  const onEvents: Launch['onEvents'] = (events) => events.forEach((event) => spend(spent, event));
   const runs: Summary[] = [];
   let cut: Pick<Outcome, 'status' | 'reasons'> | undefined;
   for (const out of folders) {
@@ -102,7 +112,8 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
         showSummary(summary, out, asJson);
         progress.print('');
       };
-      runs.push(await launchOnScreen({ ...settings, out }, terminal, { judge, onEnd }));
+      const skip = { visits: 0, rows: spent.rows };
+      runs.push(await launchOnScreen({ ...settings, out, skip }, terminal, { judge, onEnd, onEvents }));
     } catch (error) {
       // Exit code 2 promises that no load was sent.
       if (runs.length === 0 || !(error instanceof UsageError || error instanceof Cancelled)) throw error;

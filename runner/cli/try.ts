@@ -15,7 +15,8 @@ const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
 /** The flags of `run` that say something about a single visit. */
 const SHARED = [
   ...['config', 'seed', 'data', 'data-delimiter', 'data-header-line', 'json', 'browser', 'no-fast-path'],
-  ...['think-scale', 'timeout', 'visit-timeout', 'block'],
+  ...['think-scale', 'timeout', 'visit-timeout', 'block', 'allow'],
+  ...['keep-values', 'screenshots', 'no-screenshots'],
   ...['grep', 'grep-invert', 'project', 'playwright-config', 'think-between'],
 ];
 

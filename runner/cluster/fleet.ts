@@ -113,5 +113,7 @@ export async function remoteWorkforce(
       await appIsUp;
       return crew.prepare({ plan, browserPath: '', tempDir: '' });
     },
+    // The machines do, as each ends.
+    checkApp: () => Promise.resolve([]),
   };
 }

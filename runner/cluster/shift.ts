@@ -12,7 +12,7 @@ import { LoadPhase } from '../coordinator/load.ts';
 import { Samplers } from '../coordinator/samplers.ts';
 import { withUndo, type Defer } from '../coordinator/undo.ts';
 import { localWorkforce } from '../coordinator/workforce.ts';
-import { secretsIn } from '../journey/scrub.ts';
+import { secretsIn } from '../journey/secrets.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Hire } from './names.ts';
 import { describeLoads } from '../outputs/loads.ts';
@@ -115,6 +115,7 @@ async function work(
   crew.tellAll({ ...start, secrets: [...start.secrets, ...secretsIn(process.env)] });
   const atMs = await load.run();
   report(health.judged());
+  report((await workforce.checkApp()).map((message) => ({ type: 'app-down', message })));
   uplink.send({ type: 'finished', atMs });
 }
 

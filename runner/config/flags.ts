@@ -4,6 +4,7 @@ import { dirname, relative, resolve } from 'node:path';
 import { splitThreshold } from '../gate/parse.ts';
 import { UsageError } from '../model/errors.ts';
 import { parseDuration } from '../schedule/duration.ts';
+import { overlayAllow } from './allow.ts';
 import { overlay } from './load.ts';
 import type { Entry, Settings } from './schedule.ts';
 import { settingsOf } from './settings.ts';
@@ -76,6 +77,9 @@ export interface Flags
   block?: string[];
   probe?: string[];
   threshold?: string[];
+  allow?: string[];
+  keepValues?: boolean;
+  screenshots?: boolean;
   against?: string;
   againstProbe?: string[];
 
@@ -188,10 +192,7 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
   for (const [metric, tests] of Object.entries(settings.thresholds ?? {}))
     thresholds.set(metric, [...[tests].flat(), ...(thresholds.get(metric) ?? [])]);
 
-  const blocked = [
-    ...(settings.hosts && 'block' in settings.hosts ? settings.hosts.block : []),
-    ...(flags.block ?? []),
-  ];
+  const blocked = [...(settings.hosts?.block ?? []), ...(flags.block ?? [])];
   return {
     ...settings,
     ...pick(flags, PLAIN_FLAGS),
@@ -205,6 +206,11 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
       ...defined({ wait: flags.timeout, visit: flags.visitTimeout, machines: flags.machineTimeout }),
     },
     thresholds: Object.fromEntries(thresholds),
+    allow: overlayAllow(settings.allow, flags.allow),
+    evidence: {
+      ...settings.evidence,
+      ...defined({ values: flags.keepValues, screenshots: flags.screenshots }),
+    },
     probes: { ...settings.probes, ...namedProbes('--probe', flags.probe) },
     broker: overlayBroker(settings.broker, flags),
     split: flags.split ? parseSplit(flags.split) : settings.split,

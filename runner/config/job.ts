@@ -3,15 +3,16 @@ import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { Job, ServerSpec } from '../model/job.ts';
 
-import { secretsIn } from '../journey/scrub.ts';
+import { secretsIn } from '../journey/secrets.ts';
 import { UsageError } from '../model/errors.ts';
-import { siteOf } from '../model/hosts.ts';
+import { isBlocked, siteOf, TURK_HOSTS } from '../model/hosts.ts';
+import { fits } from '../model/patterns.ts';
 import type { Hosts, Plan, Schedule } from '../model/plan.ts';
 import { Machine } from '../probes/machine.ts';
 import { demand, peakOf } from '../schedule/demand.ts';
 import { parseDuration, type Duration } from '../schedule/duration.ts';
-import { isBlocked } from '../model/hosts.ts';
 import { parsePause } from '../schedule/pause.ts';
+import { resolveAllow } from './allow.ts';
 import { resolveSchedule, type Settings } from './schedule.ts';
 import type { SuiteOptions } from '../model/suite.ts';
 import { extents } from '../schedule/loads.ts';
@@ -77,14 +78,10 @@ export function suiteOptions({
   };
 }
 
-function resolveHosts(
-  given: { block?: string[]; allow?: string[] } = {},
-  url: URL,
-  { scenarios }: Schedule,
-): Hosts {
+function resolveHosts(given: Settings['hosts'] = {}, url: URL, { scenarios }: Schedule): Hosts {
   if (given.block && given.allow)
     throw new UsageError('"hosts" has both "block" and "allow"', '"allow" blocks every other host: keep one');
-  const odd = [...(given.block ?? []), ...(given.allow ?? [])].find(
+  const odd = [...(given.block ?? []), ...(given.allow ?? []), ...(given.own ?? [])].find(
     (host) => !/^[\w.*-]+$|^\[[\da-f:]+\]$/i.test(host),
   );
   if (odd !== undefined)
@@ -92,10 +89,20 @@ function resolveHosts(
       `"${odd}" is not a host`,
       'give a name such as *.example.com, with no scheme, port or path',
     );
-  const lower = (hosts: string[]): string[] => hosts.map((host) => host.toLowerCase());
+  const lower = (hosts: string[]): string[] => hosts.map((host) => host.toLowerCase().replace(/\.$/, ''));
+  // In Chromium what is allowed beats every rule.
+  const wide = lower(given.allow ?? []).find((host) =>
+    TURK_HOSTS.some((turk) => fits(host, turk.replace('*', 'www')) || fits(turk, host)),
+  );
+  if (wide !== undefined)
+    throw new UsageError(
+      `hosts.allow: "${wide}" takes in Mechanical Turk, which a test must never reach`,
+      'name the domains, such as *.example.com',
+    );
   const hosts = {
     block: lower(given.block ?? []),
-    allow: given.allow ? [url.hostname, ...lower(given.allow)] : null,
+    allow: given.allow ? lower([url.hostname, ...given.allow, ...(given.own ?? [])]) : null,
+    ...(given.own && { own: lower(given.own) }),
   };
   if (isBlocked(hosts, url.hostname))
     throw new UsageError(
@@ -183,6 +190,12 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     hosts: resolveHosts(settings.hosts, url, schedule),
     probes: parseProbes(settings.probes),
     thresholds,
+    allow: resolveAllow(settings.allow),
+    // A CI's artifacts are often open to many, and a picture shows whatever the page did.
+    evidence: {
+      values: settings.evidence?.values ?? false,
+      screenshots: settings.evidence?.screenshots ?? !process.env.CI,
+    },
     allowSaturation: settings.allowSaturation ?? false,
     fastPath: settings.fastPath ?? true,
     workers: settings.workers ?? workersFor(schedule),
@@ -196,7 +209,11 @@ export async function resolveJob(settings: Settings): Promise<Job> {
   if (plan.against) plan.hosts.allow?.push(new URL(plan.against.url).hostname);
   if (plan.against && siteOf(new URL(plan.against.url)) === siteOf(url))
     warnings.push(
-      'Both builds have one host and port. If they are one server, or the journey opens "/" or speaks DDP there, a build is compared with itself.',
+      'Both builds have one host and port. If they are one server, a build is compared with itself.',
+    );
+  if (plan.evidence.values)
+    warnings.push(
+      'These results keep values from the app, the keyboard and the data file (--keep-values). Share them with care.',
     );
   if (plan.trace)
     warnings.push(

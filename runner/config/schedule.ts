@@ -13,7 +13,7 @@ import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
 import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
 import type { Replay } from '../model/job.ts';
-import type { Found } from '../model/suite.ts';
+import { SPEC_FILE, type Found } from '../model/suite.ts';
 import type { Cell } from '../model/study.ts';
 
 /** Over 24 Mechanical Turk batches (2,699 people), time on task was close to lognormal with this σ. */
@@ -27,8 +27,6 @@ const NETWORKS: Record<string, Network> = {
 };
 
 const MAX_USER_STAGES = 20_000_000;
-
-export const SPEC_FILE = /\.(spec|test)\.\w+$/;
 
 /** A scenario with no name takes its journey's. */
 export interface Entry extends ScenarioConfig {
@@ -164,6 +162,12 @@ function checkSchedule(schedule: Schedule): void {
       'add rows, send fewer visits, or let rows repeat with --data-mode cycle',
     );
   });
+  const unvisited = schedule.scenarios[roster.unvisited()];
+  if (unvisited)
+    throw new UsageError(
+      `the load has too few visits to give "${unvisited.name}" one`,
+      'send more visits, raise its weight, or name the scenarios to run',
+    );
   const endMs = plannedEndMs(roster.extents);
   if (roster.extents.some((extent) => !((extent.endMs ?? 0) <= MAX_DURATION_MS)))
     throw new UsageError('the load would last over 24 days', 'shorten it, or raise its rate or --speed');
@@ -178,11 +182,9 @@ function checkSchedule(schedule: Schedule): void {
 export async function resolveSchedule(settings: Settings): Promise<ResolvedSchedule> {
   const seed = String(settings.seed ?? randomBytes(4).toString('hex'));
   const warnings = [...(settings.warnings ?? [])];
-  // With no load given, each test of a Playwright file is run once.
+  // With no load given, each journey and each test is run once.
   const sharing = settings.entries.flatMap(({ load, found = [] }) => (load ? [] : found)).length;
-  const isBare =
-    Object.values(settings.load ?? {}).every((value) => value === undefined) &&
-    settings.entries.some(({ found = [] }) => found.length > 1);
+  const isBare = Object.values(settings.load ?? {}).every((value) => value === undefined) && sharing > 1;
   const loads = await resolveLoads(
     isBare ? { ...settings, load: { visits: sharing } } : settings,
     seed,
@@ -232,4 +234,19 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
   };
   checkSchedule(schedule);
   return { schedule, tables: files.tables, warnings };
+}
+
+/** Refuses a number of runs, one after another, that would need a one-time row twice. */
+export async function checkRowsFor(settings: Settings, runs: number): Promise<void> {
+  if (!settings.data && !settings.entries.some(({ data }) => data)) return;
+  const { schedule } = await resolveSchedule(settings);
+  const roster = new Roster(schedule);
+  schedule.data.forEach(({ path, rows, mode }, file) => {
+    const needed = runs * roster.rowsNeeded(file);
+    if (mode !== 'unique' || needed <= rows) return;
+    throw new UsageError(
+      `${runs} runs need ${formatCount(needed)} rows of ${path}, which has ${formatCount(rows)}`,
+      'add rows, or let rows repeat with --data-mode cycle',
+    );
+  });
 }

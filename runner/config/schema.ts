@@ -135,7 +135,15 @@ const config = object({
   thinkScale: z.number().min(0),
   timeouts: object({ wait: duration, visit: duration, machines: duration }).partial(),
   seed: z.union([z.string().min(1), z.number()]),
-  hosts: object({ block: hostList, allow: hostList }).partial(),
+  hosts: object({ block: hostList, allow: hostList, own: hostList }).partial(),
+  allow: z.record(
+    z.string().min(1),
+    z
+      .array(z.union([z.string().min(1), z.number()]), { error: "expected codes, such as [403] or ['*']" })
+      .min(1),
+    { error: "expected codes by the call's name, such as { login: [403] }" },
+  ),
+  evidence: object({ values: z.boolean(), screenshots: z.boolean() }).partial(),
   probes,
   thresholds: z.record(
     z.string(),

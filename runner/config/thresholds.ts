@@ -1,3 +1,4 @@
+import { kindsOf } from '../gate/evaluate.ts';
 import { parseThreshold } from '../gate/parse.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Threshold } from '../model/plan.ts';
@@ -37,5 +38,21 @@ function resolveThreshold(metric: string, test: ThresholdTest): Threshold {
 export function resolveThresholds(given: Record<string, ThresholdTest | ThresholdTest[]> = {}): Threshold[] {
   return Object.entries(given).flatMap(([metric, tests]) =>
     [tests].flat().map((test) => resolveThreshold(metric, test)),
+  );
+}
+
+/**
+ * For the few visits that come before a load, to try it or record it. A limit on failures is meant for a crowd, and
+ * one of the few may be the one that meets a failure. So these excuse the same calls, and set no limit.
+ */
+export function excusesOf(given: Parameters<typeof resolveThresholds>[0]): Record<string, string> {
+  const limits = resolveThresholds(given).filter(
+    ({ metric }) => metric.endsWith('.failed') && kindsOf(metric).length > 0,
+  );
+  return Object.fromEntries(
+    limits.map(({ metric, tags: { name } }) => [
+      name === undefined ? metric : `${metric}{name:${JSON.stringify(name)}}`,
+      'rate<=1',
+    ]),
   );
 }

@@ -1,6 +1,7 @@
 import type { BrowserContextOptions } from 'playwright';
 import type { Duration } from '../schedule/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
+import type { AllowConfig } from './allow.ts';
 import type { CompareConfig } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
 import type { BrokerConfig } from './cluster.ts';
@@ -137,8 +138,15 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   thinkScale?: number;
   timeouts?: { wait?: Duration; visit?: Duration; machines?: Duration };
   seed?: string | number;
-  /** Hosts that the browsers must not reach: those under `block`, or all but the app's and those under `allow`. */
-  hosts?: { block: string[] } | { allow: string[] };
+  /**
+   * Hosts that no user must reach: those under `block`, or all but the app's and those under `allow`. Those under `own`
+   * are the app's although they are in another domain, so their failures fail the run.
+   */
+  hosts?: { block?: string[]; allow?: string[]; own?: string[] };
+  /** The failures of calls that are expected, by name: `{ login: [403], 'GET /ads/*': ['*'] }`. */
+  allow?: AllowConfig;
+  /** What is kept of single visits. By default no `values`, and `screenshots` only outside CI. */
+  evidence?: { values?: boolean; screenshots?: boolean };
   /** Servers to sample, by name: `'port:3000'` or `'pid:123'`. */
   probes?: Record<string, string>;
   thresholds?: Record<string, ThresholdTest | ThresholdTest[]>;

@@ -15,6 +15,7 @@ import { killGroup } from './local-worker.ts';
 const CONNECT_MS = 10_000;
 const STOP_MS = 5000;
 const KEPT_OUTPUT = 2000;
+export const NOT_LISTENING = 'nothing is listening there';
 
 /** Why a connection fails, if it does. It sends no request, so the app's own counts stay the crowd's. */
 export async function whyUnreachable(url: string): Promise<string | undefined> {
@@ -32,7 +33,7 @@ export async function whyUnreachable(url: string): Promise<string | undefined> {
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const known = {
-      ECONNREFUSED: 'nothing is listening there',
+      ECONNREFUSED: NOT_LISTENING,
       ENOTFOUND: 'no such host',
       ABORT_ERR: 'it did not answer',
     };

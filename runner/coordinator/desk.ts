@@ -15,6 +15,8 @@ export interface DeskReports {
   /** The load will grant no more tickets. */
   closed(load: number): void;
   warn(message: string): void;
+  /** The load cannot be sent as it was planned. */
+  fellShort(message: string): void;
 }
 
 interface Tally {
@@ -69,10 +71,14 @@ export class Desk {
       const isAdded = claim.extra || claim.nth > (this.roster.extents[claim.load]?.users || Infinity);
       const shared =
         plan.loads.length > 1 ? ` for "${name}" (loads that share a file divide it by their users)` : '';
-      this.reports.warn(
-        `The ${source.rows} rows of ${source.path} ran out${isAdded ? ', so not all who were added came' : `${shared}, so no more visits were started`}.`,
-      );
-      if (!isAdded) this.close(claim.load);
+      const ranOut = `The ${source.rows} rows of ${source.path} ran out`;
+      if (isAdded) this.reports.warn(`${ranOut}, so not all who were added came.`);
+      else {
+        this.reports.fellShort(
+          `${ranOut}${shared}, so the load stopped early. Add rows, limit --visits, or let rows repeat with --data-mode cycle.`,
+        );
+        this.close(claim.load);
+      }
       return null;
     }
 

@@ -69,6 +69,7 @@ export class LoadPhase {
         if (this.desk.isClosed) this.cutOffAt(this.elapsedMs());
       },
       warn: (message) => this.warn(message),
+      fellShort: (message) => this.emit([{ type: 'shortfall', message }]),
     });
     this.relief = new Relief(plan, planned, (load) => this.desk.isOpen(load));
     this.steering = new Steering(plan, {

@@ -2,9 +2,11 @@
 import { join } from 'node:path';
 import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
+import { shortfallsOf } from '../gate/shortfalls.ts';
 import { sleep } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
-import { scrubber, secretsIn } from '../journey/scrub.ts';
+import { scrubber } from '../journey/scrub.ts';
+import { secretsIn } from '../journey/secrets.ts';
 import { Fold } from '../metrics/fold.ts';
 import { UsageError } from '../model/errors.ts';
 import type { RunEvent } from '../model/events.ts';
@@ -205,6 +207,13 @@ async function conduct(
       ? signal.reason
       : 'the caller'
     : (load.stoppedBy ?? null);
+  if (interruptedBy === null && !ledger.isHalted && !feed.fold.aborted) {
+    const shortfalls = shortfallsOf(feed.fold).map((message) => ({ type: 'shortfall', message }) as const);
+    emit([
+      ...shortfalls,
+      ...(await workforce.checkApp()).map((message) => ({ type: 'app-down', message }) as const),
+    ]);
+  }
   const judge = ledger.isHalted ? undefined : job.judge;
   // The results do not wait for a teardown, which may hang.
   emit([{ type: 'end', elapsedMs, interruptedBy, ...(judge && { awaitsComparison: true }) }]);

@@ -1,6 +1,6 @@
 import { parseUrl, resolveServer } from '../config/job.ts';
 import type { Settings } from '../config/schedule.ts';
-import { secretsIn } from '../journey/scrub.ts';
+import { secretsIn } from '../journey/secrets.ts';
 import { startServer } from './app.ts';
 import { Cancelled, type Surroundings } from './run.ts';
 import { withUndo } from './undo.ts';

@@ -9,7 +9,7 @@ import type { Job } from '../model/job.ts';
 import type { Share } from '../model/machines.ts';
 import type { Readiness } from '../model/messages.ts';
 import type { Plan } from '../model/plan.ts';
-import { checkReachable } from './app.ts';
+import { checkReachable, NOT_LISTENING, whyUnreachable } from './app.ts';
 import { Crew } from './crew.ts';
 import { guardFolder } from './guard.ts';
 import { planLimits } from './limits.ts';
@@ -25,6 +25,8 @@ export interface Workforce {
   leadMs: number;
   /** `appIsUp` is there if the app is still being started. */
   prepare(appIsUp?: Promise<unknown>): Promise<Readiness>;
+  /** After the load: why the app is down, if it is. Users who only listen to it need not have noticed. */
+  checkApp(): Promise<string[]>;
 }
 
 export interface LocalOptions {
@@ -53,18 +55,25 @@ export function localWorkforce(
     () => forkWorker(print),
   );
   defer(() => crew.stop());
+  // A browser behind a proxy may reach what this process cannot.
+  const isDirect = !plan.scenarios.some(({ use }) => use.proxy);
   return {
     plan,
     crew,
     warnings,
     leadMs: 30,
     async prepare(appIsUp) {
-      // A browser behind a proxy may reach what this process cannot.
-      if (!plan.scenarios.some(({ use }) => use.proxy)) {
+      if (isDirect) {
         if (!appIsUp) await checkReachable(plan.url);
         if (plan.against) await checkReachable(plan.against.url);
       }
       return crew.prepare({ plan, browserPath, tempDir }, part?.shares);
+    },
+    async checkApp() {
+      const isGone = isDirect && (await whyUnreachable(plan.url)) === NOT_LISTENING;
+      return isGone
+        ? [`The app has gone: at the end of the run nothing listened at ${new URL(plan.url).host}.`]
+        : [];
     },
   };
 }

@@ -26,6 +26,11 @@ export class Channel {
     private readonly other: OtherTraffic,
   ) {}
 
+  /** Whether the client has yet to say its first word. */
+  get isUndecided(): boolean {
+    return this.undecided !== undefined;
+  }
+
   frame(direction: Direction, data: string | Buffer, at: number): void {
     if (!this.undecided) return this.deliver(direction, data, at);
     this.undecided.push([direction, data, at]);

@@ -1,30 +1,17 @@
-import type { Interval, Labels, Meter } from '../metrics/meter.ts';
+import type { Labels, Meter, OpenCall } from '../metrics/meter.ts';
 import type { OtherTraffic } from './channel.ts';
 import type { Direction } from './framing.ts';
-import type { Call, DdpObserver } from './tracker.ts';
+import { HOUSEKEEPING, type Call, type DdpObserver } from './tracker.ts';
 
-interface Memo {
-  labels: Labels;
-  wait: Interval;
+const KINDS = { method: 'ddp.method', subscription: 'ddp.subscription' } as const;
+
+/** Who speaks on the connections of one tracker. */
+export interface Speaker {
+  /** A browser's tab. */
+  page?: object;
+  /** Whether a protocol journey would hear of a failure now. */
+  isListening?(): boolean;
 }
-
-/** Spelt out once: a name that is put together for each call must be hashed for each. */
-function metricsOf(
-  kind: Call['kind'],
-): Record<'names' | 'duration' | 'calls' | 'result' | 'updated' | 'errors' | 'unanswered', string> {
-  const duration = `ddp.${kind}`;
-  return {
-    names: `${kind}s`,
-    duration,
-    calls: `${duration}.calls`,
-    result: `${duration}.result`,
-    updated: `${duration}.updated`,
-    errors: `${duration}.errors`,
-    unanswered: `${duration}.unanswered`,
-  };
-}
-
-const METRICS = { method: metricsOf('method'), subscription: metricsOf('subscription') };
 
 interface Source {
   collection: string;
@@ -37,10 +24,13 @@ class DdpMeter implements DdpObserver {
   /** Documents come in rows, of one collection and for one subscription. */
   private last: Source | undefined;
 
-  constructor(private readonly meter: Meter) {}
+  constructor(
+    private readonly meter: Meter,
+    private readonly speaker: Speaker,
+  ) {}
 
   message(detail: Direction, bytes: number, at: number): void {
-    this.meter.countDdp({ detail, step: this.meter.stepAt(at) }, bytes);
+    this.meter.countDdp({ detail, step: this.meter.stepAt(at, this.speaker.page) }, bytes);
   }
 
   data(collection: string, bytes: number, subscription: string | undefined, added: boolean): void {
@@ -67,30 +57,41 @@ class DdpMeter implements DdpObserver {
     this.meter.count('ddp.malformed');
   }
 
+  madeAt(lostAt: number, reconnectedAt: number): number | undefined {
+    return this.meter.inputBetween(lostAt, reconnectedAt);
+  }
+
   callBegan(call: Call): void {
-    const labels = this.labelsOf(call);
-    call.memo = { labels, wait: this.meter.awaitServer(call.sentAt) } satisfies Memo;
-    this.meter.count(METRICS[call.kind].calls, labels);
+    const { kind, name, sentAt } = call;
+    call.memo = this.meter.call({
+      kind: KINDS[kind],
+      name,
+      from: sentAt,
+      writes: kind === 'method',
+      isOwn: true,
+      isAwaited: true,
+      page: this.speaker.page,
+    });
   }
 
   callEnded(call: Call): void {
-    const { meter } = this;
-    const { kind, sentAt, resultAt, updatedAt, endedAt = sentAt, outcome, errorCode } = call;
-    const memo = call.memo as Memo | undefined;
-    const labels = memo?.labels ?? this.labelsOf(call);
-    if (memo) memo.wait.to = endedAt;
-    const metrics = METRICS[kind];
-    const failed = errorCode !== undefined || outcome === 'unanswered';
-    meter.note({ kind, name: labels.name ?? '', step: labels.step, from: sentAt, to: endedAt, failed });
-    const row = meter.row(labels);
-    // An unanswered call counts with the time that it waited, so that the worst waits stay in the percentiles.
-    if (outcome !== 'stopped') row.time(metrics.duration, endedAt - sentAt);
-    if (call.bytes !== undefined) row.count('ddp.method.bytes', call.bytes);
-    if (resultAt !== undefined) row.time(metrics.result, resultAt - sentAt);
-    if (updatedAt !== undefined) row.time(metrics.updated, updatedAt - sentAt);
-    if (errorCode !== undefined) {
-      meter.count(metrics.errors, { ...labels, detail: meter.name('error codes', errorCode) });
-    } else if (outcome === 'unanswered') row.count(metrics.unanswered);
+    const { name, sentAt, resultAt, updatedAt, endedAt: to = sentAt, outcome, errorCode: code } = call;
+    const open = call.memo as OpenCall;
+    if (call.bytes !== undefined) {
+      const row = this.meter.row(open.labels);
+      row.count('ddp.method.bytes', call.bytes);
+      if (resultAt !== undefined) row.time('ddp.method.result', resultAt - sentAt);
+      if (updatedAt !== undefined) row.time('ddp.method.updated', updatedAt - sentAt);
+    }
+    const isTimed = outcome !== 'stopped';
+    if (code !== undefined) {
+      const isReported = isTimed && this.speaker.isListening?.();
+      open.end({ to, outcome: 'error', code, isTimed, isReported });
+    } else if (outcome === 'answered') open.end({ to, outcome: 'ok' });
+    else if (call.isGivenUp) open.end({ to, outcome: 'unanswered', isReported: true });
+    else if (outcome === 'stopped' || name === HOUSEKEEPING)
+      open.end({ to, outcome: 'cancelled', isTimed: false });
+    else open.cut(to);
   }
 
   sessionOpened(connectMs: number, isReconnect: boolean): void {
@@ -103,21 +104,16 @@ class DdpMeter implements DdpObserver {
     this.meter.gauge('sessions', -1);
     if (lost) this.meter.count('ddp.disconnects');
   }
-
-  private labelsOf({ kind, name, sentAt }: Call): Labels {
-    return { name: this.meter.name(METRICS[kind].names, name), step: this.meter.stepAt(sentAt) };
-  }
 }
 
 /** Turns what a tracker sees into a visit's metrics. */
-export function meterDdp(meter: Meter): DdpObserver {
-  return new DdpMeter(meter);
+export function meterDdp(meter: Meter, speaker: Speaker): DdpObserver {
+  return new DdpMeter(meter, speaker);
 }
 
 export function meterOtherTraffic(meter: Meter): OtherTraffic {
   return {
     opened: () => meter.count('websocket.opened'),
-    ddp: (direction, text, at) => meter.note({ kind: 'message', direction, text, at }),
     message(detail, bytes) {
       meter.count('websocket.messages', { detail });
       meter.count('websocket.bytes', { detail }, bytes);

@@ -13,6 +13,10 @@ export interface VisitHost {
   meter: Meter;
   readonly isOver: boolean;
   readonly isInterrupted: boolean;
+  /** It has failed, or was interrupted. */
+  readonly isCutShort: boolean;
+  /** The run is ending, and has no time left for the visit. */
+  readonly isStopped: boolean;
   /** Someone hears every note of the visit. */
   readonly isFollowed: boolean;
   /** This visit's numbers for one purpose. */
@@ -21,8 +25,8 @@ export interface VisitHost {
   scaled(ms: number): number;
   /** Thinks for exactly that long. */
   pause(ms: number, asked?: Pause): Promise<void>;
-  /** Think time runs until the result is called. With `lastMs`, only that much of it turns out to be. */
-  beginPause(): (lastMs?: number) => void;
+  /** Time that is the user's runs until the result is called. With `lastMs`, only that much of it turns out to be. */
+  beginPause(isThink?: boolean): (lastMs?: number) => void;
   abandon(): Promise<never>;
   /** Fails the visit for something that the journey need not be awaiting. */
   fail(error: Error): void;
@@ -48,13 +52,19 @@ export interface Session {
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
   /** Resolves when the calls that the journey did not await have ended. */
   drain?(): Promise<void>;
+  /** The visit is over, and stays for the calls that it began. False if the run ended while a write was still open. */
+  stay(): Promise<boolean> | undefined;
+  /** The user thinks for up to `ms` in a step, and what the step awaits next may come meanwhile. */
+  watchThink?(ms: number): void;
+  /** Tells the meter of the values that the visit holds and has not told of. Called before its text is stored. */
+  tellValues(): Promise<void> | undefined;
   /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
   settle?(activities: Activity[]): Promise<boolean>;
   /** Asked after a failure: whether the engine has broken, so that neither the app nor the journey is to blame. */
   isBroken?(): Promise<boolean>;
   /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */
   capture?(): Promise<Captured>;
-  close(failed: boolean): Promise<void> | undefined;
+  close(): Promise<void> | undefined;
 }
 
 export interface Engine {

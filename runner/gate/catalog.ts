@@ -1,4 +1,5 @@
 // The metrics that a threshold can ask about.
+import { CALL_KINDS } from '../model/calls.ts';
 import type { Threshold } from '../model/plan.ts';
 
 type Tag = keyof Threshold['tags'];
@@ -11,9 +12,7 @@ const CALLED: Tag[] = ['name', 'scenario', 'step'];
 const TIMED: [string, Tag[]][] = [
   ['visit', NAMED],
   ['step', NAMED],
-  ['ddp.method', CALLED],
-  ['ddp.subscription', CALLED],
-  ['http', CALLED],
+  ...[...CALL_KINDS, 'call'].map((kind): [string, Tag[]] => [kind, CALLED]),
 ];
 
 export const METRICS = new Map<string, { kind: Kind; tags: Tag[] }>([

@@ -68,7 +68,10 @@ function parseMetric(text: string, refuse: Refuse): { metric: string; kind: Kind
     return { metric, kind: known.kind, tags };
   }
   // Any other word is one of the journey's own metrics, unless it looks like a slip for one of ours.
-  const meant = nearest(metric, METRICS.keys());
+  const meant = nearest(
+    metric,
+    [...METRICS.keys()].filter((name) => name !== 'call'),
+  );
   if (meant || /^(visit|step|ddp|http|vitals)[._]/.test(metric)) {
     refuse(
       `there is no metric "${metric}"`,

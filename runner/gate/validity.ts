@@ -10,7 +10,7 @@ export function whyInvalid(
   const reasons = [...fold.losses];
   const finished = finishedVisits(fold.totals);
   // A threshold that ended the run has given a verdict, however early.
-  if (finished === 0 && !fold.aborted) {
+  if (finished + fold.totals.count('visit.resting', { detail: 'last' }) === 0 && !fold.aborted) {
     const what = visits.started === 0 ? 'No visit ran' : 'No visit finished';
     reasons.push(`${what}${warmup?.visits ? ' after the warm-up' : ''}, so there is nothing to judge.`);
   }

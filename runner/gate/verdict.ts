@@ -2,9 +2,11 @@ import { diagnose } from '../analysis/diagnosis/diagnose.ts';
 import { generatorSummary } from '../analysis/saturation.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { measurements } from '../metrics/measurements.ts';
+import type { FailedCalls } from '../model/calls.ts';
 import type { Threshold } from '../model/plan.ts';
 import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../model/summary.ts';
 import { formatValue, plural } from '../outputs/format.ts';
+import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
 import { evaluate } from './evaluate.ts';
 import { whyInvalid } from './validity.ts';
 
@@ -24,20 +26,19 @@ function fromComparison({ comparison, aborted, end }: Fold, status: Status): str
 /** Visits that failed or were dropped in scenarios for which no threshold sets a limit on that. */
 function unallowed(thresholds: Threshold[], measured: Measurements, what: 'failed' | 'dropped'): number {
   return Object.entries(measured.scenarios)
-    .filter(
-      ([scenario]) =>
-        !thresholds.some(
-          ({ metric, tags }) =>
-            metric === `visit.${what}` && (tags.name ?? tags.scenario ?? scenario) === scenario,
-        ),
-    )
+    .filter(([scenario]) => !limitsVisits(thresholds, what, scenario))
     .reduce((sum, [, { visits }]) => sum + visits[what], 0);
 }
 
-function whyFailed(fold: Fold, measured: Measurements, results: ThresholdResult[]): string[] {
+function whyFailed(
+  fold: Fold,
+  measured: Measurements,
+  results: ThresholdResult[],
+  calls: FailedCalls[],
+): string[] {
   const { thresholds } = fold.run.plan;
-  const reasons = results.flatMap(({ metric, test, value, ok }, index) => {
-    if (ok) return [];
+  const reasons = results.flatMap(({ metric, test, value, ok, withheld }, index) => {
+    if (ok || withheld) return [];
     if (value !== null) return `Threshold ${metric}: ${test} failed, at ${formatValue(value)}.`;
     const steps = thresholds[index]?.metric.startsWith('step')
       ? Object.keys(measured.steps).slice(0, 12)
@@ -47,11 +48,21 @@ function whyFailed(fold: Fold, measured: Measurements, results: ThresholdResult[
   });
   const failed = unallowed(thresholds, measured, 'failed');
   if (failed > 0) reasons.push(`${plural(failed, 'visit')} failed.`);
+  reasons.push(...reasonsFor(calls));
   const dropped = unallowed(thresholds, measured, 'dropped');
   if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
   if (fold.strayErrors > 0)
     reasons.push(`${plural(fold.strayErrors, 'error')} came from code that no visit awaited.`);
-  return [...reasons, ...fold.hookFailures, ...(fold.aborted ? [fold.aborted] : [])];
+  return [...reasons, ...fold.otherFailures, ...(fold.aborted ? [fold.aborted] : [])];
+}
+
+function whyUndecided(fold: Fold, results: ThresholdResult[]): string[] {
+  const withheld = results.flatMap(({ metric, test, withheld }) =>
+    withheld
+      ? `Threshold ${metric}: ${test} cannot be judged, since pages waited for the generator's cores. Send fewer browsers at once; --allow-saturation accepts the times as they are.`
+      : [],
+  );
+  return [...fold.shortfalls, ...withheld];
 }
 
 /** The summary of a run as it stands. Its status is final once the fold has the run's end. */
@@ -61,11 +72,16 @@ export function summarize(fold: Fold): Summary {
   const interruptedBy = fold.end?.interruptedBy;
   const isSaturated = measured.generator.saturated && !fold.run.plan.allowSaturation;
   const saturation = isSaturated ? [saturationReason(measured.generator)] : [];
+  const calls = failedCalls(fold);
+  const failures = [...whyFailed(fold, measured, thresholds, calls), ...fromComparison(fold, 'failed')];
+  const undecided = whyUndecided(fold, thresholds);
   // What is certain is told before what a comparison left open.
   const cases: [Status, string[]][] = [
     ['interrupted', interruptedBy ? [`Stopped by ${interruptedBy}; these are the results so far.`] : []],
     ['invalid', [...whyInvalid(fold, measured), ...saturation]],
-    ['failed', [...whyFailed(fold, measured, thresholds), ...fromComparison(fold, 'failed')]],
+    ['failed', failures],
+    // What did fail has failed, however little else was tested.
+    [failures.length > 0 ? 'failed' : 'invalid', undecided],
     ['invalid', fromComparison(fold, 'invalid')],
   ];
   const applies = (status: Status): boolean =>
@@ -79,6 +95,7 @@ export function summarize(fold: Fold): Summary {
     duration: fold.elapsedMs,
     ...measured,
     thresholds,
+    ...(calls.length > 0 && { failedCalls: calls }),
     diagnosis: diagnose(fold, measured),
     ...(fold.comparison && { comparison: fold.comparison }),
   };

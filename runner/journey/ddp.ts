@@ -6,12 +6,14 @@ import type { Duration } from '../schedule/duration.ts';
 export type Unchecked = any;
 
 export interface Document {
+  /** In a collection with other ids, a number or `{ $type: 'oid', $value }`, which can be handed back as it is. */
   _id: string;
   [field: string]: Unchecked;
 }
 
 /** An `_id`, fields that must be equal, or a test. */
-export type Selector<Doc> = string | Partial<Doc> | ((document: Doc) => unknown);
+export type Selector<Doc> =
+  string | number | { $type: 'oid'; $value: string } | Partial<Doc> | ((document: Doc) => unknown);
 
 /** The documents that the server has published to this visit, in the order in which they came. */
 export interface Collection<Doc = Document> {

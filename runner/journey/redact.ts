@@ -1,16 +1,19 @@
 // Takes passwords and tokens out of DDP messages and source lines that will be stored.
 import { scrubber, type Scrub } from './scrub.ts';
+import { MIN_SECRET_LENGTH, secrecyOf } from './secrets.ts';
 
 const HIDDEN = '<secret>';
-const SECRET =
-  /passw|passphrase|^pass$|^pwd$|^pin$|^otp$|secret|token|digest|^resume$|bcrypt|credential|authoriz|api.?key|private.?key|cookie|session.?id|^session$|^services$/i;
 /** Calls whose parameters are secrets by position, with no name to tell by. */
 const SECRET_CALL = /passw|log.?in|sign.?(in|up)|register|createUser|verify|auth|token|secret|2fa|otp/i;
-/** Shorter values would also match ordinary text. They are still hidden where they stand. */
-const MIN_REPEATED = 6;
+
+/** DDP's own `session` lets its holder take the connection's place. */
+function isSecretName(name: string): boolean {
+  const secrecy = secrecyOf(name);
+  return secrecy === 'doubtful' ? name === 'session' : secrecy !== undefined;
+}
 
 function redact(value: unknown, found: string[], isSecret = false): unknown {
-  if (typeof value === 'string' && isSecret && value.length >= MIN_REPEATED) found.push(value);
+  if (typeof value === 'string' && isSecret && value.length >= MIN_SECRET_LENGTH) found.push(value);
   if (typeof value !== 'object' || value === null) return isSecret && value !== null ? HIDDEN : value;
   if (Array.isArray(value)) return value.map((item) => redact(item, found, isSecret));
   const { method, name } = value as Record<string, unknown>;
@@ -19,7 +22,7 @@ function redact(value: unknown, found: string[], isSecret = false): unknown {
   return Object.fromEntries(
     Object.entries(value).map(([key, inner]) => [
       key,
-      redact(inner, found, isSecret || SECRET.test(key) || (hidesParams && key === 'params')),
+      redact(inner, found, isSecret || isSecretName(key) || (hidesParams && key === 'params')),
     ]),
   );
 }
@@ -38,12 +41,15 @@ export function redactMessages(texts: string[], earlier: string[]): { texts: str
   return { texts: texts.map(clean), hide: scrubber(found) };
 }
 
-/** What a line types is left out, since it may be a password; and any text on a line that speaks of secrets. */
+const LITERAL = /(['"`])(?:(?!\1)[^\\]|\\.)*\1/g;
+/** Up to where a call's arguments begin to be values: what is typed, or what follows a method's or a route's name. */
+const BEFORE_VALUES =
+  /\.(fill|type|pressSequentially|insertText)\(|\b(login|createUser|signIn)\w*\(|\.(call|apply|subscribe|get|post|put|patch|request)(<[^(]*>)?\([^,]*,/i;
+
+/** What a line types or sends is left out, and any text on a line that speaks of secrets. */
 export function redactSource(line: string): string {
-  const text = /(['"`])(?:(?!\1)[^\\]|\\.)*\1/g;
-  const from = /\.(fill|type|pressSequentially|insertText)\(|\b(login|createUser|signIn)\w*\(/i.exec(
-    line,
-  )?.index;
-  const keep = from ?? (/passw|secret|token|api.?key|authoriz/i.test(line) ? 0 : line.length);
-  return line.slice(0, keep) + line.slice(keep).replace(text, '$1…$1');
+  const values = BEFORE_VALUES.exec(line);
+  const words = line.match(/[\w-]+/g) ?? [];
+  const keep = values ? values.index + values[0].length : words.some(isSecretName) ? 0 : line.length;
+  return line.slice(0, keep) + line.slice(keep).replace(LITERAL, '$1…$1');
 }

@@ -1,11 +1,13 @@
 // Which visit and step the running code belongs to. Many visits share a worker, and their code interleaves.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Meter } from '../metrics/meter.ts';
 import type { Activity } from '../metrics/response.ts';
 import { stamp } from './clock.ts';
 
 export interface Scope {
   visit: {
     readonly isOver: boolean;
+    readonly meter?: Pick<Meter, 'reach' | 'value'>;
     /** Charges the visit with an error that nothing awaited. */
     blame(thrown: unknown, step: string | undefined): void;
   };

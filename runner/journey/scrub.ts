@@ -30,39 +30,34 @@ function partsOf(value: string): string[] {
   return [...new Set([value, ...value.split('\n').map((line) => line.trim()), ...inJson])];
 }
 
-/** Takes secrets, a visit's data and URLs' credentials and queries out of text that will be stored. */
-export function scrubber(secrets: string[], row: Record<string, string> = {}): Scrub {
-  const hidden = new Map([
-    ...Object.entries(row).flatMap(([column, value]) =>
+/** Replaces each value, however it is spelt, with its label. With `isWhole`, not where it is part of a longer word. */
+export function replacer(labelled: [value: string, label: string][], isWhole = false): Scrub {
+  const labels = new Map(
+    labelled.flatMap(([value, label]) =>
       partsOf(value)
         .flatMap(spellings)
-        .map((text) => [text, `<${column}>`] as const),
+        .map((text) => [text, label] as const),
     ),
-    ...secrets.flatMap((secret) => spellings(secret).map((text) => [text, '<secret>'] as const)),
-  ]);
-  const longestFirst = [...hidden.keys()].sort((a, b) => b.length - a.length);
+  );
+  const longestFirst = [...labels.keys()].sort((a, b) => b.length - a.length);
   return (text) => {
     const present = longestFirst.filter((value) => text.includes(value));
+    if (present.length === 0) return text;
     const pattern = present.map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|');
-    return (pattern ? text.replace(new RegExp(pattern, 'g'), (value) => hidden.get(value) ?? '') : text)
-      .replace(/(:\/\/)[^/\s@]+@/g, '$1')
-      .replace(/(:\/\/[^\s?#"']*)[?#][^\s"']*/g, '$1');
+    const anywhere = new RegExp(isWhole ? `(?<![A-Za-z])(?:${pattern})(?![A-Za-z])` : pattern, 'g');
+    return text.replace(anywhere, (value) => labels.get(value) ?? '');
   };
 }
 
-const SECRET_NAME =
-  /passw|secret|token|credential|authoriz|api.?key|private.?key|cookie|session.?id|_key$|^key$/i;
-/** Short values under such names are mostly switches: `true`, `none`. */
-const MIN_SECRET_LENGTH = 6;
-
-/** The strings in a value that stand under a name such as `password` or `API_TOKEN`, and passwords in its URLs. */
-export function secretsIn(value: unknown, isSecret = false): string[] {
-  if (typeof value === 'string') {
-    const password = /^\w[\w+.-]*:\/\/[^/@:]*:([^/@]+)@/.exec(value)?.[1];
-    // "Bearer abc" must also be found as "abc".
-    const found = isSecret ? [value, value.replace(/^(Bearer|Basic) /i, '')] : [password ?? ''];
-    return found.filter((secret) => secret.length >= MIN_SECRET_LENGTH);
-  }
-  if (typeof value !== 'object' || value === null) return [];
-  return Object.entries(value).flatMap(([key, inner]) => secretsIn(inner, isSecret || SECRET_NAME.test(key)));
+/** Takes secrets, a visit's data and URLs' credentials and queries out of text that will be stored. */
+export function scrubber(secrets: string[], row: Record<string, string> = {}): Scrub {
+  const replace = replacer([
+    ...Object.entries(row).map(([column, value]): [string, string] => [value, `<${column}>`]),
+    ...secrets.map((secret): [string, string] => [secret, '<secret>']),
+  ]);
+  return (text) =>
+    replace(text)
+      .replace(/(:\/\/)[^/\s@]+@/g, '$1')
+      .replace(/(:\/\/[^\s?#"']*)[?#][^\s"']*/g, '$1')
+      .replace(/\?[\w%.[\]-]+=[^\s"'`]*/g, '');
 }

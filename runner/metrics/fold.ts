@@ -39,7 +39,9 @@ export class Fold {
   readonly recentFailures: RecentFailure[] = [];
   readonly losses = new Set<string>();
   readonly warnings = new Set<string>();
-  readonly hookFailures: string[] = [];
+  /** What fails the run outside its visits. */
+  readonly otherFailures = new Set<string>();
+  readonly shortfalls = new Set<string>();
   strayErrors = 0;
   end: Extract<RunEvent, { type: 'end' }> | undefined;
   private readonly openSessions = new Map<number, number>();
@@ -112,7 +114,11 @@ export class Fold {
         return this.addFailure(event.failure, second);
       }
       case 'hook-failed':
-        this.hookFailures.push(event.message);
+      case 'app-down':
+        this.otherFailures.add(event.message);
+        return;
+      case 'shortfall':
+        this.shortfalls.add(event.message);
         return;
       case 'warning':
         this.warnings.add(event.message);

@@ -34,6 +34,21 @@ export class Histogram {
     return this;
   }
 
+  /** The samples from `least` up. Where that leaves some out, the sum and minimum are to three digits. */
+  atLeast(least: number): Histogram {
+    if (this.min >= least) return this;
+    const kept = new Histogram();
+    const codes = this.buckets.rising();
+    for (let at = 0; at < codes.length; at += 2) {
+      const value = Math.min(this.max, EXACT.toValue(codes[at] ?? 0));
+      const count = codes[at + 1] ?? 0;
+      if (value < least) continue;
+      kept.addToBucket(codes[at] ?? 0, count);
+      kept.widen(value, this.max, value * count);
+    }
+    return kept;
+  }
+
   /** By nearest rank: the smallest value that at least `percent` of the samples do not exceed. */
   percentile(percent: number): number | null {
     return this.percentiles([percent])[0] ?? null;

@@ -19,15 +19,26 @@ function peak(fold: Fold, gauge: 'users' | 'sessions'): number {
   return highest(fold.timeline.levels(gauge).peaks.slice(fold.firstSecond)) ?? 0;
 }
 
-function servedVisits(fold: Fold): number {
+/** Past this share of visits that were cut off, what a whole one costs cannot be told. */
+const MOST_CUT = 0.2;
+
+/** The visits that the CPU after the warm-up went to. 0 if that is not known. */
+function servedVisits({ totals, warmup, timeline, firstSecond, run }: Fold): number {
   // CPU cannot be told apart by visit, so the warm-up's visits that end after it count here too.
-  const lateFromWarmup = fold.timeline.moments
-    .slice(0, fold.firstSecond)
+  const lateFromWarmup = timeline.moments
+    .slice(0, firstSecond)
     .reduce(
       (late, { visits }) => late - visits.passed - visits.failed,
-      fold.warmup.count('visit.passed') + fold.warmup.count('visit.failed'),
+      warmup.count('visit.passed') + warmup.count('visit.failed'),
     );
-  return finishedVisits(fold.totals) + lateFromWarmup;
+  const whole = finishedVisits(totals) + totals.count('visit.resting', { detail: 'last' });
+  // In a window of a steady load, those that end in it make up for those that are cut off.
+  const cut = run.plan.isWindowed
+    ? 0
+    : totals.count('visit.interrupted') - totals.count('visit.resting', { detail: 'last' });
+  if (cut > MOST_CUT * (whole + cut)) return 0;
+  // On average half of such a visit lies inside the measured time.
+  return whole + (lateFromWarmup + cut) / 2;
 }
 
 /** `samples` are those after the warm-up. */
@@ -65,6 +76,6 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
       .map(({ message, step, scenario, location, count }) => ({ message, step, scenario, location, count }))
       .sort((a, b) => b.count - a.count),
     // A warning is shown once, so those with a count wait for the end.
-    warnings: [...fold.warnings, ...(fold.end ? troubles(fold.totals, tables.http) : [])],
+    warnings: [...fold.warnings, ...(fold.end ? troubles(fold.totals, tables) : [])],
   };
 }

@@ -1,5 +1,6 @@
 // A step's response, worked out from what the journey did in it. docs/metrics.md defines it.
-import type { Interval } from './meter.ts';
+import { covered } from './intervals.ts';
+import type { Interval, PageWork, Wait } from './meter.ts';
 
 /** A time, and the turn of the event loop in which it was read. */
 export interface Stamp {
@@ -12,6 +13,8 @@ export interface Reached {
   at: number | null;
   /** False if the page could only give a bound. */
   exact: boolean;
+  /** The page saw the state come: it was not there at an earlier look. */
+  wasSeenComing?: boolean;
 }
 
 /** One thing that a journey awaited. Times are ms since the epoch, on either clock. */
@@ -29,51 +32,68 @@ export interface Activity {
   /** When the state came that was waited for: for an input, its element being ready. */
   awaited?: Reached;
   failed?: boolean;
+  /** The browser's tab that it was aimed at. */
+  page?: object;
+  /** A pause in which the page goes on working. In any other, such as a dialog, the page waits for the user. */
+  isThink?: boolean;
+  /** A wait for something that the journey itself began with it, such as a timer or a request. */
+  isOwnWork?: boolean;
 }
 
 export interface StepTimes {
-  response: number;
+  /** Null if the state that the step awaited came at an unknown moment of a think. */
+  response: number | null;
   wall: number;
   server: number;
   driverClock: boolean;
+  /** The browser's own work in the response: outside any call, and on the calls themselves. */
+  pageWork: PageWork[];
+  callWork: PageWork[];
 }
 
 /** Time between activities, beyond this, was spent awaiting something that we cannot see: a timer, a fetch. */
 const GAP_MS = 5;
 /** Reads that take longer than this in a row were waiting for something. */
 const SLOW_READ_MS = 50;
+/** A wait that took longer than this did not find its state already there. */
+const SURE_WAIT_MS = 250;
+/** A think that is shorter hides nothing. */
+const LEAST_THINK_MS = 25;
+const NO_WORK: PageWork[] = [];
 
 interface Mark {
   /** Where it belongs in the order of the journey's inputs. */
   seenAt: number;
   at: number;
   driver: boolean;
-  /** Whether the page's time stands even if the user was thinking meanwhile. */
-  despiteThinking?: boolean;
-}
-
-/** How much of `from`…`to` the intervals cover, counting no moment twice. */
-function covered(intervals: Interval[], from: number, to: number): number {
-  let [total, cursor] = [0, from];
-  for (const interval of intervals.length > 1 ? intervals.toSorted((a, b) => a.from - b.from) : intervals) {
-    const end = Math.min(to, interval.to ?? to);
-    total += Math.max(0, end - Math.max(cursor, interval.from));
-    cursor = Math.max(cursor, end);
-  }
-  return total;
+  /** `came`: the state came at `at`, whether the user was thinking or not. `by`: at some time up to `at`. */
+  awaited?: 'came' | 'by';
+  /** When the wait for it began. */
+  waitedFrom?: number;
 }
 
 function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
   const marks: Mark[] = [];
   const byDriver = (at: number): number => marks.push({ seenAt: at, at, driver: true });
-  const byPage = ({ at, exact }: Reached, seenAt: number, despiteThinking = false): void => {
-    if (at !== null)
-      marks.push({
-        seenAt,
-        at: Math.min(at, seenAt),
-        driver: !exact,
-        despiteThinking,
-      });
+  const byPage = (
+    { at, exact }: Reached,
+    seenAt: number,
+    more?: Pick<Mark, 'awaited' | 'waitedFrom'>,
+  ): void => {
+    if (at !== null) marks.push({ seenAt, at: Math.min(at, seenAt), driver: !exact, ...more });
+  };
+  const byWait = (
+    { kind, awaited, isOwnWork, began: { at: waitedFrom } }: Activity,
+    seenAt: number,
+  ): void => {
+    const reached = awaited ?? { at: seenAt, exact: false };
+    // A read or an input may have wanted its element only now, so it counts a think only if the element came late.
+    if (kind !== 'wait' || isOwnWork)
+      return byPage(reached, seenAt, reached.wasSeenComing ? { awaited: 'came' } : {});
+    const waitedMs = (reached.at ?? seenAt) - waitedFrom;
+    const isDated =
+      reached.exact || reached.wasSeenComing || waitedMs < 0 || (!awaited && waitedMs > SURE_WAIT_MS);
+    byPage(reached, seenAt, { awaited: isDated ? 'came' : 'by', waitedFrom });
   };
   let busyUntil = began;
   let readingSince: number | undefined;
@@ -93,17 +113,13 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
     if (!finished || activity.failed) byDriver(end.at);
     else if (readingSince !== undefined) {
       if (end.at - readingSince > SLOW_READ_MS) byDriver(end.at);
-    } else if (actedAt === undefined) {
-      // A mere bound that is no earlier than the wait itself would only measure the thinking.
-      if (awaited)
-        byPage(awaited, end.at, kind === 'wait' && (awaited.exact || (awaited.at ?? 0) < activity.began.at));
-      else byDriver(end.at);
-    } else if (done) byPage(done, end.at);
+    } else if (actedAt === undefined) byWait(activity, end.at);
+    else if (done) byPage(done, end.at);
     else byDriver(end.at);
 
     // The wait for an action's element belongs to the input before it.
     if (kind === 'input' && actedAt !== undefined) {
-      if (awaited) byPage(awaited, actedAt - 0.001);
+      if (awaited) byWait(activity, actedAt - 0.001);
       else if (actedAt - activity.began.at > GAP_MS) byDriver(actedAt - 0.001);
     }
   }
@@ -111,57 +127,82 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
   return marks;
 }
 
+function pausesAmong(activities: Activity[]): Interval[] {
+  return activities.flatMap(({ kind, began, ended }) =>
+    kind === 'pause' ? { from: began.at, to: ended?.at } : [],
+  );
+}
+
+/** A step with no input waits from its first moment to its last. */
+function timesWithoutInput(from: number, to: number, wall: number, waits: Wait[]): StepTimes {
+  const isPoll = (wait: Wait): boolean => wait.since !== undefined && wait.since < from;
+  const server = Math.min(
+    wall,
+    covered(waits.some(isPoll) ? waits.filter((wait) => !isPoll(wait)) : waits, from, to),
+  );
+  return { response: wall, wall, server, driverClock: false, pageWork: NO_WORK, callWork: NO_WORK };
+}
+
 /** `activities` are in the order in which they began. */
 export function stepTimes(
   began: Stamp,
   ended: Stamp,
   activities: Activity[],
-  serverWaits: Interval[],
+  serverWaits: Wait[],
 ): StepTimes {
   // The step of a protocol user who does not think in it, of which a worker may end 10,000 a second.
-  if (activities.length === 0) {
-    const wall = ended.at - began.at;
-    const server = Math.min(wall, covered(serverWaits, began.at, ended.at));
-    return { response: wall, wall, server, driverClock: false };
-  }
-  const pauses = activities.flatMap(({ kind, began, ended }) =>
-    kind === 'pause' ? { from: began.at, to: ended?.at } : [],
-  );
+  if (activities.length === 0) return timesWithoutInput(began.at, ended.at, ended.at - began.at, serverWaits);
+  const pauses = pausesAmong(activities);
+  const thinks = pausesAmong(activities.filter(({ isThink }) => isThink));
+  const halts = pausesAmong(activities.filter(({ isThink }) => !isThink));
   const awake = (from: number, to: number): number => to - from - covered(pauses, from, to);
-  // A request that was already open, such as a long poll, is not what this input waits for.
-  const onServer = (from: number, to: number): number =>
-    covered(
-      serverWaits.filter((wait) => wait.from >= from - 1),
-      from,
-      to,
-    );
+  // A request that was already open, such as a long poll, is not what this input waits for. Nor are a poll's repeats.
+  const waitsSince = (from: number): Wait[] =>
+    serverWaits.filter((wait) => (wait.since ?? wait.from) >= from - 1);
   const wall = awake(began.at, ended.at);
 
   const inputs = activities
     .flatMap(({ actedAt }) => actedAt ?? [])
     .filter((at) => at <= ended.at)
     .sort((a, b) => a - b);
-  if (inputs.length === 0) {
-    const server = Math.min(wall, covered(serverWaits, began.at, ended.at));
-    return { response: wall, wall, server, driverClock: false };
-  }
+  if (inputs.length === 0) return timesWithoutInput(began.at, ended.at, wall, serverWaits);
 
   const marks = marksOf(activities, began, ended);
-  const times = { response: 0, wall, server: 0, driverClock: false };
+  const times = {
+    response: 0,
+    wall,
+    server: 0,
+    driverClock: false,
+    pageWork: [] as PageWork[],
+    callWork: [] as PageWork[],
+  };
+  let isUnknown = false;
   [began.at, ...inputs].forEach((from, index) => {
     const until = inputs[index] ?? Infinity;
+    const own = marks.filter(({ seenAt, at }) => seenAt >= from && seenAt < until && at > from);
+    const followsThink = ({ awaited, waitedFrom = from }: Mark): boolean =>
+      awaited === 'by' && covered(thinks, from, waitedFrom) > LEAST_THINK_MS;
     let longest = { ms: 0, to: from, driver: false };
-    for (const { seenAt, at, driver, despiteThinking } of marks) {
-      if (seenAt < from || seenAt >= until || at <= from) continue;
-      const ms = despiteThinking && index > 0 ? at - from : awake(from, at);
+    for (const mark of own) {
+      const { at, driver, awaited } = mark;
+      const countsThinks = index > 0 && awaited !== undefined && !followsThink(mark);
+      const ms = countsThinks ? at - from - covered(halts, from, at) : awake(from, at);
       if (ms > longest.ms) longest = { ms, to: at, driver };
     }
+    isUnknown ||= index > 0 && own.some(followsThink) && !own.some(({ awaited }) => awaited === 'came');
+    const sentFrom = index === 0 ? from : Math.max(began.at, from - GAP_MS);
+    const waits = waitsSince(sentFrom);
+    const server = Math.min(longest.ms, covered(waits, sentFrom, longest.to));
     times.response += longest.ms;
-    times.server += Math.min(
-      longest.ms,
-      onServer(index === 0 ? from : Math.max(began.at, from - GAP_MS), longest.to),
-    );
+    times.server += server;
     times.driverClock ||= longest.driver;
+    times.pageWork.push({ from, to: longest.to, ms: longest.ms - server, mayIdle: true });
+    const onWire = covered(
+      waits.map((wait) => wait.onWire ?? wait),
+      sentFrom,
+      longest.to,
+    );
+    times.callWork.push({ from, to: longest.to, ms: Math.max(0, server - onWire) });
   });
-  return times;
+  return isUnknown ? { ...times, response: null } : times;
 }

@@ -22,6 +22,10 @@ export function routeOf(method: string, url: URL, appOrigin: string): string {
   return `${method} ${url.origin === appOrigin ? '' : url.host}${path}`;
 }
 
+export function writes(method: string): boolean {
+  return method !== 'GET' && method !== 'HEAD' && method !== 'OPTIONS';
+}
+
 /** Replaces ids in running text, so that one cause is not listed once for each visit. */
 export function foldIds(text: string): string {
   return text.replace(/[\w-]{10,}/g, (word) => (isId(word) ? ':id' : word));

@@ -69,7 +69,8 @@ function traffic(totals: Totals, protocol: 'ddp' | 'websocket', tags: Tags = {},
 
 function steps(totals: Totals, scenario?: string): Record<string, StepSummary> {
   const kinds = { method: 'ddp.method', subscription: 'ddp.subscription', http: 'http' } as const;
-  return byName(totals.values('name', 'step', { scenario }), (name) => {
+  const names = ['step', 'step.untimed'].flatMap((metric) => totals.values('name', metric, { scenario }));
+  return byName(names, (name) => {
     const tags = { name, scenario };
     const inStep = { step: name, scenario };
     return {
@@ -117,6 +118,9 @@ function ddp(totals: Totals, peakSessions: number): DdpSummary {
     },
     methods: byName(called('ddp.method'), (name) => ({
       ...outcomes('ddp.method', name),
+      ...(totals.has('ddp.method.cancelled', { name }) && {
+        cancelled: totals.count('ddp.method.cancelled', { name }),
+      }),
       duration: totals.timing('ddp.method', { name }),
       result: totals.timing('ddp.method.result', { name }),
       updated: totals.timing('ddp.method.updated', { name }),

@@ -1,6 +1,7 @@
 import type { Batch, HistogramData, Series } from '../model/events.ts';
 import type { Timing } from '../model/summary.ts';
 import { Histogram } from './histogram.ts';
+import { HINDERED, UNFINISHED, unhinderedMetric, withoutSpoiled, withUnfinished } from './samples.ts';
 import { SeriesMap } from './series-map.ts';
 import { entry } from './series.ts';
 
@@ -15,6 +16,14 @@ interface Total {
   histogram?: Histogram;
 }
 
+function pool(totals: Total[]): Histogram {
+  const finished = new Histogram();
+  const unfinished = new Histogram();
+  for (const { series, histogram } of totals)
+    if (histogram) (series.detail === UNFINISHED ? unfinished : finished).merge(histogram);
+  return unfinished.count > 0 ? withUnfinished(finished, unfinished) : finished;
+}
+
 /** Every series over the whole run. A query pools the series that have the tags asked for; a step's include its children's. */
 export class Totals {
   private readonly all: Total[] = [];
@@ -22,7 +31,7 @@ export class Totals {
   /** By metric, and by metric and name. */
   private readonly index = new Map<string, Total[]>();
   /** By the ids of the series that were pooled. */
-  private readonly timings = new Map<string, Timing>();
+  private readonly timings = new Map<string, { samples: number; timing: Timing }>();
 
   /** The steps of `background` scenarios count only where their scenario is asked for. */
   constructor(private readonly background: ReadonlySet<string> = new Set()) {}
@@ -46,21 +55,33 @@ export class Totals {
   }
 
   histogram(metric: string, tags: Tags = {}): Histogram {
-    const pooled = new Histogram();
-    for (const { histogram } of this.select(metric, tags)) if (histogram) pooled.merge(histogram);
-    return pooled;
+    return pool(this.select(metric, tags));
   }
 
-  /** `histogram(…).timing()`, worked out again only when there are new samples. */
+  /** `histogram`, as it would be had no page waited for the generator. Undefined if none did. */
+  unhindered(metric: string, tags: Tags = {}): Histogram | undefined {
+    const estimates = this.select(unhinderedMetric(metric), tags);
+    if (estimates.length === 0) return undefined;
+    return pool([
+      ...this.select(metric, tags).filter(({ series }) => series.detail !== HINDERED),
+      ...estimates,
+    ]);
+  }
+
+  /** The figures of `histogram`, less those that the generator spoiled. Worked out again only for new samples. */
   timing(metric: string, tags: Tags = {}): Timing {
     const pooled = this.select(metric, tags);
     const key = pooled.map(({ id }) => id).join();
-    let timing = this.timings.get(key);
-    if (timing?.count !== pooled.reduce((sum, { count }) => sum + count, 0)) {
+    const samples = pooled.reduce((sum, { count }) => sum + count, 0);
+    let known = this.timings.get(key);
+    if (known?.samples !== samples) {
       const only = pooled.length === 1 ? pooled[0]?.histogram : undefined;
-      this.timings.set(key, (timing = (only ?? this.histogram(metric, tags)).timing()));
+      const measured = (only ?? pool(pooled)).timing();
+      const unhindered = this.unhindered(metric, tags)?.timing();
+      known = { samples, timing: unhindered ? withoutSpoiled(measured, unhindered) : measured };
+      this.timings.set(key, known);
     }
-    return { ...timing };
+    return { ...known.timing };
   }
 
   /** Every series, or those of one metric. */

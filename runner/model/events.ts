@@ -108,8 +108,10 @@ export type RunEvent = { old?: true; machine?: number } & (
   | { type: 'lost'; second: number; message: string; source?: number }
   /** Fails the run: an error in the user's code that no visit in progress can be charged with. */
   | { type: 'stray'; failure: Failure }
+  /** The run did not do what was asked, so it cannot pass. */
+  | { type: 'shortfall'; message: string }
   /** Fails the run too. */
-  | { type: 'hook-failed'; message: string }
+  | { type: 'hook-failed' | 'app-down'; message: string }
   | { type: 'warning'; message: string }
   /** `line` is its own number in the log, by which a reader knows that none is missing. */
   | { type: 'end'; elapsedMs: number; interruptedBy: string | null; awaitsComparison?: true; line?: number }

@@ -1,13 +1,17 @@
+import { fits } from './patterns.ts';
 import type { Hosts } from './plan.ts';
 
-function matches(patterns: string[], host: string): boolean {
-  return patterns.some((pattern) =>
-    new RegExp(`^${pattern.replace(/[.[\]]/g, '\\$&').replaceAll('*', '.*')}$`).test(host),
-  );
+/** Always blocked: a test must never post to Amazon. */
+export const TURK_HOSTS = ['mturk.com', '*.mturk.com'];
+
+export function matchesHost(patterns: string[], host: string): boolean {
+  // A name with a dot at its end is the same host.
+  const name = host.toLowerCase().replace(/\.$/, '');
+  return patterns.some((pattern) => fits(pattern, name));
 }
 
 export function isBlocked({ block, allow }: Hosts, host: string): boolean {
-  return allow ? !matches(allow, host) : matches(block, host);
+  return matchesHost(TURK_HOSTS, host) || (allow ? !matchesHost(allow, host) : matchesHost(block, host));
 }
 
 /** Equal for addresses that one server answers, whatever their scheme or their name for this machine. */

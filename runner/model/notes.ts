@@ -12,6 +12,11 @@ interface Called extends Timed {
   name: string;
   step: string | undefined;
   failed: boolean;
+  /** The status, the error's code, or else the outcome. */
+  code: string;
+  cached?: boolean;
+  /** Whether it went to one of the app's own hosts. */
+  isOwn?: boolean;
 }
 
 /** One of the journey's seeded choices. */
@@ -44,11 +49,10 @@ export interface Exchange extends Timed {
 
 export type Note =
   | { kind: 'begin'; at: number; scenario: string; row: Record<string, string> }
-  | (Timed & { kind: 'step'; name: string; failed: boolean; response: number })
+  | (Timed & { kind: 'step'; name: string; failed: boolean; response: number | null })
   /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
   | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
-  | (Called & { kind: 'method' | 'subscription' })
-  | (Called & { kind: 'http'; cached?: boolean })
+  | (Called & { kind: 'method' | 'subscription' | 'http' })
   /** One DDP message, without its framing. A browser's has the `url` of its socket or polls. */
   | { kind: 'message'; at: number; direction: 'sent' | 'received'; text: string; url?: string }
   | { kind: 'console'; at: number; text: string }
@@ -57,5 +61,9 @@ export type Note =
   | { kind: 'part'; at: number; name: string }
   | (Draw & { kind: 'draw' })
   | { kind: 'exchange'; exchange: Exchange }
+  /** The page sent a message that is not DDP, on a socket or by a transport's polling. */
+  | { kind: 'unreplayable'; url: string }
+  /** The body that a protocol user's request got. */
+  | { kind: 'reply'; name: string; text: string }
   /** What a password field held after an input. */
   | { kind: 'password'; text: string };

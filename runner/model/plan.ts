@@ -1,4 +1,5 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
+import type { Allow } from './calls.ts';
 import type { ProbeSpec } from './probes.ts';
 import type { Found, SuiteOptions } from './suite.ts';
 import type { MachineInfo, Share } from './machines.ts';
@@ -111,6 +112,8 @@ export interface Threshold {
 export interface Hosts {
   block: string[];
   allow: string[] | null;
+  /** Those that are the app's, beside the hosts of its URL's domain. */
+  own?: string[];
 }
 
 /** What a load's timing, and the identity of its visits, depend on. */
@@ -138,6 +141,8 @@ export interface Plan extends Schedule {
   hosts: Hosts;
   probes: Record<string, ProbeSpec>;
   thresholds: Threshold[];
+  allow: Allow;
+  evidence: { values: boolean; screenshots: boolean };
   allowSaturation: boolean;
   fastPath: boolean;
   workers: number;

@@ -19,3 +19,5 @@ export interface Found {
   /** The app, where no URL is given. */
   baseURL?: string;
 }
+
+export const SPEC_FILE = /\.(spec|test)\.\w+$/;

@@ -1,4 +1,5 @@
 // The shape of summary.json. Times are ms, CPU is percent of one core, memory and traffic are bytes.
+import type { FailedCalls } from './calls.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { ProbeSummary } from './probes.ts';
 import type { Comparison } from './comparison.ts';
@@ -6,7 +7,10 @@ import type { LabelSummary, MachineSummary } from './machines.ts';
 
 export type { ProbeSummary };
 
-/** With no sample, `count` is 0 and the rest are null: a zero would read as a measurement. */
+/**
+ * With no sample, `count` is 0 and the rest are null: a zero would read as a measurement. A single figure is null if
+ * the generator spoiled it.
+ */
 export interface Timing {
   count: number;
   min: number | null;
@@ -62,6 +66,8 @@ export interface MethodSummary {
   errors: number;
   errorCodes: Record<string, number>;
   unanswered: number;
+  /** Cut off by a navigation or by the run's end, so that nobody knows how they ended. */
+  cancelled?: number;
   /** Until both `result` and `updated`; unanswered calls count with the time that they waited. */
   duration: Timing;
   result: Timing;
@@ -134,6 +140,10 @@ export interface ThresholdResult {
   /** How far the value is from the limit; negative if the threshold failed. */
   margin?: number | null;
   ok: boolean;
+  /** How many times, calls, visits or readings the value rests on. */
+  samples?: number;
+  /** It would have failed, but perhaps only by the generator's own delay. Its value is then null. */
+  withheld?: true;
 }
 
 /** What has been measured, before any verdict. Visits that began in the warm-up are left out. */
@@ -170,6 +180,8 @@ export interface Summary extends Measurements {
   startedAt: string;
   duration: number;
   thresholds: ThresholdResult[];
+  /** The calls that fail the run, most frequent first. Absent if there are none. */
+  failedCalls?: FailedCalls[];
   diagnosis: Diagnosis;
   comparison?: Comparison;
   /** In a run on several machines: by name, and by label such as `region=eu`. */

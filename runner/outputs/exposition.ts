@@ -16,9 +16,21 @@ type Labels = Record<string, string | undefined>;
 type Kind = 'counter' | 'gauge' | 'histogram';
 type Put = (family: string, kind: Kind, labels: Labels, value: number, suffix?: string) => void;
 
+/** The format has an escape only for a line feed. Other control characters are spelt out, so that names stay apart. */
+function escaped(value: string): string {
+  return value
+    .toWellFormed()
+    .replace(
+      /[^\P{Cc}\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
+      (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    )
+    .replace(/[\\"]/g, '\\$&')
+    .replaceAll('\n', '\\n');
+}
+
 function written(labels: Labels): string {
   const pairs = Object.entries(labels).flatMap(([label, value]) =>
-    value === undefined ? [] : `${label}="${value.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`,
+    value === undefined ? [] : `${label}="${escaped(value)}"`,
   );
   return pairs.length > 0 ? `{${pairs.join(',')}}` : '';
 }

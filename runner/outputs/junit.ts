@@ -43,9 +43,10 @@ export function renderJunit({ status, reasons, runs, comparison }: Outcome): str
   runs.forEach(({ thresholds }, index) => {
     if (thresholds.length === 0) return;
     const add = suiteOf(runs.length > 1 ? `thresholds-${index + 1}` : 'thresholds');
-    for (const { metric, test, value, ok } of thresholds) {
+    for (const { metric, test, value, ok, withheld } of thresholds) {
       const one = add(`${metric}: ${test}`).standardOutput(formatValue(value));
-      if (!ok)
+      if (withheld) one.skipped();
+      else if (!ok)
         one.failure(value === null ? 'It had no data.' : `It was at ${formatValue(value)}.`, 'threshold');
     }
   });

@@ -42,7 +42,9 @@ export function stepTable({ steps }: Pick<Summary, 'steps'>, paint: Paint): stri
     formatCount(step.passed),
     formatCount(step.failed),
     ...spread(step.response),
-    step.response.mean ? formatPercent((100 * (step.server.mean ?? 0)) / step.response.mean) : '–',
+    step.response.mean && step.server.mean !== null
+      ? formatPercent((100 * step.server.mean) / step.response.mean)
+      : '–',
   ]);
   return [
     ...table([['step', 'passed', 'failed', 'p50', 'p95', 'p99', 'max', 'server'], ...rows], paint),
@@ -91,7 +93,7 @@ function callTable({ ddp }: Summary, paint: Paint): string[] {
 export function generatorState({ saturated, cpu, cores, pageDelay }: Summary['generator']): string {
   if (saturated) return 'SATURATED';
   const isBusy = (cpu.mean ?? 0) > 100 * cores * BUSY.shareOfCores && (pageDelay.p95 ?? 0) > BUSY.pageDelayMs;
-  return isBusy ? 'not saturated, but busy: p95s and paint times read high' : 'not saturated';
+  return isBusy ? 'not saturated, but busy' : 'not saturated';
 }
 
 function facts(summary: Summary): [label: string, text: string][] {

@@ -1,21 +1,22 @@
 import type { ThresholdResult } from '../model/summary.ts';
-import { formatValue } from './format.ts';
+import { formatCount, formatValue } from './format.ts';
 import { table, type Paint } from './text.ts';
 
 /** The value and the margin are in the unit of the test: ms, bytes, a count or a fraction. */
 export function thresholdRows(thresholds: ThresholdResult[]): string[][] {
-  const rows = thresholds.map(({ metric, test, value, margin, ok }) => [
+  const rows = thresholds.map(({ metric, test, value, margin, ok, samples, withheld }) => [
     `${metric}: ${test}`,
-    formatValue(value),
+    samples === undefined ? '–' : formatCount(samples),
+    withheld ? '–' : formatValue(value),
     typeof margin === 'number' ? `${margin > 0 ? '+' : ''}${formatValue(margin)}` : '–',
-    ok ? 'held' : 'failed',
+    ok ? 'held' : withheld ? 'withheld' : 'failed',
   ]);
-  return rows.length > 0 ? [['threshold', 'value', 'margin', 'verdict'], ...rows] : [];
+  return rows.length > 0 ? [['threshold', 'samples', 'value', 'margin', 'verdict'], ...rows] : [];
 }
 
 export function thresholdTable(thresholds: ThresholdResult[], paint: Paint): string[] {
   return table(thresholdRows(thresholds), paint, 64).map((line, row) => {
     const result = thresholds[row - 1];
-    return `${!result ? ' ' : result.ok ? paint('green', '✓') : paint('red', '✗')} ${line}`;
+    return `${!result ? ' ' : result.ok ? paint('green', '✓') : result.withheld ? paint('yellow', '?') : paint('red', '✗')} ${line}`;
   });
 }

@@ -8,9 +8,9 @@ import { plural } from '../outputs/format.ts';
 import { plain } from '../outputs/text.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
-import { prove, record } from './record.ts';
+import { prove, record, visitsFor } from './record.ts';
 import { Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
-import { verify, type Fidelity } from './verify.ts';
+import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
 export interface Order {
   /** An absolute path. */
@@ -88,6 +88,10 @@ export async function runRecord(
 
   return withServer(inspected, console, async (settings): Promise<Outcome> => {
     const studio = await Studio.open(settings, entry, launch, console);
+    const { recorded, proved } = writes ? visitsFor(studio, order.visits) : { recorded: 0, proved: 0 };
+    // With a login, the proof makes one visit more.
+    if (mode !== 'record')
+      studio.requireRows(recorded + proved + Number(writes) + visitsToVerify(order.verifyVisits));
     const recording = writes ? await record(studio, order) : undefined;
     const outcome: Outcome = { status: 'passed', reasons: [], file };
     if (recording) {
@@ -99,8 +103,8 @@ export async function runRecord(
       outcome.recording = { visits, warnings, columns, environment: environment.map(({ name }) => name) };
       const failure = await prove(studio, file, recording);
       if (failure !== undefined)
-        return { ...outcome, status: 'failed', reasons: [`The replay failed: ${failure}`] };
-      print('Replayed it once: the visit passed.');
+        return { ...outcome, status: 'failed', reasons: [`The replay is not proved: ${failure}`] };
+      print('Replayed it: the app answered the replays as it answered the browsers.');
     } else
       print(
         `Checking ${shown(file)} as it is.${mode === 'verify' ? ' With --force it would be recorded again.' : ''}`,

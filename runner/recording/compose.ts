@@ -37,6 +37,8 @@ export interface Recording {
   environment: { name: string; value: string; isNew: boolean }[];
   columns: string[];
   hasLogin: boolean;
+  /** Why its replays cannot stand for new people, a clause each. */
+  flaws: string[];
 }
 
 function checkSize(visits: Capture[]): void {
@@ -118,5 +120,9 @@ export function compose(visits: Capture[], setting: Setting): Recording {
     environment,
     columns,
     hasLogin: login.length > 0,
+    flaws: [...ledger.shared].map(
+      (where) =>
+        `each recorded visit had a value of its own at ${where}, whose origin was not found, so replays would share them`,
+    ),
   };
 }

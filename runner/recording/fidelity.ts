@@ -11,7 +11,7 @@ const CPU_NOISE_MS = 200;
 /** Standard errors by which two means may differ by chance. */
 const CHANCE = 3;
 /** How many of a page's files are fetched depends on its cache. Their cost is in the CPU. */
-const FILE =
+export const FILE =
   /\.(m?js|css|map|png|jpe?g|gif|svg|webp|avif|ico|woff2?|ttf|otf|webm|mp[34]|ogg|wav)$|\/sockjs\//i;
 
 export interface Comparison {

@@ -1,4 +1,5 @@
 // A hybrid run: a few browsers tell what people would feel, while replays of their journey make the load.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveSchedule, type Entry, type Settings } from '../config/schedule.ts';
 import { withServer } from '../coordinator/served.ts';
@@ -7,11 +8,12 @@ import type { Load } from '../model/plan.ts';
 import type { Summary } from '../model/summary.ts';
 import { plain } from '../outputs/text.ts';
 import { extents, isClosed } from '../schedule/loads.ts';
+import { maskValues } from './masked.ts';
 import { writeRecording } from './output.ts';
 import type { Recording } from './compose.ts';
 import { prove, record } from './record.ts';
 import { checkShare, splitUsers } from './split.ts';
-import { scratchFolder, Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
+import { asReplay, scratchFolder, Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
 
 export type Go = (
   settings: Settings,
@@ -60,7 +62,7 @@ async function recordAndProve(studio: Studio, file: string): Promise<Recording> 
   const failure = await prove(studio, file, recording);
   if (failure === undefined) return recording;
   throw new UsageError(
-    `the recording of "${studio.name}" does not replay: ${failure}`,
+    `the recording of "${studio.name}" is not proved: ${failure}`,
     'write it to a file with "busload record", mend that, and run both journeys as scenarios',
   );
 }
@@ -99,25 +101,30 @@ export async function runHybrid(
 
     const name = entry.name ?? studio.name;
     const replays = {
-      ...entry,
+      ...asReplay(entry, file),
       ...many,
       name: `${name} (replayed)`,
-      journey: file,
       keptAs: 'artifacts/replay.ts',
       background: true,
     };
+    const throttled = (one: Entry): Entry => ({ ...one, network: one.network ?? settings.network });
     const hybrid: Settings = {
       ...settings,
+      network: undefined,
       browsers: undefined,
       seed: schedule.seed,
       test: undefined,
       load: isClosed(load) ? settings.load : (entry.load ?? settings.load),
-      entries: settings.entries.flatMap((one) => (one === entry ? [{ ...entry, ...few }, replays] : one)),
+      entries: settings.entries.flatMap((one) =>
+        one === entry ? [throttled({ ...entry, ...few }), replays] : throttled(one),
+      ),
       skip: total === undefined ? studio.spent : undefined,
     };
     const warnings = recording.warnings.map((warning) => `In the recording: ${warning}`);
+    const written = readFileSync(file, 'utf8');
+    const source = settings.evidence?.values ? written : maskValues(written);
     return withEnvironment(recording.environment, () =>
-      go(hybrid, [{ name: 'replay.ts', source: recording.source }], warnings),
+      go(hybrid, [{ name: 'replay.ts', source }], warnings),
     );
   }).finally(() => scratch.remove());
 }

@@ -1,14 +1,19 @@
 // Runs a browser journey, writes down what it sent, and proves the result by replaying it.
+import { reasonsFor } from '../gate/calls.ts';
 import { UsageError } from '../model/errors.ts';
+import type { Note } from '../model/notes.ts';
 import type { Summary } from '../model/summary.ts';
 import { plural } from '../outputs/format.ts';
 import { parseJson } from './capture/types.ts';
 import { captureVisit } from './capture/visit.ts';
 import { compose, type Recording } from './compose.ts';
+import { differences, unreplayable } from './proof.ts';
 import { withEnvironment, type Studio } from './studio.ts';
 
 /** Enough that a choice between two shows both ways in 99 recordings of 100. */
 const RECORDED_VISITS = 8;
+const PROVED_VISITS = 3;
+const MAX_TOLD = 3;
 /** At a scale of 0, the length that a pause would have had is lost. */
 const LEAST_SCALE = 1e-4;
 /** So that a visit's id differs from its user's number, and from its row's, and a value can be traced to one of them. */
@@ -17,19 +22,25 @@ const FIRST_ID_GAP = 10;
 /** The journey does not work in a browser, which is no fault of the flags. */
 export class NotRecorded extends UsageError {}
 
-/** Why visits did not pass, if any did not. */
-export function failureOf({ visits, errors, reasons }: Summary): string | undefined {
-  if (visits.started > 0 && visits.passed + visits.abandoned === visits.started) return undefined;
+export type Recorded = Recording & {
+  visits: number;
+  /** Of the visits that went to their ends. */
+  browsers: Note[][];
+};
+
+/** Why visits did not pass, or their calls failed, if any did. */
+export function failureOf({ visits, errors, reasons, failedCalls = [] }: Summary): string | undefined {
+  if (visits.started > 0 && visits.passed + visits.abandoned === visits.started)
+    return reasonsFor(failedCalls)[0];
   const [first] = errors;
   if (!first) return reasons.join(' ') || 'no visit finished';
   const place = [first.step && `step "${first.step}"`, first.location].filter(Boolean).join(', ');
   return place ? `${first.message} (${place})` : first.message;
 }
 
-function caveats({ job, returning }: Studio, { websockets }: Summary): string[] {
+function caveats({ job, returning }: Studio): string[] {
   const { storageState } = job.plan.scenarios[0]?.use ?? {};
   return [
-    websockets && 'The page also used a WebSocket that is not DDP, which is not replayed.',
     returning > 0 &&
       'Replays come as new users, with nothing in their cache, though "people.returning" is set.',
     storageState !== undefined &&
@@ -39,18 +50,35 @@ function caveats({ job, returning }: Studio, { websockets }: Summary): string[] 
   ].filter((caveat) => typeof caveat === 'string');
 }
 
+function hasPassed(notes: Note[]): boolean {
+  return notes.some((note) => note.kind === 'end' && note.record.outcome === 'passed');
+}
+
+/** How many visits to record and to prove the recording with. Each takes a row, so a small data file makes them fewer. */
+export function visitsFor({ rowsLeft, rows }: Studio, asked?: number): { recorded: number; proved: number } {
+  const proved = Math.max(1, Math.min(PROVED_VISITS, Math.floor(rowsLeft / 4)));
+  return { recorded: asked ?? Math.max(1, Math.min(RECORDED_VISITS, rows, rowsLeft - proved)), proved };
+}
+
 export async function record(
   studio: Studio,
   crowd: { visits?: number; users?: number } = {},
-): Promise<Recording & { visits: number }> {
+): Promise<Recorded> {
   const { plan, secrets } = studio.job;
-  const visits = crowd.visits ?? Math.min(RECORDED_VISITS, studio.rows);
+  const { recorded: visits, proved } = visitsFor(studio, crowd.visits);
+  studio.requireRows(visits + proved);
   const app = new URL(plan.url);
   const thinkScale = Math.max(LEAST_SCALE, plan.thinkScale);
   studio.console.print(`Recording ${plural(visits, 'visit')} of "${studio.name}" in browsers…`);
   studio.spent.visits += FIRST_ID_GAP;
   const users = crowd.users ?? RECORDED_VISITS;
-  const { summary, notes, shared } = await studio.take({ load: { users, visits }, thinkScale });
+  const { summary, notes, shared, shortfalls } = await studio.take({ load: { users, visits }, thinkScale });
+  const [failedCall] = reasonsFor(summary.failedCalls ?? []);
+  if (failedCall !== undefined)
+    throw new NotRecorded(
+      `the app did not do the browsers' work. ${failedCall}`,
+      'a replay would take that failure for granted',
+    );
 
   const finished = notes.flatMap((visit) => captureVisit(visit, app, thinkScale) ?? []);
   const captures = finished.filter(({ reconnected }) => !reconnected);
@@ -61,29 +89,39 @@ export async function record(
       'make the journey pass first: "busload try" shows one visit, step by step',
     );
   }
-  const warnings = caveats(studio, summary);
+  const warnings = caveats(studio);
   if (captures.length < visits)
     warnings.push(`${visits - captures.length} of ${visits} visits were left out: ${problem}`);
   const setting = { name: studio.name, app, env: process.env, secrets, warnings };
-  return {
-    ...compose(captures, { ...setting, shared: parseJson(JSON.stringify(shared)) }),
-    visits: captures.length,
-  };
+  const recording = compose(captures, { ...setting, shared: parseJson(JSON.stringify(shared)) });
+  if (shortfalls[0] !== undefined)
+    throw new NotRecorded(shortfalls[0], '"busload try" shows one visit, step by step');
+  return { ...recording, visits: captures.length, browsers: notes.filter(hasPassed) };
 }
 
-/** Replays the file, and resolves to what went wrong, if anything did. */
-export async function prove(
-  studio: Studio,
-  file: string,
-  { environment, hasLogin }: Recording,
-): Promise<string | undefined> {
+function told(clauses: string[]): string | undefined {
+  return clauses.length > 0 ? clauses.slice(0, MAX_TOLD).join('; ') : undefined;
+}
+
+/** Replays the file, and resolves to why the replays cannot stand for the browsers, if they cannot. */
+export async function prove(studio: Studio, file: string, recorded: Recorded): Promise<string | undefined> {
+  const { environment, hasLogin, flaws, browsers } = recorded;
+  const known = told([...unreplayable(browsers), ...flaws]);
+  if (known !== undefined) return known;
+  const users = Math.min(PROVED_VISITS, studio.rows, studio.rowsLeft);
   // A user's second visit takes another way than its first.
-  const load = { users: 1, visits: hasLogin ? 2 : 1 };
-  const attempt = async (thinkScale?: number): Promise<string | undefined> =>
-    failureOf((await studio.take({ replay: file, load, thinkScale })).summary);
+  const load = { users, visits: Math.min(studio.rowsLeft, hasLogin ? users + 1 : users) };
+  // The recorded visits were their users' first.
+  const isFirst = (notes: Note[]): boolean =>
+    !hasLogin || notes.some((note) => note.kind === 'part' && note.name === 'login');
+  const attempt = async (thinkScale?: number): Promise<string | undefined> => {
+    const { summary, notes } = await studio.take({ replay: file, load, thinkScale });
+    return failureOf(summary) ?? told(differences(browsers, notes.filter(hasPassed).filter(isFirst)));
+  };
   return withEnvironment(environment, async () => {
     const hurried = await attempt(0);
     // The app may refuse a user who answers too fast.
-    return hurried !== undefined && studio.job.plan.thinkScale > 0 ? attempt() : hurried;
+    const mayRetry = studio.job.plan.thinkScale > 0 && studio.rowsLeft >= load.visits;
+    return hurried !== undefined && mayRetry ? attempt() : hurried;
   });
 }

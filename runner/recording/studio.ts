@@ -5,18 +5,20 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { resolveJob } from '../config/job.ts';
 import type { Entry, Settings } from '../config/schedule.ts';
+import { excusesOf } from '../config/thresholds.ts';
 import type { LoadConfig } from '../config/types.ts';
 import { Cancelled, type Surroundings } from '../coordinator/run.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Job } from '../model/job.ts';
 import type { Note } from '../model/notes.ts';
 import type { Summary } from '../model/summary.ts';
+import { formatCount, plural } from '../outputs/format.ts';
 
 export type Console = Pick<Surroundings, 'signal' | 'force' | 'print'>;
 /** `launch`, which is passed in because it calls on this folder in its turn. */
 export type Launcher = (
   settings: Settings,
-  options: Console & Pick<Surroundings, 'onNote'>,
+  options: Console & Pick<Surroundings, 'onNote' | 'onEvents'>,
 ) => Promise<Summary>;
 
 export interface Take {
@@ -25,6 +27,8 @@ export interface Take {
   notes: Note[][];
   /** What the config's `setup` returned. */
   shared: unknown;
+  /** How the run did not do what was asked. */
+  shortfalls: string[];
 }
 
 export interface Cue {
@@ -39,7 +43,6 @@ const KEPT = [
   'url',
   'use',
   'device',
-  'network',
   'think',
   'thinkScale',
   'timeouts',
@@ -56,7 +59,13 @@ const KEPT = [
   'localAddresses',
   'serverPid',
   'secrets',
+  'allow',
 ] as const;
+
+/** A replay is there for the server's load, and has no browser to throttle. */
+export function asReplay(entry: Entry, file: string): Entry {
+  return { ...entry, journey: file, network: undefined };
+}
 
 export function scratchFolder(): { path: string; remove(): Promise<void> } {
   const path = mkdtempSync(join(tmpdir(), 'busload-'));
@@ -83,7 +92,6 @@ export async function withEnvironment<Value>(
 export class Studio {
   /** Visit ids and rows that earlier runs have used. */
   readonly spent = { visits: 0, rows: 0 };
-  private hasReusedRows = false;
 
   private constructor(
     private readonly settings: Settings,
@@ -106,12 +114,21 @@ export class Studio {
       );
     }
     const { name, journey, use, device, network } = entry;
-    const own = { name, journey, use, device, network, data: entry.data ?? given.data };
+    const own = {
+      name,
+      journey,
+      use,
+      device,
+      network: network ?? given.network,
+      data: entry.data ?? given.data,
+    };
     const settings: Settings = {
       ...Object.fromEntries(KEPT.map((key) => [key, given[key]])),
       setup: given.setup?.bind(given),
       teardown: given.teardown?.bind(given),
       entries: [own],
+      // A visit that fails is left out, or is itself the finding.
+      thresholds: { ...excusesOf(given.thresholds), 'visit.failed': 'rate<=1' },
       workers: 1,
       allowSaturation: true,
     };
@@ -141,12 +158,23 @@ export class Studio {
     return this.job.plan.data[0]?.mode === 'unique' ? this.rows - this.spent.rows : Infinity;
   }
 
+  /** A row may be good for one visit only, so none is used twice. Call this before the first of so many visits. */
+  requireRows(visits: number): void {
+    if (visits <= this.rowsLeft) return;
+    const beside = this.spent.rows > 0 ? `, beside the ${formatCount(this.spent.rows)} of other visits` : '';
+    throw new UsageError(
+      `recording and checking take ${plural(visits, 'row')}${beside}, and the data file has ${formatCount(this.rows)}`,
+      'add rows, or let rows repeat with --data-mode cycle',
+    );
+  }
+
   async take({ replay, load, thinkScale = this.job.plan.thinkScale }: Cue): Promise<Take> {
     const { settings, console, spent } = this;
     const scratch = scratchFolder();
     const visits = new Map<number, Note[]>();
     let shared: unknown;
-    const entry = { ...this.entry, ...(replay && { journey: replay }), ...this.dataFor(load.visits) };
+    const shortfalls: string[] = [];
+    const entry = replay ? asReplay(this.entry, replay) : this.entry;
     try {
       const summary = await this.launch(
         {
@@ -162,24 +190,21 @@ export class Studio {
         {
           ...console,
           onNote: (visit, note) => void (visits.get(visit)?.push(note) ?? visits.set(visit, [note])),
+          onEvents: (events) =>
+            shortfalls.push(...events.flatMap((event) => (event.type === 'shortfall' ? event.message : []))),
         },
       );
       if (summary.status === 'interrupted') throw new Cancelled('the recording was stopped');
       spent.visits += load.visits;
       spent.rows += summary.visits.started;
-      return { summary, shared, notes: [...visits].sort(([a], [b]) => a - b).map(([, notes]) => notes) };
+      return {
+        summary,
+        shared,
+        shortfalls,
+        notes: [...visits].sort(([a], [b]) => a - b).map(([, notes]) => notes),
+      };
     } finally {
       await scratch.remove();
     }
-  }
-
-  /** A row may be good for one visit only, so none is used twice while others are left. */
-  private dataFor(visits: number): Pick<Entry, 'data'> {
-    const { data } = this.entry;
-    if (!data || this.job.plan.data[0]?.mode !== 'unique' || this.spent.rows + visits <= this.rows) return {};
-    if (!this.hasReusedRows)
-      this.console.print(`! The data file's ${this.rows} rows have run out, so they are used again.`);
-    this.hasReusedRows = true;
-    return { data: { ...(typeof data === 'string' ? { file: data } : data), mode: 'cycle' } };
   }
 }

@@ -37,6 +37,11 @@ function reasonFor({ kind, name, browsers, replays, detail }: Comparison): strin
   return `${kind} ${name}: ${detail ?? `${amount(browsers)} per visit in browsers, ${amount(replays)} in replays`}.`;
 }
 
+/** The fewest visits that verifying makes: one to warm up, and those of both sides. */
+export function visitsToVerify(visits = VERIFIED.visits): number {
+  return 1 + 2 * visits;
+}
+
 export async function verify(
   studio: Studio,
   replay: string,
@@ -87,7 +92,7 @@ export async function verify(
     const failure = failureOf(copy.summary);
     const isOnlyCpu =
       failure === undefined && differing.length > 0 && differing.every(({ kind }) => kind === 'cpu');
-    if (isOnlyCpu && round < ROUNDS) continue;
+    if (isOnlyCpu && round < ROUNDS && studio.rowsLeft >= 2 * visits) continue;
     const reasons = [
       ...(failure === undefined ? [] : [`The replay failed: ${failure}`]),
       ...differing.map(reasonFor),

@@ -2,6 +2,9 @@ import type { Schedule } from '../model/plan.ts';
 import { extents, type Extent } from './loads.ts';
 import { stream } from './seeds.ts';
 
+/** A larger load is found wanting only at its end. */
+const MOST_DEALT_AHEAD = 10_000;
+
 export interface Identity {
   id: number;
   user: number;
@@ -117,7 +120,27 @@ export class Roster {
   rowsNeeded(file: number): number {
     const mode = this.schedule.data[file]?.mode;
     if (mode === 'cycle' || mode === 'random') return 1;
-    return this.rowsByLoad(file).reduce<number>((sum, rows) => sum + (rows ?? 0), this.skippedRows(file));
+    // Where the app's speed decides the number of visits, each user makes one at least.
+    const least = (load: number): number =>
+      this.readersAmong(
+        file,
+        load,
+        Math.ceil((this.extents[load]?.users ?? 0) / (this.schedule.isPaired ? 2 : 1)),
+      );
+    return this.rowsByLoad(file).reduce<number>(
+      (sum, rows, load) => sum + (rows ?? least(load)),
+      this.skippedRows(file),
+    );
+  }
+
+  /** The first scenario that a load with some visits is too small for, or -1. */
+  unvisited(): number {
+    const dealt = this.extents.map(({ visits }, load) =>
+      visits === null || visits === 0 || visits > MOST_DEALT_AHEAD
+        ? undefined
+        : new Set(Array.from({ length: visits }, (_, index) => this.scenarioOf(load, index + 1))),
+    );
+    return this.schedule.scenarios.findIndex(({ load }, index) => dealt[load]?.has(index) === false);
   }
 
   private skippedRows(file: number): number {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import type { RunRecord } from '../model/events.ts';
 import type { Study } from '../model/study.ts';
-import type { Summary } from '../model/summary.ts';
+import type { Summary, Timing } from '../model/summary.ts';
 import type { PastRun } from '../model/view.ts';
 import { formatTitle } from '../outputs/format.ts';
 import { LOG } from './folder.ts';
@@ -15,6 +15,12 @@ interface Found {
   folder: string;
   kind: 'run' | 'study';
   isInStudy: boolean;
+}
+
+/** Null also if one is withheld: it may have been the slowest. */
+function slowestOf(timings: Timing[]): number | null {
+  const p95s = timings.flatMap(({ count, p95 }) => (count > 0 ? p95 : []));
+  return p95s.length === 0 || p95s.includes(null) ? null : Math.max(...(p95s as number[]));
 }
 
 /** By their paths from `root`. Links are not followed, so every one lies under it. */
@@ -76,10 +82,7 @@ export function listRuns(root: string): PastRun[] {
         passed: visits.passed,
         failed: visits.failed,
         peakUsers: users.peak,
-        slowestP95: Object.values(steps).reduce<number | null>(
-          (most, { response: { p95 } }) => (p95 === null ? most : Math.max(most ?? 0, p95)),
-          null,
-        ),
+        slowestP95: slowestOf(Object.values(steps).map(({ response }) => response)),
       })),
     }))
     .sort(

@@ -70,6 +70,8 @@ const BY_TYPE = new Map<RunEvent['type'], Check>([
   ['lost', mark],
   ['aborted', mark],
   ['hook-failed', remark],
+  ['app-down', remark],
+  ['shortfall', remark],
   ['warning', remark],
   ['end', fields({ elapsedMs: number, interruptedBy: label })],
 ]);

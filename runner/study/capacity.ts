@@ -11,9 +11,10 @@ import {
 } from '../analysis/study/criteria.ts';
 import { conclude, nextLoad, type Range } from '../analysis/study/search.ts';
 import { formatLoad } from '../analysis/study/table.ts';
-import { SPEC_FILE, type Settings } from '../config/schedule.ts';
-import { resolveThresholds } from '../config/thresholds.ts';
+import type { Settings } from '../config/schedule.ts';
+import { excusesOf, resolveThresholds } from '../config/thresholds.ts';
 import { Cancelled } from '../coordinator/run.ts';
+import { reasonsFor } from '../gate/calls.ts';
 import { sleep } from '../journey/clock.ts';
 import { UsageError } from '../model/errors.ts';
 import { MAX_USERS } from '../model/plan.ts';
@@ -93,12 +94,12 @@ export class Search {
   /** Each scenario once, with no thinking. */
   private get trial(): Settings {
     const entries = this.settings.entries.map((entry) => ({ ...entry, load: undefined, weight: undefined }));
-    const load = entries.some(({ journey }) => SPEC_FILE.test(journey)) ? {} : { visits: entries.length };
-    return { ...this.plain, entries, load, thinkScale: 0 };
+    return { ...this.plain, entries, load: {}, thinkScale: 0 };
   }
 
   private get plain(): Settings {
-    return { ...this.settings, thresholds: {}, warmup: undefined, grace: undefined, allowSaturation: true };
+    const thresholds = excusesOf(this.settings.thresholds);
+    return { ...this.settings, thresholds, warmup: undefined, grace: undefined, allowSaturation: true };
   }
 
   private async measureCalm(): Promise<void> {
@@ -108,6 +109,9 @@ export class Search {
       const [why] = [...trial.summary.errors.map(({ message }) => message), ...trial.summary.reasons];
       throw new UsageError(`a single visit fails: ${why}`, 'mend the journey with "busload try"');
     }
+    const [flaw] = [...reasonsFor(trial.summary.failedCalls ?? []), ...trial.fold.shortfalls];
+    if (flaw !== undefined)
+      throw new UsageError(`a single visit does not pass: ${flaw}`, 'mend it with "busload try"');
     const { fold, summary } = await this.series.run('00 calm', {
       ...this.plain,
       load: { users: 1, duration: this.durationMs },
@@ -128,7 +132,9 @@ export class Search {
         if (!(error instanceof UsageError && error.message.includes('cannot reach'))) throw error;
       });
       if (ran) await rm(join(folder, ran.reading.run), { recursive: true });
-      if (ran?.summary.status === 'passed' && slowed(ran.fold, this.calm).length === 0) return true;
+      const isSound =
+        ran?.summary.visits.failed === 0 && !ran.summary.failedCalls && ran.fold.losses.size === 0;
+      if (isSound && slowed(ran.fold, this.calm).length === 0) return true;
       if (tries === 0) watcher.print('Waiting for the app to recover…');
       await sleep(REST_MS, watcher.signal);
     }
@@ -162,14 +168,16 @@ export class Search {
         thresholds: this.usesDefaults ? DEFAULT_THRESHOLDS : settings.thresholds,
       },
     );
-    if (summary.warnings.some((warning) => warning.includes(' ran out')))
-      throw new UsageError(
-        `the data file's rows ran out at ${shown}`,
-        'add rows, or let them repeat with --data-mode cycle',
-      );
+    const [shortfall] = fold.shortfalls;
+    if (shortfall !== undefined) throw new UsageError(`at ${shown}: ${shortfall}`);
     const judged = judgeLevel(fold, summary, reading, this.calm, this.usesDefaults);
     // Arrivals that --max-users turned away say nothing against the app, unless it had slowed down.
-    if (summary.visits.dropped > 0 && !summary.visits.failed && slowed(fold, this.calm).length === 0) {
+    if (
+      summary.visits.dropped > 0 &&
+      !summary.visits.failed &&
+      !summary.failedCalls &&
+      slowed(fold, this.calm).length === 0
+    ) {
       range.most = Math.max(
         0,
         ...this.levels.filter(({ verdict }) => verdict === 'holds').map((level) => level.load),

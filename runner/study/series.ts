@@ -35,7 +35,7 @@ export function freePath(folder: string, name: string): string {
 /** A row that was good for one visit is not used again in a later run, and nor is a visit's id. */
 type Spent = NonNullable<Plan['skip']>;
 
-function spend(spent: Spent, event: RunEvent | undefined): void {
+export function spend(spent: Spent, event: RunEvent | undefined): void {
   if (event?.type !== 'tickets' || !event.spent) return;
   spent.visits = Math.max(spent.visits, event.spent.visits);
   spent.rows = Math.max(spent.rows, event.spent.rows);

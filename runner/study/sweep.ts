@@ -1,7 +1,6 @@
 // A sweep: for each cell it starts the app, sends a load or searches its capacity, and stops it.
-import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { answersOf } from '../analysis/study/answers.ts';
 import { cellsOf, describeCell, LOAD_KEYS, orderOf, rowsOf } from '../analysis/study/cells.ts';
 import { checkFiles, parseUrl } from '../config/job.ts';
@@ -16,11 +15,13 @@ import { withServer } from '../coordinator/served.ts';
 import { withUndo } from '../coordinator/undo.ts';
 import { sleep } from '../journey/clock.ts';
 import { describeError } from '../journey/failure.ts';
-import { scrubber, secretsIn } from '../journey/scrub.ts';
+import { scrubber } from '../journey/scrub.ts';
+import { secretsIn } from '../journey/secrets.ts';
 import { UsageError } from '../model/errors.ts';
-import type { Attempt, Cell, Study, Sweep } from '../model/study.ts';
+import type { Attempt, Cell } from '../model/study.ts';
 import { formatDuration } from '../outputs/format.ts';
-import { isStudy, newStudyFolder, readStudy, studyFolders } from '../storage/study.ts';
+import { newStudyFolder } from '../storage/study.ts';
+import { earlierSweep, fingerprintOf, type SweepStudy } from './resume.ts';
 import { freePath, Series, spentIn, type Watcher } from './series.ts';
 import { forStudy, headOf, save, searchCapacity } from './studies.ts';
 
@@ -28,8 +29,6 @@ const MAX_RUNS = 1000;
 const DEPLOY_MS = 120_000;
 /** The server of a sweep that was killed takes up to five seconds to go. */
 const VACATE_MS = 7000;
-
-type SweepStudy = Study & Sweep;
 
 function loadOf(settings: Settings, cell: Cell): Settings['load'] {
   const own = Object.fromEntries(Object.entries(cell).filter(([key]) => LOAD_KEYS.includes(key)));
@@ -87,46 +86,6 @@ async function checkSweep(settings: Settings): Promise<SweepConfig> {
     await resolveSchedule({ ...settings, load });
   }
   return sweep;
-}
-
-function fingerprintOf(settings: Settings, { matrix, capacity }: SweepConfig): string {
-  const { entries, load, think, thinkScale, warmup, thresholds, browsers, repeat = 1, serverOf } = settings;
-  const journeys = entries.map(({ journey, load, weight }) => [readFileSync(journey, 'utf8'), load, weight]);
-  const commands = cellsOf(matrix).map((cell) => serverOf?.(cell).command);
-  const all = [
-    matrix,
-    capacity,
-    repeat,
-    journeys,
-    load,
-    think,
-    thinkScale,
-    warmup,
-    thresholds,
-    browsers,
-    commands,
-  ];
-  return createHash('sha256').update(JSON.stringify(all)).digest('hex');
-}
-
-/** The sweep to go on with: the one in `out`, or with `resume` the latest that is like this one. */
-function earlier(
-  { out }: Settings,
-  fingerprint: string,
-  resume: boolean,
-): { folder: string; study: SweepStudy } | undefined {
-  const folders = out !== undefined ? [resolve(out)].filter(isStudy) : resume ? studyFolders('sweep') : [];
-  for (const folder of folders) {
-    const study = readStudy(folder);
-    if (study.kind === 'sweep' && study.fingerprint === fingerprint) return { folder, study };
-  }
-  if (!resume && folders.length === 0) return undefined;
-  throw new UsageError(
-    folders.length > 0
-      ? `the sweep in ${relative(process.cwd(), folders[0] ?? '')} had another matrix, load or journey`
-      : 'there is no sweep to resume',
-    'give the same flags as then, or start a new sweep in a new folder',
-  );
 }
 
 async function until(isTrue: () => Promise<boolean>, limitMs: number, signal: AbortSignal): Promise<void> {
@@ -193,7 +152,7 @@ export async function runSweep(
   const { matrix } = sweep;
   const { repeat = 1 } = given;
   const fingerprint = fingerprintOf(given, sweep);
-  const before = earlier(given, fingerprint, resume);
+  const before = earlierSweep(given, fingerprint, resume);
   const folder = before?.folder ?? newStudyFolder(given.out, 'sweep');
   const { format, startedAt, seed, title } = before?.study ?? headOf(given);
   const cells = cellsOf(matrix);

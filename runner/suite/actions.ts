@@ -5,6 +5,7 @@ import { beginActivity, scopes, type Scope } from '../journey/scope.ts';
 import type { Stage } from '../journey/stage.ts';
 import type { Activity } from '../metrics/response.ts';
 import type { Pause } from '../model/plan.ts';
+import { siteOf } from '../model/hosts.ts';
 import { originOf } from './addresses.ts';
 import { stepName, type Phrases } from './names.ts';
 
@@ -25,6 +26,8 @@ interface Open {
 
 export interface ActionsHost {
   stage: Stage;
+  /** What the suite's own config takes for the app. */
+  ownBaseURL: unknown;
   phrases: Phrases;
   thinkBetween: Pause | undefined;
   /** Keeps think time out of the test's timeout, until the result is called. */
@@ -78,7 +81,7 @@ export class Actions {
     if (OPENS_OR_CLOSES.test(call.method)) this.close();
     if (KEEPS_RECORDS.test(call.method)) return this.apart(send);
     if (call.kind === 'other') return send();
-    if (call.method === 'goto') this.warnIfElsewhere(call.params.url);
+    if (call.method === 'goto' || call.kind === 'request') this.checkAddress(call.params.url);
 
     const { thinkBetween, stage } = this.host;
     const { selector, force, value, text } = call.params;
@@ -101,13 +104,19 @@ export class Actions {
     return result;
   }
 
-  private warnIfElsewhere(address: unknown): void {
-    const { stage } = this.host;
-    const [app, origin] = [stage.given.baseURL, originOf(address, stage.given.baseURL)];
-    if (origin && origin !== originOf(app))
-      stage.warn(
-        `A test opens ${stage.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
+  /** The suite's own host may be production, so nothing is sent there unless the run names it. */
+  private checkAddress(address: unknown): void {
+    const { stage, ownBaseURL } = this.host;
+    const app = originOf(stage.given.baseURL);
+    const origin = originOf(address, stage.given.baseURL);
+    if (!origin || !app || siteOf(new URL(origin)) === siteOf(new URL(app))) return;
+    if (origin === originOf(ownBaseURL))
+      throw new Error(
+        `The test goes to the suite's own ${origin}, but the run's URL is ${app}. Give it only the path`,
       );
+    stage.warn(
+      `A test opens ${stage.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
+    );
   }
 
   /** A fixed wait is the script's own, and says nothing about the app. */

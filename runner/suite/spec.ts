@@ -172,8 +172,13 @@ export class Spec {
         );
       }
     }
-    // A fixture that wraps the context expects to see its first page open.
-    const isPlain = !pool.get('context').base && fixtures.some(({ source }) => source === BUILT_IN.page);
+    // A fixture or hook that has the context before it has a page expects to see that page open.
+    const isEarly = (needs: string[]): boolean => needs.includes('context') && !needs.includes('page');
+    const seesPageOpen =
+      fixtures.some(({ source, needs }) => source !== BUILT_IN.page && isEarly(needs)) ||
+      bodiesOf(test).map(needsOf).some(isEarly);
+    const isPlain =
+      !seesPageOpen && !pool.get('context').base && fixtures.some(({ source }) => source === BUILT_IN.page);
     return isPlain ? options : undefined;
   }
 

@@ -44,6 +44,7 @@ export class TestRun {
     const idle: Scope['visit'] = { isOver: false, blame: (thrown, step) => visit.blame(thrown, step) };
     const actions = new Actions({
       stage,
+      ownBaseURL: spec.project.use.baseURL,
       phrases: spec.phrases,
       thinkBetween: spec.options.thinkBetween,
       hold: () => this.allowances.at(-1)?.hold() ?? (() => undefined),

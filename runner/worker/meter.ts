@@ -1,44 +1,89 @@
 import { basename } from 'node:path';
-import { scrubber, type Scrub } from '../journey/scrub.ts';
-import type { Interval, Labels, Meter, Row } from '../metrics/meter.ts';
+import { scopes } from '../journey/scope.ts';
+import type { Interval, Labels, Meter, OpenCall, PageWork, Row } from '../metrics/meter.ts';
 import type { Recorder, Tags } from '../metrics/recorder.ts';
+import { Repeats } from '../metrics/repeats.ts';
 import { foldIds } from '../metrics/routes.ts';
+import { HINDERED, unhinderedMetric } from '../metrics/samples.ts';
+import type { CallStart } from '../model/calls.ts';
 import type { Failure, Gauge } from '../model/events.ts';
-import { siteOf } from '../model/hosts.ts';
 import type { Note } from '../model/notes.ts';
-import type { Scenario, Ticket } from '../model/plan.ts';
-import type { Steps } from './steps.ts';
+import type { Plan, Scenario, Ticket } from '../model/plan.ts';
+import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
+import { BusySpans } from './contention.ts';
+import { reachOf } from './reach.ts';
+import type { Running, Steps, StepWait } from './steps.ts';
 import { Trail } from './trail.ts';
+import { Values } from './values.ts';
 import type { Workplace } from './workplace.ts';
 
 const NO_LABELS = {};
 /** These are the app's own words, and hold nothing of a visit's. */
-const VERBATIM = new Set(['methods', 'subscriptions', 'collections', 'error codes', 'statuses']);
+const VERBATIM = new Set(['methods', 'subscriptions', 'collections']);
+/** Characters of the app's answers that a visit holds, to know their values again. Protocol users come by the thousand. */
+const HELD_TEXT = { browser: 2_000_000, protocol: 16_000 };
+const MAX_FAILED_CALLS = 1000;
+/** A smaller delay of the generator's is within the clock's own error. */
+const LEAST_HINDRANCE_MS = 10;
+
+interface Visit {
+  steps: Steps;
+  readonly isCutShort: boolean;
+}
 
 /** Takes what is measured in one visit to the worker's recorder, and to the visit's trail. */
-export class VisitMeter implements Meter {
+export class VisitMeter implements Meter, CallHost {
   readonly trail = new Trail();
   readonly tags: Tags;
+  readonly values: Values;
+  /** Only a page polls by itself. */
+  readonly repeats: Repeats | undefined;
   /** In both directions. */
   ddpMessages = 0;
   ddpBytes = 0;
+  /** Those that fail the run. */
+  failedCalls: FailedCall[] | undefined;
+  lastCallAt = 0;
   private readonly recorder: Recorder;
-  private ownScrub: Scrub | undefined;
-  private hasCrossed = false;
+  private readonly scenario: Scenario;
+  private readonly busySpans: BusySpans | undefined;
+  private reached: string[] | undefined;
   private waits: Interval[] | undefined;
 
   constructor(
     private readonly place: Workplace,
     private readonly ticket: Ticket,
-    private readonly visit: { steps: Steps },
+    private readonly visit: Visit,
   ) {
     this.recorder = place.recorders[ticket.old ? 'old' : 'app'];
-    this.tags = { scenario: place.plan.scenarios[ticket.scenario]?.name, warmup: ticket.warmup || undefined };
+    this.scenario = place.plan.scenarios[ticket.scenario] as Scenario;
+    this.tags = { scenario: this.scenario.name, warmup: ticket.warmup || undefined };
+    this.values = new Values(place.known, ticket.row, HELD_TEXT[this.scenario.kind]);
+    this.repeats = this.scenario.kind === 'browser' ? new Repeats() : undefined;
+    this.busySpans = this.scenario.kind === 'browser' ? new BusySpans() : undefined;
   }
 
-  /** Made when first needed: it is costly, and most visits store no text. */
-  get scrub(): Scrub {
-    return (this.ownScrub ??= scrubber(this.place.secrets, this.ticket.row));
+  get plan(): Plan {
+    return this.place.plan;
+  }
+
+  get isCutShort(): boolean {
+    return this.visit.isCutShort;
+  }
+
+  get isReplay(): boolean {
+    return this.scenario.keptAs !== undefined;
+  }
+
+  call(start: CallStart): OpenCall {
+    const call = new MeteredCall(this, start, this.ownerOf(start.from, start.page));
+    this.lastCallAt = start.from;
+    if (start.isAwaited) this.addWait(call);
+    return call;
+  }
+
+  callFailed(call: FailedCall): void {
+    if ((this.failedCalls ??= []).length < MAX_FAILED_CALLS) this.failedCalls.push(call);
   }
 
   count(metric: string, labels: Labels = NO_LABELS, amount = 1): void {
@@ -47,6 +92,19 @@ export class VisitMeter implements Meter {
 
   time(metric: string, labels: Labels, ms: number): void {
     this.row(labels).time(metric, ms);
+  }
+
+  timePage(metric: string, labels: Labels, ms: number, work: PageWork[]): void {
+    const { busySpans, place } = this;
+    const hindranceMs =
+      (busySpans && place.contention?.delayOf(work.map((one) => busySpans.withoutIdling(one)))) ?? 0;
+    if (hindranceMs < LEAST_HINDRANCE_MS || labels.detail !== undefined) return this.time(metric, labels, ms);
+    this.time(metric, { ...labels, detail: HINDERED }, ms);
+    this.time(unhinderedMetric(metric), labels, ms - hindranceMs);
+  }
+
+  busy(from: number, to?: number): void {
+    this.busySpans?.add(from, to);
   }
 
   row(labels: Labels): Row {
@@ -71,50 +129,80 @@ export class VisitMeter implements Meter {
 
   /** A `file:line` as the results give it. */
   shown(location: string | null): string | null {
-    const { journey, keptAs } = this.place.plan.scenarios[this.ticket.scenario] as Scenario;
+    const { journey, keptAs } = this.scenario;
     const [, file = '', line] = (keptAs && /^(.*):(\d+)$/.exec(location ?? '')) || [];
     return basename(file) === basename(journey) ? `${keptAs}:${line}` : location;
   }
 
   note(note: Note): void {
+    if (note.kind === 'password') this.values.addPassword(note.text);
     this.trail.add(note);
     this.place.follow?.(this.ticket.id, note);
   }
 
+  value(source: 'keyboard' | 'app', text: string): void {
+    if (source === 'keyboard') this.values.addTyped(text);
+    else this.values.add(text);
+  }
+
   name(kind: string, text: string): string {
-    const { names, literals } = this.place;
+    const { names, literals, plan } = this.place;
+    const { values } = this;
     if (VERBATIM.has(kind)) return names.admit(kind, text);
-    if (kind.endsWith('errors')) return names.admit(kind, text, (name) => foldIds(this.scrub(name)));
+    if (kind === 'codes') return /^\d{1,3}$/.test(text) ? text : names.admit(kind, text, values.scrubCode);
+    if (kind.endsWith('errors')) {
+      const scrub = plan.evidence.values ? values.scrubSecrets : values.scrubText;
+      return names.admit(kind, text, (name) => foldIds(scrub(name)));
+    }
     // A name that the code spells out is the same for every visit. Scrubbing one that a row happens to contain would split its numbers.
     const isSpelt = literals.has(text) || text.split(' > ').every((part) => literals.has(part));
-    return names.admit(kind, text, isSpelt ? undefined : this.scrub);
+    return names.admit(kind, text, isSpelt ? undefined : values.scrubName);
   }
 
   reach(address: URL | string): void {
-    const { url, against } = this.place.plan;
-    if (!against || this.hasCrossed) return;
-    const [own, other] = (this.ticket.old ? [against.url, url] : [url, against.url]).map((build) =>
-      siteOf(new URL(build)),
-    );
-    const reached = URL.parse(address.toString());
-    this.hasCrossed = own !== other && reached !== null && siteOf(reached) === other;
-    if (this.hasCrossed) this.count('visit.crossed');
+    for (const metric of reachOf(address, this.place.plan, this.ticket.old)) {
+      if (this.reached?.includes(metric)) continue;
+      this.reached = [...(this.reached ?? []), metric];
+      this.count(metric);
+    }
   }
 
-  stepAt(at: number): string | undefined {
-    return this.visit.steps.stepAt(at);
+  stepAt(at: number, page?: object): string | undefined {
+    return this.visit.steps.ownerAt(at, page)?.name;
   }
 
   awaitServer(from: number): Interval {
-    const wait = this.visit.steps.awaitServer(from);
-    // A browser dates its own answers, and a background user is there for its load and not for its times.
-    const { kind, background } = this.place.plan.scenarios[this.ticket.scenario] as Scenario;
-    if (kind === 'protocol' && !background) this.place.delays.waitBegan(wait);
-    if (kind === 'browser') this.waits = [...this.openWaits(), wait];
+    const wait = { from, to: undefined, owner: this.ownerOf(from, undefined) };
+    this.addWait(wait);
     return wait;
   }
 
   openWaits(): Interval[] {
     return this.waits?.filter(({ to }) => to === undefined) ?? [];
+  }
+
+  input(at: number): void {
+    this.repeats?.input(at);
+    this.busy(at);
+  }
+
+  inputBetween(from: number, to: number): number | undefined {
+    return this.repeats?.inputBetween(from, to);
+  }
+
+  /** A call that a journey's own code makes belongs to that code's step. A page's must be placed by its time and tab. */
+  private ownerOf(at: number, page: object | undefined): Running | undefined {
+    const scope = page ? undefined : scopes.getStore();
+    return scope?.visit === (this.visit as object)
+      ? (scope.steps.at(-1) as Running | undefined)
+      : this.visit.steps.ownerAt(at, page);
+  }
+
+  private addWait(wait: StepWait): void {
+    const { kind, background } = this.scenario;
+    this.visit.steps.addWait(wait);
+    // A browser dates its own answers, and a background user is there for its load and not for its times.
+    if (kind === 'protocol' && !background) this.place.delays.waitBegan(wait);
+    if (kind === 'browser') this.waits = [...this.openWaits(), wait];
   }
 }

@@ -11,6 +11,8 @@ export interface Prepared extends Readiness {
   engines: Engine[];
   journeys: Definition[];
   literals: ReadonlySet<string>;
+  /** Of the journeys that the user wrote. */
+  source: string;
 }
 
 /** A count that no visit made is a true zero only if the code has it; otherwise its name may be a slip. */
@@ -62,7 +64,9 @@ export async function prepare(
   }
   const sources = library.loader.sources(plan.scenarios.map(({ journey }) => journey));
   const quoted = sources.flatMap((source) => [...source.matchAll(/(['"`])([^\n]{1,300}?)\1/g)]);
+  const written = plan.scenarios.flatMap(({ journey, keptAs }) => (keptAs ? [] : journey));
   return {
+    source: library.loader.sources(written).join('\n'),
     literals: new Set(quoted.map((match) => match[2] ?? '')),
     engines: journeys.map(({ kind }) => engines.get(kind) as Engine),
     journeys,

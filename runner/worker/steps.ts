@@ -2,20 +2,28 @@ import type { Session } from '../engines/engine.ts';
 import type { Step } from '../journey/api.ts';
 import { now, stamp } from '../journey/clock.ts';
 import { never, scopes, type Scope } from '../journey/scope.ts';
-import type { Interval, Meter } from '../metrics/meter.ts';
+import type { Interval, Meter, Wait } from '../metrics/meter.ts';
 import { stepTimes, type Activity, type Stamp } from '../metrics/response.ts';
+import { UNFINISHED } from '../metrics/samples.ts';
 import { formatDuration } from '../outputs/format.ts';
 import { parseDuration } from '../schedule/duration.ts';
+import { ownerOf, waitsOf } from './attribution.ts';
 import { including, NONE, without } from './few.ts';
 
 export type StepOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 
-interface Running {
+export interface Running {
   name: string;
+  parent: Running | undefined;
   began: Stamp;
   ended?: Stamp;
   activities: Activity[];
   timer?: NodeJS.Timeout;
+}
+
+/** `owner` is the innermost step that began the wait. */
+export interface StepWait extends Wait {
+  readonly owner: Running | undefined;
 }
 
 export type StepsHost = Scope['visit'] & {
@@ -43,7 +51,7 @@ export class Steps {
   private running = 0;
   /** In the order of their start. Those that have ended are of use only with a browser, which reports late. */
   private recent: readonly Running[] = NONE;
-  private serverWaits: Interval[] | undefined;
+  private serverWaits: StepWait[] | undefined;
   private recording: Set<Promise<void>> | undefined;
   private thrownIn: Map<unknown, string> | undefined;
   private stage: string | undefined;
@@ -60,10 +68,10 @@ export class Steps {
     const patienceMs =
       options?.patience === undefined ? this.host.patienceMs : parseDuration(options.patience, 'patience');
     const parents = scopes.getStore()?.steps ?? NONE;
-    const parent = parents.at(-1);
+    const parent = parents.at(-1) as Running | undefined;
     const began = stamp();
     const name = this.host.meter.name('steps', parent ? `${parent.name} > ${ownName}` : ownName);
-    const step: Running = { name, began, ended: undefined, activities: [], timer: undefined };
+    const step: Running = { name, parent, began, ended: undefined, activities: [], timer: undefined };
     this.running++;
     if (!parent) this.enter(name);
     this.recent = including(this.recent, step);
@@ -94,20 +102,15 @@ export class Steps {
     return this.thrownIn?.get(thrown);
   }
 
-  stepAt(at: number): string | undefined {
-    for (let index = this.recent.length - 1; index >= 0; index--) {
-      const { name, began, ended } = this.recent[index] as Running;
-      if (began.at <= at + 1 && at <= (ended?.at ?? Infinity)) return name;
-    }
-    return undefined;
+  /** The innermost step that what happens at a time, in a browser's tab, belongs to. */
+  ownerAt(at: number, page?: object): Running | undefined {
+    return ownerOf(this.recent, at, page);
   }
 
-  awaitServer(from: number): Interval {
-    const wait = { from, to: undefined };
+  addWait(wait: StepWait): void {
     this.forgetWaits();
     if (this.serverWaits) this.serverWaits.push(wait);
     else this.serverWaits = [wait];
-    return wait;
   }
 
   /** Resolves when no step is running, also those that the journey did not await. */
@@ -153,7 +156,7 @@ export class Steps {
   /** The journey does not wait for the page's answer, so that asking adds nothing to a parent step. */
   private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
     if (!session?.settle) return this.record(step, ended, outcome, step.activities, true);
-    const activities = step.activities.splice(0);
+    const activities = [...step.activities];
     const asking = scopes.run(undefined, () =>
       Promise.all([session.settle?.(activities), outcome === 'failed' && session.isBroken?.()]),
     );
@@ -181,19 +184,25 @@ export class Steps {
     const { meter } = this.host;
     // Whatever made a step fail, the user waited until then.
     if (outcome !== 'passed') activities.push({ kind: 'wait', began: ended, ended, failed: true });
-    const { response, wall, server, driverClock } = stepTimes(
+    const waits = waitsOf(step, this.serverWaits ?? NONE);
+    const { response, wall, server, driverClock, pageWork, callWork } = stepTimes(
       step.began,
       ended,
       activities,
-      this.serverWaits ?? [],
+      waits,
     );
+    const work = pageWork.length > 0 ? [...pageWork, ...callWork] : pageWork;
+    const labels = { name: step.name, detail: outcome === 'passed' ? undefined : UNFINISHED };
+    if (response === null) meter.count('step.untimed', { name: step.name });
+    else {
+      meter.timePage('step', labels, response, work);
+      meter.timePage('step.page', labels, response - server, pageWork);
+      meter.timePage('step.server', labels, server, callWork);
+    }
+    meter.timePage('step.wall', labels, wall, work);
     const row = meter.row({ name: step.name });
-    row.time('step', response);
-    row.time('step.wall', wall);
-    row.time('step.server', server);
-    row.time('step.page', response - server);
     row.count(COUNTS[outcome]);
-    if (driverClock || !couldAsk) row.count('step.driverClock');
+    if (response !== null && (driverClock || !couldAsk)) row.count('step.driverClock');
     const failed = outcome !== 'passed';
     meter.note({ kind: 'step', name: step.name, from: step.began.at, to: ended.at, failed, response });
   }
@@ -214,6 +223,6 @@ export class Steps {
 
   /** The innermost step that is running now. */
   get current(): string | undefined {
-    return this.running > 0 ? this.stepAt(now()) : undefined;
+    return this.running > 0 ? this.ownerAt(now())?.name : undefined;
   }
 }

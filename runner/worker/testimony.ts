@@ -12,7 +12,10 @@ export interface Ended {
   ticket: Ticket;
   meter: VisitMeter;
   outcome: VisitRecord['outcome'];
+  /** Why the visit failed; or else the first of its calls that did. */
   failure: Failure | undefined;
+  /** Its message, with the values in it. */
+  fullMessage: string;
   /** Since the epoch, and from the start of the run. */
   beganAt: number;
   startMs: number;
@@ -29,9 +32,12 @@ export function isEvidence(
   return !ticket.old && (follow !== undefined || (failure !== undefined && evidence.admits(failure)));
 }
 
-function recordOf(ended: Ended, waitedMs: number): VisitRecord {
+function recordOf(ended: Ended, waitedMs: number, showsValues: boolean): VisitRecord {
   const { ticket, meter, outcome, failure } = ended;
-  const source = failure && sourceLine(failure.location);
+  const { values } = meter;
+  const scrub = showsValues ? values.scrubSecrets : values.scrubText;
+  // The source of a replay is made of what the recorded visits sent.
+  const source = failure && (showsValues || !meter.isReplay) && sourceLine(failure.location);
   return {
     id: ticket.id,
     user: ticket.user,
@@ -41,20 +47,20 @@ function recordOf(ended: Ended, waitedMs: number): VisitRecord {
     startMs: Math.round(ended.startMs),
     durationMs: Math.round(ended.durationMs),
     waitedMs,
-    ...meter.trail.tell(ended.beganAt, meter.scrub),
+    ...meter.trail.tell(ended.beganAt, values, showsValues),
     ...(failure && {
       failure: {
         step: failure.step,
         message: failure.message,
         location: meter.shown(failure.location),
-        source: source ? meter.scrub(source) : null,
+        source: source ? scrub(source) : null,
       },
     }),
   };
 }
 
 export function testify(
-  { evidence, follow }: Workplace,
+  { evidence, follow, plan }: Workplace,
   ended: Ended,
   isKept: boolean,
   captured?: Captured,
@@ -62,12 +68,17 @@ export function testify(
   const { ticket, failure, outcome } = ended;
   const waitedMs = Math.max(0, Math.round(ended.durationMs - ended.thoughtMs));
   if (isKept) {
-    const record = recordOf(ended, waitedMs);
-    evidence.keep(record, captured);
-    return follow?.(ticket.id, { kind: 'end', at: now(), record });
+    const stored = recordOf(ended, waitedMs, plan.evidence.values);
+    evidence.keep(stored, captured);
+    if (!follow) return;
+    // Whoever follows the visit sees its values, and stores nothing.
+    const record = { ...stored, ...recordOf(ended, waitedMs, true) };
+    if (record.failure) record.failure.message = ended.meter.values.scrubSecrets(ended.fullMessage);
+    follow(ticket.id, { kind: 'end', at: now(), record });
+    return;
   }
   const mayBeSlow = !failure && !ticket.old && !ticket.warmup && outcome !== 'interrupted';
   const { scenario = '' } = ended.meter.tags;
   if (mayBeSlow && evidence.isAmongSlowest(scenario, waitedMs))
-    evidence.keepSlow(scenario, waitedMs, () => recordOf(ended, waitedMs));
+    evidence.keepSlow(scenario, waitedMs, () => recordOf(ended, waitedMs, plan.evidence.values));
 }

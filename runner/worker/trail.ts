@@ -1,8 +1,9 @@
 import { redactMessages } from '../journey/redact.ts';
-import type { Scrub } from '../journey/scrub.ts';
+import { shapeOfMessage } from '../journey/shapes.ts';
 import type { Span, VisitRecord } from '../model/evidence.ts';
 import type { Note } from '../model/notes.ts';
 import { Ring } from './ring.ts';
+import type { Values } from './values.ts';
 
 /** A long visit keeps this many spans from its start, and as many from its end. */
 const SPANS = 100;
@@ -20,6 +21,10 @@ const [PING, PONG] = ['{"msg":"ping"}', '{"msg":"pong"}'];
 type Timed = Extract<Note, { from: number }>;
 type Message = Extract<Note, { kind: 'message' }>;
 type SpanRow = [kind: Span['kind'], name: string, from: number, to: number, failed: boolean];
+
+function clipped(text: string): string {
+  return text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text;
+}
 
 function outline(text: string): string {
   const [, msg = '?'] = /"msg":"(\w{1,20})"/.exec(text.slice(0, 200)) ?? [];
@@ -49,9 +54,11 @@ export class Trail {
     else if ('from' in note) this.addSpan(note);
   }
 
+  /** Messages are told as shapes, unless `showsValues`. */
   tell(
     beganAt: number,
-    scrub: Scrub,
+    values: Pick<Values, 'scrubText' | 'scrubSecrets'>,
+    showsValues: boolean,
   ): Pick<VisitRecord, 'spans' | 'omittedSpans' | 'consoleErrors' | 'messages'> {
     const since = (ticks: number): number =>
       Math.max(0, Math.round(10 * ((this.origin ?? 0) - beganAt + ticks / TICKS_PER_MS)) / 10);
@@ -67,18 +74,15 @@ export class Trail {
       messages.map(([, , text]) => text),
       this.grants?.list().flat() ?? [],
     );
-    const shown = (text: string): string => {
-      const clean = scrub(hide(text));
-      return clean.length > SHOWN_LENGTH ? `${clean.slice(0, SHOWN_LENGTH)}…` : clean;
-    };
+    const scrub = showsValues ? values.scrubSecrets : values.scrubText;
     return {
       spans: spans.sort((a, b) => a.fromMs - b.fromMs || b.toMs - a.toMs),
       omittedSpans: this.spans.omitted,
-      consoleErrors: (this.errors?.list().flat() ?? []).map(shown),
-      messages: messages.map(([at, direction], index) => ({
+      consoleErrors: (this.errors?.list().flat() ?? []).map((text) => clipped(scrub(hide(text)))),
+      messages: messages.map(([at, direction, text], index) => ({
         atMs: since(at),
         direction,
-        text: shown(texts[index] ?? ''),
+        text: clipped(showsValues ? scrub(hide(texts[index] ?? '')) : shapeOfMessage(text, scrub)),
       })),
     };
   }

@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Engine, Session, VisitHost } from '../engines/engine.ts';
 import { MAX_TIMER_MS, now, stamp } from '../journey/clock.ts';
-import type { Definition } from '../journey/definition.ts';
+import { endsWithItsOnlyThink, type Definition } from '../journey/definition.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { beginActivity, never, scopes } from '../journey/scope.ts';
+import { fateOf, titleOf } from '../metrics/calls.ts';
 import type { Activity } from '../metrics/response.ts';
 import type { Failure } from '../model/events.ts';
 import type { Pause, Scenario, Ticket } from '../model/plan.ts';
@@ -35,8 +36,10 @@ export class Visit implements VisitHost, StepsHost {
   readonly url: string;
   readonly patienceMs: number | null;
   session: Session | undefined;
+  isStopped = false;
   private readonly speed: number;
   private outcome: StepOutcome | undefined;
+  /** Its message has the visit's values in it, until `stored` has taken them out. */
   private failure: Failure | undefined;
   private isRecorded = false;
   private beganAt = 0;
@@ -67,6 +70,10 @@ export class Visit implements VisitHost, StepsHost {
     return this.outcome === 'interrupted';
   }
 
+  get isCutShort(): boolean {
+    return this.outcome === 'interrupted' || this.outcome === 'failed';
+  }
+
   get isFollowed(): boolean {
     return this.place.follow !== undefined;
   }
@@ -93,21 +100,23 @@ export class Visit implements VisitHost, StepsHost {
     await this.steps.recorded();
     if (this.outcome === 'failed' && session?.isBroken && (await session.isBroken()))
       [this.outcome, this.failure] = ['interrupted', undefined];
-    const wasPassed = this.outcome === 'passed';
-    let isKept = isEvidence(place, ticket, this.failure);
+    const isFailed = this.outcome === 'failed';
+    if (isFailed) await session?.tellValues();
+    const early = this.failure && this.stored(this.failure);
+    let isKept = isEvidence(place, ticket, early);
     const captured = isKept ? await session?.capture?.() : undefined;
-    await session?.close(this.outcome === 'failed');
+    if ((await session?.stay()) === false && !isFailed) this.outcome = 'interrupted';
+    await session?.close();
     // Closing rejects the calls that the journey never awaited; they must be heard of before it counts as passed.
     await twoTurns();
-    this.record(durationMs);
-    const { outcome = 'interrupted', failure, thoughtMs } = this;
-    isKept ||= wasPassed && isEvidence(place, ticket, failure);
-    testify(
-      place,
-      { ticket, meter, outcome, failure, beganAt, startMs, durationMs, thoughtMs },
-      isKept,
-      captured,
-    );
+    const cause = this.cause();
+    const failure = early ?? (cause && this.stored(cause));
+    this.record(durationMs, failure);
+    isKept ||= !early && isEvidence(place, ticket, failure);
+    const { outcome = 'interrupted', thoughtMs } = this;
+    const fullMessage = cause?.message ?? '';
+    const ended = { ticket, meter, outcome, failure, fullMessage, beganAt, startMs, durationMs, thoughtMs };
+    testify(place, ended, isKept, captured);
   }
 
   stream(purpose: string): Source {
@@ -122,7 +131,7 @@ export class Visit implements VisitHost, StepsHost {
     if (this.isOver) return never();
     return new Promise((resolve) => {
       const thinking: Thinking = {
-        activity: beginActivity('pause'),
+        activity: this.beginThink(asked ? ms : 0),
         asked,
         askedMs: ms,
         timer: undefined,
@@ -144,8 +153,8 @@ export class Visit implements VisitHost, StepsHost {
     if (!this.isOver || this.outcome === 'passed') thinking.resolve();
   }
 
-  beginPause(): (lastMs?: number) => void {
-    const activity = beginActivity('pause');
+  beginPause(isThink = false): (lastMs?: number) => void {
+    const activity = isThink ? this.beginThink(this.place.plan.waitTimeoutMs) : beginActivity('pause');
     return (lastMs) => this.endPause(activity, undefined, lastMs);
   }
 
@@ -168,13 +177,21 @@ export class Visit implements VisitHost, StepsHost {
     this.end('interrupted');
   }
 
+  /** The run is ending. */
+  stop(): void {
+    this.isStopped = true;
+    const rest = this.isOver || this.thinking.length === 0 ? undefined : this.restOf();
+    if (rest) this.meter.count('visit.resting', { detail: rest });
+    this.interrupt();
+  }
+
   blame(thrown: unknown, step: string | undefined): void {
     if (!this.isOver) return this.failIn(step, thrown, ' (not awaited)');
     // After any other outcome, errors are just the echo of the visit being cut off.
     if (this.outcome !== 'passed') return;
     const failure = this.describe(thrown, step, ' (not awaited)');
     if (this.isRecorded)
-      return this.place.emit({ type: 'stray', failure: { ...failure, warmup: undefined } });
+      return this.place.emit({ type: 'stray', failure: { ...this.stored(failure), warmup: undefined } });
     this.outcome = 'failed';
     this.failure = failure;
   }
@@ -186,7 +203,8 @@ export class Visit implements VisitHost, StepsHost {
       .run({ visit: this, steps: NONE }, () =>
         session.run(journeys[this.ticket.scenario] as Definition, tools),
       )
-      .then(this.returned.bind(this), this.failIn.bind(this, undefined));
+      .then(this.returned.bind(this))
+      .catch(this.failIn.bind(this, undefined));
   }
 
   private async returned(): Promise<void> {
@@ -195,6 +213,38 @@ export class Visit implements VisitHost, StepsHost {
     await this.steps.idle();
     await this.session?.drain?.();
     this.end('passed');
+  }
+
+  /** `last`: it has done all its work. `long`: it has done nothing for most of its time, as a held connection does. */
+  private restOf(): 'last' | 'long' | undefined {
+    if (endsWithItsOnlyThink(this.place.journeys[this.ticket.scenario] as Definition)) return 'last';
+    return now() - this.meter.lastCallAt > (now() - this.beganAt) / 2 ? 'long' : undefined;
+  }
+
+  /** With `watchedMs`, the page notes what changes meanwhile, if a step may be waiting for it. */
+  private beginThink(watchedMs: number): Activity {
+    const step = scopes.getStore()?.steps[0];
+    if (watchedMs > 0 && step?.activities.some(({ actedAt }) => actedAt !== undefined))
+      this.session?.watchThink?.(watchedMs);
+    return Object.assign(beginActivity('pause'), { isThink: true });
+  }
+
+  /** Why the visit failed; or else the first of its calls that fails the run. */
+  private cause(): Failure | undefined {
+    const [call] = this.meter.failedCalls ?? [];
+    if (this.failure || !call) return this.failure;
+    const { name, step, detail } = call.labels;
+    return this.describe(`${titleOf(call.kind, name)} ${fateOf(detail)}, and the visit went on`, step, '');
+  }
+
+  private stored(failure: Failure): Failure {
+    // The names in the cause of a failed call are fit to store already.
+    const isOfCall = failure !== this.failure && !this.isRecorded;
+    const { names } = this.place;
+    const message = isOfCall
+      ? names.admit('errors', failure.message)
+      : this.meter.name('errors', failure.message);
+    return { ...failure, message };
   }
 
   private endPause(pause: Activity, thinking: Thinking | undefined, lastMs?: number): void {
@@ -219,7 +269,7 @@ export class Visit implements VisitHost, StepsHost {
       visit: this.ticket.id,
       count: 1,
       step: this.steps.originOf(thrown) ?? step ?? null,
-      message: this.meter.name('errors', describeError(thrown) + note),
+      message: describeError(thrown) + note,
       location: locationOf(thrown),
     };
   }
@@ -233,14 +283,18 @@ export class Visit implements VisitHost, StepsHost {
     this.onOver?.();
   }
 
-  private record(durationMs: number): void {
-    const { meter, outcome, failure } = this;
+  private record(durationMs: number, failure: Failure | undefined): void {
+    const { meter, outcome } = this;
     this.isRecorded = true;
     const stage = this.steps.enter(undefined);
     meter.count(`visit.${outcome}`, { step: outcome === 'passed' ? undefined : stage });
     meter.time('visit.think', {}, this.thoughtMs);
     if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
     if (failure) meter.fail(failure);
+    if (meter.failedCalls && outcome !== 'failed') meter.count('visit.withFailedCalls');
+    // A limit on failed visits covers what went wrong in them.
+    for (const { kind, labels } of (outcome === 'failed' && meter.failedCalls) || NONE)
+      meter.count(`${kind}.failures.ofFailedVisits`, labels);
     if (outcome !== 'passed' || meter.ddpMessages === 0) return;
     meter.time('visit.ddp.messages', {}, meter.ddpMessages);
     meter.time('visit.ddp.bytes', {}, meter.ddpBytes);

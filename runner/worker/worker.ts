@@ -2,19 +2,21 @@ import { performance } from 'node:perf_hooks';
 import { ignoreTurns } from '../journey/clock.ts';
 import { describeError, locationOf } from '../journey/failure.ts';
 import { scopes } from '../journey/scope.ts';
-import { scrubber } from '../journey/scrub.ts';
 import { Names } from '../metrics/names.ts';
 import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Assignment, Claim, FromWorker, Handover, Steer, ToWorker } from '../model/messages.ts';
 import type { Ticket } from '../model/plan.ts';
+import { Contention } from './contention.ts';
 import { Delays } from './delays.ts';
 import { Errands, restMs } from './errands.ts';
 import { Evidence } from './evidence.ts';
 import { Heap } from './heap.ts';
 import { Lanes } from './lanes.ts';
 import type { Prepared } from './prepare.ts';
+import { blockSockets, noteOwnRequests } from './sockets.ts';
 import { Tasks } from './tasks.ts';
+import { commonValues, Values } from './values.ts';
 import { Visit } from './visit.ts';
 import type { Workplace } from './workplace.ts';
 
@@ -46,12 +48,15 @@ export class Worker {
 
   constructor(
     assignment: Assignment,
-    { engines, journeys, literals }: Prepared,
+    { engines, journeys, literals, source }: Prepared,
     { epochMs, shared, secrets }: Extract<ToWorker, { type: 'start' }>,
     private readonly send: (message: FromWorker) => void,
   ) {
     const { plan, slice } = assignment;
-    if (plan.scenarios.every(({ kind }) => kind === 'protocol')) ignoreTurns();
+    const hasBrowsers = plan.scenarios.some(({ kind }) => kind === 'browser');
+    if (!hasBrowsers) ignoreTurns();
+    blockSockets(plan.hosts);
+    noteOwnRequests();
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
     this.originMs = performance.now() - (Date.now() - epochMs);
     this.errands = new Errands(send, this.elapsedMs);
@@ -69,11 +74,16 @@ export class Worker {
       plan,
       journeys,
       engines,
-      secrets,
+      known: {
+        secrets,
+        source,
+        values: commonValues([plan.url, plan.against?.url ?? plan.url], shared, source),
+      },
       literals,
       shared,
       recorders: { app, old: new Recorder(slice.index + 1, this.elapsedMs, true) },
       delays: new Delays(app, this.elapsedMs, plan.warmupMs),
+      contention: hasBrowsers && !plan.allowSaturation ? new Contention() : undefined,
       evidence: new Evidence(assignment, send),
       elapsedMs: this.elapsedMs,
       follow: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
@@ -87,10 +97,12 @@ export class Worker {
   /** Resolves when the slice's last visit has ended. */
   async run(handover?: Handover): Promise<void> {
     this.place.delays.start();
+    this.place.contention?.start();
     this.reportEachSecond();
     for (const lanes of this.lanes) lanes.start(handover);
     await this.tasks.done;
     this.place.delays.stop();
+    this.place.contention?.stop();
     for (const engine of new Set(this.place.engines))
       for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);
     this.place.evidence.flush(this.elapsedMs(), true);
@@ -103,7 +115,7 @@ export class Worker {
     if (!request || !ticket) return request?.resolve(false);
     const visit = new Visit(this.place, ticket);
     this.visits.add(visit);
-    if (this.isStopping) visit.interrupt();
+    if (this.isStopping) visit.stop();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
     const finish = (): void => scopes.run(undefined, () => void this.finish(visit, number, request));
     const begin = (): void => void visit.begin(request.startMs, finish).catch(request.reject);
@@ -123,7 +135,7 @@ export class Worker {
   stop(): void {
     this.isStopping = true;
     for (const lanes of this.lanes) lanes.close();
-    for (const visit of this.visits) visit.interrupt();
+    for (const visit of this.visits) visit.stop();
   }
 
   /** Takes an error that nothing caught. It must run in the error's own asynchronous context. */
@@ -131,7 +143,8 @@ export class Worker {
     const scope = scopes.getStore();
     if (scope) return scope.visit.blame(thrown, scope.steps.at(-1)?.name);
     if (this.isStopping) return;
-    const message = this.place.names.admit('errors', describeError(thrown), scrubber(this.place.secrets));
+    const { scrubText } = new Values(this.place.known, {}, 0);
+    const message = this.place.names.admit('errors', describeError(thrown), scrubText);
     const failure = { visit: 0, count: 1, scenario: '', step: null, message, location: locationOf(thrown) };
     this.emit({ type: 'stray', failure });
   }

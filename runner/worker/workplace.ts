@@ -5,8 +5,10 @@ import type { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Note } from '../model/notes.ts';
 import type { Plan } from '../model/plan.ts';
+import type { Contention } from './contention.ts';
 import type { Delays } from './delays.ts';
 import type { Evidence } from './evidence.ts';
+import type { Known } from './values.ts';
 
 /** What all visits of a worker share. */
 export interface Workplace {
@@ -16,12 +18,14 @@ export interface Workplace {
   engines: Engine[];
   recorders: { app: Recorder; old: Recorder };
   delays: Delays;
+  /** Absent if no page's times are to be withheld. */
+  contention: Contention | undefined;
   evidence: Evidence;
   elapsedMs(): number;
   /** Set when someone follows the visits. */
   follow: ((visit: number, note: Note) => void) | undefined;
   names: Names;
-  secrets: string[];
+  known: Known;
   /** The strings that the journeys' source spells out. */
   literals: ReadonlySet<string>;
   shared: unknown;

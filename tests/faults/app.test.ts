@@ -62,7 +62,7 @@ test.for(KINDS)('the app freezes, crashes and restarts under %s users', async (k
     crashed: said(/Timeout 300ms exceeded|there is no connection/),
     down: said(/REFUSED|refused/),
     restarted: 'passed',
-    'restarted in a visit': 'passed',
+    'restarted in a visit': said(/REFUSED, and the visit went on/),
   });
   expect(summary.http['GET /']!.failed).toBe(kind === 'browser' ? 2 : 1);
   expect(summary.ddp!.methods['responses.start']!.unanswered).toBeGreaterThan(0);
@@ -141,9 +141,8 @@ test('the app does the same to browsers, floods the console, opens dialogs and p
     downloads: 'passed',
     'after downloads': 'passed',
   });
-  expect(stdout).toContain(
-    '2 requests met a server or network error: 502 (1), net::ERR_CONNECTION_RESET (1).',
-  );
+  expect(stdout).toContain('Request "GET /gateway" failed with 502, once.');
+  expect(stdout).toContain('Request "GET /reset" failed with net::ERR_CONNECTION_RESET, once.');
   expect(stdout).toContain(`The app sent ${MALFORMED.length} malformed DDP messages.`);
   expect(summary.ddp!.sessions.disconnects).toBe(1);
   expect(summary.steps.huge!.ddp!.received.bytes).toBeGreaterThan(HUGE_BYTES);

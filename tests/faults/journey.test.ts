@@ -126,7 +126,7 @@ test('a million step names fill neither memory nor disk, and every step is count
   const { code, summary, folder } = await runFaulted(context, {
     kind: 'protocol',
     url,
-    body: `for (let n = 0; n < 1e6; n++) await step('item ' + n, () => n % 1e4 || think(0));`,
+    body: `await http.get('/'); for (let n = 0; n < 1e6; n++) await step('item ' + n, () => n % 1e4 || think(0));`,
     env: { NODE_OPTIONS: '--max-old-space-size=100' },
   });
   expect(code).toBe(0);

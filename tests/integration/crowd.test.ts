@@ -162,7 +162,7 @@ test('one seed gives the server the same answers from each visit, whatever the n
   expect(new Set(one.map((survey) => JSON.stringify(survey.answers))).size).toBe(4);
 });
 
-test('when the need for rows cannot be known, the run stops as they run out, and says so', async () => {
+test('when the need for rows cannot be known, the run stops as they run out, and has no verdict', async () => {
   const folder = project({
     'j.ts': journeyOf(`${SAY} say(data.name);`),
     'people.csv': 'name\nAnn\nBob\nCy\n',
@@ -181,7 +181,8 @@ test('when the need for rows cannot be known, the run stops as they run out, and
     '2',
   );
   expect(said(output).flat().sort()).toEqual(['Ann', 'Bob', 'Cy']);
-  expect(summary.warnings).toEqual([expect.stringMatching(/3 rows of .*people.csv ran out/)]);
+  expect(summary.status).toBe('invalid');
+  expect(summary.reasons).toContainEqual(expect.stringMatching(/3 rows of .*people.csv ran out/));
 });
 
 test('the warm-up is left out, and weights share the rest', async () => {
@@ -191,7 +192,9 @@ test('the warm-up is left out, and weights share the rest', async () => {
       warmup: '1200ms',
       scenarios: { often: { journey: 'j.ts', weight: 3 }, seldom: { journey: 'j.ts' } },
     }),
-    'j.ts': journeyOf(`await step('work', () => { if (visit.id <= 4) throw new Error('cold'); });`),
+    'j.ts': journeyOf(
+      `await page.goto('/'); await step('work', () => { if (visit.id <= 4) throw new Error('cold'); });`,
+    ),
   });
   const { summary, code } = await folder.run('--url', (await site()).url);
   expect(code).toBe(0);

@@ -56,5 +56,9 @@ test('of visits that are cut off together, none closes while another waits for a
   // The first visit stays for a second, in vain.
   expect(Number(closedAt) - cutAt).toBeGreaterThan(950);
   expect(folder.summary('r').visits).toMatchObject({ started: 2, interrupted: 2 });
-  expect(folder.summary('r').ddp!.methods['responses.start']).toMatchObject({ calls: 1, unanswered: 1 });
+  expect(folder.summary('r').ddp!.methods['responses.start']).toMatchObject({
+    calls: 1,
+    cancelled: 1,
+    unanswered: 0,
+  });
 });

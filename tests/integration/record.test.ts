@@ -70,7 +70,7 @@ test('a recorded survey, with its sign-in, replays unedited as many different pe
   expect(source).toContain(`transport: 'xhr'`);
   expect(source).not.toContain('varies');
   const before = await app.stats();
-  expect(before.completed, 'three browsers, and the replay that proves the file').toBe(4);
+  expect(before.completed, 'three browsers, and three replays that prove the file').toBe(6);
 
   const run = [
     'run',
@@ -177,7 +177,7 @@ test('a hybrid run sends a few browsers among replays, and judges steps by the b
     ['vote (replayed)', 38],
   ]);
   expect(summary.steps.vote!.passed).toBe(2);
-  // Eight browsers were recorded, and one replay proved the result.
-  expect([state.tickets.length, new Set(state.tickets).size]).toEqual([49, 49]);
+  // Eight browsers were recorded, and three replays proved the result.
+  expect([state.tickets.length, new Set(state.tickets).size]).toEqual([51, 51]);
   expect(folder.read(`${out}/artifacts/replay.ts`)).toContain(`ddp.call('vote', required(data, 'ticket'))`);
 });

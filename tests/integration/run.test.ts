@@ -69,6 +69,7 @@ test('when one visit ends the next begins, whichever worker is free, and ids run
   const { url } = await site();
   // Visit 1 lasts until the other user has made all the rest.
   const body = `console.log('VISIT', visit.id, visit.user);
+    await page.goto('/');
     const fs = await import('node:fs');
     if (visit.id === 6) fs.writeFileSync('last', '');
     while (visit.id === 1 && !fs.existsSync('last')) await think(20);`;

@@ -179,11 +179,16 @@ test("a turn is timed to the next page, and Turk's stand-in takes the assignment
   expect(summary.steps['Next (page 1)']!.response.min).toBeGreaterThanOrEqual(700);
 });
 
-test("no list of hosts lets a browser look up Mechanical Turk's names", () => {
-  expect(blockingFlags({ block: [], allow: null })).toEqual([
-    '--host-resolver-rules=MAP mturk.com ~NOTFOUND, MAP *.mturk.com ~NOTFOUND',
-  ]);
-  expect(blockingFlags({ block: [], allow: ['localhost', '*.com', 'www.mturk.com'] })).toEqual([
-    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost',
-  ]);
+test("no list of hosts lets a browser look up Mechanical Turk's names", async () => {
+  expect(blockingFlags({ block: [], allow: null })[0]).toMatch(
+    /MAP mturk.com ~NOTFOUND.*MAP \*.mturk.com ~NOTFOUND/,
+  );
+  for (const allow of ['*.com', 'www.mturk.com', '*']) {
+    const folder = project({
+      'j.ts': journeyOf(''),
+      'busload.config.ts': `export default { hosts: { allow: ['${allow}'] } };`,
+    });
+    const { code, stderr } = await folder.cli('run', 'j.ts', '--url', 'http://localhost:1');
+    expect([code, stderr]).toEqual([2, expect.stringContaining('takes in Mechanical Turk')]);
+  }
 });

@@ -37,6 +37,8 @@ test('a state that came while the user was thinking is dated back, also beside a
     'toBeHidden',
     'waitFor',
     'toHaveCount',
+    'hidden by class',
+    'shadow DOM',
     'waitForURL',
   ]) {
     expect
@@ -44,8 +46,6 @@ test('a state that came while the user was thinking is dated back, also beside a
       .toBeLessThan(TOLERANCE_MS);
     expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
   }
-  // The page cannot date a change in a shadow root that it had not been told of, and says so.
-  expect(summary.steps['shadow DOM']!.driverClock).toBe(1);
 });
 
 test('a response runs across a navigation, from the click to the state on the next page', async () => {

@@ -66,6 +66,8 @@ test('errors have their codes, and a call that is never answered keeps its wait'
     '2',
     '--threshold',
     'ddp.method.failed: count<2',
+    '--timeout',
+    '5s',
   );
   expect(code).toBe(1);
   expect(summary.ddp!.methods['responses.start']).toMatchObject({
@@ -79,7 +81,7 @@ test('errors have their codes, and a call that is never answered keeps its wait'
     unanswered: 1,
     result: { count: 0 },
   });
-  expect(summary.ddp!.methods['answers.save']!.duration.max).toBeGreaterThan(900);
+  expect(summary.ddp!.methods['answers.save']!.duration.max).toBeGreaterThan(4900);
 });
 
 test('a server that restarts shows as a disconnect and a reconnect, and a reload as neither', async () => {
@@ -99,7 +101,12 @@ test('a server that restarts shows as a disconnect and a reconnect, and a reload
   await app.stop();
   await fixture('--port', new URL(app.url).port);
   folder.write({ restarted: '' });
-  expect((await run.ended).code).toBe(0);
+  // The visit got all its answers, but for a while the app took no connection.
+  expect((await run.ended).code).toBe(1);
+  expect(folder.summary('out')).toMatchObject({
+    visits: { passed: 1 },
+    failedCalls: [{ name: 'GET /sockjs/info', code: 'net::ERR_CONNECTION_REFUSED' }],
+  });
   expect(folder.summary('out').ddp!.sessions).toMatchObject({
     opened: 3,
     disconnects: 1,

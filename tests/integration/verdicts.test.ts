@@ -55,7 +55,7 @@ describe('a journey that fails exits 1', () => {
 
   test("also if the config's own code does, whose output stays off --json's stdout", async () => {
     const folder = project({
-      'j.ts': journeyOf(`await step('admin page', () => think('500ms'));`),
+      'j.ts': journeyOf(`await page.goto('/'); await step('admin page', () => think('500ms'));`),
       'roles.csv': 'role\nadmin\n',
       'busload.config.ts': `console.log('loading');
         export default { data: 'roles.csv', setup() { console.log('seeding'); setTimeout(() => { throw new Error('pool broke'); }, 100); } };`,

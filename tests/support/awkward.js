@@ -30,7 +30,6 @@ export const CASES = {
   'a button that is enabled late': {
     html: '<button id="go" disabled>Go</button>' + later('go.disabled = false'),
     act: click,
-    fast: true,
   },
   'a disabled button': { html: '<button disabled>Go</button>', act: click, fails: true },
   'a button in a disabled fieldset': { html: `<fieldset disabled>${GO}</fieldset>`, act: click, fails: true },
@@ -55,7 +54,6 @@ export const CASES = {
   'an overlay that lets clicks through': {
     html: `${GO}<div style="position:fixed;inset:0;pointer-events:none"></div>`,
     act: click,
-    fast: true,
   },
   'an overlay that comes on hover': {
     html: `<button id="go" onmouseover="cover.hidden = false">Go</button><div id="cover" hidden style="position:fixed;inset:0"></div>`,
@@ -108,7 +106,6 @@ export const CASES = {
     html: `<style>@keyframes m { from { margin-left: 900px } } button { animation: m 400ms linear }</style>${GO}`,
     act: click,
     only: 'click',
-    fast: true,
   },
   'a button that is replaced on hover': {
     html: `<p><button id="old" onmouseover='this.outerHTML = \`${GO}\`'>Go</button></p>`,
@@ -232,7 +229,6 @@ export const CASES = {
   'an option that comes late': {
     html: '<select id="list"><option>A</select>' + later(`list.add(new Option('Bee', 'b'))`),
     act: ({ page }) => page.locator('select').selectOption('Bee'),
-    fast: true,
   },
   'a missing option': {
     html: '<select><option>A</select>',

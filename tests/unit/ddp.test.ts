@@ -183,7 +183,7 @@ describe('what the transcripts do not show', () => {
     const channel = connect(open('raw'), 0, 'a');
     say(channel, 'sent', 10, METHOD);
     say(channel, 'received', 20, { msg: 'result', id: '1' });
-    expect(tracker.isWaiting).toBe(true);
+    expect(tracker.openCalls).not.toEqual([]);
     tracker.close(5000);
     expect(seen.ended).toMatchObject([{ resultAt: 20, endedAt: 5000, outcome: 'unanswered' }]);
   });

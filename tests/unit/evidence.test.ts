@@ -4,13 +4,13 @@ import { Evidence } from '../../runner/worker/evidence.ts';
 import { Trail } from '../../runner/worker/trail.ts';
 import { readFileSync } from 'node:fs';
 
-const same = (text) => text;
+const same = { scrubText: (text) => text, scrubSecrets: (text) => text };
 
 function told(...messages) {
   const trail = new Trail();
   for (const message of messages)
     trail.add({ kind: 'message', at: 0, direction: 'sent', text: JSON.stringify(message) });
-  return JSON.stringify(trail.tell(0, same).messages);
+  return JSON.stringify(trail.tell(0, same, true).messages);
 }
 
 test.each(['1.9.3', '3.3.2'])(

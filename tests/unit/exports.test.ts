@@ -88,7 +88,7 @@ test('JUnit is well-formed and red exactly when the outcome is, and Markdown has
 
   const markdown = renderMarkdown(outcomes[1]!);
   expect(markdown).toContain('| **100 ms** | **150 ms** | **+50%** |');
-  expect(markdown).toContain('| step: max\\<1000 | 153 | +847 | held |');
+  expect(markdown).toContain('| step: max\\<1000 | 50 | 153 | +847 | held |');
   expect(markdown).not.toMatch(/<b>|\[x\]|:\/\/|@a|#1|a \| "/);
 });
 

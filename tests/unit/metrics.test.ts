@@ -148,12 +148,17 @@ describe("a step's response", () => {
     ended: at(to),
     awaited: reached === undefined ? undefined : page(reached),
   });
-  const think = (from: number, to: number): any => ({ kind: 'pause', began: at(from), ended: at(to) });
+  const think = (from: number, to: number): any => ({
+    kind: 'pause',
+    isThink: true,
+    began: at(from),
+    ended: at(to),
+  });
   const times = (end: number, ...activities: any[]) =>
     stepTimes(at(0), at(end), activities, [{ from: 32, to: 320 }]);
 
   test("runs from the input to the state, without the driver's delays", () => {
-    expect(times(860, click(0, 30, 40), wait(40, 860, 330))).toEqual({
+    expect(times(860, click(0, 30, 40), wait(40, 860, 330))).toMatchObject({
       response: 300,
       wall: 860,
       server: 288,

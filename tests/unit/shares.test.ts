@@ -7,17 +7,19 @@ import { extents } from '../../runner/schedule/loads.ts';
 import { dealRows, dealShares, owns } from '../../runner/schedule/shares.ts';
 
 const ROWS = 400;
-const load = fc.oneof(
-  fc.record({ users: fc.integer({ min: 1, max: 9 }), visits: fc.integer({ min: 1, max: 60 }) }),
-  fc.record({ users: fc.integer({ min: 1, max: 9 }), duration: fc.constant('1m') }),
-  fc.record({ burst: fc.integer({ min: 1, max: 60 }) }),
-);
+const loadOfAtLeast = (min) =>
+  fc.oneof(
+    fc.record({ users: fc.integer({ min: 1, max: 9 }), visits: fc.integer({ min, max: 60 }) }),
+    fc.record({ users: fc.integer({ min: 1, max: 9 }), duration: fc.constant('1m') }),
+    fc.record({ burst: fc.integer({ min, max: 60 }) }),
+  );
 
 test('machines that each have their own desk make the whole plan, with no id or row twice, and only rows that they were sent', async () => {
   const weights = fc.array(fc.integer({ min: 1, max: 8 }), { minLength: 1, maxLength: 5 });
   const property = fc.asyncProperty(
-    load,
-    load,
+    // Two scenarios share the first load by 3 to 1, and each must get a visit.
+    loadOfAtLeast(4),
+    loadOfAtLeast(1),
     weights,
     fc.constantFrom('unique', 'user'),
     async (top, own, weights, mode) => {
@@ -37,7 +39,7 @@ test('machines that each have their own desk make the whole plan, with no id or 
         const desk = new Desk(
           { plan, tables: [table], machine },
           { app: recorder, old: recorder },
-          { closed() {}, warn() {} },
+          { closed() {}, warn() {}, fellShort() {} },
         );
         return extents(plan).flatMap(({ users, visits }, load) => {
           const mine = Array.from({ length: users || visits }, (_, at) => at + 1).filter((nth) =>

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { describeError } from '../../runner/journey/failure.ts';
-import { scrubber, secretsIn } from '../../runner/journey/scrub.ts';
+import { scrubber } from '../../runner/journey/scrub.ts';
+import { secretsIn } from '../../runner/journey/secrets.ts';
 import { plain, table } from '../../runner/outputs/text.ts';
 
 test('secrets are found by their names and in URLs', () => {
@@ -9,7 +10,7 @@ test('secrets are found by their names and in URLs', () => {
     MONGO_URL: 'mongodb://u:hunter22@db/x',
     HOME: '/home/ann',
     headers: { Authorization: 'Bearer abcdef' },
-    password: 'no',
+    cookie: 'no',
   });
   expect(found).toEqual(expect.arrayContaining(['tok-123456', 'hunter22', 'abcdef']));
   expect(found).not.toEqual(expect.arrayContaining([expect.stringMatching(/^(no|\/home\/ann)$/)]));

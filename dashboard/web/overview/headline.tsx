@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { hasWithheld } from '../../../runner/metrics/samples.ts';
 import type { RunView } from '../../../runner/model/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
 import { isWarmingUp } from '../data/shown.ts';
@@ -33,7 +34,7 @@ function users({ finished, users, summary }: RunView): TileProps {
     : { id: 'users', label: 'Users now', value: formatCount(users), note: `peak ${peak}` };
 }
 
-function visits({ summary: { visits, warmup } }: RunView): TileProps[] {
+function visits({ summary: { visits, warmup, failedCalls = [] } }: RunView): TileProps[] {
   const { started, passed, failed, duration } = visits;
   const others = (['dropped', 'interrupted', 'abandoned'] as const)
     .filter((outcome) => visits[outcome] > 0)
@@ -42,6 +43,8 @@ function visits({ summary: { visits, warmup } }: RunView): TileProps[] {
   const percent = (100 * failed) / ended;
   // One failure in thousands must not read as 0%.
   const share = percent < 1 ? 'under 1%' : formatPercent(percent);
+  const calls = failedCalls.reduce((sum, { count }) => sum + count, 0);
+  if (calls > 0) others.unshift(`${plural(calls, 'call')} failed`);
   return [
     {
       id: 'started',
@@ -60,7 +63,7 @@ function visits({ summary: { visits, warmup } }: RunView): TileProps[] {
       label: 'Failed',
       value: formatCount(failed),
       note: others.join(', ') || (failed > 0 ? `${share} of those finished` : 'none'),
-      tone: failed > 0 ? 'bad' : undefined,
+      tone: failed + calls > 0 ? 'bad' : undefined,
     },
   ];
 }
@@ -94,6 +97,9 @@ function generator(view: RunView): TileProps {
       note: isWarmingUp(view) ? 'after the warm-up' : 'no samples',
       value: formatPercent(null),
     };
+  const timings = Object.values(view.summary.steps).map(({ response }) => response);
+  if ([...timings, ...Object.values(view.summary.vitals)].some(hasWithheld))
+    return { ...tile, note: 'some times are withheld', value: 'Busy', tone: 'warn' };
   return { ...tile, note, value: 'Healthy', tone: 'good' };
 }
 

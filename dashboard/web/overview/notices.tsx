@@ -1,5 +1,6 @@
 // What the reader must know before trusting the numbers below.
 import type { JSX } from 'preact';
+import { reasonsFor } from '../../../runner/gate/calls.ts';
 import type { RunView } from '../../../runner/model/view.ts';
 import { plural } from '../../../runner/outputs/format.ts';
 import { useRun } from '../data/shown.ts';
@@ -32,6 +33,7 @@ export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: stri
         </Notice>
       )}
       {view.finished && <Sentences tone={status === 'failed' ? 'bad' : 'warn'} sentences={reasons} />}
+      {!view.finished && <Sentences tone="bad" sentences={reasonsFor(view.summary.failedCalls ?? [])} />}
       {saturated && (
         <Notice tone="warn">
           <strong>The generator {view.finished ? 'was' : 'is'} saturated.</strong> Times in the hatched

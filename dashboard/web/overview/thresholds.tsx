@@ -1,13 +1,14 @@
 import type { JSX } from 'preact';
 import type { Threshold } from '../../../runner/model/plan.ts';
 import type { ThresholdResult } from '../../../runner/model/summary.ts';
-import { formatBytes, formatCount, formatMs, formatValue } from '../../../runner/outputs/format.ts';
+import { formatBytes, formatCount, formatMs, formatValue, plural } from '../../../runner/outputs/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
 
-function judge({ ok, value }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
+function judge({ ok, value, withheld }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
   if (ok) return { tone: 'good', label: 'met' };
+  if (withheld) return { tone: 'warn', label: 'withheld' };
   // Having no data fails only at the end.
   return value === null && !finished
     ? { tone: 'plain', label: 'waiting' }
@@ -52,7 +53,10 @@ export function Thresholds(): JSX.Element | null {
                 {threshold.metric}: {threshold.test}
               </code>
               <span class={verdict.tone === 'bad' ? 'fault' : ''}>
-                {readingOf(threshold.value, planned[index])}
+                {threshold.withheld ? 'withheld' : readingOf(threshold.value, planned[index])}
+                {threshold.samples ? (
+                  <span class="note"> from {plural(threshold.samples, 'sample')}</span>
+                ) : null}
               </span>
             </li>
           );

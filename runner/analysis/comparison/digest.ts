@@ -35,6 +35,7 @@ export function digest(fold: Fold, side: Fold, blocks: Blocks): Digest {
     aborted && 'A threshold ended it early.',
     isSteered && 'Its load was changed from the dashboard.',
     ...whyInvalid(side, measured),
+    ...side.shortfalls,
     crossed > 0 &&
       `${plural(crossed, 'visit')} meant for it reached the other build. Use relative URLs in the journey, and give each build its own ROOT_URL.`,
   ];

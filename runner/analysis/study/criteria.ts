@@ -14,7 +14,7 @@ const LEAST_SAMPLES = 10;
 
 export const DEFAULT_THRESHOLDS = { 'visit.failed': 'rate<0.01' };
 export const DEFAULT_CRITERIA = [
-  'under 1% of the visits fail',
+  'under 1% of the visits fail, and no call of the others does',
   `each probe's CPU is at most ${MOST_FULL}% of what it can use`,
   `each step's p95 is at most twice its calm value, or ${FLOOR_MS} ms above it`,
 ];
@@ -81,12 +81,13 @@ export function judgeLevel(
   ];
   if (breaches.length === 0) return { verdict: 'holds', reasons: [] };
   // --allow-saturation lets a level hold in spite of the generator. It never lets the app be blamed for it.
-  if (generator.saturated || fold.losses.size > 0)
+  const isWithheld = status === 'invalid' && summary.thresholds.some(({ withheld }) => withheld);
+  if (generator.saturated || fold.losses.size > 0 || isWithheld)
     return {
       verdict: 'generator',
       reasons: status === 'invalid' ? reasons : ['The generator was saturated.'],
     };
-  const isOnlySlow = full.length === 0 && !reading.failureRate;
+  const isOnlySlow = full.length === 0 && !reading.failureRate && !summary.failedCalls;
   if (
     isOnlySlow &&
     isOwnDelay(

@@ -1,7 +1,9 @@
 // What a study takes from one run.
+import { titleOf } from '../../metrics/calls.ts';
 import type { Fold } from '../../metrics/fold.ts';
 import { Histogram, round } from '../../metrics/histogram.ts';
 import { finishedVisits } from '../../metrics/measurements.ts';
+import { CALL_KINDS } from '../../model/calls.ts';
 import type { ProbeSample } from '../../model/probes.ts';
 import type { Reading } from '../../model/study.ts';
 import type { Summary } from '../../model/summary.ts';
@@ -16,10 +18,16 @@ export function mean(values: (number | null | undefined)[]): number | null {
 
 /** What users wait for, by name: the steps, or in a journey with none its calls and requests. */
 export function waits({ totals }: Fold): Map<string, Histogram> {
-  const metrics = totals.has('step') ? ['step'] : ['ddp.method', 'ddp.subscription', 'http'];
+  const metrics = totals.has('step') ? (['step'] as const) : CALL_KINDS;
   return new Map(
     metrics.flatMap((metric) =>
-      totals.values('name', metric).map((name) => [name, totals.histogram(metric, { name })]),
+      totals
+        .values('name', metric)
+        // A method and a subscription may have one name.
+        .map((name) => [
+          metric === 'step' ? name : titleOf(metric, name),
+          totals.histogram(metric, { name }),
+        ]),
     ),
   );
 }
@@ -29,9 +37,12 @@ export function read(run: string, fold: Fold, summary: Summary): Reading {
   const ended = finishedVisits(fold.totals) + visits.dropped;
   const all = [...waits(fold).values()].reduce((pooled, one) => pooled.merge(one), new Histogram());
   // By when they ended. The slower the app, the more of its time after the warm-up goes to visits that began in it.
-  const passed = fold.timeline.moments
+  const wentOn = fold.timeline.moments
     .slice(fold.firstSecond)
     .reduce((sum, moment) => sum + moment.visits.passed, 0);
+  // A visit whose work the app refused is no throughput.
+  const refused = fold.totals.count('visit.withFailedCalls');
+  const passed = Math.max(0, wentOn - refused);
   const samples = (name: string): ProbeSample[] => fold.probes.samples(name, fold.firstSecond);
   const probes = Object.entries(summary.probes).map(
     ([name, { cpu, cpuMsPerVisit }]) =>
@@ -45,7 +56,7 @@ export function read(run: string, fold: Fold, summary: Summary): Reading {
     status,
     users: summary.users.peak,
     passed,
-    failureRate: ended === 0 ? null : (visits.failed + visits.dropped) / ended,
+    failureRate: ended === 0 ? null : (visits.failed + visits.dropped + refused) / ended,
     throughput: round((1000 * passed) / Math.max(1, summary.duration - fold.run.plan.warmupMs)),
     p50: all.percentile(50),
     p95: all.percentile(95),

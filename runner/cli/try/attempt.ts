@@ -6,6 +6,7 @@ import { findWindowedBrowser } from '../../browsers/find.ts';
 import { readSettings, type Flags } from '../../config/flags.ts';
 import type { Settings } from '../../config/schedule.ts';
 import { Cancelled } from '../../coordinator/run.ts';
+import { reasonsFor } from '../../gate/calls.ts';
 import * as busload from '../../index.ts';
 import { launch } from '../../launch.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -44,7 +45,7 @@ const KEPT = [
     'fastPath',
     'browser',
   ],
-  ...['data', 'use', 'device', 'network', 'people', 'localAddresses', 'replay', 'test'],
+  ...['data', 'use', 'device', 'network', 'people', 'localAddresses', 'replay', 'test', 'allow', 'evidence'],
   ...['grep', 'grepInvert', 'project', 'playwrightConfig', 'thinkBetween'],
 ];
 
@@ -112,16 +113,18 @@ export async function attempt(
         onFolder() {
           if (replayed && hasChanged(replayed, folder))
             print('! The journey is not as it was in that run, so its choices may differ.');
-          if (settings.trace)
-            print('! A trace holds all that the page showed, sent and was typed, passwords too.');
         },
         onNote: (visit, note) => narrator.hear(visit, note, folder),
       },
     );
     const { status, seed, reasons, errors } = summary;
     // What failed outside any visit, such as a teardown or an error that came late.
-    if (status !== 'passed' && !narrator.visits.some(({ record }) => record.failure))
-      for (const reason of [...reasons, ...errors.map(({ message }) => message)]) print(`  ${plain(reason)}`);
+    const isTold = narrator.visits.some(({ record }) => record.failure);
+    const untold = isTold
+      ? reasonsFor(summary.failedCalls ?? [])
+      : [...reasons, ...errors.map(({ message }) => message)];
+    for (const warning of summary.warnings) print(`  ! ${plain(warning)}`);
+    if (status !== 'passed') for (const reason of untold) print(`  ✗ ${plain(reason)}`);
     if (flags.json) {
       const inFolder = (path: string | undefined): string | null =>
         path ? nearPath(join(folder, path)) : null;
@@ -131,7 +134,7 @@ export async function attempt(
           ...{ screenshot: failure ? inFolder(screenshot) : null, trace: inFolder(trace) },
         }),
       );
-      printJson({ status, seed, visits }, 2);
+      printJson({ status, reasons, seed, visits }, 2);
     }
     return status;
   } catch (error) {

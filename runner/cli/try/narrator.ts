@@ -19,7 +19,7 @@ export interface Told {
   steps: {
     name: string;
     failed: boolean;
-    response: number;
+    response: number | null;
     calls: { kind: Call['kind']; name: string; failed: boolean; ms: number }[];
   }[];
 }
@@ -48,13 +48,14 @@ export class Narrator {
       this.tellCall(note);
   }
 
-  private row(mark: string, name: string, ms: number, indent = ''): string {
+  private row(mark: string, name: string, ms: number | null, indent = ''): string {
     const width = NAME_WIDTH - indent.length;
     return `  ${mark} ${indent}${clip(plain(name), width).padEnd(width)} ${formatMs(ms).padStart(8)}`;
   }
 
-  private printCall({ kind, name, failed, from, to }: Call, remark = ''): void {
-    const line = this.row(' ', `${kind} ${name}`, to - from, '  ') + (failed ? '  failed' : '') + remark;
+  private printCall({ kind, name, failed, code, from, to }: Call, remark = ''): void {
+    const line =
+      this.row(' ', `${kind} ${name}`, to - from, '  ') + (failed ? `  failed: ${plain(code)}` : '') + remark;
     this.print(this.paint(failed ? 'red' : 'dim', line));
   }
 
@@ -96,12 +97,13 @@ export class Narrator {
     }));
     this.visits.push({ record, steps });
 
+    const wentOn = outcome !== 'failed' && failure !== undefined;
     const colour = ({ passed: 'green', failed: 'red', abandoned: 'yellow', interrupted: 'yellow' } as const)[
       outcome
     ];
     const thought = formatMs(record.durationMs - record.waitedMs);
     this.print(
-      `\n  ${this.paint(colour, outcome)} after ${formatMs(record.durationMs)}, of which ${thought} was think time`,
+      `\n  ${wentOn ? this.paint('red', 'ended with a failed call') : this.paint(colour, outcome)} after ${formatMs(record.durationMs)}, of which ${thought} was think time`,
     );
     const section = (title: string, lines: (string | false | null | undefined)[]): void => {
       for (const [index, line] of lines.filter((one) => typeof one === 'string').entries())

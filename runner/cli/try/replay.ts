@@ -1,6 +1,7 @@
 // The settings that make one visit of a stored run again.
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
+import { overlayAllow } from '../../config/allow.ts';
 import type { Flags } from '../../config/flags.ts';
 import type { Entry, Settings } from '../../config/schedule.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -127,6 +128,7 @@ export async function replaySettings(
   const isSameApp =
     settings.url !== undefined && URL.canParse(settings.url) && publicUrl(settings.url) === plan.url;
   const { suite, hosts } = plan;
+  const block = [...hosts.block, ...(flags.block ?? [])];
   const isSpec = /\.(spec|test)\./.test(journey);
   return {
     ...settings,
@@ -151,11 +153,8 @@ export async function replaySettings(
       wait: flags.timeout ?? (suite.givenTimeouts?.wait ? plan.waitTimeoutMs : undefined),
       visit: flags.visitTimeout ?? (suite.givenTimeouts?.visit ? plan.visitTimeoutMs : undefined),
     },
-    hosts: hosts.allow
-      ? { allow: hosts.allow }
-      : hosts.block.length + (flags.block?.length ?? 0) > 0
-        ? { block: [...hosts.block, ...(flags.block ?? [])] }
-        : undefined,
+    hosts: { own: hosts.own, ...(hosts.allow ? { allow: hosts.allow } : block.length > 0 && { block }) },
+    allow: overlayAllow(plan.allow, flags.allow),
     fastPath: flags.fastPath !== false && plan.fastPath,
   };
 }

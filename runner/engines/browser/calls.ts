@@ -6,6 +6,8 @@ import { currentManner, type Call } from '../../journey/manner.ts';
 import { now, stamp } from '../../journey/clock.ts';
 import { beginActivity, never, scopes, type Scope } from '../../journey/scope.ts';
 import type { Activity } from '../../metrics/response.ts';
+import { TURK_HOSTS } from '../../model/hosts.ts';
+import type { Hosts, Plan } from '../../model/plan.ts';
 import { Driver } from './driver.ts';
 import type { ApiCall, Hooks } from './internals.ts';
 import { OPERATIONS } from './operations.ts';
@@ -17,6 +19,8 @@ const ON_PAGE = /^(keyboard|mouse|touchscreen)/;
 const MAY_BE_SCRIPTED = /^(fill|drop|selectOption|setInputFiles|dispatchEvent)$/;
 const NAVIGATES = /^(goto|reload|goBack|goForward|setContent)$/;
 const WAITS = /^(expect|waitFor|fetch$)/;
+const OWN_WORK = /^(waitForTimeout|fetch)$/;
+const TYPES = /^(fill|type|press|accept|keyboard(Type|InsertText|Press))$/;
 const SETS_OFF = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
 
 /** What measures one visit. */
@@ -71,7 +75,23 @@ function kindOf({ method }: ApiCall): Activity['kind'] {
   return NAVIGATES.test(method) ? 'navigation' : WAITS.test(method) ? 'wait' : 'read';
 }
 
-export function createHooks(fastPath: boolean): Hooks {
+/** A proxy looks hosts up itself, so the browser cannot keep it from any. Those that bypass it, it can. */
+function guardProxy(proxy: { bypass?: string }, { block, allow }: Hosts): void {
+  if (allow || block.length > 0)
+    throw new Error('Hosts cannot be blocked behind a proxy; block them at the proxy');
+  proxy.bypass = [proxy.bypass ?? [], TURK_HOSTS].flat().join(',');
+}
+
+/** Tells the visit's meter of what a call types. */
+function tellTyped({ method, params }: ApiCall, { visit: { meter } }: Scope): void {
+  const { value, text, key, promptText } = params;
+  const typed = TYPES.test(method) ? (value ?? text ?? promptText ?? key) : undefined;
+  // A key with a name, such as Tab, ends a word.
+  if (typeof typed === 'string') meter?.value('keyboard', typed === key && typed.length > 1 ? '' : typed);
+  else if (ON_ELEMENT.test(method)) meter?.value('keyboard', '');
+}
+
+export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'>): Hooks {
   const eventWaits = new Map<unknown, Activity>();
 
   /** Waits for events and URLs run wholly in Playwright's client, which only announces their start and end. */
@@ -94,16 +114,21 @@ export function createHooks(fastPath: boolean): Hooks {
     clock: PageClock,
   ): Promise<unknown> {
     const activity = beginActivity(kindOf(call), scope);
+    activity.page = call.page();
+    activity.isOwnWork = OWN_WORK.test(call.method);
     if (ON_PAGE.test(call.method)) activity.awaited = { at: null, exact: true };
     if (activity.kind === 'navigation') {
       await clock.beforeNavigation();
-      activity.actedAt = clock.lastActedAt = now();
+      activity.actedAt = clock.acted(now(), false);
     }
+    tellTyped(call, scope);
     try {
       const result = await scopes.run({ ...scope, activity }, send);
+      const read = (result as { value?: unknown } | undefined)?.value;
+      if (read !== undefined) scope.visit.meter?.value('app', JSON.stringify(read));
       if (activity.actedAt === undefined && MAY_BE_SCRIPTED.test(call.method)) {
         Object.assign(activity, { actedAt: now(), isScripted: true });
-        clock.lastActedAt = Math.max(activity.began.at, activity.awaited?.at ?? 0);
+        clock.acted(Math.max(activity.began.at, activity.awaited?.at ?? 0), true);
       }
       return result;
     } catch (error) {
@@ -120,6 +145,7 @@ export function createHooks(fastPath: boolean): Hooks {
     call(call, send) {
       const scope = scopes.getStore();
       const watcher = scope && watchers.get(scope.visit);
+      if (call.params.proxy) guardProxy(call.params.proxy, hosts);
       if (call.method === '__waitInfo__') noteEventWait(call, scope);
       if (call.method === '__waitInfo__' || call.internal || !scope || !watcher) return send();
       if (call.type === 'Browser' && call.method === 'close')
@@ -150,7 +176,7 @@ export function createHooks(fastPath: boolean): Hooks {
       const scope = scopes.getStore();
       const clock = clockOf(scope);
       if (clock && scope?.activity && !scope.activity.ended)
-        scope.activity.actedAt = clock.lastActedAt = now();
+        scope.activity.actedAt = clock.acted(now(), method.startsWith('Input'));
     },
   };
 }

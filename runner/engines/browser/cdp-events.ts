@@ -9,7 +9,13 @@ interface Stamped {
 export interface Response {
   status: number;
   encodedDataLength: number;
+  mimeType: string;
+  headers: Record<string, string>;
   fromDiskCache?: boolean;
+  /** `requestTime` is a timestamp, and the others are ms from it. */
+  timing?: { requestTime: number; sendStart: number; receiveHeadersStart: number };
+  fromServiceWorker?: boolean;
+  serviceWorkerResponseSource?: string;
 }
 
 interface SocketFrame extends Stamped {
@@ -21,21 +27,33 @@ interface Events {
     wallTime: number;
     type?: string;
     frameId?: string;
+    /** Empty for a worker's request, and for the request for its script. */
+    loaderId: string;
     request: { url: string; method: string; postData?: string; hasPostData?: boolean };
     redirectResponse?: Response;
   };
   'Network.requestServedFromCache': { requestId: string };
   'Network.responseReceived': Stamped & { type: string; response: Response };
-  'Network.dataReceived': Stamped & { encodedDataLength: number };
+  'Network.dataReceived': Stamped & { encodedDataLength: number; dataLength: number };
   'Network.loadingFinished': Stamped & { encodedDataLength: number };
-  'Network.loadingFailed': Stamped & { errorText: string; canceled?: boolean };
+  'Network.loadingFailed': Stamped & { errorText: string; canceled?: boolean; blockedReason?: string };
   'Network.webSocketCreated': { requestId: string; url: string };
   'Network.webSocketWillSendHandshakeRequest': Stamped & { wallTime: number };
+  'Network.webSocketHandshakeResponseReceived': Stamped;
+  'Network.webSocketFrameError': Stamped & { errorMessage: string };
   'Network.webSocketFrameSent': SocketFrame;
   'Network.webSocketFrameReceived': SocketFrame;
   'Network.webSocketClosed': Stamped;
   'Page.frameNavigated': { frame: { id: string; parentId?: string; loaderId: string } };
-  'Page.frameDetached': { frameId: string };
+  'Page.frameDetached': { frameId: string; reason: 'remove' | 'swap' };
+  'Page.domContentEventFired': object;
+  'Page.javascriptDialogOpening': object;
+  'Page.javascriptDialogClosed': object;
+  'Fetch.requestPaused': { requestId: string; networkId?: string };
+  /** busload's own: an intercepted request was let go, or answered by a route of the journey's. */
+  'busload.released': { requestId: string; isMocked: boolean };
+  'busload.pageClosed': object;
+  'Runtime.executionContextCreated': object;
   'Runtime.bindingCalled': { name: string; payload: string };
   'Runtime.consoleAPICalled': { type: string; args: { value?: unknown; description?: string }[] };
   'Runtime.exceptionThrown': {
@@ -52,6 +70,13 @@ export class NetworkClock {
 
   set({ wallTime, timestamp }: { wallTime: number; timestamp: number }): void {
     this.offsetMs ||= (wallTime - timestamp) * 1000 - systemLeadMs(wallTime * 1000);
+  }
+
+  /** From a request's sending until its response began, as the network's thread saw them. */
+  onWire({ timing }: Response): { from: number; to: number } | undefined {
+    if (!timing || timing.sendStart < 0 || timing.receiveHeadersStart < timing.sendStart) return undefined;
+    const at = this.read({ timestamp: timing.requestTime });
+    return { from: at + timing.sendStart, to: at + timing.receiveHeadersStart };
   }
 
   read({ timestamp }: { timestamp: number }): number {

@@ -5,12 +5,9 @@ import type { Browser, Page } from 'playwright';
 import { playwrightTest } from '../../journey/expect.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import type { Assignment } from '../../model/messages.ts';
+import { TURK_HOSTS } from '../../model/hosts.ts';
 import type { Hosts } from '../../model/plan.ts';
-
 import { defaultFlags } from './internals.ts';
-import { isBlocked } from '../../model/hosts.ts';
-
-const TURK = ['mturk.com', '*.mturk.com'];
 
 export interface Chromium {
   browser: Browser;
@@ -44,15 +41,13 @@ export async function savingFlags(browserPath: string): Promise<string[]> {
 
 /** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */
 export function blockingFlags({ block, allow }: Hosts): string[] {
-  const bare = (host: string): string => host.replace(/[[\]]/g, '');
-  // An exclusion beats every rule, so none may cover Mechanical Turk: a test must never post to Amazon.
-  const coversTurk = (host: string): boolean =>
-    /(^|\.)mturk\.com$/.test(host) ||
-    TURK.some((turk) => isBlocked({ block: [host], allow: null }, turk.replace('*', 'www')));
+  const spellings = (hosts: string[]): string[] =>
+    hosts.map((host) => host.replace(/[[\]]/g, '')).flatMap((host) => [host, `${host}.`]);
   const rules = allow
-    ? ['MAP * ~NOTFOUND', ...allow.filter((host) => !coversTurk(host)).map((host) => `EXCLUDE ${bare(host)}`)]
-    : [...TURK, ...block].map((host) => `MAP ${bare(host)} ~NOTFOUND`);
-  return [`--host-resolver-rules=${rules.join(', ')}`];
+    ? ['MAP * ~NOTFOUND', ...spellings(allow).map((host) => `EXCLUDE ${host}`)]
+    : spellings([...TURK_HOSTS, ...block]).map((host) => `MAP ${host} ~NOTFOUND`);
+  // A proxy from the environment or the desktop would look names up itself, and be measured as a part of the app.
+  return [`--host-resolver-rules=${rules.join(', ')}`, '--proxy-server=direct://'];
 }
 
 function hasRoomInSharedMemory(): boolean {

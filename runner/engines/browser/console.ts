@@ -1,4 +1,7 @@
 import type { Meter } from '../../metrics/meter.ts';
+import { MAX_NAMES, OVERFLOW } from '../../metrics/names.ts';
+import { foldIds } from '../../metrics/routes.ts';
+import type { Bodies } from './bodies.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import { now } from '../../journey/clock.ts';
 
@@ -12,22 +15,43 @@ function text({ value, description }: { value?: unknown; description?: string })
 }
 
 /** Counts one visit's uncaught errors and `console.error` calls, by their first line. */
-export function observeErrors(meter: Meter): (event: CdpEvent) => void {
-  const counted = new Set<string>();
-  const count = (kind: 'page' | 'console', message: string): void => {
-    meter.count(`${kind}.errors`, {
-      name: meter.name(`${kind} errors`, message.split('\n', 1)[0] ?? ''),
-    });
-    meter.note({ kind: 'console', at: now(), text: message });
-    if (!counted.has(kind)) meter.count(`${kind}.errors.visits`);
-    counted.add(kind);
-  };
-  return ({ method, params }) => {
+export class ErrorObserver {
+  /** Resolves when all errors so far are counted. */
+  counted: Promise<unknown> = Promise.resolve();
+  private readonly kinds = new Set<string>();
+  /** Taking values out of a text is costly, and a page may log thousands. */
+  private readonly names = new Map<string, string>();
+
+  constructor(
+    private readonly meter: Meter,
+    private readonly bodies: Bodies,
+  ) {}
+
+  event({ method, params }: CdpEvent): void {
     if (method === 'Runtime.consoleAPICalled' && params.type === 'error') {
-      count('console', params.args.map(text).join(' '));
+      this.add('console', params.args.map(text).join(' '));
     } else if (method === 'Runtime.exceptionThrown') {
       const { exception, text: summary } = params.exceptionDetails;
-      count('page', exception ? text(exception) : summary);
+      this.add('page', exception ? text(exception) : summary);
     }
-  };
+  }
+
+  private add(kind: 'page' | 'console', message: string): void {
+    const { meter } = this;
+    meter.note({ kind: 'console', at: now(), text: message });
+    if (!this.kinds.has(kind)) meter.count(`${kind}.errors.visits`);
+    this.kinds.add(kind);
+    this.counted = this.bodies
+      .tell()
+      .then(() =>
+        meter.count(`${kind}.errors`, { name: this.nameOf(kind, message.split('\n', 1)[0] ?? '') }),
+      );
+  }
+
+  private nameOf(kind: string, line: string): string {
+    const key = `${kind} ${foldIds(line)}`;
+    if (!this.names.has(key) && this.names.size < 2 * MAX_NAMES)
+      this.names.set(key, this.meter.name(`${kind} errors`, line));
+    return this.names.get(key) ?? OVERFLOW;
+  }
 }

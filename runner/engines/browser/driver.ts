@@ -117,8 +117,7 @@ export class Driver {
         if (result?.status === 'met' && goal.kind === 'action')
           this.release(world, false).catch(() => undefined);
       }
-      if (result?.status === 'unsure' || (result?.status === 'waiting' && result.doubtful && leads))
-        return undefined;
+      if (result?.status === 'unsure') return undefined;
       if (result?.status === 'waiting') [this.since, this.waited] = [result.checkedAt, true];
       else if (!operation.isNavigating() || !leads) await operation.race(sleep(RETRY_MS));
     }

@@ -9,13 +9,17 @@ import type { Assignment } from '../../model/messages.ts';
 import type { Ticket } from '../../model/plan.ts';
 import { stream } from '../../schedule/seeds.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
+import { CredentialGuard } from './credentials.ts';
 import { Camera } from './evidence.ts';
+import { tapSharedWorkers } from './wiretap.ts';
 import { Keeper } from './keeper.ts';
 import { makeKits, type Kit } from './kits.ts';
+import { OwnHosts } from './own-hosts.ts';
 import { Profile, type StorageState } from './profile.ts';
 import { Profiles } from './profiles.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import { BrowserSession } from './session.ts';
+import type { SessionStorage } from './session-storage.ts';
 import { Vigil } from './vigil.ts';
 
 const OPEN_MS = 120_000;
@@ -27,6 +31,8 @@ const LAST_ANSWERS_MS = 2000;
 const NO_SESSION: Session = {
   run: () => Promise.resolve(),
   settle: () => Promise.resolve(true),
+  stay: () => undefined,
+  tellValues: () => undefined,
   close: () => Promise.resolve(),
 };
 
@@ -36,9 +42,11 @@ export class BrowserEngine implements Engine {
   private readonly keeper: Keeper;
   private readonly profiles: Profiles;
   private readonly camera: Camera;
+  private readonly credentials: CredentialGuard;
   private readonly visits = new Set<VisitHost>();
   private readonly lost = new WeakSet<VisitHost>();
-  private readonly logins = new Map<string, StorageState>();
+  private readonly logins = new Map<string, { state: StorageState; sessions: SessionStorage }>();
+  private readonly longPolls = new Set<string>();
   private readonly kits: Map<number, Kit>;
   private readonly warned = new Set<string>();
   private isHooked = false;
@@ -56,6 +64,10 @@ export class BrowserEngine implements Engine {
       lost: (message) => this.lose(this.visits, message),
     });
     this.camera = new Camera(assignment);
+    this.credentials = new CredentialGuard(
+      [...this.kits.values()].flatMap(({ given, options }) => [given, options]),
+      [plan.url, plan.against?.url ?? plan.url].map((url) => new OwnHosts({ url, hosts: plan.hosts })),
+    );
     const count = plan.scenarios.length;
     this.profiles = new Profiles(2 * count, async (pool, storageState) => {
       const { browser } = await this.keeper.running();
@@ -77,7 +89,7 @@ export class BrowserEngine implements Engine {
         this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
     }
     const { browser, firstPage } = await this.keeper.running();
-    const problem = await hookIntoPlaywright(browser, firstPage, plan.fastPath);
+    const problem = await hookIntoPlaywright(browser, firstPage, plan);
     this.isHooked = problem === undefined;
     if (!this.isHooked && this.journeys.some((journey) => 'perform' in journey)) {
       throw new UsageError(
@@ -144,9 +156,11 @@ export class BrowserEngine implements Engine {
     const { owner, returns, comesBack } = this.habits(ticket);
     const person = `${this.poolOf(ticket)} ${ticket.user}`;
     const used = returns ? await this.keeper.unlessLost(this.profiles.used(owner)) : undefined;
-    const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person))));
+    const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person)?.state)));
     const extras: BrowserContext[] = [];
     const { browser } = await this.keeper.running();
+    if (this.isHooked) tapSharedWorkers(browser);
+    await this.keeper.unlessLost(this.credentials.guard(browser));
     const vigil = new Vigil({
       isHooked: this.isHooked,
       waitTimeoutMs: plan.waitTimeoutMs,
@@ -171,9 +185,12 @@ export class BrowserEngine implements Engine {
         film: (filmed) => this.camera.follow(filmed),
         // Among arrivals, one who comes back is an earlier person, already logged in.
         needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(ticket)),
-        loggedIn: async (state) => {
-          if (!this.isOpenLoad(ticket)) this.logins.set(person, await state());
+        sessions: this.logins.get(person)?.sessions ?? used?.sessions ?? {},
+        loggedIn: async (sessions, state) => {
+          if (profile) profile.sessions = sessions;
+          if (!this.isOpenLoad(ticket)) this.logins.set(person, { sessions, state: await state() });
         },
+        longPolls: this.longPolls,
         adopt: (context) => {
           extras.push(context);
           return new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);

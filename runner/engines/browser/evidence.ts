@@ -45,7 +45,9 @@ export class Camera {
       within(TRACE_MS, stop(path)).catch(() => undefined);
     return {
       capture: async () => ({
-        screenshot: await screenshot(context.pages().at(-1)),
+        screenshot: this.assignment.plan.evidence.screenshots
+          ? await screenshot(context.pages().at(-1))
+          : undefined,
         trace: await finish(join(this.assignment.tempDir, `${randomUUID()}.zip`)),
       }),
       discard: async () => {

@@ -1,134 +1,218 @@
-import { sockjsEndpoint } from '../../ddp/framing.ts';
-import { now } from '../../journey/clock.ts';
-import type { Interval, Labels, Meter } from '../../metrics/meter.ts';
-import { routeOf } from '../../metrics/routes.ts';
+// Follows one browser context's requests through Chromium's events.
+import { now, sleep } from '../../journey/clock.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import { routeOf, writes } from '../../metrics/routes.ts';
+import { ABORTED } from '../../model/calls.ts';
+import { isBlocked } from '../../model/hosts.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
-import { isBlocked } from '../../model/hosts.ts';
+import type { Target } from './wiretap.ts';
+import type { OwnHosts } from './own-hosts.ts';
+import { Request } from './request.ts';
+import { transportOf } from './transports.ts';
 
 /** The kinds of request that a page can be waiting for. Pictures and media load beside what the user does. */
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);
-/** These ask a server for more than a file. */
-const WORK = new Set(['Document', 'XHR', 'Fetch', 'EventSource']);
-/** These stay open by design, so their time is to the start of the response. */
-const STREAMS = new Set(['Media', 'EventSource']);
+/** A write that is cancelled this near to its document's end was cut off, and not aborted. */
+const LEAVING_MS = 200;
+/** A request this soon after an input is that input's. It allows for a debounce. */
+const PROMPT_MS = 600;
+/** The browser's own doing, or the journey's, as with `setOffline`. */
+const NOT_THE_SERVERS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
 
-interface Pending {
-  labels: Labels;
-  sentAt: number;
-  type: string;
-  frameId: string | undefined;
-  isPoll: boolean;
-  wait: Interval | undefined;
-  status?: number;
-  respondedAt?: number;
-  bytes: number;
-  cached: boolean;
+export interface HttpHost {
+  meter: Meter;
+  clock: NetworkClock;
+  plan: Pick<Plan, 'url' | 'hosts' | 'waitTimeoutMs' | 'isFollowed'>;
+  ownHosts: OwnHosts;
+  longPolls: Set<string>;
+  /** When the user last used the keyboard or the mouse. */
+  lastInputAt(): number;
 }
 
-/** Measures one visit's requests. */
 export class HttpObserver {
-  private readonly pending = new Map<string, Pending>();
+  private readonly pending = new Map<string, Request>();
+  /** Writes that were cancelled, while it is not yet known whether their document has gone too. */
+  private readonly cancelled = new Map<Request, number>();
+  /** Requests that a route of the journey's may answer, by the id of their interception. */
+  private readonly intercepted = new Map<string, string>();
+  private readonly mocked = new Set<string>();
   private readonly appOrigin: string;
+  private leftAt = 0;
 
-  constructor(
-    private readonly meter: Meter,
-    private readonly clock: NetworkClock,
-    private readonly plan: Pick<Plan, 'url' | 'hosts'>,
-  ) {
-    this.appOrigin = new URL(plan.url).origin;
+  constructor(private readonly host: HttpHost) {
+    this.appOrigin = new URL(host.plan.url).origin;
   }
 
-  event({ method, params }: CdpEvent): void {
-    if (method === 'Network.requestWillBeSent') return this.begin(params);
-    if (method === 'Page.frameNavigated') return this.leave(params.frame);
-    const request = 'requestId' in params ? this.pending.get(params.requestId) : undefined;
-    if (!request) return;
-    if (method === 'Network.requestServedFromCache') request.cached = true;
-    else if (method === 'Network.dataReceived') request.bytes += params.encodedDataLength;
-    else if (method === 'Network.responseReceived') {
-      request.status = params.response.status;
-      request.respondedAt = this.clock.read(params);
-      request.bytes += params.response.encodedDataLength;
-      request.cached ||= params.response.fromDiskCache === true;
-    } else if (method === 'Network.loadingFinished') {
-      request.bytes = params.encodedDataLength;
-      this.end(params.requestId, this.clock.read(params));
-    } else if (method === 'Network.loadingFailed') {
-      this.end(params.requestId, this.clock.read(params), params.canceled ? undefined : params.errorText);
+  /** Those that a visit that is over stays for. */
+  get awaited(): { name: string; from: number }[] {
+    const open = [...this.pending.values()].filter((request) => request.isStayedFor(now()));
+    return [...open, ...this.cancelled.keys()].map(({ start }) => start);
+  }
+
+  event(target: Target, { method, params }: CdpEvent): void {
+    switch (method) {
+      case 'Network.requestWillBeSent':
+        return this.begin(target, params);
+      case 'Page.frameNavigated':
+        return this.leave(params.frame.parentId === undefined ? target.page : undefined, params.frame.id);
+      case 'Page.frameDetached':
+        return params.reason === 'swap' ? undefined : this.leave(undefined, params.frameId, true);
+      case 'busload.pageClosed':
+        return this.leave(target.page, undefined, true);
+      case 'Fetch.requestPaused':
+        if (params.networkId) this.intercepted.set(params.requestId, params.networkId);
+        return;
+      case 'busload.released':
+        return this.release(params);
+      case 'Network.requestServedFromCache':
+        return void Object.assign(this.pending.get(params.requestId) ?? {}, { isCached: true });
+      case 'Network.responseReceived':
+        return this.respond(params);
+      case 'Network.dataReceived':
+        return this.pending
+          .get(params.requestId)
+          ?.progress(params.encodedDataLength, params.dataLength, this.host.clock.read(params));
+      case 'Network.loadingFinished': {
+        const request = this.take(params.requestId);
+        if (request) request.bytes = params.encodedDataLength;
+        return request?.finish(this.host.clock.read(params));
+      }
+      case 'Network.loadingFailed':
+        return this.fail(params);
+      default:
     }
   }
 
-  close(failed: boolean): void {
-    for (const [id, { status, isPoll }] of this.pending) {
-      this.end(id, now(), failed && status === undefined && !isPoll ? 'unanswered' : undefined);
+  /** The visit has failed, and a navigation that it waited for is about to be stopped. */
+  giveUp(): void {
+    for (const [id, request] of this.pending) {
+      if (request.sending.type === 'Document' && request.status === undefined) this.take(id)?.giveUp(now());
     }
+    this.close(true);
   }
 
-  private begin(params: Params<'Network.requestWillBeSent'>): void {
-    const { requestId, request, redirectResponse, type = 'Other', frameId } = params;
-    const sentAt = this.clock.read(params);
-    const redirected = this.pending.get(requestId);
-    if (redirected && redirectResponse) {
-      Object.assign(redirected, {
-        status: redirectResponse.status,
-        bytes: redirectResponse.encodedDataLength,
-      });
-      this.end(requestId, sentAt);
-    }
+  close(hasFailed: boolean): void {
+    for (const id of this.pending.keys())
+      this.take(id)?.leave(now(), this.host.plan.waitTimeoutMs, !hasFailed);
+    this.cutCancelled();
+  }
+
+  private take(id: string): Request | undefined {
+    const request = this.pending.get(id);
+    this.pending.delete(id);
+    return request;
+  }
+
+  private begin(target: Target, params: Params<'Network.requestWillBeSent'>): void {
+    const { meter, clock, plan, ownHosts, longPolls } = this.host;
+    const { requestId, request, redirectResponse, type = 'Other', frameId, loaderId } = params;
+    const from = clock.read(params);
+    const earlier = this.take(requestId);
+    if (redirectResponse) earlier?.respond(redirectResponse, from, clock.onWire(redirectResponse));
+    earlier?.cancel(from);
     const url = /^https?:/.test(request.url) ? URL.parse(request.url) : null;
-    if (!url || isBlocked(this.plan.hosts, url.hostname)) return;
-    if (WORK.has(type)) this.meter.reach(url);
-    const poll = sockjsEndpoint(request.url);
-    const route = poll
-      ? `POST /sockjs/:id/:id/${poll.endpoint}`
-      : routeOf(request.method, url, this.appOrigin);
-    this.pending.set(requestId, {
-      labels: { name: this.meter.name('routes', route), step: this.meter.stepAt(sentAt) },
-      wait: AWAITED.has(type) && !poll ? this.meter.awaitServer(sentAt) : undefined,
-      isPoll: poll !== undefined,
-      sentAt,
+    if (!url || isBlocked(plan.hosts, url.hostname) || this.mocked.delete(requestId)) return;
+    // The app's URL may only lead to where the app is.
+    if (earlier?.start.isOwn && type === 'Document' && this.leftAt === 0) ownHosts.add(url);
+    for (const text of [url.search, request.postData]) if (text) meter.value('app', text);
+
+    const transport = transportOf(request.method, url);
+    const isOwn = ownHosts.has(url);
+    if (plan.isFollowed && isOwn && transport?.sends && !url.pathname.includes('/sockjs/'))
+      meter.note({ kind: 'unreplayable', url: url.origin + transport.path });
+    const served = target.isServiceWorker ? this.takeServedBy(url) : undefined;
+    const inputAt = this.host.lastInputAt();
+    const start = {
+      kind: 'http',
+      name: routeOf(request.method, transport ? new URL(transport.path, url) : url, this.appOrigin),
+      from,
+      writes: !transport && writes(request.method),
+      isOwn,
+      isAwaited: AWAITED.has(type) && !transport,
+      page: served?.start.page ?? target.page,
+    } as const;
+    const sending = {
+      url,
       type,
       frameId,
-      bytes: 0,
-      cached: false,
-    });
+      transport,
+      isPrompted: inputAt > this.leftAt && from - inputAt < PROMPT_MS,
+      startsWorker: !loaderId && type === 'Script',
+    };
+    this.pending.set(requestId, new Request(meter, start, sending, longPolls));
   }
 
-  /** Chromium says no more about the requests of a document that has been replaced. */
-  private leave(frame: { id: string; loaderId: string }): void {
-    for (const [id, { frameId, type }] of this.pending) {
-      if (frameId === frame.id && type !== 'Document' && type !== 'Ping') this.end(id, now());
-    }
+  /** A page's request that its service worker passes on is one request, and not two. */
+  private takeServedBy(url: URL): Request | undefined {
+    const [id = '', request] =
+      [...this.pending].find(
+        ([, { start, sending, status }]) =>
+          start.page && status === undefined && sending.url.href === url.href,
+      ) ?? [];
+    this.take(id)?.discard();
+    return request;
   }
 
-  private end(id: string, at: number, error?: string): void {
-    const request = this.pending.get(id);
+  /** What a route of the journey's answers or refuses never reaches a server. */
+  private release({ requestId, isMocked }: Params<'busload.released'>): void {
+    const id = this.intercepted.get(requestId);
+    this.intercepted.delete(requestId);
+    if (id === undefined || !isMocked) return;
+    const request = this.take(id);
+    if (request) request.discard();
+    else this.mocked.add(id);
+  }
+
+  private respond(params: Params<'Network.responseReceived'>): void {
+    const { requestId, response } = params;
+    const request = this.pending.get(requestId);
+    const { clock } = this.host;
+    if (!response.fromServiceWorker)
+      return request?.respond(response, clock.read(params), clock.onWire(response));
+    if (response.serviceWorkerResponseSource === 'network' || response.status >= 400)
+      return this.take(requestId)?.discard();
+    request?.respond({ ...response, fromDiskCache: true }, clock.read(params));
+  }
+
+  private fail(params: Params<'Network.loadingFailed'>): void {
+    const { requestId, errorText, canceled, blockedReason } = params;
+    const at = this.host.clock.read(params);
+    const request = this.take(requestId);
     if (!request) return;
-    this.pending.delete(id);
-    const { labels, sentAt, status, wait, cached } = request;
-    if (wait) wait.to = at;
-    const failed = error !== undefined || (status ?? 0) >= 400;
-    // SockJS's polls are measured as DDP. Only their failures, such as a missing sticky session, show here.
-    if (request.isPoll && !failed) return;
-    this.meter.note({
-      kind: 'http',
-      name: labels.name ?? '',
-      step: labels.step,
-      from: sentAt,
-      to: at,
-      failed,
-      cached,
-    });
-    this.meter.count('http.calls', { ...labels, detail: error ?? String(status ?? 'cancelled') });
-    this.meter.count('http.bytes', labels, request.bytes);
-    if (failed) this.meter.count('http.errors', labels);
-    if (cached) this.meter.count('http.cached', labels);
-    else
-      this.meter.time(
-        'http',
-        labels,
-        (STREAMS.has(request.type) ? (request.respondedAt ?? at) : at) - sentAt,
-      );
+    const { start, sending, status } = request;
+    const isPreventedRead = blockedReason !== undefined && !start.writes;
+    // Chromium fails a page or a script that comes with an error's status. The status says more.
+    if ((status ?? 0) >= 400 || isPreventedRead || NOT_THE_SERVERS.test(errorText)) return request.cancel(at);
+    if (!canceled) return request.fail(at, errorText || `blocked: ${blockedReason}`);
+    const isNavigating = [...this.pending.values()].some(
+      (one) => one.sending.type === 'Document' && one.start.page === start.page,
+    );
+    const isCutOff = sending.type === 'Document' || isNavigating || now() - this.leftAt < LEAVING_MS;
+    if (!start.writes || status !== undefined || isCutOff) return request.cancel(at);
+    this.cancelled.set(request, at);
+    void sleep(LEAVING_MS).then(() => this.cancelled.delete(request) && request.fail(at, ABORTED));
+  }
+
+  private cutCancelled(): void {
+    for (const [request, at] of this.cancelled) request.cancel(at);
+    this.cancelled.clear();
+  }
+
+  /**
+   * A frame's document is gone, and with a top frame's all else in its `page`. Chromium says no more about their
+   * requests. Unless `isClosed`, one of them is for the new document.
+   */
+  private leave(page: object | undefined, frameId: string | undefined, isClosed = false): void {
+    this.leftAt = now();
+    this.cutCancelled();
+    for (const [id, request] of this.pending) {
+      const { type, frameId: own } = request.sending;
+      const isInFrame = frameId !== undefined && own === frameId;
+      if (!isInFrame && (page === undefined || request.start.page !== page)) continue;
+      if (type === 'Document' && isInFrame && !isClosed) continue;
+      if (type === 'Ping') request.isOrphan = true;
+      else this.take(id)?.leave(now(), this.host.plan.waitTimeoutMs, true);
+    }
   }
 }

@@ -1,26 +1,22 @@
-// All that busload takes from Playwright beyond its public API, on Node's side. (What the agent uses in the page is
-// `Injected` in page/protocol.ts.) The version is pinned, and the engine checks at start-up that these still work.
-import type { Writable } from 'node:stream';
+// Hooks into the calls and operations of Playwright. With wiretap.ts and server-side.ts, this is all that busload takes
+// from it beyond its public API on Node's side; the agent's part is `Injected` in page/protocol.ts. The version is
+// pinned, and the engine checks at start-up that these still work.
 import type { BrowserContext, BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../journey/clock.ts';
-import { AGENT, BINDING, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
-
-export interface Cdp {
-  send<Result = unknown>(method: string, params?: object): Promise<Result>;
-}
-
-/** A connection to a page, to a frame in another process, or to a worker. */
-export interface Target extends Cdp {
-  /** The same for all targets of one page. */
-  page: object;
-}
-
-/** Hears everything that goes to and from the targets of one context. */
-export interface Wiretap {
-  /** Called before the target runs any script. */
-  attached(target: Target): void;
-  event(target: Target, method: string, params: unknown): void;
-}
+import { AGENT, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
+import {
+  livingSide,
+  serverSide,
+  wrap,
+  type ExecutionContext,
+  type Progress,
+  type Selector,
+  type ServerFrame,
+  type ServerPage,
+  type ServerRequests,
+  type Session,
+} from './server-side.ts';
+import { installWiretaps, tellRelease } from './wiretap.ts';
 
 /** A call of Playwright's API, as it leaves the client for the server that runs in the same process. */
 export interface ApiCall {
@@ -31,7 +27,9 @@ export interface ApiCall {
   /** Another call to the same object, under the same timeout. */
   sibling(method: string, params: object): Promise<unknown>;
   /** For a call to a request context. */
-  requests(): { baseURL: string | undefined; bodyBytes(fetchUid: string): number };
+  requests(): { baseURL: string | undefined; body(fetchUid: string): Buffer | undefined };
+  /** The `page` of the targets that it is aimed at, if any. */
+  page(): object | undefined;
 }
 
 /** One document's isolated world. */
@@ -91,124 +89,14 @@ export interface Hooks {
   command(method: string, params: Record<string, unknown> | undefined): void;
 }
 
-interface Session extends Cdp {
-  _connection: { _transport: { _pipeWrite: Writable } };
-  emit(method: unknown, params: { name?: string }): boolean;
-}
-interface Progress {
-  deadline: number;
-  race<Value>(promise: Promise<Value>): Promise<Value>;
-}
-interface ExecutionContext {
-  delegate: { _client: Session; _contextId: number };
-  injectedScript(): Promise<{ _objectId: string }>;
-}
-interface Selector {
-  selector: string;
-  strict?: boolean;
-  scope?: unknown;
-  anyFrame?: boolean;
-}
-interface ServerFrame {
-  _page: ServerPage;
-  selectors: {
-    resolveFramesForSelector(target: Selector): Promise<
-      {
-        frame: ServerFrame;
-        frameVisible: boolean;
-        info: { parsed: Located['selector']; world: string; strict: boolean };
-      }[]
-    >;
-  };
-  _isDetached(): boolean;
-  parentFrame(): ServerFrame | null;
-  pendingDocument(): object | undefined;
-  utilityContext(): Promise<ExecutionContext>;
-  existingContext(world: 'utility'): ExecutionContext | null;
-  raceAgainstEvaluationStallingEvents<Value>(call: () => Promise<Value>): Promise<Value>;
-}
-interface ServerPage {
-  browserContext: {
-    tracing: { _state?: unknown };
-    _options: { javaScriptEnabled?: boolean };
-    dialogManager: { _openedDialogs: Set<unknown> };
-  };
-  delegate: {
-    utilityWorldName: string;
-    _networkManager: NetworkManager;
-    _mainFrameSession: { _client: Session };
-    /** By the id of their outermost frame. */
-    _sessions: Map<string, { _client: Session }>;
-  };
-  _locatorHandlers: Map<unknown, unknown>;
-  frameManager: {
-    frame(id: string): ServerFrame | null;
-    waitForSignalsCreatedBy<Value>(
-      progress: Progress,
-      wait: boolean,
-      action: () => Promise<Value>,
-    ): Promise<Value>;
-  };
-  mouse: { click(progress: Progress, x: number, y: number): Promise<void> };
-  keyboard: Record<
-    'insertText' | 'press' | 'type',
-    (progress: Progress, text: string, options?: object) => Promise<void>
-  >;
-  _lifecycle: string;
-  isClosedOrClosingOrCrashed(): boolean;
-  mainFrame(): ServerFrame;
-  frames(): ServerFrame[];
-  performActionPreChecks(progress: Progress): Promise<void>;
-}
-interface NetworkManager {
-  _page: ServerPage | null;
-}
-interface Client {
-  _connection: { toImpl(client: object): unknown };
-}
-interface ServerRequests {
-  _defaultOptions(): { baseURL?: string };
-  fetchResponses: Map<string, Buffer>;
-}
 interface Evaluated {
   result: { value?: Reply };
   exceptionDetails?: { text: string; exception?: { description?: string } };
 }
 
-const wiretaps = new WeakMap<object, Wiretap>();
 /** Playwright has one `testIdAttribute` for the process. These contexts have their own. */
 export const testIdAttributes = new WeakMap<BrowserContext, string>();
-const restorers: (() => void)[] = [];
 let agentSource = '';
-
-function serverSide<Server>(client: object): Server {
-  return (client as Client)._connection.toImpl(client) as Server;
-}
-
-/** The server forgets an object a moment before the client hears that it is gone. */
-function livingSide<Server>(client: object): Server | undefined {
-  try {
-    return serverSide<Server>(client);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Replaces a method for all instances of the object's class. */
-function wrap<Self extends object, Args extends unknown[]>(
-  instance: Self,
-  name: string,
-  wrapper: (self: Self, args: Args, original: () => never) => unknown,
-): void {
-  const prototype = Object.getPrototypeOf(instance) as Record<string, (this: Self, ...args: Args) => never>;
-  const original = prototype[name];
-  if (typeof original !== 'function')
-    throw new Error(`Playwright has no ${instance.constructor.name}.${name}`);
-  prototype[name] = function (...args) {
-    return wrapper(this, args, () => original.apply(this, args)) as never;
-  };
-  restorers.push(() => (prototype[name] = original));
-}
 
 function worldOf(context: ExecutionContext): World {
   const { _client: session, _contextId: executionContextId } = context.delegate;
@@ -217,7 +105,7 @@ function worldOf(context: ExecutionContext): World {
     const isGesture =
       request.kind === 'watch' && !(request.goal.kind === 'action' && request.goal.deed?.kind === 'click');
     const receiver =
-      request.kind === 'drain'
+      request.kind === 'drain' || request.kind === 'think'
         ? { executionContextId }
         : { objectId: (await context.injectedScript())._objectId, userGesture: isGesture };
     const sentAt = now();
@@ -289,28 +177,6 @@ function operationOf(
   };
 }
 
-function tapSession(session: Session, page: ServerPage, wiretap: Wiretap, isWorker: boolean): void {
-  const target: Target = { page, send: (method, params) => session.send(method, params) };
-  const emit = session.emit.bind(session);
-  session.emit = (method, params) => {
-    if (typeof method === 'string') wiretap.event(target, method, params);
-    // Playwright takes every binding for its own, and would answer ours with an error.
-    return method === 'Runtime.bindingCalled' && params.name === BINDING ? true : emit(method, params);
-  };
-  if (!isWorker) {
-    const worldName = page.delegate.utilityWorldName;
-    const ignore = (): void => undefined;
-    session.send('Runtime.addBinding', { name: BINDING, executionContextName: worldName }).catch(ignore);
-    session
-      .send('Page.addScriptToEvaluateOnNewDocument', {
-        source: `if (location.href !== 'about:blank') { ${agentSource} }`,
-        worldName,
-      })
-      .catch(ignore);
-  }
-  wiretap.attached(target);
-}
-
 function withOwnTestId(locator: Locator & { _selector: string }): Locator {
   const attribute = testIdAttributes.get(locator.page().context());
   if (attribute === undefined) return locator;
@@ -340,8 +206,14 @@ export function installHooks(sample: Page, hooks: Hooks): void {
         sibling: (name, given) => connection.sendMessageToServer(object, name, given, options),
         requests() {
           const server = livingSide<ServerRequests>(object);
-          const bodyBytes = (uid: string): number => server?.fetchResponses.get(uid)?.length ?? 0;
-          return { baseURL: server?._defaultOptions().baseURL, bodyBytes };
+          return {
+            baseURL: server?._defaultOptions().baseURL,
+            body: (uid) => server?.fetchResponses.get(uid),
+          };
+        },
+        page() {
+          const server = livingSide<{ _page?: object }>(object);
+          return object._type === 'Page' ? server : server?._page;
         },
       };
       return hooks.call(call, send);
@@ -357,8 +229,9 @@ export function installHooks(sample: Page, hooks: Hooks): void {
   wrap<Session, [string, ApiCall['params']?]>(
     page.delegate._mainFrameSession._client,
     'send',
-    (_, [method, params], send) => {
+    (session, [method, params], send) => {
       hooks.command(method, params);
+      tellRelease(session, method, params);
       // Playwright makes an error for every command, in case it fails. Its stack would show only Playwright's insides.
       const { stackTraceLimit } = Error;
       Error.stackTraceLimit = 0;
@@ -376,16 +249,7 @@ export function installHooks(sample: Page, hooks: Hooks): void {
     }
     return send();
   });
-  // Every target passes through here while it is still paused.
-  wrap<NetworkManager, [Session, unknown]>(
-    page.delegate._networkManager,
-    'addSession',
-    ({ _page }, [session, workerFrame], add) => {
-      const wiretap = _page && wiretaps.get(_page.browserContext);
-      if (wiretap) tapSession(session, _page, wiretap, workerFrame !== undefined);
-      return add();
-    },
-  );
+  installWiretaps(page, agentSource);
 }
 
 /** The flags that Playwright starts Chromium with; none, if it does not say. */
@@ -397,15 +261,6 @@ export async function defaultFlags(chromium: BrowserType): Promise<string[]> {
   } catch {
     return [];
   }
-}
-
-export function removeHooks(): void {
-  for (const restore of restorers.splice(0)) restore();
-}
-
-/** Must be called before the context's first page opens. */
-export function tap(context: BrowserContext, wiretap: Wiretap): void {
-  wiretaps.set(serverSide(context), wiretap);
 }
 
 /** Also if that was before anyone could listen for it. */

@@ -1,6 +1,7 @@
-import { now, systemLeadMs, within } from '../../journey/clock.ts';
+import { now, stamp, systemLeadMs, within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { Activity, Reached } from '../../metrics/response.ts';
+import type { CdpEvent } from './cdp-events.ts';
 import type { World } from './internals.ts';
 import {
   shiftNotes,
@@ -9,7 +10,6 @@ import {
   type Note,
   type Request,
   type Result,
-  type Vitals,
 } from './page/protocol.ts';
 
 /** The page's clock and ours differ by less than this. */
@@ -20,13 +20,16 @@ const MILESTONE_MS = 150;
 const ANSWER_MS = 1000;
 const LATE_WATCH_MS = 100;
 const MAX_NOTES = 2000;
+const MAX_DIALOGS = 100;
 
-type Timed = Exclude<Note, { kind: 'vitals' }>;
+type Timed = Exclude<Note, { kind: 'vitals' | 'task' }>;
 
 /** What one visit's pages have said about when things happened, and how that corrects the driver's times. */
 export class PageClock {
   /** When the latest input or navigation was sent. */
   lastActedAt = now();
+  /** When the latest input was. */
+  lastInputAt = 0;
   /** Waits for a URL or a load state. */
   readonly navigationWaits = new WeakSet<Activity>();
   /** The journey's calls that have not returned. */
@@ -34,7 +37,10 @@ export class PageClock {
   private notes: Timed[] = [];
   private heardAt = 0;
   private hasNavigated = false;
-  private readonly vitals = new Map<number, Vitals>();
+  private readonly vitals = new Map<number, Extract<Note, { kind: 'vitals' }>>();
+  /** An open dialog halts its page until the user answers, so that time is the user's. */
+  private dialogs: Activity[] = [];
+  private thinksUntil = 0;
   private readonly lateWatches = new Set<Promise<unknown>>();
   private readonly settled = new WeakSet<Activity>();
 
@@ -43,12 +49,39 @@ export class PageClock {
     private readonly worlds: () => World[],
   ) {}
 
+  acted(at: number, isInput: boolean): number {
+    if (isInput) this.lastInputAt = at;
+    this.meter.input(at);
+    return (this.lastActedAt = at);
+  }
+
+  event({ method }: CdpEvent): void {
+    this.meter.busy(now());
+    if (method === 'Page.javascriptDialogOpening')
+      this.dialogs = [...this.dialogs.slice(-MAX_DIALOGS), { kind: 'pause', began: stamp() }];
+    else if (method === 'Page.javascriptDialogClosed')
+      for (const dialog of this.dialogs) dialog.ended ??= stamp();
+    // A document that comes during a think must be watched too. Playwright knows of it a moment after this.
+    const isNewDocument =
+      method === 'Runtime.executionContextCreated' || method === 'Page.domContentEventFired';
+    if (isNewDocument && now() < this.thinksUntil)
+      setImmediate(() => this.watchThink(this.thinksUntil - now()));
+  }
+
+  /** Has the pages keep what they show for the next `ms`, so that a state that comes meanwhile can be dated. */
+  watchThink(ms: number): void {
+    this.thinksUntil = now() + ms;
+    const request = { kind: 'think', since: this.lastActedAt, budgetMs: ms } as const;
+    for (const world of this.worlds()) this.ask(world, request).catch(() => undefined);
+  }
+
   async ask(world: World, request: Request): Promise<Result> {
+    if (request.kind === 'watch') this.thinksUntil = 0;
     const { sentAt, ...reply } = await world.ask(shiftRequest(request, systemLeadMs()));
     const { result, receivedAt, notes } = shiftReply(reply, -systemLeadMs(reply.receivedAt));
     this.meter.time('generator.delay', { name: 'page' }, receivedAt - sentAt);
     this.keep(notes);
-    if (request.kind !== 'drain') this.heardAt = now();
+    if (request.kind !== 'drain' && request.kind !== 'think') this.heardAt = now();
     return result;
   }
 
@@ -59,7 +92,8 @@ export class PageClock {
 
   private keep(notes: Note[]): void {
     for (const note of notes) {
-      if (note.kind === 'vitals') this.vitals.set(note.document, note.vitals);
+      if (note.kind === 'vitals') this.vitals.set(note.document, note);
+      else if (note.kind === 'task') this.meter.busy(note.at, note.at + note.ms);
       else this.notes.push(note);
     }
     if (this.notes.length > MAX_NOTES) this.notes = this.notes.slice(-MAX_NOTES / 2);
@@ -85,7 +119,7 @@ export class PageClock {
     );
   }
 
-  /** Puts activities that have ended on the page's clock. */
+  /** Puts activities that have ended on the page's clock, and adds the dialogs that came among them. */
   async settle(activities: Activity[]): Promise<void> {
     if (this.lateWatches.size > 0) await within(LATE_WATCH_MS, Promise.all(this.lateWatches));
     const open = activities.filter(
@@ -98,12 +132,23 @@ export class PageClock {
       if (!this.settled.has(activity)) this.correct(activity, activity);
       this.settled.add(activity);
     }
+    const from = activities[0]?.began.at ?? Infinity;
+    const dialogs = this.dialogs.filter(({ ended }) => (ended?.at ?? Infinity) > from);
+    if (dialogs.length > 0)
+      activities.splice(0, Infinity, ...[...activities, ...dialogs].sort((a, b) => a.began.at - b.began.at));
   }
 
   async recordVitals(): Promise<void> {
     await this.drain(true);
-    for (const vitals of this.vitals.values()) {
-      for (const [name, value] of Object.entries(vitals)) this.meter.time(`vitals.${name}`, {}, value);
+    for (const { document, vitals, inpAt } of this.vitals.values()) {
+      const { ttfb = 0 } = vitals;
+      for (const [name, ms] of Object.entries(vitals)) {
+        const from = name === 'inp' ? inpAt : document + ttfb;
+        const workMs = name === 'inp' ? ms : name === 'fcp' || name === 'lcp' ? ms - ttfb : 0;
+        this.meter.timePage(`vitals.${name}`, {}, ms, [
+          { from, to: from + workMs, ms: workMs, mayIdle: name !== 'inp' },
+        ]);
+      }
     }
   }
 

@@ -3,7 +3,9 @@ import { playwrightTest } from '../../journey/internals.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Scenario } from '../../model/plan.ts';
 import type { CdpEvent } from './cdp-events.ts';
-import { hasCrashed, tap, type Target, type Wiretap } from './internals.ts';
+import type { SessionStorage } from './session-storage.ts';
+import { hasCrashed } from './internals.ts';
+import { tap, type Target, type Wiretap } from './wiretap.ts';
 
 export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
 
@@ -16,6 +18,8 @@ const NETWORK_EVENTS = [
   'Network.loadingFailed',
   'Network.webSocketCreated',
   'Network.webSocketWillSendHandshakeRequest',
+  'Network.webSocketHandshakeResponseReceived',
+  'Network.webSocketFrameError',
   'Network.webSocketFrameSent',
   'Network.webSocketFrameReceived',
   'Network.webSocketClosed',
@@ -46,6 +50,8 @@ export class Profile implements Wiretap {
   /** Set by the visit that uses the profile. */
   listener: ((target: Target, event: CdpEvent) => void) | undefined;
   page!: Page;
+  /** What a login left in `sessionStorage`, which goes with the tab. */
+  sessions: SessionStorage = {};
   private isClosed = false;
   private readonly downloads: Download[] = [];
 
@@ -102,6 +108,7 @@ export class Profile implements Wiretap {
     const target: Target = { page: this.page, send: cdp.send.bind(cdp) as Target['send'] };
     for (const method of NETWORK_EVENTS)
       cdp.on(method, (params: unknown) => this.event(target, method, params));
+    this.page.once('close', () => this.event(target, 'busload.pageClosed', {}));
     await Promise.all(['Network', 'Page', 'Runtime'].map((domain) => target.send(`${domain}.enable`)));
     this.attached(target);
   }

@@ -1,21 +1,29 @@
 // Requests that a visit makes with Playwright's `request`. They leave from this process, so no browser sees them.
 import { now } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
-import { routeOf } from '../../metrics/routes.ts';
+import { routeOf, writes } from '../../metrics/routes.ts';
+import type { CallEnd } from '../../model/calls.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isBlocked } from '../../model/hosts.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { ApiCall } from './internals.ts';
+import type { OwnHosts } from './own-hosts.ts';
+
+const MAX_HELD_BODY = 500_000;
 
 interface Fetched {
   response: { status: number; fetchUid: string };
 }
 
-/** The status that `failOnStatusCode` threw for, or else the cause in a word. */
-function causeOf(error: unknown): string {
+/** With the status that `failOnStatusCode` threw for, or else the cause in a word. */
+function endOf(error: unknown): Omit<CallEnd, 'to'> {
   const message = messageOf(error);
-  if (/^Timeout/.test(message)) return 'unanswered';
-  return /^\d{3}\b/.exec(message)?.[0] ?? /\bE[A-Z_]{4,}\b/.exec(message)?.[0] ?? 'failed';
+  if (/^(Timeout|Request timed out)/.test(message)) return { outcome: 'unanswered' };
+  if (/is blocked by "hosts"|disposed|has been closed/.test(message)) return { outcome: 'cancelled' };
+  return {
+    outcome: 'error',
+    code: /^\d{3}\b/.exec(message)?.[0] ?? /\bE[A-Z_]{4,}\b/.exec(message)?.[0] ?? 'failed',
+  };
 }
 
 /** A request and its redirects count as one. */
@@ -24,31 +32,33 @@ export async function measureRequest(
   send: () => Promise<unknown>,
   meter: Meter,
   { url: app, hosts }: Plan,
+  ownHosts: OwnHosts,
 ): Promise<unknown> {
-  const { url: address = '', method = 'GET' } = call.params as Record<string, string>;
+  const { url: address = '', method: given = 'GET', jsonData } = call.params as Record<string, string>;
   const url = URL.parse(address, call.requests().baseURL);
   if (!url) return send();
   if (isBlocked(hosts, url.hostname)) throw new Error(`The host ${url.hostname} is blocked`);
   meter.reach(url);
-  const from = now();
-  const name = meter.name('routes', routeOf(method.toUpperCase(), url, new URL(app).origin));
-  const labels = { name, step: meter.stepAt(from) };
-  const wait = meter.awaitServer(from);
-  const record = (detail: string, failed: boolean, bytes: number): void => {
-    const to = (wait.to = now());
-    meter.note({ kind: 'http', ...labels, from, to, failed });
-    meter.count('http.calls', { ...labels, detail });
-    meter.count('http.bytes', labels, bytes);
-    if (failed) meter.count('http.errors', labels);
-    meter.time('http', labels, to - from);
-  };
+  for (const text of [url.search, jsonData]) if (text) meter.value('app', text);
+  const method = given.toUpperCase();
+  const open = meter.call({
+    kind: 'http',
+    name: routeOf(method, url, new URL(app).origin),
+    from: now(),
+    writes: writes(method),
+    isOwn: ownHosts.has(url),
+    isAwaited: true,
+  });
   try {
     const fetched = (await send()) as Fetched;
     const { status, fetchUid } = fetched.response;
-    record(String(status), status >= 400, call.requests().bodyBytes(fetchUid));
+    const body = call.requests().body(fetchUid);
+    meter.count('http.bytes', open.labels, body?.length ?? 0);
+    open.end({ to: now(), outcome: status >= 400 ? 'error' : 'ok', code: String(status) });
+    if (body) meter.value('app', body.toString('utf8', 0, MAX_HELD_BODY));
     return fetched;
   } catch (error) {
-    record(causeOf(error), true, 0);
+    open.end({ to: now(), ...endOf(error) });
     throw error;
   }
 }

@@ -2,17 +2,23 @@ import type { Browser, Page } from 'playwright';
 import { scopes } from '../../journey/scope.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { Activity } from '../../metrics/response.ts';
+import type { Plan } from '../../model/plan.ts';
 import { createHooks, followContexts, watchers } from './calls.ts';
-import { installHooks, removeHooks, tap, worldsOf } from './internals.ts';
+import { installHooks, worldsOf } from './internals.ts';
 import { PageClock } from './page-clock.ts';
+import { removeHooks } from './server-side.ts';
+import { tap } from './wiretap.ts';
 
 const TIMEOUT_MS = 15_000;
 
 async function tryHooks(browser: Browser, page: Page): Promise<void> {
   let isTapped = false;
   const visit = { isOver: false, blame: () => undefined };
+  const ignore = (): void => undefined;
   const activities: Activity[] = [];
-  const clock = new PageClock({ time: () => undefined } as unknown as Meter, () => worldsOf(page));
+  const clock = new PageClock({ time: ignore, input: ignore, busy: ignore } as unknown as Meter, () =>
+    worldsOf(page),
+  );
   watchers.set(visit, { clock });
   const context = await browser.newContext();
   tap(context, { attached: () => (isTapped = true), event: () => undefined });
@@ -29,9 +35,13 @@ async function tryHooks(browser: Browser, page: Page): Promise<void> {
 }
 
 /** Hooks into Playwright and proves it with a click. Returns why not, if it had to be undone. */
-export async function hookIntoPlaywright(browser: Browser, page: Page, fastPath: boolean): Promise<unknown> {
+export async function hookIntoPlaywright(
+  browser: Browser,
+  page: Page,
+  plan: Pick<Plan, 'fastPath' | 'hosts'>,
+): Promise<unknown> {
   try {
-    installHooks(page, createHooks(fastPath));
+    installHooks(page, createHooks(plan));
     await tryHooks(browser, page);
     followContexts();
     return undefined;

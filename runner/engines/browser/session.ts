@@ -1,6 +1,6 @@
 import type { BrowserContext } from 'playwright';
 import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } from '../../journey/api.ts';
-import { within } from '../../journey/clock.ts';
+import { now, sleep, within } from '../../journey/clock.ts';
 import { Manner } from '../../journey/manner.ts';
 import { scopes, type Scope } from '../../journey/scope.ts';
 import type { Stage } from '../../journey/stage.ts';
@@ -10,14 +10,18 @@ import type { Captured, Session, VisitHost } from '../engine.ts';
 import { watchers, type Watcher } from './calls.ts';
 import type { Film } from './evidence.ts';
 import { testIdAttributes, worldsOf, type ApiCall } from './internals.ts';
+import { OwnHosts } from './own-hosts.ts';
 import { PageClock } from './page-clock.ts';
+import { notePasswords } from './passwords.ts';
 import { createPerson, type PersonHost } from './person.ts';
 import type { Profile, StorageState } from './profile.ts';
 import { measureRequest } from './requests.ts';
+import { readSessionStorage, restoreSessionStorage, type SessionStorage } from './session-storage.ts';
 import { Traffic } from './traffic.ts';
 import type { Vigil } from './vigil.ts';
 
 const UNAWAITED_MS = 2000;
+const LOOK_MS = 10;
 
 export interface Tenancy extends Pick<
   Stage,
@@ -30,7 +34,11 @@ export interface Tenancy extends Pick<
   /** Whether the browser, or a page of the visit, has crashed or hung. */
   isLost(): boolean;
   needsLogin: boolean;
-  loggedIn(state: () => Promise<StorageState>): Promise<void>;
+  /** What an earlier login left in `sessionStorage`. */
+  sessions: SessionStorage;
+  loggedIn(sessions: SessionStorage, state: () => Promise<StorageState>): Promise<void>;
+  /** The routes that the worker's pages have been seen to poll. */
+  longPolls: Set<string>;
   /** Takes in a context that the visit's code has opened. */
   adopt(context: BrowserContext): Profile;
   film(profile: Profile): Promise<Film>;
@@ -43,6 +51,8 @@ export class BrowserSession implements Session, Watcher {
   readonly clock: PageClock;
   private readonly traffic = new Map<BrowserContext, Traffic>();
   private readonly films = new Map<BrowserContext, Film>();
+  private readonly ownHosts: OwnHosts;
+  private openRequests = 0;
   private last: (() => Promise<void>) | undefined;
 
   constructor(
@@ -50,6 +60,7 @@ export class BrowserSession implements Session, Watcher {
     private readonly plan: Plan,
     private readonly tenancy: Tenancy,
   ) {
+    this.ownHosts = new OwnHosts(plan);
     this.clock = new PageClock(host.meter, () =>
       tenancy.isHooked
         ? [...this.traffic.keys()].flatMap((context) => context.pages().flatMap(worldsOf))
@@ -60,9 +71,16 @@ export class BrowserSession implements Session, Watcher {
   async watch(profile: Profile): Promise<void> {
     const { context } = profile;
     this.tenancy.vigil.watch(context);
-    const traffic = new Traffic(profile, this.host.meter, this.clock, this.plan);
-    this.traffic.set(context, traffic);
-    await traffic.start();
+    const {
+      clock,
+      plan,
+      ownHosts,
+      host: { meter },
+      tenancy: { longPolls },
+    } = this;
+    const lastInputAt = (): number => clock.lastInputAt;
+    this.traffic.set(context, new Traffic(profile, { meter, plan, ownHosts, longPolls, lastInputAt }, clock));
+    if (plan.isFollowed || plan.evidence.values) await notePasswords(context, meter);
     this.films.set(context, await this.tenancy.film(profile));
   }
 
@@ -73,12 +91,15 @@ export class BrowserSession implements Session, Watcher {
   async closing(context: BrowserContext): Promise<void> {
     const traffic = this.traffic.get(context);
     if (!traffic) return;
-    await Promise.all([this.clock.beforeNavigation(), traffic.linger()]);
+    await Promise.all([this.clock.beforeNavigation(), traffic.stay(this.mustLeave)]);
     if (this.traffic.delete(context)) traffic.close(false);
   }
 
   request(call: ApiCall, send: () => Promise<unknown>): Promise<unknown> {
-    return measureRequest(call, send, this.host.meter, this.plan);
+    this.openRequests++;
+    return measureRequest(call, send, this.host.meter, this.plan, this.ownHosts).finally(
+      () => this.openRequests--,
+    );
   }
 
   async run(definition: BrowserDefinition, tools: (part: string) => VisitTools): Promise<void> {
@@ -109,6 +130,21 @@ export class BrowserSession implements Session, Watcher {
     return this.tenancy.isHooked;
   }
 
+  watchThink(ms: number): void {
+    this.clock.watchThink(ms);
+  }
+
+  async tellValues(): Promise<void> {
+    await Promise.all([...this.traffic.values()].map(({ bodies }) => bodies.tell()));
+  }
+
+  async stay(): Promise<boolean> {
+    await this.clock.recordVitals();
+    const stays = [...this.traffic.values()].map((traffic) => traffic.stay(this.mustLeave));
+    const [wereWhole] = await Promise.all([Promise.all(stays), this.stayForRequests()]);
+    return !wereWhole.includes(false);
+  }
+
   async isBroken(): Promise<boolean> {
     const { host, tenancy } = this;
     const giveUp = (): void => this.traffic.forEach((traffic) => traffic.giveUp());
@@ -124,17 +160,22 @@ export class BrowserSession implements Session, Watcher {
     );
   }
 
-  async close(failed: boolean): Promise<void> {
-    await this.clock.recordVitals();
-    const traffic = [...this.traffic.values()];
-    await Promise.all(traffic.map((one) => one.linger()));
+  async close(): Promise<void> {
+    for (const traffic of this.traffic.values()) traffic.close(this.host.isCutShort);
     this.traffic.clear();
-    for (const one of traffic) one.close(failed);
     await this.last?.();
     await Promise.all([...this.films.values()].map((film) => film.discard()));
     await this.tenancy.vacate();
     // Calls that the journey never awaited fail now, and must do so before the visit is counted.
     await within(UNAWAITED_MS, Promise.allSettled(this.clock.calls));
+  }
+
+  private readonly mustLeave = (): boolean => this.host.isStopped || this.tenancy.isLost();
+
+  /** Those that the journey made with `request`, and did not await. Each has a timeout of its own. */
+  private async stayForRequests(): Promise<void> {
+    const deadline = now() + this.plan.waitTimeoutMs;
+    while (this.openRequests > 0 && !this.mustLeave() && now() < deadline) await sleep(LOOK_MS);
   }
 
   private async runJourney(
@@ -167,8 +208,8 @@ export class BrowserSession implements Session, Watcher {
     if (login && tenancy.needsLogin) {
       await login(toolsFor('login'));
       manner.throwSoftError();
-      await tenancy.loggedIn(() => context.storageState({ indexedDB: true }));
-    }
+      await tenancy.loggedIn(await readSessionStorage(page), () => context.storageState({ indexedDB: true }));
+    } else await scopes.run(undefined, () => restoreSessionStorage(page, tenancy.sessions));
     await body(toolsFor('journey'));
   }
 
@@ -182,7 +223,7 @@ export class BrowserSession implements Session, Watcher {
       meter: host.meter,
       setTestIdAttribute: (context, attribute) => testIdAttributes.set(context, attribute),
       beginPause: () => {
-        const end = host.beginPause();
+        const end = host.beginPause(true);
         return () => end();
       },
       abandon: () => host.abandon(),

@@ -1,14 +1,18 @@
-import { Channel, type OtherTraffic } from '../../ddp/channel.ts';
+import { Channel } from '../../ddp/channel.ts';
 import { sockjsEndpoint } from '../../ddp/framing.ts';
 import { meterDdp, meterOtherTraffic } from '../../ddp/metering.ts';
 import { DdpTracker } from '../../ddp/tracker.ts';
 import { now, sleep, within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
+import { entry } from '../../metrics/series.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
-import type { Target } from './internals.ts';
+import type { HttpHost } from './http.ts';
+import type { Target } from './wiretap.ts';
 
-/** How long a visit that has ended stays for answers to calls that it did not wait for. */
-const LINGER_MS = 1000;
+/** How long the browser gets to hand over the bodies of polls. */
+const BODIES_MS = 1000;
+/** A SockJS client that has not spoken this long after its opening is waiting for its server to speak. */
+const GREETING_MS = 2000;
 /** A socket that closes this near to its document's end was not lost. */
 const LEAVING_MS = 100;
 const BINARY = 2;
@@ -27,8 +31,10 @@ interface Line {
 
 /** Follows one visit's WebSockets and SockJS polling, in its frames and workers. */
 export class SocketObserver {
-  private readonly tracker: DdpTracker;
-  private readonly other: OtherTraffic;
+  private readonly meter: Meter;
+  private readonly clock: NetworkClock;
+  /** By tab, since a call belongs to a step that uses its tab. */
+  private readonly trackers = new Map<object | undefined, DdpTracker>();
   /** By a WebSocket's request id, or by a polling session's URL. */
   private readonly lines = new Map<string, Line>();
   private readonly polls = new Map<string, { session: string; status?: number }>();
@@ -36,18 +42,27 @@ export class SocketObserver {
   private readonly closing = new Map<Line, Promise<void>>();
   private leftAt = 0;
 
-  constructor(
-    private readonly meter: Meter,
-    private readonly clock: NetworkClock,
-  ) {
-    this.tracker = new DdpTracker(meterDdp(meter));
-    this.other = meterOtherTraffic(meter);
+  constructor(private readonly host: HttpHost) {
+    this.meter = host.meter;
+    this.clock = host.clock;
+  }
+
+  /** The calls that a visit that is over stays for, and the sessions that are about to make some. */
+  get awaited(): { name: string; from: number }[] {
+    const calls = [...this.trackers.values()].flatMap(({ openCalls }) => openCalls);
+    const greeting = [...this.lines.values()].filter(
+      ({ url, channel, heardAt = 0 }) =>
+        channel?.isUndecided && sockjsEndpoint(url) && now() - heardAt < GREETING_MS,
+    );
+    return [
+      ...calls.map(({ name, sentAt }) => ({ name, from: sentAt })),
+      ...greeting.map(({ url, heardAt = 0 }) => ({ name: url, from: heardAt })),
+    ];
   }
 
   event(target: Target, { method, params }: CdpEvent): void {
     switch (method) {
       case 'Network.webSocketCreated':
-        this.meter.reach(params.url);
         this.lines.set(params.requestId, { target, url: params.url, queue: Promise.resolve() });
         return;
       case 'Network.webSocketWillSendHandshakeRequest':
@@ -55,13 +70,13 @@ export class SocketObserver {
       case 'Network.webSocketFrameSent':
       case 'Network.webSocketFrameReceived': {
         const { opcode, payloadData } = params.response;
-        return this.lines
-          .get(params.requestId)
-          ?.channel?.frame(
-            method === 'Network.webSocketFrameSent' ? 'sent' : 'received',
-            opcode === BINARY ? Buffer.from(payloadData, 'base64') : payloadData,
-            this.clock.read(params),
-          );
+        const line = this.lines.get(params.requestId);
+        if (line && opcode !== BINARY && !sockjsEndpoint(line.url)) this.meter.value('app', payloadData);
+        return line?.channel?.frame(
+          method === 'Network.webSocketFrameSent' ? 'sent' : 'received',
+          opcode === BINARY ? Buffer.from(payloadData, 'base64') : payloadData,
+          this.clock.read(params),
+        );
       }
       case 'Network.webSocketClosed':
         return this.drop(params.requestId, this.clock.read(params));
@@ -79,27 +94,22 @@ export class SocketObserver {
         return this.leave(params.frame.id, params.frame.parentId === undefined ? target.page : undefined);
       case 'Page.frameDetached':
         return this.leave(params.frameId, undefined);
+      case 'busload.pageClosed':
+        return this.leave('', target.page);
       default:
     }
-  }
-
-  /** Waits briefly for outstanding answers. */
-  async linger(): Promise<void> {
-    const deadline = now() + LINGER_MS;
-    await this.caughtUp();
-    while (this.tracker.isWaiting && now() < deadline) await sleep(10);
-    await this.caughtUp();
   }
 
   close(): void {
     for (const { channel } of this.lines.values()) channel?.close(now(), false);
     this.lines.clear();
-    this.tracker.close(now());
+    for (const tracker of this.trackers.values()) tracker.close(now());
   }
 
-  private async caughtUp(): Promise<void> {
+  /** Resolves when all that the browser has told of so far is handled. */
+  async caughtUp(): Promise<void> {
     await within(
-      LINGER_MS,
+      BODIES_MS,
       Promise.all([...this.closing.values(), ...[...this.lines.values()].map(({ queue }) => queue)]),
     );
   }
@@ -107,10 +117,25 @@ export class SocketObserver {
   private open(line: Line | undefined, at: number): void {
     if (!line) return;
     line.heardAt = now();
-    const { url } = line;
-    line.channel = new Channel(sockjsEndpoint(url) ? 'sockjs' : 'raw', at, this.tracker, {
-      ...this.other,
-      ddp: (direction, text, at) => this.meter.note({ kind: 'message', direction, text, at, url }),
+    const { meter, host } = this;
+    const {
+      url,
+      target: { page },
+    } = line;
+    const framing = sockjsEndpoint(url) ? 'sockjs' : 'raw';
+    const tracker = entry(this.trackers, page, () => new DdpTracker(meterDdp(meter, { page })));
+    const other = meterOtherTraffic(meter);
+    line.channel = new Channel(framing, at, tracker, {
+      ...other,
+      ddp(direction, text, at) {
+        meter.note({ kind: 'message', direction, text, at, url });
+        if (framing === 'sockjs') meter.value('app', text);
+      },
+      message(direction, bytes, at) {
+        other.message(direction, bytes, at);
+        if (host.plan.isFollowed && direction === 'sent' && host.ownHosts.has(new URL(url)))
+          meter.note({ kind: 'unreplayable', url: url.split('?', 1)[0] ?? '' });
+      },
     });
   }
 
@@ -178,7 +203,7 @@ export class SocketObserver {
     this.leftAt = now();
     for (const line of this.closing.keys()) line.channel?.close(now(), false);
     for (const [key, line] of this.lines) {
-      if (line.target.page !== page && line.frameId !== frameId) continue;
+      if ((page === undefined || line.target.page !== page) && line.frameId !== frameId) continue;
       this.lines.delete(key);
       line.channel?.close(now(), false);
     }

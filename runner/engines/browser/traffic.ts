@@ -1,30 +1,46 @@
-import type { Meter } from '../../metrics/meter.ts';
-import type { Plan } from '../../model/plan.ts';
+import { now, sleep } from '../../journey/clock.ts';
+import { entry } from '../../metrics/series.ts';
+import { Bodies } from './bodies.ts';
 import { NetworkClock } from './cdp-events.ts';
-import { observeErrors } from './console.ts';
-import { HttpObserver } from './http.ts';
+import { ErrorObserver } from './console.ts';
+import { Handshakes } from './handshakes.ts';
+import { HttpObserver, type HttpHost } from './http.ts';
 import type { PageClock } from './page-clock.ts';
 import { BINDING, type Note } from './page/protocol.ts';
 import type { Profile } from './profile.ts';
 import { SocketObserver } from './sockets.ts';
 import { Transcript } from './transcript.ts';
 
+const LOOK_MS = 10;
+/** An input or an answer may set off another call. After this long without one, none is coming. */
+const QUIET_MS = 60;
+/** A page that has made this many calls of one name since its visit ended would go on for ever. */
+const MAX_FOLLOW_UPS = 20;
+/** How long a visit stays when the run is ending. */
+const LAST_MS = 1000;
+
 /** Measures what one browser context does during a visit. */
 export class Traffic {
+  readonly bodies: Bodies;
   private readonly http: HttpObserver;
+  private readonly handshakes: Handshakes;
   private readonly sockets: SocketObserver;
+  private readonly errors: ErrorObserver;
   private readonly transcript: Transcript | undefined;
 
   constructor(
     private readonly profile: Profile,
-    meter: Meter,
+    private readonly host: Omit<HttpHost, 'clock'>,
     clock: PageClock,
-    plan: Plan,
   ) {
+    const { meter, plan } = host;
     const networkClock = new NetworkClock();
-    const countErrors = observeErrors(meter);
-    this.http = new HttpObserver(meter, networkClock, plan);
-    this.sockets = new SocketObserver(meter, networkClock);
+    const httpHost = { ...host, clock: networkClock };
+    this.bodies = new Bodies(meter);
+    this.errors = new ErrorObserver(meter, this.bodies);
+    this.http = new HttpObserver(httpHost);
+    this.handshakes = new Handshakes(httpHost);
+    this.sockets = new SocketObserver(httpHost);
     this.transcript = plan.isFollowed ? new Transcript(meter, networkClock) : undefined;
     profile.listener = (target, event) => {
       const { method, params } = event;
@@ -32,31 +48,56 @@ export class Traffic {
         clock.hear(JSON.parse(params.payload) as Note[]);
       if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketWillSendHandshakeRequest')
         networkClock.set(params);
-      this.http.event(event);
+      clock.event(event);
+      this.http.event(target, event);
+      this.handshakes.event(target, event);
       this.sockets.event(target, event);
+      this.bodies.event(target, event);
       this.transcript?.event(target, event);
-      countErrors(event);
+      this.errors.event(event);
     };
   }
 
-  async start(): Promise<void> {
-    await this.transcript?.start(this.profile.context);
-  }
-
-  /** Waits a moment for answers to calls that nothing awaited. */
-  async linger(): Promise<void> {
-    await this.sockets.linger();
-    await this.transcript?.close();
+  /**
+   * Waits for the calls that the visit began, each for up to the timeout, and for those that their answers set off.
+   * False if some were still open when `mustLeave`.
+   */
+  async stay(mustLeave: () => boolean): Promise<boolean> {
+    const { waitTimeoutMs } = this.host.plan;
+    let deadline = now() + waitTimeoutMs;
+    let busyAt = this.host.lastInputAt();
+    /** By name: when each call that was waited for began. */
+    const stayedFor = new Map<string, Set<number>>();
+    const isAwaited = ({ name, from }: { name: string; from: number }): boolean =>
+      now() - from < waitTimeoutMs &&
+      entry(stayedFor, name, () => new Set()).add(from).size <= MAX_FOLLOW_UPS + first;
+    const first = this.awaited().length;
+    let isBusy: boolean;
+    for (;;) {
+      await this.sockets.caughtUp();
+      isBusy = this.awaited().filter(isAwaited).length > 0;
+      if (isBusy) busyAt = now();
+      if (mustLeave()) deadline = Math.min(deadline, now() + LAST_MS);
+      if (now() - busyAt >= QUIET_MS || now() >= deadline) break;
+      await sleep(LOOK_MS);
+    }
+    await Promise.all([this.errors.counted, this.transcript?.close()]);
+    return !isBusy || !mustLeave();
   }
 
   /** The requests under way are about to be cancelled, and count as they stand now. */
   giveUp(): void {
-    this.http.close(true);
+    this.http.giveUp();
   }
 
-  close(failed: boolean): void {
+  close(hasFailed: boolean): void {
     this.profile.listener = undefined;
     this.sockets.close();
-    this.http.close(failed);
+    this.handshakes.close();
+    this.http.close(hasFailed);
+  }
+
+  private awaited(): { name: string; from: number }[] {
+    return [...this.http.awaited, ...this.handshakes.awaited, ...this.sockets.awaited];
   }
 }

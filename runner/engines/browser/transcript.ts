@@ -1,39 +1,15 @@
-// What only a recording needs to hear of a browser: whole requests, and what is typed as a password.
-import type { BrowserContext } from 'playwright';
+// What only a recording needs to hear of a browser: whole requests.
 import { sockjsEndpoint } from '../../ddp/framing.ts';
 import { now, within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { Exchange } from '../../model/notes.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
-import type { Target } from './internals.ts';
+import type { Target } from './wiretap.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
 const MAX_BODY = 100_000;
 const MAX_RESPONSE = 2_000_000;
 const BODIES_MS = 2000;
-const BINDING = '__busloadPassword';
-
-/** A context may serve several visits, but takes a binding only once. */
-const listeners = new WeakMap<BrowserContext, Meter>();
-
-/** Runs in the page. A password that is typed key by key is told of once it is used, and not in parts. */
-function watchPasswords(binding: string): void {
-  const tell = (window as unknown as Record<string, (text: string) => Promise<void>>)[binding];
-  let field: HTMLInputElement | undefined;
-  const flush = (): void => {
-    if (field?.value) void tell?.(field.value).catch(() => undefined);
-    field = undefined;
-  };
-  const onInput = (event: Event): void => {
-    const [target] = event.composedPath();
-    if (!(target instanceof HTMLInputElement) || target.type !== 'password') return;
-    field = target;
-    if ((event as InputEvent).data?.length !== 1) flush();
-  };
-  addEventListener('input', onInput, true);
-  addEventListener('keydown', ({ key }) => key === 'Enter' && flush(), true);
-  for (const type of ['focusout', 'pointerdown', 'submit']) addEventListener(type, flush, true);
-}
 
 export class Transcript {
   private readonly open = new Map<string, { exchange: Exchange; bodies: Promise<unknown>[] }>();
@@ -43,17 +19,6 @@ export class Transcript {
     private readonly meter: Meter,
     private readonly clock: NetworkClock,
   ) {}
-
-  /** Before the journey's first line. */
-  async start(context: BrowserContext): Promise<void> {
-    const isWatched = listeners.has(context);
-    listeners.set(context, this.meter);
-    if (isWatched) return;
-    await context.exposeFunction(BINDING, (text: unknown) =>
-      listeners.get(context)?.note({ kind: 'password', text: String(text) }),
-    );
-    await context.addInitScript(watchPasswords, BINDING);
-  }
 
   event(target: Target, { method, params }: CdpEvent): void {
     if (method === 'Network.requestWillBeSent') return this.begin(target, params);

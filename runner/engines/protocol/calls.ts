@@ -22,8 +22,8 @@ export class Call {
   /** The text is made at once, since the journey may change its arguments later. */
   readonly text: string;
   private resolve: ((value: unknown) => void) | undefined;
-  /** Node 24 blames an error that nothing awaited on the scope in which it was thrown. */
-  private scope = scopes.getStore();
+  /** The step that it belongs to. Node 24 also blames an error that nothing awaited on the scope in which it was thrown. */
+  scope = scopes.getStore();
 
   constructor(
     readonly request: Request,

@@ -41,6 +41,10 @@ export class Conversation implements LinkOwner {
     this.link = new Link(client.visitor, client.requests, this);
   }
 
+  get isLost(): boolean {
+    return this.link.isLost;
+  }
+
   /** Calls back when there is a session, or cannot be one. */
   whenConnected(callback: (error?: Error) => void): void {
     if (this.link.state === 'connected') callback();
@@ -87,7 +91,7 @@ export class Conversation implements LinkOwner {
     if (this.client.signedIn) this.resume(this.client.signedIn);
     for (const call of outstanding) {
       call.hasData = false;
-      if (!call.hasResult) this.link.send(call.request, call.text);
+      if (!call.hasResult) scopes.run(call.scope, () => this.link.send(call.request, call.text));
     }
   }
 
@@ -144,6 +148,7 @@ export class Conversation implements LinkOwner {
       if (call.dueAt === undefined) continue;
       if (call.dueAt > nowMs) this.wakeBy(call.dueAt);
       else {
+        this.link.giveUp(call.request);
         call.takeTimeout(this.link.state === 'connected');
         // No `unsub`: that would count it as stopped, and take its wait out of the percentiles.
         this.finish(call);
@@ -155,7 +160,8 @@ export class Conversation implements LinkOwner {
     const call = new Call(request, endsAtResult, timeoutMs, this.client.outstanding);
     this.calls.set(request.id, call);
     this.wakeBy(call.begin());
-    if (this.link.state !== 'down') this.link.send(request, call.text);
+    if (this.link.state === 'down') this.link.hold(request, call.text);
+    else this.link.send(request, call.text);
     return call;
   }
 

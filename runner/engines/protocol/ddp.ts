@@ -38,7 +38,13 @@ export class DdpClient implements Ddp, Client {
     readonly visitor: Visitor,
     readonly requests: Requests,
     readonly outstanding: Outstanding,
-  ) {}
+  ) {
+    this.signedIn = visitor.setup.stored?.signedIn;
+  }
+
+  get isLost(): boolean {
+    return this.conversation?.isLost === true;
+  }
 
   get userId(): string | null {
     return this.signedIn?.id ?? null;
@@ -147,6 +153,10 @@ export class DdpClient implements Ddp, Client {
     return (this.documents ??= new Store(this.visitor));
   }
 
+  tellValues(): void {
+    if (this.documents) this.visitor.host.meter.value('app', this.documents.text());
+  }
+
   forget(): void {
     this.conversation = undefined;
   }
@@ -159,7 +169,7 @@ export class DdpClient implements Ddp, Client {
   }
 
   private talk(): Conversation {
-    const { server } = this.visitor.setup;
+    const server = this.visitor.setup.server.likely;
     if (this.conversation) return this.conversation;
     if (!this.visitor.mayReach(server)) throw new Error(`${server.hostname} is blocked by "hosts"`);
     return (this.conversation = new Conversation(this));

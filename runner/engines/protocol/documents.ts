@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fromEjson } from '../../ddp/ejson.ts';
 import type { Message } from '../../ddp/framing.ts';
+import { parseId, spellId, type DocumentId } from '../../ddp/ids.ts';
 import { textOf } from '../../ddp/tracker.ts';
 import { now } from '../../journey/clock.ts';
 import type { Collection, Document, Selector } from '../../journey/ddp.ts';
@@ -16,10 +17,24 @@ function isSame(a: unknown, b: unknown): boolean {
   return typeof b === 'object' ? isDeepStrictEqual(a, b) : Object.is(a, b);
 }
 
+function isId(selector: Selector<Document> | undefined): selector is Exclude<DocumentId, boolean | null> {
+  return typeof selector === 'object'
+    ? selector.$type === 'oid'
+    : typeof selector === 'string' || typeof selector === 'number';
+}
+
+/** An ObjectID is also found by its hex digits. */
+function isSameId(own: DocumentId, wanted: DocumentId): boolean {
+  return isSame(own, wanted) || (typeof own === 'object' && own?.$value === wanted);
+}
+
 function testOf(selector: Selector<Document> = {}): Test {
   if (typeof selector === 'function') return selector;
-  const wanted = Object.entries(typeof selector === 'string' ? { _id: selector } : selector);
-  return (document) => wanted.every(([field, value]) => isSame(document[field], value));
+  const wanted = Object.entries(isId(selector) ? { _id: selector } : selector);
+  return (document) =>
+    wanted.every(([field, value]) =>
+      field === '_id' ? isSameId(document._id, value as DocumentId) : isSame(document[field], value),
+    );
 }
 
 interface Waiter {
@@ -44,7 +59,8 @@ export class Documents implements Collection {
   }
 
   findOne(selector?: Selector<Document>): Document | undefined {
-    if (typeof selector === 'string') return this.#documents.get(selector);
+    const known = isId(selector) ? this.#documents.get(spellId(selector)) : undefined;
+    if (known) return known;
     const test = testOf(selector);
     for (const document of this.#documents.values()) if (test(document)) return document;
     return undefined;
@@ -59,14 +75,15 @@ export class Documents implements Collection {
   }
 
   apply({ msg, id, fields, cleared }: Message, text: string): void {
-    const _id = textOf(id);
-    this.#stale?.delete(_id);
-    if (msg === 'removed') return void this.#documents.delete(_id);
+    const key = textOf(id);
+    const isStale = this.#stale?.delete(key);
+    if (msg === 'removed') return void this.#documents.delete(key);
     const changes = (text.includes('"$') ? fromEjson(fields) : fields) as object | undefined;
-    const document: Document =
-      msg === 'added' ? { _id, ...changes } : { _id, ...this.#documents.get(_id), ...changes };
+    // A server with no merge box adds a document once for each publication, and Meteor's client merges the fields.
+    const known = isStale && msg === 'added' ? undefined : this.#documents.get(key);
+    const document = { _id: parseId(key), ...known, ...changes } as Document;
     if (Array.isArray(cleared)) for (const field of cleared) delete document[textOf(field)];
-    this.#documents.set(_id, document);
+    this.#documents.set(key, document);
     if (this.#waiters) for (const waiter of this.#waiters) waiter.offer(document);
   }
 
@@ -127,6 +144,11 @@ export class Store {
     if (Array.isArray(kept) ? !kept.includes(name) : !kept) return undefined;
     this.collections.set(name, (documents = new Documents(name, this.visitor)));
     return documents;
+  }
+
+  /** All documents, as JSON. */
+  text(): string {
+    return JSON.stringify([...this.collections.values()].map((documents) => documents.find()));
   }
 
   each(action: 'markStale' | 'dropStale' | 'clear'): void {

@@ -16,6 +16,8 @@ export interface Question {
   headers?: Record<string, string>;
   body?: string | Uint8Array;
   keepsBody: boolean;
+  /** A redirect has led it to another origin. */
+  isAway?: boolean;
 }
 
 export interface Answer {
@@ -55,8 +57,11 @@ export class Exchange {
   }
 
   private send(): void {
-    const { method, url, headers, body } = this.question;
-    const all = Object.assign(this.visitor.headersFor(url, method !== 'GET' && method !== 'HEAD'), headers);
+    const { method, url, headers, body, isAway } = this.question;
+    const all = Object.assign(
+      this.visitor.headersFor(url, method !== 'GET' && method !== 'HEAD', isAway),
+      headers,
+    );
     all.accept ??= '*/*';
     // Node gives the body of a DELETE no length by itself.
     if (body !== undefined) all['content-length'] = String(Buffer.byteLength(body));

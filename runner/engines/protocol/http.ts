@@ -1,9 +1,10 @@
 import { assetsOf } from '../../journey/assets.ts';
 import type { Http, HttpResponse, RequestOptions } from '../../journey/http.ts';
 import { never } from '../../journey/scope.ts';
+import type { Meter } from '../../metrics/meter.ts';
 import { decodedBody, type Answer, type Question } from './exchange.ts';
 import { isRefusal, type Requests } from './requests.ts';
-import { checkedHeaders } from './setup.ts';
+import { checkedHeaders, withoutCredentials } from './setup.ts';
 import type { Visitor } from './visitor.ts';
 import { checkOptions, timeoutOf, type Outstanding } from './waits.ts';
 
@@ -25,13 +26,16 @@ class Response implements HttpResponse {
   readonly status: number;
   readonly headers: HttpResponse['headers'];
   readonly #answer: Answer;
+  readonly #meter: Meter;
 
   constructor(
     readonly url: string,
     answer: Answer,
+    meter: Meter,
   ) {
     ({ status: this.status, headers: this.headers } = answer);
     this.#answer = answer;
+    this.#meter = meter;
   }
 
   bytes(): Buffer {
@@ -39,9 +43,11 @@ class Response implements HttpResponse {
   }
 
   text(): string {
-    return this.bytes()
+    const text = this.bytes()
       .toString()
       .replace(/^\uFEFF/, '');
+    this.#meter.value('app', text);
+    return text;
   }
 
   json<Value>(): Value {
@@ -66,9 +72,9 @@ function contentOf({ json, form, body }: RequestOptions): { body?: string | Uint
 
 /** The next request after a redirect, by the rules of `fetch`. */
 function redirected(question: Question, status: number, url: URL): Question {
-  const next = { ...question, url, headers: { ...question.headers } };
-  if (url.origin !== question.url.origin)
-    for (const name of ['authorization', 'cookie']) delete next.headers[name];
+  const isAway = question.isAway === true || url.origin !== question.url.origin;
+  const { headers = {} } = question;
+  const next = { ...question, url, isAway, headers: isAway ? withoutCredentials(headers) : { ...headers } };
   if (status === 303 ? question.method === 'HEAD' : status > 303 || question.method !== 'POST') return next;
   delete next.headers['content-type'];
   return { ...next, method: 'GET', body: undefined };
@@ -96,7 +102,7 @@ export class HttpClient implements Http {
   async page(url: string, options: RequestOptions = {}): Promise<HttpResponse> {
     const headers = checkedHeaders({ accept: ACCEPT_PAGE }, options.headers);
     const page = await this.get(url, { ...options, headers });
-    const assets = assetsOf(page.text(), new URL(page.url)).map(({ href }) => href);
+    const assets = assetsOf(page.bytes().toString(), new URL(page.url)).map(({ href }) => href);
     await this.assets(assets, { headers: options.headers, allow: options.allow, timeout: options.timeout });
     return page;
   }
@@ -134,6 +140,8 @@ export class HttpClient implements Http {
       body,
       keepsBody,
     };
+    if (question.url.search) host.meter.value('app', question.url.search);
+    if (typeof body === 'string') host.meter.value('app', options.form ? `?${body}` : body);
     this.outstanding.add();
     try {
       for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
@@ -144,7 +152,7 @@ export class HttpClient implements Http {
         if (isRefusal(status, allow))
           throw new Error(`${name ?? this.requests.routeOf(question)} answered ${status}`);
         if (!follow || !REDIRECTS.has(status) || !headers.location)
-          return new Response(question.url.href, answer);
+          return new Response(question.url.href, answer, host.meter);
         if (host.isOver) return never();
         question = redirected(question, status, this.resolve(headers.location, question.url));
       }

@@ -9,6 +9,7 @@ import type { Interval } from '../../metrics/meter.ts';
 import { formatDuration } from '../../outputs/format.ts';
 import { reasonOf } from './network.ts';
 import type { Requests } from './requests.ts';
+import { socketOf } from './server.ts';
 import { SockjsWire } from './sockjs.ts';
 import type { Visitor } from './visitor.ts';
 import { WebSocketWire } from './websocket/socket.ts';
@@ -42,6 +43,9 @@ export class Link implements WireListener {
   private session: string | undefined;
   private failures = 0;
   private hasHeard = false;
+  /** The DDP server's root, once that is known. */
+  private server: URL | undefined;
+  private dialledAt = 0;
   /** Whichever is next: the end of an attempt, a new attempt, or a heartbeat. */
   private timer: NodeJS.Timeout | undefined;
   private wait: Interval | undefined;
@@ -52,9 +56,31 @@ export class Link implements WireListener {
     private readonly owner: LinkOwner,
   ) {
     const { meter } = visitor.host;
-    this.tracker = new DdpTracker(meterDdp(meter));
+    this.tracker = new DdpTracker(meterDdp(meter, this));
     this.wait = meter.awaitServer(now());
-    this.dial();
+    const server = visitor.setup.server.find(visitor);
+    if (server instanceof URL) this.dialFirst(server);
+    else void server.then((found) => this.wait && this.dialFirst(found));
+  }
+
+  /** Whether it has had a session, and is without one now. */
+  get isLost(): boolean {
+    return this.session !== undefined && this.state !== 'connected';
+  }
+
+  isListening(): boolean {
+    return !this.visitor.host.isOver;
+  }
+
+  /** A call that is made between two connections is timed from now. */
+  hold(message: Message, text: string): void {
+    this.connection?.hold(message, Buffer.byteLength(text), now());
+  }
+
+  /** The journey waits for that call no longer. */
+  giveUp({ msg, id }: Message): void {
+    const call = this.connection?.[msg === 'sub' ? 'subscriptions' : 'methods'].get(textOf(id));
+    if (call) call.isGivenUp = true;
   }
 
   /** `message` is what the tracker needs of `text`. */
@@ -89,29 +115,33 @@ export class Link implements WireListener {
   }
 
   closed(cause: Error): void {
+    const wasOpen = this.state !== 'down';
     void this.hangUp();
     if (this.visitor.isShortage(cause)) return;
-    const { options, server } = this.visitor.setup;
+    const { options } = this.visitor.setup;
     const hadSession = this.session !== undefined;
+    if (hadSession && !wasOpen) this.countFailedRedial(cause);
     this.connection?.close(now(), true);
-    this.connection = undefined;
     // A first connection is not tried again: a wrong URL, or a server that refuses, should be said at once.
     if (hadSession && options.reconnect !== false) {
       return this.after(retryDelayMs(this.failures++, randomBits() / 2 ** 32), redial);
     }
     void this.close();
+    const place = `${this.server?.host}${this.server?.pathname.slice(0, -1)}`;
     const what = hadSession ? 'Lost the DDP connection to' : 'Could not connect DDP to';
-    this.owner.failed(new Error(`${what} ${server.host}: ${reasonOf(cause)}`), hadSession);
+    this.owner.failed(new Error(`${what} ${place}: ${reasonOf(cause)}`), hadSession);
   }
 
   dial(): void {
-    const { options, rawSocket, timeoutMs } = this.visitor.setup;
+    const { options, timeoutMs } = this.visitor.setup;
+    const server = this.server as URL;
+    this.dialledAt = now();
     const { transport = 'websocket', compression = true } = options;
     // Sockets and timers hold on to the scope in which they were made, and these outlive the step that is running.
     this.wire = scopes.run(undefined, () =>
       transport === 'websocket'
-        ? new WebSocketWire(this.visitor, rawSocket, compression, this)
-        : new SockjsWire(this.visitor, this.requests, this),
+        ? new WebSocketWire(this.visitor, socketOf(server), compression, this)
+        : new SockjsWire(this.visitor, this.requests, server, this),
     );
     const limitMs = this.session === undefined ? timeoutMs : Math.max(timeoutMs, REDIAL_TIMEOUT_MS);
     this.after(limitMs, (link) => link.closed(new Error(`no answer within ${formatDuration(limitMs)}`)));
@@ -130,8 +160,35 @@ export class Link implements WireListener {
     }
   }
 
+  private dialFirst(server: URL): void {
+    this.server = server;
+    const { host, setup } = this.visitor;
+    // A server that the app's own page names is the app.
+    host.meter.reach(setup.options.url === undefined ? setup.app : server);
+    this.dial();
+  }
+
+  /** A server that takes no connection is down, though no call need be open to show it. */
+  private countFailedRedial(cause: Error): void {
+    const reason = reasonOf(cause);
+    const code = reason.startsWith('no answer')
+      ? 'unanswered'
+      : (/answered (\d{3})/.exec(reason)?.[1] ?? /\bE[A-Z_]{4,}\b/.exec(reason)?.[0] ?? 'closed');
+    const route = `GET ${this.server?.pathname}websocket`;
+    this.requests.countFailedTransport(route, code, this.dialledAt, false);
+  }
+
   private measure(direction: Direction, message: Message, text: string, bytes: number, at: number): void {
-    this.visitor.host.meter.note({ kind: 'message', direction, text, at });
+    const { meter } = this.visitor.host;
+    meter.note({ kind: 'message', direction, text, at });
+    // Documents are asked of the store, which has all that the journey can have read.
+    if (
+      message.msg === 'method' ||
+      message.msg === 'sub' ||
+      message.msg === 'result' ||
+      message.msg === 'nosub'
+    )
+      meter.value('app', text);
     this.connection?.handle(direction, message, bytes, at);
   }
 

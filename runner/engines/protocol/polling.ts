@@ -66,7 +66,9 @@ export class PollingWire implements Wire {
       if (!isError && (outcome.status === 200 || outcome.status === 204)) return then(outcome);
       const detail = isError ? reasonOf(outcome) : String(outcome.status);
       const guess = detail === '404' ? '; behind a balancer, polling needs sticky sessions' : '';
-      this.requests.countFailedPoll(endpoint, detail, sentAt);
+      const route = `POST ${new URL(`../../:id/:id/${endpoint}`, this.session).pathname}`;
+      // A lost poll is a lost connection. Whether that fails the run depends on the next one.
+      this.requests.countFailedTransport(route, detail, sentAt, true);
       this.lose(new Error(`${endpoint} ${isError ? 'failed:' : 'answered'} ${detail}${guess}`));
     });
   }

@@ -1,9 +1,10 @@
 // A visit's requests, measured as a browser's are.
 import { now } from '../../journey/clock.ts';
-import type { Interval, Labels } from '../../metrics/meter.ts';
-import { routeOf } from '../../metrics/routes.ts';
+import type { OpenCall } from '../../metrics/meter.ts';
+import { routeOf, writes } from '../../metrics/routes.ts';
+import type { CallEnd } from '../../model/calls.ts';
 import { formatDuration } from '../../outputs/format.ts';
-import { Exchange, type Answer, type Question } from './exchange.ts';
+import { decodedBody, Exchange, type Answer, type Question } from './exchange.ts';
 import { reasonOf } from './network.ts';
 import type { Visitor } from './visitor.ts';
 
@@ -16,8 +17,7 @@ export interface Terms {
 interface Pending {
   exchange: Exchange;
   timer: NodeJS.Timeout;
-  labels: Labels;
-  wait: Interval;
+  call: OpenCall;
 }
 
 export function isRefusal(status: number, allow: number[] | undefined): boolean {
@@ -35,58 +35,65 @@ export class Requests {
 
   /** Rejects if no whole answer comes. After `close` it never settles. */
   send(question: Question, { name, allow, timeoutMs }: Terms): Promise<Answer> {
-    const { meter } = this.visitor.host;
+    const { host } = this.visitor;
     const route = name ?? this.routeOf(question);
-    const sentAt = now();
+    const call = this.begin(route, now(), writes(question.method));
+    host.meter.reach(question.url);
     return new Promise((resolve, reject) => {
-      const fail = (detail: string, why: string): void => {
-        this.end(pending, detail, true);
-        reject(new Error(`${route} ${why}`));
+      const end = (outcome: CallEnd['outcome'], code?: string): void => {
+        this.forget(pending);
+        call.end({ to: now(), outcome, code, isReported: !host.isOver });
       };
-      const pending: Pending = {
-        exchange: new Exchange(this.visitor, question, (outcome) => {
-          if (outcome instanceof Error) return fail(reasonOf(outcome), `failed: ${reasonOf(outcome)}`);
-          this.end(pending, String(outcome.status), isRefusal(outcome.status, allow), outcome.wireBytes);
-          resolve(outcome);
-        }),
-        timer: setTimeout(
-          () => fail('timeout', `got no answer within ${formatDuration(timeoutMs)}`),
-          timeoutMs,
-        ),
-        labels: { name: meter.name('routes', route), step: meter.stepAt(sentAt) },
-        wait: meter.awaitServer(sentAt),
+      const onAnswer = (answer: Answer | Error): void => {
+        if (answer instanceof Error) {
+          end('error', reasonOf(answer));
+          return reject(new Error(`${route} failed: ${reasonOf(answer)}`));
+        }
+        host.meter.count('http.bytes', call.labels, answer.wireBytes);
+        end(isRefusal(answer.status, allow) ? 'error' : 'ok', String(answer.status));
+        if (host.isFollowed && /json/.test(answer.headers['content-type'] ?? ''))
+          host.meter.note({
+            kind: 'reply',
+            name: call.labels.name ?? '',
+            text: decodedBody(answer).toString(),
+          });
+        resolve(answer);
+      };
+      const onTimeout = (): void => {
+        end('unanswered', 'timeout');
+        reject(new Error(`${route} got no answer within ${formatDuration(timeoutMs)}`));
+      };
+      const pending = {
+        exchange: new Exchange(this.visitor, question, onAnswer),
+        timer: setTimeout(onTimeout, timeoutMs),
+        call,
       };
       (this.pending ??= new Set()).add(pending);
     });
   }
 
-  /** SockJS's polls are measured as DDP. Only their failures, such as a missing sticky session, show here. */
-  countFailedPoll(endpoint: string, detail: string, sentAt: number): void {
-    const { meter } = this.visitor.host;
-    const name = meter.name('routes', `POST /sockjs/:id/:id/${endpoint}`);
-    this.count({ name, step: meter.stepAt(sentAt) }, sentAt, detail, true, 0);
+  /**
+   * A transport's polls and handshakes are measured as DDP. Only their failures, such as a missing sticky session or a
+   * server that is down, show as requests.
+   */
+  countFailedTransport(route: string, code: string, sentAt: number, isReported: boolean): void {
+    this.begin(route, sentAt, false).end({ to: now(), outcome: 'error', code, isReported, isTimed: false });
   }
 
-  close(failed: boolean): void {
-    for (const pending of this.pending ?? []) this.end(pending, failed ? 'unanswered' : 'cancelled', failed);
+  close(): void {
+    for (const pending of this.pending ?? []) {
+      this.forget(pending);
+      pending.call.cut(now());
+    }
   }
 
-  private end(pending: Pending, detail: string, failed: boolean, bytes = 0): void {
-    const { exchange, timer, labels, wait } = pending;
+  private begin(name: string, from: number, writes: boolean): OpenCall {
+    return this.visitor.host.meter.call({ kind: 'http', name, from, writes, isOwn: true, isAwaited: true });
+  }
+
+  private forget(pending: Pending): void {
     this.pending?.delete(pending);
-    exchange.cancel();
-    clearTimeout(timer);
-    wait.to = now();
-    this.count(labels, wait.from, detail, failed, bytes);
-  }
-
-  private count(labels: Labels, sentAt: number, detail: string, failed: boolean, bytes: number): void {
-    const { meter } = this.visitor.host;
-    const to = now();
-    meter.note({ kind: 'http', name: labels.name ?? '', step: labels.step, from: sentAt, to, failed });
-    meter.time('http', labels, to - sentAt);
-    meter.count('http.calls', { ...labels, detail: meter.name('statuses', detail) });
-    meter.count('http.bytes', labels, bytes);
-    if (failed) meter.count('http.errors', labels);
+    pending.exchange.cancel();
+    clearTimeout(pending.timer);
   }
 }

@@ -14,6 +14,7 @@ import { Outstanding } from './waits.ts';
 
 /** Or a user who got no socket would try again at once, for the rest of the run. */
 const SHORTAGE_PAUSE_MS = 1000;
+const LOOK_MS = 20;
 
 /** What the `login` of a journey left, by user. */
 export type Logins = Map<number, { cookies: CookieJar | undefined; signedIn: Login | undefined }>;
@@ -47,14 +48,30 @@ export class ProtocolSession implements Session {
 
   async drain(): Promise<void> {
     while (this.outstanding.count > 0) await this.outstanding.none();
+    // Its subscriptions have had no data since the loss.
+    if (this.ddp.isLost) await this.ddp.connect();
   }
 
-  close(failed: boolean): Promise<void> | undefined {
+  stay(): Promise<boolean> | undefined {
+    // A journey that returns has waited for its calls already. One whose person leaves has not.
+    return this.outstanding.count > 0 && !this.visitor.host.isCutShort ? this.stayForCalls() : undefined;
+  }
+
+  tellValues(): undefined {
+    this.ddp.tellValues();
+  }
+
+  close(): Promise<void> | undefined {
     if (this.ddp.hasLostToken) this.logins?.delete(this.visitor.host.ticket.user);
     const goodbye = this.ddp.close();
-    this.requests.close(failed);
+    this.requests.close();
     this.visitor.close();
     return this.visitor.hasRunOut ? sleep(SHORTAGE_PAUSE_MS) : goodbye;
+  }
+
+  private async stayForCalls(): Promise<boolean> {
+    while (this.outstanding.count > 0 && !this.visitor.host.isStopped) await sleep(LOOK_MS);
+    return this.outstanding.count === 0;
   }
 
   private async logInFirst(
@@ -80,9 +97,10 @@ export class ProtocolSession implements Session {
 
   private resumeLogin(): boolean {
     const kept = this.logins?.get(this.visitor.host.ticket.user);
-    this.visitor.cookies = kept?.cookies?.cloneSync();
-    this.ddp.signedIn = kept?.signedIn;
-    return kept !== undefined;
+    if (!kept) return false;
+    this.visitor.cookies = kept.cookies?.cloneSync();
+    this.ddp.signedIn = kept.signedIn;
+    return true;
   }
 
   private keepLogin(): void {

@@ -1,8 +1,12 @@
 // What all visits of a scenario to one app share, worked out once.
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { playwrightTest } from '../../journey/internals.ts';
 import type { ProtocolOptions } from '../../journey/protocol.ts';
+import { secrecyOf } from '../../journey/secrets.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import type { Hosts, Plan, Scenario } from '../../model/plan.ts';
+import { DdpServer } from './server.ts';
+import { readStored, type StorageState, type Stored } from './stored.ts';
 
 /** Meteor gives its legacy bundle to an agent that it does not know, and that costs the server another amount. */
 const BROWSER_HEADERS = {
@@ -11,6 +15,8 @@ const BROWSER_HEADERS = {
   'accept-encoding': 'gzip, deflate, br',
 };
 
+const BROWSERS_ONLY = ['proxy', 'clientCertificates', 'offline'];
+
 /** Those of Playwright's context options that mean something without a browser. */
 interface Use {
   userAgent?: string;
@@ -18,14 +24,15 @@ interface Use {
   extraHTTPHeaders?: Record<string, string>;
   httpCredentials?: { username: string; password: string; origin?: string };
   ignoreHTTPSErrors?: boolean;
+  storageState?: StorageState;
 }
 
 export interface Setup {
   options: ProtocolOptions;
   app: URL;
-  /** The DDP server's root, with a slash at its end, and its raw WebSocket. */
-  server: URL;
-  rawSocket: URL;
+  server: DdpServer;
+  /** What `storageState` gives each visit to begin with. */
+  stored: Stored | undefined;
   headers: Record<string, string>;
   basicAuth: { origin: string; header: string } | undefined;
   checksCertificate: boolean;
@@ -47,12 +54,29 @@ export function checkedHeaders(
   return headers;
 }
 
-function serverOf(app: URL, address: string | undefined): URL {
-  // Like Meteor's client, it looks at the root, whatever page the app's URL names.
-  const server = URL.parse((address ?? '/').replace(/^ws(s?):/i, 'http$1:'), app.href);
-  if (!server || !/^https?:$/.test(server.protocol)) throw new Error('its "url" is not a web address');
-  server.pathname = server.pathname.replace(/(\/websocket|\/sockjs)?\/?$/, '/');
-  return server;
+/** Less the headers whose names say that they hold a secret, such as `Authorization` and `X-Api-Key`. */
+export function withoutCredentials(headers: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !secrecyOf(name)));
+}
+
+/** A load without these would not be the one that was asked for. */
+function checkApplicable({ name, use, network }: Scenario): void {
+  const [setting] = [
+    ...(network ? ['network'] : []),
+    ...BROWSERS_ONLY.filter((key) => use[key]).map((key) => `use.${key}`),
+  ];
+  if (setting === undefined) return;
+  throw new UsageError(
+    `scenario "${name}": "${setting}" needs a browser, and these are protocol users`,
+    'leave it out, or give it only to the browser scenarios',
+  );
+}
+
+function userAgentOf(device: string | null): string | undefined {
+  if (device === null) return undefined;
+  const { devices } = playwrightTest();
+  if (!Object.hasOwn(devices, device)) throw new Error(`Playwright has no device "${device}"`);
+  return devices[device]?.userAgent;
 }
 
 function basicAuthOf(app: URL, { httpCredentials }: Use): Setup['basicAuth'] {
@@ -70,14 +94,17 @@ function basicAuthOf(app: URL, { httpCredentials }: Use): Setup['basicAuth'] {
 export function setupOf(plan: Plan, scenario: Scenario, options: ProtocolOptions, url: string): Setup {
   const use = scenario.use as Use;
   const app = new URL(url);
+  checkApplicable(scenario);
   try {
-    const server = serverOf(app, options.url);
-    const own = { 'user-agent': use.userAgent, 'accept-language': use.locale };
+    const own = {
+      'user-agent': use.userAgent ?? userAgentOf(scenario.device),
+      'accept-language': use.locale,
+    };
     return {
       options,
       app,
-      server,
-      rawSocket: new URL('websocket', server),
+      server: new DdpServer(app, options.url),
+      stored: use.storageState ? readStored(use.storageState, app) : undefined,
       headers: checkedHeaders(BROWSER_HEADERS, own, use.extraHTTPHeaders, options.headers),
       basicAuth: basicAuthOf(app, use),
       checksCertificate: use.ignoreHTTPSErrors !== true,

@@ -27,9 +27,10 @@ export class SockjsWire implements Wire, WireListener {
   constructor(
     private readonly visitor: Visitor,
     private readonly requests: Requests,
+    private readonly server: URL,
     private listener: WireListener | undefined,
   ) {
-    const { server, options, timeoutMs } = visitor.setup;
+    const { options, timeoutMs } = visitor.setup;
     const url = new URL(`sockjs/info?cb=${randomId(10)}`, server);
     requests
       .send({ method: 'GET', url, keepsBody: true }, { timeoutMs })
@@ -73,7 +74,8 @@ export class SockjsWire implements Wire, WireListener {
 
   private dial(asWebSocket: boolean): void {
     if (!this.listener) return;
-    const { server, options } = this.visitor.setup;
+    const { server } = this;
+    const { options } = this.visitor.setup;
     const shard = String(randomBits() % 1000).padStart(3, '0');
     const session = new URL(`sockjs/${shard}/${randomId(8)}/`, server);
     this.dialledAt = now();

@@ -4,7 +4,7 @@ import { CookieJar } from 'tough-cookie';
 import { isBlocked } from '../../model/hosts.ts';
 import type { VisitHost } from '../engine.ts';
 import { shortageOf, type Network, type Reader } from './network.ts';
-import type { Setup } from './setup.ts';
+import { withoutCredentials, type Setup } from './setup.ts';
 
 /** A browser's limit for HTTP/1.1. */
 const SOCKETS_PER_ORIGIN = 6;
@@ -30,14 +30,14 @@ export class Visitor {
     readonly surroundings: Surroundings,
   ) {
     this.localAddress = surroundings.network.nextLocalAddress();
+    this.cookies = setup.stored?.cookies.cloneSync();
   }
 
   mayReach(url: URL): boolean {
-    return url.hostname === this.setup.app.hostname || !isBlocked(this.setup.hosts, url.hostname);
+    return !isBlocked(this.setup.hosts, url.hostname);
   }
 
   dial(url: URL, reader?: Reader): Socket {
-    this.host.meter.reach(url);
     return this.surroundings.network.dial(url, this.localAddress, this.setup.checksCertificate, reader);
   }
 
@@ -55,9 +55,10 @@ export class Visitor {
     return agent;
   }
 
-  headersFor(url: URL, withOrigin: boolean): Record<string, string> {
+  /** `isAway` after a redirect to another origin, which must not get the journey's credentials. */
+  headersFor(url: URL, withOrigin: boolean, isAway = false): Record<string, string> {
     const { app, basicAuth } = this.setup;
-    const headers = { ...this.setup.headers };
+    const headers = isAway ? withoutCredentials(this.setup.headers) : { ...this.setup.headers };
     const cookie = this.cookies?.getCookieStringSync(url.href);
     if (cookie) headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie;
     if (withOrigin) headers.origin ??= app.origin;

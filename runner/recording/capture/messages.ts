@@ -1,5 +1,6 @@
 // A visit's DDP messages → its calls, and what was published to it.
 import { sockjsEndpoint } from '../../ddp/framing.ts';
+import { parseId } from '../../ddp/ids.ts';
 import type { Note } from '../../model/notes.ts';
 import { isObject, parseJson } from './types.ts';
 import type { Call, Capture, Change, Json, JsonObject, Mark, Stop } from './types.ts';
@@ -104,7 +105,7 @@ class Line {
     const [collection, id] = [text(message.collection), text(message.id)];
     const key = JSON.stringify([collection, id]);
     const fields = isObject(message.fields) ? message.fields : {};
-    const document: JsonObject = { _id: id, ...this.documents.get(key)?.document, ...fields };
+    const document: JsonObject = { _id: parseId(id), ...this.documents.get(key)?.document, ...fields };
     for (const field of list(message.cleared)) delete document[text(field)];
     const change = { at, collection, id, document: message.msg === 'removed' ? undefined : document };
     this.documents.set(key, change);

@@ -8,6 +8,7 @@ import { isMachineMade } from './secrets.ts';
 const YEAR_MS = 365 * 86_400_000;
 /** A time this near to its message is that message's own. */
 const NOW_MS = 2000;
+const LEAST_FOR_IDENTITY = 5;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]+$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
@@ -93,6 +94,8 @@ export function imitate(slot: Slot, desk: Desk): Code {
       : `${least} + random.float() * ${Number((Number(most) - Number(least)).toPrecision(4))}`;
     return guess('draws from the range that was seen', code);
   }
+  // Choices repeat. What no two visits have in common is likely to say who they are.
+  if (distinct === values.length && texts.length >= LEAST_FOR_IDENTITY) desk.share(slot);
   return guess(
     'picks among the values that were seen',
     call('random.pick', desk.list(values, `${name} seen`, isSecret)),

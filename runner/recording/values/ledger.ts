@@ -27,6 +27,8 @@ export class Ledger implements Desk, Knowledge {
   readonly pages: Origin[] = [];
   readonly collections = new Set<string>();
   readonly columns = new Set<string>();
+  /** The places at which replays repeat what was each recorded visit's own. */
+  readonly shared = new Set<string>();
   private readonly given: Origin[];
   private readonly held: Origin[] = [];
   private readonly choices = new Choices();
@@ -94,6 +96,10 @@ export class Ledger implements Desk, Knowledge {
   collection(name: string): Code {
     this.collections.add(name);
     return call('ddp.collection', quote(name));
+  }
+
+  share({ where }: Pick<Slot, 'where'>): void {
+    this.shared.add(where);
   }
 
   doubt({ where }: Pick<Slot, 'where'>, what: string): void {

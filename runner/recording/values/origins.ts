@@ -41,6 +41,8 @@ export interface Desk {
   /** The published documents of that name, which the replay must then keep. */
   collection(name: string): Code;
   doubt(slot: Pick<Slot, 'where'>, what: string): void;
+  /** Notes that replays would pass themselves off as the recorded people. */
+  share(slot: Pick<Slot, 'where'>): void;
 }
 
 export function same(a: Json | undefined, b: Json | undefined): boolean {

@@ -1,16 +1,9 @@
 // What must not be written to the file, and the environment variables that stand in for it.
 import { createHash } from 'node:crypto';
+import { MIN_SECRET_LENGTH, secrecyOf } from '../../journey/secrets.ts';
 import { allEvents, isObject, type Capture, type Json } from '../capture/types.ts';
 import { call, quote, type Variable } from '../source/code.ts';
 import { REQUIRED } from '../source/helpers.ts';
-
-const PASSWORD_NAME = /passw|passphrase|passcode|^(pass|pwd?|pin|otp)$/i;
-const SECRET_NAME =
-  /secret|token|credential|authoriz|(api|access|private|auth|login).?key|_key$|cookie|session.?id|signature|[cx]srf|^(resume|digest|sig|jwt|auth|sid)$/i;
-/** These often name ordinary things too, so they count only over something that a machine made. */
-const DOUBTFUL_NAME = /^(key|code|session|ticket)$/i;
-/** Shorter values under a secret's name are mostly switches, and are too common to be looked for inside other text. */
-const MIN_SECRET_LENGTH = 6;
 
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');
@@ -33,9 +26,10 @@ function isOpaque(text: string): boolean {
 export function isSecretUnder(name: string, value: Json): boolean {
   if (typeof value !== 'string' && typeof value !== 'number') return false;
   const text = String(value);
-  if (PASSWORD_NAME.test(name)) return text !== '';
+  const secrecy = secrecyOf(name);
+  if (secrecy === 'password') return text !== '';
   if (typeof value === 'number' || text.length < MIN_SECRET_LENGTH) return false;
-  return SECRET_NAME.test(name) || (DOUBTFUL_NAME.test(name) && isMachineMade(text));
+  return secrecy === 'secret' || (secrecy === 'doubtful' && isMachineMade(text));
 }
 
 function namedSecrets(value: Json | undefined, name: string): [value: string, name: string][] {
@@ -127,7 +121,7 @@ export class Secrets {
     );
     // A run keeps a variable out of its results if the name says that it is a secret.
     const kind = (this.known.get(value) ?? hint).replace(/^resume$/, 'token');
-    const words = `${this.prefix} ${kind} ${/passw|secret|token/i.test(kind) ? '' : 'secret'}`;
+    const words = `${this.prefix} ${kind} ${secrecyOf(`_${kind}`) ? '' : 'secret'}`;
     const stem = (words.toUpperCase().match(/[A-Z][A-Z\d]*/g) ?? []).join('_');
     let name = own ?? stem;
     for (let nth = 2; taken.some(([, entry]) => entry.name === name); nth++) name = `${stem}_${nth}`;

@@ -2,6 +2,7 @@
 import { steadyCarets } from './caret.ts';
 
 import { release } from './goals.ts';
+import { keepHistory } from './history.ts';
 import { drain, listen } from './notes.ts';
 import {
   AGENT,
@@ -18,7 +19,8 @@ import { watch } from './watch.ts';
 let root: Element | null | undefined;
 
 async function answer(injected: Injected, request: Request): Promise<Result> {
-  if (request.kind === 'drain') return { status: 'drained' };
+  if (request.kind === 'think') keepHistory(request.since, request.budgetMs);
+  if (request.kind === 'drain' || request.kind === 'think') return { status: 'drained' };
   if (request.kind === 'release') return release(injected, request.asksState);
   if (root !== document.documentElement) listen();
   root = document.documentElement;

@@ -1,12 +1,9 @@
 // Checks a goal once, with Playwright's own selector engine and state checks.
 import type { Basis } from './dating.ts';
-import { aim, isCovered, isStable } from './pointer.ts';
+import { aim, isCovered, isCutByViewport, isStable } from './pointer.ts';
 import type { Deed, Expectation, Goal, Injected, Result } from './protocol.ts';
 
-export type Finding =
-  | { met: true; about: Element[]; value?: unknown }
-  /** `moving` and `covered` rest on our own geometry, and no change to the DOM need announce their end. */
-  | { met: false; obstacle?: 'moving' | 'covered' };
+export type Finding = { met: true; about: Element[]; value?: unknown } | { met: false };
 
 const UNMET: Finding = { met: false };
 
@@ -83,7 +80,7 @@ function perform(injected: Injected, element: Element, deed: Deed): Finding {
       const point = aim(injected, element);
       // Playwright's own guard: it swallows the click if something else is under the pointer when it lands.
       const guard = point && injected.setupHitTargetInterceptor(element, 'mouse', undefined, false);
-      if (typeof guard !== 'object') return { met: false, obstacle: 'covered' };
+      if (typeof guard !== 'object') return UNMET;
       held = { element, stop: () => guard.stop() };
       return done(point);
     }
@@ -111,10 +108,7 @@ async function checkAction(
   }
   const isReady = (): boolean => states.every((state) => injected.elementState(element, state, true).matches);
   if (!isReady()) return UNMET;
-  if (!deed)
-    return pointer && isCovered(injected, element)
-      ? { met: false, obstacle: 'covered' }
-      : { met: true, about: [element] };
+  if (!deed) return pointer && isCovered(injected, element) ? UNMET : { met: true, about: [element] };
   if (pointer) {
     // Under a pinch zoom the page's coordinates are not the pointer's.
     if (
@@ -122,7 +116,8 @@ async function checkAction(
       (visualViewport.scale !== 1 || visualViewport.offsetLeft + visualViewport.offsetTop !== 0)
     )
       throw new Unsure();
-    if (!(await isStable(injected, element)) || !isReady()) return { met: false, obstacle: 'moving' };
+    if (isCutByViewport(element)) throw new Unsure();
+    if (!(await isStable(injected, element)) || !isReady()) return UNMET;
   }
   return perform(injected, element, deed);
 }

@@ -6,7 +6,15 @@ import { readVitals } from './vitals.ts';
 
 const INPUTS = ['pointerdown', 'pointerup', 'click', 'keydown', 'beforeinput', 'input', 'change', 'submit'];
 /** These can change what is visible or ready with no change to the DOM. */
-const RESTYLES = ['transitionend', 'animationend', 'toggle', 'focusin', 'resize'];
+const RESTYLES = [
+  'transitionstart',
+  'transitionend',
+  'animationstart',
+  'animationend',
+  'toggle',
+  'focusin',
+  'resize',
+];
 const MAX_NOTES = 300;
 
 const top = window === window.top;
@@ -21,9 +29,18 @@ function note(one: Note): void {
   if (notes.push(one) > MAX_NOTES) notes = notes.slice(-MAX_NOTES / 2);
 }
 
+function noteTasks(tasks: PerformanceEntry[]): void {
+  for (const { startTime, duration } of tasks)
+    note({ kind: 'task', at: performance.timeOrigin + startTime, ms: duration });
+}
+
+const longTasks = new PerformanceObserver((list) => noteTasks(list.getEntries()));
+longTasks.observe({ type: 'longtask' });
+
 export function drain(withVitals: boolean): Note[] {
+  noteTasks(longTasks.takeRecords());
   if (withVitals && top && /^https?:$/.test(location.protocol)) {
-    note({ kind: 'vitals', document: performance.timeOrigin, vitals: readVitals() });
+    note({ kind: 'vitals', document: performance.timeOrigin, ...readVitals() });
   }
   return notes.splice(0);
 }

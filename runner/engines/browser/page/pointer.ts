@@ -68,6 +68,19 @@ export function isCovered(injected: Injected, element: Element): boolean {
   return point !== undefined && !hits(injected, element, point);
 }
 
+/** Where such an element is clicked depends on how it is scrolled, which only Playwright does as Playwright does. */
+export function isCutByViewport(element: Element): boolean {
+  const { top, left, bottom, right, width, height } = element.getBoundingClientRect();
+  const crosses = (from: number, to: number, size: number): boolean =>
+    (from < 0 && to > 0) || (from < size && to > size);
+  return (
+    width > innerWidth ||
+    height > innerHeight ||
+    crosses(top, bottom, innerHeight) ||
+    crosses(left, right, innerWidth)
+  );
+}
+
 /** Scrolls the element into view, out from under any sticky bar, and gives a point at which a click reaches it. */
 export function aim(injected: Injected, element: Element): Point | undefined {
   const reachable = (): Point | undefined => {

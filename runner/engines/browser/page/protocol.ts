@@ -40,13 +40,15 @@ export interface WatchRequest {
 }
 
 export type Request =
-  WatchRequest | { kind: 'release'; asksState: boolean } | { kind: 'drain'; vitals: boolean };
+  | WatchRequest
+  | { kind: 'think'; since: number; budgetMs: number }
+  | { kind: 'release'; asksState: boolean }
+  | { kind: 'drain'; vitals: boolean };
 
 export type Result =
   /** `value` is the point to click, what was selected, or whether text must still be typed. */
   | { status: 'met'; reached: Reached; value?: unknown }
-  /** `doubtful` when Playwright might see it differently. */
-  | { status: 'waiting'; checkedAt: number; doubtful: boolean }
+  | { status: 'waiting'; checkedAt: number }
   /** Only Playwright can say what is right here, or word the error. */
   | { status: 'unsure' }
   | { status: 'released'; hit: boolean; checked: boolean | null }
@@ -58,7 +60,9 @@ export type Note =
   | { kind: 'input'; at: number; trusted: boolean; handledAt?: number }
   /** A document's navigation began; or it committed, loaded or changed its URL. */
   | { kind: 'document' | 'milestone'; at: number; top: boolean }
-  | { kind: 'vitals'; document: number; vitals: Vitals };
+  /** The page's thread was at one task for that long. */
+  | { kind: 'task'; at: number; ms: number }
+  | { kind: 'vitals'; document: number; vitals: Vitals; inpAt: number };
 
 export interface Reply {
   result: Result;
@@ -67,7 +71,7 @@ export interface Reply {
 }
 
 export function shiftRequest(request: Request, ms: number): Request {
-  return request.kind === 'watch' ? { ...request, since: request.since + ms } : request;
+  return 'since' in request ? { ...request, since: request.since + ms } : request;
 }
 
 export function shiftNotes(notes: Note[], ms: number): Note[] {

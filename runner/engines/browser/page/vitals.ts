@@ -5,13 +5,13 @@ import type { Vitals } from './protocol.ts';
 type Entry = PerformanceEntry & { value?: number; hadRecentInput?: boolean; interactionId?: number };
 
 /** The longest event of each interaction. */
-const interactions = new Map<number, number>();
+const interactions = new Map<number, { startTime: number; duration: number }>();
 const shifts = { worst: 0, sum: 0, firstAt: -Infinity, lastAt: -Infinity };
 
 function take(entries: Entry[]): void {
   for (const { entryType, startTime, duration, interactionId, hadRecentInput, value = 0 } of entries) {
-    if (interactionId)
-      interactions.set(interactionId, Math.max(duration, interactions.get(interactionId) ?? 0));
+    if (interactionId && duration >= (interactions.get(interactionId)?.duration ?? 0))
+      interactions.set(interactionId, { startTime, duration });
     if (entryType !== 'layout-shift' || hadRecentInput) continue;
     // Shifts form a window while they are under 1 s apart, for at most 5 s. CLS is the worst window.
     if (startTime - shifts.lastAt >= 1000 || startTime - shifts.firstAt >= 5000)
@@ -35,18 +35,21 @@ function buffered(type: string): Entry[] {
   return entries;
 }
 
-export function readVitals(): Vitals {
+/** With the time of the interaction that `inp` is of. */
+export function readVitals(): { vitals: Vitals; inpAt: number } {
   take([...live.takeRecords(), ...buffered('first-input')]);
-  const longestFirst = [...interactions.values()].sort((a, b) => b - a);
+  const longestFirst = [...interactions.values()].sort((a, b) => b.duration - a.duration);
   const count = (performance as { interactionCount?: number }).interactionCount ?? longestFirst.length;
   const fcp = performance.getEntriesByName('first-contentful-paint')[0]?.startTime;
-  return {
+  // INP forgives the worst interaction in every fifty.
+  const worst = longestFirst[Math.min(longestFirst.length - 1, Math.floor(count / 50))];
+  const vitals = {
     ttfb: (performance.getEntriesByType('navigation')[0] as PerformanceNavigationTiming | undefined)
       ?.responseStart,
     fcp,
     lcp: buffered('largest-contentful-paint').at(-1)?.startTime,
     cls: fcp === undefined ? undefined : shifts.worst,
-    // INP forgives the worst interaction in every fifty.
-    inp: longestFirst[Math.min(longestFirst.length - 1, Math.floor(count / 50))],
+    inp: worst?.duration,
   };
+  return { vitals, inpAt: performance.timeOrigin + (worst?.startTime ?? 0) };
 }

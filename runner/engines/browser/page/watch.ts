@@ -1,7 +1,9 @@
 // Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
+import type { Reached } from '../../../metrics/response.ts';
 import { listeners, observeShadowRoots } from './changes.ts';
 import { date } from './dating.ts';
 import { basisOf, check, isAboutAll, Unsure } from './goals.ts';
+import { retrace, stopHistory } from './history.ts';
 import { urlChangedAt } from './notes.ts';
 import type { Injected, Result, WatchRequest } from './protocol.ts';
 import { now } from './system-clock.ts';
@@ -14,7 +16,7 @@ const UNANNOUNCED_MS = 15;
 /** However busy the page, checking takes at most a fifth of its time. */
 const REST_FACTOR = 4;
 
-function nextCheck(restMs: number, latestMs: number, alreadyChanged: boolean): Promise<void> {
+function nextCheck(restMs: number, latestMs: number): Promise<void> {
   return new Promise((resolve) => {
     const restsUntil = now() + restMs;
     const finish = (): void => {
@@ -27,13 +29,23 @@ function nextCheck(restMs: number, latestMs: number, alreadyChanged: boolean): P
       clearTimeout(timer);
       timer = setTimeout(finish, Math.max(SETTLE_MS, restsUntil - now()));
     };
-    if (alreadyChanged) onChange();
-    else listeners.add(onChange);
+    listeners.add(onChange);
   });
+}
+
+/** Only looks: a copy of the page has nothing to click. */
+async function holdsIn(
+  injected: Injected,
+  { selector, goal }: WatchRequest,
+  copy: Document,
+): Promise<boolean> {
+  const looking = goal.kind === 'action' ? { ...goal, pointer: false, deed: undefined } : goal;
+  return (await check(injected, injected.querySelectorAll(selector, copy), looking)).met;
 }
 
 export async function watch(injected: Injected, request: WatchRequest): Promise<Result> {
   const { selector, strict, goal } = request;
+  stopHistory();
   const deadline = now() + request.budgetMs;
   const basis = basisOf(goal);
   const byText = selector.parts.some(
@@ -50,18 +62,27 @@ export async function watch(injected: Injected, request: WatchRequest): Promise<
     const finding = await check(injected, elements, goal);
     if (finding.met) {
       const about = basis === 'absence' ? [...finding.about, ...lastSeen] : finding.about;
-      const reached =
-        goal.kind === 'expect' && goal.options.expression === 'to.have.url'
-          ? { at: urlChangedAt, exact: true }
-          : date({ basis, elements: about, byText }, after, waited, checkedAt);
+      const dated = (from: number, wasUnmet: boolean): Reached => ({
+        ...date({ basis, elements: about, byText }, from, wasUnmet, checkedAt),
+        wasSeenComing: wasUnmet,
+      });
+      const isUrl = goal.kind === 'expect' && goal.options.expression === 'to.have.url';
+      const past =
+        waited || isUrl ? undefined : await retrace(after, (copy) => holdsIn(injected, request, copy));
+      let reached: Reached;
+      if (isUrl) reached = { at: urlChangedAt, exact: true };
+      else if (!past) reached = dated(after, waited);
+      else reached = 'reached' in past ? past.reached : dated(past.unmetAt, true);
       return { status: 'met', reached, value: finding.value };
     }
+    // Playwright stays with the first element that it finds, however long that takes to be ready.
+    if (goal.kind === 'action' && goal.deed && elements.length > 0) throw new Unsure();
 
     [after, waited, lastSeen] = [checkedAt, true, elements];
-    if (now() >= deadline) return { status: 'waiting', checkedAt, doubtful: finding.obstacle !== undefined };
+    if (now() >= deadline) return { status: 'waiting', checkedAt };
     observeShadowRoots();
     const restMs = Math.min(BACKSTOP_MS, costMs * REST_FACTOR);
     const latestMs = basis === 'hidden' ? Math.max(UNANNOUNCED_MS, restMs) : BACKSTOP_MS;
-    await nextCheck(restMs, Math.min(latestMs, deadline - now()), finding.obstacle === 'moving');
+    await nextCheck(restMs, Math.min(latestMs, deadline - now()));
   }
 }

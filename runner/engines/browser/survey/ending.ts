@@ -1,7 +1,7 @@
 // Makes sure of a survey's end. Many apps give thanks before their server has the answers, and take it back if it refuses.
 import { now, sleep } from '../../../journey/clock.ts';
 import type { Sitting } from './sheet.ts';
-import { describe, showsTrouble, stageOf, type Signs, type Stage } from './signs.ts';
+import { describe, showsTrouble, stageOf, turnsAway, type Signs, type Stage } from './signs.ts';
 import type { View } from './view.ts';
 
 const POLL_MS = 50;
@@ -38,7 +38,7 @@ export async function afterThanks(
     // Many surveys move on from their thanks to some other page.
     return eyes.page.url() === address && signs.until === undefined ? stage : 'end';
   }
-  if (showsTrouble(thanks ?? before, view))
+  if (showsTrouble(thanks ?? before, view) || (signs.until === undefined && turnsAway(before, view)))
     throw new Error(`The survey gave thanks, and then an error. ${describe(view, before)}`);
   const isBack = view.questions.some(({ key }) => before.questions.some((one) => one.key === key));
   if (isBack && !stage)

@@ -8,7 +8,7 @@ import type { Reached } from '../../../metrics/response.ts';
 import { afterThanks } from './ending.ts';
 import type { Eyes } from './eyes.ts';
 import { Sheet, type Sitting } from './sheet.ts';
-import { describe, forwardButton, hasEnded, stageOf, type Signs, type Stage } from './signs.ts';
+import { describe, forwardButton, hasEnded, stageOf, turnsAway, type Signs, type Stage } from './signs.ts';
 import { quoted, viewOf, type View } from './view.ts';
 
 const MAX_PAGES = 150;
@@ -40,8 +40,9 @@ async function nextPage(
 ): Promise<Stage> {
   const wait = beginActivity('wait');
   let found: { stage: Stage; heardAt: number; reached: Reached } | undefined;
+  let turnedAwayAt: number | undefined;
   const isSure = (): boolean =>
-    found !== undefined && (found.stage === 'questions' || now() - found.heardAt >= HOLD_MS);
+    found?.stage === 'questions' || now() - (found?.heardAt ?? turnedAwayAt ?? Infinity) >= HOLD_MS;
   try {
     const view = await unseen(() =>
       eyes.until(
@@ -49,11 +50,14 @@ async function nextPage(
         (seen, cause) => {
           const stage = stageOf(before, seen, signs, mayEnd);
           const reached = cause ? { at: cause.at, exact: cause.isExact } : { at: now(), exact: false };
+          const isTurnedAway = signs.until === undefined && turnsAway(before, seen);
+          turnedAwayAt = isTurnedAway ? (turnedAwayAt ?? now()) : undefined;
           if (stage !== found?.stage) found = stage && { stage, heardAt: now(), reached };
         },
         isSure,
       ),
     );
+    if (!found && turnedAwayAt !== undefined) throw new Error(`${stuck}. ${describe(view, before)}`);
     if (!found)
       throw new Error(
         `${stuck} within ${eyes.timeoutMs} ms. ${describe(view, before)}${mayEnd ? '. If all is well, give "next" or "until"' : ''}`,

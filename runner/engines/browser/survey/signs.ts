@@ -19,6 +19,11 @@ const THANKS =
   /\bthank(s| you)\b|\b(completion|confirmation|survey) code\b|\b(responses?|answers|survey|study) (ha(s|ve) been|was|were|is) (recorded|submitted|completed?)\b/i;
 const TROUBLE =
   /\b(sorry|unfortunately|error|failed|went wrong|could ?n.?t|could not|try again|not (eligible|qualify)|ineligible|unavailable|patience|maintenance|already (completed|taken))\b/i;
+/** A study that takes no more people often thanks them too. */
+const TURNED_AWAY =
+  /\b(study|survey|session|experiment|room|quota|hit|task)s? (is|are|was|has been|has|have) (now |already |currently )?(full|closed|filled|expired|paused|reached|met|not (open|active|available))\b|\b(no longer|not( currently)?) (accepting|available|active|open|recruiting)\b|\benough (participants|responses|people)\b|\b(maximum|required|target) number of (participants|responses|respondents)\b|\bno (more |open |free )?(places|spots|slots|seats)\b|\bover.?quota\b|\bscreened.out\b|\balready (participated|taken part)\b/i;
+const RECORDED =
+  /\byour (completion|confirmation|survey) code\b|\b(responses?|answers) (ha(s|ve) been|was|were) (recorded|submitted|saved)\b/i;
 /** Any other button beside thanks may lead to a second part. */
 const PARTING =
   /\b(copy|close|exit|print|share|download|again|another|over|restart|home|back|return|sign|log ?(in|out))\b/i;
@@ -79,6 +84,15 @@ export function showsTrouble(before: View, view: View): boolean {
   return added(wordsOf(before), wordsOf(view)).some((text) => TROUBLE.test(text));
 }
 
+export function turnsAway(before: View, view: View): boolean {
+  const news = added(wordsOf(before), wordsOf(view));
+  return (
+    view.questions.length === 0 &&
+    news.some((text) => TURNED_AWAY.test(text)) &&
+    !news.some((text) => RECORDED.test(text))
+  );
+}
+
 export function hasEnded(before: View, view: View, signs: Signs): boolean {
   const news = added(wordsOf(before), wordsOf(view));
   const { until } = signs;
@@ -93,7 +107,8 @@ export function hasEnded(before: View, view: View, signs: Signs): boolean {
     !mayLeadOn &&
     !forwardButton(view, signs) &&
     news.some((text) => THANKS.test(text)) &&
-    !showsTrouble(before, view)
+    !showsTrouble(before, view) &&
+    !turnsAway(before, view)
   );
 }
 
@@ -134,5 +149,7 @@ export function describe(view: View, before: View): string {
   const buttons = view.buttons
     .filter(({ isLink }) => !isLink)
     .map(({ label, isEnabled }) => (isEnabled ? label : `${label} (disabled)`));
+  if (turnsAway(before, view))
+    return `The study turned the person away as full or closed: ${listed(news, 2)}`;
   return `${objections[0] ?? `The page says ${said.length > 0 ? listed(said, 2) : 'nothing new'}`}; its buttons: ${listed(buttons, 4)}`;
 }

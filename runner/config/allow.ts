@@ -1,0 +1,27 @@
+// The failures of calls that a run expects.
+import type { Allow } from '../model/calls.ts';
+import { UsageError } from '../model/errors.ts';
+
+export type AllowConfig = Record<string, (string | number)[]>;
+
+/** A route may hold a colon, and so may a code. The last one with a space after it divides them, or else the last single one. */
+function split(text: string): [name: string, codes: string[]] {
+  const [, name = '', codes = ''] = /^(.*): (.*)$/s.exec(text) ?? /^(.*[^:/]):(?!:)(.*)$/s.exec(text) ?? [];
+  const list = codes.split(',').map((code) => code.trim());
+  if (name.trim() !== '' && !list.includes('')) return [name.trim(), list];
+  throw new UsageError(
+    `--allow "${text}": it needs a call's name, a colon and a code`,
+    "write it as 'login: 403', or 'GET /ads/*: *'",
+  );
+}
+
+/** The flags add to the config's. */
+export function overlayAllow(own: AllowConfig = {}, flags: string[] = []): AllowConfig {
+  const all = new Map(Object.entries(own));
+  for (const [name, codes] of flags.map(split)) all.set(name, [...(all.get(name) ?? []), ...codes]);
+  return Object.fromEntries(all);
+}
+
+export function resolveAllow(given: AllowConfig = {}): Allow {
+  return Object.fromEntries(Object.entries(given).map(([name, codes]) => [name, codes.map(String)]));
+}

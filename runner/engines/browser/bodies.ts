@@ -1,0 +1,34 @@
+// The answers that a page has read. They are fetched from the browser only if the visit has an error's text to store,
+// since that may quote them.
+import { within } from '../../journey/clock.ts';
+import type { Meter } from '../../metrics/meter.ts';
+import type { CdpEvent } from './cdp-events.ts';
+import type { Target } from './wiretap.ts';
+
+const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
+const MAX_BODIES = 30;
+const MAX_LENGTH = 500_000;
+const FETCH_MS = 1000;
+
+export class Bodies {
+  private readonly unread: { target: Target; requestId: string }[] = [];
+  private telling: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly meter: Meter) {}
+
+  event(target: Target, { method, params }: CdpEvent): void {
+    if (method !== 'Network.responseReceived' || !READ_BY_THE_PAGE.has(params.type)) return;
+    if (this.unread.push({ target, requestId: params.requestId }) > MAX_BODIES) this.unread.shift();
+  }
+
+  /** Resolves when the meter knows those that the browser still has. */
+  tell(): Promise<unknown> {
+    if (this.unread.length === 0) return this.telling;
+    const asked = this.unread.splice(0).map(async ({ target, requestId }) => {
+      const { body } = await target.send<{ body: string }>('Network.getResponseBody', { requestId });
+      // What a page's scripts spell out is the app's code, and the usual source of an error's words.
+      this.meter.value('app', body.slice(0, MAX_LENGTH).replace(/<script\b[^]*?(<\/script>|$)/gi, ''));
+    });
+    return (this.telling = within(FETCH_MS, Promise.allSettled([this.telling, ...asked])));
+  }
+}

@@ -1,0 +1,71 @@
+// The opening of a page's WebSockets. Like a transport's polls, a handshake shows only if it fails.
+import { now } from '../../journey/clock.ts';
+import { routeOf } from '../../metrics/routes.ts';
+import type { CallEnd, CallStart } from '../../model/calls.ts';
+import { isBlocked } from '../../model/hosts.ts';
+import type { CdpEvent } from './cdp-events.ts';
+import type { HttpHost } from './http.ts';
+import type { Target } from './wiretap.ts';
+import { transportOf } from './transports.ts';
+
+/** From Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
+function codeOf(message: string): string | undefined {
+  if (message.includes('closed before receiving a handshake')) return 'net::ERR_EMPTY_RESPONSE';
+  if (message.includes('INTERNET_DISCONNECTED')) return undefined;
+  return /response code: (\d{3})/.exec(message)?.[1] ?? /net::\w+/.exec(message)?.[0];
+}
+
+export class Handshakes {
+  private readonly pending = new Map<string, CallStart>();
+
+  constructor(private readonly host: HttpHost) {}
+
+  /** A page holds its messages back until its socket is open, so a visit that is over stays for these. */
+  get awaited(): CallStart[] {
+    return [...this.pending.values()].filter(({ isOwn }) => isOwn);
+  }
+
+  event({ page }: Target, { method, params }: CdpEvent): void {
+    if (method === 'Network.webSocketCreated') this.begin(params.requestId, params.url, page);
+    else if (method === 'Network.webSocketFrameError') {
+      const code = codeOf(params.errorMessage);
+      this.end(params.requestId, code === undefined ? undefined : { outcome: 'error', code });
+    } else if (
+      method === 'Network.webSocketHandshakeResponseReceived' ||
+      method === 'Network.webSocketClosed'
+    )
+      this.end(params.requestId, undefined);
+    else if (method === 'busload.pageClosed' || (method === 'Page.frameNavigated' && !params.frame.parentId))
+      for (const [id, start] of this.pending) if (start.page === page) this.end(id, undefined);
+  }
+
+  close(): void {
+    for (const [id, { from }] of this.pending)
+      this.end(id, now() - from >= this.host.plan.waitTimeoutMs ? { outcome: 'unanswered' } : undefined);
+  }
+
+  private begin(id: string, address: string, page: object | undefined): void {
+    const { plan, ownHosts, meter } = this.host;
+    const url = URL.parse(address.replace(/^ws/, 'http'));
+    if (!url || isBlocked(plan.hosts, url.hostname)) return;
+    meter.reach(url);
+    if (url.search) meter.value('app', url.search);
+    const path = transportOf('GET', url)?.path ?? url.pathname;
+    const name = routeOf('GET', new URL(path, url), new URL(plan.url).origin);
+    this.pending.set(id, {
+      kind: 'http',
+      name,
+      from: now(),
+      writes: false,
+      isOwn: ownHosts.has(url),
+      isAwaited: false,
+      page,
+    });
+  }
+
+  private end(id: string, failure: Omit<CallEnd, 'to'> | undefined): void {
+    const start = this.pending.get(id);
+    this.pending.delete(id);
+    if (start && failure) this.host.meter.call(start).end({ ...failure, to: now(), isTimed: false });
+  }
+}

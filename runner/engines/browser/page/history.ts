@@ -1,0 +1,96 @@
+// While the user thinks inside a step, nobody knows yet which state the journey will await. So the page keeps a
+// snapshot of each change, and the state is looked for in those afterwards. Changes alone would mislead: an element
+// may be drawn anew, change for another reason, or appear by a style.
+import type { Reached } from '../../../metrics/response.ts';
+import { listeners, log, observeShadowRoots, startedAt } from './changes.ts';
+import { lookAlike, takeSnapshot, withLayout, type Snapshot } from './snapshot.ts';
+import { now } from './system-clock.ts';
+
+/** Looks come this far apart at least, and ever more rarely: a time is then still right to about this share. */
+const LOOK = { ms: 15, share: 0.025 };
+/** Style rules that a script edits announce themselves in no way. */
+const BACKSTOP = { ms: 250, share: 0.25 };
+/** However large the page, looking takes at most a fifth of its time. */
+const REST_FACTOR = 4;
+const MAX_ELEMENTS = 300_000;
+
+interface Moment {
+  snapshot: Snapshot;
+  /** When the page came to look like that, and whether that is known closely. */
+  reached: Reached;
+}
+
+let moments: Moment[] = [];
+let inputAt = 0;
+let timer: ReturnType<typeof setTimeout> | undefined;
+let isWoken = false;
+const onWake = (): void => void (isWoken = true);
+
+/** What fields hold changes no DOM. */
+function fieldValues(): string {
+  const fields = document.querySelectorAll<HTMLInputElement>('input, textarea, select');
+  return JSON.stringify([...fields].map(({ value, checked }) => [value, checked]));
+}
+
+export function stopHistory(): void {
+  clearTimeout(timer);
+  listeners.delete(onWake);
+}
+
+/** Keeps snapshots for `budgetMs`. `since` is the time of the input whose result is to come. */
+export function keepHistory(since: number, budgetMs: number): void {
+  stopHistory();
+  // The time has been through two clocks.
+  if (Math.abs(since - inputAt) > 1) moments = [];
+  inputAt = since;
+  const until = now() + budgetMs;
+  let lookedAt = moments.at(-1)?.snapshot.at ?? Math.max(since, startedAt);
+  let copiedAt = -Infinity;
+  let values = fieldValues();
+  let elements = 0;
+  const look = (): void => {
+    const at = now();
+    const changedAt = log.changes.findLast((change) => change.at > lookedAt)?.at;
+    const valuesNow = fieldValues();
+    const hasChanged = changedAt !== undefined || valuesNow !== values;
+    const isMoving = isWoken || document.getAnimations().some(({ playState }) => playState === 'running');
+    if (hasChanged || isMoving || at - copiedAt > Math.max(BACKSTOP.ms, BACKSTOP.share * (at - since))) {
+      observeShadowRoots();
+      const snapshot = takeSnapshot();
+      const last = moments.at(-1);
+      if (hasChanged || !last || !lookAlike(last.snapshot, snapshot)) {
+        const reached = { at: changedAt ?? (last ? at : lookedAt), exact: hasChanged || isMoving || !last };
+        moments.push({ snapshot, reached });
+        elements += snapshot.looks.size;
+      }
+      copiedAt = at;
+    }
+    lookedAt = at;
+    values = valuesNow;
+    isWoken = false;
+    const restMs = Math.max(LOOK.ms, LOOK.share * (at - since), REST_FACTOR * (now() - at));
+    if (at < until && elements < MAX_ELEMENTS) timer = setTimeout(look, restMs);
+    else stopHistory();
+  };
+  listeners.add(onWake);
+  look();
+}
+
+/**
+ * When a state that holds now began. Undefined if there is no history since the input, or if `holds` cannot see the
+ * state in a snapshot. If the state came after the last snapshot, only the time of that is given.
+ */
+export async function retrace(
+  since: number,
+  holds: (copy: Document) => Promise<boolean>,
+): Promise<{ reached: Reached } | { unmetAt: number } | undefined> {
+  if (Math.abs(since - inputAt) > 1) moments = [];
+  const last = moments.at(-1);
+  if (!last) return undefined;
+  const holdsIn = (snapshot: Snapshot): Promise<boolean> => holds(withLayout(snapshot)).catch(() => false);
+  let first = moments.length;
+  while (first > 0 && (await holdsIn((moments[first - 1] as Moment).snapshot))) first--;
+  const moment = moments[first];
+  if (moment) return { reached: { ...moment.reached, wasSeenComing: first > 0 } };
+  return (await holdsIn(takeSnapshot())) ? { unmetAt: last.snapshot.at } : undefined;
+}

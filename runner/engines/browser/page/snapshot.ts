@@ -1,0 +1,87 @@
+// A copy of the document as it looks now, on which Playwright's selectors and checks can be run later.
+import { now } from './system-clock.ts';
+
+/** All that those ask of the layout. A copy has none of its own: it is in a document with no window. */
+export interface Looks {
+  display: string;
+  visibility: string;
+  isRendered: boolean;
+  hasBox: boolean;
+}
+
+export interface Snapshot {
+  at: number;
+  copy: Document;
+  looks: Map<Element, Looks>;
+}
+
+const NOT_SHOWN = { display: 'none', visibility: 'hidden', content: 'none' };
+
+function looksOf(element: Element): Looks {
+  const { display, visibility } = getComputedStyle(element);
+  const isRendered = element.checkVisibility();
+  const box = isRendered ? element.getBoundingClientRect() : undefined;
+  return { display, visibility, isRendered, hasBox: box !== undefined && box.width > 0 && box.height > 0 };
+}
+
+function copyChildren(from: Node, into: Node, snapshot: Snapshot): void {
+  for (let node = from.firstChild; node; node = node.nextSibling) {
+    if (node.nodeType !== Node.ELEMENT_NODE && node.nodeType !== Node.TEXT_NODE) continue;
+    const copy = into.appendChild(snapshot.copy.importNode(node, false));
+    if (!(node instanceof Element && copy instanceof Element)) continue;
+    snapshot.looks.set(copy, looksOf(node));
+    if (node instanceof HTMLOptionElement) (copy as HTMLOptionElement).selected = node.selected;
+    if (node.localName === 'script' || node.localName === 'style') continue;
+    if (node.shadowRoot && !copy.shadowRoot)
+      copyChildren(node.shadowRoot, copy.attachShadow({ mode: 'open' }), snapshot);
+    copyChildren(node, copy, snapshot);
+  }
+}
+
+export function takeSnapshot(): Snapshot {
+  const copy = document.implementation.createHTMLDocument();
+  const snapshot = { at: now(), copy, looks: new Map<Element, Looks>() };
+  copy.documentElement.remove();
+  copyChildren(document, copy, snapshot);
+  return snapshot;
+}
+
+export function lookAlike(one: Snapshot, other: Snapshot): boolean {
+  const others = other.looks.values();
+  const isSame = (a: Looks, b: Looks | undefined): boolean =>
+    a.hasBox === b?.hasBox && a.isRendered === b.isRendered && a.visibility === b.visibility;
+  return (
+    one.looks.size === other.looks.size &&
+    [...one.looks.values()].every((looks) => isSame(looks, others.next().value))
+  );
+}
+
+const recorded = new WeakMap<Document, Snapshot['looks']>();
+let isTaught = false;
+
+/** Playwright calls these on the prototype, which in this world is not the app's. */
+function teachElements(): void {
+  const { prototype } = Element;
+  const checkVisibility = Reflect.get(prototype, 'checkVisibility');
+  const getBoundingClientRect = Reflect.get(prototype, 'getBoundingClientRect');
+  prototype.checkVisibility = function (this: Element, options): boolean {
+    return recorded.get(this.ownerDocument)?.get(this)?.isRendered ?? checkVisibility.call(this, options);
+  };
+  prototype.getBoundingClientRect = function (this: Element): DOMRect {
+    const hasBox = recorded.get(this.ownerDocument)?.get(this)?.hasBox;
+    return hasBox ? new DOMRect(0, 0, 1, 1) : getBoundingClientRect.call(this);
+  };
+  isTaught = true;
+}
+
+/** The copy, made to answer questions about its layout as the page did. */
+export function withLayout({ copy, looks }: Snapshot): Document {
+  if (recorded.has(copy)) return copy;
+  if (!isTaught) teachElements();
+  recorded.set(copy, looks);
+  const getComputedStyle = (element: Element, pseudo?: string): object => {
+    const style = { ...NOT_SHOWN, ...(pseudo ? undefined : looks.get(element)) };
+    return { ...style, getPropertyValue: (name: keyof typeof style) => style[name] ?? '' };
+  };
+  return Object.defineProperty(copy, 'defaultView', { value: { getComputedStyle } });
+}

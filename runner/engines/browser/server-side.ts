@@ -1,0 +1,132 @@
+// The objects of Playwright's server, which runs in this process, and the means to reach and patch them.
+import type { Writable } from 'node:stream';
+import type { WatchRequest } from './page/protocol.ts';
+
+export interface Cdp {
+  send<Result = unknown>(method: string, params?: object): Promise<Result>;
+}
+
+export interface Session extends Cdp {
+  _connection: { _transport: { _pipeWrite: Writable } };
+  emit(method: unknown, params: object): boolean;
+  createChildSession(id: string): Session;
+}
+export interface Progress {
+  deadline: number;
+  race<Value>(promise: Promise<Value>): Promise<Value>;
+}
+export interface ExecutionContext {
+  delegate: { _client: Session; _contextId: number };
+  injectedScript(): Promise<{ _objectId: string }>;
+}
+export interface Selector {
+  selector: string;
+  strict?: boolean;
+  scope?: unknown;
+  anyFrame?: boolean;
+}
+export interface ServerFrame {
+  _page: ServerPage;
+  selectors: {
+    resolveFramesForSelector(target: Selector): Promise<
+      {
+        frame: ServerFrame;
+        frameVisible: boolean;
+        info: { parsed: WatchRequest['selector']; world: string; strict: boolean };
+      }[]
+    >;
+  };
+  _isDetached(): boolean;
+  parentFrame(): ServerFrame | null;
+  pendingDocument(): object | undefined;
+  utilityContext(): Promise<ExecutionContext>;
+  existingContext(world: 'utility'): ExecutionContext | null;
+  raceAgainstEvaluationStallingEvents<Value>(call: () => Promise<Value>): Promise<Value>;
+}
+export interface ServerPage {
+  browserContext: {
+    tracing: { _state?: unknown };
+    _options: { javaScriptEnabled?: boolean };
+    dialogManager: { _openedDialogs: Set<unknown> };
+  };
+  delegate: {
+    utilityWorldName: string;
+    _networkManager: NetworkManager;
+    _mainFrameSession: { _client: Session };
+    /** By the id of their outermost frame. */
+    _sessions: Map<string, { _client: Session }>;
+  };
+  _locatorHandlers: Map<unknown, unknown>;
+  frameManager: {
+    frame(id: string): ServerFrame | null;
+    waitForSignalsCreatedBy<Value>(
+      progress: Progress,
+      wait: boolean,
+      action: () => Promise<Value>,
+    ): Promise<Value>;
+  };
+  mouse: { click(progress: Progress, x: number, y: number): Promise<void> };
+  keyboard: Record<
+    'insertText' | 'press' | 'type',
+    (progress: Progress, text: string, options?: object) => Promise<void>
+  >;
+  _lifecycle: string;
+  once(event: 'close', listener: () => void): void;
+  isClosedOrClosingOrCrashed(): boolean;
+  mainFrame(): ServerFrame;
+  frames(): ServerFrame[];
+  performActionPreChecks(progress: Progress): Promise<void>;
+}
+export interface NetworkManager {
+  _page: ServerPage | null;
+  _serviceWorker: { browserContext: object } | null;
+  _userRequestInterceptionEnabled: boolean;
+  _protocolRequestInterceptionEnabled: boolean;
+  _sessions: Map<Session, unknown>;
+}
+export interface ServerBrowser {
+  _session: Session;
+  _contexts: Map<string, object>;
+}
+interface Client {
+  _connection: { toImpl(client: object): unknown };
+}
+export interface ServerRequests {
+  _defaultOptions(): { baseURL?: string };
+  fetchResponses: Map<string, Buffer>;
+}
+
+const restorers: (() => void)[] = [];
+
+export function serverSide<Server>(client: object): Server {
+  return (client as Client)._connection.toImpl(client) as Server;
+}
+
+/** The server forgets an object a moment before the client hears that it is gone. */
+export function livingSide<Server>(client: object): Server | undefined {
+  try {
+    return serverSide<Server>(client);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Replaces a method for all instances of the object's class. */
+export function wrap<Self extends object, Args extends unknown[]>(
+  instance: Self,
+  name: string,
+  wrapper: (self: Self, args: Args, original: () => never) => unknown,
+): void {
+  const prototype = Object.getPrototypeOf(instance) as Record<string, (this: Self, ...args: Args) => never>;
+  const original = prototype[name];
+  if (typeof original !== 'function')
+    throw new Error(`Playwright has no ${instance.constructor.name}.${name}`);
+  prototype[name] = function (...args) {
+    return wrapper(this, args, () => original.apply(this, args)) as never;
+  };
+  restorers.push(() => (prototype[name] = original));
+}
+
+export function removeHooks(): void {
+  for (const restore of restorers.splice(0)) restore();
+}

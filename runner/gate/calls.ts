@@ -1,0 +1,73 @@
+// The calls that fail a run.
+import { fateOf, titleOf } from '../metrics/calls.ts';
+import type { Fold } from '../metrics/fold.ts';
+import { entry } from '../metrics/series.ts';
+import { CALL_KINDS, type CallKind, type FailedCalls } from '../model/calls.ts';
+import type { Series } from '../model/events.ts';
+import type { Threshold } from '../model/plan.ts';
+import { plural } from '../outputs/format.ts';
+import { kindsOf } from './evaluate.ts';
+
+const MAX_REASONS = 8;
+
+/** Whether a threshold sets a limit on visits of this scenario that failed, or were dropped. */
+export function limitsVisits(
+  thresholds: Threshold[],
+  what: 'failed' | 'dropped',
+  scenario: string | undefined,
+): boolean {
+  return thresholds.some(
+    ({ metric, tags }) => metric === `visit.${what}` && (tags.name ?? tags.scenario ?? scenario) === scenario,
+  );
+}
+
+function limitsCalls(thresholds: Threshold[], kind: CallKind, { name, scenario, step }: Series): boolean {
+  return thresholds.some(
+    ({ metric, tags }) =>
+      metric.endsWith('.failed') &&
+      kindsOf(metric).includes(kind) &&
+      (tags.name ?? name) === name &&
+      (tags.scenario ?? scenario) === scenario &&
+      (tags.step === undefined || `${step} > `.startsWith(`${tags.step} > `)),
+  );
+}
+
+/** Those that no threshold sets a limit on, most frequent first. What `allow` or a `catch` excuses is not among them. */
+export function failedCalls({ totals, run: { plan } }: Fold): FailedCalls[] {
+  const groups = new Map<string, FailedCalls>();
+  for (const kind of CALL_KINDS) {
+    for (const [series, all] of totals.entries(`${kind}.failures`)) {
+      const { name = '', detail: code = '', scenario } = series;
+      if (typeof all !== 'number' || limitsCalls(plan.thresholds, kind, series)) continue;
+      const excused = limitsVisits(plan.thresholds, 'failed', scenario)
+        ? totals.entries(`${kind}.failures.ofFailedVisits`).find(([one]) => isSameCall(one, series))?.[1]
+        : 0;
+      const count = all - Number(excused ?? 0);
+      if (count > 0)
+        entry(groups, JSON.stringify([kind, name, code]), () => ({ kind, name, code, count: 0 })).count +=
+          count;
+    }
+  }
+  return [...groups.values()].sort((a, b) => b.count - a.count);
+}
+
+function isSameCall(a: Series, b: Series): boolean {
+  return a.name === b.name && a.scenario === b.scenario && a.step === b.step && a.detail === b.detail;
+}
+
+/** The flag that excuses them. A `*` stands in for what a shell, or the flag itself, would take for more than text. */
+function flagFor({ name, code }: FailedCalls): string {
+  const safe = (text: string): string => text.replace(/['\p{C}\u2028\u2029]+|…$|^\s+|\s+$|^$/gu, '*');
+  return `--allow '${safe(name)}: ${safe(code.replace(/,|: /g, '*'))}'`;
+}
+
+export function reasonsFor(failed: FailedCalls[]): string[] {
+  const shown = failed.slice(0, MAX_REASONS).map((calls) => {
+    const { kind, name, code, count } = calls;
+    return `${titleOf(kind, name)} ${fateOf(code)}, ${count === 1 ? 'once' : plural(count, 'time')}. If that is expected, add ${flagFor(calls)}`;
+  });
+  const rest = failed.slice(MAX_REASONS).reduce((sum, { count }) => sum + count, 0);
+  return rest > 0
+    ? [...shown, `${plural(rest, 'other call')} failed too; summary.json has them under "failedCalls".`]
+    : shown;
+}

@@ -1,0 +1,69 @@
+// The ways in which a run that has ended did not do what was asked. They go into its log, so that it keeps its verdict.
+import type { Fold } from '../metrics/fold.ts';
+import { finishedVisits } from '../metrics/measurements.ts';
+import type { Scenario } from '../model/plan.ts';
+import { SPEC_FILE } from '../model/suite.ts';
+import { formatCount, plural } from '../outputs/format.ts';
+
+const MAX_NAMED = 5;
+
+function named(scenarios: Scenario[]): string {
+  const names = scenarios.slice(0, MAX_NAMED).map(({ name }) => `"${name}"`);
+  return names.join(', ') + (scenarios.length > MAX_NAMED ? ` and ${scenarios.length - MAX_NAMED} more` : '');
+}
+
+/** The warm-up's too. */
+function countOf({ totals, warmup }: Fold, metric: string, { name: scenario }: Scenario): number {
+  return totals.count(metric, { scenario }) + warmup.count(metric, { scenario });
+}
+
+function withoutVisits(fold: Fold): string[] {
+  const { scenarios } = fold.run.plan;
+  const idle = scenarios.filter((scenario) => countOf(fold, 'visit.started', scenario) === 0);
+  if (idle.length === 0 || idle.length === scenarios.length) return [];
+  return [`No visit was made of ${named(idle)}. Send more visits, or name the scenarios to run.`];
+}
+
+/** A visit that has done its work and only holds its connection loses nothing by being cut off. */
+function cutOff({ totals, run }: Fold, { name: scenario, background }: Scenario): string[] {
+  const count = (metric: string, detail?: string): number => totals.count(metric, { scenario, detail });
+  const finished = finishedVisits(totals, { scenario });
+  const cut = count('visit.interrupted') - count('visit.resting', 'last');
+  const isHeld = finished === 0 && 2 * count('visit.resting', 'long') > cut;
+  if (run.plan.graceMs === null || background || isHeld || 2 * cut <= count('visit.started')) return [];
+  return [
+    `--grace cut off ${formatCount(cut)} of the ${plural(count('visit.started'), 'visit')} of "${scenario}", so most of its journey was not tested. Lengthen --grace or the load.`,
+  ];
+}
+
+function elsewhere(fold: Fold): string[] {
+  const { scenarios, url } = fold.run.plan;
+  const { origin, pathname } = new URL(url);
+  const count = (metric: string, some: Scenario[]): number =>
+    some.reduce((sum, one) => sum + countOf(fold, metric, one), 0);
+  // A suite may have tests that need no server.
+  const tests = scenarios.filter(({ journey }) => SPEC_FILE.test(journey));
+  const silent = scenarios.filter(
+    (scenario) =>
+      count('visit.passed', [scenario]) + count('visit.abandoned', [scenario]) >
+        count('visit.skipped', [scenario]) &&
+      count('visit.reachedSite', tests.includes(scenario) ? tests : [scenario]) === 0,
+  );
+  if (silent.length > 0)
+    return [
+      `${named(silent)} sent nothing to ${origin}. Open the app by a relative URL, such as page.goto('./'), or correct --url.`,
+    ];
+  if (count('visit.reachedSite', scenarios) === 0 || count('visit.reachedPath', scenarios) > 0) return [];
+  return [
+    `No visit went to ${pathname}, which the run's URL names: a path that begins with "/" leaves it out. Write page.goto('') for the URL itself, or give --url ${origin}.`,
+  ];
+}
+
+export function shortfallsOf(fold: Fold): string[] {
+  const { scenarios, isWindowed } = fold.run.plan;
+  // A level of a capacity search is a stretch of time, which cuts visits off by design.
+  const ofLoad = isWindowed
+    ? []
+    : [...withoutVisits(fold), ...scenarios.flatMap((scenario) => cutOff(fold, scenario))];
+  return [...ofLoad, ...elsewhere(fold)];
+}

@@ -1,0 +1,141 @@
+// Whether replays have the effects that the recorded browsers had. That a replay passes proves little: an app may
+// answer 200 to a request that it ignores. No I/O.
+import { routeOf } from '../metrics/routes.ts';
+import type { Note } from '../model/notes.ts';
+import { isObject, parseJson, type Json } from './capture/types.ts';
+import { FILE } from './fidelity.ts';
+import { isMachineMade } from './values/secrets.ts';
+
+/** Fields by which an app says whether it did the work. */
+const VERDICT = /^(ok|success|saved|stored|done|valid|accepted)$/i;
+/** A browser's cache turns a 200 into one of these. */
+const LIKE_200 = new Set(['206', '304']);
+
+interface Call {
+  /** Its kind and name, without what is one visit's own. */
+  name: string;
+  code: string;
+  writes: boolean;
+  followsRedirect: boolean;
+}
+
+type Mask = (route: string) => string;
+
+function routesOf(notes: Note[]): string[] {
+  return notes.flatMap((note) => (note.kind === 'http' ? note.name : []));
+}
+
+/** A part of a path that has a digit, or that only one visit has, is taken for an id. */
+function maskOf(visits: Note[][]): Mask {
+  const counts = new Map<string, number>();
+  for (const notes of visits) {
+    for (const part of new Set(routesOf(notes).flatMap((route) => route.split('/'))))
+      counts.set(part, (counts.get(part) ?? 0) + 1);
+  }
+  const isId = (part: string): boolean => /^:|[\d<]/.test(part) || (counts.get(part) ?? 0) < 2;
+  return (route) => route.replace(/\/([^/]+)/g, (all, part: string) => (isId(part) ? '/*' : all));
+}
+
+function callsOf(notes: Note[], mask: Mask): Call[] {
+  const calls: Call[] = [];
+  for (const note of notes) {
+    if ((note.kind !== 'http' && note.kind !== 'method') || !note.isOwn || note.code === 'cancelled')
+      continue;
+    const writes = note.kind === 'method' || !/^(GET|HEAD|OPTIONS) /.test(note.name);
+    if (note.kind === 'http' && FILE.test(note.name) && !writes) continue;
+    calls.push({
+      name: note.kind === 'http' ? mask(note.name) : `method ${note.name}`,
+      code: LIKE_200.has(note.code) ? '200' : note.code,
+      writes,
+      followsRedirect: note.kind === 'http' && /^30[12378]$/.test(calls.at(-1)?.code ?? ''),
+    });
+  }
+  return calls;
+}
+
+function shapeOf(value: Json | undefined): string {
+  if (Array.isArray(value)) return 'a list';
+  if (!isObject(value))
+    return typeof value === 'string' || typeof value === 'number' ? `a ${typeof value}` : String(value);
+  const fields = Object.entries(value).flatMap(([key, inner]) => {
+    if (isMachineMade(key)) return [];
+    return typeof inner === 'boolean' && VERDICT.test(key) ? `${key}: ${inner}` : key;
+  });
+  return `{${fields.sort().join(', ')}}`;
+}
+
+/** The shape of each answer to a write, by the write's name. */
+function repliesOf(notes: Note[], mask: Mask): [name: string, shape: string][] {
+  const methods = new Map<Json | undefined, string>();
+  return notes.flatMap((note): [string, string][] => {
+    if (note.kind === 'reply') return [[mask(note.name), shapeOf(parseJson(note.text))]];
+    if (note.kind === 'exchange') {
+      const { method, url, response, hops } = note.exchange;
+      const body = method === 'GET' || hops.length > 0 ? undefined : parseJson(response);
+      return body === undefined
+        ? []
+        : [[mask(routeOf(method, new URL(url), new URL(url).origin)), shapeOf(body)]];
+    }
+    const message = note.kind === 'message' ? parseJson(note.text) : undefined;
+    if (!isObject(message)) return [];
+    if (message.msg === 'method' && typeof message.method === 'string')
+      methods.set(message.id, message.method);
+    const name = message.msg === 'result' && !message.error ? methods.get(message.id) : undefined;
+    return name === undefined ? [] : [[`method ${name}`, shapeOf(message.result)]];
+  });
+}
+
+function differingWrites(browsers: Call[][], replays: Call[][]): string[] {
+  const times = (calls: Call[], name: string): number => calls.filter((call) => call.name === name).length;
+  const writes = new Set(browsers.flat().flatMap(({ name, writes }) => (writes ? name : [])));
+  return [...writes].flatMap((name) =>
+    browsers.every((calls) => times(calls, name) > 0) && replays.some((calls) => times(calls, name) === 0)
+      ? `every browser sent ${name}, and a replay did not`
+      : [],
+  );
+}
+
+function differingAnswers(browsers: Call[], replays: Call[]): string[] {
+  return replays.flatMap(({ name, code, followsRedirect }) => {
+    const codes = [...new Set(browsers.flatMap((call) => (call.name === name ? call.code : [])))];
+    if (codes.length === 0)
+      return followsRedirect ? `a replay was redirected to ${name}, where no browser went` : [];
+    return codes.includes(code) ? [] : `${name} gave browsers ${codes.join(' or ')}, and a replay ${code}`;
+  });
+}
+
+function differingReplies(browsers: [string, string][], replays: [string, string][]): string[] {
+  return replays.flatMap(([name, shape]) => {
+    const shapes = new Set(browsers.flatMap(([one, seen]) => (one === name ? seen : [])));
+    return shapes.size === 1 && !shapes.has(shape)
+      ? `${name} answered browsers with ${[...shapes].join()}, and a replay with ${shape}`
+      : [];
+  });
+}
+
+/** What the browsers sent that no replay can. */
+export function unreplayable(browsers: Note[][]): string[] {
+  const paths = browsers.flat().flatMap((note) => (note.kind === 'unreplayable' ? new URL(note.url) : []));
+  const routes = paths.map((url) => routeOf('', url, url.origin).trim());
+  return [...new Set(routes)]
+    .slice(0, 1)
+    .map((route) => `the page sends messages to ${route} that are not DDP, and a replay sends none`);
+}
+
+/** A clause for each difference between visits that went to their ends. */
+export function differences(browsers: Note[][], replays: Note[][]): string[] {
+  const mask = maskOf([...browsers, ...replays]);
+  const [real = [], copied = []] = [browsers, replays].map((side) =>
+    side.map((notes) => callsOf(notes, mask)),
+  );
+  const [answered = [], reanswered = []] = [browsers, replays].map((side) =>
+    side.flatMap((notes) => repliesOf(notes, mask)),
+  );
+  return [
+    ...new Set([
+      ...differingWrites(real, copied),
+      ...differingAnswers(real.flat(), copied.flat()),
+      ...differingReplies(answered, reanswered),
+    ]),
+  ];
+}

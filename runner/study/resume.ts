@@ -1,0 +1,96 @@
+// Which earlier sweep a sweep may go on with. One with another app, crowd or load would mix two things in one table.
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { cellsOf } from '../analysis/study/cells.ts';
+import type { Settings } from '../config/schedule.ts';
+import type { SweepConfig } from '../config/types.ts';
+import { secrecyOf } from '../journey/secrets.ts';
+import { UsageError } from '../model/errors.ts';
+import type { RunRecord } from '../model/events.ts';
+import type { Study, Sweep } from '../model/study.ts';
+import { publicUrl } from '../storage/record.ts';
+import { isStudy, readStudy, studyFolders } from '../storage/study.ts';
+
+export type SweepStudy = Study & Sweep;
+
+function hashOf(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex');
+}
+
+function planOf(settings: Settings, { matrix, capacity }: SweepConfig): string {
+  const { entries, load, think, thinkScale, warmup, thresholds, browsers, repeat = 1, serverOf } = settings;
+  const journeys = entries.map(({ journey, load, weight }) => [readFileSync(journey, 'utf8'), load, weight]);
+  const commands = cellsOf(matrix).map((cell) => serverOf?.(cell).command);
+  const all = [
+    matrix,
+    capacity,
+    repeat,
+    journeys,
+    load,
+    think,
+    thinkScale,
+    warmup,
+    thresholds,
+    browsers,
+    commands,
+  ];
+  return hashOf(all);
+}
+
+/** Who goes where. Rows may be added to a data file, and a password may change, so neither counts. */
+function targetOf(settings: Settings, { matrix }: SweepConfig): string {
+  const { url, hosts, allow, probes, timeouts, grace, grep, grepInvert, project, thinkBetween, serverOf } =
+    settings;
+  const crowds = [settings, ...settings.entries].map(({ data, device, network, people }) => [
+    data,
+    device,
+    network,
+    people,
+  ]);
+  const servers = cellsOf(matrix).map((cell) => {
+    const { env = {}, cwd } = serverOf?.(cell) ?? {};
+    return [cwd, Object.entries(env).filter(([name]) => !secrecyOf(name))];
+  });
+  const tests = [grep, grepInvert, project, thinkBetween];
+  return hashOf([url && URL.parse(url)?.href, hosts, allow, probes, timeouts, grace, tests, crowds, servers]);
+}
+
+export function fingerprintOf(settings: Settings, sweep: SweepConfig): string {
+  return `${planOf(settings, sweep)} ${targetOf(settings, sweep)}`;
+}
+
+/** A sweep of format 1 may have stored only its plan's fingerprint. Its runs say which app they went to. */
+function wentTo({ attempts }: SweepStudy, folder: string, { url, sweep }: Settings): boolean {
+  const paths = attempts.flatMap(({ reading }) => (reading ? join(folder, reading.run, 'run.json') : []));
+  const urls = paths
+    .filter(existsSync)
+    .map((path) => (JSON.parse(readFileSync(path, 'utf8')) as RunRecord).plan.url);
+  return (
+    sweep?.beforeCell !== undefined || urls.every((one) => url && URL.canParse(url) && one === publicUrl(url))
+  );
+}
+
+/** The sweep to go on with: the one in `out`, or with `resume` the latest that is like this one. */
+export function earlierSweep(
+  settings: Settings,
+  fingerprint: string,
+  resume: boolean,
+): { folder: string; study: SweepStudy } | undefined {
+  const { out } = settings;
+  const folders = out !== undefined ? [resolve(out)].filter(isStudy) : resume ? studyFolders('sweep') : [];
+  for (const folder of folders) {
+    const study = readStudy(folder);
+    if (study.kind !== 'sweep') continue;
+    const hasSamePlan = fingerprint.startsWith(`${study.fingerprint} `);
+    if (study.fingerprint === fingerprint || (hasSamePlan && wentTo(study, folder, settings)))
+      return { folder, study };
+  }
+  if (!resume && folders.length === 0) return undefined;
+  throw new UsageError(
+    folders.length > 0
+      ? `the sweep in ${relative(process.cwd(), folders[0] ?? '')} had another matrix, load or journey, or another URL or crowd`
+      : 'there is no sweep to resume',
+    'give the same flags as then, or start a new sweep in a new folder',
+  );
+}

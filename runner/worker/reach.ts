@@ -1,0 +1,39 @@
+// Whether an address that a visit gives work to is the app's.
+import { siteOf } from '../model/hosts.ts';
+import type { Plan } from '../model/plan.ts';
+
+const SITE_ONLY = ['visit.reachedSite'];
+const SITE_AND_PATH = ['visit.reachedSite', 'visit.reachedPath'];
+
+interface Target {
+  site: string;
+  /** Without a slash or an index page at its end. */
+  path: string;
+}
+
+const targets = new Map<string, Target>();
+
+function targetOf(address: string): Target {
+  let target = targets.get(address);
+  if (!target) {
+    const url = new URL(address);
+    target = { site: siteOf(url), path: url.pathname.replace(/\/(index\.\w+)?$/, '') };
+    targets.set(address, target);
+  }
+  return target;
+}
+
+/** The metrics that count a visit which has reached this address. `isOld` if it is meant for the build that is compared with. */
+export function reachOf(
+  address: URL | string,
+  { url, against }: Pick<Plan, 'url' | 'against'>,
+  isOld = false,
+): string[] {
+  const reached = typeof address === 'string' ? URL.parse(address) : address;
+  if (!reached) return [];
+  const [own, other] = isOld && against ? [against.url, url] : [url, against?.url];
+  const site = siteOf(reached);
+  const { site: ownSite, path } = targetOf(own);
+  if (site === ownSite) return `${reached.pathname}/`.startsWith(`${path}/`) ? SITE_AND_PATH : SITE_ONLY;
+  return other !== undefined && site === targetOf(other).site ? ['visit.crossed'] : [];
+}

@@ -1,0 +1,45 @@
+// What a journey sends from Node by its own means, such as `fetch`, and what Playwright's `request` is redirected to.
+import { subscribe } from 'node:diagnostics_channel';
+import type { ClientRequest } from 'node:http';
+import { isIPv6, Socket } from 'node:net';
+import { scopes } from '../journey/scope.ts';
+import { isBlocked } from '../model/hosts.ts';
+import type { Hosts } from '../model/plan.ts';
+
+/** Node passes `connect` its options, a list that holds them, or a port and a host. Undefined for a file's socket. */
+function hostOf(args: unknown[]): string | undefined {
+  const [first, second] = args.flat();
+  const { host = 'localhost', port } =
+    typeof first === 'object'
+      ? (first as { host?: string; port?: unknown })
+      : { host: typeof second === 'string' ? second : undefined, port: Number(first) };
+  if (!port) return undefined;
+  return isIPv6(host) ? `[${host}]` : host;
+}
+
+/** No socket of this process connects to a blocked host from now on. */
+export function blockSockets(hosts: Hosts): void {
+  const connect = Reflect.get(Socket.prototype, 'connect') as (...args: unknown[]) => Socket;
+  Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
+    const host = hostOf(args);
+    if (!host || !isBlocked(hosts, host)) return connect.apply(this, args);
+    // Whoever connects listens for errors only afterwards. Until then, what is written must wait.
+    Object.assign(this, { connecting: true });
+    setImmediate(() => this.destroy(new Error(`${host} is blocked by "hosts"`)));
+    return this;
+  };
+}
+
+/** Such requests are not measured, but a journey that makes them has reached its app. */
+export function noteOwnRequests(): void {
+  subscribe('undici:request:create', (message) => {
+    const { origin, path } = (message as { request: { origin: string | URL; path: string } }).request;
+    scopes.getStore()?.visit.meter?.reach(new URL(origin).origin + path);
+  });
+  subscribe('http.client.request.start', (message) => {
+    const { request } = message as { request: ClientRequest };
+    scopes
+      .getStore()
+      ?.visit.meter?.reach(`${request.protocol}//${String(request.getHeader('host'))}${request.path}`);
+  });
+}
