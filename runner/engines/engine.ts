@@ -58,8 +58,8 @@ export interface Session {
   watchThink?(ms: number): void;
   /** Tells the meter of the values that the visit holds and has not told of. Called before its text is stored. */
   tellValues(): Promise<void> | undefined;
-  /** Completes activities with what the page knows. False if there is a page, but no way to ask it. */
-  settle?(activities: Activity[]): Promise<boolean>;
+  /** Completes activities with what the page knows. */
+  settle?(activities: Activity[]): Promise<void>;
   /** Asked after a failure: whether the engine has broken, so that neither the app nor the journey is to blame. */
   isBroken?(): Promise<boolean>;
   /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */

@@ -155,13 +155,13 @@ export class Steps {
 
   /** The journey does not wait for the page's answer, so that asking adds nothing to a parent step. */
   private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
-    if (!session?.settle) return this.record(step, ended, outcome, step.activities, true);
+    if (!session?.settle) return this.record(step, ended, outcome, step.activities);
     const activities = [...step.activities];
     const asking = scopes.run(undefined, () =>
       Promise.all([session.settle?.(activities), outcome === 'failed' && session.isBroken?.()]),
     );
-    const recording = asking.then(([couldAsk = true, isBroken]) => {
-      this.record(step, ended, isBroken ? 'interrupted' : outcome, activities, couldAsk);
+    const recording = asking.then(([, isBroken]) => {
+      this.record(step, ended, isBroken ? 'interrupted' : outcome, activities);
       this.recording?.delete(recording);
       this.forgetWaits();
     });
@@ -174,13 +174,7 @@ export class Steps {
     this.serverWaits = this.serverWaits.some(isOpen) ? this.serverWaits.filter(isOpen) : undefined;
   }
 
-  private record(
-    step: Running,
-    ended: Stamp,
-    outcome: StepOutcome,
-    activities: Activity[],
-    couldAsk: boolean,
-  ): void {
+  private record(step: Running, ended: Stamp, outcome: StepOutcome, activities: Activity[]): void {
     const { meter } = this.host;
     // Whatever made a step fail, the user waited until then.
     if (outcome !== 'passed') activities.push({ kind: 'wait', began: ended, ended, failed: true });
@@ -202,7 +196,7 @@ export class Steps {
     meter.timePage('step.wall', labels, wall, work);
     const row = meter.row({ name: step.name });
     row.count(COUNTS[outcome]);
-    if (response !== null && (driverClock || !couldAsk)) row.count('step.driverClock');
+    if (response !== null && driverClock) row.count('step.driverClock');
     const failed = outcome !== 'passed';
     meter.note({ kind: 'step', name: step.name, from: step.began.at, to: ended.at, failed, response });
   }

@@ -70,7 +70,7 @@ test('the page, the terminal, the summary and the report agree, and each shows t
 }) => {
   const run = await watch(
     page,
-    'browser.ts --users 2 --visits 4 --workers 2 --trace --out out --threshold step:max<1',
+    'browser.ts --users 2 --visits 4 --workers 2 --trace --screenshots --out out --threshold step:max<1',
   );
   const showsEvidence = async () => {
     const causes = table(page, 'Failures by cause');
@@ -100,7 +100,7 @@ test('the page, the terminal, the summary and the report agree, and each shows t
     await expect(cells(page, 'Funnel', '<b>check</b>')).toHaveText(['1', '0', '0', '1', '0']);
     await expect(chart(page, 'CPU')).toHaveAccessibleName(/app peaked at [1-9]\d*%/);
     const thresholds = page.getByRole('list', { name: 'Thresholds' });
-    await expect(thresholds).toHaveText(/^step: max<1[\d.]+ m?s$/);
+    await expect(thresholds).toHaveText(/^step: max<1[\d.]+ m?s from \d+ samples$/);
     await expect(thresholds.getByRole('img')).toHaveAccessibleName('not met');
   }
   await table(page, 'Failures by cause')

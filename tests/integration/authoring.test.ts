@@ -68,7 +68,7 @@ test('a visit that fails shows its line, a screenshot, a trace and the last mess
         expect('stuck').toBe('started');
       });`),
   });
-  const { code, stdout } = await folder.cli('try', 'j.ts', '--url', app.url, '--trace');
+  const { code, stdout } = await folder.cli('try', 'j.ts', '--url', app.url, '--trace', '--screenshots');
   expect(code, stdout).toBe(1);
   expect(stdout).toMatch(/✗ start[^]* +method responses.start .* failed/);
   expect(stdout).toMatch(/j.ts:7\n +expect\('stuck'\)/);

@@ -40,6 +40,11 @@ const MISLEADING: Record<string, [act: string, then: string, ms: number]> = {
     `${THINK}; await expect(page.locator('#field')).toHaveValue('Saved')`,
     600,
   ],
+  'a plain read': [
+    `out.textContent = 'Saving'; ${later(SHOW, 600)}`,
+    `${THINK}; expect(await page.locator('#out').textContent()).toBe('Saved')`,
+    600,
+  ],
   'the next button': [
     later(`out.innerHTML = '<button>Next</button>'`, 600),
     `${THINK}; await page.getByText('Next').click()`,

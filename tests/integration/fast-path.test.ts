@@ -82,16 +82,14 @@ test('the server sees the same requests, calls and answers with the fast path on
   expect(fast).toEqual(slow);
 });
 
-test("if Playwright's insides are not as expected, a run warns and goes on without them", async () => {
+test("if Playwright's insides are not as expected, a run is refused before any load", async () => {
   const app = await fixture();
   const folder = project({
     'j.ts': `import { chromium } from 'playwright';
       chromium._connection.toImpl = () => ({});
       export { default } from ${JSON.stringify(SURVEY)};`,
   });
-  const { code, summary } = await folder.run('j.ts', '--url', app.url, '--think-scale', '0');
-  expect(code).toBe(0);
-  expect(summary.warnings).toEqual([expect.stringContaining('could not hook into Playwright')]);
-  expect(summary.steps.submit).toMatchObject({ passed: 1, driverClock: 1 });
-  expect(summary.ddp!.methods['answers.save']!.calls).toBe(3);
+  const { code, stderr } = await folder.cli('run', 'j.ts', '--url', app.url);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('could not hook into Playwright')]);
+  expect((await app.stats()).started).toBe(0);
 });

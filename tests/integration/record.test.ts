@@ -91,9 +91,9 @@ test('a recorded survey, with its sign-in, replays unedited as many different pe
   expect(replayed.code, replayed.output).toBe(0);
   const after = await app.stats();
   const scaled = (counts: Record<string, number>) =>
-    Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, (count / 4) * 14]));
+    Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, (count / 6) * 16]));
   expect(after).toMatchObject({
-    completed: 14,
+    completed: 16,
     methods: scaled(before.methods),
     subscriptions: scaled(before.subscriptions),
   });

@@ -50,7 +50,7 @@ export const CASES = {
   },
   'two buttons': { html: '<button>Go</button><button>Go on</button>', act: click, fails: true },
   'an overlay': { html: GO + COVER, act: click, fails: true },
-  'an overlay that goes': { html: GO + COVER + later('cover.remove()'), act: click, fast: true },
+  'an overlay that goes': { html: GO + COVER + later('cover.remove()'), act: click },
   'an overlay that lets clicks through': {
     html: `${GO}<div style="position:fixed;inset:0;pointer-events:none"></div>`,
     act: click,

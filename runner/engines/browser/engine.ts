@@ -25,12 +25,12 @@ import { Vigil } from './vigil.ts';
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
 const RETRY_MS = 1000;
-/** Covers the second for which a visit stays for its answers, and the page's last report before it. */
+/** Covers the second for which a visit that is cut off stays for its answers, and the page's last report before it. */
 const LAST_ANSWERS_MS = 2000;
 
 const NO_SESSION: Session = {
   run: () => Promise.resolve(),
-  settle: () => Promise.resolve(true),
+  settle: () => Promise.resolve(),
   stay: () => undefined,
   tellValues: () => undefined,
   close: () => Promise.resolve(),
@@ -49,7 +49,7 @@ export class BrowserEngine implements Engine {
   private readonly longPolls = new Set<string>();
   private readonly kits: Map<number, Kit>;
   private readonly warned = new Set<string>();
-  private isHooked = false;
+
   private isClosed = false;
 
   constructor(
@@ -75,7 +75,7 @@ export class BrowserEngine implements Engine {
       const context = await this.keeper.unlessLost(
         browser.newContext({ ...options, ...(storageState && { storageState }) }),
       );
-      const profile = new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);
+      const profile = new Profile(context, scenario, plan.waitTimeoutMs);
       await this.keeper.unlessLost(profile.openPage());
       return profile;
     });
@@ -89,19 +89,7 @@ export class BrowserEngine implements Engine {
         this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
     }
     const { browser, firstPage } = await this.keeper.running();
-    const problem = await hookIntoPlaywright(browser, firstPage, plan);
-    this.isHooked = problem === undefined;
-    if (!this.isHooked && this.journeys.some((journey) => 'perform' in journey)) {
-      throw new UsageError(
-        `busload could not hook into Playwright (${describeError(problem)}), so it cannot run Playwright tests`,
-        'install busload again, with the version of Playwright that it asks for',
-      );
-    }
-    if (!this.isHooked) {
-      this.reports.warn(
-        `busload could not hook into Playwright (${describeError(problem)}). There is no fast path, step times are on the driver's clock, and DDP in workers and other sites' frames is not seen.`,
-      );
-    }
+    await hookIntoPlaywright(browser, firstPage, plan);
     this.versions.chromium = browser.version();
     this.versions.playwright = (
       createRequire(import.meta.url)('playwright/package.json') as { version: string }
@@ -159,10 +147,9 @@ export class BrowserEngine implements Engine {
     const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person)?.state)));
     const extras: BrowserContext[] = [];
     const { browser } = await this.keeper.running();
-    if (this.isHooked) tapSharedWorkers(browser);
+    tapSharedWorkers(browser);
     await this.keeper.unlessLost(this.credentials.guard(browser));
     const vigil = new Vigil({
-      isHooked: this.isHooked,
       waitTimeoutMs: plan.waitTimeoutMs,
       examineBrowser: (seconds) => this.keeper.examine(browser, seconds),
       lost: (message) => void (this.lost.has(host) || this.lose([host], message)),
@@ -180,7 +167,7 @@ export class BrowserEngine implements Engine {
         isLost: () => this.lost.has(host),
         ahead: profile && options && { page: profile.page, options },
         mayReturn: shape?.kind === 'users' && !shape.once,
-        isHooked: this.isHooked,
+
         warn: (message) => this.warn(message),
         film: (filmed) => this.camera.follow(filmed),
         // Among arrivals, one who comes back is an earlier person, already logged in.
@@ -193,7 +180,7 @@ export class BrowserEngine implements Engine {
         longPolls: this.longPolls,
         adopt: (context) => {
           extras.push(context);
-          return new Profile(context, scenario, this.isHooked, plan.waitTimeoutMs);
+          return new Profile(context, scenario, plan.waitTimeoutMs);
         },
         vacate: async () => {
           this.visits.delete(host);

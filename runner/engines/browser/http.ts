@@ -37,6 +37,8 @@ export class HttpObserver {
   /** Requests that a route of the journey's may answer, by the id of their interception. */
   private readonly intercepted = new Map<string, string>();
   private readonly mocked = new Set<string>();
+  /** By URL: when a service worker last sent a request that no page was known to wait for. */
+  private readonly sentByWorker = new Map<string, number>();
   private readonly appOrigin: string;
   private leftAt = 0;
 
@@ -122,6 +124,8 @@ export class HttpObserver {
     if (plan.isFollowed && isOwn && transport?.sends && !url.pathname.includes('/sockjs/'))
       meter.note({ kind: 'unreplayable', url: url.origin + transport.path });
     const served = target.isServiceWorker ? this.takeServedBy(url) : undefined;
+    if (target.isServiceWorker && !served) this.sentByWorker.set(url.href, from);
+    else if (target.page && this.wasPassedOn(url, from)) return;
     const inputAt = this.host.lastInputAt();
     const start = {
       kind: 'http',
@@ -152,6 +156,11 @@ export class HttpObserver {
       ) ?? [];
     this.take(id)?.discard();
     return request;
+  }
+
+  /** The two are in different processes, so word of the worker's request may come before that of the page's. */
+  private wasPassedOn({ href }: URL, from: number): boolean {
+    return from <= (this.sentByWorker.get(href) ?? 0) && this.sentByWorker.delete(href);
   }
 
   /** What a route of the journey's answers or refuses never reaches a server. */

@@ -32,6 +32,10 @@ function action(
 }
 
 const present = (): Reading => action([], false, {});
+const content = (): Reading => ({
+  goal: { kind: 'action', states: [], pointer: false, reads: true },
+  options: {},
+});
 
 /** By the name of the method on Playwright's server-side frame. Undefined where the agent cannot follow. */
 export const OPERATIONS: Record<string, (args: unknown[]) => Reading | undefined> = {
@@ -50,10 +54,10 @@ export const OPERATIONS: Record<string, (args: unknown[]) => Reading | undefined
   focus: present,
   setInputFiles: present,
   dispatchEvent: present,
-  textContent: present,
-  innerText: present,
-  innerHTML: present,
-  inputValue: present,
+  textContent: content,
+  innerText: content,
+  innerHTML: content,
+  inputValue: content,
   getAttribute: present,
   waitForSelector([, given]) {
     const options = given as { state?: 'visible'; omitReturnValue?: boolean };

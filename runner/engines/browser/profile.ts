@@ -9,25 +9,6 @@ import { tap, type Target, type Wiretap } from './wiretap.ts';
 
 export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
 
-/** All that a fallback session must pass on, when there is no tap on Playwright's own. */
-const NETWORK_EVENTS = [
-  'Network.requestWillBeSent',
-  'Network.requestServedFromCache',
-  'Network.responseReceived',
-  'Network.loadingFinished',
-  'Network.loadingFailed',
-  'Network.webSocketCreated',
-  'Network.webSocketWillSendHandshakeRequest',
-  'Network.webSocketHandshakeResponseReceived',
-  'Network.webSocketFrameError',
-  'Network.webSocketFrameSent',
-  'Network.webSocketFrameReceived',
-  'Network.webSocketClosed',
-  'Page.frameNavigated',
-  'Runtime.consoleAPICalled',
-  'Runtime.exceptionThrown',
-] as const;
-
 export function contextOptions(url: string, { device, use }: Scenario): BrowserContextOptions {
   const { devices } = playwrightTest();
   if (device !== null && !Object.hasOwn(devices, device)) {
@@ -59,10 +40,10 @@ export class Profile implements Wiretap {
   constructor(
     readonly context: BrowserContext,
     private readonly scenario: Scenario,
-    private readonly isHooked: boolean,
+
     waitTimeoutMs: number,
   ) {
-    if (isHooked) tap(context, this);
+    tap(context, this);
     context.setDefaultTimeout(waitTimeoutMs);
     context.once('close', () => (this.isClosed = true));
     context.on('page', (page) => page.on('download', (download) => this.downloads.push(download)));
@@ -75,7 +56,6 @@ export class Profile implements Wiretap {
 
   async openPage(): Promise<void> {
     this.page = await this.context.newPage();
-    if (!this.isHooked) await this.listenInPublic();
   }
 
   /** Leaves only what a returning visitor has: cookies, storage and cache. */
@@ -100,16 +80,5 @@ export class Profile implements Wiretap {
 
   event(target: Target, method: string, params: unknown): void {
     this.listener?.(target, { method, params } as CdpEvent);
-  }
-
-  /** Sees the page's own process only: no workers, and no frames from other sites. */
-  private async listenInPublic(): Promise<void> {
-    const cdp = await this.context.newCDPSession(this.page);
-    const target: Target = { page: this.page, send: cdp.send.bind(cdp) as Target['send'] };
-    for (const method of NETWORK_EVENTS)
-      cdp.on(method, (params: unknown) => this.event(target, method, params));
-    this.page.once('close', () => this.event(target, 'busload.pageClosed', {}));
-    await Promise.all(['Network', 'Page', 'Runtime'].map((domain) => target.send(`${domain}.enable`)));
-    this.attached(target);
   }
 }

@@ -1,12 +1,14 @@
 import type { Browser, Page } from 'playwright';
+import { describeError } from '../../journey/failure.ts';
 import { scopes } from '../../journey/scope.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { Activity } from '../../metrics/response.ts';
+import { UsageError } from '../../model/errors.ts';
 import type { Plan } from '../../model/plan.ts';
 import { createHooks, followContexts, watchers } from './calls.ts';
 import { installHooks, worldsOf } from './internals.ts';
 import { PageClock } from './page-clock.ts';
-import { removeHooks } from './server-side.ts';
+
 import { tap } from './wiretap.ts';
 
 const TIMEOUT_MS = 15_000;
@@ -34,19 +36,20 @@ async function tryHooks(browser: Browser, page: Page): Promise<void> {
   if (!activities[0]?.awaited || !activities[0].done) throw new Error('the page did not tell its times');
 }
 
-/** Hooks into Playwright and proves it with a click. Returns why not, if it had to be undone. */
+/** Hooks into Playwright and proves it with a click. Without the hooks a run would miss calls and mistime steps. */
 export async function hookIntoPlaywright(
   browser: Browser,
   page: Page,
   plan: Pick<Plan, 'fastPath' | 'hosts'>,
-): Promise<unknown> {
+): Promise<void> {
   try {
     installHooks(page, createHooks(plan));
     await tryHooks(browser, page);
     followContexts();
-    return undefined;
   } catch (error) {
-    removeHooks();
-    return error;
+    throw new UsageError(
+      `busload could not hook into Playwright (${describeError(error)})`,
+      'install busload again, with the version of Playwright that it asks for',
+    );
   }
 }

@@ -96,8 +96,6 @@ export interface ServerRequests {
   fetchResponses: Map<string, Buffer>;
 }
 
-const restorers: (() => void)[] = [];
-
 export function serverSide<Server>(client: object): Server {
   return (client as Client)._connection.toImpl(client) as Server;
 }
@@ -124,9 +122,4 @@ export function wrap<Self extends object, Args extends unknown[]>(
   prototype[name] = function (...args) {
     return wrapper(this, args, () => original.apply(this, args)) as never;
   };
-  restorers.push(() => (prototype[name] = original));
-}
-
-export function removeHooks(): void {
-  for (const restore of restorers.splice(0)) restore();
 }

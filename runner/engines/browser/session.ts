@@ -29,7 +29,7 @@ export interface Tenancy extends Pick<
 > {
   /** Absent for a Playwright test that opens its own pages, or none. */
   profile: Profile | undefined;
-  isHooked: boolean;
+
   vigil: Vigil;
   /** Whether the browser, or a page of the visit, has crashed or hung. */
   isLost(): boolean;
@@ -62,9 +62,7 @@ export class BrowserSession implements Session, Watcher {
   ) {
     this.ownHosts = new OwnHosts(plan);
     this.clock = new PageClock(host.meter, () =>
-      tenancy.isHooked
-        ? [...this.traffic.keys()].flatMap((context) => context.pages().flatMap(worldsOf))
-        : [],
+      [...this.traffic.keys()].flatMap((context) => context.pages().flatMap(worldsOf)),
     );
   }
 
@@ -125,9 +123,8 @@ export class BrowserSession implements Session, Watcher {
     manner.throwSoftError();
   }
 
-  async settle(activities: Activity[]): Promise<boolean> {
-    await this.clock.settle(activities);
-    return this.tenancy.isHooked;
+  settle(activities: Activity[]): Promise<void> {
+    return this.clock.settle(activities);
   }
 
   watchThink(ms: number): void {

@@ -6,8 +6,6 @@ import { HUNG_SECONDS, patientSeconds, PULSE_MS, staysSilent } from './silence.t
 const STOP_MS = 1000;
 
 export interface Ward {
-  /** False if only Playwright's public API may be used. A page that hangs then goes unnoticed. */
-  isHooked: boolean;
   waitTimeoutMs: number;
   examineBrowser(seconds: number): Promise<void>;
   lost(message: string): void;
@@ -69,7 +67,6 @@ export class Vigil {
   }
 
   private renderers(): Renderer[] {
-    if (!this.ward.isHooked) return [];
     return [...this.contexts].flatMap((context) => context.pages().flatMap(renderersOf));
   }
 

@@ -24,7 +24,8 @@ export type Deed =
 export type Goal =
   | { kind: 'state'; state: 'attached' | 'detached' | 'visible' | 'hidden' }
   | { kind: 'expect'; options: Expectation }
-  | { kind: 'action'; states: ElementState[]; pointer: boolean; deed?: Deed };
+  /** With `reads`, the journey wants what the element holds, and not only the element. */
+  | { kind: 'action'; states: ElementState[]; pointer: boolean; deed?: Deed; reads?: true };
 
 export interface WatchRequest {
   kind: 'watch';

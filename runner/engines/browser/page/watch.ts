@@ -33,14 +33,21 @@ function nextCheck(restMs: number, latestMs: number): Promise<void> {
   });
 }
 
-/** Only looks: a copy of the page has nothing to click. */
+function contentOf(element: Element | undefined): string | undefined {
+  return element && `${element.textContent}${(element as HTMLInputElement).value ?? ''}`;
+}
+
+/** Only looks: a copy of the page has nothing to click. `live` is the element that has met the goal. */
 async function holdsIn(
   injected: Injected,
   { selector, goal }: WatchRequest,
   copy: Document,
+  live: Element | undefined,
 ): Promise<boolean> {
+  const elements = injected.querySelectorAll(selector, copy);
+  if (goal.kind === 'action' && goal.reads) return contentOf(elements[0]) === contentOf(live);
   const looking = goal.kind === 'action' ? { ...goal, pointer: false, deed: undefined } : goal;
-  return (await check(injected, injected.querySelectorAll(selector, copy), looking)).met;
+  return (await check(injected, elements, looking)).met;
 }
 
 export async function watch(injected: Injected, request: WatchRequest): Promise<Result> {
@@ -68,7 +75,9 @@ export async function watch(injected: Injected, request: WatchRequest): Promise<
       });
       const isUrl = goal.kind === 'expect' && goal.options.expression === 'to.have.url';
       const past =
-        waited || isUrl ? undefined : await retrace(after, (copy) => holdsIn(injected, request, copy));
+        waited || isUrl
+          ? undefined
+          : await retrace(after, (copy) => holdsIn(injected, request, copy, elements[0]));
       let reached: Reached;
       if (isUrl) reached = { at: urlChangedAt, exact: true };
       else if (!past) reached = dated(after, waited);
