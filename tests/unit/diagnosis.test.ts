@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { diagnose } from '../../runner/analysis/diagnosis/diagnose.ts';
 import { Times } from '../../runner/analysis/diagnosis/times.ts';
 import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
 import { evaluate } from '../../runner/gate/evaluate.ts';
@@ -38,6 +39,17 @@ test('it says from how many users on, what was full, and what a visit costs', ()
     expect(Math.abs(cpu.app! - filling({ users } as Now))).toBeLessThan(1.5);
   }
   expect(curve!.points).toHaveLength(24);
+});
+
+test("a slowdown that the summary withholds as the generator's is not put down to a waiting app", () => {
+  const fold = play({ ms: queueing, probes: { app: idle } });
+  const summary = summarize(fold);
+  expect(summary.diagnosis.bottleneck).toBe('waiting');
+  summary.steps.save!.response.p95 = null;
+  expect(diagnose(fold, summary)).toMatchObject({
+    bottleneck: 'unknown',
+    open: [expect.stringContaining("wait for the generator's cores")],
+  });
 });
 
 test.each([

@@ -96,6 +96,13 @@ export class Course {
     return Math.max(1, Math.round(meanOver(this.users, span)));
   }
 
+  /** Whether the summary withholds this figure of it, as largely the generator's own delay. */
+  isWithheld({ role, name }: Wait, figure: 'p50' | 'p95'): boolean {
+    const { steps, http } = this.measured;
+    const timing = role === 'step' ? steps[name]?.response : role === 'request' && http[name]?.duration;
+    return !!timing && timing.count > 0 && timing[figure] === null;
+  }
+
   /** A step's name, with its scenario if that is needed to tell it from another. */
   label({ role, name, scenario }: Wait): string {
     const isShared = this.waits.some(

@@ -61,6 +61,10 @@ function whySlow(
     open,
   });
   const full = limitAmong(usages);
+  if (course.isWithheld(wait, 'p95') && (full?.full ?? 0) < FULL)
+    return unknown(
+      `Much of the time of ${course.label(wait)} was its pages' wait for the generator's cores. Fewer browsers at once would show the app's own share.`,
+    );
   // A page may wait for data that a full server pushes. One that only shares its cores with the server is no such case.
   if (spell && spell.pageShare > 0.7 && (full?.full ?? 0) < FULL)
     return unknown(
@@ -133,9 +137,10 @@ function noSlowdown(course: Course, main: Wait): Omit<Limit, 'more'> {
     return { bottleneck: 'none', lead: `Nothing slowed down with up to ${most}.`, open: [] };
   const medianOf = (wait: Wait): number => course.times(wait, course.whole).percentile(50);
   const slowest = highest(course.observations.waits(main.role), medianOf) ?? main;
+  const median = course.isWithheld(slowest, 'p50') ? '' : `, with a median of ${formatMs(medianOf(slowest))}`;
   return {
     bottleneck: medianOf(slowest) < NOTICED_MS ? 'none' : 'unknown',
-    lead: `Nothing got slower during the run, with up to ${most}. The slowest was ${course.label(slowest)}, with a median of ${formatMs(medianOf(slowest))}.`,
+    lead: `Nothing got slower during the run, with up to ${most}. The slowest was ${course.label(slowest)}${median}.`,
     open: [
       'Too few steps ran under a lighter load to compare with. A long --ramp would show whether fewer users get quicker answers.',
     ],
