@@ -143,9 +143,8 @@ function time(fold: Fold, threshold: Threshold, metrics: readonly string[], tags
     pooled((metric) => totals.unhindered(metric, tags) ?? totals.histogram(metric, tags)),
     aggregate,
   );
-  return isSpoiled(value, calm) && holds(calm, threshold)
-    ? { value: null, samples, withheld: true }
-    : { value, samples };
+  // The estimate errs on the slow side, so it cannot show that the limit is broken either.
+  return isSpoiled(value, calm) ? { value: null, samples, withheld: true } : { value, samples };
 }
 
 function read(fold: Fold, threshold: Threshold): Reading {

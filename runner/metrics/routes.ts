@@ -1,6 +1,10 @@
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]{17}$/;
 
+/** oTree's participant codes may be eight plain letters, so only their place tells them from words. */
+const OTREE_CODE =
+  /(?<=\/p\/)[a-z\d]{8}(?=\/\w+\/\w+\/\d+\/?$)|(?<=\/(InitializeParticipant|OutOfRangeNotification)\/)[a-z\d]{8}\b/;
+
 /** Whether a piece of a path or message is made by a machine, and so differs from visit to visit. */
 function isId(word: string): boolean {
   if (UUID.test(word) || (/^[0-9a-f]{8,}$/i.test(word) && /\d/.test(word))) return true;
@@ -18,8 +22,13 @@ function foldSegment(segment: string): string {
 
 /** `GET /survey/:id`: no query, ids folded, and the host only if it is not the app's. */
 export function routeOf(method: string, url: URL, appOrigin: string): string {
-  const path = url.pathname.split('/').map(foldSegment).join('/');
+  const path = url.pathname.replace(OTREE_CODE, ':id').split('/').map(foldSegment).join('/');
   return `${method} ${url.origin === appOrigin ? '' : url.host}${path}`;
+}
+
+/** The parts of a redirect's target that may be a code which the app has made for this visitor. */
+export function codesIn({ pathname }: URL): string[] {
+  return pathname.split('/').filter((segment) => /^(?=.*\d[a-z])[a-z\d]{6,}$/i.test(segment));
 }
 
 export function writes(method: string): boolean {

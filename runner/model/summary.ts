@@ -142,7 +142,7 @@ export interface ThresholdResult {
   ok: boolean;
   /** How many times, calls, visits or readings the value rests on. */
   samples?: number;
-  /** It would have failed, but perhaps only by the generator's own delay. Its value is then null. */
+  /** It would have failed, but the generator spoiled its figure. Its value is then null. */
   withheld?: true;
 }
 

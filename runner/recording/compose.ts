@@ -12,6 +12,7 @@ import { Script } from './source/script.ts';
 import { everyStatement, line } from './source/statements.ts';
 import { unseenBranches } from './values/draws.ts';
 import { Ledger } from './values/ledger.ts';
+import { personalPaths } from './values/paths.ts';
 import { Secrets } from './values/secrets.ts';
 
 /** Calls, requests, steps and pauses in one visit. Beyond this nobody could read the file, and aligning grows slow. */
@@ -120,7 +121,7 @@ export function compose(visits: Capture[], setting: Setting): Recording {
     environment,
     columns,
     hasLogin: login.length > 0,
-    flaws: [...ledger.shared].map(
+    flaws: [...ledger.shared, ...personalPaths(visits)].map(
       (where) =>
         `each recorded visit had a value of its own at ${where}, whose origin was not found, so replays would share them`,
     ),

@@ -17,6 +17,8 @@ interface Call {
   code: string;
   writes: boolean;
   followsRedirect: boolean;
+  /** The name of the call that it was redirected to. */
+  leadsTo?: string;
 }
 
 type Mask = (route: string) => string;
@@ -43,12 +45,11 @@ function callsOf(notes: Note[], mask: Mask): Call[] {
       continue;
     const writes = note.kind === 'method' || !/^(GET|HEAD|OPTIONS) /.test(note.name);
     if (note.kind === 'http' && FILE.test(note.name) && !writes) continue;
-    calls.push({
-      name: note.kind === 'http' ? mask(note.name) : `method ${note.name}`,
-      code: LIKE_200.has(note.code) ? '200' : note.code,
-      writes,
-      followsRedirect: note.kind === 'http' && /^30[12378]$/.test(calls.at(-1)?.code ?? ''),
-    });
+    const name = note.kind === 'http' ? mask(note.name) : `method ${note.name}`;
+    const before = calls.at(-1);
+    const followsRedirect = note.kind === 'http' && /^30[12378]$/.test(before?.code ?? '');
+    if (before && followsRedirect) before.leadsTo = name;
+    calls.push({ name, code: LIKE_200.has(note.code) ? '200' : note.code, writes, followsRedirect });
   }
   return calls;
 }
@@ -104,6 +105,16 @@ function differingAnswers(browsers: Call[], replays: Call[]): string[] {
   });
 }
 
+/** An app that ignores a form tends to send its visitor to the page that they should be on. */
+function differingRedirects(browsers: Call[], replays: Call[]): string[] {
+  return replays.flatMap(({ name, writes, leadsTo }) => {
+    const targets = new Set(browsers.flatMap((call) => (call.name === name && call.leadsTo) || []));
+    return writes && leadsTo !== undefined && targets.size === 1 && !targets.has(leadsTo)
+      ? `${name} led browsers to ${[...targets].join()}, and a replay to ${leadsTo}`
+      : [];
+  });
+}
+
 function differingReplies(browsers: [string, string][], replays: [string, string][]): string[] {
   return replays.flatMap(([name, shape]) => {
     const shapes = new Set(browsers.flatMap(([one, seen]) => (one === name ? seen : [])));
@@ -135,6 +146,7 @@ export function differences(browsers: Note[][], replays: Note[][]): string[] {
     ...new Set([
       ...differingWrites(real, copied),
       ...differingAnswers(real.flat(), copied.flat()),
+      ...differingRedirects(real.flat(), copied.flat()),
       ...differingReplies(answered, reanswered),
     ]),
   ];

@@ -242,3 +242,43 @@ test.each([
   );
   expect([code, stderr]).toEqual([2, expect.stringMatching(why)]);
 });
+
+test.each([
+  ['in the path, where it reads as a word', 3, /a value of its own at POST \/\*\/save/],
+  ['too few visits show that it varies', 1, /save led browsers to .*, and a replay to GET \/again/],
+])("a recording is not proved if replays would use a recorded visitor's code: %s", async (_, visits, why) => {
+  const unused = ['aazszdic', 'bqwwkrpe', 'czzpnmma', 'dkkqoxxe', 'eppwzzqa', 'fjjxuukn'];
+  const saved = new Set();
+  const redirect = (response, location) => response.writeHead(302, { location }).end();
+  const app = await liveApp({
+    pages: {
+      '/': (_, response) =>
+        response
+          .writeHead(200, { 'Content-Type': 'text/html' })
+          .end(`<form method="post" action="/${unused.shift()}/save"><button name="go">Send</button></form>`),
+      '/done': 'Thank you',
+      '/again': 'Thank you',
+      '*'({ url }, response) {
+        if (!url.endsWith('/save')) return response.end();
+        redirect(response, saved.has(url) ? '/again' : '/done');
+        saved.add(url);
+      },
+    },
+  });
+  const folder = project({
+    'j.ts': journeyOf(
+      `await page.goto('/'); await page.getByText('Send').click(); await page.getByText('Thank you').waitFor();`,
+    ),
+  });
+  const { code, output } = await folder.cli(
+    'record',
+    'j.ts',
+    '--url',
+    app.url,
+    '--output',
+    'r.ts',
+    '--visits',
+    `${visits}`,
+  );
+  expect([code, output]).toEqual([1, expect.stringMatching(why)]);
+});

@@ -117,22 +117,19 @@ test('waits that were given up never lower a median, and stay in the tail', () =
   );
 });
 
-test("a threshold that only the generator's delay breaks has no verdict; one that holds, or breaks anyway, has", async () => {
-  const statusUnder = async (limit: number) => {
+test('a threshold that would fail by a spoiled figure gives no verdict; one that holds, or fails by a sound figure, gives one', async () => {
+  const statusUnder = async (limit: number, calmMs = 200) => {
     const fold = await foldOf(
       (recorder) => {
         recorder.time({ metric: 'step', name: 'open', scenario: 'survey', detail: 'hindered' }, 600);
-        recorder.time({ metric: 'step.unhindered', name: 'open', scenario: 'survey' }, 200);
+        recorder.time({ metric: 'step.unhindered', name: 'open', scenario: 'survey' }, calmMs);
       },
       { plan: { thresholds: [parseThreshold('step', `max<${limit}`)] } },
     );
     return summarize(fold).status;
   };
-  expect([await statusUnder(100), await statusUnder(400), await statusUnder(700)]).toEqual([
-    'failed',
-    'invalid',
-    'passed',
-  ]);
+  expect([await statusUnder(100), await statusUnder(400)]).toEqual(['invalid', 'invalid']);
+  expect([await statusUnder(700), await statusUnder(400, 500)]).toEqual(['passed', 'failed']);
 });
 
 test('a run that was stored before calls decided verdicts keeps its own', async () => {

@@ -1,7 +1,7 @@
 // Follows one browser context's requests through Chromium's events.
 import { now, sleep } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
-import { routeOf, writes } from '../../metrics/routes.ts';
+import { codesIn, routeOf, writes } from '../../metrics/routes.ts';
 import { ABORTED } from '../../model/calls.ts';
 import { isBlocked } from '../../model/hosts.ts';
 import type { Plan } from '../../model/plan.ts';
@@ -117,7 +117,8 @@ export class HttpObserver {
     if (!url || isBlocked(plan.hosts, url.hostname) || this.mocked.delete(requestId)) return;
     // The app's URL may only lead to where the app is.
     if (earlier?.start.isOwn && type === 'Document' && this.leftAt === 0) ownHosts.add(url);
-    for (const text of [url.search, request.postData]) if (text) meter.value('app', text);
+    for (const text of [url.search, request.postData, ...(redirectResponse ? codesIn(url) : [])])
+      if (text) meter.value('app', text);
 
     const transport = transportOf(request.method, url);
     const isOwn = ownHosts.has(url);

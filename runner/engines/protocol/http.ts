@@ -2,6 +2,7 @@ import { assetsOf } from '../../journey/assets.ts';
 import type { Http, HttpResponse, RequestOptions } from '../../journey/http.ts';
 import { never } from '../../journey/scope.ts';
 import type { Meter } from '../../metrics/meter.ts';
+import { codesIn } from '../../metrics/routes.ts';
 import { decodedBody, type Answer, type Question } from './exchange.ts';
 import { isRefusal, type Requests } from './requests.ts';
 import { checkedHeaders, withoutCredentials } from './setup.ts';
@@ -155,6 +156,7 @@ export class HttpClient implements Http {
           return new Response(question.url.href, answer, host.meter);
         if (host.isOver) return never();
         question = redirected(question, status, this.resolve(headers.location, question.url));
+        for (const code of codesIn(question.url)) host.meter.value('app', code);
       }
       throw new Error(
         `${name ?? this.requests.routeOf(question)} was redirected over ${MAX_REDIRECTS} times`,
