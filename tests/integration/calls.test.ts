@@ -303,3 +303,18 @@ test.each([
   expect((await run.ended).code).toBe(1);
   expect(folder.summary('out').reasons).toContainEqual(expect.stringMatching(reason));
 });
+
+test("a code that a redirect hands out is no part of a route's name", async () => {
+  const codes = ['p0xldjjs', 'fk2atfse'];
+  const app = await liveApp({
+    pages: {
+      '/': (_, response) => response.writeHead(302, { location: `/survey/${codes.pop()}/page1` }).end(),
+      '*': 'Hello',
+    },
+  });
+  const { summary } = await project({
+    'browser.ts': journeyOf(`await page.goto('/');`, 'browser'),
+    'protocol.ts': protocolOf(`await http.get('/');`),
+  }).run('browser.ts', 'protocol.ts', '--url', app.url);
+  expect(Object.keys(summary.http).sort()).toEqual(['GET /', 'GET /survey/:id/page1']);
+});

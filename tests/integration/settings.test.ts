@@ -51,7 +51,7 @@ test("protocol users begin with a storageState's cookies and Meteor's sign-in, a
   });
   const cookie = (name: string, domain: string) => ({
     name,
-    value: '1',
+    value: '喝',
     domain,
     path: '/',
     expires: -1,
@@ -67,7 +67,9 @@ test("protocol users begin with a storageState's cookies and Meteor's sign-in, a
     ...config({ use: { storageState: 'state.json' }, device: 'Pixel 7' }),
   });
   expect((await folder.run('j.ts', '--url', app.url)).code).toBe(0);
-  expect(seen).toMatchObject([{ cookie: 'own=1', 'user-agent': expect.stringContaining('Pixel 7') }]);
+  expect(seen).toMatchObject([
+    { cookie: Buffer.from('own=喝').toString('latin1'), 'user-agent': expect.stringContaining('Pixel 7') },
+  ]);
   expect(app.called).toEqual([
     { name: 'login', params: [{ resume: 'token-1' }] },
     { name: 'save', params: [] },

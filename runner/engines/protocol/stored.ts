@@ -22,14 +22,19 @@ function readState(path: string): State {
   }
 }
 
+/** A browser sends a cookie as UTF-8, and Node sends one byte for each character of a header. */
+function asHeaderText(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
 export function readStored(given: StorageState, app: URL): Stored {
   const { cookies = [], origins = [] }: State = typeof given === 'string' ? readState(given) : given;
   const jar = new CookieJar(undefined, { looseMode: true });
   for (const { name, value, domain, path, expires, secure } of cookies) {
     const host = domain.replace(/^\./, '');
     const cookie = new Cookie({
-      key: name,
-      value,
+      key: asHeaderText(name),
+      value: asHeaderText(value),
       path,
       secure,
       domain: host === domain ? undefined : host,
