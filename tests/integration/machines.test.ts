@@ -1,4 +1,5 @@
 // These mostly wait, for up to the 30 s after which a machine is lost, so they run side by side.
+import { execSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,6 +8,7 @@ import { describe, test } from 'vitest';
 import { certify } from '../support/certificate.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 import { hasNats, makeNetwork, startBroker } from '../support/nats.ts';
+import { lacks } from '../support/servers.ts';
 import { startSite } from '../support/site.ts';
 
 const APP = `require('http').createServer((request, response) => {
@@ -27,8 +29,16 @@ export default ddpJourney('ride', async ({ http, step, think, random, data, visi
   'seats.csv': `seat\n${Array.from({ length: 700 }, (_, row) => `s${row}`).join('\n')}`,
 };
 
-const AHEAD = `const now = Date.now; Date.now = () => now() + 30_000;
-Object.defineProperty(performance, 'timeOrigin', { value: performance.timeOrigin + 30_000 });`;
+/**
+ * The environment of a machine whose clock is 30 s ahead, for Node and its browsers alike. Started by the faketime
+ * command itself, a worker would outlive the test's kill.
+ */
+const ahead = () => ({
+  LD_PRELOAD: execSync('faketime -m -f +0 printenv LD_PRELOAD', { encoding: 'utf8' }).trim(),
+  FAKETIME: '+30',
+  FAKETIME_DONT_FAKE_MONOTONIC: '1',
+  FAKETIME_FORCE_MONOTONIC_FIX: '0',
+});
 
 function setting(onTestFinished) {
   const folder = (files = {}) => {
@@ -64,6 +74,7 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     onTestFinished,
     skip,
   }) => {
+    skip(lacks('faketime'));
     const network = makeNetwork(3);
     if (!network)
       return process.env.CI ? expect.fail('CI must allow network namespaces') : skip('needs root');
@@ -73,7 +84,6 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     const broker = await brokerWith(['--user', 'u', '--pass', 'hunter2!'], { host: network.broker, ...hub });
     const project = folder({
       ...FILES,
-      'ahead.cjs': AHEAD,
       'broken.ts': journeyOf(`await page.goto('/');\nthrow new Error('no seat');`),
     });
     const [, port] = await project
@@ -84,10 +94,7 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
       [
         { flags: '--name a --label region=eu --capacity 1', env: { SCALE: '1' } },
         { flags: '--name b --label region=eu --capacity 2', env: { SCALE: '10' } },
-        {
-          flags: '--name c --label region=us --capacity 3',
-          env: { SCALE: '100', NODE_OPTIONS: `--require ${join(project.folder, 'ahead.cjs')}` },
-        },
+        { flags: '--name c --label region=us --capacity 3', env: { SCALE: '100', ...ahead() } },
       ].map(({ flags, env }, index) =>
         worker([...at, ...flags.split(' ')], { env, via: network.via(index + 1) }),
       ),
@@ -159,9 +166,11 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
       'broken.ts --users 2 --visits 2 --split region=eu:1 --split region=us:1 --out second',
     ).ended;
     expect(second.code, second.output).toBe(1);
-    const { labels, errors } = project.summary('second');
+    const { labels, errors, http } = project.summary('second');
     expect([labels['region=eu'].visits.failed, labels['region=us'].visits.failed]).toEqual([1, 1]);
     expect(errors).toMatchObject([{ message: 'no seat', location: 'broken.ts:4', count: 2 }]);
+    // The wrong clock is in no browser's time.
+    expect(http['GET /'].duration).toMatchObject({ count: 2, max: expect.toSatisfy((ms) => ms < 25_000) });
     expect(readdirSync(join(project.folder, 'second/artifacts'))).toEqual(['visit-1.jpg', 'visit-2.jpg']);
     expect(broker.stored()).toEqual([]);
     for (const { home } of workers) expect(readdirSync(home.temp)).toEqual([]);
