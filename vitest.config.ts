@@ -5,7 +5,7 @@ process.env.REGISTRY_CA_CERTS ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 /** These hold times or CPU against a truth, so each has the machine to itself. */
-const ALONE = ['timing', 'clock', 'crowd', 'probes', 'traffic'].map(
+const ALONE = ['timing', 'clock', 'arrivals', 'people', 'probes', 'traffic'].map(
   (name) => `tests/integration/${name}.test.ts`,
 );
 const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
@@ -19,8 +19,8 @@ export default defineConfig({
           name: 'together',
           include: ['tests/{unit,integration,faults}/**/*.test.ts'],
           exclude: ALONE,
-          // Most of them mostly wait.
-          maxWorkers: 3,
+          // Many of them mostly wait, so it takes four to keep two cores busy.
+          maxWorkers: 4,
           sequence: { groupOrder: 1 },
         },
       },

@@ -1,5 +1,6 @@
 // These mostly wait, for up to the 30 s after which a machine is lost, so they run side by side.
-import { execSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -30,15 +31,24 @@ export default ddpJourney('ride', async ({ http, step, think, random, data, visi
 };
 
 /**
- * The environment of a machine whose clock is 30 s ahead, for Node and its browsers alike. Started by the faketime
- * command itself, a worker would outlive the test's kill.
+ * The environment of a machine whose clock is 30 s ahead, for Node and its browsers alike. The faketime command only
+ * lends it: as a parent it would not pass a kill on. It removes its shared memory when its input ends.
  */
-const ahead = () => ({
-  LD_PRELOAD: execSync('faketime -m -f +0 printenv LD_PRELOAD', { encoding: 'utf8' }).trim(),
-  FAKETIME: '+30',
-  FAKETIME_DONT_FAKE_MONOTONIC: '1',
-  FAKETIME_FORCE_MONOTONIC_FIX: '0',
-});
+async function ahead(onTestFinished) {
+  const lender = spawn('faketime', [
+    '-m',
+    '--exclude-monotonic',
+    '-f',
+    '+30',
+    'sh',
+    '-c',
+    'env | grep -i faketime; cat',
+  ]);
+  onTestFinished(() => void lender.stdin.end());
+  const [env] = await once(lender.stdout.setEncoding('utf8'), 'data');
+  const pairs = [...env.matchAll(/^(LD_PRELOAD|FAKETIME\w*)=(.*)/gm)].map((match) => match.slice(1));
+  return { ...Object.fromEntries(pairs), FAKETIME_FORCE_MONOTONIC_FIX: '0' };
+}
 
 function setting(onTestFinished) {
   const folder = (files = {}) => {
@@ -94,7 +104,10 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
       [
         { flags: '--name a --label region=eu --capacity 1', env: { SCALE: '1' } },
         { flags: '--name b --label region=eu --capacity 2', env: { SCALE: '10' } },
-        { flags: '--name c --label region=us --capacity 3', env: { SCALE: '100', ...ahead() } },
+        {
+          flags: '--name c --label region=us --capacity 3',
+          env: { SCALE: '100', ...(await ahead(onTestFinished)) },
+        },
       ].map(({ flags, env }, index) =>
         worker([...at, ...flags.split(' ')], { env, via: network.via(index + 1) }),
       ),
@@ -163,7 +176,7 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
 
     // They serve the next run too. It is cut by label, and its evidence comes back.
     const second = await run(
-      'broken.ts --users 2 --visits 2 --split region=eu:1 --split region=us:1 --out second',
+      'broken.ts --users 2 --visits 2 --split region=eu:1 --split region=us:1 --screenshots --out second',
     ).ended;
     expect(second.code, second.output).toBe(1);
     const { labels, errors, http } = project.summary('second');

@@ -1,0 +1,154 @@
+import { createReadStream, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { WebSocketServer } from 'ws';
+import { journeyOf, ROOT } from '../support/cli.ts';
+import { said, SAY } from '../support/say.ts';
+import { fixture, project, site } from '../support/scratch.ts';
+
+const config = (settings: object) => ({ 'busload.config.ts': `export default ${JSON.stringify(settings)};` });
+
+describe('people', () => {
+  test('leave by chance, give up when their patience ends, and are slow throughout', async () => {
+    const folder = project({
+      ...config({ people: { patience: '1s', speeds: true }, seed: 's' }),
+      'j.ts': journeyOf(`${SAY}
+        if (visit.id === 1) { await person.leave(0); say('stayed'); await step('form', () => person.leave()); say('unreachable'); }
+        if (visit.id === 2) await step('slow', () => page.getByText('Never').waitFor()).catch(() => {});
+        await step('thinking is not waiting', async () => {
+          const times = [];
+          for (const _ of [1, 2]) { const at = performance.now(); await think('1s'); times.push(performance.now() - at); }
+          say(...times);
+        });`),
+    });
+    const { summary, output } = await folder.run(
+      'j.ts',
+      '--url',
+      (await site()).url,
+      '--users',
+      '1',
+      '--visits',
+      '5',
+    );
+    const [stayed, ...pauses] = said(output);
+    expect(summary.visits).toMatchObject({ abandoned: 1, failed: 1, passed: 3 });
+    expect(summary.errors).toMatchObject([{ message: expect.stringContaining('patience'), step: 'slow' }]);
+    expect(summary.steps.slow!.response.max).toBeGreaterThan(999);
+    expect(stayed).toEqual(['stayed']);
+    const within = pauses.map(([first, second]) => Math.abs(first - second));
+    const between = Math.max(...pauses.map(([first]) => first)) - Math.min(...pauses.map(([first]) => first));
+    expect(between).toBeGreaterThan(2 * Math.max(...within));
+  });
+
+  test("type key by key, and record a video's start-up delay and stalls", async () => {
+    const { url } = await site({
+      '/': `<input onkeydown="(window.keys ??= []).push(event.timeStamp)"><video muted preload="none" src="/ride.webm?delay=400"></video><video id="bad" src="/none"></video>`,
+      '/ride.webm': (_, response) => {
+        // Half comes at once, and the rest only after that half has been played.
+        const path = join(ROOT, 'fixtures/survey/public/ride.webm');
+        const half = Math.floor(statSync(path).size * 0.6);
+        createReadStream(path, { end: half }).pipe(
+          response.writeHead(200, { 'Content-Type': 'video/webm' }),
+          { end: false },
+        );
+        setTimeout(() => createReadStream(path, { start: half + 1 }).pipe(response), 3500);
+      },
+    });
+    const body = `${SAY} await page.goto('/');
+      await step('type', () => person.type(page.locator('input'), 'Hello there', { wordsPerMinute: 120 }));
+      say(await page.locator('input').inputValue(), await page.evaluate(() => keys.at(-1) - keys[0]));
+      await step('watch', () => person.watch(page.locator('video').first()), { patience: '2500ms' });
+      say(await page.locator('video').first().evaluate((video) => video.ended));
+      await person.watch(page.locator('#bad'));`;
+    const { summary, output } = await project({ 'j.ts': journeyOf(body) }).run(
+      'j.ts',
+      '--url',
+      url,
+      '--seed',
+      's',
+    );
+    const [[typed, typingMs], [ended]] = said(output);
+    expect([typed, ended]).toEqual(['Hello there', true]);
+    expect(typingMs).toBeGreaterThan(600);
+    expect(summary.steps.type!.response.max).toBeLessThan(typingMs);
+    const { startup, stalls } = summary.video!;
+    expect(startup.max).toBeGreaterThan(400);
+    expect(startup.max! + (stalls.max ?? 0)).toBeGreaterThan(1500);
+    expect(summary.steps.watch!.wall.max).toBeGreaterThan(startup.max! + (stalls.max ?? 0) - 5);
+    expect(summary.errors).toMatchObject([
+      { message: expect.stringContaining('The video could not be watched') },
+    ]);
+  });
+
+  test('who return have their cache and storage, and the others have neither', async () => {
+    const app = await fixture();
+    const body = `await page.goto('/'); await page.getByRole('button', { name: 'Start survey' }).click(); await page.getByText('Page 1').waitFor();`;
+    const folder = project({
+      ...config({ people: { returning: 0.5 }, load: { users: 2, pace: '3s', duration: '7s' } }),
+      'j.ts': journeyOf(body),
+    });
+    const { summary } = await folder.run('j.ts', '--url', app.url);
+    const { returning, requests, started } = await app.stats();
+    expect(returning).toBeGreaterThan(0);
+    expect(returning).toBeLessThan(started / 2);
+    expect(requests['/survey.js']).toBe(started - returning);
+    expect(summary.http['GET /survey.js']!.cached).toBe(returning);
+  });
+
+  test('log in once per user, or start from a stored state', async () => {
+    const app = await site({
+      '/login': (_, response) =>
+        response.writeHead(200, { 'Set-Cookie': `who=${app.requests.length}` }).end('in'),
+      '/': 'home',
+    });
+    const visit = `async ({ page, visit }) => { await page.goto('/'); console.log('SAY', JSON.stringify([visit.user, await page.evaluate(() => document.cookie)])); }`;
+    const folder = project({
+      ...config({
+        scenarios: {
+          member: { journey: 'member.ts', load: { users: 2, visits: 5 } },
+          admin: { journey: 'admin.ts', load: { users: 1 }, use: { storageState: 'admin.json' } },
+        },
+      }),
+      'member.ts': `import { journey } from 'busload'; export default journey('m', ${visit}, { login: ({ page, step }) => step('log in', () => page.goto('/login')) });`,
+      'admin.ts': `import { journey } from 'busload'; export default journey('a', ${visit});`,
+      'admin.json': JSON.stringify({
+        cookies: [{ name: 'who', value: 'admin', domain: '127.0.0.1', path: '/' }],
+        origins: [],
+      }),
+    });
+    const { summary, output } = await folder.run('--url', app.url);
+    const visits = said(output);
+    expect(summary.steps['log in']!.passed).toBe(2);
+    expect(visits).toHaveLength(6);
+    expect([...new Set(visits.map((one) => one.join(' ')))].sort()).toEqual([
+      expect.stringMatching(/^1 who=\d/),
+      expect.stringMatching(/^2 who=\d/),
+      '3 who=admin',
+    ]);
+  });
+
+  test('can be on a phone with a slow network, whose bandwidth, but not its latency, reaches WebSockets', async () => {
+    const app = await site({
+      '/': '<meta name="viewport" content="width=device-width"><button onclick="this.append(1)">Tap</button>',
+    });
+    new WebSocketServer({ server: app.server }).on('connection', (socket) =>
+      socket.on('message', (size) => socket.send(Buffer.alloc(Number(size)))),
+    );
+    const body = `${SAY} await page.goto('/'); await page.getByRole('button').click(); await page.getByText('Tap1').waitFor();
+      say(await page.evaluate(async () => {
+        const socket = new WebSocket('ws://' + location.host);
+        await new Promise((resolve) => (socket.onopen = resolve));
+        const trip = async (size) => { const at = performance.now(); socket.send(size); await new Promise((resolve) => (socket.onmessage = resolve)); return performance.now() - at; };
+        return { width: innerWidth, small: await trip(1), large: await trip(50_000) };
+      }));`;
+    const { summary, output } = await project({
+      ...config({ device: 'Pixel 7', network: 'slow-3g' }),
+      'j.ts': journeyOf(body),
+    }).run('j.ts', '--url', app.url);
+    const [[{ width, small, large }]] = said(output);
+    expect(width).toBe(412);
+    expect(summary.http['GET /']!.duration.min).toBeGreaterThan(390);
+    expect(large).toBeGreaterThan(900);
+    expect(small).toBeLessThan(400);
+  });
+});
