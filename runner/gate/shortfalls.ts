@@ -47,16 +47,21 @@ function elsewhere(fold: Fold): string[] {
     (scenario) =>
       count('visit.passed', [scenario]) + count('visit.abandoned', [scenario]) >
         count('visit.skipped', [scenario]) &&
-      count('visit.reachedSite', tests.includes(scenario) ? tests : [scenario]) === 0,
+      count('visit.reachedSite', tests.includes(scenario) ? tests : [scenario]) === 0 &&
+      count('http.allowed', [scenario]) === 0,
   );
+  const toPath = `a path that begins with "/" leaves it out. Write page.goto('') for the URL itself`;
+  if (count('http.warnings', silent) > 0)
+    return [
+      `${named(silent)} got no page from ${origin}, and the warnings name the requests that failed. Correct --url, or give the app's credentials.` +
+        (pathname === '/' ? '' : ` As for ${pathname}, ${toPath}.`),
+    ];
   if (silent.length > 0)
     return [
       `${named(silent)} sent nothing to ${origin}. Open the app by a relative URL, such as page.goto('./'), or correct --url.`,
     ];
   if (count('visit.reachedSite', scenarios) === 0 || count('visit.reachedPath', scenarios) > 0) return [];
-  return [
-    `No visit went to ${pathname}, which the run's URL names: a path that begins with "/" leaves it out. Write page.goto('') for the URL itself, or give --url ${origin}.`,
-  ];
+  return [`No visit went to ${pathname}, which the run's URL names: ${toPath}, or give --url ${origin}.`];
 }
 
 export function shortfallsOf(fold: Fold): string[] {

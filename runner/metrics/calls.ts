@@ -16,11 +16,11 @@ export type Effect = 'fails' | 'warns';
 /** Before any excuse. docs/verdict.md has the same rules as a table. */
 export function effectOf(
   { kind, name, writes, isOwn }: Pick<CallStart, 'kind' | 'name' | 'writes' | 'isOwn'>,
-  { outcome, code }: Pick<CallEnd, 'outcome' | 'code'>,
+  { outcome, code, followsWrite }: Pick<CallEnd, 'outcome' | 'code' | 'followsWrite'>,
 ): Effect | undefined {
   if (outcome === 'ok') return undefined;
   if (outcome === 'cancelled') return writes && isOwn ? 'warns' : undefined;
-  const isRefusedRead = kind === 'http' && !writes && Number(code) < 500 && code !== '429';
+  const isRefusedRead = kind === 'http' && !writes && !followsWrite && Number(code) < 500 && code !== '429';
   if (isRefusedRead) return isOwn && !ICON.test(name) ? 'warns' : undefined;
   return isOwn ? 'fails' : 'warns';
 }

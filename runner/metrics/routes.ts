@@ -5,6 +5,9 @@ const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]{17}$/;
 const OTREE_CODE =
   /(?<=\/p\/)[a-z\d]{8}(?=\/\w+\/\w+\/\d+\/?$)|(?<=\/(InitializeParticipant|OutOfRangeNotification)\/)[a-z\d]{8}\b/;
 
+/** Such as Java's `;jsessionid=…`. They hold values, as a query does. */
+const PATH_PARAMETERS = /;[^/=]+=[^/]*/g;
+
 /** Whether a piece of a path or message is made by a machine, and so differs from visit to visit. */
 function isId(word: string): boolean {
   if (UUID.test(word) || (/^[0-9a-f]{8,}$/i.test(word) && /\d/.test(word))) return true;
@@ -22,7 +25,12 @@ function foldSegment(segment: string): string {
 
 /** `GET /survey/:id`: no query, ids folded, and the host only if it is not the app's. */
 export function routeOf(method: string, url: URL, appOrigin: string): string {
-  const path = url.pathname.replace(OTREE_CODE, ':id').split('/').map(foldSegment).join('/');
+  const path = url.pathname
+    .replace(PATH_PARAMETERS, '')
+    .replace(OTREE_CODE, ':id')
+    .split('/')
+    .map(foldSegment)
+    .join('/');
   return `${method} ${url.origin === appOrigin ? '' : url.host}${path}`;
 }
 

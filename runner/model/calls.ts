@@ -29,6 +29,8 @@ export interface CallEnd {
   code?: string;
   /** A protocol journey is told of the failure, and so either catches it or fails. */
   isReported?: boolean;
+  /** A write was redirected to this read, so the status is that write's too. */
+  followsWrite?: boolean;
   /** The browser's cache answered it. */
   isCached?: boolean;
   /** False if no time belongs to it, as for a poll or an error that follows a subscription's `ready`. */

@@ -84,10 +84,14 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     this.host.repeats?.answered(this, at);
   }
 
+  orphan(at: number): void {
+    this.to ??= at;
+  }
+
   end(end: CallEnd): void {
     const { host, kind, labels, from } = this;
     const { to, outcome, isCached } = end;
-    this.to = to;
+    this.to ??= to;
     if (this.respondedAt === undefined) this.respond(to);
     const failed = outcome === 'error' || outcome === 'unanswered';
     const code = end.code === undefined ? outcome : host.name('codes', end.code);

@@ -9,6 +9,8 @@ const MAX_TYPED = 200;
 const MIN_LENGTH = 4;
 const MAX_VALUE_LENGTH = 500;
 const WORD = /[\p{L}\d](?:[\p{L}\d_-]|\.(?=[\w.+-]{0,64}@)|@[\w.-]*\.\w+)*/gu;
+const LETTERS = new RegExp(`\\p{L}{${MIN_LENGTH},}`, 'gu');
+const PROPER_NAME = /^\p{Lu}[\p{L}'’.-]*(,? [\p{L}'’.-]+){0,3},? \p{Lu}[\p{L}'’.-]*$/u;
 /** The words of busload's and Playwright's own messages, which an app's data may happen to hold too. */
 const OWN_WORDS =
   /^(true|false|null|undefined|error|failed|method|result|ready|updated|timeout|waiting|visible|hidden|button|click|page|text|name|heading|connect|subscription|connection|value|answered)$/i;
@@ -54,8 +56,17 @@ function leavesOf(root: unknown): string[] {
 }
 
 function valuesIn(text: string): string[] {
-  const parsed = text.startsWith('?') ? [...new URLSearchParams(text).values()] : parseJson(text);
+  // Socket.IO puts a packet's type, namespace and id before its JSON.
+  const json = text.replace(/^\d+(\/[^,]*,\d*)?(?=[[{])/, '');
+  const parsed = text.startsWith('?')
+    ? [...new URLSearchParams(text).values()]
+    : (parseJson(json) ?? text.trim());
   return leavesOf(parsed).filter(({ length }) => length >= MIN_LENGTH && length <= MAX_VALUE_LENGTH);
+}
+
+/** The words of a text such as "Ada Lovelace", in lower case. An app may split a name, or change its case. */
+function wordsOfName(text: string): string[] {
+  return PROPER_NAME.test(text) ? (text.toLowerCase().match(LETTERS) ?? []) : [];
 }
 
 export class Values {
@@ -68,6 +79,7 @@ export class Values {
   private parsed: Map<string, string[]> | undefined;
   private ownScrub: Scrub | undefined;
   private typedScrub: Scrub | undefined;
+  private ownWords: Set<string> | undefined;
 
   /** Of what comes from the app, the latest `maxSize` characters are held. */
   constructor(
@@ -83,7 +95,7 @@ export class Values {
     const whole = isKey && this.isTypingKeys ? `${typed.pop()}${text}` : text;
     this.isTypingKeys = isKey;
     if (whole !== '' && typed.push(whole) > MAX_TYPED) typed.shift();
-    this.typedScrub = undefined;
+    this.typedScrub = this.ownWords = undefined;
   }
 
   addPassword(text: string): void {
@@ -103,7 +115,7 @@ export class Values {
 
   /** For a step's name or a route. It hides less than `scrubText`, since a name must be the same in every visit. */
   readonly scrubName: Scrub = (name) => {
-    const known = this.scrubTyped(this.scrubOwn(name), name);
+    const known = this.scrubWords(this.scrubTyped(this.scrubOwn(name), name));
     if (!/\d|\p{Lu}{5}|@/u.test(known)) return known;
     // The name of a file is the build's, and the page that names it is among the values.
     return known.replace(WORD, (word, at: number) =>
@@ -117,7 +129,7 @@ export class Values {
 
   /** For the text of an error, or a line of source. */
   readonly scrubText: Scrub = (given) => {
-    const text = this.scrubTyped(withoutQuotedValues(this.scrubOwn(given)));
+    const text = this.scrubWords(this.scrubTyped(withoutQuotedValues(this.scrubOwn(given))));
     const present = [...this.known.values, ...this.texts.flatMap((one) => this.valuesOf(one))].filter(
       (value) =>
         text.includes(value) &&
@@ -161,6 +173,24 @@ export class Values {
       own.map((value) => [value, '<typed>']),
       true,
     )(text);
+  }
+
+  /** Hides, in any case, a word that was typed alone, and each word of a name that was typed or is in the row. */
+  private scrubWords(text: string): string {
+    const { typed = [], row, known } = this;
+    const words = (this.ownWords ??= new Set([
+      ...typed.map((value) => value.toLowerCase()),
+      ...[...typed, ...Object.values(row)].flatMap(wordsOfName),
+    ]));
+    if (words.size === 0) return text;
+    return text.replace(LETTERS, (word, at: number) =>
+      words.has(word.toLowerCase()) &&
+      text[at - 1] !== '<' &&
+      !OWN_WORDS.test(word) &&
+      !new RegExp(`\\b${word}\\b`, 'i').test(known.source)
+        ? HIDDEN
+        : word,
+    );
   }
 
   private isValue(word: string, isRare: (word: string) => boolean): boolean {

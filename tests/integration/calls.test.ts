@@ -16,6 +16,8 @@ import { project, site } from '../support/scratch.ts';
 
 const named = ({ failedCalls = [] }: { failedCalls?: { name: string; code: string; count: number }[] }) =>
   failedCalls.map(({ name, code, count }) => `${name}: ${code} ×${count}`).sort();
+const FORBID = `<script>const forbid = () => document.head.insertAdjacentHTML('beforeend',
+  '<meta http-equiv="Content-Security-Policy" content="connect-src ws:">')</script>`;
 const never = () => new Promise(() => undefined);
 
 test('each way in which a server can lose work fails the run, though every page says "Done"', async () => {
@@ -35,14 +37,20 @@ test('each way in which a server can lose work fails the run, though every page 
     'read never answered': `fetch('/void')`,
     'second of a chain': `await post('/first?delay=300'); await post('/second')`,
     beacon: `navigator.sendBeacon('/beacon?delay=300', 'x')`,
+    autosave: `setTimeout(() => post('/autosave'), 300)`,
+    'signed out': `post('/expired')`,
+    forbidden: `forbid(); post('/forbidden')`,
+    'forbidden XHR': `forbid(); const xhr = new XMLHttpRequest(); xhr.open('POST', '/barred'); xhr.send()`,
     'shared worker': `new SharedWorker('/shared.js'); await post('/first?delay=1000')`,
   };
   const app = await liveApp({
     pages: {
-      '/': buttons(acts),
+      '/': buttons(acts) + FORBID,
+      '/expired': answer(302, '', { Location: '/sign-in' }),
+      '/sign-in': answer(401),
       '/shared.js': `fetch('/from-worker', { method: 'POST' })`,
       ...Object.fromEntries(
-        ['/save', '/second', '/beacon', '/from-worker'].map((path) => [path, answer(500)]),
+        ['/save', '/second', '/beacon', '/autosave', '/from-worker'].map((path) => [path, answer(500)]),
       ),
       '/first': answer(200),
       '/down': answer(503),
@@ -78,6 +86,10 @@ test('each way in which a server can lose work fails the run, though every page 
       'GET /void: unanswered',
       'POST /second: 500',
       'POST /beacon: 500',
+      'POST /autosave: 500',
+      'GET /sign-in: 401',
+      'ANY /forbidden: content-security-policy',
+      'ANY /barred: content-security-policy',
       'POST /from-worker: 500',
     ]
       .map((call) => `${call} ×1`)
@@ -98,6 +110,49 @@ test('each way in which a server can lose work fails the run, though every page 
   expect(stdout).toMatch(/If that is expected, add --allow '.+: .+'/);
 });
 
+test('a navigation hides no write that is refused, aborted or overdue, and spoils none that is answered', async () => {
+  const other = await site({ '/next': 'Next' });
+  const leave = `location.assign('/next')`;
+  const acts = {
+    beacon: `navigator.sendBeacon('/refused/beacon?delay=2500'); ${leave}`,
+    keepalive: `post('/refused/keepalive?delay=300', { keepalive: true }); ${leave}`,
+    'to another site': `post('/refused/abroad?delay=300', { keepalive: true }); location.assign('http://localhost:${other.port}/next')`,
+    'on leaving': `onpagehide = () => navigator.sendBeacon('/refused/pagehide'); ${leave}`,
+    aborted: `post('/void/aborted', { signal: AbortSignal.timeout(200) }).finally(() => location.assign('/next?delay=500'))`,
+    overdue: `post('/void/overdue'); setTimeout(() => ${leave}, 6500)`,
+    stored: `navigator.sendBeacon('/stored?delay=4000'); post('/stored?delay=1000', { keepalive: true }); ${leave}`,
+    'cut off': `post('/void/cut'); ${leave}`,
+    'cut off on leaving': `onpagehide = () => post('/void/pagehide'); ${leave}`,
+  };
+  const app = await site({
+    '/': buttons(acts, ''),
+    '/next': 'Next',
+    '/stored': answer(204),
+    '*': ({ url }, response) => url!.startsWith('/refused') && response.writeHead(500).end(),
+  });
+  const names = Object.keys(acts);
+  const body = `const name = ${JSON.stringify(names)}[visit.id - 1];
+    await page.goto('/');
+    await step(name, async () => { await page.getByRole('button', { name, exact: true }).click(); await page.getByText('Next').waitFor({ timeout: 60000 }); });`;
+  const { summary } = await project({ 'j.ts': journeyOf(body) }).run(
+    ...['j.ts', '--url', app.url, '--users', '3', '--visits', `${names.length}`, '--timeout', '6s'],
+  );
+  expect(summary.visits.passed).toBe(names.length);
+  expect(named(summary)).toEqual([
+    'POST /refused/abroad: 500 ×1',
+    'POST /refused/beacon: 500 ×1',
+    'POST /refused/keepalive: 500 ×1',
+    'POST /refused/pagehide: 500 ×1',
+    'POST /void/aborted: aborted ×1',
+    'POST /void/overdue: unanswered ×1',
+  ]);
+  expect(summary.http['POST /stored']).toMatchObject({ requests: 2, failed: 0 });
+  expect(summary.http['POST /stored']!.duration.max).toBeGreaterThan(3990);
+  expect(summary.warnings.filter((warning) => warning.includes('cut off')).sort()).toEqual(
+    ['cut', 'pagehide'].map((path) => expect.stringContaining(`"POST /void/${path}"`)),
+  );
+});
+
 test('what healthy apps do passes with no allow, and what nobody can know only warns', async () => {
   const third = await site({ '*': answer(500) });
   const acts = {
@@ -111,6 +166,7 @@ test('what healthy apps do passes with no allow, and what nobody can know only w
     'third party': `post('http://localhost:${third.port}/track', { mode: 'no-cors' })`,
     mocked: `post('/mocked')`,
     'cut off': `post('/void'); call('lost'); setTimeout(() => location.assign('/next'), 300); await fetch('/unread?delay=600')`,
+    'reported only': `location.assign('/reporting')`,
     housekeeping: `subscribe('meteor_autoupdate_clientVersions')`,
     worker: `new Worker('/worker.js')`,
     'engine.io': `post('/socket.io/?EIO=4&transport=polling&sid=1'); fetch('/socket.io/?EIO=4&transport=polling&sid=1')`,
@@ -119,6 +175,10 @@ test('what healthy apps do passes with no allow, and what nobody can know only w
     pages: {
       '/': buttons(acts) + `<script>fetch('/held')</script>`,
       '/next': 'Done',
+      '/reporting': answer(200, `<script>fetch('/nothing').then(() => document.write('Done'))</script>`, {
+        'Content-Type': 'text/html',
+        'Content-Security-Policy-Report-Only': "connect-src 'none'",
+      }),
       '/worker.js': '',
       '/void': silence,
       '/held': silence,

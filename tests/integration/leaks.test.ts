@@ -44,7 +44,7 @@ function leaksIn(folder: Project, out: string): string[] {
 }
 
 function markedApp() {
-  const fields = { text: MARKED.document, author: MARKED.otherRow, votes: { [MARKED.key]: 1 } };
+  const fields = { text: MARKED.document, author: MARKED.otherRow, votes: { [MARKED.key]: 1, okapifan: 2 } };
   return liveApp({
     pages: {
       '*': `${CLIENT}<input id="story"><input id="keys"><input id="secret" type="password"><button>Save</button>
@@ -56,11 +56,16 @@ function markedApp() {
             const { result } = await call('save', story.value, { keys: keys.value, guess: secret.value, from: location.search });
             const { note } = await (await fetch('/note?for=' + encodeURIComponent(story.value))).json();
             await fetch('/receipt/' + result.id);
+            await fetch('/people;jsessionid=okapisession');
+            console.error('Cookie ' + document.cookie);
+            await (await fetch('/plain')).json().catch((error) => console.error(error.message));
+            console.error('Told: ' + await (await fetch('/plain')).text());
             console.error('Odd answer: ' + JSON.stringify(result) + ' and ' + note + ' for ' + keys.value);
             out.textContent = result.word + ' ' + note;
             throw new Error('No such thing as ' + result.word);
           };
         </script>`,
+      '/plain': answer(200, 'Okapis are not enrolled', { 'Set-Cookie': 'who=okapicookie' }),
       '/note': answer(200, JSON.stringify({ note: MARKED.body }), { 'Content-Type': 'application/json' }),
     },
     methods: {

@@ -78,6 +78,11 @@ test('a journey that sends the app nothing, or never goes to the path of its URL
   };
   expect(await reasons('elsewhere.ts')).toEqual([3, expect.stringContaining('sent nothing to')]);
   expect(await reasons('root.ts')).toEqual([3, expect.stringContaining('No visit went to /study/')]);
+  const missing = await folder.run('path.ts', '--url', `${other.url}/study/`);
+  expect([missing.code, ...missing.summary.reasons]).toEqual([
+    3,
+    expect.stringContaining('got no page from'),
+  ]);
   expect([await reasons('path.ts'), await reasons('own.ts')]).toEqual([[0], [0]]);
 });
 

@@ -124,6 +124,7 @@ test.each([
   ['/user/ann@example.com', '/user/:id'],
   ['/p/aazszdic/survey/Consent/1', '/p/:id/survey/Consent/:id'],
   ['/InitializeParticipant/aazszdic', '/InitializeParticipant/:id'],
+  ['/survey;jsessionid=abc/page;v=1', '/survey/page'],
   ['/p/settings/edit', '/p/settings/edit'],
   ['/api/v2/createNewResponse', '/api/v2/createNewResponse'],
   ['/img/logo@2x.png', '/img/logo@2x.png'],

@@ -1,4 +1,4 @@
-// The answers that a page has read. They are fetched from the browser only if the visit has an error's text to store,
+// The answers that a page has read, and its cookies. They are fetched from the browser only if the visit has an error's text to store,
 // since that may quote them.
 import { within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
@@ -9,6 +9,14 @@ const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
 const MAX_BODIES = 30;
 const MAX_LENGTH = 500_000;
 const FETCH_MS = 1000;
+
+export async function bodyOf(target: Target, requestId: string): Promise<string> {
+  const { body, base64Encoded } = await target.send<{ body: string; base64Encoded: boolean }>(
+    'Network.getResponseBody',
+    { requestId },
+  );
+  return base64Encoded ? Buffer.from(body, 'base64').toString() : body;
+}
 
 export class Bodies {
   private readonly unread: { target: Target; requestId: string }[] = [];
@@ -24,11 +32,16 @@ export class Bodies {
   /** Resolves when the meter knows those that the browser still has. */
   tell(): Promise<unknown> {
     if (this.unread.length === 0) return this.telling;
-    const asked = this.unread.splice(0).map(async ({ target, requestId }) => {
-      const { body } = await target.send<{ body: string }>('Network.getResponseBody', { requestId });
+    const unread = this.unread.splice(0);
+    const cookies = unread
+      .at(-1)
+      ?.target.send<{ cookies: { value: string }[] }>('Network.getCookies', {})
+      .then(({ cookies }) => this.meter.value('app', JSON.stringify(cookies.map(({ value }) => value))));
+    const asked = unread.map(async ({ target, requestId }) => {
+      const body = await bodyOf(target, requestId);
       // What a page's scripts spell out is the app's code, and the usual source of an error's words.
       this.meter.value('app', body.slice(0, MAX_LENGTH).replace(/<script\b[^]*?(<\/script>|$)/gi, ''));
     });
-    return (this.telling = within(FETCH_MS, Promise.allSettled([this.telling, ...asked])));
+    return (this.telling = within(FETCH_MS, Promise.allSettled([this.telling, cookies, ...asked])));
   }
 }

@@ -34,6 +34,8 @@ interface Events {
   };
   'Network.requestServedFromCache': { requestId: string };
   'Network.responseReceived': Stamped & { type: string; response: Response };
+  /** From the network's side, so it comes also when the request's document has gone. */
+  'Network.responseReceivedExtraInfo': { requestId: string; statusCode: number };
   'Network.dataReceived': Stamped & { encodedDataLength: number; dataLength: number };
   'Network.loadingFinished': Stamped & { encodedDataLength: number };
   'Network.loadingFailed': Stamped & { errorText: string; canceled?: boolean; blockedReason?: string };
@@ -53,6 +55,7 @@ interface Events {
   /** busload's own: an intercepted request was let go, or answered by a route of the journey's. */
   'busload.released': { requestId: string; isMocked: boolean };
   'busload.pageClosed': object;
+  'Log.entryAdded': { entry: { source: string; text: string } };
   'Runtime.executionContextCreated': object;
   'Runtime.bindingCalled': { name: string; payload: string };
   'Runtime.consoleAPICalled': { type: string; args: { value?: unknown; description?: string }[] };

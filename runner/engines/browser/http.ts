@@ -1,10 +1,10 @@
 // Follows one browser context's requests through Chromium's events.
-import { now, sleep } from '../../journey/clock.ts';
+import { now } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import { codesIn, routeOf, writes } from '../../metrics/routes.ts';
-import { ABORTED } from '../../model/calls.ts';
 import { isBlocked } from '../../model/hosts.ts';
 import type { Plan } from '../../model/plan.ts';
+import { Aborts } from './aborts.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { Target } from './wiretap.ts';
 import type { OwnHosts } from './own-hosts.ts';
@@ -13,12 +13,14 @@ import { transportOf } from './transports.ts';
 
 /** The kinds of request that a page can be waiting for. Pictures and media load beside what the user does. */
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);
-/** A write that is cancelled this near to its document's end was cut off, and not aborted. */
-const LEAVING_MS = 200;
 /** A request this soon after an input is that input's. It allows for a debounce. */
 const PROMPT_MS = 600;
 /** The browser's own doing, or the journey's, as with `setOffline`. */
 const NOT_THE_SERVERS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
+
+/** What a page's `connect-src` governs. A request that it forbids may have no event but this line in the log. */
+const CONNECTS = new Set(['XHR', 'Fetch', 'Ping', 'EventSource']);
+const FORBIDDEN = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.*report-only)/;
 
 export interface HttpHost {
   meter: Meter;
@@ -32,8 +34,9 @@ export interface HttpHost {
 
 export class HttpObserver {
   private readonly pending = new Map<string, Request>();
-  /** Writes that were cancelled, while it is not yet known whether their document has gone too. */
-  private readonly cancelled = new Map<Request, number>();
+  private readonly aborts = new Aborts();
+  /** By frame: the loader of the document that it shows, which is also the id of that document's request. */
+  private readonly loaders = new Map<string | undefined, string>();
   /** Requests that a route of the journey's may answer, by the id of their interception. */
   private readonly intercepted = new Map<string, string>();
   private readonly mocked = new Set<string>();
@@ -49,7 +52,7 @@ export class HttpObserver {
   /** Those that a visit that is over stays for. */
   get awaited(): { name: string; from: number }[] {
     const open = [...this.pending.values()].filter((request) => request.isStayedFor(now()));
-    return [...open, ...this.cancelled.keys()].map(({ start }) => start);
+    return [...open, ...this.aborts.requests].map(({ start }) => start);
   }
 
   event(target: Target, { method, params }: CdpEvent): void {
@@ -57,6 +60,7 @@ export class HttpObserver {
       case 'Network.requestWillBeSent':
         return this.begin(target, params);
       case 'Page.frameNavigated':
+        this.loaders.set(params.frame.id, params.frame.loaderId);
         return this.leave(params.frame.parentId === undefined ? target.page : undefined, params.frame.id);
       case 'Page.frameDetached':
         return params.reason === 'swap' ? undefined : this.leave(undefined, params.frameId, true);
@@ -71,6 +75,9 @@ export class HttpObserver {
         return void Object.assign(this.pending.get(params.requestId) ?? {}, { isCached: true });
       case 'Network.responseReceived':
         return this.respond(params);
+      case 'Network.responseReceivedExtraInfo':
+        if (this.pending.get(params.requestId)?.hear(params.statusCode, now())) this.take(params.requestId);
+        return;
       case 'Network.dataReceived':
         return this.pending
           .get(params.requestId)
@@ -82,6 +89,8 @@ export class HttpObserver {
       }
       case 'Network.loadingFailed':
         return this.fail(params);
+      case 'Log.entryAdded':
+        return this.forbidden(params.entry);
       default:
     }
   }
@@ -95,9 +104,10 @@ export class HttpObserver {
   }
 
   close(hasFailed: boolean): void {
-    for (const id of this.pending.keys())
-      this.take(id)?.leave(now(), this.host.plan.waitTimeoutMs, !hasFailed);
-    this.cutCancelled();
+    for (const [id, request] of [...this.pending, ...this.aborts.take(() => true)]) {
+      this.pending.delete(id);
+      request.leave(now(), this.host.plan.waitTimeoutMs, !hasFailed);
+    }
   }
 
   private take(id: string): Request | undefined {
@@ -141,7 +151,9 @@ export class HttpObserver {
       url,
       type,
       frameId,
+      loaderId,
       transport,
+      followsWrite: earlier !== undefined && (earlier.start.writes || earlier.sending.followsWrite),
       isPrompted: inputAt > this.leftAt && from - inputAt < PROMPT_MS,
       startsWorker: !loaderId && type === 'Script',
     };
@@ -178,6 +190,8 @@ export class HttpObserver {
     const { requestId, response } = params;
     const request = this.pending.get(requestId);
     const { clock } = this.host;
+    if (request?.sending.type === 'Document')
+      this.aborts.navigationAnswered(request.start.page, clock.read(params));
     if (!response.fromServiceWorker)
       return request?.respond(response, clock.read(params), clock.onWire(response));
     if (response.serviceWorkerResponseSource === 'network' || response.status >= 400)
@@ -188,41 +202,66 @@ export class HttpObserver {
   private fail(params: Params<'Network.loadingFailed'>): void {
     const { requestId, errorText, canceled, blockedReason } = params;
     const at = this.host.clock.read(params);
-    const request = this.take(requestId);
-    if (!request) return;
+    const request = this.pending.get(requestId);
+    if (!request || (request.isOrphan && canceled)) return;
+    this.take(requestId);
     const { start, sending, status } = request;
+    if (blockedReason === 'csp' && CONNECTS.has(sending.type)) return request.discard();
     const isPreventedRead = blockedReason !== undefined && !start.writes;
     // Chromium fails a page or a script that comes with an error's status. The status says more.
     if ((status ?? 0) >= 400 || isPreventedRead || NOT_THE_SERVERS.test(errorText)) return request.cancel(at);
     if (!canceled) return request.fail(at, errorText || `blocked: ${blockedReason}`);
-    const isNavigating = [...this.pending.values()].some(
-      (one) => one.sending.type === 'Document' && one.start.page === start.page,
-    );
-    const isCutOff = sending.type === 'Document' || isNavigating || now() - this.leftAt < LEAVING_MS;
-    if (!start.writes || status !== undefined || isCutOff) return request.cancel(at);
-    this.cancelled.set(request, at);
-    void sleep(LEAVING_MS).then(() => this.cancelled.delete(request) && request.fail(at, ABORTED));
+    if (status !== undefined || sending.type === 'Document') return request.cancel(at);
+    if (this.wasCutOff(request, at)) this.cutOff(requestId, request, at);
+    else if (start.writes) this.aborts.add(requestId, request, at);
+    else request.cancel(at);
   }
 
-  private cutCancelled(): void {
-    for (const [request, at] of this.cancelled) request.cancel(at);
-    this.cancelled.clear();
+  /** The log does not name the method, so the request counts as one that may write. */
+  private forbidden({ source, text }: Params<'Log.entryAdded'>['entry']): void {
+    const { meter, plan, ownHosts } = this.host;
+    const url = source === 'security' && URL.parse(FORBIDDEN.exec(text)?.[1] ?? '');
+    if (!url || isBlocked(plan.hosts, url.hostname)) return;
+    const name = routeOf('ANY', url, this.appOrigin);
+    meter
+      .call({ kind: 'http', name, from: now(), writes: true, isOwn: ownHosts.has(url), isAwaited: false })
+      .end({ to: now(), outcome: 'error', code: 'content-security-policy', isTimed: false });
+  }
+
+  /** Whether the request's document had gone at that time, or its tab had the next one in hand. */
+  private wasCutOff({ start, sending: { frameId, loaderId } }: Request, at: number): boolean {
+    if (loaderId && loaderId !== (this.loaders.get(frameId) ?? loaderId)) return true;
+    return [...this.pending].some(
+      ([id, { start: next, sending, respondedAt = Infinity }]) =>
+        sending.type === 'Document' &&
+        next.page === start.page &&
+        respondedAt <= at &&
+        this.loaders.get(sending.frameId) !== id,
+    );
+  }
+
+  /** The request's document has gone, and its tab has not. A write may go on, and its answer still be heard. */
+  private cutOff(id: string, request: Request, at: number): void {
+    const { waitTimeoutMs } = this.host.plan;
+    if (request.outlive(at, waitTimeoutMs)) this.pending.set(id, request);
+    else request.leave(at, waitTimeoutMs, true);
   }
 
   /**
-   * A frame's document is gone, and with a top frame's all else in its `page`. Chromium says no more about their
+   * A frame's document is gone, and with a top frame's all else in its `page`. Chromium may say no more about their
    * requests. Unless `isClosed`, one of them is for the new document.
    */
   private leave(page: object | undefined, frameId: string | undefined, isClosed = false): void {
     this.leftAt = now();
-    this.cutCancelled();
-    for (const [id, request] of this.pending) {
-      const { type, frameId: own } = request.sending;
-      const isInFrame = frameId !== undefined && own === frameId;
-      if (!isInFrame && (page === undefined || request.start.page !== page)) continue;
-      if (type === 'Document' && isInFrame && !isClosed) continue;
-      if (type === 'Ping') request.isOrphan = true;
-      else this.take(id)?.leave(now(), this.host.plan.waitTimeoutMs, true);
+    const isGone = ({ start, sending }: Request): boolean =>
+      frameId !== undefined && sending.frameId === frameId
+        ? isClosed || sending.type !== 'Document'
+        : page !== undefined && start.page === page;
+    const gone = [...this.pending].filter(([, request]) => isGone(request));
+    for (const [id, request] of [...gone, ...this.aborts.take(isGone)]) {
+      this.take(id);
+      if (isClosed) request.leave(now(), this.host.plan.waitTimeoutMs, true);
+      else this.cutOff(id, request, now());
     }
   }
 }

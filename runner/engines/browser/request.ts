@@ -12,12 +12,17 @@ const STREAMS = new Set(['Media', 'EventSource']);
 const FOLLOWED = new Set(['Document', 'XHR', 'Fetch', 'Script', 'Stylesheet', 'Image', 'Font']);
 /** A body that has made no progress for this long is one that the page does not read. */
 const STALLED_MS = 1000;
+/** A fetch outlives its document only with `keepalive`, which Chromium does not report. This long is given to find out. */
+const KEEPALIVE_MS = 2000;
 
 export interface Sending {
   url: URL;
   type: string;
   frameId: string | undefined;
+  loaderId: string;
   transport: Transport | undefined;
+  /** A write was redirected to it. */
+  followsWrite: boolean;
   /** An input set it off, and not the page's own code. */
   isPrompted: boolean;
   /** It gets a worker's script, and may end unseen. */
@@ -28,11 +33,13 @@ export class Request {
   status: number | undefined;
   isCached = false;
   bytes = 0;
-  /** Its document has gone, as a beacon's does. */
-  isOrphan = false;
+  respondedAt: number | undefined;
+  /** When its document went, if it may have gone on without one. */
+  private orphanedAt: number | undefined;
+  /** The status that the network has had, which a page that is leaving may never get. */
+  private heard: { status: number; at: number } | undefined;
   /** A transport's request becomes a call only by failing. */
   private call: OpenCall | undefined;
-  private respondedAt: number | undefined;
   private progressAt = 0;
   private isStream: boolean;
   private bodyLeft = 0;
@@ -49,10 +56,15 @@ export class Request {
     if (this.call?.repeats && !start.writes) longPolls.add(this.route);
   }
 
+  get isOrphan(): boolean {
+    return this.orphanedAt !== undefined;
+  }
+
   /** Whether a visit that is over stays for it. */
   isStayedFor(now: number): boolean {
     const { transport, type, startsWorker } = this.sending;
-    if (!this.start.isOwn || this.isOrphan) return false;
+    if (!this.start.isOwn) return false;
+    if (this.orphanedAt !== undefined) return type === 'Ping' || now - this.orphanedAt < KEEPALIVE_MS;
     if (this.status !== undefined)
       return !this.isStream && this.bodyLeft > 0 && now - this.progressAt < STALLED_MS;
     if (transport) return transport.sends;
@@ -73,6 +85,25 @@ export class Request {
     this.call?.respond(at, onWire);
   }
 
+  /** True if that ends it. */
+  hear(status: number, at: number): boolean {
+    if (!this.start.writes || (status >= 300 && status < 400)) return false;
+    this.heard = { status, at };
+    if (this.isOrphan) this.cancel(at);
+    return this.isOrphan;
+  }
+
+  /** Its document has gone. True if it may still be answered, as a beacon is. */
+  outlive(at: number, timeoutMs: number): boolean {
+    const { start, sending, status, heard } = this;
+    const mayGoOn = start.writes && (sending.type === 'Ping' || sending.type === 'Fetch');
+    if (mayGoOn && status === undefined && !heard && at - start.from < timeoutMs) {
+      this.orphanedAt ??= at;
+      this.call?.orphan(at);
+    }
+    return this.isOrphan;
+  }
+
   progress(encodedBytes: number, bytes: number, at: number): void {
     this.bytes += encodedBytes;
     this.bodyLeft -= bytes;
@@ -86,6 +117,7 @@ export class Request {
       to: this.isStream ? respondedAt : at,
       outcome: status >= 400 ? 'error' : 'ok',
       code: String(status),
+      followsWrite: this.sending.followsWrite,
     });
   }
 
@@ -99,14 +131,17 @@ export class Request {
 
   /** Nobody waits for it any more. What its server has said so far stands. */
   cancel(at: number): void {
+    if (this.status === undefined && this.heard)
+      [this.status, this.progressAt] = [this.heard.status, this.heard.at];
     if (this.status !== undefined) this.finish(this.progressAt);
-    else this.end({ to: at, outcome: 'cancelled', isTimed: !this.isPoll && !this.isStream });
+    else
+      this.end({ to: this.orphanedAt ?? at, outcome: 'cancelled', isTimed: !this.isPoll && !this.isStream });
   }
 
   /** Its page or its visit has gone. `mayBePoll` unless the visit failed, which may be for want of this answer. */
   leave(at: number, timeoutMs: number, mayBePoll: boolean): void {
     const { type, isPrompted } = this.sending;
-    const isOverdue = at - this.start.from >= timeoutMs;
+    const isOverdue = at - this.start.from >= timeoutMs && !this.isOrphan && !this.heard;
     // A read that the page made by itself, and that no journey missed, is held open by its server on purpose.
     if (isOverdue && mayBePoll && !isPrompted && !this.start.writes && (type === 'XHR' || type === 'Fetch'))
       this.longPolls.add(this.route);
@@ -130,7 +165,8 @@ export class Request {
   private end(end: CallEnd): void {
     const { meter, isCached } = this;
     const { url, type, transport } = this.sending;
-    if (WORK.has(type)) meter.reach(url);
+    const isRefusedRead = !this.start.writes && /^4/.test(end.code ?? '');
+    if (WORK.has(type) && !isRefusedRead) meter.reach(url);
     if (transport && (end.outcome === 'ok' || end.outcome === 'cancelled')) return;
     const call = this.call ?? meter.call(this.start);
     meter.count('http.bytes', call.labels, this.bytes);

@@ -22,6 +22,8 @@ import type { Vigil } from './vigil.ts';
 
 const UNAWAITED_MS = 2000;
 const LOOK_MS = 10;
+/** How long after an input a page may still save it, as an autosave does. */
+const DEBOUNCE_MS = 1000;
 
 export interface Tenancy extends Pick<
   Stage,
@@ -137,6 +139,7 @@ export class BrowserSession implements Session, Watcher {
 
   async stay(): Promise<boolean> {
     await this.clock.recordVitals();
+    await this.stayForDebounce();
     const stays = [...this.traffic.values()].map((traffic) => traffic.stay(this.mustLeave));
     const [wereWhole] = await Promise.all([Promise.all(stays), this.stayForRequests()]);
     return !wereWhole.includes(false);
@@ -168,6 +171,12 @@ export class BrowserSession implements Session, Watcher {
   }
 
   private readonly mustLeave = (): boolean => this.host.isStopped || this.tenancy.isLost();
+
+  private async stayForDebounce(): Promise<void> {
+    const { lastInputAt } = this.clock;
+    const isUnsent = (): boolean => [...this.traffic.values()].every(({ sentAt }) => sentAt < lastInputAt);
+    while (isUnsent() && !this.mustLeave() && now() < lastInputAt + DEBOUNCE_MS) await sleep(LOOK_MS);
+  }
 
   /** Those that the journey made with `request`, and did not await. Each has a timeout of its own. */
   private async stayForRequests(): Promise<void> {

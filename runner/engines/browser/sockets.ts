@@ -5,6 +5,7 @@ import { DdpTracker } from '../../ddp/tracker.ts';
 import { now, sleep, within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import { entry } from '../../metrics/series.ts';
+import { bodyOf } from './bodies.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
 import type { Target } from './wiretap.ts';
@@ -164,10 +165,7 @@ export class SocketObserver {
     this.polls.delete(requestId);
     if (!line) return;
     if (!finished || poll.status !== 200) return this.drop(poll.session, at);
-    const body = line.target
-      .send<{ body: string; base64Encoded: boolean }>('Network.getResponseBody', { requestId })
-      .then(({ body, base64Encoded }) => (base64Encoded ? Buffer.from(body, 'base64').toString() : body));
-    this.enqueue(line, 'received', body, at);
+    this.enqueue(line, 'received', bodyOf(line.target, requestId), at);
   }
 
   private enqueue(

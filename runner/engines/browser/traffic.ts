@@ -22,6 +22,8 @@ const LAST_MS = 1000;
 /** Measures what one browser context does during a visit. */
 export class Traffic {
   readonly bodies: Bodies;
+  /** When a page last sent anything. */
+  sentAt = 0;
   private readonly http: HttpObserver;
   private readonly handshakes: Handshakes;
   private readonly sockets: SocketObserver;
@@ -48,6 +50,8 @@ export class Traffic {
         clock.hear(JSON.parse(params.payload) as Note[]);
       if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketWillSendHandshakeRequest')
         networkClock.set(params);
+      if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketFrameSent')
+        this.sentAt = now();
       clock.event(event);
       this.http.event(target, event);
       this.handshakes.event(target, event);

@@ -1,0 +1,35 @@
+// Chromium reports a write that its page aborts just as one that a navigation cuts off. This tells them apart.
+import { sleep } from '../../journey/clock.ts';
+import { ABORTED } from '../../model/calls.ts';
+import type { Request } from './request.ts';
+
+/** A document's end is reported this soon after the requests that it cut off. */
+const LEAVING_MS = 200;
+
+/** The writes that were cancelled, while it is not yet known whether their document has gone too. */
+export class Aborts {
+  private readonly undecided = new Map<string, { request: Request; at: number }>();
+
+  get requests(): Request[] {
+    return [...this.undecided.values()].map(({ request }) => request);
+  }
+
+  add(id: string, request: Request, at: number): void {
+    this.undecided.set(id, { request, at });
+    void sleep(LEAVING_MS).then(() => this.undecided.delete(id) && request.fail(at, ABORTED));
+  }
+
+  /** A navigation cuts nothing off before it has its response, so what ended earlier was the page's doing. */
+  navigationAnswered(page: object | undefined, answeredAt: number): void {
+    for (const [id, { request, at }] of this.undecided)
+      if (request.start.page === page && at < answeredAt && this.undecided.delete(id))
+        request.fail(at, ABORTED);
+  }
+
+  /** Takes out those whose document has gone, by their ids. */
+  take(isGone: (request: Request) => boolean): [string, Request][] {
+    const gone = [...this.undecided].filter(([, { request }]) => isGone(request));
+    for (const [id] of gone) this.undecided.delete(id);
+    return gone.map(([id, { request }]) => [id, request]);
+  }
+}
