@@ -47,8 +47,7 @@ function elsewhere(fold: Fold): string[] {
     (scenario) =>
       count('visit.passed', [scenario]) + count('visit.abandoned', [scenario]) >
         count('visit.skipped', [scenario]) &&
-      count('visit.reachedSite', tests.includes(scenario) ? tests : [scenario]) === 0 &&
-      count('http.allowed', [scenario]) === 0,
+      count('visit.reachedSite', tests.includes(scenario) ? tests : [scenario]) === 0,
   );
   const toPath = `a path that begins with "/" leaves it out. Write page.goto('') for the URL itself`;
   if (count('http.warnings', silent) > 0)

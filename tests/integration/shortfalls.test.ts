@@ -83,6 +83,12 @@ test('a journey that sends the app nothing, or never goes to the path of its URL
     3,
     expect.stringContaining('got no page from'),
   ]);
+  // Allowing a 404 makes the app's own count as reached, and another site's not.
+  folder.write({ 'astray.ts': journeyOf(`await page.goto('${other.url}/study/');`) });
+  const allowing = (file: string, url: string) =>
+    folder.run(file, '--url', `${url}/study/`, '--allow', '*: 404');
+  expect((await allowing('path.ts', other.url)).code).toBe(0);
+  expect((await allowing('astray.ts', app.url)).code).toBe(3);
   expect([await reasons('path.ts'), await reasons('own.ts')]).toEqual([[0], [0]]);
 });
 

@@ -1,5 +1,5 @@
-// The answers that a page has read, and its cookies. They are fetched from the browser only if the visit has an error's text to store,
-// since that may quote them.
+// The answers that a page has read, and its cookies. They are fetched from the browser only if the visit has an
+// error's text to store, since that may quote them.
 import { within } from '../../journey/clock.ts';
 import type { Meter } from '../../metrics/meter.ts';
 import type { CdpEvent } from './cdp-events.ts';

@@ -25,7 +25,7 @@ const FORBIDDEN = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.*rep
 export interface HttpHost {
   meter: Meter;
   clock: NetworkClock;
-  plan: Pick<Plan, 'url' | 'hosts' | 'waitTimeoutMs' | 'isFollowed'>;
+  plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'isFollowed'>;
   ownHosts: OwnHosts;
   longPolls: Set<string>;
   /** When the user last used the keyboard or the mouse. */
@@ -157,7 +157,7 @@ export class HttpObserver {
       isPrompted: inputAt > this.leftAt && from - inputAt < PROMPT_MS,
       startsWorker: !loaderId && type === 'Script',
     };
-    this.pending.set(requestId, new Request(meter, start, sending, longPolls));
+    this.pending.set(requestId, new Request(meter, start, sending, longPolls, plan.allow));
   }
 
   /** A page's request that its service worker passes on is one request, and not two. */

@@ -1,6 +1,7 @@
 // One request of a page or a worker, from its sending until it is counted.
+import { isAllowed } from '../../metrics/calls.ts';
 import type { Interval, Meter, OpenCall } from '../../metrics/meter.ts';
-import type { CallEnd, CallStart } from '../../model/calls.ts';
+import type { Allow, CallEnd, CallStart } from '../../model/calls.ts';
 import type { Response } from './cdp-events.ts';
 import type { Transport } from './transports.ts';
 
@@ -50,6 +51,7 @@ export class Request {
     readonly start: CallStart,
     readonly sending: Sending,
     private readonly longPolls: Set<string>,
+    private readonly allow: Allow,
   ) {
     this.isStream = STREAMS.has(sending.type);
     if (!sending.transport) this.call = meter.call(start);
@@ -165,8 +167,11 @@ export class Request {
   private end(end: CallEnd): void {
     const { meter, isCached } = this;
     const { url, type, transport } = this.sending;
-    const isRefusedRead = !this.start.writes && /^4/.test(end.code ?? '');
-    if (WORK.has(type) && !isRefusedRead) meter.reach(url);
+    const { code = '' } = end;
+    // A 4xx on a read only warns, so a visit that got nothing else must not count as having tested the app.
+    const isTurnedAway =
+      !this.start.writes && code.startsWith('4') && !isAllowed(this.allow, this.route, code);
+    if (WORK.has(type) && !isTurnedAway) meter.reach(url);
     if (transport && (end.outcome === 'ok' || end.outcome === 'cancelled')) return;
     const call = this.call ?? meter.call(this.start);
     meter.count('http.bytes', call.labels, this.bytes);

@@ -174,7 +174,8 @@ export class BrowserSession implements Session, Watcher {
 
   private async stayForDebounce(): Promise<void> {
     const { lastInputAt } = this.clock;
-    const isUnsent = (): boolean => [...this.traffic.values()].every(({ sentAt }) => sentAt < lastInputAt);
+    const isUnsent = (): boolean =>
+      this.traffic.size > 0 && [...this.traffic.values()].every(({ sentAt }) => sentAt < lastInputAt);
     while (isUnsent() && !this.mustLeave() && now() < lastInputAt + DEBOUNCE_MS) await sleep(LOOK_MS);
   }
 
