@@ -15,6 +15,7 @@ import { transportOf } from './transports.ts';
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);
 /** A request this soon after an input is that input's. It allows for a debounce. */
 const PROMPT_MS = 600;
+const MAX_EARLY = 100;
 /** The browser's own doing, or the journey's, as with `setOffline`. */
 const NOT_THE_SERVERS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
 
@@ -39,6 +40,8 @@ export class HttpObserver {
   private readonly loaders = new Map<string | undefined, string>();
   /** Requests that a route of the journey's may answer, by the id of their interception. */
   private readonly intercepted = new Map<string, string>();
+  /** By request: statuses that the network told of before a busy page told of the request. The latest are kept. */
+  private readonly early = new Map<string, { status: number; at: number }>();
   private readonly mocked = new Set<string>();
   /** By URL: when a service worker last sent a request that no page was known to wait for. */
   private readonly sentByWorker = new Map<string, number>();
@@ -76,8 +79,7 @@ export class HttpObserver {
       case 'Network.responseReceived':
         return this.respond(params);
       case 'Network.responseReceivedExtraInfo':
-        if (this.pending.get(params.requestId)?.hear(params.statusCode, now())) this.take(params.requestId);
-        return;
+        return this.hear(params.requestId, params.statusCode, now());
       case 'Network.dataReceived':
         return this.pending
           .get(params.requestId)
@@ -158,6 +160,17 @@ export class HttpObserver {
       startsWorker: !loaderId && type === 'Script',
     };
     this.pending.set(requestId, new Request(meter, start, sending, longPolls, plan.allow));
+    const early = this.early.get(requestId);
+    this.early.delete(requestId);
+    if (early) this.hear(requestId, early.status, early.at);
+  }
+
+  private hear(id: string, status: number, at: number): void {
+    const request = this.pending.get(id);
+    if (request?.hear(status, at)) this.take(id);
+    if (request || this.early.set(id, { status, at }).size <= MAX_EARLY) return;
+    const [oldest = ''] = this.early.keys();
+    this.early.delete(oldest);
   }
 
   /** A page's request that its service worker passes on is one request, and not two. */
