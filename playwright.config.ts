@@ -1,5 +1,5 @@
 import { defineConfig } from '@playwright/test';
-import { findBrowser } from './runner/browsers/find.ts';
+import { findBrowser } from './runner/chromium/find.ts';
 
 // As in vitest.config.ts.
 delete process.env.NODE_EXTRA_CA_CERTS;

@@ -1,9 +1,9 @@
 // What passes between the dashboard's server and its own page. Internal.
-import type { Comparison } from '../runner/model/comparison.ts';
-import type { VisitRecord } from '../runner/model/evidence.ts';
-import type { ProfileView } from '../runner/model/probes.ts';
-import type { Study } from '../runner/model/study.ts';
-import type { Archive, Cells, PastRun, RunView } from '../runner/model/view.ts';
+import type { Comparison } from '../runner/core/comparison.ts';
+import type { VisitRecord } from '../runner/core/evidence.ts';
+import type { ProfileView } from '../runner/core/probes.ts';
+import type { Study } from '../runner/core/study.ts';
+import type { Archive, Cells, PastRun, RunView } from '../runner/core/view.ts';
 
 /** What a page is for. It carries this as JSON, in the element with `START_ID`. */
 export type Start =

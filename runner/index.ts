@@ -1,8 +1,8 @@
 export { defineConfig, type Config, type LoadConfig, type ScenarioConfig } from './config/types.ts';
-export { journey, type Journey, type JourneyTools } from './journey/api.ts';
-export { DdpError } from './journey/ddp.ts';
-export { ddpJourney, type ProtocolOptions, type ProtocolTools } from './journey/protocol.ts';
-export { expect } from './journey/expect.ts';
+export { journey, type Journey, type JourneyTools } from './api/journey.ts';
+export { DdpError } from './api/ddp.ts';
+export { ddpJourney, type ProtocolOptions, type ProtocolTools } from './api/protocol.ts';
+export { expect } from './api/expect.ts';
 export type {
   Answer,
   AnswerOptions,
@@ -12,10 +12,10 @@ export type {
   Person,
   Question,
   SurveyOptions,
-} from './journey/person.ts';
+} from './api/person.ts';
 export type { CompareConfig } from './config/compare.ts';
-export type { Comparison, Measure } from './model/comparison.ts';
-export type { Cell, Study } from './model/study.ts';
-export { UsageError } from './model/errors.ts';
-export type { Summary, Timing } from './model/summary.ts';
-export { run } from './run.ts';
+export type { Comparison, Measure } from './core/comparison.ts';
+export type { Cell, Study } from './core/study.ts';
+export { UsageError } from './core/errors.ts';
+export type { Summary, Timing } from './core/summary.ts';
+export { run } from './launch/run.ts';

@@ -1,1 +1,1 @@
-export { testJourneys, type TestJourneysOptions } from './suite/journey-tests.ts';
+export { testJourneys, type TestJourneysOptions } from './playwright/journey-tests.ts';

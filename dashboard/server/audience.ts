@@ -1,7 +1,7 @@
 // Keeps the open pages up to date, each at the pace at which it reads.
 import type { Socket } from 'socket.io';
-import type { RunFeed } from '../../runner/model/view.ts';
-import { fitToSend } from '../../runner/storage/exhibits.ts';
+import type { RunFeed } from '../../runner/core/view.ts';
+import { fitToSend } from '../../runner/storage/examples.ts';
 import type { ServerEvents } from '../protocol.ts';
 
 export type PageSocket = Socket<Record<string, never>, ServerEvents>;

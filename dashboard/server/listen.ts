@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf, UsageError } from '../../runner/model/errors.ts';
+import { messageOf, UsageError } from '../../runner/core/errors.ts';
 
 export interface Address {
   host: string;

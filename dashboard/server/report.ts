@@ -1,5 +1,5 @@
-import type { Study } from '../../runner/model/study.ts';
-import type { Archive } from '../../runner/model/view.ts';
+import type { Study } from '../../runner/core/study.ts';
+import type { Archive } from '../../runner/core/view.ts';
 import { renderPage } from './page.ts';
 
 /** The dashboard as one file, which opens from disk and makes no request. */

@@ -1,8 +1,8 @@
 // The dashboard of a run in progress.
 import express, { Router } from 'express';
 import { Server } from 'socket.io';
-import type { Control } from '../../runner/model/control.ts';
-import type { RunFeed } from '../../runner/model/view.ts';
+import type { Control } from '../../runner/core/control.ts';
+import type { RunFeed } from '../../runner/core/view.ts';
 import type { ServerEvents } from '../protocol.ts';
 import type { Access } from './access.ts';
 import { Audience } from './audience.ts';

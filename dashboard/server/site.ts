@@ -2,9 +2,9 @@
 import { createServer, type Server } from 'node:http';
 import type { Socket } from 'node:net';
 import express, { type ErrorRequestHandler, type Request, Router } from 'express';
-import { messageOf, UsageError } from '../../runner/model/errors.ts';
-import type { RunDetails } from '../../runner/model/view.ts';
-import { readScreenshot } from '../../runner/storage/exhibits.ts';
+import { messageOf, UsageError } from '../../runner/core/errors.ts';
+import type { RunDetails } from '../../runner/core/view.ts';
+import { readScreenshot } from '../../runner/storage/examples.ts';
 import type { Start } from '../protocol.ts';
 import { type Access, createAccess } from './access.ts';
 import { type Address, listen } from './listen.ts';

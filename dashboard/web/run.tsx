@@ -1,7 +1,7 @@
 // The page of one run: live, from history, or as a report.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { RunView } from '../../runner/model/view.ts';
+import type { RunView } from '../../runner/core/view.ts';
 import { Crowd } from './crowd/crowd.tsx';
 import { Funnel } from './crowd/funnel.tsx';
 import { useRange } from './data/hooks.ts';

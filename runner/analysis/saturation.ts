@@ -2,7 +2,7 @@
 import type { Fold } from '../metrics/fold.ts';
 import { finishedVisits, usage } from '../metrics/measurements.ts';
 import type { Moment } from '../metrics/timeline.ts';
-import type { GeneratorSummary } from '../model/summary.ts';
+import type { GeneratorSummary } from '../core/summary.ts';
 
 /** With the cores this busy, delays this long come from waiting for one. With cores to spare they are the app's. */
 const BUSY = 0.9;

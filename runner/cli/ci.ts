@@ -1,7 +1,7 @@
 // What a CI system is told, besides the exit code.
 import { randomUUID } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
-import { messageOf } from '../model/errors.ts';
+import { messageOf } from '../core/errors.ts';
 import { remarksOf, type Outcome } from '../outputs/outcome.ts';
 import { plain } from '../outputs/text.ts';
 import { writeOutput } from '../storage/output.ts';

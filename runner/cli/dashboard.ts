@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { parseAddress } from '../config/address.ts';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { plain } from '../outputs/text.ts';
 import { flag } from './flags.ts';
 

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { painter, plain } from '../outputs/text.ts';
 import { checkBrowser } from './doctor/browser.ts';
 import { checkMachine, checkNode } from './doctor/checks.ts';

@@ -1,8 +1,8 @@
 // The flags that commands share.
 import { Option, type Command } from 'commander';
-import { UsageError } from '../model/errors.ts';
-import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../model/plan.ts';
-import { parseDuration, parseRate } from '../schedule/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../core/plan.ts';
+import { parseDuration, parseRate } from '../core/duration.ts';
 
 type Reader = (text: string, flag: string) => unknown;
 

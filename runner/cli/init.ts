@@ -1,8 +1,8 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Command, Option } from 'commander';
-import { findBrowser } from '../browsers/find.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { findBrowser } from '../chromium/find.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { plain } from '../outputs/text.ts';
 import { ensureBrowser } from './doctor/browser.ts';
 import { configText, JOURNEYS, type Kind } from './init/templates.ts';

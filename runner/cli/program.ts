@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
-import { isOwnFault } from '../journey/failure.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
-import { shortageOf } from '../model/shortage.ts';
+import { isOwnFault } from '../core/failure.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { shortageOf } from '../core/shortage.ts';
 import { painter, plain } from '../outputs/text.ts';
 import { ownVersion } from '../storage/record.ts';
 import { demoCommand } from './demo.ts';

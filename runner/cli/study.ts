@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import type { Command } from 'commander';
 import type { Settings } from '../config/schedule.ts';
 import { Cancelled } from '../coordinator/run.ts';
-import type { Study } from '../model/study.ts';
+import type { Study } from '../core/study.ts';
 import { Progress } from '../outputs/progress.ts';
 import { renderStudy } from '../outputs/study.ts';
 import { painter } from '../outputs/text.ts';

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { counts, LOAD_KEYS } from '../analysis/study/cells.ts';
 import { readSettings, type Flags } from '../config/flags.ts';
 import * as busload from '../index.ts';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { addStudyFlags, NO_VERDICT, studyInTerminal } from './study.ts';
 
 async function sweep(journeys: string[], flags: Flags & { resume?: boolean }): Promise<void> {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { plain } from '../outputs/text.ts';
 import { addRunFlags, flag, whole } from './flags.ts';
 import { signalExitCode, trapSignals, type Interruption } from './signals.ts';

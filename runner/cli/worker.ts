@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
 import { Command } from 'commander';
 import { LABEL, overlayBroker, resolveBroker, type BrokerFlags } from '../config/cluster.ts';
-import { UsageError } from '../model/errors.ts';
-import { MAX_WORKERS } from '../model/plan.ts';
+import { UsageError } from '../core/errors.ts';
+import { MAX_WORKERS } from '../core/plan.ts';
 import { plain } from '../outputs/text.ts';
 import { Machine } from '../probes/machine.ts';
 import { addBrokerFlags, flag, number, repeatable, whole } from './flags.ts';

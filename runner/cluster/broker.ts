@@ -6,8 +6,8 @@ import {
   type NatsConnection,
   type NodeConnectionOptions,
 } from '@nats-io/transport-node';
-import { messageOf, UsageError } from '../model/errors.ts';
-import type { BrokerSpec } from '../model/job.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { BrokerSpec } from '../core/job.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/i;
 

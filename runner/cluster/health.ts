@@ -1,6 +1,6 @@
 import { isSaturated } from '../analysis/saturation.ts';
 import { Timeline } from '../metrics/timeline.ts';
-import type { RunEvent } from '../model/events.ts';
+import type { RunEvent } from '../core/events.ts';
 
 /** Judges a machine's saturation where its cores and its workers' delays belong together. */
 export class Health {

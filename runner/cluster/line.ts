@@ -1,7 +1,7 @@
 // A one-way line through a JetStream stream: what is written at one end is read at the other, in order and once.
 import { StringDecoder } from 'node:string_decoder';
 import type { ConsumerMessages, JetStreamClient } from '@nats-io/jetstream';
-import { sleep } from '../journey/clock.ts';
+import { sleep } from '../core/clock.ts';
 
 /** Well below a broker's default limit of 1 MB a message. */
 const CHUNK_BYTES = 256 * 1024;

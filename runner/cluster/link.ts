@@ -1,16 +1,16 @@
 // The coordinator's end of the line to one machine, which it treats as it does a worker.
 import { EventEmitter } from 'node:events';
-import type { CrewLink } from '../coordinator/crew.ts';
-import type { Gauge, RunEvent } from '../model/events.ts';
-import type { MachineInfo, MachineState } from '../model/machines.ts';
-import type { FromWorker, ToWorker } from '../model/messages.ts';
+import type { PoolLink } from '../coordinator/worker-pool.ts';
+import type { Gauge, RunEvent } from '../core/events.ts';
+import type { MachineInfo, MachineState } from '../core/machines.ts';
+import type { FromWorker, ToWorker } from '../core/messages.ts';
 import type { Listener, Sender } from './line.ts';
 import { LOST_MS, SILENT_MS, type ToMachine } from './names.ts';
 
 /** A machine's sources are numbered from this many times its own number. */
 const SOURCES = 1000;
 
-export class MachineLink implements CrewLink {
+export class MachineLink implements PoolLink {
   readonly machine: string;
   private readonly emitter = new EventEmitter<{ message: [FromWorker] }>();
   private readonly closed: Promise<string>;

@@ -3,12 +3,12 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { withUndo } from '../coordinator/undo.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
-import type { BrokerSpec } from '../model/job.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { BrokerSpec } from '../core/job.ts';
 import { ownVersion } from '../storage/record.ts';
 import { brokerName, connectBroker } from './broker.ts';
 import { CALL, machineSubject, type Hire, type Offer } from './names.ts';
-import { serveRun, type Means } from './shift.ts';
+import { serveRun, type Means } from './serve-run.ts';
 
 export interface Lending extends Means, Pick<Offer, 'name' | 'labels' | 'capacity'> {
   broker: BrokerSpec;

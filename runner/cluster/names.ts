@@ -1,7 +1,7 @@
 // What a coordinator and its machines say through the broker, and where. Internal.
-import type { Share } from '../model/machines.ts';
-import type { ToWorker } from '../model/messages.ts';
-import type { Plan } from '../model/plan.ts';
+import type { Share } from '../core/machines.ts';
+import type { ToWorker } from '../core/messages.ts';
+import type { Plan } from '../core/plan.ts';
 
 /** Without word for this long, a machine shows as silent; and either side gives the other up. */
 export const SILENT_MS = 3000;

@@ -1,7 +1,7 @@
 // A machine's end of the line to the coordinator of one run.
 import { jetstream, type ConsumerMessages } from '@nats-io/jetstream';
 import type { NatsConnection, Subscription } from '@nats-io/transport-node';
-import type { FromWorker, Steer } from '../model/messages.ts';
+import type { FromWorker, Steer } from '../core/messages.ts';
 import { receive, Sender } from './line.ts';
 import { LOST_MS, namesOf, type Hire, type ToMachine } from './names.ts';
 import { removeStore } from './store.ts';

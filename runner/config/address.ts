@@ -1,4 +1,4 @@
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 
 const DASHBOARD_PORT = 4747;
 

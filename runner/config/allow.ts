@@ -1,6 +1,6 @@
 // The failures of calls that a run expects.
-import type { Allow } from '../model/calls.ts';
-import { UsageError } from '../model/errors.ts';
+import type { Allow } from '../core/calls.ts';
+import { UsageError } from '../core/errors.ts';
 
 export type AllowConfig = Record<string, (string | number)[]>;
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { UsageError } from '../model/errors.ts';
-import type { BrokerSpec, ClusterSpec } from '../model/job.ts';
-import { parseDuration } from '../schedule/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { BrokerSpec, ClusterSpec } from '../core/job.ts';
+import { parseDuration } from '../core/duration.ts';
 import type { Settings } from './schedule.ts';
 
 export interface BrokerConfig {

@@ -2,8 +2,8 @@
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
 import { kindOf, KINDS } from '../analysis/comparison/tracks.ts';
 import { nearest, parseTags, type Refuse } from '../gate/parse.ts';
-import type { Rules, Selector, Tolerance, Unit } from '../model/comparison.ts';
-import { UsageError } from '../model/errors.ts';
+import type { Rules, Selector, Tolerance, Unit } from '../core/comparison.ts';
+import { UsageError } from '../core/errors.ts';
 
 export interface CompareConfig {
   /** The change that counts: a share such as `'10%'`, a least time such as `'5ms'`, or both, as `'10%,5ms'`. */

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { splitThreshold } from '../gate/parse.ts';
-import { UsageError } from '../model/errors.ts';
-import { parseDuration } from '../schedule/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import { parseDuration } from '../core/duration.ts';
 import { overlayAllow } from './allow.ts';
 import { overlay } from './load.ts';
 import type { Entry, Settings } from './schedule.ts';
@@ -229,7 +229,7 @@ export async function readSettings(journeys: string[], flags: Flags, busload: ob
   const path = resolve(name);
   if (!existsSync(path)) throw new UsageError(`there is no config file ${name}`, 'correct --config');
   const [{ Loader }, { checkConfig }] = await Promise.all([
-    import('../journey/loader.ts'),
+    import('../loader/loader.ts'),
     import('./schema.ts'),
   ]);
   const config = checkConfig(await new Loader(busload).load(path), relative(process.cwd(), path));

@@ -1,20 +1,20 @@
 // Settings → a job: the plan, checked as far as it can be without running anything.
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import type { Job, ServerSpec } from '../model/job.ts';
+import type { Job, ServerSpec } from '../core/job.ts';
 
-import { secretsIn } from '../journey/secrets.ts';
-import { UsageError } from '../model/errors.ts';
-import { isBlocked, siteOf, TURK_HOSTS } from '../model/hosts.ts';
-import { fits } from '../model/patterns.ts';
-import type { Hosts, Plan, Schedule } from '../model/plan.ts';
+import { secretsIn } from '../redaction/secrets.ts';
+import { UsageError } from '../core/errors.ts';
+import { isBlocked, siteOf, TURK_HOSTS } from '../core/hosts.ts';
+import { fits } from '../core/patterns.ts';
+import type { Hosts, Plan, Schedule } from '../core/plan.ts';
 import { Machine } from '../probes/machine.ts';
 import { demand, peakOf } from '../schedule/demand.ts';
-import { parseDuration, type Duration } from '../schedule/duration.ts';
+import { parseDuration, type Duration } from '../core/duration.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { resolveAllow } from './allow.ts';
 import { resolveSchedule, type Settings } from './schedule.ts';
-import type { SuiteOptions } from '../model/suite.ts';
+import type { SuiteOptions } from '../core/suite.ts';
 import { extents } from '../schedule/loads.ts';
 import { parseProbe, secretsOf } from './probes.ts';
 import { resolveThresholds } from './thresholds.ts';

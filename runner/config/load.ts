@@ -1,10 +1,10 @@
 // A load as the user wrote it → a load of the plan.
 import { resolve } from 'node:path';
-import { UsageError } from '../model/errors.ts';
-import type { Load, Stage } from '../model/plan.ts';
-import { formatDuration } from '../outputs/format.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Load, Stage } from '../core/plan.ts';
+import { formatDuration } from '../core/format.ts';
 import { BURST_FRONT, BURST_TAIL } from '../schedule/arrivals.ts';
-import { parseDuration, parseRate, type Duration } from '../schedule/duration.ts';
+import { parseDuration, parseRate, type Duration } from '../core/duration.ts';
 import { MAX_ARRIVALS } from '../schedule/loads.ts';
 import type { LoadConfig } from './types.ts';
 

@@ -1,6 +1,6 @@
 // Reads `NAME=SPEC`. A spec may hold a password, so no message here repeats any part of one.
-import { UsageError } from '../model/errors.ts';
-import type { ProbeSpec, Selector, Target } from '../model/probes.ts';
+import { UsageError } from '../core/errors.ts';
+import type { ProbeSpec, Selector, Target } from '../core/probes.ts';
 
 const RESERVED = ['generator', 'waiting', 'none', 'unknown'];
 const MAX_SPEC = 4000;

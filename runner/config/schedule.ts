@@ -1,10 +1,10 @@
 // The half of a plan that says who comes when: loads, scenarios and data.
 import { randomBytes } from 'node:crypto';
 import { basename, parse, resolve } from 'node:path';
-import { UsageError } from '../model/errors.ts';
-import type { DataSource, Load, Network, People, Scenario, Schedule } from '../model/plan.ts';
-import { formatCount, formatDuration } from '../outputs/format.ts';
-import { MAX_DURATION_MS, parseDuration } from '../schedule/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { DataSource, Load, Network, People, Scenario, Schedule } from '../core/plan.ts';
+import { formatCount, formatDuration } from '../core/format.ts';
+import { MAX_DURATION_MS, parseDuration } from '../core/duration.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { Roster } from '../schedule/roster.ts';
@@ -12,9 +12,9 @@ import { peakUsers } from '../schedule/users.ts';
 import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
 import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
-import type { Replay } from '../model/job.ts';
-import { SPEC_FILE, type Found } from '../model/suite.ts';
-import type { Cell } from '../model/study.ts';
+import type { Replay } from '../core/job.ts';
+import { SPEC_FILE, type Found } from '../core/suite.ts';
+import type { Cell } from '../core/study.ts';
 
 /** Over 24 Mechanical Turk batches (2,699 people), time on task was close to lognormal with this σ. */
 const REAL_SPEED_SIGMA = 0.6;

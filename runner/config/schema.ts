@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nearest } from '../gate/parse.ts';
-import { UsageError } from '../model/errors.ts';
-import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../model/plan.ts';
+import { UsageError } from '../core/errors.ts';
+import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../core/plan.ts';
 import type { Config } from './types.ts';
 
 const CONTEXT_OPTIONS = (

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Entry, Settings } from './schedule.ts';
 import type { Config, CrowdConfig, LoadConfig, ServerConfig } from './types.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
-import type { Cell } from '../model/study.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { Cell } from '../core/study.ts';
 
 /** Makes a config's paths absolute, so that they no longer depend on where it stood. */
 export function settingsOf({ scenarios = {}, server, ...config }: Config, folder: string): Settings {

@@ -1,8 +1,8 @@
 import { kindsOf } from '../gate/evaluate.ts';
 import { parseThreshold } from '../gate/parse.ts';
-import { UsageError } from '../model/errors.ts';
-import type { Threshold } from '../model/plan.ts';
-import { parseDuration, type Duration } from '../schedule/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Threshold } from '../core/plan.ts';
+import { parseDuration, type Duration } from '../core/duration.ts';
 
 export type ThresholdTest =
   | string

@@ -1,11 +1,11 @@
 import type { BrowserContextOptions } from 'playwright';
-import type { Duration } from '../schedule/duration.ts';
+import type { Duration } from '../core/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
 import type { AllowConfig } from './allow.ts';
 import type { CompareConfig } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
 import type { BrokerConfig } from './cluster.ts';
-import type { Cell } from '../model/study.ts';
+import type { Cell } from '../core/study.ts';
 
 /** How to read a table whose layout cannot be guessed. */
 interface TableOptions {

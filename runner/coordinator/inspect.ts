@@ -1,8 +1,8 @@
 import { checkFiles, suiteOptions } from '../config/job.ts';
 import type { Settings } from '../config/schedule.ts';
-import { ask } from './crew.ts';
+import { ask } from './worker-pool.ts';
 import type { WorkerLink } from './local-worker.ts';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { Cancelled, type Surroundings } from './run.ts';
 
 /** Has a worker load the journey files, since the plan depends on what they hold. */

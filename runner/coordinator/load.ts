@@ -1,17 +1,17 @@
 import { Recorder } from '../metrics/recorder.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { Control } from '../model/control.ts';
-import type { Job } from '../model/job.ts';
-import type { FromWorker, Steer } from '../model/messages.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { Control } from '../core/control.ts';
+import type { Job } from '../core/job.ts';
+import type { FromWorker, Steer } from '../core/messages.ts';
 
-import { formatDuration } from '../outputs/format.ts';
+import { formatDuration } from '../core/format.ts';
 import { extents } from '../schedule/loads.ts';
-import type { Crew } from './crew.ts';
-import { Desk } from './desk.ts';
-import { MAX_REPLACEMENTS, Relief } from './relief.ts';
+import type { WorkerPool } from './worker-pool.ts';
+import { VisitAllocator } from './visit-allocator.ts';
+import { MAX_REPLACEMENTS, WorkerReplacement } from './worker-replacement.ts';
 import type { Samplers } from './samplers.ts';
 import { readAction, Steering } from './steering.ts';
-import type { Slice } from '../model/plan.ts';
+import type { Slice } from '../core/plan.ts';
 
 /** The watchers are told this long after a second's end, when the workers' batches for it have come. */
 const PUBLISH_OFFSET_MS = 120;
@@ -21,7 +21,7 @@ const LATE_ORDER_MS = 500;
 const SILENCE_MS = { least: 10_000, most: 45_000 };
 
 export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
-  crew: Crew;
+  crew: WorkerPool;
   /** Set when this machine is one of several. */
   machine?: Slice;
   sampler: Samplers;
@@ -46,8 +46,8 @@ export class LoadPhase {
   private isAborted = false;
   private users = 0;
   private lastEndMs = 0;
-  private readonly desk: Desk;
-  private readonly relief: Relief;
+  private readonly desk: VisitAllocator;
+  private readonly relief: WorkerReplacement;
   private readonly warned = new Set<string>();
   private readonly working: Set<number>;
   private readonly timers = new Set<NodeJS.Timeout>();
@@ -62,16 +62,16 @@ export class LoadPhase {
     const users = planned.map(({ users }) => users || NaN);
     this.plannedUsers = users.reduce((a, b) => a + b) || null;
     this.working = new Set(Array.from({ length: plan.workers }, (_, index) => index + 1));
-    this.desk = new Desk(setup, this.recorders, {
+    this.desk = new VisitAllocator(setup, this.recorders, {
       closed: (load) => {
-        // After the ticket that closed it, which is still to be sent.
+        // After the assignment that closed it, which is still to be sent.
         setImmediate(() => crew.tellAll({ type: 'close-load', load }));
         if (this.desk.isClosed) this.cutOffAt(this.elapsedMs());
       },
       warn: (message) => this.warn(message),
       fellShort: (message) => this.emit([{ type: 'shortfall', message }]),
     });
-    this.relief = new Relief(plan, planned, (load) => this.desk.isOpen(load));
+    this.relief = new WorkerReplacement(plan, planned, (load) => this.desk.isOpen(load));
     this.steering = new Steering(plan, {
       working: () => [...this.working],
       isOpen: (load) => this.desk.isOpen(load),
@@ -233,9 +233,9 @@ export class LoadPhase {
       case 'claim':
         this.relief.claimed(worker, message);
         return this.setup.crew.tell(worker, {
-          type: 'ticket',
+          type: 'assignment',
           request: message.request,
-          ticket: this.desk.claim(worker, message.request, message),
+          assignment: this.desk.claim(worker, message.request, message),
         });
       case 'release':
         return this.desk.release(worker, message.request);
@@ -257,7 +257,7 @@ export class LoadPhase {
     this.desk.releaseAll(worker);
     const atMs = Math.max(0, this.elapsedMs());
     const isMissed = this.working.has(worker) && !crew.isStopping && this.relief.isLoadLeft(atMs);
-    const isReplaced = isMissed && crew.canReplace && this.relief.admits(worker);
+    const isReplaced = isMissed && crew.canReplace && this.relief.tryReplace(worker);
     const limit = crew.canReplace ? `, since it had been replaced ${MAX_REPLACEMENTS} times` : '';
     const sequel = isReplaced
       ? ', and a new worker took its place'

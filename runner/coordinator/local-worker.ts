@@ -1,10 +1,10 @@
 import { fork, spawnSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
-import { post } from '../model/post.ts';
+import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
+import { post } from '../core/outbox.ts';
 import { guardGroup } from './guard.ts';
-import { LastWords } from './last-words.ts';
+import { CrashOutput } from './crash-output.ts';
 import { atOnePriority } from './priority.ts';
 
 const HALT_MS = 2000;
@@ -41,7 +41,7 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
     execArgv,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
-  const lastWords = new LastWords();
+  const lastWords = new CrashOutput();
   if (child.stdout) createInterface(child.stdout).on('line', print);
   if (child.stderr) createInterface(child.stderr).on('line', (line) => lastWords.take(line) || print(line));
   const browsers = new Set<number>();

@@ -3,19 +3,19 @@ import { join } from 'node:path';
 import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
 import { shortfallsOf } from '../gate/shortfalls.ts';
-import { sleep } from '../journey/clock.ts';
-import { describeError, locationOf } from '../journey/failure.ts';
-import { scrubber } from '../journey/scrub.ts';
-import { secretsIn } from '../journey/secrets.ts';
+import { sleep } from '../core/clock.ts';
+import { describeError, locationOf } from '../core/failure.ts';
+import { scrubber } from '../redaction/scrub.ts';
+import { secretsIn } from '../redaction/secrets.ts';
 import { Fold } from '../metrics/fold.ts';
-import { UsageError } from '../model/errors.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { Job } from '../model/job.ts';
-import type { Control } from '../model/control.ts';
-import type { Note } from '../model/notes.ts';
-import { shortageOf } from '../model/shortage.ts';
-import type { Summary } from '../model/summary.ts';
-import type { Archive } from '../model/view.ts';
+import { UsageError } from '../core/errors.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { Job } from '../core/job.ts';
+import type { Control } from '../core/control.ts';
+import type { Note } from '../core/notes.ts';
+import { shortageOf } from '../core/shortage.ts';
+import type { Summary } from '../core/summary.ts';
+import type { Archive } from '../core/view.ts';
 import { Feed } from '../outputs/view.ts';
 
 import { checkOutFolder } from '../storage/folder.ts';
@@ -24,9 +24,9 @@ import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
 import { LoadPhase } from './load.ts';
 import { withUndo, type Defer } from './undo.ts';
-import type { Workforce } from './workforce.ts';
+import type { WorkerSource } from './worker-source.ts';
 import { Samplers, withLocalProbes } from './samplers.ts';
-import { Ledger } from './ledger.ts';
+import { EventSink } from './event-sink.ts';
 import { Window } from './window.ts';
 
 export interface Surroundings {
@@ -44,7 +44,7 @@ export interface Surroundings {
   onEvents?(events: RunEvent[]): void;
   /** Gets every note of every visit, raw. */
   onNote?: (visit: number, note: Note) => void;
-  hire(defer: Defer): Workforce | Promise<Workforce>;
+  hire(defer: Defer): WorkerSource | Promise<WorkerSource>;
   renderReport: (archive: Archive) => string;
 }
 
@@ -153,7 +153,7 @@ async function conduct(
     [epochMs, originMs] = [Date.now() + leadMs, performance.now() + leadMs];
     return Object.assign(record, { startedAt: new Date(epochMs).toISOString() });
   });
-  const ledger = new Ledger(log, feed, () => void crew.stop());
+  const ledger = new EventSink(log, feed, () => void crew.stop());
   sampler.storeIn(join(log.folder, 'artifacts'));
   feed.folder = log.folder;
   around.onFolder?.(log.folder);

@@ -1,9 +1,9 @@
 // The probes of a run: the app's, and those of the build that it is compared with.
 import { isDeepStrictEqual } from 'node:util';
-import { UsageError } from '../model/errors.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { Plan } from '../model/plan.ts';
-import type { ProbeSpec } from '../model/probes.ts';
+import { UsageError } from '../core/errors.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { Plan } from '../core/plan.ts';
+import type { ProbeSpec } from '../core/probes.ts';
 import { forwarderName, listenersOn, localPort } from '../probes/listeners.ts';
 import { Sampler } from '../probes/sampler.ts';
 

@@ -1,7 +1,7 @@
 // Turns what a watcher asks for into orders for the workers.
-import { steeredLoad, type Action } from '../model/control.ts';
-import type { Steer } from '../model/messages.ts';
-import { MAX_USERS, type Load, type Plan } from '../model/plan.ts';
+import { steeredLoad, type Action } from '../core/control.ts';
+import type { Steer } from '../core/messages.ts';
+import { MAX_USERS, type Load, type Plan } from '../core/plan.ts';
 import { usualBurst } from '../schedule/arrivals.ts';
 import { extents } from '../schedule/loads.ts';
 

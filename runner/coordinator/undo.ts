@@ -1,4 +1,4 @@
-import { describeError } from '../journey/failure.ts';
+import { describeError } from '../core/failure.ts';
 
 export type Defer = (undo: () => unknown) => void;
 

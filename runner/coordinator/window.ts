@@ -1,4 +1,4 @@
-import type { RunEvent } from '../model/events.ts';
+import type { RunEvent } from '../core/events.ts';
 
 const ENDS = /^visit\.(passed|failed|abandoned|interrupted)$/;
 

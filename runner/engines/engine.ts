@@ -1,13 +1,13 @@
 // What a worker needs from a kind of user, and gives to it.
-import type { VisitTools } from '../journey/api.ts';
-import type { Definition } from '../journey/definition.ts';
-import type { Meter } from '../metrics/meter.ts';
-import type { Activity } from '../metrics/response.ts';
-import type { Pause, Ticket } from '../model/plan.ts';
+import type { VisitTools } from '../api/journey.ts';
+import type { Definition } from '../api/definition.ts';
+import type { Meter } from '../core/meter.ts';
+import type { Activity } from '../core/response.ts';
+import type { Pause, VisitAssignment } from '../core/plan.ts';
 import type { Source } from '../schedule/seeds.ts';
 
 export interface VisitHost {
-  ticket: Ticket;
+  assignment: VisitAssignment;
   /** The app, or the build that it is compared with. */
   url: string;
   meter: Meter;

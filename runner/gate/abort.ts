@@ -1,5 +1,5 @@
 import type { Fold } from '../metrics/fold.ts';
-import { formatDuration, formatValue } from '../outputs/format.ts';
+import { formatDuration, formatValue } from '../core/format.ts';
 import { evaluate } from './evaluate.ts';
 
 /** A threshold with no data yet may still get some, so it ends nothing. */

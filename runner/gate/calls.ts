@@ -1,11 +1,11 @@
 // The calls that fail a run.
 import { fateOf, titleOf } from '../metrics/calls.ts';
 import type { Fold } from '../metrics/fold.ts';
-import { entry } from '../metrics/series.ts';
-import { CALL_KINDS, type CallKind, type FailedCalls } from '../model/calls.ts';
-import type { Series } from '../model/events.ts';
-import type { Threshold } from '../model/plan.ts';
-import { plural } from '../outputs/format.ts';
+import { entry } from '../core/maps.ts';
+import { CALL_KINDS, type CallKind, type FailedCalls } from '../core/calls.ts';
+import type { Series } from '../core/events.ts';
+import type { Threshold } from '../core/plan.ts';
+import { plural } from '../core/format.ts';
 import { kindsOf } from './evaluate.ts';
 
 const MAX_REASONS = 8;

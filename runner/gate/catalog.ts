@@ -1,6 +1,6 @@
 // The metrics that a threshold can ask about.
-import { CALL_KINDS } from '../model/calls.ts';
-import type { Threshold } from '../model/plan.ts';
+import { CALL_KINDS } from '../core/calls.ts';
+import type { Threshold } from '../core/plan.ts';
 
 type Tag = keyof Threshold['tags'];
 

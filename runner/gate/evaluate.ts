@@ -4,10 +4,10 @@ import { finishedVisits } from '../metrics/measurements.ts';
 import { isSpoiled, UNFINISHED } from '../metrics/samples.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
 import type { Tags } from '../metrics/totals.ts';
-import { CALL_KINDS, type CallKind } from '../model/calls.ts';
-import type { Usage } from '../model/events.ts';
-import type { Aggregate, Operator, Threshold } from '../model/plan.ts';
-import type { ThresholdResult } from '../model/summary.ts';
+import { CALL_KINDS, type CallKind } from '../core/calls.ts';
+import type { Usage } from '../core/events.ts';
+import type { Aggregate, Operator, Threshold } from '../core/plan.ts';
+import type { ThresholdResult } from '../core/summary.ts';
 import { METRICS } from './catalog.ts';
 
 const HOLDS: Record<Operator, (value: number, limit: number) => boolean> = {

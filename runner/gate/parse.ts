@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
-import { UsageError } from '../model/errors.ts';
-import type { Aggregate, Operator, Threshold } from '../model/plan.ts';
-import { parseDuration } from '../schedule/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Aggregate, Operator, Threshold } from '../core/plan.ts';
+import { parseDuration } from '../core/duration.ts';
 import { METRICS, TESTS, type Kind } from './catalog.ts';
 
 const EXAMPLE = "write it as 'step{name:submit}: p(95)<500'";

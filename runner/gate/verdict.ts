@@ -2,13 +2,13 @@ import { diagnose } from '../analysis/diagnosis/diagnose.ts';
 import { generatorSummary } from '../analysis/saturation.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { measurements } from '../metrics/measurements.ts';
-import type { FailedCalls } from '../model/calls.ts';
-import type { Threshold } from '../model/plan.ts';
-import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../model/summary.ts';
-import { formatValue, plural } from '../outputs/format.ts';
+import type { FailedCalls } from '../core/calls.ts';
+import type { Threshold } from '../core/plan.ts';
+import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../core/summary.ts';
+import { formatValue, plural } from '../core/format.ts';
 import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
 import { evaluate } from './evaluate.ts';
-import { whyInvalid } from './validity.ts';
+import { whyInvalid } from '../analysis/validity.ts';
 
 function saturationReason({ saturatedSeconds, capacity }: GeneratorSummary): string {
   const advice =

@@ -1,4 +1,4 @@
-import type { Archive, RunDetails } from '../model/view.ts';
+import type { Archive, RunDetails } from '../core/view.ts';
 
 /** Answers from a finished run what a live one answers from its fold. */
 export function detailsOf({ whole, rollup, slotSeconds, visits, profiles }: Archive): RunDetails {

@@ -1,6 +1,6 @@
 // What the end of a call means for its run.
-import type { Allow, CallEnd, CallKind, CallStart } from '../model/calls.ts';
-import { fits } from '../model/patterns.ts';
+import type { Allow, CallEnd, CallKind, CallStart } from '../core/calls.ts';
+import { fits } from '../core/patterns.ts';
 
 /** Browsers ask for these by themselves. */
 const ICON = /\/(favicon|apple-touch-icon)[^/]*$/;

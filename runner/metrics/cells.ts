@@ -1,5 +1,5 @@
 // Counts and histograms as bytes. A cell is one series' share of some time; cells can be joined end to end in any order.
-import type { HistogramData } from '../model/events.ts';
+import type { HistogramData } from '../core/events.ts';
 import { Buckets } from './buckets.ts';
 import { COARSE, EXACT } from './scales.ts';
 

@@ -1,14 +1,14 @@
-import { Observations } from '../analysis/diagnosis/observations.ts';
-import type { Comparison } from '../model/comparison.ts';
-import type { Batch, Failure, RunEvent, RunRecord, Usage } from '../model/events.ts';
-import type { Mark, RecentFailure } from '../model/view.ts';
-import { Exhibits } from './exhibits.ts';
+import { Observations } from './observations.ts';
+import type { Comparison } from '../core/comparison.ts';
+import type { Batch, Failure, RunEvent, RunRecord, Usage } from '../core/events.ts';
+import type { Mark, RecentFailure } from '../core/view.ts';
+import { Examples } from './examples.ts';
 import { MachineLog, mergeSamples } from './machines.ts';
 import { Points } from './points.ts';
 import { ProbeLog } from './probes.ts';
 import { causeOf } from './recorder.ts';
 import { Rollup } from './rollup.ts';
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 import { Timeline } from './timeline.ts';
 import { Totals } from './totals.ts';
 
@@ -24,7 +24,7 @@ export class Fold {
   readonly timeline: Timeline;
   readonly points: Points;
   readonly rollup = new Rollup();
-  readonly exhibits = new Exhibits();
+  readonly exhibits = new Examples();
   /** When busload's own side failed, or ended the run. */
   readonly faults: Mark[] = [];
   readonly machines: MachineLog;

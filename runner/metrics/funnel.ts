@@ -1,4 +1,4 @@
-import type { FunnelRow } from '../model/view.ts';
+import type { FunnelRow } from '../core/view.ts';
 import type { Totals } from './totals.ts';
 
 /** `present` are the totals that tell who is there now, the warm-up's included; leave it out once nobody is. */

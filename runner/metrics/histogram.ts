@@ -1,5 +1,5 @@
-import type { HistogramData } from '../model/events.ts';
-import type { Timing } from '../model/summary.ts';
+import type { HistogramData } from '../core/events.ts';
+import type { Timing } from '../core/summary.ts';
 import { Buckets } from './buckets.ts';
 import { EXACT } from './scales.ts';
 

@@ -1,14 +1,8 @@
 // A run's results by machine and by label.
-import type { MachineSample, RunEvent, RunRecord } from '../model/events.ts';
-import type {
-  Breakdown,
-  LabelSummary,
-  MachineInfo,
-  MachineState,
-  MachineSummary,
-} from '../model/machines.ts';
+import type { MachineSample, RunEvent, RunRecord } from '../core/events.ts';
+import type { Breakdown, LabelSummary, MachineInfo, MachineState, MachineSummary } from '../core/machines.ts';
 import { Histogram, round } from './histogram.ts';
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 
 /** One sample that stands for all machines: CPU and memory add up, and the tightest machine says how tight it is. */
 export function mergeSamples(all: MachineSample | undefined, one: MachineSample): MachineSample {

@@ -1,13 +1,13 @@
 // Reads the summary's numbers out of a fold.
-import type { Usage } from '../model/events.ts';
-import type { ProbeSummary } from '../model/probes.ts';
-import type { Measurements } from '../model/summary.ts';
+import type { Usage } from '../core/events.ts';
+import type { ProbeSummary } from '../core/probes.ts';
+import type { Measurements } from '../core/summary.ts';
 import type { Fold } from './fold.ts';
 import { round } from './histogram.ts';
 import { probeSummary } from './probes.ts';
 import { byName, finishedVisits, tablesOf } from './tables.ts';
 import { cpuPercent } from './timeline.ts';
-import { troubles } from './troubles.ts';
+import { warningsOf } from './warnings.ts';
 
 export { finishedVisits } from './tables.ts';
 
@@ -76,6 +76,6 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
       .map(({ message, step, scenario, location, count }) => ({ message, step, scenario, location, count }))
       .sort((a, b) => b.count - a.count),
     // A warning is shown once, so those with a count wait for the end.
-    warnings: [...fold.warnings, ...(fold.end ? troubles(fold.totals, tables) : [])],
+    warnings: [...fold.warnings, ...(fold.end ? warningsOf(fold.totals, tables) : [])],
   };
 }

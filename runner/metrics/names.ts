@@ -1,4 +1,4 @@
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 
 export const MAX_NAMES = 200;
 const MAX_NAME_LENGTH = 300;

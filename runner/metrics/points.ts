@@ -1,10 +1,10 @@
 // What the charts show, in bounded memory. An old point covers many seconds and holds the highest of them.
-import type { Batch, RunEvent } from '../model/events.ts';
-import type { SampleEvent } from '../model/probes.ts';
-import type { Level, Measure, Point, Spread, Timed } from '../model/view.ts';
+import type { Batch, RunEvent } from '../core/events.ts';
+import type { SampleEvent } from '../core/probes.ts';
+import type { Level, Measure, Point, Spread, Timed } from '../core/view.ts';
 import { Histogram } from './histogram.ts';
 import { readingsOf } from './readings.ts';
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 
 /** A second's histograms are kept this long for late batches, which is longer than a worker may stay silent. */
 export const OPEN_SECONDS = 60;

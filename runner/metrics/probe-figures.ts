@@ -1,6 +1,6 @@
 // Means and maxima of a probe's samples. A sample that lacks a figure has no part in it.
-import { MAX_PROCESSES, type Level, type ProbeSample, type ProbeSummary } from '../model/probes.ts';
-import { entry } from './series.ts';
+import { MAX_PROCESSES, type Level, type ProbeSample, type ProbeSummary } from '../core/probes.ts';
+import { entry } from '../core/maps.ts';
 
 type Figures = Omit<ProbeSummary, 'cpuMsPerVisit' | 'coverage' | 'profiles'>;
 type Figure<Sample = ProbeSample> = (sample: Sample) => number | undefined;

@@ -1,5 +1,5 @@
 // What the probes said in a run, and its summary.
-import { profileDifference } from '../analysis/profiles/difference.ts';
+import { profileDifference } from './profile-difference.ts';
 import type {
   ProbeEvent,
   ProbeSummary,
@@ -7,10 +7,10 @@ import type {
   ProfileSummary,
   ProfileView,
   SampleEvent,
-} from '../model/probes.ts';
+} from '../core/probes.ts';
 import type { Fold } from './fold.ts';
 import { figuresOf } from './probe-figures.ts';
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 import { memoryPerSession } from './session-memory.ts';
 
 /** From less of the run's work than this, the cost of a visit would be a guess. */

@@ -1,6 +1,6 @@
 // The lines that a probe's sample adds to.
-import type { SampleEvent } from '../model/probes.ts';
-import type { Sampled } from '../model/view.ts';
+import type { SampleEvent } from '../core/probes.ts';
+import type { Sampled } from '../core/view.ts';
 
 /** Of a probe's processes, the busiest get a line. Programs that come and go must not add lines without end. */
 const PROCESSES_PER_SAMPLE = 6;

@@ -1,13 +1,13 @@
-import type { Batch, Failure, Gauge, Series } from '../model/events.ts';
+import type { Batch, Failure, Gauge, Series } from '../core/events.ts';
 import { Histogram } from './histogram.ts';
-import type { Labels, Row } from './meter.ts';
-import { entry } from './series.ts';
+import type { Labels, LabelledMeter } from '../core/meter.ts';
+import { entry } from '../core/maps.ts';
 
 /** What all series of one visit share. */
 export type Tags = Pick<Series, 'scenario' | 'warmup'>;
 
 /** The series of one second that differ only in their metric. */
-class Family implements Row {
+class Family implements LabelledMeter {
   private readonly counts = new Map<string, [Series, number]>();
   private readonly timings = new Map<string, Histogram>();
 
@@ -59,7 +59,7 @@ class Second {
   readonly failures = new Map<string, Failure>();
   private readonly root = new Branch();
 
-  row({ name, step, detail }: Labels, { scenario, warmup }: Tags): Row {
+  row({ name, step, detail }: Labels, { scenario, warmup }: Tags): LabelledMeter {
     const leaf = this.root.child(warmup).child(scenario).child(name).child(step).child(detail);
     return (leaf.family ??= new Family(this, { name, step, detail, scenario, warmup }));
   }
@@ -87,7 +87,7 @@ export class Recorder {
     this.current(atMs).row(series, series).time(series.metric, ms);
   }
 
-  row(labels: Labels, tags: Tags): Row {
+  row(labels: Labels, tags: Tags): LabelledMeter {
     return this.current().row(labels, tags);
   }
 

@@ -1,5 +1,5 @@
 // Tells a page's polling from what its user sets off, by the rhythm of the calls of each name.
-import type { Wait } from './meter.ts';
+import type { Wait } from '../core/meter.ts';
 
 /** A call this soon after an answer to the same call was sent by the code that took that answer. */
 const BACK_TO_BACK_MS = 30;

@@ -1,6 +1,6 @@
 // Every series over time, in bounded memory: what the tables of a time range are worked out from.
-import type { Batch, Failure, HistogramData, Series } from '../model/events.ts';
-import type { Cells, Range } from '../model/view.ts';
+import type { Batch, Failure, HistogramData, Series } from '../core/events.ts';
+import type { Cells, Range } from '../core/view.ts';
 import { CellWriter, decode, encode, gather } from './cells.ts';
 import { SeriesMap } from './series-map.ts';
 import { Totals } from './totals.ts';

@@ -1,5 +1,5 @@
 // Two kinds of time are no plain samples. Their series say so in `detail`.
-import type { Timing } from '../model/summary.ts';
+import type { Timing } from '../core/summary.ts';
 import { Histogram } from './histogram.ts';
 
 /** The wait ended before its answer came, so the true time is longer. */

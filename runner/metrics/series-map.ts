@@ -1,4 +1,4 @@
-import type { Series } from '../model/events.ts';
+import type { Series } from '../core/events.ts';
 
 type Branch = Map<unknown, unknown>;
 

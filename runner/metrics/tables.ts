@@ -1,12 +1,5 @@
 // The summary's numbers that come from counts and histograms alone, for a whole run or for a range of it.
-import type {
-  DdpSummary,
-  Flow,
-  Measurements,
-  StepSummary,
-  Traffic,
-  VisitsSummary,
-} from '../model/summary.ts';
+import type { DdpSummary, Flow, Measurements, StepSummary, Traffic, VisitsSummary } from '../core/summary.ts';
 import { round } from './histogram.ts';
 import type { Tags, Totals } from './totals.ts';
 

@@ -1,7 +1,7 @@
-import type { Batch, Gauge, GaugeChange, HistogramData, MachineSample, Usage } from '../model/events.ts';
+import type { Batch, Gauge, GaugeChange, HistogramData, MachineSample, Usage } from '../core/events.ts';
 import { Histogram } from './histogram.ts';
 import { OPEN_SECONDS } from './points.ts';
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 
 /** How a gauge moved within a second, from its level at the second's start. Worked out when read: batches are many. */
 class Movement {

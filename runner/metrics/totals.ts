@@ -1,9 +1,9 @@
-import type { Batch, HistogramData, Series } from '../model/events.ts';
-import type { Timing } from '../model/summary.ts';
+import type { Batch, HistogramData, Series } from '../core/events.ts';
+import type { Timing } from '../core/summary.ts';
 import { Histogram } from './histogram.ts';
 import { HINDERED, UNFINISHED, unhinderedMetric, withoutSpoiled, withUnfinished } from './samples.ts';
 import { SeriesMap } from './series-map.ts';
-import { entry } from './series.ts';
+import { entry } from '../core/maps.ts';
 
 const TAGS = ['name', 'scenario', 'step', 'detail'] as const;
 type Tag = (typeof TAGS)[number];

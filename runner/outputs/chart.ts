@@ -1,4 +1,4 @@
-import { formatCount, formatDuration } from './format.ts';
+import { formatCount, formatDuration } from '../core/format.ts';
 
 const BLOCKS = ' ▁▂▃▄▅▆▇█';
 const HEIGHT = 8;

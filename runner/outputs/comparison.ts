@@ -1,6 +1,6 @@
 // A comparison in a terminal.
 import { headline, measureCells, measureLabel, standsOut } from '../analysis/comparison/wording.ts';
-import type { Comparison, Measure } from '../model/comparison.ts';
+import type { Comparison, Measure } from '../core/comparison.ts';
 import { remarksOf } from './outcome.ts';
 import { differenceLines } from './probes.ts';
 import { plain, table, type Paint } from './text.ts';

@@ -1,8 +1,8 @@
 // A row for each second and metric.
 import type { Fold } from '../metrics/fold.ts';
 import { Histogram, round } from '../metrics/histogram.ts';
-import { entry } from '../metrics/series.ts';
-import type { Batch, RunEvent, Series } from '../model/events.ts';
+import { entry } from '../core/maps.ts';
+import type { Batch, RunEvent, Series } from '../core/events.ts';
 import { COUNTS, nameTag, TIMES } from './published.ts';
 import { plain } from './text.ts';
 

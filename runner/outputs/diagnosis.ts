@@ -1,5 +1,5 @@
 import stringWidth from 'string-width';
-import type { Summary } from '../model/summary.ts';
+import type { Summary } from '../core/summary.ts';
 import { plain, type Paint } from './text.ts';
 
 const LABEL_WIDTH = 11;

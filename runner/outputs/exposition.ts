@@ -2,7 +2,7 @@
 import { evaluate } from '../gate/evaluate.ts';
 import type { Fold } from '../metrics/fold.ts';
 import type { Histogram } from '../metrics/histogram.ts';
-import { entry } from '../metrics/series.ts';
+import { entry } from '../core/maps.ts';
 import type { Tags } from '../metrics/totals.ts';
 import { COUNTS, nameTag, TIMES } from './published.ts';
 

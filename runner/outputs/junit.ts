@@ -1,8 +1,8 @@
 // JUnit XML. It has a failure or an error exactly when the exit code is not 0.
 import junit, { type Builder, type TestCase } from 'junit-report-builder';
 import { measureLabel, measureSentence, standsOut } from '../analysis/comparison/wording.ts';
-import type { Comparison } from '../model/comparison.ts';
-import { formatValue } from './format.ts';
+import type { Comparison } from '../core/comparison.ts';
+import { formatValue } from '../core/format.ts';
 import { remarksOf, type Outcome } from './outcome.ts';
 import { plain } from './text.ts';
 

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import type { Load, Schedule } from '../model/plan.ts';
-import { formatRate, formatCount, formatDuration, plural } from './format.ts';
+import type { Load, Schedule } from '../core/plan.ts';
+import { formatRate, formatCount, formatDuration, plural } from '../core/format.ts';
 
 function describeShape({ shape }: Load): string {
   if (shape.kind === 'burst')

@@ -1,6 +1,6 @@
-import type { Breakdown, MachineSummary } from '../model/machines.ts';
-import type { Summary } from '../model/summary.ts';
-import { formatCount, formatMs, formatPercent } from './format.ts';
+import type { Breakdown, MachineSummary } from '../core/machines.ts';
+import type { Summary } from '../core/summary.ts';
+import { formatCount, formatMs, formatPercent } from '../core/format.ts';
 import { table, type Paint } from './text.ts';
 
 const MOST = 12;

@@ -1,10 +1,10 @@
 // A summary for a pull request.
 import { headline, standsOut } from '../analysis/comparison/wording.ts';
-import type { Comparison } from '../model/comparison.ts';
-import type { Status, Summary } from '../model/summary.ts';
+import type { Comparison } from '../core/comparison.ts';
+import type { Status, Summary } from '../core/summary.ts';
 import { footnotes, foremost, measureRows } from './comparison.ts';
 import { isWorthTelling } from './diagnosis.ts';
-import { formatCount, formatDuration, formatMs, formatPercent } from './format.ts';
+import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
 import { remarksOf, type Outcome } from './outcome.ts';
 import { visitCounts } from './summary.ts';
 import { clip, plain } from './text.ts';

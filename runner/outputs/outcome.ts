@@ -1,5 +1,5 @@
-import type { Comparison } from '../model/comparison.ts';
-import type { Status, Summary } from '../model/summary.ts';
+import type { Comparison } from '../core/comparison.ts';
+import type { Status, Summary } from '../core/summary.ts';
 
 /** What a command has to tell CI: of one run, of several, or of a comparison alone. */
 export interface Outcome {

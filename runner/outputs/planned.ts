@@ -1,10 +1,10 @@
 // What the plan and the watcher asked for, as lines and marks on the timeline.
 import type { Fold } from '../metrics/fold.ts';
-import { type Action, steeredLoad } from '../model/control.ts';
-import type { Load, OpenShape, Stage } from '../model/plan.ts';
-import type { Curve, Mark, RunView } from '../model/view.ts';
+import { type Action, steeredLoad } from '../core/control.ts';
+import type { Load, OpenShape, Stage } from '../core/plan.ts';
+import type { Curve, Mark, RunView } from '../core/view.ts';
 import { arrivals, usualBurst } from '../schedule/arrivals.ts';
-import { formatCount, formatDuration, formatRate, plural } from './format.ts';
+import { formatCount, formatDuration, formatRate, plural } from '../core/format.ts';
 
 const MAX_BINS = 20;
 /** Fewer would draw chance, and not the crowd's shape. */

@@ -1,6 +1,6 @@
 // Probes and profiles at the terminal.
-import type { Change, ProbeSummary, ProfileDifference, ProfileSummary } from '../model/probes.ts';
-import { formatBytes, formatCount, formatMs, formatPercent, plural } from './format.ts';
+import type { Change, ProbeSummary, ProfileDifference, ProfileSummary } from '../core/probes.ts';
+import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../core/format.ts';
 import { clip, plain } from './text.ts';
 
 const WIDTH = 88;

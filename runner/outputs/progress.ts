@@ -1,6 +1,6 @@
 import { createLogUpdate } from 'log-update';
-import type { Glance, RunFeed } from '../model/view.ts';
-import { formatCount, formatDuration, formatPercent, plural } from './format.ts';
+import type { Glance, RunFeed } from '../core/view.ts';
+import { formatCount, formatDuration, formatPercent, plural } from '../core/format.ts';
 import { stepTable, visitCounts } from './summary.ts';
 import { clip, painter, plain } from './text.ts';
 

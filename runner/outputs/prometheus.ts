@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { isIP, type AddressInfo } from 'node:net';
 import type { Fold } from '../metrics/fold.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { exposition } from './exposition.ts';
 
 /** However many ask, and however often, the run pays for one answer in this time. */

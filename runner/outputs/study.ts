@@ -1,6 +1,6 @@
 import { describeCell } from '../analysis/study/cells.ts';
 import { findingsOf, probeNames, tableOf } from '../analysis/study/table.ts';
-import type { Row, Study } from '../model/study.ts';
+import type { Row, Study } from '../core/study.ts';
 import { cell } from './csv.ts';
 import { text } from './markdown.ts';
 import { plain, table, type Paint } from './text.ts';

@@ -1,6 +1,6 @@
 // The summary in a terminal. It fits one screen: long lists are cut, and summary.json has the rest.
-import type { Summary, Timing } from '../model/summary.ts';
-import { formatBytes, formatCount, formatDuration, formatMs, formatPercent, plural } from './format.ts';
+import type { Summary, Timing } from '../core/summary.ts';
+import { formatBytes, formatCount, formatDuration, formatMs, formatPercent, plural } from '../core/format.ts';
 import { clip, plain, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
 import { machineTable } from './machines.ts';

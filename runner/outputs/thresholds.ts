@@ -1,5 +1,5 @@
-import type { ThresholdResult } from '../model/summary.ts';
-import { formatCount, formatValue } from './format.ts';
+import type { ThresholdResult } from '../core/summary.ts';
+import { formatCount, formatValue } from '../core/format.ts';
 import { table, type Paint } from './text.ts';
 
 /** The value and the margin are in the unit of the test: ms, bytes, a count or a fraction. */

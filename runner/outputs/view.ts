@@ -7,12 +7,12 @@ import { measurements } from '../metrics/measurements.ts';
 import { addLevel, levelOf, lineKey } from '../metrics/points.ts';
 import { cellsOf } from '../metrics/rollup.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { VisitRecord } from '../model/evidence.ts';
-import type { ProfileView } from '../model/probes.ts';
-import type { Summary } from '../model/summary.ts';
-import type { Archive, Cells, Glance, Point, Range, RunFeed, RunView, VisitHead } from '../model/view.ts';
-import { formatTitle } from './format.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { VisitRecord } from '../core/evidence.ts';
+import type { ProfileView } from '../core/probes.ts';
+import type { Summary } from '../core/summary.ts';
+import type { Archive, Cells, Glance, Point, Range, RunFeed, RunView, VisitHead } from '../core/view.ts';
+import { formatTitle } from '../core/format.ts';
 import { marksOf, plannedOf, steeringOf } from './planned.ts';
 
 /** The newest seconds may not have their samples yet. */

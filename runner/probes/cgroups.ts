@@ -1,5 +1,5 @@
 // Reads control groups, of version 2 or 1, from their files.
-import type { ProbeSample } from '../model/probes.ts';
+import type { ProbeSample } from '../core/probes.ts';
 import type { Texts } from './hosts/host.ts';
 import { growth, measured } from './source.ts';
 

@@ -1,4 +1,4 @@
-import type { RunEvent } from '../model/events.ts';
+import type { RunEvent } from '../core/events.ts';
 import { localHost } from './hosts/local.ts';
 import { Machine } from './machine.ts';
 import { privateMemory, ProcessReader } from './processes.ts';

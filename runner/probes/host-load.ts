@@ -1,6 +1,6 @@
 // How busy a whole machine is.
 import { cpus, loadavg } from 'node:os';
-import type { HostSample } from '../model/probes.ts';
+import type { HostSample } from '../core/probes.ts';
 import type { Host, Texts } from './hosts/host.ts';
 import { growth, measured } from './source.ts';
 

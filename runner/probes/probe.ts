@@ -1,10 +1,10 @@
 // One probe's life in a run: it connects, is read once a second, and connects again when it is lost.
 import type { Crowd } from '../analysis/profiles/windows.ts';
 import { secretsOf } from '../config/probes.ts';
-import { scrubber, type Scrub } from '../journey/scrub.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { ProbeSample, ProbeSpec } from '../model/probes.ts';
+import { scrubber, type Scrub } from '../redaction/scrub.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { ProbeSample, ProbeSpec } from '../core/probes.ts';
 import { connect } from './kinds/index.ts';
 import { Profiling } from './profiling.ts';
 import type { Context, Source } from './source.ts';

@@ -4,9 +4,9 @@ import { basename, join } from 'node:path';
 import { breakDown } from '../analysis/profiles/breakdown.ts';
 import { linesWanted } from '../analysis/profiles/json.ts';
 import { LIGHT, NEAR, Windows, type Crowd, type Window } from '../analysis/profiles/windows.ts';
-import { messageOf } from '../model/errors.ts';
-import type { ProbeEvent, Profile } from '../model/probes.ts';
-import { formatDuration, formatMs } from '../outputs/format.ts';
+import { messageOf } from '../core/errors.ts';
+import type { ProbeEvent, Profile } from '../core/probes.ts';
+import { formatDuration, formatMs } from '../core/format.ts';
 import type { Profiler } from './source.ts';
 
 const NOTABLE_STALL_MS = 250;

@@ -1,6 +1,6 @@
 import type { Crowd } from '../analysis/profiles/windows.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { ProbeSpec } from '../model/probes.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { ProbeSpec } from '../core/probes.ts';
 import { GeneratorSampler } from './generator.ts';
 import { Probe, within, type Surroundings } from './probe.ts';
 

@@ -1,6 +1,6 @@
 // What a kind of probe must provide. Reconnecting, timeouts and the run's clock are `Probe`'s job.
 import type { CpuProfile } from '../analysis/profiles/cpu-profile.ts';
-import type { ProbeSample } from '../model/probes.ts';
+import type { ProbeSample } from '../core/probes.ts';
 
 export interface Context {
   /** busload's own workers, which are never part of the app. */

@@ -2,14 +2,14 @@
 import type { Entry, Settings } from '../config/schedule.ts';
 import { inspect } from '../coordinator/inspect.ts';
 import { forkWorker } from '../coordinator/local-worker.ts';
-import { withServer } from '../coordinator/served.ts';
-import { UsageError } from '../model/errors.ts';
-import { plural } from '../outputs/format.ts';
+import { withServer } from '../coordinator/with-server.ts';
+import { UsageError } from '../core/errors.ts';
+import { plural } from '../core/format.ts';
 import { plain } from '../outputs/text.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
 import { prove, record, visitsFor } from './record.ts';
-import { Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
+import { TrialRunner, withEnvironment, type Console, type Launcher } from './trial-runner.ts';
 import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
 export interface Order {
@@ -87,7 +87,7 @@ export async function runRecord(
   const [inspected, entry] = await inspectFiles(given, writes ? undefined : file, console);
 
   return withServer(inspected, console, async (settings): Promise<Outcome> => {
-    const studio = await Studio.open(settings, entry, launch, console);
+    const studio = await TrialRunner.open(settings, entry, launch, console);
     const { recorded, proved } = writes ? visitsFor(studio, order.visits) : { recorded: 0, proved: 0 };
     // With a login, the proof makes one visit more.
     if (mode !== 'record')

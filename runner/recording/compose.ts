@@ -1,6 +1,6 @@
 // Captured visits → the source of a protocol journey. No I/O.
-import { UsageError } from '../model/errors.ts';
-import { formatCount, plural } from '../outputs/format.ts';
+import { UsageError } from '../core/errors.ts';
+import { formatCount, plural } from '../core/format.ts';
 import { align, allNodes, is, type Node } from './align.ts';
 import { allEvents, type Capture, type Json } from './capture/types.ts';
 import { Actions } from './source/actions.ts';

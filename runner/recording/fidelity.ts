@@ -1,5 +1,5 @@
 // Whether replays do what browsers do. No I/O.
-import type { Note } from '../model/notes.ts';
+import type { Note } from '../core/notes.ts';
 import { isObject, parseJson, type Json } from './capture/types.ts';
 import { isMachineMade } from './values/secrets.ts';
 
@@ -46,10 +46,16 @@ function count(notes: Note[], shapes: Map<string, Set<string>>): Counts {
   const add = (key: string, amount = 1): unknown => counts.set(key, (counts.get(key) ?? 0) + amount);
   for (const note of notes) {
     if (note.kind === 'step') add(`step ${note.name}`);
-    if (note.kind === 'http' && !note.cached && /^\w+ \//.test(note.name) && !FILE.test(note.name))
+    if (
+      note.kind === 'call' &&
+      note.noun === 'http' &&
+      !note.cached &&
+      /^\w+ \//.test(note.name) &&
+      !FILE.test(note.name)
+    )
       add(`http ${note.name}`);
-    if ((note.kind === 'method' || note.kind === 'subscription') && note.failed)
-      add(`${note.kind} ${note.name} (failed)`);
+    if (note.kind === 'call' && note.noun !== 'http' && note.failed)
+      add(`${note.noun} ${note.name} (failed)`);
     const message = note.kind === 'message' ? parseJson(note.text) : undefined;
     // Heartbeats depend on how long a visit happened to be quiet.
     if (note.kind !== 'message' || !isObject(message) || message.msg === 'ping' || message.msg === 'pong')

@@ -2,10 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveSchedule, type Entry, type Settings } from '../config/schedule.ts';
-import { withServer } from '../coordinator/served.ts';
-import { UsageError } from '../model/errors.ts';
-import type { Load } from '../model/plan.ts';
-import type { Summary } from '../model/summary.ts';
+import { withServer } from '../coordinator/with-server.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Load } from '../core/plan.ts';
+import type { Summary } from '../core/summary.ts';
 import { plain } from '../outputs/text.ts';
 import { extents, isClosed } from '../schedule/loads.ts';
 import { maskValues } from './masked.ts';
@@ -13,7 +13,14 @@ import { writeRecording } from './output.ts';
 import type { Recording } from './compose.ts';
 import { prove, record } from './record.ts';
 import { checkShare, splitUsers } from './split.ts';
-import { asReplay, scratchFolder, Studio, withEnvironment, type Console, type Launcher } from './studio.ts';
+import {
+  asReplay,
+  scratchFolder,
+  TrialRunner,
+  withEnvironment,
+  type Console,
+  type Launcher,
+} from './trial-runner.ts';
 
 export type Go = (
   settings: Settings,
@@ -55,7 +62,7 @@ function divide(
   ];
 }
 
-async function recordAndProve(studio: Studio, file: string): Promise<Recording> {
+async function recordAndProve(studio: TrialRunner, file: string): Promise<Recording> {
   const recording = await record(studio);
   writeRecording(file, recording.source);
   for (const warning of recording.warnings) studio.console.print(`! ${plain(warning)}`);
@@ -87,7 +94,7 @@ export async function runHybrid(
 
   const scratch = scratchFolder();
   return withServer(given, options, async (settings) => {
-    const studio = await Studio.open(settings, entry, launch, { signal, force, print });
+    const studio = await TrialRunner.open(settings, entry, launch, { signal, force, print });
     // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known,
     // and unless the run is one of a series, whose next run starts where this one ends.
     const sizes = extents(schedule).map(({ visits }) => visits);

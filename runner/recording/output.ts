@@ -1,7 +1,7 @@
 // The recorded file on disk. Its first line holds a checksum, by which an edited file is known and left alone.
 import { mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { sha256 } from './values/secrets.ts';
 
 function sealed(source: string): string {

@@ -1,7 +1,7 @@
 // Whether replays have the effects that the recorded browsers had. That a replay passes proves little: an app may
 // answer 200 to a request that it ignores. No I/O.
-import { routeOf } from '../metrics/routes.ts';
-import type { Note } from '../model/notes.ts';
+import { routeOf } from '../protocols/http/routes.ts';
+import type { Note } from '../core/notes.ts';
 import { isObject, parseJson, type Json } from './capture/types.ts';
 import { FILE } from './fidelity.ts';
 import { isMachineMade } from './values/secrets.ts';
@@ -24,7 +24,7 @@ interface Call {
 type Mask = (route: string) => string;
 
 function routesOf(notes: Note[]): string[] {
-  return notes.flatMap((note) => (note.kind === 'http' ? note.name : []));
+  return notes.flatMap((note) => (note.kind === 'call' && note.noun === 'http' ? note.name : []));
 }
 
 /** A part of a path that has a digit, or that only one visit has, is taken for an id. */
@@ -41,13 +41,13 @@ function maskOf(visits: Note[][]): Mask {
 function callsOf(notes: Note[], mask: Mask): Call[] {
   const calls: Call[] = [];
   for (const note of notes) {
-    if ((note.kind !== 'http' && note.kind !== 'method') || !note.isOwn || note.code === 'cancelled')
+    if (note.kind !== 'call' || note.noun === 'subscription' || !note.isOwn || note.code === 'cancelled')
       continue;
-    const writes = note.kind === 'method' || !/^(GET|HEAD|OPTIONS) /.test(note.name);
-    if (note.kind === 'http' && FILE.test(note.name) && !writes) continue;
-    const name = note.kind === 'http' ? mask(note.name) : `method ${note.name}`;
+    const writes = note.noun === 'method' || !/^(GET|HEAD|OPTIONS) /.test(note.name);
+    if (note.noun === 'http' && FILE.test(note.name) && !writes) continue;
+    const name = note.noun === 'http' ? mask(note.name) : `method ${note.name}`;
     const before = calls.at(-1);
-    const followsRedirect = note.kind === 'http' && /^30[12378]$/.test(before?.code ?? '');
+    const followsRedirect = note.noun === 'http' && /^30[12378]$/.test(before?.code ?? '');
     if (before && followsRedirect) before.leadsTo = name;
     calls.push({ name, code: LIKE_200.has(note.code) ? '200' : note.code, writes, followsRedirect });
   }

@@ -1,14 +1,14 @@
 // Runs a browser journey, writes down what it sent, and proves the result by replaying it.
 import { reasonsFor } from '../gate/calls.ts';
-import { UsageError } from '../model/errors.ts';
-import type { Note } from '../model/notes.ts';
-import type { Summary } from '../model/summary.ts';
-import { plural } from '../outputs/format.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Note } from '../core/notes.ts';
+import type { Summary } from '../core/summary.ts';
+import { plural } from '../core/format.ts';
 import { parseJson } from './capture/types.ts';
 import { captureVisit } from './capture/visit.ts';
 import { compose, type Recording } from './compose.ts';
 import { differences, unreplayable } from './proof.ts';
-import { withEnvironment, type Studio } from './studio.ts';
+import { withEnvironment, type TrialRunner } from './trial-runner.ts';
 
 /** Enough that a choice between two shows both ways in 99 recordings of 100. */
 const RECORDED_VISITS = 8;
@@ -38,7 +38,7 @@ export function failureOf({ visits, errors, reasons, failedCalls = [] }: Summary
   return place ? `${first.message} (${place})` : first.message;
 }
 
-function caveats({ job, returning }: Studio): string[] {
+function caveats({ job, returning }: TrialRunner): string[] {
   const { storageState } = job.plan.scenarios[0]?.use ?? {};
   return [
     returning > 0 &&
@@ -55,13 +55,16 @@ function hasPassed(notes: Note[]): boolean {
 }
 
 /** How many visits to record and to prove the recording with. Each takes a row, so a small data file makes them fewer. */
-export function visitsFor({ rowsLeft, rows }: Studio, asked?: number): { recorded: number; proved: number } {
+export function visitsFor(
+  { rowsLeft, rows }: TrialRunner,
+  asked?: number,
+): { recorded: number; proved: number } {
   const proved = Math.max(1, Math.min(PROVED_VISITS, Math.floor(rowsLeft / 4)));
   return { recorded: asked ?? Math.max(1, Math.min(RECORDED_VISITS, rows, rowsLeft - proved)), proved };
 }
 
 export async function record(
-  studio: Studio,
+  studio: TrialRunner,
   crowd: { visits?: number; users?: number } = {},
 ): Promise<Recorded> {
   const { plan, secrets } = studio.job;
@@ -104,7 +107,11 @@ function told(clauses: string[]): string | undefined {
 }
 
 /** Replays the file, and resolves to why the replays cannot stand for the browsers, if they cannot. */
-export async function prove(studio: Studio, file: string, recorded: Recorded): Promise<string | undefined> {
+export async function prove(
+  studio: TrialRunner,
+  file: string,
+  recorded: Recorded,
+): Promise<string | undefined> {
   const { environment, hasLogin, flaws, browsers } = recorded;
   const known = told([...unreplayable(browsers), ...flaws]);
   if (known !== undefined) return known;

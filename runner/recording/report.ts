@@ -1,5 +1,5 @@
 // What `record --verify` prints.
-import { plural } from '../outputs/format.ts';
+import { plural } from '../core/format.ts';
 import { plain, table, type Paint } from '../outputs/text.ts';
 import type { Comparison } from './fidelity.ts';
 import type { Fidelity } from './verify.ts';

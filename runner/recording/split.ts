@@ -1,8 +1,8 @@
 // Divides one load between a few browsers and their replays. No I/O.
 import type { LoadConfig } from '../config/types.ts';
-import { UsageError } from '../model/errors.ts';
-import type { Load, UsersShape } from '../model/plan.ts';
-import { formatCount } from '../outputs/format.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Load, UsersShape } from '../core/plan.ts';
+import { formatCount } from '../core/format.ts';
 import { peakUsers } from '../schedule/users.ts';
 
 export function checkShare(browsers: number, people: number, who: string): void {

@@ -1,10 +1,10 @@
 // Sends one small crowd as browsers and as replays, and compares what the server got.
 import { readFileSync } from 'node:fs';
-import { plural } from '../outputs/format.ts';
+import { plural } from '../core/format.ts';
 import { compareSides, type Comparison, type Side } from './fidelity.ts';
 import { failureOf } from './record.ts';
 import { quote } from './source/code.ts';
-import type { Studio, Take } from './studio.ts';
+import type { TrialRunner, Take } from './trial-runner.ts';
 
 export const VERIFIED = { visits: 20, users: 10 };
 /** CPU is noisy, so where nothing else differs it is measured again, and the totals are judged. */
@@ -43,7 +43,7 @@ export function visitsToVerify(visits = VERIFIED.visits): number {
 }
 
 export async function verify(
-  studio: Studio,
+  studio: TrialRunner,
   replay: string,
   crowd: Partial<typeof VERIFIED> = {},
 ): Promise<Fidelity> {

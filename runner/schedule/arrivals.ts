@@ -1,5 +1,5 @@
 // Open loads: when each visit should start, whatever the app does.
-import type { Load, OpenShape, Stage } from '../model/plan.ts';
+import type { Load, OpenShape, Stage } from '../core/plan.ts';
 import { stream, type Source } from './seeds.ts';
 
 type Shape<Kind> = Extract<OpenShape, { kind: Kind }>;

@@ -1,4 +1,4 @@
-import type { Schedule } from '../model/plan.ts';
+import type { Schedule } from '../core/plan.ts';
 import { arrivals } from './arrivals.ts';
 import { isClosed, isOpen } from './loads.ts';
 import { shifts, usersOf } from './users.ts';

@@ -1,6 +1,6 @@
 // What can be known about a load before it runs.
-import { UsageError } from '../model/errors.ts';
-import type { Load, OpenShape, Schedule, UsersShape } from '../model/plan.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Load, OpenShape, Schedule, UsersShape } from '../core/plan.ts';
 import { arrivals } from './arrivals.ts';
 import { peakUsers, shifts, usersOf } from './users.ts';
 

@@ -1,7 +1,7 @@
 import { randomLogNormal } from 'd3-random';
-import { UsageError } from '../model/errors.ts';
-import type { Pause } from '../model/plan.ts';
-import { MAX_DURATION_MS, parseDuration, type Duration } from './duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Pause } from '../core/plan.ts';
+import { MAX_DURATION_MS, parseDuration, type Duration } from '../core/duration.ts';
 import type { Source } from './seeds.ts';
 
 /** A length of time: fixed, uniform between two, or lognormal. */

@@ -1,4 +1,4 @@
-import type { Schedule } from '../model/plan.ts';
+import type { Schedule } from '../core/plan.ts';
 import { extents, type Extent } from './loads.ts';
 import { stream } from './seeds.ts';
 

@@ -1,6 +1,6 @@
 // Cuts a plan among machines. Each user and arrival belongs to exactly one, by its number alone.
-import type { Share } from '../model/machines.ts';
-import type { Schedule, Slice } from '../model/plan.ts';
+import type { Share } from '../core/machines.ts';
+import type { Schedule, Slice } from '../core/plan.ts';
 import { Deal, Roster } from './roster.ts';
 
 /** Shares are exact to one part in this many. */

@@ -1,4 +1,4 @@
-import type { Schedule } from '../model/plan.ts';
+import type { Schedule } from '../core/plan.ts';
 import type { Identity, Roster } from './roster.ts';
 
 /** Where the plan's own numbers have no known end, spare ones begin here, which no run reaches. */

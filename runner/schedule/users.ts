@@ -1,5 +1,5 @@
 // Closed loads: when each user is at work.
-import type { Load, UsersShape } from '../model/plan.ts';
+import type { Load, UsersShape } from '../core/plan.ts';
 
 /** A user starts visits from `fromMs` until before `toMs`, both counted from the start of the run. */
 export interface Shift {

@@ -7,8 +7,8 @@ import { digest, type Digest, type Sides } from '../analysis/comparison/digest.t
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
 import { readSource } from '../config/files/source.ts';
 import type { Fold } from '../metrics/fold.ts';
-import type { Comparison, Rules } from '../model/comparison.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
+import type { Comparison, Rules } from '../core/comparison.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { readLog } from './read-log.ts';
 import { openRun, reading } from './open.ts';
 

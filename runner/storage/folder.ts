@@ -1,6 +1,6 @@
 // A run's folder: run.json, events.jsonl, summary.json, report.html and artifacts/.
 import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 
 export const LOG = 'events.jsonl';
 const RUN_FILES = [LOG, 'run.json', 'summary.json', 'report.html'];

@@ -1,5 +1,5 @@
 import { Fold } from '../metrics/fold.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { readLog } from './read-log.ts';
 
 const CUT_SHORT = 'a kill, a crash or a full disk';

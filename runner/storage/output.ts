@@ -1,7 +1,7 @@
 import { createWriteStream, existsSync, mkdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../core/errors.ts';
 
 /** Writes a file that the user named with `flag`, and the folders that lead to it. */
 export async function writeOutput(

@@ -1,9 +1,9 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { UsageError } from '../model/errors.ts';
-import { FORMAT, type RunEvent } from '../model/events.ts';
+import { UsageError } from '../core/errors.ts';
+import { FORMAT, type RunEvent } from '../core/events.ts';
 import { LOG } from './folder.ts';
-import { isSound } from './soundness.ts';
+import { isSound } from './log-schema.ts';
 
 /** The longest is the first, which holds every time of a replay. */
 const MAX_LINE_BYTES = 256 * 2 ** 20;

@@ -1,10 +1,10 @@
 // What is made from a run's log: summary.json, report.html, and rollup.json, which spares reading a long log again.
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Summary } from '../model/summary.ts';
-import type { Archive, RunFeed } from '../model/view.ts';
+import type { Summary } from '../core/summary.ts';
+import type { Archive, RunFeed } from '../core/view.ts';
 import { Feed, nearby } from '../outputs/view.ts';
-import { fitToSend } from './exhibits.ts';
+import { fitToSend } from './examples.ts';
 import { LOG, replaceFile } from './folder.ts';
 import { openRun, reading } from './open.ts';
 import { ownVersion } from './record.ts';

@@ -1,8 +1,8 @@
 // A study's folder: study.json, the table in three more forms, and its runs under runs/.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf, UsageError } from '../model/errors.ts';
-import type { Study } from '../model/study.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { Study } from '../core/study.ts';
 import { studyCsv, studyMarkdown } from '../outputs/study.ts';
 import { checkOutFolder, replaceFile } from './folder.ts';
 

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, mkdirSync, openSync, rmdirSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf, UsageError } from '../model/errors.ts';
-import type { RunEvent, RunRecord } from '../model/events.ts';
-import { shortageOf } from '../model/shortage.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { RunEvent, RunRecord } from '../core/events.ts';
+import { shortageOf } from '../core/shortage.ts';
 import { LOG } from './folder.ts';
 
 /** Enough for a run's last events, its summary and a usual report. */

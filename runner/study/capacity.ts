@@ -15,12 +15,12 @@ import type { Settings } from '../config/schedule.ts';
 import { excusesOf, resolveThresholds } from '../config/thresholds.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import { reasonsFor } from '../gate/calls.ts';
-import { sleep } from '../journey/clock.ts';
-import { UsageError } from '../model/errors.ts';
-import { MAX_USERS } from '../model/plan.ts';
-import type { Capacity, Level } from '../model/study.ts';
-import { formatDuration, formatMs } from '../outputs/format.ts';
-import { parseDuration, parseRate } from '../schedule/duration.ts';
+import { sleep } from '../core/clock.ts';
+import { UsageError } from '../core/errors.ts';
+import { MAX_USERS } from '../core/plan.ts';
+import type { Capacity, Level } from '../core/study.ts';
+import { formatDuration, formatMs } from '../core/format.ts';
+import { parseDuration, parseRate } from '../core/duration.ts';
 import type { Series } from './series.ts';
 
 const FIRST_USERS = 4;

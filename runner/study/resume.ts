@@ -5,10 +5,10 @@ import { join, relative, resolve } from 'node:path';
 import { cellsOf } from '../analysis/study/cells.ts';
 import type { Settings } from '../config/schedule.ts';
 import type { SweepConfig } from '../config/types.ts';
-import { secrecyOf } from '../journey/secrets.ts';
-import { UsageError } from '../model/errors.ts';
-import type { RunRecord } from '../model/events.ts';
-import type { Study, Sweep } from '../model/study.ts';
+import { secrecyOf } from '../redaction/secrets.ts';
+import { UsageError } from '../core/errors.ts';
+import type { RunRecord } from '../core/events.ts';
+import type { Study, Sweep } from '../core/study.ts';
 import { publicUrl } from '../storage/record.ts';
 import { isStudy, readStudy, studyFolders } from '../storage/study.ts';
 

@@ -4,9 +4,9 @@ import { parse } from 'node:path';
 
 import { renderStudyReport } from '../../dashboard/server/report.ts';
 import type { Settings } from '../config/schedule.ts';
-import { withServer } from '../coordinator/served.ts';
-import { UsageError } from '../model/errors.ts';
-import type { Capacity, Study } from '../model/study.ts';
+import { withServer } from '../coordinator/with-server.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Capacity, Study } from '../core/study.ts';
 import { writeStudy } from '../storage/study.ts';
 import { Search } from './capacity.ts';
 import type { Series } from './series.ts';

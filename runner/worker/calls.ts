@@ -1,17 +1,18 @@
 // Measures and judges one visit's calls, whatever their protocol.
 import { effectOf, isAllowed } from '../metrics/calls.ts';
-import type { Interval, Labels, Meter, OpenCall } from '../metrics/meter.ts';
+import type { Interval, Labels, Meter, OpenCall } from '../core/meter.ts';
 import { OVERFLOW } from '../metrics/names.ts';
 import type { Repeatable, Repeats } from '../metrics/repeats.ts';
 import { UNFINISHED } from '../metrics/samples.ts';
-import type { CallEnd, CallKind, CallStart } from '../model/calls.ts';
-import type { Span } from '../model/evidence.ts';
-import type { Plan } from '../model/plan.ts';
+import type { CALL_KINDS, CallEnd, CallStart } from '../core/calls.ts';
+import type { Span } from '../core/evidence.ts';
+import type { Plan } from '../core/plan.ts';
 import type { Running, StepWait } from './steps.ts';
 
 /** A timer may fire this much early. */
 const TIMER_SLACK_MS = 5;
 
+type CallKind = (typeof CALL_KINDS)[number];
 type Metrics = Record<'calls' | 'errors' | 'unanswered' | 'cancelled', string>;
 
 /** Spelt out once: a name that is put together for each call must be hashed for each. */
@@ -65,7 +66,7 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     start: CallStart,
     readonly owner: Running | undefined,
   ) {
-    this.kind = start.kind;
+    this.kind = start.kind as CallKind;
     this.name = start.name;
     this.from = start.from;
     this.writes = start.writes;
@@ -97,7 +98,8 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     const code = end.code === undefined ? outcome : host.name('codes', end.code);
     const { name = '', step } = labels;
     host.note({
-      kind: KINDS[kind].span,
+      kind: 'call',
+      noun: KINDS[kind].span,
       name,
       step,
       from,

@@ -1,8 +1,8 @@
 // How much a busy machine slows the generator's pages down.
 import { cpus } from 'node:os';
-import { now } from '../journey/clock.ts';
-import { covered } from '../metrics/intervals.ts';
-import type { Interval, PageWork } from '../metrics/meter.ts';
+import { now } from '../core/clock.ts';
+import { covered } from '../core/intervals.ts';
+import type { Interval, PageWork } from '../core/meter.ts';
 import { readText } from '../probes/processes.ts';
 
 const SAMPLE_MS = 20;

@@ -1,7 +1,7 @@
 // How a worker measures its own slowness. docs/metrics.md says what the verdict makes of it.
-import { now } from '../journey/clock.ts';
-import { scopes } from '../journey/scope.ts';
-import type { Interval } from '../metrics/meter.ts';
+import { now } from '../core/clock.ts';
+import { scopes } from '../api/scope.ts';
+import type { Interval } from '../core/meter.ts';
 import type { Recorder } from '../metrics/recorder.ts';
 
 const CHECK_MS = 100;

@@ -1,11 +1,11 @@
 // Which visits a worker keeps as evidence, so that however many fail, the disk does not fill.
 import { readFileSync } from 'node:fs';
 import type { Captured } from '../engines/engine.ts';
-import { redactSource } from '../journey/redact.ts';
+import { redactSource } from '../redaction/redact.ts';
 import { causeOf } from '../metrics/recorder.ts';
-import type { Failure } from '../model/events.ts';
-import type { VisitRecord } from '../model/evidence.ts';
-import type { Assignment, FromWorker } from '../model/messages.ts';
+import type { Failure } from '../core/events.ts';
+import type { VisitRecord } from '../core/evidence.ts';
+import type { WorkerSetup, FromWorker } from '../core/messages.ts';
 
 /** Over all workers. Each has its share, and at least one example of a cause. */
 const EXAMPLES_PER_CAUSE = 5;
@@ -32,7 +32,7 @@ export class Evidence {
   private sentAtMs = 0;
 
   constructor(
-    { slice }: Assignment,
+    { slice }: WorkerSetup,
     private readonly send: (message: FromWorker) => void,
   ) {
     this.perCause = Math.ceil(EXAMPLES_PER_CAUSE / slice.of);

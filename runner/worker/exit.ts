@@ -1,5 +1,5 @@
 import { syncBuiltinESMExports } from 'node:module';
-import { scopes } from '../journey/scope.ts';
+import { scopes } from '../api/scope.ts';
 import { Visit } from './visit.ts';
 
 /** Ends the worker, whatever has become of `process.exit`. */

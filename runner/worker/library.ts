@@ -1,7 +1,7 @@
 import * as busload from '../index.ts';
-import type { Definition } from '../journey/definition.ts';
-import { Loader } from '../journey/loader.ts';
-import type { Found, SuiteOptions } from '../model/suite.ts';
+import type { Definition } from '../api/definition.ts';
+import { Loader } from '../loader/loader.ts';
+import type { Found, SuiteOptions } from '../core/suite.ts';
 
 /** The journeys of a worker. Each file is loaded once, whether to say what it holds or to run it. */
 export class Library {

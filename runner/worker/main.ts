@@ -1,6 +1,6 @@
 // The entry point of a local worker process.
-import type { FromWorker, ToWorker } from '../model/messages.ts';
-import { post } from '../model/post.ts';
+import type { FromWorker, ToWorker } from '../core/messages.ts';
+import { post } from '../core/outbox.ts';
 import { confineExit, exit } from './exit.ts';
 import { serve } from './serve.ts';
 

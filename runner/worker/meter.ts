@@ -1,21 +1,21 @@
 import { basename } from 'node:path';
-import { scopes } from '../journey/scope.ts';
-import type { Interval, Labels, Meter, OpenCall, PageWork, Row } from '../metrics/meter.ts';
+import { scopes } from '../api/scope.ts';
+import type { Interval, Labels, Meter, OpenCall, PageWork, LabelledMeter } from '../core/meter.ts';
 import type { Recorder, Tags } from '../metrics/recorder.ts';
 import { Repeats } from '../metrics/repeats.ts';
-import { foldIds } from '../metrics/routes.ts';
+import { foldIds } from '../protocols/http/routes.ts';
 import { HINDERED, unhinderedMetric } from '../metrics/samples.ts';
-import type { CallStart } from '../model/calls.ts';
-import type { Failure, Gauge } from '../model/events.ts';
-import type { Note } from '../model/notes.ts';
-import type { Plan, Scenario, Ticket } from '../model/plan.ts';
+import type { CallStart } from '../core/calls.ts';
+import type { Failure, Gauge } from '../core/events.ts';
+import type { Note } from '../core/notes.ts';
+import type { Plan, Scenario, VisitAssignment } from '../core/plan.ts';
 import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import { BusySpans } from './contention.ts';
 import { reachOf } from './reach.ts';
 import type { Running, Steps, StepWait } from './steps.ts';
 import { Trail } from './trail.ts';
-import { Values } from './values.ts';
-import type { Workplace } from './workplace.ts';
+import { Values } from '../redaction/values.ts';
+import type { WorkerContext } from './context.ts';
 
 const NO_LABELS = {};
 /** These are the app's own words, and hold nothing of a visit's. */
@@ -25,6 +25,14 @@ const HELD_TEXT = { browser: 2_000_000, protocol: 16_000 };
 const MAX_FAILED_CALLS = 1000;
 /** A smaller delay of the generator's is within the clock's own error. */
 const LEAST_HINDRANCE_MS = 10;
+
+/** Messages of one protocol, in both directions. A linked list: most visits have one, and a `Map` would weigh more. */
+interface VisitTraffic {
+  protocol: string;
+  messages: number;
+  bytes: number;
+  next: VisitTraffic | undefined;
+}
 
 interface Visit {
   steps: Steps;
@@ -38,9 +46,6 @@ export class VisitMeter implements Meter, CallHost {
   readonly values: Values;
   /** Only a page polls by itself. */
   readonly repeats: Repeats | undefined;
-  /** In both directions. */
-  ddpMessages = 0;
-  ddpBytes = 0;
   /** Those that fail the run. */
   failedCalls: FailedCall[] | undefined;
   lastCallAt = 0;
@@ -48,17 +53,18 @@ export class VisitMeter implements Meter, CallHost {
   private readonly scenario: Scenario;
   private readonly busySpans: BusySpans | undefined;
   private reached: string[] | undefined;
+  private traffic: VisitTraffic | undefined;
   private waits: Interval[] | undefined;
 
   constructor(
-    private readonly place: Workplace,
-    private readonly ticket: Ticket,
+    private readonly place: WorkerContext,
+    private readonly assignment: VisitAssignment,
     private readonly visit: Visit,
   ) {
-    this.recorder = place.recorders[ticket.old ? 'old' : 'app'];
-    this.scenario = place.plan.scenarios[ticket.scenario] as Scenario;
-    this.tags = { scenario: this.scenario.name, warmup: ticket.warmup || undefined };
-    this.values = new Values(place.known, ticket.row, HELD_TEXT[this.scenario.kind]);
+    this.recorder = place.recorders[assignment.old ? 'old' : 'app'];
+    this.scenario = place.plan.scenarios[assignment.scenario] as Scenario;
+    this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
+    this.values = new Values(place.known, assignment.row, HELD_TEXT[this.scenario.kind]);
     this.repeats = this.scenario.kind === 'browser' ? new Repeats() : undefined;
     this.busySpans = this.scenario.kind === 'browser' ? new BusySpans() : undefined;
   }
@@ -107,16 +113,27 @@ export class VisitMeter implements Meter, CallHost {
     this.busySpans?.add(from, to);
   }
 
-  row(labels: Labels): Row {
+  row(labels: Labels): LabelledMeter {
     return this.recorder.row(labels, this.tags);
   }
 
-  countDdp(labels: Labels, bytes: number): void {
+  message(protocol: string, labels: Labels, bytes: number): void {
+    let traffic = this.traffic;
+    while (traffic && traffic.protocol !== protocol) traffic = traffic.next;
+    traffic ??= this.traffic = { protocol, messages: 0, bytes: 0, next: this.traffic };
+    traffic.messages++;
+    traffic.bytes += bytes;
     const row = this.row(labels);
-    row.count('ddp.messages');
-    row.count('ddp.bytes', bytes);
-    this.ddpMessages++;
-    this.ddpBytes += bytes;
+    row.count(`${protocol}.messages`);
+    row.count(`${protocol}.bytes`, bytes);
+  }
+
+  /** Records the visit's messages and bytes as one sample each. */
+  recordTraffic(): void {
+    for (let traffic = this.traffic; traffic; traffic = traffic.next) {
+      this.time(`visit.${traffic.protocol}.messages`, NO_LABELS, traffic.messages);
+      this.time(`visit.${traffic.protocol}.bytes`, NO_LABELS, traffic.bytes);
+    }
   }
 
   gauge(gauge: Gauge, change: number): void {
@@ -137,7 +154,7 @@ export class VisitMeter implements Meter, CallHost {
   note(note: Note): void {
     if (note.kind === 'password') this.values.addPassword(note.text);
     this.trail.add(note);
-    this.place.follow?.(this.ticket.id, note);
+    this.place.follow?.(this.assignment.id, note);
   }
 
   value(source: 'keyboard' | 'app', text: string): void {
@@ -160,7 +177,7 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   reach(address: URL | string): void {
-    for (const metric of reachOf(address, this.place.plan, this.ticket.old)) {
+    for (const metric of reachOf(address, this.place.plan, this.assignment.old)) {
       if (this.reached?.includes(metric)) continue;
       this.reached = [...(this.reached ?? []), metric];
       this.count(metric);

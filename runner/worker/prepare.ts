@@ -1,10 +1,10 @@
 import type { Engine, EngineReports } from '../engines/engine.ts';
-import type { Definition } from '../journey/definition.ts';
-import { setExpectTimeout } from '../journey/expect.ts';
-import { UsageError } from '../model/errors.ts';
+import type { Definition } from '../api/definition.ts';
+import { setExpectTimeout } from '../api/expect.ts';
+import { UsageError } from '../core/errors.ts';
 import type { Library } from './library.ts';
-import type { Assignment, Readiness } from '../model/messages.ts';
-import type { Threshold } from '../model/plan.ts';
+import type { WorkerSetup, Readiness } from '../core/messages.ts';
+import type { Threshold } from '../core/plan.ts';
 
 export interface Prepared extends Readiness {
   /** By scenario. */
@@ -24,22 +24,22 @@ function declaredCounts(thresholds: Threshold[], sources: string[]): string[] {
 
 async function createEngine(
   kind: Definition['kind'],
-  assignment: Assignment,
+  workerSetup: WorkerSetup,
   reports: EngineReports,
   journeys: Definition[],
 ): Promise<Engine> {
   if (kind === 'protocol')
-    return new (await import('../engines/protocol/engine.ts')).ProtocolEngine(assignment, reports, journeys);
-  return new (await import('../engines/browser/engine.ts')).BrowserEngine(assignment, reports, journeys);
+    return new (await import('../engines/protocol/engine.ts')).ProtocolEngine(workerSetup, reports, journeys);
+  return new (await import('../engines/browser/engine.ts')).BrowserEngine(workerSetup, reports, journeys);
 }
 
 /** Loads the journeys and starts the engines that they need, before the run's clock starts. */
 export async function prepare(
-  assignment: Assignment,
+  workerSetup: WorkerSetup,
   library: Library,
   reports: EngineReports,
 ): Promise<Prepared> {
-  const { plan } = assignment;
+  const { plan } = workerSetup;
   const journeys: Definition[] = [];
   const engines = new Map<Definition['kind'], Engine>();
   setExpectTimeout(plan.waitTimeoutMs);
@@ -54,7 +54,7 @@ export async function prepare(
   }
   try {
     for (const kind of new Set(journeys.map(({ kind }) => kind))) {
-      const engine = await createEngine(kind, assignment, reports, journeys);
+      const engine = await createEngine(kind, workerSetup, reports, journeys);
       engines.set(kind, engine);
       await engine.start();
     }

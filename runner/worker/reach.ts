@@ -1,6 +1,6 @@
 // Whether an address that a visit gives work to is the app's.
-import { siteOf } from '../model/hosts.ts';
-import type { Plan } from '../model/plan.ts';
+import { siteOf } from '../core/hosts.ts';
+import type { Plan } from '../core/plan.ts';
 
 const SITE_ONLY = ['visit.reachedSite'];
 const SITE_AND_PATH = ['visit.reachedSite', 'visit.reachedPath'];

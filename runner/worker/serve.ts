@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { rmdirSync } from 'node:fs';
-import { sleep, within } from '../journey/clock.ts';
-import { describeError, locationOf } from '../journey/failure.ts';
-import { UsageError } from '../model/errors.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { FromWorker, ToWorker, Transport } from '../model/messages.ts';
+import { sleep, within } from '../core/clock.ts';
+import { describeError, locationOf } from '../core/failure.ts';
+import { UsageError } from '../core/errors.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { exit } from './exit.ts';
 import { prepare, type Prepared } from './prepare.ts';
 import { Worker } from './worker.ts';
@@ -69,7 +69,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     void sleep(CLOSE_MS).then(() => exit(1));
   });
   transport.onMessage((message) => {
-    if (message.type === 'ticket') worker?.grant(message.request, message.ticket);
+    if (message.type === 'assignment') worker?.grant(message.request, message.assignment);
     else if (message.type === 'close-load') worker?.closeLoad(message.load);
     else if (message.type === 'steer') worker?.steer(message);
     else if (message.type === 'inspect') void inspect(message);
@@ -87,10 +87,10 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
 
   try {
     const starting = next('start');
-    const assignment = await next('prepare');
-    if (!assignment) return;
-    tempDir = assignment.tempDir;
-    prepared = await prepare(assignment, library, {
+    const workerSetup = await next('prepare');
+    if (!workerSetup) return;
+    tempDir = workerSetup.tempDir;
+    prepared = await prepare(workerSetup, library, {
       browser: (pid, running) => transport.send({ type: 'browser', pid, running }),
       lost: (message) =>
         worker?.emit({ type: 'lost', second: Math.max(0, Math.floor(worker.elapsedMs() / 1000)), message }),
@@ -102,7 +102,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     transport.send({ type: 'ready', declaredCounts, versions });
     const start = await starting;
     if (!start || stopped.signal.aborted) return;
-    worker = new Worker(assignment, prepared, start, (message) => transport.send(message));
+    worker = new Worker(workerSetup, prepared, start, (message) => transport.send(message));
     for (const event of early) worker.emit(event);
     if (loadError) worker.uncaught(loadError);
     await worker.run(start.handover);

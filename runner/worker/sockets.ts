@@ -2,9 +2,9 @@
 import { subscribe } from 'node:diagnostics_channel';
 import type { ClientRequest } from 'node:http';
 import { isIPv6, Socket } from 'node:net';
-import { scopes } from '../journey/scope.ts';
-import { isBlocked } from '../model/hosts.ts';
-import type { Hosts } from '../model/plan.ts';
+import { scopes } from '../api/scope.ts';
+import { isBlocked } from '../core/hosts.ts';
+import type { Hosts } from '../core/plan.ts';
 
 /** Node passes `connect` its options, a list that holds them, or a port and a host. Undefined for a file's socket. */
 function hostOf(args: unknown[]): string | undefined {

@@ -1,12 +1,12 @@
 import type { Session } from '../engines/engine.ts';
-import type { Step } from '../journey/api.ts';
-import { now, stamp } from '../journey/clock.ts';
-import { never, scopes, type Scope } from '../journey/scope.ts';
-import type { Interval, Meter, Wait } from '../metrics/meter.ts';
-import { stepTimes, type Activity, type Stamp } from '../metrics/response.ts';
+import type { Step } from '../api/journey.ts';
+import { now, stamp } from '../core/clock.ts';
+import { never, scopes, type Scope } from '../api/scope.ts';
+import type { Interval, Meter, Wait } from '../core/meter.ts';
+import { stepTimes, type Activity, type Stamp } from '../core/response.ts';
 import { UNFINISHED } from '../metrics/samples.ts';
-import { formatDuration } from '../outputs/format.ts';
-import { parseDuration } from '../schedule/duration.ts';
+import { formatDuration } from '../core/format.ts';
+import { parseDuration } from '../core/duration.ts';
 import { ownerOf, waitsOf } from './attribution.ts';
 import { including, NONE, without } from './few.ts';
 

@@ -1,11 +1,11 @@
 import type { VisitHost } from '../engines/engine.ts';
-import type { Metrics, Random, Step, Think, VisitTools } from '../journey/api.ts';
-import { now } from '../journey/clock.ts';
-import { noting } from '../journey/noting.ts';
-import { createRandom } from '../journey/random.ts';
-import type { Meter } from '../metrics/meter.ts';
-import type { Pause } from '../model/plan.ts';
-import type { Duration } from '../schedule/duration.ts';
+import type { Metrics, Random, Step, Think, VisitTools } from '../api/journey.ts';
+import { now } from '../core/clock.ts';
+import { noting } from '../api/record-draws.ts';
+import { createRandom } from '../api/random.ts';
+import type { Meter } from '../core/meter.ts';
+import type { Pause } from '../core/plan.ts';
+import type { Duration } from '../core/duration.ts';
 import { drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
 import type { Source } from '../schedule/seeds.ts';
 
@@ -76,7 +76,7 @@ class Tools implements VisitTools {
     readonly step: Step,
     readonly shared: unknown,
   ) {
-    const { id, user, row } = kit.host.ticket;
+    const { id, user, row } = kit.host.assignment;
     this.#kit = kit;
     this.#part = part;
     this.visit = { id, user };
@@ -110,7 +110,7 @@ export function toolmaker(
   usual: Pause,
   sharedByBuild: unknown,
 ): (part: string) => VisitTools {
-  const shared = (sharedByBuild as { app?: unknown; old?: unknown })[host.ticket.old ? 'old' : 'app'];
+  const shared = (sharedByBuild as { app?: unknown; old?: unknown })[host.assignment.old ? 'old' : 'app'];
   const kit = { host, usual, metrics: undefined };
   return (part) => {
     if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });

@@ -1,9 +1,9 @@
-import { redactMessages } from '../journey/redact.ts';
-import { shapeOfMessage } from '../journey/shapes.ts';
-import type { Span, VisitRecord } from '../model/evidence.ts';
-import type { Note } from '../model/notes.ts';
+import { redactMessages } from '../redaction/redact.ts';
+import { shapeOfMessage } from '../redaction/shapes.ts';
+import type { Span, VisitRecord } from '../core/evidence.ts';
+import type { Note } from '../core/notes.ts';
 import { Ring } from './ring.ts';
-import type { Values } from './values.ts';
+import type { Values } from '../redaction/values.ts';
 
 /** A long visit keeps this many spans from its start, and as many from its end. */
 const SPANS = 100;
@@ -98,7 +98,13 @@ export class Trail {
       isTyping && this.typing && note.from - this.typing.to < JOINED_MS ? this.typing : undefined;
     const { from } = joined ?? note;
     const [name, failed] = kind === 'think' ? ['', false] : [note.name, note.failed];
-    const row: SpanRow = [kind, name, this.ticks(from), this.ticks(to), failed];
+    const row: SpanRow = [
+      note.kind === 'call' ? note.noun : kind,
+      name,
+      this.ticks(from),
+      this.ticks(to),
+      failed,
+    ];
     if (joined) this.spans.replaceLatest(row);
     else this.spans.add(row);
     this.typing = isTyping ? { from, to } : undefined;

@@ -1,22 +1,22 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Engine, Session, VisitHost } from '../engines/engine.ts';
-import { MAX_TIMER_MS, now, stamp } from '../journey/clock.ts';
-import { endsWithItsOnlyThink, type Definition } from '../journey/definition.ts';
-import { describeError, locationOf } from '../journey/failure.ts';
-import { beginActivity, never, scopes } from '../journey/scope.ts';
+import { MAX_TIMER_MS, now, stamp } from '../core/clock.ts';
+import { endsWithItsOnlyThink, type Definition } from '../api/definition.ts';
+import { describeError, locationOf } from '../core/failure.ts';
+import { beginActivity, never, scopes } from '../api/scope.ts';
 import { fateOf, titleOf } from '../metrics/calls.ts';
-import type { Activity } from '../metrics/response.ts';
-import type { Failure } from '../model/events.ts';
-import type { Pause, Scenario, Ticket } from '../model/plan.ts';
-import { formatDuration } from '../outputs/format.ts';
+import type { Activity } from '../core/response.ts';
+import type { Failure } from '../core/events.ts';
+import type { Pause, Scenario, VisitAssignment } from '../core/plan.ts';
+import { formatDuration } from '../core/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
 import { stream, type Source } from '../schedule/seeds.ts';
 import { including, NONE, without } from './few.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
-import { isEvidence, testify } from './testimony.ts';
+import { isEvidence, keepEvidence } from './visit-evidence.ts';
 import { toolmaker } from './tools.ts';
-import type { Workplace } from './workplace.ts';
+import type { WorkerContext } from './context.ts';
 
 interface Thinking {
   activity: Activity;
@@ -27,7 +27,7 @@ interface Thinking {
 }
 
 /**
- * One run of a journey, from its ticket to its outcome. A worker may hold 20,000 that are mostly asleep, so one
+ * One run of a journey, from its assignment to its outcome. A worker may hold 20,000 that are mostly asleep, so one
  * waits with a timer and a callback, and not with signals or a chain of suspended functions.
  */
 export class Visit implements VisitHost, StepsHost {
@@ -50,15 +50,15 @@ export class Visit implements VisitHost, StepsHost {
   private onOver: (() => void) | undefined;
 
   constructor(
-    private readonly place: Workplace,
-    readonly ticket: Ticket,
+    private readonly place: WorkerContext,
+    readonly assignment: VisitAssignment,
   ) {
     const { plan } = place;
-    const { speedSigma, patience } = (plan.scenarios[ticket.scenario] as Scenario).people;
-    this.url = (ticket.old && plan.against?.url) || plan.url;
+    const { speedSigma, patience } = (plan.scenarios[assignment.scenario] as Scenario).people;
+    this.url = (assignment.old && plan.against?.url) || plan.url;
     this.speed = speedSigma > 0 ? drawFactor(speedSigma, this.stream('speed')) : 1;
     this.patienceMs = patience && drawPause(patience, this.stream('patience'));
-    this.meter = new VisitMeter(place, ticket, this);
+    this.meter = new VisitMeter(place, assignment, this);
     this.steps = new Steps(this);
   }
 
@@ -81,12 +81,12 @@ export class Visit implements VisitHost, StepsHost {
   /** Sets the journey off, which the plan wanted at `dueMs`. `onOver` must then call `finish`. */
   async begin(dueMs: number, onOver: () => void): Promise<void> {
     const { plan, engines } = this.place;
-    const { ticket, meter } = this;
+    const { assignment, meter } = this;
 
-    this.session = await (engines[ticket.scenario] as Engine).open(this);
+    this.session = await (engines[assignment.scenario] as Engine).open(this);
     this.beganAt = now();
     this.startMs = this.place.elapsedMs();
-    meter.note({ kind: 'begin', at: this.beganAt, scenario: meter.tags.scenario ?? '', row: ticket.row });
+    meter.note({ kind: 'begin', at: this.beganAt, scenario: meter.tags.scenario ?? '', row: assignment.row });
     if (this.isOver) return onOver();
     this.onOver = onOver;
     meter.time('generator.delay', { name: 'start' }, this.startMs - dueMs);
@@ -95,7 +95,7 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   async finish(): Promise<void> {
-    const { place, ticket, meter, session, beganAt, startMs } = this;
+    const { place, assignment, meter, session, beganAt, startMs } = this;
     const durationMs = now() - beganAt;
     await this.steps.recorded();
     if (this.outcome === 'failed' && session?.isBroken && (await session.isBroken()))
@@ -103,7 +103,7 @@ export class Visit implements VisitHost, StepsHost {
     const isFailed = this.outcome === 'failed';
     if (isFailed) await session?.tellValues();
     const early = this.failure && this.stored(this.failure);
-    let isKept = isEvidence(place, ticket, early);
+    let isKept = isEvidence(place, assignment, early);
     const captured = isKept ? await session?.capture?.() : undefined;
     if ((await session?.stay()) === false && !isFailed) this.outcome = 'interrupted';
     await session?.close();
@@ -112,15 +112,25 @@ export class Visit implements VisitHost, StepsHost {
     const cause = this.cause();
     const failure = early ?? (cause && this.stored(cause));
     this.record(durationMs, failure);
-    isKept ||= !early && isEvidence(place, ticket, failure);
+    isKept ||= !early && isEvidence(place, assignment, failure);
     const { outcome = 'interrupted', thoughtMs } = this;
     const fullMessage = cause?.message ?? '';
-    const ended = { ticket, meter, outcome, failure, fullMessage, beganAt, startMs, durationMs, thoughtMs };
-    testify(place, ended, isKept, captured);
+    const ended = {
+      assignment,
+      meter,
+      outcome,
+      failure,
+      fullMessage,
+      beganAt,
+      startMs,
+      durationMs,
+      thoughtMs,
+    };
+    keepEvidence(place, ended, isKept, captured);
   }
 
   stream(purpose: string): Source {
-    return stream(this.place.plan.seed, this.ticket.id, purpose);
+    return stream(this.place.plan.seed, this.assignment.id, purpose);
   }
 
   scaled(ms: number): number {
@@ -201,7 +211,7 @@ export class Visit implements VisitHost, StepsHost {
     const tools = toolmaker(this, this.steps.step, plan.think, shared);
     scopes
       .run({ visit: this, steps: NONE }, () =>
-        session.run(journeys[this.ticket.scenario] as Definition, tools),
+        session.run(journeys[this.assignment.scenario] as Definition, tools),
       )
       .then(this.returned.bind(this))
       .catch(this.failIn.bind(this, undefined));
@@ -217,7 +227,7 @@ export class Visit implements VisitHost, StepsHost {
 
   /** `last`: it has done all its work. `long`: it has done nothing for most of its time, as a held connection does. */
   private restOf(): 'last' | 'long' | undefined {
-    if (endsWithItsOnlyThink(this.place.journeys[this.ticket.scenario] as Definition)) return 'last';
+    if (endsWithItsOnlyThink(this.place.journeys[this.assignment.scenario] as Definition)) return 'last';
     return now() - this.meter.lastCallAt > (now() - this.beganAt) / 2 ? 'long' : undefined;
   }
 
@@ -266,7 +276,7 @@ export class Visit implements VisitHost, StepsHost {
     return {
       scenario,
       warmup,
-      visit: this.ticket.id,
+      visit: this.assignment.id,
       count: 1,
       step: this.steps.originOf(thrown) ?? step ?? null,
       message: describeError(thrown) + note,
@@ -295,9 +305,7 @@ export class Visit implements VisitHost, StepsHost {
     // A limit on failed visits covers what went wrong in them.
     for (const { kind, labels } of (outcome === 'failed' && meter.failedCalls) || NONE)
       meter.count(`${kind}.failures.ofFailedVisits`, labels);
-    if (outcome !== 'passed' || meter.ddpMessages === 0) return;
-    meter.time('visit.ddp.messages', {}, meter.ddpMessages);
-    meter.time('visit.ddp.bytes', {}, meter.ddpBytes);
+    if (outcome === 'passed') meter.recordTraffic();
   }
 }
 

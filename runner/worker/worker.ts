@@ -1,24 +1,24 @@
 import { performance } from 'node:perf_hooks';
-import { ignoreTurns } from '../journey/clock.ts';
-import { describeError, locationOf } from '../journey/failure.ts';
-import { scopes } from '../journey/scope.ts';
+import { ignoreTurns } from '../core/clock.ts';
+import { describeError, locationOf } from '../core/failure.ts';
+import { scopes } from '../api/scope.ts';
 import { Names } from '../metrics/names.ts';
 import { Recorder } from '../metrics/recorder.ts';
-import type { RunEvent } from '../model/events.ts';
-import type { Assignment, Claim, FromWorker, Handover, Steer, ToWorker } from '../model/messages.ts';
-import type { Ticket } from '../model/plan.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { WorkerSetup, Claim, FromWorker, Handover, Steer, ToWorker } from '../core/messages.ts';
+import type { VisitAssignment } from '../core/plan.ts';
 import { Contention } from './contention.ts';
 import { Delays } from './delays.ts';
-import { Errands, restMs } from './errands.ts';
+import { ClaimBatcher, restMs } from './claim-batcher.ts';
 import { Evidence } from './evidence.ts';
 import { Heap } from './heap.ts';
-import { Lanes } from './lanes.ts';
+import { VisitScheduler } from './visit-scheduler.ts';
 import type { Prepared } from './prepare.ts';
 import { blockSockets, noteOwnRequests } from './sockets.ts';
 import { Tasks } from './tasks.ts';
-import { commonValues, Values } from './values.ts';
+import { commonValues, Values } from '../redaction/values.ts';
 import { Visit } from './visit.ts';
-import type { Workplace } from './workplace.ts';
+import type { WorkerContext } from './context.ts';
 
 /** After the second's end, so that its batch is whole. */
 const FLUSH_OFFSET_MS = 5;
@@ -33,33 +33,33 @@ interface Request {
 
 /** Runs one slice of a plan, and reports on it each second. */
 export class Worker {
-  private readonly place: Workplace;
+  private readonly place: WorkerContext;
   private readonly visits = new Set<Visit>();
   private readonly requests = new Map<number, Request>();
   private readonly heap = new Heap();
   private readonly tasks = new Tasks();
-  private readonly errands: Errands;
+  private readonly errands: ClaimBatcher;
 
-  private readonly lanes: Lanes[];
+  private readonly lanes: VisitScheduler[];
   private readonly originMs: number;
   private events: RunEvent[] = [];
   private lastRequest = 0;
   private isStopping = false;
 
   constructor(
-    assignment: Assignment,
+    workerSetup: WorkerSetup,
     { engines, journeys, literals, source }: Prepared,
     { epochMs, shared, secrets }: Extract<ToWorker, { type: 'start' }>,
     private readonly send: (message: FromWorker) => void,
   ) {
-    const { plan, slice } = assignment;
+    const { plan, slice } = workerSetup;
     const hasBrowsers = plan.scenarios.some(({ kind }) => kind === 'browser');
     if (!hasBrowsers) ignoreTurns();
     blockSockets(plan.hosts);
     noteOwnRequests();
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
     this.originMs = performance.now() - (Date.now() - epochMs);
-    this.errands = new Errands(send, this.elapsedMs);
+    this.errands = new ClaimBatcher(send, this.elapsedMs);
     const driver = {
       seed: plan.seed,
       slice,
@@ -67,7 +67,7 @@ export class Worker {
       elapsedMs: this.elapsedMs,
       visit: this.visit.bind(this),
     };
-    this.lanes = plan.loads.map((load, index) => new Lanes(driver, load, index));
+    this.lanes = plan.loads.map((load, index) => new VisitScheduler(driver, load, index));
     const wanted = new Set(plan.thresholds.flatMap(({ tags }) => [tags.name ?? [], tags.step ?? []].flat()));
     const app = new Recorder(slice.index + 1, this.elapsedMs);
     this.place = {
@@ -84,7 +84,7 @@ export class Worker {
       recorders: { app, old: new Recorder(slice.index + 1, this.elapsedMs, true) },
       delays: new Delays(app, this.elapsedMs, plan.warmupMs),
       contention: hasBrowsers && !plan.allowSaturation ? new Contention() : undefined,
-      evidence: new Evidence(assignment, send),
+      evidence: new Evidence(workerSetup, send),
       elapsedMs: this.elapsedMs,
       follow: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
@@ -109,11 +109,11 @@ export class Worker {
     this.flush();
   }
 
-  grant(number: number, ticket: Ticket | null): void {
+  grant(number: number, assignment: VisitAssignment | null): void {
     const request = this.requests.get(number);
     this.requests.delete(number);
-    if (!request || !ticket) return request?.resolve(false);
-    const visit = new Visit(this.place, ticket);
+    if (!request || !assignment) return request?.resolve(false);
+    const visit = new Visit(this.place, assignment);
     this.visits.add(visit);
     if (this.isStopping) visit.stop();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.

@@ -5,7 +5,7 @@ import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import { formatDuration } from '../../runner/outputs/format.ts';
+import { formatDuration } from '../../runner/core/format.ts';
 import { Project } from '../support/cli.ts';
 import { meteorSurvey } from '../support/recorded.ts';
 import type { Options } from './main.ts';

@@ -5,7 +5,7 @@ import { cpSync } from 'node:fs';
 
 import { join } from 'node:path';
 import { measureCells, measureLabel, standsOut } from '../../runner/analysis/comparison/wording.ts';
-import type { Summary } from '../../runner/model/summary.ts';
+import type { Summary } from '../../runner/core/summary.ts';
 import { Project, ROOT, SURVEY } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
 import type { Options } from './main.ts';

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseProbe } from '../../runner/config/probes.ts';
 import { figuresOf } from '../../runner/metrics/probe-figures.ts';
-import type { RunEvent } from '../../runner/model/events.ts';
-import type { SampleEvent } from '../../runner/model/probes.ts';
+import type { RunEvent } from '../../runner/core/events.ts';
+import type { SampleEvent } from '../../runner/core/probes.ts';
 import { Sampler } from '../../runner/probes/sampler.ts';
 import { startDuty, startSshd } from '../support/servers.ts';
 

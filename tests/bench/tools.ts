@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, sy
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { findBrowser } from '../../runner/browsers/find.ts';
+import { findBrowser } from '../../runner/chromium/find.ts';
 import { atOnePriority } from '../../runner/coordinator/priority.ts';
 import { startFixture } from '../support/fixture.ts';
 import { measure, type Command, type Measurement } from './measure.ts';

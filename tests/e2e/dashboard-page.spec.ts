@@ -1,6 +1,6 @@
 import { expect, type Page } from '@playwright/test';
 import { parseThreshold } from '../../runner/gate/parse.ts';
-import type { Plan } from '../../runner/model/plan.ts';
+import type { Plan } from '../../runner/core/plan.ts';
 import { scenario, type ScriptedFeed, visitRecord } from '../support/feed.ts';
 import { cells, chart, drag, expectAccessible, table, test } from './scripted.ts';
 

@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, type Page } from '@playwright/test';
-import { formatBytes, formatMs } from '../../runner/outputs/format.ts';
+import { formatBytes, formatMs } from '../../runner/core/format.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 import { type Fixture, startFixture } from '../support/fixture.ts';
 import { cells, chart, drag, expectAccessible, table, test } from './scripted.ts';

@@ -5,7 +5,7 @@ import { AxeBuilder } from '@axe-core/playwright';
 import { test as base, expect, type Locator, type Page } from '@playwright/test';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { startDashboard } from '../../dist/dashboard/server/server.js';
-import type { Plan } from '../../runner/model/plan.ts';
+import type { Plan } from '../../runner/core/plan.ts';
 import { ScriptedFeed } from '../support/feed.ts';
 
 type Dashboard = Awaited<ReturnType<typeof startDashboard>>;

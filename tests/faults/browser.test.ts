@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium, expect as expectPage } from '@playwright/test';
 import { afterAll, expect, test, vi } from 'vitest';
-import { findBrowser } from '../../runner/browsers/find.ts';
+import { findBrowser } from '../../runner/chromium/find.ts';
 import { startSite } from '../support/site.ts';
 import { inTurn, outcomes, runFaulted } from './faulted.ts';
 

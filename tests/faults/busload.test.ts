@@ -4,7 +4,7 @@ import { readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import type { Summary } from '../../runner/model/summary.ts';
+import type { Summary } from '../../runner/core/summary.ts';
 import { aftermath, expectCountsToAddUp, expectNothingLeft } from '../support/aftermath.ts';
 import { journeyOf, type Project, type Started } from '../support/cli.ts';
 import { fixture, project, site } from '../support/scratch.ts';

@@ -1,5 +1,5 @@
 import type { TestContext } from 'vitest';
-import type { Summary } from '../../runner/model/summary.ts';
+import type { Summary } from '../../runner/core/summary.ts';
 import { aftermath } from '../support/aftermath.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 

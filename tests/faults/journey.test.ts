@@ -1,6 +1,6 @@
 // A journey breaks. One bad visit fails alone; if it brings its worker down, the run says so and goes on.
 import { afterAll, expect, test, vi } from 'vitest';
-import { MAX_REPLACEMENTS } from '../../runner/coordinator/relief.ts';
+import { MAX_REPLACEMENTS } from '../../runner/coordinator/worker-replacement.ts';
 import { MAX_NAMES, OVERFLOW } from '../../runner/metrics/names.ts';
 import { startSite } from '../support/site.ts';
 import { inTurn, outcomes, runFaulted, type Kind } from './faulted.ts';

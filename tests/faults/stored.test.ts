@@ -2,8 +2,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Summary } from '../../runner/model/summary.ts';
-import { listRuns } from '../../runner/storage/shelf.ts';
+import type { Summary } from '../../runner/core/summary.ts';
+import { listRuns } from '../../runner/storage/list-runs.ts';
 import { aftermath } from '../support/aftermath.ts';
 import { ROOT, type Project } from '../support/cli.ts';
 import { project } from '../support/scratch.ts';

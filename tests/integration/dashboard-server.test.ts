@@ -8,7 +8,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { startHistory } from '../../dist/dashboard/server/history.js';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { startDashboard } from '../../dist/dashboard/server/server.js';
-import type { Archive, RunView } from '../../runner/model/view.ts';
+import type { Archive, RunView } from '../../runner/core/view.ts';
 import { storeResults } from '../../runner/storage/results.ts';
 import { ScriptedFeed, visitRecord } from '../support/feed.ts';
 import { project } from '../support/scratch.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
-import { findBrowser } from '../../runner/browsers/find.ts';
+import { findBrowser } from '../../runner/chromium/find.ts';
 import { fixture, project } from '../support/scratch.ts';
 
 const words = (text: string): string => text.replace(/\s+/g, ' ');

@@ -6,7 +6,7 @@ import { checkConfig } from '../../runner/config/schema.ts';
 import { resolveThresholds } from '../../runner/config/thresholds.ts';
 import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
 import * as busload from '../../runner/index.ts';
-import { Loader } from '../../runner/journey/loader.ts';
+import { Loader } from '../../runner/loader/loader.ts';
 import { ROOT } from '../support/cli.ts';
 import { anchorsOf, commandLines, PAGES } from '../support/docs.ts';
 import { fixture, project } from '../support/scratch.ts';

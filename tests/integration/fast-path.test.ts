@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { chromium, expect as playwrightExpect } from '@playwright/test';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { findBrowser } from '../../runner/browsers/find.ts';
+import { findBrowser } from '../../runner/chromium/find.ts';
 import { CASES, SPY, tryAll } from '../support/awkward.js';
 import { journeyOf, Project, ROOT, SURVEY } from '../support/cli.ts';
 import { fixture, project } from '../support/scratch.ts';

@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { measureLabel } from '../../runner/analysis/comparison/wording.ts';
-import type { Comparison } from '../../runner/model/comparison.ts';
+import type { Comparison } from '../../runner/core/comparison.ts';
 import { journeyOf, ROOT } from '../support/cli.ts';
 import { fixture, project, site } from '../support/scratch.ts';
 

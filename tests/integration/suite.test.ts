@@ -2,7 +2,7 @@ import { execFile, execFileSync } from 'node:child_process';
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { findBrowser } from '../../runner/browsers/find.ts';
+import { findBrowser } from '../../runner/chromium/find.ts';
 import { Project, ROOT, type Ended } from '../support/cli.ts';
 import { site } from '../support/scratch.ts';
 

@@ -1,7 +1,7 @@
 // What must hold after any fault.
 import { readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { expect, vi } from 'vitest';
-import type { Status, Summary } from '../../runner/model/summary.ts';
+import type { Status, Summary } from '../../runner/core/summary.ts';
 import type { Ended, Project } from './cli.ts';
 
 /** `null` is a run that was killed. */

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Summary } from '../../runner/model/summary.ts';
+import type { Summary } from '../../runner/core/summary.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const SURVEY = join(ROOT, 'journeys/survey.ts');

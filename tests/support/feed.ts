@@ -1,10 +1,10 @@
 // A run that a test plays by hand, one second at a time, into a real fold.
 import { Fold } from '../../runner/metrics/fold.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import type { Failure, RunEvent, RunRecord, Series } from '../../runner/model/events.ts';
-import type { VisitRecord } from '../../runner/model/evidence.ts';
-import type { Plan, Scenario } from '../../runner/model/plan.ts';
-import type { RunView } from '../../runner/model/view.ts';
+import type { Failure, RunEvent, RunRecord, Series } from '../../runner/core/events.ts';
+import type { VisitRecord } from '../../runner/core/evidence.ts';
+import type { Plan, Scenario } from '../../runner/core/plan.ts';
+import type { RunView } from '../../runner/core/view.ts';
 import { Feed } from '../../runner/outputs/view.ts';
 
 export function scenario(name: string, more: Partial<Scenario> = {}): Scenario {

@@ -2,10 +2,10 @@
 import { createHash, randomInt } from 'node:crypto';
 import { createRequire } from 'node:module';
 import ts from 'typescript';
-import { toEjson } from '../../runner/ddp/ejson.ts';
-import { derivedId, randomId, randomSeed } from '../../runner/ddp/ids.ts';
-import { createRandom } from '../../runner/journey/random.ts';
-import type { Draw, Exchange, Note } from '../../runner/model/notes.ts';
+import { toEjson } from '../../runner/protocols/ddp/ejson.ts';
+import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
+import { createRandom } from '../../runner/api/random.ts';
+import type { Draw, Exchange, Note } from '../../runner/core/notes.ts';
 import { captureVisit } from '../../runner/recording/capture/visit.ts';
 import { compose, type Setting } from '../../runner/recording/compose.ts';
 import { stream } from '../../runner/schedule/seeds.ts';

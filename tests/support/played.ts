@@ -2,9 +2,9 @@
 import alea from 'alea';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import type { RunEvent } from '../../runner/model/events.ts';
-import type { Plan } from '../../runner/model/plan.ts';
-import type { ProbeSample, ProcessSample } from '../../runner/model/probes.ts';
+import type { RunEvent } from '../../runner/core/events.ts';
+import type { Plan } from '../../runner/core/plan.ts';
+import type { ProbeSample, ProcessSample } from '../../runner/core/probes.ts';
 import { record, scenario } from './feed.ts';
 
 export interface Now {

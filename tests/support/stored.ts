@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import type { RunEvent } from '../../runner/model/events.ts';
+import type { RunEvent } from '../../runner/core/events.ts';
 
 export interface Script {
   seconds?: number;

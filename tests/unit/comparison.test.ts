@@ -7,8 +7,8 @@ import { readBaseline, writeBaseline } from '../../runner/analysis/comparison/ba
 import { compare } from '../../runner/analysis/comparison/compare.ts';
 import { measureLabel, subjectLabel } from '../../runner/analysis/comparison/wording.ts';
 import { overlayCompare, resolveRules, type CompareConfig } from '../../runner/config/compare.ts';
-import type { Comparison } from '../../runner/model/comparison.ts';
-import { UsageError } from '../../runner/model/errors.ts';
+import type { Comparison } from '../../runner/core/comparison.ts';
+import { UsageError } from '../../runner/core/errors.ts';
 import { compareFolders, readSide } from '../../runner/storage/comparison.ts';
 import { storeRun, type Script } from '../support/stored.ts';
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Channel } from '../../runner/ddp/channel.ts';
-import { DdpTracker, type Call } from '../../runner/ddp/tracker.ts';
+import { Channel } from '../../runner/protocols/ddp/channel.ts';
+import { DdpTracker, type Call } from '../../runner/protocols/ddp/tracker.ts';
 
 const FOLDER = new URL('../samples/ddp/', import.meta.url);
 

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../runner/analysis/diagnosis/diagnose.ts';
-import { Times } from '../../runner/analysis/diagnosis/times.ts';
+import { Times } from '../../runner/metrics/times.ts';
 import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
 import { evaluate } from '../../runner/gate/evaluate.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
-import type { Diagnosis } from '../../runner/model/diagnosis.ts';
+import type { Diagnosis } from '../../runner/core/diagnosis.ts';
 import { diagnosisLines } from '../../runner/outputs/diagnosis.ts';
 import { renderMarkdown } from '../../runner/outputs/markdown.ts';
 import { outcomeOfRun } from '../../runner/outputs/outcome.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { redactSource } from '../../runner/journey/redact.ts';
+import { redactSource } from '../../runner/redaction/redact.ts';
 import { Evidence } from '../../runner/worker/evidence.ts';
 import { Trail } from '../../runner/worker/trail.ts';
 import { readFileSync } from 'node:fs';
@@ -57,7 +57,7 @@ test('a source line keeps its locator, but not what it types', () => {
 test('a long visit keeps its start and its end', () => {
   const trail = new Trail();
   for (let at = 0; at < 1000; at++)
-    trail.add({ kind: 'method', name: `m${at}`, from: at, to: at + 1, failed: false });
+    trail.add({ kind: 'call', noun: 'method', name: `m${at}`, from: at, to: at + 1, failed: false });
   const { spans, omittedSpans } = trail.tell(0, same);
   expect([spans[0].name, spans.at(-1).name, spans.length + omittedSpans]).toEqual(['m0', 'm999', 1000]);
 });

@@ -8,7 +8,7 @@ import { chromium } from '@playwright/test';
 import { parse } from 'csv-parse/sync';
 import { Histogram, Registry } from 'prom-client';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { findBrowser } from '../../runner/browsers/find.ts';
+import { findBrowser } from '../../runner/chromium/find.ts';
 import { resolveThresholds } from '../../runner/config/thresholds.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { csvChunks } from '../../runner/outputs/csv.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { resolveLoad } from '../../runner/config/load.ts';
 import type { LoadConfig } from '../../runner/config/types.ts';
-import type { Load, UsersShape } from '../../runner/model/plan.ts';
+import type { Load, UsersShape } from '../../runner/core/plan.ts';
 import { compareSides } from '../../runner/recording/fidelity.ts';
 import { splitUsers } from '../../runner/recording/split.ts';
 import { peakUsers, shifts } from '../../runner/schedule/users.ts';

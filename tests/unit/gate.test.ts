@@ -5,7 +5,7 @@ import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import { UsageError } from '../../runner/model/errors.ts';
+import { UsageError } from '../../runner/core/errors.ts';
 
 const parse = (text: string) => parseThreshold(...splitThreshold(text));
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Summary } from '../../runner/model/summary.ts';
+import type { Summary } from '../../runner/core/summary.ts';
 import { generatorState } from '../../runner/outputs/summary.ts';
 
 test.each([

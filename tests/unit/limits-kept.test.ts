@@ -8,7 +8,7 @@ import { prepareCi } from '../../runner/cli/ci.ts';
 import { onceSaved } from '../../runner/cli/try/watcher.ts';
 import { Uplink } from '../../runner/cluster/uplink.ts';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
-import { Desk } from '../../runner/coordinator/desk.ts';
+import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
 import { Transcript } from '../../runner/engines/browser/transcript.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { readingsOf } from '../../runner/metrics/readings.ts';
@@ -70,7 +70,8 @@ test.each<[string, number, (count: number) => number | Promise<number>]>([
   [
     'spans of a visit',
     200,
-    (count) => trailOf(count, (at) => ({ kind: 'method', name: 'm', from: at, to: at })).spans.length,
+    (count) =>
+      trailOf(count, (at) => ({ kind: 'call', noun: 'method', name: 'm', from: at, to: at })).spans.length,
   ],
   [
     'its messages',
@@ -144,7 +145,7 @@ test.each<[string, number, (count: number) => number | Promise<number>]>([
         load: { users: 1, visits: count },
       });
       const [plan, app] = [record(schedule).plan, new Recorder(1, () => 0)];
-      const desk = new Desk({ plan, tables: [] }, { app, old: app }, { closed() {}, warn() {} });
+      const desk = new VisitAllocator({ plan, tables: [] }, { app, old: app }, { closed() {}, warn() {} });
       for (const request of upTo(count)) desk.claim(0, request, { load: 0, nth: 1, dueMs: 0 });
       const [{ spent, tickets }] = desk.flush();
       expect(spent.visits).toBe(count);

@@ -4,8 +4,8 @@ import { Buckets } from '../../runner/metrics/buckets.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
 import { MAX_NAMES, Names } from '../../runner/metrics/names.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import { stepTimes } from '../../runner/metrics/response.ts';
-import { routeOf } from '../../runner/metrics/routes.ts';
+import { stepTimes } from '../../runner/core/response.ts';
+import { routeOf } from '../../runner/protocols/http/routes.ts';
 import { EXACT } from '../../runner/metrics/scales.ts';
 import { Timeline } from '../../runner/metrics/timeline.ts';
 

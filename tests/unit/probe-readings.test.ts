@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { probeSummary } from '../../runner/metrics/probes.ts';
-import type { Target } from '../../runner/model/probes.ts';
+import type { Target } from '../../runner/core/probes.ts';
 import { Exposition } from '../../runner/probes/exposition.ts';
 import { descriptorsOf } from '../../runner/probes/hosts/descriptors.ts';
 import type { Host } from '../../runner/probes/hosts/host.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseProbe, secretsOf, storedProbe } from '../../runner/config/probes.ts';
-import { UsageError } from '../../runner/model/errors.ts';
+import { UsageError } from '../../runner/core/errors.ts';
 import { sshArguments } from '../../runner/probes/hosts/ssh.ts';
 
 function attempt(text: string) {

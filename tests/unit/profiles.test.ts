@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { breakDown } from '../../runner/analysis/profiles/breakdown.ts';
 import type { CpuProfile, ProfileNode } from '../../runner/analysis/profiles/cpu-profile.ts';
-import { profileDifference } from '../../runner/analysis/profiles/difference.ts';
+import { profileDifference } from '../../runner/metrics/profile-difference.ts';
 import { OWNERS } from '../../runner/analysis/profiles/owners.ts';
-import type { Frame, Profile } from '../../runner/model/probes.ts';
+import type { Frame, Profile } from '../../runner/core/probes.ts';
 import { Profiling } from '../../runner/probes/profiling.ts';
 
 /** Stacks such as `main@/app/a.js > write@`, with the milliseconds spent in each. */

@@ -2,12 +2,12 @@ import EJSON from 'ejson';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { planLimits } from '../../runner/coordinator/limits.ts';
-import { fromEjson, toEjson } from '../../runner/ddp/ejson.ts';
-import { derivedId, randomId, randomSeed } from '../../runner/ddp/ids.ts';
+import { fromEjson, toEjson } from '../../runner/protocols/ddp/ejson.ts';
+import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
 import { retryDelayMs } from '../../runner/engines/protocol/link.ts';
-import { assetsOf } from '../../runner/journey/assets.ts';
-import { ddpJourney } from '../../runner/journey/protocol.ts';
-import { post } from '../../runner/model/post.ts';
+import { assetsOf } from '../../runner/protocols/http/assets.ts';
+import { ddpJourney } from '../../runner/api/protocol.ts';
+import { post } from '../../runner/core/outbox.ts';
 
 describe('EJSON', () => {
   const key = fc.constantFrom(

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import ts from 'typescript';
 import { afterAll, describe, expect, test } from 'vitest';
-import { sockjsEndpoint, unframe } from '../../runner/ddp/framing.ts';
-import { derivedId, randomId, randomSeed } from '../../runner/ddp/ids.ts';
-import type { Note } from '../../runner/model/notes.ts';
+import { sockjsEndpoint, unframe } from '../../runner/protocols/ddp/framing.ts';
+import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
+import type { Note } from '../../runner/core/notes.ts';
 import type { Setting } from '../../runner/recording/compose.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { composeNotes, digestOf, loadRecording, Visitor, visitsOf } from '../support/notes.ts';
@@ -49,7 +49,7 @@ afterAll(() => {
       ...{ module: ts.ModuleKind.Preserve, target: ts.ScriptTarget.ES2023, types: ['node'] },
       allowImportingTsExtensions: true,
       typeRoots: [join(ROOT, 'node_modules/@types')],
-      paths: { busload: [join(ROOT, 'runner/journey/protocol.ts')] },
+      paths: { busload: [join(ROOT, 'runner/api/protocol.ts')] },
     },
   );
   const problems = program

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Exhibits } from '../../runner/metrics/exhibits.ts';
+import { Examples } from '../../runner/metrics/examples.ts';
 import { funnelOf } from '../../runner/metrics/funnel.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { cellsOf, Rollup, totalsOf } from '../../runner/metrics/rollup.ts';
 import { Totals } from '../../runner/metrics/totals.ts';
-import type { Action } from '../../runner/model/control.ts';
-import type { Load } from '../../runner/model/plan.ts';
-import type { Curve } from '../../runner/model/view.ts';
+import type { Action } from '../../runner/core/control.ts';
+import type { Load } from '../../runner/core/plan.ts';
+import type { Curve } from '../../runner/core/view.ts';
 import { ScriptedFeed, visitRecord } from '../support/feed.ts';
 
 const STEP = { metric: 'step', name: 'submit' };
@@ -188,7 +188,7 @@ test('the funnel counts those of the warm-up as there, and failures before any s
 });
 
 test('of 10,000 visits a few are kept: the slowest, and examples of a rare cause too', () => {
-  const exhibits = new Exhibits();
+  const exhibits = new Examples();
   for (let id = 1; id <= 10_000; id++) {
     const failure =
       id % 2

@@ -5,12 +5,12 @@ import { resolveSchedule } from '../../runner/config/schedule.ts';
 import type { LoadConfig } from '../../runner/config/types.ts';
 import { arrivals } from '../../runner/schedule/arrivals.ts';
 import { demand, peakOf } from '../../runner/schedule/demand.ts';
-import { parseDuration, parseRate } from '../../runner/schedule/duration.ts';
+import { parseDuration, parseRate } from '../../runner/core/duration.ts';
 import { drawPause, parsePause } from '../../runner/schedule/pause.ts';
 import { Roster } from '../../runner/schedule/roster.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 import { shifts, usersOf } from '../../runner/schedule/users.ts';
-import { formatDuration } from '../../runner/outputs/format.ts';
+import { formatDuration } from '../../runner/core/format.ts';
 import { owns } from '../../runner/schedule/shares.ts';
 
 const SEEDED = { seed: 1, numRuns: 150 };

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
-import { Desk } from '../../runner/coordinator/desk.ts';
+import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { extents } from '../../runner/schedule/loads.ts';
 import { dealRows, dealShares, owns } from '../../runner/schedule/shares.ts';
@@ -36,7 +36,7 @@ test('machines that each have their own desk make the whole plan, with no id or 
           row: (row) => (expect(owners[row]).toBe(index), {}),
         };
         const recorder = new Recorder(0, () => 0);
-        const desk = new Desk(
+        const desk = new VisitAllocator(
           { plan, tables: [table], machine },
           { app: recorder, old: recorder },
           { closed() {}, warn() {}, fellShort() {} },

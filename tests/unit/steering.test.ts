@@ -1,9 +1,9 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
-import { Desk } from '../../runner/coordinator/desk.ts';
+import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
 import { readAction, Steering } from '../../runner/coordinator/steering.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import { Lanes } from '../../runner/worker/lanes.ts';
+import { VisitScheduler } from '../../runner/worker/visit-scheduler.ts';
 import { Tasks } from '../../runner/worker/tasks.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
@@ -21,7 +21,7 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
   const plan = { ...schedule, workers: 2 };
   const [visits, warnings, refusals] = [[], [], []];
   const recorder = new Recorder(0, Date.now);
-  const desk = new Desk(
+  const desk = new VisitAllocator(
     { plan, tables: [{ row: (index) => ({ index }) }] },
     { app: recorder, old: recorder },
     { closed: () => lanes.forEach((one) => one.close()), warn: (message) => warnings.push(message) },
@@ -40,7 +40,11 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
   for (const own of tasks) own.add(new Promise((resolve) => setTimeout(resolve, settings.otherLoadMs ?? 0)));
   const lanes = tasks.map(
     (tasks, index) =>
-      new Lanes({ seed: 's', slice: { index, of: 2 }, tasks, elapsedMs: Date.now, visit }, plan.loads[0], 0),
+      new VisitScheduler(
+        { seed: 's', slice: { index, of: 2 }, tasks, elapsedMs: Date.now, visit },
+        plan.loads[0],
+        0,
+      ),
   );
   const working = new Set([1, 2]);
   const steering = new Steering(plan, {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { describeError } from '../../runner/journey/failure.ts';
-import { scrubber } from '../../runner/journey/scrub.ts';
-import { secretsIn } from '../../runner/journey/secrets.ts';
+import { describeError } from '../../runner/core/failure.ts';
+import { scrubber } from '../../runner/redaction/scrub.ts';
+import { secretsIn } from '../../runner/redaction/secrets.ts';
 import { plain, table } from '../../runner/outputs/text.ts';
 
 test('secrets are found by their names and in URLs', () => {

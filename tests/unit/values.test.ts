@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { shapeOfMessage } from '../../runner/journey/shapes.ts';
-import { Values } from '../../runner/worker/values.ts';
+import { shapeOfMessage } from '../../runner/redaction/shapes.ts';
+import { Values } from '../../runner/redaction/values.ts';
 
 const valuesOf = (row = {}, source = '') => new Values({ secrets: [], source, values: [] }, row, 1e6);
 

@@ -1,5 +1,5 @@
 // Axes: where a value lies, and which values get a label.
-import { formatDuration } from '../../../runner/outputs/format.ts';
+import { formatDuration } from '../../../runner/core/format.ts';
 
 export type Format = (value: number | null) => string;
 

@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { lineKey } from '../../../runner/metrics/points.ts';
-import type { Point, Range } from '../../../runner/model/view.ts';
-import { formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import type { Point, Range } from '../../../runner/core/view.ts';
+import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { LegendItem } from '../charts/legend.tsx';
 import { type Look, pointsLook } from '../charts/look.ts';
 import { Figure } from '../charts/plot.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { FunnelRow } from '../../../runner/model/view.ts';
-import { formatCount } from '../../../runner/outputs/format.ts';
+import type { FunnelRow } from '../../../runner/core/view.ts';
+import { formatCount } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { type Column, faultColumn, numberColumn, Share, Table } from '../parts/table.tsx';

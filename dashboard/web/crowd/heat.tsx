@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import { HEAT_ROWS_PER_DECADE } from '../../../runner/metrics/points.ts';
-import type { Point } from '../../../runner/model/view.ts';
-import { formatCount, formatMs, plural } from '../../../runner/outputs/format.ts';
+import type { Point } from '../../../runner/core/view.ts';
+import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
 import { Frame, usePaint } from '../charts/plot.tsx';
 import { logScale, place, type Scale } from '../charts/scale.ts';
 import { Track, useStack } from '../timeline/stack.tsx';

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../../../runner/model/errors.ts';
-import type { Range } from '../../../runner/model/view.ts';
+import { messageOf } from '../../../runner/core/errors.ts';
+import type { Range } from '../../../runner/core/view.ts';
 import { toQuery } from './source.ts';
 
 export interface Answer<Value> {

@@ -1,7 +1,7 @@
 // Follows a run over the socket, and puts its updates together into one view.
 import { io, type Socket } from 'socket.io-client';
 import { thin } from '../../../runner/metrics/points.ts';
-import type { Archive, Point, RunView } from '../../../runner/model/view.ts';
+import type { Archive, Point, RunView } from '../../../runner/core/view.ts';
 import { type ServerEvents, TOKEN_PARAMETER } from '../../protocol.ts';
 import { archiveSource, serverSource, type Source, token } from './source.ts';
 

@@ -12,8 +12,8 @@ import type {
   Measurements,
   ProbeSummary,
   Timing,
-} from '../../../runner/model/summary.ts';
-import type { Level, Point, Range, RunView } from '../../../runner/model/view.ts';
+} from '../../../runner/core/summary.ts';
+import type { Level, Point, Range, RunView } from '../../../runner/core/view.ts';
 import { type Answer, useAnswer } from './hooks.ts';
 import type { Source } from './source.ts';
 

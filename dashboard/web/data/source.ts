@@ -1,9 +1,9 @@
 // Where a page gets what its reader asks for: from its server, or from the archive that it carries.
 import { detailsOf } from '../../../runner/metrics/archive.ts';
-import type { Action } from '../../../runner/model/control.ts';
-import type { VisitRecord } from '../../../runner/model/evidence.ts';
-import type { ProfileView } from '../../../runner/model/probes.ts';
-import type { Archive, Cells, Range } from '../../../runner/model/view.ts';
+import type { Action } from '../../../runner/core/control.ts';
+import type { VisitRecord } from '../../../runner/core/evidence.ts';
+import type { ProfileView } from '../../../runner/core/probes.ts';
+import type { Archive, Cells, Range } from '../../../runner/core/view.ts';
 import { type Answers, TOKEN_PARAMETER } from '../../protocol.ts';
 
 export interface Source {

@@ -6,8 +6,8 @@ import {
   measureLabel,
   standsOut,
 } from '../../../runner/analysis/comparison/wording.ts';
-import type { Comparison, Measure, Verdict } from '../../../runner/model/comparison.ts';
-import { formatCount } from '../../../runner/outputs/format.ts';
+import type { Comparison, Measure, Verdict } from '../../../runner/core/comparison.ts';
+import { formatCount } from '../../../runner/core/format.ts';
 import { Card } from '../parts/card.tsx';
 import { Badge, Notice, Paragraphs, type Tone } from '../parts/icon.tsx';
 import { Prose } from '../parts/prose.tsx';

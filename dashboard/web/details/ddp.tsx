@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Flow, MethodSummary, SubscriptionSummary, Timing } from '../../../runner/model/summary.ts';
-import { formatBytes, formatCount, formatMs } from '../../../runner/outputs/format.ts';
+import type { Flow, MethodSummary, SubscriptionSummary, Timing } from '../../../runner/core/summary.ts';
+import { formatBytes, formatCount, formatMs } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, Facts } from '../parts/card.tsx';
 import {

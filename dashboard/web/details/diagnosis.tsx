@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Curve, Diagnosis, LoadPoint, Slowdown } from '../../../runner/model/diagnosis.ts';
-import { formatCount, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import type { Curve, Diagnosis, LoadPoint, Slowdown } from '../../../runner/core/diagnosis.ts';
+import { formatCount, formatPercent, plural } from '../../../runner/core/format.ts';
 import { type Against, AgainstChart } from '../charts/against.tsx';
 import { pointsLook } from '../charts/look.ts';
 import { formatRoundMs } from '../charts/scale.ts';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { VisitsSummary } from '../../../runner/model/summary.ts';
+import type { VisitsSummary } from '../../../runner/core/summary.ts';
 import { StepTable } from '../overview/steps.tsx';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';

@@ -1,11 +1,6 @@
 // busload's own side.
 import type { JSX } from 'preact';
-import type {
-  Breakdown,
-  LabelSummary,
-  MachineState,
-  MachineSummary,
-} from '../../../runner/model/machines.ts';
+import type { Breakdown, LabelSummary, MachineState, MachineSummary } from '../../../runner/core/machines.ts';
 import {
   formatBytes,
   formatCount,
@@ -13,7 +8,7 @@ import {
   formatMs,
   formatPercent,
   plural,
-} from '../../../runner/outputs/format.ts';
+} from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, type Fact, Facts } from '../parts/card.tsx';
 import { Badge, type Tone } from '../parts/icon.tsx';

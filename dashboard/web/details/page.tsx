@@ -1,7 +1,7 @@
 // What the browsers saw of the app's pages.
 import type { JSX } from 'preact';
-import type { RouteSummary, Summary, Timing } from '../../../runner/model/summary.ts';
-import { formatBytes, formatMs, formatValue } from '../../../runner/outputs/format.ts';
+import type { RouteSummary, Summary, Timing } from '../../../runner/core/summary.ts';
+import { formatBytes, formatMs, formatValue } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import {

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Level, ProbeSummary } from '../../../runner/model/probes.ts';
-import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import type { Level, ProbeSummary } from '../../../runner/core/probes.ts';
+import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { useAnswer } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, type Fact, Facts } from '../parts/card.tsx';

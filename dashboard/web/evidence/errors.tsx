@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { causeKey } from '../../../runner/metrics/exhibits.ts';
-import type { ErrorGroup } from '../../../runner/model/summary.ts';
-import { formatCount } from '../../../runner/outputs/format.ts';
+import { causeKey } from '../../../runner/metrics/examples.ts';
+import type { ErrorGroup } from '../../../runner/core/summary.ts';
+import { formatCount } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Switch } from '../parts/inputs.tsx';

@@ -1,8 +1,8 @@
 // All that was kept of one visit.
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { VisitRecord } from '../../../runner/model/evidence.ts';
-import { formatMs } from '../../../runner/outputs/format.ts';
+import type { VisitRecord } from '../../../runner/core/evidence.ts';
+import { formatMs } from '../../../runner/core/format.ts';
 import { useAnswer } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
 import { Command } from '../parts/inputs.tsx';

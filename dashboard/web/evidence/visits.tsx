@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { VisitHead } from '../../../runner/model/view.ts';
-import { formatMs } from '../../../runner/outputs/format.ts';
+import type { VisitHead } from '../../../runner/core/view.ts';
+import { formatMs } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Switch } from '../parts/inputs.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Span, VisitRecord } from '../../../runner/model/evidence.ts';
-import { formatMs, plural } from '../../../runner/outputs/format.ts';
+import type { Span, VisitRecord } from '../../../runner/core/evidence.ts';
+import { formatMs, plural } from '../../../runner/core/format.ts';
 import { along, formatRoundMs, valueScale } from '../charts/scale.ts';
 import { Icon } from '../parts/icon.tsx';
 

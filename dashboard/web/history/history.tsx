@@ -1,7 +1,7 @@
 // The pages of `busload dashboard`.
 import type { JSX } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
-import type { RunView } from '../../../runner/model/view.ts';
+import type { RunView } from '../../../runner/core/view.ts';
 import { type Answer, linkTo, useAnswer, usePlace } from '../data/hooks.ts';
 import { ask, serverSource, type Source } from '../data/source.ts';
 import { Waiting } from '../parts/shell.tsx';

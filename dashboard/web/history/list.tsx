@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PastRun } from '../../../runner/model/view.ts';
-import { formatMs, plural } from '../../../runner/outputs/format.ts';
+import type { PastRun } from '../../../runner/core/view.ts';
+import { formatMs, plural } from '../../../runner/core/format.ts';
 import { linkTo, useAnswer } from '../data/hooks.ts';
 import { ask } from '../data/source.ts';
 import { Card } from '../parts/card.tsx';

@@ -1,6 +1,6 @@
 // The charts of two runs on one time axis: the baseline grey and dashed, the candidate in colour.
-import type { Point, Timed } from '../../../runner/model/view.ts';
-import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
+import type { Point, Timed } from '../../../runner/core/view.ts';
+import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import { lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
 import { formatRoundMs } from '../charts/scale.ts';
 import { PERCENTILES } from '../parts/table.tsx';

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { thin } from '../../../runner/metrics/points.ts';
-import type { Range, Timed } from '../../../runner/model/view.ts';
+import type { Range, Timed } from '../../../runner/core/view.ts';
 import { LegendItem } from '../charts/legend.tsx';
 import { timeScale } from '../charts/scale.ts';
 import { linkTo, useAnswer, useRange } from '../data/hooks.ts';

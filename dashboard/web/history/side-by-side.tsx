@@ -1,8 +1,8 @@
 // The numbers of two runs, with no judgement: that is the comparison's.
 import type { JSX } from 'preact';
-import type { Timing } from '../../../runner/model/summary.ts';
-import type { Range } from '../../../runner/model/view.ts';
-import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
+import type { Timing } from '../../../runner/core/summary.ts';
+import type { Range } from '../../../runner/core/view.ts';
+import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import type { Format } from '../charts/scale.ts';
 import { type Shown, useShown } from '../data/shown.ts';
 import { Card, RangeContext } from '../parts/card.tsx';

@@ -1,8 +1,8 @@
 // Steering a run. What was done comes back as a mark on the timeline.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Action } from '../../../runner/model/control.ts';
-import { parseDuration, parseRate } from '../../../runner/schedule/duration.ts';
+import type { Action } from '../../../runner/core/control.ts';
+import { parseDuration, parseRate } from '../../../runner/core/duration.ts';
 import { useRun } from '../data/shown.ts';
 import { steer } from '../data/source.ts';
 import { Form } from '../parts/form.tsx';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { formatDuration } from '../../../runner/outputs/format.ts';
+import { formatDuration } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 

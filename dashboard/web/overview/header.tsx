@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { RunView } from '../../../runner/model/view.ts';
+import type { RunView } from '../../../runner/core/view.ts';
 import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
 import { Top } from '../parts/shell.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { hasWithheld } from '../../../runner/metrics/samples.ts';
-import type { RunView } from '../../../runner/model/view.ts';
-import { formatCount, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import type { RunView } from '../../../runner/core/view.ts';
+import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
 import { isSaturated, silentMachines } from './notices.tsx';

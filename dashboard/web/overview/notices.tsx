@@ -1,8 +1,8 @@
 // What the reader must know before trusting the numbers below.
 import type { JSX } from 'preact';
 import { reasonsFor } from '../../../runner/gate/calls.ts';
-import type { RunView } from '../../../runner/model/view.ts';
-import { plural } from '../../../runner/outputs/format.ts';
+import type { RunView } from '../../../runner/core/view.ts';
+import { plural } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Notice, Sentences } from '../parts/icon.tsx';
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { StepSummary, Timing } from '../../../runner/model/summary.ts';
-import { formatCount, formatMs, plural } from '../../../runner/outputs/format.ts';
+import type { StepSummary, Timing } from '../../../runner/core/summary.ts';
+import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
 import { Distribution } from '../charts/distribution.tsx';
 import { useTotals } from '../data/shown.ts';
 import { KINDS } from '../evidence/waterfall.tsx';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { StepSummary } from '../../../runner/model/summary.ts';
+import type { StepSummary } from '../../../runner/core/summary.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { type Column, faultColumn, numberColumn, Table, timingColumns } from '../parts/table.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { Threshold } from '../../../runner/model/plan.ts';
-import type { ThresholdResult } from '../../../runner/model/summary.ts';
-import { formatBytes, formatCount, formatMs, formatValue, plural } from '../../../runner/outputs/format.ts';
+import type { Threshold } from '../../../runner/core/plan.ts';
+import type { ThresholdResult } from '../../../runner/core/summary.ts';
+import { formatBytes, formatCount, formatMs, formatValue, plural } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';

@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext, type JSX } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Range } from '../../../runner/model/view.ts';
+import type { Range } from '../../../runner/core/view.ts';
 import { formatRange } from './words.ts';
 
 /** The range that the page's numbers are of. While there is one, every card says whether it follows it. */

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { messageOf, UsageError } from '../../../runner/model/errors.ts';
+import { messageOf, UsageError } from '../../../runner/core/errors.ts';
 
 interface FormProps {
   label: string;

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatCount } from '../../../runner/outputs/format.ts';
+import { formatCount } from '../../../runner/core/format.ts';
 import { Prose } from './prose.tsx';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'live' | 'plain';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Timing } from '../../../runner/model/summary.ts';
-import { formatCount, formatMs } from '../../../runner/outputs/format.ts';
+import type { Timing } from '../../../runner/core/summary.ts';
+import { formatCount, formatMs } from '../../../runner/core/format.ts';
 import { formatElapsed } from './words.ts';
 
 export interface Column<Row> {

@@ -1,6 +1,6 @@
-import type { Flow, Status } from '../../../runner/model/summary.ts';
-import type { Range } from '../../../runner/model/view.ts';
-import { formatBytes, formatCount, formatDuration, plural } from '../../../runner/outputs/format.ts';
+import type { Flow, Status } from '../../../runner/core/summary.ts';
+import type { Range } from '../../../runner/core/view.ts';
+import { formatBytes, formatCount, formatDuration, plural } from '../../../runner/core/format.ts';
 import type { Tone } from './icon.tsx';
 
 export const STATUSES: Record<Status, [word: string, tone: Tone]> = {

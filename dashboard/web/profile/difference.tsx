@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Change, ProfileDifference } from '../../../runner/model/probes.ts';
+import type { Change, ProfileDifference } from '../../../runner/core/probes.ts';
 import { Table, type Column } from '../parts/table.tsx';
 import { formatShare, FunctionName, numbered, OwnerName } from './owner.tsx';
 import './profile.css';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import type { Frame } from '../../../runner/model/probes.ts';
-import { formatMs } from '../../../runner/outputs/format.ts';
+import type { Frame } from '../../../runner/core/probes.ts';
+import { formatMs } from '../../../runner/core/format.ts';
 import { layOut, neighbour, ROOT, type Box } from './layout.ts';
 import { formatShare, ownerText } from './owner.tsx';
 

@@ -1,5 +1,5 @@
 // Where each call stands in the flame graph.
-import type { Frame } from '../../../runner/model/probes.ts';
+import type { Frame } from '../../../runner/core/probes.ts';
 
 export interface Box {
   frame: Frame;

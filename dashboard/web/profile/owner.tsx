@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Owner } from '../../../runner/model/probes.ts';
+import type { Owner } from '../../../runner/core/probes.ts';
 
 const PACKAGE_KINDS: Partial<Record<Owner['kind'], string>> = { npm: 'npm', meteor: 'Meteor' };
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { OwnerTime, Profile, ProfileView } from '../../../runner/model/probes.ts';
-import { formatDuration, formatMs, formatPercent, plural } from '../../../runner/outputs/format.ts';
+import type { OwnerTime, Profile, ProfileView } from '../../../runner/core/probes.ts';
+import { formatDuration, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { Switch } from '../parts/inputs.tsx';
 import { Table, type Column } from '../parts/table.tsx';
 import { Difference } from './difference.tsx';

@@ -1,8 +1,8 @@
 // What is drawn of a capacity search and of a sweep.
 import { formatLoad, probeNames } from '../../../runner/analysis/study/table.ts';
-import type { Capacity, Cell, Level, Row, Sweep } from '../../../runner/model/study.ts';
-import { formatCount, formatPercent, formatRate } from '../../../runner/outputs/format.ts';
-import { parseRate } from '../../../runner/schedule/duration.ts';
+import type { Capacity, Cell, Level, Row, Sweep } from '../../../runner/core/study.ts';
+import { formatCount, formatPercent, formatRate } from '../../../runner/core/format.ts';
+import { parseRate } from '../../../runner/core/duration.ts';
 import type { Against, Axes } from '../charts/against.tsx';
 import { type Look, pointsLook } from '../charts/look.ts';
 import { type Format, formatRoundMs } from '../charts/scale.ts';

@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { findingsOf, type Table as Grid, tableOf } from '../../../runner/analysis/study/table.ts';
-import type { Row, Study, Sweep } from '../../../runner/model/study.ts';
-import { formatCount, plural } from '../../../runner/outputs/format.ts';
+import type { Row, Study, Sweep } from '../../../runner/core/study.ts';
+import { formatCount, plural } from '../../../runner/core/format.ts';
 import { AgainstChart } from '../charts/against.tsx';
 import { Card } from '../parts/card.tsx';
 import { Badge, Sentences, type Tone } from '../parts/icon.tsx';

@@ -1,6 +1,6 @@
 // From a run's points to the lines of a chart.
 import { lineKey, thin } from '../../../runner/metrics/points.ts';
-import type { Counted, Curve, Measure, Point, Range, Sampled, Timed } from '../../../runner/model/view.ts';
+import type { Counted, Curve, Measure, Point, Range, Sampled, Timed } from '../../../runner/core/view.ts';
 import type { Look, Sample } from '../charts/look.ts';
 import type { Format } from '../charts/scale.ts';
 import { within } from '../data/shown.ts';

@@ -1,6 +1,6 @@
 // What the stacked charts of one run show. To add a chart, add a panel here.
-import type { Counted, Point, Range, RunView, Sampled, Timed } from '../../../runner/model/view.ts';
-import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/outputs/format.ts';
+import type { Counted, Point, Range, RunView, Sampled, Timed } from '../../../runner/core/view.ts';
+import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import { COLOURS, lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
 import { type Format, formatRoundMs } from '../charts/scale.ts';
 import type { Choice } from '../parts/inputs.tsx';

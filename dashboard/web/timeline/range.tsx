@@ -1,9 +1,9 @@
 // The chosen range, to type and to read.
 import type { JSX } from 'preact';
 import { EXACT_SECONDS } from '../../../runner/metrics/rollup.ts';
-import type { Range } from '../../../runner/model/view.ts';
-import { formatCount, plural } from '../../../runner/outputs/format.ts';
-import { parseDuration } from '../../../runner/schedule/duration.ts';
+import type { Range } from '../../../runner/core/view.ts';
+import { formatCount, plural } from '../../../runner/core/format.ts';
+import { parseDuration } from '../../../runner/core/duration.ts';
 import { formatSecond } from '../charts/scale.ts';
 import { chooseRange } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';

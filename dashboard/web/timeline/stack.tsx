@@ -1,7 +1,7 @@
 // Charts stacked on one time axis, with one cursor. Dragging over them, or Enter at both ends, chooses a range.
 import { type ComponentChildren, createContext, type JSX } from 'preact';
 import { useContext, useRef, useState } from 'preact/hooks';
-import type { Mark, Point, Range } from '../../../runner/model/view.ts';
+import type { Mark, Point, Range } from '../../../runner/core/view.ts';
 import { Axis } from '../charts/plot.tsx';
 import { along, formatSecond, place, type Scale } from '../charts/scale.ts';
 import { chooseRange } from '../data/hooks.ts';

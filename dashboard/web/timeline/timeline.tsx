@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { Point, Range, RunView } from '../../../runner/model/view.ts';
+import type { Point, Range, RunView } from '../../../runner/core/view.ts';
 import { formatSecond, type Scale, timeScale } from '../charts/scale.ts';
 import { endOf } from '../data/shown.ts';
 import type { Choice } from '../parts/inputs.tsx';

@@ -1,6 +1,6 @@
 // The baseline file: the digests of one or more runs, as JSON with a line for each track.
 import { z } from 'zod';
-import { messageOf, UsageError } from '../../model/errors.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import { BLOCKS } from './blocks.ts';
 import type { Digest } from './digest.ts';
 import { keyOf, kindOf, KINDS, sum, type Track } from './tracks.ts';

@@ -2,9 +2,9 @@
 import type { Fold } from '../../metrics/fold.ts';
 import { finishedVisits } from '../../metrics/measurements.ts';
 import { Totals, type Tags } from '../../metrics/totals.ts';
-import type { Subject } from '../../model/comparison.ts';
-import type { RunEvent, Series } from '../../model/events.ts';
-import type { ProbeSummary } from '../../model/probes.ts';
+import type { Subject } from '../../core/comparison.ts';
+import type { RunEvent, Series } from '../../core/events.ts';
+import type { ProbeSummary } from '../../core/probes.ts';
 import { packTimes, sum, type RatioTrack, type Track } from './tracks.ts';
 
 /** Few enough that each outlasts a spell of noise, and enough to tell how much they vary. */

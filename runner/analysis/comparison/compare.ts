@@ -1,9 +1,9 @@
-import { entry } from '../../metrics/series.ts';
-import type { Comparison, Rules, Selector } from '../../model/comparison.ts';
-import { profileDifference } from '../profiles/difference.ts';
+import { entry } from '../../core/maps.ts';
+import type { Comparison, Rules, Selector } from '../../core/comparison.ts';
+import { profileDifference } from '../../metrics/profile-difference.ts';
 import { comingsAndGoings, conclude } from './conclude.ts';
 import type { Sides } from './digest.ts';
-import { dwindled } from './dwindled.ts';
+import { skippedSteps } from './skipped-steps.ts';
 import { fitness } from './fitness.ts';
 import { judge, weigh, weightOf, type Evidence, type Standard } from './measure.ts';
 import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
@@ -111,7 +111,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
     verdict,
     status,
     reasons,
-    notes: [...notes, ...comingsAndGoings(measures), ...dwindled(measures, sides)],
+    notes: [...notes, ...comingsAndGoings(measures), ...skippedSteps(measures, sides)],
     paired: sides.paired,
     runs: { baseline: sides.baseline.length, candidate: sides.candidate.length },
     measures,

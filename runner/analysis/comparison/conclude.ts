@@ -1,5 +1,5 @@
 // From the measures' verdicts to the comparison's.
-import type { Comparison, Measure, Rules } from '../../model/comparison.ts';
+import type { Comparison, Measure, Rules } from '../../core/comparison.ts';
 import type { Sides } from './digest.ts';
 import { measureSentence, standsOut } from './wording.ts';
 

@@ -1,7 +1,7 @@
 // What must be alike in two runs for a difference between them to be the app's.
-import type { RunRecord } from '../../model/events.ts';
-import type { MachineInfo } from '../../model/machines.ts';
-import type { Load } from '../../model/plan.ts';
+import type { RunRecord } from '../../core/events.ts';
+import type { MachineInfo } from '../../core/machines.ts';
+import type { Load } from '../../core/plan.ts';
 
 /** Each is a text, which is equal where the runs are alike. Baseline files hold them, so none may change its form. */
 export type Conditions = Record<string, string>;

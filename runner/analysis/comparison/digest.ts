@@ -1,8 +1,8 @@
-import { whyInvalid } from '../../gate/validity.ts';
+import { whyInvalid } from '../validity.ts';
 import type { Fold } from '../../metrics/fold.ts';
 import { measurements } from '../../metrics/measurements.ts';
-import type { ProfileSummary } from '../../model/probes.ts';
-import { plural } from '../../outputs/format.ts';
+import type { ProfileSummary } from '../../core/probes.ts';
+import { plural } from '../../core/format.ts';
 import { generatorSummary } from '../saturation.ts';
 import type { Blocks } from './blocks.ts';
 import { conditionsOf, type Conditions } from './conditions.ts';

@@ -1,5 +1,5 @@
 // One statistic of one run, and how far chance could have moved it. docs/statistics.md has the method in words.
-import type { Statistic } from '../../model/comparison.ts';
+import type { Statistic } from '../../core/comparison.ts';
 import { kindOf, rankOf, sum, type RatioTrack, type TimeTrack, type Track } from './tracks.ts';
 
 export interface Estimate {

@@ -1,6 +1,6 @@
 // The verdict on one measure.
-import type { Measure, Verdict } from '../../model/comparison.ts';
-import { formatPercent } from '../../outputs/format.ts';
+import type { Measure, Verdict } from '../../core/comparison.ts';
+import { formatPercent } from '../../core/format.ts';
 import { difference, type Difference } from './difference.ts';
 import { estimate, type Estimate } from './estimate.ts';
 import type { Target } from './rules.ts';

@@ -1,4 +1,4 @@
-import type { Rules, Selector, Statistic, Subject } from '../../model/comparison.ts';
+import type { Rules, Selector, Statistic, Subject } from '../../core/comparison.ts';
 import { kindOf } from './tracks.ts';
 
 export const DEFAULT_RULES: Rules = {

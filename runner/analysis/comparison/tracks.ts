@@ -1,5 +1,5 @@
 // What a comparison keeps of a run: each metric, in blocks of time. A baseline file holds just this.
-import type { Statistic, Subject, Unit } from '../../model/comparison.ts';
+import type { Statistic, Subject, Unit } from '../../core/comparison.ts';
 
 export interface TimeTrack extends Subject {
   /** Ascending. */

@@ -1,6 +1,6 @@
 // How a comparison reads, on every screen. The dashboard's page uses this too.
-import type { Comparison, Measure, Subject, Unit } from '../../model/comparison.ts';
-import { formatBytes, formatCount, formatMs, plural } from '../../outputs/format.ts';
+import type { Comparison, Measure, Subject, Unit } from '../../core/comparison.ts';
+import { formatBytes, formatCount, formatMs, plural } from '../../core/format.ts';
 
 const NONE = '–';
 

@@ -1,12 +1,12 @@
 // A run as the diagnosis reads it: the load in each second, and the times and samples of any span.
 import type { Fold } from '../../metrics/fold.ts';
-import type { Load } from '../../model/plan.ts';
-import type { SampleEvent } from '../../model/probes.ts';
-import type { Measurements } from '../../model/summary.ts';
+import type { Load } from '../../core/plan.ts';
+import type { SampleEvent } from '../../core/probes.ts';
+import type { Measurements } from '../../core/summary.ts';
 import { isSaturated } from '../saturation.ts';
-import { ROLES, type Observations, type Wait } from './observations.ts';
+import { ROLES, type Observations, type Wait } from '../../metrics/observations.ts';
 import { lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
-import { Times } from './times.ts';
+import { Times } from '../../metrics/times.ts';
 
 /** In a run's first seconds an app compiles, and fills its caches. */
 export const COLD_SECONDS = 3;

@@ -1,7 +1,7 @@
 // A server that has used up its CPU: one thread, one process of a cluster, a cgroup's limit or a whole host.
-import type { Finding } from '../../model/diagnosis.ts';
-import type { ProfileSummary } from '../../model/probes.ts';
-import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import type { ProfileSummary } from '../../core/probes.ts';
+import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, type Course } from './course.ts';
 import { FULL, type Thread } from './fullness.ts';
 import { hostBusy, usageOf, type Server, type Usage } from './servers.ts';

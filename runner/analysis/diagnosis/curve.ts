@@ -1,11 +1,11 @@
 // Response time and CPU against users, for the chart.
-import { entry } from '../../metrics/series.ts';
-import type { Curve } from '../../model/diagnosis.ts';
+import { entry } from '../../core/maps.ts';
+import type { Curve } from '../../core/diagnosis.ts';
 import type { Course } from './course.ts';
-import type { Wait } from './observations.ts';
+import type { Wait } from '../../metrics/observations.ts';
 import type { Server } from './servers.ts';
 import { lengthOf, meanOver, sumOf, sumOver, type Span } from './spans.ts';
-import { Times } from './times.ts';
+import { Times } from '../../metrics/times.ts';
 
 const MAX_POINTS = 24;
 const MIN_TIMES_IN_POINT = 10;

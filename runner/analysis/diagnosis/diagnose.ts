@@ -1,15 +1,15 @@
 // Puts the findings together into one answer. docs/diagnosis.md gives each rule in words.
 import type { Fold } from '../../metrics/fold.ts';
-import type { Diagnosis, Finding, Slowdown } from '../../model/diagnosis.ts';
-import type { Measurements } from '../../model/summary.ts';
-import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import type { Diagnosis, Finding, Slowdown } from '../../core/diagnosis.ts';
+import type { Measurements } from '../../core/summary.ts';
+import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { Course } from './course.ts';
 import { curveOf } from './curve.ts';
 import { memoryDrift, responseDrift } from './drift.ts';
 import { fanOut } from './fan-out.ts';
 import { limitOf, usagesIn, type Limit } from './limit.ts';
 import { nagleFinding } from './nagle.ts';
-import { MAX_WAITS, ROLES, type Wait } from './observations.ts';
+import { MAX_WAITS, ROLES, type Wait } from '../../metrics/observations.ts';
 import { filesShortage, gcShortage } from './resources.ts';
 import { serversOf, type Server } from './servers.ts';
 import { keptSessions } from './sessions.ts';

@@ -1,8 +1,8 @@
 // Response time or memory that climbs while the load stays the same.
-import type { Finding } from '../../model/diagnosis.ts';
-import { formatBytes, formatMs } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import { formatBytes, formatMs } from '../../core/format.ts';
 import type { Course } from './course.ts';
-import { ROLES } from './observations.ts';
+import { ROLES } from '../../metrics/observations.ts';
 import { samplesWith, usageOf, type Server } from './servers.ts';
 import { highest, lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
 import { atConstantLoad, sentences } from './words.ts';

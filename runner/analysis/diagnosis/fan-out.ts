@@ -1,6 +1,6 @@
 // DDP messages for each user that grow with the number of users, so that the work grows with its square.
-import type { Finding } from '../../model/diagnosis.ts';
-import { formatCount, formatPercent, plural } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import { formatCount, formatPercent, plural } from '../../core/format.ts';
 import type { Course } from './course.ts';
 import { highest, sumOf } from './spans.ts';
 import { sentences } from './words.ts';

@@ -1,6 +1,6 @@
 // How much of the CPU that it can use a probe did use.
-import { entry } from '../../metrics/series.ts';
-import type { ProbeSample } from '../../model/probes.ts';
+import { entry } from '../../core/maps.ts';
+import type { ProbeSample } from '../../core/probes.ts';
 import { meanOf } from './spans.ts';
 
 /** From the first, a probe is the limit of an app that is slow. Below the second it is plainly not. */

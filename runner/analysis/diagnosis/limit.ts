@@ -1,14 +1,14 @@
 // What held the app back: the answer that response times and CPU give, before any finding that is more exact.
-import type { Finding } from '../../model/diagnosis.ts';
-import { formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import type { Course } from './course.ts';
 import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
 import { FULL } from './fullness.ts';
-import type { Wait } from './observations.ts';
+import type { Wait } from '../../metrics/observations.ts';
 import { usageOf, type Server, type Usage } from './servers.ts';
 import { MIN_TIMES, type Spell } from './slowdown.ts';
 import { highest, lengthOf, type Span } from './spans.ts';
-import type { Times } from './times.ts';
+import type { Times } from '../../metrics/times.ts';
 import { alwaysSlow, isIdle, mayBeWork, waitingFinding } from './waiting.ts';
 import { levels, listed, seconds, sentences, share } from './words.ts';
 

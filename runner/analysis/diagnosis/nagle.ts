@@ -1,7 +1,7 @@
 // Nagle's algorithm holds a small message until the last one is acknowledged, and Linux delays that by 40 ms.
 import type { Histogram } from '../../metrics/histogram.ts';
-import type { Finding } from '../../model/diagnosis.ts';
-import { formatMs, formatPercent } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import { formatMs, formatPercent } from '../../core/format.ts';
 import type { Course } from './course.ts';
 import type { Usage } from './servers.ts';
 import { MIN_TIMES } from './slowdown.ts';

@@ -1,11 +1,11 @@
 // What a server can run short of besides CPU: time between garbage collections, and open files.
-import type { Finding } from '../../model/diagnosis.ts';
-import type { SampleEvent } from '../../model/probes.ts';
-import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import type { SampleEvent } from '../../core/probes.ts';
+import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, type Course } from './course.ts';
 import { samplesWith, type Server } from './servers.ts';
 import { highest, median, sumOf } from './spans.ts';
-import { Times } from './times.ts';
+import { Times } from '../../metrics/times.ts';
 import { during, seconds, sentences } from './words.ts';
 
 const LONG_PAUSE_MS = 50;

@@ -1,5 +1,5 @@
 // Several probes may look at one process, from outside and from inside. The diagnosis names it once.
-import type { ProbeSample } from '../../model/probes.ts';
+import type { ProbeSample } from '../../core/probes.ts';
 import type { Course } from './course.ts';
 import { cpuUse, type CpuUse } from './fullness.ts';
 import { highest, lengthOf, meanOf, type Span } from './spans.ts';

@@ -1,7 +1,7 @@
 // Sessions that a server keeps after their users have left.
-import type { Finding } from '../../model/diagnosis.ts';
-import type { SampleEvent } from '../../model/probes.ts';
-import { formatCount, plural } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import type { SampleEvent } from '../../core/probes.ts';
+import { formatCount, plural } from '../../core/format.ts';
 import type { Course } from './course.ts';
 import type { Server } from './servers.ts';
 import { seconds } from './words.ts';

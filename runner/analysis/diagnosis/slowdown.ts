@@ -1,8 +1,8 @@
 // Which step slowed, and when. Each is compared with itself at its calmest.
 import type { Course } from './course.ts';
-import { ROLES, type Wait } from './observations.ts';
+import { ROLES, type Wait } from '../../metrics/observations.ts';
 import { highest, lengthOf, meanOver, median, sumOf, type Span } from './spans.ts';
-import { Times } from './times.ts';
+import { Times } from '../../metrics/times.ts';
 
 /** With fewer times than this, a step cannot be judged. */
 export const MIN_TIMES = 10;

@@ -1,14 +1,14 @@
 // Slow responses with no busy probe.
-import type { Finding } from '../../model/diagnosis.ts';
-import { formatCount, formatMs } from '../../outputs/format.ts';
+import type { Finding } from '../../core/diagnosis.ts';
+import { formatCount, formatMs } from '../../core/format.ts';
 import { COLD_SECONDS, type Course } from './course.ts';
 import { hostEvidence, pressure } from './cpu.ts';
 import { FULL, IDLE, ONE_CORE } from './fullness.ts';
-import type { Wait } from './observations.ts';
+import type { Wait } from '../../metrics/observations.ts';
 import { samplesWith, type Server, type Usage } from './servers.ts';
 import { MIN_TIMES } from './slowdown.ts';
 import { highest, lengthOf, meanOf, sumOf, type Span } from './spans.ts';
-import { Times } from './times.ts';
+import { Times } from '../../metrics/times.ts';
 import { during, levels, sentences } from './words.ts';
 
 /** A call that always takes this long is slow, with no calmer time to compare it with. */

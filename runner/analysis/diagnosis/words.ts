@@ -1,4 +1,4 @@
-import { formatDuration, formatPercent, plural } from '../../outputs/format.ts';
+import { formatDuration, formatPercent, plural } from '../../core/format.ts';
 import type { Course } from './course.ts';
 import type { Usage } from './servers.ts';
 import { lengthOf, meanOver, type Span } from './spans.ts';

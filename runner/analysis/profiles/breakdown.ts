@@ -1,5 +1,5 @@
 // Turns a `.cpuprofile` into times by owner and by function, and a tree small enough for a report.
-import type { Frame, FunctionTime, Owner, OwnerTime, Profile } from '../../model/probes.ts';
+import type { Frame, FunctionTime, Owner, OwnerTime, Profile } from '../../core/probes.ts';
 import type { CpuProfile, ProfileNode } from './cpu-profile.ts';
 import { jsonShares, type SourceLines } from './json.ts';
 import { locationOf, ownerOf, OWNERS } from './owners.ts';

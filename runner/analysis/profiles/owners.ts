@@ -1,5 +1,5 @@
 // Whose time a call in a profile is.
-import type { Owner } from '../../model/probes.ts';
+import type { Owner } from '../../core/probes.ts';
 import type { CallFrame } from './cpu-profile.ts';
 
 export const OWNERS = {

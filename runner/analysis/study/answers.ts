@@ -1,7 +1,7 @@
 // What a sweep says: how each setting scales, which helped most, and what it cannot show.
 import { round } from '../../metrics/histogram.ts';
-import type { Attempt, Cell, Effect, Row, Sweep } from '../../model/study.ts';
-import { plural } from '../../outputs/format.ts';
+import type { Attempt, Cell, Effect, Row, Sweep } from '../../core/study.ts';
+import { plural } from '../../core/format.ts';
 import { critical } from '../comparison/student.ts';
 import { counts, describeCell, LOAD_KEYS, outcomeOf } from './cells.ts';
 

@@ -1,5 +1,5 @@
 // A sweep's cells, their order, and its table.
-import type { Attempt, Cell, Reading, Row, Sweep } from '../../model/study.ts';
+import type { Attempt, Cell, Reading, Row, Sweep } from '../../core/study.ts';
 import { stream } from '../../schedule/seeds.ts';
 import { limitOf, mean } from './reading.ts';
 

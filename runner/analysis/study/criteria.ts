@@ -1,8 +1,8 @@
 // Whether the app held one level of a capacity search.
 import type { Fold } from '../../metrics/fold.ts';
-import type { Level, Reading } from '../../model/study.ts';
-import type { Summary } from '../../model/summary.ts';
-import { formatMs } from '../../outputs/format.ts';
+import type { Level, Reading } from '../../core/study.ts';
+import type { Summary } from '../../core/summary.ts';
+import { formatMs } from '../../core/format.ts';
 import { waits } from './reading.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 

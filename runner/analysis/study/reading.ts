@@ -3,10 +3,10 @@ import { titleOf } from '../../metrics/calls.ts';
 import type { Fold } from '../../metrics/fold.ts';
 import { Histogram, round } from '../../metrics/histogram.ts';
 import { finishedVisits } from '../../metrics/measurements.ts';
-import { CALL_KINDS } from '../../model/calls.ts';
-import type { ProbeSample } from '../../model/probes.ts';
-import type { Reading } from '../../model/study.ts';
-import type { Summary } from '../../model/summary.ts';
+import { CALL_KINDS } from '../../core/calls.ts';
+import type { ProbeSample } from '../../core/probes.ts';
+import type { Reading } from '../../core/study.ts';
+import type { Summary } from '../../core/summary.ts';
 import { FULL, fullness, IDLE } from '../diagnosis/fullness.ts';
 
 const CROWDED = 0.85;

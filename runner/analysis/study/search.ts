@@ -1,6 +1,6 @@
 // Which load a capacity search tries next: it doubles, halves the gap, and runs both ends a second time.
-import type { Capacity, Level } from '../../model/study.ts';
-import { formatRate, formatCount, plural } from '../../outputs/format.ts';
+import type { Capacity, Level } from '../../core/study.ts';
+import { formatRate, formatCount, plural } from '../../core/format.ts';
 import { FULL } from '../diagnosis/fullness.ts';
 import { limitOf } from './reading.ts';
 

@@ -1,6 +1,6 @@
 // A study's table as text, for the terminal, Markdown and the page alike.
-import type { Capacity, Reading, Row, Study } from '../../model/study.ts';
-import { formatRate, formatCount, formatMs, formatPercent } from '../../outputs/format.ts';
+import type { Capacity, Reading, Row, Study } from '../../core/study.ts';
+import { formatRate, formatCount, formatMs, formatPercent } from '../../core/format.ts';
 
 export interface Table {
   header: string[];

@@ -1,7 +1,7 @@
-import { findBrowser, isHeadlessShell } from '../../browsers/find.ts';
-import { browserStarts, installBrowser } from '../../browsers/install.ts';
-import { withPage } from '../../browsers/trial.ts';
-import { messageOf, UsageError } from '../../model/errors.ts';
+import { findBrowser, isHeadlessShell } from '../../chromium/find.ts';
+import { browserStarts, installBrowser } from '../../chromium/install.ts';
+import { withPage } from '../../chromium/trial.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Check } from './checks.ts';
 
 const INSTALL = 'run: npx busload doctor --install';

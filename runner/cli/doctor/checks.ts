@@ -1,5 +1,5 @@
 // What a machine needs to send load, and how to give it that. Nothing here looks at the machine.
-import { formatBytes, formatCount, plural } from '../../outputs/format.ts';
+import { formatBytes, formatCount, plural } from '../../core/format.ts';
 
 export interface Check {
   name: 'node' | 'browser' | 'files' | 'ports' | 'sharedMemory' | 'cores' | 'memory';

@@ -1,5 +1,5 @@
-import { withPage } from '../../browsers/trial.ts';
-import { Eyes } from '../../engines/browser/survey/eyes.ts';
+import { withPage } from '../../chromium/trial.ts';
+import { SurveyReader } from '../../engines/browser/survey/survey-reader.ts';
 import { stageOf } from '../../engines/browser/survey/signs.ts';
 import { viewOf } from '../../engines/browser/survey/view.ts';
 import type { Kind } from './templates.ts';
@@ -11,7 +11,7 @@ const PATIENCE_MS = 3000;
 export function kindOfApp(url: string, browser: string): Promise<Kind> {
   return withPage(browser, async (page) => {
     await page.goto(url);
-    const eyes = new Eyes(page, PATIENCE_MS);
+    const eyes = new SurveyReader(page, PATIENCE_MS);
     let view = await eyes.look('follow');
     const isSurvey = (): boolean => stageOf(viewOf(new Map()), view, {}, false) !== undefined;
     await eyes.until(view, (seen) => (view = seen), isSurvey);

@@ -1,8 +1,8 @@
 // Tells a visit on the terminal as it happens.
 import { join, relative } from 'node:path';
-import type { VisitRecord } from '../../model/evidence.ts';
-import type { Note } from '../../model/notes.ts';
-import { formatMs, plural } from '../../outputs/format.ts';
+import type { VisitRecord } from '../../core/evidence.ts';
+import type { Note } from '../../core/notes.ts';
+import { formatMs, plural } from '../../core/format.ts';
 import { clip, plain, type Paint } from '../../outputs/text.ts';
 
 const NAME_WIDTH = 44;
@@ -11,7 +11,7 @@ const CALLS_SHOWN = 25;
 /** A step's first call may be dated this much before it. */
 const SKEW_MS = 2;
 
-type Call = Extract<Note, { kind: 'method' | 'subscription' | 'http' }>;
+type Call = Extract<Note, { kind: 'call' }>;
 type Step = Extract<Note, { kind: 'step' }>;
 
 export interface Told {
@@ -20,7 +20,7 @@ export interface Told {
     name: string;
     failed: boolean;
     response: number | null;
-    calls: { kind: Call['kind']; name: string; failed: boolean; ms: number }[];
+    calls: { kind: string; name: string; failed: boolean; ms: number }[];
   }[];
 }
 
@@ -44,8 +44,7 @@ export class Narrator {
     if (note.kind === 'begin') this.print(`\n${this.paint('bold', plain(note.scenario))}, visit ${visit}`);
     else if (note.kind === 'step') this.tellStep(note);
     else if (note.kind === 'end') this.tellEnd(note.record, folder);
-    else if (note.kind === 'method' || note.kind === 'subscription' || note.kind === 'http')
-      this.tellCall(note);
+    else if (note.kind === 'call') this.tellCall(note);
   }
 
   private row(mark: string, name: string, ms: number | null, indent = ''): string {
@@ -53,9 +52,9 @@ export class Narrator {
     return `  ${mark} ${indent}${clip(plain(name), width).padEnd(width)} ${formatMs(ms).padStart(8)}`;
   }
 
-  private printCall({ kind, name, failed, code, from, to }: Call, remark = ''): void {
+  private printCall({ noun, name, failed, code, from, to }: Call, remark = ''): void {
     const line =
-      this.row(' ', `${kind} ${name}`, to - from, '  ') + (failed ? `  failed: ${plain(code)}` : '') + remark;
+      this.row(' ', `${noun} ${name}`, to - from, '  ') + (failed ? `  failed: ${plain(code)}` : '') + remark;
     this.print(this.paint(failed ? 'red' : 'dim', line));
   }
 
@@ -65,7 +64,7 @@ export class Narrator {
     );
     ended?.calls.push(call);
     if (call.step !== undefined && !ended) this.waiting.push(call);
-    else if (call.kind !== 'http' || call.failed)
+    else if (call.noun !== 'http' || call.failed)
       this.printCall(call, ended ? `  began in ${plain(ended.note.name)}` : '  in no step');
   }
 
@@ -78,7 +77,7 @@ export class Narrator {
     this.print(
       this.row(note.failed ? this.paint('red', '✗') : this.paint('green', '✓'), note.name, note.response),
     );
-    const shown = calls.filter(({ kind, failed }) => kind !== 'http' || failed);
+    const shown = calls.filter(({ noun, failed }) => noun !== 'http' || failed);
     for (const call of shown.slice(0, CALLS_SHOWN)) this.printCall(call);
     if (shown.length > CALLS_SHOWN)
       this.print(this.paint('dim', `      and ${shown.length - CALLS_SHOWN} more`));
@@ -88,12 +87,12 @@ export class Narrator {
 
   private tellEnd(record: VisitRecord, folder: string): void {
     const { outcome, failure, screenshot, trace, consoleErrors, messages } = record;
-    for (const call of this.waiting.splice(0)) if (call.kind !== 'http' || call.failed) this.printCall(call);
+    for (const call of this.waiting.splice(0)) if (call.noun !== 'http' || call.failed) this.printCall(call);
     const steps = this.steps.splice(0).map(({ note: { name, failed, response }, calls }) => ({
       name,
       failed,
       response,
-      calls: calls.map(({ kind, name, failed, from, to }) => ({ kind, name, failed, ms: to - from })),
+      calls: calls.map(({ noun, name, failed, from, to }) => ({ kind: noun, name, failed, ms: to - from })),
     }));
     this.visits.push({ record, steps });
 

@@ -1,4 +1,4 @@
-import { UsageError } from '../../model/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { keyOf, START_NAMES, TIME_NAMES } from './names.ts';
 import type { Table } from './rows.ts';
 import { faultAt } from './source.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../../model/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { chooseColumns } from './arrivals-column.ts';
 import { findArrivalsLayout } from './arrivals-layout.ts';
 import { sampleRows } from './csv.ts';

@@ -1,5 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import type { UsageError } from '../../model/errors.ts';
+import type { UsageError } from '../../core/errors.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import type { Row } from './rows.ts';
 import { countLineEnds, faultAt, type Source } from './source.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../../model/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { readDelimited } from './delimited.ts';
 import { isJson, readJson } from './json.ts';
 import { findLayout, type LayoutOptions } from './layout.ts';

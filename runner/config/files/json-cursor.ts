@@ -1,4 +1,4 @@
-import type { UsageError } from '../../model/errors.ts';
+import type { UsageError } from '../../core/errors.ts';
 import { faultAt, type Source } from './source.ts';
 
 const MAX_DEPTH = 200;

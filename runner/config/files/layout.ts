@@ -1,4 +1,4 @@
-import { UsageError } from '../../model/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { findHeader } from './header.ts';
 import { familiarNames, isComment } from './names.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../../model/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 
 /** The most that a data file or an arrivals file may hold. */
 export const LIMITS = { bytes: 256 * 1024 * 1024, rows: 5_000_000, columns: 10_000 } as const;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { messageOf, UsageError } from '../../model/errors.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import { decode } from './encoding.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 

@@ -1,4 +1,4 @@
-import type { UsageError } from '../../model/errors.ts';
+import type { UsageError } from '../../core/errors.ts';
 import { type Numeral, parseNumeral } from './numeral.ts';
 import { faultAt } from './source.ts';
 import { parseStamp, type Stamp } from './stamp.ts';

@@ -1,6 +1,6 @@
 // Chromium reports a write that its page aborts just as one that a navigation cuts off. This tells them apart.
-import { sleep } from '../../journey/clock.ts';
-import { ABORTED } from '../../model/calls.ts';
+import { sleep } from '../../core/clock.ts';
+import { ABORTED } from '../../core/calls.ts';
 import type { Request } from './request.ts';
 
 /** A document's end is reported this soon after the requests that it cut off. */

@@ -1,7 +1,7 @@
 // The answers that a page has read, and its cookies. They are fetched from the browser only if the visit has an
 // error's text to store, since that may quote them.
-import { within } from '../../journey/clock.ts';
-import type { Meter } from '../../metrics/meter.ts';
+import { within } from '../../core/clock.ts';
+import type { Meter } from '../../core/meter.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { Target } from './wiretap.ts';
 

@@ -1,13 +1,13 @@
 // Hooks that tie each call of Playwright's API to the visit and the steps that made it.
 import { readFileSync } from 'node:fs';
 import type { BrowserContext } from 'playwright';
-import { listenToContexts } from '../../journey/internals.ts';
-import { currentManner, type Call } from '../../journey/manner.ts';
-import { now, stamp } from '../../journey/clock.ts';
-import { beginActivity, never, scopes, type Scope } from '../../journey/scope.ts';
-import type { Activity } from '../../metrics/response.ts';
-import { TURK_HOSTS } from '../../model/hosts.ts';
-import type { Hosts, Plan } from '../../model/plan.ts';
+import { listenToContexts } from '../../api/playwright-internals.ts';
+import { currentSettings, type Call } from '../../api/playwright-settings.ts';
+import { now, stamp } from '../../core/clock.ts';
+import { beginActivity, never, scopes, type Scope } from '../../api/scope.ts';
+import type { Activity } from '../../core/response.ts';
+import { TURK_HOSTS } from '../../core/hosts.ts';
+import type { Hosts, Plan } from '../../core/plan.ts';
 import { Driver } from './driver.ts';
 import type { ApiCall, Hooks } from './internals.ts';
 import { OPERATIONS } from './operations.ts';
@@ -44,7 +44,7 @@ export function followContexts(): void {
     const watcher = scope && watchers.get(scope.visit);
     return scopes.run(undefined, () => watcher?.[what]?.(context));
   };
-  const announce = (): void => currentManner()?.onChangeOfContext?.();
+  const announce = (): void => currentSettings()?.onChangeOfContext?.();
   listenToContexts({ runBeforeCreateBrowserContext: announce, runBeforeCloseBrowserContext: announce });
   listenToContexts({
     runAfterCreateBrowserContext: tell('opened'),
@@ -161,7 +161,7 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
         clock.calls.add(following);
         return following;
       };
-      const around = currentManner()?.around;
+      const around = currentSettings()?.around;
       return around && !visit.isOver ? around(asCall(call), measure) : measure();
     },
     operation(operation) {

@@ -1,5 +1,5 @@
 // The fields that busload reads of Chromium's events. Timestamps are seconds on a monotonic clock.
-import { systemLeadMs } from '../../journey/clock.ts';
+import { systemLeadMs } from '../../core/clock.ts';
 
 interface Stamped {
   requestId: string;

@@ -2,11 +2,11 @@ import { mkdtempSync, statfsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright';
-import { playwrightTest } from '../../journey/expect.ts';
-import { messageOf, UsageError } from '../../model/errors.ts';
-import type { Assignment } from '../../model/messages.ts';
-import { TURK_HOSTS } from '../../model/hosts.ts';
-import type { Hosts } from '../../model/plan.ts';
+import { playwrightTest } from '../../api/expect.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import type { WorkerSetup } from '../../core/messages.ts';
+import { TURK_HOSTS } from '../../core/hosts.ts';
+import type { Hosts } from '../../core/plan.ts';
 import { defaultFlags } from './internals.ts';
 
 export interface Chromium {
@@ -71,7 +71,7 @@ function kill(pid: number): void {
 }
 
 /** Starts a browser that keeps all its files under the run's temporary folder, where the coordinator can find them. */
-async function launchOnce({ browserPath, tempDir, plan }: Assignment): Promise<Chromium> {
+async function launchOnce({ browserPath, tempDir, plan }: WorkerSetup): Promise<Chromium> {
   const folder = mkdtempSync(join(tempDir, 'b'));
   try {
     const context = await playwrightTest().chromium.launchPersistentContext(join(folder, 'profile'), {
@@ -110,6 +110,6 @@ async function launchOnce({ browserPath, tempDir, plan }: Assignment): Promise<C
 }
 
 /** On a busy machine, about one start in some hundreds fails for no lasting reason. */
-export function launchChromium(assignment: Assignment): Promise<Chromium> {
-  return launchOnce(assignment).catch(() => launchOnce(assignment));
+export function launchChromium(workerSetup: WorkerSetup): Promise<Chromium> {
+  return launchOnce(workerSetup).catch(() => launchOnce(workerSetup));
 }

@@ -1,9 +1,9 @@
-import type { Meter } from '../../metrics/meter.ts';
+import type { Meter } from '../../core/meter.ts';
 import { MAX_NAMES, OVERFLOW } from '../../metrics/names.ts';
-import { foldIds } from '../../metrics/routes.ts';
+import { foldIds } from '../../protocols/http/routes.ts';
 import type { Bodies } from './bodies.ts';
 import type { CdpEvent } from './cdp-events.ts';
-import { now } from '../../journey/clock.ts';
+import { now } from '../../core/clock.ts';
 
 const MAX_LENGTH = 1000;
 

@@ -1,8 +1,8 @@
 // Chromium sends a context's `extraHTTPHeaders` to every host, also after a redirect. Those that hold a secret are for
 // the app alone.
 import type { Browser, BrowserContextOptions } from 'playwright';
-import { secrecyOf } from '../../journey/secrets.ts';
-import { entry } from '../../metrics/series.ts';
+import { secrecyOf } from '../../redaction/secrets.ts';
+import { entry } from '../../core/maps.ts';
 import type { OwnHosts } from './own-hosts.ts';
 
 const MAX_REMEMBERED = 10_000;

@@ -1,8 +1,8 @@
 // One mechanism for true times and for cheap actions: the agent waits in the page and says when the state came.
 // Then either we act on its word (the fast path), or Playwright does what it would have done anyway.
 // Whatever fails, or is in doubt, goes to Playwright, so that verdicts and error messages stay its own.
-import { now, sleep } from '../../journey/clock.ts';
-import type { Activity, Reached } from '../../metrics/response.ts';
+import { now, sleep } from '../../core/clock.ts';
+import type { Activity, Reached } from '../../core/response.ts';
 import type { Operation, World } from './internals.ts';
 import { OPERATIONS, type Reading } from './operations.ts';
 import type { PageClock } from './page-clock.ts';

@@ -1,18 +1,18 @@
 import { createRequire } from 'node:module';
 import type { BrowserContext } from 'playwright';
-import { now, sleep, within } from '../../journey/clock.ts';
-import type { Definition } from '../../journey/definition.ts';
-import { prepareExpect } from '../../journey/expect.ts';
-import { describeError } from '../../journey/failure.ts';
-import { UsageError } from '../../model/errors.ts';
-import type { Assignment } from '../../model/messages.ts';
-import type { Ticket } from '../../model/plan.ts';
+import { now, sleep, within } from '../../core/clock.ts';
+import type { Definition } from '../../api/definition.ts';
+import { prepareExpect } from '../../api/expect.ts';
+import { describeError } from '../../core/failure.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { WorkerSetup } from '../../core/messages.ts';
+import type { VisitAssignment } from '../../core/plan.ts';
 import { stream } from '../../schedule/seeds.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
 import { CredentialGuard } from './credentials.ts';
 import { Camera } from './evidence.ts';
 import { tapSharedWorkers } from './wiretap.ts';
-import { Keeper } from './keeper.ts';
+import { BrowserSupervisor } from './supervisor.ts';
 import { makeKits, type Kit } from './kits.ts';
 import { OwnHosts } from './own-hosts.ts';
 import { Profile, type StorageState } from './profile.ts';
@@ -20,7 +20,7 @@ import { Profiles } from './profiles.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import { BrowserSession } from './session.ts';
 import type { SessionStorage } from './session-storage.ts';
-import { Vigil } from './vigil.ts';
+import { PageWatchdog } from './page-watchdog.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
@@ -39,7 +39,7 @@ const NO_SESSION: Session = {
 /** Gives each visit a browser context of its own, in one browser that the worker's visits share. */
 export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
-  private readonly keeper: Keeper;
+  private readonly keeper: BrowserSupervisor;
   private readonly profiles: Profiles;
   private readonly camera: Camera;
   private readonly credentials: CredentialGuard;
@@ -53,17 +53,17 @@ export class BrowserEngine implements Engine {
   private isClosed = false;
 
   constructor(
-    private readonly assignment: Assignment,
+    private readonly workerSetup: WorkerSetup,
     private readonly reports: EngineReports,
     private readonly journeys: Definition[],
   ) {
-    const { plan } = assignment;
+    const { plan } = workerSetup;
     this.kits = makeKits(plan, journeys);
-    this.keeper = new Keeper(assignment, {
+    this.keeper = new BrowserSupervisor(workerSetup, {
       browser: (pid, running) => reports.browser(pid, running),
       lost: (message) => this.lose(this.visits, message),
     });
-    this.camera = new Camera(assignment);
+    this.camera = new Camera(workerSetup);
     this.credentials = new CredentialGuard(
       [...this.kits.values()].flatMap(({ given, options }) => [given, options]),
       [plan.url, plan.against?.url ?? plan.url].map((url) => new OwnHosts({ url, hosts: plan.hosts })),
@@ -82,7 +82,7 @@ export class BrowserEngine implements Engine {
   }
 
   async start(): Promise<void> {
-    const { plan } = this.assignment;
+    const { plan } = this.workerSetup;
     prepareExpect();
     for (const { options, scenario } of this.kits.values()) {
       if (!options && scenario.people.returning > 0)
@@ -138,18 +138,18 @@ export class BrowserEngine implements Engine {
   }
 
   private async moveIn(host: VisitHost): Promise<Session> {
-    const { plan, tempDir } = this.assignment;
-    const { ticket } = host;
-    const { scenario, given, options, spares } = this.kits.get(this.poolOf(ticket)) as Kit;
-    const { owner, returns, comesBack } = this.habits(ticket);
-    const person = `${this.poolOf(ticket)} ${ticket.user}`;
+    const { plan, tempDir } = this.workerSetup;
+    const { assignment } = host;
+    const { scenario, given, options, spares } = this.kits.get(this.poolOf(assignment)) as Kit;
+    const { owner, returns, comesBack } = this.habits(assignment);
+    const person = `${this.poolOf(assignment)} ${assignment.user}`;
     const used = returns ? await this.keeper.unlessLost(this.profiles.used(owner)) : undefined;
     const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person)?.state)));
     const extras: BrowserContext[] = [];
     const { browser } = await this.keeper.running();
     tapSharedWorkers(browser);
     await this.keeper.unlessLost(this.credentials.guard(browser));
-    const vigil = new Vigil({
+    const vigil = new PageWatchdog({
       waitTimeoutMs: plan.waitTimeoutMs,
       examineBrowser: (seconds) => this.keeper.examine(browser, seconds),
       lost: (message) => void (this.lost.has(host) || this.lose([host], message)),
@@ -171,11 +171,11 @@ export class BrowserEngine implements Engine {
         warn: (message) => this.warn(message),
         film: (filmed) => this.camera.follow(filmed),
         // Among arrivals, one who comes back is an earlier person, already logged in.
-        needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(ticket)),
+        needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(assignment)),
         sessions: this.logins.get(person)?.sessions ?? used?.sessions ?? {},
         loggedIn: async (sessions, state) => {
           if (profile) profile.sessions = sessions;
-          if (!this.isOpenLoad(ticket)) this.logins.set(person, { sessions, state: await state() });
+          if (!this.isOpenLoad(assignment)) this.logins.set(person, { sessions, state: await state() });
         },
         longPolls: this.longPolls,
         adopt: (context) => {
@@ -224,27 +224,27 @@ export class BrowserEngine implements Engine {
   }
 
   /** Each scenario has profiles of its own, for each build. */
-  private poolOf({ scenario, old }: Ticket): number {
-    return scenario + (old ? this.assignment.plan.scenarios.length : 0);
+  private poolOf({ scenario, old }: VisitAssignment): number {
+    return scenario + (old ? this.workerSetup.plan.scenarios.length : 0);
   }
 
-  private isOpenLoad({ scenario }: Ticket): boolean {
-    const { loads, scenarios } = this.assignment.plan;
+  private isOpenLoad({ scenario }: VisitAssignment): boolean {
+    const { loads, scenarios } = this.workerSetup.plan;
     return loads[scenarios[scenario]?.load ?? 0]?.shape.kind !== 'users';
   }
 
   /** A returning user keeps one profile from visit to visit. A returning arrival takes over one that was left. */
-  private habits(ticket: Ticket): { owner: string; returns: boolean; comesBack: boolean } {
-    const { seed, scenarios } = this.assignment.plan;
-    const share = scenarios[ticket.scenario]?.people.returning ?? 0;
+  private habits(assignment: VisitAssignment): { owner: string; returns: boolean; comesBack: boolean } {
+    const { seed, scenarios } = this.workerSetup.plan;
+    const share = scenarios[assignment.scenario]?.people.returning ?? 0;
     // Evenly spread over users, so that the share holds among a few. Arrivals draw: they are dealt evenly to scenarios too.
     const offset = share > 0 ? stream(seed, 'returning')() : 0;
-    const returns = this.isOpenLoad(ticket)
-      ? stream(seed, ticket.id, 'returning')() < share
-      : Math.floor(ticket.user * share + offset) > Math.floor((ticket.user - 1) * share + offset);
-    return this.isOpenLoad(ticket)
-      ? { owner: `${this.poolOf(ticket)}`, returns, comesBack: share > 0 }
-      : { owner: `${this.poolOf(ticket)} ${ticket.user}`, returns, comesBack: returns };
+    const returns = this.isOpenLoad(assignment)
+      ? stream(seed, assignment.id, 'returning')() < share
+      : Math.floor(assignment.user * share + offset) > Math.floor((assignment.user - 1) * share + offset);
+    return this.isOpenLoad(assignment)
+      ? { owner: `${this.poolOf(assignment)}`, returns, comesBack: share > 0 }
+      : { owner: `${this.poolOf(assignment)} ${assignment.user}`, returns, comesBack: returns };
   }
 
   private lose(visits: Iterable<VisitHost>, message: string): void {

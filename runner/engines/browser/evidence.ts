@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { BrowserContext, Page } from 'playwright';
-import { within } from '../../journey/clock.ts';
-import type { Assignment } from '../../model/messages.ts';
+import { within } from '../../core/clock.ts';
+import type { WorkerSetup } from '../../core/messages.ts';
 import type { Captured } from '../engine.ts';
 
 const SCREENSHOT_MS = 3000;
@@ -27,10 +27,10 @@ export class Camera {
   private visits = 0;
   private traced = 0;
 
-  constructor(private readonly assignment: Assignment) {}
+  constructor(private readonly workerSetup: WorkerSetup) {}
 
   async follow({ context }: { context: BrowserContext }): Promise<Film> {
-    let isTracing = this.assignment.plan.trace && this.traced * TRACE_EVERY < this.visits + 1;
+    let isTracing = this.workerSetup.plan.trace && this.traced * TRACE_EVERY < this.visits + 1;
     this.visits++;
     if (isTracing) this.traced++;
     const isTraced = isTracing;
@@ -45,10 +45,10 @@ export class Camera {
       within(TRACE_MS, stop(path)).catch(() => undefined);
     return {
       capture: async () => ({
-        screenshot: this.assignment.plan.evidence.screenshots
+        screenshot: this.workerSetup.plan.evidence.screenshots
           ? await screenshot(context.pages().at(-1))
           : undefined,
-        trace: await finish(join(this.assignment.tempDir, `${randomUUID()}.zip`)),
+        trace: await finish(join(this.workerSetup.tempDir, `${randomUUID()}.zip`)),
       }),
       discard: async () => {
         this.visits--;

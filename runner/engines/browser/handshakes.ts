@@ -1,8 +1,8 @@
 // The opening of a page's WebSockets. Like a transport's polls, a handshake shows only if it fails.
-import { now } from '../../journey/clock.ts';
-import { routeOf } from '../../metrics/routes.ts';
-import type { CallEnd, CallStart } from '../../model/calls.ts';
-import { isBlocked } from '../../model/hosts.ts';
+import { now } from '../../core/clock.ts';
+import { routeOf } from '../../protocols/http/routes.ts';
+import type { CallEnd, CallStart } from '../../core/calls.ts';
+import { isBlocked } from '../../core/hosts.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
 import type { Target } from './wiretap.ts';

@@ -1,9 +1,9 @@
 // Follows one browser context's requests through Chromium's events.
-import { now } from '../../journey/clock.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import { codesIn, routeOf, writes } from '../../metrics/routes.ts';
-import { isBlocked } from '../../model/hosts.ts';
-import type { Plan } from '../../model/plan.ts';
+import { now } from '../../core/clock.ts';
+import type { Meter } from '../../core/meter.ts';
+import { codesIn, routeOf, writes } from '../../protocols/http/routes.ts';
+import { isBlocked } from '../../core/hosts.ts';
+import type { Plan } from '../../core/plan.ts';
 import { Aborts } from './aborts.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { Target } from './wiretap.ts';

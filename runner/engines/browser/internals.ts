@@ -2,7 +2,7 @@
 // from it beyond its public API on Node's side; the agent's part is `Injected` in page/protocol.ts. The version is
 // pinned, and the engine checks at start-up that these still work.
 import type { BrowserContext, BrowserType, Locator, Page } from 'playwright';
-import { now } from '../../journey/clock.ts';
+import { now } from '../../core/clock.ts';
 import { AGENT, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
 import {
   livingSide,

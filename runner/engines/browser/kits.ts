@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { BrowserContextOptions } from 'playwright';
-import type { Definition } from '../../journey/definition.ts';
-import type { Plan, Scenario } from '../../model/plan.ts';
+import type { Definition } from '../../api/definition.ts';
+import type { Plan, Scenario } from '../../core/plan.ts';
 import { contextOptions } from './profile.ts';
 
 /** How the visits of one scenario to one build begin. */

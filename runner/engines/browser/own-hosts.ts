@@ -1,6 +1,6 @@
 import { getPublicSuffix } from 'tough-cookie';
-import { matchesHost } from '../../model/hosts.ts';
-import type { Plan } from '../../model/plan.ts';
+import { matchesHost } from '../../core/hosts.ts';
+import type { Plan } from '../../core/plan.ts';
 
 /** `example.com` for `api.example.com`, but `a.herokuapp.com` for itself. An address or a bare name stands alone. */
 function domainOf(host: string): string {

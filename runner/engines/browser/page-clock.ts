@@ -1,6 +1,6 @@
-import { now, stamp, systemLeadMs, within } from '../../journey/clock.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import type { Activity, Reached } from '../../metrics/response.ts';
+import { now, stamp, systemLeadMs, within } from '../../core/clock.ts';
+import type { Meter } from '../../core/meter.ts';
+import type { Activity, Reached } from '../../core/response.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { World } from './internals.ts';
 import {

@@ -1,6 +1,6 @@
 // What is typed into password fields. Whatever keeps a visit's values must know these, to leave them out.
 import type { BrowserContext } from 'playwright';
-import type { Meter } from '../../metrics/meter.ts';
+import type { Meter } from '../../core/meter.ts';
 
 const BINDING = '__busloadPassword';
 

@@ -1,13 +1,13 @@
 import type { Page } from 'playwright';
-import type { Random, Step } from '../../journey/api.ts';
-import { noting } from '../../journey/noting.ts';
-import type { AnswerOptions, Person } from '../../journey/person.ts';
-import { createRandom } from '../../journey/random.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import { parseDuration } from '../../schedule/duration.ts';
+import type { Random, Step } from '../../api/journey.ts';
+import { noting } from '../../api/record-draws.ts';
+import type { AnswerOptions, Person } from '../../api/person.ts';
+import { createRandom } from '../../api/random.ts';
+import type { Meter } from '../../core/meter.ts';
+import { parseDuration } from '../../core/duration.ts';
 import { drawFactor, drawPause, parsePause, type PauseSpec } from '../../schedule/pause.ts';
 import type { VisitHost } from '../engine.ts';
-import { Eyes } from './survey/eyes.ts';
+import { SurveyReader } from './survey/survey-reader.ts';
 import { Hands } from './survey/hands.ts';
 import { Overrides } from './survey/overrides.ts';
 import { completeSurvey, unseen } from './survey/pages.ts';
@@ -45,7 +45,7 @@ export function createPerson(
     return host.isFollowed && note ? noting(random, { note }) : random;
   };
   const leaving = randomFor('leaving');
-  const eyes = new Eyes(page, timeoutMs);
+  const eyes = new SurveyReader(page, timeoutMs);
   let [sittings, hits] = [0, 0];
   let workerId: string | undefined;
   // Blank, or wherever `login` left the page.

@@ -1,7 +1,7 @@
 import type { BrowserContext, BrowserContextOptions, Download, Page } from 'playwright';
-import { playwrightTest } from '../../journey/internals.ts';
-import { UsageError } from '../../model/errors.ts';
-import type { Scenario } from '../../model/plan.ts';
+import { playwrightTest } from '../../api/playwright-internals.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { Scenario } from '../../core/plan.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { SessionStorage } from './session-storage.ts';
 import { hasCrashed } from './internals.ts';

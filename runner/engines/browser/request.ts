@@ -1,7 +1,7 @@
 // One request of a page or a worker, from its sending until it is counted.
 import { isAllowed } from '../../metrics/calls.ts';
-import type { Interval, Meter, OpenCall } from '../../metrics/meter.ts';
-import type { Allow, CallEnd, CallStart } from '../../model/calls.ts';
+import type { Interval, Meter, OpenCall } from '../../core/meter.ts';
+import type { Allow, CallEnd, CallStart } from '../../core/calls.ts';
 import type { Response } from './cdp-events.ts';
 import type { Transport } from './transports.ts';
 

@@ -1,11 +1,11 @@
 // Requests that a visit makes with Playwright's `request`. They leave from this process, so no browser sees them.
-import { now } from '../../journey/clock.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import { routeOf, writes } from '../../metrics/routes.ts';
-import type { CallEnd } from '../../model/calls.ts';
-import { messageOf } from '../../model/errors.ts';
-import { isBlocked } from '../../model/hosts.ts';
-import type { Plan } from '../../model/plan.ts';
+import { now } from '../../core/clock.ts';
+import type { Meter } from '../../core/meter.ts';
+import { routeOf, writes } from '../../protocols/http/routes.ts';
+import type { CallEnd } from '../../core/calls.ts';
+import { messageOf } from '../../core/errors.ts';
+import { isBlocked } from '../../core/hosts.ts';
+import type { Plan } from '../../core/plan.ts';
 import type { ApiCall } from './internals.ts';
 import type { OwnHosts } from './own-hosts.ts';
 

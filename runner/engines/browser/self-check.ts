@@ -1,10 +1,10 @@
 import type { Browser, Page } from 'playwright';
-import { describeError } from '../../journey/failure.ts';
-import { scopes } from '../../journey/scope.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import type { Activity } from '../../metrics/response.ts';
-import { UsageError } from '../../model/errors.ts';
-import type { Plan } from '../../model/plan.ts';
+import { describeError } from '../../core/failure.ts';
+import { scopes } from '../../api/scope.ts';
+import type { Meter } from '../../core/meter.ts';
+import type { Activity } from '../../core/response.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { Plan } from '../../core/plan.ts';
 import { createHooks, followContexts, watchers } from './calls.ts';
 import { installHooks, worldsOf } from './internals.ts';
 import { PageClock } from './page-clock.ts';

@@ -1,11 +1,11 @@
 import type { BrowserContext } from 'playwright';
-import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } from '../../journey/api.ts';
-import { now, sleep, within } from '../../journey/clock.ts';
-import { Manner } from '../../journey/manner.ts';
-import { scopes, type Scope } from '../../journey/scope.ts';
-import type { Stage } from '../../journey/stage.ts';
-import type { Activity } from '../../metrics/response.ts';
-import type { Plan } from '../../model/plan.ts';
+import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } from '../../api/journey.ts';
+import { now, sleep, within } from '../../core/clock.ts';
+import { PlaywrightSettings } from '../../api/playwright-settings.ts';
+import { scopes, type Scope } from '../../api/scope.ts';
+import type { TestHost } from '../../api/test-host.ts';
+import type { Activity } from '../../core/response.ts';
+import type { Plan } from '../../core/plan.ts';
 import type { Captured, Session, VisitHost } from '../engine.ts';
 import { watchers, type Watcher } from './calls.ts';
 import type { Film } from './evidence.ts';
@@ -18,7 +18,7 @@ import type { Profile, StorageState } from './profile.ts';
 import { measureRequest } from './requests.ts';
 import { readSessionStorage, restoreSessionStorage, type SessionStorage } from './session-storage.ts';
 import { Traffic } from './traffic.ts';
-import type { Vigil } from './vigil.ts';
+import type { PageWatchdog } from './page-watchdog.ts';
 
 const UNAWAITED_MS = 2000;
 const LOOK_MS = 10;
@@ -26,13 +26,13 @@ const LOOK_MS = 10;
 const DEBOUNCE_MS = 1000;
 
 export interface Tenancy extends Pick<
-  Stage,
+  TestHost,
   'given' | 'browser' | 'ahead' | 'mayReturn' | 'tempDir' | 'warn'
 > {
   /** Absent for a Playwright test that opens its own pages, or none. */
   profile: Profile | undefined;
 
-  vigil: Vigil;
+  vigil: PageWatchdog;
   /** Whether the browser, or a page of the visit, has crashed or hung. */
   isLost(): boolean;
   needsLogin: boolean;
@@ -106,7 +106,7 @@ export class BrowserSession implements Session, Watcher {
     const { visit } = scopes.getStore() as Scope;
     const logsIn = 'login' in definition && definition.login && this.tenancy.needsLogin;
     const first = tools(logsIn ? 'login' : 'journey');
-    const manner = new Manner(first.step).governs(visit);
+    const manner = new PlaywrightSettings(first.step).governs(visit);
     watchers.set(visit, this);
     try {
       if ('perform' in definition) await definition.perform(this.stage(first, manner));
@@ -188,7 +188,7 @@ export class BrowserSession implements Session, Watcher {
   private async runJourney(
     { login, body }: JourneyDefinition,
     tools: (part: string) => VisitTools,
-    manner: Manner,
+    manner: PlaywrightSettings,
   ): Promise<void> {
     const { host, tenancy } = this;
     const { page, context } = tenancy.profile as Profile;
@@ -220,7 +220,7 @@ export class BrowserSession implements Session, Watcher {
     await body(toolsFor('journey'));
   }
 
-  private stage(tools: VisitTools, manner: Manner): Stage {
+  private stage(tools: VisitTools, manner: PlaywrightSettings): TestHost {
     const { host, plan } = this;
     return {
       ...this.tenancy,

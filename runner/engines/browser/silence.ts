@@ -1,5 +1,5 @@
 // How long a browser or a page may take to answer a question that needs no work.
-import { within } from '../../journey/clock.ts';
+import { within } from '../../core/clock.ts';
 
 /** How often it is asked. */
 export const PULSE_MS = 5000;

@@ -1,10 +1,10 @@
-import { Channel } from '../../ddp/channel.ts';
-import { sockjsEndpoint } from '../../ddp/framing.ts';
-import { meterDdp, meterOtherTraffic } from '../../ddp/metering.ts';
-import { DdpTracker } from '../../ddp/tracker.ts';
-import { now, sleep, within } from '../../journey/clock.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import { entry } from '../../metrics/series.ts';
+import { Channel } from '../../protocols/ddp/channel.ts';
+import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { meterDdp, meterOtherTraffic } from '../../protocols/ddp/metering.ts';
+import { DdpTracker } from '../../protocols/ddp/tracker.ts';
+import { now, sleep, within } from '../../core/clock.ts';
+import type { Meter } from '../../core/meter.ts';
+import { entry } from '../../core/maps.ts';
 import { bodyOf } from './bodies.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';

@@ -1,5 +1,5 @@
-import { now, sleep } from '../../journey/clock.ts';
-import { entry } from '../../metrics/series.ts';
+import { now, sleep } from '../../core/clock.ts';
+import { entry } from '../../core/maps.ts';
 import { Bodies } from './bodies.ts';
 import { NetworkClock } from './cdp-events.ts';
 import { ErrorObserver } from './console.ts';

@@ -1,8 +1,8 @@
 // What only a recording needs to hear of a browser: whole requests.
-import { sockjsEndpoint } from '../../ddp/framing.ts';
-import { now, within } from '../../journey/clock.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import type { Exchange } from '../../model/notes.ts';
+import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { now, within } from '../../core/clock.ts';
+import type { Meter } from '../../core/meter.ts';
+import type { Exchange } from '../../core/notes.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { Target } from './wiretap.ts';
 

@@ -1,10 +1,10 @@
 // What a DDP session has asked of the server, and must ask again after a reconnect.
 import { performance } from 'node:perf_hooks';
-import { fromEjson } from '../../ddp/ejson.ts';
-import type { Message } from '../../ddp/framing.ts';
-import { DdpError } from '../../journey/ddp.ts';
-import { scopes } from '../../journey/scope.ts';
-import { formatDuration } from '../../outputs/format.ts';
+import { fromEjson } from '../../protocols/ddp/ejson.ts';
+import type { Message } from '../../protocols/ddp/framing.ts';
+import { DdpError } from '../../api/ddp.ts';
+import { scopes } from '../../api/scope.ts';
+import { formatDuration } from '../../core/format.ts';
 import { rejectionInJourney, type Outstanding } from './waits.ts';
 
 export type Request = Message & { msg: 'method' | 'sub'; id: string };

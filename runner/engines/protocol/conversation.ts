@@ -1,11 +1,11 @@
 // One DDP session as the journey sees it, from its first use to `disconnect`, however often it reconnects.
 import { performance } from 'node:perf_hooks';
-import type { Message } from '../../ddp/framing.ts';
-import { textOf } from '../../ddp/tracker.ts';
-import { randomId } from '../../ddp/ids.ts';
-import type { Login } from '../../journey/ddp.ts';
-import { scopes } from '../../journey/scope.ts';
-import { messageOf } from '../../model/errors.ts';
+import type { Message } from '../../protocols/ddp/framing.ts';
+import { textOf } from '../../protocols/ddp/tracker.ts';
+import { randomId } from '../../protocols/ddp/ids.ts';
+import type { Login } from '../../api/ddp.ts';
+import { scopes } from '../../api/scope.ts';
+import { messageOf } from '../../core/errors.ts';
 import { Call, type Request } from './calls.ts';
 import type { Store } from './documents.ts';
 import { Link, type LinkOwner } from './link.ts';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { toEjson } from '../../ddp/ejson.ts';
-import { derivedId, randomId, randomSeed } from '../../ddp/ids.ts';
+import { toEjson } from '../../protocols/ddp/ejson.ts';
+import { derivedId, randomId, randomSeed } from '../../protocols/ddp/ids.ts';
 import type {
   CallOptions,
   Collection,
@@ -10,9 +10,9 @@ import type {
   NewUser,
   Seed,
   Subscription,
-} from '../../journey/ddp.ts';
-import { never } from '../../journey/scope.ts';
-import { formatDuration } from '../../outputs/format.ts';
+} from '../../api/ddp.ts';
+import { never } from '../../api/scope.ts';
+import { formatDuration } from '../../core/format.ts';
 import { Conversation, type Client } from './conversation.ts';
 import { Store } from './documents.ts';
 import type { Requests } from './requests.ts';

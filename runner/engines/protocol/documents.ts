@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { fromEjson } from '../../ddp/ejson.ts';
-import type { Message } from '../../ddp/framing.ts';
-import { parseId, spellId, type DocumentId } from '../../ddp/ids.ts';
-import { textOf } from '../../ddp/tracker.ts';
-import { now } from '../../journey/clock.ts';
-import type { Collection, Document, Selector } from '../../journey/ddp.ts';
-import { never } from '../../journey/scope.ts';
-import { formatDuration } from '../../outputs/format.ts';
-import type { Duration } from '../../schedule/duration.ts';
+import { fromEjson } from '../../protocols/ddp/ejson.ts';
+import type { Message } from '../../protocols/ddp/framing.ts';
+import { parseId, spellId, type DocumentId } from '../../protocols/ddp/ids.ts';
+import { textOf } from '../../protocols/ddp/tracker.ts';
+import { now } from '../../core/clock.ts';
+import type { Collection, Document, Selector } from '../../api/ddp.ts';
+import { never } from '../../api/scope.ts';
+import { formatDuration } from '../../core/format.ts';
+import type { Duration } from '../../core/duration.ts';
 import type { Visitor } from './visitor.ts';
 import { checkOptions, rethrowInJourney, timeoutOf } from './waits.ts';
 

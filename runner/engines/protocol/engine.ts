@@ -1,5 +1,5 @@
-import type { Definition } from '../../journey/definition.ts';
-import type { Assignment } from '../../model/messages.ts';
+import type { Definition } from '../../api/definition.ts';
+import type { WorkerSetup } from '../../core/messages.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
 import { Network } from './network.ts';
 import { ProtocolSession, type Logins } from './session.ts';
@@ -20,7 +20,7 @@ export class ProtocolEngine implements Engine, Surroundings {
   private readonly reported = new Set<string>();
 
   constructor(
-    { plan }: Assignment,
+    { plan }: WorkerSetup,
     private readonly reports: EngineReports,
     journeys: Definition[],
   ) {
@@ -45,7 +45,7 @@ export class ProtocolEngine implements Engine, Surroundings {
   }
 
   open(host: VisitHost): Promise<Session> {
-    const { setup, logins } = this.targets[host.ticket.scenario]?.get(host.url) as Target;
+    const { setup, logins } = this.targets[host.assignment.scenario]?.get(host.url) as Target;
     return Promise.resolve(new ProtocolSession(new Visitor(host, setup, this), logins));
   }
 

@@ -1,8 +1,8 @@
-import { assetsOf } from '../../journey/assets.ts';
-import type { Http, HttpResponse, RequestOptions } from '../../journey/http.ts';
-import { never } from '../../journey/scope.ts';
-import type { Meter } from '../../metrics/meter.ts';
-import { codesIn } from '../../metrics/routes.ts';
+import { assetsOf } from '../../protocols/http/assets.ts';
+import type { Http, HttpResponse, RequestOptions } from '../../api/http.ts';
+import { never } from '../../api/scope.ts';
+import type { Meter } from '../../core/meter.ts';
+import { codesIn } from '../../protocols/http/routes.ts';
 import { decodedBody, type Answer, type Question } from './exchange.ts';
 import { isRefusal, type Requests } from './requests.ts';
 import { checkedHeaders, withoutCredentials } from './setup.ts';

@@ -1,12 +1,12 @@
 // A DDP session's line to the server: the handshake, heartbeats and reconnecting, all by the numbers of Meteor's client.
-import { parseMessage, type Direction, type Message } from '../../ddp/framing.ts';
-import { randomBits } from '../../ddp/ids.ts';
-import { meterDdp } from '../../ddp/metering.ts';
-import { DdpTracker, textOf, type Connection } from '../../ddp/tracker.ts';
-import { now } from '../../journey/clock.ts';
-import { scopes } from '../../journey/scope.ts';
-import type { Interval } from '../../metrics/meter.ts';
-import { formatDuration } from '../../outputs/format.ts';
+import { parseMessage, type Direction, type Message } from '../../protocols/ddp/framing.ts';
+import { randomBits } from '../../protocols/ddp/ids.ts';
+import { meterDdp } from '../../protocols/ddp/metering.ts';
+import { DdpTracker, textOf, type Connection } from '../../protocols/ddp/tracker.ts';
+import { now } from '../../core/clock.ts';
+import { scopes } from '../../api/scope.ts';
+import type { Interval } from '../../core/meter.ts';
+import { formatDuration } from '../../core/format.ts';
 import { reasonOf } from './network.ts';
 import type { Requests } from './requests.ts';
 import { socketOf } from './server.ts';

@@ -5,7 +5,7 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
-import { UsageError } from '../../model/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 
 export interface Reader {
   /** `data` is only lent. */

@@ -1,4 +1,4 @@
-import { now } from '../../journey/clock.ts';
+import { now } from '../../core/clock.ts';
 import { decodedBody, Exchange, type Answer } from './exchange.ts';
 import { reasonOf } from './network.ts';
 import type { Requests } from './requests.ts';

@@ -1,9 +1,9 @@
 // A visit's requests, measured as a browser's are.
-import { now } from '../../journey/clock.ts';
-import type { OpenCall } from '../../metrics/meter.ts';
-import { routeOf, writes } from '../../metrics/routes.ts';
-import type { CallEnd } from '../../model/calls.ts';
-import { formatDuration } from '../../outputs/format.ts';
+import { now } from '../../core/clock.ts';
+import type { OpenCall } from '../../core/meter.ts';
+import { routeOf, writes } from '../../protocols/http/routes.ts';
+import type { CallEnd } from '../../core/calls.ts';
+import { formatDuration } from '../../core/format.ts';
 import { decodedBody, Exchange, type Answer, type Question } from './exchange.ts';
 import { reasonOf } from './network.ts';
 import type { Visitor } from './visitor.ts';

@@ -1,10 +1,10 @@
 import type { CookieJar } from 'tough-cookie';
-import type { VisitTools } from '../../journey/api.ts';
-import { sleep } from '../../journey/clock.ts';
-import type { Login } from '../../journey/ddp.ts';
-import type { Definition } from '../../journey/definition.ts';
-import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../journey/protocol.ts';
-import { createRandom } from '../../journey/random.ts';
+import type { VisitTools } from '../../api/journey.ts';
+import { sleep } from '../../core/clock.ts';
+import type { Login } from '../../api/ddp.ts';
+import type { Definition } from '../../api/definition.ts';
+import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../api/protocol.ts';
+import { createRandom } from '../../api/random.ts';
 import type { Session } from '../engine.ts';
 import { DdpClient } from './ddp.ts';
 import { HttpClient } from './http.ts';
@@ -62,7 +62,7 @@ export class ProtocolSession implements Session {
   }
 
   close(): Promise<void> | undefined {
-    if (this.ddp.hasLostToken) this.logins?.delete(this.visitor.host.ticket.user);
+    if (this.ddp.hasLostToken) this.logins?.delete(this.visitor.host.assignment.user);
     const goodbye = this.ddp.close();
     this.requests.close();
     this.visitor.close();
@@ -96,7 +96,7 @@ export class ProtocolSession implements Session {
   }
 
   private resumeLogin(): boolean {
-    const kept = this.logins?.get(this.visitor.host.ticket.user);
+    const kept = this.logins?.get(this.visitor.host.assignment.user);
     if (!kept) return false;
     this.visitor.cookies = kept.cookies?.cloneSync();
     this.ddp.signedIn = kept.signedIn;
@@ -105,6 +105,6 @@ export class ProtocolSession implements Session {
 
   private keepLogin(): void {
     const { host, cookies } = this.visitor;
-    this.logins?.set(host.ticket.user, { cookies: cookies?.cloneSync(), signedIn: this.ddp.signedIn });
+    this.logins?.set(host.assignment.user, { cookies: cookies?.cloneSync(), signedIn: this.ddp.signedIn });
   }
 }

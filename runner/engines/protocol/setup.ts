@@ -1,10 +1,10 @@
 // What all visits of a scenario to one app share, worked out once.
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { playwrightTest } from '../../journey/internals.ts';
-import type { ProtocolOptions } from '../../journey/protocol.ts';
-import { secrecyOf } from '../../journey/secrets.ts';
-import { messageOf, UsageError } from '../../model/errors.ts';
-import type { Hosts, Plan, Scenario } from '../../model/plan.ts';
+import { playwrightTest } from '../../api/playwright-internals.ts';
+import type { ProtocolOptions } from '../../api/protocol.ts';
+import { secrecyOf } from '../../redaction/secrets.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import type { Hosts, Plan, Scenario } from '../../core/plan.ts';
 import { DdpServer } from './server.ts';
 import { readStored, type StorageState, type Stored } from './stored.ts';
 

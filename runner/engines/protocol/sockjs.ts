@@ -1,6 +1,6 @@
-import { unframe } from '../../ddp/framing.ts';
-import { randomBits, randomId } from '../../ddp/ids.ts';
-import { now } from '../../journey/clock.ts';
+import { unframe } from '../../protocols/ddp/framing.ts';
+import { randomBits, randomId } from '../../protocols/ddp/ids.ts';
+import { now } from '../../core/clock.ts';
 import { decodedBody, type Answer } from './exchange.ts';
 import { reasonOf } from './network.ts';
 import { PollingWire } from './polling.ts';

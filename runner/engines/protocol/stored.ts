@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import type { BrowserContextOptions } from 'playwright';
 import { Cookie, CookieJar } from 'tough-cookie';
-import type { Login } from '../../journey/ddp.ts';
+import type { Login } from '../../api/ddp.ts';
 
 export type StorageState = NonNullable<BrowserContextOptions['storageState']>;
 type State = Partial<Exclude<StorageState, string>>;

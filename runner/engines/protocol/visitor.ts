@@ -1,7 +1,7 @@
 import { Agent } from 'node:http';
 import type { Socket } from 'node:net';
 import { CookieJar } from 'tough-cookie';
-import { isBlocked } from '../../model/hosts.ts';
+import { isBlocked } from '../../core/hosts.ts';
 import type { VisitHost } from '../engine.ts';
 import { shortageOf, type Network, type Reader } from './network.ts';
 import { withoutCredentials, type Setup } from './setup.ts';

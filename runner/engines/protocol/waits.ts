@@ -1,4 +1,4 @@
-import { parseDuration, type Duration } from '../../schedule/duration.ts';
+import { parseDuration, type Duration } from '../../core/duration.ts';
 
 export function timeoutOf(own: Duration | undefined, usualMs: number): number {
   return own === undefined ? usualMs : parseDuration(own, 'timeout');

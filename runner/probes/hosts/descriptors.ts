@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { readLink } from '../processes.ts';
 import type { Descriptors } from './host.ts';
 
-/** The coordinator hands out tickets meanwhile, so it reads no more links than this in one go. */
+/** The coordinator hands out assignments meanwhile, so it reads no more links than this in one go. */
 const LINKS_AT_ONCE = 250;
 /** Reading all of 10,000 each second would take a seventh of a core, from the very app that is measured. */
 const REREAD = 500;

@@ -1,8 +1,8 @@
 // Another Linux machine, through the user's own ssh. It needs sh, grep, ls and awk there.
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { UsageError } from '../../model/errors.ts';
-import type { ProbeSpec } from '../../model/probes.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { ProbeSpec } from '../../core/probes.ts';
 import { programOf, type Host, type Texts } from './host.ts';
 
 type SshSpec = Extract<ProbeSpec, { kind: 'ssh' }>;

@@ -1,4 +1,4 @@
-import type { ProbeSpec } from '../../model/probes.ts';
+import type { ProbeSpec } from '../../core/probes.ts';
 import type { Context, Source } from '../source.ts';
 import { connectLocal, connectServer, ProcessSource } from './processes.ts';
 

@@ -1,8 +1,8 @@
 // Samples a Node process from inside, through its inspector, and profiles it.
 import { hostname } from 'node:os';
 import type { CpuProfile } from '../../analysis/profiles/cpu-profile.ts';
-import { messageOf, UsageError } from '../../model/errors.ts';
-import type { ProbeSample, ProbeSpec } from '../../model/probes.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import type { ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { openInspector } from '../inspector.ts';
 import { localPort } from '../listeners.ts';
 import { MONITOR, type MonitorReading } from '../monitor.ts';

@@ -1,8 +1,8 @@
 // Samples a MongoDB server: the primary, if the URL names a replica set.
 import { hostname } from 'node:os';
 import { MongoClient, type Document } from 'mongodb';
-import { messageOf, UsageError } from '../../model/errors.ts';
-import type { MongoSample, ProbeSample, ProbeSpec } from '../../model/probes.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import type { MongoSample, ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { localHost } from '../hosts/local.ts';
 import { growth, measured, type Connect, type Context, type Source } from '../source.ts';
 import { ProcessSource } from './processes.ts';

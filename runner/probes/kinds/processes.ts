@@ -1,6 +1,6 @@
 // Samples process trees, cgroups and containers, on this machine or over ssh.
-import { UsageError } from '../../model/errors.ts';
-import { MAX_PROCESSES, type ProbeSample, type ProcessSample, type Target } from '../../model/probes.ts';
+import { UsageError } from '../../core/errors.ts';
+import { MAX_PROCESSES, type ProbeSample, type ProcessSample, type Target } from '../../core/probes.ts';
 import { limitFiles, limitSample, memberFiles, usageFiles, usedMs } from '../cgroups.ts';
 import { HOST_FILES, hostCounters, hostSample, type HostCounters } from '../host-load.ts';
 import type { Host } from '../hosts/host.ts';

@@ -1,6 +1,6 @@
 // Samples a Prometheus endpoint: a client library's process metrics, node_exporter's, and named series.
-import { messageOf, UsageError } from '../../model/errors.ts';
-import type { ProbeSample, ProbeSpec, Selector } from '../../model/probes.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import type { ProbeSample, ProbeSpec, Selector } from '../../core/probes.ts';
 import { download } from '../download.ts';
 import { Exposition } from '../exposition.ts';
 import { hostSample, INNER_INTERFACE, type HostCounters } from '../host-load.ts';

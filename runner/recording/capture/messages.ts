@@ -1,7 +1,7 @@
 // A visit's DDP messages → its calls, and what was published to it.
-import { sockjsEndpoint } from '../../ddp/framing.ts';
-import { parseId } from '../../ddp/ids.ts';
-import type { Note } from '../../model/notes.ts';
+import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { parseId } from '../../protocols/ddp/ids.ts';
+import type { Note } from '../../core/notes.ts';
 import { isObject, parseJson } from './types.ts';
 import type { Call, Capture, Change, Json, JsonObject, Mark, Stop } from './types.ts';
 

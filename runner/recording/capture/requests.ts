@@ -1,8 +1,8 @@
 // A visit's HTTP traffic → the requests that a replay must make.
-import { sockjsEndpoint } from '../../ddp/framing.ts';
-import { assetsOf } from '../../journey/assets.ts';
-import { routeOf } from '../../metrics/routes.ts';
-import type { Exchange } from '../../model/notes.ts';
+import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { assetsOf } from '../../protocols/http/assets.ts';
+import { routeOf } from '../../protocols/http/routes.ts';
+import type { Exchange } from '../../core/notes.ts';
 import { parseJson, type Request } from './types.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch', 'Ping']);

@@ -1,6 +1,6 @@
 // One browser visit, as the recorder sees it. Times are ms since the epoch.
-import type { Draw } from '../../model/notes.ts';
-import type { Pause } from '../../model/plan.ts';
+import type { Draw } from '../../core/notes.ts';
+import type { Pause } from '../../core/plan.ts';
 
 /** As it travelled: a date is still `{ $date }`. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;

@@ -1,5 +1,5 @@
 // One visit's notes → what it did, in order, inside its steps.
-import type { Draw, Note } from '../../model/notes.ts';
+import type { Draw, Note } from '../../core/notes.ts';
 import { readMessages, type Conversation } from './messages.ts';
 import { readRequests } from './requests.ts';
 import type { Capture, Event, Mark, Request, Step, Think } from './types.ts';

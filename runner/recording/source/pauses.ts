@@ -1,5 +1,5 @@
 // Think times: as the journey declared them, or else fitted to the lengths that were seen.
-import type { Pause } from '../../model/plan.ts';
+import type { Pause } from '../../core/plan.ts';
 import type { Node } from '../align.ts';
 import type { Think } from '../capture/types.ts';
 import { call, object, type Code } from './code.ts';

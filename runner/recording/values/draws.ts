@@ -1,5 +1,5 @@
 // The browser journey's seeded choices. A replay makes them anew, from the whole range and not only from what was seen.
-import type { Draw } from '../../model/notes.ts';
+import type { Draw } from '../../core/notes.ts';
 import type { Capture, Json } from '../capture/types.ts';
 import { call, member, type Code, type Variable } from '../source/code.ts';
 import { same, valueAt, type Desk, type Origin } from './origins.ts';

@@ -1,5 +1,5 @@
 // All that a replay holds at some point of its journey. It grows as the calls are written, in their order.
-import { derivedId } from '../../ddp/ids.ts';
+import { derivedId } from '../../protocols/ddp/ids.ts';
 import type { Node } from '../align.ts';
 import { isObject, parseJson, type Call, type Capture, type Json, type Request } from '../capture/types.ts';
 import { array, call, member, object, property, quote, template } from '../source/code.ts';

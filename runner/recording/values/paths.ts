@@ -1,6 +1,6 @@
 // Codes in a path that do not look like ids. They make one request read as another route in each visit.
-import { writes } from '../../metrics/routes.ts';
-import { entry } from '../../metrics/series.ts';
+import { writes } from '../../protocols/http/routes.ts';
+import { entry } from '../../core/maps.ts';
 import { allEvents, type Capture } from '../capture/types.ts';
 
 const LEAST_VISITS = 3;

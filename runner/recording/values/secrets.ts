@@ -1,6 +1,6 @@
 // What must not be written to the file, and the environment variables that stand in for it.
 import { createHash } from 'node:crypto';
-import { MIN_SECRET_LENGTH, secrecyOf } from '../../journey/secrets.ts';
+import { MIN_SECRET_LENGTH, secrecyOf } from '../../redaction/secrets.ts';
 import { allEvents, isObject, type Capture, type Json } from '../capture/types.ts';
 import { call, quote, type Variable } from '../source/code.ts';
 import { REQUIRED } from '../source/helpers.ts';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readArrivals } from '../../../runner/config/files/arrivals.ts';
 import { readData } from '../../../runner/config/files/data.ts';
-import { UsageError } from '../../../runner/model/errors.ts';
+import { UsageError } from '../../../runner/core/errors.ts';
 import { save } from './scratch.ts';
 
 const RUNS = { seed: 20_240_314, numRuns: 300 };

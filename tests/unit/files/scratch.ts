@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect } from 'vitest';
-import { UsageError } from '../../../runner/model/errors.ts';
+import { UsageError } from '../../../runner/core/errors.ts';
 
 export const folder = mkdtempSync(join(tmpdir(), 'busload-files-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { dayMs } from '../../../runner/config/files/stamp.ts';
 import { parseTime, tidy } from '../../../runner/config/files/time-cell.ts';
 import { parseThreshold, splitThreshold } from '../../../runner/gate/parse.ts';
-import { UsageError } from '../../../runner/model/errors.ts';
-import { MAX_DURATION_MS, parseDuration, parseRate } from '../../../runner/schedule/duration.ts';
+import { UsageError } from '../../../runner/core/errors.ts';
+import { MAX_DURATION_MS, parseDuration, parseRate } from '../../../runner/core/duration.ts';
 import { runs } from './runs.ts';
 
 const HUGE = '9'.repeat(400);

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { UsageError } from '../../../runner/model/errors.ts';
-import type { Summary } from '../../../runner/model/summary.ts';
+import { UsageError } from '../../../runner/core/errors.ts';
+import type { Summary } from '../../../runner/core/summary.ts';
 import { Feed } from '../../../runner/outputs/view.ts';
 import { openRun, reading } from '../../../runner/storage/open.ts';
 import { expectCountsToAddUp } from '../../support/aftermath.ts';

@@ -1,5 +1,5 @@
 // When did a state that holds now begin? It looks for the last change that could have brought it about.
-import type { Reached } from '../../../metrics/response.ts';
+import type { Reached } from '../../../core/response.ts';
 import { lineage, log, startedAt, wasObservedAt, type Change } from './changes.ts';
 
 /** What a state rests on. `hidden` is for those that no mutation shows, such as a field's value. */

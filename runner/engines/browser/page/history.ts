@@ -1,7 +1,7 @@
 // While the user thinks inside a step, nobody knows yet which state the journey will await. So the page keeps a
 // snapshot of each change, and the state is looked for in those afterwards. Changes alone would mislead: an element
 // may be drawn anew, change for another reason, or appear by a style.
-import type { Reached } from '../../../metrics/response.ts';
+import type { Reached } from '../../../core/response.ts';
 import { listeners, log, observeShadowRoots, startedAt } from './changes.ts';
 import { lookAlike, takeSnapshot, withLayout, type Snapshot } from './snapshot.ts';
 import { now } from './system-clock.ts';

@@ -1,5 +1,5 @@
 // What Node and the agent in a page say to each other. Times are ms since the epoch, and travel on the system's clock.
-import type { Reached } from '../../../metrics/response.ts';
+import type { Reached } from '../../../core/response.ts';
 
 /** Both names exist only in Playwright's isolated world, where the app cannot see them. */
 export const AGENT = '__busload';

@@ -1,5 +1,5 @@
 // Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
-import type { Reached } from '../../../metrics/response.ts';
+import type { Reached } from '../../../core/response.ts';
 import { listeners, observeShadowRoots } from './changes.ts';
 import { date } from './dating.ts';
 import { basisOf, check, isAboutAll, Unsure } from './goals.ts';

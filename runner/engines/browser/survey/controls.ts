@@ -1,5 +1,5 @@
 // Gives each kind of question its answer, with the mouse and the keyboard.
-import type { Random } from '../../../journey/api.ts';
+import type { Random } from '../../../api/journey.ts';
 import { CONSENT, isDate, sliderValue, textFor, Unanswerable } from './choosing.ts';
 import { POLL_MS, SILENT_MS, type Fixed, type Given, type Hands } from './hands.ts';
 import { dropDown, select, tick } from './lists.ts';

@@ -1,10 +1,10 @@
 // What every kind of answer is made of: pointing at a control, and looking whether it took.
 import type { Locator } from 'playwright';
-import { now, sleep } from '../../../journey/clock.ts';
-import { describeError } from '../../../journey/failure.ts';
-import type { Answer, Answered } from '../../../journey/person.ts';
+import { now, sleep } from '../../../core/clock.ts';
+import { describeError } from '../../../core/failure.ts';
+import type { Answer, Answered } from '../../../api/person.ts';
 import { Unanswerable } from './choosing.ts';
-import type { Eyes } from './eyes.ts';
+import type { SurveyReader } from './survey-reader.ts';
 import type { Seen } from './view.ts';
 
 export const POLL_MS = 40;
@@ -27,7 +27,7 @@ export interface Habits {
 
 export class Hands {
   constructor(
-    readonly eyes: Eyes,
+    readonly eyes: SurveyReader,
     readonly habits: Habits,
   ) {}
 

@@ -1,12 +1,12 @@
 // Goes through a survey page by page, and times each turn.
 import type { Locator } from 'playwright';
-import type { Step } from '../../../journey/api.ts';
-import { now, stamp } from '../../../journey/clock.ts';
-import type { Answered, SurveyOptions } from '../../../journey/person.ts';
-import { beginActivity, scopes } from '../../../journey/scope.ts';
-import type { Reached } from '../../../metrics/response.ts';
+import type { Step } from '../../../api/journey.ts';
+import { now, stamp } from '../../../core/clock.ts';
+import type { Answered, SurveyOptions } from '../../../api/person.ts';
+import { beginActivity, scopes } from '../../../api/scope.ts';
+import type { Reached } from '../../../core/response.ts';
 import { afterThanks } from './ending.ts';
-import type { Eyes } from './eyes.ts';
+import type { SurveyReader } from './survey-reader.ts';
 import { Sheet, type Sitting } from './sheet.ts';
 import { describe, forwardButton, hasEnded, stageOf, turnsAway, type Signs, type Stage } from './signs.ts';
 import { quoted, viewOf, type View } from './view.ts';
@@ -23,7 +23,7 @@ export function unseen<Value>(calls: () => Promise<Value>): Promise<Value> {
 }
 
 /** A document that was already there when its reader came can be dated by the agent, which saw it from the start. */
-async function witnessOf(eyes: Eyes, view: View, signs: Signs): Promise<Locator> {
+async function witnessOf(eyes: SurveyReader, view: View, signs: Signs): Promise<Locator> {
   const { doc, id } = view.questions[0] ?? forwardButton(view, signs) ?? {};
   const aim = doc && id !== undefined ? await unseen(() => eyes.aim(doc, { id })) : undefined;
   const frames = [...view.sights].filter(([, { at }]) => at === null).map(([{ frame }]) => frame);
@@ -32,7 +32,7 @@ async function witnessOf(eyes: Eyes, view: View, signs: Signs): Promise<Locator>
 
 /** Waits for the page after `before`, and tells the running step when it came, on the page's clock. */
 async function nextPage(
-  eyes: Eyes,
+  eyes: SurveyReader,
   before: View,
   signs: Signs,
   mayEnd: boolean,
@@ -79,7 +79,12 @@ async function nextPage(
 }
 
 /** Answers until there is a button to press. Undefined if the survey ended by itself, as some do at their last answer. */
-async function finishPage(sheet: Sheet, eyes: Eyes, signs: Signs, number: number): Promise<View | undefined> {
+async function finishPage(
+  sheet: Sheet,
+  eyes: SurveyReader,
+  signs: Signs,
+  number: number,
+): Promise<View | undefined> {
   for (;;) {
     let view = await sheet.fill();
     const first = sheet.first ?? view;

@@ -1,11 +1,11 @@
 // Answers the questions on a page, one after another.
-import type { Random } from '../../../journey/api.ts';
-import { now, sleep } from '../../../journey/clock.ts';
-import type { Answered } from '../../../journey/person.ts';
-import type { Interval } from '../../../metrics/meter.ts';
+import type { Random } from '../../../api/journey.ts';
+import { now, sleep } from '../../../core/clock.ts';
+import type { Answered } from '../../../api/person.ts';
+import type { Interval } from '../../../core/meter.ts';
 import { Unanswerable } from './choosing.ts';
 import { give } from './controls.ts';
-import type { Eyes } from './eyes.ts';
+import type { SurveyReader } from './survey-reader.ts';
 import { Vanished, type Hands } from './hands.ts';
 import type { Overrides } from './overrides.ts';
 import { forwardButton } from './signs.ts';
@@ -16,7 +16,7 @@ const MAX_REDRAWS = 5;
 const POLL_MS = 50;
 
 export interface Sitting {
-  eyes: Eyes;
+  eyes: SurveyReader;
   hands: Hands;
   overrides: Overrides;
   /** The pause before an answer. */

@@ -1,9 +1,9 @@
 // Mechanical Turk, as far as a survey sees it: four parameters in its address, and a place to hand the assignment in.
 import type { Browser, Page } from 'playwright';
-import type { Random } from '../../../journey/api.ts';
-import { stamp, within } from '../../../journey/clock.ts';
-import type { Hit } from '../../../journey/person.ts';
-import { beginActivity, scopes } from '../../../journey/scope.ts';
+import type { Random } from '../../../api/journey.ts';
+import { stamp, within } from '../../../core/clock.ts';
+import type { Hit } from '../../../api/person.ts';
+import { beginActivity, scopes } from '../../../api/scope.ts';
 
 /** No name under `.invalid` can be looked up, so a request that the stand-in missed would reach nobody. */
 const SUBMIT_TO = 'https://mturk.invalid';

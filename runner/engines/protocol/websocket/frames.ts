@@ -1,5 +1,5 @@
 // WebSocket frames (RFC 6455), as a client writes and reads them.
-import { randomBits } from '../../../ddp/ids.ts';
+import { randomBits } from '../../../protocols/ddp/ids.ts';
 
 export const [CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG] = [0, 1, 2, 8, 9, 10];
 /** Far above any DDP message: MongoDB's documents end at 16 MB. */

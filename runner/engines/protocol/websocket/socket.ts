@@ -2,8 +2,8 @@
 // memory and CPU. The tests hold this one against a `ws` server.
 import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { randomBits } from '../../../ddp/ids.ts';
-import { now } from '../../../journey/clock.ts';
+import { randomBits } from '../../../protocols/ddp/ids.ts';
+import { now } from '../../../core/clock.ts';
 import type { Reader } from '../network.ts';
 import type { Visitor } from '../visitor.ts';
 import type { Wire, WireListener } from '../wire.ts';

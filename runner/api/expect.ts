@@ -1,0 +1,33 @@
+import type * as PlaywrightTest from '@playwright/test';
+import { directExpect, isUnderPlaywrightTest, playwrightTest } from './playwright-internals.ts';
+import { currentSettings } from './playwright-settings.ts';
+
+export { playwrightTest };
+
+type Expect = typeof PlaywrightTest.expect;
+
+let waitTimeoutMs = 30_000;
+let prepared: Expect | undefined;
+
+/** Has Playwright's `expect` take its timeouts from the visit that calls it, and tell that visit of soft errors. */
+export function prepareExpect(): Expect {
+  if (prepared) return prepared;
+  const { expect } = playwrightTest();
+  if (isUnderPlaywrightTest()) return (prepared = expect.configure({ timeout: waitTimeoutMs }));
+  directExpect(() => {
+    const manner = currentSettings();
+    const settings = { ...manner?.expect, timeout: manner?.expect.timeout ?? waitTimeoutMs };
+    return { host: manner?.expectHost ?? null, settings };
+  });
+  return (prepared = expect);
+}
+
+export function setExpectTimeout(ms: number): void {
+  waitTimeoutMs = ms;
+}
+
+/** Playwright's `expect`, waiting as long as the run's `--timeout`. */
+export const expect = new Proxy((() => undefined) as unknown as Expect, {
+  apply: (_target, _self, args: Parameters<Expect>) => prepareExpect()(...args),
+  get: (_target, key) => Reflect.get(prepareExpect(), key) as unknown,
+});

@@ -1,0 +1,94 @@
+// How the code of one visit wants Playwright to behave. Playwright keeps such settings for a whole process.
+import type { Step } from './journey.ts';
+import type { ExpectHost, ExpectSettings } from './playwright-internals.ts';
+import { scopes, type Scope } from './scope.ts';
+
+/** A call of Playwright's API by the visit's code. */
+export interface Call {
+  kind: 'input' | 'navigation' | 'request' | 'other';
+  /** The class of the object that was called, in Playwright's protocol. */
+  type: string;
+  method: string;
+  params: Record<string, unknown>;
+  /** Waits, as a call of its own, for the element that an input is aimed at. */
+  awaitElement(state: 'visible' | 'attached'): Promise<unknown>;
+}
+
+const LONGEST_TIMER_MS = 2e9;
+
+const manners = new WeakMap<Scope['visit'], PlaywrightSettings>();
+
+export function currentSettings(): PlaywrightSettings | undefined {
+  const scope = scopes.getStore();
+  return scope && manners.get(scope.visit);
+}
+
+export class PlaywrightSettings {
+  /** The visit goes on after these, and fails at its end. */
+  readonly softErrors: unknown[] = [];
+  expect: ExpectSettings = {};
+  /** Has the last word on each call. */
+  around: ((call: Call, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
+  /** Called before a browser context opens or closes. */
+  onChangeOfContext: (() => void) | undefined;
+  /** Soft errors are taken only while someone is there to throw them. */
+  isOpen = true;
+  expectHost = this.newExpectHost();
+  private readonly spoilt = new WeakMap<object, unknown>();
+
+  constructor(private readonly plainStep: Step) {}
+
+  governs(visit: Scope['visit']): this {
+    manners.set(visit, this);
+    return this;
+  }
+
+  /** `expect.poll` and `toPass` give up when they find another host than they began with. */
+  stopPolling(): void {
+    this.expectHost = this.newExpectHost();
+  }
+
+  private newExpectHost(): ExpectHost {
+    const complete = (result: { softError?: unknown }): void => {
+      if ('softError' in result) this.failSoftly(result.softError);
+    };
+    return {
+      _addStep: () => ({ complete }),
+      _deadline: () => ({ deadline: performance.now() + LONGEST_TIMER_MS, timeout: 0 }),
+      _resolveSnapshotPaths(kind) {
+        const matcher = { screenshot: 'toHaveScreenshot', aria: 'toMatchAriaSnapshot from a file' }[kind];
+        throw new Error(`busload does not support ${matcher ?? 'toMatchSnapshot'}`);
+      },
+    };
+  }
+
+  private failSoftly(error: unknown): void {
+    if (!this.isOpen) throw error;
+    this.softErrors.push(error);
+    for (const step of scopes.getStore()?.steps ?? []) {
+      if (!this.spoilt.has(step)) this.spoilt.set(step, error);
+    }
+  }
+
+  throwSoftError(): void {
+    if (this.softErrors.length > 0) throw this.softErrors[0];
+  }
+
+  /** A step with a soft error in it counts as failed, but returns as usual. */
+  readonly step: Step = async (name, body, options) => {
+    if (typeof body !== 'function') return this.plainStep(name, body, options);
+    let returned: { value: Awaited<ReturnType<typeof body>> } | undefined;
+    const checked = async (): Promise<Awaited<ReturnType<typeof body>>> => {
+      const step = scopes.getStore()?.steps.at(-1);
+      returned = { value: await body() };
+      if (step && this.spoilt.has(step)) throw this.spoilt.get(step);
+      return returned.value;
+    };
+    try {
+      return await this.plainStep(name, checked, options);
+    } catch (error) {
+      if (returned) return returned.value;
+      throw error;
+    }
+  };
+}

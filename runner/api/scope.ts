@@ -1,0 +1,38 @@
+// Which visit and step the running code belongs to. Many visits share a worker, and their code interleaves.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Meter } from '../core/meter.ts';
+import type { Activity } from '../core/response.ts';
+import { stamp } from '../core/clock.ts';
+
+export interface Scope {
+  visit: {
+    readonly isOver: boolean;
+    readonly meter?: Pick<Meter, 'reach' | 'value'>;
+    /** Charges the visit with an error that nothing awaited. */
+    blame(thrown: unknown, step: string | undefined): void;
+  };
+  /** Outermost first. */
+  steps: readonly { name: string; activities: Activity[] }[];
+  /** The call that the running code serves. */
+  activity?: Activity;
+}
+
+export const scopes = new AsyncLocalStorage<Scope | undefined>();
+
+/** Notes, in every step that is running, that the journey has begun to await something. */
+export function beginActivity(kind: Activity['kind'], scope = scopes.getStore()): Activity {
+  const activity = { kind, began: stamp() };
+  for (const { activities } of scope?.steps ?? []) activities.push(activity);
+  return activity;
+}
+
+/**
+ * What a journey gets from any call once its visit is over. A rejection would not stop it: code that catches
+ * errors and tries again would spin for the rest of the run.
+ */
+export function never(): Promise<never> {
+  // After a visit that passed, this is code that the journey set off and forgot, whose errors would go unseen.
+  const scope = scopes.getStore();
+  scope?.visit.blame(new Error('The journey returned while this was still to run'), undefined);
+  return new Promise(() => undefined);
+}

@@ -1,0 +1,79 @@
+// Where a run's workers come from: this machine, or with cluster/ others.
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { findBrowser } from '../chromium/find.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Job } from '../core/job.ts';
+import type { Share } from '../core/machines.ts';
+import type { Readiness } from '../core/messages.ts';
+import type { Plan } from '../core/plan.ts';
+import { checkReachable, NOT_LISTENING, whyUnreachable } from './app.ts';
+import { WorkerPool } from './worker-pool.ts';
+import { guardFolder } from './guard.ts';
+import { planLimits } from './limits.ts';
+import { forkWorker, type WorkerLink } from './local-worker.ts';
+import type { Defer } from './undo.ts';
+
+export interface WorkerSource {
+  /** With the number of workers settled. */
+  plan: Plan;
+  crew: WorkerPool;
+  warnings: string[];
+  /** Time for the start message to reach the workers. */
+  leadMs: number;
+  /** `appIsUp` is there if the app is still being started. */
+  prepare(appIsUp?: Promise<unknown>): Promise<Readiness>;
+  /** After the load: why the app is down, if it is. Users who only listen to it need not have noticed. */
+  checkApp(): Promise<string[]>;
+}
+
+export interface LocalOptions {
+  print: (line: string) => void;
+  /** A worker that has already loaded the journeys. */
+  firstWorker?: WorkerLink;
+  /** Set when this machine is one of several. */
+  part?: { share: number; shares: Share[] };
+}
+
+export function localWorkers(
+  job: Pick<Job, 'plan' | 'choseWorkers' | 'browser'>,
+  { print, firstWorker, part }: LocalOptions,
+  defer: Defer,
+): WorkerSource {
+  const { workers, warnings } = planLimits(job.plan, job.choseWorkers, part?.share);
+  const plan = { ...job.plan, workers };
+  const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser') ? findBrowser(job.browser) : '';
+  if (browserPath === undefined)
+    throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+  const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
+  defer(guardFolder(tempDir));
+  defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
+  const crew = new WorkerPool(
+    Array.from({ length: workers }, (_, index) => (index === 0 && firstWorker) || forkWorker(print)),
+    () => forkWorker(print),
+  );
+  defer(() => crew.stop());
+  // A browser behind a proxy may reach what this process cannot.
+  const isDirect = !plan.scenarios.some(({ use }) => use.proxy);
+  return {
+    plan,
+    crew,
+    warnings,
+    leadMs: 30,
+    async prepare(appIsUp) {
+      if (isDirect) {
+        if (!appIsUp) await checkReachable(plan.url);
+        if (plan.against) await checkReachable(plan.against.url);
+      }
+      return crew.prepare({ plan, browserPath, tempDir }, part?.shares);
+    },
+    async checkApp() {
+      const isGone = isDirect && (await whyUnreachable(plan.url)) === NOT_LISTENING;
+      return isGone
+        ? [`The app has gone: at the end of the run nothing listened at ${new URL(plan.url).host}.`]
+        : [];
+    },
+  };
+}

@@ -1,0 +1,52 @@
+// A call is one thing that a user asks of a server. docs/verdict.md says which ones fail a run.
+
+export const CALL_KINDS = ['http', 'ddp.method', 'ddp.subscription'] as const;
+export type CallKind = string;
+
+/** A call is `cancelled` if its sender stopped waiting before the time was up, so that nobody knows how it ended. */
+export type CallOutcome = 'ok' | 'error' | 'unanswered' | 'cancelled';
+
+export interface CallStart {
+  kind: CallKind;
+  /** As the app spells it. It is made fit to store when it is metered. */
+  name: string;
+  /** Ms since the epoch. */
+  from: number;
+  /** Whether it may change what the app stores. */
+  writes: boolean;
+  /** Whether it goes to one of the app's own hosts. */
+  isOwn: boolean;
+  /** Whether a step can be waiting for it. Pictures, for one, load beside what the user does. */
+  isAwaited: boolean;
+  /** The browser's tab that sent it. */
+  page?: object;
+}
+
+export interface CallEnd {
+  to: number;
+  outcome: CallOutcome;
+  /** A response's status, or an error's code. */
+  code?: string;
+  /** A protocol journey is told of the failure, and so either catches it or fails. */
+  isReported?: boolean;
+  /** A write was redirected to this read, so the status is that write's too. */
+  followsWrite?: boolean;
+  /** The browser's cache answered it. */
+  isCached?: boolean;
+  /** False if no time belongs to it, as for a poll or an error that follows a subscription's `ready`. */
+  isTimed?: boolean;
+}
+
+/** The failures that are expected: codes by the call's name. In both, `*` stands for anything. */
+export type Allow = Record<string, string[]>;
+
+/** The calls of one name that went wrong in one way. */
+export interface FailedCalls {
+  kind: CallKind;
+  name: string;
+  code: string;
+  count: number;
+}
+
+/** The code of a write that the page's own code gave up. */
+export const ABORTED = 'aborted';

@@ -1,0 +1,83 @@
+// What coordinator and workers say to each other. Internal.
+import type { RunEvent } from './events.ts';
+import type { Load, Plan, Slice, VisitAssignment } from './plan.ts';
+import type { Note } from './notes.ts';
+import type { Found, SuiteOptions } from './suite.ts';
+
+/** A request to begin a visit: for an open load its nth arrival, for a closed one the next visit of its nth user. */
+export interface Claim {
+  load: number;
+  nth: number;
+  /** When the plan wanted it, from the start of the run. */
+  dueMs: number;
+  /** An arrival that a watcher added to the plan's. */
+  extra?: true;
+  /** It was due while its worker was being replaced, and is only to be counted. */
+  missed?: true;
+}
+
+/** A watcher's change to a load. */
+export type Steer = { load: number; atMs: number } & (
+  | { kind: 'hold' }
+  /** With no `shape`, the load goes on as it was planned. */
+  | { kind: 'follow'; shape?: Load['shape']; slice?: Slice }
+  | { kind: 'add'; shape: Load['shape']; slice: Slice }
+);
+
+/** For a worker that takes a lost one's place. */
+export interface Handover {
+  atMs: number;
+  /** By load: the last arrival, or user who makes one visit, that was sent; and the watcher's order that holds. */
+  progress: { lastNth: number; order?: Steer }[];
+}
+
+export interface WorkerSetup {
+  plan: Plan;
+  slice: Slice;
+  /** Empty when no journey needs one. */
+  browserPath: string;
+  /** The coordinator removes it, also after a worker was killed. */
+  tempDir: string;
+}
+
+export interface Readiness {
+  /** The custom counts that the journeys' source names: zero, if no visit counts them. */
+  declaredCounts: string[];
+  versions: Record<string, string>;
+}
+
+export type ToWorker =
+  | { type: 'inspect'; files: string[]; suite: SuiteOptions }
+  | ({ type: 'prepare' } & WorkerSetup)
+  /** `secrets` must reach no result file. */
+  | { type: 'start'; epochMs: number; shared: unknown; secrets: string[]; handover?: Handover }
+  | { type: 'assignment'; request: number; assignment: VisitAssignment | null }
+  | { type: 'close-load'; load: number }
+  | ({ type: 'steer' } & Steer)
+  /** Cut every visit off, and finish. */
+  | { type: 'stop' };
+
+export type FromWorker =
+  | { type: 'found'; found: Found[][]; files: string[]; warnings: string[] }
+  | ({ type: 'ready' } & Readiness)
+  | { type: 'refused'; message: string; hint: string | undefined }
+  | ({ type: 'claim'; request: number } & Claim)
+  | { type: 'release'; request: number }
+  | { type: 'note'; visit: number; note: Note }
+  /** A file for the run's `artifacts/`. */
+  | { type: 'artifact'; name: string; base64: string }
+  /** Sent each second, even when empty, as a heartbeat. */
+  | { type: 'events'; events: RunEvent[] }
+  | { type: 'browser'; pid: number; running: boolean }
+  | { type: 'fault'; stack: string }
+  /** Its last visit has ended; and, once its browser is closed too, it has no more to say. */
+  | { type: 'finished'; atMs?: number }
+  | { type: 'done' };
+
+/** One end of the line between the coordinator and a worker. */
+export interface Transport<In, Out> {
+  send(message: Out): void;
+  onMessage(listener: (message: In) => void): void;
+  /** The other end has gone, for the reason given. */
+  onClose(listener: (reason: string) => void): void;
+}

@@ -1,0 +1,71 @@
+// What a visit tells its trail. Notes are raw: they may hold secrets, and are never stored as they are. Internal.
+import type { VisitRecord } from './evidence.ts';
+import type { Pause } from './plan.ts';
+
+/** Times are ms since the epoch. */
+interface Timed {
+  from: number;
+  to: number;
+}
+
+interface Called extends Timed {
+  /** The noun of its kind, such as `method` or `http`. */
+  noun: string;
+  name: string;
+  step: string | undefined;
+  failed: boolean;
+  /** The status, the error's code, or else the outcome. */
+  code: string;
+  cached?: boolean;
+  /** Whether it went to one of the app's own hosts. */
+  isOwn?: boolean;
+}
+
+/** One of the journey's seeded choices. */
+export interface Draw {
+  at: number;
+  /** `file:line`. */
+  location: string;
+  call: 'int' | 'float' | 'pick' | 'chance' | 'text';
+  /** The arguments, or for `pick` the list. */
+  given: unknown[];
+  value: unknown;
+}
+
+/** A browser's request in full, with the redirects that it led to. */
+export interface Exchange extends Timed {
+  method: string;
+  url: string;
+  /** Chromium's word, such as `Document`, `Script` or `XHR`. */
+  type: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** It had a body that is not text, or is very long. */
+  isBodyLost: boolean;
+  hops: string[];
+  status?: number;
+  cached: boolean;
+  /** Only of documents, and of what scripts asked for. */
+  response?: string;
+}
+
+export type Note =
+  | { kind: 'begin'; at: number; scenario: string; row: Record<string, string> }
+  | (Timed & { kind: 'step'; name: string; failed: boolean; response: number | null })
+  /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
+  | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
+  | (Called & { kind: 'call' })
+  /** One DDP message, without its framing. A browser's has the `url` of its socket or polls. */
+  | { kind: 'message'; at: number; direction: 'sent' | 'received'; text: string; url?: string }
+  | { kind: 'console'; at: number; text: string }
+  | { kind: 'end'; at: number; record: VisitRecord }
+  // The rest are made only while someone follows the visits.
+  | { kind: 'part'; at: number; name: string }
+  | (Draw & { kind: 'draw' })
+  | { kind: 'exchange'; exchange: Exchange }
+  /** The page sent a message that is not DDP, on a socket or by a transport's polling. */
+  | { kind: 'unreplayable'; url: string }
+  /** The body that a protocol user's request got. */
+  | { kind: 'reply'; name: string; text: string }
+  /** What a password field held after an input. */
+  | { kind: 'password'; text: string };

@@ -1,0 +1,91 @@
+import type { BrowserContext, Page } from 'playwright';
+import { within } from '../../core/clock.ts';
+import { renderersOf, type Renderer } from './internals.ts';
+import { HUNG_SECONDS, patientSeconds, PULSE_MS, staysSilent } from './silence.ts';
+
+const STOP_MS = 1000;
+
+export interface WatchdogHost {
+  waitTimeoutMs: number;
+  examineBrowser(seconds: number): Promise<void>;
+  lost(message: string): void;
+}
+
+/** Watches one visit's pages for a crash or a hang. Either looks to the journey like an app that does not answer. */
+export class PageWatchdog {
+  private readonly contexts = new Set<BrowserContext>();
+  private readonly pulse: NodeJS.Timeout;
+  private isAsking = false;
+  private isClosed = false;
+
+  constructor(private readonly ward: WatchdogHost) {
+    this.pulse = setInterval(() => void this.takePulse(), PULSE_MS).unref();
+  }
+
+  watch(context: BrowserContext): void {
+    this.contexts.add(context.on('page', this.watchPage));
+    context.pages().forEach(this.watchPage);
+  }
+
+  /**
+   * After a failure: resolves when a crash or hang that may have caused it has been reported. No page answers while
+   * it navigates, so `beforeStopping` allows its navigation to be stopped.
+   */
+  async examine(beforeStopping?: () => void): Promise<void> {
+    await this.ward.examineBrowser(HUNG_SECONDS);
+    const silences = this.renderers().map(async (renderer) => {
+      const navigation = renderer.navigation();
+      if (navigation && !beforeStopping) return false;
+      if (navigation) {
+        beforeStopping?.();
+        await within(STOP_MS, Promise.allSettled([renderer.stopLoading()]));
+      }
+      return this.hangs(renderer, HUNG_SECONDS, navigation);
+    });
+    await this.conclude((await Promise.all(silences)).includes(true), HUNG_SECONDS);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    clearInterval(this.pulse);
+    for (const context of this.contexts) context.off('page', this.watchPage);
+  }
+
+  private readonly watchPage = (page: Page): void => {
+    page.once('crash', () =>
+      this.lose('A page crashed, so its visit was interrupted. Is the machine out of memory?'),
+    );
+  };
+
+  private async takePulse(): Promise<void> {
+    if (this.isAsking) return;
+    this.isAsking = true;
+    const seconds = patientSeconds(this.ward.waitTimeoutMs);
+    const silences = await Promise.all(this.renderers().map((renderer) => this.hangs(renderer, seconds)));
+    if (silences.includes(true)) await this.conclude(true, seconds);
+    this.isAsking = false;
+  }
+
+  private renderers(): Renderer[] {
+    return [...this.contexts].flatMap((context) => context.pages().flatMap(renderersOf));
+  }
+
+  private async hangs(renderer: Renderer, seconds: number, stopped?: object): Promise<boolean> {
+    const isExcused = (): boolean =>
+      this.isClosed || renderer.hasDialog() || (renderer.navigation() ?? stopped) !== stopped;
+    return !isExcused() && staysSilent(renderer.ping(), seconds, isExcused);
+  }
+
+  /** A page is silent also when its browser is. And word of a crash comes before the browser's answer. */
+  private async conclude(isSilent: boolean, seconds: number): Promise<void> {
+    await this.ward.examineBrowser(HUNG_SECONDS);
+    if (isSilent)
+      this.lose(
+        `A page hung for ${seconds} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`,
+      );
+  }
+
+  private lose(message: string): void {
+    if (!this.isClosed) this.ward.lost(message);
+  }
+}

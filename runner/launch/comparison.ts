@@ -1,0 +1,52 @@
+// The comparison that --baseline or --against asks of a run.
+import { compare } from '../analysis/comparison/compare.ts';
+import { conditionsOf, mismatches } from '../analysis/comparison/conditions.ts';
+import { flawsOf } from '../analysis/comparison/fitness.ts';
+import { judgesTimes } from '../analysis/comparison/rules.ts';
+import { resolveRules } from '../config/compare.ts';
+import type { Settings } from '../config/schedule.ts';
+import type { Comparison } from '../core/comparison.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Plan } from '../core/plan.ts';
+import { readPairs, readRuns, readSide } from '../storage/comparison.ts';
+import { runRecord } from '../storage/record.ts';
+
+export interface Judge {
+  /** Refuses, before any load, a plan whose run could not be compared. */
+  check(plan: Plan): void;
+  /** Of finished runs. */
+  compare(folders: string[]): Promise<Comparison>;
+}
+
+/** Undefined if the settings ask for no comparison. */
+export async function judgeOf(settings: Settings): Promise<Judge | undefined> {
+  const rules = resolveRules(settings.compare);
+  if (settings.against !== undefined && settings.baseline !== undefined)
+    throw new UsageError(
+      'a run cannot have both --against and --baseline',
+      'keep one; either may come from the config',
+    );
+  if (settings.against !== undefined)
+    return { check: () => undefined, compare: async (folders) => compare(await readPairs(folders), rules) };
+  if (settings.baseline === undefined) return undefined;
+  const baseline = await readSide(settings.baseline);
+  return {
+    check(plan) {
+      const record = runRecord(plan, Date.now(), {}, null);
+      const planned = { conditions: conditionsOf(record), load: record.load };
+      // Which machines a broker will lend is not yet known.
+      const isMachineKnown = settings.broker === undefined;
+      const [fault] = [
+        ...flawsOf(baseline, 'baseline'),
+        ...mismatches([...baseline, planned], isMachineKnown && judgesTimes(rules)).faults,
+      ];
+      if (fault && !rules.allowMismatch)
+        throw new UsageError(
+          `cannot compare with ${settings.baseline}. ${fault}`,
+          'make a new baseline with the same settings, or add --allow-mismatch',
+        );
+    },
+    compare: async (folders) =>
+      compare({ baseline, candidate: await readRuns(folders), paired: false }, rules),
+  };
+}

@@ -1,0 +1,68 @@
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { runInThisContext } from 'node:vm';
+import { createJiti } from 'jiti';
+import { compileAsPlaywright } from '../api/playwright-internals.ts';
+
+/** A module's code, which makes a new instance of the module each time it is called. */
+export type Factory = (
+  this: unknown,
+  exports: unknown,
+  require: unknown,
+  module: object,
+  filename: string,
+  dirname: string,
+  importModule: (specifier: string) => Promise<unknown>,
+  resolveUrl: (specifier: string) => string,
+) => unknown;
+
+/** The last two are the names that jiti's output calls. */
+const PARAMETERS = 'exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve';
+const PARSE_ERROR = 'exports.__JITI_ERROR__ = ';
+const RETAIN_LINES = fileURLToPath(new URL('retain-lines.js', import.meta.url));
+
+/** Compiles each file once, however many instances of it are made. */
+export class Compiler {
+  readonly texts = new Map<string, string>();
+  private readonly factories = new Map<string, Factory>();
+  // Not cached on disk: jiti would leave a folder behind wherever there is no node_modules.
+  private readonly jiti = createJiti(import.meta.url, { fsCache: false });
+
+  text(path: string): string {
+    const text = this.texts.get(path) ?? readFileSync(path, 'utf8').replace(/^\uFEFF/, '');
+    this.texts.set(path, text);
+    return text;
+  }
+
+  /** With `isAsync` the module may await at its top level. */
+  factory(path: string, isAsync: boolean): Factory {
+    const key = `${isAsync} ${path}`;
+    const factory = this.factories.get(key) ?? this.compile(path, isAsync);
+    this.factories.set(key, factory);
+    return factory;
+  }
+
+  private compile(path: string, isAsync: boolean): Factory {
+    const code = this.transform(path, isAsync);
+    // The inner function lets a module declare `__dirname` or `require` for itself, as ESM files do.
+    const wrapped = `(function (${PARAMETERS}) { return (${isAsync ? 'async ' : ''}() => { ${code}\n})(); })`;
+    return runInThisContext(wrapped, { filename: path }) as Factory;
+  }
+
+  private transform(path: string, isAsync: boolean): string {
+    let source = this.text(path).replace(/^#!/, '//');
+    const ts = /\.[cm]?tsx?$/.test(path);
+    if (/\.c?js$/.test(path) && !/\b(import|export)\b/.test(source)) return source;
+    // Page objects are written for Playwright's compiler, whose class fields and decorators differ from jiti's.
+    if (path.endsWith('x') || (ts && /\bclass\s+[\w${][^\n]*(\{|$)/m.test(source))) {
+      const isModule = !/\bimport\s+\w+\s*=\s*require\b/.test(source);
+      source = compileAsPlaywright(source, path, isModule, RETAIN_LINES);
+    }
+    const code = this.jiti.transform({ filename: path, source, ts, async: isAsync });
+    if (!code.startsWith(PARSE_ERROR)) return code;
+    const { line, column, message } = JSON.parse(code.slice(PARSE_ERROR.length)) as Record<string, string>;
+    const error = new SyntaxError(`${message?.trim()} ${path}:${line}:${column}`);
+    error.stack = `${error.message}\n    at ${path}:${line}:${column}`;
+    throw error;
+  }
+}

@@ -1,0 +1,142 @@
+// Loads users' journeys, specs and configs: TypeScript, ESM or CommonJS, from any folder.
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, relative, sep } from 'node:path';
+import type { PlaywrightTestConfig } from '@playwright/test';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { SuiteOptions } from '../core/suite.ts';
+import { createTestModule } from '../playwright/api.ts';
+import { Phrases } from '../playwright/names.ts';
+import { findConfig, Project } from '../playwright/project.ts';
+import { Spec } from '../playwright/spec.ts';
+import { Collector } from '../playwright/tree.ts';
+import { User } from '../playwright/user.ts';
+import { Users } from '../playwright/users.ts';
+import { DEFINITION } from '../api/journey.ts';
+import type { Definition } from '../api/definition.ts';
+import { expect } from '../api/expect.ts';
+import { locationOf } from '../core/failure.ts';
+import { defaultOf, HAS_DEFAULT, ModuleGraph, Sources, type Virtual } from './graph.ts';
+
+const require = createRequire(import.meta.url);
+
+const SETTINGS = /^(package|[tj]sconfig(\..+)?)\.json$/;
+
+/** Up to the root of the file's package. Outside one, only its own folder. */
+function foldersAbove(path: string): string[] {
+  const folders = [];
+  for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
+    folders.push(folder);
+    if (existsSync(join(folder, 'package.json'))) return folders;
+  }
+  return [dirname(path)];
+}
+
+function refuseJourneyTests(): never {
+  throw new UsageError(
+    'testJourneys() runs journeys under "playwright test"',
+    'give busload the journey files',
+  );
+}
+
+export class Loader {
+  private readonly shared = new Sources();
+  private readonly collector = new Collector();
+  private readonly modules: ModuleGraph;
+  private readonly specs: Spec[] = [];
+  private readonly users = new Users(() => new User(this.shared, (collector) => this.virtual(collector)));
+
+  /** `busload` is what that name resolves to: the running copy, whatever is installed beside the file. */
+  constructor(private readonly busload: object) {
+    this.modules = new ModuleGraph(this.shared, this.virtual(this.collector));
+  }
+
+  /** A file's default export. */
+  async load(path: string): Promise<unknown> {
+    try {
+      return defaultOf((await this.modules.import(realpathSync(path))).exports);
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      const [problem] = messageOf(error).split('\nRequire stack');
+      throw new UsageError(
+        `${locationOf(error) ?? relative(process.cwd(), path)}: ${problem?.replace(/\s*\n\s*/g, ' ').trim()}`,
+        /Cannot find (module|package)/.test(problem ?? '')
+          ? 'correct the import, or install the package beside the file'
+          : 'the file must load without an error before any load is sent',
+      );
+    }
+  }
+
+  /** The journey that a file exports, or the chosen tests of a Playwright spec. */
+  async loadJourneys(given: string, suite: SuiteOptions): Promise<Definition[]> {
+    const path = realpathSync(given);
+    // The config comes first, as under Playwright: it may set variables that the spec reads.
+    const mayBeSpec = /\.(spec|test)\.\w+$/.test(path) || !HAS_DEFAULT.test(this.shared.compiler.text(path));
+    const config = mayBeSpec ? await this.playwrightConfig(path, suite) : undefined;
+    let exported: unknown;
+    const tests = await this.collector.collect(async () => (exported = await this.load(path)));
+    const definition = (exported as { [DEFINITION]?: Definition } | undefined)?.[DEFINITION];
+    if (definition) return [definition];
+    if (tests.length === 0) {
+      throw new UsageError(
+        `${relative(process.cwd(), given)} does not export a journey, and has no Playwright test`,
+        "end it with: export default journey('name', async ({ page }) => { … })",
+      );
+    }
+    const { file, values } = config ?? (await this.playwrightConfig(path, suite));
+    const project = new Project(values, file, path, suite.project);
+    const spec = new Spec(path, project, suite, new Phrases(this.sources([])));
+    this.specs.push(spec);
+    return spec.definitions(tests, this.users);
+  }
+
+  /** What the specs that have been loaded ask for, and busload does not do. */
+  warnings(): string[] {
+    return [...new Set(this.specs.flatMap(({ warnings }) => [...warnings]))];
+  }
+
+  /** The text of `entries`, and of the user's other files that have been loaded. */
+  sources(entries: string[]): string[] {
+    const { compiler } = this.shared;
+    const own = [...compiler.texts.keys()].filter(
+      (path) => !path.includes(`${sep}node_modules${sep}`) && !path.endsWith('.json'),
+    );
+    return [...new Set([...entries, ...own])].map((path) => compiler.text(path));
+  }
+
+  /** The user's files that another machine needs, to load and run the same. */
+  files(): string[] {
+    const read = [...this.shared.compiler.texts.keys()];
+    const settings = [...new Set(read.flatMap(foldersAbove))].flatMap((folder) =>
+      readdirSync(folder).flatMap((name) => (SETTINGS.test(name) ? join(folder, name) : [])),
+    );
+    return [...new Set([...read, ...settings, ...this.specs.flatMap(({ files }) => [...files])])].filter(
+      (path) => !path.includes(`${sep}node_modules${sep}`),
+    );
+  }
+
+  private async playwrightConfig(
+    spec: string,
+    suite: SuiteOptions,
+  ): Promise<{ file: string | undefined; values: PlaywrightTestConfig }> {
+    const found = suite.playwrightConfig ?? findConfig(spec);
+    const values = found === undefined ? {} : ((await this.load(found)) as PlaywrightTestConfig);
+    return { file: found && realpathSync(found), values };
+  }
+
+  private virtual(collector: Collector): Virtual {
+    let made: object | undefined;
+    // `expect.extend` also changes the `expect` that it is called on, so each user has a copy.
+    const ownExpect = (): object => (collector === this.collector ? expect : expect.extend({}));
+    const test = (): object => (made ??= createTestModule({ collector, expect: ownExpect() }));
+    const library = (): object => require('playwright') as object;
+    return {
+      busload: () => ({ ...this.busload, __esModule: true }),
+      'busload/playwright': () => ({ testJourneys: refuseJourneyTests }),
+      '@playwright/test': test,
+      'playwright/test': test,
+      playwright: library,
+      'playwright-core': library,
+    };
+  }
+}

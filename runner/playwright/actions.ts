@@ -1,0 +1,165 @@
+// Gives a test's actions the steps and the think time that its code does not.
+import type { Call } from '../api/playwright-settings.ts';
+import { stamp } from '../core/clock.ts';
+import { beginActivity, scopes, type Scope } from '../api/scope.ts';
+import type { TestHost } from '../api/test-host.ts';
+import type { Activity } from '../core/response.ts';
+import type { Pause } from '../core/plan.ts';
+import { siteOf } from '../core/hosts.ts';
+import { originOf } from './addresses.ts';
+import { stepName, type Phrases } from './names.ts';
+
+const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
+/** A drag or a chord takes several calls, with no thought in between. */
+const PART_OF_GESTURE = /^(mouse(Move|Down|Up|Wheel)|keyboard(Down|Up))$/;
+
+/** These take the generator's time, and no person waits for them. */
+const OPENS_OR_CLOSES = /^(newPage|close)$/;
+const KEEPS_RECORDS = /^(screenshot|pdf|storageState)$/;
+
+interface Open {
+  steps: Scope['steps'];
+  isGesture: boolean;
+  end(): void;
+  fail(error: unknown): void;
+}
+
+export interface ActionsHost {
+  stage: TestHost;
+  /** What the suite's own config takes for the app. */
+  ownBaseURL: unknown;
+  phrases: Phrases;
+  thinkBetween: Pause | undefined;
+  /** Keeps think time out of the test's timeout, until the result is called. */
+  hold(): () => void;
+}
+
+function think({ tools }: TestHost, pause: Pause): Promise<void> {
+  if (pause.kind === 'fixed') return tools.think(pause.ms);
+  if (pause.kind === 'uniform') return tools.think(pause.minMs, pause.maxMs);
+  return tools.think({ median: pause.medianMs, p95: pause.p95Ms });
+}
+
+export class Actions {
+  /** Whether an action outside any `test.step` gets a step. */
+  makesSteps = false;
+  /** False while the test is set up and torn down. */
+  thinks = false;
+  private hasActed = false;
+  private open: Open | undefined;
+  private readonly typed = new Set<string>();
+
+  constructor(private readonly host: ActionsHost) {}
+
+  /** The step of the latest action. It takes in what the test awaits until the next one. */
+  get steps(): Scope['steps'] {
+    return this.open?.steps ?? [];
+  }
+
+  close(failure?: { error: unknown }): void {
+    if (failure) this.open?.fail(failure.error);
+    else this.open?.end();
+    this.open = undefined;
+  }
+
+  /** Keeps `work` out of the open step, but for states of the page that it awaits. */
+  async apart<Value>(work: () => Promise<Value>): Promise<Value> {
+    const pause = beginActivity('pause', { ...(scopes.getStore() as Scope), steps: this.steps });
+    try {
+      return await work();
+    } finally {
+      pause.ended = stamp();
+    }
+  }
+
+  async around(call: Call, send: () => Promise<unknown>): Promise<unknown> {
+    if (call.type === 'BrowserType')
+      throw new Error(
+        'busload does not support a browser that a test launches itself; use the "browser" fixture',
+      );
+    if (call.method === 'waitForTimeout') return this.sleep(send);
+    if (OPENS_OR_CLOSES.test(call.method)) this.close();
+    if (KEEPS_RECORDS.test(call.method)) return this.apart(send);
+    if (call.kind === 'other') return send();
+    if (call.method === 'goto' || call.kind === 'request') this.checkAddress(call.params.url);
+
+    const { thinkBetween, stage } = this.host;
+    const { selector, force, value, text } = call.params;
+    const steps = scopes.getStore()?.steps ?? [];
+    const isStep = this.makesSteps && (steps.length === 0 || steps === this.steps);
+    const isGesture = PART_OF_GESTURE.test(call.method);
+    const isPersons = this.thinks && call.kind !== 'request';
+    const thinks = thinkBetween && isPersons && this.hasActed && !isGesture;
+    this.hasActed ||= isPersons;
+
+    // The wait for an element is the app's answer to the action before, and a person thinks only once it has come.
+    if (call.type === 'Frame' && selector && (thinks || (isStep && this.open)))
+      await call.awaitElement(NEEDS_VISIBLE.test(call.method) && !force ? 'visible' : 'attached');
+    if (isStep && isGesture && this.open?.isGesture) return send();
+    const waits = isStep ? this.takeWaits() : [];
+    if (isStep) this.close();
+    if (thinks) await think(stage, thinkBetween).finally(this.host.hold());
+    const result = isStep ? this.step(call, isGesture, waits, send) : send();
+    if (typeof (value ?? text) === 'string') this.typed.add((value ?? text) as string);
+    return result;
+  }
+
+  /** The suite's own host may be production, so nothing is sent there unless the run names it. */
+  private checkAddress(address: unknown): void {
+    const { stage, ownBaseURL } = this.host;
+    const app = originOf(stage.given.baseURL);
+    const origin = originOf(address, stage.given.baseURL);
+    if (!origin || !app || siteOf(new URL(origin)) === siteOf(new URL(app))) return;
+    if (origin === originOf(ownBaseURL))
+      throw new Error(
+        `The test goes to the suite's own ${origin}, but the run's URL is ${app}. Give it only the path`,
+      );
+    stage.warn(
+      `A test opens ${stage.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
+    );
+  }
+
+  /** A fixed wait is the script's own, and says nothing about the app. */
+  private sleep(send: () => Promise<unknown>): Promise<unknown> {
+    const scope = scopes.getStore() as Scope;
+    const end = this.host.stage.beginPause();
+    return scopes.run({ visit: scope.visit, steps: [] }, send).finally(end);
+  }
+
+  /** A wait that is begun ahead of an action, as for a response or a download, is for that action's result. */
+  private takeWaits(): Activity[] {
+    const activities = this.steps.at(-1)?.activities ?? [];
+    const waits = activities.filter(({ kind, ended }) => kind === 'wait' && !ended);
+    for (const wait of waits) activities.splice(activities.indexOf(wait), 1);
+    return waits;
+  }
+
+  private step(
+    call: Call,
+    isGesture: boolean,
+    waits: Activity[],
+    send: () => Promise<unknown>,
+  ): Promise<unknown> {
+    const { stage, phrases } = this.host;
+    const name = stepName(call, stage.given.baseURL as string, phrases, this.typed);
+    this.close();
+    return new Promise((resolve) => {
+      const body = async (): Promise<void> => {
+        const { steps } = scopes.getStore() as Scope;
+        steps.at(-1)?.activities.push(...waits);
+        const sending = send();
+        resolve(sending);
+        // A request has its whole answer when it returns.
+        if (call.kind === 'request') return void (await sending);
+        const ended = new Promise<void>((end, fail) => (this.open = { steps, isGesture, end, fail }));
+        try {
+          await Promise.all([sending, ended]);
+        } finally {
+          if (this.steps === steps) this.open = undefined;
+        }
+      };
+      // Whatever fails the step reaches the test by itself.
+      stage.manner.step(name, body).catch(() => undefined);
+    });
+  }
+}

@@ -1,0 +1,144 @@
+// What `@playwright/test` is to the user's code.
+import type { TestStepInfo } from '@playwright/test';
+import { playwrightTest } from '../api/playwright-internals.ts';
+import { currentSettings } from '../api/playwright-settings.ts';
+import { Allowance } from './timeout.ts';
+import { BUILT_IN } from './builtins.ts';
+import { currentRun, requireRun } from './current.ts';
+import { applies, createStepInfo, Skip } from './test-info.ts';
+import { declared, newGroup } from './tree.ts';
+import type { Body, Collector, Declared, Details, Group, HookKind, ModifierKind, Values } from './tree.ts';
+
+const LAYERS = Symbol('layers');
+type Test = { [LAYERS]: Values[] };
+
+/** What belongs to one instance of the user's modules. */
+export interface Home {
+  collector: Collector;
+  expect: object;
+}
+
+/** The arguments of `test()` and `describe()`, of which all but the function may be missing. */
+function readDeclaration(args: unknown[]): { title: string; details: Details | undefined; body: Body } {
+  const body = args.at(-1);
+  if (typeof body !== 'function') throw new TypeError('A test or a group takes a title and a function');
+  const title = typeof args[0] === 'string' ? args[0] : '';
+  return { title, details: args.length > 2 ? (args[1] as Details) : undefined, body: body as Body };
+}
+
+/** Also times a step of a plain journey, which may share page objects with a suite. */
+function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 0 } = {}): Promise<unknown> {
+  const manner = currentSettings();
+  const run = currentRun();
+  const ownSkip = new Skip();
+  const work = (): unknown => body(createStepInfo(run?.info, title, ownSkip));
+  run?.actions.close();
+  return new Promise((resolve, reject) => {
+    const guarded = async (): Promise<unknown> => {
+      try {
+        const running = timeout > 0 ? new Allowance('Step', timeout).spend(work) : work();
+        return await Promise.race([running, ...(run?.expiry ? [run.expiry] : [])]);
+      } catch (error) {
+        if (error === ownSkip) return undefined;
+        if (!(error instanceof Skip) || run?.skipped === undefined) throw error;
+        // Half a step has no time to tell. It is left running, and is dropped when the visit is abandoned.
+        reject(error);
+        return new Promise(() => undefined);
+      }
+    };
+    (manner && (!run || run.isMeasuring) ? manner.step(title, guarded) : guarded()).then(resolve, reject);
+  });
+}
+
+function createTest(home: Home, layers: Values[]): Test {
+  const { collector, expect } = home;
+  const only = { isOnly: true };
+  const serial = { isSerial: true };
+  const marked = (type: string): Partial<Declared> => ({ annotations: [{ type }] });
+  const merge = <Item extends Declared>(item: Item, extra: Partial<Declared>): Item => ({
+    ...item,
+    ...extra,
+    annotations: [...item.annotations, ...(extra.annotations ?? [])],
+  });
+
+  const test =
+    (extra: Partial<Declared> = {}) =>
+    (...args: unknown[]): void => {
+      const { title, details, body } = readDeclaration(args);
+      collector.add({ ...merge(declared(title, details), extra), body, layers, site: new Error() });
+    };
+  const describe =
+    (extra: Partial<Group> = {}) =>
+    (...args: unknown[]): void => {
+      const { title, details, body } = readDeclaration(args);
+      collector.describe(merge(newGroup(title, details), extra), body as () => unknown);
+    };
+  const hook =
+    (kind: HookKind) =>
+    (...args: unknown[]): void =>
+      void collector.within(`test.${kind}()`).hooks[kind].push(readDeclaration(args).body);
+  const modifier =
+    (type: ModifierKind) =>
+    (...args: unknown[]): void => {
+      const { group } = collector;
+      const [first, description] = args as [unknown, string?];
+      if (!group) return requireRun(`test.${type}()`).modify(type, args);
+      if (typeof first === 'function') group.modifiers.push({ type, description, condition: first as Body });
+      else if (typeof args.at(-1) === 'function') test(marked(type))(...args);
+      else if (applies(args)) group.annotations.push({ type, ...applies(args) });
+    };
+  const configure = ({ mode, timeout, lock = [] }: { mode?: string; timeout?: number } & Details): void => {
+    const group = collector.within('test.describe.configure()');
+    if (mode) group.isSerial = mode === 'serial';
+    group.timeoutMs = timeout ?? group.timeoutMs;
+    group.locks.push(...[lock].flat());
+  };
+
+  return Object.assign(test(), {
+    [LAYERS]: layers,
+    expect,
+    only: test(only),
+    skip: modifier('skip'),
+    fixme: modifier('fixme'),
+    slow: modifier('slow'),
+    fail: Object.assign(modifier('fail'), { only: test({ ...only, ...marked('fail') }) }),
+    describe: Object.assign(describe(), {
+      configure,
+      only: describe(only),
+      skip: describe(marked('skip')),
+      fixme: describe(marked('fixme')),
+      serial: Object.assign(describe(serial), { only: describe({ ...serial, ...only }) }),
+      parallel: Object.assign(describe(), { only: describe(only) }),
+    }),
+    beforeAll: hook('beforeAll'),
+    beforeEach: hook('beforeEach'),
+    afterEach: hook('afterEach'),
+    afterAll: hook('afterAll'),
+    step: Object.assign(step.bind(undefined), { skip: () => Promise.resolve() }),
+    use: (values: Values) => void collector.within('test.use()').uses.push(values),
+    extend: (layer: Values) => createTest(home, [...layers, layer]),
+    info: () => requireRun('test.info()').info,
+    setTimeout(ms: number): void {
+      (collector.group ?? requireRun('test.setTimeout()')).timeoutMs = ms;
+    },
+    abort(message = ''): never {
+      const error = new Error(`The test was aborted: ${message}`);
+      requireRun('test.abort()').errors.push(error);
+      throw error;
+    },
+  });
+}
+
+/** Tests that are declared through the result go to the collector. */
+export function createTestModule(home: Home): object {
+  const { expect } = home;
+  const test = createTest(home, [BUILT_IN]);
+  const mergeTests = (...tests: Test[]): Test =>
+    createTest(home, [...new Set([BUILT_IN, ...tests.flatMap((one) => one[LAYERS])])]);
+  const own = { test, default: test, expect, mergeTests, __esModule: true };
+  // As in Playwright, the module is itself a `test`.
+  return Object.assign(createTest(home, [BUILT_IN]), {
+    ...Object.fromEntries(Object.entries(playwrightTest()).filter(([name]) => !(name in test))),
+    ...own,
+  });
+}

@@ -1,0 +1,39 @@
+// Which of a file's tests the flags, the config and `only` choose.
+import type { Patterns } from '../api/playwright-internals.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { Spec } from './spec.ts';
+import { nameOf, type Declared, type TestCase } from './tree.ts';
+
+/** As Playwright reads `--grep`: `/…/flags`, or a pattern in which case does not matter. */
+function patternOf(text: string | undefined, flag: string): RegExp | undefined {
+  if (text === undefined) return undefined;
+  const [, source = text, flags = 'i'] = /^\/(.*)\/([gi]*)$/.exec(text) ?? [];
+  try {
+    return new RegExp(source, flags);
+  } catch (error) {
+    throw new UsageError(`${flag}: ${messageOf(error)}`, 'put a backslash before signs such as ( and [');
+  }
+}
+
+/** A pattern is tried on the text that Playwright would try it on, and on the journey's name. */
+export function matching(tests: TestCase[], { project, options, title }: Spec): TestCase[] {
+  const greps = [project.settings.grep, patternOf(options.grep, '--grep')];
+  const inverts = [project.settings.grepInvert, patternOf(options.grepInvert, '--grep-invert')];
+  return tests.filter((test) => {
+    const parts = [...test.groups, test].flatMap((one) => [one.title, ...one.tags]);
+    const texts = [[project.name, title, ...parts].filter(Boolean).join(' '), nameOf(test)];
+    const matches = (patterns: Patterns): boolean =>
+      [patterns].flat().some((pattern) => texts.some((text) => text.search(pattern) >= 0));
+    return greps.every((one) => !one || matches(one)) && !inverts.some((one) => one && matches(one));
+  });
+}
+
+/** Those marked `only`. Within a group that is, a further mark narrows the choice again. */
+export function focused(tests: TestCase[]): TestCase[] {
+  const marks = (test: TestCase): Declared[] => [...test.groups, test].filter(({ isOnly }) => isOnly);
+  const narrowed = new Set(tests.flatMap((test) => marks(test).slice(0, -1)));
+  return tests.filter((test) => {
+    const innermost = marks(test).at(-1);
+    return innermost && !narrowed.has(innermost);
+  });
+}

@@ -1,0 +1,144 @@
+// The browser contexts and request contexts of one test.
+import { isDeepStrictEqual } from 'node:util';
+import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import { aroundEvents, listenToContexts, playwrightTest } from '../api/playwright-internals.ts';
+import { scopes, type Scope } from '../api/scope.ts';
+import type { TestHost } from '../api/test-host.ts';
+import { currentRun, requireRun } from './current.ts';
+import type { Spec } from './spec.ts';
+
+export interface Settings {
+  options: BrowserContextOptions;
+  /** 0 where the suite sets none. */
+  actionMs: number;
+  navigationMs: number;
+  testIdAttribute: string;
+}
+
+let isListening = false;
+/** A returning user's context serves one visit after another. */
+const handlerScopes = new WeakMap<BrowserContext, Scope>();
+
+/** A selector engine serves the whole process, but every user's set-up registers it. */
+function registerSelectorsOnce(): void {
+  const { selectors } = playwrightTest();
+  const register = selectors.register.bind(selectors);
+  const registered = new Map<string, Promise<void>>();
+  selectors.register = (name, ...rest) => {
+    registered.set(name, registered.get(name) ?? scopes.run(undefined, () => register(name, ...rest)));
+    return registered.get(name) as Promise<void>;
+  };
+}
+
+function handleEventsIn(scope: Scope, context: BrowserContext): void {
+  const isKnown = handlerScopes.has(context);
+  handlerScopes.set(context, scope);
+  if (isKnown) return;
+  const run = (handle: () => unknown): unknown => {
+    const current = handlerScopes.get(context);
+    try {
+      return scopes.run(current, handle);
+    } catch (error) {
+      // From here it would go up into Playwright's connection, which belongs to no visit.
+      return current?.visit.blame(error, undefined);
+    }
+  };
+  const follow = (client: BrowserContext | Page): void => aroundEvents(client, run);
+  for (const client of [context.on('page', follow), ...context.pages()]) follow(client);
+}
+
+/** As under Playwright's runner, whatever context a test makes has the test's options. */
+function listen(): void {
+  if (isListening) return;
+  isListening = true;
+  registerSelectorsOnce();
+  listenToContexts({
+    runBeforeCreateBrowserContext: (options) => currentRun()?.contexts.complete(options),
+    runAfterCreateBrowserContext: (context) => currentRun()?.contexts.admit(context),
+    runBeforeCreateRequestContext: (options) => currentRun()?.contexts.completeRequest(options),
+    runAfterCreateRequestContext: (request) => currentRun()?.contexts.requests.push(request),
+  });
+}
+
+/** The worker's browser as a test sees it: closing it closes only that test's contexts. */
+export function browserView(): Browser {
+  const own = {
+    contexts: () => [...requireRun('browser.contexts()').contexts.open],
+    close: async () => void (await requireRun('browser.close()').contexts.closeAll()),
+  };
+  return new Proxy(own as unknown as Browser, {
+    get(_, key) {
+      if (Object.hasOwn(own, key)) return own[key as keyof typeof own];
+      const browser = currentRun()?.stage.browser;
+      const value: unknown = browser && Reflect.get(browser, key);
+      return typeof value === 'function' ? (value.bind(browser) as unknown) : value;
+    },
+  });
+}
+
+export class Contexts {
+  settings: Settings;
+  requests: APIRequestContext[] = [];
+  readonly open = new Set<BrowserContext>();
+  /** True while `beforeAll` or `afterAll` runs. */
+  refusesPage = false;
+  private spare: Page | undefined;
+
+  /** Handlers of a page's events run in the scope `aside`. */
+  constructor(
+    private readonly stage: TestHost,
+    private readonly spec: Spec,
+    private readonly aside: Scope,
+  ) {
+    listen();
+    const options = { baseURL: stage.given.baseURL };
+    this.settings = { options, actionMs: 0, navigationMs: 0, testIdAttribute: 'data-testid' };
+  }
+
+  async main(options: BrowserContextOptions): Promise<BrowserContext> {
+    if (this.refusesPage)
+      throw new Error('beforeAll and afterAll have no "page" or "context"; use browser.newPage()');
+    const { ahead, browser } = this.stage;
+    // A spec may draw its options anew for each user.
+    if (!ahead || !isDeepStrictEqual(ahead.options, this.spec.project.locate(options)))
+      return browser.newContext();
+    this.spare = ahead.page;
+    this.admit(ahead.page.context());
+    return ahead.page.context();
+  }
+
+  async firstPage(context: BrowserContext): Promise<Page> {
+    return this.spare?.context() === context ? this.spare : await context.newPage();
+  }
+
+  complete(options: object): void {
+    Object.assign(options, this.spec.project.locate({ ...this.settings.options, ...options }));
+  }
+
+  completeRequest(options: { timeout?: number }): void {
+    this.complete(options);
+    options.timeout ??= this.timeoutMs(this.settings.actionMs);
+  }
+
+  admit(context: BrowserContext): void {
+    const { actionMs, navigationMs, testIdAttribute } = this.settings;
+    context.setDefaultTimeout(this.timeoutMs(actionMs));
+    context.setDefaultNavigationTimeout(this.timeoutMs(navigationMs));
+    if (testIdAttribute !== 'data-testid') this.stage.setTestIdAttribute(context, testIdAttribute);
+    handleEventsIn(this.aside, context);
+    this.open.add(context);
+    if (context !== this.spare?.context()) context.once('close', () => this.open.delete(context));
+  }
+
+  /** All but the one that the engine lent. True if a page was still open. */
+  async closeAll(): Promise<boolean> {
+    const contexts = [...this.open].filter((context) => context !== this.spare?.context());
+    const hadPage = contexts.some((context) => context.pages().length > 0);
+    await Promise.all(contexts.map((context) => context.close()));
+    return hadPage;
+  }
+
+  private timeoutMs(configured: number): number {
+    return (!this.spec.options.givenTimeouts?.wait && configured) || this.stage.plan.waitTimeoutMs;
+  }
+}

@@ -1,0 +1,31 @@
+import { scopes, type Scope } from '../api/scope.ts';
+import type { TestRun } from './test-run.ts';
+
+export const runs = new WeakMap<Scope['visit'], TestRun>();
+
+/** The test that the running code belongs to, among the many that overlap in a worker. */
+export function currentRun(): TestRun | undefined {
+  const scope = scopes.getStore();
+  return scope && runs.get(scope.visit);
+}
+
+export function requireRun(call: string): TestRun {
+  const run = currentRun();
+  if (run) return run;
+  throw new Error(`${call} can be called only while a Playwright test runs`);
+}
+
+let isIndexExposed = false;
+
+/** Playwright tells each worker its number in the environment, of which a process has only one for all its users. */
+export function exposeUserIndex(): void {
+  if (isIndexExposed) return;
+  isIndexExposed = true;
+  process.env = new Proxy(process.env, {
+    get(env, name) {
+      const run = (name === 'TEST_PARALLEL_INDEX' || name === 'TEST_WORKER_INDEX') && currentRun();
+      return run ? String(run.userIndex) : (Reflect.get(env, name) as unknown);
+    },
+    set: (env, name, value) => Reflect.set(env, name, value),
+  });
+}

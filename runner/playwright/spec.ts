@@ -1,0 +1,196 @@
+// Decides, before any load, which tests of a spec file run, and refuses those that cannot.
+import { existsSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import type { BrowserContextOptions } from 'playwright';
+import { locationOf } from '../core/failure.ts';
+import type { TestDefinition } from '../api/test-host.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { SuiteOptions } from '../core/suite.ts';
+import { checkAddresses } from './addresses.ts';
+import { BUILT_IN } from './builtins.ts';
+import { focused, matching } from './choice.ts';
+import type { Settings } from './contexts.ts';
+import { exposeUserIndex } from './current.ts';
+import type { Phrases } from './names.ts';
+import { Pool } from './pool.ts';
+import type { Project } from './project.ts';
+import { codeOf, needsOf } from './source.ts';
+import { annotationsOf, bodiesOf, hooksOf, nameOf, type TestCase, type Values } from './tree.ts';
+import type { Users } from './users.ts';
+
+const LEAVES_OUT = ['skip', 'fixme', 'fail'];
+const COMPARES = /\.(toHaveScreenshot|toMatchSnapshot)\s*\(/;
+const MOCKS = ['.fulfill(', '.routeFromHAR(', '.routeWebSocket('];
+const MAX_LISTED = 5;
+
+function list(names: string[]): string {
+  const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
+  return names.slice(0, MAX_LISTED).join(', ') + more;
+}
+
+export class Spec {
+  /** The path from the project's `testDir`. */
+  readonly title: string;
+  /** The files that its tests' options name, and that exist. */
+  readonly files = new Set<string>();
+  readonly warnings: Set<string>;
+  private readonly shown: string;
+
+  constructor(
+    readonly path: string,
+    readonly project: Project,
+    readonly options: SuiteOptions,
+    readonly phrases: Phrases,
+  ) {
+    this.title = relative(project.testDir, path);
+    this.shown = relative(process.cwd(), path);
+    this.warnings = new Set(project.warnings);
+    for (const call of MOCKS.filter((one) => phrases.has(one)))
+      this.warnings.add(
+        `The tests call ${call.slice(1)}). What a mock answers is no load, and its time is not the app's.`,
+      );
+    if (phrases.has('TEST_PARALLEL_INDEX') || phrases.has('TEST_WORKER_INDEX')) exposeUserIndex();
+  }
+
+  /** busload's options go over the Playwright config's, and under those of `test.use`. Its URL goes over all. */
+  poolOf({ layers, groups }: TestCase, given?: BrowserContextOptions): Pool {
+    const { use } = this.project;
+    const contextOptions = { ...(use.contextOptions as Values | undefined), ...given };
+    const fixed = given ? [{ baseURL: given.baseURL, browserName: 'chromium' }] : [];
+    return new Pool(layers, { ...use, ...given, contextOptions }, [
+      ...groups.flatMap(({ uses }) => uses),
+      ...fixed,
+    ]);
+  }
+
+  definitions(tests: TestCase[], users: Users): TestDefinition[] {
+    const chosen = this.choose(tests);
+    const leftOut = new Map(chosen.map((test) => [test, this.about(test, () => this.whyLeftOut(test))]));
+    const running = chosen.filter((test) => !leftOut.get(test));
+    const told = [...leftOut].flatMap(([test, why]) => (why ? `"${nameOf(test)}" (${why})` : []));
+    if (told.length > 0) this.warnings.add(`${this.shown}: left out: ${list(told)}.`);
+    for (const test of running) this.about(test, () => this.check(test, tests));
+    return running.map((test) => ({
+      kind: 'browser',
+      name: nameOf(test),
+      baseURL: this.poolOf(test).known(['baseURL'])?.baseURL as string | undefined,
+      optionsAhead: (given) => this.about(test, () => this.optionsAhead(test, given)),
+      perform: (stage) => users.perform(stage, this, tests.indexOf(test), nameOf(test)),
+      finish: () => users.finish(),
+    }));
+  }
+
+  private choose(tests: TestCase[]): TestCase[] {
+    const wanted = matching(tests, this);
+    const only = focused(wanted);
+    if (only.length === 0) return wanted;
+    const names = list(only.map((test) => `"${nameOf(test)}"`));
+    if (this.project.settings.forbidOnly)
+      throw new UsageError(`${this.shown}: "only" marks ${names}`, 'remove it: the config says forbidOnly');
+    this.warnings.add(`${this.shown}: "only" leaves out every test of this file but ${names}.`);
+    return only;
+  }
+
+  private whyLeftOut(test: TestCase): string | undefined {
+    const marked = annotationsOf(test).find(({ type }) => LEAVES_OUT.includes(type));
+    if (marked) return marked.type;
+    const pool = this.poolOf(test, {});
+    // A condition that needs a page, a request or the URL is tried on each visit instead.
+    return test.groups
+      .flatMap(({ modifiers }) => modifiers)
+      .find(({ type, condition }) => {
+        const needs = needsOf(condition);
+        const isEarly =
+          LEAVES_OUT.includes(type) && !needs.includes('baseURL') && !/^async/.test(codeOf(condition));
+        const values = isEarly && pool.known(needs);
+        return values && (condition as (values: Values) => unknown)(values);
+      })?.type;
+  }
+
+  private check(test: TestCase, all: TestCase[]): void {
+    const pool = this.poolOf(test);
+    const bodies = [...bodiesOf(test), ...hooksOf(test, 'beforeAll'), ...hooksOf(test, 'afterAll')];
+    pool.closure([...pool.automatic(), ...pool.wantedBy(bodies)]);
+    if (all.find((other) => nameOf(other) === nameOf(test)) !== test)
+      throw new UsageError('an earlier test has the same title', 'give each test its own');
+    const serial = test.groups.find(({ isSerial }) => isSerial);
+    if (serial && all.find(({ groups }) => groups.includes(serial)) !== test) {
+      throw new UsageError(
+        'busload does not support serial tests, since each visit runs one test in a page of its own',
+        'join them into one test with a test.step for each, or leave them out with --grep-invert',
+      );
+    }
+    const matcher = bodies.map((body) => COMPARES.exec(codeOf(body))?.[1]).find(Boolean);
+    if (matcher && !this.project.expect.ignoreSnapshots) {
+      throw new UsageError(
+        `busload does not support ${matcher}`,
+        'leave the test out with --grep-invert, or set ignoreSnapshots in the Playwright config',
+      );
+    }
+    this.warnOfOptions(test, pool);
+    const { storageState } = this.project.locate(pool.known(['storageState']) ?? {});
+    if (typeof storageState === 'string' && existsSync(storageState)) this.files.add(resolve(storageState));
+  }
+
+  private warnOfOptions(test: TestCase, pool: Pool): void {
+    const value = (name: string): unknown => pool.known([name])?.[name];
+    const launching = Object.keys(value('launchOptions') ?? {}).filter(
+      (key) => !/^(executablePath|headless)$/.test(key),
+    );
+    const ignored = [
+      ...launching.map((key) => `launchOptions.${key}`),
+      ...['channel', 'connectOptions'].filter(value),
+      ...(value('browserName') === 'chromium' ? [] : ['browserName']),
+    ];
+    if (ignored.length > 0)
+      this.warnings.add(
+        `${this.shown}: busload runs its own Chromium, so it does not apply ${ignored.join(', ')}.`,
+      );
+    if (value('baseURL') !== this.project.use.baseURL)
+      this.warnings.add(
+        `${this.shown}: the run's URL takes the place of every baseURL, also one that test.use or a fixture sets.`,
+      );
+    const [lock] = [...test.groups, test].flatMap(({ locks }) => locks);
+    if (lock) this.warnings.add(`${this.shown}: the lock "${lock}" is not held; visits overlap.`);
+  }
+
+  private optionsAhead(test: TestCase, given: BrowserContextOptions): BrowserContextOptions | undefined {
+    checkAddresses(bodiesOf(test), this.poolOf(test).known(['baseURL'])?.baseURL, given.baseURL);
+    const pool = this.poolOf(test, given);
+    const settings = pool.known(['_settings'])?._settings as Settings | undefined;
+    const options = settings && this.project.locate(settings.options);
+    const fixtures = pool.closure([...pool.automatic(), ...pool.wantedBy(bodiesOf(test))]);
+    if (typeof options?.storageState === 'string') {
+      const mayBeWritten =
+        hooksOf(test, 'beforeAll').length > 0 ||
+        fixtures.some(({ scope, source }) => scope === 'worker' && typeof source === 'function');
+      if (mayBeWritten) return undefined;
+      if (!existsSync(options.storageState)) {
+        throw new UsageError(
+          `the storageState file ${relative(process.cwd(), options.storageState)} does not exist`,
+          `busload runs no set-up project or globalSetup; "${this.project.setUpHint}" does`,
+        );
+      }
+    }
+    // A fixture or hook that has the context before it has a page expects to see that page open.
+    const isEarly = (needs: string[]): boolean => needs.includes('context') && !needs.includes('page');
+    const seesPageOpen =
+      fixtures.some(({ source, needs }) => source !== BUILT_IN.page && isEarly(needs)) ||
+      bodiesOf(test).map(needsOf).some(isEarly);
+    const isPlain =
+      !seesPageOpen && !pool.get('context').base && fixtures.some(({ source }) => source === BUILT_IN.page);
+    return isPlain ? options : undefined;
+  }
+
+  /** Says which test an error is about. */
+  private about<Value>(test: TestCase, work: () => Value): Value {
+    try {
+      return work();
+    } catch (error) {
+      throw new UsageError(
+        `${locationOf(test.site) ?? this.shown}: "${nameOf(test)}": ${messageOf(error)}`,
+        error instanceof UsageError ? error.hint : 'correct the test, or leave it out with --grep-invert',
+      );
+    }
+  }
+}

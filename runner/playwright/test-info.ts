@@ -1,0 +1,122 @@
+import { mkdirSync } from 'node:fs';
+import { access } from 'node:fs/promises';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import type { TestInfo, TestInfoError, TestStepInfo } from '@playwright/test';
+import { locationOf } from '../core/failure.ts';
+import { messageOf } from '../core/errors.ts';
+import type { TestRun } from './test-run.ts';
+import { annotationsOf, titlesOf, type ModifierKind, type TestCase } from './tree.ts';
+
+/** Thrown to leave a test or a step that has skipped itself. */
+export class Skip extends Error {}
+
+/** `skip()`, `skip('why')` and `skip(condition, 'why')`. */
+export function applies(args: unknown[]): { description?: string } | undefined {
+  if (args.length > 0 && !args[0]) return undefined;
+  return { description: args.findLast((arg) => typeof arg === 'string') };
+}
+
+function toInfoError(thrown: unknown): TestInfoError {
+  return thrown instanceof Error
+    ? { message: thrown.message, stack: thrown.stack }
+    : { value: messageOf(thrown) };
+}
+
+/** What a worker fixture is told. */
+export function workerInfoOf({ spec, stage, userIndex: index }: TestRun): object {
+  const outputDir = join(stage.tempDir, 'test-results');
+  return { workerIndex: index, parallelIndex: index, ...spec.project.describe(stage.given, outputDir) };
+}
+
+export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
+  const { spec, stage, outputDir } = run;
+  const modifier =
+    (type: ModifierKind) =>
+    (...args: unknown[]): void =>
+      run.modify(type, args);
+  const began = performance.now();
+  const info = {
+    ...workerInfoOf(run),
+    title: test.title,
+    titlePath: [spec.title, ...titlesOf(test)],
+    testId: `${spec.title} ${titlesOf(test).join(' ')}`.replace(/\W+/g, '-'),
+    tags: [...test.groups, test].flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags]),
+    file: spec.path,
+    get line(): number {
+      return Number(locationOf(test.site)?.split(':').at(-1) ?? 0);
+    },
+    column: 1,
+    fn: test.body,
+    retry: 0,
+    repeatEachIndex: 0,
+    get expectedStatus(): TestInfo['expectedStatus'] {
+      return run.skipped === undefined ? 'passed' : 'skipped';
+    },
+    set expectedStatus(status) {
+      if (status !== 'passed') run.skipped ??= `testInfo.expectedStatus = '${status}'`;
+    },
+    annotations: annotationsOf(test),
+    attachments: [] as TestInfo['attachments'],
+    outputDir,
+    snapshotDir: `${spec.path}-snapshots`,
+    snapshotSuffix: '',
+    get duration(): number {
+      return Math.round(performance.now() - began);
+    },
+    get timeout(): number {
+      return run.timeoutMs || stage.plan.visitTimeoutMs;
+    },
+    get errors(): TestInfoError[] {
+      return run.errors.map(toInfoError);
+    },
+    get error(): TestInfoError | undefined {
+      return this.errors[0];
+    },
+    get status(): TestInfo['status'] {
+      return run.status;
+    },
+    /** A failure cannot be taken back. */
+    set status(status) {
+      if (status === 'skipped') run.skipped ??= "testInfo.status = 'skipped'";
+      else if (status !== 'passed') run.errors.push(new Error(`testInfo.status was set to "${status}"`));
+    },
+    skip: modifier('skip'),
+    fixme: modifier('fixme'),
+    fail: modifier('fail'),
+    slow: modifier('slow'),
+    setTimeout: (ms: number): void => void (run.timeoutMs = ms),
+    outputPath(...segments: string[]): string {
+      const path = resolve(outputDir, ...segments);
+      const inside = relative(outputDir, path);
+      if (inside.startsWith('..') || isAbsolute(inside))
+        throw new Error('outputPath() must stay inside the output folder of the test');
+      mkdirSync(outputDir, { recursive: true });
+      return path;
+    },
+    snapshotPath(): never {
+      throw new Error('busload does not support snapshot comparison (testInfo.snapshotPath)');
+    },
+    attach: async (name: string, { body, path, contentType }: Parameters<TestInfo['attach']>[1] = {}) => {
+      if (body !== undefined && path !== undefined)
+        throw new Error('attach() takes a body or a path, not both');
+      if (path !== undefined) await access(path);
+      info.attachments.push({
+        name,
+        contentType: contentType ?? (typeof body === 'string' ? 'text/plain' : 'application/octet-stream'),
+        ...(path === undefined ? { body: Buffer.from(body ?? '') } : { path }),
+      });
+    },
+  };
+  return info as unknown as TestInfo;
+}
+
+export function createStepInfo(info: TestInfo | undefined, title: string, skip: Skip): TestStepInfo {
+  return {
+    titlePath: [...(info?.titlePath ?? []), title],
+    annotations: [],
+    attach: async (name, options) => info?.attach(name, options),
+    skip(...args: unknown[]) {
+      if (applies(args)) throw skip;
+    },
+  };
+}

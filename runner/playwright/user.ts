@@ -1,0 +1,110 @@
+// A user stands for one of Playwright's workers: it runs one test at a time, in modules of its own.
+import type { APIRequestContext } from 'playwright';
+import { ModuleGraph, type Sources, type Virtual } from '../loader/graph.ts';
+import { scopes, type Scope } from '../api/scope.ts';
+import { Instances } from './fixtures.ts';
+import type { Pool } from './pool.ts';
+import type { TestRun } from './test-run.ts';
+import { bodiesOf, Collector, type Body, type Group, type TestCase } from './tree.ts';
+
+export class User {
+  /** The present visit, or the latest. */
+  run!: TestRun;
+  /** Whether a page from `beforeAll` or a worker fixture had to be closed. */
+  hasLostPage = false;
+  readonly fixtures = new Instances((work) => scopes.run(this.scope, work));
+  /** What is set up once outlives its first visit, and belongs to each in turn. */
+  private readonly scope: Scope;
+  private readonly collector = new Collector();
+  private readonly modules: ModuleGraph;
+  private readonly files = new Map<string, TestCase[]>();
+  /** The groups whose `beforeAll` has run. */
+  private readonly entered = new Map<Group, Pool>();
+  private readonly requests: APIRequestContext[] = [];
+  private readonly tried = new Set<TestCase>();
+
+  constructor(sources: Sources, virtual: (collector: Collector) => Virtual) {
+    const lenient = (): Scope => this.run.lenient;
+    this.modules = new ModuleGraph(sources, virtual(this.collector));
+    this.scope = {
+      get visit() {
+        return lenient().visit;
+      },
+      get steps() {
+        return lenient().steps;
+      },
+    };
+  }
+
+  /** Grows whenever something is set up that outlives a visit. */
+  get setUps(): number {
+    return this.entered.size + this.fixtures.size;
+  }
+
+  async testsIn(path: string): Promise<TestCase[]> {
+    const load = (): Promise<unknown> => scopes.run(this.scope, () => this.modules.import(path));
+    const tests = this.files.get(path) ?? (await this.collector.collect(load));
+    this.files.set(path, tests);
+    return tests;
+  }
+
+  /** Runs those of a test's `beforeAll` hooks and worker fixtures that this user has not yet. */
+  async setUp(test: TestCase, pool: Pool): Promise<void> {
+    const { run } = this;
+    const isLasting = ({ scope }: { scope?: string }): boolean => scope === 'worker';
+    const none = run.newFixtures();
+    await run.provide(pool.automatic().filter(isLasting), pool, none);
+    for (const group of test.groups.filter((one) => !this.entered.has(one))) {
+      for (const { type, condition, description } of group.modifiers) {
+        if (pool.wantedBy([condition]).every(isLasting) && type !== 'slow')
+          run.modify(type, [Boolean(await run.call(condition, pool, none, this.scope)), description]);
+      }
+      this.entered.set(group, pool);
+      for (const hook of group.hooks.beforeAll) await this.runOnce('"beforeAll" hook', hook, pool);
+    }
+    const wanted = pool.closure([...pool.automatic(), ...pool.wantedBy(bodiesOf(test))]);
+    await run.provide(wanted.filter(isLasting), pool, none);
+    run.actions.close();
+    // A visit is measured from the opening of its pages and sockets, so none can be handed from visit to visit.
+    if (await run.contexts.closeAll()) this.hasLostPage = true;
+    this.requests.push(...run.contexts.requests.splice(0));
+  }
+
+  /** A client that a helper makes on first use serves later tests too. Those of later visits would only pile up. */
+  keepFirstRequests(test: TestCase): void {
+    if (!this.tried.has(test)) this.requests.push(...this.run.contexts.requests.splice(0));
+    this.tried.add(test);
+  }
+
+  /** Errors go to the latest visit's list. */
+  async leave(): Promise<void> {
+    const { run } = this;
+    await scopes.run(run.lenient, async () => {
+      for (const [{ hooks }, pool] of [...this.entered].reverse()) {
+        for (const hook of hooks.afterAll)
+          await this.runOnce('"afterAll" hook', hook, pool).catch((error: unknown) => run.errors.push(error));
+      }
+      await run.tearDown(this.fixtures);
+      run.actions.close();
+    });
+    const requests = [...this.requests, ...run.contexts.requests.splice(0)];
+    await scopes.run(undefined, () => Promise.allSettled(requests.map((request) => request.dispose())));
+  }
+
+  /** Such a hook has test fixtures of its own. */
+  private async runOnce(what: string, hook: Body, pool: Pool): Promise<void> {
+    const { run } = this;
+    const fixtures = run.newFixtures();
+    const automatic = pool.automatic().filter(({ auto }) => auto === 'all-hooks-included');
+    run.contexts.refusesPage = true;
+    try {
+      await run.timed(what, async () => {
+        await run.provide(automatic, pool, fixtures);
+        await run.call(hook, pool, fixtures, this.scope);
+      });
+    } finally {
+      run.contexts.refusesPage = false;
+      await run.tearDown(fixtures);
+    }
+  }
+}

@@ -1,0 +1,210 @@
+// The small runs that recording and verifying make, one after another, against one app.
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+import { resolveJob } from '../config/job.ts';
+import type { Entry, Settings } from '../config/schedule.ts';
+import { excusesOf } from '../config/thresholds.ts';
+import type { LoadConfig } from '../config/types.ts';
+import { Cancelled, type Surroundings } from '../coordinator/run.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Job } from '../core/job.ts';
+import type { Note } from '../core/notes.ts';
+import type { Summary } from '../core/summary.ts';
+import { formatCount, plural } from '../core/format.ts';
+
+export type Console = Pick<Surroundings, 'signal' | 'force' | 'print'>;
+/** `launch`, which is passed in because it calls on this folder in its turn. */
+export type Launcher = (
+  settings: Settings,
+  options: Console & Pick<Surroundings, 'onNote' | 'onEvents'>,
+) => Promise<Summary>;
+
+export interface Take {
+  summary: Summary;
+  /** Each visit's. */
+  notes: Note[][];
+  /** What the config's `setup` returned. */
+  shared: unknown;
+  /** How the run did not do what was asked. */
+  shortfalls: string[];
+}
+
+export interface Cue {
+  /** In place of the browser journey. */
+  replay?: string;
+  load: LoadConfig & { visits: number };
+  thinkScale?: number;
+}
+
+/** What says who the visitors are and where they go. Loads, thresholds and outputs belong to the user's own run. */
+const KEPT = [
+  'url',
+  'use',
+  'device',
+  'think',
+  'thinkScale',
+  'timeouts',
+  'seed',
+  'hosts',
+  'probes',
+  'fastPath',
+  'browser',
+  'grep',
+  'grepInvert',
+  'project',
+  'playwrightConfig',
+  'thinkBetween',
+  'localAddresses',
+  'serverPid',
+  'secrets',
+  'allow',
+] as const;
+
+/** A replay is there for the server's load, and has no browser to throttle. */
+export function asReplay(entry: Entry, file: string): Entry {
+  return { ...entry, journey: file, network: undefined };
+}
+
+export function scratchFolder(): { path: string; remove(): Promise<void> } {
+  const path = mkdtempSync(join(tmpdir(), 'busload-'));
+  return { path, remove: () => rm(path, { recursive: true, force: true, maxRetries: 5 }) };
+}
+
+/** Variables are set only while `work` lasts, since the process may be the user's own. */
+export async function withEnvironment<Value>(
+  variables: { name: string; value: string }[],
+  work: () => Promise<Value>,
+): Promise<Value> {
+  const before = variables.map(({ name }) => [name, process.env[name]] as const);
+  for (const { name, value } of variables) process.env[name] = value;
+  try {
+    return await work();
+  } finally {
+    for (const [name, value] of before) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+  }
+}
+
+export class TrialRunner {
+  /** Visit ids and rows that earlier runs have used. */
+  readonly spent = { visits: 0, rows: 0 };
+
+  private constructor(
+    private readonly settings: Settings,
+    readonly entry: Entry,
+    /** Of one visit. */
+    readonly job: Job,
+    private readonly launch: Launcher,
+    readonly console: Console,
+    /** The share of users who come back, which these runs leave out. */
+    readonly returning: number,
+  ) {}
+
+  /** `entry` has been inspected, and holds one journey. */
+  static async open(given: Settings, entry: Entry, launch: Launcher, console: Console): Promise<TrialRunner> {
+    const [found] = entry.found ?? [];
+    if (found?.kind === 'protocol') {
+      throw new UsageError(
+        `${relative(process.cwd(), entry.journey)} is a protocol journey already`,
+        'give the browser journey that is to be recorded',
+      );
+    }
+    const { name, journey, use, device, network } = entry;
+    const own = {
+      name,
+      journey,
+      use,
+      device,
+      network: network ?? given.network,
+      data: entry.data ?? given.data,
+    };
+    const settings: Settings = {
+      ...Object.fromEntries(KEPT.map((key) => [key, given[key]])),
+      setup: given.setup?.bind(given),
+      teardown: given.teardown?.bind(given),
+      entries: [own],
+      // A visit that fails is left out, or is itself the finding.
+      thresholds: { ...excusesOf(given.thresholds), 'visit.failed': 'rate<=1' },
+      workers: 1,
+      allowSaturation: true,
+    };
+    const { returning = 0 } = { ...given.people, ...entry.people };
+    return new TrialRunner(
+      settings,
+      { ...own, found: entry.found },
+      await resolveJob(settings),
+      launch,
+      console,
+      returning,
+    );
+  }
+
+  get name(): string {
+    return this.entry.found?.[0]?.name ?? 'journey';
+  }
+
+  /** How many visits can each have a row of their own. */
+  get rows(): number {
+    const [data] = this.job.plan.data;
+    return data && ['unique', 'user'].includes(data.mode) ? data.rows : Infinity;
+  }
+
+  /** How many more visits can each have a row that no other has had. */
+  get rowsLeft(): number {
+    return this.job.plan.data[0]?.mode === 'unique' ? this.rows - this.spent.rows : Infinity;
+  }
+
+  /** A row may be good for one visit only, so none is used twice. Call this before the first of so many visits. */
+  requireRows(visits: number): void {
+    if (visits <= this.rowsLeft) return;
+    const beside = this.spent.rows > 0 ? `, beside the ${formatCount(this.spent.rows)} of other visits` : '';
+    throw new UsageError(
+      `recording and checking take ${plural(visits, 'row')}${beside}, and the data file has ${formatCount(this.rows)}`,
+      'add rows, or let rows repeat with --data-mode cycle',
+    );
+  }
+
+  async take({ replay, load, thinkScale = this.job.plan.thinkScale }: Cue): Promise<Take> {
+    const { settings, console, spent } = this;
+    const scratch = scratchFolder();
+    const visits = new Map<number, Note[]>();
+    let shared: unknown;
+    const shortfalls: string[] = [];
+    const entry = replay ? asReplay(this.entry, replay) : this.entry;
+    try {
+      const summary = await this.launch(
+        {
+          ...settings,
+          test: replay ? undefined : this.entry.found?.[0]?.name,
+          entries: [entry],
+          load: { ...load, users: Math.min(load.users ?? 1, load.visits, this.rows) },
+          thinkScale,
+          out: join(scratch.path, 'run'),
+          skip: { ...spent },
+          setup: settings.setup && (async (run) => (shared = await settings.setup?.(run))),
+        },
+        {
+          ...console,
+          onNote: (visit, note) => void (visits.get(visit)?.push(note) ?? visits.set(visit, [note])),
+          onEvents: (events) =>
+            shortfalls.push(...events.flatMap((event) => (event.type === 'shortfall' ? event.message : []))),
+        },
+      );
+      if (summary.status === 'interrupted') throw new Cancelled('the recording was stopped');
+      spent.visits += load.visits;
+      spent.rows += summary.visits.started;
+      return {
+        summary,
+        shared,
+        shortfalls,
+        notes: [...visits].sort(([a], [b]) => a - b).map(([, notes]) => notes),
+      };
+    } finally {
+      await scratch.remove();
+    }
+  }
+}

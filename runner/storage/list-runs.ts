@@ -1,0 +1,93 @@
+// The runs under one folder.
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import type { RunRecord } from '../core/events.ts';
+import type { Study } from '../core/study.ts';
+import type { Summary, Timing } from '../core/summary.ts';
+import type { PastRun } from '../core/view.ts';
+import { formatTitle } from '../core/format.ts';
+import { LOG } from './folder.ts';
+
+/** Shallow enough for a home folder. It counts anew inside a study. */
+const MAX_DEPTH = 3;
+
+interface Found {
+  folder: string;
+  kind: 'run' | 'study';
+  isInStudy: boolean;
+}
+
+/** Null also if one is withheld: it may have been the slowest. */
+function slowestOf(timings: Timing[]): number | null {
+  const p95s = timings.flatMap(({ count, p95 }) => (count > 0 ? p95 : []));
+  return p95s.length === 0 || p95s.includes(null) ? null : Math.max(...(p95s as number[]));
+}
+
+/** By their paths from `root`. Links are not followed, so every one lies under it. */
+export function findRuns(root: string): Map<string, Found> {
+  const found = new Map<string, Found>();
+  const search = (folder: string, path: string[], depthLeft: number, isInStudy: boolean): void => {
+    let entries;
+    try {
+      entries = readdirSync(folder, { withFileTypes: true });
+    } catch {
+      return;
+    }
+    const has = (name: string): boolean => entries.some((entry) => entry.name === name && entry.isFile());
+    const kind = has(LOG) ? 'run' : has('study.json') ? 'study' : undefined;
+    const own = kind && path.length === 0 ? [basename(folder)] : path;
+    if (kind) found.set(own.join('/'), { folder, kind, isInStudy });
+    const left = kind === 'study' ? MAX_DEPTH : depthLeft;
+    for (const entry of left > 0 ? entries : []) {
+      if (entry.isDirectory() && !/^(\.|node_modules$|artifacts$)/.test(entry.name))
+        search(join(folder, entry.name), [...own, entry.name], left - 1, isInStudy || kind === 'study');
+    }
+  };
+  search(resolve(root), [], MAX_DEPTH, false);
+  return found;
+}
+
+/** Undefined if the file is missing, or is not what busload writes. */
+function pick<File, Value>(path: string, from: (file: File) => Value): Value | undefined {
+  try {
+    return from(JSON.parse(readFileSync(path, 'utf8')) as File);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Newest first. It reads no log, so a run that was killed or is still going on has no `result`. */
+export function listRuns(root: string): PastRun[] {
+  return [...findRuns(root)]
+    .filter(([, { isInStudy }]) => !isInStudy)
+    .map(([id, { folder }]): PastRun => ({
+      id,
+      study: pick(join(folder, 'study.json'), (study: Study) => ({
+        kind: study.kind,
+        title: String(study.title),
+        startedAt: new Date(study.startedAt).toISOString(),
+        finished: study.finished,
+        answer: study.kind === 'sweep' ? study.answers[0] : study.answer,
+      })),
+      about: pick(join(folder, 'run.json'), ({ startedAt, load, plan, gitCommit }: RunRecord) => ({
+        startedAt: new Date(startedAt).toISOString(),
+        title: formatTitle(plan.scenarios),
+        url: String(plan.url),
+        load: String(load),
+        gitCommit,
+      })),
+      result: pick(join(folder, 'summary.json'), ({ status, duration, visits, users, steps }: Summary) => ({
+        status,
+        duration,
+        passed: visits.passed,
+        failed: visits.failed,
+        peakUsers: users.peak,
+        slowestP95: slowestOf(Object.values(steps).map(({ response }) => response)),
+      })),
+    }))
+    .sort(
+      (a, b) =>
+        ((b.about ?? b.study)?.startedAt ?? '').localeCompare((a.about ?? a.study)?.startedAt ?? '') ||
+        b.id.localeCompare(a.id),
+    );
+}

@@ -1,0 +1,33 @@
+import type { Engine } from '../engines/engine.ts';
+import type { Definition } from '../api/definition.ts';
+import type { Names } from '../metrics/names.ts';
+import type { Recorder } from '../metrics/recorder.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { Note } from '../core/notes.ts';
+import type { Plan } from '../core/plan.ts';
+import type { Contention } from './contention.ts';
+import type { Delays } from './delays.ts';
+import type { Evidence } from './evidence.ts';
+import type { Known } from '../redaction/values.ts';
+
+/** What all visits of a worker share. */
+export interface WorkerContext {
+  plan: Plan;
+  journeys: Definition[];
+  /** By scenario. */
+  engines: Engine[];
+  recorders: { app: Recorder; old: Recorder };
+  delays: Delays;
+  /** Absent if no page's times are to be withheld. */
+  contention: Contention | undefined;
+  evidence: Evidence;
+  elapsedMs(): number;
+  /** Set when someone follows the visits. */
+  follow: ((visit: number, note: Note) => void) | undefined;
+  names: Names;
+  known: Known;
+  /** The strings that the journeys' source spells out. */
+  literals: ReadonlySet<string>;
+  shared: unknown;
+  emit(event: RunEvent): void;
+}

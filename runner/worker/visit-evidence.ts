@@ -1,0 +1,84 @@
+// Turns a visit that has ended into evidence, if it is worth keeping.
+import type { Captured } from '../engines/engine.ts';
+import { now } from '../core/clock.ts';
+import type { Failure } from '../core/events.ts';
+import type { VisitRecord } from '../core/evidence.ts';
+import type { VisitAssignment } from '../core/plan.ts';
+import { sourceLine } from './evidence.ts';
+import type { VisitMeter } from './meter.ts';
+import type { WorkerContext } from './context.ts';
+
+export interface Ended {
+  assignment: VisitAssignment;
+  meter: VisitMeter;
+  outcome: VisitRecord['outcome'];
+  /** Why the visit failed; or else the first of its calls that did. */
+  failure: Failure | undefined;
+  /** Its message, with the values in it. */
+  fullMessage: string;
+  /** Since the epoch, and from the start of the run. */
+  beganAt: number;
+  startMs: number;
+  durationMs: number;
+  thoughtMs: number;
+}
+
+/** Takes one of the places for examples of the failure, if there is one left. */
+export function isEvidence(
+  { follow, evidence }: WorkerContext,
+  assignment: VisitAssignment,
+  failure: Failure | undefined,
+): boolean {
+  return !assignment.old && (follow !== undefined || (failure !== undefined && evidence.admits(failure)));
+}
+
+function recordOf(ended: Ended, waitedMs: number, showsValues: boolean): VisitRecord {
+  const { assignment, meter, outcome, failure } = ended;
+  const { values } = meter;
+  const scrub = showsValues ? values.scrubSecrets : values.scrubText;
+  // The source of a replay is made of what the recorded visits sent.
+  const source = failure && (showsValues || !meter.isReplay) && sourceLine(failure.location);
+  return {
+    id: assignment.id,
+    user: assignment.user,
+    scenario: meter.tags.scenario ?? '',
+    rowIndex: assignment.rowIndex,
+    outcome,
+    startMs: Math.round(ended.startMs),
+    durationMs: Math.round(ended.durationMs),
+    waitedMs,
+    ...meter.trail.tell(ended.beganAt, values, showsValues),
+    ...(failure && {
+      failure: {
+        step: failure.step,
+        message: failure.message,
+        location: meter.shown(failure.location),
+        source: source ? scrub(source) : null,
+      },
+    }),
+  };
+}
+
+export function keepEvidence(
+  { evidence, follow, plan }: WorkerContext,
+  ended: Ended,
+  isKept: boolean,
+  captured?: Captured,
+): void {
+  const { assignment, failure, outcome } = ended;
+  const waitedMs = Math.max(0, Math.round(ended.durationMs - ended.thoughtMs));
+  if (isKept) {
+    const stored = recordOf(ended, waitedMs, plan.evidence.values);
+    evidence.keep(stored, captured);
+    if (!follow) return;
+    // Whoever follows the visit sees its values, and stores nothing.
+    const record = { ...stored, ...recordOf(ended, waitedMs, true) };
+    if (record.failure) record.failure.message = ended.meter.values.scrubSecrets(ended.fullMessage);
+    follow(assignment.id, { kind: 'end', at: now(), record });
+    return;
+  }
+  const mayBeSlow = !failure && !assignment.old && !assignment.warmup && outcome !== 'interrupted';
+  const { scenario = '' } = ended.meter.tags;
+  if (mayBeSlow && evidence.isAmongSlowest(scenario, waitedMs))
+    evidence.keepSlow(scenario, waitedMs, () => recordOf(ended, waitedMs, plan.evidence.values));
+}
