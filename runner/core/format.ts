@@ -58,3 +58,13 @@ export function formatRate(perSecond: number): string {
     perSecond >= 1 || perSecond === 0 ? ['s', 1] : perSecond * 60 >= 1 ? ['m', 60] : ['h', 3600];
   return `${formatCount(perSecond * seconds)}/${unit}`;
 }
+
+/** Messages and their size, each divided by `per`. */
+export function formatFlow({ messages, bytes }: { messages: number; bytes: number }, per = 1): string {
+  return `${plural(messages / per, 'message')}, ${formatBytes(bytes / per)}`;
+}
+
+/** The first three items, and an ellipsis if there are more. */
+export function listFirst(items: string[]): string {
+  return [...items.slice(0, 3), ...(items.length > 3 ? ['…'] : [])].join(', ');
+}

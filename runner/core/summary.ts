@@ -61,15 +61,20 @@ export interface StepSummary {
   ddp?: Traffic;
 }
 
-export interface MethodSummary {
+/** The calls of one kind and name. */
+export interface CallSummary {
   calls: number;
   errors: number;
   errorCodes: Record<string, number>;
   unanswered: number;
   /** Cut off by a navigation or by the run's end, so that nobody knows how they ended. */
   cancelled?: number;
-  /** Until both `result` and `updated`; unanswered calls count with the time that they waited. */
+  /** Unanswered calls count with the time that they waited. */
   duration: Timing;
+}
+
+/** Its `duration` lasts until both `result` and `updated` have come. */
+export interface MethodSummary extends CallSummary {
   result: Timing;
   updated: Timing;
   /** Of the calls and their results. */
@@ -170,6 +175,9 @@ export interface Measurements {
   errors: ErrorGroup[];
   warnings: string[];
 }
+
+/** The parts that come from counts and histograms alone, so that they can be worked out for a time range too. */
+export type Tables = Omit<Measurements, 'users' | 'warmup' | 'probes' | 'generator' | 'errors' | 'warnings'>;
 
 export interface Summary extends Measurements {
   format: 1;

@@ -1,0 +1,30 @@
+// DDP, the protocol of Meteor's methods and subscriptions.
+import { plural } from '../../core/format.ts';
+import type { Protocol } from '../protocol.ts';
+import { METHOD, METRICS, SUBSCRIPTION } from './metrics.ts';
+import { reportDdp, summarizeDdp } from './summary.ts';
+
+export const ddp: Protocol = {
+  name: 'ddp',
+  title: 'DDP',
+  calls: [METHOD, SUBSCRIPTION],
+  hasMessages: true,
+  metrics: METRICS,
+  fixedNames: ['methods', 'subscriptions', 'collections'],
+  connectMetric: 'ddp.connect',
+  updates: {
+    metric: 'ddp.collection.messages',
+    initialMetric: 'ddp.subscription.documents',
+    noun: 'collection',
+    cause: METHOD,
+    advice:
+      "Look for a publication that sends each user the others' documents. Narrow its selector or its fields, and run again.",
+  },
+  summarize: (metrics, context) =>
+    metrics.has('ddp.messages') ? { ddp: summarizeDdp(metrics, context) } : {},
+  report: (tables, isRange) => tables.ddp && reportDdp(tables.ddp, isRange),
+  warnings(metrics) {
+    const malformed = metrics.count('ddp.malformed');
+    return malformed > 0 ? [`The app sent ${plural(malformed, 'malformed DDP message')}.`] : [];
+  },
+};

@@ -1,0 +1,56 @@
+// DDP's kinds of call, and its metrics beyond those that follow from them.
+import { mapValues } from '../../core/maps.ts';
+import type { Metric } from '../../core/metric.ts';
+import type { CallKind } from '../protocol.ts';
+
+export const METHOD: CallKind = {
+  name: 'ddp.method',
+  noun: 'method',
+  plural: 'methods',
+  title: 'Method',
+  timedUntil: 'both `result` and `updated` have come',
+  partialTimes: ['ddp.method.result', 'ddp.method.updated'],
+};
+
+export const SUBSCRIPTION: CallKind = {
+  name: 'ddp.subscription',
+  noun: 'subscription',
+  plural: 'subscriptions',
+  title: 'Subscription',
+  abbreviation: 'sub',
+  timedUntil: 'its first `ready`, or a `nosub` with an error',
+  callsIn: ({ ddp }) => mapValues(ddp?.subscriptions ?? {}, (one) => ({ ...one, duration: one.ready })),
+};
+
+export const METRICS: Metric[] = [
+  {
+    name: 'ddp.sessions',
+    type: 'level',
+    unit: 'count',
+    description: 'The most sessions that were open at once',
+    source: { gauge: 'sessions', label: 'DDP sessions', needs: 'ddp.messages' },
+    thresholdTags: [],
+    exported: {},
+  },
+  {
+    name: 'ddp.connect',
+    type: 'time',
+    unit: 'ms',
+    description: "From the socket's handshake, or the first poll, until `connected`",
+    exported: {},
+  },
+  {
+    name: 'ddp.disconnects',
+    type: 'count',
+    unit: 'count',
+    description: 'Connections that were lost, without those that ended with their page',
+    exported: {},
+  },
+  {
+    name: 'ddp.reconnects',
+    type: 'count',
+    unit: 'count',
+    description: 'Sessions that took the place of a lost one',
+    exported: {},
+  },
+];

@@ -1,0 +1,24 @@
+// WebSockets that speak no protocol that busload knows. Only their traffic is counted.
+import { formatCount, formatFlow } from '../../core/format.ts';
+import type { Protocol } from '../protocol.ts';
+import { summarizeTraffic } from '../summary.ts';
+
+export const websocket: Protocol = {
+  name: 'websocket',
+  title: 'WebSocket',
+  calls: [],
+  summarize(metrics) {
+    if (!metrics.has('websocket.opened')) return {};
+    const opened = metrics.count('websocket.opened');
+    return { websockets: { opened, ...summarizeTraffic(metrics, 'websocket') } };
+  },
+  report: ({ websockets }) =>
+    websockets && {
+      title: 'Other WebSockets',
+      facts: [
+        ['Opened', formatCount(websockets.opened)],
+        ['Sent', formatFlow(websockets.sent)],
+        ['Received', formatFlow(websockets.received)],
+      ],
+    },
+};
