@@ -1,82 +1,64 @@
 // Whether a line of a log can be folded. It checks all that a count, a time or a verdict is made of.
+import { z } from 'zod';
 import type { RunEvent } from '../core/events.ts';
 
-type Check = (value: unknown) => boolean;
-
-const text: Check = (value) => typeof value === 'string';
+const text = z.string();
+const label = text.nullish();
 /** Null is what JSON makes of a number that is not finite. A log that busload wrote must open all the same. */
-const number: Check = (value) => typeof value === 'number' || value === null;
-const whole: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
-const time: Check = (value) => text(value) && Number.isFinite(Date.parse(value as string));
-const maybe =
-  (check: Check): Check =>
-  (value) =>
-    value === undefined || value === null || check(value);
-const list =
-  (check: Check): Check =>
-  (value) =>
-    Array.isArray(value) && value.every(check);
-const pair =
-  (first: Check, second: Check): Check =>
-  (value) =>
-    Array.isArray(value) && first(value[0]) && second(value[1]);
+const number = z.number().nullable();
+const whole = z.int().nonnegative();
+const time = text.refine((value) => Number.isFinite(Date.parse(value)));
 
-function fields(checks: Record<string, Check>): Check {
-  const entries = Object.entries(checks);
-  return (value) =>
-    typeof value === 'object' &&
-    value !== null &&
-    entries.every(([key, check]) => check((value as Record<string, unknown>)[key]));
-}
+const series = z.object({ metric: text, name: label, scenario: label, step: label, detail: label });
+const histogram = z.object({ min: number, max: number, sum: number, buckets: z.array(number) });
+const gaugeChanges = z.array(z.tuple([number, number], z.unknown())).nullish();
+const failure = z.object({ count: whole, scenario: text, step: label, message: text, location: label });
+const withMessage = z.object({ message: text });
+const withSecondAndMessage = z.object({ second: whole, message: text });
+const anyEvent = z.object({ type: text, second: whole.optional() });
 
-const label = maybe(text);
-const series = fields({ metric: text, name: label, scenario: label, step: label, detail: label });
-const histogram = fields({ min: number, max: number, sum: number, buckets: list(number) });
-const changes = maybe(list(pair(number, number)));
-const failure = fields({ count: whole, scenario: text, step: label, message: text, location: label });
-const remark = fields({ message: text });
-const mark = fields({ second: whole, message: text });
-const anyEvent = fields({ type: text, second: (value) => value === undefined || whole(value) });
-
-const BY_TYPE = new Map<RunEvent['type'], Check>([
-  [
-    'run',
-    fields({
-      run: fields({
+const SCHEMAS = new Map<string, z.ZodType>(
+  Object.entries({
+    run: z.object({
+      run: z.object({
         format: whole,
         startedAt: time,
         seed: text,
-        plan: fields({ scenarios: list(fields({ name: text })), thresholds: list(fields({ metric: text })) }),
+        plan: z.object({
+          scenarios: z.array(z.object({ name: text })),
+          thresholds: z.array(z.object({ metric: text })),
+        }),
       }),
     }),
-  ],
-  [
-    'batch',
-    fields({
+    batch: z.object({
       source: whole,
       second: whole,
-      counts: list(pair(series, number)),
-      timings: list(pair(series, histogram)),
-      gauges: fields({ users: changes, sessions: changes }),
-      failures: list(failure),
+      counts: z.array(z.tuple([series, number], z.unknown())),
+      timings: z.array(z.tuple([series, histogram], z.unknown())),
+      gauges: z.object({ users: gaugeChanges, sessions: gaugeChanges }),
+      failures: z.array(failure),
     }),
-  ],
-  [
-    'probe',
-    fields({ second: whole, name: text, overMs: number, cpuMs: maybe(number), memory: maybe(number) }),
-  ],
-  ['generator', fields({ second: whole, overMs: number, cpuMs: number, memory: number })],
-  ['stray', fields({ failure })],
-  ['lost', mark],
-  ['aborted', mark],
-  ['hook-failed', remark],
-  ['app-down', remark],
-  ['shortfall', remark],
-  ['warning', remark],
-  ['end', fields({ elapsedMs: number, interruptedBy: label })],
-]);
+    probe: z.object({
+      second: whole,
+      name: text,
+      overMs: number,
+      cpuMs: number.optional(),
+      memory: number.optional(),
+    }),
+    generator: z.object({ second: whole, overMs: number, cpuMs: number, memory: number }),
+    stray: z.object({ failure }),
+    lost: withSecondAndMessage,
+    aborted: withSecondAndMessage,
+    'hook-failed': withMessage,
+    'app-down': withMessage,
+    shortfall: withMessage,
+    warning: withMessage,
+    end: z.object({ elapsedMs: number, interruptedBy: label }),
+  } satisfies Partial<Record<RunEvent['type'], z.ZodType>>),
+);
 
 /** A type that is not known here passes: a later busload may add some to the same format. */
-export function isSound(value: unknown): value is RunEvent {
-  return anyEvent(value) && (BY_TYPE.get((value as RunEvent).type)?.(value) ?? true);
+export function isRunEvent(value: unknown): value is RunEvent {
+  const event = anyEvent.safeParse(value);
+  return event.success && (SCHEMAS.get(event.data.type)?.safeParse(value).success ?? true);
 }

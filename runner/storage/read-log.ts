@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { FORMAT, type RunEvent } from '../core/events.ts';
 import { LOG } from './folder.ts';
-import { isSound } from './log-schema.ts';
+import { isRunEvent } from './log-schema.ts';
 
 /** The longest is the first, which holds every time of a replay. */
 const MAX_LINE_BYTES = 256 * 2 ** 20;
@@ -85,7 +85,7 @@ export async function* readLog(folder: string, onTorn?: () => void): AsyncIterab
           `${folder} has format ${format}, and this busload reads up to ${FORMAT}`,
           'upgrade busload',
         );
-      if (!isSound(event)) throw damaged(path, line, 'it is not an event that busload writes');
+      if (!isRunEvent(event)) throw damaged(path, line, 'it is not an event that busload writes');
       if ((event.type === 'run') !== (++events === 1))
         throw damaged(path, line, events === 1 ? 'it does not begin a run' : 'a second run begins there');
       if ('second' in event) {

@@ -132,9 +132,9 @@ export class Search {
         if (!(error instanceof UsageError && error.message.includes('cannot reach'))) throw error;
       });
       if (ran) await rm(join(folder, ran.reading.run), { recursive: true });
-      const isSound =
+      const isHealthy =
         ran?.summary.visits.failed === 0 && !ran.summary.failedCalls && ran.fold.losses.size === 0;
-      if (isSound && slowed(ran.fold, this.calm).length === 0) return true;
+      if (isHealthy && slowed(ran.fold, this.calm).length === 0) return true;
       if (tries === 0) watcher.print('Waiting for the app to recover…');
       await sleep(REST_MS, watcher.signal);
     }

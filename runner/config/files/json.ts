@@ -1,10 +1,10 @@
-import { JsonCursor } from './json-cursor.ts';
+import { cellOf, type MemberList, outlineObject, scanJsonRows } from './json-scan.ts';
 import type { FileKind } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { RowStore, type Table } from './rows.ts';
-import type { Source } from './source.ts';
+import { faultAt, type Source } from './source.ts';
 
-/** By content where that is plain, since files are often misnamed. */
+/** Goes by the content as well as the name, since files are often misnamed. */
 export function isJson({ path, text }: Source): boolean {
   const start = text.slice(0, 65_536).replace(/^(\s*\/\/.*\n)*\s*/, '');
   return /\.(json[cl]?|ndjson)$/i.test(path) || /^(\{\s*["}]|\[\s*([[{"\]]|-?[\d.]+\s*[,\]]))/.test(start);
@@ -18,75 +18,60 @@ export function readJson(source: Source, kind: FileKind, wantedKey?: string): Ta
   const rows = new RowStore(source.path);
   const columns = new Map<string, number>();
   const wrapped = findWrappedList(source, kind, wantedKey);
-  const cursor = wrapped?.cursor ?? new JsonCursor(source);
 
   const columnOf = (key: string): number => {
     if (!columns.has(key)) columns.set(key, columns.size);
     if (columns.size > LIMITS.columns) throw tooLarge(source.path, 'columns');
     return columns.get(key)!;
   };
-  const readRow = (): void => {
-    const { line } = cursor;
+  scanJsonRows(source, wrapped, (row) => {
     const cells: string[] = [];
-    if (cursor.peek() === '{') {
-      cursor.eachMember((key) => {
-        const column = columnOf(key);
+    if (row.token === '{') {
+      for (const member of row.children!) {
+        const column = columnOf(member.key!);
         if (cells[column] !== undefined) {
-          throw cursor.fault(
-            `the key ${JSON.stringify(key)} is used twice in one object`,
-            'remove one of them',
-          );
+          const problem = `the key ${JSON.stringify(member.key)} is used twice in one object`;
+          throw faultAt(source.path, member.line, problem, 'remove one of them');
         }
-        cells[column] = cursor.cell();
-      });
+        cells[column] = cellOf(member);
+      }
+    } else if (kind === 'arrivals') {
+      cells[columnOf(wrapped?.key ?? '')] = cellOf(row);
     } else {
-      const cell = cursor.cell();
-      if (kind === 'data')
-        throw cursor.fault('a row is not an object', 'write each row as { "column": "value" }');
-      cells[columnOf(wrapped?.key ?? '')] = cell;
+      throw faultAt(
+        source.path,
+        row.line,
+        'a row is not an object',
+        'write each row as { "column": "value" }',
+      );
     }
-    rows.add({ line, cells: Array.from(cells, (cell) => cell ?? '') });
-  };
-
-  do {
-    if (cursor.peek() === '[') cursor.eachItem(readRow);
-    else readRow();
-    cursor.take(',');
-  } while (!wrapped && cursor.peek() !== '');
+    rows.add({ line: row.line, cells: Array.from(cells, (cell) => cell ?? '') });
+  });
   return { columns: [...columns.keys()], rows };
 }
 
-interface List {
-  key: string;
-  cursor: JsonCursor;
-}
-
-/** The rows of a file like `{ "users": [ … ] }`. */
-function findWrappedList(source: Source, kind: FileKind, wantedKey?: string): List | undefined {
-  const cursor = new JsonCursor(source);
-  if (cursor.peek() !== '{' || (kind === 'data' && /\.(jsonl|ndjson)$/i.test(source.path))) return undefined;
-  const lists: List[] = [];
-  let members = 0;
-  cursor.eachMember((key) => {
-    members++;
-    const inside = cursor.fork();
-    if (inside.take('[') && (kind === 'arrivals' || '{]'.includes(inside.peek()))) {
-      lists.push({ key, cursor: cursor.fork() });
-      cursor.eachItem(() => cursor.json());
-    } else cursor.json();
-  });
-  if (cursor.peek() !== '' || lists.length === 0) return undefined;
+/** The list that holds the rows of a file like `{ "users": [ … ] }`. */
+function findWrappedList(source: Source, kind: FileKind, wantedKey?: string): MemberList | undefined {
+  if (kind === 'data' && /\.(jsonl|ndjson)$/i.test(source.path)) return undefined;
+  const outline = outlineObject(source);
+  const lists = outline?.lists.filter((list) => kind === 'arrivals' || list.holdsObjects) ?? [];
+  const [first] = lists;
+  if (!outline || !first) return undefined;
 
   if (kind === 'data') {
-    if (members === 1) return lists[0];
-    throw lists[0]!.cursor.fault(
-      `the rows could be the list ${JSON.stringify(lists[0]!.key)}, or the whole object could be one row`,
+    if (outline.members === 1) return first;
+    throw faultAt(
+      source.path,
+      first.line,
+      `the rows could be the list ${JSON.stringify(first.key)}, or the whole object could be one row`,
       'keep only the list, or put the object in [ ]',
     );
   }
   const named = lists.find(({ key }) => key === wantedKey) ?? lists.find(({ key }) => key === 'arrivals');
-  if (named || lists.length === 1) return named ?? lists[0];
-  throw lists[0]!.cursor.fault(
+  if (named || lists.length === 1) return named ?? first;
+  throw faultAt(
+    source.path,
+    first.line,
     'the object holds several lists',
     `name one with --arrivals-column: ${lists.map(({ key }) => JSON.stringify(key)).join(', ')}`,
   );

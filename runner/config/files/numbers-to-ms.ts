@@ -1,7 +1,7 @@
 import { keyOf, START_NAMES } from './names.ts';
 import { type Numeral, unitMsOf } from './numeral.ts';
 import { cellFault, type TimeCell, type TimeColumn } from './time-cell.ts';
-import { DAY_MS, zoneNamed } from './zones.ts';
+import { DAY_MS, zoneConverter } from './zones.ts';
 
 type NumberCell = TimeCell & Numeral;
 
@@ -113,7 +113,7 @@ function serialDatesToMs(cells: NumberCell[], values: number[], column: TimeColu
   // A day's fraction cannot hold a second exactly, so undo the rounding if whole seconds explain every value.
   const toSecond = (ms: number): number => Math.round(ms / 1000) * 1000;
   const whole = exact.every((ms) => Math.abs(ms - toSecond(ms)) <= Math.max(precisionMs / 2, 1));
-  const zone = column.zone === undefined ? undefined : zoneNamed(column.zone, []);
+  const zone = column.zone === undefined ? undefined : zoneConverter(column.zone, []);
   return exact.map(whole ? toSecond : Math.round).map((wallMs) => zone?.(wallMs)[0] ?? wallMs);
 }
 

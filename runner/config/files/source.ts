@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
+import chardet from 'chardet';
+import iconv from 'iconv-lite';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { decode } from './encoding.ts';
 import { LIMITS, tooLarge } from './limits.ts';
+import { refuseOtherFormats } from './other-formats.ts';
 
 export interface Source {
   path: string;
@@ -15,7 +17,9 @@ export interface Source {
 
 export async function readSource(path: string): Promise<Source> {
   const bytes = await readBytes(path);
-  const text = withoutCodeFence(await decode(bytes, path));
+  const decoded = iconv.decode(bytes, chardet.detect(bytes)!);
+  refuseOtherFormats(path, bytes, decoded);
+  const text = withoutCodeFence(decoded.replace(/\r\n?/g, '\n'));
   if (!/\S/.test(text)) throw new UsageError(`${path}: the file is empty`, 'save or export it again');
   return { path, text, sha256: createHash('sha256').update(bytes).digest('hex') };
 }

@@ -1,6 +1,7 @@
-import { type DateOrder, dayMs, type Stamp } from './stamp.ts';
+import type { DateOrder } from './date-formats.ts';
+import type { Stamp } from './stamp.ts';
 import { cellFault, type TimeCell, type TimeColumn } from './time-cell.ts';
-import { DAY_MS, zoneNamed } from './zones.ts';
+import { DAY_MS, zoneConverter } from './zones.ts';
 
 type StampCell = TimeCell & Stamp;
 
@@ -14,7 +15,7 @@ export function stampsToMs(cells: StampCell[], column: TimeColumn): number[] {
     const problem = `has ${dated ? 'no' : 'a'} date, unlike the time on line ${cells[0]!.line}`;
     throw cellFault(column, odd, problem, 'give every time a date, or none');
   }
-  const days = dated ? settleDays(cells, column) : [];
+  const days = dated ? resolveDays(cells, column) : [];
   const instants = applyZones(
     cells,
     cells.map((cell, index) => (days[index] ?? 0) + (cell.clockMs ?? 0)),
@@ -24,12 +25,12 @@ export function stampsToMs(cells: StampCell[], column: TimeColumn): number[] {
 }
 
 /** Each cell's midnight, with day and month in the one order that the whole column allows. */
-function settleDays(cells: StampCell[], column: TimeColumn): number[] {
-  const open = cells.filter((cell) => cell.date!.orders.length > 1);
-  const read = (order: DateOrder): number[] => cells.map((cell) => dayMs(cell.date!, order)!);
+function resolveDays(cells: StampCell[], column: TimeColumn): number[] {
+  const ambiguous = cells.filter(({ date }) => date!.dmy !== date!.mdy || date!.dmy !== date!.ymd);
+  const read = (order: DateOrder): number[] => cells.map((cell) => cell.date![order]!);
   const misfit = (order: DateOrder): StampCell | undefined =>
-    open.find((cell) => dayMs(cell.date!, order) === undefined);
-  if (open.length === 0) return read('ymd');
+    ambiguous.find((cell) => cell.date![order] === undefined);
+  if (ambiguous.length === 0) return read('ymd');
 
   if (column.dateOrder) {
     const cell = misfit(column.dateOrder);
@@ -38,7 +39,8 @@ function settleDays(cells: StampCell[], column: TimeColumn): number[] {
     return read(column.dateOrder);
   }
 
-  const [notDmy, notMdy] = [misfit('dmy'), misfit('mdy')];
+  const notDmy = misfit('dmy');
+  const notMdy = misfit('mdy');
   if (notDmy && notMdy) {
     const problem = `cannot have the day first, and the date on line ${notMdy.line} cannot have the month first`;
     throw cellFault(column, notDmy, problem, 'write all the dates one way, such as 2024-03-14');
@@ -51,26 +53,26 @@ function settleDays(cells: StampCell[], column: TimeColumn): number[] {
   ) {
     throw cellFault(
       column,
-      open[0]!,
+      ambiguous[0]!,
       'could have the year first or last',
       `write the years in full, or ${ORDER_HINT}`,
     );
   }
   // No country writes the month first with dots.
-  if (notDmy || notMdy || open.every(({ text }) => /\d\. ?\d\d?\. ?\d\d/.test(text))) return days;
+  if (notDmy || notMdy || ambiguous.every(({ text }) => /\d\. ?\d\d?\. ?\d\d/.test(text))) return days;
 
   const other = read('mdy');
   const differs = days.findIndex((day, index) => day - days[0]! !== other[index]! - other[0]!);
   if (differs < 0) return days;
-  const cell = open.includes(cells[differs]!) ? cells[differs]! : open[0]!;
+  const cell = ambiguous.includes(cells[differs]!) ? cells[differs]! : ambiguous[0]!;
   throw cellFault(column, cell, 'could have the day or the month first', ORDER_HINT);
 }
 
-function applyZones(cells: StampCell[], walls: number[], column: TimeColumn): number[] {
+function applyZones(cells: StampCell[], wallTimes: number[], column: TimeColumn): number[] {
   const nameOf = (cell: StampCell): string | undefined => cell.zone ?? (cell.date && column.zone);
   const names = [...new Set(cells.map(nameOf))].filter((name) => name !== undefined);
-  if (names.length === 0) return walls;
-  const zones = new Map(names.map((name) => [name, zoneNamed(name, names)]));
+  if (names.length === 0) return wallTimes;
+  const zones = new Map(names.map((name) => [name, zoneConverter(name, names)]));
 
   let repeated: StampCell | undefined;
   const instants = cells.map((cell, index) => {
@@ -91,7 +93,7 @@ function applyZones(cells: StampCell[], walls: number[], column: TimeColumn): nu
         'write it as an offset, such as +05:30',
       );
     }
-    const [instant, second] = zone(walls[index]!);
+    const [instant, second] = zone(wallTimes[index]!);
     if (second !== undefined) repeated ??= cell;
     return instant!;
   });

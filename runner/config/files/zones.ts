@@ -1,5 +1,8 @@
-const HOUR_MS = 3_600_000;
-export const DAY_MS = 24 * HOUR_MS;
+// The time zones that an arrivals file may name. Luxon knows offsets and IANA names, but no abbreviations.
+import { DateTime, FixedOffsetZone, IANAZone, type Zone } from 'luxon';
+
+export const DAY_MS = 86_400_000;
+const QUARTER_HOUR_MS = 900_000;
 
 /** Hours ahead of UTC. */
 // prettier-ignore
@@ -10,66 +13,77 @@ const OFFSETS = new Map(Object.entries({
   AWST: 8, ACST: 9.5, ACDT: 10.5, AEST: 10, AEDT: 11, NZST: 12, NZDT: 13,
 }));
 
-const REGIONS = new Map(
-  Object.entries({
-    ET: 'America/New_York',
-    CT: 'America/Chicago',
-    MT: 'America/Denver',
-    PT: 'America/Los_Angeles',
-  }),
-);
+const REGIONS = new Map([
+  ['ET', 'America/New_York'],
+  ['CT', 'America/Chicago'],
+  ['MT', 'America/Denver'],
+  ['PT', 'America/Los_Angeles'],
+]);
 
-/** Abbreviations with several meanings, and the company in which each has the meaning above. */
-const COMPANIONS = new Map(
-  Object.entries({ CST: /^[ECMP][SD]T$/, AST: /^[AE][SD]T$/, BST: /^(GMT|UTC|Z|CES?T)$/ }),
-);
+/** An abbreviation with several meanings has the one in `OFFSETS` only if the file also has a zone that matches this. */
+const CONFIRMING_ZONES = new Map([
+  ['CST', /^[ECMP][SD]T$/],
+  ['AST', /^[AE][SD]T$/],
+  ['BST', /^(GMT|UTC|Z|CES?T)$/],
+]);
 
-/** Turns a clock's reading, in ms as if it were UTC, into the instants at which it showed that: earliest first. */
-export type Zone = (wallMs: number) => number[];
+const OFFSET = /^ ?(?:(?:UTC|GMT) ?)?([+-])(1[0-4]|0?\d)(?::?([0-5]\d))?(?: [A-Z]{3,5}\b)?(?=$|[ [])/i;
+const IANA_NAME =
+  /\[?\b((?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)\/[\w/+-]+)\]?/;
 
-export function isZoneAbbreviation(word: string): boolean {
-  return OFFSETS.has(word.toUpperCase()) || REGIONS.has(word) || /^[A-Z]{2,4}T$/.test(word);
+/** Turns a clock's reading, in ms as if it were UTC, into the instants at which the clock showed it, earliest first. */
+export type ZoneConverter = (wallMs: number) => number[];
+
+/** Splits the text after a time of day into its zone and the rest, which may be part of the date. */
+export function takeZone(text: string): { zone: string | undefined; rest: string } {
+  const offset = OFFSET.exec(text);
+  let zone = offset ? `UTC${offset[1]}${offset[2]!.padStart(2, '0')}:${offset[3] ?? '00'}` : undefined;
+  zone ??= IANA_NAME.exec(text)?.[1];
+  const rest = text
+    .slice(offset?.[0].length)
+    .replace(IANA_NAME, '')
+    .replace(/(?<![\p{L}/-])\p{L}+/gu, (word) => {
+      if (!isAbbreviation(word)) return word;
+      zone ??= word.toUpperCase();
+      return '';
+    });
+  return { zone, rest };
 }
 
-/** The zone that an offset, an abbreviation or an IANA name stands for, among the `others` of the same file. */
-export function zoneNamed(name: string, others: string[]): Zone | undefined {
-  const offset = /^([+-])(\d\d):(\d\d)$/.exec(name);
-  if (offset) return fixed(Number(`${offset[1]}1`) * (Number(offset[2]) + Number(offset[3]) / 60));
-  if (name.includes('/') || REGIONS.has(name)) return region(REGIONS.get(name) ?? name);
-  const hours = OFFSETS.get(name);
-  const companions = COMPANIONS.get(name);
-  const certain = !companions || others.some((other) => other !== name && companions.test(other));
-  if (hours !== undefined && certain) return fixed(hours);
-  // Only the gaps between times matter, so a zone that all of them share need not be known.
-  return others.every((other) => other === name) ? fixed(0) : undefined;
+function isAbbreviation(word: string): boolean {
+  if (OFFSETS.has(word.toUpperCase()) || REGIONS.has(word)) return true;
+  // Some months and weekdays have the shape of a zone.
+  return /^[A-Z]{2,4}T$/.test(word) && !/^(O[CKU]T|OTT|SEP?T|MRT|SAT)$/.test(word);
 }
 
-function fixed(hours: number): Zone {
-  return (wallMs) => [wallMs - Math.round(hours * HOUR_MS)];
-}
-
-function region(timeZone: string): Zone | undefined {
-  let format: Intl.DateTimeFormat;
-  try {
-    format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
-  } catch {
-    return undefined;
-  }
-  // Intl is slow, and clocks change only on the quarter hour.
-  const known = new Map<number, number>();
-  const offsetAt = (instantMs: number): number => {
-    const quarter = Math.floor(instantMs / (HOUR_MS / 4));
-    if (!known.has(quarter)) {
-      const [, sign = '+', hours = 0, minutes = 0] =
-        /GMT([+-])(\d\d):(\d\d)/.exec(format.format(instantMs)) ?? [];
-      known.set(quarter, Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000);
-    }
-    return known.get(quarter)!;
-  };
+/** The converter for an offset, an abbreviation or an IANA name, or undefined if the name's meaning is not certain. */
+export function zoneConverter(name: string, namesInFile: string[]): ZoneConverter | undefined {
+  const zone = zoneNamed(name, namesInFile);
+  if (!zone?.isValid) return undefined;
+  // Looking up an offset is slow, and clocks change only on the quarter hour.
+  const shiftsByQuarter = new Map<number, number[]>();
   return (wallMs) => {
-    const [before, after] = [offsetAt(wallMs - DAY_MS), offsetAt(wallMs + DAY_MS)];
-    if (before === after) return [wallMs - before];
-    const fitting = [before, after].filter((offset) => offsetAt(wallMs - offset) === offset);
-    return (fitting.length > 0 ? fitting : [before]).map((offset) => wallMs - offset);
+    const quarterMs = Math.floor(wallMs / QUARTER_HOUR_MS) * QUARTER_HOUR_MS;
+    if (!shiftsByQuarter.has(quarterMs)) {
+      const local = DateTime.fromMillis(quarterMs, { zone: 'utc' }).setZone(zone, { keepLocalTime: true });
+      const shifts = local.getPossibleOffsets().map((instant) => instant.toMillis() - quarterMs);
+      shiftsByQuarter.set(
+        quarterMs,
+        shifts.sort((a, b) => a - b),
+      );
+    }
+    return shiftsByQuarter.get(quarterMs)!.map((shiftMs) => wallMs + shiftMs);
   };
+}
+
+function zoneNamed(name: string, namesInFile: string[]): Zone | undefined {
+  if (/^UTC[+-]/.test(name)) return FixedOffsetZone.parseSpecifier(name);
+  if (name.includes('/') || REGIONS.has(name)) return IANAZone.create(REGIONS.get(name) ?? name);
+  const others = namesInFile.filter((other) => other !== name);
+  const hours = OFFSETS.get(name);
+  const confirming = CONFIRMING_ZONES.get(name);
+  const isCertain = !confirming || others.some((other) => confirming.test(other));
+  if (hours !== undefined && isCertain) return FixedOffsetZone.instance(hours * 60);
+  // Only the gaps between times matter, so a zone that all of them share need not be known.
+  return others.length === 0 ? FixedOffsetZone.utcInstance : undefined;
 }

@@ -41,8 +41,6 @@ describe('a file as people save it reads like a clean one', () => {
     ['a BOM', `\uFEFF${clean}`],
     ['UTF-16LE', iconv.encode(clean, 'utf-16le', { addBOM: true })],
     ['UTF-16BE', iconv.encode(clean, 'utf-16be', { addBOM: true })],
-    ['UTF-16LE without a BOM', iconv.encode(clean, 'utf-16le')],
-    ['UTF-16BE without a BOM', iconv.encode(clean, 'utf-16be')],
     ['UTF-32', iconv.encode(clean, 'utf-32le', { addBOM: true })],
     ['Windows-1252', iconv.encode(clean, 'windows-1252')],
     ['CRLF', clean.replaceAll('\n', '\r\n')],
@@ -126,6 +124,10 @@ test.each<[string, string, Record<string, string>[], Options?]>([
   expect(await rowsOf(save(content), options)).toEqual(rows);
 });
 
+test('reads a code page that is not Western', async () => {
+  expect(await rowsOf(save(iconv.encode('name\nПривет\n', 'windows-1251')))).toEqual([{ name: 'Привет' }]);
+});
+
 test("a Qualtrics export's extra header rows are not data", async () => {
   expect((await rowsOf(sample('qualtrics.csv'))).map((row) => row.ResponseId)).toEqual(['R_a', 'R_b', 'R_c']);
 });
@@ -149,6 +151,11 @@ describe('JSON', () => {
     ]);
   });
 
+  test('files that were joined keep their marks, and text may hold a raw tab', async () => {
+    const joined = save('\uFEFF{"a":"x\ty"}\n\uFEFF{"a":2}\n', 'file.jsonl');
+    expect(await rowsOf(joined)).toEqual([{ a: 'x\ty' }, { a: '2' }]);
+  });
+
   test('null is empty', async () => {
     expect((await rowsOf(sample('people.jsonl'))).map((row) => row.admin)).toEqual(['true', '']);
   });
@@ -167,12 +174,8 @@ test.each<[string, string | Buffer, RegExp, Options?]>([
   ['an empty array', '[]', /no data rows/],
   ['a workbook', Buffer.from('504b030414000600', 'hex'), /\.xlsx.*CSV/],
   ['a web page', '<!DOCTYPE html>\n<html>', /web page/],
-  ['another encoding', iconv.encode('name\nПривет\n', 'windows-1251'), /line 2.*UTF-8/],
-  [
-    'two encodings',
-    Buffer.concat([Buffer.from('name\nZoë\n'), Buffer.from('José\n', 'latin1')]),
-    /line 3.*UTF-8/,
-  ],
+  ['UTF-16LE without a BOM', iconv.encode('user,pin\nada,hunter2\n', 'utf-16le'), /save it as UTF-8/],
+  ['UTF-16BE without a BOM', iconv.encode('user,pin\nada,hunter2\n', 'utf-16be'), /save it as UTF-8/],
   ['duplicate names', 'user,pin, user\na,hunter2,c\n', /line 1: columns 1 and 3 .*"user"/],
   ['a long row', 'user,note\r\na,"x\r\ny"\r\n\r\nb,hunter2,c\r\n', /line 5: the row has 3 values/],
   ['rows that are all too long', 'a,b\nx,hunter2,z\np,q,r\n', /line 2: the row has 3 values/],
@@ -193,6 +196,8 @@ test.each<[string, string | Buffer, RegExp, Options?]>([
   ['a delimiter that is none', 'a\nb\n', /--data-delimiter/, { delimiter: 'ab' }],
   ['broken JSON', '[\n{"a":"x"},\n{"a":hunter2}\n]', /line 3: this is not JSON/],
   ['JSON cut short', '[{"a":"hunter2"},', /ends too early/],
+  ['JSON Lines cut short', '{"a":1}\n{"a":["hunter2"', /line 2: the JSON ends too early/],
+  ['a bracket too many', '[{"a":"hunter2"}]]\n[{"a":2}]', /line 1: this is not JSON/],
   ['a repeated key', '{"a":1}\n{"a":"hunter2","a":2}', /line 2: the key "a"/],
   ['a row that is no object', '["hunter2"]', /line 1: a row is not an object/],
   ['a list or a row', '{"count":1,"users":[{"a":"hunter2"}]}', /"users"/],

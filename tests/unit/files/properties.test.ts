@@ -22,7 +22,9 @@ test('a table comes back as it was written, whatever its delimiter, line ends an
         const quote = (cell: string): string =>
           cell.includes(delimiter) || /["\n]|^\s|\s$/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
         const text = [header, ...rows].map((cells) => cells.map(quote).join(delimiter)).join(lineEnd);
-        const table = await readData(save(Buffer.from(text, encoding)));
+        const table = await readData(
+          save(Buffer.from(encoding === 'utf8' ? text : `\uFEFF${text}`, encoding)),
+        );
         expect(table.columns).toEqual(header);
         expect(Array.from({ length: table.size }, (_, index) => Object.values(table.row(index)))).toEqual(
           rows,

@@ -1,7 +1,6 @@
 // The parsers of what the user writes.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { dayMs } from '../../../runner/config/files/stamp.ts';
 import { parseTime, tidy } from '../../../runner/config/files/time-cell.ts';
 import { parseThreshold, splitThreshold } from '../../../runner/gate/parse.ts';
 import { UsageError } from '../../../runner/core/errors.ts';
@@ -126,8 +125,7 @@ test('any cell is a time whose parts are finite and on the calendar, or is none'
     fc.property(textOf(pieces, 10), (text) => {
       const time = parseTime(tidy(text));
       if (!time) return;
-      const days =
-        time.kind === 'stamp' ? (time.date?.orders ?? []).map((order) => dayMs(time.date!, order)) : [];
+      const days = time.kind === 'stamp' ? Object.values(time.date ?? {}) : [];
       const numbers = (
         time.kind === 'stamp' ? [time.clockMs, ...days] : [time.withPoint, time.withComma]
       ).filter((one) => one !== undefined);
@@ -151,7 +149,7 @@ test('an ISO time with any digits is read as Date reads it, or is none because t
       (year, month, day, ...clock) => {
         const text = `${year}-${month}-${day}T${clock.join(':')}Z`;
         const time = parseTime(text);
-        const ms = time?.kind === 'stamp' ? dayMs(time.date!, 'ymd')! + time.clockMs! : undefined;
+        const ms = time?.kind === 'stamp' ? time.date!.ymd! + time.clockMs! : undefined;
         expect(ms).toBe(
           new Date(text).toJSON()?.startsWith(text.slice(0, 10)) ? Date.parse(text) : undefined,
         );
