@@ -55,15 +55,22 @@ export type Note =
   /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
   | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
   | (Called & { kind: 'call' })
-  /** One DDP message, without its framing. A browser's has the `url` of its socket or polls. */
-  | { kind: 'message'; at: number; direction: 'sent' | 'received'; text: string; url?: string }
+  /** One message of a protocol that has a `MessageFormat`, without its framing. A browser's has its connection's `url`. */
+  | {
+      kind: 'message';
+      protocol?: string;
+      at: number;
+      direction: 'sent' | 'received';
+      text: string;
+      url?: string;
+    }
   | { kind: 'console'; at: number; text: string }
   | { kind: 'end'; at: number; record: VisitRecord }
   // The rest are made only while someone follows the visits.
   | { kind: 'part'; at: number; name: string }
   | (Draw & { kind: 'draw' })
   | { kind: 'exchange'; exchange: Exchange }
-  /** The page sent a message that is not DDP, on a socket or by a transport's polling. */
+  /** The page sent a message that no replay can send, on a socket or by a transport's polling. */
   | { kind: 'unreplayable'; url: string }
   /** The body that a protocol user's request got. */
   | { kind: 'reply'; name: string; text: string }

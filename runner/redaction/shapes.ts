@@ -4,21 +4,8 @@ import type { Scrub } from './scrub.ts';
 const SHOWN_ITEMS = 5;
 const MAX_DEPTH = 12;
 const FIELD_NAME = /^[A-Za-z_][\w.$-]*$/;
-/** DDP's own fields. A call's id is its client's, but a document's is the app's. */
-const NAMES = new Set([
-  'msg',
-  'method',
-  'name',
-  'collection',
-  'subs',
-  'methods',
-  'cleared',
-  'version',
-  'support',
-  'omitted',
-]);
 
-function isObject(value: unknown): value is Record<string, unknown> {
+export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
@@ -31,7 +18,7 @@ function isTable(object: Record<string, unknown>): boolean {
  * An app may keep values in its keys too. So a key stays only if it is spelt as a field's name, and is not that of a
  * table inside another object; `scrubKey` then takes known values out of it.
  */
-function shapeOf(value: unknown, scrubKey: Scrub, depth = 0, isNested = false): unknown {
+export function shapeOf(value: unknown, scrubKey: Scrub, depth = 0, isNested = false): unknown {
   if (typeof value === 'string') return `<text ${value.length}>`;
   if (typeof value !== 'object') return `<${typeof value}>`;
   if (value === null || depth > MAX_DEPTH) return value && '<…>';
@@ -60,24 +47,6 @@ export function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
-}
-
-/** A DDP message, with a type and a size in the place of each value. */
-export function shapeOfMessage(text: string, scrubKey: Scrub): string {
-  const message = parseJson(text);
-  if (!isObject(message)) return `(${text.length} characters that are not a message)`;
-  const fields = Object.entries(message).map(([key, value]) => {
-    const isName = NAMES.has(key) || (key === 'id' && !('collection' in message));
-    if (isName && ![value].flat().some((part) => typeof part === 'object')) return [key, value];
-    const shape = shapeOf(value, scrubKey);
-    if (key !== 'error' || !isObject(value) || !isObject(shape)) return [scrubKey(key), shape];
-    const code = value.error;
-    return [
-      key,
-      { ...shape, error: typeof code === 'number' ? code : scrubKey(typeof code === 'string' ? code : '') },
-    ];
-  });
-  return JSON.stringify(Object.fromEntries(fields));
 }
 
 /** Playwright's own words for what it found. */

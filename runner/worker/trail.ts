@@ -1,5 +1,5 @@
 import { redactMessages } from '../redaction/redact.ts';
-import { shapeOfMessage } from '../redaction/shapes.ts';
+import { shapeOfMessage } from '../protocols/ddp/format.ts';
 import type { Span, VisitRecord } from '../core/evidence.ts';
 import type { Note } from '../core/notes.ts';
 import { Ring } from './ring.ts';

@@ -11,7 +11,7 @@ import { reasonsFor } from '../../runner/gate/calls.ts';
 import { parseThreshold } from '../../runner/gate/parse.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { secrecyOf } from '../../runner/redaction/secrets.ts';
-import { shapeOfMessage } from '../../runner/redaction/shapes.ts';
+import { shapeOfMessage } from '../../runner/protocols/ddp/format.ts';
 import { effectOf, isAllowed } from '../../runner/metrics/calls.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';

@@ -1,31 +1,34 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Channel } from '../../runner/protocols/ddp/channel.ts';
-import { DdpTracker, type Call } from '../../runner/protocols/ddp/tracker.ts';
+import { TrackerSet, type TrackedConnection } from '../../runner/protocols/connection.ts';
+import { ddpTrackerFactory } from '../../runner/protocols/ddp/frames.ts';
+import { errorCodeOf, type DdpCall } from '../../runner/protocols/ddp/tracker.ts';
 
 const FOLDER = new URL('../samples/ddp/', import.meta.url);
+const URLS = { raw: 'ws://app.test/websocket', sockjs: 'ws://app.test/sockjs/000/a/websocket' };
 
 function listen() {
   const seen = {
-    began: [] as Call[],
-    ended: [] as Call[],
+    began: [] as DdpCall[],
+    ended: [] as DdpCall[],
     sessions: [] as string[],
     data: [] as any[],
     messages: 0,
     other: 0,
   };
-  const tracker = new DdpTracker({
+  const createTracker = ddpTrackerFactory(() => ({
     message: () => seen.messages++,
-    data: (collection, _bytes, subscription) => seen.data.push([collection, subscription]),
-    malformed() {},
+    data: ({ collection }, _text, _bytes, subscription) => seen.data.push([collection, subscription]),
     callBegan: (call) => seen.began.push(call),
     callEnded: (call) => seen.ended.push(call),
     sessionOpened: (_ms, isReconnect) => seen.sessions.push(isReconnect ? 'reopened' : 'opened'),
-    sessionClosed: (lost) => seen.sessions.push(lost ? 'lost' : 'closed'),
-  });
-  const open = (framing: 'raw' | 'sockjs', at = 0) =>
-    new Channel(framing, at, tracker, { opened() {}, message: () => seen.other++ });
+    sessionClosed: (isLost) => seen.sessions.push(isLost ? 'lost' : 'closed'),
+  }));
+  const other = { createTracker: () => ({ frame: () => seen.other++, openCalls: () => [], close() {} }) };
+  const tracker = new TrackerSet([{ createTracker }, other], { note() {}, value() {} } as any);
+  const open = (framing: keyof typeof URLS, openedAt = 0) =>
+    tracker.open({ url: URLS[framing], openedAt, isOwn: true, page: undefined });
   return { seen, tracker, open };
 }
 
@@ -39,7 +42,7 @@ function linesOf(file: string): any[] {
 
 function replay(file: string) {
   const { seen, tracker, open } = listen();
-  let [channel, current] = [undefined as Channel | undefined, ''];
+  let [channel, current] = [undefined as TrackedConnection | undefined, ''];
   for (const { t, dir, transport, url, data } of linesOf(file)) {
     const session = url?.replace(/\/xhr.*/, '');
     if (url && (transport !== 'sockjs-xhr' || session !== current)) {
@@ -134,9 +137,7 @@ describe('real transcripts', () => {
     '%s: errors have their codes, and a repeated subscription is no call',
     (file) => {
       const { ended } = replay(file);
-      expect(
-        ended.filter(({ errorCode }) => errorCode).map(({ name, errorCode }) => `${name} ${errorCode}`),
-      ).toEqual(
+      expect(ended.filter(errorCodeOf).map((call) => `${call.name} ${errorCodeOf(call)}`)).toEqual(
         expect.arrayContaining([
           'no.such.method 404',
           'answers.save 400',
@@ -155,9 +156,9 @@ describe('real transcripts', () => {
 });
 
 describe('what the transcripts do not show', () => {
-  const say = (channel: Channel, direction: 'sent' | 'received', at: number, message: object) =>
+  const say = (channel: TrackedConnection, direction: 'sent' | 'received', at: number, message: object) =>
     channel.frame(direction, JSON.stringify(message), at);
-  const connect = (channel: Channel, at: number, session: string, old?: string) => {
+  const connect = (channel: TrackedConnection, at: number, session: string, old?: string) => {
     say(channel, 'sent', at, { msg: 'connect', session: old });
     if (session) say(channel, 'received', at, { msg: 'connected', session });
     return channel;
@@ -183,7 +184,7 @@ describe('what the transcripts do not show', () => {
     const channel = connect(open('raw'), 0, 'a');
     say(channel, 'sent', 10, METHOD);
     say(channel, 'received', 20, { msg: 'result', id: '1' });
-    expect(tracker.openCalls).not.toEqual([]);
+    expect(tracker.openCalls()).not.toEqual([]);
     tracker.close(5000);
     expect(seen.ended).toMatchObject([{ resultAt: 20, endedAt: 5000, outcome: 'unanswered' }]);
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { shapeOfMessage } from '../../runner/redaction/shapes.ts';
+import { shapeOfMessage } from '../../runner/protocols/ddp/format.ts';
 import { Values } from '../../runner/redaction/values.ts';
 
 const valuesOf = (row = {}, source = '') => new Values({ secrets: [], source, values: [] }, row, 1e6);

@@ -6,7 +6,7 @@ import { isBlocked } from '../../core/hosts.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
 import type { Target } from './wiretap.ts';
-import { transportOf } from './transports.ts';
+import { transportOf } from '../../protocols/http/transports.ts';
 
 /** From Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
 function codeOf(message: string): string | undefined {

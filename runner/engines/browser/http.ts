@@ -9,7 +9,7 @@ import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { Target } from './wiretap.ts';
 import type { OwnHosts } from './own-hosts.ts';
 import { Request } from './request.ts';
-import { transportOf } from './transports.ts';
+import { transportOf } from '../../protocols/http/transports.ts';
 
 /** The kinds of request that a page can be waiting for. Pictures and media load beside what the user does. */
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);

@@ -3,7 +3,7 @@ import { isAllowed } from '../../metrics/calls.ts';
 import type { Interval, Meter, OpenCall } from '../../core/meter.ts';
 import type { Allow, CallEnd, CallStart } from '../../core/calls.ts';
 import type { Response } from './cdp-events.ts';
-import type { Transport } from './transports.ts';
+import type { TransportRequest } from '../../protocols/http/transports.ts';
 
 /** These ask a server for more than a file. */
 const WORK = new Set(['Document', 'XHR', 'Fetch', 'EventSource']);
@@ -21,7 +21,7 @@ export interface Sending {
   type: string;
   frameId: string | undefined;
   loaderId: string;
-  transport: Transport | undefined;
+  transport: TransportRequest | undefined;
   /** A write was redirected to it. */
   followsWrite: boolean;
   /** An input set it off, and not the page's own code. */

@@ -1,5 +1,5 @@
 // What only a recording needs to hear of a browser: whole requests.
-import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { sessionOf } from '../../protocols/http/transports.ts';
 import { now, within } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Exchange } from '../../core/notes.ts';
@@ -55,7 +55,7 @@ export class Transcript {
     const { requestId, request, type = 'Other' } = params;
     const redirected = this.open.get(requestId);
     if (redirected) return void redirected.exchange.hops.push(request.url);
-    if (!/^https?:/.test(request.url) || sockjsEndpoint(request.url)) return;
+    if (!/^https?:/.test(request.url) || sessionOf(request.url)) return;
     const { method, url, postData, hasPostData = false } = request;
     const { headers = {} } = request as { headers?: Record<string, string> };
     const from = this.clock.read(params);

@@ -1,13 +1,13 @@
 // What a DDP session has asked of the server, and must ask again after a reconnect.
 import { performance } from 'node:perf_hooks';
 import { fromEjson } from '../../protocols/ddp/ejson.ts';
-import type { Message } from '../../protocols/ddp/framing.ts';
+import type { DdpMessage } from '../../protocols/ddp/messages.ts';
 import { DdpError } from '../../api/ddp.ts';
 import { scopes } from '../../api/scope.ts';
 import { formatDuration } from '../../core/format.ts';
 import { rejectionInJourney, type Outstanding } from './waits.ts';
 
-export type Request = Message & { msg: 'method' | 'sub'; id: string };
+export type Request = DdpMessage & { msg: 'method' | 'sub'; id: string };
 
 /** A method until it is answered; a subscription until it is stopped. */
 export class Call {
@@ -47,7 +47,7 @@ export class Call {
     return (this.dueAt = Math.ceil(performance.now() + this.timeoutMs));
   }
 
-  takeResult({ result, error }: Message, text: string): void {
+  takeResult({ result, error }: DdpMessage, text: string): void {
     this.hasResult = true;
     this.result = text.includes('"$') ? fromEjson(result) : result;
     this.takeError(error);

@@ -1,7 +1,6 @@
 // One DDP session as the journey sees it, from its first use to `disconnect`, however often it reconnects.
 import { performance } from 'node:perf_hooks';
-import type { Message } from '../../protocols/ddp/framing.ts';
-import { textOf } from '../../protocols/ddp/tracker.ts';
+import { textOf, type DdpMessage } from '../../protocols/ddp/messages.ts';
 import { randomId } from '../../protocols/ddp/ids.ts';
 import type { Login } from '../../api/ddp.ts';
 import { scopes } from '../../api/scope.ts';
@@ -105,7 +104,7 @@ export class Conversation implements LinkOwner {
     this.dropStaleIfCaughtUp();
   }
 
-  heard(message: Message, text: string): void {
+  heard(message: DdpMessage, text: string): void {
     switch (message.msg) {
       case 'added':
       case 'changed':
@@ -121,7 +120,7 @@ export class Conversation implements LinkOwner {
       case 'nosub':
         return this.refused(message.id, message.error);
       case 'error':
-        return this.refused((message.offendingMessage as Message | null)?.id, {
+        return this.refused((message.offendingMessage as DdpMessage | null)?.id, {
           error: 400,
           reason: message.reason,
         });
@@ -181,7 +180,7 @@ export class Conversation implements LinkOwner {
     });
   }
 
-  private answered(message: Message, text: string): void {
+  private answered(message: DdpMessage, text: string): void {
     const call = this.calls.get(message.id as string);
     if (call?.request.msg !== 'method') return;
     call.takeResult(message, text);

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fromEjson } from '../../protocols/ddp/ejson.ts';
-import type { Message } from '../../protocols/ddp/framing.ts';
+import { textOf, type DdpMessage } from '../../protocols/ddp/messages.ts';
 import { parseId, spellId, type DocumentId } from '../../protocols/ddp/ids.ts';
-import { textOf } from '../../protocols/ddp/tracker.ts';
 import { now } from '../../core/clock.ts';
 import type { Collection, Document, Selector } from '../../api/ddp.ts';
 import { never } from '../../api/scope.ts';
@@ -74,7 +73,7 @@ export class Documents implements Collection {
     return this.findOne(selector) ?? (await this.next(testOf(selector), timeoutMs).catch(rethrowInJourney));
   }
 
-  apply({ msg, id, fields, cleared }: Message, text: string): void {
+  apply({ msg, id, fields, cleared }: DdpMessage, text: string): void {
     const key = textOf(id);
     const isStale = this.#stale?.delete(key);
     if (msg === 'removed') return void this.#documents.delete(key);

@@ -1,8 +1,9 @@
 // A DDP session's line to the server: the handshake, heartbeats and reconnecting, all by the numbers of Meteor's client.
-import { parseMessage, type Direction, type Message } from '../../protocols/ddp/framing.ts';
+import type { Direction } from '../../protocols/tracker.ts';
+import { parseMessage, textOf, type DdpMessage } from '../../protocols/ddp/messages.ts';
 import { randomBits } from '../../protocols/ddp/ids.ts';
-import { meterDdp } from '../../protocols/ddp/metering.ts';
-import { DdpTracker, textOf, type Connection } from '../../protocols/ddp/tracker.ts';
+import { DdpMeter } from '../../protocols/ddp/metering.ts';
+import { DdpTracker, type DdpConnection } from '../../protocols/ddp/tracker.ts';
 import { now } from '../../core/clock.ts';
 import { scopes } from '../../api/scope.ts';
 import type { Interval } from '../../core/meter.ts';
@@ -30,7 +31,7 @@ export interface LinkOwner {
   /** Messages can be sent, and all that is outstanding must be. */
   opened(): void;
   connected(isReconnect: boolean): void;
-  heard(message: Message, text: string): void;
+  heard(message: DdpMessage, text: string): void;
   /** The link has given up. `hadSession` unless it never connected. */
   failed(error: Error, hadSession: boolean): void;
 }
@@ -39,7 +40,7 @@ export class Link implements WireListener {
   state: 'down' | 'open' | 'connected' = 'down';
   private readonly tracker: DdpTracker;
   private wire: Wire | undefined;
-  private connection: Connection | undefined;
+  private connection: DdpConnection | undefined;
   private session: string | undefined;
   private failures = 0;
   private hasHeard = false;
@@ -56,7 +57,7 @@ export class Link implements WireListener {
     private readonly owner: LinkOwner,
   ) {
     const { meter } = visitor.host;
-    this.tracker = new DdpTracker(meterDdp(meter, this));
+    this.tracker = new DdpTracker([new DdpMeter(meter, this)]);
     this.wait = meter.awaitServer(now());
     const server = visitor.setup.server.find(visitor);
     if (server instanceof URL) this.dialFirst(server);
@@ -73,18 +74,17 @@ export class Link implements WireListener {
   }
 
   /** A call that is made between two connections is timed from now. */
-  hold(message: Message, text: string): void {
+  hold(message: DdpMessage, text: string): void {
     this.connection?.hold(message, Buffer.byteLength(text), now());
   }
 
   /** The journey waits for that call no longer. */
-  giveUp({ msg, id }: Message): void {
-    const call = this.connection?.[msg === 'sub' ? 'subscriptions' : 'methods'].get(textOf(id));
-    if (call) call.isGivenUp = true;
+  giveUp(message: DdpMessage): void {
+    this.connection?.giveUp(message);
   }
 
   /** `message` is what the tracker needs of `text`. */
-  send(message: Message, text = JSON.stringify(message)): void {
+  send(message: DdpMessage, text = JSON.stringify(message)): void {
     this.measure('sent', message, text, Buffer.byteLength(text), now());
     this.wire?.send(text);
   }
@@ -178,9 +178,9 @@ export class Link implements WireListener {
     this.requests.countFailedTransport(route, code, this.dialledAt, false);
   }
 
-  private measure(direction: Direction, message: Message, text: string, bytes: number, at: number): void {
+  private measure(direction: Direction, message: DdpMessage, text: string, bytes: number, at: number): void {
     const { meter } = this.visitor.host;
-    meter.note({ kind: 'message', direction, text, at });
+    meter.note({ kind: 'message', protocol: 'ddp', direction, text, at });
     // Documents are asked of the store, which has all that the journey can have read.
     if (
       message.msg === 'method' ||
@@ -189,7 +189,7 @@ export class Link implements WireListener {
       message.msg === 'nosub'
     )
       meter.value('app', text);
-    this.connection?.handle(direction, message, bytes, at);
+    this.connection?.handle(direction, message, text, bytes, at);
   }
 
   private connected(session: string): void {

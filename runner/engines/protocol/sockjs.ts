@@ -1,4 +1,4 @@
-import { unframe } from '../../protocols/ddp/framing.ts';
+import { unframe } from '../../protocols/http/sockjs.ts';
 import { randomBits, randomId } from '../../protocols/ddp/ids.ts';
 import { now } from '../../core/clock.ts';
 import { decodedBody, type Answer } from './exchange.ts';
@@ -57,7 +57,7 @@ export class SockjsWire implements Wire, WireListener {
       this.isOpen = true;
       return this.listener?.opened();
     }
-    const { messages, closes } = unframe('sockjs', 'received', frame);
+    const { messages, closes } = unframe('received', frame);
     for (const text of messages) this.listener?.received(text, Buffer.byteLength(text));
     if (closes) this.end(new Error(`the server closed the session with code ${parseInt(frame.slice(2))}`));
     else if (!this.isOpen) this.end(new Error('the server did not open a SockJS session'));

@@ -1,42 +1,44 @@
+// Turns what the DDP tracker sees into a visit's calls and metrics.
 import type { Labels, Meter, OpenCall } from '../../core/meter.ts';
-import type { OtherTraffic } from './channel.ts';
-import type { Direction } from './framing.ts';
-import { HOUSEKEEPING, type Call, type DdpObserver } from './tracker.ts';
+import type { Direction } from '../tracker.ts';
+import { textOf, type DdpMessage } from './messages.ts';
+import { errorCodeOf, HOUSEKEEPING, type DdpCall, type DdpObserver } from './tracker.ts';
 
 const KINDS = { method: 'ddp.method', subscription: 'ddp.subscription' } as const;
 
-/** Who speaks on the connections of one tracker. */
-export interface Speaker {
+/** Who makes the calls that one tracker follows. */
+export interface DdpCaller {
   /** A browser's tab. */
   page?: object;
-  /** Whether a protocol journey would hear of a failure now. */
+  /** Whether a protocol journey is still running, and so would be told of a failure. */
   isListening?(): boolean;
 }
 
-interface Source {
+interface DataLabels {
   collection: string;
   subscription: string | undefined;
   byCollection: Labels;
   bySubscription: Labels | undefined;
 }
 
-class DdpMeter implements DdpObserver {
-  /** Documents come in rows, of one collection and for one subscription. */
-  private last: Source | undefined;
+export class DdpMeter implements DdpObserver {
+  /** Kept from the last document, since documents come in runs of one collection and one subscription. */
+  private latest: DataLabels | undefined;
 
   constructor(
     private readonly meter: Meter,
-    private readonly speaker: Speaker,
+    private readonly caller: DdpCaller,
   ) {}
 
   message(detail: Direction, bytes: number, at: number): void {
-    this.meter.message('ddp', { detail, step: this.meter.stepAt(at, this.speaker.page) }, bytes);
+    this.meter.message('ddp', { detail, step: this.meter.stepAt(at, this.caller.page) }, bytes);
   }
 
-  data(collection: string, bytes: number, subscription: string | undefined, added: boolean): void {
+  data(message: DdpMessage, _text: string, bytes: number, subscription: string | undefined): void {
     const { meter } = this;
-    if (this.last?.collection !== collection || this.last.subscription !== subscription) {
-      this.last = {
+    const collection = textOf(message.collection);
+    if (this.latest?.collection !== collection || this.latest.subscription !== subscription) {
+      this.latest = {
         collection,
         subscription,
         byCollection: { name: meter.name('collections', collection) },
@@ -44,12 +46,12 @@ class DdpMeter implements DdpObserver {
           subscription === undefined ? undefined : { name: meter.name('subscriptions', subscription) },
       };
     }
-    const ofCollection = meter.row(this.last.byCollection);
+    const ofCollection = meter.row(this.latest.byCollection);
     ofCollection.count('ddp.collection.messages');
     ofCollection.count('ddp.collection.bytes', bytes);
-    if (!this.last.bySubscription) return;
-    const ofSubscription = meter.row(this.last.bySubscription);
-    if (added) ofSubscription.count('ddp.subscription.documents');
+    if (!this.latest.bySubscription) return;
+    const ofSubscription = meter.row(this.latest.bySubscription);
+    if (message.msg === 'added') ofSubscription.count('ddp.subscription.documents');
     ofSubscription.count('ddp.subscription.bytes', bytes);
   }
 
@@ -61,22 +63,23 @@ class DdpMeter implements DdpObserver {
     return this.meter.inputBetween(lostAt, reconnectedAt);
   }
 
-  callBegan(call: Call): void {
+  callBegan(call: DdpCall): void {
     const { kind, name, sentAt } = call;
-    call.memo = this.meter.call({
+    call.metered = this.meter.call({
       kind: KINDS[kind],
       name,
       from: sentAt,
       writes: kind === 'method',
       isOwn: true,
       isAwaited: true,
-      page: this.speaker.page,
+      page: this.caller.page,
     });
   }
 
-  callEnded(call: Call): void {
-    const { name, sentAt, resultAt, updatedAt, endedAt: to = sentAt, outcome, errorCode: code } = call;
-    const open = call.memo as OpenCall;
+  callEnded(call: DdpCall): void {
+    const { name, sentAt, resultAt, updatedAt, endedAt: to = sentAt, outcome } = call;
+    const code = errorCodeOf(call);
+    const open = call.metered as OpenCall;
     if (call.bytes !== undefined) {
       const row = this.meter.row(open.labels);
       row.count('ddp.method.bytes', call.bytes);
@@ -85,8 +88,8 @@ class DdpMeter implements DdpObserver {
     }
     const isTimed = outcome !== 'stopped';
     if (code !== undefined) {
-      const isReported = isTimed && this.speaker.isListening?.();
-      open.end({ to, outcome: 'error', code, isTimed, isReported });
+      const isReported = isTimed && this.caller.isListening?.();
+      open.end({ to, outcome: 'error', code: String(code), isTimed, isReported });
     } else if (outcome === 'answered') open.end({ to, outcome: 'ok' });
     else if (call.isGivenUp) open.end({ to, outcome: 'unanswered', isReported: true });
     else if (outcome === 'stopped' || name === HOUSEKEEPING)
@@ -100,23 +103,8 @@ class DdpMeter implements DdpObserver {
     if (isReconnect) this.meter.count('ddp.reconnects');
   }
 
-  sessionClosed(lost: boolean): void {
+  sessionClosed(isLost: boolean): void {
     this.meter.gauge('sessions', -1);
-    if (lost) this.meter.count('ddp.disconnects');
+    if (isLost) this.meter.count('ddp.disconnects');
   }
-}
-
-/** Turns what a tracker sees into a visit's metrics. */
-export function meterDdp(meter: Meter, speaker: Speaker): DdpObserver {
-  return new DdpMeter(meter, speaker);
-}
-
-export function meterOtherTraffic(meter: Meter): OtherTraffic {
-  return {
-    opened: () => meter.count('websocket.opened'),
-    message(detail, bytes) {
-      meter.count('websocket.messages', { detail });
-      meter.count('websocket.bytes', { detail }, bytes);
-    },
-  };
 }

@@ -1,5 +1,5 @@
 // A visit's DDP messages → its calls, and what was published to it.
-import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { sockjsEndpoint } from '../../protocols/http/sockjs.ts';
 import { parseId } from '../../protocols/ddp/ids.ts';
 import type { Note } from '../../core/notes.ts';
 import { isObject, parseJson } from './types.ts';

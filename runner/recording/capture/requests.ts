@@ -1,5 +1,5 @@
 // A visit's HTTP traffic → the requests that a replay must make.
-import { sockjsEndpoint } from '../../protocols/ddp/framing.ts';
+import { sockjsEndpoint } from '../../protocols/http/sockjs.ts';
 import { assetsOf } from '../../protocols/http/assets.ts';
 import { routeOf } from '../../protocols/http/routes.ts';
 import type { Exchange } from '../../core/notes.ts';

@@ -4,7 +4,8 @@ import { Gauge, Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
 import * as ws from 'ws';
 import { fromEjson, toEjson } from '../../../runner/protocols/ddp/ejson.ts';
-import { parseMessage, unframe } from '../../../runner/protocols/ddp/framing.ts';
+import { parseMessage } from '../../../runner/protocols/ddp/messages.ts';
+import { unframe } from '../../../runner/protocols/http/sockjs.ts';
 import { FrameReader, PING, PONG } from '../../../runner/engines/protocol/websocket/frames.ts';
 import { Exposition } from '../../../runner/probes/exposition.ts';
 import { runs } from './runs.ts';
@@ -27,9 +28,9 @@ describe('DDP and SockJS', () => {
     fc.assert(
       fc.property(fc.array(fc.string({ unit: 'binary' })), fc.nat(), (messages, cut) => {
         const frame = `a${JSON.stringify(messages)}`;
-        expect(unframe('sockjs', 'received', frame)).toEqual({ messages, closes: false });
-        expect(unframe('sockjs', 'sent', frame.slice(1)).messages).toEqual(messages);
-        expect(unframe('sockjs', 'received', frame.slice(0, cut % frame.length)).messages).toEqual([]);
+        expect(unframe('received', frame)).toEqual({ messages, closes: false });
+        expect(unframe('sent', frame.slice(1)).messages).toEqual(messages);
+        expect(unframe('received', frame.slice(0, cut % frame.length)).messages).toEqual([]);
       }),
       runs(300),
     );

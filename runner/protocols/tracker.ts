@@ -1,0 +1,45 @@
+// What a protocol implements to be measured on a connection: frames in, calls out.
+// A tracker does no I/O and reads no clock. Times are ms since the epoch.
+import type { CallStart } from '../core/calls.ts';
+import type { Meter } from '../core/meter.ts';
+
+export type Direction = 'sent' | 'received';
+
+/** A WebSocket message, or the body of a transport's poll. The app under test made it, so it may hold anything. */
+export type Frame = string | Uint8Array;
+
+/** A WebSocket, or a session of a polling transport such as SockJS. */
+export interface ConnectionInfo {
+  url: string;
+  openedAt: number;
+  /** Whether it goes to one of the app's own hosts. Pass it on to `meter.call`. */
+  isOwn: boolean;
+  /** The browser's tab. Pass it on to `meter.call`, which finds a call's step by it. */
+  page: object | undefined;
+  /** The first frame that the client sent. Undefined if the server kept talking, or closed, before there was one. */
+  firstSent: Frame | undefined;
+  /** The trackers of the tab's earlier connections, for a protocol whose calls outlive a reconnect. */
+  earlier: readonly Tracker[];
+}
+
+/** Follows one connection, and reports through `meter.call` and `meter.message`. */
+export interface Tracker {
+  /** Is given every frame in order, from the connection's first. It must not throw. */
+  frame(direction: Direction, data: Frame, at: number): void;
+  /** The calls that have no answer yet. A visit whose journey is over stays for them. */
+  openCalls(): Iterable<Pick<CallStart, 'name' | 'from'>>;
+  /**
+   * The connection has ended, so open calls must be `cut`. `isLost` means that its page is still there: calls that
+   * the client will repeat may then stay open, and `close` is called once more, without `isLost`, as the visit ends.
+   */
+  close(at: number, isLost: boolean): void;
+  /** True if `busload record` can replay the connection's text frames. */
+  readonly isReplayable?: boolean;
+}
+
+/** Returns a tracker if the connection speaks this protocol. Otherwise the next protocol is asked. */
+export type TrackerFactory = (connection: ConnectionInfo, meter: Meter) => Tracker | undefined;
+
+export function bytesOf(data: Frame): number {
+  return typeof data === 'string' ? Buffer.byteLength(data) : data.byteLength;
+}
