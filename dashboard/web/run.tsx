@@ -8,11 +8,12 @@ import { useRange } from './data/hooks.ts';
 import { endOf, RunContext, useShown } from './data/shown.ts';
 import type { Source } from './data/source.ts';
 import { ComparisonCard } from './details/comparison.tsx';
-import { Ddp, WebSockets } from './details/ddp.tsx';
+
 import { Answer, DiagnosisCard, hasDetails } from './details/diagnosis.tsx';
 import { Metrics, Scenarios } from './details/journeys.tsx';
 import { Generator, Machines } from './details/machines.tsx';
-import { Http, PageErrors, Video, Vitals } from './details/page.tsx';
+import { PageErrors, Video, Vitals } from './details/page.tsx';
+import { ProtocolCards, reportsOf } from './details/protocols.tsx';
 import { CpuProfiles, Probes } from './details/servers.tsx';
 import { Errors } from './evidence/errors.tsx';
 import { Visits } from './evidence/visits.tsx';
@@ -86,7 +87,7 @@ export function RunPage({
       </div>
     </>
   );
-  const hasCalls = summary.ddp ?? summary.websockets ?? Object.keys(summary.http).length > 0;
+
   return (
     <RunContext.Provider value={run}>
       <RangeContext.Provider value={shown.range}>
@@ -108,7 +109,7 @@ export function RunPage({
               },
               { name: 'Crowd', content: [<Crowd range={range} />, <Scenarios />] },
               view.visits.length > 0 && { name: 'Visits', content: <Visits /> },
-              !!hasCalls && { name: 'Calls', content: [<Ddp />, <Http />, <WebSockets />] },
+              reportsOf(summary).length > 0 && { name: 'Calls', content: <ProtocolCards /> },
               { name: 'Servers', content: [<Probes />, <CpuProfiles />, <Machines />] },
               {
                 name: 'More',

@@ -1,6 +1,7 @@
 // Whether the generator, and not the app, set the pace. docs/metrics.md gives the same rules in words.
 import type { Fold } from '../metrics/fold.ts';
-import { finishedVisits, usage } from '../metrics/measurements.ts';
+import { usage } from '../metrics/measurements.ts';
+import { finishedVisits } from '../metrics/tables.ts';
 import type { Moment } from '../metrics/timeline.ts';
 import type { GeneratorSummary } from '../core/summary.ts';
 

@@ -1,5 +1,5 @@
 import type { Fold } from '../metrics/fold.ts';
-import { finishedVisits } from '../metrics/measurements.ts';
+import { finishedVisits } from '../metrics/tables.ts';
 import type { Measurements } from '../core/summary.ts';
 
 /** Why a run has no verdict, but for saturation, which spoils only its times. */

@@ -1,13 +1,11 @@
 // A call is one thing that a user asks of a server. docs/verdict.md says which ones fail a run.
 
-export const CALL_KINDS = ['http', 'ddp.method', 'ddp.subscription'] as const;
-export type CallKind = string;
-
 /** A call is `cancelled` if its sender stopped waiting before the time was up, so that nobody knows how it ended. */
 export type CallOutcome = 'ok' | 'error' | 'unanswered' | 'cancelled';
 
 export interface CallStart {
-  kind: CallKind;
+  /** The name of a kind that a protocol declares. */
+  kind: string;
   /** As the app spells it. It is made fit to store when it is metered. */
   name: string;
   /** Ms since the epoch. */
@@ -39,14 +37,6 @@ export interface CallEnd {
 
 /** The failures that are expected: codes by the call's name. In both, `*` stands for anything. */
 export type Allow = Record<string, string[]>;
-
-/** The calls of one name that went wrong in one way. */
-export interface FailedCalls {
-  kind: CallKind;
-  name: string;
-  code: string;
-  count: number;
-}
 
 /** The code of a write that the page's own code gave up. */
 export const ABORTED = 'aborted';

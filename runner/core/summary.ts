@@ -1,5 +1,5 @@
 // The shape of summary.json. Times are ms, CPU is percent of one core, memory and traffic are bytes.
-import type { FailedCalls } from './calls.ts';
+
 import type { Diagnosis } from './diagnosis.ts';
 import type { ProbeSummary } from './probes.ts';
 import type { Comparison } from './comparison.ts';
@@ -134,6 +134,14 @@ export interface ErrorGroup {
   scenario: string;
   /** `file:line` in the journey. */
   location: string | null;
+  count: number;
+}
+
+/** The calls of one name that went wrong in one way. */
+export interface FailedCalls {
+  kind: 'http' | 'ddp.method' | 'ddp.subscription';
+  name: string;
+  code: string;
   count: number;
 }
 

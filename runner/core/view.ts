@@ -6,8 +6,8 @@ import type { ProfileView } from './probes.ts';
 import type { Study } from './study.ts';
 import type { Status, Summary } from './summary.ts';
 
-/** Kinds of line that show times. `all` pools the steps, and `background` has those of background scenarios. */
-export type Timed = 'step' | 'background' | 'all' | 'method' | 'subscription';
+/** Kinds of line that show times. `all` pools the steps, and `background` has those of background scenarios. Calls go under their kind's noun. */
+export type Timed = 'step' | 'background' | 'all' | (string & {});
 export type Spread = [p50: number, p95: number, p99: number, max: number];
 
 /** Kinds of line that show a count per second. A second without one counted zero. */

@@ -2,7 +2,8 @@
 import { fateOf, titleOf } from '../metrics/calls.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { entry } from '../core/maps.ts';
-import { CALL_KINDS, type CallKind, type FailedCalls } from '../core/calls.ts';
+import { CALL_KINDS } from '../metrics/registry.ts';
+import type { FailedCalls } from '../core/summary.ts';
 import type { Series } from '../core/events.ts';
 import type { Threshold } from '../core/plan.ts';
 import { plural } from '../core/format.ts';
@@ -21,7 +22,7 @@ export function limitsVisits(
   );
 }
 
-function limitsCalls(thresholds: Threshold[], kind: CallKind, { name, scenario, step }: Series): boolean {
+function limitsCalls(thresholds: Threshold[], kind: string, { name, scenario, step }: Series): boolean {
   return thresholds.some(
     ({ metric, tags }) =>
       metric.endsWith('.failed') &&
@@ -35,7 +36,7 @@ function limitsCalls(thresholds: Threshold[], kind: CallKind, { name, scenario, 
 /** Those that no threshold sets a limit on, most frequent first. What `allow` or a `catch` excuses is not among them. */
 export function failedCalls({ totals, run: { plan } }: Fold): FailedCalls[] {
   const groups = new Map<string, FailedCalls>();
-  for (const kind of CALL_KINDS) {
+  for (const kind of CALL_KINDS.map(({ name }) => name as FailedCalls['kind'])) {
     for (const [series, all] of totals.entries(`${kind}.failures`)) {
       const { name = '', detail: code = '', scenario } = series;
       if (typeof all !== 'number' || limitsCalls(plan.thresholds, kind, series)) continue;

@@ -2,7 +2,28 @@ import { distance } from 'fastest-levenshtein';
 import { UsageError } from '../core/errors.ts';
 import type { Aggregate, Operator, Threshold } from '../core/plan.ts';
 import { parseDuration } from '../core/duration.ts';
-import { METRICS, TESTS, type Kind } from './catalog.ts';
+import type { Metric } from '../core/metric.ts';
+import { METRICS, metricNamed } from '../metrics/registry.ts';
+import { PROTOCOLS } from '../protocols/index.ts';
+
+const SPREAD = ['avg', 'min', 'max', 'med', 'p(N)'];
+
+/** The tests that each type of metric has. */
+export const TESTS: Record<Metric['type'], string[]> = {
+  time: [...SPREAD, 'count', 'perSecond'],
+  count: ['count', 'perSecond', 'rate'],
+  level: SPREAD,
+  custom: [...SPREAD, 'count', 'perSecond', 'rate'],
+};
+
+const TESTABLE = METRICS.flatMap(({ name, thresholdTags }) => (thresholdTags ? name : []));
+/** A name that begins with one of these and a dot or an underscore is taken for a slip, and not for a custom metric. */
+const RESERVED_WORDS = [
+  'visit',
+  'step',
+  'vitals',
+  ...PROTOCOLS.flatMap(({ name, calls }) => (calls.length > 0 ? name : [])),
+];
 
 const EXAMPLE = "write it as 'step{name:submit}: p(95)<500'";
 const JSON_STRING = String.raw`"(?:[^"\\]|\\.)*"`;
@@ -57,35 +78,33 @@ export function parseTags(text: string, allowed: string[], refuse: Refuse): Thre
   return tags;
 }
 
-function parseMetric(text: string, refuse: Refuse): { metric: string; kind: Kind; tags: Threshold['tags'] } {
+function parseMetric(text: string, refuse: Refuse): { metric: Metric; tags: Threshold['tags'] } {
   const [, word, tagText = ''] = /^([^{}]+)(?:\{(.*)\})?$/s.exec(text) ?? [];
-  const metric = word?.trim();
-  if (!metric) return refuse('its metric cannot be read');
-  const known = METRICS.get(metric);
-  if (known) {
-    const tags = parseTags(tagText, known.tags, refuse);
-    if (known.kind === 'custom' && !tags.name) refuse('it needs a name', 'write custom{name:coupons}');
-    return { metric, kind: known.kind, tags };
+  const name = word?.trim() || refuse('its metric cannot be read');
+  const metric = metricNamed(name);
+  if (metric?.thresholdTags) {
+    const tags = parseTags(tagText, metric.thresholdTags, refuse);
+    if (metric.type === 'custom' && !tags.name) refuse('it needs a name', 'write custom{name:coupons}');
+    return { metric, tags };
   }
   // Any other word is one of the journey's own metrics, unless it looks like a slip for one of ours.
   const meant = nearest(
-    metric,
-    [...METRICS.keys()].filter((name) => name !== 'call'),
+    name,
+    TESTABLE.filter((known) => known !== 'call'),
   );
-  if (meant || /^(visit|step|ddp|http|vitals)[._]/.test(metric)) {
+  if (meant || RESERVED_WORDS.includes(/^([^._]+)[._]/.exec(name)?.[1] ?? '')) {
     refuse(
-      `there is no metric "${metric}"`,
-      `${meant ? `did you mean "${meant}"?` : `there are ${[...METRICS.keys()].join(', ')}.`} For a metric of your own, write custom{name:${metric}}`,
+      `there is no metric "${name}"`,
+      `${meant ? `did you mean "${meant}"?` : `there are ${TESTABLE.join(', ')}.`} For a metric of your own, write custom{name:${name}}`,
     );
   }
   return {
-    metric: 'custom',
-    kind: 'custom',
-    tags: { ...parseTags(tagText, ['scenario'], refuse), name: metric },
+    metric: metricNamed('custom') as Metric,
+    tags: { ...parseTags(tagText, ['scenario'], refuse), name },
   };
 }
 
-function parseLimit(text: string, metric: string, kind: Kind, aggregate: Aggregate, refuse: Refuse): number {
+function parseLimit(text: string, metric: Metric, aggregate: Aggregate, refuse: Refuse): number {
   const [, digits, unit = ''] =
     /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z%].*)?$/.exec(text.toLowerCase()) ?? [];
   const amount = Number(digits);
@@ -97,10 +116,9 @@ function parseLimit(text: string, metric: string, kind: Kind, aggregate: Aggrega
   }
   if (unit === '') return amount;
   const isSpread = aggregate !== 'count' && aggregate !== 'perSecond' && aggregate !== 'rate';
-  if (metric === 'cpu' && unit === '%') return amount;
-  if (metric === 'memory' && Object.hasOwn(BYTES, unit)) return amount * (BYTES[unit] ?? 1);
-  if (isSpread && kind !== 'level' && metric !== 'vitals.cls')
-    return parseDuration(text, `threshold on ${metric}`);
+  if (metric.unit === 'percent' && unit === '%') return amount;
+  if (metric.unit === 'bytes' && Object.hasOwn(BYTES, unit)) return amount * (BYTES[unit] ?? 1);
+  if (isSpread && metric.unit === 'ms') return parseDuration(text, `threshold on ${metric.name}`);
   return refuse(
     `"${unit}" is no unit for it`,
     'times take ms, s or m, memory takes MB or GB, and the rest plain numbers',
@@ -111,14 +129,14 @@ export function parseThreshold(metricText: string, testText: string): Threshold 
   const refuse: Refuse = (problem, hint = EXAMPLE) => {
     throw new UsageError(`threshold "${metricText}: ${testText}": ${problem}`, hint);
   };
-  const { metric, kind, tags } = parseMetric(metricText.trim(), refuse);
+  const { metric, tags } = parseMetric(metricText.trim(), refuse);
   const [, word = '', percent, sign = '', limitText = ''] =
     TEST.exec(testText.trim()) ?? refuse('its test cannot be read');
-  if (!TESTS[kind].includes(percent ? 'p(N)' : word)) {
+  if (!TESTS[metric.type].includes(percent ? 'p(N)' : word)) {
     const meant = /^p\d+$/.test(word) ? `p(${word.slice(1)})` : { mean: 'avg', median: 'med' }[word];
     refuse(
-      `${metric} has no test "${word}"`,
-      typeof meant === 'string' ? `did you mean ${meant}?` : `it has ${TESTS[kind].join(', ')}`,
+      `${metric.name} has no test "${word}"`,
+      typeof meant === 'string' ? `did you mean ${meant}?` : `it has ${TESTS[metric.type].join(', ')}`,
     );
   }
   if (Number(percent) > 100) refuse('a percentile goes from 0 to 100');
@@ -130,14 +148,14 @@ export function parseThreshold(metricText: string, testText: string): Threshold 
   }
   const aggregate = percent ? { percentile: Number(percent) } : (word as Aggregate);
   const operator = sign.slice(0, 2) as Operator;
-  const limit = parseLimit(limitText, metric, kind, aggregate, refuse);
+  const limit = parseLimit(limitText, metric, aggregate, refuse);
   if (!Number.isFinite(limit)) refuse(`"${limitText}" is too large`);
   if (operator === '<' && limit === 0)
     refuse('nothing is below 0, so it could never pass', `did you mean ${word}==0?`);
   return {
     metricText: metricText.trim(),
     testText: testText.trim(),
-    metric,
+    metric: metric.name,
     tags,
     aggregate,
     operator,
@@ -169,7 +187,7 @@ export function checkThresholdTargets(thresholds: Threshold[], scenarios: string
         known.length > 0 ? `this run has ${known.join(', ')}` : `add --probe ${name}=port:3000`,
       );
     }
-    if ((metric === 'cpu' || metric === 'memory') && probes.length === 0) {
+    if (metricNamed(metric)?.thresholdTags?.includes('probe') && probes.length === 0) {
       throw new UsageError(`threshold "${metricText}": the run has no probe`, 'add --probe app=port:3000');
     }
   }

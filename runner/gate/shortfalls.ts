@@ -1,6 +1,6 @@
 // The ways in which a run that has ended did not do what was asked. They go into its log, so that it keeps its verdict.
 import type { Fold } from '../metrics/fold.ts';
-import { finishedVisits } from '../metrics/measurements.ts';
+import { finishedVisits } from '../metrics/tables.ts';
 import type { Scenario } from '../core/plan.ts';
 import { SPEC_FILE } from '../core/suite.ts';
 import { formatCount, plural } from '../core/format.ts';

@@ -2,9 +2,16 @@ import { diagnose } from '../analysis/diagnosis/diagnose.ts';
 import { generatorSummary } from '../analysis/saturation.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { measurements } from '../metrics/measurements.ts';
-import type { FailedCalls } from '../core/calls.ts';
+
 import type { Threshold } from '../core/plan.ts';
-import type { GeneratorSummary, Measurements, Status, Summary, ThresholdResult } from '../core/summary.ts';
+import type {
+  FailedCalls,
+  GeneratorSummary,
+  Measurements,
+  Status,
+  Summary,
+  ThresholdResult,
+} from '../core/summary.ts';
 import { formatValue, plural } from '../core/format.ts';
 import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
 import { evaluate } from './evaluate.ts';

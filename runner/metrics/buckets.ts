@@ -1,46 +1,63 @@
-/** Past this many, a table with a place for every code between the lowest and the highest is cheaper than a list. */
-const LISTED = 128;
-const MARGIN = 32;
+/** Past this many entries out of order, a table with a place for every code is cheaper than a list. */
+const MAX_LISTED = 128;
+const MARGIN = 8;
 
-/** Counts by the codes of a scale. Not a `Map`, whose look-ups are a third of a large run's coordinator. */
+/**
+ * A histogram's counts by code. A few are kept as a list, and many as a table. Not a `Map`, whose look-ups are a third
+ * of a large run's coordinator.
+ */
 export class Buckets {
-  /** Code, count, code, count. With a `table`, it is only kept from one reading to the next. */
-  private list: number[] | undefined = [];
+  /** Code, count, code, count. It is empty once there is a `table`. */
+  private list: number[] = [];
   private isRising = true;
   private table: Float64Array | undefined;
   private firstCode = 0;
 
   add(code: number, count: number): void {
     const { table, list } = this;
-    if (table || !list) {
+    if (table) {
       const at = code - this.firstCode;
-      if (table && at >= 0 && at < table.length) (table[at] as number) += count;
-      else this.spread([...this.rising(), code, count]);
-      this.list = undefined;
-    } else {
-      if (list.length > 0 && code <= (list[list.length - 2] as number)) this.isRising = false;
-      if (list.push(code, count) > 2 * LISTED && !this.isRising) this.spread(list);
+      if (at >= 0 && at < table.length) (table[at] as number) += count;
+      else this.makeTable([...this.rising(), code, count]);
+      return;
     }
+    const lastCode = list[list.length - 2] ?? -1;
+    if (code === lastCode) {
+      (list[list.length - 1] as number) += count;
+      return;
+    }
+    if (code < lastCode) this.isRising = false;
+    list.push(code, count);
+    if (!this.isRising && list.length > 2 * MAX_LISTED) this.makeTable(list);
+  }
+
+  /** Calls back for each code that has a count, from the lowest. */
+  forEach(visit: (code: number, count: number) => void): void {
+    const { table, firstCode } = this;
+    if (table) {
+      for (let at = 0; at < table.length; at++)
+        if (table[at] !== 0) visit(firstCode + at, table[at] as number);
+      return;
+    }
+    const list = this.rising();
+    for (let at = 0; at < list.length; at += 2) visit(list[at] as number, list[at + 1] as number);
   }
 
   /** Code, count, code, count: each code once, from the lowest. It must not be changed. */
   rising(): readonly number[] {
-    if (!this.list) this.list = this.readTable();
-    else if (!this.isRising) this.list = sorted(this.list);
+    if (this.table) {
+      const list: number[] = [];
+      this.forEach((code, count) => list.push(code, count));
+      return list;
+    }
+    if (!this.isRising) this.list = sorted(this.list);
     this.isRising = true;
     return this.list;
   }
 
-  private readTable(): number[] {
-    const { table = [], firstCode } = this;
-    const list: number[] = [];
-    for (let at = 0; at < table.length; at++)
-      if (table[at] !== 0) list.push(firstCode + at, table[at] as number);
-    return list;
-  }
-
-  private spread(list: number[]): void {
-    let [low, high] = [Infinity, 0];
+  private makeTable(list: number[]): void {
+    let low = Infinity;
+    let high = 0;
     for (let at = 0; at < list.length; at += 2) {
       low = Math.min(low, list[at] as number);
       high = Math.max(high, list[at] as number);
@@ -48,10 +65,11 @@ export class Buckets {
     // With room in proportion, so that values that keep rising have it made anew only a few times.
     const margin = MARGIN + ((high - low) >> 3);
     this.firstCode = Math.max(0, low - margin);
-    const table = (this.table = new Float64Array(high + margin - this.firstCode));
+    const table = new Float64Array(high + margin - this.firstCode);
     for (let at = 0; at < list.length; at += 2)
       (table[(list[at] as number) - this.firstCode] as number) += list[at + 1] as number;
-    this.list = undefined;
+    this.table = table;
+    this.list = [];
   }
 }
 
@@ -62,9 +80,9 @@ function sorted(list: number[]): number[] {
   const result: number[] = [];
   for (const key of keys.sort()) {
     const at = key % list.length;
-    const [code, count] = [list[at] as number, list[at + 1] as number];
-    if (result.length > 0 && result[result.length - 2] === code)
-      (result[result.length - 1] as number) += count;
+    const code = list[at] as number;
+    const count = list[at + 1] as number;
+    if (result[result.length - 2] === code) (result[result.length - 1] as number) += count;
     else result.push(code, count);
   }
   return result;

@@ -1,28 +1,21 @@
 // What the end of a call means for its run.
-import type { Allow, CallEnd, CallKind, CallStart } from '../core/calls.ts';
+import type { Allow, CallEnd, CallStart } from '../core/calls.ts';
 import { fits } from '../core/patterns.ts';
+import type { Effect } from '../protocols/protocol.ts';
+import { requireCallKind } from './registry.ts';
 
-/** Browsers ask for these by themselves. */
-const ICON = /\/(favicon|apple-touch-icon)[^/]*$/;
-
-const TITLES: Record<CallKind, string> = {
-  http: 'Request',
-  'ddp.method': 'Method',
-  'ddp.subscription': 'Subscription',
-};
-
-export type Effect = 'fails' | 'warns';
-
-/** Before any excuse. docs/verdict.md has the same rules as a table. */
+/** What a call does to its run, unless it is excused. docs/verdict.md has the same rules as a table. */
 export function effectOf(
-  { kind, name, writes, isOwn }: Pick<CallStart, 'kind' | 'name' | 'writes' | 'isOwn'>,
-  { outcome, code, followsWrite }: Pick<CallEnd, 'outcome' | 'code' | 'followsWrite'>,
+  call: Pick<CallStart, 'kind' | 'name' | 'writes' | 'isOwn'>,
+  end: Pick<CallEnd, 'outcome' | 'code' | 'followsWrite'>,
 ): Effect | undefined {
-  if (outcome === 'ok') return undefined;
-  if (outcome === 'cancelled') return writes && isOwn ? 'warns' : undefined;
-  const isRefusedRead = kind === 'http' && !writes && !followsWrite && Number(code) < 500 && code !== '429';
-  if (isRefusedRead) return isOwn && !ICON.test(name) ? 'warns' : undefined;
-  return isOwn ? 'fails' : 'warns';
+  if (end.outcome === 'ok') return undefined;
+  if (end.outcome === 'cancelled') return call.writes && call.isOwn ? 'warns' : undefined;
+  const kind = requireCallKind(call.kind);
+  const effect = kind.effectOf ? kind.effectOf(call, end) : 'fails';
+  if (call.isOwn) return effect;
+  // A failure at someone else's host weighs one degree less.
+  return effect === 'fails' ? 'warns' : undefined;
 }
 
 export function isAllowed(allow: Allow, name: string, code: string): boolean {
@@ -32,11 +25,11 @@ export function isAllowed(allow: Allow, name: string, code: string): boolean {
 }
 
 /** Such as `Method "answers.save"`. */
-export function titleOf(kind: CallKind, name: string): string {
-  return `${TITLES[kind]} "${name}"`;
+export function titleOf(kind: string, name: string): string {
+  return `${requireCallKind(kind).title} "${name}"`;
 }
 
-/** What became of a call with this code, to follow its title. */
+/** What became of a call with this code, as words to follow its title. */
 export function fateOf(code: string): string {
   if (code === 'unanswered') return 'was never answered';
   if (code === 'aborted') return 'was aborted by the page';

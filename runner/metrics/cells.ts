@@ -1,16 +1,6 @@
 // Counts and histograms as bytes. A cell is one series' share of some time; cells can be joined end to end in any order.
-import type { HistogramData } from '../core/events.ts';
-import { Buckets } from './buckets.ts';
+import { Histogram } from './histogram.ts';
 import { COARSE, EXACT } from './scales.ts';
-
-/** A histogram whose values are codes of a scale. Its other numbers are in thousandths. */
-interface Coded {
-  isCoarse: boolean;
-  min: number;
-  max: number;
-  sum: number;
-  counts: Buckets;
-}
 
 const KIND = {
   count: 0,
@@ -21,29 +11,12 @@ const KIND = {
 };
 const KINDS = 4;
 
-export function encode({ min, max, sum, buckets }: HistogramData): Coded {
-  const counts = new Buckets();
-  for (let at = 0; at < buckets.length; at += 2)
-    counts.add(EXACT.toCode(buckets[at] ?? 0), buckets[at + 1] ?? 0);
-  return {
-    isCoarse: false,
-    min: Math.round(1000 * min),
-    max: Math.round(1000 * max),
-    sum: Math.round(1000 * sum),
-    counts,
-  };
-}
-
-export function decode({ isCoarse, min, max, sum, counts }: Coded): HistogramData {
-  const scale = isCoarse ? COARSE : EXACT;
-  const buckets = counts.rising().map((number, at) => (at % 2 === 0 ? scale.toValue(number) : number));
-  return { min: min / 1000, max: max / 1000, sum: sum / 1000, buckets };
-}
-
+/** By exact code: a logarithm for each would be most of the work of merging. */
 const coarseCodes = new Array<number | undefined>(20_000);
 
 function toCoarse(exactCode: number): number {
-  return (coarseCodes[exactCode] ??= COARSE.toCode(EXACT.toValue(exactCode)));
+  coarseCodes[exactCode] ??= COARSE.toCode(EXACT.toValue(exactCode));
+  return coarseCodes[exactCode];
 }
 
 export class CellWriter {
@@ -54,14 +27,9 @@ export class CellWriter {
     return this.buffer.subarray(0, this.length);
   }
 
-  write(id: number, value: number | Coded): void {
-    if (typeof value !== 'number') return this.histogram(id, value);
-    const isWhole = Number.isSafeInteger(value) && value >= 0;
-    this.whole(id * KINDS + (isWhole ? KIND.count : KIND.amount));
-    if (isWhole) return this.whole(value);
-    const amount = new DataView(new ArrayBuffer(8));
-    amount.setFloat64(0, value);
-    this.append(new Uint8Array(amount.buffer));
+  write(id: number, value: number | Histogram): void {
+    if (typeof value === 'number') this.count(id, value);
+    else this.histogram(id, value);
   }
 
   append(bytes: Uint8Array): void {
@@ -76,13 +44,27 @@ export class CellWriter {
     return this;
   }
 
-  private histogram(id: number, { isCoarse, min, max, sum, counts }: Coded): void {
-    const codes = counts.rising();
+  private count(id: number, value: number): void {
+    const isWhole = Number.isSafeInteger(value) && value >= 0;
+    this.whole(id * KINDS + (isWhole ? KIND.count : KIND.amount));
+    if (isWhole) {
+      this.whole(value);
+      return;
+    }
+    const amount = new DataView(new ArrayBuffer(8));
+    amount.setFloat64(0, value);
+    this.append(new Uint8Array(amount.buffer));
+  }
+
+  /** Its bounds and its sum are stored in thousandths. */
+  private histogram(id: number, histogram: Histogram): void {
+    const codes = histogram.buckets.rising();
     if (codes.length === 0) return;
-    this.whole(id * KINDS + (isCoarse ? KIND.coarse : KIND.exact));
+    const min = Math.round(1000 * histogram.min);
+    this.whole(id * KINDS + (histogram.scale === COARSE ? KIND.coarse : KIND.exact));
     this.whole(min);
-    this.whole(max - min);
-    this.whole(sum - min);
+    this.whole(Math.round(1000 * histogram.max) - min);
+    this.whole(Math.round(1000 * histogram.sum) - min);
     this.whole(codes.length / 2);
     let next = 0;
     for (let at = 0; at < codes.length; at += 2) {
@@ -94,7 +76,7 @@ export class CellWriter {
     }
   }
 
-  /** Seven bits a byte. Not with shifts, which stop at 32 bits. */
+  /** Writes a whole number, seven bits a byte. Not with shifts, which stop at 32 bits. */
   private whole(value: number): void {
     this.reserve(160);
     let rest = Number.isFinite(value) ? Math.max(0, value) : 0;
@@ -125,49 +107,44 @@ class CellReader {
   }
 
   amount(): number {
-    return new DataView(this.bytes.buffer, this.bytes.byteOffset + (this.at += 8) - 8).getFloat64(0);
+    const amount = new DataView(this.bytes.buffer, this.bytes.byteOffset + this.at).getFloat64(0);
+    this.at += 8;
+    return amount;
   }
 
-  /** Adds the next histogram to `all`, which becomes coarse if that one is. */
-  addTo(all: Coded, isCoarse: boolean): void {
+  /** Adds the next histogram to `all`, which must be coarse if that one is. */
+  addTo(all: Histogram, isCoarse: boolean): void {
     const min = this.whole();
-    all.min = Math.min(all.min, min);
-    all.max = Math.max(all.max, min + this.whole());
-    all.sum += min + this.whole();
-    if (isCoarse && !all.isCoarse) {
-      const exact = all.counts.rising();
-      all.counts = new Buckets();
-      for (let at = 0; at < exact.length; at += 2)
-        all.counts.add(toCoarse(exact[at] ?? 0), exact[at + 1] ?? 0);
-      all.isCoarse = true;
-    }
+    const max = min + this.whole();
+    const sum = min + this.whole();
+    all.addBounds(min / 1000, max / 1000, sum / 1000);
+    const needsCoarsening = !isCoarse && all.scale === COARSE;
     for (let left = this.whole(), code = 0; left > 0; left--, code++) {
       const marked = this.whole();
       if (marked % 2 === 1) code += this.whole();
-      const key = all.isCoarse === isCoarse ? code : toCoarse(code);
-      all.counts.add(key, Math.floor(marked / 2));
+      all.addToBucket(needsCoarsening ? toCoarse(code) : code, Math.floor(marked / 2));
     }
   }
 }
 
-/** Merges the cells of each series. With `isCoarse`, every histogram ends up so. */
-export function gather(chunks: Uint8Array[], isCoarse: boolean): Map<number, number | Coded> {
-  const merged = new Map<number, number | Coded>();
+/** Merges the cells of each series, by its id. With `coarsens`, every histogram ends up on the coarse scale. */
+export function mergeCells(chunks: Uint8Array[], coarsens: boolean): Map<number, number | Histogram> {
+  const merged = new Map<number, number | Histogram>();
   for (const reader of chunks.map((bytes) => new CellReader(bytes))) {
     while (reader.at < reader.bytes.length) {
       const head = reader.whole();
-      const [id, kind] = [Math.floor(head / KINDS), head % KINDS];
+      const id = Math.floor(head / KINDS);
+      const kind = head % KINDS;
       if (kind === KIND.count || kind === KIND.amount) {
-        merged.set(
-          id,
-          ((merged.get(id) as number | undefined) ?? 0) +
-            (kind === KIND.count ? reader.whole() : reader.amount()),
-        );
-      } else {
-        if (!merged.has(id))
-          merged.set(id, { isCoarse, min: Infinity, max: 0, sum: 0, counts: new Buckets() });
-        reader.addTo(merged.get(id) as Coded, kind === KIND.coarse);
+        const amount = kind === KIND.count ? reader.whole() : reader.amount();
+        merged.set(id, ((merged.get(id) as number | undefined) ?? 0) + amount);
+        continue;
       }
+      const isCoarse = kind === KIND.coarse;
+      let all = (merged.get(id) as Histogram | undefined) ?? new Histogram(coarsens ? COARSE : EXACT);
+      if (isCoarse && all.scale !== COARSE) all = Histogram.pool([all], COARSE);
+      merged.set(id, all);
+      reader.addTo(all, isCoarse);
     }
   }
   return merged;

@@ -53,7 +53,7 @@ export class Fold {
     this.timeline = new Timeline(background);
     this.points = new Points(background);
     this.machines = new MachineLog(run);
-    this.observations = new Observations(run);
+    this.observations = new Observations(background);
     this.old = against && new Fold({ ...run, plan: { ...plan, ...against, thresholds: [] } });
   }
 
@@ -69,7 +69,7 @@ export class Fold {
   add(event: RunEvent): void {
     if (event.old) return this.old?.add({ ...event, old: undefined });
     if (ABOUT_BOTH.has(event.type)) this.old?.add(event);
-    this.observations.add(event);
+
     this.points.add(event);
     this.machines.add(event);
     switch (event.type) {
@@ -151,6 +151,7 @@ export class Fold {
       );
     }
     this.timeline.add(batch);
+    this.observations.add(batch);
     this.rollup.add(batch);
     for (const failure of batch.failures) this.addFailure(failure, batch.second);
     for (const [, change] of batch.gauges.sessions ?? []) {

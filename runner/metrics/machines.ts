@@ -1,7 +1,8 @@
 // A run's results by machine and by label.
 import type { MachineSample, RunEvent, RunRecord } from '../core/events.ts';
 import type { Breakdown, LabelSummary, MachineInfo, MachineState, MachineSummary } from '../core/machines.ts';
-import { Histogram, round } from './histogram.ts';
+import { Histogram } from './histogram.ts';
+import { round } from '../core/numbers.ts';
 import { entry } from '../core/maps.ts';
 
 /** One sample that stands for all machines: CPU and memory add up, and the tightest machine says how tight it is. */

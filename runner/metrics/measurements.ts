@@ -1,15 +1,15 @@
 // Reads the summary's numbers out of a fold.
 import type { Usage } from '../core/events.ts';
+import { byName } from '../core/maps.ts';
+import { round } from '../core/numbers.ts';
 import type { ProbeSummary } from '../core/probes.ts';
 import type { Measurements } from '../core/summary.ts';
 import type { Fold } from './fold.ts';
-import { round } from './histogram.ts';
+
 import { probeSummary } from './probes.ts';
-import { byName, finishedVisits, tablesOf } from './tables.ts';
+import { finishedVisits, tablesOf } from './tables.ts';
 import { cpuPercent } from './timeline.ts';
 import { warningsOf } from './warnings.ts';
-
-export { finishedVisits } from './tables.ts';
 
 function highest(values: number[]): number | null {
   return values.length === 0 ? null : values.reduce((a, b) => Math.max(a, b));

@@ -1,10 +1,13 @@
 // What the charts show, in bounded memory. An old point covers many seconds and holds the highest of them.
-import type { Batch, RunEvent } from '../core/events.ts';
+import type { Batch, RunEvent, Series } from '../core/events.ts';
+import { entry } from '../core/maps.ts';
+import { round, sumOf } from '../core/numbers.ts';
 import type { SampleEvent } from '../core/probes.ts';
 import type { Level, Measure, Point, Spread, Timed } from '../core/view.ts';
 import { Histogram } from './histogram.ts';
 import { readingsOf } from './readings.ts';
-import { entry } from '../core/maps.ts';
+import { callKindNamed, metricNamed } from './registry.ts';
+import { TimeSeries } from './time-series.ts';
 
 /** A second's histograms are kept this long for late batches, which is longer than a worker may stay silent. */
 export const OPEN_SECONDS = 60;
@@ -13,20 +16,10 @@ const MAX_POINTS = 1024;
 const MAX_JSON_LENGTH = 2_000_000;
 const MIN_POINTS = 64;
 export const HEAT_ROWS_PER_DECADE = 5;
+const ALL_STEPS = lineKey('all', 'steps');
 
-/** The counts that are drawn, each as the line of this name. */
-const COUNTED: Record<string, [Measure, string]> = {
-  'visit.started': ['visits', 'started'],
-  'visit.passed': ['visits', 'passed'],
-  'visit.failed': ['visits', 'failed'],
-  'visit.dropped': ['visits', 'dropped'],
-  'step.passed': ['work', 'steps'],
-  'step.failed': ['work', 'steps'],
-  'ddp.method.calls': ['work', 'DDP methods'],
-  'ddp.subscription.calls': ['work', 'DDP subscriptions'],
-  'http.calls': ['work', 'HTTP requests'],
-};
-const TRAFFIC: Record<string, Measure> = { 'ddp.messages': 'messages', 'ddp.bytes': 'bytes' };
+/** The names of the background scenarios. */
+type Background = ReadonlySet<string | undefined>;
 
 /** The key of a line in a point. Never a bare name, which might be `__proto__`. */
 export function lineKey(kind: Measure | Timed, name: string): string {
@@ -37,14 +30,11 @@ export function emptyPoint(second: number, seconds = 1): Point {
   return { second, seconds, spreads: {}, levels: {}, heat: {}, saturated: false, profiled: false };
 }
 
-function short(value: number): number {
-  return Math.round(value * 1000) / 1000;
-}
-
 /** Adds what `other` holds to `point`, whose own time stays as it is. */
 export function absorb(point: Point, other: Point): Point {
   for (const key in other.spreads) {
-    const [spread, known] = [other.spreads[key] as Spread, point.spreads[key]];
+    const spread = other.spreads[key] as Spread;
+    const known = point.spreads[key];
     point.spreads[key] = known ? (known.map((ms, at) => Math.max(ms, spread[at] ?? 0)) as Spread) : spread;
   }
   for (const key in other.levels) addLevel(point, key, other.levels[key] as Level);
@@ -57,13 +47,13 @@ export function absorb(point: Point, other: Point): Point {
 export function addLevel({ levels }: Point, key: string, level: Level): void {
   const known = levels[key];
   levels[key] = known
-    ? [Math.max(known[0], level[0]), short(known[1] + level[1]), short(known[2] + level[2])]
+    ? [Math.max(known[0], level[0]), round(known[1] + level[1]), round(known[2] + level[2])]
     : level;
 }
 
 /** A value that held for some seconds. */
 export function levelOf(value: number, seconds = 1): Level {
-  return [short(value), short(value * seconds), short(seconds)];
+  return [round(value), round(value * seconds), round(seconds)];
 }
 
 /** Joins the points that begin within each `width` seconds. It changes none of those given. */
@@ -71,94 +61,129 @@ export function thin(points: Point[], width: number): Point[] {
   const groups = new Map<number, Point[]>();
   for (const point of points) entry(groups, Math.floor(point.second / width), () => []).push(point);
   return [...groups.values()].map((group) => {
-    const [first, last] = [group[0] as Point, group.at(-1) as Point];
+    const first = group[0] as Point;
+    const last = group.at(-1) as Point;
     if (first === last) return first;
     return group.reduce(absorb, emptyPoint(first.second, last.second + last.seconds - first.second));
   });
+}
+
+/** The key of the line to which a count adds, if the registry has it drawn. */
+function countLineOf({ metric, detail = '' }: Series): string | undefined {
+  const declared = metricNamed(metric);
+  const chart = declared?.type === 'count' ? declared.chart : undefined;
+  return chart && lineKey(chart.panel, chart.line ?? detail);
+}
+
+/** The keys of the lines to which a time adds. */
+function timeLinesOf({ metric, name = '', scenario }: Series, background: Background): string[] {
+  if (metric === 'step')
+    return background.has(scenario) ? [lineKey('background', name)] : [lineKey('step', name), ALL_STEPS];
+  const kind = callKindNamed(metric);
+  return kind && !kind.hasStatus ? [lineKey(kind.noun, name)] : [];
 }
 
 /** A second that batches and samples may still add to. */
 class OpenSecond {
   private readonly histograms = new Map<string, Histogram>();
   private readonly counts = new Map<string, number>();
-  private readonly rest: Point;
-  private made: Point | undefined;
+  /** Holds what probes have added. */
+  private readonly sampled: Point;
+  private cached: Point | undefined;
 
   constructor(second: number) {
-    this.rest = emptyPoint(second);
+    this.sampled = emptyPoint(second);
   }
 
-  add({ counts, timings }: Batch, background: ReadonlySet<string | undefined>): void {
-    this.made = undefined;
-    for (const [{ metric, detail = '' }, amount] of counts) {
-      const line = COUNTED[metric] ?? (TRAFFIC[metric] && ([TRAFFIC[metric], detail] as const));
-      const key = line && lineKey(line[0], line[1]);
+  addBatch({ counts, timings }: Batch, background: Background): void {
+    this.cached = undefined;
+    for (const [series, amount] of counts) {
+      const key = countLineOf(series);
       if (key) this.counts.set(key, (this.counts.get(key) ?? 0) + amount);
     }
-    for (const [{ metric, name = '', scenario }, data] of timings) {
-      const merge = (kind: Timed, line: string): unknown =>
-        entry(this.histograms, lineKey(kind, line), () => new Histogram()).merge(data);
-      if (metric === 'ddp.method') merge('method', name);
-      else if (metric === 'ddp.subscription') merge('subscription', name);
-      else if (metric === 'step' && background.has(scenario)) merge('background', name);
-      else if (metric === 'step') {
-        merge('step', name);
-        merge('all', 'steps');
-      }
+    for (const [series, data] of timings) {
+      for (const key of timeLinesOf(series, background))
+        entry(this.histograms, key, () => new Histogram()).merge(data);
     }
   }
 
-  note(change: (point: Point) => void): void {
-    this.made = undefined;
-    change(this.rest);
+  addLevel(key: string, level: Level): void {
+    this.cached = undefined;
+    addLevel(this.sampled, key, level);
+  }
+
+  markProfiled(): void {
+    this.cached = undefined;
+    this.sampled.profiled = true;
   }
 
   get point(): Point {
-    if (this.made) return this.made;
-    const point = absorb(emptyPoint(this.rest.second), this.rest);
+    this.cached ??= this.toPoint();
+    return this.cached;
+  }
+
+  private toPoint(): Point {
+    const point = absorb(emptyPoint(this.sampled.second), this.sampled);
     for (const [key, count] of this.counts) point.levels[key] = levelOf(count);
     for (const [key, histogram] of this.histograms) {
       const { p50, p95, p99, max } = histogram.timing();
       point.spreads[key] = [p50 ?? 0, p95 ?? 0, p99 ?? 0, max ?? 0];
     }
-    const buckets = this.histograms.get(lineKey('all', 'steps'))?.data().buckets ?? [];
-    for (let at = 0; at < buckets.length; at += 2) {
-      const row = Math.floor(HEAT_ROWS_PER_DECADE * Math.log10(Math.max(1, buckets[at] ?? 0)) + 1e-9);
-      point.heat[row] = (point.heat[row] ?? 0) + (buckets[at + 1] ?? 0);
-    }
-    return (this.made = point);
+    this.histograms.get(ALL_STEPS)?.forEach((ms, count) => {
+      const row = Math.floor(HEAT_ROWS_PER_DECADE * Math.log10(Math.max(1, ms)) + 1e-9);
+      point.heat[row] = (point.heat[row] ?? 0) + count;
+    });
+    return point;
   }
 }
 
-function unpack(point: Point | string): Point {
-  return typeof point === 'string' ? (JSON.parse(point) as Point) : point;
+/** A point of seconds that are closed. Once it is complete it is kept as JSON, which takes a third of the room. */
+class ClosedPoint {
+  constructor(private content: Point | string) {}
+
+  get point(): Point {
+    return typeof this.content === 'string' ? (JSON.parse(this.content) as Point) : this.content;
+  }
+
+  /** 0 while it is not packed. */
+  get jsonLength(): number {
+    return typeof this.content === 'string' ? this.content.length : 0;
+  }
+
+  add(other: Point): this {
+    const point = absorb(this.point, other);
+    point.seconds = Math.max(point.seconds, other.second + other.seconds - point.second);
+    this.content = point;
+    return this;
+  }
+
+  pack(): void {
+    if (typeof this.content !== 'string') this.content = JSON.stringify(this.content);
+  }
 }
 
 export class Points {
-  /** The length of the old points: a power of two. */
-  pointSeconds = 1;
-  /** Those that are complete are kept as JSON, which takes a third of the room. */
-  private past: (Point | string)[] = [];
+  private readonly closed = new TimeSeries({
+    create: (second) => new ClosedPoint(emptyPoint(second)),
+    limit: { maxSlots: MAX_POINTS, join: (earlier, later) => earlier.add(later.point) },
+  });
   private readonly open: OpenSecond[] = [];
   private firstOpen = 0;
-  /** Of the old points as JSON, without the one that is still filling. */
-  private length = 0;
+  /** The names of the processes that have a line. */
   private readonly processes = new Set<string>();
 
   /** `background` names the scenarios whose steps are drawn apart. */
-  constructor(private readonly background: ReadonlySet<string | undefined>) {}
+  constructor(private readonly background: Background) {}
+
+  /** The length of the closed points: a power of two. */
+  get pointSeconds(): number {
+    return this.closed.slotSeconds;
+  }
 
   add(event: RunEvent): void {
-    switch (event.type) {
-      case 'batch':
-        return this.change(event.second, (open) => open.add(event, this.background));
-      case 'probe':
-        return this.addSample(event);
-      case 'profiling':
-        return this.change(event.second, (open) => open.note((point) => (point.profiled = true)));
-      default:
-        return;
-    }
+    if (event.type === 'batch') this.change(event.second, (open) => open.addBatch(event, this.background));
+    else if (event.type === 'probe') this.addSample(event);
+    else if (event.type === 'profiling') this.change(event.second, (open) => open.markProfiled());
   }
 
   /** Makes sure that the points reach this second. */
@@ -173,19 +198,20 @@ export class Points {
 
   /** Consecutive points, from the one that holds this second. */
   from(second: number): Point[] {
-    const past = second < this.firstOpen ? this.past.slice(Math.floor(second / this.pointSeconds)) : [];
-    return past
-      .map(unpack)
+    const closed =
+      second < this.firstOpen ? this.closed.slots.slice(Math.floor(second / this.pointSeconds)) : [];
+    return closed
+      .map(({ point }) => point)
       .concat(this.open.slice(Math.max(0, second - this.firstOpen)).map(({ point }) => point));
   }
 
   private addSample(sample: SampleEvent): void {
     const { second, overMs } = sample;
-    const add = (point: Point): void => {
+    if (overMs < 1) return;
+    this.change(second, (open) => {
       for (const [measure, line, value] of readingsOf(sample, this.processes))
-        addLevel(point, lineKey(measure, line), levelOf(value, overMs / 1000));
-    };
-    if (overMs >= 1) this.change(second, (open) => open.note(add));
+        open.addLevel(lineKey(measure, line), levelOf(value, overMs / 1000));
+    });
   }
 
   private change(second: number, apply: (open: OpenSecond) => void): void {
@@ -196,18 +222,10 @@ export class Points {
   }
 
   private store(point: Point): void {
-    const index = Math.floor(point.second / this.pointSeconds);
-    if (index === this.past.length && index > 0) this.pack(index - 1);
-    const kept = absorb(unpack(this.past[index] ?? emptyPoint(point.second)), point);
-    kept.seconds = Math.max(kept.seconds, point.second + 1 - kept.second);
-    this.past[index] = kept;
-    if (this.past.length <= (this.length > MAX_JSON_LENGTH ? MIN_POINTS : MAX_POINTS)) return;
-    this.past = thin(this.past.map(unpack), (this.pointSeconds *= 2));
-    this.length = 0;
-    for (let at = 0; at < this.past.length - 1; at++) this.pack(at);
-  }
-
-  private pack(index: number): void {
-    this.length += (this.past[index] = JSON.stringify(unpack(this.past[index] as Point | string))).length;
+    const { closed } = this;
+    closed.at(point.second).add(point);
+    const isTooLarge = sumOf(closed.slots, ({ jsonLength }) => jsonLength) > MAX_JSON_LENGTH;
+    if (isTooLarge && closed.slots.length > MIN_POINTS) closed.widen();
+    for (const complete of closed.slots.slice(0, -1)) complete.pack();
   }
 }

@@ -1,8 +1,11 @@
 // Every series over time, in bounded memory: what the tables of a time range are worked out from.
 import type { Batch, Failure, HistogramData, Series } from '../core/events.ts';
+import { sumOf } from '../core/numbers.ts';
 import type { Cells, Range } from '../core/view.ts';
-import { CellWriter, decode, encode, gather } from './cells.ts';
+import { CellWriter, mergeCells } from './cells.ts';
+import { Histogram } from './histogram.ts';
 import { SeriesMap } from './series-map.ts';
+import { slotsIn, TimeSeries } from './time-series.ts';
 import { Totals } from './totals.ts';
 
 /** Past either limit, slots become twice as long. As base64, the bytes are half of what a report may weigh. */
@@ -17,25 +20,31 @@ export const FAILURE = 'failure';
 /** Cells are appended as they come, and those of one series are merged now and then. */
 class Slot {
   cells = new CellWriter();
-  /** The length after the last merging. */
-  tidy = 0;
+  /** The length of `cells` after the last merging. */
+  mergedLength = 0;
 
-  get isTidy(): boolean {
-    return this.cells.length === this.tidy;
+  static join(earlier: Slot, later: Slot): Slot {
+    earlier.cells.append(later.cells.bytes);
+    return earlier;
   }
 
-  merge(isCoarse: boolean): void {
+  get isMerged(): boolean {
+    return this.cells.length === this.mergedLength;
+  }
+
+  merge(coarsens: boolean): void {
     const cells = new CellWriter();
-    for (const [id, value] of gather([this.cells.bytes], isCoarse)) cells.write(id, value);
+    for (const [id, value] of mergeCells([this.cells.bytes], coarsens)) cells.write(id, value);
     this.cells = cells.trim();
-    this.tidy = cells.length;
+    this.mergedLength = cells.length;
   }
 }
 
 export class Rollup {
-  /** The length of every slot: a power of two. */
-  slotSeconds = 1;
-  private slots: Slot[] = [];
+  private readonly store = new TimeSeries({
+    create: () => new Slot(),
+    limit: { maxSlots: MAX_SLOTS, join: (earlier, later) => Slot.join(earlier, later) },
+  });
   private readonly series: Series[] = [];
   /** A range holds what happened in it, so the warm-up is not kept apart. */
   private readonly newId = (series: Series): number => this.series.push({ ...series, warmup: undefined }) - 1;
@@ -44,31 +53,33 @@ export class Rollup {
 
   constructor(private readonly maxBytes = MAX_BYTES) {}
 
+  get slotSeconds(): number {
+    return this.store.slotSeconds;
+  }
+
   add({
     second,
     counts,
     timings,
     failures,
   }: Pick<Batch, 'second' | 'counts' | 'timings' | 'failures'>): void {
-    while (second >= MAX_SLOTS * this.slotSeconds) this.widen();
-    const index = Math.floor(second / this.slotSeconds);
-    while (this.slots.length <= index) this.slots.push(new Slot());
-    const slot = this.slots[index] as Slot;
+    const slot = this.store.at(second);
     for (const [series, count] of counts.concat(failures.map(asCount)))
       slot.cells.write(this.counted.at(series), count);
-    for (const [series, data] of timings) slot.cells.write(this.timed.at(series), encode(data));
-    if (slot.cells.length > 4 * slot.tidy + 100_000) slot.merge(this.isCoarse);
-    else this.tidyOne();
+    for (const [series, data] of timings)
+      slot.cells.write(this.timed.at(series), new Histogram().merge(data));
+    if (slot.cells.length > 4 * slot.mergedLength + 100_000) slot.merge(this.isCoarse);
+    else this.compactOneSlot();
   }
 
   /** Does at once the work that `add` spreads out, so that the limits hold. */
   settle(): void {
-    while (this.tidyOne(this.slots.length));
+    while (this.compactOneSlot(this.store.slots.length));
   }
 
   /** The slots that touch the range, one entry each. */
-  cells({ from, to }: Range = { from: 0, to: Infinity }): Cells {
-    const chosen = this.slots.slice(Math.floor(from / this.slotSeconds), Math.ceil(to / this.slotSeconds));
+  cells(range: Range = { from: 0, to: Infinity }): Cells {
+    const chosen = slotsIn(this.store.slots, this.slotSeconds, range);
     return { series: this.series, slots: chosen.map(({ cells }) => toBase64(cells.bytes)) };
   }
 
@@ -77,27 +88,19 @@ export class Rollup {
   }
 
   /**
-   * One slot at a time, since visits wait for the coordinator. By default not the newest, which is
-   * still filling. Says whether more work is left.
+   * Merges one slot only, since visits wait for the coordinator. By default it leaves out the newest, which is still
+   * filling. Says whether more work is left.
    */
-  private tidyOne(before = this.slots.length - 1): boolean {
-    const [untidy, next] = this.slots.filter((slot, index) => index < before && !slot.isTidy);
-    untidy?.merge(this.isCoarse);
+  private compactOneSlot(before = this.store.slots.length - 1): boolean {
+    const { slots } = this.store;
+    const [unmerged, next] = slots.filter((slot, index) => index < before && !slot.isMerged);
+    unmerged?.merge(this.isCoarse);
     if (next) return true;
-    const bytes = this.slots.reduce((sum, { tidy }) => sum + tidy, 0);
-    if (bytes <= this.maxBytes || this.slots.length === 1) return false;
-    this.widen();
-    return true;
-  }
+    const bytes = sumOf(slots, ({ mergedLength }) => mergedLength);
+    if (bytes <= this.maxBytes || slots.length === 1) return false;
+    this.store.widen();
 
-  private widen(): void {
-    const narrow = this.slots;
-    this.slotSeconds *= 2;
-    this.slots = Array.from({ length: Math.ceil(narrow.length / 2) }, (_, index) => {
-      const slot = new Slot();
-      for (const half of narrow.slice(2 * index, 2 * index + 2)) slot.cells.append(half.cells.bytes);
-      return slot;
-    });
+    return true;
   }
 }
 
@@ -125,17 +128,19 @@ function fromBase64(base64: string): Uint8Array {
 /** Some totals as one slot, with nothing lost. */
 export function cellsOf(values: [Series, number | HistogramData][]): Cells {
   const cells = new CellWriter();
-  values.forEach(([, value], id) => cells.write(id, typeof value === 'number' ? value : encode(value)));
+  values.forEach(([, value], id) =>
+    cells.write(id, typeof value === 'number' ? value : new Histogram().merge(value)),
+  );
   return { series: values.map(([series]) => series), slots: [toBase64(cells.bytes)] };
 }
 
 export function totalsOf({ series, slots }: Cells, background?: ReadonlySet<string>): Totals {
   const totals = new Totals(background);
   // In the order of first appearance in the run, so that rows keep their places from range to range.
-  for (const [id, value] of [...gather(slots.map(fromBase64), false)].sort(([a], [b]) => a - b)) {
+  for (const [id, value] of [...mergeCells(slots.map(fromBase64), false)].sort(([a], [b]) => a - b)) {
     const one = series[id] as Series;
     if (typeof value === 'number') totals.add([[one, value]], []);
-    else totals.add([], [[one, decode(value)]]);
+    else totals.add([], [[one, value.data()]]);
   }
   return totals;
 }

@@ -1,7 +1,8 @@
-// Whole numbers, called codes, for the values that a histogram's buckets can have, from low to high.
+// A scale numbers a histogram's buckets from low to high. A bucket's number is its code.
 
 export interface Scale {
   toCode(value: number): number;
+  /** The value that stands for all in the bucket. */
   toValue(code: number): number;
 }
 
@@ -27,10 +28,17 @@ export const EXACT: Scale = {
   },
 };
 
-const STEP = Math.log(1.04);
+/** Each bucket's value is `factor` times the last. Code 0 is for values below a thousandth. */
+function geometric(factor: number): Scale {
+  const step = Math.log(factor);
+  return {
+    toCode: (value) => (value < 0.001 ? 0 : 1 + Math.round(Math.log(value * 1000) / step)),
+    toValue: (code) => (code === 0 ? 0 : Math.exp((code - 1) * step) / 1000),
+  };
+}
 
-/** Each value is 4% above the last, so that none moves by more than 2%, however often it is stored again. */
-export const COARSE: Scale = {
-  toCode: (value) => (value < 0.001 ? 0 : 1 + Math.round(Math.log(value * 1000) / STEP)),
-  toValue: (code) => (code === 0 ? 0 : Math.exp((code - 1) * STEP) / 1000),
-};
+/** Good to 1%, with 116 codes for each decade. For the diagnosis, which keeps thousands of histograms. */
+export const MEDIUM = geometric(1.02);
+
+/** Good to 2%, however often a value is stored again. Stored runs hold its codes. */
+export const COARSE = geometric(1.04);

@@ -1,4 +1,6 @@
+import { sumOf } from '../core/numbers.ts';
 import type { Fold } from './fold.ts';
+import { CONNECT_METRICS } from './registry.ts';
 
 /** With fewer, the ups and downs of a server's heap outweigh its sessions. */
 const MIN_SESSIONS = 1000;
@@ -8,14 +10,17 @@ const AT_PEAK = 0.99;
 const MIN_SAMPLES = 3;
 
 /**
- * For a run that opened many DDP sessions and held them: how far a probe's memory had grown while they were all
+ * For a run that opened many sessions and held them: how far a probe's memory had grown while they were all
  * open, by the median, for each one that was added since its first sample.
  */
 export function memoryPerSession(fold: Fold, probe: string): number | undefined {
   const { peaks } = fold.timeline.levels('sessions');
   const peak = peaks.reduce((most, sessions) => Math.max(most, sessions), 0);
-  const rises = fold.timeline.moments.reduce((sum, { gauges }) => sum + gauges.sessions.rise, 0);
-  const opened = Math.max(rises, fold.totals.histogram('ddp.connect').count);
+  const rises = sumOf(fold.timeline.moments, ({ gauges }) => gauges.sessions.rise);
+  const opened = Math.max(
+    rises,
+    sumOf(CONNECT_METRICS, (metric) => fold.totals.count(metric)),
+  );
   const samples = fold.probes
     .samples(probe)
     .flatMap(({ second, memory }) => (memory === undefined ? [] : { memory, sessions: peaks[second] ?? 0 }));

@@ -1,42 +1,56 @@
 import type { Batch, Gauge, GaugeChange, HistogramData, MachineSample, Usage } from '../core/events.ts';
-import { Histogram } from './histogram.ts';
-import { OPEN_SECONDS } from './points.ts';
 import { entry } from '../core/maps.ts';
+import { PROTOCOLS } from '../protocols/index.ts';
+import { countOf, Histogram } from './histogram.ts';
+import { OPEN_SECONDS } from './points.ts';
+import { CALL_KINDS } from './registry.ts';
+import { TimeSeries } from './time-series.ts';
 
 /** How a gauge moved within a second, from its level at the second's start. Worked out when read: batches are many. */
 class Movement {
   /** Absent while nothing has come since it was settled, as in all but the newest seconds. */
-  private open: { changes: GaugeChange[]; known?: [net: number, rise: number] } | undefined;
+  private changes: GaugeChange[] | undefined;
+  private measured: { net: number; rise: number } | undefined;
   private settledNet = 0;
   private settledRise = 0;
 
   add(changes: GaugeChange[]): void {
     if (changes.length === 0) return;
-    this.open = { changes: this.open?.changes ?? [] };
-    for (const change of changes) this.open.changes.push(change);
+    this.changes ??= [];
+    for (const change of changes) this.changes.push(change);
+    this.measured = undefined;
   }
 
+  /** The level at the second's end. */
   get net(): number {
-    return this.measure()?.[0] ?? this.settledNet;
+    return this.measure()?.net ?? this.settledNet;
   }
 
+  /** The highest level within the second. */
   get rise(): number {
-    return this.measure()?.[1] ?? this.settledRise;
+    return this.measure()?.rise ?? this.settledRise;
   }
 
+  /** Lets go of the single changes. */
   settle(): void {
-    [this.settledNet, this.settledRise] = [this.net, this.rise];
-    this.open = undefined;
+    const { net, rise } = this;
+    this.settledNet = net;
+    this.settledRise = rise;
+    this.changes = undefined;
+    this.measured = undefined;
   }
 
-  private measure(): [net: number, rise: number] | undefined {
-    const { open } = this;
-    if (!open || open.known) return open?.known;
-    let [net, rise] = [this.settledNet, this.settledRise];
+  private measure(): { net: number; rise: number } | undefined {
+    if (!this.changes || this.measured) return this.measured;
+    let net = this.settledNet;
+    let rise = this.settledRise;
     // Within one ms, closings come first: one that hands over to another is not two at once.
-    for (const [, change] of open.changes.sort(([a, up], [b, down]) => a - b || up - down))
-      rise = Math.max(rise, (net += change));
-    return (open.known = [net, rise]);
+    for (const [, change] of this.changes.sort(([a, up], [b, down]) => a - b || up - down)) {
+      net += change;
+      rise = Math.max(rise, net);
+    }
+    this.measured = { net, rise };
+    return this.measured;
   }
 }
 
@@ -67,17 +81,38 @@ class Delays {
   }
 
   private measure(): number[] {
-    return (this.known ??= DELAYS.flatMap((kind) => {
+    this.known ??= DELAYS.flatMap((kind) => {
       const all = [...(this.histograms?.get(kind)?.values() ?? [])];
       return PERCENTS.map((percent) =>
-        all.reduce((most, one) => Math.max(most, one.percentile(percent) ?? 0), 0),
+        all.reduce((most, one) => Math.max(most, one.percentileOrZero(percent)), 0),
       );
-    }).slice());
+    }).slice();
+    return this.known;
   }
 }
 
+export type Activity = 'arrivals' | 'calls' | 'updateCauses' | 'updates';
+
+/** By metric: what it adds to, or takes from, a second's activity. */
+const ACTIVITY = new Map<string, [Activity, sign: number][]>();
+
+function countsAs(metric: string, activity: Activity, sign = 1): void {
+  entry(ACTIVITY, metric, () => []).push([activity, sign]);
+}
+
+countsAs('visit.started', 'arrivals');
+countsAs('visit.dropped', 'arrivals');
+for (const { name } of CALL_KINDS) countsAs(`${name}.calls`, 'calls');
+for (const updates of PROTOCOLS.flatMap((protocol) => protocol.updates ?? [])) {
+  countsAs(`${updates.cause.name}.calls`, 'updateCauses');
+  countsAs(updates.metric, 'updates');
+  countsAs(updates.initialMetric, 'updates', -1);
+}
+
+/** One second of a run. */
 export class Moment {
   readonly visits = { passed: 0, failed: 0, dropped: 0 };
+  readonly activity: Record<Activity, number> = { arrivals: 0, calls: 0, updateCauses: 0, updates: 0 };
   /** Without those of background scenarios. */
   stepsEnded = 0;
   readonly delays = new Delays();
@@ -87,17 +122,16 @@ export class Moment {
 
 /** The run, second by second, the warm-up included. Nothing here grows with the number of steps: that is in `Points`. */
 export class Timeline {
-  readonly moments: Moment[] = [];
+  private readonly store = new TimeSeries({ create: (second) => this.open(second) });
 
   constructor(private readonly background: ReadonlySet<string> = new Set()) {}
 
+  get moments(): Moment[] {
+    return this.store.slots;
+  }
+
   at(second: number): Moment {
-    while (this.moments.length <= second) {
-      const old = this.moments[this.moments.length - OPEN_SECONDS];
-      if (old) for (const part of [old.delays, ...Object.values(old.gauges)]) part.settle();
-      this.moments.push(new Moment());
-    }
-    return this.moments[second] as Moment;
+    return this.store.at(second);
   }
 
   add({ source, second, counts, timings, gauges }: Batch): void {
@@ -106,11 +140,11 @@ export class Timeline {
       if (metric === 'visit.passed') moment.visits.passed += amount;
       else if (metric === 'visit.failed') moment.visits.failed += amount;
       else if (metric === 'visit.dropped') moment.visits.dropped += amount;
+      for (const [activity, sign] of ACTIVITY.get(metric) ?? []) moment.activity[activity] += sign * amount;
     }
     for (const [{ metric, name = '', scenario = '' }, data] of timings) {
-      if (metric === 'step' && !this.background.has(scenario)) {
-        moment.stepsEnded += data.buckets.reduce((sum, count, at) => sum + (at % 2) * count, 0);
-      } else if (metric === 'generator.delay') moment.delays.add(name, source, data);
+      if (metric === 'step' && !this.background.has(scenario)) moment.stepsEnded += countOf(data);
+      else if (metric === 'generator.delay') moment.delays.add(name, source, data);
     }
     for (const gauge of ['users', 'sessions'] as const) moment.gauges[gauge].add(gauges[gauge] ?? []);
   }
@@ -124,6 +158,13 @@ export class Timeline {
       return peak;
     });
     return { peaks, now };
+  }
+
+  /** Makes a new second's moment, and settles the one for which no more batches can come. */
+  private open(second: number): Moment {
+    const closed = this.moments[second - OPEN_SECONDS];
+    if (closed) for (const part of [closed.delays, ...Object.values(closed.gauges)]) part.settle();
+    return new Moment();
   }
 }
 

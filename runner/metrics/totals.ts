@@ -1,13 +1,13 @@
 import type { Batch, HistogramData, Series } from '../core/events.ts';
+import { entry } from '../core/maps.ts';
+import type { MetricReader, Tags } from '../core/metric.ts';
 import type { Timing } from '../core/summary.ts';
 import { Histogram } from './histogram.ts';
 import { HINDERED, UNFINISHED, unhinderedMetric, withoutSpoiled, withUnfinished } from './samples.ts';
 import { SeriesMap } from './series-map.ts';
-import { entry } from '../core/maps.ts';
 
 const TAGS = ['name', 'scenario', 'step', 'detail'] as const;
 type Tag = (typeof TAGS)[number];
-export type Tags = Partial<Record<Tag, string>>;
 
 interface Total {
   id: number;
@@ -25,7 +25,7 @@ function pool(totals: Total[]): Histogram {
 }
 
 /** Every series over the whole run. A query pools the series that have the tags asked for; a step's include its children's. */
-export class Totals {
+export class Totals implements MetricReader {
   private readonly all: Total[] = [];
   private readonly bySeries = new SeriesMap((series) => this.open(series));
   /** By metric, and by metric and name. */
@@ -40,7 +40,8 @@ export class Totals {
     for (const [series, amount] of counts) this.bySeries.at(series).count += amount;
     for (const [series, data] of timings) {
       const total = this.bySeries.at(series);
-      total.count = (total.histogram ??= new Histogram()).merge(data).count;
+      total.histogram ??= new Histogram();
+      total.count = total.histogram.merge(data).count;
     }
   }
 

@@ -1,13 +1,13 @@
 // A row for each second and metric.
 import type { Fold } from '../metrics/fold.ts';
-import { Histogram, round } from '../metrics/histogram.ts';
+import { Histogram } from '../metrics/histogram.ts';
+import { round } from '../core/numbers.ts';
 import { entry } from '../core/maps.ts';
 import type { Batch, RunEvent, Series } from '../core/events.ts';
-import { COUNTS, nameTag, TIMES } from './published.ts';
+import { GAUGE_METRICS, metricNamed } from '../metrics/registry.ts';
 import { plain } from './text.ts';
 
 const HEADER = 'second,time,build,warmup,metric,name,scenario,value,count,min,mean,p50,p90,p95,p99,max\n';
-const PUBLISHED = new Set([...TIMES, ...COUNTS]);
 
 /** A spreadsheet would run what begins like a formula, also after a semicolon where that is its delimiter. */
 export function cell(text = ''): string {
@@ -15,31 +15,35 @@ export function cell(text = ''): string {
   return /[",;]|^\s|\s$/.test(harmless) ? `"${harmless.replaceAll('"', '""')}"` : harmless;
 }
 
-type Row = Pick<Series, 'metric' | 'name' | 'scenario' | 'warmup'> & {
+type CsvRow = Pick<Series, 'metric' | 'name' | 'scenario' | 'warmup'> & {
   value?: number;
   histogram?: Histogram;
 };
 
 /** Pooled over workers, and over the tags that have no column. */
-function batchRows(batches: Batch[]): Row[] {
-  const rows = new Map<string, Row>();
-  const rowOf = (series: Series): Row => {
+function batchRows(batches: Batch[]): CsvRow[] {
+  const rows = new Map<string, CsvRow>();
+  const rowOf = (series: Series): CsvRow => {
     const { metric, scenario, warmup } = series;
-    const tag = nameTag(metric);
+    const { exported } = metricNamed(metric) ?? {};
+    const tag = exported?.nameFrom;
     const row = { metric, name: tag && series[tag], scenario, warmup };
-    return PUBLISHED.has(metric) ? entry(rows, JSON.stringify(row), () => row) : row;
+    return exported ? entry(rows, JSON.stringify(row), () => row) : row;
   };
   for (const { counts, timings } of batches) {
     for (const [series, amount] of counts) {
       const row = rowOf(series);
       row.value = (row.value ?? 0) + amount;
     }
-    for (const [series, data] of timings) (rowOf(series).histogram ??= new Histogram()).merge(data);
+    for (const [series, data] of timings) {
+      const row = rowOf(series);
+      row.histogram = (row.histogram ?? new Histogram()).merge(data);
+    }
   }
   return [...rows.values()];
 }
 
-function sampleRows(event: RunEvent): Row[] {
+function sampleRows(event: RunEvent): CsvRow[] {
   if (event.type !== 'probe' && event.type !== 'generator') return [];
   const { cpuMs, overMs, memory } = event;
   const name = event.type === 'probe' ? event.name : 'generator';
@@ -53,22 +57,20 @@ function sampleRows(event: RunEvent): Row[] {
 function secondWriter(fold: Fold): (second: number, events: RunEvent[]) => string {
   const sides = (fold.old ? [fold, fold.old] : [fold]).map((side) => ({
     old: side === fold ? undefined : true,
-    gauges: Object.entries({ users: 'users', 'ddp.sessions': 'sessions' } as const).map(
-      ([metric, gauge]) => [metric, side.timeline.levels(gauge).peaks] as const,
-    ),
+    gauges: GAUGE_METRICS.map(({ name, gauge }) => [name, side.timeline.levels(gauge).peaks] as const),
   }));
   return (second, events) => {
     const time = new Date(Date.parse(fold.run.startedAt) + second * 1000).toISOString();
     const lines = sides.flatMap(({ old, gauges }) => {
       const own = events.filter((event) => event.old === old);
-      const levels: Row[] = [
+      const levels: CsvRow[] = [
         ...gauges.flatMap(([metric, peaks]) =>
           second < peaks.length ? { metric, value: peaks[second] } : [],
         ),
         ...own.flatMap(sampleRows),
       ];
       const rows = [
-        ...levels.map((row): Row => ({ ...row, warmup: second < fold.firstSecond || undefined })),
+        ...levels.map((row): CsvRow => ({ ...row, warmup: second < fold.firstSecond || undefined })),
         ...batchRows(own.filter((event) => event.type === 'batch')),
       ];
       return rows.map(({ metric, name, scenario, warmup, value, histogram }) => {

@@ -3,8 +3,8 @@ import { evaluate } from '../gate/evaluate.ts';
 import type { Fold } from '../metrics/fold.ts';
 import type { Histogram } from '../metrics/histogram.ts';
 import { entry } from '../core/maps.ts';
-import type { Tags } from '../metrics/totals.ts';
-import { COUNTS, nameTag, TIMES } from './published.ts';
+import type { Metric, Tags } from '../core/metric.ts';
+import { GAUGE_METRICS, METRICS } from '../metrics/registry.ts';
 
 const BOUNDS_MS = [
   5, 10, 25, 50, 100, 150, 250, 400, 600, 1000, 1500, 2500, 5000, 10_000, 30_000, 60_000, 300_000,
@@ -13,8 +13,8 @@ const BOUNDS_MS = [
 const FRESH_SECONDS = 4;
 
 type Labels = Record<string, string | undefined>;
-type Kind = 'counter' | 'gauge' | 'histogram';
-type Put = (family: string, kind: Kind, labels: Labels, value: number, suffix?: string) => void;
+type FamilyType = 'counter' | 'gauge' | 'histogram';
+type Put = (family: string, type: FamilyType, labels: Labels, value: number, suffix?: string) => void;
 
 /** The format has an escape only for a line feed. Other control characters are spelt out, so that names stay apart. */
 function escaped(value: string): string {
@@ -36,8 +36,11 @@ function written(labels: Labels): string {
 }
 
 /** Each scenario and name that a metric has had. */
-function seriesOf({ totals, warmup, run }: Fold, metric: string): { tags: Tags; labels: Labels }[] {
-  const tag = nameTag(metric);
+function seriesOf(
+  { totals, warmup, run }: Fold,
+  { name: metric, exported }: Metric,
+): { tags: Tags; labels: Labels }[] {
+  const tag = exported?.nameFrom;
   return run.plan.scenarios.flatMap(({ name: scenario }) => {
     // A visit's counters stand at 0 from the start, so that rate() sees the first failure.
     const isKnown =
@@ -49,15 +52,14 @@ function seriesOf({ totals, warmup, run }: Fold, metric: string): { tags: Tags; 
 }
 
 function putHistogram(put: Put, family: string, labels: Labels, histogram: Histogram): void {
-  const { buckets } = histogram.data();
-  const within = new Map<number, number>();
-  for (let at = 0; at < buckets.length; at += 2) {
-    const bound = BOUNDS_MS.find((ms) => (buckets[at] ?? 0) <= ms) ?? Infinity;
-    within.set(bound, (within.get(bound) ?? 0) + (buckets[at + 1] ?? 0));
-  }
+  const byBound = new Map<number, number>();
+  histogram.forEach((value, count) => {
+    const bound = BOUNDS_MS.find((ms) => value <= ms) ?? Infinity;
+    byBound.set(bound, (byBound.get(bound) ?? 0) + count);
+  });
   let count = 0;
   for (const bound of [...BOUNDS_MS, Infinity]) {
-    count += within.get(bound) ?? 0;
+    count += byBound.get(bound) ?? 0;
     put(
       family,
       'histogram',
@@ -73,21 +75,22 @@ function putHistogram(put: Put, family: string, labels: Labels, histogram: Histo
 function putSide(fold: Fold, put: Put): void {
   const { totals, warmup, timeline, end } = fold;
   const familyOf = (metric: string): string => metric.replace(/\.(time|count)$/, '').replaceAll('.', '_');
-  put('users', 'gauge', {}, end ? 0 : timeline.levels('users').now);
-  put('ddp_sessions', 'gauge', {}, end ? 0 : timeline.levels('sessions').now);
-  for (const metric of COUNTS) {
-    for (const { tags, labels } of seriesOf(fold, metric))
-      put(
-        `${familyOf(metric)}_total`,
-        'counter',
-        labels,
-        totals.count(metric, tags) + warmup.count(metric, tags),
-      );
-  }
-  for (const metric of TIMES) {
+  for (const { name, gauge } of GAUGE_METRICS)
+    put(familyOf(name), 'gauge', {}, end ? 0 : timeline.levels(gauge).now);
+  for (const metric of METRICS.filter(({ exported, type }) => exported && type !== 'level')) {
+    const { name } = metric;
     for (const { tags, labels } of seriesOf(fold, metric)) {
-      const histogram = totals.histogram(metric, tags).merge(warmup.histogram(metric, tags));
-      putHistogram(put, `${familyOf(metric)}_seconds`, labels, histogram);
+      if (metric.type === 'count') {
+        put(
+          `${familyOf(name)}_total`,
+          'counter',
+          labels,
+          totals.count(name, tags) + warmup.count(name, tags),
+        );
+      } else {
+        const histogram = totals.histogram(name, tags).merge(warmup.histogram(name, tags));
+        putHistogram(put, `${familyOf(name)}_seconds`, labels, histogram);
+      }
     }
   }
   for (const probe of Object.keys(fold.run.plan.probes)) {
@@ -101,8 +104,8 @@ export function exposition(fold: Fold): string {
   const families = new Map<string, string[]>();
   const putter =
     (build?: string): Put =>
-    (family, kind, labels, value, suffix = '') =>
-      entry(families, family, () => [`# TYPE busload_${family} ${kind}\n`]).push(
+    (family, type, labels, value, suffix = '') =>
+      entry(families, family, () => [`# TYPE busload_${family} ${type}\n`]).push(
         `busload_${family}${suffix}${written({ build, ...labels })} ${value}\n`,
       );
   putSide(fold, putter(fold.old && 'new'));

@@ -1,6 +1,11 @@
 // The summary in a terminal. It fits one screen: long lists are cut, and summary.json has the rest.
 import type { Summary, Timing } from '../core/summary.ts';
 import { formatBytes, formatCount, formatDuration, formatMs, formatPercent, plural } from '../core/format.ts';
+import { sumOf } from '../core/numbers.ts';
+import { PROTOCOLS } from '../protocols/index.ts';
+import type { Protocol } from '../protocols/protocol.ts';
+import { reportOf } from '../protocols/report.ts';
+import { callsIn } from '../protocols/summary.ts';
 import { clip, plain, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
 import { machineTable } from './machines.ts';
@@ -10,6 +15,7 @@ import { thresholdTable } from './thresholds.ts';
 
 const MOST = { steps: 10, calls: 4, errors: 3, measures: 12 };
 const WIDTH = 200;
+const STATUS_COLOURS = { passed: 'green', failed: 'red', invalid: 'yellow', interrupted: 'yellow' } as const;
 /** From here on, frames wait for a core. With idle cores, a page's delay is the app's own work. */
 const BUSY = { shareOfCores: 1 / 3, pageDelayMs: 10 };
 
@@ -52,31 +58,34 @@ export function stepTable({ steps }: Pick<Summary, 'steps'>, paint: Paint): stri
   ];
 }
 
-function callTable({ ddp }: Summary, paint: Paint): string[] {
-  const all = [
-    ...Object.entries(ddp?.methods ?? {}).map(([name, call]) => ({ ...call, name, timing: call.duration })),
-    ...Object.entries(ddp?.subscriptions ?? {}).map(([name, call]) => ({
-      ...call,
-      name: `${name} (sub)`,
-      timing: call.ready,
-    })),
-  ];
+/** A protocol's calls: those that fail, and then the slowest. */
+function callTable(protocol: Protocol, summary: Summary, paint: Paint): string[] {
+  const all = protocol.calls
+    .filter(({ hasStatus }) => !hasStatus)
+    .flatMap((kind, index) => {
+      const suffix = index === 0 ? '' : ` (${kind.abbreviation ?? kind.noun})`;
+      return Object.entries(callsIn(protocol, kind, summary)).map(([name, call]) => ({
+        ...call,
+        name: name + suffix,
+      }));
+    });
   if (all.length === 0) return [];
   const failing = all.filter(({ errors, unanswered }) => errors + unanswered > 0).slice(0, MOST.calls);
-  const shown = [...new Set([...failing, ...slowest(all, MOST.calls, ({ timing }) => timing)])].slice(
+  const shown = [...new Set([...failing, ...slowest(all, MOST.calls, ({ duration }) => duration)])].slice(
     0,
     MOST.calls,
   );
-  const rows = shown.map(({ name, calls, errors, unanswered, timing }) => [
+  const rows = shown.map(({ name, calls, errors, unanswered, duration }) => [
     name,
     formatCount(calls),
     formatCount(errors + unanswered),
-    ...spread(timing),
+    ...spread(duration),
   ]);
+  const { title } = protocol;
   return table(
     [
       [
-        all.length > rows.length ? `DDP, ${rows.length} of ${all.length}` : 'DDP',
+        all.length > rows.length ? `${title}, ${rows.length} of ${all.length}` : title,
         'calls',
         'failed',
         'p50',
@@ -97,11 +106,13 @@ export function generatorState({ saturated, cpu, cores, pageDelay }: Summary['ge
 }
 
 function facts(summary: Summary): [label: string, text: string][] {
-  const { ddp, http, probes, generator, steps, pageErrors, warmup, vitals } = summary;
-  const sum = <Item>(items: Item[], amount: (item: Item) => number): number =>
-    items.reduce((total, item) => total + amount(item), 0);
-  const [routes, allSteps] = [Object.values(http), Object.values(steps)];
-  const byDriver = sum(allSteps, (step) => step.driverClock);
+  const { http, probes, generator, steps, pageErrors, warmup, vitals } = summary;
+  const routes = Object.values(http);
+  const byDriver = sumOf(Object.values(steps), (step) => step.driverClock);
+  const stepTimes = sumOf(Object.values(steps), (step) => step.response.count);
+  const requests = sumOf(routes, (route) => route.requests);
+  const failedRequests = sumOf(routes, (route) => route.failed);
+  const consoleErrors = sumOf(pageErrors, (error) => error.count);
   const cpu = ({ mean, max }: typeof generator.cpu): string =>
     `CPU ${formatPercent(mean)} mean, ${formatPercent(max)} max`;
   const lines: ([string, string] | false | undefined)[] = [
@@ -111,28 +122,18 @@ function facts(summary: Summary): [label: string, text: string][] {
     ],
     byDriver > 0 && [
       'clock',
-      `${formatCount(byDriver)} of ${plural(
-        sum(allSteps, (step) => step.response.count),
-        'step time',
-      )} on the driver's clock`,
+      `${formatCount(byDriver)} of ${plural(stepTimes, 'step time')} on the driver's clock`,
     ],
-    ddp && [
-      'DDP',
-      `${plural(ddp.sessions.peak, 'session')} at most, ${plural(ddp.sessions.disconnects, 'disconnect')}; a visit receives ${plural(ddp.perVisit.received.messages, 'message')}, ${formatBytes(ddp.perVisit.received.bytes)}`,
-    ],
+    ...PROTOCOLS.map((protocol): [string, string] | undefined => {
+      const headline = reportOf(protocol, summary)?.headline;
+      return headline === undefined ? undefined : [protocol.title, headline];
+    }),
     routes.length > 0 && [
       'pages',
       [
-        `${plural(
-          sum(routes, (route) => route.requests),
-          'request',
-        )}, ${formatCount(sum(routes, (route) => route.failed))} failed`,
+        `${plural(requests, 'request')}, ${formatCount(failedRequests)} failed`,
         vitals.lcp && `LCP p95 ${formatMs(vitals.lcp.p95)}`,
-        pageErrors.length > 0 &&
-          `${plural(
-            sum(pageErrors, (error) => error.count),
-            'error',
-          )} in the console`,
+        consoleErrors > 0 && `${plural(consoleErrors, 'error')} in the console`,
       ]
         .filter(Boolean)
         .join('; '),
@@ -147,27 +148,17 @@ function facts(summary: Summary): [label: string, text: string][] {
 }
 
 function errorLines({ errors }: Summary, paint: Paint): string[] {
-  const lines = errors
-    .slice(0, MOST.errors)
-    .flatMap(({ count, message, step, location }) => [
-      `${paint('red', `${formatCount(count)}×`)} ${clip(plain(message), WIDTH)}`,
-      ...(step || location
-        ? [
-            paint(
-              'dim',
-              plain(
-                `   ${[step && `in step "${step}"`, location && `at ${location}`].filter(Boolean).join(', ')}`,
-              ),
-            ),
-          ]
-        : []),
-    ]);
+  const lines = errors.slice(0, MOST.errors).flatMap(({ count, message, step, location }) => {
+    const where = [step && `in step "${step}"`, location && `at ${location}`].filter(Boolean).join(', ');
+    const cause = `${paint('red', `${formatCount(count)}×`)} ${clip(plain(message), WIDTH)}`;
+    return where ? [cause, paint('dim', plain(`   ${where}`))] : [cause];
+  });
   return [...lines, ...more(errors.length - MOST.errors, 'causes', paint)];
 }
 
 export function renderSummary(summary: Summary, paint: Paint): string {
   const { status, reasons, warnings, users, duration, seed } = summary;
-  const colour = status === 'passed' ? 'green' : status === 'failed' ? 'red' : 'yellow';
+  const colour = STATUS_COLOURS[status];
   const labelled = ([label, text]: [string, string]): string => `${paint('dim', label.padEnd(9))}  ${text}`;
   const sections = [
     [
@@ -177,7 +168,7 @@ export function renderSummary(summary: Summary, paint: Paint): string {
       ]),
     ],
     stepTable(summary, paint),
-    callTable(summary, paint),
+    ...PROTOCOLS.map((protocol) => callTable(protocol, summary, paint)),
     machineTable(summary, paint),
     facts(summary).map(labelled),
     errorLines(summary, paint),

@@ -4,36 +4,43 @@ import type { Interval, Labels, Meter, OpenCall } from '../core/meter.ts';
 import { OVERFLOW } from '../metrics/names.ts';
 import type { Repeatable, Repeats } from '../metrics/repeats.ts';
 import { UNFINISHED } from '../metrics/samples.ts';
-import type { CALL_KINDS, CallEnd, CallStart } from '../core/calls.ts';
-import type { Span } from '../core/evidence.ts';
+import { CALL_KINDS, requireCallKind, type RegisteredKind } from '../metrics/registry.ts';
+import type { CallEnd, CallStart } from '../core/calls.ts';
+
 import type { Plan } from '../core/plan.ts';
 import type { Running, StepWait } from './steps.ts';
 
 /** A timer may fire this much early. */
 const TIMER_SLACK_MS = 5;
 
-type CallKind = (typeof CALL_KINDS)[number];
-type Metrics = Record<'calls' | 'errors' | 'unanswered' | 'cancelled', string>;
-
-/** Spelt out once: a name that is put together for each call must be hashed for each. */
-function metricsOf(kind: CallKind): Metrics {
-  return {
-    calls: `${kind}.calls`,
-    errors: `${kind}.errors`,
-    unanswered: `${kind}.unanswered`,
-    cancelled: `${kind}.cancelled`,
-  };
+/** A kind of call, with the names of its counts. */
+interface MeteredKind extends RegisteredKind {
+  counts: Record<'calls' | 'errors' | 'unanswered' | 'cancelled' | 'cached', string>;
 }
 
-/** `names` is what the cap on names calls them. */
-const KINDS: Record<CallKind, Metrics & { names: string; span: Exclude<Span['kind'], 'step' | 'think'> }> = {
-  http: { ...metricsOf('http'), names: 'routes', span: 'http' },
-  'ddp.method': { ...metricsOf('ddp.method'), names: 'methods', span: 'method' },
-  'ddp.subscription': { ...metricsOf('ddp.subscription'), names: 'subscriptions', span: 'subscription' },
-};
+/** The names are spelt out once: one that is put together for each call must be hashed for each. */
+const KINDS = new Map(
+  CALL_KINDS.map((kind): [RegisteredKind, MeteredKind] => [
+    kind,
+    {
+      ...kind,
+      counts: {
+        calls: `${kind.name}.calls`,
+        errors: `${kind.name}.errors`,
+        unanswered: `${kind.name}.unanswered`,
+        cancelled: `${kind.name}.cancelled`,
+        cached: `${kind.name}.cached`,
+      },
+    },
+  ]),
+);
+
+function meteredKind(name: string): MeteredKind {
+  return KINDS.get(requireCallKind(name)) as MeteredKind;
+}
 
 export interface FailedCall {
-  kind: CallKind;
+  kind: string;
   labels: Required<Pick<Labels, 'name' | 'detail'>> & Labels;
 }
 
@@ -48,7 +55,7 @@ export interface CallHost extends Pick<Meter, 'name' | 'time' | 'timePage' | 'co
 }
 
 export class MeteredCall implements OpenCall, StepWait, Repeatable {
-  readonly kind: CallKind;
+  readonly kind: string;
   readonly name: string;
   readonly from: number;
   readonly writes: boolean;
@@ -66,17 +73,17 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     start: CallStart,
     readonly owner: Running | undefined,
   ) {
-    this.kind = start.kind as CallKind;
+    this.kind = start.kind;
     this.name = start.name;
     this.from = start.from;
     this.writes = start.writes;
     this.isOwn = start.isOwn;
     this.isAwaited = start.isAwaited;
-    const { names, calls } = KINDS[this.kind];
-    this.labels = { name: host.name(names, this.name), step: owner?.name };
+    const { plural, counts, hasStatus } = meteredKind(this.kind);
+    this.labels = { name: host.name(plural, this.name), step: owner?.name };
     host.repeats?.add(`${this.kind} ${this.labels.name}`, this);
-    // A request is counted at its end, under its status.
-    if (this.kind !== 'http') host.count(calls, this.labels);
+    // One that has a status is counted at its end, under that status.
+    if (!hasStatus) host.count(counts.calls, this.labels);
   }
 
   respond(at: number, onWire?: Required<Interval>): void {
@@ -90,8 +97,9 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
   }
 
   end(end: CallEnd): void {
-    const { host, kind, labels, from } = this;
+    const { host, labels, from } = this;
     const { to, outcome, isCached } = end;
+    const kind = meteredKind(this.kind);
     this.to ??= to;
     if (this.respondedAt === undefined) this.respond(to);
     const failed = outcome === 'error' || outcome === 'unanswered';
@@ -99,7 +107,7 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     const { name = '', step } = labels;
     host.note({
       kind: 'call',
-      noun: KINDS[kind].span,
+      noun: kind.noun,
       name,
       step,
       from,
@@ -109,8 +117,8 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
       cached: isCached,
       isOwn: this.isOwn,
     });
-    this.count(outcome, code);
-    if (isCached) host.count('http.cached', labels);
+    this.count(kind, outcome, code);
+    if (isCached) host.count(kind.counts.cached, labels);
     else if (end.isTimed !== false) this.time(outcome, to);
     if (outcome !== 'ok') this.judge(end, code);
   }
@@ -133,10 +141,13 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     else host.time(kind, labels, ms);
   }
 
-  private count(outcome: CallEnd['outcome'], code: string): void {
-    const { host, kind, labels } = this;
-    const metrics = KINDS[kind];
-    if (kind === 'http') {
+  private count(
+    { counts: metrics, hasStatus }: MeteredKind,
+    outcome: CallEnd['outcome'],
+    code: string,
+  ): void {
+    const { host, labels } = this;
+    if (hasStatus) {
       host.count(metrics.calls, { ...labels, detail: code });
       if (outcome === 'error' || outcome === 'unanswered') host.count(metrics.errors, labels);
     } else if (outcome === 'error') host.count(metrics.errors, { ...labels, detail: code });

@@ -9,6 +9,7 @@ import type { CallStart } from '../core/calls.ts';
 import type { Failure, Gauge } from '../core/events.ts';
 import type { Note } from '../core/notes.ts';
 import type { Plan, Scenario, VisitAssignment } from '../core/plan.ts';
+import { PROTOCOLS } from '../protocols/index.ts';
 import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import { BusySpans } from './contention.ts';
 import { reachOf } from './reach.ts';
@@ -18,8 +19,11 @@ import { Values } from '../redaction/values.ts';
 import type { WorkerContext } from './context.ts';
 
 const NO_LABELS = {};
-/** These are the app's own words, and hold nothing of a visit's. */
-const VERBATIM = new Set(['methods', 'subscriptions', 'collections']);
+const FIXED_NAMES = new Set(PROTOCOLS.flatMap(({ fixedNames = [] }) => fixedNames));
+/** By protocol. The names are spelt out once: one that is put together for each message must be hashed for each. */
+const TRAFFIC_METRICS = new Map(
+  PROTOCOLS.map(({ name }) => [name, { messages: `${name}.messages`, bytes: `${name}.bytes` }]),
+);
 /** Characters of the app's answers that a visit holds, to know their values again. Protocol users come by the thousand. */
 const HELD_TEXT = { browser: 2_000_000, protocol: 16_000 };
 const MAX_FAILED_CALLS = 1000;
@@ -89,7 +93,8 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   callFailed(call: FailedCall): void {
-    if ((this.failedCalls ??= []).length < MAX_FAILED_CALLS) this.failedCalls.push(call);
+    this.failedCalls ??= [];
+    if (this.failedCalls.length < MAX_FAILED_CALLS) this.failedCalls.push(call);
   }
 
   count(metric: string, labels: Labels = NO_LABELS, amount = 1): void {
@@ -104,7 +109,10 @@ export class VisitMeter implements Meter, CallHost {
     const { busySpans, place } = this;
     const hindranceMs =
       (busySpans && place.contention?.delayOf(work.map((one) => busySpans.withoutIdling(one)))) ?? 0;
-    if (hindranceMs < LEAST_HINDRANCE_MS || labels.detail !== undefined) return this.time(metric, labels, ms);
+    if (hindranceMs < LEAST_HINDRANCE_MS || labels.detail !== undefined) {
+      this.time(metric, labels, ms);
+      return;
+    }
     this.time(metric, { ...labels, detail: HINDERED }, ms);
     this.time(unhinderedMetric(metric), labels, ms - hindranceMs);
   }
@@ -118,14 +126,14 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   message(protocol: string, labels: Labels, bytes: number): void {
-    let traffic = this.traffic;
-    while (traffic && traffic.protocol !== protocol) traffic = traffic.next;
-    traffic ??= this.traffic = { protocol, messages: 0, bytes: 0, next: this.traffic };
+    const metrics = TRAFFIC_METRICS.get(protocol);
+    if (!metrics) throw new Error(`there is no protocol "${protocol}"`);
+    const row = this.row(labels);
+    row.count(metrics.messages);
+    row.count(metrics.bytes, bytes);
+    const traffic = this.trafficOf(protocol);
     traffic.messages++;
     traffic.bytes += bytes;
-    const row = this.row(labels);
-    row.count(`${protocol}.messages`);
-    row.count(`${protocol}.bytes`, bytes);
   }
 
   /** Records the visit's messages and bytes as one sample each. */
@@ -165,7 +173,7 @@ export class VisitMeter implements Meter, CallHost {
   name(kind: string, text: string): string {
     const { names, literals, plan } = this.place;
     const { values } = this;
-    if (VERBATIM.has(kind)) return names.admit(kind, text);
+    if (FIXED_NAMES.has(kind)) return names.admit(kind, text);
     if (kind === 'codes') return /^\d{1,3}$/.test(text) ? text : names.admit(kind, text, values.scrubCode);
     if (kind.endsWith('errors')) {
       const scrub = plan.evidence.values ? values.scrubSecrets : values.scrubText;
@@ -205,6 +213,12 @@ export class VisitMeter implements Meter, CallHost {
 
   inputBetween(from: number, to: number): number | undefined {
     return this.repeats?.inputBetween(from, to);
+  }
+
+  private trafficOf(protocol: string): VisitTraffic {
+    for (let known = this.traffic; known; known = known.next) if (known.protocol === protocol) return known;
+    this.traffic = { protocol, messages: 0, bytes: 0, next: this.traffic };
+    return this.traffic;
   }
 
   /** A call that a journey's own code makes belongs to that code's step. A page's must be placed by its time and tab. */

@@ -5,6 +5,7 @@ import { compare } from '../../runner/analysis/comparison/compare.ts';
 import type { Digest } from '../../runner/analysis/comparison/digest.ts';
 import { DEFAULT_RULES } from '../../runner/analysis/comparison/rules.ts';
 import { packTimes } from '../../runner/analysis/comparison/tracks.ts';
+import { Histogram } from '../../runner/metrics/histogram.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 
 const SECONDS = 60;
@@ -31,11 +32,11 @@ export class Simulator {
   run(medians: number[], drift: () => number[], { samples = 300, sigma = 0.3 } = {}): Digest {
     const tracks = medians.map((median, step) => {
       const factors = drift();
-      const blocks = Array.from({ length: BLOCKS }, (): number[] => []);
+      const blocks = Array.from({ length: BLOCKS }, () => new Histogram());
       for (let sample = 0; sample < samples; sample++) {
         const second = Math.floor(this.random() * SECONDS);
         const ms = Math.round(median * Math.exp(sigma * this.normal() + factors[second]!));
-        blocks[Math.floor((second * BLOCKS) / SECONDS)]!.push(ms, 1);
+        blocks[Math.floor((second * BLOCKS) / SECONDS)]!.record(ms);
       }
       return { metric: 'step', tags: { name: `step ${step}` }, failed: 0, ...packTimes(blocks) };
     });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../runner/analysis/diagnosis/diagnose.ts';
-import { Times } from '../../runner/metrics/times.ts';
+import { MEDIUM } from '../../runner/metrics/scales.ts';
 import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
 import { evaluate } from '../../runner/gate/evaluate.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
@@ -362,7 +362,7 @@ test('a long run keeps a bounded number of slices, and still finds when it slowe
     ms: ({ second }) => (second < 2000 ? 10 : 300),
     probes: { app: ({ second }) => node(second < 2000 ? 20 : 99) },
   });
-  expect(fold.observations.waits('step')[0]!.times.length).toBeLessThanOrEqual(256);
+  expect(fold.observations.waits()[0]!.times.length).toBeLessThanOrEqual(256);
   const { bottleneck, slowdown, text } = summarize(fold).diagnosis;
   expect([bottleneck, slowdown!.second]).toEqual(['app', 2000]);
   expect(text).toContain('no more than before');
@@ -372,13 +372,14 @@ test('pooled times give percentiles within 1.5% of the exact ones', () => {
   const parts = fc.array(fc.array(fc.integer({ min: 1, max: 600_000 }), { minLength: 1 }), { minLength: 1 });
   fc.assert(
     fc.property(parts, fc.integer({ min: 1, max: 100 }), (lists, percent) => {
-      const pooled = Times.of(
+      const pooled = Histogram.pool(
         lists.map((list) => {
-          const [histogram, times] = [new Histogram(), new Times()];
+          const [histogram, times] = [new Histogram(), new Histogram(MEDIUM)];
           for (const ms of list) histogram.record(ms);
-          times.add(histogram.data());
+          times.merge(histogram.data());
           return times;
         }),
+        MEDIUM,
       );
       const sorted = lists.flat().sort((a, b) => a - b);
       const exact = sorted[Math.ceil((percent * sorted.length) / 100) - 1]!;

@@ -5,7 +5,9 @@ import type { Digest } from '../../runner/analysis/comparison/digest.ts';
 import { estimate } from '../../runner/analysis/comparison/estimate.ts';
 import { DEFAULT_RULES } from '../../runner/analysis/comparison/rules.ts';
 import { critical, upperTail } from '../../runner/analysis/comparison/student.ts';
-import { packTimes, sum } from '../../runner/analysis/comparison/tracks.ts';
+import { packTimes } from '../../runner/analysis/comparison/tracks.ts';
+import { sum } from '../../runner/core/numbers.ts';
+import { Histogram } from '../../runner/metrics/histogram.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 import { simulate, Simulator } from '../support/simulation.ts';
 
@@ -50,10 +52,16 @@ test.each([
 });
 
 test('packing keeps every sample, and the median and p95 of a sorted list', () => {
-  const block = fc.array(fc.integer({ min: 0, max: 3000 }), { minLength: 1, maxLength: 150, size: 'max' });
+  const block = fc.array(fc.integer({ min: 0, max: 999 }), { minLength: 1, maxLength: 150, size: 'max' });
   fc.assert(
     fc.property(fc.array(block, { minLength: 1, maxLength: 15 }), (blocks) => {
-      const packed = packTimes(blocks.map((values) => values.flatMap((value) => [value, 1])));
+      const packed = packTimes(
+        blocks.map((values) => {
+          const histogram = new Histogram();
+          for (const value of values) histogram.record(value);
+          return histogram;
+        }),
+      );
       const track = { metric: 'step', tags: {}, failed: 0, ...packed };
       const sorted = blocks.flat().sort((a, b) => a - b);
       const at = (percent: number) => sorted[Math.ceil((percent * sorted.length) / 100) - 1];

@@ -4,13 +4,14 @@ import { useContext, useMemo } from 'preact/hooks';
 import { funnelOf } from '../../../runner/metrics/funnel.ts';
 import { absorb, emptyPoint, lineKey } from '../../../runner/metrics/points.ts';
 import { FAILURE, totalsOf } from '../../../runner/metrics/rollup.ts';
-import { finishedVisits, type Tables, tablesOf } from '../../../runner/metrics/tables.ts';
+import { finishedVisits, tablesOf } from '../../../runner/metrics/tables.ts';
 import type { Totals } from '../../../runner/metrics/totals.ts';
 import type {
   ErrorGroup,
   GeneratorSummary,
   Measurements,
   ProbeSummary,
+  Tables,
   Timing,
 } from '../../../runner/core/summary.ts';
 import type { Level, Point, Range, RunView } from '../../../runner/core/view.ts';

@@ -69,9 +69,9 @@ function Record({ visit }: { visit: VisitRecord }): JSX.Element {
             </Exhibit>
           )}
           {failure && messages.length > 0 && (
-            <Exhibit title="Last DDP messages">
+            <Exhibit title="Last messages">
               <div class="frames" tabIndex={0}>
-                <ol aria-label="Last DDP messages">
+                <ol aria-label="Last messages">
                   {messages.map(({ atMs, direction, text }, index) => (
                     <li key={index}>
                       <span class="note">{formatMs(atMs)}</span> <span class="note">{direction}</span>{' '}

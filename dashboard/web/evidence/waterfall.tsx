@@ -1,16 +1,21 @@
 import type { JSX } from 'preact';
 import type { Span, VisitRecord } from '../../../runner/core/evidence.ts';
 import { formatMs, plural } from '../../../runner/core/format.ts';
+import { callKindWithNoun, NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
 import { along, formatRoundMs, valueScale } from '../charts/scale.ts';
 import { Icon } from '../parts/icon.tsx';
 
-export const KINDS: Record<Span['kind'], string> = {
-  step: 'step',
-  think: 'think',
-  method: 'method',
-  subscription: 'subscription',
-  http: 'HTTP',
-};
+/** What a row of this kind is called. A kind that has its protocol's name is written as that is. */
+export function spanLabel(kind: Span['kind']): string {
+  const protocol = callKindWithNoun(kind)?.protocol;
+  return protocol?.name === kind ? protocol.title : kind;
+}
+
+/** The kinds of call that are listed by name take turns at two colours. */
+function spanClass(kind: Span['kind']): string {
+  const index = NAMED_CALL_KINDS.findIndex(({ noun }) => noun === kind);
+  return index < 0 ? `span-${kind}` : `span-call-${index % 2}`;
+}
 
 export function Waterfall({
   visit: { id, spans, durationMs, omittedSpans },
@@ -48,10 +53,10 @@ export function Waterfall({
         </thead>
         <tbody>
           {ordered.map(({ kind, name, fromMs, toMs, failed }, index) => (
-            <tr key={index} class={`span-${kind}`}>
+            <tr key={index} class={spanClass(kind)}>
               <th scope="row" title={name}>
                 {failed && <Icon tone="bad" label="failed" />}{' '}
-                {kind !== 'step' && <span class="note">{KINDS[kind]}</span>} {kind !== 'think' && name}
+                {kind !== 'step' && <span class="note">{spanLabel(kind)}</span>} {kind !== 'think' && name}
               </th>
               <td class="number note">{formatMs(fromMs)}</td>
               <td class="number">{formatMs(toMs - fromMs)}</td>

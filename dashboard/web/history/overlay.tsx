@@ -17,6 +17,7 @@ import { formatDate, STATUSES } from '../parts/words.ts';
 import { namesOf, toBuckets, widthOf } from '../timeline/lines.ts';
 import { RangeForm } from '../timeline/range.tsx';
 import { describeAt, Row } from '../timeline/row.tsx';
+import { NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
 import { Stack } from '../timeline/stack.tsx';
 import { bandsOf, describeBuckets, Key, MAX_BUCKETS, useChoices } from '../timeline/timeline.tsx';
 import type { Stored } from './history.tsx';
@@ -31,8 +32,7 @@ export interface Pair {
 const TIMED: [Timed, string][] = [
   ['step', 'Step'],
   ['background', 'Background step'],
-  ['method', 'Method'],
-  ['subscription', 'Subscription'],
+  ...NAMED_CALL_KINDS.map(({ noun, title }): [Timed, string] => [noun, title]),
 ];
 
 function Side({ name, run: { id, view }, side }: { name: string; run: Stored; side: number }): JSX.Element {

@@ -3,6 +3,8 @@ import type { JSX } from 'preact';
 import type { Timing } from '../../../runner/core/summary.ts';
 import type { Range } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
+import { NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
+import { callsIn } from '../../../runner/protocols/summary.ts';
 import type { Format } from '../charts/scale.ts';
 import { type Shown, useShown } from '../data/shown.ts';
 import { Card, RangeContext } from '../parts/card.tsx';
@@ -12,22 +14,23 @@ import type { Pair } from './overlay.tsx';
 
 type Figure = [name: string, value: number | null, format: Format];
 
-interface Row {
+interface Change {
   before: number | null;
   after: number | null;
   format: Format;
 }
 
-function changeOf({ before, after }: Row): number | null {
+function changeOf({ before, after }: Change): number | null {
   return before && after !== null ? (100 * (after - before)) / before : null;
 }
 
 function formatChange(percent: number | null): string {
-  const sign = Math.round(percent ?? 0) === 0 ? '' : percent! < 0 ? '−' : '+';
-  return sign + formatPercent(percent && Math.abs(percent));
+  const size = formatPercent(percent && Math.abs(percent));
+  if (percent === null || Math.round(percent) === 0) return size;
+  return (percent < 0 ? '−' : '+') + size;
 }
 
-const COLUMNS: Column<Row>[] = [
+const COLUMNS: Column<Change>[] = [
   { title: 'Baseline', cell: ({ before, format }) => format(before) },
   { title: 'Candidate', cell: ({ after, format }) => format(after) },
   { title: 'Change', value: changeOf, cell: (row) => <strong>{formatChange(changeOf(row))}</strong> },
@@ -52,16 +55,20 @@ function times<Value>(rows: Record<string, Value> | undefined, of: (row: Value) 
   );
 }
 
-const GROUPS: [heading: string, figures: (shown: Shown) => Figure[]][] = [
+type Group = [heading: string, figures: (shown: Shown) => Figure[]];
+
+const GROUPS: Group[] = [
   ['Run', totals],
   ['Step', ({ steps }) => times(steps, (step) => step.response)],
-  ['Method', ({ ddp }) => times(ddp?.methods, (method) => method.duration)],
-  ['Subscription', ({ ddp }) => times(ddp?.subscriptions, (subscription) => subscription.ready)],
+  ...NAMED_CALL_KINDS.map((kind): Group => [
+    kind.title,
+    (shown) => times(callsIn(kind.protocol, kind, shown), (call) => call.duration),
+  ]),
 ];
 
-function rowsOf(before: Figure[], after: Figure[]): [string, Row][] {
+function rowsOf(before: Figure[], after: Figure[]): [string, Change][] {
   const rows = new Map(
-    before.map(([name, value, format]): [string, Row] => [name, { before: value, after: null, format }]),
+    before.map(([name, value, format]): [string, Change] => [name, { before: value, after: null, format }]),
   );
   for (const [name, value, format] of after)
     rows.set(name, { before: rows.get(name)?.before ?? null, after: value, format });
@@ -69,10 +76,8 @@ function rowsOf(before: Figure[], after: Figure[]): [string, Row][] {
 }
 
 export function SideBySide({ baseline, candidate, range }: Pair & { range: Range | undefined }): JSX.Element {
-  const [before, after] = [
-    useShown(baseline.view, baseline.source, range),
-    useShown(candidate.view, candidate.source, range),
-  ];
+  const before = useShown(baseline.view, baseline.source, range);
+  const after = useShown(candidate.view, candidate.source, range);
   const isInStep =
     before.shown.range?.from === after.shown.range?.from && before.shown.range?.to === after.shown.range?.to;
   return (

@@ -1,23 +1,18 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { StepSummary, Timing } from '../../../runner/core/summary.ts';
-import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
+import type { StepSummary, Timing, Traffic } from '../../../runner/core/summary.ts';
+import { formatCount, formatFlow, formatMs, plural } from '../../../runner/core/format.ts';
+import { callKindWithNoun } from '../../../runner/metrics/registry.ts';
+import { PROTOCOLS } from '../../../runner/protocols/index.ts';
 import { Distribution } from '../charts/distribution.tsx';
 import { useTotals } from '../data/shown.ts';
-import { KINDS } from '../evidence/waterfall.tsx';
+import { spanLabel } from '../evidence/waterfall.tsx';
 import { Facts } from '../parts/card.tsx';
 import { numberColumn, Table, timingColumns } from '../parts/table.tsx';
-import { formatFlow } from '../parts/words.ts';
 
-type Call = StepSummary['calls'][number];
+type StepCall = StepSummary['calls'][number];
 
-const METRICS: Record<Call['kind'], string> = {
-  method: 'ddp.method',
-  subscription: 'ddp.subscription',
-  http: 'http',
-};
-
-/** Of the means, since they add up to the response and percentiles do not. */
+/** The response in its two parts. It shows means, since they add up to the response and percentiles do not. */
 function Split({ server, page }: StepSummary): JSX.Element | null {
   if (server.mean === null || page.mean === null) return null;
   return (
@@ -49,8 +44,8 @@ export function StepDetail({
 }): JSX.Element {
   const { value: totals, error } = useTotals();
   const histogram = useMemo(() => totals?.histogram('step', { name, scenario }), [totals, name, scenario]);
-  const timingOf = (call: Call): Timing | undefined =>
-    totals?.timing(METRICS[call.kind], { name: call.name, step: name, scenario });
+  const timingOf = (call: StepCall): Timing | undefined =>
+    totals?.timing(callKindWithNoun(call.kind)?.name ?? '', { name: call.name, step: name, scenario });
   const runs = Math.max(1, step.passed + step.failed + step.interrupted);
   const facts: [string, string][] = [
     [
@@ -59,10 +54,12 @@ export function StepDetail({
     ],
   ];
   if (step.interrupted > 0) facts.push(['Interrupted', formatCount(step.interrupted)]);
-  if (step.ddp) {
+  for (const { name: protocol, title } of PROTOCOLS) {
+    const traffic = (step as object as Record<string, Traffic | undefined>)[protocol];
+    if (!traffic) continue;
     facts.push(
-      ['DDP sent each time', formatFlow(step.ddp.sent, runs)],
-      ['DDP received each time', formatFlow(step.ddp.received, runs)],
+      [`${title} sent each time`, formatFlow(traffic.sent, runs)],
+      [`${title} received each time`, formatFlow(traffic.received, runs)],
     );
   }
   return (
@@ -80,21 +77,21 @@ export function StepDetail({
         rows={Object.entries({ Server: step.server, Page: step.page, Wall: step.wall })}
         columns={timingColumns((timing: Timing) => timing)}
       />
-      <Table<Call>
+      <Table<StepCall>
         label="Calls"
         heading="Call"
         rows={step.calls.map((call) => [call.name, call])}
         keyOf={(call) => call.kind + call.name}
         head={(call) => (
           <>
-            <span class="note">{KINDS[call.kind]}</span> {call.name}
+            <span class="note">{spanLabel(call.kind)}</span> {call.name}
           </>
         )}
         columns={[
           numberColumn('Each time', (call) => call.count / runs),
           numberColumn('In all', (call) => call.count),
           ...(['p50', 'p95'] as const).map((key) =>
-            numberColumn(key, (call: Call) => timingOf(call)?.[key] ?? null, formatMs),
+            numberColumn(key, (call: StepCall) => timingOf(call)?.[key] ?? null, formatMs),
           ),
         ]}
       />

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import type { Threshold } from '../../../runner/core/plan.ts';
 import type { ThresholdResult } from '../../../runner/core/summary.ts';
 import { formatBytes, formatCount, formatMs, formatValue, plural } from '../../../runner/core/format.ts';
+import { metricNamed } from '../../../runner/metrics/registry.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
@@ -19,9 +20,11 @@ function formatOf({ metric, aggregate }: Threshold): (value: number) => string {
   const plain = (value: number): string =>
     value < 100 ? String(Number(value.toPrecision(3))) : formatCount(value);
   if (aggregate === 'perSecond') return (value) => `${plain(value)}/s`;
-  if (aggregate === 'count' || aggregate === 'rate' || ['vitals.cls', 'ddp.sessions'].includes(metric))
-    return plain;
-  return metric === 'cpu' ? (value) => `${plain(value)}%` : metric === 'memory' ? formatBytes : formatMs;
+  if (aggregate === 'count' || aggregate === 'rate') return plain;
+  const unit = metricNamed(metric)?.unit;
+  if (unit === 'percent') return (value) => `${plain(value)}%`;
+  if (unit === 'bytes') return formatBytes;
+  return unit === 'ms' ? formatMs : plain;
 }
 
 /** With its unit; but in full if rounding would make it look like the limit. */

@@ -1,6 +1,6 @@
-import type { Flow, Status } from '../../../runner/core/summary.ts';
+import type { Status } from '../../../runner/core/summary.ts';
 import type { Range } from '../../../runner/core/view.ts';
-import { formatBytes, formatCount, formatDuration, plural } from '../../../runner/core/format.ts';
+import { formatCount, formatDuration } from '../../../runner/core/format.ts';
 import type { Tone } from './icon.tsx';
 
 export const STATUSES: Record<Status, [word: string, tone: Tone]> = {
@@ -9,10 +9,6 @@ export const STATUSES: Record<Status, [word: string, tone: Tone]> = {
   invalid: ['Invalid', 'warn'],
   interrupted: ['Interrupted', 'plain'],
 };
-
-export function formatFlow({ messages, bytes }: Flow, runs = 1): string {
-  return `${plural(messages / runs, 'message')}, ${formatBytes(bytes / runs)}`;
-}
 
 /** Such as `200 × 31, 404 × 2`. */
 export function formatTally(counts: Record<string, number>): string {

@@ -1,6 +1,10 @@
 // What the stacked charts of one run show. To add a chart, add a panel here.
 import type { Counted, Point, Range, RunView, Sampled, Timed } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
+import { GAUGE_METRICS } from '../../../runner/metrics/registry.ts';
+import { PROTOCOLS } from '../../../runner/protocols/index.ts';
+import type { Protocol } from '../../../runner/protocols/protocol.ts';
+import { partOf } from '../../../runner/protocols/summary.ts';
 import { COLOURS, lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
 import { type Format, formatRoundMs } from '../charts/scale.ts';
 import type { Choice } from '../parts/inputs.tsx';
@@ -50,18 +54,24 @@ function users(scene: Scene): Panel {
   const { view, buckets, range } = scene;
   const lines = [sampleLine(buckets, 'open', 'users', lineLook(0, true))];
   if (view.planned.users.length > 0) lines.push(curveLine(view.planned.users, range, 'planned', PLANNED));
-  const sessions = sampleLine(buckets, 'open', 'sessions', {
-    colour: '--series-2',
-    mark: { kind: 'line', dash: [2, 3] },
-  });
-  if (sessions.peak?.value) lines.push({ ...sessions, name: 'DDP sessions' });
+  const others = GAUGE_METRICS.filter(({ gauge }) => gauge !== 'users');
+  for (const { gauge, label } of others) {
+    const line = sampleLine(buckets, 'open', gauge, {
+      colour: '--series-2',
+      mark: { kind: 'line', dash: [2, 3] },
+    });
+    if (line.peak?.value) lines.push({ ...line, name: label });
+  }
   return {
     id: 'users',
     title: 'Active users',
     format: formatCount,
     floor: 4,
     lines,
-    limits: limitsOf(scene, ['ddp.sessions']),
+    limits: limitsOf(
+      scene,
+      others.map(({ name }) => name),
+    ),
   };
 }
 
@@ -92,14 +102,15 @@ function throughput(scene: Scene): Panel {
   return { ...panel, lines };
 }
 
+/** Lines of every kind but the first have their kind in their name. */
 function times(scene: Scene, title: string, kinds: Timed[], limits: Panel['limits']): Panel {
   const { buckets, view } = scene;
   const choice = scene.choose('Percentile', PERCENTILES, 'p95');
-  const lines = kinds.flatMap((kind) =>
+  const lines = kinds.flatMap((kind, index) =>
     // From the whole run, so that a line keeps its colour in a range.
     namesOf(view.timeline, kind).map((name) => ({
       ...timeLine(buckets, kind, name, choice.value, pointsLook(0)),
-      name: kind === 'subscription' ? `${name} (subscription)` : name,
+      name: index > 0 ? `${name} (${kind})` : name,
     })),
   );
   return {
@@ -124,12 +135,29 @@ function steps(scene: Scene): Panel[] {
   ];
 }
 
+function latency(scene: Scene, { title, calls }: Protocol): Panel {
+  const kinds = calls.filter(({ hasStatus }) => !hasStatus);
+  const limits = limitsOf(
+    scene,
+    kinds.map(({ name }) => name),
+  );
+  return times(
+    scene,
+    `${title} latency`,
+    kinds.map(({ noun }) => noun),
+    limits,
+  );
+}
+
+/** The messages of all protocols together. */
 function traffic(scene: Scene): Panel {
+  const spoken = PROTOCOLS.filter((protocol) => protocol.hasMessages && partOf(protocol, scene.view.summary));
+  const titles = spoken.map(({ title }) => title).join(' and ');
   const choice = scene.choose('Traffic', ['messages', 'bytes']);
   const format = choice.value === 'bytes' ? formatBytes : formatAmount;
   return {
     id: 'traffic',
-    title: 'DDP traffic per second',
+    title: titles ? `${titles} traffic per second` : 'Traffic per second',
     format,
     floor: 3,
     lines: counted(scene, choice.value),
@@ -168,12 +196,7 @@ function usage(
 
 export function mainPanels(scene: Scene): Panel[] {
   const [foreground, background] = steps(scene) as [Panel, Panel];
-  const calls = times(
-    scene,
-    'DDP latency',
-    ['method', 'subscription'],
-    limitsOf(scene, ['ddp.method', 'ddp.subscription']),
-  );
+  const latencies = PROTOCOLS.map((protocol) => latency(scene, protocol));
   const ifAny = (...panels: Panel[]): Panel[] => panels.filter(({ lines }) => lines.length > 0);
   return [
     users(scene),
@@ -181,7 +204,7 @@ export function mainPanels(scene: Scene): Panel[] {
     foreground,
     ...ifAny(background),
     { ...usage(scene, 'cpu', 'process'), title: 'CPU', format: formatPercent, floor: 100 },
-    ...ifAny(calls, traffic(scene)),
+    ...ifAny(...latencies, traffic(scene)),
     { ...usage(scene, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 },
   ];
 }

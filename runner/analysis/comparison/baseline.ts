@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { BLOCKS } from './blocks.ts';
 import type { Digest } from './digest.ts';
-import { keyOf, kindOf, KINDS, sum, type Track } from './tracks.ts';
+import { keyOf, kindOf, KINDS, type Track } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 
 const FORMAT = 1;
 const MARK = 'baseline';

@@ -1,19 +1,39 @@
 // Cuts one side of a finished run into blocks of time.
 import type { Fold } from '../../metrics/fold.ts';
-import { finishedVisits } from '../../metrics/measurements.ts';
-import { Totals, type Tags } from '../../metrics/totals.ts';
+import { finishedVisits } from '../../metrics/tables.ts';
+import { Totals } from '../../metrics/totals.ts';
+import type { CountMetric, Metric, Tags } from '../../core/metric.ts';
 import type { Subject } from '../../core/comparison.ts';
 import type { RunEvent, Series } from '../../core/events.ts';
 import type { ProbeSummary } from '../../core/probes.ts';
-import { packTimes, sum, type RatioTrack, type Track } from './tracks.ts';
+import { packTimes, type RatioTrack, type Track } from './tracks.ts';
+import { METRICS, metricNamed, NAMED_CALL_KINDS } from '../../metrics/registry.ts';
+import { sum, sumOf } from '../../core/numbers.ts';
 
 /** Few enough that each outlasts a spell of noise, and enough to tell how much they vary. */
 export const BLOCKS = 15;
 /** A probe that saw less of the run than this says too little about its CPU. */
 const LEAST_COVERAGE = 0.9;
 
-const TIMINGS = /^(step|visit|visit\.ddp\.\w+|ddp\.method|ddp\.subscription)$/;
-const COUNTS = /^(visit\.\w+|(ddp\.method|ddp\.subscription|http)\.(calls|errors|unanswered))$/;
+/** A visit's own sum of a traffic metric is a sample of this one. */
+function perVisitMetric(metric: string): string {
+  return `visit.${metric}`;
+}
+
+/** The counts of the failures among a time metric's samples. */
+function failuresOf(metric: string): string[] {
+  const failed = metricNamed(`${metric}.failed`);
+  return (failed?.type === 'count' && failed.ratio?.of) || [];
+}
+
+/** The metrics that blocks must keep, to compare a metric. */
+function sourcesOf(metric: Metric): string[] {
+  if (metric.type !== 'count') return [metric.name, ...failuresOf(metric.name)];
+  return metric.ratio ? [...metric.ratio.of, ...metric.ratio.among] : [perVisitMetric(metric.name)];
+}
+
+const COMPARED = METRICS.filter(({ compared }) => compared);
+const KEPT = new Set(COMPARED.flatMap(sourcesOf));
 const WORK = /^(visit\.(started|passed)|step\.(passed|failed))$/;
 
 class Block {
@@ -47,11 +67,8 @@ export class Blocks {
     const block = this.at(event.second);
     const isAfterWarmup = event.second >= this.fold.firstSecond;
     if (event.type === 'batch') {
-      const wanted =
-        (metrics: RegExp) =>
-        ([{ metric, warmup }]: [Series, unknown]): boolean =>
-          !warmup && metrics.test(metric);
-      block.totals.add(event.counts.filter(wanted(COUNTS)), event.timings.filter(wanted(TIMINGS)));
+      const isKept = ([{ metric, warmup }]: [Series, unknown]): boolean => !warmup && KEPT.has(metric);
+      block.totals.add(event.counts.filter(isKept), event.timings.filter(isKept));
       for (const [{ metric }, count] of event.counts)
         if (isAfterWarmup && WORK.test(metric)) block.work += count;
     } else if (event.cpuMs !== undefined && isAfterWarmup) {
@@ -61,23 +78,7 @@ export class Blocks {
   }
 
   tracks(probes: Record<string, ProbeSummary>): Track[] {
-    const { totals, run } = this.fold;
-    const { scenarios } = run.plan;
-    const tracks = [
-      ...scenarios.flatMap(({ name }) =>
-        this.ofScenario(name, scenarios.length > 1 ? { scenario: name } : {}),
-      ),
-      ...['ddp.method', 'ddp.subscription'].flatMap((metric) => this.ofCalls(metric)),
-      this.rate({ metric: 'http.failed', tags: {} }, ['http.errors'], ['http.calls']),
-      {
-        metric: 'throughput',
-        tags: {},
-        amounts: scaled(this.work, totals.count('visit.passed')),
-        per: this.blocks.map(({ ms }) => Math.round(ms) / 1000),
-        samples: finishedVisits(totals),
-      },
-      ...Object.entries(probes).flatMap(([probe, summary]) => this.ofProbe(probe, summary)),
-    ];
+    const tracks = COMPARED.flatMap((metric) => this.tracksOf(metric, probes));
     return tracks.filter((track) => ('values' in track ? track.values.length > 0 : sum(track.per) > 0));
   }
 
@@ -90,56 +91,83 @@ export class Blocks {
     return this.blocks[Math.max(0, Math.min(this.blocks.length - 1, index))] as Block;
   }
 
-  private counts(metrics: string[], tags: Tags): number[] {
-    return this.blocks.map(({ totals }) => sum(metrics.map((metric) => totals.count(metric, tags))));
+  private tracksOf(metric: Metric, probes: Record<string, ProbeSummary>): Track[] {
+    const { name } = metric;
+    if (name === 'throughput') return [this.throughput()];
+    switch (metric.type) {
+      case 'level':
+        return Object.entries(probes).flatMap(([probe, summary]) => this.cpuPerVisit(probe, summary));
+      case 'time':
+      case 'custom':
+        return this.subjectsOf(metric, name)
+          .filter(({ tags }) => name !== 'visit' || this.hasNoOtherTimes(tags))
+          .map((subject) => this.time(subject));
+      case 'count': {
+        const { ratio } = metric;
+        return this.subjectsOf(metric, ratio?.among[0] ?? name).map((subject) =>
+          ratio ? this.rate(subject, ratio) : this.traffic(subject),
+        );
+      }
+    }
   }
 
-  private time(subject: Subject, failed: number): Track {
-    const buckets = this.blocks.map(
-      ({ totals }) => totals.histogram(subject.metric, subject.tags).data().buckets,
-    );
-    return { ...subject, ...packTimes(buckets), failed };
+  /** A subject for each value of the tags by which a metric is compared. Its names are those of `namedBy`. */
+  private subjectsOf({ name: metric, compared }: Metric, namedBy: string): Subject[] {
+    const { totals, run } = this.fold;
+    const { scenarios } = run.plan;
+    const byScenario = compared?.tags.includes('scenario');
+    return (byScenario ? scenarios.map(({ name }) => name) : [undefined]).flatMap((scenario) => {
+      const tags = byScenario && scenarios.length > 1 ? { scenario } : {};
+      if (!compared?.tags.includes('name')) return { metric, tags };
+      return totals
+        .values('name', namedBy, { scenario })
+        .map((name) => ({ metric, tags: { name, ...tags } }));
+    });
   }
 
-  private rate(subject: Subject, hits: string[], occasions: string[]): RatioTrack {
-    const per = this.counts(occasions, subject.tags);
-    return { ...subject, amounts: this.counts(hits, subject.tags), per, samples: sum(per) };
-  }
-
-  private ofScenario(scenario: string, tags: Subject['tags']): Track[] {
+  /** A visit's time is mostly pauses, so it is compared only where no step or call is. */
+  private hasNoOtherTimes(tags: Tags): boolean {
     const { totals } = this.fold;
-    const steps = totals
-      .values('name', 'step', { scenario })
-      .map((name) =>
-        this.time(
-          { metric: 'step', tags: { name, ...tags } },
-          totals.count('step.failed', { name, scenario }),
-        ),
-      );
-    // A visit's time is mostly pauses, so it stands in only where nothing else was timed.
-    const isBare =
-      steps.length === 0 && !totals.has('ddp.method', tags) && !totals.has('ddp.subscription', tags);
-    return [
-      ...steps,
-      ...(isBare ? [this.time({ metric: 'visit', tags }, totals.count('visit.failed', tags))] : []),
-      this.rate(
-        { metric: 'visit.failed', tags },
-        ['visit.failed'],
-        ['visit.passed', 'visit.failed', 'visit.abandoned'],
-      ),
-      this.rate({ metric: 'visit.dropped', tags }, ['visit.dropped'], ['visit.dropped', 'visit.started']),
-      this.traffic({ metric: 'ddp.messages', tags }),
-      this.traffic({ metric: 'ddp.bytes', tags }),
-    ];
+    return !totals.has('step', tags) && !NAMED_CALL_KINDS.some(({ name }) => totals.has(name, tags));
+  }
+
+  private counts(metrics: string[], tags: Tags): number[] {
+    return this.blocks.map(({ totals }) => sumOf(metrics, (metric) => totals.count(metric, tags)));
+  }
+
+  private time(subject: Subject): Track {
+    const { metric, tags } = subject;
+    return {
+      ...subject,
+      ...packTimes(this.blocks.map(({ totals }) => totals.histogram(metric, tags))),
+      failed: sum(this.counts(failuresOf(metric), tags)),
+    };
+  }
+
+  private rate(subject: Subject, { of, among }: NonNullable<CountMetric['ratio']>): RatioTrack {
+    const per = this.counts(among, subject.tags);
+    return { ...subject, amounts: this.counts(of, subject.tags), per, samples: sum(per) };
+  }
+
+  private throughput(): RatioTrack {
+    const { totals } = this.fold;
+    return {
+      metric: 'throughput',
+      tags: {},
+      amounts: scaled(this.work, totals.count('visit.passed')),
+      per: this.blocks.map(({ ms }) => Math.round(ms) / 1000),
+      samples: finishedVisits(totals),
+    };
   }
 
   private traffic(subject: Subject): RatioTrack {
-    const visits = this.blocks.map(({ totals }) => totals.histogram(`visit.${subject.metric}`, subject.tags));
-    const all = this.fold.totals.histogram(`visit.${subject.metric}`, subject.tags);
-    const { buckets } = all.data();
+    const metric = perVisitMetric(subject.metric);
+    const visits = this.blocks.map(({ totals }) => totals.histogram(metric, subject.tags));
+    const all = this.fold.totals.histogram(metric, subject.tags);
     let squares = 0;
-    for (let at = 0; at < buckets.length; at += 2)
-      squares += ((buckets[at] ?? 0) - all.sum / all.count) ** 2 * (buckets[at + 1] ?? 0);
+    all.forEach((value, count) => {
+      squares += (value - all.sum / all.count) ** 2 * count;
+    });
     return {
       ...subject,
       amounts: visits.map((histogram) => histogram.sum),
@@ -149,18 +177,7 @@ export class Blocks {
     };
   }
 
-  private ofCalls(metric: string): Track[] {
-    return this.fold.totals.values('name', `${metric}.calls`).flatMap((name) => {
-      const failures = this.rate(
-        { metric: `${metric}.failed`, tags: { name } },
-        [`${metric}.errors`, `${metric}.unanswered`],
-        [`${metric}.calls`],
-      );
-      return [this.time({ metric, tags: { name } }, sum(failures.amounts)), failures];
-    });
-  }
-
-  private ofProbe(probe: string, { cpuMsPerVisit }: ProbeSummary): Track[] {
+  private cpuPerVisit(probe: string, { cpuMsPerVisit }: ProbeSummary): Track[] {
     const seen = this.blocks.map(({ probes }) => probes.get(probe) ?? { cpuMs: 0, overMs: 0 });
     // A run's first and last second are partial.
     const neededMs = LEAST_COVERAGE * sum(this.blocks.map(({ ms }) => ms)) - 2000;

@@ -7,7 +7,8 @@ import { skippedSteps } from './skipped-steps.ts';
 import { fitness } from './fitness.ts';
 import { judge, weigh, weightOf, type Evidence, type Standard } from './measure.ts';
 import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
-import { keyOf, kindOf, KINDS, sum, type Track } from './tracks.ts';
+import { keyOf, kindOf, KINDS, type Track } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 
 /** For each subject, its track in each run of each side. */
 type Gathered = { subject: Track } & Record<'baseline' | 'candidate', (Track | undefined)[]>;

@@ -1,7 +1,7 @@
 // The difference between two sides' estimates, and its uncertainty.
 import type { Estimate } from './estimate.ts';
 import { critical, upperTail } from './student.ts';
-import { sum } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 
 /** A variance, and the degrees of freedom with which it is known. */
 type Noise = Pick<Estimate, 'variance' | 'freedom'>;

@@ -1,6 +1,7 @@
 // One statistic of one run, and how far chance could have moved it. docs/statistics.md has the method in words.
 import type { Statistic } from '../../core/comparison.ts';
-import { kindOf, rankOf, sum, type RatioTrack, type TimeTrack, type Track } from './tracks.ts';
+import { kindOf, rankOf, type RatioTrack, type TimeTrack, type Track } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 
 export interface Estimate {
   value: number;

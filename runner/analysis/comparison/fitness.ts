@@ -1,7 +1,7 @@
 // What speaks against comparing some runs at all, and what a reader should know of them.
 import { mismatches, type Findings } from './conditions.ts';
 import type { Digest, Sides } from './digest.ts';
-import { sum } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 
 function nameOf(run: Digest, runs: Digest[], side: string): string {
   return runs.length > 1 ? `The ${side}'s run of ${run.startedAt}` : `The ${side}`;

@@ -5,7 +5,8 @@ import { difference, type Difference } from './difference.ts';
 import { estimate, type Estimate } from './estimate.ts';
 import type { Target } from './rules.ts';
 import { critical } from './student.ts';
-import { kindOf, sum, type Track } from './tracks.ts';
+import { kindOf, type Track } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 
 /** The chance, over all measures together, of calling an unchanged app regressed. */
 const FALSE_ALARM = 0.02;
@@ -87,7 +88,7 @@ function oneSided(evidence: Evidence, { decides }: Standard): Measure {
   if (measure.baseline === null) return { ...measure, note: 'not in the baseline' };
   const note = 'missing from the candidate';
   if (evidence.metric === 'step') return { ...measure, verdict: 'regressed', decides: true, note };
-  // A build may well stop calling a method, but a probe or DDP traffic that is gone was not measured.
+  // A build may well stop calling a method, but a probe or traffic that is gone was not measured.
   return { ...measure, decides: decides === 'always' || evidence.statistic === 'perVisit', note };
 }
 

@@ -1,7 +1,8 @@
 // A step that most visits now skip makes them cheaper in every way, though it has not vanished.
 import type { Measure } from '../../core/comparison.ts';
 import type { Digest, Sides } from './digest.ts';
-import { keyOf, sum } from './tracks.ts';
+import { keyOf } from './tracks.ts';
+import { sum } from '../../core/numbers.ts';
 import { subjectLabel } from './wording.ts';
 
 /** Chance seldom halves a count this large. */

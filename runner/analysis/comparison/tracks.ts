@@ -1,5 +1,9 @@
 // What a comparison keeps of a run: each metric, in blocks of time. A baseline file holds just this.
-import type { Statistic, Subject, Unit } from '../../core/comparison.ts';
+import type { Subject } from '../../core/comparison.ts';
+import type { ComparisonRule } from '../../core/metric.ts';
+import { Buckets } from '../../metrics/buckets.ts';
+import { Histogram } from '../../metrics/histogram.ts';
+import { METRICS } from '../../metrics/registry.ts';
 
 export interface TimeTrack extends Subject {
   /** Ascending. */
@@ -22,69 +26,26 @@ export interface RatioTrack extends Subject {
 
 export type Track = TimeTrack | RatioTrack;
 
-export interface Kind {
-  statistics: Statistic[];
-  unit: Unit;
-  tags: (keyof Subject['tags'])[];
-  /** A smaller change than this does not count by default, in `unit`. */
-  floor: number;
-  /** Whether a faster or busier machine changes it. */
-  isTimed: boolean;
-  moreIsBetter?: true;
+/** Times are shown first, and then these. */
+const ORDER: ComparisonRule['statistics'] = ['med', 'rate', 'perSecond', 'perVisit'];
+
+function placeOf({ statistics }: ComparisonRule): number {
+  return ORDER.findIndex((statistic) => statistics.includes(statistic));
 }
 
-const time = (...tags: Kind['tags']): Kind => ({
-  statistics: ['med', 'p(95)'],
-  unit: 'ms',
-  tags,
-  floor: 5,
-  isTimed: true,
-});
-const rate = (...tags: Kind['tags']): Kind => ({
-  statistics: ['rate'],
-  unit: 'fraction',
-  tags,
-  floor: 0.01,
-  isTimed: false,
-});
-const traffic = (unit: Unit, floor: number): Kind => ({
-  statistics: ['perVisit'],
-  unit,
-  tags: ['scenario'],
-  floor,
-  isTimed: false,
-});
+/** The metrics that the gate compares, in the order in which they are shown. */
+export const KINDS = new Map(
+  METRICS.flatMap(({ name, compared }) => (compared ? [[name, compared] as const] : [])).sort(
+    ([, a], [, b]) => placeOf(a) - placeOf(b),
+  ),
+);
 
-/** In the order in which they are shown. */
-export const KINDS = new Map<string, Kind>([
-  ['step', time('name', 'scenario')],
-  ['visit', time('scenario')],
-  ['ddp.method', time('name')],
-  ['ddp.subscription', time('name')],
-  ['visit.failed', rate('scenario')],
-  ['visit.dropped', { ...rate('scenario'), isTimed: true }],
-  ['ddp.method.failed', rate('name')],
-  ['ddp.subscription.failed', rate('name')],
-  ['http.failed', rate()],
-  [
-    'throughput',
-    { statistics: ['perSecond'], unit: 'perSecond', tags: [], floor: 0, isTimed: true, moreIsBetter: true },
-  ],
-  ['cpu', { statistics: ['perVisit'], unit: 'ms', tags: ['probe'], floor: 2, isTimed: true }],
-  ['ddp.messages', traffic('messages', 1)],
-  ['ddp.bytes', traffic('bytes', 100)],
-]);
-
-export function kindOf({ metric }: Subject): Kind {
-  return KINDS.get(metric) as Kind;
+export function kindOf({ metric }: Subject): ComparisonRule {
+  return KINDS.get(metric) as ComparisonRule;
 }
 
 export function keyOf({ metric, tags }: Subject): string {
   return JSON.stringify([metric, tags.name, tags.scenario, tags.probe]);
-}
-
-export function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, number) => total + number, 0);
 }
 
 /** By nearest rank, as in the summary. */
@@ -95,35 +56,27 @@ export function rankOf(share: number, count: number): number {
 const MOST_VALUES = 200;
 
 /**
- * From each block's buckets, in which values alternate with their counts. However many samples there are, a track stays
+ * Makes a track's `values` and `blocks` from a histogram for each block. However many samples there are, a track stays
  * small: neighbouring values merge into the highest of each half percent of the samples, which keeps the median and p95.
  */
-export function packTimes(buckets: number[][]): Pick<TimeTrack, 'values' | 'blocks'> {
-  const pooled = new Map<number, number>();
-  const tally = (flat: number[], into: Map<number, number>, key: (value: number) => number): void => {
-    for (let at = 0; at < flat.length; at += 2) {
-      const slot = key(flat[at] ?? 0);
-      into.set(slot, (into.get(slot) ?? 0) + (flat[at + 1] ?? 0));
-    }
-  };
-  for (const flat of buckets) tally(flat, pooled, (value) => value);
-  const count = sum([...pooled.values()]);
+export function packTimes(histograms: Histogram[]): Pick<TimeTrack, 'values' | 'blocks'> {
+  const pooled = Histogram.pool(histograms);
+  const keepsAll = pooled.buckets.rising().length / 2 <= MOST_VALUES;
   const values: number[] = [];
   const indexes = new Map<number, number>();
-  let [seen, cut] = [0, 1];
-  for (const value of Float64Array.from(pooled.keys()).sort()) {
+  let seen = 0;
+  let cut = 1;
+  pooled.forEach((value, count) => {
     indexes.set(value, values.length);
-    seen += pooled.get(value) ?? 0;
-    if (seen < rankOf(cut / MOST_VALUES, count) && pooled.size > MOST_VALUES) continue;
+    seen += count;
+    if (!keepsAll && seen < rankOf(cut / MOST_VALUES, pooled.count)) return;
     values.push(value);
-    while (cut < MOST_VALUES && seen >= rankOf(cut / MOST_VALUES, count)) cut++;
-  }
-  const blocks = buckets.map((flat) => {
-    const counts = new Map<number, number>();
-    tally(flat, counts, (value) => indexes.get(value) ?? 0);
-    const packed: number[] = [];
-    for (const index of Uint16Array.from(counts.keys()).sort()) packed.push(index, counts.get(index) ?? 0);
-    return packed;
+    while (cut < MOST_VALUES && seen >= rankOf(cut / MOST_VALUES, pooled.count)) cut++;
+  });
+  const blocks = histograms.map((histogram) => {
+    const counts = new Buckets();
+    histogram.forEach((value, count) => counts.add(indexes.get(value) ?? 0, count));
+    return [...counts.rising()];
   });
   return { values, blocks };
 }

@@ -4,9 +4,11 @@ import type { Load } from '../../core/plan.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import type { Measurements } from '../../core/summary.ts';
 import { isSaturated } from '../saturation.ts';
-import { ROLES, type Observations, type Wait } from '../../metrics/observations.ts';
+import type { Observations, Role, Wait } from '../../metrics/observations.ts';
 import { lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
-import { Times } from '../../metrics/times.ts';
+import { Histogram } from '../../metrics/histogram.ts';
+import { MEDIUM } from '../../metrics/scales.ts';
+import type { Activity } from '../../metrics/timeline.ts';
 
 /** In a run's first seconds an app compiles, and fills its caches. */
 export const COLD_SECONDS = 3;
@@ -23,6 +25,12 @@ function pacedUsers({ shape, startMs, durationMs }: Load, second: number): numbe
     ms -= durationMs;
   }
   return shape.stages.at(-1)?.to ?? 0;
+}
+
+/** The times of several slices together. The result must not be changed, since it may be one of them. */
+export function poolTimes(parts: (Histogram | undefined)[]): Histogram {
+  const known = parts.filter((part) => part !== undefined);
+  return known.length === 1 && known[0] ? known[0] : Histogram.pool(known, MEDIUM);
 }
 
 export class Course {
@@ -57,11 +65,20 @@ export class Course {
     );
     this.mostUsers = this.users.reduce((a, b) => Math.max(a, b), 0);
     this.isOpen = loads.some(({ shape }) => shape.kind !== 'users');
-    this.load = this.isOpen ? observations.counts.arrivals : this.users;
+    this.load = this.isOpen ? this.activity('arrivals') : this.users;
     this.saturated = timeline.moments.map((moment) => Number(isSaturated(moment)));
     this.probes = Object.keys(run.plan.probes);
     this.samplesOf = new Map(this.probes.map((name) => [name, fold.probes.samples(name)]));
-    this.waits = ROLES.flatMap((role) => observations.waits(role));
+    this.waits = observations.waits();
+  }
+
+  waitsOf(role: Role): Wait[] {
+    return this.waits.filter((wait) => wait.role === role);
+  }
+
+  /** A count for each second. */
+  activity(activity: Activity): number[] {
+    return this.fold.timeline.moments.map((moment) => moment.activity[activity]);
   }
 
   /** The slices that begin in a span. */
@@ -70,8 +87,8 @@ export class Course {
     return [Math.ceil(from / sliceSeconds), Math.ceil(to / sliceSeconds)];
   }
 
-  times(wait: Wait, span: Span): Times {
-    return Times.of(wait.times.slice(...this.slices(span)));
+  times(wait: Wait, span: Span): Histogram {
+    return poolTimes(wait.times.slice(...this.slices(span)));
   }
 
   /** Those that cover a part of the span. A blocked process answers late, so one sample may cover many seconds. */

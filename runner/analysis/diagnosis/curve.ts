@@ -1,11 +1,11 @@
 // Response time and CPU against users, for the chart.
 import { entry } from '../../core/maps.ts';
 import type { Curve } from '../../core/diagnosis.ts';
-import type { Course } from './course.ts';
+import { poolTimes, type Course } from './course.ts';
 import type { Wait } from '../../metrics/observations.ts';
 import type { Server } from './servers.ts';
-import { lengthOf, meanOver, sumOf, sumOver, type Span } from './spans.ts';
-import { Times } from '../../metrics/times.ts';
+import { lengthOf, meanOver, sumOver, type Span } from './spans.ts';
+import { sumOf } from '../../core/numbers.ts';
 
 const MAX_POINTS = 24;
 const MIN_TIMES_IN_POINT = 10;
@@ -37,9 +37,9 @@ export function curveOf(course: Course, servers: Server[], wait: Wait): Curve {
       .sort(([a], [b]) => a - b)
       .map(([, spans]) => {
         const seconds = sumOf(spans, lengthOf);
-        const times = Times.of(spans.map((span) => course.times(wait, span)));
+        const times = poolTimes(spans.map((span) => course.times(wait, span)));
         const at = (percent: number): number | null =>
-          times.count === 0 ? null : Number(times.percentile(percent).toPrecision(3));
+          times.count === 0 ? null : Number(times.percentileOrZero(percent).toPrecision(3));
         const cpu = servers.flatMap(({ name }): [string, number][] => {
           const samples = spans
             .flatMap((span) => course.samples(name, span))

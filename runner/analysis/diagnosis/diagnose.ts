@@ -14,7 +14,8 @@ import { filesShortage, gcShortage } from './resources.ts';
 import { serversOf, type Server } from './servers.ts';
 import { keptSessions } from './sessions.ts';
 import { MIN_TIMES, spellsOf, type Spell } from './slowdown.ts';
-import { highest, sumOf } from './spans.ts';
+import { highest } from './spans.ts';
+import { sumOf } from '../../core/numbers.ts';
 import { isIdle } from './waiting.ts';
 import { levels, listed, sentences } from './words.ts';
 
@@ -24,9 +25,9 @@ const FAILED_SHARE = 0.05;
 const STALLS_MS = 150;
 
 /** What users waited for most often: a step if one has enough times, and else a call. */
-function mainWait({ observations }: Course): Wait | undefined {
+function mainWait(course: Course): Wait | undefined {
   const count = ({ times }: Wait): number => sumOf(times, (one) => one?.count ?? 0);
-  const best = ROLES.flatMap((role) => highest(observations.waits(role), count) ?? []);
+  const best = ROLES.flatMap((role) => highest(course.waitsOf(role), count) ?? []);
   return best.find((wait) => count(wait) >= MIN_TIMES) ?? best[0];
 }
 
@@ -132,7 +133,7 @@ function doubts(
   const { passed, failed, dropped, abandoned } = course.measured.visits;
   const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
   const times = main && course.times(main, { from: Math.max(course.whole.from, 5), to: course.whole.to });
-  const [usual = 0, rare = 0] = [50, 99].map((percent) => times?.percentile(percent));
+  const [usual = 0, rare = 0] = [50, 99].map((percent) => times?.percentileOrZero(percent));
   return {
     failed:
       share > FAILED_SHARE

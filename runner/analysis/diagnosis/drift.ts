@@ -35,7 +35,7 @@ function dearer(
 ): { name: string; from: number; to: number } | undefined {
   const perCall = (server: Server, span: Span): number =>
     (10 * (usageOf(course, server, span)?.cpu ?? NaN) * lengthOf(span)) /
-    sumOver(course.observations.counts.calls, span);
+    sumOver(course.activity('calls'), span);
   const costs = servers.map((server) => ({
     name: server.name,
     from: perCall(server, early),
@@ -51,13 +51,13 @@ export function responseDrift(course: Course, servers: Server[], span: Span): Fi
   const parts = split(span, PARTS, course.observations.sliceSeconds);
   if (parts.some((part) => meanOver(course.saturated, part) >= 0.5)) return undefined;
   for (const role of ROLES) {
-    const climbing = course.observations.waits(role).flatMap((wait) => {
+    const climbing = course.waitsOf(role).flatMap((wait) => {
       const times = parts.map((part) => course.times(wait, part));
-      const medians = times.map((one) => one.percentile(50));
+      const medians = times.map((one) => one.percentileOrZero(50));
       const [first = 0, last = 0] = [medians[0], medians.at(-1)];
       // Five medians of a wide scatter rise by chance once in 120 tries.
       const isBeyondChance =
-        last > (times[0]?.percentile(75) ?? 0) && first < (times.at(-1)?.percentile(25) ?? 0);
+        last > (times[0]?.percentileOrZero(75) ?? 0) && first < (times.at(-1)?.percentileOrZero(25) ?? 0);
       const hasEnough = times.every(({ count }) => count >= MIN_TIMES_IN_PART);
       return hasEnough && isBeyondChance && climbs(medians, RESPONSE.factor, RESPONSE.ms)
         ? { wait, medians, first, last }

@@ -1,8 +1,10 @@
-// DDP messages for each user that grow with the number of users, so that the work grows with its square.
+// Updates for each user that grow with the number of users, so that the work grows with its square.
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatPercent, plural } from '../../core/format.ts';
+import { PROTOCOLS } from '../../protocols/index.ts';
 import type { Course } from './course.ts';
-import { highest, sumOf } from './spans.ts';
+import { highest } from './spans.ts';
+
 import { sentences } from './words.ts';
 
 /** The edges of three levels of load, as shares of the most users. */
@@ -15,30 +17,35 @@ const MIN_POWER = 0.5;
 
 interface Level {
   users: number;
-  /** Updates for each user and second, and for each method call. */
+  /** Updates for each user and second, and for each call of the kind that causes them. */
   perUser: number;
   perCall: number;
 }
 
-function levelsOf({ users, mostUsers: most, observations: { counts } }: Course): (Level | undefined)[] {
-  const sums = EDGES.slice(1).map(() => ({ seconds: 0, users: 0, updates: 0, methods: 0 }));
-  users.forEach((level, second) => {
-    const sum = sums[EDGES.findIndex((edge) => level <= edge * most) - 1];
-    if (!sum || most < MIN_USERS) return;
+function levelsOf({ users, mostUsers, fold }: Course): (Level | undefined)[] {
+  const sums = EDGES.slice(1).map(() => ({ seconds: 0, users: 0, updates: 0, calls: 0 }));
+  fold.timeline.moments.forEach(({ activity }, second) => {
+    const level = users[second] ?? 0;
+    const sum = sums[EDGES.findIndex((edge) => level <= edge * mostUsers) - 1];
+    if (!sum || mostUsers < MIN_USERS) return;
     sum.seconds++;
     sum.users += level;
-    sum.updates += counts.updates[second] ?? 0;
-    sum.methods += counts.methods[second] ?? 0;
+    sum.updates += activity.updates;
+    sum.calls += activity.updateCauses;
   });
-  return sums.map(({ seconds, users, updates, methods }) =>
-    seconds < 2 || methods < 5
+  return sums.map(({ seconds, users, updates, calls }) =>
+    seconds < 2 || calls < 5
       ? undefined
-      : { users: users / seconds, perUser: updates / users, perCall: updates / methods },
+      : { users: users / seconds, perUser: updates / users, perCall: updates / calls },
   );
 }
 
 /** A finding; or a question, if each call brings many updates and the load did not vary enough to tell why. */
 export function fanOut(course: Course): Finding | string | undefined {
+  const { totals } = course.fold;
+  const protocol = highest(PROTOCOLS, ({ updates }) => (updates ? totals.count(updates.metric) : -1));
+  if (!protocol?.updates) return undefined;
+  const { metric, noun, cause, advice } = protocol.updates;
   const [low, middle, high] = levelsOf(course);
   if (!high || high.perCall < MIN_UPDATES_PER_CALL) return undefined;
   const rises = (measure: 'perUser' | 'perCall'): boolean =>
@@ -50,21 +57,20 @@ export function fanOut(course: Course): Finding | string | undefined {
   // A full server answers fewer calls for each user. Messages that it sends by the clock then grow for each call alone.
   if (!isSteady || !rises('perCall') || !rises('perUser')) {
     return (!low || !middle) && high.perCall >= Math.max(10, high.users / 2)
-      ? `Each method call came with ${formatCount(high.perCall)} data messages. A run with --ramp would show whether they grow with the users.`
+      ? `Each ${cause.noun} call came with ${formatCount(high.perCall)} data messages. A run with --ramp would show whether they grow with the users.`
       : undefined;
   }
-  const collections = Object.entries(course.measured.ddp?.collections ?? {});
-  const top = highest(collections, ([, { messages }]) => messages);
+  const top = highest(totals.values('name', metric), (name) => totals.count(metric, { name }));
   const at = ({ users }: Level): string => `at ${plural(Math.round(users), 'user')}`;
   return {
     kind: 'fan-out',
     probe: null,
-    text: `DDP messages fan out: each user got ${formatCount(low.perUser)} updates a second ${at(low)}, and ${formatCount(high.perUser)} ${at(high)}.`,
+    text: `${protocol.title} messages fan out: each user got ${formatCount(low.perUser)} updates a second ${at(low)}, and ${formatCount(high.perUser)} ${at(high)}.`,
     evidence: sentences(
-      `A method call came with ${[low, middle, high].map((level) => `${formatCount(level.perCall)} updates ${at(level)}`).join(', ')}. That is a correlation.`,
-      top &&
-        `${formatPercent((100 * top[1].messages) / sumOf(collections, ([, { messages }]) => messages))} of all data messages were about the collection ${top[0]}.`,
+      `A ${cause.noun} call came with ${[low, middle, high].map((level) => `${formatCount(level.perCall)} updates ${at(level)}`).join(', ')}. That is a correlation.`,
+      top !== undefined &&
+        `${formatPercent((100 * totals.count(metric, { name: top })) / totals.count(metric))} of all data messages were about the ${noun} ${top}.`,
     ),
-    next: "Look for a publication that sends each user the others' documents. Narrow its selector or its fields, and run again.",
+    next: advice,
   };
 }

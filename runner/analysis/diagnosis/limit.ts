@@ -8,7 +8,7 @@ import type { Wait } from '../../metrics/observations.ts';
 import { usageOf, type Server, type Usage } from './servers.ts';
 import { MIN_TIMES, type Spell } from './slowdown.ts';
 import { highest, lengthOf, type Span } from './spans.ts';
-import type { Times } from '../../metrics/times.ts';
+import type { Histogram } from '../../metrics/histogram.ts';
 import { alwaysSlow, isIdle, mayBeWork, waitingFinding } from './waiting.ts';
 import { levels, listed, seconds, sentences, share } from './words.ts';
 
@@ -114,7 +114,7 @@ function whySlow(
 }
 
 /** The times from the start until there were half as many as `users`. */
-function lightTimes(course: Course, wait: Wait, users: number): Times {
+function lightTimes(course: Course, wait: Wait, users: number): Histogram {
   return course.times(wait, {
     from: 0,
     to: Math.max(
@@ -127,7 +127,10 @@ function lightTimes(course: Course, wait: Wait, users: number): Times {
 /** Whether the app answered about as quickly in a span as it did with half the users or fewer. */
 function keptPace(course: Course, wait: Wait, span: Span): boolean {
   const before = lightTimes(course, wait, course.usersIn(span));
-  return before.count >= MIN_TIMES && course.times(wait, span).percentile(50) < 1.5 * before.percentile(50);
+  return (
+    before.count >= MIN_TIMES &&
+    course.times(wait, span).percentileOrZero(50) < 1.5 * before.percentileOrZero(50)
+  );
 }
 
 /** A run that began at full load shows only that nothing got worse. */
@@ -135,8 +138,8 @@ function noSlowdown(course: Course, main: Wait): Omit<Limit, 'more'> {
   const most = plural(course.mostUsers, 'user');
   if (lightTimes(course, main, course.mostUsers).count >= MIN_TIMES / 2)
     return { bottleneck: 'none', lead: `Nothing slowed down with up to ${most}.`, open: [] };
-  const medianOf = (wait: Wait): number => course.times(wait, course.whole).percentile(50);
-  const slowest = highest(course.observations.waits(main.role), medianOf) ?? main;
+  const medianOf = (wait: Wait): number => course.times(wait, course.whole).percentileOrZero(50);
+  const slowest = highest(course.waitsOf(main.role), medianOf) ?? main;
   const median = course.isWithheld(slowest, 'p50') ? '' : `, with a median of ${formatMs(medianOf(slowest))}`;
   return {
     bottleneck: medianOf(slowest) < NOTICED_MS ? 'none' : 'unknown',
@@ -175,7 +178,7 @@ export function limitOf(course: Course, servers: Server[], main: Wait | undefine
       bottleneck: peak.server.name,
       lead:
         main && times?.count
-          ? `With ${crowd}, ${course.label(main)} took ${formatMs(times.percentile(50))} at the median.`
+          ? `With ${crowd}, ${course.label(main)} took ${formatMs(times.percentileOrZero(50))} at the median.`
           : `There were ${crowd}.`,
       finding,
       more: costs(course, peak),

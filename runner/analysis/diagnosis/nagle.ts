@@ -2,6 +2,7 @@
 import type { Histogram } from '../../metrics/histogram.ts';
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatMs, formatPercent } from '../../core/format.ts';
+import { CALL_KINDS, CONNECT_METRICS } from '../../metrics/registry.ts';
 import type { Course } from './course.ts';
 import type { Usage } from './servers.ts';
 import { MIN_TIMES } from './slowdown.ts';
@@ -14,20 +15,18 @@ const STALL = { from: 35, to: 55 };
 const BELOW = { from: 20, to: STALL.from };
 const ABOVE = { from: STALL.to, to: 70 };
 
-interface Call {
+interface CallTimes {
   name: string;
   times: Histogram;
   /** The quickest that any part of an answer came. */
   quickestMs: number;
 }
 
-function callsOf({ fold: { totals } }: Course): Call[] {
-  return ['ddp.method', 'ddp.subscription', 'http'].flatMap((metric) =>
+function callsOf({ fold: { totals } }: Course): CallTimes[] {
+  return CALL_KINDS.flatMap(({ name: metric, partialTimes = [] }) =>
     totals.values('name', metric).map((name) => {
       const times = totals.histogram(metric, { name });
-      const parts = ['result', 'updated'].map(
-        (part) => totals.timing(`${metric}.${part}`, { name }).min ?? Infinity,
-      );
+      const parts = partialTimes.map((part) => totals.timing(part, { name }).min ?? Infinity);
       return { name, times, quickestMs: Math.min(times.min, ...parts) };
     }),
   );
@@ -35,16 +34,11 @@ function callsOf({ fold: { totals } }: Course): Call[] {
 
 export function nagleFinding(course: Course, usages: Usage[]): Finding | undefined {
   const calls = callsOf(course);
-  const connectMs = course.measured.ddp?.sessions.connect.min ?? Infinity;
+  const connectMs = Math.min(...CONNECT_METRICS.map((metric) => course.fold.totals.histogram(metric).min));
   const floorMs = calls.reduce((least, { quickestMs }) => Math.min(least, quickestMs), connectMs);
   const stalled = calls.flatMap((call) => {
-    const { buckets } = call.times.data();
     const shareIn = ({ from, to }: typeof STALL): number =>
-      buckets.reduce(
-        (sum, ms, at) =>
-          at % 2 === 0 && ms >= floorMs + from && ms < floorMs + to ? sum + (buckets[at + 1] ?? 0) : sum,
-        0,
-      ) / call.times.count;
+      call.times.countBetween(floorMs + from, floorMs + to) / call.times.count;
     const share = shareIn(STALL);
     const isSharp = share >= 0.3 && shareIn(BELOW) <= share / 8 && shareIn(ABOVE) <= share / 2;
     return call.times.count >= MIN_TIMES && isSharp ? { ...call, share } : [];

@@ -2,10 +2,11 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../core/format.ts';
-import { COLD_SECONDS, type Course } from './course.ts';
+import { COLD_SECONDS, poolTimes, type Course } from './course.ts';
 import { samplesWith, type Server } from './servers.ts';
-import { highest, median, sumOf } from './spans.ts';
-import { Times } from '../../metrics/times.ts';
+import { highest, median } from './spans.ts';
+import { sumOf } from '../../core/numbers.ts';
+import type { Histogram } from '../../metrics/histogram.ts';
 import { during, seconds, sentences } from './words.ts';
 
 const LONG_PAUSE_MS = 50;
@@ -52,12 +53,12 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
   const slices = new Set(paused.map(({ second }) => Math.floor(second / sliceSeconds)));
   const [first, last] = course.slices(span);
   const [hit, spared] = [true, false].map((isPaused) =>
-    Times.of(wait?.times.slice(first, last).filter((_, at) => slices.has(first + at) === isPaused) ?? []),
-  ) as [Times, Times];
+    poolTimes(wait?.times.slice(first, last).filter((_, at) => slices.has(first + at) === isPaused) ?? []),
+  ) as [Histogram, Histogram];
   const heap = highest(samples, (sample) => sample.heap?.used ?? 0)?.heap;
   const { name } = server;
   return {
-    isLimit: ofCpu >= 0.2 && hit.percentile(99) >= pauseMs / 2,
+    isLimit: ofCpu >= 0.2 && hit.percentileOrZero(99) >= pauseMs / 2,
     finding: {
       kind: 'gc',
       probe: name,
@@ -66,7 +67,7 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
         `${plural(paused.length, 'second')} had long pauses ${during(course, span)}. Collections took as long as ${formatPercent(100 * ofCpu)} of its CPU time.`,
         wait &&
           hit.count > 0 &&
-          `In those seconds the p99 of ${course.label(wait)} was ${formatMs(hit.percentile(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentile(99))}` : ''}. That is a correlation.`,
+          `In those seconds the p99 of ${course.label(wait)} was ${formatMs(hit.percentileOrZero(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentileOrZero(99))}` : ''}. That is a correlation.`,
         heap &&
           `Its heap reached ${formatBytes(heap.used)}${heap.limit ? ` of ${formatBytes(heap.limit)}` : ''}.`,
       ),

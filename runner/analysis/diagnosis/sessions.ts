@@ -2,6 +2,7 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import { formatCount, plural } from '../../core/format.ts';
+import { GAUGE_METRICS } from '../../metrics/registry.ts';
 import type { Course } from './course.ts';
 import type { Server } from './servers.ts';
 import { seconds } from './words.ts';
@@ -23,13 +24,18 @@ interface Gauge {
 }
 
 /** At the end of each second: the visits or sessions that are open, and how many have ended so far. */
-function turnover({ fold, measured, observations }: Course): { open: number; left: number }[] {
-  let [users, sessions, arrived] = [0, 0, 0];
-  return fold.timeline.moments.map(({ gauges, visits }, second) => {
+function turnover({ fold }: Course): { open: number; left: number }[] {
+  const hasSessions = GAUGE_METRICS.some(
+    ({ gauge, needs }) => gauge === 'sessions' && needs && fold.totals.has(needs),
+  );
+  let users = 0;
+  let sessions = 0;
+  let arrived = 0;
+  return fold.timeline.moments.map(({ gauges, visits, activity }) => {
     users += gauges.users.net;
     sessions += gauges.sessions.net;
-    arrived += (observations.counts.arrivals[second] ?? 0) - visits.dropped;
-    return { open: measured.ddp ? sessions : users, left: arrived - users };
+    arrived += activity.arrivals - visits.dropped;
+    return { open: hasSessions ? sessions : users, left: arrived - users };
   });
 }
 

@@ -1,8 +1,9 @@
 // Which step slowed, and when. Each is compared with itself at its calmest.
-import type { Course } from './course.ts';
+import { poolTimes, type Course } from './course.ts';
 import { ROLES, type Wait } from '../../metrics/observations.ts';
-import { highest, lengthOf, meanOver, median, sumOf, type Span } from './spans.ts';
-import { Times } from '../../metrics/times.ts';
+import { highest, lengthOf, meanOver, median, type Span } from './spans.ts';
+import { sumOf } from '../../core/numbers.ts';
+import type { Histogram } from '../../metrics/histogram.ts';
 
 /** With fewer times than this, a step cannot be judged. */
 export const MIN_TIMES = 10;
@@ -14,7 +15,7 @@ interface Rule {
   /** How many times make a window, given how many there are in all. */
   windowSize(count: number): number;
   /** Beyond this, a window is slow. */
-  limit(calm: Times): number;
+  limit(calm: Histogram): number;
 }
 
 const RULES: Rule[] = [
@@ -23,14 +24,16 @@ const RULES: Rule[] = [
     percent: 50,
     windowSize: (count) => Math.max(3, Math.min(10, Math.floor(count / 15))),
     // A step whose times scatter widely must get further from its median.
-    limit: (calm) => 20 + Math.max(1.5 * calm.percentile(50), 2 * calm.percentile(80) - calm.percentile(50)),
+    limit: (calm) =>
+      20 +
+      Math.max(1.5 * calm.percentileOrZero(50), 2 * calm.percentileOrZero(80) - calm.percentileOrZero(50)),
   },
   // For trouble that only some of the users meet.
-  { of: 'p95', percent: 95, windowSize: () => 60, limit: (calm) => 100 + 3 * calm.percentile(95) },
+  { of: 'p95', percent: 95, windowSize: () => 60, limit: (calm) => 100 + 3 * calm.percentileOrZero(95) },
 ];
 
 interface Window extends Span {
-  times: Times;
+  times: Histogram;
   ms: number;
 }
 
@@ -59,23 +62,23 @@ function windowsOf(course: Course, wait: Wait, size: number, percent: number): W
   const { sliceSeconds } = course.observations;
   const windows: Window[] = [];
   let [from, count] = [0, 0];
-  let parts: Times[] = [];
+  let parts: Histogram[] = [];
   wait.times.forEach((part, slice) => {
     const span = { from: slice * sliceSeconds, to: Math.min(course.whole.to, (slice + 1) * sliceSeconds) };
     if (!part || meanOver(course.saturated, span) >= 0.5) return;
     if (count === 0) from = span.from;
     parts.push(part);
     if ((count += part.count) < size) return;
-    const times = Times.of(parts);
-    windows.push({ from, to: span.to, times, ms: times.percentile(percent) });
+    const times = poolTimes(parts);
+    windows.push({ from, to: span.to, times, ms: times.percentileOrZero(percent) });
     [parts, count] = [[], 0];
   });
   return windows;
 }
 
-function pooled(windows: Window[]): Span & { times: Times } {
+function pooled(windows: Window[]): Span & { times: Histogram } {
   const [from, to] = [windows[0]?.from ?? 0, windows.at(-1)?.to ?? 0];
-  return { from, to, times: Times.of(windows.map(({ times }) => times)) };
+  return { from, to, times: poolTimes(windows.map(({ times }) => times)) };
 }
 
 /** Runs of slow windows. One calm window does not end a run. */
@@ -143,7 +146,7 @@ function spellOf(course: Course, wait: Wait, rule: Rule): Spell | undefined {
     );
     const { times, ...ended } = pooled(top);
     // Windows of a few times each can pass the limit by chance, one after another.
-    if (times.percentile(rule.percent) <= limit) return [];
+    if (times.percentileOrZero(rule.percent) <= limit) return [];
     const from = Math.min(askedAt(top[0] as Window), ended.to - MIN_SLOW_SECONDS);
     const worst = { from: Math.max(course.whole.from, span.from, from), to: ended.to };
     return {
@@ -152,8 +155,8 @@ function spellOf(course: Course, wait: Wait, rule: Rule): Spell | undefined {
       span,
       worst,
       calm,
-      calmMs: calm.times.percentile(rule.percent),
-      slowMs: times.percentile(rule.percent),
+      calmMs: calm.times.percentileOrZero(rule.percent),
+      slowMs: times.percentileOrZero(rule.percent),
       users: course.usersIn(
         before ? { from: span.from, to: span.from + Math.ceil(lengthOf(first) / 2) } : first,
       ),
@@ -174,7 +177,7 @@ function weightOf({ span, slowMs, calmMs, hasPassed }: Spell): number {
 export function spellsOf(course: Course): Spell[] {
   for (const rule of RULES) {
     for (const role of ROLES) {
-      const spells = course.observations.waits(role).flatMap((wait) => spellOf(course, wait, rule) ?? []);
+      const spells = course.waitsOf(role).flatMap((wait) => spellOf(course, wait, rule) ?? []);
       const main = highest(spells, weightOf);
       if (!main) continue;
       const together = spells.filter(({ span }) => span.from < main.span.to && span.to > main.span.from);

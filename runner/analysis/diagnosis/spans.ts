@@ -24,11 +24,7 @@ export function meanOver(bySecond: number[], span: Span): number {
   return sumOver(bySecond, span) / Math.max(1, lengthOf(span));
 }
 
-export function sumOf<Item>(items: Item[], value: (item: Item) => number): number {
-  return items.reduce((total, item) => total + value(item), 0);
-}
-
-/** Of the items that have the value. */
+/** The mean over the items that have a value. */
 export function meanOf<Item>(items: Item[], value: (item: Item) => number | undefined): number | undefined {
   let [total, count] = [0, 0];
   for (const item of items) {
@@ -41,7 +37,7 @@ export function meanOf<Item>(items: Item[], value: (item: Item) => number | unde
 }
 
 /** The first item with the highest value. */
-export function highest<Item>(items: Item[], value: (item: Item) => number): Item | undefined {
+export function highest<Item>(items: readonly Item[], value: (item: Item) => number): Item | undefined {
   let [best, most]: [Item | undefined, number] = [undefined, -Infinity];
   for (const item of items) {
     const one = value(item);

@@ -1,14 +1,14 @@
 // Slow responses with no busy probe.
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatMs } from '../../core/format.ts';
-import { COLD_SECONDS, type Course } from './course.ts';
+import { COLD_SECONDS, poolTimes, type Course } from './course.ts';
 import { hostEvidence, pressure } from './cpu.ts';
 import { FULL, IDLE, ONE_CORE } from './fullness.ts';
 import type { Wait } from '../../metrics/observations.ts';
 import { samplesWith, type Server, type Usage } from './servers.ts';
 import { MIN_TIMES } from './slowdown.ts';
-import { highest, lengthOf, meanOf, sumOf, type Span } from './spans.ts';
-import { Times } from '../../metrics/times.ts';
+import { highest, lengthOf, meanOf, type Span } from './spans.ts';
+import { sumOf } from '../../core/numbers.ts';
 import { during, levels, sentences } from './words.ts';
 
 /** A call that always takes this long is slow, with no calmer time to compare it with. */
@@ -26,8 +26,8 @@ export function alwaysSlow(course: Course): { wait: Wait; span: Span; ms: number
     const isCall = wait.role === 'call' || (wait.role === 'request' && scenario?.kind === 'protocol');
     if (!isCall || scenario?.network) return [];
     const times = course.times(wait, span);
-    const ms = times.percentile(50);
-    const isQueued = ms >= QUEUED_CALL_MS && ms >= 3 * Times.of(wait.times).percentile(0);
+    const ms = times.percentileOrZero(50);
+    const isQueued = ms >= QUEUED_CALL_MS && ms >= 3 * poolTimes(wait.times).percentileOrZero(0);
     return times.count >= MIN_TIMES && (ms >= SLOW_CALL_MS || isQueued) ? { wait, span, ms } : [];
   });
   return highest(slow, ({ ms }) => ms);
@@ -71,10 +71,10 @@ export function waitingFinding(
     probe: null,
     text: `No probe was busy: ${levels(usages)}. The time went in waiting.`,
     evidence: sentences(
-      `${course.label(wait)} took ${formatMs(times.percentile(50))} at the median ${during(course, span)}.`,
+      `${course.label(wait)} took ${formatMs(times.percentileOrZero(50))} at the median ${during(course, span)}.`,
       longest &&
         call &&
-        `Users waited most for ${longest.name}: ${formatMs(call.percentile(50))} at the median, with ${formatCount(call.count / lengthOf(span))} answered a second.`,
+        `Users waited most for ${longest.name}: ${formatMs(call.percentileOrZero(50))} at the median, with ${formatCount(call.count / lengthOf(span))} answered a second.`,
       ...servers.flatMap((server) => signs(course, server, span)),
       ...usages.slice(0, 1).flatMap(hostEvidence),
     ),

@@ -1,5 +1,5 @@
 // What a sweep says: how each setting scales, which helped most, and what it cannot show.
-import { round } from '../../metrics/histogram.ts';
+import { round } from '../../core/numbers.ts';
 import type { Attempt, Cell, Effect, Row, Sweep } from '../../core/study.ts';
 import { plural } from '../../core/format.ts';
 import { critical } from '../comparison/student.ts';

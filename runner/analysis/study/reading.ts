@@ -1,9 +1,10 @@
 // What a study takes from one run.
 import { titleOf } from '../../metrics/calls.ts';
 import type { Fold } from '../../metrics/fold.ts';
-import { Histogram, round } from '../../metrics/histogram.ts';
-import { finishedVisits } from '../../metrics/measurements.ts';
-import { CALL_KINDS } from '../../core/calls.ts';
+import { Histogram } from '../../metrics/histogram.ts';
+import { round } from '../../core/numbers.ts';
+import { finishedVisits } from '../../metrics/tables.ts';
+import { CALL_KINDS } from '../../metrics/registry.ts';
 import type { ProbeSample } from '../../core/probes.ts';
 import type { Reading } from '../../core/study.ts';
 import type { Summary } from '../../core/summary.ts';
@@ -18,12 +19,12 @@ export function mean(values: (number | null | undefined)[]): number | null {
 
 /** What users wait for, by name: the steps, or in a journey with none its calls and requests. */
 export function waits({ totals }: Fold): Map<string, Histogram> {
-  const metrics = totals.has('step') ? (['step'] as const) : CALL_KINDS;
+  const metrics = totals.has('step') ? ['step'] : CALL_KINDS.map(({ name }) => name);
   return new Map(
     metrics.flatMap((metric) =>
       totals
         .values('name', metric)
-        // A method and a subscription may have one name.
+        // Calls of two kinds may have one name.
         .map((name) => [
           metric === 'step' ? name : titleOf(metric, name),
           totals.histogram(metric, { name }),
@@ -35,7 +36,7 @@ export function waits({ totals }: Fold): Map<string, Histogram> {
 export function read(run: string, fold: Fold, summary: Summary): Reading {
   const { visits, status } = summary;
   const ended = finishedVisits(fold.totals) + visits.dropped;
-  const all = [...waits(fold).values()].reduce((pooled, one) => pooled.merge(one), new Histogram());
+  const all = Histogram.pool(waits(fold).values());
   // By when they ended. The slower the app, the more of its time after the warm-up goes to visits that began in it.
   const wentOn = fold.timeline.moments
     .slice(fold.firstSecond)

@@ -1,0 +1,154 @@
+// The metrics that belong to no protocol.
+import type { ComparisonRule, CountMetric, Metric, ThresholdTag, TimeMetric } from '../core/metric.ts';
+
+const BY_SCENARIO: ThresholdTag[] = ['scenario'];
+/** A visit's name is its scenario's. */
+const BY_NAME: ThresholdTag[] = ['name', 'scenario'];
+export const FINISHED_VISITS = ['visit.passed', 'visit.failed', 'visit.abandoned'];
+
+export function comparedAsTime(...tags: ComparisonRule['tags']): ComparisonRule {
+  return { statistics: ['med', 'p(95)'], unit: 'ms', tags, floor: 5, isTimed: true };
+}
+
+export function comparedAsRate(...tags: ComparisonRule['tags']): ComparisonRule {
+  return { statistics: ['rate'], unit: 'fraction', tags, floor: 0.01, isTimed: false };
+}
+
+export function timeMetric(name: string, description: string, rest: Partial<TimeMetric> = {}): TimeMetric {
+  return { name, type: 'time', unit: 'ms', description, ...rest };
+}
+
+export function countMetric(name: string, description: string, rest: Partial<CountMetric> = {}): CountMetric {
+  return { name, type: 'count', unit: 'count', description, ...rest };
+}
+
+const VISITS: Metric[] = [
+  {
+    name: 'users',
+    type: 'level',
+    unit: 'count',
+    description: 'The most visits in progress at once',
+    source: { gauge: 'users', label: 'users' },
+    exported: {},
+  },
+  timeMetric('visit', "From a journey's first line to its end, think time included", {
+    thresholdTags: BY_NAME,
+    exported: {},
+    compared: comparedAsTime('scenario'),
+  }),
+  countMetric('visit.started', 'Visits that began', {
+    exported: {},
+    chart: { panel: 'visits', line: 'started' },
+  }),
+  countMetric('visit.passed', 'Visits that reached their end', {
+    exported: {},
+    chart: { panel: 'visits', line: 'passed' },
+  }),
+  countMetric('visit.failed', 'Visits that failed; the rate is of finished visits', {
+    ratio: { of: ['visit.failed'], among: FINISHED_VISITS },
+    thresholdTags: BY_NAME,
+    exported: {},
+    compared: comparedAsRate('scenario'),
+    chart: { panel: 'visits', line: 'failed' },
+  }),
+  countMetric('visit.abandoned', 'Visits whose user gave up; the rate is of finished visits', {
+    ratio: { of: ['visit.abandoned'], among: FINISHED_VISITS },
+    thresholdTags: BY_NAME,
+    exported: {},
+  }),
+  countMetric('visit.interrupted', "Visits that the run's end cut off", { exported: {} }),
+  countMetric('visit.dropped', 'Arrivals that could not start; the rate is of planned arrivals', {
+    ratio: { of: ['visit.dropped'], among: ['visit.dropped', 'visit.started'] },
+    thresholdTags: BY_NAME,
+    exported: {},
+    compared: { ...comparedAsRate('scenario'), isTimed: true },
+    chart: { panel: 'visits', line: 'dropped' },
+  }),
+  countMetric('throughput', 'Visits that passed, per second', {
+    compared: {
+      statistics: ['perSecond'],
+      unit: 'perSecond',
+      tags: [],
+      floor: 0,
+      isTimed: true,
+      moreIsBetter: true,
+    },
+  }),
+];
+
+const STEPS: Metric[] = [
+  timeMetric('step', "A step's response", {
+    thresholdTags: BY_NAME,
+    exported: { nameFrom: 'name' },
+    compared: comparedAsTime('name', 'scenario'),
+  }),
+  countMetric('step.passed', 'Steps that passed', {
+    exported: { nameFrom: 'name' },
+    chart: { panel: 'work', line: 'steps' },
+  }),
+  countMetric('step.failed', 'Steps that failed; the rate is of finished steps', {
+    ratio: { of: ['step.failed'], among: ['step.failed', 'step.passed'] },
+    thresholdTags: BY_NAME,
+    exported: { nameFrom: 'name' },
+    chart: { panel: 'work', line: 'steps' },
+  }),
+  countMetric('step.interrupted', "Steps that the run's end cut off", { exported: { nameFrom: 'name' } }),
+];
+
+const OF_PAGE = { thresholdTags: BY_SCENARIO, exported: {} };
+
+/** In the order in which they are shown. Each description is also its name on the dashboard. */
+export const VITALS = {
+  ttfb: timeMetric('vitals.ttfb', 'Time to first byte (TTFB)', OF_PAGE),
+  fcp: timeMetric('vitals.fcp', 'First contentful paint (FCP)', OF_PAGE),
+  lcp: timeMetric('vitals.lcp', 'Largest contentful paint (LCP)', OF_PAGE),
+  inp: timeMetric('vitals.inp', 'Interaction to next paint (INP)', OF_PAGE),
+  cls: timeMetric('vitals.cls', 'Layout shift score (CLS)', { unit: 'score', thresholdTags: BY_SCENARIO }),
+};
+
+const PAGES: Metric[] = [
+  ...Object.values(VITALS),
+  timeMetric('video.startup', 'From `person.watch` asking a video to play until it plays', OF_PAGE),
+  timeMetric('video.stall', 'From a video halting until it plays again', {
+    ...OF_PAGE,
+    zeroWith: 'video.startup',
+  }),
+  countMetric('page.errors', 'Uncaught errors in a page; the rate is of visits that had any', OF_PAGE),
+  countMetric('console.errors', 'Calls of `console.error`; the rate is of visits that had any', OF_PAGE),
+];
+
+const CUSTOM: Metric[] = [
+  {
+    name: 'custom',
+    type: 'custom',
+    unit: 'ms',
+    description: "One of the journey's own metrics",
+    thresholdTags: BY_NAME,
+  },
+  timeMetric('custom.time', 'What the journey gave `metrics.time`', { exported: { nameFrom: 'name' } }),
+  countMetric('custom.count', 'What the journey gave `metrics.count`', { exported: { nameFrom: 'name' } }),
+];
+
+const PROBES: Metric[] = [
+  {
+    name: 'cpu',
+    type: 'level',
+    unit: 'percent',
+    description: "A probe's CPU, in percent of one core; the gate compares ms per visit",
+    source: { probe: 'cpuMs' },
+    thresholdTags: ['probe'],
+    exported: { nameFrom: 'name' },
+    compared: { statistics: ['perVisit'], unit: 'ms', tags: ['probe'], floor: 2, isTimed: true },
+  },
+  {
+    name: 'memory',
+    type: 'level',
+    unit: 'bytes',
+    description: "A probe's memory",
+    source: { probe: 'memory' },
+    thresholdTags: ['probe'],
+    exported: { nameFrom: 'name' },
+  },
+];
+
+export const BUILTIN_METRICS: Metric[] = [...STEPS, ...VISITS, ...PAGES, ...CUSTOM, ...PROBES];
