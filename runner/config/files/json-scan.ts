@@ -61,6 +61,7 @@ export function scanJsonRows(
   /** The arrays and objects that are open. One that holds rows has no `children`: its items are not kept. */
   const open: JsonValue[] = [];
   let key: string | undefined;
+  let nanEndOffset: number | undefined;
 
   const begin = (offset: number, _length: number, lineIndex: number): void => {
     const line = lineIndex + 1;
@@ -85,11 +86,19 @@ export function scanJsonRows(
   };
   const fail = (code: ParseErrorCode, offset: number, length: number, lineIndex: number): void => {
     const problem = printParseErrorCode(code);
+    const token = text.slice(offset, offset + length);
+    // Python writes a missing number as NaN. The parser skips the word, and then misses a value.
+    if (problem === 'InvalidSymbol' && token === 'NaN') {
+      add({ line: lineIndex + 1, key, token: 'null' });
+      nanEndOffset = offset + length;
+      return;
+    }
+    const followsNan = problem === 'ValueExpected' && /^\s*$/.test(text.slice(nanEndOffset, offset));
     const isNextLine = problem === 'CommaExpected' && open.length === 1;
     const isTabInText = problem === 'InvalidCharacter';
     // Files that were joined into one keep their byte order marks.
-    const isMark = text.slice(offset, offset + length) === '\uFEFF';
-    if (isNextLine || isTabInText || isMark) return;
+    const isMark = token === '\uFEFF';
+    if (followsNan || isNextLine || isTabInText || isMark) return;
     if (offset >= endOffset) throw cutShort(source, lineIndex);
     throw faultAt(source.path, lineIndex + 1, ...(PROBLEMS[problem] ?? NOT_A_VALUE));
   };

@@ -156,6 +156,11 @@ describe('JSON', () => {
     expect(await rowsOf(joined)).toEqual([{ a: 'x\ty' }, { a: '2' }]);
   });
 
+  test("Python's NaN is empty", async () => {
+    const path = save('[{"a": NaN, "b": [NaN, 1, NaN, 2, NaN], "c": NaN}]', 'file.json');
+    expect(await rowsOf(path)).toEqual([{ a: '', b: '[null,1,null,2,null]', c: '' }]);
+  });
+
   test('null is empty', async () => {
     expect((await rowsOf(sample('people.jsonl'))).map((row) => row.admin)).toEqual(['true', '']);
   });
