@@ -1,7 +1,6 @@
 // The dashboard of a run in progress.
 import express, { Router } from 'express';
 import { Server } from 'socket.io';
-import type { Control } from '../../runner/core/control.ts';
 import type { RunFeed } from '../../runner/core/view.ts';
 import type { ServerEvents } from '../protocol.ts';
 import type { Access } from './access.ts';
@@ -12,7 +11,10 @@ import { type Dashboard, detailRoutes, openSite, Refusal } from './site.ts';
 /** Pages send nothing but confirmations on their socket, and nothing but short actions beside it. */
 const MAX_MESSAGE_BYTES = 4096;
 
-function controlRoute(access: Access, control: Control | undefined): Router {
+/** Carries out an action from a page. It gives the reason if the run refuses the action. */
+type PageControl = (action: unknown) => string | undefined | Promise<string | undefined>;
+
+function controlRoute(access: Access, control: PageControl | undefined): Router {
   return Router().post(
     '/control',
     (request, _response, next) =>
@@ -22,8 +24,8 @@ function controlRoute(access: Access, control: Control | undefined): Router {
           : new Refusal(403, 'To steer the run, open the URL that busload printed, with its token.'),
       ),
     express.json({ limit: MAX_MESSAGE_BYTES }),
-    (request, response) => {
-      const refusal = control ? control(request.body) : 'This run cannot be steered.';
+    async (request, response) => {
+      const refusal = control ? await control(request.body) : 'This run cannot be steered.';
       if (refusal !== undefined) throw new Refusal(409, refusal);
       response.status(204).end();
     },
@@ -34,7 +36,7 @@ function controlRoute(access: Access, control: Control | undefined): Router {
 export async function startDashboard(
   feed: RunFeed,
   address: Address,
-  { control }: { control?: Control } = {},
+  { control }: { control?: PageControl } = {},
 ): Promise<Dashboard> {
   const site = await openSite(address, {
     hasControl: control !== undefined,

@@ -155,7 +155,7 @@ async function conduct(
   });
   const ledger = new EventSink(log, feed, () => void crew.stop());
   sampler.storeIn(join(log.folder, 'artifacts'));
-  feed.folder = log.folder;
+  feed.begin(log.folder, record.startedAt);
   around.onFolder?.(log.folder);
   const window = plan.isWindowed ? new Window(feed.fold.firstSecond) : undefined;
   const emit = (given: RunEvent[]): void => {

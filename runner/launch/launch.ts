@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { renderReport } from '../../dashboard/server/report.ts';
+import { DashboardThread } from '../../dashboard/server/thread.ts';
 import { parseAddress } from '../config/address.ts';
 import { resolveJob } from '../config/job.ts';
 import type { Settings } from '../config/schedule.ts';
@@ -49,8 +50,9 @@ export function launch(settings: Settings, options: Launch): Promise<Summary> {
     const firstWorker = firstWorkerFor(options.print);
     const gone = new Promise((resolve) => firstWorker.onClose(resolve));
     defer(() => (firstWorker.kill(), gone));
-    // Loaded while the worker starts, and only if wanted.
-    const loading = dashboardAt && import('../../dashboard/server/server.ts');
+    // The thread loads its modules while the worker starts.
+    const dashboard = dashboardAt && settings.browsers === undefined ? new DashboardThread() : undefined;
+    defer(() => dashboard?.close());
 
     const inspected = await inspect(settings, firstWorker, options);
     if (settings.browsers !== undefined) {
@@ -80,10 +82,10 @@ export function launch(settings: Settings, options: Launch): Promise<Summary> {
           defer(() => prometheus.close());
           options.print(`Prometheus: ${prometheus.url}`);
         }
-        const dashboard =
-          dashboardAt && (await (await loading)?.startDashboard(feed, dashboardAt, { control }));
-        defer(() => dashboard?.close());
-        dashboardUrl = dashboard?.url;
+        if (dashboardAt)
+          dashboardUrl = await dashboard?.open(feed, dashboardAt, control, (error) =>
+            options.print(`! The dashboard has failed, and the run goes on without it: ${error.message}`),
+          );
         options.onStart?.(feed, dashboardUrl);
       },
     });

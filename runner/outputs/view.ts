@@ -62,17 +62,33 @@ function standing(fold: Fold): Omit<Glance, 'saturatedSeconds' | 'measure'> {
   };
 }
 
-/** Shows a fold to its watchers. They all get the same summary, worked out at most once for each change. */
+/** What was done to a feed. Applied to another feed of the same run, the changes make that one a copy. */
+export type FeedChange =
+  | { kind: 'begin'; folder: string; startedAt: string }
+  | { kind: 'event'; event: RunEvent }
+  | { kind: 'publish' };
+
+/** Shows a fold to its subscribers. They all get the same summary, worked out at most once for each change. */
 export class Feed implements RunFeed {
   folder: string | undefined;
   private readonly listeners = new Set<(fromSecond: number) => void>();
+  private readonly changeListeners = new Set<(change: FeedChange) => void>();
   private summary: Summary | undefined;
   private planned: RunView['planned'] | undefined;
   private changedFrom = 0;
 
   constructor(readonly fold: Fold) {}
 
+  /** A feed can be watched before its run has a folder or a start time. This gives it both. */
+  begin(folder: string, startedAt: string): void {
+    this.announce({ kind: 'begin', folder, startedAt });
+    this.folder = folder;
+    this.fold.run.startedAt = startedAt;
+    this.summary = undefined;
+  }
+
   add(event: RunEvent): void {
+    this.announce({ kind: 'event', event });
     this.fold.add(event);
     this.summary = undefined;
     if (event.type === 'control' && event.action.kind !== 'note') this.planned = undefined;
@@ -81,8 +97,9 @@ export class Feed implements RunFeed {
       this.changedFrom = Math.min(this.changedFrom, event.second);
   }
 
-  /** Tells the watchers of what was added. */
+  /** Notifies the subscribers of what was added since the last call. */
   publish(): void {
+    this.announce({ kind: 'publish' });
     const { changedFrom } = this;
     this.changedFrom = Math.max(0, this.fold.timeline.moments.length - 1);
     for (const listener of this.listeners) listener(changedFrom);
@@ -91,6 +108,18 @@ export class Feed implements RunFeed {
   subscribe(listener: (fromSecond: number) => void): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
+  }
+
+  /** Returns the function that removes the listener. */
+  onChange(listener: (change: FeedChange) => void): () => void {
+    this.changeListeners.add(listener);
+    return () => this.changeListeners.delete(listener);
+  }
+
+  apply(change: FeedChange): void {
+    if (change.kind === 'begin') this.begin(change.folder, change.startedAt);
+    else if (change.kind === 'event') this.add(change.event);
+    else this.publish();
   }
 
   glance(fromSecond: number): Glance {
@@ -153,5 +182,9 @@ export class Feed implements RunFeed {
       profiles: this.profiles(),
       screenshots: {},
     };
+  }
+
+  private announce(change: FeedChange): void {
+    for (const listener of this.changeListeners) listener(change);
   }
 }

@@ -1,13 +1,17 @@
 // A long run's report and history, and what open pages cost. `--set part=long` or `part=viewers` runs one of the two,
 // and `part=protocol` only the dearer case of the second.
+// `part=delay` measures the coordinator's event loop while a page watches; `--set cli=FILE` runs another build's main.js.
 // `--set runs=DIR` keeps the long run there for the next time, and `--set hours=1` makes it shorter.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { type Browser, chromium, type Page } from 'playwright';
+import { io } from 'socket.io-client';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { Fold } from '../../dist/runner/metrics/fold.js';
 import { Feed } from '../../dist/runner/outputs/view.js';
@@ -239,8 +243,78 @@ export default ddpJourney('many', async ({ http, step, think }) => {
   }
 });`;
 
+const MANY_SERIES = `import { ddpJourney } from 'busload';
+export default ddpJourney('many', async ({ http, step, think, visit }) => {
+  for (let index = 0; index < 20; index++) {
+    await step('step ' + ((visit.id * 20 + index) % 200), () => http.get('/api/departures?stop=1'));
+    await think(500, 1500);
+  }
+});`;
+
+/**
+ * Preloaded into the coordinator. A stall is the CPU time that its main thread used between two firings of a 2 ms
+ * timer, which other programs on the machine do not lengthen as they do the wall time. Linux only.
+ */
+const stallMeter = (seconds: number) => `
+  import { readFileSync } from 'node:fs';
+  import { isMainThread } from 'node:worker_threads';
+  const usedMs = () => parseInt(readFileSync('/proc/thread-self/schedstat', 'utf8')) / 1e6;
+  if (isMainThread) process.once('SIGUSR2', () => {
+    const stalls = [], began = process.cpuUsage();
+    let last = usedMs();
+    const timer = setInterval(() => { const now = usedMs(); stalls.push(now - last); last = now; }, 2);
+    setTimeout(() => {
+      clearInterval(timer);
+      const long = stalls.filter((ms) => ms > 10), { user, system } = process.cpuUsage(began);
+      console.log('stalls: longest ' + Math.max(...stalls).toFixed(0) + ' ms; ' + long.length + ' over 10 ms, together ' +
+        long.reduce((a, b) => a + b, 0).toFixed(0) + ' ms; process CPU ' + Math.round((user + system) / 1000) + ' ms, memory ' +
+        Math.round(process.memoryUsage.rss() / 1e6) + ' MB;');
+    }, ${1000 * seconds});
+  });`;
+
+async function coordinatorDelay(cli: string, seconds: number): Promise<void> {
+  const project = new Project({ 'many.ts': MANY_SERIES, 'meter.mjs': stallMeter(seconds) });
+  const app = await startFixture();
+  const load = ['--users', '200', '--ramp', '2s', '--duration', `${seconds + 30}s`, '--dashboard', '0'];
+  const child = spawn(
+    process.execPath,
+    ['--import', './meter.mjs', cli, 'run', 'many.ts', '--url', app.url, ...load],
+    { cwd: project.folder, stdio: ['ignore', 'pipe', 'inherit'] },
+  );
+  const exited = once(child, 'exit');
+  let output = '';
+  child.stdout.on('data', (text) => (output += text));
+  const printed = async (pattern: RegExp) => {
+    while (!pattern.test(output) && child.exitCode === null) await sleep(100);
+    return pattern.exec(output)![1]!;
+  };
+  try {
+    const page = io(await printed(/Dashboard: (\S+)/), { transports: ['websocket'], reconnection: false });
+    let views = 0;
+    page.on('view', (_json: string, confirm: () => void) => {
+      views++;
+      confirm();
+    });
+    await sleep(10_000);
+    views = 0;
+    child.kill('SIGUSR2');
+    console.log(`200 steps, ${seconds} s, ${await printed(/(stalls: .*;)\n/)} the page got ${views} views`);
+    page.close();
+  } finally {
+    child.kill('SIGINT');
+    await exited;
+    await app.stop();
+    project.remove();
+  }
+}
+
 export async function main({ set = [] }: Options): Promise<void> {
-  const { part, runs, hours = '8', seconds = '60' } = Object.fromEntries(set.map((pair) => pair.split('=')));
+  const given = Object.fromEntries(set.map((pair) => pair.split('=')));
+  const { part, runs, hours = '8', seconds = '60' } = given;
+  if (part === 'delay') {
+    const built = fileURLToPath(new URL('../../dist/runner/cli/main.js', import.meta.url));
+    return coordinatorDelay(given.cli ?? built, Number(seconds));
+  }
   const [browser, project] = [
     await chromium.launch({ executablePath: findBrowser() }),
     new Project({ 'many.ts': MANY_STEPS }),

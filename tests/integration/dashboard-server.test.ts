@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { get, type IncomingMessage } from 'node:http';
@@ -8,6 +9,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { startHistory } from '../../dist/dashboard/server/history.js';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { startDashboard } from '../../dist/dashboard/server/server.js';
+import { DashboardThread } from '../../dist/dashboard/server/thread.js';
 import type { Archive, RunView } from '../../runner/core/view.ts';
 import { storeResults } from '../../runner/storage/results.ts';
 import { ScriptedFeed, visitRecord } from '../support/feed.ts';
@@ -198,6 +200,58 @@ test('control needs the token even on loopback, and says why it refuses', async 
   expect(actions).toEqual([]);
   expect(await post(at(url, 'control'), pause)).toEqual([204, '']);
   expect(actions).toEqual([{ kind: 'pause' }]);
+});
+
+async function startInThread(address = {}) {
+  const feed = new ScriptedFeed();
+  const failures: Error[] = [];
+  const thread = new DashboardThread();
+  onTestFinished(() => thread.close());
+  const control = (action: any) => (action?.kind === 'pause' ? undefined : 'There is no such action.');
+  // The built Feed and the source's differ only in their private members.
+  const url = await thread.open(feed as never, { ...LOOPBACK, ...address }, control, (error) =>
+    failures.push(error),
+  );
+  return { feed, thread, url, failures };
+}
+
+test("a run's dashboard shows what the coordinator's fold holds, and makes it work out no view", async () => {
+  const { feed, thread, url } = await startInThread();
+  feed.begin('/runs/one', '2025-06-01T08:00:00.000Z');
+  feed.tick({ users: 3, passed: 2, steps: { open: [120, 340] }, cpu: 40 });
+  const { updates, archives } = await openPage(url);
+  feed.tick({ passed: 5, failures: [{ message: 'Timeout' }] });
+  await eventually(() => expect(updates.at(-1)?.view.summary.visits.passed).toBe(7));
+  feed.finish();
+  await thread.close();
+  await eventually(() => expect(archives).toHaveLength(1));
+  expect([feed.views, feed.watchers]).toEqual([0, 0]);
+  expect(archives[0]).toEqual(JSON.parse(JSON.stringify(feed.archive())));
+});
+
+test("a run's dashboard answers while the coordinator's thread is blocked", async () => {
+  const { feed, url } = await startInThread();
+  feed.tick({ passed: 2 });
+  const ask = `fetch(process.argv[1]).then(({ status }) => console.log(status))`;
+  const printed = execFileSync(process.execPath, ['-e', ask, at(url, 'data/cells')], { timeout: 20_000 });
+  expect(String(printed)).toContain('200');
+});
+
+test("actions and refusals cross from the dashboard's thread, and its faults do not", async () => {
+  const { feed, url, failures } = await startInThread();
+  const post = (body: string) =>
+    fetch(at(url, 'control'), { method: 'POST', body, headers: { 'Content-Type': 'application/json' } });
+  expect((await post('{"kind":"pause"}')).status).toBe(204);
+  expect(await (await post('{}')).text()).toBe('There is no such action.\n');
+  await expect(startInThread({ port: Number(new URL(url).port) })).rejects.toMatchObject({
+    name: 'UsageError',
+    hint: expect.stringContaining('--dashboard PORT'),
+  });
+
+  // No fold can take a batch without counts.
+  expect(() => feed.add({ type: 'batch', second: 0 } as never)).toThrow();
+  await eventually(() => expect(failures).toHaveLength(1));
+  expect(() => feed.publish()).not.toThrow();
 });
 
 function storeRun(folder: string, feed: ScriptedFeed): void {
