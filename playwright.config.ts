@@ -1,8 +1,8 @@
 import { defineConfig } from '@playwright/test';
 import { findBrowser } from './runner/chromium/find.ts';
+import { speedUpChildProcesses } from './tests/support/environment.ts';
 
-// As in vitest.config.ts.
-delete process.env.NODE_EXTRA_CA_CERTS;
+speedUpChildProcesses();
 
 export default defineConfig({
   testDir: 'tests/e2e',

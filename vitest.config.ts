@@ -1,30 +1,45 @@
 import { defineConfig } from 'vitest/config';
+import { speedUpChildProcesses } from './tests/support/environment.ts';
 
-// With this set, every Node process that a test starts first reads all root certificates. Only npm needs them.
-process.env.REGISTRY_CA_CERTS ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
-delete process.env.NODE_EXTRA_CA_CERTS;
+speedUpChildProcesses();
 
-/** These hold times or CPU against a truth, so each has the machine to itself. */
-const ALONE = ['timing', 'clock', 'arrivals', 'people', 'probes', 'traffic'].map(
-  (name) => `tests/integration/${name}.test.ts`,
-);
-const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
+const integration = (...names: string[]) => names.map((name) => `tests/integration/${name}.test.ts`);
+
+/** These hold times or CPU against a truth, so they run one at a time. */
+const ALONE = integration('timing', 'clock', 'arrivals', 'people', 'probes', 'traffic');
+/** These do not mind how slowly they run, so `npm test` gives them the CPU that the others leave idle. */
+const UNTIMED = [
+  'tests/unit/**/*.test.ts',
+  'tests/faults/stored.test.ts',
+  ...integration('dashboard-server', 'websocket', 'docs', 'package'),
+];
+
+// Without isolation, the files that a process runs share the modules that it has loaded.
+const common = {
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  isolate: false,
+  restoreMocks: true,
+  unstubEnvs: true,
+  setupFiles: ['tests/support/setup.ts'],
+};
 
 export default defineConfig({
   test: {
     projects: [
+      { test: { ...common, name: 'untimed', include: UNTIMED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
       {
         test: {
-          ...limits,
+          ...common,
           name: 'together',
-          include: ['tests/{unit,integration,faults}/**/*.test.ts'],
-          exclude: ALONE,
+          include: ['tests/{integration,faults}/**/*.test.ts'],
+          exclude: [...ALONE, ...UNTIMED],
           // Many of them mostly wait, so it takes four to keep two cores busy.
           maxWorkers: 4,
-          sequence: { groupOrder: 1 },
+          sequence: { groupOrder: 2 },
         },
       },
-      { test: { ...limits, name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 2 } } },
+      { test: { ...common, name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 3 } } },
     ],
   },
 });

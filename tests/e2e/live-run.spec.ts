@@ -41,15 +41,7 @@ test.afterEach(async () => {
 });
 
 async function watch(page: Page, flags: string) {
-  const run = folder.start([
-    'run',
-    ...flags.split(' '),
-    '--url',
-    app.url,
-    '--dashboard',
-    '0',
-    '--allow-saturation',
-  ]);
+  const run = folder.start(['run', ...flags.split(' '), '--url', app.url, '--dashboard', '0']);
   const [, url] = await run.printed(/Dashboard: (\S+)/);
   await page.goto(url!);
   return { ...run, url: url! };

@@ -43,6 +43,7 @@ test.for(KINDS)('the app freezes, crashes and restarts under %s users', async (k
   const { code, summary, stdout } = await runFaulted(context, {
     kind,
     url: app.url,
+    allowSaturation: true,
     ...inTurn({
       'frozen call': open + freeze + call(300),
       'frozen load': thaw + open + freeze + load(300),
@@ -77,6 +78,7 @@ test('the app answers protocol users with 502, resets, and malformed and huge fr
   const { code, summary } = await runFaulted(context, {
     kind: 'protocol',
     url: app.url,
+    allowSaturation: true,
     ...inTurn({
       502: `await http.get('/gateway');`,
       reset: `await http.get('/reset');`,
@@ -106,6 +108,7 @@ test('the app does the same to browsers, floods the console, opens dialogs and p
   const { code, summary, stdout, folder } = await runFaulted(context, {
     kind: 'browser',
     url: app.url,
+    allowSaturation: true,
     // One profile for all visits, so that what one leaves behind meets the next.
     scenario: { people: { returning: 1 } },
     ...inTurn({

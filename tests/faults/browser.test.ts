@@ -69,6 +69,7 @@ test.concurrent('pages hang, which spares the others, and their users go on', as
   const { code, summary, stdout } = await runFaulted(context, {
     kind: 'browser',
     url: app.url,
+    allowSaturation: true,
     body: `${body}\nif (visit.id > 4) await step('later', async () => { ${OPEN} });`,
     flags: ['--users', '4', '--visits', '6', '--workers', '1', '--timeout', '10s'],
   });
@@ -88,6 +89,7 @@ test.concurrent('a browser hangs, and the load returns to plan in a new one', as
   const { code, summary } = await runFaulted(context, {
     kind: 'browser',
     url: app.url,
+    allowSaturation: true,
     // Each round's visits wait for one another, so they prove that all three users are there.
     body: `const round = Math.ceil(visit.id / 3), here = (globalThis[round] ??= new Set());
       ${OPEN}

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import type { Summary } from '../../runner/core/summary.ts';
 import { aftermath, expectCountsToAddUp, expectNothingLeft } from '../support/aftermath.ts';
-import { journeyOf, type Project, type Started } from '../support/cli.ts';
+import { block, journeyOf, type Project, type Started } from '../support/cli.ts';
 import { fixture, project, site } from '../support/scratch.ts';
 import { freePort, lacks } from '../support/servers.ts';
 
@@ -32,7 +32,7 @@ function start(
   flags: string[] = [],
   options: Parameters<Project['start']>[1] = {},
 ): Started {
-  return folder.start(['run', 'j.ts', '--url', url, '--out', 'out', '--allow-saturation', ...flags], options);
+  return folder.start(['run', 'j.ts', '--url', url, '--out', 'out', ...flags], options);
 }
 
 async function endOf(folder: Project, run: Started): Promise<Summary> {
@@ -50,7 +50,9 @@ async function interruptTwice(run: Started): Promise<void> {
 describe('a signal during start-up sends no load, and leaves nothing', () => {
   const NEVER = `(console.log('STUCK'), new Promise(() => setInterval(() => {}, 1000)))`;
   const STUCK_IN = {
-    'a journey file': { 'j.ts': `import { writeSync } from 'node:fs'; writeSync(1, 'STUCK\\n'); for (;;);` },
+    'a journey file': {
+      'j.ts': `import { writeSync } from 'node:fs'; writeSync(1, 'STUCK\\n'); for (;;) ${block(50)};`,
+    },
     setup: { 'busload.config.ts': configOf(`server: { command: 'node app.cjs' }, setup: () => ${NEVER}`) },
   };
 
@@ -111,7 +113,7 @@ describe('a signal during the load keeps the results so far', () => {
   const TEARDOWN = { 'busload.config.ts': configOf(`teardown: () => fs.writeFileSync('torn-down', '')`) };
   const inBrowser = (rest: string) => journeyOf(`await step('open', () => page.goto('/')); ${rest}`);
   /** After the second in which it began has been reported. */
-  const BLOCKS = `if (visit.id > 1) { await think('1200ms'); await think(50); (await import('node:fs')).writeSync(1, 'WAITING\\n'); for (;;); }`;
+  const BLOCKS = `if (visit.id > 1) { await think('1200ms'); await think(50); (await import('node:fs')).writeSync(1, 'WAITING\\n'); for (;;) ${block(50)}; }`;
   const SO_FAR = {
     status: 'interrupted',
     visits: { started: 2, passed: 1, interrupted: 1 },

@@ -11,6 +11,8 @@ export interface Faulted {
   body: string;
   flags?: string[];
   env?: Record<string, string>;
+  /** For a run that lasts long enough to be saturated by the other tests, and must still have a verdict. */
+  allowSaturation?: boolean;
   /** The config's scenario, beside its journey. */
   scenario?: object;
 }
@@ -26,14 +28,14 @@ ${body}
 /** Runs a journey, whose body begins on line 3 of j.ts, and checks what must hold after any fault. */
 export async function runFaulted(
   { onTestFinished }: Pick<TestContext, 'onTestFinished'>,
-  { kind, url, body, flags = [], env, scenario }: Faulted,
+  { kind, url, body, flags = [], env, allowSaturation, scenario }: Faulted,
 ) {
   const folder = new Project({
     'j.ts': sourceOf(kind, body),
-    'busload.config.ts': `export default ${JSON.stringify({ scenarios: { test: { journey: 'j.ts', ...scenario } } })};`,
+    'busload.config.ts': `export default ${JSON.stringify({ allowSaturation, scenarios: { test: { journey: 'j.ts', ...scenario } } })};`,
   });
   onTestFinished(() => folder.remove());
-  const args = ['run', '--url', url, '--out', 'out', '--allow-saturation', ...flags];
+  const args = ['run', '--url', url, '--out', 'out', ...flags];
   const ended = await folder.start(args, { env }).ended;
   return { ...ended, folder, summary: await aftermath(folder, { ...ended, out: 'out' }) };
 }

@@ -2,6 +2,7 @@
 import { afterAll, expect, test, vi } from 'vitest';
 import { MAX_REPLACEMENTS } from '../../runner/coordinator/worker-replacement.ts';
 import { MAX_NAMES, OVERFLOW } from '../../runner/metrics/names.ts';
+import { block } from '../support/cli.ts';
 import { startSite } from '../support/site.ts';
 import { inTurn, outcomes, runFaulted, type Kind } from './faulted.ts';
 
@@ -53,6 +54,7 @@ test.concurrent.for<Kind>(['browser', 'protocol'])(
       kind,
       url,
       body,
+      allowSaturation: kind === 'browser',
       flags: ['--users', '2', '--visits', `${cases.length + 2}`, '--workers', '1'],
       scenario: kind === 'browser' ? { people: { returning: 1 } } : {},
     });
@@ -75,7 +77,7 @@ test.concurrent(
       kind: 'protocol',
       url,
       body: `await http.get('/arrival/' + visit.id);
-      if (visit.id === 1) for (;;);`,
+      if (visit.id === 1) for (;;) ${block(50)};`,
       flags: ['--rate', '2/s', '--duration', '16s', '--workers', '2', '--visit-timeout', '10s'],
     });
     expect(code).toBe(3);
@@ -99,6 +101,7 @@ test('a leak ends its worker and browser, and a new one makes the other visits',
     body: `await page.goto('/leak');
       for (globalThis.kept = []; visit.id === 1; await think(0)) kept.push(new Array(1e6).fill(0.5));`,
     flags: ['--users', '1', '--visits', '3'],
+    allowSaturation: true,
     env: { NODE_OPTIONS: '--max-old-space-size=250' },
   });
   expect(code).toBe(3);
@@ -127,6 +130,7 @@ test('a million step names fill neither memory nor disk, and every step is count
     kind: 'protocol',
     url,
     body: `await http.get('/'); for (let n = 0; n < 1e6; n++) await step('item ' + n, () => n % 1e4 || think(0));`,
+    allowSaturation: true,
     env: { NODE_OPTIONS: '--max-old-space-size=100' },
   });
   expect(code).toBe(0);

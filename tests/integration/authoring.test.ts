@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkMachine, checkNode, type Facts } from '../../runner/cli/doctor/checks.ts';
 import { journeyOf } from '../support/cli.ts';
+import { protocolOf } from '../support/live.ts';
 import { fixture, project, site } from '../support/scratch.ts';
 import { onePage } from '../support/surveys.ts';
 
@@ -165,7 +166,7 @@ test('a journey file sees the variables that the config sets, also in the worker
   const app = await site();
   const folder = project({
     'busload.config.ts': `process.env.GREETING = 'from the config';\nexport default {};`,
-    'j.ts': `console.log('loaded', process.env.GREETING);\n${journeyOf(`await page.goto('/');`)}`,
+    'j.ts': `console.log('loaded', process.env.GREETING);\n${protocolOf(`await http.get('/');`)}`,
   });
   const { code, output } = await folder.run('j.ts', '--url', app.url, '--users', '1', '--visits', '1');
   expect(code, output).toBe(0);

@@ -66,7 +66,7 @@ test('each way in which a server can lose work fails the run, though every page 
   const names = Object.keys(acts);
   const { code, summary, stdout } = await project({ 'j.ts': journeyOf(pressInTurn(names)) }).run(
     ...['j.ts', '--url', app.url, '--users', '3', '--visits', `${names.length}`, '--timeout', '6s'],
-    ...['--threshold', 'ddp.method{name:slow}: max<1500'],
+    ...['--threshold', 'ddp.method{name:slow}: max<1500', '--allow-saturation'],
   );
   expect(summary.visits).toMatchObject({ passed: names.length, failed: 0 });
   expect(named(summary)).toEqual(
@@ -197,6 +197,7 @@ test('what healthy apps do passes with no allow, and what nobody can know only w
     ${pressInTurn(names)}`;
   const { code, summary } = await project({ 'j.ts': journeyOf(body) }).run(
     ...['j.ts', '--url', app.url, '--users', '3', '--visits', `${names.length}`, '--timeout', '6s'],
+    '--allow-saturation',
   );
   expect([summary.reasons, code]).toEqual([[], 0]);
   expect(summary.warnings.toSorted()).toEqual([
@@ -270,7 +271,7 @@ test('try, record, a hybrid run, capacity and a sweep go by the calls too', asyn
   });
   const folder = project({
     'j.ts': journeyOf(pressInTurn(Array(99).fill('save'))),
-    'sweep.config.ts': `export default { sweep: { matrix: { users: [1] } }, load: { visits: 1 }, allowSaturation: true };`,
+    'sweep.config.ts': `export default { sweep: { matrix: { users: [1] } }, load: { visits: 1 } };`,
     'rows.csv': 'name\nAnn\nBob\n',
   });
   const commands = {

@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
 import { journeyOf, SURVEY } from '../support/cli.ts';
+import { protocolOf } from '../support/live.ts';
 import { said, SAY } from '../support/say.ts';
 import { fixture, project, site } from '../support/scratch.ts';
 
 const config = (settings: object) => ({ 'busload.config.ts': `export default ${JSON.stringify(settings)};` });
 
 test('maxUsers holds over all workers, and dropped arrivals fail the run', async () => {
-  const folder = project({ 'j.ts': journeyOf(`await think('3s');`) });
+  const folder = project({ 'j.ts': protocolOf(`await think('2s');`) });
   const { summary, code, stdout } = await folder.run(
     'j.ts',
     '--url',
@@ -35,16 +36,16 @@ test('one seed gives the server the same answers from each visit, whatever the n
       tools.page.goto = () => goto('/?visit=' + tools.visit.id + '&row=' + tools.data.id);
       return body(tools);
     });`;
-  const answers = async (seed: string, workers: string) => {
+  const answers = async (seed: string, workers: string, visits = '4') => {
     const app = await fixture();
     await project({ 'j.ts': tagged, 'rows.csv': rows }).run(
       'j.ts',
       '--url',
       app.url,
       '--users',
-      '4',
+      visits,
       '--visits',
-      '4',
+      visits,
       '--think-scale',
       '0',
       '--data',
@@ -56,7 +57,11 @@ test('one seed gives the server the same answers from each visit, whatever the n
     );
     return (await app.log()).surveys.sort((a, b) => a.url.localeCompare(b.url));
   };
-  const [one, three, other] = [await answers('a', '1'), await answers('a', '3'), await answers('b', '1')];
+  const [one, three, other] = [
+    await answers('a', '1'),
+    await answers('a', '3'),
+    await answers('b', '1', '1'),
+  ];
   expect(one.map(({ url }) => url)).toEqual([
     '/?visit=1&row=007',
     '/?visit=2&row=010',
@@ -64,13 +69,14 @@ test('one seed gives the server the same answers from each visit, whatever the n
     '/?visit=4&row=4',
   ]);
   expect(three).toEqual(one);
-  expect(other).not.toEqual(one);
+  expect(other).toMatchObject([{ url: one[0]!.url }]);
+  expect(other[0]).not.toEqual(one[0]);
   expect(new Set(one.map((survey) => JSON.stringify(survey.answers))).size).toBe(4);
 });
 
 test('when the need for rows cannot be known, the run stops as they run out, and has no verdict', async () => {
   const folder = project({
-    'j.ts': journeyOf(`${SAY} say(data.name);`),
+    'j.ts': protocolOf(`${SAY} say(data.name);`),
     'people.csv': 'name\nAnn\nBob\nCy\n',
   });
   const { summary, output } = await folder.run(
@@ -98,8 +104,8 @@ test('the warm-up is left out, and weights share the rest', async () => {
       warmup: '1200ms',
       scenarios: { often: { journey: 'j.ts', weight: 3 }, seldom: { journey: 'j.ts' } },
     }),
-    'j.ts': journeyOf(
-      `await page.goto('/'); await step('work', () => { if (visit.id <= 4) throw new Error('cold'); });`,
+    'j.ts': protocolOf(
+      `await http.get('/'); await step('work', () => { if (visit.id <= 4) throw new Error('cold'); });`,
     ),
   });
   const { summary, code } = await folder.run('--url', (await site()).url);

@@ -173,6 +173,7 @@ test("the tutorial's recording, journey and gate run against the survey app", as
     '2',
     '--think-scale',
     '0',
+    '--allow-saturation',
   );
   expect(
     Object.values(summary.scenarios).map(({ visits }) => visits.passed),

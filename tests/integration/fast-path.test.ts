@@ -70,6 +70,7 @@ test('the server sees the same requests, calls and answers with the fast path on
       '0',
       '--seed',
       'same',
+      '--allow-saturation',
       ...flags,
     );
     expect(code).toBe(0);

@@ -168,7 +168,7 @@ test("a hybrid run's copy of its replay has the calls, and none of the values", 
     '--data-mode',
     'user',
   ];
-  const { code, out } = await folder.run('j.ts', '--url', app.url, ...load);
+  const { code, out } = await folder.run('j.ts', '--url', app.url, ...load, '--allow-saturation');
   expect([code, leaksIn(folder, out)]).toEqual([0, []]);
   expect(folder.read(`${out}/artifacts/replay.ts`)).toMatch(/ddp\.call\(\s*'save',\s*'…'/);
 });
@@ -221,7 +221,7 @@ test.each([
     });
     const env = { http_proxy: proxy.url, HTTP_PROXY: proxy.url, no_proxy: '', NO_PROXY: '' };
     const { code } = await folder.start(
-      ['run', 'browser.ts', 'protocol.ts', '--url', app.url, '--allow-saturation', '--out', 'out'],
+      ['run', 'browser.ts', 'protocol.ts', '--url', app.url, '--out', 'out'],
       { env },
     ).ended;
     expect([code, folder.summary('out').metrics.counts]).toEqual([0, { stopped: 7 }]);

@@ -212,8 +212,7 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     );
     const [project, x, y] = [folder(FILES), await startSite({ '/': '' }), await startSite({ '/': '' })];
     onTestFinished(() => [x, y].forEach((site) => site.stop()));
-    const run = (flags: string) =>
-      project.start(['run', 'load/ride.ts', ...at, '--allow-saturation', ...flags.split(' ')]);
+    const run = (flags: string) => project.start(['run', 'load/ride.ts', ...at, ...flags.split(' ')]);
     const one = run(`--machines 2 --split team=x:1 --url ${x.url} --rate 10/s --duration 8s --out x`);
     const other = run(`--machines 1 --split team=y:1 --url ${y.url} --users 2 --duration 5m --out y`);
     await expect.poll(() => y.requests.length, { timeout: 60_000, interval: 50 }).toBeGreaterThan(5);
@@ -309,7 +308,7 @@ export default ddpJourney('ride', async ({ http, step, think, data, shared }) =>
     const offer = JSON.stringify({ id: 'e', name: 'elder', labels: {}, capacity: 8, version: '0.0.1' });
     elder.subscribe('busload.call', { callback: (_, message) => void message.respond(offer) });
     const site = await startSite({ '/': '' });
-    const run = ['run', 'load/ride.ts', ...at, '--url', site.url, '--allow-saturation'];
+    const run = ['run', 'load/ride.ts', ...at, '--url', site.url];
     expect(await refusal(...run, '--machines', '2', '--machine-timeout', '3s')).toMatch(
       /1 of 2 machines.*elder has busload 0\.0\.1/,
     );

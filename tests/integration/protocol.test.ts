@@ -75,7 +75,7 @@ test('a survey on each transport, signed in once a user, gives the counts of a s
     ...files,
     'busload.config.ts': `export default { scenarios: { ${scenarios} } };`,
   });
-  const { summary, code, output } = await project.run('--url', app.url);
+  const { summary, code, output } = await project.run('--url', app.url, '--allow-saturation');
   expect([code, summary.visits.passed], output).toEqual([0, 12]);
 
   const stats = await app.stats();
@@ -130,7 +130,7 @@ test('over TLS each transport works, and sends nothing to a server that it canno
   expect([distrusted.code, distrusted.summary.visits.failed, bytes], distrusted.output).toEqual([1, 3, 0]);
   expect(distrusted.output).toContain('SELF_SIGNED_CERT');
   const env = { NODE_EXTRA_CA_CERTS: cert };
-  const trusted = await project.start(['run', '--url', url, '--allow-saturation'], { env }).ended;
+  const trusted = await project.start(['run', '--url', url], { env }).ended;
   expect(trusted.code, trusted.output).toBe(0);
   const ignored = await project
     .write({ 'busload.config.ts': config('ignoreHTTPSErrors: true') })
@@ -321,7 +321,7 @@ test('the examples run against the bundled app', async () => {
   const app = await fixture();
   const project = projectOf({});
   const examples = ['subscriptions', 'service', 'idle'].map((name) => join(ROOT, `journeys/${name}.ts`));
-  const args = ['run', ...examples, '--url', app.url, '--users', '3', '--allow-saturation', '--out', 'run'];
+  const args = ['run', ...examples, '--url', app.url, '--users', '3', '--out', 'run'];
   const { code, output } = await project.start(args, { env: { HOLD: '10ms', PUBLICATION: 'articles.large' } })
     .ended;
   expect([code, project.summary('run').visits.passed], output).toEqual([0, 3]);

@@ -72,17 +72,7 @@ test('a recorded survey, with its sign-in, replays unedited as many different pe
   const before = await app.stats();
   expect(before.completed, 'three browsers, and three replays that prove the file').toBe(6);
 
-  const run = [
-    'run',
-    'out/replay.ts',
-    '--url',
-    app.url,
-    '--think-scale',
-    '0',
-    '--allow-saturation',
-    '--users',
-    '5',
-  ];
+  const run = ['run', 'out/replay.ts', '--url', app.url, '--think-scale', '0', '--users', '5'];
   const unset = await folder.cli(...run);
   expect([unset.code, unset.stderr]).toEqual([2, expect.stringContaining('Set SURVEY_PASSWORD')]);
   // The recording's own visits were numbered from 11.

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { journeyOf, ROOT, SURVEY } from '../support/cli.ts';
+import { protocolOf } from '../support/live.ts';
 import { fixture, project, site } from '../support/scratch.ts';
 
 test.each([1, 3])(
@@ -21,6 +22,7 @@ test.each([1, 3])(
       '0.01',
       '--workers',
       `${workers}`,
+      '--allow-saturation',
     );
     const stats = await app.stats();
     expect(code).toBe(0);
@@ -85,6 +87,7 @@ test('when one visit ends the next begins, whichever worker is free, and ids run
     '2',
     '--visit-timeout',
     '60s',
+    '--allow-saturation',
   );
   const visits = [...stdout.matchAll(/VISIT (\d+) (\d+)/g)]
     .map(([, id, user]) => [Number(id), Number(user)])
@@ -164,7 +167,7 @@ test('the library returns the summary, prints nothing, and lets the process end'
   const folder = project({
     'j.ts': journeyOf(`await step('open', () => page.goto('/'));`),
     'main.mjs': `import { run, UsageError } from ${JSON.stringify(join(ROOT, 'dist/runner/index.js'))};
-      const config = { url: '${url}', scenarios: { a: { journey: 'j.ts' } }, out: 'out', allowSaturation: true, thresholds: { step: ['max<0.001'] } };
+      const config = { url: '${url}', scenarios: { a: { journey: 'j.ts' } }, out: 'out', thresholds: { step: ['max<0.001'] } };
       const summary = await run(config);
       const again = await run(config).catch((error) => error instanceof UsageError && error.message);
       console.log(JSON.stringify({ summary, again }));`,
@@ -181,7 +184,7 @@ test('the library returns the summary, prints nothing, and lets the process end'
 test('a probe reads a process tree with a known duty cycle, short-lived children included', async () => {
   const { url } = await site();
   const folder = project({
-    'j.ts': journeyOf(
+    'j.ts': protocolOf(
       `const fs = await import('node:fs'); fs.writeFileSync('go', ''); while (!fs.existsSync('used')) await think(50); await think('1100ms');`,
     ),
     // Three children burn 300 ms each and say what they used in all.

@@ -22,7 +22,7 @@ test('httpCredentials leaves the cache on, and a route still sees every request'
     'j.ts': journeyOf(body),
     ...config({ use: { httpCredentials: { username: 'lab', password: 'p@ss' } } }),
   });
-  const { code, summary } = await folder.run('j.ts', '--url', app.url, '--visits', '2');
+  const { code, summary } = await folder.run('j.ts', '--url', app.url, '--visits', '2', '--allow-saturation');
   expect([code, summary.metrics.counts]).toEqual([0, { routed: 2 }]);
   expect(app.requests.filter((request) => request.endsWith('bundle.js'))).toHaveLength(2);
 });
@@ -156,6 +156,7 @@ test('tests that Playwright fails do not pass, and none goes to the host that --
     ...['box', 'last', 'tall', 'guard', 'host'].map((name) => `${name}.spec.ts`),
     '--url',
     app.url,
+    '--allow-saturation',
   );
   expect([code, summary.visits, own.requests]).toMatchObject([1, { started: 5, failed: 5 }, []]);
 });

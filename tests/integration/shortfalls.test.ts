@@ -165,9 +165,7 @@ test('no one-time row is spent twice, by --repeat or by record', async () => {
     'rows.csv': rows(4),
   });
   const given = ['--url', app.url, '--data', 'rows.csv'];
-  expect(
-    (await folder.cli('run', 'p.ts', ...given, '--visits', '2', '--repeat', '2', '--allow-saturation')).code,
-  ).toBe(0);
+  expect((await folder.cli('run', 'p.ts', ...given, '--visits', '2', '--repeat', '2')).code).toBe(0);
   expect(new Set(tickets.splice(0)).size).toBe(4);
   expect((await folder.cli('record', 'b.ts', ...given, '--output', 'r.ts')).code).toBe(0);
   expect([tickets.length, new Set(tickets.splice(0)).size]).toEqual([4, 4]);
@@ -186,7 +184,7 @@ test('a sweep is not resumed at another URL', async () => {
   const [app, other] = [await site(), await site()];
   const folder = project({
     'j.ts': protocolOf(GET),
-    'busload.config.ts': `export default { sweep: { matrix: { users: [1] } }, load: { visits: 1 }, allowSaturation: true };`,
+    'busload.config.ts': `export default { sweep: { matrix: { users: [1] } }, load: { visits: 1 } };`,
   });
   const sweep = (url: string) => folder.cli('sweep', 'j.ts', '--url', url, '--out', 'study');
   expect((await sweep(app.url)).code).toBe(0);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Loader } from '../../dist/runner/journey/loader.js';
+import { Loader } from '../../dist/runner/loader/loader.js';
 import { journeyOf } from '../support/cli.ts';
 import { project, site } from '../support/scratch.ts';
 
@@ -63,7 +63,7 @@ test('every way in which a test fails, fails its visit, and in a journey so does
       'journey',
     ),
   });
-  const { code, summary } = await folder.run('a.spec.ts', 'soft.ts', '--url', app.url);
+  const { code, summary } = await folder.run('a.spec.ts', 'soft.ts', '--url', app.url, '--allow-saturation');
   expect(code).toBe(1);
   const failures = Object.fromEntries(
     summary.errors.map(({ scenario, step, message }) => [scenario, `${step}: ${message}`]),
@@ -131,7 +131,7 @@ test('think time, sleeps and fixtures stay out of steps, a user logs in once, an
         test.expect(await page.evaluate('document.cookie')).toBe('in=yes');
       });`,
   });
-  const load = ['--users', '1', '--visits', '2', '--think-between', '1s'];
+  const load = ['--users', '1', '--visits', '2', '--think-between', '1s', '--allow-saturation'];
   const { code, summary } = await folder.run('a.spec.js', '--url', app.url, ...load);
   expect([code, summary.visits.passed]).toEqual([1, 2]);
   expect(summary.errors).toMatchObject([{ message: 'from afterAll', count: 1 }]);

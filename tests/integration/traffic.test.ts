@@ -96,7 +96,7 @@ test('a server that restarts shows as a disconnect and a reconnect, and a reload
       await start.click();
       await page.getByText('Page 1').waitFor({ timeout: 90_000 });`),
   });
-  const run = folder.start(['run', 'j.ts', '--url', app.url, '--allow-saturation', '--out', 'out']);
+  const run = folder.start(['run', 'j.ts', '--url', app.url, '--out', 'out']);
   await run.printed(/CONNECTED/);
   await app.stop();
   await fixture('--port', new URL(app.url).port);
@@ -195,7 +195,12 @@ test('vitals are those of the web-vitals library, and the app sees nothing of th
     await page.waitForFunction(() => truth.inp > 100);
     for (const [name, value] of Object.entries(await page.evaluate(() => truth))) metrics.time(name, value);
     expect(await page.evaluate(() => [Object.getOwnPropertyNames(window).filter((name) => /busload/i.test(name)), String(WebSocket), String(fetch)].join())).toMatch(/^,[^,]*native code[^,]*,[^,]*native code/);`;
-  const { summary, code } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
+  const { summary, code } = await project({ 'j.ts': journeyOf(body) }).run(
+    'j.ts',
+    '--url',
+    url,
+    '--allow-saturation',
+  );
   expect([code, summary.errors]).toEqual([0, []]);
   expect(Object.keys(summary.vitals)).toHaveLength(5);
   expect(summary.vitals).toEqual(summary.metrics.times);

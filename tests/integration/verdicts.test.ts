@@ -1,20 +1,25 @@
 // Every way in which a run must not end green.
 import { describe, expect, test } from 'vitest';
 import { expectCountsToAddUp, expectNothingLeft } from '../support/aftermath.ts';
-import { journeyOf } from '../support/cli.ts';
+import { block, journeyOf } from '../support/cli.ts';
+import { protocolOf } from '../support/live.ts';
 import { project, site } from '../support/scratch.ts';
 
-async function runBody(body: string, ...flags: string[]) {
-  const folder = project({ 'j.ts': journeyOf(body) });
+async function runJourney(source: string, ...flags: string[]) {
+  const folder = project({ 'j.ts': source });
   const result = await folder.run('j.ts', '--url', (await site()).url, ...flags);
   expectCountsToAddUp(result.summary);
   await expectNothingLeft(folder);
   return result;
 }
 
+const runInBrowser = (body: string, ...flags: string[]) => runJourney(journeyOf(body), ...flags);
+/** For what a worker does alike for every kind of user: a run without a browser costs half as much. */
+const runBody = (body: string, ...flags: string[]) => runJourney(protocolOf(body), ...flags);
+
 describe('a journey that fails exits 1', () => {
   test("errors are grouped by cause, with their step and the journey's line, and spare other visits", async () => {
-    const { code, summary, stdout } = await runBody(
+    const { code, summary, stdout } = await runInBrowser(
       `if (visit.id <= 2) throw new Error('at once');
        if (visit.id === 3) await step('outer', () => step('inner', () => page.getByText('Nowhere').click({ timeout: 300 })));
        if (visit.id === 4) { Promise.reject(new Error('forgotten')); await think('20s'); }
@@ -23,7 +28,7 @@ describe('a journey that fails exits 1', () => {
        if (visit.id === 8) think(100).then(() => step('forgotten', () => {}));
        if (visit.id === 7) { setTimeout(() => { throw new Error('from a timer'); }); await think('20s'); }
        await Promise.race([think('20s'), think(1)]);`,
-      ...['--users', '4', '--visits', '9'],
+      ...['--users', '4', '--visits', '9', '--allow-saturation'],
     );
     expect(code).toBe(1);
     expect(summary.visits).toMatchObject({ passed: 1, failed: 8 });
@@ -55,7 +60,7 @@ describe('a journey that fails exits 1', () => {
 
   test("also if the config's own code does, whose output stays off --json's stdout", async () => {
     const folder = project({
-      'j.ts': journeyOf(`await page.goto('/'); await step('admin page', () => think('500ms'));`),
+      'j.ts': protocolOf(`await http.get('/'); await step('admin page', () => think('500ms'));`),
       'roles.csv': 'role\nadmin\n',
       'busload.config.ts': `console.log('loading');
         export default { data: 'roles.csv', setup() { console.log('seeding'); setTimeout(() => { throw new Error('pool broke'); }, 100); } };`,
@@ -97,7 +102,7 @@ describe('thresholds', () => {
         'lookup: max==12',
       ],
     ];
-    const { code, summary } = await runBody(
+    const { code, summary } = await runInBrowser(
       `await page.goto('/');
        for (const name of ${JSON.stringify(names)}) await step(name, () => {});
        if (visit.id > 1) metrics.count('retries');
@@ -131,7 +136,7 @@ describe('no verdict exits 3', () => {
   });
 
   test('when --grace cut every visit off', async () => {
-    const { code, summary } = await runBody(
+    const { code, summary } = await runInBrowser(
       `await step('long', () => page.getByText('Never').waitFor());`,
       '--users',
       '1',
@@ -148,8 +153,8 @@ describe('no verdict exits 3', () => {
   });
 
   test("when the generator's own delays distort the run", async () => {
-    const body = `await step('busy', () => { for (const end = Date.now() + 900; Date.now() < end; ); }); await think(1);`;
-    const folder = project({ 'j.ts': journeyOf(`for (let i = 0; i < 9; i++) { ${body} }`) });
+    const body = `await step('busy', () => ${block(900)}); await think(1);`;
+    const folder = project({ 'j.ts': protocolOf(`for (let i = 0; i < 9; i++) { ${body} }`) });
     const { code, stdout } = await folder.cli('run', 'j.ts', '--url', (await site()).url);
     expect(code).toBe(3);
     expect(stdout).toMatch(/The generator was saturated for \d+ s.*can carry about \d+ user/);

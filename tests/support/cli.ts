@@ -32,6 +32,11 @@ ${body}
 `;
 }
 
+/** Code that holds its thread for that long, as a busy loop would, but takes no CPU from the other tests. */
+export function block(ms: number): string {
+  return `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${ms})`;
+}
+
 /** An empty folder with no node_modules, in which to run the built CLI. */
 export class Project {
   readonly folder = mkdtempSync(join(tmpdir(), 'bt-'));
@@ -102,10 +107,14 @@ export class Project {
     return this.start(args).ended;
   }
 
-  /** A run that reaches its load. A test machine may be busy with other things, so saturation is allowed. */
+  /**
+   * A run that reaches its load, with the defaults that users get. Other tests keep the cores busy, and busload then
+   * gives no verdict to a run of over 4 s, and withholds times that are mostly a page's own work. A test that needs
+   * such a verdict or time passes `--allow-saturation`.
+   */
   async run(...args: string[]): Promise<Ended & { summary: Summary; out: string }> {
     const out = `run-${++this.runs}`;
-    const ended = await this.cli('run', '--allow-saturation', '--out', out, ...args);
+    const ended = await this.cli('run', '--out', out, ...args);
     if (!this.has(`${out}/summary.json`))
       throw new Error(`No summary; exit code ${ended.code}:\n${ended.output}`);
     return { ...ended, out, summary: this.summary(out) };

@@ -1,12 +1,13 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll, expect } from 'vitest';
+import { expect } from 'vitest';
 import { UsageError } from '../../../runner/core/errors.ts';
 
-export const folder = mkdtempSync(join(tmpdir(), 'busload-files-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+/** Empty at the start of each test file: tests/support/setup.ts makes and removes it. */
+export const folder = join(tmpdir(), `busload-files-${randomUUID()}`);
 
 export function save(content: string | Buffer, name = 'file.csv'): string {
   const path = join(folder, name);
