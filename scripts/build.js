@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'vite';
 
@@ -27,11 +28,59 @@ async function bundle(entry, outDir, name) {
   });
 }
 
+/** Packages that most commands load, and that have many files or a slow entry. The rest stay in node_modules. */
+const INLINED = /^(zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea|undici)($|\/)/;
+
+/**
+ * Replaces the entry files of the command and of a worker with bundles. Node 20 spends about a millisecond on each
+ * module that it loads, so this takes a fifth off the CPU of starting a run.
+ * @returns {Promise<void>}
+ */
+async function bundleEntries() {
+  await build({
+    configFile: false,
+    logLevel: 'warn',
+    ssr: { noExternal: true },
+    plugins: [
+      {
+        // A module finds its neighbours from its own place in dist/. Every file of the bundle is two folders deep.
+        name: 'keep-module-urls',
+        transform(code, id) {
+          if (id.includes('node_modules') || !code.includes('import.meta.url')) return null;
+          const path = JSON.stringify(`../../${relative('dist', id).replaceAll(sep, '/')}`);
+          return code.replaceAll(
+            'import.meta.url',
+            `new URL(/* @vite-ignore */ ${path}, import.meta.url).href`,
+          );
+        },
+      },
+    ],
+    build: {
+      ssr: true,
+      outDir: 'dist',
+      emptyOutDir: false,
+      license: { fileName: 'runner/chunks/LICENSES.md' },
+      rolldownOptions: {
+        input: Object.fromEntries(
+          ['runner/cli/main', 'runner/worker/main'].map((name) => [name, `dist/${name}.js`]),
+        ),
+        external: (id, importer, isResolved) =>
+          !isResolved &&
+          /^[\w@]/.test(id) &&
+          importer?.includes('node_modules') === false &&
+          !INLINED.test(id),
+        output: { chunkFileNames: 'runner/chunks/[name]-[hash].js' },
+      },
+    },
+  });
+}
+
 /** @type {Record<string, () => unknown>} */
 const parts = {
-  node() {
+  async node() {
     const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
     execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
+    await bundleEntries();
   },
   agent: () => bundle('runner/engines/browser/page/agent.ts', 'dist/runner/engines/browser', 'agent'),
   reader: () =>
