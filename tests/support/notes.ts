@@ -42,7 +42,14 @@ export class Visitor {
   message(direction: 'sent' | 'received', message: object): void {
     if (this.ids === 0 && (this.ids = 1)) this.message('sent', { msg: 'connect' });
     const url = 'ws://app.test/websocket';
-    this.notes.push({ kind: 'message', direction, at: this.now(), text: JSON.stringify(message), url });
+    this.notes.push({
+      kind: 'message',
+      protocol: 'ddp',
+      direction,
+      at: this.now(),
+      text: JSON.stringify(message),
+      url,
+    });
   }
 
   /** Returns the way to answer it. */
