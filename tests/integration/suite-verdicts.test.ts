@@ -176,7 +176,7 @@ test('a wait begun before its action is timed with it, a navigation outlasts the
         await page.goto(address);
       });`,
   });
-  const { summary, output } = await folder.run('a.spec.ts', '--url', app.url);
+  const { summary, output } = await folder.run('a.spec.ts', '--url', app.url, '--allow-saturation');
   expect(summary.visits.passed, output).toBe(1);
   expect(summary.steps["click 'a'"]!.response.min).toBeGreaterThanOrEqual(395);
   for (const words of ['The tests call fulfill()', `A test opens ${other.url}, which is not the run's URL`])

@@ -65,7 +65,7 @@ test('every kind of control gets a trusted answer, and what is no question is le
   const { url } = await site({ '/': EVERY_CONTROL, '/frame': FRAME, '/sent': sent.listener });
   const answers = `{ 'do you ride': 'Yes', days: ['Mon', 'Wed'], 'pick agree': ({ choices }) => choices[0], stop: 'Stop 31', lines: ['A', 'C'], loudness: 137, warmth: 2, nickname: null }`;
   const body = `await person.completeSurvey({ answers: ${answers}, ifAsked: { 'never asked': 1 } });`;
-  const { summary, output } = await runAll(url, { all: body });
+  const { summary, output } = await runAll(url, { all: body }, '--allow-saturation');
   expect(summary.visits.passed, output).toBe(1);
   const form = new URLSearchParams(sent.bodies[0]);
   expect([form.getAll('days'), form.getAll('lines')]).toEqual([
@@ -168,11 +168,15 @@ test("a turn is timed to the next page, and Turk's stand-in takes the assignment
     await page.goto(hit.url);
     await person.completeSurvey({ url: hit.url });
     expect(await hit.submitted()).toEqual({ assignmentId: hit.assignmentId, worker: hit.workerId });`;
-  const { summary, output } = await runAll(app.url, {
-    given: turk('/given'),
-    framed: turk('/framed'),
-    slow: `await person.completeSurvey({ url: '/slow', until: 'all over' });`,
-  });
+  const { summary, output } = await runAll(
+    app.url,
+    {
+      given: turk('/given'),
+      framed: turk('/framed'),
+      slow: `await person.completeSurvey({ url: '/slow', until: 'all over' });`,
+    },
+    '--allow-saturation',
+  );
   expect(summary.visits.passed, output).toBe(3);
   expect(decoy.requests).toEqual([]);
   expect(app.requests.filter((request) => request.endsWith('/lib.js'))).toHaveLength(2);
