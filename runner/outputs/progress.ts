@@ -1,4 +1,4 @@
-import { createLogUpdate } from 'log-update';
+import type { createLogUpdate } from 'log-update';
 import type { Glance, RunFeed } from '../core/view.ts';
 import { formatCount, formatDuration, formatPercent, plural } from '../core/format.ts';
 import { stepTable, visitCounts } from './summary.ts';
@@ -24,14 +24,18 @@ const REST_PER_WORK = 20;
 
 /** Shows a run as it goes: redrawn in place at a terminal, and as plain lines anywhere else. */
 export class Progress {
-  private readonly redraw: ReturnType<typeof createLogUpdate> | undefined;
+  private redraw: ReturnType<typeof createLogUpdate> | undefined;
   private readonly said = new Set<string>();
   private lastLineMs = 0;
   private restUntil = 0;
   private unsubscribe: (() => void) | undefined;
 
   constructor(private readonly stream: NodeJS.WriteStream) {
-    this.redraw = stream.isTTY && !process.env.CI ? createLogUpdate(stream, { showCursor: true }) : undefined;
+    if (!stream.isTTY || process.env.CI) return;
+    // Imported on demand: it takes 80 ms to load. It is there long before the run's first second ends.
+    void import('log-update').then((library) => {
+      this.redraw = library.createLogUpdate(stream, { showCursor: true });
+    });
   }
 
   /** Prints a line that stays. */

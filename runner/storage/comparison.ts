@@ -5,7 +5,6 @@ import { Blocks } from '../analysis/comparison/blocks.ts';
 import { compare } from '../analysis/comparison/compare.ts';
 import { digest, type Digest, type Sides } from '../analysis/comparison/digest.ts';
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
-import { readSource } from '../config/files/source.ts';
 import type { Fold } from '../metrics/fold.ts';
 import type { Comparison, Rules } from '../core/comparison.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
@@ -58,7 +57,8 @@ export async function readRuns(folders: string[]): Promise<Digest[]> {
 
 export async function readSide(path: string): Promise<Digest[]> {
   if (!existsSync(path) || statSync(path).isDirectory()) return readRuns(runsIn(path));
-  // Loaded here, as its schema takes a while.
+  // Imported on demand: their libraries are slow to load.
+  const { readSource } = await import('../config/files/source.ts');
   const { readBaseline } = await import('../analysis/comparison/baseline.ts');
   return distinct(readBaseline((await readSource(path)).text, path), (run) => run);
 }

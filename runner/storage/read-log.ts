@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { FORMAT, type RunEvent } from '../core/events.ts';
 import { LOG } from './folder.ts';
-import { isRunEvent } from './log-schema.ts';
 
 /** The longest is the first, which holds every time of a replay. */
 const MAX_LINE_BYTES = 256 * 2 ** 20;
@@ -67,7 +66,12 @@ export async function* readLog(folder: string, onTorn?: () => void): AsyncIterab
       `${folder} is not a run: it has no ${LOG}`,
       "give a run's folder, such as one under busload-runs/",
     );
-  let [line, events, lastSecond, tornLine] = [0, 0, 0, 0];
+  // Imported on demand: zod takes over 100 ms to load.
+  const { isRunEvent } = await import('./log-schema.ts');
+  let line = 0;
+  let events = 0;
+  let lastSecond = 0;
+  let tornLine = 0;
   for await (const texts of linesOf(path)) {
     for (const text of texts) {
       line++;

@@ -1,6 +1,7 @@
+// Names the kinds of file that people give in place of a table.
 import { UsageError } from '../../core/errors.ts';
 
-const SAVE_AS_UTF8 = 'save it as UTF-8 (in a spreadsheet: "CSV UTF-8")';
+export const SAVE_AS_UTF8 = 'save it as UTF-8 (in a spreadsheet: "CSV UTF-8")';
 
 const SIGNATURES: [hex: string, format: string, hint: string][] = [
   ['504b0304', 'a spreadsheet (.xlsx, .ods) or a zip archive', `unzip it, or ${SAVE_AS_UTF8}`],
@@ -10,16 +11,13 @@ const SIGNATURES: [hex: string, format: string, hint: string][] = [
   ['7b5c727466', 'a rich-text document', 'save it as plain text'],
 ];
 
-/** Refuses, by name, the kinds of file that people give in place of a table. */
-export function refuseOtherFormats(path: string, bytes: Buffer, text: string): void {
+export function refuseKnownFormats(path: string, bytes: Buffer): void {
   const firstBytes = bytes.toString('hex', 0, 8);
   const known = SIGNATURES.find(([hex]) => firstBytes.startsWith(hex));
   if (known) throw new UsageError(`${path}: this is ${known[1]}, not a text file`, known[2]);
+}
 
-  const start = text.slice(0, 4096);
-  const controls = start.match(/[^\P{Cc}\t\n\r]/gu)?.length ?? 0;
-  if (controls > Math.max(4, start.length / 20))
-    throw new UsageError(`${path}: this is not a text file`, SAVE_AS_UTF8);
-  if (/^\s*<(!doctype|html|\?xml)/i.test(start))
+export function refuseMarkup(path: string, text: string): void {
+  if (/^\s*<(!doctype|html|\?xml)/i.test(text))
     throw new UsageError(`${path}: this is a web page or XML, not a table`, 'download it again as CSV');
 }

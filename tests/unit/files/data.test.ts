@@ -41,6 +41,8 @@ describe('a file as people save it reads like a clean one', () => {
     ['a BOM', `\uFEFF${clean}`],
     ['UTF-16LE', iconv.encode(clean, 'utf-16le', { addBOM: true })],
     ['UTF-16BE', iconv.encode(clean, 'utf-16be', { addBOM: true })],
+    ['UTF-16LE without a BOM', iconv.encode(clean, 'utf-16le')],
+    ['UTF-16BE without a BOM', iconv.encode(clean, 'utf-16be')],
     ['UTF-32', iconv.encode(clean, 'utf-32le', { addBOM: true })],
     ['Windows-1252', iconv.encode(clean, 'windows-1252')],
     ['CRLF', clean.replaceAll('\n', '\r\n')],
@@ -124,8 +126,9 @@ test.each<[string, string, Record<string, string>[], Options?]>([
   expect(await rowsOf(save(content), options)).toEqual(rows);
 });
 
-test('reads a code page that is not Western', async () => {
-  expect(await rowsOf(save(iconv.encode('name\nПривет\n', 'windows-1251')))).toEqual([{ name: 'Привет' }]);
+test.each(['utf8', 'windows-1252'])('one accent at the end of a long file in %s', async (encoding) => {
+  const table = await readData(save(iconv.encode(`name\n${'Ada\n'.repeat(80_000)}João\nBob\n`, encoding)));
+  expect(table.row(80_000)).toEqual({ name: 'João' });
 });
 
 test("a Qualtrics export's extra header rows are not data", async () => {
@@ -179,8 +182,8 @@ test.each<[string, string | Buffer, RegExp, Options?]>([
   ['an empty array', '[]', /no data rows/],
   ['a workbook', Buffer.from('504b030414000600', 'hex'), /\.xlsx.*CSV/],
   ['a web page', '<!DOCTYPE html>\n<html>', /web page/],
-  ['UTF-16LE without a BOM', iconv.encode('user,pin\nada,hunter2\n', 'utf-16le'), /save it as UTF-8/],
-  ['UTF-16BE without a BOM', iconv.encode('user,pin\nada,hunter2\n', 'utf-16be'), /save it as UTF-8/],
+  ['a rich-text document', '{\\rtf1 hunter2}', /plain text/],
+  ['any bytes', createHash('sha512').update('x').digest(), /not a text file/],
   ['duplicate names', 'user,pin, user\na,hunter2,c\n', /line 1: columns 1 and 3 .*"user"/],
   ['a long row', 'user,note\r\na,"x\r\ny"\r\n\r\nb,hunter2,c\r\n', /line 5: the row has 3 values/],
   ['rows that are all too long', 'a,b\nx,hunter2,z\np,q,r\n', /line 2: the row has 3 values/],

@@ -22,6 +22,7 @@ test('a table comes back as it was written, whatever its delimiter, line ends an
         const quote = (cell: string): string =>
           cell.includes(delimiter) || /["\n]|^\s|\s$/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
         const text = [header, ...rows].map((cells) => cells.map(quote).join(delimiter)).join(lineEnd);
+        // Without its mark, a few bytes of UTF-16 punctuation do not show their byte order.
         const table = await readData(
           save(Buffer.from(encoding === 'utf8' ? text : `\uFEFF${text}`, encoding)),
         );
