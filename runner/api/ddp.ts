@@ -1,9 +1,6 @@
 // The `ddp` that a protocol journey is given.
 import type { Duration } from '../core/duration.ts';
-
-/** What the app sent. Its shape is the app's business, so a journey may use it unchecked, or name a type. */
-// eslint-disable-next-line @typescript-eslint/no-explicit-any
-export type Unchecked = any;
+import type { Unchecked } from './unchecked.ts';
 
 export interface Document {
   /** In a collection with other ids, a number or `{ $type: 'oid', $value }`, which can be handed back as it is. */

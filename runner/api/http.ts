@@ -1,6 +1,6 @@
 // The `http` that a protocol journey is given.
 import type { Duration } from '../core/duration.ts';
-import type { Unchecked } from './ddp.ts';
+import type { Unchecked } from './unchecked.ts';
 
 export interface RequestOptions {
   headers?: Record<string, string>;

@@ -2,7 +2,9 @@
 import type { CallEnd, CallStart } from '../core/calls.ts';
 import type { Metric, MetricReader } from '../core/metric.ts';
 import type { CallSummary, Tables } from '../core/summary.ts';
+import type { Scrub } from '../redaction/scrub.ts';
 import type { ProtocolReport } from './report.ts';
+import type { TrackerFactory } from './tracker.ts';
 
 /** What a failed call does to its run. */
 export type Effect = 'fails' | 'warns';
@@ -51,6 +53,18 @@ export interface Updates {
   advice: string;
 }
 
+/** What a visit's evidence may keep of a protocol's messages. */
+export interface MessageFormat {
+  /** Heartbeats are not kept, or they would push out all else that a waiting visit has said. */
+  isHeartbeat(text: string): boolean;
+  /** A short JSON text that stands for a message too long to hold. */
+  outline(text: string): string;
+  /** The message with a type and a size in the place of each of the app's values. */
+  shapeOf(text: string, scrubKey: Scrub): string;
+  /** The app's values in a parsed message, without the protocol's own fields. Undefined if it is not of this protocol. */
+  payloadOf(message: object): unknown[] | undefined;
+}
+
 /** What a summary needs that no counter or histogram holds. */
 export interface SummaryContext {
   peakSessions: number;
@@ -63,6 +77,10 @@ export interface Protocol {
   /** As it is written for people. */
   title: string;
   calls: CallKind[];
+  /** Measures a WebSocket or a polling session that speaks it. */
+  createTracker?: TrackerFactory;
+  /** With this, the last few messages that its tracker passes to `meter.note` show in a visit's evidence. */
+  messageFormat?: MessageFormat;
   /** Its tracker reports each message with `meter.message`, which gives it `NAME.messages` and `NAME.bytes`. */
   hasMessages?: true;
   /** Its other metrics that thresholds, exports or the gate should know. */

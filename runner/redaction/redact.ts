@@ -1,4 +1,4 @@
-// Takes passwords and tokens out of DDP messages and source lines that will be stored.
+// Takes passwords and tokens out of JSON messages and source lines that will be stored.
 import { scrubber, type Scrub } from './scrub.ts';
 import { MIN_SECRET_LENGTH, secrecyOf } from './secrets.ts';
 
@@ -6,7 +6,7 @@ const HIDDEN = '<secret>';
 /** Calls whose parameters are secrets by position, with no name to tell by. */
 const SECRET_CALL = /passw|log.?in|sign.?(in|up)|register|createUser|verify|auth|token|secret|2fa|otp/i;
 
-/** DDP's own `session` lets its holder take the connection's place. */
+/** Of the doubtful names only `session` counts: in a message, its value may let its holder take over the connection. */
 function isSecretName(name: string): boolean {
   const secrecy = secrecyOf(name);
   return secrecy === 'doubtful' ? name === 'session' : secrecy !== undefined;
@@ -46,10 +46,11 @@ const LITERAL = /(['"`])(?:(?!\1)[^\\]|\\.)*\1/g;
 const BEFORE_VALUES =
   /\.(fill|type|pressSequentially|insertText)\(|\b(login|createUser|signIn)\w*\(|\.(call|apply|subscribe|get|post|put|patch|request)(<[^(]*>)?\([^,]*,/i;
 
-/** What a line types or sends is left out, and any text on a line that speaks of secrets. */
+/** Hides the string literals that a line types or sends, or all of its literals if it has the name of a secret. */
 export function redactSource(line: string): string {
   const values = BEFORE_VALUES.exec(line);
   const words = line.match(/[\w-]+/g) ?? [];
-  const keep = values ? values.index + values[0].length : words.some(isSecretName) ? 0 : line.length;
+  const keptIfNoCall = words.some(isSecretName) ? 0 : line.length;
+  const keep = values ? values.index + values[0].length : keptIfNoCall;
   return line.slice(0, keep) + line.slice(keep).replace(LITERAL, '$1…$1');
 }

@@ -15,13 +15,15 @@ const PROPER_NAME = /^\p{Lu}[\p{L}'’.-]*(,? [\p{L}'’.-]+){0,3},? \p{Lu}[\p{L
 const OWN_WORDS =
   /^(true|false|null|undefined|error|failed|method|result|ready|updated|timeout|waiting|visible|hidden|button|click|page|text|name|heading|connect|subscription|connection|value|answered)$/i;
 
-/** What all visits of a worker know. */
+/** What the redaction of all visits of a worker has in common. */
 export interface Known {
   secrets: string[];
-  /** The journeys' source. What it spells out is no visit's own. */
+  /** The journeys' source code. A word that it spells out is not a value of any one visit. */
   source: string;
   /** From the URL's query, the config's `setup`, and the variables that the journeys read. */
   values: string[];
+  /** The app's values in a parsed message of some protocol. Without it, every field of a message counts as a value. */
+  payloadOf?: (message: object) => unknown[] | undefined;
 }
 
 /** An address, a long number, or letters and digits mixed as no name mixes them. */
@@ -39,12 +41,16 @@ function isDistinctive(word: string): boolean {
   return looksPersonal(word) || (word.length >= 6 && /\d\p{L}|\d{3}|\p{Lu}{5}/u.test(word));
 }
 
-/** The texts and long numbers in a value, without its names and without DDP's own fields. */
-function leavesOf(root: unknown): string[] {
-  const isMessage = typeof root === 'object' && root !== null && 'msg' in root;
-  const { params, result, fields, collection, id, error } = (root ?? {}) as Record<string, unknown>;
+function fieldsOf(root: object): unknown[] | undefined {
+  const { params, result, fields, collection, id, error } = root as Record<string, unknown>;
   const details = (error as { details?: unknown } | null | undefined)?.details;
-  const pending = isMessage ? [params, result, fields, collection && id, details] : [root];
+  return 'msg' in root ? [params, result, fields, collection && id, details] : undefined;
+}
+
+/** The texts and numbers in a value, without its keys, and without a protocol's own fields if it is a message. */
+function leavesOf(root: unknown, payloadOf: Known['payloadOf']): string[] {
+  const payload = typeof root === 'object' && root !== null ? (payloadOf ?? fieldsOf)(root) : undefined;
+  const pending = payload ?? [root];
   const leaves: string[] = [];
   while (pending.length > 0) {
     const value = pending.pop();
@@ -55,13 +61,15 @@ function leavesOf(root: unknown): string[] {
   return leaves;
 }
 
-function valuesIn(text: string): string[] {
+function valuesIn(text: string, payloadOf?: Known['payloadOf']): string[] {
   // Socket.IO puts a packet's type, namespace and id before its JSON.
   const json = text.replace(/^\d+(\/[^,]*,\d*)?(?=[[{])/, '');
   const parsed = text.startsWith('?')
     ? [...new URLSearchParams(text).values()]
     : (parseJson(json) ?? text.trim());
-  return leavesOf(parsed).filter(({ length }) => length >= MIN_LENGTH && length <= MAX_VALUE_LENGTH);
+  return leavesOf(parsed, payloadOf).filter(
+    ({ length }) => length >= MIN_LENGTH && length <= MAX_VALUE_LENGTH,
+  );
 }
 
 /** The words of a text such as "Ada Lovelace", in lower case. An app may split a name, or change its case. */
@@ -69,11 +77,18 @@ function wordsOfName(text: string): string[] {
   return PROPER_NAME.test(text) ? (text.toLowerCase().match(LETTERS) ?? []) : [];
 }
 
+function typedReplacer(typed: string[]): Scrub {
+  return replacer(
+    typed.map((value) => [value, '<typed>']),
+    true,
+  );
+}
+
 export class Values {
   private typed: string[] | undefined;
   private isTypingKeys = false;
   private passwords: string[] | undefined;
-  /** As they came, newest last. They are only read if the visit has text to store, which few do. */
+  /** What the visit sent to the app or got from it, newest last. These are parsed only if the visit has text to store, which few do. */
   private texts: string[] = [];
   private size = 0;
   private parsed: Map<string, string[]> | undefined;
@@ -90,19 +105,21 @@ export class Values {
 
   /** Single keys that follow each other make one value. */
   addTyped(text: string): void {
-    const typed = (this.typed ??= []);
+    this.typed ??= [];
+    const { typed } = this;
     const isKey = [...text].length === 1;
     const whole = isKey && this.isTypingKeys ? `${typed.pop()}${text}` : text;
     this.isTypingKeys = isKey;
     if (whole !== '' && typed.push(whole) > MAX_TYPED) typed.shift();
-    this.typedScrub = this.ownWords = undefined;
+    this.typedScrub = undefined;
+    this.ownWords = undefined;
   }
 
   addPassword(text: string): void {
     (this.passwords ??= []).push(text);
   }
 
-  /** JSON, a query, or any other text. */
+  /** Adds a text that the visit sent to the app or got from it: JSON, a query, or anything else. */
   add(text: string): void {
     this.texts.push(text);
     this.size += text.length;
@@ -156,32 +173,30 @@ export class Values {
     scrubber([...this.known.secrets, ...secretsIn(this.row), ...(this.passwords ?? [])])(text);
 
   private scrubOwn(text: string): string {
-    return (this.ownScrub ??= scrubber(this.known.secrets, this.row))(text);
+    this.ownScrub ??= scrubber(this.known.secrets, this.row);
+    return this.ownScrub(text);
   }
 
   /** In a `name`, a word that was typed stays if the source has it too. */
   private scrubTyped(text: string, name?: string): string {
     const { typed, known } = this;
     if (!typed) return text;
-    if (name === undefined)
-      return (this.typedScrub ??= replacer(
-        typed.map((value) => [value, '<typed>']),
-        true,
-      ))(text);
+    if (name === undefined) {
+      this.typedScrub ??= typedReplacer(typed);
+      return this.typedScrub(text);
+    }
     const own = typed.filter((value) => isDistinctive(value) || !known.source.includes(value));
-    return replacer(
-      own.map((value) => [value, '<typed>']),
-      true,
-    )(text);
+    return typedReplacer(own)(text);
   }
 
   /** Hides, in any case, a word that was typed alone, and each word of a name that was typed or is in the row. */
   private scrubWords(text: string): string {
     const { typed = [], row, known } = this;
-    const words = (this.ownWords ??= new Set([
+    this.ownWords ??= new Set([
       ...typed.map((value) => value.toLowerCase()),
       ...[...typed, ...Object.values(row)].flatMap(wordsOfName),
-    ]));
+    ]);
+    const words = this.ownWords;
     if (words.size === 0) return text;
     return text.replace(LETTERS, (word, at: number) =>
       words.has(word.toLowerCase()) &&
@@ -205,9 +220,9 @@ export class Values {
   }
 
   private valuesOf(text: string): string[] {
-    const parsed = (this.parsed ??= new Map<string, string[]>());
-    const values = parsed.get(text) ?? valuesIn(text);
-    parsed.set(text, values);
+    this.parsed ??= new Map();
+    const values = this.parsed.get(text) ?? valuesIn(text, this.known.payloadOf);
+    this.parsed.set(text, values);
     return values;
   }
 }

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer, type ServerOptions, type WebSocket } from 'ws';
 import { Network } from '../../runner/engines/protocol/network.ts';
 import { FrameReader } from '../../runner/engines/protocol/websocket/frames.ts';
-import { WebSocketWire } from '../../runner/engines/protocol/websocket/socket.ts';
+import { WebSocketClient } from '../../runner/engines/protocol/websocket/socket.ts';
 
 /** Passes bytes on in pieces of changing sizes, so that headers and frames are cut anywhere. */
 async function chopper(port: number): Promise<number> {
@@ -36,7 +36,7 @@ async function open(options: ServerOptions) {
   };
   const heard = { opened: false, texts: [] as [string, number][], cause: '' };
   const peer = new Promise<WebSocket>((resolve) => server.once('connection', resolve));
-  const wire = new WebSocketWire(visitor as any, url, true, {
+  const wire = new WebSocketClient(visitor as any, url, true, {
     opened: () => (heard.opened = true),
     received: (text, bytes) => heard.texts.push([text, bytes]),
     closed: ({ message }) => (heard.cause = message),

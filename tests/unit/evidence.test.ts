@@ -9,7 +9,7 @@ const same = { scrubText: (text) => text, scrubSecrets: (text) => text };
 function told(...messages) {
   const trail = new Trail();
   for (const message of messages)
-    trail.add({ kind: 'message', at: 0, direction: 'sent', text: JSON.stringify(message) });
+    trail.add({ kind: 'message', protocol: 'ddp', at: 0, direction: 'sent', text: JSON.stringify(message) });
   return JSON.stringify(trail.tell(0, same, true).messages);
 }
 

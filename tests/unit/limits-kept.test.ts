@@ -77,7 +77,8 @@ test.each<[string, number, (count: number) => number | Promise<number>]>([
     'its messages',
     20,
     (count) =>
-      trailOf(count, (at) => ({ kind: 'message', at, direction: 'sent', text: '{}' })).messages.length,
+      trailOf(count, (at) => ({ kind: 'message', protocol: 'ddp', at, direction: 'sent', text: '{}' }))
+        .messages.length,
   ],
   [
     'its console errors',

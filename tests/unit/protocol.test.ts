@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { planLimits } from '../../runner/coordinator/limits.ts';
 import { fromEjson, toEjson } from '../../runner/protocols/ddp/ejson.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
-import { retryDelayMs } from '../../runner/engines/protocol/link.ts';
+import { retryDelayMs } from '../../runner/protocols/ddp/client/connection.ts';
 import { assetsOf } from '../../runner/protocols/http/assets.ts';
 import { ddpJourney } from '../../runner/api/protocol.ts';
 import { post } from '../../runner/core/outbox.ts';

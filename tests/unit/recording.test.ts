@@ -79,7 +79,7 @@ describe('real transcripts', () => {
       for (const { t, dir, data } of frames.filter(({ transport }) => transport !== 'http')) {
         const direction = dir === 'send' ? 'sent' : 'received';
         for (const text of unframe(direction, data).messages)
-          visitor.notes.push({ kind: 'message', at: began + t, direction, text, url });
+          visitor.notes.push({ kind: 'message', protocol: 'ddp', at: began + t, direction, text, url });
       }
       const { source, env } = record([visitor.end()], {}, new URL(`http://${new URL(url).host}/`));
       expect(source).toContain(`transport: '${name.endsWith('xhr') ? 'xhr' : 'sockjs'}'`);

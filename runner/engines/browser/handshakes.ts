@@ -1,14 +1,13 @@
 // The opening of a page's WebSockets. Like a transport's polls, a handshake shows only if it fails.
 import { now } from '../../core/clock.ts';
-import { routeOf } from '../../protocols/http/routes.ts';
+import { MeteredRequest } from '../../protocols/http/meter.ts';
 import type { CallEnd, CallStart } from '../../core/calls.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
 import type { Target } from './wiretap.ts';
-import { transportOf } from '../../protocols/http/transports.ts';
 
-/** From Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
+/** The error's code in Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
 function codeOf(message: string): string | undefined {
   if (message.includes('closed before receiving a handshake')) return 'net::ERR_EMPTY_RESPONSE';
   if (message.includes('INTERNET_DISCONNECTED')) return undefined;
@@ -16,13 +15,13 @@ function codeOf(message: string): string | undefined {
 }
 
 export class Handshakes {
-  private readonly pending = new Map<string, CallStart>();
+  private readonly pending = new Map<string, MeteredRequest>();
 
   constructor(private readonly host: HttpHost) {}
 
   /** A page holds its messages back until its socket is open, so a visit that is over stays for these. */
   get awaited(): CallStart[] {
-    return [...this.pending.values()].filter(({ isOwn }) => isOwn);
+    return [...this.pending.values()].map(({ start }) => start).filter(({ isOwn }) => isOwn);
   }
 
   event({ page }: Target, { method, params }: CdpEvent): void {
@@ -36,36 +35,38 @@ export class Handshakes {
     )
       this.end(params.requestId, undefined);
     else if (method === 'busload.pageClosed' || (method === 'Page.frameNavigated' && !params.frame.parentId))
-      for (const [id, start] of this.pending) if (start.page === page) this.end(id, undefined);
+      for (const [id, { start }] of this.pending) if (start.page === page) this.end(id, undefined);
   }
 
   close(): void {
-    for (const [id, { from }] of this.pending)
-      this.end(id, now() - from >= this.host.plan.waitTimeoutMs ? { outcome: 'unanswered' } : undefined);
+    for (const [id, { start }] of this.pending)
+      this.end(
+        id,
+        now() - start.from >= this.host.plan.waitTimeoutMs ? { outcome: 'unanswered' } : undefined,
+      );
   }
 
   private begin(id: string, address: string, page: object | undefined): void {
     const { plan, ownHosts, meter } = this.host;
     const url = URL.parse(address.replace(/^ws/, 'http'));
     if (!url || isBlocked(plan.hosts, url.hostname)) return;
-    meter.reach(url);
     if (url.search) meter.value('app', url.search);
-    const path = transportOf('GET', url)?.path ?? url.pathname;
-    const name = routeOf('GET', new URL(path, url), new URL(plan.url).origin);
-    this.pending.set(id, {
-      kind: 'http',
-      name,
+    const request = new MeteredRequest(meter, new URL(plan.url).origin, {
+      method: 'GET',
+      url,
       from: now(),
-      writes: false,
+      role: 'socket',
+      isTransport: true,
       isOwn: ownHosts.has(url),
       isAwaited: false,
       page,
     });
+    this.pending.set(id, request);
   }
 
   private end(id: string, failure: Omit<CallEnd, 'to'> | undefined): void {
-    const start = this.pending.get(id);
+    const request = this.pending.get(id);
     this.pending.delete(id);
-    if (start && failure) this.host.meter.call(start).end({ ...failure, to: now(), isTimed: false });
+    if (failure) request?.end({ ...failure, to: now() });
   }
 }

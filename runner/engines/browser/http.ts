@@ -1,98 +1,120 @@
 // Follows one browser context's requests through Chromium's events.
 import { now } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
-import { codesIn, routeOf, writes } from '../../protocols/http/routes.ts';
+import { isAllowed } from '../../metrics/calls.ts';
+import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
+import { codesIn } from '../../protocols/http/routes.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
 import { Aborts } from './aborts.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { Target } from './wiretap.ts';
 import type { OwnHosts } from './own-hosts.ts';
-import { Request } from './request.ts';
+import { PageRequest } from './request.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
 
 /** The kinds of request that a page can be waiting for. Pictures and media load beside what the user does. */
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);
-/** A request this soon after an input is that input's. It allows for a debounce. */
+/** The types of request that ask a server for more than a file. */
+const WORK = new Set(['Document', 'XHR', 'Fetch', 'EventSource']);
+/** A request this soon after an input counts as set off by that input. It allows for a debounce. */
 const PROMPT_MS = 600;
 const MAX_EARLY = 100;
-/** The browser's own doing, or the journey's, as with `setOffline`. */
+/** Errors that the browser caused, or the journey, as with `setOffline`. */
 const NOT_THE_SERVERS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
 
 /** What a page's `connect-src` governs. A request that it forbids may have no event but this line in the log. */
 const CONNECTS = new Set(['XHR', 'Fetch', 'Ping', 'EventSource']);
 const FORBIDDEN = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.*report-only)/;
 
+/** What the observers of a context's network need of their visit. */
 export interface HttpHost {
   meter: Meter;
   clock: NetworkClock;
   plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'isFollowed'>;
   ownHosts: OwnHosts;
+  /** The routes that the worker's pages have been seen to poll. */
   longPolls: Set<string>;
   /** When the user last used the keyboard or the mouse. */
   lastInputAt(): number;
 }
 
 export class HttpObserver {
-  private readonly pending = new Map<string, Request>();
+  private readonly pending = new Map<string, PageRequest>();
   private readonly aborts = new Aborts();
   /** By frame: the loader of the document that it shows, which is also the id of that document's request. */
   private readonly loaders = new Map<string | undefined, string>();
   /** Requests that a route of the journey's may answer, by the id of their interception. */
   private readonly intercepted = new Map<string, string>();
-  /** By request: statuses that the network told of before a busy page told of the request. The latest are kept. */
+  /** By request: statuses that the network reported before a busy page reported the request. The latest are kept. */
   private readonly early = new Map<string, { status: number; at: number }>();
+  /** Requests that a route of the journey's answered before Chromium reported them. */
   private readonly mocked = new Set<string>();
   /** By URL: when a service worker last sent a request that no page was known to wait for. */
   private readonly sentByWorker = new Map<string, number>();
   private readonly appOrigin: string;
-  private leftAt = 0;
+  private documentGoneAt = 0;
 
   constructor(private readonly host: HttpHost) {
     this.appOrigin = new URL(host.plan.url).origin;
   }
 
-  /** Those that a visit that is over stays for. */
+  /** The requests that a visit whose journey is over stays for. */
   get awaited(): { name: string; from: number }[] {
     const open = [...this.pending.values()].filter((request) => request.isStayedFor(now()));
     return [...open, ...this.aborts.requests].map(({ start }) => start);
   }
 
   event(target: Target, { method, params }: CdpEvent): void {
+    const { clock } = this.host;
     switch (method) {
       case 'Network.requestWillBeSent':
-        return this.begin(target, params);
+        this.begin(target, params);
+        break;
       case 'Page.frameNavigated':
         this.loaders.set(params.frame.id, params.frame.loaderId);
-        return this.leave(params.frame.parentId === undefined ? target.page : undefined, params.frame.id);
+        this.documentGone(params.frame.parentId === undefined ? target.page : undefined, params.frame.id);
+        break;
       case 'Page.frameDetached':
-        return params.reason === 'swap' ? undefined : this.leave(undefined, params.frameId, true);
+        if (params.reason !== 'swap') this.documentGone(undefined, params.frameId, true);
+        break;
       case 'busload.pageClosed':
-        return this.leave(target.page, undefined, true);
+        this.documentGone(target.page, undefined, true);
+        break;
       case 'Fetch.requestPaused':
         if (params.networkId) this.intercepted.set(params.requestId, params.networkId);
-        return;
+        break;
       case 'busload.released':
-        return this.release(params);
-      case 'Network.requestServedFromCache':
-        return void Object.assign(this.pending.get(params.requestId) ?? {}, { isCached: true });
+        this.release(params);
+        break;
+      case 'Network.requestServedFromCache': {
+        const request = this.pending.get(params.requestId);
+        if (request) request.isCached = true;
+        break;
+      }
       case 'Network.responseReceived':
-        return this.respond(params);
+        this.respond(params);
+        break;
       case 'Network.responseReceivedExtraInfo':
-        return this.hear(params.requestId, params.statusCode, now());
+        this.networkStatus(params.requestId, params.statusCode, now());
+        break;
       case 'Network.dataReceived':
-        return this.pending
+        this.pending
           .get(params.requestId)
-          ?.progress(params.encodedDataLength, params.dataLength, this.host.clock.read(params));
+          ?.progress(params.encodedDataLength, params.dataLength, clock.read(params));
+        break;
       case 'Network.loadingFinished': {
         const request = this.take(params.requestId);
         if (request) request.bytes = params.encodedDataLength;
-        return request?.finish(this.host.clock.read(params));
+        request?.finish(clock.read(params));
+        break;
       }
       case 'Network.loadingFailed':
-        return this.fail(params);
+        this.fail(params);
+        break;
       case 'Log.entryAdded':
-        return this.forbidden(params.entry);
+        this.forbidden(params.entry);
+        break;
       default:
     }
   }
@@ -100,7 +122,7 @@ export class HttpObserver {
   /** The visit has failed, and a navigation that it waited for is about to be stopped. */
   giveUp(): void {
     for (const [id, request] of this.pending) {
-      if (request.sending.type === 'Document' && request.status === undefined) this.take(id)?.giveUp(now());
+      if (request.details.type === 'Document' && request.status === undefined) this.take(id)?.giveUp(now());
     }
     this.close(true);
   }
@@ -108,11 +130,12 @@ export class HttpObserver {
   close(hasFailed: boolean): void {
     for (const [id, request] of [...this.pending, ...this.aborts.take(() => true)]) {
       this.pending.delete(id);
-      request.leave(now(), this.host.plan.waitTimeoutMs, !hasFailed);
+      request.abandon(now(), this.host.plan.waitTimeoutMs, !hasFailed);
     }
   }
 
-  private take(id: string): Request | undefined {
+  /** Removes a request from those that are pending, and returns it. */
+  private take(id: string): PageRequest | undefined {
     const request = this.pending.get(id);
     this.pending.delete(id);
     return request;
@@ -127,8 +150,8 @@ export class HttpObserver {
     earlier?.cancel(from);
     const url = /^https?:/.test(request.url) ? URL.parse(request.url) : null;
     if (!url || isBlocked(plan.hosts, url.hostname) || this.mocked.delete(requestId)) return;
-    // The app's URL may only lead to where the app is.
-    if (earlier?.start.isOwn && type === 'Document' && this.leftAt === 0) ownHosts.add(url);
+    // The run's URL may redirect to another host, which is then the app's too.
+    if (earlier?.start.isOwn && type === 'Document' && this.documentGoneAt === 0) ownHosts.add(url);
     for (const text of [url.search, request.postData, ...(redirectResponse ? codesIn(url) : [])])
       if (text) meter.value('app', text);
 
@@ -140,53 +163,62 @@ export class HttpObserver {
     if (target.isServiceWorker && !served) this.sentByWorker.set(url.href, from);
     else if (target.page && this.wasPassedOn(url, from)) return;
     const inputAt = this.host.lastInputAt();
-    const start = {
-      kind: 'http',
-      name: routeOf(request.method, transport ? new URL(transport.path, url) : url, this.appOrigin),
+    const metered = new MeteredRequest(meter, this.appOrigin, {
+      method: request.method,
+      url,
       from,
-      writes: !transport && writes(request.method),
+      role: WORK.has(type) ? 'work' : 'other',
+      isTransport: transport !== undefined,
       isOwn,
       isAwaited: AWAITED.has(type) && !transport,
       page: served?.start.page ?? target.page,
-    } as const;
-    const sending = {
+      isAllowed: (route, code) => isAllowed(plan.allow, route, code),
+    });
+    const details = {
       url,
       type,
       frameId,
       loaderId,
       transport,
-      followsWrite: earlier !== undefined && (earlier.start.writes || earlier.sending.followsWrite),
-      isPrompted: inputAt > this.leftAt && from - inputAt < PROMPT_MS,
+      followsWrite: earlier !== undefined && (earlier.start.writes || earlier.details.followsWrite),
+      isPrompted: inputAt > this.documentGoneAt && from - inputAt < PROMPT_MS,
       startsWorker: !loaderId && type === 'Script',
     };
-    this.pending.set(requestId, new Request(meter, start, sending, longPolls, plan.allow));
+    this.pending.set(requestId, new PageRequest(metered, details, longPolls));
     const early = this.early.get(requestId);
     this.early.delete(requestId);
-    if (early) this.hear(requestId, early.status, early.at);
+    if (early) this.networkStatus(requestId, early.status, early.at);
   }
 
-  private hear(id: string, status: number, at: number): void {
+  /** The network's report of a status, which may come before the page's report of the request. */
+  private networkStatus(id: string, status: number, at: number): void {
     const request = this.pending.get(id);
-    if (request?.hear(status, at)) this.take(id);
-    if (request || this.early.set(id, { status, at }).size <= MAX_EARLY) return;
+    if (request) {
+      const hasEnded = request.takeNetworkStatus(status, at);
+      if (hasEnded) this.take(id);
+      return;
+    }
+    this.early.set(id, { status, at });
     const [oldest = ''] = this.early.keys();
-    this.early.delete(oldest);
+    if (this.early.size > MAX_EARLY) this.early.delete(oldest);
   }
 
   /** A page's request that its service worker passes on is one request, and not two. */
-  private takeServedBy(url: URL): Request | undefined {
+  private takeServedBy(url: URL): PageRequest | undefined {
     const [id = '', request] =
       [...this.pending].find(
-        ([, { start, sending, status }]) =>
-          start.page && status === undefined && sending.url.href === url.href,
+        ([, { start, details, status }]) =>
+          start.page && status === undefined && details.url.href === url.href,
       ) ?? [];
     this.take(id)?.discard();
     return request;
   }
 
-  /** The two are in different processes, so word of the worker's request may come before that of the page's. */
+  /** A service worker and its page are in different processes, so the worker's request may be reported before the page's. */
   private wasPassedOn({ href }: URL, from: number): boolean {
-    return from <= (this.sentByWorker.get(href) ?? 0) && this.sentByWorker.delete(href);
+    if (from > (this.sentByWorker.get(href) ?? 0)) return false;
+    this.sentByWorker.delete(href);
+    return true;
   }
 
   /** What a route of the journey's answers or refuses never reaches a server. */
@@ -203,13 +235,12 @@ export class HttpObserver {
     const { requestId, response } = params;
     const request = this.pending.get(requestId);
     const { clock } = this.host;
-    if (request?.sending.type === 'Document')
+    if (request?.details.type === 'Document')
       this.aborts.navigationAnswered(request.start.page, clock.read(params));
-    if (!response.fromServiceWorker)
-      return request?.respond(response, clock.read(params), clock.onWire(response));
-    if (response.serviceWorkerResponseSource === 'network' || response.status >= 400)
-      return this.take(requestId)?.discard();
-    request?.respond({ ...response, fromDiskCache: true }, clock.read(params));
+    if (!response.fromServiceWorker) request?.respond(response, clock.read(params), clock.onWire(response));
+    else if (response.serviceWorkerResponseSource === 'network' || response.status >= 400)
+      this.take(requestId)?.discard();
+    else request?.respond({ ...response, fromDiskCache: true }, clock.read(params));
   }
 
   private fail(params: Params<'Network.loadingFailed'>): void {
@@ -218,14 +249,16 @@ export class HttpObserver {
     const request = this.pending.get(requestId);
     if (!request || (request.isOrphan && canceled)) return;
     this.take(requestId);
-    const { start, sending, status } = request;
-    if (blockedReason === 'csp' && CONNECTS.has(sending.type)) return request.discard();
+    const { start, details, status } = request;
     const isPreventedRead = blockedReason !== undefined && !start.writes;
     // Chromium fails a page or a script that comes with an error's status. The status says more.
-    if ((status ?? 0) >= 400 || isPreventedRead || NOT_THE_SERVERS.test(errorText)) return request.cancel(at);
-    if (!canceled) return request.fail(at, errorText || `blocked: ${blockedReason}`);
-    if (status !== undefined || sending.type === 'Document') return request.cancel(at);
-    if (this.wasCutOff(request, at)) this.cutOff(requestId, request, at);
+    const hasErrorStatus = isErrorStatus(status ?? 0);
+    // A request that the page's policy forbids is counted from the log, in `forbidden`.
+    if (blockedReason === 'csp' && CONNECTS.has(details.type)) request.discard();
+    else if (hasErrorStatus || isPreventedRead || NOT_THE_SERVERS.test(errorText)) request.cancel(at);
+    else if (!canceled) request.fail(at, errorText || `blocked: ${blockedReason}`);
+    else if (status !== undefined || details.type === 'Document') request.cancel(at);
+    else if (this.wasCutOff(request, at)) this.cutOff(requestId, request, at);
     else if (start.writes) this.aborts.add(requestId, request, at);
     else request.cancel(at);
   }
@@ -235,45 +268,50 @@ export class HttpObserver {
     const { meter, plan, ownHosts } = this.host;
     const url = source === 'security' && URL.parse(FORBIDDEN.exec(text)?.[1] ?? '');
     if (!url || isBlocked(plan.hosts, url.hostname)) return;
-    const name = routeOf('ANY', url, this.appOrigin);
-    meter
-      .call({ kind: 'http', name, from: now(), writes: true, isOwn: ownHosts.has(url), isAwaited: false })
-      .end({ to: now(), outcome: 'error', code: 'content-security-policy', isTimed: false });
+    const request = new MeteredRequest(meter, this.appOrigin, {
+      method: 'ANY',
+      url,
+      from: now(),
+      role: 'other',
+      isOwn: ownHosts.has(url),
+      isAwaited: false,
+    });
+    request.end({ to: now(), outcome: 'error', code: 'content-security-policy', isTimed: false });
   }
 
-  /** Whether the request's document had gone at that time, or its tab had the next one in hand. */
-  private wasCutOff({ start, sending: { frameId, loaderId } }: Request, at: number): boolean {
+  /** Whether the request's document had gone at that time, or its tab had the response for the next document. */
+  private wasCutOff({ start, details: { frameId, loaderId } }: PageRequest, at: number): boolean {
     if (loaderId && loaderId !== (this.loaders.get(frameId) ?? loaderId)) return true;
     return [...this.pending].some(
-      ([id, { start: next, sending, respondedAt = Infinity }]) =>
-        sending.type === 'Document' &&
+      ([id, { start: next, details, respondedAt = Infinity }]) =>
+        details.type === 'Document' &&
         next.page === start.page &&
         respondedAt <= at &&
-        this.loaders.get(sending.frameId) !== id,
+        this.loaders.get(details.frameId) !== id,
     );
   }
 
-  /** The request's document has gone, and its tab has not. A write may go on, and its answer still be heard. */
-  private cutOff(id: string, request: Request, at: number): void {
+  /** The request's document has gone, and its tab has not. A write may go on, and still be answered. */
+  private cutOff(id: string, request: PageRequest, at: number): void {
     const { waitTimeoutMs } = this.host.plan;
     if (request.outlive(at, waitTimeoutMs)) this.pending.set(id, request);
-    else request.leave(at, waitTimeoutMs, true);
+    else request.abandon(at, waitTimeoutMs, true);
   }
 
   /**
    * A frame's document is gone, and with a top frame's all else in its `page`. Chromium may say no more about their
-   * requests. Unless `isClosed`, one of them is for the new document.
+   * requests. Unless `isClosed`, the frame's `Document` request is for its new document, and goes on.
    */
-  private leave(page: object | undefined, frameId: string | undefined, isClosed = false): void {
-    this.leftAt = now();
-    const isGone = ({ start, sending }: Request): boolean =>
-      frameId !== undefined && sending.frameId === frameId
-        ? isClosed || sending.type !== 'Document'
+  private documentGone(page: object | undefined, frameId: string | undefined, isClosed = false): void {
+    this.documentGoneAt = now();
+    const isGone = ({ start, details }: PageRequest): boolean =>
+      frameId !== undefined && details.frameId === frameId
+        ? isClosed || details.type !== 'Document'
         : page !== undefined && start.page === page;
     const gone = [...this.pending].filter(([, request]) => isGone(request));
     for (const [id, request] of [...gone, ...this.aborts.take(isGone)]) {
       this.take(id);
-      if (isClosed) request.leave(now(), this.host.plan.waitTimeoutMs, true);
+      if (isClosed) request.abandon(now(), this.host.plan.waitTimeoutMs, true);
       else this.cutOff(id, request, now());
     }
   }

@@ -1,8 +1,7 @@
 // Follows a browser context's WebSockets and polling sessions, and hands their frames to the protocols' trackers.
 import { TrackerSet, type TrackedConnection } from '../../protocols/connection.ts';
 import { sessionOf } from '../../protocols/http/transports.ts';
-import { createDdpTracker } from '../../protocols/ddp/frames.ts';
-import { createWebSocketTracker } from '../../protocols/websocket/tracker.ts';
+import { PROTOCOLS } from '../../protocols/index.ts';
 import type { Direction, Frame } from '../../protocols/tracker.ts';
 import { now, sleep, within } from '../../core/clock.ts';
 import { entry } from '../../core/maps.ts';
@@ -10,8 +9,6 @@ import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
 import type { Target } from './wiretap.ts';
-
-const PROTOCOLS = [{ createTracker: createDdpTracker }, { createTracker: createWebSocketTracker }];
 
 /** How long the browser gets to hand over the bodies of polls. */
 const BODIES_MS = 1000;

@@ -2,21 +2,22 @@ import type { Definition } from '../../api/definition.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
 import { Network } from './network.ts';
-import { ProtocolSession, type Logins } from './session.ts';
-import { setupOf, type Setup } from './setup.ts';
-import { Visitor, type Surroundings } from './visitor.ts';
+import { ProtocolSession, type SavedLogins } from './session.ts';
+import { setupOf, type ScenarioSetup } from './setup.ts';
+import { Visitor, type VisitorEngine } from './visitor.ts';
 
-interface Target {
-  setup: Setup;
-  logins: Logins | undefined;
+/** One scenario's visits to one app. */
+interface ScenarioTarget {
+  setup: ScenarioSetup;
+  logins: SavedLogins | undefined;
 }
 
-/** Users who speak DDP and HTTP themselves, with no browser. */
-export class ProtocolEngine implements Engine, Surroundings {
+/** Users who speak the app's protocols themselves, with no browser. */
+export class ProtocolEngine implements Engine, VisitorEngine {
   readonly versions = {};
   readonly network: Network;
   /** By scenario, then by the app's URL. */
-  private readonly targets: Map<string, Target>[];
+  private readonly targets: Map<string, ScenarioTarget>[];
   private readonly reported = new Set<string>();
 
   constructor(
@@ -26,7 +27,7 @@ export class ProtocolEngine implements Engine, Surroundings {
   ) {
     this.network = new Network(plan.localAddresses);
     this.targets = plan.scenarios.map((scenario, index) => {
-      const targets = new Map<string, Target>();
+      const targets = new Map<string, ScenarioTarget>();
       const journey = journeys[index];
       if (journey?.kind !== 'protocol') return targets;
       const hasUsers = plan.loads[scenario.load]?.shape.kind === 'users';
@@ -45,21 +46,24 @@ export class ProtocolEngine implements Engine, Surroundings {
   }
 
   open(host: VisitHost): Promise<Session> {
-    const { setup, logins } = this.targets[host.assignment.scenario]?.get(host.url) as Target;
+    const { setup, logins } = this.targets[host.assignment.scenario]?.get(host.url) as ScenarioTarget;
     return Promise.resolve(new ProtocolSession(new Visitor(host, setup, this), logins));
   }
 
   async close(): Promise<void> {}
 
-  ranOut(message: string): void {
-    if (this.isNews(message)) this.reports.lost(message);
+  reportShortage(message: string): void {
+    if (this.isFirstReport(message)) this.reports.lost(message);
   }
 
   warn(message: string): void {
-    if (this.isNews(message)) this.reports.warn(message);
+    if (this.isFirstReport(message)) this.reports.warn(message);
   }
 
-  private isNews(message: string): boolean {
-    return this.reported.size < this.reported.add(message).size;
+  /** Remembers the message, so that it is reported only once. */
+  private isFirstReport(message: string): boolean {
+    if (this.reported.has(message)) return false;
+    this.reported.add(message);
+    return true;
   }
 }

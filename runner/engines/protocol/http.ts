@@ -1,13 +1,14 @@
+// The `http` of a protocol journey: options, redirects, and a page's files.
 import { assetsOf } from '../../protocols/http/assets.ts';
 import type { Http, HttpResponse, RequestOptions } from '../../api/http.ts';
 import { never } from '../../api/scope.ts';
 import type { Meter } from '../../core/meter.ts';
-import { codesIn } from '../../protocols/http/routes.ts';
-import { decodedBody, type Answer, type Question } from './exchange.ts';
-import { isRefusal, type Requests } from './requests.ts';
+import { codesIn, routeOf } from '../../protocols/http/routes.ts';
+import { isErrorStatus } from '../../protocols/http/meter.ts';
+import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/http/raw.ts';
+import type { VisitClientHost } from './client-host.ts';
 import { checkedHeaders, withoutCredentials } from './setup.ts';
-import type { Visitor } from './visitor.ts';
-import { checkOptions, timeoutOf, type Outstanding } from './waits.ts';
+import { checkOptions, timeoutOf } from '../../protocols/client-helpers.ts';
 
 const OPTIONS: (keyof RequestOptions)[] = [
   'headers',
@@ -23,24 +24,25 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MAX_REDIRECTS = 20;
 const ACCEPT_PAGE = 'text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8';
 
-class Response implements HttpResponse {
+class DecodingResponse implements HttpResponse {
   readonly status: number;
   readonly headers: HttpResponse['headers'];
-  readonly #answer: Answer;
+  readonly #response: RawResponse;
   readonly #meter: Meter;
 
   constructor(
     readonly url: string,
-    answer: Answer,
+    response: RawResponse,
     meter: Meter,
   ) {
-    ({ status: this.status, headers: this.headers } = answer);
-    this.#answer = answer;
+    this.status = response.status;
+    this.headers = response.headers;
+    this.#response = response;
     this.#meter = meter;
   }
 
   bytes(): Buffer {
-    return decodedBody(this.#answer);
+    return decodedBody(this.#response);
   }
 
   text(): string {
@@ -72,21 +74,23 @@ function contentOf({ json, form, body }: RequestOptions): { body?: string | Uint
 }
 
 /** The next request after a redirect, by the rules of `fetch`. */
-function redirected(question: Question, status: number, url: URL): Question {
-  const isAway = question.isAway === true || url.origin !== question.url.origin;
-  const { headers = {} } = question;
-  const next = { ...question, url, isAway, headers: isAway ? withoutCredentials(headers) : { ...headers } };
-  if (status === 303 ? question.method === 'HEAD' : status > 303 || question.method !== 'POST') return next;
+function redirected(request: RawRequest, status: number, url: URL): RawRequest {
+  const isCrossOrigin = request.isCrossOrigin === true || url.origin !== request.url.origin;
+  const { headers = {} } = request;
+  const next = {
+    ...request,
+    url,
+    isCrossOrigin,
+    headers: isCrossOrigin ? withoutCredentials(headers) : { ...headers },
+  };
+  const becomesGet = status === 303 ? request.method !== 'HEAD' : status < 303 && request.method === 'POST';
+  if (!becomesGet) return next;
   delete next.headers['content-type'];
   return { ...next, method: 'GET', body: undefined };
 }
 
 export class HttpClient implements Http {
-  constructor(
-    private readonly visitor: Visitor,
-    private readonly requests: Requests,
-    private readonly outstanding: Outstanding,
-  ) {}
+  constructor(private readonly host: VisitClientHost) {}
 
   get(url: string, options?: RequestOptions): Promise<HttpResponse> {
     return this.request('GET', url, options);
@@ -111,7 +115,7 @@ export class HttpClient implements Http {
   async assets(urls: string[], options: RequestOptions = {}): Promise<void> {
     if (!Array.isArray(urls)) throw new TypeError("http.assets() takes a list: http.assets(['/app.js'])");
     // As in a browser, the page goes on without what is blocked.
-    const reachable = urls.filter((url) => this.visitor.mayReach(this.resolve(url, this.visitor.setup.app)));
+    const reachable = urls.filter((url) => this.host.mayReach(this.resolve(url, this.host.settings.app)));
     await Promise.all(reachable.map((url) => this.fetch('GET', url, options, false)));
   }
 
@@ -126,47 +130,46 @@ export class HttpClient implements Http {
     url: string,
     options: RequestOptions,
     keepsBody: boolean,
-  ): Promise<Response> {
-    const { host, setup } = this.visitor;
+  ): Promise<DecodingResponse> {
+    const { host } = this;
+    const { settings } = host;
     if (host.isOver) return never();
     checkOptions('A request', options, OPTIONS);
     const { body, type } = contentOf(options);
     const { name, allow, follow = true } = options;
-    const terms = { name, allow, timeoutMs: timeoutOf(options.timeout, setup.timeoutMs) };
+    const measuring = { name, expected: allow, timeoutMs: timeoutOf(options.timeout, settings.timeoutMs) };
     const headers = checkedHeaders({ 'content-type': type }, options.headers);
-    let question: Question = {
+    let request: RawRequest = {
       method: method.toUpperCase(),
-      url: this.resolve(url, setup.app),
+      url: this.resolve(url, settings.app),
       headers,
       body,
       keepsBody,
     };
-    if (question.url.search) host.meter.value('app', question.url.search);
+    const nameOf = (sent: RawRequest): string => name ?? routeOf(sent.method, sent.url, settings.app.origin);
+    if (request.url.search) host.meter.value('app', request.url.search);
     if (typeof body === 'string') host.meter.value('app', options.form ? `?${body}` : body);
-    this.outstanding.add();
+    host.pending.add();
     try {
       for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-        if (!this.visitor.mayReach(question.url))
-          throw new Error(`${question.url.hostname} is blocked by "hosts"`);
-        const answer = await this.requests.send(question, terms);
-        const { status, headers } = answer;
-        if (isRefusal(status, allow))
-          throw new Error(`${name ?? this.requests.routeOf(question)} answered ${status}`);
+        if (!this.host.mayReach(request.url))
+          throw new Error(`${request.url.hostname} is blocked by "hosts"`);
+        const response = await host.request(request, measuring);
+        const { status, headers } = response;
+        if (isErrorStatus(status, allow)) throw new Error(`${nameOf(request)} answered ${status}`);
         if (!follow || !REDIRECTS.has(status) || !headers.location)
-          return new Response(question.url.href, answer, host.meter);
+          return new DecodingResponse(request.url.href, response, host.meter);
         if (host.isOver) return never();
-        question = redirected(question, status, this.resolve(headers.location, question.url));
-        for (const code of codesIn(question.url)) host.meter.value('app', code);
+        request = redirected(request, status, this.resolve(headers.location, request.url));
+        for (const code of codesIn(request.url)) host.meter.value('app', code);
       }
-      throw new Error(
-        `${name ?? this.requests.routeOf(question)} was redirected over ${MAX_REDIRECTS} times`,
-      );
+      throw new Error(`${nameOf(request)} was redirected over ${MAX_REDIRECTS} times`);
     } catch (error) {
-      // Anew, so that its stack has the journey's line.
+      // The stack is taken again here, where it includes the journey's line.
       if (error instanceof Error) Error.captureStackTrace(error);
       throw error;
     } finally {
-      this.outstanding.remove();
+      host.pending.remove();
     }
   }
 }

@@ -6,9 +6,10 @@ import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
 import { UsageError } from '../../core/errors.ts';
+import { decisiveError, reasonOf } from '../../protocols/socket-errors.ts';
 
-export interface Reader {
-  /** `data` is only lent. */
+export interface SocketReader {
+  /** `data` is overwritten once this returns. */
   read(data: Buffer, length: number): void;
   ended(error?: Error): void;
 }
@@ -37,35 +38,22 @@ const SHORTAGES = new Map<unknown, string>([
   ['ENOMEM', NO_MEMORY],
 ]);
 
-/** With several addresses tried, the last one's error. A machine with no IPv6 fails that one with EADDRNOTAVAIL. */
-function decisive(error: Error): NodeJS.ErrnoException {
-  if (!(error instanceof AggregateError)) return error;
-  const errors = error.errors as (NodeJS.ErrnoException & { address?: string })[];
-  return errors.find(({ address = '' }) => isIP(address) === 4) ?? errors[0] ?? error;
-}
-
 /** What the generator ran out of, with the fix, if that is why a socket failed. */
 export function shortageOf(error: Error): string | undefined {
-  const { code, syscall } = decisive(error);
+  const { code, syscall } = decisiveError(error);
   return code === 'EINVAL' && syscall !== 'connect' && syscall !== 'bind' ? undefined : SHORTAGES.get(code);
 }
 
-/** Such as `ECONNREFUSED`: the same for every visit, so that they are counted together. */
-export function reasonOf(error: Error): string {
-  const { code, message } = decisive(error);
-  return code ?? message;
-}
-
-interface Host {
+interface ResolvedHost {
   addresses: Promise<LookupAddress[]>;
   expiresAt: number;
-  /** The one that answered, so that the other is not tried first for every socket. */
+  /** The IP version that answered, so that the other is not tried first for every socket. */
   family?: number;
   turn: number;
 }
 
 export class Network {
-  private readonly hosts = new Map<string, Host>();
+  private readonly hosts = new Map<string, ResolvedHost>();
   private secureContext: SecureContext | undefined;
   private turn = 0;
 
@@ -93,8 +81,13 @@ export class Network {
     return this.localAddresses[this.turn++ % this.localAddresses.length];
   }
 
-  /** With a `reader` the socket's stream is bypassed. */
-  dial(url: URL, localAddress: string | undefined, checksCertificate: boolean, reader?: Reader): Socket {
+  /** With a `reader`, data bypasses the socket's stream and goes straight to the reader. */
+  dial(
+    url: URL,
+    localAddress: string | undefined,
+    checksCertificate: boolean,
+    reader?: SocketReader,
+  ): Socket {
     const host = url.hostname.replace(/^\[|\]$/g, '');
     const isSecure = url.protocol === 'https:';
     const options: TcpNetConnectOpts = {
@@ -114,8 +107,7 @@ export class Network {
       ? connectTls({
           ...options,
           servername: named && host,
-          // Making one reads all root certificates.
-          secureContext: (this.secureContext ??= createSecureContext()),
+          secureContext: this.sharedSecureContext(),
           ...(!checksCertificate && { rejectUnauthorized: false }),
         }).setNoDelay()
       : connect(options);
@@ -123,8 +115,14 @@ export class Network {
     return reader ? watch(socket, reader) : socket;
   }
 
+  /** Shared, since making one reads all root certificates. */
+  private sharedSecureContext(): SecureContext {
+    this.secureContext ??= createSecureContext();
+    return this.secureContext;
+  }
+
   /** Cached, as in a browser: a look-up for each socket would queue for Node's four threads, and be timed as the app's. */
-  private resolve(name: string): Host {
+  private resolve(name: string): ResolvedHost {
     const known = this.hosts.get(name);
     if (known && performance.now() < known.expiresAt) return known;
     const host = {
@@ -132,7 +130,9 @@ export class Network {
       expiresAt: performance.now() + DNS_CACHE_MS,
       turn: 0,
     };
-    host.addresses.catch(() => (host.expiresAt = 0));
+    host.addresses.catch(() => {
+      host.expiresAt = 0;
+    });
     this.hosts.set(name, host);
     return host;
   }
@@ -140,28 +140,33 @@ export class Network {
 
 // These are apart from `dial`, so that a socket's callbacks keep nothing else of it alive.
 
-function readInto(reader: Reader): (length: number) => boolean {
+function readInto(reader: SocketReader): (length: number) => boolean {
   return (length) => {
     reader.read(READ_BUFFER, length);
     return true;
   };
 }
 
-function watch(socket: Socket, reader: Reader): Socket {
+function watch(socket: Socket, reader: SocketReader): Socket {
   const ended = reader.ended.bind(reader);
   return socket.on('error', ended).on('end', ended);
 }
 
-function learnFamily(host: Host, socket: Socket): void {
-  socket.once('connect', () => (host.family = isIP(socket.remoteAddress ?? '') || undefined));
+function learnFamily(host: ResolvedHost, socket: Socket): void {
+  socket.once('connect', () => {
+    host.family = isIP(socket.remoteAddress ?? '') || undefined;
+  });
 }
 
 /** A name's addresses take turns. */
-function lookupIn(host: Host): LookupFunction {
+function lookupIn(host: ResolvedHost): LookupFunction {
   return (name, { all, family }, done) => {
     host.addresses.then(
       (addresses) => {
-        if (all) return done(null, addresses);
+        if (all) {
+          done(null, addresses);
+          return;
+        }
         const fitting = addresses.filter((one) => !family || one.family === family);
         const chosen = fitting[host.turn++ % fitting.length];
         if (chosen) done(null, chosen.address, chosen.family);

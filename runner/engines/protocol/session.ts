@@ -1,37 +1,36 @@
 import type { CookieJar } from 'tough-cookie';
 import type { VisitTools } from '../../api/journey.ts';
 import { sleep } from '../../core/clock.ts';
-import type { Login } from '../../api/ddp.ts';
 import type { Definition } from '../../api/definition.ts';
 import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../api/protocol.ts';
 import { createRandom } from '../../api/random.ts';
 import type { Session } from '../engine.ts';
-import { DdpClient } from './ddp.ts';
+import type { Client } from '../../protocols/client.ts';
+import { VisitClientHost } from './client-host.ts';
+import { CLIENTS } from './clients.ts';
 import { HttpClient } from './http.ts';
-import { Requests } from './requests.ts';
 import type { Visitor } from './visitor.ts';
-import { Outstanding } from './waits.ts';
 
-/** Or a user who got no socket would try again at once, for the rest of the run. */
+/** Without a pause, a user who got no socket would try again at once, for the rest of the run. */
 const SHORTAGE_PAUSE_MS = 1000;
-const LOOK_MS = 20;
+const POLL_MS = 20;
 
-/** What the `login` of a journey left, by user. */
-export type Logins = Map<number, { cookies: CookieJar | undefined; signedIn: Login | undefined }>;
+/** What the `login` of a journey left, by user. `signedIn` has an entry for each client. */
+export type SavedLogins = Map<number, { cookies: CookieJar | undefined; signedIn: unknown[] }>;
 
 /** One visit without a browser. */
 export class ProtocolSession implements Session {
-  private readonly outstanding = new Outstanding();
-  private readonly requests: Requests;
-  private readonly ddp: DdpClient;
+  private readonly clientHost: VisitClientHost;
+  /** In the order of `CLIENTS`. */
+  private readonly clients: Client[];
 
-  /** Without `logins`, its user makes no other visit. */
+  /** `logins` is undefined if its user makes no other visit. */
   constructor(
     private readonly visitor: Visitor,
-    private readonly logins: Logins | undefined,
+    private readonly logins: SavedLogins | undefined,
   ) {
-    this.requests = new Requests(visitor);
-    this.ddp = new DdpClient(visitor, this.requests, this.outstanding);
+    this.clientHost = new VisitClientHost(visitor);
+    this.clients = visitor.setup.clientFactories.map((factory) => factory.create(this.clientHost));
   }
 
   /** Not `async`, which would keep one more function suspended for as long as the visit lasts. */
@@ -47,31 +46,38 @@ export class ProtocolSession implements Session {
   }
 
   async drain(): Promise<void> {
-    while (this.outstanding.count > 0) await this.outstanding.none();
-    // Its subscriptions have had no data since the loss.
-    if (this.ddp.isLost) await this.ddp.connect();
+    const { pending } = this.clientHost;
+    while (pending.count > 0) await pending.nextZero();
+    for (const client of this.clients) {
+      const draining = client.drain?.();
+      if (draining) await draining;
+    }
   }
 
   stay(): Promise<boolean> | undefined {
     // A journey that returns has waited for its calls already. One whose person leaves has not.
-    return this.outstanding.count > 0 && !this.visitor.host.isCutShort ? this.stayForCalls() : undefined;
+    return this.clientHost.pending.count > 0 && !this.visitor.host.isCutShort
+      ? this.stayForCalls()
+      : undefined;
   }
 
   tellValues(): undefined {
-    this.ddp.tellValues();
+    for (const client of this.clients) client.reportValues?.();
   }
 
   close(): Promise<void> | undefined {
-    if (this.ddp.hasLostToken) this.logins?.delete(this.visitor.host.assignment.user);
-    const goodbye = this.ddp.close();
-    this.requests.close();
+    if (this.clients.some(({ hasLostSignIn }) => hasLostSignIn))
+      this.logins?.delete(this.visitor.host.assignment.user);
+    const closing = this.clients.map((client) => client.close()).filter((promise) => promise !== undefined);
+    this.clientHost.close();
     this.visitor.close();
-    return this.visitor.hasRunOut ? sleep(SHORTAGE_PAUSE_MS) : goodbye;
+    if (this.visitor.hadShortage) return sleep(SHORTAGE_PAUSE_MS);
+    return closing.length > 1 ? Promise.all(closing).then(() => undefined) : closing[0];
   }
 
   private async stayForCalls(): Promise<boolean> {
-    while (this.outstanding.count > 0 && !this.visitor.host.isStopped) await sleep(LOOK_MS);
-    return this.outstanding.count === 0;
+    while (this.clientHost.pending.count > 0 && !this.visitor.host.isStopped) await sleep(POLL_MS);
+    return this.clientHost.pending.count === 0;
   }
 
   private async logInFirst(
@@ -89,22 +95,25 @@ export class ProtocolSession implements Session {
     const { host } = this.visitor;
     let random: VisitTools['random'] | undefined;
     const leave = async (probability = 1): Promise<void> => {
-      if ((random ??= createRandom(host.stream(`${part} person`))).chance(probability)) await host.abandon();
+      random ??= createRandom(host.stream(`${part} person`));
+      if (random.chance(probability)) await host.abandon();
     };
-    const http = new HttpClient(this.visitor, this.requests, this.outstanding);
-    return Object.assign(tools(part), { ddp: this.ddp, http, person: { leave } });
+    const own: Record<string, unknown> = { http: new HttpClient(this.clientHost), person: { leave } };
+    for (const [index, { tool }] of CLIENTS.entries()) own[tool] = this.clients[index];
+    return Object.assign(tools(part), own) as unknown as ProtocolTools;
   }
 
   private resumeLogin(): boolean {
     const kept = this.logins?.get(this.visitor.host.assignment.user);
     if (!kept) return false;
     this.visitor.cookies = kept.cookies?.cloneSync();
-    this.ddp.signedIn = kept.signedIn;
+    for (const [index, client] of this.clients.entries()) client.signedIn = kept.signedIn[index];
     return true;
   }
 
   private keepLogin(): void {
     const { host, cookies } = this.visitor;
-    this.logins?.set(host.assignment.user, { cookies: cookies?.cloneSync(), signedIn: this.ddp.signedIn });
+    const signedIn = this.clients.map((client) => client.signedIn);
+    this.logins?.set(host.assignment.user, { cookies: cookies?.cloneSync(), signedIn });
   }
 }

@@ -1,14 +1,16 @@
 // What all visits of a scenario to one app share, worked out once.
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import type { CookieJar } from 'tough-cookie';
 import { playwrightTest } from '../../api/playwright-internals.ts';
 import type { ProtocolOptions } from '../../api/protocol.ts';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Hosts, Plan, Scenario } from '../../core/plan.ts';
-import { DdpServer } from './server.ts';
-import { readStored, type StorageState, type Stored } from './stored.ts';
+import type { ClientFactory, ClientSettings } from '../../protocols/client.ts';
+import { CLIENTS } from './clients.ts';
+import { readStorageState, type StorageState } from './storage-state.ts';
 
-/** Meteor gives its legacy bundle to an agent that it does not know, and that costs the server another amount. */
+/** Meteor gives its legacy bundle to an agent that it does not know, which would change the server's cost. */
 const BROWSER_HEADERS = {
   'user-agent':
     'Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36',
@@ -18,7 +20,7 @@ const BROWSER_HEADERS = {
 const BROWSERS_ONLY = ['proxy', 'clientCertificates', 'offline'];
 
 /** Those of Playwright's context options that mean something without a browser. */
-interface Use {
+interface UseOptions {
   userAgent?: string;
   locale?: string;
   extraHTTPHeaders?: Record<string, string>;
@@ -27,20 +29,18 @@ interface Use {
   storageState?: StorageState;
 }
 
-export interface Setup {
-  options: ProtocolOptions;
-  app: URL;
-  server: DdpServer;
+export interface ScenarioSetup extends ClientSettings {
+  /** In the order of `CLIENTS`. */
+  clientFactories: ClientFactory[];
   /** What `storageState` gives each visit to begin with. */
-  stored: Stored | undefined;
+  cookies: CookieJar | undefined;
   headers: Record<string, string>;
   basicAuth: { origin: string; header: string } | undefined;
   checksCertificate: boolean;
   hosts: Hosts;
-  timeoutMs: number;
 }
 
-/** With names in lower case, so that a later one replaces an earlier one however it is spelt. */
+/** Validates and merges sets of headers. Names are put in lower case, so a later one replaces an earlier one however it is spelt. */
 export function checkedHeaders(
   ...sets: (Record<string, string | undefined> | undefined)[]
 ): Record<string, string> {
@@ -54,12 +54,12 @@ export function checkedHeaders(
   return headers;
 }
 
-/** Less the headers whose names say that they hold a secret, such as `Authorization` and `X-Api-Key`. */
+/** Leaves out the headers whose names say that they hold a secret, such as `Authorization` and `X-Api-Key`. */
 export function withoutCredentials(headers: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !secrecyOf(name)));
 }
 
-/** A load without these would not be the one that was asked for. */
+/** Refuses the settings that need a browser: ignoring them would send another load than was asked for. */
 function checkApplicable({ name, use, network }: Scenario): void {
   const [setting] = [
     ...(network ? ['network'] : []),
@@ -79,7 +79,7 @@ function userAgentOf(device: string | null): string | undefined {
   return devices[device]?.userAgent;
 }
 
-function basicAuthOf(app: URL, { httpCredentials }: Use): Setup['basicAuth'] {
+function basicAuthOf(app: URL, { httpCredentials }: UseOptions): ScenarioSetup['basicAuth'] {
   const { username, password, origin } = httpCredentials ?? {
     username: decodeURIComponent(app.username),
     password: decodeURIComponent(app.password),
@@ -91,8 +91,13 @@ function basicAuthOf(app: URL, { httpCredentials }: Use): Setup['basicAuth'] {
   };
 }
 
-export function setupOf(plan: Plan, scenario: Scenario, options: ProtocolOptions, url: string): Setup {
-  const use = scenario.use as Use;
+export function setupOf(
+  plan: Plan,
+  scenario: Scenario,
+  options: ProtocolOptions,
+  url: string,
+): ScenarioSetup {
+  const use = scenario.use as UseOptions;
   const app = new URL(url);
   checkApplicable(scenario);
   try {
@@ -100,21 +105,26 @@ export function setupOf(plan: Plan, scenario: Scenario, options: ProtocolOptions
       'user-agent': use.userAgent ?? userAgentOf(scenario.device),
       'accept-language': use.locale,
     };
+    const settings = { app, options, timeoutMs: plan.waitTimeoutMs };
+    const stored = use.storageState ? readStorageState(use.storageState, app) : undefined;
+    const localStorage = stored?.localStorage ?? [];
+    const clientFactories = CLIENTS.map((type) => type.prepare(settings, localStorage));
+    const isUsed = stored?.hasCookies || clientFactories.some(({ usesLocalStorage }) => usesLocalStorage);
+    if (localStorage.length > 0 && !isUsed)
+      throw new Error('its storageState has only local storage, which a protocol user has no page to read');
     return {
-      options,
-      app,
-      server: new DdpServer(app, options.url),
-      stored: use.storageState ? readStored(use.storageState, app) : undefined,
+      ...settings,
+      clientFactories,
+      cookies: stored?.cookies,
       headers: checkedHeaders(BROWSER_HEADERS, own, use.extraHTTPHeaders, options.headers),
       basicAuth: basicAuthOf(app, use),
       checksCertificate: use.ignoreHTTPSErrors !== true,
       hosts: plan.hosts,
-      timeoutMs: plan.waitTimeoutMs,
     };
   } catch (error) {
     throw new UsageError(
       `scenario "${scenario.name}": ${messageOf(error)}`,
-      'correct the options of its ddpJourney(), or its "use"',
+      'correct the options of its journey, or its "use"',
     );
   }
 }

@@ -3,47 +3,48 @@ import type { Socket } from 'node:net';
 import { CookieJar } from 'tough-cookie';
 import { isBlocked } from '../../core/hosts.ts';
 import type { VisitHost } from '../engine.ts';
-import { shortageOf, type Network, type Reader } from './network.ts';
-import { withoutCredentials, type Setup } from './setup.ts';
+import { shortageOf, type Network, type SocketReader } from './network.ts';
+import { withoutCredentials, type ScenarioSetup } from './setup.ts';
 
 /** A browser's limit for HTTP/1.1. */
 const SOCKETS_PER_ORIGIN = 6;
 
-/** What a visitor needs of its engine. */
-export interface Surroundings {
+/** What all visitors of a worker share. */
+export interface VisitorEngine {
   network: Network;
-  /** The generator, not the app, has failed. */
-  ranOut(message: string): void;
+  /** The generator has run out of files, ports or memory, which makes the run invalid. */
+  reportShortage(message: string): void;
   warn(message: string): void;
 }
 
 /** One visit as a server sees it: an address, headers, cookies and open connections. */
 export class Visitor {
   cookies: CookieJar | undefined;
-  hasRunOut = false;
+  hadShortage = false;
   private agents: Map<string, Agent> | undefined;
   private readonly localAddress: string | undefined;
 
   constructor(
     readonly host: VisitHost,
-    readonly setup: Setup,
-    readonly surroundings: Surroundings,
+    readonly setup: ScenarioSetup,
+    readonly engine: VisitorEngine,
   ) {
-    this.localAddress = surroundings.network.nextLocalAddress();
-    this.cookies = setup.stored?.cookies.cloneSync();
+    this.localAddress = engine.network.nextLocalAddress();
+    this.cookies = setup.cookies?.cloneSync();
   }
 
   mayReach(url: URL): boolean {
     return !isBlocked(this.setup.hosts, url.hostname);
   }
 
-  dial(url: URL, reader?: Reader): Socket {
-    return this.surroundings.network.dial(url, this.localAddress, this.setup.checksCertificate, reader);
+  dial(url: URL, reader?: SocketReader): Socket {
+    return this.engine.network.dial(url, this.localAddress, this.setup.checksCertificate, reader);
   }
 
-  /** Its own pool of connections: a shared one would spare the server the handshakes of new visitors. */
+  /** Each visit has its own pool of connections: a shared one would spare the server the handshakes of new visitors. */
   agentFor(url: URL): Agent {
-    let agent = (this.agents ??= new Map<string, Agent>()).get(url.origin);
+    this.agents ??= new Map();
+    let agent = this.agents.get(url.origin);
     if (!agent) {
       agent = Object.assign(new Agent({ keepAlive: true, maxSockets: SOCKETS_PER_ORIGIN }), {
         protocol: url.protocol,
@@ -55,10 +56,10 @@ export class Visitor {
     return agent;
   }
 
-  /** `isAway` after a redirect to another origin, which must not get the journey's credentials. */
-  headersFor(url: URL, withOrigin: boolean, isAway = false): Record<string, string> {
+  /** `isCrossOrigin` after a redirect to another origin, which must not get the journey's credentials. */
+  headersFor(url: URL, withOrigin: boolean, isCrossOrigin = false): Record<string, string> {
     const { app, basicAuth } = this.setup;
-    const headers = isAway ? withoutCredentials(this.setup.headers) : { ...this.setup.headers };
+    const headers = isCrossOrigin ? withoutCredentials(this.setup.headers) : { ...this.setup.headers };
     const cookie = this.cookies?.getCookieStringSync(url.href);
     if (cookie) headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie;
     if (withOrigin) headers.origin ??= app.origin;
@@ -75,8 +76,8 @@ export class Visitor {
   isShortage(error: Error): boolean {
     const shortage = shortageOf(error);
     if (shortage === undefined) return false;
-    this.hasRunOut = true;
-    this.surroundings.ranOut(shortage);
+    this.hadShortage = true;
+    this.engine.reportShortage(shortage);
     this.host.interrupt();
     return true;
   }

@@ -1,20 +1,10 @@
 // Ids as Meteor's client makes them.
-import { randomFillSync } from 'node:crypto';
 import Alea from 'alea';
+import { randomBits } from '../random-bits.ts';
 
 const ID_LENGTH = 17;
 const UNMISTAKABLE = '23456789ABCDEFGHJKLMNPQRSTWXYZabcdefghijkmnopqrstuvwxyz';
 const HEX = '0123456789abcdef';
-
-/** Filled in bulk: one call to the system's generator costs as much as a hundred ids. */
-const pool = new Uint32Array(1024);
-let drawn = pool.length;
-
-/** 32 bits that no seed repeats. */
-export function randomBits(): number {
-  if (drawn === pool.length) [drawn] = [0, randomFillSync(pool)];
-  return pool[drawn++] as number;
-}
 
 const unseeded = (): number => randomBits() / 2 ** 32;
 

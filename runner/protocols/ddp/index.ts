@@ -1,6 +1,8 @@
 // DDP, the protocol of Meteor's methods and subscriptions.
 import { plural } from '../../core/format.ts';
 import type { Protocol } from '../protocol.ts';
+import { DDP_FORMAT } from './format.ts';
+import { createDdpTracker } from './frames.ts';
 import { METHOD, METRICS, SUBSCRIPTION } from './metrics.ts';
 import { reportDdp, summarizeDdp } from './summary.ts';
 
@@ -8,6 +10,8 @@ export const ddp: Protocol = {
   name: 'ddp',
   title: 'DDP',
   calls: [METHOD, SUBSCRIPTION],
+  createTracker: createDdpTracker,
+  messageFormat: DDP_FORMAT,
   hasMessages: true,
   metrics: METRICS,
   fixedNames: ['methods', 'subscriptions', 'collections'],

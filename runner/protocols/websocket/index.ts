@@ -2,11 +2,13 @@
 import { formatCount, formatFlow } from '../../core/format.ts';
 import type { Protocol } from '../protocol.ts';
 import { summarizeTraffic } from '../summary.ts';
+import { createWebSocketTracker } from './tracker.ts';
 
 export const websocket: Protocol = {
   name: 'websocket',
   title: 'WebSocket',
   calls: [],
+  createTracker: createWebSocketTracker,
   summarize(metrics) {
     if (!metrics.has('websocket.opened')) return {};
     const opened = metrics.count('websocket.opened');

@@ -9,10 +9,11 @@ export const OFFER = 'permessage-deflate; client_max_window_bits';
 /** The end of a flushed block, which the sender leaves out. */
 const TAIL = Buffer.from([0, 0, 0xff, 0xff]);
 const NOTHING = Buffer.alloc(0);
-const [MIN_WINDOW_BITS, MAX_WINDOW_BITS] = [9, 15];
+const MIN_WINDOW_BITS = 9;
+const MAX_WINDOW_BITS = 15;
 
-function windowBits(answer: string, side: string): number {
-  const bits = new RegExp(`${side}_max_window_bits\\s*=\\s*"?(\\d+)`).exec(answer)?.[1];
+function windowBits(agreed: string, side: string): number {
+  const bits = new RegExp(`${side}_max_window_bits\\s*=\\s*"?(\\d+)`).exec(agreed)?.[1];
   return Math.min(MAX_WINDOW_BITS, Number(bits ?? MAX_WINDOW_BITS));
 }
 
@@ -22,14 +23,14 @@ export class Deflate {
   private readonly windowBytes: number;
   private readonly ownWindowBits: number;
 
-  /** `answer` is the server's `Sec-WebSocket-Extensions`. */
-  constructor(answer: string) {
-    const bits = Math.max(MIN_WINDOW_BITS, windowBits(answer, 'server'));
-    this.windowBytes = answer.includes('server_no_context_takeover') ? 0 : 2 ** bits;
-    this.ownWindowBits = windowBits(answer, 'client');
+  /** `agreed` is the server's `Sec-WebSocket-Extensions`. */
+  constructor(agreed: string) {
+    const bits = Math.max(MIN_WINDOW_BITS, windowBits(agreed, 'server'));
+    this.windowBytes = agreed.includes('server_no_context_takeover') ? 0 : 2 ** bits;
+    this.ownWindowBits = windowBits(agreed, 'client');
   }
 
-  /** Each message by itself, which a client may always do. The tables are sized to it, since clearing them is most of the work. */
+  /** Compresses each message by itself, which a client may always do. The tables are sized to the message, since clearing them is most of the work. */
   compress(text: string): Buffer {
     const wanted = Math.min(this.ownWindowBits, Math.ceil(Math.log2(text.length + 262)));
     const bits = Math.max(MIN_WINDOW_BITS, wanted);

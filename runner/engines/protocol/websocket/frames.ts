@@ -1,24 +1,58 @@
 // WebSocket frames (RFC 6455), as a client writes and reads them.
-import { randomBits } from '../../../protocols/ddp/ids.ts';
+import { randomBits } from '../../../protocols/random-bits.ts';
 
-export const [CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG] = [0, 1, 2, 8, 9, 10];
-/** Far above any DDP message: MongoDB's documents end at 16 MB. */
+// Opcodes.
+const CONTINUATION = 0;
+export const TEXT = 1;
+export const BINARY = 2;
+export const CLOSE = 8;
+export const PING = 9;
+export const PONG = 10;
+
+/** The limit that the `ws` package has by default. */
 export const MAX_MESSAGE_BYTES = 100 * 2 ** 20;
 
-/** Each costs memory, even an empty one. */
+/** A limit of its own, since even an empty fragment costs memory. */
 const MAX_FRAGMENTS = 100_000;
 const MAX_CONTROL_BYTES = 125;
 
-const [FINAL, COMPRESSED, RESERVED, MASKED] = [0x80, 0x40, 0x30, 0x80];
+// Bits of a frame's first byte.
+const FINAL = 0x80;
+const COMPRESSED = 0x40;
+const RESERVED = 0x30;
+// A frame's second byte: the mask's bit, and the two sizes which say that the length follows.
+const MASKED = 0x80;
+const LENGTH_16 = 126;
+const LENGTH_64 = 127;
+
+/** The size that a frame's second byte gives for a payload of this length. */
+function sizeFor(length: number): number {
+  if (length < LENGTH_16) return length;
+  return length < 65_536 ? LENGTH_16 : LENGTH_64;
+}
+
+/** The length of a frame's header, without its mask. */
+function headerBytes(size: number): number {
+  if (size < LENGTH_16) return 2;
+  return size === LENGTH_16 ? 4 : 10;
+}
+
+function payloadBytes(size: number, data: Buffer, frameStart: number): number {
+  if (size < LENGTH_16) return size;
+  return size === LENGTH_16
+    ? data.readUInt16BE(frameStart + 2)
+    : Number(data.readBigUInt64BE(frameStart + 2));
+}
 
 export function encodeFrame(opcode: number, payload: string | Buffer, isCompressed = false): Buffer {
   const length = Buffer.byteLength(payload);
-  const start = length < 126 ? 6 : length < 65_536 ? 8 : 14;
+  const size = sizeFor(length);
+  const start = headerBytes(size) + 4;
   const frame = Buffer.allocUnsafe(start + length);
   frame[0] = FINAL | (isCompressed ? COMPRESSED : 0) | opcode;
-  frame[1] = MASKED | (start === 6 ? length : start === 8 ? 126 : 127);
-  if (start === 8) frame.writeUInt16BE(length, 2);
-  else if (start === 14) frame.writeBigUInt64BE(BigInt(length), 2);
+  frame[1] = MASKED | size;
+  if (size === LENGTH_16) frame.writeUInt16BE(length, 2);
+  else if (size === LENGTH_64) frame.writeBigUInt64BE(BigInt(length), 2);
   frame.writeUInt32LE(randomBits(), start - 4);
   if (typeof payload === 'string') frame.write(payload, start);
   else payload.copy(frame, start);
@@ -29,7 +63,7 @@ export function encodeFrame(opcode: number, payload: string | Buffer, isCompress
 }
 
 export interface FrameSink {
-  /** A whole message or control frame. `data` is only lent: it is overwritten once this returns. */
+  /** A whole message or control frame. `data` is overwritten once this returns. */
   frame(opcode: number, isCompressed: boolean, data: Buffer, start: number, end: number): void;
 }
 
@@ -66,46 +100,42 @@ export class FrameReader {
   read(data: Buffer, start: number, end: number): void {
     if (this.unread) {
       if (this.unread.add(data, start, end).length < this.unread.goal) return;
-      [data, start, end] = [this.unread.join(), 0, this.unread.length];
+      data = this.unread.join();
+      start = 0;
+      end = data.length;
       this.unread = undefined;
     }
     while (start < end) {
       const size = end - start < 2 ? 0 : (data[start + 1] as number);
       if (size & MASKED) throw new Error('the server masked a frame');
-      const payloadAt = start + (size < 126 ? 2 : size === 126 ? 4 : 10);
-      let length = 0;
-      if (payloadAt <= end) {
-        length =
-          size < 126
-            ? size
-            : size === 126
-              ? data.readUInt16BE(start + 2)
-              : Number(data.readBigUInt64BE(start + 2));
-      }
+      const payloadAt = start + headerBytes(size);
+      const length = payloadAt <= end ? payloadBytes(size, data, start) : 0;
       if (length + (this.fragments?.length ?? 0) > MAX_MESSAGE_BYTES)
         throw new Error('a message is over 100 MB');
       if (payloadAt + length > end) {
         this.unread = new Parts(payloadAt + length - start).add(data, start, end);
         return;
       }
-      this.take(data[start] as number, data, payloadAt, payloadAt + length);
+      this.handleFrame(data[start] as number, data, payloadAt, payloadAt + length);
       start = payloadAt + length;
     }
   }
 
-  private take(head: number, data: Buffer, start: number, end: number): void {
+  private handleFrame(head: number, data: Buffer, start: number, end: number): void {
     const opcode = head & 0x0f;
     const isControl = opcode >= CLOSE;
     const isInOrder = isControl ? head & FINAL : (opcode === CONTINUATION) === (this.fragments !== undefined);
     const isKnown = isControl ? opcode <= PONG && end - start <= MAX_CONTROL_BYTES : opcode <= BINARY;
     if (head & RESERVED || !isInOrder || !isKnown) throw new Error('the server sent a malformed frame');
     if (head & FINAL && opcode !== CONTINUATION) {
-      return this.sink.frame(opcode, (head & COMPRESSED) !== 0, data, start, end);
+      this.sink.frame(opcode, (head & COMPRESSED) !== 0, data, start, end);
+      return;
     }
-    const parts = (this.fragments ??= new Parts(Infinity, head)).add(data, start, end);
+    this.fragments ??= new Parts(Infinity, head);
+    const parts = this.fragments.add(data, start, end);
     if (parts.buffers.length > MAX_FRAGMENTS) throw new Error('a message has over 100,000 fragments');
     if (!(head & FINAL)) return;
     this.fragments = undefined;
-    this.take(parts.head | FINAL, parts.join(), 0, parts.length);
+    this.handleFrame(parts.head | FINAL, parts.join(), 0, parts.length);
   }
 }

@@ -2,11 +2,11 @@
 // memory and CPU. The tests hold this one against a `ws` server.
 import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { randomBits } from '../../../protocols/ddp/ids.ts';
+import { randomBits } from '../../../protocols/random-bits.ts';
 import { now } from '../../../core/clock.ts';
-import type { Reader } from '../network.ts';
+import type { SocketReader } from '../network.ts';
 import type { Visitor } from '../visitor.ts';
-import type { Wire, WireListener } from '../wire.ts';
+import type { ClientSocket, SocketListener } from '../../../protocols/client.ts';
 import { Deflate, OFFER } from './deflate.ts';
 import { CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
 import { write } from './write.ts';
@@ -15,14 +15,15 @@ const ACCEPT_SUFFIX = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 const MAX_HEADER_BYTES = 65_536;
 const GOING_AWAY = Buffer.from([0x03, 0xe9]);
 /** How long the server gets to close first. Whoever does keeps the port for a minute, and ours are the scarce ones. */
-const GOODBYE_MS = 1000;
+const CLOSE_WAIT_MS = 1000;
 
 interface Handshake {
   visitor: Visitor;
   url: URL;
   key: string;
   offersDeflate: boolean;
-  answer: string;
+  /** As much of the server's response as has come. */
+  response: string;
 }
 
 function newKey(): string {
@@ -31,7 +32,7 @@ function newKey(): string {
   return bytes.toString('base64');
 }
 
-function request({ visitor, url, key, offersDeflate }: Handshake): string {
+function upgradeRequest({ visitor, url, key, offersDeflate }: Handshake): string {
   let text = `GET ${url.pathname}${url.search} HTTP/1.1\r\nHost: ${url.host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ${key}\r\n`;
   if (offersDeflate) text += `Sec-WebSocket-Extensions: ${OFFER}\r\n`;
   const headers = visitor.headersFor(url, true);
@@ -39,25 +40,25 @@ function request({ visitor, url, key, offersDeflate }: Handshake): string {
   return `${text}\r\n`;
 }
 
-export class WebSocketWire implements Wire, Reader, FrameSink {
+export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
   readonly dialledAt = now();
   private readonly socket: Socket;
   private readonly reader = new FrameReader(this);
   private handshake: Handshake | undefined;
   private deflate: Deflate | undefined;
-  private onGone: (() => void) | undefined;
+  private onEnded: (() => void) | undefined;
 
   /** `url` is http or https. */
   constructor(
     visitor: Visitor,
     url: URL,
     offersDeflate: boolean,
-    private listener: WireListener | undefined,
+    private listener: SocketListener | undefined,
   ) {
-    this.handshake = { visitor, url, key: newKey(), offersDeflate, answer: '' };
+    this.handshake = { visitor, url, key: newKey(), offersDeflate, response: '' };
     this.socket = visitor.dial(url, this);
-    const greeting = Buffer.from(request(this.handshake), 'latin1');
-    this.socket.once('connect', () => write(this.socket, greeting));
+    const request = Buffer.from(upgradeRequest(this.handshake), 'latin1');
+    this.socket.once('connect', () => write(this.socket, request));
   }
 
   send(text: string): void {
@@ -69,14 +70,17 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
 
   close(): Promise<void> | undefined {
     this.listener = undefined;
-    if (this.handshake || this.socket.destroyed) return void this.socket.destroy();
+    if (this.handshake || this.socket.destroyed) {
+      this.socket.destroy();
+      return undefined;
+    }
     write(this.socket, encodeFrame(CLOSE, GOING_AWAY));
-    return this.awaitGoodbye();
+    return this.awaitServerClose();
   }
 
   read(data: Buffer, length: number): void {
     try {
-      const start = this.handshake ? this.greet(this.handshake, data, length) : 0;
+      const start = this.handshake ? this.readHandshake(this.handshake, data, length) : 0;
       this.reader.read(data, start, length);
     } catch (error) {
       this.ended(error as Error);
@@ -87,7 +91,7 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
     const { listener } = this;
     this.listener = undefined;
     this.socket.destroy();
-    this.onGone?.();
+    this.onEnded?.();
     listener?.closed(error ?? new Error('the server closed the connection'));
   }
 
@@ -107,25 +111,25 @@ export class WebSocketWire implements Wire, Reader, FrameSink {
     } else if (opcode === TEXT) listener.received(data.toString(undefined, start, end), end - start);
   }
 
-  private awaitGoodbye(): Promise<void> {
-    const timer = setTimeout(() => this.ended(), GOODBYE_MS);
+  private awaitServerClose(): Promise<void> {
+    const timer = setTimeout(() => this.ended(), CLOSE_WAIT_MS);
     return new Promise((resolve) => {
-      this.onGone = () => {
+      this.onEnded = () => {
         clearTimeout(timer);
         resolve();
       };
     });
   }
 
-  /** Reads the answer to the handshake. Returns where in `data` the frames begin. */
-  private greet(handshake: Handshake, data: Buffer, length: number): number {
-    const before = handshake.answer.length;
-    handshake.answer += data.toString('latin1', 0, length);
-    const end = handshake.answer.indexOf('\r\n\r\n');
-    if ((end < 0 ? handshake.answer.length : end) > MAX_HEADER_BYTES)
+  /** Reads the response to the handshake. Returns where in `data` the frames begin. */
+  private readHandshake(handshake: Handshake, data: Buffer, length: number): number {
+    const before = handshake.response.length;
+    handshake.response += data.toString('latin1', 0, length);
+    const end = handshake.response.indexOf('\r\n\r\n');
+    if ((end < 0 ? handshake.response.length : end) > MAX_HEADER_BYTES)
       throw new Error('the answer to the handshake is over 64 KB');
     if (end < 0) return length;
-    const head = handshake.answer.slice(0, end);
+    const head = handshake.response.slice(0, end);
     const status = /^HTTP\/1\.\d (\d{3})/.exec(head)?.[1];
     if (status !== '101')
       throw new Error(`the server answered ${status ?? 'without HTTP'}, not with a WebSocket`);

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { toEjson } from '../../protocols/ddp/ejson.ts';
-import { derivedId, randomId, randomSeed } from '../../protocols/ddp/ids.ts';
+import { toEjson } from '../ejson.ts';
+import { derivedId, randomId, randomSeed } from '../ids.ts';
 import type {
   CallOptions,
   Collection,
@@ -10,14 +10,14 @@ import type {
   NewUser,
   Seed,
   Subscription,
-} from '../../api/ddp.ts';
-import { never } from '../../api/scope.ts';
-import { formatDuration } from '../../core/format.ts';
-import { Conversation, type Client } from './conversation.ts';
-import { Store } from './documents.ts';
-import type { Requests } from './requests.ts';
-import type { Visitor } from './visitor.ts';
-import { checkOptions, rethrowInJourney, timeoutOf, type Outstanding } from './waits.ts';
+} from '../../../api/ddp.ts';
+import { never } from '../../../api/scope.ts';
+import { formatDuration } from '../../../core/format.ts';
+import { checkOptions, rethrowInJourney, timeoutOf } from '../../client-helpers.ts';
+import type { Client, ClientHost } from '../../client.ts';
+import { DocumentStore } from './documents.ts';
+import type { ServerLocator } from './server.ts';
+import { DdpSession, type SessionOwner } from './session.ts';
 
 const CALL_OPTIONS: (keyof CallOptions)[] = ['seed', 'timeout', 'until'];
 const MAX_ID_LENGTH = 1000;
@@ -27,24 +27,16 @@ function checkName(call: string, name: unknown): void {
 }
 
 /** The `ddp` of one visit. */
-export class DdpClient implements Ddp, Client {
-  signedIn: Login | undefined;
-  /** A token that it had is no longer good. */
-  hasLostToken = false;
-  private conversation: Conversation | undefined;
-  private documents: Store | undefined;
+export class DdpClient implements Ddp, Client, SessionOwner {
+  hasLostSignIn = false;
+  private session: DdpSession | undefined;
+  private documents: DocumentStore | undefined;
 
   constructor(
-    readonly visitor: Visitor,
-    readonly requests: Requests,
-    readonly outstanding: Outstanding,
-  ) {
-    this.signedIn = visitor.setup.stored?.signedIn;
-  }
-
-  get isLost(): boolean {
-    return this.conversation?.isLost === true;
-  }
+    readonly host: ClientHost,
+    readonly locator: ServerLocator,
+    public signedIn: Login | undefined,
+  ) {}
 
   get userId(): string | null {
     return this.signedIn?.id ?? null;
@@ -56,7 +48,7 @@ export class DdpClient implements Ddp, Client {
   }
 
   apply<Result>(method: string, params: unknown[], options: CallOptions = {}): Promise<Result> {
-    const { host, setup } = this.visitor;
+    const { host } = this;
     if (host.isOver) return never();
     checkName('apply', method);
     checkOptions('ddp.apply()', options, CALL_OPTIONS);
@@ -66,17 +58,24 @@ export class DdpClient implements Ddp, Client {
         "ddp.apply() is used as: ddp.apply('name', [param], { seed: ddp.seed(), until: 'result' })",
       );
     }
-    const timeoutMs = timeoutOf(timeout, setup.timeoutMs);
-    const call = this.talk().method(method, toEjson(params), seed?.value, timeoutMs, until === 'result');
+    const timeoutMs = timeoutOf(timeout, host.settings.timeoutMs);
+    const call = this.openSession().method(
+      method,
+      toEjson(params),
+      seed?.value,
+      timeoutMs,
+      until === 'result',
+    );
     return call.promise as Promise<Result>;
   }
 
   subscribe(name: string, ...params: unknown[]): Promise<Subscription> & Subscription {
-    if (this.visitor.host.isOver) return Object.assign(never(), { stop() {} });
+    if (this.host.isOver) return Object.assign(never(), { stop() {} });
     checkName('subscribe', name);
-    const conversation = this.talk();
-    const call = conversation.subscribe(name, toEjson(params));
-    const subscription = (call.result = { stop: () => conversation.unsubscribe(call) });
+    const session = this.openSession();
+    const call = session.subscribe(name, toEjson(params));
+    const subscription = { stop: () => session.unsubscribe(call) };
+    call.result = subscription;
     return Object.assign(call.promise as Promise<Subscription>, subscription);
   }
 
@@ -103,7 +102,7 @@ export class DdpClient implements Ddp, Client {
   }
 
   async logout(): Promise<void> {
-    this.hasLostToken = true;
+    this.hasLostSignIn = true;
     await this.call('logout');
     this.signedIn = undefined;
   }
@@ -124,21 +123,21 @@ export class DdpClient implements Ddp, Client {
   }
 
   connect(): Promise<void> {
-    const { host, setup } = this.visitor;
+    const { host } = this;
     if (host.isOver) return never();
-    const conversation = this.talk();
+    const session = this.openSession();
     return new Promise<void>((resolve, reject) => {
       const done = (error?: Error): void => {
         clearTimeout(timer);
         if (error && !host.isOver) reject(error);
-        else if (!host.isOver && (this.conversation ?? conversation) === conversation) resolve();
+        else if (!host.isOver && (this.session ?? session) === session) resolve();
       };
       const expire = (): void => {
-        if (this.conversation === conversation)
-          done(new Error(`DDP did not connect within ${formatDuration(setup.timeoutMs)}`));
+        if (this.session === session)
+          done(new Error(`DDP did not connect within ${formatDuration(host.settings.timeoutMs)}`));
       };
-      const timer = setTimeout(expire, setup.timeoutMs).unref();
-      conversation.whenConnected(done);
+      const timer = setTimeout(expire, host.settings.timeoutMs).unref();
+      session.whenConnected(done);
     }).catch(rethrowInJourney);
   }
 
@@ -146,38 +145,47 @@ export class DdpClient implements Ddp, Client {
     this.signedIn = undefined;
     // Not awaited: a page that closes does not wait for the server either.
     void this.close();
-    if (this.visitor.host.isOver) await never();
+    if (this.host.isOver) await never();
   }
 
-  store(): Store {
-    return (this.documents ??= new Store(this.visitor));
+  /** A visit must not pass while its subscriptions have had no data since a loss. */
+  drain(): Promise<void> | undefined {
+    return this.session?.isLost ? this.connect() : undefined;
   }
 
-  tellValues(): void {
-    if (this.documents) this.visitor.host.meter.value('app', this.documents.text());
+  store(): DocumentStore {
+    this.documents ??= new DocumentStore(this.host);
+    return this.documents;
   }
 
-  forget(): void {
-    this.conversation = undefined;
+  reportValues(): void {
+    if (this.documents) this.host.meter.value('app', this.documents.text());
+  }
+
+  forgetSession(): void {
+    this.session = undefined;
   }
 
   close(): Promise<void> | undefined {
-    const { conversation } = this;
-    this.forget();
+    const { session } = this;
+    this.forgetSession();
     this.documents?.each('clear');
-    return conversation?.close();
+    return session?.close();
   }
 
-  private talk(): Conversation {
-    const server = this.visitor.setup.server.likely;
-    if (this.conversation) return this.conversation;
-    if (!this.visitor.mayReach(server)) throw new Error(`${server.hostname} is blocked by "hosts"`);
-    return (this.conversation = new Conversation(this));
+  /** The current session, which is begun if there is none. */
+  private openSession(): DdpSession {
+    if (this.session) return this.session;
+    const { root } = this.locator.likely;
+    if (!this.host.mayReach(root)) throw new Error(`${root.hostname} is blocked by "hosts"`);
+    this.session = new DdpSession(this);
+    return this.session;
   }
 
   private async signIn(method: string, request: object): Promise<Login> {
     const login = await this.call<Login | undefined>(method, request);
     if (typeof login?.token !== 'string') throw new Error(`Method "${method}" returned no token`);
-    return (this.signedIn = login);
+    this.signedIn = login;
+    return login;
   }
 }

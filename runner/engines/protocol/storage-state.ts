@@ -1,21 +1,22 @@
-// A browser's `storageState`, as far as a protocol user can begin with it: its cookies, and Meteor's sign-in.
+// Reads a browser's `storageState`, for a protocol user to begin with.
 import { readFileSync } from 'node:fs';
 import type { BrowserContextOptions } from 'playwright';
 import { Cookie, CookieJar } from 'tough-cookie';
-import type { Login } from '../../api/ddp.ts';
 
 export type StorageState = NonNullable<BrowserContextOptions['storageState']>;
-type State = Partial<Exclude<StorageState, string>>;
+type ParsedState = Partial<Exclude<StorageState, string>>;
 
-export interface Stored {
+export interface StoredState {
   cookies: CookieJar;
-  signedIn: Login | undefined;
+  hasCookies: boolean;
+  /** Of the app's origin. A client may find a sign-in there. */
+  localStorage: { name: string; value: string }[];
 }
 
-function readState(path: string): State {
+function readState(path: string): ParsedState {
   const text = new TextDecoder().decode(readFileSync(path));
   try {
-    return JSON.parse(text) as State;
+    return JSON.parse(text) as ParsedState;
   } catch {
     // The parser's own message quotes the file, which holds secrets.
     throw new Error(`the storageState file ${path} is not JSON`);
@@ -27,8 +28,8 @@ function asHeaderText(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-export function readStored(given: StorageState, app: URL): Stored {
-  const { cookies = [], origins = [] }: State = typeof given === 'string' ? readState(given) : given;
+export function readStorageState(given: StorageState, app: URL): StoredState {
+  const { cookies = [], origins = [] }: ParsedState = typeof given === 'string' ? readState(given) : given;
   const jar = new CookieJar(undefined, { looseMode: true });
   for (const { name, value, domain, path, expires, secure } of cookies) {
     const host = domain.replace(/^\./, '');
@@ -42,12 +43,6 @@ export function readStored(given: StorageState, app: URL): Stored {
     });
     jar.setCookieSync(cookie, `https://${host}/`, { ignoreError: true });
   }
-  const entries = origins.find(({ origin }) => origin === app.origin)?.localStorage ?? [];
-  // Under a path prefix, Meteor adds that to the keys.
-  const meteors = (key: string): string | undefined =>
-    entries.find(({ name }) => name === `Meteor.${key}` || name.startsWith(`Meteor.${key}:`))?.value;
-  const token = meteors('loginToken');
-  if (!token && cookies.length === 0 && entries.length > 0)
-    throw new Error('its storageState has only local storage, which a protocol user has no page to read');
-  return { cookies: jar, signedIn: token ? { id: meteors('userId') ?? '', token } : undefined };
+  const localStorage = origins.find(({ origin }) => origin === app.origin)?.localStorage ?? [];
+  return { cookies: jar, hasCookies: cookies.length > 0, localStorage };
 }

@@ -1,16 +1,17 @@
+// The documents that the server has published to one visit.
 import { isDeepStrictEqual } from 'node:util';
-import { fromEjson } from '../../protocols/ddp/ejson.ts';
-import { textOf, type DdpMessage } from '../../protocols/ddp/messages.ts';
-import { parseId, spellId, type DocumentId } from '../../protocols/ddp/ids.ts';
-import { now } from '../../core/clock.ts';
-import type { Collection, Document, Selector } from '../../api/ddp.ts';
-import { never } from '../../api/scope.ts';
-import { formatDuration } from '../../core/format.ts';
-import type { Duration } from '../../core/duration.ts';
-import type { Visitor } from './visitor.ts';
-import { checkOptions, rethrowInJourney, timeoutOf } from './waits.ts';
+import { fromEjson } from '../ejson.ts';
+import { textOf, type DdpMessage } from '../messages.ts';
+import { parseId, spellId, type DocumentId } from '../ids.ts';
+import { now } from '../../../core/clock.ts';
+import type { Collection, Document, Selector } from '../../../api/ddp.ts';
+import { never } from '../../../api/scope.ts';
+import { formatDuration } from '../../../core/format.ts';
+import type { Duration } from '../../../core/duration.ts';
+import type { ClientHost } from '../../client.ts';
+import { checkOptions, rethrowInJourney, timeoutOf } from '../../client-helpers.ts';
 
-type Test = (document: Document) => unknown;
+type DocumentTest = (document: Document) => unknown;
 
 function isSame(a: unknown, b: unknown): boolean {
   return typeof b === 'object' ? isDeepStrictEqual(a, b) : Object.is(a, b);
@@ -27,7 +28,7 @@ function isSameId(own: DocumentId, wanted: DocumentId): boolean {
   return isSame(own, wanted) || (typeof own === 'object' && own?.$value === wanted);
 }
 
-function testOf(selector: Selector<Document> = {}): Test {
+function testOf(selector: Selector<Document> = {}): DocumentTest {
   if (typeof selector === 'function') return selector;
   const wanted = Object.entries(isId(selector) ? { _id: selector } : selector);
   return (document) =>
@@ -42,15 +43,15 @@ interface Waiter {
 }
 
 /** One collection of a visit. A change makes a new object, so a document that the journey holds stays as it was. */
-export class Documents implements Collection {
+export class DocumentCollection implements Collection {
   readonly #documents = new Map<string, Document>();
   #waiters: Set<Waiter> | undefined;
-  /** Those of a lost session, until the new one has sent its own. */
+  /** The ids of a lost session's documents that the new session has not sent again. */
   #stale: Set<string> | undefined;
 
   constructor(
     private readonly name: string,
-    private readonly visitor: Visitor,
+    private readonly host: ClientHost,
   ) {}
 
   find(selector?: Selector<Document>): Document[] {
@@ -66,17 +67,22 @@ export class Documents implements Collection {
   }
 
   async waitFor(selector?: Selector<Document>, options: { timeout?: Duration } = {}): Promise<Document> {
-    const { host, setup } = this.visitor;
+    const { host } = this;
     if (host.isOver) return never();
     checkOptions('waitFor()', options, ['timeout']);
-    const timeoutMs = timeoutOf(options.timeout, setup.timeoutMs);
-    return this.findOne(selector) ?? (await this.next(testOf(selector), timeoutMs).catch(rethrowInJourney));
+    const timeoutMs = timeoutOf(options.timeout, host.settings.timeoutMs);
+    return (
+      this.findOne(selector) ?? (await this.nextMatch(testOf(selector), timeoutMs).catch(rethrowInJourney))
+    );
   }
 
   apply({ msg, id, fields, cleared }: DdpMessage, text: string): void {
     const key = textOf(id);
     const isStale = this.#stale?.delete(key);
-    if (msg === 'removed') return void this.#documents.delete(key);
+    if (msg === 'removed') {
+      this.#documents.delete(key);
+      return;
+    }
     const changes = (text.includes('"$') ? fromEjson(fields) : fields) as object | undefined;
     // A server with no merge box adds a document once for each publication, and Meteor's client merges the fields.
     const known = isStale && msg === 'added' ? undefined : this.#documents.get(key);
@@ -95,14 +101,14 @@ export class Documents implements Collection {
     this.#stale = undefined;
   }
 
-  /** A wait that is still open never ends: it may be a race's loser. */
+  /** The promise of an open `waitFor` never settles: the journey may have raced it against another. */
   clear(): void {
     this.#documents.clear();
     if (this.#waiters) for (const waiter of this.#waiters) waiter.cancel();
   }
 
-  private next(test: Test, timeoutMs: number): Promise<Document> {
-    const wait = this.visitor.host.meter.awaitServer(now());
+  private nextMatch(test: DocumentTest, timeoutMs: number): Promise<Document> {
+    const wait = this.host.meter.awaitServer(now());
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         waiter.cancel();
@@ -130,18 +136,19 @@ export class Documents implements Collection {
 }
 
 /** The collections that a visit keeps. */
-export class Store {
-  private readonly collections = new Map<string, Documents>();
+export class DocumentStore {
+  private readonly collections = new Map<string, DocumentCollection>();
 
-  constructor(private readonly visitor: Visitor) {}
+  constructor(private readonly host: ClientHost) {}
 
   /** Undefined if the journey's options say not to keep it. */
-  get(name: string): Documents | undefined {
+  get(name: string): DocumentCollection | undefined {
     let documents = this.collections.get(name);
     if (documents) return documents;
-    const { documents: kept = true } = this.visitor.setup.options;
+    const { documents: kept = true } = this.host.settings.options;
     if (Array.isArray(kept) ? !kept.includes(name) : !kept) return undefined;
-    this.collections.set(name, (documents = new Documents(name, this.visitor)));
+    documents = new DocumentCollection(name, this.host);
+    this.collections.set(name, documents);
     return documents;
   }
 

@@ -1,0 +1,131 @@
+// Gives a visit's clients their sockets and requests, and reports the requests to the HTTP meter.
+import { now } from '../../core/clock.ts';
+import { formatDuration } from '../../core/format.ts';
+import type { Meter } from '../../core/meter.ts';
+import { PendingCount } from '../../protocols/client-helpers.ts';
+import type {
+  Cancellable,
+  ClientHost,
+  ClientSettings,
+  ClientSocket,
+  SocketListener,
+} from '../../protocols/client.ts';
+import { MeteredRequest } from '../../protocols/http/meter.ts';
+import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/http/raw.ts';
+import { reasonOf } from '../../protocols/socket-errors.ts';
+import { HttpExchange } from './exchange.ts';
+import type { Visitor } from './visitor.ts';
+import { WebSocketClient } from './websocket/socket.ts';
+
+/** What a journey may say of one request. */
+export interface MeasureOptions {
+  name?: string;
+  /** Statuses from 400 up that are no errors. */
+  expected?: number[];
+  timeoutMs?: number;
+}
+
+interface OpenRequest {
+  exchange: HttpExchange;
+  timer: NodeJS.Timeout;
+  metered: MeteredRequest;
+}
+
+export class VisitClientHost implements ClientHost {
+  readonly pending = new PendingCount();
+  readonly meter: Meter;
+  private openRequests: Set<OpenRequest> | undefined;
+
+  constructor(private readonly visitor: Visitor) {
+    this.meter = visitor.host.meter;
+  }
+
+  get settings(): ClientSettings {
+    return this.visitor.setup;
+  }
+
+  get isOver(): boolean {
+    return this.visitor.host.isOver;
+  }
+
+  mayReach(url: URL): boolean {
+    return this.visitor.mayReach(url);
+  }
+
+  openWebSocket(url: URL, offersCompression: boolean, listener: SocketListener): ClientSocket {
+    return new WebSocketClient(this.visitor, url, offersCompression, listener);
+  }
+
+  /** After `close` the promise never settles. */
+  request(request: RawRequest, options: MeasureOptions = {}): Promise<RawResponse> {
+    const { meter, settings, visitor } = this;
+    const { name, expected, timeoutMs = settings.timeoutMs } = options;
+    const metered = new MeteredRequest(meter, settings.app.origin, {
+      method: request.method,
+      url: request.url,
+      from: now(),
+      role: 'journey',
+      isOwn: true,
+      isAwaited: true,
+      name,
+      expected,
+    });
+    return new Promise((resolve, reject) => {
+      const fail = (outcome: 'error' | 'unanswered', code: string, what: string): void => {
+        this.forget(open);
+        metered.end({ to: now(), outcome, code, isReported: !this.isOver });
+        reject(new Error(`${metered.start.name} ${what}`));
+      };
+      const onResponse = (response: RawResponse | Error): void => {
+        if (response instanceof Error) {
+          fail('error', reasonOf(response), `failed: ${reasonOf(response)}`);
+          return;
+        }
+        this.forget(open);
+        metered.answered(response.status, { to: now(), bytes: response.wireBytes, isReported: !this.isOver });
+        if (visitor.host.isFollowed && /json/.test(response.headers['content-type'] ?? ''))
+          meter.note({ kind: 'reply', name: metered.storedName, text: decodedBody(response).toString() });
+        resolve(response);
+      };
+      const onTimeout = (): void =>
+        fail('unanswered', 'timeout', `got no answer within ${formatDuration(timeoutMs)}`);
+      const open = {
+        exchange: new HttpExchange(visitor, request, onResponse),
+        timer: setTimeout(onTimeout, timeoutMs),
+        metered,
+      };
+      this.openRequests ??= new Set();
+      this.openRequests.add(open);
+    });
+  }
+
+  requestUnmeasured(request: RawRequest, done: (outcome: RawResponse | Error) => void): Cancellable {
+    return new HttpExchange(this.visitor, request, done);
+  }
+
+  isShortage(error: Error): boolean {
+    return this.visitor.isShortage(error);
+  }
+
+  fail(error: Error): void {
+    this.visitor.host.fail(error);
+  }
+
+  warn(message: string): void {
+    this.visitor.engine.warn(message);
+  }
+
+  /** Cancels the measured requests that are still open. */
+  close(): void {
+    for (const open of this.openRequests ?? []) {
+      this.forget(open);
+      open.metered.call?.cut(now());
+    }
+  }
+
+  private forget(open: OpenRequest): void {
+    this.openRequests?.delete(open);
+    open.exchange.cancel();
+    clearTimeout(open.timer);
+  }
+}

@@ -1,0 +1,5 @@
+import type { ClientType } from '../../protocols/client.ts';
+import { ddpClient } from '../../protocols/ddp/client/index.ts';
+
+/** What a protocol journey is given beside `http`. Apart from `PROTOCOLS`, which the dashboard's page is bundled with. */
+export const CLIENTS: readonly ClientType[] = [ddpClient];
