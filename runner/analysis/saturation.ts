@@ -54,7 +54,8 @@ function secondsThatCount(moments: Moment[]): Set<number> {
 function isDistorted({ timeline: { moments }, firstSecond }: Fold): boolean {
   const counted = secondsThatCount(moments);
   const share = (weight: (moment: Moment) => number): number => {
-    let [all, affected] = [0, 0];
+    let all = 0;
+    let affected = 0;
     moments.forEach((moment, second) => {
       if (second < firstSecond) return;
       all += weight(moment);

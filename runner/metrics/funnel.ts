@@ -24,7 +24,8 @@ export function funnelOf(totals: Totals, scenario: string, present?: Totals[]): 
   if (rows.length === 0) return rows;
   const outside = (what: 'failed' | 'abandoned'): number =>
     rows.reduce((rest, row) => rest - row[what], totals.count(`visit.${what}`, { scenario }));
-  const [failed, abandoned] = [outside('failed'), outside('abandoned')];
+  const failed = outside('failed');
+  const abandoned = outside('abandoned');
   if (failed <= 0 && abandoned <= 0) return rows;
   const reached = totals.count('visit.started', { scenario });
   return [

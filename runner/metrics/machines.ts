@@ -75,7 +75,8 @@ export class MachineLog {
     member.summary = undefined;
     if (event.type === 'machine') {
       if (member.state === 'silent') member.silentSeconds += Math.max(1, event.second - member.silentSince);
-      [member.state, member.silentSince] = [event.state, event.second];
+      member.state = event.state;
+      member.silentSince = event.second;
     } else if (event.type === 'generator') {
       const { usage } = member;
       usage.cpuMs += event.cpuMs;

@@ -13,7 +13,9 @@ function levelOf<Sample extends { overMs: number }>(
   figure: Figure<Sample>,
   digits = 3,
 ): Level | undefined {
-  let [sum, overMs, max] = [0, 0, -Infinity];
+  let sum = 0;
+  let overMs = 0;
+  let max = -Infinity;
   for (const sample of samples) {
     const value = figure(sample);
     if (value === undefined || Number.isNaN(value)) continue;

@@ -26,9 +26,11 @@ export class ProbeLog {
   add(event: ProbeEvent): void {
     switch (event.type) {
       case 'probe':
-        return void entry(this.byProbe, event.name, () => []).push(event);
+        entry(this.byProbe, event.name, () => []).push(event);
+        return;
       case 'profiling':
-        return void entry(this.profiled, event.name, () => []).push(event.second);
+        entry(this.profiled, event.name, () => []).push(event.second);
+        return;
       case 'profile': {
         const view: ProfileView = {
           ...this.views.get(event.name),
@@ -65,7 +67,8 @@ function workSampled(fold: Fold, samples: SampleEvent[]): number {
     for (let back = 0; back < Math.max(1, Math.round(overMs / 1000)); back++) covered.add(second - back);
   // The last second may be too short for a sample, or its sample still to come.
   const last = Math.ceil(fold.elapsedMs / 1000) - 1;
-  let [all, sampled] = [0, 0];
+  let all = 0;
+  let sampled = 0;
   for (const [second, { stepsEnded, visits }] of fold.timeline.moments.entries()) {
     const work = second < fold.firstSecond ? 0 : stepsEnded + visits.passed + visits.failed;
     all += work;

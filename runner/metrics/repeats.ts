@@ -52,7 +52,10 @@ export class Repeats {
       (answer) => answer.call !== latest?.call && from - answer.at < PROMPT_MS,
     );
     const isPrompted = followsAnswer || hasInputSince(from - PROMPT_MS);
-    if (!latest) return void this.latest.set(name, { call, isPrompted });
+    if (!latest) {
+      this.latest.set(name, { call, isPrompted });
+      return;
+    }
 
     const { call: last, before } = latest;
     const gap = from - last.from;

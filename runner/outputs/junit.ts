@@ -13,7 +13,8 @@ const text = (given: string): string => plain(given).replace(/[\p{Cs}\ufffe\ufff
 
 function addMeasures({ measures, verdict, status }: Comparison, add: AddCase): void {
   for (const measure of measures) {
-    const [one, sentence] = [add(measureLabel(measure)), text(measureSentence(measure))];
+    const one = add(measureLabel(measure));
+    const sentence = text(measureSentence(measure));
     one.standardOutput(sentence);
     if (verdict === 'refused') one.skipped();
     else if (measure.verdict === 'regressed') one.failure(sentence, 'regressed');

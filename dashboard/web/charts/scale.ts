@@ -37,11 +37,8 @@ export function valueScale(lowest: number, highest: number, format: Format, part
   const least = (highest - Math.min(0, lowest)) / parts || 1;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((digit) => digit * power >= least) ?? 10);
-  const [min, max] = [
-    // A few failures under many passes need no whole part.
-    lowest >= 0 ? 0 : lowest > -step / 4 ? -step / 4 : Math.floor(lowest / step) * step,
-    Math.max(1, Math.ceil(highest / step - ROUNDING)) * step,
-  ];
+  const min = lowest >= 0 ? 0 : lowest > -step / 4 ? -step / 4 : Math.floor(lowest / step) * step;
+  const max = Math.max(1, Math.ceil(highest / step - ROUNDING)) * step;
   return {
     min,
     max,

@@ -36,7 +36,8 @@ interface ScatterProps {
 function Scatter({ title, xTitle, buckets, level, step, format, floor }: ScatterProps): JSX.Element {
   const chart = useMemo(() => {
     const dots = buckets.flatMap(({ levels, spreads, saturated }) => {
-      const [x, y] = [levels[level]?.[0], spreads[step]?.[1]];
+      const x = levels[level]?.[0];
+      const y = spreads[step]?.[1];
       return x === undefined || y === undefined ? [] : { x, y, saturated };
     });
     const slowest = dots.toSorted((a, b) => b.y - a.y)[0];

@@ -9,7 +9,8 @@ import { logScale, place, type Scale } from '../charts/scale.ts';
 import { Track, useStack } from '../timeline/stack.tsx';
 
 /** The style sheet stretches the canvas to its place. */
-const [WIDTH, HEIGHT] = [1800, 400];
+const WIDTH = 1800;
+const HEIGHT = 400;
 /** Even one response must show. */
 const PALEST = 0.16;
 

@@ -32,7 +32,8 @@ function One({ id }: { id: string }): JSX.Element {
 }
 
 function Two({ ids }: { ids: [string, string] }): JSX.Element {
-  const [baseline, candidate] = [useStored(ids[0]), useStored(ids[1])];
+  const baseline = useStored(ids[0]);
+  const candidate = useStored(ids[1]);
   if (baseline.value && candidate.value)
     return <Overlay baseline={baseline.value} candidate={candidate.value} />;
   return <Waiting text="Opening the runs…" error={baseline.error ?? candidate.error} hasList />;

@@ -91,7 +91,8 @@ function lineOf(
   const sign = look.mark.kind === 'bars' && look.mark.down ? -1 : 1;
   const samplesOf = (read: Read): Sample[] =>
     buckets.flatMap((bucket): Sample[] => {
-      const [x, y] = [middleOf(bucket), read(bucket)];
+      const x = middleOf(bucket);
+      const y = read(bucket);
       if (y === undefined) return look.mark.kind === 'points' ? [] : [{ x, y: null }];
       return [{ x, y: sign * y }, ...(hasGap?.(bucket) ? [{ x, y: null }] : [])];
     });
@@ -121,7 +122,8 @@ export function timeLine(
   percentile: Percentile,
   look: Look,
 ): Line {
-  const [key, index] = [lineKey(kind, name), PERCENTILES.indexOf(percentile)];
+  const key = lineKey(kind, name);
+  const index = PERCENTILES.indexOf(percentile);
   return lineOf(buckets, key, name, look, { value: ({ spreads }) => spreads[key]?.[index] });
 }
 
@@ -147,7 +149,8 @@ export function sampleLine(buckets: Point[], kind: Sampled, name: string, look: 
 export function curveLine(curve: Curve, { from, to }: Range, name: string, look: Look): Line {
   const at = (second: number): number => {
     const next = curve.findIndex(([corner]) => corner > second);
-    const [before, after] = [next < 0 ? curve.at(-1) : curve[next - 1], curve[next]];
+    const before = next < 0 ? curve.at(-1) : curve[next - 1];
+    const after = curve[next];
     if (!before || !after) return before?.[1] ?? 0;
     return before[1] + ((after[1] - before[1]) * (second - before[0])) / (after[0] - before[0]);
   };

@@ -19,7 +19,8 @@ function tracesOf(lines: Line[]): Trace[] {
 }
 
 function scaleOf({ floor, limits = [], format, tickFormat, tall }: Panel, traces: Trace[]): Scale {
-  let [lowest, highest] = [0, floor];
+  let lowest = 0;
+  let highest = floor;
   for (const { samples } of traces)
     for (const { y } of samples) [lowest, highest] = [Math.min(lowest, y ?? 0), Math.max(highest, y ?? 0)];
   const near = limits.map(({ value }) => value).filter((value) => value <= FAR_LIMIT * highest);

@@ -115,7 +115,8 @@ export function Stack({
   /** Within the time that has passed. */
   function secondAt(stack: EventTarget | null, clientX: number): number | undefined {
     const { left, width } = (stack as HTMLElement).querySelector('.track')!.getBoundingClientRect();
-    const [first, last] = [stops[0], stops.at(-1)];
+    const first = stops[0];
+    const last = stops.at(-1);
     const second = x.min + ((x.max - x.min) * (clientX - left)) / width;
     return first && last && Math.max(first.second, Math.min(last.second, second));
   }

@@ -58,7 +58,8 @@ function withinRuns(baseline: Estimate[], candidate: Estimate[], paired: boolean
       const weight = 1 / (side.length * (isLog ? value : 1));
       return { variance: variance * weight ** 2, freedom, pulls: pulls.map((pull) => pull * weight) };
     });
-  const [old, fresh] = [parts(baseline), parts(candidate)];
+  const old = parts(baseline);
+  const fresh = parts(candidate);
   const pairs = paired ? old.map((one, run) => [one, fresh[run] as Part] as const) : [];
   const { variance, freedom } = combined(paired ? pairs.map((pair) => ofPair(...pair)) : [...old, ...fresh]);
   const series = paired
@@ -85,10 +86,8 @@ export function difference(
   const all = [...baseline, ...candidate];
   const isLog = isRelative && all.every(({ value }) => value > 0);
   const [scale, unscale]: [Scale, Scale] = isLog ? [Math.log, Math.exp] : [Number, Number];
-  const [old, fresh] = [
-    baseline.map(({ value }) => scale(value)),
-    candidate.map(({ value }) => scale(value)),
-  ];
+  const old = baseline.map(({ value }) => scale(value));
+  const fresh = candidate.map(({ value }) => scale(value));
   // With a few runs a side, their spread shows all the noise, also where each run has too few samples to show its own.
   const hasRuns = Math.min(old.length, fresh.length) >= 3;
   const shortfall = Math.max(...all.map((one) => one.shortfall));

@@ -67,7 +67,8 @@ function percentile({ values, blocks }: TimeTrack, share: number): Estimate {
   };
   const value = at(share);
   const slopeOver = (half: number): number => {
-    const [below, above] = [at(share - half), at(share + half)];
+    const below = at(share - half);
+    const above = at(share + half);
     const width = Math.min(1, share + half) - Math.max(0, share - half);
     return (below > 0 ? value * Math.log(above / below) : above) / width;
   };
@@ -104,7 +105,8 @@ function percentile({ values, blocks }: TimeTrack, share: number): Estimate {
 function ratio(track: RatioTrack): Estimate {
   const { amounts, per, samples, deviation = 0 } = track;
   const { unit, isTimed } = kindOf(track);
-  const [value, full] = [sum(amounts) / sum(per), worth(per)];
+  const value = sum(amounts) / sum(per);
+  const full = worth(per);
   // One failure and one success are added: none in a few visits does not show a rate of exactly 0.
   const share = (value * samples + 1) / (samples + 2);
   const plainVariance =

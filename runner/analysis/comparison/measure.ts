@@ -36,7 +36,8 @@ export function weigh(target: Target, old: Track[], fresh: Track[], paired: bool
     const samples = sum(estimates.map((one) => one.samples));
     return { estimates, samples, failed: sum(tracks.map((track) => ('failed' in track ? track.failed : 0))) };
   };
-  const [baseline, candidate] = [sideOf(old), sideOf(fresh)];
+  const baseline = sideOf(old);
+  const candidate = sideOf(fresh);
   if (old.length === 0 || fresh.length === 0) return { ...target, baseline, candidate };
   const options = { paired, isRelative: kindOf(target).unit !== 'fraction' };
   return {
@@ -93,7 +94,8 @@ function oneSided(evidence: Evidence, { decides }: Standard): Measure {
 }
 
 function failureNote({ baseline, candidate }: Evidence): string | null {
-  const [old, fresh] = [baseline.failed / baseline.samples, candidate.failed / candidate.samples];
+  const old = baseline.failed / baseline.samples;
+  const fresh = candidate.failed / candidate.samples;
   const both = (baseline.failed + candidate.failed) / (baseline.samples + candidate.samples);
   const chance = 2 * Math.sqrt(both * (1 - both) * (1 / baseline.samples + 1 / candidate.samples));
   if (Math.max(old, fresh) < 0.5 && !(Math.abs(fresh - old) > Math.max(FAILURE_GAP, chance))) return null;

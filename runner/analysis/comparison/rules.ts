@@ -34,7 +34,8 @@ export function limitsOf(
   scenario: string,
 ): { tolerated: number; ruledOut: number } {
   const kind = kindOf(target);
-  let [share, floor] = [TOLERANCE, kind.floor];
+  let share = TOLERANCE;
+  let floor = kind.floor;
   for (const tolerance of rules.tolerances) {
     if (tolerance.of && !matches(tolerance.of, target, scenario)) continue;
     share = tolerance.share ?? share;

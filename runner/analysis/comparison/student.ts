@@ -11,7 +11,9 @@ function whole(freedom: number): number {
 export function upperTail(t: number, freedom: number): number {
   const count = whole(freedom);
   const angle = Math.atan(t / Math.sqrt(count));
-  const [sin, cos, odd] = [Math.sin(angle), Math.cos(angle), count % 2];
+  const sin = Math.sin(angle);
+  const cos = Math.cos(angle);
+  const odd = count % 2;
   let sum = 0;
   for (let power = odd, term = odd ? cos : 1; power <= count - 2; power += 2) {
     sum += term;
@@ -24,7 +26,8 @@ export function upperTail(t: number, freedom: number): number {
 /** The value above which `tail` of the distribution lies, for a tail under a half. */
 export function critical(tail: number, freedom: number): number {
   // Halving the angle, whose range is finite, covers every t.
-  let [low, high] = [0, Math.PI / 2];
+  let low = 0;
+  let high = Math.PI / 2;
   for (let round = 0; round < 36; round++) {
     const middle = (low + high) / 2;
     if (upperTail(Math.tan(middle), freedom) > tail) low = middle;

@@ -95,7 +95,8 @@ export class Course {
   samples(probe: string, { from, to }: Span): SampleEvent[] {
     const all = this.samplesOf.get(probe) ?? [];
     const firstAt = (second: number): number => {
-      let [low, high] = [0, all.length];
+      let low = 0;
+      let high = all.length;
       while (low < high) {
         const middle = (low + high) >> 1;
         if ((all[middle]?.second ?? 0) < second) low = middle + 1;
@@ -140,7 +141,9 @@ export class Course {
       WOBBLE * level + (this.isOpen ? 3 * Math.sqrt(level / lengthOf(block)) : 0);
     let best: Span = { from: 0, to: 0 };
     blocks.forEach(({ from }, first) => {
-      let [low, high, sum] = [Infinity, 0, 0];
+      let low = Infinity;
+      let high = 0;
+      let sum = 0;
       for (const [at, block] of blocks.slice(first).entries()) {
         const level = levels[first + at] ?? 0;
         [low, high, sum] = [Math.min(low, level), Math.max(high, level), sum + level];
@@ -156,7 +159,8 @@ export class Course {
   /** The load has no trend, and no queue of users builds up. */
   private isLevel(span: Span): boolean {
     const [early = span, , late = span] = split(span, 3);
-    const [before, after] = [sumOver(this.load, early) / lengthOf(early), meanOver(this.load, late)];
+    const before = sumOver(this.load, early) / lengthOf(early);
+    const after = meanOver(this.load, late);
     const chance = this.isOpen ? 2 * Math.sqrt(before / lengthOf(early)) : 0;
     if (after > (1 + WOBBLE) * before + chance) return false;
     const piledUp = meanOver(this.users, late) - meanOver(this.users, early);

@@ -110,7 +110,8 @@ function queuedClause(usage: Usage): string {
 }
 
 function hostClause(usage: Usage): string {
-  const [busy, cores] = [hostBusy(usage), usage.samples.at(-1)?.host?.cores];
+  const busy = hostBusy(usage);
+  const cores = usage.samples.at(-1)?.host?.cores;
   if (busy === undefined || cores === undefined || (usage.limit === 'cores' && !isCrowded(usage))) return '';
   if (isCrowded(usage) || queuedClause(usage))
     return `${queuedClause(usage)} on a host that was ${formatPercent(100 * busy)} busy`;

@@ -15,7 +15,9 @@ const MEMORY = { short: { factor: 1.4, bytes: 64e6 }, long: { factor: 1.2, bytes
 
 /** Each part is above the last, in both halves by a fair share: neither one jump nor a curve that levels off. */
 function climbs(levels: number[], factor: number, amount: number): boolean {
-  const [first = 0, middle = 0, last = 0] = [levels[0], levels[PARTS >> 1], levels.at(-1)];
+  const first = levels[0] ?? 0;
+  const middle = levels[PARTS >> 1] ?? 0;
+  const last = levels.at(-1) ?? 0;
   const rise = last - first;
   const steps = levels.slice(1).map((level, at) => level - (levels[at] ?? 0));
   return (
@@ -54,7 +56,8 @@ export function responseDrift(course: Course, servers: Server[], span: Span): Fi
     const climbing = course.waitsOf(role).flatMap((wait) => {
       const times = parts.map((part) => course.times(wait, part));
       const medians = times.map((one) => one.percentileOrZero(50));
-      const [first = 0, last = 0] = [medians[0], medians.at(-1)];
+      const first = medians[0] ?? 0;
+      const last = medians.at(-1) ?? 0;
       // Five medians of a wide scatter rise by chance once in 120 tries.
       const isBeyondChance =
         last > (times[0]?.percentileOrZero(75) ?? 0) && first < (times.at(-1)?.percentileOrZero(25) ?? 0);
@@ -91,7 +94,8 @@ export function memoryDrift(course: Course, server: Server, span: Span): Finding
         Infinity,
       ),
     );
-  const [memory, heap] = [floors('memory'), floors('heap')];
+  const memory = floors('memory');
+  const heap = floors('heap');
   const { factor, bytes } = lengthOf(span) >= MEMORY.longSeconds ? MEMORY.long : MEMORY.short;
   if (!memory.every(Number.isFinite) || !climbs(memory, factor, bytes)) return undefined;
   const sample = course.samples(server.name, span).at(-1);

@@ -46,7 +46,8 @@ interface Life {
 
 export function cpuUse(samples: ProbeSample[]): CpuUse | undefined {
   const lives = new Map<number, Life>();
-  let [allMs, sampledMs] = [0, 0];
+  let allMs = 0;
+  let sampledMs = 0;
   let last: ProbeSample | undefined;
   for (const sample of samples) {
     if (sample.cpuMs === undefined) continue;

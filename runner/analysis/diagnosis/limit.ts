@@ -32,7 +32,9 @@ export function usagesIn(course: Course, servers: Server[], span: Span): Usage[]
 
 function spellSentence(course: Course, spell: Spell): string {
   const { wait, of, span, users, usersBefore, calmMs, slowMs, hasPassed } = spell;
-  const [name, figure, crowd] = [course.label(wait), of === 'p50' ? 'median' : 'p95', plural(users, 'user')];
+  const name = course.label(wait);
+  const figure = of === 'p50' ? 'median' : 'p95';
+  const crowd = plural(users, 'user');
   const change = `its ${figure} went from ${formatMs(calmMs)} to ${formatMs(slowMs)}`;
   if (usersBefore === undefined)
     return `${name} was slow from the start, already with ${crowd}: at worst its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;

@@ -79,7 +79,8 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
 export function filesShortage(course: Course, server: Server): Shortage | undefined {
   const used = ({ files }: SampleEvent): number => (files?.limit ? files.open / files.limit : 0);
   const samples = samplesWith(course, server, { from: 0, to: course.whole.to }, 'files');
-  const [first, most] = [samples[0], highest(samples, used)];
+  const first = samples[0];
+  const most = highest(samples, used);
   if (!first?.files || !most?.files?.limit || used(most) < FILES.low) return undefined;
   const { open, limit } = most.files;
   const near = samples.find((sample) => used(sample) >= FILES.low) ?? most;

@@ -59,10 +59,12 @@ function judge(
   ours: ReturnType<typeof turnover>,
 ): Finding | undefined {
   const points = samples.flatMap((sample) => {
-    const [held, own] = [gauge.read(sample), ours[sample.second]];
+    const held = gauge.read(sample);
+    const own = ours[sample.second];
     return held === undefined || !own ? [] : { second: sample.second, held, open: own.open, left: own.left };
   });
-  const [first, last] = [points[0], points.at(-1)];
+  const first = points[0];
+  const last = points.at(-1);
   if (!first || !last) return undefined;
   type Point = typeof first;
   const keptBetween = (a: Point, b: Point): number =>

@@ -61,7 +61,8 @@ export interface Spell {
 function windowsOf(course: Course, wait: Wait, size: number, percent: number): Window[] {
   const { sliceSeconds } = course.observations;
   const windows: Window[] = [];
-  let [from, count] = [0, 0];
+  let from = 0;
+  let count = 0;
   let parts: Histogram[] = [];
   wait.times.forEach((part, slice) => {
     const span = { from: slice * sliceSeconds, to: Math.min(course.whole.to, (slice + 1) * sliceSeconds) };
@@ -77,7 +78,8 @@ function windowsOf(course: Course, wait: Wait, size: number, percent: number): W
 }
 
 function pooled(windows: Window[]): Span & { times: Histogram } {
-  const [from, to] = [windows[0]?.from ?? 0, windows.at(-1)?.to ?? 0];
+  const from = windows[0]?.from ?? 0;
+  const to = windows.at(-1)?.to ?? 0;
   return { from, to, times: poolTimes(windows.map(({ times }) => times)) };
 }
 
@@ -99,7 +101,8 @@ function pageShare(course: Course, wait: Wait, calm: Span, slow: Span): number {
     const { count, sum } = course.times(wait, span);
     return [sumOf(wait.pageMs.slice(...course.slices(span)), (ms) => ms) / count, sum / count];
   };
-  const [[pageBefore, before], [pageAfter, after]] = [means(calm), means(slow)];
+  const [pageBefore, before] = means(calm);
+  const [pageAfter, after] = means(slow);
   return after > before ? (pageAfter - pageBefore) / (after - before) : 0;
 }
 
@@ -110,7 +113,8 @@ function spellOf(course: Course, wait: Wait, rule: Rule): Spell | undefined {
   // The calmest of many short stretches is calm by luck, so a stretch has 20 times where the run can spare them.
   const stretches = windows.flatMap((first, at) => {
     const needed = Math.max(size, Math.min(20, count / 5));
-    let [end, have] = [at + 1, first.times.count];
+    let end = at + 1;
+    let have = first.times.count;
     while (have < needed && end < windows.length) have += windows[end++]?.times.count ?? 0;
     return have < needed ? [] : pooled(windows.slice(at, end));
   });
@@ -122,7 +126,8 @@ function spellOf(course: Course, wait: Wait, rule: Rule): Spell | undefined {
 
   const spells = slowRuns(windows, limit).flatMap((run): Spell | [] => {
     const slow = run.filter(({ ms }) => ms > limit);
-    const [first, last] = [run[0] as Window, run.at(-1) as Window];
+    const first = run[0] as Window;
+    const last = run.at(-1) as Window;
     // Few windows will do if they are far beyond the limit: an app that is nearly stuck ends few steps.
     const isGross = median(slow.map(({ ms }) => ms)) > 4 * limit;
     if (slow.length < (isGross ? (isLong ? 1 : 2) : 3) || slow.length < 0.7 * run.length) return [];

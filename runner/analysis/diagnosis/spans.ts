@@ -26,7 +26,8 @@ export function meanOver(bySecond: number[], span: Span): number {
 
 /** The mean over the items that have a value. */
 export function meanOf<Item>(items: Item[], value: (item: Item) => number | undefined): number | undefined {
-  let [total, count] = [0, 0];
+  let total = 0;
+  let count = 0;
   for (const item of items) {
     const one = value(item);
     if (one === undefined) continue;
@@ -38,7 +39,8 @@ export function meanOf<Item>(items: Item[], value: (item: Item) => number | unde
 
 /** The first item with the highest value. */
 export function highest<Item>(items: readonly Item[], value: (item: Item) => number): Item | undefined {
-  let [best, most]: [Item | undefined, number] = [undefined, -Infinity];
+  let best: Item | undefined = undefined;
+  let most: number = -Infinity;
   for (const item of items) {
     const one = value(item);
     if (one > most) [best, most] = [item, one];

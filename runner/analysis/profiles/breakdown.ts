@@ -84,7 +84,8 @@ export function breakDown(profile: CpuProfile, sources: SourceLines = {}): Break
 
   function frameOf(node: ProfileNode, caller: Owner): Frame {
     const name = node.callFrame.functionName.slice(0, MAX_NAME) || '(anonymous)';
-    const [owner, location] = [ownerOf(node.callFrame, caller), locationOf(node.callFrame)];
+    const owner = ownerOf(node.callFrame, caller);
+    const location = locationOf(node.callFrame);
     const ownMs = byNode.get(node.id) ?? 0;
     const json = [...jsonShares(node, sources)].map(([call, share]): FunctionTime => ({
       name: `${call} in ${name}`,

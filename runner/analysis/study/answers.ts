@@ -98,7 +98,8 @@ export function answersOf(
   const loadKey = LOAD_KEYS.find((key) => key in matrix);
   const find = (cell: Cell): Measured | undefined =>
     rows.find((row) => Object.keys(cell).every((key) => row.cell[key] === cell[key]));
-  const [effects, answers]: [Effect[], string[]] = [[], []];
+  const effects: Effect[] = [];
+  const answers: string[] = [];
   let unstrained = 0;
 
   for (const [setting, values] of Object.entries(matrix).filter(([key]) => key !== loadKey)) {
