@@ -1,3 +1,4 @@
+// The page's entry point: a live run, the history, or a report that carries its own data.
 import { type JSX, render } from 'preact';
 import { type Start, START_ID } from '../protocol.ts';
 import { type LiveState, watchRun } from './data/live.ts';

@@ -25,7 +25,7 @@ import { Notices } from './overview/notices.tsx';
 import { Steps } from './overview/steps.tsx';
 import { Thresholds } from './overview/thresholds.tsx';
 import { RangeContext } from './parts/card.tsx';
-import { Parts } from './parts/shell.tsx';
+import { PageSections } from './parts/shell.tsx';
 import { formatDate } from './parts/words.ts';
 import { RangeForm, RangeNote } from './timeline/range.tsx';
 import { Timeline } from './timeline/timeline.tsx';
@@ -67,7 +67,8 @@ export function RunPage({
 }: RunPageProps): JSX.Element {
   const range = useRange(view.snapSeconds, endOf(view));
   const { shown, error } = useShown(view, source, range);
-  const run = useMemo(() => ({ view, source, shown }), [view, source, shown]);
+  const cache = useMemo(() => ({}), [source]);
+  const run = useMemo(() => ({ view, source, shown, cache }), [view, source, shown, cache]);
   const { summary } = view;
   const overview = (
     <>
@@ -93,7 +94,7 @@ export function RunPage({
       <RangeContext.Provider value={shown.range}>
         <main>
           <Header view={view} lost={lost} hasList={hasList} />
-          <Parts
+          <PageSections
             aside={<RangeForm range={range} endSecond={endOf(view)} />}
             parts={[
               { name: 'Overview', content: overview },

@@ -10,7 +10,7 @@ const BUSY = 0.9;
 // An answer passes through some ten threads on its way, and each waits about as long as a call to a page does.
 const CROWDED_PAGE_MS = 10;
 const CROWDED_LOOP_MS = 25;
-/** These are the generator's fault however idle the cores are. */
+/** Delays beyond these two are the generator's fault however idle the cores are. */
 const BLOCKED_LOOP_MS = 100;
 const LATE_START_MS = 1000;
 /** A protocol user's times are a few ms. These count only delays that were over a fifth of their call's time. */

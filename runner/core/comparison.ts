@@ -65,7 +65,7 @@ export interface Tolerance {
 }
 
 export interface Rules {
-  /** Later ones win. */
+  /** Where several match a measure, the later one wins. */
   tolerances: Tolerance[];
   /** The slowdown, as a share, that the data must rule out. */
   ruleOut: number;

@@ -1,3 +1,4 @@
+// Which hosts a run blocks, and which addresses are one site.
 import { fits } from './patterns.ts';
 import type { Hosts } from './plan.ts';
 

@@ -1,3 +1,4 @@
+// The interface through which every engine and protocol reports what it measures.
 import type { CallEnd, CallStart } from './calls.ts';
 import type { Gauge, Series } from './events.ts';
 import type { Note } from './notes.ts';
@@ -30,11 +31,11 @@ export interface OpenCall extends Readonly<CallStart> {
   end(end: CallEnd): void;
   /** Its sender has gone. It is unanswered if it had waited for the whole timeout, and otherwise cancelled. */
   cut(at: number, isReported?: boolean): void;
-  /** It turned out to be no call to a server. */
+  /** Drops it unmeasured, because it turned out to be no call to a server. */
   discard(): void;
 }
 
-/** Several metrics with the same labels, in the present second. It must not be kept for later. */
+/** Records several metrics with the same labels, in the present second. It must not be kept for later. */
 export interface LabelledMeter {
   count(metric: string, amount?: number): void;
   time(metric: string, ms: number): void;
@@ -50,26 +51,26 @@ export interface Meter {
   timePage(metric: string, labels: Labels, ms: number, work: PageWork[]): void;
   /** Notes a sign that the visit's pages were at work: an event, or a long task. */
   busy(from: number, to?: number): void;
-  /** Cheaper than a `count` or `time` for each. */
+  /** For several metrics with the same labels, which is cheaper than a `count` or `time` for each. */
   row(labels: Labels): LabelledMeter;
   /** Counts one message of a protocol, for the run and for the visit. `labels.detail` is its direction. */
   message(protocol: string, labels: Labels, bytes: number): void;
   gauge(gauge: Gauge, change: number): void;
-  /** Tells the visit's trail, which is kept if the visit fails or is among the slowest. */
+  /** Adds to the visit's trail, which is kept if the visit fails or is among the slowest. */
   note(note: Note): void;
-  /** Tells of text that the visit typed or got from the app, so that it can be kept out of the results. */
+  /** Reports text that the visit typed or got from the app, so that it can be kept out of the results. */
   value(source: 'keyboard' | 'app', text: string): void;
-  /** Makes text from the app fit to be a name: without values, and one of a capped number of its `kind`. */
+  /** Makes text from the app fit to be a name: without values, and one of a capped number of its `kind`, which is a plural such as `steps`. */
   name(kind: string, text: string): string;
   /** The innermost step that a message at that time, in that tab, belongs to. */
   stepAt(at: number, page?: object): string | undefined;
   /** Notes that the visit waits for the server outside any call, until the interval is given its end. */
   awaitServer(from: number): Interval;
-  /** Those of a browser's waits for the server that have not ended. */
+  /** A browser's waits for the server that have not ended. */
   openWaits(): Interval[];
   /** Notes that the user has set off an input or a navigation. */
   input(at: number): void;
-  /** The latest of those between two times. */
+  /** The latest input or navigation between two times. */
   inputBetween(from: number, to: number): number | undefined;
   /** Notes an address that the visit gives work to. A run must reach its app, and not the build that it is compared with. */
   reach(url: URL | string): void;

@@ -143,7 +143,7 @@ export interface Archive {
   screenshots: Record<string, string>;
 }
 
-/** What a page asks for only when its reader does. */
+/** The parts of a run that a page fetches only when its reader opens them. */
 export interface RunDetails {
   /** With no range, what the summary is made of. */
   cells(range?: Range): Cells;
@@ -151,7 +151,7 @@ export interface RunDetails {
   profiles(): ProfileView[];
 }
 
-/** What the terminal shows of a run. It has no diagnosis, which is the dearest part of a summary. */
+/** What the terminal shows of a run. It has no diagnosis, which is the costliest part of a summary. */
 export interface Glance extends Pick<RunView, 'finished' | 'elapsedMs' | 'plannedMs' | 'users' | 'cpu'> {
   /** Of the seconds asked for. */
   saturatedSeconds: number;

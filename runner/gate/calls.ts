@@ -33,7 +33,7 @@ function limitsCalls(thresholds: Threshold[], kind: string, { name, scenario, st
   );
 }
 
-/** Those that no threshold sets a limit on, most frequent first. What `allow` or a `catch` excuses is not among them. */
+/** The failed calls that no threshold sets a limit on, most frequent first. What `allow` or a `catch` excuses is not among them. */
 export function failedCalls({ totals, run: { plan } }: Fold): FailedCalls[] {
   const groups = new Map<string, FailedCalls>();
   for (const kind of CALL_KINDS.map(({ name }) => name as FailedCalls['kind'])) {
@@ -56,7 +56,7 @@ function isSameCall(a: Series, b: Series): boolean {
   return a.name === b.name && a.scenario === b.scenario && a.step === b.step && a.detail === b.detail;
 }
 
-/** The flag that excuses them. A `*` stands in for what a shell, or the flag itself, would take for more than text. */
+/** The flag that excuses these failures. A `*` stands in for what a shell, or the flag itself, would take for more than text. */
 function flagFor({ name, code }: FailedCalls): string {
   const safe = (text: string): string => text.replace(/['\p{C}\u2028\u2029]+|…$|^\s+|\s+$|^$/gu, '*');
   return `--allow '${safe(name)}: ${safe(code.replace(/,|: /g, '*'))}'`;

@@ -1,3 +1,4 @@
+// Reads a threshold, such as `step{name:submit}: p(95)<500`, and refuses one that cannot be tested.
 import { distance } from 'fastest-levenshtein';
 import { UsageError } from '../core/errors.ts';
 import type { Aggregate, Operator, Threshold } from '../core/plan.ts';

@@ -12,7 +12,7 @@ function named(scenarios: Scenario[]): string {
   return names.join(', ') + (scenarios.length > MAX_NAMED ? ` and ${scenarios.length - MAX_NAMED} more` : '');
 }
 
-/** The warm-up's too. */
+/** A count over the whole run, the warm-up included. */
 function countOf({ totals, warmup }: Fold, metric: string, { name: scenario }: Scenario): number {
   return totals.count(metric, { scenario }) + warmup.count(metric, { scenario });
 }
@@ -36,7 +36,7 @@ function cutOff({ totals, run }: Fold, { name: scenario, background }: Scenario)
   ];
 }
 
-function elsewhere(fold: Fold): string[] {
+function missedTheApp(fold: Fold): string[] {
   const { scenarios, url } = fold.run.plan;
   const { origin, pathname } = new URL(url);
   const count = (metric: string, some: Scenario[]): number =>
@@ -69,5 +69,5 @@ export function shortfallsOf(fold: Fold): string[] {
   const ofLoad = isWindowed
     ? []
     : [...withoutVisits(fold), ...scenarios.flatMap((scenario) => cutOff(fold, scenario))];
-  return [...ofLoad, ...elsewhere(fold)];
+  return [...ofLoad, ...missedTheApp(fold)];
 }

@@ -1,3 +1,4 @@
+// Makes a run's summary, and decides its status.
 import { diagnose } from '../analysis/diagnosis/diagnose.ts';
 import { generatorSummary } from '../analysis/saturation.ts';
 import type { Fold } from '../metrics/fold.ts';

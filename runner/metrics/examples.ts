@@ -5,7 +5,7 @@ import { entry } from '../core/maps.ts';
 const EXAMPLES_PER_CAUSE = 5;
 /** Past half of this, only a cause that has no example yet gets one. */
 const MAX_EXAMPLES = 300;
-/** In each scenario, or a crowd of protocol users would push out the few browsers. */
+/** How many of the slowest are kept in each scenario. With one list, a crowd of protocol users would push out the few browsers. */
 const SLOWEST = 10;
 
 type Cause = { scenario: string; step: string | null; message: string; location: string | null };

@@ -18,14 +18,14 @@ const ABOUT_BOTH = new Set<RunEvent['type']>(['generator', 'lost', 'control', 'e
 
 /** The state of a run after some of its events. Every screen, file and verdict is read from this. */
 export class Fold {
-  /** Visits that began after the warm-up, and those that began in it. */
+  /** `totals` is of the visits that began after the warm-up, and `warmup` of those that began in it. */
   readonly totals: Totals;
   readonly warmup = new Totals();
   readonly timeline: Timeline;
   readonly points: Points;
   readonly rollup = new Rollup();
   readonly exhibits = new Examples();
-  /** When busload's own side failed, or ended the run. */
+  /** The moments at which busload's own side failed, or ended the run. */
   readonly faults: Mark[] = [];
   readonly machines: MachineLog;
   readonly probes = new ProbeLog();
@@ -67,7 +67,10 @@ export class Fold {
   }
 
   add(event: RunEvent): void {
-    if (event.old) return this.old?.add({ ...event, old: undefined });
+    if (event.old) {
+      this.old?.add({ ...event, old: undefined });
+      return;
+    }
     if (ABOUT_BOTH.has(event.type)) this.old?.add(event);
 
     this.points.add(event);

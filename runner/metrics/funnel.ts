@@ -1,7 +1,7 @@
 import type { FunnelRow } from '../core/view.ts';
 import type { Totals } from './totals.ts';
 
-/** `present` are the totals that tell who is there now, the warm-up's included; leave it out once nobody is. */
+/** How far a scenario's visits got, step by step. `present` are the totals that tell who is there now, the warm-up's included; leave it out once nobody is. */
 export function funnelOf(totals: Totals, scenario: string, present?: Totals[]): FunnelRow[] {
   const metrics = ['visit.reached', 'visit.left', 'visit.failed', 'visit.abandoned'];
   const steps = new Set(

@@ -19,7 +19,7 @@ export function mergeSamples(all: MachineSample | undefined, one: MachineSample)
   };
 }
 
-class Group {
+class VisitTotals {
   readonly visits = { started: 0, passed: 0, failed: 0 };
   readonly response = new Histogram();
 
@@ -28,18 +28,18 @@ class Group {
   }
 }
 
-class Label extends Group {
+class LabelTotals extends VisitTotals {
   readonly machines: string[] = [];
   readonly steps = new Map<string, Histogram>();
 }
 
-class Member extends Group {
+class MachineTotals extends VisitTotals {
   state: MachineState = 'working';
   silentSince = 0;
   silentSeconds = 0;
   saturatedSeconds = 0;
   readonly usage = { cpuMs: 0, overMs: 0, cpu: 0, memory: 0, cores: 0 };
-  labels: Label[] = [];
+  labels: LabelTotals[] = [];
   summary: MachineSummary | undefined;
 }
 
@@ -47,22 +47,22 @@ const COUNTED = new Map([
   ['visit.started', 'started'],
   ['visit.passed', 'passed'],
   ['visit.failed', 'failed'],
-] as const) as Map<string, keyof Group['visits']>;
+] as const) as Map<string, keyof VisitTotals['visits']>;
 
 /** Visits that began in the warm-up are left out, as in the totals. */
 export class MachineLog {
   private readonly infos: MachineInfo[];
-  private readonly members: Member[];
-  private readonly labels = new Map<string, Label>();
+  private readonly members: MachineTotals[];
+  private readonly labels = new Map<string, LabelTotals>();
   private readonly background: Set<string | undefined>;
 
   constructor({ plan }: RunRecord) {
     this.infos = plan.machines ?? [];
     this.background = new Set(plan.scenarios.filter(({ background }) => background).map(({ name }) => name));
     this.members = this.infos.map(({ name, labels }) => {
-      const member = new Member();
+      const member = new MachineTotals();
       member.labels = Object.entries(labels).map(([key, value]) =>
-        entry(this.labels, `${key}=${value}`, () => new Label()),
+        entry(this.labels, `${key}=${value}`, () => new LabelTotals()),
       );
       for (const label of member.labels) label.machines.push(name);
       return member;

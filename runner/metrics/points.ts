@@ -5,7 +5,7 @@ import { round, sumOf } from '../core/numbers.ts';
 import type { SampleEvent } from '../core/probes.ts';
 import type { Level, Measure, Point, Spread, Timed } from '../core/view.ts';
 import { Histogram } from './histogram.ts';
-import { readingsOf } from './readings.ts';
+import { lineValuesOf } from './probe-lines.ts';
 import { callKindNamed, metricNamed } from './registry.ts';
 import { TimeSeries } from './time-series.ts';
 
@@ -209,7 +209,7 @@ export class Points {
     const { second, overMs } = sample;
     if (overMs < 1) return;
     this.change(second, (open) => {
-      for (const [measure, line, value] of readingsOf(sample, this.processes))
+      for (const [measure, line, value] of lineValuesOf(sample, this.processes))
         open.addLevel(lineKey(measure, line), levelOf(value, overMs / 1000));
     });
   }

@@ -35,20 +35,24 @@ function defined<Fields extends object>(fields: Fields): Fields {
 }
 
 function processesOf(samples: ProbeSample[]): Figures['processes'] {
-  const lives = new Map<number, (ProbeSample & { name: string })[]>();
+  const byPid = new Map<number, (ProbeSample & { name: string })[]>();
   for (const { overMs, processes = [] } of samples)
     for (const { pid, name, cpuMs, memory } of processes)
-      entry(lives, pid, () => []).push({ name, overMs, cpuMs, memory });
-  if (lives.size < 2) return undefined;
-  return [...lives]
-    .map(([pid, life]) => ({ pid, life, cpuMs: life.reduce((sum, { cpuMs = 0 }) => sum + cpuMs, 0) }))
+      entry(byPid, pid, () => []).push({ name, overMs, cpuMs, memory });
+  if (byPid.size < 2) return undefined;
+  return [...byPid]
+    .map(([pid, samplesOfPid]) => ({
+      pid,
+      life: samplesOfPid,
+      cpuMs: samplesOfPid.reduce((sum, { cpuMs = 0 }) => sum + cpuMs, 0),
+    }))
     .sort((a, b) => b.cpuMs - a.cpuMs)
     .slice(0, MAX_PROCESSES)
-    .map(({ pid, life }) => ({
+    .map(({ pid, life: samplesOfPid }) => ({
       pid,
-      name: life.at(-1)?.name ?? '',
-      cpu: cpuOf(life) ?? { mean: 0, max: 0 },
-      memory: { max: levelOf(life, ({ memory }) => memory)?.max ?? 0 },
+      name: samplesOfPid.at(-1)?.name ?? '',
+      cpu: cpuOf(samplesOfPid) ?? { mean: 0, max: 0 },
+      memory: { max: levelOf(samplesOfPid, ({ memory }) => memory)?.max ?? 0 },
     }));
 }
 

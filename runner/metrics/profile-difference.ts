@@ -4,12 +4,12 @@ const KEPT_FUNCTIONS = 20;
 
 type Side = Pick<ProfileSummary, 'durationMs' | 'owners' | 'functions'>;
 
-function changes<Row extends { ms: number }>(
+function changes<Timed extends { ms: number }>(
   sides: Record<keyof Change, Side>,
-  rowsOf: (side: Side) => Row[],
-  keyOf: (row: Row) => string,
-): (Omit<Row, 'ms'> & Change)[] {
-  const found = new Map<string, Omit<Row, 'ms'> & Change>();
+  rowsOf: (side: Side) => Timed[],
+  keyOf: (row: Timed) => string,
+): (Omit<Timed, 'ms'> & Change)[] {
+  const found = new Map<string, Omit<Timed, 'ms'> & Change>();
   // The later profile goes first, so that its locations are the ones shown.
   for (const side of ['after', 'before'] as const) {
     for (const row of rowsOf(sides[side])) {

@@ -1,13 +1,14 @@
+// A worker's side of the metrics: it gathers samples and counts into the batches that travel to the fold.
 import type { Batch, Failure, Gauge, Series } from '../core/events.ts';
 import { Histogram } from './histogram.ts';
 import type { Labels, LabelledMeter } from '../core/meter.ts';
 import { entry } from '../core/maps.ts';
 
 /** What all series of one visit share. */
-export type Tags = Pick<Series, 'scenario' | 'warmup'>;
+export type VisitTags = Pick<Series, 'scenario' | 'warmup'>;
 
 /** The series of one second that differ only in their metric. */
-class Family implements LabelledMeter {
+class SeriesGroup implements LabelledMeter {
   private readonly counts = new Map<string, [Series, number]>();
   private readonly timings = new Map<string, Histogram>();
 
@@ -19,7 +20,8 @@ class Family implements LabelledMeter {
   count(metric: string, amount = 1): void {
     let count = this.counts.get(metric);
     if (!count) {
-      this.counts.set(metric, (count = [{ metric, ...this.parts }, 0]));
+      count = [{ metric, ...this.parts }, 0];
+      this.counts.set(metric, count);
       this.second.counts.push(count);
     }
     count[1] += amount;
@@ -28,7 +30,8 @@ class Family implements LabelledMeter {
   time(metric: string, ms: number): void {
     let histogram = this.timings.get(metric);
     if (!histogram) {
-      this.timings.set(metric, (histogram = new Histogram()));
+      histogram = new Histogram();
+      this.timings.set(metric, histogram);
       this.second.timings.push([{ metric, ...this.parts }, histogram]);
     }
     histogram.record(Math.max(0, ms));
@@ -37,7 +40,7 @@ class Family implements LabelledMeter {
 
 /** A tree with a level for each part of a series. Walking it allocates nothing, as making a key would for every sample. */
 class Branch {
-  family: Family | undefined;
+  family: SeriesGroup | undefined;
   private children: Map<unknown, Branch> | undefined;
   /** Most parts are absent, or the same as last time. */
   private lastPart: unknown;
@@ -46,7 +49,9 @@ class Branch {
   child(part: unknown): Branch {
     if (this.last && part === this.lastPart) return this.last;
     this.lastPart = part;
-    return (this.last = entry((this.children ??= new Map<unknown, Branch>()), part, newBranch));
+    this.children ??= new Map();
+    this.last = entry(this.children, part, newBranch);
+    return this.last;
   }
 }
 
@@ -59,9 +64,9 @@ class Second {
   readonly failures = new Map<string, Failure>();
   private readonly root = new Branch();
 
-  row({ name, step, detail }: Labels, { scenario, warmup }: Tags): LabelledMeter {
+  row({ name, step, detail }: Labels, { scenario, warmup }: VisitTags): LabelledMeter {
     const leaf = this.root.child(warmup).child(scenario).child(name).child(step).child(detail);
-    return (leaf.family ??= new Family(this, { name, step, detail, scenario, warmup }));
+    return (leaf.family ??= new SeriesGroup(this, { name, step, detail, scenario, warmup }));
   }
 }
 
@@ -87,7 +92,7 @@ export class Recorder {
     this.current(atMs).row(series, series).time(series.metric, ms);
   }
 
-  row(labels: Labels, tags: Tags): LabelledMeter {
+  row(labels: Labels, tags: VisitTags): LabelledMeter {
     return this.current().row(labels, tags);
   }
 

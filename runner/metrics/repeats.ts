@@ -16,7 +16,7 @@ export interface Repeatable extends Wait {
 interface Latest {
   call: Repeatable;
   isPrompted: boolean;
-  /** Of the call before it: its series, and the time since it was sent and since it was answered. */
+  /** About the call before `call`: when its series began, and the time since it was sent and since it was answered. */
   before?: { since: number; gaps: number[] };
 }
 

@@ -1,11 +1,12 @@
 import type { Series } from '../core/events.ts';
+import { entry } from '../core/maps.ts';
 
 type Branch = Map<unknown, unknown>;
 
+const newBranch = (): Branch => new Map();
+
 function branch(parent: Branch, tag: string | undefined): Branch {
-  let child = parent.get(tag) as Branch | undefined;
-  if (!child) parent.set(tag, (child = new Map()));
-  return child;
+  return entry(parent, tag, newBranch) as Branch;
 }
 
 /** Values by series, whether of the warm-up or not. A tree, since making a key for every series of every batch is slow. */
@@ -20,7 +21,10 @@ export class SeriesMap<Value> {
       series.step,
     );
     let value = leaves.get(series.name) as Value | undefined;
-    if (value === undefined) leaves.set(series.name, (value = this.create(series)));
+    if (value === undefined) {
+      value = this.create(series);
+      leaves.set(series.name, value);
+    }
     return value;
   }
 }

@@ -1,3 +1,4 @@
+// A run second by second: users, sessions, visits and the generator's own delays.
 import type { Batch, Gauge, GaugeChange, HistogramData, MachineSample, Usage } from '../core/events.ts';
 import { entry } from '../core/maps.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
@@ -7,7 +8,7 @@ import { CALL_KINDS } from './registry.ts';
 import { TimeSeries } from './time-series.ts';
 
 /** How a gauge moved within a second, from its level at the second's start. Worked out when read: batches are many. */
-class Movement {
+class GaugeMovement {
   /** Absent while nothing has come since it was settled, as in all but the newest seconds. */
   private changes: GaugeChange[] | undefined;
   private measured: { net: number; rise: number } | undefined;
@@ -116,7 +117,10 @@ export class Moment {
   /** Without those of background scenarios. */
   stepsEnded = 0;
   readonly delays = new Delays();
-  readonly gauges: Record<Gauge, Movement> = { users: new Movement(), sessions: new Movement() };
+  readonly gauges: Record<Gauge, GaugeMovement> = {
+    users: new GaugeMovement(),
+    sessions: new GaugeMovement(),
+  };
   machine: MachineSample | undefined;
 }
 

@@ -1,3 +1,4 @@
+// Counts and histograms by series, and the queries on them.
 import type { Batch, HistogramData, Series } from '../core/events.ts';
 import { entry } from '../core/maps.ts';
 import type { MetricReader, Tags } from '../core/metric.ts';

@@ -27,8 +27,8 @@ export function footnotes(measures: Measure[]): string[] {
   return measures.some(({ verdict, decides }) => verdict === 'inconclusive' && !decides) ? [FOOTNOTE] : [];
 }
 
-/** The `most` that matter most, in their own order. */
-export function foremost(measures: Measure[], most: number): Measure[] {
+/** Up to `most` measures, those that matter most, in their own order. */
+export function mostImportant(measures: Measure[], most: number): Measure[] {
   const rank = (measure: Measure): number =>
     [
       standsOut(measure),
@@ -41,10 +41,10 @@ export function foremost(measures: Measure[], most: number): Measure[] {
   return measures.filter((measure) => kept.has(measure));
 }
 
-/** Without its reasons if it did not pass: those stand with the verdict. */
+/** The table and its notes. If the comparison did not pass, its reasons are left for the run's verdict. */
 export function comparisonLines(comparison: Comparison, paint: Paint, most = Infinity): string[] {
   const { measures } = comparison;
-  const shown = foremost(measures, most);
+  const shown = mostImportant(measures, most);
   const lines = table(measureRows(shown), paint, 52).map((line, row) => {
     const measure = shown[row - 1];
     if (measure && standsOut(measure)) return paint(measure.verdict === 'regressed' ? 'red' : 'yellow', line);

@@ -1,3 +1,4 @@
+// The diagnosis in a terminal.
 import stringWidth from 'string-width';
 import type { Summary } from '../core/summary.ts';
 import { plain, type Paint } from './text.ts';
@@ -17,13 +18,13 @@ function wrapped(text: string, mark = ''): string[] {
   return lines;
 }
 
-/** Who sends a single visit has not asked why the app is slow. */
-export function isWorthTelling({ diagnosis, visits }: Summary): boolean {
+/** Whether to show the diagnosis. Someone who sends a single visit has not asked why the app is slow. */
+export function isWorthShowing({ diagnosis, visits }: Summary): boolean {
   return visits.started > 1 || diagnosis.bottleneck !== 'unknown' || diagnosis.findings.length > 0;
 }
 
 export function diagnosisLines(summary: Summary, paint: Paint): string[] {
-  if (!isWorthTelling(summary)) return [];
+  if (!isWorthShowing(summary)) return [];
   const { text, findings, open } = summary.diagnosis;
   const labelled = (label: string, lines: string[]): string[] =>
     lines.map(

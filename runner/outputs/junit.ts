@@ -8,7 +8,7 @@ import { plain } from './text.ts';
 
 type AddCase = (name: string) => TestCase;
 
-/** XML has no way to write these, or half of a surrogate pair. */
+/** Replaces what XML has no way to write: two noncharacters, and half of a surrogate pair. */
 const text = (given: string): string => plain(given).replace(/[\p{Cs}\ufffe\uffff]/gu, '\ufffd');
 
 function addMeasures({ measures, verdict, status }: Comparison, add: AddCase): void {

@@ -1,3 +1,4 @@
+// The terminal's table of a run's machines.
 import type { Breakdown, MachineSummary } from '../core/machines.ts';
 import type { Summary } from '../core/summary.ts';
 import { formatCount, formatMs, formatPercent } from '../core/format.ts';
@@ -7,11 +8,11 @@ const MOST = 12;
 
 function health({ state, silentSeconds, saturatedSeconds }: MachineSummary): string {
   if (state === 'lost' || state === 'silent') return state.toUpperCase();
-  const troubles = [
+  const problems = [
     saturatedSeconds > 0 && `saturated ${saturatedSeconds} s`,
     silentSeconds > 0 && `silent ${silentSeconds} s`,
   ];
-  return troubles.filter(Boolean).join(', ') || 'ok';
+  return problems.filter(Boolean).join(', ') || 'ok';
 }
 
 function results({ visits, response }: Breakdown): string[] {

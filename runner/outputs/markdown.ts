@@ -2,8 +2,8 @@
 import { headline, standsOut } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../core/comparison.ts';
 import type { Status, Summary } from '../core/summary.ts';
-import { footnotes, foremost, measureRows } from './comparison.ts';
-import { isWorthTelling } from './diagnosis.ts';
+import { footnotes, mostImportant, measureRows } from './comparison.ts';
+import { isWorthShowing } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
 import { remarksOf, type Outcome } from './outcome.ts';
 import { visitCounts } from './summary.ts';
@@ -14,7 +14,7 @@ const MARKS: Record<Status, string> = { passed: '✅', failed: '❌', invalid: '
 /** A comment on GitHub holds 65,536 characters. */
 const MOST = { rows: 50, items: 20, errors: 5, findings: 3, runs: 5, width: 400 };
 
-/** Text from a journey or an app makes no markup, link, image, mention or emoji. The word joiner cannot be seen. */
+/** Escapes text from a journey or an app, so that it makes no markup, link, image, mention or emoji. The word joiner cannot be seen. */
 export function text(given: string): string {
   return escaped(given, MOST.width);
 }
@@ -53,7 +53,7 @@ function folded(title: string, parts: string[]): string[] {
 function comparisonParts(comparison: Comparison): string[] {
   const { measures } = comparison;
   const telling = measures.filter((one) => standsOut(one) || one.decides || one.verdict === 'improved');
-  const shown = foremost(telling, MOST.rows);
+  const shown = mostImportant(telling, MOST.rows);
   const others = measures.filter((one) => !shown.includes(one));
   const loud = shown.map(standsOut);
   return [
@@ -65,7 +65,7 @@ function comparisonParts(comparison: Comparison): string[] {
 }
 
 function diagnosisParts(summary: Summary): string[] {
-  if (!isWorthTelling(summary)) return [];
+  if (!isWorthShowing(summary)) return [];
   const { text: answer, findings, open } = summary.diagnosis;
   return [
     `**Diagnosis:** ${escaped(answer, 3 * MOST.width)}`,

@@ -7,12 +7,12 @@ import { arrivals, usualBurst } from '../schedule/arrivals.ts';
 import { formatCount, formatDuration, formatRate, plural } from '../core/format.ts';
 
 const MAX_BINS = 20;
-/** Fewer would draw chance, and not the crowd's shape. */
+/** Bins with fewer people would draw chance, and not the crowd's shape. */
 const PEOPLE_PER_BIN = 4;
 const MAX_STAGE_MARKS = 40;
 
 /** A part of the planned level. From `fromMs` to `toMs` it follows stages that begin at `startMs`. */
-interface Piece {
+interface PlanSegment {
   kind: 'users' | 'arrivals';
   startMs: number;
   fromMs: number;
@@ -34,14 +34,14 @@ function binned(load: Load<OpenShape>, seed: string, index: number): Stage[] {
   return [...counts.map((count) => steady(count / binSeconds, binSeconds * 1000)), steady(0)];
 }
 
-function piecesOf({ run: { plan, plannedMs }, controls }: Fold): Piece[] {
-  const pieces = plan.loads.flatMap((load, index): Piece[] => {
+function segmentsOf({ run: { plan, plannedMs }, controls }: Fold): PlanSegment[] {
+  const pieces = plan.loads.flatMap((load, index): PlanSegment[] => {
     const { shape, startMs, durationMs } = load;
     if (shape.kind === 'users' && shape.once) return [];
     const kind = shape.kind === 'users' ? 'users' : 'arrivals';
     const stages = 'stages' in shape ? shape.stages : binned({ ...load, shape }, plan.seed, index);
     const toMs = durationMs === null ? (plannedMs ?? Infinity) : startMs + durationMs;
-    const own: Piece[] = [{ kind, startMs, fromMs: startMs, toMs, stages }];
+    const own: PlanSegment[] = [{ kind, startMs, fromMs: startMs, toMs, stages }];
     for (const { atMs, action } of index === steeredLoad(plan) ? controls : []) {
       if (action.kind !== 'users' && action.kind !== 'rate') continue;
       own.at(-1)!.toMs = atMs;
@@ -63,7 +63,7 @@ function piecesOf({ run: { plan, plannedMs }, controls }: Fold): Piece[] {
   return pieces;
 }
 
-function levelAt({ startMs, fromMs, toMs, stages }: Piece, atMs: number): number {
+function levelAt({ startMs, fromMs, toMs, stages }: PlanSegment, atMs: number): number {
   if (atMs < fromMs || atMs >= toMs) return 0;
   let intoMs = atMs - startMs;
   for (const { durationMs, from, to } of stages) {
@@ -80,7 +80,7 @@ function isHeld({ controls }: Fold, atMs: number): boolean {
   return last !== undefined && last.action.kind !== 'resume';
 }
 
-function curveOf(fold: Fold, pieces: Piece[]): Curve {
+function curveOf(fold: Fold, pieces: PlanSegment[]): Curve {
   if (pieces.length === 0) return [];
   const corners = pieces.flatMap(({ startMs, fromMs, toMs, stages }) => {
     let atMs = startMs;
@@ -102,8 +102,8 @@ function curveOf(fold: Fold, pieces: Piece[]): Curve {
 
 export function plannedOf(fold: Fold): RunView['planned'] {
   // Against another build, the view shows only half of the users.
-  const pieces = fold.run.plan.isPaired ? [] : piecesOf(fold);
-  const curve = (wanted: Piece['kind']): Curve =>
+  const pieces = fold.run.plan.isPaired ? [] : segmentsOf(fold);
+  const curve = (wanted: PlanSegment['kind']): Curve =>
     curveOf(
       fold,
       pieces.filter(({ kind }) => kind === wanted),
@@ -113,8 +113,9 @@ export function plannedOf(fold: Fold): RunView['planned'] {
 
 export function steeringOf(fold: Fold): RunView['steering'] {
   const shape = fold.run.plan.loads[steeredLoad(fold.run.plan)]?.shape;
+  const ofUsers = shape?.kind === 'users' && shape.once ? null : 'users';
   return {
-    by: shape?.kind !== 'users' ? 'rate' : shape.once ? null : 'users',
+    by: shape?.kind === 'users' ? ofUsers : 'rate',
     isPaused:
       fold.controls.findLast(({ action }) => action.kind === 'pause' || action.kind === 'resume')?.action
         .kind === 'pause',

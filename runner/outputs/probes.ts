@@ -5,9 +5,9 @@ import { clip, plain } from './text.ts';
 
 const WIDTH = 88;
 const MOST = { processes: 4, owners: 4, functions: 3 };
-/** In percentage points. Less is within a short profile's noise. */
+/** The least growth of a function that is shown, in percentage points. Less is within a short profile's noise. */
 const MIN_GROWTH = 1;
-/** Under this the gaps are worth a word. A run's last moments may always lack a sample. */
+/** Under this share of the run sampled, the gaps are mentioned. A run's last moments may always lack a sample. */
 const FULL_COVERAGE = 0.9;
 
 type Part = string | false | undefined;

@@ -1,3 +1,4 @@
+// A capacity search or a sweep in a terminal, as Markdown and as CSV.
 import { describeCell } from '../analysis/study/cells.ts';
 import { findingsOf, probeNames, tableOf } from '../analysis/study/table.ts';
 import type { Row, Study } from '../core/study.ts';

@@ -1,7 +1,8 @@
+// Text for a terminal: cleaning, clipping, colours and tables.
 import { stripVTControlCharacters, styleText } from 'node:util';
 import stringWidth from 'string-width';
 
-/** Text from a journey or an app cannot move the cursor, recolour, reorder or start a line of its own. */
+/** Cleans text from a journey or an app, so that it cannot move the cursor, recolour, reorder or start a line of its own. */
 export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, ' ');
 }

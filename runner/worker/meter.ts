@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { scopes } from '../api/scope.ts';
 import type { Interval, Labels, Meter, OpenCall, PageWork, LabelledMeter } from '../core/meter.ts';
-import type { Recorder, Tags } from '../metrics/recorder.ts';
+import type { Recorder, VisitTags } from '../metrics/recorder.ts';
 import { Repeats } from '../metrics/repeats.ts';
 import { foldIds } from '../protocols/http/routes.ts';
 import { HINDERED, unhinderedMetric } from '../metrics/samples.ts';
@@ -46,7 +46,7 @@ interface Visit {
 /** Takes what is measured in one visit to the worker's recorder, and to the visit's trail. */
 export class VisitMeter implements Meter, CallHost {
   readonly trail = new Trail();
-  readonly tags: Tags;
+  readonly tags: VisitTags;
   readonly values: Values;
   /** Only a page polls by itself. */
   readonly repeats: Repeats | undefined;

@@ -11,7 +11,7 @@ import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
 import { Transcript } from '../../runner/engines/browser/transcript.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
-import { readingsOf } from '../../runner/metrics/readings.ts';
+import { lineValuesOf } from '../../runner/metrics/probe-lines.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { renderMarkdown } from '../../runner/outputs/markdown.ts';
 import { outcomeOfRun } from '../../runner/outputs/outcome.ts';
@@ -106,7 +106,7 @@ test.each<[string, number, (count: number) => number | Promise<number>]>([
         ...onHost(nodeProcess(1, { pid }), nodeProcess(0, { pid: 0 })),
       });
       return upTo(count)
-        .flatMap((pid) => readingsOf(sample(pid), known))
+        .flatMap((pid) => lineValuesOf(sample(pid), known))
         .filter(([measure]) => measure === 'process').length;
     },
   ],

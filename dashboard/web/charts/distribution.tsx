@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Histogram } from '../../../runner/metrics/histogram.ts';
 import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
-import type { Trace } from './look.ts';
+import type { Trace } from './series-style.ts';
 import { Figure } from './plot.tsx';
 import { along, logScale, type Scale, valueScale } from './scale.ts';
 

@@ -11,7 +11,7 @@ import {
   PointElement,
 } from 'chart.js';
 import { color } from 'chart.js/helpers';
-import type { Sample, Trace } from './look.ts';
+import type { Sample, Trace } from './series-style.ts';
 import { place, type Scale } from './scale.ts';
 
 Chart.register(BarController, BarElement, Filler, LinearScale, LineController, LineElement, PointElement);

@@ -1,5 +1,6 @@
+// The entries of a chart's legend.
 import type { JSX } from 'preact';
-import type { Look, Mark, Shape } from './look.ts';
+import type { SeriesStyle, Mark, Shape } from './series-style.ts';
 
 const SHAPE_PATHS: Record<Shape, string> = {
   circle: 'M4.5 6a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0',
@@ -29,15 +30,15 @@ function Swatch({ mark }: { mark: Mark }): JSX.Element {
 
 interface KeyProps {
   name: string;
-  look: Look;
+  seriesStyle: SeriesStyle;
   reading?: string;
 }
 
-function Words({ name, look, reading }: KeyProps): JSX.Element {
+function Words({ name, seriesStyle, reading }: KeyProps): JSX.Element {
   return (
     <>
-      <svg viewBox="0 0 16 12" aria-hidden="true" style={{ color: `var(${look.colour})` }}>
-        <Swatch mark={look.mark} />
+      <svg viewBox="0 0 16 12" aria-hidden="true" style={{ color: `var(${seriesStyle.colour})` }}>
+        <Swatch mark={seriesStyle.mark} />
       </svg>
       <span>{name}</span> {reading && <strong>{reading}</strong>}
     </>

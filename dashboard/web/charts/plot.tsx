@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX, RefObject } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { createDrawing, draw, type Drawing } from './draw.ts';
-import type { Trace } from './look.ts';
+import type { Trace } from './series-style.ts';
 import { along, type Scale } from './scale.ts';
 
 export function Frame({ x, y, children }: { x: Scale; y: Scale; children: ComponentChildren }): JSX.Element {

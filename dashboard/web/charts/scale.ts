@@ -11,12 +11,12 @@ export interface Scale {
   isLog?: boolean;
 }
 
-/** From 0 at the scale's start to 1 at its end. */
+/** Where a value lies: from 0 at the scale's start to 1 at its end. */
 export function place({ min, max, isLog }: Scale, value: number): number {
   return isLog ? Math.log(Math.max(min, value) / min) / Math.log(max / min) : (value - min) / (max - min);
 }
 
-/** The same, for CSS. */
+/** Where a value lies on the scale, as a CSS percentage. */
 export function along(scale: Scale, value: number): string {
   return `${100 * Math.min(1, Math.max(0, place(scale, value)))}%`;
 }
@@ -37,7 +37,9 @@ export function valueScale(lowest: number, highest: number, format: Format, part
   const least = (highest - Math.min(0, lowest)) / parts || 1;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((digit) => digit * power >= least) ?? 10);
-  const min = lowest >= 0 ? 0 : lowest > -step / 4 ? -step / 4 : Math.floor(lowest / step) * step;
+  // A dip that is hardly below zero gets a quarter of a part, and not a whole one.
+  const belowZero = lowest > -step / 4 ? -step / 4 : Math.floor(lowest / step) * step;
+  const min = lowest >= 0 ? 0 : belowZero;
   const max = Math.max(1, Math.ceil(highest / step - ROUNDING)) * step;
   return {
     min,

@@ -5,7 +5,7 @@ import { lineKey } from '../../../runner/metrics/points.ts';
 import type { Point, Range } from '../../../runner/core/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { LegendItem } from '../charts/legend.tsx';
-import { type Look, pointsLook } from '../charts/look.ts';
+import { type SeriesStyle, pointsStyle } from '../charts/series-style.ts';
 import { Figure } from '../charts/plot.tsx';
 import { type Format, formatRoundMs, valueScale } from '../charts/scale.ts';
 import { useRun } from '../data/shown.ts';
@@ -18,9 +18,12 @@ import { describeHeat, Heat } from './heat.tsx';
 
 const HEAT_COLUMNS = 160;
 const ALL_STEPS = lineKey('all', 'steps');
-const SOUND = pointsLook(0, 'pale');
-/** Those times are partly busload's own. */
-const SATURATED: Look = { colour: '--warn', mark: { kind: 'points', shape: 'triangle', loose: 'pale' } };
+const SOUND = pointsStyle(0, 'pale');
+/** The style of seconds in which the generator was saturated, whose times are partly busload's own. */
+const SATURATED: SeriesStyle = {
+  colour: '--warn',
+  mark: { kind: 'points', shape: 'triangle', loose: 'pale' },
+};
 
 interface ScatterProps {
   title: string;
@@ -44,9 +47,9 @@ function Scatter({ title, xTitle, buckets, level, step, format, floor }: Scatter
     return {
       x: valueScale(0, Math.max(floor, ...dots.map(({ x }) => x)), format, 6),
       y: valueScale(0, Math.max(30, slowest?.y ?? 0), formatRoundMs, 5),
-      traces: [SOUND, SATURATED].map((look) => ({
-        ...look,
-        samples: dots.filter(({ saturated }) => saturated === (look === SATURATED)),
+      traces: [SOUND, SATURATED].map((seriesStyle) => ({
+        ...seriesStyle,
+        samples: dots.filter(({ saturated }) => saturated === (seriesStyle === SATURATED)),
       })),
       label: slowest
         ? `${plural(dots.length, 'point')}, the slowest ${formatMs(slowest.y)} at ${format(slowest.x)}`
@@ -54,7 +57,7 @@ function Scatter({ title, xTitle, buckets, level, step, format, floor }: Scatter
     };
   }, [buckets, level, step]);
   const head = !!chart.traces[1]?.samples.length && (
-    <LegendItem name="generator saturated" look={SATURATED} />
+    <LegendItem name="generator saturated" seriesStyle={SATURATED} />
   );
   return <Figure title={title} xTitle={xTitle} head={head} {...chart} />;
 }

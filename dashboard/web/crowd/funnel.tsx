@@ -1,3 +1,4 @@
+// How many visits reached each step, and where they failed or left.
 import type { JSX } from 'preact';
 import type { FunnelRow } from '../../../runner/core/view.ts';
 import { formatCount } from '../../../runner/core/format.ts';
@@ -25,7 +26,7 @@ function columnsOf(rows: FunnelRow[]): Column<FunnelRow>[] {
       cell: ({ abandoned }) => <span class={abandoned ? '' : 'note'}>{formatCount(abandoned)}</span>,
     },
   ];
-  // Its order is its meaning.
+  // The rows are in the order of the steps, so no column sorts them.
   return columns.map((column) => ({ ...column, value: undefined }));
 }
 

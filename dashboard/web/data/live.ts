@@ -37,10 +37,11 @@ export function watchRun(onChange: (state: LiveState) => void): void {
   const show = (view: RunView, source: Source): void => {
     // The next run on this port must not replace a result that someone is reading.
     socket.io.reconnection(!view.finished);
-    onChange((state = { view, source, lost: false }));
+    state = { view, source, lost: false };
+    onChange(state);
   };
 
-  // Each is confirmed before it is drawn, since at the end of a run the server is waiting for that to exit.
+  // Each update is confirmed before it is drawn, since at the end of a run the server is waiting for that to exit.
   socket.on('view', (json, received) => {
     received();
     const update = JSON.parse(json) as RunView;
@@ -53,7 +54,9 @@ export function watchRun(onChange: (state: LiveState) => void): void {
   });
 
   const onLost = (): void => {
-    if (!state.lost && !state.view?.finished) onChange((state = { ...state, lost: true }));
+    if (state.lost || state.view?.finished) return;
+    state = { ...state, lost: true };
+    onChange(state);
   };
   socket.on('disconnect', onLost).on('connect_error', onLost);
   onChange(state);

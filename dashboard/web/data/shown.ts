@@ -15,7 +15,7 @@ import type {
   Timing,
 } from '../../../runner/core/summary.ts';
 import type { Level, Point, Range, RunView } from '../../../runner/core/view.ts';
-import { type Answer, useAnswer } from './hooks.ts';
+import { type AsyncResult, useAsync } from './hooks.ts';
 import type { Source } from './source.ts';
 
 export interface Shown extends Tables, Pick<Measurements, 'users' | 'errors' | 'probes'> {
@@ -30,6 +30,8 @@ export interface Run {
   view: RunView;
   source: Source;
   shown: Shown;
+  /** Lasts as long as `source`. The cards that need the whole run's histograms share one request through it. */
+  cache: { wholeRun?: { age: number; totals: Promise<Totals> } };
 }
 
 export const RunContext = createContext<Run | undefined>(undefined);
@@ -43,12 +45,12 @@ export function endOf({ timeline }: RunView): number {
   return last ? last.second + last.seconds : 0;
 }
 
-/** Until then the charts move, and the tables stay empty. */
+/** During the warm-up the charts move, and the tables stay empty. */
 export function isWarmingUp({ finished, elapsedMs, warmupMs }: RunView): boolean {
   return !finished && warmupMs > 0 && elapsedMs <= warmupMs;
 }
 
-export function within(points: Point[], range: Range | undefined): Point[] {
+export function pointsIn(points: Point[], range: Range | undefined): Point[] {
   return range ? points.filter(({ second }) => second >= range.from && second < range.to) : points;
 }
 
@@ -73,7 +75,7 @@ function errorsOf(totals: Totals): ErrorGroup[] {
 const MIN_COVERAGE = 0.9;
 
 function measure(view: RunView, range: Range, totals: Totals): Shown {
-  const { levels } = within(view.timeline, range).reduce(absorb, emptyPoint(range.from));
+  const { levels } = pointsIn(view.timeline, range).reduce(absorb, emptyPoint(range.from));
   const visits = finishedVisits(totals);
   const usage = (cpu: Level | undefined, memory: Level | undefined): ProbeSummary => ({
     cpu: { mean: cpu ? cpu[1] / cpu[2] : null, max: cpu?.[0] ?? null },
@@ -120,7 +122,7 @@ export function useShown(
   range: Range | undefined,
 ): { shown: Shown; error?: string } {
   const filling = Math.min(endOf(view), (range?.to ?? 0) + FILLING_SECONDS);
-  const { value, error } = useAnswer(
+  const { value, error } = useAsync(
     () =>
       range && source.cells(range).then((cells) => measure(view, range, totalsOf(cells, backgroundOf(view)))),
     [source, range?.from, range?.to, filling, view.finished],
@@ -131,20 +133,16 @@ export function useShown(
 
 /** While a run goes on, its histograms are fetched again this often. */
 const REFRESH_MS = 5000;
-const wholes = new WeakMap<Source, { age: number; totals: Promise<Totals> }>();
 
 /** The histograms behind the numbers that are shown. */
-export function useTotals(): Answer<Totals> {
-  const { view, source, shown } = useRun();
+export function useTotals(): AsyncResult<Totals> {
+  const { view, source, shown, cache } = useRun();
   const age = view.finished ? Infinity : Math.floor(view.elapsedMs / REFRESH_MS);
-  const whole = useAnswer(() => {
+  const whole = useAsync(() => {
     if (shown.totals) return undefined;
-    if (wholes.get(source)?.age !== age)
-      wholes.set(source, {
-        age,
-        totals: source.cells().then((cells) => totalsOf(cells, backgroundOf(view))),
-      });
-    return wholes.get(source)?.totals;
+    if (cache.wholeRun?.age !== age)
+      cache.wholeRun = { age, totals: source.cells().then((cells) => totalsOf(cells, backgroundOf(view))) };
+    return cache.wholeRun.totals;
   }, [source, age, shown.totals]);
   return shown.totals ? { value: shown.totals } : whole;
 }

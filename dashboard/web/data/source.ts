@@ -10,7 +10,7 @@ export interface Source {
   cells(range?: Range): Promise<Cells>;
   visit(id: number): Promise<VisitRecord>;
   profiles(): Promise<ProfileView[]>;
-  /** Undefined if it is not to be had. */
+  /** Undefined if the visit has no screenshot, or the report had no room for it. */
   screenshotUrl(visit: VisitRecord): string | undefined;
 }
 

@@ -1,3 +1,4 @@
+// The regression gate's verdict and its measures.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import {

@@ -1,16 +1,17 @@
+// Why the run was slow: the answer, its evidence and its charts.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Curve, Diagnosis, LoadPoint, Slowdown } from '../../../runner/core/diagnosis.ts';
 import { formatCount, formatPercent, plural } from '../../../runner/core/format.ts';
-import { type Against, AgainstChart } from '../charts/against.tsx';
-import { pointsLook } from '../charts/look.ts';
+import { type XYChartProps, XYChart } from '../charts/xy-chart.tsx';
+import { pointsStyle } from '../charts/series-style.ts';
 import { formatRoundMs } from '../charts/scale.ts';
 import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
 import { Prose } from '../parts/prose.tsx';
 
-/** Fewer make no curve. */
+/** With fewer points than this, no curve is drawn. */
 const MIN_POINTS = 3;
 
 function hasCurve(curve: Curve | null): curve is Curve {
@@ -23,7 +24,8 @@ export function hasDetails({ findings, open, curve }: Diagnosis): boolean {
 
 function toneOf({ bottleneck, findings }: Diagnosis): Tone {
   if (findings.length > 0) return 'warn';
-  return bottleneck === 'none' ? 'good' : bottleneck === 'unknown' ? 'plain' : 'warn';
+  if (bottleneck === 'none') return 'good';
+  return bottleneck === 'unknown' ? 'plain' : 'warn';
 }
 
 /** The answer alone, for the top of the page. */
@@ -41,14 +43,14 @@ export function Answer(): JSX.Element {
 }
 
 function Charts({ curve, slowdown }: { curve: Curve; slowdown: Slowdown | null }): JSX.Element {
-  const charts = useMemo((): Against[] => {
+  const charts = useMemo((): XYChartProps[] => {
     const { name, points } = curve;
     const trace = (
       name: string,
       index: number,
       value: (point: LoadPoint) => number | null,
-    ): Against['traces'][number] => ({
-      ...pointsLook(index),
+    ): XYChartProps['traces'][number] => ({
+      ...pointsStyle(index),
       name,
       samples: points.map((point) => ({ x: point.users, y: value(point) })),
     });
@@ -68,7 +70,7 @@ function Charts({ curve, slowdown }: { curve: Curve; slowdown: Slowdown | null }
   return (
     <div class="pairs">
       {charts.map((chart, index) => (
-        <AgainstChart key={index} {...chart} xTitle="users" xFormat={formatCount} post={post} />
+        <XYChart key={index} {...chart} xTitle="users" xFormat={formatCount} post={post} />
       ))}
     </div>
   );

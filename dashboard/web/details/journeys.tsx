@@ -1,3 +1,4 @@
+// The tables of the scenarios and of the journeys' own metrics.
 import type { JSX } from 'preact';
 import type { VisitsSummary } from '../../../runner/core/summary.ts';
 import { StepTable } from '../overview/steps.tsx';

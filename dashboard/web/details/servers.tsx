@@ -1,7 +1,8 @@
+// What the probes measured on the servers.
 import type { JSX } from 'preact';
 import type { Level, ProbeSummary } from '../../../runner/core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
-import { useAnswer } from '../data/hooks.ts';
+import { useAsync } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, type Fact, Facts } from '../parts/card.tsx';
 import { type Column, numberColumn, Table } from '../parts/table.tsx';
@@ -104,7 +105,7 @@ export function CpuProfiles(): JSX.Element | null {
   const ends = Object.values(view.summary.probes).flatMap(({ profiles }) =>
     [profiles?.light, profiles?.peak].flatMap((one) => one?.toSecond ?? []),
   );
-  const { value, error } = useAnswer(
+  const { value, error } = useAsync(
     () => (ends.length > 0 ? source.profiles() : undefined),
     [source, ends.join()],
   );

@@ -1,3 +1,4 @@
+// Failures by cause, each with visits as examples.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { causeKey } from '../../../runner/metrics/examples.ts';

@@ -3,13 +3,13 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { VisitRecord } from '../../../runner/core/evidence.ts';
 import { formatMs } from '../../../runner/core/format.ts';
-import { useAnswer } from '../data/hooks.ts';
+import { useAsync } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
 import { Command } from '../parts/inputs.tsx';
 import { formatElapsed, shellWord } from '../parts/words.ts';
 import { Waterfall } from './waterfall.tsx';
 
-function Exhibit({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+function Section({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
   return (
     <div class="exhibit">
       <h3>{title}</h3>
@@ -25,7 +25,7 @@ function Screenshot({ visit }: { visit: VisitRecord }): JSX.Element | null {
   if (!visit.screenshot) return null;
   return (
     <div class={`screenshot ${isLarge ? 'large' : ''}`}>
-      <Exhibit title="What the page showed">
+      <Section title="What the page showed">
         {url && url !== brokenUrl ? (
           <button
             type="button"
@@ -40,12 +40,12 @@ function Screenshot({ visit }: { visit: VisitRecord }): JSX.Element | null {
             This page does not have the screenshot. It was stored as <code>{visit.screenshot}</code>.
           </p>
         )}
-      </Exhibit>
+      </Section>
     </div>
   );
 }
 
-function Record({ visit }: { visit: VisitRecord }): JSX.Element {
+function VisitDetails({ visit }: { visit: VisitRecord }): JSX.Element {
   const folder = useRun().view.folder ?? '.';
   const { id, user, startMs, durationMs, waitedMs, failure, consoleErrors, messages, trace } = visit;
   return (
@@ -58,18 +58,18 @@ function Record({ visit }: { visit: VisitRecord }): JSX.Element {
         <Screenshot visit={visit} />
         <div class="texts">
           {failure && (
-            <Exhibit title={failure.location ? `It failed at ${failure.location}` : 'It failed'}>
+            <Section title={failure.location ? `It failed at ${failure.location}` : 'It failed'}>
               {failure.source && <pre>{failure.source}</pre>}
               <pre class="error">{failure.message}</pre>
-            </Exhibit>
+            </Section>
           )}
           {consoleErrors.length > 0 && (
-            <Exhibit title="Console errors">
+            <Section title="Console errors">
               <pre>{consoleErrors.join('\n')}</pre>
-            </Exhibit>
+            </Section>
           )}
           {failure && messages.length > 0 && (
-            <Exhibit title="Last messages">
+            <Section title="Last messages">
               <div class="frames" tabIndex={0}>
                 <ol aria-label="Last messages">
                   {messages.map(({ atMs, direction, text }, index) => (
@@ -80,23 +80,23 @@ function Record({ visit }: { visit: VisitRecord }): JSX.Element {
                   ))}
                 </ol>
               </div>
-            </Exhibit>
+            </Section>
           )}
-          <Exhibit title="Replay this visit">
+          <Section title="Replay this visit">
             <Command text={`npx busload try --from ${shellWord(folder)} --visit ${Number(id)}`} />
             {trace && <Command text={`npx playwright show-trace ${shellWord(`${folder}/${trace}`)}`} />}
-          </Exhibit>
+          </Section>
         </div>
       </div>
-      <Exhibit title="Waterfall">
+      <Section title="Waterfall">
         <Waterfall visit={visit} />
-      </Exhibit>
+      </Section>
     </div>
   );
 }
 
 export function Visit({ id }: { id: number }): JSX.Element {
   const { source } = useRun();
-  const { value, error } = useAnswer(() => source.visit(id), [source, id]);
-  return value ? <Record visit={value} /> : <p class="empty">{error ?? 'Loading…'}</p>;
+  const { value, error } = useAsync(() => source.visit(id), [source, id]);
+  return value ? <VisitDetails visit={value} /> : <p class="empty">{error ?? 'Loading…'}</p>;
 }

@@ -1,3 +1,4 @@
+// The list of the visits that were kept: the failed and the slowest.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { VisitHead } from '../../../runner/core/view.ts';

@@ -1,3 +1,4 @@
+// One visit's steps and calls as bars on a time axis.
 import type { JSX } from 'preact';
 import type { Span, VisitRecord } from '../../../runner/core/evidence.ts';
 import { formatMs, plural } from '../../../runner/core/format.ts';

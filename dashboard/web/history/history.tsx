@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
 import type { RunView } from '../../../runner/core/view.ts';
-import { type Answer, linkTo, useAnswer, usePlace } from '../data/hooks.ts';
+import { type AsyncResult, linkTo, useAsync, useUrlState } from '../data/hooks.ts';
 import { ask, serverSource, type Source } from '../data/source.ts';
 import { Waiting } from '../parts/shell.tsx';
 import { RunPage } from '../run.tsx';
@@ -16,13 +16,13 @@ export interface Stored {
   source: Source;
 }
 
-function useStored(id: string): Answer<Stored> {
+function useStored(id: string): AsyncResult<Stored> {
   const source = useMemo(() => serverSource(id), [id]);
   useEffect(() => scrollTo(0, 0), [id]);
-  return useAnswer(async () => ({ id, source, view: await ask('view', { run: id }) }), [id]);
+  return useAsync(async () => ({ id, source, view: await ask('view', { run: id }) }), [id]);
 }
 
-function One({ id }: { id: string }): JSX.Element {
+function StoredRun({ id }: { id: string }): JSX.Element {
   const { value, error } = useStored(id);
   return value ? (
     <RunPage view={value.view} source={value.source} hasList />
@@ -31,7 +31,7 @@ function One({ id }: { id: string }): JSX.Element {
   );
 }
 
-function Two({ ids }: { ids: [string, string] }): JSX.Element {
+function StoredPair({ ids }: { ids: [string, string] }): JSX.Element {
   const baseline = useStored(ids[0]);
   const candidate = useStored(ids[1]);
   if (baseline.value && candidate.value)
@@ -40,7 +40,7 @@ function Two({ ids }: { ids: [string, string] }): JSX.Element {
 }
 
 function StoredStudy({ id }: { id: string }): JSX.Element {
-  const { value, error } = useAnswer(() => ask('study', { run: id }), [id]);
+  const { value, error } = useAsync(() => ask('study', { run: id }), [id]);
   const hrefOf = (folder: string, isStudy: boolean): string =>
     linkTo({ [isStudy ? 'study' : 'run']: `${id}/${folder}` });
   return value ? (
@@ -51,14 +51,14 @@ function StoredStudy({ id }: { id: string }): JSX.Element {
 }
 
 export function History(): JSX.Element {
-  const place = usePlace();
+  const place = useUrlState();
   const [run, study, baseline, candidate] = ['run', 'study', 'baseline', 'candidate'].map((name) =>
     place.get(name),
   );
-  if (run) return <One key={run} id={run} />;
+  if (run) return <StoredRun key={run} id={run} />;
   if (study) return <StoredStudy key={study} id={study} />;
   return baseline && candidate ? (
-    <Two key={JSON.stringify([baseline, candidate])} ids={[baseline, candidate]} />
+    <StoredPair key={JSON.stringify([baseline, candidate])} ids={[baseline, candidate]} />
   ) : (
     <RunList />
   );

@@ -1,12 +1,13 @@
+// The list of stored runs.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { PastRun } from '../../../runner/core/view.ts';
 import { formatMs, plural } from '../../../runner/core/format.ts';
-import { linkTo, useAnswer } from '../data/hooks.ts';
+import { linkTo, useAsync } from '../data/hooks.ts';
 import { ask } from '../data/source.ts';
 import { Card } from '../parts/card.tsx';
 import { Badge } from '../parts/icon.tsx';
-import { Top, Waiting } from '../parts/shell.tsx';
+import { PageHeader, Waiting } from '../parts/shell.tsx';
 import { type Column, faultColumn, numberColumn, Table } from '../parts/table.tsx';
 import { formatDate, formatElapsed, STATUSES } from '../parts/words.ts';
 import { STUDY_NAMES } from '../study/study.tsx';
@@ -67,7 +68,7 @@ const COLUMNS: Column<PastRun>[] = [
 ];
 
 export function RunList(): JSX.Element {
-  const { value, error } = useAnswer(() => ask('runs'), []);
+  const { value, error } = useAsync(() => ask('runs'), []);
   const [ticked, setTicked] = useState<string[]>([]);
   const [filter, setFilter] = useState('');
   if (!value) return <Waiting text="Looking for runs…" error={error} />;
@@ -103,7 +104,7 @@ export function RunList(): JSX.Element {
   );
   return (
     <main>
-      <Top title="Past runs" about={`${describeAll(runs)} in ${folder}`} />
+      <PageHeader title="Past runs" about={`${describeAll(runs)} in ${folder}`} />
       <Card
         title="Runs"
         note={runs.length > 1 ? 'open one, or tick two to overlay them' : undefined}

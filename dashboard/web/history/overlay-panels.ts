@@ -1,25 +1,32 @@
 // The charts of two runs on one time axis: the baseline grey and dashed, the candidate in colour.
 import type { Point, Timed } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
-import { lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
+import { lineStyle, type SeriesStyle, pointsStyle, referenceStyle } from '../charts/series-style.ts';
 import { formatRoundMs } from '../charts/scale.ts';
 import { PERCENTILES } from '../parts/table.tsx';
 import { formatAmount } from '../parts/words.ts';
 import { countLine, type Line, namesOf, type Panel, sampleLine, timeLine } from '../timeline/lines.ts';
-import type { Scene } from '../timeline/panels.ts';
+import type { PanelContext } from '../timeline/panels.ts';
 
 const SIDES = ['baseline', 'candidate'];
-export const LINES: Look[] = [quietLook([5, 3]), lineLook(0)];
-const POINTS: Look[] = [{ colour: '--muted', mark: { kind: 'points', shape: 'rect' } }, pointsLook(0)];
+export const LINES: SeriesStyle[] = [referenceStyle([5, 3]), lineStyle(0)];
+const POINTS: SeriesStyle[] = [
+  { colour: '--muted', mark: { kind: 'points', shape: 'rect' } },
+  pointsStyle(0),
+];
 
 /** `timed` is the line whose times are shown. */
 export function overlayPanels(
   sides: Point[][],
   timed: { kind: Timed; name: string; title: string },
-  choose: Scene['choose'],
+  choose: PanelContext['choose'],
 ): Panel[] {
-  const both = (make: (buckets: Point[], look: Look) => Line, looks = LINES): Line[] =>
-    sides.map((buckets, side) => ({ ...make(buckets, looks[side]!), id: SIDES[side]!, name: SIDES[side]! }));
+  const both = (make: (buckets: Point[], seriesStyle: SeriesStyle) => Line, seriesStyles = LINES): Line[] =>
+    sides.map((buckets, side) => ({
+      ...make(buckets, seriesStyles[side]!),
+      id: SIDES[side]!,
+      name: SIDES[side]!,
+    }));
   const outcome = choose('Visits', ['passed', 'failed', 'started']);
   const percentile = choose('Percentile', PERCENTILES, 'p95');
   const probes = (kind: 'cpu' | 'memory', title: string, format: Panel['format'], floor: number): Panel[] =>
@@ -28,7 +35,7 @@ export function overlayPanels(
       title: `${title} of ${name}`,
       format,
       floor,
-      lines: both((buckets, look) => sampleLine(buckets, kind, name, look, kind === 'cpu')),
+      lines: both((buckets, seriesStyle) => sampleLine(buckets, kind, name, seriesStyle, kind === 'cpu')),
     }));
   return [
     {
@@ -36,7 +43,7 @@ export function overlayPanels(
       title: 'Active users',
       format: formatCount,
       floor: 3,
-      lines: both((buckets, look) => sampleLine(buckets, 'open', 'users', look)),
+      lines: both((buckets, seriesStyle) => sampleLine(buckets, 'open', 'users', seriesStyle)),
     },
     {
       id: 'visits',
@@ -44,7 +51,7 @@ export function overlayPanels(
       format: formatAmount,
       floor: 1,
       choice: outcome,
-      lines: both((buckets, look) => countLine(buckets, 'visits', outcome.value, look)),
+      lines: both((buckets, seriesStyle) => countLine(buckets, 'visits', outcome.value, seriesStyle)),
     },
     {
       id: 'times',
@@ -55,7 +62,7 @@ export function overlayPanels(
       tall: true,
       choice: percentile,
       lines: both(
-        (buckets, look) => timeLine(buckets, timed.kind, timed.name, percentile.value, look),
+        (buckets, seriesStyle) => timeLine(buckets, timed.kind, timed.name, percentile.value, seriesStyle),
         POINTS,
       ),
     },

@@ -5,18 +5,18 @@ import { thin } from '../../../runner/metrics/points.ts';
 import type { Range, Timed } from '../../../runner/core/view.ts';
 import { LegendItem } from '../charts/legend.tsx';
 import { timeScale } from '../charts/scale.ts';
-import { linkTo, useAnswer, useRange } from '../data/hooks.ts';
+import { linkTo, useAsync, useRange } from '../data/hooks.ts';
 import { endOf } from '../data/shown.ts';
 import { ask } from '../data/source.ts';
 import { ComparisonCard } from '../details/comparison.tsx';
 import { Card, RangeContext } from '../parts/card.tsx';
 import { Badge } from '../parts/icon.tsx';
 import { Menu } from '../parts/inputs.tsx';
-import { Parts, Top } from '../parts/shell.tsx';
+import { PageSections, PageHeader } from '../parts/shell.tsx';
 import { formatDate, STATUSES } from '../parts/words.ts';
 import { namesOf, toBuckets, widthOf } from '../timeline/lines.ts';
 import { RangeForm } from '../timeline/range.tsx';
-import { describeAt, Row } from '../timeline/row.tsx';
+import { describeAt, StackedChart } from '../timeline/stacked-chart.tsx';
 import { NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
 import { Stack } from '../timeline/stack.tsx';
 import { bandsOf, describeBuckets, Key, MAX_BUCKETS, useChoices } from '../timeline/timeline.tsx';
@@ -40,7 +40,7 @@ function Side({ name, run: { id, view }, side }: { name: string; run: Stored; si
   return (
     <div class="card side-of">
       <div class="legend">
-        <LegendItem name={name} look={LINES[side]!} />
+        <LegendItem name={name} seriesStyle={LINES[side]!} />
       </div>
       <a href={linkTo({ run: id })}>{id}</a>
       <Badge tone={tone}>{word}</Badge>
@@ -96,7 +96,7 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
         bands={bands}
       >
         {panels.map((panel) => (
-          <Row key={panel.id} panel={panel} />
+          <StackedChart key={panel.id} panel={panel} />
         ))}
       </Stack>
     </Card>
@@ -104,7 +104,7 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
 }
 
 function Verdict({ baseline, candidate }: Pair): JSX.Element {
-  const { value, error } = useAnswer(
+  const { value, error } = useAsync(
     () => ask('comparison', { baseline: baseline.id, candidate: candidate.id }),
     [],
   );
@@ -135,12 +135,12 @@ export function Overlay(pair: Pair): JSX.Element {
   return (
     <RangeContext.Provider value={range}>
       <main>
-        <Top title="Two runs" about={`${candidate.id} against ${baseline.id}`} hasList>
+        <PageHeader title="Two runs" about={`${candidate.id} against ${baseline.id}`} hasList>
           <a class="button" href={linkTo({ baseline: candidate.id, candidate: baseline.id })}>
             Swap
           </a>
-        </Top>
-        <Parts
+        </PageHeader>
+        <PageSections
           aside={<RangeForm range={range} endSecond={end} />}
           parts={[
             { name: 'Overlay', content: overlay },

@@ -1,3 +1,4 @@
+// The latest failures, as they come.
 import type { JSX } from 'preact';
 import { formatDuration } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';

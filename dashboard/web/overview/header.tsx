@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { RunView } from '../../../runner/core/view.ts';
 import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
-import { Top } from '../parts/shell.tsx';
+import { PageHeader } from '../parts/shell.tsx';
 import { formatElapsed, STATUSES } from '../parts/words.ts';
 
 function describeProgress({ finished, elapsedMs, plannedMs }: RunView): string {
@@ -32,7 +32,7 @@ export function Header({
 }): JSX.Element {
   const [word, tone] = stateOf(view, lost);
   return (
-    <Top title={view.title} about={`${view.load} · ${view.url}`} state={word} hasList={hasList}>
+    <PageHeader title={view.title} about={`${view.load} · ${view.url}`} state={word} hasList={hasList}>
       <div class="progress">
         <span>{describeProgress(view)}</span>
         {!view.finished && view.plannedMs !== null && (
@@ -43,6 +43,6 @@ export function Header({
         <Icon tone={tone} />
         <span data-testid="status">{word}</span>
       </p>
-    </Top>
+    </PageHeader>
   );
 }

@@ -1,3 +1,4 @@
+// The tiles with the main figures, at the top of the page.
 import type { JSX } from 'preact';
 import { hasWithheld } from '../../../runner/metrics/samples.ts';
 import type { RunView } from '../../../runner/core/view.ts';
@@ -76,10 +77,11 @@ function server({ finished, summary, cpu: now }: RunView): TileProps {
   if (!busiest)
     return { id: 'cpu', label: 'Server CPU', value: formatPercent(null), note: 'no probe samples' };
   const [name, { cpu }] = busiest;
+  const latest = Object.hasOwn(now, name) ? now[name]! : null;
   return {
     id: 'cpu',
     label: finished ? 'Mean server CPU' : 'Server CPU',
-    value: formatPercent(finished ? cpu.mean : Object.hasOwn(now, name) ? now[name]! : null),
+    value: formatPercent(finished ? cpu.mean : latest),
     note: `${name}, peak ${formatPercent(cpu.max)}`,
   };
 }

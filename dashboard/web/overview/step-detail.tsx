@@ -1,3 +1,4 @@
+// What a row of the steps' table opens to.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { StepSummary, Timing, Traffic } from '../../../runner/core/summary.ts';
@@ -13,7 +14,7 @@ import { numberColumn, Table, timingColumns } from '../parts/table.tsx';
 type StepCall = StepSummary['calls'][number];
 
 /** The response in its two parts. It shows means, since they add up to the response and percentiles do not. */
-function Split({ server, page }: StepSummary): JSX.Element | null {
+function ResponseSplit({ server, page }: StepSummary): JSX.Element | null {
   if (server.mean === null || page.mean === null) return null;
   return (
     <div class="split">
@@ -69,7 +70,7 @@ export function StepDetail({
       ) : (
         <p class="figure empty">{error ?? 'Loading…'}</p>
       )}
-      <Split {...step} />
+      <ResponseSplit {...step} />
       <Facts facts={facts} />
       <Table
         label="Parts of the response"

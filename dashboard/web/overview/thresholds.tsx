@@ -7,7 +7,7 @@ import { useRun } from '../data/shown.ts';
 import { Card } from '../parts/card.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
 
-function judge({ ok, value, withheld }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
+function toneOf({ ok, value, withheld }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
   if (ok) return { tone: 'good', label: 'met' };
   if (withheld) return { tone: 'warn', label: 'withheld' };
   // Having no data fails only at the end.
@@ -27,7 +27,7 @@ function formatOf({ metric, aggregate }: Threshold): (value: number) => string {
   return unit === 'ms' ? formatMs : plain;
 }
 
-/** With its unit; but in full if rounding would make it look like the limit. */
+/** A threshold's value with its unit, or in full if rounding would make it look like the limit. */
 function readingOf(value: number | null, threshold: Threshold | undefined): string {
   if (value === null || !threshold) return formatValue(value);
   const format = formatOf(threshold);
@@ -48,7 +48,7 @@ export function Thresholds(): JSX.Element | null {
     <Card title="Thresholds" note={note} whole class="thresholds">
       <ul aria-label="Thresholds">
         {thresholds.map((threshold, index) => {
-          const verdict = judge(threshold, finished);
+          const verdict = toneOf(threshold, finished);
           return (
             <li key={index}>
               <Icon {...verdict} />

@@ -41,7 +41,7 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
   );
 }
 
-/** More would push the numbers off the screen. */
+/** How many sentences are shown at first. More would push the numbers off the screen. */
 const FIRST_SENTENCES = 2;
 
 /** Of a long list, the first few and a button for the rest. All are printed. */

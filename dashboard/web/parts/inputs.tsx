@@ -8,7 +8,7 @@ export interface Choice<Option extends string = string> {
   onChange(this: void, option: Option): void;
 }
 
-/** One of a few. */
+/** Buttons to choose one of a few options. */
 export function Switch<Option extends string>({
   label,
   options,
@@ -26,7 +26,7 @@ export function Switch<Option extends string>({
   );
 }
 
-/** One of many, each a value with its name. */
+/** A drop-down list to choose one of many options, each a value with its name. */
 export function Menu({
   label,
   options,

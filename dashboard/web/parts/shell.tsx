@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { linkTo } from '../data/hooks.ts';
 
-interface TopProps {
+interface PageHeaderProps {
   title: string;
   about: string;
   /** Put before the title in the browser's tab. */
@@ -13,7 +13,7 @@ interface TopProps {
   children?: ComponentChildren;
 }
 
-export function Top({ title, about, state, hasList, children }: TopProps): JSX.Element {
+export function PageHeader({ title, about, state, hasList, children }: PageHeaderProps): JSX.Element {
   useEffect(() => {
     document.title = [state, title, 'busload'].filter(Boolean).join(' · ');
   }, [state, title]);
@@ -45,7 +45,7 @@ export function Top({ title, about, state, hasList, children }: TopProps): JSX.E
   );
 }
 
-export interface Part {
+export interface PageSection {
   name: string;
   /** Shown beside the name, if above zero. */
   faults?: number;
@@ -60,11 +60,11 @@ function goTo(name: string): void {
 }
 
 /** One long page, which searches and prints as a whole, under a bar that stays in view. `aside` goes into the bar. */
-export function Parts({
+export function PageSections({
   parts,
   aside,
 }: {
-  parts: (Part | false | undefined)[];
+  parts: (PageSection | false | undefined)[];
   aside?: ComponentChildren;
 }): JSX.Element {
   const present = parts.filter((part) => !!part);
@@ -103,7 +103,7 @@ export function Waiting({
 }): JSX.Element {
   return (
     <main>
-      <Top title={error ? 'This cannot be shown' : text} about="" hasList={hasList} />
+      <PageHeader title={error ? 'This cannot be shown' : text} about="" hasList={hasList} />
       <p class="card empty" role="status">
         {error ?? text}
       </p>

@@ -1,3 +1,4 @@
+// Formats and labels that only the page needs.
 import type { Status } from '../../../runner/core/summary.ts';
 import type { Range } from '../../../runner/core/view.ts';
 import { formatCount, formatDuration } from '../../../runner/core/format.ts';
@@ -21,7 +22,7 @@ export function formatRange({ from, to }: Range): string {
   return `${formatDuration(from * 1000)} to ${formatDuration(to * 1000)}`;
 }
 
-/** To the second. */
+/** A duration, rounded to the second. */
 export function formatElapsed(ms: number): string {
   return formatDuration(Math.round(ms / 1000) * 1000);
 }

@@ -3,7 +3,7 @@ import type { Frame } from '../../../runner/core/probes.ts';
 
 export interface Box {
   frame: Frame;
-  /** The way to it from the root, by the children's positions. */
+  /** The path to this box from the root, by the children's positions. */
   path: string;
   depth: number;
   /** Fractions of the graph's width. */

@@ -3,12 +3,12 @@ import { formatLoad, probeNames } from '../../../runner/analysis/study/table.ts'
 import type { Capacity, Cell, Level, Row, Sweep } from '../../../runner/core/study.ts';
 import { formatCount, formatPercent, formatRate } from '../../../runner/core/format.ts';
 import { parseRate } from '../../../runner/core/duration.ts';
-import type { Against, Axes } from '../charts/against.tsx';
-import { type Look, pointsLook } from '../charts/look.ts';
+import type { XYChartProps, Axes } from '../charts/xy-chart.tsx';
+import { type SeriesStyle, pointsStyle } from '../charts/series-style.ts';
 import { type Format, formatRoundMs } from '../charts/scale.ts';
 import { formatAmount } from '../parts/words.ts';
 
-export interface Figure<Item> extends Omit<Against, 'traces'> {
+export interface Figure<Item> extends Omit<XYChartProps, 'traces'> {
   value: (item: Item) => number | null;
 }
 
@@ -25,7 +25,7 @@ function commonFigures(items: (Row | Level)[]): Figure<Row | Level>[] {
   ];
 }
 
-const VERDICTS: [Level['verdict'], string, Look][] = [
+const VERDICTS: [Level['verdict'], string, SeriesStyle][] = [
   ['holds', 'held', { colour: '--good-mark', mark: { kind: 'points', shape: 'circle', loose: 'bold' } }],
   ['fails', 'failed', { colour: '--bad-mark', mark: { kind: 'points', shape: 'rect', loose: 'bold' } }],
   [
@@ -35,7 +35,13 @@ const VERDICTS: [Level['verdict'], string, Look][] = [
   ],
 ];
 
-export function capacityCharts({ searched, levels, users, rate, failsAt }: Capacity): (Against & Axes)[] {
+export function capacityCharts({
+  searched,
+  levels,
+  users,
+  rate,
+  failsAt,
+}: Capacity): (XYChartProps & Axes)[] {
   const ordered = levels.toSorted((a, b) => a.load - b.load);
   const xFormat: Format = (load) => formatLoad(searched, load ?? 0);
   const held = rate ?? users;
@@ -48,11 +54,13 @@ export function capacityCharts({ searched, levels, users, rate, failsAt }: Capac
     value: (level) => level.throughput,
   };
   return [throughput, ...commonFigures(levels)].map(({ value, ...figure }) => {
-    const samplesOf = (keeps: (verdict: Level['verdict']) => boolean): Against['traces'][number]['samples'] =>
+    const samplesOf = (
+      keeps: (verdict: Level['verdict']) => boolean,
+    ): XYChartProps['traces'][number]['samples'] =>
       ordered.filter(({ verdict }) => keeps(verdict)).map((level) => ({ x: level.load, y: value(level) }));
     const traces = [
-      ...VERDICTS.map(([wanted, name, look]) => ({
-        ...look,
+      ...VERDICTS.map(([wanted, name, seriesStyle]) => ({
+        ...seriesStyle,
         name,
         samples: samplesOf((verdict) => verdict === wanted),
       })),
@@ -87,18 +95,15 @@ export function describeSettings(cell: Cell, without?: string): string {
 
 function toNumber(key: string, value: Cell[string] | undefined): number {
   try {
-    return key === 'rate'
-      ? parseRate(String(value), key)
-      : typeof value === 'boolean' || value === ''
-        ? NaN
-        : Number(value);
+    if (key === 'rate') return parseRate(String(value), key);
+    return typeof value === 'boolean' || value === '' ? NaN : Number(value);
   } catch {
     return NaN;
   }
 }
 
 /** Against the load, or else the first setting that is a number. Undefined if none is. */
-export function sweepCharts(sweep: Sweep): (Against & Axes)[] | undefined {
+export function sweepCharts(sweep: Sweep): (XYChartProps & Axes)[] | undefined {
   const { matrix, rows } = sweep;
   const key = ['users', 'rate', 'burst', ...Object.keys(matrix)].find(
     (one) =>
@@ -113,7 +118,7 @@ export function sweepCharts(sweep: Sweep): (Against & Axes)[] | undefined {
     xTitle: key,
     xFormat: key === 'rate' ? (perSecond) => formatRate(perSecond ?? 0) : formatAmount,
     traces: others.map((name, index) => ({
-      ...pointsLook(index),
+      ...pointsStyle(index),
       name: name || figure.title,
       samples: rows
         .filter(({ cell }) => describeSettings(cell, key) === name)

@@ -4,10 +4,10 @@ import { useMemo } from 'preact/hooks';
 import { findingsOf, type Table as Grid, tableOf } from '../../../runner/analysis/study/table.ts';
 import type { Row, Study, Sweep } from '../../../runner/core/study.ts';
 import { formatCount, plural } from '../../../runner/core/format.ts';
-import { AgainstChart } from '../charts/against.tsx';
+import { XYChart } from '../charts/xy-chart.tsx';
 import { Card } from '../parts/card.tsx';
 import { Badge, Sentences, type Tone } from '../parts/icon.tsx';
-import { Top } from '../parts/shell.tsx';
+import { PageHeader } from '../parts/shell.tsx';
 import { type Column, Share, Table } from '../parts/table.tsx';
 import { formatDate } from '../parts/words.ts';
 import { capacityCharts, describeSettings, sweepCharts, sweepFigures } from './charts.ts';
@@ -104,10 +104,10 @@ export function StudyPage(props: StudyProps): JSX.Element {
     : [];
   return (
     <main>
-      <Top title={STUDY_NAMES[study.kind]} about={study.title} hasList={hasList}>
+      <PageHeader title={STUDY_NAMES[study.kind]} about={study.title} hasList={hasList}>
         <span class="progress">{done}</span>
         {!study.finished && <p class="status warn">Unfinished</p>}
-      </Top>
+      </PageHeader>
       <div class="parts alone">
         <Card title="Answer">
           <div class="aside answer">
@@ -125,7 +125,7 @@ export function StudyPage(props: StudyProps): JSX.Element {
           {charts ? (
             <div class="pairs">
               {charts.map((chart) => (
-                <AgainstChart key={chart.title} {...chart} />
+                <XYChart key={chart.title} {...chart} />
               ))}
             </div>
           ) : (

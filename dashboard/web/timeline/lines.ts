@@ -1,15 +1,15 @@
 // From a run's points to the lines of a chart.
 import { lineKey, thin } from '../../../runner/metrics/points.ts';
 import type { Counted, Curve, Measure, Point, Range, Sampled, Timed } from '../../../runner/core/view.ts';
-import type { Look, Sample } from '../charts/look.ts';
+import type { SeriesStyle, Sample } from '../charts/series-style.ts';
 import type { Format } from '../charts/scale.ts';
-import { within } from '../data/shown.ts';
+import { pointsIn } from '../data/shown.ts';
 import type { Choice } from '../parts/inputs.tsx';
 import { PERCENTILES } from '../parts/table.tsx';
 
 export type Percentile = (typeof PERCENTILES)[number];
 
-export interface Line extends Look {
+export interface Line extends SeriesStyle {
   /** Unique in its chart, which a name may not be. */
   id: string;
   name: string;
@@ -38,14 +38,14 @@ export interface Panel {
 
 /** The points in a range, joined until there are at most `most`. */
 export function toBuckets(points: Point[], range: Range | undefined, most: number): Point[] {
-  const chosen = within(points, range);
+  const chosen = pointsIn(points, range);
   const seconds = chosen.reduce((sum, point) => sum + point.seconds, 0);
   // A power of two, so that the edges seldom move, and fall on those of the points.
   const least = 2 ** Math.ceil(Math.log2(seconds / most));
   return thin(chosen, Math.max(least, widthOf(chosen)));
 }
 
-/** Of the longest: the first and the last may be cut short. */
+/** The points' length in seconds. It is that of the longest, since the first and the last may be cut short. */
 export function widthOf(points: Point[]): number {
   return points.reduce((width, { seconds }) => Math.max(width, 2 ** Math.ceil(Math.log2(seconds))), 1);
 }
@@ -85,15 +85,15 @@ function lineOf(
   buckets: Point[],
   id: string,
   name: string,
-  look: Look,
+  seriesStyle: SeriesStyle,
   { value, highest, hasGap }: Readers,
 ): Line {
-  const sign = look.mark.kind === 'bars' && look.mark.down ? -1 : 1;
+  const sign = seriesStyle.mark.kind === 'bars' && seriesStyle.mark.down ? -1 : 1;
   const samplesOf = (read: Read): Sample[] =>
     buckets.flatMap((bucket): Sample[] => {
       const x = middleOf(bucket);
       const y = read(bucket);
-      if (y === undefined) return look.mark.kind === 'points' ? [] : [{ x, y: null }];
+      if (y === undefined) return seriesStyle.mark.kind === 'points' ? [] : [{ x, y: null }];
       return [{ x, y: sign * y }, ...(hasGap?.(bucket) ? [{ x, y: null }] : [])];
     });
   let peak: Line['peak'];
@@ -102,7 +102,7 @@ function lineOf(
     if (top !== undefined && (!peak || top > peak.value)) peak = { value: top, second: bucket.second };
   }
   return {
-    ...look,
+    ...seriesStyle,
     id,
     name,
     samples: samplesOf(value),
@@ -120,33 +120,39 @@ export function timeLine(
   kind: Timed,
   name: string,
   percentile: Percentile,
-  look: Look,
+  seriesStyle: SeriesStyle,
 ): Line {
   const key = lineKey(kind, name);
   const index = PERCENTILES.indexOf(percentile);
-  return lineOf(buckets, key, name, look, { value: ({ spreads }) => spreads[key]?.[index] });
+  return lineOf(buckets, key, name, seriesStyle, { value: ({ spreads }) => spreads[key]?.[index] });
 }
 
-export function countLine(buckets: Point[], kind: Counted, name: string, look: Look): Line {
+export function countLine(buckets: Point[], kind: Counted, name: string, seriesStyle: SeriesStyle): Line {
   const key = lineKey(kind, name);
-  return lineOf(buckets, key, name, look, {
+  return lineOf(buckets, key, name, seriesStyle, {
     value: ({ levels, seconds }) => (levels[key]?.[1] ?? 0) / seconds,
     highest: ({ levels }) => levels[key]?.[0] ?? 0,
   });
 }
 
 /** With `isRate` the line shows means and, paler, peaks. Without, only peaks. */
-export function sampleLine(buckets: Point[], kind: Sampled, name: string, look: Look, isRate = false): Line {
+export function sampleLine(
+  buckets: Point[],
+  kind: Sampled,
+  name: string,
+  seriesStyle: SeriesStyle,
+  isRate = false,
+): Line {
   const key = lineKey(kind, name);
   const highest: Read = ({ levels }) => levels[key]?.[0];
   const mean: Read = ({ levels: { [key]: level } }) => level && level[1] / level[2];
-  return lineOf(buckets, key, name, look, {
+  return lineOf(buckets, key, name, seriesStyle, {
     ...(isRate ? { value: mean, highest } : { value: highest }),
     hasGap: ({ levels, seconds }) => (levels[key]?.[2] ?? 0) < seconds - 1.5,
   });
 }
 
-export function curveLine(curve: Curve, { from, to }: Range, name: string, look: Look): Line {
+export function curveLine(curve: Curve, { from, to }: Range, name: string, seriesStyle: SeriesStyle): Line {
   const at = (second: number): number => {
     const next = curve.findIndex(([corner]) => corner > second);
     const before = next < 0 ? curve.at(-1) : curve[next - 1];
@@ -160,5 +166,5 @@ export function curveLine(curve: Curve, { from, to }: Range, name: string, look:
     to,
   ].map((x) => ({ x, y: at(x) }));
   const top = samples.reduce((best, one) => (one.y > best.y ? one : best));
-  return { ...look, id: name, name, samples, at, peak: { value: top.y, second: top.x } };
+  return { ...seriesStyle, id: name, name, samples, at, peak: { value: top.y, second: top.x } };
 }

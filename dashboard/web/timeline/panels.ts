@@ -5,14 +5,14 @@ import { GAUGE_METRICS } from '../../../runner/metrics/registry.ts';
 import { PROTOCOLS } from '../../../runner/protocols/index.ts';
 import type { Protocol } from '../../../runner/protocols/protocol.ts';
 import { partOf } from '../../../runner/protocols/summary.ts';
-import { COLOURS, lineLook, type Look, pointsLook, quietLook } from '../charts/look.ts';
+import { COLOURS, lineStyle, type SeriesStyle, pointsStyle, referenceStyle } from '../charts/series-style.ts';
 import { type Format, formatRoundMs } from '../charts/scale.ts';
 import type { Choice } from '../parts/inputs.tsx';
 import { PERCENTILES } from '../parts/table.tsx';
 import { formatAmount } from '../parts/words.ts';
 import { countLine, curveLine, type Line, namesOf, type Panel, sampleLine, timeLine } from './lines.ts';
 
-export interface Scene {
+export interface PanelContext {
   view: RunView;
   buckets: Point[];
   /** The time axis. */
@@ -21,12 +21,12 @@ export interface Scene {
   choose<Option extends string>(label: string, options: readonly Option[], first?: Option): Choice<Option>;
 }
 
-const PLANNED = quietLook([6, 4]);
+const PLANNED = referenceStyle([6, 4]);
 const LEVEL_TESTS = /^(avg|min|max|med|p\()/;
 
 /** The thresholds on how high these metrics go. `keeps` picks among them by scenario. */
 function limitsOf(
-  { view }: Scene,
+  { view }: PanelContext,
   metrics: string[],
   keeps: (scenario?: string) => boolean = () => true,
 ): Panel['limits'] {
@@ -42,17 +42,17 @@ function limitsOf(
 }
 
 /** Of more lines than there are colours, those with the highest peaks are drawn at first. */
-function ranked(lines: Line[], lookAt: (index: number) => Look): Line[] {
+function ranked(lines: Line[], styleAt: (index: number) => SeriesStyle): Line[] {
   const height = ({ peak }: Line): number => peak?.value ?? 0;
   const highest = new Set(lines.toSorted((a, b) => height(b) - height(a)).slice(0, COLOURS));
   return lines
     .toSorted((a, b) => Number(highest.has(b)) - Number(highest.has(a)))
-    .map((line, index) => ({ ...line, ...lookAt(index), spare: index >= COLOURS }));
+    .map((line, index) => ({ ...line, ...styleAt(index), spare: index >= COLOURS }));
 }
 
-function users(scene: Scene): Panel {
-  const { view, buckets, range } = scene;
-  const lines = [sampleLine(buckets, 'open', 'users', lineLook(0, true))];
+function users(context: PanelContext): Panel {
+  const { view, buckets, range } = context;
+  const lines = [sampleLine(buckets, 'open', 'users', lineStyle(0, true))];
   if (view.planned.users.length > 0) lines.push(curveLine(view.planned.users, range, 'planned', PLANNED));
   const others = GAUGE_METRICS.filter(({ gauge }) => gauge !== 'users');
   for (const { gauge, label } of others) {
@@ -69,23 +69,23 @@ function users(scene: Scene): Panel {
     floor: 4,
     lines,
     limits: limitsOf(
-      scene,
+      context,
       others.map(({ name }) => name),
     ),
   };
 }
 
-function counted({ buckets }: Scene, kind: Counted): Line[] {
+function counted({ buckets }: PanelContext, kind: Counted): Line[] {
   return namesOf(buckets, kind)
     .sort()
-    .map((name, index) => countLine(buckets, kind, name, lineLook(index)));
+    .map((name, index) => countLine(buckets, kind, name, lineStyle(index)));
 }
 
-function throughput(scene: Scene): Panel {
-  const { view, buckets, range } = scene;
-  const choice = scene.choose('Throughput', ['visits', 'calls']);
+function throughput(context: PanelContext): Panel {
+  const { view, buckets, range } = context;
+  const choice = context.choose('Throughput', ['visits', 'calls']);
   const panel = { id: choice.value, title: 'Per second', format: formatAmount, floor: 1, choice };
-  if (choice.value === 'calls') return { ...panel, lines: counted(scene, 'work') };
+  if (choice.value === 'calls') return { ...panel, lines: counted(context, 'work') };
   const bars = (name: string, colour: string): Line =>
     countLine(buckets, 'visits', name, {
       colour,
@@ -98,18 +98,18 @@ function throughput(scene: Scene): Panel {
   ].filter(({ name, peak }) => name !== 'dropped' || peak?.value);
   if (view.planned.arrivals.length > 0)
     lines.push(curveLine(view.planned.arrivals, range, 'planned arrivals', PLANNED));
-  lines.push({ ...countLine(buckets, 'visits', 'started', lineLook(0)), spare: true });
+  lines.push({ ...countLine(buckets, 'visits', 'started', lineStyle(0)), spare: true });
   return { ...panel, lines };
 }
 
 /** Lines of every kind but the first have their kind in their name. */
-function times(scene: Scene, title: string, kinds: Timed[], limits: Panel['limits']): Panel {
-  const { buckets, view } = scene;
-  const choice = scene.choose('Percentile', PERCENTILES, 'p95');
+function times(context: PanelContext, title: string, kinds: Timed[], limits: Panel['limits']): Panel {
+  const { buckets, view } = context;
+  const choice = context.choose('Percentile', PERCENTILES, 'p95');
   const lines = kinds.flatMap((kind, index) =>
     // From the whole run, so that a line keeps its colour in a range.
     namesOf(view.timeline, kind).map((name) => ({
-      ...timeLine(buckets, kind, name, choice.value, pointsLook(0)),
+      ...timeLine(buckets, kind, name, choice.value, pointsStyle(0)),
       name: index > 0 ? `${name} (${kind})` : name,
     })),
   );
@@ -119,30 +119,30 @@ function times(scene: Scene, title: string, kinds: Timed[], limits: Panel['limit
     format: formatMs,
     tickFormat: formatRoundMs,
     floor: 30,
-    lines: ranked(lines, pointsLook),
+    lines: ranked(lines, pointsStyle),
     limits,
     choice,
   };
 }
 
-function steps(scene: Scene): Panel[] {
-  const background = scene.view.scenarios.filter((one) => one.background).map(({ name }) => name);
+function steps(context: PanelContext): Panel[] {
+  const background = context.view.scenarios.filter((one) => one.background).map(({ name }) => name);
   const limits = (wanted: boolean): Panel['limits'] =>
-    limitsOf(scene, ['step'], (scenario = '') => background.includes(scenario) === wanted);
+    limitsOf(context, ['step'], (scenario = '') => background.includes(scenario) === wanted);
   return [
-    { ...times(scene, 'Step response', ['step'], limits(false)), tall: true },
-    times(scene, 'Background steps', ['background'], limits(true)),
+    { ...times(context, 'Step response', ['step'], limits(false)), tall: true },
+    times(context, 'Background steps', ['background'], limits(true)),
   ];
 }
 
-function latency(scene: Scene, { title, calls }: Protocol): Panel {
+function latency(context: PanelContext, { title, calls }: Protocol): Panel {
   const kinds = calls.filter(({ hasStatus }) => !hasStatus);
   const limits = limitsOf(
-    scene,
+    context,
     kinds.map(({ name }) => name),
   );
   return times(
-    scene,
+    context,
     `${title} latency`,
     kinds.map(({ noun }) => noun),
     limits,
@@ -150,62 +150,64 @@ function latency(scene: Scene, { title, calls }: Protocol): Panel {
 }
 
 /** The messages of all protocols together. */
-function traffic(scene: Scene): Panel {
-  const spoken = PROTOCOLS.filter((protocol) => protocol.hasMessages && partOf(protocol, scene.view.summary));
+function traffic(context: PanelContext): Panel {
+  const spoken = PROTOCOLS.filter(
+    (protocol) => protocol.hasMessages && partOf(protocol, context.view.summary),
+  );
   const titles = spoken.map(({ title }) => title).join(' and ');
-  const choice = scene.choose('Traffic', ['messages', 'bytes']);
+  const choice = context.choose('Traffic', ['messages', 'bytes']);
   const format = choice.value === 'bytes' ? formatBytes : formatAmount;
   return {
     id: 'traffic',
     title: titles ? `${titles} traffic per second` : 'Traffic per second',
     format,
     floor: 3,
-    lines: counted(scene, choice.value),
+    lines: counted(context, choice.value),
     choice,
   };
 }
 
 /** The probes, and on request what is inside them and the generator. */
 function usage(
-  scene: Scene,
+  context: PanelContext,
   kind: 'cpu' | 'memory',
   inside: Sampled,
 ): Pick<Panel, 'id' | 'lines' | 'limits'> {
-  const { view, buckets } = scene;
+  const { view, buckets } = context;
   const probes = Object.keys(view.summary.probes).flatMap((name, index) => {
     const line = sampleLine(
       buckets,
       kind,
       name,
-      { ...lineLook(index, index === 0), colour: lineLook(index + 3).colour },
+      { ...lineStyle(index, index === 0), colour: lineStyle(index + 3).colour },
       kind === 'cpu',
     );
     return line.peak ? [line] : [];
   });
   const parts = namesOf(buckets, inside).map((name, index) =>
-    sampleLine(buckets, inside, name, lineLook(index + 3 + probes.length), kind === 'cpu'),
+    sampleLine(buckets, inside, name, lineStyle(index + 3 + probes.length), kind === 'cpu'),
   );
-  const generator = sampleLine(buckets, 'generator', kind, quietLook([1.5, 3]), kind === 'cpu');
+  const generator = sampleLine(buckets, 'generator', kind, referenceStyle([1.5, 3]), kind === 'cpu');
   // Browsers use many times what the app that they visit does, and would flatten its line.
   const rest = [...parts, { ...generator, name: 'generator' }].map((line) => ({
     ...line,
     spare: probes.length > 0,
   }));
-  return { id: kind, lines: [...probes, ...rest], limits: limitsOf(scene, [kind]) };
+  return { id: kind, lines: [...probes, ...rest], limits: limitsOf(context, [kind]) };
 }
 
-export function mainPanels(scene: Scene): Panel[] {
-  const [foreground, background] = steps(scene) as [Panel, Panel];
-  const latencies = PROTOCOLS.map((protocol) => latency(scene, protocol));
+export function mainPanels(context: PanelContext): Panel[] {
+  const [foreground, background] = steps(context) as [Panel, Panel];
+  const latencies = PROTOCOLS.map((protocol) => latency(context, protocol));
   const ifAny = (...panels: Panel[]): Panel[] => panels.filter(({ lines }) => lines.length > 0);
   return [
-    users(scene),
-    throughput(scene),
+    users(context),
+    throughput(context),
     foreground,
     ...ifAny(background),
-    { ...usage(scene, 'cpu', 'process'), title: 'CPU', format: formatPercent, floor: 100 },
-    ...ifAny(...latencies, traffic(scene)),
-    { ...usage(scene, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 },
+    { ...usage(context, 'cpu', 'process'), title: 'CPU', format: formatPercent, floor: 100 },
+    ...ifAny(...latencies, traffic(context)),
+    { ...usage(context, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 },
   ];
 }
 
@@ -218,14 +220,14 @@ const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boo
 ];
 
 /** All else that the probes sampled. */
-export function serverPanels({ buckets }: Scene): Panel[] {
+export function serverPanels({ buckets }: PanelContext): Panel[] {
   const known = SERVER_PANELS.map(([kind, title, format, floor, isRate]): Panel => {
-    const lines = namesOf(buckets, kind).map((name) => sampleLine(buckets, kind, name, lineLook(0), isRate));
-    return { id: kind, title, format, floor, lines: ranked(lines, lineLook) };
+    const lines = namesOf(buckets, kind).map((name) => sampleLine(buckets, kind, name, lineStyle(0), isRate));
+    return { id: kind, title, format, floor, lines: ranked(lines, lineStyle) };
   });
   // Each has a unit of its own.
   const named = namesOf(buckets, 'series').map((name): Panel => {
-    const line = sampleLine(buckets, 'series', name, lineLook(3));
+    const line = sampleLine(buckets, 'series', name, lineStyle(3));
     return { id: line.id, title: name, format: formatAmount, floor: 0, lines: [{ ...line, name: 'value' }] };
   });
   return [...known.filter(({ lines }) => lines.length > 0), ...named];

@@ -53,7 +53,7 @@ export function Track(): JSX.Element {
   );
 }
 
-/** Of the axis. Nearer flags would hide each other. */
+/** A flag's width, as a share of the axis. Nearer flags would hide each other. */
 const FLAG_WIDTH = 0.03;
 
 type Flag = Mark & { first: number; last: number };
@@ -165,10 +165,17 @@ export function Stack({
         aria-valuetext={cursor && isFocused ? `${describeSpan(cursor)}: ${describe(cursor)}` : undefined}
         max={Math.max(0, stops.length - 1)}
         value={cursor ? stops.indexOf(cursor) : 0}
-        onFocus={() => (setFocused(true), setAt(cursor?.second ?? stops.at(-1)?.second))}
+        onFocus={() => {
+          setFocused(true);
+          setAt(cursor?.second ?? stops.at(-1)?.second);
+        }}
         onInput={(event) => setAt(stops[event.currentTarget.valueAsNumber]?.second)}
         onKeyDown={type}
-        onBlur={() => (setFocused(false), setAt(undefined), setAnchor(undefined))}
+        onBlur={() => {
+          setFocused(false);
+          setAt(undefined);
+          setAnchor(undefined);
+        }}
       />
       <div
         class="stack"

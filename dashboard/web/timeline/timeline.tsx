@@ -1,3 +1,4 @@
+// A run's charts over time, with their switches and their legend.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Point, Range, RunView } from '../../../runner/core/view.ts';
@@ -5,8 +6,8 @@ import { formatSecond, type Scale, timeScale } from '../charts/scale.ts';
 import { endOf } from '../data/shown.ts';
 import type { Choice } from '../parts/inputs.tsx';
 import { toBuckets, widthOf } from './lines.ts';
-import { mainPanels, type Scene, serverPanels } from './panels.ts';
-import { describeAt, Row } from './row.tsx';
+import { mainPanels, type PanelContext, serverPanels } from './panels.ts';
+import { describeAt, StackedChart } from './stacked-chart.tsx';
 import { type Band, Stack } from './stack.tsx';
 
 export const MAX_BUCKETS = 400;
@@ -42,7 +43,7 @@ export function bandsOf({ warmupMs }: RunView, buckets: Point[]): Band[] {
 }
 
 /** The state of a stack's switches. The function changes when one of them does. */
-export function useChoices(): Scene['choose'] {
+export function useChoices(): PanelContext['choose'] {
   const [values, setValues] = useState<Record<string, string>>({});
   return useMemo(
     () =>
@@ -87,8 +88,8 @@ export function Timeline({ view, range }: { view: RunView; range: Range | undefi
   const { x, buckets, main, more } = useMemo(() => {
     const x = axisOf(view, range);
     const buckets = toBuckets(view.timeline, range, MAX_BUCKETS);
-    const scene = { view, buckets, range: { from: x.min, to: x.max }, choose };
-    return { x, buckets, main: mainPanels(scene), more: serverPanels(scene) };
+    const context = { view, buckets, range: { from: x.min, to: x.max }, choose };
+    return { x, buckets, main: mainPanels(context), more: serverPanels(context) };
   }, [view, range?.from, range?.to, choose]);
   const panels = isWhole ? [...main, ...more] : main;
   const bands = bandsOf(view, buckets);
@@ -112,7 +113,7 @@ export function Timeline({ view, range }: { view: RunView; range: Range | undefi
         marks={view.marks}
       >
         {panels.map((panel) => (
-          <Row key={panel.id} panel={panel} />
+          <StackedChart key={panel.id} panel={panel} />
         ))}
       </Stack>
       {more.length > 0 && (

@@ -61,7 +61,7 @@ const run = z.object({
   tracks: z.array(track).refine((tracks) => new Set(tracks.map(keyOf)).size === tracks.length),
 });
 
-/** Counts the tracks, so that one that a merge has dropped is missed. */
+/** The file states its number of tracks, so that a line lost in a merge is noticed. */
 const file = z.object({ tracks: whole, runs: z.array(run).min(1) });
 
 const trackCount = (runs: Digest[]): number => sum(runs.map(({ tracks }) => tracks.length));
@@ -74,16 +74,17 @@ export function writeBaseline(runs: Digest[]): string {
   return `{"busload": "${MARK}", "format": ${FORMAT}, "tracks": ${trackCount(runs)}, "runs": [${written.join(', ')}]}\n`;
 }
 
+function whyNotJson(text: string, error: unknown): string {
+  if (/^<{7} /m.test(text)) return 'it has a merge conflict';
+  return text.trim() ? messageOf(error) : 'it is empty';
+}
+
 export function readBaseline(text: string, path: string): Digest[] {
   let given: Record<string, unknown> | null;
   try {
     given = JSON.parse(text) as typeof given;
   } catch (error) {
-    const cause = /^<{7} /m.test(text)
-      ? 'it has a merge conflict'
-      : text.trim()
-        ? messageOf(error)
-        : 'it is empty';
+    const cause = whyNotJson(text, error);
     throw new UsageError(`${path} is not a baseline, or is damaged: ${cause}`, REMAKE);
   }
   if (given?.busload !== MARK) {

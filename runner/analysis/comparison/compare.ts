@@ -1,11 +1,12 @@
+// The regression gate: compares every measure of a candidate with its baseline.
 import { entry } from '../../core/maps.ts';
 import type { Comparison, Rules, Selector } from '../../core/comparison.ts';
 import { profileDifference } from '../../metrics/profile-difference.ts';
-import { comingsAndGoings, conclude } from './conclude.ts';
+import { oneSidedNotes, conclude } from './conclude.ts';
 import type { Sides } from './digest.ts';
 import { skippedSteps } from './skipped-steps.ts';
 import { fitness } from './fitness.ts';
-import { judge, weigh, weightOf, type Evidence, type Standard } from './measure.ts';
+import { judgeMeasure, estimateBothSides, weightOf, type MeasureData, type Criteria } from './measure.ts';
 import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
 import { keyOf, kindOf, KINDS, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
@@ -28,25 +29,25 @@ function gather(sides: Sides): Gathered[] {
   );
 }
 
-function evidenceOf(target: Target, { baseline, candidate }: Gathered, paired: boolean): Evidence {
+function dataOf(target: Target, { baseline, candidate }: Gathered, paired: boolean): MeasureData {
   const present = (tracks: Gathered['baseline']): Track[] => tracks.flatMap((track) => track ?? []);
   const arePairs = baseline.length === candidate.length && [...baseline, ...candidate].every(Boolean);
-  return weigh(target, present(baseline), present(candidate), paired && arePairs);
+  return estimateBothSides(target, present(baseline), present(candidate), paired && arePairs);
 }
 
 /** A call that never failed would only add a row of zeros. */
-function isIdle({ metric, statistic, baseline, candidate }: Evidence): boolean {
+function isIdle({ metric, statistic, baseline, candidate }: MeasureData): boolean {
   const estimates = [...baseline.estimates, ...candidate.estimates];
   return statistic === 'rate' && metric !== 'visit.failed' && estimates.every(({ value }) => value === 0);
 }
 
 /** Without one of its steps a visit is cheaper in every way, so this counts whatever else is compared. */
-function hasVanished({ metric, candidate }: Evidence): boolean {
+function hasVanished({ metric, candidate }: MeasureData): boolean {
   return metric === 'step' && candidate.estimates.length === 0;
 }
 
-/** What users wait for decides: the steps, or without any, what else was timed. Ordinary runs are too short for a p95 to. */
-function roleOf({ metric, statistic }: Target, hasSteps: boolean): Standard['decides'] {
+/** Which measures must be decided before the gate passes. They are what users wait for: the steps, or without any, what else was timed. Ordinary runs are too short to decide a p95. */
+function roleOf({ metric, statistic }: Target, hasSteps: boolean): Criteria['decides'] {
   if (statistic === 'p(95)' || metric === 'throughput') return 'never';
   return metric === 'step' || metric === 'visit' || (statistic === 'med' && !hasSteps) ? 'always' : 'ifWorse';
 }
@@ -70,7 +71,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
     const { metric, tags } = gathered.subject;
     if (metric === 'throughput' && !isEvenlyLong) return [];
     return kindOf(gathered.subject).statistics.map((statistic) =>
-      evidenceOf({ metric, tags, statistic }, gathered, sides.paired),
+      dataOf({ metric, tags, statistic }, gathered, sides.paired),
     );
   });
   const isChosen = rules.only.length > 0;
@@ -86,7 +87,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
       one.statistic === 'p(95)' ? rules.only.filter(({ statistic }) => statistic) : rules.only,
       one,
     );
-    return judge(one, {
+    return judgeMeasure(one, {
       weight,
       limits: (baseline) => limitsOf(one, baseline, rules, scenario),
       decides: isNamed ? 'always' : roleOf(one, hasSteps),
@@ -96,7 +97,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
   const { faults, notes } = fitness(sides, judgesTimes(rules));
   if (rules.allowMismatch) notes.unshift(...faults.splice(0));
   else if (faults.length > 0) faults.push('--allow-mismatch compares them all the same.');
-  const unmatched = (selectors: Selector[], among: Evidence[]): string[] =>
+  const unmatched = (selectors: Selector[], among: MeasureData[]): string[] =>
     selectors.filter((selector) => !among.some((one) => picks([selector], one))).map(({ text }) => text);
   const inBaseline = all.filter(({ baseline }) => baseline.estimates.length > 0);
   faults.push(...unmatched(rules.only, inBaseline).map((text) => `The baseline has no measure "${text}".`));
@@ -112,7 +113,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
     verdict,
     status,
     reasons,
-    notes: [...notes, ...comingsAndGoings(measures), ...skippedSteps(measures, sides)],
+    notes: [...notes, ...oneSidedNotes(measures), ...skippedSteps(measures, sides)],
     paired: sides.paired,
     runs: { baseline: sides.baseline.length, candidate: sides.candidate.length },
     measures,

@@ -24,8 +24,8 @@ function advice(open: Measure[], { baseline, candidate, paired }: Sides): string
   ];
 }
 
-/** What only one side has, where that is not a reason already. */
-export function comingsAndGoings(measures: Measure[]): string[] {
+/** Sentences on the measures that only one side has, where that is not a reason already. */
+export function oneSidedNotes(measures: Measure[]): string[] {
   const isLone = ({ baseline, candidate }: Measure): boolean => baseline === null || candidate === null;
   return sentences(
     measures.filter((one) => isLone(one) && !one.decides && /^(med|perVisit)$/.test(one.statistic)),

@@ -6,10 +6,10 @@ import type { Load } from '../../core/plan.ts';
 /** Each is a text, which is equal where the runs are alike. Baseline files hold them, so none may change its form. */
 export type Conditions = Record<string, string>;
 
-/** `refuses` always does, `refusesTimes` if anything timed is compared, and `warns` never. */
-type Weight = 'refuses' | 'refusesTimes' | 'warns';
+/** What a mismatch does. `refusesTimes` refuses the comparison only if anything timed is compared. */
+type MismatchEffect = 'refuses' | 'refusesTimes' | 'warns';
 
-const CONDITIONS = new Map<string, [Weight, words: string]>([
+const CONDITIONS = new Map<string, [MismatchEffect, words: string]>([
   ['scenarios', ['refuses', 'scenarios']],
   ['load', ['refuses', 'loads']],
   ['mix', ['refuses', "scenarios' weights or kinds"]],
@@ -24,7 +24,7 @@ const CONDITIONS = new Map<string, [Weight, words: string]>([
   ['versions', ['warns', 'versions']],
 ]);
 
-/** Those that read well enough to be shown. */
+/** The conditions whose values are readable enough to quote in a message. */
 const SHOWN = new Set(['scenarios', 'machine', 'warmup', 'versions']);
 
 function shapeOf({ shape, startMs, maxUsers }: Load): unknown {
@@ -32,8 +32,8 @@ function shapeOf({ shape, startMs, maxUsers }: Load): unknown {
   return [portable, startMs, maxUsers];
 }
 
-/** Their names are left out: those of rented machines change with every run. */
-function lent(machines: MachineInfo[]): string {
+/** The machines' names are left out, since those of rented machines change with every run. */
+function describeMachines(machines: MachineInfo[]): string {
   const labels = machines.map((one) =>
     Object.entries(one.labels)
       .map((pair) => pair.join('='))
@@ -61,7 +61,7 @@ export function conditionsOf({ plan, machine, journeys, versions }: RunRecord): 
       plan.suite?.thinkBetween,
     ),
     devices: each(({ device, network, use }) => [device, network, use.viewport]),
-    machine: plan.machines ? lent(plan.machines) : own,
+    machine: plan.machines ? describeMachines(plan.machines) : own,
     length: each((_, { durationMs, visits }) => [durationMs, visits]),
     warmup: `${plan.warmupMs / 1000}s`,
     journeys: each(({ name }) => journeys?.[name]),
@@ -73,20 +73,21 @@ export function conditionsOf({ plan, machine, journeys, versions }: RunRecord): 
   };
 }
 
-/** Sentences. A fault refuses the comparison. */
+/** Sentences about a comparison's runs. A fault refuses the comparison, and a note does not. */
 export interface Findings {
   faults: string[];
   notes: string[];
 }
 
-/** `load` is in words. */
+/** The ways in which the runs are not alike. Each run's `load` is its description in words. */
 export function mismatches(runs: { conditions: Conditions; load: string }[], isTimed: boolean): Findings {
   const findings: Findings = { faults: [], notes: [] };
   for (const [condition, [weight, words]] of CONDITIONS) {
     const values = new Set(runs.map(({ conditions }) => conditions[condition] ?? 'unknown'));
     if (values.size === 1 || (weight === 'refusesTimes' && !isTimed)) continue;
     const isLoad = condition === 'load' || condition === 'length';
-    const shown = [...(isLoad ? new Set(runs.map(({ load }) => load)) : SHOWN.has(condition) ? values : [])];
+    const readable = SHOWN.has(condition) ? values : [];
+    const shown = [...(isLoad ? new Set(runs.map(({ load }) => load)) : readable)];
     const detail = shown.length > 1 ? `: ${shown.map((text) => `"${text}"`).join(' and ')}` : '';
     findings[weight === 'warns' ? 'notes' : 'faults'].push(`The runs have different ${words}${detail}.`);
     // The rest is kept by scenario, so it would differ for that reason alone.

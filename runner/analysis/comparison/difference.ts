@@ -14,7 +14,7 @@ export interface Difference {
   shortfall: number;
   /** One-sided: the chance that noise alone makes a difference this large, in this direction. */
   p: number;
-  /** Candidate less baseline: all but `tail` at either end. With `times`, as if there were that much more data. */
+  /** The confidence interval of candidate less baseline, without `tail` at either end. With `times`, as if there were that much more data. */
   interval(tail: number, times?: number): [low: number, high: number];
 }
 
@@ -27,14 +27,14 @@ function squares(numbers: number[]): number {
   return sum(numbers.map((number) => (number - centre) ** 2));
 }
 
-/** Of a sum of independent parts, by Welch and Satterthwaite. */
+/** The noise of a sum of independent parts, by Welch and Satterthwaite. */
 function combined(parts: Noise[]): Noise {
   const variance = sum(parts.map((part) => part.variance));
   const doubt = sum(parts.map((part) => part.variance ** 2 / part.freedom));
   return { variance, freedom: doubt > 0 ? variance ** 2 / doubt : Infinity };
 }
 
-/** Of the difference between two sides of one run: what pulled both the same way in the same block cancels. */
+/** The noise of the difference between two sides of one run: what pulled both the same way in the same block cancels. */
 function ofPair(one: Part, other: Part): Noise {
   const alone = combined([one, other]);
   const shared = sum(one.pulls.map((pull, block) => pull * (other.pulls[block] ?? 0)));
@@ -47,8 +47,8 @@ function ofPair(one: Part, other: Part): Noise {
   };
 }
 
-/** What blocks leave out when a spell of noise outlasts them: neighbours then pull the same way. */
-function lingering(pulls: number[]): number {
+/** The variance that blocks leave out when a spell of noise outlasts them: neighbours then pull the same way. */
+function autocovariance(pulls: number[]): number {
   return 2 * sum(pulls.map((pull, block) => pull * (pulls[block + 1] ?? 0)));
 }
 
@@ -65,7 +65,7 @@ function withinRuns(baseline: Estimate[], candidate: Estimate[], paired: boolean
   const series = paired
     ? pairs.map(([one, other]) => one.pulls.map((pull, block) => pull - (other.pulls[block] ?? 0)))
     : [...old, ...fresh].map(({ pulls }) => pulls);
-  return { variance: variance + Math.max(0, sum(series.map(lingering))), freedom };
+  return { variance: variance + Math.max(0, sum(series.map(autocovariance))), freedom };
 }
 
 function betweenRuns(baseline: number[], candidate: number[], paired: boolean): Noise[] {

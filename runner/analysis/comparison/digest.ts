@@ -13,15 +13,20 @@ export interface Digest {
   startedAt: string;
   seed: string;
   gitCommit: string | null;
-  /** In words. */
+  /** The load, in words. */
   load: string;
   conditions: Conditions;
   /** Why it is not the run that was planned, a sentence each. */
   flaws: string[];
   saturation: 'none' | 'accepted' | 'refused';
   tracks: Track[];
-  /** At the peak, by probe. A baseline file has none. */
+  /** The CPU profile at the peak, by probe. A baseline file has none. */
   profiles?: Map<string, ProfileSummary>;
+}
+
+function saturationOf(fold: Fold): Digest['saturation'] {
+  if (!generatorSummary(fold).saturated) return 'none';
+  return fold.run.plan.allowSaturation ? 'accepted' : 'refused';
 }
 
 /** `side` is `fold` itself, or its old side, and has been cut into `blocks`. */
@@ -46,11 +51,7 @@ export function digest(fold: Fold, side: Fold, blocks: Blocks): Digest {
     load: run.load,
     conditions: conditionsOf(run),
     flaws: flaws.flatMap((flaw) => flaw || []),
-    saturation: !generatorSummary(fold).saturated
-      ? 'none'
-      : run.plan.allowSaturation
-        ? 'accepted'
-        : 'refused',
+    saturation: saturationOf(fold),
     tracks: blocks.tracks(measured.probes),
     profiles: new Map(side.probes.profileViews().flatMap(({ probe, peak }) => (peak ? [[probe, peak]] : []))),
   };

@@ -23,7 +23,7 @@ const LEAST_BLOCKS = 3;
 const LEAST_SAMPLES = 5;
 /** A p95 needs a few samples above it. */
 const LEAST_FOR_P95 = 60;
-/** Values keep three digits. */
+/** The relative error of a stored value, which keeps three digits. */
 const RESOLUTION = 0.002;
 /** How many standard errors of rank to look to either side of a percentile, for a gap that it might jump. */
 const REACH = 2.5;
@@ -33,8 +33,8 @@ const SLOPE_NOISE = 1.5;
 const clamp = (value: number, low: number, high: number): number => Math.max(low, Math.min(high, value));
 const squared = (numbers: number[]): number => sum(numbers.map((number) => number * number));
 
-/** How many equally full blocks these are worth. */
-function worth(sizes: number[]): number {
+/** The effective number of blocks: how many equally full ones hold as much information as these. */
+function effectiveBlocks(sizes: number[]): number {
   return sum(sizes) ** 2 / (squared(sizes) || 1);
 }
 
@@ -83,7 +83,7 @@ function percentile({ values, blocks }: TimeTrack, share: number): Estimate {
   );
   const centre = sum(sides.map((side, index) => side * (counts[index] ?? 0))) / samples;
   const pullOf = (index: number): number => (((sides[index] ?? 0) - centre) * slope) / samples;
-  const full = worth(blocks.map((block) => scored(block, () => 1)));
+  const full = effectiveBlocks(blocks.map((block) => scored(block, () => 1)));
   const pulls = unbiased(
     blocks.map((block) => scored(block, pullOf)),
     full,
@@ -106,7 +106,7 @@ function ratio(track: RatioTrack): Estimate {
   const { amounts, per, samples, deviation = 0 } = track;
   const { unit, isTimed } = kindOf(track);
   const value = sum(amounts) / sum(per);
-  const full = worth(per);
+  const full = effectiveBlocks(per);
   // One failure and one success are added: none in a few visits does not show a rate of exactly 0.
   const share = (value * samples + 1) / (samples + 2);
   const plainVariance =

@@ -7,8 +7,8 @@ function nameOf(run: Digest, runs: Digest[], side: string): string {
   return runs.length > 1 ? `The ${side}'s run of ${run.startedAt}` : `The ${side}`;
 }
 
-/** Whatever comes after the point of failure was not measured, and any candidate would look better. */
-function wreckage({ tracks }: Digest): string[] {
+/** Scenarios in which every visit failed. Whatever comes after the point of failure was not measured, and any candidate would look better. */
+function whollyFailedScenarios({ tracks }: Digest): string[] {
   return tracks.flatMap((track) =>
     track.metric === 'visit.failed' && 'amounts' in track && sum(track.amounts) === sum(track.per)
       ? `Every visit${track.tags.scenario ? ` of "${track.tags.scenario}"` : ''} failed.`
@@ -18,7 +18,7 @@ function wreckage({ tracks }: Digest): string[] {
 
 export function flawsOf(runs: Digest[], side: 'baseline' | 'candidate'): string[] {
   return runs.flatMap((run) => {
-    const flaws = [...run.flaws, ...(side === 'baseline' ? wreckage(run) : [])];
+    const flaws = [...run.flaws, ...(side === 'baseline' ? whollyFailedScenarios(run) : [])];
     return flaws.length > 0 ? `${nameOf(run, runs, side)} is not fit to compare. ${flaws.join(' ')}` : [];
   });
 }

@@ -10,28 +10,34 @@ import { sum } from '../../core/numbers.ts';
 
 /** The chance, over all measures together, of calling an unchanged app regressed. */
 const FALSE_ALARM = 0.02;
-/** At either end of a 90% interval. All measures must rule a slowdown out for a pass, so this needs no correction. */
+/** The chance left out at either end of a 90% interval. All measures must rule a slowdown out for a pass, so this needs no correction. */
 const TAIL = 0.05;
+/** The factors of more data that are tried, to say what would settle an inconclusive measure. */
 const MORE_DATA = [1.5, 2, 3, 4, 6, 10, 20, 50];
 /** Failures end early or late. With more of them than this on one side, the times are not of the same thing. */
 const FAILURE_GAP = 0.05;
 
-interface Side {
+interface SideEstimates {
   estimates: Estimate[];
   samples: number;
   failed: number;
 }
 
 /** One measure's data. It has no `difference` if a side lacks it. */
-export interface Evidence extends Target {
-  baseline: Side;
-  candidate: Side;
+export interface MeasureData extends Target {
+  baseline: SideEstimates;
+  candidate: SideEstimates;
   difference?: Difference;
 }
 
-/** Each side has the track of each run that has one. */
-export function weigh(target: Target, old: Track[], fresh: Track[], paired: boolean): Evidence {
-  const sideOf = (tracks: Track[]): Side => {
+/** Estimates one measure on both sides. `old` and `fresh` have the track of each run that has one. */
+export function estimateBothSides(
+  target: Target,
+  old: Track[],
+  fresh: Track[],
+  paired: boolean,
+): MeasureData {
+  const sideOf = (tracks: Track[]): SideEstimates => {
     const estimates = tracks.map((track) => estimate(track, target.statistic));
     const samples = sum(estimates.map((one) => one.samples));
     return { estimates, samples, failed: sum(tracks.map((track) => ('failed' in track ? track.failed : 0))) };
@@ -48,23 +54,24 @@ export function weigh(target: Target, old: Track[], fresh: Track[], paired: bool
   };
 }
 
-/** Its share of the false alarms. A p95 gets less: it is the noisier, and mostly moves with its median. */
-export function weightOf({ difference, statistic }: Evidence): number {
-  return !difference || difference.shortfall > 1 ? 0 : statistic === 'p(95)' ? 0.4 : 1;
+/** A measure's share of the false alarms. A p95 gets less: it is the noisier, and mostly moves with its median. */
+export function weightOf({ difference, statistic }: MeasureData): number {
+  if (!difference || difference.shortfall > 1) return 0;
+  return statistic === 'p(95)' ? 0.4 : 1;
 }
 
-export interface Standard {
+export interface Criteria {
   limits(baseline: number): { tolerated: number; ruledOut: number };
   /** The weights of all measures. */
   weight: number;
-  /** `ifWorse`: only if it looks as bad as what must be ruled out. */
+  /** Whether the measure must be decided before the gate passes. With `ifWorse`, only if it looks as bad as what must be ruled out. */
   decides: 'always' | 'ifWorse' | 'never';
 }
 
 const tidy = (number: number): number => Number(number.toPrecision(6));
 
-function blank({ metric, tags, statistic, baseline, candidate }: Evidence): Measure {
-  const value = ({ estimates }: Side): number | null =>
+function blank({ metric, tags, statistic, baseline, candidate }: MeasureData): Measure {
+  const value = ({ estimates }: SideEstimates): number | null =>
     estimates.length === 0 ? null : tidy(sum(estimates.map((one) => one.value)) / estimates.length);
   return {
     metric,
@@ -84,7 +91,7 @@ function blank({ metric, tags, statistic, baseline, candidate }: Evidence): Meas
   };
 }
 
-function oneSided(evidence: Evidence, { decides }: Standard): Measure {
+function oneSided(evidence: MeasureData, { decides }: Criteria): Measure {
   const measure = blank(evidence);
   if (measure.baseline === null) return { ...measure, note: 'not in the baseline' };
   const note = 'missing from the candidate';
@@ -93,7 +100,7 @@ function oneSided(evidence: Evidence, { decides }: Standard): Measure {
   return { ...measure, decides: decides === 'always' || evidence.statistic === 'perVisit', note };
 }
 
-function failureNote({ baseline, candidate }: Evidence): string | null {
+function failureNote({ baseline, candidate }: MeasureData): string | null {
   const old = baseline.failed / baseline.samples;
   const fresh = candidate.failed / candidate.samples;
   const both = (baseline.failed + candidate.failed) / (baseline.samples + candidate.samples);
@@ -103,13 +110,13 @@ function failureNote({ baseline, candidate }: Evidence): string | null {
 }
 
 /** Failures come in clumps, which blocks cannot prove. They look worse if they would be proved one by one. */
-function hasMoreFailures({ baseline, candidate }: Evidence, rise: number): boolean {
-  const variance = ({ estimates }: Side): number =>
+function hasMoreFailures({ baseline, candidate }: MeasureData, rise: number): boolean {
+  const variance = ({ estimates }: SideEstimates): number =>
     sum(estimates.map(({ plainVariance }) => plainVariance)) / estimates.length ** 2;
   return rise > critical(TAIL, Infinity) * Math.sqrt(variance(baseline) + variance(candidate));
 }
 
-export function judge(evidence: Evidence, standard: Standard): Measure {
+export function judgeMeasure(evidence: MeasureData, standard: Criteria): Measure {
   const { difference: found } = evidence;
   if (!found) return oneSided(evidence, standard);
   const { baseline, candidate, shortfall } = found;

@@ -1,3 +1,4 @@
+// Applies the user's rules of comparison: which measures count, and how large a change must be.
 import type { Rules, Selector, Statistic, Subject } from '../../core/comparison.ts';
 import { kindOf } from './tracks.ts';
 
@@ -16,7 +17,7 @@ const RULE_OUT_FAILURES = 0.05;
 
 export type Target = Subject & { statistic: Statistic };
 
-/** With one scenario, measures have no such tag, and `scenario` is its name. */
+/** Whether a selector picks a measure. In a run with one scenario, measures have no such tag, and `scenario` stands in for it. */
 export function matches(selector: Selector, { metric, tags, statistic }: Target, scenario: string): boolean {
   const own: Record<string, string | undefined> = { scenario, ...tags };
   return (

@@ -19,8 +19,8 @@ export function upperTail(t: number, freedom: number): number {
     sum += term;
     term *= (cos * cos * (power + 1)) / (power + 2);
   }
-  const within = odd ? (2 / Math.PI) * (angle + sin * sum) : sin * sum;
-  return Math.max(0, (1 - within) / 2);
+  const inside = odd ? (2 / Math.PI) * (angle + sin * sum) : sin * sum;
+  return Math.max(0, (1 - inside) / 2);
 }
 
 /** The value above which `tail` of the distribution lies, for a tail under a half. */

@@ -2,10 +2,10 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import type { ProfileSummary } from '../../core/probes.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
-import { COLD_SECONDS, type Course } from './course.ts';
+import { COLD_SECONDS, type RunHistory } from './run-history.ts';
 import { FULL, type Thread } from './fullness.ts';
-import { hostBusy, usageOf, type Server, type Usage } from './servers.ts';
-import { highest, lengthOf, meanOf, type Span } from './spans.ts';
+import { hostBusy, usageOf, type Server, type ServerUsage } from './servers.ts';
+import { highest, lengthOf, meanOf, type Period } from './periods.ts';
 import { during, levels, listed, NEEDS_INSPECTOR, sentences, share } from './words.ts';
 
 /** With no slowdown to go by, a server must be this full for this long. */
@@ -16,48 +16,50 @@ const CROWDED = 0.9;
 /** A thread that does less than this is not short of CPU, however long it waits for its turn. */
 const WORKING = 15;
 
-function isCrowded(usage: Usage): boolean {
+function isCrowded(usage: ServerUsage): boolean {
   return (hostBusy(usage) ?? 0) >= CROWDED;
 }
 
 /** Percent of the time in which its fullest thread waited for a core. */
-function queuedOf({ limit, threads }: Usage): number | undefined {
+function queuedOf({ limit, threads }: ServerUsage): number | undefined {
   return limit === 'thread' ? threads[0]?.queued : undefined;
 }
 
-/** How full it was of the CPU that other processes left it. Where the wait for a core is unknown, it is guessed. */
-export function pressure(usage: Usage): number {
+/** In percent, how full a server was of the CPU that other processes left it. Where the wait for a core is unknown, it is guessed. */
+export function pressure(usage: ServerUsage): number {
   const full = usage.full ?? 0;
   return full < WORKING ? full : full + (queuedOf(usage) ?? (isCrowded(usage) ? 0.75 * full : 0));
 }
 
 /** Under `meteor run` the app's tree holds the database too. Of two probes that are as full, the narrower is meant. */
-function fullest(usages: Usage[]): Usage | undefined {
+function fullest(usages: ServerUsage[]): ServerUsage | undefined {
   return highest(usages, (usage) => pressure(usage) - Math.min(5, usage.samples[0]?.processes?.length ?? 1));
 }
 
-/** The server whose CPU held back the slow responses of a span. */
-export function limitAmong(usages: Usage[]): Usage | undefined {
+/** The server whose CPU held back the slow responses of a period. */
+export function limitAmong(usages: ServerUsage[]): ServerUsage | undefined {
   return fullest(usages.filter((usage) => pressure(usage) >= FULL));
 }
 
 /** The fullest server in its fullest tenth of the run. */
-export function busiest(course: Course, servers: Server[]): Usage | undefined {
-  const { from, to } = { from: Math.max(course.whole.from, COLD_SECONDS), to: course.whole.to };
+export function busiest(history: RunHistory, servers: Server[]): ServerUsage | undefined {
+  const { from, to } = { from: Math.max(history.whole.from, COLD_SECONDS), to: history.whole.to };
   const length = Math.max(FULL_SECONDS, Math.round((to - from) / 10));
-  const spans: Span[] = [];
+  const periods: Period[] = [];
   for (let end = to; end - length >= from; end -= Math.floor(length / 2))
-    spans.push({ from: end - length, to: end });
-  if (to - from >= length) spans.push({ from, to: from + length });
-  return fullest(servers.flatMap((server) => spans.flatMap((span) => usageOf(course, server, span) ?? [])));
+    periods.push({ from: end - length, to: end });
+  if (to - from >= length) periods.push({ from, to: from + length });
+  return fullest(
+    servers.flatMap((server) => periods.flatMap((period) => usageOf(history, server, period) ?? [])),
+  );
 }
 
-export function isPlainlyFull(usage: Usage): boolean {
+export function isPlainlyFull(usage: ServerUsage): boolean {
   return pressure(usage) >= PLAINLY_FULL;
 }
 
 /** The other workers of a cluster, if they had little to do. They are siblings: `npm start` and its app are no cluster. */
-function idlePeers({ limit, threads: [hot, ...others] }: Usage): Thread[] | undefined {
+function idlePeers({ limit, threads: [hot, ...others] }: ServerUsage): Thread[] | undefined {
   if (!hot?.parent || limit !== 'thread') return undefined;
   const peers = others.filter(({ name, parent }) => name === hot.name && parent === hot.parent);
   return (meanOf(peers, ({ full }) => full) ?? Infinity) <= hot.full / 2 ? peers : undefined;
@@ -65,11 +67,11 @@ function idlePeers({ limit, threads: [hot, ...others] }: Usage): Thread[] | unde
 
 /** The peak profile, if the server was about as loaded when that was taken. */
 function profileOf(
-  course: Course,
-  { server, full }: Usage,
+  history: RunHistory,
+  { server, full }: ServerUsage,
 ): { peak: ProfileSummary; grew?: string } | undefined {
   for (const probe of server.probes) {
-    const { peak, difference } = course.measured.probes[probe]?.profiles ?? {};
+    const { peak, difference } = history.measured.probes[probe]?.profiles ?? {};
     if (!peak || (100 * peak.busyMs) / peak.durationMs < 0.6 * (full ?? 0)) continue;
     const [first] = difference?.functions ?? [];
     if (!first || first.after - first.before < 5) return { peak };
@@ -94,22 +96,22 @@ function ownerSentence(
 }
 
 /** Where a server's CPU went, and what a visit costs it. */
-export function costs(course: Course, usage: Usage): string[] {
+export function costs(history: RunHistory, usage: ServerUsage): string[] {
   const { name } = usage.server;
-  const profile = profileOf(course, usage);
-  const perVisit = course.measured.probes[name]?.cpuMsPerVisit;
+  const profile = profileOf(history, usage);
+  const perVisit = history.measured.probes[name]?.cpuMsPerVisit;
   return sentences(
     profile && ownerSentence(name, profile.peak),
     typeof perVisit === 'number' && `Each visit costs ${name} ${formatMs(perVisit)} of CPU.`,
   );
 }
 
-function queuedClause(usage: Usage): string {
+function queuedClause(usage: ServerUsage): string {
   const queued = queuedOf(usage) ?? 0;
   return queued >= WORKING ? ` and waited for a core ${formatPercent(queued)} of the time,` : '';
 }
 
-function hostClause(usage: Usage): string {
+function hostClause(usage: ServerUsage): string {
   const busy = hostBusy(usage);
   const cores = usage.samples.at(-1)?.host?.cores;
   if (busy === undefined || cores === undefined || (usage.limit === 'cores' && !isCrowded(usage))) return '';
@@ -119,7 +121,7 @@ function hostClause(usage: Usage): string {
   return idle < 1 ? '' : ` while ${plural(idle, 'core')} ${idle === 1 ? 'was' : 'were'} idle`;
 }
 
-export function hostEvidence(usage: Usage): string[] {
+export function hostEvidence(usage: ServerUsage): string[] {
   const { server, samples } = usage;
   const steal = meanOf(samples, ({ host }) => host?.steal) ?? 0;
   const throttled = meanOf(samples, ({ limit }) => limit?.throttled) ?? 0;
@@ -132,7 +134,7 @@ export function hostEvidence(usage: Usage): string[] {
   );
 }
 
-function remedy(usage: Usage, isProfiled: boolean): string {
+function remedy(usage: ServerUsage, isProfiled: boolean): string {
   const { limit, threads, server } = usage;
   if ((usage.full ?? 0) < FULL) return `Give ${server.name} a host of its own, or more cores, and run again.`;
   if (limit === 'cgroup')
@@ -145,15 +147,20 @@ function remedy(usage: Usage, isProfiled: boolean): string {
 }
 
 /** `calm` is when responses were quick, if they ever were. */
-export function cpuFinding(course: Course, usage: Usage, others: Usage[], calm?: Span): Finding {
-  const { server, span, limit, threads } = usage;
+export function cpuFinding(
+  history: RunHistory,
+  usage: ServerUsage,
+  others: ServerUsage[],
+  calm?: Period,
+): Finding {
+  const { server, period, limit, threads } = usage;
   const { name } = server;
   const peers = idlePeers(usage);
-  const profile = profileOf(course, usage);
-  const before = calm && lengthOf(calm) > 0 ? usageOf(course, server, calm) : undefined;
+  const profile = profileOf(history, usage);
+  const before = calm && lengthOf(calm) > 0 ? usageOf(history, server, calm) : undefined;
   const rest = others.length > 0 ? `; ${levels(others)}` : '';
   const evidence = sentences(
-    `In all, ${name} used ${formatPercent(usage.cpu)} of one core ${during(course, span)}.`,
+    `In all, ${name} used ${formatPercent(usage.cpu)} of one core ${during(history, period)}.`,
     limit === 'thread' &&
       `${threads[0]?.name} does its work on one thread, so it is full at 100% of one core, however many there are.`,
     limit === 'thread' &&
@@ -167,7 +174,7 @@ export function cpuFinding(course: Course, usage: Usage, others: Usage[], calm?:
       pressure(before) < pressure(usage) - 10 &&
       `It was at ${share(before)} while responses were quick. That CPU and response time rose together is a correlation.`,
     ...hostEvidence(usage),
-    ...costs(course, usage),
+    ...costs(history, usage),
     profile?.grew,
   );
   if (!peers)

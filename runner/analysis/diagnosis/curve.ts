@@ -1,18 +1,18 @@
 // Response time and CPU against users, for the chart.
 import { entry } from '../../core/maps.ts';
 import type { Curve } from '../../core/diagnosis.ts';
-import { poolTimes, type Course } from './course.ts';
+import { poolTimes, type RunHistory } from './run-history.ts';
 import type { Wait } from '../../metrics/observations.ts';
 import type { Server } from './servers.ts';
-import { lengthOf, meanOver, sumOver, type Span } from './spans.ts';
+import { lengthOf, meanOver, sumOver, type Period } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 
 const MAX_POINTS = 24;
 const MIN_TIMES_IN_POINT = 10;
 
-export function curveOf(course: Course, servers: Server[], wait: Wait): Curve {
-  const { users, whole, observations } = course;
-  const slices: Span[] = [];
+export function curveOf(history: RunHistory, servers: Server[], wait: Wait): Curve {
+  const { users, whole, observations } = history;
+  const slices: Period[] = [];
   for (let from = 0; from < whole.to; from += observations.sliceSeconds)
     slices.push({ from, to: Math.min(whole.to, from + observations.sliceSeconds) });
   // As the last users leave, the slowest responses come in. They belong to the crowd that was there before.
@@ -21,7 +21,7 @@ export function curveOf(course: Course, servers: Server[], wait: Wait): Curve {
   const count = sumOf(wait.times, (times) => times?.count ?? 0);
   const points = Math.max(4, Math.min(MAX_POINTS, Math.floor(count / MIN_TIMES_IN_POINT)));
 
-  const levels = new Map<number, Span[]>();
+  const levels = new Map<number, Period[]>();
   for (const slice of slices.slice(0, end + 1)) {
     const level = meanOver(users, slice);
     if (level > 0)
@@ -32,17 +32,17 @@ export function curveOf(course: Course, servers: Server[], wait: Wait): Curve {
       ).push(slice);
   }
   return {
-    name: course.label(wait),
+    name: history.label(wait),
     points: [...levels]
       .sort(([a], [b]) => a - b)
-      .map(([, spans]) => {
-        const seconds = sumOf(spans, lengthOf);
-        const times = poolTimes(spans.map((span) => course.times(wait, span)));
+      .map(([, periods]) => {
+        const seconds = sumOf(periods, lengthOf);
+        const times = poolTimes(periods.map((period) => history.times(wait, period)));
         const at = (percent: number): number | null =>
           times.count === 0 ? null : Number(times.percentileOrZero(percent).toPrecision(3));
         const cpu = servers.flatMap(({ name }): [string, number][] => {
-          const samples = spans
-            .flatMap((span) => course.samples(name, span))
+          const samples = periods
+            .flatMap((period) => history.samples(name, period))
             .filter(({ cpuMs }) => cpuMs !== undefined);
           const overMs = sumOf(samples, (sample) => sample.overMs);
           return overMs === 0
@@ -50,7 +50,7 @@ export function curveOf(course: Course, servers: Server[], wait: Wait): Curve {
             : [[name, Math.round((1000 * sumOf(samples, ({ cpuMs = 0 }) => cpuMs)) / overMs) / 10]];
         });
         return {
-          users: Number((sumOf(spans, (span) => sumOver(users, span)) / seconds).toFixed(1)),
+          users: Number((sumOf(periods, (period) => sumOver(users, period)) / seconds).toFixed(1)),
           seconds,
           p50: at(50),
           p95: at(95),

@@ -3,7 +3,7 @@ import type { Fold } from '../../metrics/fold.ts';
 import type { Diagnosis, Finding, Slowdown } from '../../core/diagnosis.ts';
 import type { Measurements } from '../../core/summary.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
-import { Course } from './course.ts';
+import { RunHistory } from './run-history.ts';
 import { curveOf } from './curve.ts';
 import { memoryDrift, responseDrift } from './drift.ts';
 import { fanOut } from './fan-out.ts';
@@ -13,8 +13,8 @@ import { MAX_WAITS, ROLES, type Wait } from '../../metrics/observations.ts';
 import { filesShortage, gcShortage } from './resources.ts';
 import { serversOf, type Server } from './servers.ts';
 import { keptSessions } from './sessions.ts';
-import { MIN_TIMES, spellsOf, type Spell } from './slowdown.ts';
-import { highest } from './spans.ts';
+import { MIN_TIMES, slowPeriodsOf, type SlowPeriod } from './slowdown.ts';
+import { highest } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import { isIdle } from './waiting.ts';
 import { levels, listed, sentences } from './words.ts';
@@ -25,13 +25,13 @@ const FAILED_SHARE = 0.05;
 const STALLS_MS = 150;
 
 /** What users waited for most often: a step if one has enough times, and else a call. */
-function mainWait(course: Course): Wait | undefined {
+function mainWait(history: RunHistory): Wait | undefined {
   const count = ({ times }: Wait): number => sumOf(times, (one) => one?.count ?? 0);
-  const best = ROLES.flatMap((role) => highest(course.waitsOf(role), count) ?? []);
+  const best = ROLES.flatMap((role) => highest(history.waitsOf(role), count) ?? []);
   return best.find((wait) => count(wait) >= MIN_TIMES) ?? best[0];
 }
 
-function generatorRemedy({ mostUsers, measured }: Course, isShared: boolean): string {
+function generatorRemedy({ mostUsers, measured }: RunHistory, isShared: boolean): string {
   const { capacity } = measured.generator;
   if (capacity !== null && capacity > 1.5 * mostUsers)
     return 'Its own work does not explain that. See what else uses this machine, and whether the journey blocks, and run again.';
@@ -40,9 +40,9 @@ function generatorRemedy({ mostUsers, measured }: Course, isShared: boolean): st
   return `Send ${fewer} from this machine, ${isShared ? 'move the app to another' : 'add machines'}, or make the journey cheaper.`;
 }
 
-function generatorFinding(course: Course, servers: Server[]): Finding {
-  const { saturatedSeconds, cores, cpu, loopDelay } = course.measured.generator;
-  const usages = usagesIn(course, servers, course.whole);
+function generatorFinding(history: RunHistory, servers: Server[]): Finding {
+  const { saturatedSeconds, cores, cpu, loopDelay } = history.measured.generator;
+  const usages = usagesIn(history, servers, history.whole);
   const isShared = usages.some(({ samples, cpu }) => samples[0]?.host?.local && cpu >= 50);
   return {
     kind: 'generator',
@@ -55,18 +55,18 @@ function generatorFinding(course: Course, servers: Server[]): Finding {
       usages.length > 0 &&
         `Over the run, ${levels(usages)}${isShared ? ', on the same machine as the generator' : ''}.`,
     ),
-    next: generatorRemedy(course, isShared),
+    next: generatorRemedy(history, isShared),
   };
 }
 
-function slowdownOf(course: Course, spell: Spell | undefined): Slowdown | null {
-  if (spell?.usersBefore === undefined) return null;
-  const { wait, of, users, span, calmMs, slowMs } = spell;
+function slowdownOf(history: RunHistory, slowPeriod: SlowPeriod | undefined): Slowdown | null {
+  if (slowPeriod?.usersBefore === undefined) return null;
+  const { wait, of, users, period, calmMs, slowMs } = slowPeriod;
   const short = (ms: number): number => Number(ms.toPrecision(3));
   return {
-    name: course.label(wait),
+    name: history.label(wait),
     users,
-    second: span.from,
+    second: period.from,
     of,
     calmMs: short(calmMs),
     slowMs: short(slowMs),
@@ -74,30 +74,30 @@ function slowdownOf(course: Course, spell: Spell | undefined): Slowdown | null {
 }
 
 /** A finding that tells more exactly what held the app back takes the place of the plain answer. */
-function sharpened(
-  course: Course,
+function refineLimit(
+  history: RunHistory,
   servers: Server[],
   plain: Limit,
-  spell: Spell | undefined,
+  slowPeriod: SlowPeriod | undefined,
 ): { limit: Limit; others: Finding[] } {
-  const steady = course.steady();
-  const files = servers.flatMap((server) => filesShortage(course, server) ?? []);
-  const pauses = servers.flatMap((server) => gcShortage(course, server) ?? []);
-  const drift = steady && responseDrift(course, servers, steady);
-  const usages = usagesIn(course, servers, course.whole);
-  const nagle = usages.every(isIdle) ? nagleFinding(course, usages) : undefined;
+  const steady = history.steady();
+  const files = servers.flatMap((server) => filesShortage(history, server) ?? []);
+  const pauses = servers.flatMap((server) => gcShortage(history, server) ?? []);
+  const drift = steady && responseDrift(history, servers, steady);
+  const usages = usagesIn(history, servers, history.whole);
+  const nagle = usages.every(isIdle) ? nagleFinding(history, usages) : undefined;
   const others = [
     ...[...files, ...pauses].map(({ finding }) => finding),
-    ...servers.flatMap((server) => keptSessions(course, server) ?? []),
+    ...servers.flatMap((server) => keptSessions(history, server) ?? []),
     ...[drift, nagle].flatMap((finding) => finding ?? []),
-    ...servers.flatMap((server) => (steady && memoryDrift(course, server, steady)) ?? []),
+    ...servers.flatMap((server) => (steady && memoryDrift(history, server, steady)) ?? []),
   ];
 
   const isFull = typeof plain.finding?.probe === 'string' && plain.bottleneck !== 'none';
   const instead = (
     finding: Finding,
     bottleneck: string,
-    lead = spell ? plain.lead : '',
+    lead = slowPeriod ? plain.lead : '',
   ): { limit: Limit; others: Finding[] } => ({
     limit: {
       bottleneck,
@@ -118,21 +118,23 @@ function sharpened(
   if (shortage?.probe) return instead(shortage, shortage.probe);
   if (drift && (isFull || drift.probe))
     return instead(drift, isFull ? plain.bottleneck : (drift.probe ?? ''), '');
-  if (drift && !spell)
+  if (drift && !slowPeriod)
     return instead(drift, usages.length > 0 && usages.every(isIdle) ? 'waiting' : 'unknown');
-  const isOnlyStall = spell ? spell.slowMs - spell.calmMs <= STALLS_MS : plain.bottleneck !== 'waiting';
+  const isOnlyStall = slowPeriod
+    ? slowPeriod.slowMs - slowPeriod.calmMs <= STALLS_MS
+    : plain.bottleneck !== 'waiting';
   if (nagle && !isFull && isOnlyStall) return instead(nagle, 'waiting', '');
   return { limit: plain, others };
 }
 
 /** "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long. */
 function doubts(
-  course: Course,
+  history: RunHistory,
   main: Wait | undefined,
 ): { failed: string | undefined; tail: string | undefined } {
-  const { passed, failed, dropped, abandoned } = course.measured.visits;
+  const { passed, failed, dropped, abandoned } = history.measured.visits;
   const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
-  const times = main && course.times(main, { from: Math.max(course.whole.from, 5), to: course.whole.to });
+  const times = main && history.times(main, { from: Math.max(history.whole.from, 5), to: history.whole.to });
   const [usual = 0, rare = 0] = [50, 99].map((percent) => times?.percentileOrZero(percent));
   return {
     failed:
@@ -141,18 +143,18 @@ function doubts(
         : undefined,
     tail:
       main && times && times.count >= 100 && rare >= 100 + 10 * usual
-        ? `One in a hundred of ${course.label(main)} took ${formatMs(rare)} or more, against a median of ${formatMs(usual)}. An inspect:// probe shows whether the app pauses; its profiler stalls the app too, unless it has ?profile=false.`
+        ? `One in a hundred of ${history.label(main)} took ${formatMs(rare)} or more, against a median of ${formatMs(usual)}. An inspect:// probe shows whether the app pauses; its profiler stalls the app too, unless it has ?profile=false.`
         : undefined,
   };
 }
 
 export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
-  const course = new Course(fold, measured);
-  const servers = serversOf(course);
-  const main = mainWait(course);
+  const history = new RunHistory(fold, measured);
+  const servers = serversOf(history);
+  const main = mainWait(history);
   if (measured.generator.saturated) {
-    const finding = generatorFinding(course, servers);
-    const curve = main ? curveOf(course, servers, main) : null;
+    const finding = generatorFinding(history, servers);
+    const curve = main ? curveOf(history, servers, main) : null;
     return {
       bottleneck: 'generator',
       text: finding.text,
@@ -163,16 +165,21 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
     };
   }
 
-  const spells = spellsOf(course);
-  const [spell] = spells;
-  const { limit, others } = sharpened(course, servers, limitOf(course, servers, main, spells), spell);
-  const fan = fanOut(course);
+  const slowPeriods = slowPeriodsOf(history);
+  const [slowPeriod] = slowPeriods;
+  const { limit, others } = refineLimit(
+    history,
+    servers,
+    limitOf(history, servers, main, slowPeriods),
+    slowPeriod,
+  );
+  const fan = fanOut(history);
   const findings = [limit.finding, typeof fan === 'object' ? fan : undefined, ...others].flatMap(
     (one) => one ?? [],
   );
-  const { failed, tail } = limit.bottleneck === 'none' ? doubts(course, main) : {};
-  const shown = spell?.wait ?? main;
-  const later = spells.slice(1).map(({ wait }) => course.label(wait));
+  const { failed, tail } = limit.bottleneck === 'none' ? doubts(history, main) : {};
+  const shown = slowPeriod?.wait ?? main;
+  const later = slowPeriods.slice(1).map(({ wait }) => history.label(wait));
   if (limit.finding && later.length > 0) limit.finding.evidence.push(`${listed(later)} slowed too.`);
   return {
     bottleneck: failed ? 'unknown' : limit.bottleneck,
@@ -183,16 +190,16 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
       findings.find((finding) => finding !== limit.finding && finding.kind !== 'cpu')?.text,
       failed && 'But many visits failed.',
     ).join(' '),
-    slowdown: slowdownOf(course, spell),
+    slowdown: slowdownOf(history, slowPeriod),
     findings,
     open: sentences(
       ...limit.open,
       failed,
       tail,
       typeof fan === 'string' && fan,
-      course.observations.hasUnfollowed &&
+      history.observations.hasUnfollowed &&
         `Only the first ${MAX_WAITS} steps and the first ${MAX_WAITS} calls were followed. A run of fewer journeys would cover the rest.`,
     ),
-    curve: shown ? curveOf(course, servers, shown) : null,
+    curve: shown ? curveOf(history, servers, shown) : null,
   };
 }

@@ -1,10 +1,10 @@
 // Response time or memory that climbs while the load stays the same.
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatBytes, formatMs } from '../../core/format.ts';
-import type { Course } from './course.ts';
+import type { RunHistory } from './run-history.ts';
 import { ROLES } from '../../metrics/observations.ts';
 import { samplesWith, usageOf, type Server } from './servers.ts';
-import { highest, lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
+import { highest, lengthOf, meanOver, split, sumOver, type Period } from './periods.ts';
 import { atConstantLoad, sentences } from './words.ts';
 
 const PARTS = 5;
@@ -13,7 +13,7 @@ const RESPONSE = { factor: 1.3, ms: 10 };
 /** A young process grows its heap for minutes, so a short run must show more. */
 const MEMORY = { short: { factor: 1.4, bytes: 64e6 }, long: { factor: 1.2, bytes: 32e6 }, longSeconds: 300 };
 
-/** Each part is above the last, in both halves by a fair share: neither one jump nor a curve that levels off. */
+/** Whether each part is above the last, in both halves by a fair share: neither one jump nor a curve that levels off. */
 function climbs(levels: number[], factor: number, amount: number): boolean {
   const first = levels[0] ?? 0;
   const middle = levels[PARTS >> 1] ?? 0;
@@ -30,14 +30,14 @@ function climbs(levels: number[], factor: number, amount: number): boolean {
 }
 
 /** The server whose CPU for each call grew most, if that can account for the added time. */
-function dearer(
-  course: Course,
+function costliestGrowth(
+  history: RunHistory,
   servers: Server[],
-  [early, late]: [Span, Span],
+  [early, late]: [Period, Period],
 ): { name: string; from: number; to: number } | undefined {
-  const perCall = (server: Server, span: Span): number =>
-    (10 * (usageOf(course, server, span)?.cpu ?? NaN) * lengthOf(span)) /
-    sumOver(course.activity('calls'), span);
+  const perCall = (server: Server, period: Period): number =>
+    (10 * (usageOf(history, server, period)?.cpu ?? NaN) * lengthOf(period)) /
+    sumOver(history.activity('calls'), period);
   const costs = servers.map((server) => ({
     name: server.name,
     from: perCall(server, early),
@@ -49,12 +49,12 @@ function dearer(
   );
 }
 
-export function responseDrift(course: Course, servers: Server[], span: Span): Finding | undefined {
-  const parts = split(span, PARTS, course.observations.sliceSeconds);
-  if (parts.some((part) => meanOver(course.saturated, part) >= 0.5)) return undefined;
+export function responseDrift(history: RunHistory, servers: Server[], period: Period): Finding | undefined {
+  const parts = split(period, PARTS, history.observations.sliceSeconds);
+  if (parts.some((part) => meanOver(history.saturated, part) >= 0.5)) return undefined;
   for (const role of ROLES) {
-    const climbing = course.waitsOf(role).flatMap((wait) => {
-      const times = parts.map((part) => course.times(wait, part));
+    const climbing = history.waitsOf(role).flatMap((wait) => {
+      const times = parts.map((part) => history.times(wait, part));
       const medians = times.map((one) => one.percentileOrZero(50));
       const first = medians[0] ?? 0;
       const last = medians.at(-1) ?? 0;
@@ -68,11 +68,11 @@ export function responseDrift(course: Course, servers: Server[], span: Span): Fi
     });
     const most = highest(climbing, ({ first, last }) => last - first);
     if (!most) continue;
-    const cost = dearer(course, servers, [parts[0] ?? span, parts.at(-1) ?? span]);
+    const cost = costliestGrowth(history, servers, [parts[0] ?? period, parts.at(-1) ?? period]);
     return {
       kind: 'response-drift',
       probe: cost?.name ?? null,
-      text: `${course.label(most.wait)} drifts: its median climbed from ${formatMs(most.first)} to ${formatMs(most.last)} ${atConstantLoad(course, span)}.`,
+      text: `${history.label(most.wait)} drifts: its median climbed from ${formatMs(most.first)} to ${formatMs(most.last)} ${atConstantLoad(history, period)}.`,
       evidence: sentences(
         `Its medians in five equal parts of that time were ${most.medians.map(formatMs).join(', ')}.`,
         cost &&
@@ -84,30 +84,31 @@ export function responseDrift(course: Course, servers: Server[], span: Span): Fi
   return undefined;
 }
 
-export function memoryDrift(course: Course, server: Server, span: Span): Finding | undefined {
-  const parts = split(span, PARTS);
+export function memoryDrift(history: RunHistory, server: Server, period: Period): Finding | undefined {
+  const parts = split(period, PARTS);
   // The lowest level of each part, since garbage comes and goes.
   const floors = (field: 'memory' | 'heap'): number[] =>
     parts.map((part) =>
-      samplesWith(course, server, part, field).reduce(
+      samplesWith(history, server, part, field).reduce(
         (least, { memory, heap }) => Math.min(least, (field === 'heap' ? heap?.used : memory) ?? least),
         Infinity,
       ),
     );
   const memory = floors('memory');
   const heap = floors('heap');
-  const { factor, bytes } = lengthOf(span) >= MEMORY.longSeconds ? MEMORY.long : MEMORY.short;
+  const { factor, bytes } = lengthOf(period) >= MEMORY.longSeconds ? MEMORY.long : MEMORY.short;
   if (!memory.every(Number.isFinite) || !climbs(memory, factor, bytes)) return undefined;
-  const sample = course.samples(server.name, span).at(-1);
+  const sample = history.samples(server.name, period).at(-1);
   // MongoDB fills its cache by design.
   if (sample?.mongo || highest(sample?.processes ?? [], (one) => one.memory)?.name === 'mongod')
     return undefined;
-  const [first = 0, last = 0] = [memory[0], memory.at(-1)];
-  const perMinute = (60 * (last - first)) / ((lengthOf(span) * (PARTS - 1)) / PARTS);
+  const first = memory[0] ?? 0;
+  const last = memory.at(-1) ?? 0;
+  const perMinute = (60 * (last - first)) / ((lengthOf(period) * (PARTS - 1)) / PARTS);
   return {
     kind: 'memory-drift',
     probe: server.name,
-    text: `${server.name}'s memory climbed from ${formatBytes(first)} to ${formatBytes(last)} ${atConstantLoad(course, span)}.`,
+    text: `${server.name}'s memory climbed from ${formatBytes(first)} to ${formatBytes(last)} ${atConstantLoad(history, period)}.`,
     evidence: sentences(
       `Its lowest levels in five equal parts of that time were ${memory.map(formatBytes).join(', ')}: about ${formatBytes(perMinute)} more each minute.`,
       heap.every(Number.isFinite) && `Those of its heap were ${heap.map(formatBytes).join(', ')}.`,

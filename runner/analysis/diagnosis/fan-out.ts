@@ -2,8 +2,8 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatPercent, plural } from '../../core/format.ts';
 import { PROTOCOLS } from '../../protocols/index.ts';
-import type { Course } from './course.ts';
-import { highest } from './spans.ts';
+import type { RunHistory } from './run-history.ts';
+import { highest } from './periods.ts';
 
 import { sentences } from './words.ts';
 
@@ -15,14 +15,14 @@ const MIN_UPDATES_PER_CALL = 4;
 /** Updates for each user must grow at least as users to this power. */
 const MIN_POWER = 0.5;
 
-interface Level {
+interface LoadLevel {
   users: number;
   /** Updates for each user and second, and for each call of the kind that causes them. */
   perUser: number;
   perCall: number;
 }
 
-function levelsOf({ users, mostUsers, fold }: Course): (Level | undefined)[] {
+function levelsOf({ users, mostUsers, fold }: RunHistory): (LoadLevel | undefined)[] {
   const sums = EDGES.slice(1).map(() => ({ seconds: 0, users: 0, updates: 0, calls: 0 }));
   fold.timeline.moments.forEach(({ activity }, second) => {
     const level = users[second] ?? 0;
@@ -41,12 +41,12 @@ function levelsOf({ users, mostUsers, fold }: Course): (Level | undefined)[] {
 }
 
 /** A finding; or a question, if each call brings many updates and the load did not vary enough to tell why. */
-export function fanOut(course: Course): Finding | string | undefined {
-  const { totals } = course.fold;
+export function fanOut(history: RunHistory): Finding | string | undefined {
+  const { totals } = history.fold;
   const protocol = highest(PROTOCOLS, ({ updates }) => (updates ? totals.count(updates.metric) : -1));
   if (!protocol?.updates) return undefined;
   const { metric, noun, cause, advice } = protocol.updates;
-  const [low, middle, high] = levelsOf(course);
+  const [low, middle, high] = levelsOf(history);
   if (!high || high.perCall < MIN_UPDATES_PER_CALL) return undefined;
   const rises = (measure: 'perUser' | 'perCall'): boolean =>
     low !== undefined &&
@@ -61,7 +61,7 @@ export function fanOut(course: Course): Finding | string | undefined {
       : undefined;
   }
   const top = highest(totals.values('name', metric), (name) => totals.count(metric, { name }));
-  const at = ({ users }: Level): string => `at ${plural(Math.round(users), 'user')}`;
+  const at = ({ users }: LoadLevel): string => `at ${plural(Math.round(users), 'user')}`;
   return {
     kind: 'fan-out',
     probe: null,

@@ -1,10 +1,11 @@
 // How much of the CPU that it can use a probe did use.
 import { entry } from '../../core/maps.ts';
 import type { ProbeSample } from '../../core/probes.ts';
-import { meanOf } from './spans.ts';
+import { meanOf } from './periods.ts';
 
-/** From the first, a probe is the limit of an app that is slow. Below the second it is plainly not. */
+/** From this percent of the CPU that it can use, a probe is the limit of an app that is slow. */
 export const FULL = 75;
+/** Below this percent, a probe is plainly not the limit. */
 export const IDLE = 50;
 /** A process must have lived this long, or for half of the samples, to be judged by itself. */
 const LIFE_MS = 10_000;
@@ -36,7 +37,7 @@ export interface CpuUse {
   sampledMs: number;
 }
 
-interface Life {
+interface ProcessTotals {
   parent: number | undefined;
   name: string;
   busyMs: number;
@@ -45,7 +46,7 @@ interface Life {
 }
 
 export function cpuUse(samples: ProbeSample[]): CpuUse | undefined {
-  const lives = new Map<number, Life>();
+  const totalsByPid = new Map<number, ProcessTotals>();
   let allMs = 0;
   let sampledMs = 0;
   let last: ProbeSample | undefined;
@@ -57,15 +58,15 @@ export function cpuUse(samples: ProbeSample[]): CpuUse | undefined {
     for (const { pid, parent, name, maxCores, cpuMs, queuedMs, mainThreadMs = cpuMs } of sample.processes ??
       []) {
       if (!maxCores) continue;
-      const life = entry(lives, pid, (): Life => ({ parent, name, busyMs: 0, overMs: 0 }));
-      if (queuedMs !== undefined) life.queuedMs = (life.queuedMs ?? 0) + queuedMs;
-      life.busyMs += mainThreadMs / maxCores;
-      life.overMs += sample.overMs;
+      const totals = entry(totalsByPid, pid, (): ProcessTotals => ({ parent, name, busyMs: 0, overMs: 0 }));
+      if (queuedMs !== undefined) totals.queuedMs = (totals.queuedMs ?? 0) + queuedMs;
+      totals.busyMs += mainThreadMs / maxCores;
+      totals.overMs += sample.overMs;
     }
   }
   if (!last || sampledMs === 0) return undefined;
   const cpu = (100 * allMs) / sampledMs;
-  const threads = [...lives]
+  const threads = [...totalsByPid]
     .filter(([, { overMs }]) => overMs >= Math.min(LIFE_MS, sampledMs / 2))
     .map(([pid, { parent, name, busyMs, queuedMs, overMs }]): Thread => {
       const full = Math.min(100, (100 * busyMs) / overMs);

@@ -1,13 +1,13 @@
 // What held the app back: the answer that response times and CPU give, before any finding that is more exact.
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
-import type { Course } from './course.ts';
+import type { RunHistory } from './run-history.ts';
 import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
 import { FULL } from './fullness.ts';
 import type { Wait } from '../../metrics/observations.ts';
-import { usageOf, type Server, type Usage } from './servers.ts';
-import { MIN_TIMES, type Spell } from './slowdown.ts';
-import { highest, lengthOf, type Span } from './spans.ts';
+import { usageOf, type Server, type ServerUsage } from './servers.ts';
+import { MIN_TIMES, type SlowPeriod } from './slowdown.ts';
+import { highest, lengthOf, type Period } from './periods.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 import { alwaysSlow, isIdle, mayBeWork, waitingFinding } from './waiting.ts';
 import { levels, listed, seconds, sentences, share } from './words.ts';
@@ -26,61 +26,61 @@ export interface Limit {
   open: string[];
 }
 
-export function usagesIn(course: Course, servers: Server[], span: Span): Usage[] {
-  return servers.flatMap((server) => usageOf(course, server, span) ?? []);
+export function usagesIn(history: RunHistory, servers: Server[], period: Period): ServerUsage[] {
+  return servers.flatMap((server) => usageOf(history, server, period) ?? []);
 }
 
-function spellSentence(course: Course, spell: Spell): string {
-  const { wait, of, span, users, usersBefore, calmMs, slowMs, hasPassed } = spell;
-  const name = course.label(wait);
+function slowdownSentence(history: RunHistory, slowPeriod: SlowPeriod): string {
+  const { wait, of, period, users, usersBefore, calmMs, slowMs, hasPassed } = slowPeriod;
+  const name = history.label(wait);
   const figure = of === 'p50' ? 'median' : 'p95';
   const crowd = plural(users, 'user');
   const change = `its ${figure} went from ${formatMs(calmMs)} to ${formatMs(slowMs)}`;
   if (usersBefore === undefined)
     return `${name} was slow from the start, already with ${crowd}: at worst its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
   if (hasPassed)
-    return `${name} was slowest from ${seconds(span.from)} to ${seconds(span.to)}, with ${crowd}, and less slow afterwards: its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
-  const earlier = course.usersIn({ from: Math.floor(span.from / 2), to: Math.ceil(0.75 * span.from) });
-  if (span.from >= MIN_SECONDS && earlier >= 0.97 * users)
-    return `${name} slows after ${seconds(span.from)}, with ${crowd} and no more than before: ${change}.`;
+    return `${name} was slowest from ${seconds(period.from)} to ${seconds(period.to)}, with ${crowd}, and less slow afterwards: its ${figure} was ${formatMs(slowMs)}, against ${formatMs(calmMs)} at its calmest.`;
+  const earlier = history.usersIn({ from: Math.floor(period.from / 2), to: Math.ceil(0.75 * period.from) });
+  if (period.from >= MIN_SECONDS && earlier >= 0.97 * users)
+    return `${name} slows after ${seconds(period.from)}, with ${crowd} and no more than before: ${change}.`;
   if (usersBefore < 0.6 * users && users - usersBefore > 5)
     return `${name} slows between ${usersBefore} and ${crowd}: ${change}.`;
   return `${name} slows from ${crowd} on: ${change}.`;
 }
 
-/** Why responses were slow in a span. */
+/** Why responses were slow in a period. */
 function whySlow(
-  course: Course,
+  history: RunHistory,
   servers: Server[],
   wait: Wait,
-  span: Span,
-  spell?: Spell,
+  period: Period,
+  slowPeriod?: SlowPeriod,
 ): Omit<Limit, 'lead'> {
-  const usages = usagesIn(course, servers, span);
+  const usages = usagesIn(history, servers, period);
   const unknown = (...open: string[]): Omit<Limit, 'lead'> => ({
     bottleneck: 'unknown',
     more: [`The cause is unknown${usages.length > 0 ? `: ${levels(usages)}` : ''}.`],
     open,
   });
   const full = limitAmong(usages);
-  if (course.isWithheld(wait, 'p95') && (full?.full ?? 0) < FULL)
+  if (history.isWithheld(wait, 'p95') && (full?.full ?? 0) < FULL)
     return unknown(
-      `Much of the time of ${course.label(wait)} was its pages' wait for the generator's cores. Fewer browsers at once would show the app's own share.`,
+      `Much of the time of ${history.label(wait)} was its pages' wait for the generator's cores. Fewer browsers at once would show the app's own share.`,
     );
   // A page may wait for data that a full server pushes. One that only shares its cores with the server is no such case.
-  if (spell && spell.pageShare > 0.7 && (full?.full ?? 0) < FULL)
+  if (slowPeriod && slowPeriod.pageShare > 0.7 && (full?.full ?? 0) < FULL)
     return unknown(
-      `${formatPercent(100 * Math.min(1, spell.pageShare))} of the added time passed with no call to the server outstanding. The page may have had more to draw, or have waited for data that the server pushes; --trace shows which.`,
+      `${formatPercent(100 * Math.min(1, slowPeriod.pageShare))} of the added time passed with no call to the server outstanding. The page may have had more to draw, or have waited for data that the server pushes; --trace shows which.`,
     );
 
   if (full) {
     const finding = cpuFinding(
-      course,
+      history,
       full,
       usages.filter((usage) => usage !== full),
-      spell?.calm,
+      slowPeriod?.calm,
     );
-    return { bottleneck: full.server.name, finding, more: costs(course, full), open: [] };
+    return { bottleneck: full.server.name, finding, more: costs(history, full), open: [] };
   }
   if (servers.length === 0)
     return unknown(
@@ -89,7 +89,8 @@ function whySlow(
   const unseen = servers.filter((server) => !usages.some((usage) => usage.server === server));
   // A probe that never tells CPU, such as that of a remote MongoDB, is no gap.
   const lost = unseen.filter(
-    ({ name }) => course.samples(name, span).length === 0 || course.measured.probes[name]?.cpu.mean !== null,
+    ({ name }) =>
+      history.samples(name, period).length === 0 || history.measured.probes[name]?.cpu.mean !== null,
   );
   const noCpu = sentences(
     unseen.length > 0 &&
@@ -102,50 +103,52 @@ function whySlow(
       `${busy.server.name} was busy, but not plainly full. A run with half as many users again would show whether it fills up.`,
       ...noCpu,
     );
-  if (mayBeWork(course, wait, span, usages))
+  if (mayBeWork(history, wait, period, usages))
     return unknown(
       'No probe was full, yet their CPU could account for that time. Run with more users: the one that does the work will fill up.',
       ...noCpu,
     );
   return {
     bottleneck: 'waiting',
-    finding: waitingFinding(course, servers, usages, wait, span),
+    finding: waitingFinding(history, servers, usages, wait, period),
     more: [],
     open: noCpu,
   };
 }
 
 /** The times from the start until there were half as many as `users`. */
-function lightTimes(course: Course, wait: Wait, users: number): Histogram {
-  return course.times(wait, {
+function lightTimes(history: RunHistory, wait: Wait, users: number): Histogram {
+  return history.times(wait, {
     from: 0,
     to: Math.max(
       0,
-      course.users.findIndex((level) => level > users / 2),
+      history.users.findIndex((level) => level > users / 2),
     ),
   });
 }
 
-/** Whether the app answered about as quickly in a span as it did with half the users or fewer. */
-function keptPace(course: Course, wait: Wait, span: Span): boolean {
-  const before = lightTimes(course, wait, course.usersIn(span));
+/** Whether the app answered about as quickly in a period as it did with half the users or fewer. */
+function keptPace(history: RunHistory, wait: Wait, period: Period): boolean {
+  const before = lightTimes(history, wait, history.usersIn(period));
   return (
     before.count >= MIN_TIMES &&
-    course.times(wait, span).percentileOrZero(50) < 1.5 * before.percentileOrZero(50)
+    history.times(wait, period).percentileOrZero(50) < 1.5 * before.percentileOrZero(50)
   );
 }
 
 /** A run that began at full load shows only that nothing got worse. */
-function noSlowdown(course: Course, main: Wait): Omit<Limit, 'more'> {
-  const most = plural(course.mostUsers, 'user');
-  if (lightTimes(course, main, course.mostUsers).count >= MIN_TIMES / 2)
+function noSlowdown(history: RunHistory, main: Wait): Omit<Limit, 'more'> {
+  const most = plural(history.mostUsers, 'user');
+  if (lightTimes(history, main, history.mostUsers).count >= MIN_TIMES / 2)
     return { bottleneck: 'none', lead: `Nothing slowed down with up to ${most}.`, open: [] };
-  const medianOf = (wait: Wait): number => course.times(wait, course.whole).percentileOrZero(50);
-  const slowest = highest(course.waitsOf(main.role), medianOf) ?? main;
-  const median = course.isWithheld(slowest, 'p50') ? '' : `, with a median of ${formatMs(medianOf(slowest))}`;
+  const medianOf = (wait: Wait): number => history.times(wait, history.whole).percentileOrZero(50);
+  const slowest = highest(history.waitsOf(main.role), medianOf) ?? main;
+  const median = history.isWithheld(slowest, 'p50')
+    ? ''
+    : `, with a median of ${formatMs(medianOf(slowest))}`;
   return {
     bottleneck: medianOf(slowest) < NOTICED_MS ? 'none' : 'unknown',
-    lead: `Nothing got slower during the run, with up to ${most}. The slowest was ${course.label(slowest)}${median}.`,
+    lead: `Nothing got slower during the run, with up to ${most}. The slowest was ${history.label(slowest)}${median}.`,
     open: [
       'Too few steps ran under a lighter load to compare with. A long --ramp would show whether fewer users get quicker answers.',
     ],
@@ -153,22 +156,27 @@ function noSlowdown(course: Course, main: Wait): Omit<Limit, 'more'> {
 }
 
 /** `main` is what users waited for most often. */
-export function limitOf(course: Course, servers: Server[], main: Wait | undefined, [spell]: Spell[]): Limit {
-  if (spell)
+export function limitOf(
+  history: RunHistory,
+  servers: Server[],
+  main: Wait | undefined,
+  [slowPeriod]: SlowPeriod[],
+): Limit {
+  if (slowPeriod)
     return {
-      lead: spellSentence(course, spell),
-      ...whySlow(course, servers, spell.wait, spell.worst, spell),
+      lead: slowdownSentence(history, slowPeriod),
+      ...whySlow(history, servers, slowPeriod.wait, slowPeriod.worst, slowPeriod),
     };
 
-  const peak = busiest(course, servers);
-  const { whole } = course;
-  const most = plural(course.mostUsers, 'user');
+  const peak = busiest(history, servers);
+  const { whole } = history;
+  const most = plural(history.mostUsers, 'user');
   if (peak && isPlainlyFull(peak)) {
-    const others = usagesIn(course, servers, peak.span).filter(({ server }) => server !== peak.server);
-    const finding = cpuFinding(course, peak, others);
-    const times = main && course.times(main, peak.span);
-    const crowd = plural(course.usersIn(peak.span), 'user');
-    if (main && keptPace(course, main, peak.span))
+    const others = usagesIn(history, servers, peak.period).filter(({ server }) => server !== peak.server);
+    const finding = cpuFinding(history, peak, others);
+    const times = main && history.times(main, peak.period);
+    const crowd = plural(history.usersIn(peak.period), 'user');
+    if (main && keptPace(history, main, peak.period))
       return {
         bottleneck: 'none',
         lead: `Nothing slowed down with up to ${most}, but there is little room.`,
@@ -180,22 +188,22 @@ export function limitOf(course: Course, servers: Server[], main: Wait | undefine
       bottleneck: peak.server.name,
       lead:
         main && times?.count
-          ? `With ${crowd}, ${course.label(main)} took ${formatMs(times.percentileOrZero(50))} at the median.`
+          ? `With ${crowd}, ${history.label(main)} took ${formatMs(times.percentileOrZero(50))} at the median.`
           : `There were ${crowd}.`,
       finding,
-      more: costs(course, peak),
+      more: costs(history, peak),
       open: [
         'The run does not show at how many users responses begin to slow. A longer --ramp from a light load would.',
       ],
     };
   }
 
-  const slow = alwaysSlow(course);
+  const slow = alwaysSlow(history);
   if (slow) {
-    const lead = `${course.label(slow.wait)} took ${formatMs(slow.ms)} at the median, and was about as slow throughout.`;
-    return { lead, ...whySlow(course, servers, slow.wait, slow.span) };
+    const lead = `${history.label(slow.wait)} took ${formatMs(slow.ms)} at the median, and was about as slow throughout.`;
+    return { lead, ...whySlow(history, servers, slow.wait, slow.period) };
   }
-  if (!main || lengthOf(whole) < MIN_SECONDS || course.times(main, whole).count < MIN_TIMES) {
+  if (!main || lengthOf(whole) < MIN_SECONDS || history.times(main, whole).count < MIN_TIMES) {
     return {
       bottleneck: 'unknown',
       lead: 'There is too little evidence for a diagnosis.',
@@ -208,7 +216,7 @@ export function limitOf(course: Course, servers: Server[], main: Wait | undefine
   // This stands beside the probe's mean and its peak second, which count all threads and may both be higher.
   const more = sentences(
     peak &&
-      `Over its fullest ${seconds(lengthOf(peak.span))}, ${peak.server.name} averaged ${share(peak, 0.5)}.`,
+      `Over its fullest ${seconds(lengthOf(peak.period))}, ${peak.server.name} averaged ${share(peak, 0.5)}.`,
   );
-  return { ...noSlowdown(course, main), more };
+  return { ...noSlowdown(history, main), more };
 }

@@ -3,13 +3,13 @@ import type { Histogram } from '../../metrics/histogram.ts';
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatMs, formatPercent } from '../../core/format.ts';
 import { CALL_KINDS, CONNECT_METRICS } from '../../metrics/registry.ts';
-import type { Course } from './course.ts';
-import type { Usage } from './servers.ts';
+import type { RunHistory } from './run-history.ts';
+import type { ServerUsage } from './servers.ts';
 import { MIN_TIMES } from './slowdown.ts';
-import { highest } from './spans.ts';
+import { highest } from './periods.ts';
 import { levels, listed, sentences } from './words.ts';
 
-/** In ms after the quickest answer, which stands for the network's round trip. */
+/** When a stalled answer comes, in ms after the quickest answer, which stands for the network's round trip. */
 const STALL = { from: 35, to: 55 };
 /** Work and queues spread their times out both ways. A timer makes an edge: nothing comes sooner, and little much later. */
 const BELOW = { from: 20, to: STALL.from };
@@ -22,7 +22,7 @@ interface CallTimes {
   quickestMs: number;
 }
 
-function callsOf({ fold: { totals } }: Course): CallTimes[] {
+function callsOf({ fold: { totals } }: RunHistory): CallTimes[] {
   return CALL_KINDS.flatMap(({ name: metric, partialTimes = [] }) =>
     totals.values('name', metric).map((name) => {
       const times = totals.histogram(metric, { name });
@@ -32,9 +32,9 @@ function callsOf({ fold: { totals } }: Course): CallTimes[] {
   );
 }
 
-export function nagleFinding(course: Course, usages: Usage[]): Finding | undefined {
-  const calls = callsOf(course);
-  const connectMs = Math.min(...CONNECT_METRICS.map((metric) => course.fold.totals.histogram(metric).min));
+export function nagleFinding(history: RunHistory, usages: ServerUsage[]): Finding | undefined {
+  const calls = callsOf(history);
+  const connectMs = Math.min(...CONNECT_METRICS.map((metric) => history.fold.totals.histogram(metric).min));
   const floorMs = calls.reduce((least, { quickestMs }) => Math.min(least, quickestMs), connectMs);
   const stalled = calls.flatMap((call) => {
     const shareIn = ({ from, to }: typeof STALL): number =>

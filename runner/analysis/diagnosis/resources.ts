@@ -2,9 +2,9 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../core/format.ts';
-import { COLD_SECONDS, poolTimes, type Course } from './course.ts';
+import { COLD_SECONDS, poolTimes, type RunHistory } from './run-history.ts';
 import { samplesWith, type Server } from './servers.ts';
-import { highest, median } from './spans.ts';
+import { highest, median } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 import { during, seconds, sentences } from './words.ts';
@@ -17,7 +17,7 @@ const PAUSED_SHARE = 0.025;
 const FILES = { low: 0.8, gone: 0.97 };
 
 /** A finding, and whether it is what holds the app back. */
-export interface Shortage {
+export interface ResourceShortage {
   finding: Finding;
   isLimit: boolean;
 }
@@ -27,17 +27,17 @@ function pauseOf({ gc }: SampleEvent): number {
   return gc ? (gc.maxMs ?? gc.totalMs / Math.max(1, gc.count)) : 0;
 }
 
-export function gcShortage(course: Course, server: Server): Shortage | undefined {
-  const { sliceSeconds } = course.observations;
-  const warm = { from: Math.max(course.whole.from, COLD_SECONDS), to: course.whole.to };
-  const all = samplesWith(course, server, warm, 'gc');
+export function gcShortage(history: RunHistory, server: Server): ResourceShortage | undefined {
+  const { sliceSeconds } = history.observations;
+  const warm = { from: Math.max(history.whole.from, COLD_SECONDS), to: history.whole.to };
+  const all = samplesWith(history, server, warm, 'gc');
   // Several collections in one second may add up to a long wait too.
   const paused = all.filter(
     (sample) => pauseOf(sample) >= LONG_PAUSE_MS || (sample.gc?.totalMs ?? 0) >= 0.25 * sample.overMs,
   );
   if (paused.length < MIN_PAUSES) return undefined;
-  const span = { from: paused[0]?.second ?? 0, to: (paused.at(-1)?.second ?? 0) + 1 };
-  const samples = all.filter(({ second }) => second >= span.from && second < span.to);
+  const period = { from: paused[0]?.second ?? 0, to: (paused.at(-1)?.second ?? 0) + 1 };
+  const samples = all.filter(({ second }) => second >= period.from && second < period.to);
   const gcMs = (some: SampleEvent[]): number => sumOf(some, ({ gc }) => gc?.totalMs ?? 0);
   const overMs = sumOf(samples, (sample) => sample.overMs);
   if (gcMs(paused) < PAUSED_SHARE * overMs) return undefined;
@@ -49,9 +49,9 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
       gcMs(samples),
       sumOf(samples, ({ cpuMs = 0 }) => cpuMs),
     );
-  const wait = highest(course.waits, (one) => course.times(one, span).count);
+  const wait = highest(history.waits, (one) => history.times(one, period).count);
   const slices = new Set(paused.map(({ second }) => Math.floor(second / sliceSeconds)));
-  const [first, last] = course.slices(span);
+  const [first, last] = history.slices(period);
   const [hit, spared] = [true, false].map((isPaused) =>
     poolTimes(wait?.times.slice(first, last).filter((_, at) => slices.has(first + at) === isPaused) ?? []),
   ) as [Histogram, Histogram];
@@ -64,10 +64,10 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
       probe: name,
       text: `${name} spent ${formatPercent((100 * gcMs(samples)) / overMs)} of its time in garbage collection${pauseMs >= LONG_PAUSE_MS ? `, with pauses of about ${formatMs(pauseMs)}` : ''}.`,
       evidence: sentences(
-        `${plural(paused.length, 'second')} had long pauses ${during(course, span)}. Collections took as long as ${formatPercent(100 * ofCpu)} of its CPU time.`,
+        `${plural(paused.length, 'second')} had long pauses ${during(history, period)}. Collections took as long as ${formatPercent(100 * ofCpu)} of its CPU time.`,
         wait &&
           hit.count > 0 &&
-          `In those seconds the p99 of ${course.label(wait)} was ${formatMs(hit.percentileOrZero(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentileOrZero(99))}` : ''}. That is a correlation.`,
+          `In those seconds the p99 of ${history.label(wait)} was ${formatMs(hit.percentileOrZero(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentileOrZero(99))}` : ''}. That is a correlation.`,
         heap &&
           `Its heap reached ${formatBytes(heap.used)}${heap.limit ? ` of ${formatBytes(heap.limit)}` : ''}.`,
       ),
@@ -76,15 +76,15 @@ export function gcShortage(course: Course, server: Server): Shortage | undefined
   };
 }
 
-export function filesShortage(course: Course, server: Server): Shortage | undefined {
+export function filesShortage(history: RunHistory, server: Server): ResourceShortage | undefined {
   const used = ({ files }: SampleEvent): number => (files?.limit ? files.open / files.limit : 0);
-  const samples = samplesWith(course, server, { from: 0, to: course.whole.to }, 'files');
+  const samples = samplesWith(history, server, { from: 0, to: history.whole.to }, 'files');
   const first = samples[0];
   const most = highest(samples, used);
   if (!first?.files || !most?.files?.limit || used(most) < FILES.low) return undefined;
   const { open, limit } = most.files;
   const near = samples.find((sample) => used(sample) >= FILES.low) ?? most;
-  const { moments } = course.fold.timeline;
+  const { moments } = history.fold.timeline;
   const [before = 0, after = 0] = [moments.slice(0, near.second), moments.slice(near.second)].map((some) =>
     sumOf(some, ({ visits }) => visits.failed),
   );
@@ -96,7 +96,7 @@ export function filesShortage(course: Course, server: Server): Shortage | undefi
     finding: {
       kind: 'files',
       probe: name,
-      text: `${name} ${isLimit ? 'ran out of' : 'is running out of'} open files: ${formatCount(open)} of ${formatCount(limit)}, with ${plural(course.users[most.second] ?? 0, 'user')}.`,
+      text: `${name} ${isLimit ? 'ran out of' : 'is running out of'} open files: ${formatCount(open)} of ${formatCount(limit)}, with ${plural(history.users[most.second] ?? 0, 'user')}.`,
       evidence: sentences(
         `It had ${formatCount(first.files.open)} open at ${seconds(first.second + 1)}, and passed ${formatPercent(100 * FILES.low)} of its limit at ${seconds(near.second + 1)}.`,
         most.sockets !== undefined && `At the peak, ${name} had ${plural(most.sockets, 'socket')} open.`,

@@ -1,22 +1,22 @@
 // Several probes may look at one process, from outside and from inside. The diagnosis names it once.
 import type { ProbeSample } from '../../core/probes.ts';
-import type { Course } from './course.ts';
+import type { RunHistory } from './run-history.ts';
 import { cpuUse, type CpuUse } from './fullness.ts';
-import { highest, lengthOf, meanOf, type Span } from './spans.ts';
+import { highest, lengthOf, meanOf, type Period } from './periods.ts';
 
-/** With less of a span sampled, a probe says nothing about it. */
+/** With less of a period sampled, a probe says nothing about it. */
 const MIN_COVERAGE = 0.5;
 
 export interface Server {
-  /** That of its first probe, which gives its CPU and memory. */
+  /** The name of its first probe, which gives its CPU and memory. */
   name: string;
   probes: string[];
 }
 
-/** A server in some span. */
-export interface Usage extends CpuUse {
+/** A server's use of CPU in some period. */
+export interface ServerUsage extends CpuUse {
   server: Server;
-  span: Span;
+  period: Period;
   samples: ProbeSample[];
 }
 
@@ -25,7 +25,7 @@ function isNear(a: number | undefined, b: number | undefined, share: number, sla
 }
 
 /** Whether the process that `inner` sampled is among those of `outer`, in the same second. */
-function isWithin(inner: ProbeSample, outer: ProbeSample): boolean {
+function isSameProcess(inner: ProbeSample, outer: ProbeSample): boolean {
   const pid = inner.processes?.[0]?.pid;
   const processes = outer.processes?.filter((one) => one.pid > 0) ?? [];
   if (pid && processes.length > 0)
@@ -40,21 +40,22 @@ function isWithin(inner: ProbeSample, outer: ProbeSample): boolean {
   );
 }
 
-export function serversOf(course: Course): Server[] {
-  const specs = course.fold.run.plan.probes;
+export function serversOf(history: RunHistory): Server[] {
+  const specs = history.fold.run.plan.probes;
   const depth = (name: string): number => ['inspect', 'prometheus'].indexOf(specs[name]?.kind ?? '');
-  const early = (name: string): ReturnType<Course['samples']> => course.samples(name, { from: 0, to: 120 });
+  const early = (name: string): ReturnType<RunHistory['samples']> =>
+    history.samples(name, { from: 0, to: 120 });
   const sharedShare = (inner: string, outer: string): number => {
     const bySecond = new Map(early(outer).map((sample) => [sample.second, sample]));
     return (
       meanOf(early(inner), (sample) => {
         const other = bySecond.get(sample.second);
-        return other && Number(isWithin(sample, other));
+        return other && Number(isSameProcess(sample, other));
       }) ?? 0
     );
   };
   const servers: Server[] = [];
-  for (const name of [...course.probes].sort((a, b) => depth(a) - depth(b))) {
+  for (const name of [...history.probes].sort((a, b) => depth(a) - depth(b))) {
     const same = depth(name) < 0 ? undefined : highest(servers, (server) => sharedShare(name, server.name));
     if (same && sharedShare(name, same.name) >= 0.5) same.probes.push(name);
     else servers.push({ name, probes: [name] });
@@ -62,32 +63,32 @@ export function serversOf(course: Course): Server[] {
   return servers;
 }
 
-/** Undefined if none of its probes has CPU figures for enough of the span. */
-export function usageOf(course: Course, server: Server, span: Span): Usage | undefined {
+/** Undefined if none of its probes has CPU figures for enough of the period. */
+export function usageOf(history: RunHistory, server: Server, period: Period): ServerUsage | undefined {
   for (const probe of server.probes) {
-    const samples = course.samples(probe, span);
+    const samples = history.samples(probe, period);
     const use = cpuUse(samples);
-    if (use && use.sampledMs >= MIN_COVERAGE * 1000 * lengthOf(span))
-      return { ...use, server, span, samples };
+    if (use && use.sampledMs >= MIN_COVERAGE * 1000 * lengthOf(period))
+      return { ...use, server, period, samples };
   }
   return undefined;
 }
 
 /** The samples of the first of its probes that measures something. */
 export function samplesWith(
-  course: Course,
+  history: RunHistory,
   server: Server,
-  span: Span,
+  period: Period,
   field: keyof ProbeSample,
-): ReturnType<Course['samples']> {
+): ReturnType<RunHistory['samples']> {
   for (const probe of server.probes) {
-    const samples = course.samples(probe, span).filter((sample) => sample[field] !== undefined);
+    const samples = history.samples(probe, period).filter((sample) => sample[field] !== undefined);
     if (samples.length > 0) return samples;
   }
   return [];
 }
 
 /** The share of its host's cores that anything at all kept busy. */
-export function hostBusy({ samples }: Usage): number | undefined {
+export function hostBusy({ samples }: ServerUsage): number | undefined {
   return meanOf(samples, ({ host }) => host?.busy);
 }

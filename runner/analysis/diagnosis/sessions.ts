@@ -3,7 +3,7 @@ import type { Finding } from '../../core/diagnosis.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import { formatCount, plural } from '../../core/format.ts';
 import { GAUGE_METRICS } from '../../metrics/registry.ts';
-import type { Course } from './course.ts';
+import type { RunHistory } from './run-history.ts';
 import type { Server } from './servers.ts';
 import { seconds } from './words.ts';
 
@@ -15,7 +15,7 @@ const MANY = 200;
 /** A browser opens this many connections to one host, beside its WebSocket. */
 const BROWSER_SOCKETS = 6;
 
-interface Gauge {
+interface SessionGauge {
   /** Such as `open sockets`. */
   what: string;
   read(sample: SampleEvent): number | undefined;
@@ -24,7 +24,7 @@ interface Gauge {
 }
 
 /** At the end of each second: the visits or sessions that are open, and how many have ended so far. */
-function turnover({ fold }: Course): { open: number; left: number }[] {
+function turnover({ fold }: RunHistory): { open: number; left: number }[] {
   const hasSessions = GAUGE_METRICS.some(
     ({ gauge, needs }) => gauge === 'sessions' && needs && fold.totals.has(needs),
   );
@@ -39,11 +39,11 @@ function turnover({ fold }: Course): { open: number; left: number }[] {
   });
 }
 
-function gaugesOf({ fold }: Course, samples: SampleEvent[]): Gauge[] {
+function gaugesOf({ fold }: RunHistory, samples: SampleEvent[]): SessionGauge[] {
   const hasBrowsers = fold.run.plan.scenarios.some(({ kind }) => kind !== 'protocol');
   const named = Object.keys(samples.at(-1)?.series ?? {}).filter((name) => /session|connection/i.test(name));
   return [
-    ...named.map((name): Gauge => ({ what: name, read: ({ series }) => series?.[name], slack: 0 })),
+    ...named.map((name): SessionGauge => ({ what: name, read: ({ series }) => series?.[name], slack: 0 })),
     {
       what: 'the number of open sockets',
       read: ({ sockets }) => sockets,
@@ -52,9 +52,9 @@ function gaugesOf({ fold }: Course, samples: SampleEvent[]): Gauge[] {
   ];
 }
 
-function judge(
+function judgeGauge(
   name: string,
-  gauge: Gauge,
+  gauge: SessionGauge,
   samples: SampleEvent[],
   ours: ReturnType<typeof turnover>,
 ): Finding | undefined {
@@ -69,12 +69,14 @@ function judge(
   type Point = typeof first;
   const keptBetween = (a: Point, b: Point): number =>
     b.held - a.held - (b.open - a.open) - gauge.slack * Math.max(0, b.open - a.open);
-  const [kept, left] = [Math.round(keptBetween(first, last)), last.left - first.left];
+  const kept = Math.round(keptBetween(first, last));
+  const left = last.left - first.left;
   if (kept < MIN_KEPT || left < MIN_KEPT || kept < (kept >= MANY ? 0.05 : 0.5) * left) return undefined;
 
   // A pool fills up, and a grace period reaches a level. What is kept for good grows as long as users leave.
   const after = (count: number): Point => points.find((point) => point.left - first.left >= count) ?? last;
-  const [third, twoThirds] = [after(left / 3), after((2 * left) / 3)];
+  const third = after(left / 3);
+  const twoThirds = after((2 * left) / 3);
   const keepsPace = (a: Point, b: Point): boolean =>
     b.left > a.left && keptBetween(a, b) >= (0.5 * kept * (b.left - a.left)) / left;
   // Even if those that it holds are the latest to leave, the oldest of them has been gone this long.
@@ -92,13 +94,13 @@ function judge(
   };
 }
 
-export function keptSessions(course: Course, server: Server): Finding | undefined {
+export function keptSessions(history: RunHistory, server: Server): Finding | undefined {
   // A worker that died did not close its sessions as a user would.
-  if (course.fold.losses.size > 0) return undefined;
-  const ours = turnover(course);
-  const all = server.probes.map((probe) => course.samples(probe, { from: 0, to: course.whole.to }));
+  if (history.fold.losses.size > 0) return undefined;
+  const ours = turnover(history);
+  const all = server.probes.map((probe) => history.samples(probe, { from: 0, to: history.whole.to }));
   const findings = all.flatMap((samples) =>
-    gaugesOf(course, samples).flatMap((gauge) => judge(server.name, gauge, samples, ours) ?? []),
+    gaugesOf(history, samples).flatMap((gauge) => judgeGauge(server.name, gauge, samples, ours) ?? []),
   );
   return findings[0];
 }

@@ -1,13 +1,13 @@
 // Slow responses with no busy probe.
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatMs } from '../../core/format.ts';
-import { COLD_SECONDS, poolTimes, type Course } from './course.ts';
+import { COLD_SECONDS, poolTimes, type RunHistory } from './run-history.ts';
 import { hostEvidence, pressure } from './cpu.ts';
 import { FULL, IDLE, ONE_CORE } from './fullness.ts';
 import type { Wait } from '../../metrics/observations.ts';
-import { samplesWith, type Server, type Usage } from './servers.ts';
+import { samplesWith, type Server, type ServerUsage } from './servers.ts';
 import { MIN_TIMES } from './slowdown.ts';
-import { highest, lengthOf, meanOf, type Span } from './spans.ts';
+import { highest, lengthOf, meanOf, type Period } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import { during, levels, sentences } from './words.ts';
 
@@ -17,37 +17,37 @@ const SLOW_CALL_MS = 200;
 const QUEUED_CALL_MS = 100;
 
 /** A step may hold any number of calls, so only a single call can be slow by its time alone. */
-export function alwaysSlow(course: Course): { wait: Wait; span: Span; ms: number } | undefined {
-  const { scenarios } = course.fold.run.plan;
-  const span = { from: Math.max(course.whole.from, COLD_SECONDS), to: course.whole.to };
-  const slow = course.waits.flatMap((wait) => {
+export function alwaysSlow(history: RunHistory): { wait: Wait; period: Period; ms: number } | undefined {
+  const { scenarios } = history.fold.run.plan;
+  const period = { from: Math.max(history.whole.from, COLD_SECONDS), to: history.whole.to };
+  const slow = history.waits.flatMap((wait) => {
     const scenario = scenarios.find(({ name }) => name === wait.scenario);
     // A browser's requests include downloads and long polls, and a slowed network is the user's own doing.
     const isCall = wait.role === 'call' || (wait.role === 'request' && scenario?.kind === 'protocol');
     if (!isCall || scenario?.network) return [];
-    const times = course.times(wait, span);
+    const times = history.times(wait, period);
     const ms = times.percentileOrZero(50);
     const isQueued = ms >= QUEUED_CALL_MS && ms >= 3 * poolTimes(wait.times).percentileOrZero(0);
-    return times.count >= MIN_TIMES && (ms >= SLOW_CALL_MS || isQueued) ? { wait, span, ms } : [];
+    return times.count >= MIN_TIMES && (ms >= SLOW_CALL_MS || isQueued) ? { wait, period, ms } : [];
   });
   return highest(slow, ({ ms }) => ms);
 }
 
 /** A process with many threads that uses just one core may be held back by one of them. */
-export function isIdle(usage: Usage): boolean {
+export function isIdle(usage: ServerUsage): boolean {
   const { full, cpu, limit } = usage;
   return full !== null && pressure(usage) < IDLE && (limit === 'thread' || cpu < FULL || cpu > ONE_CORE);
 }
 
 /** A few users do not fill a server, and yet their time may all be its work. */
-export function mayBeWork(course: Course, wait: Wait, span: Span, usages: Usage[]): boolean {
-  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(span)) >= course.times(wait, span).sum / 2;
+export function mayBeWork(history: RunHistory, wait: Wait, period: Period, usages: ServerUsage[]): boolean {
+  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period)) >= history.times(wait, period).sum / 2;
 }
 
-function signs(course: Course, server: Server, span: Span): string[] {
+function waitingEvidence(history: RunHistory, server: Server, period: Period): string[] {
   const delay =
-    meanOf(samplesWith(course, server, span, 'loopDelay'), ({ loopDelay }) => loopDelay?.maxMs) ?? 0;
-  const queued = meanOf(samplesWith(course, server, span, 'mongo'), ({ mongo }) => mongo?.queued) ?? 0;
+    meanOf(samplesWith(history, server, period, 'loopDelay'), ({ loopDelay }) => loopDelay?.maxMs) ?? 0;
+  const queued = meanOf(samplesWith(history, server, period, 'mongo'), ({ mongo }) => mongo?.queued) ?? 0;
   return sentences(
     delay >= 100 &&
       `${server.name}'s event loop was held up for ${formatMs(delay)} at a time. With so little CPU, that points to synchronous I/O.`,
@@ -56,26 +56,26 @@ function signs(course: Course, server: Server, span: Span): string[] {
 }
 
 export function waitingFinding(
-  course: Course,
+  history: RunHistory,
   servers: Server[],
-  usages: Usage[],
+  usages: ServerUsage[],
   wait: Wait,
-  span: Span,
+  period: Period,
 ): Finding {
-  const calls = course.waits.filter(({ role }) => role === 'call' || role === 'request');
-  const longest = highest(calls, (call) => course.times(call, span).sum);
-  const call = longest && course.times(longest, span);
-  const times = course.times(wait, span);
+  const calls = history.waits.filter(({ role }) => role === 'call' || role === 'request');
+  const longest = highest(calls, (call) => history.times(call, period).sum);
+  const call = longest && history.times(longest, period);
+  const times = history.times(wait, period);
   return {
     kind: 'waiting',
     probe: null,
     text: `No probe was busy: ${levels(usages)}. The time went in waiting.`,
     evidence: sentences(
-      `${course.label(wait)} took ${formatMs(times.percentileOrZero(50))} at the median ${during(course, span)}.`,
+      `${history.label(wait)} took ${formatMs(times.percentileOrZero(50))} at the median ${during(history, period)}.`,
       longest &&
         call &&
-        `Users waited most for ${longest.name}: ${formatMs(call.percentileOrZero(50))} at the median, with ${formatCount(call.count / lengthOf(span))} answered a second.`,
-      ...servers.flatMap((server) => signs(course, server, span)),
+        `Users waited most for ${longest.name}: ${formatMs(call.percentileOrZero(50))} at the median, with ${formatCount(call.count / lengthOf(period))} answered a second.`,
+      ...servers.flatMap((server) => waitingEvidence(history, server, period)),
       ...usages.slice(0, 1).flatMap(hostEvidence),
     ),
     next: 'Add a probe for whatever the app calls: its database, a proxy, another service. If those are idle too, look for a pool, a lock, a rate limit or a slow network.',

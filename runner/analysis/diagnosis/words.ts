@@ -1,9 +1,10 @@
+// Phrases that the diagnosis's sentences share.
 import { formatDuration, formatPercent, plural } from '../../core/format.ts';
-import type { Course } from './course.ts';
-import type { Usage } from './servers.ts';
-import { lengthOf, meanOver, type Span } from './spans.ts';
+import type { RunHistory } from './run-history.ts';
+import type { ServerUsage } from './servers.ts';
+import { lengthOf, meanOver, type Period } from './periods.ts';
 
-/** Without those that do not apply. */
+/** The sentences that apply: a false or undefined one is left out. */
 export function sentences(...all: (string | false | undefined)[]): string[] {
   return all.filter((one) => typeof one === 'string');
 }
@@ -18,20 +19,20 @@ export function seconds(count: number): string {
 }
 
 /** Such as `from 12s to 20s, with 38 users`. */
-export function during(course: Course, span: Span): string {
-  return `from ${seconds(span.from)} to ${seconds(span.to)}, with ${plural(course.usersIn(span), 'user')}`;
+export function during(history: RunHistory, period: Period): string {
+  return `from ${seconds(period.from)} to ${seconds(period.to)}, with ${plural(history.usersIn(period), 'user')}`;
 }
 
 /** Such as `in 20s at a constant 38 users`. */
-export function atConstantLoad(course: Course, span: Span): string {
-  const level = course.isOpen
-    ? `${plural(Number(meanOver(course.load, span).toPrecision(2)), 'arrival')} a second`
-    : plural(course.usersIn(span), 'user');
-  return `in ${seconds(lengthOf(span))} at a constant ${level}`;
+export function atConstantLoad(history: RunHistory, period: Period): string {
+  const level = history.isOpen
+    ? `${plural(Number(meanOver(history.load, period).toPrecision(2)), 'arrival')} a second`
+    : plural(history.usersIn(period), 'user');
+  return `in ${seconds(lengthOf(period))} at a constant ${level}`;
 }
 
 /** Such as `99% of one core`. It speaks of the thread once the others add `gap` percent of a core. */
-export function share({ limit, full, cpu, cores = 1 }: Usage, gap = 10): string {
+export function share({ limit, full, cpu, cores = 1 }: ServerUsage, gap = 10): string {
   if (limit === 'cores' && cpu > 100) return `${formatPercent(full)} of ${plural(cores, 'core')}`;
   if (limit === 'cgroup')
     return `${formatPercent(cpu / cores)} of its limit of ${formatPercent(100 * cores)} of a core`;
@@ -41,7 +42,7 @@ export function share({ limit, full, cpu, cores = 1 }: Usage, gap = 10): string 
 }
 
 /** Such as `db was at 12% of one core`. */
-export function levels(usages: Usage[]): string {
+export function levels(usages: ServerUsage[]): string {
   return listed(usages.map((usage) => `${usage.server.name} was at ${share(usage)}`));
 }
 

@@ -21,7 +21,10 @@ function ownTimes({ samples, timeDeltas, startTime, endTime }: CpuProfile): {
 } {
   let at = startTime;
   const timed = samples
-    .map((node, index) => ({ node, at: (at += timeDeltas[index] ?? 0) }))
+    .map((node, index) => {
+      at += timeDeltas[index] ?? 0;
+      return { node, at };
+    })
     .sort((a, b) => a.at - b.at);
   const byNode = new Map<number, number>();
   let durationMs = 0;
@@ -35,12 +38,12 @@ function ownTimes({ samples, timeDeltas, startTime, endTime }: CpuProfile): {
   return { byNode, durationMs };
 }
 
-function addTo<Row extends { ms: number }>(rows: Map<string, Row>, row: Row): void {
+function addTo<Timed extends { ms: number }>(rows: Map<string, Timed>, row: Timed): void {
   const key = JSON.stringify({ ...row, ms: 0 });
   rows.set(key, { ...row, ms: row.ms + (rows.get(key)?.ms ?? 0) });
 }
 
-function ranked<Row extends { ms: number }>(rows: Map<string, Row>): Row[] {
+function ranked<Timed extends { ms: number }>(rows: Map<string, Timed>): Timed[] {
   return [...rows.values()]
     .map((row) => ({ ...row, ms: round(row.ms) }))
     .filter(({ ms }) => ms > 0)

@@ -25,7 +25,7 @@ export function linesWanted({ nodes }: CpuProfile): Record<string, number[]> {
   return Object.fromEntries(busiest.map(([url, { lines }]) => [url, [...lines]]));
 }
 
-/** The share of a function's own time that each of the two took. */
+/** The share of a function's own time that JSON.parse and JSON.stringify each took. */
 export function jsonShares(
   { callFrame, positionTicks = [] }: ProfileNode,
   sources: SourceLines,

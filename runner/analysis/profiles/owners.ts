@@ -1,4 +1,4 @@
-// Whose time a call in a profile is.
+// Sorts a CPU profile's functions by owner: the app, a package, Node, garbage collection and so on.
 import type { Owner } from '../../core/probes.ts';
 import type { CallFrame } from './cpu-profile.ts';
 

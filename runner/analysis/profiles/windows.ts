@@ -9,7 +9,7 @@ export interface Crowd {
 export interface Window {
   fromSecond: number;
   toSecond: number;
-  /** The mean. */
+  /** The mean number of users. */
   users: number;
   /** The plan says that the load will get much heavier. */
   isLight: boolean;
@@ -31,7 +31,7 @@ export class Windows {
   private hasPeak = false;
   private isCold = false;
 
-  /** At the end of each second. Whether the profiler should now start. */
+  /** Whether the profiler should now start. Call it at the end of each second. */
   begins(second: number, { users, plannedUsers }: Crowd): boolean {
     if (users > this.most.users) this.most = { users, second };
     if (this.open || users === 0 || !this.isDue(second, users, plannedUsers)) return false;
@@ -41,7 +41,7 @@ export class Windows {
     return true;
   }
 
-  /** At the end of each second, before `begins`. Whether the open window is over. */
+  /** Whether the open window is over. Call it at the end of each second, before `begins`. */
   ends(second: number, { users, plannedUsers }: Crowd): boolean {
     if (!this.open) return false;
     const { fromSecond, levels, isLight } = this.open;
@@ -63,7 +63,7 @@ export class Windows {
     return { fromSecond, toSecond: Math.max(fromSecond, second), users, isLight };
   }
 
-  /** After a window that came to nothing. */
+  /** Drops the open window, when its profile could not be taken. */
   forget(): void {
     this.open = undefined;
   }

@@ -9,7 +9,7 @@ import { counts, describeCell, LOAD_KEYS, outcomeOf } from './cells.ts';
 const LEAST_GAIN = 1.1;
 const FULL_PACE = 0.9;
 
-interface Measured extends Row {
+interface MeasuredCell extends Row {
   /** The logarithms of its runs' throughputs or capacities, in which ratios are differences. */
   logs: number[];
 }
@@ -18,7 +18,7 @@ const average = (values: number[]): number => values.reduce((a, b) => a + b, 0) 
 const times = (ratio: number): string => `${Number(ratio.toPrecision(ratio < 1 ? 2 : 3))}×`;
 
 /** The spread between runs of one cell, pooled over the cells. */
-function noiseOf(rows: Measured[]): { deviation: number; freedom: number } | undefined {
+function noiseOf(rows: MeasuredCell[]): { deviation: number; freedom: number } | undefined {
   const freedom = rows.reduce((sum, { logs }) => sum + logs.length - 1, 0);
   const squares = rows.flatMap(({ logs }) => logs.map((log) => (log - average(logs)) ** 2));
   return freedom > 0
@@ -26,11 +26,11 @@ function noiseOf(rows: Measured[]): { deviation: number; freedom: number } | und
     : undefined;
 }
 
-/** A busy app whose users still pass as often as fewer users did has not held them back, so no setting could add passes. */
-function strains(row: Measured, rows: Measured[]): boolean {
+/** Whether a cell's load strained the app. A busy app whose users still pass as often as fewer users did has not held them back, so no setting could add passes. */
+function strains(row: MeasuredCell, rows: MeasuredCell[]): boolean {
   if (row.capacity) return !row.capacity.atLeast;
-  const usersOf = ({ cell }: Measured): number => Number(cell.users);
-  const pace = (one: Measured): number => Math.exp(average(one.logs)) / usersOf(one);
+  const usersOf = ({ cell }: MeasuredCell): number => Number(cell.users);
+  const pace = (one: MeasuredCell): number => Math.exp(average(one.logs)) / usersOf(one);
   const calm = rows.filter((other) => other.bottleneck === 'none' && usersOf(other) < usersOf(row));
   return (
     row.bottleneck !== 'none' && (calm.length === 0 || pace(row) < FULL_PACE * Math.max(...calm.map(pace)))
@@ -84,7 +84,7 @@ export function answersOf(
   attempts: Attempt[],
 ): Pick<Sweep, 'effects' | 'answers'> {
   const rows = table
-    .map((row, index): Measured => ({
+    .map((row, index): MeasuredCell => ({
       ...row,
       logs: attempts
         .filter((one) => one.cell === index && counts(one))
@@ -92,11 +92,11 @@ export function answersOf(
     }))
     .filter(({ logs }) => logs.length > 0 && logs.every(Number.isFinite));
   const what = rows.some(({ capacity }) => capacity) ? 'capacity' : 'passes a second';
-  const isStrained = (row: Measured): boolean => strains(row, rows);
+  const isStrained = (row: MeasuredCell): boolean => strains(row, rows);
   // A load that does not strain the app passes the same number every time, which would understate the noise.
   const noise = noiseOf(rows.filter(isStrained));
   const loadKey = LOAD_KEYS.find((key) => key in matrix);
-  const find = (cell: Cell): Measured | undefined =>
+  const find = (cell: Cell): MeasuredCell | undefined =>
     rows.find((row) => Object.keys(cell).every((key) => row.cell[key] === cell[key]));
   const effects: Effect[] = [];
   const answers: string[] = [];

@@ -32,7 +32,7 @@ export function orderOf(cells: number, repeat: number, seed: string): Pick<Attem
   ).flat();
 }
 
-/** An invalid run's figures are partly the generator's. */
+/** Whether an attempt's figures can be used. An invalid run's figures are partly the generator's. */
 export function counts({ reading, capacity }: Attempt): boolean {
   return capacity
     ? capacity.endedBy !== 'no-recovery' && capacity.endedBy !== 'unsteady'
@@ -44,7 +44,7 @@ export function outcomeOf({ reading, capacity }: Attempt): number {
   return capacity ? (capacity.rate ?? capacity.users) : (reading?.throughput ?? 0);
 }
 
-function commonest(words: string[]): string {
+function mostCommon(words: string[]): string {
   const count = (word: string): number => words.filter((other) => other === word).length;
   return words.toSorted((a, b) => count(b) - count(a))[0] ?? 'unknown';
 }
@@ -89,7 +89,7 @@ export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): Row[] {
       probes: Object.fromEntries(
         readings.flatMap(({ probes }) => Object.keys(probes)).map((name) => [name, probe(name)]),
       ),
-      bottleneck: commonest(
+      bottleneck: mostCommon(
         valid.length > 0 ? limits : own.flatMap(({ reading }) => reading?.bottleneck ?? []),
       ),
       competed: readings.some(({ competed }) => competed),

@@ -9,7 +9,7 @@ import type { Histogram } from '../../metrics/histogram.ts';
 const MOST_FULL = 80;
 /** Twice a few ms is noise, so a time may always grow by this much. */
 const FLOOR_MS = 25;
-/** Fewer have no p95 to speak of. They are judged by their fastest. */
+/** A step with fewer times than this has no sound p95, and is judged by its fastest time. */
 const LEAST_SAMPLES = 10;
 
 export const DEFAULT_THRESHOLDS = { 'visit.failed': 'rate<0.01' };
@@ -22,7 +22,7 @@ export const DEFAULT_CRITERIA = [
 /** By name, with one user: p95, and for steps the p95 of the part that was spent waiting for the server. */
 export type Calm = Map<string, { p95: number; server: number | undefined }>;
 
-/** Of under twenty times p95 is the slowest, and one hiccup would raise the bar for the whole search. So that one is left out. */
+/** With under twenty times the p95 is the slowest one, and one hiccup would raise the bar for the whole search. So that one is left out. */
 function calmP95(times: Histogram): number {
   const { count } = times;
   return times.percentile(count > 3 ? Math.min(95, (100 * (count - 1)) / count) : 95) ?? 0;

@@ -21,7 +21,7 @@ interface Standing {
   /** 0 if nothing has held. */
   held: number;
   broke?: { load: number; by: 'fails' | 'generator' };
-  /** How far each load's runs are from a tie. */
+  /** By load: the runs that held, less those that did not. */
   margins: Map<number, number>;
 }
 
@@ -65,6 +65,15 @@ function limitInWords(bottleneck: string, failing: Level): string {
   return `the limit is ${bottleneck}${(failing.probes[bottleneck]?.full ?? 0) >= FULL ? "'s CPU" : ''}`;
 }
 
+/** Null while the search has levels left to try. */
+function whyEnded(levels: Level[], range: Range): Capacity['endedBy'] {
+  if (nextLoad(levels, range) !== undefined) return null;
+  if (levels.length >= MAX_LEVELS) return 'unsteady';
+  const { broke } = standing(levels);
+  if (!broke) return 'bound';
+  return broke.by === 'fails' ? 'app' : 'generator';
+}
+
 /** `cutShort` is what ended the search early, if anything did. */
 export function conclude(
   levels: Level[],
@@ -73,19 +82,19 @@ export function conclude(
 ): Omit<Capacity, 'criteria'> {
   const { searched } = range;
   const { held, broke } = standing(levels);
-  const isDone = nextLoad(levels, range) === undefined;
-  const cause = !broke ? 'bound' : broke.by === 'fails' ? 'app' : 'generator';
-  const endedBy = cutShort ?? (!isDone ? null : levels.length >= MAX_LEVELS ? 'unsteady' : cause);
+  const endedBy = cutShort ?? whyEnded(levels, range);
   const failing =
     broke?.by === 'fails'
       ? levels.findLast(({ load, verdict }) => load === broke.load && verdict === 'fails')
       : undefined;
-  const bottleneck = failing ? limitOf(failing) : broke ? 'generator' : 'none';
+  const otherLimit = broke ? 'generator' : 'none';
+  const bottleneck = failing ? limitOf(failing) : otherLimit;
   const amount = (load: number): string => (searched === 'users' ? plural(load, 'user') : formatRate(load));
   const bare = (load: number): string => (searched === 'users' ? formatCount(load) : formatRate(load));
+  const atBound = endedBy === 'bound' ? ', where the search was told to end' : '';
   const found = failing
     ? `${held > 0 ? `Holds ${amount(held)}, fails at ${bare(failing.load)}` : `Fails at ${amount(failing.load)} already`}; ${limitInWords(bottleneck, failing)}.`
-    : `${held > 0 ? `Holds at least ${amount(held)}` : 'No level has held'}${broke ? `; the generator gave out at ${bare(broke.load)}` : endedBy === 'bound' ? ', where the search was told to end' : ''}.`;
+    : `${held > 0 ? `Holds at least ${amount(held)}` : 'No level has held'}${broke ? `; the generator gave out at ${bare(broke.load)}` : atBound}.`;
   const doubts = {
     'no-recovery':
       ' The app did not recover from the last level, so this was neither narrowed down nor confirmed.',

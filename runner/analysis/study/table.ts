@@ -50,15 +50,13 @@ export function tableOf(study: Study): Table {
     searched && capacity
       ? `${capacity.atLeast ? '≥ ' : ''}${formatLoad(searched, capacity.held)}`
       : formatCount(users);
-  const loadHeader = searched ? ['holds'] : keys.includes('users') ? [] : ['users'];
-  const limit = ({ runs, problems, bottleneck, passed, capacity }: Row): string =>
-    passed !== null || capacity
-      ? bottleneck
-      : runs.length > 0
-        ? `invalid (${bottleneck})`
-        : problems.length > 0
-          ? 'did not start'
-          : 'to do';
+  const usersHeader = keys.includes('users') ? [] : ['users'];
+  const loadHeader = searched ? ['holds'] : usersHeader;
+  const limit = ({ runs, problems, bottleneck, passed, capacity }: Row): string => {
+    if (passed !== null || capacity) return bottleneck;
+    if (runs.length > 0) return `invalid (${bottleneck})`;
+    return problems.length > 0 ? 'did not start' : 'to do';
+  };
   return {
     header: [...keys, ...loadHeader, ...common, 'bottleneck'],
     rows: study.rows.map((row) => ({

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { LegendItem } from './legend.tsx';
-import type { Trace } from './look.ts';
+import type { Trace } from './series-style.ts';
 import { Figure } from './plot.tsx';
 import { along, type Format, valueScale } from './scale.ts';
 
@@ -13,7 +13,7 @@ export interface Axes {
   post?: { x: number; text: string };
 }
 
-export interface Against {
+export interface XYChartProps {
   title: string;
   format: Format;
   /** The axis reaches at least this far. */
@@ -22,7 +22,7 @@ export interface Against {
   traces: (Trace & { name?: string })[];
 }
 
-export function AgainstChart({
+export function XYChart({
   title,
   format,
   floor,
@@ -30,7 +30,7 @@ export function AgainstChart({
   xTitle,
   xFormat,
   post,
-}: Against & Axes): JSX.Element {
+}: XYChartProps & Axes): JSX.Element {
   const chart = useMemo(() => {
     const samples = traces.flatMap((trace) => trace.samples);
     const named = traces.filter(
@@ -39,7 +39,7 @@ export function AgainstChart({
     return {
       x: valueScale(0, Math.max(post?.x ?? 0, ...samples.map(({ x }) => x)), xFormat, 6),
       y: valueScale(0, Math.max(floor, ...samples.map(({ y }) => y ?? 0)), format, 5),
-      head: named.map((trace) => <LegendItem key={trace.name} name={trace.name!} look={trace} />),
+      head: named.map((trace) => <LegendItem key={trace.name} name={trace.name!} seriesStyle={trace} />),
       label:
         named
           .map(

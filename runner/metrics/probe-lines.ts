@@ -6,10 +6,10 @@ import type { Sampled } from '../core/view.ts';
 const PROCESSES_PER_SAMPLE = 6;
 const MAX_PROCESS_LINES = 40;
 
-export type Reading = [measure: Sampled, line: string, value: number];
+export type LineValue = [measure: Sampled, line: string, value: number];
 
 /** `known` holds the lines of processes so far, and is added to. */
-export function readingsOf(sample: SampleEvent, known: Set<string>): Reading[] {
+export function lineValuesOf(sample: SampleEvent, known: Set<string>): LineValue[] {
   const { name, overMs, host, mongo, processes = [] } = sample;
   const times = (value: number | undefined, factor: number): number | undefined =>
     value === undefined ? undefined : value * factor;
@@ -18,7 +18,7 @@ export function readingsOf(sample: SampleEvent, known: Set<string>): Reading[] {
   const busiest = (processes.length > 1 ? processes : [])
     .toSorted((a, b) => b.cpuMs - a.cpuMs)
     .slice(0, PROCESSES_PER_SAMPLE)
-    .map((one): Reading => ['process', `${name}: ${one.name} ${one.pid}`, percent(one.cpuMs)])
+    .map((one): LineValue => ['process', `${name}: ${one.name} ${one.pid}`, percent(one.cpuMs)])
     .filter(
       ([, line, cpu]) => known.has(line) || (cpu > 0 && known.size < MAX_PROCESS_LINES && known.add(line)),
     );
@@ -45,11 +45,11 @@ export function readingsOf(sample: SampleEvent, known: Set<string>): Reading[] {
     ['handles', `${name}: sockets`, sample.sockets],
     ['handles', `${name}: connections`, mongo?.connections],
     ['handles', `${name}: queued operations`, mongo?.queued],
-    ...Object.entries(sample.series ?? {}).map(([series, value]): Reading => [
+    ...Object.entries(sample.series ?? {}).map(([series, value]): LineValue => [
       'series',
       `${name}: ${series}`,
       value,
     ]),
   ];
-  return all.filter((reading): reading is Reading => Number.isFinite(reading[2]));
+  return all.filter((reading): reading is LineValue => Number.isFinite(reading[2]));
 }

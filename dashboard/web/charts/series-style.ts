@@ -13,7 +13,7 @@ export type Mark =
   | { kind: 'points'; shape: Shape; loose?: 'pale' | 'bold' }
   | { kind: 'bars'; down?: boolean; hollow?: boolean };
 
-export interface Look {
+export interface SeriesStyle {
   /** A CSS variable. */
   colour: string;
   mark: Mark;
@@ -22,26 +22,26 @@ export interface Look {
 /** A null is a gap. */
 export type Sample = { x: number; y: number | null };
 
-export interface Trace extends Look {
+export interface Trace extends SeriesStyle {
   samples: Sample[];
   /** Drawn pale, behind the rest. */
   faint?: boolean;
 }
 
-export function lineLook(index: number, filled = false): Look {
+export function lineStyle(index: number, filled = false): SeriesStyle {
   return {
     colour: `--series-${index % COLOURS}`,
     mark: { kind: 'line', dash: DASHES[index % DASHES.length]!, filled },
   };
 }
 
-export function pointsLook(index: number, loose?: 'pale' | 'bold'): Look {
+export function pointsStyle(index: number, loose?: 'pale' | 'bold'): SeriesStyle {
   // Shifted on each round of the colours, so that a colour comes back with another shape.
   const shape = SHAPES[(index + Math.floor(index / COLOURS)) % SHAPES.length]!;
   return { colour: `--series-${index % COLOURS}`, mark: { kind: 'points', shape, loose } };
 }
 
 /** For what is only there to compare with. */
-export function quietLook(dash: number[]): Look {
+export function referenceStyle(dash: number[]): SeriesStyle {
   return { colour: '--muted', mark: { kind: 'line', dash } };
 }

@@ -1,11 +1,11 @@
-// A run as the diagnosis reads it: the load in each second, and the times and samples of any span.
+// A run as the diagnosis reads it: the load in each second, and the times and samples of any period.
 import type { Fold } from '../../metrics/fold.ts';
 import type { Load } from '../../core/plan.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import type { Measurements } from '../../core/summary.ts';
 import { isSaturated } from '../saturation.ts';
 import type { Observations, Role, Wait } from '../../metrics/observations.ts';
-import { lengthOf, meanOver, split, sumOver, type Span } from './spans.ts';
+import { lengthOf, meanOver, split, sumOver, type Period } from './periods.ts';
 import { Histogram } from '../../metrics/histogram.ts';
 import { MEDIUM } from '../../metrics/scales.ts';
 import type { Activity } from '../../metrics/timeline.ts';
@@ -33,14 +33,14 @@ export function poolTimes(parts: (Histogram | undefined)[]): Histogram {
   return known.length === 1 && known[0] ? known[0] : Histogram.pool(known, MEDIUM);
 }
 
-export class Course {
+export class RunHistory {
   readonly observations: Observations;
-  /** After the warm-up. */
-  readonly whole: Span;
+  /** The run after its warm-up. */
+  readonly whole: Period;
   /** By second: the most at once. */
   readonly users: number[];
   readonly mostUsers: number;
-  /** Arrivals do not wait for the app, so slowness makes users pile up. */
+  /** Whether the load is open. Its arrivals do not wait for the app, so slowness makes users pile up. */
   readonly isOpen: boolean;
   /** By second, what the app was asked to bear: users, or in an open load arrivals. */
   readonly load: number[];
@@ -81,18 +81,18 @@ export class Course {
     return this.fold.timeline.moments.map((moment) => moment.activity[activity]);
   }
 
-  /** The slices that begin in a span. */
-  slices({ from, to }: Span): [from: number, to: number] {
+  /** The slices that begin in a period. */
+  slices({ from, to }: Period): [from: number, to: number] {
     const { sliceSeconds } = this.observations;
     return [Math.ceil(from / sliceSeconds), Math.ceil(to / sliceSeconds)];
   }
 
-  times(wait: Wait, span: Span): Histogram {
-    return poolTimes(wait.times.slice(...this.slices(span)));
+  times(wait: Wait, period: Period): Histogram {
+    return poolTimes(wait.times.slice(...this.slices(period)));
   }
 
-  /** Those that cover a part of the span. A blocked process answers late, so one sample may cover many seconds. */
-  samples(probe: string, { from, to }: Span): SampleEvent[] {
+  /** A probe's samples that cover a part of the period. A blocked process answers late, so one sample may cover many seconds. */
+  samples(probe: string, { from, to }: Period): SampleEvent[] {
     const all = this.samplesOf.get(probe) ?? [];
     const firstAt = (second: number): number => {
       let low = 0;
@@ -110,11 +110,11 @@ export class Course {
     return all.slice(firstAt(from), reachesBack ? end + 1 : end);
   }
 
-  usersIn(span: Span): number {
-    return Math.max(1, Math.round(meanOver(this.users, span)));
+  usersIn(period: Period): number {
+    return Math.max(1, Math.round(meanOver(this.users, period)));
   }
 
-  /** Whether the summary withholds this figure of it, as largely the generator's own delay. */
+  /** Whether the summary withholds this figure of a wait, as largely the generator's own delay. */
   isWithheld({ role, name }: Wait, figure: 'p50' | 'p95'): boolean {
     const { steps, http } = this.measured;
     const timing = role === 'step' ? steps[name]?.response : role === 'request' && http[name]?.duration;
@@ -130,35 +130,37 @@ export class Course {
     return isShared ? `${name} (${scenario})` : name;
   }
 
-  /** The longest span of constant load, without its first seconds. */
-  steady(): Span | undefined {
+  /** The longest period of constant load, without its first seconds. */
+  steady(): Period | undefined {
     const start = Math.max(this.whole.from, COLD_SECONDS);
     const all = { from: start, to: this.whole.to };
     const blocks = split(all, Math.min(60, lengthOf(all)));
     const levels = blocks.map((block) => meanOver(this.load, block));
     // Arrivals come by chance, so their number in a block scatters by about its square root.
-    const slack = (level: number, block: Span): number =>
+    const slack = (level: number, block: Period): number =>
       WOBBLE * level + (this.isOpen ? 3 * Math.sqrt(level / lengthOf(block)) : 0);
-    let best: Span = { from: 0, to: 0 };
+    let best: Period = { from: 0, to: 0 };
     blocks.forEach(({ from }, first) => {
       let low = Infinity;
       let high = 0;
       let sum = 0;
       for (const [at, block] of blocks.slice(first).entries()) {
         const level = levels[first + at] ?? 0;
-        [low, high, sum] = [Math.min(low, level), Math.max(high, level), sum + level];
+        low = Math.min(low, level);
+        high = Math.max(high, level);
+        sum += level;
         if (high - low > 2 * slack(sum / (at + 1), block)) break;
-        const span = { from, to: block.to };
-        if (level > 0 && lengthOf(span) > lengthOf(best)) best = span;
+        const period = { from, to: block.to };
+        if (level > 0 && lengthOf(period) > lengthOf(best)) best = period;
       }
     });
-    const span = { from: best.from + Math.max(2, Math.round(lengthOf(best) / 10)), to: best.to - 1 };
-    return lengthOf(span) >= MIN_STEADY_SECONDS && this.isLevel(span) ? span : undefined;
+    const period = { from: best.from + Math.max(2, Math.round(lengthOf(best) / 10)), to: best.to - 1 };
+    return lengthOf(period) >= MIN_STEADY_SECONDS && this.isLevel(period) ? period : undefined;
   }
 
   /** The load has no trend, and no queue of users builds up. */
-  private isLevel(span: Span): boolean {
-    const [early = span, , late = span] = split(span, 3);
+  private isLevel(period: Period): boolean {
+    const [early = period, , late = period] = split(period, 3);
     const before = sumOver(this.load, early) / lengthOf(early);
     const after = meanOver(this.load, late);
     const chance = this.isOpen ? 2 * Math.sqrt(before / lengthOf(early)) : 0;

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { LegendItem } from '../charts/legend.tsx';
-import type { Trace } from '../charts/look.ts';
+import type { Trace } from '../charts/series-style.ts';
 import { Canvas, Frame, Rule } from '../charts/plot.tsx';
 import { formatSecond, type Scale, valueScale } from '../charts/scale.ts';
 import { Switch } from '../parts/inputs.tsx';
@@ -22,7 +22,10 @@ function scaleOf({ floor, limits = [], format, tickFormat, tall }: Panel, traces
   let lowest = 0;
   let highest = floor;
   for (const { samples } of traces)
-    for (const { y } of samples) [lowest, highest] = [Math.min(lowest, y ?? 0), Math.max(highest, y ?? 0)];
+    for (const { y } of samples) {
+      lowest = Math.min(lowest, y ?? 0);
+      highest = Math.max(highest, y ?? 0);
+    }
   const near = limits.map(({ value }) => value).filter((value) => value <= FAR_LIMIT * highest);
   return valueScale(lowest, Math.max(highest, ...near), tickFormat ?? format, tall ? 5 : 4);
 }
@@ -57,7 +60,7 @@ export function describeAt(panels: Panel[], span: Span): string {
     .join('. ');
 }
 
-export function Row({ panel }: { panel: Panel }): JSX.Element {
+export function StackedChart({ panel }: { panel: Panel }): JSX.Element {
   const { x, cursor } = useStack();
   const [choices, setChoices] = useState(new Map<string, boolean>());
   const [listsAll, setListsAll] = useState(false);
@@ -79,7 +82,7 @@ export function Row({ panel }: { panel: Panel }): JSX.Element {
             <LegendItem
               key={line.id}
               name={line.name}
-              look={line}
+              seriesStyle={line}
               reading={panel.format((cursor ? line.at(middleOf(cursor)) : line.peak?.value) ?? null)}
               shown={isShown(line)}
               onToggle={() => setChoices(new Map(choices).set(line.id, !isShown(line)))}
