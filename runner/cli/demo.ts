@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Command } from 'commander';
 import { applyFlags, type Flags } from '../config/flags.ts';
-import type { Settings } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import { addRunFlags } from './flags.ts';
 import { isAtTerminal, runInTerminal } from './run.ts';
 

@@ -1,8 +1,9 @@
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
-import { ASSUMED_VISIT_MS } from '../config/job.ts';
+import { withInspection } from '../config/journeys.ts';
 import { SPEC_FILE } from '../core/suite.ts';
-import { resolveSchedule, type Settings } from '../config/schedule.ts';
+import { resolveSchedule } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import * as busload from '../index.ts';
 import type { Schedule } from '../core/plan.ts';
 import { drawChart } from '../outputs/chart.ts';
@@ -10,13 +11,12 @@ import { formatCount, formatDuration } from '../core/format.ts';
 import { describeLoads } from '../outputs/loads.ts';
 import { plain } from '../outputs/text.ts';
 import { arrivals } from '../schedule/arrivals.ts';
-import { demand, peakOf, type Curve } from '../schedule/demand.ts';
+import { ASSUMED_VISIT_MS, demand, peakOf, type Curve } from '../schedule/demand.ts';
 import { parseDuration } from '../core/duration.ts';
 import { extents, isOpen, plannedEndMs } from '../schedule/loads.ts';
 import { addRunFlags, duration, flag } from './flags.ts';
 import { printJson } from './stdio.ts';
-import { inspect } from '../coordinator/inspect.ts';
-import { forkWorker } from '../coordinator/local-worker.ts';
+import { inspectJourneys } from '../single-run/inspect.ts';
 
 const COLUMNS = 60;
 
@@ -55,12 +55,9 @@ function arrivalsChart(times: number[], spanMs: number): string {
 /** A Playwright file's number of tests can change the plan, so those files are loaded. */
 async function withTests(settings: Settings): Promise<Settings> {
   if (!settings.entries.some(({ journey }) => SPEC_FILE.test(journey))) return settings;
-  const around = {
-    print: (line: string) => console.error(plain(line)),
-    signal: new AbortController().signal,
-  };
-  const worker = forkWorker(around.print);
-  return inspect(settings, worker, around).finally(() => worker.kill());
+  const print = (line: string): void => console.error(plain(line));
+  const { signal } = new AbortController();
+  return withInspection(settings, await inspectJourneys(settings, { print, signal }));
 }
 
 async function plan(journeys: string[], flags: Flags & { visitLength?: string }): Promise<void> {

@@ -3,11 +3,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
-import { checkRowsFor, type Settings } from '../config/schedule.ts';
+import { checkRowsFor } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import * as busload from '../index.ts';
-import { judgeOf } from '../launch/comparison.ts';
-import { launch, type Launch } from '../launch/launch.ts';
+import { comparerFor } from '../single-run/comparison.ts';
+import { launch } from '../launch/launch.ts';
+import type { SingleRunOptions } from '../single-run/run.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Summary } from '../core/summary.ts';
 import { plural } from '../core/format.ts';
@@ -51,11 +53,11 @@ function launchOnScreen(
   settings: Settings,
   { progress, signal, force }: Terminal,
   {
-    judge,
+    comparer,
     linger,
     onEnd,
     onEvents,
-  }: Pick<Launch, 'judge' | 'onEvents'> & {
+  }: Pick<SingleRunOptions, 'comparer' | 'onEvents'> & {
     linger?: boolean;
     onEnd: (summary: Summary, folder: string) => unknown;
   },
@@ -66,7 +68,7 @@ function launchOnScreen(
       signal,
       force,
       strays,
-      judge,
+      comparer,
       onEvents,
       print: progress.print,
       onStart(feed, dashboardUrl) {
@@ -95,14 +97,14 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
   // Whoever compares this folder later would take an earlier run for one of these.
   if (existsSync(parent) && readdirSync(parent).some((name) => isRun(join(parent, name))))
     throw new UsageError(`${parent} already holds runs`, 'name a new folder, or leave --out away');
-  const judge = await judgeOf(settings);
+  const comparer = await comparerFor(settings);
   const folders = Array.from({ length: count }, (_, index) =>
     resolve(parent, `run-${String(index + 1).padStart(String(count).length, '0')}`),
   );
   await checkRowsFor(settings, count);
   // A row may be good for one visit only. The ids, and so the choices, are the same in each run.
   const spent = { visits: 0, rows: 0 };
-  const onEvents: Launch['onEvents'] = (events) => events.forEach((event) => spend(spent, event));
+  const onEvents: SingleRunOptions['onEvents'] = (events) => events.forEach((event) => spend(spent, event));
   const runs: Summary[] = [];
   let cut: Pick<Outcome, 'status' | 'reasons'> | undefined;
   for (const out of folders) {
@@ -113,7 +115,7 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
         progress.print('');
       };
       const skip = { visits: 0, rows: spent.rows };
-      runs.push(await launchOnScreen({ ...settings, out, skip }, terminal, { judge, onEnd, onEvents }));
+      runs.push(await launchOnScreen({ ...settings, out, skip }, terminal, { comparer, onEnd, onEvents }));
     } catch (error) {
       // Exit code 2 promises that no load was sent.
       if (runs.length === 0 || !(error instanceof UsageError || error instanceof Cancelled)) throw error;
@@ -123,7 +125,7 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
       cut = { status: 'interrupted', reasons: [`Stopped after ${runs.length} of ${count} runs.`] };
     if (cut) break;
   }
-  const whole = outcomeOfRuns(runs, cut ? undefined : await judge?.compare(folders));
+  const whole = outcomeOfRuns(runs, cut ? undefined : await comparer?.compare(folders));
   const outcome = cut ? { ...whole, status: cut.status, reasons: [...whole.reasons, ...cut.reasons] } : whole;
   await writeOutput(join(parent, 'outcome.json'), [`${JSON.stringify(outcome, null, 2)}\n`], '--out');
   progress.print(`All ${plural(runs.length, 'run')} together`);

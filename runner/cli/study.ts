@@ -1,7 +1,7 @@
 // What `capacity` and `sweep` do alike at a terminal.
 import { relative } from 'node:path';
 import type { Command } from 'commander';
-import type { Settings } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import type { Study } from '../core/study.ts';
 import { Progress } from '../outputs/progress.ts';
@@ -43,7 +43,7 @@ export function printStudy(study: Study, folder: string, asJson: boolean): void 
 }
 
 export async function studyInTerminal(
-  { json = false }: Settings,
+  { json = false }: Pick<Settings, 'json'>,
   work: (watcher: Watcher) => Promise<{ study: Study; folder: string; exitCode: number }>,
 ): Promise<void> {
   if (json) reserveStdout();

@@ -7,13 +7,13 @@ import { join, resolve } from 'node:path';
 import { jetstream } from '@nats-io/jetstream';
 import { Objm } from '@nats-io/obj';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { workersFor } from '../config/job.ts';
 import { LoadPhase } from '../coordinator/load.ts';
 import { Samplers } from '../coordinator/samplers.ts';
 import { withUndo, type Defer } from '../coordinator/undo.ts';
 import { localWorkers } from '../coordinator/worker-source.ts';
 import { secretsIn } from '../redaction/secrets.ts';
 import { UsageError } from '../core/errors.ts';
+import { APP } from '../core/targets.ts';
 import type { Hire } from './names.ts';
 import { describeLoads } from '../outputs/loads.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
@@ -70,7 +70,7 @@ async function work(
 
   const chosen = means.workers ?? order.workers;
   const job = {
-    plan: { ...given, localAddresses, workers: chosen ?? workersFor(given, share) },
+    plan: { ...given, localAddresses, workers: chosen ?? 1 },
     choseWorkers: chosen !== undefined,
     browser,
   };
@@ -78,7 +78,7 @@ async function work(
   const { plan, crew, warnings } = workforce;
   void uplink.stopped.then(() => crew.stop());
   const { declaredCounts, versions } = await workforce.prepare();
-  const sampler = new Samplers({ probes: {} }, { workerPids: crew.pids, serverPid: undefined });
+  const sampler = new Samplers([{ ...APP, probes: {} }], { workerPids: crew.pids, isGenerator: true });
   defer(() => sampler.close());
   await sampler.start();
   uplink.send({ type: 'ready', declaredCounts, versions });

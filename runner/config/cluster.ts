@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { BrokerSpec, ClusterSpec } from '../core/job.ts';
 import { parseDuration } from '../core/duration.ts';
-import type { Settings } from './schedule.ts';
+import type { Settings } from './settings.ts';
 
 export interface BrokerConfig {
   /** Such as `nats://user:password@host:4222`, or `tls://…`. */
@@ -80,18 +80,15 @@ export function resolveBroker(given: string | BrokerConfig): BrokerSpec {
   return { url, credsFile, caFile, certFile, keyFile, allowOpen };
 }
 
-export function resolveCluster(settings: Settings): ClusterSpec | undefined {
+export function resolveCluster(
+  settings: Pick<Settings, 'broker' | 'machines' | 'split' | 'ship' | 'timeouts'>,
+): ClusterSpec | undefined {
   const { broker, machines, split = {}, ship = [] } = settings;
   if (broker === undefined && machines === undefined && settings.split === undefined) return undefined;
   if (broker === undefined || machines === undefined)
     throw new UsageError(
       'a run on other machines needs a broker and their number',
       'write --broker nats://host:4222 --machines 3',
-    );
-  if (settings.against !== undefined)
-    throw new UsageError(
-      '--against runs on one machine, so that its noise hits both builds alike',
-      'leave out --broker, or use --baseline',
     );
   const odd = Object.keys(split).find((label) => !LABEL.test(label));
   if (odd !== undefined) throw new UsageError(`split: "${odd}" is not a label`, 'write it as region=eu');

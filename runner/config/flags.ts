@@ -4,10 +4,11 @@ import { dirname, relative, resolve } from 'node:path';
 import { splitThreshold } from '../gate/parse.ts';
 import { UsageError } from '../core/errors.ts';
 import { parseDuration } from '../core/duration.ts';
+import { overlayAgainst, type AgainstFlags } from './against.ts';
 import { overlayAllow } from './allow.ts';
 import { overlay } from './load.ts';
-import type { Entry, Settings } from './schedule.ts';
-import { settingsOf } from './settings.ts';
+import { namedProbes } from './probes.ts';
+import { settingsOf, type Entry, type Settings } from './settings.ts';
 import type { ArrivalsConfig, DataConfig, LoadConfig } from './types.ts';
 import { overlayCompare, type CompareFlags } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
@@ -58,6 +59,7 @@ const PLAIN_FLAGS = [
 
 export interface Flags
   extends
+    AgainstFlags,
     BrokerFlags,
     CompareFlags,
     Pick<LoadConfig, (typeof LOAD_FLAGS)[number]>,
@@ -80,9 +82,6 @@ export interface Flags
   allow?: string[];
   keepValues?: boolean;
   screenshots?: boolean;
-  against?: string;
-  againstProbe?: string[];
-
   localAddress?: string[];
   split?: string[];
   ship?: string[];
@@ -161,26 +160,6 @@ function applyToLoads(
   };
 }
 
-function namedProbes(flag: string, texts: string[] = []): Record<string, string> {
-  return Object.fromEntries(
-    texts.map((text): [string, string] => {
-      const [, name, spec] = /^([^=:]+)=(.*)$/.exec(text) ?? [];
-      if (name && spec) return [name.trim(), spec];
-      throw new UsageError(`${flag} needs a name and what to sample`, `write it as ${flag} app=port:3000`);
-    }),
-  );
-}
-
-function againstOf(own: Settings['against'], flags: Flags): Settings['against'] {
-  const { url = undefined, probes = {} } = typeof own === 'string' ? { url: own } : (own ?? {});
-  const chosen = flags.against ?? url;
-  if (chosen !== undefined)
-    return { url: chosen, probes: { ...probes, ...namedProbes('--against-probe', flags.againstProbe) } };
-  if (flags.againstProbe)
-    throw new UsageError('--against-probe needs --against', "add the other build's URL");
-  return undefined;
-}
-
 export function applyFlags(settings: Settings, journeys: string[], flags: Flags): Settings {
   const { load, entries } = applyToLoads(settings, chosenEntries(settings.entries, journeys), flags);
   const reading = { mode: flags.dataMode, delimiter: flags.dataDelimiter, headerLine: flags.dataHeaderLine };
@@ -215,7 +194,7 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
     broker: overlayBroker(settings.broker, flags),
     split: flags.split ? parseSplit(flags.split) : settings.split,
     ship: [...(settings.ship ?? []), ...(flags.ship ?? [])],
-    against: againstOf(settings.against, flags),
+    against: overlayAgainst(settings.against, flags),
     compare: overlayCompare(settings.compare, flags),
     localAddresses: flags.localAddress ?? settings.localAddresses,
     ...(flags.block && { hosts: { ...settings.hosts, block: blocked } }),

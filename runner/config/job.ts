@@ -1,82 +1,26 @@
 // Settings → a job: the plan, checked as far as it can be without running anything.
-import { statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
-import type { Job, ServerSpec } from '../core/job.ts';
-
-import { secretsIn } from '../redaction/secrets.ts';
+import { parseDuration, type Duration } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
-import { isBlocked, siteOf, TURK_HOSTS } from '../core/hosts.ts';
+import { isBlocked, TURK_HOSTS } from '../core/hosts.ts';
+import type { Job, ServerSpec } from '../core/job.ts';
 import { fits } from '../core/patterns.ts';
 import type { Hosts, Plan, Schedule } from '../core/plan.ts';
-import { Machine } from '../probes/machine.ts';
-import { demand, peakOf } from '../schedule/demand.ts';
-import { parseDuration, type Duration } from '../core/duration.ts';
+import { targetsOf } from '../core/targets.ts';
+import { secretsOf } from '../probes/secrets.ts';
+import { secretsIn } from '../redaction/secrets.ts';
 import { parsePause } from '../schedule/pause.ts';
+import { addAgainst } from './against.ts';
 import { resolveAllow } from './allow.ts';
-import { resolveSchedule, type Settings } from './schedule.ts';
-import type { SuiteOptions } from '../core/suite.ts';
-import { extents } from '../schedule/loads.ts';
-import { parseProbe, secretsOf } from './probes.ts';
-import { resolveThresholds } from './thresholds.ts';
 import { resolveCluster } from './cluster.ts';
+import { checkFiles, suiteOptions } from './journeys.ts';
+import { parseProbes } from './probes.ts';
+import { resolveSchedule } from './schedule.ts';
+import type { Settings } from './settings.ts';
+import { resolveThresholds } from './thresholds.ts';
 import type { ServerConfig } from './types.ts';
+import { parseUrl } from './url.ts';
 
 const DEFAULT_THINK = { median: '3s', p95: '10s' };
-/** With nothing better to go by, an open load is sized as if its visits took this long. */
-export const ASSUMED_VISIT_MS = 60_000;
-/** A worker's own thread and its browser's main thread each serve about this many cores' worth of pages. */
-const CORES_PER_WORKER = 2;
-const LEAST_USERS_PER_WORKER = 10;
-
-export function parseUrl(given: string | undefined): URL {
-  if (!given)
-    throw new UsageError('no app to test', 'add --url http://localhost:3000, or "url" in busload.config.ts');
-  const url = URL.parse(given);
-  if (url && /^https?:$/.test(url.protocol)) return url;
-  const shown = given.replace(/[^/]*@|\?.*/g, '');
-  throw new UsageError(
-    `"${shown}" is not an http or https URL`,
-    given.includes('://') ? 'such as http://localhost:3000' : `did you mean http://${shown}?`,
-  );
-}
-
-function parseProbes(given: Record<string, string> = {}): Plan['probes'] {
-  return Object.fromEntries(Object.entries(given).map(([name, spec]) => [name, parseProbe(name, spec)]));
-}
-
-function resolveAgainst(
-  given: NonNullable<Settings['against']>,
-  app: URL,
-  schedule: Schedule,
-): Plan['against'] {
-  const { url, probes } = typeof given === 'string' ? { url: given, probes: {} } : given;
-  if (parseUrl(url).href === app.href)
-    throw new UsageError('--against names the app itself', 'start the two builds on two ports');
-  if (extents(schedule).every(({ visits }) => visits === 1))
-    throw new UsageError(
-      '--against needs visits to both builds',
-      'add a load, such as --users 4 --duration 1m',
-    );
-  return { url: parseUrl(url).href, probes: parseProbes(probes) };
-}
-
-export function suiteOptions({
-  grep,
-  grepInvert,
-  project,
-  playwrightConfig,
-  thinkBetween,
-  timeouts,
-}: Settings): SuiteOptions {
-  return {
-    grep,
-    grepInvert,
-    project,
-    givenTimeouts: { wait: timeouts?.wait !== undefined, visit: timeouts?.visit !== undefined },
-    playwrightConfig: playwrightConfig && resolve(playwrightConfig),
-    thinkBetween: thinkBetween === undefined ? undefined : parsePause(thinkBetween, 'thinkBetween'),
-  };
-}
 
 function resolveHosts(given: Settings['hosts'] = {}, url: URL, { scenarios }: Schedule): Hosts {
   if (given.block && given.allow)
@@ -118,49 +62,10 @@ function resolveHosts(given: Settings['hosts'] = {}, url: URL, { scenarios }: Sc
   return hosts;
 }
 
-export function checkFiles({ entries, use: common }: Settings): void {
-  if (entries.length === 0)
-    throw new UsageError(
-      'no journey to run',
-      'name one: busload run survey.ts; or list them under "scenarios" in the config',
-    );
-  for (const { journey, use: own } of entries) {
-    const use = { ...common, ...own };
-    const shown = relative(process.cwd(), journey) || '.';
-    if (statSync(journey, { throwIfNoEntry: false })?.isDirectory())
-      throw new UsageError(`${shown} is a folder`, `name the files in it, such as ${shown}/*.spec.ts`);
-    if (/\.\w+(:\d+)+$/.test(journey))
-      throw new UsageError(`${shown}: a test cannot be chosen by its line`, 'name the file, and give --grep');
-    for (const [what, path] of [
-      ['journey', journey],
-      ['storageState', use.storageState],
-    ] as const) {
-      if (typeof path !== 'string' || statSync(path, { throwIfNoEntry: false })?.isFile()) continue;
-      throw new UsageError(
-        `there is no ${what} file ${relative(process.cwd(), path) || path}`,
-        "a config's paths are relative to the config file",
-      );
-    }
-  }
-}
-
 function timeout(given: Duration, what: string): number {
   const ms = parseDuration(given, what);
   if (ms < 1) throw new UsageError(`${what} must be above 0`, 'give a time, such as 30s');
   return ms;
-}
-
-/** For the `share` of the load that this machine sends. */
-export function workersFor(schedule: Schedule, share = 1): number {
-  const byCores = Math.ceil(new Machine().cores / CORES_PER_WORKER);
-  if (byCores <= 1) return 1;
-  return Math.max(
-    1,
-    Math.min(
-      byCores,
-      Math.floor((share * peakOf(demand(schedule, ASSUMED_VISIT_MS))) / LEAST_USERS_PER_WORKER),
-    ),
-  );
 }
 
 export function resolveServer(server: ServerConfig): ServerSpec {
@@ -178,7 +83,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
   const { schedule, tables, warnings } = await resolveSchedule(settings);
   checkFiles(settings);
   const url = parseUrl(settings.url);
-  const { server, against, timeouts = {} } = settings;
+  const { server, runningServer, timeouts = {} } = settings;
   const plan: Plan = {
     ...schedule,
     url: url.href,
@@ -198,19 +103,15 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     },
     allowSaturation: settings.allowSaturation ?? false,
     fastPath: settings.fastPath ?? true,
-    workers: settings.workers ?? workersFor(schedule),
+    // Unless the user chose it, the machine that sends the load settles this number.
+    workers: settings.workers ?? 1,
     suite: suiteOptions(settings),
     localAddresses: settings.localAddresses ?? [],
-    ...(against !== undefined && { against: resolveAgainst(against, url, schedule) }),
     trace: settings.trace ?? false,
     headed: settings.headed ?? false,
     isFollowed: false,
   };
-  if (plan.against) plan.hosts.allow?.push(new URL(plan.against.url).hostname);
-  if (plan.against && siteOf(new URL(plan.against.url)) === siteOf(url))
-    warnings.push(
-      'Both builds have one host and port. If they are one server, a build is compared with itself.',
-    );
+  addAgainst(plan, settings, warnings);
   if (plan.evidence.values)
     warnings.push(
       'These results keep values from the app, the keyboard and the data file (--keep-values). Share them with care.',
@@ -219,13 +120,12 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     warnings.push(
       'Traces hold all that the page showed, sent and was typed, passwords too. Share them with care.',
     );
-  const probes = [...Object.values(plan.probes), ...Object.values(plan.against?.probes ?? {})];
+  const targets = targetsOf(plan);
+  const probes = targets.flatMap((target) => Object.values(target.probes));
   const mayHoldSecrets = [
-    plan.against && [plan.against.url, Object.fromEntries(new URL(plan.against.url).searchParams)],
-    url.href,
-    Object.fromEntries(url.searchParams),
+    targets.map((target) => [target.url, Object.fromEntries(new URL(target.url).searchParams)]),
     schedule.scenarios.map(({ use }) => use),
-    server?.env,
+    (runningServer ?? server)?.env,
     settings.broker,
     process.env,
   ];
@@ -241,7 +141,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     out: settings.out,
     setup: settings.setup?.bind(settings),
     teardown: settings.teardown?.bind(settings),
-    server: server && resolveServer(server),
-    serverPid: settings.serverPid,
+    server: server && !runningServer ? resolveServer(server) : undefined,
+    serverPid: runningServer?.pid ?? settings.serverPid,
   };
 }

@@ -1,6 +1,7 @@
 // Reads `NAME=SPEC`. A spec may hold a password, so no message here repeats any part of one.
 import { UsageError } from '../core/errors.ts';
 import type { ProbeSpec, Selector, Target } from '../core/probes.ts';
+import { percentDecoded } from '../probes/secrets.ts';
 
 const RESERVED = ['generator', 'waiting', 'none', 'unknown'];
 const MAX_SPEC = 4000;
@@ -14,17 +15,8 @@ const CONTAINER = /^[a-z\d][\w.-]*$/i;
 const CGROUP = /^(?:\/(?!\.\.?(?:\/|$))[\w.:@\\-]+)+$/;
 
 const SELECTOR = /\s*([a-z_:][\w:]*)(?:\{((?:\s*\w+\s*=\s*"(?:[^"\\]|\\.)*"\s*,?)*)\})?\s*(?:,|$)/giy;
-const SECRET_OPTION = /pass|secret|token|key|auth(?!source|mechanism$)|sig/i;
 
 class Refusal extends UsageError {}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
 
 function parseTarget(kind: string, value: string): Target | undefined {
   const number = /^[1-9]\d{0,8}$/.test(value) ? Number(value) : NaN;
@@ -66,7 +58,7 @@ function bare(hostname: string): string {
 function parseSsh(text: string): ProbeSpec {
   const example = 'ssh://user@host?port=3000';
   const url = parseUrl(text, example);
-  const user = decoded(url.username);
+  const user = percentDecoded(url.username);
   if (url.password)
     throw new Refusal('has a password, which ssh does not take so', 'log in with a key or an agent');
   if (!HOST.test(url.hostname) || (user && !USER.test(user)))
@@ -125,7 +117,8 @@ function parsePrometheus(text: string): ProbeSpec {
   const series = parseSeries(/#(.*)$/s.exec(text)?.[1] ?? '');
   url.hash = '';
   // A bare "%" in a password is a "%".
-  for (const part of ['username', 'password'] as const) url[part] = encodeURIComponent(decoded(url[part]));
+  for (const part of ['username', 'password'] as const)
+    url[part] = encodeURIComponent(percentDecoded(url[part]));
   return { kind: 'prometheus', url: url.href, series };
 }
 
@@ -176,18 +169,17 @@ export function parseProbe(name: string, spec: string): ProbeSpec {
   }
 }
 
-/** As run.json and `busload plan` show it: without a login or a query. */
-export function storedProbe(spec: ProbeSpec): ProbeSpec {
-  if (!('url' in spec)) return spec;
-  return { ...spec, url: spec.url.replace(/^([\w+]+:\/\/)[^/?]*@/, '$1').replace(/\?.*$/s, '') };
+export function parseProbes(given: Record<string, string> = {}): Record<string, ProbeSpec> {
+  return Object.fromEntries(Object.entries(given).map(([name, spec]) => [name, parseProbe(name, spec)]));
 }
 
-/** What must be taken out of any message. */
-export function secretsOf(spec: ProbeSpec): string[] {
-  if (!('url' in spec)) return [];
-  const [, login = '', query = ''] = /^[\w+]+:\/\/(?:([^/?]*)@)?[^?]*\??(.*)$/s.exec(spec.url) ?? [];
-  // A login without a password is a token.
-  const password = login.slice(login.indexOf(':') + 1);
-  const options = [...new URLSearchParams(query)].filter(([key]) => SECRET_OPTION.test(key));
-  return [...new Set([password, decoded(password), ...options.map(([, value]) => value)])].filter(Boolean);
+/** Splits the values of a flag such as `--probe app=port:3000` into names and specs. */
+export function namedProbes(flag: string, texts: string[] = []): Record<string, string> {
+  return Object.fromEntries(
+    texts.map((text): [string, string] => {
+      const [, name, spec] = /^([^=:]+)=(.*)$/.exec(text) ?? [];
+      if (name && spec) return [name.trim(), spec];
+      throw new UsageError(`${flag} needs a name and what to sample`, `write it as ${flag} app=port:3000`);
+    }),
+  );
 }

@@ -11,10 +11,9 @@ import { Roster } from '../schedule/roster.ts';
 import { peakUsers } from '../schedule/users.ts';
 import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
-import type { Config, CrowdConfig, DataConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
-import type { Replay } from '../core/job.ts';
-import { SPEC_FILE, type Found } from '../core/suite.ts';
-import type { Cell } from '../core/study.ts';
+import type { Entry, Settings } from './settings.ts';
+import type { CrowdConfig, DataConfig, LoadConfig } from './types.ts';
+import { SPEC_FILE } from '../core/suite.ts';
 
 /** Over 24 Mechanical Turk batches (2,699 people), time on task was close to lognormal with this σ. */
 const REAL_SPEED_SIGMA = 0.6;
@@ -28,32 +27,13 @@ const NETWORKS: Record<string, Network> = {
 
 const MAX_USER_STAGES = 20_000_000;
 
-/** A scenario with no name takes its journey's. */
-export interface Entry extends ScenarioConfig {
-  name?: string;
-  /** What its file holds, once that has been loaded. */
-  found?: Found[];
-  keptAs?: string;
-}
+/** The settings that say who comes when. */
+export type ScheduleSettings = Pick<
+  Settings,
+  keyof CrowdConfig | 'entries' | 'load' | 'seed' | 'warmup' | 'against' | 'isWindowed' | 'skip' | 'warnings'
+>;
 
-/** A config whose paths are absolute, with its scenarios in order. */
-export interface Settings extends Omit<Config, 'scenarios' | 'server'> {
-  server?: ServerConfig;
-  /** In a sweep: the server for a cell. */
-  serverOf?: (cell: Cell) => ServerConfig;
-  serverPid?: number;
-  /** From a `server` that is no longer among the settings. */
-  secrets?: string[];
-  isWindowed?: boolean;
-  entries: Entry[];
-  headed?: boolean;
-  replay?: Replay;
-  /** Only the journey or test of this name. */
-  test?: string;
-  skip?: Schedule['skip'];
-  /** Found before the run, to be stored with it. */
-  warnings?: string[];
-}
+export type { Entry, Settings };
 
 export interface ResolvedSchedule {
   schedule: Schedule;
@@ -106,7 +86,7 @@ function withEnd(load: LoadConfig, endMs: number | null, top: LoadConfig): LoadC
 }
 
 async function resolveLoads(
-  { entries, load: top = {} }: Settings,
+  { entries, load: top = {} }: Pick<Settings, 'entries' | 'load'>,
   seed: string,
   warnings: string[],
 ): Promise<Load[]> {
@@ -179,7 +159,7 @@ function checkSchedule(schedule: Schedule): void {
   }
 }
 
-export async function resolveSchedule(settings: Settings): Promise<ResolvedSchedule> {
+export async function resolveSchedule(settings: ScheduleSettings): Promise<ResolvedSchedule> {
   const seed = String(settings.seed ?? randomBytes(4).toString('hex'));
   const warnings = [...(settings.warnings ?? [])];
   // With no load given, each journey and each test is run once.
@@ -237,7 +217,7 @@ export async function resolveSchedule(settings: Settings): Promise<ResolvedSched
 }
 
 /** Refuses a number of runs, one after another, that would need a one-time row twice. */
-export async function checkRowsFor(settings: Settings, runs: number): Promise<void> {
+export async function checkRowsFor(settings: ScheduleSettings, runs: number): Promise<void> {
   if (!settings.data && !settings.entries.some(({ data }) => data)) return;
   const { schedule } = await resolveSchedule(settings);
   const roster = new Roster(schedule);

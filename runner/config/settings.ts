@@ -1,8 +1,49 @@
+// Settings are a config with the flags laid over it. They flow one way: a command may derive new ones for the runs
+// that it makes, and each run resolves them to a job. Nothing below single-run/ sees them, apart from this folder.
 import { resolve } from 'node:path';
-import type { Entry, Settings } from './schedule.ts';
-import type { Config, CrowdConfig, LoadConfig, ServerConfig } from './types.ts';
+import type { Config, CrowdConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
+import type { Replay } from '../core/job.ts';
+import type { Schedule } from '../core/plan.ts';
 import type { Cell } from '../core/study.ts';
+import type { Found } from '../core/suite.ts';
+
+/** A scenario of the config, or a journey file named on the command line. With no name it takes its journey's. */
+export interface Entry extends ScenarioConfig {
+  name?: string;
+  /** The journeys or tests in its file, once that has been loaded. */
+  found?: Found[];
+  /** What results call the file, if it is a temporary one of which the run keeps a copy. */
+  keptAs?: string;
+}
+
+/** The config's `server`, started once for several runs. */
+export interface RunningServer {
+  /** Undefined if a server that was already running is used. */
+  pid: number | undefined;
+  env: ServerConfig['env'];
+}
+
+/** What no config can say: a command sets these for the runs that it makes. */
+interface CommandSettings extends Pick<Schedule, 'isWindowed' | 'skip'> {
+  runningServer?: RunningServer;
+  serverPid?: number;
+  secrets?: string[];
+  headed?: boolean;
+  replay?: Replay;
+  /** Only the journey or test of this name runs. */
+  test?: string;
+  /** Found before the run, to be stored with it. */
+  warnings?: string[];
+}
+
+/** Its paths are absolute, and its scenarios are in order. */
+export interface Settings extends Omit<Config, 'scenarios' | 'server'>, CommandSettings {
+  entries: Entry[];
+  server?: ServerConfig;
+  /** The server for a cell of a sweep. */
+  serverOf?: (cell: Cell) => ServerConfig;
+}
 
 /** Makes a config's paths absolute, so that they no longer depend on where it stood. */
 export function settingsOf({ scenarios = {}, server, ...config }: Config, folder: string): Settings {

@@ -1,4 +1,4 @@
-import { checkFiles, suiteOptions } from '../config/job.ts';
+import { checkFiles, suiteOptions } from '../config/journeys.ts';
 import type { Settings } from '../config/schedule.ts';
 import { ask } from './worker-pool.ts';
 import type { WorkerLink } from './local-worker.ts';

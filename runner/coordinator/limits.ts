@@ -5,6 +5,7 @@ import { isIP } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { UsageError } from '../core/errors.ts';
 import { MAX_WORKERS, type Load, type Plan, type Scenario } from '../core/plan.ts';
+import { targetsOf } from '../core/targets.ts';
 import { arrivals } from '../schedule/arrivals.ts';
 import { isClosed, isOpen } from '../schedule/loads.ts';
 import { peakUsers } from '../schedule/users.ts';
@@ -170,7 +171,8 @@ export function planLimits(
   const portLimit = `an address has ${spell(portsPerAddress)} local ports`;
   // Each address of the app has ports of its own, unless we choose ours; and a name may stand for several.
   const isOneRange =
-    plan.localAddresses.length > 0 || (!plan.against && (host === 'localhost' || isIP(host) > 0));
+    plan.localAddresses.length > 0 ||
+    (targetsOf(plan).length === 1 && (host === 'localhost' || isIP(host) > 0));
   const portHint = addressHint(
     (HEADROOM * Math.max(sockets, lingering)) / (searchesForPorts ? portsPerAddress / 4 : portsPerAddress),
     host,

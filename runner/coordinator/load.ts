@@ -12,6 +12,7 @@ import { MAX_REPLACEMENTS, WorkerReplacement } from './worker-replacement.ts';
 import type { Samplers } from './samplers.ts';
 import { readAction, Steering } from './steering.ts';
 import type { Slice } from '../core/plan.ts';
+import { targetsOf, type TargetName } from '../core/targets.ts';
 
 /** The watchers are told this long after a second's end, when the workers' batches for it have come. */
 const PUBLISH_OFFSET_MS = 120;
@@ -40,7 +41,7 @@ export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
 export class LoadPhase {
   /** Set if a watcher stopped the run. */
   stoppedBy: string | undefined;
-  private readonly recorders: { app: Recorder; old: Recorder };
+  private readonly recorders: Partial<Record<TargetName, Recorder>>;
   private readonly steering: Steering;
   private readonly plannedUsers: number | null;
   private isAborted = false;
@@ -57,7 +58,9 @@ export class LoadPhase {
 
   constructor(private readonly setup: LoadSetup) {
     const { plan, crew } = setup;
-    this.recorders = { app: new Recorder(0, this.elapsedMs), old: new Recorder(0, this.elapsedMs, true) };
+    this.recorders = Object.fromEntries(
+      targetsOf(plan).map(({ name, mark }) => [name, new Recorder(0, this.elapsedMs, mark.old)]),
+    );
     const planned = extents(plan);
     const users = planned.map(({ users }) => users || NaN);
     this.plannedUsers = users.reduce((a, b) => a + b) || null;
@@ -77,7 +80,7 @@ export class LoadPhase {
       isOpen: (load) => this.desk.isOpen(load),
       tell: (worker, order) => this.order(worker, order),
     });
-    for (const name of setup.declaredCounts) this.recorders.app.count({ metric: 'custom.count', name }, 0);
+    for (const name of setup.declaredCounts) this.recorders.app?.count({ metric: 'custom.count', name }, 0);
     crew.reports = {
       message: (worker, message) => this.guarded(() => this.hear(worker, message)),
       lost: (worker, reason) => this.guarded(() => this.lose(worker, reason)),
@@ -161,8 +164,8 @@ export class LoadPhase {
 
   /** Our own counts go first, so that the log never has a visit's end without its start. */
   private emit(events: RunEvent[]): void {
-    const { app, old } = this.recorders;
-    const all = [...app.flush(), ...old.flush(), ...this.desk.flush(), ...events];
+    const ownCounts = Object.values(this.recorders).flatMap((recorder) => recorder.flush());
+    const all = [...ownCounts, ...this.desk.flush(), ...events];
     for (const event of all)
       if (event.type === 'batch') for (const [, change] of event.gauges.users ?? []) this.users += change;
     this.setup.emit(all);

@@ -3,8 +3,6 @@ import { join } from 'node:path';
 import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
 import { shortfallsOf } from '../gate/shortfalls.ts';
-import { sleep } from '../core/clock.ts';
-import { describeError, locationOf } from '../core/failure.ts';
 import { scrubber } from '../redaction/scrub.ts';
 import { secretsIn } from '../redaction/secrets.ts';
 import { Fold } from '../metrics/fold.ts';
@@ -15,6 +13,7 @@ import type { Control } from '../core/control.ts';
 import type { Note } from '../core/notes.ts';
 import { shortageOf } from '../core/shortage.ts';
 import type { Summary } from '../core/summary.ts';
+import { targetsOf } from '../core/targets.ts';
 import type { Archive } from '../core/view.ts';
 import { Feed } from '../outputs/view.ts';
 
@@ -25,7 +24,9 @@ import { startServer } from './app.ts';
 import { LoadPhase } from './load.ts';
 import { withUndo, type Defer } from './undo.ts';
 import type { WorkerSource } from './worker-source.ts';
-import { Samplers, withLocalProbes } from './samplers.ts';
+import { describeHookFailure, RunHooks } from './hooks.ts';
+import { withLocalProbes } from './local-probes.ts';
+import { Samplers } from './samplers.ts';
 import { EventSink } from './event-sink.ts';
 import { Window } from './window.ts';
 
@@ -38,38 +39,19 @@ export interface Surroundings {
   strays?: unknown[];
   print: (line: string) => void;
   /** Called before the load, and before the run has a folder. It may still refuse the run. */
-  watch(feed: Feed, control: Control): Promise<void>;
+  startOutputs(feed: Feed, control: Control): Promise<void>;
   /** Called when the run has a folder. */
   onFolder?(folder: string): void;
   onEvents?(events: RunEvent[]): void;
   /** Gets every note of every visit, raw. */
   onNote?: (visit: number, note: Note) => void;
-  hire(defer: Defer): WorkerSource | Promise<WorkerSource>;
+  startWorkers(defer: Defer): WorkerSource | Promise<WorkerSource>;
   renderReport: (archive: Archive) => string;
 }
 
 /** The run was stopped before there was any load, so it has no results. */
 export class Cancelled extends Error {
   override name = 'AbortError';
-}
-
-const TEARDOWN_MS = 300_000;
-
-function hookFailure(hook: string, error: unknown): string {
-  return `${hook} failed: ${describeError(error)}${locationOf(error) ? ` (${locationOf(error)})` : ''}`;
-}
-
-/** Resolves to what went wrong, if anything. */
-async function runTeardown(
-  teardown: () => unknown,
-  force: AbortSignal | undefined,
-): Promise<string | undefined> {
-  const done = new AbortController();
-  const givenUp = sleep(TEARDOWN_MS, AbortSignal.any([done.signal, ...(force ? [force] : [])])).then(
-    () => 'teardown did not finish',
-  );
-  const finished = (async () => void (await teardown()))().catch((error) => hookFailure('teardown', error));
-  return Promise.race([finished, givenUp]).finally(() => done.abort());
 }
 
 async function conduct(
@@ -90,7 +72,7 @@ async function conduct(
 
   const { url } = job.plan;
   if (job.out) checkOutFolder(job.out);
-  const workforce = await around.hire(defer);
+  const workforce = await around.startWorkers(defer);
   const { crew, leadMs } = workforce;
   const force = (): void => void crew.stop(0);
   around.force?.addEventListener('abort', force);
@@ -105,42 +87,29 @@ async function conduct(
   const plan = withLocalProbes(workforce.plan, warnings);
   const scenarioNames = plan.scenarios.map(({ name }) => name);
   checkThresholdTargets(plan.thresholds, scenarioNames, Object.keys(plan.probes));
-  const sampler = new Samplers(plan, { workerPids: crew.pids, serverPid: serverPid ?? job.serverPid });
+  const sampler = new Samplers(targetsOf(plan), {
+    workerPids: crew.pids,
+    serverPid: serverPid ?? job.serverPid,
+    isGenerator: plan.machines === undefined,
+  });
   defer(() => sampler.close());
   await unlessStopped(sampler.start());
   const record = runRecord(plan, Date.now(), ready.versions, commit);
   const feed = new Feed(new Fold(record));
   let control: Control = () => 'The run has not begun.';
-  await around.watch(feed, (action) => control(action));
+  await around.startOutputs(feed, (action) => control(action));
 
-  // Two builds are only alike if both are set up.
-  const builds = [plan, ...(plan.against ? [plan.against] : [])].map(
-    ({ url }): { url: string; shared: unknown } => ({ url, shared: undefined }),
-  );
-  const begun: typeof builds = [];
-  let teardown: Promise<string | undefined> | undefined;
-  const tearDownAll = async (): Promise<string | undefined> => {
-    let failure: string | undefined;
-    for (const build of begun.toReversed())
-      failure = (await runTeardown(() => job.teardown?.({ ...build }), around.force)) ?? failure;
-    return failure;
-  };
-  const tearDown = (): Promise<string | undefined> => (teardown ??= tearDownAll());
-  // Also after a setup that failed halfway.
+  const hooks = new RunHooks(job, around.force);
+  // For a run that ends early. One that reaches its end reports a failed teardown in its results.
   defer(async () => {
-    const failure = teardown ? undefined : await tearDown();
+    const failure = hooks.hasBegunTeardown ? undefined : await hooks.tearDown();
     if (failure) around.print(failure);
   });
   try {
-    for (const build of builds) {
-      begun.push(build);
-      build.shared = await unlessStopped(job.setup?.({ url: build.url }));
-      JSON.stringify(build.shared);
-    }
+    for (const target of targetsOf(plan)) await unlessStopped(hooks.setUp(target));
   } catch (error) {
-    throw error instanceof Cancelled
-      ? error
-      : new UsageError(hookFailure('setup', error), 'no load was sent');
+    if (error instanceof Cancelled) throw error;
+    throw new UsageError(describeHookFailure('setup', error), 'no load was sent');
   }
   await sampler.begin();
   if (!crew.isWhole)
@@ -185,7 +154,7 @@ async function conduct(
     reasonToAbort: () => reasonToAbort(feed.fold),
   });
   control = load.control;
-  const shared = { app: builds[0]?.shared, old: builds[1]?.shared };
+  const { shared } = hooks;
   const secrets = [...job.secrets, ...secretsIn(shared)];
   crew.tellAll({ type: 'start', epochMs, shared, secrets });
   cancelled.catch(() => crew.stop());
@@ -214,14 +183,14 @@ async function conduct(
       ...(await workforce.checkApp()).map((message) => ({ type: 'app-down', message }) as const),
     ]);
   }
-  const judge = ledger.isHalted ? undefined : job.judge;
+  const compare = ledger.isHalted ? undefined : job.compare;
   // The results do not wait for a teardown, which may hang.
-  emit([{ type: 'end', elapsedMs, interruptedBy, ...(judge && { awaitsComparison: true }) }]);
-  if (judge && log.isWhole) emit(await judge(log.folder));
+  emit([{ type: 'end', elapsedMs, interruptedBy, ...(compare && { awaitsComparison: true }) }]);
+  if (compare && log.isWhole) emit(await compare(log.folder));
   let summary = store();
   const failures = [
-    await tearDown(),
-    ...(around.strays ?? []).map((error) => hookFailure("The config's code", error)),
+    await hooks.tearDown(),
+    ...(around.strays ?? []).map((error) => describeHookFailure("The config's code", error)),
   ].filter((one) => one !== undefined);
   if (failures.length > 0) {
     emit(failures.map((failure) => ({ type: 'hook-failed', message: `${scrubber(secrets)(failure)}.` })));

@@ -3,8 +3,9 @@ import type { RunEvent } from '../core/events.ts';
 import type { Job } from '../core/job.ts';
 import type { Claim } from '../core/messages.ts';
 import type { Load, Slice, VisitAssignment } from '../core/plan.ts';
+import { APP, type TargetName } from '../core/targets.ts';
+import { targetOfTurn, turnsPerVisit, visitOfTurn } from '../schedule/pairs.ts';
 import { Roster, type Identity } from '../schedule/roster.ts';
-import { stream } from '../schedule/seeds.ts';
 import { Spares } from '../schedule/spares.ts';
 import { countOf, nthOf } from '../schedule/shares.ts';
 
@@ -24,8 +25,13 @@ interface Tally {
   extras: number;
   inProgress: number;
   isClosed: boolean;
-  /** An added arrival whose twin has yet to go to the other build. */
-  halfPair?: Identity;
+  /** The arrival that was last added, which is sent once to each target. */
+  lastExtra?: Identity;
+}
+
+/** Whether each user makes one visit after another. */
+function usersLoop({ shape }: Load): boolean {
+  return shape.kind === 'users' && !shape.once;
 }
 
 /**
@@ -45,7 +51,7 @@ export class VisitAllocator {
 
   constructor(
     private readonly job: Pick<Job, 'plan' | 'tables' | 'replay'> & { machine?: Slice },
-    private readonly recorders: { app: Recorder; old: Recorder },
+    private readonly recorders: Partial<Record<TargetName, Recorder>>,
     private readonly reports: AllocatorReports,
   ) {
     this.roster = new Roster(job.plan);
@@ -64,7 +70,9 @@ export class VisitAllocator {
     const quota = load.visits === null ? Infinity : countOf(share, load.visits);
     // A machine may have users, and none of the visits.
     if (quota === 0) return (this.close(claim.load), null);
-    const { id, user, scenario, rowIndex, old } = this.identify(claim, load, tally);
+    const turn = this.takeTurn(claim, load, tally);
+    const target = targetOfTurn(plan, claim.load, turn);
+    const { id, user, scenario, rowIndex } = this.identify(claim, load, tally, turn);
     const { name = '', data = null } = plan.scenarios[scenario] ?? {};
     const source = data === null ? undefined : plan.data[data];
     if (source && rowIndex !== null && rowIndex >= source.rows) {
@@ -82,7 +90,7 @@ export class VisitAllocator {
       return null;
     }
 
-    const recorder = this.recorders[old ? 'old' : 'app'];
+    const recorder = this.recorders[target.name]!;
     const warmup = !plan.isWindowed && claim.dueMs < plan.warmupMs;
     const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
     if (claim.missed) return (recorder.count({ metric: 'visit.dropped', ...tags }), null);
@@ -105,10 +113,10 @@ export class VisitAllocator {
     recorder.gauge('users', 1);
     if (!claim.extra || load.shape.kind !== 'users') tally.issued++;
     if (tally.issued === quota && (load.shape.kind === 'users' || tally.extras > 0)) this.close(claim.load);
-    if (!old && this.logged++ < LOGGED_TICKETS / (machine?.of ?? 1))
+    if (target === APP && this.logged++ < LOGGED_TICKETS / (machine?.of ?? 1))
       this.tickets.push([id, user, scenario, rowIndex]);
     const row = data === null || rowIndex === null ? {} : (tables[data]?.row(rowIndex) ?? {});
-    return { id, user, scenario, warmup, row, rowIndex, ...(old && { old }), ...replay };
+    return { id, user, scenario, warmup, row, rowIndex, ...target.mark, ...replay };
   }
 
   release(worker: number, request: number): void {
@@ -139,33 +147,24 @@ export class VisitAllocator {
     return this.loads.every(({ isClosed }) => isClosed);
   }
 
-  private identify(
-    { load: index, nth, extra }: Claim,
-    { shape }: Load,
-    tally: Tally,
-  ): Identity & { old?: true } {
-    const { seed, isPaired } = this.job.plan;
-    const loops = shape.kind === 'users' && !shape.once;
-    const turn = extra
-      ? ++tally.extras
-      : loops
-        ? nthOf(this.job.machine?.shares?.[index], tally.issued)
-        : nth;
-    const place = isPaired ? Math.ceil(turn / 2) : turn;
-    // A coin decides which build of a pair goes first, so that no rhythm of the load or the machine favours one.
-    const isOld = isPaired && stream(seed, 'first', index, place)() < 0.5 === (turn % 2 === 1);
-    const side = isOld ? { old: true as const } : {};
+  /** The claim's number among the load's planned visits, or among its added ones, from 1. */
+  private takeTurn({ load: index, nth, extra }: Claim, load: Load, tally: Tally): number {
+    if (extra) return ++tally.extras;
+    return usersLoop(load) ? nthOf(this.job.machine?.shares?.[index], tally.issued) : nth;
+  }
+
+  private identify({ load: index, nth, extra }: Claim, load: Load, tally: Tally, turn: number): Identity {
+    const { plan } = this.job;
+    const nthVisit = visitOfTurn(plan, turn);
     if (extra) {
-      const identity = tally.halfPair ?? this.spares.arrival(index, place);
-      tally.halfPair = isPaired && !tally.halfPair ? identity : undefined;
-      return { ...identity, ...side };
+      const isNewVisit = (turn - 1) % turnsPerVisit(plan) === 0;
+      if (isNewVisit) tally.lastExtra = this.spares.arrival(index, nthVisit);
+      return tally.lastExtra!;
     }
-    const identity = this.roster.identify(index, place, loops ? nth : place);
-    const isAdded = loops && nth > (this.roster.extents[index]?.users ?? 0);
-    return {
-      ...(isAdded ? this.spares.asUser(identity, index, nth) : this.spares.planned(identity)),
-      ...side,
-    };
+    const loops = usersLoop(load);
+    const identity = this.roster.identify(index, nthVisit, loops ? nth : nthVisit);
+    const isAddedUser = loops && nth > (this.roster.extents[index]?.users ?? 0);
+    return isAddedUser ? this.spares.asUser(identity, index, nth) : this.spares.planned(identity);
   }
 
   private close(index: number): void {

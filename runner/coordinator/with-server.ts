@@ -1,4 +1,5 @@
-import { parseUrl, resolveServer } from '../config/job.ts';
+import { resolveServer } from '../config/job.ts';
+import { parseUrl } from '../config/url.ts';
 import type { Settings } from '../config/schedule.ts';
 import { secretsIn } from '../redaction/secrets.ts';
 import { startServer } from './app.ts';

@@ -8,13 +8,20 @@ import { UsageError } from '../core/errors.ts';
 import type { Job } from '../core/job.ts';
 import type { Share } from '../core/machines.ts';
 import type { Readiness } from '../core/messages.ts';
-import type { Plan } from '../core/plan.ts';
+import type { Plan, Schedule } from '../core/plan.ts';
+import { APP, targetsOf } from '../core/targets.ts';
+import { Machine } from '../probes/machine.ts';
+import { ASSUMED_VISIT_MS, demand, peakOf } from '../schedule/demand.ts';
 import { checkReachable, NOT_LISTENING, whyUnreachable } from './app.ts';
 import { WorkerPool } from './worker-pool.ts';
 import { guardFolder } from './guard.ts';
 import { planLimits } from './limits.ts';
 import { forkWorker, type WorkerLink } from './local-worker.ts';
 import type { Defer } from './undo.ts';
+
+/** A worker's own thread and its browser's main thread each serve about this many cores' worth of pages. */
+const CORES_PER_WORKER = 2;
+const LEAST_USERS_PER_WORKER = 10;
 
 export interface WorkerSource {
   /** With the number of workers settled. */
@@ -37,12 +44,21 @@ export interface LocalOptions {
   part?: { share: number; shares: Share[] };
 }
 
+function defaultWorkers(schedule: Schedule, share: number): number {
+  const byCores = Math.ceil(new Machine().cores / CORES_PER_WORKER);
+  if (byCores <= 1) return 1;
+  const users = share * peakOf(demand(schedule, ASSUMED_VISIT_MS));
+  return Math.max(1, Math.min(byCores, Math.floor(users / LEAST_USERS_PER_WORKER)));
+}
+
 export function localWorkers(
   job: Pick<Job, 'plan' | 'choseWorkers' | 'browser'>,
   { print, firstWorker, part }: LocalOptions,
   defer: Defer,
 ): WorkerSource {
-  const { workers, warnings } = planLimits(job.plan, job.choseWorkers, part?.share);
+  const share = part?.share ?? 1;
+  const wanted = job.choseWorkers ? job.plan.workers : defaultWorkers(job.plan, share);
+  const { workers, warnings } = planLimits({ ...job.plan, workers: wanted }, job.choseWorkers, share);
   const plan = { ...job.plan, workers };
   const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser') ? findBrowser(job.browser) : '';
   if (browserPath === undefined)
@@ -63,9 +79,9 @@ export function localWorkers(
     warnings,
     leadMs: 30,
     async prepare(appIsUp) {
-      if (isDirect) {
-        if (!appIsUp) await checkReachable(plan.url);
-        if (plan.against) await checkReachable(plan.against.url);
+      for (const { name, url } of isDirect ? targetsOf(plan) : []) {
+        const isStarting = name === APP.name && appIsUp !== undefined;
+        if (!isStarting) await checkReachable(url);
       }
       return crew.prepare({ plan, browserPath, tempDir }, part?.shares);
     },

@@ -58,7 +58,7 @@ export interface Job {
   /** Whether the user gave the number of workers. */
   choseWorkers: boolean;
   /** Has the last word, once the load's end is in the folder's log. */
-  judge?: (folder: string) => Promise<RunEvent[]>;
+  compare?: (folder: string) => Promise<RunEvent[]>;
   setup: ((run: { url: string }) => unknown) | undefined;
   teardown: ((run: { url: string; shared: unknown }) => unknown) | undefined;
 }

@@ -1,6 +1,6 @@
 // One probe's life in a run: it connects, is read once a second, and connects again when it is lost.
 import type { Crowd } from '../analysis/profiles/windows.ts';
-import { secretsOf } from '../config/probes.ts';
+import { secretsOf } from './secrets.ts';
 import { scrubber, type Scrub } from '../redaction/scrub.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';

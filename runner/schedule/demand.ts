@@ -5,6 +5,8 @@ import { shifts, usersOf } from './users.ts';
 
 export type Curve = { atMs: number; users: number }[];
 
+/** With nothing better to go by, an open load is sized as if its visits took this long. */
+export const ASSUMED_VISIT_MS = 60_000;
 /** A curve with more changes keeps only the peak and the end of each stretch. */
 const MAX_POINTS = 100_000;
 

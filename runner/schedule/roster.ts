@@ -1,5 +1,6 @@
 import type { Schedule } from '../core/plan.ts';
 import { extents, type Extent } from './loads.ts';
+import { visitOfTurn } from './pairs.ts';
 import { stream } from './seeds.ts';
 
 /** A larger load is found wanting only at its end. */
@@ -61,9 +62,7 @@ export class Roster {
 
   constructor(private readonly schedule: Schedule) {
     this.extents = extents(schedule).map((extent) =>
-      schedule.isPaired && extent.visits !== null
-        ? { ...extent, visits: Math.ceil(extent.visits / 2) }
-        : extent,
+      extent.visits === null ? extent : { ...extent, visits: visitOfTurn(schedule, extent.visits) },
     );
     this.deals = schedule.loads.map(
       (_, index) =>
@@ -122,11 +121,7 @@ export class Roster {
     if (mode === 'cycle' || mode === 'random') return 1;
     // Where the app's speed decides the number of visits, each user makes one at least.
     const least = (load: number): number =>
-      this.readersAmong(
-        file,
-        load,
-        Math.ceil((this.extents[load]?.users ?? 0) / (this.schedule.isPaired ? 2 : 1)),
-      );
+      this.readersAmong(file, load, visitOfTurn(this.schedule, this.extents[load]?.users ?? 0));
     return this.rowsByLoad(file).reduce<number>(
       (sum, rows, load) => sum + (rows ?? least(load)),
       this.skippedRows(file),

@@ -6,9 +6,10 @@ import { cpus } from 'node:os';
 import { promisify } from 'node:util';
 import { FORMAT, type RunRecord } from '../core/events.ts';
 import type { Plan } from '../core/plan.ts';
+import { mapTargets, type Endpoint } from '../core/targets.ts';
 import { describeLoads } from '../outputs/loads.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
-import { storedProbe } from '../config/probes.ts';
+import { storedProbe } from '../probes/secrets.ts';
 import { Machine } from '../probes/machine.ts';
 
 /** Context options that cannot hold a secret. Of the others only the names are stored. */
@@ -49,7 +50,7 @@ function hashOf(path: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
-function storedSide({ url, probes }: Pick<Plan, 'url' | 'probes'>): Pick<Plan, 'url' | 'probes'> {
+function storedEndpoint({ url, probes }: Endpoint): Endpoint {
   const stored = Object.entries(probes).map(([name, spec]) => [name, storedProbe(spec)] as const);
   return { url: publicUrl(url), probes: Object.fromEntries(stored) };
 }
@@ -75,7 +76,7 @@ export function runRecord(
     seed: plan.seed,
     load: describeLoads(plan),
     plannedMs: plannedEndMs(extents(plan)),
-    plan: { ...plan, ...storedSide(plan), scenarios, against: plan.against && storedSide(plan.against) },
+    plan: { ...mapTargets(plan, storedEndpoint), scenarios },
     versions: { busload: ownVersion(), node: process.versions.node, ...versions },
     gitCommit: commit,
     machine: {

@@ -11,7 +11,7 @@ import {
 } from '../analysis/study/criteria.ts';
 import { conclude, nextLoad, type Range } from '../analysis/study/search.ts';
 import { formatLoad } from '../analysis/study/table.ts';
-import type { Settings } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import { excusesOf, resolveThresholds } from '../config/thresholds.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import { reasonsFor } from '../gate/calls.ts';

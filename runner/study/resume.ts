@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { cellsOf } from '../analysis/study/cells.ts';
-import type { Settings } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import type { SweepConfig } from '../config/types.ts';
 import { secrecyOf } from '../redaction/secrets.ts';
 import { UsageError } from '../core/errors.ts';
@@ -61,7 +61,11 @@ export function fingerprintOf(settings: Settings, sweep: SweepConfig): string {
 }
 
 /** A sweep of format 1 may have stored only its plan's fingerprint. Its runs say which app they went to. */
-function wentTo({ attempts }: SweepStudy, folder: string, { url, sweep }: Settings): boolean {
+function wentTo(
+  { attempts }: SweepStudy,
+  folder: string,
+  { url, sweep }: Pick<Settings, 'url' | 'sweep'>,
+): boolean {
   const paths = attempts.flatMap(({ reading }) => (reading ? join(folder, reading.run, 'run.json') : []));
   const urls = paths
     .filter(existsSync)
@@ -73,7 +77,7 @@ function wentTo({ attempts }: SweepStudy, folder: string, { url, sweep }: Settin
 
 /** The sweep to go on with: the one in `out`, or with `resume` the latest that is like this one. */
 export function earlierSweep(
-  settings: Settings,
+  settings: Pick<Settings, 'out' | 'url' | 'sweep'>,
   fingerprint: string,
   resume: boolean,
 ): { folder: string; study: SweepStudy } | undefined {

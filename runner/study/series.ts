@@ -2,9 +2,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { read } from '../analysis/study/reading.ts';
-import type { Settings } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import { Cancelled } from '../coordinator/run.ts';
-import { launch, type Launch } from '../launch/launch.ts';
+import { launch } from '../launch/launch.ts';
+import type { SingleRunOptions } from '../single-run/run.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
@@ -14,7 +15,7 @@ import type { Summary } from '../core/summary.ts';
 import { readLog } from '../storage/read-log.ts';
 import { openRun } from '../storage/open.ts';
 
-export interface Watcher extends Pick<Launch, 'signal' | 'force' | 'print' | 'strays' | 'onStart'> {
+export interface Watcher extends Pick<SingleRunOptions, 'signal' | 'force' | 'print' | 'strays' | 'onStart'> {
   onEnd?(): void;
 }
 

@@ -3,15 +3,18 @@ import { randomBytes } from 'node:crypto';
 import { parse } from 'node:path';
 
 import { renderStudyReport } from '../../dashboard/server/report.ts';
-import type { Settings } from '../config/schedule.ts';
-import { withServer } from '../coordinator/with-server.ts';
+import type { Settings } from '../config/settings.ts';
+import { withServer } from '../single-run/with-server.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Capacity, Study } from '../core/study.ts';
 import { writeStudy } from '../storage/study.ts';
 import { Search } from './capacity.ts';
 import type { Series } from './series.ts';
 
-export function headOf({ entries, seed }: Settings): Pick<Study, 'format' | 'startedAt' | 'seed' | 'title'> {
+export function headOf({
+  entries,
+  seed,
+}: Pick<Settings, 'entries' | 'seed'>): Pick<Study, 'format' | 'startedAt' | 'seed' | 'title'> {
   return {
     format: 1,
     startedAt: new Date().toISOString(),
@@ -37,7 +40,8 @@ export function searchCapacity(given: Settings, series: Series): Promise<Study &
   const head = headOf(given);
   const store = (capacity: Capacity): Study & Capacity =>
     save(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
-  return withServer({ ...forStudy(given), seed: head.seed }, watcher, async (settings) =>
-    store(await new Search(settings, series).run(store)),
+  const settings = { ...forStudy(given), seed: head.seed };
+  return withServer(settings, watcher, async (runningServer) =>
+    store(await new Search({ ...settings, runningServer }, series).run(store)),
   );
 }

@@ -3,15 +3,17 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { answersOf } from '../analysis/study/answers.ts';
 import { cellsOf, describeCell, LOAD_KEYS, orderOf, rowsOf } from '../analysis/study/cells.ts';
-import { checkFiles, parseUrl } from '../config/job.ts';
+import { checkFiles } from '../config/journeys.ts';
 import { hasEnd, overlay } from '../config/load.ts';
-import { resolveSchedule, type Settings } from '../config/schedule.ts';
+import { resolveSchedule } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import { checkConfig } from '../config/schema.ts';
 import { resolveThresholds } from '../config/thresholds.ts';
 import type { SweepConfig } from '../config/types.ts';
+import { parseUrl } from '../config/url.ts';
 import { answers, whyUnreachable } from '../coordinator/app.ts';
 import { Cancelled } from '../coordinator/run.ts';
-import { withServer } from '../coordinator/with-server.ts';
+import { withServer } from '../single-run/with-server.ts';
 import { withUndo } from '../coordinator/undo.ts';
 import { sleep } from '../core/clock.ts';
 import { describeError } from '../core/failure.ts';
@@ -30,7 +32,7 @@ const DEPLOY_MS = 120_000;
 /** The server of a sweep that was killed takes up to five seconds to go. */
 const VACATE_MS = 7000;
 
-function loadOf(settings: Settings, cell: Cell): Settings['load'] {
+function loadOf(settings: Pick<Settings, 'load'>, cell: Cell): Settings['load'] {
   const own = Object.fromEntries(Object.entries(cell).filter(([key]) => LOAD_KEYS.includes(key)));
   return overlay(settings.load, checkConfig({ load: own }, 'sweep.matrix').load ?? {});
 }
@@ -124,8 +126,8 @@ async function runCell(
     else if (sweep?.beforeCell && !settings.broker)
       await until(() => answers(parseUrl(settings.url).href), DEPLOY_MS, watcher.signal);
     if (!sweep?.capacity)
-      return withServer(settings, watcher, async (served) => ({
-        reading: (await series.run(name, served)).reading,
+      return withServer(settings, watcher, async (runningServer) => ({
+        reading: (await series.run(name, { ...settings, runningServer })).reading,
       }));
 
     const study = freePath(folder, name);

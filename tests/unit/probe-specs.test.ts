@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseProbe, secretsOf, storedProbe } from '../../runner/config/probes.ts';
+import { parseProbe } from '../../runner/config/probes.ts';
+import { secretsOf, storedProbe } from '../../runner/probes/secrets.ts';
 import { UsageError } from '../../runner/core/errors.ts';
 import { sshArguments } from '../../runner/probes/hosts/ssh.ts';
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findWindowedBrowser } from '../../chromium/find.ts';
 import { readSettings, type Flags } from '../../config/flags.ts';
-import type { Settings } from '../../config/schedule.ts';
+import type { Settings } from '../../config/settings.ts';
 import { Cancelled } from '../../coordinator/run.ts';
 import { reasonsFor } from '../../gate/calls.ts';
 import * as busload from '../../index.ts';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { overlayAllow } from '../../config/allow.ts';
 import type { Flags } from '../../config/flags.ts';
-import type { Entry, Settings } from '../../config/schedule.ts';
+import type { Entry, Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { RunRecord } from '../../core/events.ts';
 import type { DataSource, Pause, Scenario } from '../../core/plan.ts';

@@ -4,22 +4,24 @@ import { conditionsOf, mismatches } from '../analysis/comparison/conditions.ts';
 import { flawsOf } from '../analysis/comparison/fitness.ts';
 import { judgesTimes } from '../analysis/comparison/rules.ts';
 import { resolveRules } from '../config/compare.ts';
-import type { Settings } from '../config/schedule.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Comparison } from '../core/comparison.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Plan } from '../core/plan.ts';
 import { readPairs, readRuns, readSide } from '../storage/comparison.ts';
 import { runRecord } from '../storage/record.ts';
 
-export interface Judge {
+export interface RunComparer {
   /** Refuses, before any load, a plan whose run could not be compared. */
   check(plan: Plan): void;
-  /** Of finished runs. */
+  /** Compares the finished runs in these folders. */
   compare(folders: string[]): Promise<Comparison>;
 }
 
 /** Undefined if the settings ask for no comparison. */
-export async function judgeOf(settings: Settings): Promise<Judge | undefined> {
+export async function comparerFor(
+  settings: Pick<Settings, 'against' | 'baseline' | 'compare' | 'broker'>,
+): Promise<RunComparer | undefined> {
   const rules = resolveRules(settings.compare);
   if (settings.against !== undefined && settings.baseline !== undefined)
     throw new UsageError(
