@@ -16,20 +16,25 @@ function failureRatio(kinds: readonly CallKind[]): CountMetric['ratio'] {
 
 function metricsOfKind(protocol: Protocol, kind: CallKind): Metric[] {
   const { name, hasStatus } = kind;
-  const one = `${protocol.title} ${kind.title.toLowerCase()}`;
-  const many = `${one}s`;
+  const many = `${protocol.title} ${kind.title.toLowerCase()}s`;
   return [
-    timeMetric(name, `${many}, from the sending until ${kind.timedUntil}`, {
+    timeMetric(name, `${many}, each from its sending until ${kind.timedUntil}`, {
       thresholdTags: CALL_TAGS,
       exported: BY_NAME,
       compared: hasStatus ? undefined : comparedAsTime('name'),
     }),
     countMetric(`${name}.calls`, many, { exported: BY_NAME, chart: { panel: 'work', line: many } }),
-    countMetric(`${name}.errors`, `Those that ended with an error${hasStatus ? ', or never' : ''}`, {
-      exported: BY_NAME,
-    }),
-    ...(hasStatus ? [] : [countMetric(`${name}.unanswered`, 'Those never answered', { exported: BY_NAME })]),
-    countMetric(`${name}.failed`, `Failed ${many}, without those that are allowed`, {
+    countMetric(
+      `${name}.errors`,
+      `${many} that ended with an error${hasStatus ? ' or were never answered' : ''}`,
+      {
+        exported: BY_NAME,
+      },
+    ),
+    ...(hasStatus
+      ? []
+      : [countMetric(`${name}.unanswered`, `${many} that were never answered`, { exported: BY_NAME })]),
+    countMetric(`${name}.failed`, `Failed ${many}; a threshold leaves out those that are allowed`, {
       ratio: failureRatio([kind]),
       thresholdTags: CALL_TAGS,
       compared: hasStatus ? comparedAsRate() : comparedAsRate('name'),

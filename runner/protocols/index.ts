@@ -1,8 +1,7 @@
-// The protocols that busload measures. CONTRIBUTING.md says how to add one.
-import { ddp } from './ddp/index.ts';
-import { http } from './http/index.ts';
+import * as listed from './list.ts';
 import type { Protocol } from './protocol.ts';
-import { websocket } from './websocket/index.ts';
 
-/** A connection is offered to each in this order, so `websocket`, which takes any, comes last. */
-export const PROTOCOLS: readonly Protocol[] = [ddp, http, websocket];
+/** In the order in which they are shown, and in which a connection is offered to them. */
+export const PROTOCOLS: readonly Protocol[] = Object.values(listed).sort(
+  (a, b) => Number(a.acceptsAny ?? false) - Number(b.acceptsAny ?? false) || (a.name < b.name ? -1 : 1),
+);

@@ -79,6 +79,8 @@ export interface Protocol {
   calls: CallKind[];
   /** Measures a WebSocket or a polling session that speaks it. */
   createTracker?: TrackerFactory;
+  /** Its `createTracker` takes every connection, so it is asked last. */
+  acceptsAny?: true;
   /** With this, the last few messages that its tracker passes to `meter.note` show in a visit's evidence. */
   messageFormat?: MessageFormat;
   /** Its tracker reports each message with `meter.message`, which gives it `NAME.messages` and `NAME.bytes`. */

@@ -8,6 +8,7 @@ export const websocket: Protocol = {
   name: 'websocket',
   title: 'WebSocket',
   calls: [],
+  acceptsAny: true,
   createTracker: createWebSocketTracker,
   summarize(metrics) {
     if (!metrics.has('websocket.opened')) return {};
