@@ -5,7 +5,7 @@ import { type LiveState, watchRun } from './data/live.ts';
 import { archiveSource } from './data/source.ts';
 import { History } from './history/history.tsx';
 import { Waiting } from './parts/shell.tsx';
-import { RunPage } from './run.tsx';
+import { RunPage } from './run/run-page.tsx';
 import { StudyPage } from './study/study.tsx';
 import './styles/base.css';
 import './styles/shell.css';

@@ -61,20 +61,20 @@ export class VisitMeter implements Meter, CallHost {
   private waits: Interval[] | undefined;
 
   constructor(
-    private readonly place: WorkerContext,
+    private readonly context: WorkerContext,
     private readonly assignment: VisitAssignment,
     private readonly visit: Visit,
   ) {
-    this.recorder = place.recorders[assignment.old ? 'old' : 'app'];
-    this.scenario = place.plan.scenarios[assignment.scenario] as Scenario;
+    this.recorder = context.recorders[assignment.old ? 'old' : 'app'];
+    this.scenario = context.plan.scenarios[assignment.scenario] as Scenario;
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
-    this.values = new Values(place.known, assignment.row, HELD_TEXT[this.scenario.kind]);
+    this.values = new Values(context.known, assignment.row, HELD_TEXT[this.scenario.kind]);
     this.repeats = this.scenario.kind === 'browser' ? new Repeats() : undefined;
     this.busySpans = this.scenario.kind === 'browser' ? new BusySpans() : undefined;
   }
 
   get plan(): Plan {
-    return this.place.plan;
+    return this.context.plan;
   }
 
   get isCutShort(): boolean {
@@ -106,9 +106,9 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   timePage(metric: string, labels: Labels, ms: number, work: PageWork[]): void {
-    const { busySpans, place } = this;
+    const { busySpans, context } = this;
     const hindranceMs =
-      (busySpans && place.contention?.delayOf(work.map((one) => busySpans.withoutIdling(one)))) ?? 0;
+      (busySpans && context.contention?.delayOf(work.map((one) => busySpans.withoutIdling(one)))) ?? 0;
     if (hindranceMs < LEAST_HINDRANCE_MS || labels.detail !== undefined) {
       this.time(metric, labels, ms);
       return;
@@ -162,7 +162,7 @@ export class VisitMeter implements Meter, CallHost {
   note(note: Note): void {
     if (note.kind === 'password') this.values.addPassword(note.text);
     this.trail.add(note);
-    this.place.follow?.(this.assignment.id, note);
+    this.context.follow?.(this.assignment.id, note);
   }
 
   value(source: 'keyboard' | 'app', text: string): void {
@@ -171,7 +171,7 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   name(kind: string, text: string): string {
-    const { names, literals, plan } = this.place;
+    const { names, literals, plan } = this.context;
     const { values } = this;
     if (FIXED_NAMES.has(kind)) return names.admit(kind, text);
     if (kind === 'codes') return /^\d{1,3}$/.test(text) ? text : names.admit(kind, text, values.scrubCode);
@@ -185,7 +185,7 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   reach(address: URL | string): void {
-    for (const metric of reachOf(address, this.place.plan, this.assignment.old)) {
+    for (const metric of reachOf(address, this.context.plan, this.assignment.old)) {
       if (this.reached?.includes(metric)) continue;
       this.reached = [...(this.reached ?? []), metric];
       this.count(metric);
@@ -233,7 +233,7 @@ export class VisitMeter implements Meter, CallHost {
     const { kind, background } = this.scenario;
     this.visit.steps.addWait(wait);
     // A browser dates its own answers, and a background user is there for its load and not for its times.
-    if (kind === 'protocol' && !background) this.place.delays.waitBegan(wait);
+    if (kind === 'protocol' && !background) this.context.delays.waitBegan(wait);
     if (kind === 'browser') this.waits = [...this.openWaits(), wait];
   }
 }

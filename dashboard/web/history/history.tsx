@@ -5,7 +5,7 @@ import type { RunView } from '../../../runner/core/view.ts';
 import { type AsyncResult, linkTo, useAsync, useUrlState } from '../data/hooks.ts';
 import { ask, serverSource, type Source } from '../data/source.ts';
 import { Waiting } from '../parts/shell.tsx';
-import { RunPage } from '../run.tsx';
+import { RunPage } from '../run/run-page.tsx';
 import { StudyPage } from '../study/study.tsx';
 import { RunList } from './list.tsx';
 import { Overlay } from './overlay.tsx';
