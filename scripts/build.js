@@ -83,8 +83,7 @@ const parts = {
     await bundleEntries();
   },
   agent: () => bundle('runner/engines/browser/page/agent.ts', 'dist/runner/engines/browser', 'agent'),
-  reader: () =>
-    bundle('runner/engines/browser/survey/page/reader.ts', 'dist/runner/engines/browser/survey', 'reader'),
+  reader: () => bundle('runner/survey/page/reader.ts', 'dist/runner/survey', 'reader'),
   dashboard: () => bundle('dashboard/web/main.tsx', 'dist/dashboard/web', 'dashboard'),
   async survey() {
     cpSync('fixtures/survey/public', 'dist/fixtures/survey/public', { recursive: true });

@@ -2,8 +2,6 @@ import type * as PlaywrightTest from '@playwright/test';
 import { directExpect, isUnderPlaywrightTest, playwrightTest } from './playwright-internals.ts';
 import { currentSettings } from './playwright-settings.ts';
 
-export { playwrightTest };
-
 type Expect = typeof PlaywrightTest.expect;
 
 let waitTimeoutMs = 30_000;

@@ -1,7 +1,7 @@
 // How the code of one visit wants Playwright to behave. Playwright keeps such settings for a whole process.
 import type { Step } from './journey.ts';
 import type { ExpectHost, ExpectSettings } from './playwright-internals.ts';
-import { scopes, type Scope } from './scope.ts';
+import { scopes } from './scope.ts';
 
 /** A call of Playwright's API by the visit's code. */
 export interface Call {
@@ -16,32 +16,26 @@ export interface Call {
 
 const LONGEST_TIMER_MS = 2e9;
 
-const manners = new WeakMap<Scope['visit'], PlaywrightSettings>();
-
 export function currentSettings(): PlaywrightSettings | undefined {
-  const scope = scopes.getStore();
-  return scope && manners.get(scope.visit);
+  return scopes.getStore()?.visit.playwrightSettings;
 }
 
 export class PlaywrightSettings {
   /** The visit goes on after these, and fails at its end. */
   readonly softErrors: unknown[] = [];
   expect: ExpectSettings = {};
+  /** What `getByTestId` matches, if not Playwright's default. */
+  testIdAttribute: string | undefined;
   /** Has the last word on each call. */
   around: ((call: Call, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
   /** Called before a browser context opens or closes. */
   onChangeOfContext: (() => void) | undefined;
   /** Soft errors are taken only while someone is there to throw them. */
-  isOpen = true;
+  acceptsSoftErrors = true;
   expectHost = this.newExpectHost();
   private readonly spoilt = new WeakMap<object, unknown>();
 
   constructor(private readonly plainStep: Step) {}
-
-  governs(visit: Scope['visit']): this {
-    manners.set(visit, this);
-    return this;
-  }
 
   /** `expect.poll` and `toPass` give up when they find another host than they began with. */
   stopPolling(): void {
@@ -63,7 +57,7 @@ export class PlaywrightSettings {
   }
 
   private failSoftly(error: unknown): void {
-    if (!this.isOpen) throw error;
+    if (!this.acceptsSoftErrors) throw error;
     this.softErrors.push(error);
     for (const step of scopes.getStore()?.steps ?? []) {
       if (!this.spoilt.has(step)) this.spoilt.set(step, error);

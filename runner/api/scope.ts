@@ -3,14 +3,20 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Meter } from '../core/meter.ts';
 import type { Activity } from '../core/response.ts';
 import { stamp } from '../core/clock.ts';
+import type { PlaywrightSettings } from './playwright-settings.ts';
+
+/** A visit, as the code that runs in it can reach it. */
+export interface ScopedVisit {
+  readonly isOver: boolean;
+  readonly meter?: Pick<Meter, 'reach' | 'value'>;
+  /** Set for a visit in a browser. */
+  playwrightSettings?: PlaywrightSettings;
+  /** Fails the visit with an error that nothing awaited. */
+  blame(thrown: unknown, step: string | undefined): void;
+}
 
 export interface Scope {
-  visit: {
-    readonly isOver: boolean;
-    readonly meter?: Pick<Meter, 'reach' | 'value'>;
-    /** Charges the visit with an error that nothing awaited. */
-    blame(thrown: unknown, step: string | undefined): void;
-  };
+  visit: ScopedVisit;
   /** Outermost first. */
   steps: readonly { name: string; activities: Activity[] }[];
   /** The call that the running code serves. */

@@ -1,27 +1,32 @@
 // What the browser engine and a Playwright test know of each other.
-import type { Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import type { Browser, BrowserContextOptions, Page } from 'playwright';
 import type { Meter } from '../core/meter.ts';
 import type { Plan } from '../core/plan.ts';
 import type { Found } from '../core/suite.ts';
 import type { VisitTools } from './journey.ts';
 import type { PlaywrightSettings } from './playwright-settings.ts';
+import type { Scope } from './scope.ts';
+
+/** Where the handlers of a context's events run. A returning user's context serves one visit after another. */
+export interface HandlerScope {
+  scope?: Scope;
+}
 
 export interface TestHost {
   tools: VisitTools;
-  manner: PlaywrightSettings;
+  settings: PlaywrightSettings;
   meter: Meter;
   plan: Pick<Plan, 'waitTimeoutMs' | 'visitTimeoutMs'>;
   /** What busload's own flags and config say, with the app as `baseURL`. */
-  given: BrowserContextOptions;
+  runOptions: BrowserContextOptions;
   /** Shared by the worker's visits. Contexts that a visit opens in it are measured, and closed with the visit. */
   browser: Browser;
   /** Opened before the visit began, with the options that `optionsAhead` gave. */
-  ahead: { page: Page; options: BrowserContextOptions } | undefined;
+  preopened: { page: Page; options: BrowserContextOptions; handlers: HandlerScope } | undefined;
   /** Whether the user may make another visit. */
   mayReturn: boolean;
   /** Removed after the run. */
   tempDir: string;
-  setTestIdAttribute(context: BrowserContext, attribute: string): void;
   /** Think time runs until the result is called. */
   beginPause(): () => void;
   abandon(): Promise<never>;
@@ -35,7 +40,7 @@ export interface TestHost {
 export interface TestDefinition extends Found {
   kind: 'browser';
   /** The options of the test's page, unless it has none or they are known only while it runs. */
-  optionsAhead(given: BrowserContextOptions): BrowserContextOptions | undefined;
+  optionsAhead(runOptions: BrowserContextOptions): BrowserContextOptions | undefined;
   perform(stage: TestHost): Promise<void>;
   /** Sends the remaining users home. Returns what their hooks and fixtures threw. */
   finish(): Promise<unknown[]>;

@@ -8,8 +8,10 @@ import type { Source } from '../schedule/seeds.ts';
 
 export interface VisitHost {
   assignment: VisitAssignment;
-  /** The app, or the build that it is compared with. */
+  /** The URL of the build that the visit goes to. */
   url: string;
+  /** A run that compares two builds of the app keeps their users' cookies and caches apart by `index`. */
+  readonly build: { index: number };
   meter: Meter;
   readonly isOver: boolean;
   readonly isInterrupted: boolean;

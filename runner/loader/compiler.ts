@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { runInThisContext } from 'node:vm';
-import { createJiti } from 'jiti';
 import { compileAsPlaywright } from '../api/playwright-internals.ts';
+import type { Jitis } from './jiti.ts';
 
 /** A module's code, which makes a new instance of the module each time it is called. */
 export type Factory = (
@@ -25,8 +25,8 @@ const RETAIN_LINES = fileURLToPath(new URL('retain-lines.js', import.meta.url));
 export class Compiler {
   readonly texts = new Map<string, string>();
   private readonly factories = new Map<string, Factory>();
-  // Not cached on disk: jiti would leave a folder behind wherever there is no node_modules.
-  private readonly jiti = createJiti(import.meta.url, { fsCache: false });
+
+  constructor(private readonly jitis: Jitis) {}
 
   text(path: string): string {
     const text = this.texts.get(path) ?? readFileSync(path, 'utf8').replace(/^\uFEFF/, '');
@@ -58,7 +58,7 @@ export class Compiler {
       const isModule = !/\bimport\s+\w+\s*=\s*require\b/.test(source);
       source = compileAsPlaywright(source, path, isModule, RETAIN_LINES);
     }
-    const code = this.jiti.transform({ filename: path, source, ts, async: isAsync });
+    const code = this.jitis.forFile(path).transform({ filename: path, source, ts, async: isAsync });
     if (!code.startsWith(PARSE_ERROR)) return code;
     const { line, column, message } = JSON.parse(code.slice(PARSE_ERROR.length)) as Record<string, string>;
     const error = new SyntaxError(`${message?.trim()} ${path}:${line}:${column}`);

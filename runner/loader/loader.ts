@@ -5,18 +5,18 @@ import { dirname, join, relative, sep } from 'node:path';
 import type { PlaywrightTestConfig } from '@playwright/test';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { SuiteOptions } from '../core/suite.ts';
-import { createTestModule } from '../playwright/api.ts';
-import { Phrases } from '../playwright/names.ts';
+import { createTestModule } from '../playwright/test-module.ts';
+import { Phrases } from '../playwright/step-names.ts';
 import { findConfig, Project } from '../playwright/project.ts';
 import { Spec } from '../playwright/spec.ts';
-import { Collector } from '../playwright/tree.ts';
+import { Collector } from '../playwright/declarations.ts';
 import { User } from '../playwright/user.ts';
-import { Users } from '../playwright/users.ts';
+import { Users } from '../playwright/user-pool.ts';
 import { DEFINITION } from '../api/journey.ts';
 import type { Definition } from '../api/definition.ts';
 import { expect } from '../api/expect.ts';
 import { locationOf } from '../core/failure.ts';
-import { defaultOf, HAS_DEFAULT, ModuleGraph, Sources, type Virtual } from './graph.ts';
+import { defaultOf, HAS_DEFAULT, ModuleGraph, Sources, type Virtual } from './module-graph.ts';
 
 const require = createRequire(import.meta.url);
 
@@ -44,7 +44,7 @@ export class Loader {
   private readonly collector = new Collector();
   private readonly modules: ModuleGraph;
   private readonly specs: Spec[] = [];
-  private readonly users = new Users(() => new User(this.shared, (collector) => this.virtual(collector)));
+  private readonly users = new Users(() => this.createUser());
 
   /** `busload` is what that name resolves to: the running copy, whatever is installed beside the file. */
   constructor(private readonly busload: object) {
@@ -113,6 +113,13 @@ export class Loader {
     return [...new Set([...read, ...settings, ...this.specs.flatMap(({ files }) => [...files])])].filter(
       (path) => !path.includes(`${sep}node_modules${sep}`),
     );
+  }
+
+  /** Each user of a spec has its own instance of the user's modules, as each of Playwright's workers does. */
+  private createUser(): User {
+    const collector = new Collector();
+    const modules = new ModuleGraph(this.shared, this.virtual(collector));
+    return new User(collector, (path) => modules.import(path));
   }
 
   private async playwrightConfig(

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { createJiti, type Jiti } from 'jiti';
 import { resolveAsPlaywright } from '../api/playwright-internals.ts';
+import type { Jitis } from './jiti.ts';
 
 export interface Resolved {
   path: string;
@@ -51,36 +51,23 @@ function reachesRunning(folder: string, seen = new Set<string>()): boolean {
 export class Resolver {
   private readonly resolved = new Map<string, Resolved>();
   private readonly packages = new Map<string, boolean>();
-  private readonly jitis = new Map<string, Jiti>();
+
+  constructor(private readonly jitis: Jitis) {}
 
   resolve(specifier: string, importer: string, isImport: boolean): Resolved {
     const key = `${isImport} ${dirname(importer)} ${specifier}`;
     let resolved = this.resolved.get(key);
     if (!resolved) {
       const path = realpathSync(this.find(specifier, importer, isImport));
-      this.resolved.set(key, (resolved = { path, isOwn: this.isOwn(path) }));
+      resolved = { path, isOwn: this.isOwn(path) };
+      this.resolved.set(key, resolved);
     }
     return resolved;
   }
 
-  /** Resolves and loads as the file itself would. */
-  jitiFor(importer: string): Jiti {
-    const create = (tsconfigPaths: boolean): Jiti =>
-      createJiti(importer, { fsCache: false, jsx: true, tsconfigPaths });
-    let jiti = this.jitis.get(dirname(importer));
-    try {
-      jiti ??= create(!importer.includes(`${sep}node_modules${sep}`));
-    } catch {
-      // A tsconfig.json may extend one that is not installed, which matters only if an import then fails.
-      jiti = create(false);
-    }
-    this.jitis.set(dirname(importer), jiti);
-    return jiti;
-  }
-
   private find(specifier: string, importer: string, isImport: boolean): string {
     if (specifier.startsWith('file:')) return fileURLToPath(specifier);
-    const jiti = this.jitiFor(importer);
+    const jiti = this.jitis.forFile(importer);
     try {
       return isImport ? fileURLToPath(jiti.esmResolve(specifier)) : jiti.resolve(specifier);
     } catch (error) {

@@ -1,6 +1,6 @@
 // A test that names its host goes there, whatever the run's URL. Its numbers would then be taken for the app's.
 import { UsageError } from '../core/errors.ts';
-import { codeOf } from './source.ts';
+import { codeOf } from './function-source.ts';
 
 const ABSOLUTE_GOTO = /\.goto\(\s*(['"`])(https?:\/\/[^'"`]*)\1/g;
 

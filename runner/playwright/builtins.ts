@@ -2,9 +2,9 @@
 import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { playwrightTest } from '../api/playwright-internals.ts';
 import { browserView, type Settings } from './contexts.ts';
-import { requireRun } from './current.ts';
-import { Derived } from './pool.ts';
-import type { Values } from './tree.ts';
+import { requireRun } from './current-test.ts';
+import { Derived } from './fixture-pool.ts';
+import type { Values } from './declarations.ts';
 
 type Use<Value> = (value: Value) => Promise<void>;
 

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { aroundEvents, listenToContexts, playwrightTest } from '../api/playwright-internals.ts';
 import { scopes, type Scope } from '../api/scope.ts';
-import type { TestHost } from '../api/test-host.ts';
-import { currentRun, requireRun } from './current.ts';
+import type { HandlerScope, TestHost } from '../api/test-host.ts';
+import { currentRun, requireRun } from './current-test.ts';
 import type { Spec } from './spec.ts';
 
 export interface Settings {
@@ -16,8 +16,6 @@ export interface Settings {
 }
 
 let isListening = false;
-/** A returning user's context serves one visit after another. */
-const handlerScopes = new WeakMap<BrowserContext, Scope>();
 
 /** A selector engine serves the whole process, but every user's set-up registers it. */
 function registerSelectorsOnce(): void {
@@ -30,12 +28,13 @@ function registerSelectorsOnce(): void {
   };
 }
 
-function handleEventsIn(scope: Scope, context: BrowserContext): void {
-  const isKnown = handlerScopes.has(context);
-  handlerScopes.set(context, scope);
-  if (isKnown) return;
+/** Has the handlers of the context's and its pages' events run in `scope`, until this is called again with `handlers`. */
+function handleEventsIn(scope: Scope, context: BrowserContext, handlers: HandlerScope): void {
+  const isWrapped = handlers.scope !== undefined;
+  handlers.scope = scope;
+  if (isWrapped) return;
   const run = (handle: () => unknown): unknown => {
-    const current = handlerScopes.get(context);
+    const current = handlers.scope;
     try {
       return scopes.run(current, handle);
     } catch (error) {
@@ -91,20 +90,20 @@ export class Contexts {
     private readonly aside: Scope,
   ) {
     listen();
-    const options = { baseURL: stage.given.baseURL };
+    const options = { baseURL: stage.runOptions.baseURL };
     this.settings = { options, actionMs: 0, navigationMs: 0, testIdAttribute: 'data-testid' };
   }
 
   async main(options: BrowserContextOptions): Promise<BrowserContext> {
     if (this.refusesPage)
       throw new Error('beforeAll and afterAll have no "page" or "context"; use browser.newPage()');
-    const { ahead, browser } = this.stage;
+    const { preopened, browser } = this.stage;
     // A spec may draw its options anew for each user.
-    if (!ahead || !isDeepStrictEqual(ahead.options, this.spec.project.locate(options)))
+    if (!preopened || !isDeepStrictEqual(preopened.options, this.spec.project.locate(options)))
       return browser.newContext();
-    this.spare = ahead.page;
-    this.admit(ahead.page.context());
-    return ahead.page.context();
+    this.spare = preopened.page;
+    this.admit(preopened.page.context(), preopened.handlers);
+    return preopened.page.context();
   }
 
   async firstPage(context: BrowserContext): Promise<Page> {
@@ -120,12 +119,12 @@ export class Contexts {
     options.timeout ??= this.timeoutMs(this.settings.actionMs);
   }
 
-  admit(context: BrowserContext): void {
+  admit(context: BrowserContext, handlers: HandlerScope = {}): void {
     const { actionMs, navigationMs, testIdAttribute } = this.settings;
     context.setDefaultTimeout(this.timeoutMs(actionMs));
     context.setDefaultNavigationTimeout(this.timeoutMs(navigationMs));
-    if (testIdAttribute !== 'data-testid') this.stage.setTestIdAttribute(context, testIdAttribute);
-    handleEventsIn(this.aside, context);
+    this.stage.settings.testIdAttribute = testIdAttribute === 'data-testid' ? undefined : testIdAttribute;
+    handleEventsIn(this.aside, context, handlers);
     this.open.add(context);
     if (context !== this.spare?.context()) context.once('close', () => this.open.delete(context));
   }

@@ -1,6 +1,6 @@
 // Sets fixtures up and tears them down.
-import { Derived, type Fixture, type Pool } from './pool.ts';
-import type { Values } from './tree.ts';
+import { Derived, type Fixture, type Pool } from './fixture-pool.ts';
+import type { Values } from './declarations.ts';
 
 type Setup = (needed: Values, use: (value: unknown) => Promise<void>, info: unknown) => unknown;
 

@@ -5,7 +5,7 @@ import type { PlaywrightTestConfig } from '@playwright/test';
 import type { BrowserContextOptions } from 'playwright';
 import { matchesFile, type ExpectSettings } from '../api/playwright-internals.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Values } from './tree.ts';
+import type { Values } from './declarations.ts';
 
 type Config = PlaywrightTestConfig;
 type Entry = NonNullable<Config['projects']>[number];

@@ -5,7 +5,7 @@ import type { TestInfo, TestInfoError, TestStepInfo } from '@playwright/test';
 import { locationOf } from '../core/failure.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TestRun } from './test-run.ts';
-import { annotationsOf, titlesOf, type ModifierKind, type TestCase } from './tree.ts';
+import { annotationsOf, titlesOf, type ModifierKind, type TestCase } from './declarations.ts';
 
 /** Thrown to leave a test or a step that has skipped itself. */
 export class Skip extends Error {}
@@ -25,7 +25,7 @@ function toInfoError(thrown: unknown): TestInfoError {
 /** What a worker fixture is told. */
 export function workerInfoOf({ spec, stage, userIndex: index }: TestRun): object {
   const outputDir = join(stage.tempDir, 'test-results');
-  return { workerIndex: index, parallelIndex: index, ...spec.project.describe(stage.given, outputDir) };
+  return { workerIndex: index, parallelIndex: index, ...spec.project.describe(stage.runOptions, outputDir) };
 }
 
 export function createTestInfo(run: TestRun, test: TestCase): TestInfo {

@@ -2,15 +2,15 @@ import { join } from 'node:path';
 import type { TestInfo } from '@playwright/test';
 import { scopes, type Scope } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
-import { Actions } from './actions.ts';
+import { Actions } from './action-steps.ts';
 import { Allowance } from './timeout.ts';
 import { Contexts } from './contexts.ts';
-import { runs } from './current.ts';
+import type { TestVisit } from './current-test.ts';
 import { Instances, provide, valuesOf, type Instance } from './fixtures.ts';
-import type { Fixture, Pool } from './pool.ts';
+import type { Fixture, Pool } from './fixture-pool.ts';
 import type { Spec } from './spec.ts';
 import { applies, Skip, workerInfoOf } from './test-info.ts';
-import type { Body, ModifierKind } from './tree.ts';
+import type { Body, ModifierKind } from './declarations.ts';
 import type { User } from './user.ts';
 
 const SLOW_FACTOR = 3;
@@ -39,9 +39,16 @@ export class TestRun {
     readonly spec: Spec,
     readonly user: User,
   ) {
-    const { visit } = scopes.getStore() as Scope;
-    const { manner } = stage;
-    const idle: Scope['visit'] = { isOver: false, blame: (thrown, step) => visit.blame(thrown, step) };
+    const visit: TestVisit = (scopes.getStore() as Scope).visit;
+    const { settings } = stage;
+    visit.testRun = this;
+    // Stands for the visit in code that is not measured, and that may outlast it.
+    const unmeasured: TestVisit = {
+      isOver: false,
+      playwrightSettings: settings,
+      testRun: this,
+      blame: (thrown, step) => visit.blame(thrown, step),
+    };
     const actions = new Actions({
       stage,
       ownBaseURL: spec.project.use.baseURL,
@@ -57,24 +64,22 @@ export class TestRun {
     };
     this.lenient = {
       get visit() {
-        return visit.isOver ? idle : visit;
+        return visit.isOver ? unmeasured : visit;
       },
       get steps() {
         return visit.isOver ? [] : actions.steps;
       },
     };
     this.actions = actions;
-    this.contexts = new Contexts(stage, spec, { visit: idle, steps: [] });
+    this.contexts = new Contexts(stage, spec, { visit: unmeasured, steps: [] });
     this.outputDir = join(stage.tempDir, 'test-results', `${process.pid}-${crypto.randomUUID()}`);
-    this.errors = manner.softErrors;
-    manner.governs(idle);
-    manner.around = (call, send) => actions.around(call, send);
-    manner.onChangeOfContext = () => actions.close();
-    manner.expect = {
+    this.errors = settings.softErrors;
+    settings.around = (call, send) => actions.around(call, send);
+    settings.onChangeOfContext = () => actions.close();
+    settings.expect = {
       ...spec.project.expect,
       ...(spec.options.givenTimeouts?.wait && { timeout: undefined }),
     };
-    runs.set(visit, this).set(idle, this);
   }
 
   /** False in handlers of events, and once the visit is over. */
@@ -138,7 +143,7 @@ export class TestRun {
       this.allowances.splice(this.allowances.indexOf(allowance), 1);
       resume?.();
       this.hasExpired ||= allowance.hasExpired;
-      if (allowance.hasExpired) this.stage.manner.stopPolling();
+      if (allowance.hasExpired) this.stage.settings.stopPolling();
     }
   }
 

@@ -1,11 +1,10 @@
 // A user stands for one of Playwright's workers: it runs one test at a time, in modules of its own.
 import type { APIRequestContext } from 'playwright';
-import { ModuleGraph, type Sources, type Virtual } from '../loader/graph.ts';
 import { scopes, type Scope } from '../api/scope.ts';
 import { Instances } from './fixtures.ts';
-import type { Pool } from './pool.ts';
+import type { Pool } from './fixture-pool.ts';
 import type { TestRun } from './test-run.ts';
-import { bodiesOf, Collector, type Body, type Group, type TestCase } from './tree.ts';
+import { bodiesOf, type Body, type Collector, type Group, type TestCase } from './declarations.ts';
 
 export class User {
   /** The present visit, or the latest. */
@@ -15,17 +14,18 @@ export class User {
   readonly fixtures = new Instances((work) => scopes.run(this.scope, work));
   /** What is set up once outlives its first visit, and belongs to each in turn. */
   private readonly scope: Scope;
-  private readonly collector = new Collector();
-  private readonly modules: ModuleGraph;
   private readonly files = new Map<string, TestCase[]>();
   /** The groups whose `beforeAll` has run. */
   private readonly entered = new Map<Group, Pool>();
   private readonly requests: APIRequestContext[] = [];
   private readonly tried = new Set<TestCase>();
 
-  constructor(sources: Sources, virtual: (collector: Collector) => Virtual) {
+  /** `importFile` loads a file into this user's own modules, whose `test()` reports to `collector`. */
+  constructor(
+    private readonly collector: Collector,
+    private readonly importFile: (path: string) => Promise<unknown>,
+  ) {
     const lenient = (): Scope => this.run.lenient;
-    this.modules = new ModuleGraph(sources, virtual(this.collector));
     this.scope = {
       get visit() {
         return lenient().visit;
@@ -42,7 +42,7 @@ export class User {
   }
 
   async testsIn(path: string): Promise<TestCase[]> {
-    const load = (): Promise<unknown> => scopes.run(this.scope, () => this.modules.import(path));
+    const load = (): Promise<unknown> => scopes.run(this.scope, () => this.importFile(path));
     const tests = this.files.get(path) ?? (await this.collector.collect(load));
     this.files.set(path, tests);
     return tests;

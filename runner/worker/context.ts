@@ -5,6 +5,7 @@ import type { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Note } from '../core/notes.ts';
 import type { Plan } from '../core/plan.ts';
+import type { Build } from './builds.ts';
 import type { Contention } from './contention.ts';
 import type { Delays } from './delays.ts';
 import type { Evidence } from './evidence.ts';
@@ -16,6 +17,7 @@ export interface WorkerContext {
   journeys: Definition[];
   /** By scenario. */
   engines: Engine[];
+  builds: Build[];
   recorders: { app: Recorder; old: Recorder };
   delays: Delays;
   /** Absent if no page's times are to be withheld. */
@@ -28,6 +30,5 @@ export interface WorkerContext {
   known: Known;
   /** The strings that the journeys' source spells out. */
   literals: ReadonlySet<string>;
-  shared: unknown;
   emit(event: RunEvent): void;
 }

@@ -2,7 +2,8 @@ import type { Engine, EngineReports } from '../engines/engine.ts';
 import type { Definition } from '../api/definition.ts';
 import { setExpectTimeout } from '../api/expect.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Library } from './library.ts';
+import { buildUrls } from './builds.ts';
+import type { Library } from './journey-files.ts';
 import type { WorkerSetup, Readiness } from '../core/messages.ts';
 import type { Threshold } from '../core/plan.ts';
 
@@ -28,9 +29,12 @@ async function createEngine(
   reports: EngineReports,
   journeys: Definition[],
 ): Promise<Engine> {
-  if (kind === 'protocol')
-    return new (await import('../engines/protocol/engine.ts')).ProtocolEngine(workerSetup, reports, journeys);
-  return new (await import('../engines/browser/engine.ts')).BrowserEngine(workerSetup, reports, journeys);
+  if (kind === 'protocol') {
+    const { ProtocolEngine } = await import('../engines/protocol/engine.ts');
+    return new ProtocolEngine(workerSetup, reports, journeys);
+  }
+  const { BrowserEngine } = await import('../engines/browser/engine.ts');
+  return new BrowserEngine(workerSetup, reports, journeys, buildUrls(workerSetup.plan));
 }
 
 /** Loads the journeys and starts the engines that they need, before the run's clock starts. */

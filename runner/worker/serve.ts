@@ -8,7 +8,7 @@ import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { exit } from './exit.ts';
 import { prepare, type Prepared } from './prepare.ts';
 import { Worker } from './worker.ts';
-import { Library } from './library.ts';
+import { Library } from './journey-files.ts';
 
 /** How long timers that the last visits left running get to throw. */
 const LINGER_MS = 1500;

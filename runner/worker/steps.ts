@@ -8,7 +8,7 @@ import { UNFINISHED } from '../metrics/samples.ts';
 import { formatDuration } from '../core/format.ts';
 import { parseDuration } from '../core/duration.ts';
 import { ownerOf, waitsOf } from './attribution.ts';
-import { including, NONE, without } from './few.ts';
+import { including, NONE, without } from './small-lists.ts';
 
 export type StepOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 

@@ -108,9 +108,8 @@ export function toolmaker(
   host: VisitHost,
   step: Step,
   usual: Pause,
-  sharedByBuild: unknown,
+  shared: unknown,
 ): (part: string) => VisitTools {
-  const shared = (sharedByBuild as { app?: unknown; old?: unknown })[host.assignment.old ? 'old' : 'app'];
   const kit = { host, usual, metrics: undefined };
   return (part) => {
     if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });

@@ -4,12 +4,14 @@ import { now } from '../core/clock.ts';
 import type { Failure } from '../core/events.ts';
 import type { VisitRecord } from '../core/evidence.ts';
 import type { VisitAssignment } from '../core/plan.ts';
+import type { Build } from './builds.ts';
 import { sourceLine } from './evidence.ts';
 import type { VisitMeter } from './meter.ts';
 import type { WorkerContext } from './context.ts';
 
 export interface Ended {
   assignment: VisitAssignment;
+  build: Build;
   meter: VisitMeter;
   outcome: VisitRecord['outcome'];
   /** Why the visit failed; or else the first of its calls that did. */
@@ -26,10 +28,10 @@ export interface Ended {
 /** Takes one of the places for examples of the failure, if there is one left. */
 export function isEvidence(
   { follow, evidence }: WorkerContext,
-  assignment: VisitAssignment,
+  build: Build,
   failure: Failure | undefined,
 ): boolean {
-  return !assignment.old && (follow !== undefined || (failure !== undefined && evidence.admits(failure)));
+  return build.keepsEvidence && (follow !== undefined || (failure !== undefined && evidence.admits(failure)));
 }
 
 function recordOf(ended: Ended, waitedMs: number, showsValues: boolean): VisitRecord {
@@ -77,7 +79,7 @@ export function keepEvidence(
     follow(assignment.id, { kind: 'end', at: now(), record });
     return;
   }
-  const mayBeSlow = !failure && !assignment.old && !assignment.warmup && outcome !== 'interrupted';
+  const mayBeSlow = !failure && ended.build.keepsEvidence && !assignment.warmup && outcome !== 'interrupted';
   const { scenario = '' } = ended.meter.tags;
   if (mayBeSlow && evidence.isAmongSlowest(scenario, waitedMs))
     evidence.keepSlow(scenario, waitedMs, () => recordOf(ended, waitedMs, plan.evidence.values));

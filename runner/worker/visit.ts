@@ -11,7 +11,8 @@ import type { Pause, Scenario, VisitAssignment } from '../core/plan.ts';
 import { formatDuration } from '../core/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
 import { stream, type Source } from '../schedule/seeds.ts';
-import { including, NONE, without } from './few.ts';
+import { buildOf, type Build } from './builds.ts';
+import { including, NONE, without } from './small-lists.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
 import { isEvidence, keepEvidence } from './visit-evidence.ts';
@@ -33,7 +34,7 @@ interface Thinking {
 export class Visit implements VisitHost, StepsHost {
   readonly meter: VisitMeter;
   readonly steps: Steps;
-  readonly url: string;
+  readonly build: Build;
   readonly patienceMs: number | null;
   session: Session | undefined;
   isStopped = false;
@@ -55,11 +56,15 @@ export class Visit implements VisitHost, StepsHost {
   ) {
     const { plan } = place;
     const { speedSigma, patience } = (plan.scenarios[assignment.scenario] as Scenario).people;
-    this.url = (assignment.old && plan.against?.url) || plan.url;
+    this.build = buildOf(place.builds, assignment);
     this.speed = speedSigma > 0 ? drawFactor(speedSigma, this.stream('speed')) : 1;
     this.patienceMs = patience && drawPause(patience, this.stream('patience'));
     this.meter = new VisitMeter(place, assignment, this);
     this.steps = new Steps(this);
+  }
+
+  get url(): string {
+    return this.build.url;
   }
 
   get isOver(): boolean {
@@ -103,7 +108,7 @@ export class Visit implements VisitHost, StepsHost {
     const isFailed = this.outcome === 'failed';
     if (isFailed) await session?.tellValues();
     const early = this.failure && this.stored(this.failure);
-    let isKept = isEvidence(place, assignment, early);
+    let isKept = isEvidence(place, this.build, early);
     const captured = isKept ? await session?.capture?.() : undefined;
     if ((await session?.stay()) === false && !isFailed) this.outcome = 'interrupted';
     await session?.close();
@@ -112,11 +117,12 @@ export class Visit implements VisitHost, StepsHost {
     const cause = this.cause();
     const failure = early ?? (cause && this.stored(cause));
     this.record(durationMs, failure);
-    isKept ||= !early && isEvidence(place, assignment, failure);
+    isKept ||= !early && isEvidence(place, this.build, failure);
     const { outcome = 'interrupted', thoughtMs } = this;
     const fullMessage = cause?.message ?? '';
     const ended = {
       assignment,
+      build: this.build,
       meter,
       outcome,
       failure,
@@ -207,8 +213,8 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   private follow(session: Session): void {
-    const { plan, journeys, shared } = this.place;
-    const tools = toolmaker(this, this.steps.step, plan.think, shared);
+    const { plan, journeys } = this.place;
+    const tools = toolmaker(this, this.steps.step, plan.think, this.build.shared);
     scopes
       .run({ visit: this, steps: NONE }, () =>
         session.run(journeys[this.assignment.scenario] as Definition, tools),

@@ -3,10 +3,10 @@ import { ignoreTurns } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { scopes } from '../api/scope.ts';
 import { Names } from '../metrics/names.ts';
-import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { WorkerSetup, Claim, FromWorker, Handover, Steer, ToWorker } from '../core/messages.ts';
 import type { VisitAssignment } from '../core/plan.ts';
+import { buildUrls, createBuilds } from './builds.ts';
 import { Contention } from './contention.ts';
 import { Delays } from './delays.ts';
 import { ClaimBatcher, restMs } from './claim-batcher.ts';
@@ -14,7 +14,7 @@ import { Evidence } from './evidence.ts';
 import { Heap } from './heap.ts';
 import { VisitScheduler } from './visit-scheduler.ts';
 import type { Prepared } from './prepare.ts';
-import { blockSockets, noteOwnRequests } from './sockets.ts';
+import { blockSockets, noteOwnRequests } from './node-requests.ts';
 import { Tasks } from './tasks.ts';
 import { commonValues, Values } from '../redaction/values.ts';
 import { Visit } from './visit.ts';
@@ -69,7 +69,8 @@ export class Worker {
     };
     this.lanes = plan.loads.map((load, index) => new VisitScheduler(driver, load, index));
     const wanted = new Set(plan.thresholds.flatMap(({ tags }) => [tags.name ?? [], tags.step ?? []].flat()));
-    const app = new Recorder(slice.index + 1, this.elapsedMs);
+    const builds = createBuilds(plan, shared, slice.index + 1, this.elapsedMs);
+    const [app] = builds;
     this.place = {
       plan,
       journeys,
@@ -77,12 +78,12 @@ export class Worker {
       known: {
         secrets,
         source,
-        values: commonValues([plan.url, plan.against?.url ?? plan.url], shared, source),
+        values: commonValues(buildUrls(plan), shared, source),
       },
       literals,
-      shared,
-      recorders: { app, old: new Recorder(slice.index + 1, this.elapsedMs, true) },
-      delays: new Delays(app, this.elapsedMs, plan.warmupMs),
+      builds,
+      recorders: { app: app.recorder, old: (builds[1] ?? app).recorder },
+      delays: new Delays(app.recorder, this.elapsedMs, plan.warmupMs),
       contention: hasBrowsers && !plan.allowSaturation ? new Contention() : undefined,
       evidence: new Evidence(workerSetup, send),
       elapsedMs: this.elapsedMs,
@@ -154,12 +155,12 @@ export class Worker {
   }
 
   flush(): void {
-    const { recorders, evidence } = this.place;
+    const { builds, evidence } = this.place;
     this.errands.flush();
     evidence.flush(this.elapsedMs(), false);
     this.send({
       type: 'events',
-      events: [...recorders.app.flush(), ...recorders.old.flush(), ...this.events],
+      events: [...builds.flatMap(({ recorder }) => recorder.flush()), ...this.events],
     });
     this.events = [];
   }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Phrases, stepName } from '../../runner/playwright/names.ts';
-import { needsOf } from '../../runner/playwright/source.ts';
+import { Phrases, stepName } from '../../runner/playwright/step-names.ts';
+import { needsOf } from '../../runner/playwright/function-source.ts';
 
 test('the fixtures that a function wants are those that it reads when it is called', () => {
   const name = fc.stringMatching(/^[a-z]{1,6}[A-Z$_]$/);

@@ -1,7 +1,7 @@
 import { withPage } from '../../chromium/trial.ts';
-import { SurveyReader } from '../../engines/browser/survey/survey-reader.ts';
-import { stageOf } from '../../engines/browser/survey/signs.ts';
-import { viewOf } from '../../engines/browser/survey/view.ts';
+import { SurveyReader } from '../../survey/survey-reader.ts';
+import { stageOf } from '../../survey/progress.ts';
+import { viewOf } from '../../survey/view.ts';
 import type { Kind } from './templates.ts';
 
 /** After the page has loaded, for the app to draw its first screen. */

@@ -2,7 +2,7 @@ import { mkdtempSync, statfsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright';
-import { playwrightTest } from '../../api/expect.ts';
+import { playwrightTest } from '../../api/playwright-internals.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import { TURK_HOSTS } from '../../core/hosts.ts';

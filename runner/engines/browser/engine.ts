@@ -1,33 +1,34 @@
 import { createRequire } from 'node:module';
 import type { BrowserContext } from 'playwright';
-import { now, sleep, within } from '../../core/clock.ts';
 import type { Definition } from '../../api/definition.ts';
 import { prepareExpect } from '../../api/expect.ts';
-import { describeError } from '../../core/failure.ts';
+import { now, sleep, within } from '../../core/clock.ts';
 import { UsageError } from '../../core/errors.ts';
+import { describeError } from '../../core/failure.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
-import type { VisitAssignment } from '../../core/plan.ts';
-import { stream } from '../../schedule/seeds.ts';
+import { TurkStandIn } from '../../survey/turk.ts';
 import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
+import { Capturer } from './capture.ts';
+import { createPresets, presetId, type ContextPreset } from './context-presets.ts';
 import { CredentialGuard } from './credentials.ts';
-import { Camera } from './evidence.ts';
-import { tapSharedWorkers } from './wiretap.ts';
-import { BrowserSupervisor } from './supervisor.ts';
-import { makeKits, type Kit } from './kits.ts';
 import { OwnHosts } from './own-hosts.ts';
+import { PageWatchdog } from './page-watchdog.ts';
 import { Profile, type StorageState } from './profile.ts';
 import { Profiles } from './profiles.ts';
+import { isOpenLoad, returningOf } from './returning.ts';
 import { hookIntoPlaywright } from './self-check.ts';
-import { BrowserSession } from './session.ts';
 import type { SessionStorage } from './session-storage.ts';
-import { PageWatchdog } from './page-watchdog.ts';
+import { BrowserSession } from './session.ts';
+import { BrowserSupervisor } from './supervisor.ts';
+import { CdpTaps } from './wiretap.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
 const RETRY_MS = 1000;
-/** Covers the second for which a visit that is cut off stays for its answers, and the page's last report before it. */
+/** Covers the second for which an interrupted visit stays for its answers, and the page's last report before that. */
 const LAST_ANSWERS_MS = 2000;
 
+/** For a visit whose page could not be opened, and which has been interrupted. */
 const NO_SESSION: Session = {
   run: () => Promise.resolve(),
   settle: () => Promise.resolve(),
@@ -39,66 +40,62 @@ const NO_SESSION: Session = {
 /** Gives each visit a browser context of its own, in one browser that the worker's visits share. */
 export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
-  private readonly keeper: BrowserSupervisor;
+  private readonly supervisor: BrowserSupervisor;
+  private readonly presets: Map<number, ContextPreset>;
   private readonly profiles: Profiles;
-  private readonly camera: Camera;
+  private readonly capturer: Capturer;
   private readonly credentials: CredentialGuard;
+  private readonly taps = new CdpTaps();
+  private readonly turk = new TurkStandIn();
   private readonly visits = new Set<VisitHost>();
+  /** The visits whose page or browser crashed or hung. */
   private readonly lost = new WeakSet<VisitHost>();
-  private readonly logins = new Map<string, { state: StorageState; sessions: SessionStorage }>();
+  /** What each user's `login` left behind, by preset and user. */
+  private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
   private readonly longPolls = new Set<string>();
-  private readonly kits: Map<number, Kit>;
   private readonly warned = new Set<string>();
-
   private isClosed = false;
 
+  /** `journeys` are by scenario, and `urls` by build. */
   constructor(
     private readonly workerSetup: WorkerSetup,
     private readonly reports: EngineReports,
     private readonly journeys: Definition[],
+    urls: string[],
   ) {
-    const { plan } = workerSetup;
-    this.kits = makeKits(plan, journeys);
-    this.keeper = new BrowserSupervisor(workerSetup, {
+    const { scenarios, hosts } = workerSetup.plan;
+    this.presets = createPresets(scenarios, journeys, urls);
+    this.supervisor = new BrowserSupervisor(workerSetup, {
       browser: (pid, running) => reports.browser(pid, running),
-      lost: (message) => this.lose(this.visits, message),
+      lost: (message) => this.interruptAsLost(this.visits, message),
     });
-    this.camera = new Camera(workerSetup);
+    this.capturer = new Capturer(workerSetup);
     this.credentials = new CredentialGuard(
-      [...this.kits.values()].flatMap(({ given, options }) => [given, options]),
-      [plan.url, plan.against?.url ?? plan.url].map((url) => new OwnHosts({ url, hosts: plan.hosts })),
+      [...this.presets.values()].flatMap(({ runOptions, options }) => [runOptions, options]),
+      urls.map((url) => new OwnHosts({ url, hosts })),
     );
-    const count = plan.scenarios.length;
-    this.profiles = new Profiles(2 * count, async (pool, storageState) => {
-      const { browser } = await this.keeper.running();
-      const { options, scenario } = this.kits.get(pool) as Kit;
-      const context = await this.keeper.unlessLost(
-        browser.newContext({ ...options, ...(storageState && { storageState }) }),
-      );
-      const profile = new Profile(context, scenario, plan.waitTimeoutMs);
-      await this.keeper.unlessLost(profile.openPage());
-      return profile;
-    });
+    this.profiles = new Profiles(urls.length * scenarios.length, (id, state) =>
+      this.createProfile(id, state),
+    );
   }
 
   async start(): Promise<void> {
-    const { plan } = this.workerSetup;
     prepareExpect();
-    for (const { options, scenario } of this.kits.values()) {
+    for (const { options, scenario } of this.presets.values()) {
       if (!options && scenario.people.returning > 0)
         this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
     }
-    const { browser, firstPage } = await this.keeper.running();
-    await hookIntoPlaywright(browser, firstPage, plan);
+    const { browser, firstPage } = await this.supervisor.running();
+    await hookIntoPlaywright(browser, firstPage, this.taps, this.workerSetup.plan);
     this.versions.chromium = browser.version();
     this.versions.playwright = (
       createRequire(import.meta.url)('playwright/package.json') as { version: string }
     ).version;
     void firstPage.close().catch(() => undefined);
-    const first = [...this.kits].filter(([pool, kit]) => kit.spares === pool && kit.options);
+    const withSpares = [...this.presets].filter(([id, { sparesId, options }]) => sparesId === id && options);
     await Promise.all(
-      first.map(([pool, { scenario }]) =>
-        this.profiles.prepare(pool, 1).catch((error) => {
+      withSpares.map(([id, { scenario }]) =>
+        this.profiles.prepare(id, 1).catch((error) => {
           throw new UsageError(
             `scenario "${scenario.name}": ${describeError(error)}`,
             'correct its "use" options',
@@ -111,14 +108,14 @@ export class BrowserEngine implements Engine {
   async open(host: VisitHost): Promise<Session> {
     this.visits.add(host);
     try {
-      const session = await within(OPEN_MS, this.moveIn(host));
+      const session = await within(OPEN_MS, this.openSession(host));
       if (!session) throw new Error('it did not answer');
       return session;
     } catch (error) {
       this.visits.delete(host);
       if (!this.lost.has(host))
-        this.lose([host], `The browser could not open a page: ${describeError(error)}`);
-      // Or a user whose browser will not start would try again at once, for the rest of the run.
+        this.interruptAsLost([host], `The browser could not open a page: ${describeError(error)}`);
+      // Without a pause, a user whose browser will not start would try again at once, for the rest of the run.
       await sleep(RETRY_MS);
       return NO_SESSION;
     }
@@ -134,86 +131,99 @@ export class BrowserEngine implements Engine {
   async close(): Promise<void> {
     this.isClosed = true;
     this.profiles.close();
-    await this.keeper.close();
+    await this.supervisor.close();
   }
 
-  private async moveIn(host: VisitHost): Promise<Session> {
+  private async createProfile(id: number, storageState: StorageState | undefined): Promise<Profile> {
+    const { supervisor } = this;
+    const { browser } = await supervisor.running();
+    const { options, scenario } = this.presets.get(id) as ContextPreset;
+    const context = await supervisor.unlessLost(
+      browser.newContext({ ...options, ...(storageState && { storageState }) }),
+    );
+    const profile = new Profile(context, scenario, this.workerSetup.plan.waitTimeoutMs, this.taps);
+    await supervisor.unlessLost(profile.openPage());
+    return profile;
+  }
+
+  private async openSession(host: VisitHost): Promise<Session> {
+    const { supervisor, profiles, logins } = this;
     const { plan, tempDir } = this.workerSetup;
     const { assignment } = host;
-    const { scenario, given, options, spares } = this.kits.get(this.poolOf(assignment)) as Kit;
-    const { owner, returns, comesBack } = this.habits(assignment);
-    const person = `${this.poolOf(assignment)} ${assignment.user}`;
-    const used = returns ? await this.keeper.unlessLost(this.profiles.used(owner)) : undefined;
-    const profile = used ?? (options && (await this.profiles.fresh(spares, this.logins.get(person)?.state)));
-    const extras: BrowserContext[] = [];
-    const { browser } = await this.keeper.running();
-    tapSharedWorkers(browser);
-    await this.keeper.unlessLost(this.credentials.guard(browser));
-    const vigil = new PageWatchdog({
+    const id = presetId(plan.scenarios, assignment.scenario, host.build.index);
+    const { scenario, runOptions, options, sparesId } = this.presets.get(id) as ContextPreset;
+    const { owner, reusesProfile, keepsProfile } = returningOf(plan, assignment, id);
+    const isArrival = isOpenLoad(plan, assignment);
+    const loginKey = `${id} ${assignment.user}`;
+    const reused = reusesProfile ? await supervisor.unlessLost(profiles.used(owner)) : undefined;
+    const profile = reused ?? (options && (await profiles.fresh(sparesId, logins.get(loginKey)?.state)));
+    const extraContexts: BrowserContext[] = [];
+
+    const { browser } = await supervisor.running();
+    this.taps.includeSharedWorkers(browser);
+    await supervisor.unlessLost(this.credentials.guard(browser));
+    const watchdog = new PageWatchdog({
       waitTimeoutMs: plan.waitTimeoutMs,
-      examineBrowser: (seconds) => this.keeper.examine(browser, seconds),
-      lost: (message) => void (this.lost.has(host) || this.lose([host], message)),
+      examineBrowser: (seconds) => supervisor.examine(browser, seconds),
+      lost: (message) => {
+        if (!this.lost.has(host)) this.interruptAsLost([host], message);
+      },
     });
+    const release = async (): Promise<void> => {
+      this.visits.delete(host);
+      watchdog.close();
+      if (host.isInterrupted && !this.lost.has(host)) await this.waitForInterruptedVisits();
+      const isKept = keepsProfile && !this.lost.has(host);
+      const leaving = profile && (isKept ? profiles.park(owner, profile) : profile.context.close());
+      const closing = Promise.allSettled([leaving, ...extraContexts.map((context) => context.close())]);
+      await within(CLOSE_MS, supervisor.unlessLost(closing)).catch(() => undefined);
+    };
+
     const { shape } = plan.loads[scenario.load] ?? {};
     const session = new BrowserSession(
       host,
       { ...plan, url: host.url },
       {
         profile,
-        given,
+        runOptions,
         tempDir,
         browser,
-        vigil,
-        isLost: () => this.lost.has(host),
-        ahead: profile && options && { page: profile.page, options },
-        mayReturn: shape?.kind === 'users' && !shape.once,
-
-        warn: (message) => this.warn(message),
-        film: (filmed) => this.camera.follow(filmed),
-        // Among arrivals, one who comes back is an earlier person, already logged in.
-        needsLogin: !this.logins.has(person) && !(used && this.isOpenLoad(assignment)),
-        sessions: this.logins.get(person)?.sessions ?? used?.sessions ?? {},
-        loggedIn: async (sessions, state) => {
-          if (profile) profile.sessions = sessions;
-          if (!this.isOpenLoad(assignment)) this.logins.set(person, { sessions, state: await state() });
-        },
+        watchdog,
+        release,
+        turk: this.turk,
         longPolls: this.longPolls,
-        adopt: (context) => {
-          extras.push(context);
-          return new Profile(context, scenario, plan.waitTimeoutMs);
+        preopened: profile && options && { page: profile.page, options, handlers: profile.handlers },
+        mayReturn: shape?.kind === 'users' && !shape.once,
+        // An arrival who returns is an earlier person, and so has logged in already.
+        needsLogin: !logins.has(loginKey) && !(reused && isArrival),
+        sessionStorage: logins.get(loginKey)?.sessionStorage ?? reused?.sessionStorage ?? {},
+        isLost: () => this.lost.has(host),
+        warn: (message) => this.warn(message),
+        startCapture: (context) => this.capturer.start(context),
+        async saveLogin(sessionStorage, readState) {
+          if (profile) profile.sessionStorage = sessionStorage;
+          if (!isArrival) logins.set(loginKey, { sessionStorage, state: await readState() });
         },
-        vacate: async () => {
-          this.visits.delete(host);
-          vigil.close();
-          if (host.isInterrupted && !this.lost.has(host)) await this.lastAnswers();
-          const leaving =
-            profile &&
-            (comesBack && !this.lost.has(host)
-              ? this.profiles.park(owner, profile)
-              : profile.context.close());
-          await within(
-            CLOSE_MS,
-            this.keeper.unlessLost(
-              Promise.allSettled([leaving, ...extras.map((context) => context.close())]),
-            ),
-          ).catch(() => undefined);
+        adopt: (context) => {
+          extraContexts.push(context);
+          return new Profile(context, scenario, plan.waitTimeoutMs, this.taps);
         },
       },
     );
     try {
-      if (profile) await session.watch(profile);
+      if (profile) await session.measure(profile);
     } catch (error) {
-      vigil.close();
+      watchdog.close();
       throw error;
     }
     return session;
   }
 
   /**
-   * Closing a crowd's contexts at once stalls the browser for seconds. Calls under way would then count as unanswered,
-   * so visits that are cut off together close only when all have stopped listening.
+   * Closing many contexts at once stalls the browser for seconds, and calls under way would then count as unanswered.
+   * So visits that are interrupted together close only when all of them have stopped listening.
    */
-  private async lastAnswers(): Promise<void> {
+  private async waitForInterruptedVisits(): Promise<void> {
     const deadline = now() + LAST_ANSWERS_MS;
     while (now() < deadline && [...this.visits].some((visit) => visit.isInterrupted)) await sleep(50);
   }
@@ -223,31 +233,7 @@ export class BrowserEngine implements Engine {
     this.warned.add(message);
   }
 
-  /** Each scenario has profiles of its own, for each build. */
-  private poolOf({ scenario, old }: VisitAssignment): number {
-    return scenario + (old ? this.workerSetup.plan.scenarios.length : 0);
-  }
-
-  private isOpenLoad({ scenario }: VisitAssignment): boolean {
-    const { loads, scenarios } = this.workerSetup.plan;
-    return loads[scenarios[scenario]?.load ?? 0]?.shape.kind !== 'users';
-  }
-
-  /** A returning user keeps one profile from visit to visit. A returning arrival takes over one that was left. */
-  private habits(assignment: VisitAssignment): { owner: string; returns: boolean; comesBack: boolean } {
-    const { seed, scenarios } = this.workerSetup.plan;
-    const share = scenarios[assignment.scenario]?.people.returning ?? 0;
-    // Evenly spread over users, so that the share holds among a few. Arrivals draw: they are dealt evenly to scenarios too.
-    const offset = share > 0 ? stream(seed, 'returning')() : 0;
-    const returns = this.isOpenLoad(assignment)
-      ? stream(seed, assignment.id, 'returning')() < share
-      : Math.floor(assignment.user * share + offset) > Math.floor((assignment.user - 1) * share + offset);
-    return this.isOpenLoad(assignment)
-      ? { owner: `${this.poolOf(assignment)}`, returns, comesBack: share > 0 }
-      : { owner: `${this.poolOf(assignment)} ${assignment.user}`, returns, comesBack: returns };
-  }
-
-  private lose(visits: Iterable<VisitHost>, message: string): void {
+  private interruptAsLost(visits: Iterable<VisitHost>, message: string): void {
     if (!this.isClosed) this.reports.lost(message);
     for (const visit of visits) {
       this.lost.add(visit);

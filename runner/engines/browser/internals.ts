@@ -1,8 +1,9 @@
 // Hooks into the calls and operations of Playwright. With wiretap.ts and server-side.ts, this is all that busload takes
 // from it beyond its public API on Node's side; the agent's part is `Injected` in page/protocol.ts. The version is
 // pinned, and the engine checks at start-up that these still work.
-import type { BrowserContext, BrowserType, Locator, Page } from 'playwright';
+import type { BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../core/clock.ts';
+import { keepCacheWithCredentials } from './http-cache.ts';
 import { AGENT, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
 import {
   livingSide,
@@ -16,7 +17,7 @@ import {
   type ServerRequests,
   type Session,
 } from './server-side.ts';
-import { installWiretaps, tellRelease } from './wiretap.ts';
+import { emitIfReleased, type CdpTaps } from './wiretap.ts';
 
 /** A call of Playwright's API, as it leaves the client for the server that runs in the same process. */
 export interface ApiCall {
@@ -82,7 +83,10 @@ export interface Operation {
 
 export interface Hooks {
   agentSource: string;
+  /** The methods of Playwright's server-side frame that go to `operation`. */
   operations: string[];
+  /** The running visit's own. Playwright has one for the whole process. */
+  testIdAttribute(): string | undefined;
   call(call: ApiCall, send: () => Promise<unknown>): Promise<unknown>;
   operation(operation: Operation): Promise<unknown>;
   /** A CDP command is about to be sent. */
@@ -94,8 +98,7 @@ interface Evaluated {
   exceptionDetails?: { text: string; exception?: { description?: string } };
 }
 
-/** Playwright has one `testIdAttribute` for the process. These contexts have their own. */
-export const testIdAttributes = new WeakMap<BrowserContext, string>();
+/** The bundle of page/agent.ts, once the hooks are installed. */
 let agentSource = '';
 
 function worldOf(context: ExecutionContext): World {
@@ -177,8 +180,10 @@ function operationOf(
   };
 }
 
-function withOwnTestId(locator: Locator & { _selector: string }): Locator {
-  const attribute = testIdAttributes.get(locator.page().context());
+function withTestIdAttribute(
+  locator: Locator & { _selector: string },
+  attribute: string | undefined,
+): Locator {
   if (attribute === undefined) return locator;
   const name = attribute.includes(',') ? JSON.stringify(attribute) : attribute;
   locator._selector = locator._selector.replace(
@@ -189,7 +194,7 @@ function withOwnTestId(locator: Locator & { _selector: string }): Locator {
 }
 
 /** Hooks into Playwright for the whole process. Any page serves to find its classes. */
-export function installHooks(sample: Page, hooks: Hooks): void {
+export function installHooks(sample: Page, hooks: Hooks, taps: CdpTaps): void {
   const page = serverSide<ServerPage>(sample);
   agentSource = hooks.agentSource;
 
@@ -220,7 +225,7 @@ export function installHooks(sample: Page, hooks: Hooks): void {
     },
   );
   for (const finder of [sample.mainFrame(), sample.locator('*'), sample.frameLocator('*')])
-    wrap(finder, 'getByTestId', (_, __, find) => withOwnTestId(find()));
+    wrap(finder, 'getByTestId', (_, __, find) => withTestIdAttribute(find(), hooks.testIdAttribute()));
   for (const method of hooks.operations) {
     wrap(page.mainFrame(), method, (frame, args, original) =>
       hooks.operation(operationOf(frame, method, args, original)),
@@ -231,7 +236,7 @@ export function installHooks(sample: Page, hooks: Hooks): void {
     'send',
     (session, [method, params], send) => {
       hooks.command(method, params);
-      tellRelease(session, method, params);
+      emitIfReleased(session, method, params);
       // Playwright makes an error for every command, in case it fails. Its stack would show only Playwright's insides.
       const { stackTraceLimit } = Error;
       Error.stackTraceLimit = 0;
@@ -249,7 +254,8 @@ export function installHooks(sample: Page, hooks: Hooks): void {
     }
     return send();
   });
-  installWiretaps(page, agentSource);
+  taps.install(page, agentSource);
+  keepCacheWithCredentials(page.delegate._networkManager);
 }
 
 /** The flags that Playwright starts Chromium with; none, if it does not say. */

@@ -33,7 +33,7 @@ export class PageClock {
   /** Waits for a URL or a load state. */
   readonly navigationWaits = new WeakSet<Activity>();
   /** The journey's calls that have not returned. */
-  readonly calls = new Set<Promise<unknown>>();
+  readonly pendingCalls = new Set<Promise<unknown>>();
   private notes: Timed[] = [];
   private heardAt = 0;
   private hasNavigated = false;

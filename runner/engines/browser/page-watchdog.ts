@@ -1,7 +1,7 @@
 import type { BrowserContext, Page } from 'playwright';
 import { within } from '../../core/clock.ts';
 import { renderersOf, type Renderer } from './internals.ts';
-import { HUNG_SECONDS, patientSeconds, PULSE_MS, staysSilent } from './silence.ts';
+import { HUNG_SECONDS, patientSeconds, PULSE_MS, staysSilent } from './hangs.ts';
 
 const STOP_MS = 1000;
 

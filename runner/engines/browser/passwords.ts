@@ -1,11 +1,7 @@
 // What is typed into password fields. Whatever keeps a visit's values must know these, to leave them out.
 import type { BrowserContext } from 'playwright';
-import type { Meter } from '../../core/meter.ts';
 
 const BINDING = '__busloadPassword';
-
-/** A context may serve several visits, but takes a binding only once. */
-const listeners = new WeakMap<BrowserContext, Meter>();
 
 /** Runs in the page. A password that is typed key by key is told of once it is used, and not in parts. */
 function watchPasswords(binding: string): void {
@@ -26,13 +22,11 @@ function watchPasswords(binding: string): void {
   for (const type of ['focusout', 'pointerdown', 'submit']) addEventListener(type, flush, true);
 }
 
-/** Call it before the journey's first line. */
-export async function notePasswords(context: BrowserContext, meter: Meter): Promise<void> {
-  const isWatched = listeners.has(context);
-  listeners.set(context, meter);
-  if (isWatched) return;
-  await context.exposeFunction(BINDING, (text: unknown) =>
-    listeners.get(context)?.note({ kind: 'password', text: String(text) }),
-  );
+/** Must be called before the journey's first line, and only once for a context. */
+export async function listenForPasswords(
+  context: BrowserContext,
+  listener: (text: string) => void,
+): Promise<void> {
+  await context.exposeFunction(BINDING, (text: unknown) => listener(String(text)));
   await context.addInitScript(watchPasswords, BINDING);
 }

@@ -1,11 +1,13 @@
 import type { BrowserContext, BrowserContextOptions, Download, Page } from 'playwright';
 import { playwrightTest } from '../../api/playwright-internals.ts';
+import type { HandlerScope } from '../../api/test-host.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Scenario } from '../../core/plan.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { SessionStorage } from './session-storage.ts';
 import { hasCrashed } from './internals.ts';
-import { tap, type Target, type Wiretap } from './wiretap.ts';
+import { listenForPasswords } from './passwords.ts';
+import type { CdpListener, CdpTaps, Target } from './wiretap.ts';
 
 export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
 
@@ -27,12 +29,14 @@ export function contextOptions(url: string, { device, use }: Scenario): BrowserC
 }
 
 /** One person's browser: a context with its own cookies, storage and cache, and a page that is ready to use. */
-export class Profile implements Wiretap {
+export class Profile implements CdpListener {
   /** Set by the visit that uses the profile. */
   listener: ((target: Target, event: CdpEvent) => void) | undefined;
   page!: Page;
   /** What a login left in `sessionStorage`, which goes with the tab. */
-  sessions: SessionStorage = {};
+  sessionStorage: SessionStorage = {};
+  readonly handlers: HandlerScope = {};
+  private onPassword: ((text: string) => void) | undefined;
   private isClosed = false;
   private readonly downloads: Download[] = [];
 
@@ -40,10 +44,10 @@ export class Profile implements Wiretap {
   constructor(
     readonly context: BrowserContext,
     private readonly scenario: Scenario,
-
     waitTimeoutMs: number,
+    taps: CdpTaps,
   ) {
-    tap(context, this);
+    taps.listen(context, this);
     context.setDefaultTimeout(waitTimeoutMs);
     context.once('close', () => (this.isClosed = true));
     context.on('page', (page) => page.on('download', (download) => this.downloads.push(download)));
@@ -56,6 +60,13 @@ export class Profile implements Wiretap {
 
   async openPage(): Promise<void> {
     this.page = await this.context.newPage();
+  }
+
+  /** Replaces the listener of the profile's previous visit. */
+  async reportPasswords(listener: (text: string) => void): Promise<void> {
+    const isListening = this.onPassword !== undefined;
+    this.onPassword = listener;
+    if (!isListening) await listenForPasswords(this.context, (text) => this.onPassword?.(text));
   }
 
   /** Leaves only what a returning visitor has: cookies, storage and cache. */

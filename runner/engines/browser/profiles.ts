@@ -1,5 +1,5 @@
 import type { Profile, StorageState } from './profile.ts';
-import { HUNG_SECONDS, staysSilent } from './silence.ts';
+import { HUNG_SECONDS, staysSilent } from './hangs.ts';
 
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
 const REFILL_MS = 400;

@@ -5,25 +5,23 @@ import type { Meter } from '../../core/meter.ts';
 import type { Activity } from '../../core/response.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Plan } from '../../core/plan.ts';
-import { createHooks, followContexts, watchers } from './calls.ts';
+import { createHooks, observeContexts, type BrowserVisit } from './api-hooks.ts';
 import { installHooks, worldsOf } from './internals.ts';
 import { PageClock } from './page-clock.ts';
-
-import { tap } from './wiretap.ts';
+import type { CdpTaps } from './wiretap.ts';
 
 const TIMEOUT_MS = 15_000;
 
-async function tryHooks(browser: Browser, page: Page): Promise<void> {
+async function tryHooks(browser: Browser, page: Page, taps: CdpTaps): Promise<void> {
   let isTapped = false;
-  const visit = { isOver: false, blame: () => undefined };
   const ignore = (): void => undefined;
   const activities: Activity[] = [];
   const clock = new PageClock({ time: ignore, input: ignore, busy: ignore } as unknown as Meter, () =>
     worldsOf(page),
   );
-  watchers.set(visit, { clock });
+  const visit: BrowserVisit = { isOver: false, blame: ignore, apiObserver: { clock } };
   const context = await browser.newContext();
-  tap(context, { attached: () => (isTapped = true), event: () => undefined });
+  taps.listen(context, { attached: () => (isTapped = true), event: () => undefined });
   await Promise.all([
     context.newPage().then(() => context.close()),
     page.setContent('<input type="checkbox">'),
@@ -40,12 +38,13 @@ async function tryHooks(browser: Browser, page: Page): Promise<void> {
 export async function hookIntoPlaywright(
   browser: Browser,
   page: Page,
+  taps: CdpTaps,
   plan: Pick<Plan, 'fastPath' | 'hosts'>,
 ): Promise<void> {
   try {
-    installHooks(page, createHooks(plan));
-    await tryHooks(browser, page);
-    followContexts();
+    installHooks(page, createHooks(plan), taps);
+    await tryHooks(browser, page, taps);
+    observeContexts();
   } catch (error) {
     throw new UsageError(
       `busload could not hook into Playwright (${describeError(error)})`,

@@ -1,66 +1,70 @@
 import type { BrowserContext } from 'playwright';
 import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } from '../../api/journey.ts';
-import { now, sleep, within } from '../../core/clock.ts';
 import { PlaywrightSettings } from '../../api/playwright-settings.ts';
 import { scopes, type Scope } from '../../api/scope.ts';
 import type { TestHost } from '../../api/test-host.ts';
-import type { Activity } from '../../core/response.ts';
+import { now, sleep, within } from '../../core/clock.ts';
 import type { Plan } from '../../core/plan.ts';
+import type { Activity } from '../../core/response.ts';
+import { createPerson, type PersonHost } from '../../survey/person.ts';
+import type { TurkStandIn } from '../../survey/turk.ts';
 import type { Captured, Session, VisitHost } from '../engine.ts';
-import { watchers, type Watcher } from './calls.ts';
-import type { Film } from './evidence.ts';
-import { testIdAttributes, worldsOf, type ApiCall } from './internals.ts';
+import type { ApiObserver, BrowserVisit } from './api-hooks.ts';
+import type { ContextCapture } from './capture.ts';
+import { worldsOf, type ApiCall } from './internals.ts';
 import { OwnHosts } from './own-hosts.ts';
 import { PageClock } from './page-clock.ts';
-import { notePasswords } from './passwords.ts';
-import { createPerson, type PersonHost } from './person.ts';
+import type { PageWatchdog } from './page-watchdog.ts';
 import type { Profile, StorageState } from './profile.ts';
 import { measureRequest } from './requests.ts';
 import { readSessionStorage, restoreSessionStorage, type SessionStorage } from './session-storage.ts';
 import { Traffic } from './traffic.ts';
-import type { PageWatchdog } from './page-watchdog.ts';
 
+/** How long the Playwright calls that a journey did not await get to fail, once their page has closed. */
 const UNAWAITED_MS = 2000;
-const LOOK_MS = 10;
+const POLL_MS = 10;
 /** How long after an input a page may still save it, as an autosave does. */
 const DEBOUNCE_MS = 1000;
 
-export interface Tenancy extends Pick<
+/** What the engine lends to one visit. */
+export interface SessionResources extends Pick<
   TestHost,
-  'given' | 'browser' | 'ahead' | 'mayReturn' | 'tempDir' | 'warn'
+  'runOptions' | 'browser' | 'preopened' | 'mayReturn' | 'tempDir' | 'warn'
 > {
   /** Absent for a Playwright test that opens its own pages, or none. */
   profile: Profile | undefined;
-
-  vigil: PageWatchdog;
-  /** Whether the browser, or a page of the visit, has crashed or hung. */
-  isLost(): boolean;
-  needsLogin: boolean;
-  /** What an earlier login left in `sessionStorage`. */
-  sessions: SessionStorage;
-  loggedIn(sessions: SessionStorage, state: () => Promise<StorageState>): Promise<void>;
+  watchdog: PageWatchdog;
+  turk: TurkStandIn;
   /** The routes that the worker's pages have been seen to poll. */
   longPolls: Set<string>;
-  /** Takes in a context that the visit's code has opened. */
+  needsLogin: boolean;
+  /** What the user's earlier login left in `sessionStorage`. */
+  sessionStorage: SessionStorage;
+  /** Keeps a login for the user's later visits. */
+  saveLogin(sessionStorage: SessionStorage, readState: () => Promise<StorageState>): Promise<void>;
+  /** Whether the browser, or a page of the visit, has crashed or hung. */
+  isLost(): boolean;
+  /** Makes a profile of a context that the visit's code has opened, to be closed with the visit. */
   adopt(context: BrowserContext): Profile;
-  film(profile: Profile): Promise<Film>;
-  /** Takes the profiles back when the visit is over. */
-  vacate(): Promise<void>;
+  startCapture(context: BrowserContext): Promise<ContextCapture>;
+  /** Gives the profiles back when the visit is over. */
+  release(): Promise<void>;
 }
 
 /** One visit in a browser, and all that is measured there. */
-export class BrowserSession implements Session, Watcher {
+export class BrowserSession implements Session, ApiObserver {
   readonly clock: PageClock;
   private readonly traffic = new Map<BrowserContext, Traffic>();
-  private readonly films = new Map<BrowserContext, Film>();
+  private readonly captures = new Map<BrowserContext, ContextCapture>();
   private readonly ownHosts: OwnHosts;
+  /** Those that the journey has made with Playwright's `request`. */
   private openRequests = 0;
-  private last: (() => Promise<void>) | undefined;
+  private beforeClose: (() => Promise<void>) | undefined;
 
   constructor(
     private readonly host: VisitHost,
     private readonly plan: Plan,
-    private readonly tenancy: Tenancy,
+    private readonly resources: SessionResources,
   ) {
     this.ownHosts = new OwnHosts(plan);
     this.clock = new PageClock(host.meter, () =>
@@ -68,27 +72,25 @@ export class BrowserSession implements Session, Watcher {
     );
   }
 
-  async watch(profile: Profile): Promise<void> {
+  /** From now on, what happens in the profile's context belongs to this visit. */
+  async measure(profile: Profile): Promise<void> {
     const { context } = profile;
-    this.tenancy.vigil.watch(context);
-    const {
-      clock,
-      plan,
-      ownHosts,
-      host: { meter },
-      tenancy: { longPolls },
-    } = this;
+    const { clock, plan, ownHosts, resources } = this;
+    const { meter } = this.host;
+    const { longPolls } = resources;
+    resources.watchdog.watch(context);
     const lastInputAt = (): number => clock.lastInputAt;
     this.traffic.set(context, new Traffic(profile, { meter, plan, ownHosts, longPolls, lastInputAt }, clock));
-    if (plan.isFollowed || plan.evidence.values) await notePasswords(context, meter);
-    this.films.set(context, await this.tenancy.film(profile));
+    if (plan.isFollowed || plan.evidence.values)
+      await profile.reportPasswords((text) => meter.note({ kind: 'password', text }));
+    this.captures.set(context, await resources.startCapture(context));
   }
 
-  opened(context: BrowserContext): Promise<void> {
-    return this.watch(this.tenancy.adopt(context));
+  contextOpened(context: BrowserContext): Promise<void> {
+    return this.measure(this.resources.adopt(context));
   }
 
-  async closing(context: BrowserContext): Promise<void> {
+  async contextClosing(context: BrowserContext): Promise<void> {
     const traffic = this.traffic.get(context);
     if (!traffic) return;
     await Promise.all([this.clock.beforeNavigation(), traffic.stay(this.mustLeave)]);
@@ -102,27 +104,28 @@ export class BrowserSession implements Session, Watcher {
     );
   }
 
-  async run(definition: BrowserDefinition, tools: (part: string) => VisitTools): Promise<void> {
-    const { visit } = scopes.getStore() as Scope;
-    const logsIn = 'login' in definition && definition.login && this.tenancy.needsLogin;
-    const first = tools(logsIn ? 'login' : 'journey');
-    const manner = new PlaywrightSettings(first.step).governs(visit);
-    watchers.set(visit, this);
+  async run(definition: BrowserDefinition, toolsFor: (part: string) => VisitTools): Promise<void> {
+    const visit: BrowserVisit = (scopes.getStore() as Scope).visit;
+    const logsIn = 'login' in definition && definition.login && this.resources.needsLogin;
+    const firstTools = toolsFor(logsIn ? 'login' : 'journey');
+    const settings = new PlaywrightSettings(firstTools.step);
+    visit.playwrightSettings = settings;
+    visit.apiObserver = this;
     try {
-      if ('perform' in definition) await definition.perform(this.stage(first, manner));
-      else
-        await this.runJourney(
-          definition,
-          (part) => (logsIn && part === 'journey' ? tools(part) : first),
-          manner,
-        );
+      if ('perform' in definition) await definition.perform(this.testHost(firstTools, settings));
+      else {
+        const tools = (part: string): VisitTools =>
+          logsIn && part === 'journey' ? toolsFor(part) : firstTools;
+        await this.runJourney(definition, tools, settings);
+      }
     } catch (error) {
-      if (!('perform' in definition)) manner.throwSoftError();
+      // A soft error came first. A test has already put its errors in order.
+      if (!('perform' in definition)) settings.throwSoftError();
       throw error;
     } finally {
-      manner.isOpen = false;
+      settings.acceptsSoftErrors = false;
     }
-    manner.throwSoftError();
+    settings.throwSoftError();
   }
 
   settle(activities: Activity[]): Promise<void> {
@@ -141,100 +144,104 @@ export class BrowserSession implements Session, Watcher {
     await this.clock.recordVitals();
     await this.stayForDebounce();
     const stays = [...this.traffic.values()].map((traffic) => traffic.stay(this.mustLeave));
-    const [wereWhole] = await Promise.all([Promise.all(stays), this.stayForRequests()]);
-    return !wereWhole.includes(false);
+    const [haveEnded] = await Promise.all([Promise.all(stays), this.stayForRequests()]);
+    return !haveEnded.includes(false);
   }
 
   async isBroken(): Promise<boolean> {
-    const { host, tenancy } = this;
+    const { host, resources } = this;
     const giveUp = (): void => this.traffic.forEach((traffic) => traffic.giveUp());
-    if (!tenancy.isLost()) await tenancy.vigil.examine(host.isOver ? giveUp : undefined);
-    return tenancy.isLost();
+    if (!resources.isLost()) await resources.watchdog.examine(host.isOver ? giveUp : undefined);
+    return resources.isLost();
   }
 
-  /** Of the latest context that is still open. */
+  /** Captures the latest context that still has a page. */
   async capture(): Promise<Captured> {
-    const context = [...this.traffic.keys()].findLast((one) => one.pages().length > 0);
-    return (
-      (await this.films.get(context ?? (this.tenancy.profile?.context as BrowserContext))?.capture()) ?? {}
-    );
+    const context =
+      [...this.traffic.keys()].findLast((one) => one.pages().length > 0) ?? this.resources.profile?.context;
+    return (await (context && this.captures.get(context)?.collect())) ?? {};
   }
 
   async close(): Promise<void> {
     for (const traffic of this.traffic.values()) traffic.close(this.host.isCutShort);
     this.traffic.clear();
-    await this.last?.();
-    await Promise.all([...this.films.values()].map((film) => film.discard()));
-    await this.tenancy.vacate();
+    await this.beforeClose?.();
+    await Promise.all([...this.captures.values()].map((capture) => capture.close()));
+    await this.resources.release();
     // Calls that the journey never awaited fail now, and must do so before the visit is counted.
-    await within(UNAWAITED_MS, Promise.allSettled(this.clock.calls));
+    await within(UNAWAITED_MS, Promise.allSettled(this.clock.pendingCalls));
   }
 
-  private readonly mustLeave = (): boolean => this.host.isStopped || this.tenancy.isLost();
+  private readonly mustLeave = (): boolean => this.host.isStopped || this.resources.isLost();
 
   private async stayForDebounce(): Promise<void> {
     const { lastInputAt } = this.clock;
     const isUnsent = (): boolean =>
       this.traffic.size > 0 && [...this.traffic.values()].every(({ sentAt }) => sentAt < lastInputAt);
-    while (isUnsent() && !this.mustLeave() && now() < lastInputAt + DEBOUNCE_MS) await sleep(LOOK_MS);
+    while (isUnsent() && !this.mustLeave() && now() < lastInputAt + DEBOUNCE_MS) await sleep(POLL_MS);
   }
 
-  /** Those that the journey made with `request`, and did not await. Each has a timeout of its own. */
+  /** Waits for the requests that the journey made with `request`, and did not await. */
   private async stayForRequests(): Promise<void> {
     const deadline = now() + this.plan.waitTimeoutMs;
-    while (this.openRequests > 0 && !this.mustLeave() && now() < deadline) await sleep(LOOK_MS);
+    while (this.openRequests > 0 && !this.mustLeave() && now() < deadline) await sleep(POLL_MS);
   }
 
   private async runJourney(
     { login, body }: JourneyDefinition,
-    tools: (part: string) => VisitTools,
-    manner: PlaywrightSettings,
+    visitToolsFor: (part: string) => VisitTools,
+    settings: PlaywrightSettings,
   ): Promise<void> {
-    const { host, tenancy } = this;
-    const { page, context } = tenancy.profile as Profile;
+    const { host, resources } = this;
+    const { page, context } = resources.profile as Profile;
+    const { step } = settings;
     const personHost: PersonHost = {
       url: host.url,
       meter: host.meter,
+      turk: resources.turk,
       stream: (purpose) => host.stream(purpose),
       scaled: (ms) => host.scaled(ms),
       pause: (ms) => host.pause(ms),
       beginPause: () => host.beginPause(),
       abandon() {
         // Leaving must not hide an assertion that has failed.
-        if (manner.softErrors.length > 0) host.fail(manner.softErrors[0] as Error);
+        if (settings.softErrors.length > 0) host.fail(settings.softErrors[0] as Error);
         return host.abandon();
       },
     };
     const toolsFor = (part: string): JourneyTools => ({
-      ...tools(part),
-      step: manner.step,
+      ...visitToolsFor(part),
+      step,
       page,
       context,
-      person: createPerson(personHost, part, this.plan.waitTimeoutMs, { page, step: manner.step }),
+      person: createPerson(personHost, part, this.plan.waitTimeoutMs, { page, step }),
     });
-    if (login && tenancy.needsLogin) {
+    if (login && resources.needsLogin) {
       await login(toolsFor('login'));
-      manner.throwSoftError();
-      await tenancy.loggedIn(await readSessionStorage(page), () => context.storageState({ indexedDB: true }));
-    } else await scopes.run(undefined, () => restoreSessionStorage(page, tenancy.sessions));
+      settings.throwSoftError();
+      await resources.saveLogin(await readSessionStorage(page), () =>
+        context.storageState({ indexedDB: true }),
+      );
+    } else await scopes.run(undefined, () => restoreSessionStorage(page, resources.sessionStorage));
     await body(toolsFor('journey'));
   }
 
-  private stage(tools: VisitTools, manner: PlaywrightSettings): TestHost {
+  private testHost(tools: VisitTools, settings: PlaywrightSettings): TestHost {
     const { host, plan } = this;
     return {
-      ...this.tenancy,
+      ...this.resources,
       tools,
-      manner,
+      settings,
       plan,
       meter: host.meter,
-      setTestIdAttribute: (context, attribute) => testIdAttributes.set(context, attribute),
       beginPause: () => {
         const end = host.beginPause(true);
         return () => end();
       },
       abandon: () => host.abandon(),
-      onClose: (last) => (this.last = last),
+      onClose: (cleanUp) => {
+        this.beforeClose = cleanUp;
+      },
     };
   }
 }

@@ -2,7 +2,7 @@ import type { Browser } from 'playwright';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { EngineReports } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
-import { patientSeconds, PULSE_MS, staysSilent } from './silence.ts';
+import { patientSeconds, PULSE_MS, staysSilent } from './hangs.ts';
 
 const DIED = 'A browser died, and its visits were interrupted. Is the machine out of memory?';
 

@@ -1,4 +1,4 @@
-// Listens in on Playwright's own connections to a context's pages and workers, which costs less than second ones.
+// Listens in on Playwright's own CDP connections to a context's pages and workers, which costs less than second ones.
 import type { Browser, BrowserContext } from 'playwright';
 import { BINDING } from './page/protocol.ts';
 import {
@@ -12,61 +12,49 @@ import {
   type Session,
 } from './server-side.ts';
 
-/** A connection to a page, to a frame in another process, or to a worker. */
+/** A CDP connection to a page, to a frame in another process, or to a worker. */
 export interface Target extends Cdp {
-  /** The same for all targets of one page. A service worker or a shared one has none. */
+  /** The same for all targets of one page. A service worker or a shared worker has none. */
   page: object | undefined;
   isServiceWorker?: boolean;
 }
 
-/** Hears everything that goes to and from the targets of one context. */
-export interface Wiretap {
+/** Receives every CDP event of the targets of one context. */
+export interface CdpListener {
   /** Called before the target runs any script. */
   attached(target: Target): void;
   event(target: Target, method: string, params: unknown): void;
 }
 
-interface Attached {
+interface AttachedToTarget {
   sessionId: string;
   targetInfo: { type: string; browserContextId: string };
 }
 
 const RELEASES = /^Fetch\.(continue|fulfill|fail)Request$/;
 
-const wiretaps = new WeakMap<object, Wiretap>();
-const tappedBrowsers = new WeakSet<Browser>();
-let agentSource = '';
-
-function tapSession(
-  session: Session,
-  page: ServerPage | undefined,
-  wiretap: Wiretap,
-  kind: 'document' | 'worker' | 'service worker',
-): void {
-  const send: Target['send'] = (method, params) => session.send(method, params);
-  const target: Target = { page, send, isServiceWorker: kind === 'service worker' };
+function tapSession(session: Session, target: Omit<Target, 'send'>, listener: CdpListener): Target {
+  const tapped: Target = { ...target, send: (method, params) => session.send(method, params) };
   const emit = session.emit.bind(session);
   session.emit = (method, params: { name?: string }) => {
-    if (typeof method === 'string') wiretap.event(target, method, params);
+    if (typeof method === 'string') listener.event(tapped, method, params);
     // Playwright takes every binding for its own, and would answer ours with an error.
     return method === 'Runtime.bindingCalled' && params.name === BINDING ? true : emit(method, params);
   };
-  if (page && kind === 'document') {
-    const worldName = page.delegate.utilityWorldName;
-    const ignore = (): void => undefined;
-    session.send('Runtime.addBinding', { name: BINDING, executionContextName: worldName }).catch(ignore);
-    session
-      .send('Page.addScriptToEvaluateOnNewDocument', {
-        source: `if (location.href !== 'about:blank') { ${agentSource} }`,
-        worldName,
-      })
-      .catch(ignore);
-  }
-  wiretap.attached(target);
+  return tapped;
 }
 
-/** Chromium has no event for a command that lets an intercepted request go, or answers it. */
-export function tellRelease(
+/** Has the agent run in each document that the target loads, in Playwright's isolated world. */
+function addAgent(session: Session, page: ServerPage, agentSource: string): void {
+  const worldName = page.delegate.utilityWorldName;
+  const source = `if (location.href !== 'about:blank') { ${agentSource} }`;
+  const ignore = (): void => undefined;
+  session.send('Runtime.addBinding', { name: BINDING, executionContextName: worldName }).catch(ignore);
+  session.send('Page.addScriptToEvaluateOnNewDocument', { source, worldName }).catch(ignore);
+}
+
+/** Emits an event for a command that lets an intercepted request go on, or answers it. Chromium has none. */
+export function emitIfReleased(
   session: Session,
   method: string,
   params: Record<string, unknown> | undefined,
@@ -78,63 +66,54 @@ export function tellRelease(
     });
 }
 
-/** For the whole process. `page` serves to find Playwright's classes, and `agent` is put into every document. */
-export function installWiretaps(page: ServerPage, agent: string): void {
-  agentSource = agent;
-  // Every target passes through here while it is still paused.
-  wrap<NetworkManager, [Session, unknown, boolean?]>(
-    page.delegate._networkManager,
-    'addSession',
-    ({ _page, _serviceWorker }, [session, workerFrame, isMain], add) => {
-      const wiretap = wiretaps.get((_page ?? _serviceWorker)?.browserContext ?? {});
-      const kind = !_page ? 'service worker' : workerFrame ? 'worker' : 'document';
-      if (wiretap) tapSession(session, _page ?? undefined, wiretap, kind);
-      if (wiretap && isMain) _page?.once('close', () => session.emit('busload.pageClosed', {}));
-      return add();
-    },
-  );
-  keepCacheWithCredentials(page.delegate._networkManager);
-}
+/** Routes CDP events to the listener of their context. They come from Playwright's server, outside any visit's scope. */
+export class CdpTaps {
+  /** By Playwright's server-side context. */
+  private readonly listeners = new Map<object | undefined, CdpListener>();
+  private browser: Browser | undefined;
 
-/** Playwright turns the cache off whenever it intercepts requests, also if that is only to give a password. */
-function keepCacheWithCredentials(sample: NetworkManager): void {
-  const setCache = async (session: Session, manager: NetworkManager): Promise<void> => {
-    const cacheDisabled = manager._userRequestInterceptionEnabled;
-    if (manager._protocolRequestInterceptionEnabled)
-      await session.send('Network.setCacheDisabled', { cacheDisabled }).catch(() => undefined);
-  };
-  wrap<NetworkManager, [{ session: Session }]>(
-    sample,
-    '_updateProtocolRequestInterceptionForSession',
-    (manager, [{ session }], update: () => Promise<void>) =>
-      Promise.all([update(), setCache(session, manager)]),
-  );
-  wrap(sample, 'setRequestInterception', (manager, _, set: () => Promise<void>) =>
-    Promise.all([set(), ...[...manager._sessions.keys()].map((session) => setCache(session, manager))]),
-  );
-}
+  /** Patches Playwright for the whole process. `samplePage` serves to find its classes. */
+  install(samplePage: ServerPage, agentSource: string): void {
+    // Every target passes through here while it is still paused.
+    wrap<NetworkManager, [Session, unknown, boolean?]>(
+      samplePage.delegate._networkManager,
+      'addSession',
+      ({ _page: page, _serviceWorker }, [session, workerFrame, isMain], add) => {
+        const listener = this.listeners.get((page ?? _serviceWorker)?.browserContext);
+        if (!listener) return add();
+        const target = tapSession(session, { page: page ?? undefined, isServiceWorker: !page }, listener);
+        if (page && !workerFrame) addAgent(session, page, agentSource);
+        listener.attached(target);
+        if (isMain) page?.once('close', () => session.emit('busload.pageClosed', {}));
+        return add();
+      },
+    );
+  }
 
-/** Playwright lets go of a shared worker at once, so its requests and sockets would go unseen. Safe to repeat. */
-export function tapSharedWorkers(browser: Browser): void {
-  const server = tappedBrowsers.has(browser) ? undefined : livingSide<ServerBrowser>(browser);
-  if (!server) return;
-  tappedBrowsers.add(browser);
-  const { _session: root, _contexts: contexts } = server;
-  const emit = root.emit.bind(root);
-  root.emit = (method, params) => {
-    const { sessionId, targetInfo } = (params ?? {}) as Attached;
-    const isShared = method === 'Target.attachedToTarget' && targetInfo.type === 'shared_worker';
-    const wiretap = isShared ? wiretaps.get(contexts.get(targetInfo.browserContextId) ?? {}) : undefined;
-    if (!wiretap) return emit(method, params);
-    const session = root.createChildSession(sessionId);
-    tapSession(session, undefined, wiretap, 'worker');
-    for (const command of ['Network.enable', 'Runtime.runIfWaitingForDebugger'])
-      session.send(command).catch(() => undefined);
-    return true;
-  };
-}
+  /** Must be called before the context's first page opens. */
+  listen(context: BrowserContext, listener: CdpListener): void {
+    const key = serverSide<object>(context);
+    this.listeners.set(key, listener);
+    context.once('close', () => this.listeners.delete(key));
+  }
 
-/** Must be called before the context's first page opens. */
-export function tap(context: BrowserContext, wiretap: Wiretap): void {
-  wiretaps.set(serverSide(context), wiretap);
+  /** Playwright detaches from a shared worker at once, so its requests and sockets would go unseen. Safe to repeat. */
+  includeSharedWorkers(browser: Browser): void {
+    const server = browser === this.browser ? undefined : livingSide<ServerBrowser>(browser);
+    if (!server) return;
+    this.browser = browser;
+    const { _session: root, _contexts: contexts } = server;
+    const emit = root.emit.bind(root);
+    root.emit = (method, params) => {
+      const { sessionId, targetInfo } = (params ?? {}) as AttachedToTarget;
+      const isShared = method === 'Target.attachedToTarget' && targetInfo.type === 'shared_worker';
+      const listener = isShared ? this.listeners.get(contexts.get(targetInfo.browserContextId)) : undefined;
+      if (!listener) return emit(method, params);
+      const session = root.createChildSession(sessionId);
+      listener.attached(tapSession(session, { page: undefined, isServiceWorker: false }, listener));
+      for (const command of ['Network.enable', 'Runtime.runIfWaitingForDebugger'])
+        session.send(command).catch(() => undefined);
+      return true;
+    };
+  }
 }

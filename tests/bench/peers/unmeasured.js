@@ -1,10 +1,11 @@
 // busload's browser and fast path with all measuring taken out: no coordinator, steps, network observers or metrics,
 // and an agent that keeps no notes, reads no vitals and dates nothing.
 import { chromium, expect } from '@playwright/test';
-import { clocks, createHooks } from '../../../dist/runner/engines/browser/calls.js';
+import { createHooks } from '../../../dist/runner/engines/browser/api-hooks.js';
 import { savingFlags } from '../../../dist/runner/engines/browser/chromium.js';
-import { installHooks, tap } from '../../../dist/runner/engines/browser/internals.js';
-import { scopes } from '../../../dist/runner/journey/scope.js';
+import { installHooks } from '../../../dist/runner/engines/browser/internals.js';
+import { CdpTaps } from '../../../dist/runner/engines/browser/wiretap.js';
+import { scopes } from '../../../dist/runner/api/scope.js';
 import { flow, settings, think } from './flows.js';
 
 const browser = await chromium.launch({
@@ -13,12 +14,15 @@ const browser = await chromium.launch({
   ignoreDefaultArgs: ['--disable-dev-shm-usage'],
 });
 const sample = await browser.newPage();
-installHooks(sample, { ...createHooks(true), agentSource: process.env.BENCH_AGENT });
+const taps = new CdpTaps();
+const hooks = createHooks({ fastPath: true, hosts: { block: [], allow: null } });
+installHooks(sample, { ...hooks, agentSource: process.env.BENCH_AGENT }, taps);
 await sample.close();
 
 const noClock = {
   lastActedAt: 0,
-  calls: new Set(),
+  pendingCalls: new Set(),
+  acted: (at) => at,
   beforeNavigation() {},
   expect() {},
   ask: async (world, request) => (await world.ask(request)).result,
@@ -27,9 +31,9 @@ let remaining = settings.visits;
 
 async function visitOnce() {
   const context = await browser.newContext();
-  tap(context, { attached() {}, event() {} });
-  const [page, visit] = [await context.newPage(), { isOver: false }];
-  clocks.set(visit, noClock);
+  taps.listen(context, { attached() {}, event() {} });
+  const page = await context.newPage();
+  const visit = { isOver: false, apiObserver: { clock: noClock } };
   const shown = (locator) => expect(locator).toBeVisible({ timeout: 30_000 });
   await scopes.run({ visit, steps: [] }, () =>
     flow({ page, url: settings.url, think, shown, step: (_, body) => body() }),

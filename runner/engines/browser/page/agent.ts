@@ -13,7 +13,7 @@ import {
   type Request,
   type Result,
 } from './protocol.ts';
-import { now, systemLeadMs } from './system-clock.ts';
+import { now, systemLeadMs } from '../../../core/page-time.ts';
 import { watch } from './watch.ts';
 
 let root: Element | null | undefined;

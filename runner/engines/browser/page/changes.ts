@@ -1,6 +1,6 @@
 // A log of the document's recent changes, so that the time of a state can be told after the fact.
 
-import { now } from './system-clock.ts';
+import { now } from '../../../core/page-time.ts';
 
 export interface Change {
   at: number;

@@ -1,5 +1,5 @@
 // Checks a goal once, with Playwright's own selector engine and state checks.
-import type { Basis } from './dating.ts';
+import type { Basis } from './state-time.ts';
 import { aim, isCovered, isCutByViewport, isStable } from './pointer.ts';
 import type { Deed, Expectation, Goal, Injected, Result } from './protocol.ts';
 

@@ -4,7 +4,7 @@
 import type { Reached } from '../../../core/response.ts';
 import { listeners, log, observeShadowRoots, startedAt } from './changes.ts';
 import { lookAlike, takeSnapshot, withLayout, type Snapshot } from './snapshot.ts';
-import { now } from './system-clock.ts';
+import { now } from '../../../core/page-time.ts';
 
 /** Looks come this far apart at least, and ever more rarely: a time is then still right to about this share. */
 const LOOK = { ms: 15, share: 0.025 };

@@ -1,7 +1,7 @@
 // Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
 import { log, startedAt, wake } from './changes.ts';
 import { BINDING, shiftNotes, type Note } from './protocol.ts';
-import { now, systemLeadMs } from './system-clock.ts';
+import { now, systemLeadMs } from '../../../core/page-time.ts';
 import { readVitals } from './vitals.ts';
 
 const INPUTS = ['pointerdown', 'pointerup', 'click', 'keydown', 'beforeinput', 'input', 'change', 'submit'];

@@ -1,7 +1,7 @@
 // Whether, and where, an element can be clicked.
 import { lineage, log } from './changes.ts';
 import type { Injected, Point } from './protocol.ts';
-import { now } from './system-clock.ts';
+import { now } from '../../../core/page-time.ts';
 
 /** Longer than a frame, so that anything in motion has moved. */
 const STILL_MS = 20;

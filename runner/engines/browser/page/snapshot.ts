@@ -1,5 +1,5 @@
 // A copy of the document as it looks now, on which Playwright's selectors and checks can be run later.
-import { now } from './system-clock.ts';
+import { now } from '../../../core/page-time.ts';
 
 /** All that those ask of the layout. A copy has none of its own: it is in a document with no window. */
 export interface Looks {

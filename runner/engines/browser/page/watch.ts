@@ -1,12 +1,12 @@
 // Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
 import type { Reached } from '../../../core/response.ts';
 import { listeners, observeShadowRoots } from './changes.ts';
-import { date } from './dating.ts';
+import { date } from './state-time.ts';
 import { basisOf, check, isAboutAll, Unsure } from './goals.ts';
 import { retrace, stopHistory } from './history.ts';
 import { urlChangedAt } from './notes.ts';
 import type { Injected, Result, WatchRequest } from './protocol.ts';
-import { now } from './system-clock.ts';
+import { now } from '../../../core/page-time.ts';
 
 /** A check comes this long after a change: outside the app's own task, and past states that no frame would show. */
 const SETTLE_MS = 8;

@@ -1,6 +1,6 @@
 // What to answer. Nothing here touches the page.
-import type { Random } from '../../../api/journey.ts';
-import type { Answer } from '../../../api/person.ts';
+import type { Random } from '../api/journey.ts';
+import type { Answer } from '../api/person.ts';
 import { folded } from './overrides.ts';
 import type { Choice, Found, SliderQuestion, TextQuestion } from './page/protocol.ts';
 import { listed } from './view.ts';

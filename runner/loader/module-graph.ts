@@ -2,12 +2,14 @@ import { createRequire, isBuiltin } from 'node:module';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Compiler } from './compiler.ts';
+import { Jitis } from './jiti.ts';
 import { Resolver } from './resolver.ts';
 
 /** What does not change from one instance of a user's files to the next. */
 export class Sources {
-  readonly compiler = new Compiler();
-  readonly resolver = new Resolver();
+  readonly jitis = new Jitis();
+  readonly compiler = new Compiler(this.jitis);
+  readonly resolver = new Resolver(this.jitis);
 }
 
 /** Modules that stand in for packages, by specifier. Each is made when it is first imported. */
@@ -101,13 +103,13 @@ export class ModuleGraph {
     if (provided) return provided;
     const { path, isOwn } = this.sources.resolver.resolve(specifier, importer, false);
     if (isOwn) return this.require(path);
-    return /\.[cm]?tsx?$/.test(path) ? this.sources.resolver.jitiFor(importer)(path) : require(path);
+    return /\.[cm]?tsx?$/.test(path) ? this.sources.jitis.forFile(importer)(path) : require(path);
   }
 
   private async importFrom(importer: string, specifier: string): Promise<unknown> {
     const provided = this.provided(specifier);
     if (provided) return provided;
     const { path, isOwn } = this.sources.resolver.resolve(specifier, importer, true);
-    return isOwn ? (await this.import(path)).exports : this.sources.resolver.jitiFor(importer).import(path);
+    return isOwn ? (await this.import(path)).exports : this.sources.jitis.forFile(importer).import(path);
   }
 }

@@ -1,14 +1,14 @@
 // Goes through a survey page by page, and times each turn.
 import type { Locator } from 'playwright';
-import type { Step } from '../../../api/journey.ts';
-import { now, stamp } from '../../../core/clock.ts';
-import type { Answered, SurveyOptions } from '../../../api/person.ts';
-import { beginActivity, scopes } from '../../../api/scope.ts';
-import type { Reached } from '../../../core/response.ts';
+import type { Step } from '../api/journey.ts';
+import { now, stamp } from '../core/clock.ts';
+import type { Answered, SurveyOptions } from '../api/person.ts';
+import { beginActivity, scopes } from '../api/scope.ts';
+import type { Reached } from '../core/response.ts';
 import { afterThanks } from './ending.ts';
 import type { SurveyReader } from './survey-reader.ts';
-import { Sheet, type Sitting } from './sheet.ts';
-import { describe, forwardButton, hasEnded, stageOf, turnsAway, type Signs, type Stage } from './signs.ts';
+import { Sheet, type Sitting } from './answer-page.ts';
+import { describe, forwardButton, hasEnded, stageOf, turnsAway, type Signs, type Stage } from './progress.ts';
 import { quoted, viewOf, type View } from './view.ts';
 
 const MAX_PAGES = 150;

@@ -1,7 +1,7 @@
 // Answers radios, boxes, selects and custom drop-downs.
-import type { Random } from '../../../api/journey.ts';
+import type { Random } from '../api/journey.ts';
 import { choose, listOf, named } from './choosing.ts';
-import { SILENT_MS, type Fixed, type Given, type Hands } from './hands.ts';
+import { SILENT_MS, type Fixed, type Given, type Hands } from './input.ts';
 import type { Choice, ChoiceQuestion, DropdownQuestion, Reader } from './page/protocol.ts';
 import type { Seen } from './view.ts';
 

@@ -1,5 +1,5 @@
 // Reads where a survey stands from what its page shows. Nothing here touches the page.
-import type { SurveyOptions } from '../../../api/person.ts';
+import type { SurveyOptions } from '../api/person.ts';
 import { folded, has } from './overrides.ts';
 import { listed, titleOf, type SeenButton, type View } from './view.ts';
 

@@ -1,5 +1,5 @@
 // The answers that a journey fixes.
-import type { Answer, AnswerOptions, Answers } from '../../../api/person.ts';
+import type { Answer, AnswerOptions, Answers } from '../api/person.ts';
 import type { Found } from './page/protocol.ts';
 import { listed, quoted } from './view.ts';
 

@@ -3,12 +3,12 @@ import { rm } from 'node:fs/promises';
 import { scopes } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
 import { messageOf } from '../core/errors.ts';
-import type { Pool } from './pool.ts';
-import { codeOf } from './source.ts';
+import type { Pool } from './fixture-pool.ts';
+import { codeOf } from './function-source.ts';
 import type { Spec } from './spec.ts';
 import { createTestInfo } from './test-info.ts';
 import { TestRun } from './test-run.ts';
-import { annotationsOf, hooksOf, type TestCase } from './tree.ts';
+import { annotationsOf, hooksOf, type TestCase } from './declarations.ts';
 import type { User } from './user.ts';
 
 const SHARED_PAGE =
@@ -51,7 +51,7 @@ export class Users {
 
   /** Runs the test that has that place in its file. */
   async perform(stage: TestHost, spec: Spec, index: number, name: string): Promise<void> {
-    const key = `${stage.tools.visit.user} ${stage.given.baseURL}`;
+    const key = `${stage.tools.visit.user} ${stage.runOptions.baseURL}`;
     const user = this.resting.get(key) ?? this.newUser();
     this.resting.delete(key);
     const run = (user.run = new TestRun(stage, spec, user));
@@ -89,7 +89,7 @@ export class Users {
     const setUp = async (): Promise<void> => {
       const test = (await user.testsIn(spec.path))[index];
       if (!test) throw new Error(`${spec.title} declares other tests each time that it is loaded`);
-      const pool = spec.poolOf(test, stage.given);
+      const pool = spec.poolOf(test, stage.runOptions);
       run.info = createTestInfo(run, test);
       run.actions.makesSteps = !/\.step\s*\(/.test(codeOf(test.body));
       await user.setUp(test, pool);

@@ -1,8 +1,8 @@
 // What every kind of answer is made of: pointing at a control, and looking whether it took.
 import type { Locator } from 'playwright';
-import { now, sleep } from '../../../core/clock.ts';
-import { describeError } from '../../../core/failure.ts';
-import type { Answer, Answered } from '../../../api/person.ts';
+import { now, sleep } from '../core/clock.ts';
+import { describeError } from '../core/failure.ts';
+import type { Answer, Answered } from '../api/person.ts';
 import { Unanswerable } from './choosing.ts';
 import type { SurveyReader } from './survey-reader.ts';
 import type { Seen } from './view.ts';

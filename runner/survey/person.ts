@@ -1,19 +1,20 @@
 import type { Page } from 'playwright';
-import type { Random, Step } from '../../api/journey.ts';
-import { noting } from '../../api/record-draws.ts';
-import type { AnswerOptions, Person } from '../../api/person.ts';
-import { createRandom } from '../../api/random.ts';
-import type { Meter } from '../../core/meter.ts';
-import { parseDuration } from '../../core/duration.ts';
-import { drawFactor, drawPause, parsePause, type PauseSpec } from '../../schedule/pause.ts';
-import type { VisitHost } from '../engine.ts';
-import { SurveyReader } from './survey/survey-reader.ts';
-import { Hands } from './survey/hands.ts';
-import { Overrides } from './survey/overrides.ts';
-import { completeSurvey, unseen } from './survey/pages.ts';
-import { Sheet, type Sitting } from './survey/sheet.ts';
-import { acceptHit } from './survey/turk.ts';
-import { watch } from './survey/video.ts';
+import type { Random, Step } from '../api/journey.ts';
+import { noting } from '../api/record-draws.ts';
+import type { AnswerOptions, Person } from '../api/person.ts';
+import { createRandom } from '../api/random.ts';
+import type { Meter } from '../core/meter.ts';
+import { parseDuration } from '../core/duration.ts';
+import { drawFactor, drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
+import type { Pause } from '../core/plan.ts';
+import type { Source } from '../schedule/seeds.ts';
+import { SurveyReader } from './survey-reader.ts';
+import { Hands } from './input.ts';
+import { Overrides } from './overrides.ts';
+import { completeSurvey, unseen } from './complete-survey.ts';
+import { Sheet, type Sitting } from './answer-page.ts';
+import { acceptHit, type TurkStandIn } from './turk.ts';
+import { watch } from './video.ts';
 
 const WORDS_PER_MINUTE = 40;
 const KEYS_PER_WORD = 5;
@@ -21,10 +22,18 @@ const KEY_SIGMA = 0.4;
 const BEFORE_ANSWER: PauseSpec = { median: '2s', p95: '6s' };
 const HESITATION_MS = 600;
 
-export type PersonHost = Pick<VisitHost, 'url' | 'stream' | 'scaled' | 'pause' | 'beginPause' | 'abandon'> & {
+/** What a person needs of its visit. `VisitHost`, in engines/engine.ts, describes the methods. */
+export interface PersonHost {
+  url: string;
   meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'note' | 'openWaits'>>;
+  turk: TurkStandIn;
   isFollowed?: boolean;
-};
+  stream(purpose: string): Source;
+  scaled(ms: number): number;
+  pause(ms: number, asked?: Pause): Promise<void>;
+  beginPause(): (lastMs?: number) => void;
+  abandon(): Promise<never>;
+}
 
 /** A misspelt option would otherwise leave an attention check to chance. */
 function checkOptions(call: string, options: object, known: string[]): void {
@@ -125,7 +134,14 @@ export function createPerson(
     async acceptHit(options = {}) {
       checkOptions('acceptHit', options, ['url', 'workerId', 'hitId']);
       const random = createRandom(host.stream(`${part} hit ${++hits}`));
-      const hit = await acceptHit(page, new URL(options.url ?? '', host.url), options, random, timeoutMs);
+      const hit = await acceptHit(
+        host.turk,
+        page,
+        new URL(options.url ?? '', host.url),
+        options,
+        random,
+        timeoutMs,
+      );
       workerId = hit.workerId;
       return hit;
     },

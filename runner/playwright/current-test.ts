@@ -1,12 +1,15 @@
-import { scopes, type Scope } from '../api/scope.ts';
+import { scopes, type ScopedVisit } from '../api/scope.ts';
 import type { TestRun } from './test-run.ts';
 
-export const runs = new WeakMap<Scope['visit'], TestRun>();
+/** A visit that runs a Playwright test. */
+export interface TestVisit extends ScopedVisit {
+  testRun?: TestRun;
+}
 
 /** The test that the running code belongs to, among the many that overlap in a worker. */
 export function currentRun(): TestRun | undefined {
-  const scope = scopes.getStore();
-  return scope && runs.get(scope.visit);
+  const visit: TestVisit | undefined = scopes.getStore()?.visit;
+  return visit?.testRun;
 }
 
 export function requireRun(call: string): TestRun {

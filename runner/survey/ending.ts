@@ -1,7 +1,7 @@
 // Makes sure of a survey's end. Many apps give thanks before their server has the answers, and take it back if it refuses.
-import { now, sleep } from '../../../core/clock.ts';
-import type { Sitting } from './sheet.ts';
-import { describe, showsTrouble, stageOf, turnsAway, type Signs, type Stage } from './signs.ts';
+import { now, sleep } from '../core/clock.ts';
+import type { Sitting } from './answer-page.ts';
+import { describe, showsTrouble, stageOf, turnsAway, type Signs, type Stage } from './progress.ts';
 import type { View } from './view.ts';
 
 const POLL_MS = 50;

@@ -2,7 +2,7 @@
 import type { Patterns } from '../api/playwright-internals.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Spec } from './spec.ts';
-import { nameOf, type Declared, type TestCase } from './tree.ts';
+import { nameOf, type Declared, type TestCase } from './declarations.ts';
 
 /** As Playwright reads `--grep`: `/…/flags`, or a pattern in which case does not matter. */
 function patternOf(text: string | undefined, flag: string): RegExp | undefined {

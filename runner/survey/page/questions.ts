@@ -1,7 +1,7 @@
 // Sorts a page's controls into questions.
 import { closest, contains, hasRoom, isEnabled, parentOf, referredTo, textOf, tidy } from './dom.ts';
 import { faceOf, idOf } from './handles.ts';
-import { choiceLabel, choicesText, fieldText, GROUP, ROW } from './naming.ts';
+import { choiceLabel, choicesText, fieldText, GROUP, ROW } from './labels.ts';
 import type { Choice, ChoiceQuestion, Found } from './protocol.ts';
 import { isBeside } from './scan.ts';
 

@@ -4,10 +4,19 @@ import { playwrightTest } from '../api/playwright-internals.ts';
 import { currentSettings } from '../api/playwright-settings.ts';
 import { Allowance } from './timeout.ts';
 import { BUILT_IN } from './builtins.ts';
-import { currentRun, requireRun } from './current.ts';
+import { currentRun, requireRun } from './current-test.ts';
 import { applies, createStepInfo, Skip } from './test-info.ts';
-import { declared, newGroup } from './tree.ts';
-import type { Body, Collector, Declared, Details, Group, HookKind, ModifierKind, Values } from './tree.ts';
+import { declared, newGroup } from './declarations.ts';
+import type {
+  Body,
+  Collector,
+  Declared,
+  Details,
+  Group,
+  HookKind,
+  ModifierKind,
+  Values,
+} from './declarations.ts';
 
 const LAYERS = Symbol('layers');
 type Test = { [LAYERS]: Values[] };

@@ -1,9 +1,9 @@
 // Mechanical Turk, as far as a survey sees it: four parameters in its address, and a place to hand the assignment in.
-import type { Browser, Page } from 'playwright';
-import type { Random } from '../../../api/journey.ts';
-import { stamp, within } from '../../../core/clock.ts';
-import type { Hit } from '../../../api/person.ts';
-import { beginActivity, scopes } from '../../../api/scope.ts';
+import type { Browser, CDPSession, Page } from 'playwright';
+import type { Random } from '../api/journey.ts';
+import { stamp, within } from '../core/clock.ts';
+import type { Hit } from '../api/person.ts';
+import { beginActivity, scopes } from '../api/scope.ts';
 
 /** No name under `.invalid` can be looked up, so a request that the stand-in missed would reach nobody. */
 const SUBMIT_TO = 'https://mturk.invalid';
@@ -20,10 +20,8 @@ interface Posted {
   postDataEntries?: { bytes?: string }[];
 }
 
-type Desk = Map<string, (fields: Record<string, string>) => string | undefined>;
-
-/** One for each browser. It sees every frame and pop-up, and unlike Playwright's `route()` it leaves the HTTP cache on. */
-const desks = new WeakMap<Browser, Promise<Desk>>();
+/** By assignment id. Each takes the fields that were handed in, and returns why Turk would refuse them, if it would. */
+type Assignments = Map<string, (fields: Record<string, string>) => string | undefined>;
 
 async function fieldsOf({ url, headers, postDataEntries = [] }: Posted): Promise<Record<string, string>> {
   const body = Buffer.concat(postDataEntries.map(({ bytes = '' }) => Buffer.from(bytes, 'base64')));
@@ -42,19 +40,19 @@ async function fieldsOf({ url, headers, postDataEntries = [] }: Posted): Promise
 }
 
 /** Why Turk would not take it, if it would not. */
-async function refusalOf(request: Posted, desk: Desk): Promise<string | undefined> {
+async function refusalOf(request: Posted, assignments: Assignments): Promise<string | undefined> {
   if (!new URL(request.url).pathname.endsWith('/mturk/externalSubmit'))
     return 'the address must end in /mturk/externalSubmit';
   const fields = await fieldsOf(request);
-  const receive = desk.get(fields.assignmentId ?? '');
+  const receive = assignments.get(fields.assignmentId ?? '');
   return receive ? receive(fields) : 'the form must send the assignmentId that the survey was opened with';
 }
 
-async function openDesk(browser: Browser): Promise<Desk> {
-  const desk: Desk = new Map();
+/** Unlike Playwright's `route()`, this sees every frame and pop-up, and leaves the HTTP cache on. */
+async function interceptSubmissions(browser: Browser, assignments: Assignments): Promise<CDPSession> {
   const cdp = await browser.newBrowserCDPSession();
   const answer = async (requestId: string, request: Posted): Promise<void> => {
-    const refusal = request.method === 'OPTIONS' ? undefined : await refusalOf(request, desk);
+    const refusal = request.method === 'OPTIONS' ? undefined : await refusalOf(request, assignments);
     const words = refusal ? `Error: ${refusal}.` : 'Thank you. The assignment has been submitted.';
     const origin =
       Object.entries(request.headers).find(([name]) => name.toLowerCase() === 'origin')?.[1] ?? '*';
@@ -78,10 +76,32 @@ async function openDesk(browser: Browser): Promise<Desk> {
     ({ requestId, request }) => void answer(requestId, request).catch(() => undefined),
   );
   await cdp.send('Fetch.enable', { patterns: PATTERNS.map((urlPattern) => ({ urlPattern })) });
-  return desk;
+  return cdp;
+}
+
+/** Answers in Turk's place for all the visits that share a browser. */
+export class TurkStandIn {
+  readonly assignments: Assignments = new Map();
+  private interception: { browser: Browser; session: Promise<CDPSession> } | undefined;
+
+  /** Starts on first use, and again in a browser that has replaced a lost one. */
+  async serve(browser: Browser): Promise<void> {
+    if (this.interception?.browser !== browser) {
+      // Outside the scope of the visit that asks, which the interception outlives.
+      const session = scopes.run(undefined, () => interceptSubmissions(browser, this.assignments));
+      this.interception = { browser, session };
+    }
+    await this.interception.session;
+  }
+
+  /** Needed only where the browser outlives the stand-in. */
+  async close(): Promise<void> {
+    await this.interception?.session.then((session) => session.detach()).catch(() => undefined);
+  }
 }
 
 export async function acceptHit(
+  turk: TurkStandIn,
   page: Page,
   survey: URL,
   given: { workerId?: string; hitId?: string },
@@ -90,10 +110,8 @@ export async function acceptHit(
 ): Promise<Hit> {
   const browser = page.context().browser();
   if (!browser) throw new Error('person.acceptHit() needs a page whose browser Playwright launched');
-  // Not as a part of this visit: the desk outlives it.
-  const opening = desks.get(browser) ?? scopes.run(undefined, () => openDesk(browser));
-  desks.set(browser, opening);
-  const desk = await opening;
+  await turk.serve(browser);
+  const { assignments } = turk;
 
   const letters = (count: number): string =>
     Array.from({ length: count }, () => random.pick(ID_LETTERS)).join('');
@@ -101,17 +119,17 @@ export async function acceptHit(
   let assignmentId: string;
   // Twins of a comparison have the same numbers.
   do assignmentId = `3BUSLOAD${letters(22)}`;
-  while (desk.has(assignmentId));
+  while (assignments.has(assignmentId));
   const ids = { assignmentId, hitId: given.hitId ?? HIT_ID, workerId: given.workerId ?? drawnWorker };
   let refusal = '';
   const handedIn = new Promise<Record<string, string>>((resolve) => {
-    desk.set(assignmentId, (fields) => {
+    assignments.set(assignmentId, (fields) => {
       if (Object.keys(fields).length < 2) return (refusal = 'Turk needs one field besides assignmentId');
       resolve(fields);
       return undefined;
     });
   });
-  page.once('close', () => desk.delete(assignmentId));
+  page.once('close', () => assignments.delete(assignmentId));
 
   const url = new URL(survey);
   for (const [name, value] of Object.entries({ ...ids, turkSubmitTo: SUBMIT_TO }))

@@ -4,7 +4,7 @@ import type { BrowserContext } from 'playwright';
 import { listenToContexts } from '../../api/playwright-internals.ts';
 import { currentSettings, type Call } from '../../api/playwright-settings.ts';
 import { now, stamp } from '../../core/clock.ts';
-import { beginActivity, never, scopes, type Scope } from '../../api/scope.ts';
+import { beginActivity, never, scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
 import type { Activity } from '../../core/response.ts';
 import { TURK_HOSTS } from '../../core/hosts.ts';
 import type { Hosts, Plan } from '../../core/plan.ts';
@@ -23,32 +23,40 @@ const OWN_WORK = /^(waitForTimeout|fetch)$/;
 const TYPES = /^(fill|type|press|accept|keyboard(Type|InsertText|Press))$/;
 const SETS_OFF = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
 
-/** What measures one visit. */
-export interface Watcher {
+/** What measures one visit's calls of Playwright's API. */
+export interface ApiObserver {
   clock: PageClock;
+  /** Measures a request that the journey makes with Playwright's `request`. */
   request?(call: ApiCall, send: () => Promise<unknown>): Promise<unknown>;
-  opened?(context: BrowserContext): Promise<void>;
-  closing?(context: BrowserContext): Promise<void>;
+  contextOpened?(context: BrowserContext): Promise<void>;
+  contextClosing?(context: BrowserContext): Promise<void>;
 }
 
-export const watchers = new WeakMap<Scope['visit'], Watcher>();
+export interface BrowserVisit extends ScopedVisit {
+  /** Absent while the visit's code is not measured. */
+  apiObserver?: ApiObserver;
+}
+
+function observerOf(scope: Scope | undefined): ApiObserver | undefined {
+  const visit: BrowserVisit | undefined = scope?.visit;
+  return visit?.apiObserver;
+}
 
 function clockOf(scope: Scope | undefined): PageClock | undefined {
-  return scope && watchers.get(scope.visit)?.clock;
+  return observerOf(scope)?.clock;
 }
 
 /** Has the contexts that a visit's code opens measured like its first. */
-export function followContexts(): void {
-  const tell = (what: 'opened' | 'closing') => (context: BrowserContext) => {
-    const scope = scopes.getStore();
-    const watcher = scope && watchers.get(scope.visit);
-    return scopes.run(undefined, () => watcher?.[what]?.(context));
+export function observeContexts(): void {
+  const notify = (event: 'contextOpened' | 'contextClosing') => (context: BrowserContext) => {
+    const observer = observerOf(scopes.getStore());
+    return scopes.run(undefined, () => observer?.[event]?.(context));
   };
   const announce = (): void => currentSettings()?.onChangeOfContext?.();
   listenToContexts({ runBeforeCreateBrowserContext: announce, runBeforeCloseBrowserContext: announce });
   listenToContexts({
-    runAfterCreateBrowserContext: tell('opened'),
-    runBeforeCloseBrowserContext: tell('closing'),
+    runAfterCreateBrowserContext: notify('contextOpened'),
+    runBeforeCloseBrowserContext: notify('contextClosing'),
   });
 }
 
@@ -141,24 +149,25 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
 
   return {
     agentSource: readFileSync(new URL('agent.js', import.meta.url), 'utf8'),
+    testIdAttribute: () => currentSettings()?.testIdAttribute,
     operations: Object.keys(OPERATIONS),
     call(call, send) {
       const scope = scopes.getStore();
-      const watcher = scope && watchers.get(scope.visit);
+      const observer = observerOf(scope);
       if (call.params.proxy) guardProxy(call.params.proxy, hosts);
       if (call.method === '__waitInfo__') noteEventWait(call, scope);
-      if (call.method === '__waitInfo__' || call.internal || !scope || !watcher) return send();
+      if (call.method === '__waitInfo__' || call.internal || !scope || !observer) return send();
       if (call.type === 'Browser' && call.method === 'close')
         return Promise.reject(new Error('other visits share this browser; close the page or its context'));
-      const { clock } = watcher;
+      const { clock } = observer;
       const { visit } = scope;
-      const sendMeasured = call.method === 'fetch' ? () => watcher.request?.(call, send) ?? send() : send;
+      const sendMeasured = call.method === 'fetch' ? () => observer.request?.(call, send) ?? send() : send;
       const measure = (): Promise<unknown> => {
         if (visit.isOver) return never();
         const following = follow(call, sendMeasured, scopes.getStore() ?? scope, clock).finally(() =>
-          clock.calls.delete(following),
+          clock.pendingCalls.delete(following),
         );
-        clock.calls.add(following);
+        clock.pendingCalls.add(following);
         return following;
       };
       const around = currentSettings()?.around;

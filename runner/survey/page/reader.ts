@@ -1,9 +1,9 @@
 // The reader: the survey helper's eyes in a document. It is bundled on its own, and leaves no mark that the app could see.
-import { now, systemLeadMs } from '../../page/system-clock.ts';
+import { now, systemLeadMs } from '../../core/page-time.ts';
 import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
 import { elementOf, faceOf, idOf } from './handles.ts';
-import { buttonLabel } from './naming.ts';
+import { buttonLabel } from './labels.ts';
 import type { Aim, AimRequest, Button, Reader, Sight } from './protocol.ts';
 import { choiceOf, questionsAmong } from './questions.ts';
 import { isBeside, scan, signInParts } from './scan.ts';

@@ -1,14 +1,14 @@
 // Answers the questions on a page, one after another.
-import type { Random } from '../../../api/journey.ts';
-import { now, sleep } from '../../../core/clock.ts';
-import type { Answered } from '../../../api/person.ts';
-import type { Interval } from '../../../core/meter.ts';
+import type { Random } from '../api/journey.ts';
+import { now, sleep } from '../core/clock.ts';
+import type { Answered } from '../api/person.ts';
+import type { Interval } from '../core/meter.ts';
 import { Unanswerable } from './choosing.ts';
 import { give } from './controls.ts';
 import type { SurveyReader } from './survey-reader.ts';
-import { Vanished, type Hands } from './hands.ts';
+import { Vanished, type Hands } from './input.ts';
 import type { Overrides } from './overrides.ts';
-import { forwardButton } from './signs.ts';
+import { forwardButton } from './progress.ts';
 import { titleOf, type Seen, type View } from './view.ts';
 
 const MAX_QUESTIONS = 1000;

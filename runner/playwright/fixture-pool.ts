@@ -1,6 +1,6 @@
 // Which fixtures a test has, and what each depends on. Nothing here runs one.
-import { needsOf } from './source.ts';
-import type { Values } from './tree.ts';
+import { needsOf } from './function-source.ts';
+import type { Values } from './declarations.ts';
 
 /** A built-in fixture that follows from others alone, and so can be known before the load starts. */
 export class Derived {

@@ -1,8 +1,8 @@
 // Looks at all frames of a page, through a reader in each.
 import { readFileSync } from 'node:fs';
 import type { Frame, Locator, Page } from 'playwright';
-import { now, sleep, systemLeadMs, within } from '../../../core/clock.ts';
-import { messageOf } from '../../../core/errors.ts';
+import { now, sleep, systemLeadMs, within } from '../core/clock.ts';
+import { messageOf } from '../core/errors.ts';
 import type { Aim, Reader, Sight } from './page/protocol.ts';
 import { viewOf, type Doc, type SeenButton, type View } from './view.ts';
 

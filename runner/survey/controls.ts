@@ -1,7 +1,7 @@
 // Gives each kind of question its answer, with the mouse and the keyboard.
-import type { Random } from '../../../api/journey.ts';
+import type { Random } from '../api/journey.ts';
 import { CONSENT, isDate, sliderValue, textFor, Unanswerable } from './choosing.ts';
-import { POLL_MS, SILENT_MS, type Fixed, type Given, type Hands } from './hands.ts';
+import { POLL_MS, SILENT_MS, type Fixed, type Given, type Hands } from './input.ts';
 import { dropDown, select, tick } from './lists.ts';
 import type { SliderQuestion, TextQuestion, ToggleQuestion } from './page/protocol.ts';
 import type { Seen } from './view.ts';

@@ -7,7 +7,7 @@ import type { Activity } from '../core/response.ts';
 import type { Pause } from '../core/plan.ts';
 import { siteOf } from '../core/hosts.ts';
 import { originOf } from './addresses.ts';
-import { stepName, type Phrases } from './names.ts';
+import { stepName, type Phrases } from './step-names.ts';
 
 const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
 /** A drag or a chord takes several calls, with no thought in between. */
@@ -107,8 +107,8 @@ export class Actions {
   /** The suite's own host may be production, so nothing is sent there unless the run names it. */
   private checkAddress(address: unknown): void {
     const { stage, ownBaseURL } = this.host;
-    const app = originOf(stage.given.baseURL);
-    const origin = originOf(address, stage.given.baseURL);
+    const app = originOf(stage.runOptions.baseURL);
+    const origin = originOf(address, stage.runOptions.baseURL);
     if (!origin || !app || siteOf(new URL(origin)) === siteOf(new URL(app))) return;
     if (origin === originOf(ownBaseURL))
       throw new Error(
@@ -141,7 +141,7 @@ export class Actions {
     send: () => Promise<unknown>,
   ): Promise<unknown> {
     const { stage, phrases } = this.host;
-    const name = stepName(call, stage.given.baseURL as string, phrases, this.typed);
+    const name = stepName(call, stage.runOptions.baseURL as string, phrases, this.typed);
     this.close();
     return new Promise((resolve) => {
       const body = async (): Promise<void> => {
@@ -159,7 +159,7 @@ export class Actions {
         }
       };
       // Whatever fails the step reaches the test by itself.
-      stage.manner.step(name, body).catch(() => undefined);
+      stage.settings.step(name, body).catch(() => undefined);
     });
   }
 }
