@@ -82,7 +82,8 @@ export class Audience {
   }
 
   #update(): void {
-    const [beganAt, before] = [performance.now(), process.cpuUsage()];
+    const beganAt = performance.now();
+    const before = process.cpuUsage();
     this.#catchUp(this.#readers);
     // Not the clock alone, which also runs while a busy machine has given the core to others.
     const { user, system } = process.cpuUsage(before);

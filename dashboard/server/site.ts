@@ -50,7 +50,8 @@ export function detailRoutes(find: (request: Request) => Promise<RunDetails & { 
   };
   return Router()
     .get('/data/cells', async (request, response) => {
-      const [from, to] = [parameter(request, 'from'), parameter(request, 'to')];
+      const from = parameter(request, 'from');
+      const to = parameter(request, 'to');
       if (from + to !== '' && !(/^\d+$/.test(from) && /^\d+$/.test(to)))
         throw new Refusal(400, 'A range is in whole seconds.');
       response.json((await find(request)).cells(to ? { from: Number(from), to: Number(to) } : undefined));

@@ -14,7 +14,8 @@ const FLAGS = {
  * times what is live. In a long run that looks like a leak, and takes some 50 MB from the browsers.
  */
 export function keepHeapLevel(): void {
-  let [before, mode] = [process.cpuUsage(), 'usual'];
+  let before = process.cpuUsage();
+  let mode = 'usual';
   const check = (): void => {
     const { user, system } = process.cpuUsage(before);
     before = process.cpuUsage();

@@ -73,7 +73,8 @@ async function init(given: string | undefined, flags: InitFlags): Promise<void> 
   const url = checkUrl(given ?? flags.url ?? DEFAULT_URL);
   const browser = flags.install ? ensureBrowser() : findBrowser();
   const kind = flags.kind ?? (await chooseKind(url, browser));
-  const [journey, ownConfig] = [`journeys/${kind}.ts`, CONFIGS.find(isTaken)];
+  const journey = `journeys/${kind}.ts`;
+  const ownConfig = CONFIGS.find(isTaken);
   const files = [
     { path: journey, text: JOURNEYS[kind] },
     { path: ownConfig ?? 'busload.config.ts', text: configText(url, kind, journey) },

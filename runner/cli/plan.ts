@@ -30,7 +30,8 @@ function allArrivals({ loads, seed }: Schedule): number[] | undefined {
 }
 
 function usersChart(curve: Curve, spanMs: number, title: string): string {
-  let [next, level] = [0, 0];
+  let next = 0;
+  let level = 0;
   const columns = Array.from({ length: COLUMNS }, (_, column) => {
     const [fromMs, toMs] = [(column * spanMs) / COLUMNS, ((column + 1) * spanMs) / COLUMNS];
     let peak = level;
@@ -69,7 +70,9 @@ async function plan(journeys: string[], flags: Flags & { visitLength?: string })
   const visits = all.some((one) => one.visits === null)
     ? null
     : all.reduce((sum, one) => sum + (one.visits ?? 0), 0);
-  const [times, curve, endMs] = [allArrivals(schedule), demand(schedule, visitMs), plannedEndMs(all)];
+  const times = allArrivals(schedule);
+  const curve = demand(schedule, visitMs);
+  const endMs = plannedEndMs(all);
   const peakUsers = peakOf(curve);
   if (settings.json) {
     const users = times ? undefined : curve.map(({ atMs, users }) => ({ at: Math.round(atMs), users }));

@@ -10,7 +10,8 @@ export interface Interruption {
 }
 
 export function trapSignals(say: (line: string) => void): Interruption {
-  const [first, second] = [new AbortController(), new AbortController()];
+  const first = new AbortController();
+  const second = new AbortController();
   let lastAt = 0;
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => {

@@ -75,7 +75,8 @@ async function readClock(
 ): Promise<Pick<MachineInfo, 'clockOffsetMs' | 'roundTripMs'>> {
   let best = { clockOffsetMs: 0, roundTripMs: Infinity };
   for (let reading = 0; reading < CLOCK_READINGS; reading++) {
-    const [askedAt, sinceMs] = [Date.now(), performance.now()];
+    const askedAt = Date.now();
+    const sinceMs = performance.now();
     const answer = await connection
       .request(machineSubject(id, 'clock'), '', { timeout: ANSWER_MS })
       .catch(() => {

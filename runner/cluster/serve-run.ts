@@ -36,7 +36,8 @@ const LATE_START_MS = 1000;
 /** A folder that stands in for the project's. Packages come from the folder in which the worker was started. */
 function enterProject(cwd: string, defer: Defer): string {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'busload-project-')));
-  const [home, root] = [process.cwd(), join(base, 'project')];
+  const home = process.cwd();
+  const root = join(base, 'project');
   defer(() => rm(base, { recursive: true, force: true, maxRetries: 5 }));
   if (existsSync('node_modules'))
     symlinkSync(resolve('node_modules'), join(base, 'node_modules'), 'junction');

@@ -32,7 +32,8 @@ export function overlayCompare(own: CompareConfig = {}, flags: CompareFlags): Co
     const sign = text.lastIndexOf('=');
     if (sign < 0) general.push(text);
     else {
-      const [of, amounts] = [text.slice(0, sign), text.slice(sign + 1)];
+      const of = text.slice(0, sign);
+      const amounts = text.slice(sign + 1);
       const earlier = specific.get(of);
       // Set anew, so that it comes last and wins.
       specific.delete(of);

@@ -24,7 +24,10 @@ export function forkAhead(): void {
   worker.onClose(() => (hasEnded = true));
   process.once('exit', () => worker.kill());
   claim = (print) => {
-    if (hasEnded || inheritance() !== inherited) return void worker.kill();
+    if (hasEnded || inheritance() !== inherited) {
+      worker.kill();
+      return;
+    }
     target = print;
     return worker;
   };

@@ -74,7 +74,8 @@ function usersAtOnce(load: Load, seed: string, index: number): number {
     const second = Math.floor(atMs / 1000);
     bySecond[second] = (bySecond[second] ?? 0) + 1;
   }
-  let [users, peak] = [0, 0];
+  let users = 0;
+  let peak = 0;
   for (let second = 0; second < bySecond.length; second++) {
     users += (bySecond[second] ?? 0) - (bySecond[second - ASSUMED_VISIT_SECONDS] ?? 0);
     peak = Math.max(peak, users);

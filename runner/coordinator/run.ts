@@ -117,7 +117,8 @@ async function conduct(
 
   const log = new RunLog(job.out);
   defer(() => log.close());
-  let [epochMs, originMs] = [0, 0];
+  let epochMs = 0;
+  let originMs = 0;
   log.begin(() => {
     [epochMs, originMs] = [Date.now() + leadMs, performance.now() + leadMs];
     return Object.assign(record, { startedAt: new Date(epochMs).toISOString() });

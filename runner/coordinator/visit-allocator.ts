@@ -65,7 +65,8 @@ export class VisitAllocator {
   claim(worker: number, request: number, claim: Claim): VisitAssignment | null {
     const { plan, tables, replay, machine } = this.job;
     const share = machine?.shares?.[claim.load];
-    const [load, tally] = [plan.loads[claim.load], this.loads[claim.load]];
+    const load = plan.loads[claim.load];
+    const tally = this.loads[claim.load];
     if (!load || !tally || tally.isClosed) return null;
     const quota = load.visits === null ? Infinity : countOf(share, load.visits);
     // A machine may have users, and none of the visits.
@@ -135,7 +136,8 @@ export class VisitAllocator {
   /** What the log should say of the tickets since the last call. */
   flush(): RunEvent[] {
     const { tickets, hasIssued } = this;
-    [this.tickets, this.hasIssued] = [[], false];
+    this.tickets = [];
+    this.hasIssued = false;
     return hasIssued ? [{ type: 'tickets', spent: { ...this.spent }, tickets }] : [];
   }
 

@@ -29,7 +29,8 @@ export class WorkerReplacement {
   }
 
   claimed(worker: number, { load, nth, extra }: Claim): void {
-    const [progress, toCome] = [this.postOf(worker).progress[load], this.toCome[load]];
+    const progress = this.postOf(worker).progress[load];
+    const toCome = this.toCome[load];
     if (extra || !progress || toCome === undefined) return;
     progress.lastNth = Math.max(progress.lastNth, nth);
     this.toCome[load] = toCome - 1;

@@ -34,7 +34,8 @@ function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
   points.reach(timeline.moments.length - 1);
   return points.from(fromSecond).map((kept) => {
     const point = { ...kept, levels: { ...kept.levels } };
-    const [from, to] = [point.second, point.second + point.seconds];
+    const from = point.second;
+    const to = point.second + point.seconds;
     for (const [name, peaks] of gauges)
       for (const peak of peaks.slice(from, to)) addLevel(point, lineKey('open', name), levelOf(peak));
     for (const moment of timeline.moments.slice(from, to)) {

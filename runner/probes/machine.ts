@@ -59,7 +59,8 @@ export class Machine {
 
   /** The share of the allowed CPU that was taken in the last `overMs`, of which the generator took `ownMs`. */
   busy(ownMs: number, overMs: number): number {
-    const [before, times] = [this.times, coreTimes(this.allowed)];
+    const before = this.times;
+    const times = coreTimes(this.allowed);
     const [usedBefore, usedMs] = [this.quotaUsedMs, this.quota?.usedMs() ?? 0];
     [this.times, this.quotaUsedMs] = [times, usedMs];
     const ofCores = 1 - (times.idle - before.idle) / (times.all - before.all);

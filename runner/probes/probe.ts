@@ -136,7 +136,10 @@ export class Probe {
   }
 
   private async read(): Promise<ProbeSample | undefined> {
-    if (!this.source) return void (await this.connect());
+    if (!this.source) {
+      await this.connect();
+      return;
+    }
     const sample = await within(READ_MS, this.source.read());
     return sample && sample.overMs > 0 ? sample : undefined;
   }

@@ -78,7 +78,8 @@ export class Profiling {
   }
 
   private stop(): void {
-    const [profiler, window] = [this.running, this.windows.close(this.second)];
+    const profiler = this.running;
+    const window = this.windows.close(this.second);
     this.running = undefined;
     if (!profiler || !window) return;
     this.queue(async () => {

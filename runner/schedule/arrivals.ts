@@ -31,7 +31,8 @@ const EPSILON = 1e-7;
 
 function interpolate(points: [number, number][], x: number): number {
   const next = points.findIndex(([at]) => at > x);
-  const [from, to] = [points.at(next < 0 ? -1 : next - 1), points[next]];
+  const from = points.at(next < 0 ? -1 : next - 1);
+  const to = points[next];
   if (!from || !to) return from?.[1] ?? 0;
   return from[1] + ((x - from[0]) / (to[0] - from[0])) * (to[1] - from[1]);
 }

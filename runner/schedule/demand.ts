@@ -37,7 +37,9 @@ function curveOf(comings: Times, goings: Times): Curve {
   for (const times of [comings, goings]) times.sort();
   const stretch = Math.ceil((comings.length + goings.length) / MAX_POINTS);
   const curve: Curve = [];
-  let [came, went, count] = [0, 0, 0];
+  let came = 0;
+  let went = 0;
+  let count = 0;
   let peak: Curve[number] | undefined;
   while (came < comings.length || went < goings.length) {
     const atMs = Math.min(comings.at(came), goings.at(went));
@@ -54,7 +56,8 @@ function curveOf(comings: Times, goings: Times): Curve {
 
 /** How many visits are in progress after each change, if every arrival stays for `visitMs`. */
 export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitMs: number): Curve {
-  const [comings, goings] = [new Times(), new Times()];
+  const comings = new Times();
+  const goings = new Times();
   const add = (fromMs: number, toMs: number): void => {
     comings.add(fromMs);
     if (toMs < Infinity) goings.add(toMs);

@@ -32,7 +32,8 @@ function closedExtent(load: Load<UsersShape>): Extent {
 }
 
 function openExtent(load: Load<OpenShape>, seed: string, index: number): Extent {
-  let [visits, lastMs] = [0, load.startMs];
+  let visits = 0;
+  let lastMs = load.startMs;
   for (const { nth, atMs } of arrivals(load, seed, index)) {
     [visits, lastMs] = [nth, atMs];
     if (visits > MAX_ARRIVALS) {

@@ -13,15 +13,14 @@ const Z95 = 1.6448536269514722;
 export function parsePause(spec: PauseSpec, what: string): Pause {
   if (typeof spec !== 'object') return { kind: 'fixed', ms: parseDuration(spec, what) };
   if (Array.isArray(spec)) {
-    const [minMs, maxMs] = [parseDuration(spec[0], what), parseDuration(spec[1], what)];
+    const minMs = parseDuration(spec[0], what);
+    const maxMs = parseDuration(spec[1], what);
     if (minMs > maxMs)
       throw new UsageError(`${what}: ${spec[0]} is longer than ${spec[1]}`, 'give the shorter first');
     return { kind: 'uniform', minMs, maxMs };
   }
-  const [medianMs, p95Ms] = [
-    parseDuration(spec.median, `${what}.median`),
-    parseDuration(spec.p95, `${what}.p95`),
-  ];
+  const medianMs = parseDuration(spec.median, `${what}.median`);
+  const p95Ms = parseDuration(spec.p95, `${what}.p95`);
   if (medianMs === 0 || p95Ms < medianMs) {
     throw new UsageError(
       `${what}: the median must be above 0, and p95 no less than it`,

@@ -36,7 +36,8 @@ export class Spares {
 
   /** The `nth` arrival that was added to a load. */
   arrival(load: number, nth: number): Identity {
-    const [id, scenario] = [(this.lastId += this.machine.of), this.roster.scenarioOf(load, nth)];
+    const id = (this.lastId += this.machine.of);
+    const scenario = this.roster.scenarioOf(load, nth);
     return { id, user: (this.lastUser += this.machine.of), scenario, rowIndex: this.row(scenario, id) };
   }
 

@@ -16,7 +16,8 @@ const WHAT_TO_GIVE =
 
 async function digestRun(folder: string): Promise<{ own: Digest; old: Digest | undefined }> {
   const fold = await openRun(folder, true);
-  const [own, old] = [new Blocks(fold), fold.old && new Blocks(fold.old)];
+  const own = new Blocks(fold);
+  const old = fold.old && new Blocks(fold.old);
   for await (const event of readLog(folder)) (event.old ? old : own)?.add(event);
   return { own: digest(fold, fold, own), old: old && digest(fold, fold.old as Fold, old) };
 }

@@ -12,7 +12,8 @@ const NEWLINE = 10;
 
 /** A line that is too long comes as undefined. */
 async function* linesOf(path: string): AsyncIterable<(string | undefined)[]> {
-  let [begun, length]: [Buffer[], number] = [[], 0];
+  let begun: Buffer[] = [];
+  let length: number = 0;
   const finish = (last: Buffer): string | undefined => {
     const whole =
       length + last.length > MAX_LINE_BYTES ? undefined : length ? Buffer.concat([...begun, last]) : last;

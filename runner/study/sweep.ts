@@ -51,10 +51,8 @@ async function checkSweep(settings: Settings): Promise<SweepConfig> {
   const twice = lists.find(([, values]) => new Set(values.map(String)).size < values.length);
   if (twice)
     throw new UsageError(`sweep.matrix.${twice[0]} has a value twice`, 'use --repeat to run cells again');
-  const [loadKey, unused] = [
-    keys.find((key) => LOAD_KEYS.includes(key)),
-    keys.find((key) => !LOAD_KEYS.includes(key)),
-  ];
+  const loadKey = keys.find((key) => LOAD_KEYS.includes(key));
+  const unused = keys.find((key) => !LOAD_KEYS.includes(key));
   if (loadKey && sweep.capacity)
     throw new UsageError(`a capacity search finds the load, and the matrix has "${loadKey}"`, 'keep one');
   if (loadKey && settings.entries.length > 0 && settings.entries.every(({ load }) => load))

@@ -23,7 +23,8 @@ export interface StoredVisit {
 
 export async function findVisit(folder: string, id: number): Promise<StoredVisit> {
   let run: RunRecord | undefined;
-  let [lowest, highest] = [Infinity, 0];
+  let lowest = Infinity;
+  let highest = 0;
   for await (const event of readLog(folder)) {
     if (event?.type === 'run') run = event.run;
     if (!run || event?.old) continue;

@@ -73,7 +73,8 @@ function guess(columns: Column[]): Column | undefined {
 }
 
 function withPartner(columns: Column[], chosen: Column): Column[] {
-  const [before, after] = [columns[chosen.index - 1], columns[chosen.index + 1]];
+  const before = columns[chosen.index - 1];
+  const after = columns[chosen.index + 1];
   const pair = (content: Content, ...neighbours: (Column | undefined)[]): Column | undefined =>
     neighbours.find(
       (column) => column?.content === content && !/end|finish|complet|submit|dur|taken/.test(column.key),

@@ -33,7 +33,8 @@ function withoutComments(rows: Row[]): Row[] {
   const first = rows.findIndex((row) => !/^(#|\/\/)\s*\S/.test(row.cells[0]!));
   if (first <= 0) return rows;
   // `#id,name` and `# of visits,name` are headers.
-  const [comment, next] = [rows[first - 1]!.cells, rows[first]!.cells];
+  const comment = rows[first - 1]!.cells;
+  const next = rows[first]!.cells;
   const isHeader =
     comment.length === next.length &&
     (familiarNames(comment) > familiarNames(next) || (filled(comment) > 1 && next.some(looksLikeValue)));

@@ -27,7 +27,8 @@ export async function descriptorsOf(pid: number): Promise<Descriptors | undefine
   const { isSocket: before, turn = 0 } = known.get(pid) ?? {};
   const turns = Math.ceil(names.length / REREAD);
   const isSocket = new Map<string, boolean>();
-  let [reads, sockets] = [0, 0];
+  let reads = 0;
+  let sockets = 0;
   for (const name of names) {
     let kind = Number(name) % turns === turn % turns ? undefined : before?.get(name);
     if (kind === undefined) {

@@ -75,7 +75,10 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
     });
 
   createInterface({ input: child.stdout }).on('line', (line) => {
-    if (line !== END) return void lines.push(line);
+    if (line !== END) {
+      lines.push(line);
+      return;
+    }
     waiting.shift()?.resolve(lines);
     lines = [];
   });

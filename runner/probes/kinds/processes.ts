@@ -52,7 +52,8 @@ export class ProcessSource implements Source {
         [...found.roots, ...tree.members.keys()].flatMap((pid) => [mainThreadFile(pid), schedulerFile(pid)]),
       ),
     ]);
-    const [before, after] = [this.last, { ...snapshot, counters: hostCounters(host, snapshot.texts) }];
+    const before = this.last;
+    const after = { ...snapshot, counters: hostCounters(host, snapshot.texts) };
     this.last = after;
     if (isWhole)
       found.roots = [

@@ -81,7 +81,8 @@ function ofProcess(before: Exposition, after: Exposition): Figures {
 
 function named(series: Selector[], before: Exposition, after: Exposition, overMs: number): Figures['series'] {
   const valueOf = ({ metric, labels }: Selector): number => {
-    const [from = 0, to] = [before.sum(metric, labels), after.sum(metric, labels)];
+    const from = before.sum(metric, labels) ?? 0;
+    const to = after.sum(metric, labels);
     return (after.isCounter(metric) ? (1000 * (growth(from, to) ?? NaN)) / overMs : to) ?? NaN;
   };
   return measured(Object.fromEntries(series.map((selector) => [selector.text, valueOf(selector)])));
@@ -128,7 +129,8 @@ export const connectPrometheus: Connect<Extract<ProbeSpec, { kind: 'prometheus' 
           'check the address; a login goes into it as http://user:password@host/metrics',
         );
       });
-      const [before, scrape] = [last, new Exposition(body)];
+      const before = last;
+      const scrape = new Exposition(body);
       last = { scrape, atMs };
       if (!before) return void checkOffers(scrape, spec.series);
       const sample = sampleBetween(before.scrape, scrape, Math.round(atMs - before.atMs), spec.series);
