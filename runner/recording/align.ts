@@ -1,17 +1,17 @@
 // Lays several visits side by side, so that each thing they did is one node.
-import type { Capture, Event, Step } from './capture/types.ts';
+import type { CapturedVisit, CapturedEvent, CapturedStep } from './capture/types.ts';
 
-export interface Node<Kind extends Event = Event> {
-  /** It stands for the others in all that they share: the key, kind and name. */
+export interface AlignedNode<Kind extends CapturedEvent = CapturedEvent> {
+  /** One visit's event. The others have the same key, kind and name. */
   first: Kind;
-  /** The visits that did this. */
-  seen: Map<Capture, Kind>;
-  children: Node[];
+  /** The visits that did this, each with its own event. */
+  seen: Map<CapturedVisit, Kind>;
+  children: AlignedNode[];
 }
 
-export type Visits = ReadonlySet<Capture>;
+export type Visits = ReadonlySet<CapturedVisit>;
 
-export function visitsOf({ seen }: Node): Visits {
+export function visitsOf({ seen }: AlignedNode): Visits {
   return new Set(seen.keys());
 }
 
@@ -19,19 +19,19 @@ export function isSubset(some: Visits, all: Visits): boolean {
   return [...some].every((visit) => all.has(visit));
 }
 
-export function is<Kind extends Event['kind']>(
-  node: Node,
+export function is<Kind extends CapturedEvent['kind']>(
+  node: AlignedNode,
   ...kinds: Kind[]
-): node is Node<Event & { kind: Kind }> {
+): node is AlignedNode<CapturedEvent & { kind: Kind }> {
   return (kinds as string[]).includes(node.first.kind);
 }
 
-export function allNodes(nodes: Node[]): Node[] {
+export function allNodes(nodes: AlignedNode[]): AlignedNode[] {
   return nodes.flatMap((node) => [node, ...allNodes(node.children)]);
 }
 
-/** By the longest common subsequence. Matches come as early as they can, so a longer loop differs only at its end. */
-function merge(nodes: Node[], visit: Capture, events: Event[]): Node[] {
+/** Adds a visit's events to the nodes, by the longest common subsequence. Matches come as early as they can, so a longer loop differs only at its end. */
+function merge(nodes: AlignedNode[], visit: CapturedVisit, events: CapturedEvent[]): AlignedNode[] {
   const width = events.length + 1;
   const lengths = new Uint16Array((nodes.length + 1) * width);
   const common = (node: number, event: number): number => lengths[node * width + event] ?? 0;
@@ -45,13 +45,17 @@ function merge(nodes: Node[], visit: Capture, events: Event[]): Node[] {
         : Math.max(common(node + 1, event), common(node, event + 1));
     }
   }
-  const merged: Node[] = [];
-  for (let [at, next] = [0, 0]; at < nodes.length || next < events.length;) {
-    const [node, event] = [nodes[at], events[next]];
+  const merged: AlignedNode[] = [];
+  let at = 0;
+  let next = 0;
+  while (at < nodes.length || next < events.length) {
+    const node = nodes[at];
+    const event = events[next];
     if (node && event && node.first.key === event.key) {
       node.seen.set(visit, event);
       merged.push(node);
-      [at, next] = [at + 1, next + 1];
+      at++;
+      next++;
     } else if (node && (!event || (event.kind !== 'leave' && common(at + 1, next) >= common(at, next + 1)))) {
       merged.push(node);
       at++;
@@ -63,13 +67,16 @@ function merge(nodes: Node[], visit: Capture, events: Event[]): Node[] {
   return merged;
 }
 
-function alignLevel(lists: [Capture, Event[]][]): Node[] {
+function alignLevel(lists: [CapturedVisit, CapturedEvent[]][]): AlignedNode[] {
   const longestFirst = lists.toSorted(([, a], [, b]) => b.length - a.length);
-  const nodes = longestFirst.reduce<Node[]>((sofar, [visit, events]) => merge(sofar, visit, events), []);
+  const nodes = longestFirst.reduce<AlignedNode[]>(
+    (sofar, [visit, events]) => merge(sofar, visit, events),
+    [],
+  );
   for (const node of nodes) {
     if (is(node, 'step'))
       node.children = alignLevel(
-        [...node.seen].map(([visit, step]: [Capture, Step]) => [visit, step.events]),
+        [...node.seen].map(([visit, step]: [CapturedVisit, CapturedStep]) => [visit, step.events]),
       );
   }
   return nodes;
@@ -79,25 +86,26 @@ function alignLevel(lists: [Capture, Event[]][]): Node[] {
  * A request that races with its neighbour, or with the end of a step, lands in two places, each of which some visits
  * lack. That is no branch: the two become one, where most visits had it.
  */
-function settleRaces(top: Node[], visits: number): void {
-  const places: { node: Node; siblings: Node[]; outOf: number; pauses: number }[] = [];
+function settleRaces(top: AlignedNode[], visits: number): void {
+  const positions: { node: AlignedNode; siblings: AlignedNode[]; outOf: number; pauses: number }[] = [];
   let pauses = 0;
-  const walk = (siblings: Node[], outOf: number): void => {
+  const walk = (siblings: AlignedNode[], outOf: number): void => {
     for (const node of siblings) {
       if (is(node, 'think')) pauses++;
       else if (is(node, 'step')) walk(node.children, node.seen.size);
-      else if (!is(node, 'leave')) places.push({ node, siblings, outOf, pauses });
+      else if (!is(node, 'leave')) positions.push({ node, siblings, outOf, pauses });
     }
   };
   walk(top, visits);
-  const isPartial = ({ node, outOf }: (typeof places)[number]): boolean =>
+  const isPartial = ({ node, outOf }: (typeof positions)[number]): boolean =>
     node.seen.size > 0 && node.seen.size < outOf;
-  places.forEach((one, index) => {
-    for (const other of isPartial(one) ? places.slice(index + 1) : []) {
+  positions.forEach((one, index) => {
+    for (const other of isPartial(one) ? positions.slice(index + 1) : []) {
       if (other.pauses > one.pauses + 1 || !isPartial(one)) break;
       if (other.node.first.key !== one.node.first.key || !isPartial(other)) continue;
       if ([...other.node.seen.keys()].some((visit) => one.node.seen.has(visit))) continue;
-      const [kept, moved] = other.node.seen.size > one.node.seen.size ? [other, one] : [one, other];
+      const kept = other.node.seen.size > one.node.seen.size ? other : one;
+      const moved = kept === one ? other : one;
       for (const [visit, event] of moved.node.seen) kept.node.seen.set(visit, event);
       moved.node.seen.clear();
       moved.siblings.splice(moved.siblings.indexOf(moved.node), 1);
@@ -105,21 +113,21 @@ function settleRaces(top: Node[], visits: number): void {
   });
 }
 
-/** A call connects by itself, so connecting needs saying only where none follows. */
-function dropConnects(nodes: Node[]): Node[] {
+/** A call connects by itself, so `connect` is written only where none follows. */
+function dropConnects(nodes: AlignedNode[]): AlignedNode[] {
   const flat = allNodes(nodes);
-  const isNeeded = (connect: Node): boolean => {
+  const isNeeded = (connect: AlignedNode): boolean => {
     const next = flat.slice(flat.indexOf(connect) + 1).find((node) => !is(node, 'asset', 'request', 'step'));
     return !(next && is(next, 'method', 'subscription') && isSubset(visitsOf(connect), visitsOf(next)));
   };
-  const prune = (some: Node[]): Node[] =>
+  const prune = (some: AlignedNode[]): AlignedNode[] =>
     some
       .filter((node) => !is(node, 'connect') || isNeeded(node))
       .map((node) => Object.assign(node, { children: prune(node.children) }));
   return prune(nodes);
 }
 
-export function align(visits: Capture[], part: 'login' | 'events'): Node[] {
+export function align(visits: CapturedVisit[], part: 'login' | 'events'): AlignedNode[] {
   const nodes = alignLevel(visits.map((visit) => [visit, visit[part]]));
   settleRaces(nodes, visits.length);
   return dropConnects(nodes);

@@ -9,7 +9,7 @@ import { plain } from '../outputs/text.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
 import { prove, record, visitsFor } from './record.ts';
-import { TrialRunner, withEnvironment, type Console, type Launcher } from './trial-runner.ts';
+import { TrialRunner, withEnvironment, type TrialConsole, type Launcher } from './trial-runner.ts';
 import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
 export interface Order {
@@ -24,7 +24,7 @@ export interface Order {
 }
 
 /** What `--json` prints. */
-export interface Outcome {
+export interface RecordResult {
   status: Fidelity['status'];
   reasons: string[];
   file: string;
@@ -33,11 +33,11 @@ export interface Outcome {
   fidelity?: Fidelity;
 }
 
-/** The browser journey, loaded; and, where a file is to be checked, proof that it is a protocol journey. */
+/** Loads the browser journey. If a `replay` file is to be checked, also makes sure that it is a protocol journey. */
 async function inspectFiles(
   settings: Settings,
   replay: string | undefined,
-  { print, signal }: Console,
+  { print, signal }: TrialConsole,
 ): Promise<[Settings, Entry]> {
   const worker = forkWorker(print);
   const gone = new Promise((resolve) => worker.onClose(resolve));
@@ -64,7 +64,11 @@ async function inspectFiles(
   );
 }
 
-function announce(recording: Recording & { visits: number }, file: string, print: Console['print']): void {
+function announce(
+  recording: Recording & { visits: number },
+  file: string,
+  print: TrialConsole['print'],
+): void {
   print(`Wrote ${shown(file)}, from ${plural(recording.visits, 'visit')}.`);
   for (const warning of recording.warnings) print(`! ${plain(warning)}`);
   for (const { name } of recording.environment.filter(({ isNew }) => isNew))
@@ -75,8 +79,8 @@ export async function runRecord(
   given: Settings,
   order: Order,
   launch: Launcher,
-  console: Console,
-): Promise<Outcome> {
+  console: TrialConsole,
+): Promise<RecordResult> {
   const { file, mode, force, users } = order;
   const { print } = console;
   if (mode === 'check' && !exists(file))
@@ -86,14 +90,14 @@ export async function runRecord(
   if (writes) guard();
   const [inspected, entry] = await inspectFiles(given, writes ? undefined : file, console);
 
-  return withServer(inspected, console, async (settings): Promise<Outcome> => {
-    const studio = await TrialRunner.open(settings, entry, launch, console);
-    const { recorded, proved } = writes ? visitsFor(studio, order.visits) : { recorded: 0, proved: 0 };
+  return withServer(inspected, console, async (settings): Promise<RecordResult> => {
+    const trials = await TrialRunner.open(settings, entry, launch, console);
+    const { recorded, proved } = writes ? visitsFor(trials, order.visits) : { recorded: 0, proved: 0 };
     // With a login, the proof makes one visit more.
     if (mode !== 'record')
-      studio.requireRows(recorded + proved + Number(writes) + visitsToVerify(order.verifyVisits));
-    const recording = writes ? await record(studio, order) : undefined;
-    const outcome: Outcome = { status: 'passed', reasons: [], file };
+      trials.requireRows(recorded + proved + Number(writes) + visitsToVerify(order.verifyVisits));
+    const recording = writes ? await record(trials, order) : undefined;
+    const outcome: RecordResult = { status: 'passed', reasons: [], file };
     if (recording) {
       // It may have been edited in the meantime.
       guard();
@@ -101,7 +105,7 @@ export async function runRecord(
       announce(recording, file, print);
       const { visits, warnings, columns, environment } = recording;
       outcome.recording = { visits, warnings, columns, environment: environment.map(({ name }) => name) };
-      const failure = await prove(studio, file, recording);
+      const failure = await prove(trials, file, recording);
       if (failure !== undefined)
         return { ...outcome, status: 'failed', reasons: [`The replay is not proved: ${failure}`] };
       print('Replayed it: the app answered the replays as it answered the browsers.');
@@ -111,7 +115,7 @@ export async function runRecord(
       );
     if (mode === 'record') return outcome;
     const crowd = { users, visits: order.verifyVisits };
-    const fidelity = await withEnvironment(recording?.environment ?? [], () => verify(studio, file, crowd));
+    const fidelity = await withEnvironment(recording?.environment ?? [], () => verify(trials, file, crowd));
     return { ...outcome, status: fidelity.status, reasons: fidelity.reasons, fidelity };
   });
 }

@@ -1,17 +1,17 @@
-// Captured visits → the source of a protocol journey. No I/O.
+// Turns captured visits into the source of a protocol journey. No I/O.
 import { UsageError } from '../core/errors.ts';
 import { formatCount, plural } from '../core/format.ts';
-import { align, allNodes, is, type Node } from './align.ts';
-import { allEvents, type Capture, type Json } from './capture/types.ts';
+import { align, allNodes, is, type AlignedNode } from './align.ts';
+import { allEvents, type CapturedVisit, type Json } from './capture/types.ts';
 import { Actions } from './source/actions.ts';
-import { array, quote, visible, type Code } from './source/code.ts';
+import { escapeInvisible } from './source/code.ts';
 import { globalsOf, placeConditions, printFile } from './source/file.ts';
 import { comment } from './source/layout.ts';
 import { foldLoops } from './source/loops.ts';
-import { Script } from './source/script.ts';
+import { StatementBuilder } from './source/statement-builder.ts';
 import { everyStatement, line } from './source/statements.ts';
 import { unseenBranches } from './values/draws.ts';
-import { Ledger } from './values/ledger.ts';
+import { ReplayScope } from './values/scope.ts';
 import { personalPaths } from './values/paths.ts';
 import { Secrets } from './values/secrets.ts';
 
@@ -19,15 +19,15 @@ import { Secrets } from './values/secrets.ts';
 const MAX_EVENTS = 2000;
 
 export interface Setting {
-  /** The journey's. */
+  /** The journey's name. */
   name: string;
   app: URL;
   /** What the config's `setup` returned. */
   shared?: Json;
   env: Record<string, string | undefined>;
-  /** From the config and the environment. */
+  /** The secrets in the config and the environment. */
   secrets: string[];
-  /** What was noticed outside the visits. */
+  /** Warnings that do not come from the visits' own events. */
   warnings: string[];
 }
 
@@ -42,7 +42,7 @@ export interface Recording {
   flaws: string[];
 }
 
-function checkSize(visits: Capture[]): void {
+function checkSize(visits: CapturedVisit[]): void {
   const most = Math.max(...visits.map(({ login, events }) => allEvents([...login, ...events]).length));
   if (most <= MAX_EVENTS) return;
   throw new UsageError(
@@ -51,30 +51,14 @@ function checkSize(visits: Capture[]): void {
   );
 }
 
-function optionsOf(visits: Capture[], { app }: Setting, ledger: Ledger, warnings: string[]): Code[] {
-  const sockets = visits.flatMap(({ socket }) => socket ?? []);
-  const share = (transport: string): number => sockets.filter((one) => one.transport === transport).length;
-  const [socket] = sockets.sort((a, b) => share(b.transport) - share(a.transport));
-  if (!socket) return [];
-  if (share(socket.transport) < sockets.length)
-    warnings.push(
-      `The visits used different transports; all replays use the commonest, ${socket.transport}.`,
-    );
-  const kept = [...ledger.collections].map(quote);
-  return [
-    `transport: ${quote(socket.transport)}`,
-    ...(socket.path === '/' && app.pathname === '/' ? [] : [`url: ${quote(socket.path)}`]),
-    ['documents: ', kept.length > 0 ? array(kept) : 'false'],
-  ];
-}
-
-function hasTraffic(nodes: Node[]): boolean {
+function hasTraffic(nodes: AlignedNode[]): boolean {
   return allNodes(nodes).some((node) => !is(node, 'step', 'think', 'leave'));
 }
 
-export function compose(visits: Capture[], setting: Setting): Recording {
+export function compose(visits: CapturedVisit[], setting: Setting): Recording {
   checkSize(visits);
-  const [loginNodes, bodyNodes] = [align(visits, 'login'), align(visits, 'events')];
+  const loginNodes = align(visits, 'login');
+  const bodyNodes = align(visits, 'events');
   if (!hasTraffic([...loginNodes, ...bodyNodes])) {
     throw new UsageError(
       `the journey sent nothing to ${setting.app.host}, so there is nothing to record`,
@@ -82,15 +66,18 @@ export function compose(visits: Capture[], setting: Setting): Recording {
     );
   }
   const secrets = new Secrets(visits, setting.name, setting.env, setting.secrets);
-  const ledger = new Ledger(visits, secrets, setting.shared);
-  const script = new Script(new Actions([...loginNodes, ...bodyNodes], ledger), ledger.conditions);
-  const part = (nodes: Node[]): ReturnType<typeof foldLoops> =>
+  const { recorder } = visits.find(({ socket }) => socket) ?? (visits[0] as CapturedVisit);
+  const scope = new ReplayScope(visits, recorder, secrets, setting.shared);
+  const actions = new Actions([...loginNodes, ...bodyNodes], scope);
+  const script = new StatementBuilder(actions, scope.conditions);
+  const part = (nodes: AlignedNode[]): ReturnType<typeof foldLoops> =>
     foldLoops(script.write(nodes, new Set(visits)));
-  const [login, body] = [part(loginNodes), part(bodyNodes)];
+  const login = part(loginNodes);
+  const body = part(bodyNodes);
   // A later visit starts on a new page, so the first one must too.
   if (allNodes(loginNodes).some((node) => is(node, 'method', 'subscription', 'connect')))
-    login.push(line('await ddp.disconnect()'));
-  placeConditions([login, body], ledger.conditions);
+    login.push(line(`await ${recorder.protocol}.disconnect()`));
+  placeConditions([login, body], scope.conditions);
 
   const general = [
     ...setting.warnings,
@@ -99,29 +86,30 @@ export function compose(visits: Capture[], setting: Setting): Recording {
   ];
   if (visits.length < 3)
     general.push(
-      `With ${plural(visits.length, 'visit')}, what varies cannot be told from what is constant. Record more --visits.`,
+      `With ${plural(visits.length, 'visit')}, what varies cannot be redacted from what is constant. Record more --visits.`,
     );
-  const outline = { name: setting.name, login, body, options: optionsOf(visits, setting, ledger, general) };
+  const options = actions.callWriter.options(visits, setting.app, general);
+  const outline = { name: setting.name, login, body, options };
   const environment = globalsOf(outline).flatMap((variable) => secrets.environment.get(variable) ?? []);
-  const columns = [...ledger.columns];
+  const columns = [...scope.columns];
   const needs = [
     columns.length > 0 && `It needs --data with the columns ${columns.join(', ')}.`,
     environment.length > 0 &&
       `It needs ${environment.map(({ name }) => name).join(', ')} in the environment.`,
   ].filter((need) => need !== false);
-  const told = (texts: string[]): string[] => [...new Set(texts)].map((text) => secrets.hide(text));
-  const header = [...needs, ...told(general).map((text) => `Check: ${text}`)].flatMap((text) =>
-    comment(visible(text), ''),
+  const redacted = (texts: string[]): string[] => [...new Set(texts)].map((text) => secrets.hide(text));
+  const header = [...needs, ...redacted(general).map((text) => `Check: ${text}`)].flatMap((text) =>
+    comment(escapeInvisible(text), ''),
   );
   const statements = everyStatement([...login, ...body]);
-  for (const statement of statements) statement.doubts = told(statement.doubts);
+  for (const statement of statements) statement.warnings = redacted(statement.warnings);
   return {
     source: [...header, printFile(outline)].join('\n'),
-    warnings: told([...general, ...statements.flatMap(({ doubts }) => doubts)]),
+    warnings: redacted([...general, ...statements.flatMap(({ warnings }) => warnings)]),
     environment,
     columns,
     hasLogin: login.length > 0,
-    flaws: [...ledger.shared, ...personalPaths(visits)].map(
+    flaws: [...scope.shared, ...personalPaths(visits)].map(
       (where) =>
         `each recorded visit had a value of its own at ${where}, whose origin was not found, so replays would share them`,
     ),

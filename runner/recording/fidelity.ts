@@ -1,6 +1,8 @@
-// Whether replays do what browsers do. No I/O.
+// Compares what replays and browsers send in a visit, and what that costs the server. No I/O.
+import { entry } from '../core/maps.ts';
 import type { Note } from '../core/notes.ts';
-import { isObject, parseJson, type Json } from './capture/types.ts';
+import { isObject, type Json } from './capture/types.ts';
+import { socketTrafficOf } from './recorders.ts';
 import { isMachineMade } from './values/secrets.ts';
 
 /** How far messages and bytes may differ. Meteor packs answers together when it is busy, and ids and text vary in length. */
@@ -9,12 +11,12 @@ const CPU_TOLERANCE = 0.2;
 /** A difference below this, over all visits, is within what a collection of garbage or a compiler's run costs. */
 const CPU_NOISE_MS = 200;
 /** Standard errors by which two means may differ by chance. */
-const CHANCE = 3;
-/** How many of a page's files are fetched depends on its cache. Their cost is in the CPU. */
-export const FILE =
+const CHANCE_ERRORS = 3;
+/** Routes that are not counted, since how many files a page fetches depends on its cache. The CPU shows their cost. */
+export const FILE_ROUTE =
   /\.(m?js|css|map|png|jpe?g|gif|svg|webp|avif|ico|woff2?|ttf|otf|webm|mp[34]|ogg|wav)$|\/sockjs\//i;
 
-export interface Comparison {
+export interface FidelityRow {
   kind: 'method' | 'subscription' | 'http' | 'step' | 'messages' | 'bytes' | 'cpu';
   name: string;
   /** Per visit. */
@@ -25,9 +27,9 @@ export interface Comparison {
   detail?: string;
 }
 
-export interface Side {
+export interface VisitGroup {
   visits: Note[][];
-  /** By probe, over all visits. */
+  /** The server's CPU by probe, over all visits. */
   cpuMs: Record<string, number>;
 }
 
@@ -40,7 +42,7 @@ function shapeOf(value: Json | undefined): string {
   return `{${[...new Set(fields)].sort().join(', ')}}`;
 }
 
-/** Also adds the shapes of each call's parameters to `shapes`. */
+/** Counts one visit's steps, calls, messages and bytes, by `KIND NAME`. Also adds the shapes of each call's parameters to `shapes`. */
 function count(notes: Note[], shapes: Map<string, Set<string>>): Counts {
   const counts: Counts = new Map();
   const add = (key: string, amount = 1): unknown => counts.set(key, (counts.get(key) ?? 0) + amount);
@@ -51,24 +53,26 @@ function count(notes: Note[], shapes: Map<string, Set<string>>): Counts {
       note.noun === 'http' &&
       !note.cached &&
       /^\w+ \//.test(note.name) &&
-      !FILE.test(note.name)
+      !FILE_ROUTE.test(note.name)
     )
       add(`http ${note.name}`);
     if (note.kind === 'call' && note.noun !== 'http' && note.failed)
       add(`${note.noun} ${note.name} (failed)`);
-    const message = note.kind === 'message' ? parseJson(note.text) : undefined;
+  }
+  const { recorder, messages } = socketTrafficOf(notes);
+  for (const { direction, text } of messages) {
+    const role = recorder.roleOf(text);
     // Heartbeats depend on how long a visit happened to be quiet.
-    if (note.kind !== 'message' || !isObject(message) || message.msg === 'ping' || message.msg === 'pong')
-      continue;
-    add(`messages ${note.direction}`);
+    if (role === undefined || role === 'heartbeat') continue;
+    add(`messages ${direction}`);
     // Each client words its greeting in its own way.
-    if (message.msg !== 'connect') add(`bytes ${note.direction}`, Buffer.byteLength(note.text));
-    const name = message.msg === 'method' ? message.method : message.msg === 'sub' && message.name;
-    if (note.direction !== 'sent' || typeof name !== 'string') continue;
-    const key = `${message.msg === 'sub' ? 'subscription' : 'method'} ${name}`;
+    if (role !== 'greeting') add(`bytes ${direction}`, Buffer.byteLength(text));
+  }
+  for (const event of recorder.capture(messages).events) {
+    if (!('params' in event)) continue;
+    const key = `${event.kind} ${event.name}`;
     add(key);
-    const params = Array.isArray(message.params) ? message.params : [];
-    shapes.set(key, (shapes.get(key) ?? new Set<string>()).add(`(${params.map(shapeOf).join(', ')})`));
+    entry(shapes, key, () => new Set()).add(`(${event.params.map(shapeOf).join(', ')})`);
   }
   return counts;
 }
@@ -80,34 +84,35 @@ function spread(visits: Counts[], key: string): { mean: number; squaredError: nu
   return { mean, squaredError: values.length > 1 ? squares / (values.length - 1) / values.length : 0 };
 }
 
-function compareCpu(browsers: Side, replays: Side): Comparison[] {
-  return Object.entries(browsers.cpuMs).flatMap(([name, totalMs]): Comparison[] => {
+function compareCpu(browsers: VisitGroup, replays: VisitGroup): FidelityRow[] {
+  return Object.entries(browsers.cpuMs).flatMap(([name, totalMs]): FidelityRow[] => {
     const replayedMs = replays.cpuMs[name];
     if (replayedMs === undefined) return [];
-    const [real, copy] = [totalMs / browsers.visits.length, replayedMs / replays.visits.length];
+    const real = totalMs / browsers.visits.length;
+    const copy = replayedMs / replays.visits.length;
     const gapMs = Math.abs(copy - real);
     const isNoise = gapMs * browsers.visits.length < CPU_NOISE_MS;
-    const verdict = real > 0 && gapMs <= CPU_TOLERANCE * real ? 'close' : isNoise ? 'unsure' : 'differs';
+    const verdictIfFar = isNoise ? 'unsure' : 'differs';
+    const verdict = real > 0 && gapMs <= CPU_TOLERANCE * real ? 'close' : verdictIfFar;
     return [{ kind: 'cpu', name, browsers: real, replays: copy, verdict }];
   });
 }
 
 /** `mentions` says whether the replayed file has a name in it at all: a rare call that it lacks is no matter of chance. */
 export function compareSides(
-  browsers: Side,
-  replays: Side,
+  browsers: VisitGroup,
+  replays: VisitGroup,
   mentions: (name: string) => boolean,
-): Comparison[] {
+): FidelityRow[] {
   const shapes = [new Map<string, Set<string>>(), new Map<string, Set<string>>()] as const;
   const real = browsers.visits.map((notes) => count(notes, shapes[0]));
   const copied = replays.visits.map((notes) => count(notes, shapes[1]));
   const keys = new Set([...real, ...copied].flatMap((counts) => [...counts.keys()]));
-  const rows = [...keys].map((key): Comparison => {
-    const [kind, name] = [
-      key.slice(0, key.indexOf(' ')) as Comparison['kind'],
-      key.slice(key.indexOf(' ') + 1),
-    ];
-    const [a, b] = [spread(real, key), spread(copied, key)];
+  const rows = [...keys].map((key): FidelityRow => {
+    const kind = key.slice(0, key.indexOf(' ')) as FidelityRow['kind'];
+    const name = key.slice(key.indexOf(' ') + 1);
+    const a = spread(real, key);
+    const b = spread(copied, key);
     const row = { kind, name, browsers: a.mean, replays: b.mean };
     const [sent = [], resent = []] = shapes.map((side) => [...(side.get(key) ?? [])]);
     if (sent.length === 1 && resent.length === 1 && sent[0] !== resent[0])
@@ -119,7 +124,8 @@ export function compareSides(
     const isLacking = sent.length > 0 && resent.length === 0 && !mentions(name);
     return {
       ...row,
-      verdict: isLacking || gap > CHANCE * Math.sqrt(a.squaredError + b.squaredError) ? 'differs' : 'unsure',
+      verdict:
+        isLacking || gap > CHANCE_ERRORS * Math.sqrt(a.squaredError + b.squaredError) ? 'differs' : 'unsure',
     };
   });
   const order = ['method', 'subscription', 'http', 'step', 'messages', 'bytes'];

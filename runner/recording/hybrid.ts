@@ -1,4 +1,4 @@
-// A hybrid run: a few browsers tell what people would feel, while replays of their journey make the load.
+// A hybrid run: a few browsers measure what people would experience, while replays of their journey make the load.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveSchedule, type Entry, type Settings } from '../config/schedule.ts';
@@ -18,11 +18,11 @@ import {
   scratchFolder,
   TrialRunner,
   withEnvironment,
-  type Console,
+  type TrialConsole,
   type Launcher,
 } from './trial-runner.ts';
 
-export type Go = (
+export type StartRun = (
   settings: Settings,
   recorded: { name: string; source: string }[],
   warnings: string[],
@@ -62,24 +62,24 @@ function divide(
   ];
 }
 
-async function recordAndProve(studio: TrialRunner, file: string): Promise<Recording> {
-  const recording = await record(studio);
+async function recordAndProve(trials: TrialRunner, file: string): Promise<Recording> {
+  const recording = await record(trials);
   writeRecording(file, recording.source);
-  for (const warning of recording.warnings) studio.console.print(`! ${plain(warning)}`);
-  const failure = await prove(studio, file, recording);
+  for (const warning of recording.warnings) trials.console.print(`! ${plain(warning)}`);
+  const failure = await prove(trials, file, recording);
   if (failure === undefined) return recording;
   throw new UsageError(
-    `the recording of "${studio.name}" is not proved: ${failure}`,
+    `the recording of "${trials.name}" is not proved: ${failure}`,
     'write it to a file with "busload record", mend that, and run both journeys as scenarios',
   );
 }
 
-/** `given` has been inspected. `go` makes the run itself. */
+/** Records the journey, proves the recording, and calls `startRun` with both scenarios. `given` has been inspected. */
 export async function runHybrid(
   given: Settings,
-  options: Console,
+  options: TrialConsole,
   launch: Launcher,
-  go: Go,
+  startRun: StartRun,
 ): Promise<Summary> {
   const { signal, force, print } = options;
   const entry = chooseEntry(given);
@@ -89,12 +89,13 @@ export async function runHybrid(
     schedule.scenarios[
       given.entries.slice(0, given.entries.indexOf(entry)).flatMap(({ found = [] }) => found).length
     ]?.load ?? 0;
-  const [load, planned = null] = [schedule.loads[index] as Load, extents(schedule)[index]?.visits];
+  const load = schedule.loads[index] as Load;
+  const planned = extents(schedule)[index]?.visits;
   const [few, many] = divide(given, entry, load, planned ?? 0, given.browsers ?? 0);
 
   const scratch = scratchFolder();
   return withServer(given, options, async (settings) => {
-    const studio = await TrialRunner.open(settings, entry, launch, { signal, force, print });
+    const trials = await TrialRunner.open(settings, entry, launch, { signal, force, print });
     // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known,
     // and unless the run is one of a series, whose next run starts where this one ends.
     const sizes = extents(schedule).map(({ visits }) => visits);
@@ -102,11 +103,11 @@ export async function runHybrid(
       given.skip || sizes.includes(null)
         ? undefined
         : sizes.reduce<number>((sum, visits) => sum + (visits ?? 0), 0);
-    Object.assign(studio.spent, given.skip ?? { visits: total ?? 0, rows: total ?? 0 });
+    Object.assign(trials.used, given.skip ?? { visits: total ?? 0, rows: total ?? 0 });
     const file = join(scratch.path, 'replay.ts');
-    const recording = await recordAndProve(studio, file);
+    const recording = await recordAndProve(trials, file);
 
-    const name = entry.name ?? studio.name;
+    const name = entry.name ?? trials.name;
     const replays = {
       ...asReplay(entry, file),
       ...many,
@@ -125,13 +126,13 @@ export async function runHybrid(
       entries: settings.entries.flatMap((one) =>
         one === entry ? [throttled({ ...entry, ...few }), replays] : throttled(one),
       ),
-      skip: total === undefined ? studio.spent : undefined,
+      skip: total === undefined ? trials.used : undefined,
     };
     const warnings = recording.warnings.map((warning) => `In the recording: ${warning}`);
     const written = readFileSync(file, 'utf8');
     const source = settings.evidence?.values ? written : maskValues(written);
     return withEnvironment(recording.environment, () =>
-      go(hybrid, [{ name: 'replay.ts', source }], warnings),
+      startRun(hybrid, [{ name: 'replay.ts', source }], warnings),
     );
   }).finally(() => scratch.remove());
 }

@@ -4,7 +4,8 @@ import { dirname, relative } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { sha256 } from './values/secrets.ts';
 
-function sealed(source: string): string {
+/** Adds the first line, with the checksum. */
+function withChecksum(source: string): string {
   return `// Recorded by busload (${sha256(source).slice(0, 12)}). Once you edit it, only --force records over it.\n${source}`;
 }
 
@@ -25,7 +26,7 @@ function isUnedited(path: string): boolean {
   const text = readFileSync(path, 'utf8')
     .replace(/^\uFEFF/, '')
     .replaceAll('\r\n', '\n');
-  return text === '' || text === sealed(text.slice(text.indexOf('\n') + 1));
+  return text === '' || text === withChecksum(text.slice(text.indexOf('\n') + 1));
 }
 
 export function checkWritable(path: string, journey: string, force: boolean): void {
@@ -48,7 +49,7 @@ export function checkWritable(path: string, journey: string, force: boolean): vo
 export function writeRecording(path: string, source: string): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, sealed(source));
+    writeFileSync(path, withChecksum(source));
   } catch (error) {
     throw new UsageError(`cannot write ${shown(path)}: ${messageOf(error)}`, 'name another --output');
   }

@@ -3,15 +3,16 @@
 import { routeOf } from '../protocols/http/routes.ts';
 import type { Note } from '../core/notes.ts';
 import { isObject, parseJson, type Json } from './capture/types.ts';
-import { FILE } from './fidelity.ts';
+import { FILE_ROUTE } from './fidelity.ts';
+import { RECORDERS, socketTrafficOf } from './recorders.ts';
 import { isMachineMade } from './values/secrets.ts';
 
 /** Fields by which an app says whether it did the work. */
-const VERDICT = /^(ok|success|saved|stored|done|valid|accepted)$/i;
-/** A browser's cache turns a 200 into one of these. */
+const SUCCESS_FIELD = /^(ok|success|saved|stored|done|valid|accepted)$/i;
+/** A browser with a cache may get one of these where a replay gets a 200. */
 const LIKE_200 = new Set(['206', '304']);
 
-interface Call {
+interface ProofCall {
   /** Its kind and name, without what is one visit's own. */
   name: string;
   code: string;
@@ -21,14 +22,14 @@ interface Call {
   leadsTo?: string;
 }
 
-type Mask = (route: string) => string;
+type RouteMask = (route: string) => string;
 
 function routesOf(notes: Note[]): string[] {
   return notes.flatMap((note) => (note.kind === 'call' && note.noun === 'http' ? note.name : []));
 }
 
 /** A part of a path that has a digit, or that only one visit has, is taken for an id. */
-function maskOf(visits: Note[][]): Mask {
+function maskOf(visits: Note[][]): RouteMask {
   const counts = new Map<string, number>();
   for (const notes of visits) {
     for (const part of new Set(routesOf(notes).flatMap((route) => route.split('/'))))
@@ -38,13 +39,13 @@ function maskOf(visits: Note[][]): Mask {
   return (route) => route.replace(/\/([^/]+)/g, (all, part: string) => (isId(part) ? '/*' : all));
 }
 
-function callsOf(notes: Note[], mask: Mask): Call[] {
-  const calls: Call[] = [];
+function callsOf(notes: Note[], mask: RouteMask): ProofCall[] {
+  const calls: ProofCall[] = [];
   for (const note of notes) {
     if (note.kind !== 'call' || note.noun === 'subscription' || !note.isOwn || note.code === 'cancelled')
       continue;
     const writes = note.noun === 'method' || !/^(GET|HEAD|OPTIONS) /.test(note.name);
-    if (note.noun === 'http' && FILE.test(note.name) && !writes) continue;
+    if (note.noun === 'http' && FILE_ROUTE.test(note.name) && !writes) continue;
     const name = note.noun === 'http' ? mask(note.name) : `method ${note.name}`;
     const before = calls.at(-1);
     const followsRedirect = note.noun === 'http' && /^30[12378]$/.test(before?.code ?? '');
@@ -60,34 +61,36 @@ function shapeOf(value: Json | undefined): string {
     return typeof value === 'string' || typeof value === 'number' ? `a ${typeof value}` : String(value);
   const fields = Object.entries(value).flatMap(([key, inner]) => {
     if (isMachineMade(key)) return [];
-    return typeof inner === 'boolean' && VERDICT.test(key) ? `${key}: ${inner}` : key;
+    return typeof inner === 'boolean' && SUCCESS_FIELD.test(key) ? `${key}: ${inner}` : key;
   });
   return `{${fields.sort().join(', ')}}`;
 }
 
 /** The shape of each answer to a write, by the write's name. */
-function repliesOf(notes: Note[], mask: Mask): [name: string, shape: string][] {
-  const methods = new Map<Json | undefined, string>();
-  return notes.flatMap((note): [string, string][] => {
+function repliesOf(notes: Note[], mask: RouteMask): [name: string, shape: string][] {
+  const responses = notes.flatMap((note): [string, string][] => {
     if (note.kind === 'reply') return [[mask(note.name), shapeOf(parseJson(note.text))]];
-    if (note.kind === 'exchange') {
-      const { method, url, response, hops } = note.exchange;
-      const body = method === 'GET' || hops.length > 0 ? undefined : parseJson(response);
-      return body === undefined
-        ? []
-        : [[mask(routeOf(method, new URL(url), new URL(url).origin)), shapeOf(body)]];
-    }
-    const message = note.kind === 'message' ? parseJson(note.text) : undefined;
-    if (!isObject(message)) return [];
-    if (message.msg === 'method' && typeof message.method === 'string')
-      methods.set(message.id, message.method);
-    const name = message.msg === 'result' && !message.error ? methods.get(message.id) : undefined;
-    return name === undefined ? [] : [[`method ${name}`, shapeOf(message.result)]];
+    if (note.kind !== 'exchange') return [];
+    const { method, url, response, hops } = note.exchange;
+    const body = method === 'GET' || hops.length > 0 ? undefined : parseJson(response);
+    return body === undefined
+      ? []
+      : [[mask(routeOf(method, new URL(url), new URL(url).origin)), shapeOf(body)]];
   });
+  const { recorder, messages } = socketTrafficOf(notes);
+  const results = recorder
+    .capture(messages)
+    .events.flatMap((event): [string, string][] =>
+      event.kind === 'method' && event.resultAt !== undefined && event.error === undefined
+        ? [[`method ${event.name}`, shapeOf(event.result)]]
+        : [],
+    );
+  return [...responses, ...results];
 }
 
-function differingWrites(browsers: Call[][], replays: Call[][]): string[] {
-  const times = (calls: Call[], name: string): number => calls.filter((call) => call.name === name).length;
+function differingWrites(browsers: ProofCall[][], replays: ProofCall[][]): string[] {
+  const times = (calls: ProofCall[], name: string): number =>
+    calls.filter((call) => call.name === name).length;
   const writes = new Set(browsers.flat().flatMap(({ name, writes }) => (writes ? name : [])));
   return [...writes].flatMap((name) =>
     browsers.every((calls) => times(calls, name) > 0) && replays.some((calls) => times(calls, name) === 0)
@@ -96,7 +99,7 @@ function differingWrites(browsers: Call[][], replays: Call[][]): string[] {
   );
 }
 
-function differingAnswers(browsers: Call[], replays: Call[]): string[] {
+function differingAnswers(browsers: ProofCall[], replays: ProofCall[]): string[] {
   return replays.flatMap(({ name, code, followsRedirect }) => {
     const codes = [...new Set(browsers.flatMap((call) => (call.name === name ? call.code : [])))];
     if (codes.length === 0)
@@ -106,7 +109,7 @@ function differingAnswers(browsers: Call[], replays: Call[]): string[] {
 }
 
 /** An app that ignores a form tends to send its visitor to the page that they should be on. */
-function differingRedirects(browsers: Call[], replays: Call[]): string[] {
+function differingRedirects(browsers: ProofCall[], replays: ProofCall[]): string[] {
   return replays.flatMap(({ name, writes, leadsTo }) => {
     const targets = new Set(browsers.flatMap((call) => (call.name === name && call.leadsTo) || []));
     return writes && leadsTo !== undefined && targets.size === 1 && !targets.has(leadsTo)
@@ -128,26 +131,27 @@ function differingReplies(browsers: [string, string][], replays: [string, string
 export function unreplayable(browsers: Note[][]): string[] {
   const paths = browsers.flat().flatMap((note) => (note.kind === 'unreplayable' ? new URL(note.url) : []));
   const routes = paths.map((url) => routeOf('', url, url.origin).trim());
+  const recordable = RECORDERS.map(({ title }) => title).join(' or ');
   return [...new Set(routes)]
     .slice(0, 1)
-    .map((route) => `the page sends messages to ${route} that are not DDP, and a replay sends none`);
+    .map(
+      (route) => `the page sends messages to ${route} that are not ${recordable}, and a replay sends none`,
+    );
 }
 
 /** A clause for each difference between visits that went to their ends. */
 export function differences(browsers: Note[][], replays: Note[][]): string[] {
   const mask = maskOf([...browsers, ...replays]);
-  const [real = [], copied = []] = [browsers, replays].map((side) =>
-    side.map((notes) => callsOf(notes, mask)),
-  );
-  const [answered = [], reanswered = []] = [browsers, replays].map((side) =>
-    side.flatMap((notes) => repliesOf(notes, mask)),
-  );
+  const real = browsers.map((notes) => callsOf(notes, mask));
+  const copied = replays.map((notes) => callsOf(notes, mask));
+  const realReplies = browsers.flatMap((notes) => repliesOf(notes, mask));
+  const copiedReplies = replays.flatMap((notes) => repliesOf(notes, mask));
   return [
     ...new Set([
       ...differingWrites(real, copied),
       ...differingAnswers(real.flat(), copied.flat()),
       ...differingRedirects(real.flat(), copied.flat()),
-      ...differingReplies(answered, reanswered),
+      ...differingReplies(realReplies, copiedReplies),
     ]),
   ];
 }

@@ -13,7 +13,7 @@ import { withEnvironment, type TrialRunner } from './trial-runner.ts';
 /** Enough that a choice between two shows both ways in 99 recordings of 100. */
 const RECORDED_VISITS = 8;
 const PROVED_VISITS = 3;
-const MAX_TOLD = 3;
+const MAX_CLAUSES = 3;
 /** At a scale of 0, the length that a pause would have had is lost. */
 const LEAST_SCALE = 1e-4;
 /** So that a visit's id differs from its user's number, and from its row's, and a value can be traced to one of them. */
@@ -24,7 +24,7 @@ export class NotRecorded extends UsageError {}
 
 export type Recorded = Recording & {
   visits: number;
-  /** Of the visits that went to their ends. */
+  /** The notes of the browser visits that passed. */
   browsers: Note[][];
 };
 
@@ -34,8 +34,8 @@ export function failureOf({ visits, errors, reasons, failedCalls = [] }: Summary
     return reasonsFor(failedCalls)[0];
   const [first] = errors;
   if (!first) return reasons.join(' ') || 'no visit finished';
-  const place = [first.step && `step "${first.step}"`, first.location].filter(Boolean).join(', ');
-  return place ? `${first.message} (${place})` : first.message;
+  const where = [first.step && `step "${first.step}"`, first.location].filter(Boolean).join(', ');
+  return where ? `${first.message} (${where})` : first.message;
 }
 
 function caveats({ job, returning }: TrialRunner): string[] {
@@ -64,18 +64,18 @@ export function visitsFor(
 }
 
 export async function record(
-  studio: TrialRunner,
+  trials: TrialRunner,
   crowd: { visits?: number; users?: number } = {},
 ): Promise<Recorded> {
-  const { plan, secrets } = studio.job;
-  const { recorded: visits, proved } = visitsFor(studio, crowd.visits);
-  studio.requireRows(visits + proved);
+  const { plan, secrets } = trials.job;
+  const { recorded: visits, proved } = visitsFor(trials, crowd.visits);
+  trials.requireRows(visits + proved);
   const app = new URL(plan.url);
   const thinkScale = Math.max(LEAST_SCALE, plan.thinkScale);
-  studio.console.print(`Recording ${plural(visits, 'visit')} of "${studio.name}" in browsers…`);
-  studio.spent.visits += FIRST_ID_GAP;
+  trials.console.print(`Recording ${plural(visits, 'visit')} of "${trials.name}" in browsers…`);
+  trials.used.visits += FIRST_ID_GAP;
   const users = crowd.users ?? RECORDED_VISITS;
-  const { summary, notes, shared, shortfalls } = await studio.take({ load: { users, visits }, thinkScale });
+  const { summary, notes, shared, shortfalls } = await trials.run({ load: { users, visits }, thinkScale });
   const [failedCall] = reasonsFor(summary.failedCalls ?? []);
   if (failedCall !== undefined)
     throw new NotRecorded(
@@ -92,43 +92,43 @@ export async function record(
       'make the journey pass first: "busload try" shows one visit, step by step',
     );
   }
-  const warnings = caveats(studio);
+  const warnings = caveats(trials);
   if (captures.length < visits)
     warnings.push(`${visits - captures.length} of ${visits} visits were left out: ${problem}`);
-  const setting = { name: studio.name, app, env: process.env, secrets, warnings };
+  const setting = { name: trials.name, app, env: process.env, secrets, warnings };
   const recording = compose(captures, { ...setting, shared: parseJson(JSON.stringify(shared)) });
   if (shortfalls[0] !== undefined)
     throw new NotRecorded(shortfalls[0], '"busload try" shows one visit, step by step');
   return { ...recording, visits: captures.length, browsers: notes.filter(hasPassed) };
 }
 
-function told(clauses: string[]): string | undefined {
-  return clauses.length > 0 ? clauses.slice(0, MAX_TOLD).join('; ') : undefined;
+function joinClauses(clauses: string[]): string | undefined {
+  return clauses.length > 0 ? clauses.slice(0, MAX_CLAUSES).join('; ') : undefined;
 }
 
 /** Replays the file, and resolves to why the replays cannot stand for the browsers, if they cannot. */
 export async function prove(
-  studio: TrialRunner,
+  trials: TrialRunner,
   file: string,
   recorded: Recorded,
 ): Promise<string | undefined> {
   const { environment, hasLogin, flaws, browsers } = recorded;
-  const known = told([...unreplayable(browsers), ...flaws]);
+  const known = joinClauses([...unreplayable(browsers), ...flaws]);
   if (known !== undefined) return known;
-  const users = Math.min(PROVED_VISITS, studio.rows, studio.rowsLeft);
+  const users = Math.min(PROVED_VISITS, trials.rows, trials.rowsLeft);
   // A user's second visit takes another way than its first.
-  const load = { users, visits: Math.min(studio.rowsLeft, hasLogin ? users + 1 : users) };
+  const load = { users, visits: Math.min(trials.rowsLeft, hasLogin ? users + 1 : users) };
   // The recorded visits were their users' first.
   const isFirst = (notes: Note[]): boolean =>
     !hasLogin || notes.some((note) => note.kind === 'part' && note.name === 'login');
   const attempt = async (thinkScale?: number): Promise<string | undefined> => {
-    const { summary, notes } = await studio.take({ replay: file, load, thinkScale });
-    return failureOf(summary) ?? told(differences(browsers, notes.filter(hasPassed).filter(isFirst)));
+    const { summary, notes } = await trials.run({ replay: file, load, thinkScale });
+    return failureOf(summary) ?? joinClauses(differences(browsers, notes.filter(hasPassed).filter(isFirst)));
   };
   return withEnvironment(environment, async () => {
     const hurried = await attempt(0);
     // The app may refuse a user who answers too fast.
-    const mayRetry = studio.job.plan.thinkScale > 0 && studio.rowsLeft >= load.visits;
+    const mayRetry = trials.job.plan.thinkScale > 0 && trials.rowsLeft >= load.visits;
     return hurried !== undefined && mayRetry ? attempt() : hurried;
   });
 }

@@ -1,14 +1,16 @@
 // What `record --verify` prints.
 import { plural } from '../core/format.ts';
 import { plain, table, type Paint } from '../outputs/text.ts';
-import type { Comparison } from './fidelity.ts';
+import type { FidelityRow } from './fidelity.ts';
 import type { Fidelity } from './verify.ts';
 
+/** With up to three significant digits, or as a whole number. */
 function amount(value: number): string {
-  return value.toLocaleString('en-US', { maximumFractionDigits: value < 10 ? 2 : value < 100 ? 1 : 0 });
+  const maximumFractionDigits = Number(value < 10) + Number(value < 100);
+  return value.toLocaleString('en-US', { maximumFractionDigits });
 }
 
-function row({ kind, name, browsers, replays, verdict }: Comparison): string[] {
+function row({ kind, name, browsers, replays, verdict }: FidelityRow): string[] {
   const change =
     browsers > 0 && replays !== browsers ? Math.round(100 * (replays / browsers - 1)) : undefined;
   return [

@@ -10,36 +10,37 @@ import type { LoadConfig } from '../config/types.ts';
 import { Cancelled, type Surroundings } from '../coordinator/run.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Job } from '../core/job.ts';
+import { entry as listOf } from '../core/maps.ts';
 import type { Note } from '../core/notes.ts';
 import type { Summary } from '../core/summary.ts';
 import { formatCount, plural } from '../core/format.ts';
 
-export type Console = Pick<Surroundings, 'signal' | 'force' | 'print'>;
+export type TrialConsole = Pick<Surroundings, 'signal' | 'force' | 'print'>;
 /** `launch`, which is passed in because it calls on this folder in its turn. */
 export type Launcher = (
   settings: Settings,
-  options: Console & Pick<Surroundings, 'onNote' | 'onEvents'>,
+  options: TrialConsole & Pick<Surroundings, 'onNote' | 'onEvents'>,
 ) => Promise<Summary>;
 
-export interface Take {
+export interface TrialResult {
   summary: Summary;
-  /** Each visit's. */
+  /** The notes of each visit. */
   notes: Note[][];
   /** What the config's `setup` returned. */
   shared: unknown;
-  /** How the run did not do what was asked. */
+  /** A sentence for each way in which the run fell short of what was asked. */
   shortfalls: string[];
 }
 
-export interface Cue {
-  /** In place of the browser journey. */
+export interface TrialOptions {
+  /** A recorded file to run in place of the browser journey. */
   replay?: string;
   load: LoadConfig & { visits: number };
   thinkScale?: number;
 }
 
-/** What says who the visitors are and where they go. Loads, thresholds and outputs belong to the user's own run. */
-const KEPT = [
+/** The settings that trials keep: those that say who the visitors are and where they go. Loads, thresholds and outputs belong to the user's own run. */
+const KEPT_SETTINGS = [
   'url',
   'use',
   'device',
@@ -91,21 +92,26 @@ export async function withEnvironment<Value>(
 
 export class TrialRunner {
   /** Visit ids and rows that earlier runs have used. */
-  readonly spent = { visits: 0, rows: 0 };
+  readonly used = { visits: 0, rows: 0 };
 
   private constructor(
     private readonly settings: Settings,
     readonly entry: Entry,
-    /** Of one visit. */
+    /** The job as it would be for one visit. */
     readonly job: Job,
     private readonly launch: Launcher,
-    readonly console: Console,
+    readonly console: TrialConsole,
     /** The share of users who come back, which these runs leave out. */
     readonly returning: number,
   ) {}
 
   /** `entry` has been inspected, and holds one journey. */
-  static async open(given: Settings, entry: Entry, launch: Launcher, console: Console): Promise<TrialRunner> {
+  static async open(
+    given: Settings,
+    entry: Entry,
+    launch: Launcher,
+    console: TrialConsole,
+  ): Promise<TrialRunner> {
     const [found] = entry.found ?? [];
     if (found?.kind === 'protocol') {
       throw new UsageError(
@@ -123,7 +129,7 @@ export class TrialRunner {
       data: entry.data ?? given.data,
     };
     const settings: Settings = {
-      ...Object.fromEntries(KEPT.map((key) => [key, given[key]])),
+      ...Object.fromEntries(KEPT_SETTINGS.map((key) => [key, given[key]])),
       setup: given.setup?.bind(given),
       teardown: given.teardown?.bind(given),
       entries: [own],
@@ -155,21 +161,21 @@ export class TrialRunner {
 
   /** How many more visits can each have a row that no other has had. */
   get rowsLeft(): number {
-    return this.job.plan.data[0]?.mode === 'unique' ? this.rows - this.spent.rows : Infinity;
+    return this.job.plan.data[0]?.mode === 'unique' ? this.rows - this.used.rows : Infinity;
   }
 
   /** A row may be good for one visit only, so none is used twice. Call this before the first of so many visits. */
   requireRows(visits: number): void {
     if (visits <= this.rowsLeft) return;
-    const beside = this.spent.rows > 0 ? `, beside the ${formatCount(this.spent.rows)} of other visits` : '';
+    const beside = this.used.rows > 0 ? `, beside the ${formatCount(this.used.rows)} of other visits` : '';
     throw new UsageError(
       `recording and checking take ${plural(visits, 'row')}${beside}, and the data file has ${formatCount(this.rows)}`,
       'add rows, or let rows repeat with --data-mode cycle',
     );
   }
 
-  async take({ replay, load, thinkScale = this.job.plan.thinkScale }: Cue): Promise<Take> {
-    const { settings, console, spent } = this;
+  async run({ replay, load, thinkScale = this.job.plan.thinkScale }: TrialOptions): Promise<TrialResult> {
+    const { settings, console, used } = this;
     const scratch = scratchFolder();
     const visits = new Map<number, Note[]>();
     let shared: unknown;
@@ -184,19 +190,26 @@ export class TrialRunner {
           load: { ...load, users: Math.min(load.users ?? 1, load.visits, this.rows) },
           thinkScale,
           out: join(scratch.path, 'run'),
-          skip: { ...spent },
-          setup: settings.setup && (async (run) => (shared = await settings.setup?.(run))),
+          skip: { ...used },
+          setup:
+            settings.setup &&
+            (async (run) => {
+              shared = await settings.setup?.(run);
+              return shared;
+            }),
         },
         {
           ...console,
-          onNote: (visit, note) => void (visits.get(visit)?.push(note) ?? visits.set(visit, [note])),
+          onNote: (visit, note) => {
+            listOf(visits, visit, (): Note[] => []).push(note);
+          },
           onEvents: (events) =>
             shortfalls.push(...events.flatMap((event) => (event.type === 'shortfall' ? event.message : []))),
         },
       );
       if (summary.status === 'interrupted') throw new Cancelled('the recording was stopped');
-      spent.visits += load.visits;
-      spent.rows += summary.visits.started;
+      used.visits += load.visits;
+      used.rows += summary.visits.started;
       return {
         summary,
         shared,

@@ -1,24 +1,24 @@
 // Which calls waited for which. A call counts as awaited before the first thing that no visit began until it was done.
-import { is, type Node } from './align.ts';
+import { is, type AlignedNode } from './align.ts';
 import { SKEW_MS } from './capture/visit.ts';
 
 /** Where a node begins, or where a step ends. */
-export interface Point {
-  node: Node;
+export interface WaitPoint {
+  node: AlignedNode;
   edge: 'at' | 'doneAt';
 }
 
 /** Calls that go out together and end this close together are written as one wait. */
 const TOGETHER_MS = 100;
 
-function pointsOf(nodes: Node[]): Point[] {
-  return nodes.flatMap((node): Point[] => [
+function pointsOf(nodes: AlignedNode[]): WaitPoint[] {
+  return nodes.flatMap((node): WaitPoint[] => [
     { node, edge: 'at' },
     ...(is(node, 'step') ? [...pointsOf(node.children), { node, edge: 'doneAt' as const }] : []),
   ]);
 }
 
-function wasDone(action: Node, { node, edge }: Point): boolean {
+function wasDone(action: AlignedNode, { node, edge }: WaitPoint): boolean {
   const slackMs = is(node, 'step', 'think') ? SKEW_MS : 0;
   return [...action.seen].every(
     ([visit, { doneAt }]) => doneAt <= (node.seen.get(visit)?.[edge] ?? Infinity) + slackMs,
@@ -26,9 +26,9 @@ function wasDone(action: Node, { node, edge }: Point): boolean {
 }
 
 /** For each call or request, the point after which it is awaited. It has none if the user went on without it. */
-export function findWaits(nodes: Node[]): Map<Node, Point> {
+export function findWaits(nodes: AlignedNode[]): Map<AlignedNode, WaitPoint> {
   const points = pointsOf(nodes);
-  const waits = new Map<Node, Point>();
+  const waits = new Map<AlignedNode, WaitPoint>();
   points.forEach(({ node: action }, index) => {
     if (is(action, 'step', 'think', 'stop')) return;
     if ([...action.seen.values()].some(({ doneAt }) => doneAt === Infinity)) return;
@@ -36,9 +36,11 @@ export function findWaits(nodes: Node[]): Map<Node, Point> {
     const isFirst = is(action, 'leave') || ('isDocument' in action.first && action.first.isDocument);
     for (let last = index; last < points.length; last++) {
       const next = points[last + 1];
-      // Cut off by a disconnect, it would fail the visit.
-      if (!next || isFirst || is(next.node, 'disconnect') || wasDone(action, next))
-        return void waits.set(action, points[last] as Point);
+      // A call must be awaited before a disconnect, which would cut it off and fail the visit.
+      if (!next || isFirst || is(next.node, 'disconnect') || wasDone(action, next)) {
+        waits.set(action, points[last] as WaitPoint);
+        return;
+      }
       if (is(next.node, 'think')) return;
     }
   });
@@ -46,17 +48,17 @@ export function findWaits(nodes: Node[]): Map<Node, Point> {
   return waits;
 }
 
-/** In half the visits or more. */
-function endsWith(action: Node, others: Node[]): boolean {
+/** Whether the action ended soon after one of the others, or before, in at least half of the visits. */
+function endsWith(action: AlignedNode, others: AlignedNode[]): boolean {
   const close = [...action.seen].filter(([visit, { doneAt }]) =>
     others.some((other) => doneAt <= (other.seen.get(visit)?.doneAt ?? -Infinity) + TOGETHER_MS),
   );
   return close.length >= action.seen.size / 2;
 }
 
-/** A page opens with a burst of subscriptions. That the last came a moment after the page was shown is not worth telling. */
-function joinBursts(points: Point[], waits: Map<Node, Point>): void {
-  let burst: Node[] = [];
+/** A page opens with a burst of subscriptions. They are awaited together, even if one ended a moment after the others. */
+function joinBursts(points: WaitPoint[], waits: Map<AlignedNode, WaitPoint>): void {
+  let burst: AlignedNode[] = [];
   for (const point of points) {
     const { node } = point;
     burst = is(node, 'method', 'subscription') ? [...burst, node] : [];

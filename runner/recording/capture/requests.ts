@@ -1,13 +1,13 @@
-// A visit's HTTP traffic → the requests that a replay must make.
-import { sockjsEndpoint } from '../../protocols/http/sockjs.ts';
+// Turns a visit's HTTP traffic into the requests that a replay must make.
 import { assetsOf } from '../../protocols/http/assets.ts';
 import { routeOf } from '../../protocols/http/routes.ts';
 import type { Exchange } from '../../core/notes.ts';
-import { parseJson, type Request } from './types.ts';
+import type { ProtocolRecorder } from '../recorder.ts';
+import { parseJson, type CapturedRequest } from './types.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch', 'Ping']);
-/** Any client sets these by itself. */
-const OWN_HEADER =
+/** Headers that a replay's client sets by itself. */
+const AUTOMATIC_HEADER =
   /^(sec-.*|user-agent|referer|origin|cookie|host|connection|content-length|accept-encoding|accept-language|upgrade-insecure-requests|range|if-.*|cache-control|pragma)$/;
 
 function decode(segment: string): string {
@@ -18,7 +18,7 @@ function decode(segment: string): string {
   }
 }
 
-function bodyOf(body: string | undefined, type = ''): Request['body'] {
+function bodyOf(body: string | undefined, type = ''): CapturedRequest['body'] {
   if (body === undefined) return undefined;
   const json = /^application\/json/i.test(type) ? parseJson(body) : undefined;
   if (json !== undefined) return { as: 'json', value: json };
@@ -29,14 +29,14 @@ function bodyOf(body: string | undefined, type = ''): Request['body'] {
   return isForm ? { as: 'form', value: form } : { as: 'body', value: body };
 }
 
-function requestOf(exchange: Exchange, url: URL, personal: Set<string>): Request {
+function requestOf(exchange: Exchange, url: URL, personal: Set<string>): CapturedRequest {
   const { method, type, from, to, status = 0, hops, response } = exchange;
   const given = Object.entries(exchange.headers).map(([name, value]) => [name.toLowerCase(), value] as const);
   const body = bodyOf(exchange.body, given.find(([name]) => name === 'content-type')?.[1]);
   const kind = method === 'GET' && !READ_BY_THE_PAGE.has(type) ? 'asset' : 'request';
   const headers = given.filter(([name, value]) => {
     if (name === 'accept') return type !== 'Document' && kind !== 'asset' && value !== '*/*';
-    return name === 'content-type' ? body?.as === 'body' : !OWN_HEADER.test(name);
+    return name === 'content-type' ? body?.as === 'body' : !AUTOMATIC_HEADER.test(name);
   });
   const path = url.pathname.split('/').map(decode);
   const masked = new URL(url);
@@ -62,10 +62,11 @@ function requestOf(exchange: Exchange, url: URL, personal: Set<string>): Request
 }
 
 /**
+ * Makes `page` stand for the assets that its HTML names, and returns those.
  * `http.page` finds a document's files by itself, and so follows a new build. It can stand for them only if the
  * browser fetched the scripts and styles too: on a second page they come from its cache.
  */
-function absorbAssets(page: Request, assets: Map<Request, string>): Request[] {
+function absorbAssets(page: CapturedRequest, assets: Map<CapturedRequest, string>): CapturedRequest[] {
   const base = new URL(page.finalUrl);
   const named = assetsOf(page.text ?? '', base).filter(({ origin }) => origin === base.origin);
   const later = [...assets].filter(([asset]) => asset.at >= page.at && asset.status < 400);
@@ -84,13 +85,15 @@ export function readRequests(
   exchanges: Exchange[],
   app: URL,
   personal: Set<string>,
-): { requests: Request[]; omissions: string[] } {
-  const [requests, omissions] = [new Set<Request>(), [] as string[]];
-  const assets = new Map<Request, string>();
+  recorder: ProtocolRecorder,
+): { requests: CapturedRequest[]; omissions: string[] } {
+  const requests = new Set<CapturedRequest>();
+  const omissions: string[] = [];
+  const assets = new Map<CapturedRequest, string>();
   const videos = new Set<string>();
   for (const exchange of exchanges.toSorted((a, b) => a.from - b.from)) {
     const url = new URL(exchange.url);
-    const isTransport = sockjsEndpoint(url.href) || url.pathname.endsWith('/sockjs/info');
+    const isTransport = recorder.isTransport(url);
     if (isTransport || exchange.cached || exchange.status === undefined || exchange.type === 'Preflight')
       continue;
     if (url.origin !== app.origin) {

@@ -1,44 +1,46 @@
 // One browser visit, as the recorder sees it. Times are ms since the epoch.
 import type { Draw } from '../../core/notes.ts';
 import type { Pause } from '../../core/plan.ts';
+import { isObject as isPlainObject, parseJson as parseAnyJson } from '../../redaction/shapes.ts';
+import type { ProtocolRecorder } from '../recorder.ts';
 
-/** As it travelled: a date is still `{ $date }`. */
+/** JSON as it was sent, not decoded further: a date is still `{ $date }`. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
 }
 
-interface Timed {
-  /** What makes it the same thing in another visit. */
+interface TimedEvent {
+  /** Equal for the same event in another visit. */
   key: string;
   at: number;
   /** Infinity if it never ended. */
   doneAt: number;
 }
 
-export interface Call extends Timed {
+export interface CapturedCall extends TimedEvent {
   kind: 'method' | 'subscription';
   name: string;
   params: Json[];
   result?: Json;
-  /** A result can be used before its call is done. */
+  /** When the result came, which may be before the call was done. */
   resultAt?: number;
   error?: string | number;
   seed?: string;
 }
 
-export interface Stop extends Timed {
+export interface CapturedStop extends TimedEvent {
   kind: 'stop';
-  subscription: Call;
+  subscription: CapturedCall;
 }
 
-export interface Request extends Timed {
+export interface CapturedRequest extends TimedEvent {
   /** A `page` also stands for the files that its HTML names. Nothing is read from an `asset`. */
   kind: 'request' | 'page' | 'asset';
   name: string;
   method: string;
   isDocument: boolean;
-  /** Both decoded. */
+  /** The path's segments and the query's pairs, both URL-decoded. */
   path: string[];
   query: [string, string][];
   headers: Record<string, string>;
@@ -47,50 +49,56 @@ export interface Request extends Timed {
   /** It redirected to another site. */
   leavesApp: boolean;
   finalUrl: string;
+  /** The response's body. */
   text?: string;
 }
 
-export interface Think extends Timed {
+export interface CapturedThink extends TimedEvent {
   kind: 'think';
   /** What the journey asked for. Typing and watching have only their length. */
   pause?: Pause;
   ms: number;
 }
 
-export interface Step extends Timed {
+export interface CapturedStep extends TimedEvent {
   kind: 'step';
   name: string;
-  events: Event[];
+  events: CapturedEvent[];
 }
 
-export interface Mark extends Timed {
+export interface Marker extends TimedEvent {
   kind: 'connect' | 'disconnect' | 'leave';
 }
 
-export type Event = Call | Stop | Request | Think | Step | Mark;
+export type CapturedEvent =
+  CapturedCall | CapturedStop | CapturedRequest | CapturedThink | CapturedStep | Marker;
 
 /** A published document from `at` on; `document` is undefined once it has been removed. */
-export interface Change {
+export interface DocumentChange {
   at: number;
   collection: string;
   id: string;
   document: JsonObject | undefined;
 }
 
-export interface Capture {
+export interface CapturedVisit {
   id: number;
   user: number;
   row: Record<string, string>;
   beganAt: number;
-  /** What the journey's `login` option did, and then its body. */
-  login: Event[];
-  events: Event[];
-  /** The key is the draw's place in the journey, and how often that had been passed. */
+  /** What the journey's `login` option did. */
+  login: CapturedEvent[];
+  /** What the journey's body did. */
+  events: CapturedEvent[];
+  /** By the draw's line in the journey, and how many times the visit had come to that line. */
   draws: Map<string, Draw>;
-  changes: Change[];
+  /** What the server published to it, in order. */
+  changes: DocumentChange[];
   /** What was typed into password fields. */
   passwords: string[];
-  /** Undefined if it spoke no DDP. */
+  /** For the socket protocol that it spoke. */
+  recorder: ProtocolRecorder;
+  /** How it connected. Undefined if it made only HTTP requests. */
   socket: { transport: 'websocket' | 'sockjs' | 'xhr'; path: string } | undefined;
   /** Its connection was lost, so some of its traffic is a repeat. */
   reconnected: boolean;
@@ -99,17 +107,13 @@ export interface Capture {
 }
 
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return isPlainObject(value);
 }
 
 export function parseJson(text: string | undefined): Json | undefined {
-  try {
-    return JSON.parse(text ?? '') as Json;
-  } catch {
-    return undefined;
-  }
+  return parseAnyJson(text ?? '') as Json | undefined;
 }
 
-export function allEvents(events: Event[]): Event[] {
+export function allEvents(events: CapturedEvent[]): CapturedEvent[] {
   return events.flatMap((event) => (event.kind === 'step' ? [event, ...allEvents(event.events)] : event));
 }

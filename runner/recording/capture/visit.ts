@@ -1,8 +1,16 @@
-// One visit's notes → what it did, in order, inside its steps.
+// Turns one visit's notes into its events, in order, nested in its steps.
 import type { Draw, Note } from '../../core/notes.ts';
-import { readMessages, type Conversation } from './messages.ts';
+import type { SocketCapture } from '../recorder.ts';
+import { socketTrafficOf } from '../recorders.ts';
 import { readRequests } from './requests.ts';
-import type { Capture, Event, Mark, Request, Step, Think } from './types.ts';
+import type {
+  CapturedVisit,
+  CapturedEvent,
+  Marker,
+  CapturedRequest,
+  CapturedStep,
+  CapturedThink,
+} from './types.ts';
 
 /** The driver's clock and the network's agree to about this. */
 export const SKEW_MS = 1;
@@ -13,23 +21,23 @@ function ofKind<Kind extends Note['kind']>(notes: Note[], kind: Kind): (Note & {
   return notes.filter((note): note is Note & { kind: Kind } => note.kind === kind);
 }
 
-function mark(kind: Mark['kind'], at: number): Mark {
+function mark(kind: Marker['kind'], at: number): Marker {
   return { kind, key: kind, at, doneAt: at };
 }
 
-function numbered(draws: Draw[]): Map<string, Draw> {
+function keyedDraws(draws: Draw[]): Map<string, Draw> {
   const counts = new Map<string, number>();
   return new Map(
     draws.map((draw) => {
-      const place = `${draw.location} ${draw.call}`;
-      counts.set(place, (counts.get(place) ?? 0) + 1);
-      return [`${place} ${counts.get(place)}`, draw];
+      const line = `${draw.location} ${draw.call}`;
+      counts.set(line, (counts.get(line) ?? 0) + 1);
+      return [`${line} ${counts.get(line)}`, draw];
     }),
   );
 }
 
 /** A connection ends with its page, which is when the next page is asked for. */
-function disconnects({ gaps }: Conversation, requests: Request[], bodyAt: number): Mark[] {
+function disconnects({ gaps }: SocketCapture, requests: CapturedRequest[], bodyAt: number): Marker[] {
   return gaps
     .filter(({ from, to }) => from <= to && !(from <= bodyAt && bodyAt <= to))
     .map(({ from, to }) => {
@@ -38,37 +46,38 @@ function disconnects({ gaps }: Conversation, requests: Request[], bodyAt: number
     });
 }
 
-/** What an input sets off often goes out just after the next pause has begun, so a pause stands where it ends. */
-function placeOf(event: Event): number {
+/** What an input sets off often goes out just after the next pause has begun, so a pause is ordered by its end. */
+function sortTimeOf(event: CapturedEvent): number {
   return event.kind === 'think' ? event.doneAt : event.at;
 }
 
-/** Makes one pause of a run of keystrokes, and puts files that load side by side in a fixed order. */
-function tidy(events: Event[]): Event[] {
-  const runs: Event[][] = [];
-  const joins = (event: Event | undefined): string | undefined =>
+/** Makes one pause of a series of keystrokes, and puts files that load side by side in a fixed order. */
+function mergeRuns(events: CapturedEvent[]): CapturedEvent[] {
+  const runs: CapturedEvent[][] = [];
+  const joins = (event: CapturedEvent | undefined): string | undefined =>
     event?.kind === 'asset' || (event?.kind === 'think' && !event.pause) ? event.kind : undefined;
   for (const event of events) {
     const run = runs.at(-1);
     if (run && joins(event) && joins(event) === joins(run[0])) run.push(event);
     else runs.push([event]);
   }
-  return runs.flatMap((run): Event[] => {
+  return runs.flatMap((run): CapturedEvent[] => {
     const [first] = run;
-    if (first?.kind === 'step') return [{ ...first, events: tidy(first.events) }];
+    if (first?.kind === 'step') return [{ ...first, events: mergeRuns(first.events) }];
     if (first?.kind !== 'think') return run.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
-    const ms = (run as Think[]).reduce((sum, think) => sum + think.ms, 0);
+    const ms = (run as CapturedThink[]).reduce((sum, think) => sum + think.ms, 0);
     return [{ ...first, ms, doneAt: run.at(-1)?.doneAt ?? first.doneAt }];
   });
 }
 
-function nest(events: Event[], omissions: string[]): Event[] {
-  const top: Event[] = [];
-  const open: { step: Step; fullName: string }[] = [];
-  const depth = (event: Event): number => (event.kind === 'step' ? event.name.length : Infinity);
-  for (const event of events.toSorted((a, b) => placeOf(a) - placeOf(b) || depth(a) - depth(b) || 0)) {
+/** Puts each event inside the innermost step that was running. */
+function nest(events: CapturedEvent[], omissions: string[]): CapturedEvent[] {
+  const top: CapturedEvent[] = [];
+  const open: { step: CapturedStep; fullName: string }[] = [];
+  const depth = (event: CapturedEvent): number => (event.kind === 'step' ? event.name.length : Infinity);
+  for (const event of events.toSorted((a, b) => sortTimeOf(a) - sortTimeOf(b) || depth(a) - depth(b) || 0)) {
     const holds = ({ step, fullName }: (typeof open)[number]): boolean =>
-      placeOf(event) <= step.doneAt && (event.kind !== 'step' || event.name.startsWith(`${fullName} > `));
+      sortTimeOf(event) <= step.doneAt && (event.kind !== 'step' || event.name.startsWith(`${fullName} > `));
     for (let last = open.at(-1); last && !holds(last); last = open.at(-1)) {
       if (event.kind === 'step' && event.at < last.step.doneAt - SKEW_MS)
         omissions.push('Steps that ran side by side are replayed one after the other.');
@@ -80,10 +89,11 @@ function nest(events: Event[], omissions: string[]): Event[] {
     open.push({ step: event, fullName: event.name });
     if (parent) event.name = event.name.slice(`${parent.fullName} > `.length);
   }
-  return tidy(top);
+  return mergeRuns(top);
 }
 
-function timed(traffic: Event[], thinks: Think[]): string[] {
+/** A warning for each call that no input or answer can have set off. */
+function timerWarnings(traffic: CapturedEvent[], thinks: CapturedThink[]): string[] {
   const late = traffic.filter(
     ({ kind, at }) =>
       ['method', 'subscription', 'request'].includes(kind) &&
@@ -101,18 +111,21 @@ function timed(traffic: Event[], thinks: Think[]): string[] {
 }
 
 /** Undefined for a visit that neither passed nor chose to leave. */
-export function captureVisit(notes: Note[], app: URL, thinkScale: number): Capture | undefined {
-  const [[begin], [end]] = [ofKind(notes, 'begin'), ofKind(notes, 'end')];
+export function captureVisit(notes: Note[], app: URL, thinkScale: number): CapturedVisit | undefined {
+  const [begin] = ofKind(notes, 'begin');
+  const [end] = ofKind(notes, 'end');
   if (!begin || !end || !['passed', 'abandoned'].includes(end.record.outcome)) return undefined;
   const draws = ofKind(notes, 'draw');
   const personal = [...Object.values(begin.row), ...draws.map(({ value }) => value)];
-  const conversation = readMessages(ofKind(notes, 'message'), app);
+  const { recorder, messages } = socketTrafficOf(notes);
+  const sockets = recorder.capture(messages, app);
   const { requests, omissions } = readRequests(
     ofKind(notes, 'exchange').map(({ exchange }) => exchange),
     app,
     new Set(personal.filter((value): value is string => typeof value === 'string' && value !== '')),
+    recorder,
   );
-  const thinks = ofKind(notes, 'think').map(({ from, to, pause, askedMs }): Think => ({
+  const thinks = ofKind(notes, 'think').map(({ from, to, pause, askedMs }): CapturedThink => ({
     kind: 'think',
     key: `think ${pause?.kind === 'fixed' ? 'fixed' : JSON.stringify(pause)}`,
     at: from,
@@ -121,16 +134,16 @@ export function captureVisit(notes: Note[], app: URL, thinkScale: number): Captu
     // A video takes its time whatever the scale.
     ms: askedMs === undefined ? to - from : askedMs / thinkScale,
   }));
-  const steps = ofKind(notes, 'step').map(({ name, from, to }): Step => {
+  const steps = ofKind(notes, 'step').map(({ name, from, to }): CapturedStep => {
     return { kind: 'step', key: `step ${name}`, name, at: from, doneAt: to, events: [] };
   });
   const parts = ofKind(notes, 'part');
   const bodyAt = parts.some(({ name }) => name === 'login') ? (parts.at(-1)?.at ?? 0) : 0;
-  const traffic = [...conversation.events, ...requests];
-  const events = [...steps, ...thinks, ...traffic, ...disconnects(conversation, requests, bodyAt)];
+  const traffic = [...sockets.events, ...requests];
+  const events = [...steps, ...thinks, ...traffic, ...disconnects(sockets, requests, bodyAt)];
   if (end.record.outcome === 'abandoned') events.push(mark('leave', end.at));
-  omissions.push(...conversation.omissions, ...timed(traffic, thinks));
-  const part = (isLogin: boolean): Event[] =>
+  omissions.push(...sockets.omissions, ...timerWarnings(traffic, thinks));
+  const part = (isLogin: boolean): CapturedEvent[] =>
     nest(
       events.filter(({ at }) => at < bodyAt === isLogin),
       omissions,
@@ -142,11 +155,12 @@ export function captureVisit(notes: Note[], app: URL, thinkScale: number): Captu
     beganAt: begin.at,
     login: part(true),
     events: part(false),
-    draws: numbered(draws),
-    changes: conversation.changes,
+    draws: keyedDraws(draws),
+    changes: sockets.changes,
     passwords: ofKind(notes, 'password').map(({ text }) => text),
-    socket: conversation.socket,
-    reconnected: conversation.reconnected,
+    recorder,
+    socket: sockets.socket,
+    reconnected: sockets.reconnected,
     omissions,
   };
 }

@@ -1,7 +1,7 @@
 // Expressions of the generated file. Text from the app enters only through `quote`, `template`, `member` and `property`.
 
 export interface Variable {
-  /** What it would like to be called. Any text will do. */
+  /** The text that its name is made from. Any text will do. */
   hint: string;
   /** Absent when a statement of its own gives it its value. */
   value?: Code;
@@ -9,38 +9,38 @@ export interface Variable {
   isPinned?: boolean;
   /** It is written in place of its only mention. */
   isInline?: boolean;
-  /** It stands above the journey. */
+  /** It is declared outside the journey's function. */
   isGlobal?: boolean;
   /** It holds a promise, which each use awaits. */
   isPending?: boolean;
 }
 
 /** A list between brackets, which is broken over lines when it is too long. */
-export interface Group {
+export interface Bracketed {
   open: string;
   items: Code[];
   close: string;
 }
 
-/** A variable itself, even if it is pending. */
-export interface Bare {
+/** A mention of a variable that is not awaited, even if the variable holds a promise. */
+export interface BareVariable {
   bare: Variable;
 }
 
-export type Code = string | Variable | Bare | Group | Code[];
+export type Code = string | Variable | BareVariable | Bracketed | Code[];
 
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 /** Whatever could end a line, or hide or reorder text in an editor. */
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-/** Also makes text fit for a `//` comment. */
-export function visible(text: string): string {
+/** Escapes invisible characters and line ends, which also makes text safe in a `//` comment. */
+export function escapeInvisible(text: string): string {
   return text.replace(UNSEEN, (one) => SHORT_ESCAPES[one] ?? `\\u{${one.codePointAt(0)?.toString(16)}}`);
 }
 
 export function quote(text: string): string {
-  return `'${visible(text.replace(/['\\]/g, '\\$&'))}'`;
+  return `'${escapeInvisible(text.replace(/['\\]/g, '\\$&'))}'`;
 }
 
 /** A string in parts: text as it stands, or an expression. */
@@ -50,7 +50,7 @@ export function template(pieces: Piece[]): Code {
   if (pieces.every((piece) => 'text' in piece)) return quote(pieces.map(({ text }) => text).join(''));
   // Every `$` is escaped, since the `{` after it may be in the next piece.
   const inner = pieces.map((piece) =>
-    'text' in piece ? visible(piece.text.replace(/[`\\$]/g, '\\$&')) : ['${', piece.code, '}'],
+    'text' in piece ? escapeInvisible(piece.text.replace(/[`\\$]/g, '\\$&')) : ['${', piece.code, '}'],
   );
   return ['`', inner, '`'];
 }
@@ -58,22 +58,24 @@ export function template(pieces: Piece[]): Code {
 export type Path = (string | number)[];
 
 export function member(owner: Code, path: Path): Code {
-  const access = (key: string | number): string =>
-    typeof key === 'number' ? `[${key}]` : IDENTIFIER.test(key) ? `.${key}` : `[${quote(key)}]`;
+  const access = (key: string | number): string => {
+    if (typeof key === 'number') return `[${key}]`;
+    return IDENTIFIER.test(key) ? `.${key}` : `[${quote(key)}]`;
+  };
   return path.length === 0 ? owner : [owner, ...path.map(access)];
 }
 
 export function property(key: string, value: Code): Code {
   // Written plainly, that key would set the object's prototype.
-  const name = key === '__proto__' ? `[${quote(key)}]` : IDENTIFIER.test(key) ? key : quote(key);
-  return [name, ': ', value];
+  if (key === '__proto__') return [`[${quote(key)}]`, ': ', value];
+  return [IDENTIFIER.test(key) ? key : quote(key), ': ', value];
 }
 
-export function array(items: Code[]): Group {
+export function array(items: Code[]): Bracketed {
   return { open: '[', items, close: ']' };
 }
 
-export function object(items: Code[]): Group {
+export function object(items: Code[]): Bracketed {
   return { open: '{', items, close: '}' };
 }
 
@@ -85,7 +87,7 @@ export function isVariable(code: Code): code is Variable {
   return typeof code === 'object' && 'hint' in code;
 }
 
-/** Once for each mention, without looking into their values. */
+/** The variables in the code, once for each mention. Their own values are not searched. */
 export function variablesIn(code: Code): Variable[] {
   if (typeof code === 'string') return [];
   if (Array.isArray(code)) return code.flatMap(variablesIn);

@@ -1,5 +1,6 @@
-// The whole generated file.
+// Prints the whole generated file: imports, constants, the login, the journey and its helpers.
 import { isCondition, type Condition, type Conditions } from '../values/conditions.ts';
+import { RECORDERS } from '../recorders.ts';
 import { object, quote, variablesIn, type Code, type Variable } from './code.ts';
 import { isHelper, KEPT } from './helpers.ts';
 import { flat, layOut } from './layout.ts';
@@ -19,12 +20,16 @@ export interface Outline {
   name: string;
   login: Statement[];
   body: Statement[];
-  /** Each a `key: value` of `ddpJourney`'s. */
+  /** Each a `key: value` of the journey's options. */
   options: Code[];
 }
 
+/** The function that defines the generated journey. */
+export const DEFINE_JOURNEY = 'ddpJourney';
+
+/** A journey's tools, each with the pattern of its use. */
 const TOOLS = {
-  ddp: /\bddp\./,
+  ...Object.fromEntries(RECORDERS.map(({ protocol }) => [protocol, new RegExp(`\\b${protocol}\\.`)])),
   http: /\bhttp\./,
   step: /\bstep\(/,
   think: /\bthink\(/,
@@ -35,7 +40,7 @@ const TOOLS = {
   person: /\bperson\./,
 };
 
-function doubtOf({ visits, among }: Condition, statement: Statement): string {
+function warningOf({ visits, among }: Condition, statement: Statement): string {
   const share = `${visits.size} of ${among.size} visits`;
   return statement.kind === 'if'
     ? `Only ${share} went through ${statement.what}; about that share of replays do.`
@@ -46,7 +51,7 @@ function doubtOf({ visits, among }: Condition, statement: Statement): string {
 export function placeConditions(parts: Statement[][], conditions: Conditions): void {
   for (const statement of everyStatement(parts.flat())) {
     const estimated = mentions(statement).filter((one): one is Condition => isCondition(one) && !one.isExact);
-    statement.doubts.push(...estimated.map((condition) => doubtOf(condition, statement)));
+    statement.warnings.push(...estimated.map((condition) => warningOf(condition, statement)));
   }
   const uses = tally(usedIn(parts.flat()).filter(isCondition));
   conditions.define([...uses.keys()]);
@@ -66,8 +71,8 @@ export function placeConditions(parts: Statement[][], conditions: Conditions): v
     part.splice(0, part.length, ...part.flatMap((one) => [...declare(usedIn([one])), one]));
 }
 
-/** A user logs in once, and its later visits need what that gave. */
-function handOver({ login, body }: Outline, printer: Printer): void {
+/** A user logs in once, so the values that `login` makes and the body needs are kept for the user's later visits. */
+function keepLoginValues({ login, body }: Outline, printer: Printer): void {
   const needed = new Set(usedIn(body));
   const kept = declaredIn(login).filter((variable) => needed.has(variable));
   if (kept.length === 0) return;
@@ -76,7 +81,7 @@ function handOver({ login, body }: Outline, printer: Printer): void {
   body.unshift(line([`const ${flat(fields, printer.name)} = `, KEPT, '.get(visit.user)']));
 }
 
-/** What stands above the journey, each after what it needs. */
+/** The constants and helpers outside the journey's function, each after those that it needs. */
 export function globalsOf({ login, body }: Outline): Variable[] {
   const mentioned: Variable[] = [];
   const globals = new Set<Variable>();
@@ -92,6 +97,7 @@ export function globalsOf({ login, body }: Outline): Variable[] {
   return [...globals].filter(({ isInline }) => !isInline);
 }
 
+/** The opening line of a function with these lines, which takes the tools that they use. */
 function signature(lines: string[]): string {
   // A tool too many does no harm, so a line with a template in it is not taken apart.
   const code = lines
@@ -103,18 +109,19 @@ function signature(lines: string[]): string {
 }
 
 export function printFile(outline: Outline): string {
-  const printer = new Printer();
-  handOver(outline, printer);
+  const printer = new Printer([...Object.keys(TOOLS), DEFINE_JOURNEY]);
+  keepLoginValues(outline, printer);
   const globals = globalsOf(outline);
   const helpers = globals.filter(isHelper);
   const constants = globals.filter((one) => !isHelper(one));
-  const [login, body] = [printer.body(outline.login, '  '), printer.body(outline.body, '  ')];
+  const login = printer.body(outline.login, '  ');
+  const body = printer.body(outline.body, '  ');
   const options = [...outline.options, ...(login.length > 0 ? ['login: logIn'] : [])];
   const imports = helpers.flatMap(({ imports }) => imports ?? []);
   const sections = [
     [
       ...(imports.length > 0 ? [`import { ${imports.join(', ')} } from 'node:crypto';`] : []),
-      `import { ddpJourney${login.length > 0 ? ', type ProtocolTools' : ''} } from 'busload';`,
+      `import { ${DEFINE_JOURNEY}${login.length > 0 ? ', type ProtocolTools' : ''} } from 'busload';`,
     ],
     constants.flatMap((one) =>
       layOut([`const ${printer.name(one)} = `, one.value ?? '', ';'], '', printer.name),
@@ -124,7 +131,7 @@ export function printFile(outline: Outline): string {
       ? [`const logIn = ${signature(login).replace(/ \}\)/, ' }: ProtocolTools)')}`, ...login, '};']
       : [],
     [
-      `export default ddpJourney(${quote(outline.name)}, ${signature(body)}`,
+      `export default ${DEFINE_JOURNEY}(${quote(outline.name)}, ${signature(body)}`,
       ...body,
       ...layOut(['}', options.length > 0 ? [', ', object(options)] : '', ');'], '', printer.name),
     ],

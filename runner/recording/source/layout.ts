@@ -1,11 +1,11 @@
-// Expressions → lines of a readable length.
-import { isVariable, type Code, type Group, type Variable } from './code.ts';
+// Lays expressions out in lines of a readable length.
+import { isVariable, type Code, type Bracketed, type Variable } from './code.ts';
 
 export const WIDTH = 110;
 
 export type Namer = (variable: Variable) => string;
 
-function partsOf(code: Code, name: Namer): (string | Group)[] {
+function partsOf(code: Code, name: Namer): (string | Bracketed)[] {
   if (typeof code === 'string') return [code];
   if (Array.isArray(code)) return code.flatMap((part) => partsOf(part, name));
   if (!isVariable(code)) return ['bare' in code ? name(code.bare) : code];
@@ -13,12 +13,13 @@ function partsOf(code: Code, name: Namer): (string | Group)[] {
   return [code.isPending ? `(await ${name(code)})` : name(code)];
 }
 
+/** Turns `name: name` into `name`. */
 function shorten(property: string): string {
   return property.replace(/^( *)(?!true|false|null|\d)(\w+): \2(,?)$/, '$1$2$3');
 }
 
 export function flat(code: Code, name: Namer): string {
-  const text = (part: string | Group): string => {
+  const text = (part: string | Bracketed): string => {
     if (typeof part === 'string') return part;
     const space = part.open === '{' && part.items.length > 0 ? ' ' : '';
     return (
@@ -38,10 +39,8 @@ export function layOut(code: Code, indent: string, name: Namer): string[] {
   const at = lengths.indexOf(Math.max(...lengths));
   const group = parts[at];
   if (whole.length <= WIDTH || typeof group !== 'object' || group.items.length === 0) return [whole];
-  const [before, after] = [
-    flat(parts.slice(0, at), name) + group.open,
-    group.close + flat(parts.slice(at + 1), name),
-  ];
+  const before = flat(parts.slice(0, at), name) + group.open;
+  const after = group.close + flat(parts.slice(at + 1), name);
   const [last, ...more] = partsOf(group.items.at(-1) ?? '', name);
   const head =
     before +
@@ -69,7 +68,7 @@ export function comment(text: string, indent: string): string[] {
   const lines = [''];
   for (const word of text.split(' ')) {
     const last = lines.at(-1) as string;
-    // At the start of a comment, `@ts-nocheck` and its kin would be orders to a tool.
+    // At the start of a comment, a word such as `@ts-nocheck` would be a directive to a tool.
     if (last && indent.length + last.length + word.length + 3 > WIDTH && /^\w/.test(word))
       lines.push(` ${word}`);
     else lines[lines.length - 1] = `${last} ${word}`;

@@ -1,38 +1,35 @@
 // Folds statements that repeat into loops.
+import { entry } from '../../core/maps.ts';
 import { isSubset } from '../align.ts';
 import { intBehind } from '../values/draws.ts';
 import { array, call, type Variable } from './code.ts';
 import { flat } from './layout.ts';
-import type { Block, Statement } from './statements.ts';
+import type { BlockStatement, Statement } from './statements.ts';
 
 const LONGEST_BODY = 12;
 
-type Branch = Extract<Block, { kind: 'if' }>;
+type Branch = Extract<BlockStatement, { kind: 'if' }>;
 
-const ids = new WeakMap<Variable, string>();
-let made = 0;
+/** Gives a text that is equal for statements that would be written alike. */
+type Signer = (statement: Statement) => string;
 
-function idOf(variable: Variable): string {
-  if (!ids.has(variable)) ids.set(variable, `#${++made}`);
-  return ids.get(variable) as string;
+function createSigner(): Signer {
+  const ids = new Map<Variable, string>();
+  const idOf = (variable: Variable): string => entry(ids, variable, () => `#${ids.size}`);
+  const sign: Signer = (statement) => {
+    if (statement.kind === 'line')
+      return flat([statement.code, ...statement.declares.map((one) => one ?? '')], idOf);
+    const head =
+      statement.kind === 'step'
+        ? statement.name
+        : flat(statement.kind === 'if' ? statement.test : statement.count, idOf);
+    return JSON.stringify([statement.kind, head, statement.body.map(sign)]);
+  };
+  return sign;
 }
 
-/** Equal for statements that would be written alike. */
-function signature(statement: Statement): string {
-  if (statement.kind === 'line')
-    return flat([statement.code, ...statement.declares.map((one) => one ?? '')], idOf);
-  const head =
-    statement.kind === 'step'
-      ? statement.name
-      : flat(statement.kind === 'if' ? statement.test : statement.count, idOf);
-  return JSON.stringify([statement.kind, head, statement.body.map(signature)]);
-}
-
-function signatures(statements: Statement[]): string {
-  return statements.map(signature).join('\n');
-}
-
-function varyingLoop(branches: Branch[], always: number): Block {
+/** `always` is the number of rounds that every visit made before the branches. */
+function varyingLoop(branches: Branch[], always: number): BlockStatement {
   const [{ test, body, what }] = branches as [Branch];
   const counts = new Map(
     [...test.among].map((visit) => [
@@ -42,17 +39,18 @@ function varyingLoop(branches: Branch[], always: number): Block {
   );
   const seen = [...counts.values()].sort((a, b) => a - b);
   const drawn = intBehind(counts);
-  const doubt = `Visits went through ${what} ${seen[0]} to ${seen.at(-1)} times; a replay picks among the counts that were seen.`;
+  const warning = `Visits went through ${what} ${seen[0]} to ${seen.at(-1)} times; a replay picks among the counts that were seen.`;
   return {
     kind: 'loop',
     body,
     count: drawn ?? call('random.pick', array(seen.map(String))),
-    doubts: drawn ? [] : [doubt],
+    warnings: drawn ? [] : [warning],
   };
 }
 
 /** The same thing done by fewer and fewer visits is one loop, whose count varies. */
-function foldBranches(statements: Statement[]): Statement[] {
+function foldBranches(statements: Statement[], sign: Signer): Statement[] {
+  const signatures = (some: Statement[]): string => some.map(sign).join('\n');
   const folded: Statement[] = [];
   for (let index = 0; index < statements.length;) {
     const first = statements[index++] as Statement;
@@ -60,7 +58,9 @@ function foldBranches(statements: Statement[]): Statement[] {
       folded.push(first);
       continue;
     }
-    const [branches, text, { length }] = [[first], signatures(first.body), first.body];
+    const branches = [first];
+    const text = signatures(first.body);
+    const { length } = first.body;
     for (let next = statements[index]; next?.kind === 'if'; next = statements[++index]) {
       if (!isSubset(next.test.visits, first.test.among) || signatures(next.body) !== text) break;
       branches.push(next);
@@ -72,10 +72,10 @@ function foldBranches(statements: Statement[]): Statement[] {
   return folded;
 }
 
-/** Where no visit had some count, several rounds fall into one branch. */
-function splitRounds(statement: Statement): Statement[] {
+/** Splits a branch that holds several rounds of a loop, as happens when no visit made one of the counts between. */
+function splitRounds(statement: Statement, sign: Signer): Statement[] {
   if (statement.kind !== 'if') return [statement];
-  const texts = statement.body.map(signature);
+  const texts = statement.body.map(sign);
   for (let period = 1; period <= texts.length / 2; period++) {
     if (texts.length % period > 0 || texts.some((text, index) => text !== texts[index % period])) continue;
     return Array.from({ length: texts.length / period }, () => ({
@@ -86,8 +86,8 @@ function splitRounds(statement: Statement): Statement[] {
   return [statement];
 }
 
-function foldRepeats(statements: Statement[]): Statement[] {
-  const texts = statements.map(signature);
+function foldRepeats(statements: Statement[], sign: Signer): Statement[] {
+  const texts = statements.map(sign);
   const folded: Statement[] = [];
   for (let index = 0; index < statements.length;) {
     let best = { period: 1, count: 1 };
@@ -99,7 +99,8 @@ function foldRepeats(statements: Statement[]): Statement[] {
     }
     const body = statements.slice(index, index + best.period);
     if (best.count === 1) folded.push(...body);
-    else folded.push({ kind: 'loop', count: String(best.count), body: foldRepeats(body), doubts: [] });
+    else
+      folded.push({ kind: 'loop', count: String(best.count), body: foldRepeats(body, sign), warnings: [] });
     index += best.period * best.count;
   }
   return folded;
@@ -112,7 +113,10 @@ export function foldLoops(statements: Statement[]): Statement[] {
     for (const inner of statement.kind === 'if' ? statement.body : [])
       if (inner.kind === 'step') inner.body = foldLoops(inner.body);
   }
-  const folded = foldRepeats(foldBranches(statements.flatMap(splitRounds)));
-  for (const statement of folded) if (statement.kind === 'if') statement.body = foldRepeats(statement.body);
+  const sign = createSigner();
+  const rounds = statements.flatMap((statement) => splitRounds(statement, sign));
+  const folded = foldRepeats(foldBranches(rounds, sign), sign);
+  for (const statement of folded)
+    if (statement.kind === 'if') statement.body = foldRepeats(statement.body, sign);
   return folded;
 }

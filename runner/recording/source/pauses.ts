@@ -1,7 +1,7 @@
 // Think times: as the journey declared them, or else fitted to the lengths that were seen.
 import type { Pause } from '../../core/plan.ts';
-import type { Node } from '../align.ts';
-import type { Think } from '../capture/types.ts';
+import type { AlignedNode } from '../align.ts';
+import type { CapturedThink } from '../capture/types.ts';
 import { call, object, type Code } from './code.ts';
 
 /** The standard normal's 95th percentile. */
@@ -23,7 +23,7 @@ function fit(lengths: number[]): Pause {
   return { kind: 'lognormal', medianMs: rounded(medianMs), p95Ms: rounded(medianMs * Math.exp(Z95 * sigma)) };
 }
 
-export function thinkCode({ first, seen }: Node<Think>): Code {
+export function thinkCode({ first, seen }: AlignedNode<CapturedThink>): Code {
   const all = [...seen.values()];
   const isDeclared = all.every(({ pause }) => JSON.stringify(pause) === JSON.stringify(first.pause));
   const pause = (isDeclared && first.pause) || fit(all.map(({ ms }) => ms));

@@ -1,5 +1,5 @@
-// Statements → TypeScript: names, and the way of each value out of the step or branch that made it.
-import { quote, visible, type Code, type Variable } from './code.ts';
+// Prints statements as TypeScript. It names variables, and gets each value out of the step or branch that made it.
+import { quote, escapeInvisible, type Code, type Variable } from './code.ts';
 import { isHelper } from './helpers.ts';
 import { comment, flat, layOut, WIDTH } from './layout.ts';
 import {
@@ -7,13 +7,13 @@ import {
   everyStatement,
   tally,
   usedIn,
-  type Block,
-  type Line,
+  type BlockStatement,
+  type LineStatement,
   type Statement,
 } from './statements.ts';
 
 const RESERVED = new Set(
-  `ddp http step think random data visit shared person ddpJourney logIn process crypto left one required fresh expecting
+  `logIn process crypto left one required fresh expecting
   between kept randomInt encodeURIComponent arguments await break case catch class const continue debugger default delete
   do else enum eval export extends false finally for function if implements import in instanceof interface let new null
   package private protected public return static super switch this throw true try typeof undefined var void while with
@@ -22,10 +22,15 @@ const RESERVED = new Set(
 
 export class Printer {
   private readonly names = new Map<Variable, string>();
-  private readonly taken = new Set(RESERVED);
+  private readonly taken: Set<string>;
   private uses = new Map<Variable, number>();
   /** Made in a branch and needed after it, so declared with `let` at the top. */
   private hoisted = new Set<Variable>();
+
+  /** No variable gets one of the `reserved` names. */
+  constructor(reserved: string[]) {
+    this.taken = new Set([...RESERVED, ...reserved]);
+  }
 
   readonly name = (variable: Variable): string => {
     if (isHelper(variable)) return variable.hint;
@@ -43,10 +48,10 @@ export class Printer {
     return name;
   };
 
-  /** The inside of one function. */
+  /** The lines inside one function. */
   body(statements: Statement[], indent: string): string[] {
     this.uses = tally(usedIn(statements));
-    const branches = everyStatement(statements).filter((one): one is Block => one.kind === 'if');
+    const branches = everyStatement(statements).filter((one): one is BlockStatement => one.kind === 'if');
     const escaping = new Set(branches.flatMap((branch) => this.neededAfter(branch)));
     // A line that gives several values declares all of them or none.
     const lines = everyStatement(statements).filter(
@@ -59,26 +64,28 @@ export class Printer {
     ];
   }
 
-  private neededAfter({ body }: Block): Variable[] {
+  private neededAfter({ body }: BlockStatement): Variable[] {
     const inside = tally(usedIn(body));
     return declaredIn(body).filter((one) => (this.uses.get(one) ?? 0) > (inside.get(one) ?? 0));
   }
 
   private block(statements: Statement[], indent: string): string[] {
     return statements.flatMap((statement) => [
-      ...[...new Set(statement.doubts)].flatMap((doubt) => comment(`Check: ${visible(doubt)}`, indent)),
+      ...[...new Set(statement.warnings)].flatMap((warning) =>
+        comment(`Check: ${escapeInvisible(warning)}`, indent),
+      ),
       ...(statement.kind === 'line' ? this.line(statement, indent) : this.nested(statement, indent)),
     ]);
   }
 
-  private line({ code, declares }: Line, indent: string): string[] {
+  private line({ code, declares }: LineStatement, indent: string): string[] {
     const names = declares.map((one) => (one ? this.name(one) : ''));
     const target = names.length > 1 ? `[${names.join(', ').replace(/[, ]+$/, '')}]` : names.join('');
     const keyword = declares.some((one) => one && this.hoisted.has(one)) ? '' : 'const ';
     return layOut([target && `${keyword}${target} = `, code, ';'], indent, this.name);
   }
 
-  private nested(block: Block, indent: string): string[] {
+  private nested(block: BlockStatement, indent: string): string[] {
     const inner = `${indent}  `;
     if (block.kind === 'step') {
       const results = this.neededAfter(block).filter((one) => !this.hoisted.has(one));

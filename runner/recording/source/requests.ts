@@ -1,22 +1,22 @@
 // The expression for an HTTP request.
-import type { Node } from '../align.ts';
-import type { Json, Request } from '../capture/types.ts';
-import type { Explainer } from '../values/explain.ts';
-import type { Ledger } from '../values/ledger.ts';
+import type { AlignedNode } from '../align.ts';
+import type { Json, CapturedRequest } from '../capture/types.ts';
+import type { ValueWriter } from '../values/value-writer.ts';
+import type { ReplayScope } from '../values/scope.ts';
 import { varies, type Slot } from '../values/origins.ts';
 import { inside, slotOf } from '../values/slots.ts';
 import { array, call, object, property, quote, template } from './code.ts';
 import type { Code, Piece, Variable } from './code.ts';
 
-function urlCode(node: Node<Request>, ledger: Ledger, explain: Explainer): Code {
+function urlCode(node: AlignedNode<CapturedRequest>, scope: ReplayScope, values: ValueWriter): Code {
   const { kind, name, path, query } = node.first;
   const piece = (slot: Slot, encode: (text: string) => string): Piece => {
     const value = slot.samples[0]?.value;
     const text = typeof value === 'string' ? value : '';
     // A file's name may well hold a long hash, which is no secret.
     const isFixed =
-      kind === 'asset' && !varies(slot.samples) && !slot.isSecret && !ledger.secrets.within(text);
-    const code = isFixed ? quote(text) : explain.value(slot);
+      kind === 'asset' && !varies(slot.samples) && !slot.isSecret && !scope.secrets.longestIn(text);
+    const code = isFixed ? quote(text) : values.value(slot);
     return code === quote(text)
       ? { text: encode(text.toWellFormed()) }
       : { code: call('encodeURIComponent', code) };
@@ -35,7 +35,7 @@ function urlCode(node: Node<Request>, ledger: Ledger, explain: Explainer): Code 
   const queries = slotOf(node, `${name}: query`, (one) => one.query);
   if (varies(queries.samples.map((one) => ({ ...one, value: one.value.map(([key]) => key) })))) {
     const fields = slotOf(node, queries.where, (one): Json => Object.fromEntries(one.query));
-    return template([...pieces, { text: '?' }, { code: call('new URLSearchParams', explain.value(fields)) }]);
+    return template([...pieces, { text: '?' }, { code: call('new URLSearchParams', values.value(fields)) }]);
   }
   query.forEach(([key], index) => {
     const keys = { ...inside(queries, index, () => key), isSecret: false };
@@ -49,17 +49,17 @@ function urlCode(node: Node<Request>, ledger: Ledger, explain: Explainer): Code 
 }
 
 export function requestCode(
-  node: Node<Request>,
+  node: AlignedNode<CapturedRequest>,
   variable: Variable,
-  ledger: Ledger,
-  explain: Explainer,
+  scope: ReplayScope,
+  values: ValueWriter,
 ): { code: Code; asset?: Code } {
   const { kind, name, method, body, headers } = node.first;
   const all = [...node.seen.values()];
-  const url = urlCode(node, ledger, explain);
+  const url = urlCode(node, scope, values);
   const allowed = [...new Set(all.map(({ status }) => status).filter((status) => status >= 400))];
-  const part = (key: string, read: (one: Request) => Json): Code =>
-    property(key, explain.value(slotOf(node, `${name}: ${key}`, read)));
+  const part = (key: string, read: (one: CapturedRequest) => Json): Code =>
+    property(key, values.value(slotOf(node, `${name}: ${key}`, read)));
   const options = [
     Object.keys(headers).length > 0 && part('headers', (one) => one.headers),
     body && part(body.as, (one) => one.body?.value ?? ''),
@@ -72,7 +72,7 @@ export function requestCode(
     : `${node.first.path.findLast((one) => /^[a-z]{2,20}$/.test(one)) ?? ''} response`;
   if (kind === 'asset')
     return { code: call('http.assets', array([url]), ...rest), asset: rest.length > 0 ? undefined : url };
-  ledger.addResponse(node, variable);
+  scope.addResponse(node, variable);
   if (kind === 'page') return { code: call('http.page', url, ...rest) };
   if (method === 'GET' || method === 'POST')
     return { code: call(`http.${method.toLowerCase()}`, url, ...rest) };

@@ -2,42 +2,45 @@
 import type { Condition } from '../values/conditions.ts';
 import { variablesIn, type Code, type Variable } from './code.ts';
 
-export interface Line {
+export interface LineStatement {
   kind: 'line';
   code: Code;
   /** With several, the code gives a list, and a gap is a value that nothing needs. */
   declares: (Variable | undefined)[];
   /** What is uncertain about it. Each is a comment in the file, and a warning. */
-  doubts: string[];
+  warnings: string[];
 }
 
-export type Block = { body: Statement[]; doubts: string[] } & (
+export type BlockStatement = { body: Statement[]; warnings: string[] } & (
   | { kind: 'step'; name: string }
-  | { kind: 'if'; test: Condition; /** For people. */ what: string }
+  | { kind: 'if'; test: Condition; /** What its body does, for a warning. */ what: string }
   | { kind: 'loop'; count: Code }
 );
 
-export type Statement = Line | Block;
+export type Statement = LineStatement | BlockStatement;
 
-export function line(code: Code, declares: Line['declares'] = [], doubts: string[] = []): Line {
-  return { kind: 'line', code, declares, doubts };
+export function line(
+  code: Code,
+  declares: LineStatement['declares'] = [],
+  warnings: string[] = [],
+): LineStatement {
+  return { kind: 'line', code, declares, warnings };
 }
 
 export function everyStatement(statements: Statement[]): Statement[] {
   return statements.flatMap((one) => (one.kind === 'line' ? one : [one, ...everyStatement(one.body)]));
 }
 
-/** Those that are written in place give way to what they mention in their turn. */
+/** The variables in the code. For one that is written in place, those in its value are included. */
 export function mentionedIn(code: Code): Variable[] {
   return variablesIn(code).flatMap((one) => (one.isInline ? [one, ...mentionedIn(one.value ?? '')] : one));
 }
 
-/** By the statement itself, not by its body. */
+/** The variables that the statement itself mentions, leaving out its body. */
 export function mentions(statement: Statement): Variable[] {
   if (statement.kind === 'step') return [];
-  return mentionedIn(
-    statement.kind === 'line' ? statement.code : statement.kind === 'if' ? statement.test : statement.count,
-  );
+  if (statement.kind === 'line') return mentionedIn(statement.code);
+  return mentionedIn(statement.kind === 'if' ? statement.test : statement.count);
 }
 
 export function usedIn(statements: Statement[]): Variable[] {

@@ -1,11 +1,12 @@
 // What only some visits did becomes a condition, which holds for about the same share of replays.
 import { isSubset, type Visits } from '../align.ts';
-import type { Capture } from '../capture/types.ts';
+import type { CapturedVisit } from '../capture/types.ts';
 import type { Code, Variable } from '../source/code.ts';
 
 export interface Condition extends Variable {
+  /** The visits for which it held. */
   visits: Visits;
-  /** Those that came to the point where it is asked. */
+  /** The visits that came to the point where it is tested. */
   among: Visits;
   /** The browser journey's own `random.chance` decided it, so that its probability is known and not estimated. */
   isExact?: boolean;
@@ -15,6 +16,7 @@ export function isCondition(variable: Variable): variable is Condition {
   return 'among' in variable;
 }
 
+/** The browser journey's `random.chance` that fell one way in exactly the condition's visits, if there is one. */
 function chanceBehind({ visits, among }: Condition): { key: string; probability: number } | undefined {
   const [first] = among;
   for (const [key, { call, given }] of first?.draws ?? []) {
@@ -44,7 +46,7 @@ export class Conditions {
   }
 
   /**
-   * Gives each its value, in terms of the wider ones. So what went together in the recording goes together in a
+   * Gives each its value, in clauses of the wider ones. So what went together in the recording goes together in a
    * replay, what excluded each other still does, and a call that needs another's result is never made without it.
    */
   define(used: Condition[]): void {
@@ -53,8 +55,8 @@ export class Conditions {
       .sort((a, b) => b.visits.size - a.visits.size);
     widestFirst.forEach((condition, index) => {
       const own = chanceBehind(condition);
-      const terms: Code[] = [];
-      let pool: Capture[] = [...condition.among];
+      const clauses: Code[] = [];
+      let pool: CapturedVisit[] = [...condition.among];
       for (const wider of widestFirst.slice(0, index)) {
         // Two draws of the journey's own are independent, however they happened to fall.
         if (own && chanceBehind(wider)?.key !== own.key) continue;
@@ -63,12 +65,12 @@ export class Conditions {
         if (!isSubset(new Set(pool), wider.among) || rest.length === pool.length) continue;
         if (!isSubset(condition.visits, new Set(rest))) continue;
         wider.isPinned = true;
-        terms.push([side ? '' : '!', wider]);
+        clauses.push([side ? '' : '!', wider]);
         pool = rest;
       }
       if (pool.length > condition.visits.size)
-        terms.push(chance(own?.probability ?? condition.visits.size / pool.length));
-      condition.value = terms.flatMap((term, nth) => (nth > 0 ? [' && ', term] : [term]));
+        clauses.push(chance(own?.probability ?? condition.visits.size / pool.length));
+      condition.value = clauses.flatMap((clause, nth) => (nth > 0 ? [' && ', clause] : [clause]));
     });
   }
 }

@@ -1,16 +1,17 @@
-// Values that nothing in the recording gave: the clock's, and those that can only be imitated.
+// Values with no origin in the recording: those read from the clock, and those that can only be imitated.
+import type { ProtocolRecorder } from '../recorder.ts';
 import { call, quote, type Code } from '../source/code.ts';
 import { FRESH } from '../source/helpers.ts';
 import { offeredOptions } from './documents.ts';
-import { varies, type Desk, type Sample, type Slot } from './origins.ts';
+import { varies, type CodeScope, type SlotSample, type Slot } from './origins.ts';
 import { isMachineMade } from './secrets.ts';
 
 const YEAR_MS = 365 * 86_400_000;
-/** A time this near to its message is that message's own. */
+/** A time this near to when its message was sent is taken to mean "now". */
 const NOW_MS = 2000;
+/** With this many visits, texts that never repeat are taken to identify their visits. */
 const LEAST_FOR_IDENTITY = 5;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
-const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]+$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 const CLOCKS: { read(value: unknown): number; write(ms: string): string }[] = [
@@ -26,14 +27,16 @@ const CLOCKS: { read(value: unknown): number; write(ms: string): string }[] = [
   },
 ];
 
-export function fromClock(samples: Sample[]): Code | undefined {
+/** The expression for a time, if the values follow the clock. */
+export function fromClock(samples: SlotSample[]): Code | undefined {
   for (const clock of CLOCKS) {
     const isOfVisit = samples.every(({ value, visit, at }) => {
       const time = clock.read(value);
       return time >= visit.beganAt - NOW_MS && time <= at + NOW_MS;
     });
     const offsets = samples.map(({ value, at }) => clock.read(value) - at).sort((a, b) => a - b);
-    const [least = NaN, most = NaN] = [offsets[0], offsets.at(-1)];
+    const least = offsets[0] ?? NaN;
+    const most = offsets.at(-1) ?? NaN;
     if (!isOfVisit && !(varies(samples) && Math.abs(least) < YEAR_MS && most - least < NOW_MS)) continue;
     const offset = Math.round((offsets[offsets.length >> 1] ?? 0) / 1000) * 1000;
     // In a name, the clock only serves to make it new.
@@ -45,34 +48,34 @@ export function fromClock(samples: Sample[]): Code | undefined {
   return undefined;
 }
 
-function freshLike(texts: string[]): Code {
+/** The expression for a new random text with the length and alphabet of these. */
+function freshLike(texts: string[], recorder: ProtocolRecorder): Code {
   const length = Math.max(...texts.map((text) => text.length));
   const all = texts.join('');
   if (texts.every((text) => UUID.test(text))) return 'crypto.randomUUID()';
-  if (METEOR_ID.test(all) && /[A-Z]/.test(all) && /[a-z]/.test(all))
-    return `ddp.id(${length === 17 ? '' : length})`;
+  if (recorder.looksLikeOwnId(all)) return recorder.writeFreshId(length);
   const alphabets = ['0123456789', '0123456789abcdef', '0123456789abcdefghijklmnopqrstuvwxyz'];
   const alphabet = [...alphabets, ...alphabets.map((one) => one.toUpperCase())].find((one) =>
     [...all].every((letter) => one.includes(letter)),
   );
-  return alphabet ? call(FRESH, String(length), quote(alphabet)) : `ddp.id(${length})`;
+  return alphabet ? call(FRESH, String(length), quote(alphabet)) : recorder.writeFreshId(length);
 }
 
 function range(numbers: number[]): [least: string, most: string] {
   return [String(Math.min(...numbers)), String(Math.max(...numbers))];
 }
 
-/** For a value that differs from visit to visit, for no reason that was seen. */
-export function imitate(slot: Slot, desk: Desk): Code {
+/** The expression for a value that differs from visit to visit, for no reason that was seen. */
+export function imitate(slot: Slot, scope: CodeScope, recorder: ProtocolRecorder): Code {
   const { samples, name, isSecret } = slot;
   const values = samples.map(({ value }) => value);
   const distinct = new Set(values).size;
   const texts = values.filter((value) => typeof value === 'string');
-  const options = isSecret ? undefined : offeredOptions(samples);
-  if (options) return call('random.pick', desk.list(options, 'options', false));
+  const options = isSecret ? undefined : offeredOptions(samples, scope);
+  if (options) return call('random.pick', scope.list(options, 'options', false));
 
   const guess = (how: string, code: Code): Code => {
-    desk.doubt(slot, `varies, and its origin was not found; a replay ${how}`);
+    scope.warn(slot, `varies, and its origin was not found; a replay ${how}`);
     return code;
   };
   const looksMade = (text: string): boolean => isMachineMade(text) || /^(?=.*\d)[a-z\d]{5,}$/i.test(text);
@@ -81,7 +84,7 @@ export function imitate(slot: Slot, desk: Desk): Code {
     texts.length > 0 &&
     (isSecret || texts.filter(looksMade).length > texts.length / 2)
   )
-    return guess('makes up a new one', freshLike(texts));
+    return guess('makes up a new one', freshLike(texts, recorder));
   if (distinct === values.length && texts.length > 2 && texts.every((text) => /\S\s+\S/.test(text))) {
     const words = texts.map((text) => text.trim().split(/\s+/).length);
     return guess('makes up text', call('random.text', call('random.int', ...range(words))));
@@ -95,9 +98,9 @@ export function imitate(slot: Slot, desk: Desk): Code {
     return guess('draws from the range that was seen', code);
   }
   // Choices repeat. What no two visits have in common is likely to say who they are.
-  if (distinct === values.length && texts.length >= LEAST_FOR_IDENTITY) desk.share(slot);
+  if (distinct === values.length && texts.length >= LEAST_FOR_IDENTITY) scope.markShared(slot);
   return guess(
     'picks among the values that were seen',
-    call('random.pick', desk.list(values, `${name} seen`, isSecret)),
+    call('random.pick', scope.list(values, `${name} seen`, isSecret)),
   );
 }

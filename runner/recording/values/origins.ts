@@ -1,18 +1,18 @@
 // Where a value can have come from: anything that the replay will hold by the time it needs it.
-import { isObject, type Capture, type Json } from '../capture/types.ts';
+import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
 import { member, type Code, type Path, type Variable } from '../source/code.ts';
 
-/** What one visit sent in some place. */
-export interface Sample<Value = Json> {
-  visit: Capture;
+/** What one visit sent in one slot, and when. */
+export interface SlotSample<Value = Json> {
+  visit: CapturedVisit;
   value: Value;
   at: number;
 }
 
 export interface Origin {
   /** Undefined where that visit did not have it by then. */
-  valueIn(visit: Capture, at: number): Json | undefined;
-  /** Asking is what makes the file need it. */
+  valueIn(visit: CapturedVisit, at: number): Json | undefined;
+  /** The expression for the value at `path`. Calling this may add a declaration or a data column to the file. */
   code(path: Path, isSecret: boolean): Code;
   /** The app chose it, so that even a constant may differ in another database. */
   isFromApp?: boolean;
@@ -22,27 +22,33 @@ export interface Origin {
 
 /** One place in a call's parameters, over all visits that made the call. */
 export interface Slot<Value = Json> {
-  samples: Sample<Value>[];
-  /** For people: `params[2].text`. */
+  samples: SlotSample<Value>[];
+  /** Its place as warnings give it, such as `params[2].text`. */
   where: string;
   /** The key that it stands under. */
   name: string;
   isSecret: boolean;
 }
 
-/** What explaining a value may do besides giving its code. */
-export interface Desk {
+/** Published documents, by their collection's name. */
+export type Collections = Map<string, JsonObject[]>;
+
+/** What the code for a value may read, and add to the generated file. */
+export interface CodeScope {
+  /** The documents that the sample's visit had been sent by then. */
+  publishedTo(sample: SlotSample): Collections;
   /** Declares a variable just before the call. Later calls can then use its values again. */
-  bind(variable: Variable, values?: Map<Capture, Json>, isFromApp?: boolean): Variable;
+  bind(variable: Variable, values?: Map<CapturedVisit, Json>, isFromApp?: boolean): Variable;
   /** A value that is the same for all, with any secret in it left to the environment. */
   literal(value: Json, name: string, isSecret: boolean): Code;
   /** A list that stands above the journey. */
   list(values: Json[], name: string, isSecret: boolean): Code;
   /** The published documents of that name, which the replay must then keep. */
   collection(name: string): Code;
-  doubt(slot: Pick<Slot, 'where'>, what: string): void;
-  /** Notes that replays would pass themselves off as the recorded people. */
-  share(slot: Pick<Slot, 'where'>): void;
+  /** Adds a warning, which is also a comment above the call. */
+  warn(slot: Pick<Slot, 'where'>, what: string): void;
+  /** Notes that replays would send the recorded people's own identifiers in this slot. */
+  markShared(slot: Pick<Slot, 'where'>): void;
 }
 
 export function same(a: Json | undefined, b: Json | undefined): boolean {
@@ -51,15 +57,15 @@ export function same(a: Json | undefined, b: Json | undefined): boolean {
   );
 }
 
-export function varies(samples: Sample[]): boolean {
+export function varies(samples: SlotSample[]): boolean {
   return samples.some(({ value }) => !same(value, samples[0]?.value));
 }
 
-export function valuesOf(samples: Sample[]): Map<Capture, Json> {
+export function valuesOf(samples: SlotSample[]): Map<CapturedVisit, Json> {
   return new Map(samples.map(({ visit, value }) => [visit, value]));
 }
 
-/** A date, bytes and their kin: the replay holds them decoded, so no path leads inside. */
+/** An encoded date, bytes or the like: the replay holds them decoded, so no path leads inside. */
 export function isEjson(value: Json | undefined): boolean {
   return isObject(value) && ['$date', '$binary', '$InfNaN', '$regexp', '$escape'].some((key) => key in value);
 }
@@ -76,7 +82,8 @@ export function valueAt(root: Json | undefined, path: Path): Json | undefined {
 
 /** The paths to all that passes a test, the root included. */
 export function pathsTo(root: Json | undefined, test: (value: Json) => boolean): Path[] {
-  const [found, path] = [[] as Path[], [] as Path];
+  const found: Path[] = [];
+  const path: Path = [];
   const walk = (value: Json): void => {
     if (test(value)) found.push([...path]);
     if (typeof value !== 'object' || value === null || isEjson(value)) return;
@@ -90,14 +97,14 @@ export function pathsTo(root: Json | undefined, test: (value: Json) => boolean):
   return found;
 }
 
-export function originOf(code: Code, values: Map<Capture, Json>, isFromApp = false): Origin {
+export function originOf(code: Code, values: Map<CapturedVisit, Json>, isFromApp = false): Origin {
   return { valueIn: (visit) => values.get(visit), code: (path) => member(code, path), isFromApp };
 }
 
 /** The first path at which an origin held, in every visit, something that `fits` what that visit sent. */
 export function trace<Value>(
   origin: Origin,
-  samples: Sample<Value>[],
+  samples: SlotSample<Value>[],
   fits: (held: Json, sent: Value) => boolean,
 ): Path | undefined {
   const roots = samples.map(({ visit, at }) => origin.valueIn(visit, at));

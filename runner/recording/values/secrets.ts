@@ -1,7 +1,7 @@
 // What must not be written to the file, and the environment variables that stand in for it.
 import { createHash } from 'node:crypto';
 import { MIN_SECRET_LENGTH, secrecyOf } from '../../redaction/secrets.ts';
-import { allEvents, isObject, type Capture, type Json } from '../capture/types.ts';
+import { allEvents, isObject, type CapturedVisit, type Json } from '../capture/types.ts';
 import { call, quote, type Variable } from '../source/code.ts';
 import { REQUIRED } from '../source/helpers.ts';
 
@@ -18,7 +18,7 @@ export function isMachineMade(text: string): boolean {
   return turns >= Math.max(3, text.length / 5) && /[a-z\d]/.test(text);
 }
 
-/** Longer than the usual ids: Meteor's, MongoDB's and UUIDs. */
+/** Whether it is machine-made and longer than the usual ids (Meteor's, MongoDB's and UUIDs), as a token is. */
 function isOpaque(text: string): boolean {
   return text.length > 24 && isMachineMade(text) && !/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 }
@@ -46,7 +46,7 @@ function namedSecrets(value: Json | undefined, name: string): [value: string, na
   ] as [string, string][];
 }
 
-function secretsOf(visit: Capture): [value: string, name: string][] {
+function secretsOf(visit: CapturedVisit): [value: string, name: string][] {
   const traffic = allEvents([...visit.login, ...visit.events]).flatMap((event): (Json | undefined)[] => {
     if ('params' in event) return [event.params, event.result];
     return 'query' in event ? [Object.fromEntries(event.query), event.headers, event.body?.value] : [];
@@ -58,13 +58,13 @@ function secretsOf(visit: Capture): [value: string, name: string][] {
 }
 
 export class Secrets {
-  /** By the variable's name: what the file will ask the environment for. */
+  /** What the file will ask the environment for, by the variable that holds it. */
   readonly environment = new Map<Variable, { name: string; value: string; isNew: boolean }>();
-  /** Each with the name that it was found under. */
+  /** Each secret, with the name that it was found under. */
   private readonly known: Map<string, string>;
 
   constructor(
-    visits: Capture[],
+    visits: CapturedVisit[],
     private readonly prefix: string,
     private readonly env: Record<string, string | undefined>,
     /** From the config and the environment. */
@@ -90,14 +90,14 @@ export class Secrets {
   }
 
   /** The longest secret inside a text. */
-  within(text: string): string | undefined {
+  longestIn(text: string): string | undefined {
     const found = [...this.known.keys()].filter(
       (secret) => secret.length >= MIN_SECRET_LENGTH && text.includes(secret),
     );
     return found.sort((a, b) => b.length - a.length)[0];
   }
 
-  /** For comments and warnings, which may quote a route. */
+  /** Takes the secrets out of a comment or a warning, which may quote a route. */
   hide(text: string): string {
     const long = [...this.known.keys()].filter(({ length }) => length >= MIN_SECRET_LENGTH);
     return long
@@ -106,11 +106,12 @@ export class Secrets {
   }
 
   /** The password that has this SHA-256 digest. */
-  behind(digest: string, visit: Capture): string | undefined {
+  passwordWithDigest(digest: string, visit: CapturedVisit): string | undefined {
     const candidates = [...visit.passwords, ...Object.values(visit.row), ...this.known.keys()];
     return candidates.find((password) => sha256(password) === digest);
   }
 
+  /** The file's constant for a secret. It reads a variable that has the value already, or else a new one. */
   variableFor(value: string, hint: string): Variable {
     const taken = [...this.environment];
     const made = taken.find(([, entry]) => entry.value === value);

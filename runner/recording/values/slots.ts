@@ -1,10 +1,11 @@
-import type { Node } from '../align.ts';
-import type { Event, Json } from '../capture/types.ts';
+// A slot is one place in a call's parameters, with the value that each visit sent there.
+import type { AlignedNode } from '../align.ts';
+import type { CapturedEvent, Json } from '../capture/types.ts';
 import type { Slot } from './origins.ts';
 import { isSecretUnder } from './secrets.ts';
 
-export function slotOf<Kind extends Event, Value>(
-  { seen }: Node<Kind>,
+export function slotOf<Kind extends CapturedEvent, Value>(
+  { seen }: AlignedNode<Kind>,
   where: string,
   read: (event: Kind) => Value,
 ): Slot<Value> {

@@ -2,17 +2,18 @@
 import type { Json } from '../capture/types.ts';
 import { call, quote, type Code, type Piece } from '../source/code.ts';
 import { BETWEEN } from '../source/helpers.ts';
-import { trace, valueAt, varies, type Origin, type Sample, type Slot } from './origins.ts';
+import { trace, valueAt, varies, type Origin, type SlotSample, type Slot } from './origins.ts';
 import { isMachineMade, type Secrets } from './secrets.ts';
 
 /** A shorter string is inside another too often by chance. */
 const MIN_PART = 3;
+/** The most characters before a value that are used to find it in a page. */
 const CONTEXT = 40;
 
-type Texts = Sample<string>[];
+type Texts = SlotSample<string>[];
 
-/** A number must stand whole: visit 1 is not in `user12`. */
-function placeIn(text: string, held: Json | undefined): number {
+/** Where `held` is in the text, or -1. A number must stand whole: visit 1 is not in `user12`. */
+function indexIn(text: string, held: Json | undefined): number {
   if (typeof held === 'string') return held.length >= MIN_PART ? text.indexOf(held) : -1;
   if (typeof held !== 'number' || !Number.isSafeInteger(held) || held < 0) return -1;
   return [...text.matchAll(/\d+/g)].findLast(([digits]) => digits === String(held))?.index ?? -1;
@@ -24,32 +25,35 @@ export function splitAtOrigin(
   origins: Origin[],
 ): [before: Texts, code: Code, after: Texts] | undefined {
   const found = origins.flatMap((origin) => {
-    const path = trace(origin, samples, (held, text) => placeIn(text, held) >= 0);
+    const path = trace(origin, samples, (held, text) => indexIn(text, held) >= 0);
     const parts =
       path &&
       samples.map((one) => ({ ...one, value: valueAt(origin.valueIn(one.visit, one.at), path) ?? '' }));
     const text = (index: number): string => JSON.stringify(parts?.[index]?.value);
-    const isTelling = parts && (varies(parts) || (origin.isFromApp && isMachineMade(text(0).slice(1, -1))));
-    return isTelling ? [{ origin, path, parts, length: text(0).length }] : [];
+    const isConvincing =
+      parts && (varies(parts) || (origin.isFromApp && isMachineMade(text(0).slice(1, -1))));
+    return isConvincing ? [{ origin, path, parts, length: text(0).length }] : [];
   });
   const [best] = found.sort((a, b) => b.length - a.length);
   if (!best) return undefined;
-  const [before, after] = [[] as Texts, [] as Texts];
+  const before: Texts = [];
+  const after: Texts = [];
   samples.forEach((sample, index) => {
     const held = best.parts[index]?.value as string | number;
-    const from = placeIn(sample.value, held);
+    const from = indexIn(sample.value, held);
     before.push({ ...sample, value: sample.value.slice(0, from) });
     after.push({ ...sample, value: sample.value.slice(from + String(held).length) });
   });
   return [before, best.origin.code(best.path, isSecret), after];
 }
 
-/** What all begin and end with, and what differs between. A word or a number is not cut in two. */
+/** The prefix and suffix that all samples share, and what differs between. A word or a number is not cut in two. */
 export function splitAtEnds(samples: Texts): [before: string, middle: Texts, after: string] | undefined {
   const words = samples.map(({ value }) => value.match(/\p{L}+|\d+|[^]/gu) ?? []);
   const shortest = Math.min(...words.map(({ length }) => length));
   const agree = (index: number): boolean => words.every((one) => one.at(index) === words[0]?.at(index));
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   while (head < shortest - 1 && agree(head)) head++;
   while (head + tail < shortest - 1 && agree(-tail - 1)) tail++;
   if (head + tail === 0) return undefined;
@@ -69,7 +73,7 @@ export function constantPieces(text: string, name: string, isSecret: boolean, se
   const hidden = (): Piece[] => [{ code: secrets.variableFor(text, name) }];
   if (text === '') return [];
   if (secrets.has(text) || (isSecret && /[\p{L}\d]/u.test(text))) return hidden();
-  const secret = secrets.within(text);
+  const secret = secrets.longestIn(text);
   if (secret === undefined) return secrets.isSuspect(text) ? hidden() : [{ text }];
   return text
     .split(secret)
@@ -83,7 +87,8 @@ export function constantPieces(text: string, name: string, isSecret: boolean, se
 export function fromPages(samples: Texts, pages: Origin[], secrets: Secrets): Code | undefined {
   for (const page of pages.toReversed()) {
     const texts = samples.map(({ visit, at }) => page.valueIn(visit, at));
-    const [text, value = ''] = [texts[0], samples[0]?.value];
+    const [text] = texts;
+    const value = samples[0]?.value ?? '';
     const from = typeof text === 'string' ? text.indexOf(value) : -1;
     if (typeof text !== 'string' || from < 1 || from + value.length === text.length) continue;
     const after = text.charAt(from + value.length);
@@ -93,7 +98,7 @@ export function fromPages(samples: Texts, pages: Origin[], secrets: Secrets): Co
         const own = texts[index];
         return typeof own === 'string' && own.split(before)[1]?.split(after)[0] === sample.value;
       });
-      if (fits && !secrets.within(before))
+      if (fits && !secrets.longestIn(before))
         return call(BETWEEN, page.code([], false), quote(before), quote(after));
     }
   }

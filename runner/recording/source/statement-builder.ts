@@ -1,8 +1,8 @@
-// Aligned nodes → statements: steps, branches, and each call awaited where the browser waited for it.
-import { allNodes, is, isSubset, visitsOf, type Node, type Visits } from '../align.ts';
-import type { Capture } from '../capture/types.ts';
+// Turns aligned nodes into statements: steps, branches, and each call awaited where the browser waited for it.
+import { allNodes, is, isSubset, visitsOf, type AlignedNode, type Visits } from '../align.ts';
+import type { CapturedVisit } from '../capture/types.ts';
 import type { Conditions } from '../values/conditions.ts';
-import { findWaits, type Point } from '../waits.ts';
+import { findWaits, type WaitPoint } from '../waits.ts';
 import type { Action, Actions } from './actions.ts';
 import { array, call, variablesIn, type Code, type Variable } from './code.ts';
 import { line, tally, type Statement } from './statements.ts';
@@ -11,20 +11,20 @@ function mentionsOf({ code, variables }: Action): Variable[] {
   return variablesIn([code, ...variables.map(({ value = '' }) => value)]);
 }
 
-function describe(nodes: Node[]): string {
+function describe(nodes: AlignedNode[]): string {
   const names = allNodes(nodes).flatMap(({ first }) =>
     'name' in first ? first.name : first.kind === 'leave' ? 'leaving' : [],
   );
   return [...new Set(names)].slice(0, 3).join(', ') || 'a pause';
 }
 
-export class Script {
+export class StatementBuilder {
   private readonly uses: Map<Variable, number>;
-  private waits = new Map<Node, Point>();
+  private waits = new Map<AlignedNode, WaitPoint>();
   /** Calls that have been sent, and whose wait comes later. */
-  private readonly pending = new Set<Node>();
+  private readonly pending = new Set<AlignedNode>();
   /** Visits that have chosen to leave. */
-  private readonly gone = new Set<Capture>();
+  private readonly gone = new Set<CapturedVisit>();
 
   constructor(
     private readonly actions: Actions,
@@ -35,16 +35,16 @@ export class Script {
       variable.isInline = !variable.isPinned && this.uses.get(variable) === 1;
   }
 
-  write(nodes: Node[], visits: Visits): Statement[] {
+  write(nodes: AlignedNode[], visits: Visits): Statement[] {
     this.waits = findWaits(nodes);
     return this.block(nodes, visits);
   }
 
-  private block(nodes: Node[], visits: Visits): Statement[] {
+  private block(nodes: AlignedNode[], visits: Visits): Statement[] {
     const statements: Statement[] = [];
     for (let from = 0, to = 0; from < nodes.length; from = to) {
-      const own = visitsOf(nodes[from] as Node);
-      const isAlike = (node: Node | undefined): boolean =>
+      const own = visitsOf(nodes[from] as AlignedNode);
+      const isAlike = (node: AlignedNode | undefined): boolean =>
         node?.seen.size === own.size && isSubset(visitsOf(node), own);
       while (isAlike(nodes[to])) to++;
       const run = nodes.slice(from, to);
@@ -57,46 +57,49 @@ export class Script {
           test: this.conditions.of(own, among),
           body,
           what: describe(run),
-          doubts: [],
+          warnings: [],
         });
-        statements.push(...this.settle(run.at(-1) as Node));
+        statements.push(...this.awaitsDue(run.at(-1) as AlignedNode));
       }
     }
     return statements;
   }
 
-  /** In a `branch`, a wait that is also other visits' is left for after its end. */
-  private sequence(run: Node[], branch?: Visits): Statement[] {
+  /** In a `branch`, the wait for a call that other visits made too is left until after the branch. */
+  private sequence(run: AlignedNode[], branch?: Visits): Statement[] {
     const statements: Statement[] = [];
     for (let index = 0; index < run.length;) {
-      const node = run[index] as Node;
+      const node = run[index] as AlignedNode;
       const group = is(node, 'step') ? [node] : this.group(run, index);
       if (is(node, 'step')) {
-        const body = [...this.settle(node, 'at'), ...this.block(node.children, visitsOf(node))];
-        statements.push({ kind: 'step', name: node.first.name, body, doubts: [] });
+        const body = [...this.awaitsDue(node, 'at'), ...this.block(node.children, visitsOf(node))];
+        statements.push({ kind: 'step', name: node.first.name, body, warnings: [] });
       } else statements.push(...this.send(group));
       if (is(node, 'leave')) for (const visit of node.seen.keys()) this.gone.add(visit);
       index += group.length;
       for (const one of group)
-        statements.push(...this.settle(one, undefined, index === run.length ? branch : undefined));
+        statements.push(...this.awaitsDue(one, undefined, index === run.length ? branch : undefined));
     }
     return statements;
   }
 
   /** The calls from `index` on that went out side by side and were awaited together, or else that one alone. */
-  private group(run: Node[], index: number): Node[] {
-    const first = run[index] as Node;
+  private group(run: AlignedNode[], index: number): AlignedNode[] {
+    const first = run[index] as AlignedNode;
     const last = this.waits.get(first)?.node;
-    const isAlong = (node: Node | undefined): boolean =>
+    const isAlong = (node: AlignedNode | undefined): boolean =>
       node !== undefined &&
       !is(node, 'step') &&
       this.waits.get(node) === this.waits.get(first) &&
       !this.uses.has(this.actions.of(node).variable);
     let end = last ? run.indexOf(last) + 1 : index + 1;
     // Their wait comes later, so they share one promise, unless a result is needed.
-    if (end <= index || (last && is(last, 'step'))) for (end = index; isAlong(run[end]);) end++;
+    if (end <= index || (last && is(last, 'step'))) {
+      end = index;
+      while (isAlong(run[end])) end++;
+    }
     const group = run.slice(index, Math.max(index + 1, end));
-    const isApart = (node: Node): boolean => {
+    const isApart = (node: AlignedNode): boolean => {
       if (is(node, 'step') || this.waits.get(node)?.node !== last) return true;
       const action = this.actions.of(node);
       // What has to be waited for first may come only once the earlier ones are sent.
@@ -109,10 +112,11 @@ export class Script {
     return group.some(isApart) ? [first] : group;
   }
 
-  private send(group: Node[]): Statement[] {
-    const [first, actions] = [group[0] as Node, group.map((node) => this.actions.of(node))];
+  private send(group: AlignedNode[]): Statement[] {
+    const first = group[0] as AlignedNode;
+    const actions = group.map((node) => this.actions.of(node));
     const { code, variable } = actions[0] as Action;
-    const doubts = actions.flatMap((action) => action.doubts);
+    const warnings = actions.flatMap((action) => action.warnings);
     const preamble = actions
       .flatMap(({ variables }) => variables)
       .filter((one) => !one.isInline && this.uses.has(one))
@@ -121,7 +125,7 @@ export class Script {
     if (is(first, 'stop')) return [line(code)];
     if (is(first, 'think') || wait?.node === group.at(-1)) {
       const [declares, awaited] = this.together(actions);
-      return [...preamble, line(['await ', awaited], declares, doubts)];
+      return [...preamble, line(['await ', awaited], declares, warnings)];
     }
     // A session's calls are served in order, so waiting for a later one waits for this one too.
     const isCovered =
@@ -131,13 +135,14 @@ export class Script {
       this.waits.get(wait.node) === wait;
     const sent = group.length > 1 ? this.together(actions)[1] : code;
     if ((!wait || isCovered) && !this.uses.has(variable))
-      return [...preamble, line(['void ', sent], [], doubts)];
+      return [...preamble, line(['void ', sent], [], warnings)];
     if (group.length > 1) variable.hint = 'sent';
     variable.isPending = true;
     if (wait) this.pending.add(first);
-    return [...preamble, line(sent, [variable], doubts)];
+    return [...preamble, line(sent, [variable], warnings)];
   }
 
+  /** One expression for calls that are sent side by side, and the variables for their results. */
   private together(actions: Action[]): [declares: (Variable | undefined)[], code: Code] {
     const assets = actions.flatMap(({ asset }) => (asset === undefined ? [] : [asset]));
     const others = actions.filter(({ asset }) => asset === undefined);
@@ -154,8 +159,8 @@ export class Script {
     ];
   }
 
-  /** The waits that fall just after a node, or with `edge`, just inside a step. */
-  private settle(node: Node, edge?: 'at', branch?: Visits): Statement[] {
+  /** The `await` for the calls whose wait falls just after a node, or with `edge`, just inside a step. */
+  private awaitsDue(node: AlignedNode, edge?: 'at', branch?: Visits): Statement[] {
     const due = [...this.pending].filter((action) => {
       const wait = this.waits.get(action);
       const isHere = wait?.node === node && wait.edge === (edge ?? (is(node, 'step') ? 'doneAt' : 'at'));

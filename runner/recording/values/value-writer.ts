@@ -1,30 +1,20 @@
 // Turns what the visits sent in one place into an expression that gives a replay its own such value.
-import { isObject, type Capture, type Json, type JsonObject } from '../capture/types.ts';
+import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
 import { array, call, isVariable, object, property, quote, template } from '../source/code.ts';
 import type { Code, Piece, Variable } from '../source/code.ts';
-import type { Conditions } from './conditions.ts';
 import { fromDocuments, fromLists } from './documents.ts';
 import { fromClock, imitate } from './guesses.ts';
+import type { ReplayScope } from './scope.ts';
 import { isEjson, same, trace, valuesOf, varies } from './origins.ts';
-import type { Desk, Origin, Sample, Slot } from './origins.ts';
-import { isMachineMade, type Secrets } from './secrets.ts';
+import type { Origin, SlotSample, Slot } from './origins.ts';
+import { isMachineMade } from './secrets.ts';
 import { inside } from './slots.ts';
 import { constantPieces, fromPages, splitAtEnds, splitAtOrigin } from './text.ts';
 
-/** Bytes past this are replaced by as many zeros, so that the file stays readable. */
-const MAX_BINARY = 1000;
 /** Fewer visits than this agree with a draw or a small number too easily by chance. */
-const ENOUGH = 3;
+const MIN_CONVINCING_VISITS = 3;
 
-export interface Knowledge {
-  desk: Desk;
-  secrets: Secrets;
-  conditions: Conditions;
-  /** Likeliest first. */
-  origins(visits: Capture[]): Origin[];
-  pages: Origin[];
-}
-
+/** How a page may have changed a value before sending it, and the code that does the same. */
 const CONVERSIONS: [convert: (held: string | number) => Json, write: (code: Code) => Code][] = [
   [(held) => String(held), (code) => call('String', code)],
   [(held) => (held === '' ? null : Number(held)), (code) => call('Number', code)],
@@ -35,18 +25,19 @@ const CONVERSIONS: [convert: (held: string | number) => Json, write: (code: Code
 
 function shapeOf(value: Json): string {
   if (isObject(value) && (isEjson(value) || '$type' in value)) return Object.keys(value).join();
-  return Array.isArray(value) ? 'array' : value === null ? 'null' : typeof value;
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
 }
 
-function visitsIn(samples: Sample<unknown>[]): Set<Capture> {
+function visitsIn(samples: SlotSample<unknown>[]): Set<CapturedVisit> {
   return new Set(samples.map(({ visit }) => visit));
 }
 
-export class Explainer {
-  constructor(private readonly known: Knowledge) {}
+export class ValueWriter {
+  constructor(private readonly scope: ReplayScope) {}
 
   value(given: Slot): Code {
-    const { secrets, conditions } = this.known;
+    const { secrets, conditions } = this.scope;
     const isSecret =
       given.isSecret || given.samples.some(({ value }) => typeof value === 'string' && secrets.has(value));
     const slot = { ...given, isSecret };
@@ -67,11 +58,11 @@ export class Explainer {
       ];
     }
     if (Array.isArray(first)) return array(this.items(slot as Slot<Json[]>));
-    if (isObject(first)) return this.record(slot as Slot<JsonObject>, first);
+    if (isObject(first)) return this.objectValue(slot as Slot<JsonObject>, first);
     const time = fromClock(samples);
     if (time) return this.remember(slot, time);
     if (typeof first !== 'string')
-      return varies(samples) ? this.guess(slot) : this.known.desk.literal(first, slot.name, isSecret);
+      return varies(samples) ? this.guess(slot) : this.scope.literal(first, slot.name, isSecret);
     const pieces = this.pieces(slot as Slot<string>);
     const [only] = pieces;
     if (pieces.length === 1 && only && 'code' in only) return only.code;
@@ -87,29 +78,16 @@ export class Explainer {
     });
   }
 
-  /** The plain password behind Meteor's `{ digest, algorithm }`, if it is known for every visit. */
-  plainPassword(slot: Slot): Slot | undefined {
-    const samples = slot.samples.flatMap((sample) => {
-      const { digest, algorithm, ...rest } = isObject(sample.value) ? sample.value : ({} as JsonObject);
-      const isHashed =
-        typeof digest === 'string' && algorithm === 'sha-256' && Object.keys(rest).length === 0;
-      const value = isHashed ? this.known.secrets.behind(digest, sample.visit) : undefined;
-      return value === undefined ? [] : [{ ...sample, value }];
-    });
-    if (samples.length < slot.samples.length) return undefined;
-    return { ...slot, samples, name: 'password', isSecret: true };
-  }
-
+  /** `code` itself if every visit had the inner slot, and otherwise a spread on a condition. */
   private optional(inner: Slot, outer: Slot<unknown>, code: Code, wrap: (items: Code[]) => Code): Code {
     if (inner.samples.length === outer.samples.length) return code;
-    const condition = this.known.conditions.of(visitsIn(inner.samples), visitsIn(outer.samples));
+    const condition = this.scope.conditions.of(visitsIn(inner.samples), visitsIn(outer.samples));
     return ['...(', condition, ' ? ', wrap([code]), ' : ', wrap([]), ')'];
   }
 
-  private record(slot: Slot<JsonObject>, first: JsonObject): Code {
-    if (isEjson(first)) return this.ejson(slot, first);
-    const password = this.plainPassword(slot);
-    if (password) return call('ddp.digest', this.value(password));
+  private objectValue(slot: Slot<JsonObject>, first: JsonObject): Code {
+    const encoded = this.scope.recorder.writeEncoded(slot, this.scope, this);
+    if (encoded) return encoded;
     const keysOf = slot.samples.map(({ value }) => Object.keys(value));
     const keys = [...new Set(keysOf.flat())];
     const size = Object.keys(first).length;
@@ -130,7 +108,7 @@ export class Explainer {
     return object(
       keys.map((key) => {
         const field = inside(slot, key, (value) => (Object.hasOwn(value, key) ? value[key] : undefined));
-        const name = this.known.desk.literal(key, 'key', false);
+        const name = this.scope.literal(key, 'key', false);
         const isPlain = name === quote(key) || key.length < 8 || /^[a-z]+$/i.test(key);
         const code = this.value(field);
         return this.optional(field, slot, isPlain ? property(key, code) : ['[', name, ']: ', code], object);
@@ -138,51 +116,30 @@ export class Explainer {
     );
   }
 
-  private ejson(slot: Slot<JsonObject>, first: JsonObject): Code {
-    const part = (key: string): Slot => ({
-      ...inside(slot, key, (value) => value[key] ?? ''),
-      where: slot.where,
-    });
-    if ('$date' in first) return call('new Date', this.value(part('$date')));
-    if ('$regexp' in first)
-      return call('new RegExp', this.value(part('$regexp')), this.value(part('$flags')));
-    if ('$InfNaN' in first) return String(Number(first.$InfNaN) * Infinity);
-    if (isObject(first.$escape)) {
-      const escaped = part('$escape') as Slot<JsonObject>;
-      const field = (key: string): Code =>
-        property(key, this.value(inside(escaped, key, (value) => value[key])));
-      return object(Object.keys(first.$escape).map(field));
-    }
-    const bytes = Buffer.from(typeof first.$binary === 'string' ? first.$binary : '', 'base64');
-    if (bytes.length <= MAX_BINARY && !varies(slot.samples) && !slot.isSecret)
-      return call('Uint8Array.from', call('Buffer.from', quote(bytes.toString('base64')), "'base64'"));
-    this.known.desk.doubt(slot, 'is bytes that are not kept; a replay sends as many zeros');
-    return `new Uint8Array(${bytes.length})`;
-  }
-
   /** Whether finding these values somewhere else says that they came from there. */
-  private isTelling({ samples, isSecret }: Slot, origin: Origin): boolean {
+  private isConvincing({ samples, isSecret }: Slot, origin: Origin): boolean {
     const first = samples[0]?.value ?? null;
     if (isSecret || (typeof first === 'string' && isMachineMade(first))) return true;
-    if (varies(samples)) return samples.length >= ENOUGH || typeof first !== 'boolean';
+    if (varies(samples)) return samples.length >= MIN_CONVINCING_VISITS || typeof first !== 'boolean';
     if (typeof first === 'object') return JSON.stringify(first).split('"').some(isMachineMade);
     if (origin.isDrawn && typeof first !== 'boolean')
-      return samples.length >= ENOUGH || typeof first === 'string' || first >= 10;
+      return samples.length >= MIN_CONVINCING_VISITS || typeof first === 'string' || first >= 10;
     return !origin.isFromApp && typeof first === 'string' && first.length >= 4;
   }
 
+  /** The expression that reads the slot's values from where they came from, if that can be found. */
   private traced(slot: Slot): Code | undefined {
     const { samples, isSecret } = slot;
-    const { desk, pages, secrets } = this.known;
-    const origins = this.known.origins(samples.map(({ visit }) => visit));
-    const telling = origins.filter((origin) => this.isTelling(slot, origin));
-    for (const origin of telling) {
+    const { pages, secrets } = this.scope;
+    const origins = this.scope.origins(samples.map(({ visit }) => visit));
+    const convincing = origins.filter((origin) => this.isConvincing(slot, origin));
+    for (const origin of convincing) {
       const path = trace(origin, samples, same);
       if (path) return origin.code(path, isSecret);
     }
     const isScalar = samples.every(({ value }) => typeof value === 'string' || typeof value === 'number');
     for (const [convert, write] of isScalar ? CONVERSIONS : []) {
-      for (const origin of telling) {
+      for (const origin of convincing) {
         const fits = (held: Json, sent: Json): boolean =>
           (typeof held === 'string' || typeof held === 'number') && convert(held) === sent;
         const path = trace(origin, samples, fits);
@@ -192,21 +149,22 @@ export class Explainer {
     const isMade = samples.every(({ value }) => typeof value === 'string' && isMachineMade(value));
     const isParticular =
       isMade || samples.some(({ value }) => typeof value === 'string' && isMachineMade(value));
-    if (!isParticular && !(varies(samples) && samples.length >= ENOUGH)) return undefined;
-    const tools = { slot, origins, desk, mayPick: isParticular };
+    if (!isParticular && !(varies(samples) && samples.length >= MIN_CONVINCING_VISITS)) return undefined;
+    const tools = { slot, origins, scope: this.scope, mayPick: isParticular };
     return (
       fromDocuments(tools) ??
       (varies(samples) ? fromLists(tools) : undefined) ??
       (isMade && (varies(samples) || isSecret)
-        ? fromPages(samples as Sample<string>[], pages, secrets)
+        ? fromPages(samples as SlotSample<string>[], pages, secrets)
         : undefined)
     );
   }
 
+  /** Splits texts into constant parts and expressions. */
   private pieces(slot: Slot<string>): Piece[] {
     const { samples, name, isSecret } = slot;
-    const constant = (text: string): Piece[] => constantPieces(text, name, isSecret, this.known.secrets);
-    const part = (some: Sample<string>[]): Piece[] => {
+    const constant = (text: string): Piece[] => constantPieces(text, name, isSecret, this.scope.secrets);
+    const part = (some: SlotSample<string>[]): Piece[] => {
       const traced = varies(some) ? this.traced({ ...slot, samples: some }) : undefined;
       if (traced) return [{ code: traced }];
       const time = varies(some) ? fromClock(some) : undefined;
@@ -216,22 +174,24 @@ export class Explainer {
       return [{ code: this.remember({ ...slot, name: 'time', samples: times }, isMs ? 'Date.now()' : time) }];
     };
     const isWhole = samples.every(({ value }) => isMachineMade(value) && !/^[a-z]{3,}[-_]?\d/.test(value));
-    const split = splitAtOrigin(slot, this.known.origins(samples.map(({ visit }) => visit)));
+    const split = splitAtOrigin(slot, this.scope.origins(samples.map(({ visit }) => visit)));
     if (split) return [...part(split[0]), { code: split[1] }, ...part(split[2])];
     if (!varies(samples)) return constant(samples[0]?.value ?? '');
-    // Values that repeat are choices, whose likeness means nothing.
+    // Values that repeat are choices, so a prefix or suffix that they share means nothing.
     const isEachItsOwn = new Set(samples.map(({ value }) => value)).size === samples.length;
     const ends = isEachItsOwn && !isWhole ? splitAtEnds(samples) : undefined;
     if (ends) return [...constant(ends[0]), ...part(ends[1]), ...constant(ends[2])];
     return [{ code: this.guess(slot) }];
   }
 
+  /** For values that vary with no origin: a recorded `random.chance` if one decided them, or else an imitation. */
   private guess(slot: Slot): Code {
     const { samples } = slot;
     const alike = samples.filter(({ value }) => value === samples[0]?.value);
     const others = samples.filter((sample) => !alike.includes(sample));
-    const condition = this.known.conditions.of(visitsIn(alike), visitsIn(samples));
-    if (!condition.isExact || varies(others)) return this.remember(slot, imitate(slot, this.known.desk));
+    const condition = this.scope.conditions.of(visitsIn(alike), visitsIn(samples));
+    if (!condition.isExact || varies(others))
+      return this.remember(slot, imitate(slot, this.scope, this.scope.recorder));
     return [
       condition,
       ' ? ',
@@ -243,8 +203,6 @@ export class Explainer {
 
   /** What was made up once must be the same wherever else the visit sends it. */
   private remember({ samples, name }: Slot, value: Code): Variable {
-    return isVariable(value)
-      ? value
-      : this.known.desk.bind({ hint: name || 'value', value }, valuesOf(samples));
+    return isVariable(value) ? value : this.scope.bind({ hint: name || 'value', value }, valuesOf(samples));
   }
 }

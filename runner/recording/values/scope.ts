@@ -1,42 +1,59 @@
-// All that a replay holds at some point of its journey. It grows as the calls are written, in their order.
-import { derivedId } from '../../protocols/ddp/ids.ts';
-import type { Node } from '../align.ts';
-import { isObject, parseJson, type Call, type Capture, type Json, type Request } from '../capture/types.ts';
+// The values that are in scope for a replay at some point of its journey. It grows as the calls are written in order.
+import type { AlignedNode } from '../align.ts';
+import {
+  isObject,
+  parseJson,
+  type CapturedCall,
+  type CapturedVisit,
+  type Json,
+  type CapturedRequest,
+} from '../capture/types.ts';
+import type { ProtocolRecorder } from '../recorder.ts';
 import { array, call, member, object, property, quote, template } from '../source/code.ts';
 import type { Code, Variable } from '../source/code.ts';
 import { REQUIRED } from '../source/helpers.ts';
 import { Conditions } from './conditions.ts';
+import { publishedTo } from './documents.ts';
 import { Choices } from './draws.ts';
-import type { Knowledge } from './explain.ts';
-import { originOf, type Desk, type Origin, type Slot } from './origins.ts';
+import {
+  originOf,
+  type Collections,
+  type CodeScope,
+  type SlotSample,
+  type Origin,
+  type Slot,
+} from './origins.ts';
 import { isSecretUnder, type Secrets } from './secrets.ts';
 import { constantPieces } from './text.ts';
 
-/** Of the ids that one call may derive from its seed, in one collection. */
-const MAX_INSERTS = 50;
-
-/** What was noted while one call was written. */
+/** The variables to declare before one call, and the warnings about it. */
 export interface Preamble {
   variables: Variable[];
-  doubts: string[];
+  warnings: string[];
 }
 
-export class Ledger implements Desk, Knowledge {
-  readonly desk = this;
+export class ReplayScope implements CodeScope {
   readonly conditions = new Conditions();
+  /** The URLs and texts of responses so far, in which a value may be searched for. */
   readonly pages: Origin[] = [];
+  /** The collections and the columns of data that the file reads. */
   readonly collections = new Set<string>();
   readonly columns = new Set<string>();
-  /** The places at which replays repeat what was each recorded visit's own. */
+  /** The slots in which replays repeat a value that identified a recorded visit. */
   readonly shared = new Set<string>();
+  /** What a visit has from its start: its row, and the result of the config's `setup`. */
   private readonly given: Origin[];
+  /** What the calls so far have given it. */
   private readonly held: Origin[] = [];
   private readonly choices = new Choices();
   private readonly lists = new Map<string, Variable>();
-  private preamble: Preamble = { variables: [], doubts: [] };
+  /** Kept for each visit's latest call, since all slots of a call ask for the same time. */
+  private readonly published = new Map<CapturedVisit, { at: number; collections: Collections }>();
+  private preamble: Preamble = { variables: [], warnings: [] };
 
   constructor(
-    private readonly visits: Capture[],
+    readonly visits: CapturedVisit[],
+    readonly recorder: ProtocolRecorder,
     readonly secrets: Secrets,
     shared: Json | undefined,
   ) {
@@ -50,7 +67,8 @@ export class Ledger implements Desk, Knowledge {
     ];
   }
 
-  origins(visits: Capture[]): Origin[] {
+  /** Where a value of these visits may have come from, likeliest first. */
+  origins(visits: CapturedVisit[]): Origin[] {
     const visit: Origin = {
       valueIn: ({ id, user }) => ({ id, user }),
       code: (path) => member('visit', path),
@@ -59,7 +77,15 @@ export class Ledger implements Desk, Knowledge {
     return [...this.given, ...this.choices.origins(visits, this), ...this.held, visit];
   }
 
-  bind(variable: Variable, values?: Map<Capture, Json>, isFromApp = false): Variable {
+  publishedTo(sample: SlotSample): Collections {
+    const known = this.published.get(sample.visit);
+    if (known?.at === sample.at) return known.collections;
+    const collections = publishedTo(sample);
+    this.published.set(sample.visit, { at: sample.at, collections });
+    return collections;
+  }
+
+  bind(variable: Variable, values?: Map<CapturedVisit, Json>, isFromApp = false): Variable {
     this.preamble.variables.push(variable);
     if (values) this.held.push(originOf(variable, values, isFromApp));
     return variable;
@@ -95,45 +121,29 @@ export class Ledger implements Desk, Knowledge {
 
   collection(name: string): Code {
     this.collections.add(name);
-    return call('ddp.collection', quote(name));
+    return this.recorder.writeCollection(name);
   }
 
-  share({ where }: Pick<Slot, 'where'>): void {
+  markShared({ where }: Pick<Slot, 'where'>): void {
     this.shared.add(where);
   }
 
-  doubt({ where }: Pick<Slot, 'where'>, what: string): void {
-    this.preamble.doubts.push(`${where} ${what}.`);
+  warn({ where }: Pick<Slot, 'where'>, what: string): void {
+    this.preamble.warnings.push(`${where} ${what}.`);
   }
 
   takePreamble(): Preamble {
     const { preamble } = this;
-    this.preamble = { variables: [], doubts: [] };
+    this.preamble = { variables: [], warnings: [] };
     return preamble;
   }
 
-  /** A seed's ids are known before its call is sent: an insert may carry its own. */
-  addSeed({ first, seen }: Node<Call>): Variable {
-    const seed = this.bind({ hint: 'seed', value: 'ddp.seed()' });
-    const published = this.visits.flatMap(({ changes }) => changes.map(({ collection }) => collection));
-    const named = first.name.split(/[./]/).find(Boolean) ?? '';
-    const collections = [...new Set([...published, named, named.toLowerCase()])];
-    const ids = new Map<Capture, Json>();
-    for (const [visit, { seed: text }] of seen) {
-      const derive = (name: string): string[] =>
-        Array.from({ length: MAX_INSERTS }, (_, nth) => derivedId(text ?? '', name, nth));
-      if (text !== undefined) ids.set(visit, collections.map(derive));
-    }
-    this.held.push({
-      valueIn: (visit) => ids.get(visit),
-      code: ([index = 0, nth = 0]) =>
-        call([seed, '.id'], quote(collections[Number(index)] ?? ''), ...(nth ? [String(nth)] : [])),
-      isFromApp: true,
-    });
-    return seed;
+  /** From now on, values can be taken from there. */
+  addOrigin(origin: Origin): void {
+    this.held.push(origin);
   }
 
-  addResult({ seen }: Node<Call>, variable: Variable): void {
+  addResult({ seen }: AlignedNode<CapturedCall>, variable: Variable): void {
     this.held.push({
       valueIn(visit, at) {
         const { result, resultAt = Infinity } = seen.get(visit) ?? {};
@@ -144,11 +154,11 @@ export class Ledger implements Desk, Knowledge {
     });
   }
 
-  addResponse({ seen }: Node<Request>, variable: Variable): void {
-    const part = (access: string, read: (request: Request) => Json | undefined): Origin => {
+  addResponse({ seen }: AlignedNode<CapturedRequest>, variable: Variable): void {
+    const part = (access: string, read: (request: CapturedRequest) => Json | undefined): Origin => {
       const values = new Map([...seen].map(([visit, request]) => [visit, read(request)]));
       return {
-        // A page's scripts run before it has been heard to end, so its start is what counts.
+        // A page's scripts run before its request is reported to have ended, so its start is what counts.
         valueIn: (visit, at) => ((seen.get(visit)?.at ?? Infinity) <= at ? values.get(visit) : undefined),
         code: (path) => member([variable, access], path),
         isFromApp: true,
