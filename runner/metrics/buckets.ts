@@ -1,6 +1,6 @@
 /** Past this many entries out of order, a table with a place for every code is cheaper than a list. */
 const MAX_LISTED = 128;
-const MARGIN = 8;
+const MARGIN = 32;
 
 /**
  * A histogram's counts by code. A few are kept as a list, and many as a table. Not a `Map`, whose look-ups are a third
@@ -31,23 +31,21 @@ export class Buckets {
     if (!this.isRising && list.length > 2 * MAX_LISTED) this.makeTable(list);
   }
 
-  /** Calls back for each code that has a count, from the lowest. */
-  forEach(visit: (code: number, count: number) => void): void {
-    const { table, firstCode } = this;
-    if (table) {
-      for (let at = 0; at < table.length; at++)
-        if (table[at] !== 0) visit(firstCode + at, table[at] as number);
-      return;
-    }
-    const list = this.rising();
-    for (let at = 0; at < list.length; at += 2) visit(list[at] as number, list[at + 1] as number);
+  addAll(other: Buckets): void {
+    const { table, list, firstCode } = other;
+    for (let at = 0; at < list.length; at += 2) this.add(list[at] as number, list[at + 1] as number);
+    if (!table) return;
+    for (let at = 0; at < table.length; at++)
+      if (table[at] !== 0) this.add(firstCode + at, table[at] as number);
   }
 
   /** Code, count, code, count: each code once, from the lowest. It must not be changed. */
   rising(): readonly number[] {
-    if (this.table) {
+    const { table, firstCode } = this;
+    if (table) {
       const list: number[] = [];
-      this.forEach((code, count) => list.push(code, count));
+      for (let at = 0; at < table.length; at++)
+        if (table[at] !== 0) list.push(firstCode + at, table[at] as number);
       return list;
     }
     if (!this.isRising) this.list = sorted(this.list);

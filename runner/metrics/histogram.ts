@@ -37,8 +37,10 @@ export class Histogram {
       const { buckets } = other;
       for (let at = 0; at < buckets.length; at += 2)
         this.addToBucket(scale.toCode(buckets[at] ?? 0), buckets[at + 1] ?? 0);
-    } else if (other.scale === scale) other.buckets.forEach((code, count) => this.addToBucket(code, count));
-    else other.forEach((value, count) => this.addToBucket(scale.toCode(value), count));
+    } else if (other.scale === scale) {
+      this.buckets.addAll(other.buckets);
+      this.count += other.count;
+    } else other.forEach((value, count) => this.addToBucket(scale.toCode(value), count));
     this.addBounds(other.min, other.max, other.sum);
     return this;
   }
@@ -57,7 +59,9 @@ export class Histogram {
 
   /** Calls back with the value and the count of each bucket, from the lowest. */
   forEach(visit: (value: number, count: number) => void): void {
-    this.buckets.forEach((code, count) => visit(this.scale.toValue(code), count));
+    const codes = this.buckets.rising();
+    for (let at = 0; at < codes.length; at += 2)
+      visit(this.scale.toValue(codes[at] ?? 0), codes[at + 1] ?? 0);
   }
 
   /** The number of samples from `from` up to, and without, `to`. */
@@ -73,10 +77,10 @@ export class Histogram {
   atLeast(least: number): Histogram {
     if (this.min >= least) return this;
     const kept = new Histogram(this.scale);
-    this.buckets.forEach((code, count) => {
-      const value = Math.min(this.max, this.scale.toValue(code));
+    this.forEach((bucketValue, count) => {
+      const value = Math.min(this.max, bucketValue);
       if (value < least) return;
-      kept.addToBucket(code, count);
+      kept.addToBucket(this.scale.toCode(bucketValue), count);
       kept.addBounds(value, this.max, value * count);
     });
     return kept;
@@ -104,8 +108,9 @@ export class Histogram {
   }
 
   data(): HistogramData {
-    const buckets: number[] = [];
-    this.forEach((value, count) => buckets.push(value, count));
+    const buckets = this.buckets
+      .rising()
+      .map((number, at) => (at % 2 === 0 ? this.scale.toValue(number) : number));
     return { min: round(this.min), max: round(this.max), sum: round(this.sum), buckets };
   }
 
