@@ -18,7 +18,7 @@ import {
 import type { Definition } from './api/definition.ts';
 import { locationOf } from './core/failure.ts';
 import { playwrightTest } from './api/playwright-internals.ts';
-import { defaultOf, HAS_DEFAULT, ModuleGraph, Sources } from './loader/module-graph.ts';
+import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache } from './loader/module-graph.ts';
 import { createRandom } from './api/random.ts';
 import { stream } from './schedule/seeds.ts';
 import { TurkStandIn } from './survey/turk.ts';
@@ -43,7 +43,7 @@ const WAIT_MS = 30_000;
 const JOURNEY_FILE = /(?<!\.(spec|test|config|d))\.[cm]?[jt]s$/;
 
 /** Ends a journey whose person has left. */
-class Departure extends Error {}
+class PersonLeft extends Error {}
 
 function definitionOf(value: unknown): Definition | undefined {
   return (value as { [DEFINITION]?: Definition } | undefined)?.[DEFINITION];
@@ -61,7 +61,7 @@ function filesAt(path: string): string[] {
 /** Playwright collects tests without waiting, so the files are loaded at once, by busload's own means. */
 function load(path: string): { file: string; definition: Definition | undefined }[] {
   if (!existsSync(path)) throw new Error(`testJourneys(): ${path} does not exist`);
-  const sources = new Sources();
+  const sources = new SourceCache();
   const library = (): object =>
     Object.assign(Object.create(playwrightTest()) as object, {
       __esModule: true,
@@ -95,7 +95,7 @@ async function visit(
     scaled: () => 0,
     pause: () => Promise.resolve(),
     beginPause: () => ignore,
-    abandon: () => Promise.reject(new Departure('The person left')),
+    abandon: () => Promise.reject(new PersonLeft('The person left')),
   };
   const toolsFor = (part: string): JourneyTools => ({
     page,
@@ -113,7 +113,7 @@ async function visit(
     await login?.(toolsFor('login'));
     await body(toolsFor('journey'));
   } catch (error) {
-    if (!(error instanceof Departure)) throw error;
+    if (!(error instanceof PersonLeft)) throw error;
     // The rest of the journey was not tried, so it has not passed.
     info.skip(true, 'The person left before the end; another seed may stay');
   } finally {
@@ -137,19 +137,22 @@ export function testJourneys(
   const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
   if (unknown) throw new TypeError(`testJourneys() has no option "${unknown}"; it has ${OPTIONS.join(', ')}`);
   const spec = resolve(locationOf(new Error())?.replace(/:\d+$/, '') ?? 'spec');
-  const near = (path: string): string => resolve(dirname(spec), path);
+  const fromSpec = (path: string): string => resolve(dirname(spec), path);
   const found =
     typeof journeys === 'string'
-      ? load(near(journeys))
+      ? load(fromSpec(journeys))
       : [journeys].flat().map((journey) => ({ file: spec, definition: definitionOf(journey) }));
-  const settled = { ...options, ...(typeof options.data === 'string' && { data: near(options.data) }) };
+  const resolvedOptions = {
+    ...options,
+    ...(typeof options.data === 'string' && { data: fromSpec(options.data) }),
+  };
   const inBrowser = found.flatMap(({ file, definition }) =>
     definition?.kind === 'browser' && 'body' in definition ? { file, definition } : [],
   );
   if (inBrowser.length === 0) throw new Error('testJourneys() found no browser journey in what it was given');
   for (const { file, definition } of inBrowser) {
     const run = ({ page, context, baseURL }: Fixtures, info: TestInfo): Promise<void> =>
-      visit(definition, { page, context, baseURL }, info, settled);
+      visit(definition, { page, context, baseURL }, info, resolvedOptions);
     callerIn(file)(playwrightTest().test, definition.name, run);
   }
 }

@@ -1,5 +1,5 @@
 import type * as PlaywrightTest from '@playwright/test';
-import { directExpect, isUnderPlaywrightTest, playwrightTest } from './playwright-internals.ts';
+import { redirectExpectSettings, isUnderPlaywrightTest, playwrightTest } from './playwright-internals.ts';
 import { currentSettings } from './playwright-settings.ts';
 
 type Expect = typeof PlaywrightTest.expect;
@@ -12,10 +12,10 @@ export function prepareExpect(): Expect {
   if (prepared) return prepared;
   const { expect } = playwrightTest();
   if (isUnderPlaywrightTest()) return (prepared = expect.configure({ timeout: waitTimeoutMs }));
-  directExpect(() => {
-    const manner = currentSettings();
-    const settings = { ...manner?.expect, timeout: manner?.expect.timeout ?? waitTimeoutMs };
-    return { host: manner?.expectHost ?? null, settings };
+  redirectExpectSettings(() => {
+    const visitSettings = currentSettings();
+    const settings = { ...visitSettings?.expect, timeout: visitSettings?.expect.timeout ?? waitTimeoutMs };
+    return { host: visitSettings?.expectHost ?? null, settings };
   });
   return (prepared = expect);
 }

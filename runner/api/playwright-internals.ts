@@ -33,7 +33,7 @@ export interface ExpectSettings {
 const require = createRequire(import.meta.url);
 let library: { exports: Library; isOurs: boolean } | undefined;
 
-function part<Exports>(path: string): Exports {
+function requireInternal<Exports>(path: string): Exports {
   return require(join(dirname(require.resolve('playwright/package.json')), 'lib', path)) as Exports;
 }
 
@@ -60,8 +60,10 @@ export function isUnderPlaywrightTest(): boolean {
 }
 
 /** Playwright keeps one test's settings for the whole process. Here they are asked for anew at each use. */
-export function directExpect(current: () => { host: ExpectHost | null; settings: ExpectSettings }): void {
-  const { expectConfig, setExpectConfig } = part<{
+export function redirectExpectSettings(
+  current: () => { host: ExpectHost | null; settings: ExpectSettings },
+): void {
+  const { expectConfig, setExpectConfig } = requireInternal<{
     expectConfig: () => Record<string, unknown>;
     setExpectConfig: (config: object) => void;
   }>('matchers/expect.js');
@@ -80,7 +82,7 @@ export function listenToContexts(listener: ContextListener): void {
 }
 
 /** Has `run` call all that handles the object's events, routes and bindings. */
-export function aroundEvents(client: BrowserContext | Page, run: (handle: () => unknown) => unknown): void {
+export function wrapEvents(client: BrowserContext | Page, run: (handle: () => unknown) => unknown): void {
   const { _channel: channel } = client as unknown as { _channel: { emit(...event: unknown[]): unknown } };
   const emit = channel.emit.bind(channel);
   channel.emit = (...event) => run(() => emit(...event));
@@ -88,7 +90,7 @@ export function aroundEvents(client: BrowserContext | Page, run: (handle: () => 
 
 /** Compiles TypeScript as Playwright does, with a Babel plugin from a file. */
 export function compileAsPlaywright(source: string, path: string, isModule: boolean, plugin: string): string {
-  const { babelTransform } = part<{ babelTransform: (...args: unknown[]) => { code: string } }>(
+  const { babelTransform } = requireInternal<{ babelTransform: (...args: unknown[]) => { code: string } }>(
     'transform/babelBundle.js',
   );
   return babelTransform(source, path, isModule, [[plugin]], false).code;
@@ -97,12 +99,15 @@ export function compileAsPlaywright(source: string, path: string, isModule: bool
 /** Knows `jsconfig.json` and a `tsconfig.json`'s `references`. */
 export function resolveAsPlaywright(specifier: string, importer: string): string | undefined {
   type Transform = { resolveHook(importer: string, specifier: string): string | undefined };
-  return part<{ transform: Transform }>('common/index.js').transform.resolveHook(importer, specifier);
+  return requireInternal<{ transform: Transform }>('common/index.js').transform.resolveHook(
+    importer,
+    specifier,
+  );
 }
 
 export function matchesFile(patterns: Patterns, path: string): boolean {
   type Util = { createFileMatcher(patterns: Patterns): (path: string) => boolean };
-  return part<Util>('util.js').createFileMatcher(patterns)(path);
+  return requireInternal<Util>('util.js').createFileMatcher(patterns)(path);
 }
 
 /** A selector as the code that made it: `getByRole('button', { name: 'Next' })`. */

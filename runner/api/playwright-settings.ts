@@ -4,7 +4,7 @@ import type { ExpectHost, ExpectSettings } from './playwright-internals.ts';
 import { scopes } from './scope.ts';
 
 /** A call of Playwright's API by the visit's code. */
-export interface Call {
+export interface PlaywrightCall {
   kind: 'input' | 'navigation' | 'request' | 'other';
   /** The class of the object that was called, in Playwright's protocol. */
   type: string;
@@ -27,13 +27,13 @@ export class PlaywrightSettings {
   /** What `getByTestId` matches, if not Playwright's default. */
   testIdAttribute: string | undefined;
   /** Has the last word on each call. */
-  around: ((call: Call, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
+  interceptCall: ((call: PlaywrightCall, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
   /** Called before a browser context opens or closes. */
   onChangeOfContext: (() => void) | undefined;
   /** Soft errors are taken only while someone is there to throw them. */
   acceptsSoftErrors = true;
   expectHost = this.newExpectHost();
-  private readonly spoilt = new WeakMap<object, unknown>();
+  private readonly softErrorsByStep = new WeakMap<object, unknown>();
 
   constructor(private readonly plainStep: Step) {}
 
@@ -60,7 +60,7 @@ export class PlaywrightSettings {
     if (!this.acceptsSoftErrors) throw error;
     this.softErrors.push(error);
     for (const step of scopes.getStore()?.steps ?? []) {
-      if (!this.spoilt.has(step)) this.spoilt.set(step, error);
+      if (!this.softErrorsByStep.has(step)) this.softErrorsByStep.set(step, error);
     }
   }
 
@@ -75,7 +75,7 @@ export class PlaywrightSettings {
     const checked = async (): Promise<Awaited<ReturnType<typeof body>>> => {
       const step = scopes.getStore()?.steps.at(-1);
       returned = { value: await body() };
-      if (step && this.spoilt.has(step)) throw this.spoilt.get(step);
+      if (step && this.softErrorsByStep.has(step)) throw this.softErrorsByStep.get(step);
       return returned.value;
     };
     try {

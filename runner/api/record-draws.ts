@@ -22,7 +22,7 @@ function isPlainData(list: readonly unknown[]): boolean {
   return isPlain(list);
 }
 
-export function noting(random: Random, meter: Pick<Meter, 'note'>): Random {
+export function recordingDraws(random: Random, meter: Pick<Meter, 'note'>): Random {
   const noted = <Value>(call: Draw['call'], given: unknown[], value: Value): Value => {
     meter.note({ kind: 'draw', at: now(), location: locationOf(new Error()) ?? '', call, given, value });
     return value;

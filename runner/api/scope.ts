@@ -12,7 +12,7 @@ export interface ScopedVisit {
   /** Set for a visit in a browser. */
   playwrightSettings?: PlaywrightSettings;
   /** Fails the visit with an error that nothing awaited. */
-  blame(thrown: unknown, step: string | undefined): void;
+  failUnawaited(thrown: unknown, step: string | undefined): void;
 }
 
 export interface Scope {
@@ -39,6 +39,6 @@ export function beginActivity(kind: Activity['kind'], scope = scopes.getStore())
 export function never(): Promise<never> {
   // After a visit that passed, this is code that the journey set off and forgot, whose errors would go unseen.
   const scope = scopes.getStore();
-  scope?.visit.blame(new Error('The journey returned while this was still to run'), undefined);
+  scope?.visit.failUnawaited(new Error('The journey returned while this was still to run'), undefined);
   return new Promise(() => undefined);
 }

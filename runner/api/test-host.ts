@@ -21,7 +21,7 @@ export interface TestHost {
   runOptions: BrowserContextOptions;
   /** Shared by the worker's visits. Contexts that a visit opens in it are measured, and closed with the visit. */
   browser: Browser;
-  /** Opened before the visit began, with the options that `optionsAhead` gave. */
+  /** Opened before the visit began, with the options that `preopenOptions` gave. */
   preopened: { page: Page; options: BrowserContextOptions; handlers: HandlerScope } | undefined;
   /** Whether the user may make another visit. */
   mayReturn: boolean;
@@ -33,15 +33,15 @@ export interface TestHost {
   /** Each text is told once. */
   warn(message: string): void;
   /** `last` is awaited once the visit is over, however it ended, and before its pages close. */
-  onClose(last: () => Promise<void>): void;
+  onClose(cleanUp: () => Promise<void>): void;
 }
 
 /** One `test()` as a journey. */
 export interface TestDefinition extends Found {
   kind: 'browser';
   /** The options of the test's page, unless it has none or they are known only while it runs. */
-  optionsAhead(runOptions: BrowserContextOptions): BrowserContextOptions | undefined;
-  perform(stage: TestHost): Promise<void>;
+  preopenOptions(runOptions: BrowserContextOptions): BrowserContextOptions | undefined;
+  perform(host: TestHost): Promise<void>;
   /** Sends the remaining users home. Returns what their hooks and fixtures threw. */
   finish(): Promise<unknown[]>;
 }

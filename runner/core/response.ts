@@ -61,7 +61,7 @@ const SURE_WAIT_MS = 250;
 const LEAST_THINK_MS = 25;
 const NO_WORK: PageWork[] = [];
 
-interface Mark {
+interface EndCandidate {
   /** Where it belongs in the order of the journey's inputs. */
   seenAt: number;
   at: number;
@@ -72,15 +72,15 @@ interface Mark {
   waitedFrom?: number;
 }
 
-function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
-  const marks: Mark[] = [];
-  const byDriver = (at: number): number => marks.push({ seenAt: at, at, driver: true });
+function endCandidatesOf(activities: Activity[], began: Stamp, ended: Stamp): EndCandidate[] {
+  const candidates: EndCandidate[] = [];
+  const byDriver = (at: number): number => candidates.push({ seenAt: at, at, driver: true });
   const byPage = (
     { at, exact }: Reached,
     seenAt: number,
-    more?: Pick<Mark, 'awaited' | 'waitedFrom'>,
+    more?: Pick<EndCandidate, 'awaited' | 'waitedFrom'>,
   ): void => {
-    if (at !== null) marks.push({ seenAt, at: Math.min(at, seenAt), driver: !exact, ...more });
+    if (at !== null) candidates.push({ seenAt, at: Math.min(at, seenAt), driver: !exact, ...more });
   };
   const byWait = (
     { kind, awaited, isOwnWork, began: { at: waitedFrom } }: Activity,
@@ -124,7 +124,7 @@ function marksOf(activities: Activity[], began: Stamp, ended: Stamp): Mark[] {
     }
   }
   noteGap(ended);
-  return marks;
+  return candidates;
 }
 
 function pausesAmong(activities: Activity[]): Interval[] {
@@ -154,12 +154,12 @@ export function stepTimes(
   if (activities.length === 0) return timesWithoutInput(began.at, ended.at, ended.at - began.at, serverWaits);
   const pauses = pausesAmong(activities);
   const thinks = pausesAmong(activities.filter(({ isThink }) => isThink));
-  const halts = pausesAmong(activities.filter(({ isThink }) => !isThink));
-  const awake = (from: number, to: number): number => to - from - covered(pauses, from, to);
+  const blockingPauses = pausesAmong(activities.filter(({ isThink }) => !isThink));
+  const withoutPauses = (from: number, to: number): number => to - from - covered(pauses, from, to);
   // A request that was already open, such as a long poll, is not what this input waits for. Nor are a poll's repeats.
   const waitsSince = (from: number): Wait[] =>
     serverWaits.filter((wait) => (wait.since ?? wait.from) >= from - 1);
-  const wall = awake(began.at, ended.at);
+  const wall = withoutPauses(began.at, ended.at);
 
   const inputs = activities
     .flatMap(({ actedAt }) => actedAt ?? [])
@@ -167,7 +167,7 @@ export function stepTimes(
     .sort((a, b) => a - b);
   if (inputs.length === 0) return timesWithoutInput(began.at, ended.at, wall, serverWaits);
 
-  const marks = marksOf(activities, began, ended);
+  const candidates = endCandidatesOf(activities, began, ended);
   const times = {
     response: 0,
     wall,
@@ -179,14 +179,14 @@ export function stepTimes(
   let isUnknown = false;
   [began.at, ...inputs].forEach((from, index) => {
     const until = inputs[index] ?? Infinity;
-    const own = marks.filter(({ seenAt, at }) => seenAt >= from && seenAt < until && at > from);
-    const followsThink = ({ awaited, waitedFrom = from }: Mark): boolean =>
+    const own = candidates.filter(({ seenAt, at }) => seenAt >= from && seenAt < until && at > from);
+    const followsThink = ({ awaited, waitedFrom = from }: EndCandidate): boolean =>
       awaited === 'by' && covered(thinks, from, waitedFrom) > LEAST_THINK_MS;
     let longest = { ms: 0, to: from, driver: false };
-    for (const mark of own) {
-      const { at, driver, awaited } = mark;
-      const countsThinks = index > 0 && awaited !== undefined && !followsThink(mark);
-      const ms = countsThinks ? at - from - covered(halts, from, at) : awake(from, at);
+    for (const candidate of own) {
+      const { at, driver, awaited } = candidate;
+      const countsThinks = index > 0 && awaited !== undefined && !followsThink(candidate);
+      const ms = countsThinks ? at - from - covered(blockingPauses, from, at) : withoutPauses(from, at);
       if (ms > longest.ms) longest = { ms, to: at, driver };
     }
     isUnknown ||= index > 0 && own.some(followsThink) && !own.some(({ awaited }) => awaited === 'came');

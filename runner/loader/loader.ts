@@ -6,21 +6,21 @@ import type { PlaywrightTestConfig } from '@playwright/test';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { SuiteOptions } from '../core/suite.ts';
 import { createTestModule } from '../playwright/test-module.ts';
-import { Phrases } from '../playwright/step-names.ts';
-import { findConfig, Project } from '../playwright/project.ts';
+import { SourceText } from '../playwright/step-names.ts';
+import { findConfig, PlaywrightProject } from '../playwright/project.ts';
 import { Spec } from '../playwright/spec.ts';
-import { Collector } from '../playwright/declarations.ts';
-import { User } from '../playwright/user.ts';
-import { Users } from '../playwright/user-pool.ts';
+import { TestCollector } from '../playwright/declarations.ts';
+import { SpecUser } from '../playwright/user.ts';
+import { SpecUsers } from '../playwright/user-pool.ts';
 import { DEFINITION } from '../api/journey.ts';
 import type { Definition } from '../api/definition.ts';
 import { expect } from '../api/expect.ts';
 import { locationOf } from '../core/failure.ts';
-import { defaultOf, HAS_DEFAULT, ModuleGraph, Sources, type Virtual } from './module-graph.ts';
+import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache, type VirtualModules } from './module-graph.ts';
 
 const require = createRequire(import.meta.url);
 
-const SETTINGS = /^(package|[tj]sconfig(\..+)?)\.json$/;
+const SETTINGS_FILE = /^(package|[tj]sconfig(\..+)?)\.json$/;
 
 /** Up to the root of the file's package. Outside one, only its own folder. */
 function foldersAbove(path: string): string[] {
@@ -40,15 +40,15 @@ function refuseJourneyTests(): never {
 }
 
 export class Loader {
-  private readonly shared = new Sources();
-  private readonly collector = new Collector();
+  private readonly sourceCache = new SourceCache();
+  private readonly collector = new TestCollector();
   private readonly modules: ModuleGraph;
   private readonly specs: Spec[] = [];
-  private readonly users = new Users(() => this.createUser());
+  private readonly users = new SpecUsers(() => this.createUser());
 
   /** `busload` is what that name resolves to: the running copy, whatever is installed beside the file. */
   constructor(private readonly busload: object) {
-    this.modules = new ModuleGraph(this.shared, this.virtual(this.collector));
+    this.modules = new ModuleGraph(this.sourceCache, this.virtual(this.collector));
   }
 
   /** A file's default export. */
@@ -71,7 +71,8 @@ export class Loader {
   async loadJourneys(given: string, suite: SuiteOptions): Promise<Definition[]> {
     const path = realpathSync(given);
     // The config comes first, as under Playwright: it may set variables that the spec reads.
-    const mayBeSpec = /\.(spec|test)\.\w+$/.test(path) || !HAS_DEFAULT.test(this.shared.compiler.text(path));
+    const mayBeSpec =
+      /\.(spec|test)\.\w+$/.test(path) || !HAS_DEFAULT.test(this.sourceCache.compiler.text(path));
     const config = mayBeSpec ? await this.playwrightConfig(path, suite) : undefined;
     let exported: unknown;
     const tests = await this.collector.collect(async () => (exported = await this.load(path)));
@@ -84,8 +85,8 @@ export class Loader {
       );
     }
     const { file, values } = config ?? (await this.playwrightConfig(path, suite));
-    const project = new Project(values, file, path, suite.project);
-    const spec = new Spec(path, project, suite, new Phrases(this.sources([])));
+    const project = new PlaywrightProject(values, file, path, suite.project);
+    const spec = new Spec(path, project, suite, new SourceText(this.sources([])));
     this.specs.push(spec);
     return spec.definitions(tests, this.users);
   }
@@ -97,7 +98,7 @@ export class Loader {
 
   /** The text of `entries`, and of the user's other files that have been loaded. */
   sources(entries: string[]): string[] {
-    const { compiler } = this.shared;
+    const { compiler } = this.sourceCache;
     const own = [...compiler.texts.keys()].filter(
       (path) => !path.includes(`${sep}node_modules${sep}`) && !path.endsWith('.json'),
     );
@@ -106,9 +107,9 @@ export class Loader {
 
   /** The user's files that another machine needs, to load and run the same. */
   files(): string[] {
-    const read = [...this.shared.compiler.texts.keys()];
+    const read = [...this.sourceCache.compiler.texts.keys()];
     const settings = [...new Set(read.flatMap(foldersAbove))].flatMap((folder) =>
-      readdirSync(folder).flatMap((name) => (SETTINGS.test(name) ? join(folder, name) : [])),
+      readdirSync(folder).flatMap((name) => (SETTINGS_FILE.test(name) ? join(folder, name) : [])),
     );
     return [...new Set([...read, ...settings, ...this.specs.flatMap(({ files }) => [...files])])].filter(
       (path) => !path.includes(`${sep}node_modules${sep}`),
@@ -116,10 +117,10 @@ export class Loader {
   }
 
   /** Each user of a spec has its own instance of the user's modules, as each of Playwright's workers does. */
-  private createUser(): User {
-    const collector = new Collector();
-    const modules = new ModuleGraph(this.shared, this.virtual(collector));
-    return new User(collector, (path) => modules.import(path));
+  private createUser(): SpecUser {
+    const collector = new TestCollector();
+    const modules = new ModuleGraph(this.sourceCache, this.virtual(collector));
+    return new SpecUser(collector, (path) => modules.import(path));
   }
 
   private async playwrightConfig(
@@ -131,7 +132,7 @@ export class Loader {
     return { file: found && realpathSync(found), values };
   }
 
-  private virtual(collector: Collector): Virtual {
+  private virtual(collector: TestCollector): VirtualModules {
     let made: object | undefined;
     // `expect.extend` also changes the `expect` that it is called on, so each user has a copy.
     const ownExpect = (): object => (collector === this.collector ? expect : expect.extend({}));

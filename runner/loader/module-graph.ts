@@ -6,16 +6,16 @@ import { Jitis } from './jiti.ts';
 import { Resolver } from './resolver.ts';
 
 /** What does not change from one instance of a user's files to the next. */
-export class Sources {
+export class SourceCache {
   readonly jitis = new Jitis();
   readonly compiler = new Compiler(this.jitis);
   readonly resolver = new Resolver(this.jitis);
 }
 
 /** Modules that stand in for packages, by specifier. Each is made when it is first imported. */
-export type Virtual = Record<string, () => object>;
+export type VirtualModules = Record<string, () => object>;
 
-interface Instance {
+interface ModuleInstance {
   exports: unknown;
   loading?: unknown;
 }
@@ -33,12 +33,12 @@ const require = createRequire(import.meta.url);
  * find another copy of Playwright.
  */
 export class ModuleGraph {
-  private readonly instances = new Map<string, Instance>();
+  private readonly instances = new Map<string, ModuleInstance>();
   private readonly made = new Map<string, object>();
 
   constructor(
-    private readonly sources: Sources,
-    private readonly virtual: Virtual,
+    private readonly sources: SourceCache,
+    private readonly virtual: VirtualModules,
   ) {}
 
   /** The module's exports. It may await at its top level. */
@@ -60,9 +60,9 @@ export class ModuleGraph {
     return (this.instances.get(path) ?? this.evaluate(path, false)).exports;
   }
 
-  private evaluate(path: string, isAsync: boolean): Instance {
+  private evaluate(path: string, isAsync: boolean): ModuleInstance {
     const { compiler, resolver } = this.sources;
-    const instance: Instance = { exports: {} };
+    const instance: ModuleInstance = { exports: {} };
     this.instances.set(path, instance);
     try {
       if (path.endsWith('.json'))

@@ -13,25 +13,25 @@ export interface Resolved {
 
 const CODE = /\.[cm]?[jt]sx?$/;
 const PACKAGE = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
-const RUNNING = /^(@playwright\/test|playwright(-core)?|busload)$/;
-const IMPORTS_RUNNING = /(from|import|require)\s*\(?\s*['"](@playwright\/test|playwright|busload)\b/;
+const PROVIDED_PACKAGE = /^(@playwright\/test|playwright(-core)?|busload)$/;
+const IMPORTS_PROVIDED = /(from|import|require)\s*\(?\s*['"](@playwright\/test|playwright|busload)\b/;
 
 type Manifest = Partial<Record<`${'d' | 'peerD' | 'optionalD' | 'devD'}ependencies`, object>>;
 
-function imports(path: string): boolean {
-  return CODE.test(path) && !/\.d\.[cm]?ts$/.test(path) && IMPORTS_RUNNING.test(readFileSync(path, 'utf8'));
+function importsProvided(path: string): boolean {
+  return CODE.test(path) && !/\.d\.[cm]?ts$/.test(path) && IMPORTS_PROVIDED.test(readFileSync(path, 'utf8'));
 }
 
-function anyImports(folder: string): boolean {
+function anyFileImportsProvided(folder: string): boolean {
   return readdirSync(folder, { withFileTypes: true }).some((entry) =>
     entry.isDirectory()
-      ? entry.name !== 'node_modules' && anyImports(join(folder, entry.name))
-      : entry.isFile() && imports(join(folder, entry.name)),
+      ? entry.name !== 'node_modules' && anyFileImportsProvided(join(folder, entry.name))
+      : entry.isFile() && importsProvided(join(folder, entry.name)),
   );
 }
 
 /** Whether a package reaches Playwright or busload, and so must be given the running copy. */
-function reachesRunning(folder: string, seen = new Set<string>()): boolean {
+function dependsOnProvided(folder: string, seen = new Set<string>()): boolean {
   const file = join(folder, 'package.json');
   if (seen.has(folder) || !existsSync(file)) return false;
   seen.add(folder);
@@ -39,11 +39,11 @@ function reachesRunning(folder: string, seen = new Set<string>()): boolean {
   const { dependencies, peerDependencies, optionalDependencies, devDependencies } = manifest;
   const needed = Object.keys({ ...dependencies, ...peerDependencies, ...optionalDependencies });
   const named = [...needed, ...Object.keys(devDependencies ?? {})];
-  if (named.some((name) => RUNNING.test(name)) && anyImports(folder)) return true;
-  const places = createRequire(file).resolve.paths('any') ?? [];
+  if (named.some((name) => PROVIDED_PACKAGE.test(name)) && anyFileImportsProvided(folder)) return true;
+  const folders = createRequire(file).resolve.paths('any') ?? [];
   return needed.some((name) => {
-    const found = !RUNNING.test(name) && places.map((place) => join(place, name)).find(existsSync);
-    return found ? reachesRunning(realpathSync(found), seen) : false;
+    const found = !PROVIDED_PACKAGE.test(name) && folders.map((root) => join(root, name)).find(existsSync);
+    return found ? dependsOnProvided(realpathSync(found), seen) : false;
   });
 }
 
@@ -82,7 +82,7 @@ export class Resolver {
     if (!CODE.test(path)) return folder === undefined && path.endsWith('.json');
     if (folder === undefined) return true;
     if (/[\\/]playwright(-core)?$|@playwright[\\/]test$/.test(folder)) return false;
-    const isOwn = this.packages.get(folder) ?? (imports(path) || reachesRunning(folder));
+    const isOwn = this.packages.get(folder) ?? (importsProvided(path) || dependsOnProvided(folder));
     this.packages.set(folder, isOwn);
     return isOwn;
   }

@@ -1,5 +1,5 @@
 // Gives a test's actions the steps and the think time that its code does not.
-import type { Call } from '../api/playwright-settings.ts';
+import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { stamp } from '../core/clock.ts';
 import { beginActivity, scopes, type Scope } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
@@ -7,7 +7,7 @@ import type { Activity } from '../core/response.ts';
 import type { Pause } from '../core/plan.ts';
 import { siteOf } from '../core/hosts.ts';
 import { originOf } from './addresses.ts';
-import { stepName, type Phrases } from './step-names.ts';
+import { stepName, type SourceText } from './step-names.ts';
 
 const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
 /** A drag or a chord takes several calls, with no thought in between. */
@@ -17,21 +17,21 @@ const PART_OF_GESTURE = /^(mouse(Move|Down|Up|Wheel)|keyboard(Down|Up))$/;
 const OPENS_OR_CLOSES = /^(newPage|close)$/;
 const KEEPS_RECORDS = /^(screenshot|pdf|storageState)$/;
 
-interface Open {
+interface OpenStep {
   steps: Scope['steps'];
   isGesture: boolean;
   end(): void;
   fail(error: unknown): void;
 }
 
-export interface ActionsHost {
-  stage: TestHost;
+export interface ActionStepsHost {
+  testHost: TestHost;
   /** What the suite's own config takes for the app. */
   ownBaseURL: unknown;
-  phrases: Phrases;
+  sourceText: SourceText;
   thinkBetween: Pause | undefined;
   /** Keeps think time out of the test's timeout, until the result is called. */
-  hold(): () => void;
+  pauseTimeout(): () => void;
 }
 
 function think({ tools }: TestHost, pause: Pause): Promise<void> {
@@ -40,16 +40,16 @@ function think({ tools }: TestHost, pause: Pause): Promise<void> {
   return tools.think({ median: pause.medianMs, p95: pause.p95Ms });
 }
 
-export class Actions {
+export class ActionSteps {
   /** Whether an action outside any `test.step` gets a step. */
   makesSteps = false;
   /** False while the test is set up and torn down. */
   thinks = false;
   private hasActed = false;
-  private open: Open | undefined;
+  private open: OpenStep | undefined;
   private readonly typed = new Set<string>();
 
-  constructor(private readonly host: ActionsHost) {}
+  constructor(private readonly host: ActionStepsHost) {}
 
   /** The step of the latest action. It takes in what the test awaits until the next one. */
   get steps(): Scope['steps'] {
@@ -63,7 +63,7 @@ export class Actions {
   }
 
   /** Keeps `work` out of the open step, but for states of the page that it awaits. */
-  async apart<Value>(work: () => Promise<Value>): Promise<Value> {
+  async outsideStep<Value>(work: () => Promise<Value>): Promise<Value> {
     const pause = beginActivity('pause', { ...(scopes.getStore() as Scope), steps: this.steps });
     try {
       return await work();
@@ -72,25 +72,25 @@ export class Actions {
     }
   }
 
-  async around(call: Call, send: () => Promise<unknown>): Promise<unknown> {
+  async intercept(call: PlaywrightCall, send: () => Promise<unknown>): Promise<unknown> {
     if (call.type === 'BrowserType')
       throw new Error(
         'busload does not support a browser that a test launches itself; use the "browser" fixture',
       );
     if (call.method === 'waitForTimeout') return this.sleep(send);
     if (OPENS_OR_CLOSES.test(call.method)) this.close();
-    if (KEEPS_RECORDS.test(call.method)) return this.apart(send);
+    if (KEEPS_RECORDS.test(call.method)) return this.outsideStep(send);
     if (call.kind === 'other') return send();
     if (call.method === 'goto' || call.kind === 'request') this.checkAddress(call.params.url);
 
-    const { thinkBetween, stage } = this.host;
+    const { thinkBetween, testHost } = this.host;
     const { selector, force, value, text } = call.params;
     const steps = scopes.getStore()?.steps ?? [];
     const isStep = this.makesSteps && (steps.length === 0 || steps === this.steps);
     const isGesture = PART_OF_GESTURE.test(call.method);
-    const isPersons = this.thinks && call.kind !== 'request';
-    const thinks = thinkBetween && isPersons && this.hasActed && !isGesture;
-    this.hasActed ||= isPersons;
+    const isByPerson = this.thinks && call.kind !== 'request';
+    const thinks = thinkBetween && isByPerson && this.hasActed && !isGesture;
+    this.hasActed ||= isByPerson;
 
     // The wait for an element is the app's answer to the action before, and a person thinks only once it has come.
     if (call.type === 'Frame' && selector && (thinks || (isStep && this.open)))
@@ -98,7 +98,7 @@ export class Actions {
     if (isStep && isGesture && this.open?.isGesture) return send();
     const waits = isStep ? this.takeWaits() : [];
     if (isStep) this.close();
-    if (thinks) await think(stage, thinkBetween).finally(this.host.hold());
+    if (thinks) await think(testHost, thinkBetween).finally(this.host.pauseTimeout());
     const result = isStep ? this.step(call, isGesture, waits, send) : send();
     if (typeof (value ?? text) === 'string') this.typed.add((value ?? text) as string);
     return result;
@@ -106,23 +106,23 @@ export class Actions {
 
   /** The suite's own host may be production, so nothing is sent there unless the run names it. */
   private checkAddress(address: unknown): void {
-    const { stage, ownBaseURL } = this.host;
-    const app = originOf(stage.runOptions.baseURL);
-    const origin = originOf(address, stage.runOptions.baseURL);
+    const { testHost, ownBaseURL } = this.host;
+    const app = originOf(testHost.runOptions.baseURL);
+    const origin = originOf(address, testHost.runOptions.baseURL);
     if (!origin || !app || siteOf(new URL(origin)) === siteOf(new URL(app))) return;
     if (origin === originOf(ownBaseURL))
       throw new Error(
         `The test goes to the suite's own ${origin}, but the run's URL is ${app}. Give it only the path`,
       );
-    stage.warn(
-      `A test opens ${stage.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
+    testHost.warn(
+      `A test opens ${testHost.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
     );
   }
 
   /** A fixed wait is the script's own, and says nothing about the app. */
   private sleep(send: () => Promise<unknown>): Promise<unknown> {
     const scope = scopes.getStore() as Scope;
-    const end = this.host.stage.beginPause();
+    const end = this.host.testHost.beginPause();
     return scopes.run({ visit: scope.visit, steps: [] }, send).finally(end);
   }
 
@@ -135,13 +135,13 @@ export class Actions {
   }
 
   private step(
-    call: Call,
+    call: PlaywrightCall,
     isGesture: boolean,
     waits: Activity[],
     send: () => Promise<unknown>,
   ): Promise<unknown> {
-    const { stage, phrases } = this.host;
-    const name = stepName(call, stage.runOptions.baseURL as string, phrases, this.typed);
+    const { testHost, sourceText } = this.host;
+    const name = stepName(call, testHost.runOptions.baseURL as string, sourceText, this.typed);
     this.close();
     return new Promise((resolve) => {
       const body = async (): Promise<void> => {
@@ -150,7 +150,10 @@ export class Actions {
         const sending = send();
         resolve(sending);
         // A request has its whole answer when it returns.
-        if (call.kind === 'request') return void (await sending);
+        if (call.kind === 'request') {
+          await sending;
+          return;
+        }
         const ended = new Promise<void>((end, fail) => (this.open = { steps, isGesture, end, fail }));
         try {
           await Promise.all([sending, ended]);
@@ -159,7 +162,7 @@ export class Actions {
         }
       };
       // Whatever fails the step reaches the test by itself.
-      stage.settings.step(name, body).catch(() => undefined);
+      testHost.settings.step(name, body).catch(() => undefined);
     });
   }
 }

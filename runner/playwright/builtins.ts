@@ -1,15 +1,15 @@
 // The fixtures that every test has.
 import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { playwrightTest } from '../api/playwright-internals.ts';
-import { browserView, type Settings } from './contexts.ts';
+import { browserView, type ContextSettings } from './contexts.ts';
 import { requireRun } from './current-test.ts';
-import { Derived } from './fixture-pool.ts';
-import type { Values } from './declarations.ts';
+import { DerivedFixture } from './fixture-pool.ts';
+import type { FixtureValues } from './declarations.ts';
 
 type Use<Value> = (value: Value) => Promise<void>;
 
 /** The options that make a browser context, with the values that Playwright's runner gives them. */
-const CONTEXT_DEFAULTS: Values = {
+const CONTEXT_DEFAULTS: FixtureValues = {
   acceptDownloads: true,
   bypassCSP: false,
   clientCertificates: undefined,
@@ -41,15 +41,15 @@ const CONTEXT_DEFAULTS: Values = {
 const option = (value: unknown): unknown[] => [value, { option: true }];
 const workerOption = (value: unknown): unknown[] => [value, { option: true, scope: 'worker' }];
 
-function contextOption([name, usual]: [string, unknown]): [string, unknown] {
-  const derive = ({ contextOptions }: Values): unknown => {
-    const given = (contextOptions as Values)[name];
-    return given === undefined ? usual : given;
+function contextOption([name, fallback]: [string, unknown]): [string, unknown] {
+  const derive = ({ contextOptions }: FixtureValues): unknown => {
+    const given = (contextOptions as FixtureValues)[name];
+    return given === undefined ? fallback : given;
   };
-  return [name, option(new Derived(['contextOptions'], derive))];
+  return [name, option(new DerivedFixture(['contextOptions'], derive))];
 }
 
-function settingsOf(values: Values): Settings {
+function settingsOf(values: FixtureValues): ContextSettings {
   const { contextOptions, actionTimeout, navigationTimeout, testIdAttribute, ...own } = values;
   const defined = Object.entries(own).filter(([, value]) => value !== undefined);
   return {
@@ -60,10 +60,12 @@ function settingsOf(values: Values): Settings {
   };
 }
 
-export const BUILT_IN: Values = {
-  playwright: [new Derived([], playwrightTest), { scope: 'worker' }],
+export const BUILT_IN: FixtureValues = {
+  playwright: [new DerivedFixture([], playwrightTest), { scope: 'worker' }],
   defaultBrowserType: workerOption('chromium'),
-  browserName: workerOption(new Derived(['defaultBrowserType'], (values) => values.defaultBrowserType)),
+  browserName: workerOption(
+    new DerivedFixture(['defaultBrowserType'], (values) => values.defaultBrowserType),
+  ),
   headless: workerOption(true),
   channel: workerOption(undefined),
   launchOptions: workerOption({}),
@@ -78,7 +80,7 @@ export const BUILT_IN: Values = {
   actionTimeout: option(0),
   navigationTimeout: option(0),
   testIdAttribute: option('data-testid'),
-  _settings: new Derived(
+  _settings: new DerivedFixture(
     [
       ...Object.keys(CONTEXT_DEFAULTS),
       'contextOptions',
@@ -90,7 +92,7 @@ export const BUILT_IN: Values = {
     settingsOf,
   ),
   _applySettings: [
-    ({ _settings }: { _settings: Settings }, use: Use<undefined>) => {
+    ({ _settings }: { _settings: ContextSettings }, use: Use<undefined>) => {
       requireRun('A fixture').contexts.settings = _settings;
       return use(undefined);
     },
@@ -99,11 +101,11 @@ export const BUILT_IN: Values = {
 
   browser: [browserView(), { scope: 'worker' }],
   // These are closed with the visit, so that a screenshot of a failure can still be taken.
-  context: async ({ _settings }: { _settings: Settings }, use: Use<BrowserContext>) =>
+  context: async ({ _settings }: { _settings: ContextSettings }, use: Use<BrowserContext>) =>
     use(await requireRun('A fixture').contexts.main(_settings.options)),
   page: async ({ context }: { context: BrowserContext }, use: Use<Page>) =>
     use(await requireRun('A fixture').contexts.firstPage(context)),
-  request: async ({ _settings }: { _settings: Settings }, use: Use<unknown>) => {
+  request: async ({ _settings }: { _settings: ContextSettings }, use: Use<unknown>) => {
     const request = await playwrightTest().request.newContext({ ..._settings.options });
     await use(request);
     await request.dispose();

@@ -1,13 +1,13 @@
 // The browser contexts and request contexts of one test.
 import { isDeepStrictEqual } from 'node:util';
 import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
-import { aroundEvents, listenToContexts, playwrightTest } from '../api/playwright-internals.ts';
+import { wrapEvents, listenToContexts, playwrightTest } from '../api/playwright-internals.ts';
 import { scopes, type Scope } from '../api/scope.ts';
 import type { HandlerScope, TestHost } from '../api/test-host.ts';
 import { currentRun, requireRun } from './current-test.ts';
 import type { Spec } from './spec.ts';
 
-export interface Settings {
+export interface ContextSettings {
   options: BrowserContextOptions;
   /** 0 where the suite sets none. */
   actionMs: number;
@@ -39,10 +39,10 @@ function handleEventsIn(scope: Scope, context: BrowserContext, handlers: Handler
       return scopes.run(current, handle);
     } catch (error) {
       // From here it would go up into Playwright's connection, which belongs to no visit.
-      return current?.visit.blame(error, undefined);
+      return current?.visit.failUnawaited(error, undefined);
     }
   };
-  const follow = (client: BrowserContext | Page): void => aroundEvents(client, run);
+  const follow = (client: BrowserContext | Page): void => wrapEvents(client, run);
   for (const client of [context.on('page', follow), ...context.pages()]) follow(client);
 }
 
@@ -52,9 +52,9 @@ function listen(): void {
   isListening = true;
   registerSelectorsOnce();
   listenToContexts({
-    runBeforeCreateBrowserContext: (options) => currentRun()?.contexts.complete(options),
-    runAfterCreateBrowserContext: (context) => currentRun()?.contexts.admit(context),
-    runBeforeCreateRequestContext: (options) => currentRun()?.contexts.completeRequest(options),
+    runBeforeCreateBrowserContext: (options) => currentRun()?.contexts.completeOptions(options),
+    runAfterCreateBrowserContext: (context) => currentRun()?.contexts.adopt(context),
+    runBeforeCreateRequestContext: (options) => currentRun()?.contexts.completeRequestOptions(options),
     runAfterCreateRequestContext: (request) => currentRun()?.contexts.requests.push(request),
   });
 }
@@ -68,76 +68,76 @@ export function browserView(): Browser {
   return new Proxy(own as unknown as Browser, {
     get(_, key) {
       if (Object.hasOwn(own, key)) return own[key as keyof typeof own];
-      const browser = currentRun()?.stage.browser;
+      const browser = currentRun()?.host.browser;
       const value: unknown = browser && Reflect.get(browser, key);
       return typeof value === 'function' ? (value.bind(browser) as unknown) : value;
     },
   });
 }
 
-export class Contexts {
-  settings: Settings;
+export class TestContexts {
+  settings: ContextSettings;
   requests: APIRequestContext[] = [];
   readonly open = new Set<BrowserContext>();
   /** True while `beforeAll` or `afterAll` runs. */
   refusesPage = false;
-  private spare: Page | undefined;
+  private preopenedPage: Page | undefined;
 
   /** Handlers of a page's events run in the scope `aside`. */
   constructor(
-    private readonly stage: TestHost,
+    private readonly host: TestHost,
     private readonly spec: Spec,
-    private readonly aside: Scope,
+    private readonly handlerScope: Scope,
   ) {
     listen();
-    const options = { baseURL: stage.runOptions.baseURL };
+    const options = { baseURL: host.runOptions.baseURL };
     this.settings = { options, actionMs: 0, navigationMs: 0, testIdAttribute: 'data-testid' };
   }
 
   async main(options: BrowserContextOptions): Promise<BrowserContext> {
     if (this.refusesPage)
       throw new Error('beforeAll and afterAll have no "page" or "context"; use browser.newPage()');
-    const { preopened, browser } = this.stage;
+    const { preopened, browser } = this.host;
     // A spec may draw its options anew for each user.
-    if (!preopened || !isDeepStrictEqual(preopened.options, this.spec.project.locate(options)))
+    if (!preopened || !isDeepStrictEqual(preopened.options, this.spec.project.resolvePaths(options)))
       return browser.newContext();
-    this.spare = preopened.page;
-    this.admit(preopened.page.context(), preopened.handlers);
+    this.preopenedPage = preopened.page;
+    this.adopt(preopened.page.context(), preopened.handlers);
     return preopened.page.context();
   }
 
   async firstPage(context: BrowserContext): Promise<Page> {
-    return this.spare?.context() === context ? this.spare : await context.newPage();
+    return this.preopenedPage?.context() === context ? this.preopenedPage : await context.newPage();
   }
 
-  complete(options: object): void {
-    Object.assign(options, this.spec.project.locate({ ...this.settings.options, ...options }));
+  completeOptions(options: object): void {
+    Object.assign(options, this.spec.project.resolvePaths({ ...this.settings.options, ...options }));
   }
 
-  completeRequest(options: { timeout?: number }): void {
-    this.complete(options);
+  completeRequestOptions(options: { timeout?: number }): void {
+    this.completeOptions(options);
     options.timeout ??= this.timeoutMs(this.settings.actionMs);
   }
 
-  admit(context: BrowserContext, handlers: HandlerScope = {}): void {
+  adopt(context: BrowserContext, handlers: HandlerScope = {}): void {
     const { actionMs, navigationMs, testIdAttribute } = this.settings;
     context.setDefaultTimeout(this.timeoutMs(actionMs));
     context.setDefaultNavigationTimeout(this.timeoutMs(navigationMs));
-    this.stage.settings.testIdAttribute = testIdAttribute === 'data-testid' ? undefined : testIdAttribute;
-    handleEventsIn(this.aside, context, handlers);
+    this.host.settings.testIdAttribute = testIdAttribute === 'data-testid' ? undefined : testIdAttribute;
+    handleEventsIn(this.handlerScope, context, handlers);
     this.open.add(context);
-    if (context !== this.spare?.context()) context.once('close', () => this.open.delete(context));
+    if (context !== this.preopenedPage?.context()) context.once('close', () => this.open.delete(context));
   }
 
   /** All but the one that the engine lent. True if a page was still open. */
   async closeAll(): Promise<boolean> {
-    const contexts = [...this.open].filter((context) => context !== this.spare?.context());
+    const contexts = [...this.open].filter((context) => context !== this.preopenedPage?.context());
     const hadPage = contexts.some((context) => context.pages().length > 0);
     await Promise.all(contexts.map((context) => context.close()));
     return hadPage;
   }
 
   private timeoutMs(configured: number): number {
-    return (!this.spec.options.givenTimeouts?.wait && configured) || this.stage.plan.waitTimeoutMs;
+    return (!this.spec.options.givenTimeouts?.wait && configured) || this.host.plan.waitTimeoutMs;
   }
 }

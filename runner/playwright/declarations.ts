@@ -1,8 +1,8 @@
 // What a spec file declares while it loads.
 import type { TestInfo } from '@playwright/test';
 
-export type Values = Record<string, unknown>;
-export type Body = (fixtures: Values, info: TestInfo) => unknown;
+export type FixtureValues = Record<string, unknown>;
+export type TestFunction = (fixtures: FixtureValues, info: TestInfo) => unknown;
 export type HookKind = 'beforeAll' | 'beforeEach' | 'afterEach' | 'afterAll';
 export type ModifierKind = 'skip' | 'fixme' | 'fail' | 'slow';
 
@@ -20,7 +20,7 @@ export interface Details {
 /** `test.skip(({ browserName }) => …)` and its kin. */
 export interface Modifier extends Annotation {
   type: ModifierKind;
-  condition: Body;
+  condition: TestFunction;
 }
 
 export interface Declared {
@@ -32,29 +32,29 @@ export interface Declared {
 }
 
 /** A file, or a `describe` in it. */
-export interface Group extends Declared {
-  uses: Values[];
-  hooks: Record<HookKind, Body[]>;
+export interface TestGroup extends Declared {
+  uses: FixtureValues[];
+  hooks: Record<HookKind, TestFunction[]>;
   modifiers: Modifier[];
   isSerial: boolean;
   timeoutMs?: number;
 }
 
 export interface TestCase extends Declared {
-  body: Body;
+  body: TestFunction;
   /** The file first. */
-  groups: Group[];
+  groups: TestGroup[];
   /** The arguments of each `extend` that made its `test`. */
-  layers: Values[];
+  layers: FixtureValues[];
   /** Its stack says where the test stands. */
-  site: Error;
+  declaredAt: Error;
 }
 
 export function declared(title: string, { tag = [], lock = [], annotation = [] }: Details = {}): Declared {
   return { title, tags: [tag].flat(), locks: [lock].flat(), annotations: [annotation].flat(), isOnly: false };
 }
 
-export function newGroup(title: string, details?: Details): Group {
+export function newGroup(title: string, details?: Details): TestGroup {
   const hooks = { beforeAll: [], beforeEach: [], afterEach: [], afterAll: [] };
   return { ...declared(title, details), uses: [], hooks, modifiers: [], isSerial: false };
 }
@@ -72,23 +72,23 @@ export function annotationsOf(test: TestCase): Annotation[] {
 }
 
 /** In the order in which they run. */
-export function hooksOf({ groups }: TestCase, kind: HookKind): Body[] {
+export function hooksOf({ groups }: TestCase, kind: HookKind): TestFunction[] {
   return (kind.startsWith('after') ? groups.toReversed() : groups).flatMap(({ hooks }) => hooks[kind]);
 }
 
 /** All that runs on each visit. */
-export function bodiesOf(test: TestCase): Body[] {
+export function bodiesOf(test: TestCase): TestFunction[] {
   const conditions = test.groups.flatMap(({ modifiers }) => modifiers.map(({ condition }) => condition));
   return [...conditions, ...hooksOf(test, 'beforeEach'), test.body, ...hooksOf(test, 'afterEach')];
 }
 
 /** Gathers the declarations of one instance of a user's modules, a file at a time. */
-export class Collector {
-  private groups: Group[] = [];
+export class TestCollector {
+  private groups: TestGroup[] = [];
   private tests: TestCase[] = [];
 
   /** Undefined unless a file is loading. */
-  get group(): Group | undefined {
+  get group(): TestGroup | undefined {
     return this.groups.at(-1);
   }
 
@@ -103,13 +103,13 @@ export class Collector {
     }
   }
 
-  within(call: string): Group {
+  requireGroup(call: string): TestGroup {
     if (this.group) return this.group;
     throw new Error(`${call} can be called only while a spec file loads`);
   }
 
-  describe(group: Group, body: () => unknown): void {
-    this.within('test.describe()');
+  describe(group: TestGroup, body: () => unknown): void {
+    this.requireGroup('test.describe()');
     const outer = this.groups;
     this.groups = [...outer, group];
     try {
@@ -120,7 +120,7 @@ export class Collector {
   }
 
   add(test: Omit<TestCase, 'groups'>): void {
-    this.within('test()');
+    this.requireGroup('test()');
     this.tests.push({ ...test, groups: this.groups });
   }
 }

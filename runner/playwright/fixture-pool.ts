@@ -1,23 +1,23 @@
 // Which fixtures a test has, and what each depends on. Nothing here runs one.
 import { needsOf } from './function-source.ts';
-import type { Values } from './declarations.ts';
+import type { FixtureValues } from './declarations.ts';
 
 /** A built-in fixture that follows from others alone, and so can be known before the load starts. */
-export class Derived {
+export class DerivedFixture {
   constructor(
     readonly needs: string[],
-    readonly derive: (values: Values) => unknown,
+    readonly derive: (values: FixtureValues) => unknown,
   ) {}
 }
 
-interface Settings {
+interface FixtureOptions {
   scope?: 'test' | 'worker';
   auto?: boolean | string;
   option?: boolean;
   timeout?: number;
 }
 
-export interface Fixture extends Settings {
+export interface Fixture extends FixtureOptions {
   name: string;
   /** A function, a `Derived`, or the value itself. */
   source: unknown;
@@ -28,19 +28,19 @@ export interface Fixture extends Settings {
   initial: unknown;
 }
 
-const SETTINGS = ['scope', 'auto', 'option', 'timeout', 'title', 'box'];
+const OPTION_KEYS = ['scope', 'auto', 'option', 'timeout', 'title', 'box'];
 
-function split(entry: unknown): [source: unknown, settings: Settings] {
+function split(entry: unknown): [source: unknown, settings: FixtureOptions] {
   const settings: unknown = Array.isArray(entry) && entry[1];
-  const hasSettings = typeof settings === 'object' && settings && SETTINGS.some((key) => key in settings);
-  return hasSettings ? (entry as [unknown, Settings]) : [entry, {}];
+  const hasSettings = typeof settings === 'object' && settings && OPTION_KEYS.some((key) => key in settings);
+  return hasSettings ? (entry as [unknown, FixtureOptions]) : [entry, {}];
 }
 
-export class Pool {
+export class FixturePool {
   private readonly fixtures = new Map<string, Fixture>();
 
   /** `configured` sets options as the config's `use` does. `uses` are the arguments of `test.use`, outermost first. */
-  constructor(layers: Values[], configured: Values, uses: Values[]) {
+  constructor(layers: FixtureValues[], configured: FixtureValues, uses: FixtureValues[]) {
     for (const layer of layers) {
       for (const [name, entry] of Object.entries(layer)) {
         const [source, settings] = split(entry);
@@ -53,11 +53,11 @@ export class Pool {
       this.define(name, ...split(entry));
   }
 
-  get(name: string, asker?: Fixture): Fixture {
-    const fixture = name === asker?.name ? asker.base : this.fixtures.get(name);
+  get(name: string, dependent?: Fixture): Fixture {
+    const fixture = name === dependent?.name ? dependent.base : this.fixtures.get(name);
     if (!fixture) throw new Error(`There is no fixture "${name}"`);
-    if (asker?.scope === 'worker' && fixture.scope !== 'worker')
-      throw new Error(`The worker fixture "${asker.name}" cannot depend on the test fixture "${name}"`);
+    if (dependent?.scope === 'worker' && fixture.scope !== 'worker')
+      throw new Error(`The worker fixture "${dependent.name}" cannot depend on the test fixture "${name}"`);
     return fixture;
   }
 
@@ -70,10 +70,10 @@ export class Pool {
   /** The fixtures and all that they depend on, in the order of setting up. */
   closure(wanted: Fixture[]): Fixture[] {
     const ordered = new Set<Fixture>();
-    const visit = (fixture: Fixture, askers: Fixture[]): void => {
+    const visit = (fixture: Fixture, dependents: Fixture[]): void => {
       if (ordered.has(fixture)) return;
-      const chain = [...askers, fixture];
-      if (askers.includes(fixture))
+      const chain = [...dependents, fixture];
+      if (dependents.includes(fixture))
         throw new Error(`Fixtures form a cycle: ${chain.map(({ name }) => name).join(', ')}`);
       for (const name of fixture.needs) visit(this.get(name, fixture), chain);
       ordered.add(fixture);
@@ -87,23 +87,23 @@ export class Pool {
   }
 
   /** The values of fixtures, unless a function must run to learn one. */
-  known(names: string[], asker?: Fixture): Values | undefined {
-    const values: Values = {};
+  staticValues(names: string[], dependent?: Fixture): FixtureValues | undefined {
+    const values: FixtureValues = {};
     for (const name of names) {
-      const fixture = this.get(name, asker);
+      const fixture = this.get(name, dependent);
       const { source } = fixture;
-      const needed = this.known(fixture.needs, fixture);
+      const needed = this.staticValues(fixture.needs, fixture);
       if (typeof source === 'function' || !needed) return undefined;
-      values[name] = source instanceof Derived ? source.derive(needed) : source;
+      values[name] = source instanceof DerivedFixture ? source.derive(needed) : source;
     }
     return values;
   }
 
-  private define(name: string, given: unknown, settings: Settings): Fixture {
+  private define(name: string, given: unknown, settings: FixtureOptions): Fixture {
     const base = this.fixtures.get(name);
     const source = given === undefined && base?.option ? base.initial : given;
     const needs =
-      source instanceof Derived ? source.needs : typeof source === 'function' ? needsOf(source) : [];
+      source instanceof DerivedFixture ? source.needs : typeof source === 'function' ? needsOf(source) : [];
     const fixture = { initial: source, ...base, ...settings, name, source, needs, base };
     this.fixtures.set(name, fixture);
     return fixture;

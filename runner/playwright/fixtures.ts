@@ -1,21 +1,21 @@
 // Sets fixtures up and tears them down.
-import { Derived, type Fixture, type Pool } from './fixture-pool.ts';
-import type { Values } from './declarations.ts';
+import { DerivedFixture, type Fixture, type FixturePool } from './fixture-pool.ts';
+import type { FixtureValues } from './declarations.ts';
 
-type Setup = (needed: Values, use: (value: unknown) => Promise<void>, info: unknown) => unknown;
+type Setup = (needed: FixtureValues, use: (value: unknown) => Promise<void>, info: unknown) => unknown;
 
-export interface Instance {
+export interface FixtureInstance {
   fixture: Fixture;
-  needed: Instance[];
+  needed: FixtureInstance[];
   value: unknown;
   /** Absent for a plain value. */
   tearDown?: () => Promise<unknown>;
 }
 
 /** The fixtures of one test, or the worker fixtures of one user. */
-export class Instances {
-  private readonly byName = new Map<string, Instance[]>();
-  private order: Instance[] = [];
+export class FixtureInstances {
+  private readonly byName = new Map<string, FixtureInstance[]>();
+  private order: FixtureInstance[] = [];
 
   /** `enter` runs a fixture's function in the scope to which it belongs. */
   constructor(private readonly enter: <Value>(work: () => Value) => Value) {}
@@ -25,7 +25,7 @@ export class Instances {
   }
 
   /** A user's tests each have a pool of their own, and share a worker fixture where nothing about it differs. */
-  find(fixture: Fixture, needed: Instance[]): Instance | undefined {
+  find(fixture: Fixture, needed: FixtureInstance[]): FixtureInstance | undefined {
     return this.byName
       .get(fixture.name)
       ?.find(
@@ -35,14 +35,14 @@ export class Instances {
       );
   }
 
-  add(instance: Instance): Instance {
+  add(instance: FixtureInstance): FixtureInstance {
     const { name } = instance.fixture;
     this.byName.set(name, [...(this.byName.get(name) ?? []), instance]);
     this.order.push(instance);
     return instance;
   }
 
-  setUp(fixture: Fixture, needed: Instance[], info: unknown): Promise<Instance> {
+  setUp(fixture: Fixture, needed: FixtureInstance[], info: unknown): Promise<FixtureInstance> {
     return new Promise((resolve, reject) => {
       let isUsed = false;
       const use = (value: unknown): Promise<void> => {
@@ -60,7 +60,7 @@ export class Instances {
   }
 
   /** Hands over all that is to be torn down, last first. */
-  take(): Instance[] {
+  take(): FixtureInstance[] {
     const taken = this.order.reverse();
     this.order = [];
     this.byName.clear();
@@ -68,36 +68,38 @@ export class Instances {
   }
 }
 
-export function valuesOf(instances: Instance[]): Values {
+export function valuesOf(instances: FixtureInstance[]): FixtureValues {
   return Object.fromEntries(instances.map(({ fixture, value }) => [fixture.name, value]));
 }
 
-export interface Supply {
-  pool: Pool;
-  test: Instances;
-  worker: Instances;
+export interface FixtureContext {
+  pool: FixturePool;
+  test: FixtureInstances;
+  worker: FixtureInstances;
   infoFor(fixture: Fixture): unknown;
   /** Runs a fixture's set-up under its timeout. */
-  timed(fixture: Fixture, work: () => Promise<Instance>): Promise<Instance>;
+  timed(fixture: Fixture, work: () => Promise<FixtureInstance>): Promise<FixtureInstance>;
 }
 
 /** Sets up those of the fixtures that are not yet, and all that they depend on. */
-export async function provide(wanted: Fixture[], supply: Supply): Promise<Instance[]> {
-  const { pool } = supply;
-  const made = new Map<Fixture, Instance>();
+export async function provide(wanted: Fixture[], context: FixtureContext): Promise<FixtureInstance[]> {
+  const { pool } = context;
+  const made = new Map<Fixture, FixtureInstance>();
   for (const fixture of pool.closure(wanted)) {
     const { source, needs, scope } = fixture;
-    const home = scope === 'worker' ? supply.worker : supply.test;
-    const needed = needs.map((name) => made.get(pool.get(name, fixture)) as Instance);
-    let instance = home.find(fixture, needed);
+    const instances = scope === 'worker' ? context.worker : context.test;
+    const needed = needs.map((name) => made.get(pool.get(name, fixture)) as FixtureInstance);
+    let instance = instances.find(fixture, needed);
     if (typeof source === 'function')
-      instance ??= await supply.timed(fixture, () => home.setUp(fixture, needed, supply.infoFor(fixture)));
-    instance ??= home.add({
+      instance ??= await context.timed(fixture, () =>
+        instances.setUp(fixture, needed, context.infoFor(fixture)),
+      );
+    instance ??= instances.add({
       fixture,
       needed,
-      value: source instanceof Derived ? source.derive(valuesOf(needed)) : source,
+      value: source instanceof DerivedFixture ? source.derive(valuesOf(needed)) : source,
     });
     made.set(fixture, instance);
   }
-  return wanted.map((fixture) => made.get(fixture) as Instance);
+  return wanted.map((fixture) => made.get(fixture) as FixtureInstance);
 }

@@ -20,7 +20,8 @@ function parse(code: string): string[] {
   if (first !== '{')
     throw new TypeError(`The first parameter must list fixtures, as in ({ page }), and not be "${first}"`);
   const names: string[] = [];
-  let [depth, isKey] = [0, true];
+  let depth = 0;
+  let isKey = true;
   for (const token of tokens.slice(opening + 2)) {
     if (depth === 0 && token === '}') break;
     if (isKey && token === '...') throw new TypeError('Fixtures must be listed by name, without "..."');

@@ -5,10 +5,10 @@ import type { PlaywrightTestConfig } from '@playwright/test';
 import type { BrowserContextOptions } from 'playwright';
 import { matchesFile, type ExpectSettings } from '../api/playwright-internals.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Values } from './declarations.ts';
+import type { FixtureValues } from './declarations.ts';
 
 type Config = PlaywrightTestConfig;
-type Entry = NonNullable<Config['projects']>[number];
+type ProjectEntry = NonNullable<Config['projects']>[number];
 
 const CONFIG_NAMES = ['ts', 'js', 'mts', 'mjs', 'cts', 'cjs'].map((ending) => `playwright.config.${ending}`);
 const USUAL_MATCH = '**/*.@(spec|test).?(c|m)[jt]s?(x)';
@@ -23,28 +23,28 @@ export function findConfig(spec: string): string | undefined {
     .find(existsSync);
 }
 
-function isChromium(config: Config, { use }: Entry): boolean {
+function isChromium(config: Config, { use }: ProjectEntry): boolean {
   const { browserName, defaultBrowserType } = { ...config.use, ...use };
   return (browserName ?? defaultBrowserType ?? 'chromium') === 'chromium';
 }
 
-function holds(config: Config, entry: Entry, folder: string, spec: string): boolean {
+function includesSpec(config: Config, entry: ProjectEntry, folder: string, spec: string): boolean {
   const { testDir = '.', testMatch = USUAL_MATCH, testIgnore = [] } = { ...config, ...entry };
   const inside = relative(resolve(folder, testDir), spec);
   if (inside.startsWith('..') || isAbsolute(inside)) return false;
   return matchesFile(testMatch, spec) && !matchesFile(testIgnore, spec);
 }
 
-export class Project {
+export class PlaywrightProject {
   readonly warnings: string[] = [];
   readonly name: string;
-  readonly use: Values;
+  readonly use: FixtureValues;
   readonly expect: ExpectSettings;
   /** 0 where the config sets none. */
   readonly timeoutMs: number;
   readonly testDir: string;
   readonly folder: string;
-  readonly settings: Omit<Config, 'use'> & Entry;
+  readonly settings: Omit<Config, 'use'> & ProjectEntry;
 
   constructor(
     private readonly config: Config,
@@ -59,7 +59,7 @@ export class Project {
     const settings = (this.settings = {
       ...config,
       ...Object.fromEntries(defined(entry)),
-    } as Project['settings']);
+    } as PlaywrightProject['settings']);
     const { port } = Array.isArray(settings.webServer) ? {} : (settings.webServer ?? {});
     const baseURL = process.env.PLAYWRIGHT_TEST_BASE_URL ?? (port && `http://localhost:${port}`);
     this.use = { baseURL, ...Object.fromEntries([...defined(config.use), ...defined(entry.use)]) };
@@ -79,19 +79,19 @@ export class Project {
   }
 
   /** Finds the files that options name, also when busload runs in another folder than Playwright would. */
-  locate(options: BrowserContextOptions): BrowserContextOptions {
+  resolvePaths(options: BrowserContextOptions): BrowserContextOptions {
     const { storageState, clientCertificates } = options;
-    const near = (path: string | undefined): string | undefined => path && resolve(this.folder, path);
+    const fromConfig = (path: string | undefined): string | undefined => path && resolve(this.folder, path);
     return {
       ...options,
       ...(typeof storageState === 'string' &&
-        !existsSync(storageState) && { storageState: near(storageState) }),
+        !existsSync(storageState) && { storageState: fromConfig(storageState) }),
       ...(clientCertificates && {
         clientCertificates: clientCertificates.map((one) => ({
           ...one,
-          certPath: near(one.certPath),
-          keyPath: near(one.keyPath),
-          pfxPath: near(one.pfxPath),
+          certPath: fromConfig(one.certPath),
+          keyPath: fromConfig(one.keyPath),
+          pfxPath: fromConfig(one.pfxPath),
         })),
       }),
     };
@@ -112,10 +112,10 @@ export class Project {
     return this.file === undefined ? 'playwright.config' : relative(process.cwd(), this.file);
   }
 
-  private choose(spec: string, wanted: string | undefined): Entry {
+  private choose(spec: string, wanted: string | undefined): ProjectEntry {
     const { config } = this;
     const all = config.projects ?? [];
-    const list = (entries: Entry[]): string => entries.map(({ name }) => `"${name}"`).join(', ');
+    const list = (entries: ProjectEntry[]): string => entries.map(({ name }) => `"${name}"`).join(', ');
     if (wanted !== undefined) {
       const named = all.find(({ name }) => name?.toLowerCase() === wanted.toLowerCase());
       if (named) return named;
@@ -127,7 +127,7 @@ export class Project {
     const helpers = new Set(
       all.flatMap(({ dependencies = [], teardown = [] }) => [dependencies, teardown].flat()),
     );
-    const matching = all.filter((entry) => holds(config, entry, this.folder, spec));
+    const matching = all.filter((entry) => includesSpec(config, entry, this.folder, spec));
     const candidates = matching.length > 0 ? matching : all.filter(({ name = '' }) => !helpers.has(name));
     const chosen = candidates.find((entry) => isChromium(config, entry)) ?? candidates[0] ?? {};
     if (candidates.length > 1)
@@ -139,7 +139,8 @@ export class Project {
 
   private warnOfOmissions(): void {
     const { settings, shownFile } = this;
-    const has = (key: keyof Project['settings']): boolean => [settings[key] ?? []].flat().some(Boolean);
+    const has = (key: keyof PlaywrightProject['settings']): boolean =>
+      [settings[key] ?? []].flat().some(Boolean);
     const notRun = (['globalSetup', 'dependencies', 'globalTeardown', 'teardown'] as const).filter(has);
     if (notRun.length > 0) {
       this.warnings.push(

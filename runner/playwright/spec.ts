@@ -9,14 +9,21 @@ import type { SuiteOptions } from '../core/suite.ts';
 import { checkAddresses } from './addresses.ts';
 import { BUILT_IN } from './builtins.ts';
 import { focused, matching } from './test-filter.ts';
-import type { Settings } from './contexts.ts';
+import type { ContextSettings } from './contexts.ts';
 import { exposeUserIndex } from './current-test.ts';
-import type { Phrases } from './step-names.ts';
-import { Pool } from './fixture-pool.ts';
-import type { Project } from './project.ts';
+import type { SourceText } from './step-names.ts';
+import { FixturePool } from './fixture-pool.ts';
+import type { PlaywrightProject } from './project.ts';
 import { codeOf, needsOf } from './function-source.ts';
-import { annotationsOf, bodiesOf, hooksOf, nameOf, type TestCase, type Values } from './declarations.ts';
-import type { Users } from './user-pool.ts';
+import {
+  annotationsOf,
+  bodiesOf,
+  hooksOf,
+  nameOf,
+  type TestCase,
+  type FixtureValues,
+} from './declarations.ts';
+import type { SpecUsers } from './user-pool.ts';
 
 const LEAVES_OUT = ['skip', 'fixme', 'fail'];
 const COMPARES = /\.(toHaveScreenshot|toMatchSnapshot)\s*\(/;
@@ -38,44 +45,44 @@ export class Spec {
 
   constructor(
     readonly path: string,
-    readonly project: Project,
+    readonly project: PlaywrightProject,
     readonly options: SuiteOptions,
-    readonly phrases: Phrases,
+    readonly sourceText: SourceText,
   ) {
     this.title = relative(project.testDir, path);
     this.shown = relative(process.cwd(), path);
     this.warnings = new Set(project.warnings);
-    for (const call of MOCKS.filter((one) => phrases.has(one)))
+    for (const call of MOCKS.filter((one) => sourceText.has(one)))
       this.warnings.add(
         `The tests call ${call.slice(1)}). What a mock answers is no load, and its time is not the app's.`,
       );
-    if (phrases.has('TEST_PARALLEL_INDEX') || phrases.has('TEST_WORKER_INDEX')) exposeUserIndex();
+    if (sourceText.has('TEST_PARALLEL_INDEX') || sourceText.has('TEST_WORKER_INDEX')) exposeUserIndex();
   }
 
   /** busload's options go over the Playwright config's, and under those of `test.use`. Its URL goes over all. */
-  poolOf({ layers, groups }: TestCase, given?: BrowserContextOptions): Pool {
+  poolOf({ layers, groups }: TestCase, runOptions?: BrowserContextOptions): FixturePool {
     const { use } = this.project;
-    const contextOptions = { ...(use.contextOptions as Values | undefined), ...given };
-    const fixed = given ? [{ baseURL: given.baseURL, browserName: 'chromium' }] : [];
-    return new Pool(layers, { ...use, ...given, contextOptions }, [
+    const contextOptions = { ...(use.contextOptions as FixtureValues | undefined), ...runOptions };
+    const fixed = runOptions ? [{ baseURL: runOptions.baseURL, browserName: 'chromium' }] : [];
+    return new FixturePool(layers, { ...use, ...runOptions, contextOptions }, [
       ...groups.flatMap(({ uses }) => uses),
       ...fixed,
     ]);
   }
 
-  definitions(tests: TestCase[], users: Users): TestDefinition[] {
+  definitions(tests: TestCase[], users: SpecUsers): TestDefinition[] {
     const chosen = this.choose(tests);
-    const leftOut = new Map(chosen.map((test) => [test, this.about(test, () => this.whyLeftOut(test))]));
+    const leftOut = new Map(chosen.map((test) => [test, this.namingTest(test, () => this.whyLeftOut(test))]));
     const running = chosen.filter((test) => !leftOut.get(test));
-    const told = [...leftOut].flatMap(([test, why]) => (why ? `"${nameOf(test)}" (${why})` : []));
-    if (told.length > 0) this.warnings.add(`${this.shown}: left out: ${list(told)}.`);
-    for (const test of running) this.about(test, () => this.check(test, tests));
+    const described = [...leftOut].flatMap(([test, why]) => (why ? `"${nameOf(test)}" (${why})` : []));
+    if (described.length > 0) this.warnings.add(`${this.shown}: left out: ${list(described)}.`);
+    for (const test of running) this.namingTest(test, () => this.check(test, tests));
     return running.map((test) => ({
       kind: 'browser',
       name: nameOf(test),
-      baseURL: this.poolOf(test).known(['baseURL'])?.baseURL as string | undefined,
-      optionsAhead: (given) => this.about(test, () => this.optionsAhead(test, given)),
-      perform: (stage) => users.perform(stage, this, tests.indexOf(test), nameOf(test)),
+      baseURL: this.poolOf(test).staticValues(['baseURL'])?.baseURL as string | undefined,
+      preopenOptions: (runOptions) => this.namingTest(test, () => this.preopenOptions(test, runOptions)),
+      perform: (host) => users.perform(host, this, tests.indexOf(test), nameOf(test)),
       finish: () => users.finish(),
     }));
   }
@@ -102,8 +109,8 @@ export class Spec {
         const needs = needsOf(condition);
         const isEarly =
           LEAVES_OUT.includes(type) && !needs.includes('baseURL') && !/^async/.test(codeOf(condition));
-        const values = isEarly && pool.known(needs);
-        return values && (condition as (values: Values) => unknown)(values);
+        const values = isEarly && pool.staticValues(needs);
+        return values && (condition as (values: FixtureValues) => unknown)(values);
       })?.type;
   }
 
@@ -128,12 +135,12 @@ export class Spec {
       );
     }
     this.warnOfOptions(test, pool);
-    const { storageState } = this.project.locate(pool.known(['storageState']) ?? {});
+    const { storageState } = this.project.resolvePaths(pool.staticValues(['storageState']) ?? {});
     if (typeof storageState === 'string' && existsSync(storageState)) this.files.add(resolve(storageState));
   }
 
-  private warnOfOptions(test: TestCase, pool: Pool): void {
-    const value = (name: string): unknown => pool.known([name])?.[name];
+  private warnOfOptions(test: TestCase, pool: FixturePool): void {
+    const value = (name: string): unknown => pool.staticValues([name])?.[name];
     const launching = Object.keys(value('launchOptions') ?? {}).filter(
       (key) => !/^(executablePath|headless)$/.test(key),
     );
@@ -154,11 +161,14 @@ export class Spec {
     if (lock) this.warnings.add(`${this.shown}: the lock "${lock}" is not held; visits overlap.`);
   }
 
-  private optionsAhead(test: TestCase, given: BrowserContextOptions): BrowserContextOptions | undefined {
-    checkAddresses(bodiesOf(test), this.poolOf(test).known(['baseURL'])?.baseURL, given.baseURL);
-    const pool = this.poolOf(test, given);
-    const settings = pool.known(['_settings'])?._settings as Settings | undefined;
-    const options = settings && this.project.locate(settings.options);
+  private preopenOptions(
+    test: TestCase,
+    runOptions: BrowserContextOptions,
+  ): BrowserContextOptions | undefined {
+    checkAddresses(bodiesOf(test), this.poolOf(test).staticValues(['baseURL'])?.baseURL, runOptions.baseURL);
+    const pool = this.poolOf(test, runOptions);
+    const settings = pool.staticValues(['_settings'])?._settings as ContextSettings | undefined;
+    const options = settings && this.project.resolvePaths(settings.options);
     const fixtures = pool.closure([...pool.automatic(), ...pool.wantedBy(bodiesOf(test))]);
     if (typeof options?.storageState === 'string') {
       const mayBeWritten =
@@ -183,12 +193,12 @@ export class Spec {
   }
 
   /** Says which test an error is about. */
-  private about<Value>(test: TestCase, work: () => Value): Value {
+  private namingTest<Value>(test: TestCase, work: () => Value): Value {
     try {
       return work();
     } catch (error) {
       throw new UsageError(
-        `${locationOf(test.site) ?? this.shown}: "${nameOf(test)}": ${messageOf(error)}`,
+        `${locationOf(test.declaredAt) ?? this.shown}: "${nameOf(test)}": ${messageOf(error)}`,
         error instanceof UsageError ? error.hint : 'correct the test, or leave it out with --grep-invert',
       );
     }

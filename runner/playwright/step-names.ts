@@ -1,11 +1,11 @@
 // Names for the steps of a test that has none: the same on every visit, and with no text that was made at run time.
 import { describeSelector } from '../api/playwright-internals.ts';
-import type { Call } from '../api/playwright-settings.ts';
+import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { routeOf } from '../protocols/http/routes.ts';
 
 const UNKNOWN = '…';
 /** A piece this long that the source holds anywhere is not there by chance. */
-const TELLING_LENGTH = 12;
+const DISTINCTIVE_LENGTH = 12;
 const MAX_REMEMBERED = 5000;
 const TOKEN = /getBy(\w+)\(|'((?:\\.|[^'\\])*)'|(\/(?:\\.|[^/\\])+\/\w*)/g;
 const NAMED_KEY = /^((Control|Shift|Alt|Meta|ControlOrMeta)\+\S+|[A-Z][a-z]+([A-Z][a-z]+)?|F\d+)$/;
@@ -25,7 +25,7 @@ const VERBS: Record<string, string> = {
 };
 
 /** The text that the user's code spells out. */
-export class Phrases {
+export class SourceText {
   private readonly remembered = new Map<string, string | undefined>();
   private readonly templates: string[][];
 
@@ -42,7 +42,7 @@ export class Phrases {
     if (this.remembered.has(text)) return this.remembered.get(text);
     if (this.remembered.size > MAX_REMEMBERED) this.remembered.clear();
     const forms = [`'${text.replaceAll("'", "\\'")}'`, `"${text}"`, `\`${text}\``];
-    if (text.length >= TELLING_LENGTH) forms.push(text);
+    if (text.length >= DISTINCTIVE_LENGTH) forms.push(text);
     const spelling = forms.some((form) => this.has(form))
       ? text
       : this.templates.find((parts) => fits(parts, text))?.join(UNKNOWN);
@@ -66,8 +66,8 @@ function fits([first = '', ...parts]: string[], text: string): boolean {
   return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
 }
 
-function elementName(selector: string, phrases: Phrases, typed: ReadonlySet<string>): string {
-  const spell = (text: string): string => (!typed.has(text) && phrases.spelling(text)) || UNKNOWN;
+function elementName(selector: string, sourceText: SourceText, typed: ReadonlySet<string>): string {
+  const spell = (text: string): string => (!typed.has(text) && sourceText.spelling(text)) || UNKNOWN;
   const code = describeSelector(selector);
   // Anything else is what `locator.describe()` was given.
   if (!/^(locator|frameLocator|getBy\w+)\(/.test(code)) return spell(code);
@@ -76,31 +76,36 @@ function elementName(selector: string, phrases: Phrases, typed: ReadonlySet<stri
     const wasRole = isRole;
     isRole = kind === 'Role';
     if (kind) return isRole ? [] : kind.replace(/\B[A-Z]/, ' $&').toLowerCase();
-    if (pattern) return phrases.has(pattern) ? pattern : UNKNOWN;
+    if (pattern) return sourceText.has(pattern) ? pattern : UNKNOWN;
     return wasRole ? quoted : `'${spell(quoted.replace(/\\(.)/g, '$1'))}'`;
   });
   // With spaces around it, this sign would mean a nested step.
   return words.join(' ').replaceAll(' > ', '>');
 }
 
-function pathName(address: string, app: string, phrases: Phrases): string {
+function pathName(address: string, app: string, sourceText: SourceText): string {
   const url = URL.parse(address, app);
   if (!url?.protocol.startsWith('http')) return url?.protocol ?? UNKNOWN;
-  const spelling = phrases.spelling(address)?.replace(/[?#].*/, '');
+  const spelling = sourceText.spelling(address)?.replace(/[?#].*/, '');
   if (spelling?.includes(UNKNOWN)) return spelling.replace(/\/\/[^/]*@/, '//');
   return routeOf('', url, new URL(app).origin).trim();
 }
 
 /** Such as `goto /survey` or `click button 'Next'`. `typed` is what the visit has entered so far. */
-export function stepName(call: Call, app: string, phrases: Phrases, typed: ReadonlySet<string>): string {
+export function stepName(
+  call: PlaywrightCall,
+  app: string,
+  sourceText: SourceText,
+  typed: ReadonlySet<string>,
+): string {
   const { url, method, key, selector = call.params.source } = call.params as Record<string, string>;
   const verb =
     call.kind === 'request' ? (method ?? 'GET').toUpperCase() : (VERBS[call.method] ?? call.method);
   const words = [
     verb.replace(/^(mouse|keyboard)\w+/, '$1'),
     verb === 'press' && key && NAMED_KEY.test(key) && key,
-    url && pathName(url, app, phrases),
-    typeof selector === 'string' && elementName(selector, phrases, typed),
+    url && pathName(url, app, sourceText),
+    typeof selector === 'string' && elementName(selector, sourceText, typed),
   ];
   return words.filter(Boolean).join(' ');
 }

@@ -23,13 +23,13 @@ function toInfoError(thrown: unknown): TestInfoError {
 }
 
 /** What a worker fixture is told. */
-export function workerInfoOf({ spec, stage, userIndex: index }: TestRun): object {
-  const outputDir = join(stage.tempDir, 'test-results');
-  return { workerIndex: index, parallelIndex: index, ...spec.project.describe(stage.runOptions, outputDir) };
+export function workerInfoOf({ spec, host, userIndex: index }: TestRun): object {
+  const outputDir = join(host.tempDir, 'test-results');
+  return { workerIndex: index, parallelIndex: index, ...spec.project.describe(host.runOptions, outputDir) };
 }
 
 export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
-  const { spec, stage, outputDir } = run;
+  const { spec, host, outputDir } = run;
   const modifier =
     (type: ModifierKind) =>
     (...args: unknown[]): void =>
@@ -43,7 +43,7 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
     tags: [...test.groups, test].flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags]),
     file: spec.path,
     get line(): number {
-      return Number(locationOf(test.site)?.split(':').at(-1) ?? 0);
+      return Number(locationOf(test.declaredAt)?.split(':').at(-1) ?? 0);
     },
     column: 1,
     fn: test.body,
@@ -64,7 +64,7 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
       return Math.round(performance.now() - began);
     },
     get timeout(): number {
-      return run.timeoutMs || stage.plan.visitTimeoutMs;
+      return run.timeoutMs || host.plan.visitTimeoutMs;
     },
     get errors(): TestInfoError[] {
       return run.errors.map(toInfoError);

@@ -2,42 +2,46 @@
 import type { TestStepInfo } from '@playwright/test';
 import { playwrightTest } from '../api/playwright-internals.ts';
 import { currentSettings } from '../api/playwright-settings.ts';
-import { Allowance } from './timeout.ts';
+import { PausableTimeout } from './timeout.ts';
 import { BUILT_IN } from './builtins.ts';
 import { currentRun, requireRun } from './current-test.ts';
 import { applies, createStepInfo, Skip } from './test-info.ts';
 import { declared, newGroup } from './declarations.ts';
 import type {
-  Body,
-  Collector,
+  TestFunction,
+  TestCollector,
   Declared,
   Details,
-  Group,
+  TestGroup,
   HookKind,
   ModifierKind,
-  Values,
+  FixtureValues,
 } from './declarations.ts';
 
 const LAYERS = Symbol('layers');
-type Test = { [LAYERS]: Values[] };
+type Test = { [LAYERS]: FixtureValues[] };
 
 /** What belongs to one instance of the user's modules. */
-export interface Home {
-  collector: Collector;
+export interface TestModuleHost {
+  collector: TestCollector;
   expect: object;
 }
 
 /** The arguments of `test()` and `describe()`, of which all but the function may be missing. */
-function readDeclaration(args: unknown[]): { title: string; details: Details | undefined; body: Body } {
+function readDeclaration(args: unknown[]): {
+  title: string;
+  details: Details | undefined;
+  body: TestFunction;
+} {
   const body = args.at(-1);
   if (typeof body !== 'function') throw new TypeError('A test or a group takes a title and a function');
   const title = typeof args[0] === 'string' ? args[0] : '';
-  return { title, details: args.length > 2 ? (args[1] as Details) : undefined, body: body as Body };
+  return { title, details: args.length > 2 ? (args[1] as Details) : undefined, body: body as TestFunction };
 }
 
 /** Also times a step of a plain journey, which may share page objects with a suite. */
 function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 0 } = {}): Promise<unknown> {
-  const manner = currentSettings();
+  const settings = currentSettings();
   const run = currentRun();
   const ownSkip = new Skip();
   const work = (): unknown => body(createStepInfo(run?.info, title, ownSkip));
@@ -45,7 +49,7 @@ function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 
   return new Promise((resolve, reject) => {
     const guarded = async (): Promise<unknown> => {
       try {
-        const running = timeout > 0 ? new Allowance('Step', timeout).spend(work) : work();
+        const running = timeout > 0 ? new PausableTimeout('Step', timeout).run(work) : work();
         return await Promise.race([running, ...(run?.expiry ? [run.expiry] : [])]);
       } catch (error) {
         if (error === ownSkip) return undefined;
@@ -55,12 +59,12 @@ function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 
         return new Promise(() => undefined);
       }
     };
-    (manner && (!run || run.isMeasuring) ? manner.step(title, guarded) : guarded()).then(resolve, reject);
+    (settings && (!run || run.isMeasuring) ? settings.step(title, guarded) : guarded()).then(resolve, reject);
   });
 }
 
-function createTest(home: Home, layers: Values[]): Test {
-  const { collector, expect } = home;
+function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
+  const { collector, expect } = host;
   const only = { isOnly: true };
   const serial = { isSerial: true };
   const marked = (type: string): Partial<Declared> => ({ annotations: [{ type }] });
@@ -74,10 +78,10 @@ function createTest(home: Home, layers: Values[]): Test {
     (extra: Partial<Declared> = {}) =>
     (...args: unknown[]): void => {
       const { title, details, body } = readDeclaration(args);
-      collector.add({ ...merge(declared(title, details), extra), body, layers, site: new Error() });
+      collector.add({ ...merge(declared(title, details), extra), body, layers, declaredAt: new Error() });
     };
   const describe =
-    (extra: Partial<Group> = {}) =>
+    (extra: Partial<TestGroup> = {}) =>
     (...args: unknown[]): void => {
       const { title, details, body } = readDeclaration(args);
       collector.describe(merge(newGroup(title, details), extra), body as () => unknown);
@@ -85,19 +89,20 @@ function createTest(home: Home, layers: Values[]): Test {
   const hook =
     (kind: HookKind) =>
     (...args: unknown[]): void =>
-      void collector.within(`test.${kind}()`).hooks[kind].push(readDeclaration(args).body);
+      void collector.requireGroup(`test.${kind}()`).hooks[kind].push(readDeclaration(args).body);
   const modifier =
     (type: ModifierKind) =>
     (...args: unknown[]): void => {
       const { group } = collector;
       const [first, description] = args as [unknown, string?];
       if (!group) return requireRun(`test.${type}()`).modify(type, args);
-      if (typeof first === 'function') group.modifiers.push({ type, description, condition: first as Body });
+      if (typeof first === 'function')
+        group.modifiers.push({ type, description, condition: first as TestFunction });
       else if (typeof args.at(-1) === 'function') test(marked(type))(...args);
       else if (applies(args)) group.annotations.push({ type, ...applies(args) });
     };
   const configure = ({ mode, timeout, lock = [] }: { mode?: string; timeout?: number } & Details): void => {
-    const group = collector.within('test.describe.configure()');
+    const group = collector.requireGroup('test.describe.configure()');
     if (mode) group.isSerial = mode === 'serial';
     group.timeoutMs = timeout ?? group.timeoutMs;
     group.locks.push(...[lock].flat());
@@ -124,8 +129,8 @@ function createTest(home: Home, layers: Values[]): Test {
     afterEach: hook('afterEach'),
     afterAll: hook('afterAll'),
     step: Object.assign(step.bind(undefined), { skip: () => Promise.resolve() }),
-    use: (values: Values) => void collector.within('test.use()').uses.push(values),
-    extend: (layer: Values) => createTest(home, [...layers, layer]),
+    use: (values: FixtureValues) => void collector.requireGroup('test.use()').uses.push(values),
+    extend: (layer: FixtureValues) => createTest(host, [...layers, layer]),
     info: () => requireRun('test.info()').info,
     setTimeout(ms: number): void {
       (collector.group ?? requireRun('test.setTimeout()')).timeoutMs = ms;
@@ -139,14 +144,14 @@ function createTest(home: Home, layers: Values[]): Test {
 }
 
 /** Tests that are declared through the result go to the collector. */
-export function createTestModule(home: Home): object {
-  const { expect } = home;
-  const test = createTest(home, [BUILT_IN]);
+export function createTestModule(host: TestModuleHost): object {
+  const { expect } = host;
+  const test = createTest(host, [BUILT_IN]);
   const mergeTests = (...tests: Test[]): Test =>
-    createTest(home, [...new Set([BUILT_IN, ...tests.flatMap((one) => one[LAYERS])])]);
+    createTest(host, [...new Set([BUILT_IN, ...tests.flatMap((one) => one[LAYERS])])]);
   const own = { test, default: test, expect, mergeTests, __esModule: true };
   // As in Playwright, the module is itself a `test`.
-  return Object.assign(createTest(home, [BUILT_IN]), {
+  return Object.assign(createTest(host, [BUILT_IN]), {
     ...Object.fromEntries(Object.entries(playwrightTest()).filter(([name]) => !(name in test))),
     ...own,
   });

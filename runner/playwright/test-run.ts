@@ -2,27 +2,27 @@ import { join } from 'node:path';
 import type { TestInfo } from '@playwright/test';
 import { scopes, type Scope } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
-import { Actions } from './action-steps.ts';
-import { Allowance } from './timeout.ts';
-import { Contexts } from './contexts.ts';
+import { ActionSteps } from './action-steps.ts';
+import { PausableTimeout } from './timeout.ts';
+import { TestContexts } from './contexts.ts';
 import type { TestVisit } from './current-test.ts';
-import { Instances, provide, valuesOf, type Instance } from './fixtures.ts';
-import type { Fixture, Pool } from './fixture-pool.ts';
+import { FixtureInstances, provide, valuesOf, type FixtureInstance } from './fixtures.ts';
+import type { Fixture, FixturePool } from './fixture-pool.ts';
 import type { Spec } from './spec.ts';
 import { applies, Skip, workerInfoOf } from './test-info.ts';
-import type { Body, ModifierKind } from './declarations.ts';
-import type { User } from './user.ts';
+import type { TestFunction, ModifierKind } from './declarations.ts';
+import type { SpecUser } from './user.ts';
 
 const SLOW_FACTOR = 3;
 
 /** The state of one test on one visit, and the means to run its functions. */
 export class TestRun {
   /** The test's own code runs here, and stops with the visit. */
-  readonly strict: Scope;
+  readonly testScope: Scope;
   /** Hooks and fixtures that clean up run here. When the visit is over they go on, unmeasured. */
-  readonly lenient: Scope;
-  readonly actions: Actions;
-  readonly contexts: Contexts;
+  readonly cleanupScope: Scope;
+  readonly actions: ActionSteps;
+  readonly contexts: TestContexts;
   readonly outputDir: string;
   /** Soft ones too, in the order in which they came. */
   readonly errors: unknown[];
@@ -31,38 +31,38 @@ export class TestRun {
   skipped: string | undefined;
   /** Code that was given up on may still be running. */
   hasExpired = false;
-  private readonly allowances: Allowance[] = [];
+  private readonly timeouts: PausableTimeout[] = [];
   private isSlow = false;
 
   constructor(
-    readonly stage: TestHost,
+    readonly host: TestHost,
     readonly spec: Spec,
-    readonly user: User,
+    readonly user: SpecUser,
   ) {
     const visit: TestVisit = (scopes.getStore() as Scope).visit;
-    const { settings } = stage;
+    const { settings } = host;
     visit.testRun = this;
     // Stands for the visit in code that is not measured, and that may outlast it.
     const unmeasured: TestVisit = {
       isOver: false,
       playwrightSettings: settings,
       testRun: this,
-      blame: (thrown, step) => visit.blame(thrown, step),
+      failUnawaited: (thrown, step) => visit.failUnawaited(thrown, step),
     };
-    const actions = new Actions({
-      stage,
+    const actions = new ActionSteps({
+      testHost: host,
       ownBaseURL: spec.project.use.baseURL,
-      phrases: spec.phrases,
+      sourceText: spec.sourceText,
       thinkBetween: spec.options.thinkBetween,
-      hold: () => this.allowances.at(-1)?.hold() ?? (() => undefined),
+      pauseTimeout: () => this.timeouts.at(-1)?.pause() ?? (() => undefined),
     });
-    this.strict = {
+    this.testScope = {
       visit,
       get steps() {
         return actions.steps;
       },
     };
-    this.lenient = {
+    this.cleanupScope = {
       get visit() {
         return visit.isOver ? unmeasured : visit;
       },
@@ -71,10 +71,10 @@ export class TestRun {
       },
     };
     this.actions = actions;
-    this.contexts = new Contexts(stage, spec, { visit: unmeasured, steps: [] });
-    this.outputDir = join(stage.tempDir, 'test-results', `${process.pid}-${crypto.randomUUID()}`);
+    this.contexts = new TestContexts(host, spec, { visit: unmeasured, steps: [] });
+    this.outputDir = join(host.tempDir, 'test-results', `${process.pid}-${crypto.randomUUID()}`);
     this.errors = settings.softErrors;
-    settings.around = (call, send) => actions.around(call, send);
+    settings.interceptCall = (call, send) => actions.intercept(call, send);
     settings.onChangeOfContext = () => actions.close();
     settings.expect = {
       ...spec.project.expect,
@@ -84,12 +84,12 @@ export class TestRun {
 
   /** False in handlers of events, and once the visit is over. */
   get isMeasuring(): boolean {
-    return scopes.getStore()?.visit === this.strict.visit;
+    return scopes.getStore()?.visit === this.testScope.visit;
   }
 
   /** Each user counts as one of Playwright's workers, which are numbered from 0. */
   get userIndex(): number {
-    return this.stage.tools.visit.user - 1;
+    return this.host.tools.visit.user - 1;
   }
 
   get status(): TestInfo['status'] {
@@ -98,17 +98,17 @@ export class TestRun {
   }
 
   get timeoutMs(): number {
-    return this.allowances.at(-1)?.limitMs ?? 0;
+    return this.timeouts.at(-1)?.limitMs ?? 0;
   }
 
   set timeoutMs(ms: number) {
-    const allowance = this.allowances.at(-1);
-    if (allowance && !this.spec.options.givenTimeouts?.visit) allowance.limitMs = ms;
+    const limit = this.timeouts.at(-1);
+    if (limit && !this.spec.options.givenTimeouts?.visit) limit.limitMs = ms;
   }
 
   /** Rejects when the time of what is now running is up. */
   get expiry(): Promise<never> | undefined {
-    return this.allowances.at(-1)?.expiry;
+    return this.timeouts.at(-1)?.expiry;
   }
 
   modify(type: ModifierKind, args: unknown[]): void {
@@ -133,17 +133,17 @@ export class TestRun {
   ): Promise<Value> {
     const configuredMs = this.spec.options.givenTimeouts?.visit ? 0 : ms;
     // Once the visit is over, its timeout no longer ends a wait.
-    const limitMs = configuredMs || (this.strict.visit.isOver ? this.stage.plan.waitTimeoutMs : 0);
-    const allowance = new Allowance(what, limitMs);
-    const resume = this.allowances.at(-1)?.hold();
-    this.allowances.push(allowance);
+    const limitMs = configuredMs || (this.testScope.visit.isOver ? this.host.plan.waitTimeoutMs : 0);
+    const limit = new PausableTimeout(what, limitMs);
+    const resume = this.timeouts.at(-1)?.pause();
+    this.timeouts.push(limit);
     try {
-      return await allowance.spend(work);
+      return await limit.run(work);
     } finally {
-      this.allowances.splice(this.allowances.indexOf(allowance), 1);
+      this.timeouts.splice(this.timeouts.indexOf(limit), 1);
       resume?.();
-      this.hasExpired ||= allowance.hasExpired;
-      if (allowance.hasExpired) this.stage.settings.stopPolling();
+      this.hasExpired ||= limit.hasExpired;
+      if (limit.hasExpired) this.host.settings.stopPolling();
     }
   }
 
@@ -162,38 +162,38 @@ export class TestRun {
 
   /** The visit is over, and what was running will never return. */
   cutOff(): void {
-    for (const allowance of this.allowances) allowance.expire(new Error('The visit was cut off'));
+    for (const limit of this.timeouts) limit.expire(new Error('The visit was cut off'));
   }
 
-  newFixtures(): Instances {
-    return new Instances((work) => scopes.run(this.lenient, work));
+  newFixtures(): FixtureInstances {
+    return new FixtureInstances((work) => scopes.run(this.cleanupScope, work));
   }
 
-  async provide(wanted: Fixture[], pool: Pool, test: Instances): Promise<Instance[]> {
-    const allowance = this.allowances.at(-1);
+  async provide(wanted: Fixture[], pool: FixturePool, test: FixtureInstances): Promise<FixtureInstance[]> {
+    const limit = this.timeouts.at(-1);
     const provided = await provide(wanted, {
       pool,
       test,
       worker: this.user.fixtures,
       infoFor: ({ scope }) => (scope === 'worker' ? workerInfoOf(this) : this.info),
       timed: ({ name, scope, timeout }, work) => {
-        if (allowance?.hasExpired) return allowance.expiry;
+        if (limit?.hasExpired) return limit.expiry;
         const hasOwnTime = timeout !== undefined || scope === 'worker';
         return hasOwnTime
-          ? this.actions.apart(() => this.timed(`Fixture "${name}"`, work, timeout))
-          : this.actions.apart(work);
+          ? this.actions.outsideStep(() => this.timed(`Fixture "${name}"`, work, timeout))
+          : this.actions.outsideStep(work);
       },
     });
-    return allowance?.hasExpired ? allowance.expiry : provided;
+    return limit?.hasExpired ? limit.expiry : provided;
   }
 
   /** Calls a test or a hook with the fixtures that it names. */
-  async call(body: Body, pool: Pool, test: Instances, scope: Scope): Promise<unknown> {
+  async call(body: TestFunction, pool: FixturePool, test: FixtureInstances, scope: Scope): Promise<unknown> {
     const values = valuesOf(await this.provide(pool.wantedBy([body]), pool, test));
     return scopes.run(scope, body, values, this.info as TestInfo);
   }
 
-  async tearDown(fixtures: Instances): Promise<void> {
+  async tearDown(fixtures: FixtureInstances): Promise<void> {
     for (const { fixture, tearDown } of fixtures.take())
       await this.attempt(`Fixture "${fixture.name}"`, async () => tearDown?.(), fixture.timeout);
   }

@@ -1,7 +1,7 @@
 import { clearTimeout, setTimeout } from 'node:timers';
 
 /** A timeout that can be changed while it runs, and that think time does not use up. */
-export class Allowance {
+export class PausableTimeout {
   /** Rejects when time is up. */
   readonly expiry: Promise<never>;
   hasExpired = false;
@@ -9,7 +9,7 @@ export class Allowance {
   private timer: NodeJS.Timeout | undefined;
   private spentMs = 0;
   private since = performance.now();
-  private holds = 0;
+  private pauses = 0;
 
   /** A limit of 0 is none. */
   constructor(
@@ -31,21 +31,21 @@ export class Allowance {
   }
 
   /** Stops the clock until the result is called. */
-  hold(): () => void {
-    if (this.holds++ === 0) this.spentMs += performance.now() - this.since;
+  pause(): () => void {
+    if (this.pauses++ === 0) this.spentMs += performance.now() - this.since;
     this.arm();
     return () => {
-      if (--this.holds === 0) this.since = performance.now();
+      if (--this.pauses === 0) this.since = performance.now();
       this.arm();
     };
   }
 
   /** Runs all the work that the time is for. */
-  async spend<Value>(work: () => Value | Promise<Value>): Promise<Value> {
+  async run<Value>(work: () => Value | Promise<Value>): Promise<Value> {
     try {
       return await Promise.race([work(), this.expiry]);
     } finally {
-      this.hold();
+      this.pause();
     }
   }
 
@@ -56,7 +56,7 @@ export class Allowance {
 
   private arm(): void {
     clearTimeout(this.timer);
-    if (this.holds > 0 || !(this.ms > 0)) return;
+    if (this.pauses > 0 || !(this.ms > 0)) return;
     const leftMs = this.ms - this.spentMs - (performance.now() - this.since);
     this.timer = setTimeout(
       () => this.expire(new Error(`${this.what} timeout of ${this.ms}ms exceeded`)),

@@ -3,18 +3,18 @@ import { rm } from 'node:fs/promises';
 import { scopes } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
 import { messageOf } from '../core/errors.ts';
-import type { Pool } from './fixture-pool.ts';
+import type { FixturePool } from './fixture-pool.ts';
 import { codeOf } from './function-source.ts';
 import type { Spec } from './spec.ts';
 import { createTestInfo } from './test-info.ts';
 import { TestRun } from './test-run.ts';
 import { annotationsOf, hooksOf, type TestCase } from './declarations.ts';
-import type { User } from './user.ts';
+import type { SpecUser } from './user.ts';
 
 const SHARED_PAGE =
   'busload does not support a page that tests share: one from beforeAll or a worker fixture is closed before the test begins. Use the "page" fixture';
 
-async function runTest(run: TestRun, test: TestCase, pool: Pool): Promise<void> {
+async function runTest(run: TestRun, test: TestCase, pool: FixturePool): Promise<void> {
   const fixtures = run.newFixtures();
   const timeoutMs = test.groups.findLast((group) => group.timeoutMs !== undefined)?.timeoutMs;
   const main = async (): Promise<void> => {
@@ -22,57 +22,57 @@ async function runTest(run: TestRun, test: TestCase, pool: Pool): Promise<void> 
     await run.provide(pool.automatic(), pool, fixtures);
     for (const { modifiers, hooks } of test.groups) {
       for (const { type, condition, description } of modifiers)
-        run.modify(type, [Boolean(await run.call(condition, pool, fixtures, run.strict)), description]);
-      for (const hook of hooks.beforeEach) await run.call(hook, pool, fixtures, run.strict);
+        run.modify(type, [Boolean(await run.call(condition, pool, fixtures, run.testScope)), description]);
+      for (const hook of hooks.beforeEach) await run.call(hook, pool, fixtures, run.testScope);
     }
-    await run.call(test.body, pool, fixtures, run.strict);
+    await run.call(test.body, pool, fixtures, run.testScope);
   };
   run.actions.thinks = true;
   await run.attempt('Test', main, timeoutMs);
   run.actions.thinks = false;
   run.actions.close();
   for (const hook of hooksOf(test, 'afterEach'))
-    await run.attempt('"afterEach" hook', () => run.call(hook, pool, fixtures, run.lenient), timeoutMs);
+    await run.attempt('"afterEach" hook', () => run.call(hook, pool, fixtures, run.cleanupScope), timeoutMs);
   await run.tearDown(fixtures);
   run.actions.close();
 }
 
-function explain(error: unknown, user: User): unknown {
+function explain(error: unknown, user: SpecUser): unknown {
   if (!user.hasLostPage || !(error instanceof Error) || !/has been closed/.test(messageOf(error)))
     return error;
   return Object.assign(error, { message: SHARED_PAGE });
 }
 
 /** The users of one worker process who are between visits. */
-export class Users {
-  private readonly resting = new Map<string, User>();
+export class SpecUsers {
+  private readonly idle = new Map<string, SpecUser>();
 
-  constructor(private readonly newUser: () => User) {}
+  constructor(private readonly newUser: () => SpecUser) {}
 
   /** Runs the test that has that place in its file. */
-  async perform(stage: TestHost, spec: Spec, index: number, name: string): Promise<void> {
-    const key = `${stage.tools.visit.user} ${stage.runOptions.baseURL}`;
-    const user = this.resting.get(key) ?? this.newUser();
-    this.resting.delete(key);
-    const run = (user.run = new TestRun(stage, spec, user));
-    const visiting = scopes.run(run.lenient, async () => {
-      if (await this.visit(run, index)) this.resting.set(key, user);
+  async perform(host: TestHost, spec: Spec, index: number, name: string): Promise<void> {
+    const key = `${host.tools.visit.user} ${host.runOptions.baseURL}`;
+    const user = this.idle.get(key) ?? this.newUser();
+    this.idle.delete(key);
+    const run = (user.run = new TestRun(host, spec, user));
+    const visiting = scopes.run(run.cleanupScope, async () => {
+      if (await this.visit(run, index)) this.idle.set(key, user);
     });
-    stage.onClose(() => (run.cutOff(), visiting));
+    host.onClose(() => (run.cutOff(), visiting));
     await visiting;
     if (run.errors.length > 0) throw explain(run.errors[0], user);
     if (run.skipped === undefined) return;
-    stage.meter.count('visit.skipped');
-    stage.warn(
-      `"${name}" left itself out by ${stage.meter.name('errors', run.skipped)}. Such visits count as abandoned.`,
+    host.meter.count('visit.skipped');
+    host.warn(
+      `"${name}" left itself out by ${host.meter.name('errors', run.skipped)}. Such visits count as abandoned.`,
     );
-    await stage.abandon();
+    await host.abandon();
   }
 
   /** Returns what the users' last hooks and fixtures threw. */
   async finish(): Promise<unknown[]> {
-    const users = [...this.resting.values()];
-    this.resting.clear();
+    const users = [...this.idle.values()];
+    this.idle.clear();
     const leaving = users.map(async (user) => {
       const { errors } = user.run;
       errors.length = 0;
@@ -84,12 +84,12 @@ export class Users {
 
   /** True if the user stays for another visit. */
   private async visit(run: TestRun, index: number): Promise<boolean> {
-    const { user, spec, stage } = run;
-    let ready: { test: TestCase; pool: Pool } | undefined;
+    const { user, spec, host } = run;
+    let ready: { test: TestCase; pool: FixturePool } | undefined;
     const setUp = async (): Promise<void> => {
       const test = (await user.testsIn(spec.path))[index];
       if (!test) throw new Error(`${spec.title} declares other tests each time that it is loaded`);
-      const pool = spec.poolOf(test, stage.runOptions);
+      const pool = spec.poolOf(test, host.runOptions);
       run.info = createTestInfo(run, test);
       run.actions.makesSteps = !/\.step\s*\(/.test(codeOf(test.body));
       await user.setUp(test, pool);
@@ -98,14 +98,14 @@ export class Users {
     const lastingBefore = user.setUps;
     if ((await run.attempt('Set-up', setUp, 0)) && ready) await runTest(run, ready.test, ready.pool);
     // Half a set-up is of no use, and code that was given up on could reach into the user's next visit.
-    const stays = stage.mayReturn && ready !== undefined && !run.hasExpired;
+    const stays = host.mayReturn && ready !== undefined && !run.hasExpired;
     if (!stays) await user.leave();
     else if (ready) user.keepFirstRequests(ready.test);
     run.actions.makesSteps = false;
     run.actions.close();
     await scopes.run(undefined, async () => {
       // The engine closes only those that were opened while the visit lasted.
-      if (run.strict.visit.isOver) await run.contexts.closeAll().catch(() => undefined);
+      if (run.testScope.visit.isOver) await run.contexts.closeAll().catch(() => undefined);
       await Promise.allSettled(run.contexts.requests.splice(0).map((request) => request.dispose()));
       // What a user's set-up wrote may serve its later visits.
       if (!stays || user.setUps === lastingBefore) await rm(run.outputDir, { recursive: true, force: true });

@@ -1,37 +1,43 @@
 // A user stands for one of Playwright's workers: it runs one test at a time, in modules of its own.
 import type { APIRequestContext } from 'playwright';
 import { scopes, type Scope } from '../api/scope.ts';
-import { Instances } from './fixtures.ts';
-import type { Pool } from './fixture-pool.ts';
+import { FixtureInstances } from './fixtures.ts';
+import type { FixturePool } from './fixture-pool.ts';
 import type { TestRun } from './test-run.ts';
-import { bodiesOf, type Body, type Collector, type Group, type TestCase } from './declarations.ts';
+import {
+  bodiesOf,
+  type TestFunction,
+  type TestCollector,
+  type TestGroup,
+  type TestCase,
+} from './declarations.ts';
 
-export class User {
+export class SpecUser {
   /** The present visit, or the latest. */
   run!: TestRun;
   /** Whether a page from `beforeAll` or a worker fixture had to be closed. */
   hasLostPage = false;
-  readonly fixtures = new Instances((work) => scopes.run(this.scope, work));
+  readonly fixtures = new FixtureInstances((work) => scopes.run(this.scope, work));
   /** What is set up once outlives its first visit, and belongs to each in turn. */
   private readonly scope: Scope;
   private readonly files = new Map<string, TestCase[]>();
   /** The groups whose `beforeAll` has run. */
-  private readonly entered = new Map<Group, Pool>();
+  private readonly entered = new Map<TestGroup, FixturePool>();
   private readonly requests: APIRequestContext[] = [];
   private readonly tried = new Set<TestCase>();
 
   /** `importFile` loads a file into this user's own modules, whose `test()` reports to `collector`. */
   constructor(
-    private readonly collector: Collector,
+    private readonly collector: TestCollector,
     private readonly importFile: (path: string) => Promise<unknown>,
   ) {
-    const lenient = (): Scope => this.run.lenient;
+    const cleanupScope = (): Scope => this.run.cleanupScope;
     this.scope = {
       get visit() {
-        return lenient().visit;
+        return cleanupScope().visit;
       },
       get steps() {
-        return lenient().steps;
+        return cleanupScope().steps;
       },
     };
   }
@@ -49,7 +55,7 @@ export class User {
   }
 
   /** Runs those of a test's `beforeAll` hooks and worker fixtures that this user has not yet. */
-  async setUp(test: TestCase, pool: Pool): Promise<void> {
+  async setUp(test: TestCase, pool: FixturePool): Promise<void> {
     const { run } = this;
     const isLasting = ({ scope }: { scope?: string }): boolean => scope === 'worker';
     const none = run.newFixtures();
@@ -79,7 +85,7 @@ export class User {
   /** Errors go to the latest visit's list. */
   async leave(): Promise<void> {
     const { run } = this;
-    await scopes.run(run.lenient, async () => {
+    await scopes.run(run.cleanupScope, async () => {
       for (const [{ hooks }, pool] of [...this.entered].reverse()) {
         for (const hook of hooks.afterAll)
           await this.runOnce('"afterAll" hook', hook, pool).catch((error: unknown) => run.errors.push(error));
@@ -92,7 +98,7 @@ export class User {
   }
 
   /** Such a hook has test fixtures of its own. */
-  private async runOnce(what: string, hook: Body, pool: Pool): Promise<void> {
+  private async runOnce(what: string, hook: TestFunction, pool: FixturePool): Promise<void> {
     const { run } = this;
     const fixtures = run.newFixtures();
     const automatic = pool.automatic().filter(({ auto }) => auto === 'all-hooks-included');

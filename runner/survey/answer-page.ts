@@ -4,20 +4,20 @@ import { now, sleep } from '../core/clock.ts';
 import type { Answered } from '../api/person.ts';
 import type { Interval } from '../core/meter.ts';
 import { Unanswerable } from './choosing.ts';
-import { give } from './controls.ts';
+import { answerQuestion } from './controls.ts';
 import type { SurveyReader } from './survey-reader.ts';
-import { Vanished, type Hands } from './input.ts';
+import { QuestionGone, type ControlInput } from './input.ts';
 import type { Overrides } from './overrides.ts';
 import { forwardButton } from './progress.ts';
-import { titleOf, type Seen, type View } from './view.ts';
+import { titleOf, type SeenQuestion, type PageView } from './view.ts';
 
 const MAX_QUESTIONS = 1000;
 const MAX_REDRAWS = 5;
 const POLL_MS = 50;
 
-export interface Sitting {
-  eyes: SurveyReader;
-  hands: Hands;
+export interface SurveyContext {
+  reader: SurveyReader;
+  input: ControlInput;
   overrides: Overrides;
   /** The pause before an answer. */
   think(): Promise<void>;
@@ -29,7 +29,7 @@ export interface Sitting {
   randomFor(key: string): Random;
 }
 
-function holds(question: Seen, answer: Answered['answer']): boolean {
+function showsAnswer(question: SeenQuestion, answer: Answered['answer']): boolean {
   if (question.kind === 'toggle') return question.isOn === answer;
   if ('choices' in question)
     return [answer]
@@ -43,18 +43,18 @@ function holds(question: Seen, answer: Answered['answer']): boolean {
 }
 
 /** One page's questions. */
-export class Sheet {
+export class PageAnswerer {
   readonly answered: Answered[] = [];
   /** The page as it was before any answer. */
-  first: View | undefined;
+  first: PageView | undefined;
   /** By key. Undefined for one that was left alone. */
   private readonly given = new Map<string, Answered['answer'] | undefined>();
   private readonly elements = new Set<string>();
 
-  constructor(private readonly sitting: Sitting) {}
+  constructor(private readonly survey: SurveyContext) {}
 
   /** The next question to answer. One whose words changed with its answer, as a slider's may, is not a new one. */
-  pending({ questions }: View): Seen | undefined {
+  pending({ questions }: PageView): SeenQuestion | undefined {
     return questions.find(
       ({ key, element, isAnswered, showsState }) =>
         !this.given.has(key) && !(this.elements.has(element) && (isAnswered || !showsState)),
@@ -62,14 +62,14 @@ export class Sheet {
   }
 
   /** Ends with a pause, in which the page brought up nothing more. The view that it gives is being followed. */
-  async fill(): Promise<View> {
-    const { eyes } = this.sitting;
-    let view: View | undefined;
+  async fill(): Promise<PageView> {
+    const { reader } = this.survey;
+    let view: PageView | undefined;
     for (let redraws = 0; ;) {
-      if (redraws === 0) await this.sitting.think();
+      if (redraws === 0) await this.survey.think();
       // One look serves a whole grid of radios: the click is refused if the page has been rebuilt meanwhile.
       const isOld = view !== undefined && redraws === 0 && this.pending(view)?.kind === 'one';
-      if (!view || (!isOld && this.pending(view))) view = await eyes.look();
+      if (!view || (!isOld && this.pending(view))) view = await reader.look();
       this.first ??= view;
       if (!this.pending(view)) view = await this.settled(view);
       const question = this.pending(view);
@@ -80,8 +80,8 @@ export class Sheet {
         await this.answer({ ...question, isOld });
         redraws = 0;
       } catch (error) {
-        if (error instanceof Vanished && ++redraws < MAX_REDRAWS) continue;
-        if (!(error instanceof Vanished || error instanceof Unanswerable)) throw error;
+        if (error instanceof QuestionGone && ++redraws < MAX_REDRAWS) continue;
+        if (!(error instanceof QuestionGone || error instanceof Unanswerable)) throw error;
         throw new Error(
           `Cannot answer ${titleOf(question)}: ${error.message || 'the app keeps drawing it anew'}`,
           { cause: error },
@@ -90,39 +90,39 @@ export class Sheet {
     }
   }
 
-  private async answer(question: Seen): Promise<void> {
-    const { hands, overrides } = this.sitting;
+  private async answer(question: SeenQuestion): Promise<void> {
+    const { input, overrides } = this.survey;
     const fixed = overrides.answerTo(question);
     const isFilledIn = fixed === undefined && question.kind === 'text' && question.isAnswered;
     const answer =
       fixed === null || isFilledIn
         ? undefined
-        : await give(hands, question, fixed, this.sitting.randomFor(question.key));
+        : await answerQuestion(input, question, fixed, this.survey.randomFor(question.key));
     this.given.set(question.key, answer);
     this.elements.add(question.element);
     if (answer !== undefined) this.answered.push({ question: question.text || question.name, answer });
   }
 
   /** The page once it is still and shows every answer, or has brought up another question. */
-  private async settled(last: View): Promise<View> {
-    const { eyes } = this.sitting;
+  private async settled(last: PageView): Promise<PageView> {
+    const { reader } = this.survey;
     // Long pages draw their questions only as these come into sight.
-    let view = await this.sitting.idle(() => eyes.calm(forwardButton(last, {})));
-    for (const began = now(); ; view = await eyes.look('follow')) {
+    let view = await this.survey.idle(() => reader.calm(forwardButton(last, {})));
+    for (const began = now(); ; view = await reader.look('follow')) {
       if (this.pending(view)) return view;
       const ours = view.questions.flatMap((question) => {
         const answer = this.given.get(question.key);
-        return answer === undefined ? [] : { question, isHeld: holds(question, answer) };
+        return answer === undefined ? [] : { question, isHeld: showsAnswer(question, answer) };
       });
-      const refused = ours.find(({ question, isHeld }) => isHeld && question.objection)?.question;
+      const refused = ours.find(({ question, isHeld }) => isHeld && question.validationMessage)?.question;
       if (refused)
         throw new Error(
-          `The form refuses the answer to ${titleOf(refused)}: ${refused.objection} Give one under "answers"`,
+          `The form refuses the answer to ${titleOf(refused)}: ${refused.validationMessage} Give one under "answers"`,
         );
       // An app may show an answer only when its server has it.
       const lost = ours.find(({ isHeld }) => !isHeld)?.question;
       if (!lost) return view;
-      if (now() - began > eyes.timeoutMs)
+      if (now() - began > reader.timeoutMs)
         throw new Error(`The page does not keep the answer to ${titleOf(lost)}`);
       await sleep(Math.max(POLL_MS, (now() - began) / 5));
     }

@@ -1,8 +1,8 @@
 // What to answer. Nothing here touches the page.
 import type { Random } from '../api/journey.ts';
 import type { Answer } from '../api/person.ts';
-import { folded } from './overrides.ts';
-import type { Choice, Found, SliderQuestion, TextQuestion } from './page/protocol.ts';
+import { normalized } from './overrides.ts';
+import type { Choice, PageQuestion, SliderQuestion, TextQuestion } from './page/protocol.ts';
 import { listed } from './view.ts';
 
 const PLACEHOLDER = /^(-+|\W*(please )?(select|choose|pick)\b.*)?$/i;
@@ -14,11 +14,15 @@ const MOST_TICKED = 2;
 /** Says why a question cannot have its answer; the caller adds which question. */
 export class Unanswerable extends Error {}
 
-export function named(choices: Choice[], wanted: string | number | boolean | RegExp): Choice | undefined {
+export function findChoice(
+  choices: Choice[],
+  wanted: string | number | boolean | RegExp,
+): Choice | undefined {
   if (wanted instanceof RegExp) return choices.find(({ label }) => label.search(wanted) >= 0);
-  const text = folded(typeof wanted === 'boolean' ? (wanted ? 'yes' : 'no') : String(wanted));
+  const text = normalized(typeof wanted === 'boolean' ? (wanted ? 'yes' : 'no') : String(wanted));
   return (
-    choices.find(({ label }) => folded(label) === text) ?? choices.find(({ value }) => folded(value) === text)
+    choices.find(({ label }) => normalized(label) === text) ??
+    choices.find(({ value }) => normalized(value) === text)
   );
 }
 
@@ -27,7 +31,7 @@ export function listOf(answer: NonNullable<Answer>): (string | number | boolean 
 }
 
 export function choose(
-  question: Found,
+  question: PageQuestion,
   choices: Choice[],
   isMultiple: boolean,
   fixed: NonNullable<Answer> | undefined,
@@ -37,7 +41,7 @@ export function choose(
   if (fixed !== undefined) {
     if (!isMultiple && listOf(fixed).length !== 1) throw new Unanswerable('it takes one choice');
     return listOf(fixed).map((wanted) => {
-      const choice = named(open, wanted);
+      const choice = findChoice(open, wanted);
       if (choice) return choice;
       throw new Unanswerable(
         `it has no choice ${wanted instanceof RegExp ? String(wanted) : `"${wanted}"`}, only ${listed(
@@ -55,12 +59,12 @@ export function choose(
   const isPrompt = ({ label, value, id }: Choice): boolean =>
     question.kind === 'select' && (value === '' || (id === choices[0]?.id && PLACEHOLDER.test(label)));
   const real = open.filter((choice) => !isPrompt(choice));
-  const apt = real.filter(
+  const suitable = real.filter(
     ({ label }) => !(isMultiple && EXCLUSIVE.test(label)) && !(asksConsent && REFUSAL.test(label)),
   );
-  if (asksConsent && isMultiple && apt.length > 0) return apt;
+  if (asksConsent && isMultiple && suitable.length > 0) return suitable;
   // In an order of their own, so that an app that shuffles them still gets the same answer for the same seed.
-  const left = (apt.length > 0 ? apt : real).toSorted(
+  const left = (suitable.length > 0 ? suitable : real).toSorted(
     (a, b) => Number(a.label > b.label) - Number(a.label < b.label),
   );
   if (left.length === 0) throw new Unanswerable('it has nothing to choose');
@@ -96,18 +100,16 @@ const DATES: Record<string, (iso: string) => string> = {
 
 export const isDate = (type: string): boolean => Object.hasOwn(DATES, type);
 
-function number({ min, max, step }: TextQuestion, about: string, random: Random): string {
+function numberFor({ min, max, step }: TextQuestion, about: string, random: Random): string {
   const [usualLow, usualHigh] =
     /\byear\b|\bborn\b/.test(about) && !/\bold\b|how many/.test(about)
       ? [1960, 2000]
       : /\bage\b|how old/.test(about)
         ? [21, 65]
         : [1, 10];
-  const [least, most, grid] = [
-    min === '' ? -Infinity : Number(min),
-    max === '' ? Infinity : Number(max),
-    Number(step) || 1,
-  ];
+  const least = min === '' ? -Infinity : Number(min);
+  const most = max === '' ? Infinity : Number(max);
+  const grid = Number(step) || 1;
   // Steps count from the minimum.
   const base = min === '' ? 0 : least;
   const [low, high] = [
@@ -143,7 +145,7 @@ export function textFor(question: TextQuestion, random: Random, workerId: string
     return workerId ?? `ABUSLOAD${serial}`;
   if (isLine && /\b(zip|postal)\b/.test(about)) return String(serial).slice(0, 5);
   if (type === 'number' || (isLine && /\b(numeric|decimal|age|how old|how many|what year)\b/.test(about)))
-    return number(question, about, random);
+    return numberFor(question, about, random);
   let text = random.text(isLine ? random.int(1, 3) : random.int(3, 8));
   while (text.length < minLength) text += ` ${random.text(5)}`;
   return text.slice(0, maxLength).replace(/ $/, '.');

@@ -1,19 +1,19 @@
 // Gives each kind of question its answer, with the mouse and the keyboard.
 import type { Random } from '../api/journey.ts';
 import { CONSENT, isDate, sliderValue, textFor, Unanswerable } from './choosing.ts';
-import { POLL_MS, SILENT_MS, type Fixed, type Given, type Hands } from './input.ts';
+import { POLL_MS, SILENT_MS, type FixedAnswer, type GivenAnswer, type ControlInput } from './input.ts';
 import { dropDown, select, tick } from './lists.ts';
 import type { SliderQuestion, TextQuestion, ToggleQuestion } from './page/protocol.ts';
-import type { Seen } from './view.ts';
+import type { SeenQuestion } from './view.ts';
 
 const MOST_KEYS = 500;
 
 async function toggle(
-  hands: Hands,
-  question: Seen<ToggleQuestion>,
-  fixed: Fixed,
+  input: ControlInput,
+  question: SeenQuestion<ToggleQuestion>,
+  fixed: FixedAnswer,
   random: Random,
-): Promise<Given> {
+): Promise<GivenAnswer> {
   const word =
     typeof fixed === 'string'
       ? { yes: true, true: true, no: false, false: false }[fixed.trim().toLowerCase()]
@@ -23,24 +23,24 @@ async function toggle(
     typeof word === 'boolean'
       ? word
       : !question.isSwitch || CONSENT.test(question.text) || random.chance(0.5);
-  if (question.isOn !== wanted) await hands.click(question, question.id);
+  if (question.isOn !== wanted) await input.click(question, question.id);
   // From neither on nor off, the first click may lead to either.
   if (question.isOn === null) {
-    const after = await hands.eventually(
-      () => hands.again(question),
+    const after = await input.eventually(
+      () => input.reread(question),
       ({ isOn }) => isOn !== null,
     );
-    if (after.isOn !== wanted) await hands.click(after, after.id);
+    if (after.isOn !== wanted) await input.click(after, after.id);
   }
   return wanted;
 }
 
 async function slide(
-  hands: Hands,
-  question: Seen<SliderQuestion>,
-  fixed: Fixed,
+  input: ControlInput,
+  question: SeenQuestion<SliderQuestion>,
+  fixed: FixedAnswer,
   random: Random,
-): Promise<Given> {
+): Promise<GivenAnswer> {
   const { min, max, step } = question;
   const wanted =
     fixed === undefined
@@ -51,22 +51,23 @@ async function slide(
   if (!(wanted >= min && wanted <= max)) throw new Unanswerable(`it takes a number from ${min} to ${max}`);
   let current = question;
   if (question.hasTrack) {
-    await hands.click(question, question.id, (wanted - min) / (max - min));
-    current = await hands.again(question);
+    await input.click(question, question.id, (wanted - min) / (max - min));
+    current = await input.reread(question);
     if (fixed === undefined && current.value !== question.value) return current.value;
   }
-  await (await hands.target(current, { forKeys: true })).focus();
+  await (await input.target(current, { forKeys: true })).focus();
   // The app hears of every key, so an answer that is left to chance takes only a few.
   const budget = fixed === undefined ? random.int(1, 4) : MOST_KEYS;
   let leapsBy = (max - min) / 10;
   for (let presses = 0; presses < budget && Math.abs(wanted - current.value) > 1e-9; presses++) {
-    const [from, distance] = [current.value, wanted - current.value];
+    const from = current.value;
+    const distance = wanted - current.value;
     const leaps = Math.abs(distance) > Math.max(leapsBy, step) && leapsBy > 0;
-    await hands.eyes.page.keyboard.press(
+    await input.reader.page.keyboard.press(
       leaps ? (distance > 0 ? 'PageUp' : 'PageDown') : distance > 0 ? 'ArrowUp' : 'ArrowDown',
     );
-    current = await hands.eventually(
-      () => hands.again(question),
+    current = await input.eventually(
+      () => input.reread(question),
       ({ value }) => value !== from,
       leaps ? 3 * POLL_MS : SILENT_MS,
     );
@@ -80,42 +81,47 @@ async function slide(
 }
 
 async function write(
-  hands: Hands,
-  question: Seen<TextQuestion>,
-  fixed: Fixed,
+  input: ControlInput,
+  question: SeenQuestion<TextQuestion>,
+  fixed: FixedAnswer,
   random: Random,
-): Promise<Given> {
+): Promise<GivenAnswer> {
   if (typeof fixed === 'object' || typeof fixed === 'boolean') throw new Unanswerable('it takes text');
-  const text = fixed === undefined ? textFor(question, random, hands.habits.workerId()) : String(fixed);
+  const text = fixed === undefined ? textFor(question, random, input.habits.workerId()) : String(fixed);
   if (text.length > question.maxLength)
     throw new Unanswerable(`it takes at most ${question.maxLength} characters`);
-  const { keyboard } = hands.eyes.page;
+  const { keyboard } = input.reader.page;
   // The order of a date's parts follows the browser's language, so keys would give another date on another machine.
-  if (isDate(question.type)) await (await hands.target(question, { forKeys: true })).fill(text);
+  if (isDate(question.type)) await (await input.target(question, { forKeys: true })).fill(text);
   else {
-    await hands.click(question, question.id);
+    await input.click(question, question.id);
     if (question.isAnswered) for (const key of ['ControlOrMeta+a', 'Delete']) await keyboard.press(key);
-    await hands.habits.type(text);
+    await input.habits.type(text);
   }
   // Many apps take a text only when the field is left.
-  await (await hands.eyes.aim(question.doc, { id: question.id, forKeys: true }))?.target.blur();
+  await (await input.reader.aim(question.doc, { id: question.id, forKeys: true }))?.target.blur();
   return text;
 }
 
-export function give(hands: Hands, question: Seen, fixed: Fixed, random: Random): Promise<Given> {
+export function answerQuestion(
+  input: ControlInput,
+  question: SeenQuestion,
+  fixed: FixedAnswer,
+  random: Random,
+): Promise<GivenAnswer> {
   switch (question.kind) {
     case 'one':
     case 'many':
-      return tick(hands, question, fixed, random);
+      return tick(input, question, fixed, random);
     case 'select':
-      return select(hands, question, fixed, random);
+      return select(input, question, fixed, random);
     case 'toggle':
-      return toggle(hands, question, fixed, random);
+      return toggle(input, question, fixed, random);
     case 'dropdown':
-      return dropDown(hands, question, fixed, random);
+      return dropDown(input, question, fixed, random);
     case 'slider':
-      return slide(hands, question, fixed, random);
+      return slide(input, question, fixed, random);
     case 'text':
-      return write(hands, question, fixed, random);
+      return write(input, question, fixed, random);
   }
 }

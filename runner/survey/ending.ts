@@ -1,47 +1,56 @@
 // Makes sure of a survey's end. Many apps give thanks before their server has the answers, and take it back if it refuses.
 import { now, sleep } from '../core/clock.ts';
-import type { Sitting } from './answer-page.ts';
-import { describe, showsTrouble, stageOf, turnsAway, type Signs, type Stage } from './progress.ts';
-import type { View } from './view.ts';
+import type { SurveyContext } from './answer-page.ts';
+import {
+  describeStuckPage,
+  showsError,
+  stageOf,
+  turnsAway,
+  type PageCues,
+  type PageKind,
+} from './progress.ts';
+import type { PageView } from './view.ts';
 
 const POLL_MS = 50;
 
 /** Stays until the server has answered what the page sent after `since`. Gives the page as it was, if it had to. */
-async function awaitServer(sitting: Sitting, since: number): Promise<View | undefined> {
+async function awaitServer(survey: SurveyContext, since: number): Promise<PageView | undefined> {
   // Not what is sent later, or a page that polls would never be left.
-  const waits = sitting.openWaits().filter(({ from }) => from >= since);
+  const waits = survey.openWaits().filter(({ from }) => from >= since);
   if (waits.length === 0) return undefined;
-  const thanks = await sitting.eyes.look();
-  const deadline = now() + sitting.eyes.timeoutMs;
-  await sitting.idle(async () => {
+  const thanks = await survey.reader.look();
+  const deadline = now() + survey.reader.timeoutMs;
+  await survey.idle(async () => {
     while (waits.some(({ to }) => to === undefined) && now() < deadline) await sleep(POLL_MS);
-    await sitting.eyes.calm(undefined);
+    await survey.reader.calm(undefined);
   });
   return thanks;
 }
 
 /** A person reads the thanks, and so sees a second part that follows them, or word that the answers were lost. */
 export async function afterThanks(
-  sitting: Sitting,
-  before: View,
-  signs: Signs,
+  survey: SurveyContext,
+  before: PageView,
+  cues: PageCues,
   pressedAt: number,
-): Promise<Stage> {
-  const { eyes } = sitting;
-  const address = eyes.page.url();
-  const thanks = await awaitServer(sitting, pressedAt);
-  if (signs.until === undefined) await sitting.think();
+): Promise<PageKind> {
+  const { reader } = survey;
+  const address = reader.page.url();
+  const thanks = await awaitServer(survey, pressedAt);
+  if (cues.until === undefined) await survey.think();
   else if (!thanks) return 'end';
-  const view = await eyes.look();
-  const stage = stageOf(before, view, signs, true);
-  if (stage && stage !== 'end') {
+  const view = await reader.look();
+  const kind = stageOf(before, view, cues, true);
+  if (kind && kind !== 'end') {
     // Many surveys move on from their thanks to some other page.
-    return eyes.page.url() === address && signs.until === undefined ? stage : 'end';
+    return reader.page.url() === address && cues.until === undefined ? kind : 'end';
   }
-  if (showsTrouble(thanks ?? before, view) || (signs.until === undefined && turnsAway(before, view)))
-    throw new Error(`The survey gave thanks, and then an error. ${describe(view, before)}`);
+  if (showsError(thanks ?? before, view) || (cues.until === undefined && turnsAway(before, view)))
+    throw new Error(`The survey gave thanks, and then an error. ${describeStuckPage(view, before)}`);
   const isBack = view.questions.some(({ key }) => before.questions.some((one) => one.key === key));
-  if (isBack && !stage)
-    throw new Error(`The survey gave thanks, and then went back to its last page. ${describe(view, before)}`);
+  if (isBack && !kind)
+    throw new Error(
+      `The survey gave thanks, and then went back to its last page. ${describeStuckPage(view, before)}`,
+    );
   return 'end';
 }

@@ -5,19 +5,19 @@ import { describeError } from '../core/failure.ts';
 import type { Answer, Answered } from '../api/person.ts';
 import { Unanswerable } from './choosing.ts';
 import type { SurveyReader } from './survey-reader.ts';
-import type { Seen } from './view.ts';
+import type { SeenQuestion } from './view.ts';
 
 export const POLL_MS = 40;
 /** A control that has not reacted after this long is not going to. */
 export const SILENT_MS = 1500;
 
-export type Fixed = NonNullable<Answer> | undefined;
-export type Given = Answered['answer'];
+export type FixedAnswer = NonNullable<Answer> | undefined;
+export type GivenAnswer = Answered['answer'];
 
 /** The app drew the question anew, or took it away, before the answer was in. */
-export class Vanished extends Error {}
+export class QuestionGone extends Error {}
 
-export interface Habits {
+export interface TypingHabits {
   /** Types into the field that has the focus. */
   type(text: string): Promise<void>;
   /** The short pause between two clicks on one question. */
@@ -25,21 +25,22 @@ export interface Habits {
   workerId(): string | undefined;
 }
 
-export class Hands {
+export class ControlInput {
   constructor(
-    readonly eyes: SurveyReader,
-    readonly habits: Habits,
+    readonly reader: SurveyReader,
+    readonly habits: TypingHabits,
   ) {}
 
-  async target(question: Seen, request: { id?: number; forKeys: true }): Promise<Locator> {
-    const aim = await this.eyes.aim(question.doc, { id: question.id, ...request });
-    if (!aim) throw new Vanished();
+  async target(question: SeenQuestion, request: { id?: number; forKeys: true }): Promise<Locator> {
+    const aim = await this.reader.aim(question.doc, { id: question.id, ...request });
+    if (!aim) throw new QuestionGone();
     return aim.target;
   }
 
-  async click({ doc, isOld }: Seen, id: number | undefined, along?: number): Promise<void> {
-    const aim = id === undefined ? undefined : await this.eyes.aim(doc, { id, along, unlessRebuilt: isOld });
-    if (!aim) throw new Vanished();
+  async click({ doc, isOld }: SeenQuestion, id: number | undefined, along?: number): Promise<void> {
+    const aim =
+      id === undefined ? undefined : await this.reader.aim(doc, { id, along, unlessRebuilt: isOld });
+    if (!aim) throw new QuestionGone();
     await aim.target.click({ position: aim.position }).catch((error: unknown) => {
       if (!(error instanceof Error) || error.name !== 'TimeoutError') throw error;
       // Without the selector, which says nothing to the journey's author.
@@ -48,12 +49,12 @@ export class Hands {
     });
   }
 
-  async again<Kind extends Seen>(question: Kind): Promise<Kind> {
-    const { questions } = await this.eyes.look();
+  async reread<Kind extends SeenQuestion>(question: Kind): Promise<Kind> {
+    const { questions } = await this.reader.look();
     const same =
       questions.find(({ element }) => element === question.element) ??
       questions.find(({ key }) => key === question.key);
-    if (same?.kind !== question.kind) throw new Vanished();
+    if (same?.kind !== question.kind) throw new QuestionGone();
     return same as Kind;
   }
 
@@ -61,7 +62,7 @@ export class Hands {
   async eventually<Value>(
     read: () => Promise<Value>,
     passes: (value: Value) => boolean,
-    withinMs = this.eyes.timeoutMs,
+    withinMs = this.reader.timeoutMs,
   ): Promise<Value> {
     const began = now();
     for (;;) {

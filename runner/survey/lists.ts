@@ -1,53 +1,53 @@
 // Answers radios, boxes, selects and custom drop-downs.
 import type { Random } from '../api/journey.ts';
-import { choose, listOf, named } from './choosing.ts';
-import { SILENT_MS, type Fixed, type Given, type Hands } from './input.ts';
-import type { Choice, ChoiceQuestion, DropdownQuestion, Reader } from './page/protocol.ts';
-import type { Seen } from './view.ts';
+import { choose, listOf, findChoice } from './choosing.ts';
+import { SILENT_MS, type FixedAnswer, type GivenAnswer, type ControlInput } from './input.ts';
+import type { Choice, ChoiceQuestion, DropdownQuestion, DocumentReader } from './page/protocol.ts';
+import type { SeenQuestion } from './view.ts';
 
 /** A pop-up list is walked with the arrows up to this far. Beyond that a person types the label. */
 const MOST_ARROWS = 12;
 
-function labelsOf(chosen: Choice[], isMultiple: boolean): Given {
+function labelsOf(chosen: Choice[], isMultiple: boolean): GivenAnswer {
   return isMultiple ? chosen.map(({ label }) => label) : (chosen[0]?.label ?? '');
 }
 
 export async function tick(
-  hands: Hands,
-  question: Seen<ChoiceQuestion>,
-  fixed: Fixed,
+  input: ControlInput,
+  question: SeenQuestion<ChoiceQuestion>,
+  fixed: FixedAnswer,
   random: Random,
-): Promise<Given> {
+): Promise<GivenAnswer> {
   const isMultiple = question.kind === 'many';
   const chosen = choose(question, question.choices, isMultiple, fixed, random);
   const wrong = question.choices.filter((one) =>
     chosen.includes(one) ? !one.isChosen : isMultiple && one.isChosen && one.isEnabled,
   );
   for (const [index, { id, label, value }] of wrong.entries()) {
-    if (index > 0) await hands.habits.hesitate();
+    if (index > 0) await input.habits.hesitate();
     // The first click may have made the app draw the rest anew.
-    const current = index === 0 ? question : await hands.again(question);
+    const current = index === 0 ? question : await input.reread(question);
     const same =
       current.choices.find((one) => one.id === id) ??
       current.choices.find((one) => one.label === label && one.value === value);
     // Or it has cleared this one, as "None of these" does.
-    if (same?.isChosen !== chosen.some((one) => one.id === id)) await hands.click(current, same?.id);
+    if (same?.isChosen !== chosen.some((one) => one.id === id)) await input.click(current, same?.id);
   }
   return labelsOf(chosen, isMultiple);
 }
 
 export async function select(
-  hands: Hands,
-  question: Seen<ChoiceQuestion>,
-  fixed: Fixed,
+  input: ControlInput,
+  question: SeenQuestion<ChoiceQuestion>,
+  fixed: FixedAnswer,
   random: Random,
-): Promise<Given> {
+): Promise<GivenAnswer> {
   const { choices, isList, isMultiple = false } = question;
   const chosen = choose(question, choices, isMultiple, fixed, random);
   if (isList) {
     for (const [index, { id }] of chosen.entries())
       await (
-        await hands.target(question, { id, forKeys: true })
+        await input.target(question, { id, forKeys: true })
       ).click(index > 0 ? { modifiers: ['ControlOrMeta'] } : {});
     return labelsOf(chosen, isMultiple);
   }
@@ -55,11 +55,11 @@ export async function select(
   if (choice.isChosen) return choice.label;
   // Only an open list takes keys without telling the app of each option that they pass. macOS draws it beyond the page's reach.
   if (process.platform !== 'darwin') {
-    const { keyboard } = hands.eyes.page;
+    const { keyboard } = input.reader.page;
     const arrows = choices.filter(({ isEnabled }) => isEnabled).indexOf(choice);
     const isFirstOfItsName =
       choices.find(({ label }) => label.toLowerCase().startsWith(choice.label.toLowerCase())) === choice;
-    await hands.click(question, question.id);
+    await input.click(question, question.id);
     await keyboard.press('Home');
     if (arrows > MOST_ARROWS && isFirstOfItsName && /^[ -~]+$/.test(choice.label))
       await keyboard.type(choice.label);
@@ -67,55 +67,55 @@ export async function select(
     await keyboard.press('Enter');
     const holds = ({ choices: held }: ChoiceQuestion): boolean =>
       held.some(({ label, isChosen }) => isChosen && label === choice.label);
-    const after = await hands.again(question).catch(() => undefined);
+    const after = await input.reread(question).catch(() => undefined);
     if (!after || holds(after)) return choice.label;
   }
   await (
-    await hands.target(await hands.again(question), { forKeys: true })
+    await input.target(await input.reread(question), { forKeys: true })
   ).selectOption({ label: choice.label });
   return choice.label;
 }
 
 export async function dropDown(
-  hands: Hands,
-  question: Seen<DropdownQuestion>,
-  fixed: Fixed,
+  input: ControlInput,
+  question: SeenQuestion<DropdownQuestion>,
+  fixed: FixedAnswer,
   random: Random,
-): Promise<Given> {
-  type Options = ReturnType<Reader['options']>;
+): Promise<GivenAnswer> {
+  type Options = ReturnType<DocumentReader['options']>;
   const shown = async (): Promise<Options> =>
-    (await hands.eyes.ask(question.doc, 'options', question.id)) ?? { choices: [], isMultiple: false };
+    (await input.reader.ask(question.doc, 'options', question.id)) ?? { choices: [], isMultiple: false };
   const open = async (wanted: ReturnType<typeof listOf>[number] | undefined): Promise<Options> => {
     const hasAny = ({ choices }: Options): boolean => choices.length > 0;
     const serves = (options: Options): boolean =>
-      wanted === undefined ? hasAny(options) : named(options.choices, wanted) !== undefined;
-    let current = await hands.again(question);
+      wanted === undefined ? hasAny(options) : findChoice(options.choices, wanted) !== undefined;
+    let current = await input.reread(question);
     let first: Options | undefined;
     // Many lists close when the page scrolls, as it may just have done to bring them into sight.
     for (let clicks = 0; clicks < 2 && !current.isOpen && !(first && hasAny(first)); clicks++) {
-      await hands.click(current, current.id);
-      first = await hands.eventually(shown, hasAny, SILENT_MS);
-      if (!hasAny(first)) current = await hands.again(question);
+      await input.click(current, current.id);
+      first = await input.eventually(shown, hasAny, SILENT_MS);
+      if (!hasAny(first)) current = await input.reread(question);
     }
     if (!first || !hasAny(first))
-      first = await hands.eventually(shown, hasAny, current.isEditable ? 0 : undefined);
+      first = await input.eventually(shown, hasAny, current.isEditable ? 0 : undefined);
     if (serves(first) || !current.isEditable || (wanted instanceof RegExp && first.choices.length > 0))
       return first;
-    await hands.habits.type(typeof wanted === 'string' ? wanted : 'a');
-    const filtered = await hands.eventually(shown, serves);
+    await input.habits.type(typeof wanted === 'string' ? wanted : 'a');
+    const filtered = await input.eventually(shown, serves);
     return filtered.choices.length > 0 ? filtered : first;
   };
   const labels: string[] = [];
   for (const wanted of fixed === undefined ? [undefined] : listOf(fixed)) {
     const { choices } = await open(wanted);
     const [choice] = choose(question, choices, false, wanted, random) as [Choice];
-    await hands.habits.hesitate();
-    const current = named((await shown()).choices, choice.label);
-    if (!current?.isChosen) await hands.click(question, current?.id);
+    await input.habits.hesitate();
+    const current = findChoice((await shown()).choices, choice.label);
+    if (!current?.isChosen) await input.click(question, current?.id);
     labels.push(choice.label);
   }
   // A list that takes several stays open, over whatever lies below it.
-  if ((await hands.again(question).catch(() => undefined))?.isOpen)
-    await hands.eyes.page.keyboard.press('Escape');
+  if ((await input.reread(question).catch(() => undefined))?.isOpen)
+    await input.reader.page.keyboard.press('Escape');
   return Array.isArray(fixed) ? labels : (labels[0] ?? '');
 }

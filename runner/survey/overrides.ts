@@ -1,10 +1,10 @@
 // The answers that a journey fixes.
 import type { Answer, AnswerOptions, Answers } from '../api/person.ts';
-import type { Found } from './page/protocol.ts';
+import type { PageQuestion } from './page/protocol.ts';
 import { listed, quoted } from './view.ts';
 
 /** Text as it compares: without case, odd spaces, or the curls that editors put on quotation marks. */
-export function folded(text: string): string {
+export function normalized(text: string): string {
   return text
     .normalize('NFKC')
     .replace(/[‘’]/g, "'")
@@ -14,14 +14,16 @@ export function folded(text: string): string {
     .toLowerCase();
 }
 
-export function has(text: string, wanted: string | RegExp): boolean {
-  return typeof wanted === 'string' ? folded(text).includes(folded(wanted)) : text.search(wanted) >= 0;
+export function containsText(text: string, wanted: string | RegExp): boolean {
+  return typeof wanted === 'string'
+    ? normalized(text).includes(normalized(wanted))
+    : text.search(wanted) >= 0;
 }
 
 /** `q1` is not in "q10", nor `age` in "page". Scripts that have no spaces have no such edges. */
 function hasWords(text: string, words: string): boolean {
-  const escaped = folded(words).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  return new RegExp(escaped.replace(/^(?=\w)/, '\\b').replace(/(?<=\w)$/, '\\b')).test(folded(text));
+  const escaped = normalized(words).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  return new RegExp(escaped.replace(/^(?=\w)/, '\\b').replace(/(?<=\w)$/, '\\b')).test(normalized(text));
 }
 
 export class Overrides {
@@ -41,7 +43,7 @@ export class Overrides {
   }
 
   /** Undefined where it is left to chance. Of several that fit, the longest wins. */
-  answerTo(question: Found): Answer | undefined {
+  answerTo(question: PageQuestion): Answer | undefined {
     const { text, name, kind } = question;
     // The field that "Other" brings up often has the words of its question, whose answer is not meant for it.
     const isForOther = kind === 'text' && text === this.lastChoice;

@@ -1,6 +1,6 @@
 import type { Page } from 'playwright';
 import type { Random, Step } from '../api/journey.ts';
-import { noting } from '../api/record-draws.ts';
+import { recordingDraws } from '../api/record-draws.ts';
 import type { AnswerOptions, Person } from '../api/person.ts';
 import { createRandom } from '../api/random.ts';
 import type { Meter } from '../core/meter.ts';
@@ -9,10 +9,10 @@ import { drawFactor, drawPause, parsePause, type PauseSpec } from '../schedule/p
 import type { Pause } from '../core/plan.ts';
 import type { Source } from '../schedule/seeds.ts';
 import { SurveyReader } from './survey-reader.ts';
-import { Hands } from './input.ts';
+import { ControlInput } from './input.ts';
 import { Overrides } from './overrides.ts';
-import { completeSurvey, unseen } from './complete-survey.ts';
-import { Sheet, type Sitting } from './answer-page.ts';
+import { completeSurvey, outsideSteps } from './complete-survey.ts';
+import { PageAnswerer, type SurveyContext } from './answer-page.ts';
 import { acceptHit, type TurkStandIn } from './turk.ts';
 import { watch } from './video.ts';
 
@@ -50,12 +50,14 @@ export function createPerson(
 ): Person {
   const keys = host.stream(`${part} keys`);
   const randomFor = (purpose: string): Random => {
-    const [random, { note }] = [createRandom(host.stream(`${part} ${purpose}`)), host.meter];
-    return host.isFollowed && note ? noting(random, { note }) : random;
+    const random = createRandom(host.stream(`${part} ${purpose}`));
+    const { note } = host.meter;
+    return host.isFollowed && note ? recordingDraws(random, { note }) : random;
   };
   const leaving = randomFor('leaving');
-  const eyes = new SurveyReader(page, timeoutMs);
-  let [sittings, hits] = [0, 0];
+  const reader = new SurveyReader(page, timeoutMs);
+  let surveys = 0;
+  let hits = 0;
   let workerId: string | undefined;
   // Blank, or wherever `login` left the page.
   const firstUrl = page.url();
@@ -73,16 +75,16 @@ export function createPerson(
     }
   }
 
-  function sitDown(options: AnswerOptions): Sitting {
-    const purpose = `survey ${++sittings}`;
+  function beginSurvey(options: AnswerOptions): SurveyContext {
+    const purpose = `survey ${++surveys}`;
     const [pause, pauses] = [
       parsePause(options.think ?? BEFORE_ANSWER, 'think'),
       host.stream(`${part} ${purpose}`),
     ];
     return {
-      eyes,
+      reader,
       overrides: new Overrides(options),
-      hands: new Hands(eyes, {
+      input: new ControlInput(reader, {
         type: (text) => typeKeys(page, text),
         hesitate: () => host.pause(host.scaled(HESITATION_MS * drawFactor(KEY_SIGMA, keys))),
         workerId: () => workerId,
@@ -90,7 +92,7 @@ export function createPerson(
       think: () => host.pause(host.scaled(drawPause(pause, pauses)), pause),
       idle(wait) {
         const endPause = host.beginPause();
-        return unseen(wait).finally(() => endPause());
+        return outsideSteps(wait).finally(() => endPause());
       },
       openWaits: () => host.meter.openWaits?.() ?? [],
       randomFor: (key) => randomFor(`${purpose} ${key}`),
@@ -100,20 +102,20 @@ export function createPerson(
   return {
     async answer(options = {}) {
       checkOptions('answer', options, ['answers', 'ifAsked', 'think']);
-      const sitting = sitDown(options);
-      let view = await eyes.look('follow');
-      await eyes.until(
+      const survey = beginSurvey(options);
+      let view = await reader.look('follow');
+      await reader.until(
         view,
         (seen) => (view = seen),
         () => view.questions.length > 0,
       );
       if (view.questions.length === 0) throw new Error(`No question came within ${timeoutMs} ms`);
-      const sheet = new Sheet(sitting);
-      await sheet.fill();
+      const answerer = new PageAnswerer(survey);
+      await answerer.fill();
       // Stops the readers from following.
-      await eyes.look();
-      sitting.overrides.checkAllMet();
-      return sheet.answered;
+      await reader.look();
+      survey.overrides.checkAllMet();
+      return answerer.answered;
     },
     async completeSurvey(options = {}) {
       checkOptions('completeSurvey', options, [
@@ -125,10 +127,10 @@ export function createPerson(
         'until',
         'eachPage',
       ]);
-      const sitting = sitDown(options);
+      const survey = beginSurvey(options);
       const url = options.url ?? (page.url() === firstUrl ? host.url : undefined);
-      const answered = await completeSurvey(sitting, step, url, options);
-      sitting.overrides.checkAllMet();
+      const answered = await completeSurvey(survey, step, url, options);
+      survey.overrides.checkAllMet();
       return answered;
     },
     async acceptHit(options = {}) {
@@ -156,7 +158,7 @@ export function createPerson(
       await video.waitFor();
       const endPause = host.beginPause();
       // The steps would take the whole viewing for a wait.
-      const viewing = await unseen(() => watch(video, { forMs, timeoutMs })).catch((error: unknown) => {
+      const viewing = await outsideSteps(() => watch(video, { forMs, timeoutMs })).catch((error: unknown) => {
         endPause(0);
         throw error;
       });

@@ -1,7 +1,7 @@
 // Reads where a survey stands from what its page shows. Nothing here touches the page.
 import type { SurveyOptions } from '../api/person.ts';
-import { folded, has } from './overrides.ts';
-import { listed, titleOf, type SeenButton, type View } from './view.ts';
+import { normalized, containsText } from './overrides.ts';
+import { listed, titleOf, type SeenButton, type PageView } from './view.ts';
 
 /** In order of preference. */
 const FORWARD = [
@@ -17,7 +17,7 @@ const WAITING =
   /^(loading|saving|submitting|sending|processing|connecting)\b(\W*$|.{0,40}(…|\.\.\.)$)|\b(please wait|one moment|being saved)\b/i;
 const THANKS =
   /\bthank(s| you)\b|\b(completion|confirmation|survey) code\b|\b(responses?|answers|survey|study) (ha(s|ve) been|was|were|is) (recorded|submitted|completed?)\b/i;
-const TROUBLE =
+const ERROR_WORDS =
   /\b(sorry|unfortunately|error|failed|went wrong|could ?n.?t|could not|try again|not (eligible|qualify)|ineligible|unavailable|patience|maintenance|already (completed|taken))\b/i;
 /** A study that takes no more people often thanks them too. */
 const TURNED_AWAY =
@@ -25,22 +25,24 @@ const TURNED_AWAY =
 const RECORDED =
   /\byour (completion|confirmation|survey) code\b|\b(responses?|answers) (ha(s|ve) been|was|were) (recorded|submitted|saved)\b/i;
 /** Any other button beside thanks may lead to a second part. */
-const PARTING =
+const LEAVING_BUTTON =
   /\b(copy|close|exit|print|share|download|again|another|over|restart|home|back|return|sign|log ?(in|out))\b/i;
 const MAX_NOTICE = 100;
 
-export type Signs = Pick<SurveyOptions, 'next' | 'until'>;
+export type PageCues = Pick<SurveyOptions, 'next' | 'until'>;
 
 /** `questions`: a page with something to answer. `reading`: one with only a way on. */
-export type Stage = 'questions' | 'reading' | 'end';
+export type PageKind = 'questions' | 'reading' | 'end';
 
 /** The button that leads on. It may be disabled. */
-export function forwardButton({ buttons }: View, { next }: Signs): SeenButton | undefined {
+export function forwardButton({ buttons }: PageView, { next }: PageCues): SeenButton | undefined {
   const usual = buttons.filter(({ label, isLink }) =>
     isLink ? PLAIN_LINK.test(label) : !ELSEWHERE.test(label),
   );
   const isNamed = ({ label }: SeenButton): boolean =>
-    typeof next === 'string' ? folded(label) === folded(next) : next !== undefined && has(label, next);
+    typeof next === 'string'
+      ? normalized(label) === normalized(next)
+      : next !== undefined && containsText(label, next);
   const submitters = usual.filter(({ submits }) => submits);
   const ranked = [
     ...buttons.filter(isNamed),
@@ -52,7 +54,7 @@ export function forwardButton({ buttons }: View, { next }: Signs): SeenButton | 
   return ranked.find(({ isEnabled }) => isEnabled) ?? ranked[0];
 }
 
-const wordsOf = ({ lines, alerts, notices }: View): string[] => [...lines, ...alerts, ...notices];
+const wordsOf = ({ lines, alerts, notices }: PageView): string[] => [...lines, ...alerts, ...notices];
 
 function added(before: string[], after: string[], alike = (text: string): string => text): string[] {
   const known = new Set(before.map(alike));
@@ -63,16 +65,14 @@ function added(before: string[], after: string[], alike = (text: string): string
 const withoutNumbers = (text: string): string => text.replace(/\d+/g, '');
 const isWaiting = (text: string): boolean => text.length < MAX_NOTICE && WAITING.test(text);
 
-function hasNewQuestion(before: View, view: View): boolean {
+function hasNewQuestion(before: PageView, view: PageView): boolean {
   const differs = [...added(before.lines, view.lines), ...added(before.media, view.media)].some(
-    (text) => !isWaiting(text) && !TROUBLE.test(text),
+    (text) => !isWaiting(text) && !ERROR_WORDS.test(text),
   );
   // The same questions again are a new page only if they are blank, about something else, and come with no complaint.
   const mayRepeat = differs && added(before.alerts, view.alerts).length === 0;
-  const [byKey, elements] = [
-    new Map(before.questions.map((one) => [one.key, one])),
-    new Set(before.questions.map(({ element }) => element)),
-  ];
+  const byKey = new Map(before.questions.map((one) => [one.key, one]));
+  const elements = new Set(before.questions.map(({ element }) => element));
   return view.questions.some(({ key, element, isAnswered, showsState }) => {
     const earlier = byKey.get(key);
     if (!earlier) return !(elements.has(element) && isAnswered);
@@ -80,49 +80,55 @@ function hasNewQuestion(before: View, view: View): boolean {
   });
 }
 
-export function showsTrouble(before: View, view: View): boolean {
-  return added(wordsOf(before), wordsOf(view)).some((text) => TROUBLE.test(text));
+export function showsError(before: PageView, view: PageView): boolean {
+  return added(wordsOf(before), wordsOf(view)).some((text) => ERROR_WORDS.test(text));
 }
 
-export function turnsAway(before: View, view: View): boolean {
-  const news = added(wordsOf(before), wordsOf(view));
+export function turnsAway(before: PageView, view: PageView): boolean {
+  const newText = added(wordsOf(before), wordsOf(view));
   return (
     view.questions.length === 0 &&
-    news.some((text) => TURNED_AWAY.test(text)) &&
-    !news.some((text) => RECORDED.test(text))
+    newText.some((text) => TURNED_AWAY.test(text)) &&
+    !newText.some((text) => RECORDED.test(text))
   );
 }
 
-export function hasEnded(before: View, view: View, signs: Signs): boolean {
-  const news = added(wordsOf(before), wordsOf(view));
-  const { until } = signs;
-  if (news.some(isWaiting)) return false;
-  if (until !== undefined) return has(news.join(' '), until);
+export function hasEnded(before: PageView, view: PageView, cues: PageCues): boolean {
+  const newText = added(wordsOf(before), wordsOf(view));
+  const { until } = cues;
+  if (newText.some(isWaiting)) return false;
+  if (until !== undefined) return containsText(newText.join(' '), until);
   const known = new Set(before.buttons.map(({ label }) => label));
   const mayLeadOn = view.buttons.some(
-    ({ label, isLink }) => !isLink && label !== '' && !known.has(label) && !PARTING.test(label),
+    ({ label, isLink }) => !isLink && label !== '' && !known.has(label) && !LEAVING_BUTTON.test(label),
   );
   return (
     !view.isBusy &&
     !mayLeadOn &&
-    !forwardButton(view, signs) &&
-    news.some((text) => THANKS.test(text)) &&
-    !showsTrouble(before, view) &&
+    !forwardButton(view, cues) &&
+    newText.some((text) => THANKS.test(text)) &&
+    !showsError(before, view) &&
     !turnsAway(before, view)
   );
 }
 
 /** What has come of `before`, where a button was pressed or nothing was shown. Undefined while it is no new page. */
-export function stageOf(before: View, view: View, signs: Signs, mayEnd: boolean): Stage | undefined {
+export function stageOf(
+  before: PageView,
+  view: PageView,
+  cues: PageCues,
+  mayEnd: boolean,
+): PageKind | undefined {
   const isNew = hasNewQuestion(before, view);
-  if (mayEnd && (!isNew || signs.until !== undefined) && hasEnded(before, view, signs)) return 'end';
+  if (mayEnd && (!isNew || cues.until !== undefined) && hasEnded(before, view, cues)) return 'end';
   if (isNew) return 'questions';
-  const [pressed, forward] = [forwardButton(before, signs), forwardButton(view, signs)];
+  const pressed = forwardButton(before, cues);
+  const forward = forwardButton(view, cues);
   const mustWatch = view.hasVideo && pressed !== undefined && added(before.media, view.media).length > 0;
   if (!forward || !(forward.isEnabled || mustWatch) || view.isBusy) return undefined;
   if (
     added(wordsOf(before), wordsOf(view)).some(isWaiting) ||
-    added(before.alerts, view.alerts).some((text) => TROUBLE.test(text))
+    added(before.alerts, view.alerts).some((text) => ERROR_WORDS.test(text))
   )
     return undefined;
   const keys = new Set(view.questions.map(({ key }) => key));
@@ -140,16 +146,16 @@ export function stageOf(before: View, view: View, signs: Signs, mayEnd: boolean)
 }
 
 /** What a person who is stuck would report. */
-export function describe(view: View, before: View): string {
+export function describeStuckPage(view: PageView, before: PageView): string {
   const objections = view.questions
-    .filter(({ objection }) => objection)
-    .map((one) => `${titleOf(one)}: ${one.objection}`);
-  const news = added(wordsOf(before), wordsOf(view));
-  const said = view.alerts.length > 0 ? view.alerts : news;
+    .filter(({ validationMessage }) => validationMessage)
+    .map((one) => `${titleOf(one)}: ${one.validationMessage}`);
+  const newText = added(wordsOf(before), wordsOf(view));
+  const said = view.alerts.length > 0 ? view.alerts : newText;
   const buttons = view.buttons
     .filter(({ isLink }) => !isLink)
     .map(({ label, isEnabled }) => (isEnabled ? label : `${label} (disabled)`));
   if (turnsAway(before, view))
-    return `The study turned the person away as full or closed: ${listed(news, 2)}`;
+    return `The study turned the person away as full or closed: ${listed(newText, 2)}`;
   return `${objections[0] ?? `The page says ${said.length > 0 ? listed(said, 2) : 'nothing new'}`}; its buttons: ${listed(buttons, 4)}`;
 }

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import type { Frame, Locator, Page } from 'playwright';
 import { now, sleep, systemLeadMs, within } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
-import type { Aim, Reader, Sight } from './page/protocol.ts';
-import { viewOf, type Doc, type SeenButton, type View } from './view.ts';
+import type { ClickTarget, DocumentReader, DocumentState } from './page/protocol.ts';
+import { viewOf, type FrameDocument, type SeenButton, type PageView } from './view.ts';
 
 /** Players and captchas have controls that look like questions. */
 const FOREIGN = /^https:\/\/[^/]*(youtube|vimeo|captcha|challenges\.cloudflare)|\/recaptcha\//;
@@ -18,14 +18,19 @@ const CALM = { calmMs: 120, budgetMs: 700 };
 
 let source: string | undefined;
 
-type Methods = { [Name in keyof Reader]: [Parameters<Reader[Name]>[0], Awaited<ReturnType<Reader[Name]>>] };
+type Methods = {
+  [Name in keyof DocumentReader]: [
+    Parameters<DocumentReader[Name]>[0],
+    Awaited<ReturnType<DocumentReader[Name]>>,
+  ];
+};
 
-function onOurClock(sight: Sight): Sight {
-  return { ...sight, at: sight.at && sight.at - systemLeadMs(sight.at) };
+function onOurClock(state: DocumentState): DocumentState {
+  return { ...state, at: state.at && state.at - systemLeadMs(state.at) };
 }
 
 export class SurveyReader {
-  private readonly docs = new Map<Frame, Doc>();
+  private readonly docs = new Map<Frame, FrameDocument>();
   private serial = 0;
 
   constructor(
@@ -35,7 +40,7 @@ export class SurveyReader {
 
   /** Undefined if the document has gone. */
   async ask<Name extends keyof Methods>(
-    doc: Doc,
+    doc: FrameDocument,
     name: Name,
     argument: Methods[Name][0],
   ): Promise<Methods[Name][1] | undefined> {
@@ -44,7 +49,7 @@ export class SurveyReader {
       reader.evaluate(
         async (own, [method, given]) =>
           JSON.stringify([await (own[method] as (given: unknown) => unknown)(given)]),
-        [name, argument] as [keyof Reader, unknown],
+        [name, argument] as [keyof DocumentReader, unknown],
       ),
     );
     try {
@@ -59,22 +64,22 @@ export class SurveyReader {
   }
 
   /** With `follow`, the readers go on looking at every change, for `until`. */
-  look(method: 'look' | 'follow' = 'look'): Promise<View> {
+  look(method: 'look' | 'follow' = 'look'): Promise<PageView> {
     return this.gather((doc) => this.ask(doc, method, undefined));
   }
 
   /** Scrolls to a button, and follows once the page has stood still. */
-  calm(reveal: SeenButton | undefined): Promise<View> {
+  calm(reveal: SeenButton | undefined): Promise<PageView> {
     return this.gather((doc) =>
       this.ask(doc, 'calm', { ...CALM, reveal: doc === reveal?.doc ? reveal.id : undefined }),
     );
   }
 
-  private async gather(see: (doc: Doc) => Promise<Sight | undefined>): Promise<View> {
+  private async gather(read: (doc: FrameDocument) => Promise<DocumentState | undefined>): Promise<PageView> {
     for (const deadline = now() + this.timeoutMs; now() < deadline; await sleep(RETRY_MS)) {
-      const sights = await Promise.all(this.documents().map(async (doc) => [doc, await see(doc)] as const));
-      if (sights[0]?.[1])
-        return viewOf(new Map(sights.flatMap(([doc, sight]) => (sight ? [[doc, sight]] : []))));
+      const states = await Promise.all(this.documents().map(async (doc) => [doc, await read(doc)] as const));
+      if (states[0]?.[1])
+        return viewOf(new Map(states.flatMap(([doc, state]) => (state ? [[doc, state]] : []))));
     }
     throw new Error('The page keeps navigating');
   }
@@ -84,49 +89,51 @@ export class SurveyReader {
    * nothing happens. It ends when `isDone` says so, or the time is up, and gives the last view.
    */
   async until(
-    from: View,
-    hear: (view: View, cause: Sight | undefined) => void,
+    from: PageView,
+    onView: (view: PageView, cause: DocumentState | undefined) => void,
     isDone: () => boolean,
-  ): Promise<View> {
-    const sights = new Map(from.sights);
-    const asking = new Map<Doc, Promise<void>>();
-    const news: [Doc, Sight][] = [];
+  ): Promise<PageView> {
+    const states = new Map(from.states);
+    const asking = new Map<FrameDocument, Promise<void>>();
+    const updates: [FrameDocument, DocumentState][] = [];
     let view = from;
     for (const deadline = now() + this.timeoutMs; now() < deadline && !isDone();) {
       const documents = this.documents();
       for (const doc of documents.filter((one) => !asking.has(one))) {
-        const next = sights.has(doc)
+        const next = states.has(doc)
           ? this.ask(doc, 'changes', SLICE_MS)
-          : this.ask(doc, 'follow', undefined).then((sight) => sight && [sight]);
-        const told = next.then(async (changes) => {
+          : this.ask(doc, 'follow', undefined).then((state) => state && [state]);
+        const asked = next.then(async (changes) => {
           if (!changes) await sleep(RETRY_MS);
-          news.push(...(changes ?? []).map((sight): [Doc, Sight] => [doc, onOurClock(sight)]));
+          updates.push(
+            ...(changes ?? []).map((state): [FrameDocument, DocumentState] => [doc, onOurClock(state)]),
+          );
           asking.delete(doc);
         });
         // One that is left over when the wait ends may fail unheard: the next look would fail too.
-        told.catch(() => undefined);
-        asking.set(doc, told);
+        asked.catch(() => undefined);
+        asking.set(doc, asked);
       }
-      if (news.length === 0)
+      if (updates.length === 0)
         await within(Math.min(FRAMES_MS, deadline - now()), Promise.race(asking.values()));
-      for (const doc of sights.keys()) if (!documents.includes(doc)) sights.delete(doc);
-      if (news.length === 0) hear((view = viewOf(sights)), undefined);
-      for (const [doc, sight] of news.splice(0)) hear((view = viewOf(sights.set(doc, sight))), sight);
+      for (const doc of states.keys()) if (!documents.includes(doc)) states.delete(doc);
+      if (updates.length === 0) onView((view = viewOf(states)), undefined);
+      for (const [doc, state] of updates.splice(0)) onView((view = viewOf(states.set(doc, state))), state);
     }
     return view;
   }
 
   /** Undefined if the control has left the page. */
   async aim(
-    doc: Doc,
+    doc: FrameDocument,
     request: Methods['aim'][0],
-  ): Promise<{ target: Locator; position?: Aim['position'] } | undefined> {
+  ): Promise<{ target: Locator; position?: ClickTarget['position'] } | undefined> {
     const aim = await this.ask(doc, 'aim', request);
     return aim ? { target: doc.frame.locator(aim.selector), position: aim.position } : undefined;
   }
 
   /** The page's own comes first. */
-  private documents(): Doc[] {
+  private documents(): FrameDocument[] {
     source ??= `(() => { ${readFileSync(new URL('reader.js', import.meta.url), 'utf8')}; return reader.start(); })()`;
     const frames = this.page
       .frames()
@@ -136,7 +143,7 @@ export class SurveyReader {
       const doc = this.docs.get(frame) ?? {
         frame,
         serial: this.serial++,
-        reader: frame.evaluateHandle<Reader>(source as string),
+        reader: frame.evaluateHandle<DocumentReader>(source as string),
       };
       this.docs.set(frame, doc);
       return doc;

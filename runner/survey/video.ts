@@ -17,7 +17,9 @@ function play(
     const viewing: Viewing = { startupMs: -1, stallsMs: [], playedMs: 0 };
     if (!(video instanceof HTMLMediaElement)) return resolve({ ...viewing, error: 'it is not a <video>' });
     const listening = new AbortController();
-    let [isPlaying, since, timer] = [false, askedAt, 0];
+    let isPlaying = false;
+    let since = askedAt;
+    let timer = 0;
     const turn = (plays: boolean): void => {
       const lastedMs = performance.now() - since;
       if (isPlaying) viewing.playedMs += lastedMs;

@@ -1,53 +1,56 @@
 // A whole page at one moment: what its frames show, put together.
 import type { Frame, JSHandle } from 'playwright';
-import type { Button, Found, Reader, Sight } from './page/protocol.ts';
+import type { Button, PageQuestion, DocumentReader, DocumentState } from './page/protocol.ts';
 
 /** One document of a frame. */
-export interface Doc {
+export interface FrameDocument {
   frame: Frame;
   serial: number;
-  reader: Promise<JSHandle<Reader>>;
+  reader: Promise<JSHandle<DocumentReader>>;
 }
 
-interface Placed {
-  doc: Doc;
+interface Located {
+  doc: FrameDocument;
   /** The same for as long as the element is. */
   element: string;
 }
 
-export type Seen<Kind extends Found = Found> = Kind &
-  Placed & {
+export type SeenQuestion<Kind extends PageQuestion = PageQuestion> = Kind &
+  Located & {
     /** The same for as long as the words are, also if the app draws the question anew. */
     key: string;
     /** Whether it was seen before the last pause, and not since. */
     isOld?: boolean;
   };
-export type SeenButton = Button & Placed;
+export type SeenButton = Button & Located;
 
-export interface View extends Pick<Sight, 'lines' | 'alerts' | 'notices' | 'media' | 'hasVideo' | 'isBusy'> {
-  sights: ReadonlyMap<Doc, Sight>;
-  questions: Seen[];
+export interface PageView extends Pick<
+  DocumentState,
+  'lines' | 'alerts' | 'notices' | 'media' | 'hasVideo' | 'isBusy'
+> {
+  states: ReadonlyMap<FrameDocument, DocumentState>;
+  questions: SeenQuestion[];
   buttons: SeenButton[];
 }
 
-export function viewOf(sights: ReadonlyMap<Doc, Sight>): View {
-  const all = [...sights];
+export function viewOf(states: ReadonlyMap<FrameDocument, DocumentState>): PageView {
+  const all = [...states];
   const gathered = (part: 'lines' | 'alerts' | 'notices' | 'media'): string[] =>
-    all.flatMap(([, sight]) => sight[part]);
-  const placed = <Item extends { id: number }>(doc: Doc, items: Item[]): (Item & Placed)[] =>
+    all.flatMap(([, state]) => state[part]);
+  const located = <Item extends { id: number }>(doc: FrameDocument, items: Item[]): (Item & Located)[] =>
     items.map((item) => ({ ...item, doc, element: `${doc.serial}.${item.id}` }));
   const repeats = new Map<string, number>();
   const questions = all
-    .flatMap(([doc, sight]) => placed(doc, sight.questions))
+    .flatMap(([doc, state]) => located(doc, state.questions))
     .map((question) => {
       const words = `${question.kind} ${question.text || question.name}`;
       repeats.set(words, (repeats.get(words) ?? 0) + 1);
       return { ...question, key: `${words} ${repeats.get(words)}` };
     });
   return {
-    sights: new Map(sights),
+    states: new Map(states),
     questions,
-    buttons: all.flatMap(([doc, sight]) => placed(doc, sight.buttons)),
+    buttons: all.flatMap(([doc, state]) => located(doc, state.buttons)),
     lines: gathered('lines'),
     alerts: gathered('alerts'),
     notices: gathered('notices'),
@@ -70,6 +73,6 @@ export function listed(texts: string[], most = 6): string {
   return texts.slice(0, most).map(quoted).join(', ') + (texts.length > most ? ', …' : '') || 'none';
 }
 
-export function titleOf({ text, name }: Found): string {
+export function titleOf({ text, name }: PageQuestion): string {
   return quoted(text || name || 'a question with no words');
 }

@@ -33,7 +33,7 @@ export class BusySpans {
 }
 
 /** Samples the queue for the machine's cores. Only Linux tells its length. */
-export class Contention {
+export class CpuContention {
   private readonly cores = cpus().length;
   /** `speed` is the share of its calm speed at which a page works. */
   private samples: { at: number; speed: number }[] = [];
@@ -65,10 +65,10 @@ export class Contention {
 
   private speedBetween(from: number, to: number): number {
     const first = this.samples.findLastIndex(({ at }) => at < from);
-    const within = this.samples.slice(
+    const samples = this.samples.slice(
       Math.max(0, first),
       this.samples.findLastIndex(({ at }) => at <= to) + 1,
     );
-    return within.length === 0 ? 1 : within.reduce((sum, { speed }) => sum + speed, 0) / within.length;
+    return samples.length === 0 ? 1 : samples.reduce((sum, { speed }) => sum + speed, 0) / samples.length;
   }
 }

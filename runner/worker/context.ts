@@ -6,9 +6,9 @@ import type { RunEvent } from '../core/events.ts';
 import type { Note } from '../core/notes.ts';
 import type { Plan } from '../core/plan.ts';
 import type { Build } from './builds.ts';
-import type { Contention } from './contention.ts';
-import type { Delays } from './delays.ts';
-import type { Evidence } from './evidence.ts';
+import type { CpuContention } from './contention.ts';
+import type { DelayMonitor } from './delays.ts';
+import type { EvidenceStore } from './evidence.ts';
 import type { Known } from '../redaction/values.ts';
 
 /** What all visits of a worker share. */
@@ -19,10 +19,10 @@ export interface WorkerContext {
   engines: Engine[];
   builds: Build[];
   recorders: { app: Recorder; old: Recorder };
-  delays: Delays;
+  delays: DelayMonitor;
   /** Absent if no page's times are to be withheld. */
-  contention: Contention | undefined;
-  evidence: Evidence;
+  contention: CpuContention | undefined;
+  evidence: EvidenceStore;
   elapsedMs(): number;
   /** Set when someone follows the visits. */
   follow: ((visit: number, note: Note) => void) | undefined;

@@ -11,15 +11,15 @@ const PROBE_MS = 1;
 /** A delay under this share of a call's time is lost in the app's own. */
 const NEGLIGIBLE_SHARE = 0.2;
 
-interface Sample {
+interface AnswerSample {
   wait: Interval;
   lateMs: number;
 }
 
-export class Delays {
+export class DelayMonitor {
   private timer: NodeJS.Timeout | undefined;
   private checkedMs = 0;
-  private samples: Sample[] = [];
+  private samples: AnswerSample[] = [];
   private waits = 0;
   private counted = 0;
   /** Waits for each check. */
@@ -60,7 +60,7 @@ export class Delays {
       this.record('loop', nowMs - dueMs, dueMs);
     }
     this.checkedMs = nowMs;
-    this.samples = this.samples.filter((sample) => !this.judge(sample, nowMs));
+    this.samples = this.samples.filter((sample) => !this.tryRecord(sample, nowMs));
     // By a moving rate, so that a burst after a lull is sampled no more densely than the calls around it.
     this.rate += (this.waits - this.counted - this.rate) / 10;
     this.counted = this.waits;
@@ -68,7 +68,7 @@ export class Delays {
   }
 
   /** False if it cannot be told yet whether the delay mattered. */
-  private judge({ wait, lateMs }: Sample, nowMs: number): boolean {
+  private tryRecord({ wait, lateMs }: AnswerSample, nowMs: number): boolean {
     const tookMs = (wait.to ?? now()) - wait.from;
     const isNegligible = lateMs < NEGLIGIBLE_SHARE * tookMs;
     if (!isNegligible && wait.to === undefined) return false;

@@ -23,7 +23,7 @@ export function sourceLine(location: string | null): string | null {
   }
 }
 
-export class Evidence {
+export class EvidenceStore {
   private readonly examples = new Map<string, number>();
   private readonly perCause: number;
   private bytesLeft: number;
@@ -40,7 +40,7 @@ export class Evidence {
   }
 
   /** Takes one of the cause's places, if there is one. */
-  admits(failure: Failure): boolean {
+  tryReserve(failure: Failure): boolean {
     const cause = causeOf(failure);
     const count = this.examples.get(cause) ?? 0;
     if (count >= this.perCause || this.bytesLeft <= 0) return false;

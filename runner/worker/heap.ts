@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { setFlagsFromString } from 'node:v8';
 
-const CROWD = 3000;
+const TUNE_FROM_VISITS = 3000;
 const CALM_UTILIZATION = 0.3;
 const BUSY_UTILIZATION = 0.6;
 
@@ -15,7 +15,7 @@ const FLAGS = {
 };
 
 /** Trades a worker's memory against its CPU, whichever its crowd makes scarce. */
-export class Heap {
+export class HeapTuner {
   private mode: keyof typeof FLAGS | undefined;
   private utilization = performance.eventLoopUtilization();
 
@@ -29,7 +29,7 @@ export class Heap {
     this.utilization = performance.eventLoopUtilization();
     const crowded =
       utilization < CALM_UTILIZATION ? 'tight' : utilization > BUSY_UTILIZATION ? 'roomy' : 'usual';
-    const mode = visits < CROWD ? 'usual' : crowded;
+    const mode = visits < TUNE_FROM_VISITS ? 'usual' : crowded;
     if (mode !== this.mode) FLAGS[mode].split(' ').forEach(setFlagsFromString);
     this.mode = mode;
   }

@@ -4,7 +4,7 @@ import { Loader } from '../loader/loader.ts';
 import type { Found, SuiteOptions } from '../core/suite.ts';
 
 /** The journeys of a worker. Each file is loaded once, whether to say what it holds or to run it. */
-export class Library {
+export class JourneyFiles {
   readonly loader = new Loader(busload);
   private readonly files = new Map<string, Definition[]>();
 

@@ -31,7 +31,7 @@ export function blockSockets(hosts: Hosts): void {
 }
 
 /** Such requests are not measured, but a journey that makes them has reached its app. */
-export function noteOwnRequests(): void {
+export function watchNodeRequests(): void {
   subscribe('undici:request:create', (message) => {
     const { origin, path } = (message as { request: { origin: string | URL; path: string } }).request;
     scopes.getStore()?.visit.meter?.reach(new URL(origin).origin + path);

@@ -3,7 +3,7 @@ import type { Definition } from '../api/definition.ts';
 import { setExpectTimeout } from '../api/expect.ts';
 import { UsageError } from '../core/errors.ts';
 import { buildUrls } from './builds.ts';
-import type { Library } from './journey-files.ts';
+import type { JourneyFiles } from './journey-files.ts';
 import type { WorkerSetup, Readiness } from '../core/messages.ts';
 import type { Threshold } from '../core/plan.ts';
 
@@ -40,7 +40,7 @@ async function createEngine(
 /** Loads the journeys and starts the engines that they need, before the run's clock starts. */
 export async function prepare(
   workerSetup: WorkerSetup,
-  library: Library,
+  journeyFiles: JourneyFiles,
   reports: EngineReports,
 ): Promise<Prepared> {
   const { plan } = workerSetup;
@@ -48,7 +48,9 @@ export async function prepare(
   const engines = new Map<Definition['kind'], Engine>();
   setExpectTimeout(plan.waitTimeoutMs);
   for (const { journey, test } of plan.scenarios) {
-    const definition = (await library.definitions(journey, plan.suite)).find(({ name }) => name === test);
+    const definition = (await journeyFiles.definitions(journey, plan.suite)).find(
+      ({ name }) => name === test,
+    );
     if (!definition)
       throw new UsageError(
         `${journey} has no "${test}" when it is loaded again`,
@@ -66,11 +68,11 @@ export async function prepare(
     for (const engine of engines.values()) await engine.close();
     throw error;
   }
-  const sources = library.loader.sources(plan.scenarios.map(({ journey }) => journey));
+  const sources = journeyFiles.loader.sources(plan.scenarios.map(({ journey }) => journey));
   const quoted = sources.flatMap((source) => [...source.matchAll(/(['"`])([^\n]{1,300}?)\1/g)]);
   const written = plan.scenarios.flatMap(({ journey, keptAs }) => (keptAs ? [] : journey));
   return {
-    source: library.loader.sources(written).join('\n'),
+    source: journeyFiles.loader.sources(written).join('\n'),
     literals: new Set(quoted.map((match) => match[2] ?? '')),
     engines: journeys.map(({ kind }) => engines.get(kind) as Engine),
     journeys,

@@ -5,22 +5,22 @@ import type { Plan } from '../core/plan.ts';
 const SITE_ONLY = ['visit.reachedSite'];
 const SITE_AND_PATH = ['visit.reachedSite', 'visit.reachedPath'];
 
-interface Target {
+interface AppAddress {
   site: string;
   /** Without a slash or an index page at its end. */
   path: string;
 }
 
-const targets = new Map<string, Target>();
+const addresses = new Map<string, AppAddress>();
 
-function targetOf(address: string): Target {
-  let target = targets.get(address);
-  if (!target) {
+function appAddressOf(address: string): AppAddress {
+  let parsed = addresses.get(address);
+  if (!parsed) {
     const url = new URL(address);
-    target = { site: siteOf(url), path: url.pathname.replace(/\/(index\.\w+)?$/, '') };
-    targets.set(address, target);
+    parsed = { site: siteOf(url), path: url.pathname.replace(/\/(index\.\w+)?$/, '') };
+    addresses.set(address, parsed);
   }
-  return target;
+  return parsed;
 }
 
 /** The metrics that count a visit which has reached this address. `isOld` if it is meant for the build that is compared with. */
@@ -33,7 +33,7 @@ export function reachOf(
   if (!reached) return [];
   const [own, other] = isOld && against ? [against.url, url] : [url, against?.url];
   const site = siteOf(reached);
-  const { site: ownSite, path } = targetOf(own);
+  const { site: ownSite, path } = appAddressOf(own);
   if (site === ownSite) return `${reached.pathname}/`.startsWith(`${path}/`) ? SITE_AND_PATH : SITE_ONLY;
-  return other !== undefined && site === targetOf(other).site ? ['visit.crossed'] : [];
+  return other !== undefined && site === appAddressOf(other).site ? ['visit.crossed'] : [];
 }

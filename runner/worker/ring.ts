@@ -5,7 +5,7 @@ const FITTED_ROWS = 3;
  * The first `head` rows and the last `tail`, at a cost that does not depend on how many came. The rows lie end to end
  * in one array: as objects, those of 10,000 visits would be most of what the garbage collector has to move.
  */
-export class Ring<Row extends unknown[]> {
+export class Ring<Tuple extends unknown[]> {
   private count = 0;
   private width = 0;
   private cells: unknown[] = [];
@@ -19,22 +19,22 @@ export class Ring<Row extends unknown[]> {
     return Math.max(0, this.count - this.head - this.tail);
   }
 
-  add(row: Row): void {
+  add(row: Tuple): void {
     this.width = row.length;
     if (this.count++ < FITTED_ROWS && this.omitted === 0) this.cells = this.cells.concat(row);
     else this.replaceLatest(row);
   }
 
-  replaceLatest(row: Row): void {
+  replaceLatest(row: Tuple): void {
     const start = this.startOf(this.count - 1);
     for (let index = 0; index < row.length; index++) this.cells[start + index] = row[index];
   }
 
-  list(): Row[] {
+  list(): Tuple[] {
     const { count, head, omitted } = this;
     return Array.from({ length: count - omitted }, (_, index) => {
       const start = this.startOf(index < head ? index : index + omitted);
-      return this.cells.slice(start, start + this.width) as Row;
+      return this.cells.slice(start, start + this.width) as Tuple;
     });
   }
 

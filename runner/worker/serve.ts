@@ -8,7 +8,7 @@ import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { exit } from './exit.ts';
 import { prepare, type Prepared } from './prepare.ts';
 import { Worker } from './worker.ts';
-import { Library } from './journey-files.ts';
+import { JourneyFiles } from './journey-files.ts';
 
 /** How long timers that the last visits left running get to throw. */
 const LINGER_MS = 1500;
@@ -42,7 +42,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
       stopped.signal.addEventListener('abort', () => resolve(undefined));
     });
 
-  const library = new Library();
+  const journeyFiles = new JourneyFiles();
   const refuse = (error: unknown): void =>
     transport.send(
       error instanceof UsageError
@@ -50,13 +50,13 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
     );
   const inspect = ({ files, suite }: Message<'inspect'>): Promise<void> =>
-    library.inspect(files, suite).then(
+    journeyFiles.inspect(files, suite).then(
       (found) =>
         transport.send({
           type: 'found',
           found,
-          files: library.loader.files(),
-          warnings: library.loader.warnings(),
+          files: journeyFiles.loader.files(),
+          warnings: journeyFiles.loader.warnings(),
         }),
       refuse,
     );
@@ -90,7 +90,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     const workerSetup = await next('prepare');
     if (!workerSetup) return;
     tempDir = workerSetup.tempDir;
-    prepared = await prepare(workerSetup, library, {
+    prepared = await prepare(workerSetup, journeyFiles, {
       browser: (pid, running) => transport.send({ type: 'browser', pid, running }),
       lost: (message) =>
         worker?.emit({ type: 'lost', second: Math.max(0, Math.floor(worker.elapsedMs() / 1000)), message }),

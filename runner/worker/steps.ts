@@ -54,7 +54,7 @@ export class Steps {
   private serverWaits: StepWait[] | undefined;
   private recording: Set<Promise<void>> | undefined;
   private thrownIn: Map<unknown, string> | undefined;
-  private stage: string | undefined;
+  private funnelStep: string | undefined;
   private reached: readonly string[] = NONE;
   private onIdle: (() => void) | undefined;
 
@@ -78,7 +78,7 @@ export class Steps {
     if (this.recent.length > REMEMBERED + this.running)
       this.recent = without(this.recent, this.recent.find(({ ended }) => ended) as Running);
     if (patienceMs !== null) {
-      this.losePatience(
+      this.enforcePatience(
         step,
         patienceMs,
         new Error(`Gave up: the step took longer than this user's patience`),
@@ -127,11 +127,11 @@ export class Steps {
     return this.recording && Promise.all(this.recording);
   }
 
-  private losePatience(step: Running, patienceMs: number, error: Error, isExact: boolean): void {
+  private enforcePatience(step: Running, patienceMs: number, error: Error, isExact: boolean): void {
     const waitedMs = stepTimes(step.began, stamp(), step.activities, []).wall;
     if (waitedMs < patienceMs) {
       step.timer = setTimeout(
-        () => this.losePatience(step, patienceMs, error, isExact),
+        () => this.enforcePatience(step, patienceMs, error, isExact),
         Math.max(20, patienceMs - waitedMs),
       );
       return;
@@ -204,8 +204,8 @@ export class Steps {
   /** Moves the visit on in the funnel, where it stays at a top-level step until the next. Returns where it was. */
   enter(step: string | undefined): string | undefined {
     const { meter } = this.host;
-    const left = this.stage;
-    this.stage = step;
+    const left = this.funnelStep;
+    this.funnelStep = step;
     if (left !== undefined) meter.count('visit.left', { step: left });
     if (step === undefined) return left;
     meter.count('visit.entered', { step });

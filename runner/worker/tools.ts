@@ -1,7 +1,7 @@
 import type { VisitHost } from '../engines/engine.ts';
 import type { Metrics, Random, Step, Think, VisitTools } from '../api/journey.ts';
 import { now } from '../core/clock.ts';
-import { noting } from '../api/record-draws.ts';
+import { recordingDraws } from '../api/record-draws.ts';
 import { createRandom } from '../api/random.ts';
 import type { Meter } from '../core/meter.ts';
 import type { Pause } from '../core/plan.ts';
@@ -47,7 +47,7 @@ class Tools implements VisitTools {
   readonly visit: VisitTools['visit'];
   readonly data: VisitTools['data'];
   readonly think: Think = this.#think.bind(this);
-  readonly #kit: Kit;
+  readonly #kit: SharedByParts;
   readonly #part: string;
   #random: Random | undefined;
   #pauses: Source | undefined;
@@ -59,7 +59,7 @@ class Tools implements VisitTools {
       get(this: Tools) {
         const { host } = this.#kit;
         const random = (this.#random ??= createRandom(host.stream(this.#part)));
-        return host.isFollowed ? noting(random, host.meter) : random;
+        return host.isFollowed ? recordingDraws(random, host.meter) : random;
       },
     },
     metrics: {
@@ -71,13 +71,13 @@ class Tools implements VisitTools {
   };
 
   constructor(
-    kit: Kit,
+    common: SharedByParts,
     part: string,
     readonly step: Step,
     readonly shared: unknown,
   ) {
-    const { id, user, row } = kit.host.assignment;
-    this.#kit = kit;
+    const { id, user, row } = common.host.assignment;
+    this.#kit = common;
     this.#part = part;
     this.visit = { id, user };
     this.data = row;
@@ -85,9 +85,11 @@ class Tools implements VisitTools {
   }
 
   #think(spec?: PauseSpec, max?: Duration): Promise<void> {
-    const { host, usual } = this.#kit;
+    const { host, defaultThink } = this.#kit;
     const pause =
-      spec === undefined ? usual : parsePause(max === undefined ? spec : [spec as Duration, max], 'think');
+      spec === undefined
+        ? defaultThink
+        : parsePause(max === undefined ? spec : [spec as Duration, max], 'think');
     if (pause.kind === 'fixed') return host.pause(host.scaled(pause.ms), pause);
     return host.pause(
       host.scaled(drawPause(pause, (this.#pauses ??= host.stream(`${this.#part} think`)))),
@@ -97,22 +99,22 @@ class Tools implements VisitTools {
 }
 
 /** What the parts of a visit share. */
-interface Kit {
+interface SharedByParts {
   host: VisitHost;
-  usual: Pause;
+  defaultThink: Pause;
   metrics: Metrics | undefined;
 }
 
 /** Makes the tools that a journey is given, for each part of its visit. */
-export function toolmaker(
+export function toolsFactory(
   host: VisitHost,
   step: Step,
-  usual: Pause,
+  defaultThink: Pause,
   shared: unknown,
 ): (part: string) => VisitTools {
-  const kit = { host, usual, metrics: undefined };
+  const common = { host, defaultThink, metrics: undefined };
   return (part) => {
     if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });
-    return new Tools(kit, part, step, shared);
+    return new Tools(common, part, step, shared);
   };
 }

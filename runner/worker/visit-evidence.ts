@@ -9,7 +9,7 @@ import { sourceLine } from './evidence.ts';
 import type { VisitMeter } from './meter.ts';
 import type { WorkerContext } from './context.ts';
 
-export interface Ended {
+export interface EndedVisit {
   assignment: VisitAssignment;
   build: Build;
   meter: VisitMeter;
@@ -26,15 +26,17 @@ export interface Ended {
 }
 
 /** Takes one of the places for examples of the failure, if there is one left. */
-export function isEvidence(
+export function tryReserveEvidence(
   { follow, evidence }: WorkerContext,
   build: Build,
   failure: Failure | undefined,
 ): boolean {
-  return build.keepsEvidence && (follow !== undefined || (failure !== undefined && evidence.admits(failure)));
+  return (
+    build.keepsEvidence && (follow !== undefined || (failure !== undefined && evidence.tryReserve(failure)))
+  );
 }
 
-function recordOf(ended: Ended, waitedMs: number, showsValues: boolean): VisitRecord {
+function recordOf(ended: EndedVisit, waitedMs: number, showsValues: boolean): VisitRecord {
   const { assignment, meter, outcome, failure } = ended;
   const { values } = meter;
   const scrub = showsValues ? values.scrubSecrets : values.scrubText;
@@ -63,7 +65,7 @@ function recordOf(ended: Ended, waitedMs: number, showsValues: boolean): VisitRe
 
 export function keepEvidence(
   { evidence, follow, plan }: WorkerContext,
-  ended: Ended,
+  ended: EndedVisit,
   isKept: boolean,
   captured?: Captured,
 ): void {

@@ -7,7 +7,7 @@ import { shifts, usersOf } from '../schedule/users.ts';
 import { owns } from '../schedule/shares.ts';
 import type { Tasks } from './tasks.ts';
 
-export interface Driver {
+export interface SchedulerHost {
   seed: string;
   slice: Slice;
   /** Of all the worker's loads: while it has any, a load whose own arrivals have ended can still be steered. */
@@ -18,19 +18,19 @@ export interface Driver {
 }
 
 /** A stretch of following one shape. Ending it wakes all that sleep in it, without a listener for each. */
-class Spell {
+class ShapePeriod {
   isOver = false;
   private readonly sleepers = new Map<NodeJS.Timeout, () => void>();
 
-  constructor(private readonly driver: Driver) {}
+  constructor(private readonly host: SchedulerHost) {}
 
   /** False if the spell ended first. */
   async until(atMs: number): Promise<boolean> {
     // Timers may fire a little early, and cannot be longer than 24 days.
-    while (!this.isOver && this.driver.elapsedMs() < atMs) {
+    while (!this.isOver && this.host.elapsedMs() < atMs) {
       await new Promise<void>((resolve) => {
         const wake = (): void => (this.sleepers.delete(timer), resolve());
-        const timer = setTimeout(wake, Math.min(2 ** 31 - 1, Math.ceil(atMs - this.driver.elapsedMs())));
+        const timer = setTimeout(wake, Math.min(2 ** 31 - 1, Math.ceil(atMs - this.host.elapsedMs())));
         this.sleepers.set(timer, resolve);
       });
     }
@@ -48,8 +48,8 @@ class Spell {
 }
 
 export class VisitScheduler {
-  private spell: Spell;
-  private readonly bursts = new Set<Spell>();
+  private period: ShapePeriod;
+  private readonly bursts = new Set<ShapePeriod>();
   /** Resolves, when a user's lane has ended, to the earliest time for its next visit. */
   private readonly users = new Map<number, Promise<number>>();
 
@@ -60,83 +60,89 @@ export class VisitScheduler {
   private isClosed = false;
 
   constructor(
-    private readonly driver: Driver,
+    private readonly host: SchedulerHost,
     private readonly load: Load,
     private readonly index: number,
   ) {
-    this.spell = new Spell(driver);
+    this.period = new ShapePeriod(host);
   }
 
   start(handover?: Handover): void {
     const { lastNth = 0, order } = handover?.progress[this.index] ?? {};
-    [this.arrived, this.joinedMs] = [lastNth, handover?.atMs ?? 0];
+    this.arrived = lastNth;
+    this.joinedMs = handover?.atMs ?? 0;
     if (order) this.steer(order);
-    else this.follow(this.load, this.driver.slice, 0, false);
+    else this.follow(this.load, this.host.slice, 0, false);
     this.track(Promise.resolve());
   }
 
   /** From now on it starts no visit. */
   close(): void {
     this.isClosed = true;
-    for (const spell of [this.spell, ...this.bursts]) spell.end();
+    for (const period of [this.period, ...this.bursts]) period.end();
   }
 
   steer(order: Steer): void {
-    if (this.isClosed || this.driver.tasks.isDone) return;
-    const { load, driver } = this;
+    if (this.isClosed || this.host.tasks.isDone) return;
+    const { load, host } = this;
     const fromMs = Math.max(order.atMs, load.startMs);
     if (order.kind === 'add') {
-      const spell = new Spell(driver);
+      const period = new ShapePeriod(host);
       const burst = { ...load, shape: order.shape, startMs: order.atMs, durationMs: null, visits: null };
-      this.bursts.add(spell);
-      if (isOpen(burst)) this.track(this.arrive(burst, order.slice, 0, true, spell));
+      this.bursts.add(period);
+      if (isOpen(burst)) this.track(this.arrive(burst, order.slice, 0, true, period));
       return;
     }
-    const endMs = extents({ loads: [load], seed: driver.seed })[0]?.endMs ?? Infinity;
-    const ended = [this.spell, ...(order.kind === 'hold' ? this.bursts : [])];
-    this.spell = new Spell(driver);
+    const endMs = extents({ loads: [load], seed: host.seed })[0]?.endMs ?? Infinity;
+    const ended = [this.period, ...(order.kind === 'hold' ? this.bursts : [])];
+    this.period = new ShapePeriod(host);
     // A lane with nothing to do now must still be there for the next change.
-    if (order.kind === 'hold' || endMs < Infinity) this.track(this.spell.until(endMs));
-    if (order.kind === 'follow' && !order.shape) this.follow(load, driver.slice, fromMs, false);
+    if (order.kind === 'hold' || endMs < Infinity) this.track(this.period.until(endMs));
+    if (order.kind === 'follow' && !order.shape) this.follow(load, host.slice, fromMs, false);
     else if (order.kind === 'follow' && order.shape && fromMs < endMs) {
       const durationMs = endMs < Infinity ? endMs - fromMs : null;
       const changed = { ...load, shape: order.shape, startMs: fromMs, durationMs };
-      this.follow(changed, order.slice ?? driver.slice, fromMs, true);
+      this.follow(changed, order.slice ?? host.slice, fromMs, true);
     }
-    for (const spell of ended) spell.end();
+    for (const period of ended) period.end();
   }
 
   private owns(slice: Slice, nth: number): boolean {
-    return owns({ ...slice, shares: this.driver.slice.shares }, this.index, nth);
+    return owns({ ...slice, shares: this.host.slice.shares }, this.index, nth);
   }
 
   private track(work: Promise<unknown>): void {
-    this.driver.tasks.add(work);
+    this.host.tasks.add(work);
   }
 
   private follow(load: Load, slice: Slice, fromMs: number, isChanged: boolean): void {
-    if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.spell));
+    if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.period));
     if (!isClosed(load)) return;
     for (const nth of usersOf(load.shape)) {
       if (!this.owns(slice, nth) || nth <= this.arrived) continue;
-      const lane = this.work(load, nth, Math.max(fromMs, this.joinedMs), this.spell);
-      this.users.set(nth, lane);
-      this.track(lane);
+      const userLoop = this.work(load, nth, Math.max(fromMs, this.joinedMs), this.period);
+      this.users.set(nth, userLoop);
+      this.track(userLoop);
     }
   }
 
-  private async work(load: Load<UsersShape>, nth: number, sinceMs: number, spell: Spell): Promise<number> {
-    const { driver } = this;
+  private async work(
+    load: Load<UsersShape>,
+    nth: number,
+    sinceMs: number,
+    period: ShapePeriod,
+  ): Promise<number> {
+    const { host } = this;
     // After a change, a user first finishes the visit that it is making.
     const before = this.users.get(nth);
     let earliestMs = before ? await before : 0;
     for (const { fromMs, toMs } of shifts(load, nth)) {
       let lastVisitMs = 0;
       for (let dueMs = Math.max(fromMs, earliestMs, sinceMs); dueMs < toMs; dueMs = earliestMs) {
-        if (!(await spell.until(dueMs))) return earliestMs;
-        if (!(await driver.visit({ load: this.index, nth, dueMs }, lastVisitMs)) || load.shape.once)
+        if (!(await period.until(dueMs))) return earliestMs;
+        if (!(await host.visit({ load: this.index, nth, dueMs }, lastVisitMs)) || load.shape.once)
           return Infinity;
-        earliestMs = Math.max(driver.elapsedMs(), dueMs + load.shape.paceMs);
+        earliestMs = Math.max(host.elapsedMs(), dueMs + load.shape.paceMs);
         lastVisitMs = load.shape.paceMs > 0 ? 0 : earliestMs - dueMs;
       }
     }
@@ -149,21 +155,21 @@ export class VisitScheduler {
     slice: Slice,
     fromMs: number,
     isExtra: boolean,
-    spell: Spell,
+    period: ShapePeriod,
   ): Promise<void> {
-    const { driver, index } = this;
-    const seed = isExtra ? `${driver.seed} ${load.startMs}` : driver.seed;
+    const { host, index } = this;
+    const seed = isExtra ? `${host.seed} ${load.startMs}` : host.seed;
     for (const { nth, atMs } of arrivals(load, seed, index)) {
       if (!this.owns(slice, nth) || atMs < fromMs || (!isExtra && nth <= this.arrived)) continue;
       const isMissed = atMs < this.joinedMs;
       if (isMissed && isExtra) continue;
-      if (!(await spell.until(atMs))) break;
+      if (!(await period.until(atMs))) break;
       if (!isExtra) this.arrived = nth;
       const claim: Claim = { load: index, nth, dueMs: atMs };
       if (isExtra) claim.extra = true;
       if (isMissed) claim.missed = true;
-      this.track(driver.visit(claim));
+      this.track(host.visit(claim));
     }
-    this.bursts.delete(spell);
+    this.bursts.delete(period);
   }
 }

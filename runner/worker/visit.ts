@@ -15,11 +15,11 @@ import { buildOf, type Build } from './builds.ts';
 import { including, NONE, without } from './small-lists.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
-import { isEvidence, keepEvidence } from './visit-evidence.ts';
-import { toolmaker } from './tools.ts';
+import { tryReserveEvidence, keepEvidence } from './visit-evidence.ts';
+import { toolsFactory } from './tools.ts';
 import type { WorkerContext } from './context.ts';
 
-interface Thinking {
+interface ThinkTimer {
   activity: Activity;
   asked: Pause | undefined;
   askedMs: number;
@@ -46,20 +46,20 @@ export class Visit implements VisitHost, StepsHost {
   private beganAt = 0;
   private startMs = 0;
   private thoughtMs = 0;
-  private thinking: readonly Thinking[] = NONE;
+  private thinking: readonly ThinkTimer[] = NONE;
   private deadline: NodeJS.Timeout | undefined;
   private onOver: (() => void) | undefined;
 
   constructor(
-    private readonly place: WorkerContext,
+    private readonly context: WorkerContext,
     readonly assignment: VisitAssignment,
   ) {
-    const { plan } = place;
+    const { plan } = context;
     const { speedSigma, patience } = (plan.scenarios[assignment.scenario] as Scenario).people;
-    this.build = buildOf(place.builds, assignment);
+    this.build = buildOf(context.builds, assignment);
     this.speed = speedSigma > 0 ? drawFactor(speedSigma, this.stream('speed')) : 1;
     this.patienceMs = patience && drawPause(patience, this.stream('patience'));
-    this.meter = new VisitMeter(place, assignment, this);
+    this.meter = new VisitMeter(context, assignment, this);
     this.steps = new Steps(this);
   }
 
@@ -80,44 +80,46 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   get isFollowed(): boolean {
-    return this.place.follow !== undefined;
+    return this.context.follow !== undefined;
   }
 
   /** Sets the journey off, which the plan wanted at `dueMs`. `onOver` must then call `finish`. */
   async begin(dueMs: number, onOver: () => void): Promise<void> {
-    const { plan, engines } = this.place;
+    const { plan, engines } = this.context;
     const { assignment, meter } = this;
 
     this.session = await (engines[assignment.scenario] as Engine).open(this);
     this.beganAt = now();
-    this.startMs = this.place.elapsedMs();
+    this.startMs = this.context.elapsedMs();
     meter.note({ kind: 'begin', at: this.beganAt, scenario: meter.tags.scenario ?? '', row: assignment.row });
     if (this.isOver) return onOver();
     this.onOver = onOver;
     meter.time('generator.delay', { name: 'start' }, this.startMs - dueMs);
     this.deadline = setTimeout(timeOut, plan.visitTimeoutMs, this, plan.visitTimeoutMs);
-    this.follow(this.session);
+    this.runJourney(this.session);
   }
 
   async finish(): Promise<void> {
-    const { place, assignment, meter, session, beganAt, startMs } = this;
+    const { context, assignment, meter, session, beganAt, startMs } = this;
     const durationMs = now() - beganAt;
     await this.steps.recorded();
-    if (this.outcome === 'failed' && session?.isBroken && (await session.isBroken()))
-      [this.outcome, this.failure] = ['interrupted', undefined];
+    if (this.outcome === 'failed' && session?.isBroken && (await session.isBroken())) {
+      this.outcome = 'interrupted';
+      this.failure = undefined;
+    }
     const isFailed = this.outcome === 'failed';
     if (isFailed) await session?.tellValues();
-    const early = this.failure && this.stored(this.failure);
-    let isKept = isEvidence(place, this.build, early);
+    const ownFailure = this.failure && this.scrubbed(this.failure);
+    let isKept = tryReserveEvidence(context, this.build, ownFailure);
     const captured = isKept ? await session?.capture?.() : undefined;
     if ((await session?.stay()) === false && !isFailed) this.outcome = 'interrupted';
     await session?.close();
     // Closing rejects the calls that the journey never awaited; they must be heard of before it counts as passed.
     await twoTurns();
     const cause = this.cause();
-    const failure = early ?? (cause && this.stored(cause));
+    const failure = ownFailure ?? (cause && this.scrubbed(cause));
     this.record(durationMs, failure);
-    isKept ||= !early && isEvidence(place, this.build, failure);
+    isKept ||= !ownFailure && tryReserveEvidence(context, this.build, failure);
     const { outcome = 'interrupted', thoughtMs } = this;
     const fullMessage = cause?.message ?? '';
     const ended = {
@@ -132,21 +134,21 @@ export class Visit implements VisitHost, StepsHost {
       durationMs,
       thoughtMs,
     };
-    keepEvidence(place, ended, isKept, captured);
+    keepEvidence(context, ended, isKept, captured);
   }
 
   stream(purpose: string): Source {
-    return stream(this.place.plan.seed, this.assignment.id, purpose);
+    return stream(this.context.plan.seed, this.assignment.id, purpose);
   }
 
   scaled(ms: number): number {
-    return ms * this.speed * this.place.plan.thinkScale;
+    return ms * this.speed * this.context.plan.thinkScale;
   }
 
   pause(ms: number, asked?: Pause): Promise<void> {
     if (this.isOver) return never();
     return new Promise((resolve) => {
-      const thinking: Thinking = {
+      const thinking: ThinkTimer = {
         activity: this.beginThink(asked ? ms : 0),
         asked,
         askedMs: ms,
@@ -159,7 +161,7 @@ export class Visit implements VisitHost, StepsHost {
     });
   }
 
-  wake(thinking: Thinking): void {
+  wake(thinking: ThinkTimer): void {
     clearTimeout(thinking.timer);
     if (!this.thinking.includes(thinking)) return;
     this.thinking = without(this.thinking, thinking);
@@ -170,7 +172,7 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   beginPause(isThink = false): (lastMs?: number) => void {
-    const activity = isThink ? this.beginThink(this.place.plan.waitTimeoutMs) : beginActivity('pause');
+    const activity = isThink ? this.beginThink(this.context.plan.waitTimeoutMs) : beginActivity('pause');
     return (lastMs) => this.endPause(activity, undefined, lastMs);
   }
 
@@ -196,25 +198,25 @@ export class Visit implements VisitHost, StepsHost {
   /** The run is ending. */
   stop(): void {
     this.isStopped = true;
-    const rest = this.isOver || this.thinking.length === 0 ? undefined : this.restOf();
-    if (rest) this.meter.count('visit.resting', { detail: rest });
+    const idle = this.isOver || this.thinking.length === 0 ? undefined : this.idleKind();
+    if (idle) this.meter.count('visit.resting', { detail: idle });
     this.interrupt();
   }
 
-  blame(thrown: unknown, step: string | undefined): void {
+  failUnawaited(thrown: unknown, step: string | undefined): void {
     if (!this.isOver) return this.failIn(step, thrown, ' (not awaited)');
     // After any other outcome, errors are just the echo of the visit being cut off.
     if (this.outcome !== 'passed') return;
     const failure = this.describe(thrown, step, ' (not awaited)');
     if (this.isRecorded)
-      return this.place.emit({ type: 'stray', failure: { ...this.stored(failure), warmup: undefined } });
+      return this.context.emit({ type: 'stray', failure: { ...this.scrubbed(failure), warmup: undefined } });
     this.outcome = 'failed';
     this.failure = failure;
   }
 
-  private follow(session: Session): void {
-    const { plan, journeys } = this.place;
-    const tools = toolmaker(this, this.steps.step, plan.think, this.build.shared);
+  private runJourney(session: Session): void {
+    const { plan, journeys } = this.context;
+    const tools = toolsFactory(this, this.steps.step, plan.think, this.build.shared);
     scopes
       .run({ visit: this, steps: NONE }, () =>
         session.run(journeys[this.assignment.scenario] as Definition, tools),
@@ -232,8 +234,8 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   /** `last`: it has done all its work. `long`: it has done nothing for most of its time, as a held connection does. */
-  private restOf(): 'last' | 'long' | undefined {
-    if (endsWithItsOnlyThink(this.place.journeys[this.assignment.scenario] as Definition)) return 'last';
+  private idleKind(): 'last' | 'long' | undefined {
+    if (endsWithItsOnlyThink(this.context.journeys[this.assignment.scenario] as Definition)) return 'last';
     return now() - this.meter.lastCallAt > (now() - this.beganAt) / 2 ? 'long' : undefined;
   }
 
@@ -253,17 +255,17 @@ export class Visit implements VisitHost, StepsHost {
     return this.describe(`${titleOf(call.kind, name)} ${fateOf(detail)}, and the visit went on`, step, '');
   }
 
-  private stored(failure: Failure): Failure {
+  private scrubbed(failure: Failure): Failure {
     // The names in the cause of a failed call are fit to store already.
     const isOfCall = failure !== this.failure && !this.isRecorded;
-    const { names } = this.place;
+    const { names } = this.context;
     const message = isOfCall
       ? names.admit('errors', failure.message)
       : this.meter.name('errors', failure.message);
     return { ...failure, message };
   }
 
-  private endPause(pause: Activity, thinking: Thinking | undefined, lastMs?: number): void {
+  private endPause(pause: Activity, thinking: ThinkTimer | undefined, lastMs?: number): void {
     pause.ended = stamp();
     if (lastMs !== undefined)
       pause.began = { ...pause.ended, at: Math.max(pause.began.at, pause.ended.at - lastMs) };
@@ -302,8 +304,8 @@ export class Visit implements VisitHost, StepsHost {
   private record(durationMs: number, failure: Failure | undefined): void {
     const { meter, outcome } = this;
     this.isRecorded = true;
-    const stage = this.steps.enter(undefined);
-    meter.count(`visit.${outcome}`, { step: outcome === 'passed' ? undefined : stage });
+    const funnelStep = this.steps.enter(undefined);
+    meter.count(`visit.${outcome}`, { step: outcome === 'passed' ? undefined : funnelStep });
     meter.time('visit.think', {}, this.thoughtMs);
     if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
     if (failure) meter.fail(failure);
@@ -315,7 +317,7 @@ export class Visit implements VisitHost, StepsHost {
   }
 }
 
-function wake(visit: Visit, thinking: Thinking): void {
+function wake(visit: Visit, thinking: ThinkTimer): void {
   visit.wake(thinking);
 }
 

@@ -3,18 +3,19 @@ import { ignoreTurns } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { scopes } from '../api/scope.ts';
 import { Names } from '../metrics/names.ts';
+import { payloadOf } from '../protocols/message-formats.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { WorkerSetup, Claim, FromWorker, Handover, Steer, ToWorker } from '../core/messages.ts';
 import type { VisitAssignment } from '../core/plan.ts';
 import { buildUrls, createBuilds } from './builds.ts';
-import { Contention } from './contention.ts';
-import { Delays } from './delays.ts';
-import { ClaimBatcher, restMs } from './claim-batcher.ts';
-import { Evidence } from './evidence.ts';
-import { Heap } from './heap.ts';
+import { CpuContention } from './contention.ts';
+import { DelayMonitor } from './delays.ts';
+import { ClaimBatcher, batchingPauseMs } from './claim-batcher.ts';
+import { EvidenceStore } from './evidence.ts';
+import { HeapTuner } from './heap.ts';
 import { VisitScheduler } from './visit-scheduler.ts';
 import type { Prepared } from './prepare.ts';
-import { blockSockets, noteOwnRequests } from './node-requests.ts';
+import { blockSockets, watchNodeRequests } from './node-requests.ts';
 import { Tasks } from './tasks.ts';
 import { commonValues, Values } from '../redaction/values.ts';
 import { Visit } from './visit.ts';
@@ -23,7 +24,7 @@ import type { WorkerContext } from './context.ts';
 /** After the second's end, so that its batch is whole. */
 const FLUSH_OFFSET_MS = 5;
 
-interface Request {
+interface PendingClaim {
   claim: Claim;
   /** When its user has rested. */
   startMs: number;
@@ -33,14 +34,14 @@ interface Request {
 
 /** Runs one slice of a plan, and reports on it each second. */
 export class Worker {
-  private readonly place: WorkerContext;
+  private readonly context: WorkerContext;
   private readonly visits = new Set<Visit>();
-  private readonly requests = new Map<number, Request>();
-  private readonly heap = new Heap();
+  private readonly requests = new Map<number, PendingClaim>();
+  private readonly heap = new HeapTuner();
   private readonly tasks = new Tasks();
-  private readonly errands: ClaimBatcher;
+  private readonly claims: ClaimBatcher;
 
-  private readonly lanes: VisitScheduler[];
+  private readonly schedulers: VisitScheduler[];
   private readonly originMs: number;
   private events: RunEvent[] = [];
   private lastRequest = 0;
@@ -56,36 +57,37 @@ export class Worker {
     const hasBrowsers = plan.scenarios.some(({ kind }) => kind === 'browser');
     if (!hasBrowsers) ignoreTurns();
     blockSockets(plan.hosts);
-    noteOwnRequests();
+    watchNodeRequests();
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
     this.originMs = performance.now() - (Date.now() - epochMs);
-    this.errands = new ClaimBatcher(send, this.elapsedMs);
-    const driver = {
+    this.claims = new ClaimBatcher(send, this.elapsedMs);
+    const schedulerHost = {
       seed: plan.seed,
       slice,
       tasks: this.tasks,
       elapsedMs: this.elapsedMs,
       visit: this.visit.bind(this),
     };
-    this.lanes = plan.loads.map((load, index) => new VisitScheduler(driver, load, index));
+    this.schedulers = plan.loads.map((load, index) => new VisitScheduler(schedulerHost, load, index));
     const wanted = new Set(plan.thresholds.flatMap(({ tags }) => [tags.name ?? [], tags.step ?? []].flat()));
     const builds = createBuilds(plan, shared, slice.index + 1, this.elapsedMs);
     const [app] = builds;
-    this.place = {
+    this.context = {
       plan,
       journeys,
       engines,
       known: {
         secrets,
+        payloadOf,
         source,
         values: commonValues(buildUrls(plan), shared, source),
       },
       literals,
       builds,
       recorders: { app: app.recorder, old: (builds[1] ?? app).recorder },
-      delays: new Delays(app.recorder, this.elapsedMs, plan.warmupMs),
-      contention: hasBrowsers && !plan.allowSaturation ? new Contention() : undefined,
-      evidence: new Evidence(workerSetup, send),
+      delays: new DelayMonitor(app.recorder, this.elapsedMs, plan.warmupMs),
+      contention: hasBrowsers && !plan.allowSaturation ? new CpuContention() : undefined,
+      evidence: new EvidenceStore(workerSetup, send),
       elapsedMs: this.elapsedMs,
       follow: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
@@ -97,16 +99,16 @@ export class Worker {
 
   /** Resolves when the slice's last visit has ended. */
   async run(handover?: Handover): Promise<void> {
-    this.place.delays.start();
-    this.place.contention?.start();
+    this.context.delays.start();
+    this.context.contention?.start();
     this.reportEachSecond();
-    for (const lanes of this.lanes) lanes.start(handover);
+    for (const schedulers of this.schedulers) schedulers.start(handover);
     await this.tasks.done;
-    this.place.delays.stop();
-    this.place.contention?.stop();
-    for (const engine of new Set(this.place.engines))
+    this.context.delays.stop();
+    this.context.contention?.stop();
+    for (const engine of new Set(this.context.engines))
       for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);
-    this.place.evidence.flush(this.elapsedMs(), true);
+    this.context.evidence.flush(this.elapsedMs(), true);
     this.flush();
   }
 
@@ -114,7 +116,7 @@ export class Worker {
     const request = this.requests.get(number);
     this.requests.delete(number);
     if (!request || !assignment) return request?.resolve(false);
-    const visit = new Visit(this.place, assignment);
+    const visit = new Visit(this.context, assignment);
     this.visits.add(visit);
     if (this.isStopping) visit.stop();
     // Out of the journey's scope: a visit may be ended from within its own code, and its user's next must not inherit that.
@@ -126,26 +128,26 @@ export class Worker {
   }
 
   closeLoad(load: number): void {
-    this.lanes[load]?.close();
+    this.schedulers[load]?.close();
   }
 
   steer(order: Steer): void {
-    this.lanes[order.load]?.steer(order);
+    this.schedulers[order.load]?.steer(order);
   }
 
   stop(): void {
     this.isStopping = true;
-    for (const lanes of this.lanes) lanes.close();
+    for (const schedulers of this.schedulers) schedulers.close();
     for (const visit of this.visits) visit.stop();
   }
 
   /** Takes an error that nothing caught. It must run in the error's own asynchronous context. */
   uncaught(thrown: unknown): void {
     const scope = scopes.getStore();
-    if (scope) return scope.visit.blame(thrown, scope.steps.at(-1)?.name);
+    if (scope) return scope.visit.failUnawaited(thrown, scope.steps.at(-1)?.name);
     if (this.isStopping) return;
-    const { scrubText } = new Values(this.place.known, {}, 0);
-    const message = this.place.names.admit('errors', describeError(thrown), scrubText);
+    const { scrubText } = new Values(this.context.known, {}, 0);
+    const message = this.context.names.admit('errors', describeError(thrown), scrubText);
     const failure = { visit: 0, count: 1, scenario: '', step: null, message, location: locationOf(thrown) };
     this.emit({ type: 'stray', failure });
   }
@@ -155,8 +157,8 @@ export class Worker {
   }
 
   flush(): void {
-    const { builds, evidence } = this.place;
-    this.errands.flush();
+    const { builds, evidence } = this.context;
+    this.claims.flush();
     evidence.flush(this.elapsedMs(), false);
     this.send({
       type: 'events',
@@ -167,12 +169,12 @@ export class Worker {
 
   private visit(claim: Claim, lastVisitMs = 0): Promise<boolean> {
     const request = ++this.lastRequest;
-    const startMs = claim.dueMs + restMs(lastVisitMs, this.visits.size);
-    this.errands.add({ type: 'claim', request, ...claim }, startMs);
+    const startMs = claim.dueMs + batchingPauseMs(lastVisitMs, this.visits.size);
+    this.claims.add({ type: 'claim', request, ...claim }, startMs);
     return new Promise((resolve, reject) => this.requests.set(request, { claim, startMs, resolve, reject }));
   }
 
-  private async finish(visit: Visit, number: number, request: Request): Promise<void> {
+  private async finish(visit: Visit, number: number, request: PendingClaim): Promise<void> {
     try {
       await visit.finish();
     } catch (error) {
@@ -180,10 +182,10 @@ export class Worker {
     }
     this.visits.delete(visit);
     const nowMs = this.elapsedMs();
-    const loops = this.place.plan.loads[request.claim.load]?.shape.kind === 'users';
-    this.errands.add(
+    const loops = this.context.plan.loads[request.claim.load]?.shape.kind === 'users';
+    this.claims.add(
       { type: 'release', request: number },
-      nowMs + (loops ? restMs(nowMs - request.startMs, this.visits.size) : 0),
+      nowMs + (loops ? batchingPauseMs(nowMs - request.startMs, this.visits.size) : 0),
     );
     request.resolve(true);
   }

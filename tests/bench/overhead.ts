@@ -7,7 +7,7 @@ import { busload, unmeasured } from './tools.ts';
 
 const EMPTIED: Record<string, string> = {
   'notes.ts': 'export const drain = () => [], listen = () => {}, urlChangedAt = 0;',
-  'state-time.ts': 'export const date = () => ({ at: null, exact: true });',
+  'state-time.ts': 'export const timeOfState = () => ({ at: null, exact: true });',
 };
 
 async function bareAgent(): Promise<string> {

@@ -248,7 +248,7 @@ describe('before the load', () => {
   test("a test that spells out the app's address is refused when the run is aimed elsewhere", async () => {
     const spec = `test('a', ({ page }) => page.goto('https://live.example/survey'));`;
     const aim = async (baseURL: string, config?: string) =>
-      (await load(spec, config))[0].optionsAhead({ baseURL });
+      (await load(spec, config))[0].preopenOptions({ baseURL });
     const refusal = "it opens https://live.example, but the run's URL is http://localhost:3000";
     await expect(aim('http://localhost:3000')).rejects.toThrow(refusal);
     await expect(
@@ -279,6 +279,6 @@ describe('before the load', () => {
     ])
       expect(loader.warnings().join()).toContain(word);
     expect(first.baseURL).toBe('http://localhost:4119');
-    expect(() => first.optionsAhead({})).toThrow(/auth.json does not exist/);
+    expect(() => first.preopenOptions({})).toThrow(/auth.json does not exist/);
   });
 });

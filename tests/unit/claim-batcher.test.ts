@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { ClaimBatcher, restMs } from '../../runner/worker/claim-batcher.ts';
+import { ClaimBatcher, batchingPauseMs } from '../../runner/worker/claim-batcher.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -10,7 +10,7 @@ test.each([
   [500, 100, 10],
   [60_000, 5000, 20],
 ])('after a visit of %i ms among %i, a user rests %i ms', (lastVisitMs, visits, ms) => {
-  expect(restMs(lastVisitMs, visits)).toBe(ms);
+  expect(batchingPauseMs(lastVisitMs, visits)).toBe(ms);
 });
 
 test('errands keep their order, and leave together in time for the most urgent', () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { redactSource } from '../../runner/redaction/redact.ts';
-import { Evidence } from '../../runner/worker/evidence.ts';
+import { EvidenceStore } from '../../runner/worker/evidence.ts';
 import { Trail } from '../../runner/worker/trail.ts';
 import { readFileSync } from 'node:fs';
 
@@ -64,11 +64,11 @@ test('a long visit keeps its start and its end', () => {
 
 test('10,000 failures of many causes, and a run that only gets slower, stay within the cap', () => {
   const sent = [];
-  const evidence = new Evidence({ slice: { index: 0, of: 20 } }, (message) => sent.push(message));
+  const evidence = new EvidenceStore({ slice: { index: 0, of: 20 } }, (message) => sent.push(message));
   const screenshot = Buffer.alloc(100_000);
   for (let id = 1; id <= 10_000; id++) {
     const record = { id, startMs: id * 1000, durationMs: 1, waitedMs: id };
-    if (evidence.admits({ scenario: 's', step: null, message: `cause ${id % 200}`, location: null }))
+    if (evidence.tryReserve({ scenario: 's', step: null, message: `cause ${id % 200}`, location: null }))
       evidence.keep({ ...record }, { screenshot });
     evidence.keepSlow('crowd', id, () => record);
     evidence.flush(id * 1000, id === 10_000);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Phrases, stepName } from '../../runner/playwright/step-names.ts';
+import { SourceText, stepName } from '../../runner/playwright/step-names.ts';
 import { needsOf } from '../../runner/playwright/function-source.ts';
 
 test('the fixtures that a function wants are those that it reads when it is called', () => {
@@ -52,5 +52,5 @@ test.each([
   ['goto', { url: 'https://ada:pw@other.test/' }, 'goto other.test/'],
 ])('%s %j is the step "%s"', (method, params, name) => {
   const call = { kind: 'input', type: 'Frame', method, params } as any;
-  expect(stepName(call, 'http://app.test', new Phrases([SOURCE]), new Set(['hunter22']))).toBe(name);
+  expect(stepName(call, 'http://app.test', new SourceText([SOURCE]), new Set(['hunter22']))).toBe(name);
 });

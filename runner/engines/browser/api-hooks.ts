@@ -2,14 +2,14 @@
 import { readFileSync } from 'node:fs';
 import type { BrowserContext } from 'playwright';
 import { listenToContexts } from '../../api/playwright-internals.ts';
-import { currentSettings, type Call } from '../../api/playwright-settings.ts';
+import { currentSettings, type PlaywrightCall } from '../../api/playwright-settings.ts';
 import { now, stamp } from '../../core/clock.ts';
 import { beginActivity, never, scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
 import type { Activity } from '../../core/response.ts';
 import { TURK_HOSTS } from '../../core/hosts.ts';
 import type { Hosts, Plan } from '../../core/plan.ts';
-import { Driver } from './driver.ts';
-import type { ApiCall, Hooks } from './internals.ts';
+import { OperationDriver } from './driver.ts';
+import type { ApiCall, PlaywrightHooks } from './internals.ts';
 import { OPERATIONS } from './operations.ts';
 import type { PageClock } from './page-clock.ts';
 
@@ -21,7 +21,7 @@ const NAVIGATES = /^(goto|reload|goBack|goForward|setContent)$/;
 const WAITS = /^(expect|waitFor|fetch$)/;
 const OWN_WORK = /^(waitForTimeout|fetch)$/;
 const TYPES = /^(fill|type|press|accept|keyboard(Type|InsertText|Press))$/;
-const SETS_OFF = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
+const STARTS_INPUT_OR_NAVIGATION = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
 
 /** What measures one visit's calls of Playwright's API. */
 export interface ApiObserver {
@@ -60,7 +60,7 @@ export function observeContexts(): void {
   });
 }
 
-function asCall(call: ApiCall): Call {
+function asCall(call: ApiCall): PlaywrightCall {
   const { type, method, params } = call;
   const kind = kindOf(call);
   return {
@@ -91,7 +91,7 @@ function guardProxy(proxy: { bypass?: string }, { block, allow }: Hosts): void {
 }
 
 /** Tells the visit's meter of what a call types. */
-function tellTyped({ method, params }: ApiCall, { visit: { meter } }: Scope): void {
+function reportTyped({ method, params }: ApiCall, { visit: { meter } }: Scope): void {
   const { value, text, key, promptText } = params;
   const typed = TYPES.test(method) ? (value ?? text ?? promptText ?? key) : undefined;
   // A key with a name, such as Tab, ends a word.
@@ -99,7 +99,7 @@ function tellTyped({ method, params }: ApiCall, { visit: { meter } }: Scope): vo
   else if (ON_ELEMENT.test(method)) meter?.value('keyboard', '');
 }
 
-export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'>): Hooks {
+export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'>): PlaywrightHooks {
   const eventWaits = new Map<unknown, Activity>();
 
   /** Waits for events and URLs run wholly in Playwright's client, which only announces their start and end. */
@@ -115,7 +115,7 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
     }
   }
 
-  async function follow(
+  async function measureCall(
     call: ApiCall,
     send: () => Promise<unknown>,
     scope: Scope,
@@ -129,7 +129,7 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
       await clock.beforeNavigation();
       activity.actedAt = clock.acted(now(), false);
     }
-    tellTyped(call, scope);
+    reportTyped(call, scope);
     try {
       const result = await scopes.run({ ...scope, activity }, send);
       const read = (result as { value?: unknown } | undefined)?.value;
@@ -164,24 +164,24 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
       const sendMeasured = call.method === 'fetch' ? () => observer.request?.(call, send) ?? send() : send;
       const measure = (): Promise<unknown> => {
         if (visit.isOver) return never();
-        const following = follow(call, sendMeasured, scopes.getStore() ?? scope, clock).finally(() =>
-          clock.pendingCalls.delete(following),
+        const measuring = measureCall(call, sendMeasured, scopes.getStore() ?? scope, clock).finally(() =>
+          clock.pendingCalls.delete(measuring),
         );
-        clock.pendingCalls.add(following);
-        return following;
+        clock.pendingCalls.add(measuring);
+        return measuring;
       };
-      const around = currentSettings()?.around;
+      const around = currentSettings()?.interceptCall;
       return around && !visit.isOver ? around(asCall(call), measure) : measure();
     },
     operation(operation) {
       const scope = scopes.getStore();
       const clock = clockOf(scope);
-      const hasNoPurpose = !fastPath && scope?.steps.length === 0;
-      if (!scope?.activity || !clock || hasNoPurpose) return operation.original();
-      return new Driver(operation, scope.activity, clock, fastPath).run();
+      const needsNoAgent = !fastPath && scope?.steps.length === 0;
+      if (!scope?.activity || !clock || needsNoAgent) return operation.original();
+      return new OperationDriver(operation, scope.activity, clock, fastPath).run();
     },
     command(method, params) {
-      if (!SETS_OFF.test(method) || params?.type === 'keyUp') return;
+      if (!STARTS_INPUT_OR_NAVIGATION.test(method) || params?.type === 'keyUp') return;
       const scope = scopes.getStore();
       const clock = clockOf(scope);
       if (clock && scope?.activity && !scope.activity.ended)

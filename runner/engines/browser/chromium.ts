@@ -25,7 +25,7 @@ export interface Chromium {
  * page's blank first document to the app's, and no extra garbage collections while a user thinks. Chromium reads only
  * the last list of features, so Playwright's own are repeated.
  */
-export async function savingFlags(browserPath: string): Promise<string[]> {
+export async function economyFlags(browserPath: string): Promise<string[]> {
   const defaults = await defaultFlags(playwrightTest().chromium);
   const extended = (flag: string, feature: string): string[] =>
     defaults.filter((given) => given.startsWith(flag)).map((given) => `${given},${feature}`);
@@ -63,7 +63,8 @@ function hasRoomInSharedMemory(): boolean {
 function kill(pid: number): void {
   for (const target of pid > 1 ? [-pid, pid] : []) {
     try {
-      return void process.kill(target, 'SIGKILL');
+      process.kill(target, 'SIGKILL');
+      return;
     } catch {
       // There is no such group, or it has ended.
     }
@@ -79,7 +80,7 @@ async function launchOnce({ browserPath, tempDir, plan }: WorkerSetup): Promise<
       headless: !plan.headed,
       artifactsDir: join(folder, 'files'),
       env: { ...process.env, TMPDIR: folder },
-      args: ['--disable-quic', ...(await savingFlags(browserPath)), ...blockingFlags(plan.hosts)],
+      args: ['--disable-quic', ...(await economyFlags(browserPath)), ...blockingFlags(plan.hosts)],
       // Playwright assumes a container's tiny /dev/shm, and has shared memory put on disk instead.
       ignoreDefaultArgs: hasRoomInSharedMemory() ? ['--disable-dev-shm-usage'] : [],
       handleSIGINT: false,

@@ -32,7 +32,7 @@ export function createPresets(
       if (journey?.kind !== 'browser') continue;
       const id = presetId(scenarios, scenarioIndex, buildIndex);
       const runOptions = contextOptions(url, scenario);
-      const options = 'perform' in journey ? journey.optionsAhead(runOptions) : runOptions;
+      const options = 'perform' in journey ? journey.preopenOptions(runOptions) : runOptions;
       const alike = [...presets.values()].find((other) =>
         isDeepStrictEqual([other.options, other.scenario.network], [options, scenario.network]),
       );

@@ -3,10 +3,10 @@
 // Whatever fails, or is in doubt, goes to Playwright, so that verdicts and error messages stay its own.
 import { now, sleep } from '../../core/clock.ts';
 import type { Activity, Reached } from '../../core/response.ts';
-import type { Operation, World } from './internals.ts';
-import { OPERATIONS, type Reading } from './operations.ts';
+import type { FrameOperation, IsolatedWorld } from './internals.ts';
+import { OPERATIONS, type OperationPlan } from './operations.ts';
 import type { PageClock } from './page-clock.ts';
-import type { Deed, Goal, Point, Result } from './page/protocol.ts';
+import type { PageAction, Goal, Point, AgentResult } from './page/protocol.ts';
 
 /** The end of a timeout is left to Playwright, which needs a moment to learn why it fails. */
 const HANDOVER_MS = 400;
@@ -18,8 +18,8 @@ const RETRY_MS = 30;
 /** Playwright looks at least every 500 ms. If it took longer than this to agree, it was waiting for something else. */
 const AGREEMENT_MS = 800;
 
-interface Met {
-  world: World;
+interface MetGoal {
+  world: IsolatedWorld;
   reached: Reached;
   value: unknown;
   seenAt: number;
@@ -32,13 +32,13 @@ function wantsAbsence(goal: Goal): boolean {
 }
 
 /** One operation of one visit. */
-export class Driver {
+export class OperationDriver {
   private since: number;
   private waited = false;
   private isFinished = false;
 
   constructor(
-    private readonly operation: Operation,
+    private readonly operation: FrameOperation,
     private readonly activity: Activity,
     private readonly clock: PageClock,
     private readonly fastPath: boolean,
@@ -48,14 +48,16 @@ export class Driver {
 
   async run(): Promise<unknown> {
     const { operation } = this;
-    const reading = OPERATIONS[operation.method]?.(operation.args);
-    if (!reading) return operation.original();
-    const { goal, deed, options } = reading;
-    if (!this.fastPath || operation.hasHandlers) return this.alongside(goal);
+    const plan = OPERATIONS[operation.method]?.(operation.args);
+    if (!plan) return operation.original();
+    const { goal, fastAction, options } = plan;
+    if (!this.fastPath || operation.hasHandlers) return this.watchBesidePlaywright(goal);
     if (goal.kind === 'action')
-      return deed && operation.isPlain ? this.act({ ...reading, deed }, goal) : this.alongside(goal);
+      return fastAction && operation.isPlain
+        ? this.act({ ...plan, fastAction }, goal)
+        : this.watchBesidePlaywright(goal);
 
-    const met = await this.lead(goal);
+    const met = await this.waitInPage(goal);
     if (!met) return operation.original();
     const needsHandle = goal.kind === 'state' && !options.omitReturnValue;
     const result = operation.isPlain && !needsHandle ? null : await operation.original();
@@ -64,40 +66,44 @@ export class Driver {
   }
 
   /** Playwright does the work, while the agent watches for the time. */
-  private async alongside(goal: Goal): Promise<unknown> {
+  private async watchBesidePlaywright(goal: Goal): Promise<unknown> {
     const watching = this.watch(goal, () => !this.isFinished, false).catch(() => undefined);
     try {
       const result = await this.operation.original();
       const agreedAt = this.activity.actedAt ?? now();
-      this.clock.expect(watching.then((met) => met && this.accept(met, agreedAt)));
+      this.clock.addLateWatch(watching.then((met) => met && this.accept(met, agreedAt)));
       return result;
     } finally {
       this.isFinished = true;
     }
   }
 
-  private accept({ reached, seenAt }: Met, agreedAt: number): void {
+  private accept({ reached, seenAt }: MetGoal, agreedAt: number): void {
     const typesSlowly = this.operation.method === 'type';
     if (typesSlowly || agreedAt - seenAt < AGREEMENT_MS) this.activity.awaited = reached;
   }
 
   /** Waits in the page in Playwright's stead. Undefined means: over to Playwright. */
-  private lead(goal: Goal): Promise<Met | undefined> {
+  private waitInPage(goal: Goal): Promise<MetGoal | undefined> {
     const hasTime = (): boolean => this.operation.remainingMs() > HANDOVER_MS;
     return this.watch(goal, hasTime, true).catch(() => undefined);
   }
 
-  private async watch(goal: Goal, goesOn: () => boolean, leads: boolean): Promise<Met | undefined> {
+  private async watch(
+    goal: Goal,
+    shouldContinue: () => boolean,
+    replacesPlaywright: boolean,
+  ): Promise<MetGoal | undefined> {
     const { operation, clock } = this;
     const sliceMs = operation.isPlain ? SLICE_MS : FRAME_SLICE_MS;
-    while (goesOn()) {
-      if (leads) await operation.settled();
+    while (shouldContinue()) {
+      if (replacesPlaywright) await operation.settled();
       const located = await operation.race(operation.locate());
       if (located === null || (!located && wantsAbsence(goal))) return undefined;
-      let result: Result | undefined;
+      let result: AgentResult | undefined;
       if (located) {
         const { world, selector, strict } = located;
-        const budgetMs = Math.min(sliceMs, operation.remainingMs() - (leads ? HANDOVER_MS : 0));
+        const budgetMs = Math.min(sliceMs, operation.remainingMs() - (replacesPlaywright ? HANDOVER_MS : 0));
         const request = {
           kind: 'watch',
           selector,
@@ -111,34 +117,38 @@ export class Driver {
         result = await operation.race(clock.ask(world, request).catch(() => undefined));
         // Playwright believes nothing of a document that is being left. What was done to it stays done.
         const isStale =
-          leads && operation.isNavigating() && (goal.kind !== 'action' || goal.deed?.kind === 'click');
+          replacesPlaywright &&
+          operation.isNavigating() &&
+          (goal.kind !== 'action' || goal.fastAction?.kind === 'click');
         if (result?.status === 'met' && !isStale)
           return { world, reached: result.reached, value: result.value, seenAt: now() };
         if (result?.status === 'met' && goal.kind === 'action')
           this.release(world, false).catch(() => undefined);
       }
       if (result?.status === 'unsure') return undefined;
-      if (result?.status === 'waiting') [this.since, this.waited] = [result.checkedAt, true];
-      else if (!operation.isNavigating() || !leads) await operation.race(sleep(RETRY_MS));
+      if (result?.status === 'waiting') {
+        this.since = result.checkedAt;
+        this.waited = true;
+      } else if (!operation.isNavigating() || !replacesPlaywright) await operation.race(sleep(RETRY_MS));
     }
     return undefined;
   }
 
   private async act(
-    { deed, options }: Reading & { deed: Deed },
+    { fastAction, options }: OperationPlan & { fastAction: PageAction },
     goal: Goal & { kind: 'action' },
   ): Promise<unknown> {
     const { operation, activity } = this;
-    const met = await this.lead({ ...goal, deed });
-    if (!met) return this.alongside(goal);
+    const met = await this.waitInPage({ ...goal, fastAction });
+    if (!met) return this.watchBesidePlaywright(goal);
     activity.awaited = met.reached;
-    switch (deed.kind) {
+    switch (fastAction.kind) {
       case 'select':
         return met.value;
       case 'fill':
         if (met.value)
-          await (deed.value
-            ? operation.keyboard('insertText', deed.value)
+          await (fastAction.value
+            ? operation.keyboard('insertText', fastAction.value)
             : operation.keyboard('press', 'Delete'));
         return;
       case 'focus': {
@@ -149,19 +159,19 @@ export class Driver {
       }
       case 'click':
         // With no point, the box already is as it should be.
-        if (!met.value || (await this.click(met, deed.checked, !options.noWaitAfter))) return;
+        if (!met.value || (await this.click(met, fastAction.checked, !options.noWaitAfter))) return;
         activity.actedAt = activity.awaited = undefined;
-        return this.alongside(goal);
+        return this.watchBesidePlaywright(goal);
     }
   }
 
   /** False if something slid under the pointer, and the click was swallowed. */
-  private click({ world, value }: Met, checked: boolean | undefined, waits: boolean): Promise<boolean> {
+  private click({ world, value }: MetGoal, checked: boolean | undefined, waits: boolean): Promise<boolean> {
     const { operation } = this;
     return operation.withNavigation(checked === undefined && waits, async () => {
       await operation.click(value as Point);
       // A dialog or a navigation proves that the click landed, and may keep the page from answering.
-      const release = (): Promise<Result> => this.release(world, checked !== undefined);
+      const release = (): Promise<AgentResult> => this.release(world, checked !== undefined);
       const answer = checked === undefined ? operation.unlessStalled(release) : release();
       const result = await operation.race(answer.catch(() => undefined));
       if (!result) release().catch(() => undefined);
@@ -174,7 +184,7 @@ export class Driver {
     });
   }
 
-  private release(world: World, asksState: boolean): Promise<Result> {
+  private release(world: IsolatedWorld, asksState: boolean): Promise<AgentResult> {
     return this.clock.ask(world, { kind: 'release', asksState });
   }
 }

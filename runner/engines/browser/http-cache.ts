@@ -1,6 +1,6 @@
-import { wrap, type NetworkManager, type Session } from './server-side.ts';
+import { wrap, type NetworkManager, type CdpSession } from './server-side.ts';
 
-async function setCache(session: Session, manager: NetworkManager): Promise<void> {
+async function setCache(session: CdpSession, manager: NetworkManager): Promise<void> {
   const cacheDisabled = manager._userRequestInterceptionEnabled;
   if (manager._protocolRequestInterceptionEnabled)
     await session.send('Network.setCacheDisabled', { cacheDisabled }).catch(() => undefined);
@@ -11,7 +11,7 @@ async function setCache(session: Session, manager: NetworkManager): Promise<void
  * patches it, for the whole process, to do so only for the user's own routes.
  */
 export function keepCacheWithCredentials(sample: NetworkManager): void {
-  wrap<NetworkManager, [{ session: Session }]>(
+  wrap<NetworkManager, [{ session: CdpSession }]>(
     sample,
     '_updateProtocolRequestInterceptionForSession',
     (manager, [{ session }], update: () => Promise<void>) =>

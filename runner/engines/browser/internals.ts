@@ -4,9 +4,9 @@
 import type { BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../core/clock.ts';
 import { keepCacheWithCredentials } from './http-cache.ts';
-import { AGENT, type Point, type Reply, type Request, type WatchRequest } from './page/protocol.ts';
+import { AGENT, type Point, type AgentReply, type AgentRequest, type WatchRequest } from './page/protocol.ts';
 import {
-  livingSide,
+  serverSideIfAlive,
   serverSide,
   wrap,
   type ExecutionContext,
@@ -15,7 +15,7 @@ import {
   type ServerFrame,
   type ServerPage,
   type ServerRequests,
-  type Session,
+  type CdpSession,
 } from './server-side.ts';
 import { emitIfReleased, type CdpTaps } from './wiretap.ts';
 
@@ -34,8 +34,8 @@ export interface ApiCall {
 }
 
 /** One document's isolated world. */
-export interface World {
-  ask(request: Request): Promise<Reply & { sentAt: number }>;
+export interface IsolatedWorld {
+  ask(request: AgentRequest): Promise<AgentReply & { sentAt: number }>;
 }
 
 /** The process of a page, or of a frame from another site. */
@@ -49,13 +49,13 @@ export interface Renderer {
 }
 
 export interface Located {
-  world: World;
+  world: IsolatedWorld;
   selector: WatchRequest['selector'];
   strict: boolean;
 }
 
 /** An action or wait on a selector, inside Playwright's server, under its timeout and call log. */
-export interface Operation {
+export interface FrameOperation {
   method: string;
   /** The method's arguments after the selector. */
   args: unknown[];
@@ -81,32 +81,33 @@ export interface Operation {
   original(): Promise<unknown>;
 }
 
-export interface Hooks {
+export interface PlaywrightHooks {
   agentSource: string;
   /** The methods of Playwright's server-side frame that go to `operation`. */
   operations: string[];
   /** The running visit's own. Playwright has one for the whole process. */
   testIdAttribute(): string | undefined;
   call(call: ApiCall, send: () => Promise<unknown>): Promise<unknown>;
-  operation(operation: Operation): Promise<unknown>;
+  operation(operation: FrameOperation): Promise<unknown>;
   /** A CDP command is about to be sent. */
   command(method: string, params: Record<string, unknown> | undefined): void;
 }
 
 interface Evaluated {
-  result: { value?: Reply };
+  result: { value?: AgentReply };
   exceptionDetails?: { text: string; exception?: { description?: string } };
 }
 
 /** The bundle of page/agent.ts, once the hooks are installed. */
 let agentSource = '';
 
-function worldOf(context: ExecutionContext): World {
+function worldOf(context: ExecutionContext): IsolatedWorld {
   const { _client: session, _contextId: executionContextId } = context.delegate;
-  const call = async (request: Request): Promise<(Reply & { sentAt: number }) | undefined> => {
+  const call = async (request: AgentRequest): Promise<(AgentReply & { sentAt: number }) | undefined> => {
     // Playwright's own calls count as a gesture of the user's. A click is one anyway, and reading notes must not be.
     const isGesture =
-      request.kind === 'watch' && !(request.goal.kind === 'action' && request.goal.deed?.kind === 'click');
+      request.kind === 'watch' &&
+      !(request.goal.kind === 'action' && request.goal.fastAction?.kind === 'click');
     const receiver =
       request.kind === 'drain' || request.kind === 'think'
         ? { executionContextId }
@@ -141,10 +142,10 @@ function operationOf(
   method: string,
   all: unknown[],
   original: () => Promise<unknown>,
-): Operation {
-  const [progress, given, ...args] = all as [Progress, Selector | string | undefined, ...unknown[]];
+): FrameOperation {
+  const [progress, passed, ...args] = all as [Progress, Selector | string | undefined, ...unknown[]];
   const page = frame._page;
-  const target = typeof given === 'object' ? given : { selector: given ?? ':root', strict: true };
+  const target = typeof passed === 'object' ? passed : { selector: passed ?? ':root', strict: true };
   const hasHandlers = page._locatorHandlers.size > 0;
   const isUnreadable = target.scope || target.anyFrame || /any-frame|aria-ref/.test(target.selector);
   return {
@@ -194,7 +195,7 @@ function withTestIdAttribute(
 }
 
 /** Hooks into Playwright for the whole process. Any page serves to find its classes. */
-export function installHooks(sample: Page, hooks: Hooks, taps: CdpTaps): void {
+export function installHooks(sample: Page, hooks: PlaywrightHooks, taps: CdpTaps): void {
   const page = serverSide<ServerPage>(sample);
   agentSource = hooks.agentSource;
 
@@ -208,16 +209,16 @@ export function installHooks(sample: Page, hooks: Hooks, taps: CdpTaps): void {
         method,
         params: params as ApiCall['params'],
         internal: options.internal ?? false,
-        sibling: (name, given) => connection.sendMessageToServer(object, name, given, options),
+        sibling: (name, passed) => connection.sendMessageToServer(object, name, passed, options),
         requests() {
-          const server = livingSide<ServerRequests>(object);
+          const server = serverSideIfAlive<ServerRequests>(object);
           return {
             baseURL: server?._defaultOptions().baseURL,
             body: (uid) => server?.fetchResponses.get(uid),
           };
         },
         page() {
-          const server = livingSide<{ _page?: object }>(object);
+          const server = serverSideIfAlive<{ _page?: object }>(object);
           return object._type === 'Page' ? server : server?._page;
         },
       };
@@ -231,7 +232,7 @@ export function installHooks(sample: Page, hooks: Hooks, taps: CdpTaps): void {
       hooks.operation(operationOf(frame, method, args, original)),
     );
   }
-  wrap<Session, [string, ApiCall['params']?]>(
+  wrap<CdpSession, [string, ApiCall['params']?]>(
     page.delegate._mainFrameSession._client,
     'send',
     (session, [method, params], send) => {
@@ -271,11 +272,11 @@ export async function defaultFlags(chromium: BrowserType): Promise<string[]> {
 
 /** Also if that was before anyone could listen for it. */
 export function hasCrashed(page: Page): boolean {
-  return livingSide<ServerPage>(page)?._lifecycle === 'crashed';
+  return serverSideIfAlive<ServerPage>(page)?._lifecycle === 'crashed';
 }
 
 export function renderersOf(page: Page): Renderer[] {
-  const server = livingSide<ServerPage>(page);
+  const server = serverSideIfAlive<ServerPage>(page);
   if (!server || server.isClosedOrClosingOrCrashed()) return [];
   const { delegate, frameManager, browserContext } = server;
   return [...delegate._sessions].map(([id, { _client: session }]) => ({
@@ -288,12 +289,12 @@ export function renderersOf(page: Page): Renderer[] {
 }
 
 /** The worlds of a page's documents that can answer now. */
-export function worldsOf(page: Page): World[] {
-  return (livingSide<ServerPage>(page)?.frames() ?? []).flatMap((frame) => {
+export function worldsOf(page: Page): IsolatedWorld[] {
+  return (serverSideIfAlive<ServerPage>(page)?.frames() ?? []).flatMap((frame) => {
     const context = frame.existingContext('utility');
     if (!context) return [];
     return {
-      ask: (request: Request) =>
+      ask: (request: AgentRequest) =>
         frame.raceAgainstEvaluationStallingEvents(() => worldOf(context).ask(request)),
     };
   });

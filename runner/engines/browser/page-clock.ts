@@ -2,14 +2,14 @@ import { now, stamp, systemLeadMs, within } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Activity, Reached } from '../../core/response.ts';
 import type { CdpEvent } from './cdp-events.ts';
-import type { World } from './internals.ts';
+import type { IsolatedWorld } from './internals.ts';
 import {
   shiftNotes,
   shiftReply,
   shiftRequest,
   type Note,
-  type Request,
-  type Result,
+  type AgentRequest,
+  type AgentResult,
 } from './page/protocol.ts';
 
 /** The page's clock and ours differ by less than this. */
@@ -22,7 +22,7 @@ const LATE_WATCH_MS = 100;
 const MAX_NOTES = 2000;
 const MAX_DIALOGS = 100;
 
-type Timed = Exclude<Note, { kind: 'vitals' | 'task' }>;
+type TimedNote = Exclude<Note, { kind: 'vitals' | 'task' }>;
 
 /** What one visit's pages have said about when things happened, and how that corrects the driver's times. */
 export class PageClock {
@@ -34,8 +34,8 @@ export class PageClock {
   readonly navigationWaits = new WeakSet<Activity>();
   /** The journey's calls that have not returned. */
   readonly pendingCalls = new Set<Promise<unknown>>();
-  private notes: Timed[] = [];
-  private heardAt = 0;
+  private notes: TimedNote[] = [];
+  private lastReplyAt = 0;
   private hasNavigated = false;
   private readonly vitals = new Map<number, Extract<Note, { kind: 'vitals' }>>();
   /** An open dialog halts its page until the user answers, so that time is the user's. */
@@ -46,7 +46,7 @@ export class PageClock {
 
   constructor(
     private readonly meter: Meter,
-    private readonly worlds: () => World[],
+    private readonly worlds: () => IsolatedWorld[],
   ) {}
 
   acted(at: number, isInput: boolean): number {
@@ -75,22 +75,22 @@ export class PageClock {
     for (const world of this.worlds()) this.ask(world, request).catch(() => undefined);
   }
 
-  async ask(world: World, request: Request): Promise<Result> {
+  async ask(world: IsolatedWorld, request: AgentRequest): Promise<AgentResult> {
     if (request.kind === 'watch') this.thinksUntil = 0;
     const { sentAt, ...reply } = await world.ask(shiftRequest(request, systemLeadMs()));
     const { result, receivedAt, notes } = shiftReply(reply, -systemLeadMs(reply.receivedAt));
     this.meter.time('generator.delay', { name: 'page' }, receivedAt - sentAt);
-    this.keep(notes);
-    if (request.kind !== 'drain' && request.kind !== 'think') this.heardAt = now();
+    this.keepNotes(notes);
+    if (request.kind !== 'drain' && request.kind !== 'think') this.lastReplyAt = now();
     return result;
   }
 
   /** Takes the notes of a document that is leaving. */
   hear(notes: Note[]): void {
-    this.keep(shiftNotes(notes, -systemLeadMs()));
+    this.keepNotes(shiftNotes(notes, -systemLeadMs()));
   }
 
-  private keep(notes: Note[]): void {
+  private keepNotes(notes: Note[]): void {
     for (const note of notes) {
       if (note.kind === 'vitals') this.vitals.set(note.document, note);
       else if (note.kind === 'task') this.meter.busy(note.at, note.at + note.ms);
@@ -100,7 +100,7 @@ export class PageClock {
   }
 
   /** The agent may say when a state came a moment after Playwright has seen it. */
-  expect(watch: Promise<unknown>): void {
+  addLateWatch(watch: Promise<unknown>): void {
     this.lateWatches.add(watch);
     void watch.finally(() => this.lateWatches.delete(watch));
     setTimeout(() => this.lateWatches.delete(watch), LATE_WATCH_MS).unref();
@@ -125,8 +125,13 @@ export class PageClock {
     const open = activities.filter(
       (one) => one.ended && (one.actedAt !== undefined || this.navigationWaits.has(one)),
     );
-    const isUntold = (one: Activity): boolean => !this.settled.has(one) && !this.correct({ ...one }, one);
-    if (open.some((one) => isUntold(one) || (one.kind !== 'input' && (one.ended?.at ?? 0) > this.heardAt)))
+    const lacksPageTimes = (one: Activity): boolean =>
+      !this.settled.has(one) && !this.correct({ ...one }, one);
+    if (
+      open.some(
+        (one) => lacksPageTimes(one) || (one.kind !== 'input' && (one.ended?.at ?? 0) > this.lastReplyAt),
+      )
+    )
       await this.drain(false);
     for (const activity of open) {
       if (!this.settled.has(activity)) this.correct(activity, activity);
@@ -155,14 +160,14 @@ export class PageClock {
   /** Writes the page's times for `activity` into `into`. False if the page has not told of it. */
   private correct(into: Activity, activity: Activity): boolean {
     const endedAt = activity.ended?.at ?? now();
-    const between = (kind: Timed['kind'], from: number): Timed[] =>
+    const between = (kind: TimedNote['kind'], from: number): TimedNote[] =>
       this.notes.filter(
         (note) => note.kind === kind && note.at >= from - SKEW_MS && note.at <= endedAt + SKEW_MS,
       );
     const lastMilestone = (from: number): Reached | undefined => {
       const all = between('milestone', from);
       const top = all.filter((note) => 'top' in note && note.top);
-      const recent = (notes: Timed[]): number | undefined => {
+      const recent = (notes: TimedNote[]): number | undefined => {
         const at = Math.max(...notes.map((note) => note.at));
         return notes.length > 0 && endedAt - Math.max(at, activity.began.at) < MILESTONE_MS ? at : undefined;
       };
@@ -182,7 +187,8 @@ export class PageClock {
     const inputs = activity.isScripted
       ? between('input', Math.max(activity.began.at, activity.awaited?.at ?? 0))
       : trusted;
-    const [first, last] = [inputs[0], inputs.at(-1)];
+    const first = inputs[0];
+    const last = inputs.at(-1);
     if (!first || last?.kind !== 'input') return false;
     into.actedAt = Math.min(first.at, endedAt);
     const navigated = between('document', first.at).length > 0 ? lastMilestone(first.at) : undefined;

@@ -1,7 +1,7 @@
 import type { BrowserContext, Page } from 'playwright';
 import { within } from '../../core/clock.ts';
 import { renderersOf, type Renderer } from './internals.ts';
-import { HUNG_SECONDS, patientSeconds, PULSE_MS, staysSilent } from './hangs.ts';
+import { HUNG_SECONDS, idleHangSeconds, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
 
 const STOP_MS = 1000;
 
@@ -14,12 +14,12 @@ export interface WatchdogHost {
 /** Watches one visit's pages for a crash or a hang. Either looks to the journey like an app that does not answer. */
 export class PageWatchdog {
   private readonly contexts = new Set<BrowserContext>();
-  private readonly pulse: NodeJS.Timeout;
-  private isAsking = false;
+  private readonly pingTimer: NodeJS.Timeout;
+  private isPinging = false;
   private isClosed = false;
 
-  constructor(private readonly ward: WatchdogHost) {
-    this.pulse = setInterval(() => void this.takePulse(), PULSE_MS).unref();
+  constructor(private readonly host: WatchdogHost) {
+    this.pingTimer = setInterval(() => void this.pingPages(), PING_INTERVAL_MS).unref();
   }
 
   watch(context: BrowserContext): void {
@@ -32,22 +32,22 @@ export class PageWatchdog {
    * it navigates, so `beforeStopping` allows its navigation to be stopped.
    */
   async examine(beforeStopping?: () => void): Promise<void> {
-    await this.ward.examineBrowser(HUNG_SECONDS);
-    const silences = this.renderers().map(async (renderer) => {
+    await this.host.examineBrowser(HUNG_SECONDS);
+    const answers = this.renderers().map(async (renderer) => {
       const navigation = renderer.navigation();
       if (navigation && !beforeStopping) return false;
       if (navigation) {
         beforeStopping?.();
         await within(STOP_MS, Promise.allSettled([renderer.stopLoading()]));
       }
-      return this.hangs(renderer, HUNG_SECONDS, navigation);
+      return this.isHung(renderer, HUNG_SECONDS, navigation);
     });
-    await this.conclude((await Promise.all(silences)).includes(true), HUNG_SECONDS);
+    await this.conclude((await Promise.all(answers)).includes(true), HUNG_SECONDS);
   }
 
   close(): void {
     this.isClosed = true;
-    clearInterval(this.pulse);
+    clearInterval(this.pingTimer);
     for (const context of this.contexts) context.off('page', this.watchPage);
   }
 
@@ -57,35 +57,35 @@ export class PageWatchdog {
     );
   };
 
-  private async takePulse(): Promise<void> {
-    if (this.isAsking) return;
-    this.isAsking = true;
-    const seconds = patientSeconds(this.ward.waitTimeoutMs);
-    const silences = await Promise.all(this.renderers().map((renderer) => this.hangs(renderer, seconds)));
-    if (silences.includes(true)) await this.conclude(true, seconds);
-    this.isAsking = false;
+  private async pingPages(): Promise<void> {
+    if (this.isPinging) return;
+    this.isPinging = true;
+    const seconds = idleHangSeconds(this.host.waitTimeoutMs);
+    const answers = await Promise.all(this.renderers().map((renderer) => this.isHung(renderer, seconds)));
+    if (answers.includes(true)) await this.conclude(true, seconds);
+    this.isPinging = false;
   }
 
   private renderers(): Renderer[] {
     return [...this.contexts].flatMap((context) => context.pages().flatMap(renderersOf));
   }
 
-  private async hangs(renderer: Renderer, seconds: number, stopped?: object): Promise<boolean> {
+  private async isHung(renderer: Renderer, seconds: number, stopped?: object): Promise<boolean> {
     const isExcused = (): boolean =>
       this.isClosed || renderer.hasDialog() || (renderer.navigation() ?? stopped) !== stopped;
-    return !isExcused() && staysSilent(renderer.ping(), seconds, isExcused);
+    return !isExcused() && getsNoAnswer(renderer.ping(), seconds, isExcused);
   }
 
   /** A page is silent also when its browser is. And word of a crash comes before the browser's answer. */
-  private async conclude(isSilent: boolean, seconds: number): Promise<void> {
-    await this.ward.examineBrowser(HUNG_SECONDS);
-    if (isSilent)
+  private async conclude(hasHung: boolean, seconds: number): Promise<void> {
+    await this.host.examineBrowser(HUNG_SECONDS);
+    if (hasHung)
       this.lose(
         `A page hung for ${seconds} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`,
       );
   }
 
   private lose(message: string): void {
-    if (!this.isClosed) this.ward.lost(message);
+    if (!this.isClosed) this.host.lost(message);
   }
 }

@@ -1,5 +1,5 @@
 import type { Profile, StorageState } from './profile.ts';
-import { HUNG_SECONDS, staysSilent } from './hangs.ts';
+import { HUNG_SECONDS, getsNoAnswer } from './hangs.ts';
 
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
 const REFILL_MS = 400;
@@ -14,31 +14,31 @@ export class Profiles {
   private isClosed = false;
 
   constructor(
-    scenarios: number,
-    private readonly create: (scenario: number, state?: StorageState) => Promise<Profile>,
+    presetCount: number,
+    private readonly create: (presetId: number, state?: StorageState) => Promise<Profile>,
   ) {
-    this.spares = Array.from({ length: scenarios }, () => []);
+    this.spares = Array.from({ length: presetCount }, () => []);
   }
 
   /** Rejects if the scenario's options make no context. */
-  async prepare(scenario: number, count: number): Promise<void> {
-    const made = Array.from({ length: count }, () => this.create(scenario));
-    this.spares[scenario]?.push(...made.map((profile) => profile.catch(() => undefined)));
+  async prepare(presetId: number, count: number): Promise<void> {
+    const made = Array.from({ length: count }, () => this.create(presetId));
+    this.spares[presetId]?.push(...made.map((profile) => profile.catch(() => undefined)));
     await Promise.all(made);
   }
 
-  async fresh(scenario: number, state: StorageState | undefined): Promise<Profile> {
-    if (state) return this.create(scenario, state);
-    const spares = this.spares[scenario] ?? [];
+  async fresh(presetId: number, state: StorageState | undefined): Promise<Profile> {
+    if (state) return this.create(presetId, state);
+    const spares = this.spares[presetId] ?? [];
     const taken = spares.shift();
     setTimeout(() => {
-      if (!this.isClosed && spares.length < SPARES) spares.push(this.create(scenario).catch(() => undefined));
+      if (!this.isClosed && spares.length < SPARES) spares.push(this.create(presetId).catch(() => undefined));
     }, REFILL_MS).unref();
     // A page whose process dies while it is being opened may never come.
-    const spare = taken && !(await staysSilent(taken, HUNG_SECONDS)) ? await taken : undefined;
+    const spare = taken && !(await getsNoAnswer(taken, HUNG_SECONDS)) ? await taken : undefined;
     if (spare?.isUsable && !spare.page.isClosed()) return spare;
     taken?.then((unfit) => unfit?.context.close()).catch(() => undefined);
-    return this.create(scenario);
+    return this.create(presetId);
   }
 
   async used(owner: string): Promise<Profile | undefined> {

@@ -19,7 +19,7 @@ async function tryHooks(browser: Browser, page: Page, taps: CdpTaps): Promise<vo
   const clock = new PageClock({ time: ignore, input: ignore, busy: ignore } as unknown as Meter, () =>
     worldsOf(page),
   );
-  const visit: BrowserVisit = { isOver: false, blame: ignore, apiObserver: { clock } };
+  const visit: BrowserVisit = { isOver: false, failUnawaited: ignore, apiObserver: { clock } };
   const context = await browser.newContext();
   taps.listen(context, { attached: () => (isTapped = true), event: () => undefined });
   await Promise.all([

@@ -6,17 +6,17 @@ export interface Cdp {
   send<Result = unknown>(method: string, params?: object): Promise<Result>;
 }
 
-export interface Session extends Cdp {
+export interface CdpSession extends Cdp {
   _connection: { _transport: { _pipeWrite: Writable } };
   emit(method: unknown, params: object): boolean;
-  createChildSession(id: string): Session;
+  createChildSession(id: string): CdpSession;
 }
 export interface Progress {
   deadline: number;
   race<Value>(promise: Promise<Value>): Promise<Value>;
 }
 export interface ExecutionContext {
-  delegate: { _client: Session; _contextId: number };
+  delegate: { _client: CdpSession; _contextId: number };
   injectedScript(): Promise<{ _objectId: string }>;
 }
 export interface Selector {
@@ -52,9 +52,9 @@ export interface ServerPage {
   delegate: {
     utilityWorldName: string;
     _networkManager: NetworkManager;
-    _mainFrameSession: { _client: Session };
+    _mainFrameSession: { _client: CdpSession };
     /** By the id of their outermost frame. */
-    _sessions: Map<string, { _client: Session }>;
+    _sessions: Map<string, { _client: CdpSession }>;
   };
   _locatorHandlers: Map<unknown, unknown>;
   frameManager: {
@@ -82,10 +82,10 @@ export interface NetworkManager {
   _serviceWorker: { browserContext: object } | null;
   _userRequestInterceptionEnabled: boolean;
   _protocolRequestInterceptionEnabled: boolean;
-  _sessions: Map<Session, unknown>;
+  _sessions: Map<CdpSession, unknown>;
 }
 export interface ServerBrowser {
-  _session: Session;
+  _session: CdpSession;
   _contexts: Map<string, object>;
 }
 interface Client {
@@ -101,7 +101,7 @@ export function serverSide<Server>(client: object): Server {
 }
 
 /** The server forgets an object a moment before the client hears that it is gone. */
-export function livingSide<Server>(client: object): Server | undefined {
+export function serverSideIfAlive<Server>(client: object): Server | undefined {
   try {
     return serverSide<Server>(client);
   } catch {

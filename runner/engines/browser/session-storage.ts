@@ -15,8 +15,8 @@ export async function readSessionStorage(page: Page): Promise<SessionStorage> {
 }
 
 /** Each origin gets its entries once, so that a sign-out lasts. */
-export async function restoreSessionStorage(page: Page, sessions: SessionStorage): Promise<void> {
-  for (const [origin, entries] of Object.entries(sessions)) {
+export async function restoreSessionStorage(page: Page, stored: SessionStorage): Promise<void> {
+  for (const [origin, entries] of Object.entries(stored)) {
     const script = await page.addInitScript(
       (given) => {
         if (location.origin !== given.origin || sessionStorage.length > 0) return;

@@ -2,7 +2,7 @@ import type { Browser } from 'playwright';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { EngineReports } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
-import { patientSeconds, PULSE_MS, staysSilent } from './hangs.ts';
+import { idleHangSeconds, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
 
 const DIED = 'A browser died, and its visits were interrupted. Is the machine out of memory?';
 
@@ -10,16 +10,19 @@ const DIED = 'A browser died, and its visits were interrupted. Is the machine ou
 export class BrowserSupervisor {
   private starting: Promise<Chromium> | undefined;
   private current: Chromium | undefined;
-  private readonly pulse: NodeJS.Timeout;
-  private readonly waiting = new Set<(error: Error) => void>();
-  private readonly leaving = new Set<Promise<void>>();
+  private readonly pingTimer: NodeJS.Timeout;
+  private readonly rejectOnLoss = new Set<(error: Error) => void>();
+  private readonly closing = new Set<Promise<void>>();
 
   constructor(
     private readonly workerSetup: WorkerSetup,
     private readonly reports: Pick<EngineReports, 'browser' | 'lost'>,
   ) {
-    const seconds = patientSeconds(workerSetup.plan.waitTimeoutMs);
-    this.pulse = setInterval(() => void this.examine(this.current?.browser, seconds), PULSE_MS).unref();
+    const seconds = idleHangSeconds(workerSetup.plan.waitTimeoutMs);
+    this.pingTimer = setInterval(
+      () => void this.examine(this.current?.browser, seconds),
+      PING_INTERVAL_MS,
+    ).unref();
   }
 
   running(): Promise<Chromium> {
@@ -40,8 +43,8 @@ export class BrowserSupervisor {
   /** Playwright never ends some calls, such as `newPage`, if the browser dies in the middle. */
   unlessLost<Value>(work: Promise<Value>): Promise<Value> {
     return new Promise((resolve, reject) => {
-      this.waiting.add(reject);
-      void work.then(resolve, reject).then(() => this.waiting.delete(reject));
+      this.rejectOnLoss.add(reject);
+      void work.then(resolve, reject).then(() => this.rejectOnLoss.delete(reject));
     });
   }
 
@@ -49,16 +52,16 @@ export class BrowserSupervisor {
   async examine(browser: Browser | undefined, seconds: number): Promise<void> {
     const chromium = this.current;
     if (!chromium || chromium.browser !== browser) return;
-    const question = chromium.ping().catch(() => this.lose(chromium, DIED));
-    if (await staysSilent(question, seconds, () => chromium !== this.current))
+    const ping = chromium.ping().catch(() => this.lose(chromium, DIED));
+    if (await getsNoAnswer(ping, seconds, () => chromium !== this.current))
       this.lose(chromium, `A browser hung for ${seconds} s and was ended, so its visits were interrupted.`);
   }
 
   async close(): Promise<void> {
-    clearInterval(this.pulse);
+    clearInterval(this.pingTimer);
     const chromium = await this.starting?.catch(() => undefined);
     this.current = undefined;
-    await Promise.allSettled([chromium?.close(), ...this.leaving]);
+    await Promise.allSettled([chromium?.close(), ...this.closing]);
     if (chromium) this.reports.browser(chromium.pid, false);
   }
 
@@ -68,10 +71,10 @@ export class BrowserSupervisor {
     chromium.kill();
     this.reports.browser(chromium.pid, false);
     this.reports.lost(message);
-    for (const reject of this.waiting) reject(new Error(message));
-    this.waiting.clear();
-    const leaving = chromium.close().catch(() => undefined);
-    this.leaving.add(leaving);
-    void leaving.then(() => this.leaving.delete(leaving));
+    for (const reject of this.rejectOnLoss) reject(new Error(message));
+    this.rejectOnLoss.clear();
+    const closing = chromium.close().catch(() => undefined);
+    this.closing.add(closing);
+    void closing.then(() => this.closing.delete(closing));
   }
 }

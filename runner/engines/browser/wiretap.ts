@@ -2,14 +2,14 @@
 import type { Browser, BrowserContext } from 'playwright';
 import { BINDING } from './page/protocol.ts';
 import {
-  livingSide,
+  serverSideIfAlive,
   serverSide,
   wrap,
   type Cdp,
   type NetworkManager,
   type ServerBrowser,
   type ServerPage,
-  type Session,
+  type CdpSession,
 } from './server-side.ts';
 
 /** A CDP connection to a page, to a frame in another process, or to a worker. */
@@ -33,7 +33,7 @@ interface AttachedToTarget {
 
 const RELEASES = /^Fetch\.(continue|fulfill|fail)Request$/;
 
-function tapSession(session: Session, target: Omit<Target, 'send'>, listener: CdpListener): Target {
+function tapSession(session: CdpSession, target: Omit<Target, 'send'>, listener: CdpListener): Target {
   const tapped: Target = { ...target, send: (method, params) => session.send(method, params) };
   const emit = session.emit.bind(session);
   session.emit = (method, params: { name?: string }) => {
@@ -45,7 +45,7 @@ function tapSession(session: Session, target: Omit<Target, 'send'>, listener: Cd
 }
 
 /** Has the agent run in each document that the target loads, in Playwright's isolated world. */
-function addAgent(session: Session, page: ServerPage, agentSource: string): void {
+function addAgent(session: CdpSession, page: ServerPage, agentSource: string): void {
   const worldName = page.delegate.utilityWorldName;
   const source = `if (location.href !== 'about:blank') { ${agentSource} }`;
   const ignore = (): void => undefined;
@@ -55,7 +55,7 @@ function addAgent(session: Session, page: ServerPage, agentSource: string): void
 
 /** Emits an event for a command that lets an intercepted request go on, or answers it. Chromium has none. */
 export function emitIfReleased(
-  session: Session,
+  session: CdpSession,
   method: string,
   params: Record<string, unknown> | undefined,
 ): void {
@@ -75,7 +75,7 @@ export class CdpTaps {
   /** Patches Playwright for the whole process. `samplePage` serves to find its classes. */
   install(samplePage: ServerPage, agentSource: string): void {
     // Every target passes through here while it is still paused.
-    wrap<NetworkManager, [Session, unknown, boolean?]>(
+    wrap<NetworkManager, [CdpSession, unknown, boolean?]>(
       samplePage.delegate._networkManager,
       'addSession',
       ({ _page: page, _serviceWorker }, [session, workerFrame, isMain], add) => {
@@ -99,7 +99,7 @@ export class CdpTaps {
 
   /** Playwright detaches from a shared worker at once, so its requests and sockets would go unseen. Safe to repeat. */
   includeSharedWorkers(browser: Browser): void {
-    const server = browser === this.browser ? undefined : livingSide<ServerBrowser>(browser);
+    const server = browser === this.browser ? undefined : serverSideIfAlive<ServerBrowser>(browser);
     if (!server) return;
     this.browser = browser;
     const { _session: root, _contexts: contexts } = server;

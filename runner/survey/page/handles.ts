@@ -21,7 +21,7 @@ function takesClicks(element: Element): boolean {
 }
 
 /** What a person clicks for a control: itself, or what is drawn in its place. Undefined if nothing shows. */
-export function faceOf(control: Element): Element | undefined {
+export function clickableOf(control: Element): Element | undefined {
   if (control.matches('[type=radio], [type=checkbox]')) {
     const labels = labelsOf(control).filter(hasRoom);
     // A label around it takes the click whatever is drawn over the control.

@@ -42,7 +42,8 @@ function wordsBeside(element: Element, side: 'before' | 'after', levels: number)
 }
 
 function columnHeading(control: Element): string {
-  const [cell, table] = [closest(control, CELL), closest(control, TABLE)];
+  const cell = closest(control, CELL);
+  const table = closest(control, TABLE);
   const cells = [...(cell?.parentElement?.children ?? [])];
   const heading = table?.querySelector('thead tr:last-child') ?? table?.querySelector(ROW);
   if (!cell || !heading || holdsField(heading)) return '';
@@ -72,7 +73,8 @@ function groupName(group: Element | null): string {
 function rowText(controls: Element[]): string {
   const [first] = controls as [Element];
   const row = closest(first, ROW);
-  const [table, heading] = [closest(row, TABLE), row?.firstElementChild];
+  const table = closest(row, TABLE);
+  const heading = row?.firstElementChild;
   if (!row || !table || !heading || holdsField(heading) || !controls.every((one) => contains(row, one)))
     return '';
   const title = groupName(table) || groupName(closest(table, GROUP)) || wordsBeside(table, 'before', 3);

@@ -10,7 +10,7 @@ export interface Choice {
   isRequired: boolean;
 }
 
-interface Asked {
+interface QuestionBase {
   /** Of its first control. */
   id: number;
   text: string;
@@ -20,10 +20,10 @@ interface Asked {
   showsState: boolean;
   isAnswered: boolean;
   /** What the browser's own validation says against the answer. */
-  objection: string;
+  validationMessage: string;
 }
 
-export interface ChoiceQuestion extends Asked {
+export interface ChoiceQuestion extends QuestionBase {
   kind: 'one' | 'many' | 'select';
   choices: Choice[];
   /** For a `<select>`: whether its options stand on the page, and not in a pop-up. */
@@ -31,7 +31,7 @@ export interface ChoiceQuestion extends Asked {
   isMultiple?: boolean;
 }
 
-export interface ToggleQuestion extends Asked {
+export interface ToggleQuestion extends QuestionBase {
   kind: 'toggle';
   /** A switch may be on or off. A box that stands alone mostly asks for consent. */
   isSwitch: boolean;
@@ -39,13 +39,13 @@ export interface ToggleQuestion extends Asked {
   isOn: boolean | null;
 }
 
-export interface DropdownQuestion extends Asked {
+export interface DropdownQuestion extends QuestionBase {
   kind: 'dropdown';
   isEditable: boolean;
   isOpen: boolean;
 }
 
-export interface SliderQuestion extends Asked {
+export interface SliderQuestion extends QuestionBase {
   kind: 'slider';
   min: number;
   max: number;
@@ -55,7 +55,7 @@ export interface SliderQuestion extends Asked {
   hasTrack: boolean;
 }
 
-export interface TextQuestion extends Asked {
+export interface TextQuestion extends QuestionBase {
   kind: 'text';
   /** An `<input>`'s type, or `textarea`. */
   type: string;
@@ -69,7 +69,7 @@ export interface TextQuestion extends Asked {
   isRequired: boolean;
 }
 
-export type Found = ChoiceQuestion | ToggleQuestion | DropdownQuestion | SliderQuestion | TextQuestion;
+export type PageQuestion = ChoiceQuestion | ToggleQuestion | DropdownQuestion | SliderQuestion | TextQuestion;
 
 export interface Button {
   id: number;
@@ -81,8 +81,8 @@ export interface Button {
 }
 
 /** One document, at one moment. */
-export interface Sight {
-  questions: Found[];
+export interface DocumentState {
+  questions: PageQuestion[];
   buttons: Button[];
   /** Its visible text, without alerts and other live regions. */
   lines: string[];
@@ -99,12 +99,12 @@ export interface Sight {
 }
 
 /** Where to point at a control. */
-export interface Aim {
+export interface ClickTarget {
   selector: string;
   position?: { x: number; y: number };
 }
 
-export interface AimRequest {
+export interface TargetRequest {
   id: number;
   /** The control itself, and not what is drawn in its place. */
   forKeys?: boolean;
@@ -116,17 +116,17 @@ export interface AimRequest {
   keepsFollowing?: boolean;
 }
 
-export interface Reader {
-  look(): Sight;
+export interface DocumentReader {
+  look(): DocumentState;
 
   /** The sights that differ from the last one told, oldest first. With none, it waits for one for `budgetMs`. */
-  changes(budgetMs: number): Promise<Sight[]>;
+  changes(budgetMs: number): Promise<DocumentState[]>;
   /** From now until the next `look`, every change is looked at as it happens, and kept for `changes`. */
-  follow(): Sight;
+  follow(): DocumentState;
   /** Null if the control has left the page. */
-  aim(request: AimRequest): Aim | null;
+  aim(request: TargetRequest): ClickTarget | null;
   /** The options that a custom drop-down shows now. */
   options(id: number): { choices: Choice[]; isMultiple: boolean };
   /** Scrolls to `reveal`, and follows once the page has stood still for `calmMs`, or after `budgetMs`. */
-  calm(request: { reveal?: number; calmMs: number; budgetMs: number }): Promise<Sight>;
+  calm(request: { reveal?: number; calmMs: number; budgetMs: number }): Promise<DocumentState>;
 }

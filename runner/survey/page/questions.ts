@@ -1,9 +1,9 @@
 // Sorts a page's controls into questions.
 import { closest, contains, hasRoom, isEnabled, parentOf, referredTo, textOf, tidy } from './dom.ts';
-import { faceOf, idOf } from './handles.ts';
+import { clickableOf, idOf } from './handles.ts';
 import { choiceLabel, choicesText, fieldText, GROUP, ROW } from './labels.ts';
-import type { Choice, ChoiceQuestion, Found } from './protocol.ts';
-import { isBeside } from './scan.ts';
+import type { Choice, ChoiceQuestion, PageQuestion } from './protocol.ts';
+import { isOutsideSurvey } from './scan.ts';
 
 const RADIO = '[type=radio], [role=radio], [aria-pressed]';
 const BOX = '[type=checkbox], [role=checkbox], [role=switch]';
@@ -43,28 +43,35 @@ export function choiceOf(control: Element): Choice {
   };
 }
 
-function asked(
+function questionBase(
   control: Element,
   text: string,
-): Pick<Found, 'id' | 'text' | 'name' | 'objection' | 'showsState'> {
-  const objection = isValidated(control) ? ((control as HTMLInputElement).validationMessage ?? '') : '';
+): Pick<PageQuestion, 'id' | 'text' | 'name' | 'validationMessage' | 'showsState'> {
+  const validationMessage = isValidated(control)
+    ? ((control as HTMLInputElement).validationMessage ?? '')
+    : '';
   return {
     id: idOf(control),
     text: text.replace(/\s*\*$/, ''),
     name: nameOf(control),
-    objection,
+    validationMessage,
     showsState: true,
   };
 }
 
-function among(
+function choiceQuestion(
   kind: ChoiceQuestion['kind'],
   owner: Element,
   text: string,
   controls: Element[],
 ): ChoiceQuestion {
   const choices = controls.map(choiceOf);
-  return { ...asked(owner, text), kind, choices, isAnswered: choices.some(({ isChosen }) => isChosen) };
+  return {
+    ...questionBase(owner, text),
+    kind,
+    choices,
+    isAnswered: choices.some(({ isChosen }) => isChosen),
+  };
 }
 
 function numberIn(control: Element, attributes: string[], otherwise: number): number {
@@ -73,12 +80,12 @@ function numberIn(control: Element, attributes: string[], otherwise: number): nu
 }
 
 /** A control that is a question by itself. */
-function single(field: Element): Found | undefined {
-  const base = asked(field, fieldText(field, field.matches(BOX)));
+function singleQuestion(field: Element): PageQuestion | undefined {
+  const base = questionBase(field, fieldText(field, field.matches(BOX)));
   if (field instanceof HTMLSelectElement) {
     const isList = field.multiple || field.size > 1;
     const options = [...field.options].filter((option) => !option.hidden);
-    return { ...among('select', field, base.text, options), isList, isMultiple: field.multiple };
+    return { ...choiceQuestion('select', field, base.text, options), isList, isMultiple: field.multiple };
   }
   if (field.matches(BOX)) {
     const state = field.matches(':indeterminate, [aria-checked=mixed]') ? null : isOn(field);
@@ -103,7 +110,12 @@ function single(field: Element): Found | undefined {
   }
   if (field.matches('[role=listbox]')) {
     const options = [...field.querySelectorAll('[role=option]')].filter(hasRoom);
-    return among(field.matches('[aria-multiselectable=true]') ? 'many' : 'one', field, base.text, options);
+    return choiceQuestion(
+      field.matches('[aria-multiselectable=true]') ? 'many' : 'one',
+      field,
+      base.text,
+      options,
+    );
   }
   if (field.matches('[type=range], [role=slider]')) {
     if (PLAYER.test(field.getAttribute('aria-label') ?? '') && document.querySelector('video, audio'))
@@ -127,10 +139,8 @@ function single(field: Element): Found | undefined {
     };
   }
   const input = field as HTMLInputElement;
-  const [type, hint] = [
-    field instanceof HTMLInputElement ? input.type : 'textarea',
-    (name: string): string => field.getAttribute(name) ?? '',
-  ];
+  const type = field instanceof HTMLInputElement ? input.type : 'textarea';
+  const hint = (name: string): string => field.getAttribute(name) ?? '';
   const isSearch = SEARCH.test(base.name) || /^search\b/i.test(base.text);
   if (isSearch && type !== 'textarea' && !/\?$/.test(base.text)) return undefined;
   return {
@@ -149,7 +159,7 @@ function single(field: Element): Found | undefined {
 }
 
 /** Radios and boxes that belong together, by their name or else by what holds them. */
-function sets(controls: Element[]): Element[][] {
+function groupControls(controls: Element[]): Element[][] {
   const byKey = new Map<string, Element[]>();
   const scopeOf = (control: Element): number => {
     const root = control.getRootNode();
@@ -175,7 +185,7 @@ function sets(controls: Element[]): Element[][] {
   return [...byKey.values()];
 }
 
-export function questionsAmong(fields: Element[]): Found[] {
+export function questionsAmong(fields: Element[]): PageQuestion[] {
   const popups = new Set(
     fields.flatMap((field) => [...referredTo(field, 'aria-controls'), ...referredTo(field, 'aria-owns')]),
   );
@@ -190,8 +200,8 @@ export function questionsAmong(fields: Element[]): Found[] {
   };
   const shown = fields.filter(
     (field) =>
-      faceOf(field) &&
-      !isBeside(field) &&
+      clickableOf(field) &&
+      !isOutsideSurvey(field) &&
       !isInPopup(field) &&
       !field.matches('[type=color], [type=file]:optional, [aria-hidden=true][tabindex="-1"]') &&
       // A drop-down's own field is often read-only.
@@ -207,7 +217,7 @@ export function questionsAmong(fields: Element[]): Found[] {
     return !outer || !widgets.has(outer);
   });
   const ticks = new Set(usable.filter((field) => field.matches(`${RADIO}, ${BOX}`)));
-  const grouped = sets([...ticks]);
+  const grouped = groupControls([...ticks]);
   const setOf = new Map(grouped.map((set) => [set[0], set]));
   const setsIn = new Map<Element, number>();
   for (const [first] of grouped)
@@ -216,13 +226,13 @@ export function questionsAmong(fields: Element[]): Found[] {
 
   return usable.flatMap((field) => {
     const set = setOf.get(field);
-    if (!ticks.has(field) || (set?.length === 1 && field.matches(BOX))) return single(field) ?? [];
+    if (!ticks.has(field) || (set?.length === 1 && field.matches(BOX))) return singleQuestion(field) ?? [];
     // One button that stays pressed is a control of the page, such as Mute.
     if (!set || (set.length === 1 && field.matches('[aria-pressed]'))) return [];
     const text = choicesText(
       set,
       (group) => setsIn.get(group) === 1 && set.every((one) => contains(group, one)),
     );
-    return among(field.matches(RADIO) ? 'one' : 'many', field, text, set);
+    return choiceQuestion(field.matches(RADIO) ? 'one' : 'many', field, text, set);
   });
 }

@@ -2,11 +2,11 @@
 import { now, systemLeadMs } from '../../core/page-time.ts';
 import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
-import { elementOf, faceOf, idOf } from './handles.ts';
+import { elementOf, clickableOf, idOf } from './handles.ts';
 import { buttonLabel } from './labels.ts';
-import type { Aim, AimRequest, Button, Reader, Sight } from './protocol.ts';
+import type { ClickTarget, TargetRequest, Button, DocumentReader, DocumentState } from './protocol.ts';
 import { choiceOf, questionsAmong } from './questions.ts';
-import { isBeside, scan, signInParts } from './scan.ts';
+import { isOutsideSurvey, scan, signInParts } from './scan.ts';
 
 /** A look comes this long after a change: outside the app's own task, and past states that no frame would show. */
 const SETTLE_MS = 8;
@@ -33,9 +33,9 @@ let changedAt = 0;
 let unseenSince = 0;
 let roots: ParentNode[] = [document];
 let following:
-  { last: string; kept: Sight[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
+  { last: string; kept: DocumentState[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
 
-function see(): Sight {
+function readDocument(): DocumentState {
   // A frame that is not displayed has no size.
   const found = scan(innerWidth * innerHeight > 4 ? document.body : null);
   roots = [document, ...found.shadowRoots];
@@ -45,7 +45,7 @@ function see(): Sight {
   const questions = questionsAmong(found.fields.filter((field) => !signIn.has(field)));
   const forms = new Set(questions.map(({ id }) => closest(elementOf(id) ?? null, 'form')));
   const buttons = found.buttons
-    .filter((button) => !signIn.has(button) && hasRoom(button) && !isBeside(button, true))
+    .filter((button) => !signIn.has(button) && hasRoom(button) && !isOutsideSurvey(button, true))
     .map((button): Button => {
       const { type, form } = button as HTMLButtonElement;
       return {
@@ -64,15 +64,15 @@ function see(): Sight {
 function note(isAnnounced: boolean): void {
   if (!following) return;
   const began = now();
-  const sight = see();
-  const text = JSON.stringify(sight);
+  const state = readDocument();
+  const text = JSON.stringify(state);
   clearTimeout(following.timer);
   following.timer = undefined;
   following.restsUntil = now() + (now() - began) * REST_FACTOR;
   if (text === following.last) return;
   following.last = text;
   following.kept.push({
-    ...sight,
+    ...state,
     at: isAnnounced ? changedAt : began,
     isExact: isAnnounced && changedAt - unseenSince <= CLOSE_MS,
   });
@@ -90,11 +90,11 @@ function onChange(): void {
     );
 }
 
-function aim({ id, forKeys, along, unlessRebuilt, keepsFollowing }: AimRequest): Aim | null {
+function aim({ id, forKeys, along, unlessRebuilt, keepsFollowing }: TargetRequest): ClickTarget | null {
   if (!keepsFollowing) following = undefined;
   if (unlessRebuilt && isRebuilt) return null;
   const control = elementOf(id);
-  const target = control && (forKeys ? control : faceOf(control));
+  const target = control && (forKeys ? control : clickableOf(control));
   if (!target) return null;
   const { width, height } = target.getBoundingClientRect();
   // The middle of a label may be a link to the terms, or a field for "Other".
@@ -110,7 +110,7 @@ function aim({ id, forKeys, along, unlessRebuilt, keepsFollowing }: AimRequest):
   return { selector: selectorOf(target, roots), ...(x !== undefined && { position: { x, y } }) };
 }
 
-function options(id: number): ReturnType<Reader['options']> {
+function options(id: number): ReturnType<DocumentReader['options']> {
   const dropdown = elementOf(id);
   const { fields } = scan(document.documentElement);
   const lists = fields.filter((field) => field.matches('[role=listbox]') && hasRoom(field));
@@ -126,7 +126,7 @@ function options(id: number): ReturnType<Reader['options']> {
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-export function start(): Reader {
+export function start(): DocumentReader {
   observer.observe(document, EVERYTHING);
   for (const type of ['DOMContentLoaded', 'transitionend', 'animationend'])
     addEventListener(type, onChange, { capture: true, passive: true });
@@ -135,16 +135,18 @@ export function start(): Reader {
     options,
     look() {
       following?.wake?.();
-      [following, isRebuilt] = [undefined, false];
-      return see();
+      following = undefined;
+      isRebuilt = false;
+      return readDocument();
     },
     follow() {
-      const sight = this.look();
-      following = { last: JSON.stringify(sight), kept: [], restsUntil: 0 };
-      return sight;
+      const state = this.look();
+      following = { last: JSON.stringify(state), kept: [], restsUntil: 0 };
+      return state;
     },
     async changes(budgetMs) {
-      const [own, deadline] = [following, now() + budgetMs];
+      const own = following;
+      const deadline = now() + budgetMs;
       while (own && own === following && own.kept.length === 0 && now() < deadline) {
         await Promise.race([
           sleep(Math.min(BACKSTOP_MS, deadline - now())),
@@ -152,14 +154,15 @@ export function start(): Reader {
         ]);
         if (own.kept.length === 0 && own.timer === undefined) note(false);
       }
-      return (own?.kept.splice(0) ?? []).map((sight) => ({
-        ...sight,
-        at: sight.at && sight.at + systemLeadMs(),
+      return (own?.kept.splice(0) ?? []).map((state) => ({
+        ...state,
+        at: state.at && state.at + systemLeadMs(),
       }));
     },
     async calm({ reveal, calmMs, budgetMs }) {
       elementOf(reveal ?? -1)?.scrollIntoView({ block: 'nearest', behavior: 'instant' });
-      const [began, deadline] = [now(), now() + budgetMs];
+      const began = now();
+      const deadline = now() + budgetMs;
       for (
         let until = began + calmMs;
         now() < until;

@@ -78,15 +78,15 @@ export function scan(root: Element | null): Scan {
   return { ...found, fields: found.fields.filter(isInReach), buttons: found.buttons.filter(isInReach) };
 }
 
-const BESIDE =
+const SITE_FURNITURE =
   'search, [role=search], [role=searchbox], [type=search]:not([role=combobox]), [role=toolbar], [role=menu], [role=menubar], ' +
   '[role=banner], [role=contentinfo], [aria-label*=cookie i]:is(div, section, dialog, aside), ' +
   '[id*=cookie i]:is(div, section, dialog, aside), [id^=onetrust], .video-js, .plyr';
 const NAVIGATION = 'nav, [role=navigation]';
 
 /** Whether it belongs to the site around the survey, or to a page that is put aside. A survey's own buttons often stand in a footer or a `<nav>`. */
-export function isBeside(element: Element, isButton = false): boolean {
-  if (closest(element, BESIDE) || closest(parentOf(element), '[aria-hidden=true]')) return true;
+export function isOutsideSurvey(element: Element, isButton = false): boolean {
+  if (closest(element, SITE_FURNITURE) || closest(parentOf(element), '[aria-hidden=true]')) return true;
   const edge = closest(element, isButton ? 'header' : `header, footer, ${NAVIGATION}`);
   return edge !== null && !closest(edge, 'main, form, fieldset, article, section, dialog, [role=main]');
 }

@@ -2,7 +2,7 @@
 // and an agent that keeps no notes, reads no vitals and dates nothing.
 import { chromium, expect } from '@playwright/test';
 import { createHooks } from '../../../dist/runner/engines/browser/api-hooks.js';
-import { savingFlags } from '../../../dist/runner/engines/browser/chromium.js';
+import { economyFlags } from '../../../dist/runner/engines/browser/chromium.js';
 import { installHooks } from '../../../dist/runner/engines/browser/internals.js';
 import { CdpTaps } from '../../../dist/runner/engines/browser/wiretap.js';
 import { scopes } from '../../../dist/runner/api/scope.js';
@@ -10,7 +10,7 @@ import { flow, settings, think } from './flows.js';
 
 const browser = await chromium.launch({
   executablePath: settings.browser,
-  args: ['--disable-quic', ...(await savingFlags(settings.browser))],
+  args: ['--disable-quic', ...(await economyFlags(settings.browser))],
   ignoreDefaultArgs: ['--disable-dev-shm-usage'],
 });
 const sample = await browser.newPage();
@@ -24,7 +24,7 @@ const noClock = {
   pendingCalls: new Set(),
   acted: (at) => at,
   beforeNavigation() {},
-  expect() {},
+  addLateWatch() {},
   ask: async (world, request) => (await world.ask(request)).result,
 };
 let remaining = settings.visits;

@@ -8,17 +8,17 @@ import {
   AGENT,
   shiftReply,
   shiftRequest,
-  type Injected,
-  type Reply,
-  type Request,
-  type Result,
+  type InjectedScript,
+  type AgentReply,
+  type AgentRequest,
+  type AgentResult,
 } from './protocol.ts';
 import { now, systemLeadMs } from '../../../core/page-time.ts';
 import { watch } from './watch.ts';
 
 let root: Element | null | undefined;
 
-async function answer(injected: Injected, request: Request): Promise<Result> {
+async function answer(injected: InjectedScript, request: AgentRequest): Promise<AgentResult> {
   if (request.kind === 'think') keepHistory(request.since, request.budgetMs);
   if (request.kind === 'drain' || request.kind === 'think') return { status: 'drained' };
   if (request.kind === 'release') return release(injected, request.asksState);
@@ -30,7 +30,7 @@ async function answer(injected: Injected, request: Request): Promise<Result> {
 listen();
 steadyCarets();
 Object.assign(globalThis, {
-  async [AGENT](injected: Injected, request: Request): Promise<Reply> {
+  async [AGENT](injected: InjectedScript, request: AgentRequest): Promise<AgentReply> {
     const receivedAt = now();
     const result = await answer(injected, shiftRequest(request, -systemLeadMs()));
     const notes = drain(request.kind === 'drain' && request.vitals);

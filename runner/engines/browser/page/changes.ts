@@ -17,7 +17,7 @@ export const listeners = new Set<() => void>();
 const observedSince = new WeakMap<Node, number>([[document, 0]]);
 let recordCount = 0;
 
-export function wake(): void {
+export function notifyListeners(): void {
   for (const listener of listeners) listener();
 }
 
@@ -31,7 +31,7 @@ const observer = new MutationObserver((records) => {
     }
     log.forgottenUntil = log.changes.splice(0, forgotten).at(-1)?.at ?? log.forgottenUntil;
   }
-  wake();
+  notifyListeners();
 });
 observer.observe(document, EVERYTHING);
 
@@ -52,7 +52,7 @@ export function wasObservedAt(node: Node, at: number): boolean {
 }
 
 /** A node and all that contains it, through slots and shadow roots. */
-export function lineage(node: Node): Set<Node> {
+export function ancestorsOf(node: Node): Set<Node> {
   const nodes = new Set<Node>();
   for (let at: Node | null = node; at;) {
     nodes.add(at);

@@ -1,14 +1,14 @@
 // Checks a goal once, with Playwright's own selector engine and state checks.
 import type { Basis } from './state-time.ts';
-import { aim, isCovered, isCutByViewport, isStable } from './pointer.ts';
-import type { Deed, Expectation, Goal, Injected, Result } from './protocol.ts';
+import { scrollToClickPoint, isCovered, isCutByViewport, isStable } from './pointer.ts';
+import type { PageAction, Expectation, Goal, InjectedScript, AgentResult } from './protocol.ts';
 
-export type Finding = { met: true; about: Element[]; value?: unknown } | { met: false };
+export type GoalCheck = { met: true; about: Element[]; value?: unknown } | { met: false };
 
-const UNMET: Finding = { met: false };
+const UNMET: GoalCheck = { met: false };
 
 /** Thrown where Playwright would throw: it is then asked to do the whole thing itself, and words the error. */
-export class Unsure extends Error {}
+export class NeedsPlaywright extends Error {}
 
 export function isAboutAll(goal: Goal): boolean {
   return goal.kind === 'expect' && /^to\.have\.count$|\.array$/.test(goal.options.expression);
@@ -34,7 +34,11 @@ function passesWithout({ expression, isNot }: Expectation): boolean {
 }
 
 /** The smallest part that has the expected text, so that a clock elsewhere in the element does not date it. */
-async function holderOfText(injected: Injected, element: Element, options: Expectation): Promise<Element> {
+async function holderOfText(
+  injected: InjectedScript,
+  element: Element,
+  options: Expectation,
+): Promise<Element> {
   for (const child of element.children) {
     if ((await injected.expectSingleElement(child, options, true)).matches)
       return holderOfText(injected, child, options);
@@ -43,10 +47,10 @@ async function holderOfText(injected: Injected, element: Element, options: Expec
 }
 
 async function checkExpectation(
-  injected: Injected,
+  injected: InjectedScript,
   elements: Element[],
   goal: Goal & { kind: 'expect' },
-): Promise<Finding> {
+): Promise<GoalCheck> {
   const { options } = goal;
   const [element] = elements;
   if (isAboutAll(goal)) {
@@ -62,67 +66,67 @@ async function checkExpectation(
   return { met: true, about: [narrows ? await holderOfText(injected, element, options) : element] };
 }
 
-let held: { element: Element; stop: () => unknown } | undefined;
+let pendingClick: { element: Element; stop: () => unknown } | undefined;
 
 /** Ends a click: whether it reached its element, and what state that is in now. */
-export function release(injected: Injected, asksState: boolean): Result {
-  const { element, stop } = held ?? {};
-  held = undefined;
+export function release(injected: InjectedScript, asksState: boolean): AgentResult {
+  const { element, stop } = pendingClick ?? {};
+  pendingClick = undefined;
   const checked =
     asksState && element?.isConnected ? injected.elementState(element, 'checked', true).matches : null;
   return { status: 'released', hit: (stop?.() ?? 'done') === 'done', checked };
 }
 
-function perform(injected: Injected, element: Element, deed: Deed): Finding {
-  const done = (value: unknown): Finding => ({ met: true, about: [element], value });
-  switch (deed.kind) {
+function perform(injected: InjectedScript, element: Element, fastAction: PageAction): GoalCheck {
+  const done = (value: unknown): GoalCheck => ({ met: true, about: [element], value });
+  switch (fastAction.kind) {
     case 'click': {
-      const point = aim(injected, element);
+      const point = scrollToClickPoint(injected, element);
       // Playwright's own guard: it swallows the click if something else is under the pointer when it lands.
       const guard = point && injected.setupHitTargetInterceptor(element, 'mouse', undefined, false);
       if (typeof guard !== 'object') return UNMET;
-      held = { element, stop: () => guard.stop() };
+      pendingClick = { element, stop: () => guard.stop() };
       return done(point);
     }
     case 'fill':
-      return done(injected.fill(element, deed.value) === 'needsinput');
+      return done(injected.fill(element, fastAction.value) === 'needsinput');
     case 'focus':
       return injected.focusNode(element, true) === 'done' ? done(true) : UNMET;
     case 'select': {
-      const selected = injected.selectOptions(element, deed.options);
+      const selected = injected.selectOptions(element, fastAction.options);
       return Array.isArray(selected) ? done(selected) : UNMET;
     }
   }
 }
 
 async function checkAction(
-  injected: Injected,
+  injected: InjectedScript,
   element: Element,
   goal: Goal & { kind: 'action' },
-): Promise<Finding> {
-  const { states, pointer, deed } = goal;
-  if (deed?.kind === 'click' && deed.checked !== undefined) {
+): Promise<GoalCheck> {
+  const { states, pointer, fastAction } = goal;
+  if (fastAction?.kind === 'click' && fastAction.checked !== undefined) {
     const { matches, isRadio } = injected.elementState(element, 'checked', true);
-    if (matches === deed.checked) return { met: true, about: [element] };
-    if (isRadio && !deed.checked) throw new Unsure();
+    if (matches === fastAction.checked) return { met: true, about: [element] };
+    if (isRadio && !fastAction.checked) throw new NeedsPlaywright();
   }
   const isReady = (): boolean => states.every((state) => injected.elementState(element, state, true).matches);
   if (!isReady()) return UNMET;
-  if (!deed) return pointer && isCovered(injected, element) ? UNMET : { met: true, about: [element] };
+  if (!fastAction) return pointer && isCovered(injected, element) ? UNMET : { met: true, about: [element] };
   if (pointer) {
     // Under a pinch zoom the page's coordinates are not the pointer's.
     if (
       visualViewport &&
       (visualViewport.scale !== 1 || visualViewport.offsetLeft + visualViewport.offsetTop !== 0)
     )
-      throw new Unsure();
-    if (isCutByViewport(element)) throw new Unsure();
+      throw new NeedsPlaywright();
+    if (isCutByViewport(element)) throw new NeedsPlaywright();
     if (!(await isStable(injected, element)) || !isReady()) return UNMET;
   }
-  return perform(injected, element, deed);
+  return perform(injected, element, fastAction);
 }
 
-export async function check(injected: Injected, elements: Element[], goal: Goal): Promise<Finding> {
+export async function check(injected: InjectedScript, elements: Element[], goal: Goal): Promise<GoalCheck> {
   const [element] = elements;
   if (goal.kind === 'expect') return checkExpectation(injected, elements, goal);
   if (goal.kind === 'action') return element ? checkAction(injected, element, goal) : UNMET;

@@ -3,7 +3,7 @@
 // may be drawn anew, change for another reason, or appear by a style.
 import type { Reached } from '../../../core/response.ts';
 import { listeners, log, observeShadowRoots, startedAt } from './changes.ts';
-import { lookAlike, takeSnapshot, withLayout, type Snapshot } from './snapshot.ts';
+import { haveSameLayout, takeSnapshot, withLayout, type Snapshot } from './snapshot.ts';
 import { now } from '../../../core/page-time.ts';
 
 /** Looks come this far apart at least, and ever more rarely: a time is then still right to about this share. */
@@ -14,13 +14,13 @@ const BACKSTOP = { ms: 250, share: 0.25 };
 const REST_FACTOR = 4;
 const MAX_ELEMENTS = 300_000;
 
-interface Moment {
+interface HistoryEntry {
   snapshot: Snapshot;
   /** When the page came to look like that, and whether that is known closely. */
   reached: Reached;
 }
 
-let moments: Moment[] = [];
+let entries: HistoryEntry[] = [];
 let inputAt = 0;
 let timer: ReturnType<typeof setTimeout> | undefined;
 let isWoken = false;
@@ -41,10 +41,10 @@ export function stopHistory(): void {
 export function keepHistory(since: number, budgetMs: number): void {
   stopHistory();
   // The time has been through two clocks.
-  if (Math.abs(since - inputAt) > 1) moments = [];
+  if (Math.abs(since - inputAt) > 1) entries = [];
   inputAt = since;
   const until = now() + budgetMs;
-  let lookedAt = moments.at(-1)?.snapshot.at ?? Math.max(since, startedAt);
+  let lookedAt = entries.at(-1)?.snapshot.at ?? Math.max(since, startedAt);
   let copiedAt = -Infinity;
   let values = fieldValues();
   let elements = 0;
@@ -57,11 +57,11 @@ export function keepHistory(since: number, budgetMs: number): void {
     if (hasChanged || isMoving || at - copiedAt > Math.max(BACKSTOP.ms, BACKSTOP.share * (at - since))) {
       observeShadowRoots();
       const snapshot = takeSnapshot();
-      const last = moments.at(-1);
-      if (hasChanged || !last || !lookAlike(last.snapshot, snapshot)) {
+      const last = entries.at(-1);
+      if (hasChanged || !last || !haveSameLayout(last.snapshot, snapshot)) {
         const reached = { at: changedAt ?? (last ? at : lookedAt), exact: hasChanged || isMoving || !last };
-        moments.push({ snapshot, reached });
-        elements += snapshot.looks.size;
+        entries.push({ snapshot, reached });
+        elements += snapshot.layouts.size;
       }
       copiedAt = at;
     }
@@ -80,17 +80,17 @@ export function keepHistory(since: number, budgetMs: number): void {
  * When a state that holds now began. Undefined if there is no history since the input, or if `holds` cannot see the
  * state in a snapshot. If the state came after the last snapshot, only the time of that is given.
  */
-export async function retrace(
+export async function findInHistory(
   since: number,
   holds: (copy: Document) => Promise<boolean>,
 ): Promise<{ reached: Reached } | { unmetAt: number } | undefined> {
-  if (Math.abs(since - inputAt) > 1) moments = [];
-  const last = moments.at(-1);
+  if (Math.abs(since - inputAt) > 1) entries = [];
+  const last = entries.at(-1);
   if (!last) return undefined;
   const holdsIn = (snapshot: Snapshot): Promise<boolean> => holds(withLayout(snapshot)).catch(() => false);
-  let first = moments.length;
-  while (first > 0 && (await holdsIn((moments[first - 1] as Moment).snapshot))) first--;
-  const moment = moments[first];
-  if (moment) return { reached: { ...moment.reached, wasSeenComing: first > 0 } };
+  let first = entries.length;
+  while (first > 0 && (await holdsIn((entries[first - 1] as HistoryEntry).snapshot))) first--;
+  const entry = entries[first];
+  if (entry) return { reached: { ...entry.reached, wasSeenComing: first > 0 } };
   return (await holdsIn(takeSnapshot())) ? { unmetAt: last.snapshot.at } : undefined;
 }

@@ -1,5 +1,5 @@
 // Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
-import { log, startedAt, wake } from './changes.ts';
+import { log, startedAt, notifyListeners } from './changes.ts';
 import { BINDING, shiftNotes, type Note } from './protocol.ts';
 import { now, systemLeadMs } from '../../../core/page-time.ts';
 import { readVitals } from './vitals.ts';
@@ -57,23 +57,24 @@ function onInput(event: Event): void {
     if (bubbled === event) input.handledAt = now();
   };
   addEventListener(event.type, onHandled, { once: true, passive: true });
-  wake();
+  notifyListeners();
 }
 
 function onMilestone(): void {
   note({ kind: 'milestone', at: now(), top });
-  wake();
+  notifyListeners();
 }
 
 function onUrlChange(): void {
   if (location.href === href) return;
-  [href, urlChangedAt] = [location.href, now()];
+  href = location.href;
+  urlChangedAt = now();
   onMilestone();
 }
 
 function onScroll(): void {
   log.movedAt = now();
-  wake();
+  notifyListeners();
 }
 
 /** Nobody can ask a document that is gone, so it speaks first. A `pagehide` listener would slow every close. */
@@ -91,10 +92,10 @@ function onNavigate(event: Event): void {
 export function listen(): void {
   const early = { capture: true, passive: true };
   for (const type of INPUTS) addEventListener(type, onInput, early);
-  for (const type of RESTYLES) addEventListener(type, wake, early);
+  for (const type of RESTYLES) addEventListener(type, notifyListeners, early);
   addEventListener('scroll', onScroll, early);
   // Images, styles and frames: their load events reach the document, but not the window.
-  document.addEventListener('load', wake, early);
+  document.addEventListener('load', notifyListeners, early);
   addEventListener('DOMContentLoaded', onMilestone);
   addEventListener('load', onMilestone);
   const { navigation } = globalThis as { navigation?: EventTarget };

@@ -1,6 +1,6 @@
 // Whether, and where, an element can be clicked.
-import { lineage, log } from './changes.ts';
-import type { Injected, Point } from './protocol.ts';
+import { ancestorsOf, log } from './changes.ts';
+import type { InjectedScript, Point } from './protocol.ts';
 import { now } from '../../../core/page-time.ts';
 
 /** Longer than a frame, so that anything in motion has moved. */
@@ -12,7 +12,7 @@ const ALIGNMENTS = ['end', 'center', 'start'] as const;
 function mayBeMoving(element: Element): boolean {
   if (now() - Math.max(log.movedAt, log.changes.at(-1)?.at ?? 0) < CALM_MS || element instanceof SVGElement)
     return true;
-  return [...lineage(element)].some(
+  return [...ancestorsOf(element)].some(
     (node) =>
       (node instanceof Document || node instanceof ShadowRoot) &&
       node.getAnimations().some(({ playState }) => playState === 'running'),
@@ -23,7 +23,7 @@ function mayBeMoving(element: Element): boolean {
  * Playwright compares an element's box in two frames, which makes the browser produce them. On a page with no sign
  * of motion, two readings a frame's time apart tell the same for much less.
  */
-export async function isStable(injected: Injected, element: Element): Promise<boolean> {
+export async function isStable(injected: InjectedScript, element: Element): Promise<boolean> {
   const box = (): string =>
     JSON.stringify((injected.retarget(element, 'no-follow-label') ?? element).getBoundingClientRect());
   const before = box();
@@ -38,7 +38,7 @@ export async function isStable(injected: Injected, element: Element): Promise<bo
       ({ pending, playState, effect }) =>
         pending &&
         playState === 'running' &&
-        lineage(element).has((effect as KeyframeEffect).target ?? document),
+        ancestorsOf(element).has((effect as KeyframeEffect).target ?? document),
     );
   const animatedTo = document.timeline.currentTime;
   if (isStarting || (await injected.checkElementStates(element, ['stable'], true)) !== undefined)
@@ -50,7 +50,8 @@ export async function isStable(injected: Injected, element: Element): Promise<bo
 /** The middle of the element's first box that is in view. */
 function middle(element: Element): Point | undefined {
   for (const box of element.getClientRects()) {
-    const [left, right] = [Math.max(0, box.left), Math.min(innerWidth, box.right)];
+    const left = Math.max(0, box.left);
+    const right = Math.min(innerWidth, box.right);
     const [top, bottom] = [Math.max(0, box.top), Math.min(innerHeight, box.bottom)];
     if (right <= left || bottom <= top || (right - left) * (bottom - top) <= 0.99) continue;
     return { x: Math.trunc((left + right) * 50) / 100, y: Math.trunc((top + bottom) * 50) / 100 };
@@ -58,12 +59,12 @@ function middle(element: Element): Point | undefined {
   return undefined;
 }
 
-function hits(injected: Injected, element: Element, point: Point): boolean {
+function hits(injected: InjectedScript, element: Element, point: Point): boolean {
   return injected.expectHitTarget(point, injected.retarget(element, 'button-link') ?? element) === 'done';
 }
 
 /** Without scrolling, so only what is in view can be called covered. */
-export function isCovered(injected: Injected, element: Element): boolean {
+export function isCovered(injected: InjectedScript, element: Element): boolean {
   const point = middle(element);
   return point !== undefined && !hits(injected, element, point);
 }
@@ -82,7 +83,7 @@ export function isCutByViewport(element: Element): boolean {
 }
 
 /** Scrolls the element into view, out from under any sticky bar, and gives a point at which a click reaches it. */
-export function aim(injected: Injected, element: Element): Point | undefined {
+export function scrollToClickPoint(injected: InjectedScript, element: Element): Point | undefined {
   const reachable = (): Point | undefined => {
     const point = middle(element);
     return point && hits(injected, element, point) ? point : undefined;

@@ -15,7 +15,7 @@ export interface Expectation {
 }
 
 /** What the agent does once the element is ready. With none, it only looks. */
-export type Deed =
+export type PageAction =
   | { kind: 'click'; checked?: boolean }
   | { kind: 'fill'; value: string }
   | { kind: 'focus' }
@@ -25,7 +25,7 @@ export type Goal =
   | { kind: 'state'; state: 'attached' | 'detached' | 'visible' | 'hidden' }
   | { kind: 'expect'; options: Expectation }
   /** With `reads`, the journey wants what the element holds, and not only the element. */
-  | { kind: 'action'; states: ElementState[]; pointer: boolean; deed?: Deed; reads?: true };
+  | { kind: 'action'; states: ElementState[]; pointer: boolean; fastAction?: PageAction; reads?: true };
 
 export interface WatchRequest {
   kind: 'watch';
@@ -40,13 +40,13 @@ export interface WatchRequest {
   budgetMs: number;
 }
 
-export type Request =
+export type AgentRequest =
   | WatchRequest
   | { kind: 'think'; since: number; budgetMs: number }
   | { kind: 'release'; asksState: boolean }
   | { kind: 'drain'; vitals: boolean };
 
-export type Result =
+export type AgentResult =
   /** `value` is the point to click, what was selected, or whether text must still be typed. */
   | { status: 'met'; reached: Reached; value?: unknown }
   | { status: 'waiting'; checkedAt: number }
@@ -65,13 +65,13 @@ export type Note =
   | { kind: 'task'; at: number; ms: number }
   | { kind: 'vitals'; document: number; vitals: Vitals; inpAt: number };
 
-export interface Reply {
-  result: Result;
+export interface AgentReply {
+  result: AgentResult;
   receivedAt: number;
   notes: Note[];
 }
 
-export function shiftRequest(request: Request, ms: number): Request {
+export function shiftRequest(request: AgentRequest, ms: number): AgentRequest {
   return 'since' in request ? { ...request, since: request.since + ms } : request;
 }
 
@@ -84,7 +84,7 @@ export function shiftNotes(notes: Note[], ms: number): Note[] {
   });
 }
 
-export function shiftReply({ result, receivedAt, notes }: Reply, ms: number): Reply {
+export function shiftReply({ result, receivedAt, notes }: AgentReply, ms: number): AgentReply {
   if (result.status === 'waiting') result = { ...result, checkedAt: result.checkedAt + ms };
   if (result.status === 'met' && result.reached.at !== null)
     result = { ...result, reached: { ...result.reached, at: result.reached.at + ms } };
@@ -92,7 +92,7 @@ export function shiftReply({ result, receivedAt, notes }: Reply, ms: number): Re
 }
 
 /** The part of Playwright's in-page script that the agent uses: its selector engine and its checks. */
-export interface Injected {
+export interface InjectedScript {
   querySelectorAll(selector: WatchRequest['selector'], root: Node): Element[];
   checkDeprecatedSelectorUsage(selector: WatchRequest['selector'], elements: Element[]): void;
   elementState(

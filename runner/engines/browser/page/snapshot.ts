@@ -2,7 +2,7 @@
 import { now } from '../../../core/page-time.ts';
 
 /** All that those ask of the layout. A copy has none of its own: it is in a document with no window. */
-export interface Looks {
+export interface Layout {
   display: string;
   visibility: string;
   isRendered: boolean;
@@ -12,12 +12,12 @@ export interface Looks {
 export interface Snapshot {
   at: number;
   copy: Document;
-  looks: Map<Element, Looks>;
+  layouts: Map<Element, Layout>;
 }
 
 const NOT_SHOWN = { display: 'none', visibility: 'hidden', content: 'none' };
 
-function looksOf(element: Element): Looks {
+function layoutOf(element: Element): Layout {
   const { display, visibility } = getComputedStyle(element);
   const isRendered = element.checkVisibility();
   const box = isRendered ? element.getBoundingClientRect() : undefined;
@@ -29,7 +29,7 @@ function copyChildren(from: Node, into: Node, snapshot: Snapshot): void {
     if (node.nodeType !== Node.ELEMENT_NODE && node.nodeType !== Node.TEXT_NODE) continue;
     const copy = into.appendChild(snapshot.copy.importNode(node, false));
     if (!(node instanceof Element && copy instanceof Element)) continue;
-    snapshot.looks.set(copy, looksOf(node));
+    snapshot.layouts.set(copy, layoutOf(node));
     if (node instanceof HTMLOptionElement) (copy as HTMLOptionElement).selected = node.selected;
     if (node.localName === 'script' || node.localName === 'style') continue;
     if (node.shadowRoot && !copy.shadowRoot)
@@ -40,27 +40,27 @@ function copyChildren(from: Node, into: Node, snapshot: Snapshot): void {
 
 export function takeSnapshot(): Snapshot {
   const copy = document.implementation.createHTMLDocument();
-  const snapshot = { at: now(), copy, looks: new Map<Element, Looks>() };
+  const snapshot = { at: now(), copy, layouts: new Map<Element, Layout>() };
   copy.documentElement.remove();
   copyChildren(document, copy, snapshot);
   return snapshot;
 }
 
-export function lookAlike(one: Snapshot, other: Snapshot): boolean {
-  const others = other.looks.values();
-  const isSame = (a: Looks, b: Looks | undefined): boolean =>
+export function haveSameLayout(one: Snapshot, other: Snapshot): boolean {
+  const others = other.layouts.values();
+  const isSame = (a: Layout, b: Layout | undefined): boolean =>
     a.hasBox === b?.hasBox && a.isRendered === b.isRendered && a.visibility === b.visibility;
   return (
-    one.looks.size === other.looks.size &&
-    [...one.looks.values()].every((looks) => isSame(looks, others.next().value))
+    one.layouts.size === other.layouts.size &&
+    [...one.layouts.values()].every((layouts) => isSame(layouts, others.next().value))
   );
 }
 
-const recorded = new WeakMap<Document, Snapshot['looks']>();
-let isTaught = false;
+const recorded = new WeakMap<Document, Snapshot['layouts']>();
+let isPatched = false;
 
 /** Playwright calls these on the prototype, which in this world is not the app's. */
-function teachElements(): void {
+function patchElements(): void {
   const { prototype } = Element;
   const checkVisibility = Reflect.get(prototype, 'checkVisibility');
   const getBoundingClientRect = Reflect.get(prototype, 'getBoundingClientRect');
@@ -71,16 +71,16 @@ function teachElements(): void {
     const hasBox = recorded.get(this.ownerDocument)?.get(this)?.hasBox;
     return hasBox ? new DOMRect(0, 0, 1, 1) : getBoundingClientRect.call(this);
   };
-  isTaught = true;
+  isPatched = true;
 }
 
 /** The copy, made to answer questions about its layout as the page did. */
-export function withLayout({ copy, looks }: Snapshot): Document {
+export function withLayout({ copy, layouts }: Snapshot): Document {
   if (recorded.has(copy)) return copy;
-  if (!isTaught) teachElements();
-  recorded.set(copy, looks);
+  if (!isPatched) patchElements();
+  recorded.set(copy, layouts);
   const getComputedStyle = (element: Element, pseudo?: string): object => {
-    const style = { ...NOT_SHOWN, ...(pseudo ? undefined : looks.get(element)) };
+    const style = { ...NOT_SHOWN, ...(pseudo ? undefined : layouts.get(element)) };
     return { ...style, getPropertyValue: (name: keyof typeof style) => style[name] ?? '' };
   };
   return Object.defineProperty(copy, 'defaultView', { value: { getComputedStyle } });

@@ -1,11 +1,11 @@
 // When did a state that holds now begin? It looks for the last change that could have brought it about.
 import type { Reached } from '../../../core/response.ts';
-import { lineage, log, startedAt, wasObservedAt, type Change } from './changes.ts';
+import { ancestorsOf, log, startedAt, wasObservedAt, type Change } from './changes.ts';
 
 /** What a state rests on. `hidden` is for those that no mutation shows, such as a field's value. */
 export type Basis = 'presence' | 'absence' | 'text' | 'attributes' | 'hidden';
 
-export interface Evidence {
+export interface StateFacts {
   basis: Basis;
   elements: Element[];
   /** Whether the locator itself matches on text. */
@@ -15,14 +15,14 @@ export interface Evidence {
 /** Two times this close together count as the same. */
 const CLOSE_MS = 25;
 /** A node that changed this often is ticking, so its last change proves nothing. */
-const RESTLESS = 3;
+const TICKING_CHANGES = 3;
 const SHOWS_OR_HIDES = /^(class|style|hidden|open|inert|disabled|popover|aria-.*|data-state)$/;
 
 function sourceOf({ type, target }: MutationRecord): Node {
   return type === 'characterData' ? (target.parentNode ?? target) : target;
 }
 
-function restlessTest(changes: Change[]): (record: MutationRecord) => boolean {
+function tickingTest(changes: Change[]): (record: MutationRecord) => boolean {
   const counts = new Map<Node, Map<string | null, { at: number; times: number }>>();
   for (const { at, records } of changes) {
     for (const record of records) {
@@ -33,17 +33,17 @@ function restlessTest(changes: Change[]): (record: MutationRecord) => boolean {
       counts.set(sourceOf(record), byAttribute);
     }
   }
-  return (record) => (counts.get(sourceOf(record))?.get(record.attributeName)?.times ?? 0) >= RESTLESS;
+  return (record) => (counts.get(sourceOf(record))?.get(record.attributeName)?.times ?? 0) >= TICKING_CHANGES;
 }
 
 /** `sure` changes touch just what was awaited; `likely` ones may be the cause, unless they keep happening. */
-function weigher({
+function causeTest({
   basis,
   elements,
   byText,
-}: Evidence): (record: MutationRecord) => 'sure' | 'likely' | undefined {
+}: StateFacts): (record: MutationRecord) => 'sure' | 'likely' | undefined {
   const own = new Set<Node>(elements);
-  const above = new Set(elements.flatMap((element) => [...lineage(element)]));
+  const above = new Set(elements.flatMap((element) => [...ancestorsOf(element)]));
   const touches = (nodes: NodeList): boolean => [...nodes].some((node) => above.has(node));
   return (record) => {
     const source = sourceOf(record);
@@ -56,26 +56,27 @@ function weigher({
     if (own.size === 0)
       return record.type === 'characterData' || record.removedNodes.length > 0 ? 'likely' : undefined;
     if (own.has(source) && (basis === 'text' || byText)) return 'sure';
-    if ([...lineage(source)].some((node) => own.has(node))) return 'likely';
+    if ([...ancestorsOf(source)].some((node) => own.has(node))) return 'likely';
     // One of a list that is gone may be what made the count right.
     return basis === 'absence' && above.has(source) && record.removedNodes.length > 0 ? 'likely' : undefined;
   };
 }
 
 /** The state began after `after`, if `waited`; otherwise it may have held all along. It was seen to hold at `seenAt`. */
-export function date(evidence: Evidence, after: number, waited: boolean, seenAt: number): Reached {
+export function timeOfState(facts: StateFacts, after: number, waited: boolean, seenAt: number): Reached {
   const changes = log.changes.filter(({ at }) => at > after && at <= seenAt);
   const isNarrow = seenAt - after <= CLOSE_MS;
-  if (evidence.basis === 'hidden') return { at: seenAt, exact: isNarrow };
+  if (facts.basis === 'hidden') return { at: seenAt, exact: isNarrow };
 
-  const [weigh, isRestless] = [weigher(evidence), restlessTest(changes)];
+  const causeOf = causeTest(facts);
+  const isTicking = tickingTest(changes);
   const causes: number[] = [];
   let tickedAt: number | undefined;
   for (const { at, records } of changes) {
     for (const record of records) {
-      const weight = weigh(record);
-      if (weight === 'likely' && isRestless(record)) tickedAt = at;
-      else if (weight && causes.at(-1) !== at) causes.push(at);
+      const likelihood = causeOf(record);
+      if (likelihood === 'likely' && isTicking(record)) tickedAt = at;
+      else if (likelihood && causes.at(-1) !== at) causes.push(at);
       if (causes.at(-1) === at) break;
     }
   }
@@ -83,11 +84,11 @@ export function date(evidence: Evidence, after: number, waited: boolean, seenAt:
   if (log.forgottenUntil > Math.max(after, cause ?? 0)) return { at: seenAt, exact: isNarrow };
   if (cause !== undefined) {
     // With no element left to ask about, any of the changes may have been the one.
-    const isAmbiguous = evidence.elements.length === 0 && cause - (causes[0] ?? cause) > CLOSE_MS;
+    const isAmbiguous = facts.elements.length === 0 && cause - (causes[0] ?? cause) > CLOSE_MS;
     return { at: cause, exact: !isAmbiguous };
   }
   if (startedAt > after) return { at: startedAt, exact: true };
-  const isBlind = evidence.elements.some((element) => !wasObservedAt(element, after));
+  const isBlind = facts.elements.some((element) => !wasObservedAt(element, after));
   if (waited) {
     const lastChange = changes.at(-1)?.at;
     const wokeIt = lastChange !== undefined && seenAt - lastChange <= CLOSE_MS;

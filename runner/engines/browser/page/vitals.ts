@@ -14,8 +14,10 @@ function take(entries: Entry[]): void {
       interactions.set(interactionId, { startTime, duration });
     if (entryType !== 'layout-shift' || hadRecentInput) continue;
     // Shifts form a window while they are under 1 s apart, for at most 5 s. CLS is the worst window.
-    if (startTime - shifts.lastAt >= 1000 || startTime - shifts.firstAt >= 5000)
-      [shifts.sum, shifts.firstAt] = [0, startTime];
+    if (startTime - shifts.lastAt >= 1000 || startTime - shifts.firstAt >= 5000) {
+      shifts.sum = 0;
+      shifts.firstAt = startTime;
+    }
     shifts.lastAt = startTime;
     shifts.worst = Math.max(shifts.worst, (shifts.sum += value));
   }

@@ -1,11 +1,11 @@
 // Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
 import type { Reached } from '../../../core/response.ts';
 import { listeners, observeShadowRoots } from './changes.ts';
-import { date } from './state-time.ts';
-import { basisOf, check, isAboutAll, Unsure } from './goals.ts';
-import { retrace, stopHistory } from './history.ts';
+import { timeOfState } from './state-time.ts';
+import { basisOf, check, isAboutAll, NeedsPlaywright } from './goals.ts';
+import { findInHistory, stopHistory } from './history.ts';
 import { urlChangedAt } from './notes.ts';
-import type { Injected, Result, WatchRequest } from './protocol.ts';
+import type { InjectedScript, AgentResult, WatchRequest } from './protocol.ts';
 import { now } from '../../../core/page-time.ts';
 
 /** A check comes this long after a change: outside the app's own task, and past states that no frame would show. */
@@ -39,18 +39,18 @@ function contentOf(element: Element | undefined): string | undefined {
 
 /** Only looks: a copy of the page has nothing to click. `live` is the element that has met the goal. */
 async function holdsIn(
-  injected: Injected,
+  injected: InjectedScript,
   { selector, goal }: WatchRequest,
   copy: Document,
   live: Element | undefined,
 ): Promise<boolean> {
   const elements = injected.querySelectorAll(selector, copy);
   if (goal.kind === 'action' && goal.reads) return contentOf(elements[0]) === contentOf(live);
-  const looking = goal.kind === 'action' ? { ...goal, pointer: false, deed: undefined } : goal;
+  const looking = goal.kind === 'action' ? { ...goal, pointer: false, fastAction: undefined } : goal;
   return (await check(injected, elements, looking)).met;
 }
 
-export async function watch(injected: Injected, request: WatchRequest): Promise<Result> {
+export async function watch(injected: InjectedScript, request: WatchRequest): Promise<AgentResult> {
   const { selector, strict, goal } = request;
   stopHistory();
   const deadline = now() + request.budgetMs;
@@ -65,29 +65,31 @@ export async function watch(injected: Injected, request: WatchRequest): Promise<
     const elements = injected.querySelectorAll(selector, document);
     const costMs = now() - checkedAt;
     injected.checkDeprecatedSelectorUsage(selector, elements);
-    if (strict && elements.length > 1 && !isAboutAll(goal)) throw new Unsure();
-    const finding = await check(injected, elements, goal);
-    if (finding.met) {
-      const about = basis === 'absence' ? [...finding.about, ...lastSeen] : finding.about;
+    if (strict && elements.length > 1 && !isAboutAll(goal)) throw new NeedsPlaywright();
+    const outcome = await check(injected, elements, goal);
+    if (outcome.met) {
+      const about = basis === 'absence' ? [...outcome.about, ...lastSeen] : outcome.about;
       const dated = (from: number, wasUnmet: boolean): Reached => ({
-        ...date({ basis, elements: about, byText }, from, wasUnmet, checkedAt),
+        ...timeOfState({ basis, elements: about, byText }, from, wasUnmet, checkedAt),
         wasSeenComing: wasUnmet,
       });
       const isUrl = goal.kind === 'expect' && goal.options.expression === 'to.have.url';
       const past =
         waited || isUrl
           ? undefined
-          : await retrace(after, (copy) => holdsIn(injected, request, copy, elements[0]));
+          : await findInHistory(after, (copy) => holdsIn(injected, request, copy, elements[0]));
       let reached: Reached;
       if (isUrl) reached = { at: urlChangedAt, exact: true };
       else if (!past) reached = dated(after, waited);
       else reached = 'reached' in past ? past.reached : dated(past.unmetAt, true);
-      return { status: 'met', reached, value: finding.value };
+      return { status: 'met', reached, value: outcome.value };
     }
     // Playwright stays with the first element that it finds, however long that takes to be ready.
-    if (goal.kind === 'action' && goal.deed && elements.length > 0) throw new Unsure();
+    if (goal.kind === 'action' && goal.fastAction && elements.length > 0) throw new NeedsPlaywright();
 
-    [after, waited, lastSeen] = [checkedAt, true, elements];
+    after = checkedAt;
+    waited = true;
+    lastSeen = elements;
     if (now() >= deadline) return { status: 'waiting', checkedAt };
     observeShadowRoots();
     const restMs = Math.min(BACKSTOP_MS, costMs * REST_FACTOR);
