@@ -3,7 +3,6 @@ import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import * as busload from '../index.ts';
-import { launch } from '../launch/launch.ts';
 import { UsageError } from '../core/errors.ts';
 import { painter, plain } from '../outputs/text.ts';
 import type { Order } from '../recording/command.ts';
@@ -51,17 +50,15 @@ async function recordInTerminal(journey: string, flags: RecordFlags): Promise<vo
   const paint = painter(stream);
   const { signal, force } = trapSignals(print);
   try {
-    const outcome = await runRecord(settings, order, launch, { signal, force, print }).catch(
-      (error: unknown) => {
-        if (!(error instanceof NotRecorded)) throw error;
-        return {
-          status: 'failed' as const,
-          reasons: [error.message, `Hint: ${error.hint}`],
-          file: order.file,
-          fidelity: undefined,
-        };
-      },
-    );
+    const outcome = await runRecord(settings, order, { signal, force, print }).catch((error: unknown) => {
+      if (!(error instanceof NotRecorded)) throw error;
+      return {
+        status: 'failed' as const,
+        reasons: [error.message, `Hint: ${error.hint}`],
+        file: order.file,
+        fidelity: undefined,
+      };
+    });
     if (outcome.fidelity) renderFidelity(outcome.fidelity, paint).forEach(print);
     else
       outcome.reasons.forEach((reason, index) =>

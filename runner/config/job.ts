@@ -133,7 +133,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     plan,
     tables,
     warnings,
-    secrets: [...(settings.secrets ?? []), ...secretsIn(mayHoldSecrets), ...probes.flatMap(secretsOf)],
+    secrets: [...secretsIn(mayHoldSecrets), ...probes.flatMap(secretsOf)],
     replay: settings.replay,
     cluster: resolveCluster(settings),
     choseWorkers: settings.workers !== undefined,
@@ -142,6 +142,6 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     setup: settings.setup?.bind(settings),
     teardown: settings.teardown?.bind(settings),
     server: server && !runningServer ? resolveServer(server) : undefined,
-    serverPid: runningServer?.pid ?? settings.serverPid,
+    serverPid: runningServer?.pid,
   };
 }

@@ -11,7 +11,7 @@ import { Roster } from '../schedule/roster.ts';
 import { peakUsers } from '../schedule/users.ts';
 import type { DataTable } from './files/data.ts';
 import { hasEnd, resolveLoad } from './load.ts';
-import type { Entry, Settings } from './settings.ts';
+import type { Settings } from './settings.ts';
 import type { CrowdConfig, DataConfig, LoadConfig } from './types.ts';
 import { SPEC_FILE } from '../core/suite.ts';
 
@@ -32,8 +32,6 @@ export type ScheduleSettings = Pick<
   Settings,
   keyof CrowdConfig | 'entries' | 'load' | 'seed' | 'warmup' | 'against' | 'isWindowed' | 'skip' | 'warnings'
 >;
-
-export type { Entry, Settings };
 
 export interface ResolvedSchedule {
   schedule: Schedule;

@@ -27,8 +27,6 @@ export interface RunningServer {
 /** What no config can say: a command sets these for the runs that it makes. */
 interface CommandSettings extends Pick<Schedule, 'isWindowed' | 'skip'> {
   runningServer?: RunningServer;
-  serverPid?: number;
-  secrets?: string[];
   headed?: boolean;
   replay?: Replay;
   /** Only the journey or test of this name runs. */

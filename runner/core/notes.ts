@@ -58,7 +58,7 @@ export type Note =
   /** One message of a protocol that has a `MessageFormat`, without its framing. A browser's has its connection's `url`. */
   | {
       kind: 'message';
-      protocol?: string;
+      protocol: string;
       at: number;
       direction: 'sent' | 'received';
       text: string;

@@ -1,6 +1,4 @@
 // Starts the run that the settings ask for. The library, the commands and the studies all come through here.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { withInspection } from '../config/journeys.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Summary } from '../core/summary.ts';
@@ -13,16 +11,5 @@ export async function launch(settings: Settings, options: SingleRunOptions): Pro
   await resolveOutputs(settings, options.comparer);
   const inspection = await inspectJourneys(settings, options);
   const { runHybrid } = await import('../recording/hybrid.ts');
-  return runHybrid(withInspection(settings, inspection), options, runOnce, (hybrid, recorded, warnings) =>
-    runOnce(
-      { ...hybrid, warnings },
-      {
-        ...options,
-        onFolder(folder) {
-          for (const { name, source } of recorded) writeFileSync(join(folder, 'artifacts', name), source);
-          options.onFolder?.(folder);
-        },
-      },
-    ),
-  );
+  return runHybrid(withInspection(settings, inspection), options);
 }

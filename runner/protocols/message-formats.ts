@@ -2,10 +2,10 @@
 import { PROTOCOLS } from './index.ts';
 import type { MessageFormat } from './protocol.ts';
 
-const FORMATS = new Map<string | undefined, MessageFormat>();
+const FORMATS = new Map<string, MessageFormat>();
 for (const { name, messageFormat } of PROTOCOLS) if (messageFormat) FORMATS.set(name, messageFormat);
 
-export function formatOf(protocol: string | undefined): MessageFormat | undefined {
+export function formatOf(protocol: string): MessageFormat | undefined {
   return FORMATS.get(protocol);
 }
 

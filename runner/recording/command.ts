@@ -1,15 +1,16 @@
 // `busload record`, from its settings to its result.
-import type { Entry, Settings } from '../config/schedule.ts';
-import { inspect } from '../coordinator/inspect.ts';
-import { forkWorker } from '../coordinator/local-worker.ts';
-import { withServer } from '../coordinator/with-server.ts';
+import { withInspection } from '../config/journeys.ts';
+import type { Entry, Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
 import { plain } from '../outputs/text.ts';
+import { inspectJourneys } from '../single-run/inspect.ts';
+import type { RunConsole } from '../single-run/run.ts';
+import { withServer } from '../single-run/with-server.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
 import { prove, record, visitsFor } from './record.ts';
-import { TrialRunner, withEnvironment, type TrialConsole, type Launcher } from './trial-runner.ts';
+import { TrialRunner, withEnvironment } from './trial-runner.ts';
 import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
 export interface Order {
@@ -37,18 +38,11 @@ export interface RecordResult {
 async function inspectFiles(
   settings: Settings,
   replay: string | undefined,
-  { print, signal }: TrialConsole,
+  { print, signal }: RunConsole,
 ): Promise<[Settings, Entry]> {
-  const worker = forkWorker(print);
-  const gone = new Promise((resolve) => worker.onClose(resolve));
   const entries = [...settings.entries, ...(replay ? [{ journey: replay }] : [])];
-  const inspected = await inspect({ ...settings, entries }, worker, {
-    print: () => undefined,
-    signal,
-  }).finally(() => {
-    worker.kill();
-    return gone;
-  });
+  const inspection = await inspectJourneys({ ...settings, entries }, { print, signal, isQuiet: true });
+  const inspected = withInspection({ ...settings, entries }, inspection);
   const copy = replay ? inspected.entries.pop() : undefined;
   if (replay && copy?.found?.[0]?.kind !== 'protocol')
     throw new UsageError(
@@ -64,23 +58,14 @@ async function inspectFiles(
   );
 }
 
-function announce(
-  recording: Recording & { visits: number },
-  file: string,
-  print: TrialConsole['print'],
-): void {
+function announce(recording: Recording & { visits: number }, file: string, print: RunConsole['print']): void {
   print(`Wrote ${shown(file)}, from ${plural(recording.visits, 'visit')}.`);
   for (const warning of recording.warnings) print(`! ${plain(warning)}`);
   for (const { name } of recording.environment.filter(({ isNew }) => isNew))
     print(`! A secret was kept out of the file. Set ${name} in the environment to run it.`);
 }
 
-export async function runRecord(
-  given: Settings,
-  order: Order,
-  launch: Launcher,
-  console: TrialConsole,
-): Promise<RecordResult> {
+export async function runRecord(given: Settings, order: Order, console: RunConsole): Promise<RecordResult> {
   const { file, mode, force, users } = order;
   const { print } = console;
   if (mode === 'check' && !exists(file))
@@ -90,8 +75,8 @@ export async function runRecord(
   if (writes) guard();
   const [inspected, entry] = await inspectFiles(given, writes ? undefined : file, console);
 
-  return withServer(inspected, console, async (settings): Promise<RecordResult> => {
-    const trials = await TrialRunner.open(settings, entry, launch, console);
+  return withServer(inspected, console, async (runningServer): Promise<RecordResult> => {
+    const trials = await TrialRunner.open({ ...inspected, runningServer }, entry, console);
     const { recorded, proved } = writes ? visitsFor(trials, order.visits) : { recorded: 0, proved: 0 };
     // With a login, the proof makes one visit more.
     if (mode !== 'record')

@@ -1,32 +1,21 @@
 // A hybrid run: a few browsers measure what people would experience, while replays of their journey make the load.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { resolveSchedule, type Entry, type Settings } from '../config/schedule.ts';
-import { withServer } from '../coordinator/with-server.ts';
+import { resolveSchedule } from '../config/schedule.ts';
+import type { Entry, Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Load } from '../core/plan.ts';
 import type { Summary } from '../core/summary.ts';
 import { plain } from '../outputs/text.ts';
 import { extents, isClosed } from '../schedule/loads.ts';
+import { runOnce, type SingleRunOptions } from '../single-run/run.ts';
+import { withServer } from '../single-run/with-server.ts';
 import { maskValues } from './masked.ts';
 import { writeRecording } from './output.ts';
 import type { Recording } from './compose.ts';
 import { prove, record } from './record.ts';
 import { checkShare, splitUsers } from './split.ts';
-import {
-  asReplay,
-  scratchFolder,
-  TrialRunner,
-  withEnvironment,
-  type TrialConsole,
-  type Launcher,
-} from './trial-runner.ts';
-
-export type StartRun = (
-  settings: Settings,
-  recorded: { name: string; source: string }[],
-  warnings: string[],
-) => Promise<Summary>;
+import { asReplay, scratchFolder, TrialRunner, withEnvironment } from './trial-runner.ts';
 
 /** The scenario whose load is divided. Others must have loads of their own, and run as they are. */
 function chooseEntry({ entries }: Settings): Entry {
@@ -74,13 +63,8 @@ async function recordAndProve(trials: TrialRunner, file: string): Promise<Record
   );
 }
 
-/** Records the journey, proves the recording, and calls `startRun` with both scenarios. `given` has been inspected. */
-export async function runHybrid(
-  given: Settings,
-  options: TrialConsole,
-  launch: Launcher,
-  startRun: StartRun,
-): Promise<Summary> {
+/** Records the journey, proves the recording, and runs both as scenarios. `given` has been inspected. */
+export async function runHybrid(given: Settings, options: SingleRunOptions): Promise<Summary> {
   const { signal, force, print } = options;
   const entry = chooseEntry(given);
   // The run's own faults are found before the time that recording takes.
@@ -94,8 +78,9 @@ export async function runHybrid(
   const [few, many] = divide(given, entry, load, planned ?? 0, given.browsers ?? 0);
 
   const scratch = scratchFolder();
-  return withServer(given, options, async (settings) => {
-    const trials = await TrialRunner.open(settings, entry, launch, { signal, force, print });
+  return withServer(given, options, async (runningServer) => {
+    const settings = { ...given, runningServer };
+    const trials = await TrialRunner.open(settings, entry, { signal, force, print });
     // The recording must not use the run's visit ids or rows. It takes those after them, if their number is known,
     // and unless the run is one of a series, whose next run starts where this one ends.
     const sizes = extents(schedule).map(({ visits }) => visits);
@@ -131,8 +116,12 @@ export async function runHybrid(
     const warnings = recording.warnings.map((warning) => `In the recording: ${warning}`);
     const written = readFileSync(file, 'utf8');
     const source = settings.evidence?.values ? written : maskValues(written);
+    const onFolder = (folder: string): void => {
+      writeFileSync(join(folder, 'artifacts', 'replay.ts'), source);
+      options.onFolder?.(folder);
+    };
     return withEnvironment(recording.environment, () =>
-      startRun(hybrid, [{ name: 'replay.ts', source }], warnings),
+      runOnce({ ...hybrid, warnings }, { ...options, onFolder }),
     );
   }).finally(() => scratch.remove());
 }

@@ -4,23 +4,17 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { resolveJob } from '../config/job.ts';
-import type { Entry, Settings } from '../config/schedule.ts';
+import type { Entry, Settings } from '../config/settings.ts';
 import { excusesOf } from '../config/thresholds.ts';
 import type { LoadConfig } from '../config/types.ts';
-import { Cancelled, type Surroundings } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/run.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Job } from '../core/job.ts';
 import { entry as listOf } from '../core/maps.ts';
 import type { Note } from '../core/notes.ts';
 import type { Summary } from '../core/summary.ts';
 import { formatCount, plural } from '../core/format.ts';
-
-export type TrialConsole = Pick<Surroundings, 'signal' | 'force' | 'print'>;
-/** `launch`, which is passed in because it calls on this folder in its turn. */
-export type Launcher = (
-  settings: Settings,
-  options: TrialConsole & Pick<Surroundings, 'onNote' | 'onEvents'>,
-) => Promise<Summary>;
+import { runOnce, type RunConsole } from '../single-run/run.ts';
 
 export interface TrialResult {
   summary: Summary;
@@ -58,8 +52,7 @@ const KEPT_SETTINGS = [
   'playwrightConfig',
   'thinkBetween',
   'localAddresses',
-  'serverPid',
-  'secrets',
+  'runningServer',
   'allow',
 ] as const;
 
@@ -99,19 +92,13 @@ export class TrialRunner {
     readonly entry: Entry,
     /** The job as it would be for one visit. */
     readonly job: Job,
-    private readonly launch: Launcher,
-    readonly console: TrialConsole,
+    readonly console: RunConsole,
     /** The share of users who come back, which these runs leave out. */
     readonly returning: number,
   ) {}
 
   /** `entry` has been inspected, and holds one journey. */
-  static async open(
-    given: Settings,
-    entry: Entry,
-    launch: Launcher,
-    console: TrialConsole,
-  ): Promise<TrialRunner> {
+  static async open(given: Settings, entry: Entry, console: RunConsole): Promise<TrialRunner> {
     const [found] = entry.found ?? [];
     if (found?.kind === 'protocol') {
       throw new UsageError(
@@ -143,7 +130,6 @@ export class TrialRunner {
       settings,
       { ...own, found: entry.found },
       await resolveJob(settings),
-      launch,
       console,
       returning,
     );
@@ -182,7 +168,7 @@ export class TrialRunner {
     const shortfalls: string[] = [];
     const entry = replay ? asReplay(this.entry, replay) : this.entry;
     try {
-      const summary = await this.launch(
+      const summary = await runOnce(
         {
           ...settings,
           test: replay ? undefined : this.entry.found?.[0]?.name,

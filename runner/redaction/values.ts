@@ -41,15 +41,9 @@ function isDistinctive(word: string): boolean {
   return looksPersonal(word) || (word.length >= 6 && /\d\p{L}|\d{3}|\p{Lu}{5}/u.test(word));
 }
 
-function fieldsOf(root: object): unknown[] | undefined {
-  const { params, result, fields, collection, id, error } = root as Record<string, unknown>;
-  const details = (error as { details?: unknown } | null | undefined)?.details;
-  return 'msg' in root ? [params, result, fields, collection && id, details] : undefined;
-}
-
 /** The texts and numbers in a value, without its keys, and without a protocol's own fields if it is a message. */
 function leavesOf(root: unknown, payloadOf: Known['payloadOf']): string[] {
-  const payload = typeof root === 'object' && root !== null ? (payloadOf ?? fieldsOf)(root) : undefined;
+  const payload = typeof root === 'object' && root !== null ? payloadOf?.(root) : undefined;
   const pending = payload ?? [root];
   const leaves: string[] = [];
   while (pending.length > 0) {

@@ -31,7 +31,7 @@ async function createEngine(
 ): Promise<Engine> {
   if (kind === 'protocol') {
     const { ProtocolEngine } = await import('../engines/protocol/engine.ts');
-    return new ProtocolEngine(workerSetup, reports, journeys);
+    return new ProtocolEngine(workerSetup, reports, journeys, buildUrls(workerSetup.plan));
   }
   const { BrowserEngine } = await import('../engines/browser/engine.ts');
   return new BrowserEngine(workerSetup, reports, journeys, buildUrls(workerSetup.plan));

@@ -20,10 +20,12 @@ export class ProtocolEngine implements Engine, VisitorEngine {
   private readonly targets: Map<string, ScenarioTarget>[];
   private readonly reported = new Set<string>();
 
+  /** `urls` are those of the apps that visits may be sent to. */
   constructor(
     { plan }: WorkerSetup,
     private readonly reports: EngineReports,
     journeys: Definition[],
+    urls: string[],
   ) {
     this.network = new Network(plan.localAddresses);
     this.targets = plan.scenarios.map((scenario, index) => {
@@ -31,7 +33,7 @@ export class ProtocolEngine implements Engine, VisitorEngine {
       const journey = journeys[index];
       if (journey?.kind !== 'protocol') return targets;
       const hasUsers = plan.loads[scenario.load]?.shape.kind === 'users';
-      for (const url of [plan.url, plan.against?.url ?? plan.url]) {
+      for (const url of urls) {
         targets.set(url, {
           setup: setupOf(plan, scenario, journey, url),
           logins: hasUsers ? new Map() : undefined,
