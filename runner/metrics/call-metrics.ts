@@ -1,6 +1,6 @@
 // The metrics that follow from a protocol's declaration.
 import type { CountMetric, Metric, ThresholdTag } from '../core/metric.ts';
-import type { CallKind, Protocol } from '../protocols/protocol.ts';
+import type { CallKind, Protocol } from '../protocols/common/protocol.ts';
 import { comparedAsRate, comparedAsTime, countMetric, timeMetric } from './builtin.ts';
 
 const CALL_TAGS: ThresholdTag[] = ['name', 'scenario', 'step'];

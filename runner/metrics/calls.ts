@@ -1,7 +1,7 @@
 // What the end of a call means for its run.
 import type { Allow, CallEnd, CallStart } from '../core/calls.ts';
 import { fits } from '../core/patterns.ts';
-import type { Effect } from '../protocols/protocol.ts';
+import type { Effect } from '../protocols/common/protocol.ts';
 import { requireCallKind } from './registry.ts';
 
 /** What a call does to its run, unless it is excused. docs/verdict.md has the same rules as a table. */

@@ -2,7 +2,7 @@
 // only feed the summary's tables, and those need no declaration.
 import type { GaugeSource, Metric } from '../core/metric.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
-import type { CallKind, Protocol } from '../protocols/protocol.ts';
+import type { CallKind, Protocol } from '../protocols/common/protocol.ts';
 import { BUILTIN_METRICS } from './builtin.ts';
 import { metricsOfProtocol, pooledCallMetrics } from './call-metrics.ts';
 

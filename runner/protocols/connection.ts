@@ -1,7 +1,7 @@
 // Finds the protocol that a connection speaks, and passes the connection's frames to that protocol's tracker.
 import type { Meter } from '../core/meter.ts';
 import { sessionOf } from './http/transports.ts';
-import type { ConnectionInfo, Direction, Frame, Tracker, TrackerFactory } from './tracker.ts';
+import type { ConnectionInfo, Direction, Frame, Tracker, TrackerFactory } from './common/tracker.ts';
 
 /** After this many frames from the server and none from the client, the protocol is chosen without a `firstSent`. */
 const MAX_GREETINGS = 3;

@@ -1,5 +1,5 @@
 import * as listed from './list.ts';
-import type { Protocol } from './protocol.ts';
+import type { Protocol } from './common/protocol.ts';
 
 /** In the order in which they are shown, and in which a connection is offered to them. */
 export const PROTOCOLS: readonly Protocol[] = Object.values(listed).sort(

@@ -1,6 +1,6 @@
 // Looks up the protocols' message formats, for a visit's trail and for the redaction of its values.
 import { PROTOCOLS } from './index.ts';
-import type { MessageFormat } from './protocol.ts';
+import type { MessageFormat } from './common/protocol.ts';
 
 const FORMATS = new Map<string, MessageFormat>();
 for (const { name, messageFormat } of PROTOCOLS) if (messageFormat) FORMATS.set(name, messageFormat);

@@ -1,12 +1,12 @@
 // Turns captured visits into the source of a protocol journey. No I/O.
 import { UsageError } from '../core/errors.ts';
 import { formatCount, plural } from '../core/format.ts';
-import { align, allNodes, is, type AlignedNode } from './align.ts';
+import { align, allNodes, is, type AlignedNode } from './capture/align.ts';
 import { allEvents, type CapturedVisit, type Json } from './capture/types.ts';
 import { Actions } from './source/actions.ts';
-import { escapeInvisible } from './source/code.ts';
+import { escapeInvisible } from './code/code.ts';
 import { globalsOf, placeConditions, printFile } from './source/file.ts';
-import { comment } from './source/layout.ts';
+import { comment } from './code/layout.ts';
 import { foldLoops } from './source/loops.ts';
 import { StatementBuilder } from './source/statement-builder.ts';
 import { everyStatement, line } from './source/statements.ts';
@@ -14,6 +14,7 @@ import { unseenBranches } from './values/draws.ts';
 import { ReplayScope } from './values/scope.ts';
 import { personalPaths } from './values/paths.ts';
 import { Secrets } from './values/secrets.ts';
+import { recorderFor } from './recorders.ts';
 
 /** Calls, requests, steps and pauses in one visit. Beyond this nobody could read the file, and aligning grows slow. */
 const MAX_EVENTS = 2000;
@@ -66,9 +67,9 @@ export function compose(visits: CapturedVisit[], setting: Setting): Recording {
     );
   }
   const secrets = new Secrets(visits, setting.name, setting.env, setting.secrets);
-  const { recorder } = visits.find(({ socket }) => socket) ?? (visits[0] as CapturedVisit);
+  const recorder = recorderFor(visits.find(({ socket }) => socket)?.protocol);
   const scope = new ReplayScope(visits, recorder, secrets, setting.shared);
-  const actions = new Actions([...loginNodes, ...bodyNodes], scope);
+  const actions = new Actions([...loginNodes, ...bodyNodes], scope, recorder);
   const script = new StatementBuilder(actions, scope.conditions);
   const part = (nodes: AlignedNode[]): ReturnType<typeof foldLoops> =>
     foldLoops(script.write(nodes, new Set(visits)));
@@ -89,7 +90,7 @@ export function compose(visits: CapturedVisit[], setting: Setting): Recording {
       `With ${plural(visits.length, 'visit')}, what varies cannot be redacted from what is constant. Record more --visits.`,
     );
   const options = actions.callWriter.options(visits, setting.app, general);
-  const outline = { name: setting.name, login, body, options };
+  const outline = { name: setting.name, client: recorder.protocol, login, body, options };
   const environment = globalsOf(outline).flatMap((variable) => secrets.environment.get(variable) ?? []);
   const columns = [...scope.columns];
   const needs = [

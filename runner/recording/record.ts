@@ -5,7 +5,7 @@ import type { Note } from '../core/notes.ts';
 import type { Summary } from '../core/summary.ts';
 import { plural } from '../core/format.ts';
 import { parseJson } from './capture/types.ts';
-import { captureVisit } from './capture/visit.ts';
+import { captureVisit } from './capture-visit.ts';
 import { compose, type Recording } from './compose.ts';
 import { differences, unreplayable } from './proof.ts';
 import { withEnvironment, type TrialRunner } from './trial-runner.ts';

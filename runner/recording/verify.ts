@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { plural } from '../core/format.ts';
 import { compareSides, type FidelityRow, type VisitGroup } from './fidelity.ts';
 import { failureOf } from './record.ts';
-import { quote } from './source/code.ts';
+import { quote } from './code/code.ts';
 import type { TrialRunner, TrialResult } from './trial-runner.ts';
 
 export const VERIFIED = { visits: 20, users: 10 };

@@ -1,7 +1,7 @@
 // What happened in one visit, held in a fixed size in case the visit is kept as evidence.
 import { redactMessages } from '../redaction/redact.ts';
 import { formatOf } from '../protocols/message-formats.ts';
-import type { MessageFormat } from '../protocols/protocol.ts';
+import type { MessageFormat } from '../protocols/common/protocol.ts';
 import type { Span, VisitRecord } from '../core/evidence.ts';
 import type { Note } from '../core/notes.ts';
 import { Ring } from './ring.ts';

@@ -6,7 +6,7 @@ import { toEjson } from '../../runner/protocols/ddp/ejson.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
 import { createRandom } from '../../runner/api/random.ts';
 import type { Draw, Exchange, Note } from '../../runner/core/notes.ts';
-import { captureVisit } from '../../runner/recording/capture/visit.ts';
+import { captureVisit } from '../../runner/recording/capture-visit.ts';
 import { compose, type Setting } from '../../runner/recording/compose.ts';
 import { stream } from '../../runner/schedule/seeds.ts';
 

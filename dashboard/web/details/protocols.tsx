@@ -8,7 +8,7 @@ import {
   type ReportColumn,
   reportOf,
   type ReportTable,
-} from '../../../runner/protocols/report.ts';
+} from '../../../runner/protocols/common/report.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, Facts } from '../parts/card.tsx';
 import {

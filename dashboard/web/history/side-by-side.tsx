@@ -4,7 +4,7 @@ import type { Timing } from '../../../runner/core/summary.ts';
 import type { Range } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import { NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
-import { callsIn } from '../../../runner/protocols/summary.ts';
+import { callsIn } from '../../../runner/protocols/common/summary.ts';
 import type { Format } from '../charts/scale.ts';
 import { type Shown, useShown } from '../data/shown.ts';
 import { Card, RangeContext } from '../parts/card.tsx';

@@ -3,8 +3,8 @@ import type { Counted, Point, Range, RunView, Sampled, Timed } from '../../../ru
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import { GAUGE_METRICS } from '../../../runner/metrics/registry.ts';
 import { PROTOCOLS } from '../../../runner/protocols/index.ts';
-import type { Protocol } from '../../../runner/protocols/protocol.ts';
-import { partOf } from '../../../runner/protocols/summary.ts';
+import type { Protocol } from '../../../runner/protocols/common/protocol.ts';
+import { partOf } from '../../../runner/protocols/common/summary.ts';
 import { COLOURS, lineStyle, type SeriesStyle, pointsStyle, referenceStyle } from '../charts/series-style.ts';
 import { type Format, formatRoundMs } from '../charts/scale.ts';
 import type { Choice } from '../parts/inputs.tsx';

@@ -2,7 +2,7 @@
 import { TrackerSet, type TrackedConnection } from '../../protocols/connection.ts';
 import { sessionOf } from '../../protocols/http/transports.ts';
 import { PROTOCOLS } from '../../protocols/index.ts';
-import type { Direction, Frame } from '../../protocols/tracker.ts';
+import type { Direction, Frame } from '../../protocols/common/tracker.ts';
 import { now, sleep, within } from '../../core/clock.ts';
 import { entry } from '../../core/maps.ts';
 import { bodyOf } from './bodies.ts';

@@ -2,17 +2,17 @@
 import { now } from '../../core/clock.ts';
 import { formatDuration } from '../../core/format.ts';
 import type { Meter } from '../../core/meter.ts';
-import { PendingCount } from '../../protocols/client-helpers.ts';
+import { PendingCount } from '../../protocols/common/client-helpers.ts';
 import type {
   Cancellable,
   ClientHost,
   ClientSettings,
   ClientSocket,
   SocketListener,
-} from '../../protocols/client.ts';
+} from '../../protocols/common/client.ts';
 import { MeteredRequest } from '../../protocols/http/meter.ts';
-import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/http/raw.ts';
-import { reasonOf } from '../../protocols/socket-errors.ts';
+import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
+import { reasonOf } from '../../protocols/common/socket-errors.ts';
 import { HttpExchange } from './exchange.ts';
 import type { Visitor } from './visitor.ts';
 import { WebSocketClient } from './websocket/socket.ts';

@@ -1,6 +1,6 @@
 // One HTTP request and its response. It measures nothing, and follows no redirect.
 import { request, type ClientRequest, type IncomingMessage } from 'node:http';
-import { MAX_BODY_BYTES, type RawRequest, type RawResponse } from '../../protocols/http/raw.ts';
+import { MAX_BODY_BYTES, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
 import type { Visitor } from './visitor.ts';
 
 export class HttpExchange {

@@ -5,10 +5,10 @@ import { never } from '../../api/scope.ts';
 import type { Meter } from '../../core/meter.ts';
 import { codesIn, routeOf } from '../../protocols/http/routes.ts';
 import { isErrorStatus } from '../../protocols/http/meter.ts';
-import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/http/raw.ts';
+import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
 import type { VisitClientHost } from './client-host.ts';
 import { checkedHeaders, withoutCredentials } from './setup.ts';
-import { checkOptions, timeoutOf } from '../../protocols/client-helpers.ts';
+import { checkOptions, timeoutOf } from '../../protocols/common/client-helpers.ts';
 
 const OPTIONS: (keyof RequestOptions)[] = [
   'headers',

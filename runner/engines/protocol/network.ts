@@ -6,13 +6,8 @@ import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
 import { UsageError } from '../../core/errors.ts';
-import { decisiveError, reasonOf } from '../../protocols/socket-errors.ts';
-
-export interface SocketReader {
-  /** `data` is overwritten once this returns. */
-  read(data: Buffer, length: number): void;
-  ended(error?: Error): void;
-}
+import { decisiveError, reasonOf } from '../../protocols/common/socket-errors.ts';
+import type { SocketReader } from './websocket/socket.ts';
 
 const DNS_CACHE_MS = 60_000;
 /** Node gives an address up after 250 ms, which a busy server may take to accept. */

@@ -5,7 +5,7 @@ import type { Definition } from '../../api/definition.ts';
 import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../api/protocol.ts';
 import { createRandom } from '../../api/random.ts';
 import type { Session } from '../engine.ts';
-import type { Client } from '../../protocols/client.ts';
+import type { Client } from '../../protocols/common/client.ts';
 import { VisitClientHost } from './client-host.ts';
 import { CLIENTS } from './clients.ts';
 import { HttpClient } from './http.ts';

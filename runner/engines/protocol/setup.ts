@@ -6,7 +6,7 @@ import type { ProtocolOptions } from '../../api/protocol.ts';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Hosts, Plan, Scenario } from '../../core/plan.ts';
-import type { ClientFactory, ClientSettings } from '../../protocols/client.ts';
+import type { ClientFactory, ClientSettings } from '../../protocols/common/client.ts';
 import { CLIENTS } from './clients.ts';
 import { readStorageState, type StorageState } from './storage-state.ts';
 

@@ -3,8 +3,9 @@ import type { Socket } from 'node:net';
 import { CookieJar } from 'tough-cookie';
 import { isBlocked } from '../../core/hosts.ts';
 import type { VisitHost } from '../engine.ts';
-import { shortageOf, type Network, type SocketReader } from './network.ts';
+import { shortageOf, type Network } from './network.ts';
 import { withoutCredentials, type ScenarioSetup } from './setup.ts';
+import type { Dialer, SocketReader } from './websocket/socket.ts';
 
 /** A browser's limit for HTTP/1.1. */
 const SOCKETS_PER_ORIGIN = 6;
@@ -18,7 +19,7 @@ export interface VisitorEngine {
 }
 
 /** One visit as a server sees it: an address, headers, cookies and open connections. */
-export class Visitor {
+export class Visitor implements Dialer {
   cookies: CookieJar | undefined;
   hadShortage = false;
   private agents: Map<string, Agent> | undefined;

@@ -1,7 +1,7 @@
 // Tells DDP's own fields from the app's values, so that the results can keep the one without the other.
 import type { Scrub } from '../../redaction/scrub.ts';
 import { isObject, parseJson, shapeOf } from '../../redaction/shapes.ts';
-import type { MessageFormat } from '../protocol.ts';
+import type { MessageFormat } from '../common/protocol.ts';
 import type { DdpMessage } from './messages.ts';
 
 const PING = '{"msg":"ping"}';

@@ -8,7 +8,7 @@ import {
   type Frame,
   type Tracker,
   type TrackerFactory,
-} from '../tracker.ts';
+} from '../common/tracker.ts';
 import { countFrame } from '../websocket/tracker.ts';
 import { parseMessage } from './messages.ts';
 import { DdpMeter } from './metering.ts';

@@ -1,6 +1,6 @@
 // Ids as Meteor's client makes them.
 import Alea from 'alea';
-import { randomBits } from '../random-bits.ts';
+import { randomBits } from '../common/random-bits.ts';
 
 const ID_LENGTH = 17;
 const UNMISTAKABLE = '23456789ABCDEFGHJKLMNPQRSTWXYZabcdefghijkmnopqrstuvwxyz';

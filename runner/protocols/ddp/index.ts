@@ -1,6 +1,6 @@
 // DDP, the protocol of Meteor's methods and subscriptions.
 import { plural } from '../../core/format.ts';
-import type { Protocol } from '../protocol.ts';
+import type { Protocol } from '../common/protocol.ts';
 import { DDP_FORMAT } from './format.ts';
 import { createDdpTracker } from './frames.ts';
 import { METHOD, METRICS, SUBSCRIPTION } from './metrics.ts';

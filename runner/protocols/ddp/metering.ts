@@ -1,6 +1,6 @@
 // Turns what the DDP tracker sees into a visit's calls and metrics.
 import type { Labels, Meter, OpenCall } from '../../core/meter.ts';
-import type { Direction } from '../tracker.ts';
+import type { Direction } from '../common/tracker.ts';
 import { textOf, type DdpMessage } from './messages.ts';
 import { errorCodeOf, HOUSEKEEPING, type DdpCall, type DdpObserver } from './tracker.ts';
 

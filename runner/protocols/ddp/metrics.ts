@@ -1,7 +1,7 @@
 // DDP's kinds of call, and its metrics beyond those that follow from them.
 import { mapValues } from '../../core/maps.ts';
 import type { Metric } from '../../core/metric.ts';
-import type { CallKind } from '../protocol.ts';
+import type { CallKind } from '../common/protocol.ts';
 
 export const METHOD: CallKind = {
   name: 'ddp.method',

@@ -3,9 +3,9 @@ import { formatBytes, formatCount, formatMs, plural } from '../../core/format.ts
 import { byName, mapValues } from '../../core/maps.ts';
 import type { MetricReader } from '../../core/metric.ts';
 import type { DdpSummary, Flow, MethodSummary } from '../../core/summary.ts';
-import type { SummaryContext } from '../protocol.ts';
-import { callTable, trafficTable, type ProtocolReport } from '../report.ts';
-import { summarizeCalls, summarizeTraffic } from '../summary.ts';
+import type { SummaryContext } from '../common/protocol.ts';
+import { callTable, trafficTable, type ProtocolReport } from '../common/report.ts';
+import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
 import { METHOD, SUBSCRIPTION } from './metrics.ts';
 
 export function summarizeDdp(metrics: MetricReader, { peakSessions }: SummaryContext): DdpSummary {

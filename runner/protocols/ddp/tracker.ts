@@ -1,7 +1,7 @@
 // The one DDP state machine: it pairs methods and subscriptions with their answers, across reconnects.
 // Browsers, protocol users and the recorder all feed it. It does no I/O and reads no clock.
 import type { OpenCall } from '../../core/meter.ts';
-import type { Direction } from '../tracker.ts';
+import type { Direction } from '../common/tracker.ts';
 import { MALFORMED, textOf, type DdpMessage } from './messages.ts';
 
 /** Meteor's own subscription, for hot code push. Meteor 1.9 now and then never answers it, and no user waits for it. */

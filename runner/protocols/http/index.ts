@@ -1,5 +1,5 @@
 // HTTP requests, of pages and of protocol users.
-import type { CallKind, Protocol } from '../protocol.ts';
+import type { CallKind, Protocol } from '../common/protocol.ts';
 import { reportRoutes, summarizeRoutes, warnOfUnjudgedErrors } from './summary.ts';
 
 /** Browsers ask for these by themselves. */

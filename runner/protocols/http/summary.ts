@@ -4,8 +4,8 @@ import { byName } from '../../core/maps.ts';
 import type { MetricReader } from '../../core/metric.ts';
 import { sumOf } from '../../core/numbers.ts';
 import type { RouteSummary } from '../../core/summary.ts';
-import type { ProtocolReport, ReportTable } from '../report.ts';
-import { countsByDetail } from '../summary.ts';
+import type { ProtocolReport, ReportTable } from '../common/report.ts';
+import { countsByDetail } from '../common/summary.ts';
 
 export function summarizeRoutes(metrics: MetricReader): Record<string, RouteSummary> {
   return byName(metrics.values('name', 'http.calls'), (name) => ({

@@ -1,7 +1,7 @@
 // WebSockets that speak no protocol that busload knows. Only their traffic is counted.
 import { formatCount, formatFlow } from '../../core/format.ts';
-import type { Protocol } from '../protocol.ts';
-import { summarizeTraffic } from '../summary.ts';
+import type { Protocol } from '../common/protocol.ts';
+import { summarizeTraffic } from '../common/summary.ts';
 import { createWebSocketTracker } from './tracker.ts';
 
 export const websocket: Protocol = {

@@ -1,6 +1,6 @@
 // Counts the messages and bytes of a connection whose protocol is not known.
 import type { Meter } from '../../core/meter.ts';
-import { bytesOf, type Direction, type Frame, type TrackerFactory } from '../tracker.ts';
+import { bytesOf, type Direction, type Frame, type TrackerFactory } from '../common/tracker.ts';
 
 export function countFrame(meter: Meter, direction: Direction, data: Frame): void {
   const row = meter.row({ detail: direction });

@@ -2,7 +2,6 @@
 import { assetsOf } from '../../protocols/http/assets.ts';
 import { routeOf } from '../../protocols/http/routes.ts';
 import type { Exchange } from '../../core/notes.ts';
-import type { ProtocolRecorder } from '../recorder.ts';
 import { parseJson, type CapturedRequest } from './types.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch', 'Ping']);
@@ -85,7 +84,7 @@ export function readRequests(
   exchanges: Exchange[],
   app: URL,
   personal: Set<string>,
-  recorder: ProtocolRecorder,
+  isTransport: (url: URL) => boolean,
 ): { requests: CapturedRequest[]; omissions: string[] } {
   const requests = new Set<CapturedRequest>();
   const omissions: string[] = [];
@@ -93,8 +92,7 @@ export function readRequests(
   const videos = new Set<string>();
   for (const exchange of exchanges.toSorted((a, b) => a.from - b.from)) {
     const url = new URL(exchange.url);
-    const isTransport = recorder.isTransport(url);
-    if (isTransport || exchange.cached || exchange.status === undefined || exchange.type === 'Preflight')
+    if (isTransport(url) || exchange.cached || exchange.status === undefined || exchange.type === 'Preflight')
       continue;
     if (url.origin !== app.origin) {
       omissions.push(`Requests to ${url.host} are not replayed, since that is not the app's host.`);

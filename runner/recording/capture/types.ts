@@ -2,13 +2,15 @@
 import type { Draw } from '../../core/notes.ts';
 import type { Pause } from '../../core/plan.ts';
 import { isObject as isPlainObject, parseJson as parseAnyJson } from '../../redaction/shapes.ts';
-import type { ProtocolRecorder } from '../recorder.ts';
 
 /** JSON as it was sent, not decoded further: a date is still `{ $date }`. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
 }
+
+/** The driver's clock and the network's agree to about this. */
+export const SKEW_MS = 1;
 
 interface TimedEvent {
   /** Equal for the same event in another visit. */
@@ -96,8 +98,8 @@ export interface CapturedVisit {
   changes: DocumentChange[];
   /** What was typed into password fields. */
   passwords: string[];
-  /** For the socket protocol that it spoke. */
-  recorder: ProtocolRecorder;
+  /** The name of the socket protocol that it spoke. */
+  protocol: string;
   /** How it connected. Undefined if it made only HTTP requests. */
   socket: { transport: 'websocket' | 'sockjs' | 'xhr'; path: string } | undefined;
   /** Its connection was lost, so some of its traffic is a repeat. */

@@ -11,7 +11,7 @@ import {
   type Json,
   type JsonObject,
 } from '../capture/types.ts';
-import type { MessageNote, SocketCapture } from '../recorder.ts';
+import type { MessageNote, SocketCapture } from '../source/recorder.ts';
 
 function listOf(value: unknown): Json[] {
   return Array.isArray(value) ? (value as Json[]) : [];

@@ -1,7 +1,7 @@
 import { MALFORMED, parseMessage } from '../../protocols/ddp/messages.ts';
 import { sockjsEndpoint } from '../../protocols/http/sockjs.ts';
-import type { ProtocolRecorder } from '../recorder.ts';
-import { call, quote } from '../source/code.ts';
+import type { ProtocolRecorder } from '../source/recorder.ts';
+import { call, quote } from '../code/code.ts';
 import { captureDdp } from './capture.ts';
 import { writeEncoded } from './values.ts';
 import { DdpWriter } from './writer.ts';

@@ -1,6 +1,6 @@
 // The expressions for values that Meteor's client encodes: EJSON's types, and the digests of passwords.
 import { isObject, type JsonObject } from '../capture/types.ts';
-import { call, object, property, quote, type Code } from '../source/code.ts';
+import { call, object, property, quote, type Code } from '../code/code.ts';
 import type { ValueWriter } from '../values/value-writer.ts';
 import type { ReplayScope } from '../values/scope.ts';
 import { isEjson, varies, type Slot } from '../values/origins.ts';

@@ -1,6 +1,6 @@
 // Writes methods and subscriptions as calls of a journey's `ddp`.
 import { derivedId } from '../../protocols/ddp/ids.ts';
-import { is, type AlignedNode } from '../align.ts';
+import { is, type AlignedNode } from '../capture/align.ts';
 import {
   isObject,
   type CapturedCall,
@@ -8,9 +8,9 @@ import {
   type Json,
   type CapturedStop,
 } from '../capture/types.ts';
-import type { CallWriter } from '../recorder.ts';
-import { array, call, object, property, quote, singular, type Code, type Variable } from '../source/code.ts';
-import { EXPECTING } from '../source/helpers.ts';
+import type { CallWriter } from '../source/recorder.ts';
+import { array, call, object, property, quote, singular, type Code, type Variable } from '../code/code.ts';
+import { EXPECTING } from '../code/helpers.ts';
 import { collectionHolding } from '../values/documents.ts';
 import type { ValueWriter } from '../values/value-writer.ts';
 import type { ReplayScope } from '../values/scope.ts';

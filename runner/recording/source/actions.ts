@@ -1,9 +1,9 @@
 // The expression for each thing that the visits did.
-import { allNodes, is, type AlignedNode } from '../align.ts';
-import type { CallWriter } from '../recorder.ts';
+import { allNodes, is, type AlignedNode } from '../capture/align.ts';
+import type { CallWriter, ProtocolRecorder } from './recorder.ts';
 import { ValueWriter } from '../values/value-writer.ts';
 import type { ReplayScope, Preamble } from '../values/scope.ts';
-import type { Code, Variable } from './code.ts';
+import type { Code, Variable } from '../code/code.ts';
 import { thinkCode } from './pauses.ts';
 import { requestCode } from './requests.ts';
 
@@ -24,9 +24,10 @@ export class Actions {
   constructor(
     nodes: AlignedNode[],
     private readonly scope: ReplayScope,
+    private readonly recorder: ProtocolRecorder,
   ) {
     this.values = new ValueWriter(scope);
-    this.callWriter = scope.recorder.createWriter(scope, this.values);
+    this.callWriter = recorder.createWriter(scope, this.values);
     for (const node of allNodes(nodes)) {
       if (is(node, 'step')) continue;
       const variable: Variable = { hint: 'done' };
@@ -48,6 +49,6 @@ export class Actions {
     if (is(node, 'request', 'page', 'asset')) return requestCode(node, variable, this.scope, this.values);
     if (is(node, 'leave')) return { code: 'person.leave()' };
     // What is left is `connect` or `disconnect`.
-    return { code: `${this.scope.recorder.protocol}.${node.first.kind}()` };
+    return { code: `${this.recorder.protocol}.${node.first.kind}()` };
   }
 }

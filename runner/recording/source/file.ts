@@ -1,9 +1,8 @@
 // Prints the whole generated file: imports, constants, the login, the journey and its helpers.
 import { isCondition, type Condition, type Conditions } from '../values/conditions.ts';
-import { RECORDERS } from '../recorders.ts';
-import { object, quote, variablesIn, type Code, type Variable } from './code.ts';
-import { isHelper, KEPT } from './helpers.ts';
-import { flat, layOut } from './layout.ts';
+import { object, quote, variablesIn, type Code, type Variable } from '../code/code.ts';
+import { isHelper, KEPT } from '../code/helpers.ts';
+import { flat, layOut } from '../code/layout.ts';
 import { Printer } from './printer.ts';
 import {
   declaredIn,
@@ -18,6 +17,8 @@ import {
 
 export interface Outline {
   name: string;
+  /** The tool that is the socket protocol's client. */
+  client: string;
   login: Statement[];
   body: Statement[];
   /** Each a `key: value` of the journey's options. */
@@ -27,9 +28,8 @@ export interface Outline {
 /** The function that defines the generated journey. */
 export const DEFINE_JOURNEY = 'ddpJourney';
 
-/** A journey's tools, each with the pattern of its use. */
+/** A journey's other tools, each with the pattern of its use. */
 const TOOLS = {
-  ...Object.fromEntries(RECORDERS.map(({ protocol }) => [protocol, new RegExp(`\\b${protocol}\\.`)])),
   http: /\bhttp\./,
   step: /\bstep\(/,
   think: /\bthink\(/,
@@ -98,18 +98,19 @@ export function globalsOf({ login, body }: Outline): Variable[] {
 }
 
 /** The opening line of a function with these lines, which takes the tools that they use. */
-function signature(lines: string[]): string {
+function signature(lines: string[], client: string): string {
   // A tool too many does no harm, so a line with a template in it is not taken apart.
   const code = lines
     .filter((one) => !one.trimStart().startsWith('//'))
     .map((one) => (one.includes('`') ? one : one.replace(/'(?:[^'\\]|\\.)*'/g, '')))
     .join('\n');
-  const tools = Object.entries(TOOLS).flatMap(([tool, pattern]) => (pattern.test(code) ? tool : []));
+  const patterns = { [client]: new RegExp(`\\b${client}\\.`), ...TOOLS };
+  const tools = Object.entries(patterns).flatMap(([tool, pattern]) => (pattern.test(code) ? tool : []));
   return `async (${tools.length > 0 ? `{ ${tools.join(', ')} }` : ''}) => {`;
 }
 
 export function printFile(outline: Outline): string {
-  const printer = new Printer([...Object.keys(TOOLS), DEFINE_JOURNEY]);
+  const printer = new Printer([outline.client, ...Object.keys(TOOLS), DEFINE_JOURNEY]);
   keepLoginValues(outline, printer);
   const globals = globalsOf(outline);
   const helpers = globals.filter(isHelper);
@@ -128,10 +129,14 @@ export function printFile(outline: Outline): string {
     ),
     helpers.includes(KEPT) ? [KEPT.source] : [],
     login.length > 0
-      ? [`const logIn = ${signature(login).replace(/ \}\)/, ' }: ProtocolTools)')}`, ...login, '};']
+      ? [
+          `const logIn = ${signature(login, outline.client).replace(/ \}\)/, ' }: ProtocolTools)')}`,
+          ...login,
+          '};',
+        ]
       : [],
     [
-      `export default ${DEFINE_JOURNEY}(${quote(outline.name)}, ${signature(body)}`,
+      `export default ${DEFINE_JOURNEY}(${quote(outline.name)}, ${signature(body, outline.client)}`,
       ...body,
       ...layOut(['}', options.length > 0 ? [', ', object(options)] : '', ');'], '', printer.name),
     ],

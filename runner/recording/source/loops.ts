@@ -1,9 +1,9 @@
 // Folds statements that repeat into loops.
 import { entry } from '../../core/maps.ts';
-import { isSubset } from '../align.ts';
+import { isSubset } from '../capture/align.ts';
 import { intBehind } from '../values/draws.ts';
-import { array, call, type Variable } from './code.ts';
-import { flat } from './layout.ts';
+import { array, call, type Variable } from '../code/code.ts';
+import { flat } from '../code/layout.ts';
 import type { BlockStatement, Statement } from './statements.ts';
 
 const LONGEST_BODY = 12;

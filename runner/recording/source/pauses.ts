@@ -1,8 +1,8 @@
 // Think times: as the journey declared them, or else fitted to the lengths that were seen.
 import type { Pause } from '../../core/plan.ts';
-import type { AlignedNode } from '../align.ts';
+import type { AlignedNode } from '../capture/align.ts';
 import type { CapturedThink } from '../capture/types.ts';
-import { call, object, type Code } from './code.ts';
+import { call, object, type Code } from '../code/code.ts';
 
 /** The standard normal's 95th percentile. */
 const Z95 = 1.645;

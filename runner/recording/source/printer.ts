@@ -1,7 +1,7 @@
 // Prints statements as TypeScript. It names variables, and gets each value out of the step or branch that made it.
-import { quote, escapeInvisible, type Code, type Variable } from './code.ts';
-import { isHelper } from './helpers.ts';
-import { comment, flat, layOut, WIDTH } from './layout.ts';
+import { quote, escapeInvisible, type Code, type Variable } from '../code/code.ts';
+import { isHelper } from '../code/helpers.ts';
+import { comment, flat, layOut, WIDTH } from '../code/layout.ts';
 import {
   declaredIn,
   everyStatement,

@@ -1,12 +1,12 @@
 // The expression for an HTTP request.
-import type { AlignedNode } from '../align.ts';
+import type { AlignedNode } from '../capture/align.ts';
 import type { Json, CapturedRequest } from '../capture/types.ts';
 import type { ValueWriter } from '../values/value-writer.ts';
 import type { ReplayScope } from '../values/scope.ts';
 import { varies, type Slot } from '../values/origins.ts';
 import { inside, slotOf } from '../values/slots.ts';
-import { array, call, object, property, quote, template } from './code.ts';
-import type { Code, Piece, Variable } from './code.ts';
+import { array, call, object, property, quote, template } from '../code/code.ts';
+import type { Code, Piece, Variable } from '../code/code.ts';
 
 function urlCode(node: AlignedNode<CapturedRequest>, scope: ReplayScope, values: ValueWriter): Code {
   const { kind, name, path, query } = node.first;

@@ -1,10 +1,10 @@
 // Turns aligned nodes into statements: steps, branches, and each call awaited where the browser waited for it.
-import { allNodes, is, isSubset, visitsOf, type AlignedNode, type Visits } from '../align.ts';
+import { allNodes, is, isSubset, visitsOf, type AlignedNode, type Visits } from '../capture/align.ts';
 import type { CapturedVisit } from '../capture/types.ts';
 import type { Conditions } from '../values/conditions.ts';
-import { findWaits, type WaitPoint } from '../waits.ts';
+import { findWaits, type WaitPoint } from './waits.ts';
 import type { Action, Actions } from './actions.ts';
-import { array, call, variablesIn, type Code, type Variable } from './code.ts';
+import { array, call, variablesIn, type Code, type Variable } from '../code/code.ts';
 import { line, tally, type Statement } from './statements.ts';
 
 function mentionsOf({ code, variables }: Action): Variable[] {

@@ -1,6 +1,6 @@
 // The generated journey, before it has names and a layout.
 import type { Condition } from '../values/conditions.ts';
-import { variablesIn, type Code, type Variable } from './code.ts';
+import { variablesIn, type Code, type Variable } from '../code/code.ts';
 
 export interface LineStatement {
   kind: 'line';

@@ -1,7 +1,7 @@
 // What only some visits did becomes a condition, which holds for about the same share of replays.
-import { isSubset, type Visits } from '../align.ts';
+import { isSubset, type Visits } from '../capture/align.ts';
 import type { CapturedVisit } from '../capture/types.ts';
-import type { Code, Variable } from '../source/code.ts';
+import type { Code, Variable } from '../code/code.ts';
 
 export interface Condition extends Variable {
   /** The visits for which it held. */

@@ -1,6 +1,6 @@
 // Values that the server published, and items that a user took from a list of the server's.
 import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
-import { call, member, object, property, quote, singular, type Code, type Path } from '../source/code.ts';
+import { call, member, object, property, quote, singular, type Code, type Path } from '../code/code.ts';
 import { pathsTo, same, trace, valueAt, varies } from './origins.ts';
 import type { Collections, CodeScope, Origin, SlotSample, Slot } from './origins.ts';
 

@@ -1,7 +1,7 @@
 // The browser journey's seeded choices. A replay makes them anew, from the whole range and not only from what was seen.
 import type { Draw } from '../../core/notes.ts';
 import type { CapturedVisit, Json } from '../capture/types.ts';
-import { call, member, type Code, type Variable } from '../source/code.ts';
+import { call, member, type Code, type Variable } from '../code/code.ts';
 import { same, valueAt, type CodeScope, type Origin } from './origins.ts';
 
 type Draws = Map<CapturedVisit, Draw>;

@@ -1,10 +1,10 @@
 // Values with no origin in the recording: those read from the clock, and those that can only be imitated.
-import type { ProtocolRecorder } from '../recorder.ts';
-import { call, quote, type Code } from '../source/code.ts';
-import { FRESH } from '../source/helpers.ts';
+import { call, quote, type Code } from '../code/code.ts';
+import { FRESH } from '../code/helpers.ts';
 import { offeredOptions } from './documents.ts';
 import { varies, type CodeScope, type SlotSample, type Slot } from './origins.ts';
 import { isMachineMade } from './secrets.ts';
+import type { ValueEncoder } from './encoder.ts';
 
 const YEAR_MS = 365 * 86_400_000;
 /** A time this near to when its message was sent is taken to mean "now". */
@@ -49,16 +49,16 @@ export function fromClock(samples: SlotSample[]): Code | undefined {
 }
 
 /** The expression for a new random text with the length and alphabet of these. */
-function freshLike(texts: string[], recorder: ProtocolRecorder): Code {
+function freshLike(texts: string[], encoder: ValueEncoder): Code {
   const length = Math.max(...texts.map((text) => text.length));
   const all = texts.join('');
   if (texts.every((text) => UUID.test(text))) return 'crypto.randomUUID()';
-  if (recorder.looksLikeOwnId(all)) return recorder.writeFreshId(length);
+  if (encoder.looksLikeOwnId(all)) return encoder.writeFreshId(length);
   const alphabets = ['0123456789', '0123456789abcdef', '0123456789abcdefghijklmnopqrstuvwxyz'];
   const alphabet = [...alphabets, ...alphabets.map((one) => one.toUpperCase())].find((one) =>
     [...all].every((letter) => one.includes(letter)),
   );
-  return alphabet ? call(FRESH, String(length), quote(alphabet)) : recorder.writeFreshId(length);
+  return alphabet ? call(FRESH, String(length), quote(alphabet)) : encoder.writeFreshId(length);
 }
 
 function range(numbers: number[]): [least: string, most: string] {
@@ -66,7 +66,7 @@ function range(numbers: number[]): [least: string, most: string] {
 }
 
 /** The expression for a value that differs from visit to visit, for no reason that was seen. */
-export function imitate(slot: Slot, scope: CodeScope, recorder: ProtocolRecorder): Code {
+export function imitate(slot: Slot, scope: CodeScope, encoder: ValueEncoder): Code {
   const { samples, name, isSecret } = slot;
   const values = samples.map(({ value }) => value);
   const distinct = new Set(values).size;
@@ -84,7 +84,7 @@ export function imitate(slot: Slot, scope: CodeScope, recorder: ProtocolRecorder
     texts.length > 0 &&
     (isSecret || texts.filter(looksMade).length > texts.length / 2)
   )
-    return guess('makes up a new one', freshLike(texts, recorder));
+    return guess('makes up a new one', freshLike(texts, encoder));
   if (distinct === values.length && texts.length > 2 && texts.every((text) => /\S\s+\S/.test(text))) {
     const words = texts.map((text) => text.trim().split(/\s+/).length);
     return guess('makes up text', call('random.text', call('random.int', ...range(words))));

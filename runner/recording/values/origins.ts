@@ -1,6 +1,6 @@
 // Where a value can have come from: anything that the replay will hold by the time it needs it.
 import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
-import { member, type Code, type Path, type Variable } from '../source/code.ts';
+import { member, type Code, type Path, type Variable } from '../code/code.ts';
 
 /** What one visit sent in one slot, and when. */
 export interface SlotSample<Value = Json> {

@@ -1,5 +1,5 @@
 // The values that are in scope for a replay at some point of its journey. It grows as the calls are written in order.
-import type { AlignedNode } from '../align.ts';
+import type { AlignedNode } from '../capture/align.ts';
 import {
   isObject,
   parseJson,
@@ -8,10 +8,9 @@ import {
   type Json,
   type CapturedRequest,
 } from '../capture/types.ts';
-import type { ProtocolRecorder } from '../recorder.ts';
-import { array, call, member, object, property, quote, template } from '../source/code.ts';
-import type { Code, Variable } from '../source/code.ts';
-import { REQUIRED } from '../source/helpers.ts';
+import { array, call, member, object, property, quote, template } from '../code/code.ts';
+import type { Code, Variable } from '../code/code.ts';
+import { REQUIRED } from '../code/helpers.ts';
 import { Conditions } from './conditions.ts';
 import { publishedTo } from './documents.ts';
 import { Choices } from './draws.ts';
@@ -25,6 +24,7 @@ import {
 } from './origins.ts';
 import { isSecretUnder, type Secrets } from './secrets.ts';
 import { constantPieces } from './text.ts';
+import type { ValueEncoder } from './encoder.ts';
 
 /** The variables to declare before one call, and the warnings about it. */
 export interface Preamble {
@@ -53,7 +53,7 @@ export class ReplayScope implements CodeScope {
 
   constructor(
     readonly visits: CapturedVisit[],
-    readonly recorder: ProtocolRecorder,
+    readonly encoder: ValueEncoder,
     readonly secrets: Secrets,
     shared: Json | undefined,
   ) {
@@ -121,7 +121,7 @@ export class ReplayScope implements CodeScope {
 
   collection(name: string): Code {
     this.collections.add(name);
-    return this.recorder.writeCollection(name);
+    return this.encoder.writeCollection(name);
   }
 
   markShared({ where }: Pick<Slot, 'where'>): void {

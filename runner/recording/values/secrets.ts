@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import { MIN_SECRET_LENGTH, secrecyOf } from '../../redaction/secrets.ts';
 import { allEvents, isObject, type CapturedVisit, type Json } from '../capture/types.ts';
-import { call, quote, type Variable } from '../source/code.ts';
-import { REQUIRED } from '../source/helpers.ts';
+import { call, quote, type Variable } from '../code/code.ts';
+import { REQUIRED } from '../code/helpers.ts';
 
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');

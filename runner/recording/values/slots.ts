@@ -1,5 +1,5 @@
 // A slot is one place in a call's parameters, with the value that each visit sent there.
-import type { AlignedNode } from '../align.ts';
+import type { AlignedNode } from '../capture/align.ts';
 import type { CapturedEvent, Json } from '../capture/types.ts';
 import type { Slot } from './origins.ts';
 import { isSecretUnder } from './secrets.ts';

@@ -1,7 +1,7 @@
 // Strings that are put together from parts, and values that stand in a page's text.
 import type { Json } from '../capture/types.ts';
-import { call, quote, type Code, type Piece } from '../source/code.ts';
-import { BETWEEN } from '../source/helpers.ts';
+import { call, quote, type Code, type Piece } from '../code/code.ts';
+import { BETWEEN } from '../code/helpers.ts';
 import { trace, valueAt, varies, type Origin, type SlotSample, type Slot } from './origins.ts';
 import { isMachineMade, type Secrets } from './secrets.ts';
 

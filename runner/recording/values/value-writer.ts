@@ -1,7 +1,7 @@
 // Turns what the visits sent in one place into an expression that gives a replay its own such value.
 import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
-import { array, call, isVariable, object, property, quote, template } from '../source/code.ts';
-import type { Code, Piece, Variable } from '../source/code.ts';
+import { array, call, isVariable, object, property, quote, template } from '../code/code.ts';
+import type { Code, Piece, Variable } from '../code/code.ts';
 import { fromDocuments, fromLists } from './documents.ts';
 import { fromClock, imitate } from './guesses.ts';
 import type { ReplayScope } from './scope.ts';
@@ -86,7 +86,7 @@ export class ValueWriter {
   }
 
   private objectValue(slot: Slot<JsonObject>, first: JsonObject): Code {
-    const encoded = this.scope.recorder.writeEncoded(slot, this.scope, this);
+    const encoded = this.scope.encoder.writeEncoded(slot, this.scope, this);
     if (encoded) return encoded;
     const keysOf = slot.samples.map(({ value }) => Object.keys(value));
     const keys = [...new Set(keysOf.flat())];
@@ -191,7 +191,7 @@ export class ValueWriter {
     const others = samples.filter((sample) => !alike.includes(sample));
     const condition = this.scope.conditions.of(visitsIn(alike), visitsIn(samples));
     if (!condition.isExact || varies(others))
-      return this.remember(slot, imitate(slot, this.scope, this.scope.recorder));
+      return this.remember(slot, imitate(slot, this.scope, this.scope.encoder));
     return [
       condition,
       ' ? ',

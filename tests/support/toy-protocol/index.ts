@@ -1,8 +1,8 @@
 // The smallest protocol with calls. A test copies this folder to runner/protocols/toy/, which its imports assume.
 // The page sends `ask ID NAME`, and the server answers `ok ID` or `no ID CODE`.
 import type { OpenCall } from '../../core/meter.ts';
-import type { Protocol } from '../protocol.ts';
-import { bytesOf, type TrackerFactory } from '../tracker.ts';
+import type { Protocol } from '../common/protocol.ts';
+import { bytesOf, type TrackerFactory } from '../common/tracker.ts';
 
 const createTracker: TrackerFactory = ({ firstSent, isOwn, page }, meter) => {
   if (typeof firstSent !== 'string' || !firstSent.startsWith('ask ')) return undefined;

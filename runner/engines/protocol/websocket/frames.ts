@@ -1,5 +1,5 @@
 // WebSocket frames (RFC 6455), as a client writes and reads them.
-import { randomBits } from '../../../protocols/random-bits.ts';
+import { randomBits } from '../../../protocols/common/random-bits.ts';
 
 // Opcodes.
 const CONTINUATION = 0;

@@ -2,11 +2,9 @@
 // memory and CPU. The tests hold this one against a `ws` server.
 import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { randomBits } from '../../../protocols/random-bits.ts';
+import { randomBits } from '../../../protocols/common/random-bits.ts';
 import { now } from '../../../core/clock.ts';
-import type { SocketReader } from '../network.ts';
-import type { Visitor } from '../visitor.ts';
-import type { ClientSocket, SocketListener } from '../../../protocols/client.ts';
+import type { ClientSocket, SocketListener } from '../../../protocols/common/client.ts';
 import { Deflate, OFFER } from './deflate.ts';
 import { CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
 import { write } from './write.ts';
@@ -17,8 +15,22 @@ const GOING_AWAY = Buffer.from([0x03, 0xe9]);
 /** How long the server gets to close first. Whoever does keeps the port for a minute, and ours are the scarce ones. */
 const CLOSE_WAIT_MS = 1000;
 
+/** Takes a socket's bytes in place of its stream. */
+export interface SocketReader {
+  /** `data` is overwritten once this returns. */
+  read(data: Buffer, length: number): void;
+  ended(error?: Error): void;
+}
+
+/** The visit that a WebSocket belongs to. */
+export interface Dialer {
+  dial(url: URL, reader: SocketReader): Socket;
+  headersFor(url: URL, withOrigin: boolean): Record<string, string>;
+  keepCookies(cookies: string[], url: URL): void;
+}
+
 interface Handshake {
-  visitor: Visitor;
+  dialer: Dialer;
   url: URL;
   key: string;
   offersDeflate: boolean;
@@ -32,10 +44,10 @@ function newKey(): string {
   return bytes.toString('base64');
 }
 
-function upgradeRequest({ visitor, url, key, offersDeflate }: Handshake): string {
+function upgradeRequest({ dialer, url, key, offersDeflate }: Handshake): string {
   let text = `GET ${url.pathname}${url.search} HTTP/1.1\r\nHost: ${url.host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ${key}\r\n`;
   if (offersDeflate) text += `Sec-WebSocket-Extensions: ${OFFER}\r\n`;
-  const headers = visitor.headersFor(url, true);
+  const headers = dialer.headersFor(url, true);
   for (const name in headers) text += `${name}: ${headers[name]}\r\n`;
   return `${text}\r\n`;
 }
@@ -50,13 +62,13 @@ export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
 
   /** `url` is http or https. */
   constructor(
-    visitor: Visitor,
+    dialer: Dialer,
     url: URL,
     offersDeflate: boolean,
     private listener: SocketListener | undefined,
   ) {
-    this.handshake = { visitor, url, key: newKey(), offersDeflate, response: '' };
-    this.socket = visitor.dial(url, this);
+    this.handshake = { dialer, url, key: newKey(), offersDeflate, response: '' };
+    this.socket = dialer.dial(url, this);
     const request = Buffer.from(upgradeRequest(this.handshake), 'latin1');
     this.socket.once('connect', () => write(this.socket, request));
   }
@@ -140,7 +152,7 @@ export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
     const extension = /\nsec-websocket-extensions:\s*(permessage-deflate.*)/i.exec(head)?.[1];
     if (extension && handshake.offersDeflate) this.deflate = new Deflate(extension);
     const cookies = head.match(/(?<=\nset-cookie:).*/gi);
-    if (cookies) handshake.visitor.keepCookies(cookies, handshake.url);
+    if (cookies) handshake.dialer.keepCookies(cookies, handshake.url);
     this.handshake = undefined;
     this.listener?.opened();
     return end + 4 - before;

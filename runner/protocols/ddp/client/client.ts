@@ -13,8 +13,8 @@ import type {
 } from '../../../api/ddp.ts';
 import { never } from '../../../api/scope.ts';
 import { formatDuration } from '../../../core/format.ts';
-import { checkOptions, rethrowInJourney, timeoutOf } from '../../client-helpers.ts';
-import type { Client, ClientHost } from '../../client.ts';
+import { checkOptions, rethrowInJourney, timeoutOf } from '../../common/client-helpers.ts';
+import type { Client, ClientHost } from '../../common/client.ts';
 import { DocumentStore } from './documents.ts';
 import type { ServerLocator } from './server.ts';
 import { DdpSession, type SessionOwner } from './session.ts';

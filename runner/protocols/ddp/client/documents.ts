@@ -8,8 +8,8 @@ import type { Collection, Document, Selector } from '../../../api/ddp.ts';
 import { never } from '../../../api/scope.ts';
 import { formatDuration } from '../../../core/format.ts';
 import type { Duration } from '../../../core/duration.ts';
-import type { ClientHost } from '../../client.ts';
-import { checkOptions, rethrowInJourney, timeoutOf } from '../../client-helpers.ts';
+import type { ClientHost } from '../../common/client.ts';
+import { checkOptions, rethrowInJourney, timeoutOf } from '../../common/client-helpers.ts';
 
 type DocumentTest = (document: Document) => unknown;
 

@@ -1,5 +1,5 @@
 import type { Login } from '../../../api/ddp.ts';
-import type { ClientType } from '../../client.ts';
+import type { ClientType } from '../../common/client.ts';
 import { DdpClient } from './client.ts';
 import { ServerLocator } from './server.ts';
 

@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { DdpError } from '../../../api/ddp.ts';
 import { scopes } from '../../../api/scope.ts';
 import { formatDuration } from '../../../core/format.ts';
-import { rejectionInJourney, type PendingCount } from '../../client-helpers.ts';
+import { rejectionInJourney, type PendingCount } from '../../common/client-helpers.ts';
 import { fromEjson } from '../ejson.ts';
 import type { DdpMessage } from '../messages.ts';
 

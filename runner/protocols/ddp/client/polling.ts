@@ -1,8 +1,8 @@
 import { now } from '../../../core/clock.ts';
-import type { Cancellable, ClientHost, ClientSocket, SocketListener } from '../../client.ts';
+import type { Cancellable, ClientHost, ClientSocket, SocketListener } from '../../common/client.ts';
 import { MeteredRequest } from '../../http/meter.ts';
-import { decodedBody, type RawResponse } from '../../http/raw.ts';
-import { reasonOf } from '../../socket-errors.ts';
+import { decodedBody, type RawResponse } from '../../common/raw-http.ts';
+import { reasonOf } from '../../common/socket-errors.ts';
 
 const SEND_HEADERS = { 'content-type': 'text/plain' };
 

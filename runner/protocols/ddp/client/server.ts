@@ -1,6 +1,6 @@
 // Finds an app's DDP server.
-import type { ClientHost } from '../../client.ts';
-import { decodedBody, type RawResponse } from '../../http/raw.ts';
+import type { ClientHost } from '../../common/client.ts';
+import { decodedBody, type RawResponse } from '../../common/raw-http.ts';
 
 export interface DdpServer {
   /** Ends with a slash. */

@@ -4,7 +4,7 @@ import { performance } from 'node:perf_hooks';
 import type { Login } from '../../../api/ddp.ts';
 import { scopes } from '../../../api/scope.ts';
 import { messageOf } from '../../../core/errors.ts';
-import type { ClientHost } from '../../client.ts';
+import type { ClientHost } from '../../common/client.ts';
 import { randomId } from '../ids.ts';
 import { textOf, type DdpMessage } from '../messages.ts';
 import type { DdpCall } from '../tracker.ts';

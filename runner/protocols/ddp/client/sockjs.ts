@@ -1,9 +1,9 @@
 import { now } from '../../../core/clock.ts';
-import type { ClientHost, ClientSocket, SocketListener } from '../../client.ts';
-import { decodedBody, type RawResponse } from '../../http/raw.ts';
+import type { ClientHost, ClientSocket, SocketListener } from '../../common/client.ts';
+import { decodedBody, type RawResponse } from '../../common/raw-http.ts';
 import { unframe } from '../../http/sockjs.ts';
-import { randomBits } from '../../random-bits.ts';
-import { reasonOf } from '../../socket-errors.ts';
+import { randomBits } from '../../common/random-bits.ts';
+import { reasonOf } from '../../common/socket-errors.ts';
 import { randomId } from '../ids.ts';
 import { PollingSocket } from './polling.ts';
 

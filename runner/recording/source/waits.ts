@@ -1,6 +1,6 @@
 // Which calls waited for which. A call counts as awaited before the first thing that no visit began until it was done.
-import { is, type AlignedNode } from './align.ts';
-import { SKEW_MS } from './capture/visit.ts';
+import { is, type AlignedNode } from '../capture/align.ts';
+import { SKEW_MS } from '../capture/types.ts';
 
 /** Where a node begins, or where a step ends. */
 export interface WaitPoint {

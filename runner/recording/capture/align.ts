@@ -1,5 +1,5 @@
 // Lays several visits side by side, so that each thing they did is one node.
-import type { CapturedVisit, CapturedEvent, CapturedStep } from './capture/types.ts';
+import type { CapturedVisit, CapturedEvent, CapturedStep } from './types.ts';
 
 export interface AlignedNode<Kind extends CapturedEvent = CapturedEvent> {
   /** One visit's event. The others have the same key, kind and name. */

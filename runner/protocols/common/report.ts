@@ -1,5 +1,5 @@
 // What is shown of a protocol's part of a summary, as data that the dashboard and the terminal each draw.
-import type { CallSummary, Flow, Tables, Timing } from '../core/summary.ts';
+import type { CallSummary, Flow, Tables, Timing } from '../../core/summary.ts';
 import type { CallKind, Protocol } from './protocol.ts';
 import { callsIn, partOf } from './summary.ts';
 

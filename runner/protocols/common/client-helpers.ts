@@ -1,5 +1,5 @@
 // What every protocol's client needs to check a journey's arguments, and to wait for its calls.
-import { parseDuration, type Duration } from '../core/duration.ts';
+import { parseDuration, type Duration } from '../../core/duration.ts';
 
 export function timeoutOf(given: Duration | undefined, defaultMs: number): number {
   return given === undefined ? defaultMs : parseDuration(given, 'timeout');

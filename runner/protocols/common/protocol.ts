@@ -1,8 +1,8 @@
 // What a protocol declares. The registry derives its metrics from this, and so every output shows it.
-import type { CallEnd, CallStart } from '../core/calls.ts';
-import type { Metric, MetricReader } from '../core/metric.ts';
-import type { CallSummary, Tables } from '../core/summary.ts';
-import type { Scrub } from '../redaction/scrub.ts';
+import type { CallEnd, CallStart } from '../../core/calls.ts';
+import type { Metric, MetricReader } from '../../core/metric.ts';
+import type { CallSummary, Tables } from '../../core/summary.ts';
+import type { Scrub } from '../../redaction/scrub.ts';
 import type { ProtocolReport } from './report.ts';
 import type { TrackerFactory } from './tracker.ts';
 

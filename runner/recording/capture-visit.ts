@@ -1,8 +1,8 @@
 // Turns one visit's notes into its events, in order, nested in its steps.
-import type { Draw, Note } from '../../core/notes.ts';
-import type { SocketCapture } from '../recorder.ts';
-import { socketTrafficOf } from '../recorders.ts';
-import { readRequests } from './requests.ts';
+import type { Draw, Note } from '../core/notes.ts';
+import type { SocketCapture } from './source/recorder.ts';
+import { socketTrafficOf } from './recorders.ts';
+import { readRequests } from './capture/requests.ts';
 import type {
   CapturedVisit,
   CapturedEvent,
@@ -10,10 +10,9 @@ import type {
   CapturedRequest,
   CapturedStep,
   CapturedThink,
-} from './types.ts';
+} from './capture/types.ts';
+import { SKEW_MS } from './capture/types.ts';
 
-/** The driver's clock and the network's agree to about this. */
-export const SKEW_MS = 1;
 /** What is sent this far into a pause was not set off by the input before it. */
 const MID_PAUSE_MS = 400;
 
@@ -123,7 +122,7 @@ export function captureVisit(notes: Note[], app: URL, thinkScale: number): Captu
     ofKind(notes, 'exchange').map(({ exchange }) => exchange),
     app,
     new Set(personal.filter((value): value is string => typeof value === 'string' && value !== '')),
-    recorder,
+    (url) => recorder.isTransport(url),
   );
   const thinks = ofKind(notes, 'think').map(({ from, to, pause, askedMs }): CapturedThink => ({
     kind: 'think',
@@ -158,7 +157,7 @@ export function captureVisit(notes: Note[], app: URL, thinkScale: number): Captu
     draws: keyedDraws(draws),
     changes: sockets.changes,
     passwords: ofKind(notes, 'password').map(({ text }) => text),
-    recorder,
+    protocol: recorder.protocol,
     socket: sockets.socket,
     reconnected: sockets.reconnected,
     omissions,

@@ -1,7 +1,7 @@
 // What a protocol implements to be measured on a connection: frames in, calls out.
 // A tracker does no I/O and reads no clock. Times are ms since the epoch.
-import type { CallStart } from '../core/calls.ts';
-import type { Meter } from '../core/meter.ts';
+import type { CallStart } from '../../core/calls.ts';
+import type { Meter } from '../../core/meter.ts';
 
 export type Direction = 'sent' | 'received';
 

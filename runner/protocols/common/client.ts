@@ -1,9 +1,9 @@
 // The seam between the protocol engine, which owns the network, and a protocol's client, which a journey calls.
 // A client is added with one line in engines/protocol/clients.ts.
-import type { ProtocolOptions } from '../api/protocol.ts';
-import type { Meter } from '../core/meter.ts';
+import type { ProtocolOptions } from '../../api/protocol.ts';
+import type { Meter } from '../../core/meter.ts';
 import type { PendingCount } from './client-helpers.ts';
-import type { RawRequest, RawResponse } from './http/raw.ts';
+import type { RawRequest, RawResponse } from './raw-http.ts';
 
 /** Carries the text messages of one connection, whatever its transport. */
 export interface ClientSocket {

@@ -1,11 +1,11 @@
 // What the recorder needs to know of a socket protocol. A recording replays HTTP and one such protocol.
-import type { Note } from '../core/notes.ts';
-import type { AlignedNode } from './align.ts';
-import type { CapturedCall, CapturedVisit, JsonObject, Marker, CapturedStop } from './capture/types.ts';
-import type { Code, Variable } from './source/code.ts';
-import type { ValueWriter } from './values/value-writer.ts';
-import type { ReplayScope } from './values/scope.ts';
-import type { Slot } from './values/origins.ts';
+import type { Note } from '../../core/notes.ts';
+import type { AlignedNode } from '../capture/align.ts';
+import type { CapturedCall, CapturedVisit, Marker, CapturedStop } from '../capture/types.ts';
+import type { Code, Variable } from '../code/code.ts';
+import type { ValueWriter } from '../values/value-writer.ts';
+import type { ReplayScope } from '../values/scope.ts';
+import type { ValueEncoder } from '../values/encoder.ts';
 
 export type MessageNote = Extract<Note, { kind: 'message' }>;
 
@@ -27,7 +27,7 @@ export interface CallWriter {
   options(visits: CapturedVisit[], app: URL, warnings: string[]): Code[];
 }
 
-export interface ProtocolRecorder {
+export interface ProtocolRecorder extends ValueEncoder {
   /** The protocol's name. Its client has the same name among a journey's tools, with `connect` and `disconnect`. */
   protocol: string;
   /** As it is written for people. */
@@ -39,12 +39,4 @@ export interface ProtocolRecorder {
   /** Heartbeats, and the size of greetings, differ between a browser and a faithful replay. Undefined if malformed. */
   roleOf(text: string): 'heartbeat' | 'greeting' | 'content' | undefined;
   createWriter(scope: ReplayScope, values: ValueWriter): CallWriter;
-  /** The expression for an object that the protocol's client encodes, such as a date. Undefined for any other. */
-  writeEncoded(slot: Slot<JsonObject>, scope: ReplayScope, values: ValueWriter): Code | undefined;
-  /** The expression for a new random id of letters and digits. */
-  writeFreshId(length: number): Code;
-  /** Whether the text has only the characters of the ids that `writeFreshId` gives, and could be no plainer kind of id. */
-  looksLikeOwnId(text: string): boolean;
-  /** The expression for the published documents of that name. */
-  writeCollection(name: string): Code;
 }

@@ -1,8 +1,8 @@
 // The parts of a summary that are alike for every protocol.
-import { byName } from '../core/maps.ts';
-import type { MetricReader, Tags } from '../core/metric.ts';
-import { round } from '../core/numbers.ts';
-import type { CallSummary, Flow, Tables, Traffic } from '../core/summary.ts';
+import { byName } from '../../core/maps.ts';
+import type { MetricReader, Tags } from '../../core/metric.ts';
+import { round } from '../../core/numbers.ts';
+import type { CallSummary, Flow, Tables, Traffic } from '../../core/summary.ts';
 import type { CallKind, Protocol } from './protocol.ts';
 
 /** A protocol's part of the summary, where it has no `summarize` of its own. */
