@@ -5,7 +5,7 @@ import type { ProfileView } from '../runner/core/probes.ts';
 import type { Study } from '../runner/core/study.ts';
 import type { Archive, Cells, PastRun, RunView } from '../runner/core/view.ts';
 
-/** What a page is for. It carries this as JSON, in the element with `START_ID`. */
+/** The mode that a page starts in. The HTML carries it as JSON, in the element with `START_ID`. */
 export type Start =
   /** `control` is `locked` for a page that was opened without the token. */
   | { mode: 'live'; control: 'open' | 'locked' | 'none' }
@@ -23,14 +23,14 @@ export interface ServerEvents {
   archive: (json: string, received: () => void) => void;
 }
 
-/** What `GET /data/NAME` answers. In history, the parameter `run` says of which run. */
+/** What `GET /data/NAME` answers. In history, the parameter `run` chooses the run. */
 export interface Answers {
   /** With `from` and `to`, of that range. */
   cells: Cells;
   /** By `id`. `/data/screenshot` takes the same. */
   visit: VisitRecord;
   profiles: ProfileView[];
-  /** The rest only in history. */
+  /** This and the following routes exist only in history. */
   runs: { folder: string; runs: PastRun[] };
   view: RunView;
   study: Study;

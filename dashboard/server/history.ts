@@ -12,19 +12,19 @@ import { openArchive } from '../../runner/storage/results.ts';
 import { findRuns, listRuns } from '../../runner/storage/list-runs.ts';
 import { readStudy } from '../../runner/storage/study.ts';
 import type { Address } from './listen.ts';
-import { type Dashboard, detailRoutes, openSite, parameter, Refusal } from './site.ts';
+import { type Dashboard, detailRoutes, openSite, parameter, HttpError } from './site.ts';
 
 const OPEN_RUNS = 4;
 /** A run in progress adds to its log every second. */
 const QUIET_MS = 2500;
 
-/** Read now, it would look as if it had been killed. */
+/** The log of a run in progress would read as that of a run that was killed. */
 async function refuseIfRunning(folder: string): Promise<void> {
   if (existsSync(join(folder, 'summary.json'))) return;
   const { size, mtimeMs } = statSync(join(folder, LOG));
   await sleep(Math.max(0, Math.min(QUIET_MS, mtimeMs + QUIET_MS - Date.now())));
   if (statSync(join(folder, LOG)).size > size)
-    throw new Refusal(
+    throw new HttpError(
       409,
       'This run is still going on. Watch it at the URL that it printed, or open it here when it has ended.',
     );
@@ -36,7 +36,7 @@ export async function startHistory(root: string, address: Address): Promise<Dash
   /** A request can only choose among the runs that were found. */
   function folderOf(request: Request, name = 'run', kind = 'run'): string {
     const found = findRuns(root).get(parameter(request, name));
-    if (found?.kind !== kind) throw new Refusal(404, `There is no such ${kind} in ${nearby(root)}.`);
+    if (found?.kind !== kind) throw new HttpError(404, `There is no such ${kind} in ${nearby(root)}.`);
     return found.folder;
   }
 

@@ -21,7 +21,7 @@ function hashSource(text: string): string {
 /** A report may make no request. Any other page may ask its own server. */
 export function renderPage(start: Start): { html: string; policy: string } {
   const isReport = start.mode === 'report' || start.mode === 'study';
-  // An HTML parser acts on these two even inside a script's strings.
+  // An HTML parser acts on `</script` and `<!--` even inside a script's strings.
   const script = readBundle('dashboard.js').replace(/<(?=\/script|!--)/gi, '\\x3C');
   const style = readBundle('dashboard.css');
   const policy = [

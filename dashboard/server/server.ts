@@ -4,9 +4,9 @@ import { Server } from 'socket.io';
 import type { RunFeed } from '../../runner/core/view.ts';
 import type { ServerEvents } from '../protocol.ts';
 import type { Access } from './access.ts';
-import { Audience } from './audience.ts';
+import { PageUpdater } from './page-updater.ts';
 import type { Address } from './listen.ts';
-import { type Dashboard, detailRoutes, openSite, Refusal } from './site.ts';
+import { type Dashboard, detailRoutes, openSite, HttpError } from './site.ts';
 
 /** Pages send nothing but confirmations on their socket, and nothing but short actions beside it. */
 const MAX_MESSAGE_BYTES = 4096;
@@ -21,12 +21,12 @@ function controlRoute(access: Access, control: PageControl | undefined): Router 
       next(
         access.hasToken(request)
           ? undefined
-          : new Refusal(403, 'To steer the run, open the URL that busload printed, with its token.'),
+          : new HttpError(403, 'To steer the run, open the URL that busload printed, with its token.'),
       ),
     express.json({ limit: MAX_MESSAGE_BYTES }),
     async (request, response) => {
       const refusal = control ? await control(request.body) : 'This run cannot be steered.';
-      if (refusal !== undefined) throw new Refusal(409, refusal);
+      if (refusal !== undefined) throw new HttpError(409, refusal);
       response.status(204).end();
     },
   );
@@ -40,10 +40,13 @@ export async function startDashboard(
 ): Promise<Dashboard> {
   const site = await openSite(address, {
     hasControl: control !== undefined,
-    start: (hasToken) => ({ mode: 'live', control: !control ? 'none' : hasToken ? 'open' : 'locked' }),
+    start: (hasToken) => {
+      if (!control) return { mode: 'live', control: 'none' };
+      return { mode: 'live', control: hasToken ? 'open' : 'locked' };
+    },
     routes: (access) => [detailRoutes(() => Promise.resolve(feed)), controlRoute(access, control)],
   });
-  const audience = new Audience(feed);
+  const pages = new PageUpdater(feed);
   const io = new Server<Record<string, never>, ServerEvents>(site.server, {
     serveClient: false,
     transports: ['websocket'],
@@ -53,11 +56,11 @@ export async function startDashboard(
       answer(refusal, refusal === undefined);
     },
   });
-  io.on('connection', (socket) => audience.add(socket));
+  io.on('connection', (socket) => pages.add(socket));
 
   async function shutDown(): Promise<void> {
     try {
-      await audience.dismiss();
+      await pages.sendResult();
     } finally {
       io.engine.close();
       await site.close();

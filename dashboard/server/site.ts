@@ -26,8 +26,8 @@ interface Content {
   routes(access: Access): Router[];
 }
 
-/** Its message is shown to the reader. */
-export class Refusal extends Error {
+/** An HTTP error whose message is shown to the user. */
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -45,7 +45,7 @@ export function parameter(request: Request, name: string): string {
 export function detailRoutes(find: (request: Request) => Promise<RunDetails & { folder?: string }>): Router {
   const visitOf = (run: RunDetails, request: Request): NonNullable<ReturnType<RunDetails['visit']>> => {
     const visit = run.visit(Number(parameter(request, 'id')));
-    if (!visit) throw new Refusal(404, 'This visit is no longer among those kept.');
+    if (!visit) throw new HttpError(404, 'This visit is no longer among those kept.');
     return visit;
   };
   return Router()
@@ -53,7 +53,7 @@ export function detailRoutes(find: (request: Request) => Promise<RunDetails & { 
       const from = parameter(request, 'from');
       const to = parameter(request, 'to');
       if (from + to !== '' && !(/^\d+$/.test(from) && /^\d+$/.test(to)))
-        throw new Refusal(400, 'A range is in whole seconds.');
+        throw new HttpError(400, 'A range is in whole seconds.');
       response.json((await find(request)).cells(to ? { from: Number(from), to: Number(to) } : undefined));
     })
     .get('/data/visit', async (request, response) => response.json(visitOf(await find(request), request)))
@@ -62,7 +62,7 @@ export function detailRoutes(find: (request: Request) => Promise<RunDetails & { 
       const run = await find(request);
       const { screenshot } = visitOf(run, request);
       const image = run.folder && screenshot && readScreenshot(run.folder, screenshot);
-      if (!image) throw new Refusal(404, 'There is no such screenshot.');
+      if (!image) throw new HttpError(404, 'There is no such screenshot.');
       response.type('jpeg').send(image);
     });
 }
@@ -91,7 +91,7 @@ export async function openSite(address: Address, content: Content): Promise<Site
         'X-Content-Type-Options': 'nosniff',
       });
       const refusal = access.refusal(request);
-      next(refusal && new Refusal(403, refusal));
+      next(refusal && new HttpError(403, refusal));
     })
     .get('/', (request, response) => {
       const { html, policy } = renderPage(content.start(access.hasToken(request)));

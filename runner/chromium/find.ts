@@ -1,3 +1,4 @@
+// Finds a Chromium, Chrome or Edge on this machine.
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
@@ -30,32 +31,33 @@ export function playwrightFolder(): string {
   return dirname(require.resolve('playwright-core/package.json'));
 }
 
+function cacheFolder(): string {
+  const { env, platform } = process;
+  if (platform === 'darwin') return join(homedir(), 'Library', 'Caches');
+  if (platform === 'win32') return env.LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local');
+  return env.XDG_CACHE_HOME ?? join(homedir(), '.cache');
+}
+
+/** The path of the program inside one of Playwright's full builds. */
+function fullProgram(): string {
+  const app = 'Google Chrome for Testing';
+  if (process.platform === 'darwin') return `${app}.app/Contents/MacOS/${app}`;
+  return process.platform === 'win32' ? 'chrome.exe' : 'chrome';
+}
+
 /** Where `playwright install` puts its builds. Asking Playwright itself would add most of a second to every start. */
 function playwrightBuilds(): { shells: string[]; full: string[] } {
   const { env, platform } = process;
-  const cache =
-    platform === 'darwin'
-      ? join(homedir(), 'Library', 'Caches')
-      : platform === 'win32'
-        ? (env.LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local'))
-        : (env.XDG_CACHE_HOME ?? join(homedir(), '.cache'));
   const root =
     env.PLAYWRIGHT_BROWSERS_PATH === '0'
       ? join(playwrightFolder(), '.local-browsers')
-      : resolve(env.PLAYWRIGHT_BROWSERS_PATH ?? join(cache, 'ms-playwright'));
+      : resolve(env.PLAYWRIGHT_BROWSERS_PATH ?? join(cacheFolder(), 'ms-playwright'));
   const { browsers } = JSON.parse(readFileSync(join(playwrightFolder(), 'browsers.json'), 'utf8')) as {
     browsers: { name: string; revision: string }[];
   };
   const revision = (of: string): string => browsers.find(({ name }) => name === of)?.revision ?? '';
   const program = platform === 'win32' ? 'chrome-headless-shell.exe' : 'chrome-headless-shell';
   const builds = ['linux64', 'linux-arm64', `mac-${process.arch}`, 'win64'];
-  const app = 'Google Chrome for Testing';
-  const fullProgram =
-    platform === 'darwin'
-      ? `${app}.app/Contents/MacOS/${app}`
-      : platform === 'win32'
-        ? 'chrome.exe'
-        : 'chrome';
   return {
     shells: builds.map((build) =>
       join(
@@ -66,7 +68,7 @@ function playwrightBuilds(): { shells: string[]; full: string[] } {
       ),
     ),
     full: builds.map((build) =>
-      join(root, `chromium-${revision('chromium')}`, `chrome-${build}`, fullProgram),
+      join(root, `chromium-${revision('chromium')}`, `chrome-${build}`, fullProgram()),
     ),
   };
 }

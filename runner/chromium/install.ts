@@ -31,6 +31,14 @@ function workingBrowser(): string | undefined {
   return path && browserStarts(path) ? path : undefined;
 }
 
+/** What the user can run, with the rights that busload lacks. */
+function manualCommand(cli: string, isDownloaded: boolean): string {
+  if (isDownloaded) return `sudo "${process.execPath}" "${cli}" install-deps chromium-headless-shell`;
+  if (isDebianLike())
+    return `sudo apt-get update && sudo apt-get ${APT_INSTALL.join(' ')} chromium-headless-shell ${FONTS}`;
+  return `node "${cli}" install chromium-headless-shell`;
+}
+
 /** Gets a browser onto this machine and returns its path. Only `doctor --install` may call this. */
 export function installBrowser(say: (line: string) => void): string {
   const cli = join(playwrightFolder(), 'cli.js');
@@ -45,17 +53,12 @@ export function installBrowser(say: (line: string) => void): string {
   if (!workingBrowser() && mayUseApt) {
     say("That did not work. Installing the distribution's Chromium with apt-get instead…");
     succeeds('apt-get', ['update']);
-    ['chromium-headless-shell', 'chromium'].some((name) =>
-      succeeds('apt-get', [...APT_INSTALL, name, FONTS]),
-    );
+    for (const name of ['chromium-headless-shell', 'chromium'])
+      if (succeeds('apt-get', [...APT_INSTALL, name, FONTS])) break;
   }
 
   const path = workingBrowser();
   if (path) return path;
-  const command = downloaded
-    ? `sudo "${process.execPath}" "${cli}" install-deps chromium-headless-shell`
-    : isDebianLike()
-      ? `sudo apt-get update && sudo apt-get ${APT_INSTALL.join(' ')} chromium-headless-shell ${FONTS}`
-      : `node "${cli}" install chromium-headless-shell`;
+  const command = manualCommand(cli, downloaded);
   throw new UsageError('could not install a browser', `run: ${command}`);
 }

@@ -2,19 +2,20 @@ import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import * as busload from '../index.ts';
 import { newStudyFolder } from '../storage/study.ts';
-import { Series } from '../study/series.ts';
+import { RunSeries } from '../study/series.ts';
 import { searchCapacity } from '../study/studies.ts';
 import { addStudyFlags, NO_VERDICT, studyInTerminal } from './study.ts';
 
 async function capacity(journeys: string[], flags: Flags): Promise<void> {
   const settings = await readSettings(journeys, flags, busload);
-  // The config's duration is that of its ordinary run.
+  // The config's duration is meant for its ordinary run, so only the flag sets a level's.
   settings.load = { ...settings.load, duration: flags.duration };
   const folder = newStudyFolder(settings.out, 'capacity');
-  await studyInTerminal(settings, async (watcher) => {
-    const study = await searchCapacity(settings, new Series(folder, watcher));
+  await studyInTerminal(settings, async (studyConsole) => {
+    const study = await searchCapacity(settings, new RunSeries(folder, studyConsole));
     const isAnswered = study.endedBy === 'app' || study.endedBy === 'bound';
-    return { study, folder, exitCode: !isAnswered ? NO_VERDICT : (study.rate ?? study.users) > 0 ? 0 : 1 };
+    if (!isAnswered) return { study, folder, exitCode: NO_VERDICT };
+    return { study, folder, exitCode: (study.rate ?? study.users) > 0 ? 0 : 1 };
   });
 }
 

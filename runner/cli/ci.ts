@@ -30,7 +30,7 @@ function annotations({ status, reasons, comparison }: Outcome): string[] {
   return [...each('error', reasons), ...each('warning', comparison ? remarksOf(comparison) : [])];
 }
 
-/** Call it before anything is printed or run. What it returns takes the outcome. */
+/** Call this before anything is printed or run, and the function that it returns with the outcome. */
 export async function prepareCi(junit: string | undefined): Promise<(outcome: Outcome) => Promise<void>> {
   // A path that cannot be written is found before the load, and an earlier run's file cannot stand for this one.
   if (junit !== undefined) await writeJunit(junit, UNFINISHED);

@@ -11,25 +11,24 @@ import { EXIT_CODES, prepareCi } from './ci.ts';
 import { addGroup, compareFlags, flag } from './flags.ts';
 import { printJson } from './stdio.ts';
 
-/** The comparison, if there is one, and the verdict. */
+const COLOURS = { passed: 'green', failed: 'red', invalid: 'yellow', interrupted: 'yellow' } as const;
+
+/** Prints the comparison, if there is one, and the verdict. */
 export function printOutcome({ status, reasons, comparison }: Outcome, asJson: boolean, suffix = ''): void {
   const stream = asJson ? process.stderr : process.stdout;
   const paint = painter(stream);
   const lines = [
     ...(comparison ? [...comparisonLines(comparison, paint), ''] : []),
     ...reasons.map((reason) => `${paint('red', '✗')} ${plain(reason)}`),
-    paint(
-      'bold',
-      paint(status === 'passed' ? 'green' : status === 'failed' ? 'red' : 'yellow', status.toUpperCase()),
-    ),
+    paint('bold', paint(COLOURS[status], status.toUpperCase())),
   ];
   stream.write(`${lines.join('\n')}${suffix}\n`);
 }
 
 async function compareSides(first: string, second: string | undefined, flags: Flags): Promise<void> {
   const settings = await readSettings([], flags, busload);
-  // The config's file belongs to `run`, whose verdict this must not replace.
-  const tellCi = await prepareCi(flags.junit);
+  // The config's JUnit file belongs to `run`, whose verdict this must not replace.
+  const reportToCi = await prepareCi(flags.junit);
   const rules = resolveRules(settings.compare);
   const sides =
     second === undefined
@@ -38,7 +37,7 @@ async function compareSides(first: string, second: string | undefined, flags: Fl
   const outcome = outcomeOfRuns([], compare(sides, rules));
   printOutcome(outcome, flags.json ?? false);
   if (flags.json) printJson(outcome.comparison, 2);
-  await tellCi(outcome);
+  await reportToCi(outcome);
   process.exitCode = EXIT_CODES[outcome.status];
 }
 

@@ -11,7 +11,7 @@ const RUNS = 'busload-runs';
 
 async function dashboard(folder: string | undefined, flags: { dashboard?: string }): Promise<void> {
   const address = parseAddress(flags.dashboard ?? true, '--dashboard')!;
-  // The usual folder may still be to come, with the first run.
+  // The default folder need not exist yet: the first run makes it.
   if (folder !== undefined && !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     throw new UsageError(
       `${folder} is not a folder`,

@@ -4,29 +4,32 @@ import { UsageError } from '../core/errors.ts';
 import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../core/plan.ts';
 import { parseDuration, parseRate } from '../core/duration.ts';
 
-type Reader = (text: string, flag: string) => unknown;
+type FlagParser = (text: string, flag: string) => unknown;
 
 /** Checked here, so that the error names the flag, but left as text: that is what a config has too. */
 const checked =
-  (parse: Reader): Reader =>
-  (text, flag) => (parse(text, flag), text);
+  (parse: FlagParser): FlagParser =>
+  (text, flag) => {
+    parse(text, flag);
+    return text;
+  };
 export const duration = checked(parseDuration);
 
-export function number(test: (value: number) => boolean, wanted: string): Reader {
+export function number(test: (value: number) => boolean, wanted: string): FlagParser {
   return (text, flag) => {
     if (/^(\d+\.?\d*|\.\d+)$/.test(text.trim()) && test(Number(text))) return Number(text);
     throw new UsageError(`${flag}: "${text}" is not ${wanted}`);
   };
 }
 
-export const whole = (most: number): Reader =>
+export const whole = (most: number): FlagParser =>
   number(
     (value) => Number.isInteger(value) && value >= 1 && value <= most,
     `a whole number from 1 to ${most.toLocaleString('en-US')}`,
   );
 const positive = number((value) => value > 0, 'a number above 0');
 
-export function flag(usage: string, description: string, read?: Reader): Option {
+export function flag(usage: string, description: string, read?: FlagParser): Option {
   const option = new Option(usage, description);
   return read ? option.argParser((text) => read(text, option.long ?? usage)) : option;
 }

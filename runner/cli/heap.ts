@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 
 const SETTLED_MS = 60_000;
 const CHECK_MS = 5000;
-/** Of a core. Above it, the CPU that a small heap costs matters more than the memory. */
+/** A share of one core. Above it, the CPU that a small heap costs matters more than the memory. */
 const BUSY = 0.15;
 const FLAGS = {
   level: '--semi-space-growth-factor=1 --heap-growing-percent=20 --optimize-for-size',

@@ -33,7 +33,7 @@ function checkUrl(given: string): string {
   return url.href;
 }
 
-/** Also a link that leads nowhere: writing would go through it. */
+/** A dangling link counts as taken too, since writing would go through it. */
 function isTaken(path: string): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
@@ -56,7 +56,7 @@ function create(path: string, text: string): void {
 
 async function chooseKind(url: string, browser: string | undefined): Promise<Kind> {
   if (browser === undefined) return 'survey';
-  const { kindOfApp } = await import('./init/look.ts');
+  const { kindOfApp } = await import('./init/detect-app.ts');
   const kind = await kindOfApp(url, browser).catch(() => undefined);
   if (kind === undefined)
     console.log(

@@ -33,7 +33,8 @@ function usersChart(curve: Curve, spanMs: number, title: string): string {
   let next = 0;
   let level = 0;
   const columns = Array.from({ length: COLUMNS }, (_, column) => {
-    const [fromMs, toMs] = [(column * spanMs) / COLUMNS, ((column + 1) * spanMs) / COLUMNS];
+    const fromMs = (column * spanMs) / COLUMNS;
+    const toMs = ((column + 1) * spanMs) / COLUMNS;
     let peak = level;
     for (let change = curve[next]; change && change.atMs < toMs; change = curve[++next]) {
       level = change.users;

@@ -23,11 +23,12 @@ import { keepHeapLevel } from './heap.ts';
 const BAD_USAGE = 2;
 const OWN_FAULT = 4;
 
-/** A mistyped flag or a stray argument is quoted back, and may be a probe's URL. As a path it has lost a slash. */
+/** Removes `user:password@` from an error that quotes a URL, even one that was read as a path and lost a slash. */
 function withoutLogins(message: string): string {
   return message.replace(/(:[/\\]+)[^/\\\s:]*:\S*@/g, '$1');
 }
 
+/** Prints the error, and returns the exit code. */
 function explain(error: unknown): number {
   const paint = painter(process.stderr);
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;

@@ -31,7 +31,8 @@ function orderOf({ output, verify, check, force = false, visits, users, verifyVi
       '--check writes nothing, so it takes no --output, --force or --visits',
       'leave them out',
     );
-  const mode = check !== undefined ? 'check' : verify ? 'verify' : 'record';
+  const writingMode = verify ? 'verify' : 'record';
+  const mode = check === undefined ? writingMode : 'check';
   if (mode === 'record' && verifyVisits !== undefined)
     throw new UsageError('--verify-visits goes with --verify', 'add --verify');
   return { file: resolve(file), mode, force, visits, users, verifyVisits };

@@ -18,7 +18,7 @@ import { openRun, reading } from '../storage/open.ts';
 import { writeOutput } from '../storage/output.ts';
 import { storeResults } from '../storage/results.ts';
 import { isStudy, readStudy } from '../storage/study.ts';
-import { save } from '../study/studies.ts';
+import { saveStudy } from '../study/studies.ts';
 import { flag } from './flags.ts';
 import { printSummary } from './run.ts';
 import { printStudy } from './study.ts';
@@ -30,11 +30,12 @@ async function outcomeOf(folder: string): Promise<Outcome> {
 async function baselineOf(folder: string): Promise<string> {
   const runs = await readRuns(runsIn(folder));
   const isSaturated = runs.some(({ saturation }) => saturation === 'refused');
-  const [fault] = [
+  const faults = [
     ...flawsOf(runs, 'baseline'),
     ...mismatches(runs, true).faults,
     ...(isSaturated ? ['The generator was saturated.'] : []),
   ];
+  const [fault] = faults;
   if (fault) throw new UsageError(`${folder} cannot be a baseline. ${fault}`, 'make the run again');
   return (await import('../analysis/comparison/baseline.ts')).writeBaseline(runs);
 }
@@ -61,7 +62,7 @@ function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
 }
 
 async function rebuild(folder: string, asJson: boolean): Promise<void> {
-  if (isStudy(folder)) return printStudy(save(folder, readStudy(folder)), resolve(folder), asJson);
+  if (isStudy(folder)) return printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), asJson);
   printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), asJson);
 }
 

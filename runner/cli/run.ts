@@ -20,7 +20,7 @@ import { painter } from '../outputs/text.ts';
 import { isRun } from '../storage/comparison.ts';
 import { checkOutFolder } from '../storage/folder.ts';
 import { writeOutput } from '../storage/output.ts';
-import { spend } from '../study/series.ts';
+import { trackSpent } from '../study/series.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
 import { printOutcome } from './compare.ts';
 import { addRunFlags, flag } from './flags.ts';
@@ -88,7 +88,7 @@ function launchOnScreen(
   );
 }
 
-/** Each run gets a folder inside one, and they are compared together. */
+/** Makes `count` runs, each in a subfolder of one folder, and judges them together. */
 async function runRepeatedly(settings: Settings, count: number, terminal: Terminal): Promise<Outcome> {
   const { progress, signal, asJson } = terminal;
   const parent =
@@ -104,7 +104,8 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
   await checkRowsFor(settings, count);
   // A row may be good for one visit only. The ids, and so the choices, are the same in each run.
   const spent = { visits: 0, rows: 0 };
-  const onEvents: SingleRunOptions['onEvents'] = (events) => events.forEach((event) => spend(spent, event));
+  const onEvents: SingleRunOptions['onEvents'] = (events) =>
+    events.forEach((event) => trackSpent(spent, event));
   const runs: Summary[] = [];
   let cut: Pick<Outcome, 'status' | 'reasons'> | undefined;
   for (const out of folders) {
@@ -138,14 +139,14 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
 export async function runInTerminal(settings: Settings, linger = false): Promise<void> {
   const { json: asJson = false, repeat } = settings;
   if (asJson) reserveStdout();
-  const tellCi = await prepareCi(settings.junit);
+  const reportToCi = await prepareCi(settings.junit);
   const progress = new Progress(asJson ? process.stderr : process.stdout);
   const terminal = { ...trapSignals(progress.print), progress, asJson };
   const { signal } = terminal;
   const finish = (outcome: Outcome): Promise<void> => {
     const bySignal = outcome.status === 'interrupted' && signal.aborted;
     process.exitCode = bySignal ? signalExitCode(signal) : EXIT_CODES[outcome.status];
-    return tellCi(outcome);
+    return reportToCi(outcome);
   };
   const onEnd = (summary: Summary, folder: string): Promise<void> => {
     printSummary(summary, folder, asJson);

@@ -1,4 +1,4 @@
-// The config and its hooks are the user's code, and run in this process.
+// Guards this process's output from the config and its hooks, which are the user's code and run here.
 
 /** Errors that nothing awaited, from outside busload's own code. */
 export const strays: unknown[] = [];

@@ -7,7 +7,7 @@ import type { Study } from '../core/study.ts';
 import { Progress } from '../outputs/progress.ts';
 import { renderStudy } from '../outputs/study.ts';
 import { painter } from '../outputs/text.ts';
-import type { Watcher } from '../study/series.ts';
+import type { StudyConsole } from '../study/series.ts';
 import { addRunFlags, flag } from './flags.ts';
 import { signalExitCode, trapSignals } from './signals.ts';
 import { printJson, reserveStdout, strays } from './stdio.ts';
@@ -30,6 +30,7 @@ export function addStudyFlags(
     ({ long = '' }) => !NOT_IN_A_STUDY.test(long) && !omitted.includes(long),
   );
   for (const option of options) option.description = described[option.long ?? ''] ?? option.description;
+  // Commander has no way to remove an option.
   return Object.assign(command, { options });
 }
 
@@ -44,7 +45,7 @@ export function printStudy(study: Study, folder: string, asJson: boolean): void 
 
 export async function studyInTerminal(
   { json = false }: Pick<Settings, 'json'>,
-  work: (watcher: Watcher) => Promise<{ study: Study; folder: string; exitCode: number }>,
+  work: (studyConsole: StudyConsole) => Promise<{ study: Study; folder: string; exitCode: number }>,
 ): Promise<void> {
   if (json) reserveStdout();
   const progress = new Progress(json ? process.stderr : process.stdout);

@@ -15,8 +15,8 @@ async function sweep(journeys: string[], flags: Flags & { resume?: boolean }): P
       'change the matrix instead',
     );
   const { runSweep } = await import('../study/sweep.ts');
-  await studyInTerminal(settings, async (watcher) => {
-    const { study, folder } = await runSweep(settings, flags.resume ?? false, watcher);
+  await studyInTerminal(settings, async (studyConsole) => {
+    const { study, folder } = await runSweep(settings, flags.resume ?? false, studyConsole);
     return { study, folder, exitCode: study.attempts.every(counts) ? 0 : NO_VERDICT };
   });
 }

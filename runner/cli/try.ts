@@ -8,8 +8,8 @@ import { addRunFlags, flag, whole } from './flags.ts';
 import { signalExitCode, trapSignals, type Interruption } from './signals.ts';
 import { strays } from './stdio.ts';
 import { attempt, prepare, type TryFlags } from './try/attempt.ts';
-import { nearPath } from './try/narrator.ts';
-import { onceSaved } from './try/watcher.ts';
+import { nearPath } from './try/visit-printer.ts';
+import { onceSaved } from './try/file-watcher.ts';
 
 const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
 /** The flags of `run` that say something about a single visit. */
@@ -69,9 +69,12 @@ async function watch(
 
 async function tryJourney(journey: string | undefined, flags: TryFlags): Promise<void> {
   const interruption = trapSignals(console.error);
-  const status = flags.watch
-    ? (await watch(journey, flags, interruption), 'interrupted')
-    : await attempt(await prepare(journey, flags), flags, interruption);
+  if (flags.watch) {
+    await watch(journey, flags, interruption);
+    process.exitCode = signalExitCode(interruption.signal);
+    return;
+  }
+  const status = await attempt(await prepare(journey, flags), flags, interruption);
   process.exitCode = status === 'interrupted' ? signalExitCode(interruption.signal) : EXIT_CODES[status];
 }
 

@@ -1,3 +1,4 @@
+// Connects to the NATS broker, and refuses one that anybody could use.
 import { readFileSync } from 'node:fs';
 import { jetstreamManager } from '@nats-io/jetstream';
 import {
@@ -11,23 +12,36 @@ import type { BrokerSpec } from '../core/job.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/i;
 
-/** Without its password. */
+/** The broker's URL without its credentials, for messages. */
 export function brokerName({ url }: BrokerSpec): string {
   const { protocol, host } = new URL(url);
   return `${protocol}//${host}`;
 }
 
+function loginOf({ username, password }: URL): NodeConnectionOptions {
+  const user = decodeURIComponent(username);
+  if (password) return { user, pass: decodeURIComponent(password) };
+  return user ? { token: user } : {};
+}
+
+function hintFor(connectError: string): string {
+  if (/authoriz|authentic/i.test(connectError))
+    return 'check the user and password in the URL, or --broker-creds';
+  if (/certificate|tls/i.test(connectError))
+    return 'name the authority that signed its certificate with --broker-ca';
+  return 'start it with: nats-server -js';
+}
+
 function optionsOf({ url, credsFile, caFile, certFile, keyFile }: BrokerSpec): NodeConnectionOptions {
-  const { protocol, host, username, password } = new URL(url);
-  const [user, pass] = [username, password].map(decodeURIComponent);
+  const { protocol, host } = new URL(url);
   return {
     servers: host,
-    ...(pass ? { user, pass } : user ? { token: user } : {}),
+    ...loginOf(new URL(url)),
     ...(credsFile && { authenticator: credsAuthenticator(readFileSync(credsFile)) }),
     ...((protocol === 'tls:' || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
     maxReconnectAttempts: -1,
     reconnectTimeWait: 500,
-    // A cut cable closes no socket, and TCP retries ever more rarely. These notice it, and dial again.
+    // A cut cable closes no socket, and TCP retries ever more rarely. Pings detect that, and cause a reconnect.
     pingInterval: 2000,
     maxPingOut: 2,
     timeout: 5000,
@@ -52,14 +66,7 @@ export async function connectBroker(spec: BrokerSpec): Promise<NatsConnection> {
     connection = await connect(optionsOf(spec));
   } catch (error) {
     const message = messageOf(error);
-    throw new UsageError(
-      `cannot connect to the broker ${brokerName(spec)}: ${message}`,
-      /authoriz|authentic/i.test(message)
-        ? 'check the user and password in the URL, or --broker-creds'
-        : /certificate|tls/i.test(message)
-          ? 'name the authority that signed its certificate with --broker-ca'
-          : 'start it with: nats-server -js',
-    );
+    throw new UsageError(`cannot connect to the broker ${brokerName(spec)}: ${message}`, hintFor(message));
   }
   try {
     // An open broker takes any password, so having one proves nothing.

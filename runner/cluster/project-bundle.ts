@@ -13,10 +13,10 @@ import { dealRows } from '../schedule/shares.ts';
 const MAX_BYTES = 100e6;
 const MAX_FILES = 10_000;
 
-type Row = Record<string, string>;
+type DataRow = Record<string, string>;
 
 export interface ProjectBundle {
-  /** For a machine: with paths from the project's root, and without the probes, which stay here with their passwords. */
+  /** Its paths are relative to the project's root. It has no probes: those stay here, with their passwords. */
   plan: Plan;
   cwd: string;
   files: Record<string, string>;
@@ -41,7 +41,8 @@ export function packProject(plan: Plan, given: string[]): ProjectBundle {
   for (const start of [...given, ...states]) {
     for (const path of filesIn(start)) {
       if (!paths.has(path)) bytes += statSync(path).size;
-      if (paths.add(path).size > MAX_FILES || bytes > MAX_BYTES)
+      paths.add(path);
+      if (paths.size > MAX_FILES || bytes > MAX_BYTES)
         throw new UsageError(
           `with ${path}, there is over 100 MB or 10,000 files to ship`,
           'give --ship only what the journey reads',
@@ -71,12 +72,12 @@ export function withPaths(plan: Plan, map: (path: string) => string): Plan {
   };
 }
 
-export function placeIn(root: string, path: string): string {
+export function resolveInside(root: string, path: string): string {
   if (isInside(root, resolve(root, path))) return resolve(root, path);
   throw new UsageError(`${path} lies outside the project`, 'keep the journey and its imports on one drive');
 }
 
-/** Lines, since a table may be larger than a string can be. */
+/** Stores JSON Lines, since a table may be larger than a string can be. */
 async function put(bucket: ObjectStore, name: string, lines: unknown[]): Promise<void> {
   const data = Buffer.concat(lines.map((line) => Buffer.from(`${JSON.stringify(line)}\n`)));
   await bucket.putBlob({ name }, await promisify(gzip)(data, { level: 1 }));
@@ -86,8 +87,11 @@ async function* get<Line>(bucket: ObjectStore, name: string): AsyncIterable<Line
   const blob = await bucket.getBlob(name);
   if (!blob) throw new UsageError(`the broker no longer has the run's ${name}`, 'start the run again');
   const data = await promisify(gunzip)(blob);
-  for (let at = 0, end; (end = data.indexOf(10, at)) >= 0; at = end + 1)
-    yield JSON.parse(data.toString('utf8', at, end)) as Line;
+  let start = 0;
+  for (let end = data.indexOf('\n'); end >= 0; end = data.indexOf('\n', start)) {
+    yield JSON.parse(data.toString('utf8', start, end)) as Line;
+    start = end + 1;
+  }
 }
 
 export async function upload(
@@ -98,9 +102,9 @@ export async function upload(
 ): Promise<void> {
   await put(bucket, 'project', Object.entries(files));
   for (const [file, owners] of dealRows(plan, shares).entries()) {
-    const hands = (owners ? shares : [[]]).map((): number[] => []);
-    for (let row = 0; row < (plan.data[file]?.rows ?? 0); row++) hands[owners?.[row] ?? 0]?.push(row);
-    for (const [machine, rows] of hands.entries()) {
+    const rowsByMachine = (owners ? shares : [[]]).map((): number[] => []);
+    for (let row = 0; row < (plan.data[file]?.rows ?? 0); row++) rowsByMachine[owners?.[row] ?? 0]?.push(row);
+    for (const [machine, rows] of rowsByMachine.entries()) {
       const lines = rows.map((row) => [row, tables[file]?.row(row)]);
       await put(bucket, owners ? `data-${file}-${machine + 1}` : `data-${file}`, lines);
     }
@@ -115,15 +119,15 @@ export async function download(
   machine: number,
 ): Promise<Rows[]> {
   for await (const [name, base64] of get<[string, string]>(bucket, 'project')) {
-    const path = placeIn(root, name);
+    const path = resolveInside(root, name);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, base64, 'base64');
   }
   const tables: Rows[] = [];
   for (const [file, { mode }] of plan.data.entries()) {
     const name = mode === 'cycle' || mode === 'random' ? `data-${file}` : `data-${file}-${machine}`;
-    const rows = new Map<number, Row>();
-    for await (const [index, row] of get<[number, Row]>(bucket, name)) rows.set(index, row);
+    const rows = new Map<number, DataRow>();
+    for await (const [index, row] of get<[number, DataRow]>(bucket, name)) rows.set(index, row);
     tables.push({
       has: (index) => rows.has(index),
       row(index) {

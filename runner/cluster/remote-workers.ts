@@ -1,4 +1,4 @@
-// A run's workforce when it is other machines.
+// The workers of a run that other machines send: reserves the machines, ships the project and connects to each.
 import { randomBytes } from 'node:crypto';
 import { jetstream } from '@nats-io/jetstream';
 import { WorkerPool } from '../coordinator/worker-pool.ts';
@@ -11,25 +11,25 @@ import type { FromWorker } from '../core/messages.ts';
 import { plural } from '../core/format.ts';
 import { dealShares } from '../schedule/shares.ts';
 import { brokerName, connectBroker } from './broker.ts';
-import { hire, release } from './reserve.ts';
-import { receive, Sender } from './line.ts';
-import { MachineLink } from './link.ts';
-import { namesOf, type ToMachine } from './names.ts';
+import { reserveMachines, release } from './reserve.ts';
+import { receive, ChannelSender } from './channel.ts';
+import { MachineLink } from './machine-link.ts';
+import { namesOf, type ToMachine } from './messages.ts';
 import { packProject, upload } from './project-bundle.ts';
 import { createStore, removeStore } from './store.ts';
 
 const CHECK_MS = 250;
-const PULSE_MS = 1000;
+const HEARTBEAT_MS = 1000;
 const LEAD_MS = 700;
-const FAREWELL_MS = 2000;
+const FLUSH_MS = 2000;
 
 export async function remoteWorkers(
   job: Job,
   spec: ClusterSpec,
-  around: { print: (line: string) => void; signal: AbortSignal },
+  context: { print: (line: string) => void; signal: AbortSignal },
   defer: Defer,
 ): Promise<WorkerSource> {
-  const parcel = packProject(job.plan, spec.files);
+  const bundle = packProject(job.plan, spec.files);
   const connection = await connectBroker(spec.broker);
   defer(() => connection.close());
   const run = randomBytes(8).toString('hex');
@@ -42,19 +42,25 @@ export async function remoteWorkers(
   };
   defer(async () => {
     if (!(await removeStore(connection, run)))
-      around.print(
+      context.print(
         `! The broker did not remove the streams of busload-${run}. What they hold expires in ten minutes.`,
       );
   });
   const bucket = await createStore(connection, run).catch(refuse);
-  const pulse = setInterval(() => connection.isClosed() || connection.publish(names.pulse), PULSE_MS);
-  defer(() => clearInterval(pulse));
-  connection.subscribe(names.roll, { callback: (error, message) => void (error ?? message.respond()) });
+  const heartbeat = setInterval(() => {
+    if (!connection.isClosed()) connection.publish(names.heartbeat);
+  }, HEARTBEAT_MS);
+  defer(() => clearInterval(heartbeat));
+  connection.subscribe(names.ping, {
+    callback(error, message) {
+      if (!error) message.respond();
+    },
+  });
 
-  around.print(`Waiting for ${plural(spec.machines, 'machine')} at ${brokerName(spec.broker)}…`);
-  const hired = await hire(connection, run, spec, around);
-  defer(() => release(connection, run, hired));
-  const machines = hired.map(({ name, labels, share, clockOffsetMs, roundTripMs }) => ({
+  context.print(`Waiting for ${plural(spec.machines, 'machine')} at ${brokerName(spec.broker)}…`);
+  const reserved = await reserveMachines(connection, run, spec, context);
+  defer(() => release(connection, run, reserved));
+  const machines = reserved.map(({ name, labels, share, clockOffsetMs, roundTripMs }) => ({
     name,
     labels,
     share,
@@ -65,17 +71,17 @@ export async function remoteWorkers(
     job.plan,
     machines.map(({ share }) => share),
   );
-  await upload(bucket, parcel, job, shares).catch(refuse);
+  await upload(bucket, bundle, job, shares).catch(refuse);
 
   const client = jetstream(connection);
-  const senders: Sender<ToMachine>[] = [];
+  const senders: ChannelSender<ToMachine>[] = [];
   const links = machines.map((machine, index) => {
-    const sender = new Sender<ToMachine>(client, names.orders.subject(index + 1));
+    const sender = new ChannelSender<ToMachine>(client, names.orders.subject(index + 1));
     senders.push(sender);
     return new MachineLink(index + 1, machine, sender, {
       type: 'prepare',
-      plan: { ...parcel.plan, machines },
-      cwd: parcel.cwd,
+      plan: { ...bundle.plan, machines },
+      cwd: bundle.cwd,
       shares: shares[index] ?? [],
       workers: job.choseWorkers ? job.plan.workers : undefined,
     });
@@ -92,11 +98,11 @@ export async function remoteWorkers(
     checkedAt = performance.now();
     for (const link of links) link.check(stalledMs);
   }, CHECK_MS);
-  const crew = new WorkerPool(links);
+  const pool = new WorkerPool(links);
   defer(async () => {
-    await crew.stop();
+    await pool.stop();
     clearInterval(watch);
-    await within(FAREWELL_MS, Promise.all(senders.map((sender) => sender.flushed())));
+    await within(FLUSH_MS, Promise.all(senders.map((sender) => sender.flushed())));
     for (const sender of senders) sender.close();
     results.stop();
   });
@@ -105,15 +111,15 @@ export async function remoteWorkers(
   const idle = machines.filter((_, index) => shares[index]?.every(({ places }) => places.length === 0));
   return {
     plan,
-    crew,
+    pool,
     warnings: idle.map(({ name }) => `The load is too small to give machine ${name} a user.`),
     leadMs: LEAD_MS + 2 * Math.max(...machines.map(({ roundTripMs }) => Math.round(roundTripMs))),
     async prepare(appIsUp) {
-      // Each machine checks that it reaches the app. This one need not.
+      // Each machine checks that it reaches the app. The coordinator need not reach it.
       await appIsUp;
-      return crew.prepare({ plan, browserPath: '', tempDir: '' });
+      return pool.prepare({ plan, browserPath: '', tempDir: '' });
     },
-    // The machines do, as each ends.
+    // Each machine checks the app as it ends.
     checkApp: () => Promise.resolve([]),
   };
 }

@@ -7,10 +7,10 @@ import type { ClusterSpec } from '../core/job.ts';
 import type { MachineInfo } from '../core/machines.ts';
 import { formatDuration, plural } from '../core/format.ts';
 import { ownVersion } from '../storage/record.ts';
-import { CALL, machineSubject, type Hire, type Offer } from './names.ts';
+import { DISCOVERY_SUBJECT, machineSubject, type Reservation, type Offer } from './messages.ts';
 
 /** Longer than a round trip to the other side of the world. */
-const CALL_MS = 700;
+const DISCOVERY_MS = 700;
 const ANSWER_MS = 5000;
 const CLOCK_READINGS = 7;
 
@@ -22,19 +22,19 @@ function groupOf(offer: Offer, split: ClusterSpec['split']): string | undefined 
   return Object.keys(split).find((label) => labelsOf(offer).includes(label));
 }
 
-async function call(connection: NatsConnection): Promise<Offer[]> {
+async function discover(connection: NatsConnection): Promise<Offer[]> {
   const offers = new Map<string, Offer>();
   try {
-    for await (const answer of await connection.requestMany(CALL, '', {
+    for await (const answer of await connection.requestMany(DISCOVERY_SUBJECT, '', {
       strategy: 'timer',
-      maxWait: CALL_MS,
+      maxWait: DISCOVERY_MS,
     })) {
       const offer = answer.json<Offer>();
       offers.set(offer.id, offer);
     }
   } catch {
     // Nobody listens yet, or the broker is away.
-    await sleep(CALL_MS);
+    await sleep(DISCOVERY_MS);
   }
   return [...offers.values()].sort((a, b) => b.capacity - a.capacity || a.name.localeCompare(b.name));
 }
@@ -89,14 +89,18 @@ async function readClock(
   return best;
 }
 
-/** All or none, so that two runs cannot each hold a part of what the other needs. */
-async function reserve(connection: NatsConnection, run: string, offers: Offer[]): Promise<boolean> {
+/** Reserves all the machines or none, so that two runs cannot each hold a part of what the other needs. */
+async function tryReserve(connection: NatsConnection, run: string, offers: Offer[]): Promise<boolean> {
   const answers = await Promise.all(
     offers.map(({ id }, index) =>
       connection
-        .request(machineSubject(id, 'hire'), JSON.stringify({ run, machine: index + 1 } satisfies Hire), {
-          timeout: ANSWER_MS,
-        })
+        .request(
+          machineSubject(id, 'reserve'),
+          JSON.stringify({ run, machine: index + 1 } satisfies Reservation),
+          {
+            timeout: ANSWER_MS,
+          },
+        )
         .then(
           (answer) => answer.json<boolean>(),
           () => false,
@@ -105,7 +109,7 @@ async function reserve(connection: NatsConnection, run: string, offers: Offer[])
   );
   if (answers.every(Boolean)) return true;
   release(connection, run, offers);
-  await sleep(Math.random() * CALL_MS);
+  await sleep(Math.random() * DISCOVERY_MS);
   return false;
 }
 
@@ -113,18 +117,18 @@ export function release(connection: NatsConnection, run: string, machines: { id:
   for (const { id } of machines) connection.publish(machineSubject(id, 'release'), JSON.stringify({ run }));
 }
 
-function tooFew(spec: ClusterSpec, offers: Offer[], fitting: Offer[]): UsageError {
-  const misfits = offers.filter((offer) => !fitting.includes(offer));
+function tooFew(spec: ClusterSpec, offers: Offer[], sameVersion: Offer[]): UsageError {
+  const otherVersions = offers.filter((offer) => !sameVersion.includes(offer));
   const missing = Object.keys(spec.split).filter(
-    (label) => !fitting.some((offer) => groupOf(offer, spec.split) === label),
+    (label) => !sameVersion.some((offer) => groupOf(offer, spec.split) === label),
   );
-  const usable = fitting.filter(
+  const usable = sameVersion.filter(
     (offer) => Object.keys(spec.split).length === 0 || groupOf(offer, spec.split),
   );
   const problem = `${usable.length} of ${plural(spec.machines, 'machine')} came within ${formatDuration(spec.waitMs)}${missing.length > 0 ? `, and none with ${missing.join(' or ')}` : ''}`;
-  return misfits.length > 0
+  return otherVersions.length > 0
     ? new UsageError(
-        `${problem}; ${misfits.map(({ name, version }) => `${name} has busload ${version}`).join(', ')}`,
+        `${problem}; ${otherVersions.map(({ name, version }) => `${name} has busload ${version}`).join(', ')}`,
         `install busload ${ownVersion()} on every machine`,
       )
     : new UsageError(
@@ -133,7 +137,7 @@ function tooFew(spec: ClusterSpec, offers: Offer[], fitting: Offer[]): UsageErro
       );
 }
 
-export async function hire(
+export async function reserveMachines(
   connection: NatsConnection,
   run: string,
   spec: ClusterSpec,
@@ -143,19 +147,19 @@ export async function hire(
   const seen = new Set<string>();
   for (;;) {
     if (signal.aborted) throw new Cancelled('the run was stopped before it began');
-    const offers = await call(connection);
-    const fitting = offers.filter(({ version }) => version === ownVersion());
+    const offers = await discover(connection);
+    const sameVersion = offers.filter(({ version }) => version === ownVersion());
     for (const offer of offers.filter(({ id }) => !seen.has(id))) {
       seen.add(offer.id);
       const about = [`capacity ${offer.capacity}`, ...labelsOf(offer)].join(', ');
       print(
-        fitting.includes(offer)
+        sameVersion.includes(offer)
           ? `  ${offer.name} is there (${about})`
           : `! ${offer.name} has busload ${offer.version}, not ${ownVersion()}, and is left out`,
       );
     }
-    const chosen = choose(fitting, spec);
-    if (chosen && (await reserve(connection, run, chosen))) {
+    const chosen = choose(sameVersion, spec);
+    if (chosen && (await tryReserve(connection, run, chosen))) {
       const shares = sharesOf(chosen, spec.split);
       const described = chosen.map(async (offer, index) => ({
         id: offer.id,
@@ -172,6 +176,6 @@ export async function hire(
         throw error;
       });
     }
-    if (performance.now() > deadline) throw tooFew(spec, offers, fitting);
+    if (performance.now() > deadline) throw tooFew(spec, offers, sameVersion);
   }
 }

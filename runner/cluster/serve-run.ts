@@ -1,5 +1,5 @@
-// One run on a lent machine. It is a coordinator to its own workers, with a desk for its share of the plan, so that
-// the load does not wait for the broker; and to the run's coordinator it is one worker.
+// One run on a lent machine. It is a coordinator to its own workers, and allocates its share of the visits
+// itself, so that the load does not wait for the broker. To the run's coordinator it is one worker.
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -7,23 +7,23 @@ import { join, resolve } from 'node:path';
 import { jetstream } from '@nats-io/jetstream';
 import { Objm } from '@nats-io/obj';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { LoadPhase } from '../coordinator/load.ts';
+import { LoadPhase } from '../coordinator/load-phase.ts';
 import { Samplers } from '../coordinator/samplers.ts';
 import { withUndo, type Defer } from '../coordinator/undo.ts';
 import { localWorkers } from '../coordinator/worker-source.ts';
 import { secretsIn } from '../redaction/secrets.ts';
 import { UsageError } from '../core/errors.ts';
 import { APP } from '../core/targets.ts';
-import type { Hire } from './names.ts';
+import type { Reservation } from './messages.ts';
 import { describeLoads } from '../outputs/loads.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
-import { download, placeIn, withPaths } from './project-bundle.ts';
+import { download, resolveInside, withPaths } from './project-bundle.ts';
 import { Uplink } from './uplink.ts';
-import { Health } from './health.ts';
+import { SaturationMarker } from './saturation-marker.ts';
 import type { RunEvent } from '../core/events.ts';
 
 /** What the machine's owner decides, whatever the run says. */
-export interface Means {
+export interface MachineOptions {
   workers: number | undefined;
   browser: string | undefined;
   localAddresses: string[];
@@ -41,25 +41,25 @@ function enterProject(cwd: string, defer: Defer): string {
   defer(() => rm(base, { recursive: true, force: true, maxRetries: 5 }));
   if (existsSync('node_modules'))
     symlinkSync(resolve('node_modules'), join(base, 'node_modules'), 'junction');
-  mkdirSync(placeIn(root, cwd), { recursive: true });
-  process.chdir(placeIn(root, cwd));
+  mkdirSync(resolveInside(root, cwd), { recursive: true });
+  process.chdir(resolveInside(root, cwd));
   defer(() => process.chdir(home));
   return root;
 }
 
-async function work(
+async function runShare(
   connection: NatsConnection,
-  { machine }: Hire,
-  means: Means,
+  { machine }: Reservation,
+  options: MachineOptions,
   uplink: Uplink,
   defer: Defer,
 ): Promise<void> {
-  const { print, localAddresses } = means;
+  const { print, localAddresses } = options;
   const order = await uplink.next('prepare');
   if (!order) return;
-  const browser = means.browser && resolve(means.browser);
+  const browser = options.browser && resolve(options.browser);
   const root = enterProject(order.cwd, defer);
-  const { machines = [], ...given } = withPaths(order.plan, (path) => placeIn(root, path));
+  const { machines = [], ...given } = withPaths(order.plan, (path) => resolveInside(root, path));
   const { share = 1 } = machines[machine - 1] ?? {};
   print(`Taking ${Math.round(100 * share)}% of ${describeLoads(given)}.`);
   const tables = await download(
@@ -69,19 +69,19 @@ async function work(
     machine,
   );
 
-  const chosen = means.workers ?? order.workers;
+  const chosen = options.workers ?? order.workers;
   const job = {
     plan: { ...given, localAddresses, workers: chosen ?? 1 },
     choseWorkers: chosen !== undefined,
     browser,
   };
-  const workforce = localWorkers(job, { print, part: { share, shares: order.shares } }, defer);
-  const { plan, crew, warnings } = workforce;
-  void uplink.stopped.then(() => crew.stop());
-  const { declaredCounts, versions } = await workforce.prepare();
-  const sampler = new Samplers([{ ...APP, probes: {} }], { workerPids: crew.pids, isGenerator: true });
-  defer(() => sampler.close());
-  await sampler.start();
+  const workerSource = localWorkers(job, { print, part: { share, shares: order.shares } }, defer);
+  const { plan, pool, warnings } = workerSource;
+  void uplink.stopped.then(() => pool.stop());
+  const { declaredCounts, versions } = await workerSource.prepare();
+  const samplers = new Samplers([{ ...APP, probes: {} }], { workerPids: pool.pids, isGenerator: true });
+  defer(() => samplers.close());
+  await samplers.start();
   uplink.send({ type: 'ready', declaredCounts, versions });
 
   const start = await uplink.next('start');
@@ -89,10 +89,10 @@ async function work(
   const lateMs = Date.now() - start.epochMs;
   if (lateMs > LATE_START_MS)
     throw new UsageError(`got the start ${Math.round(lateMs / 1000)} s late, and did not begin`);
-  if (!crew.isWhole) throw new UsageError('lost a worker before the run began');
+  if (!pool.isWhole) throw new UsageError('lost a worker before the run began');
   const originMs = performance.now() - lateMs;
-  await sampler.begin();
-  const health = new Health();
+  await samplers.begin();
+  const saturation = new SaturationMarker();
   const report = (events: RunEvent[]): void => {
     if (events.length > 0) uplink.send({ type: 'events', events });
   };
@@ -102,38 +102,38 @@ async function work(
     tables,
     replay: undefined,
     machine: { index: machine - 1, of: machines.length, shares: order.shares },
-    crew,
-    sampler,
+    pool,
+    samplers,
     originMs,
     plannedMs: plannedEndMs(extents(plan)),
     declaredCounts: [],
-    emit: (events) => report(health.pass(events)),
-    publish: () => report(health.judged()),
-    take: (message) => uplink.send(message),
+    emit: (events) => report(saturation.holdSamples(events)),
+    publish: () => report(saturation.releaseSamples()),
+    onAttachment: (message) => uplink.send(message),
     reasonToAbort: () => undefined,
   });
   uplink.onSteer((steer) => load.relay(steer));
-  crew.tellAll({ ...start, secrets: [...start.secrets, ...secretsIn(process.env)] });
+  pool.broadcast({ ...start, secrets: [...start.secrets, ...secretsIn(process.env)] });
   const atMs = await load.run();
-  report(health.judged());
-  report((await workforce.checkApp()).map((message) => ({ type: 'app-down', message })));
+  report(saturation.releaseSamples());
+  report((await workerSource.checkApp()).map((message) => ({ type: 'app-down', message })));
   uplink.send({ type: 'finished', atMs });
 }
 
 export async function serveRun(
   connection: NatsConnection,
-  hire: Hire,
-  means: Means,
-  ends: { released: AbortSignal; signal: AbortSignal },
+  reservation: Reservation,
+  options: MachineOptions,
+  signals: { released: AbortSignal; signal: AbortSignal },
   defer: Defer,
 ): Promise<void> {
-  const uplink = new Uplink(connection, hire, ends, means.print);
+  const uplink = new Uplink(connection, reservation, signals, options.print);
   defer(() => uplink.close());
   await uplink.open();
   try {
-    await withUndo(means.print, (undo) => work(connection, hire, means, uplink, undo));
+    await withUndo(options.print, (undo) => runShare(connection, reservation, options, uplink, undo));
   } catch (error) {
-    means.print(`Refused the run: ${(error as Error).message}`);
+    options.print(`Refused the run: ${(error as Error).message}`);
     uplink.send(
       error instanceof UsageError
         ? { type: 'refused', message: error.message, hint: error.hint }

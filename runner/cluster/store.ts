@@ -2,9 +2,9 @@
 import { jetstreamManager, StorageType } from '@nats-io/jetstream';
 import { Objm, type ObjectStore } from '@nats-io/obj';
 import { nanos, type NatsConnection } from '@nats-io/transport-node';
-import { namesOf } from './names.ts';
+import { namesOf } from './messages.ts';
 
-/** Far longer than anyone may be away. A long run then fills no disk, and a killed one leaves nothing for long. */
+/** Messages expire after this, far longer than a machine may be silent, so a long or killed run fills no disk. */
 const KEPT_MS = 10 * 60_000;
 
 export async function createStore(connection: NatsConnection, run: string): Promise<ObjectStore> {

@@ -1,55 +1,57 @@
-// A machine's end of the line to the coordinator of one run.
+// A machine's end of the connection to the coordinator of one run.
 import { jetstream, type ConsumerMessages } from '@nats-io/jetstream';
 import type { NatsConnection, Subscription } from '@nats-io/transport-node';
 import type { FromWorker, Steer } from '../core/messages.ts';
-import { receive, Sender } from './line.ts';
-import { LOST_MS, namesOf, type Hire, type ToMachine } from './names.ts';
+import { receive, ChannelSender } from './channel.ts';
+import { LOST_MS, namesOf, type Reservation, type ToMachine } from './messages.ts';
 import { removeStore } from './store.ts';
 
-/** Results that the broker has not acknowledged. Beyond half of this, screenshots and traces are left out. */
+/** The most results that may wait for the broker. Beyond half of this, screenshots and traces are left out. */
 const MAX_HELD_BYTES = 256e6;
-const BEAT_MS = 1000;
+const HEARTBEAT_MS = 1000;
 
-type Order<Type> = Extract<ToMachine, { type: Type }>;
+type OrderOfType<Type> = Extract<ToMachine, { type: Type }>;
 
 export class Uplink {
   readonly bucket: string;
-  /** The load must end now. */
+  /** Resolves when the load must end. */
   readonly stopped: Promise<undefined>;
   private stop: () => void = () => undefined;
   private readonly names: ReturnType<typeof namesOf>;
-  private readonly sender: Sender<FromWorker>;
+  private readonly sender: ChannelSender<FromWorker>;
   private readonly orders = new Map<
     string,
     { promise: Promise<ToMachine>; resolve(order: ToMachine): void }
   >();
   private steer: ((order: Steer) => void) | undefined;
-  private readonly pulse: Subscription;
+  private readonly heartbeat: Subscription;
   private readonly timer: NodeJS.Timeout;
   private consuming: ConsumerMessages | undefined;
-  private heardAt = performance.now();
+  private lastMessageAt = performance.now();
   private sentAt = 0;
   /** Why this machine leaves of its own accord, if it does. */
   private reason: string | undefined;
-  private isEngaged = false;
+  private hasOrders = false;
   private isOrphaned = false;
 
   constructor(
     private readonly connection: NatsConnection,
-    private readonly hire: Hire,
-    private readonly ends: { released: AbortSignal; signal: AbortSignal },
+    private readonly reservation: Reservation,
+    private readonly signals: { released: AbortSignal; signal: AbortSignal },
     private readonly print: (line: string) => void,
   ) {
-    this.names = namesOf(hire.run);
+    this.names = namesOf(reservation.run);
     this.bucket = this.names.bucket;
-    this.sender = new Sender(jetstream(connection), this.names.results.subject(hire.machine));
+    this.sender = new ChannelSender(jetstream(connection), this.names.results.subject(reservation.machine));
     this.stopped = new Promise((resolve) => (this.stop = () => resolve(undefined)));
-    this.pulse = connection.subscribe(this.names.pulse, {
-      callback: () => void (this.heardAt = performance.now()),
+    this.heartbeat = connection.subscribe(this.names.heartbeat, {
+      callback: () => {
+        this.lastMessageAt = performance.now();
+      },
     });
-    this.timer = setInterval(() => this.beat(), BEAT_MS / 2);
-    ends.signal.addEventListener('abort', this.onSignal);
-    ends.released.addEventListener('abort', () => this.hangUp());
+    this.timer = setInterval(() => this.checkHeartbeats(), HEARTBEAT_MS / 2);
+    signals.signal.addEventListener('abort', this.onSignal);
+    signals.released.addEventListener('abort', () => this.disconnect());
   }
 
   async open(): Promise<void> {
@@ -57,10 +59,10 @@ export class Uplink {
     this.consuming = await receive<ToMachine>(
       jetstream(this.connection),
       stream,
-      subject(this.hire.machine),
+      subject(this.reservation.machine),
       () => ({
         message: (order) => {
-          this.isEngaged = true;
+          this.hasOrders = true;
           if (order.type === 'stop') this.stop();
           else if (order.type === 'steer') this.steer?.(order);
           else this.slot(order.type).resolve(order);
@@ -70,9 +72,9 @@ export class Uplink {
     );
   }
 
-  /** Undefined if the run was stopped first. */
-  next<Type extends 'prepare' | 'start'>(type: Type): Promise<Order<Type> | undefined> {
-    return Promise.race([this.stopped, this.slot(type).promise as Promise<Order<Type>>]);
+  /** Waits for the order of this type. Resolves to undefined if the run was stopped first. */
+  next<Type extends 'prepare' | 'start'>(type: Type): Promise<OrderOfType<Type> | undefined> {
+    return Promise.race([this.stopped, this.slot(type).promise as Promise<OrderOfType<Type>>]);
   }
 
   onSteer(listener: (order: Steer) => void): void {
@@ -91,17 +93,17 @@ export class Uplink {
 
   /** Waits until the broker has all results, for as long as there is a coordinator to read them. */
   async close(): Promise<void> {
-    const { reason, isEngaged } = this;
-    if (isEngaged)
+    const { reason, hasOrders } = this;
+    if (hasOrders)
       this.sender.send(reason ? { type: 'refused', message: reason, hint: undefined } : { type: 'done' });
-    this.isEngaged = false;
+    this.hasOrders = false;
     await this.sender.flushed();
     clearInterval(this.timer);
-    this.ends.signal.removeEventListener('abort', this.onSignal);
+    this.signals.signal.removeEventListener('abort', this.onSignal);
     this.consuming?.stop();
     if (this.connection.isClosed()) return;
-    this.pulse.unsubscribe();
-    if (this.isOrphaned) await this.tidyUp();
+    this.heartbeat.unsubscribe();
+    if (this.isOrphaned) await this.removeOrphanedStore();
   }
 
   private readonly onSignal = (): void => this.leave('was stopped by a signal');
@@ -111,17 +113,18 @@ export class Uplink {
     if (!slot) {
       let resolve: (order: ToMachine) => void = () => undefined;
       const promise = new Promise<ToMachine>((settle) => (resolve = settle));
-      this.orders.set(type, (slot = { promise, resolve }));
+      slot = { promise, resolve };
+      this.orders.set(type, slot);
     }
     return slot;
   }
 
-  private beat(): void {
-    if (performance.now() - this.heardAt > LOST_MS && !this.isOrphaned) {
+  private checkHeartbeats(): void {
+    if (performance.now() - this.lastMessageAt > LOST_MS && !this.isOrphaned) {
       this.isOrphaned = true;
       this.print(`No word from the coordinator for ${LOST_MS / 1000} s, so the load is stopped.`);
-      this.hangUp();
-    } else if (this.isEngaged && performance.now() - this.sentAt > BEAT_MS)
+      this.disconnect();
+    } else if (this.hasOrders && performance.now() - this.sentAt > HEARTBEAT_MS)
       this.send({ type: 'events', events: [] });
   }
 
@@ -130,17 +133,17 @@ export class Uplink {
     this.stop();
   }
 
-  private hangUp(): void {
+  private disconnect(): void {
     this.sender.close();
     this.stop();
   }
 
-  /** A coordinator that was killed cannot. But if it was only we who were cut off, the run goes on and needs its store. */
-  private async tidyUp(): Promise<void> {
-    const isGone = await this.connection.request(this.names.roll, '', { timeout: BEAT_MS }).then(
+  /** Removes the store of a coordinator that was killed. If only this machine was cut off, the run still needs it. */
+  private async removeOrphanedStore(): Promise<void> {
+    const isGone = await this.connection.request(this.names.ping, '', { timeout: HEARTBEAT_MS }).then(
       () => false,
       (error: Error) => (error as { isNoResponders?(): boolean }).isNoResponders?.() === true,
     );
-    if (isGone) await removeStore(this.connection, this.hire.run);
+    if (isGone) await removeStore(this.connection, this.reservation.run);
   }
 }

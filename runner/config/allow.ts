@@ -4,7 +4,7 @@ import { UsageError } from '../core/errors.ts';
 
 export type AllowConfig = Record<string, (string | number)[]>;
 
-/** A route may hold a colon, and so may a code. The last one with a space after it divides them, or else the last single one. */
+/** Both a route and a code may hold colons. The last colon before a space divides them, or else the last single colon. */
 function split(text: string): [name: string, codes: string[]] {
   const [, name = '', codes = ''] = /^(.*): (.*)$/s.exec(text) ?? /^(.*[^:/]):(?!:)(.*)$/s.exec(text) ?? [];
   const list = codes.split(',').map((code) => code.trim());

@@ -1,3 +1,4 @@
+// The settings of a run on other machines: the broker, the number of machines and the split among them.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
@@ -66,7 +67,7 @@ function existing(path: string, what: string): string {
 export function resolveBroker(given: string | BrokerConfig): BrokerSpec {
   const { url, creds, ca, cert, key, allowOpen }: BrokerConfig =
     typeof given === 'string' ? { url: given } : given;
-  // The text is not repeated: it may hold a password.
+  // The error does not quote the URL, which may hold a password.
   if (!/^(nats|tls):$/.test(URL.parse(url)?.protocol ?? '') || !URL.parse(url)?.hostname)
     throw new UsageError(
       'the broker is not a nats:// or tls:// URL',

@@ -143,7 +143,7 @@ function applyToLoads(
     );
   }
   // --duration is the run's, so a load that starts late has less of it.
-  const within = (load: LoadConfig | undefined, over: LoadConfig): LoadConfig => {
+  const shortenedByStart = (load: LoadConfig | undefined, over: LoadConfig): LoadConfig => {
     if (over.duration === undefined || load?.start === undefined) return over;
     const duration = parseDuration(over.duration, '--duration') - parseDuration(load.start, 'load.start');
     if (duration > 0) return { ...over, duration };
@@ -153,9 +153,9 @@ function applyToLoads(
     );
   };
   return {
-    load: apply(settings.load, within(settings.load, given)),
+    load: apply(settings.load, shortenedByStart(settings.load, given)),
     entries: entries.map((entry) =>
-      entry.load ? { ...entry, load: apply(entry.load, within(entry.load, overOwn)) } : entry,
+      entry.load ? { ...entry, load: apply(entry.load, shortenedByStart(entry.load, overOwn)) } : entry,
     ),
   };
 }

@@ -1,4 +1,4 @@
-// A load as the user wrote it → a load of the plan.
+// Resolves a load as the user wrote it to a load of the plan.
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Load, Stage } from '../core/plan.ts';

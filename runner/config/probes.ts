@@ -16,7 +16,7 @@ const CGROUP = /^(?:\/(?!\.\.?(?:\/|$))[\w.:@\\-]+)+$/;
 
 const SELECTOR = /\s*([a-z_:][\w:]*)(?:\{((?:\s*\w+\s*=\s*"(?:[^"\\]|\\.)*"\s*,?)*)\})?\s*(?:,|$)/giy;
 
-class Refusal extends UsageError {}
+class SpecError extends UsageError {}
 
 function parseTarget(kind: string, value: string): Target | undefined {
   const number = /^[1-9]\d{0,8}$/.test(value) ? Number(value) : NaN;
@@ -45,7 +45,7 @@ function parseUrl(text: string, example: string): URL {
   const withoutLabels = text.replace(/#.*/s, (series) => series.replace(/="[^"]*"/g, ''));
   const isSplit = !/^\w+:\/\//.test(text) || /^\w+:\/\/[^/\\?#]*[/\\?#].*@/s.test(withoutLabels);
   if (url?.hostname && url.port !== '0' && !isSplit) return url;
-  throw new Refusal(
+  throw new SpecError(
     'is not a valid URL',
     `write it as ${example}, and percent-encode any @ / \\ ? # in a password`,
   );
@@ -60,9 +60,9 @@ function parseSsh(text: string): ProbeSpec {
   const url = parseUrl(text, example);
   const user = percentDecoded(url.username);
   if (url.password)
-    throw new Refusal('has a password, which ssh does not take so', 'log in with a key or an agent');
+    throw new SpecError('has a password, which ssh does not take so', 'log in with a key or an agent');
   if (!HOST.test(url.hostname) || (user && !USER.test(user)))
-    throw new Refusal(
+    throw new SpecError(
       'has a host or user that is not a plain name',
       'put options and unusual names into ~/.ssh/config, and give the name of its Host entry',
     );
@@ -70,7 +70,7 @@ function parseSsh(text: string): ProbeSpec {
   const target =
     first && others.length === 0 && url.pathname.length <= 1 && !url.hash && parseTarget(...first);
   if (!target)
-    throw new Refusal(
+    throw new SpecError(
       'must say what to sample, by one of port=, pid=, cgroup= and container=',
       `write it as ${example}`,
     );
@@ -88,7 +88,7 @@ function parseInspect(text: string): ProbeSpec {
   const url = parseUrl(text, example);
   const isPlain = HOST.test(url.hostname) && !url.username && !url.password && url.pathname.length <= 1;
   if (!isPlain || !/^(\?profile=(true|false))?$/.test(url.search + url.hash))
-    throw new Refusal('takes only a host, a port and ?profile=false', `write it as ${example}`);
+    throw new SpecError('takes only a host, a port and ?profile=false', `write it as ${example}`);
   const profile = url.searchParams.get('profile') !== 'false';
   return { kind: 'inspect', host: bare(url.hostname), port: Number(url.port || 9229), profile };
 }
@@ -96,7 +96,7 @@ function parseInspect(text: string): ProbeSpec {
 function parseSeries(text: string): Selector[] {
   const found = [...text.matchAll(SELECTOR)];
   if (found.reduce((length, [all]) => length + all.length, 0) < text.length)
-    throw new Refusal(
+    throw new SpecError(
       'names a series that cannot be read',
       'write them as /metrics#queue_length,jobs_total{state="done"}',
     );
@@ -122,7 +122,7 @@ function parsePrometheus(text: string): ProbeSpec {
   return { kind: 'prometheus', url: url.href, series };
 }
 
-/** Not a URL to the standard, since it may name several hosts. */
+/** A MongoDB URL may name several hosts, so `URL` cannot parse it. */
 function isMongoUrl(text: string): boolean {
   const hosts = /^[\w+]+:\/\/(?:[^@/?#]*@)?([^@/?#]+)(?:[/?][^@]*)?$/.exec(text)?.[1];
   return hosts?.split(',').every((host) => /^(?:[\w.%-]+|\[[\da-f:.]+\])(?::\d+)?$/i.test(host)) ?? false;
@@ -136,14 +136,14 @@ function parseSpec(text: string): ProbeSpec {
   if (kind === 'http' || kind === 'https') return parsePrometheus(text);
   if (kind === 'mongodb' || kind === 'mongodb+srv') {
     if (isMongoUrl(text)) return { kind: 'mongodb', url: text };
-    throw new Refusal(
+    throw new SpecError(
       'is not a valid MongoDB URL',
       'write it as mongodb://user:password@host:27017, and percent-encode any @ / ? # in a password',
     );
   }
   const target = parseTarget(kind, value);
   if (target) return target;
-  throw new Refusal(
+  throw new SpecError(
     'is not something that busload can sample',
     'use port:3000, pid:123, server, cgroup:/PATH, container:NAME, ssh://user@host?port=3000, http://host/metrics, mongodb://host or inspect://host:9229',
   );
@@ -162,10 +162,11 @@ export function parseProbe(name: string, spec: string): ProbeSpec {
       'call it app or db, for example',
     );
   try {
-    if (spec.length > MAX_SPEC) throw new Refusal(`is over ${MAX_SPEC} characters long`, 'name fewer series');
+    if (spec.length > MAX_SPEC)
+      throw new SpecError(`is over ${MAX_SPEC} characters long`, 'name fewer series');
     return parseSpec(spec.trim());
   } catch (error) {
-    throw error instanceof Refusal ? new UsageError(`probe "${name}" ${error.message}`, error.hint) : error;
+    throw error instanceof SpecError ? new UsageError(`probe "${name}" ${error.message}`, error.hint) : error;
   }
 }
 

@@ -118,13 +118,14 @@ class DataFiles {
     if (known >= 0) return known;
     const table = await (await import('./files/data.ts')).readData(file, options);
     this.tables.push(table);
-    return this.sources.push({ path, mode, sha256: table.sha256, rows: table.size }) - 1;
+    this.sources.push({ path, mode, sha256: table.sha256, rows: table.size });
+    return this.sources.length - 1;
   }
 }
 
 function checkSchedule(schedule: Schedule): void {
   for (const { shape } of schedule.loads) {
-    // Each user's shifts are worked out from all the stages.
+    // Each user's active periods are worked out from all the stages, so the cost is their product.
     if (shape.kind === 'users' && peakUsers(shape) * shape.stages.length > MAX_USER_STAGES)
       throw new UsageError(
         `the load has ${formatCount(peakUsers(shape))} users and ${formatCount(shape.stages.length)} stages, whose product is over 20,000,000`,
@@ -190,8 +191,8 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
     };
     for (const { name: test, kind } of found) {
       const prefix = entry.name ?? (isInTwoFiles(test) ? basename(entry.journey) : undefined);
-      const name =
-        entry.name !== undefined && found.length === 1 ? entry.name : prefix ? `${prefix} > ${test}` : test;
+      const longName = prefix ? `${prefix} > ${test}` : test;
+      const name = found.length === 1 ? (entry.name ?? longName) : longName;
       if (entry.found && scenarios.some((other) => other.name === name))
         throw new UsageError(
           `two journeys are named "${name}"`,

@@ -1,3 +1,4 @@
+// Validates a config, and turns the first problem into a message with a hint.
 import { z } from 'zod';
 import { nearest } from '../gate/parse.ts';
 import { UsageError } from '../core/errors.ts';
@@ -224,19 +225,17 @@ export function checkConfig(given: unknown, source: string): Config {
   }
   const [key = ''] = issue.keys;
   const allowed = issue.message.split(' ');
-  const meant = nearest(key, allowed);
   if (key === 'baseURL')
     throw new UsageError(
       `${source}: "${[...path, key].join('.')}" could send the crowd to another app than "url"`,
       'give the app as "url", or with --url',
     );
-  const isMisplaced = key in config.shape || key in load.shape;
-  throw new UsageError(
-    `${source}: unknown key "${[...path, key].join('.')}"`,
-    isMisplaced
-      ? `"${key}" belongs ${key in load.shape ? 'inside "load"' : 'at the top level'}`
-      : meant
-        ? `did you mean "${meant}"?`
-        : `the keys there are ${allowed.join(', ')}`,
-  );
+  throw new UsageError(`${source}: unknown key "${[...path, key].join('.')}"`, hintFor(key, allowed));
+}
+
+function hintFor(unknownKey: string, allowed: string[]): string {
+  if (unknownKey in load.shape) return `"${unknownKey}" belongs inside "load"`;
+  if (unknownKey in config.shape) return `"${unknownKey}" belongs at the top level`;
+  const meant = nearest(unknownKey, allowed);
+  return meant ? `did you mean "${meant}"?` : `the keys there are ${allowed.join(', ')}`;
 }

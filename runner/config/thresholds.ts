@@ -42,8 +42,8 @@ export function resolveThresholds(given: Record<string, ThresholdTest | Threshol
 }
 
 /**
- * For the few visits that come before a load, to try it or record it. A limit on failures is meant for a crowd, and
- * one of the few may be the one that meets a failure. So these excuse the same calls, and set no limit.
+ * Thresholds for the few visits that try or record a journey. A limit on failed calls is meant for a crowd, and one of
+ * those few visits may meet a failure by chance. So the result tolerates the same calls as `given`, at any rate.
  */
 export function excusesOf(given: Parameters<typeof resolveThresholds>[0]): Record<string, string> {
   const limits = resolveThresholds(given).filter(

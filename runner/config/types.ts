@@ -1,3 +1,4 @@
+// The config file's public types. Their comments show in users' editors.
 import type { BrowserContextOptions } from 'playwright';
 import type { Duration } from '../core/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
@@ -91,7 +92,7 @@ export interface ScenarioConfig extends CrowdConfig {
   weight?: number;
   /** A load of its own. */
   load?: LoadConfig;
-  /** It is there for its load: its steps stay out of the pooled ones, and of thresholds that name no scenario. */
+  /** The scenario only adds load: its steps stay out of the pooled ones, and of thresholds that name no scenario. */
   background?: boolean;
 }
 

@@ -9,7 +9,7 @@ import type { ServerSpec } from '../core/job.ts';
 import { shortageOf } from '../core/shortage.ts';
 import { formatDuration } from '../core/format.ts';
 import { publicUrl } from '../storage/record.ts';
-import { guardGroup } from './guard.ts';
+import { guardGroup } from './cleanup-guard.ts';
 import { killGroup } from './local-worker.ts';
 
 const CONNECT_MS = 10_000;
@@ -17,7 +17,7 @@ const STOP_MS = 5000;
 const KEPT_OUTPUT = 2000;
 export const NOT_LISTENING = 'nothing is listening there';
 
-/** Why a connection fails, if it does. It sends no request, so the app's own counts stay the crowd's. */
+/** Why a connection to the URL fails, if it does. No request is sent, so the app counts only the load's requests. */
 export async function whyUnreachable(url: string): Promise<string | undefined> {
   const { hostname, port, protocol } = new URL(url);
   // Chromium takes every name under .localhost for loopback, which the system's resolver may not.
@@ -52,7 +52,7 @@ export async function checkReachable(url: string): Promise<void> {
   );
 }
 
-/** A proxy such as Meteor's listens long before the app behind it does, and answers 5xx or nothing until then. */
+/** Whether the app answers HTTP. A proxy such as Meteor's listens long before the app behind it is ready. */
 export async function answers(url: string): Promise<boolean> {
   const request = url.startsWith('https:') ? (await import('node:https')).request : httpRequest;
   return new Promise((resolve) => {
@@ -82,7 +82,10 @@ function groupIsAlive(pid: number): boolean {
   }
 }
 
-/** Starts the app, and resolves to its pid when it answers. `defer` is given the way to stop it before anything can fail. */
+/**
+ * Starts the app and resolves to its pid once it answers, or to undefined if a running app is reused. The function that
+ * stops the app goes to `defer` before anything can fail.
+ */
 export async function startServer(
   server: ServerSpec,
   url: string,
@@ -103,7 +106,7 @@ export async function startServer(
     detached: process.platform !== 'win32',
     stdio: ['ignore', 'pipe', 'pipe'],
   });
-  // With no pid it has no streams either, and the reason follows as an error.
+  // A child that did not start has no pid and no streams, and emits the reason as an error.
   const pid = child.pid ?? (await whyNotStarted(child));
   let output = '';
   let failure: string | undefined;

@@ -1,4 +1,4 @@
-// What Node writes to stderr as it ends a worker. It says why, but among many lines that are of no use.
+// Collects what Node writes to stderr when it ends a worker, and reduces those many lines to a cause and a location.
 import { locationIn } from '../core/failure.ts';
 
 const OPENING = /^(<--- Last few GCs --->|FATAL ERROR: .*heap out of memory|KEYBOARD_INTERRUPT: )/;
@@ -7,7 +7,7 @@ const MAX_LINES = 200;
 export class CrashOutput {
   private lines: string[] | undefined;
 
-  /** False for a line that is the journey's own. */
+  /** Keeps a line of Node's crash report. Returns false for any other line, which the caller should print. */
   take(line: string): boolean {
     if (!this.lines && !OPENING.test(line)) return false;
     this.lines ??= [];

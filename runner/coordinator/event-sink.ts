@@ -10,7 +10,7 @@ import { nearby, type Feed } from '../outputs/view.ts';
 import { storeResults, storeSummary } from '../storage/results.ts';
 import type { RunLog } from '../storage/write-log.ts';
 
-/** Puts a run's events into its log and its fold. If the machine fails it, the run stops and keeps what it has. */
+/** Puts a run's events into its log and its fold. If the log cannot be written, the run stops and keeps what it has. */
 export class EventSink {
   isHalted = false;
 
@@ -36,7 +36,7 @@ export class EventSink {
     }
   }
 
-  /** Makes the run invalid, for the first such error. */
+  /** Stops the load and makes the run invalid. Only the first error is recorded. */
   halt(error: unknown): void {
     if (this.isHalted) return;
     this.isHalted = true;
@@ -44,10 +44,10 @@ export class EventSink {
     this.log.release();
     const shortage = shortageOf(error);
     const why = shortage ? `${shortage.cause}; ${shortage.hint}` : messageOf(error);
-    this.add([this.loss(`busload had to stop the run: ${why}.`)]);
+    this.add([this.lostEvent(`busload had to stop the run: ${why}.`)]);
   }
 
-  /** Writes the report and the summary. If it cannot, the summary that it returns says so. */
+  /** Writes the report and the summary. If they cannot be written, the returned summary says so. */
   store(renderReport: (archive: Archive) => string): Summary {
     const { log, feed } = this;
     log.release();
@@ -57,10 +57,10 @@ export class EventSink {
     } catch (error) {
       const refusal = refusalOf(error);
       if (!refusal) throw error;
-      // Not into the log: made from that, the report will have the run's own verdict.
+      // This failure stays out of the log, so that a report rebuilt from the log has the run's own verdict.
       const what = log.isWhole ? 'makes it' : 'makes one of what was logged until then';
       feed.add(
-        this.loss(
+        this.lostEvent(
           `The report could not be written: ${refusal.cause}. "busload report ${nearby(log.folder)}" ${what}.`,
         ),
       );
@@ -70,12 +70,12 @@ export class EventSink {
       rmSync(join(log.folder, 'summary.json'), { force: true });
       storeSummary(log.folder, summary);
     } catch {
-      // The caller still gets it.
+      // The caller still gets the summary.
     }
     return summary;
   }
 
-  private loss(message: string): RunEvent {
+  private lostEvent(message: string): RunEvent {
     return { type: 'lost', second: Math.max(0, this.feed.fold.timeline.moments.length - 1), message };
   }
 }

@@ -1,30 +1,31 @@
-// The worker that loads a run's files. A run waits for nothing longer, so the command starts it ahead of need.
+// The worker that loads a run's journey files. Its start is the longest wait before a run, so `busload run` forks it
+// before loading anything else.
 import { forkWorker, type WorkerLink } from './local-worker.ts';
 
 type Print = (line: string) => void;
 
-let claim: ((print: Print) => WorkerLink | undefined) | undefined;
+let takeForked: ((print: Print) => WorkerLink | undefined) | undefined;
 
-/** What a process inherits, and a config can change, as dotenv does. */
-function inheritance(): string {
+/** What a child process inherits. A config may change it, as dotenv does, and a worker forked earlier is then stale. */
+function inheritedState(): string {
   return JSON.stringify([process.cwd(), process.env]);
 }
 
 export function forkAhead(): void {
-  const inherited = inheritance();
+  const inherited = inheritedState();
   let target: Print | undefined;
   let worker: WorkerLink;
   try {
     worker = forkWorker((line) => target?.(line));
   } catch {
-    // The run tries again, and can then say why it cannot.
+    // The run forks again later, and reports the error then.
     return;
   }
   let hasEnded = !worker.pid;
   worker.onClose(() => (hasEnded = true));
   process.once('exit', () => worker.kill());
-  claim = (print) => {
-    if (hasEnded || inheritance() !== inherited) {
+  takeForked = (print) => {
+    if (hasEnded || inheritedState() !== inherited) {
       worker.kill();
       return;
     }
@@ -33,8 +34,9 @@ export function forkAhead(): void {
   };
 }
 
+/** The worker that was forked ahead, if it is still usable, and otherwise a new one. */
 export function firstWorkerFor(print: Print): WorkerLink {
-  const ahead = claim?.(print);
-  claim = undefined;
+  const ahead = takeForked?.(print);
+  takeForked = undefined;
   return ahead ?? forkWorker(print);
 }

@@ -10,7 +10,7 @@ import { arrivals } from '../schedule/arrivals.ts';
 import { isClosed, isOpen } from '../schedule/loads.ts';
 import { peakUsers } from '../schedule/users.ts';
 
-export interface Allowance {
+export interface MachineLimits {
   filesPerProcess: number;
   portsPerAddress: number;
   /** Linux finds a free port at once only among the first half, or the first quarter if the address is chosen. */
@@ -18,23 +18,24 @@ export interface Allowance {
   cores: number;
 }
 
-/** A worker's own: modules, pipes, the journey's files. */
+/** Open files that a worker needs for itself: modules, pipes and the journey's files. */
 const RESERVED_FILES = 100;
 /** A user who reconnects holds two sockets for a moment. */
 const HEADROOM = 1.05;
-/** Beside the DDP socket. A browser opens up to six, but servers close idle ones within seconds. */
+/** HTTP connections for each user, beside its WebSocket. A browser opens up to six, but servers close idle ones within seconds. */
 const HTTP_SOCKETS = 2;
 const ASSUMED_VISIT_SECONDS = 30;
 /** How long a port stays taken after we close its connection, as a visit does with those of its requests. */
 const TIME_WAIT_MS = 60_000;
-/** A fifth of what one carries at a call a second, which leaves room for heavier journeys. */
+/** A fifth of the users that a core can carry at one call a second each, which leaves room for heavier journeys. */
 const USERS_PER_CORE = 2000;
-/** The default of macOS and Windows. */
+/** The default number of local ports on macOS and Windows. */
 const USUAL_PORTS = 16_384;
 
-const spell = (count: number): string => Math.ceil(count).toLocaleString('en-US');
+const formatUp = (count: number): string => Math.ceil(count).toLocaleString('en-US');
 
-function read(path: string): string {
+/** Empty if the file cannot be read. */
+function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, 'utf8');
   } catch {
@@ -45,12 +46,12 @@ function read(path: string): string {
 /** Node raises its limit as far as it may when it starts, so a worker's will be the same as ours. */
 function filesPerProcess(): number {
   if (process.platform === 'win32') return Infinity;
-  const limit = /^Max open files +(\S+)/m.exec(read('/proc/self/limits'))?.[1];
+  const limit = /^Max open files +(\S+)/m.exec(readOrEmpty('/proc/self/limits'))?.[1];
   return Number(limit ?? execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' })) || Infinity;
 }
 
-function allowanceHere(): Allowance {
-  const [low = NaN, high = NaN] = read('/proc/sys/net/ipv4/ip_local_port_range')
+function localLimits(): MachineLimits {
+  const [low = NaN, high = NaN] = readOrEmpty('/proc/sys/net/ipv4/ip_local_port_range')
     .trim()
     .split(/\s+/)
     .map(Number);
@@ -62,9 +63,9 @@ function allowanceHere(): Allowance {
   };
 }
 
-/** A guess from the source. If it is too low, the run says so when it runs out. */
+/** A guess from the journey's source. If it is too low, the run reports that it ran out of sockets. */
 function socketsPerUser({ journey }: Scenario): number {
-  return /\bhttp\s*[.,}]|['"](sockjs|xhr)['"]/.test(read(journey)) ? 1 + HTTP_SOCKETS : 1;
+  return /\bhttp\s*[.,}]|['"](sockjs|xhr)['"]/.test(readOrEmpty(journey)) ? 1 + HTTP_SOCKETS : 1;
 }
 
 function usersAtOnce(load: Load, seed: string, index: number): number {
@@ -83,9 +84,9 @@ function usersAtOnce(load: Load, seed: string, index: number): number {
   return Math.min(peak, load.maxUsers ?? Infinity);
 }
 
-interface Demand {
+interface SocketDemand {
   users: number;
-  /** The likely number, for all users. */
+  /** The likely number of sockets, for all users together. */
   sockets: number;
   /** Users who are all there at once, however fast the app is. */
   certain: number;
@@ -94,7 +95,7 @@ interface Demand {
   lingering: number;
 }
 
-function demandOf(plan: Plan, share: number): Demand {
+function demandOf(plan: Plan, share: number): SocketDemand {
   const demand = { users: 0, certain: 0, sockets: 0, certainSockets: 0, lingering: 0 };
   plan.loads.forEach((load, index) => {
     const scenarios = plan.scenarios.filter((scenario) => scenario.load === index);
@@ -122,7 +123,7 @@ function demandOf(plan: Plan, share: number): Demand {
 
 function addressHint(needed: number, host: string): string {
   const example = /^(localhost|127\.)/.test(host) ? ', such as 127.0.0.2 and 127.0.0.3' : '';
-  return `give ${spell(needed)} addresses of this machine, each with --local-address${example}`;
+  return `give ${formatUp(needed)} addresses of this machine, each with --local-address${example}`;
 }
 
 /**
@@ -133,7 +134,7 @@ export function planLimits(
   plan: Plan,
   isChosen: boolean,
   share = 1,
-  given?: Allowance,
+  given?: MachineLimits,
 ): { workers: number; warnings: string[] } {
   const { users, certain, sockets, certainSockets, lingering } = demandOf(plan, share);
   if (!plan.scenarios.some(({ kind }) => kind === 'protocol')) {
@@ -143,7 +144,7 @@ export function planLimits(
       warnings: ignored ? ['--local-address applies only to protocol users, and this run has none.'] : [],
     };
   }
-  const { filesPerProcess, portsPerAddress, searchesForPorts, cores } = given ?? allowanceHere();
+  const { filesPerProcess, portsPerAddress, searchesForPorts, cores } = given ?? localLimits();
   const warnings: string[] = [];
 
   const files = Math.max(1, filesPerProcess - RESERVED_FILES);
@@ -152,24 +153,24 @@ export function planLimits(
   const byFiles = Math.max(workersFor(certainSockets), Math.min(cores, workersFor(sockets)));
   const byCores = Math.min(cores - 1, Math.ceil(users / USERS_PER_CORE));
   const workers = isChosen ? plan.workers : Math.min(MAX_WORKERS, Math.max(plan.workers, byFiles, byCores));
-  const fileLimit = `a process here may open ${spell(filesPerProcess)} files`;
+  const fileLimit = `a process here may open ${formatUp(filesPerProcess)} files`;
   const fileHint = (count: number): string =>
     workersFor(count) > MAX_WORKERS
       ? 'raise "ulimit -n"'
       : `give --workers ${workersFor(count)}, or raise "ulimit -n"`;
   if (certain > workers * files) {
     throw new UsageError(
-      `${spell(certain)} protocol users need a socket each, but ${fileLimit}, and there ${workers === 1 ? 'is 1 worker' : `are ${workers} workers`}`,
+      `${formatUp(certain)} protocol users need a socket each, but ${fileLimit}, and there ${workers === 1 ? 'is 1 worker' : `are ${workers} workers`}`,
       fileHint(certainSockets),
     );
   }
-  const likely = `Protocol users may need ${spell(sockets)} sockets${users > certain ? ` if a visit lasts ${ASSUMED_VISIT_SECONDS} s` : ''}`;
+  const likely = `Protocol users may need ${formatUp(sockets)} sockets${users > certain ? ` if a visit lasts ${ASSUMED_VISIT_SECONDS} s` : ''}`;
   if (sockets > workers * files)
     warnings.push(`${likely}, and ${fileLimit}. If they run out, ${fileHint(sockets)}.`);
 
   const host = new URL(plan.url).hostname.replace(/^\[|\]$/g, '');
   const ports = portsPerAddress * Math.max(1, new Set(plan.localAddresses).size);
-  const portLimit = `an address has ${spell(portsPerAddress)} local ports`;
+  const portLimit = `an address has ${formatUp(portsPerAddress)} local ports`;
   // Each address of the app has ports of its own, unless we choose ours; and a name may stand for several.
   const isOneRange =
     plan.localAddresses.length > 0 ||
@@ -179,12 +180,12 @@ export function planLimits(
     host,
   );
   if (certain > ports && isOneRange) {
-    throw new UsageError(`${spell(certain)} protocol users need a port each, but ${portLimit}`, portHint);
+    throw new UsageError(`${formatUp(certain)} protocol users need a port each, but ${portLimit}`, portHint);
   }
   if (sockets > ports) warnings.push(`${likely}, and ${portLimit}. If they run out, ${portHint}.`);
   else if (lingering > ports) {
     warnings.push(
-      `At this pace protocol users may take ${spell(lingering)} ports, since each stays taken for a minute after its visit, and ${portLimit}. If they run out, ${portHint}.`,
+      `At this pace protocol users may take ${formatUp(lingering)} ports, since each stays taken for a minute after its visit, and ${portLimit}. If they run out, ${portHint}.`,
     );
   } else if (searchesForPorts && isOneRange && certain > ports / (plan.localAddresses.length > 0 ? 4 : 2)) {
     warnings.push(

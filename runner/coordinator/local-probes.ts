@@ -30,7 +30,7 @@ function appProbeOf({ url, probes }: Endpoint): string | undefined {
   return Object.entries(probes).find(isApp)?.[0] ?? ('app' in probes ? 'app' : undefined);
 }
 
-/** The old build, with only those probes that can be compared: another server, under a name that the app has too. */
+/** Keeps only the old build's probes that can be compared: those of another server, under a name that the app has too. */
 function withComparableProbes(app: Endpoint, given: Endpoint, warnings: string[]): Endpoint {
   const name = appProbeOf(app);
   const old = name === undefined ? given : withLocalProbe(given, '--against-probe', name, warnings);

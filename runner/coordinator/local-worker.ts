@@ -1,9 +1,10 @@
+// Forks a worker process on this machine, and makes sure that it and its browsers end.
 import { fork, spawnSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { post } from '../core/outbox.ts';
-import { guardGroup } from './guard.ts';
+import { guardGroup } from './cleanup-guard.ts';
 import { CrashOutput } from './crash-output.ts';
 import { atOnePriority } from './priority.ts';
 
@@ -41,31 +42,36 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
     execArgv,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
-  const lastWords = new CrashOutput();
+  const crashOutput = new CrashOutput();
   if (child.stdout) createInterface(child.stdout).on('line', print);
-  if (child.stderr) createInterface(child.stderr).on('line', (line) => lastWords.take(line) || print(line));
+  if (child.stderr)
+    createInterface(child.stderr).on('line', (line) => {
+      if (!crashOutput.take(line)) print(line);
+    });
   const browsers = new Set<number>();
   const onMessage = (listener: (message: FromWorker) => void): void => {
-    // Anything but a list is from a journey's own `process.send`.
+    // busload sends lists. Anything else is from a journey's own `process.send`.
     child.on(
       'message',
       (messages) => Array.isArray(messages) && messages.forEach((one: FromWorker) => listener(one)),
     );
   };
   onMessage((message) => {
-    if (message.type === 'browser') browsers[message.running ? 'add' : 'delete'](message.pid);
+    if (message.type !== 'browser') return;
+    if (message.running) browsers.add(message.pid);
+    else browsers.delete(message.pid);
   });
   const pid = child.pid ?? 0;
-  // A journey that never yields keeps its worker from noticing that we have gone.
-  child.once('exit', guardGroup(pid, { notices: true }));
+  // A journey that never yields keeps its worker from noticing that the coordinator has gone.
+  child.once('exit', guardGroup(pid, { exitsByItself: true }));
   const ended = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(`could not start: ${error.message}`));
     // What a journey has started may hold the worker's output open, so that `close` would never come.
     child.once('exit', () => [pid, ...browsers].forEach((leader) => killGroup(leader)));
     child.once('exit', (code, signal) => {
-      const tell = (): void => resolve(lastWords.reason(code, signal));
-      child.once('close', tell);
-      setTimeout(tell, 500).unref();
+      const report = (): void => resolve(crashOutput.reason(code, signal));
+      child.once('close', report);
+      setTimeout(report, 500).unref();
     });
   });
   return {
@@ -83,7 +89,7 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
       const force = setTimeout(() => child.kill('SIGKILL'), HALT_MS);
       await ended;
       clearTimeout(force);
-      return lastWords.location;
+      return crashOutput.location;
     },
   };
 }

@@ -1,12 +1,13 @@
-// Where it may, as under root, Chromium gives the threads that draw six times the CPU of those that carry a page's
+// Keeps all of a browser's threads at one priority.
+// Where it has the right to, as under root, Chromium gives the threads that draw six times the CPU of those that carry a page's
 // messages and run its scripts. With many pages, answers then wait behind other users' frames, and the app is blamed.
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 
 const CAP_SYS_NICE = 1n << 23n;
-const WITHOUT_THE_RIGHT = ['--bounding-set', '-sys_nice', '--inh-caps', '-sys_nice', '--'];
+const DROP_SYS_NICE = ['--bounding-set', '-sys_nice', '--inh-caps', '-sys_nice', '--'];
 
-let canDropTheRight: boolean | undefined;
+let canDropSysNice: boolean | undefined;
 
 function mayRaisePriority(): boolean {
   try {
@@ -18,8 +19,8 @@ function mayRaisePriority(): boolean {
   }
 }
 
-/** The command, such that nothing that it starts can raise its own priority. Unchanged without util-linux's `setpriv`. */
+/** Wraps a command so that nothing it starts can raise its own priority. It needs util-linux's `setpriv` for that. */
 export function atOnePriority(program: string, args: string[]): [program: string, args: string[]] {
-  canDropTheRight ??= mayRaisePriority() && spawnSync('setpriv', [...WITHOUT_THE_RIGHT, 'true']).status === 0;
-  return canDropTheRight ? ['setpriv', [...WITHOUT_THE_RIGHT, program, ...args]] : [program, args];
+  canDropSysNice ??= mayRaisePriority() && spawnSync('setpriv', [...DROP_SYS_NICE, 'true']).status === 0;
+  return canDropSysNice ? ['setpriv', [...DROP_SYS_NICE, program, ...args]] : [program, args];
 }

@@ -1,4 +1,5 @@
-// A run's life: a list of things to set up, each undone in reverse whatever happens.
+// Runs a job: starts the workers, the app and the probes, sends the load, and stores the results. Whatever was set up
+// is undone in reverse, however the run ends.
 import { join } from 'node:path';
 import { reasonToAbort } from '../gate/abort.ts';
 import { checkThresholdTargets } from '../gate/parse.ts';
@@ -21,15 +22,16 @@ import { checkOutFolder } from '../storage/folder.ts';
 import { RunLog } from '../storage/write-log.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
-import { LoadPhase } from './load.ts';
+import { LoadPhase } from './load-phase.ts';
 import { withUndo, type Defer } from './undo.ts';
 import type { WorkerSource } from './worker-source.ts';
 import { describeHookFailure, RunHooks } from './hooks.ts';
 import { withLocalProbes } from './local-probes.ts';
 import { Samplers } from './samplers.ts';
 import { EventSink } from './event-sink.ts';
-import { Window } from './window.ts';
+import { WarmupWindow } from './warmup-window.ts';
 
+/** What the caller provides to a run. */
 export interface Surroundings {
   /** Aborting stops the run; its reason names the cause. */
   signal: AbortSignal;
@@ -43,7 +45,7 @@ export interface Surroundings {
   /** Called when the run has a folder. */
   onFolder?(folder: string): void;
   onEvents?(events: RunEvent[]): void;
-  /** Gets every note of every visit, raw. */
+  /** Gets every note of every visit, with nothing redacted. */
   onNote?: (visit: number, note: Note) => void;
   startWorkers(defer: Defer): WorkerSource | Promise<WorkerSource>;
   renderReport: (archive: Archive) => string;
@@ -54,12 +56,17 @@ export class Cancelled extends Error {
   override name = 'AbortError';
 }
 
-async function conduct(
+function abortCauseOf({ aborted, reason }: AbortSignal): string | undefined {
+  if (!aborted) return undefined;
+  return typeof reason === 'string' ? reason : 'the caller';
+}
+
+async function runSteps(
   job: Job,
-  around: Surroundings,
+  context: Surroundings,
   defer: Defer,
 ): Promise<{ summary: Summary; folder: string }> {
-  const { signal } = around;
+  const { signal } = context;
   const cancelled = new Promise<never>((_, reject) => {
     const cancel = (): void => reject(new Cancelled('the run was stopped before it began'));
     if (signal.aborted) cancel();
@@ -72,38 +79,38 @@ async function conduct(
 
   const { url } = job.plan;
   if (job.out) checkOutFolder(job.out);
-  const workforce = await around.startWorkers(defer);
-  const { crew, leadMs } = workforce;
-  const force = (): void => void crew.stop(0);
-  around.force?.addEventListener('abort', force);
-  defer(() => around.force?.removeEventListener('abort', force));
+  const workerSource = await context.startWorkers(defer);
+  const { pool, leadMs } = workerSource;
+  const force = (): void => void pool.stop(0);
+  context.force?.addEventListener('abort', force);
+  defer(() => context.force?.removeEventListener('abort', force));
   const starting = new AbortController();
   const serving = job.server && startServer(job.server, url, defer, starting.signal);
   const [ready, commit, serverPid] = await unlessStopped(
-    Promise.all([workforce.prepare(serving), gitCommit(), serving]),
+    Promise.all([workerSource.prepare(serving), gitCommit(), serving]),
   ).finally(() => starting.abort());
 
-  const warnings = [...job.warnings, ...workforce.warnings];
-  const plan = withLocalProbes(workforce.plan, warnings);
+  const warnings = [...job.warnings, ...workerSource.warnings];
+  const plan = withLocalProbes(workerSource.plan, warnings);
   const scenarioNames = plan.scenarios.map(({ name }) => name);
   checkThresholdTargets(plan.thresholds, scenarioNames, Object.keys(plan.probes));
-  const sampler = new Samplers(targetsOf(plan), {
-    workerPids: crew.pids,
+  const samplers = new Samplers(targetsOf(plan), {
+    workerPids: pool.pids,
     serverPid: serverPid ?? job.serverPid,
     isGenerator: plan.machines === undefined,
   });
-  defer(() => sampler.close());
-  await unlessStopped(sampler.start());
+  defer(() => samplers.close());
+  await unlessStopped(samplers.start());
   const record = runRecord(plan, Date.now(), ready.versions, commit);
   const feed = new Feed(new Fold(record));
   let control: Control = () => 'The run has not begun.';
-  await around.startOutputs(feed, (action) => control(action));
+  await context.startOutputs(feed, (action) => control(action));
 
-  const hooks = new RunHooks(job, around.force);
+  const hooks = new RunHooks(job, context.force);
   // For a run that ends early. One that reaches its end reports a failed teardown in its results.
   defer(async () => {
     const failure = hooks.hasBegunTeardown ? undefined : await hooks.tearDown();
-    if (failure) around.print(failure);
+    if (failure) context.print(failure);
   });
   try {
     for (const target of targetsOf(plan)) await unlessStopped(hooks.setUp(target));
@@ -111,8 +118,8 @@ async function conduct(
     if (error instanceof Cancelled) throw error;
     throw new UsageError(describeHookFailure('setup', error), 'no load was sent');
   }
-  await sampler.begin();
-  if (!crew.isWhole)
+  await samplers.begin();
+  if (!pool.isWhole)
     throw new UsageError('a worker ended before the run began', 'is the machine out of memory?');
 
   const log = new RunLog(job.out);
@@ -120,18 +127,19 @@ async function conduct(
   let epochMs = 0;
   let originMs = 0;
   log.begin(() => {
-    [epochMs, originMs] = [Date.now() + leadMs, performance.now() + leadMs];
+    epochMs = Date.now() + leadMs;
+    originMs = performance.now() + leadMs;
     return Object.assign(record, { startedAt: new Date(epochMs).toISOString() });
   });
-  const ledger = new EventSink(log, feed, () => void crew.stop());
-  sampler.storeIn(join(log.folder, 'artifacts'));
+  const sink = new EventSink(log, feed, () => void pool.stop());
+  samplers.storeIn(join(log.folder, 'artifacts'));
   feed.begin(log.folder, record.startedAt);
-  around.onFolder?.(log.folder);
-  const window = plan.isWindowed ? new Window(feed.fold.firstSecond) : undefined;
+  context.onFolder?.(log.folder);
+  const warmupWindow = plan.isWindowed ? new WarmupWindow(feed.fold.firstSecond) : undefined;
   const emit = (given: RunEvent[]): void => {
-    const events = window?.mark(given) ?? given;
-    around.onEvents?.(events);
-    ledger.add(events);
+    const events = warmupWindow?.mark(given) ?? given;
+    context.onEvents?.(events);
+    sink.add(events);
   };
   emit(warnings.map((message) => ({ type: 'warning', message })));
   const { tables, replay } = job;
@@ -141,57 +149,53 @@ async function conduct(
     plan,
     tables,
     replay,
-    crew,
-    sampler,
+    pool,
+    samplers,
     originMs,
     plannedMs: record.plannedMs,
     declaredCounts,
     emit,
     publish,
-    take: (message) =>
+    onAttachment: (message) =>
       message.type === 'note'
-        ? around.onNote?.(message.visit, message.note)
-        : ledger.addArtifact(message.name, message.base64),
+        ? context.onNote?.(message.visit, message.note)
+        : sink.addArtifact(message.name, message.base64),
     reasonToAbort: () => reasonToAbort(feed.fold),
   });
   control = load.control;
   const { shared } = hooks;
   const secrets = [...job.secrets, ...secretsIn(shared)];
-  crew.tellAll({ type: 'start', epochMs, shared, secrets });
-  cancelled.catch(() => crew.stop());
-  const store = (): Summary => ledger.store(around.renderReport);
+  pool.broadcast({ type: 'start', epochMs, shared, secrets });
+  cancelled.catch(() => pool.stop());
+  const store = (): Summary => sink.store(context.renderReport);
   const elapsedMs = await load.run().catch((error: unknown) => {
-    ledger.halt(error);
+    sink.halt(error);
     const endMs = Math.max(0, Math.round(performance.now() - originMs));
     if (shortageOf(error)) return endMs;
-    // A fault of our own must not cost the results so far.
+    // A fault in busload itself must not cost the results so far.
     emit([{ type: 'end', elapsedMs: endMs, interruptedBy: null }]);
     store();
-    around.print(`The results so far are in ${log.folder}`);
+    context.print(`The results so far are in ${log.folder}`);
     throw error;
   });
-  if (window) emit([window.close()]);
+  if (warmupWindow) emit([warmupWindow.close()]);
 
-  const interruptedBy = signal.aborted
-    ? typeof signal.reason === 'string'
-      ? signal.reason
-      : 'the caller'
-    : (load.stoppedBy ?? null);
-  if (interruptedBy === null && !ledger.isHalted && !feed.fold.aborted) {
+  const interruptedBy = abortCauseOf(signal) ?? load.stoppedBy ?? null;
+  if (interruptedBy === null && !sink.isHalted && !feed.fold.aborted) {
     const shortfalls = shortfallsOf(feed.fold).map((message) => ({ type: 'shortfall', message }) as const);
     emit([
       ...shortfalls,
-      ...(await workforce.checkApp()).map((message) => ({ type: 'app-down', message }) as const),
+      ...(await workerSource.checkApp()).map((message) => ({ type: 'app-down', message }) as const),
     ]);
   }
-  const compare = ledger.isHalted ? undefined : job.compare;
+  const compare = sink.isHalted ? undefined : job.compare;
   // The results do not wait for a teardown, which may hang.
   emit([{ type: 'end', elapsedMs, interruptedBy, ...(compare && { awaitsComparison: true }) }]);
   if (compare && log.isWhole) emit(await compare(log.folder));
   let summary = store();
   const failures = [
     await hooks.tearDown(),
-    ...(around.strays ?? []).map((error) => describeHookFailure("The config's code", error)),
+    ...(context.strays ?? []).map((error) => describeHookFailure("The config's code", error)),
   ].filter((one) => one !== undefined);
   if (failures.length > 0) {
     emit(failures.map((failure) => ({ type: 'hook-failed', message: `${scrubber(secrets)(failure)}.` })));
@@ -201,6 +205,6 @@ async function conduct(
   return { summary, folder: log.folder };
 }
 
-export function runJob(job: Job, around: Surroundings): Promise<{ summary: Summary; folder: string }> {
-  return withUndo(around.print, (defer) => conduct(job, around, defer));
+export function runJob(job: Job, context: Surroundings): Promise<{ summary: Summary; folder: string }> {
+  return withUndo(context.print, (defer) => runSteps(job, context, defer));
 }

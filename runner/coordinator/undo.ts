@@ -1,5 +1,6 @@
 import { describeError } from '../core/failure.ts';
 
+/** Registers a cleanup. */
 export type Defer = (undo: () => unknown) => void;
 
 /** Whatever `work` defers is undone in reverse when it ends, however it ends. */

@@ -10,17 +10,17 @@ import { Spares } from '../schedule/spares.ts';
 import { countOf, nthOf } from '../schedule/shares.ts';
 
 /** The log says who made this many of a run's visits. Later ones can be replayed only if they are kept as evidence. */
-const LOGGED_TICKETS = 100_000;
+const LOGGED_ASSIGNMENTS = 100_000;
 
 export interface AllocatorReports {
-  /** The load will grant no more tickets. */
+  /** The load will start no more visits. */
   closed(load: number): void;
   warn(message: string): void;
   /** The load cannot be sent as it was planned. */
   fellShort(message: string): void;
 }
 
-interface Tally {
+interface LoadProgress {
   issued: number;
   extras: number;
   inProgress: number;
@@ -41,9 +41,12 @@ function usersLoop({ shape }: Load): boolean {
 export class VisitAllocator {
   private readonly roster: Roster;
   private readonly spares: Spares;
-  private readonly loads: Tally[];
-  /** By worker and request. */
-  private readonly inProgress = new Map<number, Map<number, { tally: Tally; recorder: Recorder }>>();
+  private readonly loads: LoadProgress[];
+  /** The visits in progress, by worker and request. */
+  private readonly inProgress = new Map<
+    number,
+    Map<number, { progress: LoadProgress; recorder: Recorder }>
+  >();
   private tickets: Extract<RunEvent, { type: 'tickets' }>['tickets'] = [];
   private logged = 0;
   private readonly spent = { visits: 0, rows: 0 };
@@ -62,18 +65,22 @@ export class VisitAllocator {
     this.loads = job.plan.loads.map(() => ({ issued: 0, extras: 0, inProgress: 0, isClosed: false }));
   }
 
+  /** Null if the visit must not start: the load has closed, the rows have run out, or the arrival is dropped. */
   claim(worker: number, request: number, claim: Claim): VisitAssignment | null {
     const { plan, tables, replay, machine } = this.job;
     const share = machine?.shares?.[claim.load];
     const load = plan.loads[claim.load];
-    const tally = this.loads[claim.load];
-    if (!load || !tally || tally.isClosed) return null;
+    const progress = this.loads[claim.load];
+    if (!load || !progress || progress.isClosed) return null;
     const quota = load.visits === null ? Infinity : countOf(share, load.visits);
     // A machine may have users, and none of the visits.
-    if (quota === 0) return (this.close(claim.load), null);
-    const turn = this.takeTurn(claim, load, tally);
+    if (quota === 0) {
+      this.close(claim.load);
+      return null;
+    }
+    const turn = this.takeTurn(claim, load, progress);
     const target = targetOfTurn(plan, claim.load, turn);
-    const { id, user, scenario, rowIndex } = this.identify(claim, load, tally, turn);
+    const { id, user, scenario, rowIndex } = this.identify(claim, load, progress, turn);
     const { name = '', data = null } = plan.scenarios[scenario] ?? {};
     const source = data === null ? undefined : plan.data[data];
     if (source && rowIndex !== null && rowIndex >= source.rows) {
@@ -94,9 +101,12 @@ export class VisitAllocator {
     const recorder = this.recorders[target.name]!;
     const warmup = !plan.isWindowed && claim.dueMs < plan.warmupMs;
     const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
-    if (claim.missed) return (recorder.count({ metric: 'visit.dropped', ...tags }), null);
+    if (claim.missed) {
+      recorder.count({ metric: 'visit.dropped', ...tags });
+      return null;
+    }
     if (
-      tally.inProgress >= (load.maxUsers === null ? Infinity : Math.max(1, countOf(share, load.maxUsers)))
+      progress.inProgress >= (load.maxUsers === null ? Infinity : Math.max(1, countOf(share, load.maxUsers)))
     ) {
       recorder.count({ metric: 'visit.dropped', ...tags });
       this.reports.warn(
@@ -104,28 +114,32 @@ export class VisitAllocator {
       );
       return null;
     }
-    tally.inProgress++;
+    progress.inProgress++;
     this.hasIssued = true;
     this.spent.visits = Math.max(this.spent.visits, id);
     if (source?.mode === 'unique') this.spent.rows = Math.max(this.spent.rows, (rowIndex ?? -1) + 1);
-    const held = this.inProgress.get(worker) ?? new Map<number, { tally: Tally; recorder: Recorder }>();
-    this.inProgress.set(worker, held.set(request, { tally, recorder }));
+    const held =
+      this.inProgress.get(worker) ?? new Map<number, { progress: LoadProgress; recorder: Recorder }>();
+    this.inProgress.set(worker, held.set(request, { progress, recorder }));
     recorder.count({ metric: 'visit.started', ...tags });
     recorder.gauge('users', 1);
-    if (!claim.extra || load.shape.kind !== 'users') tally.issued++;
-    if (tally.issued === quota && (load.shape.kind === 'users' || tally.extras > 0)) this.close(claim.load);
-    if (target === APP && this.logged++ < LOGGED_TICKETS / (machine?.of ?? 1))
+    if (!claim.extra || load.shape.kind !== 'users') progress.issued++;
+    if (progress.issued === quota && (load.shape.kind === 'users' || progress.extras > 0))
+      this.close(claim.load);
+    if (target === APP && this.logged < LOGGED_ASSIGNMENTS / (machine?.of ?? 1)) {
+      this.logged++;
       this.tickets.push([id, user, scenario, rowIndex]);
+    }
     const row = data === null || rowIndex === null ? {} : (tables[data]?.row(rowIndex) ?? {});
     return { id, user, scenario, warmup, row, rowIndex, ...target.mark, ...replay };
   }
 
   release(worker: number, request: number): void {
     const held = this.inProgress.get(worker);
-    const { tally, recorder } = held?.get(request) ?? {};
-    if (!tally) return;
+    const { progress, recorder } = held?.get(request) ?? {};
+    if (!progress) return;
     held?.delete(request);
-    tally.inProgress--;
+    progress.inProgress--;
     recorder?.gauge('users', -1);
   }
 
@@ -133,7 +147,7 @@ export class VisitAllocator {
     for (const request of this.inProgress.get(worker)?.keys() ?? []) this.release(worker, request);
   }
 
-  /** What the log should say of the tickets since the last call. */
+  /** The event that logs the assignments made since the last call, if there were any. */
   flush(): RunEvent[] {
     const { tickets, hasIssued } = this;
     this.tickets = [];
@@ -150,18 +164,23 @@ export class VisitAllocator {
   }
 
   /** The claim's number among the load's planned visits, or among its added ones, from 1. */
-  private takeTurn({ load: index, nth, extra }: Claim, load: Load, tally: Tally): number {
-    if (extra) return ++tally.extras;
-    return usersLoop(load) ? nthOf(this.job.machine?.shares?.[index], tally.issued) : nth;
+  private takeTurn({ load: index, nth, extra }: Claim, load: Load, progress: LoadProgress): number {
+    if (extra) return ++progress.extras;
+    return usersLoop(load) ? nthOf(this.job.machine?.shares?.[index], progress.issued) : nth;
   }
 
-  private identify({ load: index, nth, extra }: Claim, load: Load, tally: Tally, turn: number): Identity {
+  private identify(
+    { load: index, nth, extra }: Claim,
+    load: Load,
+    progress: LoadProgress,
+    turn: number,
+  ): Identity {
     const { plan } = this.job;
     const nthVisit = visitOfTurn(plan, turn);
     if (extra) {
       const isNewVisit = (turn - 1) % turnsPerVisit(plan) === 0;
-      if (isNewVisit) tally.lastExtra = this.spares.arrival(index, nthVisit);
-      return tally.lastExtra!;
+      if (isNewVisit) progress.lastExtra = this.spares.arrival(index, nthVisit);
+      return progress.lastExtra!;
     }
     const loops = usersLoop(load);
     const identity = this.roster.identify(index, nthVisit, loops ? nth : nthVisit);
@@ -170,9 +189,9 @@ export class VisitAllocator {
   }
 
   private close(index: number): void {
-    const tally = this.loads[index];
-    if (!tally || tally.isClosed) return;
-    tally.isClosed = true;
+    const progress = this.loads[index];
+    if (!progress || progress.isClosed) return;
+    progress.isClosed = true;
     this.reports.closed(index);
   }
 }

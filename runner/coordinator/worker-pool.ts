@@ -12,25 +12,25 @@ const STOPPING_SILENCE_MS = 8000;
 export type PoolLink = Omit<WorkerLink, 'pid' | 'halt'> &
   Partial<Pick<WorkerLink, 'pid' | 'halt'>> & { machine?: string };
 
-type Start = Extract<ToWorker, { type: 'start' }>;
+type StartMessage = Extract<ToWorker, { type: 'start' }>;
 
 export interface PoolReports {
   message(worker: number, message: FromWorker): void;
   lost(worker: number, reason: string): void;
 }
 
-interface Member {
+interface PoolWorker {
   link: PoolLink;
   /** From 1. */
   number: number;
-  heardAt: number;
-  /** It is to take a lost one's place, and is not ready yet. */
+  lastMessageAt: number;
+  /** It replaces a lost worker, and is not ready yet. */
   isJoining: boolean;
   isDone: boolean;
-  isGone: boolean;
+  hasExited: boolean;
   killedFor?: string | Promise<string>;
-  /** Resolves when it has ended, and any that took its place. */
-  gone?: Promise<void>;
+  /** Resolves when this worker and any replacement of it have ended. */
+  exited?: Promise<void>;
 }
 
 /** Sends a message that has one answer, before the run begins. */
@@ -59,81 +59,85 @@ export function ask<Type extends 'found' | 'ready'>(
 /** The workers of one run, from their start to their exit. */
 export class WorkerPool {
   /** Resolves when every worker process has ended. */
-  readonly gone: Promise<unknown>;
-  /** Follows replacements. */
+  readonly exited: Promise<unknown>;
+  /** Updated in place when a worker is replaced. */
   readonly pids: number[] = [];
   reports: PoolReports | undefined;
   isStopping = false;
-  private readonly members: Member[] = [];
-  private assign: ((index: number) => ToWorker) | undefined;
-  private start: Start | undefined;
+  private readonly workers: PoolWorker[] = [];
+  private prepareMessage: ((index: number) => ToWorker) | undefined;
+  private start: StartMessage | undefined;
 
-  /** `recruit` starts a worker to take a lost one's place. */
+  /** `forkReplacement` starts a worker in place of a lost one. Without it, none is replaced. */
   constructor(
     links: PoolLink[],
-    private readonly recruit?: () => PoolLink,
+    private readonly forkReplacement?: () => PoolLink,
   ) {
-    this.gone = Promise.all(links.map(async (link, index) => this.enrol(link, index + 1).gone));
+    this.exited = Promise.all(links.map(async (link, index) => this.add(link, index + 1).exited));
   }
 
   get canReplace(): boolean {
-    return this.recruit !== undefined;
+    return this.forkReplacement !== undefined;
   }
 
   nameOf(worker: number): string {
-    const machine = this.members[worker - 1]?.link.machine;
+    const machine = this.workers[worker - 1]?.link.machine;
     return machine === undefined ? `Worker ${worker}` : `Machine ${machine}`;
   }
 
   get isWhole(): boolean {
-    return this.members.every(({ isGone }) => !isGone);
+    return this.workers.every(({ hasExited }) => !hasExited);
   }
 
   /** Resolves when all have loaded the journeys and started their browsers. */
   async prepare(workerSetup: Omit<WorkerSetup, 'slice'>, shares?: Share[]): Promise<Readiness> {
-    const of = this.members.length;
-    const assign = (index: number): ToWorker => ({
+    const of = this.workers.length;
+    const prepareMessage = (index: number): ToWorker => ({
       type: 'prepare',
       ...workerSetup,
       slice: { index, of, shares },
     });
-    this.assign = assign;
-    const answers = this.members.map(({ link }, index) => ask(link, assign(index), 'ready'));
+    this.prepareMessage = prepareMessage;
+    const answers = this.workers.map(({ link }, index) => ask(link, prepareMessage(index), 'ready'));
     return (await Promise.all(answers))[0] as Readiness;
   }
 
-  /** To be called while the loss is reported. `brief` gives what the new worker is told once it is ready. */
-  replace(worker: number, brief: (start: Start) => ToWorker[]): void {
-    const { recruit, assign, start } = this;
-    if (!recruit || !assign || !start) throw new Error('only a local worker at work can be replaced');
-    const member = Object.assign(this.enrol(recruit(), worker), { isJoining: true });
-    ask(member.link, assign(worker - 1), 'ready').then(
+  /** Call this from `reports.lost`. `firstMessages` gives what the new worker is sent once it is ready. */
+  replace(worker: number, firstMessages: (start: StartMessage) => ToWorker[]): void {
+    const { forkReplacement, prepareMessage, start } = this;
+    if (!forkReplacement || !prepareMessage || !start)
+      throw new Error('only a local worker at work can be replaced');
+    const poolWorker = this.add(forkReplacement(), worker);
+    poolWorker.isJoining = true;
+    ask(poolWorker.link, prepareMessage(worker - 1), 'ready').then(
       () => {
-        Object.assign(member, { isJoining: false, heardAt: performance.now() });
-        if (!this.isStopping) for (const message of brief(start)) member.link.send(message);
+        poolWorker.isJoining = false;
+        poolWorker.lastMessageAt = performance.now();
+        if (!this.isStopping) for (const message of firstMessages(start)) poolWorker.link.send(message);
       },
-      (error: Error) => this.kill(member, `could not start again: ${error.message}`),
+      (error: Error) => this.kill(poolWorker, `could not start again: ${error.message}`),
     );
   }
 
-  tell(worker: number, message: ToWorker): void {
-    this.members[worker - 1]?.link.send(message);
+  send(worker: number, message: ToWorker): void {
+    this.workers[worker - 1]?.link.send(message);
   }
 
-  tellAll(message: ToWorker): void {
+  broadcast(message: ToWorker): void {
     if (message.type === 'start') this.start = message;
-    for (const member of this.members) {
-      if (message.type === 'start') member.heardAt = performance.now();
-      member.link.send(message);
+    for (const poolWorker of this.workers) {
+      if (message.type === 'start') poolWorker.lastMessageAt = performance.now();
+      poolWorker.link.send(message);
     }
   }
 
-  /** Kills workers that have said nothing for `limitMs`: their event loop is blocked, and nothing else can end it. */
+  /** Kills workers that have sent nothing for `limitMs`: their event loop is blocked, and nothing else can end it. */
   killSilent(limitMs: number): void {
-    for (const member of this.members) {
-      const { link, isGone, isJoining, killedFor, heardAt } = member;
-      if (!link.halt || isGone || isJoining || killedFor || performance.now() - heardAt < limitMs) continue;
-      member.killedFor = link
+    for (const poolWorker of this.workers) {
+      const { link, hasExited, isJoining, killedFor, lastMessageAt } = poolWorker;
+      if (!link.halt || hasExited || isJoining || killedFor || performance.now() - lastMessageAt < limitMs)
+        continue;
+      poolWorker.killedFor = link
         .halt()
         .then(
           (location) =>
@@ -145,45 +149,52 @@ export class WorkerPool {
   /** Cuts all visits off, and resolves when the workers have ended, of their own accord or not. */
   async stop(withinMs = STOP_MS): Promise<void> {
     this.isStopping = true;
-    this.tellAll({ type: 'stop' });
+    this.broadcast({ type: 'stop' });
     const timer = setTimeout(
-      () => this.members.forEach((member) => this.kill(member, 'did not stop, and was killed')),
+      () => this.workers.forEach((poolWorker) => this.kill(poolWorker, 'did not stop, and was killed')),
       withinMs,
     );
-    for (const member of this.members) member.heardAt = performance.now();
+    for (const poolWorker of this.workers) poolWorker.lastMessageAt = performance.now();
     const watch = setInterval(() => this.killSilent(STOPPING_SILENCE_MS), 1000);
-    await this.gone;
+    await this.exited;
     clearTimeout(timer);
     clearInterval(watch);
   }
 
-  private kill(member: Member, reason: string): void {
-    member.killedFor ??= reason;
-    member.link.kill();
+  private kill(poolWorker: PoolWorker, reason: string): void {
+    poolWorker.killedFor ??= reason;
+    poolWorker.link.kill();
   }
 
-  private enrol(link: PoolLink, number: number): Member {
-    const member: Member = { link, number, heardAt: 0, isJoining: false, isDone: false, isGone: false };
-    this.members[number - 1] = member;
+  private add(link: PoolLink, number: number): PoolWorker {
+    const poolWorker: PoolWorker = {
+      link,
+      number,
+      lastMessageAt: 0,
+      isJoining: false,
+      isDone: false,
+      hasExited: false,
+    };
+    this.workers[number - 1] = poolWorker;
     if (link.pid !== undefined) this.pids[number - 1] = link.pid;
-    member.gone = this.follow(member);
-    return member;
+    poolWorker.exited = this.listenUntilExit(poolWorker);
+    return poolWorker;
   }
 
-  private async follow(member: Member): Promise<void> {
-    const { link, number } = member;
+  private async listenUntilExit(poolWorker: PoolWorker): Promise<void> {
+    const { link, number } = poolWorker;
     link.onMessage((message) => {
-      member.heardAt = performance.now();
-      if (member.isJoining && !this.isStopping) return;
-      member.isDone ||= message.type === 'done';
+      poolWorker.lastMessageAt = performance.now();
+      if (poolWorker.isJoining && !this.isStopping) return;
+      poolWorker.isDone ||= message.type === 'done';
       this.reports?.message(number, message);
     });
     const reason = await new Promise<string>((resolve) => link.onClose(resolve));
-    member.isGone = true;
-    if (member.isDone) return;
-    const cause = (await member.killedFor) ?? reason;
+    poolWorker.hasExited = true;
+    if (poolWorker.isDone) return;
+    const cause = (await poolWorker.killedFor) ?? reason;
     this.reports?.lost(number, cause);
-    const successor = this.members[number - 1];
-    if (successor !== member) await successor?.gone;
+    const successor = this.workers[number - 1];
+    if (successor !== poolWorker) await successor?.exited;
   }
 }

@@ -1,4 +1,4 @@
-// Where a run's workers come from: this machine, or with cluster/ others.
+// Where a run's workers come from: this machine, or other machines through cluster/.
 import { mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -14,7 +14,7 @@ import { Machine } from '../probes/machine.ts';
 import { ASSUMED_VISIT_MS, demand, peakOf } from '../schedule/demand.ts';
 import { checkReachable, NOT_LISTENING, whyUnreachable } from './app.ts';
 import { WorkerPool } from './worker-pool.ts';
-import { guardFolder } from './guard.ts';
+import { guardFolder } from './cleanup-guard.ts';
 import { planLimits } from './limits.ts';
 import { forkWorker, type WorkerLink } from './local-worker.ts';
 import type { Defer } from './undo.ts';
@@ -24,15 +24,15 @@ const CORES_PER_WORKER = 2;
 const LEAST_USERS_PER_WORKER = 10;
 
 export interface WorkerSource {
-  /** With the number of workers settled. */
+  /** The job's plan, with the number of workers settled. */
   plan: Plan;
-  crew: WorkerPool;
+  pool: WorkerPool;
   warnings: string[];
   /** Time for the start message to reach the workers. */
   leadMs: number;
-  /** `appIsUp` is there if the app is still being started. */
+  /** Resolves when every worker is ready. `appIsUp` is given while the app is still being started. */
   prepare(appIsUp?: Promise<unknown>): Promise<Readiness>;
-  /** After the load: why the app is down, if it is. Users who only listen to it need not have noticed. */
+  /** After the load, says so if the app is down. Users who only listen to the app may not have noticed. */
   checkApp(): Promise<string[]>;
 }
 
@@ -66,16 +66,16 @@ export function localWorkers(
   const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
   defer(guardFolder(tempDir));
   defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
-  const crew = new WorkerPool(
+  const pool = new WorkerPool(
     Array.from({ length: workers }, (_, index) => (index === 0 && firstWorker) || forkWorker(print)),
     () => forkWorker(print),
   );
-  defer(() => crew.stop());
+  defer(() => pool.stop());
   // A browser behind a proxy may reach what this process cannot.
   const isDirect = !plan.scenarios.some(({ use }) => use.proxy);
   return {
     plan,
-    crew,
+    pool,
     warnings,
     leadMs: 30,
     async prepare(appIsUp) {
@@ -83,7 +83,7 @@ export function localWorkers(
         const isStarting = name === APP.name && appIsUp !== undefined;
         if (!isStarting) await checkReachable(url);
       }
-      return crew.prepare({ plan, browserPath, tempDir }, part?.shares);
+      return pool.prepare({ plan, browserPath, tempDir }, part?.shares);
     },
     async checkApp() {
       const isGone = isDirect && (await whyUnreachable(plan.url)) === NOT_LISTENING;

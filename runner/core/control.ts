@@ -1,4 +1,4 @@
-// What a watcher can do to a run in progress.
+// What the dashboard can do to a run in progress.
 
 export type Action =
   /** Keep this many users busy from now on, in a closed load. */

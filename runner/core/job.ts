@@ -1,9 +1,10 @@
+// A job is what the coordinator is given to run. config/ resolves settings to one.
 import type { Plan } from './plan.ts';
 import type { RunEvent } from './events.ts';
 
 export interface Rows {
   row(index: number): Record<string, string>;
-  /** Absent if it has them all. A machine has only its share. */
+  /** Absent if the table has every row. One of several machines has only its share. */
   has?(index: number): boolean;
 }
 
@@ -42,14 +43,14 @@ export interface ClusterSpec {
   files: string[];
 }
 
-/** All that a run needs: its plan, and what is not data. */
+/** All that a run needs: its plan, and what cannot be stored or sent with the plan. */
 export interface Job {
   plan: Plan;
   tables: Rows[];
   secrets: string[];
   warnings: string[];
   server: ServerSpec | undefined;
-  /** The config's `server`, if it was started for a series of runs. */
+  /** The pid of the config's `server`, if that was started once for several runs. */
   serverPid: number | undefined;
   browser: string | undefined;
   out: string | undefined;
@@ -57,7 +58,7 @@ export interface Job {
   cluster: ClusterSpec | undefined;
   /** Whether the user gave the number of workers. */
   choseWorkers: boolean;
-  /** Has the last word, once the load's end is in the folder's log. */
+  /** Compares the run with its baseline, once the load's end is in the log. Its events count in the verdict. */
   compare?: (folder: string) => Promise<RunEvent[]>;
   setup: ((run: { url: string }) => unknown) | undefined;
   teardown: ((run: { url: string; shared: unknown }) => unknown) | undefined;

@@ -12,7 +12,7 @@ export interface MachineInfo {
   labels: Record<string, string>;
   /** Its part of the load, from 0 to 1. */
   share: number;
-  /** How far its clock was ahead of the coordinator's, and the round trip, half of which bounds the error. */
+  /** How far its clock was ahead of the coordinator's. The error is at most half of `roundTripMs`. */
   clockOffsetMs: number;
   roundTripMs: number;
 }
@@ -35,7 +35,7 @@ export interface Breakdown {
 
 export interface MachineSummary extends MachineInfo, Breakdown {
   state: MachineState;
-  /** Seconds in which the coordinator had not heard from it for more than three. */
+  /** Seconds in which the coordinator had had no message from it for over 3 s. */
   silentSeconds: number;
   cores: number | null;
   cpu: { mean: number | null; max: number | null };

@@ -10,13 +10,13 @@ export interface Claim {
   nth: number;
   /** When the plan wanted it, from the start of the run. */
   dueMs: number;
-  /** An arrival that a watcher added to the plan's. */
+  /** An arrival that was added from the dashboard. */
   extra?: true;
   /** It was due while its worker was being replaced, and is only to be counted. */
   missed?: true;
 }
 
-/** A watcher's change to a load. */
+/** A change to a load, made from the dashboard. */
 export type Steer = { load: number; atMs: number } & (
   | { kind: 'hold' }
   /** With no `shape`, the load goes on as it was planned. */
@@ -24,24 +24,24 @@ export type Steer = { load: number; atMs: number } & (
   | { kind: 'add'; shape: Load['shape']; slice: Slice }
 );
 
-/** For a worker that takes a lost one's place. */
+/** Where the replacement for a lost worker takes up its share of the load. */
 export interface Handover {
   atMs: number;
-  /** By load: the last arrival, or user who makes one visit, that was sent; and the watcher's order that holds. */
+  /** By load: the last arrival, or user who makes one visit, that was sent; and the dashboard's order that is in force. */
   progress: { lastNth: number; order?: Steer }[];
 }
 
 export interface WorkerSetup {
   plan: Plan;
   slice: Slice;
-  /** Empty when no journey needs one. */
+  /** Empty when no journey needs a browser. */
   browserPath: string;
-  /** The coordinator removes it, also after a worker was killed. */
+  /** The coordinator removes this folder, also after a worker was killed. */
   tempDir: string;
 }
 
 export interface Readiness {
-  /** The custom counts that the journeys' source names: zero, if no visit counts them. */
+  /** The custom counts that the journeys' source names. Each is reported as zero if no visit counts it. */
   declaredCounts: string[];
   versions: Record<string, string>;
 }
@@ -70,11 +70,12 @@ export type FromWorker =
   | { type: 'events'; events: RunEvent[] }
   | { type: 'browser'; pid: number; running: boolean }
   | { type: 'fault'; stack: string }
-  /** Its last visit has ended; and, once its browser is closed too, it has no more to say. */
+  /** The worker's last visit has ended. */
   | { type: 'finished'; atMs?: number }
+  /** Its browser has closed too. This is its last message. */
   | { type: 'done' };
 
-/** One end of the line between the coordinator and a worker. */
+/** One end of the connection between the coordinator and a worker. */
 export interface Transport<In, Out> {
   send(message: Out): void;
   onMessage(listener: (message: In) => void): void;

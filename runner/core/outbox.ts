@@ -1,7 +1,7 @@
 /** Thousands of these may pass each second, and a write for each would cost more than the visit that it is about. */
 const BATCHED = new Set(['claim', 'assignment', 'release']);
 
-/** Sends messages in order, as lists: assignments' together, when `later` calls back, and all others at once. */
+/** Returns a function that sends messages in order, as lists. Batched types wait until `later` calls back; others go at once. */
 export function post<Message extends { type: string }>(
   write: (messages: Message[]) => void,
   later: (flush: () => void) => unknown,

@@ -40,7 +40,7 @@ export interface Load<Shape = UsersShape | OpenShape> {
   shape: Shape;
   /** When it begins, from the start of the run. */
   startMs: number;
-  /** It starts no visit after this long, or beyond this many. */
+  /** The load starts no visit after `durationMs`, and no more than `visits`. Null means no limit. */
   durationMs: number | null;
   visits: number | null;
   /** An arrival that finds this many of the load's visits in progress is dropped. */
@@ -74,11 +74,11 @@ export interface Scenario {
   name: string;
   kind: Found['kind'];
   journey: string;
-  /** What results call that file, if it is a temporary one of which the run keeps a copy. */
+  /** What results call the journey's file, if it is a temporary one of which the run keeps a copy. */
   keptAs?: string;
-  /** Its own name, which tells it from the others in its file. */
+  /** The name of the journey or test, which tells it from the others in its file. */
   test: string;
-  /** It is there for its load: its steps stay out of the pooled ones. */
+  /** The scenario only adds load: its steps stay out of the pooled ones. */
   background?: boolean;
   /** Indexes into the plan's `loads` and `data`. */
   load: number;
@@ -96,7 +96,7 @@ export type Aggregate =
 export type Operator = '<' | '<=' | '>' | '>=' | '==' | '!=';
 
 export interface Threshold {
-  /** As the user wrote them. */
+  /** The metric and the test, as the user wrote them. */
   metricText: string;
   testText: string;
   metric: string;
@@ -112,7 +112,7 @@ export interface Threshold {
 export interface Hosts {
   block: string[];
   allow: string[] | null;
-  /** Those that are the app's, beside the hosts of its URL's domain. */
+  /** Hosts that are the app's, beside the hosts of its URL's domain. */
   own?: string[];
 }
 
@@ -153,7 +153,7 @@ export interface Plan extends Schedule {
   machines?: MachineInfo[];
   trace: boolean;
   headed: boolean;
-  /** Someone wants every note of every visit. */
+  /** Workers send every note of every visit, for `busload try` and the recorder. */
   isFollowed: boolean;
 }
 
@@ -165,7 +165,7 @@ export interface Slice {
   shares?: Share[];
 }
 
-/** Leave to make one visit. */
+/** The coordinator's permission to make one visit, and who that visit is. */
 export interface VisitAssignment {
   id: number;
   user: number;
@@ -173,6 +173,6 @@ export interface VisitAssignment {
   warmup: boolean;
   row: Record<string, string>;
   rowIndex: number | null;
-  /** It goes to the plan's `against`. The visit to the app itself has the same id. */
+  /** The visit goes to the plan's `against`. The visit to the app itself has the same id. */
   old?: true;
 }

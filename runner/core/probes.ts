@@ -25,7 +25,7 @@ export type ProbeSpec =
   | { kind: 'mongodb'; url: string }
   | { kind: 'inspect'; host: string; port: number; profile: boolean };
 
-/** A sample shows this many processes apart. */
+/** A sample lists at most this many processes. */
 export const MAX_PROCESSES = 32;
 
 export interface ProcessSample {
@@ -82,7 +82,7 @@ export interface ProbeSample {
   /** A cgroup's CPU limit, and the share of its periods, from 0 to 1, in which it was throttled. */
   limit?: { cores: number; throttled?: number };
   host?: HostSample;
-  /** Of the process that is nearest to its limit. */
+  /** The open files of the process that is nearest to its limit. */
   files?: { open: number; limit?: number };
   /** Open sockets, of all the processes. */
   sockets?: number;
@@ -180,7 +180,7 @@ export interface Level {
   max: number;
 }
 
-/** Of the time after the warm-up. CPU is percent of one core. */
+/** Covers the time after the warm-up. CPU is percent of one core. */
 export interface ProbeSummary {
   cpu: { mean: number | null; max: number | null };
   /** Counts only the work of the seconds that were sampled; null if they hold under half of it. */

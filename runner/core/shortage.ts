@@ -19,7 +19,7 @@ export function shortageOf(thrown: unknown): Shortage | undefined {
   return thrown instanceof Error && 'code' in thrown ? BY_CODE.get(thrown.code) : undefined;
 }
 
-/** Also for the system's other refusals, such as a folder that has become read-only. */
+/** Like `shortageOf`, but also for the system's other refusals, such as a folder that has become read-only. */
 export function refusalOf(thrown: unknown): Shortage | undefined {
   const isOfSystem = thrown instanceof Error && 'syscall' in thrown;
   return (

@@ -6,10 +6,10 @@ export type Cell = Record<string, string | number | boolean>;
 
 /** One run, in brief. */
 export interface Reading {
-  /** Its folder, from the study's. */
+  /** The run's folder, relative to the study's. */
   run: string;
   status: Status;
-  /** The most at once. */
+  /** The most users at once. */
   users: number;
   /** Visits that passed after the warm-up, whenever they began. */
   passed: number;
@@ -54,7 +54,7 @@ export interface Capacity {
   levels: Level[];
 }
 
-/** One go at one cell. */
+/** One run or capacity search of one cell. */
 export interface Attempt {
   cell: number;
   round: number;
@@ -73,7 +73,7 @@ export interface Row extends Omit<Reading, 'run' | 'status' | 'users' | 'passed'
   passed: number | null;
   /** With capacity searches: users or arrivals a second. */
   capacity?: { held: number; atLeast: boolean };
-  /** Folders, from the study's. */
+  /** The runs' folders, relative to the study's. */
   runs: string[];
   /** What kept runs out of the figures. */
   problems: string[];
@@ -85,9 +85,9 @@ export interface Effect {
   from: Cell[string];
   to: Cell[string];
   others: Cell;
-  /** Of passes a second, or of capacity. */
+  /** The ratio of passed visits a second, or of capacity. */
   ratio: number;
-  /** 95%. Null with one run a cell, when the noise is not known. */
+  /** The ratio's 95% interval. Null with one run a cell, when the noise is not known. */
   interval: [low: number, high: number] | null;
   p95Ratio: number | null;
 }
@@ -102,7 +102,7 @@ export interface Sweep {
   /** The effects in sentences, and what the sweep cannot show. */
   answers: string[];
   attempts: Attempt[];
-  /** Of all that must be the same for the sweep to be resumed. */
+  /** A hash of all that must be the same for the sweep to be resumed. */
   fingerprint: string;
 }
 

@@ -2,7 +2,10 @@ import type { Config } from '../config/types.ts';
 import type { Summary } from '../core/summary.ts';
 
 export interface RunOptions {
-  /** Aborting stops the run, which then resolves as `interrupted`; before any load, it rejects. Without one, Ctrl-C does that first, and then ends the process. */
+  /**
+   * Aborting stops the run, which then resolves as `interrupted`, or rejects if no load had been sent. Without a signal,
+   * Ctrl-C stops the run in the same way, and then ends the process.
+   */
   signal?: AbortSignal;
 }
 

@@ -19,7 +19,7 @@ function status(
   return [time, plural(users, 'user'), visitCounts(summary), ...cpu].join(' | ');
 }
 
-/** A summary costs more as the run grows, and visits wait for the coordinator. So a long run is redrawn less often. */
+/** After each redraw, wait this many times as long as it took. Its cost grows with the run, and visits wait meanwhile. */
 const REST_PER_WORK = 20;
 
 /** Shows a run as it goes: redrawn in place at a terminal, and as plain lines anywhere else. */
@@ -38,7 +38,7 @@ export class Progress {
     });
   }
 
-  /** Prints a line that stays. */
+  /** Prints a line that the next redraw does not erase. */
   readonly print = (line: string): void => {
     if (line.startsWith('! ')) this.said.add(line);
     this.redraw?.clear();

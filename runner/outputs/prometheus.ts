@@ -1,3 +1,4 @@
+// Serves a run's metrics to Prometheus.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { isIP, type AddressInfo } from 'node:net';
@@ -5,12 +6,12 @@ import type { Fold } from '../metrics/fold.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { exposition } from './exposition.ts';
 
-/** However many ask, and however often, the run pays for one answer in this time. */
+/** An answer is cached for this long, however many scrapers ask. */
 const FRESH_MS = 1000;
 const MOST_READERS = 64;
 const IDLE_MS = 30_000;
 
-/** A web page can point a name of its own at loopback, and read what answers there. */
+/** Guards against DNS rebinding: a web page can point a name of its own at loopback, and read what answers there. */
 function isLocalName(header: string | undefined): boolean {
   const name = URL.parse(`http://${header}`)?.hostname.replace(/^\[|\]$/g, '') ?? '';
   return isIP(name) !== 0 || name === 'localhost' || name === 'host.docker.internal';

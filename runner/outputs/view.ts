@@ -1,3 +1,4 @@
+// Turns a run's fold into what the dashboard, the report and the terminal show.
 import { isAbsolute, relative } from 'node:path';
 import { isSaturated } from '../analysis/saturation.ts';
 import { summarize } from '../gate/verdict.ts';
@@ -18,7 +19,7 @@ import { marksOf, plannedOf, steeringOf } from './planned.ts';
 /** The newest seconds may not have their samples yet. */
 const RECENT_SECONDS = 3;
 
-/** A folder as one would type it here. */
+/** A folder's path from the working folder, if it lies inside it. */
 export function nearby(folder: string): string {
   const path = relative(process.cwd(), folder);
   return path.startsWith('..') || isAbsolute(path) ? folder : path || '.';
@@ -28,7 +29,7 @@ function headOf({ id, scenario, outcome, startMs, durationMs, waitedMs, failure 
   return { id, scenario, outcome, startMs, durationMs, waitedMs, failure };
 }
 
-/** Adds what the timeline knows: how many were there, and how the generator did. */
+/** The charts' points, with the open users and sessions and the generator's load added from the timeline. */
 function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
   const gauges = (['users', 'sessions'] as const).map((name) => [name, timeline.levels(name).peaks] as const);
   points.reach(timeline.moments.length - 1);
@@ -49,7 +50,7 @@ function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
   });
 }
 
-function standing(fold: Fold): Omit<Glance, 'saturatedSeconds' | 'measure'> {
+function progressOf(fold: Fold): Omit<Glance, 'saturatedSeconds' | 'measure'> {
   const { run, timeline, end } = fold;
   const samples = Object.keys(run.plan.probes).flatMap((name) =>
     fold.samples(name, timeline.moments.length - RECENT_SECONDS).map((sample) => [name, sample] as const),
@@ -126,7 +127,7 @@ export class Feed implements RunFeed {
   glance(fromSecond: number): Glance {
     const { fold } = this;
     return {
-      ...standing(fold),
+      ...progressOf(fold),
       saturatedSeconds: fold.timeline.moments.slice(fromSecond).filter(isSaturated).length,
       measure: () => this.summary ?? measurements(fold),
     };
@@ -142,7 +143,7 @@ export class Feed implements RunFeed {
       load: run.load,
       folder: this.folder === undefined ? null : nearby(this.folder),
       gitCommit: run.gitCommit,
-      ...standing(fold),
+      ...progressOf(fold),
       warmupMs: run.plan.warmupMs,
       scenarios: run.plan.scenarios.map(({ name, kind, background }) => ({ name, kind, background })),
       thresholds: run.plan.thresholds,

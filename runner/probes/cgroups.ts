@@ -5,7 +5,7 @@ import { growth, measured } from './source.ts';
 
 const ROOT = '/sys/fs/cgroup';
 
-/** Its path in each hierarchy. Version 2 has only the first. */
+/** A cgroup's path in each hierarchy. Version 2 has only the first. */
 export interface Cgroup {
   unified: string;
   cpu: string;
@@ -55,7 +55,7 @@ function counter(stat: string | undefined, name: string): number {
   return Number(new RegExp(`^${name} (\\d+)`, 'm').exec(stat ?? '')?.[1]);
 }
 
-/** NaN if the cgroup does not count it. */
+/** The CPU time that the cgroup has used; NaN if it does not count that. */
 export function usedMs(cgroup: Cgroup, texts: Texts): number {
   const [stat, usage] = usageFiles(cgroup).map((path) => texts.get(path));
   return stat ? counter(stat, 'usage_usec') / 1000 : Number(usage) / 1e6;

@@ -12,7 +12,7 @@ const REASONS: Record<string, string> = {
 /** The body of a 200 answer, and when it began to come. It follows no redirect: a password goes to its own host only. */
 export async function download(url: URL, signal: AbortSignal): Promise<{ body: string; atMs: number }> {
   const get = url.protocol === 'https:' ? getSecure : getPlain;
-  // A connection of its own each time, since a kept one may be closed under a request.
+  // A new connection each time, since the server may close a kept one just as a request goes out.
   const request = get(url, { signal, agent: false, headers: { accept: 'text/plain, */*' } });
   try {
     const [response] = (await once(request, 'response')) as [IncomingMessage];

@@ -1,6 +1,7 @@
-// Prometheus's text format.
+// Parses Prometheus's text format.
+import { entry } from '../core/maps.ts';
 
-interface Row {
+interface MetricSample {
   labels: Record<string, string>;
   value: number;
 }
@@ -15,17 +16,19 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
 }
 
 /** `text` follows a metric's name. Undefined if it is malformed, or its value is not finite. */
-function rowOf(text: string): Row | undefined {
+function parseSample(text: string): MetricSample | undefined {
   const labels: [string, string][] = [];
   let at = /^[ \t]*\{/.exec(text)?.[0].length ?? 0;
   if (at === 0 && !/^[ \t]/.test(text)) return undefined;
-  for (let start; at > 0 && (start = matchAt(LABEL_START, text, at));) {
-    // By hand: a pattern would keep a step for each character, and overflow on a long value.
-    const from = (at += start[0].length);
+  while (at > 0) {
+    const start = matchAt(LABEL_START, text, at);
+    if (!start) break;
+    // Scanned by hand: a regular expression would overflow its stack on a long value.
+    at += start[0].length;
+    const from = at;
     while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-    const value = text
-      .slice(from, at++)
-      .replace(/\\(.)/gs, (_, next: string) => (next === 'n' ? '\n' : next));
+    const value = text.slice(from, at).replace(/\\(.)/gs, (_, next: string) => (next === 'n' ? '\n' : next));
+    at++;
     labels.push([start[1] ?? '', value]);
     at += matchAt(LABEL_END, text, at)?.[0].length ?? 0;
   }
@@ -35,7 +38,7 @@ function rowOf(text: string): Row | undefined {
 }
 
 export class Exposition {
-  /** Lines without their metric's name. Most are never asked for, so they are read when they are. */
+  /** Lines without their metric's name. Most are never asked for, so each is parsed only on demand. */
   private readonly lines = new Map<string, string[]>();
   private readonly types = new Map<string, string>();
 
@@ -46,15 +49,15 @@ export class Exposition {
       const [start, metric] = /^\s*([a-zA-Z_:][\w:]*)/.exec(line) ?? [];
       if (!start || !metric) continue;
       const rest = line.slice(start.length);
-      if (!this.lines.get(metric)?.push(rest)) this.lines.set(metric, [rest]);
+      entry(this.lines, metric, () => []).push(rest);
     }
   }
 
-  rows(metric: string): Row[] {
-    return (this.lines.get(metric) ?? []).flatMap((line) => rowOf(line) ?? []);
+  rows(metric: string): MetricSample[] {
+    return (this.lines.get(metric) ?? []).flatMap((line) => parseSample(line) ?? []);
   }
 
-  /** Over the series that have these labels; undefined if none has. */
+  /** The sum over the series that have these labels; undefined if none has. */
   sum(metric: string, labels: Record<string, string> = {}): number | undefined {
     const wanted = Object.entries(labels);
     const rows = this.rows(metric).filter((row) =>

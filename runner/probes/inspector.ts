@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import WebSocket from 'ws';
 import { download } from './download.ts';
 
-interface Message {
+interface InspectorMessage {
   id?: number;
   method?: string;
   result?: { exceptionDetails?: { text: string; exception?: { description?: string } } };
@@ -16,7 +16,7 @@ async function sessionUrl(address: string, signal: AbortSignal): Promise<string>
   const { body } = await download(new URL(`http://${address}/json/list`), signal);
   const path = /"webSocketDebuggerUrl": *"ws:\/\/[^/"]*(\/[\w-]+)"/.exec(body)?.[1];
   if (!path) throw new Error("what answers there is not Node's inspector");
-  // Only the path: behind a tunnel the inspector does not know its address, and it does not get to name another.
+  // Only the path is used: behind a tunnel the inspector does not know its address, and it must not redirect the probe.
   return `ws://${address}${path}`;
 }
 
@@ -31,9 +31,9 @@ export async function openInspector(address: string, signal: AbortSignal): Promi
   socket.on('error', () => undefined);
   socket.on('close', () => waiting.forEach((one) => one.reject(closed)));
   socket.on('message', (data: Buffer) => {
-    let message: Message;
+    let message: InspectorMessage;
     try {
-      message = { ...(JSON.parse(data.toString()) as Message) };
+      message = { ...(JSON.parse(data.toString()) as InspectorMessage) };
     } catch {
       return socket.terminate();
     }
@@ -51,7 +51,8 @@ export async function openInspector(address: string, signal: AbortSignal): Promi
   const send: Send = <Result>(method: string, params = {}) =>
     new Promise<Result>((resolve, reject) => {
       if (socket.readyState !== WebSocket.OPEN) return reject(closed);
-      waiting.set(++lastId, { resolve, reject });
+      lastId++;
+      waiting.set(lastId, { resolve, reject });
       socket.send(JSON.stringify({ id: lastId, method, params }));
     });
   await send('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });

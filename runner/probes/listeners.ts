@@ -31,7 +31,7 @@ function output(program: string, args: string[]): string[] {
   return (spawnSync(program, args, { encoding: 'utf8', timeout: 5000 }).stdout ?? '').split('\n');
 }
 
-/** Empty if nothing listens, or if what does belongs to another user. */
+/** The pids that listen on the port. Empty if nothing listens, or if what does belongs to another user. */
 export function listenersOn(port: number): number[] {
   if (process.platform === 'linux') return onLinux(port);
   const pids =

@@ -61,15 +61,17 @@ export class Machine {
   busy(ownMs: number, overMs: number): number {
     const before = this.times;
     const times = coreTimes(this.allowed);
-    const [usedBefore, usedMs] = [this.quotaUsedMs, this.quota?.usedMs() ?? 0];
-    [this.times, this.quotaUsedMs] = [times, usedMs];
+    const usedBefore = this.quotaUsedMs;
+    const usedMs = this.quota?.usedMs() ?? 0;
+    this.times = times;
+    this.quotaUsedMs = usedMs;
     const ofCores = 1 - (times.idle - before.idle) / (times.all - before.all);
     const ofQuota = Math.max(ownMs, usedMs - usedBefore || 0) / (overMs * this.cores);
     return Math.round(100 * Math.min(1, Math.max(ofCores || 0, ofQuota))) / 100;
   }
 
   freeMemory(): number {
-    // Elsewhere "free" leaves out caches that the system would give up at once, and says nothing.
+    // On macOS "free" leaves out caches that the system would give up at once, and says nothing.
     if (process.platform === 'darwin') return Number.MAX_SAFE_INTEGER;
     const limit = process.constrainedMemory() ?? 0;
     const path = /^0::(.*)$/m.exec(readText('/proc/self/cgroup') ?? '')?.[1] ?? '';

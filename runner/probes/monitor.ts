@@ -7,17 +7,17 @@ export interface MonitorReading {
   /** Node before version 16, whose profiler needs help. */
   isOld: boolean;
   cores: number;
-  /** Since the process began. */
+  /** The CPU time since the process began. */
   cpuMs: number;
   memory?: number;
   heap: { used: number; limit: number };
-  /** These two are since the last reading. */
+  /** `loopDelay` and `gc` cover the time since the last reading. */
   loopDelay: { meanMs: number; maxMs: number };
   gc: { count: number; totalMs: number; maxMs: number };
 }
 
 const TIMER_MS = 20;
-/** Firings with no reading, after which busload is taken to have died: ten seconds of a loop that turns. */
+/** After this many firings of the timer without a reading, about ten seconds, busload is taken to have died. */
 const MAX_UNREAD = 10_000 / TIMER_MS;
 
 /**

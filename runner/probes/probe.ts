@@ -7,9 +7,9 @@ import type { RunEvent } from '../core/events.ts';
 import type { ProbeSample, ProbeSpec } from '../core/probes.ts';
 import { connect } from './kinds/index.ts';
 import { Profiling } from './profiling.ts';
-import type { Context, Source } from './source.ts';
+import type { ProbeContext, Source } from './source.ts';
 
-export type Surroundings = Pick<Context, 'workerPids' | 'serverPid'>;
+export type OwnProcesses = Pick<ProbeContext, 'workerPids' | 'serverPid'>;
 
 const CONNECT_MS = 20_000;
 /** An overloaded app is slow to answer, which is when its samples matter most. */
@@ -19,7 +19,8 @@ const PROFILE_MS = 15_000;
 /** Attempts in a row that fail wait ever longer, up to this: an ssh server may ban those that hammer it. */
 const MAX_RETRY_SECONDS = 8;
 
-export function within<Value>(ms: number, work: Promise<Value>): Promise<Value> {
+/** Rejects if `work` has not settled after `ms`. */
+export function withTimeout<Value>(ms: number, work: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error(`it did not answer within ${ms / 1000}s`)), ms);
     void work.then(resolve, reject).finally(() => clearTimeout(timer));
@@ -42,11 +43,11 @@ export class Probe {
   constructor(
     private readonly name: string,
     private readonly spec: ProbeSpec,
-    private readonly surroundings: Surroundings,
+    private readonly ownProcesses: OwnProcesses,
   ) {
     this.scrub = scrubber(secretsOf(spec));
-    const outlet = { emit: (event: RunEvent) => void this.events.push(event), warn: this.warn };
-    this.profiling = spec.kind === 'inspect' && spec.profile ? new Profiling(name, outlet) : undefined;
+    const sink = { emit: (event: RunEvent) => void this.events.push(event), warn: this.warn };
+    this.profiling = spec.kind === 'inspect' && spec.profile ? new Profiling(name, sink) : undefined;
   }
 
   /** Refuses a probe that has nothing to read. */
@@ -82,7 +83,7 @@ export class Probe {
     if (this.source || second >= this.retry.second)
       this.attempt(async () => {
         const sample = await this.read();
-        // A late answer tells of the time until it came, so it belongs to the last second that had ended by then.
+        // A late answer covers the time until it came, so it belongs to the last second that had ended by then.
         if (sample)
           this.events.push({ type: 'probe', second: this.latestSecond, name: this.name, ...sample });
       });
@@ -92,21 +93,21 @@ export class Probe {
     this.profiling?.tick(second, crowd, this.source?.profiler);
   }
 
-  /** What has happened since this was last called. */
+  /** The events since the last call. */
   take(): RunEvent[] {
     return this.events.splice(0);
   }
 
   async finishProfile(): Promise<void> {
     if (this.profiling)
-      await within(PROFILE_MS, this.profiling.finish()).catch((error) =>
+      await withTimeout(PROFILE_MS, this.profiling.finish()).catch((error) =>
         this.warn(`lost a profile: ${messageOf(error)}`),
       );
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await within(LEAVE_MS, this.source?.leave?.() ?? Promise.resolve()).catch(() => undefined);
+    await withTimeout(LEAVE_MS, this.source?.leave?.() ?? Promise.resolve()).catch(() => undefined);
     this.drop();
   }
 
@@ -140,22 +141,23 @@ export class Probe {
       await this.connect();
       return;
     }
-    const sample = await within(READ_MS, this.source.read());
+    const sample = await withTimeout(READ_MS, this.source.read());
     return sample && sample.overMs > 0 ? sample : undefined;
   }
 
   private async connect(): Promise<void> {
     if (this.isClosed) return;
-    const { signal } = (this.connection = new AbortController());
+    this.connection = new AbortController();
+    const { signal } = this.connection;
     const waitSeconds =
       this.spec.kind === 'ssh' ? Math.min(MAX_RETRY_SECONDS, 2 ** this.retry.failures++) : 1;
     this.retry.second = this.latestSecond + waitSeconds;
     const open = async (): Promise<Source> => {
-      const source = await connect(this.spec, { ...this.surroundings, signal, warn: this.warn });
+      const source = await connect(this.spec, { ...this.ownProcesses, signal, warn: this.warn });
       await source.read();
       return source;
     };
-    const source = await within(CONNECT_MS, open());
+    const source = await withTimeout(CONNECT_MS, open());
     signal.throwIfAborted();
     this.source = source;
     this.retry.failures = 0;

@@ -9,10 +9,10 @@ export interface ProcessInfo {
   /** Tells a process from a later one with the same pid. */
   startedAt: number;
   cpuMs: number;
-  /** Of the children that have exited and that it has waited for. Only Linux tells. */
+  /** The CPU time of the children that have exited and that it has waited for. Only Linux reports it. */
   childrenCpuMs: number;
   memory: number;
-  /** Its title, and how many threads it has. Only Linux tells. */
+  /** Its title, and how many threads it has. Only Linux reports them. */
   title?: string;
   threads?: number;
 }
@@ -75,26 +75,26 @@ export interface Snapshot {
 
 /** Reads process tables. A process found to belong to nothing of interest is not read again while it lives. */
 export class ProcessReader {
-  private strangers = new Set<number>();
+  private ignoredPids = new Set<number>();
 
   constructor(private readonly host: Host) {}
 
-  /** At least the trees under `roots`, less the strangers; and the files at `paths`, as of the same moment. */
+  /** Reads the trees under `roots` and any other process that is not ignored, and the files at `paths`, at one moment. */
   async read(roots: number[], paths: string[] = []): Promise<Snapshot> {
     const { host } = this;
     if (host.local && process.platform !== 'linux')
       return { table: await readElsewhere(roots), ...(await host.read(paths)) };
     const pids = await host.pids();
-    const isNewRoot = roots.some((root) => this.strangers.has(root));
-    this.strangers = new Set(isNewRoot ? [] : pids.filter((pid) => this.strangers.has(pid)));
-    const stats = pids.filter((pid) => !this.strangers.has(pid)).map((pid) => `/proc/${pid}/stat`);
+    const isNewRoot = roots.some((root) => this.ignoredPids.has(root));
+    this.ignoredPids = new Set(isNewRoot ? [] : pids.filter((pid) => this.ignoredPids.has(pid)));
+    const stats = pids.filter((pid) => !this.ignoredPids.has(pid)).map((pid) => `/proc/${pid}/stat`);
     const { texts, atMs } = await host.read([...paths, ...stats]);
     const known = stats.flatMap((path) => parseStat(texts.get(path), host.pageBytes) ?? []);
     return { table: new Map(known.map((info) => [info.pid, info])), texts, atMs };
   }
 
   ignore(pids: number[]): void {
-    for (const pid of pids) this.strangers.add(pid);
+    for (const pid of pids) this.ignoredPids.add(pid);
   }
 }
 
@@ -117,7 +117,7 @@ async function readElsewhere(roots: number[]): Promise<ProcessTable> {
   );
 }
 
-/** What a process holds alone. A browser's processes share most of what is resident, which a sum would repeat. */
+/** The memory that a process shares with no other. A browser's processes share most of what is resident, which a sum would repeat. */
 export function privateMemory({ pid, memory }: ProcessInfo): number {
   const [, resident, shared] = readText(`/proc/${pid}/statm`)?.split(' ') ?? [];
   return shared === undefined ? memory : (Number(resident) - Number(shared)) * pageSize();

@@ -1,4 +1,4 @@
-// Takes a probe's CPU profiles during a run, and keeps a light one and the peak's.
+// Takes a probe's CPU profiles during a run, and keeps one from light load and one from the peak.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { breakDown } from '../analysis/profiles/breakdown.ts';
@@ -11,13 +11,13 @@ import type { Profiler } from './source.ts';
 
 const NOTABLE_STALL_MS = 250;
 
-interface Capture {
+interface CapturedProfile {
   window: Window;
   text: string;
   breakdown: ReturnType<typeof breakDown>;
 }
 
-interface Outlet {
+interface ProfileSink {
   emit(event: ProbeEvent): void;
   warn(message: string): void;
 }
@@ -26,8 +26,8 @@ export class Profiling {
   /** The run's artifacts folder, and what goes before the names of the files. */
   store: { folder: string; prefix: string } | undefined;
   private readonly windows = new Windows();
-  private readonly kept: Partial<Record<Profile['phase'], Capture>> = {};
-  private first: Capture | undefined;
+  private readonly kept: Partial<Record<Profile['phase'], CapturedProfile>> = {};
+  private first: CapturedProfile | undefined;
   private running: Profiler | undefined;
   private work: Promise<void> = Promise.resolve();
   private second = 0;
@@ -35,15 +35,15 @@ export class Profiling {
 
   constructor(
     private readonly name: string,
-    private readonly outlet: Outlet,
+    private readonly sink: ProfileSink,
   ) {}
 
-  /** At the end of each second. `profiler` is absent while the probe is not connected. */
+  /** Call this at the end of each second. `profiler` is absent while the probe is not connected. */
   tick(second: number, crowd: Crowd, profiler: Profiler | undefined): void {
     if (this.isOver) return;
     if (this.running)
       for (let marked = this.second + 1; marked <= second; marked++)
-        this.outlet.emit({ type: 'profiling', name: this.name, second: marked });
+        this.sink.emit({ type: 'profiling', name: this.name, second: marked });
     this.second = second;
     if (this.running && this.running !== profiler) {
       this.running = undefined;
@@ -55,7 +55,7 @@ export class Profiling {
     this.queue(async () => {
       const stallMs = await profiler.start();
       if (stallMs < NOTABLE_STALL_MS) return;
-      this.outlet.warn(
+      this.sink.warn(
         `stalled its app for ${formatMs(stallMs)} at ${formatDuration((second + 1) * 1000)} to start a profile, and the response times include that. To take none, add ?profile=false`,
       );
     });
@@ -63,18 +63,19 @@ export class Profiling {
 
   async finish(): Promise<void> {
     // The load ended within the second after the last.
-    if (this.running) this.outlet.emit({ type: 'profiling', name: this.name, second: ++this.second });
+    if (this.running) {
+      this.second++;
+      this.sink.emit({ type: 'profiling', name: this.name, second: this.second });
+    }
     this.isOver = true;
     this.stop();
     await this.work;
     if (!this.kept.peak)
-      this.outlet.warn('has no profile of the peak: the run ended before it, or the probe was lost');
+      this.sink.warn('has no profile of the peak: the run ended before it, or the probe was lost');
   }
 
   private queue(task: () => Promise<void>): void {
-    this.work = this.work
-      .then(task)
-      .catch((error) => this.outlet.warn(`lost a profile: ${messageOf(error)}`));
+    this.work = this.work.then(task).catch((error) => this.sink.warn(`lost a profile: ${messageOf(error)}`));
   }
 
   private stop(): void {
@@ -89,28 +90,28 @@ export class Profiling {
     });
   }
 
-  private async consider(capture: Capture): Promise<void> {
+  private async consider(capture: CapturedProfile): Promise<void> {
     const { light, peak } = this.kept;
     if (capture.window.isLight) return this.keep('light', capture);
-    // The end of the run may have cut it short.
-    const isScrap = capture.breakdown.durationMs < Math.min(1500, peak?.breakdown.durationMs ?? 0);
-    if (peak && (isScrap || capture.window.users < NEAR * peak.window.users)) return;
-    // Only now is it known that the first was not the peak.
+    // The end of the run may have cut the profile short.
+    const isTooShort = capture.breakdown.durationMs < Math.min(1500, peak?.breakdown.durationMs ?? 0);
+    if (peak && (isTooShort || capture.window.users < NEAR * peak.window.users)) return;
+    // Only now is it known that the first profile was not of the peak.
     this.first ??= capture;
     if (!light && this.first.window.users <= LIGHT * capture.window.users)
       await this.keep('light', this.first);
     await this.keep('peak', capture);
   }
 
-  private async keep(phase: Profile['phase'], capture: Capture): Promise<void> {
+  private async keep(phase: Profile['phase'], capture: CapturedProfile): Promise<void> {
     this.kept[phase] = capture;
     const { fromSecond, toSecond, users } = capture.window;
     const file = await this.save(phase, capture.text).catch((error) => {
-      this.outlet.warn(`could not save a profile: ${messageOf(error)}`);
+      this.sink.warn(`could not save a profile: ${messageOf(error)}`);
       return null;
     });
     const profile = { phase, fromSecond, toSecond, users, file, ...capture.breakdown };
-    this.outlet.emit({ type: 'profile', name: this.name, profile });
+    this.sink.emit({ type: 'profile', name: this.name, profile });
   }
 
   private async save(phase: Profile['phase'], text: string): Promise<string | null> {

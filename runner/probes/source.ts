@@ -2,19 +2,19 @@
 import type { CpuProfile } from '../analysis/profiles/cpu-profile.ts';
 import type { ProbeSample } from '../core/probes.ts';
 
-export interface Context {
+export interface ProbeContext {
   /** busload's own workers, which are never part of the app. */
   workerPids: number[];
   /** The process that the config's `server` started. */
   serverPid?: number;
   /** Aborts when the connection is given up, also halfway through making it. The source then lets go of all it holds. */
   signal: AbortSignal;
-  /** Says what the probe cannot do here. */
+  /** Reports something that the probe cannot measure here. */
   warn(message: string): void;
 }
 
 export interface Profiler {
-  /** Resolves to how long that stalled the app. */
+  /** Resolves to how many ms starting the profiler stalled the app. */
   start(): Promise<number>;
   stop(): Promise<CpuProfile>;
   /** Lines of the app's scripts, counted from 1. Those that cannot be read are left out. */
@@ -29,8 +29,8 @@ export interface Source {
   profiler?: Profiler;
 }
 
-/** Throws a `UsageError` that says why not. */
-export type Connect<Spec> = (spec: Spec, context: Context) => Source | Promise<Source>;
+/** Throws a `UsageError` if it cannot connect. */
+export type Connect<Spec> = (spec: Spec, context: ProbeContext) => Source | Promise<Source>;
 
 /** The growth of a counter; undefined if either end is unknown, or if it was reset. */
 export function growth(before: number | undefined, after: number | undefined): number | undefined {

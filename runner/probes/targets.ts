@@ -4,9 +4,9 @@ import type { Target } from '../core/probes.ts';
 import { cgroupAt, cgroupOf, isWithin, memberFiles, usageFiles, usedMs, type Cgroup } from './cgroups.ts';
 import type { Host, Texts } from './hosts/host.ts';
 
-export interface Found {
+export interface LocatedTarget {
   roots: number[];
-  /** Where the first of them runs. */
+  /** The cgroup of the first root. */
   cgroup: Cgroup;
   /** The target is that cgroup as a whole, which counts its own CPU time. */
   isWhole: boolean;
@@ -24,15 +24,15 @@ export function listedMembers(cgroup: Cgroup, texts: Texts): number[] {
   );
 }
 
-async function trees(host: Host, roots: number[]): Promise<Found> {
+async function trees(host: Host, roots: number[]): Promise<LocatedTarget> {
   const [cgroup = cgroupAt('/')] = await cgroupsOf(host, roots.slice(0, 1));
   return { roots, cgroup, isWhole: false };
 }
 
-async function whole(host: Host, cgroup: Cgroup): Promise<Found | undefined> {
+async function whole(host: Host, cgroup: Cgroup): Promise<LocatedTarget | undefined> {
   const { texts } = await host.read([...usageFiles(cgroup), ...memberFiles(cgroup)]);
   if (Number.isNaN(usedMs(cgroup, texts))) return undefined;
-  // Its own list leaves out the cgroups below it.
+  // A cgroup's list of processes leaves out the cgroups below it.
   const pids = await host.pids();
   const cgroups = await cgroupsOf(host, pids);
   const below = pids.filter((_, index) => cgroups[index] && isWithin(cgroups[index], cgroup));
@@ -61,7 +61,7 @@ export function notFound(target: Target): UsageError {
   }
 }
 
-export async function locate(host: Host, target: Target): Promise<Found | undefined> {
+export async function locate(host: Host, target: Target): Promise<LocatedTarget | undefined> {
   switch (target.kind) {
     case 'pid':
       return trees(host, [target.pid]);
@@ -73,7 +73,7 @@ export async function locate(host: Host, target: Target): Promise<Found | undefi
       const pid = await host.containerPid(target.container);
       if (!pid) return undefined;
       const { cgroup } = await trees(host, [pid]);
-      // If the daemon runs on another machine, its pid is some stranger's here, whose cgroup bears no container's id.
+      // If the daemon runs on another machine, the pid is that of an unrelated process here, whose cgroup bears no container's id.
       const isContainer = /[\da-f]{64}/.test(cgroup.unified + cgroup.cpuacct);
       return isContainer ? whole(host, cgroup) : undefined;
     }

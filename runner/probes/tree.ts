@@ -1,3 +1,4 @@
+import { entry } from '../core/maps.ts';
 import type { ProcessInfo, ProcessTable } from './processes.ts';
 
 function total({ cpuMs, childrenCpuMs }: ProcessInfo): number {
@@ -10,7 +11,7 @@ export class ProcessTree {
   /** What each member used itself, in the last update. */
   readonly ownMs = new Map<number, number>();
   private readonly parentsOfExcluded = new Set<number>();
-  /** By heir: time that was counted, of children that were gone before the heir's own entry showed it. */
+  /** By ancestor's pid: time of exited children that was already counted, but is not yet in the ancestor's own entry. */
   private overdue = new Map<number, number>();
 
   /**
@@ -24,9 +25,7 @@ export class ProcessTree {
       return known?.startedAt === process.startedAt ? known : undefined;
     };
     const children = new Map<number, ProcessInfo[]>();
-    for (const process of table.values()) {
-      if (!children.get(process.parent)?.push(process)) children.set(process.parent, [process]);
-    }
+    for (const process of table.values()) entry(children, process.parent, () => []).push(process);
 
     const members: ProcessTable = new Map();
     const newborn = new Set<number>();
@@ -46,9 +45,9 @@ export class ProcessTree {
     const survives = (process: ProcessInfo): boolean =>
       members.get(process.pid)?.startedAt === process.startedAt;
     for (const gone of [...before.values()].filter((process) => !survives(process))) {
-      let heir = before.get(gone.parent);
-      while (heir && !survives(heir)) heir = before.get(heir.parent);
-      if (heir) counted.set(heir.pid, (counted.get(heir.pid) ?? 0) + total(gone));
+      let ancestor = before.get(gone.parent);
+      while (ancestor && !survives(ancestor)) ancestor = before.get(ancestor.parent);
+      if (ancestor) counted.set(ancestor.pid, (counted.get(ancestor.pid) ?? 0) + total(gone));
     }
 
     let usedMs = 0;

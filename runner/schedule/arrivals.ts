@@ -18,8 +18,9 @@ const CROWD: [share: number, time: number][] = [
   [0.95, 1.48],
   [1, 2],
 ];
-/** As parts of a burst's length: until half have come, and what the last tenth takes. */
+/** The part of a burst's length in which the first half of the people come. */
 export const BURST_FRONT = 0.31 / 2;
+/** The part of a burst's length that the last tenth of the people take. */
 export const BURST_TAIL = 1 / 2;
 
 export function usualBurst(people: number, overMs: number): OpenShape {
@@ -108,6 +109,7 @@ export function* arrivals(load: Load<OpenShape>, seed: string, index: number): I
   for (const exactMs of times(load.shape, stream(seed, 'arrivals', index))) {
     const atMs = Math.floor(exactMs + 1e-3);
     if (atMs >= (load.durationMs ?? Infinity) || nth >= (load.visits ?? Infinity)) return;
-    yield { nth: ++nth, atMs: load.startMs + atMs };
+    nth++;
+    yield { nth, atMs: load.startMs + atMs };
   }
 }

@@ -1,3 +1,4 @@
+// Estimates how many users a schedule has at once, over time.
 import type { Schedule } from '../core/plan.ts';
 import { arrivals } from './arrivals.ts';
 import { isClosed, isOpen } from './loads.ts';
@@ -11,7 +12,7 @@ export const ASSUMED_VISIT_MS = 60_000;
 const MAX_POINTS = 100_000;
 
 /** A list of times that may run to millions. */
-class Times {
+class TimeList {
   length = 0;
   private values = new Float64Array(1024);
 
@@ -33,21 +34,22 @@ class Times {
   }
 }
 
-function curveOf(comings: Times, goings: Times): Curve {
-  for (const times of [comings, goings]) times.sort();
-  const stretch = Math.ceil((comings.length + goings.length) / MAX_POINTS);
+function curveOf(starts: TimeList, ends: TimeList): Curve {
+  for (const times of [starts, ends]) times.sort();
+  const stretch = Math.ceil((starts.length + ends.length) / MAX_POINTS);
   const curve: Curve = [];
-  let came = 0;
-  let went = 0;
+  let started = 0;
+  let ended = 0;
   let count = 0;
   let peak: Curve[number] | undefined;
-  while (came < comings.length || went < goings.length) {
-    const atMs = Math.min(comings.at(came), goings.at(went));
-    while (comings.at(came) === atMs) came++;
-    while (goings.at(went) === atMs) went++;
-    const point = { atMs, users: came - went };
+  while (started < starts.length || ended < ends.length) {
+    const atMs = Math.min(starts.at(started), ends.at(ended));
+    while (starts.at(started) === atMs) started++;
+    while (ends.at(ended) === atMs) ended++;
+    const point = { atMs, users: started - ended };
     if (!peak || point.users >= peak.users) peak = point;
-    if (++count % stretch !== 0 && came + went < comings.length + goings.length) continue;
+    count++;
+    if (count % stretch !== 0 && started + ended < starts.length + ends.length) continue;
     curve.push(...new Set([peak, point]));
     peak = undefined;
   }
@@ -56,11 +58,11 @@ function curveOf(comings: Times, goings: Times): Curve {
 
 /** How many visits are in progress after each change, if every arrival stays for `visitMs`. */
 export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitMs: number): Curve {
-  const comings = new Times();
-  const goings = new Times();
+  const starts = new TimeList();
+  const ends = new TimeList();
   const add = (fromMs: number, toMs: number): void => {
-    comings.add(fromMs);
-    if (toMs < Infinity) goings.add(toMs);
+    starts.add(fromMs);
+    if (toMs < Infinity) ends.add(toMs);
   };
   loads.forEach((load, index) => {
     if (isClosed(load)) {
@@ -69,15 +71,15 @@ export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitM
           add(fromMs, load.shape.once ? fromMs + visitMs : toMs);
       }
     } else if (isOpen(load)) {
-      let left = goings.length;
+      let left = ends.length;
       for (const { atMs } of arrivals(load, seed, index)) {
-        while (goings.at(left) <= atMs) left++;
-        if (goings.length - left >= (load.maxUsers ?? Infinity)) continue;
+        while (ends.at(left) <= atMs) left++;
+        if (ends.length - left >= (load.maxUsers ?? Infinity)) continue;
         add(atMs, atMs + visitMs);
       }
     }
   });
-  return curveOf(comings, goings);
+  return curveOf(starts, ends);
 }
 
 export function peakOf(curve: Curve): number {

@@ -35,7 +35,8 @@ function openExtent(load: Load<OpenShape>, seed: string, index: number): Extent 
   let visits = 0;
   let lastMs = load.startMs;
   for (const { nth, atMs } of arrivals(load, seed, index)) {
-    [visits, lastMs] = [nth, atMs];
+    visits = nth;
+    lastMs = atMs;
     if (visits > MAX_ARRIVALS) {
       throw new UsageError(
         'the load has more than 10,000,000 arrivals',

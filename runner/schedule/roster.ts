@@ -3,33 +3,34 @@ import { extents, type Extent } from './loads.ts';
 import { visitOfTurn } from './pairs.ts';
 import { stream } from './seeds.ts';
 
-/** A larger load is found wanting only at its end. */
+/** In a load with more visits than this, a scenario that gets none is noticed only at the run's end. */
 const MOST_DEALT_AHEAD = 10_000;
 
 export interface Identity {
   id: number;
   user: number;
   scenario: number;
-  /** Into the scenario's data file. It may lie past the end, when the rows have run out. */
+  /** An index into the scenario's data file. It may lie past the end, when the rows have run out. */
   rowIndex: number | null;
 }
 
-/** Deals visits to scenarios or machines, always to the one furthest behind its weight: 9 to 1 is exact every ten. */
-export class Deal {
+/** Assigns visits to scenarios or machines, always to the one furthest behind its weight: 9 to 1 is exact every ten. */
+export class WeightedRoundRobin {
   private readonly dealt: number[];
   private readonly order: number[] = [];
 
-  constructor(private readonly hands: { hand: number; weight: number }[]) {
-    this.dealt = hands.map(() => 0);
+  constructor(private readonly choices: { id: number; weight: number }[]) {
+    this.dealt = choices.map(() => 0);
   }
 
-  handOf(nth: number): number {
-    if (this.hands.length === 1) return this.hands[0]?.hand ?? 0;
+  /** The id of the choice that gets the `nth` visit, from 1. */
+  choiceFor(nth: number): number {
+    if (this.choices.length === 1) return this.choices[0]?.id ?? 0;
     while (this.order.length < nth) {
-      const due = this.hands.map(({ weight }, hand) => ((this.dealt[hand] ?? 0) + 0.5) / weight);
-      const hand = due.indexOf(Math.min(...due));
-      this.dealt[hand] = (this.dealt[hand] ?? 0) + 1;
-      this.order.push(this.hands[hand]?.hand ?? 0);
+      const due = this.choices.map(({ weight }, index) => ((this.dealt[index] ?? 0) + 0.5) / weight);
+      const next = due.indexOf(Math.min(...due));
+      this.dealt[next] = (this.dealt[next] ?? 0) + 1;
+      this.order.push(this.choices[next]?.id ?? 0);
     }
     return this.order[nth - 1] ?? 0;
   }
@@ -56,7 +57,7 @@ function position(sizes: (number | null)[], load: number, nth: number, turns = s
 /** Who each visit is. Its id, scenario and row follow from the plan alone, not from workers or timing. */
 export class Roster {
   readonly extents: Extent[];
-  private readonly deals: Deal[];
+  private readonly scenarioOrders: WeightedRoundRobin[];
   /** By data file and load: how many of the load's first n visits read that file. */
   private readonly readers = new Map<string, number[]>();
 
@@ -64,11 +65,11 @@ export class Roster {
     this.extents = extents(schedule).map((extent) =>
       extent.visits === null ? extent : { ...extent, visits: visitOfTurn(schedule, extent.visits) },
     );
-    this.deals = schedule.loads.map(
+    this.scenarioOrders = schedule.loads.map(
       (_, index) =>
-        new Deal(
+        new WeightedRoundRobin(
           schedule.scenarios.flatMap(({ load, weight }, scenario) =>
-            load === index ? { hand: scenario, weight } : [],
+            load === index ? { id: scenario, weight } : [],
           ),
         ),
     );
@@ -143,7 +144,7 @@ export class Roster {
   }
 
   scenarioOf(load: number, nth: number): number {
-    return this.deals[load]?.handOf(nth) ?? 0;
+    return this.scenarioOrders[load]?.choiceFor(nth) ?? 0;
   }
 
   private rowsByLoad(file: number): (number | null)[] {

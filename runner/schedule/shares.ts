@@ -1,12 +1,12 @@
 // Cuts a plan among machines. Each user and arrival belongs to exactly one, by its number alone.
 import type { Share } from '../core/machines.ts';
 import type { Schedule, Slice } from '../core/plan.ts';
-import { Deal, Roster } from './roster.ts';
+import { WeightedRoundRobin, Roster } from './roster.ts';
 
 /** Shares are exact to one part in this many. */
 const PERIOD = 1000;
 
-/** Its place among the machine's own, from 0; -1 if the `nth`, from 1, is another machine's. */
+/** The rank, from 0, of the `nth` user or arrival (from 1) among the machine's own; -1 if it is another machine's. */
 function rankOf(share: Share | undefined, nth: number): number {
   if (!share) return nth - 1;
   const place = share.places.indexOf((nth - 1) % share.period);
@@ -32,14 +32,14 @@ export function owns({ index, of, shares }: Slice, load: number, nth: number): b
   return rank >= 0 && rank % of === index;
 }
 
-/** By machine and load. */
+/** Divides each load among machines by their weights. The result is indexed by machine, and then by load. */
 export function dealShares(schedule: Schedule, weights: number[]): Share[][] {
-  const deal = new Deal(weights.map((weight, machine) => ({ hand: machine, weight })));
+  const order = new WeightedRoundRobin(weights.map((weight, machine) => ({ id: machine, weight })));
   const byLoad = new Roster(schedule).extents.map(({ users }) => {
     // A closed load's visits are dealt as its users are, so that none falls to a machine that has no user.
     const period = Math.min(users || Infinity, PERIOD * Math.ceil(weights.length / 20));
     const shares = weights.map((): Share => ({ period, places: [] }));
-    for (let place = 0; place < period; place++) shares[deal.handOf(place + 1)]?.places.push(place);
+    for (let place = 0; place < period; place++) shares[order.choiceFor(place + 1)]?.places.push(place);
     return shares;
   });
   return weights.map((_, machine) => byLoad.map((shares) => shares[machine] as Share));
@@ -47,7 +47,7 @@ export function dealShares(schedule: Schedule, weights: number[]): Share[][] {
 
 /**
  * By data file: the machine that each row goes to, or undefined if the file's rows repeat and all need all of them.
- * Rows that the plan does not use are dealt in turn, for the people whom a watcher may add.
+ * Rows that the plan does not use are dealt in turn, for the people who may be added from the dashboard.
  */
 export function dealRows(schedule: Schedule, shares: Share[][]): (Uint16Array | undefined)[] {
   const roster = new Roster(schedule);

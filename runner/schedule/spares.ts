@@ -5,7 +5,7 @@ import type { Identity, Roster } from './roster.ts';
 const FAR = 1e9;
 
 /**
- * Identities for the visits and users that a watcher adds to a run. Their numbers come after the plan's, and their
+ * Identities for the visits and users that the dashboard adds to a run. Their numbers come after the plan's, and their
  * rows from the end of the data file, so that no visit of the plan changes.
  */
 export class Spares {
@@ -36,18 +36,20 @@ export class Spares {
 
   /** The `nth` arrival that was added to a load. */
   arrival(load: number, nth: number): Identity {
-    const id = (this.lastId += this.machine.of);
+    this.lastId += this.machine.of;
+    const id = this.lastId;
     const scenario = this.roster.scenarioOf(load, nth);
-    return { id, user: (this.lastUser += this.machine.of), scenario, rowIndex: this.row(scenario, id) };
+    return { id, user: this.nextUser(), scenario, rowIndex: this.row(scenario, id) };
   }
 
   /** A visit of a closed load, made by a user beyond the plan's. */
   asUser(visit: Identity, load: number, nthUser: number): Identity {
     const key = `${load} ${nthUser}`;
-    const own = this.users.get(key) ?? { user: (this.lastUser += this.machine.of), rowIndex: null };
+    const own = this.users.get(key) ?? { user: this.nextUser(), rowIndex: null };
     this.users.set(key, own);
     if (this.source(visit.scenario)?.mode !== 'user') return this.planned({ ...visit, user: own.user });
-    return { ...visit, user: own.user, rowIndex: (own.rowIndex ??= this.row(visit.scenario, visit.id)) };
+    own.rowIndex ??= this.row(visit.scenario, visit.id);
+    return { ...visit, ...own };
   }
 
   /** A visit of the plan, whose row has run out if a spare one took it. */
@@ -59,6 +61,11 @@ export class Spares {
     return visit.rowIndex < rows.spare ? visit : { ...visit, rowIndex: Infinity };
   }
 
+  private nextUser(): number {
+    this.lastUser += this.machine.of;
+    return this.lastUser;
+  }
+
   private source(scenario: number): Schedule['data'][number] | undefined {
     return this.schedule.data[this.schedule.scenarios[scenario]?.data ?? -1];
   }
@@ -68,8 +75,10 @@ export class Spares {
     const rows = source && this.rows[this.schedule.data.indexOf(source)];
     if (!rows) return null;
     if (source.mode === 'cycle' || source.mode === 'random') return (id - 1) % source.rows;
-    while (rows.spare > rows.planned)
-      if (this.machine.has(this.rows.indexOf(rows), --rows.spare)) return rows.spare;
+    while (rows.spare > rows.planned) {
+      rows.spare--;
+      if (this.machine.has(this.rows.indexOf(rows), rows.spare)) return rows.spare;
+    }
     return Infinity;
   }
 }

@@ -1,4 +1,4 @@
-// Closed loads: when each user is at work.
+// Closed loads: when each user is active.
 import type { Load, UsersShape } from '../core/plan.ts';
 
 /** A user starts visits from `fromMs` until before `toMs`, both counted from the start of the run. */
@@ -11,12 +11,12 @@ export function peakUsers({ stages }: UsersShape): number {
   return stages.reduce((peak, { from, to }) => Math.max(peak, from, to), 0);
 }
 
-/** Numbered from 1. */
+/** The users' numbers, from 1. */
 export function usersOf(shape: UsersShape): number[] {
   return Array.from({ length: peakUsers(shape) }, (_, index) => index + 1);
 }
 
-/** User n works while the level is above n − 1: a ramp's first user starts at once, and its last leaves at its end. */
+/** User n is active while the level is above n − 1: a ramp's first user starts at once, and its last leaves at its end. */
 export function shifts({ shape, startMs, durationMs }: Load<UsersShape>, user: number): Shift[] {
   const endMs = startMs + (durationMs ?? Infinity);
   const lastLevel = shape.stages.at(-1)?.to ?? 0;

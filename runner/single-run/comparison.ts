@@ -38,10 +38,11 @@ export async function comparerFor(
       const planned = { conditions: conditionsOf(record), load: record.load };
       // Which machines a broker will lend is not yet known.
       const isMachineKnown = settings.broker === undefined;
-      const [fault] = [
+      const faults = [
         ...flawsOf(baseline, 'baseline'),
         ...mismatches([...baseline, planned], isMachineKnown && judgesTimes(rules)).faults,
       ];
+      const [fault] = faults;
       if (fault && !rules.allowMismatch)
         throw new UsageError(
           `cannot compare with ${settings.baseline}. ${fault}`,

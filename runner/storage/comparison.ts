@@ -41,7 +41,7 @@ export function runsIn(folder: string): string[] {
   return runs;
 }
 
-/** A copy of a run would pass for a second one that agrees with it exactly. */
+/** Drops copies: a copy of a run would pass for a second one that agrees with it exactly. */
 function distinct<Run>(runs: Run[], digestOf: (run: Run) => Digest): Run[] {
   return [...new Map(runs.map((run) => [`${digestOf(run).startedAt} ${digestOf(run).seed}`, run])).values()];
 }

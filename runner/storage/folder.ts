@@ -21,7 +21,7 @@ export function checkOutFolder(path: string): void {
     throw new UsageError(`${path} already holds a run (${taken})`, 'name a new folder, or leave --out away');
 }
 
-/** Whole or not at all, for whoever reads it meanwhile. */
+/** Writes atomically: a reader sees the old file or the new one, never a part. */
 export function replaceFile(path: string, text: string): void {
   const partial = `${path}.partial`;
   try {

@@ -1,4 +1,4 @@
-// The runs under one folder.
+// Finds and lists the runs and studies under one folder.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import type { RunRecord } from '../core/events.ts';
@@ -8,24 +8,24 @@ import type { PastRun } from '../core/view.ts';
 import { formatTitle } from '../core/format.ts';
 import { LOG } from './folder.ts';
 
-/** Shallow enough for a home folder. It counts anew inside a study. */
+/** Shallow enough to search a home folder quickly. The depth counts anew inside a study. */
 const MAX_DEPTH = 3;
 
-interface Found {
+interface FoundFolder {
   folder: string;
   kind: 'run' | 'study';
   isInStudy: boolean;
 }
 
-/** Null also if one is withheld: it may have been the slowest. */
+/** The highest p95. Null if any p95 is withheld, since that one may have been the highest. */
 function slowestOf(timings: Timing[]): number | null {
   const p95s = timings.flatMap(({ count, p95 }) => (count > 0 ? p95 : []));
   return p95s.length === 0 || p95s.includes(null) ? null : Math.max(...(p95s as number[]));
 }
 
-/** By their paths from `root`. Links are not followed, so every one lies under it. */
-export function findRuns(root: string): Map<string, Found> {
-  const found = new Map<string, Found>();
+/** Keyed by their paths from `root`. Links are not followed, so every run lies under `root`. */
+export function findRuns(root: string): Map<string, FoundFolder> {
+  const found = new Map<string, FoundFolder>();
   const search = (folder: string, path: string[], depthLeft: number, isInStudy: boolean): void => {
     let entries;
     try {
@@ -34,7 +34,9 @@ export function findRuns(root: string): Map<string, Found> {
       return;
     }
     const has = (name: string): boolean => entries.some((entry) => entry.name === name && entry.isFile());
-    const kind = has(LOG) ? 'run' : has('study.json') ? 'study' : undefined;
+    let kind: FoundFolder['kind'] | undefined;
+    if (has(LOG)) kind = 'run';
+    else if (has('study.json')) kind = 'study';
     const own = kind && path.length === 0 ? [basename(folder)] : path;
     if (kind) found.set(own.join('/'), { folder, kind, isInStudy });
     const left = kind === 'study' ? MAX_DEPTH : depthLeft;
@@ -47,8 +49,8 @@ export function findRuns(root: string): Map<string, Found> {
   return found;
 }
 
-/** Undefined if the file is missing, or is not what busload writes. */
-function pick<File, Value>(path: string, from: (file: File) => Value): Value | undefined {
+/** Reads a value from a JSON file. Undefined if the file is missing, or is not what busload writes. */
+function readFromJson<File, Value>(path: string, from: (file: File) => Value): Value | undefined {
   try {
     return from(JSON.parse(readFileSync(path, 'utf8')) as File);
   } catch {
@@ -62,28 +64,31 @@ export function listRuns(root: string): PastRun[] {
     .filter(([, { isInStudy }]) => !isInStudy)
     .map(([id, { folder }]): PastRun => ({
       id,
-      study: pick(join(folder, 'study.json'), (study: Study) => ({
+      study: readFromJson(join(folder, 'study.json'), (study: Study) => ({
         kind: study.kind,
         title: String(study.title),
         startedAt: new Date(study.startedAt).toISOString(),
         finished: study.finished,
         answer: study.kind === 'sweep' ? study.answers[0] : study.answer,
       })),
-      about: pick(join(folder, 'run.json'), ({ startedAt, load, plan, gitCommit }: RunRecord) => ({
+      about: readFromJson(join(folder, 'run.json'), ({ startedAt, load, plan, gitCommit }: RunRecord) => ({
         startedAt: new Date(startedAt).toISOString(),
         title: formatTitle(plan.scenarios),
         url: String(plan.url),
         load: String(load),
         gitCommit,
       })),
-      result: pick(join(folder, 'summary.json'), ({ status, duration, visits, users, steps }: Summary) => ({
-        status,
-        duration,
-        passed: visits.passed,
-        failed: visits.failed,
-        peakUsers: users.peak,
-        slowestP95: slowestOf(Object.values(steps).map(({ response }) => response)),
-      })),
+      result: readFromJson(
+        join(folder, 'summary.json'),
+        ({ status, duration, visits, users, steps }: Summary) => ({
+          status,
+          duration,
+          passed: visits.passed,
+          failed: visits.failed,
+          peakUsers: users.peak,
+          slowestP95: slowestOf(Object.values(steps).map(({ response }) => response)),
+        }),
+      ),
     }))
     .sort(
       (a, b) =>

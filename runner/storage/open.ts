@@ -2,9 +2,9 @@ import { Fold } from '../metrics/fold.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readLog } from './read-log.ts';
 
-const CUT_SHORT = 'a kill, a crash or a full disk';
+const UNKNOWN_END = 'a kill, a crash or a full disk';
 
-/** Runs work on what is stored at `path`. Its details are not all checked on reading, so an odd one shows here. */
+/** Runs `work` on what is stored at `path`. Not every stored field is validated, so a TypeError is taken for damage. */
 export async function reading<Value>(path: string, work: () => Value | Promise<Value>): Promise<Value> {
   try {
     return await work();
@@ -33,7 +33,7 @@ export function openRun(folder: string, isBeingCompared = false): Promise<Fold> 
     const { end, comparison, elapsedMs } = fold;
     const lacksComparison = end?.awaitsComparison && !comparison && !isBeingCompared;
     if (!end || ((isTorn || lacksComparison) && !end.interruptedBy))
-      fold.add({ type: 'end', elapsedMs, interruptedBy: CUT_SHORT });
+      fold.add({ type: 'end', elapsedMs, interruptedBy: UNKNOWN_END });
     return fold;
   });
 }

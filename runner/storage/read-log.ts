@@ -4,30 +4,35 @@ import { UsageError } from '../core/errors.ts';
 import { FORMAT, type RunEvent } from '../core/events.ts';
 import { LOG } from './folder.ts';
 
-/** The longest is the first, which holds every time of a replay. */
+/** The longest line is the first, which holds every arrival time of a replay. */
 const MAX_LINE_BYTES = 256 * 2 ** 20;
-/** A fold keeps something for every second, so a wrong number here would fill the memory. */
+/** A fold keeps something for every second, so a damaged `second` would fill the memory. */
 const MAX_GAP_SECONDS = 86_400;
 const NEWLINE = 10;
 
-/** A line that is too long comes as undefined. */
+/** Yields the lines of each chunk that is read. A line that is too long comes as undefined. */
 async function* linesOf(path: string): AsyncIterable<(string | undefined)[]> {
+  /** The start of a line that earlier chunks did not finish. */
   let begun: Buffer[] = [];
-  let length: number = 0;
+  let begunBytes = 0;
   const finish = (last: Buffer): string | undefined => {
-    const whole =
-      length + last.length > MAX_LINE_BYTES ? undefined : length ? Buffer.concat([...begun, last]) : last;
-    [begun, length] = [[], 0];
-    return whole?.toString();
+    const isTooLong = begunBytes + last.length > MAX_LINE_BYTES;
+    const earlier = begun;
+    begun = [];
+    begunBytes = 0;
+    if (isTooLong) return undefined;
+    return (earlier.length > 0 ? Buffer.concat([...earlier, last]) : last).toString();
   };
   try {
     for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
       const lines = [];
       let start = 0;
-      for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1)
+      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
         lines.push(finish(chunk.subarray(start, end)));
-      length += chunk.length - start;
-      if (length > MAX_LINE_BYTES) begun = [];
+        start = end + 1;
+      }
+      begunBytes += chunk.length - start;
+      if (begunBytes > MAX_LINE_BYTES) begun = [];
       else begun.push(chunk.subarray(start));
       yield lines;
     }
@@ -49,7 +54,7 @@ function parse(line: string): unknown {
   }
 }
 
-/** Leaving the line out instead could turn a run that failed into one that passed. */
+/** A damaged line is an error: leaving it out could turn a run that failed into one that passed. */
 function damaged(path: string, line: number, how: string): UsageError {
   return new UsageError(
     `${path} is damaged at line ${line}: ${how}`,
@@ -59,7 +64,7 @@ function damaged(path: string, line: number, how: string): UsageError {
   );
 }
 
-/** The events of a stored run, its record first. `onTorn` hears of a last line that is incomplete, which is passed over. */
+/** The events of a stored run, its record first. An incomplete last line is skipped, and `onTorn` is called. */
 export async function* readLog(folder: string, onTorn?: () => void): AsyncIterable<RunEvent> {
   const path = join(folder, LOG);
   if (!existsSync(path))
@@ -91,7 +96,8 @@ export async function* readLog(folder: string, onTorn?: () => void): AsyncIterab
           'upgrade busload',
         );
       if (!isRunEvent(event)) throw damaged(path, line, 'it is not an event that busload writes');
-      if ((event.type === 'run') !== (++events === 1))
+      events++;
+      if ((event.type === 'run') !== (events === 1))
         throw damaged(path, line, events === 1 ? 'it does not begin a run' : 'a second run begins there');
       if ('second' in event) {
         if (event.second > lastSecond + MAX_GAP_SECONDS)

@@ -1,3 +1,4 @@
+// Builds a run's record (run.json): its plan without secrets, and the versions and machine that it ran on.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
@@ -37,7 +38,7 @@ export async function gitCommit(): Promise<string | null> {
   return result?.stdout.trim() ?? null;
 }
 
-/** Without credentials and query, either of which may be a secret. */
+/** The URL without credentials and query, either of which may be a secret. */
 export function publicUrl(url: string): string {
   const { origin, pathname } = new URL(url);
   return origin + pathname;

@@ -11,13 +11,13 @@ import { ownVersion } from './record.ts';
 
 const ROLLUP = 'rollup.json';
 
-/** A roll-up serves only the busload that wrote it, and only while the log has not grown. */
+/** What a roll-up was made from. It is valid only for the same version of busload and the same size of log. */
 function sourceOf(folder: string): string {
   return `busload ${ownVersion()}, ${statSync(join(folder, LOG), { throwIfNoEntry: false })?.size} bytes`;
 }
 
-/** The folder may have been moved since the archive was made. */
-function placed(archive: Archive, folder: string): Archive {
+/** Corrects the archive's folder, which may have been moved since the archive was made. */
+function withFolder(archive: Archive, folder: string): Archive {
   return { ...archive, view: { ...archive.view, folder: nearby(folder) } };
 }
 
@@ -25,7 +25,7 @@ function keepRollup(folder: string, source: string, archive: Archive): void {
   try {
     replaceFile(join(folder, ROLLUP), JSON.stringify({ source, archive }));
   } catch {
-    // It only saves time, and the folder may be someone else's.
+    // A roll-up only saves time, and the folder may be read-only.
   }
 }
 
@@ -38,7 +38,7 @@ export function storeResults(
   feed: RunFeed,
   renderReport: (archive: Archive) => string,
 ): Summary {
-  const archive = placed(feed.archive(), folder);
+  const archive = withFolder(feed.archive(), folder);
   const { summary } = archive.view;
   replaceFile(join(folder, 'report.html'), renderReport(fitToSend(archive, folder)));
   // After the report, so that whoever waits for the summary finds both.
@@ -54,12 +54,12 @@ export async function openArchive(folder: string): Promise<Archive> {
       source: string;
       archive: Archive;
     };
-    if (kept.source === source && kept.archive.view.summary) return placed(kept.archive, folder);
+    if (kept.source === source && kept.archive.view.summary) return withFolder(kept.archive, folder);
   } catch {
     // Missing or damaged: the log has it all.
   }
   const archive = await reading(folder, async () =>
-    placed(new Feed(await openRun(folder)).archive(), folder),
+    withFolder(new Feed(await openRun(folder)).archive(), folder),
   );
   keepRollup(folder, source, archive);
   return archive;

@@ -43,7 +43,7 @@ export function studyFolders(kind: Study['kind']): string[] {
     .filter(isStudy);
 }
 
-/** A path that holds nothing yet. It is made when the first result is written. */
+/** A path that holds no results yet. The folder is made when the first result is written. */
 export function newStudyFolder(out: string | undefined, kind: Study['kind']): string {
   if (out !== undefined) {
     if (isStudy(out))

@@ -9,7 +9,7 @@ import { LOG } from './folder.ts';
 /** Enough for a run's last events, its summary and a usual report. */
 const RESERVE_BYTES = 4 * 2 ** 20;
 
-/** Holds room on the disk, and one open file, until it is closed. It has no name, so a kill leaves nothing of it. */
+/** Reserves disk space and a descriptor until the returned file is closed. It is unlinked, so a kill leaves nothing. */
 function reserveIn(folder: string): number {
   const path = join(folder, 'reserve');
   const file = openSync(path, 'wx');
@@ -56,7 +56,7 @@ export class RunLog {
     }
   }
 
-  /** Stores the record that `stamp` gives once the slow part is done. If it fails, the folder holds no run. */
+  /** Reserves disk space, which is slow, and only then asks `stamp` for the record. If this fails, no run is left. */
   begin(stamp: () => RunRecord): void {
     try {
       this.reserve = reserveIn(this.folder);
@@ -69,7 +69,7 @@ export class RunLog {
         rmdirSync(join(this.folder, 'artifacts'));
         rmdirSync(this.folder);
       } catch {
-        // They hold files of the user's.
+        // The folders hold files of the user's.
       }
       throw refusal(this.folder, error);
     }
@@ -89,7 +89,7 @@ export class RunLog {
     if (!this.write() && this.release()) this.write();
   }
 
-  /** Gives up the room that was held for the run's end. False if that was done before. */
+  /** Gives up the room that was held for the run's end. False if it was already given up. */
   release(): boolean {
     if (this.reserve === undefined) return false;
     closeSync(this.reserve);
@@ -102,7 +102,7 @@ export class RunLog {
     closeSync(this.file);
   }
 
-  /** It goes on at the very byte where it stopped, so only the last line can be torn. */
+  /** Returns whether all is written. It resumes at the byte where it stopped, so only the last line can be torn. */
   private write(): boolean {
     try {
       for (let bytes = this.unwritten[0]; bytes; bytes = this.unwritten[0]) {

@@ -1,4 +1,4 @@
-// A capacity search: one trial visit, a calm run, and then a run for each level.
+// A capacity search: one trial visit, a calm run of one user that gives the reference times, and then a run for each level.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
@@ -21,7 +21,7 @@ import { MAX_USERS } from '../core/plan.ts';
 import type { Capacity, Level } from '../core/study.ts';
 import { formatDuration, formatMs } from '../core/format.ts';
 import { parseDuration, parseRate } from '../core/duration.ts';
-import type { Series } from './series.ts';
+import type { RunSeries } from './series.ts';
 
 const FIRST_USERS = 4;
 const MOST_RATE = 100_000;
@@ -30,7 +30,7 @@ const RECOVERY_MS = 120_000;
 
 const wholeSeconds = (ms: number): number => Math.ceil(ms / 1000) * 1000;
 
-export class Search {
+export class CapacitySearch {
   private readonly levels: Level[] = [];
   private readonly range: Range;
   private readonly durationMs: number;
@@ -41,7 +41,7 @@ export class Search {
 
   constructor(
     private readonly settings: Settings,
-    private readonly series: Series,
+    private readonly series: RunSeries,
   ) {
     const { load: { users, rate, maxUsers, duration = '30s' } = {}, entries, browsers } = settings;
     if (browsers !== undefined)
@@ -69,7 +69,7 @@ export class Search {
 
   /** `report` gets the answer so far, after each level. */
   async run(report: (capacity: Capacity) => void): Promise<Capacity> {
-    const { print, signal } = this.series.watcher;
+    const { print, signal } = this.series.studyConsole;
     const result = (cutShort?: 'no-recovery' | 'signal'): Capacity => ({
       ...conclude(this.levels, this.range, cutShort),
       criteria: this.criteria,
@@ -77,7 +77,9 @@ export class Search {
     print(`A level holds if: ${this.criteria.join('; ')}.`);
     await this.measureCalm();
     try {
-      for (let load; (load = nextLoad(this.levels, this.range)) !== undefined;) {
+      for (;;) {
+        const load = nextLoad(this.levels, this.range);
+        if (load === undefined) break;
         const hasHeld = (this.levels.at(-1)?.verdict ?? 'holds') === 'holds';
         await sleep(REST_MS, signal);
         if (!hasHeld && !(await this.recovers())) return result('no-recovery');
@@ -91,40 +93,41 @@ export class Search {
     return result();
   }
 
-  /** Each scenario once, with no thinking. */
+  /** The settings for one visit of each scenario, with no think time. */
   private get trial(): Settings {
     const entries = this.settings.entries.map((entry) => ({ ...entry, load: undefined, weight: undefined }));
-    return { ...this.plain, entries, load: {}, thinkScale: 0 };
+    return { ...this.withoutLimits, entries, load: {}, thinkScale: 0 };
   }
 
-  private get plain(): Settings {
+  /** The settings without the limits that are meant for a crowd. */
+  private get withoutLimits(): Settings {
     const thresholds = excusesOf(this.settings.thresholds);
     return { ...this.settings, thresholds, warmup: undefined, grace: undefined, allowSaturation: true };
   }
 
   private async measureCalm(): Promise<void> {
-    // It also takes the app's cold start, which must not count as calm.
+    // The trial also absorbs the app's cold start, which must not count among the reference times.
     const trial = await this.series.run('00 trial', this.trial);
     if (trial.summary.visits.passed + trial.summary.visits.abandoned === 0) {
-      const [why] = [...trial.summary.errors.map(({ message }) => message), ...trial.summary.reasons];
+      const why = trial.summary.errors[0]?.message ?? trial.summary.reasons[0];
       throw new UsageError(`a single visit fails: ${why}`, 'mend the journey with "busload try"');
     }
-    const [flaw] = [...reasonsFor(trial.summary.failedCalls ?? []), ...trial.fold.shortfalls];
+    const flaw = reasonsFor(trial.summary.failedCalls ?? [])[0] ?? [...trial.fold.shortfalls][0];
     if (flaw !== undefined)
       throw new UsageError(`a single visit does not pass: ${flaw}`, 'mend it with "busload try"');
     const { fold, summary } = await this.series.run('00 calm', {
-      ...this.plain,
+      ...this.withoutLimits,
       load: { users: 1, duration: this.durationMs },
     });
     this.calm = new Map([...calmOf(trial.fold, trial.summary), ...calmOf(fold, summary)]);
     this.visitMs = Math.max(
       ...Object.values(summary.scenarios).map(({ visits }) => visits.duration.mean ?? 0),
     );
-    this.series.watcher.print(`Calm: a visit takes ${formatDuration(this.visitMs)}.`);
+    this.series.studyConsole.print(`Calm: a visit takes ${formatDuration(this.visitMs)}.`);
   }
 
   private async recovers(): Promise<boolean> {
-    const { folder, watcher } = this.series;
+    const { folder, studyConsole } = this.series;
     const deadline = performance.now() + RECOVERY_MS;
     for (let tries = 0; performance.now() < deadline; tries++) {
       const ran = await this.series.run('recovery', this.trial).catch((error: unknown) => {
@@ -135,8 +138,8 @@ export class Search {
       const isHealthy =
         ran?.summary.visits.failed === 0 && !ran.summary.failedCalls && ran.fold.losses.size === 0;
       if (isHealthy && slowed(ran.fold, this.calm).length === 0) return true;
-      if (tries === 0) watcher.print('Waiting for the app to recover…');
-      await sleep(REST_MS, watcher.signal);
+      if (tries === 0) studyConsole.print('Waiting for the app to recover…');
+      await sleep(REST_MS, studyConsole.signal);
     }
     return false;
   }
@@ -182,11 +185,11 @@ export class Search {
         0,
         ...this.levels.filter(({ verdict }) => verdict === 'holds').map((level) => level.load),
       );
-      return this.series.watcher.print(`${shown} is beyond --max-users.`);
+      return this.series.studyConsole.print(`${shown} is beyond --max-users.`);
     }
     this.levels.push({ load, ...judged, ...reading });
     const [reason = `p95 ${formatMs(reading.p95)}`] = judged.reasons;
-    this.series.watcher.print(
+    this.series.studyConsole.print(
       `${shown}: ${judged.verdict === 'generator' ? 'too much for the generator' : judged.verdict}; ${reason}`,
     );
   }

@@ -1,4 +1,5 @@
-// Which earlier sweep a sweep may go on with. One with another app, crowd or load would mix two things in one table.
+// Finds the earlier sweep that a sweep may resume. Resuming one with another app, crowd or load would mix two
+// experiments in one table.
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
@@ -18,7 +19,7 @@ function hashOf(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex');
 }
 
-function planOf(settings: Settings, { matrix, capacity }: SweepConfig): string {
+function planHash(settings: Settings, { matrix, capacity }: SweepConfig): string {
   const { entries, load, think, thinkScale, warmup, thresholds, browsers, repeat = 1, serverOf } = settings;
   const journeys = entries.map(({ journey, load, weight }) => [readFileSync(journey, 'utf8'), load, weight]);
   const commands = cellsOf(matrix).map((cell) => serverOf?.(cell).command);
@@ -38,8 +39,8 @@ function planOf(settings: Settings, { matrix, capacity }: SweepConfig): string {
   return hashOf(all);
 }
 
-/** Who goes where. Rows may be added to a data file, and a password may change, so neither counts. */
-function targetOf(settings: Settings, { matrix }: SweepConfig): string {
+/** A hash of the crowd and the app that it goes to. Rows may be added to a data file, and a password may change, so neither counts. */
+function targetHash(settings: Settings, { matrix }: SweepConfig): string {
   const { url, hosts, allow, probes, timeouts, grace, grep, grepInvert, project, thinkBetween, serverOf } =
     settings;
   const crowds = [settings, ...settings.entries].map(({ data, device, network, people }) => [
@@ -57,11 +58,11 @@ function targetOf(settings: Settings, { matrix }: SweepConfig): string {
 }
 
 export function fingerprintOf(settings: Settings, sweep: SweepConfig): string {
-  return `${planOf(settings, sweep)} ${targetOf(settings, sweep)}`;
+  return `${planHash(settings, sweep)} ${targetHash(settings, sweep)}`;
 }
 
 /** A sweep of format 1 may have stored only its plan's fingerprint. Its runs say which app they went to. */
-function wentTo(
+function hasSameUrl(
   { attempts }: SweepStudy,
   folder: string,
   { url, sweep }: Pick<Settings, 'url' | 'sweep'>,
@@ -82,12 +83,14 @@ export function earlierSweep(
   resume: boolean,
 ): { folder: string; study: SweepStudy } | undefined {
   const { out } = settings;
-  const folders = out !== undefined ? [resolve(out)].filter(isStudy) : resume ? studyFolders('sweep') : [];
+  let folders: string[] = [];
+  if (out !== undefined) folders = [resolve(out)].filter(isStudy);
+  else if (resume) folders = studyFolders('sweep');
   for (const folder of folders) {
     const study = readStudy(folder);
     if (study.kind !== 'sweep') continue;
     const hasSamePlan = fingerprint.startsWith(`${study.fingerprint} `);
-    if (study.fingerprint === fingerprint || (hasSamePlan && wentTo(study, folder, settings)))
+    if (study.fingerprint === fingerprint || (hasSamePlan && hasSameUrl(study, folder, settings)))
       return { folder, study };
   }
   if (!resume && folders.length === 0) return undefined;

@@ -15,11 +15,14 @@ import type { Summary } from '../core/summary.ts';
 import { readLog } from '../storage/read-log.ts';
 import { openRun } from '../storage/open.ts';
 
-export interface Watcher extends Pick<SingleRunOptions, 'signal' | 'force' | 'print' | 'strays' | 'onStart'> {
+export interface StudyConsole extends Pick<
+  SingleRunOptions,
+  'signal' | 'force' | 'print' | 'strays' | 'onStart'
+> {
   onEnd?(): void;
 }
 
-export interface Ran {
+export interface FinishedRun {
   fold: Fold;
   summary: Summary;
   reading: Reading;
@@ -33,23 +36,23 @@ export function freePath(folder: string, name: string): string {
   return path;
 }
 
-/** A row that was good for one visit is not used again in a later run, and nor is a visit's id. */
+/** How many visit ids and one-time rows the runs so far have used. A later run starts after them. */
 type Spent = NonNullable<Plan['skip']>;
 
-export function spend(spent: Spent, event: RunEvent | undefined): void {
+export function trackSpent(spent: Spent, event: RunEvent | undefined): void {
   if (event?.type !== 'tickets' || !event.spent) return;
   spent.visits = Math.max(spent.visits, event.spent.visits);
   spent.rows = Math.max(spent.rows, event.spent.rows);
 }
 
-/** What the runs under `folder` have used, those that were killed too. */
+/** What the runs under `folder` have used, including runs that were killed. */
 export async function spentIn(folder: string): Promise<Spent> {
   const spent = { visits: 0, rows: 0 };
   const runs = join(folder, 'runs');
   for (const path of existsSync(runs) ? readdirSync(runs, { recursive: true, encoding: 'utf8' }) : []) {
     if (basename(path) !== 'events.jsonl') continue;
     try {
-      for await (const event of readLog(join(runs, dirname(path)))) spend(spent, event);
+      for await (const event of readLog(join(runs, dirname(path)))) trackSpent(spent, event);
     } catch (error) {
       // A run that was killed as it began has used nothing.
       if (!(error instanceof UsageError)) throw error;
@@ -58,22 +61,22 @@ export async function spentIn(folder: string): Promise<Spent> {
   return spent;
 }
 
-export class Series {
+export class RunSeries {
   constructor(
     readonly folder: string,
-    readonly watcher: Watcher,
+    readonly studyConsole: StudyConsole,
     readonly spent: Spent = { visits: 0, rows: 0 },
   ) {}
 
-  async run(name: string, settings: Settings): Promise<Ran> {
-    const { spent, watcher } = this;
+  async run(name: string, settings: Settings): Promise<FinishedRun> {
+    const { spent, studyConsole } = this;
     const run = freePath(this.folder, name);
     const out = join(this.folder, run);
     const summary = await launch(
       { ...settings, out, skip: { ...spent } },
       {
-        ...watcher,
-        onEvents: (events) => events.forEach((event) => spend(spent, event)),
+        ...studyConsole,
+        onEvents: (events) => events.forEach((event) => trackSpent(spent, event)),
       },
     );
     if (summary.status === 'interrupted') throw new Cancelled('the study was stopped');

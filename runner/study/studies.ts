@@ -1,4 +1,4 @@
-// What the two kinds of study share, and the simpler of them.
+// What sweeps and capacity searches share, and the entry point of a capacity search.
 import { randomBytes } from 'node:crypto';
 import { parse } from 'node:path';
 
@@ -8,10 +8,10 @@ import { withServer } from '../single-run/with-server.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Capacity, Study } from '../core/study.ts';
 import { writeStudy } from '../storage/study.ts';
-import { Search } from './capacity.ts';
-import type { Series } from './series.ts';
+import { CapacitySearch } from './capacity.ts';
+import type { RunSeries } from './series.ts';
 
-export function headOf({
+export function studyHeaderOf({
   entries,
   seed,
 }: Pick<Settings, 'entries' | 'seed'>): Pick<Study, 'format' | 'startedAt' | 'seed' | 'title'> {
@@ -23,25 +23,25 @@ export function headOf({
   };
 }
 
-export function save<Kind extends Study>(folder: string, study: Kind): Kind {
+export function saveStudy<Kind extends Study>(folder: string, study: Kind): Kind {
   writeStudy(folder, study, renderStudyReport(study));
   return study;
 }
 
-/** A config's comparison is for its ordinary runs. */
+/** Drops the config's comparison and JUnit file, which are meant for its ordinary runs. */
 export function forStudy(settings: Settings): Settings {
   if (settings.against !== undefined)
     throw new UsageError('a study sends all its load to one app', 'leave "against" out');
   return { ...settings, baseline: undefined, junit: undefined };
 }
 
-export function searchCapacity(given: Settings, series: Series): Promise<Study & Capacity> {
-  const { folder, watcher } = series;
-  const head = headOf(given);
+export function searchCapacity(given: Settings, series: RunSeries): Promise<Study & Capacity> {
+  const { folder, studyConsole } = series;
+  const head = studyHeaderOf(given);
   const store = (capacity: Capacity): Study & Capacity =>
-    save(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
+    saveStudy(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
   const settings = { ...forStudy(given), seed: head.seed };
-  return withServer(settings, watcher, async (runningServer) =>
-    store(await new Search({ ...settings, runningServer }, series).run(store)),
+  return withServer(settings, studyConsole, async (runningServer) =>
+    store(await new CapacitySearch({ ...settings, runningServer }, series).run(store)),
   );
 }

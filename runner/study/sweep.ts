@@ -24,13 +24,13 @@ import type { Attempt, Cell } from '../core/study.ts';
 import { formatDuration } from '../core/format.ts';
 import { newStudyFolder } from '../storage/study.ts';
 import { earlierSweep, fingerprintOf, type SweepStudy } from './resume.ts';
-import { freePath, Series, spentIn, type Watcher } from './series.ts';
-import { forStudy, headOf, save, searchCapacity } from './studies.ts';
+import { freePath, RunSeries, spentIn, type StudyConsole } from './series.ts';
+import { forStudy, studyHeaderOf, saveStudy, searchCapacity } from './studies.ts';
 
 const MAX_RUNS = 1000;
 const DEPLOY_MS = 120_000;
 /** The server of a sweep that was killed takes up to five seconds to go. */
-const VACATE_MS = 7000;
+const SERVER_EXIT_MS = 7000;
 
 function loadOf(settings: Pick<Settings, 'load'>, cell: Cell): Settings['load'] {
   const own = Object.fromEntries(Object.entries(cell).filter(([key]) => LOAD_KEYS.includes(key)));
@@ -61,7 +61,7 @@ async function checkSweep(settings: Settings): Promise<SweepConfig> {
       'take "load" off one',
     );
   const cells = cellsOf(sweep.matrix);
-  const isBlind = (key: string): boolean =>
+  const isIgnoredByServer = (key: string): boolean =>
     cells.every(
       (cell) =>
         JSON.stringify(serverOf?.(cell)) ===
@@ -70,7 +70,7 @@ async function checkSweep(settings: Settings): Promise<SweepConfig> {
   const ignored =
     unused &&
     !sweep.beforeCell &&
-    lists.find(([key, { length }]) => !LOAD_KEYS.includes(key) && length > 1 && isBlind(key));
+    lists.find(([key, { length }]) => !LOAD_KEYS.includes(key) && length > 1 && isIgnoredByServer(key));
   if (ignored)
     throw new UsageError(
       `nothing reads the sweep's "${ignored[0]}", so its cells would all be the same`,
@@ -88,7 +88,11 @@ async function checkSweep(settings: Settings): Promise<SweepConfig> {
   return sweep;
 }
 
-async function until(isTrue: () => Promise<boolean>, limitMs: number, signal: AbortSignal): Promise<void> {
+async function pollUntil(
+  isTrue: () => Promise<boolean>,
+  limitMs: number,
+  signal: AbortSignal,
+): Promise<void> {
   const deadline = performance.now() + limitMs;
   while (!signal.aborted && !(await isTrue()) && performance.now() < deadline) await sleep(250, signal);
 }
@@ -97,11 +101,11 @@ async function runCell(
   given: Settings,
   cell: Cell,
   name: string,
-  series: Series,
+  series: RunSeries,
 ): Promise<Pick<Attempt, 'reading' | 'capacity'>> {
-  const { watcher, folder } = series;
+  const { studyConsole, folder } = series;
   const { sweep } = given;
-  return withUndo(watcher.print, async (defer) => {
+  return withUndo(studyConsole.print, async (defer) => {
     defer(() => sweep?.afterCell?.({ ...cell }));
     const deployed = await (async () => sweep?.beforeCell?.({ ...cell }))().catch((error: unknown) => {
       throw new UsageError(`beforeCell failed: ${describeError(error)}`);
@@ -116,25 +120,25 @@ async function runCell(
     };
     if (server?.reuseExistingServer) server.reuseExistingServer = false;
     if (server)
-      await until(
+      await pollUntil(
         async () => (await whyUnreachable(parseUrl(settings.url).href)) !== undefined,
-        VACATE_MS,
-        watcher.signal,
+        SERVER_EXIT_MS,
+        studyConsole.signal,
       );
     else if (sweep?.beforeCell && !settings.broker)
-      await until(() => answers(parseUrl(settings.url).href), DEPLOY_MS, watcher.signal);
+      await pollUntil(() => answers(parseUrl(settings.url).href), DEPLOY_MS, studyConsole.signal);
     if (!sweep?.capacity)
-      return withServer(settings, watcher, async (runningServer) => ({
+      return withServer(settings, studyConsole, async (runningServer) => ({
         reading: (await series.run(name, { ...settings, runningServer })).reading,
       }));
 
     const study = freePath(folder, name);
     const { searched, users, rate, failsAt, endedBy, bottleneck, answer, levels } = await searchCapacity(
       settings,
-      new Series(join(folder, study), watcher, series.spent),
+      new RunSeries(join(folder, study), studyConsole, series.spent),
     );
     if (endedBy === 'signal') throw new Cancelled('the sweep was stopped');
-    watcher.print(answer);
+    studyConsole.print(answer);
     const held = levels.findLast(({ load, verdict }) => load === (rate ?? users) && verdict === 'holds');
     return {
       capacity: { study, searched, users, rate, failsAt, endedBy, bottleneck, answer },
@@ -146,7 +150,7 @@ async function runCell(
 export async function runSweep(
   given: Settings,
   resume: boolean,
-  watcher: Watcher,
+  studyConsole: StudyConsole,
 ): Promise<{ study: SweepStudy; folder: string }> {
   const sweep = await checkSweep(forStudy(given));
   const { matrix } = sweep;
@@ -154,7 +158,7 @@ export async function runSweep(
   const fingerprint = fingerprintOf(given, sweep);
   const before = earlierSweep(given, fingerprint, resume);
   const folder = before?.folder ?? newStudyFolder(given.out, 'sweep');
-  const { format, startedAt, seed, title } = before?.study ?? headOf(given);
+  const { format, startedAt, seed, title } = before?.study ?? studyHeaderOf(given);
   const cells = cellsOf(matrix);
   const order = orderOf(cells.length, repeat, seed);
   // A cell that did not start gets another chance.
@@ -165,7 +169,7 @@ export async function runSweep(
   const store = (): SweepStudy => {
     const rows = rowsOf(matrix, attempts);
     const progress = { planned: order.length, finished: attempts.length === order.length };
-    return save(folder, {
+    return saveStudy(folder, {
       format,
       kind: 'sweep',
       startedAt,
@@ -181,12 +185,12 @@ export async function runSweep(
     });
   };
   if (before)
-    watcher.print(
+    studyConsole.print(
       `Resuming ${relative(process.cwd(), folder)}: ${attempts.length} of ${order.length} are done.`,
     );
   let study = store();
 
-  const series = new Series(folder, watcher, await spentIn(folder));
+  const series = new RunSeries(folder, studyConsole, await spentIn(folder));
   for (const turn of order.filter(
     ({ cell, round }) => !attempts.some((done) => done.cell === cell && done.round === round),
   )) {
@@ -194,7 +198,7 @@ export async function runSweep(
     const ran = attempts.filter(({ error }) => !error);
     const leftMs =
       ((order.length - attempts.length) * ran.reduce((sum, { tookMs }) => sum + tookMs, 0)) / ran.length;
-    watcher.print(
+    studyConsole.print(
       `[${attempts.length + 1}/${order.length}] ${describeCell(cell)}${leftMs ? `; about ${formatDuration(Math.ceil(leftMs / 1000) * 1000)} left` : ''}`,
     );
     const sinceMs = performance.now();
@@ -209,10 +213,10 @@ export async function runSweep(
         series,
       );
     } catch (error) {
-      if (error instanceof Cancelled || watcher.signal.aborted) break;
+      if (error instanceof Cancelled || studyConsole.signal.aborted) break;
       if (!(error instanceof UsageError)) throw error;
       result = { error: scrubber(secretsIn([process.env, given.serverOf?.(cell).env]))(error.message) };
-      for (const line of [`! ${error.message}`, ...(error.hint?.split('\n') ?? [])]) watcher.print(line);
+      for (const line of [`! ${error.message}`, ...(error.hint?.split('\n') ?? [])]) studyConsole.print(line);
     }
     attempts.push({ ...turn, tookMs: Math.round(performance.now() - sinceMs), ...result });
     study = store();

@@ -14,9 +14,9 @@ import type { Options } from './main.ts';
 const TIMINGS = 25;
 const SAMPLES = 20;
 
-async function simulate(connection, hire, seconds: number) {
+async function simulate(connection, reservation, seconds: number) {
   const never = new AbortController().signal;
-  const uplink = new Uplink(connection, hire, { released: never, signal: never }, console.log);
+  const uplink = new Uplink(connection, reservation, { released: never, signal: never }, console.log);
   await uplink.open();
   await uplink.next('prepare');
   uplink.send({ type: 'ready', declaredCounts: [], versions: {} });
@@ -70,7 +70,7 @@ export async function main({ set = [] }: Options): Promise<void> {
         });
       answer('busload.call', () => offer);
       answer(`busload.machine.${offer.id}.clock`, () => Date.now());
-      answer(`busload.machine.${offer.id}.hire`, (message) =>
+      answer(`busload.machine.${offer.id}.reserve`, (message) =>
         Boolean(simulate(connection, message.json(), seconds)),
       );
     }

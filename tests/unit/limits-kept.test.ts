@@ -5,7 +5,7 @@ import { connect } from '@nats-io/transport-node';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { breakDown } from '../../runner/analysis/profiles/breakdown.ts';
 import { prepareCi } from '../../runner/cli/ci.ts';
-import { onceSaved } from '../../runner/cli/try/watcher.ts';
+import { onceSaved } from '../../runner/cli/try/file-watcher.ts';
 import { Uplink } from '../../runner/cluster/uplink.ts';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';

@@ -127,7 +127,7 @@ test.each<[string, number, (amount: number) => unknown, string]>([
       const steering = new Steering((await schedule({})) as Plan, {
         working: () => [],
         isOpen: () => true,
-        tell() {},
+        send() {},
       });
       listOf(count, () => refuseIf(steering.apply({ kind: 'note', text: 'x' }, 0)));
     },

@@ -50,7 +50,7 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
   const steering = new Steering(plan, {
     working: () => [...working],
     isOpen: (load) => desk.isOpen(load),
-    tell: (worker, order) => lanes[worker - 1].steer(order),
+    send: (worker, order) => lanes[worker - 1].steer(order),
   });
   for (const [at, action] of Object.entries(actions))
     setTimeout(() => refusals.push(steering.apply(action, Date.now()) ?? 'done'), Number(at));
@@ -167,13 +167,13 @@ test('more load is refused once a machine has ended, since no other can send its
     entries: [{ journey: 'a.ts' }],
     load: { rate: '1/s', duration: '9s' },
   });
-  const helm = { working: () => [2], isOpen: () => true, tell: vi.fn() };
+  const helm = { working: () => [2], isOpen: () => true, send: vi.fn() };
   const steering = new Steering({ ...schedule, workers: 2, machines: [{}, {}] }, helm);
   for (const action of [
     { kind: 'rate', perSecond: 10 },
     { kind: 'burst', people: 5, overMs: 1000 },
   ])
     expect(steering.apply(action, 0)).toContain('A machine has already ended');
-  expect(helm.tell).not.toHaveBeenCalled();
+  expect(helm.send).not.toHaveBeenCalled();
   expect(steering.apply({ kind: 'pause' }, 0)).toBeUndefined();
 });

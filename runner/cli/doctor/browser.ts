@@ -1,6 +1,6 @@
 import { findBrowser, isHeadlessShell } from '../../chromium/find.ts';
 import { browserStarts, installBrowser } from '../../chromium/install.ts';
-import { withPage } from '../../chromium/trial.ts';
+import { withPage } from '../../chromium/with-page.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Check } from './checks.ts';
 
@@ -12,7 +12,7 @@ export function ensureBrowser(configured?: string): string {
   return found !== undefined && browserStarts(found) ? found : installBrowser((line) => console.error(line));
 }
 
-/** Opens a page in it: a browser that tells its version may still lack a library, or any font. */
+/** Opens a page in the browser: one that prints its version may still lack a library, or any font. */
 export async function checkBrowser(
   configured: string | undefined,
   install: boolean,

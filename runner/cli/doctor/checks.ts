@@ -9,7 +9,7 @@ export interface Check {
   fix: string | null;
 }
 
-/** Undefined where the system has no such limit, or does not tell. */
+/** A field is undefined where the system has no such limit, or does not report it. */
 export interface Facts {
   platform: NodeJS.Platform;
   node: string;
@@ -23,10 +23,10 @@ export interface Facts {
 
 export const DASHBOARD_PORT = 4747;
 const LEAST_NODE = [20, 19] as const;
-/** A browser holds some dozens for each page, and a protocol user at least one. */
+/** A browser holds some dozens of open files for each page, and a protocol user at least one. */
 const LEAST_FILES = 16_384;
 const LEAST_PORTS = 16_000;
-/** With less, busload has Chromium keep its shared memory in files. */
+/** With less free in /dev/shm, busload has Chromium keep its shared memory in files. */
 const LEAST_SHARED = 2e9;
 const LEAST_MEMORY = 2e9;
 

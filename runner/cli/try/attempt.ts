@@ -1,4 +1,4 @@
-// One visit, told step by step.
+// Makes the one visit of `busload try`, and prints it step by step.
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -15,7 +15,7 @@ import type { Status } from '../../core/summary.ts';
 import { painter, plain } from '../../outputs/text.ts';
 import type { Interruption } from '../signals.ts';
 import { printJson, strays } from '../stdio.ts';
-import { Narrator, nearPath } from './narrator.ts';
+import { VisitPrinter, nearPath } from './visit-printer.ts';
 import { findVisit, replaySettings, type StoredVisit } from './replay.ts';
 
 export interface TryFlags extends Flags {
@@ -25,12 +25,12 @@ export interface TryFlags extends Flags {
   visit?: number;
 }
 
-export interface Trial {
+export interface PreparedVisit {
   settings: Settings;
   replayed?: StoredVisit;
 }
 
-/** What makes a visit what it is. The load, the gate and the outputs of a run are left behind. */
+/** The settings that affect a single visit. A run's load, gate and outputs are left out. */
 const KEPT = [
   ...[
     'url',
@@ -49,7 +49,7 @@ const KEPT = [
   ...['grep', 'grepInvert', 'project', 'playwrightConfig', 'thinkBetween'],
 ];
 
-export async function prepare(journey: string | undefined, flags: TryFlags): Promise<Trial> {
+export async function prepare(journey: string | undefined, flags: TryFlags): Promise<PreparedVisit> {
   if ((flags.from === undefined) !== (flags.visit === undefined))
     throw new UsageError(
       '--from and --visit go together',
@@ -87,14 +87,14 @@ function hasChanged({ run, scenario }: StoredVisit, folder: string): boolean {
 }
 
 export async function attempt(
-  { settings, replayed }: Trial,
+  { settings, replayed }: PreparedVisit,
   flags: TryFlags,
   { signal, force }: Interruption,
 ): Promise<Status> {
   const stream = flags.json ? process.stderr : process.stdout;
   const print = (line: string): void => void stream.write(`${line}\n`);
-  const narrator = new Narrator(print, painter(stream));
-  // Not among the runs, where it could be taken for a baseline.
+  const printer = new VisitPrinter(print, painter(stream));
+  // The folder is not under busload-runs/, where it could be taken for a baseline.
   const folder = flags.out ?? mkdtempSync(join(tmpdir(), 'busload-try-'));
   try {
     const summary = await launch(
@@ -114,21 +114,21 @@ export async function attempt(
           if (replayed && hasChanged(replayed, folder))
             print('! The journey is not as it was in that run, so its choices may differ.');
         },
-        onNote: (visit, note) => narrator.hear(visit, note, folder),
+        onNote: (visit, note) => printer.onNote(visit, note, folder),
       },
     );
     const { status, seed, reasons, errors } = summary;
     // What failed outside any visit, such as a teardown or an error that came late.
-    const isTold = narrator.visits.some(({ record }) => record.failure);
-    const untold = isTold
+    const isPrinted = printer.visits.some(({ record }) => record.failure);
+    const unprinted = isPrinted
       ? reasonsFor(summary.failedCalls ?? [])
       : [...reasons, ...errors.map(({ message }) => message)];
     for (const warning of summary.warnings) print(`  ! ${plain(warning)}`);
-    if (status !== 'passed') for (const reason of untold) print(`  ✗ ${plain(reason)}`);
+    if (status !== 'passed') for (const reason of unprinted) print(`  ✗ ${plain(reason)}`);
     if (flags.json) {
       const inFolder = (path: string | undefined): string | null =>
         path ? nearPath(join(folder, path)) : null;
-      const visits = narrator.visits.map(
+      const visits = printer.visits.map(
         ({ record: { id, user, scenario, outcome, failure, screenshot, trace }, steps }) => ({
           ...{ id, user, scenario, outcome, steps, failure: failure ?? null },
           ...{ screenshot: failure ? inFolder(screenshot) : null, trace: inFolder(trace) },
@@ -141,7 +141,7 @@ export async function attempt(
     if (error instanceof Cancelled) return 'interrupted';
     throw error;
   } finally {
-    const isShown = narrator.visits.some(
+    const isShown = printer.visits.some(
       ({ record }) => record.trace ?? (record.failure && record.screenshot),
     );
     if (flags.out === undefined && !isShown) rmSync(folder, { recursive: true, force: true });

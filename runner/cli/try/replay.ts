@@ -37,7 +37,8 @@ export async function findVisit(folder: string, id: number): Promise<StoredVisit
     for (const [own, user, index, rowIndex] of event?.type === 'tickets' ? event.tickets : []) {
       const scenario = scenarios[index];
       if (own === id && scenario) return { run, id, user, scenario, rowIndex };
-      [lowest, highest] = [Math.min(lowest, own), Math.max(highest, own)];
+      lowest = Math.min(lowest, own);
+      highest = Math.max(highest, own);
     }
   }
   throw new UsageError(
@@ -53,7 +54,7 @@ function specOf(pause: Pause): PauseSpec {
   return pause.kind === 'uniform' ? [pause.minMs, pause.maxMs] : { median: pause.medianMs, p95: pause.p95Ms };
 }
 
-/** The log has the file's hash and the row's place, but not the row. */
+/** Reads the visit's row from the data file: the log has only the file's hash and the row's index. */
 async function rowOf(
   source: DataSource,
   index: number,

@@ -1,3 +1,4 @@
+// Chooses the column of an arrivals file that holds the start times.
 import { UsageError } from '../../core/errors.ts';
 import { keyOf, START_NAMES, TIME_NAMES } from './names.ts';
 import type { Table } from './rows.ts';
@@ -15,7 +16,7 @@ interface Column {
 
 const SAMPLE_ROWS = 50;
 
-/** The index of the column with the start times; of two, where date and time of day stand side by side. */
+/** The index of the column with the start times, or two indexes where date and time of day stand side by side. */
 export function chooseColumns(path: string, table: Table, headerLine: number, wanted?: string): number[] {
   const sample = table.rows.first(SAMPLE_ROWS);
   const columns = table.columns.map((name, index) => ({

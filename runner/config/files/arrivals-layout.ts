@@ -1,7 +1,7 @@
 import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { declaredDelimiter, findLayout, type Layout, type LayoutOptions } from './layout.ts';
 import { familiarNames, isComment } from './names.ts';
-import type { Row } from './rows.ts';
+import type { FileRow } from './rows.ts';
 import { faultAt, type Source } from './source.ts';
 import { isMissing, parseTime, tidy } from './time-cell.ts';
 
@@ -53,7 +53,7 @@ function findList(source: Source, { headerLine, delimiter }: LayoutOptions): Lay
   return { delimiter: NO_DELIMITER, top, hasHeader: header !== undefined };
 }
 
-function listHeader(above: Row[], firstTime: Row): Row | undefined {
+function listHeader(above: FileRow[], firstTime: FileRow): FileRow | undefined {
   const named = above.findLast((row) => familiarNames(row.cells) > 0);
   if (named) return named;
   const broken = above.findIndex(isBrokenTime);
@@ -63,7 +63,7 @@ function listHeader(above: Row[], firstTime: Row): Row | undefined {
 }
 
 /** A first row that fails to be a time must be reported, not taken for a header. */
-function isBrokenTime(row: Row): boolean {
+function isBrokenTime(row: FileRow): boolean {
   const text = tidy(textOf(row));
   if (isComment(text)) return false;
   return isMissing(text) || /^[-+#]?\d[^ ]*( \S+)?$|^#[A-Z]|^(\S+ ){0,4}\d+:\d\d/.test(text);
@@ -73,7 +73,7 @@ function isNumbered(text: string, index: number, firstText: string): boolean {
   return /^\d+,\d+$/.test(text) && parseInt(text) === parseInt(firstText) + index;
 }
 
-function textOf(row: Row): string {
+function textOf(row: FileRow): string {
   return row.cells[0]!;
 }
 

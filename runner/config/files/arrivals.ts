@@ -10,7 +10,7 @@ import { numbersToMs } from './numbers-to-ms.ts';
 import { unitMsOf } from './numeral.ts';
 import { RowStore, type Table } from './rows.ts';
 import { readSource, type Source } from './source.ts';
-import { stampsToMs } from './stamps-to-ms.ts';
+import { timestampsToMs } from './timestamps-to-ms.ts';
 import { cellFault, isMissing, parseTime, tidy, type TimeCell, type TimeColumn } from './time-cell.ts';
 import { DAY_MS } from './zones.ts';
 
@@ -158,7 +158,7 @@ function toOffsets(cells: TimeCell[], column: TimeColumn): number[] {
 
   const stamps = times.filter((time) => time.kind === 'stamp');
   const numbers = times.filter((time) => time.kind === 'number');
-  const instants = stamps.length > 0 ? stampsToMs(stamps, column) : numbersToMs(numbers, column);
+  const instants = stamps.length > 0 ? timestampsToMs(stamps, column) : numbersToMs(numbers, column);
   const sorted = Float64Array.from(instants).sort();
   // To the microsecond, which hides the noise of binary fractions.
   const offsets = Array.from(sorted, (instant) => Math.round((instant - sorted[0]!) * 1000) / 1000);

@@ -1,7 +1,8 @@
+// Splits delimited text into rows, with their line numbers.
 import { CsvError, parse } from 'csv-parse/sync';
 import type { UsageError } from '../../core/errors.ts';
 import { LIMITS, tooLarge } from './limits.ts';
-import type { Row } from './rows.ts';
+import type { FileRow } from './rows.ts';
 import { countLineEnds, faultAt, type Source } from './source.ts';
 
 /** The delimiter of a file with one column: a carriage return, which decoded text never holds. */
@@ -15,7 +16,7 @@ export function scanRows(
   source: Source,
   delimiter: string,
   fromLine: number,
-  visit: (row: Row) => void,
+  visit: (row: FileRow) => void,
   maxRecords = -1,
 ): void {
   const bytes = Buffer.from(source.text.slice(startOfLine(source.text, fromLine)));
@@ -58,8 +59,8 @@ export function scanRows(
 }
 
 /** The first rows, as far as they can be read with this delimiter. If `required`, the first must be readable. */
-export function sampleRows(source: Source, delimiter: string, fromLine: number, required = false): Row[] {
-  const rows: Row[] = [];
+export function sampleRows(source: Source, delimiter: string, fromLine: number, required = false): FileRow[] {
+  const rows: FileRow[] = [];
   const start = startOfLine(source.text, fromLine);
   const head = { ...source, text: source.text.slice(0, start + SAMPLE_CHARS) };
   try {
@@ -71,14 +72,14 @@ export function sampleRows(source: Source, delimiter: string, fromLine: number, 
   return rows;
 }
 
-export function lineAfter({ line, cells }: Row): number {
+export function lineAfter({ line, cells }: FileRow): number {
   return cells.reduce((last, cell) => last + countLineEnds(cell), line) + 1;
 }
 
 /** Counts rows and columns roughly, many times faster than parsing, to refuse a file that is past a limit. */
 export function checkSize({ path, text }: Source, delimiter: string): void {
   const [separator, quote, lineEnd, space] = [delimiter, '"', '\n', ' '].map((char) => char.charCodeAt(0));
-  // Titles and headers do not count; the store holds the exact limit.
+  // Titles and headers do not count; RowStore enforces the exact limit.
   let rows = -SAMPLE_ROWS;
   let separators = 0;
   let quoted = false;
@@ -93,7 +94,8 @@ export function checkSize({ path, text }: Source, delimiter: string): void {
     else if (quoted) filled = true;
     else if (char === separator) separators++;
     else if (char === lineEnd) {
-      if (filled && ++rows > LIMITS.rows) throw tooLarge(path, 'rows');
+      if (filled) rows++;
+      if (rows > LIMITS.rows) throw tooLarge(path, 'rows');
       separators = 0;
       filled = false;
     } else if (char !== space) filled = true;

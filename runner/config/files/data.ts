@@ -3,7 +3,7 @@ import { readDelimited } from './delimited.ts';
 import { isJson, readJson } from './json.ts';
 import { findLayout, type LayoutOptions } from './layout.ts';
 import { familiarNames, isTotalsLabel, looksLikeValue } from './names.ts';
-import type { Row, RowStore, Table } from './rows.ts';
+import type { FileRow, RowStore, Table } from './rows.ts';
 import { faultAt, readSource, type Source } from './source.ts';
 
 export interface DataTable {
@@ -28,7 +28,7 @@ export async function readData(path: string, options: LayoutOptions = {}): Promi
   return dataTable(source.sha256, columns, rows, !json && endsInTotals(rows) ? rows.size - 1 : rows.size);
 }
 
-/** Apart from `readData`, so that the table keeps no hold on the file's text. */
+/** A function of its own, so that the table's closure does not keep the file's text alive. */
 function dataTable(sha256: string, names: string[], rows: RowStore, size: number): DataTable {
   // A slice of a string keeps the whole string alive.
   const columns = structuredClone(names);
@@ -81,7 +81,7 @@ function endsInTotals(rows: RowStore): boolean {
   const { cells } = rows.get(rows.size - 1);
   const [label = '', ...figures] = cells.filter(Boolean);
   if (rows.size < 3 || !isTotalsLabel(label) || !figures.every(looksLikeValue)) return false;
-  const amount = (row: Pick<Row, 'cells'>, column: number): number =>
+  const amount = (row: Pick<FileRow, 'cells'>, column: number): number =>
     Number(row.cells[column]?.replace(',', '.')) || 0;
   const sums = cells.map(() => 0);
   for (const row of rows) sums.forEach((sum, column) => (sums[column] = sum + amount(row, column)));

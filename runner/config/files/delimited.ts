@@ -3,7 +3,7 @@ import { extent } from './header.ts';
 import type { FileKind, Layout } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { cleanName, looksLikeValue } from './names.ts';
-import { type Row, RowStore, type Table } from './rows.ts';
+import { type FileRow, RowStore, type Table } from './rows.ts';
 import { faultAt, type Source } from './source.ts';
 
 /** Reads the table of a CSV or TSV file. A column without a name has the name `''`. */
@@ -33,7 +33,7 @@ export function readDelimited(source: Source, kind: FileKind, { delimiter, top, 
 }
 
 /** Passes over the rest of a header of several rows. */
-function firstDataLine(source: Source, delimiter: string, header: Row): number {
+function firstDataLine(source: Source, delimiter: string, header: FileRow): number {
   const [first, second] = sampleRows(source, delimiter, lineAfter(header));
   const qualtrics = [second, first].find((row) => row?.cells.some(isQualtricsId));
   if (qualtrics) return lineAfter(qualtrics);
@@ -45,7 +45,7 @@ export function isQualtricsId(cell: string): boolean {
 }
 
 /** Nothing but units such as `(kg)`, each above a number. */
-function isUnitsRow(row: Row, next: Row): boolean {
+function isUnitsRow(row: FileRow, next: FileRow): boolean {
   return row.cells.every(
     (cell, column) =>
       cell === '' || (/^(-|[([]\D{1,12}[)\]])$/.test(cell) && looksLikeValue(next.cells[column] ?? '')),

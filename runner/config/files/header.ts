@@ -1,7 +1,7 @@
 import { lineAfter } from './csv.ts';
 import type { FileKind } from './layout.ts';
 import { familiarNames, looksLikeValue } from './names.ts';
-import type { Row } from './rows.ts';
+import type { FileRow } from './rows.ts';
 import { faultAt } from './source.ts';
 
 const MAX_TITLE_ROWS = 30;
@@ -10,11 +10,11 @@ const MAX_TITLE_ROWS = 30;
  * The row that names the columns, below any comments, titles and export details.
  * Rows are passed over only on evidence: without it, a header or a first row could vanish unnoticed.
  */
-export function findHeader(path: string, kind: FileKind, sample: Row[]): Row {
+export function findHeader(path: string, kind: FileKind, sample: FileRow[]): FileRow {
   const rows = withoutComments(sample);
   const first = rows[0]!;
   for (let index = 1; index < Math.min(rows.length, MAX_TITLE_ROWS + 1); index++) {
-    const verdict = judge(rows.slice(0, index), rows[index]!, rows.slice(index + 1));
+    const verdict = classifyRow(rows.slice(0, index), rows[index]!, rows.slice(index + 1));
     if (verdict === 'header') return rows[index]!;
     if (verdict === 'unsure') {
       const { line } = rows[index]!;
@@ -29,7 +29,7 @@ export function findHeader(path: string, kind: FileKind, sample: Row[]): Row {
   return first;
 }
 
-function withoutComments(rows: Row[]): Row[] {
+function withoutComments(rows: FileRow[]): FileRow[] {
   const first = rows.findIndex((row) => !/^(#|\/\/)\s*\S/.test(row.cells[0]!));
   if (first <= 0) return rows;
   // `#id,name` and `# of visits,name` are headers.
@@ -42,7 +42,7 @@ function withoutComments(rows: Row[]): Row[] {
 }
 
 /** Whether `row` is the header, and all that is above it only a title. */
-function judge(above: Row[], row: Row, below: Row[]): 'header' | 'unsure' | 'no' {
+function classifyRow(above: FileRow[], row: FileRow, below: FileRow[]): 'header' | 'unsure' | 'no' {
   const { cells } = row;
   const names = familiarNames(cells);
   if (names < 2 && cells.some(looksLikeValue)) return 'no';
@@ -77,7 +77,7 @@ function judge(above: Row[], row: Row, below: Row[]): 'header' | 'unsure' | 'no'
   return standsOut || padded ? 'header' : 'unsure';
 }
 
-function holdsOnlyValues(rows: Row[], column: number): boolean {
+function holdsOnlyValues(rows: FileRow[], column: number): boolean {
   const cells = rows.map((row) => row.cells[column] ?? '').filter((cell) => cell !== '');
   return cells.length > 0 && cells.every(looksLikeValue);
 }

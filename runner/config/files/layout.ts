@@ -1,8 +1,9 @@
+// Finds a delimited file's delimiter and header.
 import { UsageError } from '../../core/errors.ts';
 import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { findHeader } from './header.ts';
 import { familiarNames, isComment } from './names.ts';
-import type { Row } from './rows.ts';
+import type { FileRow } from './rows.ts';
 import { countLineEnds, faultAt, type Source } from './source.ts';
 
 export interface LayoutOptions {
@@ -17,7 +18,7 @@ export type FileKind = 'data' | 'arrivals';
 export interface Layout {
   delimiter: string;
   /** The header, or in a file without one, the first row. */
-  top: Row;
+  top: FileRow;
   hasHeader: boolean;
 }
 
@@ -114,7 +115,7 @@ function guessDelimiter(source: Source, kind: FileKind, fromLine: number, header
   return best.delimiter;
 }
 
-function isTitle([first, second]: Row[]): boolean {
+function isTitle([first, second]: FileRow[]): boolean {
   return second !== undefined && second.cells.length === 1 && second.line > first!.line + 1;
 }
 

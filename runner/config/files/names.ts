@@ -1,3 +1,4 @@
+// Recognises column names and cell values, for finding a file's header and columns.
 /** Columns that hold when a person started, best first, as `keyOf` spells them. */
 export const START_NAMES = [
   'accepttime', // Mechanical Turk

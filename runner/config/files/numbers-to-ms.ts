@@ -25,7 +25,7 @@ export function numbersToMs(cells: NumberCell[], column: TimeColumn): number[] {
 
   const epoch = epochOf(values[0]!);
   const odd = values.findIndex((value) => epochOf(value) !== epoch);
-  // A plan of many hours passes 1e8 ms by honest counting.
+  // Offsets in ms pass 1e8 after 28 hours, and are not Unix times for that.
   if (odd >= 0 && !(namedMs === 1 && values.every((value) => value < 1e11))) {
     throw cellFault(
       column,

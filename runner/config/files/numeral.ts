@@ -2,7 +2,7 @@
 export interface Numeral {
   withPoint?: number;
   withComma?: number;
-  /** Of a suffix, as in `250ms`. */
+  /** The unit that a suffix names, as in `250ms`. */
   unitMs?: number;
 }
 

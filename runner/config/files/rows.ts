@@ -1,6 +1,6 @@
 import { LIMITS, tooLarge } from './limits.ts';
 
-export interface Row {
+export interface FileRow {
   /** Where the row starts in the file, from 1. */
   line: number;
   /** May be fewer than the columns. */
@@ -28,19 +28,22 @@ export class RowStore {
     return this.#blocks.length * BLOCK_ROWS + this.#open.length;
   }
 
-  add({ line, cells }: Row): void {
+  add({ line, cells }: FileRow): void {
     if (this.size === LIMITS.rows) throw tooLarge(this.#path, 'rows');
     this.#open.push(JSON.stringify([line, cells]));
     if (this.#open.length < BLOCK_ROWS) return;
+    const bytes = Buffer.alloc(this.#open.reduce((sum, row) => sum + Buffer.byteLength(row), 0));
+    const ends = new Uint32Array(BLOCK_ROWS);
     let end = 0;
-    const ends = Uint32Array.from(this.#open, (row) => (end += Buffer.byteLength(row)));
-    const bytes = Buffer.alloc(end);
-    this.#open.reduce((at, row) => at + bytes.write(row, at), 0);
+    for (const [index, row] of this.#open.entries()) {
+      end += bytes.write(row, end);
+      ends[index] = end;
+    }
     this.#blocks.push({ bytes, ends });
     this.#open = [];
   }
 
-  get(index: number): Row {
+  get(index: number): FileRow {
     const block = this.#blocks[Math.floor(index / BLOCK_ROWS)];
     const at = index % BLOCK_ROWS;
     const json = block ? block.bytes.toString('utf8', block.ends[at - 1], block.ends[at]) : this.#open[at];
@@ -48,11 +51,11 @@ export class RowStore {
     return { line, cells };
   }
 
-  *[Symbol.iterator](): Generator<Row> {
+  *[Symbol.iterator](): Generator<FileRow> {
     for (let index = 0; index < this.size; index++) yield this.get(index);
   }
 
-  first(count: number): Row[] {
+  first(count: number): FileRow[] {
     return Array.from({ length: Math.min(count, this.size) }, (_, index) => this.get(index));
   }
 }

@@ -1,3 +1,4 @@
+// Reads a data or arrivals file as text.
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
@@ -11,7 +12,7 @@ export interface Source {
   path: string;
   /** Decoded, with every line ending in `\n`. */
   text: string;
-  /** Of the bytes on disk. */
+  /** The hash of the bytes on disk. */
   sha256: string;
 }
 

@@ -1,7 +1,8 @@
+// Reads one cell of an arrivals file as a date, a time or a number.
 import type { UsageError } from '../../core/errors.ts';
 import { type Numeral, parseNumeral } from './numeral.ts';
 import { faultAt } from './source.ts';
-import { parseStamp, type Stamp } from './stamp.ts';
+import { parseTimestamp, type Timestamp } from './timestamp.ts';
 
 export interface TimeCell {
   line: number;
@@ -20,7 +21,7 @@ export interface TimeColumn {
   warnings: string[];
 }
 
-export type Time = ({ kind: 'stamp' } & Stamp) | ({ kind: 'number' } & Numeral);
+export type Time = ({ kind: 'stamp' } & Timestamp) | ({ kind: 'number' } & Numeral);
 
 /** Evens out full-width digits, no-break spaces, typographic dashes, and Excel's `="…"` and `'…`. */
 export function tidy(cell: string): string {
@@ -40,7 +41,7 @@ export function isMissing(text: string): boolean {
 export function parseTime(text: string): Time | undefined {
   const numeral = parseNumeral(text);
   // Twelve or fourteen digits may be `20240314091503`; as an epoch they would be decades away.
-  const stamp = !numeral || /^20\d{10}(\d\d)?$/.test(text) ? parseStamp(text) : undefined;
+  const stamp = !numeral || /^20\d{10}(\d\d)?$/.test(text) ? parseTimestamp(text) : undefined;
   if (stamp) return { kind: 'stamp', ...stamp };
   return numeral && { kind: 'number', ...numeral };
 }

@@ -6,7 +6,7 @@ import type { Descriptors } from './host.ts';
 
 /** The coordinator hands out assignments meanwhile, so it reads no more links than this in one go. */
 const LINKS_AT_ONCE = 250;
-/** Reading all of 10,000 each second would take a seventh of a core, from the very app that is measured. */
+/** How many known links are read again each second. Reading all of 10,000 would take a seventh of a core, from the very app that is measured. */
 const REREAD = 500;
 const FORGET_MS = 60_000;
 
@@ -32,7 +32,8 @@ export async function descriptorsOf(pid: number): Promise<Descriptors | undefine
   for (const name of names) {
     let kind = Number(name) % turns === turn % turns ? undefined : before?.get(name);
     if (kind === undefined) {
-      if (++reads % LINKS_AT_ONCE === 0) await setImmediate();
+      reads++;
+      if (reads % LINKS_AT_ONCE === 0) await setImmediate();
       kind = readLink(`/proc/${pid}/fd/${name}`)?.startsWith('socket:');
     }
     if (kind !== undefined) isSocket.set(name, kind);

@@ -14,7 +14,7 @@ function present<Key, Value>(entries: (readonly [Key, Value | undefined])[]): Ma
   return new Map(entries.flatMap(([key, value]) => (value ? [[key, value] as const] : [])));
 }
 
-/** On macOS and Windows it finds no files, so probes there lack what those would tell. */
+/** This machine. macOS and Windows have no /proc, so probes there lack the figures that come from it. */
 export const localHost: Host = {
   local: true,
   get pageBytes() {

@@ -61,7 +61,7 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
   const child = spawn('ssh', sshArguments(spec), { signal, detached: process.platform !== 'win32' });
   const waiting: { resolve(lines: string[]): void; reject(error: Error): void }[] = [];
   let lines: string[] = [];
-  let complaint = '';
+  let stderrTail = '';
   let failure: Error | undefined;
   const fail = (message: string, hint: string): void => {
     failure ??= new UsageError(message, hint);
@@ -84,12 +84,12 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
   });
   child.stderr
     .setEncoding('utf8')
-    .on('data', (text: string) => (complaint = (complaint + text).slice(-2000)));
+    .on('data', (text: string) => (stderrTail = (stderrTail + text).slice(-2000)));
   child.stdin.on('error', () => undefined);
   child.on('error', (error) => fail(`ssh could not run: ${error.message}`, 'install the OpenSSH client'));
   child.on('close', () =>
     fail(
-      `ssh ended: ${complaint.trim().split('\n').at(-1)?.trim() || 'the connection was closed'}`,
+      `ssh ended: ${stderrTail.trim().split('\n').at(-1)?.trim() || 'the connection was closed'}`,
       `make "ssh ${spec.user === null ? '' : `${spec.user}@`}${spec.host}" log in without a question: use a key or an agent, and accept the host's key`,
     ),
   );

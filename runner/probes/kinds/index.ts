@@ -1,9 +1,9 @@
 import type { ProbeSpec } from '../../core/probes.ts';
-import type { Context, Source } from '../source.ts';
+import type { ProbeContext, Source } from '../source.ts';
 import { connectLocal, connectServer, ProcessSource } from './processes.ts';
 
 /** A kind is loaded only when a run asks for it. */
-export async function connect(spec: ProbeSpec, context: Context): Promise<Source> {
+export async function connect(spec: ProbeSpec, context: ProbeContext): Promise<Source> {
   switch (spec.kind) {
     case 'pid':
     case 'port':

@@ -6,7 +6,7 @@ import type { ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { openInspector } from '../inspector.ts';
 import { localPort } from '../listeners.ts';
 import { MONITOR, type MonitorReading } from '../monitor.ts';
-import { measured, type Connect, type Context, type Profiler, type Source } from '../source.ts';
+import { measured, type Connect, type ProbeContext, type Profiler, type Source } from '../source.ts';
 
 type InspectSpec = Extract<ProbeSpec, { kind: 'inspect' }>;
 
@@ -35,7 +35,7 @@ function sampleBetween(
   });
 }
 
-async function open(spec: InspectSpec, address: string, { signal }: Context): Promise<Source> {
+async function open(spec: InspectSpec, address: string, { signal }: ProbeContext): Promise<Source> {
   const send = await openInspector(address, signal);
   const { result: monitor } = await send<{ result: { objectId: string } }>('Runtime.evaluate', {
     expression: MONITOR,

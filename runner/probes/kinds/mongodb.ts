@@ -4,13 +4,13 @@ import { MongoClient, type Document } from 'mongodb';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { MongoSample, ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { localHost } from '../hosts/local.ts';
-import { growth, measured, type Connect, type Context, type Source } from '../source.ts';
+import { growth, measured, type Connect, type ProbeContext, type Source } from '../source.ts';
 import { ProcessSource } from './processes.ts';
 
 type Queues = Record<string, { queueLength?: number; normalPriority?: { queueLength?: number } }>;
 
 /** The parts of `serverStatus` that are read. A hosted or sharded server leaves some out. */
-interface Status {
+interface ServerStatus {
   host: string;
   pid: number;
   version: string;
@@ -25,14 +25,14 @@ interface Status {
   repl?: object;
 }
 
-interface Reading {
-  status: Status;
+interface StatusReading {
+  status: ServerStatus;
   oplogEntries: number | undefined;
 }
 
 const OPERATIONS = ['insert', 'query', 'update', 'delete', 'getmore', 'command'] as const;
 
-function queued({ globalLock, queues }: Status): number | undefined {
+function queued({ globalLock, queues }: ServerStatus): number | undefined {
   const tickets = ['read', 'write'].map((kind) => queues?.execution?.[kind]);
   const forTickets = tickets.reduce((sum, one) => sum + ((one?.normalPriority ?? one)?.queueLength ?? 0), 0);
   // Which of the two counts those that wait for a ticket depends on the version.
@@ -40,15 +40,15 @@ function queued({ globalLock, queues }: Status): number | undefined {
 }
 
 /** What one reading adds to the counts. From version 7.1 the aggregation that reads the oplog's is a query. */
-function ownOperations({ status, oplogEntries }: Reading): Partial<MongoSample['operations']> {
+function ownOperations({ status, oplogEntries }: StatusReading): Partial<MongoSample['operations']> {
   if (oplogEntries === undefined) return { command: 1 };
   return parseFloat(status.version) >= 7.1 ? { command: 1, query: 1 } : { command: 2 };
 }
 
-function sampleBetween(before: Reading, after: Reading): ProbeSample | undefined {
+function sampleBetween(before: StatusReading, after: StatusReading): ProbeSample | undefined {
   const own = ownOperations(after);
   const { status } = after;
-  const grown = (of: (status: Status) => number | undefined): number | undefined =>
+  const grown = (of: (status: ServerStatus) => number | undefined): number | undefined =>
     growth(of(before.status), of(status));
   const overMs = grown(({ uptimeMillis }) => uptimeMillis);
   if (!overMs) return undefined;
@@ -88,7 +88,7 @@ async function oplogEntries(client: MongoClient): Promise<number | undefined> {
 }
 
 /** A port on this machine may be a tunnel, or a container's, so the server must also name a process that is here. */
-async function localProcess({ host, pid }: Status, context: Context): Promise<Source | undefined> {
+async function localProcess({ host, pid }: ServerStatus, context: ProbeContext): Promise<Source | undefined> {
   const isHere =
     host.replace(/:\d+$/, '') === hostname() &&
     /^mongo[ds]/.test((await localHost.programs([pid])).get(pid) ?? '');
@@ -108,7 +108,7 @@ function refusal(error: unknown): UsageError {
   );
 }
 
-async function open(url: string, context: Context): Promise<Source> {
+async function open(url: string, context: ProbeContext): Promise<Source> {
   const client = new MongoClient(url, {
     appName: 'busload',
     maxPoolSize: 1,
@@ -121,16 +121,19 @@ async function open(url: string, context: Context): Promise<Source> {
   context.signal.throwIfAborted();
   const serverStatus = (): Promise<Document> =>
     client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 });
-  const first = (await serverStatus()) as Status;
+  const first = (await serverStatus()) as ServerStatus;
   const process = await localProcess(first, context);
   const hasOplog =
     first.repl !== undefined && (await oplogEntries(client).catch(() => undefined)) !== undefined;
   if (first.repl && !hasOplog) context.warn('cannot read the size of the oplog, so it has no oplog rate');
 
-  let last: Reading | undefined;
+  let last: StatusReading | undefined;
   return {
     async read() {
-      const [status, ofProcess] = await Promise.all([serverStatus() as Promise<Status>, process?.read()]);
+      const [status, ofProcess] = await Promise.all([
+        serverStatus() as Promise<ServerStatus>,
+        process?.read(),
+      ]);
       if (status.pid !== first.pid || status.host !== first.host)
         throw new Error('another server answers now');
       const before = last;

@@ -7,8 +7,8 @@ import type { Host } from '../hosts/host.ts';
 import { localHost } from '../hosts/local.ts';
 import { forwarderIn } from '../listeners.ts';
 import { parseStat, ProcessReader, type ProcessInfo, type Snapshot } from '../processes.ts';
-import { growth, measured, type Connect, type Context, type Source } from '../source.ts';
-import { listedMembers, locate, notFound, type Found } from '../targets.ts';
+import { growth, measured, type Connect, type ProbeContext, type Source } from '../source.ts';
+import { listedMembers, locate, notFound, type LocatedTarget } from '../targets.ts';
 import { ProcessTree } from '../tree.ts';
 
 /** Programs with helper threads, whose work is nevertheless done by one. */
@@ -19,7 +19,7 @@ const schedulerFile = (pid: number): string => `/proc/${pid}/task/${pid}/schedst
 const limitsFile = (pid: number): string => `/proc/${pid}/limits`;
 const total = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
-interface Reading extends Snapshot {
+interface HostReading extends Snapshot {
   counters: HostCounters;
 }
 
@@ -28,20 +28,21 @@ export class ProcessSource implements Source {
   private readonly tree = new ProcessTree();
   private programs = new Map<number, string>();
   private titles = new Map<number, string | undefined>();
-  private found: Found | undefined;
-  private last: Reading | undefined;
+  private found: LocatedTarget | undefined;
+  private last: HostReading | undefined;
 
   constructor(
     private readonly host: Host,
     private readonly target: Target,
-    private readonly context: Context,
+    private readonly context: ProbeContext,
   ) {
     this.reader = new ProcessReader(host);
   }
 
   async read(): Promise<ProbeSample | undefined> {
     const { host, tree, target } = this;
-    const found = (this.found ??= await locate(host, target));
+    this.found ??= await locate(host, target);
+    const { found } = this;
     if (!found) throw notFound(target);
     const { cgroup, isWhole } = found;
     const snapshot = await this.reader.read(found.roots, [
@@ -71,7 +72,10 @@ export class ProcessSource implements Source {
     const isListening = target.kind !== 'port' || alive.some(({ pid }) => found.roots.includes(pid));
     if (alive.length === 0 || !isListening) throw notFound(target);
     await this.learnPrograms(alive);
-    if (!before) return void this.warnOfForwarder(found);
+    if (!before) {
+      this.warnOfForwarder(found);
+      return undefined;
+    }
 
     const processes = alive
       .map((process) => this.processSample(process, before, after))
@@ -101,7 +105,7 @@ export class ProcessSource implements Source {
     this.titles = new Map(alive.map(({ pid, title }) => [pid, title]));
   }
 
-  private warnOfForwarder({ roots: [root = 0] }: Found): void {
+  private warnOfForwarder({ roots: [root = 0] }: LocatedTarget): void {
     const forwarder = this.target.kind === 'port' && forwarderIn(this.programs.get(root) ?? '');
     if (forwarder)
       this.context.warn(`samples ${forwarder}, and not the app that it passes connections on to`);
@@ -109,8 +113,8 @@ export class ProcessSource implements Source {
 
   private processSample(
     { pid, parent, memory, threads }: ProcessInfo,
-    before: Reading,
-    after: Reading,
+    before: HostReading,
+    after: HostReading,
   ): ProcessSample {
     const name = this.programs.get(pid) ?? 'process';
     const cpuMs = this.tree.ownMs.get(pid) ?? 0;

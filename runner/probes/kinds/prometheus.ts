@@ -88,7 +88,7 @@ function named(series: Selector[], before: Exposition, after: Exposition, overMs
   return measured(Object.fromEntries(series.map((selector) => [selector.text, valueOf(selector)])));
 }
 
-/** Undefined if the two are not of the same process: it restarted, or a load balancer chose another. */
+/** Undefined if the two scrapes are not of the same process: it restarted, or a load balancer chose another. */
 export function sampleBetween(
   before: Exposition,
   after: Exposition,
@@ -132,7 +132,10 @@ export const connectPrometheus: Connect<Extract<ProbeSpec, { kind: 'prometheus' 
       const before = last;
       const scrape = new Exposition(body);
       last = { scrape, atMs };
-      if (!before) return void checkOffers(scrape, spec.series);
+      if (!before) {
+        checkOffers(scrape, spec.series);
+        return undefined;
+      }
       const sample = sampleBetween(before.scrape, scrape, Math.round(atMs - before.atMs), spec.series);
       if (!sample) context.warn('has a gap: its server restarted, or several servers answer at its address');
       return sample;

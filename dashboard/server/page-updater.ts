@@ -6,26 +6,26 @@ import type { ServerEvents } from '../protocol.ts';
 
 export type PageSocket = Socket<Record<string, never>, ServerEvents>;
 
-/** How long open pages may hold up the end of a run: this, and the time that a slow link takes for the archive. */
-const FAREWELL_MS = 500;
+/** Open pages may delay the end of a run by this much, plus the time that a slow link takes for the archive. */
+const FINAL_DELIVERY_MS = 500;
 const BYTES_PER_MS = 5000;
-/** Updates may use this share of the generator's CPU, within these shares of a core. Dear ones come less often. */
+/** Updates may use this share of the generator's CPU, within these shares of a core. Costly updates come less often. */
 const SHARE = { ofGenerator: 0.02, least: 0.008, most: 0.03 };
 const MAX_REST_MS = 10_000;
-/** So much unused rest is kept, so that one update that meets a garbage collection delays no other. */
+/** Unused idle time is credited up to this much, so that an update that meets a garbage collection delays no other. */
 const SAVED_REST_MS = 3000;
 
-interface Reader {
+interface OpenPage {
   socket: PageSocket;
   /** The earliest second that changed since its last view. This is all that piles up for a slow reader. */
   staleFrom: number | undefined;
-  /** Whether it has yet to confirm its last view. */
+  /** The page has not yet confirmed its last view. */
   busy: boolean;
 }
 
-export class Audience {
+export class PageUpdater {
   readonly #feed: RunFeed;
-  readonly #readers = new Set<Reader>();
+  readonly #pages = new Set<OpenPage>();
   #unsubscribe: (() => void) | undefined;
   #coreShare = SHARE.least;
   #restUntil = -Infinity;
@@ -37,29 +37,29 @@ export class Audience {
 
   /** Sends the whole run, then its changes. The feed is watched only while a page is open. */
   add(socket: PageSocket): void {
-    const reader: Reader = { socket, staleFrom: 0, busy: false };
-    this.#readers.add(reader);
+    const page: OpenPage = { socket, staleFrom: 0, busy: false };
+    this.#pages.add(page);
     this.#unsubscribe ??= this.#feed.subscribe((fromSecond) => this.#changed(fromSecond));
     socket.on('disconnect', () => {
-      this.#readers.delete(reader);
-      if (this.#readers.size === 0) this.#stopWatching();
+      this.#pages.delete(page);
+      if (this.#pages.size === 0) this.#stopWatching();
     });
-    this.#catchUp([reader]);
+    this.#catchUp([page]);
   }
 
   /** Sends every page the whole run, and waits until each has it or the time is up. */
-  async dismiss(): Promise<void> {
+  async sendResult(): Promise<void> {
     this.#stopWatching();
-    const readers = [...this.#readers];
-    this.#readers.clear();
-    if (readers.length === 0) return;
-    for (const reader of readers) reader.staleFrom = undefined;
+    const pages = [...this.#pages];
+    this.#pages.clear();
+    if (pages.length === 0) return;
+    for (const page of pages) page.staleFrom = undefined;
     const json = JSON.stringify(fitToSend(this.#feed.archive(), this.#feed.folder));
     let timer: NodeJS.Timeout | undefined;
     const deadline = new Promise(
-      (resolve) => (timer = setTimeout(resolve, FAREWELL_MS + json.length / BYTES_PER_MS)),
+      (resolve) => (timer = setTimeout(resolve, FINAL_DELIVERY_MS + json.length / BYTES_PER_MS)),
     );
-    const deliveries = readers.map(
+    const deliveries = pages.map(
       ({ socket }) =>
         new Promise<void>((resolve) =>
           socket.once('disconnect', () => resolve()).emit('archive', json, resolve),
@@ -70,7 +70,7 @@ export class Audience {
   }
 
   #changed(fromSecond: number): void {
-    for (const reader of this.#readers) reader.staleFrom = Math.min(reader.staleFrom ?? Infinity, fromSecond);
+    for (const page of this.#pages) page.staleFrom = Math.min(page.staleFrom ?? Infinity, fromSecond);
     this.#updateWhenRested();
   }
 
@@ -84,8 +84,8 @@ export class Audience {
   #update(): void {
     const beganAt = performance.now();
     const before = process.cpuUsage();
-    this.#catchUp(this.#readers);
-    // Not the clock alone, which also runs while a busy machine has given the core to others.
+    this.#catchUp(this.#pages);
+    // The clock also runs while the core serves other programs, and the process's CPU time includes its other threads.
     const { user, system } = process.cpuUsage(before);
     const costMs = Math.min(performance.now() - beganAt, (user + system) / 1000);
     const from = Math.max(this.#restUntil, beganAt - SAVED_REST_MS);
@@ -100,18 +100,18 @@ export class Audience {
   }
 
   /** Pages that are in step with each other share one view. */
-  #catchUp(readers: Iterable<Reader>): void {
+  #catchUp(pages: Iterable<OpenPage>): void {
     const views = new Map<number, string>();
-    for (const reader of readers) {
-      const { staleFrom } = reader;
-      if (reader.busy || staleFrom === undefined) continue;
+    for (const page of pages) {
+      const { staleFrom } = page;
+      if (page.busy || staleFrom === undefined) continue;
       const json = views.get(staleFrom) ?? this.#viewFrom(staleFrom);
       views.set(staleFrom, json);
-      reader.busy = true;
-      reader.staleFrom = undefined;
-      reader.socket.emit('view', json, () => {
-        reader.busy = false;
-        if (reader.staleFrom !== undefined) this.#updateWhenRested();
+      page.busy = true;
+      page.staleFrom = undefined;
+      page.socket.emit('view', json, () => {
+        page.busy = false;
+        if (page.staleFrom !== undefined) this.#updateWhenRested();
       });
     }
   }

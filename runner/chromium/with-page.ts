@@ -1,4 +1,4 @@
-// A browser for one short look, outside any run.
+// Opens a browser briefly, outside any run, for `doctor` and `init`.
 import type { Page } from 'playwright';
 
 const START_MS = 60_000;

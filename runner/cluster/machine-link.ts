@@ -1,11 +1,11 @@
-// The coordinator's end of the line to one machine, which it treats as it does a worker.
+// The coordinator's end of the connection to one machine. To the worker pool, the machine is one worker.
 import { EventEmitter } from 'node:events';
 import type { PoolLink } from '../coordinator/worker-pool.ts';
 import type { Gauge, RunEvent } from '../core/events.ts';
 import type { MachineInfo, MachineState } from '../core/machines.ts';
 import type { FromWorker, ToWorker } from '../core/messages.ts';
-import type { Listener, Sender } from './line.ts';
-import { LOST_MS, SILENT_MS, type ToMachine } from './names.ts';
+import type { ChannelListener, ChannelSender } from './channel.ts';
+import { LOST_MS, SILENT_MS, type ToMachine } from './messages.ts';
 
 /** A machine's sources are numbered from this many times its own number. */
 const SOURCES = 1000;
@@ -16,27 +16,27 @@ export class MachineLink implements PoolLink {
   private readonly closed: Promise<string>;
   private resolveClosed: (reason: string) => void = () => undefined;
   private state: MachineState = 'working';
-  private heardAt = performance.now();
+  private lastMessageAt = performance.now();
   private originMs: number | undefined;
-  /** What it holds open, which a lost machine cannot close itself. */
+  /** The users and sessions that each source has open. If the machine is lost, they are closed from here. */
   private readonly levels = new Map<number, Record<Gauge, number>>();
 
   constructor(
     private readonly number: number,
     private readonly info: MachineInfo,
-    private readonly orders: Sender<ToMachine>,
+    private readonly orders: ChannelSender<ToMachine>,
     private readonly preparation: ToMachine,
   ) {
     this.machine = info.name;
     this.closed = new Promise((resolve) => (this.resolveClosed = resolve));
   }
 
-  readonly listener: Listener<FromWorker> = {
-    heard: () => {
-      this.heardAt = performance.now();
-      if (this.state === 'silent') this.become('working');
+  readonly listener: ChannelListener<FromWorker> = {
+    onActivity: () => {
+      this.lastMessageAt = performance.now();
+      if (this.state === 'silent') this.setState('working');
     },
-    message: (message) => this.hear(message),
+    message: (message) => this.onMachineMessage(message),
     broken: () => this.close('lost', 'sent results that the broker lost'),
   };
 
@@ -45,7 +45,7 @@ export class MachineLink implements PoolLink {
     if (message.type === 'prepare') return this.orders.send(this.preparation);
     if (message.type !== 'start') return this.orders.send(message);
     this.originMs = performance.now() + message.epochMs - Date.now();
-    // A machine is told only the secrets that it has been given anyway, and not those of this one's environment.
+    // A machine is told only the secrets that it has been given anyway, and not those of the coordinator's environment.
     const given = JSON.stringify([this.preparation, message.shared]);
     const secrets = message.secrets.filter((secret) => given.includes(JSON.stringify(secret).slice(1, -1)));
     this.orders.send({ ...message, secrets, epochMs: message.epochMs + this.info.clockOffsetMs });
@@ -63,12 +63,12 @@ export class MachineLink implements PoolLink {
     this.close('lost', 'was given up');
   }
 
-  /** Called a few times a second. Of that time, we ourselves stood still for `stalledMs`, which is not its silence. */
+  /** Called a few times a second. `stalledMs` is how long this process stalled, which does not count as silence. */
   check(stalledMs: number): void {
-    this.heardAt = Math.min(performance.now(), this.heardAt + stalledMs);
-    const silentMs = performance.now() - this.heardAt;
+    this.lastMessageAt = Math.min(performance.now(), this.lastMessageAt + stalledMs);
+    const silentMs = performance.now() - this.lastMessageAt;
     if (silentMs > LOST_MS) this.close('lost', `was silent for ${LOST_MS / 1000} s`);
-    else if (silentMs > SILENT_MS && this.state === 'working') this.become('silent');
+    else if (silentMs > SILENT_MS && this.state === 'working') this.setState('silent');
   }
 
   private get isOver(): boolean {
@@ -79,9 +79,10 @@ export class MachineLink implements PoolLink {
     return Math.max(0, Math.floor((performance.now() - (this.originMs ?? Infinity)) / 1000));
   }
 
-  private hear(message: FromWorker): void {
+  private onMachineMessage(message: FromWorker): void {
     if (this.isOver) return;
-    if (message.type === 'events') return this.report(message.events.map((event) => this.adopt(event)));
+    if (message.type === 'events')
+      return this.report(message.events.map((event) => this.tagWithMachine(event)));
     const isRefusal = message.type === 'refused';
     if (isRefusal && this.originMs !== undefined) return this.close('lost', message.message);
     this.emitter.emit(
@@ -91,7 +92,8 @@ export class MachineLink implements PoolLink {
     if (message.type === 'done') this.close('done', 'ended');
   }
 
-  private adopt(event: RunEvent): RunEvent {
+  /** Marks an event as this machine's, and gives its source a number that is unique in the run. */
+  private tagWithMachine(event: RunEvent): RunEvent {
     event.machine = this.number;
     if ('source' in event && event.source !== undefined) event.source += this.number * SOURCES;
     if (event.type === 'lost') {
@@ -110,7 +112,7 @@ export class MachineLink implements PoolLink {
     if (this.originMs !== undefined) this.emitter.emit('message', { type: 'events', events });
   }
 
-  private become(state: MachineState): void {
+  private setState(state: MachineState): void {
     this.state = state;
     this.report([{ type: 'machine', second: this.second, machine: this.number, state }]);
   }
@@ -131,7 +133,7 @@ export class MachineLink implements PoolLink {
         failures: [],
       })),
     );
-    this.become(state);
+    this.setState(state);
     this.resolveClosed(reason);
   }
 }

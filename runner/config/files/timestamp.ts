@@ -4,7 +4,7 @@ import { type DateReadings, readDate } from './date-formats.ts';
 import { DAY_MS, takeZone } from './zones.ts';
 
 /** A date, a time of day, or both, as written. */
-export interface Stamp {
+export interface Timestamp {
   date?: DateReadings;
   /** Since midnight. Without a date it may pass 24 hours, as elapsed time does. */
   clockMs?: number;
@@ -31,7 +31,7 @@ const REWRITES: [spelling: RegExp, usual: string][] = [
 const CLOCK =
   /(?<![\d:])(\d{1,3}):([0-5]\d)(?::([0-5]\d|60)(?:[.,](\d+))?)?(?![\d:]|\.\d)(?: ?([ap])\.? ?m\b\.?)?/i;
 
-export function parseStamp(value: string): Stamp | undefined {
+export function parseTimestamp(value: string): Timestamp | undefined {
   if (value.length > MAX_LENGTH) return undefined;
   const text = REWRITES.reduce((rewritten, [spelling, usual]) => rewritten.replace(spelling, usual), value);
   const clock = CLOCK.exec(text);

@@ -1,4 +1,4 @@
-// Tells a visit on the terminal as it happens.
+// Prints a visit's steps and calls as they happen.
 import { join, relative } from 'node:path';
 import type { VisitRecord } from '../../core/evidence.ts';
 import type { Note } from '../../core/notes.ts';
@@ -11,10 +11,10 @@ const CALLS_SHOWN = 25;
 /** A step's first call may be dated this much before it. */
 const SKEW_MS = 2;
 
-type Call = Extract<Note, { kind: 'call' }>;
-type Step = Extract<Note, { kind: 'step' }>;
+type CallNote = Extract<Note, { kind: 'call' }>;
+type StepNote = Extract<Note, { kind: 'step' }>;
 
-export interface Told {
+export interface PrintedVisit {
   record: VisitRecord;
   steps: {
     name: string;
@@ -29,22 +29,22 @@ export function nearPath(path: string): string {
   return near.startsWith('..') ? path : near || '.';
 }
 
-export class Narrator {
-  readonly visits: Told[] = [];
-  private steps: { note: Step; calls: Call[] }[] = [];
+export class VisitPrinter {
+  readonly visits: PrintedVisit[] = [];
+  private steps: { note: StepNote; calls: CallNote[] }[] = [];
   /** Calls whose step has not ended. */
-  private waiting: Call[] = [];
+  private waiting: CallNote[] = [];
 
   constructor(
     private readonly print: (line: string) => void,
     private readonly paint: Paint,
   ) {}
 
-  hear(visit: number, note: Note, folder: string): void {
+  onNote(visit: number, note: Note, folder: string): void {
     if (note.kind === 'begin') this.print(`\n${this.paint('bold', plain(note.scenario))}, visit ${visit}`);
-    else if (note.kind === 'step') this.tellStep(note);
-    else if (note.kind === 'end') this.tellEnd(note.record, folder);
-    else if (note.kind === 'call') this.tellCall(note);
+    else if (note.kind === 'step') this.printStep(note);
+    else if (note.kind === 'end') this.printEnd(note.record, folder);
+    else if (note.kind === 'call') this.onCall(note);
   }
 
   private row(mark: string, name: string, ms: number | null, indent = ''): string {
@@ -52,13 +52,13 @@ export class Narrator {
     return `  ${mark} ${indent}${clip(plain(name), width).padEnd(width)} ${formatMs(ms).padStart(8)}`;
   }
 
-  private printCall({ noun, name, failed, code, from, to }: Call, remark = ''): void {
+  private printCall({ noun, name, failed, code, from, to }: CallNote, remark = ''): void {
     const line =
       this.row(' ', `${noun} ${name}`, to - from, '  ') + (failed ? `  failed: ${plain(code)}` : '') + remark;
     this.print(this.paint(failed ? 'red' : 'dim', line));
   }
 
-  private tellCall(call: Call): void {
+  private onCall(call: CallNote): void {
     const ended = this.steps.findLast(
       ({ note }) => note.name === call.step && call.from <= note.to && call.from >= note.from - SKEW_MS,
     );
@@ -68,7 +68,7 @@ export class Narrator {
       this.printCall(call, ended ? `  began in ${plain(ended.note.name)}` : '  in no step');
   }
 
-  private tellStep(note: Step): void {
+  private printStep(note: StepNote): void {
     const calls = this.waiting
       .filter(({ step, from }) => step === note.name && from <= note.to)
       .sort((a, b) => a.from - b.from);
@@ -85,7 +85,7 @@ export class Narrator {
       this.print(this.paint('dim', `      ${plural(calls.length - shown.length, 'HTTP request')}`));
   }
 
-  private tellEnd(record: VisitRecord, folder: string): void {
+  private printEnd(record: VisitRecord, folder: string): void {
     const { outcome, failure, screenshot, trace, consoleErrors, messages } = record;
     for (const call of this.waiting.splice(0)) if (call.noun !== 'http' || call.failed) this.printCall(call);
     const steps = this.steps.splice(0).map(({ note: { name, failed, response }, calls }) => ({

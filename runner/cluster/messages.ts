@@ -1,14 +1,15 @@
-// What a coordinator and its machines say through the broker, and where. Internal.
+// The messages between a coordinator and its machines, and the broker's subjects that carry them. Internal.
 import type { Share } from '../core/machines.ts';
 import type { ToWorker } from '../core/messages.ts';
 import type { Plan } from '../core/plan.ts';
 
-/** Without word for this long, a machine shows as silent; and either side gives the other up. */
+/** After this long without a message, a machine shows as silent. */
 export const SILENT_MS = 3000;
+/** After this long without a message, either side gives the other up. */
 export const LOST_MS = 30_000;
 
 /** Idle machines answer this with an `Offer`. */
-export const CALL = 'busload.call';
+export const DISCOVERY_SUBJECT = 'busload.call';
 
 export interface Offer {
   id: string;
@@ -18,36 +19,37 @@ export interface Offer {
   version: string;
 }
 
-/** `hire` reserves a machine for a run, `release` undoes that, and `clock` asks for its time. */
-export function machineSubject(id: string, verb: 'hire' | 'release' | 'clock' | '*'): string {
+/** `reserve` takes a machine for a run, `release` undoes that, and `clock` asks for its time. */
+export function machineSubject(id: string, verb: 'reserve' | 'release' | 'clock' | '*'): string {
   return `busload.machine.${id}.${verb}`;
 }
 
-export interface Hire {
+export interface Reservation {
   run: string;
   /** From 1. */
   machine: number;
 }
 
-/** All that one run keeps at the broker. */
+/** The names of one run's streams, bucket and subjects at the broker. */
 export function namesOf(run: string): {
   orders: { stream: string; subject: (machine: number | '*') => string };
   results: { stream: string; subject: (machine: number | '*') => string };
   bucket: string;
-  /** The coordinator publishes to this each second, and answers at `roll` for as long as it is there. */
-  pulse: string;
-  roll: string;
+  /** The coordinator publishes to this each second. */
+  heartbeat: string;
+  /** The coordinator answers requests to this for as long as it runs. */
+  ping: string;
 } {
-  const way = (word: string): { stream: string; subject: (machine: number | '*') => string } => ({
-    stream: `busload-${run}-${word}`,
-    subject: (machine) => `busload.run.${run}.${word}.${machine}`,
+  const channel = (direction: string): { stream: string; subject: (machine: number | '*') => string } => ({
+    stream: `busload-${run}-${direction}`,
+    subject: (machine) => `busload.run.${run}.${direction}.${machine}`,
   });
   return {
-    orders: way('orders'),
-    results: way('results'),
+    orders: channel('orders'),
+    results: channel('results'),
     bucket: `busload-${run}`,
-    pulse: `busload.run.${run}.pulse`,
-    roll: `busload.run.${run}.roll`,
+    heartbeat: `busload.run.${run}.pulse`,
+    ping: `busload.run.${run}.roll`,
   };
 }
 

@@ -1,14 +1,14 @@
 import type { DateOrder } from './date-formats.ts';
-import type { Stamp } from './stamp.ts';
+import type { Timestamp } from './timestamp.ts';
 import { cellFault, type TimeCell, type TimeColumn } from './time-cell.ts';
 import { DAY_MS, zoneConverter } from './zones.ts';
 
-type StampCell = TimeCell & Stamp;
+type TimestampCell = TimeCell & Timestamp;
 
 const ORDER_HINT = 'say which comes first with --date-order dmy or --date-order mdy';
 
 /** Reads a column of dates and times. The results share an origin, which need not be the Unix epoch. */
-export function stampsToMs(cells: StampCell[], column: TimeColumn): number[] {
+export function timestampsToMs(cells: TimestampCell[], column: TimeColumn): number[] {
   const dated = cells[0]!.date !== undefined;
   const odd = cells.find((cell) => (cell.date !== undefined) !== dated);
   if (odd) {
@@ -25,10 +25,10 @@ export function stampsToMs(cells: StampCell[], column: TimeColumn): number[] {
 }
 
 /** Each cell's midnight, with day and month in the one order that the whole column allows. */
-function resolveDays(cells: StampCell[], column: TimeColumn): number[] {
+function resolveDays(cells: TimestampCell[], column: TimeColumn): number[] {
   const ambiguous = cells.filter(({ date }) => date!.dmy !== date!.mdy || date!.dmy !== date!.ymd);
   const read = (order: DateOrder): number[] => cells.map((cell) => cell.date![order]!);
-  const misfit = (order: DateOrder): StampCell | undefined =>
+  const misfit = (order: DateOrder): TimestampCell | undefined =>
     ambiguous.find((cell) => cell.date![order] === undefined);
   if (ambiguous.length === 0) return read('ymd');
 
@@ -68,13 +68,13 @@ function resolveDays(cells: StampCell[], column: TimeColumn): number[] {
   throw cellFault(column, cell, 'could have the day or the month first', ORDER_HINT);
 }
 
-function applyZones(cells: StampCell[], wallTimes: number[], column: TimeColumn): number[] {
-  const nameOf = (cell: StampCell): string | undefined => cell.zone ?? (cell.date && column.zone);
+function applyZones(cells: TimestampCell[], wallTimes: number[], column: TimeColumn): number[] {
+  const nameOf = (cell: TimestampCell): string | undefined => cell.zone ?? (cell.date && column.zone);
   const names = [...new Set(cells.map(nameOf))].filter((name) => name !== undefined);
   if (names.length === 0) return wallTimes;
   const zones = new Map(names.map((name) => [name, zoneConverter(name, names)]));
 
-  let repeated: StampCell | undefined;
+  let repeated: TimestampCell | undefined;
   const instants = cells.map((cell, index) => {
     const name = nameOf(cell);
     if (name === undefined)

@@ -2,10 +2,15 @@ import type { RunEvent } from '../core/events.ts';
 
 const ENDS = /^visit\.(passed|failed|abandoned|interrupted)$/;
 
+function changeInProgress(metric: string, count: number): number {
+  if (metric === 'visit.started') return count;
+  return ENDS.test(metric) ? -count : 0;
+}
+
 /** Marks all that is recorded before a given second as warm-up, whenever its visit began. */
-export class Window {
+export class WarmupWindow {
   /** By scenario: visits that were in progress when the window opened. */
-  private readonly carried = new Map<string | undefined, number>();
+  private readonly inProgressAtStart = new Map<string | undefined, number>();
 
   constructor(private readonly firstSecond: number) {}
 
@@ -13,8 +18,9 @@ export class Window {
     return events.map((event) => {
       if (event.type !== 'batch' || event.second >= this.firstSecond) return event;
       for (const [{ metric, scenario }, amount] of event.counts) {
-        const change = metric === 'visit.started' ? amount : ENDS.test(metric) ? -amount : 0;
-        if (change) this.carried.set(scenario, (this.carried.get(scenario) ?? 0) + change);
+        const change = changeInProgress(metric, amount);
+        if (change)
+          this.inProgressAtStart.set(scenario, (this.inProgressAtStart.get(scenario) ?? 0) + change);
       }
       return {
         ...event,
@@ -29,13 +35,16 @@ export class Window {
     });
   }
 
-  /** Those visits count as started in the window, since they end there. */
+  /** The event that counts the visits carried over from the warm-up as started in the window, since they end there. */
   close(): RunEvent {
     return {
       type: 'batch',
       source: 0,
       second: this.firstSecond,
-      counts: [...this.carried].map(([scenario, count]) => [{ metric: 'visit.started', scenario }, count]),
+      counts: [...this.inProgressAtStart].map(([scenario, count]) => [
+        { metric: 'visit.started', scenario },
+        count,
+      ]),
       timings: [],
       gauges: {},
       failures: [],

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 
 const CODE = /\.[cm]?[jt]sx?$/;
 const SKIPPED = /^(\..*|node_modules|busload-runs|dist|build|coverage|test-results|playwright-report)$/;
-/** Nearest first, so that in a huge project it is the far ones that go unwatched. */
+/** Folders are added nearest first, so in a huge project the far ones go unwatched. */
 const MAX_FOLDERS = 500;
 /** An editor saves in several writes. */
 const SETTLE_MS = 150;
@@ -17,7 +17,7 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** Calls back once, when one of `files`, or code in or under their folders or the working one, changes. The result stops it. */
+/** Calls back once, when one of `files`, or code in or under their folders or the working one, changes. Returns a function that stops watching. */
 export function onceSaved(files: string[], saved: (path: string) => void): () => void {
   const folders = new Set([...files.map((file) => dirname(file)), process.cwd()]);
   for (const folder of folders) {
@@ -36,7 +36,10 @@ export function onceSaved(files: string[], saved: (path: string) => void): () =>
       const path = join(folder, name ?? '');
       if (!files.includes(path) && !(CODE.test(path) && !name?.startsWith('.'))) return;
       clearTimeout(timer);
-      timer = setTimeout(() => (stop(), saved(path)), SETTLE_MS);
+      timer = setTimeout(() => {
+        stop();
+        saved(path);
+      }, SETTLE_MS);
     };
     try {
       return [watch(folder, onChange).on('error', () => undefined)];

@@ -1,4 +1,4 @@
-// A one-way line through a JetStream stream: what is written at one end is read at the other, in order and once.
+// A one-way channel through a JetStream stream: what is written at one end is read at the other, in order and once.
 import { StringDecoder } from 'node:string_decoder';
 import type { ConsumerMessages, JetStreamClient } from '@nats-io/jetstream';
 import { sleep } from '../core/clock.ts';
@@ -8,9 +8,9 @@ const CHUNK_BYTES = 256 * 1024;
 const ACK_MS = 2000;
 const RETRY_MS = 250;
 
-/** Keeps what it is given until the broker has stored it. The broker drops a chunk that it has already, by its id. */
-export class Sender<Message> {
-  /** Not yet acknowledged. */
+/** Sends each chunk until the broker has stored it. The broker drops a duplicate by its id. */
+export class ChannelSender<Message> {
+  /** Bytes that the broker has not yet acknowledged. */
   bytes = 0;
   private queue: Buffer[] = [];
   private sequence = 0;
@@ -31,7 +31,7 @@ export class Sender<Message> {
     this.sending ??= this.drain();
   }
 
-  /** Resolves when the broker has everything, or the line is closed. */
+  /** Resolves when the broker has everything, or the sender is closed. */
   async flushed(): Promise<void> {
     await this.sending;
   }
@@ -40,11 +40,21 @@ export class Sender<Message> {
     this.isClosed = true;
   }
 
+  /** Joins as many queued pieces as fit into one chunk. */
+  private takeChunk(): Buffer {
+    let size = 0;
+    let count = 0;
+    for (const { length } of this.queue) {
+      size += length;
+      if (size > CHUNK_BYTES) break;
+      count++;
+    }
+    return Buffer.concat(this.queue.splice(0, count));
+  }
+
   private async drain(): Promise<void> {
     do {
-      let size = 0;
-      const count = this.queue.findIndex(({ length }) => (size += length) > CHUNK_BYTES);
-      const chunk = Buffer.concat(this.queue.splice(0, count < 0 ? this.queue.length : count));
+      const chunk = this.takeChunk();
       const options = { msgID: `${this.subject}:${++this.sequence}`, timeout: ACK_MS };
       while (
         !this.isClosed &&
@@ -57,26 +67,27 @@ export class Sender<Message> {
   }
 }
 
-export interface Listener<Message> {
-  /** Something came, if only a part of a message. */
-  heard?(): void;
+export interface ChannelListener<Message> {
+  /** A chunk has come, which may be only a part of a message. */
+  onActivity?(): void;
   message(message: Message): void;
   /** The broker has lost something that it had acknowledged. Nothing more is read from this sender. */
   broken(): void;
 }
 
 /** Puts one sender's chunks together again. */
-class Reader<Message> {
+class ChunkReader<Message> {
   private readonly decoder = new StringDecoder();
   private rest = '';
   private sequence = 0;
 
-  constructor(private readonly listener: Listener<Message> | undefined) {}
+  constructor(private readonly listener: ChannelListener<Message> | undefined) {}
 
   read(sequence: number, data: Uint8Array): void {
     if (sequence <= this.sequence) return;
-    if (sequence !== ++this.sequence) return this.fail();
-    this.listener?.heard?.();
+    if (sequence !== this.sequence + 1) return this.fail();
+    this.sequence = sequence;
+    this.listener?.onActivity?.();
     const lines = this.decoder.write(Buffer.from(data.buffer, data.byteOffset, data.length)).split('\n');
     lines[0] = this.rest + lines[0];
     this.rest = lines.pop() ?? '';
@@ -89,14 +100,14 @@ class Reader<Message> {
   }
 }
 
-/** Reads the lines of a stream that `subject` matches. Each sender's subject ends in its number. */
+/** Reads the channels of a stream that `subject` matches. Each sender's subject ends in its number. */
 export async function receive<Message>(
   jetstream: JetStreamClient,
   stream: string,
   subject: string,
-  listenerOf: (sender: number) => Listener<Message> | undefined,
+  listenerOf: (sender: number) => ChannelListener<Message> | undefined,
 ): Promise<ConsumerMessages> {
-  const readers = new Map<string, Reader<Message>>();
+  const readers = new Map<string, ChunkReader<Message>>();
   const consumer = await jetstream.consumers.get(stream, { filter_subjects: subject });
   return consumer.consume({
     // A broker drops a client for which it has 64 MB waiting, and these may all be full chunks.
@@ -105,7 +116,7 @@ export async function receive<Message>(
     expires: 2000,
     idle_heartbeat: 1000,
     callback({ subject, headers, data }) {
-      const reader = readers.get(subject) ?? new Reader(listenerOf(Number(subject.split('.').at(-1))));
+      const reader = readers.get(subject) ?? new ChunkReader(listenerOf(Number(subject.split('.').at(-1))));
       readers.set(subject, reader);
       try {
         reader.read(Number(headers?.get('Nats-Msg-Id').split(':')[1]), data);

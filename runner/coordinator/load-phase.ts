@@ -14,32 +14,35 @@ import { readAction, Steering } from './steering.ts';
 import type { Slice } from '../core/plan.ts';
 import { targetsOf, type TargetName } from '../core/targets.ts';
 
-/** The watchers are told this long after a second's end, when the workers' batches for it have come. */
+/** Results are published this long after a second ends, by when the workers' batches for that second have come. */
 const PUBLISH_OFFSET_MS = 120;
 /** A shorter last sample would be mostly rounding: CPU time comes in steps of 10 ms. */
 const MIN_SAMPLE_MS = 200;
+/** A relayed order is backdated by at most this much. */
 const LATE_ORDER_MS = 500;
+/** A worker that is silent for the visit timeout, kept within these bounds, is taken to be stuck. */
 const SILENCE_MS = { least: 10_000, most: 45_000 };
 
 export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
-  crew: WorkerPool;
+  pool: WorkerPool;
   /** Set when this machine is one of several. */
   machine?: Slice;
-  sampler: Samplers;
+  samplers: Samplers;
   /** When the run begins, on `performance.now()`'s clock. */
   originMs: number;
   plannedMs: number | null;
   declaredCounts: string[];
   emit(events: RunEvent[]): void;
+  /** Called about once a second, and after each action from the dashboard. */
   publish(): void;
-  /** Takes what a worker sends beside its results. */
-  take(message: Extract<FromWorker, { type: 'note' | 'artifact' }>): void;
+  /** Receives the notes and files that a worker sends beside its results. */
+  onAttachment(message: Extract<FromWorker, { type: 'note' | 'artifact' }>): void;
   reasonToAbort(): string | undefined;
 }
 
 /** The part of a run in which there is load: from the workers' start until they have all ended. */
 export class LoadPhase {
-  /** Set if a watcher stopped the run. */
+  /** Set if the run was stopped from the dashboard. */
   stoppedBy: string | undefined;
   private readonly recorders: Partial<Record<TargetName, Recorder>>;
   private readonly steering: Steering;
@@ -47,8 +50,8 @@ export class LoadPhase {
   private isAborted = false;
   private users = 0;
   private lastEndMs = 0;
-  private readonly desk: VisitAllocator;
-  private readonly relief: WorkerReplacement;
+  private readonly allocator: VisitAllocator;
+  private readonly replacement: WorkerReplacement;
   private readonly warned = new Set<string>();
   private readonly working: Set<number>;
   private readonly timers = new Set<NodeJS.Timeout>();
@@ -57,7 +60,7 @@ export class LoadPhase {
   private fault: Error | undefined;
 
   constructor(private readonly setup: LoadSetup) {
-    const { plan, crew } = setup;
+    const { plan, pool } = setup;
     this.recorders = Object.fromEntries(
       targetsOf(plan).map(({ name, mark }) => [name, new Recorder(0, this.elapsedMs, mark.old)]),
     );
@@ -65,39 +68,39 @@ export class LoadPhase {
     const users = planned.map(({ users }) => users || NaN);
     this.plannedUsers = users.reduce((a, b) => a + b) || null;
     this.working = new Set(Array.from({ length: plan.workers }, (_, index) => index + 1));
-    this.desk = new VisitAllocator(setup, this.recorders, {
+    this.allocator = new VisitAllocator(setup, this.recorders, {
       closed: (load) => {
-        // After the assignment that closed it, which is still to be sent.
-        setImmediate(() => crew.tellAll({ type: 'close-load', load }));
-        if (this.desk.isClosed) this.cutOffAt(this.elapsedMs());
+        // Deferred, so that it follows the load's last assignment, which is still to be sent.
+        setImmediate(() => pool.broadcast({ type: 'close-load', load }));
+        if (this.allocator.isClosed) this.cutOffAt(this.elapsedMs());
       },
       warn: (message) => this.warn(message),
       fellShort: (message) => this.emit([{ type: 'shortfall', message }]),
     });
-    this.relief = new WorkerReplacement(plan, planned, (load) => this.desk.isOpen(load));
+    this.replacement = new WorkerReplacement(plan, planned, (load) => this.allocator.isOpen(load));
     this.steering = new Steering(plan, {
       working: () => [...this.working],
-      isOpen: (load) => this.desk.isOpen(load),
-      tell: (worker, order) => this.order(worker, order),
+      isOpen: (load) => this.allocator.isOpen(load),
+      send: (worker, order) => this.order(worker, order),
     });
     for (const name of setup.declaredCounts) this.recorders.app?.count({ metric: 'custom.count', name }, 0);
-    crew.reports = {
-      message: (worker, message) => this.guarded(() => this.hear(worker, message)),
-      lost: (worker, reason) => this.guarded(() => this.lose(worker, reason)),
+    pool.reports = {
+      message: (worker, message) => this.runOrFail(() => this.onWorkerMessage(worker, message)),
+      lost: (worker, reason) => this.runOrFail(() => this.onWorkerLost(worker, reason)),
     };
   }
 
   /** Resolves to how long the load lasted. */
   async run(): Promise<number> {
-    const { crew, plannedMs } = this.setup;
+    const { pool, plannedMs } = this.setup;
     if (plannedMs !== null) this.cutOffAt(plannedMs);
     this.tick(0);
-    await crew.gone;
+    await pool.exited;
     await this.sampling;
     for (const timer of this.timers) clearTimeout(timer);
     if (this.fault) throw this.fault;
     this.endedMs ??= this.elapsedMs();
-    this.emit(await this.setup.sampler.finish());
+    this.emit(await this.setup.samplers.finish());
     return Math.round(this.endedMs);
   }
 
@@ -108,11 +111,11 @@ export class LoadPhase {
     const atMs = Math.max(0, Math.round(this.elapsedMs()));
     const refusal = this.steering.apply(action, atMs);
     if (refusal) return refusal;
-    this.guarded(() => {
+    this.runOrFail(() => {
       this.emit([{ type: 'control', second: Math.floor(atMs / 1000), atMs, action }]);
       if (action.kind === 'stop') {
         this.stoppedBy = 'the dashboard';
-        void this.setup.crew.stop();
+        void this.setup.pool.stop();
       } else if (action.kind !== 'note')
         this.warn('The load was changed from the dashboard, so the run did not follow its plan.');
       this.setup.publish();
@@ -120,7 +123,7 @@ export class LoadPhase {
     return undefined;
   };
 
-  /** Passes on an order that was given to this whole machine. One that comes late counts from now. */
+  /** Passes on an order that was given to this whole machine. An order that comes late takes effect from about now. */
   relay(order: Steer): void {
     const atMs = Math.max(order.atMs, Math.round(this.elapsedMs()) - LATE_ORDER_MS);
     [...this.working].forEach((worker, index, { length }) => {
@@ -132,12 +135,12 @@ export class LoadPhase {
   private readonly elapsedMs = (): number => performance.now() - this.setup.originMs;
 
   private order(worker: number, order: Steer): void {
-    this.relief.ordered(worker, order);
-    this.setup.crew.tell(worker, { ...order, type: 'steer' });
+    this.replacement.ordered(worker, order);
+    this.setup.pool.send(worker, { ...order, type: 'steer' });
   }
 
-  /** A fault here, such as a full disk, must still stop the workers. */
-  private guarded(work: () => void): void {
+  /** Runs `work`. If it throws, as on a full disk, the workers are stopped and `run` rejects. */
+  private runOrFail(work: () => void): void {
     try {
       work();
     } catch (error) {
@@ -147,25 +150,25 @@ export class LoadPhase {
 
   private fail(error: Error): void {
     this.fault ??= error;
-    void this.setup.crew.stop();
+    void this.setup.pool.stop();
   }
 
-  private at(atMs: number, work: () => void): void {
+  private runAt(atMs: number, work: () => void): void {
     const timer = setTimeout(
       () => {
         this.timers.delete(timer);
-        if (this.elapsedMs() < atMs) this.at(atMs, work);
-        else this.guarded(work);
+        if (this.elapsedMs() < atMs) this.runAt(atMs, work);
+        else this.runOrFail(work);
       },
       Math.min(2 ** 31 - 1, Math.ceil(atMs - this.elapsedMs())),
     );
     this.timers.add(timer);
   }
 
-  /** Our own counts go first, so that the log never has a visit's end without its start. */
+  /** The coordinator's own counts go first, so that the log never has a visit's end without its start. */
   private emit(events: RunEvent[]): void {
     const ownCounts = Object.values(this.recorders).flatMap((recorder) => recorder.flush());
-    const all = [...ownCounts, ...this.desk.flush(), ...events];
+    const all = [...ownCounts, ...this.allocator.flush(), ...events];
     for (const event of all)
       if (event.type === 'batch') for (const [, change] of event.gauges.users ?? []) this.users += change;
     this.setup.emit(all);
@@ -179,31 +182,31 @@ export class LoadPhase {
   private cutOffAt(loadEndMs: number): void {
     const { graceMs } = this.setup.plan;
     if (graceMs === null) return;
-    // Never before a last arrival that is due at that very moment has begun.
-    this.at(loadEndMs + Math.max(graceMs, 50), () => {
+    // At least 50 ms, so that an arrival that is due at the load's very end can still begin.
+    this.runAt(loadEndMs + Math.max(graceMs, 50), () => {
       if (this.endedMs !== undefined) return;
       if (!this.setup.plan.isWindowed)
         this.warn(
           `Visits still in progress ${formatDuration(graceMs)} after the load's end were cut off (--grace).`,
         );
-      void this.setup.crew.stop();
+      void this.setup.pool.stop();
     });
   }
 
   private tick(second: number): void {
-    const { plan, crew } = this.setup;
-    this.at((second + 1) * 1000, () => {
+    const { plan, pool } = this.setup;
+    this.runAt((second + 1) * 1000, () => {
       // After a stall, the one sample covers all the seconds that were missed.
       const ended = Math.max(second, Math.floor(this.elapsedMs() / 1000) - 1);
       if (this.endedMs === undefined) this.sample(ended);
-      this.at(this.elapsedMs() + PUBLISH_OFFSET_MS, () => {
+      this.runAt(this.elapsedMs() + PUBLISH_OFFSET_MS, () => {
         this.setup.publish();
         this.abortIfDue(ended);
         if (this.endedMs === undefined)
-          this.setup.sampler.follow(ended, { users: this.users, plannedUsers: this.plannedUsers });
-        // If we were the ones who stood still, the workers' messages may not have been read yet.
+          this.setup.samplers.follow(ended, { users: this.users, plannedUsers: this.plannedUsers });
+        // If this process itself stalled, the workers' messages may not have been read yet.
         if (ended === second)
-          crew.killSilent(Math.min(SILENCE_MS.most, Math.max(SILENCE_MS.least, plan.visitTimeoutMs)));
+          pool.killSilent(Math.min(SILENCE_MS.most, Math.max(SILENCE_MS.least, plan.visitTimeoutMs)));
       });
       this.tick(ended + 1);
     });
@@ -214,12 +217,12 @@ export class LoadPhase {
     if (!message) return;
     this.isAborted = true;
     this.emit([{ type: 'aborted', second, message }]);
-    void this.setup.crew.stop();
+    void this.setup.pool.stop();
   }
 
   private sample(second: number): void {
     this.sampling = this.sampling
-      .then(async () => this.emit(await this.setup.sampler.sample(second)))
+      .then(async () => this.emit(await this.setup.samplers.sample(second)))
       .catch((error: Error) => this.fail(error));
   }
 
@@ -227,24 +230,24 @@ export class LoadPhase {
     this.lastEndMs = Math.max(this.lastEndMs, atMs);
     if (!this.working.delete(worker) || this.working.size > 0) return;
     this.endedMs = this.lastEndMs;
-    if (this.setup.sampler.sinceLastMs >= MIN_SAMPLE_MS)
+    if (this.setup.samplers.sinceLastMs >= MIN_SAMPLE_MS)
       this.sample(Math.floor(Math.max(0, this.elapsedMs()) / 1000));
   }
 
-  private hear(worker: number, message: FromWorker): void {
+  private onWorkerMessage(worker: number, message: FromWorker): void {
     switch (message.type) {
       case 'claim':
-        this.relief.claimed(worker, message);
-        return this.setup.crew.tell(worker, {
+        this.replacement.claimed(worker, message);
+        return this.setup.pool.send(worker, {
           type: 'assignment',
           request: message.request,
-          assignment: this.desk.claim(worker, message.request, message),
+          assignment: this.allocator.claim(worker, message.request, message),
         });
       case 'release':
-        return this.desk.release(worker, message.request);
+        return this.allocator.release(worker, message.request);
       case 'note':
       case 'artifact':
-        return this.setup.take(message);
+        return this.setup.onAttachment(message);
       case 'events':
         return this.emit(message.events);
       case 'finished':
@@ -255,27 +258,28 @@ export class LoadPhase {
     }
   }
 
-  private lose(worker: number, reason: string): void {
-    const { crew, plan } = this.setup;
-    this.desk.releaseAll(worker);
+  private onWorkerLost(worker: number, reason: string): void {
+    const { pool, plan } = this.setup;
+    this.allocator.releaseAll(worker);
     const atMs = Math.max(0, this.elapsedMs());
-    const isMissed = this.working.has(worker) && !crew.isStopping && this.relief.isLoadLeft(atMs);
-    const isReplaced = isMissed && crew.canReplace && this.relief.tryReplace(worker);
-    const limit = crew.canReplace ? `, since it had been replaced ${MAX_REPLACEMENTS} times` : '';
-    const sequel = isReplaced
+    const leavesLoadUnsent =
+      this.working.has(worker) && !pool.isStopping && this.replacement.isLoadLeft(atMs);
+    const isReplaced = leavesLoadUnsent && pool.canReplace && this.replacement.tryReplace(worker);
+    const limit = pool.canReplace ? `, since it had been replaced ${MAX_REPLACEMENTS} times` : '';
+    const consequence = isReplaced
       ? ', and a new worker took its place'
       : `, and the rest of its share of the load was not sent${limit}`;
-    const message = `${crew.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted${isMissed ? sequel : ''}.`;
+    const message = `${pool.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted${leavesLoadUnsent ? consequence : ''}.`;
     this.emit([{ type: 'lost', second: Math.floor(atMs / 1000), source: worker, message }]);
     if (!isReplaced) return this.finish(worker);
-    crew.replace(worker, (start) => [
+    pool.replace(worker, (start) => [
       {
         ...start,
         epochMs: Date.now() - this.elapsedMs(),
-        handover: this.relief.handover(worker, this.elapsedMs()),
+        handover: this.replacement.handover(worker, this.elapsedMs()),
       },
       ...plan.loads.flatMap((_, load) =>
-        this.desk.isOpen(load) ? [] : { type: 'close-load' as const, load },
+        this.allocator.isOpen(load) ? [] : { type: 'close-load' as const, load },
       ),
     ]);
   }
