@@ -9,7 +9,7 @@ import { painter, plain } from '../outputs/text.ts';
 import { readPairs, readSide, runsIn } from '../storage/comparison.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
 import { addGroup, compareFlags, flag } from './flags.ts';
-import { printJson } from './stdio.ts';
+import { printJson } from './terminal/stdio.ts';
 
 const COLOURS = { passed: 'green', failed: 'red', invalid: 'yellow', interrupted: 'yellow' } as const;
 

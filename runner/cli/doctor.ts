@@ -4,7 +4,7 @@ import { painter, plain } from '../outputs/text.ts';
 import { checkBrowser } from './doctor/browser.ts';
 import { checkMachine, checkNode } from './doctor/checks.ts';
 import { readFacts } from './doctor/facts.ts';
-import { printJson } from './stdio.ts';
+import { printJson } from './terminal/stdio.ts';
 
 const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], error: ['red', '✗'] } as const;
 

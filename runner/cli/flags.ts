@@ -87,7 +87,7 @@ export function compareFlags(): Option[] {
       "the change that counts (default: 10%,5ms), or 'step{name:open}=20%'",
     ),
     flag('--rule-out <share>', 'the slowdown that the data must rule out for a pass (default: 25%)'),
-    repeatable('--only <measure>', 'compare only this, such as ddp.messages'),
+    repeatable('--only <measure>', 'compare only this, such as step{name:submit}'),
     repeatable('--ignore <measure>', 'do not compare this'),
     flag('--inconclusive <verdict>', 'what an inconclusive comparison is (default: invalid)').choices([
       'invalid',

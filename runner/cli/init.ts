@@ -6,7 +6,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { plain } from '../outputs/text.ts';
 import { ensureBrowser } from './doctor/browser.ts';
 import { configText, JOURNEYS, type Kind } from './init/templates.ts';
-import { printJson } from './stdio.ts';
+import { printJson } from './terminal/stdio.ts';
 
 const DEFAULT_URL = 'http://localhost:3000';
 const CONFIGS = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs'].map((extension) => `busload.config.${extension}`);

@@ -15,7 +15,7 @@ import { ASSUMED_VISIT_MS, demand, peakOf, type Curve } from '../schedule/demand
 import { parseDuration } from '../core/duration.ts';
 import { extents, isOpen, plannedEndMs } from '../schedule/loads.ts';
 import { addRunFlags, duration, flag } from './flags.ts';
-import { printJson } from './stdio.ts';
+import { printJson } from './terminal/stdio.ts';
 import { inspectJourneys } from '../single-run/inspect.ts';
 
 const COLUMNS = 60;

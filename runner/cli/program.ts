@@ -9,7 +9,7 @@ import { doctorCommand } from './doctor.ts';
 import { planCommand } from './plan.ts';
 import { reportCommand } from './report.ts';
 import { runCommand } from './run.ts';
-import { flushOutput, reserveStdout, strays } from './stdio.ts';
+import { flushOutput, reserveStdout, strays } from './terminal/stdio.ts';
 import { initCommand } from './init.ts';
 import { recordCommand } from './record.ts';
 import { compareCommand } from './compare.ts';

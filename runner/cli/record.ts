@@ -7,8 +7,8 @@ import { UsageError } from '../core/errors.ts';
 import { painter, plain } from '../outputs/text.ts';
 import type { Order } from '../recording/command.ts';
 import { addGroup, addSuiteFlags, allowFlag, duration, flag, number, repeatable, whole } from './flags.ts';
-import { signalExitCode, trapSignals } from './signals.ts';
-import { printJson } from './stdio.ts';
+import { signalExitCode, trapSignals } from './terminal/signals.ts';
+import { printJson } from './terminal/stdio.ts';
 
 const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
 const MAX_RECORDED = 100;

@@ -24,8 +24,8 @@ import { trackSpent } from '../study/series.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
 import { printOutcome } from './compare.ts';
 import { addRunFlags, flag } from './flags.ts';
-import { signalExitCode, trapSignals, type Interruption } from './signals.ts';
-import { printJson, reserveStdout, strays } from './stdio.ts';
+import { signalExitCode, trapSignals, type Interruption } from './terminal/signals.ts';
+import { printJson, reserveStdout, strays } from './terminal/stdio.ts';
 
 export function isAtTerminal(): boolean {
   return process.stdout.isTTY && !process.env.CI;

@@ -9,8 +9,8 @@ import { renderStudy } from '../outputs/study.ts';
 import { painter } from '../outputs/text.ts';
 import type { StudyConsole } from '../study/series.ts';
 import { addRunFlags, flag } from './flags.ts';
-import { signalExitCode, trapSignals } from './signals.ts';
-import { printJson, reserveStdout, strays } from './stdio.ts';
+import { signalExitCode, trapSignals } from './terminal/signals.ts';
+import { printJson, reserveStdout, strays } from './terminal/stdio.ts';
 
 export const NO_VERDICT = 3;
 

@@ -6,7 +6,7 @@ import { MAX_WORKERS } from '../core/plan.ts';
 import { plain } from '../outputs/text.ts';
 import { Machine } from '../probes/machine.ts';
 import { addBrokerFlags, flag, number, repeatable, whole } from './flags.ts';
-import { trapSignals } from './signals.ts';
+import { trapSignals } from './terminal/signals.ts';
 
 interface WorkerFlags extends BrokerFlags {
   name?: string;

@@ -4,7 +4,7 @@ import { UsageError } from '../core/errors.ts';
 import type { Plan } from '../core/plan.ts';
 import type { ProbeSpec } from '../core/probes.ts';
 import type { Endpoint } from '../core/targets.ts';
-import { forwarderName, listenersOn, localPort } from '../probes/listeners.ts';
+import { forwarderName, listenersOn, localPort } from '../probes/hosts/listeners.ts';
 
 function withLocalProbe<Given extends Endpoint>(
   endpoint: Given,

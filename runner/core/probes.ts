@@ -187,7 +187,7 @@ export interface ProbeSummary {
   cpuMsPerVisit: number | null;
   memory: {
     max: number | null;
-    /** In a run that held 1,000 or more DDP sessions open: the growth for each. */
+    /** In a run that held 1,000 or more sessions open: the growth for each. */
     perSession?: number;
   };
   /** The share of the run, from 0 to 1, that the samples cover. */

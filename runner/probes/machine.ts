@@ -1,6 +1,6 @@
 // How much CPU and memory the generator may use, and how much of that is taken.
 import { availableParallelism, cpus, freemem } from 'node:os';
-import { cgroupAt, cgroupOf, limitFiles, quotaOf, usageFiles, usedMs } from './cgroups.ts';
+import { cgroupAt, cgroupOf, limitFiles, quotaOf, usageFiles, usedMs } from './hosts/cgroups.ts';
 import type { Texts } from './hosts/host.ts';
 import { readText } from './processes.ts';
 

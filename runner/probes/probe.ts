@@ -7,7 +7,7 @@ import type { RunEvent } from '../core/events.ts';
 import type { ProbeSample, ProbeSpec } from '../core/probes.ts';
 import { connect } from './kinds/index.ts';
 import { Profiling } from './profiling.ts';
-import type { ProbeContext, Source } from './source.ts';
+import type { ProbeContext, Source } from './kinds/source.ts';
 
 export type OwnProcesses = Pick<ProbeContext, 'workerPids' | 'serverPid'>;
 

@@ -7,7 +7,7 @@ import { LIGHT, NEAR, Windows, type Crowd, type Window } from '../analysis/profi
 import { messageOf } from '../core/errors.ts';
 import type { ProbeEvent, Profile } from '../core/probes.ts';
 import { formatDuration, formatMs } from '../core/format.ts';
-import type { Profiler } from './source.ts';
+import type { Profiler } from './kinds/source.ts';
 
 const NOTABLE_STALL_MS = 250;
 

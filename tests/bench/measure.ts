@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, rmdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { localHost } from '../../runner/probes/hosts/local.ts';
 import { ProcessReader, readText } from '../../runner/probes/processes.ts';
-import { ProcessTree } from '../../runner/probes/tree.ts';
+import { ProcessTree } from '../../runner/probes/hosts/tree.ts';
 
 export interface Command {
   argv: string[];

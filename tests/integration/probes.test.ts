@@ -12,7 +12,7 @@ import { parseProbe } from '../../runner/config/probes.ts';
 import { figuresOf } from '../../runner/metrics/probe-figures.ts';
 import type { RunEvent } from '../../runner/core/events.ts';
 import type { SampleEvent } from '../../runner/core/probes.ts';
-import { openInspector } from '../../runner/probes/inspector.ts';
+import { openInspector } from '../../runner/probes/kinds/inspector.ts';
 import { Sampler } from '../../runner/probes/sampler.ts';
 import { project, site } from '../support/scratch.ts';
 import { freePort, lacks, startDuty, startMongod, startSshd } from '../support/servers.ts';

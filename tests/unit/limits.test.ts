@@ -19,7 +19,7 @@ import { Fold } from '../../runner/metrics/fold.ts';
 import { Names } from '../../runner/metrics/names.ts';
 import type { Plan } from '../../runner/core/plan.ts';
 import { startPrometheus } from '../../runner/outputs/prometheus.ts';
-import { download } from '../../runner/probes/download.ts';
+import { download } from '../../runner/probes/kinds/download.ts';
 import { demand, peakOf } from '../../runner/schedule/demand.ts';
 import { parseDuration } from '../../runner/core/duration.ts';
 import { findRuns } from '../../runner/storage/list-runs.ts';

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { probeSummary } from '../../runner/metrics/probes.ts';
 import type { Target } from '../../runner/core/probes.ts';
-import { Exposition } from '../../runner/probes/exposition.ts';
+import { Exposition } from '../../runner/probes/kinds/exposition.ts';
 import { descriptorsOf } from '../../runner/probes/hosts/descriptors.ts';
 import type { Host } from '../../runner/probes/hosts/host.ts';
 import { connectLocal, ProcessSource } from '../../runner/probes/kinds/processes.ts';

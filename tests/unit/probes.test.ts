@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ProcessTree } from '../../runner/probes/tree.ts';
+import { ProcessTree } from '../../runner/probes/hosts/tree.ts';
 
 type Row = [pid: number, parent: number, cpuMs: number, childrenCpuMs?: number, startedAt?: number];
 

@@ -13,8 +13,8 @@ import { UsageError } from '../../core/errors.ts';
 import type { RunRecord } from '../../core/events.ts';
 import type { Status } from '../../core/summary.ts';
 import { painter, plain } from '../../outputs/text.ts';
-import type { Interruption } from '../signals.ts';
-import { printJson, strays } from '../stdio.ts';
+import type { Interruption } from '../terminal/signals.ts';
+import { printJson, strays } from '../terminal/stdio.ts';
 import { VisitPrinter, nearPath } from './visit-printer.ts';
 import { findVisit, replaySettings, type StoredVisit } from './replay.ts';
 

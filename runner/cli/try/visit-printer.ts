@@ -115,7 +115,7 @@ export class VisitPrinter {
     section('console', consoleErrors);
     const last = failure ? messages.slice(-MESSAGES_SHOWN) : [];
     section(
-      'last DDP',
+      'messages',
       last.map(({ direction, text }) => `${direction === 'sent' ? '→' : '←'} ${clip(plain(text), 160)}`),
     );
   }

@@ -1,5 +1,5 @@
 import type { ProbeSpec } from '../../core/probes.ts';
-import type { ProbeContext, Source } from '../source.ts';
+import type { ProbeContext, Source } from './source.ts';
 import { connectLocal, connectServer, ProcessSource } from './processes.ts';
 
 /** A kind is loaded only when a run asks for it. */

@@ -3,10 +3,11 @@ import { hostname } from 'node:os';
 import type { CpuProfile } from '../../analysis/profiles/cpu-profile.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { ProbeSample, ProbeSpec } from '../../core/probes.ts';
-import { openInspector } from '../inspector.ts';
-import { localPort } from '../listeners.ts';
-import { MONITOR, type MonitorReading } from '../monitor.ts';
-import { measured, type Connect, type ProbeContext, type Profiler, type Source } from '../source.ts';
+import { openInspector } from './inspector.ts';
+import { localPort } from '../hosts/listeners.ts';
+import { MONITOR, type MonitorReading } from './monitor.ts';
+import { measured } from '../hosts/figures.ts';
+import type { Connect, ProbeContext, Profiler, Source } from './source.ts';
 
 type InspectSpec = Extract<ProbeSpec, { kind: 'inspect' }>;
 

@@ -4,7 +4,8 @@ import { MongoClient, type Document } from 'mongodb';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { MongoSample, ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { localHost } from '../hosts/local.ts';
-import { growth, measured, type Connect, type ProbeContext, type Source } from '../source.ts';
+import { growth, measured } from '../hosts/figures.ts';
+import type { Connect, ProbeContext, Source } from './source.ts';
 import { ProcessSource } from './processes.ts';
 
 type Queues = Record<string, { queueLength?: number; normalPriority?: { queueLength?: number } }>;

@@ -1,15 +1,16 @@
 // Samples process trees, cgroups and containers, on this machine or over ssh.
 import { UsageError } from '../../core/errors.ts';
 import { MAX_PROCESSES, type ProbeSample, type ProcessSample, type Target } from '../../core/probes.ts';
-import { limitFiles, limitSample, memberFiles, usageFiles, usedMs } from '../cgroups.ts';
-import { HOST_FILES, hostCounters, hostSample, type HostCounters } from '../host-load.ts';
+import { limitFiles, limitSample, memberFiles, usageFiles, usedMs } from '../hosts/cgroups.ts';
+import { HOST_FILES, hostCounters, hostSample, type HostCounters } from '../hosts/host-load.ts';
 import type { Host } from '../hosts/host.ts';
 import { localHost } from '../hosts/local.ts';
-import { forwarderIn } from '../listeners.ts';
+import { forwarderIn } from '../hosts/listeners.ts';
 import { parseStat, ProcessReader, type ProcessInfo, type Snapshot } from '../processes.ts';
-import { growth, measured, type Connect, type ProbeContext, type Source } from '../source.ts';
-import { listedMembers, locate, notFound, type LocatedTarget } from '../targets.ts';
-import { ProcessTree } from '../tree.ts';
+import { growth, measured } from '../hosts/figures.ts';
+import type { Connect, ProbeContext, Source } from './source.ts';
+import { listedMembers, locate, notFound, type LocatedTarget } from '../hosts/targets.ts';
+import { ProcessTree } from '../hosts/tree.ts';
 
 /** Programs with helper threads, whose work is nevertheless done by one. */
 const ONE_THREAD = /^(node|nodejs|bun|deno|redis-server|valkey-server)(\d+|-?MainThread)?$/;

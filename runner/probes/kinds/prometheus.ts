@@ -1,10 +1,11 @@
 // Samples a Prometheus endpoint: a client library's process metrics, node_exporter's, and named series.
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { ProbeSample, ProbeSpec, Selector } from '../../core/probes.ts';
-import { download } from '../download.ts';
-import { Exposition } from '../exposition.ts';
-import { hostSample, INNER_INTERFACE, type HostCounters } from '../host-load.ts';
-import { growth, measured, type Connect } from '../source.ts';
+import { download } from './download.ts';
+import { Exposition } from './exposition.ts';
+import { hostSample, INNER_INTERFACE, type HostCounters } from '../hosts/host-load.ts';
+import { growth, measured } from '../hosts/figures.ts';
+import type { Connect } from './source.ts';
 
 const HOST_CPU = 'node_cpu_seconds_total';
 const PROCESS_CPU = 'process_cpu_seconds_total';

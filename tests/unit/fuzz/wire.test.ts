@@ -7,7 +7,7 @@ import { fromEjson, toEjson } from '../../../runner/protocols/ddp/ejson.ts';
 import { parseMessage } from '../../../runner/protocols/ddp/messages.ts';
 import { unframe } from '../../../runner/protocols/http/sockjs.ts';
 import { FrameReader, PING, PONG } from '../../../runner/engines/protocol/websocket/frames.ts';
-import { Exposition } from '../../../runner/probes/exposition.ts';
+import { Exposition } from '../../../runner/probes/kinds/exposition.ts';
 import { runs } from './runs.ts';
 
 /** JSON whose keys mean something to JavaScript, to DDP or to EJSON. */

@@ -1,5 +1,5 @@
 // Parses Prometheus's text format.
-import { entry } from '../core/maps.ts';
+import { entry } from '../../core/maps.ts';
 
 interface MetricSample {
   labels: Record<string, string>;

@@ -1,8 +1,8 @@
 // Finds the processes that a probe names.
-import { UsageError } from '../core/errors.ts';
-import type { Target } from '../core/probes.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { Target } from '../../core/probes.ts';
 import { cgroupAt, cgroupOf, isWithin, memberFiles, usageFiles, usedMs, type Cgroup } from './cgroups.ts';
-import type { Host, Texts } from './hosts/host.ts';
+import type { Host, Texts } from './host.ts';
 
 export interface LocatedTarget {
   roots: number[];

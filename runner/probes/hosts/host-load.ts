@@ -1,8 +1,8 @@
 // How busy a whole machine is.
 import { cpus, loadavg } from 'node:os';
-import type { HostSample } from '../core/probes.ts';
-import type { Host, Texts } from './hosts/host.ts';
-import { growth, measured } from './source.ts';
+import type { HostSample } from '../../core/probes.ts';
+import type { Host, Texts } from './host.ts';
+import { growth, measured } from './figures.ts';
 
 export const HOST_FILES = ['/proc/stat', '/proc/loadavg', '/proc/net/dev'];
 

@@ -1,7 +1,7 @@
 // Reads control groups, of version 2 or 1, from their files.
-import type { ProbeSample } from '../core/probes.ts';
-import type { Texts } from './hosts/host.ts';
-import { growth, measured } from './source.ts';
+import type { ProbeSample } from '../../core/probes.ts';
+import type { Texts } from './host.ts';
+import { growth, measured } from './figures.ts';
 
 const ROOT = '/sys/fs/cgroup';
 

@@ -1,6 +1,6 @@
 // What a kind of probe must provide. Reconnecting, timeouts and the run's clock are `Probe`'s job.
-import type { CpuProfile } from '../analysis/profiles/cpu-profile.ts';
-import type { ProbeSample } from '../core/probes.ts';
+import type { CpuProfile } from '../../analysis/profiles/cpu-profile.ts';
+import type { ProbeSample } from '../../core/probes.ts';
 
 export interface ProbeContext {
   /** busload's own workers, which are never part of the app. */
@@ -31,20 +31,3 @@ export interface Source {
 
 /** Throws a `UsageError` if it cannot connect. */
 export type Connect<Spec> = (spec: Spec, context: ProbeContext) => Source | Promise<Source>;
-
-/** The growth of a counter; undefined if either end is unknown, or if it was reset. */
-export function growth(before: number | undefined, after: number | undefined): number | undefined {
-  const difference = (after ?? NaN) - (before ?? NaN);
-  return difference >= 0 ? difference : undefined;
-}
-
-/** Leaves out what was not measured, and digits that mean nothing. Undefined if nothing is left. */
-export function measured<Fields extends object>(fields: Fields): Fields | undefined {
-  const entries = Object.entries(fields)
-    .filter(([, value]) => value !== undefined && (typeof value !== 'number' || Number.isFinite(value)))
-    .map(([key, value]): [string, unknown] => [
-      key,
-      typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value,
-    ]);
-  return entries.length > 0 ? (Object.fromEntries(entries) as Fields) : undefined;
-}
