@@ -1,3 +1,4 @@
+// Journeys for protocol users, who have no browser.
 import { DEFINITION, type Journey, type VisitTools } from './journey.ts';
 import type { Ddp } from './ddp.ts';
 import type { Http } from './http.ts';

@@ -1,4 +1,5 @@
-// What a visit tells its trail. Notes are raw: they may hold secrets, and are never stored as they are. Internal.
+// What a visit reports to its trail, to `busload try` and to the recorder. Internal.
+// Notes are raw: they may hold secrets, and are never stored as they are.
 import type { VisitRecord } from './evidence.ts';
 import type { Pause } from './plan.ts';
 
@@ -8,7 +9,7 @@ interface Timed {
   to: number;
 }
 
-interface Called extends Timed {
+interface CallNote extends Timed {
   /** The noun of its kind, such as `method` or `http`. */
   noun: string;
   name: string;
@@ -36,16 +37,17 @@ export interface Draw {
 export interface Exchange extends Timed {
   method: string;
   url: string;
-  /** Chromium's word, such as `Document`, `Script` or `XHR`. */
+  /** Chromium's resource type, such as `Document`, `Script` or `XHR`. */
   type: string;
   headers: Record<string, string>;
   body?: string;
   /** It had a body that is not text, or is very long. */
   isBodyLost: boolean;
+  /** The URLs that it was redirected to, in order. */
   hops: string[];
   status?: number;
   cached: boolean;
-  /** Only of documents, and of what scripts asked for. */
+  /** The response's body. Kept only for documents, and for what scripts asked for. */
   response?: string;
 }
 
@@ -54,7 +56,7 @@ export type Note =
   | (Timed & { kind: 'step'; name: string; failed: boolean; response: number | null })
   /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
   | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
-  | (Called & { kind: 'call' })
+  | (CallNote & { kind: 'call' })
   /** One message of a protocol that has a `MessageFormat`, without its framing. A browser's has its connection's `url`. */
   | {
       kind: 'message';
@@ -66,7 +68,8 @@ export type Note =
     }
   | { kind: 'console'; at: number; text: string }
   | { kind: 'end'; at: number; record: VisitRecord }
-  // The rest are made only while someone follows the visits.
+  // The rest are made only under `busload try` and while recording.
+  /** The journey's `login`, or its body, begins. */
   | { kind: 'part'; at: number; name: string }
   | (Draw & { kind: 'draw' })
   | { kind: 'exchange'; exchange: Exchange }

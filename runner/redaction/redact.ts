@@ -12,6 +12,7 @@ function isSecretName(name: string): boolean {
   return secrecy === 'doubtful' ? name === 'session' : secrecy !== undefined;
 }
 
+/** Returns the value with its secrets hidden, and adds those secrets to `found`. */
 function redact(value: unknown, found: string[], isSecret = false): unknown {
   if (typeof value === 'string' && isSecret && value.length >= MIN_SECRET_LENGTH) found.push(value);
   if (typeof value !== 'object' || value === null) return isSecret && value !== null ? HIDDEN : value;

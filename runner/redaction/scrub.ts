@@ -1,8 +1,11 @@
+// Replaces known values in text, in each of the ways that they may have been encoded.
+
 /** Shorter values are too common in ordinary text to be told from it. */
 const MIN_LENGTH = 4;
 
 export type Scrub = (text: string) => string;
 
+/** The value as it is, and as a URL, a query, JSON or source code would have it. */
 function spellings(value: string): string[] {
   const encoded = URL.parse(`http://host/${value}`)?.pathname.slice(1) ?? value;
   const component = new URLSearchParams({ value }).toString().slice('value='.length);

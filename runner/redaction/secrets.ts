@@ -1,6 +1,6 @@
-// The one list of names under which secrets stand: in the environment, a config, a row, a query or a message.
+// The one list of names that secrets go by: in the environment, a config, a row, a query or a message.
 
-/** A `password` is a secret however short. A `doubtful` name often stands over ordinary things too. */
+/** A `password` is a secret however short. A `doubtful` name is often used for ordinary values too. */
 export type Secrecy = 'password' | 'secret' | 'doubtful';
 
 /** Tested against the name in snake case, so that `adminPass`, `ADMIN_PASS` and `admin-pass` are one. */
@@ -25,7 +25,7 @@ export function secrecyOf(name: string): Secrecy | undefined {
   return NAMES.find(([, pattern]) => pattern.test(snake))?.[0];
 }
 
-/** The strings in a value that stand under a secret's name, and the passwords in its URLs. */
+/** The strings in a value whose keys are names of secrets, and the passwords in its URLs. */
 export function secretsIn(value: unknown, secrecy?: Secrecy): string[] {
   if (typeof value === 'string') {
     const password = /^\w[\w+.-]*:\/\/[^/@:]*:([^/@]+)@/.exec(value)?.[1];

@@ -15,6 +15,7 @@ function isTable(object: Record<string, unknown>): boolean {
 }
 
 /**
+ * The value with a type and a size in the place of each scalar.
  * An app may keep values in its keys too. So a key stays only if it is spelt as a field's name, and is not that of a
  * table inside another object; `scrubKey` then takes known values out of it.
  */
@@ -49,14 +50,14 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Playwright's own words for what it found. */
+/** What Playwright's messages give as "Received" without quoting the page. */
 const FINDINGS =
   /^(\d{1,3}|true|false|null|undefined|hidden|visible|\w*(checked|abled)|<element\(s\) not found>)$/;
 
 /** An object inside another, whose keys may be values. An error's text may be cut before its end. */
 const INNERMOST_JSON = /(?<=":)\{[^{}]*(\}|$)/g;
 
-/** An error's text, less what it quotes of a page, a body or an object. */
+/** An error's text, without what it quotes of a page, a body or an object. */
 export function withoutQuotedValues(text: string): string {
   return text
     .replace(

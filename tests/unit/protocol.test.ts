@@ -1,5 +1,6 @@
 import EJSON from 'ejson';
 import fc from 'fast-check';
+import { DomUtils, parseDocument } from 'htmlparser2';
 import { describe, expect, test } from 'vitest';
 import { planLimits } from '../../runner/coordinator/limits.ts';
 import { fromEjson, toEjson } from '../../runner/protocols/ddp/ejson.ts';
@@ -82,6 +83,38 @@ describe("a page's assets", () => {
       <img src="/c.png#x"><img src="/c.png"><img loading="lazy" src="/no.png"><img src="data:,"><img src="//other.test/no.png">`;
     expect(found(html)).toEqual(['/a.css?v=1&w=2', '/a/b.js', '/c.png']);
     expect(found('<base href="/x/"><img src="y.png">')).toEqual(['/x/y.png']);
+  });
+
+  test('are those that an HTML parser finds', () => {
+    const file = fc.constantFrom('/a.js', 'b.css', '/c.png?x=1&amp;y=2', '/d');
+    const quoted = fc.tuple(file, fc.constantFrom('"', "'", '')).map(([url, quote]) => quote + url + quote);
+    const noise = fc.constantFrom('', ' defer', ' alt="a>b src=/no"', "\ndata-src='/no'", ' class=x');
+    const tag = fc
+      .tuple(fc.constantFrom('img', 'IMG', 'script', 'link', 'a', 'image-x'), noise, quoted, noise)
+      .map(([name, before, url, after]) => {
+        const address = name === 'link' ? `rel=stylesheet href=${url}` : `src = ${url}`;
+        return `<${name}${before} ${address}${after}></${name}>`;
+      });
+    const wrapper = fc.constantFrom(
+      '$',
+      '<!-- $ -->',
+      '<p>1 < 2 $</p>',
+      '<textarea>$</textarea>',
+      '<style>$</style>',
+    );
+    const piece = fc.tuple(wrapper, tag).map(([around, inside]) => around.replace('$', inside));
+    fc.assert(
+      fc.property(fc.array(piece), (pieces) => {
+        const html = pieces.join('');
+        const named = DomUtils.findAll(
+          ({ name }) => /^(img|script|link)$/.test(name),
+          parseDocument(html).children,
+        );
+        const urls = named.map(({ attribs }) => new URL(attribs.src ?? attribs.href!, 'http://app.test/a/'));
+        expect(found(html)).toEqual([...new Set(urls.map(({ href }) => href.slice(15)))]);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
   });
 
   test('are found in time, however broken the page', () => {

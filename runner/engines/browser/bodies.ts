@@ -1,4 +1,4 @@
-// The answers that a page has read, and its cookies. They are fetched from the browser only if the visit has an
+// The responses that a page has read, and its cookies. They are fetched from the browser only if the visit has an
 // error's text to store, since that may quote them.
 import { within } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
@@ -20,28 +20,30 @@ export async function bodyOf(target: Target, requestId: string): Promise<string>
 
 export class Bodies {
   private readonly unread: { target: Target; requestId: string }[] = [];
-  private telling: Promise<unknown> = Promise.resolve();
+  private reporting: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly meter: Meter) {}
 
   event(target: Target, { method, params }: CdpEvent): void {
     if (method !== 'Network.responseReceived' || !READ_BY_THE_PAGE.has(params.type)) return;
-    if (this.unread.push({ target, requestId: params.requestId }) > MAX_BODIES) this.unread.shift();
+    this.unread.push({ target, requestId: params.requestId });
+    if (this.unread.length > MAX_BODIES) this.unread.shift();
   }
 
-  /** Resolves when the meter knows those that the browser still has. */
+  /** Passes the bodies that the browser still has to `meter.value`, and resolves when that is done. */
   tell(): Promise<unknown> {
-    if (this.unread.length === 0) return this.telling;
+    if (this.unread.length === 0) return this.reporting;
     const unread = this.unread.splice(0);
     const cookies = unread
       .at(-1)
       ?.target.send<{ cookies: { value: string }[] }>('Network.getCookies', {})
       .then(({ cookies }) => this.meter.value('app', JSON.stringify(cookies.map(({ value }) => value))));
-    const asked = unread.map(async ({ target, requestId }) => {
+    const bodies = unread.map(async ({ target, requestId }) => {
       const body = await bodyOf(target, requestId);
-      // What a page's scripts spell out is the app's code, and the usual source of an error's words.
+      // Scripts are left out: they are the app's code, and the usual source of an error's own words.
       this.meter.value('app', body.slice(0, MAX_LENGTH).replace(/<script\b[^]*?(<\/script>|$)/gi, ''));
     });
-    return (this.telling = within(FETCH_MS, Promise.allSettled([this.telling, cookies, ...asked])));
+    this.reporting = within(FETCH_MS, Promise.allSettled([this.reporting, cookies, ...bodies]));
+    return this.reporting;
   }
 }

@@ -34,7 +34,7 @@ interface Events {
   };
   'Network.requestServedFromCache': { requestId: string };
   'Network.responseReceived': Stamped & { type: string; response: Response };
-  /** From the network's side, so it comes also when the request's document has gone. */
+  /** Sent by the network process, so it comes even when the request's document has gone. */
   'Network.responseReceivedExtraInfo': { requestId: string; statusCode: number };
   'Network.dataReceived': Stamped & { encodedDataLength: number; dataLength: number };
   'Network.loadingFinished': Stamped & { encodedDataLength: number };
@@ -52,7 +52,7 @@ interface Events {
   'Page.javascriptDialogOpening': object;
   'Page.javascriptDialogClosed': object;
   'Fetch.requestPaused': { requestId: string; networkId?: string };
-  /** busload's own: an intercepted request was let go, or answered by a route of the journey's. */
+  /** busload's own: an intercepted request was sent on, or answered by a route of the journey's. */
   'busload.released': { requestId: string; isMocked: boolean };
   'busload.pageClosed': object;
   'Log.entryAdded': { entry: { source: string; text: string } };
@@ -71,6 +71,7 @@ export type Params<Method extends keyof Events> = Events[Method];
 export class NetworkClock {
   private offsetMs = 0;
 
+  /** Only the first call counts. */
   set({ wallTime, timestamp }: { wallTime: number; timestamp: number }): void {
     this.offsetMs ||= (wallTime - timestamp) * 1000 - systemLeadMs(wallTime * 1000);
   }

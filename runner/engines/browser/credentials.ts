@@ -1,5 +1,5 @@
-// Chromium sends a context's `extraHTTPHeaders` to every host, also after a redirect. Those that hold a secret are for
-// the app alone.
+// Chromium sends a context's `extraHTTPHeaders` to every host, also after a redirect. This removes those that hold a
+// secret from requests to any host but the app's.
 import type { Browser, BrowserContextOptions } from 'playwright';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { entry } from '../../core/maps.ts';
@@ -25,7 +25,7 @@ export class CredentialGuard {
     );
   }
 
-  /** Safe to repeat. Holding every request for a moment has a cost, so it is done only if there is a secret to keep. */
+  /** Safe to call again for the same browser. Intercepting every request has a cost, so it is done only if there is a secret. */
   async guard(browser: Browser): Promise<void> {
     if (this.credentials.size > 0) await entry(this.guarded, browser, () => this.intercept(browser));
   }

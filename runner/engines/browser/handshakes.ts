@@ -19,7 +19,7 @@ export class Handshakes {
 
   constructor(private readonly host: HttpHost) {}
 
-  /** A page holds its messages back until its socket is open, so a visit that is over stays for these. */
+  /** A page holds its messages back until its socket is open, so a visit whose journey is over stays for these. */
   get awaited(): CallStart[] {
     return [...this.pending.values()].map(({ start }) => start).filter(({ isOwn }) => isOwn);
   }

@@ -11,13 +11,13 @@ import type { Profile } from './profile.ts';
 import { SocketObserver } from './sockets.ts';
 import { Transcript } from './transcript.ts';
 
-const LOOK_MS = 10;
+const POLL_MS = 10;
 /** An input or an answer may set off another call. After this long without one, none is coming. */
 const QUIET_MS = 60;
-/** A page that has made this many calls of one name since its visit ended would go on for ever. */
+/** A page that has made this many calls of one name since its journey ended is taken to go on for ever. */
 const MAX_FOLLOW_UPS = 20;
 /** How long a visit stays when the run is ending. */
-const LAST_MS = 1000;
+const FINAL_STAY_MS = 1000;
 
 /** Measures what one browser context does during a visit. */
 export class Traffic {
@@ -64,7 +64,7 @@ export class Traffic {
 
   /**
    * Waits for the calls that the visit began, each for up to the timeout, and for those that their answers set off.
-   * False if some were still open when `mustLeave`.
+   * Resolves to false if some were still open when `mustLeave` ended the wait.
    */
   async stay(mustLeave: () => boolean): Promise<boolean> {
     const { waitTimeoutMs } = this.host.plan;
@@ -72,18 +72,21 @@ export class Traffic {
     let busyAt = this.host.lastInputAt();
     /** By name: when each call that was waited for began. */
     const stayedFor = new Map<string, Set<number>>();
-    const isAwaited = ({ name, from }: { name: string; from: number }): boolean =>
-      now() - from < waitTimeoutMs &&
-      entry(stayedFor, name, () => new Set()).add(from).size <= MAX_FOLLOW_UPS + first;
-    const first = this.awaited().length;
+    const openAtFirst = this.awaited().length;
+    const isAwaited = ({ name, from }: { name: string; from: number }): boolean => {
+      if (now() - from >= waitTimeoutMs) return false;
+      const starts = entry(stayedFor, name, () => new Set());
+      starts.add(from);
+      return starts.size <= MAX_FOLLOW_UPS + openAtFirst;
+    };
     let isBusy: boolean;
     for (;;) {
       await this.sockets.caughtUp();
       isBusy = this.awaited().filter(isAwaited).length > 0;
       if (isBusy) busyAt = now();
-      if (mustLeave()) deadline = Math.min(deadline, now() + LAST_MS);
+      if (mustLeave()) deadline = Math.min(deadline, now() + FINAL_STAY_MS);
       if (now() - busyAt >= QUIET_MS || now() >= deadline) break;
-      await sleep(LOOK_MS);
+      await sleep(POLL_MS);
     }
     await Promise.all([this.errors.counted, this.transcript?.close()]);
     return !isBusy || !mustLeave();

@@ -1,4 +1,4 @@
-// What only a recording needs to hear of a browser: whole requests.
+// Notes a browser's requests in full, with their headers and bodies. Only a recording needs that.
 import { sessionOf } from '../../protocols/http/transports.ts';
 import { now, within } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
@@ -13,7 +13,8 @@ const BODIES_MS = 2000;
 
 export class Transcript {
   private readonly open = new Map<string, { exchange: Exchange; bodies: Promise<unknown>[] }>();
-  private readonly telling = new Set<Promise<void>>();
+  /** Requests that have ended, and whose bodies are still being fetched. */
+  private readonly finishing = new Set<Promise<void>>();
 
   constructor(
     private readonly meter: Meter,
@@ -21,7 +22,10 @@ export class Transcript {
   ) {}
 
   event(target: Target, { method, params }: CdpEvent): void {
-    if (method === 'Network.requestWillBeSent') return this.begin(target, params);
+    if (method === 'Network.requestWillBeSent') {
+      this.begin(target, params);
+      return;
+    }
     const request = 'requestId' in params ? this.open.get(params.requestId) : undefined;
     if (!request) return;
     const { exchange, bodies } = request;
@@ -32,11 +36,11 @@ export class Transcript {
     } else if (method === 'Network.loadingFinished' || method === 'Network.loadingFailed') {
       const { requestId } = params;
       if (method === 'Network.loadingFinished' && READ_BY_THE_PAGE.has(exchange.type)) {
-        const asked = target.send<{ body: string; base64Encoded: boolean }>('Network.getResponseBody', {
+        const fetched = target.send<{ body: string; base64Encoded: boolean }>('Network.getResponseBody', {
           requestId,
         });
         bodies.push(
-          asked.then(({ body, base64Encoded }) => {
+          fetched.then(({ body, base64Encoded }) => {
             if (!base64Encoded && body.length <= MAX_RESPONSE) exchange.response = body;
           }),
         );
@@ -45,16 +49,19 @@ export class Transcript {
     }
   }
 
-  /** Before the page closes, which takes the bodies with it. */
+  /** Must be awaited before the page closes, since the browser then drops the bodies. */
   async close(): Promise<void> {
     for (const id of this.open.keys()) this.end(id, now());
-    await within(BODIES_MS, Promise.all(this.telling));
+    await within(BODIES_MS, Promise.all(this.finishing));
   }
 
   private begin(target: Target, params: Params<'Network.requestWillBeSent'>): void {
     const { requestId, request, type = 'Other' } = params;
     const redirected = this.open.get(requestId);
-    if (redirected) return void redirected.exchange.hops.push(request.url);
+    if (redirected) {
+      redirected.exchange.hops.push(request.url);
+      return;
+    }
     if (!/^https?:/.test(request.url) || sessionOf(request.url)) return;
     const { method, url, postData, hasPostData = false } = request;
     const { headers = {} } = request as { headers?: Record<string, string> };
@@ -79,8 +86,8 @@ export class Transcript {
     const bodies = [];
     if (postData !== undefined) keep(postData);
     else if (hasPostData) {
-      const asked = target.send<{ postData: string }>('Network.getRequestPostData', { requestId });
-      bodies.push(asked.then((answer) => keep(answer.postData)).catch(() => undefined));
+      const fetched = target.send<{ postData: string }>('Network.getRequestPostData', { requestId });
+      bodies.push(fetched.then((answer) => keep(answer.postData)).catch(() => undefined));
     }
     this.open.set(requestId, { exchange, bodies });
   }
@@ -89,10 +96,10 @@ export class Transcript {
     const request = this.open.get(id);
     if (!request) return;
     this.open.delete(id);
-    const telling = Promise.allSettled(request.bodies).then(() => {
-      this.telling.delete(telling);
+    const finishing = Promise.allSettled(request.bodies).then(() => {
+      this.finishing.delete(finishing);
       this.meter.note({ kind: 'exchange', exchange: { ...request.exchange, to: at } });
     });
-    this.telling.add(telling);
+    this.finishing.add(finishing);
   }
 }

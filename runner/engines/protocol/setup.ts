@@ -61,10 +61,8 @@ export function withoutCredentials(headers: Record<string, string>): Record<stri
 
 /** Refuses the settings that need a browser: ignoring them would send another load than was asked for. */
 function checkApplicable({ name, use, network }: Scenario): void {
-  const [setting] = [
-    ...(network ? ['network'] : []),
-    ...BROWSERS_ONLY.filter((key) => use[key]).map((key) => `use.${key}`),
-  ];
+  const [inUse] = BROWSERS_ONLY.filter((key) => use[key]).map((key) => `use.${key}`);
+  const setting = network ? 'network' : inUse;
   if (setting === undefined) return;
   throw new UsageError(
     `scenario "${name}": "${setting}" needs a browser, and these are protocol users`,

@@ -1,4 +1,4 @@
-// Not the ejson package: it clones every value twice, and throws on a custom type that nobody has registered.
+// Encodes and decodes EJSON. The ejson package is not used: it clones every value twice, and throws on a custom type that nobody has registered.
 // Here those stay as they travel, `{ $type, $value }`, so a journey can hand them back without knowing them.
 
 type Fields = Record<string, unknown>;
@@ -7,7 +7,7 @@ const TAGS = new Set(['$date', '$binary', '$InfNaN', '$escape', '$flags,$regexp'
 /** Twice what MongoDB nests. What lies deeper stays as it travels, or it would overflow the stack. */
 const MAX_DEPTH = 200;
 
-/** The keys of an object that would be read as another type. */
+/** If an object with these keys would be read as another type, returns them joined. */
 function tagOf(keys: string[]): string | undefined {
   if (keys.length > 2 || !keys[0]?.startsWith('$')) return undefined;
   const tag = keys.toSorted().join();
@@ -26,7 +26,7 @@ function mapFields(fields: Fields, keys: string[], convert: (value: unknown) => 
   return result;
 }
 
-/** What `JSON.stringify` turns into EJSON. */
+/** A value that `JSON.stringify` turns into the EJSON of the given one. */
 export function toEjson(value: unknown): unknown {
   if (typeof value === 'number') return Number.isFinite(value) ? value : { $InfNaN: Math.sign(value) || 0 };
   if (typeof value !== 'object' || value === null) return value;
@@ -40,7 +40,7 @@ export function toEjson(value: unknown): unknown {
   return tagOf(keys) ? { $escape: fields } : fields;
 }
 
-/** Undefined if the tag's value is not what it should be. */
+/** The value that a tagged object stands for. Undefined if the tag is malformed. */
 function untagged(fields: Fields, inner: (value: unknown) => unknown): unknown {
   const { $date, $binary, $InfNaN, $regexp, $flags, $escape } = fields;
   if (typeof $date === 'number') return new Date($date);
@@ -65,7 +65,7 @@ function read(value: unknown, depth: number): unknown {
   return tagOf(keys) ? (untagged(value as Fields, inner) ?? value) : mapFields(value as Fields, keys, inner);
 }
 
-/** What parsed EJSON stands for. The app sent it, so a malformed tag stays as it is. */
+/** Decodes parsed EJSON. The app sent it, so a malformed tag stays as it is. */
 export function fromEjson(value: unknown): unknown {
   return read(value, 0);
 }

@@ -1,3 +1,5 @@
+// Names a request by its route, so that the requests of all visits to one endpoint are counted together.
+
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]{17}$/;
 
@@ -39,6 +41,7 @@ export function codesIn({ pathname }: URL): string[] {
   return pathname.split('/').filter((segment) => /^(?=.*\d[a-z])[a-z\d]{6,}$/i.test(segment));
 }
 
+/** Whether a request with this method may change what the app stores. */
 export function writes(method: string): boolean {
   return method !== 'GET' && method !== 'HEAD' && method !== 'OPTIONS';
 }

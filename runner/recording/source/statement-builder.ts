@@ -12,9 +12,10 @@ function mentionsOf({ code, variables }: Action): Variable[] {
 }
 
 function describe(nodes: AlignedNode[]): string {
-  const names = allNodes(nodes).flatMap(({ first }) =>
-    'name' in first ? first.name : first.kind === 'leave' ? 'leaving' : [],
-  );
+  const names = allNodes(nodes).flatMap(({ first }) => {
+    if (first.kind === 'leave') return 'leaving';
+    return 'name' in first ? first.name : [];
+  });
   return [...new Set(names)].slice(0, 3).join(', ') || 'a pause';
 }
 
