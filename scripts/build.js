@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { relative, sep } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'vite';
 
@@ -78,7 +78,9 @@ async function bundleEntries() {
 /** @type {Record<string, () => unknown>} */
 const parts = {
   async node() {
-    const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+    // TypeScript 7 builds in 2 s, and 6 in 15. The linter and some tests need the API of 6.
+    const manifest = createRequire(import.meta.url).resolve('typescript-native/package.json');
+    const tsc = join(manifest, '../bin/tsc');
     execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
     await bundleEntries();
   },

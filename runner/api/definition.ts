@@ -1,7 +1,7 @@
 import type { BrowserDefinition } from './journey.ts';
 import type { ProtocolDefinition } from './protocol.ts';
 
-/** A journey as the loader gives it. */
+/** A journey or a Playwright test, as the loader hands it to an engine. */
 export type Definition = BrowserDefinition | ProtocolDefinition;
 
 /** Whether a visit that is thinking has nothing left to do, as in a journey that holds an idle connection. */

@@ -1,3 +1,4 @@
+// The `expect` that journeys import: Playwright's own, loaded on first use, with each visit's timeouts.
 import type * as PlaywrightTest from '@playwright/test';
 import { redirectExpectSettings, isUnderPlaywrightTest, playwrightTest } from './playwright-internals.ts';
 import { currentSettings } from './playwright-settings.ts';
@@ -11,13 +12,17 @@ let prepared: Expect | undefined;
 export function prepareExpect(): Expect {
   if (prepared) return prepared;
   const { expect } = playwrightTest();
-  if (isUnderPlaywrightTest()) return (prepared = expect.configure({ timeout: waitTimeoutMs }));
+  if (isUnderPlaywrightTest()) {
+    prepared = expect.configure({ timeout: waitTimeoutMs });
+    return prepared;
+  }
   redirectExpectSettings(() => {
     const visitSettings = currentSettings();
     const settings = { ...visitSettings?.expect, timeout: visitSettings?.expect.timeout ?? waitTimeoutMs };
     return { host: visitSettings?.expectHost ?? null, settings };
   });
-  return (prepared = expect);
+  prepared = expect;
+  return prepared;
 }
 
 export function setExpectTimeout(ms: number): void {

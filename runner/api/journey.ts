@@ -1,3 +1,4 @@
+// `journey()`, and the tools that a journey's function is given.
 import type { BrowserContext, Page } from 'playwright';
 import type { Duration } from '../core/duration.ts';
 import type { Found } from '../core/suite.ts';
@@ -44,7 +45,7 @@ export interface Metrics {
   time(name: string, ms: number): void;
 }
 
-/** What every kind of journey is given. */
+/** The tools that every kind of journey is given. */
 export interface VisitTools {
   step: Step;
   think: Think;
@@ -75,7 +76,7 @@ export interface Journey {
   readonly name: string;
 }
 
-/** Internal. The mark is a registered symbol, so that it holds across copies of busload. */
+/** Internal: the key of a journey's definition. A registered symbol is the same in every copy of busload. */
 export const DEFINITION = Symbol.for('busload.journey');
 export type BrowserDefinition = JourneyDefinition | TestDefinition;
 export interface JourneyDefinition extends JourneyOptions, Found {

@@ -1,3 +1,4 @@
+// The types of a journey's `person`. runner/survey implements it.
 import type { Locator } from 'playwright';
 import type { Duration } from '../core/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';

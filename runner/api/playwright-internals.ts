@@ -1,4 +1,4 @@
-// What loading and running users' code takes from Playwright's test runner beyond its public API. The version is pinned.
+// The parts of Playwright's test runner, beyond its public API, that load and run users' code. The version is pinned.
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type * as PlaywrightTest from '@playwright/test';
@@ -59,7 +59,7 @@ export function isUnderPlaywrightTest(): boolean {
   return !(library ??= load()).isOurs;
 }
 
-/** Playwright keeps one test's settings for the whole process. Here they are asked for anew at each use. */
+/** Playwright keeps one test's `expect` settings for the whole process. This has it ask `current` at each use. */
 export function redirectExpectSettings(
   current: () => { host: ExpectHost | null; settings: ExpectSettings },
 ): void {
@@ -81,7 +81,7 @@ export function listenToContexts(listener: ContextListener): void {
   _instrumentation.addListener(listener);
 }
 
-/** Has `run` call all that handles the object's events, routes and bindings. */
+/** Has every handler of the object's events, routes and bindings called through `run`. */
 export function wrapEvents(client: BrowserContext | Page, run: (handle: () => unknown) => unknown): void {
   const { _channel: channel } = client as unknown as { _channel: { emit(...event: unknown[]): unknown } };
   const emit = channel.emit.bind(channel);
@@ -96,7 +96,7 @@ export function compileAsPlaywright(source: string, path: string, isModule: bool
   return babelTransform(source, path, isModule, [[plugin]], false).code;
 }
 
-/** Knows `jsconfig.json` and a `tsconfig.json`'s `references`. */
+/** Resolves an import as Playwright does. Unlike jiti, it reads `jsconfig.json` and a `tsconfig.json`'s `references`. */
 export function resolveAsPlaywright(specifier: string, importer: string): string | undefined {
   type Transform = { resolveHook(importer: string, specifier: string): string | undefined };
   return requireInternal<{ transform: Transform }>('common/index.js').transform.resolveHook(

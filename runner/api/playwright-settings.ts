@@ -21,23 +21,23 @@ export function currentSettings(): PlaywrightSettings | undefined {
 }
 
 export class PlaywrightSettings {
-  /** The visit goes on after these, and fails at its end. */
+  /** Failures of `expect.soft`. The visit goes on after these, and fails at its end. */
   readonly softErrors: unknown[] = [];
   expect: ExpectSettings = {};
   /** What `getByTestId` matches, if not Playwright's default. */
   testIdAttribute: string | undefined;
-  /** Has the last word on each call. */
+  /** Runs in place of each call, and decides when to `send` it. */
   interceptCall: ((call: PlaywrightCall, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
   /** Called before a browser context opens or closes. */
   onChangeOfContext: (() => void) | undefined;
-  /** Soft errors are taken only while someone is there to throw them. */
+  /** False once the journey has returned. A soft error is then thrown at once, since nothing would throw it later. */
   acceptsSoftErrors = true;
   expectHost = this.newExpectHost();
   private readonly softErrorsByStep = new WeakMap<object, unknown>();
 
   constructor(private readonly plainStep: Step) {}
 
-  /** `expect.poll` and `toPass` give up when they find another host than they began with. */
+  /** `expect.poll` and `toPass` give up when the host is no longer the one that they began with. */
   stopPolling(): void {
     this.expectHost = this.newExpectHost();
   }

@@ -1,3 +1,4 @@
+// A journey's `random`, drawn from one of the visit's seeded streams.
 import type { Source } from '../schedule/seeds.ts';
 import type { Random } from './journey.ts';
 

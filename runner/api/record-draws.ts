@@ -1,4 +1,4 @@
-// Tells whoever follows a visit of its seeded choices, so that a recording can make them anew.
+// Notes each random draw of a visit that is being recorded, so that the recording can make the same kind of draw.
 import type { Meter } from '../core/meter.ts';
 import type { Draw } from '../core/notes.ts';
 import type { Random } from './journey.ts';
@@ -7,7 +7,7 @@ import { locationOf } from '../core/failure.ts';
 
 const MAX_VALUES = 5000;
 
-/** Not a locator, say, and not so large that it would fill the recording. */
+/** Whether a list can be written into a recording: it holds only JSON values, and not too many. */
 function isPlainData(list: readonly unknown[]): boolean {
   let values = 0;
   const isPlain = (value: unknown): boolean => {

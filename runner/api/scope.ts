@@ -19,7 +19,7 @@ export interface Scope {
   visit: ScopedVisit;
   /** Outermost first. */
   steps: readonly { name: string; activities: Activity[] }[];
-  /** The call that the running code serves. */
+  /** The call of Playwright's API that the running code is a part of. */
   activity?: Activity;
 }
 

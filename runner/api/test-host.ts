@@ -1,4 +1,4 @@
-// What the browser engine and a Playwright test know of each other.
+// The interface between the browser engine and a Playwright test that runs as a journey.
 import type { Browser, BrowserContextOptions, Page } from 'playwright';
 import type { Meter } from '../core/meter.ts';
 import type { Plan } from '../core/plan.ts';
@@ -12,6 +12,7 @@ export interface HandlerScope {
   scope?: Scope;
 }
 
+/** What the engine gives a test for one visit. */
 export interface TestHost {
   tools: VisitTools;
   settings: PlaywrightSettings;
@@ -27,12 +28,12 @@ export interface TestHost {
   mayReturn: boolean;
   /** Removed after the run. */
   tempDir: string;
-  /** Think time runs until the result is called. */
+  /** Counts the time as think time, until the returned function is called. */
   beginPause(): () => void;
   abandon(): Promise<never>;
-  /** Each text is told once. */
+  /** Repeats of a message are dropped. */
   warn(message: string): void;
-  /** `last` is awaited once the visit is over, however it ended, and before its pages close. */
+  /** `cleanUp` is awaited once the visit is over, however it ended, and before its pages close. */
   onClose(cleanUp: () => Promise<void>): void;
 }
 
@@ -42,6 +43,6 @@ export interface TestDefinition extends Found {
   /** The options of the test's page, unless it has none or they are known only while it runs. */
   preopenOptions(runOptions: BrowserContextOptions): BrowserContextOptions | undefined;
   perform(host: TestHost): Promise<void>;
-  /** Sends the remaining users home. Returns what their hooks and fixtures threw. */
+  /** Runs the remaining users' `afterAll` hooks and tears down their fixtures. Returns what those threw. */
   finish(): Promise<unknown[]>;
 }

@@ -1,3 +1,4 @@
+// Time in a Node process: a clock that never jumps, and waiting.
 import { performance } from 'node:perf_hooks';
 import { setImmediate, setTimeout, clearTimeout } from 'node:timers';
 import type { Stamp } from './response.ts';
@@ -13,7 +14,7 @@ const IN_FLIGHT_MS = 5000;
 const { timeOrigin } = performance;
 const lead = { ms: 0, beforeMs: 0, changedAt: -Infinity };
 let turn = 0;
-let turning = false;
+let isTurnEndScheduled = false;
 let countsTurns = true;
 
 /** Ms since the epoch, with a fraction. It runs on evenly if the system's clock is stepped. */
@@ -22,8 +23,8 @@ export function now(): number {
 }
 
 /**
- * How far the system's clock is ahead of `now()`. A browser tells times on that one.
- * `recent` is such a time from a moment ago; the answer is then for when that was read.
+ * How far the system's clock is ahead of `now()`. A browser reports its times on the system's clock.
+ * Given `recent`, a time that was read from that clock a moment ago, this returns the lead as it was then.
  */
 export function systemLeadMs(recent?: number): number {
   const before = now();
@@ -36,19 +37,19 @@ export function systemLeadMs(recent?: number): number {
   return age(lead.beforeMs) < age(lead.ms) ? lead.beforeMs : lead.ms;
 }
 
-/** Two stamps with the same turn have only computation between them, and no waiting. */
+/** The time, with the turn of the event loop. Between two stamps of one turn there was only computation, and no waiting. */
 export function stamp(): Stamp {
-  if (countsTurns && !turning) {
-    turning = true;
+  if (countsTurns && !isTurnEndScheduled) {
+    isTurnEndScheduled = true;
     setImmediate(() => {
       turn++;
-      turning = false;
+      isTurnEndScheduled = false;
     });
   }
   return { at: now(), turn };
 }
 
-/** For a process with no browser. Only the time between inputs needs turns, and counting one costs another. */
+/** Stops counting turns, which costs a `setImmediate` each. Only the steps of browser users need them. */
 export function ignoreTurns(): void {
   countsTurns = false;
 }

@@ -15,21 +15,21 @@ export function locationOf(thrown: unknown): string | null {
 }
 
 export function locationIn(stack: string): string | null {
-  for (const [, place = '', line] of stack.matchAll(/^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm)) {
-    const path = place.startsWith('file:') ? fileURLToPath(place) : place;
+  for (const [, file = '', line] of stack.matchAll(/^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm)) {
+    const path = file.startsWith('file:') ? fileURLToPath(file) : file;
     if (
       !isAbsolute(path) ||
       path.startsWith(RUNNER) ||
       /[\\/]node_modules[\\/](?!busload[\\/]journeys)/.test(path)
     )
       continue;
-    const near = relative(process.cwd(), path);
-    return `${near.startsWith(`..${sep}..`) ? path : near}:${line}`;
+    const fromCwd = relative(process.cwd(), path);
+    return `${fromCwd.startsWith(`..${sep}..`) ? path : fromCwd}:${line}`;
   }
   return null;
 }
 
-/** Anything can be thrown, also what throws in its turn when it is looked at. */
+/** One line for any thrown value, even one that throws again when it is inspected. */
 export function describeError(thrown: unknown): string {
   try {
     if (thrown instanceof Error) return summaryOf(thrown);

@@ -1,3 +1,4 @@
+// The clock of the code that runs in pages; clock.ts is its counterpart in Node.
 // A document's clock is set when it loads, and then runs on evenly, as Node's does. If the system's clock is stepped
 // in between, the two differ. So times travel on the system's clock, and each side turns them into its own.
 

@@ -45,6 +45,7 @@ export interface StepTimes {
   response: number | null;
   wall: number;
   server: number;
+  /** Whether a part of the response was timed in Node, and not by the page. */
   driverClock: boolean;
   /** The browser's own work in the response: outside any call, and on the calls themselves. */
   pageWork: PageWork[];
@@ -57,18 +58,20 @@ const GAP_MS = 5;
 const SLOW_READ_MS = 50;
 /** A wait that took longer than this did not find its state already there. */
 const SURE_WAIT_MS = 250;
-/** A think that is shorter hides nothing. */
+/** A shorter think cannot hide when a state came. */
 const LEAST_THINK_MS = 25;
 const NO_WORK: PageWork[] = [];
 
+/** A moment at which the response to an input may have ended. The latest one after an input counts. */
 interface EndCandidate {
-  /** Where it belongs in the order of the journey's inputs. */
+  /** When Node saw it, which decides the input that it belongs to. */
   seenAt: number;
   at: number;
+  /** The time is from Node's clock, or is only a bound: the page could not give an exact one. */
   driver: boolean;
   /** `came`: the state came at `at`, whether the user was thinking or not. `by`: at some time up to `at`. */
   awaited?: 'came' | 'by';
-  /** When the wait for it began. */
+  /** When the journey began to wait for the state. */
   waitedFrom?: number;
 }
 
@@ -143,7 +146,7 @@ function timesWithoutInput(from: number, to: number, wall: number, waits: Wait[]
   return { response: wall, wall, server, driverClock: false, pageWork: NO_WORK, callWork: NO_WORK };
 }
 
-/** `activities` are in the order in which they began. */
+/** A step's times. Its response adds up the wait after each of its inputs. `activities` are in the order of their start. */
 export function stepTimes(
   began: Stamp,
   ended: Stamp,

@@ -12,11 +12,11 @@ export interface SuiteOptions {
   givenTimeouts?: { wait?: boolean; visit?: boolean };
 }
 
-/** What a journey file turned out to hold: one of these, or one for each of its tests. */
+/** A journey that a file was found to hold. A Playwright spec holds one for each of its tests. */
 export interface Found {
   name: string;
   kind: 'browser' | 'protocol';
-  /** The app, where no URL is given. */
+  /** The suite's own `baseURL`, which is the app's URL if the run names none. */
   baseURL?: string;
 }
 

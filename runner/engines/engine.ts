@@ -1,4 +1,4 @@
-// What a worker needs from a kind of user, and gives to it.
+// The interface between a worker and an engine, which runs one kind of user.
 import type { VisitTools } from '../api/journey.ts';
 import type { Definition } from '../api/definition.ts';
 import type { Meter } from '../core/meter.ts';
@@ -6,6 +6,7 @@ import type { Activity } from '../core/response.ts';
 import type { Pause, VisitAssignment } from '../core/plan.ts';
 import type { Source } from '../schedule/seeds.ts';
 
+/** A visit, as its engine sees it. */
 export interface VisitHost {
   assignment: VisitAssignment;
   /** The URL of the build that the visit goes to. */
@@ -19,24 +20,29 @@ export interface VisitHost {
   readonly isCutShort: boolean;
   /** The run is ending, and has no time left for the visit. */
   readonly isStopped: boolean;
-  /** Someone hears every note of the visit. */
+  /** Every note of the visit goes to the coordinator, as for `busload try` and `busload record`. */
   readonly isFollowed: boolean;
-  /** This visit's numbers for one purpose. */
+  /** This visit's seeded random numbers for one purpose. */
   stream(purpose: string): Source;
-  /** A length of think time, as this person and this run stretch it. */
+  /** A think time, multiplied by this person's speed and by `--think-scale`. */
   scaled(ms: number): number;
-  /** Thinks for exactly that long. */
+  /** Thinks for exactly `ms`. `asked` is the `think()` that it was drawn from. */
   pause(ms: number, asked?: Pause): Promise<void>;
-  /** Time that is the user's runs until the result is called. With `lastMs`, only that much of it turns out to be. */
+  /**
+   * Keeps the time out of the running steps until the returned function is called. If that is given `lastMs`, only
+   * the last `lastMs` are kept out.
+   */
   beginPause(isThink?: boolean): (lastMs?: number) => void;
   abandon(): Promise<never>;
   /** Fails the visit for something that the journey need not be awaiting. */
   fail(error: Error): void;
-  /** The engine broke, through no fault of the app's or the journey's. */
+  /** Ends the visit because the engine broke, through no fault of the app's or the journey's. */
   interrupt(): void;
 }
 
+/** What an engine reports about itself. */
 export interface EngineReports {
+  /** A browser has started or ended. The coordinator ends those that a worker leaves behind. */
   browser(pid: number, running: boolean): void;
   /** The generator broke, which makes the run invalid. */
   lost(message: string): void;
@@ -48,7 +54,7 @@ export interface Captured {
   trace?: Buffer;
 }
 
-/** One visit's means of reaching the app. */
+/** An engine's side of one visit: its browser context, or its connections. */
 export interface Session {
   /** `tools` gives the tools for a part of the visit; each part has random numbers of its own. */
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
@@ -58,13 +64,13 @@ export interface Session {
   stay(): Promise<boolean> | undefined;
   /** The user thinks for up to `ms` in a step, and what the step awaits next may come meanwhile. */
   watchThink?(ms: number): void;
-  /** Tells the meter of the values that the visit holds and has not told of. Called before its text is stored. */
+  /** Reports the app's values that the visit has seen to the meter, so that an error can be scrubbed of them. */
   tellValues(): Promise<void> | undefined;
-  /** Completes activities with what the page knows. */
+  /** Replaces Node's times in a step's activities with the page's own. */
   settle?(activities: Activity[]): Promise<void>;
   /** Asked after a failure: whether the engine has broken, so that neither the app nor the journey is to blame. */
   isBroken?(): Promise<boolean>;
-  /** What the visit looked like. Called before `close`, and only if the visit is kept as evidence. */
+  /** Takes a screenshot and a trace. Called before `close`, and only if the visit is kept as evidence. */
   capture?(): Promise<Captured>;
   close(): Promise<void> | undefined;
 }
@@ -74,7 +80,7 @@ export interface Engine {
   /** Gets ready, before the run's clock starts. */
   start(): Promise<void>;
   open(host: VisitHost): Promise<Session>;
-  /** The users leave, after the last visit. Resolves to what the user's code threw meanwhile. */
+  /** Runs the users' teardown after the last visit. Resolves to what it threw. */
   finish?(): Promise<unknown[]>;
   close(): Promise<void>;
 }

@@ -16,7 +16,7 @@ export type Factory = (
   resolveUrl: (specifier: string) => string,
 ) => unknown;
 
-/** The last two are the names that jiti's output calls. */
+/** A CommonJS module's, and two that the code which jiti compiles calls. */
 const PARAMETERS = 'exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve';
 const PARSE_ERROR = 'exports.__JITI_ERROR__ = ';
 const RETAIN_LINES = fileURLToPath(new URL('retain-lines.js', import.meta.url));

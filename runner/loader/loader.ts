@@ -22,7 +22,7 @@ const require = createRequire(import.meta.url);
 
 const SETTINGS_FILE = /^(package|[tj]sconfig(\..+)?)\.json$/;
 
-/** Up to the root of the file's package. Outside one, only its own folder. */
+/** The folders from the file's own up to the root of its package. Outside a package, only its own. */
 function foldersAbove(path: string): string[] {
   const folders = [];
   for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
@@ -132,6 +132,7 @@ export class Loader {
     return { file: found && realpathSync(found), values };
   }
 
+  /** The modules that stand in for busload and Playwright, whatever is installed beside the user's files. */
   private virtual(collector: TestCollector): VirtualModules {
     let made: object | undefined;
     // `expect.extend` also changes the `expect` that it is called on, so each user has a copy.

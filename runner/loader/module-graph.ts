@@ -5,7 +5,7 @@ import { Compiler } from './compiler.ts';
 import { Jitis } from './jiti.ts';
 import { Resolver } from './resolver.ts';
 
-/** What does not change from one instance of a user's files to the next. */
+/** What all module graphs of a process share: each file is read, resolved and compiled once. */
 export class SourceCache {
   readonly jitis = new Jitis();
   readonly compiler = new Compiler(this.jitis);
@@ -20,6 +20,7 @@ interface ModuleInstance {
   loading?: unknown;
 }
 
+/** Matches the text of a file that may have a default export, and so may be a journey. */
 export const HAS_DEFAULT = /export\s+default|as\s+default|module\.exports|exports\.default|export\s*=/;
 
 export function defaultOf(exports: unknown): unknown {

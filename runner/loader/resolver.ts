@@ -7,7 +7,7 @@ import type { Jitis } from './jiti.ts';
 
 export interface Resolved {
   path: string;
-  /** False for a package that has nothing to do with Playwright or busload. Node loads that, once. */
+  /** Whether a module graph loads it. A package that uses neither Playwright nor busload is loaded once, for all users. */
   isOwn: boolean;
 }
 
@@ -30,7 +30,7 @@ function anyFileImportsProvided(folder: string): boolean {
   );
 }
 
-/** Whether a package reaches Playwright or busload, and so must be given the running copy. */
+/** Whether a package imports Playwright or busload, even indirectly, and so must be given the copy that is running. */
 function dependsOnProvided(folder: string, seen = new Set<string>()): boolean {
   const file = join(folder, 'package.json');
   if (seen.has(folder) || !existsSync(file)) return false;

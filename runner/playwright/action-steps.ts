@@ -1,4 +1,4 @@
-// Gives a test's actions the steps and the think time that its code does not.
+// Makes a step of each action of a test that has no `test.step`, and adds think time between actions.
 import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { stamp } from '../core/clock.ts';
 import { beginActivity, scopes, type Scope } from '../api/scope.ts';
@@ -26,11 +26,11 @@ interface OpenStep {
 
 export interface ActionStepsHost {
   testHost: TestHost;
-  /** What the suite's own config takes for the app. */
+  /** The `baseURL` of the suite's own config. */
   ownBaseURL: unknown;
   sourceText: SourceText;
   thinkBetween: Pause | undefined;
-  /** Keeps think time out of the test's timeout, until the result is called. */
+  /** Keeps think time out of the test's timeout, until the returned function is called. */
   pauseTimeout(): () => void;
 }
 
@@ -62,7 +62,7 @@ export class ActionSteps {
     this.open = undefined;
   }
 
-  /** Keeps `work` out of the open step, but for states of the page that it awaits. */
+  /** Keeps the time of `work` out of the open step, except where it waits for a state of the page. */
   async outsideStep<Value>(work: () => Promise<Value>): Promise<Value> {
     const pause = beginActivity('pause', { ...(scopes.getStore() as Scope), steps: this.steps });
     try {
@@ -126,7 +126,7 @@ export class ActionSteps {
     return scopes.run({ visit: scope.visit, steps: [] }, send).finally(end);
   }
 
-  /** A wait that is begun ahead of an action, as for a response or a download, is for that action's result. */
+  /** A wait that is begun ahead of an action, as for a response or a download, is moved to that action's step. */
   private takeWaits(): Activity[] {
     const activities = this.steps.at(-1)?.activities ?? [];
     const waits = activities.filter(({ kind, ended }) => kind === 'wait' && !ended);

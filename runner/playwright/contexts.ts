@@ -38,7 +38,7 @@ function handleEventsIn(scope: Scope, context: BrowserContext, handlers: Handler
     try {
       return scopes.run(current, handle);
     } catch (error) {
-      // From here it would go up into Playwright's connection, which belongs to no visit.
+      // Thrown on from here, the error would go up into Playwright's connection, which belongs to no visit.
       return current?.visit.failUnawaited(error, undefined);
     }
   };
@@ -83,7 +83,7 @@ export class TestContexts {
   refusesPage = false;
   private preopenedPage: Page | undefined;
 
-  /** Handlers of a page's events run in the scope `aside`. */
+  /** The handlers of pages' events run in `handlerScope`. */
   constructor(
     private readonly host: TestHost,
     private readonly spec: Spec,
@@ -94,6 +94,7 @@ export class TestContexts {
     this.settings = { options, actionMs: 0, navigationMs: 0, testIdAttribute: 'data-testid' };
   }
 
+  /** The `context` fixture: the one that the engine opened ahead if its options fit, and otherwise a new one. */
   async main(options: BrowserContextOptions): Promise<BrowserContext> {
     if (this.refusesPage)
       throw new Error('beforeAll and afterAll have no "page" or "context"; use browser.newPage()');
@@ -119,6 +120,7 @@ export class TestContexts {
     options.timeout ??= this.timeoutMs(this.settings.actionMs);
   }
 
+  /** Gives a context the test's timeouts and settings. */
   adopt(context: BrowserContext, handlers: HandlerScope = {}): void {
     const { actionMs, navigationMs, testIdAttribute } = this.settings;
     context.setDefaultTimeout(this.timeoutMs(actionMs));
@@ -129,7 +131,7 @@ export class TestContexts {
     if (context !== this.preopenedPage?.context()) context.once('close', () => this.open.delete(context));
   }
 
-  /** All but the one that the engine lent. True if a page was still open. */
+  /** Closes every context but the one that the engine opened. True if a page was still open. */
   async closeAll(): Promise<boolean> {
     const contexts = [...this.open].filter((context) => context !== this.preopenedPage?.context());
     const hadPage = contexts.some((context) => context.pages().length > 0);

@@ -20,7 +20,7 @@ export function requireRun(call: string): TestRun {
 
 let isIndexExposed = false;
 
-/** Playwright tells each worker its number in the environment, of which a process has only one for all its users. */
+/** Playwright gives each of its workers a number in `process.env`. Here each user reads its own number from there. */
 export function exposeUserIndex(): void {
   if (isIndexExposed) return;
   isIndexExposed = true;

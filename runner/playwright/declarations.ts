@@ -17,7 +17,7 @@ export interface Details {
   lock?: string | string[];
 }
 
-/** `test.skip(({ browserName }) => …)` and its kin. */
+/** `test.skip(({ browserName }) => …)` and the like. */
 export interface Modifier extends Annotation {
   type: ModifierKind;
   condition: TestFunction;
@@ -42,11 +42,11 @@ export interface TestGroup extends Declared {
 
 export interface TestCase extends Declared {
   body: TestFunction;
-  /** The file first. */
+  /** The groups that it is in, from the file inwards. */
   groups: TestGroup[];
   /** The arguments of each `extend` that made its `test`. */
   layers: FixtureValues[];
-  /** Its stack says where the test stands. */
+  /** Its stack gives the line on which the test is declared. */
   declaredAt: Error;
 }
 
@@ -71,12 +71,12 @@ export function annotationsOf(test: TestCase): Annotation[] {
   return [...test.groups, test].flatMap(({ annotations }) => annotations);
 }
 
-/** In the order in which they run. */
+/** A test's hooks of one kind, in the order in which they run. */
 export function hooksOf({ groups }: TestCase, kind: HookKind): TestFunction[] {
   return (kind.startsWith('after') ? groups.toReversed() : groups).flatMap(({ hooks }) => hooks[kind]);
 }
 
-/** All that runs on each visit. */
+/** The functions that run on each visit: conditions, hooks and the test itself. */
 export function bodiesOf(test: TestCase): TestFunction[] {
   const conditions = test.groups.flatMap(({ modifiers }) => modifiers.map(({ condition }) => condition));
   return [...conditions, ...hooksOf(test, 'beforeEach'), test.body, ...hooksOf(test, 'afterEach')];

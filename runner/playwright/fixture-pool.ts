@@ -19,7 +19,7 @@ interface FixtureOptions {
 
 export interface Fixture extends FixtureOptions {
   name: string;
-  /** A function, a `Derived`, or the value itself. */
+  /** A function, a `DerivedFixture`, or the value itself. */
   source: unknown;
   needs: string[];
   /** The fixture of the same name that this one overrides. */
@@ -34,6 +34,11 @@ function split(entry: unknown): [source: unknown, settings: FixtureOptions] {
   const settings: unknown = Array.isArray(entry) && entry[1];
   const hasSettings = typeof settings === 'object' && settings && OPTION_KEYS.some((key) => key in settings);
   return hasSettings ? (entry as [unknown, FixtureOptions]) : [entry, {}];
+}
+
+function dependenciesOf(source: unknown): string[] {
+  if (source instanceof DerivedFixture) return source.needs;
+  return typeof source === 'function' ? needsOf(source) : [];
 }
 
 export class FixturePool {
@@ -61,7 +66,7 @@ export class FixturePool {
     return fixture;
   }
 
-  /** Worker fixtures first. */
+  /** The fixtures with `auto`, worker fixtures first. */
   automatic(): Fixture[] {
     const all = [...this.fixtures.values()].filter(({ auto }) => auto);
     return all.sort((a, b) => Number(b.scope === 'worker') - Number(a.scope === 'worker'));
@@ -102,8 +107,7 @@ export class FixturePool {
   private define(name: string, given: unknown, settings: FixtureOptions): Fixture {
     const base = this.fixtures.get(name);
     const source = given === undefined && base?.option ? base.initial : given;
-    const needs =
-      source instanceof DerivedFixture ? source.needs : typeof source === 'function' ? needsOf(source) : [];
+    const needs = dependenciesOf(source);
     const fixture = { initial: source, ...base, ...settings, name, source, needs, base };
     this.fixtures.set(name, fixture);
     return fixture;

@@ -49,7 +49,10 @@ export class FixtureInstances {
         if (isUsed) throw new Error(`The fixture "${fixture.name}" called use() twice`);
         isUsed = true;
         return new Promise((release) => {
-          const tearDown = (): Promise<unknown> => (release(), running);
+          const tearDown = (): Promise<unknown> => {
+            release();
+            return running;
+          };
           resolve(this.add({ fixture, needed, value, tearDown }));
         });
       };
@@ -59,7 +62,7 @@ export class FixtureInstances {
     });
   }
 
-  /** Hands over all that is to be torn down, last first. */
+  /** Removes all instances, and returns those that need a teardown, last first. */
   take(): FixtureInstance[] {
     const taken = this.order.reverse();
     this.order = [];
@@ -81,7 +84,7 @@ export interface FixtureContext {
   timed(fixture: Fixture, work: () => Promise<FixtureInstance>): Promise<FixtureInstance>;
 }
 
-/** Sets up those of the fixtures that are not yet, and all that they depend on. */
+/** Sets up the wanted fixtures and all that they depend on, unless an instance exists already. */
 export async function provide(wanted: Fixture[], context: FixtureContext): Promise<FixtureInstance[]> {
   const { pool } = context;
   const made = new Map<Fixture, FixtureInstance>();

@@ -4,7 +4,7 @@ const STRING = /'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\[^]|[^`\\])*`/.sou
 const STRING_OR_COMMENT = new RegExp(`(${STRING})|(?<!\\\\)//.*|/\\*[^]*?\\*/`, 'g');
 const TOKEN = new RegExp(`${STRING}|\\.\\.\\.|[\\p{ID_Continue}$]+|\\S`, 'gu');
 
-/** Each user has functions of its own, but they have the same text. */
+/** By a function's text, since each user has its own instance of every function. */
 const known = new Map<string, string[]>();
 
 /** A function's text without its comments. */

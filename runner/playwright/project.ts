@@ -13,7 +13,7 @@ type ProjectEntry = NonNullable<Config['projects']>[number];
 const CONFIG_NAMES = ['ts', 'js', 'mts', 'mjs', 'cts', 'cjs'].map((ending) => `playwright.config.${ending}`);
 const USUAL_MATCH = '**/*.@(spec|test).?(c|m)[jt]s?(x)';
 
-/** The nearest above the spec, or else the one in the working folder. */
+/** The nearest playwright.config above the spec, or else the one in the working folder. */
 export function findConfig(spec: string): string | undefined {
   const folders = [dirname(spec)];
   while (dirname(folders.at(-1) as string) !== folders.at(-1))
@@ -56,10 +56,11 @@ export class PlaywrightProject {
     const entry = this.choose(spec, wanted);
     const defined = (values: object = {}): [string, unknown][] =>
       Object.entries(values).filter(([, value]) => value !== undefined);
-    const settings = (this.settings = {
+    const settings = {
       ...config,
       ...Object.fromEntries(defined(entry)),
-    } as PlaywrightProject['settings']);
+    } as PlaywrightProject['settings'];
+    this.settings = settings;
     const { port } = Array.isArray(settings.webServer) ? {} : (settings.webServer ?? {});
     const baseURL = process.env.PLAYWRIGHT_TEST_BASE_URL ?? (port && `http://localhost:${port}`);
     this.use = { baseURL, ...Object.fromEntries([...defined(config.use), ...defined(entry.use)]) };
@@ -70,7 +71,7 @@ export class PlaywrightProject {
     this.warnOfOmissions();
   }
 
-  /** How to have Playwright make what the config's set-up makes. */
+  /** The command with which Playwright runs the config's set-up projects. */
   get setUpHint(): string {
     const word = (text: string): string => (/^[\w./-]+$/.test(text) ? text : JSON.stringify(text));
     const config = this.folder === process.cwd() ? '' : ` --config=${word(this.shownFile)}`;

@@ -161,6 +161,7 @@ export class Spec {
     if (lock) this.warnings.add(`${this.shown}: the lock "${lock}" is not held; visits overlap.`);
   }
 
+  /** The options with which the engine may open the test's page before its visit. Undefined if the test must open it. */
   private preopenOptions(
     test: TestCase,
     runOptions: BrowserContextOptions,
@@ -192,7 +193,7 @@ export class Spec {
     return isPlain ? options : undefined;
   }
 
-  /** Says which test an error is about. */
+  /** Runs `work`, and adds the test's name and line to any error that it throws. */
   private namingTest<Value>(test: TestCase, work: () => Value): Value {
     try {
       return work();

@@ -4,7 +4,7 @@ import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { routeOf } from '../protocols/http/routes.ts';
 
 const UNKNOWN = '…';
-/** A piece this long that the source holds anywhere is not there by chance. */
+/** Text this long that the source holds anywhere, even outside quotes, is not there by chance. */
 const DISTINCTIVE_LENGTH = 12;
 const MAX_REMEMBERED = 5000;
 const TOKEN = /getBy(\w+)\(|'((?:\\.|[^'\\])*)'|(\/(?:\\.|[^/\\])+\/\w*)/g;

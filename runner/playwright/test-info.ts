@@ -1,3 +1,4 @@
+// The `testInfo` and the step info that a test's functions are given.
 import { mkdirSync } from 'node:fs';
 import { access } from 'node:fs/promises';
 import { isAbsolute, join, relative, resolve } from 'node:path';
@@ -10,7 +11,7 @@ import { annotationsOf, titlesOf, type ModifierKind, type TestCase } from './dec
 /** Thrown to leave a test or a step that has skipped itself. */
 export class Skip extends Error {}
 
-/** `skip()`, `skip('why')` and `skip(condition, 'why')`. */
+/** Reads the arguments of `skip()`, `skip('why')` or `skip(condition, 'why')`. Undefined if the condition is false. */
 export function applies(args: unknown[]): { description?: string } | undefined {
   if (args.length > 0 && !args[0]) return undefined;
   return { description: args.findLast((arg) => typeof arg === 'string') };
@@ -22,7 +23,7 @@ function toInfoError(thrown: unknown): TestInfoError {
     : { value: messageOf(thrown) };
 }
 
-/** What a worker fixture is told. */
+/** The `workerInfo` that a worker fixture is given. */
 export function workerInfoOf({ spec, host, userIndex: index }: TestRun): object {
   const outputDir = join(host.tempDir, 'test-results');
   return { workerIndex: index, parallelIndex: index, ...spec.project.describe(host.runOptions, outputDir) };
@@ -84,7 +85,9 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
     fixme: modifier('fixme'),
     fail: modifier('fail'),
     slow: modifier('slow'),
-    setTimeout: (ms: number): void => void (run.timeoutMs = ms),
+    setTimeout(ms: number): void {
+      run.timeoutMs = ms;
+    },
     outputPath(...segments: string[]): string {
       const path = resolve(outputDir, ...segments);
       const inside = relative(outputDir, path);

@@ -1,4 +1,4 @@
-// What `@playwright/test` is to the user's code.
+// The module that a user's code gets when it imports `@playwright/test`.
 import type { TestStepInfo } from '@playwright/test';
 import { playwrightTest } from '../api/playwright-internals.ts';
 import { currentSettings } from '../api/playwright-settings.ts';
@@ -39,7 +39,7 @@ function readDeclaration(args: unknown[]): {
   return { title, details: args.length > 2 ? (args[1] as Details) : undefined, body: body as TestFunction };
 }
 
-/** Also times a step of a plain journey, which may share page objects with a suite. */
+/** `test.step`. It also times a step of a plain journey, which may share page objects with a suite. */
 function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 0 } = {}): Promise<unknown> {
   const settings = currentSettings();
   const run = currentRun();
@@ -54,7 +54,7 @@ function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 
       } catch (error) {
         if (error === ownSkip) return undefined;
         if (!(error instanceof Skip) || run?.skipped === undefined) throw error;
-        // Half a step has no time to tell. It is left running, and is dropped when the visit is abandoned.
+        // A step that was skipped halfway has no time to record. It is left running, and is dropped when the visit is abandoned.
         reject(error);
         return new Promise(() => undefined);
       }

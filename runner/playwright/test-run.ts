@@ -15,7 +15,7 @@ import type { SpecUser } from './user.ts';
 
 const SLOW_FACTOR = 3;
 
-/** The state of one test on one visit, and the means to run its functions. */
+/** The state of one test on one visit, and the methods that run its functions. */
 export class TestRun {
   /** The test's own code runs here, and stops with the visit. */
   readonly testScope: Scope;
@@ -24,12 +24,12 @@ export class TestRun {
   readonly actions: ActionSteps;
   readonly contexts: TestContexts;
   readonly outputDir: string;
-  /** Soft ones too, in the order in which they came. */
+  /** Every error of the test, soft ones too, in the order in which they came. */
   readonly errors: unknown[];
   info: TestInfo | undefined;
   /** Why the test left itself out. */
   skipped: string | undefined;
-  /** Code that was given up on may still be running. */
+  /** A timeout has expired, so code that was given up on may still be running. */
   hasExpired = false;
   private readonly timeouts: PausableTimeout[] = [];
   private isSlow = false;
@@ -160,7 +160,7 @@ export class TestRun {
     }
   }
 
-  /** The visit is over, and what was running will never return. */
+  /** Expires every timeout, since the visit is over and what was running will never return. */
   cutOff(): void {
     for (const limit of this.timeouts) limit.expire(new Error('The visit was cut off'));
   }

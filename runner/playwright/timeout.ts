@@ -30,7 +30,7 @@ export class PausableTimeout {
     this.arm();
   }
 
-  /** Stops the clock until the result is called. */
+  /** Stops the clock until the returned function is called. */
   pause(): () => void {
     if (this.pauses++ === 0) this.spentMs += performance.now() - this.since;
     this.arm();
@@ -40,7 +40,7 @@ export class PausableTimeout {
     };
   }
 
-  /** Runs all the work that the time is for. */
+  /** Runs `work`, rejects if the time is up first, and then stops the clock for good. */
   async run<Value>(work: () => Value | Promise<Value>): Promise<Value> {
     try {
       return await Promise.race([work(), this.expiry]);

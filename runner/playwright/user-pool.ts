@@ -1,4 +1,4 @@
-// Takes a user through one test.
+// Runs one test as one visit of a user, and keeps the users between their visits.
 import { rm } from 'node:fs/promises';
 import { scopes } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
@@ -49,16 +49,20 @@ export class SpecUsers {
 
   constructor(private readonly newUser: () => SpecUser) {}
 
-  /** Runs the test that has that place in its file. */
+  /** Runs the test with that index in its file. */
   async perform(host: TestHost, spec: Spec, index: number, name: string): Promise<void> {
     const key = `${host.tools.visit.user} ${host.runOptions.baseURL}`;
     const user = this.idle.get(key) ?? this.newUser();
     this.idle.delete(key);
-    const run = (user.run = new TestRun(host, spec, user));
+    const run = new TestRun(host, spec, user);
+    user.run = run;
     const visiting = scopes.run(run.cleanupScope, async () => {
       if (await this.visit(run, index)) this.idle.set(key, user);
     });
-    host.onClose(() => (run.cutOff(), visiting));
+    host.onClose(() => {
+      run.cutOff();
+      return visiting;
+    });
     await visiting;
     if (run.errors.length > 0) throw explain(run.errors[0], user);
     if (run.skipped === undefined) return;

@@ -18,7 +18,7 @@ export class SpecUser {
   /** Whether a page from `beforeAll` or a worker fixture had to be closed. */
   hasLostPage = false;
   readonly fixtures = new FixtureInstances((work) => scopes.run(this.scope, work));
-  /** What is set up once outlives its first visit, and belongs to each in turn. */
+  /** The scope of worker fixtures and `beforeAll` hooks. They outlive a visit, so it always leads to the present one. */
   private readonly scope: Scope;
   private readonly files = new Map<string, TestCase[]>();
   /** The groups whose `beforeAll` has run. */
@@ -54,7 +54,7 @@ export class SpecUser {
     return tests;
   }
 
-  /** Runs those of a test's `beforeAll` hooks and worker fixtures that this user has not yet. */
+  /** Runs those of a test's `beforeAll` hooks and worker fixtures that have not yet run for this user. */
   async setUp(test: TestCase, pool: FixturePool): Promise<void> {
     const { run } = this;
     const isLasting = ({ scope }: { scope?: string }): boolean => scope === 'worker';
@@ -76,13 +76,13 @@ export class SpecUser {
     this.requests.push(...run.contexts.requests.splice(0));
   }
 
-  /** A client that a helper makes on first use serves later tests too. Those of later visits would only pile up. */
+  /** Keeps the request contexts of a test's first visit open, since a helper may have cached one for later visits. */
   keepFirstRequests(test: TestCase): void {
     if (!this.tried.has(test)) this.requests.push(...this.run.contexts.requests.splice(0));
     this.tried.add(test);
   }
 
-  /** Errors go to the latest visit's list. */
+  /** Runs the `afterAll` hooks and tears down the worker fixtures. Errors go to the latest visit's list. */
   async leave(): Promise<void> {
     const { run } = this;
     await scopes.run(run.cleanupScope, async () => {
@@ -97,7 +97,7 @@ export class SpecUser {
     await scopes.run(undefined, () => Promise.allSettled(requests.map((request) => request.dispose())));
   }
 
-  /** Such a hook has test fixtures of its own. */
+  /** Runs a `beforeAll` or `afterAll` hook, which has test fixtures of its own. */
   private async runOnce(what: string, hook: TestFunction, pool: FixturePool): Promise<void> {
     const { run } = this;
     const fixtures = run.newFixtures();

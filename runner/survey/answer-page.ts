@@ -15,17 +15,18 @@ const MAX_QUESTIONS = 1000;
 const MAX_REDRAWS = 5;
 const POLL_MS = 50;
 
+/** What one call of `person.answer` or `person.completeSurvey` works with. */
 export interface SurveyContext {
   reader: SurveyReader;
   input: ControlInput;
   overrides: Overrides;
   /** The pause before an answer. */
   think(): Promise<void>;
-  /** Counts as think time. */
+  /** Runs `wait`, and counts its time as think time. */
   idle<Value>(wait: () => Promise<Value>): Promise<Value>;
   /** The page's calls and requests that the server has not answered. */
   openWaits(): Interval[];
-  /** Each question has numbers of its own, so that its answer does not depend on when it appeared. */
+  /** Each question has random numbers of its own, so that its answer does not depend on when it appeared. */
   randomFor(key: string): Random;
 }
 
@@ -42,12 +43,11 @@ function showsAnswer(question: SeenQuestion, answer: Answered['answer']): boolea
   return !question.showsState || question.isAnswered === (answer !== '');
 }
 
-/** One page's questions. */
 export class PageAnswerer {
   readonly answered: Answered[] = [];
   /** The page as it was before any answer. */
   first: PageView | undefined;
-  /** By key. Undefined for one that was left alone. */
+  /** The answers by their question's key. Undefined for a question that was left alone. */
   private readonly given = new Map<string, Answered['answer'] | undefined>();
   private readonly elements = new Set<string>();
 
@@ -61,7 +61,7 @@ export class PageAnswerer {
     );
   }
 
-  /** Ends with a pause, in which the page brought up nothing more. The view that it gives is being followed. */
+  /** Answers until a pause brings up no further question. The reader is left following the page. */
   async fill(): Promise<PageView> {
     const { reader } = this.survey;
     let view: PageView | undefined;

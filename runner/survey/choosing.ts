@@ -1,4 +1,4 @@
-// What to answer. Nothing here touches the page.
+// Chooses the answer to a question. Nothing here touches the page.
 import type { Random } from '../api/journey.ts';
 import type { Answer } from '../api/person.ts';
 import { normalized } from './overrides.ts';
@@ -19,7 +19,8 @@ export function findChoice(
   wanted: string | number | boolean | RegExp,
 ): Choice | undefined {
   if (wanted instanceof RegExp) return choices.find(({ label }) => label.search(wanted) >= 0);
-  const text = normalized(typeof wanted === 'boolean' ? (wanted ? 'yes' : 'no') : String(wanted));
+  const yesOrNo = wanted ? 'yes' : 'no';
+  const text = normalized(typeof wanted === 'boolean' ? yesOrNo : String(wanted));
   return (
     choices.find(({ label }) => normalized(label) === text) ??
     choices.find(({ value }) => normalized(value) === text)
@@ -70,12 +71,12 @@ export function choose(
   if (left.length === 0) throw new Unanswerable('it has nothing to choose');
   const count = isMultiple ? random.int(1, Math.min(MOST_TICKED, left.length)) : 1;
   // Drawn by value, which is what a recording of the visit will find in its messages.
-  const take = (): Choice[] => {
+  const drawOne = (): Choice[] => {
     const words = left.map(({ value, label }) => value || label);
     const isDistinct = new Set(words).size === words.length;
     return left.splice(isDistinct ? words.indexOf(random.pick(words)) : random.int(0, left.length - 1), 1);
   };
-  return Array.from({ length: count }, take).flat();
+  return Array.from({ length: count }, drawOne).flat();
 }
 
 function onGrid(min: number, max: number, step: number, random: Random): number {
@@ -84,10 +85,11 @@ function onGrid(min: number, max: number, step: number, random: Random): number 
   );
 }
 
-/** Never where it already stands: many surveys take a slider that has not moved for unanswered. */
+/** A value other than the slider's present one: many surveys take a slider that has not moved for unanswered. */
 export function sliderValue({ min, max, step, value }: SliderQuestion, random: Random): number {
   const drawn = onGrid(min, max, step, random);
-  return drawn !== value ? drawn : value + step <= max ? value + step : Math.max(min, value - step);
+  if (drawn !== value) return drawn;
+  return value + step <= max ? value + step : Math.max(min, value - step);
 }
 
 const DATES: Record<string, (iso: string) => string> = {
@@ -100,22 +102,21 @@ const DATES: Record<string, (iso: string) => string> = {
 
 export const isDate = (type: string): boolean => Object.hasOwn(DATES, type);
 
+/** A plausible range for a number, by the words of its question. */
+function usualRange(about: string): [low: number, high: number] {
+  if (/\byear\b|\bborn\b/.test(about) && !/\bold\b|how many/.test(about)) return [1960, 2000];
+  return /\bage\b|how old/.test(about) ? [21, 65] : [1, 10];
+}
+
 function numberFor({ min, max, step }: TextQuestion, about: string, random: Random): string {
-  const [usualLow, usualHigh] =
-    /\byear\b|\bborn\b/.test(about) && !/\bold\b|how many/.test(about)
-      ? [1960, 2000]
-      : /\bage\b|how old/.test(about)
-        ? [21, 65]
-        : [1, 10];
+  const [usualLow, usualHigh] = usualRange(about);
   const least = min === '' ? -Infinity : Number(min);
   const most = max === '' ? Infinity : Number(max);
   const grid = Number(step) || 1;
   // Steps count from the minimum.
   const base = min === '' ? 0 : least;
-  const [low, high] = [
-    base + grid * Math.ceil((Math.max(least, usualLow) - base) / grid),
-    Math.min(most, usualHigh),
-  ];
+  const low = base + grid * Math.ceil((Math.max(least, usualLow) - base) / grid);
+  const high = Math.min(most, usualHigh);
   if (low <= high) return String(onGrid(low, high, grid, random));
   const from = min === '' ? Math.min(0, Math.floor(most / grid) * grid) : least;
   return String(onGrid(from, Math.min(most, from + 9 * grid), grid, random));
@@ -133,7 +134,8 @@ export function textFor(question: TextQuestion, random: Random, workerId: string
         Date.UTC(1960 + random.int(0, 40), random.int(0, 11), random.int(1, 28), random.int(8, 20)),
       ).toISOString(),
     );
-    return min && day < min ? min : max && day > max ? max : day;
+    if (min && day < min) return min;
+    return max && day > max ? max : day;
   }
   if (type === 'file') throw new Unanswerable('it needs a file. Give it one with setInputFiles() first');
   const isLine = type === 'text';

@@ -20,7 +20,7 @@ import {
 import { quoted, viewOf, type PageView } from './view.ts';
 
 const MAX_PAGES = 150;
-/** A page with no question may be a stage on the way to one, or to an error. It is believed after this long. */
+/** A page with no question may only be on the way to one, or to an error. It counts once it has stayed for this long. */
 const HOLD_MS = 450;
 const NOTHING = viewOf(new Map());
 
@@ -30,7 +30,7 @@ export function outsideSteps<Value>(calls: () => Promise<Value>): Promise<Value>
   return scopes.run(scope && { ...scope, steps: [] }, calls);
 }
 
-/** A document that was already there when its reader came can be dated by the agent, which saw it from the start. */
+/** An element to wait for, so that the agent times a page that was complete before the survey's reader came. */
 async function landmarkOf(reader: SurveyReader, view: PageView, cues: PageCues): Promise<Locator> {
   const { doc, id } = view.questions[0] ?? forwardButton(view, cues) ?? {};
   const aim = doc && id !== undefined ? await outsideSteps(() => reader.aim(doc, { id })) : undefined;
@@ -38,7 +38,7 @@ async function landmarkOf(reader: SurveyReader, view: PageView, cues: PageCues):
   return aim?.target ?? (frames[0] ?? reader.page).locator('body');
 }
 
-/** Waits for the page after `before`, and tells the running step when it came, on the page's clock. */
+/** Waits for the page after `before`, and gives the running step the time at which it came, on the page's clock. */
 async function nextPage(
   reader: SurveyReader,
   before: PageView,
@@ -72,9 +72,10 @@ async function nextPage(
       );
     wait.awaited = found.reached;
     const landmark = found.reached.at === null ? await landmarkOf(reader, view, cues) : undefined;
-    // Making sure was not waiting.
+    // The time spent on making sure of the page is no part of the response.
     const pause = beginActivity('pause');
-    pause.ended = wait.ended = stamp();
+    wait.ended = stamp();
+    pause.ended = wait.ended;
     pause.began = { ...pause.began, at: found.seenAt };
     await landmark?.waitFor({ state: 'attached' });
     return found.kind;

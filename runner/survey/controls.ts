@@ -42,12 +42,8 @@ async function slide(
   random: Random,
 ): Promise<GivenAnswer> {
   const { min, max, step } = question;
-  const wanted =
-    fixed === undefined
-      ? sliderValue(question, random)
-      : /^(string|number)$/.test(typeof fixed)
-        ? Number(fixed)
-        : NaN;
+  const given = /^(string|number)$/.test(typeof fixed) ? Number(fixed) : NaN;
+  const wanted = fixed === undefined ? sliderValue(question, random) : given;
   if (!(wanted >= min && wanted <= max)) throw new Unanswerable(`it takes a number from ${min} to ${max}`);
   let current = question;
   if (question.hasTrack) {
@@ -56,16 +52,15 @@ async function slide(
     if (fixed === undefined && current.value !== question.value) return current.value;
   }
   await (await input.target(current, { forKeys: true })).focus();
-  // The app hears of every key, so an answer that is left to chance takes only a few.
+  // The app may save the value at every key, so an answer that is left to chance takes only a few.
   const budget = fixed === undefined ? random.int(1, 4) : MOST_KEYS;
   let leapsBy = (max - min) / 10;
   for (let presses = 0; presses < budget && Math.abs(wanted - current.value) > 1e-9; presses++) {
     const from = current.value;
     const distance = wanted - current.value;
     const leaps = Math.abs(distance) > Math.max(leapsBy, step) && leapsBy > 0;
-    await input.reader.page.keyboard.press(
-      leaps ? (distance > 0 ? 'PageUp' : 'PageDown') : distance > 0 ? 'ArrowUp' : 'ArrowDown',
-    );
+    const direction = distance > 0 ? 'Up' : 'Down';
+    await input.reader.page.keyboard.press(`${leaps ? 'Page' : 'Arrow'}${direction}`);
     current = await input.eventually(
       () => input.reread(question),
       ({ value }) => value !== from,

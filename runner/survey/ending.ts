@@ -13,9 +13,9 @@ import type { PageView } from './view.ts';
 
 const POLL_MS = 50;
 
-/** Stays until the server has answered what the page sent after `since`. Gives the page as it was, if it had to. */
+/** Stays until the server has answered what the page sent after `since`. If it had to wait, returns the page as it was before. */
 async function awaitServer(survey: SurveyContext, since: number): Promise<PageView | undefined> {
-  // Not what is sent later, or a page that polls would never be left.
+  // Calls that begin from now on are not awaited, or a page that polls would never be left.
   const waits = survey.openWaits().filter(({ from }) => from >= since);
   if (waits.length === 0) return undefined;
   const thanks = await survey.reader.look();

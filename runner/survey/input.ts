@@ -1,4 +1,4 @@
-// What every kind of answer is made of: pointing at a control, and looking whether it took.
+// The moves that every kind of answer is made of: clicking a control, and reading it again to see the effect.
 import type { Locator } from 'playwright';
 import { now, sleep } from '../core/clock.ts';
 import { describeError } from '../core/failure.ts';
@@ -11,6 +11,7 @@ export const POLL_MS = 40;
 /** A control that has not reacted after this long is not going to. */
 export const SILENT_MS = 1500;
 
+/** The answer that the journey fixes. Undefined if it is left to chance. */
 export type FixedAnswer = NonNullable<Answer> | undefined;
 export type GivenAnswer = Answered['answer'];
 
@@ -58,7 +59,7 @@ export class ControlInput {
     return same as Kind;
   }
 
-  /** The last reading, whether or not it passed. */
+  /** Reads until the value passes or the time is up, and returns the last value either way. */
   async eventually<Value>(
     read: () => Promise<Value>,
     passes: (value: Value) => boolean,

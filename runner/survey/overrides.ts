@@ -3,7 +3,7 @@ import type { Answer, AnswerOptions, Answers } from '../api/person.ts';
 import type { PageQuestion } from './page/protocol.ts';
 import { listed, quoted } from './view.ts';
 
-/** Text as it compares: without case, odd spaces, or the curls that editors put on quotation marks. */
+/** Text as it is compared: without case, odd spaces, or the curls that editors put on quotation marks. */
 export function normalized(text: string): string {
   return text
     .normalize('NFKC')
@@ -42,7 +42,7 @@ export class Overrides {
     }
   }
 
-  /** Undefined where it is left to chance. Of several that fit, the longest wins. */
+  /** Undefined where the answer is left to chance. Of several keys that fit the question, the longest wins. */
   answerTo(question: PageQuestion): Answer | undefined {
     const { text, name, kind } = question;
     // The field that "Other" brings up often has the words of its question, whose answer is not meant for it.

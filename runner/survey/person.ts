@@ -1,3 +1,4 @@
+// A browser journey's `person`: answers surveys, types, watches videos and leaves. api/person.ts documents it.
 import type { Page } from 'playwright';
 import type { Random, Step } from '../api/journey.ts';
 import { recordingDraws } from '../api/record-draws.ts';
@@ -77,10 +78,8 @@ export function createPerson(
 
   function beginSurvey(options: AnswerOptions): SurveyContext {
     const purpose = `survey ${++surveys}`;
-    const [pause, pauses] = [
-      parsePause(options.think ?? BEFORE_ANSWER, 'think'),
-      host.stream(`${part} ${purpose}`),
-    ];
+    const pause = parsePause(options.think ?? BEFORE_ANSWER, 'think');
+    const pauses = host.stream(`${part} ${purpose}`);
     return {
       reader,
       overrides: new Overrides(options),

@@ -3,12 +3,13 @@ import type { SurveyOptions } from '../api/person.ts';
 import { normalized, containsText } from './overrides.ts';
 import { listed, titleOf, type SeenButton, type PageView } from './view.ts';
 
-/** In order of preference. */
+/** The labels of buttons that lead on, in order of preference. */
 const FORWARD = [
   /^(save (and|&) |go to (the )?)?(next|continue|proceed|weiter|suivant|siguiente|continuar|avanti)\b|^[>›»→]+$/i,
   /^(start|begin|get started|take (the |this )?survey|i (agree|consent|accept|understand)|agree|accept)\b/i,
   /^(submit|finish|complete|done|send|confirm|preview|absenden|envoyer|enviar)\b|^(save|ok|go)$/i,
 ];
+/** Words of buttons that lead anywhere but on. */
 const ELSEWHERE =
   /\b(back|prev|previous|cancel|later|draft|again|another|over|restart|reset|clear|video|audio|sign|log ?(in|out)|cookies?|decline|not)\b/i;
 /** A link may lead anywhere, so only the plainest are followed. */
@@ -24,7 +25,7 @@ const TURNED_AWAY =
   /\b(study|survey|session|experiment|room|quota|hit|task)s? (is|are|was|has been|has|have) (now |already |currently )?(full|closed|filled|expired|paused|reached|met|not (open|active|available))\b|\b(no longer|not( currently)?) (accepting|available|active|open|recruiting)\b|\benough (participants|responses|people)\b|\b(maximum|required|target) number of (participants|responses|respondents)\b|\bno (more |open |free )?(places|spots|slots|seats)\b|\bover.?quota\b|\bscreened.out\b|\balready (participated|taken part)\b/i;
 const RECORDED =
   /\byour (completion|confirmation|survey) code\b|\b(responses?|answers) (ha(s|ve) been|was|were) (recorded|submitted|saved)\b/i;
-/** Any other button beside thanks may lead to a second part. */
+/** The buttons that a last page may have. Any other button beside thanks may lead to a second part. */
 const LEAVING_BUTTON =
   /\b(copy|close|exit|print|share|download|again|another|over|restart|home|back|return|sign|log ?(in|out))\b/i;
 const MAX_NOTICE = 100;
@@ -61,7 +62,7 @@ function added(before: string[], after: string[], alike = (text: string): string
   return after.filter((text) => !known.has(alike(text)));
 }
 
-/** A clock or a counter that ticks is no news. */
+/** For comparing text, so that a clock or a counter that ticks does not count as new. */
 const withoutNumbers = (text: string): string => text.replace(/\d+/g, '');
 const isWaiting = (text: string): boolean => text.length < MAX_NOTICE && WAITING.test(text);
 
@@ -112,7 +113,7 @@ export function hasEnded(before: PageView, view: PageView, cues: PageCues): bool
   );
 }
 
-/** What has come of `before`, where a button was pressed or nothing was shown. Undefined while it is no new page. */
+/** The kind of page that has followed `before`, on which a button was pressed. Undefined while no new page has come. */
 export function stageOf(
   before: PageView,
   view: PageView,
@@ -145,7 +146,7 @@ export function stageOf(
   return isLeft && hasNews ? 'reading' : undefined;
 }
 
-/** What a person who is stuck would report. */
+/** What the page says, and its buttons, for the error of a visit that is stuck. */
 export function describeStuckPage(view: PageView, before: PageView): string {
   const objections = view.questions
     .filter(({ validationMessage }) => validationMessage)

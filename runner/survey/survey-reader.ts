@@ -38,7 +38,7 @@ export class SurveyReader {
     readonly timeoutMs: number,
   ) {}
 
-  /** Undefined if the document has gone. */
+  /** Calls a method of the document's reader. Undefined if the document has gone. */
   async ask<Name extends keyof Methods>(
     doc: FrameDocument,
     name: Name,
@@ -63,7 +63,7 @@ export class SurveyReader {
     }
   }
 
-  /** With `follow`, the readers go on looking at every change, for `until`. */
+  /** Reads the page now. With `follow`, the readers go on to keep every change, for `until`. */
   look(method: 'look' | 'follow' = 'look'): Promise<PageView> {
     return this.gather((doc) => this.ask(doc, method, undefined));
   }
@@ -85,7 +85,7 @@ export class SurveyReader {
   }
 
   /**
-   * Shows `hear` each state that the page passes through after `from`, which `follow` gave, and the latest again whenever
+   * Calls `onView` with each state that the page passes through after `from`, which `follow` gave, and the latest again whenever
    * nothing happens. It ends when `isDone` says so, or the time is up, and gives the last view.
    */
   async until(
@@ -110,20 +110,27 @@ export class SurveyReader {
           );
           asking.delete(doc);
         });
-        // One that is left over when the wait ends may fail unheard: the next look would fail too.
+        // One that is left over when the wait ends may fail unnoticed, since the next read would fail too.
         asked.catch(() => undefined);
         asking.set(doc, asked);
       }
       if (updates.length === 0)
         await within(Math.min(FRAMES_MS, deadline - now()), Promise.race(asking.values()));
       for (const doc of states.keys()) if (!documents.includes(doc)) states.delete(doc);
-      if (updates.length === 0) onView((view = viewOf(states)), undefined);
-      for (const [doc, state] of updates.splice(0)) onView((view = viewOf(states.set(doc, state))), state);
+      if (updates.length === 0) {
+        view = viewOf(states);
+        onView(view, undefined);
+      }
+      for (const [doc, state] of updates.splice(0)) {
+        states.set(doc, state);
+        view = viewOf(states);
+        onView(view, state);
+      }
     }
     return view;
   }
 
-  /** Undefined if the control has left the page. */
+  /** Where to click a control. Undefined if it has left the page. */
   async aim(
     doc: FrameDocument,
     request: Methods['aim'][0],
@@ -132,7 +139,7 @@ export class SurveyReader {
     return aim ? { target: doc.frame.locator(aim.selector), position: aim.position } : undefined;
   }
 
-  /** The page's own comes first. */
+  /** The documents of the page's frames, the main frame's first. */
   private documents(): FrameDocument[] {
     source ??= `(() => { ${readFileSync(new URL('reader.js', import.meta.url), 'utf8')}; return reader.start(); })()`;
     const frames = this.page

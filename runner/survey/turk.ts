@@ -7,7 +7,7 @@ import { beginActivity, scopes } from '../api/scope.ts';
 
 /** No name under `.invalid` can be looked up, so a request that the stand-in missed would reach nobody. */
 const SUBMIT_TO = 'https://mturk.invalid';
-/** On any host, for apps that have Amazon's written into them. */
+/** `externalSubmit` is caught on any host, for apps that have Amazon's address written into them. */
 const PATTERNS = ['*/mturk/externalSubmit*', `${SUBMIT_TO}/*`, '*://mturk.com/*', '*://*.mturk.com/*'];
 const ID_LETTERS = [...'ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789'];
 /** A batch is one HIT with many assignments. */
@@ -117,14 +117,17 @@ export async function acceptHit(
     Array.from({ length: count }, () => random.pick(ID_LETTERS)).join('');
   const drawnWorker = `ABUSLOAD${letters(8)}`;
   let assignmentId: string;
-  // Twins of a comparison have the same numbers.
+  // The two builds of a comparison get visits with the same random numbers.
   do assignmentId = `3BUSLOAD${letters(22)}`;
   while (assignments.has(assignmentId));
   const ids = { assignmentId, hitId: given.hitId ?? HIT_ID, workerId: given.workerId ?? drawnWorker };
   let refusal = '';
   const handedIn = new Promise<Record<string, string>>((resolve) => {
     assignments.set(assignmentId, (fields) => {
-      if (Object.keys(fields).length < 2) return (refusal = 'Turk needs one field besides assignmentId');
+      if (Object.keys(fields).length < 2) {
+        refusal = 'Turk needs one field besides assignmentId';
+        return refusal;
+      }
       resolve(fields);
       return undefined;
     });

@@ -1,3 +1,4 @@
+// Plays a video, and measures its start-up delay and its stalls.
 import type { Locator } from 'playwright';
 
 interface Viewing {
@@ -20,29 +21,30 @@ function play(
     let isPlaying = false;
     let since = askedAt;
     let timer = 0;
-    const turn = (plays: boolean): void => {
+    const setPlaying = (plays: boolean): void => {
       const lastedMs = performance.now() - since;
       if (isPlaying) viewing.playedMs += lastedMs;
       else if (viewing.startupMs < 0) viewing.startupMs = lastedMs;
       else viewing.stallsMs.push(lastedMs);
-      [isPlaying, since] = [plays, performance.now()];
+      isPlaying = plays;
+      since = performance.now();
       clearTimeout(timer);
     };
     const finish = (error?: string): void => {
-      turn(false);
+      setPlaying(false);
       listening.abort();
       video.pause();
       resolve({ ...viewing, error });
     };
     const onPlaying = (): void => {
       if (isPlaying) return;
-      turn(true);
+      setPlaying(true);
       // A video that loops has no end, so one round is watched.
       const limitMs = forMs ?? (video.loop ? video.duration * 1000 : Infinity);
       if (limitMs < Infinity) timer = window.setTimeout(() => finish(), limitMs - viewing.playedMs);
     };
     const onWaiting = (): void => {
-      if (isPlaying) turn(false);
+      if (isPlaying) setPlaying(false);
       clearTimeout(timer);
       timer = window.setTimeout(() => finish(`it did not play for ${timeoutMs} ms`), timeoutMs);
     };

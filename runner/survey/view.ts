@@ -11,13 +11,13 @@ export interface FrameDocument {
 
 interface Located {
   doc: FrameDocument;
-  /** The same for as long as the element is. */
+  /** Identifies the element, for as long as it is in the page. */
   element: string;
 }
 
 export type SeenQuestion<Kind extends PageQuestion = PageQuestion> = Kind &
   Located & {
-    /** The same for as long as the words are, also if the app draws the question anew. */
+    /** Identifies the question by its words, so it stays the same if the app draws the question anew. */
     key: string;
     /** Whether it was seen before the last pause, and not since. */
     isOld?: boolean;

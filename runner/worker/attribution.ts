@@ -17,7 +17,7 @@ function runsBeside(one: Running, other: Running): boolean {
   return overlaps && !isWithin(one, other) && !isWithin(other, one);
 }
 
-/** When the step last gave the tab an input; 0 if it only looked at it, and -1 if it did neither. */
+/** When the step last sent the tab an input; 0 if it only read or waited there, and -1 if it did not use the tab. */
 function lastUse({ activities }: Running, page: object, at: number): number {
   let last = -1;
   for (const activity of activities) {

@@ -1,13 +1,15 @@
+// A worker claims each visit from the coordinator, and releases it afterwards. With many users these go in batches.
 import type { FromWorker } from '../core/messages.ts';
 
-/** From this many visits at once, a trip to the desk for each would be an eighth of what a short one costs. */
+/** From this many visits at once, a message to the coordinator for each would be an eighth of a short visit's CPU. */
 const BATCH_FROM_VISITS = 100;
+/** A user's pause is this share of its last visit's length, up to `mostMs`. */
 const PAUSE = { share: 0.02, mostMs: 20 };
-/** For the answer to come back. */
+/** Time allowed for a round trip to the coordinator. */
 const ROUND_TRIP_MS = 3;
 
 /**
- * How long a user may rest between two visits, so that its claim can travel with others. It rests the whole time even
+ * How long a user pauses between two visits, so that its claim can be sent with others. It pauses the whole time even
  * if its assignment comes sooner: users who set off together would queue at the app, and be timed as its slowness.
  */
 export function batchingPauseMs(lastVisitMs: number, visits: number): number {
@@ -15,7 +17,7 @@ export function batchingPauseMs(lastVisitMs: number, visits: number): number {
   return visits >= BATCH_FROM_VISITS && ms > ROUND_TRIP_MS ? ms : 0;
 }
 
-/** A worker's claims and releases, in order. They go together when the first of them must. */
+/** Queues claims and releases in order, and sends them all when the most urgent is due. */
 export class ClaimBatcher {
   private waiting: FromWorker[] = [];
   private timer: NodeJS.Timeout | undefined;
@@ -26,7 +28,7 @@ export class ClaimBatcher {
     private readonly elapsedMs: () => number,
   ) {}
 
-  /** `byMs` is when its answer is wanted. */
+  /** `byMs` is when the message's answer is needed. */
   add(message: FromWorker, byMs: number): void {
     this.waiting.push(message);
     const waitMs = Math.floor(byMs - ROUND_TRIP_MS - this.elapsedMs());

@@ -24,6 +24,7 @@ export class BusySpans {
     else if (this.spans.push({ from, to }) > 2 * KEPT_SPANS) this.spans = this.spans.slice(-KEPT_SPANS);
   }
 
+  /** The work, less the time in which the pages showed no sign of life. */
   withoutIdling(work: PageWork): PageWork {
     const { from, to, ms, mayIdle } = work;
     if (!mayIdle) return work;
@@ -32,7 +33,7 @@ export class BusySpans {
   }
 }
 
-/** Samples the queue for the machine's cores. Only Linux tells its length. */
+/** Samples the queue for the machine's cores. Only Linux reports its length. */
 export class CpuContention {
   private readonly cores = cpus().length;
   /** `speed` is the share of its calm speed at which a page works. */
@@ -56,7 +57,7 @@ export class CpuContention {
   }
 
   private sample(): void {
-    // The thread that asks is among those that run.
+    // The count of runnable threads includes this one.
     const others = Number(/ (\d+)\//.exec(readText('/proc/loadavg') ?? '')?.[1] ?? 1) - 1;
     const speed = Math.min(1, (CALM_QUEUE * this.cores) / Math.max(1, others));
     if (this.samples.push({ at: now(), speed }) > 2 * KEPT_SAMPLES)

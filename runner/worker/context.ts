@@ -24,9 +24,10 @@ export interface WorkerContext {
   contention: CpuContention | undefined;
   evidence: EvidenceStore;
   elapsedMs(): number;
-  /** Set when someone follows the visits. */
+  /** Sends a visit's note to the coordinator. Set only for `busload try` and `busload record`. */
   follow: ((visit: number, note: Note) => void) | undefined;
   names: Names;
+  /** Secrets and values that no result may hold. */
   known: Known;
   /** The strings that the journeys' source spells out. */
   literals: ReadonlySet<string>;

@@ -22,7 +22,7 @@ export class DelayMonitor {
   private samples: AnswerSample[] = [];
   private waits = 0;
   private counted = 0;
-  /** Waits for each check. */
+  /** A moving average of the waits that begin between two checks. */
   private rate = 0;
   private sampleEvery = 1;
 
@@ -67,7 +67,7 @@ export class DelayMonitor {
     this.sampleEvery = Math.max(1, Math.round(this.rate / SAMPLES_PER_CHECK));
   }
 
-  /** False if it cannot be told yet whether the delay mattered. */
+  /** False if the call is still open, and it is too early to know whether the delay mattered. */
   private tryRecord({ wait, lateMs }: AnswerSample, nowMs: number): boolean {
     const tookMs = (wait.to ?? now()) - wait.from;
     const isNegligible = lateMs < NEGLIGIBLE_SHARE * tookMs;

@@ -13,6 +13,7 @@ const TOTAL_BYTES = 100e6;
 const SLOWEST = 10;
 const LINE_LENGTH = 200;
 
+/** The line of code at a `file:line`, without secrets. */
 export function sourceLine(location: string | null): string | null {
   const [, path = '', line] = /^(.*):(\d+)$/.exec(location ?? '') ?? [];
   try {
@@ -39,7 +40,7 @@ export class EvidenceStore {
     this.bytesLeft = TOTAL_BYTES / slice.of;
   }
 
-  /** Takes one of the cause's places, if there is one. */
+  /** Counts the visit as an example of its failure's cause. False if the cause has enough, or the disk budget is spent. */
   tryReserve(failure: Failure): boolean {
     const cause = causeOf(failure);
     const count = this.examples.get(cause) ?? 0;

@@ -10,11 +10,17 @@ const FLAGS = {
   usual: '--semi-space-growth-factor=1 --heap-growing-percent=0',
   // V8 lets a heap grow to four times what is alive. With a crowd and little to do, a worker can afford to collect sooner.
   tight: '--semi-space-growth-factor=1 --heap-growing-percent=20',
-  // What each user holds while it thinks is copied at every collection of the young, so those must come seldom.
+  // What each user holds while it thinks is copied at every collection of the young generation, so those must be rare.
   roomy: '--semi-space-growth-factor=2 --heap-growing-percent=0',
 };
 
-/** Trades a worker's memory against its CPU, whichever its crowd makes scarce. */
+function modeFor(visits: number, utilization: number): keyof typeof FLAGS {
+  if (visits < TUNE_FROM_VISITS) return 'usual';
+  if (utilization < CALM_UTILIZATION) return 'tight';
+  return utilization > BUSY_UTILIZATION ? 'roomy' : 'usual';
+}
+
+/** Sets V8's flags to trade a worker's memory against its CPU, whichever its users make scarce. */
 export class HeapTuner {
   private mode: keyof typeof FLAGS | undefined;
   private utilization = performance.eventLoopUtilization();
@@ -23,13 +29,11 @@ export class HeapTuner {
     this.tune(0);
   }
 
-  /** Call it each second. */
+  /** To be called each second, with the number of visits under way. */
   tune(visits: number): void {
     const { utilization } = performance.eventLoopUtilization(this.utilization);
     this.utilization = performance.eventLoopUtilization();
-    const crowded =
-      utilization < CALM_UTILIZATION ? 'tight' : utilization > BUSY_UTILIZATION ? 'roomy' : 'usual';
-    const mode = visits < TUNE_FROM_VISITS ? 'usual' : crowded;
+    const mode = modeFor(visits, utilization);
     if (mode !== this.mode) FLAGS[mode].split(' ').forEach(setFlagsFromString);
     this.mode = mode;
   }

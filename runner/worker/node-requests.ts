@@ -1,4 +1,5 @@
-// What a journey sends from Node by its own means, such as `fetch`, and what Playwright's `request` is redirected to.
+// Requests that leave from Node and that no engine makes: a journey's own `fetch`, and the redirects that Playwright's
+// `request` follows.
 import { subscribe } from 'node:diagnostics_channel';
 import type { ClientRequest } from 'node:http';
 import { isIPv6, Socket } from 'node:net';

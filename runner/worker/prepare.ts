@@ -11,12 +11,13 @@ export interface Prepared extends Readiness {
   /** By scenario. */
   engines: Engine[];
   journeys: Definition[];
+  /** The strings that the journeys' source spells out. */
   literals: ReadonlySet<string>;
-  /** Of the journeys that the user wrote. */
+  /** The text of the journeys that the user wrote, and of their helpers. A recording's is left out. */
   source: string;
 }
 
-/** A count that no visit made is a true zero only if the code has it; otherwise its name may be a slip. */
+/** The custom counts that thresholds name and the code has. For these no data is a true zero, and not a misspelling. */
 function declaredCounts(thresholds: Threshold[], sources: string[]): string[] {
   const wanted = thresholds.flatMap(({ metric, tags }) => (metric === 'custom' && tags.name) || []);
   const calls = sources.flatMap((source) => [...source.matchAll(/\bcount\(\s*(['"`])(.+?)\1/g)]);

@@ -1,8 +1,8 @@
-/** `push` makes room for 16 more, which an idle visit never needs. */
+/** Up to this many rows the array is kept at its exact size. `push` would make room for 16 more cells. */
 const FITTED_ROWS = 3;
 
 /**
- * The first `head` rows and the last `tail`, at a cost that does not depend on how many came. The rows lie end to end
+ * Keeps the first `head` rows and the last `tail`, at a cost that does not depend on how many came. The rows lie end to end
  * in one array: as objects, those of 10,000 visits would be most of what the garbage collector has to move.
  */
 export class Ring<Tuple extends unknown[]> {

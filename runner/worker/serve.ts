@@ -27,7 +27,7 @@ function removeIfEmpty(folder: string): void {
 /** Takes a worker process through one run. `release` lets the process end by itself once it has nothing left to do. */
 export async function serve(transport: Transport<ToWorker, FromWorker>, release: () => void): Promise<void> {
   const stopped = new AbortController();
-  const early: RunEvent[] = [];
+  const earlyEvents: RunEvent[] = [];
   let worker: Worker | undefined;
   let prepared: Prepared | undefined;
   let tempDir: string | undefined;
@@ -36,7 +36,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     stopped.abort();
     worker?.stop();
   };
-  const next = <Type extends ToWorker['type']>(type: Type): Promise<Message<Type> | undefined> =>
+  const nextMessage = <Type extends ToWorker['type']>(type: Type): Promise<Message<Type> | undefined> =>
     new Promise((resolve) => {
       transport.onMessage((message) => message.type === type && resolve(message as Message<Type>));
       stopped.signal.addEventListener('abort', () => resolve(undefined));
@@ -63,7 +63,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
 
   transport.onClose(() => {
     stop();
-    // The coordinator would have removed it. This succeeds for the last worker to leave.
+    // The coordinator can no longer remove the run's temporary folder, so the last worker to leave does.
     process.once('exit', () => tempDir && removeIfEmpty(tempDir));
     // With nobody to report to, leave even if a visit does not end. Playwright takes its browsers along.
     void sleep(CLOSE_MS).then(() => exit(1));
@@ -86,8 +86,8 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   }
 
   try {
-    const starting = next('start');
-    const workerSetup = await next('prepare');
+    const starting = nextMessage('start');
+    const workerSetup = await nextMessage('prepare');
     if (!workerSetup) return;
     tempDir = workerSetup.tempDir;
     prepared = await prepare(workerSetup, journeyFiles, {
@@ -95,7 +95,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
       lost: (message) =>
         worker?.emit({ type: 'lost', second: Math.max(0, Math.floor(worker.elapsedMs() / 1000)), message }),
       warn: (message) =>
-        worker ? worker.emit({ type: 'warning', message }) : early.push({ type: 'warning', message }),
+        worker ? worker.emit({ type: 'warning', message }) : earlyEvents.push({ type: 'warning', message }),
     });
     if (loadError) throw loadError;
     const { declaredCounts, versions } = prepared;
@@ -103,7 +103,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     const start = await starting;
     if (!start || stopped.signal.aborted) return;
     worker = new Worker(workerSetup, prepared, start, (message) => transport.send(message));
-    for (const event of early) worker.emit(event);
+    for (const event of earlyEvents) worker.emit(event);
     if (loadError) worker.uncaught(loadError);
     await worker.run(start.handover);
     transport.send({ type: 'finished' });

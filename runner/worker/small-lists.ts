@@ -1,5 +1,5 @@
 // Lists that nearly always hold one item or none, of which a worker has several for each visit. `push` would make
-// room for 16 more, and `concat` and `filter` are slow for so little.
+// room for 16 more, and `concat` and `filter` are slow for lists this short.
 
 export const NONE: readonly never[] = [];
 

@@ -1,3 +1,4 @@
+// Runs a visit's steps, and records their times and its way through the funnel.
 import type { Session } from '../engines/engine.ts';
 import type { Step } from '../api/journey.ts';
 import { now, stamp } from '../core/clock.ts';
@@ -12,6 +13,7 @@ import { including, NONE, without } from './small-lists.ts';
 
 export type StepOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 
+/** One run of a step. */
 export interface Running {
   name: string;
   parent: Running | undefined;
@@ -33,7 +35,7 @@ export type StepsHost = Scope['visit'] & {
   failIn(step: string, error: Error): void;
 };
 
-/** Enough to place a message that is reported a little late, without growing with a long visit. */
+/** How many ended steps are kept: enough to find the step of a late message, without growing with a long visit. */
 const REMEMBERED = 500;
 
 /** Spelt out once: a name that is put together for each step must be hashed for each. */
@@ -55,6 +57,7 @@ export class Steps {
   private recording: Set<Promise<void>> | undefined;
   private thrownIn: Map<unknown, string> | undefined;
   private funnelStep: string | undefined;
+  /** The top-level steps that the visit has entered. */
   private reached: readonly string[] = NONE;
   private onIdle: (() => void) | undefined;
 
@@ -102,7 +105,7 @@ export class Steps {
     return this.thrownIn?.get(thrown);
   }
 
-  /** The innermost step that what happens at a time, in a browser's tab, belongs to. */
+  /** The innermost step that an event belongs to, by its time and its tab. */
   ownerAt(at: number, page?: object): Running | undefined {
     return ownerOf(this.recent, at, page);
   }
@@ -123,10 +126,12 @@ export class Steps {
     for (const step of this.recent.toReversed()) this.end(step, outcome);
   }
 
+  /** Resolves when the times of all ended steps are recorded. */
   recorded(): Promise<unknown> | undefined {
     return this.recording && Promise.all(this.recording);
   }
 
+  /** Fails the visit once the step has waited for `patienceMs`, not counting think time. */
   private enforcePatience(step: Running, patienceMs: number, error: Error, isExact: boolean): void {
     const waitedMs = stepTimes(step.began, stamp(), step.activities, []).wall;
     if (waitedMs < patienceMs) {
@@ -147,13 +152,13 @@ export class Steps {
     step.ended = stamp();
     const { session } = this.host;
     if (!session?.settle) this.recent = without(this.recent, step);
-    // Someone who chose to leave was not waiting any more, so the step has no time to tell.
+    // Someone who chose to leave was not waiting any more, so the step has no time to record.
     if (outcome !== 'abandoned') this.settle(step, step.ended, outcome, session);
     this.forgetWaits();
     if (this.running === 0) this.onIdle?.();
   }
 
-  /** The journey does not wait for the page's answer, so that asking adds nothing to a parent step. */
+  /** Records the step once the page has given its times. The journey goes on meanwhile, so no parent step pays for this. */
   private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
     if (!session?.settle) return this.record(step, ended, outcome, step.activities);
     const activities = [...step.activities];

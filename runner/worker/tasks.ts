@@ -1,4 +1,4 @@
-/** Work that may grow while it runs. It is done when, for the first time, none is left. */
+/** A set of promises that may grow while they run. `done` resolves the first time that none is left. */
 export class Tasks {
   readonly done: Promise<void>;
   isDone = false;
@@ -7,7 +7,10 @@ export class Tasks {
   private reject!: (error: unknown) => void;
 
   constructor() {
-    this.done = new Promise((resolve, reject) => ([this.resolve, this.reject] = [resolve, reject]));
+    this.done = new Promise((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
   }
 
   add(work: Promise<unknown>): void {

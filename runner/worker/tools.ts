@@ -1,3 +1,4 @@
+// The tools that every kind of journey is given: `step`, `think`, `random`, `metrics`, `visit`, `data` and `shared`.
 import type { VisitHost } from '../engines/engine.ts';
 import type { Metrics, Random, Step, Think, VisitTools } from '../api/journey.ts';
 import { now } from '../core/clock.ts';
@@ -9,7 +10,7 @@ import type { Duration } from '../core/duration.ts';
 import { drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
 import type { Source } from '../schedule/seeds.ts';
 
-/** So that no sum of them becomes infinite. */
+/** The largest custom value, so that no sum of values becomes infinite. */
 const MAX_VALUE = 1e15;
 
 function createMetrics(meter: Meter): Metrics {
@@ -47,7 +48,7 @@ class Tools implements VisitTools {
   readonly visit: VisitTools['visit'];
   readonly data: VisitTools['data'];
   readonly think: Think = this.#think.bind(this);
-  readonly #kit: SharedByParts;
+  readonly #common: SharedByParts;
   readonly #part: string;
   #random: Random | undefined;
   #pauses: Source | undefined;
@@ -57,15 +58,15 @@ class Tools implements VisitTools {
     random: {
       enumerable: true,
       get(this: Tools) {
-        const { host } = this.#kit;
-        const random = (this.#random ??= createRandom(host.stream(this.#part)));
-        return host.isFollowed ? recordingDraws(random, host.meter) : random;
+        const { host } = this.#common;
+        this.#random ??= createRandom(host.stream(this.#part));
+        return host.isFollowed ? recordingDraws(this.#random, host.meter) : this.#random;
       },
     },
     metrics: {
       enumerable: true,
       get(this: Tools) {
-        return (this.#kit.metrics ??= createMetrics(this.#kit.host.meter));
+        return (this.#common.metrics ??= createMetrics(this.#common.host.meter));
       },
     },
   };
@@ -77,7 +78,7 @@ class Tools implements VisitTools {
     readonly shared: unknown,
   ) {
     const { id, user, row } = common.host.assignment;
-    this.#kit = common;
+    this.#common = common;
     this.#part = part;
     this.visit = { id, user };
     this.data = row;
@@ -85,7 +86,7 @@ class Tools implements VisitTools {
   }
 
   #think(spec?: PauseSpec, max?: Duration): Promise<void> {
-    const { host, defaultThink } = this.#kit;
+    const { host, defaultThink } = this.#common;
     const pause =
       spec === undefined
         ? defaultThink
@@ -98,7 +99,7 @@ class Tools implements VisitTools {
   }
 }
 
-/** What the parts of a visit share. */
+/** What the parts of a visit, its login and its journey, share. */
 interface SharedByParts {
   host: VisitHost;
   defaultThink: Pause;

@@ -16,16 +16,17 @@ export interface EndedVisit {
   outcome: VisitRecord['outcome'];
   /** Why the visit failed; or else the first of its calls that did. */
   failure: Failure | undefined;
-  /** Its message, with the values in it. */
+  /** The failure's message before it was scrubbed of values. */
   fullMessage: string;
-  /** Since the epoch, and from the start of the run. */
+  /** When the visit began, since the epoch. */
   beganAt: number;
+  /** The same, from the start of the run. */
   startMs: number;
   durationMs: number;
   thoughtMs: number;
 }
 
-/** Takes one of the places for examples of the failure, if there is one left. */
+/** Whether the visit is to be kept. A failed one then counts as one of the few examples of its cause. */
 export function tryReserveEvidence(
   { follow, evidence }: WorkerContext,
   build: Build,
@@ -75,7 +76,7 @@ export function keepEvidence(
     const stored = recordOf(ended, waitedMs, plan.evidence.values);
     evidence.keep(stored, captured);
     if (!follow) return;
-    // Whoever follows the visit sees its values, and stores nothing.
+    // `busload try` shows this record, with its values, and does not store it.
     const record = { ...stored, ...recordOf(ended, waitedMs, true) };
     if (record.failure) record.failure.message = ended.meter.values.scrubSecrets(ended.fullMessage);
     follow(assignment.id, { kind: 'end', at: now(), record });

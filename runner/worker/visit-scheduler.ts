@@ -10,26 +10,32 @@ import type { Tasks } from './tasks.ts';
 export interface SchedulerHost {
   seed: string;
   slice: Slice;
-  /** Of all the worker's loads: while it has any, a load whose own arrivals have ended can still be steered. */
+  /** Shared by all of the worker's loads, so that one whose arrivals have ended can be steered while another goes on. */
   tasks: Tasks;
   elapsedMs(): number;
-  /** Resolves when the visit has ended; to false, if it was refused. `lastVisitMs` if it follows one with no pause. */
+  /**
+   * Resolves when the visit has ended, or to false if the coordinator refused it. `lastVisitMs` is the length of the
+   * user's previous visit, if this one follows it with no pause.
+   */
   visit(claim: Claim, lastVisitMs?: number): Promise<boolean>;
 }
 
-/** A stretch of following one shape. Ending it wakes all that sleep in it, without a listener for each. */
+/** The time for which one load shape is followed. Ending it wakes every sleeper, without an abort listener for each. */
 class ShapePeriod {
   isOver = false;
   private readonly sleepers = new Map<NodeJS.Timeout, () => void>();
 
   constructor(private readonly host: SchedulerHost) {}
 
-  /** False if the spell ended first. */
+  /** Sleeps until `atMs`. False if the period ended first. */
   async until(atMs: number): Promise<boolean> {
     // Timers may fire a little early, and cannot be longer than 24 days.
     while (!this.isOver && this.host.elapsedMs() < atMs) {
       await new Promise<void>((resolve) => {
-        const wake = (): void => (this.sleepers.delete(timer), resolve());
+        const wake = (): void => {
+          this.sleepers.delete(timer);
+          resolve();
+        };
         const timer = setTimeout(wake, Math.min(2 ** 31 - 1, Math.ceil(atMs - this.host.elapsedMs())));
         this.sleepers.set(timer, resolve);
       });
@@ -50,10 +56,10 @@ class ShapePeriod {
 export class VisitScheduler {
   private period: ShapePeriod;
   private readonly bursts = new Set<ShapePeriod>();
-  /** Resolves, when a user's lane has ended, to the earliest time for its next visit. */
+  /** By user: resolves, when its loop has ended, to the earliest time for its next visit. */
   private readonly users = new Map<number, Promise<number>>();
 
-  /** The last of the plan's arrivals that was sent; or of its users who make one visit, before this worker joined. */
+  /** The number of the last planned arrival that was sent, or of the last one-visit user that a lost worker started. */
   private arrived = 0;
   /** When this worker took a lost one's place. */
   private joinedMs = 0;
@@ -90,13 +96,13 @@ export class VisitScheduler {
       const period = new ShapePeriod(host);
       const burst = { ...load, shape: order.shape, startMs: order.atMs, durationMs: null, visits: null };
       this.bursts.add(period);
-      if (isOpen(burst)) this.track(this.arrive(burst, order.slice, 0, true, period));
+      if (isOpen(burst)) this.track(this.runArrivals(burst, order.slice, 0, true, period));
       return;
     }
     const endMs = extents({ loads: [load], seed: host.seed })[0]?.endMs ?? Infinity;
     const ended = [this.period, ...(order.kind === 'hold' ? this.bursts : [])];
     this.period = new ShapePeriod(host);
-    // A lane with nothing to do now must still be there for the next change.
+    // With nothing to do now, the worker must still stay for the next change.
     if (order.kind === 'hold' || endMs < Infinity) this.track(this.period.until(endMs));
     if (order.kind === 'follow' && !order.shape) this.follow(load, host.slice, fromMs, false);
     else if (order.kind === 'follow' && order.shape && fromMs < endMs) {
@@ -116,17 +122,17 @@ export class VisitScheduler {
   }
 
   private follow(load: Load, slice: Slice, fromMs: number, isChanged: boolean): void {
-    if (isOpen(load)) return this.track(this.arrive(load, slice, fromMs, isChanged, this.period));
+    if (isOpen(load)) return this.track(this.runArrivals(load, slice, fromMs, isChanged, this.period));
     if (!isClosed(load)) return;
     for (const nth of usersOf(load.shape)) {
       if (!this.owns(slice, nth) || nth <= this.arrived) continue;
-      const userLoop = this.work(load, nth, Math.max(fromMs, this.joinedMs), this.period);
+      const userLoop = this.runUser(load, nth, Math.max(fromMs, this.joinedMs), this.period);
       this.users.set(nth, userLoop);
       this.track(userLoop);
     }
   }
 
-  private async work(
+  private async runUser(
     load: Load<UsersShape>,
     nth: number,
     sinceMs: number,
@@ -149,8 +155,8 @@ export class VisitScheduler {
     return earliestMs;
   }
 
-  /** Arrivals never wait for the visits before them. */
-  private async arrive(
+  /** Starts each arrival at its time, whether or not the visits before it have ended. */
+  private async runArrivals(
     load: Load<OpenShape>,
     slice: Slice,
     fromMs: number,

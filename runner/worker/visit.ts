@@ -40,7 +40,7 @@ export class Visit implements VisitHost, StepsHost {
   isStopped = false;
   private readonly speed: number;
   private outcome: StepOutcome | undefined;
-  /** Its message has the visit's values in it, until `stored` has taken them out. */
+  /** Its message still holds the visit's values. Only what `scrubbed` makes of it may be stored. */
   private failure: Failure | undefined;
   private isRecorded = false;
   private beganAt = 0;
@@ -83,7 +83,7 @@ export class Visit implements VisitHost, StepsHost {
     return this.context.follow !== undefined;
   }
 
-  /** Sets the journey off, which the plan wanted at `dueMs`. `onOver` must then call `finish`. */
+  /** Starts the journey, which was due at `dueMs`. `onOver` is called when it ends, and must call `finish`. */
   async begin(dueMs: number, onOver: () => void): Promise<void> {
     const { plan, engines } = this.context;
     const { assignment, meter } = this;
@@ -99,6 +99,7 @@ export class Visit implements VisitHost, StepsHost {
     this.runJourney(this.session);
   }
 
+  /** Waits for the visit's open calls, closes its session, and records its outcome and its evidence. */
   async finish(): Promise<void> {
     const { context, assignment, meter, session, beganAt, startMs } = this;
     const durationMs = now() - beganAt;
@@ -114,7 +115,7 @@ export class Visit implements VisitHost, StepsHost {
     const captured = isKept ? await session?.capture?.() : undefined;
     if ((await session?.stay()) === false && !isFailed) this.outcome = 'interrupted';
     await session?.close();
-    // Closing rejects the calls that the journey never awaited; they must be heard of before it counts as passed.
+    // Closing rejects the calls that the journey never awaited; their errors must arrive before the visit counts as passed.
     await twoTurns();
     const cause = this.cause();
     const failure = ownFailure ?? (cause && this.scrubbed(cause));
@@ -165,9 +166,9 @@ export class Visit implements VisitHost, StepsHost {
     clearTimeout(thinking.timer);
     if (!this.thinking.includes(thinking)) return;
     this.thinking = without(this.thinking, thinking);
-    // Also when cut off, or its time would count as waiting.
+    // The pause ends also when the visit is cut off, or its time would count as waiting.
     this.endPause(thinking.activity, thinking);
-    // After a visit that passed it may be a race's loser. If it was forgotten instead, what follows it will show that.
+    // In a visit that has passed, this think either lost a race or was never awaited. Resuming it exposes the latter.
     if (!this.isOver || this.outcome === 'passed') thinking.resolve();
   }
 
@@ -205,7 +206,7 @@ export class Visit implements VisitHost, StepsHost {
 
   failUnawaited(thrown: unknown, step: string | undefined): void {
     if (!this.isOver) return this.failIn(step, thrown, ' (not awaited)');
-    // After any other outcome, errors are just the echo of the visit being cut off.
+    // After any other outcome, errors are only a result of the visit being cut off.
     if (this.outcome !== 'passed') return;
     const failure = this.describe(thrown, step, ' (not awaited)');
     if (this.isRecorded)
@@ -233,13 +234,13 @@ export class Visit implements VisitHost, StepsHost {
     this.end('passed');
   }
 
-  /** `last`: it has done all its work. `long`: it has done nothing for most of its time, as a held connection does. */
+  /** For a visit that is thinking. `last`: no work is left. `long`: it has been idle most of its time, as a held connection is. */
   private idleKind(): 'last' | 'long' | undefined {
     if (endsWithItsOnlyThink(this.context.journeys[this.assignment.scenario] as Definition)) return 'last';
     return now() - this.meter.lastCallAt > (now() - this.beganAt) / 2 ? 'long' : undefined;
   }
 
-  /** With `watchedMs`, the page notes what changes meanwhile, if a step may be waiting for it. */
+  /** If a step has sent an input, the page keeps snapshots for `watchedMs`, in which that input's result may come. */
   private beginThink(watchedMs: number): Activity {
     const step = scopes.getStore()?.steps[0];
     if (watchedMs > 0 && step?.activities.some(({ actedAt }) => actedAt !== undefined))
@@ -327,7 +328,7 @@ function timeOut(visit: Visit, limitMs: number): void {
 
 let turning: Promise<void> | undefined;
 
-/** Shared by the visits that end in the same turn of the event loop. */
+/** Resolves after two turns of the event loop. The visits that end in the same turn share the promise. */
 function twoTurns(): Promise<void> {
   return (turning ??= nextTurn().then(() => {
     turning = undefined;

@@ -21,12 +21,12 @@ import { commonValues, Values } from '../redaction/values.ts';
 import { Visit } from './visit.ts';
 import type { WorkerContext } from './context.ts';
 
-/** After the second's end, so that its batch is whole. */
+/** Results are sent this long after each second ends, so that the second's batch is whole. */
 const FLUSH_OFFSET_MS = 5;
 
 interface PendingClaim {
   claim: Claim;
-  /** When its user has rested. */
+  /** When the visit is to start: its due time, and its user's pause for batching. */
   startMs: number;
   resolve: (wasMade: boolean) => void;
   reject: (error: unknown) => void;
@@ -102,7 +102,7 @@ export class Worker {
     this.context.delays.start();
     this.context.contention?.start();
     this.reportEachSecond();
-    for (const schedulers of this.schedulers) schedulers.start(handover);
+    for (const scheduler of this.schedulers) scheduler.start(handover);
     await this.tasks.done;
     this.context.delays.stop();
     this.context.contention?.stop();
@@ -112,6 +112,7 @@ export class Worker {
     this.flush();
   }
 
+  /** Takes the coordinator's answer to a claim, and starts the visit if there is one. */
   grant(number: number, assignment: VisitAssignment | null): void {
     const request = this.requests.get(number);
     this.requests.delete(number);
@@ -137,7 +138,7 @@ export class Worker {
 
   stop(): void {
     this.isStopping = true;
-    for (const schedulers of this.schedulers) schedulers.close();
+    for (const scheduler of this.schedulers) scheduler.close();
     for (const visit of this.visits) visit.stop();
   }
 

@@ -13,6 +13,7 @@ import type { ApiCall, PlaywrightHooks } from './internals.ts';
 import { OPERATIONS } from './operations.ts';
 import type { PageClock } from './page-clock.ts';
 
+// These match the names of methods in the protocol between Playwright's client and its server.
 const ON_ELEMENT =
   /^(click|dblclick|tap|hover|fill|type|press|check|uncheck|dragAndDrop|drop|selectOption|setInputFiles|dispatchEvent)$/;
 const ON_PAGE = /^(keyboard|mouse|touchscreen)/;
@@ -21,6 +22,7 @@ const NAVIGATES = /^(goto|reload|goBack|goForward|setContent)$/;
 const WAITS = /^(expect|waitFor|fetch$)/;
 const OWN_WORK = /^(waitForTimeout|fetch)$/;
 const TYPES = /^(fill|type|press|accept|keyboard(Type|InsertText|Press))$/;
+/** CDP commands. */
 const STARTS_INPUT_OR_NAVIGATION = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
 
 /** What measures one visit's calls of Playwright's API. */
@@ -60,14 +62,19 @@ export function observeContexts(): void {
   });
 }
 
+function callKindOf(call: ApiCall): PlaywrightCall['kind'] {
+  if (call.method === 'fetch') return 'request';
+  const kind = kindOf(call);
+  return kind === 'input' || kind === 'navigation' ? kind : 'other';
+}
+
 function asCall(call: ApiCall): PlaywrightCall {
   const { type, method, params } = call;
-  const kind = kindOf(call);
   return {
     type,
     method,
     params,
-    kind: method === 'fetch' ? 'request' : kind === 'input' || kind === 'navigation' ? kind : 'other',
+    kind: callKindOf(call),
     awaitElement: (state) =>
       call.sibling('waitForSelector', {
         selector: params.selector,
@@ -80,17 +87,18 @@ function asCall(call: ApiCall): PlaywrightCall {
 
 function kindOf({ method }: ApiCall): Activity['kind'] {
   if (ON_ELEMENT.test(method) || ON_PAGE.test(method)) return 'input';
-  return NAVIGATES.test(method) ? 'navigation' : WAITS.test(method) ? 'wait' : 'read';
+  if (NAVIGATES.test(method)) return 'navigation';
+  return WAITS.test(method) ? 'wait' : 'read';
 }
 
-/** A proxy looks hosts up itself, so the browser cannot keep it from any. Those that bypass it, it can. */
+/** A proxy looks hosts up itself, so the browser can block only those that bypass the proxy. */
 function guardProxy(proxy: { bypass?: string }, { block, allow }: Hosts): void {
   if (allow || block.length > 0)
     throw new Error('Hosts cannot be blocked behind a proxy; block them at the proxy');
   proxy.bypass = [proxy.bypass ?? [], TURK_HOSTS].flat().join(',');
 }
 
-/** Tells the visit's meter of what a call types. */
+/** Reports what a call types to the visit's meter, which keeps it out of the results. */
 function reportTyped({ method, params }: ApiCall, { visit: { meter } }: Scope): void {
   const { value, text, key, promptText } = params;
   const typed = TYPES.test(method) ? (value ?? text ?? promptText ?? key) : undefined;
@@ -170,8 +178,8 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
         clock.pendingCalls.add(measuring);
         return measuring;
       };
-      const around = currentSettings()?.interceptCall;
-      return around && !visit.isOver ? around(asCall(call), measure) : measure();
+      const intercept = currentSettings()?.interceptCall;
+      return intercept && !visit.isOver ? intercept(asCall(call), measure) : measure();
     },
     operation(operation) {
       const scope = scopes.getStore();

@@ -1,3 +1,4 @@
+// Launches a worker's Chromium, with the flags that make it cheaper and that block hosts.
 import { mkdtempSync, statfsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -110,7 +111,7 @@ async function launchOnce({ browserPath, tempDir, plan }: WorkerSetup): Promise<
   }
 }
 
-/** On a busy machine, about one start in some hundreds fails for no lasting reason. */
+/** Tries twice: on a busy machine, about one start in some hundreds fails for no lasting reason. */
 export function launchChromium(workerSetup: WorkerSetup): Promise<Chromium> {
   return launchOnce(workerSetup).catch(() => launchOnce(workerSetup));
 }

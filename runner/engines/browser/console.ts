@@ -19,7 +19,7 @@ export class ErrorObserver {
   /** Resolves when all errors so far are counted. */
   counted: Promise<unknown> = Promise.resolve();
   private readonly kinds = new Set<string>();
-  /** Taking values out of a text is costly, and a page may log thousands. */
+  /** A cache of scrubbed lines: scrubbing is costly, and a page may log thousands. */
   private readonly names = new Map<string, string>();
 
   constructor(

@@ -1,6 +1,6 @@
-// One mechanism for true times and for cheap actions: the agent waits in the page and says when the state came.
-// Then either we act on its word (the fast path), or Playwright does what it would have done anyway.
-// Whatever fails, or is in doubt, goes to Playwright, so that verdicts and error messages stay its own.
+// Runs one action or wait of Playwright's. The agent waits in the page, and reports when the awaited state came.
+// Then either busload performs the action itself (the fast path), or Playwright does what it would have done anyway.
+// Whatever fails, or is in doubt, is left to Playwright, so that verdicts and error messages stay its own.
 import { now, sleep } from '../../core/clock.ts';
 import type { Activity, Reached } from '../../core/response.ts';
 import type { FrameOperation, IsolatedWorld } from './internals.ts';
@@ -10,7 +10,7 @@ import type { PageAction, Goal, Point, AgentResult } from './page/protocol.ts';
 
 /** The end of a timeout is left to Playwright, which needs a moment to learn why it fails. */
 const HANDOVER_MS = 400;
-/** A wait in the page is renewed this often, so that one that nobody wants any more comes to an end. */
+/** A wait in the page is renewed this often, so that one whose operation has ended does not go on for ever. */
 const SLICE_MS = 2000;
 /** The page cannot tell us that the frame around it was hidden or is not there yet, so we look again. */
 const FRAME_SLICE_MS = 250;
@@ -31,9 +31,10 @@ function wantsAbsence(goal: Goal): boolean {
   return goal.options.isNot || /hidden|detached|count|array/.test(goal.options.expression);
 }
 
-/** One operation of one visit. */
 export class OperationDriver {
+  /** The awaited state cannot have come before this. */
   private since: number;
+  /** Whether the agent has seen the goal unmet at `since`. */
   private waited = false;
   private isFinished = false;
 
@@ -78,12 +79,13 @@ export class OperationDriver {
     }
   }
 
+  /** Takes the agent's time, unless Playwright saw the state so much later that it cannot have been the same. */
   private accept({ reached, seenAt }: MetGoal, agreedAt: number): void {
     const typesSlowly = this.operation.method === 'type';
     if (typesSlowly || agreedAt - seenAt < AGREEMENT_MS) this.activity.awaited = reached;
   }
 
-  /** Waits in the page in Playwright's stead. Undefined means: over to Playwright. */
+  /** Waits in Playwright's place. Undefined if Playwright must take over. */
   private waitInPage(goal: Goal): Promise<MetGoal | undefined> {
     const hasTime = (): boolean => this.operation.remainingMs() > HANDOVER_MS;
     return this.watch(goal, hasTime, true).catch(() => undefined);
@@ -115,7 +117,7 @@ export class OperationDriver {
         } as const;
         // A navigation takes the document away in mid-wait; the next one is then asked.
         result = await operation.race(clock.ask(world, request).catch(() => undefined));
-        // Playwright believes nothing of a document that is being left. What was done to it stays done.
+        // Playwright does not trust a document that is being navigated away from. An action already done there stands.
         const isStale =
           replacesPlaywright &&
           operation.isNavigating() &&
@@ -158,9 +160,10 @@ export class OperationDriver {
         );
       }
       case 'click':
-        // With no point, the box already is as it should be.
+        // With no point to click, the checkbox is already in the wanted state.
         if (!met.value || (await this.click(met, fastAction.checked, !options.noWaitAfter))) return;
-        activity.actedAt = activity.awaited = undefined;
+        activity.actedAt = undefined;
+        activity.awaited = undefined;
         return this.watchBesidePlaywright(goal);
     }
   }

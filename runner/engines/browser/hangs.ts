@@ -1,13 +1,12 @@
-// How long a browser or a page may take to answer a question that needs no work.
+// Detects a browser or a page that hangs, by a ping that needs no work to answer.
 import { within } from '../../core/clock.ts';
 
-/** How often it is asked. */
 export const PING_INTERVAL_MS = 5000;
-/** Once something has failed, this much silence is a hang. */
+/** Once a visit has failed, a ping that is unanswered for this long is a hang. */
 export const HUNG_SECONDS = 10;
 
-/** Until something fails, a long stall is slowness, which the journey's waits measure. */
-export function idleHangSeconds(waitTimeoutMs: number): number {
+/** The limit while no visit has failed. Up to the timeout a stall is only slowness, which the journey's waits measure. */
+export function hungSecondsWithoutFailure(waitTimeoutMs: number): number {
   return Math.max(HUNG_SECONDS, Math.ceil(waitTimeoutMs / 1000));
 }
 

@@ -1,6 +1,6 @@
-// Hooks into the calls and operations of Playwright. With wiretap.ts and server-side.ts, this is all that busload takes
-// from it beyond its public API on Node's side; the agent's part is `Injected` in page/protocol.ts. The version is
-// pinned, and the engine checks at start-up that these still work.
+// Hooks into the calls and operations of Playwright. With wiretap.ts, http-cache.ts and server-side.ts, this is all that
+// the engine takes from it beyond its public API in Node; the agent's part is `InjectedScript` in page/protocol.ts.
+// The version is pinned, and the engine checks at start-up that the hooks work.
 import type { BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../core/clock.ts';
 import { keepCacheWithCredentials } from './http-cache.ts';
@@ -27,13 +27,13 @@ export interface ApiCall {
   internal: boolean;
   /** Another call to the same object, under the same timeout. */
   sibling(method: string, params: object): Promise<unknown>;
-  /** For a call to a request context. */
+  /** The server's side of the request context, if that is what was called. */
   requests(): { baseURL: string | undefined; body(fetchUid: string): Buffer | undefined };
-  /** The `page` of the targets that it is aimed at, if any. */
+  /** The page that was called, as `Target.page` names it. */
   page(): object | undefined;
 }
 
-/** One document's isolated world. */
+/** The JavaScript world that Playwright keeps in each document, apart from the app's. The agent runs there. */
 export interface IsolatedWorld {
   ask(request: AgentRequest): Promise<AgentReply & { sentAt: number }>;
 }
@@ -77,10 +77,11 @@ export interface FrameOperation {
   unlessStalled<Value>(call: () => Promise<Value>): Promise<Value>;
   click(point: Point): Promise<void>;
   keyboard(method: 'insertText' | 'press' | 'type', text: string, options?: object): Promise<void>;
-  /** Playwright's own way. */
+  /** Has Playwright perform the operation. */
   original(): Promise<unknown>;
 }
 
+/** What Playwright calls once it is patched. */
 export interface PlaywrightHooks {
   agentSource: string;
   /** The methods of Playwright's server-side frame that go to `operation`. */
@@ -270,7 +271,7 @@ export async function defaultFlags(chromium: BrowserType): Promise<string[]> {
   }
 }
 
-/** Also if that was before anyone could listen for it. */
+/** True also for a crash that came before any listener was added. */
 export function hasCrashed(page: Page): boolean {
   return serverSideIfAlive<ServerPage>(page)?._lifecycle === 'crashed';
 }

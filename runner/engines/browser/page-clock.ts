@@ -16,7 +16,7 @@ import {
 const SKEW_MS = 3;
 /** A wait that ended this long after the page's last milestone was for something else, such as a quiet network. */
 const MILESTONE_MS = 150;
-/** How long a page gets to tell what it knows. A hung one must not hold the visit up. */
+/** How long a page gets to hand over its notes. A hung one must not hold the visit up. */
 const ANSWER_MS = 1000;
 const LATE_WATCH_MS = 100;
 const MAX_NOTES = 2000;
@@ -24,7 +24,7 @@ const MAX_DIALOGS = 100;
 
 type TimedNote = Exclude<Note, { kind: 'vitals' | 'task' }>;
 
-/** What one visit's pages have said about when things happened, and how that corrects the driver's times. */
+/** Keeps the times that one visit's pages report, and replaces Node's times with them. */
 export class PageClock {
   /** When the latest input or navigation was sent. */
   lastActedAt = now();
@@ -49,10 +49,12 @@ export class PageClock {
     private readonly worlds: () => IsolatedWorld[],
   ) {}
 
+  /** Notes that an input or a navigation was sent, and returns `at`. */
   acted(at: number, isInput: boolean): number {
     if (isInput) this.lastInputAt = at;
     this.meter.input(at);
-    return (this.lastActedAt = at);
+    this.lastActedAt = at;
+    return at;
   }
 
   event({ method }: CdpEvent): void {
@@ -68,7 +70,7 @@ export class PageClock {
       setImmediate(() => this.watchThink(this.thinksUntil - now()));
   }
 
-  /** Has the pages keep what they show for the next `ms`, so that a state that comes meanwhile can be dated. */
+  /** Has the pages keep snapshots for the next `ms`, so that a state that comes meanwhile can be timed. */
   watchThink(ms: number): void {
     this.thinksUntil = now() + ms;
     const request = { kind: 'think', since: this.lastActedAt, budgetMs: ms } as const;
@@ -106,7 +108,7 @@ export class PageClock {
     setTimeout(() => this.lateWatches.delete(watch), LATE_WATCH_MS).unref();
   }
 
-  /** A document hears nothing of a navigation that the browser makes for it, so it must be asked first. */
+  /** A document gets no event for a navigation that the browser starts, so its notes must be fetched first. */
   async beforeNavigation(): Promise<void> {
     if (this.hasNavigated) await this.drain(true);
     this.hasNavigated = true;
@@ -149,7 +151,8 @@ export class PageClock {
       const { ttfb = 0 } = vitals;
       for (const [name, ms] of Object.entries(vitals)) {
         const from = name === 'inp' ? inpAt : document + ttfb;
-        const workMs = name === 'inp' ? ms : name === 'fcp' || name === 'lcp' ? ms - ttfb : 0;
+        const paintMs = name === 'fcp' || name === 'lcp' ? ms - ttfb : 0;
+        const workMs = name === 'inp' ? ms : paintMs;
         this.meter.timePage(`vitals.${name}`, {}, ms, [
           { from, to: from + workMs, ms: workMs, mayIdle: name !== 'inp' },
         ]);
@@ -157,7 +160,7 @@ export class PageClock {
     }
   }
 
-  /** Writes the page's times for `activity` into `into`. False if the page has not told of it. */
+  /** Writes the page's times for `activity` into `into`. False if the page has reported none. */
   private correct(into: Activity, activity: Activity): boolean {
     const endedAt = activity.ended?.at ?? now();
     const between = (kind: TimedNote['kind'], from: number): TimedNote[] =>
@@ -176,7 +179,10 @@ export class PageClock {
       return at === undefined ? undefined : { at, exact: true };
     };
 
-    if (activity.actedAt === undefined) return (into.awaited = lastMilestone(0)) !== undefined;
+    if (activity.actedAt === undefined) {
+      into.awaited = lastMilestone(0);
+      return into.awaited !== undefined;
+    }
     if (activity.kind === 'navigation') {
       into.done = lastMilestone(activity.actedAt);
       into.actedAt = between('document', activity.actedAt)[0]?.at ?? activity.actedAt;

@@ -1,7 +1,7 @@
 import type { BrowserContext, Page } from 'playwright';
 import { within } from '../../core/clock.ts';
 import { renderersOf, type Renderer } from './internals.ts';
-import { HUNG_SECONDS, idleHangSeconds, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
+import { HUNG_SECONDS, hungSecondsWithoutFailure, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
 
 const STOP_MS = 1000;
 
@@ -60,7 +60,7 @@ export class PageWatchdog {
   private async pingPages(): Promise<void> {
     if (this.isPinging) return;
     this.isPinging = true;
-    const seconds = idleHangSeconds(this.host.waitTimeoutMs);
+    const seconds = hungSecondsWithoutFailure(this.host.waitTimeoutMs);
     const answers = await Promise.all(this.renderers().map((renderer) => this.isHung(renderer, seconds)));
     if (answers.includes(true)) await this.conclude(true, seconds);
     this.isPinging = false;
@@ -76,7 +76,7 @@ export class PageWatchdog {
     return !isExcused() && getsNoAnswer(renderer.ping(), seconds, isExcused);
   }
 
-  /** A page is silent also when its browser is. And word of a crash comes before the browser's answer. */
+  /** Pings the browser first: a page also seems to hang when its browser does, and a crash is reported before the answer. */
   private async conclude(hasHung: boolean, seconds: number): Promise<void> {
     await this.host.examineBrowser(HUNG_SECONDS);
     if (hasHung)

@@ -3,12 +3,12 @@ import type { BrowserContext } from 'playwright';
 
 const BINDING = '__busloadPassword';
 
-/** Runs in the page. A password that is typed key by key is told of once it is used, and not in parts. */
+/** Runs in the page. A password that is typed key by key is reported whole, once it is used. */
 function watchPasswords(binding: string): void {
-  const tell = (window as unknown as Record<string, (text: string) => Promise<void>>)[binding];
+  const report = (window as unknown as Record<string, (text: string) => Promise<void>>)[binding];
   let field: HTMLInputElement | undefined;
   const flush = (): void => {
-    if (field?.value) void tell?.(field.value).catch(() => undefined);
+    if (field?.value) void report?.(field.value).catch(() => undefined);
     field = undefined;
   };
   const onInput = (event: Event): void => {

@@ -28,7 +28,7 @@ export function contextOptions(url: string, { device, use }: Scenario): BrowserC
   return { baseURL: url, ...(device !== null && devices[device]), ...use };
 }
 
-/** One person's browser: a context with its own cookies, storage and cache, and a page that is ready to use. */
+/** One person's browser profile: a context with its own cookies, storage and cache, and a page that is ready to use. */
 export class Profile implements CdpListener {
   /** Set by the visit that uses the profile. */
   listener: ((target: Target, event: CdpEvent) => void) | undefined;
@@ -69,7 +69,7 @@ export class Profile implements CdpListener {
     if (!isListening) await listenForPasswords(this.context, (text) => this.onPassword?.(text));
   }
 
-  /** Leaves only what a returning visitor has: cookies, storage and cache. */
+  /** Closes pages and drops downloads, which leaves what a returning visitor has: cookies, storage and cache. */
   async tidy(): Promise<void> {
     const downloads = this.downloads.splice(0);
     await Promise.allSettled(downloads.map((download) => download.cancel().then(() => download.delete())));

@@ -4,7 +4,7 @@ import { HUNG_SECONDS, getsNoAnswer } from './hangs.ts';
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
 const REFILL_MS = 400;
 const SPARES = 2;
-/** Browsers of people who have left, kept for arrivals who come back. Each holds its cache in memory. */
+/** Profiles of people who have left, kept for arrivals who come back. Each holds its cache in memory. */
 const MAX_PARKED = 20;
 
 /** The profiles that no visit is using: fresh ones made ahead, and used ones whose owners will come back. */
@@ -20,13 +20,14 @@ export class Profiles {
     this.spares = Array.from({ length: presetCount }, () => []);
   }
 
-  /** Rejects if the scenario's options make no context. */
+  /** Rejects if the preset's options make no context. */
   async prepare(presetId: number, count: number): Promise<void> {
     const made = Array.from({ length: count }, () => this.create(presetId));
     this.spares[presetId]?.push(...made.map((profile) => profile.catch(() => undefined)));
     await Promise.all(made);
   }
 
+  /** A spare if there is a sound one, and otherwise a new profile. One with a login's `state` is always new. */
   async fresh(presetId: number, state: StorageState | undefined): Promise<Profile> {
     if (state) return this.create(presetId, state);
     const spares = this.spares[presetId] ?? [];
@@ -41,6 +42,7 @@ export class Profiles {
     return this.create(presetId);
   }
 
+  /** The profile that `owner` parked last, with a new page. */
   async used(owner: string): Promise<Profile | undefined> {
     const profile = this.parked.get(owner)?.pop();
     if (!profile?.isUsable) return undefined;
@@ -48,6 +50,7 @@ export class Profiles {
     return profile;
   }
 
+  /** Keeps the profile for its owner's next visit. */
   async park(owner: string, profile: Profile): Promise<void> {
     if (!profile.isUsable) return profile.context.close();
     await profile.tidy();

@@ -1,4 +1,4 @@
-// The objects of Playwright's server, which runs in this process, and the means to reach and patch them.
+// The objects of Playwright's server, which runs in this process, and functions that reach and patch them.
 import type { Writable } from 'node:stream';
 import type { WatchRequest } from './page/protocol.ts';
 
@@ -96,11 +96,12 @@ export interface ServerRequests {
   fetchResponses: Map<string, Buffer>;
 }
 
+/** The server's object behind one of Playwright's public objects. */
 export function serverSide<Server>(client: object): Server {
   return (client as Client)._connection.toImpl(client) as Server;
 }
 
-/** The server forgets an object a moment before the client hears that it is gone. */
+/** Undefined for an object that has closed: the server forgets it a moment before the client is told. */
 export function serverSideIfAlive<Server>(client: object): Server | undefined {
   try {
     return serverSide<Server>(client);

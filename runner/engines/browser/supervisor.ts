@@ -2,7 +2,7 @@ import type { Browser } from 'playwright';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { EngineReports } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
-import { idleHangSeconds, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
+import { hungSecondsWithoutFailure, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
 
 const DIED = 'A browser died, and its visits were interrupted. Is the machine out of memory?';
 
@@ -18,13 +18,14 @@ export class BrowserSupervisor {
     private readonly workerSetup: WorkerSetup,
     private readonly reports: Pick<EngineReports, 'browser' | 'lost'>,
   ) {
-    const seconds = idleHangSeconds(workerSetup.plan.waitTimeoutMs);
+    const seconds = hungSecondsWithoutFailure(workerSetup.plan.waitTimeoutMs);
     this.pingTimer = setInterval(
       () => void this.examine(this.current?.browser, seconds),
       PING_INTERVAL_MS,
     ).unref();
   }
 
+  /** The browser, which is launched if there is none. */
   running(): Promise<Chromium> {
     return (this.starting ??= launchChromium(this.workerSetup).then(
       (chromium) => {
@@ -40,7 +41,7 @@ export class BrowserSupervisor {
     ));
   }
 
-  /** Playwright never ends some calls, such as `newPage`, if the browser dies in the middle. */
+  /** Rejects if the browser is lost first. Playwright never ends some calls, such as `newPage`, in a browser that dies. */
   unlessLost<Value>(work: Promise<Value>): Promise<Value> {
     return new Promise((resolve, reject) => {
       this.rejectOnLoss.add(reject);
@@ -48,7 +49,7 @@ export class BrowserSupervisor {
     });
   }
 
-  /** Resolves when the browser has answered, and so told all that it knew, or has been reported as lost. */
+  /** Resolves when the browser has answered a ping, and so has sent all earlier events, or has been reported as lost. */
   async examine(browser: Browser | undefined, seconds: number): Promise<void> {
     const chromium = this.current;
     if (!chromium || chromium.browser !== browser) return;
@@ -67,7 +68,8 @@ export class BrowserSupervisor {
 
   private lose(chromium: Chromium, message: string): void {
     if (chromium !== this.current) return;
-    this.current = this.starting = undefined;
+    this.current = undefined;
+    this.starting = undefined;
     chromium.kill();
     this.reports.browser(chromium.pid, false);
     this.reports.lost(message);

@@ -2,7 +2,8 @@
 
 export function parentOf(node: Node): Element | null {
   const parent = (node as Element).assignedSlot ?? node.parentNode;
-  return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
+  if (parent instanceof ShadowRoot) return parent.host;
+  return parent instanceof Element ? parent : null;
 }
 
 export function childrenOf(element: Element): Node[] {
@@ -49,7 +50,7 @@ export function tidy(text: string | null | undefined): string {
 
 const WORDLESS = 'script, style, select, textarea, svg, [role=alert], [role=listbox]';
 
-/** With `evenHidden`, as for a label that is meant for screen readers. */
+/** The text that a node shows. `evenHidden` is for a label that is meant for screen readers. */
 export function textOf(node: Node | null | undefined, evenHidden = false): string {
   const gather = (at: Node): string => {
     if (!(at instanceof Element)) return at instanceof Text ? at.data : '';

@@ -27,16 +27,19 @@ function holdsField(node: Node): boolean {
 /** The nearest words on one side of an element, unless another field comes first. */
 function wordsBeside(element: Element, side: 'before' | 'after', levels: number): string {
   let at = element;
-  for (let parent = parentOf(at); parent && levels-- > 0; at = parent, parent = parentOf(at)) {
+  for (let level = 0; level < levels; level++) {
+    const parent = parentOf(at);
+    if (!parent) break;
     const siblings = childrenOf(parent);
-    const place = siblings.indexOf(at);
+    const index = siblings.indexOf(at);
     for (const sibling of side === 'before'
-      ? siblings.slice(0, place).reverse()
-      : siblings.slice(place + 1)) {
+      ? siblings.slice(0, index).reverse()
+      : siblings.slice(index + 1)) {
       if (holdsField(sibling)) return '';
       const text = textOf(sibling);
       if (/[\p{L}\p{N}]/u.test(text)) return text;
     }
+    at = parent;
   }
   return '';
 }

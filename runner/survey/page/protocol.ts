@@ -1,4 +1,4 @@
-// What the reader, in the page, and the survey helper, in Node, say to each other.
+// The messages between the survey helper, in Node, and its reader in each document.
 
 export interface Choice {
   id: number;
@@ -11,7 +11,7 @@ export interface Choice {
 }
 
 interface QuestionBase {
-  /** Of its first control. */
+  /** The id of its first control. */
   id: number;
   text: string;
   /** The field's `name`, if it has one. */
@@ -112,14 +112,14 @@ export interface TargetRequest {
   along?: number;
   /** Refuse if nodes have come or gone, or been shown, hidden or disabled, since the last look. */
   unlessRebuilt?: boolean;
-  /** Otherwise, aiming ends `follow`. */
+  /** Without this, the request ends `follow`. */
   keepsFollowing?: boolean;
 }
 
 export interface DocumentReader {
   look(): DocumentState;
 
-  /** The sights that differ from the last one told, oldest first. With none, it waits for one for `budgetMs`. */
+  /** The states that differ from the last one returned, oldest first. With none, it waits for one for `budgetMs`. */
   changes(budgetMs: number): Promise<DocumentState[]>;
   /** From now until the next `look`, every change is looked at as it happens, and kept for `changes`. */
   follow(): DocumentState;

@@ -1,4 +1,5 @@
-// The reader: the survey helper's eyes in a document. It is bundled on its own, and leaves no mark that the app could see.
+// The reader: reads a document's questions, buttons and text for the survey helper.
+// It is bundled on its own, and leaves no mark that the app could see.
 import { now, systemLeadMs } from '../../core/page-time.ts';
 import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
@@ -17,6 +18,7 @@ const REST_FACTOR = 4;
 /** Two times this close together count as the same. */
 const CLOSE_MS = 25;
 const MAX_KEPT = 50;
+const INNER_CONTROL = 'a[href], select, textarea, input:not([type=radio], [type=checkbox], [role=combobox])';
 const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
 
 let isRebuilt = false;
@@ -61,7 +63,7 @@ function readDocument(): DocumentState {
   return { questions, buttons, lines, alerts, notices, media, hasVideo, isBusy, at: null, isExact: true };
 }
 
-function note(isAnnounced: boolean): void {
+function keepIfChanged(isAnnounced: boolean): void {
   if (!following) return;
   const began = now();
   const state = readDocument();
@@ -85,7 +87,7 @@ function onChange(): void {
   if (following?.timer === undefined) unseenSince = changedAt;
   if (following)
     following.timer ??= window.setTimeout(
-      () => note(true),
+      () => keepIfChanged(true),
       Math.max(SETTLE_MS, following.restsUntil - now()),
     );
 }
@@ -98,14 +100,8 @@ function aim({ id, forKeys, along, unlessRebuilt, keepsFollowing }: TargetReques
   if (!target) return null;
   const { width, height } = target.getBoundingClientRect();
   // The middle of a label may be a link to the terms, or a field for "Other".
-  const x =
-    along === undefined
-      ? target.querySelector(
-          'a[href], select, textarea, input:not([type=radio], [type=checkbox], [role=combobox])',
-        )
-        ? 3
-        : undefined
-      : Math.min(width - 2, Math.max(2, along * width));
+  const edgeX = target.querySelector(INNER_CONTROL) ? 3 : undefined;
+  const x = along === undefined ? edgeX : Math.min(width - 2, Math.max(2, along * width));
   const y = along === undefined ? Math.min(height / 2, 8) : height / 2;
   return { selector: selectorOf(target, roots), ...(x !== undefined && { position: { x, y } }) };
 }
@@ -152,7 +148,7 @@ export function start(): DocumentReader {
           sleep(Math.min(BACKSTOP_MS, deadline - now())),
           new Promise<void>((resolve) => (own.wake = resolve)),
         ]);
-        if (own.kept.length === 0 && own.timer === undefined) note(false);
+        if (own.kept.length === 0 && own.timer === undefined) keepIfChanged(false);
       }
       return (own?.kept.splice(0) ?? []).map((state) => ({
         ...state,

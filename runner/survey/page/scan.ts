@@ -57,11 +57,9 @@ export function scan(root: Element | null): Scan {
     found.hasVideo ||= element instanceof HTMLVideoElement;
     if (element.matches(BUSY) && isShown()) found.isBusy = true;
     if (element.matches(':modal:not(:fullscreen), [aria-modal=true]') && isShown()) modal = element;
-    const into = element.matches('[role=alert]')
-      ? found.alerts
-      : element.matches(LIVE)
-        ? found.notices
-        : outer;
+    let into = outer;
+    if (element.matches('[role=alert]')) into = found.alerts;
+    else if (element.matches(LIVE)) into = found.notices;
     const breaks = into !== outer || !INLINE.test(element.tagName);
     if (breaks) endLine(outer);
     for (const child of element instanceof HTMLTextAreaElement ? [] : childrenOf(element)) {

@@ -1,6 +1,6 @@
 // Selectors with which Playwright finds just one element, also if the page shifts before it looks.
 
-/** What marks an element out, whatever its place. */
+/** A selector by attributes that matches only this element, wherever it stands. */
 function uniqueSelectorOf(element: Element, roots: ParentNode[]): string | undefined {
   const attributes = (...names: string[]): string[] =>
     names.every((name) => element.getAttribute(name))

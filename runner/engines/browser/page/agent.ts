@@ -1,6 +1,5 @@
 // The agent: busload's code in every document, in Playwright's isolated world. It is bundled on its own.
 import { steadyCarets } from './caret.ts';
-
 import { release } from './goals.ts';
 import { keepHistory } from './history.ts';
 import { drain, listen } from './notes.ts';

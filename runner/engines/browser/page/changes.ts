@@ -1,10 +1,10 @@
-// A log of the document's recent changes, so that the time of a state can be told after the fact.
+// A log of the document's recent changes, so that the time of a state can be worked out afterwards.
 
 import { now } from '../../../core/page-time.ts';
 
 export interface Change {
   at: number;
-  /** Not looked into until needed: that would make a wrapper object for every node. */
+  /** Not read until needed: reading a record makes a wrapper object for each of its nodes. */
   records: MutationRecord[];
 }
 
@@ -13,6 +13,7 @@ const EVERYTHING = { subtree: true, childList: true, attributes: true, character
 
 export const startedAt = now();
 export const log = { changes: [] as Change[], forgottenUntil: 0, movedAt: 0 };
+/** Called on every change, and on every event that may have changed how the page looks. */
 export const listeners = new Set<() => void>();
 const observedSince = new WeakMap<Node, number>([[document, 0]]);
 let recordCount = 0;

@@ -3,6 +3,7 @@ import type { Basis } from './state-time.ts';
 import { scrollToClickPoint, isCovered, isCutByViewport, isStable } from './pointer.ts';
 import type { PageAction, Expectation, Goal, InjectedScript, AgentResult } from './protocol.ts';
 
+/** `about` are the elements whose changes may have brought the state about. */
 export type GoalCheck = { met: true; about: Element[]; value?: unknown } | { met: false };
 
 const UNMET: GoalCheck = { met: false };
@@ -33,7 +34,7 @@ function passesWithout({ expression, isNot }: Expectation): boolean {
   );
 }
 
-/** The smallest part that has the expected text, so that a clock elsewhere in the element does not date it. */
+/** The smallest part that has the expected text, so that a clock elsewhere in the element is not taken for the cause. */
 async function holderOfText(
   injected: InjectedScript,
   element: Element,

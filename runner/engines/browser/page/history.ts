@@ -6,9 +6,9 @@ import { listeners, log, observeShadowRoots, startedAt } from './changes.ts';
 import { haveSameLayout, takeSnapshot, withLayout, type Snapshot } from './snapshot.ts';
 import { now } from '../../../core/page-time.ts';
 
-/** Looks come this far apart at least, and ever more rarely: a time is then still right to about this share. */
+/** The least time between two checks of the page: `ms`, or this share of the time since the input. */
 const LOOK = { ms: 15, share: 0.025 };
-/** Style rules that a script edits announce themselves in no way. */
+/** The most time between two snapshots, since no event announces a style rule that a script edits. */
 const BACKSTOP = { ms: 250, share: 0.25 };
 /** However large the page, looking takes at most a fifth of its time. */
 const REST_FACTOR = 4;
@@ -24,9 +24,12 @@ let entries: HistoryEntry[] = [];
 let inputAt = 0;
 let timer: ReturnType<typeof setTimeout> | undefined;
 let isWoken = false;
-const onWake = (): void => void (isWoken = true);
 
-/** What fields hold changes no DOM. */
+function onWake(): void {
+  isWoken = true;
+}
+
+/** Read at each check, since no mutation record shows a change of a field's value. */
 function fieldValues(): string {
   const fields = document.querySelectorAll<HTMLInputElement>('input, textarea, select');
   return JSON.stringify([...fields].map(({ value, checked }) => [value, checked]));
@@ -40,7 +43,7 @@ export function stopHistory(): void {
 /** Keeps snapshots for `budgetMs`. `since` is the time of the input whose result is to come. */
 export function keepHistory(since: number, budgetMs: number): void {
   stopHistory();
-  // The time has been through two clocks.
+  // A new input starts a new history. The same input's time may differ a little, after conversion between clocks.
   if (Math.abs(since - inputAt) > 1) entries = [];
   inputAt = since;
   const until = now() + budgetMs;
@@ -78,7 +81,7 @@ export function keepHistory(since: number, budgetMs: number): void {
 
 /**
  * When a state that holds now began. Undefined if there is no history since the input, or if `holds` cannot see the
- * state in a snapshot. If the state came after the last snapshot, only the time of that is given.
+ * state in a snapshot. If the state came after the last snapshot, only that snapshot's time is given.
  */
 export async function findInHistory(
   since: number,

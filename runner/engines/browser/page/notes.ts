@@ -37,6 +37,7 @@ function noteTasks(tasks: PerformanceEntry[]): void {
 const longTasks = new PerformanceObserver((list) => noteTasks(list.getEntries()));
 longTasks.observe({ type: 'longtask' });
 
+/** Hands over the notes that have been made since the last call. */
 export function drain(withVitals: boolean): Note[] {
   noteTasks(longTasks.takeRecords());
   if (withVitals && top && /^https?:$/.test(location.protocol)) {
@@ -77,7 +78,7 @@ function onScroll(): void {
   notifyListeners();
 }
 
-/** Nobody can ask a document that is gone, so it speaks first. A `pagehide` listener would slow every close. */
+/** Sends the notes before the document goes, when nobody can ask for them. A `pagehide` listener would slow every close. */
 function onLeave(): void {
   (globalThis as unknown as Record<string, ((notes: string) => void) | undefined>)[BINDING]?.(
     JSON.stringify(shiftNotes(drain(true), systemLeadMs())),

@@ -52,7 +52,8 @@ function middle(element: Element): Point | undefined {
   for (const box of element.getClientRects()) {
     const left = Math.max(0, box.left);
     const right = Math.min(innerWidth, box.right);
-    const [top, bottom] = [Math.max(0, box.top), Math.min(innerHeight, box.bottom)];
+    const top = Math.max(0, box.top);
+    const bottom = Math.min(innerHeight, box.bottom);
     if (right <= left || bottom <= top || (right - left) * (bottom - top) <= 0.99) continue;
     return { x: Math.trunc((left + right) * 50) / 100, y: Math.trunc((top + bottom) * 50) / 100 };
   }
@@ -63,13 +64,13 @@ function hits(injected: InjectedScript, element: Element, point: Point): boolean
   return injected.expectHitTarget(point, injected.retarget(element, 'button-link') ?? element) === 'done';
 }
 
-/** Without scrolling, so only what is in view can be called covered. */
+/** This does not scroll, so an element that is out of view never counts as covered. */
 export function isCovered(injected: InjectedScript, element: Element): boolean {
   const point = middle(element);
   return point !== undefined && !hits(injected, element, point);
 }
 
-/** Where such an element is clicked depends on how it is scrolled, which only Playwright does as Playwright does. */
+/** The point at which such an element is clicked depends on how it is scrolled, so it is left to Playwright. */
 export function isCutByViewport(element: Element): boolean {
   const { top, left, bottom, right, width, height } = element.getBoundingClientRect();
   const crosses = (from: number, to: number, size: number): boolean =>

@@ -1,4 +1,4 @@
-// What Node and the agent in a page say to each other. Times are ms since the epoch, and travel on the system's clock.
+// The messages between Node and the agent in a page. Times are ms since the epoch, and travel on the system's clock.
 import type { Reached } from '../../../core/response.ts';
 
 /** Both names exist only in Playwright's isolated world, where the app cannot see them. */
@@ -14,13 +14,14 @@ export interface Expectation {
   expectedNumber?: number;
 }
 
-/** What the agent does once the element is ready. With none, it only looks. */
+/** What the agent does on the fast path, once the element is ready. */
 export type PageAction =
   | { kind: 'click'; checked?: boolean }
   | { kind: 'fill'; value: string }
   | { kind: 'focus' }
   | { kind: 'select'; options: unknown[] };
 
+/** The state that an operation waits for. Without `fastAction`, the agent only observes. */
 export type Goal =
   | { kind: 'state'; state: 'attached' | 'detached' | 'visible' | 'hidden' }
   | { kind: 'expect'; options: Expectation }
@@ -33,7 +34,7 @@ export interface WatchRequest {
   selector: { parts: { name: string; source: string }[] };
   strict: boolean;
   goal: Goal;
-  /** The state cannot be an answer to anything before this. */
+  /** The awaited state cannot have come before this. */
   since: number;
   /** Whether the goal was seen unmet at `since`. */
   waited: boolean;
@@ -71,6 +72,7 @@ export interface AgentReply {
   notes: Note[];
 }
 
+/** The `shift` functions move every time in a message by `ms`, from one clock to another. */
 export function shiftRequest(request: AgentRequest, ms: number): AgentRequest {
   return 'since' in request ? { ...request, since: request.since + ms } : request;
 }

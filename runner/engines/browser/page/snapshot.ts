@@ -1,7 +1,7 @@
 // A copy of the document as it looks now, on which Playwright's selectors and checks can be run later.
 import { now } from '../../../core/page-time.ts';
 
-/** All that those ask of the layout. A copy has none of its own: it is in a document with no window. */
+/** All that Playwright's checks read of an element's layout. A copy has no layout, since its document has no window. */
 export interface Layout {
   display: string;
   visibility: string;

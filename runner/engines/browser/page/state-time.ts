@@ -1,4 +1,4 @@
-// When did a state that holds now begin? It looks for the last change that could have brought it about.
+// Finds when a state that holds now began, by looking for the last change that could have brought it about.
 import type { Reached } from '../../../core/response.ts';
 import { ancestorsOf, log, startedAt, wasObservedAt, type Change } from './changes.ts';
 

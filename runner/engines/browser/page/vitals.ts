@@ -1,5 +1,5 @@
-// Not the web-vitals package: it reports when a page is hidden or idle, and a visit's page is simply closed.
-// A test holds these figures against it.
+// Measures the Core Web Vitals. The web-vitals package cannot serve: it reports when a page is hidden or idle, and a
+// visit's page is simply closed. A test compares these figures with that package's.
 import type { Vitals } from './protocol.ts';
 
 type Entry = PerformanceEntry & { value?: number; hadRecentInput?: boolean; interactionId?: number };
@@ -8,7 +8,7 @@ type Entry = PerformanceEntry & { value?: number; hadRecentInput?: boolean; inte
 const interactions = new Map<number, { startTime: number; duration: number }>();
 const shifts = { worst: 0, sum: 0, firstAt: -Infinity, lastAt: -Infinity };
 
-function take(entries: Entry[]): void {
+function addEntries(entries: Entry[]): void {
   for (const { entryType, startTime, duration, interactionId, hadRecentInput, value = 0 } of entries) {
     if (interactionId && duration >= (interactions.get(interactionId)?.duration ?? 0))
       interactions.set(interactionId, { startTime, duration });
@@ -19,11 +19,12 @@ function take(entries: Entry[]): void {
       shifts.firstAt = startTime;
     }
     shifts.lastAt = startTime;
-    shifts.worst = Math.max(shifts.worst, (shifts.sum += value));
+    shifts.sum += value;
+    shifts.worst = Math.max(shifts.worst, shifts.sum);
   }
 }
 
-const live = new PerformanceObserver((list) => take(list.getEntries()));
+const live = new PerformanceObserver((list) => addEntries(list.getEntries()));
 if (window === window.top) {
   live.observe({ type: 'event', durationThreshold: 40 } as PerformanceObserverInit);
   live.observe({ type: 'layout-shift' });
@@ -37,9 +38,9 @@ function buffered(type: string): Entry[] {
   return entries;
 }
 
-/** With the time of the interaction that `inp` is of. */
+/** `inpAt` is when the interaction began that gave `inp`. */
 export function readVitals(): { vitals: Vitals; inpAt: number } {
-  take([...live.takeRecords(), ...buffered('first-input')]);
+  addEntries([...live.takeRecords(), ...buffered('first-input')]);
   const longestFirst = [...interactions.values()].sort((a, b) => b.duration - a.duration);
   const count = (performance as { interactionCount?: number }).interactionCount ?? longestFirst.length;
   const fcp = performance.getEntriesByName('first-contentful-paint')[0]?.startTime;

@@ -1,4 +1,4 @@
-// Waits in the page for a goal, woken by the page's own changes, and tells when it was reached.
+// Waits in the page for a goal, woken by the page's own changes, and reports when it was reached.
 import type { Reached } from '../../../core/response.ts';
 import { listeners, observeShadowRoots } from './changes.ts';
 import { timeOfState } from './state-time.ts';
@@ -37,7 +37,7 @@ function contentOf(element: Element | undefined): string | undefined {
   return element && `${element.textContent}${(element as HTMLInputElement).value ?? ''}`;
 }
 
-/** Only looks: a copy of the page has nothing to click. `live` is the element that has met the goal. */
+/** Whether the goal holds in a snapshot, where no action can be performed. `live` is the element that has met it now. */
 async function holdsIn(
   injected: InjectedScript,
   { selector, goal }: WatchRequest,
