@@ -33,9 +33,10 @@ export function outsideSteps<Value>(calls: () => Promise<Value>): Promise<Value>
 /** An element to wait for, so that the agent times a page that was complete before the survey's reader came. */
 async function landmarkOf(reader: SurveyReader, view: PageView, cues: PageCues): Promise<Locator> {
   const { doc, id } = view.questions[0] ?? forwardButton(view, cues) ?? {};
-  const aim = doc && id !== undefined ? await outsideSteps(() => reader.aim(doc, { id })) : undefined;
+  const clickTarget =
+    doc && id !== undefined ? await outsideSteps(() => reader.locate(doc, { id })) : undefined;
   const frames = [...view.states].filter(([, { at }]) => at === null).map(([{ frame }]) => frame);
-  return aim?.target ?? (frames[0] ?? reader.page).locator('body');
+  return clickTarget?.target ?? (frames[0] ?? reader.page).locator('body');
 }
 
 /** Waits for the page after `before`, and gives the running step the time at which it came, on the page's clock. */
@@ -140,9 +141,10 @@ export async function completeSurvey(
     answered.push(...answerer.answered);
     const button = before && forwardButton(before, options);
     if (!button) break;
-    const aim = await reader.aim(button.doc, { id: button.id, keepsFollowing: true });
+    const clickTarget = await reader.locate(button.doc, { id: button.id, keepsFollowing: true });
     const target =
-      aim?.target ?? button.doc.frame.getByRole(button.isLink ? 'link' : 'button', { name: button.label });
+      clickTarget?.target ??
+      button.doc.frame.getByRole(button.isLink ? 'link' : 'button', { name: button.label });
     const mayEnd = answered.length > 0 || options.until !== undefined;
     const pressedAt = now();
     kind = await step(`${button.label.slice(0, 40)} (page ${number})`, async () => {

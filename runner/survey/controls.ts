@@ -94,7 +94,7 @@ async function write(
     await input.habits.type(text);
   }
   // Many apps take a text only when the field is left.
-  await (await input.reader.aim(question.doc, { id: question.id, forKeys: true }))?.target.blur();
+  await (await input.reader.locate(question.doc, { id: question.id, forKeys: true }))?.target.blur();
   return text;
 }
 

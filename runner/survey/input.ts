@@ -33,16 +33,16 @@ export class ControlInput {
   ) {}
 
   async target(question: SeenQuestion, request: { id?: number; forKeys: true }): Promise<Locator> {
-    const aim = await this.reader.aim(question.doc, { id: question.id, ...request });
-    if (!aim) throw new QuestionGone();
-    return aim.target;
+    const clickTarget = await this.reader.locate(question.doc, { id: question.id, ...request });
+    if (!clickTarget) throw new QuestionGone();
+    return clickTarget.target;
   }
 
   async click({ doc, isOld }: SeenQuestion, id: number | undefined, along?: number): Promise<void> {
-    const aim =
-      id === undefined ? undefined : await this.reader.aim(doc, { id, along, unlessRebuilt: isOld });
-    if (!aim) throw new QuestionGone();
-    await aim.target.click({ position: aim.position }).catch((error: unknown) => {
+    const clickTarget =
+      id === undefined ? undefined : await this.reader.locate(doc, { id, along, unlessRebuilt: isOld });
+    if (!clickTarget) throw new QuestionGone();
+    await clickTarget.target.click({ position: clickTarget.position }).catch((error: unknown) => {
       if (!(error instanceof Error) || error.name !== 'TimeoutError') throw error;
       // Without the selector, which says nothing to the journey's author.
       const obstacle = describeError(error).split('; ').slice(2).join('; ') || 'it is no longer where it was';

@@ -131,12 +131,12 @@ export class SurveyReader {
   }
 
   /** Where to click a control. Undefined if it has left the page. */
-  async aim(
+  async locate(
     doc: FrameDocument,
     request: Methods['aim'][0],
   ): Promise<{ target: Locator; position?: ClickTarget['position'] } | undefined> {
-    const aim = await this.ask(doc, 'aim', request);
-    return aim ? { target: doc.frame.locator(aim.selector), position: aim.position } : undefined;
+    const found = await this.ask(doc, 'aim', request);
+    return found ? { target: doc.frame.locator(found.selector), position: found.position } : undefined;
   }
 
   /** The documents of the page's frames, the main frame's first. */

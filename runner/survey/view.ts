@@ -9,20 +9,20 @@ export interface FrameDocument {
   reader: Promise<JSHandle<DocumentReader>>;
 }
 
-interface Located {
+interface InDocument {
   doc: FrameDocument;
   /** Identifies the element, for as long as it is in the page. */
   element: string;
 }
 
 export type SeenQuestion<Kind extends PageQuestion = PageQuestion> = Kind &
-  Located & {
+  InDocument & {
     /** Identifies the question by its words, so it stays the same if the app draws the question anew. */
     key: string;
     /** Whether it was seen before the last pause, and not since. */
     isOld?: boolean;
   };
-export type SeenButton = Button & Located;
+export type SeenButton = Button & InDocument;
 
 export interface PageView extends Pick<
   DocumentState,
@@ -37,11 +37,13 @@ export function viewOf(states: ReadonlyMap<FrameDocument, DocumentState>): PageV
   const all = [...states];
   const gathered = (part: 'lines' | 'alerts' | 'notices' | 'media'): string[] =>
     all.flatMap(([, state]) => state[part]);
-  const located = <Item extends { id: number }>(doc: FrameDocument, items: Item[]): (Item & Located)[] =>
-    items.map((item) => ({ ...item, doc, element: `${doc.serial}.${item.id}` }));
+  const inDocument = <Item extends { id: number }>(
+    doc: FrameDocument,
+    items: Item[],
+  ): (Item & InDocument)[] => items.map((item) => ({ ...item, doc, element: `${doc.serial}.${item.id}` }));
   const repeats = new Map<string, number>();
   const questions = all
-    .flatMap(([doc, state]) => located(doc, state.questions))
+    .flatMap(([doc, state]) => inDocument(doc, state.questions))
     .map((question) => {
       const words = `${question.kind} ${question.text || question.name}`;
       repeats.set(words, (repeats.get(words) ?? 0) + 1);
@@ -50,7 +52,7 @@ export function viewOf(states: ReadonlyMap<FrameDocument, DocumentState>): PageV
   return {
     states: new Map(states),
     questions,
-    buttons: all.flatMap(([doc, state]) => located(doc, state.buttons)),
+    buttons: all.flatMap(([doc, state]) => inDocument(doc, state.buttons)),
     lines: gathered('lines'),
     alerts: gathered('alerts'),
     notices: gathered('notices'),

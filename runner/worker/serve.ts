@@ -14,7 +14,7 @@ import { JourneyFiles } from './journey-files.ts';
 const LINGER_MS = 1500;
 const CLOSE_MS = 5000;
 
-type Message<Type> = Extract<ToWorker, { type: Type }>;
+type MessageOfType<Type> = Extract<ToWorker, { type: Type }>;
 
 function removeIfEmpty(folder: string): void {
   try {
@@ -36,9 +36,9 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     stopped.abort();
     worker?.stop();
   };
-  const nextMessage = <Type extends ToWorker['type']>(type: Type): Promise<Message<Type> | undefined> =>
+  const nextMessage = <Type extends ToWorker['type']>(type: Type): Promise<MessageOfType<Type> | undefined> =>
     new Promise((resolve) => {
-      transport.onMessage((message) => message.type === type && resolve(message as Message<Type>));
+      transport.onMessage((message) => message.type === type && resolve(message as MessageOfType<Type>));
       stopped.signal.addEventListener('abort', () => resolve(undefined));
     });
 
@@ -49,7 +49,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         ? { type: 'refused', message: error.message, hint: error.hint }
         : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
     );
-  const inspect = ({ files, suite }: Message<'inspect'>): Promise<void> =>
+  const inspect = ({ files, suite }: MessageOfType<'inspect'>): Promise<void> =>
     journeyFiles.inspect(files, suite).then(
       (found) =>
         transport.send({

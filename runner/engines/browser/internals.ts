@@ -48,7 +48,7 @@ export interface Renderer {
   stopLoading(): Promise<unknown>;
 }
 
-export interface Located {
+export interface LocatedSelector {
   world: IsolatedWorld;
   selector: WatchRequest['selector'];
   strict: boolean;
@@ -68,7 +68,7 @@ export interface FrameOperation {
   /** Rejects when the operation times out or is aborted. */
   race<Value>(promise: Promise<Value>): Promise<Value>;
   /** Undefined while the selector's frame is missing or hidden; null if the agent cannot serve it, or the page is gone. */
-  locate(): Promise<Located | undefined | null>;
+  locate(): Promise<LocatedSelector | undefined | null>;
   /** Waits for a navigation that is under way. */
   settled(): Promise<void>;
   /** Runs an input; with `wait`, then waits for any navigation that it set off. */

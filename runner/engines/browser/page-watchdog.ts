@@ -33,7 +33,7 @@ export class PageWatchdog {
    */
   async examine(beforeStopping?: () => void): Promise<void> {
     await this.host.examineBrowser(HUNG_SECONDS);
-    const answers = this.renderers().map(async (renderer) => {
+    const areHung = this.renderers().map(async (renderer) => {
       const navigation = renderer.navigation();
       if (navigation && !beforeStopping) return false;
       if (navigation) {
@@ -42,7 +42,7 @@ export class PageWatchdog {
       }
       return this.isHung(renderer, HUNG_SECONDS, navigation);
     });
-    await this.conclude((await Promise.all(answers)).includes(true), HUNG_SECONDS);
+    await this.conclude((await Promise.all(areHung)).includes(true), HUNG_SECONDS);
   }
 
   close(): void {
@@ -61,8 +61,8 @@ export class PageWatchdog {
     if (this.isPinging) return;
     this.isPinging = true;
     const seconds = hungSecondsWithoutFailure(this.host.waitTimeoutMs);
-    const answers = await Promise.all(this.renderers().map((renderer) => this.isHung(renderer, seconds)));
-    if (answers.includes(true)) await this.conclude(true, seconds);
+    const areHung = await Promise.all(this.renderers().map((renderer) => this.isHung(renderer, seconds)));
+    if (areHung.includes(true)) await this.conclude(true, seconds);
     this.isPinging = false;
   }
 

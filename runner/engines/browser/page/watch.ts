@@ -69,7 +69,7 @@ export async function watch(injected: InjectedScript, request: WatchRequest): Pr
     const outcome = await check(injected, elements, goal);
     if (outcome.met) {
       const about = basis === 'absence' ? [...outcome.about, ...lastSeen] : outcome.about;
-      const dated = (from: number, wasUnmet: boolean): Reached => ({
+      const timeFromChanges = (from: number, wasUnmet: boolean): Reached => ({
         ...timeOfState({ basis, elements: about, byText }, from, wasUnmet, checkedAt),
         wasSeenComing: wasUnmet,
       });
@@ -80,8 +80,8 @@ export async function watch(injected: InjectedScript, request: WatchRequest): Pr
           : await findInHistory(after, (copy) => holdsIn(injected, request, copy, elements[0]));
       let reached: Reached;
       if (isUrl) reached = { at: urlChangedAt, exact: true };
-      else if (!past) reached = dated(after, waited);
-      else reached = 'reached' in past ? past.reached : dated(past.unmetAt, true);
+      else if (!past) reached = timeFromChanges(after, waited);
+      else reached = 'reached' in past ? past.reached : timeFromChanges(past.unmetAt, true);
       return { status: 'met', reached, value: outcome.value };
     }
     // Playwright stays with the first element that it finds, however long that takes to be ready.
