@@ -8,11 +8,11 @@ import { UsageError } from '../core/errors.ts';
 export interface CompareConfig {
   /** The change that counts: a share such as `'10%'`, a least time such as `'5ms'`, or both, as `'10%,5ms'`. */
   tolerance?: string;
-  /** The same for some measures, such as `{ 'step{name:open}': '20%', http: '5%' }`. */
+  /** The same for some measures, such as `{ 'step{name:open}': '20%', cpu: '5%' }`. */
   tolerances?: Record<string, string>;
   /** The slowdown that the data must rule out for a pass. By default `'25%'`. */
   ruleOut?: string;
-  /** Compare only these measures, such as `['http', 'step{name:submit}: p(95)']`. */
+  /** Compare only these measures, such as `['cpu', 'step{name:submit}: p(95)']`. */
   only?: string[];
   ignore?: string[];
   /** What an inconclusive comparison does. By default it makes the run invalid. */
