@@ -8,8 +8,12 @@ import type { Address } from './listen.ts';
 import type { FromThread, ToThread } from './thread-messages.ts';
 
 export class DashboardThread {
-  // The process's own flags, such as --input-type, may not be valid for a thread.
-  readonly #thread = new Worker(new URL('./thread-main.js', import.meta.url), { execArgv: [] });
+  readonly #thread = new Worker(new URL('./thread-main.js', import.meta.url), {
+    // The process's own flags, such as --input-type, may not be valid for a thread.
+    execArgv: [],
+    // A small young generation keeps the thread's memory down.
+    resourceLimits: { maxYoungGenerationSizeMb: 6 },
+  });
   /** Resolves if the thread fails, to the error. */
   readonly #failure = new Promise<Error>((resolve) => this.#thread.on('error', resolve));
   #stopForwarding: (() => void) | undefined;

@@ -32,7 +32,7 @@ import { EventSink } from './event-sink.ts';
 import { WarmupWindow } from './warmup-window.ts';
 
 /** What the caller provides to a run. */
-export interface Surroundings {
+export interface RunContext {
   /** Aborting stops the run; its reason names the cause. */
   signal: AbortSignal;
   /** Aborting ends the workers without waiting for their last results. */
@@ -61,9 +61,9 @@ function abortCauseOf({ aborted, reason }: AbortSignal): string | undefined {
   return typeof reason === 'string' ? reason : 'the caller';
 }
 
-async function runSteps(
+async function execute(
   job: Job,
-  context: Surroundings,
+  context: RunContext,
   defer: Defer,
 ): Promise<{ summary: Summary; folder: string }> {
   const { signal } = context;
@@ -205,6 +205,6 @@ async function runSteps(
   return { summary, folder: log.folder };
 }
 
-export function runJob(job: Job, context: Surroundings): Promise<{ summary: Summary; folder: string }> {
-  return withUndo(context.print, (defer) => runSteps(job, context, defer));
+export function runJob(job: Job, context: RunContext): Promise<{ summary: Summary; folder: string }> {
+  return withUndo(context.print, (defer) => execute(job, context, defer));
 }

@@ -6,7 +6,7 @@ import { resolveJob } from '../config/job.ts';
 import { withInspection } from '../config/journeys.ts';
 import type { Settings } from '../config/settings.ts';
 import { firstWorkerFor } from '../coordinator/first-worker.ts';
-import { runJob, type Surroundings } from '../coordinator/run.ts';
+import { runJob, type RunContext } from '../coordinator/run.ts';
 import { withUndo } from '../coordinator/undo.ts';
 import { localWorkers } from '../coordinator/worker-source.ts';
 import type { Summary } from '../core/summary.ts';
@@ -15,10 +15,10 @@ import { comparerFor, type RunComparer } from './comparison.ts';
 import { inspectWith } from './inspect.ts';
 
 /** How a run talks to its user, and how the user stops it. */
-export type RunConsole = Pick<Surroundings, 'signal' | 'force' | 'print'>;
+export type RunConsole = Pick<RunContext, 'signal' | 'force' | 'print'>;
 
 export interface SingleRunOptions
-  extends RunConsole, Pick<Surroundings, 'strays' | 'onNote' | 'onFolder' | 'onEvents'> {
+  extends RunConsole, Pick<RunContext, 'strays' | 'onNote' | 'onFolder' | 'onEvents'> {
   /** Given by a caller that compares several runs itself. It is used here only to check this run's plan. */
   comparer?: RunComparer;
   onStart?(feed: RunFeed, dashboardUrl: string | undefined): void;
