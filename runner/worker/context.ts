@@ -1,7 +1,6 @@
 import type { Engine } from '../engines/engine.ts';
 import type { Definition } from '../api/definition.ts';
 import type { Names } from '../metrics/names.ts';
-import type { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Note } from '../core/notes.ts';
 import type { Plan } from '../core/plan.ts';
@@ -18,7 +17,6 @@ export interface WorkerContext {
   /** By scenario. */
   engines: Engine[];
   builds: Build[];
-  recorders: { app: Recorder; old: Recorder };
   delays: DelayMonitor;
   /** Absent if no page's times are to be withheld. */
   contention: CpuContention | undefined;

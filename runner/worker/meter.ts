@@ -11,6 +11,7 @@ import type { Note } from '../core/notes.ts';
 import type { Plan, Scenario, VisitAssignment } from '../core/plan.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
+import type { Build } from './builds.ts';
 import { BusySpans } from './contention.ts';
 import { reachOf } from './reach.ts';
 import type { Running, Steps, StepWait } from './steps.ts';
@@ -40,6 +41,7 @@ interface VisitTraffic {
 
 interface Visit {
   steps: Steps;
+  readonly build: Build;
   readonly isCutShort: boolean;
 }
 
@@ -65,7 +67,7 @@ export class VisitMeter implements Meter, CallHost {
     private readonly assignment: VisitAssignment,
     private readonly visit: Visit,
   ) {
-    this.recorder = context.recorders[assignment.old ? 'old' : 'app'];
+    this.recorder = visit.build.recorder;
     this.scenario = context.plan.scenarios[assignment.scenario] as Scenario;
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
     this.values = new Values(context.known, assignment.row, HELD_TEXT[this.scenario.kind]);
@@ -185,7 +187,7 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   reach(address: URL | string): void {
-    for (const metric of reachOf(address, this.context.plan, this.assignment.old)) {
+    for (const metric of reachOf(address, this.visit.build)) {
       if (this.reached?.includes(metric)) continue;
       this.reached = [...(this.reached ?? []), metric];
       this.count(metric);

@@ -1,6 +1,6 @@
 // Whether an address that a visit gives work to is the app's.
 import { siteOf } from '../core/hosts.ts';
-import type { Plan } from '../core/plan.ts';
+import type { Build } from './builds.ts';
 
 const SITE_ONLY = ['visit.reachedSite'];
 const SITE_AND_PATH = ['visit.reachedSite', 'visit.reachedPath'];
@@ -23,15 +23,10 @@ function appAddressOf(address: string): AppAddress {
   return parsed;
 }
 
-/** The metrics that count a visit which has reached this address. `isOld` if it is meant for the build that is compared with. */
-export function reachOf(
-  address: URL | string,
-  { url, against }: Pick<Plan, 'url' | 'against'>,
-  isOld = false,
-): string[] {
+/** The metrics that count a visit which has reached this address. */
+export function reachOf(address: URL | string, { url: own, otherUrl: other }: Build): string[] {
   const reached = typeof address === 'string' ? URL.parse(address) : address;
   if (!reached) return [];
-  const [own, other] = isOld && against ? [against.url, url] : [url, against?.url];
   const site = siteOf(reached);
   const { site: ownSite, path } = appAddressOf(own);
   if (site === ownSite) return `${reached.pathname}/`.startsWith(`${path}/`) ? SITE_AND_PATH : SITE_ONLY;

@@ -84,7 +84,6 @@ export class Worker {
       },
       literals,
       builds,
-      recorders: { app: app.recorder, old: (builds[1] ?? app).recorder },
       delays: new DelayMonitor(app.recorder, this.elapsedMs, plan.warmupMs),
       contention: hasBrowsers && !plan.allowSaturation ? new CpuContention() : undefined,
       evidence: new EvidenceStore(workerSetup, send),
