@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 import { speedUpChildProcesses } from './tests/support/environment.ts';
 
 speedUpChildProcesses();
@@ -14,6 +15,17 @@ const UNTIMED = [
   ...integration('dashboard-server', 'websocket', 'docs', 'package'),
 ];
 
+/** These take long mostly by waiting. Started last, they would leave the cores idle at the end. */
+const WAITING =
+  /(fast-path|machines|toy-protocol|integration.study|faults.(app|browser|busload|journey))\.test\.ts$/;
+
+class WaitingFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification) => (WAITING.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 // Without isolation, the files that a process runs share the modules that it has loaded.
 const common = {
   testTimeout: 180_000,
@@ -26,6 +38,7 @@ const common = {
 
 export default defineConfig({
   test: {
+    sequence: { sequencer: WaitingFirst },
     projects: [
       { test: { ...common, name: 'untimed', include: UNTIMED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
       {
@@ -34,8 +47,8 @@ export default defineConfig({
           name: 'together',
           include: ['tests/{integration,faults}/**/*.test.ts'],
           exclude: [...ALONE, ...UNTIMED],
-          // Many of them mostly wait, so it takes four to keep two cores busy.
-          maxWorkers: 4,
+          // Many of them mostly wait, so it takes five to keep two cores busy.
+          maxWorkers: 5,
           sequence: { groupOrder: 2 },
         },
       },

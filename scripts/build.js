@@ -29,7 +29,12 @@ async function bundle(entry, outDir, name) {
 }
 
 /** Packages that most commands load, and that have many files or a slow entry. The rest stay in node_modules. */
-const INLINED = /^(zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea|undici)($|\/)/;
+const INLINED = /^(zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea)($|\/)/;
+
+/** @param {string} path */
+function isInDist(path) {
+  return !relative('dist', path).startsWith('..');
+}
 
 /**
  * Replaces the entry files of the command and of a worker with bundles. Node 20 spends about a millisecond on each
@@ -46,7 +51,7 @@ async function bundleEntries() {
         // A module finds its neighbours from its own place in dist/. Every file of the bundle is two folders deep.
         name: 'keep-module-urls',
         transform(code, id) {
-          if (id.includes('node_modules') || !code.includes('import.meta.url')) return null;
+          if (!isInDist(id) || !code.includes('import.meta.url')) return null;
           const path = JSON.stringify(`../../${relative('dist', id).replaceAll(sep, '/')}`);
           return code.replaceAll(
             'import.meta.url',
@@ -67,7 +72,8 @@ async function bundleEntries() {
         external: (id, importer, isResolved) =>
           !isResolved &&
           /^[\w@]/.test(id) &&
-          importer?.includes('node_modules') === false &&
+          importer !== undefined &&
+          isInDist(importer) &&
           !INLINED.test(id),
         output: { chunkFileNames: 'runner/chunks/[name]-[hash].js' },
       },

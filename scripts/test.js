@@ -3,8 +3,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-const FOREGROUND = ['vitest run --project alone', 'playwright test', 'vitest run --project together'];
-const BACKGROUND = ['node scripts/check.js', 'vitest run --project untimed --maxWorkers 1'];
+const TIMED = ['vitest run --project alone', 'playwright test'];
+const UNTIMED = ['node scripts/check.js', 'vitest run --project untimed --maxWorkers 1'];
+/** These fill both cores, so they start when the rest have ended. */
+const TOGETHER = ['vitest run --project together'];
 const AT_LOWEST_PRIORITY = process.platform === 'win32' ? '' : 'nice -n 19 ';
 
 /** @type {string[]} */
@@ -29,9 +31,14 @@ async function run(command, isBackground) {
   );
 }
 
-await Promise.all(
-  [FOREGROUND, BACKGROUND].map(async (commands) => {
-    for (const command of commands) await run(command, commands === BACKGROUND);
-  }),
-);
+/**
+ * @param {string[]} commands
+ * @param {boolean} isBackground
+ */
+async function runInTurn(commands, isBackground = false) {
+  for (const command of commands) await run(command, isBackground);
+}
+
+await Promise.all([runInTurn(TIMED), runInTurn(UNTIMED, true)]);
+await runInTurn(TOGETHER);
 console.log(`\n${results.join('\n')}`);
