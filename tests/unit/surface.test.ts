@@ -36,7 +36,7 @@ test('the exports, config keys and JSON fields are the promised ones', async () 
     checker
       .getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(join(ROOT, file))))
       .map((alias) => {
-        const symbol = checker.getAliasedSymbol(alias);
+        const symbol = alias.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(alias) : alias;
         const isType = symbol.flags & ts.SymbolFlags.Type;
         const type = isType ? checker.getDeclaredTypeOfSymbol(symbol) : checker.getTypeOfSymbol(symbol);
         return { entry, name: alias.name, type };
