@@ -25,7 +25,7 @@ const HEADROOM = 1.05;
 /** HTTP connections for each user, beside its WebSocket. A browser opens up to six, but servers close idle ones within seconds. */
 const HTTP_SOCKETS = 2;
 const ASSUMED_VISIT_SECONDS = 30;
-/** How long a port stays taken after we close its connection, as a visit does with those of its requests. */
+/** How long a port stays taken after this side closes its connection, as a visit does with its HTTP connections. */
 const TIME_WAIT_MS = 60_000;
 /** A fifth of the users that a core can carry at one call a second each, which leaves room for heavier journeys. */
 const USERS_PER_CORE = 2000;
@@ -43,7 +43,7 @@ function readOrEmpty(path: string): string {
   }
 }
 
-/** Node raises its limit as far as it may when it starts, so a worker's will be the same as ours. */
+/** Node raises its limit as far as it may when it starts, so a worker's will be the same as this process's. */
 function filesPerProcess(): number {
   if (process.platform === 'win32') return Infinity;
   const limit = /^Max open files +(\S+)/m.exec(readOrEmpty('/proc/self/limits'))?.[1];
@@ -171,7 +171,7 @@ export function planLimits(
   const host = new URL(plan.url).hostname.replace(/^\[|\]$/g, '');
   const ports = portsPerAddress * Math.max(1, new Set(plan.localAddresses).size);
   const portLimit = `an address has ${formatUp(portsPerAddress)} local ports`;
-  // Each address of the app has ports of its own, unless we choose ours; and a name may stand for several.
+  // Each address of the app has ports of its own, unless the local address is chosen. A name may stand for several.
   const isOneRange =
     plan.localAddresses.length > 0 ||
     (targetsOf(plan).length === 1 && (host === 'localhost' || isIP(host) > 0));

@@ -19,7 +19,7 @@ export interface WorkerLink extends Transport<FromWorker, ToWorker> {
   halt(): Promise<string | null>;
 }
 
-/** Ends a process that we started as the leader of a group, with all that it started. */
+/** Ends a process that was started as the leader of a group, with all that it started. */
 export function killGroup(pid: number, signal: NodeJS.Signals = 'SIGKILL'): void {
   if (!(pid > 1)) return;
   if (process.platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/T', '/F']);

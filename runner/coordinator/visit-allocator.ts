@@ -47,6 +47,7 @@ export class VisitAllocator {
     number,
     Map<number, { progress: LoadProgress; recorder: Recorder }>
   >();
+  /** Assignments that are not yet logged. The log calls them tickets. */
   private tickets: Extract<RunEvent, { type: 'tickets' }>['tickets'] = [];
   private logged = 0;
   private readonly spent = { visits: 0, rows: 0 };

@@ -5,7 +5,6 @@ import { Blocks } from '../analysis/comparison/blocks.ts';
 import { compare } from '../analysis/comparison/compare.ts';
 import { digest, type Digest, type Sides } from '../analysis/comparison/digest.ts';
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
-import type { Fold } from '../metrics/fold.ts';
 import type { Comparison, Rules } from '../core/comparison.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readLog } from './read-log.ts';
@@ -19,7 +18,7 @@ async function digestRun(folder: string): Promise<{ own: Digest; old: Digest | u
   const own = new Blocks(fold);
   const old = fold.old && new Blocks(fold.old);
   for await (const event of readLog(folder)) (event.old ? old : own)?.add(event);
-  return { own: digest(fold, fold, own), old: old && digest(fold, fold.old as Fold, old) };
+  return { own: digest(fold, fold, own), old: old && digest(fold, fold.old, old) };
 }
 
 export function isRun(path: string): boolean {

@@ -3,7 +3,7 @@ export interface Descriptors {
   sockets: number;
 }
 
-/** Files by path. One that is missing, empty or not ours to read is absent. */
+/** Files by path. One that is missing, empty or not readable is absent. */
 export type Texts = Map<string, string>;
 
 /** A Linux machine, this one or another, as far as /proc and /sys show it. */

@@ -93,7 +93,7 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
       `make "ssh ${spec.user === null ? '' : `${spec.user}@`}${spec.host}" log in without a question: use a key or an agent, and accept the host's key`,
     ),
   );
-  // A shared connection's master may hold these open long after our ssh has gone.
+  // A shared connection's master may hold these open long after this ssh has ended.
   signal.addEventListener('abort', () =>
     [child.stdin, child.stdout, child.stderr].map((pipe) => pipe.destroy()),
   );
