@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { journeyOf } from '../support/cli.ts';
-import { said, SAY } from '../support/say.ts';
 import { fixture, project } from '../support/scratch.ts';
 
 const config = (settings: object) => ({ 'busload.config.ts': `export default ${JSON.stringify(settings)};` });
@@ -74,25 +73,4 @@ describe("the server's log of arrivals matches the plan", () => {
   }
 
   test('for each shape, with one worker and with three', () => Promise.all([1, 3].map(expectArrivals)));
-});
-
-test('when the app freezes, arrivals go on, and the freeze shows in the percentiles', async () => {
-  const app = await fixture();
-  const body = `${SAY} say(Date.now());
-    if (visit.id === 2) await fetch('${app.url}/freeze?ms=5000', { method: 'POST' });
-    await step('open', () => page.goto('/'));`;
-  const { summary, output } = await project({ 'j.ts': journeyOf(body) }).run(
-    'j.ts',
-    '--url',
-    app.url,
-    '--rate',
-    '1/s',
-    '--duration',
-    '8s',
-  );
-  const starts = said(output).flat();
-  expect(summary.visits).toMatchObject({ started: 8, passed: 8, dropped: 0 });
-  expect(starts.filter((at) => at > starts[1] && at < starts[1] + 5000).length).toBeGreaterThanOrEqual(3);
-  expect(summary.steps.open!.response.max).toBeGreaterThan(4500);
-  expect(summary.steps.open!.response.p50).toBeGreaterThan(900);
 });

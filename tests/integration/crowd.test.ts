@@ -150,3 +150,56 @@ test('plan needs neither a journey nor a URL', async () => {
   expect(arrivals).toEqual([0, 2000, 4000]);
   expect(stdout).toMatch(/40 ┤ +.*█+\n[^]*Visits: 100\nPeak: 40 at once/);
 });
+
+test('when the app freezes, arrivals go on, and the freeze shows in the percentiles', async () => {
+  const app = await fixture();
+  const body = `${SAY} say(Date.now());
+    if (visit.id === 2) await fetch('${app.url}/freeze?ms=5000', { method: 'POST' });
+    await step('open', () => page.goto('/'));`;
+  const { summary, output } = await project({ 'j.ts': journeyOf(body) }).run(
+    'j.ts',
+    '--url',
+    app.url,
+    '--rate',
+    '1/s',
+    '--duration',
+    '8s',
+  );
+  const starts = said(output).flat();
+  expect(summary.visits).toMatchObject({ started: 8, passed: 8, dropped: 0 });
+  expect(starts.filter((at) => at > starts[1] && at < starts[1] + 5000).length).toBeGreaterThanOrEqual(3);
+  expect(summary.steps.open!.response.max).toBeGreaterThan(4500);
+  expect(summary.steps.open!.response.p50).toBeGreaterThan(900);
+});
+
+test('people log in once per user, or start from a stored state', async () => {
+  const app = await site({
+    '/login': (_, response) =>
+      response.writeHead(200, { 'Set-Cookie': `who=${app.requests.length}` }).end('in'),
+    '/': 'home',
+  });
+  const visit = `async ({ page, visit }) => { await page.goto('/'); console.log('SAY', JSON.stringify([visit.user, await page.evaluate(() => document.cookie)])); }`;
+  const folder = project({
+    ...config({
+      scenarios: {
+        member: { journey: 'member.ts', load: { users: 2, visits: 5 } },
+        admin: { journey: 'admin.ts', load: { users: 1 }, use: { storageState: 'admin.json' } },
+      },
+    }),
+    'member.ts': `import { journey } from 'busload'; export default journey('m', ${visit}, { login: ({ page, step }) => step('log in', () => page.goto('/login')) });`,
+    'admin.ts': `import { journey } from 'busload'; export default journey('a', ${visit});`,
+    'admin.json': JSON.stringify({
+      cookies: [{ name: 'who', value: 'admin', domain: '127.0.0.1', path: '/' }],
+      origins: [],
+    }),
+  });
+  const { summary, output } = await folder.run('--url', app.url);
+  const visits = said(output);
+  expect(summary.steps['log in']!.passed).toBe(2);
+  expect(visits).toHaveLength(6);
+  expect([...new Set(visits.map((one) => one.join(' ')))].sort()).toEqual([
+    expect.stringMatching(/^1 who=\d/),
+    expect.stringMatching(/^2 who=\d/),
+    '3 who=admin',
+  ]);
+});

@@ -95,38 +95,6 @@ describe('people', () => {
     expect(summary.http['GET /survey.js']!.cached).toBe(returning);
   });
 
-  test('log in once per user, or start from a stored state', async () => {
-    const app = await site({
-      '/login': (_, response) =>
-        response.writeHead(200, { 'Set-Cookie': `who=${app.requests.length}` }).end('in'),
-      '/': 'home',
-    });
-    const visit = `async ({ page, visit }) => { await page.goto('/'); console.log('SAY', JSON.stringify([visit.user, await page.evaluate(() => document.cookie)])); }`;
-    const folder = project({
-      ...config({
-        scenarios: {
-          member: { journey: 'member.ts', load: { users: 2, visits: 5 } },
-          admin: { journey: 'admin.ts', load: { users: 1 }, use: { storageState: 'admin.json' } },
-        },
-      }),
-      'member.ts': `import { journey } from 'busload'; export default journey('m', ${visit}, { login: ({ page, step }) => step('log in', () => page.goto('/login')) });`,
-      'admin.ts': `import { journey } from 'busload'; export default journey('a', ${visit});`,
-      'admin.json': JSON.stringify({
-        cookies: [{ name: 'who', value: 'admin', domain: '127.0.0.1', path: '/' }],
-        origins: [],
-      }),
-    });
-    const { summary, output } = await folder.run('--url', app.url);
-    const visits = said(output);
-    expect(summary.steps['log in']!.passed).toBe(2);
-    expect(visits).toHaveLength(6);
-    expect([...new Set(visits.map((one) => one.join(' ')))].sort()).toEqual([
-      expect.stringMatching(/^1 who=\d/),
-      expect.stringMatching(/^2 who=\d/),
-      '3 who=admin',
-    ]);
-  });
-
   test('can be on a phone with a slow network, whose bandwidth, but not its latency, reaches WebSockets', async () => {
     const app = await site({
       '/': '<meta name="viewport" content="width=device-width"><button onclick="this.append(1)">Tap</button>',
