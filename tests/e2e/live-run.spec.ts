@@ -62,7 +62,7 @@ test('the page, the terminal, the summary and the report agree, and each shows t
 }) => {
   const run = await watch(
     page,
-    'browser.ts --users 2 --visits 4 --workers 2 --trace --screenshots --out out --threshold step:max<1',
+    'browser.ts --users 2 --visits 4 --workers 2 --trace --screenshots --out out --threshold step:max<1 --allow-saturation',
   );
   const showsEvidence = async () => {
     const causes = table(page, 'Failures by cause');
