@@ -1,57 +1,75 @@
-// The arrows of docs/architecture.md.
+// The import rules of docs/architecture.md.
 
-/** A rule that `from` imports nothing of this project but `allowed` and itself. */
-const only = (name, from, allowed) => ({
-  name,
-  severity: 'error',
-  from: { path: from },
-  to: { path: '^(runner|dashboard|fixtures|journeys)/', pathNot: [from, ...allowed] },
-});
-const never = (name, from, to) => ({ name, severity: 'error', from: { path: from }, to: { path: to } });
+const words = (text) => text.trim().split(/\s+/);
+const under = (root, text) => words(text).map((name) => `${root}/${name}`);
 
-const MODEL = '^runner/model/';
-const FORMAT = '^runner/outputs/format\\.ts$';
-const PURE = '^runner/(model|schedule|metrics|ddp|gate|analysis)/';
+/**
+ * Every folder, from the top layer down. A file may import from its own folder and from those after it, so no two
+ * folders can be in a cycle. `*` stands for the folder of any protocol that is not named.
+ */
+const LAYERS = [
+  ...under('runner', 'cli cli/try cli/init cli/doctor cli/terminal worker playwright.ts index.ts study launch'),
+  ...under('runner', 'recording recording/ddp recording/source recording/values recording/code recording/capture'),
+  ...under('runner', 'single-run cluster coordinator'),
+  ...under('dashboard', 'server web web/history web/run web/study web/details web/overview web/evidence web/crowd'),
+  ...under('dashboard', 'web/timeline web/profile web/charts web/parts web/data web/styles protocol.ts'),
+  ...under('runner', 'storage outputs config config/files loader playwright'),
+  ...under('runner', 'engines/browser engines/browser/page engines/protocol engines/protocol/websocket engines'),
+  ...under('runner', 'survey survey/page probes probes/kinds probes/hosts chromium gate'),
+  ...under('runner', 'analysis/study analysis/comparison analysis/diagnosis analysis/profiles analysis metrics'),
+  ...under('runner', 'protocols protocols/*/client protocols/* protocols/websocket protocols/http protocols/common'),
+  ...under('runner', 'api redaction schedule core'),
+];
+
+/** A pattern for the files that lie directly in a layer. */
+function filesOf(layer) {
+  const path = layer.replaceAll('.', '\\.').replace('*', '(?!common/|http/|websocket/)[^/]+');
+  return layer.endsWith('.ts') ? `^${path}$` : `^${path}/[^/]+$`;
+}
+
+const rule = (name, from, to) => ({ name, severity: 'error', from, to });
+const never = (name, from, to) => rule(name, { path: from }, { path: to });
+/** `from` imports nothing of this project but itself and `allowed`. */
+const only = (name, from, allowed) =>
+  rule(name, { path: from }, { path: '^(runner|dashboard|fixtures|journeys)/', pathNot: [from, ...allowed] });
+
+const CORE = '^runner/core/';
+/** The dashboard's page may be bundled with these, and the fold must give the same answer anywhere. */
+const PURE = '^runner/(metrics|gate|analysis|protocols)/';
 
 module.exports = {
   forbidden: [
-    {
-      name: 'no-cycles',
-      severity: 'error',
-      from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
-    },
-    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
-    {
-      name: 'shipped-code-needs-no-dev-package',
-      severity: 'error',
-      from: { path: '^(runner|dashboard/server|fixtures/survey/server)/' },
-      to: { dependencyTypes: ['npm-dev'], dependencyTypesNot: ['type-only'], pathNot: '@types/' },
-    },
-    { name: 'model-imports-nothing', severity: 'error', from: { path: MODEL }, to: { pathNot: MODEL } },
-    only('pure-parts-stay-pure', PURE, [FORMAT]),
-    {
-      name: 'pure-parts-do-no-io',
-      severity: 'error',
-      from: { path: [PURE, FORMAT] },
-      to: { dependencyTypes: ['core'], pathNot: '^(node:)?crypto$' },
-    },
-    never('coordinator-runs-no-journey', '^runner/coordinator/', '^runner/(worker|engines)/'),
-    never(
-      'workers-know-no-coordinator',
-      '^runner/(worker|engines|journey)/',
-      '^runner/(coordinator|config|storage|gate)/',
+    rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    ...LAYERS.slice(1).map((layer, index) =>
+      never(`${layer} imports only the layers below it`, filesOf(layer), LAYERS.slice(0, index + 1).map(filesOf)),
     ),
-    never('browsers-know-no-protocol', '^runner/engines/browser/', '^runner/engines/protocol/'),
-    never('protocol-knows-no-browser', '^runner/engines/protocol/', '^runner/engines/browser/'),
-    never('engines-know-no-worker', '^runner/engines/', '^runner/worker/'),
-    never('nothing-imports-the-cli', '^(runner/(?!cli/)|dashboard/)', '^runner/cli/'),
-    only('the-agent-stands-alone', '^runner/engines/browser/page/', ['^runner/metrics/response\\.ts$']),
-    only('dashboard-page-does-no-io', '^dashboard/web/', [PURE, FORMAT, '^dashboard/protocol\\.ts$']),
+    rule('every-folder-has-a-layer', {}, { path: '^(runner|dashboard)/', pathNot: LAYERS.map(filesOf) }),
+    rule('resolvable', {}, { couldNotResolve: true }),
+    rule(
+      'shipped-code-needs-no-dev-package',
+      { path: '^(runner|dashboard/server|fixtures/survey/server)/' },
+      { dependencyTypes: ['npm-dev'], dependencyTypesNot: ['type-only'], pathNot: '@types/' },
+    ),
+    rule(
+      'pure-parts-do-no-io',
+      { path: [PURE, '^runner/schedule/'], pathNot: ['^runner/protocols/[^/]+/client/', '^runner/protocols/common/(raw-http|socket-errors)\\.ts$'] },
+      { dependencyTypes: ['core'], dependencyTypesNot: ['type-only'], pathNot: '^(node:)?crypto$' },
+    ),
+    rule(
+      'only-the-lists-name-a-protocol',
+      { path: '^(runner|dashboard)/', pathNot: ['^runner/protocols/', '/ddp/', '^runner/engines/protocol/clients\\.ts$'] },
+      { path: '^runner/protocols/(?!common/|http/|websocket/)[^/]+/' },
+    ),
+    never('coordinator-runs-no-journey', '^runner/(coordinator|cluster)/', '^runner/(engines|loader|config)/'),
+    never('workers-know-no-coordinator', '^runner/(worker|engines)/', '^runner/(coordinator|config|storage|gate)/'),
+    never('browsers-know-no-protocol-user', '^runner/engines/browser/', '^runner/engines/protocol/'),
+    only('the-agent-stands-alone', '^runner/engines/browser/page/', [CORE]),
+    only('the-survey-reader-stands-alone', '^runner/survey/page/', [CORE]),
+    only('dashboard-page-does-no-io', '^dashboard/web/', [CORE, PURE, '^dashboard/protocol\\.ts$']),
     only('dashboard-server-only-shows', '^dashboard/server/', [
+      CORE,
       PURE,
       '^runner/(storage|outputs)/',
-      FORMAT,
       '^dashboard/protocol\\.ts$',
     ]),
     only('fixtures-stand-alone', '^fixtures/', []),

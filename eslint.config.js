@@ -21,5 +21,27 @@ export default defineConfig(
     },
   },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
+  {
+    // One statement does one thing.
+    files: ['{runner,dashboard}/**/*.{ts,tsx}'],
+    rules: {
+      'no-sequences': ['error', { allowInParentheses: false }],
+      'no-multi-assign': 'error',
+      'no-nested-ternary': 'error',
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: ':matches(VariableDeclarator[id.type=ArrayPattern][init.type=ArrayExpression], AssignmentExpression[left.type=ArrayPattern][right.type=ArrayExpression])',
+          message: 'Write a statement for each variable.',
+        },
+        {
+          selector: ':not(ExpressionStatement, ArrowFunctionExpression, ForStatement) > AssignmentExpression[operator!="??="]',
+          message: 'Give the assignment a statement of its own.',
+        },
+        { selector: 'ReturnStatement > UnaryExpression[operator=void]', message: 'Do it, and then return.' },
+      ],
+    },
+  },
   { files: ['tests/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
 );
