@@ -8,16 +8,34 @@ const under = (root, text) => words(text).map((name) => `${root}/${name}`);
  * folders can be in a cycle. `*` stands for the folder of any protocol that is not named.
  */
 const LAYERS = [
-  ...under('runner', 'cli cli/try cli/init cli/doctor cli/terminal worker playwright.ts index.ts study launch'),
-  ...under('runner', 'recording recording/ddp recording/source recording/values recording/code recording/capture'),
+  ...under(
+    'runner',
+    'cli cli/try cli/init cli/doctor cli/terminal worker playwright.ts index.ts study launch',
+  ),
+  ...under(
+    'runner',
+    'recording recording/ddp recording/source recording/values recording/code recording/capture',
+  ),
   ...under('runner', 'single-run cluster coordinator'),
-  ...under('dashboard', 'server web web/history web/run web/study web/details web/overview web/evidence web/crowd'),
+  ...under(
+    'dashboard',
+    'server web web/history web/run web/study web/details web/overview web/evidence web/crowd',
+  ),
   ...under('dashboard', 'web/timeline web/profile web/charts web/parts web/data web/styles protocol.ts'),
   ...under('runner', 'storage outputs config config/files loader playwright'),
-  ...under('runner', 'engines/browser engines/browser/page engines/protocol engines/protocol/websocket engines'),
+  ...under(
+    'runner',
+    'engines/browser engines/browser/page engines/protocol engines/protocol/websocket engines',
+  ),
   ...under('runner', 'survey survey/page probes probes/kinds probes/hosts chromium gate'),
-  ...under('runner', 'analysis/study analysis/comparison analysis/diagnosis analysis/profiles analysis metrics'),
-  ...under('runner', 'protocols protocols/*/client protocols/* protocols/websocket protocols/http protocols/common'),
+  ...under(
+    'runner',
+    'analysis/study analysis/comparison analysis/diagnosis analysis/profiles analysis metrics',
+  ),
+  ...under(
+    'runner',
+    'protocols protocols/*/client protocols/* protocols/websocket protocols/http protocols/common',
+  ),
   ...under('runner', 'api redaction schedule core'),
 ];
 
@@ -41,7 +59,11 @@ module.exports = {
   forbidden: [
     rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
     ...LAYERS.slice(1).map((layer, index) =>
-      never(`${layer} imports only the layers below it`, filesOf(layer), LAYERS.slice(0, index + 1).map(filesOf)),
+      never(
+        `${layer} imports only the layers below it`,
+        filesOf(layer),
+        LAYERS.slice(0, index + 1).map(filesOf),
+      ),
     ),
     rule('every-folder-has-a-layer', {}, { path: '^(runner|dashboard)/', pathNot: LAYERS.map(filesOf) }),
     rule('resolvable', {}, { couldNotResolve: true }),
@@ -52,16 +74,33 @@ module.exports = {
     ),
     rule(
       'pure-parts-do-no-io',
-      { path: [PURE, '^runner/schedule/'], pathNot: ['^runner/protocols/[^/]+/client/', '^runner/protocols/common/(raw-http|socket-errors)\\.ts$'] },
+      {
+        path: [PURE, '^runner/schedule/'],
+        pathNot: [
+          '^runner/protocols/[^/]+/client/',
+          '^runner/protocols/common/(raw-http|socket-errors)\\.ts$',
+        ],
+      },
       { dependencyTypes: ['core'], dependencyTypesNot: ['type-only'], pathNot: '^(node:)?crypto$' },
     ),
     rule(
       'only-the-lists-name-a-protocol',
-      { path: '^(runner|dashboard)/', pathNot: ['^runner/protocols/', '/ddp/', '^runner/engines/protocol/clients\\.ts$'] },
+      {
+        path: '^(runner|dashboard)/',
+        pathNot: ['^runner/protocols/', '/ddp/', '^runner/engines/protocol/clients\\.ts$'],
+      },
       { path: '^runner/protocols/(?!common/|http/|websocket/)[^/]+/' },
     ),
-    never('coordinator-runs-no-journey', '^runner/(coordinator|cluster)/', '^runner/(engines|loader|config)/'),
-    never('workers-know-no-coordinator', '^runner/(worker|engines)/', '^runner/(coordinator|config|storage|gate)/'),
+    never(
+      'coordinator-runs-no-journey',
+      '^runner/(coordinator|cluster)/',
+      '^runner/(engines|loader|config)/',
+    ),
+    never(
+      'workers-know-no-coordinator',
+      '^runner/(worker|engines)/',
+      '^runner/(coordinator|config|storage|gate)/',
+    ),
     never('browsers-know-no-protocol-user', '^runner/engines/browser/', '^runner/engines/protocol/'),
     only('the-agent-stands-alone', '^runner/engines/browser/page/', [CORE]),
     only('the-survey-reader-stands-alone', '^runner/survey/page/', [CORE]),

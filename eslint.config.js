@@ -32,11 +32,13 @@ export default defineConfig(
       'no-restricted-syntax': [
         'error',
         {
-          selector: ':matches(VariableDeclarator[id.type=ArrayPattern][init.type=ArrayExpression], AssignmentExpression[left.type=ArrayPattern][right.type=ArrayExpression])',
+          selector:
+            ':matches(VariableDeclarator[id.type=ArrayPattern][init.type=ArrayExpression], AssignmentExpression[left.type=ArrayPattern][right.type=ArrayExpression])',
           message: 'Write a statement for each variable.',
         },
         {
-          selector: ':not(ExpressionStatement, ArrowFunctionExpression, ForStatement) > AssignmentExpression[operator!="??="]',
+          selector:
+            ':not(ExpressionStatement, ArrowFunctionExpression, ForStatement) > AssignmentExpression[operator!="??="]',
           message: 'Give the assignment a statement of its own.',
         },
         { selector: 'ReturnStatement > UnaryExpression[operator=void]', message: 'Do it, and then return.' },

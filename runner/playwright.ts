@@ -20,7 +20,7 @@ import { locationOf } from './core/failure.ts';
 import { playwrightTest } from './api/playwright-internals.ts';
 import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache } from './loader/module-graph.ts';
 import { createRandom } from './api/random.ts';
-import { stream } from './schedule/seeds.ts';
+import { seededStream } from './schedule/seeds.ts';
 import { TurkStandIn } from './survey/turk.ts';
 
 export interface TestJourneysOptions {
@@ -91,7 +91,7 @@ async function visit(
     url: baseURL ?? '',
     meter: { time: ignore },
     turk: new TurkStandIn(),
-    stream: (purpose) => stream(seed, 1, purpose),
+    stream: (purpose) => seededStream(seed, 1, purpose),
     scaled: () => 0,
     pause: () => Promise.resolve(),
     beginPause: () => ignore,

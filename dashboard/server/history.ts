@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Request, Router } from 'express';
 import { detailsOf } from '../../runner/metrics/archive.ts';
 import type { Archive } from '../../runner/core/view.ts';
-import { nearby } from '../../runner/outputs/view.ts';
+import { displayPath } from '../../runner/outputs/view.ts';
 import { compareFolders } from '../../runner/storage/comparison.ts';
 import { LOG } from '../../runner/storage/folder.ts';
 import { openArchive } from '../../runner/storage/results.ts';
@@ -36,7 +36,7 @@ export async function startHistory(root: string, address: Address): Promise<Dash
   /** A request can only choose among the runs that were found. */
   function folderOf(request: Request, name = 'run', kind = 'run'): string {
     const found = findRuns(root).get(parameter(request, name));
-    if (found?.kind !== kind) throw new HttpError(404, `There is no such ${kind} in ${nearby(root)}.`);
+    if (found?.kind !== kind) throw new HttpError(404, `There is no such ${kind} in ${displayPath(root)}.`);
     return found.folder;
   }
 
@@ -56,7 +56,9 @@ export async function startHistory(root: string, address: Address): Promise<Dash
     return { ...detailsOf(await open(folder)), folder };
   });
   const runs = Router()
-    .get('/data/runs', (_request, response) => response.json({ folder: nearby(root), runs: listRuns(root) }))
+    .get('/data/runs', (_request, response) =>
+      response.json({ folder: displayPath(root), runs: listRuns(root) }),
+    )
     .get('/data/comparison', async (request, response) =>
       response.json(await compareFolders(folderOf(request, 'baseline'), folderOf(request, 'candidate'))),
     )

@@ -69,7 +69,10 @@ export function detailRoutes(find: (request: Request) => Promise<RunDetails & { 
 
 /** A fault in serving a page must not reach the run, nor its terminal. */
 const explain: ErrorRequestHandler = (error: { status?: number }, _request, response, next) => {
-  if (response.headersSent) return next(error);
+  if (response.headersSent) {
+    next(error);
+    return;
+  }
   const text = error instanceof UsageError ? `${error.message}; ${error.hint}` : messageOf(error);
   response
     .status(error.status ?? (error instanceof UsageError ? 422 : 500))

@@ -1,7 +1,7 @@
 // `journey()`, and the tools that a journey's function is given.
 import type { BrowserContext, Page } from 'playwright';
 import type { Duration } from '../core/duration.ts';
-import type { Found } from '../core/suite.ts';
+import type { FoundJourney } from '../core/suite.ts';
 import type { TestDefinition } from './test-host.ts';
 import type { Person } from './person.ts';
 
@@ -79,7 +79,7 @@ export interface Journey {
 /** Internal: the key of a journey's definition. A registered symbol is the same in every copy of busload. */
 export const DEFINITION = Symbol.for('busload.journey');
 export type BrowserDefinition = JourneyDefinition | TestDefinition;
-export interface JourneyDefinition extends JourneyOptions, Found {
+export interface JourneyDefinition extends JourneyOptions, FoundJourney {
   kind: 'browser';
   body: JourneyBody;
 }

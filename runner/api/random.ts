@@ -1,5 +1,5 @@
 // A journey's `random`, drawn from one of the visit's seeded streams.
-import type { Source } from '../schedule/seeds.ts';
+import type { RandomSource } from '../schedule/seeds.ts';
 import type { Random } from './journey.ts';
 
 const WORDS = (
@@ -10,7 +10,7 @@ const WORDS = (
 
 const MAX_WORDS = 1_000_000;
 
-export function createRandom(source: Source): Random {
+export function createRandom(source: RandomSource): Random {
   const int: Random['int'] = (min, max) => {
     if (!Number.isSafeInteger(min) || !Number.isSafeInteger(max) || min > max) {
       throw new RangeError(`random.int(${min}, ${max}): give two whole numbers, the smaller first`);

@@ -2,7 +2,7 @@
 import type { Browser, BrowserContextOptions, Page } from 'playwright';
 import type { Meter } from '../core/meter.ts';
 import type { Plan } from '../core/plan.ts';
-import type { Found } from '../core/suite.ts';
+import type { FoundJourney } from '../core/suite.ts';
 import type { VisitTools } from './journey.ts';
 import type { PlaywrightSettings } from './playwright-settings.ts';
 import type { Scope } from './scope.ts';
@@ -38,7 +38,7 @@ export interface TestHost {
 }
 
 /** One `test()` as a journey. */
-export interface TestDefinition extends Found {
+export interface TestDefinition extends FoundJourney {
   kind: 'browser';
   /** The options of the test's page, unless it has none or they are known only while it runs. */
   preopenOptions(runOptions: BrowserContextOptions): BrowserContextOptions | undefined;

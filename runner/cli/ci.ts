@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { messageOf } from '../core/errors.ts';
-import { remarksOf, type Outcome } from '../outputs/outcome.ts';
+import { remarksOf, type CommandOutcome } from '../outputs/outcome.ts';
 import { plain } from '../outputs/text.ts';
 import { writeOutput } from '../storage/output.ts';
 
@@ -11,18 +11,18 @@ export const EXIT_CODES = { passed: 0, failed: 1, invalid: 3, interrupted: 130 }
 /** GitHub shows no more annotations of one kind for a step. */
 const MOST_ANNOTATIONS = 10;
 
-const UNFINISHED: Outcome = {
+const UNFINISHED: CommandOutcome = {
   status: 'invalid',
   reasons: ['busload ended without a verdict; its log says why.'],
   runs: [],
 };
 
-async function writeJunit(path: string, outcome: Outcome): Promise<void> {
+async function writeJunit(path: string, outcome: CommandOutcome): Promise<void> {
   const { renderJunit } = await import('../outputs/junit.ts');
   await writeOutput(path, [renderJunit(outcome)], '--junit');
 }
 
-function annotations({ status, reasons, comparison }: Outcome): string[] {
+function annotations({ status, reasons, comparison }: CommandOutcome): string[] {
   const each = (kind: string, messages: string[]): string[] =>
     messages
       .slice(0, MOST_ANNOTATIONS)
@@ -31,7 +31,9 @@ function annotations({ status, reasons, comparison }: Outcome): string[] {
 }
 
 /** Call this before anything is printed or run, and the function that it returns with the outcome. */
-export async function prepareCi(junit: string | undefined): Promise<(outcome: Outcome) => Promise<void>> {
+export async function prepareCi(
+  junit: string | undefined,
+): Promise<(outcome: CommandOutcome) => Promise<void>> {
   // A path that cannot be written is found before the load, and an earlier run's file cannot stand for this one.
   if (junit !== undefined) await writeJunit(junit, UNFINISHED);
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;

@@ -4,7 +4,7 @@ import { resolveRules } from '../config/compare.ts';
 import { readSettings, type Flags } from '../config/flags.ts';
 import * as busload from '../index.ts';
 import { comparisonLines } from '../outputs/comparison.ts';
-import { outcomeOfRuns, type Outcome } from '../outputs/outcome.ts';
+import { outcomeOfRuns, type CommandOutcome } from '../outputs/outcome.ts';
 import { painter, plain } from '../outputs/text.ts';
 import { readPairs, readSide, runsIn } from '../storage/comparison.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
@@ -14,7 +14,11 @@ import { printJson } from './terminal/stdio.ts';
 const COLOURS = { passed: 'green', failed: 'red', invalid: 'yellow', interrupted: 'yellow' } as const;
 
 /** Prints the comparison, if there is one, and the verdict. */
-export function printOutcome({ status, reasons, comparison }: Outcome, asJson: boolean, suffix = ''): void {
+export function printOutcome(
+  { status, reasons, comparison }: CommandOutcome,
+  asJson: boolean,
+  suffix = '',
+): void {
   const stream = asJson ? process.stderr : process.stdout;
   const paint = painter(stream);
   const lines = [

@@ -77,7 +77,8 @@ async function plan(journeys: string[], flags: Flags & { visitLength?: string })
   const peakUsers = peakOf(curve);
   if (settings.json) {
     const users = times ? undefined : curve.map(({ atMs, users }) => ({ at: Math.round(atMs), users }));
-    return printJson({ seed: schedule.seed, visits, duration: endMs, peakUsers, arrivals: times, users });
+    printJson({ seed: schedule.seed, visits, duration: endMs, peakUsers, arrivals: times, users });
+    return;
   }
 
   const spanMs = Math.max(1000, endMs ?? 0, curve.at(-1)?.atMs ?? 0) * (endMs === null ? 1.25 : 1);

@@ -5,7 +5,7 @@ import { Cancelled } from '../coordinator/run.ts';
 import * as busload from '../index.ts';
 import { UsageError } from '../core/errors.ts';
 import { painter, plain } from '../outputs/text.ts';
-import type { Order } from '../recording/command.ts';
+import type { RecordOptions } from '../recording/command.ts';
 import { addGroup, addSuiteFlags, allowFlag, duration, flag, number, repeatable, whole } from './flags.ts';
 import { signalExitCode, trapSignals } from './terminal/signals.ts';
 import { printJson } from './terminal/stdio.ts';
@@ -22,7 +22,15 @@ interface RecordFlags extends Flags {
   verifyVisits?: number;
 }
 
-function orderOf({ output, verify, check, force = false, visits, users, verifyVisits }: RecordFlags): Order {
+function orderOf({
+  output,
+  verify,
+  check,
+  force = false,
+  visits,
+  users,
+  verifyVisits,
+}: RecordFlags): RecordOptions {
   const file = check ?? output;
   if (!file)
     throw new UsageError('no file to write', 'add --output survey.ddp.ts, or --check an existing one');

@@ -9,12 +9,12 @@ import { refusalOf } from '../core/shortage.ts';
 import type { Study } from '../core/study.ts';
 import { csvChunks } from '../outputs/csv.ts';
 import { renderMarkdown } from '../outputs/markdown.ts';
-import { outcomeOfRun, type Outcome } from '../outputs/outcome.ts';
+import { outcomeOfRun, type CommandOutcome } from '../outputs/outcome.ts';
 import { studyCsv, studyMarkdown } from '../outputs/study.ts';
 import { Feed } from '../outputs/view.ts';
 import { readRuns, runsIn } from '../storage/comparison.ts';
 import { readLog } from '../storage/read-log.ts';
-import { openRun, reading } from '../storage/open.ts';
+import { openRun, reportingDamage } from '../storage/open.ts';
 import { writeOutput } from '../storage/output.ts';
 import { storeResults } from '../storage/results.ts';
 import { isStudy, readStudy } from '../storage/study.ts';
@@ -23,7 +23,7 @@ import { flag } from './flags.ts';
 import { printSummary } from './run.ts';
 import { printStudy } from './study.ts';
 
-async function outcomeOf(folder: string): Promise<Outcome> {
+async function outcomeOf(folder: string): Promise<CommandOutcome> {
   return outcomeOfRun(summarize(await openRun(folder)));
 }
 
@@ -62,7 +62,10 @@ function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
 }
 
 async function rebuild(folder: string, asJson: boolean): Promise<void> {
-  if (isStudy(folder)) return printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), asJson);
+  if (isStudy(folder)) {
+    printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), asJson);
+    return;
+  }
   printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), asJson);
 }
 
@@ -98,7 +101,7 @@ export function reportCommand(): Command {
       '\nExample:\n  busload report busload-runs/2026-03-14T09-15-00 --format baseline --output baseline.json',
     )
     .action((folder: string, flags: ReportFlags) =>
-      reading(folder, () => report(folder, flags)).catch((error: unknown) => {
+      reportingDamage(folder, () => report(folder, flags)).catch((error: unknown) => {
         const refusal = refusalOf(error);
         if (!refusal) throw error;
         throw new UsageError(`the report of ${folder} cannot be written: ${refusal.cause}`, refusal.hint);

@@ -13,7 +13,7 @@ import type { SingleRunOptions } from '../single-run/run.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Summary } from '../core/summary.ts';
 import { plural } from '../core/format.ts';
-import { outcomeOfRun, outcomeOfRuns, type Outcome } from '../outputs/outcome.ts';
+import { outcomeOfRun, outcomeOfRuns, type CommandOutcome } from '../outputs/outcome.ts';
 import { Progress } from '../outputs/progress.ts';
 import { renderSummary } from '../outputs/summary.ts';
 import { painter } from '../outputs/text.ts';
@@ -89,7 +89,7 @@ function launchOnScreen(
 }
 
 /** Makes `count` runs, each in a subfolder of one folder, and judges them together. */
-async function runRepeatedly(settings: Settings, count: number, terminal: Terminal): Promise<Outcome> {
+async function runRepeatedly(settings: Settings, count: number, terminal: Terminal): Promise<CommandOutcome> {
   const { progress, signal, asJson } = terminal;
   const parent =
     settings.out ?? join('busload-runs', new Date().toISOString().slice(0, 19).replaceAll(':', '-'));
@@ -107,7 +107,7 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
   const onEvents: SingleRunOptions['onEvents'] = (events) =>
     events.forEach((event) => trackSpent(spent, event));
   const runs: Summary[] = [];
-  let cut: Pick<Outcome, 'status' | 'reasons'> | undefined;
+  let cut: Pick<CommandOutcome, 'status' | 'reasons'> | undefined;
   for (const out of folders) {
     progress.print(`Run ${runs.length + 1} of ${count}`);
     try {
@@ -143,7 +143,7 @@ export async function runInTerminal(settings: Settings, linger = false): Promise
   const progress = new Progress(asJson ? process.stderr : process.stdout);
   const terminal = { ...trapSignals(progress.print), progress, asJson };
   const { signal } = terminal;
-  const finish = (outcome: Outcome): Promise<void> => {
+  const finish = (outcome: CommandOutcome): Promise<void> => {
     const bySignal = outcome.status === 'interrupted' && signal.aborted;
     process.exitCode = bySignal ? signalExitCode(signal) : EXIT_CODES[outcome.status];
     return reportToCi(outcome);

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { counts, LOAD_KEYS } from '../analysis/study/cells.ts';
+import { isUsable, LOAD_KEYS } from '../analysis/study/cells.ts';
 import { readSettings, type Flags } from '../config/flags.ts';
 import * as busload from '../index.ts';
 import { UsageError } from '../core/errors.ts';
@@ -17,7 +17,7 @@ async function sweep(journeys: string[], flags: Flags & { resume?: boolean }): P
   const { runSweep } = await import('../study/sweep.ts');
   await studyInTerminal(settings, async (studyConsole) => {
     const { study, folder } = await runSweep(settings, flags.resume ?? false, studyConsole);
-    return { study, folder, exitCode: study.attempts.every(counts) ? 0 : NO_VERDICT };
+    return { study, folder, exitCode: study.attempts.every(isUsable) ? 0 : NO_VERDICT };
   });
 }
 

@@ -85,7 +85,10 @@ class ChunkReader<Message> {
 
   read(sequence: number, data: Uint8Array): void {
     if (sequence <= this.sequence) return;
-    if (sequence !== this.sequence + 1) return this.fail();
+    if (sequence !== this.sequence + 1) {
+      this.fail();
+      return;
+    }
     this.sequence = sequence;
     this.listener?.onActivity?.();
     const lines = this.decoder.write(Buffer.from(data.buffer, data.byteOffset, data.length)).split('\n');

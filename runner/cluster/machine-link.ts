@@ -42,8 +42,14 @@ export class MachineLink implements PoolLink {
 
   send(message: ToWorker): void {
     if (this.isOver) return;
-    if (message.type === 'prepare') return this.orders.send(this.preparation);
-    if (message.type !== 'start') return this.orders.send(message);
+    if (message.type === 'prepare') {
+      this.orders.send(this.preparation);
+      return;
+    }
+    if (message.type !== 'start') {
+      this.orders.send(message);
+      return;
+    }
     this.originMs = performance.now() + message.epochMs - Date.now();
     // A machine is told only the secrets that it has been given anyway, and not those of the coordinator's environment.
     const given = JSON.stringify([this.preparation, message.shared]);
@@ -81,10 +87,15 @@ export class MachineLink implements PoolLink {
 
   private onMachineMessage(message: FromWorker): void {
     if (this.isOver) return;
-    if (message.type === 'events')
-      return this.report(message.events.map((event) => this.tagWithMachine(event)));
+    if (message.type === 'events') {
+      this.report(message.events.map((event) => this.tagWithMachine(event)));
+      return;
+    }
     const isRefusal = message.type === 'refused';
-    if (isRefusal && this.originMs !== undefined) return this.close('lost', message.message);
+    if (isRefusal && this.originMs !== undefined) {
+      this.close('lost', message.message);
+      return;
+    }
     this.emitter.emit(
       'message',
       isRefusal ? { ...message, message: `machine ${this.machine}: ${message.message}` } : message,

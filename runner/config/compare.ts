@@ -1,6 +1,6 @@
 // The rules of a comparison, from the config and the flags.
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
-import { kindOf, KINDS } from '../analysis/comparison/tracks.ts';
+import { ruleOf, COMPARISON_RULES } from '../analysis/comparison/tracks.ts';
 import { nearest, parseTags, type Refuse } from '../gate/parse.ts';
 import type { Rules, Selector, Tolerance, Unit } from '../core/comparison.ts';
 import { UsageError } from '../core/errors.ts';
@@ -60,12 +60,12 @@ function parseSelector(text: string, what: string): Selector {
   };
   const [, metric = '', tagText = '', word] =
     /^([\w.]+)\s*(?:\{(.*)\}\s*)?(?::\s*([^\s}]+))?$/s.exec(text.trim()) ?? refuse('it cannot be read');
-  const meant = nearest(metric, KINDS.keys());
+  const meant = nearest(metric, COMPARISON_RULES.keys());
   const kind =
-    KINDS.get(metric) ??
+    COMPARISON_RULES.get(metric) ??
     refuse(
       `"${metric}" is not compared`,
-      meant ? `did you mean "${meant}"?` : `there are ${[...KINDS.keys()].join(', ')}`,
+      meant ? `did you mean "${meant}"?` : `there are ${[...COMPARISON_RULES.keys()].join(', ')}`,
     );
   const statistic = kind.statistics.find((known) => known === word) ?? null;
   if (word && !statistic) refuse(`${metric} has no "${word}"`, `it has ${kind.statistics.join(' and ')}`);
@@ -87,7 +87,7 @@ function amountOf(text: string): [amount: number, unit: string] {
 }
 
 function parseTolerance(text: string, of: Selector | null): Tolerance {
-  const floors = new Map(Object.entries(FLOORS[of ? kindOf(of).unit : 'ms']));
+  const floors = new Map(Object.entries(FLOORS[of ? ruleOf(of).unit : 'ms']));
   const tolerance: Tolerance = { of };
   for (const [amount, unit] of text.split(',').map(amountOf)) {
     const factor = floors.get(unit);

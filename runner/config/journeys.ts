@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { Found, SuiteOptions } from '../core/suite.ts';
+import type { FoundJourney, SuiteOptions } from '../core/suite.ts';
 import { parsePause } from '../schedule/pause.ts';
 import type { Settings } from './settings.ts';
 
@@ -15,7 +15,7 @@ export type JourneySettings = Pick<
 /** What a worker found when it loaded the journey files. */
 export interface Inspection {
   /** For each entry, its journeys or tests. */
-  found: Found[][];
+  found: FoundJourney[][];
   /** The project's files that they import. */
   files: string[];
   warnings: string[];

@@ -1,7 +1,7 @@
 // Resolves a load as the user wrote it to a load of the plan.
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { Load, Stage } from '../core/plan.ts';
+import type { Load, LoadStage } from '../core/plan.ts';
 import { formatDuration } from '../core/format.ts';
 import { BURST_FRONT, BURST_TAIL } from '../schedule/arrivals.ts';
 import { parseDuration, parseRate, type Duration } from '../core/duration.ts';
@@ -64,18 +64,18 @@ export function hasEnd(load: LoadConfig): boolean {
   );
 }
 
-function chain(levels: [durationMs: number, to: number][]): Stage[] {
+function chain(levels: [durationMs: number, to: number][]): LoadStage[] {
   return levels.map(([durationMs, to], index) => ({ durationMs, from: levels[index - 1]?.[1] ?? 0, to }));
 }
 
-function steps({ start, add, every, max, hold, remove }: NonNullable<LoadConfig['stepping']>): Stage[] {
+function steps({ start, add, every, max, hold, remove }: NonNullable<LoadConfig['stepping']>): LoadStage[] {
   const everyMs = parseDuration(every, 'load.stepping.every');
   if (start > max)
     throw new UsageError(`load.stepping starts with ${start} users, above its max of ${max}`, 'raise "max"');
   if (max / Math.min(add, remove ?? add) > MAX_STEPS)
     throw new UsageError('load.stepping has over 10,000 steps', 'take larger steps, or ramp with "stages"');
-  const level = (users: number, durationMs: number): Stage => ({ durationMs, from: users, to: users });
-  const stages: Stage[] = [];
+  const level = (users: number, durationMs: number): LoadStage => ({ durationMs, from: users, to: users });
+  const stages: LoadStage[] = [];
   for (let users = start; users < max; users += add) stages.push(level(users, everyMs));
   stages.push(level(max, parseDuration(hold, 'load.stepping.hold')));
   for (let users = max - (remove ?? max); users > 0; users -= remove ?? max)
@@ -122,7 +122,7 @@ export async function resolveLoad(load: LoadConfig, warnings: string[]): Promise
   }
   const ms = (key: 'duration' | 'ramp' | 'start' | 'pace' | 'front' | 'tail'): number | undefined =>
     load[key] === undefined ? undefined : parseDuration(load[key], `load.${key}`);
-  const staged = (level: (stage: { users?: number; rate?: string | number }) => number): Stage[] =>
+  const staged = (level: (stage: { users?: number; rate?: string | number }) => number): LoadStage[] =>
     chain(
       (load.stages ?? []).map((stage: { duration: Duration; users?: number }) => [
         parseDuration(stage.duration, 'load.stages: duration'),
@@ -143,18 +143,18 @@ export async function resolveLoad(load: LoadConfig, warnings: string[]): Promise
       'the duration includes the ramp: lengthen it',
     );
   }
-  const closed = (stages: Stage[]): Load['shape'] => ({
+  const closed = (stages: LoadStage[]): Load['shape'] => ({
     kind: 'users',
     stages,
     paceMs: ms('pace') ?? 0,
     once: !hasEnd(load),
   });
-  const open = (stages: Stage[]): Load['shape'] => ({
+  const open = (stages: LoadStage[]): Load['shape'] => ({
     kind: 'rate',
     stages,
     spacing: load.spacing ?? 'even',
   });
-  const lasting = (shape: (stages: Stage[]) => Load['shape'], stages: Stage[]): Load => ({
+  const lasting = (shape: (stages: LoadStage[]) => Load['shape'], stages: LoadStage[]): Load => ({
     ...common,
     shape: shape(stages),
     durationMs: common.durationMs ?? stages.reduce((sum, { durationMs }) => sum + durationMs, 0),

@@ -1,6 +1,6 @@
 // Reads `NAME=SPEC`. A spec may hold a password, so no message here repeats any part of one.
 import { UsageError } from '../core/errors.ts';
-import type { ProbeSpec, Selector, Target } from '../core/probes.ts';
+import type { ProbeSpec, SeriesSelector, ProbeTarget } from '../core/probes.ts';
 import { percentDecoded } from '../probes/secrets.ts';
 
 const RESERVED = ['generator', 'waiting', 'none', 'unknown'];
@@ -18,7 +18,7 @@ const SELECTOR = /\s*([a-z_:][\w:]*)(?:\{((?:\s*\w+\s*=\s*"(?:[^"\\]|\\.)*"\s*,?
 
 class SpecError extends UsageError {}
 
-function parseTarget(kind: string, value: string): Target | undefined {
+function parseTarget(kind: string, value: string): ProbeTarget | undefined {
   const number = /^[1-9]\d{0,8}$/.test(value) ? Number(value) : NaN;
   switch (kind) {
     case 'pid':
@@ -93,7 +93,7 @@ function parseInspect(text: string): ProbeSpec {
   return { kind: 'inspect', host: bare(url.hostname), port: Number(url.port || 9229), profile };
 }
 
-function parseSeries(text: string): Selector[] {
+function parseSeries(text: string): SeriesSelector[] {
   const found = [...text.matchAll(SELECTOR)];
   if (found.reduce((length, [all]) => length + all.length, 0) < text.length)
     throw new SpecError(

@@ -6,13 +6,13 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import type { Replay } from '../core/job.ts';
 import type { Schedule } from '../core/plan.ts';
 import type { Cell } from '../core/study.ts';
-import type { Found } from '../core/suite.ts';
+import type { FoundJourney } from '../core/suite.ts';
 
 /** A scenario of the config, or a journey file named on the command line. With no name it takes its journey's. */
 export interface Entry extends ScenarioConfig {
   name?: string;
   /** The journeys or tests in its file, once that has been loaded. */
-  found?: Found[];
+  found?: FoundJourney[];
   /** What results call the file, if it is a temporary one of which the run keeps a copy. */
   keptAs?: string;
 }

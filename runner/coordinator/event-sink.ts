@@ -6,7 +6,7 @@ import type { RunEvent } from '../core/events.ts';
 import { refusalOf, shortageOf } from '../core/shortage.ts';
 import type { Summary } from '../core/summary.ts';
 import type { Archive } from '../core/view.ts';
-import { nearby, type Feed } from '../outputs/view.ts';
+import { displayPath, type Feed } from '../outputs/view.ts';
 import { storeResults, storeSummary } from '../storage/results.ts';
 import type { RunLog } from '../storage/write-log.ts';
 
@@ -61,7 +61,7 @@ export class EventSink {
       const what = log.isWhole ? 'makes it' : 'makes one of what was logged until then';
       feed.add(
         this.lostEvent(
-          `The report could not be written: ${refusal.cause}. "busload report ${nearby(log.folder)}" ${what}.`,
+          `The report could not be written: ${refusal.cause}. "busload report ${displayPath(log.folder)}" ${what}.`,
         ),
       );
     }

@@ -238,22 +238,35 @@ export class LoadPhase {
     switch (message.type) {
       case 'claim':
         this.replacement.claimed(worker, message);
-        return this.setup.pool.send(worker, {
-          type: 'assignment',
-          request: message.request,
-          assignment: this.allocator.claim(worker, message.request, message),
-        });
-      case 'release':
-        return this.allocator.release(worker, message.request);
+        {
+          this.setup.pool.send(worker, {
+            type: 'assignment',
+            request: message.request,
+            assignment: this.allocator.claim(worker, message.request, message),
+          });
+          return;
+        }
+      case 'release': {
+        this.allocator.release(worker, message.request);
+        return;
+      }
       case 'note':
-      case 'artifact':
-        return this.setup.onAttachment(message);
-      case 'events':
-        return this.emit(message.events);
-      case 'finished':
-        return this.finish(worker, message.atMs);
-      case 'fault':
-        return this.fail(Object.assign(new Error('a worker failed'), { stack: message.stack }));
+      case 'artifact': {
+        this.setup.onAttachment(message);
+        return;
+      }
+      case 'events': {
+        this.emit(message.events);
+        return;
+      }
+      case 'finished': {
+        this.finish(worker, message.atMs);
+        return;
+      }
+      case 'fault': {
+        this.fail(Object.assign(new Error('a worker failed'), { stack: message.stack }));
+        return;
+      }
       default:
     }
   }
@@ -271,7 +284,10 @@ export class LoadPhase {
       : `, and the rest of its share of the load was not sent${limit}`;
     const message = `${pool.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted${leavesLoadUnsent ? consequence : ''}.`;
     this.emit([{ type: 'lost', second: Math.floor(atMs / 1000), source: worker, message }]);
-    if (!isReplaced) return this.finish(worker);
+    if (!isReplaced) {
+      this.finish(worker);
+      return;
+    }
     pool.replace(worker, (start) => [
       {
         ...start,

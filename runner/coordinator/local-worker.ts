@@ -3,7 +3,7 @@ import { fork, spawnSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
-import { post } from '../core/outbox.ts';
+import { batchingSender } from '../core/outbox.ts';
 import { guardGroup } from './cleanup-guard.ts';
 import { CrashOutput } from './crash-output.ts';
 import { atOnePriority } from './priority.ts';
@@ -76,7 +76,7 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
   });
   return {
     pid,
-    send: post<ToWorker>(
+    send: batchingSender<ToWorker>(
       (messages) => child.connected && child.send(messages, () => undefined),
       queueMicrotask,
     ),

@@ -57,7 +57,10 @@ export function ignoreTurns(): void {
 /** Resolves after `ms`, or as soon as the signal aborts. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
-    if (signal?.aborted) return resolve();
+    if (signal?.aborted) {
+      resolve();
+      return;
+    }
     const finish = (): void => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', finish);
@@ -69,7 +72,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** The promise's value, or undefined if it takes longer than `ms`. */
-export async function within<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
+export async function withTimeout<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
   let timer: NodeJS.Timeout | undefined;
   try {
     return await Promise.race([

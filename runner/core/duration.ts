@@ -30,7 +30,7 @@ function textToMs(text: string): number {
 export function parseDuration(duration: Duration, what: string): number {
   if (typeof duration === 'number' && duration >= 0 && duration <= MAX_DURATION_MS) return duration;
   const text = String(duration).trim().toLowerCase();
-  const ms = typeof duration === 'number' ? duration : text === '0' ? 0 : textToMs(text);
+  const ms = typeof duration === 'number' ? duration : textToMs(text === '0' ? '0s' : text);
   if (ms >= 0 && ms <= MAX_DURATION_MS) return ms;
   if (ms > MAX_DURATION_MS) throw new UsageError(`${what}: ${text} is too long`, 'the limit is 24 days');
   if (new RegExp(`^${NUMBER}$`).test(text)) {

@@ -70,14 +70,14 @@ export interface Batch {
   failures: Failure[];
 }
 
-export interface Usage {
+export interface ResourceUsage {
   /** CPU time used in the `overMs` before the sample. */
   cpuMs: number;
   overMs: number;
   memory: number;
 }
 
-export interface MachineSample extends Usage {
+export interface MachineSample extends ResourceUsage {
   /** The cores that the generator may use, and the share of them that anything at all kept busy. */
   cores: number;
   busy: number;

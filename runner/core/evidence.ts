@@ -1,6 +1,6 @@
 // What is stored of single visits: the failed ones and the slowest. It holds no secret and no data row.
 
-export type Outcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
+export type VisitOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 
 /** One bar of a visit's waterfall, in ms from the visit's start. */
 export interface Span {
@@ -18,7 +18,7 @@ export interface VisitRecord {
   scenario: string;
   /** Into the scenario's data file. */
   rowIndex: number | null;
-  outcome: Outcome;
+  outcome: VisitOutcome;
   /** From the start of the run. */
   startMs: number;
   durationMs: number;

@@ -54,9 +54,8 @@ export function formatTitle(scenarios: { name: string }[]): string {
 
 /** Arrivals, as they would be typed: `30/m`. */
 export function formatRate(perSecond: number): string {
-  const [unit, seconds] =
-    perSecond >= 1 || perSecond === 0 ? ['s', 1] : perSecond * 60 >= 1 ? ['m', 60] : ['h', 3600];
-  return `${formatCount(perSecond * seconds)}/${unit}`;
+  if (perSecond >= 1 || perSecond === 0) return `${formatCount(perSecond)}/s`;
+  return perSecond * 60 >= 1 ? `${formatCount(perSecond * 60)}/m` : `${formatCount(perSecond * 3600)}/h`;
 }
 
 /** Messages and their size, each divided by `per`. */

@@ -2,7 +2,7 @@
 import type { RunEvent } from './events.ts';
 import type { Load, Plan, Slice, VisitAssignment } from './plan.ts';
 import type { Note } from './notes.ts';
-import type { Found, SuiteOptions } from './suite.ts';
+import type { FoundJourney, SuiteOptions } from './suite.ts';
 
 /** A request to begin a visit: for an open load its nth arrival, for a closed one the next visit of its nth user. */
 export interface Claim {
@@ -58,7 +58,7 @@ export type ToWorker =
   | { type: 'stop' };
 
 export type FromWorker =
-  | { type: 'found'; found: Found[][]; files: string[]; warnings: string[] }
+  | { type: 'found'; found: FoundJourney[][]; files: string[]; warnings: string[] }
   | ({ type: 'ready' } & Readiness)
   | { type: 'refused'; message: string; hint: string | undefined }
   | ({ type: 'claim'; request: number } & Claim)

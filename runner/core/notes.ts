@@ -34,7 +34,7 @@ export interface Draw {
 }
 
 /** A browser's request in full, with the redirects that it led to. */
-export interface Exchange extends Timed {
+export interface RecordedExchange extends Timed {
   method: string;
   url: string;
   /** Chromium's resource type, such as `Document`, `Script` or `XHR`. */
@@ -72,7 +72,7 @@ export type Note =
   /** The journey's `login`, or its body, begins. */
   | { kind: 'part'; at: number; name: string }
   | (Draw & { kind: 'draw' })
-  | { kind: 'exchange'; exchange: Exchange }
+  | { kind: 'exchange'; exchange: RecordedExchange }
   /** The page sent a message that no replay can send, on a socket or by a transport's polling. */
   | { kind: 'unreplayable'; url: string }
   /** The body that a protocol user's request got. */

@@ -2,7 +2,7 @@
 const BATCHED = new Set(['claim', 'assignment', 'release']);
 
 /** Returns a function that sends messages in order, as lists. Batched types wait until `later` calls back; others go at once. */
-export function post<Message extends { type: string }>(
+export function batchingSender<Message extends { type: string }>(
   write: (messages: Message[]) => void,
   later: (flush: () => void) => unknown,
 ): (message: Message) => void {

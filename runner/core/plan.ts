@@ -1,7 +1,7 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
 import type { Allow } from './calls.ts';
 import type { ProbeSpec } from './probes.ts';
-import type { Found, SuiteOptions } from './suite.ts';
+import type { FoundJourney, SuiteOptions } from './suite.ts';
 import type { MachineInfo, Share } from './machines.ts';
 
 export const MAX_USERS = 1_000_000;
@@ -16,7 +16,7 @@ export type Pause =
   | { kind: 'lognormal'; medianMs: number; p95Ms: number };
 
 /** A straight line between two levels: users in a closed load, arrivals per second in an open one. */
-export interface Stage {
+export interface LoadStage {
   durationMs: number;
   from: number;
   to: number;
@@ -25,14 +25,14 @@ export interface Stage {
 /** The last stage's level holds until the load ends. */
 export interface UsersShape {
   kind: 'users';
-  stages: Stage[];
+  stages: LoadStage[];
   paceMs: number;
   /** Each user makes one visit and leaves. */
   once: boolean;
 }
 
 export type OpenShape =
-  | { kind: 'rate'; stages: Stage[]; spacing: 'even' | 'poisson' }
+  | { kind: 'rate'; stages: LoadStage[]; spacing: 'even' | 'poisson' }
   | { kind: 'burst'; people: number; overMs: number; frontMs: number; tailMs: number }
   | { kind: 'replay'; timesMs: number[]; speed: number; scale: number; path: string; sha256: string };
 
@@ -72,7 +72,7 @@ export interface Network {
 
 export interface Scenario {
   name: string;
-  kind: Found['kind'];
+  kind: FoundJourney['kind'];
   journey: string;
   /** What results call the journey's file, if it is a temporary one of which the run keeps a copy. */
   keptAs?: string;

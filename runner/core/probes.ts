@@ -1,7 +1,7 @@
 // Probes: what to sample, the samples and the CPU profiles. What a probe cannot measure is absent, never zero.
 
 /** Some processes of one machine. */
-export type Target =
+export type ProbeTarget =
   | { kind: 'pid'; pid: number }
   | { kind: 'port'; port: number }
   /** Below the root of the cgroups, such as `/system.slice/app.service`. */
@@ -9,7 +9,7 @@ export type Target =
   | { kind: 'container'; container: string };
 
 /** A series of a Prometheus endpoint. `text` is how the user wrote it, and names it in the results. */
-export interface Selector {
+export interface SeriesSelector {
   text: string;
   metric: string;
   labels: Record<string, string>;
@@ -17,11 +17,11 @@ export interface Selector {
 
 /** A `url` may hold a password, until `storedProbe` has taken it out. */
 export type ProbeSpec =
-  | Target
+  | ProbeTarget
   /** The app that the config's `server` started. */
   | { kind: 'server' }
-  | { kind: 'ssh'; host: string; user: string | null; sshPort: number | null; target: Target }
-  | { kind: 'prometheus'; url: string; series: Selector[] }
+  | { kind: 'ssh'; host: string; user: string | null; sshPort: number | null; target: ProbeTarget }
+  | { kind: 'prometheus'; url: string; series: SeriesSelector[] }
   | { kind: 'mongodb'; url: string }
   | { kind: 'inspect'; host: string; port: number; profile: boolean };
 
@@ -129,8 +129,8 @@ export interface FunctionTime {
 }
 
 /** A call in the flame graph. Its time includes its children's, and that of those too small to keep. */
-export interface Frame extends FunctionTime {
-  children: Frame[];
+export interface ProfileFrame extends FunctionTime {
+  children: ProfileFrame[];
 }
 
 export interface ProfileSummary {
@@ -151,19 +151,19 @@ export interface ProfileSummary {
 }
 
 export interface Profile extends ProfileSummary {
-  tree: Frame;
+  tree: ProfileFrame;
 }
 
 /** `before` and `after` are percent of the profiled time, so 100 is a main thread that is full. */
-export interface Change {
+export interface ShareChange {
   before: number;
   after: number;
 }
 
 /** What grew most comes first. */
 export interface ProfileDifference {
-  owners: (Owner & Change)[];
-  functions: (Omit<FunctionTime, 'ms'> & Change)[];
+  owners: (Owner & ShareChange)[];
+  functions: (Omit<FunctionTime, 'ms'> & ShareChange)[];
 }
 
 export type SampleEvent = { type: 'probe'; second: number; name: string; old?: true } & ProbeSample;
@@ -175,7 +175,7 @@ export type ProbeEvent =
   /** The profiler ran in this second, whether or not its profile was kept. */
   | { type: 'profiling'; second: number; name: string; old?: true };
 
-export interface Level {
+export interface MeanAndMax {
   mean: number;
   max: number;
 }
@@ -193,24 +193,29 @@ export interface ProbeSummary {
   /** The share of the run, from 0 to 1, that the samples cover. */
   coverage?: number;
   /** The busiest, if there were several. The mean is over each one's life. */
-  processes?: { pid: number; name: string; cpu: Level; memory: { max: number } }[];
-  limit?: { cores: number; throttled?: Level };
+  processes?: { pid: number; name: string; cpu: MeanAndMax; memory: { max: number } }[];
+  limit?: { cores: number; throttled?: MeanAndMax };
   host?: {
     cores?: number;
-    busy?: Level;
-    steal?: Level;
-    load?: Level;
-    receivedBytesPerSecond?: Level;
-    sentBytesPerSecond?: Level;
+    busy?: MeanAndMax;
+    steal?: MeanAndMax;
+    load?: MeanAndMax;
+    receivedBytesPerSecond?: MeanAndMax;
+    sentBytesPerSecond?: MeanAndMax;
   };
   files?: { max: number; limit?: number };
-  sockets?: Level;
-  loopDelay?: Level;
+  sockets?: MeanAndMax;
+  loopDelay?: MeanAndMax;
   /** `share` is of the sampled time, from 0 to 1. */
   gc?: { count: number; share: number; maxMs?: number };
   heap?: { max: number; limit?: number };
-  mongo?: { operationsPerSecond: Level; connections: Level; queued?: Level; oplogPerSecond?: Level };
-  series?: Record<string, Level>;
+  mongo?: {
+    operationsPerSecond: MeanAndMax;
+    connections: MeanAndMax;
+    queued?: MeanAndMax;
+    oplogPerSecond?: MeanAndMax;
+  };
+  series?: Record<string, MeanAndMax>;
   profiles?: {
     light?: ProfileSummary;
     peak?: ProfileSummary;

@@ -91,8 +91,10 @@ function endCandidatesOf(activities: Activity[], began: Stamp, ended: Stamp): En
   ): void => {
     const reached = awaited ?? { at: seenAt, exact: false };
     // A read or an input may have wanted its element only now, so it counts a think only if the element came late.
-    if (kind !== 'wait' || isOwnWork)
-      return byPage(reached, seenAt, reached.wasSeenComing ? { awaited: 'came' } : {});
+    if (kind !== 'wait' || isOwnWork) {
+      byPage(reached, seenAt, reached.wasSeenComing ? { awaited: 'came' } : {});
+      return;
+    }
     const waitedMs = (reached.at ?? seenAt) - waitedFrom;
     const isDated =
       reached.exact || reached.wasSeenComing || waitedMs < 0 || (!awaited && waitedMs > SURE_WAIT_MS);

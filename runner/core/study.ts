@@ -5,7 +5,7 @@ import type { Status } from './summary.ts';
 export type Cell = Record<string, string | number | boolean>;
 
 /** One run, in brief. */
-export interface Reading {
+export interface RunFigures {
   /** The run's folder, relative to the study's. */
   run: string;
   status: Status;
@@ -27,7 +27,7 @@ export interface Reading {
   competed: boolean;
 }
 
-export interface Level extends Reading {
+export interface CapacityLevel extends RunFigures {
   /** Users, or arrivals a second. */
   load: number;
   /** `generator`: the level says nothing about the app. */
@@ -51,7 +51,7 @@ export interface Capacity {
   /** What a level had to meet. */
   criteria: string[];
   /** In the order in which they ran. */
-  levels: Level[];
+  levels: CapacityLevel[];
 }
 
 /** One run or capacity search of one cell. */
@@ -60,14 +60,14 @@ export interface Attempt {
   round: number;
   tookMs: number;
   /** With a capacity search, the highest level that held. */
-  reading?: Reading;
+  reading?: RunFigures;
   capacity?: Omit<Capacity, 'levels' | 'criteria'> & { study: string };
   /** Why it did not run. */
   error?: string;
 }
 
 /** A cell's valid runs, averaged. */
-export interface Row extends Omit<Reading, 'run' | 'status' | 'users' | 'passed' | 'throughput'> {
+export interface SweepRow extends Omit<RunFigures, 'run' | 'status' | 'users' | 'passed' | 'throughput'> {
   cell: Cell;
   users: number | null;
   passed: number | null;
@@ -97,7 +97,7 @@ export interface Sweep {
   repeat: number;
   /** How many runs or searches there are in all. */
   planned: number;
-  rows: Row[];
+  rows: SweepRow[];
   effects: Effect[];
   /** The effects in sentences, and what the sweep cannot show. */
   answers: string[];

@@ -13,7 +13,7 @@ export interface SuiteOptions {
 }
 
 /** A journey that a file was found to hold. A Playwright spec holds one for each of its tests. */
-export interface Found {
+export interface FoundJourney {
   name: string;
   kind: 'browser' | 'protocol';
   /** The suite's own `baseURL`, which is the app's URL if the run names none. */

@@ -26,7 +26,7 @@ export type Sampled =
   | 'database'
   | 'handles'
   | 'series';
-export type Measure = Counted | Sampled;
+export type LineKind = Counted | Sampled;
 /** The highest value, the sum of value × seconds, and the seconds that have a value. */
 export type Level = [peak: number, total: number, seconds: number];
 
@@ -56,7 +56,7 @@ export interface Cells {
 }
 
 /** Straight lines between corners. The last level holds. */
-export type Curve = [second: number, level: number][];
+export type PlannedCurve = [second: number, level: number][];
 
 export interface Mark {
   second: number;
@@ -118,7 +118,7 @@ export interface RunView {
   /** A range begins and ends at a multiple of this. */
   snapSeconds: number;
   /** Users, and arrivals per second, as the plan and the watcher asked for them. */
-  planned: { users: Curve; arrivals: Curve };
+  planned: { users: PlannedCurve; arrivals: PlannedCurve };
   marks: Mark[];
   /** What busload's own side has lost: a worker, a browser or a machine. */
   losses: string[];
@@ -152,7 +152,10 @@ export interface RunDetails {
 }
 
 /** What the terminal shows of a run. It has no diagnosis, which is the costliest part of a summary. */
-export interface Glance extends Pick<RunView, 'finished' | 'elapsedMs' | 'plannedMs' | 'users' | 'cpu'> {
+export interface ProgressView extends Pick<
+  RunView,
+  'finished' | 'elapsedMs' | 'plannedMs' | 'users' | 'cpu'
+> {
   /** Of the seconds asked for. */
   saturatedSeconds: number;
   measure(): Pick<Summary, 'visits' | 'steps' | 'errors' | 'warnings'>;
@@ -164,7 +167,7 @@ export interface RunFeed extends RunDetails {
   folder?: string;
   /** The run as it stands, with the timeline from the point that holds `fromSecond`. */
   view(fromSecond?: number): RunView;
-  glance(fromSecond: number): Glance;
+  progress(fromSecond: number): ProgressView;
   /** Without the screenshots, which are files. */
   archive(): Archive;
   /** Calls back about once a second, and when the run finishes, with the earliest second that changed. */

@@ -4,7 +4,7 @@ import type { Definition } from '../api/definition.ts';
 import type { Meter } from '../core/meter.ts';
 import type { Activity } from '../core/response.ts';
 import type { Pause, VisitAssignment } from '../core/plan.ts';
-import type { Source } from '../schedule/seeds.ts';
+import type { RandomSource } from '../schedule/seeds.ts';
 
 /** A visit, as its engine sees it. */
 export interface VisitHost {
@@ -23,7 +23,7 @@ export interface VisitHost {
   /** Every note of the visit goes to the coordinator, as for `busload try` and `busload record`. */
   readonly isFollowed: boolean;
   /** This visit's seeded random numbers for one purpose. */
-  stream(purpose: string): Source;
+  stream(purpose: string): RandomSource;
   /** A think time, multiplied by this person's speed and by `--think-scale`. */
   scaled(ms: number): number;
   /** Thinks for exactly `ms`. `asked` is the `think()` that it was drawn from. */
@@ -55,7 +55,7 @@ export interface Captured {
 }
 
 /** An engine's side of one visit: its browser context, or its connections. */
-export interface Session {
+export interface EngineSession {
   /** `tools` gives the tools for a part of the visit; each part has random numbers of its own. */
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
   /** Resolves when the calls that the journey did not await have ended. */
@@ -65,7 +65,7 @@ export interface Session {
   /** The user thinks for up to `ms` in a step, and what the step awaits next may come meanwhile. */
   watchThink?(ms: number): void;
   /** Reports the app's values that the visit has seen to the meter, so that an error can be scrubbed of them. */
-  tellValues(): Promise<void> | undefined;
+  reportValues(): Promise<void> | undefined;
   /** Replaces Node's times in a step's activities with the page's own. */
   settle?(activities: Activity[]): Promise<void>;
   /** Asked after a failure: whether the engine has broken, so that neither the app nor the journey is to blame. */
@@ -79,7 +79,7 @@ export interface Engine {
   readonly versions: Record<string, string>;
   /** Gets ready, before the run's clock starts. */
   start(): Promise<void>;
-  open(host: VisitHost): Promise<Session>;
+  open(host: VisitHost): Promise<EngineSession>;
   /** Runs the users' teardown after the last visit. Resolves to what it threw. */
   finish?(): Promise<unknown[]>;
   close(): Promise<void>;

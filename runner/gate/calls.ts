@@ -1,5 +1,5 @@
 // The calls that fail a run.
-import { fateOf, titleOf } from '../metrics/calls.ts';
+import { describeFailure, titleOf } from '../metrics/calls.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { entry } from '../core/maps.ts';
 import { CALL_KINDS } from '../metrics/registry.ts';
@@ -65,7 +65,7 @@ function flagFor({ name, code }: FailedCalls): string {
 export function reasonsFor(failed: FailedCalls[]): string[] {
   const shown = failed.slice(0, MAX_REASONS).map((calls) => {
     const { kind, name, code, count } = calls;
-    return `${titleOf(kind, name)} ${fateOf(code)}, ${count === 1 ? 'once' : plural(count, 'time')}. If that is expected, add ${flagFor(calls)}`;
+    return `${titleOf(kind, name)} ${describeFailure(code)}, ${count === 1 ? 'once' : plural(count, 'time')}. If that is expected, add ${flagFor(calls)}`;
   });
   const rest = failed.slice(MAX_REASONS).reduce((sum, { count }) => sum + count, 0);
   return rest > 0

@@ -1,5 +1,5 @@
 // Tests one threshold against a run as it stands.
-import type { Usage } from '../core/events.ts';
+import type { ResourceUsage } from '../core/events.ts';
 import type { CountMetric, GaugeSource, Tags, TimeMetric } from '../core/metric.ts';
 import { sumOf } from '../core/numbers.ts';
 import type { Aggregate, Operator, Threshold } from '../core/plan.ts';
@@ -92,7 +92,8 @@ function measureProbes(fold: Fold, field: 'cpuMs' | 'memory', { tags, aggregate 
     return !tags.probe && all.length > 0 && having.length === 0 ? [] : [having];
   });
   const expectedMs = coverageFor(aggregate) * (fold.elapsedMs - fold.firstSecond * 1000) - UNSAMPLED_MS;
-  const total = (samples: Usage[], key: keyof Usage): number => sumOf(samples, (sample) => sample[key]);
+  const total = (samples: ResourceUsage[], key: keyof ResourceUsage): number =>
+    sumOf(samples, (sample) => sample[key]);
   const samples = byProbe.flat();
   if (samples.length === 0 || byProbe.some((own) => total(own, 'overMs') < expectedMs))
     return { value: null, samples: samples.length };

@@ -30,7 +30,7 @@ export function titleOf(kind: string, name: string): string {
 }
 
 /** What became of a call with this code, as words to follow its title. */
-export function fateOf(code: string): string {
+export function describeFailure(code: string): string {
   if (code === 'unanswered') return 'was never answered';
   if (code === 'aborted') return 'was aborted by the page';
   if (code === 'cancelled') return 'was cut off by a navigation or by the end of its visit';

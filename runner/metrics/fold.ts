@@ -1,6 +1,6 @@
 import { Observations } from './observations.ts';
 import type { Comparison } from '../core/comparison.ts';
-import type { Batch, Failure, RunEvent, RunRecord, Usage } from '../core/events.ts';
+import type { Batch, Failure, RunEvent, RunRecord, ResourceUsage } from '../core/events.ts';
 import type { Mark, RecentFailure } from '../core/view.ts';
 import { Examples } from './examples.ts';
 import { MachineLog, mergeSamples } from './machines.ts';
@@ -24,7 +24,7 @@ export class Fold {
   readonly timeline: Timeline;
   readonly points: Points;
   readonly rollup = new Rollup();
-  readonly exhibits = new Examples();
+  readonly examples = new Examples();
   /** The moments at which busload's own side failed, or ended the run. */
   readonly faults: Mark[] = [];
   readonly machines: MachineLog;
@@ -80,8 +80,10 @@ export class Fold {
       case 'tickets':
       case 'machine':
         return;
-      case 'visit':
-        return this.exhibits.add(event.visit);
+      case 'visit': {
+        this.examples.add(event.visit);
+        return;
+      }
       case 'control':
         this.controls.push(event);
         return;
@@ -90,12 +92,20 @@ export class Fold {
         return;
       case 'aborted':
         this.aborted = event.message;
-        return this.addFault(event);
-      case 'batch':
-        return this.addBatch(event);
+        {
+          this.addFault(event);
+          return;
+        }
+      case 'batch': {
+        this.addBatch(event);
+        return;
+      }
       case 'probe':
         this.timeline.at(event.second);
-        return this.probes.add(event);
+        {
+          this.probes.add(event);
+          return;
+        }
       case 'generator': {
         const moment = this.timeline.at(event.second);
         moment.machine = event.machine === undefined ? event : mergeSamples(moment.machine, event);
@@ -114,7 +124,8 @@ export class Fold {
         const second = Math.max(0, this.timeline.moments.length - 1);
         this.strayErrors += event.failure.count;
         this.rollup.add({ second, counts: [], timings: [], failures: [event.failure] });
-        return this.addFailure(event.failure, second);
+        this.addFailure(event.failure, second);
+        return;
       }
       case 'hook-failed':
       case 'app-down':
@@ -135,7 +146,7 @@ export class Fold {
   }
 
   /** A probe's samples that have its CPU and memory; by default, those after the warm-up. */
-  samples(probe: string, fromSecond = this.firstSecond): Usage[] {
+  samples(probe: string, fromSecond = this.firstSecond): ResourceUsage[] {
     return this.probes
       .samples(probe, fromSecond)
       .flatMap(({ cpuMs, overMs, memory }) =>

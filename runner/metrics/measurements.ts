@@ -1,5 +1,5 @@
 // Reads the summary's numbers out of a fold.
-import type { Usage } from '../core/events.ts';
+import type { ResourceUsage } from '../core/events.ts';
 import { byName } from '../core/maps.ts';
 import { round } from '../core/numbers.ts';
 import type { ProbeSummary } from '../core/probes.ts';
@@ -42,7 +42,7 @@ function servedVisits({ totals, warmup, timeline, firstSecond, run }: Fold): num
 }
 
 /** `samples` are those after the warm-up. */
-export function usage(fold: Fold, samples: Usage[]): ProbeSummary {
+export function usage(fold: Fold, samples: ResourceUsage[]): ProbeSummary {
   const sum = (key: 'cpuMs' | 'overMs'): number => samples.reduce((total, sample) => total + sample[key], 0);
   const served = servedVisits(fold);
   const sampled = samples.length > 0;

@@ -3,7 +3,7 @@ import type { Batch, RunEvent, Series } from '../core/events.ts';
 import { entry } from '../core/maps.ts';
 import { round, sumOf } from '../core/numbers.ts';
 import type { SampleEvent } from '../core/probes.ts';
-import type { Level, Measure, Point, Spread, Timed } from '../core/view.ts';
+import type { Level, LineKind, Point, Spread, Timed } from '../core/view.ts';
 import { Histogram } from './histogram.ts';
 import { lineValuesOf } from './probe-lines.ts';
 import { callKindNamed, metricNamed } from './registry.ts';
@@ -22,7 +22,7 @@ const ALL_STEPS = lineKey('all', 'steps');
 type Background = ReadonlySet<string | undefined>;
 
 /** The key of a line in a point. Never a bare name, which might be `__proto__`. */
-export function lineKey(kind: Measure | Timed, name: string): string {
+export function lineKey(kind: LineKind | Timed, name: string): string {
   return `${kind} ${name}`;
 }
 

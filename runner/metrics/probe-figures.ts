@@ -1,5 +1,5 @@
 // Means and maxima of a probe's samples. A sample that lacks a figure has no part in it.
-import { MAX_PROCESSES, type Level, type ProbeSample, type ProbeSummary } from '../core/probes.ts';
+import { MAX_PROCESSES, type MeanAndMax, type ProbeSample, type ProbeSummary } from '../core/probes.ts';
 import { entry } from '../core/maps.ts';
 
 type Figures = Omit<ProbeSummary, 'cpuMsPerVisit' | 'coverage' | 'profiles'>;
@@ -12,7 +12,7 @@ function levelOf<Sample extends { overMs: number }>(
   samples: Sample[],
   figure: Figure<Sample>,
   digits = 3,
-): Level | undefined {
+): MeanAndMax | undefined {
   let sum = 0;
   let overMs = 0;
   let max = -Infinity;
@@ -26,7 +26,7 @@ function levelOf<Sample extends { overMs: number }>(
   return overMs > 0 ? { mean: round(sum / overMs, digits), max: round(max, digits) } : undefined;
 }
 
-function cpuOf(samples: ProbeSample[]): Level | undefined {
+function cpuOf(samples: ProbeSample[]): MeanAndMax | undefined {
   return levelOf(samples, ({ cpuMs = NaN, overMs }) => (100 * cpuMs) / overMs, 1);
 }
 
@@ -57,8 +57,8 @@ function processesOf(samples: ProbeSample[]): Figures['processes'] {
 }
 
 export function figuresOf(samples: ProbeSample[]): Figures {
-  const level = (figure: Figure): Level | undefined => levelOf(samples, figure);
-  const rate = (figure: Figure): Level | undefined =>
+  const level = (figure: Figure): MeanAndMax | undefined => levelOf(samples, figure);
+  const rate = (figure: Figure): MeanAndMax | undefined =>
     level((sample) => (1000 * (figure(sample) ?? NaN)) / sample.overMs);
   const latest = (figure: Figure): number | undefined => {
     const sample = samples.findLast((one) => figure(one) !== undefined);

@@ -1,15 +1,15 @@
-import type { Change, FunctionTime, ProfileDifference, ProfileSummary } from '../core/probes.ts';
+import type { ShareChange, FunctionTime, ProfileDifference, ProfileSummary } from '../core/probes.ts';
 
 const KEPT_FUNCTIONS = 20;
 
 type Side = Pick<ProfileSummary, 'durationMs' | 'owners' | 'functions'>;
 
 function changes<Timed extends { ms: number }>(
-  sides: Record<keyof Change, Side>,
+  sides: Record<keyof ShareChange, Side>,
   rowsOf: (side: Side) => Timed[],
   keyOf: (row: Timed) => string,
-): (Omit<Timed, 'ms'> & Change)[] {
-  const found = new Map<string, Omit<Timed, 'ms'> & Change>();
+): (Omit<Timed, 'ms'> & ShareChange)[] {
+  const found = new Map<string, Omit<Timed, 'ms'> & ShareChange>();
   // The later profile goes first, so that its locations are the ones shown.
   for (const side of ['after', 'before'] as const) {
     for (const row of rowsOf(sides[side])) {

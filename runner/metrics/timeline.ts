@@ -1,5 +1,12 @@
 // A run second by second: users, sessions, visits and the generator's own delays.
-import type { Batch, Gauge, GaugeChange, HistogramData, MachineSample, Usage } from '../core/events.ts';
+import type {
+  Batch,
+  Gauge,
+  GaugeChange,
+  HistogramData,
+  MachineSample,
+  ResourceUsage,
+} from '../core/events.ts';
 import { entry } from '../core/maps.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { countOf, Histogram } from './histogram.ts';
@@ -172,6 +179,6 @@ export class Timeline {
   }
 }
 
-export function cpuPercent({ cpuMs, overMs }: Usage): number {
+export function cpuPercent({ cpuMs, overMs }: ResourceUsage): number {
   return Math.round((1000 * cpuMs) / overMs) / 10;
 }

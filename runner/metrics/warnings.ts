@@ -2,7 +2,7 @@
 import { listFirst, plural } from '../core/format.ts';
 import type { Tables, Timing } from '../core/summary.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
-import { fateOf, titleOf } from './calls.ts';
+import { describeFailure, titleOf } from './calls.ts';
 import { CALL_KINDS } from './registry.ts';
 import { hasWithheld } from './samples.ts';
 import type { Totals } from './totals.ts';
@@ -13,7 +13,7 @@ function doubtfulCalls(totals: Totals): string[] {
   const all = CALL_KINDS.flatMap(({ name: kind }) =>
     totals.values('name', `${kind}.warnings`).flatMap((name) =>
       totals.values('detail', `${kind}.warnings`, { name }).map((detail) => ({
-        text: `${titleOf(kind, name)} ${fateOf(detail)}`,
+        text: `${titleOf(kind, name)} ${describeFailure(detail)}`,
         count: totals.count(`${kind}.warnings`, { name, detail }),
       })),
     ),

@@ -3,7 +3,7 @@ import junit, { type Builder, type TestCase } from 'junit-report-builder';
 import { measureLabel, measureSentence, standsOut } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../core/comparison.ts';
 import { formatValue } from '../core/format.ts';
-import { remarksOf, type Outcome } from './outcome.ts';
+import { remarksOf, type CommandOutcome } from './outcome.ts';
 import { plain } from './text.ts';
 
 type AddCase = (name: string) => TestCase;
@@ -23,7 +23,7 @@ function addMeasures({ measures, verdict, status }: Comparison, add: AddCase): v
   }
 }
 
-export function renderJunit({ status, reasons, runs, comparison }: Outcome): string {
+export function renderJunit({ status, reasons, runs, comparison }: CommandOutcome): string {
   // The package is CommonJS, and its types describe it as a module.
   const report = (junit as unknown as Builder).newBuilder();
   const suiteOf = (title: string, seconds = 0): AddCase => {

@@ -5,7 +5,7 @@ import type { Status, Summary } from '../core/summary.ts';
 import { footnotes, mostImportant, measureRows } from './comparison.ts';
 import { isWorthShowing } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
-import { remarksOf, type Outcome } from './outcome.ts';
+import { remarksOf, type CommandOutcome } from './outcome.ts';
 import { visitCounts } from './summary.ts';
 import { clip, plain } from './text.ts';
 import { thresholdRows } from './thresholds.ts';
@@ -107,7 +107,7 @@ function runParts(summary: Summary): string[] {
   ];
 }
 
-export function renderMarkdown({ status, reasons, runs, comparison }: Outcome): string {
+export function renderMarkdown({ status, reasons, runs, comparison }: CommandOutcome): string {
   const ofRuns = runs
     .slice(0, MOST.runs)
     .flatMap((run, index) =>

@@ -2,7 +2,7 @@ import type { Comparison } from '../core/comparison.ts';
 import type { Status, Summary } from '../core/summary.ts';
 
 /** What a command has to tell CI: of one run, of several, or of a comparison alone. */
-export interface Outcome {
+export interface CommandOutcome {
   status: Status;
   reasons: string[];
   runs: Summary[];
@@ -11,13 +11,13 @@ export interface Outcome {
 
 const PRECEDENCE: Status[] = ['interrupted', 'invalid', 'failed'];
 
-export function outcomeOfRun(summary: Summary): Outcome {
+export function outcomeOfRun(summary: Summary): CommandOutcome {
   const { status, reasons, comparison } = summary;
   return { status, reasons, runs: [summary], ...(comparison && { comparison }) };
 }
 
 /** The comparison is of all the runs together. */
-export function outcomeOfRuns(runs: Summary[], comparison: Comparison | undefined): Outcome {
+export function outcomeOfRuns(runs: Summary[], comparison: Comparison | undefined): CommandOutcome {
   const statuses = [...runs.map(({ status }) => status), comparison?.status];
   return {
     status: PRECEDENCE.find((status) => statuses.includes(status)) ?? 'passed',

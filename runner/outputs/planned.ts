@@ -1,8 +1,8 @@
 // What the plan and the watcher asked for, as lines and marks on the timeline.
 import type { Fold } from '../metrics/fold.ts';
 import { type Action, steeredLoad } from '../core/control.ts';
-import type { Load, OpenShape, Stage } from '../core/plan.ts';
-import type { Curve, Mark, RunView } from '../core/view.ts';
+import type { Load, OpenShape, LoadStage } from '../core/plan.ts';
+import type { PlannedCurve, Mark, RunView } from '../core/view.ts';
 import { arrivals, usualBurst } from '../schedule/arrivals.ts';
 import { formatCount, formatDuration, formatRate, plural } from '../core/format.ts';
 
@@ -17,15 +17,15 @@ interface PlanSegment {
   startMs: number;
   fromMs: number;
   toMs: number;
-  stages: Stage[];
+  stages: LoadStage[];
 }
 
-function steady(level: number, durationMs = 0): Stage {
+function steady(level: number, durationMs = 0): LoadStage {
   return { durationMs, from: level, to: level };
 }
 
 /** A burst or a replay as rates. */
-function binned(load: Load<OpenShape>, seed: string, index: number): Stage[] {
+function binned(load: Load<OpenShape>, seed: string, index: number): LoadStage[] {
   const timesMs = Array.from(arrivals(load, seed, index), ({ atMs }) => atMs - load.startMs);
   const seconds = Math.floor((timesMs.at(-1) ?? 0) / 1000) + 1;
   const binSeconds = Math.ceil(seconds / Math.min(MAX_BINS, Math.ceil(timesMs.length / PEOPLE_PER_BIN) || 1));
@@ -80,7 +80,7 @@ function isHeld({ controls }: Fold, atMs: number): boolean {
   return last !== undefined && last.action.kind !== 'resume';
 }
 
-function curveOf(fold: Fold, pieces: PlanSegment[]): Curve {
+function curveOf(fold: Fold, pieces: PlanSegment[]): PlannedCurve {
   if (pieces.length === 0) return [];
   const corners = pieces.flatMap(({ startMs, fromMs, toMs, stages }) => {
     let atMs = startMs;
@@ -103,7 +103,7 @@ function curveOf(fold: Fold, pieces: PlanSegment[]): Curve {
 export function plannedOf(fold: Fold): RunView['planned'] {
   // Against another build, the view shows only half of the users.
   const pieces = fold.run.plan.isPaired ? [] : segmentsOf(fold);
-  const curve = (wanted: PlanSegment['kind']): Curve =>
+  const curve = (wanted: PlanSegment['kind']): PlannedCurve =>
     curveOf(
       fold,
       pieces.filter(({ kind }) => kind === wanted),

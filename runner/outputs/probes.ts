@@ -1,5 +1,5 @@
 // Probes and profiles at the terminal.
-import type { Change, ProbeSummary, ProfileDifference, ProfileSummary } from '../core/probes.ts';
+import type { ShareChange, ProbeSummary, ProfileDifference, ProfileSummary } from '../core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../core/format.ts';
 import { clip, plain } from './text.ts';
 
@@ -71,7 +71,7 @@ function ownersLine({ users, owners, busyMs }: ProfileSummary): string {
 
 /** The functions that grew most, a line each. None if nothing grew. */
 export function differenceLines({ functions }: ProfileDifference): string[] {
-  const points = (change: Change): string =>
+  const points = (change: ShareChange): string =>
     `${change.before.toFixed(1)}% → ${change.after.toFixed(1)}% of the time`;
   return functions
     .filter(({ before, after }) => after - before >= MIN_GROWTH)

@@ -1,5 +1,5 @@
 import type { createLogUpdate } from 'log-update';
-import type { Glance, RunFeed } from '../core/view.ts';
+import type { ProgressView, RunFeed } from '../core/view.ts';
 import { formatCount, formatDuration, formatPercent, plural } from '../core/format.ts';
 import { stepTable, visitCounts } from './summary.ts';
 import { clip, painter, plain } from './text.ts';
@@ -10,8 +10,8 @@ const BAR_WIDTH = 24;
 const START_UP_SECONDS = 2;
 
 function status(
-  { elapsedMs, plannedMs, users, cpu: probes }: Glance,
-  summary: ReturnType<Glance['measure']>,
+  { elapsedMs, plannedMs, users, cpu: probes }: ProgressView,
+  summary: ReturnType<ProgressView['measure']>,
 ): string {
   const cpu = Object.entries(probes).map(([name, percent]) => `${plain(name)} CPU ${formatPercent(percent)}`);
   const time =
@@ -48,7 +48,7 @@ export class Progress {
   follow(feed: RunFeed): void {
     this.lastLineMs = 0;
     this.unsubscribe = feed.subscribe((fromSecond) =>
-      this.show(feed.glance(Math.max(START_UP_SECONDS, fromSecond - 1))),
+      this.show(feed.progress(Math.max(START_UP_SECONDS, fromSecond - 1))),
     );
   }
 
@@ -63,7 +63,7 @@ export class Progress {
     this.said.add(line);
   }
 
-  private show(glance: Glance): void {
+  private show(glance: ProgressView): void {
     if (glance.finished) return;
     const { saturatedSeconds, elapsedMs, plannedMs } = glance;
     // One second alone is a spike, such as several people arriving at once.
@@ -81,7 +81,10 @@ export class Progress {
     const summary = glance.measure();
     this.restUntil = beganAt + REST_PER_WORK * (performance.now() - beganAt);
     for (const warning of summary.warnings) this.once(`! ${warning}`);
-    if (!this.redraw) return this.print(status(glance, summary));
+    if (!this.redraw) {
+      this.print(status(glance, summary));
+      return;
+    }
     const paint = painter(this.stream);
     const filled = Math.round(BAR_WIDTH * Math.min(1, elapsedMs / (plannedMs || Infinity)));
     const [error] = summary.errors;

@@ -27,10 +27,18 @@ export async function startPrometheus(
     const refuse = (status: number, why: string): void =>
       void response.writeHead(status, { 'content-type': 'text/plain' }).end(`${why}\n`);
     const isLoopback = /^(127\.|::1$)/.test((server.address() as AddressInfo | null)?.address ?? '');
-    if (isLoopback && !isLocalName(request.headers.host))
-      return refuse(403, 'Ask for localhost or an IP address.');
-    if (request.url?.split('?')[0] !== '/metrics') return refuse(404, 'The metrics are at /metrics.');
-    if (request.method !== 'GET' && request.method !== 'HEAD') return refuse(405, 'Use GET.');
+    if (isLoopback && !isLocalName(request.headers.host)) {
+      refuse(403, 'Ask for localhost or an IP address.');
+      return;
+    }
+    if (request.url?.split('?')[0] !== '/metrics') {
+      refuse(404, 'The metrics are at /metrics.');
+      return;
+    }
+    if (request.method !== 'GET' && request.method !== 'HEAD') {
+      refuse(405, 'Use GET.');
+      return;
+    }
     if (performance.now() - latest.at >= FRESH_MS)
       latest = { body: Buffer.from(exposition(fold)), at: performance.now() };
     response

@@ -1,7 +1,7 @@
 // A capacity search or a sweep in a terminal, as Markdown and as CSV.
 import { describeCell } from '../analysis/study/cells.ts';
 import { findingsOf, probeNames, tableOf } from '../analysis/study/table.ts';
-import type { Row, Study } from '../core/study.ts';
+import type { SweepRow, Study } from '../core/study.ts';
 import { cell } from './csv.ts';
 import { text } from './markdown.ts';
 import { plain, table, type Paint } from './text.ts';
@@ -53,7 +53,7 @@ export function studyCsv(study: Study): string {
     p50,
     p95,
     probes,
-  }: Pick<Row, 'users' | 'passed' | 'failureRate' | 'p50' | 'p95' | 'probes'>): unknown[] => [
+  }: Pick<SweepRow, 'users' | 'passed' | 'failureRate' | 'p50' | 'p95' | 'probes'>): unknown[] => [
     users,
     passed,
     failureRate,

@@ -1,6 +1,6 @@
 // The summary in a terminal. It fits one screen: long lists are cut, and summary.json has the rest.
 import type { Summary, Timing } from '../core/summary.ts';
-import { formatBytes, formatCount, formatDuration, formatMs, formatPercent, plural } from '../core/format.ts';
+import { formatCount, formatDuration, formatMs, formatPercent, plural } from '../core/format.ts';
 import { sumOf } from '../core/numbers.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Protocol } from '../protocols/common/protocol.ts';

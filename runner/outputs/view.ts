@@ -12,7 +12,16 @@ import type { RunEvent } from '../core/events.ts';
 import type { VisitRecord } from '../core/evidence.ts';
 import type { ProfileView } from '../core/probes.ts';
 import type { Summary } from '../core/summary.ts';
-import type { Archive, Cells, Glance, Point, Range, RunFeed, RunView, VisitHead } from '../core/view.ts';
+import type {
+  Archive,
+  Cells,
+  ProgressView,
+  Point,
+  Range,
+  RunFeed,
+  RunView,
+  VisitHead,
+} from '../core/view.ts';
 import { formatTitle } from '../core/format.ts';
 import { marksOf, plannedOf, steeringOf } from './planned.ts';
 
@@ -20,7 +29,7 @@ import { marksOf, plannedOf, steeringOf } from './planned.ts';
 const RECENT_SECONDS = 3;
 
 /** A folder's path from the working folder, if it lies inside it. */
-export function nearby(folder: string): string {
+export function displayPath(folder: string): string {
   const path = relative(process.cwd(), folder);
   return path.startsWith('..') || isAbsolute(path) ? folder : path || '.';
 }
@@ -50,7 +59,7 @@ function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
   });
 }
 
-function progressOf(fold: Fold): Omit<Glance, 'saturatedSeconds' | 'measure'> {
+function progressOf(fold: Fold): Omit<ProgressView, 'saturatedSeconds' | 'measure'> {
   const { run, timeline, end } = fold;
   const samples = Object.keys(run.plan.probes).flatMap((name) =>
     fold.samples(name, timeline.moments.length - RECENT_SECONDS).map((sample) => [name, sample] as const),
@@ -124,7 +133,7 @@ export class Feed implements RunFeed {
     else this.publish();
   }
 
-  glance(fromSecond: number): Glance {
+  progress(fromSecond: number): ProgressView {
     const { fold } = this;
     return {
       ...progressOf(fold),
@@ -141,7 +150,7 @@ export class Feed implements RunFeed {
       title: formatTitle(run.plan.scenarios),
       url: run.plan.url,
       load: run.load,
-      folder: this.folder === undefined ? null : nearby(this.folder),
+      folder: this.folder === undefined ? null : displayPath(this.folder),
       gitCommit: run.gitCommit,
       ...progressOf(fold),
       warmupMs: run.plan.warmupMs,
@@ -156,7 +165,7 @@ export class Feed implements RunFeed {
       steering: steeringOf(fold),
       funnels: run.plan.scenarios.map(({ name }) => [name, funnelOf(totals, name, present)]),
       failures: [...fold.recentFailures],
-      visits: fold.exhibits.all.map(headOf),
+      visits: fold.examples.all.map(headOf),
     };
   }
 
@@ -165,7 +174,7 @@ export class Feed implements RunFeed {
   }
 
   visit(id: number): VisitRecord | undefined {
-    return this.fold.exhibits.all.find((visit) => visit.id === id);
+    return this.fold.examples.all.find((visit) => visit.id === id);
   }
 
   profiles(): ProfileView[] {
@@ -173,7 +182,7 @@ export class Feed implements RunFeed {
   }
 
   archive(): Archive {
-    const { rollup, exhibits } = this.fold;
+    const { rollup, examples: exhibits } = this.fold;
     rollup.settle();
     return {
       view: this.view(),

@@ -95,7 +95,10 @@ function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
     (...args: unknown[]): void => {
       const { group } = collector;
       const [first, description] = args as [unknown, string?];
-      if (!group) return requireRun(`test.${type}()`).modify(type, args);
+      if (!group) {
+        requireRun(`test.${type}()`).modify(type, args);
+        return;
+      }
       if (typeof first === 'function')
         group.modifiers.push({ type, description, condition: first as TestFunction });
       else if (typeof args.at(-1) === 'function') test(marked(type))(...args);

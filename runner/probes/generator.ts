@@ -1,7 +1,7 @@
 import type { RunEvent } from '../core/events.ts';
 import { localHost } from './hosts/local.ts';
 import { Machine } from './machine.ts';
-import { privateMemory, ProcessReader } from './processes.ts';
+import { privateMemory, ProcessReader } from './hosts/processes.ts';
 import { ProcessTree } from './hosts/tree.ts';
 
 /** Samples busload's own side: this process, the workers and their browsers. */

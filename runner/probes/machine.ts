@@ -2,7 +2,7 @@
 import { availableParallelism, cpus, freemem } from 'node:os';
 import { cgroupAt, cgroupOf, limitFiles, quotaOf, usageFiles, usedMs } from './hosts/cgroups.ts';
 import type { Texts } from './hosts/host.ts';
-import { readText } from './processes.ts';
+import { readText } from './hosts/processes.ts';
 
 interface Quota {
   cores: number;

@@ -130,7 +130,10 @@ export class Probe {
   }
 
   private async recover(error: unknown): Promise<void> {
-    if (!this.source || this.isClosed) return this.drop();
+    if (!this.source || this.isClosed) {
+      this.drop();
+      return;
+    }
     this.lost(error);
     // A server that has already restarted then costs one second, and not two.
     await this.connect().catch(() => this.drop());

@@ -3,7 +3,13 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { breakDown } from '../analysis/profiles/breakdown.ts';
 import { linesWanted } from '../analysis/profiles/json.ts';
-import { LIGHT, NEAR, Windows, type Crowd, type Window } from '../analysis/profiles/windows.ts';
+import {
+  LIGHT,
+  NEAR,
+  ProfileSchedule,
+  type Crowd,
+  type ProfileWindow,
+} from '../analysis/profiles/windows.ts';
 import { messageOf } from '../core/errors.ts';
 import type { ProbeEvent, Profile } from '../core/probes.ts';
 import { formatDuration, formatMs } from '../core/format.ts';
@@ -12,7 +18,7 @@ import type { Profiler } from './kinds/source.ts';
 const NOTABLE_STALL_MS = 250;
 
 interface CapturedProfile {
-  window: Window;
+  window: ProfileWindow;
   text: string;
   breakdown: ReturnType<typeof breakDown>;
 }
@@ -25,7 +31,7 @@ interface ProfileSink {
 export class Profiling {
   /** The run's artifacts folder, and what goes before the names of the files. */
   store: { folder: string; prefix: string } | undefined;
-  private readonly windows = new Windows();
+  private readonly windows = new ProfileSchedule();
   private readonly kept: Partial<Record<Profile['phase'], CapturedProfile>> = {};
   private first: CapturedProfile | undefined;
   private running: Profiler | undefined;

@@ -13,7 +13,7 @@ import { prove, record, visitsFor } from './record.ts';
 import { TrialRunner, withEnvironment } from './trial-runner.ts';
 import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
-export interface Order {
+export interface RecordOptions {
   /** An absolute path. */
   file: string;
   /** `check` never writes. `verify` writes only if there is no file yet, or with `force`. */
@@ -65,7 +65,11 @@ function announce(recording: Recording & { visits: number }, file: string, print
     print(`! A secret was kept out of the file. Set ${name} in the environment to run it.`);
 }
 
-export async function runRecord(given: Settings, order: Order, console: RunConsole): Promise<RecordResult> {
+export async function runRecord(
+  given: Settings,
+  order: RecordOptions,
+  console: RunConsole,
+): Promise<RecordResult> {
   const { file, mode, force, users } = order;
   const { print } = console;
   if (mode === 'check' && !exists(file))

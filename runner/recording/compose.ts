@@ -19,7 +19,7 @@ import { recorderFor } from './recorders.ts';
 /** Calls, requests, steps and pauses in one visit. Beyond this nobody could read the file, and aligning grows slow. */
 const MAX_EVENTS = 2000;
 
-export interface Setting {
+export interface ComposeOptions {
   /** The journey's name. */
   name: string;
   app: URL;
@@ -56,7 +56,7 @@ function hasTraffic(nodes: AlignedNode[]): boolean {
   return allNodes(nodes).some((node) => !is(node, 'step', 'think', 'leave'));
 }
 
-export function compose(visits: CapturedVisit[], setting: Setting): Recording {
+export function compose(visits: CapturedVisit[], setting: ComposeOptions): Recording {
   checkSize(visits);
   const loginNodes = align(visits, 'login');
   const bodyNodes = align(visits, 'events');

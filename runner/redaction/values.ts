@@ -16,7 +16,7 @@ const OWN_WORDS =
   /^(true|false|null|undefined|error|failed|method|result|ready|updated|timeout|waiting|visible|hidden|button|click|page|text|name|heading|connect|subscription|connection|value|answered)$/i;
 
 /** What the redaction of all visits of a worker has in common. */
-export interface Known {
+export interface SharedKnowledge {
   secrets: string[];
   /** The journeys' source code. A word that it spells out is not a value of any one visit. */
   source: string;
@@ -42,7 +42,7 @@ function isDistinctive(word: string): boolean {
 }
 
 /** The texts and numbers in a value, without its keys, and without a protocol's own fields if it is a message. */
-function leavesOf(root: unknown, payloadOf: Known['payloadOf']): string[] {
+function leavesOf(root: unknown, payloadOf: SharedKnowledge['payloadOf']): string[] {
   const payload = typeof root === 'object' && root !== null ? payloadOf?.(root) : undefined;
   const pending = payload ?? [root];
   const leaves: string[] = [];
@@ -55,7 +55,7 @@ function leavesOf(root: unknown, payloadOf: Known['payloadOf']): string[] {
   return leaves;
 }
 
-function valuesIn(text: string, payloadOf?: Known['payloadOf']): string[] {
+function valuesIn(text: string, payloadOf?: SharedKnowledge['payloadOf']): string[] {
   // Socket.IO puts a packet's type, namespace and id before its JSON.
   const json = text.replace(/^\d+(\/[^,]*,\d*)?(?=[[{])/, '');
   const parsed = text.startsWith('?')
@@ -78,7 +78,7 @@ function typedReplacer(typed: string[]): Scrub {
   );
 }
 
-export class Values {
+export class VisitValues {
   private typed: string[] | undefined;
   private isTypingKeys = false;
   private passwords: string[] | undefined;
@@ -92,7 +92,7 @@ export class Values {
 
   /** Of what comes from the app, the latest `maxSize` characters are held. */
   constructor(
-    private readonly known: Known,
+    private readonly known: SharedKnowledge,
     private readonly row: Record<string, string>,
     private readonly maxSize: number,
   ) {}
@@ -109,7 +109,7 @@ export class Values {
     this.ownWords = undefined;
   }
 
-  addPassword(text: string): void {
+  rememberPassword(text: string): void {
     (this.passwords ??= []).push(text);
   }
 

@@ -1,6 +1,6 @@
 // Open loads: when each visit should start, whatever the app does.
-import type { Load, OpenShape, Stage } from '../core/plan.ts';
-import { stream, type Source } from './seeds.ts';
+import type { Load, OpenShape, LoadStage } from '../core/plan.ts';
+import { seededStream, type RandomSource } from './seeds.ts';
 
 type Shape<Kind> = Extract<OpenShape, { kind: Kind }>;
 
@@ -38,7 +38,7 @@ function interpolate(points: [number, number][], x: number): number {
   return from[1] + ((x - from[0]) / (to[0] - from[0])) * (to[1] - from[1]);
 }
 
-function* burst({ people, overMs, frontMs, tailMs }: Shape<'burst'>, source: Source): Iterable<number> {
+function* burst({ people, overMs, frontMs, tailMs }: Shape<'burst'>, source: RandomSource): Iterable<number> {
   const clock: [number, number][] = [
     [0, 0],
     [2 * BURST_FRONT, frontMs],
@@ -55,10 +55,10 @@ function* burst({ people, overMs, frontMs, tailMs }: Shape<'burst'>, source: Sou
 }
 
 /** Arrivals come where the area under the rate reaches 0, 1, 2…, or, for Poisson, sums of exponential draws. */
-function* rate({ stages, spacing }: Shape<'rate'>, source: Source): Iterable<number> {
+function* rate({ stages, spacing }: Shape<'rate'>, source: RandomSource): Iterable<number> {
   const gap = (): number => (spacing === 'even' ? 1 : -Math.log(1 - source()));
   const lastRate = stages.at(-1)?.to ?? 0;
-  const hold: Stage = { durationMs: Infinity, from: lastRate, to: lastRate };
+  const hold: LoadStage = { durationMs: Infinity, from: lastRate, to: lastRate };
   let area = spacing === 'even' ? 0 : gap();
   let startMs = 0;
   for (const { durationMs, from, to } of lastRate > 0 ? [...stages, hold] : stages) {
@@ -76,7 +76,7 @@ function* rate({ stages, spacing }: Shape<'rate'>, source: Source): Iterable<num
 }
 
 /** The copies that `scale` adds are spread over the following second, which is how exact such logs are. */
-function replay({ timesMs, speed, scale }: Shape<'replay'>, source: Source): Iterable<number> {
+function replay({ timesMs, speed, scale }: Shape<'replay'>, source: RandomSource): Iterable<number> {
   const people = Math.max(1, Math.round(timesMs.length * scale));
   const original = (person: number): number => Math.floor((person * timesMs.length) / people);
   return Float64Array.from({ length: people }, (_, person) => {
@@ -85,7 +85,7 @@ function replay({ timesMs, speed, scale }: Shape<'replay'>, source: Source): Ite
   }).sort();
 }
 
-function times(shape: OpenShape, source: Source): Iterable<number> {
+function times(shape: OpenShape, source: RandomSource): Iterable<number> {
   switch (shape.kind) {
     case 'rate':
       return rate(shape, source);
@@ -106,7 +106,7 @@ export interface Arrival {
 /** The arrivals of the plan's `index`th load in order. */
 export function* arrivals(load: Load<OpenShape>, seed: string, index: number): Iterable<Arrival> {
   let nth = 0;
-  for (const exactMs of times(load.shape, stream(seed, 'arrivals', index))) {
+  for (const exactMs of times(load.shape, seededStream(seed, 'arrivals', index))) {
     const atMs = Math.floor(exactMs + 1e-3);
     if (atMs >= (load.durationMs ?? Infinity) || nth >= (load.visits ?? Infinity)) return;
     nth++;

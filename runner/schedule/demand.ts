@@ -2,7 +2,7 @@
 import type { Schedule } from '../core/plan.ts';
 import { arrivals } from './arrivals.ts';
 import { isClosed, isOpen } from './loads.ts';
-import { shifts, usersOf } from './users.ts';
+import { activePeriods, usersOf } from './users.ts';
 
 export type Curve = { atMs: number; users: number }[];
 
@@ -67,7 +67,7 @@ export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitM
   loads.forEach((load, index) => {
     if (isClosed(load)) {
       for (const user of usersOf(load.shape)) {
-        for (const { fromMs, toMs } of shifts(load, user))
+        for (const { fromMs, toMs } of activePeriods(load, user))
           add(fromMs, load.shape.once ? fromMs + visitMs : toMs);
       }
     } else if (isOpen(load)) {

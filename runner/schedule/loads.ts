@@ -2,7 +2,7 @@
 import { UsageError } from '../core/errors.ts';
 import type { Load, OpenShape, Schedule, UsersShape } from '../core/plan.ts';
 import { arrivals } from './arrivals.ts';
-import { peakUsers, shifts, usersOf } from './users.ts';
+import { peakUsers, activePeriods, usersOf } from './users.ts';
 
 export const MAX_ARRIVALS = 10_000_000;
 
@@ -27,7 +27,7 @@ function closedExtent(load: Load<UsersShape>): Extent {
   const users = peakUsers(load.shape);
   const endMs = load.durationMs === null ? null : load.startMs + load.durationMs;
   if (!load.shape.once) return { users, endMs, visits: endMs === null ? load.visits : null };
-  const working = usersOf(load.shape).filter((user) => shifts(load, user).length > 0);
+  const working = usersOf(load.shape).filter((user) => activePeriods(load, user).length > 0);
   return { users, endMs, visits: working.length };
 }
 

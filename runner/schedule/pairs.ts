@@ -2,7 +2,7 @@
 // to each build, turns 3 and 4 its second, and so on.
 import type { Schedule } from '../core/plan.ts';
 import { APP, OLD_BUILD, type TargetRole } from '../core/targets.ts';
-import { stream } from './seeds.ts';
+import { seededStream } from './seeds.ts';
 
 type Pairing = Pick<Schedule, 'seed' | 'isPaired'>;
 
@@ -18,7 +18,7 @@ export function visitOfTurn(schedule: Pairing, turn: number): number {
 /** A coin decides which build of a pair goes first, so that no rhythm of the load or the machine favours one. */
 export function targetOfTurn(schedule: Pairing, load: number, turn: number): TargetRole {
   if (!schedule.isPaired) return APP;
-  const oldGoesFirst = stream(schedule.seed, 'first', load, visitOfTurn(schedule, turn))() < 0.5;
+  const oldGoesFirst = seededStream(schedule.seed, 'first', load, visitOfTurn(schedule, turn))() < 0.5;
   const isFirstOfPair = turn % 2 === 1;
   return oldGoesFirst === isFirstOfPair ? OLD_BUILD : APP;
 }

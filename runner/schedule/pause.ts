@@ -2,7 +2,7 @@ import { randomLogNormal } from 'd3-random';
 import { UsageError } from '../core/errors.ts';
 import type { Pause } from '../core/plan.ts';
 import { MAX_DURATION_MS, parseDuration, type Duration } from '../core/duration.ts';
-import type { Source } from './seeds.ts';
+import type { RandomSource } from './seeds.ts';
 
 /** A length of time: fixed, uniform between two, or lognormal. */
 export type PauseSpec = Duration | [min: Duration, max: Duration] | { median: Duration; p95: Duration };
@@ -31,11 +31,11 @@ export function parsePause(spec: PauseSpec, what: string): Pause {
 }
 
 /** A lognormal factor with a median of 1. */
-export function drawFactor(sigma: number, source: Source): number {
+export function drawFactor(sigma: number, source: RandomSource): number {
   return randomLogNormal.source(source)(0, sigma)();
 }
 
-export function drawPause(pause: Pause, source: Source): number {
+export function drawPause(pause: Pause, source: RandomSource): number {
   switch (pause.kind) {
     case 'fixed':
       return pause.ms;

@@ -1,7 +1,7 @@
 import type { Schedule } from '../core/plan.ts';
 import { extents, type Extent } from './loads.ts';
 import { visitOfTurn } from './pairs.ts';
-import { stream } from './seeds.ts';
+import { seededStream } from './seeds.ts';
 
 /** In a load with more visits than this, a scenario that gets none is noticed only at the run's end. */
 const MOST_DEALT_AHEAD = 10_000;
@@ -98,7 +98,7 @@ export class Roster {
         id,
         user,
         scenario,
-        rowIndex: Math.floor(stream(this.schedule.seed, id, 'row')() * source.rows),
+        rowIndex: Math.floor(seededStream(this.schedule.seed, id, 'row')() * source.rows),
       };
     }
     const index = this.rowOf(file, load, nth, nthUser);

@@ -2,7 +2,7 @@
 import type { Load, UsersShape } from '../core/plan.ts';
 
 /** A user starts visits from `fromMs` until before `toMs`, both counted from the start of the run. */
-export interface Shift {
+export interface ActivePeriod {
   fromMs: number;
   toMs: number;
 }
@@ -17,10 +17,13 @@ export function usersOf(shape: UsersShape): number[] {
 }
 
 /** User n is active while the level is above n − 1: a ramp's first user starts at once, and its last leaves at its end. */
-export function shifts({ shape, startMs, durationMs }: Load<UsersShape>, user: number): Shift[] {
+export function activePeriods(
+  { shape, startMs, durationMs }: Load<UsersShape>,
+  user: number,
+): ActivePeriod[] {
   const endMs = startMs + (durationMs ?? Infinity);
   const lastLevel = shape.stages.at(-1)?.to ?? 0;
-  const result: Shift[] = [];
+  const result: ActivePeriod[] = [];
   let stageMs = startMs;
   for (const { durationMs, from, to } of [
     ...shape.stages,

@@ -8,7 +8,7 @@ import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
 import type { Comparison, Rules } from '../core/comparison.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readLog } from './read-log.ts';
-import { openRun, reading } from './open.ts';
+import { openRun, reportingDamage } from './open.ts';
 
 const WHAT_TO_GIVE =
   "give a run's folder, a folder of runs, or a file from: busload report <run> --format baseline";
@@ -47,7 +47,7 @@ function distinct<Run>(runs: Run[], digestOf: (run: Run) => Digest): Run[] {
 
 async function digestRuns(folders: string[]): Promise<Awaited<ReturnType<typeof digestRun>>[]> {
   const runs = [];
-  for (const folder of folders) runs.push(await reading(folder, () => digestRun(folder)));
+  for (const folder of folders) runs.push(await reportingDamage(folder, () => digestRun(folder)));
   return distinct(runs, ({ own }) => own);
 }
 

@@ -5,7 +5,10 @@ import { readLog } from './read-log.ts';
 const UNKNOWN_END = 'a kill, a crash or a full disk';
 
 /** Runs `work` on what is stored at `path`. Not every stored field is validated, so a TypeError is taken for damage. */
-export async function reading<Value>(path: string, work: () => Value | Promise<Value>): Promise<Value> {
+export async function reportingDamage<Value>(
+  path: string,
+  work: () => Value | Promise<Value>,
+): Promise<Value> {
   try {
     return await work();
   } catch (error) {
@@ -22,7 +25,7 @@ export async function reading<Value>(path: string, work: () => Value | Promise<V
  * and might have failed it. `isBeingCompared` is for the comparison that is itself to follow.
  */
 export function openRun(folder: string, isBeingCompared = false): Promise<Fold> {
-  return reading(folder, async () => {
+  return reportingDamage(folder, async () => {
     // The log's first event is its run.
     let fold!: Fold;
     let isTorn = false;

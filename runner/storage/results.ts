@@ -3,10 +3,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Summary } from '../core/summary.ts';
 import type { Archive, RunFeed } from '../core/view.ts';
-import { Feed, nearby } from '../outputs/view.ts';
+import { Feed, displayPath } from '../outputs/view.ts';
 import { fitToSend } from './examples.ts';
 import { LOG, replaceFile } from './folder.ts';
-import { openRun, reading } from './open.ts';
+import { openRun, reportingDamage } from './open.ts';
 import { ownVersion } from './record.ts';
 
 const ROLLUP = 'rollup.json';
@@ -18,7 +18,7 @@ function sourceOf(folder: string): string {
 
 /** Corrects the archive's folder, which may have been moved since the archive was made. */
 function withFolder(archive: Archive, folder: string): Archive {
-  return { ...archive, view: { ...archive.view, folder: nearby(folder) } };
+  return { ...archive, view: { ...archive.view, folder: displayPath(folder) } };
 }
 
 function keepRollup(folder: string, source: string, archive: Archive): void {
@@ -58,7 +58,7 @@ export async function openArchive(folder: string): Promise<Archive> {
   } catch {
     // Missing or damaged: the log has it all.
   }
-  const archive = await reading(folder, async () =>
+  const archive = await reportingDamage(folder, async () =>
     withFolder(new Feed(await openRun(folder)).archive(), folder),
   );
   keepRollup(folder, source, archive);

@@ -18,7 +18,7 @@ import { reasonsFor } from '../gate/calls.ts';
 import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import { MAX_USERS } from '../core/plan.ts';
-import type { Capacity, Level } from '../core/study.ts';
+import type { Capacity, CapacityLevel } from '../core/study.ts';
 import { formatDuration, formatMs } from '../core/format.ts';
 import { parseDuration, parseRate } from '../core/duration.ts';
 import type { RunSeries } from './series.ts';
@@ -31,7 +31,7 @@ const RECOVERY_MS = 120_000;
 const wholeSeconds = (ms: number): number => Math.ceil(ms / 1000) * 1000;
 
 export class CapacitySearch {
-  private readonly levels: Level[] = [];
+  private readonly levels: CapacityLevel[] = [];
   private readonly range: Range;
   private readonly durationMs: number;
   private readonly usesDefaults: boolean;
@@ -185,7 +185,8 @@ export class CapacitySearch {
         0,
         ...this.levels.filter(({ verdict }) => verdict === 'holds').map((level) => level.load),
       );
-      return this.series.studyConsole.print(`${shown} is beyond --max-users.`);
+      this.series.studyConsole.print(`${shown} is beyond --max-users.`);
+      return;
     }
     this.levels.push({ load, ...judged, ...reading });
     const [reason = `p95 ${formatMs(reading.p95)}`] = judged.reasons;

@@ -1,7 +1,7 @@
 // The runs of one study, one after another.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { read } from '../analysis/study/reading.ts';
+import { figuresOfRun } from '../analysis/study/run-figures.ts';
 import type { Settings } from '../config/settings.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import { launch } from '../launch/launch.ts';
@@ -10,7 +10,7 @@ import type { Fold } from '../metrics/fold.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Plan } from '../core/plan.ts';
-import type { Reading } from '../core/study.ts';
+import type { RunFigures } from '../core/study.ts';
 import type { Summary } from '../core/summary.ts';
 import { readLog } from '../storage/read-log.ts';
 import { openRun } from '../storage/open.ts';
@@ -25,7 +25,7 @@ export interface StudyConsole extends Pick<
 export interface FinishedRun {
   fold: Fold;
   summary: Summary;
-  reading: Reading;
+  reading: RunFigures;
 }
 
 /** A path under `folder` that no earlier attempt has used. */
@@ -81,6 +81,6 @@ export class RunSeries {
     );
     if (summary.status === 'interrupted') throw new Cancelled('the study was stopped');
     const fold = await openRun(out);
-    return { fold, summary, reading: read(run, fold, summary) };
+    return { fold, summary, reading: figuresOfRun(run, fold, summary) };
   }
 }

@@ -12,7 +12,7 @@ import {
   describeStuckPage,
   forwardButton,
   hasEnded,
-  stageOf,
+  pageKindOf,
   turnsAway,
   type PageCues,
   type PageKind,
@@ -57,7 +57,7 @@ async function nextPage(
       reader.until(
         before,
         (seen, cause) => {
-          const kind = stageOf(before, seen, cues, mayEnd);
+          const kind = pageKindOf(before, seen, cues, mayEnd);
           const reached = cause ? { at: cause.at, exact: cause.isExact } : { at: now(), exact: false };
           const isTurnedAway = cues.until === undefined && turnsAway(before, seen);
           turnedAwayAt = isTurnedAway ? (turnedAwayAt ?? now()) : undefined;

@@ -4,7 +4,7 @@ import type { SurveyContext } from './answer-page.ts';
 import {
   describeStuckPage,
   showsError,
-  stageOf,
+  pageKindOf,
   turnsAway,
   type PageCues,
   type PageKind,
@@ -40,7 +40,7 @@ export async function afterThanks(
   if (cues.until === undefined) await survey.think();
   else if (!thanks) return 'end';
   const view = await reader.look();
-  const kind = stageOf(before, view, cues, true);
+  const kind = pageKindOf(before, view, cues, true);
   if (kind && kind !== 'end') {
     // Many surveys move on from their thanks to some other page.
     return reader.page.url() === address && cues.until === undefined ? kind : 'end';

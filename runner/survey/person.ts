@@ -8,7 +8,7 @@ import type { Meter } from '../core/meter.ts';
 import { parseDuration } from '../core/duration.ts';
 import { drawFactor, drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
 import type { Pause } from '../core/plan.ts';
-import type { Source } from '../schedule/seeds.ts';
+import type { RandomSource } from '../schedule/seeds.ts';
 import { SurveyReader } from './survey-reader.ts';
 import { ControlInput } from './input.ts';
 import { Overrides } from './overrides.ts';
@@ -26,10 +26,11 @@ const HESITATION_MS = 600;
 /** What a person needs of its visit. `VisitHost`, in engines/engine.ts, describes the methods. */
 export interface PersonHost {
   url: string;
-  meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'note' | 'openWaits'>>;
+  meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'openWaits'>>;
   turk: TurkStandIn;
-  isFollowed?: boolean;
-  stream(purpose: string): Source;
+  /** Given while the visit is being recorded, so that its replay can leave with the same probability. */
+  recorder?: Pick<Meter, 'note'>;
+  stream(purpose: string): RandomSource;
   scaled(ms: number): number;
   pause(ms: number, asked?: Pause): Promise<void>;
   beginPause(): (lastMs?: number) => void;
@@ -50,12 +51,8 @@ export function createPerson(
   { page, step }: { page: Page; step: Step },
 ): Person {
   const keys = host.stream(`${part} keys`);
-  const randomFor = (purpose: string): Random => {
-    const random = createRandom(host.stream(`${part} ${purpose}`));
-    const { note } = host.meter;
-    return host.isFollowed && note ? recordingDraws(random, { note }) : random;
-  };
-  const leaving = randomFor('leaving');
+  const randomFor = (purpose: string): Random => createRandom(host.stream(`${part} ${purpose}`));
+  const leaving = host.recorder ? recordingDraws(randomFor('leaving'), host.recorder) : randomFor('leaving');
   const reader = new SurveyReader(page, timeoutMs);
   let surveys = 0;
   let hits = 0;

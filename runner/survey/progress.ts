@@ -114,7 +114,7 @@ export function hasEnded(before: PageView, view: PageView, cues: PageCues): bool
 }
 
 /** The kind of page that has followed `before`, on which a button was pressed. Undefined while no new page has come. */
-export function stageOf(
+export function pageKindOf(
   before: PageView,
   view: PageView,
   cues: PageCues,

@@ -1,7 +1,7 @@
 // Looks at all frames of a page, through a reader in each.
 import { readFileSync } from 'node:fs';
 import type { Frame, Locator, Page } from 'playwright';
-import { now, sleep, systemLeadMs, within } from '../core/clock.ts';
+import { now, sleep, systemLeadMs, withTimeout } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
 import type { ClickTarget, DocumentReader, DocumentState } from './page/protocol.ts';
 import { viewOf, type FrameDocument, type SeenButton, type PageView } from './view.ts';
@@ -53,7 +53,7 @@ export class SurveyReader {
       ),
     );
     try {
-      const text = await within(this.timeoutMs + SLICE_MS, asking);
+      const text = await withTimeout(this.timeoutMs + SLICE_MS, asking);
       if (text === undefined) throw new Error('The page does not respond');
       return (JSON.parse(text) as [Methods[Name][1]])[0];
     } catch (error) {
@@ -76,10 +76,12 @@ export class SurveyReader {
   }
 
   private async gather(read: (doc: FrameDocument) => Promise<DocumentState | undefined>): Promise<PageView> {
-    for (const deadline = now() + this.timeoutMs; now() < deadline; await sleep(RETRY_MS)) {
+    const deadline = now() + this.timeoutMs;
+    while (now() < deadline) {
       const states = await Promise.all(this.documents().map(async (doc) => [doc, await read(doc)] as const));
       if (states[0]?.[1])
         return viewOf(new Map(states.flatMap(([doc, state]) => (state ? [[doc, state]] : []))));
+      await sleep(RETRY_MS);
     }
     throw new Error('The page keeps navigating');
   }
@@ -115,7 +117,7 @@ export class SurveyReader {
         asking.set(doc, asked);
       }
       if (updates.length === 0)
-        await within(Math.min(FRAMES_MS, deadline - now()), Promise.race(asking.values()));
+        await withTimeout(Math.min(FRAMES_MS, deadline - now()), Promise.race(asking.values()));
       for (const doc of states.keys()) if (!documents.includes(doc)) states.delete(doc);
       if (updates.length === 0) {
         view = viewOf(states);

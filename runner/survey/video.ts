@@ -16,7 +16,10 @@ function play(
   return new Promise((resolve) => {
     const askedAt = performance.now();
     const viewing: Viewing = { startupMs: -1, stallsMs: [], playedMs: 0 };
-    if (!(video instanceof HTMLMediaElement)) return resolve({ ...viewing, error: 'it is not a <video>' });
+    if (!(video instanceof HTMLMediaElement)) {
+      resolve({ ...viewing, error: 'it is not a <video>' });
+      return;
+    }
     const listening = new AbortController();
     let isPlaying = false;
     let since = askedAt;

@@ -8,7 +8,7 @@ import { CALL_KINDS, requireCallKind, type RegisteredKind } from '../metrics/reg
 import type { CallEnd, CallStart } from '../core/calls.ts';
 
 import type { Plan } from '../core/plan.ts';
-import type { Running, StepWait } from './steps.ts';
+import type { StepRun, StepWait } from './steps.ts';
 
 /** A timer may fire this much early. */
 const TIMER_SLACK_MS = 5;
@@ -71,7 +71,7 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
   constructor(
     private readonly host: CallHost,
     start: CallStart,
-    readonly owner: Running | undefined,
+    readonly owner: StepRun | undefined,
   ) {
     this.kind = start.kind;
     this.name = start.name;

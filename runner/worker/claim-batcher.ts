@@ -32,7 +32,10 @@ export class ClaimBatcher {
   add(message: FromWorker, byMs: number): void {
     this.waiting.push(message);
     const waitMs = Math.floor(byMs - ROUND_TRIP_MS - this.elapsedMs());
-    if (waitMs < 1) return this.flush();
+    if (waitMs < 1) {
+      this.flush();
+      return;
+    }
     if (byMs - ROUND_TRIP_MS >= this.flushAtMs) return;
     this.flushAtMs = byMs - ROUND_TRIP_MS;
     clearTimeout(this.timer);

@@ -3,7 +3,7 @@ import { cpus } from 'node:os';
 import { now } from '../core/clock.ts';
 import { covered } from '../core/intervals.ts';
 import type { Interval, PageWork } from '../core/meter.ts';
-import { readText } from '../probes/processes.ts';
+import { readText } from '../probes/hosts/processes.ts';
 
 const SAMPLE_MS = 20;
 const KEPT_SAMPLES = 30_000;

@@ -8,7 +8,7 @@ import type { Build } from './builds.ts';
 import type { CpuContention } from './contention.ts';
 import type { DelayMonitor } from './delays.ts';
 import type { EvidenceStore } from './evidence.ts';
-import type { Known } from '../redaction/values.ts';
+import type { SharedKnowledge } from '../redaction/values.ts';
 
 /** What all visits of a worker share. */
 export interface WorkerContext {
@@ -23,10 +23,10 @@ export interface WorkerContext {
   evidence: EvidenceStore;
   elapsedMs(): number;
   /** Sends a visit's note to the coordinator. Set only for `busload try` and `busload record`. */
-  follow: ((visit: number, note: Note) => void) | undefined;
+  sendNote: ((visit: number, note: Note) => void) | undefined;
   names: Names;
   /** Secrets and values that no result may hold. */
-  known: Known;
+  known: SharedKnowledge;
   /** The strings that the journeys' source spells out. */
   literals: ReadonlySet<string>;
   emit(event: RunEvent): void;

@@ -1,7 +1,7 @@
 import * as busload from '../index.ts';
 import type { Definition } from '../api/definition.ts';
 import { Loader } from '../loader/loader.ts';
-import type { Found, SuiteOptions } from '../core/suite.ts';
+import type { FoundJourney, SuiteOptions } from '../core/suite.ts';
 
 /** The journeys of a worker. Each file is loaded once, whether to say what it holds or to run it. */
 export class JourneyFiles {
@@ -14,10 +14,10 @@ export class JourneyFiles {
     return definitions;
   }
 
-  async inspect(paths: string[], suite: SuiteOptions): Promise<Found[][]> {
-    const found: Found[][] = [];
+  async inspect(paths: string[], suite: SuiteOptions): Promise<FoundJourney[][]> {
+    const found: FoundJourney[][] = [];
     for (const path of paths) {
-      const definitions: Found[] = await this.definitions(path, suite);
+      const definitions: FoundJourney[] = await this.definitions(path, suite);
       found.push(definitions.map(({ name, kind, baseURL }) => ({ name, kind, baseURL })));
     }
     return found;

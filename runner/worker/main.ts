@@ -1,6 +1,6 @@
 // The entry point of a local worker process.
 import type { FromWorker, ToWorker } from '../core/messages.ts';
-import { post } from '../core/outbox.ts';
+import { batchingSender } from '../core/outbox.ts';
 import { confineExit, exit } from './exit.ts';
 import { serve } from './serve.ts';
 
@@ -16,7 +16,7 @@ function write(messages: FromWorker[]): void {
 
 await serve(
   {
-    send: post(write, setImmediate),
+    send: batchingSender(write, setImmediate),
     onMessage: (listener) =>
       process.on('message', (messages: ToWorker[]) => messages.forEach((one) => listener(one))),
     onClose(listener) {

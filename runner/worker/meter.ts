@@ -14,9 +14,9 @@ import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import type { Build } from './builds.ts';
 import { BusySpans } from './contention.ts';
 import { reachOf } from './reach.ts';
-import type { Running, Steps, StepWait } from './steps.ts';
+import type { StepRun, Steps, StepWait } from './steps.ts';
 import { Trail } from './trail.ts';
-import { Values } from '../redaction/values.ts';
+import { VisitValues } from '../redaction/values.ts';
 import type { WorkerContext } from './context.ts';
 
 const NO_LABELS = {};
@@ -49,7 +49,7 @@ interface Visit {
 export class VisitMeter implements Meter, CallHost {
   readonly trail = new Trail();
   readonly tags: VisitTags;
-  readonly values: Values;
+  readonly values: VisitValues;
   /** Only a page polls by itself. */
   readonly repeats: Repeats | undefined;
   /** Those that fail the run. */
@@ -70,7 +70,7 @@ export class VisitMeter implements Meter, CallHost {
     this.recorder = visit.build.recorder;
     this.scenario = context.plan.scenarios[assignment.scenario] as Scenario;
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
-    this.values = new Values(context.known, assignment.row, HELD_TEXT[this.scenario.kind]);
+    this.values = new VisitValues(context.known, assignment.row, HELD_TEXT[this.scenario.kind]);
     this.repeats = this.scenario.kind === 'browser' ? new Repeats() : undefined;
     this.busySpans = this.scenario.kind === 'browser' ? new BusySpans() : undefined;
   }
@@ -162,9 +162,9 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   note(note: Note): void {
-    if (note.kind === 'password') this.values.addPassword(note.text);
+    if (note.kind === 'password') this.values.rememberPassword(note.text);
     this.trail.add(note);
-    this.context.follow?.(this.assignment.id, note);
+    this.context.sendNote?.(this.assignment.id, note);
   }
 
   value(source: 'keyboard' | 'app', text: string): void {
@@ -224,10 +224,10 @@ export class VisitMeter implements Meter, CallHost {
   }
 
   /** A call that a journey's own code makes belongs to that code's step. A page's must be placed by its time and tab. */
-  private ownerOf(at: number, page: object | undefined): Running | undefined {
+  private ownerOf(at: number, page: object | undefined): StepRun | undefined {
     const scope = page ? undefined : scopes.getStore();
     return scope?.visit === (this.visit as object)
-      ? (scope.steps.at(-1) as Running | undefined)
+      ? (scope.steps.at(-1) as StepRun | undefined)
       : this.visit.steps.ownerAt(at, page);
   }
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { rmdirSync } from 'node:fs';
-import { sleep, within } from '../core/clock.ts';
+import { sleep, withTimeout } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
@@ -77,7 +77,10 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   });
   for (const event of ['uncaughtException', 'unhandledRejection']) {
     process.on(event, (thrown: unknown) => {
-      if (worker) return worker.uncaught(thrown);
+      if (worker) {
+        worker.uncaught(thrown);
+        return;
+      }
       loadError ??= new UsageError(
         `${locationOf(thrown) ?? 'a journey file'}: ${describeError(thrown)}`,
         'nothing awaited this while the file loaded',
@@ -110,7 +113,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   } catch (error) {
     refuse(error);
   } finally {
-    await within(CLOSE_MS, Promise.all([...new Set(prepared?.engines)].map((engine) => engine.close())));
+    await withTimeout(CLOSE_MS, Promise.all([...new Set(prepared?.engines)].map((engine) => engine.close())));
     if (worker && !stopped.signal.aborted) {
       release();
       await new Promise((resolve) => {

@@ -1,5 +1,5 @@
 // Runs a visit's steps, and records their times and its way through the funnel.
-import type { Session } from '../engines/engine.ts';
+import type { EngineSession } from '../engines/engine.ts';
 import type { Step } from '../api/journey.ts';
 import { now, stamp } from '../core/clock.ts';
 import { never, scopes, type Scope } from '../api/scope.ts';
@@ -14,9 +14,9 @@ import { including, NONE, without } from './small-lists.ts';
 export type StepOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 
 /** One run of a step. */
-export interface Running {
+export interface StepRun {
   name: string;
-  parent: Running | undefined;
+  parent: StepRun | undefined;
   began: Stamp;
   ended?: Stamp;
   activities: Activity[];
@@ -25,13 +25,13 @@ export interface Running {
 
 /** `owner` is the innermost step that began the wait. */
 export interface StepWait extends Wait {
-  readonly owner: Running | undefined;
+  readonly owner: StepRun | undefined;
 }
 
 export type StepsHost = Scope['visit'] & {
   meter: Meter;
   patienceMs: number | null;
-  session: Session | undefined;
+  session: EngineSession | undefined;
   failIn(step: string, error: Error): void;
 };
 
@@ -52,7 +52,7 @@ const isOpen = ({ to }: Interval): boolean => to === undefined;
 export class Steps {
   private running = 0;
   /** In the order of their start. Those that have ended are of use only with a browser, which reports late. */
-  private recent: readonly Running[] = NONE;
+  private recent: readonly StepRun[] = NONE;
   private serverWaits: StepWait[] | undefined;
   private recording: Set<Promise<void>> | undefined;
   private thrownIn: Map<unknown, string> | undefined;
@@ -71,15 +71,15 @@ export class Steps {
     const patienceMs =
       options?.patience === undefined ? this.host.patienceMs : parseDuration(options.patience, 'patience');
     const parents = scopes.getStore()?.steps ?? NONE;
-    const parent = parents.at(-1) as Running | undefined;
+    const parent = parents.at(-1) as StepRun | undefined;
     const began = stamp();
     const name = this.host.meter.name('steps', parent ? `${parent.name} > ${ownName}` : ownName);
-    const step: Running = { name, parent, began, ended: undefined, activities: [], timer: undefined };
+    const step: StepRun = { name, parent, began, ended: undefined, activities: [], timer: undefined };
     this.running++;
     if (!parent) this.enter(name);
     this.recent = including(this.recent, step);
     if (this.recent.length > REMEMBERED + this.running)
-      this.recent = without(this.recent, this.recent.find(({ ended }) => ended) as Running);
+      this.recent = without(this.recent, this.recent.find(({ ended }) => ended) as StepRun);
     if (patienceMs !== null) {
       this.enforcePatience(
         step,
@@ -106,7 +106,7 @@ export class Steps {
   }
 
   /** The innermost step that an event belongs to, by its time and its tab. */
-  ownerAt(at: number, page?: object): Running | undefined {
+  ownerAt(at: number, page?: object): StepRun | undefined {
     return ownerOf(this.recent, at, page);
   }
 
@@ -132,7 +132,7 @@ export class Steps {
   }
 
   /** Fails the visit once the step has waited for `patienceMs`, not counting think time. */
-  private enforcePatience(step: Running, patienceMs: number, error: Error, isExact: boolean): void {
+  private enforcePatience(step: StepRun, patienceMs: number, error: Error, isExact: boolean): void {
     const waitedMs = stepTimes(step.began, stamp(), step.activities, []).wall;
     if (waitedMs < patienceMs) {
       step.timer = setTimeout(
@@ -145,7 +145,7 @@ export class Steps {
     this.host.failIn(step.name, error);
   }
 
-  private end(step: Running, outcome: StepOutcome): void {
+  private end(step: StepRun, outcome: StepOutcome): void {
     if (step.ended) return;
     this.running--;
     clearTimeout(step.timer);
@@ -159,8 +159,16 @@ export class Steps {
   }
 
   /** Records the step once the page has given its times. The journey goes on meanwhile, so no parent step pays for this. */
-  private settle(step: Running, ended: Stamp, outcome: StepOutcome, session: Session | undefined): void {
-    if (!session?.settle) return this.record(step, ended, outcome, step.activities);
+  private settle(
+    step: StepRun,
+    ended: Stamp,
+    outcome: StepOutcome,
+    session: EngineSession | undefined,
+  ): void {
+    if (!session?.settle) {
+      this.record(step, ended, outcome, step.activities);
+      return;
+    }
     const activities = [...step.activities];
     const asking = scopes.run(undefined, () =>
       Promise.all([session.settle?.(activities), outcome === 'failed' && session.isBroken?.()]),
@@ -179,7 +187,7 @@ export class Steps {
     this.serverWaits = this.serverWaits.some(isOpen) ? this.serverWaits.filter(isOpen) : undefined;
   }
 
-  private record(step: Running, ended: Stamp, outcome: StepOutcome, activities: Activity[]): void {
+  private record(step: StepRun, ended: Stamp, outcome: StepOutcome, activities: Activity[]): void {
     const { meter } = this.host;
     // Whatever made a step fail, the user waited until then.
     if (outcome !== 'passed') activities.push({ kind: 'wait', began: ended, ended, failed: true });

@@ -1,5 +1,5 @@
 /** A set of promises that may grow while they run. `done` resolves the first time that none is left. */
-export class Tasks {
+export class TaskGroup {
   readonly done: Promise<void>;
   isDone = false;
   private open = 0;

@@ -8,7 +8,7 @@ import type { Meter } from '../core/meter.ts';
 import type { Pause } from '../core/plan.ts';
 import type { Duration } from '../core/duration.ts';
 import { drawPause, parsePause, type PauseSpec } from '../schedule/pause.ts';
-import type { Source } from '../schedule/seeds.ts';
+import type { RandomSource } from '../schedule/seeds.ts';
 
 /** The largest custom value, so that no sum of values becomes infinite. */
 const MAX_VALUE = 1e15;
@@ -51,7 +51,7 @@ class Tools implements VisitTools {
   readonly #common: SharedByParts;
   readonly #part: string;
   #random: Random | undefined;
-  #pauses: Source | undefined;
+  #pauses: RandomSource | undefined;
 
   /** Own properties, unlike a class's getters, so that `{ ...tools }` has them. */
   static readonly #LAZY: PropertyDescriptorMap = {

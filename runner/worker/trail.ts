@@ -5,7 +5,7 @@ import type { MessageFormat } from '../protocols/common/protocol.ts';
 import type { Span, VisitRecord } from '../core/evidence.ts';
 import type { Note } from '../core/notes.ts';
 import { Ring } from './ring.ts';
-import type { Values } from '../redaction/values.ts';
+import type { VisitValues } from '../redaction/values.ts';
 
 /** A long visit keeps this many spans from its start, and as many from its end. */
 const SPANS = 100;
@@ -47,9 +47,9 @@ export class Trail {
   }
 
   /** The trail as it is stored. Messages keep only their shapes, unless `showsValues`. */
-  tell(
+  toRecord(
     beganAt: number,
-    values: Pick<Values, 'scrubText' | 'scrubSecrets'>,
+    values: Pick<VisitValues, 'scrubText' | 'scrubSecrets'>,
     showsValues: boolean,
   ): Pick<VisitRecord, 'spans' | 'omittedSpans' | 'consoleErrors' | 'messages'> {
     const since = (ticks: number): number =>

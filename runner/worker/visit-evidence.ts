@@ -28,7 +28,7 @@ export interface EndedVisit {
 
 /** Whether the visit is to be kept. A failed one then counts as one of the few examples of its cause. */
 export function tryReserveEvidence(
-  { follow, evidence }: WorkerContext,
+  { sendNote: follow, evidence }: WorkerContext,
   build: Build,
   failure: Failure | undefined,
 ): boolean {
@@ -52,7 +52,7 @@ function recordOf(ended: EndedVisit, waitedMs: number, showsValues: boolean): Vi
     startMs: Math.round(ended.startMs),
     durationMs: Math.round(ended.durationMs),
     waitedMs,
-    ...meter.trail.tell(ended.beganAt, values, showsValues),
+    ...meter.trail.toRecord(ended.beganAt, values, showsValues),
     ...(failure && {
       failure: {
         step: failure.step,
@@ -65,7 +65,7 @@ function recordOf(ended: EndedVisit, waitedMs: number, showsValues: boolean): Vi
 }
 
 export function keepEvidence(
-  { evidence, follow, plan }: WorkerContext,
+  { evidence, sendNote: follow, plan }: WorkerContext,
   ended: EndedVisit,
   isKept: boolean,
   captured?: Captured,

@@ -3,15 +3,15 @@ import type { Claim, Handover, Steer } from '../core/messages.ts';
 import type { Load, OpenShape, Slice, UsersShape } from '../core/plan.ts';
 import { arrivals } from '../schedule/arrivals.ts';
 import { extents, isClosed, isOpen } from '../schedule/loads.ts';
-import { shifts, usersOf } from '../schedule/users.ts';
+import { activePeriods, usersOf } from '../schedule/users.ts';
 import { owns } from '../schedule/shares.ts';
-import type { Tasks } from './tasks.ts';
+import type { TaskGroup } from './tasks.ts';
 
 export interface SchedulerHost {
   seed: string;
   slice: Slice;
   /** Shared by all of the worker's loads, so that one whose arrivals have ended can be steered while another goes on. */
-  tasks: Tasks;
+  tasks: TaskGroup;
   elapsedMs(): number;
   /**
    * Resolves when the visit has ended, or to false if the coordinator refused it. `lastVisitMs` is the length of the
@@ -122,7 +122,10 @@ export class VisitScheduler {
   }
 
   private follow(load: Load, slice: Slice, fromMs: number, isChanged: boolean): void {
-    if (isOpen(load)) return this.track(this.runArrivals(load, slice, fromMs, isChanged, this.period));
+    if (isOpen(load)) {
+      this.track(this.runArrivals(load, slice, fromMs, isChanged, this.period));
+      return;
+    }
     if (!isClosed(load)) return;
     for (const nth of usersOf(load.shape)) {
       if (!this.owns(slice, nth) || nth <= this.arrived) continue;
@@ -142,7 +145,7 @@ export class VisitScheduler {
     // After a change, a user first finishes the visit that it is making.
     const before = this.users.get(nth);
     let earliestMs = before ? await before : 0;
-    for (const { fromMs, toMs } of shifts(load, nth)) {
+    for (const { fromMs, toMs } of activePeriods(load, nth)) {
       let lastVisitMs = 0;
       for (let dueMs = Math.max(fromMs, earliestMs, sinceMs); dueMs < toMs; dueMs = earliestMs) {
         if (!(await period.until(dueMs))) return earliestMs;

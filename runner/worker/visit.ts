@@ -1,16 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Engine, Session, VisitHost } from '../engines/engine.ts';
+import type { Engine, EngineSession, VisitHost } from '../engines/engine.ts';
 import { MAX_TIMER_MS, now, stamp } from '../core/clock.ts';
 import { endsWithItsOnlyThink, type Definition } from '../api/definition.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { beginActivity, never, scopes } from '../api/scope.ts';
-import { fateOf, titleOf } from '../metrics/calls.ts';
+import { describeFailure, titleOf } from '../metrics/calls.ts';
 import type { Activity } from '../core/response.ts';
 import type { Failure } from '../core/events.ts';
 import type { Pause, Scenario, VisitAssignment } from '../core/plan.ts';
 import { formatDuration } from '../core/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
-import { stream, type Source } from '../schedule/seeds.ts';
+import { seededStream, type RandomSource } from '../schedule/seeds.ts';
 import { buildOf, type Build } from './builds.ts';
 import { including, NONE, without } from './small-lists.ts';
 import { VisitMeter } from './meter.ts';
@@ -36,7 +36,7 @@ export class Visit implements VisitHost, StepsHost {
   readonly steps: Steps;
   readonly build: Build;
   readonly patienceMs: number | null;
-  session: Session | undefined;
+  session: EngineSession | undefined;
   isStopped = false;
   private readonly speed: number;
   private outcome: StepOutcome | undefined;
@@ -80,7 +80,7 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   get isFollowed(): boolean {
-    return this.context.follow !== undefined;
+    return this.context.sendNote !== undefined;
   }
 
   /** Starts the journey, which was due at `dueMs`. `onOver` is called when it ends, and must call `finish`. */
@@ -92,7 +92,10 @@ export class Visit implements VisitHost, StepsHost {
     this.beganAt = now();
     this.startMs = this.context.elapsedMs();
     meter.note({ kind: 'begin', at: this.beganAt, scenario: meter.tags.scenario ?? '', row: assignment.row });
-    if (this.isOver) return onOver();
+    if (this.isOver) {
+      onOver();
+      return;
+    }
     this.onOver = onOver;
     meter.time('generator.delay', { name: 'start' }, this.startMs - dueMs);
     this.deadline = setTimeout(timeOut, plan.visitTimeoutMs, this, plan.visitTimeoutMs);
@@ -109,7 +112,7 @@ export class Visit implements VisitHost, StepsHost {
       this.failure = undefined;
     }
     const isFailed = this.outcome === 'failed';
-    if (isFailed) await session?.tellValues();
+    if (isFailed) await session?.reportValues();
     const ownFailure = this.failure && this.scrubbed(this.failure);
     let isKept = tryReserveEvidence(context, this.build, ownFailure);
     const captured = isKept ? await session?.capture?.() : undefined;
@@ -138,8 +141,8 @@ export class Visit implements VisitHost, StepsHost {
     keepEvidence(context, ended, isKept, captured);
   }
 
-  stream(purpose: string): Source {
-    return stream(this.context.plan.seed, this.assignment.id, purpose);
+  stream(purpose: string): RandomSource {
+    return seededStream(this.context.plan.seed, this.assignment.id, purpose);
   }
 
   scaled(ms: number): number {
@@ -205,17 +208,22 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   failUnawaited(thrown: unknown, step: string | undefined): void {
-    if (!this.isOver) return this.failIn(step, thrown, ' (not awaited)');
+    if (!this.isOver) {
+      this.failIn(step, thrown, ' (not awaited)');
+      return;
+    }
     // After any other outcome, errors are only a result of the visit being cut off.
     if (this.outcome !== 'passed') return;
     const failure = this.describe(thrown, step, ' (not awaited)');
-    if (this.isRecorded)
-      return this.context.emit({ type: 'stray', failure: { ...this.scrubbed(failure), warmup: undefined } });
+    if (this.isRecorded) {
+      this.context.emit({ type: 'stray', failure: { ...this.scrubbed(failure), warmup: undefined } });
+      return;
+    }
     this.outcome = 'failed';
     this.failure = failure;
   }
 
-  private runJourney(session: Session): void {
+  private runJourney(session: EngineSession): void {
     const { plan, journeys } = this.context;
     const tools = toolsFactory(this, this.steps.step, plan.think, this.build.shared);
     scopes
@@ -253,7 +261,11 @@ export class Visit implements VisitHost, StepsHost {
     const [call] = this.meter.failedCalls ?? [];
     if (this.failure || !call) return this.failure;
     const { name, step, detail } = call.labels;
-    return this.describe(`${titleOf(call.kind, name)} ${fateOf(detail)}, and the visit went on`, step, '');
+    return this.describe(
+      `${titleOf(call.kind, name)} ${describeFailure(detail)}, and the visit went on`,
+      step,
+      '',
+    );
   }
 
   private scrubbed(failure: Failure): Failure {

@@ -16,8 +16,8 @@ import { HeapTuner } from './heap.ts';
 import { VisitScheduler } from './visit-scheduler.ts';
 import type { Prepared } from './prepare.ts';
 import { blockSockets, watchNodeRequests } from './node-requests.ts';
-import { Tasks } from './tasks.ts';
-import { commonValues, Values } from '../redaction/values.ts';
+import { TaskGroup } from './tasks.ts';
+import { commonValues, VisitValues } from '../redaction/values.ts';
 import { Visit } from './visit.ts';
 import type { WorkerContext } from './context.ts';
 
@@ -38,7 +38,7 @@ export class Worker {
   private readonly visits = new Set<Visit>();
   private readonly requests = new Map<number, PendingClaim>();
   private readonly heap = new HeapTuner();
-  private readonly tasks = new Tasks();
+  private readonly tasks = new TaskGroup();
   private readonly claims: ClaimBatcher;
 
   private readonly schedulers: VisitScheduler[];
@@ -88,7 +88,7 @@ export class Worker {
       contention: hasBrowsers && !plan.allowSaturation ? new CpuContention() : undefined,
       evidence: new EvidenceStore(workerSetup, send),
       elapsedMs: this.elapsedMs,
-      follow: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
+      sendNote: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
       emit: (event) => this.emit(event),
     };
@@ -144,9 +144,12 @@ export class Worker {
   /** Takes an error that nothing caught. It must run in the error's own asynchronous context. */
   uncaught(thrown: unknown): void {
     const scope = scopes.getStore();
-    if (scope) return scope.visit.failUnawaited(thrown, scope.steps.at(-1)?.name);
+    if (scope) {
+      scope.visit.failUnawaited(thrown, scope.steps.at(-1)?.name);
+      return;
+    }
     if (this.isStopping) return;
-    const { scrubText } = new Values(this.context.known, {}, 0);
+    const { scrubText } = new VisitValues(this.context.known, {}, 0);
     const message = this.context.names.admit('errors', describeError(thrown), scrubText);
     const failure = { visit: 0, count: 1, scenario: '', step: null, message, location: locationOf(thrown) };
     this.emit({ type: 'stray', failure });
@@ -178,7 +181,8 @@ export class Worker {
     try {
       await visit.finish();
     } catch (error) {
-      return request.reject(error);
+      request.reject(error);
+      return;
     }
     this.visits.delete(visit);
     const nowMs = this.elapsedMs();

@@ -1,7 +1,7 @@
 // Holds `--users` idle DDP connections to the fixture's cluster, and weighs all of the generator's processes. Linux only.
 // `--set compress=all` has the server compress; `--set ramp=S` and `--set hold=S` are seconds.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readText } from '../../runner/probes/processes.ts';
+import { readText } from '../../runner/probes/hosts/processes.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
 import type { Options } from './main.ts';

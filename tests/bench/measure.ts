@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, rmdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { localHost } from '../../runner/probes/hosts/local.ts';
-import { ProcessReader, readText } from '../../runner/probes/processes.ts';
+import { ProcessReader, readText } from '../../runner/probes/hosts/processes.ts';
 import { ProcessTree } from '../../runner/probes/hosts/tree.ts';
 
 export interface Command {

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'csv-parse/sync';
 import { localHost } from '../../runner/probes/hosts/local.ts';
-import { ProcessReader, readText } from '../../runner/probes/processes.ts';
+import { ProcessReader, readText } from '../../runner/probes/hosts/processes.ts';
 import { ProcessTree } from '../../runner/probes/hosts/tree.ts';
 import { Project } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';

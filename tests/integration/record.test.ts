@@ -48,6 +48,23 @@ const VOTE = {
   'tickets.csv': ['ticket', ...Array.from({ length: 60 }, (_, index) => `ticket-${100 + index}`)].join('\n'),
 };
 
+test('a replay leaves as often as the journey says, and not as often as its few recorded visits did', async () => {
+  const { url } = await smallApp();
+  const folder = project({
+    'leaver.ts': journeyOf(`const vote = async () => {
+        await page.goto('/');
+        await page.getByText('Thanks').waitFor();
+      };
+      await step('first', vote);
+      await person.leave(0.43);
+      await step('second', vote);`),
+  });
+  const flags = ['--url', url, '--output', 'replay.ts', '--visits', '4', '--seed', '1'];
+  const { code, output } = await folder.cli('record', 'leaver.ts', ...flags);
+  expect(code, output).toBe(0);
+  expect(folder.read('replay.ts')).toMatch(/0\.43\b[^]*person\.leave\(\)|person\.leave\(0\.43\)/);
+});
+
 test('a recorded survey, with its sign-in, replays unedited as many different people', async () => {
   const app = await fixture();
   const folder = project({

@@ -5,7 +5,11 @@ import { ROOT } from './cli.ts';
 
 const FENCE = /^( *)```(\w*).*\n([^]*?)^\1```$/gm;
 
-export const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)]
+export const PAGES = [
+  'README.md',
+  'CONTRIBUTING.md',
+  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+]
   .filter((path) => path.endsWith('.md'))
   .map((path) => {
     const text = readFileSync(join(ROOT, path), 'utf8');

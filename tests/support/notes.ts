@@ -5,10 +5,10 @@ import ts from 'typescript';
 import { toEjson } from '../../runner/protocols/ddp/ejson.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
 import { createRandom } from '../../runner/api/random.ts';
-import type { Draw, Exchange, Note } from '../../runner/core/notes.ts';
+import type { Draw, RecordedExchange, Note } from '../../runner/core/notes.ts';
 import { captureVisit } from '../../runner/recording/capture-visit.ts';
-import { compose, type Setting } from '../../runner/recording/compose.ts';
-import { stream } from '../../runner/schedule/seeds.ts';
+import { compose, type ComposeOptions } from '../../runner/recording/compose.ts';
+import { seededStream } from '../../runner/schedule/seeds.ts';
 
 const APP = new URL('http://app.test/');
 export const digestOf = (password: string) => ({
@@ -75,7 +75,7 @@ export class Visitor {
     return () => this.message('sent', { msg: 'unsub', id });
   }
 
-  request(method: string, path: string, rest: Partial<Exchange> = {}): void {
+  request(method: string, path: string, rest: Partial<RecordedExchange> = {}): void {
     const usual = { type: 'Fetch', headers: {}, hops: [], status: 200, cached: false, isBodyLost: false };
     const url = new URL(path, APP).href;
     const exchange = { ...usual, method, url, from: this.now(), to: this.now(), ...rest };
@@ -108,7 +108,7 @@ export class Visitor {
   }
 }
 
-export function composeNotes(visits: Note[][], setting: Partial<Setting> = {}, app = APP) {
+export function composeNotes(visits: Note[][], setting: Partial<ComposeOptions> = {}, app = APP) {
   const captures = visits.map((notes) => captureVisit(notes, app, 1)!);
   return compose(captures, { name: 'test', app, env: {}, secrets: [], warnings: [], ...setting });
 }
@@ -164,7 +164,7 @@ export function loadRecording(
     const tools = {
       data,
       visit: { id, user: 1 },
-      random: createRandom(stream('test', id)),
+      random: createRandom(seededStream('test', id)),
       step: (_: string, body: () => unknown) => body(),
       think: async () => undefined,
       person: { leave: () => Promise.reject(left) },

@@ -6,7 +6,7 @@ import type { Digest } from '../../runner/analysis/comparison/digest.ts';
 import { DEFAULT_RULES } from '../../runner/analysis/comparison/rules.ts';
 import { packTimes } from '../../runner/analysis/comparison/tracks.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
-import { stream } from '../../runner/schedule/seeds.ts';
+import { seededStream } from '../../runner/schedule/seeds.ts';
 
 const SECONDS = 60;
 const RHO = 0.7;
@@ -17,7 +17,7 @@ export class Simulator {
   private runs = 0;
 
   constructor(seed: string) {
-    this.random = stream(seed);
+    this.random = seededStream(seed);
     this.normal = randomNormal.source(this.random)();
   }
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { waits } from '../../runner/analysis/study/reading.ts';
+import { waits } from '../../runner/analysis/study/run-figures.ts';
 import { overlayAllow, resolveAllow } from '../../runner/config/allow.ts';
 import { parseId, spellId } from '../../runner/protocols/ddp/ids.ts';
 import { OwnHosts } from '../../runner/engines/browser/own-hosts.ts';

@@ -10,7 +10,7 @@ function told(...messages) {
   const trail = new Trail();
   for (const message of messages)
     trail.add({ kind: 'message', protocol: 'ddp', at: 0, direction: 'sent', text: JSON.stringify(message) });
-  return JSON.stringify(trail.tell(0, same, true).messages);
+  return JSON.stringify(trail.toRecord(0, same, true).messages);
 }
 
 test.each(['1.9.3', '3.3.2'])(
@@ -58,7 +58,7 @@ test('a long visit keeps its start and its end', () => {
   const trail = new Trail();
   for (let at = 0; at < 1000; at++)
     trail.add({ kind: 'call', noun: 'method', name: `m${at}`, from: at, to: at + 1, failed: false });
-  const { spans, omittedSpans } = trail.tell(0, same);
+  const { spans, omittedSpans } = trail.toRecord(0, same);
   expect([spans[0].name, spans.at(-1).name, spans.length + omittedSpans]).toEqual(['m0', 'm999', 1000]);
 });
 

@@ -4,7 +4,7 @@ import type { LoadConfig } from '../../runner/config/types.ts';
 import type { Load, UsersShape } from '../../runner/core/plan.ts';
 import { compareSides } from '../../runner/recording/fidelity.ts';
 import { splitUsers } from '../../runner/recording/split.ts';
-import { peakUsers, shifts } from '../../runner/schedule/users.ts';
+import { peakUsers, activePeriods } from '../../runner/schedule/users.ts';
 import { visitsOf, type Visitor } from '../support/notes.ts';
 
 type Act = (visitor: Visitor) => void;
@@ -65,8 +65,8 @@ describe('comparing replays with browsers', () => {
 describe('dividing users between browsers and replays', () => {
   const resolved = async (load: LoadConfig) => (await resolveLoad(load, [])) as Load<UsersShape>;
   const atWork = (load: Load<UsersShape>, ms: number) =>
-    Array.from({ length: peakUsers(load.shape) }, (_, index) => shifts(load, index + 1)).filter((own) =>
-      own.some(({ fromMs, toMs }) => fromMs <= ms && ms < toMs),
+    Array.from({ length: peakUsers(load.shape) }, (_, index) => activePeriods(load, index + 1)).filter(
+      (own) => own.some(({ fromMs, toMs }) => fromMs <= ms && ms < toMs),
     ).length;
 
   test.each<LoadConfig>([

@@ -27,7 +27,7 @@ const upTo = (length: number) => Array.from({ length }, (_, index) => index + 1)
 function trailOf(count: number, note: (at: number) => object) {
   const trail = new Trail();
   for (const at of upTo(count)) trail.add(note(at));
-  return trail.tell(0, { scrubText: (text) => text }, false);
+  return trail.toRecord(0, { scrubText: (text) => text }, false);
 }
 
 /** Function n runs for n ms. */

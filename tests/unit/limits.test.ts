@@ -13,7 +13,7 @@ import { checkConfig } from '../../runner/config/schema.ts';
 import type { LoadConfig } from '../../runner/config/types.ts';
 import { WorkerPool } from '../../runner/coordinator/worker-pool.ts';
 import { readAction, Steering } from '../../runner/coordinator/steering.ts';
-import { Profiles } from '../../runner/engines/browser/profiles.ts';
+import { ProfilePool } from '../../runner/engines/browser/profile-pool.ts';
 import { createRandom } from '../../runner/api/random.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { Names } from '../../runner/metrics/names.ts';
@@ -166,7 +166,7 @@ test('a capacity search ends after 40 runs, and says that it is not confirmed', 
 
 test('of 21 profiles that wait for their owners, the oldest is closed', async () => {
   const closed: number[] = [];
-  const profiles = new Profiles(1, () => Promise.reject(new Error('none is made')));
+  const profiles = new ProfilePool(1, () => Promise.reject(new Error('none is made')));
   for (let id = 1; id <= 21; id++) {
     await profiles.park('arrivals', { isUsable: true, tidy() {}, context: { close: () => closed.push(id) } });
     expect(closed).toEqual(id <= 20 ? [] : [1]);

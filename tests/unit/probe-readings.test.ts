@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { probeSummary } from '../../runner/metrics/probes.ts';
-import type { Target } from '../../runner/core/probes.ts';
+import type { ProbeTarget } from '../../runner/core/probes.ts';
 import { Exposition } from '../../runner/probes/kinds/exposition.ts';
 import { descriptorsOf } from '../../runner/probes/hosts/descriptors.ts';
 import type { Host } from '../../runner/probes/hosts/host.ts';
@@ -19,7 +19,7 @@ const context = (warnings: string[] = []) => ({
 const SCOPE = `/system.slice/docker-${'ab'.repeat(32)}.scope`;
 
 /** A machine whose files are a function of the second. */
-async function secondSample(target: Target, filesAt: (second: number) => Record<string, string>) {
+async function secondSample(target: ProbeTarget, filesAt: (second: number) => Record<string, string>) {
   let second = 0;
   const host: Host = {
     local: false,

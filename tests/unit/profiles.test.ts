@@ -3,7 +3,7 @@ import { breakDown } from '../../runner/analysis/profiles/breakdown.ts';
 import type { CpuProfile, ProfileNode } from '../../runner/analysis/profiles/cpu-profile.ts';
 import { profileDifference } from '../../runner/metrics/profile-difference.ts';
 import { OWNERS } from '../../runner/analysis/profiles/owners.ts';
-import type { Frame, Profile } from '../../runner/core/probes.ts';
+import type { ProfileFrame, Profile } from '../../runner/core/probes.ts';
 import { Profiling } from '../../runner/probes/profiling.ts';
 
 /** Stacks such as `main@/app/a.js > write@`, with the milliseconds spent in each. */
@@ -77,7 +77,7 @@ test('a large profile keeps all its time in a small tree', () => {
     (_, n) => [`a${n % 10}@/a.js > b${n}@/a.js`, n < 100 ? 5 : 1] as const,
   );
   const { tree, busyMs, owners } = breakDown(profileOf(Object.fromEntries(stacks)));
-  const size = (frame: Frame): number => frame.children.reduce((sum, child) => sum + size(child), 1);
+  const size = (frame: ProfileFrame): number => frame.children.reduce((sum, child) => sum + size(child), 1);
   expect([busyMs, tree.ms, owners[0]!.ms, size(tree)]).toEqual([3400, 3400, 3400, 111]);
 });
 

@@ -8,7 +8,7 @@ import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.
 import { retryDelayMs } from '../../runner/protocols/ddp/client/connection.ts';
 import { assetsOf } from '../../runner/protocols/http/assets.ts';
 import { ddpJourney } from '../../runner/api/protocol.ts';
-import { post } from '../../runner/core/outbox.ts';
+import { batchingSender } from '../../runner/core/outbox.ts';
 
 describe('EJSON', () => {
   const key = fc.constantFrom(
@@ -134,7 +134,7 @@ test('a wrong option of ddpJourney is named', () => {
 
 test('tickets travel together, and nothing overtakes them', () => {
   const [writes, later]: [string[][], (() => void)[]] = [[], []];
-  const send = post(
+  const send = batchingSender(
     (messages) => writes.push(messages.map(({ type }) => type)),
     (flush) => later.push(flush),
   );

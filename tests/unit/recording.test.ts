@@ -7,13 +7,13 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { sockjsEndpoint, unframe } from '../../runner/protocols/http/sockjs.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
 import type { Note } from '../../runner/core/notes.ts';
-import type { Setting } from '../../runner/recording/compose.ts';
+import type { ComposeOptions } from '../../runner/recording/compose.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { composeNotes, digestOf, loadRecording, Visitor, visitsOf } from '../support/notes.ts';
 
 const sources: string[] = [];
 
-function record(visits: Note[][], setting: Partial<Setting> = {}, app?: URL) {
+function record(visits: Note[][], setting: Partial<ComposeOptions> = {}, app?: URL) {
   const recording = composeNotes(visits, setting, app);
   sources.push(recording.source);
   const env = Object.fromEntries(recording.environment.map(({ name, value }) => [name, value]));

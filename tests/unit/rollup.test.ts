@@ -8,7 +8,7 @@ import { cellsOf, Rollup, totalsOf } from '../../runner/metrics/rollup.ts';
 import { Totals } from '../../runner/metrics/totals.ts';
 import type { Action } from '../../runner/core/control.ts';
 import type { Load } from '../../runner/core/plan.ts';
-import type { Curve } from '../../runner/core/view.ts';
+import type { PlannedCurve } from '../../runner/core/view.ts';
 import { ScriptedFeed, visitRecord } from '../support/feed.ts';
 
 const STEP = { metric: 'step', name: 'submit' };
@@ -137,7 +137,7 @@ function planned(shape: Load['shape'], actions: Record<number, Action> = {}) {
   return feed.view().planned;
 }
 
-function area(curve: Curve): number {
+function area(curve: PlannedCurve): number {
   return curve
     .slice(1)
     .reduce(

@@ -8,8 +8,8 @@ import { demand, peakOf } from '../../runner/schedule/demand.ts';
 import { parseDuration, parseRate } from '../../runner/core/duration.ts';
 import { drawPause, parsePause } from '../../runner/schedule/pause.ts';
 import { Roster } from '../../runner/schedule/roster.ts';
-import { stream } from '../../runner/schedule/seeds.ts';
-import { shifts, usersOf } from '../../runner/schedule/users.ts';
+import { seededStream } from '../../runner/schedule/seeds.ts';
+import { activePeriods, usersOf } from '../../runner/schedule/users.ts';
 import { formatDuration } from '../../runner/core/format.ts';
 import { owns } from '../../runner/schedule/shares.ts';
 
@@ -250,7 +250,7 @@ describe('slices add up to the plan', () => {
           usersOf(load.shape).filter((user) => owns({ index: n - 1, of }, 0, user)),
         );
         const working = users.filter((user) =>
-          shifts(load, user).some(({ fromMs, toMs }) => fromMs <= atMs && atMs < toMs),
+          activePeriods(load, user).some(({ fromMs, toMs }) => fromMs <= atMs && atMs < toMs),
         );
         expect(working.sort((a, b) => a - b)).toEqual(range(Math.ceil(level)));
       }),
@@ -341,7 +341,7 @@ describe('the roster', () => {
 test('pauses have the distributions that they name, also as the first draw of neighbouring visits', () => {
   const draws = (spec: any) =>
     range(8000)
-      .map((id) => drawPause(parsePause(spec, 'x'), stream('s', id)))
+      .map((id) => drawPause(parsePause(spec, 'x'), seededStream('s', id)))
       .sort((a, b) => a - b);
   const lognormal = draws({ median: '4s', p95: '15s' });
   expect(lognormal[4000]! / 4000).toBeCloseTo(1, 1);

@@ -8,7 +8,7 @@ import { critical, upperTail } from '../../runner/analysis/comparison/student.ts
 import { packTimes } from '../../runner/analysis/comparison/tracks.ts';
 import { sum } from '../../runner/core/numbers.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
-import { stream } from '../../runner/schedule/seeds.ts';
+import { seededStream } from '../../runner/schedule/seeds.ts';
 import { simulate, Simulator } from '../support/simulation.ts';
 
 const judge = (baseline: Digest[], candidate: Digest[], paired = false) =>
@@ -74,7 +74,7 @@ test('packing keeps every sample, and the median and p95 of a sorted list', () =
 });
 
 test('the variance of a ratio is the one that drawing blocks at random gives', () => {
-  const random = stream('draws');
+  const random = seededStream('draws');
   const per = rounds(15, () => 15 + 10 * random());
   const amounts = per.map((visits) => visits * (40 + 20 * random()));
   const { value, variance } = estimate({ metric: 'cpu', tags: {}, amounts, per, samples: 300 }, 'perVisit');

@@ -4,7 +4,7 @@ import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
 import { readAction, Steering } from '../../runner/coordinator/steering.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { VisitScheduler } from '../../runner/worker/visit-scheduler.ts';
-import { Tasks } from '../../runner/worker/tasks.ts';
+import { TaskGroup } from '../../runner/worker/tasks.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -36,7 +36,7 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
     desk.release(1, request);
     return true;
   };
-  const tasks = [new Tasks(), new Tasks()];
+  const tasks = [new TaskGroup(), new TaskGroup()];
   for (const own of tasks) own.add(new Promise((resolve) => setTimeout(resolve, settings.otherLoadMs ?? 0)));
   const lanes = tasks.map(
     (tasks, index) =>

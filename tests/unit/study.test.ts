@@ -4,10 +4,10 @@ import { answersOf } from '../../runner/analysis/study/answers.ts';
 import { cellsOf, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
 import { conclude, nextLoad } from '../../runner/analysis/study/search.ts';
 import { studyCsv, studyMarkdown } from '../../runner/outputs/study.ts';
-import { stream } from '../../runner/schedule/seeds.ts';
+import { seededStream } from '../../runner/schedule/seeds.ts';
 import { calmOf, judgeLevel } from '../../runner/analysis/study/criteria.ts';
 import { Totals } from '../../runner/metrics/totals.ts';
-import { read } from '../../runner/analysis/study/reading.ts';
+import { figuresOfRun } from '../../runner/analysis/study/run-figures.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { record } from '../support/feed.ts';
@@ -132,7 +132,7 @@ describe('a sweep', () => {
   });
 
   test('its 95% intervals hold the truth about that often', () => {
-    const draw = stream('noise');
+    const draw = seededStream('noise');
     const normal = () => Math.sqrt(-2 * Math.log(1 - draw())) * Math.cos(2 * Math.PI * draw());
     const hits = Array.from({ length: 400 }, () => {
       const { effects } = sweep(2, (cell) => story(cell, Math.exp(0.1 * normal())));
@@ -159,7 +159,7 @@ describe('a sweep', () => {
       fold.add({ type: 'batch', source: 1, second, counts, timings: [], gauges: {}, failures: [] });
     }
     fold.add({ type: 'end', elapsedMs: 6000, interruptedBy: null });
-    expect(read('x', fold, summarize(fold))).toMatchObject({ passed: 20, throughput: 5 });
+    expect(figuresOfRun('x', fold, summarize(fold))).toMatchObject({ passed: 20, throughput: 5 });
   });
 
   test('says what it cannot show', () => {

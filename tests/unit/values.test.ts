@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { shapeOfMessage } from '../../runner/protocols/ddp/format.ts';
-import { Values } from '../../runner/redaction/values.ts';
+import { VisitValues } from '../../runner/redaction/values.ts';
 
-const valuesOf = (row = {}, source = '') => new Values({ secrets: [], source, values: [] }, row, 1e6);
+const valuesOf = (row = {}, source = '') => new VisitValues({ secrets: [], source, values: [] }, row, 1e6);
 
 test('a name is hidden when the app splits it or changes its case', () => {
   const values = valuesOf({ name: 'Zelda van Quixwort' });

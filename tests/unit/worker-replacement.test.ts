@@ -3,7 +3,7 @@ import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { WorkerReplacement } from '../../runner/coordinator/worker-replacement.ts';
 import { extents } from '../../runner/schedule/loads.ts';
 import { VisitScheduler } from '../../runner/worker/visit-scheduler.ts';
-import { Tasks } from '../../runner/worker/tasks.ts';
+import { TaskGroup } from '../../runner/worker/tasks.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -22,7 +22,7 @@ async function relieve(load, orders: Record<number, object> = {}) {
     return new Promise<boolean>((resolve) => setTimeout(resolve, VISIT_MS, true));
   };
   const driver = { seed: 's', slice: { index: 0, of: 1 }, elapsedMs: Date.now, visit };
-  let lanes = new VisitScheduler({ ...driver, tasks: new Tasks() }, plan.loads[0], 0);
+  let lanes = new VisitScheduler({ ...driver, tasks: new TaskGroup() }, plan.loads[0], 0);
   lanes.start();
   for (const [at, given] of Object.entries(orders)) {
     const order = { ...given, load: 0, atMs: Number(at) };
@@ -32,7 +32,7 @@ async function relieve(load, orders: Record<number, object> = {}) {
   lanes.close();
   const wasLoadLeft = relief.isLoadLeft(LOST_MS);
   await vi.advanceTimersByTimeAsync(JOINED_MS - LOST_MS);
-  const tasks = new Tasks();
+  const tasks = new TaskGroup();
   lanes = new VisitScheduler({ ...driver, tasks }, plan.loads[0], 0);
   lanes.start(relief.handover(1, JOINED_MS));
   await vi.advanceTimersByTimeAsync(60_000);

@@ -1,6 +1,6 @@
 // What the probes measured on the servers.
 import type { JSX } from 'preact';
-import type { Level, ProbeSummary } from '../../../runner/core/probes.ts';
+import type { MeanAndMax, ProbeSummary } from '../../../runner/core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { useAsync } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
@@ -30,7 +30,7 @@ function factsOf({
   series,
 }: ProbeSummary): Fact[] {
   const share = (value: number): string => formatPercent(100 * value);
-  const level = (value: Level | undefined, format: (value: number) => string): string | undefined =>
+  const level = (value: MeanAndMax | undefined, format: (value: number) => string): string | undefined =>
     value && `mean ${format(value.mean)}, peak ${format(value.max)}`;
   const of = (
     value: { max: number; limit?: number } | undefined,

@@ -1,12 +1,12 @@
 import type { JSX } from 'preact';
-import type { Change, ProfileDifference } from '../../../runner/core/probes.ts';
+import type { ShareChange, ProfileDifference } from '../../../runner/core/probes.ts';
 import { Table, type Column } from '../parts/table.tsx';
 import { formatShare, FunctionName, numbered, OwnerName } from './owner.tsx';
 import './profile.css';
 
 const SHOWN = 10;
 
-function formatChange({ before, after }: Change): string {
+function formatChange({ before, after }: ShareChange): string {
   return `${after < before ? '−' : '+'}${Math.abs(after - before).toFixed(1)}`;
 }
 
@@ -17,7 +17,7 @@ export function Difference({
   difference: ProfileDifference;
   labels: [string, string];
 }): JSX.Element {
-  const columns: Column<Change>[] = [
+  const columns: Column<ShareChange>[] = [
     { title: labels[0], cell: ({ before }) => formatShare(before) },
     { title: labels[1], cell: ({ after }) => formatShare(after) },
     { title: 'Change', cell: (change) => <strong>{formatChange(change)}</strong> },

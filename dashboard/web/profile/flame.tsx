@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import type { Frame } from '../../../runner/core/probes.ts';
+import type { ProfileFrame } from '../../../runner/core/probes.ts';
 import { formatMs } from '../../../runner/core/format.ts';
 import { layOut, neighbour, ROOT, type Box } from './layout.ts';
 import { formatShare, ownerText } from './owner.tsx';
@@ -9,7 +9,7 @@ const ROW_PX = 20;
 /** A narrower box has no room for a word. */
 const MIN_LABELLED = 0.015;
 
-function describe({ frame, path }: Box, root: Frame): string {
+function describe({ frame, path }: Box, root: ProfileFrame): string {
   const where = path === ROOT ? [] : [frame.location, ownerText(frame.owner)].filter(Boolean);
   return [frame.name, `${formatShare((100 * frame.ms) / root.ms)}, ${formatMs(frame.ms)}`, ...where].join(
     ' · ',
@@ -17,7 +17,7 @@ function describe({ frame, path }: Box, root: Frame): string {
 }
 
 /** Callers stand above what they call. It is one stop for Tab, and the arrow keys move within it. */
-export function Flame({ tree }: { tree: Frame }): JSX.Element {
+export function Flame({ tree }: { tree: ProfileFrame }): JSX.Element {
   const [zoom, setZoom] = useState(ROOT);
   const [focused, setFocused] = useState(ROOT);
   const [pointed, setPointed] = useState<string>();
@@ -34,14 +34,15 @@ export function Flame({ tree }: { tree: Frame }): JSX.Element {
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === 'Escape') {
       setZoom(ROOT);
-      return focus(ROOT);
+      focus(ROOT);
+      return;
     }
     const next = neighbour(boxes, current, event.key);
     if (!next) return;
     event.preventDefault();
     focus(next.path);
   };
-  const matches = ({ name, location, owner }: Frame): boolean =>
+  const matches = ({ name, location, owner }: ProfileFrame): boolean =>
     `${name} ${location} ${owner.name}`.toLowerCase().includes(sought.trim().toLowerCase());
 
   return (

@@ -1,8 +1,8 @@
 // Where each call stands in the flame graph.
-import type { Frame } from '../../../runner/core/probes.ts';
+import type { ProfileFrame } from '../../../runner/core/probes.ts';
 
 export interface Box {
-  frame: Frame;
+  frame: ProfileFrame;
   /** The path to this box from the root, by the children's positions. */
   path: string;
   depth: number;
@@ -21,7 +21,7 @@ function parentOf(path: string): string {
 }
 
 /** The call at `zoom` and its callers fill the width. Each row's boxes are in order from the left. */
-export function layOut(root: Frame, zoom: string): [Box, ...Box[]] {
+export function layOut(root: ProfileFrame, zoom: string): [Box, ...Box[]] {
   const boxes: Box[] = [];
   const place = (box: Box): void => {
     boxes.push(box);

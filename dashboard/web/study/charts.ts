@@ -1,6 +1,6 @@
 // What is drawn of a capacity search and of a sweep.
 import { formatLoad, probeNames } from '../../../runner/analysis/study/table.ts';
-import type { Capacity, Cell, Level, Row, Sweep } from '../../../runner/core/study.ts';
+import type { Capacity, Cell, CapacityLevel, SweepRow, Sweep } from '../../../runner/core/study.ts';
 import { formatCount, formatPercent, formatRate } from '../../../runner/core/format.ts';
 import { parseRate } from '../../../runner/core/duration.ts';
 import type { XYChartProps, Axes } from '../charts/xy-chart.tsx';
@@ -12,11 +12,11 @@ export interface Figure<Item> extends Omit<XYChartProps, 'traces'> {
   value: (item: Item) => number | null;
 }
 
-function commonFigures(items: (Row | Level)[]): Figure<Row | Level>[] {
+function commonFigures(items: (SweepRow | CapacityLevel)[]): Figure<SweepRow | CapacityLevel>[] {
   return [
     { title: 'p95', format: formatRoundMs, floor: 10, value: ({ p95 }) => p95 },
     { title: 'p50', format: formatRoundMs, floor: 10, value: ({ p50 }) => p50 },
-    ...probeNames(items).map((name): Figure<Row | Level> => ({
+    ...probeNames(items).map((name): Figure<SweepRow | CapacityLevel> => ({
       title: `CPU of ${name}`,
       format: formatPercent,
       floor: 100,
@@ -25,7 +25,7 @@ function commonFigures(items: (Row | Level)[]): Figure<Row | Level>[] {
   ];
 }
 
-const VERDICTS: [Level['verdict'], string, SeriesStyle][] = [
+const VERDICTS: [CapacityLevel['verdict'], string, SeriesStyle][] = [
   ['holds', 'held', { colour: '--good-mark', mark: { kind: 'points', shape: 'circle', loose: 'bold' } }],
   ['fails', 'failed', { colour: '--bad-mark', mark: { kind: 'points', shape: 'rect', loose: 'bold' } }],
   [
@@ -47,7 +47,7 @@ export function capacityCharts({
   const held = rate ?? users;
   const post =
     held > 0 ? { x: held, text: `holds ${failsAt === null ? 'at least ' : ''}${xFormat(held)}` } : undefined;
-  const throughput: Figure<Level> = {
+  const throughput: Figure<CapacityLevel> = {
     title: 'Visits passed per second',
     format: formatAmount,
     floor: 0,
@@ -55,7 +55,7 @@ export function capacityCharts({
   };
   return [throughput, ...commonFigures(levels)].map(({ value, ...figure }) => {
     const samplesOf = (
-      keeps: (verdict: Level['verdict']) => boolean,
+      keeps: (verdict: CapacityLevel['verdict']) => boolean,
     ): XYChartProps['traces'][number]['samples'] =>
       ordered.filter(({ verdict }) => keeps(verdict)).map((level) => ({ x: level.load, y: value(level) }));
     const traces = [
@@ -74,9 +74,9 @@ export function capacityCharts({
   });
 }
 
-export function sweepFigures({ rows, attempts }: Sweep): Figure<Row>[] {
+export function sweepFigures({ rows, attempts }: Sweep): Figure<SweepRow>[] {
   const searched = attempts.find(({ capacity }) => capacity)?.capacity?.searched;
-  const outcome: Figure<Row> = searched
+  const outcome: Figure<SweepRow> = searched
     ? {
         title: 'Holds',
         format: (load) => formatLoad(searched, load ?? 0),

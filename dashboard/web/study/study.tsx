@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { findingsOf, type Table as Grid, tableOf } from '../../../runner/analysis/study/table.ts';
-import type { Row, Study, Sweep } from '../../../runner/core/study.ts';
+import type { SweepRow, Study, Sweep } from '../../../runner/core/study.ts';
 import { formatCount, plural } from '../../../runner/core/format.ts';
 import { XYChart } from '../charts/xy-chart.tsx';
 import { Card } from '../parts/card.tsx';
@@ -28,7 +28,7 @@ interface StudyProps {
 
 /** For settings that no axis can hold. */
 function Bars({ sweep }: { sweep: Sweep }): JSX.Element {
-  const columns = sweepFigures(sweep).map(({ title, format, value }): Column<Row> => {
+  const columns = sweepFigures(sweep).map(({ title, format, value }): Column<SweepRow> => {
     const most = Math.max(...sweep.rows.map((row) => value(row) ?? 0));
     return {
       title,

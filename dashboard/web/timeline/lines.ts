@@ -1,6 +1,14 @@
 // From a run's points to the lines of a chart.
 import { lineKey, thin } from '../../../runner/metrics/points.ts';
-import type { Counted, Curve, Measure, Point, Range, Sampled, Timed } from '../../../runner/core/view.ts';
+import type {
+  Counted,
+  PlannedCurve,
+  LineKind,
+  Point,
+  Range,
+  Sampled,
+  Timed,
+} from '../../../runner/core/view.ts';
 import type { SeriesStyle, Sample } from '../charts/series-style.ts';
 import type { Format } from '../charts/scale.ts';
 import { pointsIn } from '../data/shown.ts';
@@ -62,7 +70,7 @@ export function bucketAt<Span extends Pick<Point, 'second' | 'seconds'>>(
 }
 
 /** The names of one kind's lines, in the order of their first appearance. */
-export function namesOf(buckets: Point[], kind: Measure | Timed): string[] {
+export function namesOf(buckets: Point[], kind: LineKind | Timed): string[] {
   const prefix = lineKey(kind, '');
   const names = new Set<string>();
   for (const { spreads, levels } of buckets) {
@@ -152,7 +160,12 @@ export function sampleLine(
   });
 }
 
-export function curveLine(curve: Curve, { from, to }: Range, name: string, seriesStyle: SeriesStyle): Line {
+export function curveLine(
+  curve: PlannedCurve,
+  { from, to }: Range,
+  name: string,
+  seriesStyle: SeriesStyle,
+): Line {
   const at = (second: number): number => {
     const next = curve.findIndex(([corner]) => corner > second);
     const before = next < 0 ? curve.at(-1) : curve[next - 1];

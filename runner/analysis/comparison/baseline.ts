@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { BLOCKS } from './blocks.ts';
 import type { Digest } from './digest.ts';
-import { keyOf, kindOf, KINDS, type Track } from './tracks.ts';
+import { keyOf, ruleOf, COMPARISON_RULES, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
 
 const FORMAT = 1;
@@ -14,12 +14,12 @@ const amount = z.number().min(0).max(Number.MAX_SAFE_INTEGER);
 const whole = z.int().min(0);
 const byBlock = <Item extends z.ZodType>(item: Item): z.ZodArray<Item> => z.array(item).min(1).max(BLOCKS);
 const subject = {
-  metric: z.enum([...KINDS.keys()]),
+  metric: z.enum([...COMPARISON_RULES.keys()]),
   tags: z.strictObject({ name: z.string(), scenario: z.string(), probe: z.string() }).partial(),
 };
 
 function isSound(track: Track): boolean {
-  if ('values' in track !== kindOf(track).statistics.includes('med')) return false;
+  if ('values' in track !== ruleOf(track).statistics.includes('med')) return false;
   if (!('values' in track)) return track.amounts.length === track.per.length && sum(track.per) > 0;
   const { values, blocks } = track;
   const pairsFit = (block: number[]): boolean =>

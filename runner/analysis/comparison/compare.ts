@@ -8,7 +8,7 @@ import { skippedSteps } from './skipped-steps.ts';
 import { fitness } from './fitness.ts';
 import { judgeMeasure, estimateBothSides, weightOf, type MeasureData, type Criteria } from './measure.ts';
 import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
-import { keyOf, kindOf, KINDS, type Track } from './tracks.ts';
+import { keyOf, ruleOf, COMPARISON_RULES, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
 
 /** For each subject, its track in each run of each side. */
@@ -23,7 +23,7 @@ function gather(sides: Sides): Gathered[] {
           track;
     });
   }
-  const order = [...KINDS.keys()];
+  const order = [...COMPARISON_RULES.keys()];
   return [...gathered.values()].sort(
     (a, b) => order.indexOf(a.subject.metric) - order.indexOf(b.subject.metric),
   );
@@ -70,7 +70,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
   const all = gather(sides).flatMap((gathered) => {
     const { metric, tags } = gathered.subject;
     if (metric === 'throughput' && !isEvenlyLong) return [];
-    return kindOf(gathered.subject).statistics.map((statistic) =>
+    return ruleOf(gathered.subject).statistics.map((statistic) =>
       dataOf({ metric, tags, statistic }, gathered, sides.paired),
     );
   });

@@ -1,6 +1,6 @@
 // One statistic of one run, and how far chance could have moved it. docs/statistics.md has the method in words.
 import type { Statistic } from '../../core/comparison.ts';
-import { kindOf, rankOf, type RatioTrack, type TimeTrack, type Track } from './tracks.ts';
+import { ruleOf, rankOf, type RatioTrack, type TimeTrack, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
 
 export interface Estimate {
@@ -104,7 +104,7 @@ function percentile({ values, blocks }: TimeTrack, share: number): Estimate {
 
 function ratio(track: RatioTrack): Estimate {
   const { amounts, per, samples, deviation = 0 } = track;
-  const { unit, isTimed } = kindOf(track);
+  const { unit, isTimed } = ruleOf(track);
   const value = sum(amounts) / sum(per);
   const full = effectiveBlocks(per);
   // One failure and one success are added: none in a few visits does not show a rate of exactly 0.

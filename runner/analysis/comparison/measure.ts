@@ -5,7 +5,7 @@ import { difference, type Difference } from './difference.ts';
 import { estimate, type Estimate } from './estimate.ts';
 import type { Target } from './rules.ts';
 import { critical } from './student.ts';
-import { kindOf, type Track } from './tracks.ts';
+import { ruleOf, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
 
 /** The chance, over all measures together, of calling an unchanged app regressed. */
@@ -45,7 +45,7 @@ export function estimateBothSides(
   const baseline = sideOf(old);
   const candidate = sideOf(fresh);
   if (old.length === 0 || fresh.length === 0) return { ...target, baseline, candidate };
-  const options = { paired, isRelative: kindOf(target).unit !== 'fraction' };
+  const options = { paired, isRelative: ruleOf(target).unit !== 'fraction' };
   return {
     ...target,
     baseline,
@@ -77,7 +77,7 @@ function blank({ metric, tags, statistic, baseline, candidate }: MeasureData): M
     metric,
     tags,
     statistic,
-    unit: kindOf({ metric, tags }).unit,
+    unit: ruleOf({ metric, tags }).unit,
     baseline: value(baseline),
     candidate: value(candidate),
     samples: { baseline: baseline.samples, candidate: candidate.samples },
@@ -120,7 +120,7 @@ export function judgeMeasure(evidence: MeasureData, standard: Criteria): Measure
   const { difference: found } = evidence;
   if (!found) return oneSided(evidence, standard);
   const { baseline, candidate, shortfall } = found;
-  const { unit, moreIsBetter } = kindOf(evidence);
+  const { unit, moreIsBetter } = ruleOf(evidence);
   const { tolerated, ruledOut } = standard.limits(baseline);
   const worse = moreIsBetter ? baseline - candidate : candidate - baseline;
   const looksWorse =

@@ -1,6 +1,6 @@
 // Applies the user's rules of comparison: which measures count, and how large a change must be.
 import type { Rules, Selector, Statistic, Subject } from '../../core/comparison.ts';
-import { kindOf } from './tracks.ts';
+import { ruleOf } from './tracks.ts';
 
 export const DEFAULT_RULES: Rules = {
   tolerances: [],
@@ -34,7 +34,7 @@ export function limitsOf(
   rules: Rules,
   scenario: string,
 ): { tolerated: number; ruledOut: number } {
-  const kind = kindOf(target);
+  const kind = ruleOf(target);
   let share = TOLERANCE;
   let floor = kind.floor;
   for (const tolerance of rules.tolerances) {
@@ -50,5 +50,5 @@ export function limitsOf(
 
 /** Whether anything is compared that a faster or busier machine would change. */
 export function judgesTimes({ only }: Rules): boolean {
-  return only.length === 0 || only.some((selector) => kindOf(selector).isTimed);
+  return only.length === 0 || only.some((selector) => ruleOf(selector).isTimed);
 }

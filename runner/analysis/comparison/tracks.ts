@@ -34,14 +34,14 @@ function placeOf({ statistics }: ComparisonRule): number {
 }
 
 /** The metrics that the gate compares, in the order in which they are shown. */
-export const KINDS = new Map(
+export const COMPARISON_RULES = new Map(
   METRICS.flatMap(({ name, compared }) => (compared ? [[name, compared] as const] : [])).sort(
     ([, a], [, b]) => placeOf(a) - placeOf(b),
   ),
 );
 
-export function kindOf({ metric }: Subject): ComparisonRule {
-  return KINDS.get(metric) as ComparisonRule;
+export function ruleOf({ metric }: Subject): ComparisonRule {
+  return COMPARISON_RULES.get(metric) as ComparisonRule;
 }
 
 export function keyOf({ metric, tags }: Subject): string {

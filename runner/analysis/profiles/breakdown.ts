@@ -1,5 +1,5 @@
 // Turns a `.cpuprofile` into times by owner and by function, and a tree small enough for a report.
-import type { Frame, FunctionTime, Owner, OwnerTime, Profile } from '../../core/probes.ts';
+import type { ProfileFrame, FunctionTime, Owner, OwnerTime, Profile } from '../../core/probes.ts';
 import type { CpuProfile, ProfileNode } from './cpu-profile.ts';
 import { jsonShares, type SourceLines } from './json.ts';
 import { locationOf, ownerOf, OWNERS } from './owners.ts';
@@ -50,15 +50,15 @@ function ranked<Timed extends { ms: number }>(rows: Map<string, Timed>): Timed[]
     .sort(largestFirst);
 }
 
-function pruned(root: Frame): Frame {
+function pruned(root: ProfileFrame): ProfileFrame {
   const times: number[] = [];
-  const collect = ({ ms, children }: Frame): void => {
+  const collect = ({ ms, children }: ProfileFrame): void => {
     times.push(ms);
     children.forEach(collect);
   };
   collect(root);
   const tooSmallMs = times.sort((a, b) => b - a)[KEPT_FRAMES] ?? 0;
-  const prune = (frame: Frame): Frame => ({
+  const prune = (frame: ProfileFrame): ProfileFrame => ({
     ...frame,
     ms: round(frame.ms),
     children: frame.children
@@ -78,14 +78,14 @@ export function breakDown(profile: CpuProfile, sources: SourceLines = {}): Break
     addTo(owners, { ...time.owner, ms: time.ms });
     addTo(functions, time);
   };
-  const callees = ({ children = [] }: ProfileNode, caller: Owner): Frame[] =>
+  const callees = ({ children = [] }: ProfileNode, caller: Owner): ProfileFrame[] =>
     children
       .flatMap((id) => nodes.get(id) ?? [])
       .filter(({ callFrame }) => callFrame.functionName !== '(idle)')
       .map((node) => frameOf(node, caller));
-  const total = (frames: Frame[]): number => frames.reduce((sum, { ms }) => sum + ms, 0);
+  const total = (frames: ProfileFrame[]): number => frames.reduce((sum, { ms }) => sum + ms, 0);
 
-  function frameOf(node: ProfileNode, caller: Owner): Frame {
+  function frameOf(node: ProfileNode, caller: Owner): ProfileFrame {
     const name = node.callFrame.functionName.slice(0, MAX_NAME) || '(anonymous)';
     const owner = ownerOf(node.callFrame, caller);
     const location = locationOf(node.callFrame);

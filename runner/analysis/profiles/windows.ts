@@ -6,7 +6,7 @@ export interface Crowd {
   plannedUsers?: number | null;
 }
 
-export interface Window {
+export interface ProfileWindow {
   fromSecond: number;
   toSecond: number;
   /** The mean number of users. */
@@ -23,7 +23,7 @@ export const NEAR = 0.9;
 const COLD_SECONDS = 5;
 const WARM_SECOND = 15;
 
-export class Windows {
+export class ProfileSchedule {
   private open: { fromSecond: number; levels: number[]; isLight: boolean } | undefined;
   private most = { users: 0, second: 0 };
   /** The most users that any window has seen. */
@@ -52,7 +52,7 @@ export class Windows {
     return seconds >= WINDOW_SECONDS || (isLight && isHeavier);
   }
 
-  close(second: number): Window | undefined {
+  close(second: number): ProfileWindow | undefined {
     if (!this.open) return undefined;
     const { fromSecond, levels, isLight } = this.open;
     this.open = undefined;

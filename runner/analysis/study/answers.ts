@@ -1,15 +1,15 @@
 // What a sweep says: how each setting scales, which helped most, and what it cannot show.
 import { round } from '../../core/numbers.ts';
-import type { Attempt, Cell, Effect, Row, Sweep } from '../../core/study.ts';
+import type { Attempt, Cell, Effect, SweepRow, Sweep } from '../../core/study.ts';
 import { plural } from '../../core/format.ts';
 import { critical } from '../comparison/student.ts';
-import { counts, describeCell, LOAD_KEYS, outcomeOf } from './cells.ts';
+import { isUsable, describeCell, LOAD_KEYS, outcomeOf } from './cells.ts';
 
 /** With no repeats to tell the noise by, a smaller gain is not called a help. */
 const LEAST_GAIN = 1.1;
 const FULL_PACE = 0.9;
 
-interface MeasuredCell extends Row {
+interface MeasuredCell extends SweepRow {
   /** The logarithms of its runs' throughputs or capacities, in which ratios are differences. */
   logs: number[];
 }
@@ -80,14 +80,14 @@ function helpedMost(effects: Effect[], what: string): string {
 
 export function answersOf(
   matrix: Sweep['matrix'],
-  table: Row[],
+  table: SweepRow[],
   attempts: Attempt[],
 ): Pick<Sweep, 'effects' | 'answers'> {
   const rows = table
     .map((row, index): MeasuredCell => ({
       ...row,
       logs: attempts
-        .filter((one) => one.cell === index && counts(one))
+        .filter((one) => one.cell === index && isUsable(one))
         .map((one) => Math.log(outcomeOf(one))),
     }))
     .filter(({ logs }) => logs.length > 0 && logs.every(Number.isFinite));

@@ -1,7 +1,7 @@
 // A sweep's cells, their order, and its table.
-import type { Attempt, Cell, Reading, Row, Sweep } from '../../core/study.ts';
-import { stream } from '../../schedule/seeds.ts';
-import { limitOf, mean } from './reading.ts';
+import type { Attempt, Cell, RunFigures, SweepRow, Sweep } from '../../core/study.ts';
+import { seededStream } from '../../schedule/seeds.ts';
+import { limitOf, mean } from './run-figures.ts';
 
 export const LOAD_KEYS = ['users', 'rate', 'burst'];
 
@@ -20,7 +20,7 @@ export function describeCell(cell: Cell): string {
 
 /** Repeated cells come in a new order each round, so that a machine that drifts favours none of them. */
 export function orderOf(cells: number, repeat: number, seed: string): Pick<Attempt, 'cell' | 'round'>[] {
-  const draw = stream(seed, 'order');
+  const draw = seededStream(seed, 'order');
   return Array.from({ length: repeat }, (_, round) =>
     Array.from({ length: cells }, (_, cell) => ({
       cell,
@@ -33,7 +33,7 @@ export function orderOf(cells: number, repeat: number, seed: string): Pick<Attem
 }
 
 /** Whether an attempt's figures can be used. An invalid run's figures are partly the generator's. */
-export function counts({ reading, capacity }: Attempt): boolean {
+export function isUsable({ reading, capacity }: Attempt): boolean {
   return capacity
     ? capacity.endedBy !== 'no-recovery' && capacity.endedBy !== 'unsteady'
     : reading !== undefined && reading.status !== 'invalid';
@@ -50,22 +50,22 @@ function mostCommon(words: string[]): string {
 }
 
 /** `calmP95` is the lowest of the whole sweep. */
-function bottleneckOf(reading: Reading, calmP95: number): string {
+function bottleneckOf(reading: RunFigures, calmP95: number): string {
   const limit = limitOf(reading);
   const isSlow =
     (reading.p95 ?? 0) > Math.max(2 * calmP95, calmP95 + 25) || (reading.failureRate ?? 0) >= 0.01;
   return isSlow || Object.hasOwn(reading.probes, limit) ? limit : reading.bottleneck;
 }
 
-export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): Row[] {
-  const calmP95 = Math.min(...attempts.filter(counts).map(({ reading }) => reading?.p95 ?? Infinity));
+export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): SweepRow[] {
+  const calmP95 = Math.min(...attempts.filter(isUsable).map(({ reading }) => reading?.p95 ?? Infinity));
   return cellsOf(matrix).map((cell, index) => {
     const own = attempts.filter((attempt) => attempt.cell === index);
-    const valid = own.filter(counts);
+    const valid = own.filter(isUsable);
     const readings = valid.flatMap(({ reading }) => reading ?? []);
-    const average = (value: (reading: Reading) => number | null | undefined): number | null =>
+    const average = (value: (reading: RunFigures) => number | null | undefined): number | null =>
       mean(readings.map(value));
-    const probe = (name: string): Reading['probes'][string] => ({
+    const probe = (name: string): RunFigures['probes'][string] => ({
       cpu: average(({ probes }) => probes[name]?.cpu),
       cpuMsPerVisit: average(({ probes }) => probes[name]?.cpuMsPerVisit),
       full: average(({ probes }) => probes[name]?.full),
@@ -97,7 +97,7 @@ export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): Row[] {
       problems: [
         ...new Set(
           own
-            .filter((attempt) => !counts(attempt))
+            .filter((attempt) => !isUsable(attempt))
             .map(({ error, capacity }) => error ?? capacity?.answer ?? 'a run was invalid'),
         ),
       ],

@@ -1,9 +1,9 @@
 // Whether the app held one level of a capacity search.
 import type { Fold } from '../../metrics/fold.ts';
-import type { Level, Reading } from '../../core/study.ts';
+import type { CapacityLevel, RunFigures } from '../../core/study.ts';
 import type { Summary } from '../../core/summary.ts';
 import { formatMs } from '../../core/format.ts';
-import { waits } from './reading.ts';
+import { waits } from './run-figures.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 
 const MOST_FULL = 80;
@@ -66,10 +66,10 @@ function isOwnDelay({ generator, steps }: Summary, calm: Calm, names: string[]):
 export function judgeLevel(
   fold: Fold,
   summary: Summary,
-  reading: Reading,
+  reading: RunFigures,
   calm: Calm,
   usesDefaults: boolean,
-): Pick<Level, 'verdict' | 'reasons'> {
+): Pick<CapacityLevel, 'verdict' | 'reasons'> {
   const { generator, reasons, status } = summary;
   const slow = slowed(fold, calm);
   const full = Object.entries(reading.probes).flatMap(([name, { full }]) =>

@@ -1,8 +1,8 @@
 // Which load a capacity search tries next: it doubles, halves the gap, and runs both ends a second time.
-import type { Capacity, Level } from '../../core/study.ts';
+import type { Capacity, CapacityLevel } from '../../core/study.ts';
 import { formatRate, formatCount, plural } from '../../core/format.ts';
 import { FULL } from '../diagnosis/fullness.ts';
-import { limitOf } from './reading.ts';
+import { limitOf } from './run-figures.ts';
 
 /** The gap is closed to this share. Where the generator gave out, the exact place matters less. */
 const RESOLUTION = { fails: 0.05, generator: 0.25 };
@@ -15,7 +15,7 @@ export interface Range {
   most: number;
 }
 
-type Tried = Pick<Level, 'load' | 'verdict'>;
+type Tried = Pick<CapacityLevel, 'load' | 'verdict'>;
 
 interface Standing {
   /** 0 if nothing has held. */
@@ -34,7 +34,7 @@ function standing(levels: Tried[]): Standing {
   const load = Math.min(...loads((margin) => margin < 0));
   const held = Math.max(0, ...loads((margin) => margin > 0).filter((lower) => lower < load));
   if (load === Infinity) return { held, margins };
-  const count = (verdict: Level['verdict']): number =>
+  const count = (verdict: CapacityLevel['verdict']): number =>
     levels.filter((level) => level.load === load && level.verdict === verdict).length;
   return { held, margins, broke: { load, by: count('fails') > count('generator') ? 'fails' : 'generator' } };
 }
@@ -56,7 +56,7 @@ export function nextLoad(levels: Tried[], { searched, least, first, most }: Rang
   return [held, broke?.by === 'fails' ? broke.load : 0].find((load) => load > 0 && runs(load) < 2);
 }
 
-function limitInWords(bottleneck: string, failing: Level): string {
+function limitInWords(bottleneck: string, failing: CapacityLevel): string {
   if (bottleneck === 'unknown')
     return `the limit is not known${Object.keys(failing.probes).length === 0 ? ', since nothing was probed' : ''}`;
   if (bottleneck === 'waiting')
@@ -66,7 +66,7 @@ function limitInWords(bottleneck: string, failing: Level): string {
 }
 
 /** Null while the search has levels left to try. */
-function whyEnded(levels: Level[], range: Range): Capacity['endedBy'] {
+function whyEnded(levels: CapacityLevel[], range: Range): Capacity['endedBy'] {
   if (nextLoad(levels, range) !== undefined) return null;
   if (levels.length >= MAX_LEVELS) return 'unsteady';
   const { broke } = standing(levels);
@@ -76,7 +76,7 @@ function whyEnded(levels: Level[], range: Range): Capacity['endedBy'] {
 
 /** `cutShort` is what ended the search early, if anything did. */
 export function conclude(
-  levels: Level[],
+  levels: CapacityLevel[],
   range: Range,
   cutShort?: 'no-recovery' | 'signal',
 ): Omit<Capacity, 'criteria'> {

@@ -1,5 +1,5 @@
 // A study's table as text, for the terminal, Markdown and the page alike.
-import type { Capacity, Reading, Row, Study } from '../../core/study.ts';
+import type { Capacity, RunFigures, SweepRow, Study } from '../../core/study.ts';
 import { formatRate, formatCount, formatMs, formatPercent } from '../../core/format.ts';
 
 export interface Table {
@@ -8,9 +8,9 @@ export interface Table {
   rows: { cells: string[]; runs: string[] }[];
 }
 
-type Figures = Pick<Row, 'passed' | 'failureRate' | 'p95' | 'probes'>;
+type Figures = Pick<SweepRow, 'passed' | 'failureRate' | 'p95' | 'probes'>;
 
-export function probeNames(rows: Pick<Reading, 'probes'>[]): string[] {
+export function probeNames(rows: Pick<RunFigures, 'probes'>[]): string[] {
   return [...new Set(rows.flatMap(({ probes }) => Object.keys(probes)))];
 }
 
@@ -46,13 +46,13 @@ export function tableOf(study: Study): Table {
   }
   const keys = Object.keys(study.matrix);
   const searched = study.attempts.find(({ capacity }) => capacity)?.capacity?.searched;
-  const load = ({ capacity, users }: Row): string =>
+  const load = ({ capacity, users }: SweepRow): string =>
     searched && capacity
       ? `${capacity.atLeast ? '≥ ' : ''}${formatLoad(searched, capacity.held)}`
       : formatCount(users);
   const usersHeader = keys.includes('users') ? [] : ['users'];
   const loadHeader = searched ? ['holds'] : usersHeader;
-  const limit = ({ runs, problems, bottleneck, passed, capacity }: Row): string => {
+  const limit = ({ runs, problems, bottleneck, passed, capacity }: SweepRow): string => {
     if (passed !== null || capacity) return bottleneck;
     if (runs.length > 0) return `invalid (${bottleneck})`;
     return problems.length > 0 ? 'did not start' : 'to do';

@@ -1,6 +1,6 @@
 import { withPage } from '../../chromium/with-page.ts';
 import { SurveyReader } from '../../survey/survey-reader.ts';
-import { stageOf } from '../../survey/progress.ts';
+import { pageKindOf } from '../../survey/progress.ts';
 import { viewOf } from '../../survey/view.ts';
 import type { Kind } from './templates.ts';
 
@@ -13,7 +13,7 @@ export function kindOfApp(url: string, browser: string): Promise<Kind> {
     await page.goto(url);
     const reader = new SurveyReader(page, FIRST_SCREEN_MS);
     let view = await reader.look('follow');
-    const isSurvey = (): boolean => stageOf(viewOf(new Map()), view, {}, false) !== undefined;
+    const isSurvey = (): boolean => pageKindOf(viewOf(new Map()), view, {}, false) !== undefined;
     await reader.until(view, (seen) => (view = seen), isSurvey);
     return isSurvey() ? 'survey' : 'page';
   });

@@ -18,7 +18,10 @@ export function trapSignals(say: (line: string) => void): Interruption {
       if (first.signal.aborted && performance.now() - lastAt < ECHO_MS) return;
       lastAt = performance.now();
       if (second.signal.aborted) process.exit(signalExitCode(first.signal));
-      if (first.signal.aborted) return second.abort();
+      if (first.signal.aborted) {
+        second.abort();
+        return;
+      }
       say('Stopping…');
       first.abort(name);
     });

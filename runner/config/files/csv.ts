@@ -47,7 +47,8 @@ export function scanRows(
   // Strict first, because only then is a value that starts with an escaped quote beyond doubt.
   for (const relaxed of [false, true]) {
     try {
-      return pass(relaxed);
+      pass(relaxed);
+      return;
     } catch (error) {
       if (!(error instanceof CsvError)) throw error;
       if (error.code === 'CSV_QUOTE_NOT_CLOSED') break;

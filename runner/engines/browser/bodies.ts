@@ -1,16 +1,16 @@
 // The responses that a page has read, and its cookies. They are fetched from the browser only if the visit has an
 // error's text to store, since that may quote them.
-import { within } from '../../core/clock.ts';
+import { withTimeout } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { CdpEvent } from './cdp-events.ts';
-import type { Target } from './wiretap.ts';
+import type { CdpTarget } from './cdp-taps.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
 const MAX_BODIES = 30;
 const MAX_LENGTH = 500_000;
 const FETCH_MS = 1000;
 
-export async function bodyOf(target: Target, requestId: string): Promise<string> {
+export async function bodyOf(target: CdpTarget, requestId: string): Promise<string> {
   const { body, base64Encoded } = await target.send<{ body: string; base64Encoded: boolean }>(
     'Network.getResponseBody',
     { requestId },
@@ -18,20 +18,20 @@ export async function bodyOf(target: Target, requestId: string): Promise<string>
   return base64Encoded ? Buffer.from(body, 'base64').toString() : body;
 }
 
-export class Bodies {
-  private readonly unread: { target: Target; requestId: string }[] = [];
+export class ResponseBodies {
+  private readonly unread: { target: CdpTarget; requestId: string }[] = [];
   private reporting: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly meter: Meter) {}
 
-  event(target: Target, { method, params }: CdpEvent): void {
+  event(target: CdpTarget, { method, params }: CdpEvent): void {
     if (method !== 'Network.responseReceived' || !READ_BY_THE_PAGE.has(params.type)) return;
     this.unread.push({ target, requestId: params.requestId });
     if (this.unread.length > MAX_BODIES) this.unread.shift();
   }
 
   /** Passes the bodies that the browser still has to `meter.value`, and resolves when that is done. */
-  tell(): Promise<unknown> {
+  reportValues(): Promise<unknown> {
     if (this.unread.length === 0) return this.reporting;
     const unread = this.unread.splice(0);
     const cookies = unread
@@ -43,7 +43,7 @@ export class Bodies {
       // Scripts are left out: they are the app's code, and the usual source of an error's own words.
       this.meter.value('app', body.slice(0, MAX_LENGTH).replace(/<script\b[^]*?(<\/script>|$)/gi, ''));
     });
-    this.reporting = within(FETCH_MS, Promise.allSettled([this.reporting, cookies, ...bodies]));
+    this.reporting = withTimeout(FETCH_MS, Promise.allSettled([this.reporting, cookies, ...bodies]));
     return this.reporting;
   }
 }

@@ -1,7 +1,7 @@
 import type { Meter } from '../../core/meter.ts';
 import { MAX_NAMES, OVERFLOW } from '../../metrics/names.ts';
 import { foldIds } from '../../protocols/http/routes.ts';
-import type { Bodies } from './bodies.ts';
+import type { ResponseBodies } from './bodies.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import { now } from '../../core/clock.ts';
 
@@ -24,7 +24,7 @@ export class ErrorObserver {
 
   constructor(
     private readonly meter: Meter,
-    private readonly bodies: Bodies,
+    private readonly bodies: ResponseBodies,
   ) {}
 
   event({ method, params }: CdpEvent): void {
@@ -42,7 +42,7 @@ export class ErrorObserver {
     if (!this.kinds.has(kind)) meter.count(`${kind}.errors.visits`);
     this.kinds.add(kind);
     this.counted = this.bodies
-      .tell()
+      .reportValues()
       .then(() =>
         meter.count(`${kind}.errors`, { name: this.nameOf(kind, message.split('\n', 1)[0] ?? '') }),
       );

@@ -2,25 +2,25 @@ import { createRequire } from 'node:module';
 import type { BrowserContext } from 'playwright';
 import type { Definition } from '../../api/definition.ts';
 import { prepareExpect } from '../../api/expect.ts';
-import { now, sleep, within } from '../../core/clock.ts';
+import { now, sleep, withTimeout } from '../../core/clock.ts';
 import { UsageError } from '../../core/errors.ts';
 import { describeError } from '../../core/failure.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import { TurkStandIn } from '../../survey/turk.ts';
-import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
+import type { Engine, EngineReports, EngineSession, VisitHost } from '../engine.ts';
 import { Capturer } from './capture.ts';
 import { createPresets, presetId, type ContextPreset } from './context-presets.ts';
 import { CredentialGuard } from './credentials.ts';
 import { OwnHosts } from './own-hosts.ts';
 import { PageWatchdog } from './page-watchdog.ts';
 import { Profile, type StorageState } from './profile.ts';
-import { Profiles } from './profiles.ts';
+import { ProfilePool } from './profile-pool.ts';
 import { isOpenLoad, returningOf } from './returning.ts';
 import { hookIntoPlaywright } from './self-check.ts';
 import type { SessionStorage } from './session-storage.ts';
 import { BrowserSession } from './session.ts';
 import { BrowserSupervisor } from './supervisor.ts';
-import { CdpTaps } from './wiretap.ts';
+import { CdpTaps } from './cdp-taps.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
@@ -29,11 +29,11 @@ const RETRY_MS = 1000;
 const LAST_ANSWERS_MS = 2000;
 
 /** For a visit whose page could not be opened, and which has been interrupted. */
-const NO_SESSION: Session = {
+const NO_SESSION: EngineSession = {
   run: () => Promise.resolve(),
   settle: () => Promise.resolve(),
   stay: () => undefined,
-  tellValues: () => undefined,
+  reportValues: () => undefined,
   close: () => Promise.resolve(),
 };
 
@@ -42,7 +42,7 @@ export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
   private readonly supervisor: BrowserSupervisor;
   private readonly presets: Map<number, ContextPreset>;
-  private readonly profiles: Profiles;
+  private readonly profiles: ProfilePool;
   private readonly capturer: Capturer;
   private readonly credentials: CredentialGuard;
   private readonly taps = new CdpTaps();
@@ -74,7 +74,7 @@ export class BrowserEngine implements Engine {
       [...this.presets.values()].flatMap(({ runOptions, options }) => [runOptions, options]),
       urls.map((url) => new OwnHosts({ url, hosts })),
     );
-    this.profiles = new Profiles(urls.length * scenarios.length, (id, state) =>
+    this.profiles = new ProfilePool(urls.length * scenarios.length, (id, state) =>
       this.createProfile(id, state),
     );
   }
@@ -105,10 +105,10 @@ export class BrowserEngine implements Engine {
     );
   }
 
-  async open(host: VisitHost): Promise<Session> {
+  async open(host: VisitHost): Promise<EngineSession> {
     this.visits.add(host);
     try {
-      const session = await within(OPEN_MS, this.openSession(host));
+      const session = await withTimeout(OPEN_MS, this.openSession(host));
       if (!session) throw new Error('it did not answer');
       return session;
     } catch (error) {
@@ -146,7 +146,7 @@ export class BrowserEngine implements Engine {
     return profile;
   }
 
-  private async openSession(host: VisitHost): Promise<Session> {
+  private async openSession(host: VisitHost): Promise<EngineSession> {
     const { supervisor, profiles, logins } = this;
     const { plan, tempDir } = this.workerSetup;
     const { assignment } = host;
@@ -176,7 +176,7 @@ export class BrowserEngine implements Engine {
       const isKept = keepsProfile && !this.lost.has(host);
       const leaving = profile && (isKept ? profiles.park(owner, profile) : profile.context.close());
       const closing = Promise.allSettled([leaving, ...extraContexts.map((context) => context.close())]);
-      await within(CLOSE_MS, supervisor.unlessLost(closing)).catch(() => undefined);
+      await withTimeout(CLOSE_MS, supervisor.unlessLost(closing)).catch(() => undefined);
     };
 
     const { shape } = plan.loads[scenario.load] ?? {};

@@ -5,7 +5,7 @@ import type { CallEnd, CallStart } from '../../core/calls.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
-import type { Target } from './wiretap.ts';
+import type { CdpTarget } from './cdp-taps.ts';
 
 /** The error's code in Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
 function codeOf(message: string): string | undefined {
@@ -24,7 +24,7 @@ export class Handshakes {
     return [...this.pending.values()].map(({ start }) => start).filter(({ isOwn }) => isOwn);
   }
 
-  event({ page }: Target, { method, params }: CdpEvent): void {
+  event({ page }: CdpTarget, { method, params }: CdpEvent): void {
     if (method === 'Network.webSocketCreated') this.begin(params.requestId, params.url, page);
     else if (method === 'Network.webSocketFrameError') {
       const code = codeOf(params.errorMessage);

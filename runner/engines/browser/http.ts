@@ -8,7 +8,7 @@ import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
 import { Aborts } from './aborts.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
-import type { Target } from './wiretap.ts';
+import type { CdpTarget } from './cdp-taps.ts';
 import type { OwnHosts } from './own-hosts.ts';
 import { PageRequest } from './request.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
@@ -65,7 +65,7 @@ export class HttpObserver {
     return [...open, ...this.aborts.requests].map(({ start }) => start);
   }
 
-  event(target: Target, { method, params }: CdpEvent): void {
+  event(target: CdpTarget, { method, params }: CdpEvent): void {
     const { clock } = this.host;
     switch (method) {
       case 'Network.requestWillBeSent':
@@ -141,7 +141,7 @@ export class HttpObserver {
     return request;
   }
 
-  private begin(target: Target, params: Params<'Network.requestWillBeSent'>): void {
+  private begin(target: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {
     const { meter, clock, plan, ownHosts, longPolls } = this.host;
     const { requestId, request, redirectResponse, type = 'Other', frameId, loaderId } = params;
     const from = clock.read(params);

@@ -1,4 +1,4 @@
-// Hooks into the calls and operations of Playwright. With wiretap.ts, http-cache.ts and server-side.ts, this is all that
+// Hooks into the calls and operations of Playwright. With cdp-taps.ts, http-cache.ts and server-side.ts, this is all that
 // the engine takes from it beyond its public API in Node; the agent's part is `InjectedScript` in page/protocol.ts.
 // The version is pinned, and the engine checks at start-up that the hooks work.
 import type { BrowserType, Locator, Page } from 'playwright';
@@ -17,7 +17,7 @@ import {
   type ServerRequests,
   type CdpSession,
 } from './server-side.ts';
-import { emitIfReleased, type CdpTaps } from './wiretap.ts';
+import { emitIfReleased, type CdpTaps } from './cdp-taps.ts';
 
 /** A call of Playwright's API, as it leaves the client for the server that runs in the same process. */
 export interface ApiCall {

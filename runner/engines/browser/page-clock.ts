@@ -1,4 +1,4 @@
-import { now, stamp, systemLeadMs, within } from '../../core/clock.ts';
+import { now, stamp, systemLeadMs, withTimeout } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Activity, Reached } from '../../core/response.ts';
 import type { CdpEvent } from './cdp-events.ts';
@@ -7,7 +7,7 @@ import {
   shiftNotes,
   shiftReply,
   shiftRequest,
-  type Note,
+  type AgentNote,
   type AgentRequest,
   type AgentResult,
 } from './page/protocol.ts';
@@ -22,7 +22,7 @@ const LATE_WATCH_MS = 100;
 const MAX_NOTES = 2000;
 const MAX_DIALOGS = 100;
 
-type TimedNote = Exclude<Note, { kind: 'vitals' | 'task' }>;
+type TimedNote = Exclude<AgentNote, { kind: 'vitals' | 'task' }>;
 
 /** Keeps the times that one visit's pages report, and replaces Node's times with them. */
 export class PageClock {
@@ -37,7 +37,7 @@ export class PageClock {
   private notes: TimedNote[] = [];
   private lastReplyAt = 0;
   private hasNavigated = false;
-  private readonly vitals = new Map<number, Extract<Note, { kind: 'vitals' }>>();
+  private readonly vitals = new Map<number, Extract<AgentNote, { kind: 'vitals' }>>();
   /** An open dialog halts its page until the user answers, so that time is the user's. */
   private dialogs: Activity[] = [];
   private thinksUntil = 0;
@@ -88,11 +88,11 @@ export class PageClock {
   }
 
   /** Takes the notes of a document that is leaving. */
-  hear(notes: Note[]): void {
+  addNotes(notes: AgentNote[]): void {
     this.keepNotes(shiftNotes(notes, -systemLeadMs()));
   }
 
-  private keepNotes(notes: Note[]): void {
+  private keepNotes(notes: AgentNote[]): void {
     for (const note of notes) {
       if (note.kind === 'vitals') this.vitals.set(note.document, note);
       else if (note.kind === 'task') this.meter.busy(note.at, note.at + note.ms);
@@ -115,7 +115,7 @@ export class PageClock {
   }
 
   private async drain(vitals: boolean): Promise<void> {
-    await within(
+    await withTimeout(
       ANSWER_MS,
       Promise.allSettled(this.worlds().map((world) => this.ask(world, { kind: 'drain', vitals }))),
     );
@@ -123,7 +123,7 @@ export class PageClock {
 
   /** Puts activities that have ended on the page's clock, and adds the dialogs that came among them. */
   async settle(activities: Activity[]): Promise<void> {
-    if (this.lateWatches.size > 0) await within(LATE_WATCH_MS, Promise.all(this.lateWatches));
+    if (this.lateWatches.size > 0) await withTimeout(LATE_WATCH_MS, Promise.all(this.lateWatches));
     const open = activities.filter(
       (one) => one.ended && (one.actedAt !== undefined || this.navigationWaits.has(one)),
     );

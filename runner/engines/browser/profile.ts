@@ -7,7 +7,7 @@ import type { CdpEvent } from './cdp-events.ts';
 import type { SessionStorage } from './session-storage.ts';
 import { hasCrashed } from './internals.ts';
 import { listenForPasswords } from './passwords.ts';
-import type { CdpListener, CdpTaps, Target } from './wiretap.ts';
+import type { CdpListener, CdpTaps, CdpTarget } from './cdp-taps.ts';
 
 export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
 
@@ -31,7 +31,7 @@ export function contextOptions(url: string, { device, use }: Scenario): BrowserC
 /** One person's browser profile: a context with its own cookies, storage and cache, and a page that is ready to use. */
 export class Profile implements CdpListener {
   /** Set by the visit that uses the profile. */
-  listener: ((target: Target, event: CdpEvent) => void) | undefined;
+  listener: ((target: CdpTarget, event: CdpEvent) => void) | undefined;
   page!: Page;
   /** What a login left in `sessionStorage`, which goes with the tab. */
   sessionStorage: SessionStorage = {};
@@ -76,7 +76,7 @@ export class Profile implements CdpListener {
     await Promise.all(this.context.pages().map((page) => page.close()));
   }
 
-  attached(target: Target): void {
+  attached(target: CdpTarget): void {
     const { network } = this.scenario;
     if (!network) return;
     const conditions = {
@@ -89,7 +89,7 @@ export class Profile implements CdpListener {
     target.send('Network.emulateNetworkConditions', conditions).catch(() => undefined);
   }
 
-  event(target: Target, method: string, params: unknown): void {
+  event(target: CdpTarget, method: string, params: unknown): void {
     this.listener?.(target, { method, params } as CdpEvent);
   }
 }

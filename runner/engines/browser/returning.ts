@@ -1,6 +1,6 @@
 // Which visits are made by a person who has been here before, and so begin with that person's cache and storage.
 import type { Plan, VisitAssignment } from '../../core/plan.ts';
-import { stream } from '../../schedule/seeds.ts';
+import { seededStream } from '../../schedule/seeds.ts';
 
 export interface Returning {
   /** The key under which the person's profile is kept between visits. */
@@ -22,11 +22,11 @@ export function returningOf(plan: Plan, assignment: VisitAssignment, presetId: n
   const share = plan.scenarios[scenario]?.people.returning ?? 0;
   if (isOpenLoad(plan, assignment)) {
     // Drawn, since arrivals are dealt evenly to scenarios too, and two even patterns could fall in step.
-    const reusesProfile = stream(plan.seed, id, 'returning')() < share;
+    const reusesProfile = seededStream(plan.seed, id, 'returning')() < share;
     return { owner: `${presetId}`, reusesProfile, keepsProfile: share > 0 };
   }
   // Spread evenly over the users, so that the share holds among a few.
-  const offset = share > 0 ? stream(plan.seed, 'returning')() : 0;
+  const offset = share > 0 ? seededStream(plan.seed, 'returning')() : 0;
   const returns = Math.floor(user * share + offset) > Math.floor((user - 1) * share + offset);
   return { owner: `${presetId} ${user}`, reusesProfile: returns, keepsProfile: returns };
 }

@@ -3,12 +3,12 @@ import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } f
 import { PlaywrightSettings } from '../../api/playwright-settings.ts';
 import { scopes, type Scope } from '../../api/scope.ts';
 import type { TestHost } from '../../api/test-host.ts';
-import { now, sleep, within } from '../../core/clock.ts';
+import { now, sleep, withTimeout } from '../../core/clock.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { Activity } from '../../core/response.ts';
 import { createPerson, type PersonHost } from '../../survey/person.ts';
 import type { TurkStandIn } from '../../survey/turk.ts';
-import type { Captured, Session, VisitHost } from '../engine.ts';
+import type { Captured, EngineSession, VisitHost } from '../engine.ts';
 import type { ApiObserver, BrowserVisit } from './api-hooks.ts';
 import type { ContextCapture } from './capture.ts';
 import { worldsOf, type ApiCall } from './internals.ts';
@@ -52,7 +52,7 @@ export interface SessionResources extends Pick<
 }
 
 /** One visit in a browser, and all that is measured there. */
-export class BrowserSession implements Session, ApiObserver {
+export class BrowserSession implements EngineSession, ApiObserver {
   readonly clock: PageClock;
   private readonly traffic = new Map<BrowserContext, Traffic>();
   private readonly captures = new Map<BrowserContext, ContextCapture>();
@@ -136,8 +136,8 @@ export class BrowserSession implements Session, ApiObserver {
     this.clock.watchThink(ms);
   }
 
-  async tellValues(): Promise<void> {
-    await Promise.all([...this.traffic.values()].map(({ bodies }) => bodies.tell()));
+  async reportValues(): Promise<void> {
+    await Promise.all([...this.traffic.values()].map(({ bodies }) => bodies.reportValues()));
   }
 
   async stay(): Promise<boolean> {
@@ -169,7 +169,7 @@ export class BrowserSession implements Session, ApiObserver {
     await Promise.all([...this.captures.values()].map((capture) => capture.close()));
     await this.resources.release();
     // Calls that the journey never awaited fail now, and must do so before the visit is counted.
-    await within(UNAWAITED_MS, Promise.allSettled(this.clock.pendingCalls));
+    await withTimeout(UNAWAITED_MS, Promise.allSettled(this.clock.pendingCalls));
   }
 
   private readonly mustLeave = (): boolean => this.host.isStopped || this.resources.isLost();
@@ -199,6 +199,7 @@ export class BrowserSession implements Session, ApiObserver {
       url: host.url,
       meter: host.meter,
       turk: resources.turk,
+      recorder: host.isFollowed ? host.meter : undefined,
       stream: (purpose) => host.stream(purpose),
       scaled: (ms) => host.scaled(ms),
       pause: (ms) => host.pause(ms),

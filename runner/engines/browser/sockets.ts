@@ -3,12 +3,12 @@ import { TrackerSet, type TrackedConnection } from '../../protocols/connection.t
 import { sessionOf } from '../../protocols/http/transports.ts';
 import { PROTOCOLS } from '../../protocols/index.ts';
 import type { Direction, Frame } from '../../protocols/common/tracker.ts';
-import { now, sleep, within } from '../../core/clock.ts';
+import { now, sleep, withTimeout } from '../../core/clock.ts';
 import { entry } from '../../core/maps.ts';
 import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
 import type { HttpHost } from './http.ts';
-import type { Target } from './wiretap.ts';
+import type { CdpTarget } from './cdp-taps.ts';
 
 /** How long the browser gets to hand over the bodies of polls. */
 const BODIES_MS = 1000;
@@ -20,7 +20,7 @@ const BINARY_OPCODE = 2;
 
 /** A WebSocket, or a polling session. */
 interface PageConnection {
-  target: Target;
+  target: CdpTarget;
   url: string;
   frameId?: string;
   /** When the browser's report of its opening arrived. */
@@ -54,7 +54,7 @@ export class SocketObserver {
     ];
   }
 
-  event(target: Target, { method, params }: CdpEvent): void {
+  event(target: CdpTarget, { method, params }: CdpEvent): void {
     const { clock } = this.host;
     switch (method) {
       case 'Network.webSocketCreated':
@@ -112,7 +112,7 @@ export class SocketObserver {
   /** Resolves when every frame that the browser has reported so far is handled. */
   async caughtUp(): Promise<void> {
     const queues = [...this.connections.values()].map(({ queue }) => queue);
-    await within(BODIES_MS, Promise.all([...this.closing.values(), ...queues]));
+    await withTimeout(BODIES_MS, Promise.all([...this.closing.values(), ...queues]));
   }
 
   private open(connection: PageConnection | undefined, openedAt: number): void {
@@ -135,7 +135,7 @@ export class SocketObserver {
     if (ownHosts.has(new URL(url))) meter.note({ kind: 'unreplayable', url: url.split('?', 1)[0] ?? '' });
   }
 
-  private requestBegan(target: Target, params: Params<'Network.requestWillBeSent'>): void {
+  private requestBegan(target: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {
     const { requestId, request, frameId } = params;
     const session = sessionOf(request.url);
     if (!session || request.method !== 'POST') return;

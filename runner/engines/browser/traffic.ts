@@ -1,12 +1,12 @@
 import { now, sleep } from '../../core/clock.ts';
 import { entry } from '../../core/maps.ts';
-import { Bodies } from './bodies.ts';
+import { ResponseBodies } from './bodies.ts';
 import { NetworkClock } from './cdp-events.ts';
 import { ErrorObserver } from './console.ts';
 import { Handshakes } from './handshakes.ts';
 import { HttpObserver, type HttpHost } from './http.ts';
 import type { PageClock } from './page-clock.ts';
-import { BINDING, type Note } from './page/protocol.ts';
+import { BINDING, type AgentNote } from './page/protocol.ts';
 import type { Profile } from './profile.ts';
 import { SocketObserver } from './sockets.ts';
 import { Transcript } from './transcript.ts';
@@ -21,7 +21,7 @@ const FINAL_STAY_MS = 1000;
 
 /** Measures what one browser context does during a visit. */
 export class Traffic {
-  readonly bodies: Bodies;
+  readonly bodies: ResponseBodies;
   /** When a page last sent anything. */
   sentAt = 0;
   private readonly http: HttpObserver;
@@ -38,7 +38,7 @@ export class Traffic {
     const { meter, plan } = host;
     const networkClock = new NetworkClock();
     const httpHost = { ...host, clock: networkClock };
-    this.bodies = new Bodies(meter);
+    this.bodies = new ResponseBodies(meter);
     this.errors = new ErrorObserver(meter, this.bodies);
     this.http = new HttpObserver(httpHost);
     this.handshakes = new Handshakes(httpHost);
@@ -47,7 +47,7 @@ export class Traffic {
     profile.listener = (target, event) => {
       const { method, params } = event;
       if (method === 'Runtime.bindingCalled' && params.name === BINDING)
-        clock.hear(JSON.parse(params.payload) as Note[]);
+        clock.addNotes(JSON.parse(params.payload) as AgentNote[]);
       if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketWillSendHandshakeRequest')
         networkClock.set(params);
       if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketFrameSent')

@@ -1,10 +1,10 @@
 // Notes a browser's requests in full, with their headers and bodies. Only a recording needs that.
 import { sessionOf } from '../../protocols/http/transports.ts';
-import { now, within } from '../../core/clock.ts';
+import { now, withTimeout } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
-import type { Exchange } from '../../core/notes.ts';
+import type { RecordedExchange } from '../../core/notes.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
-import type { Target } from './wiretap.ts';
+import type { CdpTarget } from './cdp-taps.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
 const MAX_BODY = 100_000;
@@ -12,7 +12,7 @@ const MAX_RESPONSE = 2_000_000;
 const BODIES_MS = 2000;
 
 export class Transcript {
-  private readonly open = new Map<string, { exchange: Exchange; bodies: Promise<unknown>[] }>();
+  private readonly open = new Map<string, { exchange: RecordedExchange; bodies: Promise<unknown>[] }>();
   /** Requests that have ended, and whose bodies are still being fetched. */
   private readonly finishing = new Set<Promise<void>>();
 
@@ -21,7 +21,7 @@ export class Transcript {
     private readonly clock: NetworkClock,
   ) {}
 
-  event(target: Target, { method, params }: CdpEvent): void {
+  event(target: CdpTarget, { method, params }: CdpEvent): void {
     if (method === 'Network.requestWillBeSent') {
       this.begin(target, params);
       return;
@@ -52,10 +52,10 @@ export class Transcript {
   /** Must be awaited before the page closes, since the browser then drops the bodies. */
   async close(): Promise<void> {
     for (const id of this.open.keys()) this.end(id, now());
-    await within(BODIES_MS, Promise.all(this.finishing));
+    await withTimeout(BODIES_MS, Promise.all(this.finishing));
   }
 
-  private begin(target: Target, params: Params<'Network.requestWillBeSent'>): void {
+  private begin(target: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {
     const { requestId, request, type = 'Other' } = params;
     const redirected = this.open.get(requestId);
     if (redirected) {
@@ -66,7 +66,7 @@ export class Transcript {
     const { method, url, postData, hasPostData = false } = request;
     const { headers = {} } = request as { headers?: Record<string, string> };
     const from = this.clock.read(params);
-    const exchange: Exchange = {
+    const exchange: RecordedExchange = {
       method,
       url,
       type,

@@ -1,6 +1,6 @@
 import type { Definition } from '../../api/definition.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
-import type { Engine, EngineReports, Session, VisitHost } from '../engine.ts';
+import type { Engine, EngineReports, EngineSession, VisitHost } from '../engine.ts';
 import { Network } from './network.ts';
 import { ProtocolSession, type SavedLogins } from './session.ts';
 import { setupOf, type ScenarioSetup } from './setup.ts';
@@ -47,7 +47,7 @@ export class ProtocolEngine implements Engine, VisitorEngine {
     return this.network.check();
   }
 
-  open(host: VisitHost): Promise<Session> {
+  open(host: VisitHost): Promise<EngineSession> {
     const { setup, logins } = this.targets[host.assignment.scenario]?.get(host.url) as ScenarioTarget;
     return Promise.resolve(new ProtocolSession(new Visitor(host, setup, this), logins));
   }

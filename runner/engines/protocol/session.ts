@@ -4,7 +4,7 @@ import { sleep } from '../../core/clock.ts';
 import type { Definition } from '../../api/definition.ts';
 import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../api/protocol.ts';
 import { createRandom } from '../../api/random.ts';
-import type { Session } from '../engine.ts';
+import type { EngineSession } from '../engine.ts';
 import type { Client } from '../../protocols/common/client.ts';
 import { VisitClientHost } from './client-host.ts';
 import { CLIENTS } from './clients.ts';
@@ -19,7 +19,7 @@ const POLL_MS = 20;
 export type SavedLogins = Map<number, { cookies: CookieJar | undefined; signedIn: unknown[] }>;
 
 /** One visit without a browser. */
-export class ProtocolSession implements Session {
+export class ProtocolSession implements EngineSession {
   private readonly clientHost: VisitClientHost;
   /** In the order of `CLIENTS`. */
   private readonly clients: Client[];
@@ -61,7 +61,7 @@ export class ProtocolSession implements Session {
       : undefined;
   }
 
-  tellValues(): undefined {
+  reportValues(): undefined {
     for (const client of this.clients) client.reportValues?.();
   }
 

@@ -1,7 +1,7 @@
 // Counts the open files and sockets of this machine's processes. Linux only.
 import { readdir } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
-import { readLink } from '../processes.ts';
+import { readLink } from './processes.ts';
 import type { Descriptors } from './host.ts';
 
 /** The coordinator hands out assignments meanwhile, so it reads no more links than this in one go. */

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
-import { allPids, readLink, readText } from '../processes.ts';
+import { allPids, readLink, readText } from './processes.ts';
 
 const LISTEN = '0A';
 

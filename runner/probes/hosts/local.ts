@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { listenersOn } from './listeners.ts';
-import { allPids, pageSize, readLink, readText } from '../processes.ts';
+import { allPids, pageSize, readLink, readText } from './processes.ts';
 import { descriptorsOf } from './descriptors.ts';
 import { programOf, type Descriptors, type Host } from './host.ts';
 

@@ -69,7 +69,10 @@ async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
   };
   const send = (text: string): Promise<string[]> =>
     new Promise((resolve, reject) => {
-      if (failure) return reject(failure);
+      if (failure) {
+        reject(failure);
+        return;
+      }
       waiting.push({ resolve, reject });
       child.stdin.write(text);
     });

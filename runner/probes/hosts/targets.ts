@@ -1,6 +1,6 @@
 // Finds the processes that a probe names.
 import { UsageError } from '../../core/errors.ts';
-import type { Target } from '../../core/probes.ts';
+import type { ProbeTarget } from '../../core/probes.ts';
 import { cgroupAt, cgroupOf, isWithin, memberFiles, usageFiles, usedMs, type Cgroup } from './cgroups.ts';
 import type { Host, Texts } from './host.ts';
 
@@ -39,7 +39,7 @@ async function whole(host: Host, cgroup: Cgroup): Promise<LocatedTarget | undefi
   return { roots: [...listedMembers(cgroup, texts), ...below], cgroup, isWhole: true };
 }
 
-export function notFound(target: Target): UsageError {
+export function notFound(target: ProbeTarget): UsageError {
   switch (target.kind) {
     case 'pid':
       return new UsageError(`there is no process ${target.pid}`, 'correct the pid, or name the port instead');
@@ -61,7 +61,7 @@ export function notFound(target: Target): UsageError {
   }
 }
 
-export async function locate(host: Host, target: Target): Promise<LocatedTarget | undefined> {
+export async function locate(host: Host, target: ProbeTarget): Promise<LocatedTarget | undefined> {
   switch (target.kind) {
     case 'pid':
       return trees(host, [target.pid]);

@@ -1,5 +1,5 @@
 import { entry } from '../../core/maps.ts';
-import type { ProcessInfo, ProcessTable } from '../processes.ts';
+import type { ProcessInfo, ProcessTable } from './processes.ts';
 
 function total({ cpuMs, childrenCpuMs }: ProcessInfo): number {
   return cpuMs + childrenCpuMs;

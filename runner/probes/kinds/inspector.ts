@@ -35,7 +35,8 @@ export async function openInspector(address: string, signal: AbortSignal): Promi
     try {
       message = { ...(JSON.parse(data.toString()) as InspectorMessage) };
     } catch {
-      return socket.terminate();
+      socket.terminate();
+      return;
     }
     const { id = 0, method, result, error } = message;
     // A process that is exiting waits for its inspectors to go, and so would never be restarted.
@@ -50,7 +51,10 @@ export async function openInspector(address: string, signal: AbortSignal): Promi
 
   const send: Send = <Result>(method: string, params = {}) =>
     new Promise<Result>((resolve, reject) => {
-      if (socket.readyState !== WebSocket.OPEN) return reject(closed);
+      if (socket.readyState !== WebSocket.OPEN) {
+        reject(closed);
+        return;
+      }
       lastId++;
       waiting.set(lastId, { resolve, reject });
       socket.send(JSON.stringify({ id: lastId, method, params }));

@@ -1,12 +1,12 @@
 // Samples process trees, cgroups and containers, on this machine or over ssh.
 import { UsageError } from '../../core/errors.ts';
-import { MAX_PROCESSES, type ProbeSample, type ProcessSample, type Target } from '../../core/probes.ts';
+import { MAX_PROCESSES, type ProbeSample, type ProcessSample, type ProbeTarget } from '../../core/probes.ts';
 import { limitFiles, limitSample, memberFiles, usageFiles, usedMs } from '../hosts/cgroups.ts';
 import { HOST_FILES, hostCounters, hostSample, type HostCounters } from '../hosts/host-load.ts';
 import type { Host } from '../hosts/host.ts';
 import { localHost } from '../hosts/local.ts';
 import { forwarderIn } from '../hosts/listeners.ts';
-import { parseStat, ProcessReader, type ProcessInfo, type Snapshot } from '../processes.ts';
+import { parseStat, ProcessReader, type ProcessInfo, type Snapshot } from '../hosts/processes.ts';
 import { growth, measured } from '../hosts/figures.ts';
 import type { Connect, ProbeContext, Source } from './source.ts';
 import { listedMembers, locate, notFound, type LocatedTarget } from '../hosts/targets.ts';
@@ -34,7 +34,7 @@ export class ProcessSource implements Source {
 
   constructor(
     private readonly host: Host,
-    private readonly target: Target,
+    private readonly target: ProbeTarget,
     private readonly context: ProbeContext,
   ) {
     this.reader = new ProcessReader(host);
@@ -150,7 +150,7 @@ export class ProcessSource implements Source {
   }
 }
 
-export const connectLocal: Connect<Target> = (target, context) => {
+export const connectLocal: Connect<ProbeTarget> = (target, context) => {
   if (process.platform !== 'linux') {
     if (target.kind === 'cgroup' || target.kind === 'container')
       throw new UsageError(

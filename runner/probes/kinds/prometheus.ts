@@ -1,6 +1,6 @@
 // Samples a Prometheus endpoint: a client library's process metrics, node_exporter's, and named series.
 import { messageOf, UsageError } from '../../core/errors.ts';
-import type { ProbeSample, ProbeSpec, Selector } from '../../core/probes.ts';
+import type { ProbeSample, ProbeSpec, SeriesSelector } from '../../core/probes.ts';
 import { download } from './download.ts';
 import { Exposition } from './exposition.ts';
 import { hostSample, INNER_INTERFACE, type HostCounters } from '../hosts/host-load.ts';
@@ -80,8 +80,13 @@ function ofProcess(before: Exposition, after: Exposition): Figures {
   };
 }
 
-function named(series: Selector[], before: Exposition, after: Exposition, overMs: number): Figures['series'] {
-  const valueOf = ({ metric, labels }: Selector): number => {
+function named(
+  series: SeriesSelector[],
+  before: Exposition,
+  after: Exposition,
+  overMs: number,
+): Figures['series'] {
+  const valueOf = ({ metric, labels }: SeriesSelector): number => {
     const from = before.sum(metric, labels) ?? 0;
     const to = after.sum(metric, labels);
     return (after.isCounter(metric) ? (1000 * (growth(from, to) ?? NaN)) / overMs : to) ?? NaN;
@@ -94,7 +99,7 @@ export function sampleBetween(
   before: Exposition,
   after: Exposition,
   overMs: number,
-  series: Selector[],
+  series: SeriesSelector[],
 ): ProbeSample | undefined {
   const [startedBefore = 0, started = 0] = [before, after].map((one) =>
     one.sum('process_start_time_seconds'),
@@ -108,7 +113,7 @@ export function sampleBetween(
   return figures && { overMs, ...figures };
 }
 
-function checkOffers(scrape: Exposition, series: Selector[]): void {
+function checkOffers(scrape: Exposition, series: SeriesSelector[]): void {
   const missing = series.find(({ metric }) => !scrape.offers(metric));
   if (missing)
     throw new UsageError(`the endpoint has no metric ${missing.metric}`, 'correct the name after "#"');

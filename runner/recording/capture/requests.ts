@@ -1,7 +1,7 @@
 // Turns a visit's HTTP traffic into the requests that a replay must make.
 import { assetsOf } from '../../protocols/http/assets.ts';
 import { routeOf } from '../../protocols/http/routes.ts';
-import type { Exchange } from '../../core/notes.ts';
+import type { RecordedExchange } from '../../core/notes.ts';
 import { parseJson, type CapturedRequest } from './types.ts';
 
 const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch', 'Ping']);
@@ -28,7 +28,7 @@ function bodyOf(body: string | undefined, type = ''): CapturedRequest['body'] {
   return isForm ? { as: 'form', value: form } : { as: 'body', value: body };
 }
 
-function requestOf(exchange: Exchange, url: URL, personal: Set<string>): CapturedRequest {
+function requestOf(exchange: RecordedExchange, url: URL, personal: Set<string>): CapturedRequest {
   const { method, type, from, to, status = 0, hops, response } = exchange;
   const given = Object.entries(exchange.headers).map(([name, value]) => [name.toLowerCase(), value] as const);
   const body = bodyOf(exchange.body, given.find(([name]) => name === 'content-type')?.[1]);
@@ -81,7 +81,7 @@ function absorbAssets(page: CapturedRequest, assets: Map<CapturedRequest, string
 
 /** `personal` holds this visit's own values, which must not make its paths count as other routes. */
 export function readRequests(
-  exchanges: Exchange[],
+  exchanges: RecordedExchange[],
   app: URL,
   personal: Set<string>,
   isTransport: (url: URL) => boolean,

@@ -1,6 +1,6 @@
 // Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
 import { log, startedAt, notifyListeners } from './changes.ts';
-import { BINDING, shiftNotes, type Note } from './protocol.ts';
+import { BINDING, shiftNotes, type AgentNote } from './protocol.ts';
 import { now, systemLeadMs } from '../../../core/page-time.ts';
 import { readVitals } from './vitals.ts';
 
@@ -18,14 +18,14 @@ const RESTYLES = [
 const MAX_NOTES = 300;
 
 const top = window === window.top;
-let notes: Note[] = [
+let notes: AgentNote[] = [
   { kind: 'document', at: performance.timeOrigin, top },
   { kind: 'milestone', at: startedAt, top },
 ];
 let href = location.href;
 export let urlChangedAt = startedAt;
 
-function note(one: Note): void {
+function note(one: AgentNote): void {
   if (notes.push(one) > MAX_NOTES) notes = notes.slice(-MAX_NOTES / 2);
 }
 
@@ -38,7 +38,7 @@ const longTasks = new PerformanceObserver((list) => noteTasks(list.getEntries())
 longTasks.observe({ type: 'longtask' });
 
 /** Hands over the notes that have been made since the last call. */
-export function drain(withVitals: boolean): Note[] {
+export function drain(withVitals: boolean): AgentNote[] {
   noteTasks(longTasks.takeRecords());
   if (withVitals && top && /^https?:$/.test(location.protocol)) {
     note({ kind: 'vitals', document: performance.timeOrigin, ...readVitals() });
@@ -47,7 +47,7 @@ export function drain(withVitals: boolean): Note[] {
 }
 
 function onInput(event: Event): void {
-  const input: Note = {
+  const input: AgentNote = {
     kind: 'input',
     at: performance.timeOrigin + event.timeStamp,
     trusted: event.isTrusted,

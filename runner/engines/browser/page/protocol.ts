@@ -58,7 +58,7 @@ export type AgentResult =
 
 export type Vitals = Partial<Record<'ttfb' | 'fcp' | 'lcp' | 'cls' | 'inp', number>>;
 
-export type Note =
+export type AgentNote =
   | { kind: 'input'; at: number; trusted: boolean; handledAt?: number }
   /** A document's navigation began; or it committed, loaded or changed its URL. */
   | { kind: 'document' | 'milestone'; at: number; top: boolean }
@@ -69,7 +69,7 @@ export type Note =
 export interface AgentReply {
   result: AgentResult;
   receivedAt: number;
-  notes: Note[];
+  notes: AgentNote[];
 }
 
 /** The `shift` functions move every time in a message by `ms`, from one clock to another. */
@@ -77,7 +77,7 @@ export function shiftRequest(request: AgentRequest, ms: number): AgentRequest {
   return 'since' in request ? { ...request, since: request.since + ms } : request;
 }
 
-export function shiftNotes(notes: Note[], ms: number): Note[] {
+export function shiftNotes(notes: AgentNote[], ms: number): AgentNote[] {
   return notes.map((note) => {
     if (note.kind === 'vitals') return note;
     const handled = note.kind === 'input' &&

@@ -6,7 +6,7 @@ import { round } from '../../core/numbers.ts';
 import { finishedVisits } from '../../metrics/tables.ts';
 import { CALL_KINDS } from '../../metrics/registry.ts';
 import type { ProbeSample } from '../../core/probes.ts';
-import type { Reading } from '../../core/study.ts';
+import type { RunFigures } from '../../core/study.ts';
 import type { Summary } from '../../core/summary.ts';
 import { FULL, fullness, IDLE } from '../diagnosis/fullness.ts';
 
@@ -33,7 +33,7 @@ export function waits({ totals }: Fold): Map<string, Histogram> {
   );
 }
 
-export function read(run: string, fold: Fold, summary: Summary): Reading {
+export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigures {
   const { visits, status } = summary;
   const ended = finishedVisits(fold.totals) + visits.dropped;
   const all = Histogram.pool(waits(fold).values());
@@ -71,7 +71,7 @@ export function read(run: string, fold: Fold, summary: Summary): Reading {
  * What held back a run that is known, from the runs around it, to have been held back. A steady load never slows down
  * within its own run, so that run's diagnosis alone may see nothing.
  */
-export function limitOf({ probes, bottleneck }: Pick<Reading, 'probes' | 'bottleneck'>): string {
+export function limitOf({ probes, bottleneck }: Pick<RunFigures, 'probes' | 'bottleneck'>): string {
   const [fullest] = Object.entries(probes)
     .flatMap(([name, { full }]) => (full === null ? [] : { name, full }))
     .sort((a, b) => b.full - a.full);

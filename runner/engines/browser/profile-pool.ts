@@ -8,7 +8,7 @@ const SPARES = 2;
 const MAX_PARKED = 20;
 
 /** The profiles that no visit is using: fresh ones made ahead, and used ones whose owners will come back. */
-export class Profiles {
+export class ProfilePool {
   private readonly spares: Promise<Profile | undefined>[][];
   private readonly parked = new Map<string, Profile[]>();
   private isClosed = false;

@@ -1,7 +1,7 @@
 // Reads processes' CPU time and memory: from /proc on Linux, through pidusage elsewhere.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Status } from 'pidusage';
-import type { Host, Texts } from './hosts/host.ts';
+import type { Host, Texts } from './host.ts';
 
 export interface ProcessInfo {
   pid: number;

@@ -13,7 +13,7 @@ import {
 } from './server-side.ts';
 
 /** A CDP connection to a page, to a frame in another process, or to a worker. */
-export interface Target extends Cdp {
+export interface CdpTarget extends Cdp {
   /** The same for all targets of one page. A service worker or a shared worker has none. */
   page: object | undefined;
   isServiceWorker?: boolean;
@@ -22,8 +22,8 @@ export interface Target extends Cdp {
 /** Receives every CDP event of the targets of one context. */
 export interface CdpListener {
   /** Called before the target runs any script. */
-  attached(target: Target): void;
-  event(target: Target, method: string, params: unknown): void;
+  attached(target: CdpTarget): void;
+  event(target: CdpTarget, method: string, params: unknown): void;
 }
 
 interface AttachedToTarget {
@@ -33,8 +33,8 @@ interface AttachedToTarget {
 
 const RELEASES = /^Fetch\.(continue|fulfill|fail)Request$/;
 
-function tapSession(session: CdpSession, target: Omit<Target, 'send'>, listener: CdpListener): Target {
-  const tapped: Target = { ...target, send: (method, params) => session.send(method, params) };
+function tapSession(session: CdpSession, target: Omit<CdpTarget, 'send'>, listener: CdpListener): CdpTarget {
+  const tapped: CdpTarget = { ...target, send: (method, params) => session.send(method, params) };
   const emit = session.emit.bind(session);
   session.emit = (method, params: { name?: string }) => {
     if (typeof method === 'string') listener.event(tapped, method, params);
