@@ -1,11 +1,11 @@
-// Runs every check and test. The tests that measure time run one after another and leave half of the machine idle,
-// so what has no deadline runs meanwhile, in one process at a time and at the lowest priority.
+// Runs every check and test. Most tests share the cores, and what has no deadline gets the CPU that they leave. The
+// tests that measure time come last and have the machine to themselves, since busload notices any other load.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
 const TIMED = ['vitest run --project alone', 'playwright test'];
 const UNTIMED = ['node scripts/check.js', 'vitest run --project untimed --maxWorkers 1'];
-/** These fill both cores, so they start when the rest have ended. */
+
 const TOGETHER = ['vitest run --project together'];
 const AT_LOWEST_PRIORITY = process.platform === 'win32' ? '' : 'nice -n 19 ';
 
@@ -39,6 +39,6 @@ async function runInTurn(commands, isBackground = false) {
   for (const command of commands) await run(command, isBackground);
 }
 
-await Promise.all([runInTurn(TIMED), runInTurn(UNTIMED, true)]);
-await runInTurn(TOGETHER);
+await Promise.all([runInTurn(TOGETHER), runInTurn(UNTIMED, true)]);
+await runInTurn(TIMED);
 console.log(`\n${results.join('\n')}`);

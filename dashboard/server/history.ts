@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Request, Router } from 'express';
 import { detailsOf } from '../../runner/metrics/archive.ts';
 import type { Archive } from '../../runner/core/view.ts';
-import { displayPath } from '../../runner/outputs/view.ts';
+import { displayPath } from '../../runner/outputs/feed.ts';
 import { compareFolders } from '../../runner/storage/comparison.ts';
 import { LOG } from '../../runner/storage/folder.ts';
 import { openArchive } from '../../runner/storage/results.ts';

@@ -1,7 +1,7 @@
 // Keeps the open pages up to date, each at the pace at which it reads.
 import type { Socket } from 'socket.io';
 import type { RunFeed } from '../../runner/core/view.ts';
-import { fitToSend } from '../../runner/storage/examples.ts';
+import { trimToReportSize } from '../../runner/storage/examples.ts';
 import type { ServerEvents } from '../protocol.ts';
 
 export type PageSocket = Socket<Record<string, never>, ServerEvents>;
@@ -24,37 +24,37 @@ interface OpenPage {
 }
 
 export class PageUpdater {
-  readonly #feed: RunFeed;
-  readonly #pages = new Set<OpenPage>();
-  #unsubscribe: (() => void) | undefined;
-  #coreShare = SHARE.least;
-  #restUntil = -Infinity;
-  #rest: NodeJS.Timeout | undefined;
+  private readonly feed: RunFeed;
+  private readonly pages = new Set<OpenPage>();
+  private unsubscribe: (() => void) | undefined;
+  private coreShare = SHARE.least;
+  private restUntil = -Infinity;
+  private rest: NodeJS.Timeout | undefined;
 
   constructor(feed: RunFeed) {
-    this.#feed = feed;
+    this.feed = feed;
   }
 
   /** Sends the whole run, then its changes. The feed is watched only while a page is open. */
   add(socket: PageSocket): void {
     const page: OpenPage = { socket, staleFrom: 0, busy: false };
-    this.#pages.add(page);
-    this.#unsubscribe ??= this.#feed.subscribe((fromSecond) => this.#changed(fromSecond));
+    this.pages.add(page);
+    this.unsubscribe ??= this.feed.subscribe((fromSecond) => this.changed(fromSecond));
     socket.on('disconnect', () => {
-      this.#pages.delete(page);
-      if (this.#pages.size === 0) this.#stopWatching();
+      this.pages.delete(page);
+      if (this.pages.size === 0) this.stopWatching();
     });
-    this.#catchUp([page]);
+    this.catchUp([page]);
   }
 
   /** Sends every page the whole run, and waits until each has it or the time is up. */
   async sendResult(): Promise<void> {
-    this.#stopWatching();
-    const pages = [...this.#pages];
-    this.#pages.clear();
+    this.stopWatching();
+    const pages = [...this.pages];
+    this.pages.clear();
     if (pages.length === 0) return;
     for (const page of pages) page.staleFrom = undefined;
-    const json = JSON.stringify(fitToSend(this.#feed.archive(), this.#feed.folder));
+    const json = JSON.stringify(trimToReportSize(this.feed.archive(), this.feed.folder));
     let timer: NodeJS.Timeout | undefined;
     const deadline = new Promise(
       (resolve) => (timer = setTimeout(resolve, FINAL_DELIVERY_MS + json.length / BYTES_PER_MS)),
@@ -69,56 +69,56 @@ export class PageUpdater {
     clearTimeout(timer);
   }
 
-  #changed(fromSecond: number): void {
-    for (const page of this.#pages) page.staleFrom = Math.min(page.staleFrom ?? Infinity, fromSecond);
-    this.#updateWhenRested();
+  private changed(fromSecond: number): void {
+    for (const page of this.pages) page.staleFrom = Math.min(page.staleFrom ?? Infinity, fromSecond);
+    this.updateWhenRested();
   }
 
-  #updateWhenRested(): void {
-    clearTimeout(this.#rest);
-    const restMs = this.#restUntil - performance.now();
-    if (restMs > 0) this.#rest = setTimeout(() => this.#update(), restMs);
-    else this.#update();
+  private updateWhenRested(): void {
+    clearTimeout(this.rest);
+    const restMs = this.restUntil - performance.now();
+    if (restMs > 0) this.rest = setTimeout(() => this.update(), restMs);
+    else this.update();
   }
 
-  #update(): void {
+  private update(): void {
     const beganAt = performance.now();
     const before = process.cpuUsage();
-    this.#catchUp(this.#pages);
+    this.catchUp(this.pages);
     // The clock also runs while the core serves other programs, and the process's CPU time includes its other threads.
     const { user, system } = process.cpuUsage(before);
     const costMs = Math.min(performance.now() - beganAt, (user + system) / 1000);
-    const from = Math.max(this.#restUntil, beganAt - SAVED_REST_MS);
-    this.#restUntil = Math.min(beganAt + MAX_REST_MS, from + costMs / this.#coreShare);
+    const from = Math.max(this.restUntil, beganAt - SAVED_REST_MS);
+    this.restUntil = Math.min(beganAt + MAX_REST_MS, from + costMs / this.coreShare);
   }
 
-  #viewFrom(second: number): string {
-    const view = this.#feed.view(second);
+  private viewFrom(second: number): string {
+    const view = this.feed.view(second);
     const cores = (view.summary.generator.cpu.mean ?? 0) / 100;
-    this.#coreShare = Math.max(SHARE.least, Math.min(SHARE.most, SHARE.ofGenerator * cores));
+    this.coreShare = Math.max(SHARE.least, Math.min(SHARE.most, SHARE.ofGenerator * cores));
     return JSON.stringify(view);
   }
 
   /** Pages that are in step with each other share one view. */
-  #catchUp(pages: Iterable<OpenPage>): void {
+  private catchUp(pages: Iterable<OpenPage>): void {
     const views = new Map<number, string>();
     for (const page of pages) {
       const { staleFrom } = page;
       if (page.busy || staleFrom === undefined) continue;
-      const json = views.get(staleFrom) ?? this.#viewFrom(staleFrom);
+      const json = views.get(staleFrom) ?? this.viewFrom(staleFrom);
       views.set(staleFrom, json);
       page.busy = true;
       page.staleFrom = undefined;
       page.socket.emit('view', json, () => {
         page.busy = false;
-        if (page.staleFrom !== undefined) this.#updateWhenRested();
+        if (page.staleFrom !== undefined) this.updateWhenRested();
       });
     }
   }
 
-  #stopWatching(): void {
-    clearTimeout(this.#rest);
-    this.#unsubscribe?.();
-    this.#unsubscribe = undefined;
+  private stopWatching(): void {
+    clearTimeout(this.rest);
+    this.unsubscribe?.();
+    this.unsubscribe = undefined;
   }
 }

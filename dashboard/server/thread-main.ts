@@ -2,7 +2,7 @@
 import { parentPort } from 'node:worker_threads';
 import { UsageError } from '../../runner/core/errors.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
-import { Feed } from '../../runner/outputs/view.ts';
+import { Feed } from '../../runner/outputs/feed.ts';
 import type { Address } from './listen.ts';
 import { startDashboard } from './server.ts';
 import type { Dashboard } from './site.ts';

@@ -1,6 +1,6 @@
 // What the coordinator and the dashboard's thread say to each other.
 import type { RunRecord } from '../../runner/core/events.ts';
-import type { FeedChange } from '../../runner/outputs/view.ts';
+import type { FeedChange } from '../../runner/outputs/feed.ts';
 import type { Address } from './listen.ts';
 
 export type ToThread =

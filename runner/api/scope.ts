@@ -36,7 +36,7 @@ export function beginActivity(kind: Activity['kind'], scope = scopes.getStore())
  * What a journey gets from any call once its visit is over. A rejection would not stop it: code that catches
  * errors and tries again would spin for the rest of the run.
  */
-export function never(): Promise<never> {
+export function haltJourney(): Promise<never> {
   // After a visit that passed, this is code that the journey set off and forgot, whose errors would go unseen.
   const scope = scopes.getStore();
   scope?.visit.failUnawaited(new Error('The journey returned while this was still to run'), undefined);

@@ -3,13 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { messageOf } from '../core/errors.ts';
 import { remarksOf, type CommandOutcome } from '../outputs/outcome.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { writeOutput } from '../storage/output.ts';
 
 export const EXIT_CODES = { passed: 0, failed: 1, invalid: 3, interrupted: 130 };
 
 /** GitHub shows no more annotations of one kind for a step. */
-const MOST_ANNOTATIONS = 10;
+const MAX_ANNOTATIONS = 10;
 
 const UNFINISHED: CommandOutcome = {
   status: 'invalid',
@@ -25,8 +25,10 @@ async function writeJunit(path: string, outcome: CommandOutcome): Promise<void> 
 function annotations({ status, reasons, comparison }: CommandOutcome): string[] {
   const each = (kind: string, messages: string[]): string[] =>
     messages
-      .slice(0, MOST_ANNOTATIONS)
-      .map((message) => `::${kind} title=busload ${status}::${plain(message).replaceAll('%', '%25')}`);
+      .slice(0, MAX_ANNOTATIONS)
+      .map(
+        (message) => `::${kind} title=busload ${status}::${stripControls(message).replaceAll('%', '%25')}`,
+      );
   return [...each('error', reasons), ...each('warning', comparison ? remarksOf(comparison) : [])];
 }
 
@@ -48,7 +50,7 @@ export async function prepareCi(
     try {
       appendFileSync(GITHUB_STEP_SUMMARY, `\n${renderMarkdown(outcome)}`);
     } catch (error) {
-      console.error(`The job's summary was not written: ${plain(messageOf(error))}`);
+      console.error(`The job's summary was not written: ${stripControls(messageOf(error))}`);
     }
   };
 }

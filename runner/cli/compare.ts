@@ -5,7 +5,7 @@ import { readSettings, type Flags } from '../config/flags.ts';
 import * as busload from '../index.ts';
 import { comparisonLines } from '../outputs/comparison.ts';
 import { outcomeOfRuns, type CommandOutcome } from '../outputs/outcome.ts';
-import { painter, plain } from '../outputs/text.ts';
+import { painter, stripControls } from '../outputs/text.ts';
 import { readPairs, readSide, runsIn } from '../storage/comparison.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
 import { addGroup, compareFlags, flag } from './flags.ts';
@@ -23,7 +23,7 @@ export function printOutcome(
   const paint = painter(stream);
   const lines = [
     ...(comparison ? [...comparisonLines(comparison, paint), ''] : []),
-    ...reasons.map((reason) => `${paint('red', '✗')} ${plain(reason)}`),
+    ...reasons.map((reason) => `${paint('red', '✗')} ${stripControls(reason)}`),
     paint('bold', paint(COLOURS[status], status.toUpperCase())),
   ];
   stream.write(`${lines.join('\n')}${suffix}\n`);

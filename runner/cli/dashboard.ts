@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { parseAddress } from '../config/address.ts';
 import { UsageError } from '../core/errors.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { flag } from './flags.ts';
 
 const RUNS = 'busload-runs';
@@ -21,7 +21,9 @@ async function dashboard(folder: string | undefined, flags: { dashboard?: string
   const { startHistory } = await import('../../dashboard/server/history.ts');
   const { url, close } = await startHistory(root, address);
   const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
-  process.stdout.write(`The runs in ${plain(folder ?? RUNS)}\nDashboard: ${url}\nPress Ctrl-C to stop.\n`);
+  process.stdout.write(
+    `The runs in ${stripControls(folder ?? RUNS)}\nDashboard: ${url}\nPress Ctrl-C to stop.\n`,
+  );
   await stopped;
   await close();
 }

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { UsageError } from '../core/errors.ts';
-import { painter, plain } from '../outputs/text.ts';
+import { painter, stripControls } from '../outputs/text.ts';
 import { checkBrowser } from './doctor/browser.ts';
 import { checkMachine, checkNode } from './doctor/checks.ts';
 import { readFacts } from './doctor/facts.ts';
@@ -19,7 +19,7 @@ async function doctor(flags: { install?: boolean; browser?: string; json?: boole
     for (const { status, message, fix } of checks) {
       const [colour, mark] = MARKS[status];
       console.log(
-        `${paint(colour, mark)} ${plain(message)}${fix ? `\n  ${paint('dim', 'fix:')} ${plain(fix)}` : ''}`,
+        `${paint(colour, mark)} ${stripControls(message)}${fix ? `\n  ${paint('dim', 'fix:')} ${stripControls(fix)}` : ''}`,
       );
     }
   }

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { Command, Option } from 'commander';
 import { findBrowser } from '../chromium/find.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { ensureBrowser } from './doctor/browser.ts';
 import { configText, JOURNEYS, type Kind } from './init/templates.ts';
 import { printJson } from './terminal/stdio.ts';
@@ -60,7 +60,7 @@ async function chooseKind(url: string, browser: string | undefined): Promise<Kin
   const kind = await kindOfApp(url, browser).catch(() => undefined);
   if (kind === undefined)
     console.log(
-      `! ${plain(new URL(url).origin)} does not answer, so it is taken for a survey. Start it before you go on.`,
+      `! ${stripControls(new URL(url).origin)} does not answer, so it is taken for a survey. Start it before you go on.`,
     );
   if (kind === 'page')
     console.log(

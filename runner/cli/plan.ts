@@ -9,7 +9,7 @@ import type { Schedule } from '../core/plan.ts';
 import { drawChart } from '../outputs/chart.ts';
 import { formatCount, formatDuration } from '../core/format.ts';
 import { describeLoads } from '../outputs/loads.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { arrivals } from '../schedule/arrivals.ts';
 import { ASSUMED_VISIT_MS, demand, peakOf, type Curve } from '../schedule/demand.ts';
 import { parseDuration } from '../core/duration.ts';
@@ -57,7 +57,7 @@ function arrivalsChart(times: number[], spanMs: number): string {
 /** A Playwright file's number of tests can change the plan, so those files are loaded. */
 async function withTests(settings: Settings): Promise<Settings> {
   if (!settings.entries.some(({ journey }) => SPEC_FILE.test(journey))) return settings;
-  const print = (line: string): void => console.error(plain(line));
+  const print = (line: string): void => console.error(stripControls(line));
   const { signal } = new AbortController();
   return withInspection(settings, await inspectJourneys(settings, { print, signal }));
 }
@@ -65,7 +65,7 @@ async function withTests(settings: Settings): Promise<Settings> {
 async function plan(journeys: string[], flags: Flags & { visitLength?: string }): Promise<void> {
   const settings = await readSettings(journeys, flags, busload);
   const { schedule, warnings } = await resolveSchedule(await withTests(settings));
-  for (const warning of warnings) console.error(`! ${plain(warning)}`);
+  for (const warning of warnings) console.error(`! ${stripControls(warning)}`);
   const visitMs = parseDuration(flags.visitLength ?? ASSUMED_VISIT_MS, '--visit-length');
   const all = extents(schedule);
   const visits = all.some((one) => one.visits === null)
@@ -91,7 +91,7 @@ async function plan(journeys: string[], flags: Flags & { visitLength?: string })
   const most = schedule.loads.reduce((sum, load) => sum + (load.visits ?? Infinity), 0);
   const estimate = Math.min(most, Math.max(peakUsers, Math.round(userMs / Math.max(visitMs, paceMs, 1))));
   const sections = [
-    plain(`${describeLoads(schedule)}; seed ${schedule.seed}`),
+    stripControls(`${describeLoads(schedule)}; seed ${schedule.seed}`),
     times && arrivalsChart(times, Math.max(1000, endMs ?? times.at(-1) ?? 0)),
     usersChart(curve, spanMs, 'Users at once'),
     `Visits: ${visits === null ? `about ${formatCount(estimate)}, ${assuming}` : formatCount(visits)}\n` +

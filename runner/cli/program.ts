@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { isOwnFault } from '../core/failure.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { shortageOf } from '../core/shortage.ts';
-import { painter, plain } from '../outputs/text.ts';
+import { painter, stripControls } from '../outputs/text.ts';
 import { ownVersion } from '../storage/record.ts';
 import { demoCommand } from './demo.ts';
 import { doctorCommand } from './doctor.ts';
@@ -42,9 +42,9 @@ function explain(error: unknown): number {
     );
     return OWN_FAULT;
   }
-  console.error(`${paint('red', 'error')}  ${plain(withoutLogins(known.message))}`);
+  console.error(`${paint('red', 'error')}  ${stripControls(withoutLogins(known.message))}`);
   if (known.hint)
-    console.error(`${paint('dim', 'hint')}   ${known.hint.split('\n').map(plain).join('\n       ')}`);
+    console.error(`${paint('dim', 'hint')}   ${known.hint.split('\n').map(stripControls).join('\n       ')}`);
   // Exit code 2 promises that no load was sent.
   return shortage ? OWN_FAULT : BAD_USAGE;
 }

@@ -4,7 +4,7 @@ import { readSettings, type Flags } from '../config/flags.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import * as busload from '../index.ts';
 import { UsageError } from '../core/errors.ts';
-import { painter, plain } from '../outputs/text.ts';
+import { painter, stripControls } from '../outputs/text.ts';
 import type { RecordOptions } from '../recording/command.ts';
 import { addGroup, addSuiteFlags, allowFlag, duration, flag, number, repeatable, whole } from './flags.ts';
 import { signalExitCode, trapSignals } from './terminal/signals.ts';
@@ -71,7 +71,7 @@ async function recordInTerminal(journey: string, flags: RecordFlags): Promise<vo
     if (outcome.fidelity) renderFidelity(outcome.fidelity, paint).forEach(print);
     else
       outcome.reasons.forEach((reason, index) =>
-        print(index === 0 ? paint('red', `✗ ${plain(reason)}`) : `  ${plain(reason)}`),
+        print(index === 0 ? paint('red', `✗ ${stripControls(reason)}`) : `  ${stripControls(reason)}`),
       );
     if (flags.json) printJson(outcome, 2);
     process.exitCode = EXIT_CODES[outcome.status];

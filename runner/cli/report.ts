@@ -11,10 +11,10 @@ import { csvChunks } from '../outputs/csv.ts';
 import { renderMarkdown } from '../outputs/markdown.ts';
 import { outcomeOfRun, type CommandOutcome } from '../outputs/outcome.ts';
 import { studyCsv, studyMarkdown } from '../outputs/study.ts';
-import { Feed } from '../outputs/view.ts';
+import { Feed } from '../outputs/feed.ts';
 import { readRuns, runsIn } from '../storage/comparison.ts';
 import { readLog } from '../storage/read-log.ts';
-import { openRun, reportingDamage } from '../storage/open.ts';
+import { openRun, withCorruptionError } from '../storage/open.ts';
 import { writeOutput } from '../storage/output.ts';
 import { storeResults } from '../storage/results.ts';
 import { isStudy, readStudy } from '../storage/study.ts';
@@ -101,7 +101,7 @@ export function reportCommand(): Command {
       '\nExample:\n  busload report busload-runs/2026-03-14T09-15-00 --format baseline --output baseline.json',
     )
     .action((folder: string, flags: ReportFlags) =>
-      reportingDamage(folder, () => report(folder, flags)).catch((error: unknown) => {
+      withCorruptionError(folder, () => report(folder, flags)).catch((error: unknown) => {
         const refusal = refusalOf(error);
         if (!refusal) throw error;
         throw new UsageError(`the report of ${folder} cannot be written: ${refusal.cause}`, refusal.hint);

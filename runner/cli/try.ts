@@ -3,21 +3,38 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { UsageError } from '../core/errors.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { addRunFlags, flag, whole } from './flags.ts';
 import { signalExitCode, trapSignals, type Interruption } from './terminal/signals.ts';
 import { strays } from './terminal/stdio.ts';
-import { attempt, prepare, type TryFlags } from './try/attempt.ts';
-import { nearPath } from './try/visit-printer.ts';
+import { runVisit, prepareVisit, type TryFlags } from './try/run-visit.ts';
+import { relativeIfInsideCwd } from './try/visit-printer.ts';
 import { onceSaved } from './try/file-watcher.ts';
 
 const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
 /** The flags of `run` that say something about a single visit. */
 const SHARED = [
-  ...['config', 'seed', 'data', 'data-delimiter', 'data-header-line', 'json', 'browser', 'no-fast-path'],
-  ...['think-scale', 'timeout', 'visit-timeout', 'block', 'allow'],
-  ...['keep-values', 'screenshots', 'no-screenshots'],
-  ...['grep', 'grep-invert', 'project', 'playwright-config', 'think-between'],
+  'config',
+  'seed',
+  'data',
+  'data-delimiter',
+  'data-header-line',
+  'json',
+  'browser',
+  'no-fast-path',
+  'think-scale',
+  'timeout',
+  'visit-timeout',
+  'block',
+  'allow',
+  'keep-values',
+  'screenshots',
+  'no-screenshots',
+  'grep',
+  'grep-invert',
+  'project',
+  'playwright-config',
+  'think-between',
 ];
 
 /** Tries again at each save, also one that comes in mid-visit, until a signal. */
@@ -35,10 +52,10 @@ async function watch(
     const saved = new AbortController();
     const either = AbortSignal.any([signal, saved.signal]);
     const listen = (): (() => void) =>
-      onceSaved(files, (path) => saved.abort(`a change to ${nearPath(path)}`));
+      onceSaved(files, (path) => saved.abort(`a change to ${relativeIfInsideCwd(path)}`));
     let stop = listen();
     try {
-      const trial = await prepare(journey, given);
+      const trial = await prepareVisit(journey, given);
       const { entries, data } = trial.settings;
       const tables = [data, entries[0]?.data].flatMap((one) =>
         typeof one === 'object' ? one.file : (one ?? []),
@@ -52,10 +69,12 @@ async function watch(
         stop = listen();
       }
       trial.settings.seed ??= seed;
-      await attempt(trial, given, { signal: either, force });
+      await runVisit(trial, given, { signal: either, force });
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      console.error(`error  ${plain(error.message)}${error.hint ? `\nhint   ${plain(error.hint)}` : ''}`);
+      console.error(
+        `error  ${stripControls(error.message)}${error.hint ? `\nhint   ${stripControls(error.hint)}` : ''}`,
+      );
     }
     strays.length = 0;
     if (!either.aborted) {
@@ -63,7 +82,7 @@ async function watch(
       await once(either, 'abort');
     }
     stop();
-    if (!signal.aborted) console.log(`\nAgain, after ${plain(String(saved.signal.reason))}.`);
+    if (!signal.aborted) console.log(`\nAgain, after ${stripControls(String(saved.signal.reason))}.`);
   }
 }
 
@@ -74,7 +93,7 @@ async function tryJourney(journey: string | undefined, flags: TryFlags): Promise
     process.exitCode = signalExitCode(interruption.signal);
     return;
   }
-  const status = await attempt(await prepare(journey, flags), flags, interruption);
+  const status = await runVisit(await prepareVisit(journey, flags), flags, interruption);
   process.exitCode = status === 'interrupted' ? signalExitCode(interruption.signal) : EXIT_CODES[status];
 }
 

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { LABEL, overlayBroker, resolveBroker, type BrokerFlags } from '../config/cluster.ts';
 import { UsageError } from '../core/errors.ts';
 import { MAX_WORKERS } from '../core/plan.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { Machine } from '../probes/machine.ts';
 import { addBrokerFlags, flag, number, repeatable, whole } from './flags.ts';
 import { trapSignals } from './terminal/signals.ts';
@@ -35,7 +35,7 @@ async function worker(flags: WorkerFlags): Promise<void> {
     );
   // Journeys run with this environment, and have no business with the broker.
   delete process.env.BUSLOAD_BROKER;
-  const print = (line: string): void => console.log(plain(line));
+  const print = (line: string): void => console.log(stripControls(line));
   const { lendMachine } = await import('../cluster/machine.ts');
   await lendMachine({
     broker: resolveBroker(broker),

@@ -26,7 +26,7 @@ export function machineSubject(id: string, verb: 'reserve' | 'release' | 'clock'
 
 export interface Reservation {
   run: string;
-  /** From 1. */
+  /** The machine's number, counted from 1. */
   machine: number;
 }
 

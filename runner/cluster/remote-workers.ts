@@ -4,7 +4,7 @@ import { jetstream } from '@nats-io/jetstream';
 import { WorkerPool } from '../coordinator/worker-pool.ts';
 import type { Defer } from '../coordinator/undo.ts';
 import type { WorkerSource } from '../coordinator/worker-source.ts';
-import { withTimeout } from '../core/clock.ts';
+import { valueWithin } from '../core/clock.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { ClusterSpec, Job } from '../core/job.ts';
 import type { FromWorker } from '../core/messages.ts';
@@ -102,7 +102,7 @@ export async function remoteWorkers(
   defer(async () => {
     await pool.stop();
     clearInterval(watch);
-    await withTimeout(FLUSH_MS, Promise.all(senders.map((sender) => sender.flushed())));
+    await valueWithin(FLUSH_MS, Promise.all(senders.map((sender) => sender.flushed())));
     for (const sender of senders) sender.close();
     results.stop();
   });

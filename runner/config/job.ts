@@ -109,7 +109,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     localAddresses: settings.localAddresses ?? [],
     trace: settings.trace ?? false,
     headed: settings.headed ?? false,
-    isFollowed: false,
+    sendsAllNotes: false,
   };
   addAgainst(plan, settings, warnings);
   if (plan.evidence.values)

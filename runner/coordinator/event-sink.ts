@@ -6,7 +6,7 @@ import type { RunEvent } from '../core/events.ts';
 import { refusalOf, shortageOf } from '../core/shortage.ts';
 import type { Summary } from '../core/summary.ts';
 import type { Archive } from '../core/view.ts';
-import { displayPath, type Feed } from '../outputs/view.ts';
+import { displayPath, type Feed } from '../outputs/feed.ts';
 import { storeResults, storeSummary } from '../storage/results.ts';
 import type { RunLog } from '../storage/write-log.ts';
 

@@ -16,7 +16,7 @@ import { shortageOf } from '../core/shortage.ts';
 import type { Summary } from '../core/summary.ts';
 import { targetsOf } from '../core/targets.ts';
 import type { Archive } from '../core/view.ts';
-import { Feed } from '../outputs/view.ts';
+import { Feed } from '../outputs/feed.ts';
 
 import { checkOutFolder } from '../storage/folder.ts';
 import { RunLog } from '../storage/write-log.ts';

@@ -2,7 +2,7 @@
 import { steeredLoad, type Action } from '../core/control.ts';
 import type { Steer } from '../core/messages.ts';
 import { MAX_USERS, type Load, type Plan } from '../core/plan.ts';
-import { usualBurst } from '../schedule/arrivals.ts';
+import { defaultBurst } from '../schedule/arrivals.ts';
 import { extents } from '../schedule/loads.ts';
 
 const MAX_RATE = 100_000;
@@ -104,7 +104,7 @@ export class Steering {
 
   private burst(people: number, overMs: number, atMs: number): string | undefined {
     if (this.isPaused) return 'The run is paused.';
-    const shape = usualBurst(people, overMs);
+    const shape = defaultBurst(people, overMs);
     this.run.working().forEach((worker, index, { length }) => {
       this.run.send(worker, { kind: 'add', load: this.load, atMs, shape, slice: { index, of: length } });
     });

@@ -21,7 +21,7 @@ export interface PoolReports {
 
 interface PoolWorker {
   link: PoolLink;
-  /** From 1. */
+  /** The worker's number, counted from 1. */
   number: number;
   lastMessageAt: number;
   /** It replaces a lost worker, and is not ready yet. */

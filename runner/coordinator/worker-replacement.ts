@@ -1,7 +1,7 @@
 // Tracks what the replacement for a lost worker must know, so that the load returns to plan and nothing is sent twice.
 import type { Claim, Handover, Steer } from '../core/messages.ts';
 import type { Plan } from '../core/plan.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { isClosed, type Extent } from '../schedule/loads.ts';
 
 /** How often each worker may be replaced. A journey that always brings its worker down must not keep the run going. */
@@ -58,7 +58,7 @@ export class WorkerReplacement {
   }
 
   private slotOf(worker: number): WorkerSlot {
-    return entry(this.slots, worker, this.newSlot);
+    return getOrCreate(this.slots, worker, this.newSlot);
   }
 
   private readonly newSlot = (): WorkerSlot => ({

@@ -21,7 +21,7 @@ import type { Defer } from './undo.ts';
 
 /** A worker's own thread and its browser's main thread each serve about this many cores' worth of pages. */
 const CORES_PER_WORKER = 2;
-const LEAST_USERS_PER_WORKER = 10;
+const MIN_USERS_PER_WORKER = 10;
 
 export interface WorkerSource {
   /** The job's plan, with the number of workers settled. */
@@ -48,7 +48,7 @@ function defaultWorkers(schedule: Schedule, share: number): number {
   const byCores = Math.ceil(new Machine().cores / CORES_PER_WORKER);
   if (byCores <= 1) return 1;
   const users = share * peakOf(demand(schedule, ASSUMED_VISIT_MS));
-  return Math.max(1, Math.min(byCores, Math.floor(users / LEAST_USERS_PER_WORKER)));
+  return Math.max(1, Math.min(byCores, Math.floor(users / MIN_USERS_PER_WORKER)));
 }
 
 export function localWorkers(

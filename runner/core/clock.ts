@@ -3,38 +3,43 @@ import { performance } from 'node:perf_hooks';
 import { setImmediate, setTimeout, clearTimeout } from 'node:timers';
 import type { Stamp } from './response.ts';
 
-/** A longer timer would fire at once. */
+/** The longest delay that `setTimeout` accepts. With more, it fires at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Two clocks that differ by less count as the same: `Date.now()` has whole ms. */
-const SAME_MS = 3;
-/** For this long after a step of the system's clock, a reading may still be from before it. */
+const OFFSET_TOLERANCE_MS = 3;
+/** For this long after the system's clock jumps, a reading may still be from before the jump. */
 const IN_FLIGHT_MS = 5000;
 
 const { timeOrigin } = performance;
-const lead = { ms: 0, beforeMs: 0, changedAt: -Infinity };
+const offset = { ms: 0, previousMs: 0, changedAt: -Infinity };
 let turn = 0;
 let isTurnEndScheduled = false;
 let countsTurns = true;
 
-/** Ms since the epoch, with a fraction. It runs on evenly if the system's clock is stepped. */
+/** Ms since the epoch, with a fraction. It runs on evenly if the system's clock jumps. */
 export function now(): number {
   return timeOrigin + performance.now();
 }
 
 /**
  * How far the system's clock is ahead of `now()`. A browser reports its times on the system's clock.
- * Given `recent`, a time that was read from that clock a moment ago, this returns the lead as it was then.
+ * Given `recent`, a time that was read from that clock a moment ago, this returns the offset as it was then.
  */
-export function systemLeadMs(recent?: number): number {
-  const before = now();
-  const ms = Date.now() + 0.5 - before;
-  const isCertain = now() - before < 0.5;
-  if (isCertain && Math.abs(ms - lead.ms) > SAME_MS)
-    Object.assign(lead, { ms, beforeMs: lead.ms, changedAt: before });
-  if (recent === undefined || before - lead.changedAt > IN_FLIGHT_MS) return lead.ms;
-  const age = (leadMs: number): number => Math.abs(before + leadMs - recent);
-  return age(lead.beforeMs) < age(lead.ms) ? lead.beforeMs : lead.ms;
+export function systemClockOffsetMs(recent?: number): number {
+  const readAt = now();
+  // `Date.now()` rounds down, so half a ms is added.
+  const ms = Date.now() + 0.5 - readAt;
+  // A pause between the two readings would look like an offset.
+  const wasUninterrupted = now() - readAt < 0.5;
+  if (wasUninterrupted && Math.abs(ms - offset.ms) > OFFSET_TOLERANCE_MS) {
+    offset.previousMs = offset.ms;
+    offset.ms = ms;
+    offset.changedAt = readAt;
+  }
+  if (recent === undefined || readAt - offset.changedAt > IN_FLIGHT_MS) return offset.ms;
+  const age = (offsetMs: number): number => Math.abs(readAt + offsetMs - recent);
+  return age(offset.previousMs) < age(offset.ms) ? offset.previousMs : offset.ms;
 }
 
 /** The time, with the turn of the event loop. Between two stamps of one turn there was only computation, and no waiting. */
@@ -72,7 +77,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** The promise's value, or undefined if it takes longer than `ms`. */
-export async function withTimeout<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
+export async function valueWithin<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
   let timer: NodeJS.Timeout | undefined;
   try {
     return await Promise.race([

@@ -27,13 +27,13 @@ export interface MachineEvent {
   state: MachineState;
 }
 
-export interface Breakdown {
+export interface VisitResults {
   visits: { started: number; passed: number; failed: number };
   /** Of all steps together. */
   response: Timing;
 }
 
-export interface MachineSummary extends MachineInfo, Breakdown {
+export interface MachineSummary extends MachineInfo, VisitResults {
   state: MachineState;
   /** Seconds in which the coordinator had had no message from it for over 3 s. */
   silentSeconds: number;
@@ -43,7 +43,7 @@ export interface MachineSummary extends MachineInfo, Breakdown {
   saturatedSeconds: number;
 }
 
-export interface LabelSummary extends Breakdown {
+export interface LabelSummary extends VisitResults {
   machines: string[];
   steps: Record<string, Timing>;
 }

@@ -1,5 +1,5 @@
 /** The value under a key, which is created and stored if the map has none. */
-export function entry<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoInfer<Value>): Value {
+export function getOrCreate<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoInfer<Value>): Value {
   let value = map.get(key);
   if (value === undefined) {
     value = create();

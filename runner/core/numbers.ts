@@ -1,4 +1,4 @@
-/** To a thousandth, which for times is a microsecond. */
+/** Rounds to a thousandth, which for times is a microsecond. */
 export function round(value: number): number {
   return Math.round(value * 1000) / 1000;
 }

@@ -12,7 +12,7 @@ export function now(): number {
 }
 
 /** How far the system's clock is ahead of `now()`. */
-export function systemLeadMs(): number {
+export function systemClockOffsetMs(): number {
   const before = now();
   const ms = Date.now() + 0.5 - before;
   const isCertain = now() - before < 0.5;

@@ -154,7 +154,7 @@ export interface Plan extends Schedule {
   trace: boolean;
   headed: boolean;
   /** Workers send every note of every visit, for `busload try` and the recorder. */
-  isFollowed: boolean;
+  sendsAllNotes: boolean;
 }
 
 /** One of `of` equal parts of a plan. */

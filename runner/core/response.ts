@@ -59,7 +59,7 @@ const SLOW_READ_MS = 50;
 /** A wait that took longer than this did not find its state already there. */
 const SURE_WAIT_MS = 250;
 /** A shorter think cannot hide when a state came. */
-const LEAST_THINK_MS = 25;
+const MIN_THINK_MS = 25;
 const NO_WORK: PageWork[] = [];
 
 /** A moment at which the response to an input may have ended. The latest one after an input counts. */
@@ -186,7 +186,7 @@ export function stepTimes(
     const until = inputs[index] ?? Infinity;
     const own = candidates.filter(({ seenAt, at }) => seenAt >= from && seenAt < until && at > from);
     const followsThink = ({ awaited, waitedFrom = from }: EndCandidate): boolean =>
-      awaited === 'by' && covered(thinks, from, waitedFrom) > LEAST_THINK_MS;
+      awaited === 'by' && covered(thinks, from, waitedFrom) > MIN_THINK_MS;
     let longest = { ms: 0, to: from, driver: false };
     for (const candidate of own) {
       const { at, driver, awaited } = candidate;

@@ -77,7 +77,7 @@ export interface CallSummary {
 export interface MethodSummary extends CallSummary {
   result: Timing;
   updated: Timing;
-  /** Of the calls and their results. */
+  /** The size of the calls and their results. */
   bytes: number;
 }
 

@@ -7,8 +7,8 @@ import type { Study } from './study.ts';
 import type { Status, Summary } from './summary.ts';
 
 /** Kinds of line that show times. `all` pools the steps, and `background` has those of background scenarios. Calls go under their kind's noun. */
-export type Timed = 'step' | 'background' | 'all' | (string & {});
-export type Spread = [p50: number, p95: number, p99: number, max: number];
+export type TimeLineKind = 'step' | 'background' | 'all' | (string & {});
+export type Percentiles = [p50: number, p95: number, p99: number, max: number];
 
 /** Kinds of line that show a count per second. A second without one counted zero. */
 export type Counted = 'visits' | 'work' | 'messages' | 'bytes';
@@ -35,7 +35,7 @@ export interface Point {
   second: number;
   seconds: number;
   /** By `lineKey`. Each percentile is that of the second in which it was highest. */
-  spreads: Record<string, Spread>;
+  spreads: Record<string, Percentiles>;
   levels: Record<string, Level>;
   /** How many steps ended with a response in each row of the heat map. */
   heat: Record<string, number>;
@@ -97,7 +97,7 @@ export interface RunView {
   title: string;
   url: string;
   load: string;
-  /** From where busload was started. */
+  /** The run's folder, relative to where busload was started. */
   folder: string | null;
   gitCommit: string | null;
   /** Until this is true, the summary's `status` and `reasons` mean nothing, and its thresholds are "so far". */
@@ -117,12 +117,12 @@ export interface RunView {
   timeline: Point[];
   /** A range begins and ends at a multiple of this. */
   snapSeconds: number;
-  /** Users, and arrivals per second, as the plan and the watcher asked for them. */
+  /** Users, and arrivals per second, as the plan and the dashboard's controls asked for them. */
   planned: { users: PlannedCurve; arrivals: PlannedCurve };
   marks: Mark[];
   /** What busload's own side has lost: a worker, a browser or a machine. */
   losses: string[];
-  /** What a watcher can set, and whether the load is on hold. */
+  /** What the dashboard's user can set, and whether the load is on hold. */
   steering: { by: 'users' | 'rate' | null; isPaused: boolean };
   funnels: [scenario: string, rows: FunnelRow[]][];
   /** The latest 50, oldest first. */
@@ -145,7 +145,7 @@ export interface Archive {
 
 /** The parts of a run that a page fetches only when its reader opens them. */
 export interface RunDetails {
-  /** With no range, what the summary is made of. */
+  /** The counts and histograms of a range, or with no range those of the summary. */
   cells(range?: Range): Cells;
   visit(id: number): VisitRecord | undefined;
   profiles(): ProfileView[];
@@ -156,7 +156,7 @@ export interface ProgressView extends Pick<
   RunView,
   'finished' | 'elapsedMs' | 'plannedMs' | 'users' | 'cpu'
 > {
-  /** Of the seconds asked for. */
+  /** How many of the seconds asked for were saturated. */
   saturatedSeconds: number;
   measure(): Pick<Summary, 'visits' | 'steps' | 'errors' | 'warnings'>;
 }

@@ -21,7 +21,7 @@ export interface VisitHost {
   /** The run is ending, and has no time left for the visit. */
   readonly isStopped: boolean;
   /** Every note of the visit goes to the coordinator, as for `busload try` and `busload record`. */
-  readonly isFollowed: boolean;
+  readonly sendsAllNotes: boolean;
   /** This visit's seeded random numbers for one purpose. */
   stream(purpose: string): RandomSource;
   /** A think time, multiplied by this person's speed and by `--think-scale`. */
@@ -60,7 +60,7 @@ export interface EngineSession {
   run(journey: Definition, tools: (part: string) => VisitTools): Promise<void>;
   /** Resolves when the calls that the journey did not await have ended. */
   drain?(): Promise<void>;
-  /** The visit is over, and stays for the calls that it began. False if the run ended while a write was still open. */
+  /** The visit is over, and waits for the calls that it began. False if the run ended while a write was still open. */
   stay(): Promise<boolean> | undefined;
   /** The user thinks for up to `ms` in a step, and what the step awaits next may come meanwhile. */
   watchThink?(ms: number): void;

@@ -1,7 +1,7 @@
 // The calls that fail a run.
 import { describeFailure, titleOf } from '../metrics/calls.ts';
 import type { Fold } from '../metrics/fold.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { CALL_KINDS } from '../metrics/registry.ts';
 import type { FailedCalls } from '../core/summary.ts';
 import type { Series } from '../core/events.ts';
@@ -45,8 +45,12 @@ export function failedCalls({ totals, run: { plan } }: Fold): FailedCalls[] {
         : 0;
       const count = all - Number(excused ?? 0);
       if (count > 0)
-        entry(groups, JSON.stringify([kind, name, code]), () => ({ kind, name, code, count: 0 })).count +=
-          count;
+        getOrCreate(groups, JSON.stringify([kind, name, code]), () => ({
+          kind,
+          name,
+          code,
+          count: 0,
+        })).count += count;
     }
   }
   return [...groups.values()].sort((a, b) => b.count - a.count);

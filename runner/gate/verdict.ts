@@ -59,8 +59,8 @@ function whyFailed(
   reasons.push(...reasonsFor(calls));
   const dropped = unallowed(thresholds, measured, 'dropped');
   if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
-  if (fold.strayErrors > 0)
-    reasons.push(`${plural(fold.strayErrors, 'error')} came from code that no visit awaited.`);
+  if (fold.unhandledErrors > 0)
+    reasons.push(`${plural(fold.unhandledErrors, 'error')} came from code that no visit awaited.`);
   return [...reasons, ...fold.otherFailures, ...(fold.aborted ? [fold.aborted] : [])];
 }
 

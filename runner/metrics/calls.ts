@@ -1,14 +1,14 @@
 // What the end of a call means for its run.
 import type { Allow, CallEnd, CallStart } from '../core/calls.ts';
 import { fits } from '../core/patterns.ts';
-import type { Effect } from '../protocols/common/protocol.ts';
+import type { FailureEffect } from '../protocols/common/protocol.ts';
 import { requireCallKind } from './registry.ts';
 
 /** What a call does to its run, unless it is excused. docs/verdict.md has the same rules as a table. */
 export function effectOf(
   call: Pick<CallStart, 'kind' | 'name' | 'writes' | 'isOwn'>,
   end: Pick<CallEnd, 'outcome' | 'code' | 'followsWrite'>,
-): Effect | undefined {
+): FailureEffect | undefined {
   if (end.outcome === 'ok') return undefined;
   if (end.outcome === 'cancelled') return call.writes && call.isOwn ? 'warns' : undefined;
   const kind = requireCallKind(call.kind);

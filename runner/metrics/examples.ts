@@ -1,9 +1,9 @@
 // The single visits that a page can open: some examples of each cause of failure, and the slowest.
 import type { VisitRecord } from '../core/evidence.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 
 const EXAMPLES_PER_CAUSE = 5;
-/** Past half of this, only a cause that has no example yet gets one. */
+/** The most examples that are kept. Past half of that, only a cause that has none yet gets one. */
 const MAX_EXAMPLES = 300;
 /** How many of the slowest are kept in each scenario. With one list, a crowd of protocol users would push out the few browsers. */
 const SLOWEST = 10;
@@ -30,7 +30,7 @@ export class Examples {
       return;
     }
     if (this.examples >= MAX_EXAMPLES) return;
-    const examples = entry(this.byCause, causeKey({ scenario, ...failure }), () => []);
+    const examples = getOrCreate(this.byCause, causeKey({ scenario, ...failure }), () => []);
     if (examples.length >= (this.examples < MAX_EXAMPLES / 2 ? EXAMPLES_PER_CAUSE : 1)) return;
     this.slowest.set(scenario, others);
     examples.push(visit);

@@ -4,11 +4,11 @@ import type { Batch, Failure, RunEvent, RunRecord, ResourceUsage } from '../core
 import type { Mark, RecentFailure } from '../core/view.ts';
 import { Examples } from './examples.ts';
 import { MachineLog, mergeSamples } from './machines.ts';
-import { Points } from './points.ts';
+import { Points } from './chart-points.ts';
 import { ProbeLog } from './probes.ts';
 import { causeOf } from './recorder.ts';
 import { Rollup } from './rollup.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { Timeline } from './timeline.ts';
 import { Totals } from './totals.ts';
 
@@ -42,7 +42,7 @@ export class Fold {
   /** What fails the run outside its visits. */
   readonly otherFailures = new Set<string>();
   readonly shortfalls = new Set<string>();
-  strayErrors = 0;
+  unhandledErrors = 0;
   end: Extract<RunEvent, { type: 'end' }> | undefined;
   private readonly openSessions = new Map<number, number>();
 
@@ -122,7 +122,7 @@ export class Fold {
         return;
       case 'stray': {
         const second = Math.max(0, this.timeline.moments.length - 1);
-        this.strayErrors += event.failure.count;
+        this.unhandledErrors += event.failure.count;
         this.rollup.add({ second, counts: [], timings: [], failures: [event.failure] });
         this.addFailure(event.failure, second);
         return;
@@ -182,6 +182,6 @@ export class Fold {
     this.recentFailures.push({ second, visit, scenario, step, message, location });
     if (this.recentFailures.length > RECENT_FAILURES) this.recentFailures.shift();
     if (failure.warmup) return;
-    entry(this.failures, causeOf(failure), () => ({ ...failure, count: 0 })).count += failure.count;
+    getOrCreate(this.failures, causeOf(failure), () => ({ ...failure, count: 0 })).count += failure.count;
   }
 }

@@ -91,7 +91,7 @@ export class Histogram {
     return this.percentiles([percent])[0] ?? null;
   }
 
-  /** For arithmetic that has already made sure of enough samples. */
+  /** Like `percentile`, but 0 if there is no sample. It is for code that has checked the count. */
   percentileOrZero(percent: number): number {
     return this.percentile(percent) ?? 0;
   }

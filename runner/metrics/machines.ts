@@ -1,9 +1,15 @@
 // A run's results by machine and by label.
 import type { MachineSample, RunEvent, RunRecord } from '../core/events.ts';
-import type { Breakdown, LabelSummary, MachineInfo, MachineState, MachineSummary } from '../core/machines.ts';
+import type {
+  VisitResults,
+  LabelSummary,
+  MachineInfo,
+  MachineState,
+  MachineSummary,
+} from '../core/machines.ts';
 import { Histogram } from './histogram.ts';
 import { round } from '../core/numbers.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 
 /** One sample that stands for all machines: CPU and memory add up, and the tightest machine says how tight it is. */
 export function mergeSamples(all: MachineSample | undefined, one: MachineSample): MachineSample {
@@ -23,7 +29,7 @@ class VisitTotals {
   readonly visits = { started: 0, passed: 0, failed: 0 };
   readonly response = new Histogram();
 
-  breakdown(): Breakdown {
+  breakdown(): VisitResults {
     return { visits: { ...this.visits }, response: this.response.timing() };
   }
 }
@@ -62,7 +68,7 @@ export class MachineLog {
     this.members = this.infos.map(({ name, labels }) => {
       const member = new MachineTotals();
       member.labels = Object.entries(labels).map(([key, value]) =>
-        entry(this.labels, `${key}=${value}`, () => new LabelTotals()),
+        getOrCreate(this.labels, `${key}=${value}`, () => new LabelTotals()),
       );
       for (const label of member.labels) label.machines.push(name);
       return member;
@@ -94,7 +100,7 @@ export class MachineLog {
       for (const [{ metric, name = '', scenario, warmup }, data] of event.timings) {
         if (metric !== 'step' || warmup || this.background.has(scenario)) continue;
         for (const { response } of groups) response.merge(data);
-        for (const { steps } of member.labels) entry(steps, name, () => new Histogram()).merge(data);
+        for (const { steps } of member.labels) getOrCreate(steps, name, () => new Histogram()).merge(data);
       }
     }
   }

@@ -20,7 +20,7 @@ function peak(fold: Fold, gauge: 'users' | 'sessions'): number {
 }
 
 /** Past this share of visits that were cut off, what a whole one costs cannot be told. */
-const MOST_CUT = 0.2;
+const MAX_CUT = 0.2;
 
 /** The visits that the CPU after the warm-up went to. 0 if that is not known. */
 function servedVisits({ totals, warmup, timeline, firstSecond, run }: Fold): number {
@@ -36,7 +36,7 @@ function servedVisits({ totals, warmup, timeline, firstSecond, run }: Fold): num
   const cut = run.plan.isWindowed
     ? 0
     : totals.count('visit.interrupted') - totals.count('visit.resting', { detail: 'last' });
-  if (cut > MOST_CUT * (whole + cut)) return 0;
+  if (cut > MAX_CUT * (whole + cut)) return 0;
   // On average half of such a visit lies inside the measured time.
   return whole + (lateFromWarmup + cut) / 2;
 }

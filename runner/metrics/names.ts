@@ -1,4 +1,4 @@
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 
 export const MAX_NAMES = 200;
 const MAX_NAME_LENGTH = 300;
@@ -20,7 +20,7 @@ export class Names {
     if (this.wanted.has(text)) return text;
     const fullName = scrub ? scrub(text) : text;
     const name = fullName.length > MAX_NAME_LENGTH ? `${fullName.slice(0, MAX_NAME_LENGTH)}…` : fullName;
-    const names = entry(this.seen, kind, () => new Set());
+    const names = getOrCreate(this.seen, kind, () => new Set());
     if (names.has(name)) return name;
     if (names.size < MAX_NAMES) {
       names.add(name);

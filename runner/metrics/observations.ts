@@ -1,6 +1,6 @@
 // The times that the diagnosis follows through a run. It reads counts and probe samples from the timeline and the fold.
 import type { Batch, Series } from '../core/events.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { Histogram } from './histogram.ts';
 import { callKindNamed } from './registry.ts';
 import { MEDIUM } from './scales.ts';
@@ -8,37 +8,37 @@ import { SeriesMap } from './series-map.ts';
 import { TimeSeries } from './time-series.ts';
 
 const MAX_SLICES = 256;
-/** Of each role. Those that appear later are not followed. */
-export const MAX_WAITS = 50;
+/** How many steps or calls of each role are followed. Those that appear later are not. */
+export const MAX_OPERATIONS_PER_ROLE = 50;
 
 /** Steps tell what people feel. The steps of background scenarios, and then calls, stand in for them. */
 export const ROLES = ['step', 'background', 'call', 'request'] as const;
 export type Role = (typeof ROLES)[number];
 
-interface WaitName {
+interface OperationName {
   role: Role;
   name: string;
   scenario: string;
 }
 
 /** Something that users wait for. Each is only ever compared with itself, so a changing mix is no slowdown. */
-export interface Wait extends WaitName {
-  /** By slice. */
+export interface TimedOperation extends OperationName {
+  /** The times in each slice. */
   times: (Histogram | undefined)[];
   /** By slice: how much of a step's time passed with no call outstanding. */
   pageMs: number[];
 }
 
 /** What each wait took in a few seconds of the run. */
-type Slice = Map<WaitName, { times: Histogram; pageMs: number }>;
+type TimeSlice = Map<OperationName, { times: Histogram; pageMs: number }>;
 
-function sampleOf(slice: Slice, wait: WaitName): { times: Histogram; pageMs: number } {
-  return entry(slice, wait, () => ({ times: new Histogram(MEDIUM), pageMs: 0 }));
+function sampleOf(slice: TimeSlice, operation: OperationName): { times: Histogram; pageMs: number } {
+  return getOrCreate(slice, operation, () => ({ times: new Histogram(MEDIUM), pageMs: 0 }));
 }
 
-function joinSlices(earlier: Slice, later: Slice): Slice {
-  for (const [wait, { times, pageMs }] of later) {
-    const sample = sampleOf(earlier, wait);
+function joinSlices(earlier: TimeSlice, later: TimeSlice): TimeSlice {
+  for (const [operation, { times, pageMs }] of later) {
+    const sample = sampleOf(earlier, operation);
     sample.times.merge(times);
     sample.pageMs += pageMs;
   }
@@ -48,11 +48,11 @@ function joinSlices(earlier: Slice, later: Slice): Slice {
 export class Observations {
   /** Whether there were more steps or calls than are followed. */
   hasUnfollowed = false;
-  private readonly slices = new TimeSeries<Slice>({
+  private readonly slices = new TimeSeries<TimeSlice>({
     create: () => new Map(),
     limit: { maxSlots: MAX_SLICES, join: joinSlices },
   });
-  private readonly byRole = new Map(ROLES.map((role) => [role, new Map<string, WaitName>()]));
+  private readonly byRole = new Map(ROLES.map((role) => [role, new Map<string, OperationName>()]));
   private readonly bySeries = new SeriesMap((series) => this.follow(series) ?? null);
 
   /** `background` names the background scenarios. */
@@ -62,9 +62,9 @@ export class Observations {
     return this.slices.slotSeconds;
   }
 
-  /** In the order of `ROLES`, and then of their first appearance. */
-  waits(): Wait[] {
-    const names = [...this.byRole.values()].flatMap((waits) => [...waits.values()]);
+  /** All that are followed, in the order of `ROLES` and then of their first appearance. */
+  operations(): TimedOperation[] {
+    const names = [...this.byRole.values()].flatMap((operations) => [...operations.values()]);
     return names.map((name) => {
       const samples = this.slices.slots.map((slice) => slice.get(name));
       return {
@@ -78,9 +78,9 @@ export class Observations {
   add({ second, timings }: Batch): void {
     const slice = this.slices.at(second);
     for (const [series, data] of timings) {
-      const wait = this.bySeries.at(series);
-      if (!wait) continue;
-      const sample = sampleOf(slice, wait);
+      const operation = this.bySeries.at(series);
+      if (!operation) continue;
+      const sample = sampleOf(slice, operation);
       if (series.metric === 'step.page') sample.pageMs += data.sum;
       else sample.times.merge(data);
     }
@@ -93,16 +93,16 @@ export class Observations {
     return kind && (kind.hasStatus ? 'request' : 'call');
   }
 
-  private follow(series: Series): WaitName | undefined {
+  private follow(series: Series): OperationName | undefined {
     const role = this.roleOf(series);
-    const waits = role && this.byRole.get(role);
-    if (!role || !waits) return undefined;
+    const operations = role && this.byRole.get(role);
+    if (!role || !operations) return undefined;
     const { metric, name = '', scenario = '' } = series;
     const key = JSON.stringify([role === 'call' && metric, name, scenario]);
-    if (!waits.has(key)) {
-      if (waits.size < MAX_WAITS) waits.set(key, { role, name, scenario });
+    if (!operations.has(key)) {
+      if (operations.size < MAX_OPERATIONS_PER_ROLE) operations.set(key, { role, name, scenario });
       else this.hasUnfollowed ||= role !== 'request';
     }
-    return waits.get(key);
+    return operations.get(key);
   }
 }

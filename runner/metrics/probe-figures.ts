@@ -1,6 +1,6 @@
 // Means and maxima of a probe's samples. A sample that lacks a figure has no part in it.
 import { MAX_PROCESSES, type MeanAndMax, type ProbeSample, type ProbeSummary } from '../core/probes.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 
 type Figures = Omit<ProbeSummary, 'cpuMsPerVisit' | 'coverage' | 'profiles'>;
 type Figure<Sample = ProbeSample> = (sample: Sample) => number | undefined;
@@ -38,7 +38,7 @@ function processesOf(samples: ProbeSample[]): Figures['processes'] {
   const byPid = new Map<number, (ProbeSample & { name: string })[]>();
   for (const { overMs, processes = [] } of samples)
     for (const { pid, name, cpuMs, memory } of processes)
-      entry(byPid, pid, () => []).push({ name, overMs, cpuMs, memory });
+      getOrCreate(byPid, pid, () => []).push({ name, overMs, cpuMs, memory });
   if (byPid.size < 2) return undefined;
   return [...byPid]
     .map(([pid, samplesOfPid]) => ({

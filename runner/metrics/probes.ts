@@ -10,7 +10,7 @@ import type {
 } from '../core/probes.ts';
 import type { Fold } from './fold.ts';
 import { figuresOf } from './probe-figures.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { memoryPerSession } from './session-memory.ts';
 
 /** From less of the run's work than this, the cost of a visit would be a guess. */
@@ -26,10 +26,10 @@ export class ProbeLog {
   add(event: ProbeEvent): void {
     switch (event.type) {
       case 'probe':
-        entry(this.byProbe, event.name, () => []).push(event);
+        getOrCreate(this.byProbe, event.name, () => []).push(event);
         return;
       case 'profiling':
-        entry(this.profiled, event.name, () => []).push(event.second);
+        getOrCreate(this.profiled, event.name, () => []).push(event.second);
         return;
       case 'profile': {
         const view: ProfileView = {
@@ -53,7 +53,7 @@ export class ProbeLog {
     return [...this.views.values()];
   }
 
-  /** Of one probe, or of any. */
+  /** The seconds in which one probe, or any, was being profiled. */
   profiledSeconds(probe?: string): number[] {
     const lists = probe === undefined ? [...this.profiled.values()] : [this.profiled.get(probe) ?? []];
     return [...new Set(lists.flat())].sort((a, b) => a - b);

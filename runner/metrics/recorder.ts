@@ -2,7 +2,7 @@
 import type { Batch, Failure, Gauge, Series } from '../core/events.ts';
 import { Histogram } from './histogram.ts';
 import type { Labels, LabelledMeter } from '../core/meter.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 
 /** What all series of one visit share. */
 export type VisitTags = Pick<Series, 'scenario' | 'warmup'>;
@@ -50,7 +50,7 @@ class Branch {
     if (this.last && part === this.lastPart) return this.last;
     this.lastPart = part;
     this.children ??= new Map();
-    this.last = entry(this.children, part, newBranch);
+    this.last = getOrCreate(this.children, part, newBranch);
     return this.last;
   }
 }
@@ -98,12 +98,13 @@ export class Recorder {
 
   gauge(gauge: Gauge, change: number): void {
     const nowMs = Math.max(0, Math.floor(this.elapsedMs()));
-    const changes = entry(this.current(nowMs).gauges, gauge, () => new Map());
+    const changes = getOrCreate(this.current(nowMs).gauges, gauge, () => new Map());
     changes.set(nowMs % 1000, (changes.get(nowMs % 1000) ?? 0) + change);
   }
 
   fail(failure: Failure): void {
-    entry(this.current().failures, causeOf(failure), () => ({ ...failure, count: 0 })).count += failure.count;
+    getOrCreate(this.current().failures, causeOf(failure), () => ({ ...failure, count: 0 })).count +=
+      failure.count;
   }
 
   /** All that was recorded since the last call. */
@@ -123,7 +124,7 @@ export class Recorder {
   }
 
   private current(nowMs = this.elapsedMs()): Second {
-    return entry(this.seconds, Math.max(0, Math.floor(nowMs / 1000)), newSecond);
+    return getOrCreate(this.seconds, Math.max(0, Math.floor(nowMs / 1000)), newSecond);
   }
 }
 

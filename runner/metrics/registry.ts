@@ -56,7 +56,7 @@ export function callKindWithNoun(noun: string): RegisteredKind | undefined {
   return kindsByNoun.get(noun);
 }
 
-/** For a name that the code gives, where an unknown one is a bug. */
+/** Throws for an unknown name, which in busload's own code is a bug. */
 export function requireCallKind(name: string): RegisteredKind {
   const kind = kindsByName.get(name);
   if (!kind) throw new Error(`no protocol declares calls of the kind "${name}"`);

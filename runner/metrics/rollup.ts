@@ -8,7 +8,7 @@ import { SeriesMap } from './series-map.ts';
 import { slotsIn, TimeSeries } from './time-series.ts';
 import { Totals } from './totals.ts';
 
-/** Past either limit, slots become twice as long. As base64, the bytes are half of what a report may weigh. */
+/** When either limit is exceeded, slots are merged in pairs. As base64, the bytes are half of what a report may weigh. */
 const MAX_SLOTS = 1024;
 const MAX_BYTES = 3_300_000;
 /** Longer slots keep their percentiles to within 2.5%. Counts, means and extremes stay exact. */

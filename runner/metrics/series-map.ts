@@ -1,12 +1,12 @@
 import type { Series } from '../core/events.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 
 type Branch = Map<unknown, unknown>;
 
 const newBranch = (): Branch => new Map();
 
 function branch(parent: Branch, tag: string | undefined): Branch {
-  return entry(parent, tag, newBranch) as Branch;
+  return getOrCreate(parent, tag, newBranch) as Branch;
 }
 
 /** Values by series, whether of the warm-up or not. A tree, since making a key for every series of every batch is slow. */

@@ -2,7 +2,7 @@ import { sumOf } from '../core/numbers.ts';
 import type { Fold } from './fold.ts';
 import { CONNECT_METRICS } from './registry.ts';
 
-/** With fewer, the ups and downs of a server's heap outweigh its sessions. */
+/** With fewer sessions than this, the ups and downs of a server's heap outweigh them. */
 const MIN_SESSIONS = 1000;
 /** Beyond this many openings for each session at the peak, sessions came and went, and left garbage behind. */
 const MAX_TURNOVER = 1.1;

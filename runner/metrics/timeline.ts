@@ -7,10 +7,10 @@ import type {
   MachineSample,
   ResourceUsage,
 } from '../core/events.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { countOf, Histogram } from './histogram.ts';
-import { OPEN_SECONDS } from './points.ts';
+import { OPEN_SECONDS } from './chart-points.ts';
 import { CALL_KINDS } from './registry.ts';
 import { TimeSeries } from './time-series.ts';
 
@@ -73,12 +73,12 @@ class Delays {
 
   add(kind: string, source: number, data: HistogramData): void {
     if (!this.histograms) return;
-    const bySource = entry(this.histograms, kind, () => new Map<number, Histogram>());
-    entry(bySource, source, () => new Histogram()).merge(data);
+    const bySource = getOrCreate(this.histograms, kind, () => new Map<number, Histogram>());
+    getOrCreate(bySource, source, () => new Histogram()).merge(data);
     this.known = undefined;
   }
 
-  /** In the worker where it was worst. */
+  /** A percentile of one kind of delay, in the worker where it was worst. */
   worst(kind: (typeof DELAYS)[number], percent: (typeof PERCENTS)[number] = 50): number {
     return this.measure()[PERCENTS.length * DELAYS.indexOf(kind) + PERCENTS.indexOf(percent)] ?? 0;
   }
@@ -99,13 +99,13 @@ class Delays {
   }
 }
 
-export type Activity = 'arrivals' | 'calls' | 'updateCauses' | 'updates';
+export type ActivityCount = 'arrivals' | 'calls' | 'updateCauses' | 'updates';
 
 /** By metric: what it adds to, or takes from, a second's activity. */
-const ACTIVITY = new Map<string, [Activity, sign: number][]>();
+const ACTIVITY = new Map<string, [ActivityCount, sign: number][]>();
 
-function countsAs(metric: string, activity: Activity, sign = 1): void {
-  entry(ACTIVITY, metric, () => []).push([activity, sign]);
+function countsAs(metric: string, activity: ActivityCount, sign = 1): void {
+  getOrCreate(ACTIVITY, metric, () => []).push([activity, sign]);
 }
 
 countsAs('visit.started', 'arrivals');
@@ -120,7 +120,7 @@ for (const updates of PROTOCOLS.flatMap((protocol) => protocol.updates ?? [])) {
 /** One second of a run. */
 export class Moment {
   readonly visits = { passed: 0, failed: 0, dropped: 0 };
-  readonly activity: Record<Activity, number> = { arrivals: 0, calls: 0, updateCauses: 0, updates: 0 };
+  readonly activity: Record<ActivityCount, number> = { arrivals: 0, calls: 0, updateCauses: 0, updates: 0 };
   /** Without those of background scenarios. */
   stepsEnded = 0;
   readonly delays = new Delays();

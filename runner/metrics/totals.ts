@@ -1,6 +1,6 @@
 // Counts and histograms by series, and the queries on them.
 import type { Batch, HistogramData, Series } from '../core/events.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import type { MetricReader, Tags } from '../core/metric.ts';
 import type { Timing } from '../core/summary.ts';
 import { Histogram } from './histogram.ts';
@@ -114,8 +114,9 @@ export class Totals implements MetricReader {
   private open(series: Series): Total {
     const total = { id: this.all.length, series, count: 0 };
     this.all.push(total);
-    entry(this.index, series.metric, () => []).push(total);
-    if (series.name !== undefined) entry(this.index, `${series.metric} ${series.name}`, () => []).push(total);
+    getOrCreate(this.index, series.metric, () => []).push(total);
+    if (series.name !== undefined)
+      getOrCreate(this.index, `${series.metric} ${series.name}`, () => []).push(total);
     return total;
   }
 }

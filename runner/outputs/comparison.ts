@@ -1,9 +1,9 @@
 // A comparison in a terminal.
-import { headline, measureCells, measureLabel, standsOut } from '../analysis/comparison/wording.ts';
+import { headline, measureCells, measureLabel, preventsPass } from '../analysis/comparison/wording.ts';
 import type { Comparison, Measure } from '../core/comparison.ts';
 import { remarksOf } from './outcome.ts';
 import { differenceLines } from './probes.ts';
-import { plain, table, type Paint } from './text.ts';
+import { stripControls, table, type Paint } from './text.ts';
 
 const FOOTNOTE = '(inconclusive) in brackets does not decide the verdict.';
 
@@ -31,7 +31,7 @@ export function footnotes(measures: Measure[]): string[] {
 export function mostImportant(measures: Measure[], most: number): Measure[] {
   const rank = (measure: Measure): number =>
     [
-      standsOut(measure),
+      preventsPass(measure),
       measure.verdict === 'improved',
       measure.decides,
       measure.statistic.startsWith('per'),
@@ -47,11 +47,12 @@ export function comparisonLines(comparison: Comparison, paint: Paint, most = Inf
   const shown = mostImportant(measures, most);
   const lines = table(measureRows(shown), paint, 52).map((line, row) => {
     const measure = shown[row - 1];
-    if (measure && standsOut(measure)) return paint(measure.verdict === 'regressed' ? 'red' : 'yellow', line);
+    if (measure && preventsPass(measure))
+      return paint(measure.verdict === 'regressed' ? 'red' : 'yellow', line);
     return measure?.verdict === 'improved' ? paint('green', line) : line;
   });
   const growth = Object.entries(comparison.profiles ?? {}).flatMap(([probe, difference]) =>
-    differenceLines(difference).map((line) => `${plain(probe)}: ${line}`),
+    differenceLines(difference).map((line) => `${stripControls(probe)}: ${line}`),
   );
   const hidden = measures.length - shown.length;
   const remarks = [
@@ -63,6 +64,6 @@ export function comparisonLines(comparison: Comparison, paint: Paint, most = Inf
     ...(shown.length > 0 ? lines : []),
     ...remarks.map((remark) => paint('dim', remark)),
     ...(comparison.verdict === 'regressed' ? growth : []),
-    ...remarksOf(comparison).map((note) => `${paint('yellow', '!')} ${plain(note)}`),
+    ...remarksOf(comparison).map((note) => `${paint('yellow', '!')} ${stripControls(note)}`),
   ];
 }

@@ -2,16 +2,16 @@
 import type { Fold } from '../metrics/fold.ts';
 import { Histogram } from '../metrics/histogram.ts';
 import { round } from '../core/numbers.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import type { Batch, RunEvent, Series } from '../core/events.ts';
 import { GAUGE_METRICS, metricNamed } from '../metrics/registry.ts';
-import { plain } from './text.ts';
+import { stripControls } from './text.ts';
 
 const HEADER = 'second,time,build,warmup,metric,name,scenario,value,count,min,mean,p50,p90,p95,p99,max\n';
 
 /** A spreadsheet would run what begins like a formula, also after a semicolon where that is its delimiter. */
 export function cell(text = ''): string {
-  const harmless = plain(text).replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
+  const harmless = stripControls(text).replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
   return /[",;]|^\s|\s$/.test(harmless) ? `"${harmless.replaceAll('"', '""')}"` : harmless;
 }
 
@@ -28,7 +28,7 @@ function batchRows(batches: Batch[]): CsvRow[] {
     const { exported } = metricNamed(metric) ?? {};
     const tag = exported?.nameFrom;
     const row = { metric, name: tag && series[tag], scenario, warmup };
-    return exported ? entry(rows, JSON.stringify(row), () => row) : row;
+    return exported ? getOrCreate(rows, JSON.stringify(row), () => row) : row;
   };
   for (const { counts, timings } of batches) {
     for (const [series, amount] of counts) {
@@ -117,7 +117,7 @@ export async function* csvChunks(fold: Fold, read: () => AsyncIterable<RunEvent>
   let next = 0;
   for await (const event of read()) {
     const second = secondOf(event);
-    if (second !== undefined) entry(open, second, () => []).push(event);
+    if (second !== undefined) getOrCreate(open, second, () => []).push(event);
     for (; next < due.length && (open.get(next)?.length ?? 0) >= (due[next] ?? 0); next++) {
       yield write(next, open.get(next) ?? []);
       open.delete(next);

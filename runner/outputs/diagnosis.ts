@@ -1,7 +1,7 @@
 // The diagnosis in a terminal.
 import stringWidth from 'string-width';
 import type { Summary } from '../core/summary.ts';
-import { plain, type Paint } from './text.ts';
+import { stripControls, type Paint } from './text.ts';
 
 const LABEL_WIDTH = 11;
 const WIDTH = 88;
@@ -9,7 +9,7 @@ const WIDTH = 88;
 /** Breaks at spaces. Later lines begin below the first one's text, after its `mark`. */
 function wrapped(text: string, mark = ''): string[] {
   const lines: string[] = [];
-  for (const word of plain(text).split(' ')) {
+  for (const word of stripControls(text).split(' ')) {
     const last = lines.at(-1);
     if (last !== undefined && stringWidth(`${last} ${word}`) <= WIDTH)
       lines[lines.length - 1] = `${last} ${word}`;

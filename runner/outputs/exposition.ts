@@ -2,7 +2,7 @@
 import { evaluate } from '../gate/evaluate.ts';
 import type { Fold } from '../metrics/fold.ts';
 import type { Histogram } from '../metrics/histogram.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import type { Metric, Tags } from '../core/metric.ts';
 import { GAUGE_METRICS, METRICS } from '../metrics/registry.ts';
 
@@ -105,7 +105,7 @@ export function exposition(fold: Fold): string {
   const putter =
     (build?: string): Put =>
     (family, type, labels, value, suffix = '') =>
-      entry(families, family, () => [`# TYPE busload_${family} ${type}\n`]).push(
+      getOrCreate(families, family, () => [`# TYPE busload_${family} ${type}\n`]).push(
         `busload_${family}${suffix}${written({ build, ...labels })} ${value}\n`,
       );
   putSide(fold, putter(fold.old && 'new'));

@@ -1,10 +1,14 @@
 // The terminal's table of a run's machines.
-import type { Breakdown, MachineSummary } from '../core/machines.ts';
+import type { VisitResults, MachineSummary } from '../core/machines.ts';
 import type { Summary } from '../core/summary.ts';
 import { formatCount, formatMs, formatPercent } from '../core/format.ts';
 import { table, type Paint } from './text.ts';
 
-const MOST = 12;
+const MAX_ROWS = 12;
+
+function isHealthy({ state, silentSeconds, saturatedSeconds }: MachineSummary): boolean {
+  return state !== 'lost' && state !== 'silent' && silentSeconds + saturatedSeconds === 0;
+}
 
 function health({ state, silentSeconds, saturatedSeconds }: MachineSummary): string {
   if (state === 'lost' || state === 'silent') return state.toUpperCase();
@@ -15,7 +19,7 @@ function health({ state, silentSeconds, saturatedSeconds }: MachineSummary): str
   return problems.filter(Boolean).join(', ') || 'ok';
 }
 
-function results({ visits, response }: Breakdown): string[] {
+function resultCells({ visits, response }: VisitResults): string[] {
   return [
     formatCount(visits.passed),
     formatCount(visits.failed),
@@ -24,35 +28,27 @@ function results({ visits, response }: Breakdown): string[] {
   ];
 }
 
-/** Of many machines, those in trouble come first. */
+/**
+ * A row for each machine, and then for each label. With too many machines, the unhealthy ones come first and the
+ * list is cut.
+ */
 export function machineTable({ machines, labels = {} }: Summary, paint: Paint): string[] {
   const all = Object.values(machines ?? {});
   if (all.length === 0) return [];
   const shown =
-    all.length > MOST
-      ? all.toSorted((a, b) => Number(health(a) === 'ok') - Number(health(b) === 'ok')).slice(0, MOST)
+    all.length > MAX_ROWS
+      ? all.toSorted((a, b) => Number(isHealthy(a)) - Number(isHealthy(b))).slice(0, MAX_ROWS)
       : all;
-  return table(
-    [
-      [
-        shown.length < all.length ? `machine, ${MOST} of ${all.length}` : 'machine',
-        'passed',
-        'failed',
-        'p50',
-        'p95',
-        'CPU',
-        'health',
-      ],
-      ...shown.map((machine) => [
-        machine.name,
-        ...results(machine),
-        formatPercent(machine.cpu.mean),
-        health(machine),
-      ]),
-      ...Object.entries(labels)
-        .slice(0, MOST)
-        .map(([name, label]) => [name, ...results(label), '', '']),
-    ],
-    paint,
-  );
+  const title = shown.length < all.length ? `machine, ${MAX_ROWS} of ${all.length}` : 'machine';
+  const header = [title, 'passed', 'failed', 'p50', 'p95', 'CPU', 'health'];
+  const machineRows = shown.map((machine) => [
+    machine.name,
+    ...resultCells(machine),
+    formatPercent(machine.cpu.mean),
+    health(machine),
+  ]);
+  const labelRows = Object.entries(labels)
+    .slice(0, MAX_ROWS)
+    .map(([name, label]) => [name, ...resultCells(label), '', '']);
+  return table([header, ...machineRows, ...labelRows], paint);
 }

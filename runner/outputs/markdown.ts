@@ -1,5 +1,5 @@
 // A summary for a pull request.
-import { headline, standsOut } from '../analysis/comparison/wording.ts';
+import { headline, preventsPass } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../core/comparison.ts';
 import type { Status, Summary } from '../core/summary.ts';
 import { footnotes, mostImportant, measureRows } from './comparison.ts';
@@ -7,20 +7,20 @@ import { isWorthShowing } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
 import { remarksOf, type CommandOutcome } from './outcome.ts';
 import { visitCounts } from './summary.ts';
-import { clip, plain } from './text.ts';
+import { clip, stripControls } from './text.ts';
 import { thresholdRows } from './thresholds.ts';
 
 const MARKS: Record<Status, string> = { passed: '✅', failed: '❌', invalid: '⚠️', interrupted: '⏹️' };
 /** A comment on GitHub holds 65,536 characters. */
-const MOST = { rows: 50, items: 20, errors: 5, findings: 3, runs: 5, width: 400 };
+const MAX_SHOWN = { rows: 50, items: 20, errors: 5, findings: 3, runs: 5, width: 400 };
 
 /** Escapes text from a journey or an app, so that it makes no markup, link, image, mention or emoji. The word joiner cannot be seen. */
 export function text(given: string): string {
-  return escaped(given, MOST.width);
+  return escaped(given, MAX_SHOWN.width);
 }
 
 function escaped(given: string, width: number): string {
-  return clip(plain(given), width)
+  return clip(stripControls(given), width)
     .replace(/[\\`*_~[\]<>|&#!$]/g, '\\$&')
     .replace(/@|#(?=\d)|:(?=\/\/|[\w+\\-]+:)|\bwww(?=\.)/gi, '$&\u2060')
     .replace(/^(\s*\d*)([-+.)])(?=\s)/, '$1\\$2');
@@ -31,8 +31,8 @@ function rest(count: number): string[] {
 }
 
 function list(items: string[]): string[] {
-  const lines = items.slice(0, MOST.items).map((item) => `- ${text(item)}`);
-  return items.length > 0 ? [lines.join('\n'), ...rest(items.length - MOST.items)] : [];
+  const lines = items.slice(0, MAX_SHOWN.items).map((item) => `- ${text(item)}`);
+  return items.length > 0 ? [lines.join('\n'), ...rest(items.length - MAX_SHOWN.items)] : [];
 }
 
 /** The first row is the header. */
@@ -40,10 +40,10 @@ function table([header = [], ...rows]: string[][], isBold: (row: number) => bool
   if (rows.length === 0) return [];
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
   const body = rows
-    .slice(0, MOST.rows)
+    .slice(0, MAX_SHOWN.rows)
     .map((row, index) => line(row.map((cell) => (isBold(index) ? `**${text(cell).trim()}**` : text(cell)))));
   const rule = line(header.map((_, column) => (column === 0 ? '---' : '---:')));
-  return [[line(header), rule, ...body].join('\n'), ...rest(rows.length - MOST.rows)];
+  return [[line(header), rule, ...body].join('\n'), ...rest(rows.length - MAX_SHOWN.rows)];
 }
 
 function folded(title: string, parts: string[]): string[] {
@@ -52,10 +52,10 @@ function folded(title: string, parts: string[]): string[] {
 
 function comparisonParts(comparison: Comparison): string[] {
   const { measures } = comparison;
-  const telling = measures.filter((one) => standsOut(one) || one.decides || one.verdict === 'improved');
-  const shown = mostImportant(telling, MOST.rows);
+  const telling = measures.filter((one) => preventsPass(one) || one.decides || one.verdict === 'improved');
+  const shown = mostImportant(telling, MAX_SHOWN.rows);
   const others = measures.filter((one) => !shown.includes(one));
-  const loud = shown.map(standsOut);
+  const loud = shown.map(preventsPass);
   return [
     `### ${headline(comparison)}`,
     ...table(measureRows(shown), (row) => loud[row] ?? false),
@@ -68,10 +68,10 @@ function diagnosisParts(summary: Summary): string[] {
   if (!isWorthShowing(summary)) return [];
   const { text: answer, findings, open } = summary.diagnosis;
   return [
-    `**Diagnosis:** ${escaped(answer, 3 * MOST.width)}`,
+    `**Diagnosis:** ${escaped(answer, 3 * MAX_SHOWN.width)}`,
     ...folded('Evidence', [
       ...findings
-        .slice(0, MOST.findings)
+        .slice(0, MAX_SHOWN.findings)
         .flatMap((finding) => [text(finding.text), ...list([...finding.evidence, `Next: ${finding.next}`])]),
       ...(open.length > 0 ? ['Still open:', ...list(open)] : []),
     ]),
@@ -91,7 +91,7 @@ function runParts(summary: Summary): string[] {
     formatMs(cpuMsPerVisit),
   ]);
   const causes = errors
-    .slice(0, MOST.errors)
+    .slice(0, MAX_SHOWN.errors)
     .map(
       ({ count, message, step }) => `${formatCount(count)}× ${step ? `in step "${step}": ` : ''}${message}`,
     );
@@ -109,7 +109,7 @@ function runParts(summary: Summary): string[] {
 
 export function renderMarkdown({ status, reasons, runs, comparison }: CommandOutcome): string {
   const ofRuns = runs
-    .slice(0, MOST.runs)
+    .slice(0, MAX_SHOWN.runs)
     .flatMap((run, index) =>
       runs.length > 1
         ? folded(`Run ${index + 1}: ${run.status}`, runParts(run))
@@ -120,7 +120,7 @@ export function renderMarkdown({ status, reasons, runs, comparison }: CommandOut
     ...list(reasons),
     ...(comparison ? comparisonParts(comparison) : []),
     ...ofRuns,
-    ...rest(runs.length - MOST.runs),
+    ...rest(runs.length - MAX_SHOWN.runs),
   ];
   return `${parts.join('\n\n')}\n`;
 }

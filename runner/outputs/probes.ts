@@ -1,10 +1,10 @@
 // Probes and profiles at the terminal.
 import type { ShareChange, ProbeSummary, ProfileDifference, ProfileSummary } from '../core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../core/format.ts';
-import { clip, plain } from './text.ts';
+import { clip, stripControls } from './text.ts';
 
 const WIDTH = 88;
-const MOST = { processes: 4, owners: 4, functions: 3 };
+const MAX_SHOWN = { processes: 4, owners: 4, functions: 3 };
 /** The least growth of a function that is shown, in percentage points. Less is within a short profile's noise. */
 const MIN_GROWTH = 1;
 /** Under this share of the run sampled, the gaps are mentioned. A run's last moments may always lack a sample. */
@@ -13,7 +13,7 @@ const FULL_COVERAGE = 0.9;
 type Part = string | false | undefined;
 
 const share = (fraction: number): string => formatPercent(100 * fraction);
-const name = (text: string): string => clip(plain(text), 40);
+const name = (text: string): string => clip(stripControls(text), 40);
 
 /** Joins parts into as few lines as hold them. */
 function flowed(parts: Part[]): string[] {
@@ -39,7 +39,7 @@ function figures(probe: ProbeSummary): Part[] {
     coverage < FULL_COVERAGE && `sampled for ${share(coverage)} of the run`,
     busy.length > 1 &&
       `busiest processes ${busy
-        .slice(0, MOST.processes)
+        .slice(0, MAX_SHOWN.processes)
         .map((one) => `${name(one.name)} ${formatPercent(one.cpu.mean)}`)
         .join(', ')}`,
     limit &&
@@ -64,7 +64,7 @@ function figures(probe: ProbeSummary): Part[] {
 
 function ownersLine({ users, owners, busyMs }: ProfileSummary): string {
   const largest = owners
-    .slice(0, MOST.owners)
+    .slice(0, MAX_SHOWN.owners)
     .map((owner) => `${name(owner.name)} ${share(owner.ms / busyMs)}`);
   return `profile at ${plural(Math.round(users), 'user')}: ${largest.join(', ') || 'idle'}`;
 }
@@ -75,7 +75,7 @@ export function differenceLines({ functions }: ProfileDifference): string[] {
     `${change.before.toFixed(1)}% → ${change.after.toFixed(1)}% of the time`;
   return functions
     .filter(({ before, after }) => after - before >= MIN_GROWTH)
-    .slice(0, MOST.functions)
+    .slice(0, MAX_SHOWN.functions)
     .map((one) => `grew ${points(one)}: ${name(one.name)} (${name(one.location || one.owner.name)})`);
 }
 
@@ -89,7 +89,7 @@ export function probeRows(probes: Record<string, ProbeSummary>): [label: string,
       ...(difference ? differenceLines(difference) : []),
     ];
     return (lines.length > 0 ? lines : ['no samples']).map((line, index): [string, string] => [
-      index === 0 ? clip(plain(label), 9) : '',
+      index === 0 ? clip(stripControls(label), 9) : '',
       line,
     ]);
   });

@@ -2,7 +2,7 @@ import type { createLogUpdate } from 'log-update';
 import type { ProgressView, RunFeed } from '../core/view.ts';
 import { formatCount, formatDuration, formatPercent, plural } from '../core/format.ts';
 import { stepTable, visitCounts } from './summary.ts';
-import { clip, painter, plain } from './text.ts';
+import { clip, painter, stripControls } from './text.ts';
 
 /** Where there is no terminal to redraw, a line is printed this often. */
 const LINE_EVERY_MS = 5000;
@@ -13,7 +13,9 @@ function status(
   { elapsedMs, plannedMs, users, cpu: probes }: ProgressView,
   summary: ReturnType<ProgressView['measure']>,
 ): string {
-  const cpu = Object.entries(probes).map(([name, percent]) => `${plain(name)} CPU ${formatPercent(percent)}`);
+  const cpu = Object.entries(probes).map(
+    ([name, percent]) => `${stripControls(name)} CPU ${formatPercent(percent)}`,
+  );
   const time =
     formatDuration(elapsedMs) + (plannedMs ? `/${formatDuration(Math.ceil(plannedMs / 1000) * 1000)}` : '');
   return [time, plural(users, 'user'), visitCounts(summary), ...cpu].join(' | ');
@@ -42,7 +44,7 @@ export class Progress {
   readonly print = (line: string): void => {
     if (line.startsWith('! ')) this.said.add(line);
     this.redraw?.clear();
-    this.stream.write(`${plain(line)}\n`);
+    this.stream.write(`${stripControls(line)}\n`);
   };
 
   follow(feed: RunFeed): void {
@@ -98,7 +100,7 @@ export class Progress {
             '',
             paint(
               'red',
-              clip(plain(`${formatCount(error.count)}× ${error.message}`), this.stream.columns || 80),
+              clip(stripControls(`${formatCount(error.count)}× ${error.message}`), this.stream.columns || 80),
             ),
           ]
         : []),

@@ -8,7 +8,7 @@ import { exposition } from './exposition.ts';
 
 /** An answer is cached for this long, however many scrapers ask. */
 const FRESH_MS = 1000;
-const MOST_READERS = 64;
+const MAX_READERS = 64;
 const IDLE_MS = 30_000;
 
 /** Guards against DNS rebinding: a web page can point a name of its own at loopback, and read what answers there. */
@@ -49,7 +49,7 @@ export async function startPrometheus(
       })
       .end(latest.body);
   });
-  server.maxConnections = MOST_READERS;
+  server.maxConnections = MAX_READERS;
   server.timeout = IDLE_MS;
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new UsageError(

@@ -4,7 +4,7 @@ import { findingsOf, probeNames, tableOf } from '../analysis/study/table.ts';
 import type { SweepRow, Study } from '../core/study.ts';
 import { cell } from './csv.ts';
 import { text } from './markdown.ts';
-import { plain, table, type Paint } from './text.ts';
+import { stripControls, table, type Paint } from './text.ts';
 
 function problemsOf(study: Study): string[] {
   return study.kind === 'sweep'
@@ -17,14 +17,14 @@ function problemsOf(study: Study): string[] {
 export function renderStudy(study: Study, paint: Paint): string {
   const { header, rows } = tableOf(study);
   const cells = rows.map(({ cells, runs }) => [
-    ...cells.map(plain),
+    ...cells.map(stripControls),
     `${runs[0] ?? ''}${runs.length > 1 ? ` +${runs.length - 1}` : ''}`,
   ]);
   return [
-    ...table([[...header.map(plain), 'run'], ...cells], paint),
+    ...table([[...header.map(stripControls), 'run'], ...cells], paint),
     '',
-    ...problemsOf(study).map((problem) => `${paint('yellow', '!')} ${plain(problem)}`),
-    ...findingsOf(study).map(plain),
+    ...problemsOf(study).map((problem) => `${paint('yellow', '!')} ${stripControls(problem)}`),
+    ...findingsOf(study).map(stripControls),
   ].join('\n');
 }
 

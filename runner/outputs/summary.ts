@@ -6,14 +6,14 @@ import { PROTOCOLS } from '../protocols/index.ts';
 import type { Protocol } from '../protocols/common/protocol.ts';
 import { reportOf } from '../protocols/common/report.ts';
 import { callsIn } from '../protocols/common/summary.ts';
-import { clip, plain, table, type Paint } from './text.ts';
+import { clip, stripControls, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
 import { machineTable } from './machines.ts';
 import { probeRows } from './probes.ts';
 import { comparisonLines } from './comparison.ts';
 import { thresholdTable } from './thresholds.ts';
 
-const MOST = { steps: 10, calls: 4, errors: 3, measures: 12 };
+const MAX_SHOWN = { steps: 10, calls: 4, errors: 3, measures: 12 };
 const WIDTH = 200;
 const STATUS_COLOURS = { passed: 'green', failed: 'red', invalid: 'yellow', interrupted: 'yellow' } as const;
 /** From here on, frames wait for a core. With idle cores, a page's delay is the app's own work. */
@@ -43,7 +43,7 @@ export function visitCounts({ visits }: Pick<Summary, 'visits'>): string {
 export function stepTable({ steps }: Pick<Summary, 'steps'>, paint: Paint): string[] {
   const all = Object.entries(steps);
   if (all.length === 0) return [];
-  const rows = slowest(all, MOST.steps, ([, step]) => step.response).map(([name, step]) => [
+  const rows = slowest(all, MAX_SHOWN.steps, ([, step]) => step.response).map(([name, step]) => [
     name,
     formatCount(step.passed),
     formatCount(step.failed),
@@ -70,11 +70,10 @@ function callTable(protocol: Protocol, summary: Summary, paint: Paint): string[]
       }));
     });
   if (all.length === 0) return [];
-  const failing = all.filter(({ errors, unanswered }) => errors + unanswered > 0).slice(0, MOST.calls);
-  const shown = [...new Set([...failing, ...slowest(all, MOST.calls, ({ duration }) => duration)])].slice(
-    0,
-    MOST.calls,
-  );
+  const failing = all.filter(({ errors, unanswered }) => errors + unanswered > 0).slice(0, MAX_SHOWN.calls);
+  const shown = [
+    ...new Set([...failing, ...slowest(all, MAX_SHOWN.calls, ({ duration }) => duration)]),
+  ].slice(0, MAX_SHOWN.calls);
   const rows = shown.map(({ name, calls, errors, unanswered, duration }) => [
     name,
     formatCount(calls),
@@ -148,12 +147,12 @@ function facts(summary: Summary): [label: string, text: string][] {
 }
 
 function errorLines({ errors }: Summary, paint: Paint): string[] {
-  const lines = errors.slice(0, MOST.errors).flatMap(({ count, message, step, location }) => {
+  const lines = errors.slice(0, MAX_SHOWN.errors).flatMap(({ count, message, step, location }) => {
     const where = [step && `in step "${step}"`, location && `at ${location}`].filter(Boolean).join(', ');
-    const cause = `${paint('red', `${formatCount(count)}×`)} ${clip(plain(message), WIDTH)}`;
-    return where ? [cause, paint('dim', plain(`   ${where}`))] : [cause];
+    const cause = `${paint('red', `${formatCount(count)}×`)} ${clip(stripControls(message), WIDTH)}`;
+    return where ? [cause, paint('dim', stripControls(`   ${where}`))] : [cause];
   });
-  return [...lines, ...more(errors.length - MOST.errors, 'causes', paint)];
+  return [...lines, ...more(errors.length - MAX_SHOWN.errors, 'causes', paint)];
 }
 
 export function renderSummary(summary: Summary, paint: Paint): string {
@@ -164,7 +163,7 @@ export function renderSummary(summary: Summary, paint: Paint): string {
     [
       labelled([
         'visits',
-        `${visitCounts(summary)}; ${formatCount(users.peak)} at once, in ${formatDuration(duration)}; seed ${plain(seed)}`,
+        `${visitCounts(summary)}; ${formatCount(users.peak)} at once, in ${formatDuration(duration)}; seed ${stripControls(seed)}`,
       ]),
     ],
     stepTable(summary, paint),
@@ -173,12 +172,12 @@ export function renderSummary(summary: Summary, paint: Paint): string {
     facts(summary).map(labelled),
     errorLines(summary, paint),
     diagnosisLines(summary, paint),
-    summary.comparison ? comparisonLines(summary.comparison, paint, MOST.measures) : [],
+    summary.comparison ? comparisonLines(summary.comparison, paint, MAX_SHOWN.measures) : [],
     thresholdTable(summary.thresholds, paint),
     [
-      ...warnings.map((warning) => `${paint('yellow', '!')} ${plain(warning)}`),
+      ...warnings.map((warning) => `${paint('yellow', '!')} ${stripControls(warning)}`),
 
-      ...reasons.map((reason) => `${paint('red', '✗')} ${plain(reason)}`),
+      ...reasons.map((reason) => `${paint('red', '✗')} ${stripControls(reason)}`),
       paint('bold', paint(colour, status.toUpperCase())),
     ],
   ];

@@ -3,7 +3,7 @@ import { stripVTControlCharacters, styleText } from 'node:util';
 import stringWidth from 'string-width';
 
 /** Cleans text from a journey or an app, so that it cannot move the cursor, recolour, reorder or start a line of its own. */
-export function plain(text: string): string {
+export function stripControls(text: string): string {
   return stripVTControlCharacters(text).replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, ' ');
 }
 
@@ -23,7 +23,7 @@ export function painter(stream: NodeJS.WriteStream): Paint {
 
 /** Lines of a table whose first column is names and whose others are numbers. The first row is its header. */
 export function table(rows: string[][], paint: Paint, nameWidth = 36): string[] {
-  const cells = rows.map(([name = '', ...rest]) => [clip(plain(name), nameWidth), ...rest]);
+  const cells = rows.map(([name = '', ...rest]) => [clip(stripControls(name), nameWidth), ...rest]);
   const widths = (cells[0] ?? []).map((_, column) =>
     Math.max(...cells.map((row) => stringWidth(row[column] ?? ''))),
   );

@@ -4,7 +4,7 @@ import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions,
 import { wrapEvents, listenToContexts, playwrightTest } from '../api/playwright-internals.ts';
 import { scopes, type Scope } from '../api/scope.ts';
 import type { HandlerScope, TestHost } from '../api/test-host.ts';
-import { currentRun, requireRun } from './current-test.ts';
+import { currentRun, requireRunningTest } from './current-test.ts';
 import type { Spec } from './spec.ts';
 
 export interface ContextSettings {
@@ -62,8 +62,8 @@ function listen(): void {
 /** The worker's browser as a test sees it: closing it closes only that test's contexts. */
 export function browserView(): Browser {
   const own = {
-    contexts: () => [...requireRun('browser.contexts()').contexts.open],
-    close: async () => void (await requireRun('browser.close()').contexts.closeAll()),
+    contexts: () => [...requireRunningTest('browser.contexts()').contexts.open],
+    close: async () => void (await requireRunningTest('browser.close()').contexts.closeAll()),
   };
   return new Proxy(own as unknown as Browser, {
     get(_, key) {

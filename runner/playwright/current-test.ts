@@ -12,7 +12,7 @@ export function currentRun(): TestRun | undefined {
   return visit?.testRun;
 }
 
-export function requireRun(call: string): TestRun {
+export function requireRunningTest(call: string): TestRun {
   const run = currentRun();
   if (run) return run;
   throw new Error(`${call} can be called only while a Playwright test runs`);

@@ -7,7 +7,7 @@ import type { TestDefinition } from '../api/test-host.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { SuiteOptions } from '../core/suite.ts';
 import { checkAddresses } from './addresses.ts';
-import { BUILT_IN } from './builtins.ts';
+import { BUILT_IN_FIXTURES } from './builtin-fixtures.ts';
 import { focused, matching } from './test-filter.ts';
 import type { ContextSettings } from './contexts.ts';
 import { exposeUserIndex } from './current-test.ts';
@@ -186,10 +186,12 @@ export class Spec {
     // A fixture or hook that has the context before it has a page expects to see that page open.
     const isEarly = (needs: string[]): boolean => needs.includes('context') && !needs.includes('page');
     const seesPageOpen =
-      fixtures.some(({ source, needs }) => source !== BUILT_IN.page && isEarly(needs)) ||
+      fixtures.some(({ source, needs }) => source !== BUILT_IN_FIXTURES.page && isEarly(needs)) ||
       bodiesOf(test).map(needsOf).some(isEarly);
     const isPlain =
-      !seesPageOpen && !pool.get('context').base && fixtures.some(({ source }) => source === BUILT_IN.page);
+      !seesPageOpen &&
+      !pool.get('context').base &&
+      fixtures.some(({ source }) => source === BUILT_IN_FIXTURES.page);
     return isPlain ? options : undefined;
   }
 

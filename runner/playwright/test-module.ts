@@ -3,8 +3,8 @@ import type { TestStepInfo } from '@playwright/test';
 import { playwrightTest } from '../api/playwright-internals.ts';
 import { currentSettings } from '../api/playwright-settings.ts';
 import { PausableTimeout } from './timeout.ts';
-import { BUILT_IN } from './builtins.ts';
-import { currentRun, requireRun } from './current-test.ts';
+import { BUILT_IN_FIXTURES } from './builtin-fixtures.ts';
+import { currentRun, requireRunningTest } from './current-test.ts';
 import { applies, createStepInfo, Skip } from './test-info.ts';
 import { declared, newGroup } from './declarations.ts';
 import type {
@@ -96,7 +96,7 @@ function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
       const { group } = collector;
       const [first, description] = args as [unknown, string?];
       if (!group) {
-        requireRun(`test.${type}()`).modify(type, args);
+        requireRunningTest(`test.${type}()`).modify(type, args);
         return;
       }
       if (typeof first === 'function')
@@ -134,13 +134,13 @@ function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
     step: Object.assign(step.bind(undefined), { skip: () => Promise.resolve() }),
     use: (values: FixtureValues) => void collector.requireGroup('test.use()').uses.push(values),
     extend: (layer: FixtureValues) => createTest(host, [...layers, layer]),
-    info: () => requireRun('test.info()').info,
+    info: () => requireRunningTest('test.info()').info,
     setTimeout(ms: number): void {
-      (collector.group ?? requireRun('test.setTimeout()')).timeoutMs = ms;
+      (collector.group ?? requireRunningTest('test.setTimeout()')).timeoutMs = ms;
     },
     abort(message = ''): never {
       const error = new Error(`The test was aborted: ${message}`);
-      requireRun('test.abort()').errors.push(error);
+      requireRunningTest('test.abort()').errors.push(error);
       throw error;
     },
   });
@@ -149,12 +149,12 @@ function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
 /** Tests that are declared through the result go to the collector. */
 export function createTestModule(host: TestModuleHost): object {
   const { expect } = host;
-  const test = createTest(host, [BUILT_IN]);
+  const test = createTest(host, [BUILT_IN_FIXTURES]);
   const mergeTests = (...tests: Test[]): Test =>
-    createTest(host, [...new Set([BUILT_IN, ...tests.flatMap((one) => one[LAYERS])])]);
+    createTest(host, [...new Set([BUILT_IN_FIXTURES, ...tests.flatMap((one) => one[LAYERS])])]);
   const own = { test, default: test, expect, mergeTests, __esModule: true };
   // As in Playwright, the module is itself a `test`.
-  return Object.assign(createTest(host, [BUILT_IN]), {
+  return Object.assign(createTest(host, [BUILT_IN_FIXTURES]), {
     ...Object.fromEntries(Object.entries(playwrightTest()).filter(([name]) => !(name in test))),
     ...own,
   });

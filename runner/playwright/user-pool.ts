@@ -86,7 +86,7 @@ export class SpecUsers {
     return (await Promise.all(leaving)).flat();
   }
 
-  /** True if the user stays for another visit. */
+  /** True if the user waits for another visit. */
   private async visit(run: TestRun, index: number): Promise<boolean> {
     const { user, spec, host } = run;
     let ready: { test: TestCase; pool: FixturePool } | undefined;

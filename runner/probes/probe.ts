@@ -7,7 +7,7 @@ import type { RunEvent } from '../core/events.ts';
 import type { ProbeSample, ProbeSpec } from '../core/probes.ts';
 import { connect } from './kinds/index.ts';
 import { Profiling } from './profiling.ts';
-import type { ProbeContext, Source } from './kinds/source.ts';
+import type { ProbeContext, ProbeSource } from './kinds/source.ts';
 
 export type OwnProcesses = Pick<ProbeContext, 'workerPids' | 'serverPid'>;
 
@@ -35,7 +35,7 @@ export class Probe {
   private readonly warned = new Set<string>();
   private readonly scrub: Scrub;
   private connection = new AbortController();
-  private source: Source | undefined;
+  private source: ProbeSource | undefined;
   private retry = { second: 0, failures: 0 };
   private latestSecond = 0;
   private isClosed = false;
@@ -155,7 +155,7 @@ export class Probe {
     const waitSeconds =
       this.spec.kind === 'ssh' ? Math.min(MAX_RETRY_SECONDS, 2 ** this.retry.failures++) : 1;
     this.retry.second = this.latestSecond + waitSeconds;
-    const open = async (): Promise<Source> => {
+    const open = async (): Promise<ProbeSource> => {
       const source = await connect(this.spec, { ...this.ownProcesses, signal, warn: this.warn });
       await source.read();
       return source;

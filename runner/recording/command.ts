@@ -3,7 +3,7 @@ import { withInspection } from '../config/journeys.ts';
 import type { Entry, Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { plural } from '../core/format.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { inspectJourneys } from '../single-run/inspect.ts';
 import type { RunConsole } from '../single-run/run.ts';
 import { withServer } from '../single-run/with-server.ts';
@@ -60,7 +60,7 @@ async function inspectFiles(
 
 function announce(recording: Recording & { visits: number }, file: string, print: RunConsole['print']): void {
   print(`Wrote ${shown(file)}, from ${plural(recording.visits, 'visit')}.`);
-  for (const warning of recording.warnings) print(`! ${plain(warning)}`);
+  for (const warning of recording.warnings) print(`! ${stripControls(warning)}`);
   for (const { name } of recording.environment.filter(({ isNew }) => isNew))
     print(`! A secret was kept out of the file. Set ${name} in the environment to run it.`);
 }

@@ -1,5 +1,5 @@
 // Compares what replays and browsers send in a visit, and what that costs the server. No I/O.
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import type { Note } from '../core/notes.ts';
 import { isObject, type Json } from './capture/types.ts';
 import { socketTrafficOf } from './recorders.ts';
@@ -72,7 +72,7 @@ function count(notes: Note[], shapes: Map<string, Set<string>>): Counts {
     if (!('params' in event)) continue;
     const key = `${event.kind} ${event.name}`;
     add(key);
-    entry(shapes, key, () => new Set()).add(`(${event.params.map(shapeOf).join(', ')})`);
+    getOrCreate(shapes, key, () => new Set()).add(`(${event.params.map(shapeOf).join(', ')})`);
   }
   return counts;
 }

@@ -6,7 +6,7 @@ import type { Entry, Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Load } from '../core/plan.ts';
 import type { Summary } from '../core/summary.ts';
-import { plain } from '../outputs/text.ts';
+import { stripControls } from '../outputs/text.ts';
 import { extents, isClosed } from '../schedule/loads.ts';
 import { runOnce, type SingleRunOptions } from '../single-run/run.ts';
 import { withServer } from '../single-run/with-server.ts';
@@ -54,7 +54,7 @@ function divide(
 async function recordAndProve(trials: TrialRunner, file: string): Promise<Recording> {
   const recording = await record(trials);
   writeRecording(file, recording.source);
-  for (const warning of recording.warnings) trials.console.print(`! ${plain(warning)}`);
+  for (const warning of recording.warnings) trials.console.print(`! ${stripControls(warning)}`);
   const failure = await prove(trials, file, recording);
   if (failure === undefined) return recording;
   throw new UsageError(

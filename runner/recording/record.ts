@@ -15,7 +15,7 @@ const RECORDED_VISITS = 8;
 const PROVED_VISITS = 3;
 const MAX_CLAUSES = 3;
 /** At a scale of 0, the length that a pause would have had is lost. */
-const LEAST_SCALE = 1e-4;
+const MIN_SCALE = 1e-4;
 /** So that a visit's id differs from its user's number, and from its row's, and a value can be traced to one of them. */
 const FIRST_ID_GAP = 10;
 
@@ -71,7 +71,7 @@ export async function record(
   const { recorded: visits, proved } = visitsFor(trials, crowd.visits);
   trials.requireRows(visits + proved);
   const app = new URL(plan.url);
-  const thinkScale = Math.max(LEAST_SCALE, plan.thinkScale);
+  const thinkScale = Math.max(MIN_SCALE, plan.thinkScale);
   trials.console.print(`Recording ${plural(visits, 'visit')} of "${trials.name}" in browsers…`);
   trials.used.visits += FIRST_ID_GAP;
   const users = crowd.users ?? RECORDED_VISITS;

@@ -1,10 +1,10 @@
 // What `record --verify` prints.
 import { plural } from '../core/format.ts';
-import { plain, table, type Paint } from '../outputs/text.ts';
+import { stripControls, table, type Paint } from '../outputs/text.ts';
 import type { FidelityRow } from './fidelity.ts';
 import type { Fidelity } from './verify.ts';
 
-/** With up to three significant digits, or as a whole number. */
+/** Formats a number with up to three significant digits, or as a whole number. */
 function amount(value: number): string {
   const maximumFractionDigits = Number(value < 10) + Number(value < 100);
   return value.toLocaleString('en-US', { maximumFractionDigits });
@@ -49,6 +49,6 @@ export function renderFidelity({ status, reasons, visits, comparisons }: Fidelit
     ...(comparisons.length > 0 ? [...table([header, ...comparisons.map(row)], paint), ''] : []),
     ...notes.map((note) => paint('yellow', `! ${note}`)),
     verdicts[status],
-    ...reasons.map((reason) => `  ${plain(reason)}`),
+    ...reasons.map((reason) => `  ${stripControls(reason)}`),
   ];
 }

@@ -10,7 +10,7 @@ import type { LoadConfig } from '../config/types.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Job } from '../core/job.ts';
-import { entry as listOf } from '../core/maps.ts';
+import { getOrCreate as listOf } from '../core/maps.ts';
 import type { Note } from '../core/notes.ts';
 import type { Summary } from '../core/summary.ts';
 import { formatCount, plural } from '../core/format.ts';

@@ -134,11 +134,11 @@ export class VisitValues {
     );
   };
 
-  /** For an error's code, which the app's messages hold as they hold values. */
+  /** Scrubs an error's code. Codes stand in the app's messages too, so they must not be taken for values. */
   readonly scrubCode: Scrub = (code) =>
     /^[\w.:-]{1,60}$/.test(code) && !/\d.*[a-z].*\d/i.test(code) ? this.scrubOwn(code) : this.scrubText(code);
 
-  /** For the text of an error, or a line of source. */
+  /** Scrubs the text of an error, or a line of source. */
   readonly scrubText: Scrub = (given) => {
     const text = this.scrubWords(this.scrubTyped(withoutQuotedValues(this.scrubOwn(given))));
     const present = [...this.known.values, ...this.texts.flatMap((one) => this.valuesOf(one))].filter(
@@ -162,7 +162,7 @@ export class VisitValues {
     );
   };
 
-  /** For those who asked to see values: only secrets are hidden. */
+  /** Hides only secrets, for a run with --keep-values. */
   readonly scrubSecrets: Scrub = (text) =>
     scrubber([...this.known.secrets, ...secretsIn(this.row), ...(this.passwords ?? [])])(text);
 

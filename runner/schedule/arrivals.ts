@@ -23,7 +23,7 @@ export const BURST_FRONT = 0.31 / 2;
 /** The part of a burst's length that the last tenth of the people take. */
 export const BURST_TAIL = 1 / 2;
 
-export function usualBurst(people: number, overMs: number): OpenShape {
+export function defaultBurst(people: number, overMs: number): OpenShape {
   return { kind: 'burst', people, overMs, frontMs: overMs * BURST_FRONT, tailMs: overMs * BURST_TAIL };
 }
 

@@ -56,7 +56,7 @@ function curveOf(starts: TimeList, ends: TimeList): Curve {
   return curve;
 }
 
-/** How many visits are in progress after each change, if every arrival stays for `visitMs`. */
+/** How many visits are in progress after each change, if every arrival waits for `visitMs`. */
 export function demand({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>, visitMs: number): Curve {
   const starts = new TimeList();
   const ends = new TimeList();

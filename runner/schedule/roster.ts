@@ -4,7 +4,7 @@ import { visitOfTurn } from './pairs.ts';
 import { seededStream } from './seeds.ts';
 
 /** In a load with more visits than this, a scenario that gets none is noticed only at the run's end. */
-const MOST_DEALT_AHEAD = 10_000;
+const MAX_DEALT_AHEAD = 10_000;
 
 export interface Identity {
   id: number;
@@ -132,7 +132,7 @@ export class Roster {
   /** The first scenario that a load with some visits is too small for, or -1. */
   unvisited(): number {
     const dealt = this.extents.map(({ visits }, load) =>
-      visits === null || visits === 0 || visits > MOST_DEALT_AHEAD
+      visits === null || visits === 0 || visits > MAX_DEALT_AHEAD
         ? undefined
         : new Set(Array.from({ length: visits }, (_, index) => this.scenarioOf(load, index + 1))),
     );

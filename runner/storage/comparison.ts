@@ -3,22 +3,22 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Blocks } from '../analysis/comparison/blocks.ts';
 import { compare } from '../analysis/comparison/compare.ts';
-import { digest, type Digest, type Sides } from '../analysis/comparison/digest.ts';
+import { toComparedRun, type ComparedRun, type Sides } from '../analysis/comparison/compared-run.ts';
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
 import type { Comparison, Rules } from '../core/comparison.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readLog } from './read-log.ts';
-import { openRun, reportingDamage } from './open.ts';
+import { openRun, withCorruptionError } from './open.ts';
 
 const WHAT_TO_GIVE =
   "give a run's folder, a folder of runs, or a file from: busload report <run> --format baseline";
 
-async function digestRun(folder: string): Promise<{ own: Digest; old: Digest | undefined }> {
+async function digestRun(folder: string): Promise<{ own: ComparedRun; old: ComparedRun | undefined }> {
   const fold = await openRun(folder, true);
   const own = new Blocks(fold);
   const old = fold.old && new Blocks(fold.old);
   for await (const event of readLog(folder)) (event.old ? old : own)?.add(event);
-  return { own: digest(fold, fold, own), old: old && digest(fold, fold.old, old) };
+  return { own: toComparedRun(fold, fold, own), old: old && toComparedRun(fold, fold.old, old) };
 }
 
 export function isRun(path: string): boolean {
@@ -41,24 +41,24 @@ export function runsIn(folder: string): string[] {
 }
 
 /** Drops copies: a copy of a run would pass for a second one that agrees with it exactly. */
-function distinct<Run>(runs: Run[], digestOf: (run: Run) => Digest): Run[] {
+function distinct<Run>(runs: Run[], digestOf: (run: Run) => ComparedRun): Run[] {
   return [...new Map(runs.map((run) => [`${digestOf(run).startedAt} ${digestOf(run).seed}`, run])).values()];
 }
 
 async function digestRuns(folders: string[]): Promise<Awaited<ReturnType<typeof digestRun>>[]> {
   const runs = [];
-  for (const folder of folders) runs.push(await reportingDamage(folder, () => digestRun(folder)));
+  for (const folder of folders) runs.push(await withCorruptionError(folder, () => digestRun(folder)));
   return distinct(runs, ({ own }) => own);
 }
 
-export async function readRuns(folders: string[]): Promise<Digest[]> {
+export async function readRuns(folders: string[]): Promise<ComparedRun[]> {
   return (await digestRuns(folders)).map(({ own }) => own);
 }
 
-export async function readSide(path: string): Promise<Digest[]> {
+export async function readSide(path: string): Promise<ComparedRun[]> {
   if (!existsSync(path) || statSync(path).isDirectory()) return readRuns(runsIn(path));
   // Imported on demand: their libraries are slow to load.
-  const { readSource } = await import('../config/files/source.ts');
+  const { readTextFile: readSource } = await import('../config/files/text-file.ts');
   const { readBaseline } = await import('../analysis/comparison/baseline.ts');
   return distinct(readBaseline((await readSource(path)).text, path), (run) => run);
 }

@@ -6,7 +6,7 @@ import type { Archive } from '../core/view.ts';
 /** With the page's own code, a report stays under 10 MB. */
 const REPORT_DATA_BYTES = 9_000_000;
 /** Evidence gets this much room even if the report then exceeds its limit. */
-const LEAST_EVIDENCE_BYTES = 500_000;
+const MIN_EVIDENCE_BYTES = 500_000;
 const MAX_SCREENSHOT_BYTES = 20_000_000;
 
 /** The path comes from a log, which anyone may have written: only a JPEG right inside artifacts/ is read. */
@@ -27,8 +27,8 @@ function reportBytes(value: unknown): number {
 }
 
 /** The archive with as many visits and screenshots as fit. Each cause gets its first before any gets a second. */
-export function fitToSend(archive: Archive, folder: string | undefined): Archive {
-  let room = Math.max(LEAST_EVIDENCE_BYTES, REPORT_DATA_BYTES - reportBytes({ ...archive, visits: [] }));
+export function trimToReportSize(archive: Archive, folder: string | undefined): Archive {
+  let room = Math.max(MIN_EVIDENCE_BYTES, REPORT_DATA_BYTES - reportBytes({ ...archive, visits: [] }));
   const tryReserve = (bytes: number): boolean => {
     if (bytes > room) return false;
     room -= bytes;

@@ -5,7 +5,7 @@ import { readLog } from './read-log.ts';
 const UNKNOWN_END = 'a kill, a crash or a full disk';
 
 /** Runs `work` on what is stored at `path`. Not every stored field is validated, so a TypeError is taken for damage. */
-export async function reportingDamage<Value>(
+export async function withCorruptionError<Value>(
   path: string,
   work: () => Value | Promise<Value>,
 ): Promise<Value> {
@@ -25,7 +25,7 @@ export async function reportingDamage<Value>(
  * and might have failed it. `isBeingCompared` is for the comparison that is itself to follow.
  */
 export function openRun(folder: string, isBeingCompared = false): Promise<Fold> {
-  return reportingDamage(folder, async () => {
+  return withCorruptionError(folder, async () => {
     // The log's first event is its run.
     let fold!: Fold;
     let isTorn = false;

@@ -1,18 +1,19 @@
-// What is made from a run's log: summary.json, report.html, and rollup.json, which spares reading a long log again.
+// What is made from a run's log: summary.json, report.html, and rollup.json, a cache of the `Archive` that saves
+// reading the log again.
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Summary } from '../core/summary.ts';
 import type { Archive, RunFeed } from '../core/view.ts';
-import { Feed, displayPath } from '../outputs/view.ts';
-import { fitToSend } from './examples.ts';
+import { Feed, displayPath } from '../outputs/feed.ts';
+import { trimToReportSize } from './examples.ts';
 import { LOG, replaceFile } from './folder.ts';
-import { openRun, reportingDamage } from './open.ts';
+import { openRun, withCorruptionError } from './open.ts';
 import { ownVersion } from './record.ts';
 
-const ROLLUP = 'rollup.json';
+const ARCHIVE_CACHE = 'rollup.json';
 
-/** What a roll-up was made from. It is valid only for the same version of busload and the same size of log. */
-function sourceOf(folder: string): string {
+/** The cache's key: busload's version and the log's size. */
+function cacheKeyOf(folder: string): string {
   return `busload ${ownVersion()}, ${statSync(join(folder, LOG), { throwIfNoEntry: false })?.size} bytes`;
 }
 
@@ -21,9 +22,9 @@ function withFolder(archive: Archive, folder: string): Archive {
   return { ...archive, view: { ...archive.view, folder: displayPath(folder) } };
 }
 
-function keepRollup(folder: string, source: string, archive: Archive): void {
+function cacheArchive(folder: string, source: string, archive: Archive): void {
   try {
-    replaceFile(join(folder, ROLLUP), JSON.stringify({ source, archive }));
+    replaceFile(join(folder, ARCHIVE_CACHE), JSON.stringify({ source, archive }));
   } catch {
     // A roll-up only saves time, and the folder may be read-only.
   }
@@ -40,17 +41,17 @@ export function storeResults(
 ): Summary {
   const archive = withFolder(feed.archive(), folder);
   const { summary } = archive.view;
-  replaceFile(join(folder, 'report.html'), renderReport(fitToSend(archive, folder)));
+  replaceFile(join(folder, 'report.html'), renderReport(trimToReportSize(archive, folder)));
   // After the report, so that whoever waits for the summary finds both.
   storeSummary(folder, summary);
-  keepRollup(folder, sourceOf(folder), archive);
+  cacheArchive(folder, cacheKeyOf(folder), archive);
   return summary;
 }
 
 export async function openArchive(folder: string): Promise<Archive> {
-  const source = sourceOf(folder);
+  const source = cacheKeyOf(folder);
   try {
-    const kept = JSON.parse(readFileSync(join(folder, ROLLUP), 'utf8')) as {
+    const kept = JSON.parse(readFileSync(join(folder, ARCHIVE_CACHE), 'utf8')) as {
       source: string;
       archive: Archive;
     };
@@ -58,9 +59,9 @@ export async function openArchive(folder: string): Promise<Archive> {
   } catch {
     // Missing or damaged: the log has it all.
   }
-  const archive = await reportingDamage(folder, async () =>
+  const archive = await withCorruptionError(folder, async () =>
     withFolder(new Feed(await openRun(folder)).archive(), folder),
   );
-  keepRollup(folder, source, archive);
+  cacheArchive(folder, source, archive);
   return archive;
 }

@@ -24,7 +24,7 @@ import { parseDuration, parseRate } from '../core/duration.ts';
 import type { RunSeries } from './series.ts';
 
 const FIRST_USERS = 4;
-const MOST_RATE = 100_000;
+const MAX_RATE = 100_000;
 const REST_MS = 1000;
 const RECOVERY_MS = 120_000;
 
@@ -58,7 +58,7 @@ export class CapacitySearch {
     this.range =
       rate === undefined
         ? { searched: 'users', least: 1, first, most: maxUsers ?? MAX_USERS }
-        : { searched: 'rate', least: first / 16, first, most: MOST_RATE };
+        : { searched: 'rate', least: first / 16, first, most: MAX_RATE };
     this.durationMs = wholeSeconds(parseDuration(duration, 'load.duration'));
     const thresholds = resolveThresholds(settings.thresholds);
     this.usesDefaults = thresholds.length === 0;

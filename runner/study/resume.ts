@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { cellsOf } from '../analysis/study/cells.ts';
+import { matrixCells } from '../analysis/study/cells.ts';
 import type { Settings } from '../config/settings.ts';
 import type { SweepConfig } from '../config/types.ts';
 import { secrecyOf } from '../redaction/secrets.ts';
@@ -22,7 +22,7 @@ function hashOf(value: unknown): string {
 function planHash(settings: Settings, { matrix, capacity }: SweepConfig): string {
   const { entries, load, think, thinkScale, warmup, thresholds, browsers, repeat = 1, serverOf } = settings;
   const journeys = entries.map(({ journey, load, weight }) => [readFileSync(journey, 'utf8'), load, weight]);
-  const commands = cellsOf(matrix).map((cell) => serverOf?.(cell).command);
+  const commands = matrixCells(matrix).map((cell) => serverOf?.(cell).command);
   const all = [
     matrix,
     capacity,
@@ -49,7 +49,7 @@ function targetHash(settings: Settings, { matrix }: SweepConfig): string {
     network,
     people,
   ]);
-  const servers = cellsOf(matrix).map((cell) => {
+  const servers = matrixCells(matrix).map((cell) => {
     const { env = {}, cwd } = serverOf?.(cell) ?? {};
     return [cwd, Object.entries(env).filter(([name]) => !secrecyOf(name))];
   });

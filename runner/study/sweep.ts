@@ -1,8 +1,8 @@
 // A sweep: for each cell it starts the app, sends a load or searches its capacity, and stops it.
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { answersOf } from '../analysis/study/answers.ts';
-import { cellsOf, describeCell, LOAD_KEYS, orderOf, rowsOf } from '../analysis/study/cells.ts';
+import { answersOf } from '../analysis/study/sweep-effects.ts';
+import { matrixCells, describeCell, LOAD_KEYS, orderOf, rowsOf } from '../analysis/study/cells.ts';
 import { checkFiles } from '../config/journeys.ts';
 import { hasEnd, overlay } from '../config/load.ts';
 import { resolveSchedule } from '../config/schedule.ts';
@@ -60,7 +60,7 @@ async function checkSweep(settings: Settings): Promise<SweepConfig> {
       `every scenario has a load of its own, so "${loadKey}" would change nothing`,
       'take "load" off one',
     );
-  const cells = cellsOf(sweep.matrix);
+  const cells = matrixCells(sweep.matrix);
   const isIgnoredByServer = (key: string): boolean =>
     cells.every(
       (cell) =>
@@ -159,7 +159,7 @@ export async function runSweep(
   const before = earlierSweep(given, fingerprint, resume);
   const folder = before?.folder ?? newStudyFolder(given.out, 'sweep');
   const { format, startedAt, seed, title } = before?.study ?? studyHeaderOf(given);
-  const cells = cellsOf(matrix);
+  const cells = matrixCells(matrix);
   const order = orderOf(cells.length, repeat, seed);
   // A cell that did not start gets another chance.
   const attempts = (before?.study.attempts ?? []).filter(

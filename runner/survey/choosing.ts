@@ -9,7 +9,7 @@ const PLACEHOLDER = /^(-+|\W*(please )?(select|choose|pick)\b.*)?$/i;
 const EXCLUSIVE = /^(none|n\/a|not applicable|select all|all of the above|prefer not)\b/i;
 export const CONSENT = /\bconsent\b|\b(agree|wish|willing) to (participate|take part)/i;
 const REFUSAL = /\b(no|not|don.t|decline|disagree|refuse)\b/i;
-const MOST_TICKED = 2;
+const MAX_TICKED = 2;
 
 /** Says why a question cannot have its answer; the caller adds which question. */
 export class Unanswerable extends Error {}
@@ -69,7 +69,7 @@ export function choose(
     (a, b) => Number(a.label > b.label) - Number(a.label < b.label),
   );
   if (left.length === 0) throw new Unanswerable('it has nothing to choose');
-  const count = isMultiple ? random.int(1, Math.min(MOST_TICKED, left.length)) : 1;
+  const count = isMultiple ? random.int(1, Math.min(MAX_TICKED, left.length)) : 1;
   // Drawn by value, which is what a recording of the visit will find in its messages.
   const drawOne = (): Choice[] => {
     const words = left.map(({ value, label }) => value || label);

@@ -6,7 +6,7 @@ import { dropDown, select, tick } from './lists.ts';
 import type { SliderQuestion, TextQuestion, ToggleQuestion } from './page/protocol.ts';
 import type { SeenQuestion } from './view.ts';
 
-const MOST_KEYS = 500;
+const MAX_KEYS = 500;
 
 async function toggle(
   input: ControlInput,
@@ -53,7 +53,7 @@ async function slide(
   }
   await (await input.target(current, { forKeys: true })).focus();
   // The app may save the value at every key, so an answer that is left to chance takes only a few.
-  const budget = fixed === undefined ? random.int(1, 4) : MOST_KEYS;
+  const budget = fixed === undefined ? random.int(1, 4) : MAX_KEYS;
   let leapsBy = (max - min) / 10;
   for (let presses = 0; presses < budget && Math.abs(wanted - current.value) > 1e-9; presses++) {
     const from = current.value;

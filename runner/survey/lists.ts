@@ -6,7 +6,7 @@ import type { Choice, ChoiceQuestion, DropdownQuestion, DocumentReader } from '.
 import type { SeenQuestion } from './view.ts';
 
 /** A pop-up list is walked with the arrows up to this far. Beyond that a person types the label. */
-const MOST_ARROWS = 12;
+const MAX_ARROWS = 12;
 
 function labelsOf(chosen: Choice[], isMultiple: boolean): GivenAnswer {
   return isMultiple ? chosen.map(({ label }) => label) : (chosen[0]?.label ?? '');
@@ -61,7 +61,7 @@ export async function select(
       choices.find(({ label }) => label.toLowerCase().startsWith(choice.label.toLowerCase())) === choice;
     await input.click(question, question.id);
     await keyboard.press('Home');
-    if (arrows > MOST_ARROWS && isFirstOfItsName && /^[ -~]+$/.test(choice.label))
+    if (arrows > MAX_ARROWS && isFirstOfItsName && /^[ -~]+$/.test(choice.label))
       await keyboard.type(choice.label);
     else for (let left = arrows; left > 0; left--) await keyboard.press('ArrowDown');
     await keyboard.press('Enter');

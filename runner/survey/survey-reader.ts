@@ -1,7 +1,7 @@
 // Looks at all frames of a page, through a reader in each.
 import { readFileSync } from 'node:fs';
 import type { Frame, Locator, Page } from 'playwright';
-import { now, sleep, systemLeadMs, withTimeout } from '../core/clock.ts';
+import { now, sleep, systemClockOffsetMs, valueWithin } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
 import type { ClickTarget, DocumentReader, DocumentState } from './page/protocol.ts';
 import { viewOf, type FrameDocument, type SeenButton, type PageView } from './view.ts';
@@ -26,7 +26,7 @@ type Methods = {
 };
 
 function onOurClock(state: DocumentState): DocumentState {
-  return { ...state, at: state.at && state.at - systemLeadMs(state.at) };
+  return { ...state, at: state.at && state.at - systemClockOffsetMs(state.at) };
 }
 
 export class SurveyReader {
@@ -53,7 +53,7 @@ export class SurveyReader {
       ),
     );
     try {
-      const text = await withTimeout(this.timeoutMs + SLICE_MS, asking);
+      const text = await valueWithin(this.timeoutMs + SLICE_MS, asking);
       if (text === undefined) throw new Error('The page does not respond');
       return (JSON.parse(text) as [Methods[Name][1]])[0];
     } catch (error) {
@@ -117,7 +117,7 @@ export class SurveyReader {
         asking.set(doc, asked);
       }
       if (updates.length === 0)
-        await withTimeout(Math.min(FRAMES_MS, deadline - now()), Promise.race(asking.values()));
+        await valueWithin(Math.min(FRAMES_MS, deadline - now()), Promise.race(asking.values()));
       for (const doc of states.keys()) if (!documents.includes(doc)) states.delete(doc);
       if (updates.length === 0) {
         view = viewOf(states);

@@ -1,7 +1,7 @@
 // Mechanical Turk, as far as a survey sees it: four parameters in its address, and a place to hand the assignment in.
 import type { Browser, CDPSession, Page } from 'playwright';
 import type { Random } from '../api/journey.ts';
-import { stamp, withTimeout } from '../core/clock.ts';
+import { stamp, valueWithin } from '../core/clock.ts';
 import type { Hit } from '../api/person.ts';
 import { beginActivity, scopes } from '../api/scope.ts';
 
@@ -142,7 +142,7 @@ export async function acceptHit(
     url: url.href,
     async submitted() {
       const wait = beginActivity('wait');
-      const fields = await withTimeout(timeoutMs, handedIn);
+      const fields = await valueWithin(timeoutMs, handedIn);
       Object.assign(wait, { ended: stamp(), failed: !fields });
       if (fields) return fields;
       throw new Error(

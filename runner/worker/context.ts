@@ -14,7 +14,7 @@ import type { SharedKnowledge } from '../redaction/values.ts';
 export interface WorkerContext {
   plan: Plan;
   journeys: Definition[];
-  /** By scenario. */
+  /** Each scenario's engine, by the scenario's index. */
   engines: Engine[];
   builds: Build[];
   delays: DelayMonitor;

@@ -29,7 +29,7 @@ const TRAFFIC_METRICS = new Map(
 const HELD_TEXT = { browser: 2_000_000, protocol: 16_000 };
 const MAX_FAILED_CALLS = 1000;
 /** A smaller delay of the generator's is within the clock's own error. */
-const LEAST_HINDRANCE_MS = 10;
+const MIN_HINDRANCE_MS = 10;
 
 /** Messages of one protocol, in both directions. A linked list: most visits have one, and a `Map` would weigh more. */
 interface VisitTraffic {
@@ -39,7 +39,7 @@ interface VisitTraffic {
   next: VisitTraffic | undefined;
 }
 
-interface Visit {
+interface MeteredVisit {
   steps: Steps;
   readonly build: Build;
   readonly isCutShort: boolean;
@@ -50,9 +50,9 @@ export class VisitMeter implements Meter, CallHost {
   readonly trail = new Trail();
   readonly tags: VisitTags;
   readonly values: VisitValues;
-  /** Only a page polls by itself. */
+  /** Recognises a page's polling. Protocol users have none. */
   readonly repeats: Repeats | undefined;
-  /** Those that fail the run. */
+  /** The failed calls that fail the run. */
   failedCalls: FailedCall[] | undefined;
   lastCallAt = 0;
   private readonly recorder: Recorder;
@@ -65,7 +65,7 @@ export class VisitMeter implements Meter, CallHost {
   constructor(
     private readonly context: WorkerContext,
     private readonly assignment: VisitAssignment,
-    private readonly visit: Visit,
+    private readonly visit: MeteredVisit,
   ) {
     this.recorder = visit.build.recorder;
     this.scenario = context.plan.scenarios[assignment.scenario] as Scenario;
@@ -111,7 +111,7 @@ export class VisitMeter implements Meter, CallHost {
     const { busySpans, context } = this;
     const hindranceMs =
       (busySpans && context.contention?.delayOf(work.map((one) => busySpans.withoutIdling(one)))) ?? 0;
-    if (hindranceMs < LEAST_HINDRANCE_MS || labels.detail !== undefined) {
+    if (hindranceMs < MIN_HINDRANCE_MS || labels.detail !== undefined) {
       this.time(metric, labels, ms);
       return;
     }

@@ -8,7 +8,7 @@ import type { WorkerSetup, Readiness } from '../core/messages.ts';
 import type { Threshold } from '../core/plan.ts';
 
 export interface Prepared extends Readiness {
-  /** By scenario. */
+  /** Each scenario's engine, by the scenario's index. */
   engines: Engine[];
   journeys: Definition[];
   /** The strings that the journeys' source spells out. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { rmdirSync } from 'node:fs';
-import { sleep, withTimeout } from '../core/clock.ts';
+import { sleep, valueWithin } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
@@ -113,7 +113,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   } catch (error) {
     refuse(error);
   } finally {
-    await withTimeout(CLOSE_MS, Promise.all([...new Set(prepared?.engines)].map((engine) => engine.close())));
+    await valueWithin(CLOSE_MS, Promise.all([...new Set(prepared?.engines)].map((engine) => engine.close())));
     if (worker && !stopped.signal.aborted) {
       release();
       await new Promise((resolve) => {

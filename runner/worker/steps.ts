@@ -2,7 +2,7 @@
 import type { EngineSession } from '../engines/engine.ts';
 import type { Step } from '../api/journey.ts';
 import { now, stamp } from '../core/clock.ts';
-import { never, scopes, type Scope } from '../api/scope.ts';
+import { haltJourney, scopes, type Scope } from '../api/scope.ts';
 import type { Interval, Meter, Wait } from '../core/meter.ts';
 import { stepTimes, type Activity, type Stamp } from '../core/response.ts';
 import { UNFINISHED } from '../metrics/samples.ts';
@@ -64,7 +64,7 @@ export class Steps {
   constructor(private readonly host: StepsHost) {}
 
   readonly step: Step = async (ownName, body, options) => {
-    if (this.host.isOver) return never();
+    if (this.host.isOver) return haltJourney();
     if (typeof ownName !== 'string' || ownName.trim() === '' || typeof body !== 'function') {
       throw new TypeError("step() takes a name and a function: step('submit', async () => { … })");
     }

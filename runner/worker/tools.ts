@@ -60,7 +60,7 @@ class Tools implements VisitTools {
       get(this: Tools) {
         const { host } = this.#common;
         this.#random ??= createRandom(host.stream(this.#part));
-        return host.isFollowed ? recordingDraws(this.#random, host.meter) : this.#random;
+        return host.sendsAllNotes ? recordingDraws(this.#random, host.meter) : this.#random;
       },
     },
     metrics: {
@@ -115,7 +115,7 @@ export function toolsFactory(
 ): (part: string) => VisitTools {
   const common = { host, defaultThink, metrics: undefined };
   return (part) => {
-    if (host.isFollowed) host.meter.note({ kind: 'part', name: part, at: now() });
+    if (host.sendsAllNotes) host.meter.note({ kind: 'part', name: part, at: now() });
     return new Tools(common, part, step, shared);
   };
 }

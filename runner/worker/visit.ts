@@ -3,7 +3,7 @@ import type { Engine, EngineSession, VisitHost } from '../engines/engine.ts';
 import { MAX_TIMER_MS, now, stamp } from '../core/clock.ts';
 import { endsWithItsOnlyThink, type Definition } from '../api/definition.ts';
 import { describeError, locationOf } from '../core/failure.ts';
-import { beginActivity, never, scopes } from '../api/scope.ts';
+import { beginActivity, haltJourney, scopes } from '../api/scope.ts';
 import { describeFailure, titleOf } from '../metrics/calls.ts';
 import type { Activity } from '../core/response.ts';
 import type { Failure } from '../core/events.ts';
@@ -79,7 +79,7 @@ export class Visit implements VisitHost, StepsHost {
     return this.outcome === 'interrupted' || this.outcome === 'failed';
   }
 
-  get isFollowed(): boolean {
+  get sendsAllNotes(): boolean {
     return this.context.sendNote !== undefined;
   }
 
@@ -150,7 +150,7 @@ export class Visit implements VisitHost, StepsHost {
   }
 
   pause(ms: number, asked?: Pause): Promise<void> {
-    if (this.isOver) return never();
+    if (this.isOver) return haltJourney();
     return new Promise((resolve) => {
       const thinking: ThinkTimer = {
         activity: this.beginThink(asked ? ms : 0),
@@ -182,7 +182,7 @@ export class Visit implements VisitHost, StepsHost {
 
   abandon(): Promise<never> {
     this.end('abandoned');
-    return never();
+    return haltJourney();
   }
 
   fail(thrown: unknown): void {

@@ -88,7 +88,7 @@ export class Worker {
       contention: hasBrowsers && !plan.allowSaturation ? new CpuContention() : undefined,
       evidence: new EvidenceStore(workerSetup, send),
       elapsedMs: this.elapsedMs,
-      sendNote: plan.isFollowed ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
+      sendNote: plan.sendsAllNotes ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
       emit: (event) => this.emit(event),
     };

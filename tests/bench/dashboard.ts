@@ -14,7 +14,7 @@ import { type Browser, chromium, type Page } from 'playwright';
 import { io } from 'socket.io-client';
 import { renderReport } from '../../dist/dashboard/server/report.js';
 import { Fold } from '../../dist/runner/metrics/fold.js';
-import { Feed } from '../../dist/runner/outputs/view.js';
+import { Feed } from '../../dist/runner/outputs/feed.js';
 import { storeResults } from '../../dist/runner/storage/results.js';
 import { findBrowser } from '../../runner/chromium/find.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';

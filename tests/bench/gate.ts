@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { cpSync } from 'node:fs';
 
 import { join } from 'node:path';
-import { measureCells, measureLabel, standsOut } from '../../runner/analysis/comparison/wording.ts';
+import { measureCells, measureLabel, preventsPass } from '../../runner/analysis/comparison/wording.ts';
 import type { Summary } from '../../runner/core/summary.ts';
 import { Project, ROOT, SURVEY } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
@@ -58,7 +58,7 @@ function describe({ comparison, visits, generator, probes }: Summary): string {
     `${visits.passed} visits a side, cores ${Math.round(100 * (probes.app?.host?.busy?.mean ?? NaN))}% busy, saturated for ${generator.saturatedSeconds} s`,
     `the steps' medians moved by ${moves.join(', ')}`,
     ...measures
-      .filter(standsOut)
+      .filter(preventsPass)
       .map((one) => `${measureLabel(one)} ${one.verdict} ${measureCells(one).change}`),
   ].join('; ');
 }

@@ -267,7 +267,7 @@ for (const where of ['dashboard', 'report']) {
 
     await expect(page.getByTestId('range')).toBeVisible();
     await expect(table(page, 'Steps').getByRole('rowheader')).toHaveText(names);
-    for (const list of ['Latest failures', 'Marks', 'Last DDP messages'])
+    for (const list of ['Latest failures', 'Marks', 'Last messages'])
       await expect(page.getByRole('list', { name: list })).toContainText(markup);
     await expect(page.locator('.exhibit pre')).toHaveText([markup, markup, markup]);
     await expect(page.locator('.command code')).toHaveText(

@@ -63,7 +63,8 @@ test.for(KINDS)('the app freezes, crashes and restarts under %s users', async (k
     crashed: said(/Timeout 300ms exceeded|there is no connection/),
     down: said(/REFUSED|refused/),
     restarted: 'passed',
-    'restarted in a visit': said(/REFUSED, and the visit went on/),
+    // A connection that is tried as the server dies is reset, and one that is tried after it is refused.
+    'restarted in a visit': said(/(REFUSED|RESET), and the visit went on/),
   });
   expect(summary.http['GET /']!.failed).toBe(kind === 'browser' ? 2 : 1);
   expect(summary.ddp!.methods['responses.start']!.unanswered).toBeGreaterThan(0);

@@ -167,7 +167,7 @@ test('the library returns the summary, prints nothing, and lets the process end'
   const folder = project({
     'j.ts': journeyOf(`await step('open', () => page.goto('/'));`),
     'main.mjs': `import { run, UsageError } from ${JSON.stringify(join(ROOT, 'dist/runner/index.js'))};
-      const config = { url: '${url}', scenarios: { a: { journey: 'j.ts' } }, out: 'out', thresholds: { step: ['max<0.001'] } };
+      const config = { url: '${url}', scenarios: { a: { journey: 'j.ts' } }, out: 'out', thresholds: { step: ['count>1'] } };
       const summary = await run(config);
       const again = await run(config).catch((error) => error instanceof UsageError && error.message);
       console.log(JSON.stringify({ summary, again }));`,

@@ -5,7 +5,7 @@ import type { Failure, RunEvent, RunRecord, Series } from '../../runner/core/eve
 import type { VisitRecord } from '../../runner/core/evidence.ts';
 import type { Plan, Scenario } from '../../runner/core/plan.ts';
 import type { RunView } from '../../runner/core/view.ts';
-import { Feed } from '../../runner/outputs/view.ts';
+import { Feed } from '../../runner/outputs/feed.ts';
 
 export function scenario(name: string, more: Partial<Scenario> = {}): Scenario {
   const people = { speedSigma: 0, patience: null, returning: 0 };

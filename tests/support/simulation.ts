@@ -2,7 +2,7 @@
 import { randomNormal } from 'd3-random';
 import { BLOCKS } from '../../runner/analysis/comparison/blocks.ts';
 import { compare } from '../../runner/analysis/comparison/compare.ts';
-import type { Digest } from '../../runner/analysis/comparison/digest.ts';
+import type { ComparedRun } from '../../runner/analysis/comparison/compared-run.ts';
 import { DEFAULT_RULES } from '../../runner/analysis/comparison/rules.ts';
 import { packTimes } from '../../runner/analysis/comparison/tracks.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
@@ -29,7 +29,7 @@ export class Simulator {
   }
 
   /** A run with a step for each median, from 100 to 999 ms, where whole ms are the three digits that a histogram keeps. */
-  run(medians: number[], drift: () => number[], { samples = 300, sigma = 0.3 } = {}): Digest {
+  run(medians: number[], drift: () => number[], { samples = 300, sigma = 0.3 } = {}): ComparedRun {
     const tracks = medians.map((median, step) => {
       const factors = drift();
       const blocks = Array.from({ length: BLOCKS }, () => new Histogram());
@@ -62,7 +62,7 @@ export function simulate(count: number, driftSigma: number, seed: string) {
   const ends = { falseAlarms: 0, passes: 0, caught: 0 };
   for (let round = 0; round < count; round++) {
     const [baseline, same] = [simulator.run(medians, drift), simulator.run(medians, drift)];
-    const judge = (candidate: Digest) =>
+    const judge = (candidate: ComparedRun) =>
       compare({ baseline: [baseline], candidate: [candidate], paired: false }, DEFAULT_RULES);
     const unchanged = judge(same);
     if (unchanged.verdict === 'regressed') ends.falseAlarms++;

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { waits } from '../../runner/analysis/study/run-figures.ts';
+import { timesByName } from '../../runner/analysis/study/run-figures.ts';
 import { overlayAllow, resolveAllow } from '../../runner/config/allow.ts';
 import { parseId, spellId } from '../../runner/protocols/ddp/ids.ts';
 import { OwnHosts } from '../../runner/engines/browser/own-hosts.ts';
@@ -141,7 +141,7 @@ test('a capacity search tells a method from a subscription of the same name', as
   const fold = await foldOf((recorder) =>
     recorder.time({ metric: 'ddp.subscription', name: 'save', scenario: 'survey' }, 5),
   );
-  expect([...waits(fold)].map(([name, times]) => [name, times.max])).toEqual([
+  expect([...timesByName(fold)].map(([name, times]) => [name, times.max])).toEqual([
     ['Method "save"', 50],
     ['Subscription "save"', 5],
   ]);

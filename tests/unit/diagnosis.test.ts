@@ -362,7 +362,7 @@ test('a long run keeps a bounded number of slices, and still finds when it slowe
     ms: ({ second }) => (second < 2000 ? 10 : 300),
     probes: { app: ({ second }) => node(second < 2000 ? 20 : 99) },
   });
-  expect(fold.observations.waits()[0]!.times.length).toBeLessThanOrEqual(256);
+  expect(fold.observations.operations()[0]!.times.length).toBeLessThanOrEqual(256);
   const { bottleneck, slowdown, text } = summarize(fold).diagnosis;
   expect([bottleneck, slowdown!.second]).toEqual(['app', 2000]);
   expect(text).toContain('no more than before');

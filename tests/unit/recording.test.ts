@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import ts from 'typescript';
 import { afterAll, describe, expect, test } from 'vitest';
-import { sockjsEndpoint, unframe } from '../../runner/protocols/http/sockjs.ts';
+import { sockjsEndpoint, parseSockjsFrame } from '../../runner/protocols/http/sockjs.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
 import type { Note } from '../../runner/core/notes.ts';
 import type { ComposeOptions } from '../../runner/recording/compose.ts';
@@ -78,7 +78,7 @@ describe('real transcripts', () => {
       const began = visitor.now();
       for (const { t, dir, data } of frames.filter(({ transport }) => transport !== 'http')) {
         const direction = dir === 'send' ? 'sent' : 'received';
-        for (const text of unframe(direction, data).messages)
+        for (const text of parseSockjsFrame(direction, data).messages)
           visitor.notes.push({ kind: 'message', protocol: 'ddp', at: began + t, direction, text, url });
       }
       const { source, env } = record([visitor.end()], {}, new URL(`http://${new URL(url).host}/`));

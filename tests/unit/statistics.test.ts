@@ -1,17 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compare } from '../../runner/analysis/comparison/compare.ts';
-import type { Digest } from '../../runner/analysis/comparison/digest.ts';
+import type { ComparedRun } from '../../runner/analysis/comparison/compared-run.ts';
 import { estimate } from '../../runner/analysis/comparison/estimate.ts';
 import { DEFAULT_RULES } from '../../runner/analysis/comparison/rules.ts';
-import { critical, upperTail } from '../../runner/analysis/comparison/student.ts';
+import { criticalT, upperTail } from '../../runner/analysis/comparison/student.ts';
 import { packTimes } from '../../runner/analysis/comparison/tracks.ts';
 import { sum } from '../../runner/core/numbers.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
 import { seededStream } from '../../runner/schedule/seeds.ts';
 import { simulate, Simulator } from '../support/simulation.ts';
 
-const judge = (baseline: Digest[], candidate: Digest[], paired = false) =>
+const judge = (baseline: ComparedRun[], candidate: ComparedRun[], paired = false) =>
   compare({ baseline, candidate, paired }, DEFAULT_RULES);
 const rounds = <Result>(count: number, one: () => Result) => Array.from({ length: count }, one);
 const share = (outcomes: boolean[]) => outcomes.filter(Boolean).length / outcomes.length;
@@ -47,7 +47,7 @@ test.each([
   [0.001, 14, 3.787],
   [0.0005, 30, 3.646],
 ])("Student's t agrees with the printed tables: %f at %i", (tail, freedom, t) => {
-  expect(critical(tail, freedom)).toBeCloseTo(t, 3);
+  expect(criticalT(tail, freedom)).toBeCloseTo(t, 3);
   expect(upperTail(t, freedom) / tail).toBeCloseTo(1, 2);
 });
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { answersOf } from '../../runner/analysis/study/answers.ts';
-import { cellsOf, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
+import { answersOf } from '../../runner/analysis/study/sweep-effects.ts';
+import { matrixCells, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
 import { conclude, nextLoad } from '../../runner/analysis/study/search.ts';
 import { studyCsv, studyMarkdown } from '../../runner/outputs/study.ts';
 import { seededStream } from '../../runner/schedule/seeds.ts';
@@ -108,7 +108,7 @@ describe('a capacity search', () => {
 describe('a sweep', () => {
   const matrix = { users: [10, 100], cores: [1, 2], oplog: [true, false] };
   function sweep(repeat: number, readingOf, given = matrix) {
-    const cells = cellsOf(given);
+    const cells = matrixCells(given);
     const attempts = orderOf(cells.length, repeat, 's').map((turn) => ({
       ...turn,
       tookMs: 1,

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { describeError } from '../../runner/core/failure.ts';
 import { scrubber } from '../../runner/redaction/scrub.ts';
 import { secretsIn } from '../../runner/redaction/secrets.ts';
-import { plain, table } from '../../runner/outputs/text.ts';
+import { stripControls, table } from '../../runner/outputs/text.ts';
 
 test('secrets are found by their names and in URLs', () => {
   const found = secretsIn({
@@ -36,7 +36,7 @@ test("an error keeps what was awaited and why it failed, and not Playwright's lo
 });
 
 test('text from the app cannot drive the terminal', () => {
-  expect(plain('a\u001b[2Jb\u001b]0;title\u0007c\rd\ne\u009bf')).not.toMatch(/\p{Cc}|title/u);
+  expect(stripControls('a\u001b[2Jb\u001b]0;title\u0007c\rd\ne\u009bf')).not.toMatch(/\p{Cc}|title/u);
 });
 
 test('columns line up in any script', () => {

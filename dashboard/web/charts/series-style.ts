@@ -41,7 +41,7 @@ export function pointsStyle(index: number, loose?: 'pale' | 'bold'): SeriesStyle
   return { colour: `--series-${index % COLOURS}`, mark: { kind: 'points', shape, loose } };
 }
 
-/** For what is only there to compare with. */
+/** The style of a series that is only there to compare with. */
 export function referenceStyle(dash: number[]): SeriesStyle {
   return { colour: '--muted', mark: { kind: 'line', dash } };
 }

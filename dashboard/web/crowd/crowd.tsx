@@ -1,7 +1,7 @@
 // Response times against time, against users and against a server's CPU.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { lineKey } from '../../../runner/metrics/points.ts';
+import { lineKey } from '../../../runner/metrics/chart-points.ts';
 import type { Point, Range } from '../../../runner/core/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { LegendItem } from '../charts/legend.tsx';

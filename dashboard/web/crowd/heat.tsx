@@ -1,7 +1,7 @@
 // How the responses of all steps were spread, over time.
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
-import { HEAT_ROWS_PER_DECADE } from '../../../runner/metrics/points.ts';
+import { HEAT_ROWS_PER_DECADE } from '../../../runner/metrics/chart-points.ts';
 import type { Point } from '../../../runner/core/view.ts';
 import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
 import { Frame, usePaint } from '../charts/plot.tsx';

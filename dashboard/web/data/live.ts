@@ -1,6 +1,6 @@
 // Follows a run over the socket, and puts its updates together into one view.
 import { io, type Socket } from 'socket.io-client';
-import { thin } from '../../../runner/metrics/points.ts';
+import { downsample } from '../../../runner/metrics/chart-points.ts';
 import type { Archive, Point, RunView } from '../../../runner/core/view.ts';
 import { type ServerEvents, TOKEN_PARAMETER } from '../../protocol.ts';
 import { archiveSource, serverSource, type Source, token } from './source.ts';
@@ -22,7 +22,7 @@ function extend(points: Point[], update: Point[]): Point[] {
   const all = points.filter(({ second }) => second < from).concat(update);
   if (all.length <= MAX_POINTS) return all;
   const width = 2 ** Math.floor(Math.log2(from / 1024));
-  return thin(all.slice(0, -RECENT_POINTS), width).concat(all.slice(-RECENT_POINTS));
+  return downsample(all.slice(0, -RECENT_POINTS), width).concat(all.slice(-RECENT_POINTS));
 }
 
 export function watchRun(onChange: (state: LiveState) => void): void {

@@ -2,7 +2,7 @@
 import { createContext } from 'preact';
 import { useContext, useMemo } from 'preact/hooks';
 import { funnelOf } from '../../../runner/metrics/funnel.ts';
-import { absorb, emptyPoint, lineKey } from '../../../runner/metrics/points.ts';
+import { mergeInto, emptyPoint, lineKey } from '../../../runner/metrics/chart-points.ts';
 import { FAILURE, totalsOf } from '../../../runner/metrics/rollup.ts';
 import { finishedVisits, tablesOf } from '../../../runner/metrics/tables.ts';
 import type { Totals } from '../../../runner/metrics/totals.ts';
@@ -75,7 +75,7 @@ function errorsOf(totals: Totals): ErrorGroup[] {
 const MIN_COVERAGE = 0.9;
 
 function measure(view: RunView, range: Range, totals: Totals): Shown {
-  const { levels } = pointsIn(view.timeline, range).reduce(absorb, emptyPoint(range.from));
+  const { levels } = pointsIn(view.timeline, range).reduce(mergeInto, emptyPoint(range.from));
   const visits = finishedVisits(totals);
   const usage = (cpu: Level | undefined, memory: Level | undefined): ProbeSummary => ({
     cpu: { mean: cpu ? cpu[1] / cpu[2] : null, max: cpu?.[0] ?? null },

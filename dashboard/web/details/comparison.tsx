@@ -5,7 +5,7 @@ import {
   headline,
   measureCells,
   measureLabel,
-  standsOut,
+  preventsPass,
 } from '../../../runner/analysis/comparison/wording.ts';
 import type { Comparison, Measure, Verdict } from '../../../runner/core/comparison.ts';
 import { formatCount } from '../../../runner/core/format.ts';
@@ -51,7 +51,7 @@ const COLUMNS: Column<Measure>[] = [
 
 export function ComparisonCard({ comparison }: { comparison: Comparison }): JSX.Element {
   const { verdict, reasons, notes, measures } = comparison;
-  const notable = measures.filter((measure) => standsOut(measure) || measure.verdict === 'improved');
+  const notable = measures.filter((measure) => preventsPass(measure) || measure.verdict === 'improved');
   const [kind, setKind] = useState<'notable' | 'all'>('notable');
   const isChoice = notable.length > 0 && notable.length < measures.length;
   const rows = (isChoice && kind === 'notable' ? notable : measures).toSorted(

@@ -1,6 +1,11 @@
 // busload's own side.
 import type { JSX } from 'preact';
-import type { Breakdown, LabelSummary, MachineState, MachineSummary } from '../../../runner/core/machines.ts';
+import type {
+  VisitResults,
+  LabelSummary,
+  MachineState,
+  MachineSummary,
+} from '../../../runner/core/machines.ts';
 import {
   formatBytes,
   formatCount,
@@ -50,7 +55,7 @@ export function Generator(): JSX.Element {
 
 const TONES: Record<MachineState, Tone> = { working: 'live', silent: 'warn', lost: 'bad', done: 'good' };
 
-const RESULT_COLUMNS: Column<Breakdown>[] = [
+const RESULT_COLUMNS: Column<VisitResults>[] = [
   numberColumn('Passed', ({ visits }) => visits.passed),
   faultColumn('Failed', ({ visits }) => visits.failed),
   numberColumn('Step p50', ({ response }) => response.p50, formatMs),

@@ -1,5 +1,5 @@
 // The charts of two runs on one time axis: the baseline grey and dashed, the candidate in colour.
-import type { Point, Timed } from '../../../runner/core/view.ts';
+import type { Point, TimeLineKind } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import { lineStyle, type SeriesStyle, pointsStyle, referenceStyle } from '../charts/series-style.ts';
 import { formatRoundMs } from '../charts/scale.ts';
@@ -18,7 +18,7 @@ const POINTS: SeriesStyle[] = [
 /** `timed` is the line whose times are shown. */
 export function overlayPanels(
   sides: Point[][],
-  timed: { kind: Timed; name: string; title: string },
+  timed: { kind: TimeLineKind; name: string; title: string },
   choose: PanelContext['choose'],
 ): Panel[] {
   const both = (make: (buckets: Point[], seriesStyle: SeriesStyle) => Line, seriesStyles = LINES): Line[] =>

@@ -1,8 +1,8 @@
 // Two stored runs, one over the other.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { thin } from '../../../runner/metrics/points.ts';
-import type { Range, Timed } from '../../../runner/core/view.ts';
+import { downsample } from '../../../runner/metrics/chart-points.ts';
+import type { Range, TimeLineKind } from '../../../runner/core/view.ts';
 import { LegendItem } from '../charts/legend.tsx';
 import { timeScale } from '../charts/scale.ts';
 import { linkTo, useAsync, useRange } from '../data/hooks.ts';
@@ -29,10 +29,10 @@ export interface Pair {
   candidate: Stored;
 }
 
-const TIMED: [Timed, string][] = [
+const TIMED: [TimeLineKind, string][] = [
   ['step', 'Step'],
   ['background', 'Background step'],
-  ...NAMED_CALL_KINDS.map(({ noun, title }): [Timed, string] => [noun, title]),
+  ...NAMED_CALL_KINDS.map(({ noun, title }): [TimeLineKind, string] => [noun, title]),
 ];
 
 function Side({ name, run: { id, view }, side }: { name: string; run: Stored; side: number }): JSX.Element {
@@ -60,10 +60,10 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
     const own = views.map(({ timeline }) => toBuckets(timeline, range, MAX_BUCKETS));
     // Peaks of longer points are higher, so both runs get the same.
     const width = widthOf(own.flat());
-    const sides = own.map((buckets) => thin(buckets, width));
+    const sides = own.map((buckets) => downsample(buckets, width));
     const all = views.flatMap(({ timeline }) => timeline);
     const lines = [
-      { kind: 'all' as Timed, name: 'steps', title: 'All steps' },
+      { kind: 'all' as TimeLineKind, name: 'steps', title: 'All steps' },
       ...TIMED.flatMap(([kind, word]) =>
         namesOf(all, kind).map((name) => ({ kind, name, title: `${word} ${name}` })),
       ),

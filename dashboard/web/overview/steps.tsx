@@ -14,7 +14,7 @@ const COLUMNS: Column<StepSummary>[] = [
   })),
 ];
 
-/** Of one scenario, or of all but those in the background. */
+/** The steps of one scenario, or of all but those in the background. */
 export function StepTable({ label, scenario }: { label: string; scenario?: string }): JSX.Element {
   const { view, shown } = useRun();
   const rows = Object.entries((scenario === undefined ? shown : shown.scenarios[scenario])?.steps ?? {});

@@ -8,7 +8,7 @@ export function ownerText({ kind, name }: Owner): string {
   return PACKAGE_KINDS[kind] ? `${name} (${PACKAGE_KINDS[kind]})` : name;
 }
 
-/** With the colour that it has in the flame graph. */
+/** An owner's name, with the colour that it has in the flame graph. */
 export function OwnerName({ owner }: { owner: Owner }): JSX.Element {
   return (
     <span class="owner" data-owner={owner.kind}>

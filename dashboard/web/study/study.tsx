@@ -26,7 +26,7 @@ interface StudyProps {
   hasList?: boolean;
 }
 
-/** For settings that no axis can hold. */
+/** A sweep as bars, where no setting is a number that an axis could hold. */
 function Bars({ sweep }: { sweep: Sweep }): JSX.Element {
   const columns = sweepFigures(sweep).map(({ title, format, value }): Column<SweepRow> => {
     const most = Math.max(...sweep.rows.map((row) => value(row) ?? 0));

@@ -1,5 +1,5 @@
 // From a run's points to the lines of a chart.
-import { lineKey, thin } from '../../../runner/metrics/points.ts';
+import { lineKey, downsample } from '../../../runner/metrics/chart-points.ts';
 import type {
   Counted,
   PlannedCurve,
@@ -7,7 +7,7 @@ import type {
   Point,
   Range,
   Sampled,
-  Timed,
+  TimeLineKind,
 } from '../../../runner/core/view.ts';
 import type { SeriesStyle, Sample } from '../charts/series-style.ts';
 import type { Format } from '../charts/scale.ts';
@@ -34,7 +34,7 @@ export interface Panel {
   id: string;
   title: string;
   format: Format;
-  /** For the axis, where that needs fewer digits. */
+  /** The format of the axis's labels, where those need fewer digits. */
   tickFormat?: Format;
   /** The axis reaches at least this far, so that noise does not look like a peak. */
   floor: number;
@@ -50,7 +50,7 @@ export function toBuckets(points: Point[], range: Range | undefined, most: numbe
   const seconds = chosen.reduce((sum, point) => sum + point.seconds, 0);
   // A power of two, so that the edges seldom move, and fall on those of the points.
   const least = 2 ** Math.ceil(Math.log2(seconds / most));
-  return thin(chosen, Math.max(least, widthOf(chosen)));
+  return downsample(chosen, Math.max(least, widthOf(chosen)));
 }
 
 /** The points' length in seconds. It is that of the longest, since the first and the last may be cut short. */
@@ -70,7 +70,7 @@ export function bucketAt<Span extends Pick<Point, 'second' | 'seconds'>>(
 }
 
 /** The names of one kind's lines, in the order of their first appearance. */
-export function namesOf(buckets: Point[], kind: LineKind | Timed): string[] {
+export function namesOf(buckets: Point[], kind: LineKind | TimeLineKind): string[] {
   const prefix = lineKey(kind, '');
   const names = new Set<string>();
   for (const { spreads, levels } of buckets) {
@@ -125,7 +125,7 @@ function lineOf(
 
 export function timeLine(
   buckets: Point[],
-  kind: Timed,
+  kind: TimeLineKind,
   name: string,
   percentile: Percentile,
   seriesStyle: SeriesStyle,

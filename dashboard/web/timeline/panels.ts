@@ -1,5 +1,5 @@
 // What the stacked charts of one run show. To add a chart, add a panel here.
-import type { Counted, Point, Range, RunView, Sampled, Timed } from '../../../runner/core/view.ts';
+import type { Counted, Point, Range, RunView, Sampled, TimeLineKind } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
 import { GAUGE_METRICS } from '../../../runner/metrics/registry.ts';
 import { PROTOCOLS } from '../../../runner/protocols/index.ts';
@@ -103,7 +103,7 @@ function throughput(context: PanelContext): Panel {
 }
 
 /** Lines of every kind but the first have their kind in their name. */
-function times(context: PanelContext, title: string, kinds: Timed[], limits: Panel['limits']): Panel {
+function times(context: PanelContext, title: string, kinds: TimeLineKind[], limits: Panel['limits']): Panel {
   const { buckets, view } = context;
   const choice = context.choose('Percentile', PERCENTILES, 'p95');
   const lines = kinds.flatMap((kind, index) =>

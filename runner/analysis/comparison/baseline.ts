@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { BLOCKS } from './blocks.ts';
-import type { Digest } from './digest.ts';
+import type { ComparedRun } from './compared-run.ts';
 import { keyOf, ruleOf, COMPARISON_RULES, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
 
@@ -64,9 +64,9 @@ const run = z.object({
 /** The file states its number of tracks, so that a line lost in a merge is noticed. */
 const file = z.object({ tracks: whole, runs: z.array(run).min(1) });
 
-const trackCount = (runs: Digest[]): number => sum(runs.map(({ tracks }) => tracks.length));
+const trackCount = (runs: ComparedRun[]): number => sum(runs.map(({ tracks }) => tracks.length));
 
-export function writeBaseline(runs: Digest[]): string {
+export function writeBaseline(runs: ComparedRun[]): string {
   const written = runs.map(({ tracks, ...rest }) => {
     const lines = tracks.map((one) => `    ${JSON.stringify(one)}`).join(',\n');
     return `${JSON.stringify({ ...rest, profiles: undefined }, null, 2).slice(0, -2)},\n  "tracks": [\n${lines}\n  ]\n}`;
@@ -79,7 +79,7 @@ function whyNotJson(text: string, error: unknown): string {
   return text.trim() ? messageOf(error) : 'it is empty';
 }
 
-export function readBaseline(text: string, path: string): Digest[] {
+export function readBaseline(text: string, path: string): ComparedRun[] {
   let given: Record<string, unknown> | null;
   try {
     given = JSON.parse(text) as typeof given;

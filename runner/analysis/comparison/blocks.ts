@@ -13,7 +13,7 @@ import { sum, sumOf } from '../../core/numbers.ts';
 /** Few enough that each outlasts a spell of noise, and enough to tell how much they vary. */
 export const BLOCKS = 15;
 /** A probe that saw less of the run than this says too little about its CPU. */
-const LEAST_COVERAGE = 0.9;
+const MIN_COVERAGE = 0.9;
 
 /** A visit's own sum of a traffic metric is a sample of this one. */
 function perVisitMetric(metric: string): string {
@@ -180,7 +180,7 @@ export class Blocks {
   private cpuPerVisit(probe: string, { cpuMsPerVisit }: ProbeSummary): Track[] {
     const seen = this.blocks.map(({ probes }) => probes.get(probe) ?? { cpuMs: 0, overMs: 0 });
     // A run's first and last second are partial.
-    const neededMs = LEAST_COVERAGE * sum(this.blocks.map(({ ms }) => ms)) - 2000;
+    const neededMs = MIN_COVERAGE * sum(this.blocks.map(({ ms }) => ms)) - 2000;
     if (cpuMsPerVisit === null || sum(seen.map(({ overMs }) => overMs)) < neededMs) return [];
     const samples = finishedVisits(this.fold.totals);
     const amounts = scaled(

@@ -1,13 +1,19 @@
 // The regression gate: compares every measure of a candidate with its baseline.
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { Comparison, Rules, Selector } from '../../core/comparison.ts';
 import { profileDifference } from '../../metrics/profile-difference.ts';
-import { oneSidedNotes, conclude } from './conclude.ts';
-import type { Sides } from './digest.ts';
+import { missingSideNotes, conclude } from './conclude.ts';
+import type { Sides } from './compared-run.ts';
 import { skippedSteps } from './skipped-steps.ts';
 import { fitness } from './fitness.ts';
-import { judgeMeasure, estimateBothSides, weightOf, type MeasureData, type Criteria } from './measure.ts';
-import { judgesTimes, limitsOf, matches, type Target } from './rules.ts';
+import {
+  judgeMeasure,
+  estimateBothSides,
+  weightOf,
+  type MeasureData,
+  type Criteria,
+} from './judge-measure.ts';
+import { judgesTimes, limitsOf, matches, type MeasureKey } from './rules.ts';
 import { keyOf, ruleOf, COMPARISON_RULES, type Track } from './tracks.ts';
 import { sum } from '../../core/numbers.ts';
 
@@ -19,8 +25,9 @@ function gather(sides: Sides): Gathered[] {
   for (const side of ['baseline', 'candidate'] as const) {
     sides[side].forEach(({ tracks }, run) => {
       for (const track of tracks)
-        entry(gathered, keyOf(track), () => ({ subject: track, baseline: [], candidate: [] }))[side][run] =
-          track;
+        getOrCreate(gathered, keyOf(track), () => ({ subject: track, baseline: [], candidate: [] }))[side][
+          run
+        ] = track;
     });
   }
   const order = [...COMPARISON_RULES.keys()];
@@ -29,7 +36,7 @@ function gather(sides: Sides): Gathered[] {
   );
 }
 
-function dataOf(target: Target, { baseline, candidate }: Gathered, paired: boolean): MeasureData {
+function dataOf(target: MeasureKey, { baseline, candidate }: Gathered, paired: boolean): MeasureData {
   const present = (tracks: Gathered['baseline']): Track[] => tracks.flatMap((track) => track ?? []);
   const arePairs = baseline.length === candidate.length && [...baseline, ...candidate].every(Boolean);
   return estimateBothSides(target, present(baseline), present(candidate), paired && arePairs);
@@ -47,7 +54,7 @@ function hasVanished({ metric, candidate }: MeasureData): boolean {
 }
 
 /** Which measures must be decided before the gate passes. They are what users wait for: the steps, or without any, what else was timed. Ordinary runs are too short to decide a p95. */
-function roleOf({ metric, statistic }: Target, hasSteps: boolean): Criteria['decides'] {
+function roleOf({ metric, statistic }: MeasureKey, hasSteps: boolean): Criteria['decides'] {
   if (statistic === 'p(95)' || metric === 'throughput') return 'never';
   return metric === 'step' || metric === 'visit' || (statistic === 'med' && !hasSteps) ? 'always' : 'ifWorse';
 }
@@ -63,7 +70,7 @@ function profilesOf({ baseline, candidate }: Sides): Pick<Comparison, 'profiles'
 export function compare(sides: Sides, rules: Rules): Comparison {
   const runs = [...sides.baseline, ...sides.candidate];
   const scenario = sides.candidate[0]?.conditions.scenarios ?? '';
-  const picks = (selectors: Selector[], target: Target): boolean =>
+  const picks = (selectors: Selector[], target: MeasureKey): boolean =>
     selectors.some((selector) => matches(selector, target, scenario));
   // The visits still under way at the end weigh more in a shorter run.
   const isEvenlyLong = new Set(runs.map(({ conditions }) => conditions.length)).size === 1;
@@ -113,7 +120,7 @@ export function compare(sides: Sides, rules: Rules): Comparison {
     verdict,
     status,
     reasons,
-    notes: [...notes, ...oneSidedNotes(measures), ...skippedSteps(measures, sides)],
+    notes: [...notes, ...missingSideNotes(measures), ...skippedSteps(measures, sides)],
     paired: sides.paired,
     runs: { baseline: sides.baseline.length, candidate: sides.candidate.length },
     measures,

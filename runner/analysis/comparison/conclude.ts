@@ -1,7 +1,7 @@
 // From the measures' verdicts to the comparison's.
 import type { Comparison, Measure, Rules } from '../../core/comparison.ts';
-import type { Sides } from './digest.ts';
-import { measureSentence, standsOut } from './wording.ts';
+import type { Sides } from './compared-run.ts';
+import { measureSentence, preventsPass } from './wording.ts';
 
 /** A step that is missing has one sentence for its median and its p95. */
 function sentences(measures: Measure[]): string[] {
@@ -25,7 +25,7 @@ function advice(open: Measure[], { baseline, candidate, paired }: Sides): string
 }
 
 /** Sentences on the measures that only one side has, where that is not a reason already. */
-export function oneSidedNotes(measures: Measure[]): string[] {
+export function missingSideNotes(measures: Measure[]): string[] {
   const isLone = ({ baseline, candidate }: Measure): boolean => baseline === null || candidate === null;
   return sentences(
     measures.filter((one) => isLone(one) && !one.decides && /^(med|perVisit)$/.test(one.statistic)),
@@ -41,7 +41,7 @@ export function conclude(
   if (faults.length > 0) return { verdict: 'refused', status: 'invalid', reasons: faults };
   const regressed = measures.filter(({ verdict }) => verdict === 'regressed');
   if (regressed.length > 0) return { verdict: 'regressed', status: 'failed', reasons: sentences(regressed) };
-  const open = measures.filter(standsOut);
+  const open = measures.filter(preventsPass);
   if (open.length > 0) {
     const reasons = [...sentences(open), ...advice(open, sides)];
     return { verdict: 'inconclusive', status: passInconclusive ? 'passed' : 'invalid', reasons };

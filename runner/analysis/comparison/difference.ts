@@ -1,6 +1,6 @@
 // The difference between two sides' estimates, and its uncertainty.
 import type { Estimate } from './estimate.ts';
-import { critical, upperTail } from './student.ts';
+import { criticalT, upperTail } from './student.ts';
 import { sum } from '../../core/numbers.ts';
 
 /** A variance, and the degrees of freedom with which it is known. */
@@ -11,7 +11,7 @@ export interface Difference {
   baseline: number;
   candidate: number;
   /** How many times as much data it takes before anything can be said; at most 1 if there is enough. */
-  shortfall: number;
+  dataFactorNeeded: number;
   /** One-sided: the chance that noise alone makes a difference this large, in this direction. */
   p: number;
   /** The confidence interval of candidate less baseline, without `tail` at either end. With `times`, as if there were that much more data. */
@@ -58,13 +58,15 @@ function withinRuns(baseline: Estimate[], candidate: Estimate[], paired: boolean
       const weight = 1 / (side.length * (isLog ? value : 1));
       return { variance: variance * weight ** 2, freedom, pulls: pulls.map((pull) => pull * weight) };
     });
-  const old = parts(baseline);
-  const fresh = parts(candidate);
-  const pairs = paired ? old.map((one, run) => [one, fresh[run] as Part] as const) : [];
-  const { variance, freedom } = combined(paired ? pairs.map((pair) => ofPair(...pair)) : [...old, ...fresh]);
+  const before = parts(baseline);
+  const after = parts(candidate);
+  const pairs = paired ? before.map((one, run) => [one, after[run] as Part] as const) : [];
+  const { variance, freedom } = combined(
+    paired ? pairs.map((pair) => ofPair(...pair)) : [...before, ...after],
+  );
   const series = paired
     ? pairs.map(([one, other]) => one.pulls.map((pull, block) => pull - (other.pulls[block] ?? 0)))
-    : [...old, ...fresh].map(({ pulls }) => pulls);
+    : [...before, ...after].map(({ pulls }) => pulls);
   return { variance: variance + Math.max(0, sum(series.map(autocovariance))), freedom };
 }
 
@@ -86,35 +88,35 @@ export function difference(
   const all = [...baseline, ...candidate];
   const isLog = isRelative && all.every(({ value }) => value > 0);
   const [scale, unscale]: [Scale, Scale] = isLog ? [Math.log, Math.exp] : [Number, Number];
-  const old = baseline.map(({ value }) => scale(value));
-  const fresh = candidate.map(({ value }) => scale(value));
+  const before = baseline.map(({ value }) => scale(value));
+  const after = candidate.map(({ value }) => scale(value));
   // With a few runs a side, their spread shows all the noise, also where each run has too few samples to show its own.
-  const hasRuns = Math.min(old.length, fresh.length) >= 3;
-  const shortfall = Math.max(...all.map((one) => one.shortfall));
+  const hasRuns = Math.min(before.length, after.length) >= 3;
+  const dataFactorNeeded = Math.max(...all.map((one) => one.dataFactorNeeded));
   // Runs may agree by luck more closely than their own samples allow, so the wider of the two noises holds.
   const noises = [
-    ...betweenRuns(old, fresh, paired),
+    ...betweenRuns(before, after, paired),
     // A rate's own noise is known from any number of samples.
-    ...(shortfall > 1 && isRelative ? [] : [withinRuns(baseline, candidate, paired, isLog)]),
+    ...(dataFactorNeeded > 1 && isRelative ? [] : [withinRuns(baseline, candidate, paired, isLog)]),
   ];
-  const gap = Math.abs(mean(fresh) - mean(old));
+  const gap = Math.abs(mean(after) - mean(before));
   return {
-    baseline: unscale(mean(old)),
-    candidate: unscale(mean(fresh)),
-    shortfall: hasRuns ? shortfall / Math.min(old.length, fresh.length) : shortfall,
+    baseline: unscale(mean(before)),
+    candidate: unscale(mean(after)),
+    dataFactorNeeded: hasRuns ? dataFactorNeeded / Math.min(before.length, after.length) : dataFactorNeeded,
     p: Math.max(
       ...noises.map(({ variance, freedom }) =>
         gap > 0 ? upperTail(gap / Math.sqrt(variance), freedom) : 0.5,
       ),
     ),
     interval(tail, times = 1) {
-      const reach = Math.max(
+      const marginOfError = Math.max(
         ...noises.map(
-          ({ variance, freedom }) => critical(tail, freedom * times) * Math.sqrt(variance / times),
+          ({ variance, freedom }) => criticalT(tail, freedom * times) * Math.sqrt(variance / times),
         ),
       );
-      const end = (offset: number): number => unscale(mean(fresh) + offset) - unscale(mean(old));
-      return [end(-reach), end(reach)];
+      const end = (offset: number): number => unscale(mean(after) + offset) - unscale(mean(before));
+      return [end(-marginOfError), end(marginOfError)];
     },
   };
 }

@@ -16,13 +16,13 @@ export interface Estimate {
    */
   pulls: number[];
   /** How many times as much data it takes before anything can be said; at most 1 if there is enough. */
-  shortfall: number;
+  dataFactorNeeded: number;
 }
 
-const LEAST_BLOCKS = 3;
-const LEAST_SAMPLES = 5;
+const MIN_BLOCKS = 3;
+const MIN_SAMPLES = 5;
 /** A p95 needs a few samples above it. */
-const LEAST_FOR_P95 = 60;
+const MIN_FOR_P95 = 60;
 /** The relative error of a stored value, which keeps three digits. */
 const RESOLUTION = 0.002;
 /** How many standard errors of rank to look to either side of a percentile, for a gap that it might jump. */
@@ -40,7 +40,7 @@ function effectiveBlocks(sizes: number[]): number {
 
 /** Pulls are measured from their own centre, which makes them a little too small. */
 function unbiased(pulls: number[], blocks: number): number[] {
-  return blocks < LEAST_BLOCKS ? [] : pulls.map((pull) => pull * Math.sqrt(blocks / (blocks - 1)));
+  return blocks < MIN_BLOCKS ? [] : pulls.map((pull) => pull * Math.sqrt(blocks / (blocks - 1)));
 }
 
 /** The sum over a block's samples of what `score` gives each one's value. */
@@ -98,7 +98,7 @@ function percentile({ values, blocks }: TimeTrack, share: number): Estimate {
     freedom: full - 1,
     plainVariance,
     pulls,
-    shortfall: Math.max((share > 0.5 ? LEAST_FOR_P95 : LEAST_SAMPLES) / samples, LEAST_BLOCKS / full),
+    dataFactorNeeded: Math.max((share > 0.5 ? MIN_FOR_P95 : MIN_SAMPLES) / samples, MIN_BLOCKS / full),
   };
 }
 
@@ -124,7 +124,7 @@ function ratio(track: RatioTrack): Estimate {
     plainVariance,
     pulls,
     // What is counted, and not timed, can be judged from its samples alone when a run is too short for blocks.
-    shortfall: Math.max(LEAST_SAMPLES / Math.max(1, samples), isTimed ? LEAST_BLOCKS / full : 0),
+    dataFactorNeeded: Math.max(MIN_SAMPLES / Math.max(1, samples), isTimed ? MIN_BLOCKS / full : 0),
   };
 }
 

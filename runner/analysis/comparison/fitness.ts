@@ -1,14 +1,14 @@
 // What speaks against comparing some runs at all, and what a reader should know of them.
 import { mismatches, type Findings } from './conditions.ts';
-import type { Digest, Sides } from './digest.ts';
+import type { ComparedRun, Sides } from './compared-run.ts';
 import { sum } from '../../core/numbers.ts';
 
-function nameOf(run: Digest, runs: Digest[], side: string): string {
+function nameOf(run: ComparedRun, runs: ComparedRun[], side: string): string {
   return runs.length > 1 ? `The ${side}'s run of ${run.startedAt}` : `The ${side}`;
 }
 
 /** Scenarios in which every visit failed. Whatever comes after the point of failure was not measured, and any candidate would look better. */
-function whollyFailedScenarios({ tracks }: Digest): string[] {
+function whollyFailedScenarios({ tracks }: ComparedRun): string[] {
   return tracks.flatMap((track) =>
     track.metric === 'visit.failed' && 'amounts' in track && sum(track.amounts) === sum(track.per)
       ? `Every visit${track.tags.scenario ? ` of "${track.tags.scenario}"` : ''} failed.`
@@ -16,7 +16,7 @@ function whollyFailedScenarios({ tracks }: Digest): string[] {
   );
 }
 
-export function flawsOf(runs: Digest[], side: 'baseline' | 'candidate'): string[] {
+export function flawsOf(runs: ComparedRun[], side: 'baseline' | 'candidate'): string[] {
   return runs.flatMap((run) => {
     const flaws = [...run.flaws, ...(side === 'baseline' ? whollyFailedScenarios(run) : [])];
     return flaws.length > 0 ? `${nameOf(run, runs, side)} is not fit to compare. ${flaws.join(' ')}` : [];

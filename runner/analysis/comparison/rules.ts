@@ -15,10 +15,14 @@ const TOLERANCE = 0.1;
 /** A share of a failure rate near 0 is nothing, so there the data must rule out this many points more. */
 const RULE_OUT_FAILURES = 0.05;
 
-export type Target = Subject & { statistic: Statistic };
+export type MeasureKey = Subject & { statistic: Statistic };
 
 /** Whether a selector picks a measure. In a run with one scenario, measures have no such tag, and `scenario` stands in for it. */
-export function matches(selector: Selector, { metric, tags, statistic }: Target, scenario: string): boolean {
+export function matches(
+  selector: Selector,
+  { metric, tags, statistic }: MeasureKey,
+  scenario: string,
+): boolean {
   const own: Record<string, string | undefined> = { scenario, ...tags };
   return (
     selector.metric === metric &&
@@ -29,7 +33,7 @@ export function matches(selector: Selector, { metric, tags, statistic }: Target,
 
 /** In the measure's unit: the change that counts, and the one that the data must rule out. */
 export function limitsOf(
-  target: Target,
+  target: MeasureKey,
   baseline: number,
   rules: Rules,
   scenario: string,

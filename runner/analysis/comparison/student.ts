@@ -1,10 +1,10 @@
 // Student's t distribution, for whole degrees of freedom, at which it is a finite series.
 
-/** Beyond this the distribution is as good as normal. */
-const MOST_FREEDOM = 200;
+/** With more degrees of freedom than this, the distribution is as good as normal. */
+const MAX_FREEDOM = 200;
 
 function whole(freedom: number): number {
-  return Math.max(1, Math.min(MOST_FREEDOM, Math.floor(freedom + 1e-9)));
+  return Math.max(1, Math.min(MAX_FREEDOM, Math.floor(freedom + 1e-9)));
 }
 
 /** The chance of a value above `t`. */
@@ -24,7 +24,7 @@ export function upperTail(t: number, freedom: number): number {
 }
 
 /** The value above which `tail` of the distribution lies, for a tail under a half. */
-export function critical(tail: number, freedom: number): number {
+export function criticalT(tail: number, freedom: number): number {
   // Halving the angle, whose range is finite, covers every t.
   let low = 0;
   let high = Math.PI / 2;

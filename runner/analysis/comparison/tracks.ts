@@ -48,12 +48,12 @@ export function keyOf({ metric, tags }: Subject): string {
   return JSON.stringify([metric, tags.name, tags.scenario, tags.probe]);
 }
 
-/** By nearest rank, as in the summary. */
+/** The rank, from 1, of a percentile among `count` samples: the nearest rank, as in the summary. */
 export function rankOf(share: number, count: number): number {
   return Math.max(1, Math.min(count, Math.ceil(share * count - 1e-9)));
 }
 
-const MOST_VALUES = 200;
+const MAX_VALUES = 200;
 
 /**
  * Makes a track's `values` and `blocks` from a histogram for each block. However many samples there are, a track stays
@@ -61,7 +61,7 @@ const MOST_VALUES = 200;
  */
 export function packTimes(histograms: Histogram[]): Pick<TimeTrack, 'values' | 'blocks'> {
   const pooled = Histogram.pool(histograms);
-  const keepsAll = pooled.buckets.rising().length / 2 <= MOST_VALUES;
+  const keepsAll = pooled.buckets.rising().length / 2 <= MAX_VALUES;
   const values: number[] = [];
   const indexes = new Map<number, number>();
   let seen = 0;
@@ -69,9 +69,9 @@ export function packTimes(histograms: Histogram[]): Pick<TimeTrack, 'values' | '
   pooled.forEach((value, count) => {
     indexes.set(value, values.length);
     seen += count;
-    if (!keepsAll && seen < rankOf(cut / MOST_VALUES, pooled.count)) return;
+    if (!keepsAll && seen < rankOf(cut / MAX_VALUES, pooled.count)) return;
     values.push(value);
-    while (cut < MOST_VALUES && seen >= rankOf(cut / MOST_VALUES, pooled.count)) cut++;
+    while (cut < MAX_VALUES && seen >= rankOf(cut / MAX_VALUES, pooled.count)) cut++;
   });
   const blocks = histograms.map((histogram) => {
     const counts = new Buckets();

@@ -4,7 +4,7 @@ import { formatBytes, formatCount, formatMs, plural } from '../../core/format.ts
 
 const NONE = '–';
 
-/** As it would be written in a threshold, and so in --only or --tolerance. */
+/** A measure's name as it would be written in a threshold, and so in --only or --tolerance. */
 export function subjectLabel({ metric, tags }: Subject): string {
   const written = Object.entries(tags).map(
     ([tag, value]) => `${tag}:${/[,}"]|^\s|\s$/.test(value) ? JSON.stringify(value) : value}`,
@@ -62,7 +62,7 @@ export function measureSentence(measure: Measure): string {
 }
 
 /** Whether it is a reason for the comparison not to pass. */
-export function standsOut({ verdict, decides }: Measure): boolean {
+export function preventsPass({ verdict, decides }: Measure): boolean {
   return verdict === 'regressed' || (verdict === 'inconclusive' && decides);
 }
 

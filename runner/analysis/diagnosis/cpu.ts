@@ -5,7 +5,7 @@ import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, type RunHistory } from './run-history.ts';
 import { FULL, type Thread } from './fullness.ts';
 import { hostBusy, usageOf, type Server, type ServerUsage } from './servers.ts';
-import { highest, lengthOf, meanOf, type Period } from './periods.ts';
+import { maxBy, lengthOf, meanOf, type Period } from './periods.ts';
 import { during, levels, listed, NEEDS_INSPECTOR, sentences, share } from './words.ts';
 
 /** With no slowdown to go by, a server must be this full for this long. */
@@ -33,7 +33,7 @@ export function pressure(usage: ServerUsage): number {
 
 /** Under `meteor run` the app's tree holds the database too. Of two probes that are as full, the narrower is meant. */
 function fullest(usages: ServerUsage[]): ServerUsage | undefined {
-  return highest(usages, (usage) => pressure(usage) - Math.min(5, usage.samples[0]?.processes?.length ?? 1));
+  return maxBy(usages, (usage) => pressure(usage) - Math.min(5, usage.samples[0]?.processes?.length ?? 1));
 }
 
 /** The server whose CPU held back the slow responses of a period. */

@@ -1,8 +1,8 @@
 // Response time and CPU against users, for the chart.
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { Curve } from '../../core/diagnosis.ts';
 import { poolTimes, type RunHistory } from './run-history.ts';
-import type { Wait } from '../../metrics/observations.ts';
+import type { TimedOperation } from '../../metrics/observations.ts';
 import type { Server } from './servers.ts';
 import { lengthOf, meanOver, sumOver, type Period } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
@@ -10,7 +10,7 @@ import { sumOf } from '../../core/numbers.ts';
 const MAX_POINTS = 24;
 const MIN_TIMES_IN_POINT = 10;
 
-export function curveOf(history: RunHistory, servers: Server[], wait: Wait): Curve {
+export function curveOf(history: RunHistory, servers: Server[], operation: TimedOperation): Curve {
   const { users, whole, observations } = history;
   const slices: Period[] = [];
   for (let from = 0; from < whole.to; from += observations.sliceSeconds)
@@ -18,26 +18,26 @@ export function curveOf(history: RunHistory, servers: Server[], wait: Wait): Cur
   // As the last users leave, the slowest responses come in. They belong to the crowd that was there before.
   const most = slices.reduce((high, slice) => Math.max(high, meanOver(users, slice)), 0);
   const end = slices.findLastIndex((slice) => meanOver(users, slice) >= 0.9 * most);
-  const count = sumOf(wait.times, (times) => times?.count ?? 0);
+  const count = sumOf(operation.times, (times) => times?.count ?? 0);
   const points = Math.max(4, Math.min(MAX_POINTS, Math.floor(count / MIN_TIMES_IN_POINT)));
 
   const levels = new Map<number, Period[]>();
   for (const slice of slices.slice(0, end + 1)) {
     const level = meanOver(users, slice);
     if (level > 0)
-      entry(
+      getOrCreate(
         levels,
         Math.ceil((points * Math.round(level)) / Math.max(1, Math.round(most))) || 1,
         () => [],
       ).push(slice);
   }
   return {
-    name: history.label(wait),
+    name: history.label(operation),
     points: [...levels]
       .sort(([a], [b]) => a - b)
       .map(([, periods]) => {
         const seconds = sumOf(periods, lengthOf);
-        const times = poolTimes(periods.map((period) => history.times(wait, period)));
+        const times = poolTimes(periods.map((period) => history.times(operation, period)));
         const at = (percent: number): number | null =>
           times.count === 0 ? null : Number(times.percentileOrZero(percent).toPrecision(3));
         const cpu = servers.flatMap(({ name }): [string, number][] => {

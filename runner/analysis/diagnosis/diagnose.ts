@@ -9,12 +9,12 @@ import { memoryDrift, responseDrift } from './drift.ts';
 import { fanOut } from './fan-out.ts';
 import { limitOf, usagesIn, type Limit } from './limit.ts';
 import { nagleFinding } from './nagle.ts';
-import { MAX_WAITS, ROLES, type Wait } from '../../metrics/observations.ts';
+import { MAX_OPERATIONS_PER_ROLE, ROLES, type TimedOperation } from '../../metrics/observations.ts';
 import { filesShortage, gcShortage } from './resources.ts';
 import { serversOf, type Server } from './servers.ts';
 import { keptSessions } from './sessions.ts';
-import { MIN_TIMES, slowPeriodsOf, type SlowPeriod } from './slowdown.ts';
-import { highest } from './periods.ts';
+import { MIN_SAMPLES, slowPeriodsOf, type SlowPeriod } from './slowdown.ts';
+import { maxBy } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import { isIdle } from './waiting.ts';
 import { levels, listed, sentences } from './words.ts';
@@ -25,10 +25,10 @@ const FAILED_SHARE = 0.05;
 const STALLS_MS = 150;
 
 /** What users waited for most often: a step if one has enough times, and else a call. */
-function mainWait(history: RunHistory): Wait | undefined {
-  const count = ({ times }: Wait): number => sumOf(times, (one) => one?.count ?? 0);
-  const best = ROLES.flatMap((role) => highest(history.waitsOf(role), count) ?? []);
-  return best.find((wait) => count(wait) >= MIN_TIMES) ?? best[0];
+function mainOperation(history: RunHistory): TimedOperation | undefined {
+  const count = ({ times }: TimedOperation): number => sumOf(times, (one) => one?.count ?? 0);
+  const best = ROLES.flatMap((role) => maxBy(history.operationsOf(role), count) ?? []);
+  return best.find((operation) => count(operation) >= MIN_SAMPLES) ?? best[0];
 }
 
 function generatorRemedy({ mostUsers, measured }: RunHistory, isShared: boolean): string {
@@ -61,10 +61,10 @@ function generatorFinding(history: RunHistory, servers: Server[]): Finding {
 
 function slowdownOf(history: RunHistory, slowPeriod: SlowPeriod | undefined): Slowdown | null {
   if (slowPeriod?.usersBefore === undefined) return null;
-  const { wait, of, users, period, calmMs, slowMs } = slowPeriod;
+  const { operation, of, users, period, calmMs, slowMs } = slowPeriod;
   const short = (ms: number): number => Number(ms.toPrecision(3));
   return {
-    name: history.label(wait),
+    name: history.label(operation),
     users,
     second: period.from,
     of,
@@ -130,7 +130,7 @@ function refineLimit(
 /** "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long. */
 function doubts(
   history: RunHistory,
-  main: Wait | undefined,
+  main: TimedOperation | undefined,
 ): { failed: string | undefined; tail: string | undefined } {
   const { passed, failed, dropped, abandoned } = history.measured.visits;
   const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
@@ -151,7 +151,7 @@ function doubts(
 export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
   const history = new RunHistory(fold, measured);
   const servers = serversOf(history);
-  const main = mainWait(history);
+  const main = mainOperation(history);
   if (measured.generator.saturated) {
     const finding = generatorFinding(history, servers);
     const curve = main ? curveOf(history, servers, main) : null;
@@ -178,8 +178,8 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
     (one) => one ?? [],
   );
   const { failed, tail } = limit.bottleneck === 'none' ? doubts(history, main) : {};
-  const shown = slowPeriod?.wait ?? main;
-  const later = slowPeriods.slice(1).map(({ wait }) => history.label(wait));
+  const shown = slowPeriod?.operation ?? main;
+  const later = slowPeriods.slice(1).map(({ operation }) => history.label(operation));
   if (limit.finding && later.length > 0) limit.finding.evidence.push(`${listed(later)} slowed too.`);
   return {
     bottleneck: failed ? 'unknown' : limit.bottleneck,
@@ -198,7 +198,7 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
       tail,
       typeof fan === 'string' && fan,
       history.observations.hasUnfollowed &&
-        `Only the first ${MAX_WAITS} steps and the first ${MAX_WAITS} calls were followed. A run of fewer journeys would cover the rest.`,
+        `Only the first ${MAX_OPERATIONS_PER_ROLE} steps and the first ${MAX_OPERATIONS_PER_ROLE} calls were followed. A run of fewer journeys would cover the rest.`,
     ),
     curve: shown ? curveOf(history, servers, shown) : null,
   };

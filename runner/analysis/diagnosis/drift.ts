@@ -4,7 +4,7 @@ import { formatBytes, formatMs } from '../../core/format.ts';
 import type { RunHistory } from './run-history.ts';
 import { ROLES } from '../../metrics/observations.ts';
 import { samplesWith, usageOf, type Server } from './servers.ts';
-import { highest, lengthOf, meanOver, split, sumOver, type Period } from './periods.ts';
+import { maxBy, lengthOf, meanOver, split, sumOver, type Period } from './periods.ts';
 import { atConstantLoad, sentences } from './words.ts';
 
 const PARTS = 5;
@@ -43,7 +43,7 @@ function costliestGrowth(
     from: perCall(server, early),
     to: perCall(server, late),
   }));
-  return highest(
+  return maxBy(
     costs.filter(({ from, to }) => Number.isFinite(to) && to >= 1.25 * from && to - from >= 0.5),
     ({ from, to }) => to - from,
   );
@@ -53,8 +53,8 @@ export function responseDrift(history: RunHistory, servers: Server[], period: Pe
   const parts = split(period, PARTS, history.observations.sliceSeconds);
   if (parts.some((part) => meanOver(history.saturated, part) >= 0.5)) return undefined;
   for (const role of ROLES) {
-    const climbing = history.waitsOf(role).flatMap((wait) => {
-      const times = parts.map((part) => history.times(wait, part));
+    const climbing = history.operationsOf(role).flatMap((operation) => {
+      const times = parts.map((part) => history.times(operation, part));
       const medians = times.map((one) => one.percentileOrZero(50));
       const first = medians[0] ?? 0;
       const last = medians.at(-1) ?? 0;
@@ -63,16 +63,16 @@ export function responseDrift(history: RunHistory, servers: Server[], period: Pe
         last > (times[0]?.percentileOrZero(75) ?? 0) && first < (times.at(-1)?.percentileOrZero(25) ?? 0);
       const hasEnough = times.every(({ count }) => count >= MIN_TIMES_IN_PART);
       return hasEnough && isBeyondChance && climbs(medians, RESPONSE.factor, RESPONSE.ms)
-        ? { wait, medians, first, last }
+        ? { operation, medians, first, last }
         : [];
     });
-    const most = highest(climbing, ({ first, last }) => last - first);
+    const most = maxBy(climbing, ({ first, last }) => last - first);
     if (!most) continue;
     const cost = costliestGrowth(history, servers, [parts[0] ?? period, parts.at(-1) ?? period]);
     return {
       kind: 'response-drift',
       probe: cost?.name ?? null,
-      text: `${history.label(most.wait)} drifts: its median climbed from ${formatMs(most.first)} to ${formatMs(most.last)} ${atConstantLoad(history, period)}.`,
+      text: `${history.label(most.operation)} drifts: its median climbed from ${formatMs(most.first)} to ${formatMs(most.last)} ${atConstantLoad(history, period)}.`,
       evidence: sentences(
         `Its medians in five equal parts of that time were ${most.medians.map(formatMs).join(', ')}.`,
         cost &&
@@ -100,7 +100,7 @@ export function memoryDrift(history: RunHistory, server: Server, period: Period)
   if (!memory.every(Number.isFinite) || !climbs(memory, factor, bytes)) return undefined;
   const sample = history.samples(server.name, period).at(-1);
   // MongoDB fills its cache by design.
-  if (sample?.mongo || highest(sample?.processes ?? [], (one) => one.memory)?.name === 'mongod')
+  if (sample?.mongo || maxBy(sample?.processes ?? [], (one) => one.memory)?.name === 'mongod')
     return undefined;
   const first = memory[0] ?? 0;
   const last = memory.at(-1) ?? 0;

@@ -3,7 +3,7 @@ import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatPercent, plural } from '../../core/format.ts';
 import { PROTOCOLS } from '../../protocols/index.ts';
 import type { RunHistory } from './run-history.ts';
-import { highest } from './periods.ts';
+import { maxBy } from './periods.ts';
 
 import { sentences } from './words.ts';
 
@@ -43,7 +43,7 @@ function levelsOf({ users, mostUsers, fold }: RunHistory): (LoadLevel | undefine
 /** A finding; or a question, if each call brings many updates and the load did not vary enough to tell why. */
 export function fanOut(history: RunHistory): Finding | string | undefined {
   const { totals } = history.fold;
-  const protocol = highest(PROTOCOLS, ({ updates }) => (updates ? totals.count(updates.metric) : -1));
+  const protocol = maxBy(PROTOCOLS, ({ updates }) => (updates ? totals.count(updates.metric) : -1));
   if (!protocol?.updates) return undefined;
   const { metric, noun, cause, advice } = protocol.updates;
   const [low, middle, high] = levelsOf(history);
@@ -60,7 +60,7 @@ export function fanOut(history: RunHistory): Finding | string | undefined {
       ? `Each ${cause.noun} call came with ${formatCount(high.perCall)} data messages. A run with --ramp would show whether they grow with the users.`
       : undefined;
   }
-  const top = highest(totals.values('name', metric), (name) => totals.count(metric, { name }));
+  const top = maxBy(totals.values('name', metric), (name) => totals.count(metric, { name }));
   const at = ({ users }: LoadLevel): string => `at ${plural(Math.round(users), 'user')}`;
   return {
     kind: 'fan-out',

@@ -1,5 +1,5 @@
 // How much of the CPU that it can use a probe did use.
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { ProbeSample } from '../../core/probes.ts';
 import { meanOf } from './periods.ts';
 
@@ -58,7 +58,12 @@ export function cpuUse(samples: ProbeSample[]): CpuUse | undefined {
     for (const { pid, parent, name, maxCores, cpuMs, queuedMs, mainThreadMs = cpuMs } of sample.processes ??
       []) {
       if (!maxCores) continue;
-      const totals = entry(totalsByPid, pid, (): ProcessTotals => ({ parent, name, busyMs: 0, overMs: 0 }));
+      const totals = getOrCreate(totalsByPid, pid, (): ProcessTotals => ({
+        parent,
+        name,
+        busyMs: 0,
+        overMs: 0,
+      }));
       if (queuedMs !== undefined) totals.queuedMs = (totals.queuedMs ?? 0) + queuedMs;
       totals.busyMs += mainThreadMs / maxCores;
       totals.overMs += sample.overMs;

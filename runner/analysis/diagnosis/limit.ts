@@ -4,10 +4,10 @@ import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import type { RunHistory } from './run-history.ts';
 import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
 import { FULL } from './fullness.ts';
-import type { Wait } from '../../metrics/observations.ts';
+import type { TimedOperation } from '../../metrics/observations.ts';
 import { usageOf, type Server, type ServerUsage } from './servers.ts';
-import { MIN_TIMES, type SlowPeriod } from './slowdown.ts';
-import { highest, lengthOf, type Period } from './periods.ts';
+import { MIN_SAMPLES, type SlowPeriod } from './slowdown.ts';
+import { maxBy, lengthOf, type Period } from './periods.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 import { alwaysSlow, isIdle, mayBeWork, waitingFinding } from './waiting.ts';
 import { levels, listed, seconds, sentences, share } from './words.ts';
@@ -31,8 +31,8 @@ export function usagesIn(history: RunHistory, servers: Server[], period: Period)
 }
 
 function slowdownSentence(history: RunHistory, slowPeriod: SlowPeriod): string {
-  const { wait, of, period, users, usersBefore, calmMs, slowMs, hasPassed } = slowPeriod;
-  const name = history.label(wait);
+  const { operation, of, period, users, usersBefore, calmMs, slowMs, hasRecovered: hasPassed } = slowPeriod;
+  const name = history.label(operation);
   const figure = of === 'p50' ? 'median' : 'p95';
   const crowd = plural(users, 'user');
   const change = `its ${figure} went from ${formatMs(calmMs)} to ${formatMs(slowMs)}`;
@@ -52,7 +52,7 @@ function slowdownSentence(history: RunHistory, slowPeriod: SlowPeriod): string {
 function whySlow(
   history: RunHistory,
   servers: Server[],
-  wait: Wait,
+  operation: TimedOperation,
   period: Period,
   slowPeriod?: SlowPeriod,
 ): Omit<Limit, 'lead'> {
@@ -63,9 +63,9 @@ function whySlow(
     open,
   });
   const full = limitAmong(usages);
-  if (history.isWithheld(wait, 'p95') && (full?.full ?? 0) < FULL)
+  if (history.isWithheld(operation, 'p95') && (full?.full ?? 0) < FULL)
     return unknown(
-      `Much of the time of ${history.label(wait)} was its pages' wait for the generator's cores. Fewer browsers at once would show the app's own share.`,
+      `Much of the time of ${history.label(operation)} was its pages' wait for the generator's cores. Fewer browsers at once would show the app's own share.`,
     );
   // A page may wait for data that a full server pushes. One that only shares its cores with the server is no such case.
   if (slowPeriod && slowPeriod.pageShare > 0.7 && (full?.full ?? 0) < FULL)
@@ -103,22 +103,22 @@ function whySlow(
       `${busy.server.name} was busy, but not plainly full. A run with half as many users again would show whether it fills up.`,
       ...noCpu,
     );
-  if (mayBeWork(history, wait, period, usages))
+  if (mayBeWork(history, operation, period, usages))
     return unknown(
       'No probe was full, yet their CPU could account for that time. Run with more users: the one that does the work will fill up.',
       ...noCpu,
     );
   return {
     bottleneck: 'waiting',
-    finding: waitingFinding(history, servers, usages, wait, period),
+    finding: waitingFinding(history, servers, usages, operation, period),
     more: [],
     open: noCpu,
   };
 }
 
 /** The times from the start until there were half as many as `users`. */
-function lightTimes(history: RunHistory, wait: Wait, users: number): Histogram {
-  return history.times(wait, {
+function lightTimes(history: RunHistory, operation: TimedOperation, users: number): Histogram {
+  return history.times(operation, {
     from: 0,
     to: Math.max(
       0,
@@ -128,21 +128,22 @@ function lightTimes(history: RunHistory, wait: Wait, users: number): Histogram {
 }
 
 /** Whether the app answered about as quickly in a period as it did with half the users or fewer. */
-function keptPace(history: RunHistory, wait: Wait, period: Period): boolean {
-  const before = lightTimes(history, wait, history.usersIn(period));
+function keptPace(history: RunHistory, operation: TimedOperation, period: Period): boolean {
+  const before = lightTimes(history, operation, history.usersIn(period));
   return (
-    before.count >= MIN_TIMES &&
-    history.times(wait, period).percentileOrZero(50) < 1.5 * before.percentileOrZero(50)
+    before.count >= MIN_SAMPLES &&
+    history.times(operation, period).percentileOrZero(50) < 1.5 * before.percentileOrZero(50)
   );
 }
 
 /** A run that began at full load shows only that nothing got worse. */
-function noSlowdown(history: RunHistory, main: Wait): Omit<Limit, 'more'> {
+function noSlowdown(history: RunHistory, main: TimedOperation): Omit<Limit, 'more'> {
   const most = plural(history.mostUsers, 'user');
-  if (lightTimes(history, main, history.mostUsers).count >= MIN_TIMES / 2)
+  if (lightTimes(history, main, history.mostUsers).count >= MIN_SAMPLES / 2)
     return { bottleneck: 'none', lead: `Nothing slowed down with up to ${most}.`, open: [] };
-  const medianOf = (wait: Wait): number => history.times(wait, history.whole).percentileOrZero(50);
-  const slowest = highest(history.waitsOf(main.role), medianOf) ?? main;
+  const medianOf = (operation: TimedOperation): number =>
+    history.times(operation, history.whole).percentileOrZero(50);
+  const slowest = maxBy(history.operationsOf(main.role), medianOf) ?? main;
   const median = history.isWithheld(slowest, 'p50')
     ? ''
     : `, with a median of ${formatMs(medianOf(slowest))}`;
@@ -159,13 +160,13 @@ function noSlowdown(history: RunHistory, main: Wait): Omit<Limit, 'more'> {
 export function limitOf(
   history: RunHistory,
   servers: Server[],
-  main: Wait | undefined,
+  main: TimedOperation | undefined,
   [slowPeriod]: SlowPeriod[],
 ): Limit {
   if (slowPeriod)
     return {
       lead: slowdownSentence(history, slowPeriod),
-      ...whySlow(history, servers, slowPeriod.wait, slowPeriod.worst, slowPeriod),
+      ...whySlow(history, servers, slowPeriod.operation, slowPeriod.worst, slowPeriod),
     };
 
   const peak = busiest(history, servers);
@@ -200,16 +201,16 @@ export function limitOf(
 
   const slow = alwaysSlow(history);
   if (slow) {
-    const lead = `${history.label(slow.wait)} took ${formatMs(slow.ms)} at the median, and was about as slow throughout.`;
-    return { lead, ...whySlow(history, servers, slow.wait, slow.period) };
+    const lead = `${history.label(slow.operation)} took ${formatMs(slow.ms)} at the median, and was about as slow throughout.`;
+    return { lead, ...whySlow(history, servers, slow.operation, slow.period) };
   }
-  if (!main || lengthOf(whole) < MIN_SECONDS || history.times(main, whole).count < MIN_TIMES) {
+  if (!main || lengthOf(whole) < MIN_SECONDS || history.times(main, whole).count < MIN_SAMPLES) {
     return {
       bottleneck: 'unknown',
       lead: 'There is too little evidence for a diagnosis.',
       more: [],
       open: [
-        `It takes ${MIN_SECONDS} seconds and ${MIN_TIMES} times of one step or call, and best a rising load: --users 50 --ramp 1m --duration 2m.`,
+        `It takes ${MIN_SECONDS} seconds and ${MIN_SAMPLES} times of one step or call, and best a rising load: --users 50 --ramp 1m --duration 2m.`,
       ],
     };
   }

@@ -5,8 +5,8 @@ import { formatMs, formatPercent } from '../../core/format.ts';
 import { CALL_KINDS, CONNECT_METRICS } from '../../metrics/registry.ts';
 import type { RunHistory } from './run-history.ts';
 import type { ServerUsage } from './servers.ts';
-import { MIN_TIMES } from './slowdown.ts';
-import { highest } from './periods.ts';
+import { MIN_SAMPLES } from './slowdown.ts';
+import { maxBy } from './periods.ts';
 import { levels, listed, sentences } from './words.ts';
 
 /** When a stalled answer comes, in ms after the quickest answer, which stands for the network's round trip. */
@@ -41,11 +41,11 @@ export function nagleFinding(history: RunHistory, usages: ServerUsage[]): Findin
       call.times.countBetween(floorMs + from, floorMs + to) / call.times.count;
     const share = shareIn(STALL);
     const isSharp = share >= 0.3 && shareIn(BELOW) <= share / 8 && shareIn(ABOVE) <= share / 2;
-    return call.times.count >= MIN_TIMES && isSharp ? { ...call, share } : [];
+    return call.times.count >= MIN_SAMPLES && isSharp ? { ...call, share } : [];
   });
   // One call that always takes 40 ms may have 40 ms of work. A stall spares some answers, or strikes unlike calls.
   const spared = stalled.find(({ quickestMs }) => quickestMs < floorMs + BELOW.from / 2);
-  const main = highest(stalled, ({ times, share }) => times.count * share);
+  const main = maxBy(stalled, ({ times, share }) => times.count * share);
   if (!main || (!spared && stalled.length < 3)) return undefined;
   return {
     kind: 'nagle',

@@ -43,7 +43,7 @@ export function meanOf<Item>(items: Item[], value: (item: Item) => number | unde
 }
 
 /** The first item with the highest value. */
-export function highest<Item>(items: readonly Item[], value: (item: Item) => number): Item | undefined {
+export function maxBy<Item>(items: readonly Item[], value: (item: Item) => number): Item | undefined {
   let best: Item | undefined = undefined;
   let most: number = -Infinity;
   for (const item of items) {

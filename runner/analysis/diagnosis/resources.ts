@@ -4,7 +4,7 @@ import type { SampleEvent } from '../../core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, poolTimes, type RunHistory } from './run-history.ts';
 import { samplesWith, type Server } from './servers.ts';
-import { highest, median } from './periods.ts';
+import { maxBy, median } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 import { during, seconds, sentences } from './words.ts';
@@ -49,13 +49,15 @@ export function gcShortage(history: RunHistory, server: Server): ResourceShortag
       gcMs(samples),
       sumOf(samples, ({ cpuMs = 0 }) => cpuMs),
     );
-  const wait = highest(history.waits, (one) => history.times(one, period).count);
+  const operation = maxBy(history.operations, (one) => history.times(one, period).count);
   const slices = new Set(paused.map(({ second }) => Math.floor(second / sliceSeconds)));
   const [first, last] = history.slices(period);
   const [hit, spared] = [true, false].map((isPaused) =>
-    poolTimes(wait?.times.slice(first, last).filter((_, at) => slices.has(first + at) === isPaused) ?? []),
+    poolTimes(
+      operation?.times.slice(first, last).filter((_, at) => slices.has(first + at) === isPaused) ?? [],
+    ),
   ) as [Histogram, Histogram];
-  const heap = highest(samples, (sample) => sample.heap?.used ?? 0)?.heap;
+  const heap = maxBy(samples, (sample) => sample.heap?.used ?? 0)?.heap;
   const { name } = server;
   return {
     isLimit: ofCpu >= 0.2 && hit.percentileOrZero(99) >= pauseMs / 2,
@@ -65,9 +67,9 @@ export function gcShortage(history: RunHistory, server: Server): ResourceShortag
       text: `${name} spent ${formatPercent((100 * gcMs(samples)) / overMs)} of its time in garbage collection${pauseMs >= LONG_PAUSE_MS ? `, with pauses of about ${formatMs(pauseMs)}` : ''}.`,
       evidence: sentences(
         `${plural(paused.length, 'second')} had long pauses ${during(history, period)}. Collections took as long as ${formatPercent(100 * ofCpu)} of its CPU time.`,
-        wait &&
+        operation &&
           hit.count > 0 &&
-          `In those seconds the p99 of ${history.label(wait)} was ${formatMs(hit.percentileOrZero(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentileOrZero(99))}` : ''}. That is a correlation.`,
+          `In those seconds the p99 of ${history.label(operation)} was ${formatMs(hit.percentileOrZero(99))}${spared.count > 0 ? `, and in the others ${formatMs(spared.percentileOrZero(99))}` : ''}. That is a correlation.`,
         heap &&
           `Its heap reached ${formatBytes(heap.used)}${heap.limit ? ` of ${formatBytes(heap.limit)}` : ''}.`,
       ),
@@ -80,7 +82,7 @@ export function filesShortage(history: RunHistory, server: Server): ResourceShor
   const used = ({ files }: SampleEvent): number => (files?.limit ? files.open / files.limit : 0);
   const samples = samplesWith(history, server, { from: 0, to: history.whole.to }, 'files');
   const first = samples[0];
-  const most = highest(samples, used);
+  const most = maxBy(samples, used);
   if (!first?.files || !most?.files?.limit || used(most) < FILES.low) return undefined;
   const { open, limit } = most.files;
   const near = samples.find((sample) => used(sample) >= FILES.low) ?? most;

@@ -4,11 +4,11 @@ import type { Load } from '../../core/plan.ts';
 import type { SampleEvent } from '../../core/probes.ts';
 import type { Measurements } from '../../core/summary.ts';
 import { isSaturated } from '../saturation.ts';
-import type { Observations, Role, Wait } from '../../metrics/observations.ts';
+import type { Observations, Role, TimedOperation } from '../../metrics/observations.ts';
 import { lengthOf, meanOver, split, sumOver, type Period } from './periods.ts';
 import { Histogram } from '../../metrics/histogram.ts';
 import { MEDIUM } from '../../metrics/scales.ts';
-import type { Activity } from '../../metrics/timeline.ts';
+import type { ActivityCount } from '../../metrics/timeline.ts';
 
 /** In a run's first seconds an app compiles, and fills its caches. */
 export const COLD_SECONDS = 3;
@@ -37,7 +37,7 @@ export class RunHistory {
   readonly observations: Observations;
   /** The run after its warm-up. */
   readonly whole: Period;
-  /** By second: the most at once. */
+  /** The most users at once, by second. */
   readonly users: number[];
   readonly mostUsers: number;
   /** Whether the load is open. Its arrivals do not wait for the app, so slowness makes users pile up. */
@@ -47,7 +47,7 @@ export class RunHistory {
   /** By second: 1 if the generator was saturated. */
   readonly saturated: number[];
   readonly probes: string[];
-  readonly waits: Wait[];
+  readonly operations: TimedOperation[];
   private readonly samplesOf: Map<string, SampleEvent[]>;
 
   constructor(
@@ -69,15 +69,15 @@ export class RunHistory {
     this.saturated = timeline.moments.map((moment) => Number(isSaturated(moment)));
     this.probes = Object.keys(run.plan.probes);
     this.samplesOf = new Map(this.probes.map((name) => [name, fold.probes.samples(name)]));
-    this.waits = observations.waits();
+    this.operations = observations.operations();
   }
 
-  waitsOf(role: Role): Wait[] {
-    return this.waits.filter((wait) => wait.role === role);
+  operationsOf(role: Role): TimedOperation[] {
+    return this.operations.filter((operation) => operation.role === role);
   }
 
   /** A count for each second. */
-  activity(activity: Activity): number[] {
+  activity(activity: ActivityCount): number[] {
     return this.fold.timeline.moments.map((moment) => moment.activity[activity]);
   }
 
@@ -87,8 +87,8 @@ export class RunHistory {
     return [Math.ceil(from / sliceSeconds), Math.ceil(to / sliceSeconds)];
   }
 
-  times(wait: Wait, period: Period): Histogram {
-    return poolTimes(wait.times.slice(...this.slices(period)));
+  times(operation: TimedOperation, period: Period): Histogram {
+    return poolTimes(operation.times.slice(...this.slices(period)));
   }
 
   /** A probe's samples that cover a part of the period. A blocked process answers late, so one sample may cover many seconds. */
@@ -115,15 +115,15 @@ export class RunHistory {
   }
 
   /** Whether the summary withholds this figure of a wait, as largely the generator's own delay. */
-  isWithheld({ role, name }: Wait, figure: 'p50' | 'p95'): boolean {
+  isWithheld({ role, name }: TimedOperation, figure: 'p50' | 'p95'): boolean {
     const { steps, http } = this.measured;
     const timing = role === 'step' ? steps[name]?.response : role === 'request' && http[name]?.duration;
     return !!timing && timing.count > 0 && timing[figure] === null;
   }
 
   /** A step's name, with its scenario if that is needed to tell it from another. */
-  label({ role, name, scenario }: Wait): string {
-    const isShared = this.waits.some(
+  label({ role, name, scenario }: TimedOperation): string {
+    const isShared = this.operations.some(
       (other) =>
         other.name === name && other.scenario !== scenario && (other.role === role || role === 'background'),
     );

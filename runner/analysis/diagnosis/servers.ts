@@ -2,9 +2,9 @@
 import type { ProbeSample } from '../../core/probes.ts';
 import type { RunHistory } from './run-history.ts';
 import { cpuUse, type CpuUse } from './fullness.ts';
-import { highest, lengthOf, meanOf, type Period } from './periods.ts';
+import { maxBy, lengthOf, meanOf, type Period } from './periods.ts';
 
-/** With less of a period sampled, a probe says nothing about it. */
+/** If a probe sampled less than this share of a period, it says nothing about it. */
 const MIN_COVERAGE = 0.5;
 
 export interface Server {
@@ -56,7 +56,7 @@ export function serversOf(history: RunHistory): Server[] {
   };
   const servers: Server[] = [];
   for (const name of [...history.probes].sort((a, b) => depth(a) - depth(b))) {
-    const same = depth(name) < 0 ? undefined : highest(servers, (server) => sharedShare(name, server.name));
+    const same = depth(name) < 0 ? undefined : maxBy(servers, (server) => sharedShare(name, server.name));
     if (same && sharedShare(name, same.name) >= 0.5) same.probes.push(name);
     else servers.push({ name, probes: [name] });
   }

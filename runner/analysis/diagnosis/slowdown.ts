@@ -1,20 +1,28 @@
-// Which step slowed, and when. Each is compared with itself at its calmest.
+// Finds which step slowed, and when. Each step is compared with the stretch of the run in which it was fastest.
 import { poolTimes, type RunHistory } from './run-history.ts';
-import { ROLES, type Wait } from '../../metrics/observations.ts';
-import { highest, lengthOf, meanOver, median, type Period } from './periods.ts';
+import { ROLES, type TimedOperation } from '../../metrics/observations.ts';
+import { maxBy, lengthOf, meanOver, median, type Period } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 
-/** With fewer times than this, a step cannot be judged. */
-export const MIN_TIMES = 10;
+/** The fewest samples with which a step is judged. */
+export const MIN_SAMPLES = 10;
 const MIN_SLOW_SECONDS = 4;
+/** The fastest of many short stretches is fast by luck, so a stretch has this many samples where the run can spare them. */
+const STRETCH_SAMPLES = 20;
+/** This share of a sequence's windows must be slow. */
+const MIN_SLOW_SHARE = 0.7;
+/** Windows this many times over the limit need not be many: a nearly stuck app completes few steps. */
+const FAR_OVER_LIMIT = 4;
+/** A load of this share of another counts as no lighter. */
+const SAME_LOAD = 0.9;
 
 interface SlowdownRule {
   of: 'p50' | 'p95';
   percent: number;
   /** How many times make a window, given how many there are in all. */
   windowSize(count: number): number;
-  /** Beyond this, a window is slow. */
+  /** The time in ms above which a window is slow, given the step's samples when it was fastest. */
   limit(calm: Histogram): number;
 }
 
@@ -28,7 +36,7 @@ const RULES: SlowdownRule[] = [
       20 +
       Math.max(1.5 * calm.percentileOrZero(50), 2 * calm.percentileOrZero(80) - calm.percentileOrZero(50)),
   },
-  // For trouble that only some of the users meet.
+  // The p95 rule finds a slowdown that affects too few users to move the median.
   { of: 'p95', percent: 95, windowSize: () => 60, limit: (calm) => 100 + 3 * calm.percentileOrZero(95) },
 ];
 
@@ -39,11 +47,11 @@ interface TimeWindow extends Period {
 
 /** A stretch of the run in which one step or call was slow. */
 export interface SlowPeriod {
-  wait: Wait;
+  operation: TimedOperation;
   of: SlowdownRule['of'];
   /** From when its first slow response was asked for, until its last one came. */
   period: Period;
-  /** Its slower half, in which to look for what was at its limit. */
+  /** The period's slower half, in which to look for what was at its limit. */
   worst: Period;
   calm: Period;
   calmMs: number;
@@ -53,19 +61,27 @@ export interface SlowPeriod {
   /** The users in the last calm window before it; undefined if it was slow from the start. */
   usersBefore: number | undefined;
   /** It ended although the load stayed as high, so the load alone was not its cause. */
-  hasPassed: boolean;
+  hasRecovered: boolean;
   /** How much of the added time passed in the page, with no call outstanding. */
   pageShare: number;
 }
 
-/** Times from a saturated generator are its own, and are left out. */
-function windowsOf(history: RunHistory, wait: Wait, size: number, percent: number): TimeWindow[] {
+/**
+ * Groups the samples into consecutive windows of at least `size`. Seconds in which the generator was saturated are
+ * skipped, since their times are its own.
+ */
+function windowsOf(
+  history: RunHistory,
+  operation: TimedOperation,
+  size: number,
+  percent: number,
+): TimeWindow[] {
   const { sliceSeconds } = history.observations;
   const windows: TimeWindow[] = [];
   let from = 0;
   let count = 0;
   let parts: Histogram[] = [];
-  wait.times.forEach((part, slice) => {
+  operation.times.forEach((part, slice) => {
     const period = { from: slice * sliceSeconds, to: Math.min(history.whole.to, (slice + 1) * sliceSeconds) };
     if (!part || meanOver(history.saturated, period) >= 0.5) return;
     if (count === 0) from = period.from;
@@ -86,113 +102,158 @@ function pooled(windows: TimeWindow[]): Period & { times: Histogram } {
   return { from, to, times: poolTimes(windows.map(({ times }) => times)) };
 }
 
-/** Runs of slow windows. One calm window does not end a run. */
-function slowRuns(windows: TimeWindow[], limit: number): TimeWindow[][] {
-  const runs: TimeWindow[][] = [];
+/** Sequences of slow windows. A single fast window does not end one. */
+function slowSequences(windows: TimeWindow[], limit: number): TimeWindow[][] {
+  const sequences: TimeWindow[][] = [];
   let last = -Infinity;
   windows.forEach((window, at) => {
     if (window.ms <= limit) return;
-    if (at - last <= 2) runs.at(-1)?.push(...windows.slice(last + 1, at + 1));
-    else runs.push([window]);
+    if (at - last <= 2) sequences.at(-1)?.push(...windows.slice(last + 1, at + 1));
+    else sequences.push([window]);
     last = at;
   });
-  return runs;
+  return sequences;
 }
 
-function pageShare(history: RunHistory, wait: Wait, calm: Period, slow: Period): number {
+function pageShare(history: RunHistory, operation: TimedOperation, calm: Period, slow: Period): number {
   const means = (period: Period): [page: number, all: number] => {
-    const { count, sum } = history.times(wait, period);
-    return [sumOf(wait.pageMs.slice(...history.slices(period)), (ms) => ms) / count, sum / count];
+    const { count, sum } = history.times(operation, period);
+    return [sumOf(operation.pageMs.slice(...history.slices(period)), (ms) => ms) / count, sum / count];
   };
   const [pageBefore, before] = means(calm);
   const [pageAfter, after] = means(slow);
   return after > before ? (pageAfter - pageBefore) / (after - before) : 0;
 }
 
-function slowPeriodOf(history: RunHistory, wait: Wait, rule: SlowdownRule): SlowPeriod | undefined {
-  const count = sumOf(wait.times, (times) => times?.count ?? 0);
-  const size = rule.windowSize(count);
-  const windows = count < MIN_TIMES ? [] : windowsOf(history, wait, size, rule.percent);
-  // The calmest of many short stretches is calm by luck, so a stretch has 20 times where the run can spare them.
-  const stretches = windows.flatMap((first, at) => {
-    const needed = Math.max(size, Math.min(20, count / 5));
-    let end = at + 1;
-    let have = first.times.count;
-    while (have < needed && end < windows.length) have += windows[end++]?.times.count ?? 0;
-    return have < needed ? [] : pooled(windows.slice(at, end));
+/** What a step's slow windows are measured against. */
+interface Reference {
+  /** The stretch in which the step was fastest. */
+  calm: Period & { times: Histogram };
+  /** The time in ms above which a window is slow. */
+  limit: number;
+  /** All windows that are not slow. */
+  calmWindows: TimeWindow[];
+}
+
+/** Of the stretches of consecutive windows that have `needed` samples, the one that gives the lowest limit. */
+function fastestStretch(
+  windows: TimeWindow[],
+  needed: number,
+  rule: SlowdownRule,
+): Reference['calm'] | undefined {
+  const stretches = windows.flatMap((_, first) => {
+    let samples = 0;
+    for (let last = first; last < windows.length; last++) {
+      samples += windows[last]?.times.count ?? 0;
+      if (samples >= needed) return pooled(windows.slice(first, last + 1));
+    }
+    return [];
   });
-  const calm = highest(stretches, ({ times }) => -rule.limit(times));
+  return maxBy(stretches, ({ times }) => -rule.limit(times));
+}
+
+/** Whether a sequence has enough slow windows not to be chance. */
+function hasEnoughSlowWindows(history: RunHistory, sequence: TimeWindow[], limit: number): boolean {
+  const slow = sequence.filter(({ ms }) => ms > limit);
+  const isFarOverLimit = median(slow.map(({ ms }) => ms)) > FAR_OVER_LIMIT * limit;
+  const fewestIfFar = history.observations.sliceSeconds >= MIN_SLOW_SECONDS ? 1 : 2;
+  return slow.length >= (isFarOverLimit ? fewestIfFar : 3) && slow.length >= MIN_SLOW_SHARE * sequence.length;
+}
+
+/** The second in which a window's first response was asked for. */
+function askedAt({ from, ms }: TimeWindow): number {
+  return Math.max(0, from - Math.floor(ms / 1000));
+}
+
+/** Undefined if the sequence is too short, a cold start, or chance. */
+function toSlowPeriod(
+  history: RunHistory,
+  operation: TimedOperation,
+  rule: SlowdownRule,
+  { calm, limit, calmWindows }: Reference,
+  sequence: TimeWindow[],
+): SlowPeriod | undefined {
+  if (!hasEnoughSlowWindows(history, sequence, limit)) return undefined;
+  const first = sequence[0] as TimeWindow;
+  const period = { from: askedAt(first), to: (sequence.at(-1) as TimeWindow).to };
+  if (lengthOf(period) < MIN_SLOW_SECONDS || period.to < history.whole.from + MIN_SLOW_SECONDS)
+    return undefined;
+
+  const load = meanOver(history.load, period);
+  const calmLater = calmWindows.filter(
+    (one) => one.from >= period.to && meanOver(history.load, one) >= SAME_LOAD * load,
+  );
+  const hasRecovered = sumOf(calmLater, lengthOf) >= MIN_SLOW_SECONDS;
+  const before = calmWindows.findLast(({ to }) => to <= first.from);
+  // Slow at first and then quick under the same load is a cold start.
+  if (hasRecovered && !before) return undefined;
+
+  const middle = median(sequence.map(({ ms }) => ms).filter((ms) => ms > limit));
+  const slowerHalf = sequence.slice(
+    sequence.findIndex(({ ms }) => ms >= middle),
+    sequence.findLastIndex(({ ms }) => ms >= middle) + 1,
+  );
+  const { times, ...ended } = pooled(slowerHalf);
+  // Windows of a few samples each can pass the limit by chance, one after another.
+  if (times.percentileOrZero(rule.percent) <= limit) return undefined;
+  const worstFrom = Math.min(askedAt(slowerHalf[0] as TimeWindow), ended.to - MIN_SLOW_SECONDS);
+  const onset = before ? { from: period.from, to: period.from + Math.ceil(lengthOf(first) / 2) } : first;
+  return {
+    operation,
+    of: rule.of,
+    period,
+    worst: { from: Math.max(history.whole.from, period.from, worstFrom), to: ended.to },
+    calm,
+    calmMs: calm.times.percentileOrZero(rule.percent),
+    slowMs: times.percentileOrZero(rule.percent),
+    users: history.usersIn(onset),
+    usersBefore: before && history.usersIn(before),
+    hasRecovered,
+    pageShare: pageShare(history, operation, calm, ended),
+  };
+}
+
+/** The weightiest slow period of one step or call, by one rule. */
+function slowPeriodOf(
+  history: RunHistory,
+  operation: TimedOperation,
+  rule: SlowdownRule,
+): SlowPeriod | undefined {
+  const count = sumOf(operation.times, (times) => times?.count ?? 0);
+  if (count < MIN_SAMPLES) return undefined;
+  const size = rule.windowSize(count);
+  const windows = windowsOf(history, operation, size, rule.percent);
+  const calm = fastestStretch(windows, Math.max(size, Math.min(STRETCH_SAMPLES, count / 5)), rule);
   if (!calm) return undefined;
   const limit = rule.limit(calm.times);
-  const calmWindows = windows.filter(({ ms }) => ms <= limit);
-  const isLong = history.observations.sliceSeconds >= MIN_SLOW_SECONDS;
-
-  const slowPeriods = slowRuns(windows, limit).flatMap((run): SlowPeriod | [] => {
-    const slow = run.filter(({ ms }) => ms > limit);
-    const first = run[0] as TimeWindow;
-    const last = run.at(-1) as TimeWindow;
-    // Few windows will do if they are far beyond the limit: an app that is nearly stuck ends few steps.
-    const isGross = median(slow.map(({ ms }) => ms)) > 4 * limit;
-    const fewest = isLong ? 1 : 2;
-    if (slow.length < (isGross ? fewest : 3) || slow.length < 0.7 * run.length) return [];
-    const askedAt = ({ from, ms }: TimeWindow): number => Math.max(0, from - Math.floor(ms / 1000));
-    const period = { from: askedAt(first), to: last.to };
-    if (lengthOf(period) < MIN_SLOW_SECONDS || period.to < history.whole.from + MIN_SLOW_SECONDS) return [];
-
-    const load = meanOver(history.load, period);
-    const calmLater = calmWindows.filter(
-      (one) => one.from >= period.to && meanOver(history.load, one) >= 0.9 * load,
-    );
-    const hasPassed = sumOf(calmLater, lengthOf) >= MIN_SLOW_SECONDS;
-    const before = calmWindows.findLast(({ to }) => to <= first.from);
-    // Slow at first and then quick under the same load is a cold start.
-    if (hasPassed && !before) return [];
-
-    const middle = median(slow.map(({ ms }) => ms));
-    const top = run.slice(
-      run.findIndex(({ ms }) => ms >= middle),
-      run.findLastIndex(({ ms }) => ms >= middle) + 1,
-    );
-    const { times, ...ended } = pooled(top);
-    // Windows of a few times each can pass the limit by chance, one after another.
-    if (times.percentileOrZero(rule.percent) <= limit) return [];
-    const from = Math.min(askedAt(top[0] as TimeWindow), ended.to - MIN_SLOW_SECONDS);
-    const worst = { from: Math.max(history.whole.from, period.from, from), to: ended.to };
-    return {
-      wait,
-      of: rule.of,
-      period,
-      worst,
-      calm,
-      calmMs: calm.times.percentileOrZero(rule.percent),
-      slowMs: times.percentileOrZero(rule.percent),
-      users: history.usersIn(
-        before ? { from: period.from, to: period.from + Math.ceil(lengthOf(first) / 2) } : first,
-      ),
-      usersBefore: before && history.usersIn(before),
-      hasPassed,
-      pageShare: pageShare(history, wait, calm, ended),
-    };
-  });
-  return highest(slowPeriods, weightOf);
+  const reference = { calm, limit, calmWindows: windows.filter(({ ms }) => ms <= limit) };
+  const slowPeriods = slowSequences(windows, limit).flatMap(
+    (sequence) => toSlowPeriod(history, operation, rule, reference, sequence) ?? [],
+  );
+  return maxBy(slowPeriods, severityOf);
 }
 
-/** A slow period that lasts counts for more than one that passed, and then a longer and a slower one. */
-function weightOf({ period, slowMs, calmMs, hasPassed }: SlowPeriod): number {
-  return (hasPassed ? 1 : 10) * lengthOf(period) * Math.log(1 + slowMs - calmMs);
+/** Ranks slow periods: the length times the log of the added time, and ten times that if it did not recover. */
+function severityOf({ period, slowMs, calmMs, hasRecovered }: SlowPeriod): number {
+  return (hasRecovered ? 1 : 10) * lengthOf(period) * Math.log(1 + slowMs - calmMs);
 }
 
-/** The slow periods of the steps that people feel most nearly, the one that began first in front. */
+/**
+ * The main slow period and those that overlap it, earliest first. It tries p50 before p95, and steps before
+ * background steps, calls and requests, and stops at the first that has one.
+ */
 export function slowPeriodsOf(history: RunHistory): SlowPeriod[] {
   for (const rule of RULES) {
     for (const role of ROLES) {
-      const slowPeriods = history.waitsOf(role).flatMap((wait) => slowPeriodOf(history, wait, rule) ?? []);
-      const main = highest(slowPeriods, weightOf);
+      const slowPeriods = history
+        .operationsOf(role)
+        .flatMap((operation) => slowPeriodOf(history, operation, rule) ?? []);
+      const main = maxBy(slowPeriods, severityOf);
       if (!main) continue;
       const together = slowPeriods.filter(
         ({ period }) => period.from < main.period.to && period.to > main.period.from,
       );
-      return together.sort((a, b) => a.period.from - b.period.from || weightOf(b) - weightOf(a));
+      return together.sort((a, b) => a.period.from - b.period.from || severityOf(b) - severityOf(a));
     }
   }
   return [];

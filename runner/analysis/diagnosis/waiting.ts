@@ -4,33 +4,36 @@ import { formatCount, formatMs } from '../../core/format.ts';
 import { COLD_SECONDS, poolTimes, type RunHistory } from './run-history.ts';
 import { hostEvidence, pressure } from './cpu.ts';
 import { FULL, IDLE, ONE_CORE } from './fullness.ts';
-import type { Wait } from '../../metrics/observations.ts';
+import type { TimedOperation } from '../../metrics/observations.ts';
 import { samplesWith, type Server, type ServerUsage } from './servers.ts';
-import { MIN_TIMES } from './slowdown.ts';
-import { highest, lengthOf, meanOf, type Period } from './periods.ts';
+import { MIN_SAMPLES } from './slowdown.ts';
+import { maxBy, lengthOf, meanOf, type Period } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
 import { during, levels, sentences } from './words.ts';
 
 /** A call that always takes this long is slow, with no calmer time to compare it with. */
 const SLOW_CALL_MS = 200;
-/** So is one that takes this long, and three times its quickest. */
+/** A call is also slow if it takes this long, and three times its quickest. */
 const QUEUED_CALL_MS = 100;
 
 /** A step may hold any number of calls, so only a single call can be slow by its time alone. */
-export function alwaysSlow(history: RunHistory): { wait: Wait; period: Period; ms: number } | undefined {
+export function alwaysSlow(
+  history: RunHistory,
+): { operation: TimedOperation; period: Period; ms: number } | undefined {
   const { scenarios } = history.fold.run.plan;
   const period = { from: Math.max(history.whole.from, COLD_SECONDS), to: history.whole.to };
-  const slow = history.waits.flatMap((wait) => {
-    const scenario = scenarios.find(({ name }) => name === wait.scenario);
+  const slow = history.operations.flatMap((operation) => {
+    const scenario = scenarios.find(({ name }) => name === operation.scenario);
     // A browser's requests include downloads and long polls, and a slowed network is the user's own doing.
-    const isCall = wait.role === 'call' || (wait.role === 'request' && scenario?.kind === 'protocol');
+    const isCall =
+      operation.role === 'call' || (operation.role === 'request' && scenario?.kind === 'protocol');
     if (!isCall || scenario?.network) return [];
-    const times = history.times(wait, period);
+    const times = history.times(operation, period);
     const ms = times.percentileOrZero(50);
-    const isQueued = ms >= QUEUED_CALL_MS && ms >= 3 * poolTimes(wait.times).percentileOrZero(0);
-    return times.count >= MIN_TIMES && (ms >= SLOW_CALL_MS || isQueued) ? { wait, period, ms } : [];
+    const isQueued = ms >= QUEUED_CALL_MS && ms >= 3 * poolTimes(operation.times).percentileOrZero(0);
+    return times.count >= MIN_SAMPLES && (ms >= SLOW_CALL_MS || isQueued) ? { operation, period, ms } : [];
   });
-  return highest(slow, ({ ms }) => ms);
+  return maxBy(slow, ({ ms }) => ms);
 }
 
 /** A process with many threads that uses just one core may be held back by one of them. */
@@ -40,8 +43,13 @@ export function isIdle(usage: ServerUsage): boolean {
 }
 
 /** A few users do not fill a server, and yet their time may all be its work. */
-export function mayBeWork(history: RunHistory, wait: Wait, period: Period, usages: ServerUsage[]): boolean {
-  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period)) >= history.times(wait, period).sum / 2;
+export function mayBeWork(
+  history: RunHistory,
+  operation: TimedOperation,
+  period: Period,
+  usages: ServerUsage[],
+): boolean {
+  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period)) >= history.times(operation, period).sum / 2;
 }
 
 function waitingEvidence(history: RunHistory, server: Server, period: Period): string[] {
@@ -59,19 +67,19 @@ export function waitingFinding(
   history: RunHistory,
   servers: Server[],
   usages: ServerUsage[],
-  wait: Wait,
+  operation: TimedOperation,
   period: Period,
 ): Finding {
-  const calls = history.waits.filter(({ role }) => role === 'call' || role === 'request');
-  const longest = highest(calls, (call) => history.times(call, period).sum);
+  const calls = history.operations.filter(({ role }) => role === 'call' || role === 'request');
+  const longest = maxBy(calls, (call) => history.times(call, period).sum);
   const call = longest && history.times(longest, period);
-  const times = history.times(wait, period);
+  const times = history.times(operation, period);
   return {
     kind: 'waiting',
     probe: null,
     text: `No probe was busy: ${levels(usages)}. The time went in waiting.`,
     evidence: sentences(
-      `${history.label(wait)} took ${formatMs(times.percentileOrZero(50))} at the median ${during(history, period)}.`,
+      `${history.label(operation)} took ${formatMs(times.percentileOrZero(50))} at the median ${during(history, period)}.`,
       longest &&
         call &&
         `Users waited most for ${longest.name}: ${formatMs(call.percentileOrZero(50))} at the median, with ${formatCount(call.count / lengthOf(period))} answered a second.`,

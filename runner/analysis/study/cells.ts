@@ -5,7 +5,7 @@ import { limitOf, mean } from './run-figures.ts';
 
 export const LOAD_KEYS = ['users', 'rate', 'burst'];
 
-export function cellsOf(matrix: Sweep['matrix']): Cell[] {
+export function matrixCells(matrix: Sweep['matrix']): Cell[] {
   return Object.entries(matrix).reduce<Cell[]>(
     (cells, [key, values]) => cells.flatMap((cell) => values.map((value) => ({ ...cell, [key]: value }))),
     [{}],
@@ -40,7 +40,7 @@ export function isUsable({ reading, capacity }: Attempt): boolean {
 }
 
 /** Passes a second, and not passes: a slow app gets its last visits through after the load's end, which would flatter it. */
-export function outcomeOf({ reading, capacity }: Attempt): number {
+export function throughputOrCapacity({ reading, capacity }: Attempt): number {
   return capacity ? (capacity.rate ?? capacity.users) : (reading?.throughput ?? 0);
 }
 
@@ -59,7 +59,7 @@ function bottleneckOf(reading: RunFigures, calmP95: number): string {
 
 export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): SweepRow[] {
   const calmP95 = Math.min(...attempts.filter(isUsable).map(({ reading }) => reading?.p95 ?? Infinity));
-  return cellsOf(matrix).map((cell, index) => {
+  return matrixCells(matrix).map((cell, index) => {
     const own = attempts.filter((attempt) => attempt.cell === index);
     const valid = own.filter(isUsable);
     const readings = valid.flatMap(({ reading }) => reading ?? []);
@@ -79,7 +79,7 @@ export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): SweepRow[]
       passed: average(({ passed }) => passed),
       ...(valid.some(({ capacity }) => capacity) && {
         capacity: {
-          held: mean(valid.map(outcomeOf)) ?? 0,
+          held: mean(valid.map(throughputOrCapacity)) ?? 0,
           atLeast: valid.some(({ capacity }) => capacity?.failsAt === null),
         },
       }),

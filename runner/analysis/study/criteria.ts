@@ -3,19 +3,19 @@ import type { Fold } from '../../metrics/fold.ts';
 import type { CapacityLevel, RunFigures } from '../../core/study.ts';
 import type { Summary } from '../../core/summary.ts';
 import { formatMs } from '../../core/format.ts';
-import { waits } from './run-figures.ts';
+import { timesByName } from './run-figures.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 
-const MOST_FULL = 80;
+const MAX_FULL = 80;
 /** Twice a few ms is noise, so a time may always grow by this much. */
 const FLOOR_MS = 25;
 /** A step with fewer times than this has no sound p95, and is judged by its fastest time. */
-const LEAST_SAMPLES = 10;
+const MIN_SAMPLES = 10;
 
 export const DEFAULT_THRESHOLDS = { 'visit.failed': 'rate<0.01' };
 export const DEFAULT_CRITERIA = [
   'under 1% of the visits fail, and no call of the others does',
-  `each probe's CPU is at most ${MOST_FULL}% of what it can use`,
+  `each probe's CPU is at most ${MAX_FULL}% of what it can use`,
   `each step's p95 is at most twice its calm value, or ${FLOOR_MS} ms above it`,
 ];
 
@@ -30,7 +30,7 @@ function calmP95(times: Histogram): number {
 
 export function calmOf(fold: Fold, summary: Summary): Calm {
   return new Map(
-    [...waits(fold)].map(([name, times]) => [
+    [...timesByName(fold)].map(([name, times]) => [
       name,
       { p95: calmP95(times), server: summary.steps[name]?.server.p95 ?? undefined },
     ]),
@@ -42,9 +42,9 @@ function allowed(calmMs: number): number {
 }
 
 export function slowed(fold: Fold, calm: Calm): { name: string; reason: string }[] {
-  return [...waits(fold)].flatMap(([name, times]) => {
+  return [...timesByName(fold)].flatMap(([name, times]) => {
     const calmMs = calm.get(name)?.p95 ?? Infinity;
-    const isFew = times.count < LEAST_SAMPLES;
+    const isFew = times.count < MIN_SAMPLES;
     const ms = times.percentile(isFew ? 0 : 95) ?? 0;
     if (ms <= allowed(calmMs)) return [];
     return {
@@ -73,7 +73,7 @@ export function judgeLevel(
   const { generator, reasons, status } = summary;
   const slow = slowed(fold, calm);
   const full = Object.entries(reading.probes).flatMap(([name, { full }]) =>
-    (full ?? 0) > MOST_FULL ? `${name} used ${full}% of the CPU that it can use.` : [],
+    (full ?? 0) > MAX_FULL ? `${name} used ${full}% of the CPU that it can use.` : [],
   );
   const breaches = [
     ...(status === 'passed' ? [] : reasons),

@@ -18,7 +18,7 @@ export function mean(values: (number | null | undefined)[]): number | null {
 }
 
 /** What users wait for, by name: the steps, or in a journey with none its calls and requests. */
-export function waits({ totals }: Fold): Map<string, Histogram> {
+export function timesByName({ totals }: Fold): Map<string, Histogram> {
   const metrics = totals.has('step') ? ['step'] : CALL_KINDS.map(({ name }) => name);
   return new Map(
     metrics.flatMap((metric) =>
@@ -36,7 +36,7 @@ export function waits({ totals }: Fold): Map<string, Histogram> {
 export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigures {
   const { visits, status } = summary;
   const ended = finishedVisits(fold.totals) + visits.dropped;
-  const all = Histogram.pool(waits(fold).values());
+  const all = Histogram.pool(timesByName(fold).values());
   // By when they ended. The slower the app, the more of its time after the warm-up goes to visits that began in it.
   const wentOn = fold.timeline.moments
     .slice(fold.firstSecond)

@@ -44,11 +44,11 @@ export function nextLoad(levels: Tried[], { searched, least, first, most }: Rang
   const { held, broke, margins } = standing(levels);
   const tie = [...margins].find(([, margin]) => margin === 0);
   if (tie) return tie[0];
-  const tidy = (load: number): number =>
+  const roundLoad = (load: number): number =>
     searched === 'users' ? Math.round(load) : Number(load.toPrecision(3));
-  if (!broke && held < most) return Math.min(most, held === 0 ? first : tidy(2 * held));
+  if (!broke && held < most) return Math.min(most, held === 0 ? first : roundLoad(2 * held));
   if (broke) {
-    const middle = Math.max(least, tidy((held + broke.load) / 2));
+    const middle = Math.max(least, roundLoad((held + broke.load) / 2));
     if (broke.load - held > RESOLUTION[broke.by] * broke.load && middle > held && middle < broke.load)
       return middle;
   }

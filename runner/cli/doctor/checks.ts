@@ -22,13 +22,13 @@ export interface Facts {
 }
 
 export const DASHBOARD_PORT = 4747;
-const LEAST_NODE = [20, 19] as const;
+const MIN_NODE = [20, 19] as const;
 /** A browser holds some dozens of open files for each page, and a protocol user at least one. */
-const LEAST_FILES = 16_384;
-const LEAST_PORTS = 16_000;
+const MIN_FILES = 16_384;
+const MIN_PORTS = 16_000;
 /** With less free in /dev/shm, busload has Chromium keep its shared memory in files. */
-const LEAST_SHARED = 2e9;
-const LEAST_MEMORY = 2e9;
+const MIN_SHARED = 2e9;
+const MIN_MEMORY = 2e9;
 
 function check(
   name: Check['name'],
@@ -42,12 +42,12 @@ function check(
 
 export function checkNode(version: string): Check {
   const [major = 0, minor = 0] = version.split('.').map(Number);
-  const isNew = major > LEAST_NODE[0] || (major === LEAST_NODE[0] && minor >= LEAST_NODE[1]);
-  return check('node', `Node ${version}`, isNew, `install Node ${LEAST_NODE.join('.')} or later`, 'error');
+  const isNew = major > MIN_NODE[0] || (major === MIN_NODE[0] && minor >= MIN_NODE[1]);
+  return check('node', `Node ${version}`, isNew, `install Node ${MIN_NODE.join('.')} or later`, 'error');
 }
 
 function checkPorts({ platform, localPorts, isDashboardPortFree }: Facts): Check {
-  const isWide = (localPorts ?? Infinity) >= LEAST_PORTS;
+  const isWide = (localPorts ?? Infinity) >= MIN_PORTS;
   const widen =
     platform === 'darwin'
       ? 'sudo sysctl -w net.inet.ip.portrange.first=16384'
@@ -75,14 +75,14 @@ export function checkMachine(facts: Facts): Check[] {
       ? 'No limit on open files'
       : `${formatCount(openFiles)} open files for each process`;
   return [
-    check('files', files, (openFiles ?? Infinity) >= LEAST_FILES, raise),
+    check('files', files, (openFiles ?? Infinity) >= MIN_FILES, raise),
     checkPorts(facts),
     check(
       'sharedMemory',
       sharedMemory === undefined
         ? 'No /dev/shm to run out of'
         : `${formatBytes(sharedMemory)} of shared memory free`,
-      (sharedMemory ?? Infinity) > LEAST_SHARED,
+      (sharedMemory ?? Infinity) > MIN_SHARED,
       'browsers use temporary files instead, which is slower: docker run --shm-size=4g, or sudo mount -o remount,size=4G /dev/shm',
     ),
     check(
@@ -97,7 +97,7 @@ export function checkMachine(facts: Facts): Check[] {
           check(
             'memory',
             `${formatBytes(freeMemory)} of memory free`,
-            freeMemory >= LEAST_MEMORY,
+            freeMemory >= MIN_MEMORY,
             'close other programs, give it more (docker run --memory 8g), or send protocol users',
           ),
         ]),

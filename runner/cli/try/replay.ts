@@ -134,7 +134,11 @@ export async function replaySettings(
   const isSpec = /\.(spec|test)\./.test(journey);
   return {
     ...settings,
-    ...{ data: undefined, use: undefined, device: undefined, network: undefined, people: undefined },
+    data: undefined,
+    use: undefined,
+    device: undefined,
+    network: undefined,
+    people: undefined,
     url: flags.url ?? (isSameApp ? settings.url : plan.url),
     entries: [entry],
     test: isNamed && !isSpec ? undefined : scenario.test,

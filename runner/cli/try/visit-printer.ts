@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import type { VisitRecord } from '../../core/evidence.ts';
 import type { Note } from '../../core/notes.ts';
 import { formatMs, plural } from '../../core/format.ts';
-import { clip, plain, type Paint } from '../../outputs/text.ts';
+import { clip, stripControls, type Paint } from '../../outputs/text.ts';
 
 const NAME_WIDTH = 44;
 const MESSAGES_SHOWN = 8;
@@ -24,7 +24,7 @@ export interface PrintedVisit {
   }[];
 }
 
-export function nearPath(path: string): string {
+export function relativeIfInsideCwd(path: string): string {
   const near = relative(process.cwd(), path);
   return near.startsWith('..') ? path : near || '.';
 }
@@ -41,7 +41,8 @@ export class VisitPrinter {
   ) {}
 
   onNote(visit: number, note: Note, folder: string): void {
-    if (note.kind === 'begin') this.print(`\n${this.paint('bold', plain(note.scenario))}, visit ${visit}`);
+    if (note.kind === 'begin')
+      this.print(`\n${this.paint('bold', stripControls(note.scenario))}, visit ${visit}`);
     else if (note.kind === 'step') this.printStep(note);
     else if (note.kind === 'end') this.printEnd(note.record, folder);
     else if (note.kind === 'call') this.onCall(note);
@@ -49,12 +50,14 @@ export class VisitPrinter {
 
   private row(mark: string, name: string, ms: number | null, indent = ''): string {
     const width = NAME_WIDTH - indent.length;
-    return `  ${mark} ${indent}${clip(plain(name), width).padEnd(width)} ${formatMs(ms).padStart(8)}`;
+    return `  ${mark} ${indent}${clip(stripControls(name), width).padEnd(width)} ${formatMs(ms).padStart(8)}`;
   }
 
   private printCall({ noun, name, failed, code, from, to }: CallNote, remark = ''): void {
     const line =
-      this.row(' ', `${noun} ${name}`, to - from, '  ') + (failed ? `  failed: ${plain(code)}` : '') + remark;
+      this.row(' ', `${noun} ${name}`, to - from, '  ') +
+      (failed ? `  failed: ${stripControls(code)}` : '') +
+      remark;
     this.print(this.paint(failed ? 'red' : 'dim', line));
   }
 
@@ -65,7 +68,7 @@ export class VisitPrinter {
     ended?.calls.push(call);
     if (call.step !== undefined && !ended) this.waiting.push(call);
     else if (call.noun !== 'http' || call.failed)
-      this.printCall(call, ended ? `  began in ${plain(ended.note.name)}` : '  in no step');
+      this.printCall(call, ended ? `  began in ${stripControls(ended.note.name)}` : '  in no step');
   }
 
   private printStep(note: StepNote): void {
@@ -106,17 +109,19 @@ export class VisitPrinter {
     );
     const section = (title: string, lines: (string | false | null | undefined)[]): void => {
       for (const [index, line] of lines.filter((one) => typeof one === 'string').entries())
-        this.print(`  ${this.paint('dim', (index === 0 ? title : '').padEnd(11))}${plain(line)}`);
+        this.print(`  ${this.paint('dim', (index === 0 ? title : '').padEnd(11))}${stripControls(line)}`);
     };
     section('error', [failure?.message]);
     section('at', [failure?.location, failure?.source]);
-    section('screenshot', [failure && screenshot && nearPath(join(folder, screenshot))]);
-    section('trace', [trace && `npx playwright show-trace ${nearPath(join(folder, trace))}`]);
+    section('screenshot', [failure && screenshot && relativeIfInsideCwd(join(folder, screenshot))]);
+    section('trace', [trace && `npx playwright show-trace ${relativeIfInsideCwd(join(folder, trace))}`]);
     section('console', consoleErrors);
     const last = failure ? messages.slice(-MESSAGES_SHOWN) : [];
     section(
       'messages',
-      last.map(({ direction, text }) => `${direction === 'sent' ? '→' : '←'} ${clip(plain(text), 160)}`),
+      last.map(
+        ({ direction, text }) => `${direction === 'sent' ? '→' : '←'} ${clip(stripControls(text), 160)}`,
+      ),
     );
   }
 }

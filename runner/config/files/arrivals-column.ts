@@ -2,7 +2,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { keyOf, START_NAMES, TIME_NAMES } from './names.ts';
 import type { Table } from './rows.ts';
-import { faultAt } from './source.ts';
+import { faultAt } from './text-file.ts';
 import { isMissing, parseTime, tidy } from './time-cell.ts';
 
 type Content = 'datetime' | 'date' | 'clock' | 'number' | 'other';

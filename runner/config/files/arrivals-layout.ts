@@ -2,11 +2,11 @@ import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { declaredDelimiter, findLayout, type Layout, type LayoutOptions } from './layout.ts';
 import { familiarNames, isComment } from './names.ts';
 import type { FileRow } from './rows.ts';
-import { faultAt, type Source } from './source.ts';
+import { faultAt, type TextFile } from './text-file.ts';
 import { isMissing, parseTime, tidy } from './time-cell.ts';
 
 /** Unlike a data file, an arrivals file may lack a header, and its times may hold commas outside quotes. */
-export function findArrivalsLayout(source: Source, options: LayoutOptions): Layout {
+export function findArrivalsLayout(source: TextFile, options: LayoutOptions): Layout {
   const list =
     options.delimiter === undefined || options.delimiter === 'none' ? findList(source, options) : undefined;
   if (list) return list;
@@ -17,7 +17,7 @@ export function findArrivalsLayout(source: Source, options: LayoutOptions): Layo
 }
 
 /** The layout of a plain list, in which each whole line is a time: `1,5` or `Mar 14, 2024 9:15 AM`. */
-function findList(source: Source, { headerLine, delimiter }: LayoutOptions): Layout | undefined {
+function findList(source: TextFile, { headerLine, delimiter }: LayoutOptions): Layout | undefined {
   const declared = declaredDelimiter(source);
   const rows = sampleRows(source, NO_DELIMITER, headerLine ?? declared.nextLine);
   const first = rows.findIndex((row) => isTime(textOf(row)));

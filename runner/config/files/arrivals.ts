@@ -9,7 +9,7 @@ import { isComment, isTotalsLabel, keyOf, START_NAMES } from './names.ts';
 import { numbersToMs } from './numbers-to-ms.ts';
 import { unitMsOf } from './numeral.ts';
 import { RowStore, type Table } from './rows.ts';
-import { readSource, type Source } from './source.ts';
+import { readTextFile, type TextFile } from './text-file.ts';
 import { timestampsToMs } from './timestamps-to-ms.ts';
 import { cellFault, isMissing, parseTime, tidy, type TimeCell, type TimeColumn } from './time-cell.ts';
 import { DAY_MS } from './zones.ts';
@@ -31,7 +31,7 @@ export interface Arrivals {
 
 /** Reads when people arrived from a survey platform's export, or from a list of times or of seconds. */
 export async function readArrivals(path: string, options: ArrivalsOptions = {}): Promise<Arrivals> {
-  const source = await readSource(path);
+  const source = await readTextFile(path);
   const layout = isJson(source) ? undefined : findArrivalsLayout(source, options);
   const table = layout
     ? asColumn(path, readDelimited(source, 'arrivals', layout))
@@ -81,13 +81,13 @@ function asColumn(path: string, table: Table): Table {
   return { columns: [''], rows };
 }
 
-function cellsBelowHeader(source: Source, { delimiter, top }: Layout, index: number): string[] {
+function cellsBelowHeader(source: TextFile, { delimiter, top }: Layout, index: number): string[] {
   return sampleRows(source, delimiter, top.line)
     .slice(1, 3)
     .map((row) => row.cells[index] ?? '');
 }
 
-function unitBelowHeader(source: Source, layout: Layout, index: number): string {
+function unitBelowHeader(source: TextFile, layout: Layout, index: number): string {
   const [cell = ''] = cellsBelowHeader(source, layout, index);
   return isUnit(cell) ? cell : '';
 }
@@ -97,7 +97,7 @@ function isUnit(cell: string): boolean {
 }
 
 /** Qualtrics writes local times, and names their zone in the third header row. */
-function qualtricsZone(source: Source, layout: Layout, index: number): string | undefined {
+function qualtricsZone(source: TextFile, layout: Layout, index: number): string | undefined {
   return /"timeZone":\s*"([^"]+)"/.exec(
     cellsBelowHeader(source, layout, index).find(isQualtricsId) ?? '',
   )?.[1];

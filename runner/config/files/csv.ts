@@ -3,7 +3,7 @@ import { CsvError, parse } from 'csv-parse/sync';
 import type { UsageError } from '../../core/errors.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import type { FileRow } from './rows.ts';
-import { countLineEnds, faultAt, type Source } from './source.ts';
+import { countLineEnds, faultAt, type TextFile } from './text-file.ts';
 
 /** The delimiter of a file with one column: a carriage return, which decoded text never holds. */
 export const NO_DELIMITER = '\r';
@@ -13,7 +13,7 @@ const SAMPLE_CHARS = 1 << 20;
 
 /** Visits each row that is not empty, from `fromLine` on. Spaces outside quotes are dropped. */
 export function scanRows(
-  source: Source,
+  source: TextFile,
   delimiter: string,
   fromLine: number,
   visit: (row: FileRow) => void,
@@ -60,7 +60,12 @@ export function scanRows(
 }
 
 /** The first rows, as far as they can be read with this delimiter. If `required`, the first must be readable. */
-export function sampleRows(source: Source, delimiter: string, fromLine: number, required = false): FileRow[] {
+export function sampleRows(
+  source: TextFile,
+  delimiter: string,
+  fromLine: number,
+  required = false,
+): FileRow[] {
   const rows: FileRow[] = [];
   const start = startOfLine(source.text, fromLine);
   const head = { ...source, text: source.text.slice(0, start + SAMPLE_CHARS) };
@@ -78,7 +83,7 @@ export function lineAfter({ line, cells }: FileRow): number {
 }
 
 /** Counts rows and columns roughly, many times faster than parsing, to refuse a file that is past a limit. */
-export function checkSize({ path, text }: Source, delimiter: string): void {
+export function checkSize({ path, text }: TextFile, delimiter: string): void {
   const [separator, quote, lineEnd, space] = [delimiter, '"', '\n', ' '].map((char) => char.charCodeAt(0));
   // Titles and headers do not count; RowStore enforces the exact limit.
   let rows = -SAMPLE_ROWS;
@@ -109,7 +114,7 @@ function swallowed(cell: string, delimiter: string): boolean {
   return cell.startsWith('"') && (cell.includes('\n') || cell.includes(delimiter));
 }
 
-function quoteFault({ path }: Source, line: number): UsageError {
+function quoteFault({ path }: TextFile, line: number): UsageError {
   return faultAt(
     path,
     line,

@@ -4,7 +4,7 @@ import { isJson, readJson } from './json.ts';
 import { findLayout, type LayoutOptions } from './layout.ts';
 import { familiarNames, isTotalsLabel, looksLikeValue } from './names.ts';
 import type { FileRow, RowStore, Table } from './rows.ts';
-import { faultAt, readSource, type Source } from './source.ts';
+import { faultAt, readTextFile, type TextFile } from './text-file.ts';
 
 export interface DataTable {
   sha256: string;
@@ -16,7 +16,7 @@ export interface DataTable {
 
 /** Reads CSV, TSV, JSON or JSON Lines. No error quotes a row's values, since they may be passwords. */
 export async function readData(path: string, options: LayoutOptions = {}): Promise<DataTable> {
-  const source = await readSource(path);
+  const source = await readTextFile(path);
   const json = isJson(source);
   const { columns, rows } = json ? readJson(source, 'data') : readNamedColumns(source, options);
   if (rows.size === 0 || columns.length === 0) {
@@ -46,7 +46,7 @@ function dataTable(sha256: string, names: string[], rows: RowStore, size: number
   };
 }
 
-function readNamedColumns(source: Source, options: LayoutOptions): Table {
+function readNamedColumns(source: TextFile, options: LayoutOptions): Table {
   const layout = findLayout(source, 'data', options);
   const { line, cells } = layout.top;
   const surelyNames = options.headerLine !== undefined || familiarNames(cells) > 0;

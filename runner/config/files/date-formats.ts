@@ -85,7 +85,9 @@ function isWeekday(word: string): boolean {
       ...Info.weekdays('long', { locale }),
       ...Info.weekdays('short', { locale }),
     ]).flatMap(wordsOf),
-    ...['tues', 'thur', 'thurs'],
+    'tues',
+    'thur',
+    'thurs',
   ]);
   return weekdays.has(word);
 }

@@ -4,10 +4,14 @@ import type { FileKind, Layout } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { cleanName, looksLikeValue } from './names.ts';
 import { type FileRow, RowStore, type Table } from './rows.ts';
-import { faultAt, type Source } from './source.ts';
+import { faultAt, type TextFile } from './text-file.ts';
 
 /** Reads the table of a CSV or TSV file. A column without a name has the name `''`. */
-export function readDelimited(source: Source, kind: FileKind, { delimiter, top, hasHeader }: Layout): Table {
+export function readDelimited(
+  source: TextFile,
+  kind: FileKind,
+  { delimiter, top, hasHeader }: Layout,
+): Table {
   checkSize(source, delimiter);
   const names = top.cells.map(cleanName);
   const columns = hasHeader ? names.slice(0, extent(names)) : [];
@@ -33,7 +37,7 @@ export function readDelimited(source: Source, kind: FileKind, { delimiter, top, 
 }
 
 /** Passes over the rest of a header of several rows. */
-function firstDataLine(source: Source, delimiter: string, header: FileRow): number {
+function firstDataLine(source: TextFile, delimiter: string, header: FileRow): number {
   const [first, second] = sampleRows(source, delimiter, lineAfter(header));
   const qualtrics = [second, first].find((row) => row?.cells.some(isQualtricsId));
   if (qualtrics) return lineAfter(qualtrics);

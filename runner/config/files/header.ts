@@ -2,7 +2,7 @@ import { lineAfter } from './csv.ts';
 import type { FileKind } from './layout.ts';
 import { familiarNames, looksLikeValue } from './names.ts';
 import type { FileRow } from './rows.ts';
-import { faultAt } from './source.ts';
+import { faultAt } from './text-file.ts';
 
 const MAX_TITLE_ROWS = 30;
 

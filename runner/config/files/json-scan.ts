@@ -2,7 +2,7 @@
 // last of two equal keys, holds the whole file as objects, and quotes the text in its errors.
 import { createScanner, type ParseErrorCode, printParseErrorCode, visit } from 'jsonc-parser';
 import type { UsageError } from '../../core/errors.ts';
-import { faultAt, type Source } from './source.ts';
+import { faultAt, type TextFile } from './text-file.ts';
 
 export interface JsonValue {
   line: number;
@@ -51,7 +51,7 @@ const NOT_A_VALUE: [string, string] = [
  * those that are arrays. Comments and trailing commas are allowed.
  */
 export function scanJsonRows(
-  source: Source,
+  source: TextFile,
   list: MemberList | undefined,
   onRow: (row: JsonValue) => void,
 ): void {
@@ -124,7 +124,7 @@ export function scanJsonRows(
 }
 
 /** The members of a file that is one object, or undefined for any other file. Syntax is left to `scanJsonRows`. */
-export function outlineObject({ text }: Source): { members: number; lists: MemberList[] } | undefined {
+export function outlineObject({ text }: TextFile): { members: number; lists: MemberList[] } | undefined {
   const scanner = createScanner(text, true);
   const nextToken = (): string => {
     scanner.scan();
@@ -162,7 +162,7 @@ function compactJson({ token, children }: JsonValue): string {
   return `{${children.map((member) => `${JSON.stringify(member.key)}:${compactJson(member)}`).join(',')}}`;
 }
 
-function cutShort({ path }: Source, lastLine: number): UsageError {
+function cutShort({ path }: TextFile, lastLine: number): UsageError {
   return faultAt(
     path,
     lastLine,

@@ -2,10 +2,10 @@ import { cellOf, type MemberList, outlineObject, scanJsonRows } from './json-sca
 import type { FileKind } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { RowStore, type Table } from './rows.ts';
-import { faultAt, type Source } from './source.ts';
+import { faultAt, type TextFile } from './text-file.ts';
 
 /** Goes by the content as well as the name, since files are often misnamed. */
-export function isJson({ path, text }: Source): boolean {
+export function isJson({ path, text }: TextFile): boolean {
   const start = text.slice(0, 65_536).replace(/^(\s*\/\/.*\n)*\s*/, '');
   return /\.(json[cl]?|ndjson)$/i.test(path) || /^(\{\s*["}]|\[\s*([[{"\]]|-?[\d.]+\s*[,\]]))/.test(start);
 }
@@ -14,7 +14,7 @@ export function isJson({ path, text }: Source): boolean {
  * Reads an array, JSON Lines, or an object that wraps an array. Columns are the objects' keys, in order of
  * first use. For arrivals, bare values make one column, named after the key that wraps them, if any.
  */
-export function readJson(source: Source, kind: FileKind, wantedKey?: string): Table {
+export function readJson(source: TextFile, kind: FileKind, wantedKey?: string): Table {
   const rows = new RowStore(source.path);
   const columns = new Map<string, number>();
   const wrapped = findWrappedList(source, kind, wantedKey);
@@ -51,7 +51,7 @@ export function readJson(source: Source, kind: FileKind, wantedKey?: string): Ta
 }
 
 /** The list that holds the rows of a file like `{ "users": [ … ] }`. */
-function findWrappedList(source: Source, kind: FileKind, wantedKey?: string): MemberList | undefined {
+function findWrappedList(source: TextFile, kind: FileKind, wantedKey?: string): MemberList | undefined {
   if (kind === 'data' && /\.(jsonl|ndjson)$/i.test(source.path)) return undefined;
   const outline = outlineObject(source);
   const lists = outline?.lists.filter((list) => kind === 'arrivals' || list.holdsObjects) ?? [];

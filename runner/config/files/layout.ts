@@ -4,7 +4,7 @@ import { lineAfter, NO_DELIMITER, sampleRows } from './csv.ts';
 import { findHeader } from './header.ts';
 import { familiarNames, isComment } from './names.ts';
 import type { FileRow } from './rows.ts';
-import { countLineEnds, faultAt, type Source } from './source.ts';
+import { countLineEnds, faultAt, type TextFile } from './text-file.ts';
 
 export interface LayoutOptions {
   delimiter?: string;
@@ -34,7 +34,7 @@ const DELIMITER_NAMES = new Map([
   ['none', NO_DELIMITER],
 ]);
 
-export function findLayout(source: Source, kind: FileKind, options: LayoutOptions): Layout {
+export function findLayout(source: TextFile, kind: FileKind, options: LayoutOptions): Layout {
   const { headerLine } = options;
   if (headerLine !== undefined && !(Number.isInteger(headerLine) && headerLine >= 1)) {
     throw new UsageError(`--${kind}-header-line ${headerLine} is not a line number`, 'lines count from 1');
@@ -60,7 +60,7 @@ export function findLayout(source: Source, kind: FileKind, options: LayoutOption
 }
 
 /** Excel's `sep=;` line. */
-export function declaredDelimiter({ text }: Source): { delimiter?: string; nextLine: number } {
+export function declaredDelimiter({ text }: TextFile): { delimiter?: string; nextLine: number } {
   const match = /^\s*"?sep=([^\n"])"?[,;\t ]*\n/i.exec(text);
   return match ? { delimiter: match[1]!, nextLine: countLineEnds(match[0]) + 1 } : { nextLine: 1 };
 }
@@ -75,7 +75,7 @@ function delimiterNamed(name: string, kind: FileKind): string {
 }
 
 /** The delimiter that splits the rows, the header among them, most evenly. */
-function guessDelimiter(source: Source, kind: FileKind, fromLine: number, headerIsFirst: boolean): string {
+function guessDelimiter(source: TextFile, kind: FileKind, fromLine: number, headerIsFirst: boolean): string {
   const lines = sampleRows(source, NO_DELIMITER, fromLine);
   const guesses = DELIMITERS.flatMap((delimiter) => {
     const sample = sampleRows(source, delimiter, fromLine);

@@ -1,7 +1,7 @@
 // Reads one cell of an arrivals file as a date, a time or a number.
 import type { UsageError } from '../../core/errors.ts';
 import { type Numeral, parseNumeral } from './numeral.ts';
-import { faultAt } from './source.ts';
+import { faultAt } from './text-file.ts';
 import { parseTimestamp, type Timestamp } from './timestamp.ts';
 
 export interface TimeCell {

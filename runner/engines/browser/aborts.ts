@@ -1,7 +1,7 @@
 // Chromium reports a write that its page aborts just as one that a navigation cuts off. This tells them apart.
 import { sleep } from '../../core/clock.ts';
 import { ABORTED } from '../../core/calls.ts';
-import type { PageRequest } from './request.ts';
+import type { PageRequest } from './page-request.ts';
 
 /** A document's end is reported this soon after the requests that it cut off. */
 const LEAVING_MS = 200;

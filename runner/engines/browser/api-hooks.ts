@@ -4,7 +4,7 @@ import type { BrowserContext } from 'playwright';
 import { listenToContexts } from '../../api/playwright-internals.ts';
 import { currentSettings, type PlaywrightCall } from '../../api/playwright-settings.ts';
 import { now, stamp } from '../../core/clock.ts';
-import { beginActivity, never, scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
+import { beginActivity, haltJourney, scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
 import type { Activity } from '../../core/response.ts';
 import { TURK_HOSTS } from '../../core/hosts.ts';
 import type { Hosts, Plan } from '../../core/plan.ts';
@@ -171,7 +171,7 @@ export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'
       const { visit } = scope;
       const sendMeasured = call.method === 'fetch' ? () => observer.request?.(call, send) ?? send() : send;
       const measure = (): Promise<unknown> => {
-        if (visit.isOver) return never();
+        if (visit.isOver) return haltJourney();
         const measuring = measureCall(call, sendMeasured, scopes.getStore() ?? scope, clock).finally(() =>
           clock.pendingCalls.delete(measuring),
         );

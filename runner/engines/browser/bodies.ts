@@ -1,6 +1,6 @@
 // The responses that a page has read, and its cookies. They are fetched from the browser only if the visit has an
 // error's text to store, since that may quote them.
-import { withTimeout } from '../../core/clock.ts';
+import { valueWithin } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { CdpEvent } from './cdp-events.ts';
 import type { CdpTarget } from './cdp-taps.ts';
@@ -43,7 +43,7 @@ export class ResponseBodies {
       // Scripts are left out: they are the app's code, and the usual source of an error's own words.
       this.meter.value('app', body.slice(0, MAX_LENGTH).replace(/<script\b[^]*?(<\/script>|$)/gi, ''));
     });
-    this.reporting = withTimeout(FETCH_MS, Promise.allSettled([this.reporting, cookies, ...bodies]));
+    this.reporting = valueWithin(FETCH_MS, Promise.allSettled([this.reporting, cookies, ...bodies]));
     return this.reporting;
   }
 }

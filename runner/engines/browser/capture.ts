@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { BrowserContext, Page } from 'playwright';
-import { withTimeout } from '../../core/clock.ts';
+import { valueWithin } from '../../core/clock.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { Captured } from '../engine.ts';
 
@@ -47,7 +47,7 @@ export class Capturer {
       return path === undefined ? undefined : readFile(path).finally(() => rm(path, { force: true }));
     };
     const tryStopTracing = (path?: string): Promise<Buffer | undefined> =>
-      withTimeout(TRACE_MS, stopTracing(path)).catch(() => undefined);
+      valueWithin(TRACE_MS, stopTracing(path)).catch(() => undefined);
     return {
       collect: async () => ({
         screenshot: plan.evidence.screenshots ? await screenshot(context.pages().at(-1)) : undefined,

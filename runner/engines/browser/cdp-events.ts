@@ -1,5 +1,5 @@
 // The fields that busload reads of Chromium's events. Timestamps are seconds on a monotonic clock.
-import { systemLeadMs } from '../../core/clock.ts';
+import { systemClockOffsetMs } from '../../core/clock.ts';
 
 interface Stamped {
   requestId: string;
@@ -73,7 +73,7 @@ export class NetworkClock {
 
   /** Only the first call counts. */
   set({ wallTime, timestamp }: { wallTime: number; timestamp: number }): void {
-    this.offsetMs ||= (wallTime - timestamp) * 1000 - systemLeadMs(wallTime * 1000);
+    this.offsetMs ||= (wallTime - timestamp) * 1000 - systemClockOffsetMs(wallTime * 1000);
   }
 
   /** From a request's sending until its response began, as the network's thread saw them. */

@@ -2,7 +2,7 @@
 // secret from requests to any host but the app's.
 import type { Browser, BrowserContextOptions } from 'playwright';
 import { secrecyOf } from '../../redaction/secrets.ts';
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { OwnHosts } from './own-hosts.ts';
 
 const MAX_REMEMBERED = 10_000;
@@ -27,7 +27,7 @@ export class CredentialGuard {
 
   /** Safe to call again for the same browser. Intercepting every request has a cost, so it is done only if there is a secret. */
   async guard(browser: Browser): Promise<void> {
-    if (this.credentials.size > 0) await entry(this.guarded, browser, () => this.intercept(browser));
+    if (this.credentials.size > 0) await getOrCreate(this.guarded, browser, () => this.intercept(browser));
   }
 
   private async intercept(browser: Browser): Promise<void> {

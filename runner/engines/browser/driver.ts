@@ -6,7 +6,7 @@ import type { Activity, Reached } from '../../core/response.ts';
 import type { FrameOperation, IsolatedWorld } from './internals.ts';
 import { OPERATIONS, type OperationPlan } from './operations.ts';
 import type { PageClock } from './page-clock.ts';
-import type { PageAction, Goal, Point, AgentResult } from './page/protocol.ts';
+import type { PageAction, Goal, ClickPoint, AgentResult } from './page/protocol.ts';
 
 /** The end of a timeout is left to Playwright, which needs a moment to learn why it fails. */
 const HANDOVER_MS = 400;
@@ -172,7 +172,7 @@ export class OperationDriver {
   private click({ world, value }: MetGoal, checked: boolean | undefined, waits: boolean): Promise<boolean> {
     const { operation } = this;
     return operation.withNavigation(checked === undefined && waits, async () => {
-      await operation.click(value as Point);
+      await operation.click(value as ClickPoint);
       // A dialog or a navigation proves that the click landed, and may keep the page from answering.
       const release = (): Promise<AgentResult> => this.release(world, checked !== undefined);
       const answer = checked === undefined ? operation.unlessStalled(release) : release();

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { BrowserContext } from 'playwright';
 import type { Definition } from '../../api/definition.ts';
 import { prepareExpect } from '../../api/expect.ts';
-import { now, sleep, withTimeout } from '../../core/clock.ts';
+import { now, sleep, valueWithin } from '../../core/clock.ts';
 import { UsageError } from '../../core/errors.ts';
 import { describeError } from '../../core/failure.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
@@ -13,7 +13,7 @@ import { createPresets, presetId, type ContextPreset } from './context-presets.t
 import { CredentialGuard } from './credentials.ts';
 import { OwnHosts } from './own-hosts.ts';
 import { PageWatchdog } from './page-watchdog.ts';
-import { Profile, type StorageState } from './profile.ts';
+import { BrowserProfile, type StorageState } from './profile.ts';
 import { ProfilePool } from './profile-pool.ts';
 import { isOpenLoad, returningOf } from './returning.ts';
 import { hookIntoPlaywright } from './self-check.ts';
@@ -25,7 +25,7 @@ import { CdpTaps } from './cdp-taps.ts';
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;
 const RETRY_MS = 1000;
-/** Covers the second for which an interrupted visit stays for its answers, and the page's last report before that. */
+/** Covers the second for which an interrupted visit waits for its answers, and the page's last report before that. */
 const LAST_ANSWERS_MS = 2000;
 
 /** For a visit whose page could not be opened, and which has been interrupted. */
@@ -108,7 +108,7 @@ export class BrowserEngine implements Engine {
   async open(host: VisitHost): Promise<EngineSession> {
     this.visits.add(host);
     try {
-      const session = await withTimeout(OPEN_MS, this.openSession(host));
+      const session = await valueWithin(OPEN_MS, this.openSession(host));
       if (!session) throw new Error('it did not answer');
       return session;
     } catch (error) {
@@ -134,14 +134,14 @@ export class BrowserEngine implements Engine {
     await this.supervisor.close();
   }
 
-  private async createProfile(id: number, storageState: StorageState | undefined): Promise<Profile> {
+  private async createProfile(id: number, storageState: StorageState | undefined): Promise<BrowserProfile> {
     const { supervisor } = this;
     const { browser } = await supervisor.running();
     const { options, scenario } = this.presets.get(id) as ContextPreset;
     const context = await supervisor.unlessLost(
       browser.newContext({ ...options, ...(storageState && { storageState }) }),
     );
-    const profile = new Profile(context, scenario, this.workerSetup.plan.waitTimeoutMs, this.taps);
+    const profile = new BrowserProfile(context, scenario, this.workerSetup.plan.waitTimeoutMs, this.taps);
     await supervisor.unlessLost(profile.openPage());
     return profile;
   }
@@ -176,7 +176,7 @@ export class BrowserEngine implements Engine {
       const isKept = keepsProfile && !this.lost.has(host);
       const leaving = profile && (isKept ? profiles.park(owner, profile) : profile.context.close());
       const closing = Promise.allSettled([leaving, ...extraContexts.map((context) => context.close())]);
-      await withTimeout(CLOSE_MS, supervisor.unlessLost(closing)).catch(() => undefined);
+      await valueWithin(CLOSE_MS, supervisor.unlessLost(closing)).catch(() => undefined);
     };
 
     const { shape } = plan.loads[scenario.load] ?? {};
@@ -206,7 +206,7 @@ export class BrowserEngine implements Engine {
         },
         adopt: (context) => {
           extraContexts.push(context);
-          return new Profile(context, scenario, plan.waitTimeoutMs, this.taps);
+          return new BrowserProfile(context, scenario, plan.waitTimeoutMs, this.taps);
         },
       },
     );

@@ -4,7 +4,7 @@ import { MeteredRequest } from '../../protocols/http/meter.ts';
 import type { CallEnd, CallStart } from '../../core/calls.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { CdpEvent } from './cdp-events.ts';
-import type { HttpHost } from './http.ts';
+import type { NetworkContext } from './http-observer.ts';
 import type { CdpTarget } from './cdp-taps.ts';
 
 /** The error's code in Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
@@ -17,9 +17,9 @@ function codeOf(message: string): string | undefined {
 export class Handshakes {
   private readonly pending = new Map<string, MeteredRequest>();
 
-  constructor(private readonly host: HttpHost) {}
+  constructor(private readonly host: NetworkContext) {}
 
-  /** A page holds its messages back until its socket is open, so a visit whose journey is over stays for these. */
+  /** A page holds its messages back until its socket is open, so a visit whose journey is over waits for these. */
   get awaited(): CallStart[] {
     return [...this.pending.values()].map(({ start }) => start).filter(({ isOwn }) => isOwn);
   }

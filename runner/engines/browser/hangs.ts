@@ -1,5 +1,5 @@
 // Detects a browser or a page that hangs, by a ping that needs no work to answer.
-import { withTimeout } from '../../core/clock.ts';
+import { valueWithin } from '../../core/clock.ts';
 
 export const PING_INTERVAL_MS = 5000;
 /** Once a visit has failed, a ping that is unanswered for this long is a hang. */
@@ -18,7 +18,7 @@ export async function getsNoAnswer(
 ): Promise<boolean> {
   const answer = Promise.allSettled([ping]);
   for (let second = 0; second < seconds; second++) {
-    if ((await withTimeout(1000, answer)) || isExcused()) return false;
+    if ((await valueWithin(1000, answer)) || isExcused()) return false;
   }
   return true;
 }

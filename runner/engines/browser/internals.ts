@@ -4,7 +4,13 @@
 import type { BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../core/clock.ts';
 import { keepCacheWithCredentials } from './http-cache.ts';
-import { AGENT, type Point, type AgentReply, type AgentRequest, type WatchRequest } from './page/protocol.ts';
+import {
+  AGENT,
+  type ClickPoint,
+  type AgentReply,
+  type AgentRequest,
+  type WatchRequest,
+} from './page/protocol.ts';
 import {
   serverSideIfAlive,
   serverSide,
@@ -75,7 +81,7 @@ export interface FrameOperation {
   withNavigation<Value>(wait: boolean, input: () => Promise<Value>): Promise<Value>;
   /** Rejects, rather than waits, if a dialog or navigation would hold the call up. */
   unlessStalled<Value>(call: () => Promise<Value>): Promise<Value>;
-  click(point: Point): Promise<void>;
+  click(point: ClickPoint): Promise<void>;
   keyboard(method: 'insertText' | 'press' | 'type', text: string, options?: object): Promise<void>;
   /** Has Playwright perform the operation. */
   original(): Promise<unknown>;

@@ -1,4 +1,4 @@
-import { now, stamp, systemLeadMs, withTimeout } from '../../core/clock.ts';
+import { now, stamp, systemClockOffsetMs, valueWithin } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Activity, Reached } from '../../core/response.ts';
 import type { CdpEvent } from './cdp-events.ts';
@@ -79,8 +79,8 @@ export class PageClock {
 
   async ask(world: IsolatedWorld, request: AgentRequest): Promise<AgentResult> {
     if (request.kind === 'watch') this.thinksUntil = 0;
-    const { sentAt, ...reply } = await world.ask(shiftRequest(request, systemLeadMs()));
-    const { result, receivedAt, notes } = shiftReply(reply, -systemLeadMs(reply.receivedAt));
+    const { sentAt, ...reply } = await world.ask(shiftRequest(request, systemClockOffsetMs()));
+    const { result, receivedAt, notes } = shiftReply(reply, -systemClockOffsetMs(reply.receivedAt));
     this.meter.time('generator.delay', { name: 'page' }, receivedAt - sentAt);
     this.keepNotes(notes);
     if (request.kind !== 'drain' && request.kind !== 'think') this.lastReplyAt = now();
@@ -89,7 +89,7 @@ export class PageClock {
 
   /** Takes the notes of a document that is leaving. */
   addNotes(notes: AgentNote[]): void {
-    this.keepNotes(shiftNotes(notes, -systemLeadMs()));
+    this.keepNotes(shiftNotes(notes, -systemClockOffsetMs()));
   }
 
   private keepNotes(notes: AgentNote[]): void {
@@ -115,7 +115,7 @@ export class PageClock {
   }
 
   private async drain(vitals: boolean): Promise<void> {
-    await withTimeout(
+    await valueWithin(
       ANSWER_MS,
       Promise.allSettled(this.worlds().map((world) => this.ask(world, { kind: 'drain', vitals }))),
     );
@@ -123,7 +123,7 @@ export class PageClock {
 
   /** Puts activities that have ended on the page's clock, and adds the dialogs that came among them. */
   async settle(activities: Activity[]): Promise<void> {
-    if (this.lateWatches.size > 0) await withTimeout(LATE_WATCH_MS, Promise.all(this.lateWatches));
+    if (this.lateWatches.size > 0) await valueWithin(LATE_WATCH_MS, Promise.all(this.lateWatches));
     const open = activities.filter(
       (one) => one.ended && (one.actedAt !== undefined || this.navigationWaits.has(one)),
     );

@@ -1,5 +1,5 @@
 import type { BrowserContext, Page } from 'playwright';
-import { withTimeout } from '../../core/clock.ts';
+import { valueWithin } from '../../core/clock.ts';
 import { renderersOf, type Renderer } from './internals.ts';
 import { HUNG_SECONDS, hungSecondsWithoutFailure, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
 
@@ -38,7 +38,7 @@ export class PageWatchdog {
       if (navigation && !beforeStopping) return false;
       if (navigation) {
         beforeStopping?.();
-        await withTimeout(STOP_MS, Promise.allSettled([renderer.stopLoading()]));
+        await valueWithin(STOP_MS, Promise.allSettled([renderer.stopLoading()]));
       }
       return this.isHung(renderer, HUNG_SECONDS, navigation);
     });

@@ -1,4 +1,4 @@
-import type { Profile, StorageState } from './profile.ts';
+import type { BrowserProfile, StorageState } from './profile.ts';
 import { HUNG_SECONDS, getsNoAnswer } from './hangs.ts';
 
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
@@ -9,13 +9,13 @@ const MAX_PARKED = 20;
 
 /** The profiles that no visit is using: fresh ones made ahead, and used ones whose owners will come back. */
 export class ProfilePool {
-  private readonly spares: Promise<Profile | undefined>[][];
-  private readonly parked = new Map<string, Profile[]>();
+  private readonly spares: Promise<BrowserProfile | undefined>[][];
+  private readonly parked = new Map<string, BrowserProfile[]>();
   private isClosed = false;
 
   constructor(
     presetCount: number,
-    private readonly create: (presetId: number, state?: StorageState) => Promise<Profile>,
+    private readonly create: (presetId: number, state?: StorageState) => Promise<BrowserProfile>,
   ) {
     this.spares = Array.from({ length: presetCount }, () => []);
   }
@@ -28,7 +28,7 @@ export class ProfilePool {
   }
 
   /** A spare if there is a sound one, and otherwise a new profile. One with a login's `state` is always new. */
-  async fresh(presetId: number, state: StorageState | undefined): Promise<Profile> {
+  async fresh(presetId: number, state: StorageState | undefined): Promise<BrowserProfile> {
     if (state) return this.create(presetId, state);
     const spares = this.spares[presetId] ?? [];
     const taken = spares.shift();
@@ -43,7 +43,7 @@ export class ProfilePool {
   }
 
   /** The profile that `owner` parked last, with a new page. */
-  async used(owner: string): Promise<Profile | undefined> {
+  async used(owner: string): Promise<BrowserProfile | undefined> {
     const profile = this.parked.get(owner)?.pop();
     if (!profile?.isUsable) return undefined;
     await profile.openPage();
@@ -51,7 +51,7 @@ export class ProfilePool {
   }
 
   /** Keeps the profile for its owner's next visit. */
-  async park(owner: string, profile: Profile): Promise<void> {
+  async park(owner: string, profile: BrowserProfile): Promise<void> {
     if (!profile.isUsable) return profile.context.close();
     await profile.tidy();
     const parked = this.parked.get(owner) ?? [];

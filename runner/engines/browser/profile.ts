@@ -29,7 +29,7 @@ export function contextOptions(url: string, { device, use }: Scenario): BrowserC
 }
 
 /** One person's browser profile: a context with its own cookies, storage and cache, and a page that is ready to use. */
-export class Profile implements CdpListener {
+export class BrowserProfile implements CdpListener {
   /** Set by the visit that uses the profile. */
   listener: ((target: CdpTarget, event: CdpEvent) => void) | undefined;
   page!: Page;

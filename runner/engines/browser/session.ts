@@ -3,7 +3,7 @@ import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } f
 import { PlaywrightSettings } from '../../api/playwright-settings.ts';
 import { scopes, type Scope } from '../../api/scope.ts';
 import type { TestHost } from '../../api/test-host.ts';
-import { now, sleep, withTimeout } from '../../core/clock.ts';
+import { now, sleep, valueWithin } from '../../core/clock.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { Activity } from '../../core/response.ts';
 import { createPerson, type PersonHost } from '../../survey/person.ts';
@@ -15,8 +15,8 @@ import { worldsOf, type ApiCall } from './internals.ts';
 import { OwnHosts } from './own-hosts.ts';
 import { PageClock } from './page-clock.ts';
 import type { PageWatchdog } from './page-watchdog.ts';
-import type { Profile, StorageState } from './profile.ts';
-import { measureRequest } from './requests.ts';
+import type { BrowserProfile, StorageState } from './profile.ts';
+import { measureRequest } from './api-requests.ts';
 import { readSessionStorage, restoreSessionStorage, type SessionStorage } from './session-storage.ts';
 import { Traffic } from './traffic.ts';
 
@@ -32,7 +32,7 @@ export interface SessionResources extends Pick<
   'runOptions' | 'browser' | 'preopened' | 'mayReturn' | 'tempDir' | 'warn'
 > {
   /** Absent for a Playwright test that opens its own pages, or none. */
-  profile: Profile | undefined;
+  profile: BrowserProfile | undefined;
   watchdog: PageWatchdog;
   turk: TurkStandIn;
   /** The routes that the worker's pages have been seen to poll. */
@@ -45,7 +45,7 @@ export interface SessionResources extends Pick<
   /** Whether the browser, or a page of the visit, has crashed or hung. */
   isLost(): boolean;
   /** Makes a profile of a context that the visit's code has opened, to be closed with the visit. */
-  adopt(context: BrowserContext): Profile;
+  adopt(context: BrowserContext): BrowserProfile;
   startCapture(context: BrowserContext): Promise<ContextCapture>;
   /** Gives the profiles back when the visit is over. */
   release(): Promise<void>;
@@ -57,7 +57,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
   private readonly traffic = new Map<BrowserContext, Traffic>();
   private readonly captures = new Map<BrowserContext, ContextCapture>();
   private readonly ownHosts: OwnHosts;
-  /** Those that the journey has made with Playwright's `request`. */
+  /** How many requests are open that the journey made with Playwright's `request`. */
   private openRequests = 0;
   private beforeClose: (() => Promise<void>) | undefined;
 
@@ -73,7 +73,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
   }
 
   /** From now on, what happens in the profile's context belongs to this visit. */
-  async measure(profile: Profile): Promise<void> {
+  async measure(profile: BrowserProfile): Promise<void> {
     const { context } = profile;
     const { clock, plan, ownHosts, resources } = this;
     const { meter } = this.host;
@@ -81,7 +81,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
     resources.watchdog.watch(context);
     const lastInputAt = (): number => clock.lastInputAt;
     this.traffic.set(context, new Traffic(profile, { meter, plan, ownHosts, longPolls, lastInputAt }, clock));
-    if (plan.isFollowed || plan.evidence.values)
+    if (plan.sendsAllNotes || plan.evidence.values)
       await profile.reportPasswords((text) => meter.note({ kind: 'password', text }));
     this.captures.set(context, await resources.startCapture(context));
   }
@@ -169,7 +169,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
     await Promise.all([...this.captures.values()].map((capture) => capture.close()));
     await this.resources.release();
     // Calls that the journey never awaited fail now, and must do so before the visit is counted.
-    await withTimeout(UNAWAITED_MS, Promise.allSettled(this.clock.pendingCalls));
+    await valueWithin(UNAWAITED_MS, Promise.allSettled(this.clock.pendingCalls));
   }
 
   private readonly mustLeave = (): boolean => this.host.isStopped || this.resources.isLost();
@@ -193,13 +193,13 @@ export class BrowserSession implements EngineSession, ApiObserver {
     settings: PlaywrightSettings,
   ): Promise<void> {
     const { host, resources } = this;
-    const { page, context } = resources.profile as Profile;
+    const { page, context } = resources.profile as BrowserProfile;
     const { step } = settings;
     const personHost: PersonHost = {
       url: host.url,
       meter: host.meter,
       turk: resources.turk,
-      recorder: host.isFollowed ? host.meter : undefined,
+      recorder: host.sendsAllNotes ? host.meter : undefined,
       stream: (purpose) => host.stream(purpose),
       scaled: (ms) => host.scaled(ms),
       pause: (ms) => host.pause(ms),

@@ -3,16 +3,16 @@ import { TrackerSet, type TrackedConnection } from '../../protocols/connection.t
 import { sessionOf } from '../../protocols/http/transports.ts';
 import { PROTOCOLS } from '../../protocols/index.ts';
 import type { Direction, Frame } from '../../protocols/common/tracker.ts';
-import { now, sleep, withTimeout } from '../../core/clock.ts';
-import { entry } from '../../core/maps.ts';
+import { now, sleep, valueWithin } from '../../core/clock.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
-import type { HttpHost } from './http.ts';
+import type { NetworkContext } from './http-observer.ts';
 import type { CdpTarget } from './cdp-taps.ts';
 
 /** How long the browser gets to hand over the bodies of polls. */
 const BODIES_MS = 1000;
-/** How long a visit stays for a transport's greeting. A client that is silent for longer waits for its app to speak. */
+/** How long a visit waits for a transport's greeting. A client that is silent for longer waits for its app to speak. */
 const GREETING_MS = 2000;
 /** A socket that closes this near to its document's end was not lost. */
 const LEAVING_MS = 100;
@@ -41,9 +41,9 @@ export class SocketObserver {
   private readonly closing = new Map<PageConnection, Promise<void>>();
   private documentGoneAt = 0;
 
-  constructor(private readonly host: HttpHost) {}
+  constructor(private readonly host: NetworkContext) {}
 
-  /** What a visit whose journey is over stays for: open calls, and sessions that are about to make some. */
+  /** What a visit whose journey is over waits for: open calls, and sessions that are about to make some. */
   get awaited(): { name: string; from: number }[] {
     const starting = [...this.connections.values()].filter(
       ({ tracked, reportedAt = 0 }) => tracked?.awaitsGreeting && now() - reportedAt < GREETING_MS,
@@ -112,7 +112,7 @@ export class SocketObserver {
   /** Resolves when every frame that the browser has reported so far is handled. */
   async caughtUp(): Promise<void> {
     const queues = [...this.connections.values()].map(({ queue }) => queue);
-    await withTimeout(BODIES_MS, Promise.all([...this.closing.values(), ...queues]));
+    await valueWithin(BODIES_MS, Promise.all([...this.closing.values(), ...queues]));
   }
 
   private open(connection: PageConnection | undefined, openedAt: number): void {
@@ -120,7 +120,7 @@ export class SocketObserver {
     const { meter, ownHosts } = this.host;
     const { url } = connection;
     const { page } = connection.target;
-    const trackers = entry(this.trackers, page, () => new TrackerSet(PROTOCOLS, meter));
+    const trackers = getOrCreate(this.trackers, page, () => new TrackerSet(PROTOCOLS, meter));
     connection.reportedAt = now();
     connection.tracked = trackers.open({ url, openedAt, isOwn: ownHosts.has(new URL(url)), page });
   }
@@ -130,7 +130,7 @@ export class SocketObserver {
     const { url, tracked } = connection;
     tracked.frame(direction, data, at);
     const { plan, ownHosts, meter } = this.host;
-    if (!plan.isFollowed || direction !== 'sent' || (tracked.isReplayable && typeof data === 'string'))
+    if (!plan.sendsAllNotes || direction !== 'sent' || (tracked.isReplayable && typeof data === 'string'))
       return;
     if (ownHosts.has(new URL(url))) meter.note({ kind: 'unreplayable', url: url.split('?', 1)[0] ?? '' });
   }

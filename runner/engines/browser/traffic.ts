@@ -1,13 +1,13 @@
 import { now, sleep } from '../../core/clock.ts';
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import { ResponseBodies } from './bodies.ts';
 import { NetworkClock } from './cdp-events.ts';
 import { ErrorObserver } from './console.ts';
 import { Handshakes } from './handshakes.ts';
-import { HttpObserver, type HttpHost } from './http.ts';
+import { HttpObserver, type NetworkContext } from './http-observer.ts';
 import type { PageClock } from './page-clock.ts';
 import { BINDING, type AgentNote } from './page/protocol.ts';
-import type { Profile } from './profile.ts';
+import type { BrowserProfile } from './profile.ts';
 import { SocketObserver } from './sockets.ts';
 import { Transcript } from './transcript.ts';
 
@@ -31,8 +31,8 @@ export class Traffic {
   private readonly transcript: Transcript | undefined;
 
   constructor(
-    private readonly profile: Profile,
-    private readonly host: Omit<HttpHost, 'clock'>,
+    private readonly profile: BrowserProfile,
+    private readonly host: Omit<NetworkContext, 'clock'>,
     clock: PageClock,
   ) {
     const { meter, plan } = host;
@@ -43,7 +43,7 @@ export class Traffic {
     this.http = new HttpObserver(httpHost);
     this.handshakes = new Handshakes(httpHost);
     this.sockets = new SocketObserver(httpHost);
-    this.transcript = plan.isFollowed ? new Transcript(meter, networkClock) : undefined;
+    this.transcript = plan.sendsAllNotes ? new Transcript(meter, networkClock) : undefined;
     profile.listener = (target, event) => {
       const { method, params } = event;
       if (method === 'Runtime.bindingCalled' && params.name === BINDING)
@@ -75,7 +75,7 @@ export class Traffic {
     const openAtFirst = this.awaited().length;
     const isAwaited = ({ name, from }: { name: string; from: number }): boolean => {
       if (now() - from >= waitTimeoutMs) return false;
-      const starts = entry(stayedFor, name, () => new Set());
+      const starts = getOrCreate(stayedFor, name, () => new Set());
       starts.add(from);
       return starts.size <= MAX_FOLLOW_UPS + openAtFirst;
     };
@@ -105,6 +105,6 @@ export class Traffic {
   }
 
   private awaited(): { name: string; from: number }[] {
-    return [...this.http.awaited, ...this.handshakes.awaited, ...this.sockets.awaited];
+    return [...this.http.requestsToDrain, ...this.handshakes.awaited, ...this.sockets.awaited];
   }
 }

@@ -1,6 +1,6 @@
 // Notes a browser's requests in full, with their headers and bodies. Only a recording needs that.
 import { sessionOf } from '../../protocols/http/transports.ts';
-import { now, withTimeout } from '../../core/clock.ts';
+import { now, valueWithin } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { RecordedExchange } from '../../core/notes.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
@@ -52,7 +52,7 @@ export class Transcript {
   /** Must be awaited before the page closes, since the browser then drops the bodies. */
   async close(): Promise<void> {
     for (const id of this.open.keys()) this.end(id, now());
-    await withTimeout(BODIES_MS, Promise.all(this.finishing));
+    await valueWithin(BODIES_MS, Promise.all(this.finishing));
   }
 
   private begin(target: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {

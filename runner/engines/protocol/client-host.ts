@@ -12,7 +12,7 @@ import type {
 } from '../../protocols/common/client.ts';
 import { MeteredRequest } from '../../protocols/http/meter.ts';
 import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
-import { reasonOf } from '../../protocols/common/socket-errors.ts';
+import { errorCodeOrMessage } from '../../protocols/common/socket-errors.ts';
 import { HttpExchange } from './exchange.ts';
 import type { Visitor } from './visitor.ts';
 import { WebSocketClient } from './websocket/socket.ts';
@@ -78,12 +78,12 @@ export class VisitClientHost implements ClientHost {
       };
       const onResponse = (response: RawResponse | Error): void => {
         if (response instanceof Error) {
-          fail('error', reasonOf(response), `failed: ${reasonOf(response)}`);
+          fail('error', errorCodeOrMessage(response), `failed: ${errorCodeOrMessage(response)}`);
           return;
         }
         this.forget(open);
         metered.answered(response.status, { to: now(), bytes: response.wireBytes, isReported: !this.isOver });
-        if (visitor.host.isFollowed && /json/.test(response.headers['content-type'] ?? ''))
+        if (visitor.host.sendsAllNotes && /json/.test(response.headers['content-type'] ?? ''))
           meter.note({ kind: 'reply', name: metered.storedName, text: decodedBody(response).toString() });
         resolve(response);
       };

@@ -1,5 +1,8 @@
 import type { ClientType } from '../../protocols/common/client.ts';
 import { ddpClient } from '../../protocols/ddp/client/index.ts';
 
-/** What a protocol journey is given beside `http`. Apart from `PROTOCOLS`, which the dashboard's page is bundled with. */
+/**
+ * The clients that a protocol journey gets in addition to `http`. They are not in `PROTOCOLS`, because that list is
+ * bundled into the dashboard's page and clients do I/O.
+ */
 export const CLIENTS: readonly ClientType[] = [ddpClient];

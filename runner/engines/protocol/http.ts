@@ -1,7 +1,7 @@
 // The `http` of a protocol journey: options, redirects, and a page's files.
 import { assetsOf } from '../../protocols/http/assets.ts';
 import type { Http, HttpResponse, RequestOptions } from '../../api/http.ts';
-import { never } from '../../api/scope.ts';
+import { haltJourney } from '../../api/scope.ts';
 import type { Meter } from '../../core/meter.ts';
 import { codesIn, routeOf } from '../../protocols/http/routes.ts';
 import { isErrorStatus } from '../../protocols/http/meter.ts';
@@ -133,7 +133,7 @@ export class HttpClient implements Http {
   ): Promise<DecodingResponse> {
     const { host } = this;
     const { settings } = host;
-    if (host.isOver) return never();
+    if (host.isOver) return haltJourney();
     checkOptions('A request', options, OPTIONS);
     const { body, type } = contentOf(options);
     const { name, allow, follow = true } = options;
@@ -159,7 +159,7 @@ export class HttpClient implements Http {
         if (isErrorStatus(status, allow)) throw new Error(`${nameOf(request)} answered ${status}`);
         if (!follow || !REDIRECTS.has(status) || !headers.location)
           return new DecodingResponse(request.url.href, response, host.meter);
-        if (host.isOver) return never();
+        if (host.isOver) return haltJourney();
         request = redirected(request, status, this.resolve(headers.location, request.url));
         for (const code of codesIn(request.url)) host.meter.value('app', code);
       }

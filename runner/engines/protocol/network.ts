@@ -6,7 +6,7 @@ import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
 import { UsageError } from '../../core/errors.ts';
-import { decisiveError, reasonOf } from '../../protocols/common/socket-errors.ts';
+import { primaryError, errorCodeOrMessage } from '../../protocols/common/socket-errors.ts';
 import type { SocketReader } from './websocket/socket.ts';
 
 const DNS_CACHE_MS = 60_000;
@@ -35,7 +35,7 @@ const SHORTAGES = new Map<unknown, string>([
 
 /** What the generator ran out of, with the fix, if that is why a socket failed. */
 export function shortageOf(error: Error): string | undefined {
-  const { code, syscall } = decisiveError(error);
+  const { code, syscall } = primaryError(error);
   return code === 'EINVAL' && syscall !== 'connect' && syscall !== 'bind' ? undefined : SHORTAGES.get(code);
 }
 
@@ -62,7 +62,7 @@ export class Network {
         await once(socket.bind(0, address), 'listening');
       } catch (error) {
         throw new UsageError(
-          `--local-address ${address} cannot be used: ${reasonOf(error as Error)}`,
+          `--local-address ${address} cannot be used: ${errorCodeOrMessage(error as Error)}`,
           'give an address that this machine has; "ip address" or "ifconfig" lists them',
         );
       } finally {

@@ -1,7 +1,7 @@
 // Reads control groups, of version 2 or 1, from their files.
 import type { ProbeSample } from '../../core/probes.ts';
 import type { Texts } from './host.ts';
-import { growth, measured } from './figures.ts';
+import { counterDelta, omitUnmeasured } from './figures.ts';
 
 const ROOT = '/sys/fs/cgroup';
 
@@ -16,7 +16,7 @@ export function cgroupAt(path: string): Cgroup {
   return { unified: path, cpu: path, cpuacct: path };
 }
 
-/** From the text of /proc/PID/cgroup. */
+/** Reads a process's cgroup from the text of /proc/PID/cgroup. */
 export function cgroupOf(text: string): Cgroup {
   const pathIn = (controllers: string): string =>
     new RegExp(`^\\d+:${controllers}:(.*)$`, 'm').exec(text)?.[1] ?? '/';
@@ -98,8 +98,8 @@ export function limitSample(cgroup: Cgroup, before: Texts, after: Texts): ProbeS
   if (!quota) return undefined;
   const path = `${quota.at}/cpu.stat`;
   const [periods, throttled] = ['nr_periods', 'nr_throttled'].map((name) =>
-    growth(counter(before.get(path), name), counter(after.get(path), name)),
+    counterDelta(counter(before.get(path), name), counter(after.get(path), name)),
   );
   // An idle cgroup has no periods at all.
-  return measured({ cores: quota.cores, throttled: throttled && throttled / (periods ?? NaN) });
+  return omitUnmeasured({ cores: quota.cores, throttled: throttled && throttled / (periods ?? NaN) });
 }

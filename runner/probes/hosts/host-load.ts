@@ -2,7 +2,7 @@
 import { cpus, loadavg } from 'node:os';
 import type { HostSample } from '../../core/probes.ts';
 import type { Host, Texts } from './host.ts';
-import { growth, measured } from './figures.ts';
+import { counterDelta, omitUnmeasured } from './figures.ts';
 
 export const HOST_FILES = ['/proc/stat', '/proc/loadavg', '/proc/net/dev'];
 
@@ -58,8 +58,8 @@ export function hostSample(
   after: HostCounters,
   local: boolean,
 ): HostSample | undefined {
-  const grown = (key: keyof HostCounters): number => growth(before[key], after[key]) ?? NaN;
-  return measured<HostSample>({
+  const grown = (key: keyof HostCounters): number => counterDelta(before[key], after[key]) ?? NaN;
+  return omitUnmeasured<HostSample>({
     cores: after.cores,
     busy: Math.max(0, 1 - grown('idle') / grown('all')),
     steal: grown('steal') / grown('all'),

@@ -46,11 +46,15 @@ exit
 export function sshArguments({ host, user, sshPort }: SshSpec): string[] {
   const options = ['BatchMode=yes', 'ClearAllForwardings=yes', 'RemoteCommand=none', 'ServerAliveInterval=5'];
   return [
-    ...['-T', '-a', '-x'],
+    '-T',
+    '-a',
+    '-x',
     ...options.flatMap((option) => ['-o', option]),
     ...(user === null ? [] : ['-l', user]),
     ...(sshPort === null ? [] : ['-p', String(sshPort)]),
-    ...['--', host, 'sh'],
+    '--',
+    host,
+    'sh',
   ];
 }
 

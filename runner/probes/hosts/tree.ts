@@ -1,4 +1,4 @@
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { ProcessInfo, ProcessTable } from './processes.ts';
 
 function total({ cpuMs, childrenCpuMs }: ProcessInfo): number {
@@ -25,7 +25,7 @@ export class ProcessTree {
       return known?.startedAt === process.startedAt ? known : undefined;
     };
     const children = new Map<number, ProcessInfo[]>();
-    for (const process of table.values()) entry(children, process.parent, () => []).push(process);
+    for (const process of table.values()) getOrCreate(children, process.parent, () => []).push(process);
 
     const members: ProcessTable = new Map();
     const newborn = new Set<number>();

@@ -1,5 +1,5 @@
 // Parses Prometheus's text format.
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 
 interface MetricSample {
   labels: Record<string, string>;
@@ -49,7 +49,7 @@ export class Exposition {
       const [start, metric] = /^\s*([a-zA-Z_:][\w:]*)/.exec(line) ?? [];
       if (!start || !metric) continue;
       const rest = line.slice(start.length);
-      entry(this.lines, metric, () => []).push(rest);
+      getOrCreate(this.lines, metric, () => []).push(rest);
     }
   }
 

@@ -1,9 +1,9 @@
 import type { ProbeSpec } from '../../core/probes.ts';
-import type { ProbeContext, Source } from './source.ts';
+import type { ProbeContext, ProbeSource } from './source.ts';
 import { connectLocal, connectServer, ProcessSource } from './processes.ts';
 
 /** A kind is loaded only when a run asks for it. */
-export async function connect(spec: ProbeSpec, context: ProbeContext): Promise<Source> {
+export async function connect(spec: ProbeSpec, context: ProbeContext): Promise<ProbeSource> {
   switch (spec.kind) {
     case 'pid':
     case 'port':

@@ -6,8 +6,8 @@ import type { ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { openInspector } from './inspector.ts';
 import { localPort } from '../hosts/listeners.ts';
 import { MONITOR, type MonitorReading } from './monitor.ts';
-import { measured } from '../hosts/figures.ts';
-import type { Connect, ProbeContext, Profiler, Source } from './source.ts';
+import { omitUnmeasured } from '../hosts/figures.ts';
+import type { Connect, ProbeContext, Profiler, ProbeSource } from './source.ts';
 
 type InspectSpec = Extract<ProbeSpec, { kind: 'inspect' }>;
 
@@ -21,22 +21,22 @@ function sampleBetween(
 ): ProbeSample | undefined {
   const { pid, memory, heap } = after;
   const cpuMs = Math.round(after.cpuMs - before.cpuMs);
-  return measured<ProbeSample>({
+  return omitUnmeasured<ProbeSample>({
     overMs: Math.round(after.atMs - before.atMs),
     cpuMs,
     memory,
     processes: memory ? [{ pid, name: 'node', cpuMs, memory, maxCores: 1 }] : undefined,
-    host: measured({
+    host: omitUnmeasured({
       cores: after.cores || undefined,
       local: (isLocal && after.hostname === hostname()) || undefined,
     }),
-    loopDelay: measured(after.loopDelay),
-    gc: measured(after.gc),
+    loopDelay: omitUnmeasured(after.loopDelay),
+    gc: omitUnmeasured(after.gc),
     heap,
   });
 }
 
-async function open(spec: InspectSpec, address: string, { signal }: ProbeContext): Promise<Source> {
+async function open(spec: InspectSpec, address: string, { signal }: ProbeContext): Promise<ProbeSource> {
   const send = await openInspector(address, signal);
   const { result: monitor } = await send<{ result: { objectId: string } }>('Runtime.evaluate', {
     expression: MONITOR,

@@ -4,8 +4,8 @@ import { MongoClient, type Document } from 'mongodb';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { MongoSample, ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { localHost } from '../hosts/local.ts';
-import { growth, measured } from '../hosts/figures.ts';
-import type { Connect, ProbeContext, Source } from './source.ts';
+import { counterDelta, omitUnmeasured } from '../hosts/figures.ts';
+import type { Connect, ProbeContext, ProbeSource } from './source.ts';
 import { ProcessSource } from './processes.ts';
 
 type Queues = Record<string, { queueLength?: number; normalPriority?: { queueLength?: number } }>;
@@ -36,11 +36,15 @@ const OPERATIONS = ['insert', 'query', 'update', 'delete', 'getmore', 'command']
 function queued({ globalLock, queues }: ServerStatus): number | undefined {
   const tickets = ['read', 'write'].map((kind) => queues?.execution?.[kind]);
   const forTickets = tickets.reduce((sum, one) => sum + ((one?.normalPriority ?? one)?.queueLength ?? 0), 0);
-  // Which of the two counts those that wait for a ticket depends on the version.
+  // Depending on the version, operations that wait for a storage ticket appear in `globalLock` or in `queues`, so take the
+  // larger.
   return globalLock?.currentQueue && Math.max(globalLock.currentQueue.total, forTickets);
 }
 
-/** What one reading adds to the counts. From version 7.1 the aggregation that reads the oplog's is a query. */
+/**
+ * The operations that the probe itself causes in one reading, which are subtracted. From version 7.1, MongoDB counts
+ * the aggregation on the oplog as a query and not as a command.
+ */
 function ownOperations({ status, oplogEntries }: StatusReading): Partial<MongoSample['operations']> {
   if (oplogEntries === undefined) return { command: 1 };
   return parseFloat(status.version) >= 7.1 ? { command: 1, query: 1 } : { command: 2 };
@@ -50,7 +54,7 @@ function sampleBetween(before: StatusReading, after: StatusReading): ProbeSample
   const own = ownOperations(after);
   const { status } = after;
   const grown = (of: (status: ServerStatus) => number | undefined): number | undefined =>
-    growth(of(before.status), of(status));
+    counterDelta(of(before.status), of(status));
   const overMs = grown(({ uptimeMillis }) => uptimeMillis);
   if (!overMs) return undefined;
   const count = (kind: (typeof OPERATIONS)[number]): number =>
@@ -58,24 +62,27 @@ function sampleBetween(before: StatusReading, after: StatusReading): ProbeSample
   const cpuUs = grown(
     ({ extra_info: times }) => (times?.user_time_us ?? NaN) + (times?.system_time_us ?? NaN),
   );
-  return measured<ProbeSample>({
+  return omitUnmeasured<ProbeSample>({
     overMs,
     cpuMs: (cpuUs ?? NaN) / 1000,
     memory: (status.mem?.resident || NaN) * 2 ** 20,
-    mongo: measured({
+    mongo: omitUnmeasured({
       operations: Object.fromEntries(
         OPERATIONS.map((kind) => [kind, count(kind)]),
       ) as MongoSample['operations'],
       connections: status.connections.current,
       queued: queued(status),
-      oplog: growth(before.oplogEntries, after.oplogEntries),
+      oplog: counterDelta(before.oplogEntries, after.oplogEntries),
       scanned: grown(({ metrics }) => metrics?.queryExecutor?.scannedObjects),
       returned: grown(({ metrics }) => metrics?.document?.returned),
     }),
   });
 }
 
-/** How many entries the oplog has been given. Counting them by a query would itself be load, and its size is capped. */
+/**
+ * All inserts into the oplog, from WiredTiger's statistics. Counting its documents would add load, and would miss
+ * those that the capped collection has dropped.
+ */
 async function oplogEntries(client: MongoClient): Promise<number | undefined> {
   const [stats] = await client
     .db('local')
@@ -88,15 +95,21 @@ async function oplogEntries(client: MongoClient): Promise<number | undefined> {
   return stats?.entries;
 }
 
-/** A port on this machine may be a tunnel, or a container's, so the server must also name a process that is here. */
-async function localProcess({ host, pid }: ServerStatus, context: ProbeContext): Promise<Source | undefined> {
+/**
+ * A source for the server's process, if it runs on this machine. A local port may be a tunnel or a container, so the
+ * host name and pid are checked.
+ */
+async function localProcess(
+  { host, pid }: ServerStatus,
+  context: ProbeContext,
+): Promise<ProbeSource | undefined> {
   const isHere =
     host.replace(/:\d+$/, '') === hostname() &&
     /^mongo[ds]/.test((await localHost.programs([pid])).get(pid) ?? '');
   return isHere ? new ProcessSource(localHost, { kind: 'pid', pid }, context) : undefined;
 }
 
-function refusal(error: unknown): UsageError {
+function connectionError(error: unknown): UsageError {
   const message = messageOf(error);
   if (message.includes('wire version'))
     return new UsageError(
@@ -109,7 +122,7 @@ function refusal(error: unknown): UsageError {
   );
 }
 
-async function open(url: string, context: ProbeContext): Promise<Source> {
+async function open(url: string, context: ProbeContext): Promise<ProbeSource> {
   const client = new MongoClient(url, {
     appName: 'busload',
     maxPoolSize: 1,
@@ -123,7 +136,7 @@ async function open(url: string, context: ProbeContext): Promise<Source> {
   const serverStatus = (): Promise<Document> =>
     client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 });
   const first = (await serverStatus()) as ServerStatus;
-  const process = await localProcess(first, context);
+  const processSource = await localProcess(first, context);
   const hasOplog =
     first.repl !== undefined && (await oplogEntries(client).catch(() => undefined)) !== undefined;
   if (first.repl && !hasOplog) context.warn('cannot read the size of the oplog, so it has no oplog rate');
@@ -133,10 +146,10 @@ async function open(url: string, context: ProbeContext): Promise<Source> {
     async read() {
       const [status, ofProcess] = await Promise.all([
         serverStatus() as Promise<ServerStatus>,
-        process?.read(),
+        processSource?.read(),
       ]);
       if (status.pid !== first.pid || status.host !== first.host)
-        throw new Error('another server answers now');
+        throw new Error('the MongoDB server restarted, or the primary changed');
       const before = last;
       last = { status, oplogEntries: hasOplog ? await oplogEntries(client) : undefined };
       const sample = before && sampleBetween(before, last);
@@ -146,4 +159,4 @@ async function open(url: string, context: ProbeContext): Promise<Source> {
 }
 
 export const connectMongo: Connect<Extract<ProbeSpec, { kind: 'mongodb' }>> = ({ url }, context) =>
-  open(url, context).catch((error) => Promise.reject(refusal(error)));
+  open(url, context).catch((error) => Promise.reject(connectionError(error)));

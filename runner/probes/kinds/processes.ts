@@ -7,8 +7,8 @@ import type { Host } from '../hosts/host.ts';
 import { localHost } from '../hosts/local.ts';
 import { forwarderIn } from '../hosts/listeners.ts';
 import { parseStat, ProcessReader, type ProcessInfo, type Snapshot } from '../hosts/processes.ts';
-import { growth, measured } from '../hosts/figures.ts';
-import type { Connect, ProbeContext, Source } from './source.ts';
+import { counterDelta, omitUnmeasured } from '../hosts/figures.ts';
+import type { Connect, ProbeContext, ProbeSource } from './source.ts';
 import { listedMembers, locate, notFound, type LocatedTarget } from '../hosts/targets.ts';
 import { ProcessTree } from '../hosts/tree.ts';
 
@@ -24,7 +24,7 @@ interface HostReading extends Snapshot {
   counters: HostCounters;
 }
 
-export class ProcessSource implements Source {
+export class ProcessSource implements ProbeSource {
   private readonly reader: ProcessReader;
   private readonly tree = new ProcessTree();
   private programs = new Map<number, string>();
@@ -81,9 +81,9 @@ export class ProcessSource implements Source {
     const processes = alive
       .map((process) => this.processSample(process, before, after))
       .sort((a, b) => b.cpuMs - a.cpuMs || b.memory - a.memory);
-    return measured<ProbeSample>({
+    return omitUnmeasured<ProbeSample>({
       overMs: Math.round(after.atMs - before.atMs),
-      cpuMs: isWhole ? growth(usedMs(cgroup, before.texts), usedMs(cgroup, after.texts)) : treeMs,
+      cpuMs: isWhole ? counterDelta(usedMs(cgroup, before.texts), usedMs(cgroup, after.texts)) : treeMs,
       memory: total(alive.map(({ memory }) => memory)),
       processes: processes.slice(0, MAX_PROCESSES),
       limit: limitSample(cgroup, before.texts, after.texts),
@@ -123,12 +123,12 @@ export class ProcessSource implements Source {
     const [from, to] = [before, after].map(
       ({ texts }) => parseStat(texts.get(mainThreadFile(pid)), 0)?.cpuMs,
     );
-    const mainThreadMs = growth(from, to);
+    const mainThreadMs = counterDelta(from, to);
     const [queuedBefore, queued] = [before, after].map(({ texts }) =>
       Math.round(Number(texts.get(schedulerFile(pid))?.split(' ')[1]) / 1e6),
     );
-    const queuedMs = growth(queuedBefore, queued);
-    return { pid, parent, name, cpuMs, memory, maxCores: 1, ...measured({ mainThreadMs, queuedMs }) };
+    const queuedMs = counterDelta(queuedBefore, queued);
+    return { pid, parent, name, cpuMs, memory, maxCores: 1, ...omitUnmeasured({ mainThreadMs, queuedMs }) };
   }
 
   private async openFiles(pids: number[]): Promise<Pick<ProbeSample, 'files' | 'sockets'>> {
@@ -144,7 +144,7 @@ export class ProcessSource implements Source {
       .sort((a, b) => b.open / b.limit - a.open / a.limit);
     if (!fullest) return {};
     return {
-      files: measured(fullest),
+      files: omitUnmeasured(fullest),
       sockets: total([...descriptors.values()].map(({ sockets }) => sockets)),
     };
   }

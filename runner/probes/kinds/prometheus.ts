@@ -4,7 +4,7 @@ import type { ProbeSample, ProbeSpec, SeriesSelector } from '../../core/probes.t
 import { download } from './download.ts';
 import { Exposition } from './exposition.ts';
 import { hostSample, INNER_INTERFACE, type HostCounters } from '../hosts/host-load.ts';
-import { growth, measured } from '../hosts/figures.ts';
+import { counterDelta, omitUnmeasured } from '../hosts/figures.ts';
 import type { Connect } from './source.ts';
 
 const HOST_CPU = 'node_cpu_seconds_total';
@@ -35,7 +35,7 @@ function hostCounters(scrape: Exposition): HostCounters {
 }
 
 function files(open: number | undefined, limit: number | undefined): ProbeSample['files'] {
-  return open === undefined ? undefined : measured({ open, limit });
+  return open === undefined ? undefined : omitUnmeasured({ open, limit });
 }
 
 /** node_exporter's own `process_` metrics are of the exporter, and say nothing about the app. */
@@ -53,7 +53,7 @@ function ofHost(before: Exposition, after: Exposition, overMs: number): Figures 
 }
 
 function ofProcess(before: Exposition, after: Exposition): Figures {
-  const grown = (metric: string): number | undefined => growth(before.sum(metric), after.sum(metric));
+  const grown = (metric: string): number | undefined => counterDelta(before.sum(metric), after.sum(metric));
   const cpuMs = 1000 * (grown(PROCESS_CPU) ?? NaN);
   const memory = after.sum('process_resident_memory_bytes');
   // Several rows are several processes, whose limits and delays do not add up.
@@ -73,9 +73,11 @@ function ofProcess(before: Exposition, after: Exposition): Figures {
       : undefined,
     files: files(single('process_open_fds'), single('process_max_fds')),
     sockets: after.sum('nodejs_active_handles', { type: 'Socket' }),
-    loopDelay: meanMs + maxMs >= 0 ? measured({ meanMs, maxMs }) : undefined,
+    loopDelay: meanMs + maxMs >= 0 ? omitUnmeasured({ meanMs, maxMs }) : undefined,
     gc:
-      count === undefined || seconds === undefined ? undefined : measured({ count, totalMs: 1000 * seconds }),
+      count === undefined || seconds === undefined
+        ? undefined
+        : omitUnmeasured({ count, totalMs: 1000 * seconds }),
     heap: used === undefined ? undefined : { used },
   };
 }
@@ -89,9 +91,9 @@ function named(
   const valueOf = ({ metric, labels }: SeriesSelector): number => {
     const from = before.sum(metric, labels) ?? 0;
     const to = after.sum(metric, labels);
-    return (after.isCounter(metric) ? (1000 * (growth(from, to) ?? NaN)) / overMs : to) ?? NaN;
+    return (after.isCounter(metric) ? (1000 * (counterDelta(from, to) ?? NaN)) / overMs : to) ?? NaN;
   };
-  return measured(Object.fromEntries(series.map((selector) => [selector.text, valueOf(selector)])));
+  return omitUnmeasured(Object.fromEntries(series.map((selector) => [selector.text, valueOf(selector)])));
 }
 
 /** Undefined if the two scrapes are not of the same process: it restarted, or a load balancer chose another. */
@@ -106,7 +108,7 @@ export function sampleBetween(
   );
   const isReset = (after.sum(PROCESS_CPU) ?? 0) < (before.sum(PROCESS_CPU) ?? 0);
   if (isReset || Math.abs(started - startedBefore) > 0.5) return undefined;
-  const figures = measured({
+  const figures = omitUnmeasured({
     ...(after.offers(HOST_CPU) ? ofHost(before, after, overMs) : ofProcess(before, after)),
     series: named(series, before, after, overMs),
   });

@@ -21,7 +21,7 @@ export interface Profiler {
   sourceLines(wanted: Record<string, number[]>): Promise<Record<string, Record<number, string>>>;
 }
 
-export interface Source {
+export interface ProbeSource {
   /** What happened since the last call; undefined if there is nothing to count from. Throws when the server is lost. */
   read(): Promise<ProbeSample | undefined>;
   /** A chance to tidy up the server before `signal` aborts. */
@@ -30,4 +30,4 @@ export interface Source {
 }
 
 /** Throws a `UsageError` if it cannot connect. */
-export type Connect<Spec> = (spec: Spec, context: ProbeContext) => Source | Promise<Source>;
+export type Connect<Spec> = (spec: Spec, context: ProbeContext) => ProbeSource | Promise<ProbeSource>;

@@ -39,7 +39,7 @@ export interface ClientSettings {
 export interface ClientHost {
   readonly settings: ClientSettings;
   readonly meter: Meter;
-  /** A client adds each call here until it ends, so that the visit stays for those that the journey did not await. */
+  /** A client adds each call here until it ends, so that the visit waits for those that the journey did not await. */
   readonly pending: PendingCount;
   readonly isOver: boolean;
   /** False if the config's `hosts` blocks the URL. */

@@ -7,7 +7,7 @@ import type { ProtocolReport } from './report.ts';
 import type { TrackerFactory } from './tracker.ts';
 
 /** What a failed call does to its run. */
-export type Effect = 'fails' | 'warns';
+export type FailureEffect = 'fails' | 'warns';
 
 /** One kind of call, such as an HTTP request. */
 export interface CallKind {
@@ -34,7 +34,7 @@ export interface CallKind {
   effectOf?(
     call: Pick<CallStart, 'name' | 'writes'>,
     end: Pick<CallEnd, 'code' | 'followsWrite'>,
-  ): Effect | undefined;
+  ): FailureEffect | undefined;
   /** Finds its calls in a summary. Needed only if the protocol's `summarize` does not keep them at `PROTOCOL.PLURAL`. */
   callsIn?(tables: Tables): Record<string, CallSummary>;
 }

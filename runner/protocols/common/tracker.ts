@@ -26,7 +26,7 @@ export interface ConnectionInfo {
 export interface Tracker {
   /** Is given every frame in order, from the connection's first. It must not throw. */
   frame(direction: Direction, data: Frame, at: number): void;
-  /** The calls that have no answer yet. A visit whose journey is over stays for them. */
+  /** The calls that have no answer yet. A visit whose journey is over waits for them. */
   openCalls(): Iterable<Pick<CallStart, 'name' | 'from'>>;
   /**
    * The connection has ended, so open calls must be `cut`. `isLost` means that its page is still there: calls that

@@ -1,6 +1,6 @@
 // Feeds the frames of a page's connection to the DDP tracker.
 import type { Meter } from '../../core/meter.ts';
-import { sockjsEndpoint, unframe } from '../http/sockjs.ts';
+import { sockjsEndpoint, parseSockjsFrame } from '../http/sockjs.ts';
 import {
   bytesOf,
   type ConnectionInfo,
@@ -47,7 +47,7 @@ class DdpFrames implements Tracker {
   }
 
   private sockjsFrame(direction: Direction, data: string, at: number): void {
-    const { messages, closes } = unframe(direction, data);
+    const { messages, closes } = parseSockjsFrame(direction, data);
     for (const text of messages) {
       this.meter.value('app', text);
       this.message(direction, text, at);
@@ -69,7 +69,7 @@ export function ddpTrackerFactory(
     const { url, firstSent, earlier, page } = connection;
     if (typeof firstSent !== 'string') return undefined;
     const isSockjs = sockjsEndpoint(url) !== undefined;
-    const [first = ''] = isSockjs ? unframe('sent', firstSent).messages : [firstSent];
+    const [first = ''] = isSockjs ? parseSockjsFrame('sent', firstSent).messages : [firstSent];
     if (!CLIENT_MESSAGES.has(parseMessage(first).msg)) return undefined;
     const sibling = earlier.find((one) => one instanceof DdpFrames);
     const tracker = sibling?.tracker ?? new DdpTracker([observe(meter, page)]);

@@ -15,7 +15,8 @@ function stringsIn(json: string): string[] {
 }
 
 /** The messages in a WebSocket frame or a polling body, and whether it ends the session. A malformed one holds none. */
-export function unframe(
+// A server's frame begins with its type: `a` for messages, `c` for close. A client sends bare JSON.
+export function parseSockjsFrame(
   direction: 'sent' | 'received',
   data: string,
 ): { messages: string[]; closes: boolean } {

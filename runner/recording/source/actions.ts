@@ -7,7 +7,7 @@ import type { Code, Variable } from '../code/code.ts';
 import { thinkCode } from './pauses.ts';
 import { requestCode } from './requests.ts';
 
-export interface Action extends Preamble {
+export interface RecordedAction extends Preamble {
   code: Code;
   /** Holds its result, if a later action needs that. */
   variable: Variable;
@@ -18,7 +18,7 @@ export interface Action extends Preamble {
 export class Actions {
   readonly callWriter: CallWriter;
   private readonly values: ValueWriter;
-  private readonly written = new Map<AlignedNode, Action>();
+  private readonly written = new Map<AlignedNode, RecordedAction>();
 
   /** `nodes` are in the order of the journey, since each may use what came before it. */
   constructor(
@@ -35,15 +35,15 @@ export class Actions {
     }
   }
 
-  get all(): Action[] {
+  get all(): RecordedAction[] {
     return [...this.written.values()];
   }
 
-  of(node: AlignedNode): Action {
-    return this.written.get(node) as Action;
+  of(node: AlignedNode): RecordedAction {
+    return this.written.get(node) as RecordedAction;
   }
 
-  private write(node: AlignedNode, variable: Variable): Pick<Action, 'code' | 'asset'> {
+  private write(node: AlignedNode, variable: Variable): Pick<RecordedAction, 'code' | 'asset'> {
     if (is(node, 'think')) return { code: thinkCode(node) };
     if (is(node, 'method', 'subscription', 'stop')) return { code: this.callWriter.write(node, variable) };
     if (is(node, 'request', 'page', 'asset')) return requestCode(node, variable, this.scope, this.values);

@@ -1,5 +1,5 @@
 // Prints the whole generated file: imports, constants, the login, the journey and its helpers.
-import { isCondition, type Condition, type Conditions } from '../values/conditions.ts';
+import { isCondition, type Condition, type BranchConditions } from '../values/conditions.ts';
 import { object, quote, variablesIn, type Code, type Variable } from '../code/code.ts';
 import { isHelper, KEPT } from '../code/helpers.ts';
 import { flat, layOut } from '../code/layout.ts';
@@ -48,7 +48,7 @@ function warningOf({ visits, among }: Condition, statement: Statement): string {
 }
 
 /** Conditions depend on nothing but each other, so each stands at the top level, before its first use. */
-export function placeConditions(parts: Statement[][], conditions: Conditions): void {
+export function placeConditions(parts: Statement[][], conditions: BranchConditions): void {
   for (const statement of everyStatement(parts.flat())) {
     const estimated = mentions(statement).filter((one): one is Condition => isCondition(one) && !one.isExact);
     statement.warnings.push(...estimated.map((condition) => warningOf(condition, statement)));

@@ -1,5 +1,5 @@
 // Folds statements that repeat into loops.
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import { isSubset } from '../capture/align.ts';
 import { intBehind } from '../values/draws.ts';
 import { array, call, type Variable } from '../code/code.ts';
@@ -15,7 +15,7 @@ type Signer = (statement: Statement) => string;
 
 function createSigner(): Signer {
   const ids = new Map<Variable, string>();
-  const idOf = (variable: Variable): string => entry(ids, variable, () => `#${ids.size}`);
+  const idOf = (variable: Variable): string => getOrCreate(ids, variable, () => `#${ids.size}`);
   const sign: Signer = (statement) => {
     if (statement.kind === 'line')
       return flat([statement.code, ...statement.declares.map((one) => one ?? '')], idOf);

@@ -1,13 +1,13 @@
 // Turns aligned nodes into statements: steps, branches, and each call awaited where the browser waited for it.
 import { allNodes, is, isSubset, visitsOf, type AlignedNode, type Visits } from '../capture/align.ts';
 import type { CapturedVisit } from '../capture/types.ts';
-import type { Conditions } from '../values/conditions.ts';
+import type { BranchConditions } from '../values/conditions.ts';
 import { findWaits, type WaitPoint } from './waits.ts';
-import type { Action, Actions } from './actions.ts';
+import type { RecordedAction, Actions } from './actions.ts';
 import { array, call, variablesIn, type Code, type Variable } from '../code/code.ts';
 import { line, tally, type Statement } from './statements.ts';
 
-function mentionsOf({ code, variables }: Action): Variable[] {
+function mentionsOf({ code, variables }: RecordedAction): Variable[] {
   return variablesIn([code, ...variables.map(({ value = '' }) => value)]);
 }
 
@@ -29,7 +29,7 @@ export class StatementBuilder {
 
   constructor(
     private readonly actions: Actions,
-    private readonly conditions: Conditions,
+    private readonly conditions: BranchConditions,
   ) {
     this.uses = tally(actions.all.flatMap(mentionsOf));
     for (const variable of actions.all.flatMap(({ variables }) => variables))
@@ -116,7 +116,7 @@ export class StatementBuilder {
   private send(group: AlignedNode[]): Statement[] {
     const first = group[0] as AlignedNode;
     const actions = group.map((node) => this.actions.of(node));
-    const { code, variable } = actions[0] as Action;
+    const { code, variable } = actions[0] as RecordedAction;
     const warnings = actions.flatMap((action) => action.warnings);
     const preamble = actions
       .flatMap(({ variables }) => variables)
@@ -144,7 +144,7 @@ export class StatementBuilder {
   }
 
   /** One expression for calls that are sent side by side, and the variables for their results. */
-  private together(actions: Action[]): [declares: (Variable | undefined)[], code: Code] {
+  private together(actions: RecordedAction[]): [declares: (Variable | undefined)[], code: Code] {
     const assets = actions.flatMap(({ asset }) => (asset === undefined ? [] : [asset]));
     const others = actions.filter(({ asset }) => asset === undefined);
     const codes = [

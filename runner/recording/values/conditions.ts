@@ -32,7 +32,7 @@ function chance(probability: number): string {
   return `random.chance(${Number(probability.toPrecision(3))})`;
 }
 
-export class Conditions {
+export class BranchConditions {
   private readonly all: Condition[] = [];
 
   of(visits: Visits, among: Visits): Condition {

@@ -10,7 +10,7 @@ const YEAR_MS = 365 * 86_400_000;
 /** A time this near to when its message was sent is taken to mean "now". */
 const NOW_MS = 2000;
 /** With this many visits, texts that never repeat are taken to identify their visits. */
-const LEAST_FOR_IDENTITY = 5;
+const MIN_FOR_IDENTITY = 5;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
@@ -98,7 +98,7 @@ export function imitate(slot: Slot, scope: CodeScope, encoder: ValueEncoder): Co
     return guess('draws from the range that was seen', code);
   }
   // Choices repeat. What no two visits have in common is likely to say who they are.
-  if (distinct === values.length && texts.length >= LEAST_FOR_IDENTITY) scope.markShared(slot);
+  if (distinct === values.length && texts.length >= MIN_FOR_IDENTITY) scope.markShared(slot);
   return guess(
     'picks among the values that were seen',
     call('random.pick', scope.list(values, `${name} seen`, isSecret)),

@@ -1,9 +1,9 @@
 // Finds per-person codes in paths that do not look like ids. They make one request read as another route in each visit.
 import { writes } from '../../protocols/http/routes.ts';
-import { entry } from '../../core/maps.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import { allEvents, type CapturedVisit } from '../capture/types.ts';
 
-const LEAST_VISITS = 3;
+const MIN_VISITS = 3;
 
 /** One segment of a route, over the requests that differ only there. */
 interface Segment {
@@ -21,16 +21,16 @@ export function personalPaths(visits: CapturedVisit[]): string[] {
       const parts = event.name.split('/');
       for (const [at, segment] of event.path.entries()) {
         const route = parts.map((part, index) => (index === at ? '*' : part)).join('/');
-        const seen = entry(segments, route, (): Segment => ({ names: new Set(), visits: new Map() }));
+        const seen = getOrCreate(segments, route, (): Segment => ({ names: new Set(), visits: new Map() }));
         seen.names.add(event.name);
-        entry(seen.visits, segment, () => new Set()).add(visit);
+        getOrCreate(seen.visits, segment, () => new Set()).add(visit);
       }
     }
   }
   return [...segments].flatMap(([route, seen]) => {
     const owners = [...seen.visits.values()];
     const count = new Set(owners.flatMap((some) => [...some])).size;
-    const isPersonal = count >= LEAST_VISITS && owners.every(({ size }) => size === 1);
+    const isPersonal = count >= MIN_VISITS && owners.every(({ size }) => size === 1);
     return isPersonal && seen.names.size > 1 ? route : [];
   });
 }

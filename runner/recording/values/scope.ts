@@ -11,7 +11,7 @@ import {
 import { array, call, member, object, property, quote, template } from '../code/code.ts';
 import type { Code, Variable } from '../code/code.ts';
 import { REQUIRED } from '../code/helpers.ts';
-import { Conditions } from './conditions.ts';
+import { BranchConditions } from './conditions.ts';
 import { publishedTo } from './documents.ts';
 import { Choices } from './draws.ts';
 import {
@@ -33,7 +33,7 @@ export interface Preamble {
 }
 
 export class ReplayScope implements CodeScope {
-  readonly conditions = new Conditions();
+  readonly conditions = new BranchConditions();
   /** The URLs and texts of responses so far, in which a value may be searched for. */
   readonly pages: Origin[] = [];
   /** The collections and the columns of data that the file reads. */

@@ -1,6 +1,6 @@
 // The reader: reads a document's questions, buttons and text for the survey helper.
 // It is bundled on its own, and leaves no mark that the app could see.
-import { now, systemLeadMs } from '../../core/page-time.ts';
+import { now, systemClockOffsetMs } from '../../core/page-time.ts';
 import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
 import { elementOf, clickableOf, idOf } from './handles.ts';
@@ -152,7 +152,7 @@ export function start(): DocumentReader {
       }
       return (own?.kept.splice(0) ?? []).map((state) => ({
         ...state,
-        at: state.at && state.at + systemLeadMs(),
+        at: state.at && state.at + systemClockOffsetMs(),
       }));
     },
     async calm({ reveal, calmMs, budgetMs }) {

@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { UsageError } from '../../../runner/core/errors.ts';
 import type { Summary } from '../../../runner/core/summary.ts';
-import { Feed } from '../../../runner/outputs/view.ts';
-import { openRun, reportingDamage } from '../../../runner/storage/open.ts';
+import { Feed } from '../../../runner/outputs/feed.ts';
+import { openRun, withCorruptionError } from '../../../runner/storage/open.ts';
 import { expectCountsToAddUp } from '../../support/aftermath.ts';
 import { folder, save } from '../files/scratch.ts';
 import { runs } from './runs.ts';
@@ -18,7 +18,10 @@ const line = fc.nat(LINES.length - 1);
 async function summaryOf(log: string | Buffer): Promise<Summary | undefined> {
   save(log, 'events.jsonl');
   try {
-    return await reportingDamage(folder, async () => new Feed(await openRun(folder)).archive().view.summary);
+    return await withCorruptionError(
+      folder,
+      async () => new Feed(await openRun(folder)).archive().view.summary,
+    );
   } catch (error) {
     if (error instanceof UsageError && error.hint) return undefined;
     throw error;

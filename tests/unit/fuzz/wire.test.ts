@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import * as ws from 'ws';
 import { fromEjson, toEjson } from '../../../runner/protocols/ddp/ejson.ts';
 import { parseMessage } from '../../../runner/protocols/ddp/messages.ts';
-import { unframe } from '../../../runner/protocols/http/sockjs.ts';
+import { parseSockjsFrame } from '../../../runner/protocols/http/sockjs.ts';
 import { FrameReader, PING, PONG } from '../../../runner/engines/protocol/websocket/frames.ts';
 import { Exposition } from '../../../runner/probes/kinds/exposition.ts';
 import { runs } from './runs.ts';
@@ -28,9 +28,9 @@ describe('DDP and SockJS', () => {
     fc.assert(
       fc.property(fc.array(fc.string({ unit: 'binary' })), fc.nat(), (messages, cut) => {
         const frame = `a${JSON.stringify(messages)}`;
-        expect(unframe('received', frame)).toEqual({ messages, closes: false });
-        expect(unframe('sent', frame.slice(1)).messages).toEqual(messages);
-        expect(unframe('received', frame.slice(0, cut % frame.length)).messages).toEqual([]);
+        expect(parseSockjsFrame('received', frame)).toEqual({ messages, closes: false });
+        expect(parseSockjsFrame('sent', frame.slice(1)).messages).toEqual(messages);
+        expect(parseSockjsFrame('received', frame.slice(0, cut % frame.length)).messages).toEqual([]);
       }),
       runs(300),
     );

@@ -12,7 +12,7 @@ import {
   type AgentRequest,
   type AgentResult,
 } from './protocol.ts';
-import { now, systemLeadMs } from '../../../core/page-time.ts';
+import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
 import { watch } from './watch.ts';
 
 let root: Element | null | undefined;
@@ -31,8 +31,8 @@ steadyCarets();
 Object.assign(globalThis, {
   async [AGENT](injected: InjectedScript, request: AgentRequest): Promise<AgentReply> {
     const receivedAt = now();
-    const result = await answer(injected, shiftRequest(request, -systemLeadMs()));
+    const result = await answer(injected, shiftRequest(request, -systemClockOffsetMs()));
     const notes = drain(request.kind === 'drain' && request.vitals);
-    return shiftReply({ result, receivedAt, notes }, systemLeadMs());
+    return shiftReply({ result, receivedAt, notes }, systemClockOffsetMs());
   },
 });

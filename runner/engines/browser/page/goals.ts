@@ -1,6 +1,6 @@
 // Checks a goal once, with Playwright's own selector engine and state checks.
 import type { Basis } from './state-time.ts';
-import { scrollToClickPoint, isCovered, isCutByViewport, isStable } from './pointer.ts';
+import { scrollToClickPoint, isCovered, isCutByViewport, isStable } from './clickability.ts';
 import type { PageAction, Expectation, Goal, InjectedScript, AgentResult } from './protocol.ts';
 
 /** `about` are the elements whose changes may have brought the state about. */

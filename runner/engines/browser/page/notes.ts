@@ -1,7 +1,7 @@
 // Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
 import { log, startedAt, notifyListeners } from './changes.ts';
 import { BINDING, shiftNotes, type AgentNote } from './protocol.ts';
-import { now, systemLeadMs } from '../../../core/page-time.ts';
+import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
 import { readVitals } from './vitals.ts';
 
 const INPUTS = ['pointerdown', 'pointerup', 'click', 'keydown', 'beforeinput', 'input', 'change', 'submit'];
@@ -81,7 +81,7 @@ function onScroll(): void {
 /** Sends the notes before the document goes, when nobody can ask for them. A `pagehide` listener would slow every close. */
 function onLeave(): void {
   (globalThis as unknown as Record<string, ((notes: string) => void) | undefined>)[BINDING]?.(
-    JSON.stringify(shiftNotes(drain(true), systemLeadMs())),
+    JSON.stringify(shiftNotes(drain(true), systemClockOffsetMs())),
   );
 }
 

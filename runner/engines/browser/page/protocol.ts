@@ -110,7 +110,7 @@ export interface InjectedScript {
   ): Promise<{ matches: boolean }>;
   expectArray(elements: Element[], options: Expectation): { matches: boolean };
   retarget(element: Element, behavior: string): Element | null;
-  expectHitTarget(point: Point, element: Element): unknown;
+  expectHitTarget(point: ClickPoint, element: Element): unknown;
   setupHitTargetInterceptor(
     element: Element,
     action: string,
@@ -122,7 +122,7 @@ export interface InjectedScript {
   selectOptions(element: Element, options: unknown[]): string | string[];
 }
 
-export interface Point {
+export interface ClickPoint {
   x: number;
   y: number;
 }

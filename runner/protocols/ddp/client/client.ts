@@ -11,7 +11,7 @@ import type {
   Seed,
   Subscription,
 } from '../../../api/ddp.ts';
-import { never } from '../../../api/scope.ts';
+import { haltJourney } from '../../../api/scope.ts';
 import { formatDuration } from '../../../core/format.ts';
 import { checkOptions, rethrowInJourney, timeoutOf } from '../../common/client-helpers.ts';
 import type { Client, ClientHost } from '../../common/client.ts';
@@ -26,7 +26,7 @@ function checkName(call: string, name: unknown): void {
   if (typeof name !== 'string' || name === '') throw new TypeError(`ddp.${call}() takes a name first`);
 }
 
-/** The `ddp` of one visit. */
+/** The `ddp` of one visit. Once the visit is over its calls never settle, which stops the journey's code. */
 export class DdpClient implements Ddp, Client, SessionOwner {
   hasLostSignIn = false;
   private session: DdpSession | undefined;
@@ -49,7 +49,7 @@ export class DdpClient implements Ddp, Client, SessionOwner {
 
   apply<Result>(method: string, params: unknown[], options: CallOptions = {}): Promise<Result> {
     const { host } = this;
-    if (host.isOver) return never();
+    if (host.isOver) return haltJourney();
     checkName('apply', method);
     checkOptions('ddp.apply()', options, CALL_OPTIONS);
     const { seed, timeout, until = 'updated' } = options;
@@ -70,7 +70,7 @@ export class DdpClient implements Ddp, Client, SessionOwner {
   }
 
   subscribe(name: string, ...params: unknown[]): Promise<Subscription> & Subscription {
-    if (this.host.isOver) return Object.assign(never(), { stop() {} });
+    if (this.host.isOver) return Object.assign(haltJourney(), { stop() {} });
     checkName('subscribe', name);
     const session = this.openSession();
     const call = session.subscribe(name, toEjson(params));
@@ -124,13 +124,15 @@ export class DdpClient implements Ddp, Client, SessionOwner {
 
   connect(): Promise<void> {
     const { host } = this;
-    if (host.isOver) return never();
+    if (host.isOver) return haltJourney();
     const session = this.openSession();
     return new Promise<void>((resolve, reject) => {
       const done = (error?: Error): void => {
         clearTimeout(timer);
-        if (error && !host.isOver) reject(error);
-        else if (!host.isOver && (this.session ?? session) === session) resolve();
+        if (host.isOver) return;
+        const isReplaced = this.session !== undefined && this.session !== session;
+        if (error) reject(error);
+        else if (!isReplaced) resolve();
       };
       const expire = (): void => {
         if (this.session === session)
@@ -145,10 +147,10 @@ export class DdpClient implements Ddp, Client, SessionOwner {
     this.signedIn = undefined;
     // Not awaited: a page that closes does not wait for the server either.
     void this.close();
-    if (this.host.isOver) await never();
+    if (this.host.isOver) await haltJourney();
   }
 
-  /** A visit must not pass while its subscriptions have had no data since a loss. */
+  /** If the connection was lost, waits for the reconnect, so that a visit cannot pass while disconnected. */
   drain(): Promise<void> | undefined {
     return this.session?.isLost ? this.connect() : undefined;
   }
@@ -176,7 +178,7 @@ export class DdpClient implements Ddp, Client, SessionOwner {
   /** The current session, which is begun if there is none. */
   private openSession(): DdpSession {
     if (this.session) return this.session;
-    const { root } = this.locator.likely;
+    const { root } = this.locator.defaultServer;
     if (!this.host.mayReach(root)) throw new Error(`${root.hostname} is blocked by "hosts"`);
     this.session = new DdpSession(this);
     return this.session;

@@ -7,7 +7,7 @@ import type { Interval } from '../../../core/meter.ts';
 import type { ClientHost, ClientSocket, SocketListener } from '../../common/client.ts';
 import { MeteredRequest } from '../../http/meter.ts';
 import { randomBits } from '../../common/random-bits.ts';
-import { reasonOf } from '../../common/socket-errors.ts';
+import { errorCodeOrMessage } from '../../common/socket-errors.ts';
 import type { Direction } from '../../common/tracker.ts';
 import { parseMessage, textOf, type DdpMessage } from '../messages.ts';
 import { DdpMeter, type DdpCaller } from '../metering.ts';
@@ -128,7 +128,7 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
     void this.close();
     const { root } = this.server as DdpServer;
     const what = hadSession ? 'Lost the DDP connection to' : 'Could not connect DDP to';
-    const message = `${what} ${root.host}${root.pathname.slice(0, -1)}: ${reasonOf(cause)}`;
+    const message = `${what} ${root.host}${root.pathname.slice(0, -1)}: ${errorCodeOrMessage(cause)}`;
     this.owner.failed(new Error(message), hadSession);
   }
 
@@ -175,7 +175,7 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
 
   /** A server that takes no connection is down, though no call need be open to show it. */
   private countFailedRedial(cause: Error): void {
-    const reason = reasonOf(cause);
+    const reason = errorCodeOrMessage(cause);
     const code = reason.startsWith('no answer')
       ? 'unanswered'
       : (/answered (\d{3})/.exec(reason)?.[1] ?? /\bE[A-Z_]{4,}\b/.exec(reason)?.[0] ?? 'closed');

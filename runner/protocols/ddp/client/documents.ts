@@ -5,7 +5,7 @@ import { textOf, type DdpMessage } from '../messages.ts';
 import { parseId, spellId, type DocumentId } from '../ids.ts';
 import { now } from '../../../core/clock.ts';
 import type { Collection, Document, Selector } from '../../../api/ddp.ts';
-import { never } from '../../../api/scope.ts';
+import { haltJourney } from '../../../api/scope.ts';
 import { formatDuration } from '../../../core/format.ts';
 import type { Duration } from '../../../core/duration.ts';
 import type { ClientHost } from '../../common/client.ts';
@@ -68,7 +68,7 @@ export class DocumentCollection implements Collection {
 
   async waitFor(selector?: Selector<Document>, options: { timeout?: Duration } = {}): Promise<Document> {
     const { host } = this;
-    if (host.isOver) return never();
+    if (host.isOver) return haltJourney();
     checkOptions('waitFor()', options, ['timeout']);
     const timeoutMs = timeoutOf(options.timeout, host.settings.timeoutMs);
     return (

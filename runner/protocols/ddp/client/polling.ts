@@ -2,7 +2,7 @@ import { now } from '../../../core/clock.ts';
 import type { Cancellable, ClientHost, ClientSocket, SocketListener } from '../../common/client.ts';
 import { MeteredRequest } from '../../http/meter.ts';
 import { decodedBody, type RawResponse } from '../../common/raw-http.ts';
-import { reasonOf } from '../../common/socket-errors.ts';
+import { errorCodeOrMessage } from '../../common/socket-errors.ts';
 
 const SEND_HEADERS = { 'content-type': 'text/plain' };
 
@@ -70,7 +70,7 @@ export class PollingSocket implements ClientSocket {
         then(outcome);
         return;
       }
-      const code = isError ? reasonOf(outcome) : String(outcome.status);
+      const code = isError ? errorCodeOrMessage(outcome) : String(outcome.status);
       // A lost poll is a lost connection, which fails the run only if the next one cannot be made.
       MeteredRequest.failedTransport(
         this.host.meter,

@@ -26,7 +26,7 @@ function prefixIn(response: RawResponse): string | undefined {
 /** Shared by the visits of a scenario, so that the app's page need be read only once. */
 export class ServerLocator {
   /** Where the server is, unless the app's page says otherwise. */
-  readonly likely: DdpServer;
+  readonly defaultServer: DdpServer;
   private known: DdpServer | undefined;
 
   /** `given` is the journey's `url` option. */
@@ -34,8 +34,8 @@ export class ServerLocator {
     private readonly app: URL,
     given: string | undefined,
   ) {
-    this.likely = serverAt(given ?? app.pathname.replace(/[^/]*\.[^/]*$/, ''), app);
-    if (given !== undefined || this.likely.root.pathname === '/') this.known = this.likely;
+    this.defaultServer = serverAt(given ?? app.pathname.replace(/[^/]*\.[^/]*$/, ''), app);
+    if (given !== undefined || this.defaultServer.root.pathname === '/') this.known = this.defaultServer;
   }
 
   /**
@@ -52,12 +52,12 @@ export class ServerLocator {
       host.requestUnmeasured({ method: 'GET', url, keepsBody: true }, resolve);
       setTimeout(resolve, host.settings.timeoutMs, undefined).unref();
     });
-    if (!response || response instanceof Error || response.status >= 500) return this.likely;
+    if (!response || response instanceof Error || response.status >= 500) return this.defaultServer;
     try {
       const prefix = prefixIn(response);
-      this.known = prefix === undefined ? this.likely : serverAt(`${prefix}/`, this.app);
+      this.known = prefix === undefined ? this.defaultServer : serverAt(`${prefix}/`, this.app);
     } catch {
-      this.known = this.likely;
+      this.known = this.defaultServer;
     }
     return this.known;
   }

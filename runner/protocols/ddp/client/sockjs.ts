@@ -1,9 +1,9 @@
 import { now } from '../../../core/clock.ts';
 import type { ClientHost, ClientSocket, SocketListener } from '../../common/client.ts';
 import { decodedBody, type RawResponse } from '../../common/raw-http.ts';
-import { unframe } from '../../http/sockjs.ts';
+import { parseSockjsFrame } from '../../http/sockjs.ts';
 import { randomBits } from '../../common/random-bits.ts';
-import { reasonOf } from '../../common/socket-errors.ts';
+import { errorCodeOrMessage } from '../../common/socket-errors.ts';
 import { randomId } from '../ids.ts';
 import { PollingSocket } from './polling.ts';
 
@@ -51,7 +51,7 @@ export class SockjsSocket implements ClientSocket, SocketListener {
       this.sessionOpened();
       return;
     }
-    const { messages, closes } = unframe('received', frame);
+    const { messages, closes } = parseSockjsFrame('received', frame);
     for (const text of messages) this.listener?.received(text, Buffer.byteLength(text));
     if (closes) this.end(new Error(`the server closed the session with code ${parseInt(frame.slice(2))}`));
     else if (!this.isOpen) this.end(new Error('the server did not open a SockJS session'));
@@ -61,7 +61,7 @@ export class SockjsSocket implements ClientSocket, SocketListener {
     if (this.isOpen || this.inner instanceof PollingSocket) this.end(cause);
     else if (!this.host.isShortage(cause)) {
       this.host.warn(
-        `Some protocol users could not open a WebSocket (${reasonOf(cause)}), and fell back to polling as browsers do.`,
+        `Some protocol users could not open a WebSocket (${errorCodeOrMessage(cause)}), and fell back to polling as browsers do.`,
       );
       this.dial(false);
     }

@@ -2,7 +2,7 @@
 import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { playwrightTest } from '../api/playwright-internals.ts';
 import { browserView, type ContextSettings } from './contexts.ts';
-import { requireRun } from './current-test.ts';
+import { requireRunningTest } from './current-test.ts';
 import { DerivedFixture } from './fixture-pool.ts';
 import type { FixtureValues } from './declarations.ts';
 
@@ -60,7 +60,7 @@ function settingsOf(values: FixtureValues): ContextSettings {
   };
 }
 
-export const BUILT_IN: FixtureValues = {
+export const BUILT_IN_FIXTURES: FixtureValues = {
   playwright: [new DerivedFixture([], playwrightTest), { scope: 'worker' }],
   defaultBrowserType: workerOption('chromium'),
   browserName: workerOption(
@@ -93,18 +93,18 @@ export const BUILT_IN: FixtureValues = {
   ),
   _applySettings: [
     ({ _settings }: { _settings: ContextSettings }, use: Use<undefined>) => {
-      requireRun('A fixture').contexts.settings = _settings;
+      requireRunningTest('A fixture').contexts.settings = _settings;
       return use(undefined);
     },
     { auto: 'all-hooks-included' },
   ],
 
   browser: [browserView(), { scope: 'worker' }],
-  // These are closed with the visit, so that a screenshot of a failure can still be taken.
+  // `context` and `page` have no teardown: they close with the visit, so that a failure can still get a screenshot.
   context: async ({ _settings }: { _settings: ContextSettings }, use: Use<BrowserContext>) =>
-    use(await requireRun('A fixture').contexts.main(_settings.options)),
+    use(await requireRunningTest('A fixture').contexts.main(_settings.options)),
   page: async ({ context }: { context: BrowserContext }, use: Use<Page>) =>
-    use(await requireRun('A fixture').contexts.firstPage(context)),
+    use(await requireRunningTest('A fixture').contexts.firstPage(context)),
   request: async ({ _settings }: { _settings: ContextSettings }, use: Use<unknown>) => {
     const request = await playwrightTest().request.newContext({ ..._settings.options });
     await use(request);

@@ -1,9 +1,10 @@
-// What the charts show, in bounded memory. An old point covers many seconds and holds the highest of them.
+// What the charts show, in bounded memory. As a run grows its points are merged, and a merged point keeps each
+// percentile's highest value, and each level's peak and total.
 import type { Batch, RunEvent, Series } from '../core/events.ts';
-import { entry } from '../core/maps.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { round, sumOf } from '../core/numbers.ts';
 import type { SampleEvent } from '../core/probes.ts';
-import type { Level, LineKind, Point, Spread, Timed } from '../core/view.ts';
+import type { Level, LineKind, Point, Percentiles, TimeLineKind } from '../core/view.ts';
 import { Histogram } from './histogram.ts';
 import { lineValuesOf } from './probe-lines.ts';
 import { callKindNamed, metricNamed } from './registry.ts';
@@ -11,7 +12,7 @@ import { TimeSeries } from './time-series.ts';
 
 /** A second's histograms are kept this long for late batches, which is longer than a worker may stay silent. */
 export const OPEN_SECONDS = 60;
-/** Past either limit, old points become twice as long. */
+/** When either limit is exceeded, closed points are merged in pairs. */
 const MAX_POINTS = 1024;
 const MAX_JSON_LENGTH = 2_000_000;
 const MIN_POINTS = 64;
@@ -22,7 +23,7 @@ const ALL_STEPS = lineKey('all', 'steps');
 type Background = ReadonlySet<string | undefined>;
 
 /** The key of a line in a point. Never a bare name, which might be `__proto__`. */
-export function lineKey(kind: LineKind | Timed, name: string): string {
+export function lineKey(kind: LineKind | TimeLineKind, name: string): string {
   return `${kind} ${name}`;
 }
 
@@ -31,11 +32,13 @@ export function emptyPoint(second: number, seconds = 1): Point {
 }
 
 /** Adds what `other` holds to `point`, whose own time stays as it is. */
-export function absorb(point: Point, other: Point): Point {
+export function mergeInto(point: Point, other: Point): Point {
   for (const key in other.spreads) {
-    const spread = other.spreads[key] as Spread;
+    const spread = other.spreads[key] as Percentiles;
     const known = point.spreads[key];
-    point.spreads[key] = known ? (known.map((ms, at) => Math.max(ms, spread[at] ?? 0)) as Spread) : spread;
+    point.spreads[key] = known
+      ? (known.map((ms, at) => Math.max(ms, spread[at] ?? 0)) as Percentiles)
+      : spread;
   }
   for (const key in other.levels) addLevel(point, key, other.levels[key] as Level);
   for (const row in other.heat) point.heat[row] = (point.heat[row] ?? 0) + (other.heat[row] ?? 0);
@@ -45,26 +48,27 @@ export function absorb(point: Point, other: Point): Point {
 }
 
 export function addLevel({ levels }: Point, key: string, level: Level): void {
+  const [peak, total, seconds] = level;
   const known = levels[key];
   levels[key] = known
-    ? [Math.max(known[0], level[0]), round(known[1] + level[1]), round(known[2] + level[2])]
+    ? [Math.max(known[0], peak), round(known[1] + total), round(known[2] + seconds)]
     : level;
 }
 
-/** A value that held for some seconds. */
+/** The `Level` of a value that was constant for `seconds`. */
 export function levelOf(value: number, seconds = 1): Level {
   return [round(value), round(value * seconds), round(seconds)];
 }
 
 /** Joins the points that begin within each `width` seconds. It changes none of those given. */
-export function thin(points: Point[], width: number): Point[] {
+export function downsample(points: Point[], width: number): Point[] {
   const groups = new Map<number, Point[]>();
-  for (const point of points) entry(groups, Math.floor(point.second / width), () => []).push(point);
+  for (const point of points) getOrCreate(groups, Math.floor(point.second / width), () => []).push(point);
   return [...groups.values()].map((group) => {
     const first = group[0] as Point;
     const last = group.at(-1) as Point;
     if (first === last) return first;
-    return group.reduce(absorb, emptyPoint(first.second, last.second + last.seconds - first.second));
+    return group.reduce(mergeInto, emptyPoint(first.second, last.second + last.seconds - first.second));
   });
 }
 
@@ -103,7 +107,7 @@ class OpenSecond {
     }
     for (const [series, data] of timings) {
       for (const key of timeLinesOf(series, background))
-        entry(this.histograms, key, () => new Histogram()).merge(data);
+        getOrCreate(this.histograms, key, () => new Histogram()).merge(data);
     }
   }
 
@@ -123,13 +127,14 @@ class OpenSecond {
   }
 
   private toPoint(): Point {
-    const point = absorb(emptyPoint(this.sampled.second), this.sampled);
+    const point = mergeInto(emptyPoint(this.sampled.second), this.sampled);
     for (const [key, count] of this.counts) point.levels[key] = levelOf(count);
     for (const [key, histogram] of this.histograms) {
       const { p50, p95, p99, max } = histogram.timing();
       point.spreads[key] = [p50 ?? 0, p95 ?? 0, p99 ?? 0, max ?? 0];
     }
     this.histograms.get(ALL_STEPS)?.forEach((ms, count) => {
+      // The 1e-9 keeps a value on a row's boundary from being rounded into the row below.
       const row = Math.floor(HEAT_ROWS_PER_DECADE * Math.log10(Math.max(1, ms)) + 1e-9);
       point.heat[row] = (point.heat[row] ?? 0) + count;
     });
@@ -151,7 +156,7 @@ class ClosedPoint {
   }
 
   add(other: Point): this {
-    const point = absorb(this.point, other);
+    const point = mergeInto(this.point, other);
     point.seconds = Math.max(point.seconds, other.second + other.seconds - point.second);
     this.content = point;
     return this;
@@ -175,19 +180,20 @@ export class Points {
   /** `background` names the scenarios whose steps are drawn apart. */
   constructor(private readonly background: Background) {}
 
-  /** The length of the closed points: a power of two. */
+  /** How many seconds each closed point covers: a power of two. */
   get pointSeconds(): number {
     return this.closed.slotSeconds;
   }
 
   add(event: RunEvent): void {
-    if (event.type === 'batch') this.change(event.second, (open) => open.addBatch(event, this.background));
+    if (event.type === 'batch')
+      this.updateSecond(event.second, (open) => open.addBatch(event, this.background));
     else if (event.type === 'probe') this.addSample(event);
-    else if (event.type === 'profiling') this.change(event.second, (open) => open.markProfiled());
+    else if (event.type === 'profiling') this.updateSecond(event.second, (open) => open.markProfiled());
   }
 
   /** Makes sure that the points reach this second. */
-  reach(second: number): void {
+  extendTo(second: number): void {
     while (this.firstOpen + this.open.length <= second) {
       this.open.push(new OpenSecond(this.firstOpen + this.open.length));
       if (this.open.length <= OPEN_SECONDS) continue;
@@ -208,14 +214,15 @@ export class Points {
   private addSample(sample: SampleEvent): void {
     const { second, overMs } = sample;
     if (overMs < 1) return;
-    this.change(second, (open) => {
+    this.updateSecond(second, (open) => {
       for (const [measure, line, value] of lineValuesOf(sample, this.processes))
         open.addLevel(lineKey(measure, line), levelOf(value, overMs / 1000));
     });
   }
 
-  private change(second: number, apply: (open: OpenSecond) => void): void {
-    this.reach(second);
+  private updateSecond(second: number, apply: (open: OpenSecond) => void): void {
+    this.extendTo(second);
+    // A late event for a closed second is collected separately, and then merged into its point.
     const open = this.open[second - this.firstOpen] ?? new OpenSecond(second);
     apply(open);
     if (second < this.firstOpen) this.store(open.point);

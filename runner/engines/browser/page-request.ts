@@ -24,7 +24,7 @@ export interface RequestDetails {
   /** A write was redirected to it. */
   followsWrite: boolean;
   /** An input set it off, and not the page's own code. */
-  isPrompted: boolean;
+  isCausedByInput: boolean;
   /** It fetches a worker's script, whose end Chromium may not report. */
   startsWorker: boolean;
 }
@@ -60,8 +60,8 @@ export class PageRequest {
     return this.orphanedAt !== undefined;
   }
 
-  /** Whether a visit whose journey is over stays for this request. */
-  isStayedFor(now: number): boolean {
+  /** Whether a visit whose journey is over waits for this request. */
+  mustDrain(now: number): boolean {
     const { transport, type, startsWorker } = this.details;
     if (!this.start.isOwn) return false;
     if (this.orphanedAt !== undefined) return type === 'Ping' || now - this.orphanedAt < KEEPALIVE_MS;
@@ -95,7 +95,7 @@ export class PageRequest {
   }
 
   /** Its document has gone. True if it may still be answered, as a beacon is. */
-  outlive(at: number, timeoutMs: number): boolean {
+  tryOrphan(at: number, timeoutMs: number): boolean {
     const { start, details, status, networkStatus } = this;
     const mayGoOn = start.writes && (details.type === 'Ping' || details.type === 'Fetch');
     if (mayGoOn && status === undefined && !networkStatus && at - start.from < timeoutMs) {
@@ -139,12 +139,18 @@ export class PageRequest {
 
   /** Its page or its visit has gone. `mayBePoll` unless the visit failed, which may be for want of this answer. */
   abandon(at: number, timeoutMs: number, mayBePoll: boolean): void {
-    const { type, isPrompted } = this.details;
+    const { type, isCausedByInput } = this.details;
     const isOverdue = at - this.start.from >= timeoutMs && !this.isOrphan && !this.networkStatus;
     // A read that the page made by itself, and that no journey missed, is held open by its server on purpose.
-    if (isOverdue && mayBePoll && !isPrompted && !this.start.writes && (type === 'XHR' || type === 'Fetch'))
+    if (
+      isOverdue &&
+      mayBePoll &&
+      !isCausedByInput &&
+      !this.start.writes &&
+      (type === 'XHR' || type === 'Fetch')
+    )
       this.longPolls.add(this.metered.storedName);
-    if (isOverdue && this.status === undefined && this.isStayedFor(at)) this.giveUp(at);
+    if (isOverdue && this.status === undefined && this.mustDrain(at)) this.giveUp(at);
     else this.cancel(at);
   }
 

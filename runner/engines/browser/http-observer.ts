@@ -10,28 +10,31 @@ import { Aborts } from './aborts.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { CdpTarget } from './cdp-taps.ts';
 import type { OwnHosts } from './own-hosts.ts';
-import { PageRequest } from './request.ts';
+import { PageRequest } from './page-request.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
 
 /** The kinds of request that a page can be waiting for. Pictures and media load beside what the user does. */
 const AWAITED = new Set(['Document', 'Script', 'Stylesheet', 'XHR', 'Fetch']);
-/** The types of request that ask a server for more than a file. */
-const WORK = new Set(['Document', 'XHR', 'Fetch', 'EventSource']);
+/** Request types that usually run the app's code on the server, unlike static files. */
+const DYNAMIC_TYPES = new Set(['Document', 'XHR', 'Fetch', 'EventSource']);
 /** A request this soon after an input counts as set off by that input. It allows for a debounce. */
-const PROMPT_MS = 600;
+const INPUT_WINDOW_MS = 600;
 const MAX_EARLY = 100;
 /** Errors that the browser caused, or the journey, as with `setOffline`. */
-const NOT_THE_SERVERS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
+const CLIENT_SIDE_ERRORS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
 
-/** What a page's `connect-src` governs. A request that it forbids may have no event but this line in the log. */
-const CONNECTS = new Set(['XHR', 'Fetch', 'Ping', 'EventSource']);
-const FORBIDDEN = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.*report-only)/;
+/**
+ * Request types under the CSP directive `connect-src`. Chromium may report a blocked one only as a log entry that
+ * matches the pattern below.
+ */
+const CONNECT_SRC_TYPES = new Set(['XHR', 'Fetch', 'Ping', 'EventSource']);
+const CSP_VIOLATION = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.*report-only)/;
 
 /** What the observers of a context's network need of their visit. */
-export interface HttpHost {
+export interface NetworkContext {
   meter: Meter;
   clock: NetworkClock;
-  plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'isFollowed'>;
+  plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'sendsAllNotes'>;
   ownHosts: OwnHosts;
   /** The routes that the worker's pages have been seen to poll. */
   longPolls: Set<string>;
@@ -44,24 +47,24 @@ export class HttpObserver {
   private readonly aborts = new Aborts();
   /** By frame: the loader of the document that it shows, which is also the id of that document's request. */
   private readonly loaders = new Map<string | undefined, string>();
-  /** Requests that a route of the journey's may answer, by the id of their interception. */
+  /** Requests that a `page.route()` handler may answer, by the id of their interception. */
   private readonly intercepted = new Map<string, string>();
   /** By request: statuses that the network reported before a busy page reported the request. The latest are kept. */
   private readonly early = new Map<string, { status: number; at: number }>();
-  /** Requests that a route of the journey's answered before Chromium reported them. */
+  /** Requests that a `page.route()` handler answered before Chromium reported them. */
   private readonly mocked = new Set<string>();
   /** By URL: when a service worker last sent a request that no page was known to wait for. */
-  private readonly sentByWorker = new Map<string, number>();
+  private readonly sentByServiceWorker = new Map<string, number>();
   private readonly appOrigin: string;
   private documentGoneAt = 0;
 
-  constructor(private readonly host: HttpHost) {
+  constructor(private readonly host: NetworkContext) {
     this.appOrigin = new URL(host.plan.url).origin;
   }
 
-  /** The requests that a visit whose journey is over stays for. */
-  get awaited(): { name: string; from: number }[] {
-    const open = [...this.pending.values()].filter((request) => request.isStayedFor(now()));
+  /** The requests that the visit waits for after its journey has returned. */
+  get requestsToDrain(): { name: string; from: number }[] {
+    const open = [...this.pending.values()].filter((request) => request.mustDrain(now()));
     return [...open, ...this.aborts.requests].map(({ start }) => start);
   }
 
@@ -113,7 +116,7 @@ export class HttpObserver {
         this.fail(params);
         break;
       case 'Log.entryAdded':
-        this.forbidden(params.entry);
+        this.recordCspViolation(params.entry);
         break;
       default:
     }
@@ -149,25 +152,27 @@ export class HttpObserver {
     if (redirectResponse) earlier?.respond(redirectResponse, from, clock.onWire(redirectResponse));
     earlier?.cancel(from);
     const url = /^https?:/.test(request.url) ? URL.parse(request.url) : null;
-    if (!url || isBlocked(plan.hosts, url.hostname) || this.mocked.delete(requestId)) return;
+    if (!url || isBlocked(plan.hosts, url.hostname)) return;
+    const wasMocked = this.mocked.delete(requestId);
+    if (wasMocked) return;
+    const isFirstNavigation = type === 'Document' && this.documentGoneAt === 0;
     // The run's URL may redirect to another host, which is then the app's too.
-    if (earlier?.start.isOwn && type === 'Document' && this.documentGoneAt === 0) ownHosts.add(url);
-    for (const text of [url.search, request.postData, ...(redirectResponse ? codesIn(url) : [])])
-      if (text) meter.value('app', text);
+    if (earlier?.start.isOwn && isFirstNavigation) ownHosts.add(url);
+    this.reportValues(url, params);
 
     const transport = transportOf(request.method, url);
     const isOwn = ownHosts.has(url);
-    if (plan.isFollowed && isOwn && transport?.sends && !url.pathname.includes('/sockjs/'))
+    if (plan.sendsAllNotes && isOwn && transport?.sends && !url.pathname.includes('/sockjs/'))
       meter.note({ kind: 'unreplayable', url: url.origin + transport.path });
     const served = target.isServiceWorker ? this.takeServedBy(url) : undefined;
-    if (target.isServiceWorker && !served) this.sentByWorker.set(url.href, from);
-    else if (target.page && this.wasPassedOn(url, from)) return;
+    if (target.isServiceWorker && !served) this.sentByServiceWorker.set(url.href, from);
+    else if (target.page && this.takeServiceWorkerMatch(url, from)) return;
     const inputAt = this.host.lastInputAt();
     const metered = new MeteredRequest(meter, this.appOrigin, {
       method: request.method,
       url,
       from,
-      role: WORK.has(type) ? 'work' : 'other',
+      role: DYNAMIC_TYPES.has(type) ? 'work' : 'other',
       isTransport: transport !== undefined,
       isOwn,
       isAwaited: AWAITED.has(type) && !transport,
@@ -181,13 +186,19 @@ export class HttpObserver {
       loaderId,
       transport,
       followsWrite: earlier !== undefined && (earlier.start.writes || earlier.details.followsWrite),
-      isPrompted: inputAt > this.documentGoneAt && from - inputAt < PROMPT_MS,
+      isCausedByInput: inputAt > this.documentGoneAt && from - inputAt < INPUT_WINDOW_MS,
       startsWorker: !loaderId && type === 'Script',
     };
     this.pending.set(requestId, new PageRequest(metered, details, longPolls));
     const early = this.early.get(requestId);
     this.early.delete(requestId);
     if (early) this.networkStatus(requestId, early.status, early.at);
+  }
+
+  /** Tells the meter of the values in a request, so that they are kept out of the results. */
+  private reportValues(url: URL, { request, redirectResponse }: Params<'Network.requestWillBeSent'>): void {
+    for (const text of [url.search, request.postData, ...(redirectResponse ? codesIn(url) : [])])
+      if (text) this.host.meter.value('app', text);
   }
 
   /** The network's report of a status, which may come before the page's report of the request. */
@@ -203,7 +214,7 @@ export class HttpObserver {
     if (this.early.size > MAX_EARLY) this.early.delete(oldest);
   }
 
-  /** A page's request that its service worker passes on is one request, and not two. */
+  /** Discards and returns the page's pending request that a service worker is forwarding, so that it is counted once. */
   private takeServedBy(url: URL): PageRequest | undefined {
     const [id = '', request] =
       [...this.pending].find(
@@ -215,13 +226,13 @@ export class HttpObserver {
   }
 
   /** A service worker and its page are in different processes, so the worker's request may be reported before the page's. */
-  private wasPassedOn({ href }: URL, from: number): boolean {
-    if (from > (this.sentByWorker.get(href) ?? 0)) return false;
-    this.sentByWorker.delete(href);
+  private takeServiceWorkerMatch({ href }: URL, from: number): boolean {
+    if (from > (this.sentByServiceWorker.get(href) ?? 0)) return false;
+    this.sentByServiceWorker.delete(href);
     return true;
   }
 
-  /** What a route of the journey's answers or refuses never reaches a server. */
+  /** What a `page.route()` handler answers or refuses never reaches a server. */
   private release({ requestId, isMocked }: Params<'busload.released'>): void {
     const id = this.intercepted.get(requestId);
     this.intercepted.delete(requestId);
@@ -253,20 +264,22 @@ export class HttpObserver {
     const isPreventedRead = blockedReason !== undefined && !start.writes;
     // Chromium fails a page or a script that comes with an error's status. The status says more.
     const hasErrorStatus = isErrorStatus(status ?? 0);
-    // A request that the page's policy forbids is counted from the log, in `forbidden`.
-    if (blockedReason === 'csp' && CONNECTS.has(details.type)) request.discard();
-    else if (hasErrorStatus || isPreventedRead || NOT_THE_SERVERS.test(errorText)) request.cancel(at);
+    // A request that CSP blocked is recorded from the log instead.
+    if (blockedReason === 'csp' && CONNECT_SRC_TYPES.has(details.type)) request.discard();
+    else if (hasErrorStatus || isPreventedRead || CLIENT_SIDE_ERRORS.test(errorText)) request.cancel(at);
     else if (!canceled) request.fail(at, errorText || `blocked: ${blockedReason}`);
+    // From here on the request was cancelled. One that has its status, or is a navigation, needs no more waiting.
     else if (status !== undefined || details.type === 'Document') request.cancel(at);
     else if (this.wasCutOff(request, at)) this.cutOff(requestId, request, at);
+    // Only later events tell whether the page aborted a write or a navigation cut it off.
     else if (start.writes) this.aborts.add(requestId, request, at);
     else request.cancel(at);
   }
 
-  /** The log does not name the method, so the request counts as one that may write. */
-  private forbidden({ source, text }: Params<'Log.entryAdded'>['entry']): void {
+  /** Records a request that CSP blocked. The log does not name the method, so it counts as one that may write. */
+  private recordCspViolation({ source, text }: Params<'Log.entryAdded'>['entry']): void {
     const { meter, plan, ownHosts } = this.host;
-    const url = source === 'security' && URL.parse(FORBIDDEN.exec(text)?.[1] ?? '');
+    const url = source === 'security' && URL.parse(CSP_VIOLATION.exec(text)?.[1] ?? '');
     if (!url || isBlocked(plan.hosts, url.hostname)) return;
     const request = new MeteredRequest(meter, this.appOrigin, {
       method: 'ANY',
@@ -294,13 +307,14 @@ export class HttpObserver {
   /** The request's document has gone, and its tab has not. A write may go on, and still be answered. */
   private cutOff(id: string, request: PageRequest, at: number): void {
     const { waitTimeoutMs } = this.host.plan;
-    if (request.outlive(at, waitTimeoutMs)) this.pending.set(id, request);
+    if (request.tryOrphan(at, waitTimeoutMs)) this.pending.set(id, request);
     else request.abandon(at, waitTimeoutMs, true);
   }
 
   /**
-   * A frame's document is gone, and with a top frame's all else in its `page`. Chromium may say no more about their
-   * requests. Unless `isClosed`, the frame's `Document` request is for its new document, and goes on.
+   * Ends or orphans the requests of a frame whose document was unloaded. For a top frame, that is every request of
+   * `page`. Chromium may say no more about them. Unless `isClosed`, the frame's `Document` request is for its new
+   * document, and goes on.
    */
   private documentGone(page: object | undefined, frameId: string | undefined, isClosed = false): void {
     this.documentGoneAt = now();

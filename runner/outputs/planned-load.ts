@@ -1,13 +1,13 @@
-// What the plan and the watcher asked for, as lines and marks on the timeline.
+// The load that the plan and the dashboard's controls asked for, as lines and marks on the timeline.
 import type { Fold } from '../metrics/fold.ts';
 import { type Action, steeredLoad } from '../core/control.ts';
 import type { Load, OpenShape, LoadStage } from '../core/plan.ts';
 import type { PlannedCurve, Mark, RunView } from '../core/view.ts';
-import { arrivals, usualBurst } from '../schedule/arrivals.ts';
+import { arrivals, defaultBurst } from '../schedule/arrivals.ts';
 import { formatCount, formatDuration, formatRate, plural } from '../core/format.ts';
 
 const MAX_BINS = 20;
-/** Bins with fewer people would draw chance, and not the crowd's shape. */
+/** With fewer arrivals in a bin, the curve would show mostly noise. */
 const PEOPLE_PER_BIN = 4;
 const MAX_STAGE_MARKS = 40;
 
@@ -24,8 +24,8 @@ function steady(level: number, durationMs = 0): LoadStage {
   return { durationMs, from: level, to: level };
 }
 
-/** A burst or a replay as rates. */
-function binned(load: Load<OpenShape>, seed: string, index: number): LoadStage[] {
+/** Approximates a burst or a replay by stages of constant arrival rate. */
+function rateStagesOf(load: Load<OpenShape>, seed: string, index: number): LoadStage[] {
   const timesMs = Array.from(arrivals(load, seed, index), ({ atMs }) => atMs - load.startMs);
   const seconds = Math.floor((timesMs.at(-1) ?? 0) / 1000) + 1;
   const binSeconds = Math.ceil(seconds / Math.min(MAX_BINS, Math.ceil(timesMs.length / PEOPLE_PER_BIN) || 1));
@@ -35,14 +35,15 @@ function binned(load: Load<OpenShape>, seed: string, index: number): LoadStage[]
 }
 
 function segmentsOf({ run: { plan, plannedMs }, controls }: Fold): PlanSegment[] {
-  const pieces = plan.loads.flatMap((load, index): PlanSegment[] => {
+  const segments = plan.loads.flatMap((load, index): PlanSegment[] => {
     const { shape, startMs, durationMs } = load;
     if (shape.kind === 'users' && shape.once) return [];
     const kind = shape.kind === 'users' ? 'users' : 'arrivals';
-    const stages = 'stages' in shape ? shape.stages : binned({ ...load, shape }, plan.seed, index);
+    const stages = 'stages' in shape ? shape.stages : rateStagesOf({ ...load, shape }, plan.seed, index);
     const toMs = durationMs === null ? (plannedMs ?? Infinity) : startMs + durationMs;
     const own: PlanSegment[] = [{ kind, startMs, fromMs: startMs, toMs, stages }];
-    for (const { atMs, action } of index === steeredLoad(plan) ? controls : []) {
+    if (index !== steeredLoad(plan)) return own;
+    for (const { atMs, action } of controls) {
       if (action.kind !== 'users' && action.kind !== 'rate') continue;
       own.at(-1)!.toMs = atMs;
       const level = action.kind === 'users' ? action.users : action.perSecond;
@@ -52,15 +53,15 @@ function segmentsOf({ run: { plan, plannedMs }, controls }: Fold): PlanSegment[]
   });
   for (const { atMs, action } of controls) {
     if (action.kind !== 'burst') continue;
-    const shape = usualBurst(action.people, action.overMs);
-    const stages = binned(
+    const shape = defaultBurst(action.people, action.overMs);
+    const stages = rateStagesOf(
       { shape, startMs: 0, durationMs: null, visits: null, maxUsers: null },
       plan.seed,
       0,
     );
-    pieces.push({ kind: 'arrivals', startMs: atMs, fromMs: atMs, toMs: Infinity, stages });
+    segments.push({ kind: 'arrivals', startMs: atMs, fromMs: atMs, toMs: Infinity, stages });
   }
-  return pieces;
+  return segments;
 }
 
 function levelAt({ startMs, fromMs, toMs, stages }: PlanSegment, atMs: number): number {
@@ -73,18 +74,19 @@ function levelAt({ startMs, fromMs, toMs, stages }: PlanSegment, atMs: number): 
   return stages.at(-1)?.to ?? 0;
 }
 
-function isHeld({ controls }: Fold, atMs: number): boolean {
+function isPausedOrStopped({ controls }: Fold, atMs: number): boolean {
   const last = controls.findLast(
     (one) => one.atMs <= atMs && ['pause', 'resume', 'stop'].includes(one.action.kind),
   );
   return last !== undefined && last.action.kind !== 'resume';
 }
 
-function curveOf(fold: Fold, pieces: PlanSegment[]): PlannedCurve {
-  if (pieces.length === 0) return [];
-  const corners = pieces.flatMap(({ startMs, fromMs, toMs, stages }) => {
-    let atMs = startMs;
-    return [fromMs, toMs, ...stages.map(({ durationMs }) => (atMs += durationMs))];
+function curveOf(fold: Fold, segments: PlanSegment[]): PlannedCurve {
+  if (segments.length === 0) return [];
+  const corners = segments.flatMap(({ startMs, fromMs, toMs, stages }) => {
+    const ends: number[] = [];
+    for (const { durationMs } of stages) ends.push((ends.at(-1) ?? startMs) + durationMs);
+    return [fromMs, toMs, ...ends];
   });
   // A level may jump at a corner, so each is read just before and at its time.
   const timesMs = [0, ...corners, ...fold.controls.map(({ atMs }) => atMs)].flatMap((atMs) => [
@@ -95,18 +97,20 @@ function curveOf(fold: Fold, pieces: PlanSegment[]): PlannedCurve {
     .filter((atMs) => atMs >= 0 && atMs < Infinity)
     .sort((a, b) => a - b)
     .map((atMs) => {
-      const level = isHeld(fold, atMs) ? 0 : pieces.reduce((sum, piece) => sum + levelAt(piece, atMs), 0);
+      const level = isPausedOrStopped(fold, atMs)
+        ? 0
+        : segments.reduce((sum, segment) => sum + levelAt(segment, atMs), 0);
       return [atMs / 1000, Math.round(level * 1000) / 1000];
     });
 }
 
-export function plannedOf(fold: Fold): RunView['planned'] {
-  // Against another build, the view shows only half of the users.
-  const pieces = fold.run.plan.isPaired ? [] : segmentsOf(fold);
+export function plannedCurvesOf(fold: Fold): RunView['planned'] {
+  // With --against, the charts show one build's half of the load, so the planned curve would not match and is left out.
+  const segments = fold.run.plan.isPaired ? [] : segmentsOf(fold);
   const curve = (wanted: PlanSegment['kind']): PlannedCurve =>
     curveOf(
       fold,
-      pieces.filter(({ kind }) => kind === wanted),
+      segments.filter(({ kind }) => kind === wanted),
     );
   return { users: curve('users'), arrivals: curve('arrivals') };
 }
@@ -141,24 +145,24 @@ function stageMarks({ run: { plan }, controls }: Fold): Mark[] {
   const steeredAtMs = controls.find(({ action }) => action.kind === 'users' || action.kind === 'rate')?.atMs;
   return plan.loads.flatMap(({ shape, startMs, durationMs }, index) => {
     if (!('stages' in shape)) return [];
-    // A watcher's level takes the place of the stages still to come.
+    // A level set from the dashboard replaces the remaining stages.
     const untilMs = Math.min(
       startMs + (durationMs ?? Infinity),
       (index === steeredLoad(plan) ? steeredAtMs : undefined) ?? Infinity,
     );
-    const owner = plan.loads.length > 1 ? `${plan.scenarios.find(({ load }) => load === index)?.name}: ` : '';
+    const scenarioPrefix =
+      plan.loads.length > 1 ? `${plan.scenarios.find(({ load }) => load === index)?.name}: ` : '';
     const last = shape.stages.at(-1);
+    // This marks the level that holds after a last ramp or jump.
+    const finalHold = last && (last.from !== last.to || last.durationMs === 0) ? [steady(last.to, 1)] : [];
     let nextMs = startMs;
-    return [
-      ...shape.stages,
-      ...(last && (last.from !== last.to || last.durationMs === 0) ? [steady(last.to, 1)] : []),
-    ].flatMap((stage): Mark[] => {
+    return [...shape.stages, ...finalHold].flatMap((stage): Mark[] => {
       const atMs = nextMs;
       nextMs += stage.durationMs;
       if (atMs === 0 || atMs >= untilMs || stage.durationMs === 0) return [];
       const level = shape.kind === 'users' ? plural(stage.to, 'user') : formatRate(stage.to);
       const text = stage.from === stage.to ? `Hold ${level}` : `Ramp to ${level}`;
-      return [{ second: atMs / 1000, kind: 'stage', text: owner + text }];
+      return [{ second: atMs / 1000, kind: 'stage', text: scenarioPrefix + text }];
     });
   });
 }
@@ -170,7 +174,7 @@ export function marksOf(fold: Fold): Mark[] {
     kind: action.kind === 'note' ? 'note' : 'action',
     text: describeAction(action),
   }));
-  // So many would hide the charts, and the planned line shows them all.
+  // Too many stage marks would cover the charts. The planned curve still shows every stage.
   return [...(stages.length > MAX_STAGE_MARKS ? [] : stages), ...actions, ...fold.faults].sort(
     (a, b) => a.second - b.second,
   );

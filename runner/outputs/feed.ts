@@ -5,7 +5,7 @@ import { summarize } from '../gate/verdict.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { funnelOf } from '../metrics/funnel.ts';
 import { measurements } from '../metrics/measurements.ts';
-import { addLevel, levelOf, lineKey } from '../metrics/points.ts';
+import { addLevel, levelOf, lineKey } from '../metrics/chart-points.ts';
 import { cellsOf } from '../metrics/rollup.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
 import type { RunEvent } from '../core/events.ts';
@@ -23,7 +23,7 @@ import type {
   VisitHead,
 } from '../core/view.ts';
 import { formatTitle } from '../core/format.ts';
-import { marksOf, plannedOf, steeringOf } from './planned.ts';
+import { marksOf, plannedCurvesOf, steeringOf } from './planned-load.ts';
 
 /** The newest seconds may not have their samples yet. */
 const RECENT_SECONDS = 3;
@@ -41,7 +41,7 @@ function headOf({ id, scenario, outcome, startMs, durationMs, waitedMs, failure 
 /** The charts' points, with the open users and sessions and the generator's load added from the timeline. */
 function pointsOf({ points, timeline }: Fold, fromSecond: number): Point[] {
   const gauges = (['users', 'sessions'] as const).map((name) => [name, timeline.levels(name).peaks] as const);
-  points.reach(timeline.moments.length - 1);
+  points.extendTo(timeline.moments.length - 1);
   return points.from(fromSecond).map((kept) => {
     const point = { ...kept, levels: { ...kept.levels } };
     const from = point.second;
@@ -159,7 +159,7 @@ export class Feed implements RunFeed {
       summary: (this.summary ??= summarize(fold)),
       timeline: pointsOf(fold, fromSecond),
       snapSeconds: Math.max(fold.points.pointSeconds, fold.rollup.slotSeconds),
-      planned: (this.planned ??= plannedOf(fold)),
+      planned: (this.planned ??= plannedCurvesOf(fold)),
       marks: marksOf(fold),
       losses: [...fold.losses],
       steering: steeringOf(fold),

@@ -1,3 +1,4 @@
+// Reduces a run to what a comparison needs.
 import { whyInvalid } from '../validity.ts';
 import type { Fold } from '../../metrics/fold.ts';
 import { measurements } from '../../metrics/measurements.ts';
@@ -9,7 +10,7 @@ import { conditionsOf, type Conditions } from './conditions.ts';
 import type { Track } from './tracks.ts';
 
 /** All that a comparison needs of one side of one run. */
-export interface Digest {
+export interface ComparedRun {
   startedAt: string;
   seed: string;
   gitCommit: string | null;
@@ -18,31 +19,35 @@ export interface Digest {
   conditions: Conditions;
   /** Why it is not the run that was planned, a sentence each. */
   flaws: string[];
+  /** `accepted` and `refused`: the generator was saturated, with and without --allow-saturation. */
   saturation: 'none' | 'accepted' | 'refused';
   tracks: Track[];
   /** The CPU profile at the peak, by probe. A baseline file has none. */
   profiles?: Map<string, ProfileSummary>;
 }
 
-function saturationOf(fold: Fold): Digest['saturation'] {
+function saturationOf(fold: Fold): ComparedRun['saturation'] {
   if (!generatorSummary(fold).saturated) return 'none';
   return fold.run.plan.allowSaturation ? 'accepted' : 'refused';
 }
 
-/** `side` is `fold` itself, or its old side, and has been cut into `blocks`. */
-export function digest(fold: Fold, side: Fold, blocks: Blocks): Digest {
+/**
+ * `side` is the build to describe: `fold`, or `fold.old` in a run with --against. `blocks` holds its metrics in
+ * blocks of time.
+ */
+export function toComparedRun(fold: Fold, side: Fold, blocks: Blocks): ComparedRun {
   const { run, end, aborted, controls } = fold;
   const measured = measurements(side);
   const isSteered = controls.some(({ action }) => action.kind !== 'note');
-  const crossed = side.totals.count('visit.crossed');
+  const misdirected = side.totals.count('visit.crossed');
   const flaws = [
     end?.interruptedBy && `It was stopped by ${end.interruptedBy}.`,
     aborted && 'A threshold ended it early.',
     isSteered && 'Its load was changed from the dashboard.',
     ...whyInvalid(side, measured),
     ...side.shortfalls,
-    crossed > 0 &&
-      `${plural(crossed, 'visit')} meant for it reached the other build. Use relative URLs in the journey, and give each build its own ROOT_URL.`,
+    misdirected > 0 &&
+      `${plural(misdirected, 'visit')} meant for it reached the other build. Use relative URLs in the journey, and give each build its own ROOT_URL.`,
   ];
   return {
     startedAt: run.startedAt,
@@ -57,9 +62,9 @@ export function digest(fold: Fold, side: Fold, blocks: Blocks): Digest {
   };
 }
 
-/** With `paired`, the two at the same index are the sides of one run. */
+/** The runs to compare. If `paired`, `baseline[i]` and `candidate[i]` come from one run with --against. */
 export interface Sides {
-  baseline: Digest[];
-  candidate: Digest[];
+  baseline: ComparedRun[];
+  candidate: ComparedRun[];
   paired: boolean;
 }

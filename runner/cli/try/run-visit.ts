@@ -12,10 +12,10 @@ import { launch } from '../../launch/launch.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { RunRecord } from '../../core/events.ts';
 import type { Status } from '../../core/summary.ts';
-import { painter, plain } from '../../outputs/text.ts';
+import { painter, stripControls } from '../../outputs/text.ts';
 import type { Interruption } from '../terminal/signals.ts';
 import { printJson, strays } from '../terminal/stdio.ts';
-import { VisitPrinter, nearPath } from './visit-printer.ts';
+import { VisitPrinter, relativeIfInsideCwd } from './visit-printer.ts';
 import { findVisit, replaySettings, type StoredVisit } from './replay.ts';
 
 export interface TryFlags extends Flags {
@@ -31,25 +31,36 @@ export interface PreparedVisit {
 }
 
 /** The settings that affect a single visit. A run's load, gate and outputs are left out. */
-const KEPT = [
-  ...[
-    'url',
-    'server',
-    'setup',
-    'teardown',
-    'seed',
-    'think',
-    'thinkScale',
-    'timeouts',
-    'hosts',
-    'fastPath',
-    'browser',
-  ],
-  ...['data', 'use', 'device', 'network', 'people', 'localAddresses', 'replay', 'test', 'allow', 'evidence'],
-  ...['grep', 'grepInvert', 'project', 'playwrightConfig', 'thinkBetween'],
+const VISIT_SETTINGS = [
+  'url',
+  'server',
+  'setup',
+  'teardown',
+  'seed',
+  'think',
+  'thinkScale',
+  'timeouts',
+  'hosts',
+  'fastPath',
+  'browser',
+  'data',
+  'use',
+  'device',
+  'network',
+  'people',
+  'localAddresses',
+  'replay',
+  'test',
+  'allow',
+  'evidence',
+  'grep',
+  'grepInvert',
+  'project',
+  'playwrightConfig',
+  'thinkBetween',
 ];
 
-export async function prepare(journey: string | undefined, flags: TryFlags): Promise<PreparedVisit> {
+export async function prepareVisit(journey: string | undefined, flags: TryFlags): Promise<PreparedVisit> {
   if ((flags.from === undefined) !== (flags.visit === undefined))
     throw new UsageError(
       '--from and --visit go together',
@@ -59,7 +70,7 @@ export async function prepare(journey: string | undefined, flags: TryFlags): Pro
   let all = await readSettings(journey === undefined ? [] : [journey], flags, busload);
   if (replayed)
     all = await replaySettings(replayed, all, journey !== undefined, flags, (line) =>
-      console.error(`! ${plain(line)}`),
+      console.error(`! ${stripControls(line)}`),
     );
   if (all.entries.length !== 1) {
     const names = all.entries.map(({ name }) => name).join(', ');
@@ -69,7 +80,7 @@ export async function prepare(journey: string | undefined, flags: TryFlags): Pro
     );
   }
   const settings: Settings = {
-    ...Object.fromEntries(Object.entries(all).filter(([key]) => KEPT.includes(key))),
+    ...Object.fromEntries(Object.entries(all).filter(([key]) => VISIT_SETTINGS.includes(key))),
     entries: all.entries.map((entry) => ({ ...entry, load: undefined, weight: undefined })),
     workers: 1,
     allowSaturation: true,
@@ -79,14 +90,27 @@ export async function prepare(journey: string | undefined, flags: TryFlags): Pro
   return { settings, replayed };
 }
 
-function hasChanged({ run, scenario }: StoredVisit, folder: string): boolean {
-  const now = (JSON.parse(readFileSync(join(folder, 'run.json'), 'utf8')) as RunRecord).journeys?.[
-    scenario.name
-  ];
-  return run.journeys !== undefined && now !== run.journeys[scenario.name];
+function hasJourneyChanged({ run, scenario }: StoredVisit, folder: string): boolean {
+  const current = JSON.parse(readFileSync(join(folder, 'run.json'), 'utf8')) as RunRecord;
+  return run.journeys !== undefined && current.journeys?.[scenario.name] !== run.journeys[scenario.name];
 }
 
-export async function attempt(
+function visitsAsJson({ visits }: VisitPrinter, folder: string): object[] {
+  const inFolder = (path: string | undefined): string | null =>
+    path ? relativeIfInsideCwd(join(folder, path)) : null;
+  return visits.map(({ record: { id, user, scenario, outcome, failure, screenshot, trace }, steps }) => ({
+    id,
+    user,
+    scenario,
+    outcome,
+    steps,
+    failure: failure ?? null,
+    screenshot: failure ? inFolder(screenshot) : null,
+    trace: inFolder(trace),
+  }));
+}
+
+export async function runVisit(
   { settings, replayed }: PreparedVisit,
   flags: TryFlags,
   { signal, force }: Interruption,
@@ -107,43 +131,35 @@ export async function attempt(
         onStart(feed) {
           const { url, summary } = feed.view();
           print(
-            `${plain(url)}; seed ${plain(summary.seed)}${replayed ? `, as in ${plain(flags.from ?? '')}` : ''}`,
+            `${stripControls(url)}; seed ${stripControls(summary.seed)}${replayed ? `, as in ${stripControls(flags.from ?? '')}` : ''}`,
           );
         },
         onFolder() {
-          if (replayed && hasChanged(replayed, folder))
+          if (replayed && hasJourneyChanged(replayed, folder))
             print('! The journey is not as it was in that run, so its choices may differ.');
         },
         onNote: (visit, note) => printer.onNote(visit, note, folder),
       },
     );
     const { status, seed, reasons, errors } = summary;
-    // What failed outside any visit, such as a teardown or an error that came late.
-    const isPrinted = printer.visits.some(({ record }) => record.failure);
-    const unprinted = isPrinted
+    // A failed visit has printed its own error, so only the failed calls are added. Otherwise every reason is printed, such
+    // as a failed teardown.
+    const hasFailedVisit = printer.visits.some(({ record }) => record.failure);
+    const unprinted = hasFailedVisit
       ? reasonsFor(summary.failedCalls ?? [])
       : [...reasons, ...errors.map(({ message }) => message)];
-    for (const warning of summary.warnings) print(`  ! ${plain(warning)}`);
-    if (status !== 'passed') for (const reason of unprinted) print(`  ✗ ${plain(reason)}`);
-    if (flags.json) {
-      const inFolder = (path: string | undefined): string | null =>
-        path ? nearPath(join(folder, path)) : null;
-      const visits = printer.visits.map(
-        ({ record: { id, user, scenario, outcome, failure, screenshot, trace }, steps }) => ({
-          ...{ id, user, scenario, outcome, steps, failure: failure ?? null },
-          ...{ screenshot: failure ? inFolder(screenshot) : null, trace: inFolder(trace) },
-        }),
-      );
-      printJson({ status, reasons, seed, visits }, 2);
-    }
+    for (const warning of summary.warnings) print(`  ! ${stripControls(warning)}`);
+    if (status !== 'passed') for (const reason of unprinted) print(`  ✗ ${stripControls(reason)}`);
+    if (flags.json) printJson({ status, reasons, seed, visits: visitsAsJson(printer, folder) }, 2);
     return status;
   } catch (error) {
     if (error instanceof Cancelled) return 'interrupted';
     throw error;
   } finally {
-    const isShown = printer.visits.some(
+    // The temporary folder is kept if it holds a trace or a failure's screenshot.
+    const hasArtifacts = printer.visits.some(
       ({ record }) => record.trace ?? (record.failure && record.screenshot),
     );
-    if (flags.out === undefined && !isShown) rmSync(folder, { recursive: true, force: true });
+    if (flags.out === undefined && !hasArtifacts) rmSync(folder, { recursive: true, force: true });
   }
 }

@@ -8,7 +8,7 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { refuseKnownFormats, refuseMarkup, SAVE_AS_UTF8 } from './other-formats.ts';
 
-export interface Source {
+export interface TextFile {
   path: string;
   /** Decoded, with every line ending in `\n`. */
   text: string;
@@ -26,7 +26,7 @@ const DETECTION = {
   maxBytes: LIMITS.bytes,
 };
 
-export async function readSource(path: string): Promise<Source> {
+export async function readTextFile(path: string): Promise<TextFile> {
   const bytes = await readBytes(path);
   refuseKnownFormats(path, bytes);
   const { encoding } = chardet.detect(bytes, DETECTION);
