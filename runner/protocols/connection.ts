@@ -1,5 +1,6 @@
 // Finds the protocol that a connection speaks, and passes the connection's frames to that protocol's tracker.
 import type { Meter } from '../core/meter.ts';
+import { parseSockjsFrame } from './http/sockjs.ts';
 import { sessionOf } from './http/transports.ts';
 import type { ConnectionInfo, Direction, Frame, Tracker, TrackerFactory } from './common/tracker.ts';
 
@@ -10,7 +11,10 @@ type BufferedFrame = [direction: Direction, data: Frame, at: number];
 
 /** The trackers of one tab, or of one protocol user. */
 export class TrackerSet {
+  /** Those that are open or lost. */
   private readonly trackers: Tracker[] = [];
+  /** All that there have been, since a reconnect may follow a connection that seemed to have ended with its page. */
+  private readonly earlier: Tracker[] = [];
 
   /** `protocols` are asked in their order. */
   constructor(
@@ -29,11 +33,12 @@ export class TrackerSet {
 
   /** Makes the tracker of the first protocol that accepts the connection. */
   add(info: Omit<ConnectionInfo, 'earlier'>): Tracker | undefined {
-    const connection = { ...info, earlier: [...this.trackers] };
+    const connection = { ...info, earlier: this.earlier };
     for (const { createTracker } of this.protocols) {
       const tracker = createTracker?.(connection, this.meter);
       if (!tracker) continue;
       this.trackers.push(tracker);
+      this.earlier.push(tracker);
       return tracker;
     }
     return undefined;
@@ -75,7 +80,10 @@ export class TrackedConnection {
   }
 
   frame(direction: Direction, data: Frame, at: number): void {
-    if (this.isClosed) return;
+    if (this.isClosed) {
+      if (typeof data === 'string') this.reportLateValues(direction, data);
+      return;
+    }
     // A wrapped message's values can be read only by the tracker that unwraps it.
     if (typeof data === 'string' && !this.isWrapped) this.set.meter.value('app', data);
     if (!this.buffered) {
@@ -91,11 +99,17 @@ export class TrackedConnection {
   close(at: number, isLost: boolean): void {
     if (this.isClosed) return;
     this.isClosed = true;
-    // A transport's greeting alone says nothing of the protocol that the visit did not stay for.
+    // A transport's greeting alone says nothing of the protocol that the visit did not wait for.
     if (this.buffered?.length && !this.isWrapped) this.chooseProtocol(undefined);
     if (!this.tracker) return;
     this.tracker.close(at, isLost);
     if (!isLost) this.set.remove(this.tracker);
+  }
+
+  /** A poll's body may be read after its page has gone. It is not measured, but its values must stay out of the results. */
+  private reportLateValues(direction: Direction, data: string): void {
+    const texts = this.isWrapped ? parseSockjsFrame(direction, data).messages : [data];
+    for (const text of texts) this.set.meter.value('app', text);
   }
 
   private chooseProtocol(firstSent: Frame | undefined): void {

@@ -164,6 +164,7 @@ test('when the app freezes, arrivals go on, and the freeze shows in the percenti
     '1/s',
     '--duration',
     '8s',
+    '--allow-saturation',
   );
   const starts = said(output).flat();
   expect(summary.visits).toMatchObject({ started: 8, passed: 8, dropped: 0 });

@@ -8,9 +8,11 @@ import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
+import { WebSocketServer } from 'ws';
 import { certify } from '../support/certificate.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { startFixture } from '../support/fixture.ts';
+import { site } from '../support/scratch.ts';
 
 const journeyOf = (body: string, options = '{}', name = "'test'") => `import assert from 'node:assert/strict';
 import { ddpJourney, DdpError } from 'busload';
@@ -186,6 +188,49 @@ test('after a lost connection a visit signs in again, subscribes again and repea
     subscriptions: { questions: 6 },
   });
   expect(summary.ddp!.methods['test.echo']).toMatchObject({ calls: 3, unanswered: 0 });
+});
+
+test('after a reconnect, a repeated method waits for its new `updated`, and documents of the old session go', async () => {
+  const app = await site();
+  let sessions = 0;
+  new WebSocketServer({ server: app.server }).on('connection', (socket) => {
+    const isFirst = ++sessions % 2 === 1;
+    const send = (message: object) => socket.send(JSON.stringify(message));
+    socket.on('message', (data) => {
+      const { msg, id, method } = JSON.parse(String(data));
+      if (msg === 'connect') send({ msg: 'connected', session: `s${sessions}` });
+      // The second session never makes a subscription ready.
+      if (msg === 'sub' && isFirst) {
+        send({ msg: 'added', collection: 'c', id: 'old', fields: {} });
+        send({ msg: 'ready', subs: [id] });
+      }
+      if (msg !== 'method') return;
+      if (isFirst) {
+        send({ msg: 'updated', methods: [id] });
+        return socket.close();
+      }
+      send({ msg: 'result', id });
+      setTimeout(() => {
+        if (method === 'write') send({ msg: 'added', collection: 'c', id: 'new', fields: {} });
+        send({ msg: 'updated', methods: [id] });
+      }, 300);
+    });
+  });
+  const folder = projectOf({
+    'j.ts': journeyOf(`const documents = ddp.collection('c');
+      if (visit.id === 1) {
+        await ddp.call('write');
+        assert.ok(documents.findOne({ _id: 'new' }), 'the write is visible');
+      } else {
+        const subscription = await ddp.subscribe('all');
+        await ddp.call('other');
+        subscription.stop();
+        assert.equal(documents.findOne({ _id: 'old' }), undefined);
+      }`),
+  });
+  const { summary, output } = await folder.run('j.ts', '--url', app.url, '--users', '1', '--visits', '2');
+  expect(summary.visits, output).toMatchObject({ passed: 2, failed: 0 });
+  expect(summary.ddp!.methods.write!.duration.min).toBeGreaterThan(295);
 });
 
 test('each kind of failure fails its visit, with its cause and its line, and no credential is stored', async () => {

@@ -1,6 +1,6 @@
 // Keeps V8's compiled code for the bundles of Playwright and Babel, as NODE_COMPILE_CACHE does from Node 22 on.
 // Preloaded into each process that the tests start, it saves a browser worker 0.45 s of CPU.
-const { createHash } = require('node:crypto');
+const { createHash, randomUUID } = require('node:crypto');
 const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require('node:fs');
 const Module = require('node:module');
 const { dirname, join } = require('node:path');
@@ -11,11 +11,12 @@ const FOLDER = join(__dirname, '../../.cache/compiled');
 const BUNDLES =
   /[\\/](coreBundle\.js|utilsBundle\.js|babelBundle\.js|matchers[\\/]expect\.js|(babel|jiti)\.cjs)$/;
 
-/** By way of a rename, since other processes may be reading the file. */
+/** By way of a rename, since other processes and threads may be reading the file. */
 function save(file, script) {
   mkdirSync(FOLDER, { recursive: true });
-  writeFileSync(`${file}.${process.pid}`, script.createCachedData());
-  renameSync(`${file}.${process.pid}`, file);
+  const draft = `${file}.${randomUUID()}`;
+  writeFileSync(draft, script.createCachedData());
+  renameSync(draft, file);
 }
 
 const compile = Module.prototype._compile;

@@ -32,6 +32,20 @@ describe('a connection', () => {
     expect(seen).toEqual(['toy hello', 'toy toy?']);
   });
 
+  test('that has closed still hides the values of a poll that is read late', () => {
+    const values: string[] = [];
+    const trackers = new TrackerSet([], { value: (_: string, text: string) => values.push(text) } as any);
+    const connection = trackers.open({
+      url: 'http://app.test/sockjs/000/a/xhr',
+      openedAt: 0,
+      isOwn: true,
+      page: undefined,
+    });
+    connection.close(1, false);
+    connection.frame('received', 'a["{\\"name\\":\\"Ada\\"}"]', 2);
+    expect(values).toEqual(['{"name":"Ada"}']);
+  });
+
   test('on which only the server speaks is still counted', () => {
     const { seen, open } = setUp();
     const connection = open();

@@ -37,7 +37,7 @@ export function readDate(text: string): DateReadings | undefined {
 }
 
 function parseDate(text: string): DateReadings | undefined {
-  if (/[^\p{L}\d\s,./_()'-]/u.test(text)) return undefined;
+  if (/[^\p{L}\d\s,.:/_()'-]/u.test(text)) return undefined;
   // Excel's German March is in no locale.
   const words = wordsOf(text.replace(/\bmrz\b/i, 'März')).filter((word) => !FILLERS.has(word));
   const numbers = words.filter((word) => /\d/.test(word));
@@ -46,7 +46,8 @@ function parseDate(text: string): DateReadings | undefined {
   const withoutWeekday = words.filter((word) => /\d/.test(word) || !isWeekday(word));
   if (numbers.length === 3) return readNumericDate(withoutWeekday.join(' '));
   // "mar" is March, and also Tuesday in Spanish, French and Italian.
-  const candidates = [withoutWeekday, isWeekday(words[0]!) ? words.slice(1) : [], words];
+  const withMarch = words.filter((word) => word === 'mar' || withoutWeekday.includes(word));
+  const candidates = [withoutWeekday, withMarch, isWeekday(words[0]!) ? words.slice(1) : [], words];
   const date = candidates.find((candidate) => candidate.length === 3)?.join(' ');
   if (date === undefined) return undefined;
   for (const locale of LOCALES) {

@@ -27,6 +27,8 @@ export interface MemberList {
 type JsonProblem = ReturnType<typeof printParseErrorCode>;
 
 const MAX_DEPTH = 200;
+/** How far from a NaN its punctuation is looked for. */
+const MAX_SPACE = 1000;
 const CORRECT_IT = 'correct the line, or export the file again';
 const BAD_ESCAPE: [string, string] = [
   'text holds an escape that JSON does not have',
@@ -84,18 +86,27 @@ export function scanJsonRows(
     const value = open.pop()!;
     if (value.children && open.length > 0) add(value);
   };
+  const standsForValue = (offset: number, length: number): boolean =>
+    /[:[,]\s*$/.test(text.slice(Math.max(0, offset - MAX_SPACE), offset)) &&
+    /^\s*[,\]}]/.test(text.slice(offset + length, offset + length + MAX_SPACE)) &&
+    (key !== undefined || open.at(-1)?.token === '[');
   const fail = (code: ParseErrorCode, offset: number, length: number, lineIndex: number): void => {
     const problem = printParseErrorCode(code);
     const token = text.slice(offset, offset + length);
     // Python writes a missing number as NaN. The parser skips the word, and then misses a value.
-    if (problem === 'InvalidSymbol' && token === 'NaN') {
+    if (problem === 'InvalidSymbol' && token === 'NaN' && standsForValue(offset, length)) {
       add({ line: lineIndex + 1, key, token: 'null' });
       nanEndOffset = offset + length;
       return;
     }
     const followsNan = problem === 'ValueExpected' && /^\s*$/.test(text.slice(nanEndOffset, offset));
-    const isNextLine = problem === 'CommaExpected' && open.length === 1;
+    // The parser reads a word such as 0900 or 2024-03-14 as several numbers that lack their commas.
+    const isInsideWord = /^[\w.+-]{2}$/.test(text.slice(offset - 1, offset + 1));
+    const isNextLine = problem === 'CommaExpected' && open.length === 1 && !isInsideWord;
     const isTabInText = problem === 'InvalidCharacter';
+    // The parser reports only a text's last problem.
+    if (isTabInText && token.replace(/\\(["\\/bfnrt]|u[\da-fA-F]{4})/g, '').includes('\\'))
+      throw faultAt(source.path, lineIndex + 1, ...BAD_ESCAPE);
     // Files that were joined into one keep their byte order marks.
     const isMark = token === '\uFEFF';
     if (followsNan || isNextLine || isTabInText || isMark) return;
@@ -127,7 +138,8 @@ export function scanJsonRows(
 export function outlineObject({ text }: TextFile): { members: number; lists: MemberList[] } | undefined {
   const scanner = createScanner(text, true);
   const nextToken = (): string => {
-    scanner.scan();
+    do scanner.scan();
+    while (text.charAt(scanner.getTokenOffset()) === '\uFEFF');
     return text.charAt(scanner.getTokenOffset());
   };
   if (nextToken() !== '{') return undefined;

@@ -208,8 +208,13 @@ export class DdpConnection {
     this.backlog = { lostAt, reconnectedAt: at, until: Infinity };
     for (const [id, call] of old.methods) {
       // A method that has its result is not sent again, and its `updated` will never come.
-      if (call.resultAt === undefined) this.methods.set(id, call);
-      else old.end(old.methods, id, 'answered', at);
+      if (call.resultAt !== undefined) {
+        old.end(old.methods, id, 'answered', at);
+        continue;
+      }
+      // Any other runs again, so the old session's `updated` says nothing of its writes.
+      call.updatedAt = undefined;
+      this.methods.set(id, call);
     }
     for (const [id, call] of old.subscriptions) this.subscriptions.set(id, call);
     old.methods.clear();

@@ -21,6 +21,13 @@ test.each([
   expect(await readArrivals(sample(name))).toMatchObject({ column, timesMs, warnings: [] });
 });
 
+test.each(['0900\n0915\n1030', '007\n012', '2024-03-14\n2024-03-15'])(
+  '%j in a JSON file is refused, and not split into more arrivals',
+  async (content) => {
+    expect(await refusal(readArrivals(save(content, 'file.json')))).toMatch(/line 1: this is not JSON/);
+  },
+);
+
 describe('two times 75 s apart', () => {
   const pairs = [
     ['2024-03-14 23:59:50', '2024-03-15 00:01:05'],
@@ -37,6 +44,9 @@ describe('two times 75 s apart', () => {
     ['3/4/2024, 11:59:50\u202FAM', '3/4/2024, 12:01:05\u202FPM'],
     ['04.03.2024 23:59:50', '05.03.2024 00:01:05'],
     ['4.3.2024 9.15.00', '4.3.2024 9.16.15'],
+    ['2024:03:14 09:15:00', '2024:03:14 09:16:15'],
+    ['March 14, 2024: 09:15:00', 'March 14, 2024: 09:16:15'],
+    ['14 Mar 2024 (Thu) 09:15:00', '2024-Mar-14 Thu 09:16:15'],
     ['Feb 29, 2024 11:59:50 p.m.', 'March 1st, 2024 at 12:01:05 a.m.'],
     ['31-OCT-24 23:59:50', '01-NOV-24 00:01:05'],
     ['31. März 2024, 23:59:50 Uhr', '1 avril 2024 00:01:05'],

@@ -159,6 +159,10 @@ describe('JSON', () => {
     expect(await rowsOf(joined)).toEqual([{ a: 'x\ty' }, { a: '2' }]);
   });
 
+  test('a wrapped list is found between stray marks', async () => {
+    expect(await rowsOf(save('\uFEFF\uFEFF{"u":[{"a":1}]}\uFEFF', 'file.json'))).toEqual([{ a: '1' }]);
+  });
+
   test("Python's NaN is empty", async () => {
     const path = save('[{"a": NaN, "b": [NaN, 1, NaN, 2, NaN], "c": NaN}]', 'file.json');
     expect(await rowsOf(path)).toEqual([{ a: '', b: '[null,1,null,2,null]', c: '' }]);
@@ -206,6 +210,10 @@ test.each<[string, string | Buffer, RegExp, Options?]>([
   ['JSON cut short', '[{"a":"hunter2"},', /ends too early/],
   ['JSON Lines cut short', '{"a":1}\n{"a":["hunter2"', /line 2: the JSON ends too early/],
   ['a bracket too many', '[{"a":"hunter2"}]]\n[{"a":2}]', /line 1: this is not JSON/],
+  ['NaN after a value', '[{"a":"hunter2" NaN,"b":2}]', /line 1: this is not JSON/],
+  ['a value after NaN', '[{"a":NaN "hunter2"}]', /line 1: this is not JSON/],
+  ['NaN for a key', '[{"a":"hunter2", NaN}]', /line 1: this is not JSON/],
+  ['a bad escape before a tab', '[{"a":"C:\\users\\q\thunter2"}]', /line 1: text holds an escape/],
   ['a repeated key', '{"a":1}\n{"a":"hunter2","a":2}', /line 2: the key "a"/],
   ['a row that is no object', '["hunter2"]', /line 1: a row is not an object/],
   ['a list or a row', '{"count":1,"users":[{"a":"hunter2"}]}', /"users"/],

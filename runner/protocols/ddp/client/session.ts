@@ -75,6 +75,7 @@ export class DdpSession implements ConnectionOwner {
     if (this.calls.get(call.message.id) !== call) return;
     if (this.connection.state !== 'down') this.connection.send({ msg: 'unsub', id: call.message.id });
     this.finish(call);
+    this.dropStaleIfCaughtUp();
   }
 
   /** The promises of open calls never settle, as on a page that has gone. */
@@ -167,6 +168,7 @@ export class DdpSession implements ConnectionOwner {
         this.finish(call);
       }
     }
+    this.dropStaleIfCaughtUp();
   }
 
   private begin(message: CallMessage, timeoutMs: number, settlesAtResult: boolean): PendingCall {
