@@ -58,9 +58,9 @@ export async function readRuns(folders: string[]): Promise<ComparedRun[]> {
 export async function readSide(path: string): Promise<ComparedRun[]> {
   if (!existsSync(path) || statSync(path).isDirectory()) return readRuns(runsIn(path));
   // Imported on demand: their libraries are slow to load.
-  const { readTextFile: readSource } = await import('../config/files/text-file.ts');
+  const { readTextFile } = await import('../config/files/text-file.ts');
   const { readBaseline } = await import('../analysis/comparison/baseline.ts');
-  return distinct(readBaseline((await readSource(path)).text, path), (run) => run);
+  return distinct(readBaseline((await readTextFile(path)).text, path), (run) => run);
 }
 
 /** The two builds of runs that were made with --against. */
