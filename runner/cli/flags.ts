@@ -1,5 +1,5 @@
 // The flags that commands share.
-import { Option, type Command } from 'commander';
+import { Option, Command } from 'commander';
 import { UsageError } from '../core/errors.ts';
 import { MAX_MACHINES, MAX_REPEAT, MAX_USERS, MAX_VISITS, MAX_WORKERS } from '../core/plan.ts';
 import { parseDuration, parseRate } from '../core/duration.ts';
@@ -41,7 +41,7 @@ export function repeatable(usage: string, description: string): Option {
   ]);
 }
 
-export function allowFlag(): Option {
+function allowFlag(): Option {
   return repeatable('--allow <name: code>', "a call's failure that is expected, such as 'login: 403'");
 }
 
@@ -126,6 +126,11 @@ export function addSuiteFlags(command: Command): Command {
     ),
   ]);
   return command;
+}
+
+/** Some of the flags of `run`, by their names without the dashes, for another command to share. */
+export function runFlagsNamed(names: string[]): Option[] {
+  return addRunFlags(new Command()).options.filter(({ long = '' }) => names.includes(long.slice(2)));
 }
 
 export function addRunFlags(command: Command): Command {

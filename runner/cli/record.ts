@@ -6,11 +6,25 @@ import * as busload from '../index.ts';
 import { UsageError } from '../core/errors.ts';
 import { painter, stripControls } from '../outputs/text.ts';
 import type { RecordOptions } from '../recording/command.ts';
-import { addGroup, addSuiteFlags, allowFlag, duration, flag, number, repeatable, whole } from './flags.ts';
+import { addGroup, addSuiteFlags, flag, number, repeatable, runFlagsNamed, whole } from './flags.ts';
 import { signalExitCode, trapSignals } from './terminal/signals.ts';
 import { printJson } from './terminal/stdio.ts';
 
 const EXIT_CODES = { passed: 0, failed: 1, invalid: 3 };
+/** The flags of `run` that mean the same for a recording. */
+const SHARED = [
+  'config',
+  'seed',
+  'data',
+  'data-mode',
+  'data-delimiter',
+  'data-header-line',
+  'timeout',
+  'visit-timeout',
+  'block',
+  'allow',
+  'browser',
+];
 const MAX_RECORDED = 100;
 const MAX_VERIFIED = 1000;
 
@@ -105,22 +119,12 @@ export function recordCommand(): Command {
     repeatable('--probe <name=spec>', 'a server whose CPU to compare, such as app=port:3000'),
   ]);
   addGroup(command, 'As for run:', [
-    flag('--config <file>', 'the config (default: busload.config.ts, if there is one)'),
-    flag('--seed <s>', 'the same seed gives the same crowd'),
-    flag('--data <file>', 'CSV, TSV, JSON or JSON Lines: a row for each visit'),
-    flag('--data-mode <mode>', 'how rows are dealt').choices(['unique', 'user', 'cycle', 'random']),
-    flag('--data-delimiter <char>', "the data file's delimiter, if it cannot be guessed"),
-    flag('--data-header-line <n>', "the line of the data file's header", whole(1e6)),
+    ...runFlagsNamed(SHARED),
     flag(
       '--think-scale <x>',
       'multiply every think time; the file keeps the true ones',
       number(() => true, 'a number of 0 or more'),
     ),
-    flag('--timeout <time>', 'the longest wait in a journey (default: 30s)', duration),
-    flag('--visit-timeout <time>', 'the longest visit (default: 10m)', duration),
-    repeatable('--block <host>', 'a host that no user must reach, such as *.example.com'),
-    allowFlag(),
-    flag('--browser <path>', 'the Chromium, Chrome or Edge to use'),
   ]);
   return addSuiteFlags(command);
 }

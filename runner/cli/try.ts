@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { UsageError } from '../core/errors.ts';
 import { stripControls } from '../outputs/text.ts';
-import { addRunFlags, flag, whole } from './flags.ts';
+import { addGroup, flag, runFlagsNamed, whole } from './flags.ts';
 import { signalExitCode, trapSignals, type Interruption } from './terminal/signals.ts';
 import { strays } from './terminal/stdio.ts';
 import { runVisit, prepareVisit, type TryFlags } from './try/run-visit.ts';
@@ -121,7 +121,6 @@ export function tryCommand(): Command {
       '\nExamples:\n  busload try survey.ts --url http://localhost:3000 --think-scale 0 --watch\n  busload try --from busload-runs/2026-03-02T10-15-00 --visit 57 --headed',
     )
     .action(tryJourney);
-  for (const option of addRunFlags(new Command()).options)
-    if (SHARED.includes(option.long?.slice(2) ?? '')) command.addOption(option.helpGroup('As in run:'));
+  addGroup(command, 'As in run:', runFlagsNamed(SHARED));
   return command;
 }

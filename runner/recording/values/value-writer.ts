@@ -49,13 +49,7 @@ export class ValueWriter {
     if (alike.length < samples.length) {
       const others = samples.filter((sample) => !alike.includes(sample));
       const condition = conditions.of(visitsIn(alike), visitsIn(samples));
-      return [
-        condition,
-        ' ? ',
-        this.value({ ...slot, samples: alike }),
-        ' : ',
-        this.value({ ...slot, samples: others }),
-      ];
+      return this.either(slot, condition, alike, others);
     }
     if (Array.isArray(first)) return array(this.items(slot as Slot<Json[]>));
     if (isObject(first)) return this.objectValue(slot as Slot<JsonObject>, first);
@@ -192,6 +186,11 @@ export class ValueWriter {
     const condition = this.scope.conditions.of(visitsIn(alike), visitsIn(samples));
     if (!condition.isExact || varies(others))
       return this.remember(slot, imitate(slot, this.scope, this.scope.encoder));
+    return this.either(slot, condition, alike, others);
+  }
+
+  /** An expression that gives the values of `alike` if `condition` holds, and otherwise those of `others`. */
+  private either(slot: Slot, condition: Code, alike: Slot['samples'], others: Slot['samples']): Code {
     return [
       condition,
       ' ? ',
