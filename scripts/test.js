@@ -31,14 +31,11 @@ async function run(command, isBackground) {
   );
 }
 
-/**
- * @param {string[]} commands
- * @param {boolean} isBackground
- */
-async function runInTurn(commands, isBackground = false) {
-  for (const command of commands) await run(command, isBackground);
+/** @param {string[]} commands */
+async function runInTurn(commands) {
+  for (const command of commands) await run(command, false);
 }
 
-await Promise.all([runInTurn(TOGETHER), runInTurn(UNTIMED, true)]);
+await Promise.all([runInTurn(TOGETHER), ...UNTIMED.map((command) => run(command, true))]);
 await runInTurn(TIMED);
 console.log(`\n${results.join('\n')}`);
