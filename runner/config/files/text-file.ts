@@ -29,7 +29,7 @@ const DETECTION = {
 export async function readTextFile(path: string): Promise<TextFile> {
   const bytes = await readBytes(path);
   refuseKnownFormats(path, bytes);
-  const { encoding } = chardet.detect(bytes, DETECTION);
+  const { encoding } = chardet.detect(withoutSignature(bytes), DETECTION);
   if (encoding === null) throw new UsageError(`${path}: this is not a text file`, SAVE_AS_UTF8);
   const text = withoutCodeFence(iconv.decode(bytes, encoding).replace(/\r\n?/g, '\n'));
   refuseMarkup(path, text);
@@ -78,6 +78,12 @@ async function readPipe(path: string): Promise<Buffer> {
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** The detector takes a text that begins with `BM`, `MZ` or the like for a binary format, but `BMI` is a column's name. */
+function withoutSignature(bytes: Buffer): Buffer {
+  const startsWithLetter = /[a-z]/i.test(bytes.toString('latin1', 0, 1));
+  return startsWithLetter ? Buffer.concat([Buffer.from(' '), bytes.subarray(1)]) : bytes;
 }
 
 /** Text copied from a README or a chat keeps its fence. The fence's line stays, so that line numbers hold. */

@@ -131,6 +131,16 @@ test.each(['utf8', 'windows-1252'])('one accent at the end of a long file in %s'
   expect(table.row(80_000)).toEqual({ name: 'João' });
 });
 
+test.each(['BMI', 'MZ_twin', 'ID3', 'PAR1', 'OTTO'])(
+  'a first column called %s, as a binary format begins, is text',
+  async (name) => {
+    for (const encoding of ['utf8', 'windows-1252']) {
+      const file = save(iconv.encode(`${name},user\n21,Zoë\n`, encoding));
+      expect(await rowsOf(file)).toEqual([{ [name]: '21', user: 'Zoë' }]);
+    }
+  },
+);
+
 test("a Qualtrics export's extra header rows are not data", async () => {
   expect((await rowsOf(sample('qualtrics.csv'))).map((row) => row.ResponseId)).toEqual(['R_a', 'R_b', 'R_c']);
 });
@@ -187,6 +197,11 @@ test.each<[string, string | Buffer, RegExp, Options?]>([
   ['a workbook', Buffer.from('504b030414000600', 'hex'), /\.xlsx.*CSV/],
   ['a web page', '<!DOCTYPE html>\n<html>', /web page/],
   ['a rich-text document', '{\\rtf1 hunter2}', /plain text/],
+  [
+    'a bitmap',
+    Buffer.from('424d3a0000000000000036000000280000000100000001000000010018', 'hex'),
+    /not a text file/,
+  ],
   ['any bytes', createHash('sha512').update('x').digest(), /not a text file/],
   ['duplicate names', 'user,pin, user\na,hunter2,c\n', /line 1: columns 1 and 3 .*"user"/],
   ['a long row', 'user,note\r\na,"x\r\ny"\r\n\r\nb,hunter2,c\r\n', /line 5: the row has 3 values/],
