@@ -9,7 +9,7 @@ import { doctorCommand } from './doctor.ts';
 import { planCommand } from './plan.ts';
 import { reportCommand } from './report.ts';
 import { runCommand } from './run.ts';
-import { flushOutput, reserveStdout, strays } from './terminal/stdio.ts';
+import { flushOutput, reserveStdout, unawaitedErrors } from './terminal/stdio.ts';
 import { initCommand } from './init.ts';
 import { recordCommand } from './record.ts';
 import { compareCommand } from './compare.ts';
@@ -57,7 +57,7 @@ process.stderr.on('error', () => undefined);
 // Node would exit 1, which means that the app failed the test.
 process.on('uncaughtException', (error) => {
   if (isOwnFault(error)) process.exit(explain(error));
-  strays.push(error);
+  unawaitedErrors.push(error);
 });
 
 keepHeapLevel();

@@ -25,7 +25,7 @@ import { EXIT_CODES, prepareCi } from './ci.ts';
 import { printOutcome } from './compare.ts';
 import { addRunFlags, flag } from './flags.ts';
 import { signalExitCode, trapSignals, type Interruption } from './terminal/signals.ts';
-import { printJson, reserveStdout, strays } from './terminal/stdio.ts';
+import { printJson, reserveStdout, unawaitedErrors } from './terminal/stdio.ts';
 
 export function isAtTerminal(): boolean {
   return process.stdout.isTTY && !process.env.CI;
@@ -67,7 +67,7 @@ function launchOnScreen(
     {
       signal,
       force,
-      strays,
+      unawaitedErrors,
       comparer,
       onEvents,
       print: progress.print,

@@ -10,7 +10,7 @@ import { painter } from '../outputs/text.ts';
 import type { StudyConsole } from '../study/series.ts';
 import { addRunFlags, flag } from './flags.ts';
 import { signalExitCode, trapSignals } from './terminal/signals.ts';
-import { printJson, reserveStdout, strays } from './terminal/stdio.ts';
+import { printJson, reserveStdout, unawaitedErrors } from './terminal/stdio.ts';
 
 export const NO_VERDICT = 3;
 
@@ -54,7 +54,7 @@ export async function studyInTerminal(
     const { study, folder, exitCode } = await work({
       signal,
       force,
-      strays,
+      unawaitedErrors,
       print: progress.print,
       onStart(feed, dashboardUrl) {
         if (dashboardUrl) progress.print(`Dashboard: ${dashboardUrl}`);

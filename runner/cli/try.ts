@@ -6,7 +6,7 @@ import { UsageError } from '../core/errors.ts';
 import { stripControls } from '../outputs/text.ts';
 import { addGroup, flag, runFlagsNamed, whole } from './flags.ts';
 import { signalExitCode, trapSignals, type Interruption } from './terminal/signals.ts';
-import { strays } from './terminal/stdio.ts';
+import { unawaitedErrors } from './terminal/stdio.ts';
 import { runVisit, prepareVisit, type TryFlags } from './try/run-visit.ts';
 import { relativeIfInsideCwd } from './try/visit-printer.ts';
 import { onceSaved } from './try/file-watcher.ts';
@@ -76,7 +76,7 @@ async function watch(
         `error  ${stripControls(error.message)}${error.hint ? `\nhint   ${stripControls(error.hint)}` : ''}`,
       );
     }
-    strays.length = 0;
+    unawaitedErrors.length = 0;
     if (!either.aborted) {
       console.log('\nWaiting for a file to be saved. Ctrl-C ends this.');
       await once(either, 'abort');

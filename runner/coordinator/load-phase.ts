@@ -3,7 +3,7 @@ import type { RunEvent } from '../core/events.ts';
 import type { Control } from '../core/control.ts';
 import type { Job } from '../core/job.ts';
 import type { FromWorker, Steer } from '../core/messages.ts';
-
+import { MAX_TIMER_MS } from '../core/clock.ts';
 import { formatDuration } from '../core/format.ts';
 import { extents } from '../schedule/loads.ts';
 import type { WorkerPool } from './worker-pool.ts';
@@ -160,7 +160,7 @@ export class LoadPhase {
         if (this.elapsedMs() < atMs) this.runAt(atMs, work);
         else this.runOrFail(work);
       },
-      Math.min(2 ** 31 - 1, Math.ceil(atMs - this.elapsedMs())),
+      Math.min(MAX_TIMER_MS, Math.ceil(atMs - this.elapsedMs())),
     );
     this.timers.add(timer);
   }
@@ -236,16 +236,15 @@ export class LoadPhase {
 
   private onWorkerMessage(worker: number, message: FromWorker): void {
     switch (message.type) {
-      case 'claim':
+      case 'claim': {
         this.replacement.claimed(worker, message);
-        {
-          this.setup.pool.send(worker, {
-            type: 'assignment',
-            request: message.request,
-            assignment: this.allocator.claim(worker, message.request, message),
-          });
-          return;
-        }
+        this.setup.pool.send(worker, {
+          type: 'assignment',
+          request: message.request,
+          assignment: this.allocator.claim(worker, message.request, message),
+        });
+        return;
+      }
       case 'release': {
         this.allocator.release(worker, message.request);
         return;

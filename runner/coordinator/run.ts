@@ -38,7 +38,7 @@ export interface RunContext {
   /** Aborting ends the workers without waiting for their last results. */
   force?: AbortSignal;
   /** Errors from the config's code that nothing awaited. They fail the run. */
-  strays?: unknown[];
+  unawaitedErrors?: unknown[];
   print: (line: string) => void;
   /** Called before the load, and before the run has a folder. It may still refuse the run. */
   startOutputs(feed: Feed, control: Control): Promise<void>;
@@ -195,7 +195,7 @@ async function execute(
   let summary = store();
   const failures = [
     await hooks.tearDown(),
-    ...(context.strays ?? []).map((error) => describeHookFailure("The config's code", error)),
+    ...(context.unawaitedErrors ?? []).map((error) => describeHookFailure("The config's code", error)),
   ].filter((one) => one !== undefined);
   if (failures.length > 0) {
     emit(failures.map((failure) => ({ type: 'hook-failed', message: `${scrubber(secrets)(failure)}.` })));

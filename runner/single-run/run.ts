@@ -18,7 +18,7 @@ import { inspectWith } from './inspect.ts';
 export type RunConsole = Pick<RunContext, 'signal' | 'force' | 'print'>;
 
 export interface SingleRunOptions
-  extends RunConsole, Pick<RunContext, 'strays' | 'onNote' | 'onFolder' | 'onEvents'> {
+  extends RunConsole, Pick<RunContext, 'unawaitedErrors' | 'onNote' | 'onFolder' | 'onEvents'> {
   /** Given by a caller that compares several runs itself. It is used here only to check this run's plan. */
   comparer?: RunComparer;
   onStart?(feed: RunFeed, dashboardUrl: string | undefined): void;

@@ -17,7 +17,7 @@ import { openRun } from '../storage/open.ts';
 
 export interface StudyConsole extends Pick<
   SingleRunOptions,
-  'signal' | 'force' | 'print' | 'strays' | 'onStart'
+  'signal' | 'force' | 'print' | 'unawaitedErrors' | 'onStart'
 > {
   onEnd?(): void;
 }

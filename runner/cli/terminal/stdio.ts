@@ -1,7 +1,7 @@
 // Guards this process's output from the config and its hooks, which are the user's code and run here.
 
 /** Errors that nothing awaited, from outside busload's own code. */
-export const strays: unknown[] = [];
+export const unawaitedErrors: unknown[] = [];
 
 const realWrite = process.stdout.write.bind(process.stdout);
 

@@ -14,7 +14,7 @@ import type { RunRecord } from '../../core/events.ts';
 import type { Status } from '../../core/summary.ts';
 import { painter, stripControls } from '../../outputs/text.ts';
 import type { Interruption } from '../terminal/signals.ts';
-import { printJson, strays } from '../terminal/stdio.ts';
+import { printJson, unawaitedErrors } from '../terminal/stdio.ts';
 import { VisitPrinter, relativeIfInsideCwd } from './visit-printer.ts';
 import { findVisit, replaySettings, type StoredVisit } from './replay.ts';
 
@@ -126,7 +126,7 @@ export async function runVisit(
       {
         signal,
         force,
-        strays,
+        unawaitedErrors,
         print,
         onStart(feed) {
           const { url, summary } = feed.view();
