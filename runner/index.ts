@@ -1,7 +1,8 @@
 export { defineConfig, type Config, type LoadConfig, type ScenarioConfig } from './config/types.ts';
 export { journey, type Journey, type JourneyTools } from './api/journey.ts';
 export { DdpError } from './api/ddp.ts';
-export { ddpJourney, type ProtocolOptions, type ProtocolTools } from './api/protocol.ts';
+export { RefusalError } from './api/messages.ts';
+export { ddpJourney, protocolJourney, type ProtocolOptions, type ProtocolTools } from './api/protocol.ts';
 export { expect } from './api/expect.ts';
 export type {
   Answer,

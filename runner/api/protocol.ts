@@ -1,11 +1,17 @@
 // Journeys for protocol users, who have no browser.
 import { DEFINITION, type Journey, type VisitTools } from './journey.ts';
 import type { Ddp } from './ddp.ts';
+import type { GraphQl } from './graphql.ts';
 import type { Http } from './http.ts';
+import type { SocketIo } from './socketio.ts';
+import type { WebSockets } from './websocket.ts';
 
 export interface ProtocolTools extends VisitTools {
   ddp: Ddp;
+  graphql: GraphQl;
   http: Http;
+  socketio: SocketIo;
+  websocket: WebSockets;
   person: {
     /** With the probability given (by default always), ends the visit here as abandoned. */
     leave(probability?: number): Promise<void>;
@@ -18,7 +24,7 @@ const TRANSPORTS = ['websocket', 'sockjs', 'xhr'] as const;
 
 export interface ProtocolOptions {
   /**
-   * `websocket`, the default, is the raw `/websocket`. `sockjs` does as Meteor's client: it asks `/sockjs/info`, then
+   * For DDP. `websocket`, the default, is the raw `/websocket`. `sockjs` does as Meteor's client: it asks `/sockjs/info`, then
    * takes a WebSocket, or polls if it cannot have one. `xhr` always polls.
    */
   transport?: (typeof TRANSPORTS)[number];
@@ -30,7 +36,7 @@ export interface ProtocolOptions {
   documents?: boolean | string[];
   /** Sent with every request and WebSocket handshake. */
   headers?: Record<string, string>;
-  /** `false` fails the visit when its connection is lost. */
+  /** `false` fails the visit when its DDP connection is lost. */
   reconnect?: boolean;
   /** Runs before a user's first visit. The user's later visits start with its cookies, and sign in by its token. */
   login?: ProtocolBody;
@@ -53,33 +59,41 @@ const OPTION_TYPES: Record<keyof ProtocolOptions, string> = {
   login: 'function',
 };
 
-function checkOptions(options: ProtocolOptions): void {
+function checkOptions(owner: string, options: ProtocolOptions): void {
   for (const [key, value] of Object.entries(options)) {
     if (!Object.hasOwn(OPTION_TYPES, key)) {
       throw new TypeError(
-        `ddpJourney() has no option "${key}"; it has ${Object.keys(OPTION_TYPES).join(', ')}`,
+        `${owner}() has no option "${key}"; it has ${Object.keys(OPTION_TYPES).join(', ')}`,
       );
     }
     const type = OPTION_TYPES[key as keyof ProtocolOptions];
     if (value !== undefined && !type.includes(Array.isArray(value) ? 'list' : typeof value)) {
-      throw new TypeError(`ddpJourney(): "${key}" must be of type ${type}`);
+      throw new TypeError(`${owner}(): "${key}" must be of type ${type}`);
     }
   }
   if (options.transport !== undefined && !TRANSPORTS.includes(options.transport)) {
     throw new TypeError(
-      `ddpJourney() has no transport "${options.transport}"; it has ${TRANSPORTS.join(', ')}`,
+      `${owner}() has no transport "${options.transport}"; it has ${TRANSPORTS.join(', ')}`,
     );
   }
 }
 
-/** Defines what one visitor does, in DDP and HTTP, with no browser. Make it the file's default export. */
-export function ddpJourney(name: string, body: ProtocolBody, options: ProtocolOptions = {}): Journey {
-  if (typeof name !== 'string' || name.trim() === '' || typeof body !== 'function') {
+function define(owner: string, name: string, body: ProtocolBody, options: ProtocolOptions): Journey {
+  if (typeof name !== 'string' || name.trim() === '' || typeof body !== 'function')
     throw new TypeError(
-      "ddpJourney() takes a name and a function: ddpJourney('subscriber', async ({ ddp }) => { … })",
+      `${owner}() takes a name and a function: ${owner}('visitor', async ({ http }) => { … })`,
     );
-  }
-  checkOptions(options);
+  checkOptions(owner, options);
   const definition: ProtocolDefinition = { ...options, kind: 'protocol', name, body };
   return Object.assign({ name }, { [DEFINITION]: definition });
+}
+
+/** Defines what one visitor says to the app's server, with no browser. Make it the file's default export. */
+export function protocolJourney(name: string, body: ProtocolBody, options: ProtocolOptions = {}): Journey {
+  return define('protocolJourney', name, body, options);
+}
+
+/** `protocolJourney`, under the name that Meteor's users know. */
+export function ddpJourney(name: string, body: ProtocolBody, options: ProtocolOptions = {}): Journey {
+  return define('ddpJourney', name, body, options);
 }

@@ -96,6 +96,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     probes: parseProbes(settings.probes),
     thresholds,
     allow: resolveAllow(settings.allow),
+    websocket: settings.websocket,
     // A CI's artifacts are often open to many, and a picture shows whatever the page did.
     evidence: {
       values: settings.evidence?.values ?? false,

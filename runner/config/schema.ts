@@ -144,6 +144,16 @@ const config = object({
       .min(1),
     { error: "expected codes by the call's name, such as { login: [403] }" },
   ),
+  websocket: z.record(
+    z.string().regex(/^[/*]/),
+    object({
+      name: z.string().min(1),
+      id: z.string().min(1),
+      error: z.string().min(1),
+      replies: z.record(z.string(), z.string().min(1)),
+    }).partial(),
+    { error: "expected fields by the socket's path, such as { '/rpc': { name: 'action', id: 'ref' } }" },
+  ),
   evidence: object({ values: z.boolean(), screenshots: z.boolean() }).partial(),
   probes,
   thresholds: z.record(

@@ -6,6 +6,7 @@ import type { AllowConfig } from './allow.ts';
 import type { CompareConfig } from './compare.ts';
 import type { ThresholdTest } from './thresholds.ts';
 import type { BrokerConfig } from './cluster.ts';
+import type { SocketRule } from '../core/plan.ts';
 import type { Cell } from '../core/study.ts';
 
 /** How to read a table whose layout cannot be guessed. */
@@ -146,6 +147,8 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   hosts?: { block?: string[]; allow?: string[]; own?: string[] };
   /** The failures of calls that are expected, by name: `{ login: [403], 'GET /ads/*': ['*'] }`. */
   allow?: AllowConfig;
+  /** How a WebSocket's messages pair, by its path, where busload cannot tell: `{ '/rpc': { name: 'action', id: 'ref' } }`. */
+  websocket?: Record<string, SocketRule>;
   /** What is kept of single visits. By default no `values`, and `screenshots` only outside CI. */
   evidence?: { values?: boolean; screenshots?: boolean };
   /** Servers to sample, by name: `'port:3000'` or `'pid:123'`. */

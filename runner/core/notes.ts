@@ -57,7 +57,7 @@ export type Note =
   /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
   | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
   | (CallNote & { kind: 'call' })
-  /** One message of a protocol that has a `MessageFormat`, without its framing. A browser's has its connection's `url`. */
+  /** One message of a protocol that has a `MessageFormat`, without its framing. A browser's has its connection's `url`, and `openedAt` tells connections to one URL apart. */
   | {
       kind: 'message';
       protocol: string;
@@ -65,6 +65,7 @@ export type Note =
       direction: 'sent' | 'received';
       text: string;
       url?: string;
+      openedAt?: number;
     }
   | { kind: 'console'; at: number; text: string }
   | { kind: 'end'; at: number; record: VisitRecord }

@@ -116,6 +116,18 @@ export interface Hosts {
   own?: string[];
 }
 
+/** How the JSON messages of one WebSocket are read. A field may be a path, such as `meta.ref`, or `3` in a list. */
+export interface SocketRule {
+  /** The field that says what a message is. */
+  name?: string;
+  /** The field that a reply repeats. Every message that has it expects a reply, and no other does. */
+  id?: string;
+  /** The field that is set in a refusal. */
+  error?: string;
+  /** For messages without an id: the name of the reply, by the name of the message. No other message expects one. */
+  replies?: Record<string, string>;
+}
+
 /** What a load's timing, and the identity of its visits, depend on. */
 export interface Schedule {
   seed: string;
@@ -142,6 +154,8 @@ export interface Plan extends Schedule {
   probes: Record<string, ProbeSpec>;
   thresholds: Threshold[];
   allow: Allow;
+  /** By the socket's path, in which `*` stands for anything. */
+  websocket?: Record<string, SocketRule>;
   evidence: { values: boolean; screenshots: boolean };
   allowSaturation: boolean;
   fastPath: boolean;

@@ -56,7 +56,11 @@ export interface StepSummary {
   /** How many of the responses rest on the driver's clock, because the page could not tell. */
   driverClock: number;
   /** What was called during the step, with totals over all its runs. */
-  calls: { kind: 'method' | 'subscription' | 'http'; name: string; count: number }[];
+  calls: {
+    kind: 'method' | 'subscription' | 'http' | 'event' | 'message' | 'operation';
+    name: string;
+    count: number;
+  }[];
   /** DDP traffic during the step, in total over all its runs. */
   ddp?: Traffic;
 }
@@ -139,7 +143,8 @@ export interface ErrorGroup {
 
 /** The calls of one name that went wrong in one way. */
 export interface FailedCalls {
-  kind: 'http' | 'ddp.method' | 'ddp.subscription';
+  kind:
+    'http' | 'ddp.method' | 'ddp.subscription' | 'socketio.event' | 'websocket.call' | 'graphql.operation';
   name: string;
   code: string;
   count: number;
@@ -169,8 +174,14 @@ export interface Measurements {
   warmup?: { visits: number; failed: number };
   /** Absent when the app spoke no DDP. */
   ddp?: DdpSummary;
-  /** WebSockets that carried something other than DDP. */
+  /** Each of these three is absent when the app did not speak it. */
+  socketio?: { events: Record<string, CallSummary>; traffic?: Traffic };
+  graphql?: { operations: Record<string, CallSummary>; traffic?: Traffic };
+  websocket?: { calls: Record<string, CallSummary> };
+  /** The traffic of WebSockets that carried none of DDP, Socket.IO and GraphQL. */
   websockets?: Traffic & { opened: number };
+  /** Server-sent events: the streams that were opened, and the events that came on them. */
+  sse?: { streams: Record<string, Flow & { opened: number }> };
   /** By method and route, such as `GET /survey/:id`. */
   http: Record<string, RouteSummary>;
   vitals: Partial<Record<'ttfb' | 'fcp' | 'lcp' | 'cls' | 'inp', Timing>>;

@@ -44,6 +44,10 @@ export class TrackerSet {
     return undefined;
   }
 
+  tick(at: number): void {
+    for (const tracker of this.trackers) tracker.tick?.(at);
+  }
+
   close(at: number): void {
     for (const tracker of this.trackers.splice(0)) tracker.close(at, false);
   }

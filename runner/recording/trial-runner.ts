@@ -43,6 +43,7 @@ const KEPT_SETTINGS = [
   'timeouts',
   'seed',
   'hosts',
+  'websocket',
   'probes',
   'fastPath',
   'browser',

@@ -36,11 +36,16 @@ async function open(options: ServerOptions) {
   };
   const heard = { opened: false, texts: [] as [string, number][], cause: '' };
   const peer = new Promise<WebSocket>((resolve) => server.once('connection', resolve));
-  const wire = new WebSocketClient(visitor as any, url, true, {
-    opened: () => (heard.opened = true),
-    received: (text, bytes) => heard.texts.push([text, bytes]),
-    closed: ({ message }) => (heard.cause = message),
-  });
+  const wire = new WebSocketClient(
+    visitor as any,
+    url,
+    { compression: true },
+    {
+      opened: () => (heard.opened = true),
+      received: (text, bytes) => heard.texts.push([text, bytes]),
+      closed: ({ message }) => (heard.cause = message),
+    },
+  );
   return { wire, heard, peer };
 }
 

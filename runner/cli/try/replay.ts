@@ -161,6 +161,7 @@ export async function replaySettings(
     },
     hosts: { own: hosts.own, ...(hosts.allow ? { allow: hosts.allow } : block.length > 0 && { block }) },
     allow: overlayAllow(plan.allow, flags.allow),
+    websocket: plan.websocket,
     fastPath: flags.fastPath !== false && plan.fastPath,
   };
 }

@@ -52,6 +52,7 @@ const VISIT_SETTINGS = [
   'replay',
   'test',
   'allow',
+  'websocket',
   'evidence',
   'grep',
   'grepInvert',

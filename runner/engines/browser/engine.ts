@@ -53,6 +53,7 @@ export class BrowserEngine implements Engine {
   /** What each user's `login` left behind, by preset and user. */
   private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
   private readonly longPolls = new Set<string>();
+  private readonly learnt = new Map<string, unknown>();
   private readonly warned = new Set<string>();
   private isClosed = false;
 
@@ -192,6 +193,7 @@ export class BrowserEngine implements Engine {
         release,
         turk: this.turk,
         longPolls: this.longPolls,
+        learnt: this.learnt,
         preopened: profile && options && { page: profile.page, options, handlers: profile.handlers },
         mayReturn: shape?.kind === 'users' && !shape.once,
         // An arrival who returns is an earlier person, and so has logged in already.

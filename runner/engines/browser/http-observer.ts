@@ -6,6 +6,7 @@ import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
 import { codesIn } from '../../protocols/http/routes.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
+import type { TrackerContext } from '../../protocols/common/tracker.ts';
 import { Aborts } from './aborts.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { CdpTarget } from './cdp-taps.ts';
@@ -34,10 +35,11 @@ const CSP_VIOLATION = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.
 export interface NetworkContext {
   meter: Meter;
   clock: NetworkClock;
-  plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'sendsAllNotes'>;
+  plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'sendsAllNotes' | 'websocket'>;
   ownHosts: OwnHosts;
   /** The routes that the worker's pages have been seen to poll. */
   longPolls: Set<string>;
+  learnt: TrackerContext['learnt'];
   /** When the user last used the keyboard or the mouse. */
   lastInputAt(): number;
 }

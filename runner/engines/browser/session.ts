@@ -37,6 +37,8 @@ export interface SessionResources extends Pick<
   turk: TurkStandIn;
   /** The routes that the worker's pages have been seen to poll. */
   longPolls: Set<string>;
+  /** What the protocols' trackers have learnt of the app. */
+  learnt: Map<string, unknown>;
   needsLogin: boolean;
   /** What the user's earlier login left in `sessionStorage`. */
   sessionStorage: SessionStorage;
@@ -77,10 +79,13 @@ export class BrowserSession implements EngineSession, ApiObserver {
     const { context } = profile;
     const { clock, plan, ownHosts, resources } = this;
     const { meter } = this.host;
-    const { longPolls } = resources;
+    const { longPolls, learnt } = resources;
     resources.watchdog.watch(context);
     const lastInputAt = (): number => clock.lastInputAt;
-    this.traffic.set(context, new Traffic(profile, { meter, plan, ownHosts, longPolls, lastInputAt }, clock));
+    this.traffic.set(
+      context,
+      new Traffic(profile, { meter, plan, ownHosts, longPolls, learnt, lastInputAt }, clock),
+    );
     if (plan.sendsAllNotes || plan.evidence.values)
       await profile.reportPasswords((text) => meter.note({ kind: 'password', text }));
     this.captures.set(context, await resources.startCapture(context));

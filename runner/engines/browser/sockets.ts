@@ -17,6 +17,7 @@ const GREETING_MS = 2000;
 /** A socket that closes this near to its document's end was not lost. */
 const LEAVING_MS = 100;
 const BINARY_OPCODE = 2;
+const TICK_MS = 250;
 
 /** A WebSocket, or a polling session. */
 interface PageConnection {
@@ -40,6 +41,7 @@ export class SocketObserver {
   /** Connections that have ended, while it is not yet known whether their document has too. */
   private readonly closing = new Map<PageConnection, Promise<void>>();
   private documentGoneAt = 0;
+  private ticker: NodeJS.Timeout | undefined;
 
   constructor(private readonly host: NetworkContext) {}
 
@@ -103,6 +105,7 @@ export class SocketObserver {
   }
 
   close(): void {
+    clearInterval(this.ticker);
     for (const { tracked } of [...this.connections.values(), ...this.closing.keys()])
       tracked?.close(now(), false);
     this.connections.clear();
@@ -117,12 +120,16 @@ export class SocketObserver {
 
   private open(connection: PageConnection | undefined, openedAt: number): void {
     if (!connection) return;
-    const { meter, ownHosts } = this.host;
+    const { meter, ownHosts, plan, learnt } = this.host;
     const { url } = connection;
     const { page } = connection.target;
     const trackers = getOrCreate(this.trackers, page, () => new TrackerSet(PROTOCOLS, meter));
     connection.reportedAt = now();
-    connection.tracked = trackers.open({ url, openedAt, isOwn: ownHosts.has(new URL(url)), page });
+    const isOwn = ownHosts.has(new URL(url));
+    connection.tracked = trackers.open({ url, openedAt, isOwn, page, plan, learnt });
+    this.ticker ??= setInterval(() => {
+      for (const ofTab of this.trackers.values()) ofTab.tick(now());
+    }, TICK_MS);
   }
 
   private frame(connection: PageConnection | undefined, direction: Direction, data: Frame, at: number): void {

@@ -7,8 +7,9 @@ import type {
   Cancellable,
   ClientHost,
   ClientSettings,
-  ClientSocket,
+  ClientWebSocket,
   SocketListener,
+  SocketOffer,
 } from '../../protocols/common/client.ts';
 import { MeteredRequest } from '../../protocols/http/meter.ts';
 import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
@@ -52,8 +53,8 @@ export class VisitClientHost implements ClientHost {
     return this.visitor.mayReach(url);
   }
 
-  openWebSocket(url: URL, offersCompression: boolean, listener: SocketListener): ClientSocket {
-    return new WebSocketClient(this.visitor, url, offersCompression, listener);
+  openWebSocket(url: URL, offer: SocketOffer, listener: SocketListener): ClientWebSocket {
+    return new WebSocketClient(this.visitor, url, offer, listener);
   }
 
   /** After `close` the promise never settles. */

@@ -103,7 +103,7 @@ export function setupOf(
       'user-agent': use.userAgent ?? userAgentOf(scenario.device),
       'accept-language': use.locale,
     };
-    const settings = { app, options, timeoutMs: plan.waitTimeoutMs };
+    const settings = { app, options, timeoutMs: plan.waitTimeoutMs, websocket: plan.websocket };
     const stored = use.storageState ? readStorageState(use.storageState, app) : undefined;
     const localStorage = stored?.localStorage ?? [];
     const clientFactories = CLIENTS.map((type) => type.prepare(settings, localStorage));

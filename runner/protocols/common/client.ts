@@ -2,10 +2,11 @@
 // A client is added with one line in engines/protocol/clients.ts.
 import type { ProtocolOptions } from '../../api/protocol.ts';
 import type { Meter } from '../../core/meter.ts';
+import type { Plan } from '../../core/plan.ts';
 import type { PendingCount } from './client-helpers.ts';
 import type { RawRequest, RawResponse } from './raw-http.ts';
 
-/** Carries the text messages of one connection, whatever its transport. */
+/** Carries the messages of one connection, whatever its transport. */
 export interface ClientSocket {
   /** When connecting began, in ms since the epoch. */
   readonly dialledAt: number;
@@ -15,9 +16,21 @@ export interface ClientSocket {
   close(): Promise<void> | undefined;
 }
 
+export interface ClientWebSocket extends ClientSocket {
+  sendBytes(bytes: Uint8Array): void;
+}
+
+/** What a WebSocket's handshake offers. */
+export interface SocketOffer {
+  compression: boolean;
+  protocols?: readonly string[];
+}
+
 export interface SocketListener {
   opened(): void;
   received(text: string, bytes: number): void;
+  /** Without this, binary messages are dropped. The listener may keep `data`. */
+  receivedBytes?(data: Buffer): void;
   /** The socket could not be opened, or has been lost. */
   closed(cause: Error): void;
 }
@@ -33,6 +46,7 @@ export interface ClientSettings {
   options: ProtocolOptions;
   /** The run's `--timeout`. */
   timeoutMs: number;
+  websocket: Plan['websocket'];
 }
 
 /** One visit, as its clients see it. Sockets and requests carry the visit's address, headers and cookies. */
@@ -45,7 +59,7 @@ export interface ClientHost {
   /** False if the config's `hosts` blocks the URL. */
   mayReach(url: URL): boolean;
   /** `url` is http or https. */
-  openWebSocket(url: URL, offersCompression: boolean, listener: SocketListener): ClientSocket;
+  openWebSocket(url: URL, offer: SocketOffer, listener: SocketListener): ClientWebSocket;
   /** Sends a request that is measured as a call. Rejects if no whole response comes in time. */
   request(request: RawRequest): Promise<RawResponse>;
   /** Sends a request that is not measured and has no timeout, such as a long poll. `done` is called at most once. */

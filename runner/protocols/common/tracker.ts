@@ -2,14 +2,22 @@
 // A tracker does no I/O and reads no clock. Times are ms since the epoch.
 import type { CallStart } from '../../core/calls.ts';
 import type { Meter } from '../../core/meter.ts';
+import type { Plan } from '../../core/plan.ts';
 
 export type Direction = 'sent' | 'received';
 
 /** A WebSocket message, or the body of a transport's poll. The app under test made it, so it may hold anything. */
 export type Frame = string | Uint8Array;
 
+/** What all connections of one worker share. */
+export interface TrackerContext {
+  plan: Pick<Plan, 'url' | 'websocket' | 'waitTimeoutMs'>;
+  /** What trackers have learnt of the app from earlier connections, under keys that begin with their protocol's name. */
+  learnt: Map<string, unknown>;
+}
+
 /** A WebSocket, or a session of a polling transport such as SockJS. */
-export interface ConnectionInfo {
+export interface ConnectionInfo extends TrackerContext {
   url: string;
   openedAt: number;
   /** Whether it goes to one of the app's own hosts. Pass it on to `meter.call`. */
@@ -26,6 +34,8 @@ export interface ConnectionInfo {
 export interface Tracker {
   /** Is given every frame in order, from the connection's first. It must not throw. */
   frame(direction: Direction, data: Frame, at: number): void;
+  /** Is told the time a few times a second, for a protocol whose calls end in silence. */
+  tick?(at: number): void;
   /** The calls that have no answer yet. A visit whose journey is over waits for them. */
   openCalls(): Iterable<Pick<CallStart, 'name' | 'from'>>;
   /**

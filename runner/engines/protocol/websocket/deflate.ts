@@ -31,7 +31,7 @@ export class Deflate {
   }
 
   /** Compresses each message by itself, which a client may always do. The tables are sized to the message, since clearing them is most of the work. */
-  compress(text: string): Buffer {
+  compress(text: string | Buffer): Buffer {
     const wanted = Math.min(this.ownWindowBits, Math.ceil(Math.log2(text.length + 262)));
     const bits = Math.max(MIN_WINDOW_BITS, wanted);
     const options = {

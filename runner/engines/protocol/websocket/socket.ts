@@ -1,12 +1,12 @@
-// A WebSocket client for text. It replaces `ws` for its cost: a connection with ten round trips takes 0.6 ms of CPU
+// A WebSocket client. It replaces `ws` for its cost: a connection with ten round trips takes 0.6 ms of CPU
 // against 1.0 ms, and an idle one holds 1.3 KB against 2.7 KB. The tests check it against a `ws` server.
 import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { randomBits } from '../../../protocols/common/random-bits.ts';
 import { now } from '../../../core/clock.ts';
-import type { ClientSocket, SocketListener } from '../../../protocols/common/client.ts';
+import type { ClientWebSocket, SocketListener, SocketOffer } from '../../../protocols/common/client.ts';
 import { Deflate, OFFER } from './deflate.ts';
-import { CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
+import { BINARY, CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
 import { write } from './write.ts';
 
 const ACCEPT_SUFFIX = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
@@ -33,7 +33,7 @@ interface Handshake {
   dialer: Dialer;
   url: URL;
   key: string;
-  offersDeflate: boolean;
+  offer: SocketOffer;
   /** As much of the server's response as has come. */
   response: string;
 }
@@ -44,15 +44,16 @@ function newKey(): string {
   return bytes.toString('base64');
 }
 
-function upgradeRequest({ dialer, url, key, offersDeflate }: Handshake): string {
+function upgradeRequest({ dialer, url, key, offer }: Handshake): string {
   let text = `GET ${url.pathname}${url.search} HTTP/1.1\r\nHost: ${url.host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ${key}\r\n`;
-  if (offersDeflate) text += `Sec-WebSocket-Extensions: ${OFFER}\r\n`;
+  if (offer.compression) text += `Sec-WebSocket-Extensions: ${OFFER}\r\n`;
+  if (offer.protocols?.length) text += `Sec-WebSocket-Protocol: ${offer.protocols.join(', ')}\r\n`;
   const headers = dialer.headersFor(url, true);
   for (const name in headers) text += `${name}: ${headers[name]}\r\n`;
   return `${text}\r\n`;
 }
 
-export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
+export class WebSocketClient implements ClientWebSocket, SocketReader, FrameSink {
   readonly dialledAt = now();
   private readonly socket: Socket;
   private readonly reader = new FrameReader(this);
@@ -64,20 +65,21 @@ export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
   constructor(
     dialer: Dialer,
     url: URL,
-    offersDeflate: boolean,
+    offer: SocketOffer,
     private listener: SocketListener | undefined,
   ) {
-    this.handshake = { dialer, url, key: newKey(), offersDeflate, response: '' };
+    this.handshake = { dialer, url, key: newKey(), offer, response: '' };
     this.socket = dialer.dial(url, this);
     const request = Buffer.from(upgradeRequest(this.handshake), 'latin1');
     this.socket.once('connect', () => write(this.socket, request));
   }
 
   send(text: string): void {
-    write(
-      this.socket,
-      this.deflate ? encodeFrame(TEXT, this.deflate.compress(text), true) : encodeFrame(TEXT, text),
-    );
+    this.sendMessage(TEXT, text);
+  }
+
+  sendBytes(bytes: Uint8Array): void {
+    this.sendMessage(BINARY, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
   }
 
   close(): Promise<void> | undefined {
@@ -117,10 +119,16 @@ export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
       listener.closed(new Error(`the server closed the connection${code}`));
     } else if (isCompressed) {
       if (!this.deflate) throw new Error('the server compressed a message without having agreed to');
-      // A binary message is of no use, but later ones may refer to it.
-      const text = this.deflate.expand(data.subarray(start, end));
-      if (opcode === TEXT) listener.received(text.toString(), text.length);
+      const message = this.deflate.expand(data.subarray(start, end));
+      if (opcode === TEXT) listener.received(message.toString(), message.length);
+      else listener.receivedBytes?.(message);
     } else if (opcode === TEXT) listener.received(data.toString(undefined, start, end), end - start);
+    else if (opcode === BINARY) listener.receivedBytes?.(Buffer.from(data.subarray(start, end)));
+  }
+
+  private sendMessage(opcode: number, payload: string | Buffer): void {
+    const { deflate } = this;
+    write(this.socket, encodeFrame(opcode, deflate?.compress(payload) ?? payload, deflate !== undefined));
   }
 
   private awaitServerClose(): Promise<void> {
@@ -150,7 +158,7 @@ export class WebSocketClient implements ClientSocket, SocketReader, FrameSink {
       throw new Error('the server answered with a wrong Sec-WebSocket-Accept');
     }
     const extension = /\nsec-websocket-extensions:\s*(permessage-deflate.*)/i.exec(head)?.[1];
-    if (extension && handshake.offersDeflate) this.deflate = new Deflate(extension);
+    if (extension && handshake.offer.compression) this.deflate = new Deflate(extension);
     const cookies = head.match(/(?<=\nset-cookie:).*/gi);
     if (cookies) handshake.dialer.keepCookies(cookies, handshake.url);
     this.handshake = undefined;

@@ -141,7 +141,7 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
     // Sockets and timers hold on to the scope in which they were made, and these outlive the step that is running.
     this.socket = scopes.run(undefined, () =>
       transport === 'websocket'
-        ? host.openWebSocket(socket, compression, this)
+        ? host.openWebSocket(socket, { compression }, this)
         : new SockjsSocket(host, root, this),
     );
     const limitMs = this.session === undefined ? timeoutMs : Math.max(timeoutMs, REDIAL_TIMEOUT_MS);

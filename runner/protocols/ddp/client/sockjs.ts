@@ -84,7 +84,11 @@ export class SockjsSocket implements ClientSocket, SocketListener {
     const session = new URL(`sockjs/${shard}/${randomId(8)}/`, this.root);
     this.dialledAt = now();
     this.inner = asWebSocket
-      ? host.openWebSocket(new URL('websocket', session), host.settings.options.compression ?? true, this)
+      ? host.openWebSocket(
+          new URL('websocket', session),
+          { compression: host.settings.options.compression ?? true },
+          this,
+        )
       : new PollingSocket(host, session, this);
   }
 
