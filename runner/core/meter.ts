@@ -65,7 +65,7 @@ export interface Meter {
   /** The innermost step that a message at that time, in that tab, belongs to. */
   stepAt(at: number, page?: object): string | undefined;
   /** Notes that the visit waits for the server outside any call, until the interval is given its end. */
-  awaitServer(from: number): Interval;
+  awaitServer(from: number): Wait;
   /** A browser's waits for the server that have not ended. */
   openWaits(): Interval[];
   /** Notes that the user has set off an input or a navigation. */

@@ -164,8 +164,6 @@ export class HttpObserver {
 
     const transport = transportOf(request.method, url);
     const isOwn = ownHosts.has(url);
-    if (plan.sendsAllNotes && isOwn && transport?.sends && !url.pathname.includes('/sockjs/'))
-      meter.note({ kind: 'unreplayable', url: url.origin + transport.path });
     const served = target.isServiceWorker ? this.takeServedBy(url) : undefined;
     if (target.isServiceWorker && !served) this.sentByServiceWorker.set(url.href, from);
     else if (target.page && this.takeServiceWorkerMatch(url, from)) return;

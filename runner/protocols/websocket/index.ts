@@ -1,27 +1,52 @@
-// WebSockets that speak no protocol that busload knows. Only their traffic is counted.
+// WebSockets on which an app speaks a protocol of its own.
 import { formatCount, formatFlow } from '../../core/format.ts';
-import type { Protocol } from '../common/protocol.ts';
-import { summarizeTraffic } from '../common/summary.ts';
+import { outlineOf, shapeOfJson } from '../common/json-format.ts';
+import type { CallKind, Protocol } from '../common/protocol.ts';
+import { callTable } from '../common/report.ts';
+import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
+import { readMessage } from './messages.ts';
 import { createWebSocketTracker } from './tracker.ts';
+
+const MAX_HEARTBEAT_LENGTH = 100;
+
+const CALL: CallKind = {
+  name: 'websocket.call',
+  noun: 'message',
+  plural: 'calls',
+  title: 'Message',
+  timedUntil: 'its reply, or the last part of a binary one',
+};
 
 export const websocket: Protocol = {
   name: 'websocket',
   title: 'WebSocket',
-  calls: [],
+  calls: [CALL],
   acceptsAny: true,
   createTracker: createWebSocketTracker,
-  summarize(metrics) {
-    if (!metrics.has('websocket.opened')) return {};
-    const opened = metrics.count('websocket.opened');
-    return { websockets: { opened, ...summarizeTraffic(metrics, 'websocket') } };
+  messageFormat: {
+    isHeartbeat: (text) => text.length < MAX_HEARTBEAT_LENGTH && readMessage(text).isHeartbeat,
+    outline: outlineOf,
+    shapeOf: shapeOfJson,
+    payloadOf: () => undefined,
   },
-  report: ({ websockets }) =>
+  summarize(metrics) {
+    const calls = summarizeCalls(metrics, CALL);
+    const hasCalls = Object.keys(calls).length > 0;
+    if (!hasCalls && !metrics.has('websocket.opened')) return {};
+    const opened = metrics.count('websocket.opened');
+    return {
+      ...(hasCalls && { websocket: { calls } }),
+      websockets: { opened, ...summarizeTraffic(metrics, 'websocket') },
+    };
+  },
+  report: ({ websocket, websockets }) =>
     websockets && {
-      title: 'Other WebSockets',
+      title: 'WebSockets',
       facts: [
         ['Opened', formatCount(websockets.opened)],
         ['Sent', formatFlow(websockets.sent)],
         ['Received', formatFlow(websockets.received)],
       ],
+      tables: websocket && [callTable('WebSocket calls', CALL, websocket.calls)],
     },
 };

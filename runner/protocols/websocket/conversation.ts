@@ -1,0 +1,331 @@
+// Turns the messages of a page's socket into calls. A message is known to be a call only once its reply is, so each
+// pair is held until no later message is likely to change it, and is then reported with its true times.
+import type { CallEnd } from '../../core/calls.ts';
+import type { Meter, OpenCall } from '../../core/meter.ts';
+import type { SocketRule } from '../../core/plan.ts';
+import type { ConnectionInfo } from '../common/tracker.ts';
+import { Beats } from './beats.ts';
+import type { Habits, ReceivedHabit } from './habits.ts';
+import { fieldsOf, type Message } from './messages.ts';
+import {
+  chooseByOrder,
+  expectsReply,
+  lastPartOf,
+  pair,
+  PROMPT_MS,
+  willBeRepeated,
+  type Arrival,
+  type Pair,
+  type Request,
+} from './pairing.ts';
+import { isDeclaredCall, isDeclaredReply, saysAll } from './rules.ts';
+import { Waiting } from './waiting.ts';
+
+/** How long a pair that is new to the worker is held. */
+const HOLD_MS = 2500;
+/** An id is a sign of a call, so a message of unknown habits that has one is waited for longer than `PROMPT_MS`. */
+const WITH_ID_MS = 5000;
+/** Binary messages this close together are the parts of one reply. */
+const PARTS_MS = 250;
+/** The same for a reply outside any step, whose last part is not known yet. */
+const UNKNOWN_PARTS_MS = 1000;
+const TICKER_BEATS = 4;
+/** Pairing by order looks at this many messages in each direction, which bounds its cost for each. */
+const WINDOW = 30;
+const MAX_HEARD = 2000;
+const MAX_ANSWERED = 50;
+
+function graceOf({ id }: Request): number {
+  return id === undefined ? PROMPT_MS : WITH_ID_MS;
+}
+
+export class Conversation {
+  private readonly waiting = new Waiting();
+  private arrivals: Arrival[] = [];
+  private pairs: Pair[] = [];
+  /** The latest messages that wait no more. A refusal may still follow. */
+  private done: Request[] = [];
+  private lastSent: Request | undefined;
+  /** The fields and ids that have been on this connection. */
+  private readonly heard = new Set<string>();
+  private readonly sentBeats = new Beats();
+  private readonly receivedBeats = new Beats();
+  private readonly seriesStarts = new Map<string, number>();
+  private now = 0;
+
+  /** `route` names the calls that have no name of their own. */
+  constructor(
+    private readonly connection: ConnectionInfo,
+    private readonly meter: Meter,
+    private readonly route: string,
+    private readonly habits: Habits,
+    private readonly rule: SocketRule | undefined,
+  ) {}
+
+  sent(message: Message, at: number, step: string | undefined): void {
+    const { name, kind, id } = message;
+    const isDeclared = isDeclaredCall(message, this.route, this.rule);
+    if (message.isHeartbeat && !isDeclared) return;
+    const request: Request = {
+      at,
+      step,
+      name,
+      id,
+      isDeclared,
+      hasNewId: id !== undefined && this.hear(`#${id}`),
+      habit: this.habits.sent(kind),
+      newFields: fieldsOf(message).filter((field) => !this.heard.has(field)),
+      isCountedSilent: false,
+      wait: undefined,
+    };
+    this.lastSent = request;
+    if (!isDeclared && (saysAll(this.rule) || request.habit.isSilent)) {
+      this.remember(request);
+      return;
+    }
+    request.wait = this.meter.awaitServer(at);
+    request.wait.since = this.startOfSeries(kind, at);
+    this.updateWait(request, undefined);
+    const oldest = this.waiting.add(request);
+    if (oldest) this.giveUp(oldest, at);
+    this.now = Math.max(this.now, at);
+  }
+
+  received(message: Message, at: number, step: string | undefined): void {
+    const { name, id, refusal, isOpaque, value } = message;
+    // All that tells binary messages apart is how they begin, and roughly their size.
+    const kind = isOpaque ? `${message.kind} ${Math.clz32((value as Uint8Array).length)}` : message.kind;
+    const habit = this.habits.received(kind);
+    const fields = new Set(fieldsOf(message));
+    const arrival: Arrival = { at, step, name, id, refusal, isOpaque, fields, parts: new Map([[habit, at]]) };
+    const { lastSent } = this;
+    const isAgain = (this.receivedBeats.lastAt(kind) ?? -Infinity) > (lastSent?.at ?? -Infinity);
+    const isInSendersStep = step !== undefined && step === lastSent?.step;
+    const beats = this.receivedBeats.add(kind, at, isAgain && !isInSendersStep);
+    habit.arrivals++;
+    habit.isTicker ||= beats >= TICKER_BEATS;
+    const isClaimed =
+      this.claimById(arrival) ||
+      this.claimByRule(arrival) ||
+      (!message.isHeartbeat && this.claimByOrder(arrival, habit));
+    for (const field of fields) this.hear(field);
+    if (id !== undefined) this.hear(`#${id}`);
+    if (!isClaimed && refusal !== undefined) this.blame(arrival, refusal);
+    // One more message just after a reply may be a second effect of the same call.
+    else if (!isClaimed && (isAgain || at - (lastSent?.at ?? -Infinity) > PROMPT_MS)) habit.unasked++;
+    this.tick(at);
+  }
+
+  /** Reports the pairs that are settled by now. */
+  tick(at: number): void {
+    this.now = Math.max(this.now, at);
+    if (this.waiting.size === 0) return;
+    this.pairAnew();
+    for (const one of this.pairs) if (this.isSettled(one)) this.report(one);
+    const paired = new Set(this.pairs.map(({ request }) => request));
+    for (const request of this.waiting.window(WINDOW)) {
+      if (paired.has(request) || expectsReply(request)) continue;
+      if (this.now - request.at >= graceOf(request)) this.countSilence(request);
+      if (this.now - request.at >= this.connection.plan.waitTimeoutMs) this.forget(request);
+    }
+  }
+
+  /** Those that expect a reply, and for a moment those that may. */
+  openCalls(): { name: string; from: number }[] {
+    const replies = new Map(this.pairs.map(({ request, reply }) => [request, reply]));
+    const isOpen = (request: Request): boolean => {
+      const reply = replies.get(request);
+      if (reply) return this.mayGoOn(request, reply, this.now, undefined);
+      return expectsReply(request) || (!request.isCountedSilent && this.now - request.at < graceOf(request));
+    };
+    return [...this.waiting].filter(isOpen).map(({ name = this.route, at }) => ({ name, from: at }));
+  }
+
+  close(at: number, isLost: boolean): void {
+    this.tick(at);
+    for (const one of this.pairs) {
+      const isUnfinished = one.reply.isOpaque && lastPartOf(one.reply).habit.isMiddlePart;
+      if (!isUnfinished || !expectsReply(one.request)) this.report(one);
+    }
+    for (const request of [...this.waiting]) this.giveUp(request, at, isLost);
+  }
+
+  /** True if it is new. */
+  private hear(field: string): boolean {
+    if (this.heard.has(field)) return false;
+    const [oldest = ''] = this.heard;
+    if (this.heard.add(field).size > MAX_HEARD) this.heard.delete(oldest);
+    return true;
+  }
+
+  /** When the page began to send this kind by itself, if it does. No step waits for such a poll. */
+  private startOfSeries(kind: string, at: number): number | undefined {
+    const before = this.sentBeats.lastAt(kind);
+    const isOnBeat = this.sentBeats.add(kind, at) > 0 && this.seriesStarts.has(kind);
+    if (before === undefined) return undefined;
+    if (!isOnBeat && this.meter.inputBetween(before, at) !== undefined) this.seriesStarts.delete(kind);
+    else if (!this.seriesStarts.has(kind)) this.seriesStarts.set(kind, before);
+    return this.seriesStarts.get(kind);
+  }
+
+  private claimById(reply: Arrival): boolean {
+    const candidates = reply.id === undefined ? [] : this.waiting.withId(reply.id);
+    const request =
+      candidates.length > 1 ? (chooseByOrder(candidates, reply, 1) ?? candidates[0]) : candidates[0];
+    if (!request) return false;
+    const { isPush } = lastPartOf(reply).habit;
+    // A push may count its own ids, or name the same thing.
+    const isChance =
+      isPush && reply.refusal === undefined && (!request.hasNewId || /^\d{1,9}$/.test(reply.id ?? ''));
+    if (isChance && !request.isDeclared) return false;
+    if (request.hasNewId && !isPush) {
+      request.habit.isPairedById = true;
+      this.habits.pairsById = true;
+    }
+    this.report({ request, reply, evidence: 'id', passedOver: [] });
+    return true;
+  }
+
+  private claimByRule(reply: Arrival): boolean {
+    if (!this.rule?.replies) return false;
+    const request = this.waiting
+      .window(WINDOW)
+      .find((one) => one.id === undefined && isDeclaredReply(one.name ?? this.route, reply, this.rule));
+    if (request) this.report({ request, reply, evidence: 'order', passedOver: [] });
+    return request !== undefined;
+  }
+
+  private claimByOrder(arrival: Arrival, habit: ReceivedHabit): boolean {
+    if (this.waiting.size === 0 || (habit.isTicker && arrival.refusal === undefined)) return false;
+    if (saysAll(this.rule) && arrival.refusal === undefined) return false;
+    const open = this.pairs.find(({ reply }) => reply === this.arrivals.at(-1));
+    if (
+      open &&
+      arrival.isOpaque &&
+      !habit.isPush &&
+      this.mayGoOn(open.request, open.reply, arrival.at, arrival.step)
+    ) {
+      // Deleting it first moves the kind to the end.
+      open.reply.parts.delete(habit);
+      if (open.reply.parts.size < WINDOW) open.reply.parts.set(habit, arrival.at);
+      return true;
+    }
+    if (this.arrivals.length >= WINDOW) this.makeRoom();
+    this.arrivals.push(arrival);
+    this.pairAnew();
+    return this.pairs.some(({ reply }) => reply === arrival);
+  }
+
+  /** Takes out the oldest arrival, and reports its pair if it has one. */
+  private makeRoom(): void {
+    const oldest = this.pairs.find(({ reply }) => reply === this.arrivals[0]);
+    if (oldest) this.report(oldest);
+    else this.arrivals.shift();
+  }
+
+  /** Whether a binary message at that time would be one more part of the reply. */
+  private mayGoOn(request: Request, reply: Arrival, at: number, step: string | undefined): boolean {
+    const last = lastPartOf(reply);
+    const isOvertaken =
+      this.lastSent !== undefined && this.lastSent.at > reply.at && !this.lastSent.habit.isSilent;
+    if (!reply.isOpaque || last.habit.isPush || isOvertaken) return false;
+    if (at - last.at <= PARTS_MS || last.habit.isMiddlePart) return true;
+    return request.step === undefined
+      ? last.habit.last === 0 && at - last.at <= UNKNOWN_PARTS_MS
+      : request.step === step;
+  }
+
+  private pairAnew(): void {
+    const requests = this.waiting.window(WINDOW);
+    this.arrivals = this.arrivals.filter(({ at }) => at >= (requests[0]?.at ?? Infinity));
+    const before = this.pairs;
+    this.pairs = pair(requests, this.arrivals, this.habits.pairsById || this.rule?.id !== undefined);
+    for (const { request } of before) this.updateWait(request, undefined);
+    for (const { request, reply, evidence } of this.pairs)
+      if (evidence !== 'none') this.updateWait(request, reply);
+  }
+
+  /** A step is recorded as it ends, so the wait follows the likeliest pairing all along. */
+  private updateWait(request: Request, reply: Arrival | undefined): void {
+    if (!request.wait) return;
+    const last = reply && lastPartOf(reply);
+    if (last) request.wait.to = reply.isOpaque && last.habit.isMiddlePart ? undefined : last.at;
+    else request.wait.to = expectsReply(request) ? undefined : request.at;
+  }
+
+  private isSettled({ request, reply, evidence }: Pair): boolean {
+    const { now, meter, connection } = this;
+    const last = lastPartOf(reply);
+    if (reply.refusal !== undefined) return true;
+    if (reply.isOpaque && this.mayGoOn(request, reply, now, meter.stepAt(now, connection.page))) return false;
+    const isUsual = request.habit.isAnsweredBy(last.habit) && expectsReply(request);
+    if (isUsual && (evidence === 'content' || !willBeRepeated(request))) return true;
+    return now - last.at >= HOLD_MS && now - request.at >= graceOf(request);
+  }
+
+  private report(settled: Pair): void {
+    const { request, reply, evidence, passedOver } = settled;
+    const last = lastPartOf(reply);
+    this.pairs = this.pairs.filter((one) => one.request !== request);
+    this.arrivals = this.arrivals.filter((one) => one !== reply);
+    for (const one of passedOver) {
+      this.countSilence(one);
+      this.forget(one);
+    }
+    this.forget(request);
+    if (evidence === 'none' && reply.refusal === undefined) return;
+    if (request.wait) request.wait.to = last.at;
+    if (request.isCountedSilent) request.habit.silences--;
+    if (evidence !== 'guess' && reply.refusal === undefined)
+      request.habit.answeredBy(last.habit, evidence === 'content');
+    if (reply.isOpaque)
+      for (const part of reply.parts.keys()) part[part === last.habit ? 'last' : 'followed']++;
+    const outcome = reply.refusal === undefined ? 'ok' : 'error';
+    this.begin(request).end({ to: last.at, outcome, code: reply.refusal });
+  }
+
+  /** Some servers answer only to refuse, and some refuse after a first receipt. */
+  private blame({ id, at }: Arrival, code: string): void {
+    const request = id === undefined ? this.lastSent : this.done.findLast((one) => one.id === id);
+    if (!request || at - request.at > (id === undefined ? WITH_ID_MS : Infinity)) return;
+    this.begin(request).end({ to: at, outcome: 'error', code, isTimed: false });
+  }
+
+  private giveUp(request: Request, at: number, isLost = false): void {
+    this.forget(request);
+    if (!expectsReply(request)) return;
+    if (request.wait) request.wait.to = at;
+    const lost: CallEnd = { to: at, outcome: 'unanswered' };
+    if (isLost) this.begin(request).end(lost);
+    else this.begin(request).cut(at);
+  }
+
+  private countSilence(request: Request): void {
+    if (!request.isCountedSilent) request.habit.silences++;
+    request.isCountedSilent = true;
+  }
+
+  private forget(request: Request): void {
+    this.waiting.delete(request);
+    if (request.wait) request.wait.to ??= request.at;
+    this.remember(request);
+  }
+
+  private remember(request: Request): void {
+    if (request.id !== undefined) this.done = [...this.done.slice(1 - MAX_ANSWERED), request];
+  }
+
+  private begin({ name = this.route, at }: Request): OpenCall {
+    const { isOwn, page } = this.connection;
+    // Its wait is in its step already.
+    return this.meter.call({
+      kind: 'websocket.call',
+      name,
+      from: at,
+      writes: true,
+      isOwn,
+      isAwaited: false,
+      page,
+    });
+  }
+}

@@ -1,0 +1,201 @@
+// Finds which received message answers which sent one, where no id says so. docs/websockets.md has the rules in words.
+import type { Wait } from '../../core/meter.ts';
+import type { ReceivedHabit, SentHabit } from './habits.ts';
+
+/** Outside the step that sent it, a message of unknown habits is believed to be answered only this soon. */
+export const PROMPT_MS = 2000;
+/** Messages sent within this time were sent by one action. */
+const TOGETHER_MS = 50;
+
+interface Seen {
+  at: number;
+  /** The step that was running. */
+  step: string | undefined;
+  /** Its type, if it has one. */
+  name: string | undefined;
+  id: string | undefined;
+}
+
+/** A sent message that may be waiting for a reply. */
+export interface Request extends Seen {
+  habit: SentHabit;
+  /** Its fields that the server had not sent before, so that a message which repeats one has heard it. */
+  newFields: string[];
+  /** The config, or its protocol, says that it expects a reply. */
+  isDeclared: boolean;
+  /** It has been counted among its habit's silences. */
+  isCountedSilent: boolean;
+  /** Its id had not been on the connection before, so it names this message and not a thing. */
+  hasNewId: boolean;
+  /** The server's time in its step. Undefined if it is known to get no reply. */
+  wait: Wait | undefined;
+}
+
+/** A received message. Binary messages that follow each other are the parts of one. */
+export interface Arrival extends Seen {
+  /** When each kind of part last came, in that order. */
+  parts: Map<ReceivedHabit, number>;
+  fields: ReadonlySet<string>;
+  refusal: string | undefined;
+  isOpaque: boolean;
+}
+
+export interface Pair {
+  request: Request;
+  reply: Arrival;
+  /**
+   * - `id`: the reply repeats the id.
+   * - `content`: the reply repeats a field or the name.
+   * - `order`: it came next, and nothing else could have asked for it.
+   * - `guess`: it came next, but other messages were waiting too, or its kind also comes unasked.
+   * - `none`: it came too late to be believed, so this is no call.
+   */
+  evidence: 'id' | 'content' | 'order' | 'guess' | 'none';
+  /** Earlier messages that a server which answers in order has passed over. */
+  passedOver: Request[];
+}
+
+/** The last part that is no push, or else the first part. */
+export function lastPartOf({ parts, at }: Arrival): { habit: ReceivedHabit; at: number } {
+  const all = [...parts];
+  const [habit, lastAt] = all.findLast(([one]) => !one.isPush) ?? [all[0]?.[0] as ReceivedHabit, at];
+  return { habit, at: lastAt };
+}
+
+export function expectsReply({ isDeclared, habit, id }: Request): boolean {
+  return isDeclared || (habit.isPairedById ? id !== undefined : habit.expectsReply);
+}
+
+/** Whether the reply to it is likely to repeat a field, so that one which does not is in doubt. */
+export function willBeRepeated({ habit, newFields }: Request): boolean {
+  return habit.isRepeated && newFields.length > 0;
+}
+
+function isInTime(request: Request, reply: Arrival): boolean {
+  const isSameStep = request.step !== undefined && request.step === reply.step;
+  return isSameStep || reply.at - request.at <= PROMPT_MS || expectsReply(request);
+}
+
+/** How much of a request the reply repeats. `vote` is repeated in `voted` and `vote_ok`. */
+function likeness({ newFields, name }: Request, reply: Arrival): number {
+  const repeatsName = name !== undefined && reply.name?.startsWith(name) === true;
+  return newFields.filter((field) => reply.fields.has(field)).length + (repeatsName ? 0.5 : 0);
+}
+
+/** The first of those with the highest score. */
+function best(requests: Request[], score: (request: Request) => number): Request | undefined {
+  const scores = requests.map(score);
+  return requests[scores.indexOf(Math.max(...scores))];
+}
+
+/** `repliesLeft` counts this reply and the later ones that nothing has claimed. */
+export function chooseByOrder(waiting: Request[], reply: Arrival, repliesLeft: number): Request | undefined {
+  const inTime = waiting.filter((request) => isInTime(request, reply));
+  const { habit } = lastPartOf(reply);
+  const known =
+    inTime.find((request) => request.habit.isAnsweredBy(habit)) ??
+    inTime.find(({ habit }) => habit.wasAnswered);
+  const latest = inTime.at(-1);
+  if (known ?? !latest) return known;
+  // What went unanswered until the user's next action most likely expects no reply.
+  const recent = inTime.filter(
+    ({ habit, at }) => habit === latest?.habit || (latest?.at ?? 0) - at <= TOGETHER_MS,
+  );
+  return repliesLeft >= recent.length ? recent[0] : best(recent, ({ newFields }) => newFields.length);
+}
+
+class Pairing {
+  readonly pairs: Pair[] = [];
+  private readonly free: Set<Request>;
+  private readonly unclaimed: Set<Arrival>;
+
+  constructor(
+    requests: Request[],
+    arrivals: Arrival[],
+    private readonly pairsById: boolean,
+  ) {
+    this.free = new Set(requests);
+    this.unclaimed = new Set(arrivals);
+  }
+
+  byContent(replies: Arrival[], minLikeness: number): void {
+    for (const reply of replies) {
+      const alike = this.waitingFor(reply).filter((request) => likeness(request, reply) >= minLikeness);
+      this.add(
+        best(alike, (request) => likeness(request, reply)),
+        reply,
+        'content',
+      );
+    }
+  }
+
+  byOrder(replies: Arrival[]): void {
+    const left = replies.filter((reply) => this.unclaimed.has(reply));
+    for (const [index, reply] of left.entries()) {
+      const waiting = this.waitingFor(reply);
+      const request = chooseByOrder(waiting, reply, left.length - index);
+      if (!request) {
+        this.add(waiting[0], reply, 'none');
+        continue;
+      }
+      const isOnly = waiting.every(({ habit }) => habit === request.habit || habit.silences > 0);
+      const passedOver = waiting.filter(
+        (one) => one.at < request.at && !one.habit.wasAnswered && !one.isDeclared,
+      );
+      this.add(request, reply, isOnly ? 'order' : 'guess', passedOver);
+    }
+  }
+
+  /** Where the server's messages have no type, its broadcast is all the reply that there is. */
+  byBroadcast(pushes: Arrival[]): void {
+    for (const push of pushes) {
+      if (push.name !== undefined) continue;
+      const mayOwn = (request: Request): boolean =>
+        request.name === undefined && isInTime(request, push) && !willBeRepeated(request);
+      this.add(this.waitingFor(push).find(mayOwn), push, 'guess');
+    }
+  }
+
+  /** Those that expect a reply of their own take no push for it. */
+  dropExpecting(): void {
+    for (const request of this.free)
+      if (expectsReply(request) && !request.isDeclared) this.free.delete(request);
+  }
+
+  private waitingFor(reply: Arrival): Request[] {
+    if (!this.unclaimed.has(reply)) return [];
+    const mayAnswer = ({ id, habit }: Request): boolean => {
+      if (reply.id !== undefined) return !this.pairsById;
+      return id === undefined || !habit.isPairedById || reply.refusal !== undefined;
+    };
+    return [...this.free].filter((request) => request.at <= reply.at && mayAnswer(request));
+  }
+
+  private add(
+    request: Request | undefined,
+    reply: Arrival,
+    evidence: Pair['evidence'],
+    passedOver: Request[] = [],
+  ): void {
+    if (!request) return;
+    for (const one of [request, ...passedOver]) this.free.delete(one);
+    this.unclaimed.delete(reply);
+    this.pairs.push({ request, reply, evidence, passedOver });
+  }
+}
+
+/** The likeliest pairs, by what is known now. Both lists are in the order of time. */
+export function pair(requests: Request[], arrivals: Arrival[], pairsById: boolean): Pair[] {
+  const isPush = (arrival: Arrival): boolean =>
+    arrival.refusal === undefined && lastPartOf(arrival).habit.isPush;
+  const replies = arrivals.filter((arrival) => !isPush(arrival));
+  const pushes = arrivals.filter((arrival) => isPush(arrival) && !lastPartOf(arrival).habit.isTicker);
+  const pairing = new Pairing(requests, arrivals, pairsById);
+  pairing.byContent(replies, 0.5);
+  pairing.byOrder(replies);
+  pairing.dropExpecting();
+  // Others' messages have the same name, so a push must repeat a value.
+  pairing.byContent(pushes, 1);
+  pairing.byBroadcast(pushes);
+  return pairing.pairs;
+}
