@@ -63,6 +63,7 @@ export interface StepSummary {
   }[];
   /** DDP traffic during the step, in total over all its runs. */
   ddp?: Traffic;
+  socketio?: Traffic;
 }
 
 /** The calls of one kind and name. */
@@ -104,6 +105,13 @@ export interface DdpSummary {
   perVisit: Traffic;
   /** Data messages received, by collection. */
   collections: Record<string, Flow>;
+}
+
+export interface SocketIoSummary {
+  sessions: DdpSummary['sessions'];
+  /** Those that asked for an acknowledgement. */
+  events: Record<string, CallSummary>;
+  traffic: Traffic;
 }
 
 export interface RouteSummary {
@@ -175,7 +183,7 @@ export interface Measurements {
   /** Absent when the app spoke no DDP. */
   ddp?: DdpSummary;
   /** Each of these three is absent when the app did not speak it. */
-  socketio?: { events: Record<string, CallSummary>; traffic?: Traffic };
+  socketio?: SocketIoSummary;
   graphql?: { operations: Record<string, CallSummary>; traffic?: Traffic };
   websocket?: { calls: Record<string, CallSummary> };
   /** The traffic of WebSockets that carried none of DDP, Socket.IO and GraphQL. */

@@ -1,5 +1,6 @@
 // Finds the protocol that a connection speaks, and passes the connection's frames to that protocol's tracker.
 import type { Meter } from '../core/meter.ts';
+import { engineIoUrl, PACKET_SEPARATOR } from './http/engineio.ts';
 import { parseSockjsFrame } from './http/sockjs.ts';
 import { sessionOf } from './http/transports.ts';
 import type { ConnectionInfo, Direction, Frame, Tracker, TrackerFactory } from './common/tracker.ts';
@@ -72,6 +73,8 @@ export class TrackedConnection {
     private readonly set: TrackerSet,
   ) {
     this.isWrapped = sessionOf(info.url) !== undefined;
+    // The URL says enough, and the wait for the server's greeting is measured too.
+    if (engineIoUrl(info.url)) this.chooseProtocol(undefined);
   }
 
   /** Whether the client is waiting for its transport's greeting, after which it will make calls. */
@@ -112,7 +115,8 @@ export class TrackedConnection {
 
   /** A poll's body may be read after its page has gone. It is not measured, but its values must stay out of the results. */
   private reportLateValues(direction: Direction, data: string): void {
-    const texts = this.isWrapped ? parseSockjsFrame(direction, data).messages : [data];
+    const isSockjs = this.isWrapped && !engineIoUrl(this.info.url);
+    const texts = isSockjs ? parseSockjsFrame(direction, data).messages : data.split(PACKET_SEPARATOR);
     for (const text of texts) this.set.meter.value('app', text);
   }
 

@@ -1,4 +1,5 @@
 // One line for each protocol that busload measures. CONTRIBUTING.md says how to add one.
 export { ddp } from './ddp/index.ts';
 export { http } from './http/index.ts';
+export { socketio } from './socketio/index.ts';
 export { websocket } from './websocket/index.ts';

@@ -1,5 +1,6 @@
 // Follows a browser context's WebSockets and polling sessions, and hands their frames to the protocols' trackers.
 import { TrackerSet, type TrackedConnection } from '../../protocols/connection.ts';
+import { engineIoUrl, isClosingBody, UPGRADE_PACKET } from '../../protocols/http/engineio.ts';
 import { sessionOf } from '../../protocols/http/transports.ts';
 import { PROTOCOLS } from '../../protocols/index.ts';
 import type { Direction, Frame } from '../../protocols/common/tracker.ts';
@@ -9,6 +10,7 @@ import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
 import type { NetworkContext } from './http-observer.ts';
 import type { CdpTarget } from './cdp-taps.ts';
+import { Navigations } from './navigations.ts';
 
 /** How long the browser gets to hand over the bodies of polls. */
 const BODIES_MS = 1000;
@@ -19,7 +21,7 @@ const LEAVING_MS = 100;
 const BINARY_OPCODE = 2;
 const TICK_MS = 250;
 
-/** A WebSocket, or a polling session. */
+/** A WebSocket, or a polling session with the WebSocket that it upgrades to. */
 interface PageConnection {
   target: CdpTarget;
   url: string;
@@ -28,7 +30,24 @@ interface PageConnection {
   reportedAt?: number;
   tracked?: TrackedConnection;
   /** The bodies of polls must be fetched from the browser, and still be handled in order. */
-  queue: Promise<void>;
+  queue?: Promise<void>;
+  /** Its first poll has been answered, and its next URL will be the first to have the session's id. */
+  awaitsKey?: boolean;
+}
+
+/** A request or a WebSocket that carries the frames of a polling session. */
+interface Carrier {
+  connection: PageConnection;
+  /** An `upgrade` is a WebSocket on trial, whose end does not end the session. */
+  role: Direction | 'upgrade' | 'socket';
+  status?: number;
+  /** Fills the place that a poll's body has taken in the queue. */
+  deliver?: (body: Promise<TimedFrame> | undefined) => void;
+}
+
+interface TimedFrame {
+  data: Frame;
+  at: number;
 }
 
 export class SocketObserver {
@@ -36,8 +55,9 @@ export class SocketObserver {
   private readonly trackers = new Map<object | undefined, TrackerSet>();
   /** By a WebSocket's request id, or by a polling session's key. */
   private readonly connections = new Map<string, PageConnection>();
-  /** The polls under way, by request id. */
-  private readonly polls = new Map<string, { session: string; status?: number }>();
+  /** By request id. */
+  private readonly carriers = new Map<string, Carrier>();
+  private readonly navigations = new Navigations();
   /** Connections that have ended, while it is not yet known whether their document has too. */
   private readonly closing = new Map<PageConnection, Promise<void>>();
   private documentGoneAt = 0;
@@ -56,11 +76,13 @@ export class SocketObserver {
     ];
   }
 
-  event(target: CdpTarget, { method, params }: CdpEvent): void {
+  event(target: CdpTarget, event: CdpEvent): void {
+    const { method, params } = event;
     const { clock } = this.host;
+    this.navigations.event(target, event);
     switch (method) {
       case 'Network.webSocketCreated':
-        this.connections.set(params.requestId, { target, url: params.url, queue: Promise.resolve() });
+        this.socketCreated(target, params);
         break;
       case 'Network.webSocketWillSendHandshakeRequest':
         this.open(this.connections.get(params.requestId), clock.read(params));
@@ -68,8 +90,8 @@ export class SocketObserver {
       case 'Network.webSocketFrameSent':
       case 'Network.webSocketFrameReceived': {
         const { opcode, payloadData } = params.response;
-        this.frame(
-          this.connections.get(params.requestId),
+        this.socketFrame(
+          params.requestId,
           method === 'Network.webSocketFrameSent' ? 'sent' : 'received',
           opcode === BINARY_OPCODE ? Buffer.from(payloadData, 'base64') : payloadData,
           clock.read(params),
@@ -77,16 +99,21 @@ export class SocketObserver {
         break;
       }
       case 'Network.webSocketClosed':
-        this.ended(params.requestId, clock.read(params));
+        this.socketClosed(params.requestId, clock.read(params));
         break;
       case 'Network.requestWillBeSent':
         this.requestBegan(target, params);
         break;
       case 'Network.responseReceived': {
-        const poll = this.polls.get(params.requestId);
-        if (poll) poll.status = params.response.status;
+        const carrier = this.carriers.get(params.requestId);
+        if (!carrier) break;
+        carrier.status = params.response.status;
+        carrier.connection.awaitsKey = this.connections.has(params.requestId);
         break;
       }
+      case 'Network.dataReceived':
+        this.reservePlace(this.carriers.get(params.requestId));
+        break;
       case 'Network.loadingFinished':
       case 'Network.loadingFailed':
         this.requestEnded(params.requestId, clock.read(params), method === 'Network.loadingFinished');
@@ -114,7 +141,7 @@ export class SocketObserver {
 
   /** Resolves when every frame that the browser has reported so far is handled. */
   async caughtUp(): Promise<void> {
-    const queues = [...this.connections.values()].map(({ queue }) => queue);
+    const queues = [...this.connections.values()].flatMap(({ queue }) => queue ?? []);
     await valueWithin(BODIES_MS, Promise.all([...this.closing.values(), ...queues]));
   }
 
@@ -142,61 +169,120 @@ export class SocketObserver {
     if (ownHosts.has(new URL(url))) meter.note({ kind: 'unreplayable', url: url.split('?', 1)[0] ?? '' });
   }
 
+  private socketCreated(target: CdpTarget, { requestId, url }: Params<'Network.webSocketCreated'>): void {
+    const sid = engineIoUrl(url)?.sid;
+    const connection = sid === undefined ? undefined : this.sessionWithKey(target, sid, url);
+    if (connection) this.carriers.set(requestId, { connection, role: 'upgrade' });
+    else if (sid === undefined) this.connections.set(requestId, { target, url });
+  }
+
+  private socketFrame(requestId: string, direction: Direction, data: Frame, at: number): void {
+    const carrier = this.carriers.get(requestId);
+    if (carrier && direction === 'sent' && data === UPGRADE_PACKET) carrier.role = 'socket';
+    if (carrier?.connection.queue) this.enqueue(carrier.connection, direction, { data, at });
+    else this.frame(carrier?.connection ?? this.connections.get(requestId), direction, data, at);
+  }
+
+  private socketClosed(requestId: string, at: number): void {
+    const carrier = this.carriers.get(requestId);
+    this.carriers.delete(requestId);
+    this.ended(carrier?.role === 'socket' ? carrier.connection : this.connections.get(requestId), at);
+  }
+
+  /**
+   * Engine.IO names a session in the body of its first poll, which may reach us after the page's next request. So a new
+   * key goes to the session that last began there. Two that begin at once may be swapped, which changes no call.
+   */
+  private sessionWithKey(target: CdpTarget, key: string, url: string): PageConnection | undefined {
+    const known = this.connections.get(key);
+    if (known) return known;
+    const endpoint = engineIoUrl(url)?.endpoint;
+    const [requestId = '', connection] =
+      [...this.connections].findLast(
+        ([, one]) => one.awaitsKey && one.target === target && engineIoUrl(one.url)?.endpoint === endpoint,
+      ) ?? [];
+    if (!connection) return undefined;
+    connection.awaitsKey = false;
+    this.connections.delete(requestId);
+    this.connections.set(key, connection);
+    return connection;
+  }
+
   private requestBegan(target: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {
     const { requestId, request, frameId } = params;
-    const session = sessionOf(request.url);
-    if (!session || request.method !== 'POST') return;
+    const { url } = request;
+    const { key, carries } = sessionOf(url, request.method) ?? {};
+    // A redirected request keeps its id.
+    if (!carries || this.carriers.has(requestId)) return;
     const at = this.host.clock.read(params);
-    if (session.receives) {
-      this.polls.set(requestId, { session: session.key });
-      if (this.connections.has(session.key)) return;
-      const connection = { target, url: request.url, frameId, queue: Promise.resolve() };
-      this.connections.set(session.key, connection);
+    let connection = key === undefined ? undefined : this.sessionWithKey(target, key, url);
+    if (!connection && carries === 'received' && !engineIoUrl(url)?.sid) {
+      connection = { target, url, frameId };
+      this.connections.set(key ?? requestId, connection);
       this.open(connection, at);
-      return;
     }
+    if (!connection) return;
+    this.carriers.set(requestId, { connection, role: carries });
+    if (carries === 'received') return;
     const body =
       request.postData ??
       target
         .send<{ postData: string }>('Network.getRequestPostData', { requestId })
         .then(({ postData }) => postData);
-    this.enqueue(this.connections.get(session.key), 'sent', body, at);
+    this.enqueue(
+      connection,
+      'sent',
+      Promise.resolve(body).then((data) => ({ data, at })),
+    );
+    if (isClosingBody(request.postData)) this.ended(connection, at);
+  }
+
+  /** The browser reports what a page sends in answer to a poll before it reports the poll's end. */
+  private reservePlace(carrier: Carrier | undefined): void {
+    if (carrier?.role !== 'received' || carrier.deliver) return;
+    const body = new Promise<TimedFrame | undefined>((resolve) => {
+      carrier.deliver = resolve;
+    });
+    this.enqueue(carrier.connection, 'received', body);
   }
 
   private requestEnded(requestId: string, at: number, isFinished: boolean): void {
-    const poll = this.polls.get(requestId);
-    const connection = poll && this.connections.get(poll.session);
-    this.polls.delete(requestId);
-    if (!connection) return;
-    if (isFinished && poll.status === 200)
-      this.enqueue(connection, 'received', bodyOf(connection.target, requestId), at);
-    else this.ended(poll.session, at);
+    const carrier = this.carriers.get(requestId);
+    if (!carrier) return;
+    this.carriers.delete(requestId);
+    this.reservePlace(carrier);
+    const { connection, status = 0 } = carrier;
+    const isOk = isFinished && status >= 200 && status < 300;
+    carrier.deliver?.(isOk ? bodyOf(connection.target, requestId).then((data) => ({ data, at })) : undefined);
+    if (!isOk) this.ended(connection, at);
   }
 
   private enqueue(
-    connection: PageConnection | undefined,
+    connection: PageConnection,
     direction: Direction,
-    body: string | Promise<string>,
-    at: number,
+    frame: TimedFrame | Promise<TimedFrame | undefined>,
   ): void {
     // Fetching a body fails once its document is gone.
-    const fetched = Promise.resolve(body).catch(() => undefined);
-    if (!connection) return;
-    connection.queue = connection.queue.then(async () => {
-      const data = await fetched;
-      if (data !== undefined) this.frame(connection, direction, data, at);
+    const fetched = Promise.resolve(frame).catch(() => undefined);
+    const queue = Promise.all([fetched, connection.queue]).then(([timed]) => {
+      if (connection.queue === queue) connection.queue = undefined;
+      if (timed) this.frame(connection, direction, timed.data, timed.at);
     });
+    connection.queue = queue;
   }
 
   /** The browser may report a socket's end just before its document's, so whether it was lost is decided a moment later. */
-  private ended(key: string, at: number): void {
-    const connection = this.connections.get(key);
-    if (!connection) return;
+  private ended(connection: PageConnection | undefined, at: number): void {
+    const [key] = [...this.connections].find(([, one]) => one === connection) ?? [];
+    if (!connection || key === undefined) return;
     this.connections.delete(key);
     const endReportedAt = now();
-    const closing = Promise.all([connection.queue, sleep(LEAVING_MS)]).then(() => {
+    const closing = sleep(LEAVING_MS).then(async () => {
+      await connection.queue;
       const isNewer = (connection.reportedAt ?? 0) > this.documentGoneAt;
-      connection.tracked?.close(at, isNewer || endReportedAt - this.documentGoneAt > LEAVING_MS);
+      const hasPage = isNewer || endReportedAt - this.documentGoneAt > LEAVING_MS;
+      // Some clients close their connection as soon as the page sets out for the next one.
+      connection.tracked?.close(at, hasPage && !this.navigations.isUnderWay(connection.target.page));
       this.closing.delete(connection);
     });
     this.closing.set(connection, closing);
@@ -205,12 +291,34 @@ export class SocketObserver {
   /** A frame's document is gone. For a top frame `page` is given, since all else in its tab has gone too. */
   private documentGone(frameId: string, page: object | undefined): void {
     this.documentGoneAt = now();
-    for (const { tracked } of this.closing.keys()) tracked?.close(now(), false);
-    for (const [key, connection] of this.connections) {
-      const isInPage = page !== undefined && connection.target.page === page;
-      if (!isInPage && connection.frameId !== frameId) continue;
-      this.connections.delete(key);
-      connection.tracked?.close(now(), false);
+    const isGone = (connection: PageConnection): boolean =>
+      (page !== undefined && connection.target.page === page) || connection.frameId === frameId;
+    for (const [requestId, { connection, deliver }] of this.carriers) {
+      if (!isGone(connection)) continue;
+      this.carriers.delete(requestId);
+      deliver?.(undefined);
     }
+    for (const connection of this.closing.keys())
+      if (isGone(connection) || connection.frameId === undefined) this.left(connection);
+    for (const [key, connection] of this.connections) {
+      if (!isGone(connection)) continue;
+      this.connections.delete(key);
+      this.left(connection);
+    }
+  }
+
+  /** Closes a connection that has ended with its document, after the frames that are still in its queue. */
+  private left(connection: PageConnection): void {
+    const { queue, tracked } = connection;
+    const at = now();
+    if (!queue) {
+      tracked?.close(at, false);
+      return;
+    }
+    const closing = queue.then(() => {
+      tracked?.close(at, false);
+      this.closing.delete(connection);
+    });
+    this.closing.set(connection, closing);
   }
 }

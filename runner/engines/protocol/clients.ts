@@ -1,8 +1,9 @@
 import type { ClientType } from '../../protocols/common/client.ts';
 import { ddpClient } from '../../protocols/ddp/client/index.ts';
+import { socketIoClient } from '../../protocols/socketio/client/index.ts';
 
 /**
  * The clients that a protocol journey gets in addition to `http`. They are not in `PROTOCOLS`, because that list is
  * bundled into the dashboard's page and clients do I/O.
  */
-export const CLIENTS: readonly ClientType[] = [ddpClient];
+export const CLIENTS: readonly ClientType[] = [ddpClient, socketIoClient];

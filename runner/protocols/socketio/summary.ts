@@ -1,0 +1,42 @@
+// `summary.socketio`, and what is shown of it.
+import { formatCount, formatFlow, formatMs, plural } from '../../core/format.ts';
+import type { MetricReader } from '../../core/metric.ts';
+import type { SocketIoSummary } from '../../core/summary.ts';
+import type { SummaryContext } from '../common/protocol.ts';
+import { callTable, type ProtocolReport } from '../common/report.ts';
+import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
+import { EVENT } from './metrics.ts';
+
+export function summarizeSocketIo(metrics: MetricReader, { peakSessions }: SummaryContext): SocketIoSummary {
+  return {
+    sessions: {
+      peak: peakSessions,
+      opened: metrics.count('socketio.connect'),
+      disconnects: metrics.count('socketio.disconnects'),
+      reconnects: metrics.count('socketio.reconnects'),
+      connect: metrics.timing('socketio.connect'),
+    },
+    events: summarizeCalls(metrics, EVENT),
+    traffic: summarizeTraffic(metrics, 'socketio'),
+  };
+}
+
+export function reportSocketIo({ sessions, events, traffic }: SocketIoSummary): ProtocolReport {
+  const table = callTable('Socket.IO events', EVENT, events);
+  return {
+    title: 'Socket.IO',
+    note: 'events until their acknowledgement',
+    headline: `${plural(sessions.peak, 'session')} at most, ${plural(sessions.disconnects, 'disconnect')}; received ${formatFlow(traffic.received)}`,
+    facts: [
+      ['Peak sessions', formatCount(sessions.peak)],
+      ['Opened', formatCount(sessions.opened)],
+      ['Disconnects', formatCount(sessions.disconnects)],
+      ['Reconnects', formatCount(sessions.reconnects)],
+      ['Connect p50', formatMs(sessions.connect.p50)],
+      ['Connect p95', formatMs(sessions.connect.p95)],
+      ['Sent', formatFlow(traffic.sent)],
+      ['Received', formatFlow(traffic.received)],
+    ],
+    tables: table.rows.length > 0 ? [table] : [],
+  };
+}

@@ -1,0 +1,216 @@
+// Follows one Engine.IO session, whichever transports carry it. Browsers and protocol users both feed it.
+// It does no I/O and reads no clock.
+import { PacketType } from 'socket.io-parser';
+import type { Meter } from '../../core/meter.ts';
+import { codeOfError } from '../common/refusal.ts';
+import type { ConnectionInfo, Direction, Frame, Tracker, TrackerFactory } from '../common/tracker.ts';
+import { engineIoUrl } from '../http/engineio.ts';
+import { enginePackets, type EnginePacket } from './engine-packets.ts';
+import { OpenEvents } from './events.ts';
+import { valuesOfPacket } from './format.ts';
+import { Holds } from './holds.ts';
+import { CONNECT } from './names.ts';
+import { PacketReader, type ReadPacket } from './packets.ts';
+
+/** Socket.IO's client tries again within 1.5 s by default, and never waits longer than 5 s. */
+const RECONNECT_MS = 6000;
+/** For a client to ask for a namespace, or to finish an upgrade. */
+const CLIENT_MS = 2000;
+const MAX_NAMESPACES = 1000;
+
+export type SessionInfo = Pick<ConnectionInfo, 'url' | 'openedAt' | 'isOwn' | 'page' | 'learnt'> & {
+  plan: Pick<ConnectionInfo['plan'], 'waitTimeoutMs'>;
+};
+
+/** A protocol user's client, which is told what the server has sent, so that nothing is parsed twice. */
+export interface SessionListener {
+  /** Whether the journey is still running, and so would be told of a failure. */
+  isListening(): boolean;
+  /** One of Engine.IO's own packets. */
+  control(packet: EnginePacket): void;
+  /** `refusal` is the code of an acknowledgement that refuses, or of a namespace that does. */
+  packet(packet: ReadPacket, refusal: string | undefined): void;
+}
+
+export class SocketIoTracker implements Tracker {
+  readonly isReplayable = true;
+  private readonly version: number;
+  private readonly readers = { sent: new PacketReader(), received: new PacketReader() };
+  private readonly events: OpenEvents;
+  private readonly holds: Holds;
+  /** A namespace's hold has the namespace's name. */
+  private readonly namespaces = new Map<string, 'asked' | 'joined'>();
+  private hasSession = false;
+  private isClosed = false;
+  /** When this connection was lost, until another takes its place. */
+  private lostAt: number | undefined;
+  private readonly isReconnect: boolean;
+
+  /** `earlier` are the tab's other connections. */
+  constructor(
+    private readonly info: SessionInfo,
+    private readonly meter: Meter,
+    earlier: readonly Tracker[],
+    private readonly listener?: SessionListener,
+  ) {
+    const { url, openedAt } = info;
+    this.version = engineIoUrl(url)?.version ?? 4;
+    this.events = new OpenEvents(info, meter, () => listener?.isListening() ?? false);
+    this.holds = new Holds(meter);
+    const lost = earlier.findLast((one) => one instanceof SocketIoTracker && one.isReplacedBy(url));
+    const lostAt = lost instanceof SocketIoTracker ? lost.handOver(openedAt) : undefined;
+    this.isReconnect = lostAt !== undefined;
+    this.lostAt = lostAt;
+    this.holds.awaitServer('handshake', openedAt, lostAt);
+  }
+
+  frame(direction: Direction, data: Frame, at: number): void {
+    for (const packet of enginePackets(data, this.version)) {
+      if (this.isClosed) return;
+      if (packet.type === 'message') this.message(direction, packet.data ?? '', at);
+      else if (packet.type === 'error') this.meter.count('socketio.unreadable');
+      else this.control(direction, packet, at);
+    }
+  }
+
+  tick(at: number): void {
+    this.holds.tick(at);
+  }
+
+  openCalls(): { name: string; from: number }[] {
+    return [...this.events.calls, ...this.holds.pending];
+  }
+
+  /** A protocol journey's timeout for an event has run out. Without `id`, that for joining the namespace has. */
+  giveUp(namespace: string, id: number | undefined, at: number): void {
+    if (id === undefined) this.leave(namespace, at, true);
+    else this.events.giveUp(namespace, id, at);
+  }
+
+  close(at: number, isLost: boolean): void {
+    if (this.isClosed) {
+      if (!isLost) this.handOver(at);
+      return;
+    }
+    this.isClosed = true;
+    // A client that has left every namespace has no more use for its connection.
+    const isMissed = isLost && (this.namespaces.size > 0 || (this.isReconnect && !this.hasSession));
+    for (const namespace of this.namespaces.keys()) this.leave(namespace, at, isLost);
+    this.events.drop(undefined, at, isLost);
+    this.holds.endAll(at);
+    if (this.hasSession) this.meter.gauge('sessions', -1);
+    if (this.hasSession && isMissed) this.meter.count('socketio.disconnects');
+    this.lostAt = isMissed ? (this.lostAt ?? at) : undefined;
+    if (isMissed) this.holds.awaitClient('reconnect', at, RECONNECT_MS);
+  }
+
+  private isReplacedBy(url: string): boolean {
+    if (!this.isClosed || this.lostAt === undefined) return false;
+    return engineIoUrl(url)?.endpoint === engineIoUrl(this.info.url)?.endpoint;
+  }
+
+  /** Stops waiting for a reconnect. Returns when the outage began. */
+  private handOver(at: number): number | undefined {
+    const { lostAt } = this;
+    this.lostAt = undefined;
+    this.holds.endAll(at);
+    return lostAt;
+  }
+
+  private control(direction: Direction, packet: EnginePacket, at: number): void {
+    const { holds } = this;
+    const { type, data } = packet;
+    if (direction === 'sent') {
+      if (type === 'upgrade') holds.end('upgrade', at);
+      return;
+    }
+    if (type === 'open') {
+      holds.awaitClient('greeting', at, CLIENT_MS);
+      holds.end('handshake', at);
+      if (typeof data === 'string') this.meter.value('app', data);
+    } else if (type === 'pong' && data === 'probe') holds.awaitServer('upgrade', at, at, CLIENT_MS);
+    this.listener?.control(packet);
+    if (type === 'close') this.close(at, true);
+  }
+
+  private message(direction: Direction, message: Frame, at: number): void {
+    const { meter, info } = this;
+    const { url, openedAt, page } = info;
+    const isText = typeof message === 'string';
+    if (direction === 'sent' && !isText && page && info.isOwn)
+      meter.note({ kind: 'unreplayable', url: url.split('?', 1)[0] ?? '' });
+    const packet = this.readers[direction].read(message, at);
+    if (packet === undefined) return;
+    if (packet === 'unreadable') {
+      meter.count('socketio.unreadable');
+      if (isText) meter.value('app', message);
+      return;
+    }
+    const { text, bytes } = packet;
+    meter.message('socketio', { detail: direction, step: meter.stepAt(at, page) }, bytes);
+    meter.note({ kind: 'message', protocol: 'socketio', direction, at, text, url, openedAt });
+    meter.value('app', valuesOfPacket(text));
+    if (direction === 'sent') {
+      this.sent(packet);
+      return;
+    }
+    const refusal = this.received(packet, at);
+    this.listener?.packet(packet, refusal);
+  }
+
+  private sent({ type, nsp, id, data, beganAt: at }: ReadPacket): void {
+    if (type === PacketType.CONNECT && !this.namespaces.has(nsp) && this.namespaces.size < MAX_NAMESPACES) {
+      this.namespaces.set(nsp, 'asked');
+      this.holds.awaitServer(nsp, at);
+      this.holds.end('greeting', at);
+    } else if (type === PacketType.DISCONNECT) this.leave(nsp, at, false);
+    else if (type === PacketType.EVENT && id !== undefined) {
+      this.holds.callSent(at);
+      this.events.begin(nsp, id, String((data as [string | number])[0]), at);
+    }
+  }
+
+  /** Returns the code of a refusal. */
+  private received({ type, nsp, id, data }: ReadPacket, at: number): string | undefined {
+    if (type === PacketType.ACK && id !== undefined)
+      return this.events.acknowledge(nsp, id, data as unknown[], at);
+    if (type === PacketType.CONNECT_ERROR) return this.refused(nsp, codeOfError(data), at);
+    if (type === PacketType.CONNECT) this.joined(nsp, at);
+    else if (type === PacketType.DISCONNECT) this.leave(nsp, at, true);
+    return undefined;
+  }
+
+  private joined(namespace: string, at: number): void {
+    // Before Socket.IO 3, the server put every client in the main namespace unasked.
+    if (namespace !== '/' && !this.namespaces.has(namespace)) return;
+    this.namespaces.set(namespace, 'joined');
+    this.holds.end(namespace, at);
+    this.holds.end('greeting', at);
+    if (this.hasSession) return;
+    this.hasSession = true;
+    this.lostAt = undefined;
+    this.meter.gauge('sessions', 1);
+    this.meter.time('socketio.connect', {}, at - this.info.openedAt);
+    if (this.isReconnect) this.meter.count('socketio.reconnects');
+  }
+
+  private refused(namespace: string, code: string, at: number): string {
+    const from = this.holds.end(namespace, at) ?? at;
+    if (this.namespaces.get(namespace) === 'asked') this.namespaces.delete(namespace);
+    this.events.fail(namespace, CONNECT, from, { to: at, outcome: 'error', code });
+    return code;
+  }
+
+  /** `isLost` unless the client chose to leave. */
+  private leave(namespace: string, at: number, isLost: boolean): void {
+    const askedAt = this.holds.end(namespace, at);
+    this.namespaces.delete(namespace);
+    this.events.drop(namespace, at, isLost);
+    if (askedAt !== undefined && (isLost || at - askedAt >= this.info.plan.waitTimeoutMs))
+      this.events.fail(namespace, CONNECT, askedAt, { to: at, outcome: 'unanswered' });
+  }
+}
+
+/** Accepts every Engine.IO session, by its URL. */
+export const createSocketIoTracker: TrackerFactory = (connection, meter) =>
+  engineIoUrl(connection.url) && new SocketIoTracker(connection, meter, connection.earlier);
