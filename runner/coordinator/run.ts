@@ -27,6 +27,7 @@ import { withUndo, type Defer } from './undo.ts';
 import type { WorkerSource } from './worker-source.ts';
 import { describeHookFailure, RunHooks } from './hooks.ts';
 import { withLocalProbes } from './local-probes.ts';
+import { RouteFolding } from './route-folding.ts';
 import { Samplers } from './samplers.ts';
 import { EventSink } from './event-sink.ts';
 import { WarmupWindow } from './warmup-window.ts';
@@ -136,11 +137,13 @@ async function execute(
   feed.begin(log.folder, record.startedAt);
   context.onFolder?.(log.folder);
   const warmupWindow = plan.isWindowed ? new WarmupWindow(feed.fold.firstSecond) : undefined;
-  const emit = (given: RunEvent[]): void => {
-    const events = warmupWindow?.mark(given) ?? given;
+  const routes = new RouteFolding();
+  const keep = (events: RunEvent[]): void => {
     context.onEvents?.(events);
     sink.add(events);
   };
+  const emit = (events: RunEvent[]): void =>
+    keep(routes.add(warmupWindow?.mark(events) ?? events, performance.now()));
   emit(warnings.map((message) => ({ type: 'warning', message })));
   const { tables, replay } = job;
   const { declaredCounts } = ready;
@@ -173,11 +176,13 @@ async function execute(
     const endMs = Math.max(0, Math.round(performance.now() - originMs));
     if (shortageOf(error)) return endMs;
     // A fault in busload itself must not cost the results so far.
+    keep(routes.close());
     emit([{ type: 'end', elapsedMs: endMs, interruptedBy: null }]);
     store();
     context.print(`The results so far are in ${log.folder}`);
     throw error;
   });
+  keep(routes.close());
   if (warmupWindow) emit([warmupWindow.close()]);
 
   const interruptedBy = abortCauseOf(signal) ?? load.stoppedBy ?? null;

@@ -86,12 +86,24 @@ export interface MachineSample extends ResourceUsage {
   saturated?: boolean;
 }
 
+/** A visit has a word in a route that may be a code of its own. An id that is known by its shape comes without `word`. */
+export interface Sighting {
+  word?: string;
+  length: number;
+  /** The path before the word. */
+  place: string;
+  isFile?: boolean;
+  visit: number;
+}
+
 /** With `old`, an event is about the build that the app is compared with. `machine` is where it comes from, if there are several. */
 export type RunEvent = { old?: true; machine?: number } & (
   | MachineEvent
   | { type: 'run'; run: RunRecord }
   | Batch
   | ProbeEvent
+  /** It goes from a worker to the coordinator, and is never stored. */
+  | ({ type: 'sighting' } & Sighting)
   | { type: 'visit'; second: number; visit: VisitRecord }
   /** Who made the visits that began, so that any of them can be replayed; and the ids and one-time rows used so far. */
   | {

@@ -79,6 +79,7 @@ export class Fold {
       case 'run':
       case 'tickets':
       case 'machine':
+      case 'sighting':
         return;
       case 'visit': {
         this.examples.add(event.visit);

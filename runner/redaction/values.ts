@@ -95,6 +95,7 @@ export class VisitValues {
     private readonly known: SharedKnowledge,
     private readonly row: Record<string, string>,
     private readonly maxSize: number,
+    private readonly codes?: { readonly likely: string[] },
   ) {}
 
   /** Single keys that follow each other make one value. */
@@ -140,7 +141,7 @@ export class VisitValues {
 
   /** Scrubs the text of an error, or a line of source. */
   readonly scrubText: Scrub = (given) => {
-    const text = this.scrubWords(this.scrubTyped(withoutQuotedValues(this.scrubOwn(given))));
+    const text = this.scrubWords(this.scrubTyped(withoutQuotedValues(this.scrubOwn(this.scrubCodes(given)))));
     const present = [...this.known.values, ...this.texts.flatMap((one) => this.valuesOf(one))].filter(
       (value) =>
         text.includes(value) &&
@@ -165,6 +166,12 @@ export class VisitValues {
   /** Hides only secrets, for a run with --keep-values. */
   readonly scrubSecrets: Scrub = (text) =>
     scrubber([...this.known.secrets, ...secretsIn(this.row), ...(this.passwords ?? [])])(text);
+
+  /** The codes in the visit's routes read as they do there. */
+  private scrubCodes(text: string): string {
+    const labelled = this.codes?.likely.map((code): [string, string] => [code, ':id']) ?? [];
+    return replacer(labelled, true)(text);
+  }
 
   private scrubOwn(text: string): string {
     this.ownScrub ??= scrubber(this.known.secrets, this.row);

@@ -50,6 +50,8 @@ export interface CallHost extends Pick<Meter, 'name' | 'time' | 'timePage' | 'co
   readonly repeats: Repeats | undefined;
   /** The visit has failed or was interrupted, so its open calls say nothing of the app. */
   readonly isCutShort: boolean;
+  /** A name with `:id` for each word that may be a code, and likely is. */
+  likelyName(name: string): string;
   /** The call fails the run, unless a threshold excuses it. */
   callFailed(call: FailedCall): void;
 }
@@ -161,7 +163,7 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     const name =
       this.labels.name === OVERFLOW ? host.name('failed calls', this.name) : (this.labels.name ?? '');
     const labels = { name, step: this.labels.step, detail: code };
-    if (isAllowed(host.plan.allow, name, code)) {
+    if (isAllowed(host.plan.allow, host.likelyName(name), code)) {
       if (!isCancelled) host.count(`${kind}.allowed`, labels);
       return;
     }

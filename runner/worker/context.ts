@@ -8,6 +8,7 @@ import type { Build } from './builds.ts';
 import type { CpuContention } from './contention.ts';
 import type { DelayMonitor } from './delays.ts';
 import type { EvidenceStore } from './evidence.ts';
+import type { RouteKnowledge } from './route-codes.ts';
 import type { SharedKnowledge } from '../redaction/values.ts';
 
 /** What all visits of a worker share. */
@@ -25,6 +26,7 @@ export interface WorkerContext {
   /** Sends a visit's note to the coordinator. Set only for `busload try` and `busload record`. */
   sendNote: ((visit: number, note: Note) => void) | undefined;
   names: Names;
+  routes: RouteKnowledge;
   /** Secrets and values that no result may hold. */
   known: SharedKnowledge;
   /** The strings that the journeys' source spells out. */

@@ -14,6 +14,7 @@ import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import type { Build } from './builds.ts';
 import { BusySpans } from './contention.ts';
 import { reachOf } from './reach.ts';
+import { VisitCodes } from './route-codes.ts';
 import type { StepRun, Steps, StepWait } from './steps.ts';
 import { Trail } from './trail.ts';
 import { VisitValues } from '../redaction/values.ts';
@@ -55,6 +56,7 @@ export class VisitMeter implements Meter, CallHost {
   /** The failed calls that fail the run. */
   failedCalls: FailedCall[] | undefined;
   lastCallAt = 0;
+  private readonly codes: VisitCodes;
   private readonly recorder: Recorder;
   private readonly scenario: Scenario;
   private readonly busySpans: BusySpans | undefined;
@@ -70,7 +72,8 @@ export class VisitMeter implements Meter, CallHost {
     this.recorder = visit.build.recorder;
     this.scenario = context.plan.scenarios[assignment.scenario] as Scenario;
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
-    this.values = new VisitValues(context.known, assignment.row, HELD_TEXT[this.scenario.kind]);
+    this.codes = new VisitCodes(context.routes, assignment.id);
+    this.values = new VisitValues(context.known, assignment.row, HELD_TEXT[this.scenario.kind], this.codes);
     this.repeats = this.scenario.kind === 'browser' ? new Repeats() : undefined;
     this.busySpans = this.scenario.kind === 'browser' ? new BusySpans() : undefined;
   }
@@ -164,7 +167,9 @@ export class VisitMeter implements Meter, CallHost {
   note(note: Note): void {
     if (note.kind === 'password') this.values.rememberPassword(note.text);
     this.trail.add(note);
-    this.context.sendNote?.(this.assignment.id, note);
+    const { sendNote } = this.context;
+    const isRoute = note.kind === 'call' || note.kind === 'reply';
+    sendNote?.(this.assignment.id, isRoute ? { ...note, name: this.likelyName(note.name) } : note);
   }
 
   value(source: 'keyboard' | 'app', text: string): void {
@@ -183,7 +188,15 @@ export class VisitMeter implements Meter, CallHost {
     }
     // A name that the code spells out is the same for every visit. Scrubbing one that a row happens to contain would split its numbers.
     const isSpelt = literals.has(text) || text.split(' > ').every((part) => literals.has(part));
-    return names.admit(kind, text, isSpelt ? undefined : values.scrubName);
+    if (isSpelt) return names.admit(kind, text);
+    if (!text.includes('/')) return names.admit(kind, text, values.scrubName);
+    if (names.isWanted(text)) return text;
+    const name = this.codes.fold(values.scrubName(text), text);
+    return this.codes.isProvisional(name) ? names.admitProvisional(kind, name) : names.admit(kind, name);
+  }
+
+  likelyName(name: string): string {
+    return this.codes.guess(name);
   }
 
   reach(address: URL | string): void {

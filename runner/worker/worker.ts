@@ -3,6 +3,7 @@ import { ignoreTurns } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { scopes } from '../api/scope.ts';
 import { Names } from '../metrics/names.ts';
+import { RouteWords } from '../metrics/route-words.ts';
 import { payloadOf } from '../protocols/message-formats.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { WorkerSetup, Claim, FromWorker, Handover, Steer, ToWorker } from '../core/messages.ts';
@@ -16,6 +17,7 @@ import { HeapTuner } from './heap.ts';
 import { VisitScheduler } from './visit-scheduler.ts';
 import type { Prepared } from './prepare.ts';
 import { blockSockets, watchNodeRequests } from './node-requests.ts';
+import { wordsIn } from './route-codes.ts';
 import { TaskGroup } from './tasks.ts';
 import { commonValues, VisitValues } from '../redaction/values.ts';
 import { Visit } from './visit.ts';
@@ -90,6 +92,12 @@ export class Worker {
       elapsedMs: this.elapsedMs,
       sendNote: plan.sendsAllNotes ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
+      routes: {
+        words: new RouteWords(),
+        spelt: wordsIn([source, ...buildUrls(plan), ...wanted, ...Object.keys(plan.allow)]),
+        // At once, since it must arrive before anything that has the word.
+        report: (sighting) => send({ type: 'events', events: [{ type: 'sighting', ...sighting }] }),
+      },
       emit: (event) => this.emit(event),
     };
   }

@@ -365,17 +365,38 @@ test.each([
   expect(folder.summary('out').reasons).toContainEqual(expect.stringMatching(reason));
 });
 
-test("a code that a redirect hands out is no part of a route's name", async () => {
-  const codes = ['p0xldjjs', 'fk2atfse'];
+test("a visit's own code is in no route's name and no result file, and `allow` knows the folded name", async () => {
+  const all = ['p0xldjjs', 'tomatine', 'wqpzkfju', 'aazszdic'];
+  const codes = [...all];
   const app = await liveApp({
     pages: {
       '/': (_, response) => response.writeHead(302, { location: `/survey/${codes.pop()}/page1` }).end(),
+      '/survey/aazszdic/page1':
+        '<script>fetch("save", { method: "POST" }); console.error(location.href)</script>',
+      '/survey/aazszdic/save': (_, response) => response.writeHead(409).end(),
       '*': 'Hello',
     },
   });
-  const { summary } = await project({
+  const folder = project({
     'browser.ts': journeyOf(`await page.goto('/');`, 'browser'),
     'protocol.ts': protocolOf(`await http.get('/');`),
-  }).run('browser.ts', 'protocol.ts', '--url', app.url);
-  expect(Object.keys(summary.http).sort()).toEqual(['GET /', 'GET /survey/:id/page1']);
+  });
+  const allow = ['--allow', 'POST /survey/:id/save: 409'];
+  const first = await folder.run('browser.ts', '--url', app.url, ...allow);
+  expect(first.summary.reasons).toEqual([]);
+  expect(Object.keys(first.summary.http).sort()).toEqual([
+    'GET /',
+    'GET /survey/:id/page1',
+    'POST /survey/:id/save',
+  ]);
+  const threshold = ['--threshold', 'http{name:GET /survey/:id/page1}: max<1m'];
+  const load = ['--visits', '3', '--users', '3', '--workers', '2'];
+  const { summary } = await folder.run('protocol.ts', '--url', app.url, ...load, ...threshold);
+  expect(summary.reasons).toEqual([]);
+  expect(summary.http).toEqual({
+    'GET /': expect.anything(),
+    'GET /survey/:id/page1': expect.objectContaining({ requests: 3 }),
+  });
+  for (const file of ['run-1/events.jsonl', 'run-1/summary.json', 'run-2/events.jsonl', 'run-2/summary.json'])
+    expect(folder.read(file)).not.toMatch(new RegExp(all.join('|')));
 });

@@ -122,8 +122,6 @@ test.each([
   ['/5f1d7f3b9c1e4a0017a3b2c1d4e5f60718293a4b.js', '/:id.js'],
   ['/worker/A2XQ9ZK1PLM3TB', '/worker/:id'],
   ['/user/ann@example.com', '/user/:id'],
-  ['/p/aazszdic/survey/Consent/1', '/p/:id/survey/Consent/:id'],
-  ['/InitializeParticipant/aazszdic', '/InitializeParticipant/:id'],
   ['/survey;jsessionid=abc/page;v=1', '/survey/page'],
   ['/p/settings/edit', '/p/settings/edit'],
   ['/api/v2/createNewResponse', '/api/v2/createNewResponse'],

@@ -1,11 +1,8 @@
 // Names a request by its route, so that the requests of all visits to one endpoint are counted together.
+// Here ids are known by their shape. Codes that only other visits can tell from words are folded in metrics/route-words.ts.
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]{17}$/;
-
-/** oTree's participant codes may be eight plain letters, so only their place tells them from words. */
-const OTREE_CODE =
-  /(?<=\/p\/)[a-z\d]{8}(?=\/\w+\/\w+\/\d+\/?$)|(?<=\/(InitializeParticipant|OutOfRangeNotification)\/)[a-z\d]{8}\b/;
 
 /** Such as Java's `;jsessionid=…`. They hold values, as a query does. */
 const PATH_PARAMETERS = /;[^/=]+=[^/]*/g;
@@ -27,12 +24,7 @@ function foldSegment(segment: string): string {
 
 /** `GET /survey/:id`: no query, ids folded, and the host only if it is not the app's. */
 export function routeOf(method: string, url: URL, appOrigin: string): string {
-  const path = url.pathname
-    .replace(PATH_PARAMETERS, '')
-    .replace(OTREE_CODE, ':id')
-    .split('/')
-    .map(foldSegment)
-    .join('/');
+  const path = url.pathname.replace(PATH_PARAMETERS, '').split('/').map(foldSegment).join('/');
   return `${method} ${url.origin === appOrigin ? '' : url.host}${path}`;
 }
 
