@@ -10,6 +10,7 @@ export type {
   Answered,
   Answers,
   Hit,
+  ProlificStudy,
   Person,
   Question,
   SurveyOptions,

@@ -21,7 +21,7 @@ import { playwrightTest } from './api/playwright-internals.ts';
 import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache } from './loader/module-graph.ts';
 import { createRandom } from './api/random.ts';
 import { seededStream } from './schedule/seeds.ts';
-import { TurkStandIn } from './survey/turk.ts';
+import { StandIns } from './survey/stand-in.ts';
 
 export interface TestJourneysOptions {
   /** The visit's row, or a data file whose first row it is. */
@@ -90,7 +90,7 @@ async function visit(
   const host: PersonHost = {
     url: baseURL ?? '',
     meter: { time: ignore },
-    turk: new TurkStandIn(),
+    standIns: new StandIns(),
     stream: (purpose) => seededStream(seed, 1, purpose),
     scaled: () => 0,
     pause: () => Promise.resolve(),
@@ -117,7 +117,7 @@ async function visit(
     // The rest of the journey was not tried, so it has not passed.
     info.skip(true, 'The person left before the end; another seed may stay');
   } finally {
-    await host.turk.close();
+    await host.standIns.close();
   }
 }
 

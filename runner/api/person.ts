@@ -38,6 +38,8 @@ export interface SurveyOptions extends AnswerOptions {
   next?: string | RegExp;
   /** Words that only the last page shows. By default: thanks or a completion code, and no button that leads on. */
   until?: string | RegExp;
+  /** The keys that answer a keyboard trial, by Playwright's names, where the study's own words do not say. */
+  keys?: readonly string[];
   /** Runs on each page, counted from 1, before its questions are answered. */
   eachPage?: (number: number) => unknown;
 }
@@ -59,6 +61,17 @@ export interface Hit {
   submitted(): Promise<Record<string, string>>;
 }
 
+/** A place in a study on Prolific that exists only for this visit. */
+export interface ProlificStudy {
+  /** The study's address with `PROLIFIC_PID`, `STUDY_ID` and `SESSION_ID`, or with its `{{%PROLIFIC_PID%}}` and the like filled in. */
+  url: string;
+  participantId: string;
+  studyId: string;
+  sessionId: string;
+  /** Waits until the app has sent the participant back to Prolific, and gives the completion code. */
+  completed(): Promise<string>;
+}
+
 /** What survey takers do. */
 export interface Person {
   /** Answers every question that the page shows, and those that the answers bring up. It presses no button. */
@@ -67,6 +80,8 @@ export interface Person {
   completeSurvey(options?: SurveyOptions): Promise<Answered[]>;
   /** Takes the survey at `url` (the app's) as a Turk worker would, with a stand-in for Turk's `externalSubmit`. It opens nothing. */
   acceptHit(options?: { url?: string; workerId?: string; hitId?: string }): Promise<Hit>;
+  /** Takes the study at `url` (the app's) as a participant from Prolific would, with a stand-in for Prolific. It opens nothing. */
+  acceptStudy(options?: { url?: string; participantId?: string; studyId?: string }): Promise<ProlificStudy>;
   /** Types key by key, at 40 words a minute unless told otherwise. The time between keys is think time. */
   type(field: Locator, text: string, options?: { wordsPerMinute?: number }): Promise<void>;
   /** Plays a `<video>` to its end, or for a time, and records its start-up delay and stalls. Playing is think time. */

@@ -1,7 +1,7 @@
 // Settings → a job: the plan, checked as far as it can be without running anything.
 import { parseDuration, type Duration } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
-import { isBlocked, TURK_HOSTS } from '../core/hosts.ts';
+import { isBlocked, PANELS } from '../core/hosts.ts';
 import type { Job, ServerSpec } from '../core/job.ts';
 import { fits } from '../core/patterns.ts';
 import type { Hosts, Plan, Schedule } from '../core/plan.ts';
@@ -22,6 +22,18 @@ import { parseUrl } from './url.ts';
 
 const DEFAULT_THINK = { median: '3s', p95: '10s' };
 
+/** In Chromium what is allowed beats every rule. */
+function refusePanels(allowed: string): void {
+  const takesIn = (host: string): boolean =>
+    fits(host, allowed) || ['www', 'app', 'api'].some((name) => fits(allowed, host.replace('*', name)));
+  const [panel] = Object.entries(PANELS).find(([, hosts]) => hosts.some(takesIn)) ?? [];
+  if (panel)
+    throw new UsageError(
+      `hosts.allow: "${allowed}" takes in ${panel}, which a test must never reach`,
+      'name the domains, such as *.example.com',
+    );
+}
+
 function resolveHosts(given: Settings['hosts'] = {}, url: URL, { scenarios }: Schedule): Hosts {
   if (given.block && given.allow)
     throw new UsageError('"hosts" has both "block" and "allow"', '"allow" blocks every other host: keep one');
@@ -34,15 +46,7 @@ function resolveHosts(given: Settings['hosts'] = {}, url: URL, { scenarios }: Sc
       'give a name such as *.example.com, with no scheme, port or path',
     );
   const lower = (hosts: string[]): string[] => hosts.map((host) => host.toLowerCase().replace(/\.$/, ''));
-  // In Chromium what is allowed beats every rule.
-  const wide = lower(given.allow ?? []).find((host) =>
-    TURK_HOSTS.some((turk) => fits(host, turk.replace('*', 'www')) || fits(turk, host)),
-  );
-  if (wide !== undefined)
-    throw new UsageError(
-      `hosts.allow: "${wide}" takes in Mechanical Turk, which a test must never reach`,
-      'name the domains, such as *.example.com',
-    );
+  if (given.allow) lower([...given.allow, ...(given.own ?? [])]).forEach(refusePanels);
   const hosts = {
     block: lower(given.block ?? []),
     allow: given.allow ? lower([url.hostname, ...given.allow, ...(given.own ?? [])]) : null,

@@ -2,8 +2,14 @@
 import { fits } from './patterns.ts';
 import type { Hosts } from './plan.ts';
 
-/** Always blocked: a test must never post to Amazon. */
-export const TURK_HOSTS = ['mturk.com', '*.mturk.com'];
+const withSubdomains = (domain: string): string[] => [domain, `*.${domain}`];
+
+export const TURK_HOSTS = withSubdomains('mturk.com');
+/** Older studies still send people to the addresses that Prolific had before. */
+export const PROLIFIC_HOSTS = ['prolific.com', 'prolific.co', 'prolific.ac'].flatMap(withSubdomains);
+/** The panels that recruit and pay people. They are always blocked: a test must never hand in work to one. */
+export const PANELS = { 'Mechanical Turk': TURK_HOSTS, Prolific: PROLIFIC_HOSTS };
+export const PANEL_HOSTS = Object.values(PANELS).flat();
 
 export function matchesHost(patterns: string[], host: string): boolean {
   // A name with a dot at its end is the same host.
@@ -12,7 +18,7 @@ export function matchesHost(patterns: string[], host: string): boolean {
 }
 
 export function isBlocked({ block, allow }: Hosts, host: string): boolean {
-  return matchesHost(TURK_HOSTS, host) || (allow ? !matchesHost(allow, host) : matchesHost(block, host));
+  return matchesHost(PANEL_HOSTS, host) || (allow ? !matchesHost(allow, host) : matchesHost(block, host));
 }
 
 /** Equal for addresses that one server answers, whatever their scheme or their name for this machine. */

@@ -12,9 +12,12 @@ import type { RandomSource } from '../schedule/seeds.ts';
 import { SurveyReader } from './survey-reader.ts';
 import { ControlInput } from './input.ts';
 import { Overrides } from './overrides.ts';
-import { completeSurvey, outsideSteps } from './complete-survey.ts';
+import { completeSurvey } from './complete-survey.ts';
+import { outsideSteps } from './next-page.ts';
 import { PageAnswerer, type SurveyContext } from './answer-page.ts';
-import { acceptHit, type TurkStandIn } from './turk.ts';
+import { acceptStudy, PROLIFIC } from './prolific.ts';
+import { chromiumOf, type StandIns } from './stand-in.ts';
+import { acceptHit, TURK } from './turk.ts';
 import { watch } from './video.ts';
 
 const WORDS_PER_MINUTE = 40;
@@ -27,7 +30,7 @@ const HESITATION_MS = 600;
 export interface PersonHost {
   url: string;
   meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'openWaits'>>;
-  turk: TurkStandIn;
+  standIns: StandIns;
   /** Given while the visit is being recorded, so that its replay can leave with the same probability. */
   recorder?: Pick<Meter, 'note'>;
   stream(purpose: string): RandomSource;
@@ -121,9 +124,14 @@ export function createPerson(
         'url',
         'next',
         'until',
+        'keys',
         'eachPage',
       ]);
+      if (options.keys !== undefined && !(Array.isArray(options.keys) && options.keys.length > 0))
+        throw new TypeError("person.completeSurvey(): keys is a list, such as ['f', 'j']");
       const survey = beginSurvey(options);
+      // A study may end at Prolific's address whether or not it was opened with Prolific's parameters.
+      if (chromiumOf(page)) await host.standIns.serve(PROLIFIC, page);
       const url = options.url ?? (page.url() === firstUrl ? host.url : undefined);
       const answered = await completeSurvey(survey, step, url, options);
       survey.overrides.checkAllMet();
@@ -132,16 +140,17 @@ export function createPerson(
     async acceptHit(options = {}) {
       checkOptions('acceptHit', options, ['url', 'workerId', 'hitId']);
       const random = createRandom(host.stream(`${part} hit ${++hits}`));
-      const hit = await acceptHit(
-        host.turk,
-        page,
-        new URL(options.url ?? '', host.url),
-        options,
-        random,
-        timeoutMs,
-      );
+      await host.standIns.serve(TURK, page);
+      const hit = acceptHit(page, new URL(options.url ?? '', host.url), options, random, timeoutMs);
       workerId = hit.workerId;
       return hit;
+    },
+    async acceptStudy(options = {}) {
+      checkOptions('acceptStudy', options, ['url', 'participantId', 'studyId']);
+      await host.standIns.serve(PROLIFIC, page);
+      const study = acceptStudy(page, new URL(options.url ?? '', host.url), options, timeoutMs);
+      workerId = study.participantId;
+      return study;
     },
     async type(field, text, { wordsPerMinute = WORDS_PER_MINUTE } = {}) {
       if (!(wordsPerMinute > 0)) throw new RangeError('person.type(): wordsPerMinute must be above 0');

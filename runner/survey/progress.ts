@@ -1,5 +1,6 @@
 // Reads where a survey stands from what its page shows. Nothing here touches the page.
 import type { SurveyOptions } from '../api/person.ts';
+import { keysAskedBy } from './keys.ts';
 import { normalized, containsText } from './overrides.ts';
 import { listed, titleOf, type SeenButton, type PageView } from './view.ts';
 
@@ -30,10 +31,14 @@ const LEAVING_BUTTON =
   /\b(copy|close|exit|print|share|download|again|another|over|restart|home|back|return|sign|log ?(in|out))\b/i;
 const MAX_NOTICE = 100;
 
-export type PageCues = Pick<SurveyOptions, 'next' | 'until'>;
+/** A fixation mark, which an experiment shows for a set time before a trial. */
+const FIXATION = /^[+✚✛➕×·•●]$/;
 
-/** `questions`: a page with something to answer. `reading`: one with only a way on. */
-export type PageKind = 'questions' | 'reading' | 'end';
+/** `keys` are the journey's, or else those that the study's instructions named last. */
+export type PageCues = Pick<SurveyOptions, 'next' | 'until' | 'keys'>;
+
+/** `questions`: a page with something to answer. `reading`: one with only a way on. `keys`: one that waits for a key. */
+export type PageKind = 'questions' | 'reading' | 'keys' | 'end';
 
 /** The button that leads on. It may be disabled. */
 export function forwardButton({ buttons }: PageView, { next }: PageCues): SeenButton | undefined {
@@ -113,7 +118,30 @@ export function hasEnded(before: PageView, view: PageView, cues: PageCues): bool
   );
 }
 
-/** The kind of page that has followed `before`, on which a button was pressed. Undefined while no new page has come. */
+export function showsFixation({ lines, questions }: PageView): boolean {
+  return questions.length === 0 && lines.some((line) => FIXATION.test(line)) && lines.length <= 3;
+}
+
+/** Whether the page's own words ask for a key, and it has nothing to click instead. */
+export function asksForKey(view: PageView, cues: PageCues): boolean {
+  if (view.questions.length > 0 || view.isBusy || forwardButton(view, cues)) return false;
+  const { onward, answers } = keysAskedBy(view.lines);
+  return onward !== undefined || (answers.length > 0 && !view.lines.some((line) => THANKS.test(line)));
+}
+
+/** A trial need not repeat its instructions: it may show only what is to be judged. */
+function mayBeTrial(before: PageView, view: PageView, cues: PageCues): boolean {
+  const isBare = view.questions.length === 0 && !forwardButton(view, cues) && !view.isBusy;
+  const isNotice = wordsOf(view).some((text) => isWaiting(text) || THANKS.test(text));
+  return cues.keys !== undefined && isBare && view.drawing !== '' && !isNotice && !showsError(before, view);
+}
+
+function isRedrawn(before: PageView, view: PageView): boolean {
+  const contentOf = ({ drawing, lines, media }: PageView): string => JSON.stringify([drawing, lines, media]);
+  return contentOf(before) !== contentOf(view);
+}
+
+/** The kind of page that has followed `before`, on which a button or a key was pressed. Undefined while no new page has come. */
 export function pageKindOf(
   before: PageView,
   view: PageView,
@@ -121,8 +149,14 @@ export function pageKindOf(
   mayEnd: boolean,
 ): PageKind | undefined {
   const isNew = hasNewQuestion(before, view);
+  const hasUntil = cues.until !== undefined && containsText(wordsOf(view).join(' '), cues.until);
+  const mayTakeKey = !hasUntil && isRedrawn(before, view) && !showsFixation(view) && !turnsAway(before, view);
+  // "Thank you. Press any key to finish" is not the end yet: the answers are often sent at that key.
+  if (mayTakeKey && asksForKey(view, cues)) return 'keys';
+  if (mayEnd && view.drawing === '' && !view.isBusy && keysAskedBy(before.lines).finishes) return 'end';
   if (mayEnd && (!isNew || cues.until !== undefined) && hasEnded(before, view, cues)) return 'end';
   if (isNew) return 'questions';
+  if (mayTakeKey && mayBeTrial(before, view, cues)) return 'keys';
   const pressed = forwardButton(before, cues);
   const forward = forwardButton(view, cues);
   const mustWatch = view.hasVideo && pressed !== undefined && added(before.media, view.media).length > 0;

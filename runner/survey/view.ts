@@ -31,6 +31,8 @@ export interface PageView extends Pick<
   states: ReadonlyMap<FrameDocument, DocumentState>;
   questions: SeenQuestion[];
   buttons: SeenButton[];
+  /** Differs when the page has been drawn anew, even with the same words. Empty for a blank page. */
+  drawing: string;
 }
 
 export function viewOf(states: ReadonlyMap<FrameDocument, DocumentState>): PageView {
@@ -57,6 +59,9 @@ export function viewOf(states: ReadonlyMap<FrameDocument, DocumentState>): PageV
     alerts: gathered('alerts'),
     notices: gathered('notices'),
     media: gathered('media'),
+    drawing: all
+      .flatMap(([{ serial }, { lastDrawn }]) => (lastDrawn === null ? [] : `${serial}.${lastDrawn}`))
+      .join(),
     hasVideo: all.some(([, { hasVideo }]) => hasVideo),
     // An advertisement may load for ever.
     isBusy: all.some(

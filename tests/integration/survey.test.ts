@@ -5,7 +5,7 @@ import { blockingFlags } from '../../runner/engines/browser/chromium.ts';
 import { journeyOf } from '../support/cli.ts';
 import { project, site } from '../support/scratch.ts';
 import { surveyJsPages } from '../support/surveyjs.ts';
-import { EVERY_CONTROL, FRAME, onePage } from '../support/surveys.ts';
+import { EVERY_CONTROL, FRAME, onePage, TRIALS } from '../support/surveys.ts';
 
 /** Keeps what is posted to it, and answers with a page after a delay. */
 function inbox(page = '', delayMs = 0) {
@@ -63,7 +63,7 @@ test('the survey helper completes a SurveyJS survey', async () => {
 test('every kind of control gets a trusted answer, and what is no question is left alone', async () => {
   const sent = inbox('<p>Thank you', 400);
   const { url } = await site({ '/': EVERY_CONTROL, '/frame': FRAME, '/sent': sent.listener });
-  const answers = `{ 'do you ride': 'Yes', days: ['Mon', 'Wed'], 'pick agree': ({ choices }) => choices[0], stop: 'Stop 31', lines: ['A', 'C'], loudness: 137, warmth: 2, nickname: null }`;
+  const answers = `{ 'do you ride': 'Yes', days: ['Mon', 'Wed'], 'pick agree': ({ choices }) => choices[0], stop: 'Stop 31', lines: ['A', 'C'], loudness: 137, warmth: 2, 'how sure': 71, nickname: null }`;
   const body = `await person.completeSurvey({ answers: ${answers}, ifAsked: { 'never asked': 1 } });`;
   const { summary, output } = await runAll(url, { all: body }, '--allow-saturation');
   expect(summary.visits.passed, output).toBe(1);
@@ -73,7 +73,16 @@ test('every kind of control gets a trusted answer, and what is no question is le
     ['A', 'C'],
   ]);
   expect(Object.fromEntries(form)).toMatchObject({
-    ...{ consent: 'I do', rides: 'y', row1: '1', stop: 'Stop 31', loud: '137', warmth: '2', terms: 'on' },
+    ...{
+      consent: 'I do',
+      rides: 'y',
+      row1: '1',
+      stop: 'Stop 31',
+      loud: '137',
+      warmth: '2',
+      sure: '71',
+      terms: 'on',
+    },
     ...{ nick: '', code: 'given', trap: '', gone: '', untouched: 'true', untrusted: '' },
     why: expect.stringMatching(/^.{12,14}$/),
     speed: expect.stringMatching(/^[1-9]/),
@@ -183,16 +192,58 @@ test("a turn is timed to the next page, and Turk's stand-in takes the assignment
   expect(summary.steps['Next (page 1)']!.response.min).toBeGreaterThanOrEqual(700);
 });
 
-test("no list of hosts lets a browser look up Mechanical Turk's names", async () => {
-  expect(blockingFlags({ block: [], allow: null })[0]).toMatch(
-    /MAP mturk.com ~NOTFOUND.*MAP \*.mturk.com ~NOTFOUND/,
+test("keyboard trials are answered, and Prolific's stand-in gives the code that the study sends back", async () => {
+  const results = inbox();
+  const back = (host: string) => `https://${host}/submissions/complete?cc=C0DE`;
+  const { url } = await site({
+    '/trials': TRIALS,
+    '/keys': results.listener,
+    '/link': onePage(
+      `document.body.innerHTML = 'Thank you <a target="_blank" href="${back('app.prolific.co')}">Back</a>'`,
+    ),
+    '/form':
+      '<form method="post" action="/leave"><label>Prolific ID <input name="id"></label><button>Submit</button></form>',
+    '/leave': (_, response) => response.writeHead(302, { location: back('prolific.ac') }).end(),
+  });
+  const study = (path: string) => `const study = await person.acceptStudy({ url: '${path}' });
+    await person.completeSurvey({ url: study.url });
+    expect(await study.completed()).toBe('C0DE');`;
+  const { summary, output } = await runAll(
+    url,
+    {
+      redirected: study(`/trials?redirect=${back('app.prolific.com')}`),
+      linked: study('/link'),
+      blank: `await person.completeSurvey({ url: (await person.acceptStudy({ url: '/trials' })).url });`,
+      unasked: `await person.completeSurvey({ url: '/form' }); await expect(page).toHaveTitle('Stand-in for Prolific');`,
+    },
+    '--allow-saturation',
   );
-  for (const allow of ['*.com', 'www.mturk.com', '*']) {
+  expect([summary.visits.passed, summary.reasons], output).toEqual([4, []]);
+  const id = expect.stringMatching(/^[\da-f]{24}$/);
+  const key = expect.stringMatching(/^[fj]$/);
+  const rows = results.bodies.map((body) => JSON.parse(body));
+  const row = { PROLIFIC_PID: id, STUDY_ID: id, SESSION_ID: id, keys: [key, key, key] };
+  expect(rows).toMatchObject([row, row]);
+  expect(rows[0].PROLIFIC_PID).not.toBe(rows[1].PROLIFIC_PID);
+  // The time for which the fixation mark stays is in no step.
+  const { response } = summary.steps['key (page 1)']!;
+  expect([response.count, response.max < 1500]).toEqual([10, true]);
+  expect(Object.keys(summary.http).join()).not.toMatch(/prolific/);
+});
+
+test("no list of hosts lets a browser look up a panel's names", async () => {
+  expect(blockingFlags({ block: [], allow: null })[0]).toMatch(
+    /MAP mturk.com ~NOTFOUND.*MAP \*.mturk.com ~NOTFOUND.*MAP \*.prolific.com ~NOTFOUND/,
+  );
+  for (const allow of ['*.com', 'www.mturk.com', '*', 'app.prol*']) {
     const folder = project({
       'j.ts': journeyOf(''),
       'busload.config.ts': `export default { hosts: { allow: ['${allow}'] } };`,
     });
     const { code, stderr } = await folder.cli('run', 'j.ts', '--url', 'http://localhost:1');
-    expect([code, stderr]).toEqual([2, expect.stringContaining('takes in Mechanical Turk')]);
+    expect([code, stderr]).toEqual([
+      2,
+      expect.stringContaining(`takes in ${allow.includes('prol') ? 'Prolific' : 'Mechanical Turk'}`),
+    ]);
   }
 });

@@ -38,6 +38,8 @@ export const EVERY_CONTROL = `<!doctype html>
   <div role="slider" tabindex="0" aria-label="Warmth" aria-valuemin="0" aria-valuemax="10" aria-valuenow="5" style="width:20px;height:20px"
     onkeydown="form.warmth.value = this.ariaValueNow = +this.ariaValueNow + ({ ArrowUp: 1, ArrowDown: -1 }[event.key] ?? 0); event.preventDefault()"></div>
   <input type="hidden" name="warmth">
+  <div role="group" id="sure" aria-label="How sure" style="position:relative;height:30px"><div style="position:absolute;width:12px;height:12px">
+    <div style="position:absolute;width:1px;height:1px;overflow:hidden"><input type="range" name="sure" aria-labelledby="sure"></div></div>0 100</div>
   <div id="host"><fieldset><legend>Slotted</legend>${radios('slotted', ['In', 'Out'])}</fieldset></div><input type="hidden" name="shadow">
   <iframe src="/frame"></iframe><iframe src="/frame" hidden></iframe><input type="hidden" name="framed">
   <input type="hidden" name="untouched"><input type="hidden" name="untrusted">
@@ -51,6 +53,28 @@ export const EVERY_CONTROL = `<!doctype html>
 </script>`;
 
 export const FRAME = `<fieldset onchange="parent.form.framed.value += event.target.value"><legend>Framed</legend>${radios('f', ['Near', 'Far'])}</fieldset>`;
+
+/** An experiment that names its keys once, shows one word twice in a row, and posts the keys at its last one. It then goes to `?redirect`. */
+export const TRIALS = `<body><script>
+  const show = (html) => (document.body.innerHTML = html);
+  const key = (...keys) => new Promise((resolve) => (onkeydown = ({ key, isTrusted }) => isTrusted && keys.includes(key) && resolve(key)));
+  const query = new URLSearchParams(location.search);
+  (async () => {
+    const keys = [];
+    show('<p>Press F for a word, or J for anything else.<p>Press the space bar to begin.');
+    await key(' ');
+    for (const word of ['bus', 'bus', 'flirp']) {
+      if (word === 'flirp') await new Promise((resolve) => setTimeout(resolve, 1500, show('+')));
+      show('<h1>' + word);
+      keys.push(await key('f', 'j'));
+    }
+    show('<p>Thank you. Press Enter to finish.');
+    await key('Enter');
+    show('');
+    await fetch('/keys', { method: 'POST', body: JSON.stringify({ ...Object.fromEntries(query), keys }) });
+    if (query.has('redirect')) location.href = query.get('redirect');
+  })();
+</script>`;
 
 /** A page whose Next button runs a script, with `main` around its one question. */
 export function onePage(onNext: string, more = ''): string {

@@ -6,7 +6,7 @@ import { currentSettings, type PlaywrightCall } from '../../api/playwright-setti
 import { now, stamp } from '../../core/clock.ts';
 import { beginActivity, haltJourney, scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
 import type { Activity } from '../../core/response.ts';
-import { TURK_HOSTS } from '../../core/hosts.ts';
+import { PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts, Plan } from '../../core/plan.ts';
 import { OperationDriver } from './driver.ts';
 import type { ApiCall, PlaywrightHooks } from './internals.ts';
@@ -95,7 +95,7 @@ function kindOf({ method }: ApiCall): Activity['kind'] {
 function guardProxy(proxy: { bypass?: string }, { block, allow }: Hosts): void {
   if (allow || block.length > 0)
     throw new Error('Hosts cannot be blocked behind a proxy; block them at the proxy');
-  proxy.bypass = [proxy.bypass ?? [], TURK_HOSTS].flat().join(',');
+  proxy.bypass = [proxy.bypass ?? [], PANEL_HOSTS].flat().join(',');
 }
 
 /** Reports what a call types to the visit's meter, which keeps it out of the results. */

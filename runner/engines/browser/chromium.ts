@@ -6,7 +6,7 @@ import type { Browser, Page } from 'playwright';
 import { playwrightTest } from '../../api/playwright-internals.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
-import { TURK_HOSTS } from '../../core/hosts.ts';
+import { PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts } from '../../core/plan.ts';
 import { defaultFlags } from './internals.ts';
 
@@ -46,7 +46,7 @@ export function blockingFlags({ block, allow }: Hosts): string[] {
     hosts.map((host) => host.replace(/[[\]]/g, '')).flatMap((host) => [host, `${host}.`]);
   const rules = allow
     ? ['MAP * ~NOTFOUND', ...spellings(allow).map((host) => `EXCLUDE ${host}`)]
-    : spellings([...TURK_HOSTS, ...block]).map((host) => `MAP ${host} ~NOTFOUND`);
+    : spellings([...PANEL_HOSTS, ...block]).map((host) => `MAP ${host} ~NOTFOUND`);
   // A proxy from the environment or the desktop would look names up itself, and be measured as a part of the app.
   return [`--host-resolver-rules=${rules.join(', ')}`, '--proxy-server=direct://'];
 }

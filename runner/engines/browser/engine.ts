@@ -6,7 +6,7 @@ import { now, sleep, valueWithin } from '../../core/clock.ts';
 import { UsageError } from '../../core/errors.ts';
 import { describeError } from '../../core/failure.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
-import { TurkStandIn } from '../../survey/turk.ts';
+import { StandIns } from '../../survey/stand-in.ts';
 import type { Engine, EngineReports, EngineSession, VisitHost } from '../engine.ts';
 import { Capturer } from './capture.ts';
 import { createPresets, presetId, type ContextPreset } from './context-presets.ts';
@@ -46,7 +46,7 @@ export class BrowserEngine implements Engine {
   private readonly capturer: Capturer;
   private readonly credentials: CredentialGuard;
   private readonly taps = new CdpTaps();
-  private readonly turk = new TurkStandIn();
+  private readonly standIns = new StandIns();
   private readonly visits = new Set<VisitHost>();
   /** The visits whose page or browser crashed or hung. */
   private readonly lost = new WeakSet<VisitHost>();
@@ -191,7 +191,7 @@ export class BrowserEngine implements Engine {
         browser,
         watchdog,
         release,
-        turk: this.turk,
+        standIns: this.standIns,
         longPolls: this.longPolls,
         learnt: this.learnt,
         preopened: profile && options && { page: profile.page, options, handlers: profile.handlers },

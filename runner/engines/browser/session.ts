@@ -7,7 +7,7 @@ import { now, sleep, valueWithin } from '../../core/clock.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { Activity } from '../../core/response.ts';
 import { createPerson, type PersonHost } from '../../survey/person.ts';
-import type { TurkStandIn } from '../../survey/turk.ts';
+import type { StandIns } from '../../survey/stand-in.ts';
 import type { Captured, EngineSession, VisitHost } from '../engine.ts';
 import type { ApiObserver, BrowserVisit } from './api-hooks.ts';
 import type { ContextCapture } from './capture.ts';
@@ -34,7 +34,7 @@ export interface SessionResources extends Pick<
   /** Absent for a Playwright test that opens its own pages, or none. */
   profile: BrowserProfile | undefined;
   watchdog: PageWatchdog;
-  turk: TurkStandIn;
+  standIns: StandIns;
   /** The routes that the worker's pages have been seen to poll. */
   longPolls: Set<string>;
   /** What the protocols' trackers have learnt of the app. */
@@ -203,7 +203,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
     const personHost: PersonHost = {
       url: host.url,
       meter: host.meter,
-      turk: resources.turk,
+      standIns: resources.standIns,
       recorder: host.sendsAllNotes ? host.meter : undefined,
       stream: (purpose) => host.stream(purpose),
       scaled: (ms) => host.scaled(ms),

@@ -15,9 +15,17 @@ export function elementOf(id: number): Element | undefined {
   return element?.isConnected ? element : undefined;
 }
 
-function takesClicks(element: Element): boolean {
-  const { opacity, pointerEvents, clip } = getComputedStyle(element);
-  return hasRoom(element) && opacity !== '0' && pointerEvents !== 'none' && clip === 'auto';
+/** Whether it is cut down to nothing, as a real control is that is kept for the keyboard behind a drawn one. */
+function isClipped(element: Element | null): boolean {
+  if (!element) return false;
+  const { clip, overflow } = getComputedStyle(element);
+  return clip !== 'auto' || (overflow === 'hidden' && element.clientWidth <= 1 && element.clientHeight <= 1);
+}
+
+export function takesClicks(element: Element): boolean {
+  const { opacity, pointerEvents } = getComputedStyle(element);
+  const isHidden = opacity === '0' || isClipped(element) || isClipped(parentOf(element));
+  return hasRoom(element) && !isHidden && pointerEvents !== 'none';
 }
 
 /** What a person clicks for a control: itself, or what is drawn in its place. Undefined if nothing shows. */

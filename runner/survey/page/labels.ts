@@ -8,8 +8,10 @@ const CELL = 'td, th, [role=cell], [role=gridcell]';
 const TABLE = 'table, [role=grid], [role=table]';
 
 function ariaName(element: Element): string {
-  const referred = referredTo(element, 'aria-labelledby').map((label) => textOf(label, true));
-  return tidy(referred.join(' ')) || tidy(element.getAttribute('aria-label'));
+  const referred = referredTo(element, 'aria-labelledby').map(
+    (label) => tidy(label.getAttribute('aria-label')) || textOf(label, true),
+  );
+  return tidy([...new Set(referred)].join(' ')) || tidy(element.getAttribute('aria-label'));
 }
 
 function labelText(element: Element): string {

@@ -90,6 +90,8 @@ export interface DocumentState {
   notices: string[];
   /** The addresses of its pictures and videos, which may be all that tells two pages apart. */
   media: string[];
+  /** The id of its last element with words or a picture, which tells a screen from its twin. Null if it is blank. */
+  lastDrawn: number | null;
   hasVideo: boolean;
   isBusy: boolean;
   /** When it came to look like this, in ms since the epoch on the page's clock. Null if before the reader came. */

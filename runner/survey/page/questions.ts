@@ -1,6 +1,6 @@
 // Sorts a page's controls into questions.
 import { closest, contains, hasRoom, isEnabled, parentOf, referredTo, textOf, tidy } from './dom.ts';
-import { clickableOf, idOf } from './handles.ts';
+import { clickableOf, idOf, takesClicks } from './handles.ts';
 import { choiceLabel, choicesText, fieldText, GROUP, ROW } from './labels.ts';
 import type { Choice, ChoiceQuestion, PageQuestion } from './protocol.ts';
 import { isOutsideSurvey } from './scan.ts';
@@ -129,11 +129,7 @@ function singleQuestion(field: Element): PageQuestion | undefined {
       max: numberIn(field, ['max', 'aria-valuemax'], 100),
       step: numberIn(field, ['step'], 1),
       value: isNative ? Number(field.value) : numberIn(field, ['aria-valuenow'], 0),
-      hasTrack:
-        isNative &&
-        width > 3 * height &&
-        getComputedStyle(field).opacity !== '0' &&
-        getComputedStyle(field).pointerEvents !== 'none',
+      hasTrack: isNative && width > 3 * height && takesClicks(field),
       showsState: false,
       isAnswered: false,
     };

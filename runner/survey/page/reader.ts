@@ -60,7 +60,20 @@ function readDocument(): DocumentState {
     });
   const isBusy = found.isBusy || document.readyState === 'loading';
   const { lines, alerts, notices, media, hasVideo } = found;
-  return { questions, buttons, lines, alerts, notices, media, hasVideo, isBusy, at: null, isExact: true };
+  const lastDrawn = found.last ? idOf(found.last) : null;
+  return {
+    questions,
+    buttons,
+    lines,
+    alerts,
+    notices,
+    media,
+    lastDrawn,
+    hasVideo,
+    isBusy,
+    at: null,
+    isExact: true,
+  };
 }
 
 function keepIfChanged(isAnnounced: boolean): void {

@@ -18,6 +18,8 @@ export interface Scan {
   alerts: string[];
   notices: string[];
   media: string[];
+  /** The last element that shows words or a picture. */
+  last?: Element;
   hasVideo: boolean;
   isBusy: boolean;
   shadowRoots: ShadowRoot[];
@@ -54,6 +56,7 @@ export function scan(root: Element | null): Scan {
       found.media.push(
         (element.getAttribute('src') ?? element.querySelector('source')?.src ?? '').slice(-200),
       );
+    if (element.matches('img, canvas, svg')) found.last = element;
     found.hasVideo ||= element instanceof HTMLVideoElement;
     if (element.matches(BUSY) && isShown()) found.isBusy = true;
     if (element.matches(':modal:not(:fullscreen), [aria-modal=true]') && isShown()) modal = element;
@@ -65,8 +68,10 @@ export function scan(root: Element | null): Scan {
     for (const child of element instanceof HTMLTextAreaElement ? [] : childrenOf(element)) {
       if (child instanceof Element) visit(child, into);
       // An element with no box of its own, such as a slot, shows its text all the same.
-      else if (child instanceof Text && (!/\S/.test(child.data) || isShown() || !element.checkVisibility()))
+      else if (child instanceof Text && (!/\S/.test(child.data) || isShown() || !element.checkVisibility())) {
         line += child.data;
+        if (/\S/.test(child.data)) found.last = element;
+      }
     }
     if (breaks) endLine(into);
   };
