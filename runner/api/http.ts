@@ -1,5 +1,6 @@
 // The `http` that a protocol journey is given.
 import type { Duration } from '../core/duration.ts';
+import type { Pattern, WaitOptions } from './messages.ts';
 import type { Unchecked } from './unchecked.ts';
 
 export interface RequestOptions {
@@ -29,6 +30,16 @@ export interface HttpResponse {
   json<Value = Unchecked>(): Value;
 }
 
+/** A stream of server-sent events. */
+export interface EventStream {
+  /**
+   * Takes the oldest event that has this name, or whose data matches this pattern, now or as soon as one comes. It gives
+   * the data, parsed if it is JSON. An event with no name of its own is called `message`.
+   */
+  receive<Data = Unchecked>(which?: Pattern, options?: WaitOptions): Promise<Data>;
+  close(): void;
+}
+
 /** Timed requests, with a browser's cookies and connections for each visit. URLs are relative to the app's. */
 export interface Http {
   get(url: string, options?: RequestOptions): Promise<HttpResponse>;
@@ -38,4 +49,6 @@ export interface Http {
   page(url: string, options?: RequestOptions): Promise<HttpResponse>;
   /** Gets files side by side, and keeps none of their bytes. */
   assets(urls: string[], options?: RequestOptions): Promise<void>;
+  /** Opens a stream of server-sent events, which is closed when the visit ends. It waits up to a second for the headers. */
+  events(url: string, options?: Pick<RequestOptions, 'headers' | 'name'>): Promise<EventStream>;
 }

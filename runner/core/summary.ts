@@ -114,6 +114,11 @@ export interface SocketIoSummary {
   traffic: Traffic;
 }
 
+/** `messages` are events, and `bytes` the size of their data. */
+export interface StreamSummary extends Flow {
+  opened: number;
+}
+
 export interface RouteSummary {
   requests: number;
   failed: number;
@@ -189,7 +194,7 @@ export interface Measurements {
   /** The traffic of WebSockets that carried none of DDP, Socket.IO and GraphQL. */
   websockets?: Traffic & { opened: number };
   /** Server-sent events: the streams that were opened, and the events that came on them. */
-  sse?: { streams: Record<string, Flow & { opened: number }> };
+  sse?: { streams: Record<string, StreamSummary> };
   /** By method and route, such as `GET /survey/:id`. */
   http: Record<string, RouteSummary>;
   vitals: Partial<Record<'ttfb' | 'fcp' | 'lcp' | 'cls' | 'inp', Timing>>;

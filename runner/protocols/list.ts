@@ -2,4 +2,5 @@
 export { ddp } from './ddp/index.ts';
 export { http } from './http/index.ts';
 export { socketio } from './socketio/index.ts';
+export { sse } from './sse/index.ts';
 export { websocket } from './websocket/index.ts';

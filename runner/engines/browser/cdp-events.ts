@@ -29,14 +29,21 @@ interface Events {
     frameId?: string;
     /** Empty for a worker's request, and for the request for its script. */
     loaderId: string;
-    request: { url: string; method: string; postData?: string; hasPostData?: boolean };
+    request: {
+      url: string;
+      method: string;
+      headers: Record<string, string>;
+      postData?: string;
+      hasPostData?: boolean;
+    };
     redirectResponse?: Response;
   };
   'Network.requestServedFromCache': { requestId: string };
   'Network.responseReceived': Stamped & { type: string; response: Response };
   /** Sent by the network process, so it comes even when the request's document has gone. */
   'Network.responseReceivedExtraInfo': { requestId: string; statusCode: number };
-  'Network.dataReceived': Stamped & { encodedDataLength: number; dataLength: number };
+  'Network.dataReceived': Stamped & { encodedDataLength: number; dataLength: number; data?: string };
+  'Network.eventSourceMessageReceived': Stamped & { data: string };
   'Network.loadingFinished': Stamped & { encodedDataLength: number };
   'Network.loadingFailed': Stamped & { errorText: string; canceled?: boolean; blockedReason?: string };
   'Network.webSocketCreated': { requestId: string; url: string };

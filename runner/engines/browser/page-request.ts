@@ -1,6 +1,7 @@
 // One request of a page or a worker, from when it is sent until it is counted.
 import type { CallEnd, CallStart } from '../../core/calls.ts';
 import type { Interval } from '../../core/meter.ts';
+import { EVENT_STREAM } from '../../protocols/http/event-stream.ts';
 import type { MeteredRequest } from '../../protocols/http/meter.ts';
 import type { TransportRequest } from '../../protocols/http/transports.ts';
 import type { Response } from './cdp-events.ts';
@@ -27,6 +28,8 @@ export interface RequestDetails {
   isCausedByInput: boolean;
   /** It fetches a worker's script, whose end Chromium may not report. */
   startsWorker: boolean;
+  /** It takes nothing but server-sent events, whose server may hold the headers back until it has one. */
+  asksForStream: boolean;
 }
 
 export class PageRequest {
@@ -48,7 +51,8 @@ export class PageRequest {
     readonly details: RequestDetails,
     private readonly longPolls: Set<string>,
   ) {
-    this.isStream = STREAMS.has(details.type);
+    this.isStream = STREAMS.has(details.type) || details.asksForStream;
+    if (this.isFeed) metered.call?.orphan(metered.start.from);
     if (metered.call?.repeats && !metered.start.writes) longPolls.add(metered.storedName);
   }
 
@@ -68,6 +72,7 @@ export class PageRequest {
     if (this.status !== undefined)
       return !this.isStream && this.bodyLeft > 0 && now - this.progressAt < STALLED_MS;
     if (transport) return transport.sends;
+    if (this.isStream) return this.start.writes && now - this.start.from < STALLED_MS;
     return this.start.writes || (ALWAYS_ENDED.has(type) && !startsWorker && !this.isPoll);
   }
 
@@ -81,7 +86,11 @@ export class PageRequest {
     this.progressAt = at;
     this.bytes += encodedDataLength;
     this.isCached ||= fromDiskCache === true;
-    this.isStream ||= mimeType === 'text/event-stream';
+    this.isStream ||= mimeType === EVENT_STREAM;
+    if (mimeType === EVENT_STREAM && this.isFeed) {
+      this.metered.call?.orphan(at);
+      this.longPolls.add(this.metered.storedName);
+    }
     this.bodyLeft = Number(headers['Content-Length'] ?? headers['content-length'] ?? 0);
     this.metered.call?.respond(at, onWire);
   }
@@ -115,6 +124,8 @@ export class PageRequest {
   finish(at: number): void {
     const { status = 0, respondedAt = at, bytes, isCached } = this;
     const to = this.isStream ? respondedAt : at;
+    // A step waits for all of a stream that answers a write.
+    this.metered.call?.orphan(at);
     this.metered.answered(status, { to, bytes, isCached, followsWrite: this.details.followsWrite });
   }
 
@@ -134,7 +145,12 @@ export class PageRequest {
     }
     if (this.status !== undefined) this.finish(this.progressAt);
     else
-      this.end({ to: this.orphanedAt ?? at, outcome: 'cancelled', isTimed: !this.isPoll && !this.isStream });
+      this.end({
+        to: this.orphanedAt ?? at,
+        outcome: 'cancelled',
+        isTimed: !this.isPoll && !this.isStream,
+        isReported: this.isStream,
+      });
   }
 
   /** Its page or its visit has gone. `mayBePoll` unless the visit failed, which may be for want of this answer. */
@@ -157,6 +173,11 @@ export class PageRequest {
   /** It is answered by a mock, or by a service worker whose own request is counted. */
   discard(): void {
     this.metered.call?.discard();
+  }
+
+  /** A stream that is only read stays open beside what the user does, so no step waits for it. */
+  private get isFeed(): boolean {
+    return this.isStream && !this.start.writes;
   }
 
   private get isPoll(): boolean {

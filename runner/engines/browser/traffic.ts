@@ -3,6 +3,7 @@ import { getOrCreate } from '../../core/maps.ts';
 import { ResponseBodies } from './bodies.ts';
 import { NetworkClock } from './cdp-events.ts';
 import { ErrorObserver } from './console.ts';
+import { EventStreamObserver } from './event-streams.ts';
 import { Handshakes } from './handshakes.ts';
 import { HttpObserver, type NetworkContext } from './http-observer.ts';
 import type { PageClock } from './page-clock.ts';
@@ -27,6 +28,7 @@ export class Traffic {
   private readonly http: HttpObserver;
   private readonly handshakes: Handshakes;
   private readonly sockets: SocketObserver;
+  private readonly streams: EventStreamObserver;
   private readonly errors: ErrorObserver;
   private readonly transcript: Transcript | undefined;
 
@@ -43,6 +45,7 @@ export class Traffic {
     this.http = new HttpObserver(httpHost);
     this.handshakes = new Handshakes(httpHost);
     this.sockets = new SocketObserver(httpHost);
+    this.streams = new EventStreamObserver(httpHost);
     this.transcript = plan.sendsAllNotes ? new Transcript(meter, networkClock) : undefined;
     profile.listener = (target, event) => {
       const { method, params } = event;
@@ -56,6 +59,7 @@ export class Traffic {
       this.http.event(target, event);
       this.handshakes.event(target, event);
       this.sockets.event(target, event);
+      this.streams.event(target, event);
       this.bodies.event(target, event);
       this.transcript?.event(target, event);
       this.errors.event(event);
@@ -88,7 +92,7 @@ export class Traffic {
       if (now() - busyAt >= QUIET_MS || now() >= deadline) break;
       await sleep(POLL_MS);
     }
-    await Promise.all([this.errors.counted, this.transcript?.close()]);
+    await Promise.all([this.errors.counted, this.streams.caughtUp(), this.transcript?.close()]);
     return !isBusy || !mustLeave();
   }
 
@@ -100,6 +104,7 @@ export class Traffic {
   close(hasFailed: boolean): void {
     this.profile.listener = undefined;
     this.sockets.close();
+    this.streams.close();
     this.handshakes.close();
     this.http.close(hasFailed);
   }

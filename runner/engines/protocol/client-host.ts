@@ -35,6 +35,8 @@ interface OpenRequest {
 export class VisitClientHost implements ClientHost {
   readonly pending = new PendingCount();
   readonly meter: Meter;
+  /** The event streams that are open. */
+  streams: Set<{ close(): void }> | undefined;
   private openRequests: Set<OpenRequest> | undefined;
 
   constructor(private readonly visitor: Visitor) {
@@ -116,8 +118,9 @@ export class VisitClientHost implements ClientHost {
     this.visitor.engine.warn(message);
   }
 
-  /** Cancels the measured requests that are still open. */
+  /** Cancels the measured requests and the streams that are still open. */
   close(): void {
+    for (const stream of this.streams ?? []) stream.close();
     for (const open of this.openRequests ?? []) {
       this.forget(open);
       open.metered.call?.cut(now());

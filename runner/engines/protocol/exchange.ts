@@ -64,6 +64,10 @@ export class HttpExchange {
   private receive(response: IncomingMessage, readBefore: number): void {
     const { socket, headers, statusCode: status = 0 } = response;
     if (headers['set-cookie']) this.visitor.keepCookies(headers['set-cookie'], this.request.url);
+    if (this.request.takeStream?.(response)) {
+      this.done = undefined;
+      return;
+    }
     const chunks: Buffer[] = [];
     let length = 0;
     response.on('data', (chunk: Buffer) => {

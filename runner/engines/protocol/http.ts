@@ -1,14 +1,16 @@
 // The `http` of a protocol journey: options, redirects, and a page's files.
 import { assetsOf } from '../../protocols/http/assets.ts';
-import type { Http, HttpResponse, RequestOptions } from '../../api/http.ts';
+import type { EventStream, Http, HttpResponse, RequestOptions } from '../../api/http.ts';
 import { haltJourney } from '../../api/scope.ts';
 import type { Meter } from '../../core/meter.ts';
 import { codesIn, routeOf } from '../../protocols/http/routes.ts';
+import { EVENT_STREAM } from '../../protocols/http/event-stream.ts';
 import { isErrorStatus } from '../../protocols/http/meter.ts';
 import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
 import type { VisitClientHost } from './client-host.ts';
+import { ClientEventStream } from './event-stream.ts';
 import { checkedHeaders, withoutCredentials } from './setup.ts';
-import { checkOptions, timeoutOf } from '../../protocols/common/client-helpers.ts';
+import { checkOptions, rethrowInJourney, timeoutOf } from '../../protocols/common/client-helpers.ts';
 
 const OPTIONS: (keyof RequestOptions)[] = [
   'headers',
@@ -119,6 +121,37 @@ export class HttpClient implements Http {
     await Promise.all(reachable.map((url) => this.fetch('GET', url, options, false)));
   }
 
+  async events(url: string, options: Pick<RequestOptions, 'headers' | 'name'> = {}): Promise<EventStream> {
+    const { host } = this;
+    if (host.isOver) return haltJourney();
+    checkOptions('http.events()', options, ['headers', 'name']);
+    const headers = checkedHeaders({ accept: EVENT_STREAM, 'cache-control': 'no-cache' }, options.headers);
+    const first = { method: 'GET', url: this.resolve(url, host.settings.app), headers, keepsBody: false };
+    this.checkReach(first.url);
+    if (first.url.search) host.meter.value('app', first.url.search);
+    let hops = 0;
+    const stream = new ClientEventStream(host, options.name, (request, { status, headers: { location } }) => {
+      if (!REDIRECTS.has(status) || !location || ++hops > MAX_REDIRECTS) return undefined;
+      const next = this.follow(request, status, location);
+      this.checkReach(next.url);
+      return next;
+    });
+    host.streams ??= new Set();
+    host.streams.add(stream);
+    await stream.open(first).catch(rethrowInJourney);
+    return stream;
+  }
+
+  private checkReach(url: URL): void {
+    if (!this.host.mayReach(url)) throw new Error(`${url.hostname} is blocked by "hosts"`);
+  }
+
+  private follow(request: RawRequest, status: number, location: string): RawRequest {
+    const next = redirected(request, status, this.resolve(location, request.url));
+    for (const code of codesIn(next.url)) this.host.meter.value('app', code);
+    return next;
+  }
+
   private resolve(address: string, base: URL): URL {
     const url = address === undefined ? null : URL.parse(address, base.href);
     if (url && /^https?:$/.test(url.protocol)) return url;
@@ -152,16 +185,14 @@ export class HttpClient implements Http {
     host.pending.add();
     try {
       for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-        if (!this.host.mayReach(request.url))
-          throw new Error(`${request.url.hostname} is blocked by "hosts"`);
+        this.checkReach(request.url);
         const response = await host.request(request, measuring);
         const { status, headers } = response;
         if (isErrorStatus(status, allow)) throw new Error(`${nameOf(request)} answered ${status}`);
         if (!follow || !REDIRECTS.has(status) || !headers.location)
           return new DecodingResponse(request.url.href, response, host.meter);
         if (host.isOver) return haltJourney();
-        request = redirected(request, status, this.resolve(headers.location, request.url));
-        for (const code of codesIn(request.url)) host.meter.value('app', code);
+        request = this.follow(request, status, headers.location);
       }
       throw new Error(`${nameOf(request)} was redirected over ${MAX_REDIRECTS} times`);
     } catch (error) {

@@ -1,5 +1,5 @@
 // A protocol user's request and its response, before redirects and decompression.
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { brotliDecompressSync, gunzipSync, inflateSync } from 'node:zlib';
 
 export const MAX_BODY_BYTES = 256 * 2 ** 20;
@@ -18,6 +18,8 @@ export interface RawRequest {
   keepsBody: boolean;
   /** A redirect has led it to another origin, which must not get the journey's credentials. */
   isCrossOrigin?: boolean;
+  /** Is offered the response as it begins. If it returns true, reading the body is up to it, and nothing else is told. */
+  takeStream?: (response: IncomingMessage) => boolean;
 }
 
 export interface RawResponse {
