@@ -26,7 +26,7 @@ export interface OpenCall extends Readonly<CallStart> {
   readonly repeats: number;
   /** The answer has begun to come. `onWire` is the time from the sending until then, as the network saw it. */
   respond(at: number, onWire?: Required<Interval>): void;
-  /** Its page has gone, so no step waits for it from then on. It may still be answered. */
+  /** No step waits for it from then on, since its page has gone or it is a stream. It may still be answered. */
   orphan(at: number): void;
   end(end: CallEnd): void;
   /** Its sender has gone. It is unanswered if it had waited for the whole timeout, and otherwise cancelled. */

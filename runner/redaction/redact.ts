@@ -6,6 +6,9 @@ const HIDDEN = '<secret>';
 /** Calls whose parameters are secrets by position, with no name to tell by. */
 const SECRET_CALL = /passw|log.?in|sign.?(in|up)|register|createUser|verify|auth|token|secret|2fa|otp/i;
 
+/** Socket.IO puts a packet's type, namespace and id before its JSON. */
+const PACKET_HEAD = /^\d(\d+-)?(\/[^,?]*,)?\d*(?=[[{]|$)/;
+
 /** Of the doubtful names only `session` counts: in a message, its value may let its holder take over the connection. */
 function isSecretName(name: string): boolean {
   const secrecy = secrecyOf(name);
@@ -16,7 +19,11 @@ function isSecretName(name: string): boolean {
 function redact(value: unknown, found: string[], isSecret = false): unknown {
   if (typeof value === 'string' && isSecret && value.length >= MIN_SECRET_LENGTH) found.push(value);
   if (typeof value !== 'object' || value === null) return isSecret && value !== null ? HIDDEN : value;
-  if (Array.isArray(value)) return value.map((item) => redact(item, found, isSecret));
+  if (Array.isArray(value)) {
+    // An event is a list of its name and its parameters.
+    const isSecretCall = typeof value[0] === 'string' && SECRET_CALL.test(value[0]);
+    return value.map((item, index) => redact(item, found, isSecret || (isSecretCall && index > 0)));
+  }
   const { method, name } = value as Record<string, unknown>;
   const call = method ?? name;
   const hidesParams = typeof call === 'string' && SECRET_CALL.test(call);
@@ -33,7 +40,8 @@ export function redactMessages(texts: string[], earlier: string[]): { texts: str
   const found: string[] = [];
   const clean = (text: string): string => {
     try {
-      return JSON.stringify(redact(JSON.parse(text), found));
+      const head = PACKET_HEAD.exec(text)?.[0] ?? '';
+      return head === text ? head : head + JSON.stringify(redact(JSON.parse(text.slice(head.length)), found));
     } catch {
       return `(${text.length} characters that are not JSON)`;
     }
@@ -45,7 +53,7 @@ export function redactMessages(texts: string[], earlier: string[]): { texts: str
 const LITERAL = /(['"`])(?:(?!\1)[^\\]|\\.)*\1/g;
 /** Up to where a call's arguments begin to be values: what is typed, or what follows a method's or a route's name. */
 const BEFORE_VALUES =
-  /\.(fill|type|pressSequentially|insertText)\(|\b(login|createUser|signIn)\w*\(|\.(call|apply|subscribe|get|post|put|patch|request)(<[^(]*>)?\([^,]*,/i;
+  /\.(fill|type|pressSequentially|insertText)\(|\b(login|createUser|signIn)\w*\(|\.(call|emit|apply|subscribe|get|post|put|patch|request)(<[^(]*>)?\([^,]*,/i;
 
 /** Hides the string literals that a line types or sends, or all of its literals if it has the name of a secret. */
 export function redactSource(line: string): string {

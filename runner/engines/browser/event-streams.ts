@@ -1,13 +1,14 @@
 // Counts the server-sent events of a browser context, whether an `EventSource` reads them or the page's own code.
 import { now, valueWithin } from '../../core/clock.ts';
 import { isBlocked } from '../../core/hosts.ts';
+import type { Interval } from '../../core/meter.ts';
 import {
   asksForEventStream,
   EVENT_STREAM,
   eventReader,
   MeteredStream,
 } from '../../protocols/http/event-stream.ts';
-import { routeOf } from '../../protocols/http/routes.ts';
+import { routeOf, writes } from '../../protocols/http/routes.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
 import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
@@ -24,9 +25,19 @@ interface Candidate {
   url: string;
   /** It takes nothing else, so it is a stream even while its server holds the headers back. */
   isDeclared: boolean;
+  page: object | undefined;
+  /** A step waits for a stream that answers a write, as a chat's does. */
+  wait?: Interval;
   metered?: MeteredStream;
   /** Set if the browser does not parse the stream itself. */
   read?: (bytes: Uint8Array) => unknown;
+}
+
+/** Gives a request that takes nothing but an event stream the type of an `EventSource`'s, for which nothing waits. */
+export function asEventSource(event: CdpEvent): CdpEvent {
+  const { method, params } = event;
+  if (method !== 'Network.requestWillBeSent' || !asksForEventStream(params.request.headers)) return event;
+  return { method, params: { ...params, type: 'EventSource' } };
 }
 
 export class EventStreamObserver {
@@ -40,7 +51,7 @@ export class EventStreamObserver {
     switch (method) {
       case 'Network.requestWillBeSent':
         // A service worker passes a stream on to its page, where it is counted.
-        if (STREAM_TYPES.has(params.type) && !target.isServiceWorker) this.begin(params);
+        if (STREAM_TYPES.has(params.type) && !target.isServiceWorker) this.begin(target, params);
         break;
       case 'Network.responseReceived':
         this.respond(target, params);
@@ -57,6 +68,11 @@ export class EventStreamObserver {
       case 'Network.loadingFailed':
         this.end(params.requestId, method === 'Network.loadingFailed' && params.canceled === true);
         break;
+      case 'Page.frameNavigated':
+        if (params.frame.parentId !== undefined) break;
+        for (const [requestId, { page }] of this.requests)
+          if (page === target.page) this.end(requestId, true);
+        break;
       default:
     }
   }
@@ -70,9 +86,14 @@ export class EventStreamObserver {
     for (const requestId of this.requests.keys()) this.end(requestId, true);
   }
 
-  private begin({ requestId, request, type }: Params<'Network.requestWillBeSent'>): void {
-    const isDeclared = type === 'EventSource' || asksForEventStream(request.headers);
-    this.requests.set(requestId, { method: request.method, url: request.url, isDeclared });
+  private begin({ page }: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {
+    const { meter, clock } = this.host;
+    const { method, url, headers } = params.request;
+    const isDeclared = params.type === 'EventSource' || asksForEventStream(headers);
+    // A redirected request keeps its id.
+    this.end(params.requestId, false);
+    const wait = isDeclared && writes(method) ? meter.awaitServer(clock.read(params)) : undefined;
+    this.requests.set(params.requestId, { method, url, isDeclared, page, wait });
   }
 
   private respond(
@@ -83,7 +104,7 @@ export class EventStreamObserver {
     const isStream = response.mimeType === EVENT_STREAM && response.status < 300;
     const metered = request && isStream ? this.open(request) : undefined;
     if (!request || !metered) {
-      this.requests.delete(requestId);
+      this.end(requestId, false);
       return;
     }
     request.metered = metered;
@@ -111,6 +132,7 @@ export class EventStreamObserver {
   private end(requestId: string, isCancelled: boolean): void {
     const request = this.requests.get(requestId);
     this.requests.delete(requestId);
+    if (request?.wait) request.wait.to = now();
     if (isCancelled && request?.isDeclared && !request.metered) this.open(request);
   }
 

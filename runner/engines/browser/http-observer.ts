@@ -3,7 +3,6 @@ import { now } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import { isAllowed } from '../../metrics/calls.ts';
 import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
-import { asksForEventStream } from '../../protocols/http/event-stream.ts';
 import { codesIn } from '../../protocols/http/routes.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
@@ -188,7 +187,6 @@ export class HttpObserver {
       transport,
       followsWrite: earlier !== undefined && (earlier.start.writes || earlier.details.followsWrite),
       isCausedByInput: inputAt > this.documentGoneAt && from - inputAt < INPUT_WINDOW_MS,
-      asksForStream: asksForEventStream(request.headers),
       startsWorker: !loaderId && type === 'Script',
     };
     this.pending.set(requestId, new PageRequest(metered, details, longPolls));

@@ -28,8 +28,6 @@ export interface RequestDetails {
   isCausedByInput: boolean;
   /** It fetches a worker's script, whose end Chromium may not report. */
   startsWorker: boolean;
-  /** It takes nothing but server-sent events, whose server may hold the headers back until it has one. */
-  asksForStream: boolean;
 }
 
 export class PageRequest {
@@ -51,8 +49,7 @@ export class PageRequest {
     readonly details: RequestDetails,
     private readonly longPolls: Set<string>,
   ) {
-    this.isStream = STREAMS.has(details.type) || details.asksForStream;
-    if (this.isFeed) metered.call?.orphan(metered.start.from);
+    this.isStream = STREAMS.has(details.type);
     if (metered.call?.repeats && !metered.start.writes) longPolls.add(metered.storedName);
   }
 
@@ -87,7 +84,8 @@ export class PageRequest {
     this.bytes += encodedDataLength;
     this.isCached ||= fromDiskCache === true;
     this.isStream ||= mimeType === EVENT_STREAM;
-    if (mimeType === EVENT_STREAM && this.isFeed) {
+    // A stream that is only read stays open beside what the user does, so no step waits for it.
+    if (mimeType === EVENT_STREAM && !this.start.writes) {
       this.metered.call?.orphan(at);
       this.longPolls.add(this.metered.storedName);
     }
@@ -173,11 +171,6 @@ export class PageRequest {
   /** It is answered by a mock, or by a service worker whose own request is counted. */
   discard(): void {
     this.metered.call?.discard();
-  }
-
-  /** A stream that is only read stays open beside what the user does, so no step waits for it. */
-  private get isFeed(): boolean {
-    return this.isStream && !this.start.writes;
   }
 
   private get isPoll(): boolean {

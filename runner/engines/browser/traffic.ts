@@ -3,7 +3,7 @@ import { getOrCreate } from '../../core/maps.ts';
 import { ResponseBodies } from './bodies.ts';
 import { NetworkClock } from './cdp-events.ts';
 import { ErrorObserver } from './console.ts';
-import { EventStreamObserver } from './event-streams.ts';
+import { asEventSource, EventStreamObserver } from './event-streams.ts';
 import { Handshakes } from './handshakes.ts';
 import { HttpObserver, type NetworkContext } from './http-observer.ts';
 import type { PageClock } from './page-clock.ts';
@@ -56,7 +56,7 @@ export class Traffic {
       if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketFrameSent')
         this.sentAt = now();
       clock.event(event);
-      this.http.event(target, event);
+      this.http.event(target, asEventSource(event));
       this.handshakes.event(target, event);
       this.sockets.event(target, event);
       this.streams.event(target, event);

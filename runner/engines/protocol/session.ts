@@ -70,9 +70,11 @@ export class ProtocolSession implements EngineSession {
       this.logins?.delete(this.visitor.host.assignment.user);
     const closing = this.clients.map((client) => client.close()).filter((promise) => promise !== undefined);
     this.clientHost.close();
+    if (this.visitor.hadShortage) closing.push(sleep(SHORTAGE_PAUSE_MS));
+    // A client may need the visit's HTTP connections to say that it leaves.
+    if (closing.length > 0) return Promise.all(closing).then(() => this.visitor.close());
     this.visitor.close();
-    if (this.visitor.hadShortage) return sleep(SHORTAGE_PAUSE_MS);
-    return closing.length > 1 ? Promise.all(closing).then(() => undefined) : closing[0];
+    return undefined;
   }
 
   private async stayForCalls(): Promise<boolean> {

@@ -12,6 +12,7 @@ export interface EngineIoUrl {
 export const PACKET_SEPARATOR = '\x1e';
 /** What a client sends on its WebSocket to say that it polls no more. */
 export const UPGRADE_PACKET = '5';
+export const CLOSE_PACKET = '1';
 
 export function engineIoUrl(url: string): EngineIoUrl | undefined {
   const version = /[?&]EIO=(\d)/.exec(url)?.[1];
@@ -25,5 +26,5 @@ export function engineIoUrl(url: string): EngineIoUrl | undefined {
 
 /** Whether the body of a client's POST only says that it closes the session. */
 export function isClosingBody(body: string | undefined): boolean {
-  return body === '1' || body === '1:1';
+  return body === CLOSE_PACKET || body === `1:${CLOSE_PACKET}`;
 }

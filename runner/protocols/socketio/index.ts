@@ -1,9 +1,8 @@
 // Socket.IO: events with acknowledgements, over Engine.IO's polling and WebSockets.
-import { plural } from '../../core/format.ts';
 import type { Protocol } from '../common/protocol.ts';
 import { SOCKET_IO_FORMAT } from './format.ts';
 import { EVENT, METRICS } from './metrics.ts';
-import { reportSocketIo, summarizeSocketIo } from './summary.ts';
+import { reportSocketIo, summarizeSocketIo, warnOfUnmeasured } from './summary.ts';
 import { createSocketIoTracker } from './tracker.ts';
 
 export const socketio: Protocol = {
@@ -20,11 +19,5 @@ export const socketio: Protocol = {
   summarize: (metrics, context) =>
     metrics.has('socketio.messages') ? { socketio: summarizeSocketIo(metrics, context) } : {},
   report: (tables) => tables.socketio && reportSocketIo(tables.socketio),
-  warnings(metrics) {
-    const unreadable = metrics.count('socketio.unreadable');
-    if (unreadable === 0) return [];
-    return [
-      `${plural(unreadable, 'message')} could not be read as Socket.IO, so calls may have gone unmeasured. Only the default parser and the MessagePack one are understood.`,
-    ];
-  },
+  warnings: warnOfUnmeasured,
 };

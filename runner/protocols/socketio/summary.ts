@@ -40,3 +40,19 @@ export function reportSocketIo({ sessions, events, traffic }: SocketIoSummary): 
     tables: table.rows.length > 0 ? [table] : [],
   };
 }
+
+/** Warns where events may have gone unseen. */
+export function warnOfUnmeasured(metrics: MetricReader): string[] {
+  const unreadable = metrics.count('socketio.unreadable');
+  const lost = metrics.count('socketio.disconnects') - metrics.count('socketio.reconnects');
+  const warnings = [];
+  if (unreadable > 0)
+    warnings.push(
+      `${plural(unreadable, 'message')} could not be read as Socket.IO, so calls may have gone unmeasured. Only the default parser and the MessagePack one are understood.`,
+    );
+  if (lost > 0)
+    warnings.push(
+      `The app lost ${plural(lost, 'Socket.IO connection')} for good. Events that were emitted after such a loss never reached it.`,
+    );
+  return warnings;
+}

@@ -35,6 +35,7 @@ export interface SessionListener {
 export class SocketIoTracker implements Tracker {
   readonly isReplayable = true;
   private readonly version: number;
+  private readonly endpoint: string;
   private readonly readers = { sent: new PacketReader(), received: new PacketReader() };
   private readonly events: OpenEvents;
   private readonly holds: Holds;
@@ -42,25 +43,26 @@ export class SocketIoTracker implements Tracker {
   private readonly namespaces = new Map<string, 'asked' | 'joined'>();
   private hasSession = false;
   private isClosed = false;
-  /** When this connection was lost, until another takes its place. */
+  /** When the outage began that this connection has caused or not yet ended, until another takes its place. */
   private lostAt: number | undefined;
-  private readonly isReconnect: boolean;
+  private isReconnect = false;
 
-  /** `earlier` are the tab's other connections. */
+  /** `siblings` are the tab's connections, to which later ones are added. */
   constructor(
     private readonly info: SessionInfo,
     private readonly meter: Meter,
-    earlier: readonly Tracker[],
+    private readonly siblings: readonly Tracker[],
     private readonly listener?: SessionListener,
   ) {
     const { url, openedAt } = info;
-    this.version = engineIoUrl(url)?.version ?? 4;
+    const { version = 4, endpoint = '' } = engineIoUrl(url) ?? {};
+    this.version = version;
+    this.endpoint = endpoint;
     this.events = new OpenEvents(info, meter, () => listener?.isListening() ?? false);
     this.holds = new Holds(meter);
-    const lost = earlier.findLast((one) => one instanceof SocketIoTracker && one.isReplacedBy(url));
-    const lostAt = lost instanceof SocketIoTracker ? lost.handOver(openedAt) : undefined;
-    this.isReconnect = lostAt !== undefined;
-    this.lostAt = lostAt;
+    const lost = this.alike().findLast((one) => one.isClosed && one.lostAt !== undefined);
+    const lostAt = lost?.handOver(openedAt);
+    this.replace(lostAt);
     this.holds.awaitServer('handshake', openedAt, lostAt);
   }
 
@@ -78,7 +80,7 @@ export class SocketIoTracker implements Tracker {
   }
 
   openCalls(): { name: string; from: number }[] {
-    return [...this.events.calls, ...this.holds.pending];
+    return this.info.isOwn ? [...this.events.calls, ...this.holds.pending] : [];
   }
 
   /** A protocol journey's timeout for an event has run out. Without `id`, that for joining the namespace has. */
@@ -99,14 +101,27 @@ export class SocketIoTracker implements Tracker {
     this.events.drop(undefined, at, isLost);
     this.holds.endAll(at);
     if (this.hasSession) this.meter.gauge('sessions', -1);
-    if (this.hasSession && isMissed) this.meter.count('socketio.disconnects');
     this.lostAt = isMissed ? (this.lostAt ?? at) : undefined;
-    if (isMissed) this.holds.awaitClient('reconnect', at, RECONNECT_MS);
+    if (!isMissed) return;
+    if (this.hasSession) this.meter.count('socketio.disconnects');
+    // A browser reports a loss a moment late, when its page may have connected again.
+    const next = this.alike().find((one) => one !== this && one.info.openedAt > at && !one.isReconnect);
+    if (next) next.replace(this.handOver(at));
+    else this.holds.awaitClient('reconnect', at, RECONNECT_MS);
   }
 
-  private isReplacedBy(url: string): boolean {
-    if (!this.isClosed || this.lostAt === undefined) return false;
-    return engineIoUrl(url)?.endpoint === engineIoUrl(this.info.url)?.endpoint;
+  /** The tab's connections to the same server. */
+  private alike(): SocketIoTracker[] {
+    return this.siblings.filter(
+      (one): one is SocketIoTracker => one instanceof SocketIoTracker && one.endpoint === this.endpoint,
+    );
+  }
+
+  /** Takes the place of a connection that was lost at that time. */
+  private replace(lostAt: number | undefined): void {
+    this.isReconnect = lostAt !== undefined;
+    if (this.hasSession) this.meter.count('socketio.reconnects');
+    else this.lostAt = lostAt;
   }
 
   /** Stops waiting for a reconnect. Returns when the outage began. */

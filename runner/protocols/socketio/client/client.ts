@@ -25,10 +25,11 @@ export class SocketIoClient implements SocketIo, Client {
     const frames = framesOf({ type: PacketType.CONNECT, nsp: address.namespace, data: options.auth });
     if (!host.mayReach(address.url)) throw new Error(`${address.url.hostname} is blocked by "hosts"`);
     if (options.query) host.meter.value('app', JSON.stringify(options.query));
-    let connection = this.connections?.find((one) => one.accepts(address));
+    const open = this.connections ?? [];
+    let connection = open.find((one) => one.accepts(address));
     if (!connection) {
       connection = new Connection(host, address, this.learnt);
-      this.connections = [...(this.connections ?? []).filter(({ isClosed }) => !isClosed), connection];
+      this.connections = [...open.filter(({ isClosed }) => !isClosed), connection];
     }
     return await new NamespaceSocket(host, connection, address.namespace).join(frames, timeoutMs);
   }

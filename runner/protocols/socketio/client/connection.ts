@@ -97,14 +97,16 @@ export class Connection implements SessionListener, TransportOwner {
     this.isClosed = true;
     clearTimeout(this.heartbeat);
     this.tracker.close(now(), isLost);
-    this.closing = this.transport.close();
+    this.closing = this.transport.close(isLost);
     for (const member of this.members.values()) member.end(cause);
     this.endSending();
     return this.closing;
   }
 
   frame(direction: Direction, data: Frame): void {
-    this.tracker.frame(direction, data, now());
+    const at = now();
+    this.tracker.tick(at);
+    this.tracker.frame(direction, data, at);
   }
 
   flushed(): void {

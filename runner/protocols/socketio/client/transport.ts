@@ -87,14 +87,16 @@ export class Transport implements PollingListener, SocketListener {
     this.flush();
   }
 
-  close(): Promise<void> | undefined {
-    const { socket } = this;
+  close(isLost: boolean): Promise<void> | undefined {
+    const { socket, polling, state } = this;
     this.state = 'closed';
     this.outbox = [];
-    this.polling?.close();
     this.polling = undefined;
     this.socket = undefined;
-    return socket?.close();
+    if (!polling) return socket?.close();
+    return Promise.all([polling.close(!isLost && state !== 'opening'), socket?.close()]).then(
+      () => undefined,
+    );
   }
 
   polled(body: string): void {
