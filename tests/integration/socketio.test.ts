@@ -82,25 +82,29 @@ test('what an optimistic page does not show still fails the run, and leaves no v
   io.on('connection', (socket) => {
     socket.on('refused', ({ name }, ack) => ack({ error: `no room for ${name}` }));
     socket.on('crash', () => socket.conn.close());
+    socket.on('sync', (ack) => ack());
     socket.on('buffered', (ack) => ack({ ok: false }));
   });
   io.of('/admin').use((_socket, next) => next(new Error('forbidden')));
   const folder = project({
     'j.ts': journeyOf(`await page.goto('/?by=polling,websocket');
+      await page.evaluate(\`const other = io({ path: '/rt', forceNew: true });
+        other.emit('ignored', () => {});
+        other.emitWithAck('sync');\`);
       await page.evaluate(\`socket.io.socket('/admin');
         socket.emitWithAck('refused', { name: 'Lovelace'.toUpperCase().toLowerCase() })
           .then(() => socket.emitWithAck('crash'))
-          .catch(() => { socket.emit('buffered', () => {}); socket.emit('ignored', () => {}); })\`);`),
+          .catch(() => void socket.emit('buffered', () => {})); 0\`);`),
   });
   const { summary, out } = await folder.run('j.ts', '--url', url, ...ONCE, '--timeout', '3s');
   expect(summary.status).toBe('failed');
-  expect(failuresOf(summary).filter((line) => !line.startsWith('ignored'))).toEqual([
+  expect(failuresOf(summary)).toEqual([
     '/admin connect: forbidden × 1',
     'buffered: refused × 1',
     'crash: unanswered × 1',
+    'ignored: unanswered × 1',
     'refused: no room for <value> × 1',
   ]);
-  expect(summary.socketio!.events.ignored).toMatchObject({ calls: 1, unanswered: 1 });
   expect(summary.socketio!.sessions).toMatchObject({ disconnects: 1, reconnects: 1 });
   for (const file of readdirSync(join(folder.folder, out)).filter((name) => name.includes('.')))
     expect(folder.read(`${out}/${file}`)).not.toContain('lovelace');
@@ -183,8 +187,8 @@ test('a protocol user fails on a lost connection, and on an event or a refusal t
   }).run('j.ts', '--url', url, '--users', '3', '--visits', '3', '--timeout', '2s', '--allow-saturation');
   expect(summary.errors.map(({ message }) => message).sort()).toEqual([
     expect.stringMatching(/Event "ignored" got no \w+ within 2s/),
-    expect.stringMatching(/Event "refused" was refused/),
     expect.stringMatching(/Lost the Socket.IO connection to .*: the server closed/),
+    expect.stringMatching(/Event "refused" was refused/),
   ]);
   expect(summary).toMatchObject({ status: 'failed', visits: { failed: 3 } });
 });

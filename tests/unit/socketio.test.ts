@@ -338,13 +338,13 @@ describe('an acknowledgement', () => {
 test("an event's name keeps its author's words, and none of a person's", () => {
   const values = new VisitValues({ secrets: [], source: '', values: [] }, {}, 10_000);
   values.addTyped('lovelace');
-  values.add('{"type":"SAVE_ANSWER_OK","room":"QWXYZ"}');
+  values.add('{"type":"SAVE_ANSWER_OK","room":"QWXYZK"}');
   const meter = { name: (_kind: string, text: string) => values.scrubName(text) };
   const names = [
     ['/', 'SAVE_ANSWER', 'SAVE_ANSWER'],
     ['/', 'game/SAVE_ANSWER', 'game/SAVE_ANSWER'],
     ['/stars', 'page2', '/stars page2'],
-    ['/', 'vote:QWXYZ', 'vote::id'],
+    ['/', 'vote:QWXYZK', 'vote::id'],
     ['/', 'chat:lovelace', 'chat:<typed>'],
     ['/game-17', 'move.12', '/game-:id move.:id'],
     ['/room/aoj5hyk', 'doc:0f8fad5b-d9cb-469f-a165-70867728950e', '/room/:id doc::id'],

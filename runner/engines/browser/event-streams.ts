@@ -10,10 +10,10 @@ import {
 } from '../../protocols/http/event-stream.ts';
 import { routeOf, writes } from '../../protocols/http/routes.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
-import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
 import type { CdpTarget } from './cdp-taps.ts';
 import type { NetworkContext } from './http-observer.ts';
+import { LiveBody } from './live-body.ts';
 
 const STREAM_TYPES = new Set<unknown>(['EventSource', 'Fetch', 'XHR']);
 /** How long the browser gets to hand over the start of a stream. */
@@ -30,7 +30,7 @@ interface Candidate {
   wait?: Interval;
   metered?: MeteredStream;
   /** Set if the browser does not parse the stream itself. */
-  read?: (bytes: Uint8Array) => unknown;
+  body?: LiveBody;
 }
 
 /** Gives a request that takes nothing but an event stream the type of an `EventSource`'s, for which nothing waits. */
@@ -58,11 +58,11 @@ export class EventStreamObserver {
         break;
       case 'Network.eventSourceMessageReceived': {
         const request = this.requests.get(params.requestId);
-        if (!request?.read) request?.metered?.event(params.data, this.host.clock.read(params));
+        if (!request?.body) request?.metered?.event(params.data, this.host.clock.read(params));
         break;
       }
       case 'Network.dataReceived':
-        if (params.data) this.requests.get(params.requestId)?.read?.(Buffer.from(params.data, 'base64'));
+        this.requests.get(params.requestId)?.body?.add(params.data);
         break;
       case 'Network.loadingFinished':
       case 'Network.loadingFailed':
@@ -108,30 +108,25 @@ export class EventStreamObserver {
       return;
     }
     request.metered = metered;
-    if (type !== 'EventSource') this.readBody(target, requestId, request);
+    if (type === 'EventSource') return;
+    request.body = new LiveBody(
+      target,
+      requestId,
+      eventReader(({ data }) => metered.event(data, now())),
+    );
+    this.follow(request.body.started);
   }
 
-  /** Has the browser send the body as it comes. What came before is asked for, and must be read first. */
-  private readBody(target: CdpTarget, requestId: string, request: Candidate): void {
-    const read = eventReader(({ data }) => request.metered?.event(data, now()));
-    const later: Uint8Array[] = [];
-    request.read = (bytes) => later.push(bytes);
-    const fetching = target
-      .send<{ bufferedData: string }>('Network.streamResourceContent', { requestId })
-      .then(({ bufferedData }) => Buffer.from(bufferedData, 'base64'))
-      // It fails if the stream has ended already.
-      .catch(async () => Buffer.from(await bodyOf(target, requestId).catch(() => '')))
-      .then((start) => {
-        for (const bytes of [start, ...later]) read(bytes);
-        request.read = read;
-        this.fetching.delete(fetching);
-      });
-    this.fetching.add(fetching);
+  private follow(promise: Promise<unknown>): void {
+    const forget = (): unknown => this.fetching.delete(settled);
+    const settled: Promise<unknown> = promise.then(forget, forget);
+    this.fetching.add(settled);
   }
 
   private end(requestId: string, isCancelled: boolean): void {
     const request = this.requests.get(requestId);
     this.requests.delete(requestId);
+    if (request?.body) this.follow(request.body.finish());
     if (request?.wait) request.wait.to = now();
     if (isCancelled && request?.isDeclared && !request.metered) this.open(request);
   }

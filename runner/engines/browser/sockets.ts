@@ -6,10 +6,10 @@ import { PROTOCOLS } from '../../protocols/index.ts';
 import type { Direction, Frame } from '../../protocols/common/tracker.ts';
 import { now, sleep, valueWithin } from '../../core/clock.ts';
 import { getOrCreate } from '../../core/maps.ts';
-import { bodyOf } from './bodies.ts';
 import type { CdpEvent, Params } from './cdp-events.ts';
 import type { NetworkContext } from './http-observer.ts';
 import type { CdpTarget } from './cdp-taps.ts';
+import { FrameQueue, PollAnswer, type TimedFrame } from './frame-queue.ts';
 import { Navigations } from './navigations.ts';
 
 /** How long the browser gets to hand over the bodies of polls. */
@@ -29,8 +29,7 @@ interface PageConnection {
   /** When the browser's report of its opening arrived. */
   reportedAt?: number;
   tracked?: TrackedConnection;
-  /** The bodies of polls must be fetched from the browser, and still be handled in order. */
-  queue?: Promise<void>;
+  queue: FrameQueue;
   /** Its first poll has been answered, and its next URL will be the first to have the session's id. */
   awaitsKey?: boolean;
 }
@@ -41,13 +40,7 @@ interface Carrier {
   /** An `upgrade` is a WebSocket on trial, whose end does not end the session. */
   role: Direction | 'upgrade' | 'socket';
   status?: number;
-  /** Fills the place that a poll's body has taken in the queue. */
-  deliver?: (body: Promise<TimedFrame> | undefined) => void;
-}
-
-interface TimedFrame {
-  data: Frame;
-  at: number;
+  answer?: PollAnswer;
 }
 
 export class SocketObserver {
@@ -112,7 +105,7 @@ export class SocketObserver {
         break;
       }
       case 'Network.dataReceived':
-        this.reservePlace(this.carriers.get(params.requestId));
+        this.carriers.get(params.requestId)?.answer?.add(params.data);
         break;
       case 'Network.loadingFinished':
       case 'Network.loadingFailed':
@@ -141,7 +134,7 @@ export class SocketObserver {
 
   /** Resolves when every frame that the browser has reported so far is handled. */
   async caughtUp(): Promise<void> {
-    const queues = [...this.connections.values()].flatMap(({ queue }) => queue ?? []);
+    const queues = [...this.connections.values()].flatMap(({ queue }) => queue.pending ?? []);
     await valueWithin(BODIES_MS, Promise.all([...this.closing.values(), ...queues]));
   }
 
@@ -159,8 +152,15 @@ export class SocketObserver {
     }, TICK_MS);
   }
 
-  private frame(connection: PageConnection | undefined, direction: Direction, data: Frame, at: number): void {
-    if (!connection?.tracked) return;
+  private add(key: string, target: CdpTarget, url: string, frameId?: string): PageConnection {
+    const queue = new FrameQueue((frame) => this.frame(connection, frame));
+    const connection: PageConnection = { target, url, frameId, queue };
+    this.connections.set(key, connection);
+    return connection;
+  }
+
+  private frame(connection: PageConnection, { direction, data, at }: TimedFrame): void {
+    if (!connection.tracked) return;
     const { url, tracked } = connection;
     tracked.frame(direction, data, at);
     const { plan, ownHosts, meter } = this.host;
@@ -173,14 +173,13 @@ export class SocketObserver {
     const sid = engineIoUrl(url)?.sid;
     const connection = sid === undefined ? undefined : this.sessionWithKey(target, sid, url);
     if (connection) this.carriers.set(requestId, { connection, role: 'upgrade' });
-    else if (sid === undefined) this.connections.set(requestId, { target, url });
+    else if (sid === undefined) this.add(requestId, target, url);
   }
 
   private socketFrame(requestId: string, direction: Direction, data: Frame, at: number): void {
     const carrier = this.carriers.get(requestId);
     if (carrier && direction === 'sent' && data === UPGRADE_PACKET) carrier.role = 'socket';
-    if (carrier?.connection.queue) this.enqueue(carrier.connection, direction, { data, at });
-    else this.frame(carrier?.connection ?? this.connections.get(requestId), direction, data, at);
+    (carrier?.connection ?? this.connections.get(requestId))?.queue.add({ direction, data, at });
   }
 
   private socketClosed(requestId: string, at: number): void {
@@ -217,58 +216,32 @@ export class SocketObserver {
     const at = this.host.clock.read(params);
     let connection = key === undefined ? undefined : this.sessionWithKey(target, key, url);
     if (!connection && carries === 'received' && !engineIoUrl(url)?.sid) {
-      connection = { target, url, frameId };
-      this.connections.set(key ?? requestId, connection);
+      connection = this.add(key ?? requestId, target, url, frameId);
       this.open(connection, at);
     }
     if (!connection) return;
-    this.carriers.set(requestId, { connection, role: carries });
-    if (carries === 'received') return;
+    const answer = carries === 'received' ? new PollAnswer(target, requestId, connection.queue) : undefined;
+    this.carriers.set(requestId, { connection, role: carries, answer });
+    if (answer) return;
     const body =
       request.postData ??
       target
         .send<{ postData: string }>('Network.getRequestPostData', { requestId })
         .then(({ postData }) => postData);
-    this.enqueue(
-      connection,
-      'sent',
-      Promise.resolve(body).then((data) => ({ data, at })),
-    );
+    connection.queue.add(Promise.resolve(body).then((data) => ({ direction: 'sent', data, at })));
     if (isClosingBody(request.postData)) this.ended(connection, at);
-  }
-
-  /** The browser reports what a page sends in answer to a poll before it reports the poll's end. */
-  private reservePlace(carrier: Carrier | undefined): void {
-    if (carrier?.role !== 'received' || carrier.deliver) return;
-    const body = new Promise<TimedFrame | undefined>((resolve) => {
-      carrier.deliver = resolve;
-    });
-    this.enqueue(carrier.connection, 'received', body);
   }
 
   private requestEnded(requestId: string, at: number, isFinished: boolean): void {
     const carrier = this.carriers.get(requestId);
     if (!carrier) return;
     this.carriers.delete(requestId);
-    this.reservePlace(carrier);
-    const { connection, status = 0 } = carrier;
-    const isOk = isFinished && status >= 200 && status < 300;
-    carrier.deliver?.(isOk ? bodyOf(connection.target, requestId).then((data) => ({ data, at })) : undefined);
-    if (!isOk) this.ended(connection, at);
-  }
-
-  private enqueue(
-    connection: PageConnection,
-    direction: Direction,
-    frame: TimedFrame | Promise<TimedFrame | undefined>,
-  ): void {
-    // Fetching a body fails once its document is gone.
-    const fetched = Promise.resolve(frame).catch(() => undefined);
-    const queue = Promise.all([fetched, connection.queue]).then(([timed]) => {
-      if (connection.queue === queue) connection.queue = undefined;
-      if (timed) this.frame(connection, direction, timed.data, timed.at);
-    });
-    connection.queue = queue;
+    const { connection, answer, status = 0 } = carrier;
+    if (isFinished && status >= 200 && status < 300) answer?.finish(at);
+    else {
+      answer?.drop();
+      this.ended(connection, at);
+    }
   }
 
   /** The browser may report a socket's end just before its document's, so whether it was lost is decided a moment later. */
@@ -278,7 +251,7 @@ export class SocketObserver {
     this.connections.delete(key);
     const endReportedAt = now();
     const closing = sleep(LEAVING_MS).then(async () => {
-      await connection.queue;
+      await connection.queue.pending;
       const isNewer = (connection.reportedAt ?? 0) > this.documentGoneAt;
       const hasPage = isNewer || endReportedAt - this.documentGoneAt > LEAVING_MS;
       // Some clients close their connection as soon as the page sets out for the next one.
@@ -293,10 +266,10 @@ export class SocketObserver {
     this.documentGoneAt = now();
     const isGone = (connection: PageConnection): boolean =>
       (page !== undefined && connection.target.page === page) || connection.frameId === frameId;
-    for (const [requestId, { connection, deliver }] of this.carriers) {
+    for (const [requestId, { connection, answer }] of this.carriers) {
       if (!isGone(connection)) continue;
       this.carriers.delete(requestId);
-      deliver?.(undefined);
+      answer?.drop();
     }
     for (const connection of this.closing.keys())
       if (isGone(connection) || connection.frameId === undefined) this.left(connection);
@@ -311,11 +284,11 @@ export class SocketObserver {
   private left(connection: PageConnection): void {
     const { queue, tracked } = connection;
     const at = now();
-    if (!queue) {
+    if (!queue.pending) {
       tracked?.close(at, false);
       return;
     }
-    const closing = queue.then(() => {
+    const closing = queue.pending.then(() => {
       tracked?.close(at, false);
       this.closing.delete(connection);
     });

@@ -34,17 +34,19 @@ export class OpenEvents {
     this.open.set(key, this.call(namespace, event, at, true));
   }
 
-  /** Ends the event that the acknowledgement is for, and returns the code of its refusal, if it is one. */
-  acknowledge(namespace: string, id: number, args: unknown[], at: number): string | undefined {
-    const call = this.take(keyOf(namespace, id));
-    if (!call) return undefined;
-    const { name = '' } = call.labels;
+  /** The code of the refusal that an acknowledgement is, if it is one. It learns how that event answers. */
+  judge(namespace: string, id: number, args: unknown[]): string | undefined {
+    const name = this.open.get(keyOf(namespace, id))?.labels.name;
+    if (name === undefined) return undefined;
     const errorFirst = getOrCreate(this.info.learnt, 'socketio.errorFirst', () => new Set()) as Set<string>;
     if (isErrorFirst(args)) errorFirst.add(name);
-    const code = refusalOfAck(args, errorFirst.has(name));
-    if (code === undefined) call.end({ to: at, outcome: 'ok' });
-    else call.end({ to: at, outcome: 'error', code, isReported: this.isListening() });
-    return code;
+    return refusalOfAck(args, errorFirst.has(name));
+  }
+
+  acknowledge(namespace: string, id: number, refusal: string | undefined, at: number): void {
+    const call = this.take(keyOf(namespace, id));
+    if (refusal === undefined) call?.end({ to: at, outcome: 'ok' });
+    else call?.end({ to: at, outcome: 'error', code: refusal, isReported: this.isListening() });
   }
 
   /** The protocol journey's timeout has run out. */

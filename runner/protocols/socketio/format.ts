@@ -8,13 +8,19 @@ import { foldEvent, foldNamespace } from './names.ts';
 const HEAD = /^(\d(?:\d{1,5}-)?)(\/[^,]*,?)?(\d{0,16})/;
 /** An event's head, and its name. */
 const EVENT_START = /^[25](?:\d+-)?(?:\/[^,]*,)?\d*\[(?:"(?:[^"\\]|\\.)*"|\d+),?/;
+/** No number, address or proper name. */
+const PLAIN_WORDS = /^[A-Za-z][a-z ,.!'_-]{0,80}$/;
 const MAX_START = 1000;
 
-/** The JSON of a packet's arguments. An event's name is left out, since it is not one of the app's values. */
-export function valuesOfPacket(text: string): string {
+/**
+ * The JSON of a packet's arguments. An event's name is left out, since it is not one of the app's values, and so is
+ * a refusal in plain words. The values that those words quote are still known from elsewhere.
+ */
+export function valuesOfPacket(text: string, refusal: string | undefined): string {
   const start = text.slice(0, MAX_START);
   const event = EVENT_START.exec(start)?.[0];
-  return event ? `[${text.slice(event.length)}` : text.slice(HEAD.exec(start)?.[0].length);
+  const json = event ? `[${text.slice(event.length)}` : text.slice(HEAD.exec(start)?.[0].length);
+  return refusal !== undefined && PLAIN_WORDS.test(refusal) ? json.replaceAll(`"${refusal}"`, '""') : json;
 }
 
 function outline(text: string): string {

@@ -164,13 +164,21 @@ export class SocketIoTracker implements Tracker {
     const { text, bytes } = packet;
     meter.message('socketio', { detail: direction, step: meter.stepAt(at, page) }, bytes);
     meter.note({ kind: 'message', protocol: 'socketio', direction, at, text, url, openedAt });
-    meter.value('app', valuesOfPacket(text));
+    const refusal = direction === 'received' ? this.refusalIn(packet) : undefined;
+    meter.value('app', valuesOfPacket(text, refusal));
     if (direction === 'sent') {
       this.sent(packet);
       return;
     }
-    const refusal = this.received(packet, at);
+    this.received(packet, refusal, at);
     this.listener?.packet(packet, refusal);
+  }
+
+  private refusalIn({ type, nsp, id, data }: ReadPacket): string | undefined {
+    if (type === PacketType.CONNECT_ERROR) return codeOfError(data);
+    return type === PacketType.ACK && id !== undefined
+      ? this.events.judge(nsp, id, data as unknown[])
+      : undefined;
   }
 
   private sent({ type, nsp, id, data, beganAt: at }: ReadPacket): void {
@@ -185,14 +193,11 @@ export class SocketIoTracker implements Tracker {
     }
   }
 
-  /** Returns the code of a refusal. */
-  private received({ type, nsp, id, data }: ReadPacket, at: number): string | undefined {
-    if (type === PacketType.ACK && id !== undefined)
-      return this.events.acknowledge(nsp, id, data as unknown[], at);
-    if (type === PacketType.CONNECT_ERROR) return this.refused(nsp, codeOfError(data), at);
-    if (type === PacketType.CONNECT) this.joined(nsp, at);
+  private received({ type, nsp, id }: ReadPacket, refusal: string | undefined, at: number): void {
+    if (type === PacketType.ACK && id !== undefined) this.events.acknowledge(nsp, id, refusal, at);
+    else if (type === PacketType.CONNECT_ERROR) this.refused(nsp, refusal, at);
+    else if (type === PacketType.CONNECT) this.joined(nsp, at);
     else if (type === PacketType.DISCONNECT) this.leave(nsp, at, true);
-    return undefined;
   }
 
   private joined(namespace: string, at: number): void {
@@ -209,11 +214,10 @@ export class SocketIoTracker implements Tracker {
     if (this.isReconnect) this.meter.count('socketio.reconnects');
   }
 
-  private refused(namespace: string, code: string, at: number): string {
+  private refused(namespace: string, code: string | undefined, at: number): void {
     const from = this.holds.end(namespace, at) ?? at;
     if (this.namespaces.get(namespace) === 'asked') this.namespaces.delete(namespace);
     this.events.fail(namespace, CONNECT, from, { to: at, outcome: 'error', code });
-    return code;
   }
 
   /** `isLost` unless the client chose to leave. */
