@@ -34,7 +34,7 @@ const LAYERS = [
   ),
   ...under(
     'runner',
-    'protocols protocols/*/client protocols/* protocols/websocket protocols/http protocols/common',
+    'protocols protocols/*/client protocols/* protocols/websocket/client protocols/websocket protocols/http protocols/common',
   ),
   ...under('runner', 'api redaction schedule core'),
 ];

@@ -1,7 +1,8 @@
 // Requests that a visit makes with Playwright's `request`. They leave from this process, so no browser sees them.
 import { now } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
-import { MeteredRequest } from '../../protocols/http/meter.ts';
+import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
+import { callsCarriedBy } from '../../protocols/requests.ts';
 import type { CallEnd } from '../../core/calls.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isBlocked } from '../../core/hosts.ts';
@@ -48,15 +49,29 @@ export async function measureRequest(
     isOwn: ownHosts.has(url),
     isAwaited: true,
   });
+  const endCarried = callsCarriedBy({
+    ...request.start,
+    method: method.toUpperCase(),
+    url,
+    body: jsonData,
+  })?.begin(meter);
   try {
     const fetched = (await send()) as Fetched;
     const { status, fetchUid } = fetched.response;
     const body = call.requests().body(fetchUid);
     request.answered(status, { to: now(), bytes: body?.length ?? 0 });
+    endCarried?.({
+      to: now(),
+      status,
+      code: String(status),
+      outcome: isErrorStatus(status) ? 'error' : 'ok',
+      body: body?.toString(),
+    });
     if (body) meter.value('app', body.toString('utf8', 0, MAX_HELD_BODY));
     return fetched;
   } catch (error) {
     request.end({ to: now(), ...endOf(error) });
+    endCarried?.({ to: now(), ...endOf(error) });
     throw error;
   }
 }

@@ -2,7 +2,8 @@
 import type { CallEnd, CallStart } from '../../core/calls.ts';
 import type { Interval } from '../../core/meter.ts';
 import { EVENT_STREAM } from '../../protocols/http/event-stream.ts';
-import type { MeteredRequest } from '../../protocols/http/meter.ts';
+import type { RequestEnding } from '../../protocols/common/tracker.ts';
+import { isErrorStatus, type MeteredRequest } from '../../protocols/http/meter.ts';
 import type { TransportRequest } from '../../protocols/http/transports.ts';
 import type { Response } from './cdp-events.ts';
 
@@ -28,6 +29,8 @@ export interface RequestDetails {
   isCausedByInput: boolean;
   /** It fetches a worker's script, whose end Chromium may not report. */
   startsWorker: boolean;
+  /** Set if it carries calls of another protocol. */
+  carried: { onlyReads: boolean; end(ending: RequestEnding): void } | undefined;
 }
 
 export class PageRequest {
@@ -125,6 +128,12 @@ export class PageRequest {
     // A step waits for all of a stream that answers a write.
     this.metered.call?.orphan(at);
     this.metered.answered(status, { to, bytes, isCached, followsWrite: this.details.followsWrite });
+    this.details.carried?.end({
+      to,
+      status,
+      code: String(status),
+      outcome: isErrorStatus(status) ? 'error' : 'ok',
+    });
   }
 
   fail(at: number, code: string): void {
@@ -181,5 +190,6 @@ export class PageRequest {
 
   private end(end: CallEnd): void {
     this.metered.end({ ...end, bytes: this.bytes, isCached: this.isCached });
+    this.details.carried?.end(end);
   }
 }

@@ -8,28 +8,38 @@ import type {
   ClientHost,
   ClientSettings,
   ClientWebSocket,
+  MeasureOptions,
   SocketListener,
   SocketOffer,
 } from '../../protocols/common/client.ts';
-import { MeteredRequest } from '../../protocols/http/meter.ts';
+import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
 import { decodedBody, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
 import { errorCodeOrMessage } from '../../protocols/common/socket-errors.ts';
+import type { RequestEnding } from '../../protocols/common/tracker.ts';
+import { callsCarriedBy } from '../../protocols/requests.ts';
 import { HttpExchange } from './exchange.ts';
 import type { Visitor } from './visitor.ts';
 import { WebSocketClient } from './websocket/socket.ts';
-
-/** What a journey may say of one request. */
-export interface MeasureOptions {
-  name?: string;
-  /** Statuses from 400 up that are no errors. */
-  expected?: number[];
-  timeoutMs?: number;
-}
 
 interface OpenRequest {
   exchange: HttpExchange;
   timer: NodeJS.Timeout;
   metered: MeteredRequest;
+  endCarried: ((ending: RequestEnding) => void) | undefined;
+}
+
+function endingOf(response: RawResponse, isReported: boolean): RequestEnding {
+  const { status } = response;
+  const ending = { to: now(), status, code: String(status), isReported };
+  try {
+    return {
+      ...ending,
+      outcome: isErrorStatus(status) ? 'error' : 'ok',
+      body: decodedBody(response).toString(),
+    };
+  } catch {
+    return { ...ending, outcome: 'error', code: 'undecodable', isReported: false };
+  }
 }
 
 export class VisitClientHost implements ClientHost {
@@ -73,10 +83,16 @@ export class VisitClientHost implements ClientHost {
       name,
       expected,
     });
+    const { method, url } = request;
+    const body = typeof request.body === 'string' ? request.body : undefined;
+    const endCarried = callsCarriedBy({ method, url, body, from: metered.start.from, isOwn: true })?.begin(
+      meter,
+    );
     return new Promise((resolve, reject) => {
       const fail = (outcome: 'error' | 'unanswered', code: string, what: string): void => {
         this.forget(open);
         metered.end({ to: now(), outcome, code, isReported: !this.isOver });
+        endCarried?.({ to: now(), outcome, code });
         reject(new Error(`${metered.start.name} ${what}`));
       };
       const onResponse = (response: RawResponse | Error): void => {
@@ -86,6 +102,7 @@ export class VisitClientHost implements ClientHost {
         }
         this.forget(open);
         metered.answered(response.status, { to: now(), bytes: response.wireBytes, isReported: !this.isOver });
+        endCarried?.(endingOf(response, options.readsBody === true && !this.isOver));
         if (visitor.host.sendsAllNotes && /json/.test(response.headers['content-type'] ?? ''))
           meter.note({ kind: 'reply', name: metered.storedName, text: decodedBody(response).toString() });
         resolve(response);
@@ -96,6 +113,7 @@ export class VisitClientHost implements ClientHost {
         exchange: new HttpExchange(visitor, request, onResponse),
         timer: setTimeout(onTimeout, timeoutMs),
         metered,
+        endCarried,
       };
       this.openRequests ??= new Set();
       this.openRequests.add(open);
@@ -124,6 +142,7 @@ export class VisitClientHost implements ClientHost {
     for (const open of this.openRequests ?? []) {
       this.forget(open);
       open.metered.call?.cut(now());
+      open.endCarried?.({ to: now(), outcome: 'cancelled' });
     }
   }
 

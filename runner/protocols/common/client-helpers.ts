@@ -1,6 +1,24 @@
 // What every protocol's client needs to check a journey's arguments, and to wait for its calls.
 import { parseDuration, type Duration } from '../../core/duration.ts';
 
+/** What a client needs of its visit to tell where it may go. */
+interface Reach {
+  settings: { app: URL };
+  mayReach(url: URL): boolean;
+}
+
+/** The http or https URL of an address that may be relative to the app's, or be a socket's. Throws if it is blocked. */
+export function resolveUrl(address: string, host: Reach): URL {
+  const url =
+    typeof address === 'string'
+      ? URL.parse(address.replace(/^ws(s?):/, 'http$1:'), host.settings.app.href)
+      : null;
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new TypeError(`"${address}" is not an address; write a path such as '/live', or a whole URL`);
+  if (!host.mayReach(url)) throw new Error(`${url.hostname} is blocked by "hosts"`);
+  return url;
+}
+
 export function timeoutOf(given: Duration | undefined, defaultMs: number): number {
   return given === undefined ? defaultMs : parseDuration(given, 'timeout');
 }

@@ -39,6 +39,16 @@ export interface Cancellable {
   cancel(): void;
 }
 
+/** What a journey may say of one request. */
+export interface MeasureOptions {
+  name?: string;
+  /** Statuses from 400 up that are no errors. */
+  expected?: number[];
+  timeoutMs?: number;
+  /** The caller tells the journey of a failure that only the response's body shows. */
+  readsBody?: boolean;
+}
+
 /** What all visits of one scenario to one app share. */
 export interface ClientSettings {
   app: URL;
@@ -61,7 +71,7 @@ export interface ClientHost {
   /** `url` is http or https. */
   openWebSocket(url: URL, offer: SocketOffer, listener: SocketListener): ClientWebSocket;
   /** Sends a request that is measured as a call. Rejects if no whole response comes in time. */
-  request(request: RawRequest): Promise<RawResponse>;
+  request(request: RawRequest, options?: MeasureOptions): Promise<RawResponse>;
   /** Sends a request that is not measured and has no timeout, such as a long poll. `done` is called at most once. */
   requestUnmeasured(request: RawRequest, done: (outcome: RawResponse | Error) => void): Cancellable;
   /** True if the generator ran out of files or ports. The visit is then interrupted, so that the app is not blamed. */

@@ -35,8 +35,12 @@ export class Inbox<Message> {
 
   constructor(private readonly host: ClientHost) {}
 
-  /** Gives the message to the longest wait that it fits, or else keeps it. */
-  add(message: Message, bytes: number): void {
+  get isAwaited(): boolean {
+    return this.waiters.length > 0;
+  }
+
+  /** Gives the message to the longest wait that it fits, or else keeps it. True if a wait took it. */
+  add(message: Message, bytes: number): boolean {
     for (const waiter of this.waiters) {
       try {
         if (!waiter.test(message)) continue;
@@ -45,7 +49,7 @@ export class Inbox<Message> {
         continue;
       }
       waiter.settle({ message });
-      return;
+      return true;
     }
     this.unread.push({ message, bytes });
     this.unreadBytes += bytes;
@@ -53,6 +57,7 @@ export class Inbox<Message> {
       this.unreadBytes -= this.unread.shift()?.bytes ?? 0;
       this.hasDropped = true;
     }
+    return false;
   }
 
   /** The wait is the server's time in its step. `what` completes "Waited 30s for …". */
@@ -73,7 +78,12 @@ export class Inbox<Message> {
   /** No more will come, so waits fail. Once the visit is over they never settle. */
   end(cause: Error): void {
     this.endedBy ??= cause;
-    for (const waiter of this.waiters) waiter.settle({ error: cause });
+    this.fail(cause);
+  }
+
+  /** Fails the present waits, and no later one. */
+  fail(error: Error): void {
+    for (const waiter of this.waiters) waiter.settle({ error });
   }
 
   private wait(what: string, test: Waiter<Message>['test'], timeoutMs: number): Promise<Message> {

@@ -4,7 +4,7 @@ import type { Metric, MetricReader } from '../../core/metric.ts';
 import type { CallSummary, Tables } from '../../core/summary.ts';
 import type { Scrub } from '../../redaction/scrub.ts';
 import type { ProtocolReport } from './report.ts';
-import type { TrackerFactory } from './tracker.ts';
+import type { RequestReader, TrackerFactory } from './tracker.ts';
 
 /** What a failed call does to its run. */
 export type FailureEffect = 'fails' | 'warns';
@@ -79,6 +79,8 @@ export interface Protocol {
   calls: CallKind[];
   /** Measures a WebSocket or a polling session that speaks it. */
   createTracker?: TrackerFactory;
+  /** Measures its calls that travel in HTTP requests. */
+  readRequest?: RequestReader;
   /** Its `createTracker` takes every connection, so it is asked last. */
   acceptsAny?: true;
   /** With this, the last few messages that its tracker passes to `meter.note` show in a visit's evidence. */

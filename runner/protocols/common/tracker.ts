@@ -1,6 +1,6 @@
 // What a protocol implements to be measured on a connection: frames in, calls out.
 // A tracker does no I/O and reads no clock. Times are ms since the epoch.
-import type { CallStart } from '../../core/calls.ts';
+import type { CallEnd, CallStart } from '../../core/calls.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Plan } from '../../core/plan.ts';
 
@@ -49,6 +49,32 @@ export interface Tracker {
 
 /** Returns a tracker if the connection speaks this protocol. Otherwise the next protocol is asked. */
 export type TrackerFactory = (connection: ConnectionInfo, meter: Meter) => Tracker | undefined;
+
+/** An HTTP request, as it is sent. */
+export interface RequestInfo extends Pick<CallStart, 'from' | 'isOwn' | 'page'> {
+  method: string;
+  url: URL;
+  /** Undefined if it has none that is text. */
+  body: string | undefined;
+}
+
+/** How the request ended. `isReported` if a protocol journey is told of a failure that only the body shows. */
+export interface RequestEnding extends Pick<CallEnd, 'to' | 'outcome' | 'code' | 'isReported'> {
+  status?: number;
+  /** Undefined if none came, or it could not be read. */
+  body?: string;
+}
+
+/** The calls that one HTTP request carries. The request remains a call of its own. */
+export interface CarriedCalls {
+  /** None of them changes what the app stores, whatever the request's method. */
+  onlyReads: boolean;
+  /** Reports their start, and returns what ends them. It is not called for a request that reached no server. */
+  begin(meter: Meter): (ending: RequestEnding) => void;
+}
+
+/** Returns the calls if the request is of this protocol. It must not throw. */
+export type RequestReader = (request: RequestInfo) => CarriedCalls | undefined;
 
 export function bytesOf(data: Frame): number {
   return typeof data === 'string' ? Buffer.byteLength(data) : data.byteLength;

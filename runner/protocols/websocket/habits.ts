@@ -83,6 +83,11 @@ export class Habits {
   private readonly sentKinds = new Map<string, SentHabit>();
   private readonly receivedKinds = new Map<string, ReceivedHabit>();
 
+  /** The server has only ever sent one kind, so no other could be a reply. */
+  get hasOneReceivedKind(): boolean {
+    return this.receivedKinds.size === 1;
+  }
+
   sent(kind: string): SentHabit {
     return habitOf(this.sentKinds, kind, SentHabit);
   }

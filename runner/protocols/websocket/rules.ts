@@ -9,7 +9,7 @@ export function saysAll(rule: SocketRule | undefined): boolean {
   return rule?.id !== undefined || rule?.replies !== undefined;
 }
 
-function replyNameOf(name: string, rule: SocketRule | undefined): string | undefined {
+export function replyNameOf(name: string, rule: SocketRule | undefined): string | undefined {
   return Object.entries(rule?.replies ?? {}).find(([pattern]) => fits(pattern, name))?.[1];
 }
 
