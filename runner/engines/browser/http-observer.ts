@@ -6,11 +6,10 @@ import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
 import { codesIn } from '../../protocols/http/routes.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
-import type { RequestEnding, TrackerContext } from '../../protocols/common/tracker.ts';
+import type { TrackerContext } from '../../protocols/common/tracker.ts';
 import { callsCarriedBy } from '../../protocols/requests.ts';
 import { Aborts } from './aborts.ts';
-import { bodyOf } from './bodies.ts';
-import { BodyReads } from './carried-calls.ts';
+import { Carriers } from './carried-calls.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { CdpTarget } from './cdp-taps.ts';
 import type { OwnHosts } from './own-hosts.ts';
@@ -60,19 +59,19 @@ export class HttpObserver {
   private readonly mocked = new Set<string>();
   /** By URL: when a service worker last sent a request that no page was known to wait for. */
   private readonly sentByServiceWorker = new Map<string, number>();
-  private readonly bodyReads: BodyReads;
+  private readonly carriers: Carriers;
   private readonly appOrigin: string;
   private documentGoneAt = 0;
 
   constructor(private readonly host: NetworkContext) {
-    this.bodyReads = new BodyReads(host.meter);
+    this.carriers = new Carriers(host.meter);
     this.appOrigin = new URL(host.plan.url).origin;
   }
 
   /** The requests that the visit waits for after its journey has returned. */
   get requestsToDrain(): { name: string; from: number }[] {
     const open = [...this.pending.values()].filter((request) => request.mustDrain(now()));
-    return [...[...open, ...this.aborts.requests].map(({ start }) => start), ...this.bodyReads.awaited];
+    return [...[...open, ...this.aborts.requests].map(({ start }) => start), ...this.carriers.reading];
   }
 
   event(target: CdpTarget, { method, params }: CdpEvent): void {
@@ -112,6 +111,7 @@ export class HttpObserver {
         this.pending
           .get(params.requestId)
           ?.progress(params.encodedDataLength, params.dataLength, clock.read(params));
+        if (params.data) this.pending.get(params.requestId)?.details.carrier?.received(params.data);
         break;
       case 'Network.loadingFinished': {
         const request = this.take(params.requestId);
@@ -142,7 +142,7 @@ export class HttpObserver {
       this.pending.delete(id);
       request.abandon(now(), this.host.plan.waitTimeoutMs, !hasFailed);
     }
-    this.bodyReads.close();
+    this.carriers.close();
   }
 
   /** Removes a request from those that are pending, and returns it. */
@@ -187,10 +187,7 @@ export class HttpObserver {
     });
     const calls = callsCarriedBy({ ...metered.start, method: request.method, url, body: request.postData });
     const details = {
-      carried: calls && {
-        onlyReads: calls.onlyReads,
-        end: (ending: RequestEnding) => this.bodyReads.end(calls, ending, () => bodyOf(target, requestId)),
-      },
+      carrier: calls && this.carriers.add(calls, target, requestId),
       url,
       type,
       frameId,
@@ -283,7 +280,7 @@ export class HttpObserver {
     else if (status !== undefined || details.type === 'Document') request.cancel(at);
     else if (this.wasCutOff(request, at)) this.cutOff(requestId, request, at);
     // Only later events tell whether the page aborted a write or a navigation cut it off.
-    else if (start.writes && !details.carried?.onlyReads) this.aborts.add(requestId, request, at);
+    else if (start.writes && !details.carrier?.onlyReads) this.aborts.add(requestId, request, at);
     else request.cancel(at);
   }
 

@@ -2,9 +2,9 @@
 import type { CallEnd, CallStart } from '../../core/calls.ts';
 import type { Interval } from '../../core/meter.ts';
 import { EVENT_STREAM } from '../../protocols/http/event-stream.ts';
-import type { RequestEnding } from '../../protocols/common/tracker.ts';
 import { isErrorStatus, type MeteredRequest } from '../../protocols/http/meter.ts';
 import type { TransportRequest } from '../../protocols/http/transports.ts';
+import type { Carrier } from './carried-calls.ts';
 import type { Response } from './cdp-events.ts';
 
 /** Requests of these types stay open by design, so their time is to the start of the response. */
@@ -30,7 +30,7 @@ export interface RequestDetails {
   /** It fetches a worker's script, whose end Chromium may not report. */
   startsWorker: boolean;
   /** Set if it carries calls of another protocol. */
-  carried: { onlyReads: boolean; end(ending: RequestEnding): void } | undefined;
+  carrier: Carrier | undefined;
 }
 
 export class PageRequest {
@@ -92,7 +92,9 @@ export class PageRequest {
       this.metered.call?.orphan(at);
       this.longPolls.add(this.metered.storedName);
     }
-    this.bodyLeft = Number(headers['Content-Length'] ?? headers['content-length'] ?? 0);
+    // A body that says how calls ended is waited for, whatever its length.
+    const length = headers['Content-Length'] ?? headers['content-length'] ?? 0;
+    this.bodyLeft = this.details.carrier ? Infinity : Number(length);
     this.metered.call?.respond(at, onWire);
   }
 
@@ -128,7 +130,7 @@ export class PageRequest {
     // A step waits for all of a stream that answers a write.
     this.metered.call?.orphan(at);
     this.metered.answered(status, { to, bytes, isCached, followsWrite: this.details.followsWrite });
-    this.details.carried?.end({
+    this.details.carrier?.end({
       to,
       status,
       code: String(status),
@@ -190,6 +192,6 @@ export class PageRequest {
 
   private end(end: CallEnd): void {
     this.metered.end({ ...end, bytes: this.bytes, isCached: this.isCached });
-    this.details.carried?.end(end);
+    this.details.carrier?.end(end);
   }
 }

@@ -44,7 +44,8 @@ export class AwaitedCall {
   }
 
   failed(error: Error): void {
-    this.settle(() => (this.host.isOver ? new Promise(() => undefined) : rejectionInJourney(error)));
+    if (this.host.isOver) this.settle(() => new Promise(() => undefined));
+    else this.settle(() => rejectionInJourney(error));
   }
 
   private settle(outcome: () => unknown): void {

@@ -4,7 +4,6 @@ import type { CallEnd } from '../../core/calls.ts';
 import type { Meter, OpenCall } from '../../core/meter.ts';
 import type { SocketRule } from '../../core/plan.ts';
 import type { ConnectionInfo } from '../common/tracker.ts';
-import { Beats } from './beats.ts';
 import type { Habits, ReceivedHabit } from './habits.ts';
 import { fieldsOf, type Message } from './messages.ts';
 import {
@@ -18,6 +17,8 @@ import {
   type Pair,
   type Request,
 } from './pairing.ts';
+import { addPart, isUnfinished, learnParts, mayGoOn } from './parts.ts';
+import { Polls, Pushes, type Claim } from './unasked.ts';
 import { isDeclaredCall, isDeclaredReply, saysAll } from './rules.ts';
 import { Waiting } from './waiting.ts';
 
@@ -25,11 +26,6 @@ import { Waiting } from './waiting.ts';
 const HOLD_MS = 2500;
 /** An id is a sign of a call, so a message of unknown habits that has one is waited for longer than `PROMPT_MS`. */
 const WITH_ID_MS = 5000;
-/** Binary messages this close together are the parts of one reply. */
-const PARTS_MS = 250;
-/** The same for a reply outside any step, whose last part is not known yet. */
-const UNKNOWN_PARTS_MS = 1000;
-const TICKER_BEATS = 4;
 /** Pairing by order looks at this many messages in each direction, which bounds its cost for each. */
 const WINDOW = 30;
 const MAX_HEARD = 2000;
@@ -48,9 +44,8 @@ export class Conversation {
   private lastSent: Request | undefined;
   /** The fields and ids that have been on this connection. */
   private readonly heard = new Set<string>();
-  private readonly sentBeats = new Beats();
-  private readonly receivedBeats = new Beats();
-  private readonly seriesStarts = new Map<string, number>();
+  private readonly polls = new Polls();
+  private readonly pushes = new Pushes();
   private now = 0;
 
   /** `route` names the calls that have no name of their own. */
@@ -84,7 +79,7 @@ export class Conversation {
       return;
     }
     request.wait = this.meter.awaitServer(at);
-    request.wait.since = this.startOfSeries(kind, at);
+    request.wait.since = this.polls.add(kind, at, this.meter);
     this.updateWait(request, undefined);
     const oldest = this.waiting.add(request);
     if (oldest) this.giveUp(oldest, at);
@@ -98,21 +93,12 @@ export class Conversation {
     const habit = this.habits.received(kind);
     const fields = new Set(fieldsOf(message));
     const arrival: Arrival = { at, step, name, id, refusal, isOpaque, fields, parts: new Map([[habit, at]]) };
-    const { lastSent } = this;
-    const isAgain = (this.receivedBeats.lastAt(kind) ?? -Infinity) > (lastSent?.at ?? -Infinity);
-    const isInSendersStep = step !== undefined && step === lastSent?.step;
-    const beats = this.receivedBeats.add(kind, at, isAgain && !isInSendersStep);
     habit.arrivals++;
-    habit.isTicker ||= beats >= TICKER_BEATS;
-    const isClaimed =
-      this.claimById(arrival) ||
-      this.claimByRule(arrival) ||
-      (!message.isHeartbeat && this.claimByOrder(arrival, habit));
+    const claim = this.claim(arrival, habit, message.isHeartbeat);
     for (const field of fields) this.hear(field);
     if (id !== undefined) this.hear(`#${id}`);
-    if (!isClaimed && refusal !== undefined) this.blame(arrival, refusal);
-    // One more message just after a reply may be a second effect of the same call.
-    else if (!isClaimed && (isAgain || at - (lastSent?.at ?? -Infinity) > PROMPT_MS)) habit.unasked++;
+    if (claim === undefined && refusal !== undefined) this.blame(arrival, refusal);
+    else this.pushes.learn(kind, arrival, this.isFollowUp(arrival, habit) ? 'reply' : claim, this.lastSent);
     this.tick(at);
   }
 
@@ -135,7 +121,7 @@ export class Conversation {
     const replies = new Map(this.pairs.map(({ request, reply }) => [request, reply]));
     const isOpen = (request: Request): boolean => {
       const reply = replies.get(request);
-      if (reply) return this.mayGoOn(request, reply, this.now, undefined);
+      if (reply) return mayGoOn({ request, reply }, this.lastSent, { at: this.now, step: undefined });
       return expectsReply(request) || (!request.isCountedSilent && this.now - request.at < graceOf(request));
     };
     return [...this.waiting].filter(isOpen).map(({ name = this.route, at }) => ({ name, from: at }));
@@ -144,8 +130,7 @@ export class Conversation {
   close(at: number, isLost: boolean): void {
     this.tick(at);
     for (const one of this.pairs) {
-      const isUnfinished = one.reply.isOpaque && lastPartOf(one.reply).habit.isMiddlePart;
-      if (!isUnfinished || !expectsReply(one.request)) this.report(one);
+      if (!isUnfinished(one.reply) || !expectsReply(one.request)) this.report(one);
     }
     for (const request of [...this.waiting]) this.giveUp(request, at, isLost);
   }
@@ -158,14 +143,14 @@ export class Conversation {
     return true;
   }
 
-  /** When the page began to send this kind by itself, if it does. No step waits for such a poll. */
-  private startOfSeries(kind: string, at: number): number | undefined {
-    const before = this.sentBeats.lastAt(kind);
-    const isOnBeat = this.sentBeats.add(kind, at) > 0 && this.seriesStarts.has(kind);
-    if (before === undefined) return undefined;
-    if (!isOnBeat && this.meter.inputBetween(before, at) !== undefined) this.seriesStarts.delete(kind);
-    else if (!this.seriesStarts.has(kind)) this.seriesStarts.set(kind, before);
-    return this.seriesStarts.get(kind);
+  private claim(arrival: Arrival, habit: ReceivedHabit, isHeartbeat: boolean): Claim {
+    if (this.claimById(arrival) || this.claimByRule(arrival)) return 'reply';
+    return isHeartbeat ? undefined : this.claimByOrder(arrival, habit);
+  }
+
+  /** Whether it is one more reply to a call that has had one. */
+  private isFollowUp({ id }: Arrival, habit: ReceivedHabit): boolean {
+    return this.done.some((one) => one.hasNewId && one.id === id && one.habit.isAnsweredBy(habit));
   }
 
   private claimById(reply: Arrival): boolean {
@@ -173,7 +158,8 @@ export class Conversation {
     const request =
       candidates.length > 1 ? (chooseByOrder(candidates, reply, 1) ?? candidates[0]) : candidates[0];
     if (!request) return false;
-    const { isPush } = lastPartOf(reply).habit;
+    const { habit } = lastPartOf(reply);
+    const isPush = habit.isPush && !request.habit.isAnsweredBy(habit);
     // A push may count its own ids, or name the same thing.
     const isChance =
       isPush && reply.refusal === undefined && (!request.hasNewId || /^\d{1,9}$/.test(reply.id ?? ''));
@@ -195,25 +181,19 @@ export class Conversation {
     return request !== undefined;
   }
 
-  private claimByOrder(arrival: Arrival, habit: ReceivedHabit): boolean {
-    if (this.waiting.size === 0 || (habit.isTicker && arrival.refusal === undefined)) return false;
-    if (saysAll(this.rule) && arrival.refusal === undefined) return false;
-    const open = this.pairs.find(({ reply }) => reply === this.arrivals.at(-1));
-    if (
-      open &&
-      arrival.isOpaque &&
-      !habit.isPush &&
-      this.mayGoOn(open.request, open.reply, arrival.at, arrival.step)
-    ) {
-      // Deleting it first moves the kind to the end.
-      open.reply.parts.delete(habit);
-      if (open.reply.parts.size < WINDOW) open.reply.parts.set(habit, arrival.at);
-      return true;
+  private claimByOrder(arrival: Arrival, habit: ReceivedHabit): Claim {
+    if (this.waiting.size === 0 || (habit.isTicker && arrival.refusal === undefined)) return undefined;
+    if (saysAll(this.rule) && arrival.refusal === undefined) return undefined;
+    const latest = this.arrivals.findLast((one) => !lastPartOf(one).habit.isPush);
+    const open = this.pairs.find(({ reply }) => reply === latest);
+    if (open && arrival.isOpaque && !habit.isPush && mayGoOn(open, this.lastSent, arrival)) {
+      addPart(open.reply, habit, arrival.at);
+      return 'part';
     }
     if (this.arrivals.length >= WINDOW) this.makeRoom();
     this.arrivals.push(arrival);
     this.pairAnew();
-    return this.pairs.some(({ reply }) => reply === arrival);
+    return this.pairs.some(({ reply }) => reply === arrival) ? 'reply' : undefined;
   }
 
   /** Takes out the oldest arrival, and reports its pair if it has one. */
@@ -221,18 +201,6 @@ export class Conversation {
     const oldest = this.pairs.find(({ reply }) => reply === this.arrivals[0]);
     if (oldest) this.report(oldest);
     else this.arrivals.shift();
-  }
-
-  /** Whether a binary message at that time would be one more part of the reply. */
-  private mayGoOn(request: Request, reply: Arrival, at: number, step: string | undefined): boolean {
-    const last = lastPartOf(reply);
-    const isOvertaken =
-      this.lastSent !== undefined && this.lastSent.at > reply.at && !this.lastSent.habit.isSilent;
-    if (!reply.isOpaque || last.habit.isPush || isOvertaken) return false;
-    if (at - last.at <= PARTS_MS || last.habit.isMiddlePart) return true;
-    return request.step === undefined
-      ? last.habit.last === 0 && at - last.at <= UNKNOWN_PARTS_MS
-      : request.step === step;
   }
 
   private pairAnew(): void {
@@ -248,8 +216,7 @@ export class Conversation {
   /** A step is recorded as it ends, so the wait follows the likeliest pairing all along. */
   private updateWait(request: Request, reply: Arrival | undefined): void {
     if (!request.wait) return;
-    const last = reply && lastPartOf(reply);
-    if (last) request.wait.to = reply.isOpaque && last.habit.isMiddlePart ? undefined : last.at;
+    if (reply) request.wait.to = isUnfinished(reply) ? undefined : lastPartOf(reply).at;
     else request.wait.to = expectsReply(request) ? undefined : request.at;
   }
 
@@ -257,10 +224,12 @@ export class Conversation {
     const { now, meter, connection } = this;
     const last = lastPartOf(reply);
     if (reply.refusal !== undefined) return true;
-    if (reply.isOpaque && this.mayGoOn(request, reply, now, meter.stepAt(now, connection.page))) return false;
+    const step = meter.stepAt(now, connection.page);
+    if (mayGoOn({ request, reply }, this.lastSent, { at: now, step })) return false;
     const isUsual = request.habit.isAnsweredBy(last.habit) && expectsReply(request);
     if (isUsual && (evidence === 'content' || !willBeRepeated(request))) return true;
-    return now - last.at >= HOLD_MS && now - request.at >= graceOf(request);
+    const isStillAwaited = evidence !== 'content' && step !== undefined && step === request.step;
+    return !isStillAwaited && now - last.at >= HOLD_MS && now - request.at >= graceOf(request);
   }
 
   private report(settled: Pair): void {
@@ -278,8 +247,7 @@ export class Conversation {
     if (request.isCountedSilent) request.habit.silences--;
     if (evidence !== 'guess' && reply.refusal === undefined)
       request.habit.answeredBy(last.habit, evidence === 'content');
-    if (reply.isOpaque)
-      for (const part of reply.parts.keys()) part[part === last.habit ? 'last' : 'followed']++;
+    learnParts(reply);
     const outcome = reply.refusal === undefined ? 'ok' : 'error';
     this.begin(request).end({ to: last.at, outcome, code: reply.refusal });
   }

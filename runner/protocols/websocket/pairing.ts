@@ -82,6 +82,13 @@ function likeness({ newFields, name }: Request, reply: Arrival): number {
   return newFields.filter((field) => reply.fields.has(field)).length + (repeatsName ? 0.5 : 0);
 }
 
+/** How many of a request's fields the reply has with another value. */
+function differences({ newFields }: Request, { fields }: Arrival): number {
+  const keyOf = (field: string): string => field.slice(0, field.indexOf('='));
+  const keys = new Set([...fields].map(keyOf));
+  return newFields.filter((field) => !fields.has(field) && keys.has(keyOf(field))).length;
+}
+
 /** The first of those with the highest score. */
 function best(requests: Request[], score: (request: Request) => number): Request | undefined {
   const scores = requests.map(score);
@@ -110,7 +117,7 @@ class Pairing {
   private readonly unclaimed: Set<Arrival>;
 
   constructor(
-    requests: Request[],
+    private readonly requests: Request[],
     arrivals: Arrival[],
     private readonly pairsById: boolean,
   ) {
@@ -122,7 +129,7 @@ class Pairing {
     for (const reply of replies) {
       const alike = this.waitingFor(reply).filter((request) => likeness(request, reply) >= minLikeness);
       this.add(
-        best(alike, (request) => likeness(request, reply)),
+        best(alike, (request) => likeness(request, reply) - differences(request, reply)),
         reply,
         'content',
       );
@@ -133,7 +140,7 @@ class Pairing {
     const left = replies.filter((reply) => this.unclaimed.has(reply));
     for (const [index, reply] of left.entries()) {
       const waiting = this.waitingFor(reply);
-      const request = chooseByOrder(waiting, reply, left.length - index);
+      const request = chooseByOrder(waiting, reply, this.countBeforeNextRequest(left.slice(index)));
       if (!request) {
         this.add(waiting[0], reply, 'none');
         continue;
@@ -160,6 +167,12 @@ class Pairing {
   dropExpecting(): void {
     for (const request of this.free)
       if (expectsReply(request) && !request.isDeclared) this.free.delete(request);
+  }
+
+  /** How many of the replies came before the client sent anything more. */
+  private countBeforeNextRequest(replies: Arrival[]): number {
+    const next = this.requests.find(({ at }) => at > (replies[0]?.at ?? 0));
+    return replies.filter(({ at }) => at < (next?.at ?? Infinity)).length;
   }
 
   private waitingFor(reply: Arrival): Request[] {

@@ -11,6 +11,8 @@ import { write } from './write.ts';
 
 const ACCEPT_SUFFIX = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 const MAX_HEADER_BYTES = 65_536;
+/** The code that stands for a close frame that has none. */
+const NO_STATUS = 1005;
 const GOING_AWAY = Buffer.from([0x03, 0xe9]);
 /** How long the server gets to close first. Whoever does keeps the port for a minute, and ours are the scarce ones. */
 const CLOSE_WAIT_MS = 1000;
@@ -114,9 +116,9 @@ export class WebSocketClient implements ClientWebSocket, SocketReader, FrameSink
     if (!listener) return;
     if (opcode === PING) write(this.socket, encodeFrame(PONG, data.subarray(start, end)));
     else if (opcode === CLOSE) {
-      const code = end - start >= 2 ? ` with code ${data.readUInt16BE(start)}` : '';
+      const code = end - start >= 2 ? data.readUInt16BE(start) : NO_STATUS;
       void this.close();
-      listener.closed(new Error(`the server closed the connection${code}`));
+      listener.closed(new Error(`the server closed the connection with code ${code}`));
     } else if (isCompressed) {
       if (!this.deflate) throw new Error('the server compressed a message without having agreed to');
       const message = this.deflate.expand(data.subarray(start, end));

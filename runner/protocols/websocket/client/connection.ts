@@ -42,6 +42,8 @@ export class JourneySocket implements SocketConnection, LinkOwner {
   readonly #habits: Habits;
   readonly #inbox: Inbox<unknown>;
   readonly #calls = new Set<SocketCall>();
+  /** The latest call whose reply was taken only because it came next, and that reply's kind. */
+  #guess: { name: string | undefined; habit: ReceivedHabit } | undefined;
   #lastSent: { name: string; at: number } | undefined;
 
   /** `learnt` is shared by the visits of a scenario. */
@@ -97,10 +99,16 @@ export class JourneySocket implements SocketConnection, LinkOwner {
       habit.arrivals++;
       const call = this.#callOf(message, habit);
       if (call) {
+        if (call.reply === undefined && call.message.id === undefined)
+          this.#guess = { name: call.metered.labels.name, habit };
         this.#answer(call, message, at);
         continue;
       }
       habit.unasked++;
+      if (this.#guess?.habit === habit)
+        this.#host.warn(
+          `The message that was taken for the reply to "${this.#guess.name}" also comes unasked, so that call's time may be wrong. Say which message it is with { reply }.`,
+        );
       const isTaken = this.#inbox.add(message.value, bytesOf(record));
       if (!isTaken && message.refusal !== undefined) this.#blame(message.refusal, at);
     }

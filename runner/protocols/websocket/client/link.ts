@@ -12,7 +12,7 @@ import { socketRouteOf } from '../tracker.ts';
 /** What HTTP allows in a token, which keeps a subprotocol from adding a header. */
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** A server that says goodbye with one of these has not failed. */
-const CLEAN_CLOSE = /with code (1000|1005)$/;
+const CLEAN_CLOSE = /with code (1000|1005|[34]\d{3})$/;
 
 export interface LinkOwner {
   received(frame: Frame, at: number): void;
