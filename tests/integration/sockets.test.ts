@@ -149,7 +149,9 @@ test("a page's GraphQL operations are named and timed, over HTTP and graphql-ws,
     '--allow-saturation',
   );
   expect(summary.status, output).toBe('passed');
-  const { Left: _, ...operations } = summary.graphql!.operations;
+  const { operations } = summary.graphql!;
+  // The page may give this one up before the browser has sent it.
+  delete operations.Left;
   expect(counts(operations)).toEqual({ Save: 2, items: 1, List: 1, Live: 1, Saved: 1, Direct: 1, Last: 1 });
   expect(app.seen.saves).toBe(3);
   for (const name of ['Save', 'Live', 'Last'])

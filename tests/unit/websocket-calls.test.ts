@@ -134,7 +134,8 @@ test("in a broadcast to the whole group, the reply is the one that has this play
     [3400, '<', state(12, 84)],
     [6000, '<', state(12, 84, 50)],
   ];
-  for (const _ of [1, 2, 3]) expect(brief(frames, { learnt })).toEqual(['/live 10 ok', '/live 400 ok']);
+  for (let visit = 0; visit < 3; visit++)
+    expect(brief(frames, { learnt })).toEqual(['/live 10 ok', '/live 400 ok']);
 });
 
 test("a reply's second effect, and others' irregular pushes, answer no message that expects none", () => {
@@ -147,7 +148,7 @@ test("a reply's second effect, and others' irregular pushes, answer no message t
     [2100, '<', { type: 'stored' }],
     [2101, '<', { type: 'tally' }],
   ];
-  for (const _ of [1, 2, 3, 4, 5]) expect(brief(frames, { learnt })).toEqual(['vote 300 ok']);
+  for (let visit = 0; visit < 5; visit++) expect(brief(frames, { learnt })).toEqual(['vote 300 ok']);
 });
 
 test('a binary reply that is known to go on is not ended by a long silence, outside any step too', () => {
@@ -173,7 +174,7 @@ describe('a missing reply', () => {
       `vote ${TIMEOUT_MS} unanswered`,
     ]);
     const learnt = new Map();
-    for (const _ of [1, 2]) playSocket([vote(0), stored(50)], { learnt });
+    for (let visit = 0; visit < 2; visit++) playSocket([vote(0), stored(50)], { learnt });
     expect(brief([vote(0)], { learnt })).toEqual([`vote ${TIMEOUT_MS} unanswered`]);
   });
 
@@ -209,7 +210,7 @@ test('a refusal fails its call: as the reply, without the id, after a receipt, o
     'save 30 503',
   ]);
   const learnt = new Map();
-  for (const _ of [1, 2, 3]) playSocket([[0, '>', { type: 'save' }]], { learnt });
+  for (let visit = 0; visit < 3; visit++) playSocket([[0, '>', { type: 'save' }]], { learnt });
   expect(
     brief(
       [

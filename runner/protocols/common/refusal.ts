@@ -25,7 +25,7 @@ export function codeOfError(error: unknown): string {
   const first: unknown = Array.isArray(error) ? error[0] : error;
   const candidates = isObject(first) ? CODE_FIELDS.map((field) => first[field]) : [first];
   const code = candidates.find((one) => typeof one === 'number' || (typeof one === 'string' && one !== ''));
-  return code === undefined ? REFUSED : String(code as string | number);
+  return typeof code === 'number' || typeof code === 'string' ? String(code) : REFUSED;
 }
 
 function isFailureStatus(field: string, value: unknown): boolean {
