@@ -65,7 +65,9 @@ function localLimits(): MachineLimits {
 
 /** A guess from the journey's source. If it is too low, the run reports that it ran out of sockets. */
 function socketsPerUser({ journey }: Scenario): number {
-  return /\bhttp\s*[.,}]|['"](sockjs|xhr)['"]/.test(readOrEmpty(journey)) ? 1 + HTTP_SOCKETS : 1;
+  return /\b(http|socketio|graphql)\s*[.,}]|['"](sockjs|xhr)['"]/.test(readOrEmpty(journey))
+    ? 1 + HTTP_SOCKETS
+    : 1;
 }
 
 function usersAtOnce(load: Load, seed: string, index: number): number {

@@ -6,6 +6,8 @@ const HIDDEN = '<secret>';
 /** Calls whose parameters are secrets by position, with no name to tell by. */
 const SECRET_CALL = /passw|log.?in|sign.?(in|up)|register|createUser|verify|auth|token|secret|2fa|otp/i;
 
+const TYPE_KEY = /^(type|action|op|event|cmd|command|operationName|query)$/;
+
 /** Socket.IO puts a packet's type, namespace and id before its JSON. */
 const PACKET_HEAD = /^\d(\d+-)?(\/[^,?]*,)?\d*(?=[[{]|$)/;
 
@@ -27,10 +29,17 @@ function redact(value: unknown, found: string[], isSecret = false): unknown {
   const { method, name } = value as Record<string, unknown>;
   const call = method ?? name;
   const hidesParams = typeof call === 'string' && SECRET_CALL.test(call);
+  // A message of the app's own, or a GraphQL request, has its parameters beside the field that says what it is.
+  const [typeKey] =
+    Object.entries(value).find(
+      ([key, inner]) => TYPE_KEY.test(key) && typeof inner === 'string' && SECRET_CALL.test(inner),
+    ) ?? [];
+  const hides = (key: string): boolean =>
+    (hidesParams && key === 'params') || (typeKey !== undefined && (key !== typeKey || key === 'query'));
   return Object.fromEntries(
     Object.entries(value).map(([key, inner]) => [
       key,
-      redact(inner, found, isSecret || isSecretName(key) || (hidesParams && key === 'params')),
+      redact(inner, found, isSecret || isSecretName(key) || hides(key)),
     ]),
   );
 }

@@ -3,7 +3,9 @@ import { encode } from '@msgpack/msgpack';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { refusalOf } from '../../runner/protocols/common/refusal.ts';
+import { formatOf } from '../../runner/protocols/message-formats.ts';
 import { readMessage } from '../../runner/protocols/websocket/messages.ts';
+import { redactMessages } from '../../runner/redaction/redact.ts';
 import { playSocket, TIMEOUT_MS, type Played } from '../support/played-socket.ts';
 import { runs } from './fuzz/runs.ts';
 
@@ -293,7 +295,7 @@ test('malformed frames throw nothing, and make no more calls than there were mes
 test('huge and deep frames are read, and their calls timed', () => {
   const deep = `{"id":1,"a":${'['.repeat(200_000)}${']'.repeat(200_000)}}`;
   const long = { rows: Array.from({ length: 200_000 }, (_, n) => ({ n })), id: 2 };
-  const bomb = new Uint8Array([0xdd, 0xff, 0xff, 0xff, 0xff]);
+  const bomb = new Uint8Array(Array(50_000).fill([0xdc, 0xff, 0xff]).flat());
   const frames: Played[] = [
     [0, '>', { type: 'a', id: 1 }],
     [5, '<', deep],
@@ -302,4 +304,19 @@ test('huge and deep frames are read, and their calls timed', () => {
   ];
   expect(brief(frames)).toEqual(['a 5 ok', '/live 20 ok']);
   expect(readMessage(bomb).isOpaque).toBe(true);
+});
+
+test("evidence keeps a message's type and fields, and no value, key of a table or password", () => {
+  const shape = (message: object) => formatOf('websocket')!.shapeOf(JSON.stringify(message), (key) => key);
+  expect(shape({ type: 'vote', choice: 2 })).toBe('vote {"type":"<text 4>","choice":"<number>"}');
+  expect(shape({ alice: 3, bob: 5 })).toBe('{"<key 1>":"<number>","<key 2>":"<number>"}');
+  const logins = [
+    { type: 'login', code: 'hunter22' },
+    { payload: { query: 'mutation { signIn(with: "hunter22") }', variables: { code: 'hunter22' } } },
+  ];
+  const { texts } = redactMessages(
+    logins.map((one) => JSON.stringify(one)),
+    [],
+  );
+  expect(texts).toEqual(['{"type":"login","code":"<secret>"}', expect.not.stringContaining('hunter')]);
 });

@@ -111,7 +111,7 @@ export class HttpObserver {
         this.pending
           .get(params.requestId)
           ?.progress(params.encodedDataLength, params.dataLength, clock.read(params));
-        if (params.data) this.pending.get(params.requestId)?.details.carrier?.received(params.data);
+        this.pending.get(params.requestId)?.details.carrier?.received(params.data);
         break;
       case 'Network.loadingFinished': {
         const request = this.take(params.requestId);

@@ -7,10 +7,12 @@ export function outlineOf(text: string): string {
   return JSON.stringify({ omitted: text.length });
 }
 
-/** The shape of a JSON text. Of any other text, only its length. */
-export function shapeOfJson(text: string, scrubKey: Scrub): string {
+/** The shape of a JSON text. Of any other text, only its length. If it `mayBeTable`, its own keys are doubted as nested ones are. */
+export function shapeOfJson(text: string, scrubKey: Scrub, mayBeTable = false): string {
   const value = parseJson(text);
   if (typeof value !== 'object' || value === null) return `(${text.length} characters)`;
   const isOutline = isObject(value) && typeof value.omitted === 'number' && Object.keys(value).length === 1;
-  return isOutline ? `(${value.omitted as number} characters)` : JSON.stringify(shapeOf(value, scrubKey));
+  return isOutline
+    ? `(${value.omitted as number} characters)`
+    : JSON.stringify(shapeOf(value, scrubKey, 0, mayBeTable));
 }

@@ -26,7 +26,13 @@ export const websocket: Protocol = {
   messageFormat: {
     isHeartbeat: (text) => text.length < MAX_HEARTBEAT_LENGTH && readMessage(text).isHeartbeat,
     outline: outlineOf,
-    shapeOf: shapeOfJson,
+    shapeOf(text, scrubKey) {
+      const { name } = readMessage(text);
+      // The keys of a message without a type may be values, as in a table of scores by player.
+      return name === undefined
+        ? shapeOfJson(text, scrubKey, true)
+        : `${scrubKey(name)} ${shapeOfJson(text, scrubKey)}`;
+    },
     payloadOf: () => undefined,
   },
   summarize(metrics) {

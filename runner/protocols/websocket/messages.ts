@@ -1,8 +1,9 @@
 // Reads a message of an app's own protocol: what it is called, its id, and whether it is a heartbeat or a refusal.
-import { Decoder } from '@msgpack/msgpack';
+import { decode } from '@msgpack/msgpack';
 import { fits } from '../../core/patterns.ts';
 import type { Plan, SocketRule } from '../../core/plan.ts';
 import { isObject, parseJson } from '../../redaction/shapes.ts';
+import { isWholeMessagePack } from '../common/msgpack.ts';
 import { codeOfError, holdsError, refusalOf } from '../common/refusal.ts';
 import type { Frame } from '../common/tracker.ts';
 
@@ -18,10 +19,6 @@ const HEARTBEAT = /^(_*(ping|pong|heart[_-]?beat|keep[_-]?alive)(_?ack)?_*|ka|hb
 const RECORD_SEPARATOR = '\x1e';
 const MAX_KIND_LENGTH = 200;
 const MAX_ID_LENGTH = 200;
-/** No length that a frame declares may make the decoder allocate for more items than this. */
-const MAX_PACKED_ITEMS = 100_000;
-
-const unpacker = new Decoder({ maxArrayLength: MAX_PACKED_ITEMS, maxMapLength: MAX_PACKED_ITEMS });
 
 export interface Message {
   /** Parsed if it is JSON or MessagePack, and otherwise as it came. */
@@ -53,7 +50,7 @@ function parseBytes(bytes: Uint8Array): unknown {
   const isPackedMapOrList = (first >= 0x80 && first <= 0x9f) || (first >= 0xdc && first <= 0xdf);
   if (!isPackedMapOrList) return first === 0x7b ? parseJson(new TextDecoder().decode(bytes)) : undefined;
   try {
-    return unpacker.decode(bytes);
+    return isWholeMessagePack(bytes) ? decode(bytes) : undefined;
   } catch {
     return undefined;
   }
