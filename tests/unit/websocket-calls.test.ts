@@ -61,8 +61,8 @@ const action = fc.record({
 describe.each(Object.entries(STYLES))('an app that pairs by %s', (_, style: any) => {
   test('has each of its calls timed exactly, among pushes, heartbeats and messages that get no reply', () => {
     const visits = fc.array(fc.array(action, { minLength: 1, maxLength: 5 }), { minLength: 1, maxLength: 3 });
-    // Nothing tells a binary push from a reply, unless it has come before the page's first message.
-    const tickMs = fc.option(fc.integer({ min: 40, max: style.isBinary ? 390 : 600 }));
+    // A push is known as one only once it has come unasked, here before the first message.
+    const tickMs = fc.option(fc.integer({ min: 40, max: 390 }));
     fc.assert(
       fc.property(visits, tickMs, (visits, tickMs) => {
         const learnt = new Map();
@@ -164,6 +164,54 @@ test('a binary reply that is known to go on is not ended by a long silence, outs
     '/live 40 ok',
     '/live 9000 ok',
   ]);
+});
+
+test('binary messages that overlap each get their reply, or share one that the server sent for both', () => {
+  const asks: Played[] = [
+    [0, '>', bytes(8)],
+    [50, '>', bytes(8)],
+  ];
+  const parts = (from: number, to: number): Played[] => [
+    [from, '<', bytes(9)],
+    [to, '<', bytes(11)],
+  ];
+  expect(brief([...asks, [100, '<', bytes(9)], [200, '<', bytes(9)]])).toEqual([
+    '/live 100 ok',
+    '/live 150 ok',
+  ]);
+  const learnt = new Map();
+  for (let visit = 0; visit < 2; visit++) playSocket([asks[0]!, ...parts(5, 40)], { learnt });
+  expect(brief([...asks, ...parts(5, 600), ...parts(605, 1200)], { learnt })).toEqual([
+    '/live 600 ok',
+    '/live 1150 ok',
+  ]);
+  expect(brief([...asks, ...parts(100, 600)], { learnt })).toEqual(['/live 600 ok', '/live 550 ok']);
+});
+
+test('a call is found among a flood of messages that get no reply', () => {
+  const moves = Array.from({ length: 500 }, (_, n): Played => [n * 16, '>', { type: 'move', x: n }]);
+  const votes = [1000, 6000].flatMap((at): Played[] => [
+    [at, '>', { type: 'vote' }],
+    [at + 300, '<', { type: 'stored' }],
+  ]);
+  const learnt = new Map();
+  for (let visit = 0; visit < 2; visit++)
+    expect(brief([...moves, ...votes], { learnt })).toEqual(['vote 300 ok', 'vote 300 ok']);
+});
+
+test('a server that is slow from the start is not taken for one that never answers', () => {
+  const learnt = new Map();
+  for (let visit = 0; visit < 5; visit++) playSocket([[0, '>', { type: 'vote' }]], { learnt });
+  const steps = [{ name: 'vote', from: 0, to: 9100 }];
+  expect(
+    brief(
+      [
+        [0, '>', { type: 'vote' }],
+        [9000, '<', { type: 'stored' }],
+      ],
+      { learnt, steps },
+    ),
+  ).toEqual(['vote 9000 ok']);
 });
 
 describe('a missing reply', () => {

@@ -4,7 +4,7 @@ import type { CallEnd } from '../../core/calls.ts';
 import type { Meter, OpenCall } from '../../core/meter.ts';
 import type { SocketRule } from '../../core/plan.ts';
 import type { ConnectionInfo } from '../common/tracker.ts';
-import type { Habits, ReceivedHabit } from './habits.ts';
+import type { Habits, ReceivedHabit, SentHabit } from './habits.ts';
 import { fieldsOf, type Message } from './messages.ts';
 import {
   chooseByOrder,
@@ -17,7 +17,7 @@ import {
   type Pair,
   type Request,
 } from './pairing.ts';
-import { addPart, isUnfinished, learnParts, mayGoOn } from './parts.ts';
+import { addPart, isUnfinished, learnParts, mayGoOn, PARTS_MS } from './parts.ts';
 import { Polls, Pushes, type Claim } from './unasked.ts';
 import { isDeclaredCall, isDeclaredReply, saysAll } from './rules.ts';
 import { Waiting } from './waiting.ts';
@@ -74,10 +74,11 @@ export class Conversation {
       wait: undefined,
     };
     this.lastSent = request;
-    if (!isDeclared && (saysAll(this.rule) || request.habit.isSilent)) {
+    if (!isDeclared && saysAll(this.rule)) {
       this.remember(request);
       return;
     }
+    if (request.habit.isSilent) this.forgetSilent(request.habit);
     request.wait = this.meter.awaitServer(at);
     request.wait.since = this.polls.add(kind, at, this.meter);
     this.updateWait(request, undefined);
@@ -107,12 +108,16 @@ export class Conversation {
     this.now = Math.max(this.now, at);
     if (this.waiting.size === 0) return;
     this.pairAnew();
-    for (const one of this.pairs) if (this.isSettled(one)) this.report(one);
+    const step = this.meter.stepAt(this.now, this.connection.page);
+    for (const one of this.pairs) if (this.isSettled(one, step)) this.report(one);
     const paired = new Set(this.pairs.map(({ request }) => request));
     for (const request of this.waiting.window(WINDOW)) {
       if (paired.has(request) || expectsReply(request)) continue;
-      if (this.now - request.at >= graceOf(request)) this.countSilence(request);
-      if (this.now - request.at >= this.connection.plan.waitTimeoutMs) this.forget(request);
+      const isAwaited = step !== undefined && step === request.step;
+      const isCrowding = this.waiting.size > WINDOW;
+      if (this.now - request.at >= graceOf(request) && (!isAwaited || isCrowding)) this.countSilence(request);
+      const isDue = this.now - request.at >= this.connection.plan.waitTimeoutMs;
+      if (isDue || (isCrowding && request.habit.isSilent)) this.forget(request);
     }
   }
 
@@ -121,8 +126,10 @@ export class Conversation {
     const replies = new Map(this.pairs.map(({ request, reply }) => [request, reply]));
     const isOpen = (request: Request): boolean => {
       const reply = replies.get(request);
-      if (reply) return mayGoOn({ request, reply }, this.lastSent, { at: this.now, step: undefined });
-      return expectsReply(request) || (!request.isCountedSilent && this.now - request.at < graceOf(request));
+      if (reply)
+        return mayGoOn({ request, reply }, this.isOvertaken(request), { at: this.now, step: undefined });
+      const isUnknown = !request.isCountedSilent && !request.habit.isSilent;
+      return expectsReply(request) || (isUnknown && this.now - request.at < graceOf(request));
     };
     return [...this.waiting].filter(isOpen).map(({ name = this.route, at }) => ({ name, from: at }));
   }
@@ -186,7 +193,7 @@ export class Conversation {
     if (saysAll(this.rule) && arrival.refusal === undefined) return undefined;
     const latest = this.arrivals.findLast((one) => !lastPartOf(one).habit.isPush);
     const open = this.pairs.find(({ reply }) => reply === latest);
-    if (open && arrival.isOpaque && !habit.isPush && mayGoOn(open, this.lastSent, arrival)) {
+    if (open && arrival.isOpaque && !habit.isPush && mayGoOn(open, this.isOvertaken(open.request), arrival)) {
       addPart(open.reply, habit, arrival.at);
       return 'part';
     }
@@ -201,6 +208,26 @@ export class Conversation {
     const oldest = this.pairs.find(({ reply }) => reply === this.arrivals[0]);
     if (oldest) this.report(oldest);
     else this.arrivals.shift();
+  }
+
+  /** Whether a later message has a reply, or is of a kind that gets one. */
+  private isOvertaken(request: Request): boolean {
+    const { lastSent } = this;
+    if (!lastSent || lastSent === request || lastSent.habit.isSilent) return false;
+    const isAfterReply = this.pairs.some((one) => one.request === request && one.reply.at < lastSent.at);
+    return isAfterReply || lastSent.habit === request.habit || lastSent.habit.wasAnswered;
+  }
+
+  /** A server that is asked again while it works may send one reply of many parts for both. */
+  private reportCovered({ request, reply }: Pair, to: number): void {
+    const paired = new Set(this.pairs.map((one) => one.request));
+    for (const other of this.waiting.window(WINDOW)) {
+      if (other.habit !== request.habit || other.at > to || paired.has(other) || reply.parts.size === 1)
+        continue;
+      if (other.wait) other.wait.to = to;
+      this.forget(other);
+      this.begin(other).end({ to, outcome: 'ok' });
+    }
   }
 
   private pairAnew(): void {
@@ -220,12 +247,12 @@ export class Conversation {
     else request.wait.to = expectsReply(request) ? undefined : request.at;
   }
 
-  private isSettled({ request, reply, evidence }: Pair): boolean {
-    const { now, meter, connection } = this;
+  private isSettled({ request, reply, evidence }: Pair, step: string | undefined): boolean {
+    const { now } = this;
     const last = lastPartOf(reply);
     if (reply.refusal !== undefined) return true;
-    const step = meter.stepAt(now, connection.page);
-    if (mayGoOn({ request, reply }, this.lastSent, { at: now, step })) return false;
+    if (mayGoOn({ request, reply }, this.isOvertaken(request), { at: now, step })) return false;
+    if (reply.parts.size > 1 && now - last.at <= PARTS_MS) return false;
     const isUsual = request.habit.isAnsweredBy(last.habit) && expectsReply(request);
     if (isUsual && (evidence === 'content' || !willBeRepeated(request))) return true;
     const isStillAwaited = evidence !== 'content' && step !== undefined && step === request.step;
@@ -250,6 +277,7 @@ export class Conversation {
     learnParts(reply);
     const outcome = reply.refusal === undefined ? 'ok' : 'error';
     this.begin(request).end({ to: last.at, outcome, code: reply.refusal });
+    if (reply.isOpaque) this.reportCovered(settled, last.at);
   }
 
   /** Some servers answer only to refuse, and some refuse after a first receipt. */
@@ -266,6 +294,11 @@ export class Conversation {
     const lost: CallEnd = { to: at, outcome: 'unanswered' };
     if (isLost) this.begin(request).end(lost);
     else this.begin(request).cut(at);
+  }
+
+  /** Only the latest message of a silent kind waits, in case its replies are merely very late. */
+  private forgetSilent(habit: SentHabit): void {
+    for (const one of this.waiting) if (one.habit === habit && !one.isDeclared) this.forget(one);
   }
 
   private countSilence(request: Request): void {

@@ -27,7 +27,7 @@ export interface Request extends Seen {
   isCountedSilent: boolean;
   /** Its id had not been on the connection before, so it names this message and not a thing. */
   hasNewId: boolean;
-  /** The server's time in its step. Undefined if it is known to get no reply. */
+  /** The server's time in its step. Undefined if the config says that it gets no reply. */
   wait: Wait | undefined;
 }
 
@@ -73,7 +73,9 @@ export function willBeRepeated({ habit, newFields }: Request): boolean {
 
 function isInTime(request: Request, reply: Arrival): boolean {
   const isSameStep = request.step !== undefined && request.step === reply.step;
-  return isSameStep || reply.at - request.at <= PROMPT_MS || expectsReply(request);
+  const isPrompt =
+    reply.at - request.at <= PROMPT_MS && (!request.habit.isSilent || reply.refusal !== undefined);
+  return isSameStep || isPrompt || expectsReply(request);
 }
 
 /** How much of a request the reply repeats. `vote` is repeated in `voted` and `vote_ok`. */
@@ -97,7 +99,8 @@ function best(requests: Request[], score: (request: Request) => number): Request
 
 /** `repliesLeft` counts this reply and the later ones that nothing has claimed. */
 export function chooseByOrder(waiting: Request[], reply: Arrival, repliesLeft: number): Request | undefined {
-  const inTime = waiting.filter((request) => isInTime(request, reply));
+  const all = waiting.filter((request) => isInTime(request, reply));
+  const inTime = all.every(({ habit }) => habit.isSilent) ? all : all.filter(({ habit }) => !habit.isSilent);
   const { habit } = lastPartOf(reply);
   const known =
     inTime.find((request) => request.habit.isAnsweredBy(habit)) ??
@@ -142,7 +145,11 @@ class Pairing {
       const waiting = this.waitingFor(reply);
       const request = chooseByOrder(waiting, reply, this.countBeforeNextRequest(left.slice(index)));
       if (!request) {
-        this.add(waiting[0], reply, 'none');
+        this.add(
+          waiting.find(({ habit }) => !habit.isSilent),
+          reply,
+          'none',
+        );
         continue;
       }
       const isOnly = waiting.every(({ habit }) => habit === request.habit || habit.silences > 0);

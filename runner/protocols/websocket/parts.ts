@@ -1,9 +1,9 @@
 // A binary reply may be many messages, with the server's work between them. Nothing in them says which is the last.
 import type { ReceivedHabit } from './habits.ts';
-import { lastPartOf, type Arrival, type Pair, type Request } from './pairing.ts';
+import { lastPartOf, type Arrival, type Pair } from './pairing.ts';
 
 /** Binary messages this close together are the parts of one reply. */
-const PARTS_MS = 250;
+export const PARTS_MS = 250;
 /** The same for a reply outside any step, whose last part is not known yet. */
 const UNKNOWN_PARTS_MS = 1000;
 const MAX_KINDS = 50;
@@ -13,16 +13,20 @@ export function isUnfinished(reply: Arrival): boolean {
   return reply.isOpaque && lastPartOf(reply).habit.isMiddlePart;
 }
 
-/** Whether a binary message at that time, in that step, would be one more part of the reply. */
+/**
+ * Whether a binary message at that time, in that step, would be one more part of the reply. `isOvertaken` if a later
+ * message of the client's may be waiting for it.
+ */
 export function mayGoOn(
   { request, reply }: Pick<Pair, 'request' | 'reply'>,
-  lastSent: Request | undefined,
+  isOvertaken: boolean,
   { at, step }: Pick<Arrival, 'at' | 'step'>,
 ): boolean {
   const last = lastPartOf(reply);
-  const isOvertaken = lastSent !== undefined && lastSent.at > reply.at && !lastSent.habit.isSilent;
-  if (!reply.isOpaque || last.habit.isPush || isOvertaken) return false;
-  if (at - last.at <= PARTS_MS || last.habit.isMiddlePart) return true;
+  if (!reply.isOpaque || last.habit.isPush) return false;
+  if (last.habit.isMiddlePart) return true;
+  if (isOvertaken) return false;
+  if (at - last.at <= PARTS_MS) return true;
   if (request.step !== undefined) return request.step === step;
   return last.habit.last === 0 && at - last.at <= UNKNOWN_PARTS_MS;
 }
