@@ -18,10 +18,13 @@ export interface SocketIoSocket {
   readonly id: string;
   /** Emits an event, and resolves to the first argument of its acknowledgement. A refusal rejects with a `RefusalError`. */
   call<Result = Unchecked>(event: string, ...args: unknown[]): Promise<Result>;
+  /** Like `call`, but resolves to all the arguments, as a server that answers `ack(null, result)` needs. */
+  callAll<Results = Unchecked[]>(event: string, ...args: unknown[]): Promise<Results>;
   /** Emits an event that asks for no acknowledgement. It is no call. */
   emit(event: string, ...args: unknown[]): void;
   /** Takes the oldest such event whose first argument matches, now or as soon as one comes, and gives that argument. */
   receive<Payload = Unchecked>(event: string, pattern?: Pattern, options?: WaitOptions): Promise<Payload>;
+  /** Leaves the namespace, once its calls have been answered. */
   close(): void;
 }
 

@@ -122,6 +122,7 @@ test('protocol users speak to the real server on every transport', async () => {
     socket.onAny((event) => got.push(event));
     socket.on('who', (ack) => ack([socket.id, handshake.headers.cookie, handshake.auth, handshake.query.v]));
     socket.on('echo', (value, ack) => ack(value));
+    socket.on('both', (ack) => ack(null, 7));
     socket.on('unawaited', (ack) => setTimeout(ack, 100));
     socket.on('pinged', async (by, ack) => {
       await new Promise((resolve) => conn.once('heartbeat', resolve));
@@ -146,6 +147,7 @@ test('protocol users speak to the real server on every transport', async () => {
       assert.deepEqual(await main.call('who'), [main.id, 'who=me', { seat: 1 }, '2']);
       const values = [{ bytes: Buffer.from([0, 30, 255]) }, ...Array(4).fill('é'.repeat(1000))];
       assert.deepEqual(await Promise.all(values.map((value) => main.call('echo', value))), values);
+      assert.deepEqual(await main.callAll('both'), [null, 7]);
       await step('wait', () => main.call('pinged', transports.at(-1)));
       const stars = await socketio.connect('/stars', options);
       assert.equal(await stars.call('rate', 4), 4);
@@ -156,6 +158,10 @@ test('protocol users speak to the real server on every transport', async () => {
       await assert.rejects(socketio.connect('/', { transports: ['polling'] }), /404; if the server has a "path"/);
       await assert.rejects(socketio.connect('/', { transport: 'polling' }), /has no option "transport"/);
       assert.throws(() => main.emit('save', () => {}), /takes no callback/);
+      const again = await socketio.connect('/stars', options);
+      void again.call('rate', 1);
+      again.close();
+      await assert.rejects(again.call('rate', 1), /has closed the socket/);
       void main.call('unawaited');
       await main.call('echo', 1);
       main.emit('bye');`),
@@ -164,7 +170,7 @@ test('protocol users speak to the real server on every transport', async () => {
   expect(summary.socketio!.events).toMatchObject({
     echo: { calls: got.filter((event) => event === 'echo').length },
     unawaited: { duration: { count: 3 }, unanswered: 0 },
-    '/stars rate': { calls: 6, errorCodes: { 'too many': 3 } },
+    '/stars rate': { calls: 9, unanswered: 0, errorCodes: { 'too many': 3 } },
     '/stars kick': { unanswered: 3 },
   });
   expect(summary.steps.wait!.calls).toEqual([{ kind: 'event', name: 'pinged', count: 3 }]);

@@ -111,6 +111,8 @@ export class ClientEventStream implements EventStream {
       metered.event(data, now());
       this.#inbox.add({ name: event, text: data }, data.length);
     });
+    const { labels = {} } = request.call ?? {};
+    response.on('data', ({ length }: Buffer) => this.#host.meter.count('http.bytes', labels, length));
     const unpacker = UNPACKERS.get(headers['content-encoding']?.toLowerCase())?.();
     const body: Readable = unpacker ? pipeline(response, unpacker, () => undefined) : response;
     const lose = (cause: string): void => this.#fail(new Error(`Lost the event stream of ${name}: ${cause}`));

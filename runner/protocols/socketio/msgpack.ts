@@ -14,7 +14,9 @@ extensionCodec.register({
 /** Throws if the bytes are no packet. */
 export function unpackPacket(bytes: Uint8Array): Packet & { text: string } {
   if (!isWholeMessagePack(bytes)) throw new Error('not MessagePack');
-  const { type, nsp, id, data } = decode(bytes, { extensionCodec }) as Packet & { data: unknown };
+  const { type, nsp, id, data } = decode(bytes, { extensionCodec }) as Omit<Packet, 'data'> & {
+    data: unknown;
+  };
   const packet = { type, nsp, id, data };
   if (!isPacketValid(packet)) throw new Error('not a packet');
   const [text] = new Encoder().encode(packet) as [string];

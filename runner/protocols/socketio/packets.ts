@@ -9,7 +9,7 @@ const MAX_ATTACHED_BYTES = 2 ** 27;
 const NO_BYTES = new Uint8Array();
 
 /** A whole packet, with its binary parts in place. Its type is never one of the binary ones. */
-export interface ReadPacket extends Packet {
+export interface ReadPacket extends Omit<Packet, 'data'> {
   data?: unknown;
   /** As the default parser writes it, with a placeholder for each binary part. */
   text: string;

@@ -1,10 +1,9 @@
 // One namespace, as a journey uses it.
 import { PacketType } from 'socket.io-parser';
-import { RefusalError, type Pattern, type WaitOptions } from '../../../api/messages.ts';
-import { haltJourney, scopes, type Scope } from '../../../api/scope.ts';
+import type { Pattern, WaitOptions } from '../../../api/messages.ts';
+import { haltJourney } from '../../../api/scope.ts';
 import type { SocketIoSocket } from '../../../api/socketio.ts';
-import { formatDuration } from '../../../core/format.ts';
-import { rejectionInJourney } from '../../common/client-helpers.ts';
+import { AwaitedCall } from '../../common/awaited-call.ts';
 import type { ClientHost } from '../../common/client.ts';
 import { Inbox, matches } from '../../common/inbox.ts';
 import type { Frame } from '../../common/tracker.ts';
@@ -16,12 +15,9 @@ const RESERVED = /^(connect|connect_error|disconnect|disconnecting|newListener|r
 
 /** An event that awaits its acknowledgement, or the request to join. */
 interface Request {
-  /** Begins the sentence of its error. */
-  title: string;
-  resolve(value: unknown): void;
-  timer: NodeJS.Timeout;
-  /** Node 24 blames an error that nothing awaited on the scope in which it was thrown. */
-  scope: Scope | undefined;
+  call: AwaitedCall;
+  /** Whether the journey gets every argument of the acknowledgement, and not only the first. */
+  takesAll: boolean;
 }
 
 function checkEvent(method: string, event: unknown, args: unknown[]): void {
@@ -53,18 +49,17 @@ export class NamespaceSocket implements SocketIoSocket, Member {
 
   /** `frames` are those of the CONNECT packet. */
   join(frames: Frame[], timeoutMs: number): Promise<SocketIoSocket> {
-    return this.#request(undefined, `Socket.IO's connect to "${this.#namespace}"`, frames, timeoutMs);
+    const title = `Socket.IO's connect to "${this.#namespace}"`;
+    const call = new AwaitedCall(this.#host, title, timeoutMs, () => this.#expire(undefined));
+    return this.#request(undefined, { call, takesAll: false }, frames);
   }
 
   call<Result>(event: string, ...args: unknown[]): Promise<Result> {
-    if (this.#host.isOver) return haltJourney();
-    checkEvent('call', event, args);
-    const title = `Event "${event}"`;
-    const unsent = this.#errorIfClosed(title);
-    if (unsent) return Promise.reject(unsent);
-    const id = this.#nextId++;
-    const frames = framesOf({ type: PacketType.EVENT, nsp: this.#namespace, id, data: [event, ...args] });
-    return this.#request(id, title, frames, this.#host.settings.timeoutMs);
+    return this.#call(event, args, false);
+  }
+
+  callAll<Results>(event: string, ...args: unknown[]): Promise<Results> {
+    return this.#call(event, args, true);
   }
 
   emit(event: string, ...args: unknown[]): void {
@@ -95,12 +90,12 @@ export class NamespaceSocket implements SocketIoSocket, Member {
       // A server that asks for an acknowledgement may hold something open until it has one.
       if (id !== undefined) this.#send(PacketType.ACK, [], id);
       this.#inbox.add(data as unknown[], bytes);
-    } else if (type === PacketType.ACK && id !== undefined) this.#answer(id, (data as unknown[])[0], refusal);
+    } else if (type === PacketType.ACK && id !== undefined) this.#answer(id, data as unknown[], refusal);
     else if (type === PacketType.CONNECT) {
       this.id = (data as { sid?: string } | undefined)?.sid ?? '';
-      this.#settle(undefined, this);
+      this.#answer(undefined, [this], undefined);
     } else if (type === PacketType.CONNECT_ERROR) {
-      this.#answer(undefined, data, refusal);
+      this.#answer(undefined, [data], refusal);
       this.end(new Error('the server has refused the socket'));
     } else if (type === PacketType.DISCONNECT) this.end(new Error('the server has disconnected the socket'));
   }
@@ -108,10 +103,22 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   end(cause: Error): void {
     if (this.#endedBy) return;
     this.#endedBy = cause;
-    for (const [id, { title }] of this.#requests)
-      this.#settle(id, new Error(`${title} got no answer: ${cause.message}`));
+    for (const { call } of this.#requests.values()) call.cutOff(cause);
+    this.#requests.clear();
     this.#inbox.end(cause);
     this.#connection.remove(this.#namespace);
+  }
+
+  #call<Result>(event: string, args: unknown[], takesAll: boolean): Promise<Result> {
+    if (this.#host.isOver) return haltJourney();
+    checkEvent('call', event, args);
+    const title = `Event "${event}"`;
+    const unsent = this.#errorIfClosed(title);
+    if (unsent) return Promise.reject(unsent);
+    const id = this.#nextId++;
+    const frames = framesOf({ type: PacketType.EVENT, nsp: this.#namespace, id, data: [event, ...args] });
+    const call = new AwaitedCall(this.#host, title, this.#host.settings.timeoutMs, () => this.#expire(id));
+    return this.#request(id, { call, takesAll }, frames);
   }
 
   #errorIfClosed(title: string): Error | undefined {
@@ -125,50 +132,29 @@ export class NamespaceSocket implements SocketIoSocket, Member {
     this.#connection.send(framesOf({ type, nsp: this.#namespace, id, data }));
   }
 
-  #request<Result>(
-    id: number | undefined,
-    title: string,
-    frames: Frame[],
-    timeoutMs: number,
-  ): Promise<Result> {
-    return new Promise((resolve) => {
-      const expire = (): void => {
-        const error = new Error(`${title} got no answer within ${formatDuration(timeoutMs)}`);
-        this.#connection.giveUp(this.#namespace, id);
-        this.#settle(id, error);
-        if (id === undefined) this.end(error);
-      };
-      this.#requests.set(id, {
-        title,
-        resolve,
-        timer: setTimeout(expire, timeoutMs),
-        scope: scopes.getStore(),
-      });
-      this.#host.pending.add();
-      this.#connection.send(frames);
-    });
+  #request<Result>(id: number | undefined, request: Request, frames: Frame[]): Promise<Result> {
+    this.#requests.set(id, request);
+    this.#connection.send(frames);
+    return request.call.promise as Promise<Result>;
   }
 
-  #answer(id: number | undefined, reply: unknown, refusal: string | undefined): void {
-    if (refusal === undefined) {
-      this.#settle(id, reply);
-      return;
-    }
-    const title = this.#requests.get(id)?.title ?? '';
-    this.#settle(id, new RefusalError(`${title} was refused: ${refusal}`, refusal, reply));
+  #expire(id: number | undefined): void {
+    this.#connection.giveUp(this.#namespace, id);
+    this.#take(id)?.call.timedOut();
+    if (id === undefined) this.end(new Error('it was never connected'));
   }
 
-  /** Once the visit is over nothing settles, which stops the journey's code. */
-  #settle(id: number | undefined, outcome: unknown): void {
+  #answer(id: number | undefined, args: unknown[], refusal: string | undefined): void {
+    const request = this.#take(id);
+    const reply = request?.takesAll ? args : args[0];
+    if (refusal === undefined) request?.call.answered(reply);
+    else request?.call.refused(refusal, reply);
+  }
+
+  #take(id: number | undefined): Request | undefined {
     const request = this.#requests.get(id);
-    if (!request) return;
     this.#requests.delete(id);
-    clearTimeout(request.timer);
-    if (!this.#host.isOver)
-      scopes.run(request.scope, () =>
-        request.resolve(outcome instanceof Error ? rejectionInJourney(outcome) : outcome),
-      );
     if (this.#isLeaving) this.close();
-    this.#host.pending.remove();
+    return request;
   }
 }
