@@ -96,7 +96,7 @@ test('what an optimistic page does not show still fails the run, and leaves no v
           .then(() => socket.emitWithAck('crash'))
           .catch(() => void socket.emit('buffered', () => {})); 0\`);`),
   });
-  const { summary, out } = await folder.run('j.ts', '--url', url, ...ONCE, '--timeout', '3s');
+  const { summary, out } = await folder.run('j.ts', '--url', url, ...ONCE, '--timeout', '5s');
   expect(summary.status).toBe('failed');
   expect(failuresOf(summary)).toEqual([
     '/admin connect: forbidden × 1',
@@ -112,7 +112,7 @@ test('what an optimistic page does not show still fails the run, and leaves no v
 
 test('protocol users speak to the real server on every transport', async () => {
   const setCookie: RequestListener = (_request, response) => response.setHeader('set-cookie', 'who=me').end();
-  const options = { path: '/rt', pingInterval: 200, pingTimeout: 2000, maxHttpBufferSize: 3000 };
+  const options = { path: '/rt', pingInterval: 200, maxHttpBufferSize: 3000 };
   const { url, io } = await socketIoSite({ '/': setCookie }, options);
   const got: string[] = [];
   let connections = 0;

@@ -256,12 +256,25 @@ test('an open event is unanswered if the server drops it, and cancelled if the p
   }
 });
 
-test('a namespace that is never joined is an unanswered call', () => {
+test('a namespace that is never joined, or a handshake that is never answered, is an unanswered call', () => {
   const { open, outcomes } = setUp();
   const connection = open();
   connection.play(`1 < ${OPEN}`, '2 > 40/stars,');
   connection.close(31_000, false);
-  expect(outcomes()).toEqual(['/stars connect unanswered']);
+  open().close(500, false);
+  open().close(20_000, true);
+  expect(outcomes()).toEqual(['/stars connect unanswered', 'connect unanswered']);
+});
+
+test('a page may give a join up, but one that is lost again and again has failed', () => {
+  const { open, outcomes } = setUp();
+  const afterLoss = [0, 1000].map((at) => {
+    const connection = open(at);
+    connection.play(`${at} < ${OPEN}`, `${at} > 40`);
+    connection.close(at + 5, true);
+    return outcomes();
+  });
+  expect(afterLoss).toEqual([[], ['connect unanswered']]);
 });
 
 test('a visit stays while its client holds events back, and that wait is the server’s', () => {

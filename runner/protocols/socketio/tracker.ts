@@ -16,6 +16,8 @@ import { PacketReader, type ReadPacket } from './packets.ts';
 const RECONNECT_MS = 6000;
 /** For a client to ask for a namespace, or to finish an upgrade. */
 const CLIENT_MS = 2000;
+/** Socket.IO's client gives a handshake up after 20 s, and begins another. */
+const HANDSHAKE_MS = 19_500;
 const MAX_NAMESPACES = 1000;
 
 export type SessionInfo = Pick<ConnectionInfo, 'url' | 'openedAt' | 'isOwn' | 'page' | 'learnt'> & {
@@ -97,8 +99,13 @@ export class SocketIoTracker implements Tracker {
     this.isClosed = true;
     // A client that has left every namespace has no more use for its connection.
     const isMissed = isLost && (this.namespaces.size > 0 || (this.isReconnect && !this.hasSession));
-    for (const namespace of this.namespaces.keys()) this.leave(namespace, at, isLost);
     this.events.drop(undefined, at, isLost);
+    // A page that gives a join up says nothing, and only closes. So it takes a second loss to blame the server.
+    const isJoinLost = isLost && (this.isReconnect || this.listener !== undefined);
+    for (const namespace of this.namespaces.keys()) this.leave(namespace, at, isJoinLost);
+    const dialledAt = this.holds.end('handshake', at) ?? at;
+    if (at - dialledAt >= Math.min(HANDSHAKE_MS, this.info.plan.waitTimeoutMs))
+      this.events.fail('/', CONNECT, dialledAt, { to: at, outcome: 'unanswered' });
     this.holds.endAll(at);
     if (this.hasSession) this.meter.gauge('sessions', -1);
     this.lostAt = isMissed ? (this.lostAt ?? at) : undefined;
