@@ -29,7 +29,8 @@ async function bundle(entry, outDir, name) {
 }
 
 /** Packages that most commands load, and that have many files or a slow entry. The rest stay in node_modules. */
-const INLINED = /^(zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea)($|\/)/;
+const INLINED =
+  /^(socket\.io-parser|engine\.io-parser|@msgpack\/msgpack|eventsource-parser|zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea)($|\/)/;
 
 /** @param {string} path */
 function isInDist(path) {
