@@ -6,9 +6,10 @@ const START_MS = 60_000;
 export async function withPage<Value>(
   executablePath: string,
   use: (page: Page) => Promise<Value>,
+  args: string[] = [],
 ): Promise<Value> {
   const { chromium } = await import('playwright-core');
-  const browser = await chromium.launch({ executablePath, timeout: START_MS });
+  const browser = await chromium.launch({ executablePath, args, timeout: START_MS });
   try {
     return await use(await browser.newPage());
   } finally {

@@ -5,7 +5,10 @@ import { findBrowser } from '../chromium/find.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { stripControls } from '../outputs/text.ts';
 import { ensureBrowser } from './doctor/browser.ts';
-import { configText, JOURNEYS, type Kind } from './init/templates.ts';
+import type { SeenApp } from './init/detect-app.ts';
+import { entryOf, wholeQuery, type Entry } from './init/entry.ts';
+import { TITLES } from './init/speech.ts';
+import { configText, JOURNEYS, KINDS, type Kind } from './init/templates.ts';
 import { printJson } from './terminal/stdio.ts';
 
 const DEFAULT_URL = 'http://localhost:3000';
@@ -33,6 +36,11 @@ function checkUrl(given: string): string {
   return url.href;
 }
 
+/** A URL as a shell takes it. A parsed one has no double quote. */
+function shellWord(url: string): string {
+  return /^[\w:/.-]+$/.test(url) ? url : `"${url}"`;
+}
+
 /** A dangling link counts as taken too, since writing would go through it. */
 function isTaken(path: string): boolean {
   try {
@@ -54,30 +62,48 @@ function create(path: string, text: string): void {
   }
 }
 
-async function chooseKind(url: string, browser: string | undefined): Promise<Kind> {
-  if (browser === undefined) return 'survey';
-  const { kindOfApp } = await import('./init/detect-app.ts');
-  const kind = await kindOfApp(url, browser).catch(() => undefined);
-  if (kind === undefined)
-    console.log(
-      `! ${stripControls(new URL(url).origin)} does not answer, so it is taken for a survey. Start it before you go on.`,
-    );
-  if (kind === 'page')
-    console.log(
+/** Undefined if the app does not answer. */
+async function look(entry: Entry, browser: string): Promise<SeenApp | undefined> {
+  const { lookAt } = await import('./init/detect-app.ts');
+  // Not as the person whom the given URL names, who may be real.
+  const address = new URL(wholeQuery(entry, `busload${Date.now()}`) || entry.url, entry.url);
+  const seen = await lookAt(address.href, browser).catch(() => undefined);
+  if (seen === undefined)
+    console.log(`! ${stripControls(address.origin)} does not answer, so it is taken for a survey. Start it before you go on.`);
+  else if (seen.status >= 400) console.log(`! The URL answers with status ${seen.status}. Is it the one that visitors get?`);
+  return seen;
+}
+
+function describeSpeech({ endpoints, hasForms }: SeenApp): string {
+  const spoken = endpoints.map(({ protocol, url }) => `${TITLES[protocol]}${protocol === 'ddp' ? '' : ` at ${url.pathname}`}`);
+  if (spoken.length > 0) return `The app speaks ${stripControls(new Intl.ListFormat('en').format(spoken))}.`;
+  return `The app's first page ${hasForms ? 'uses forms only' : 'speaks plain HTTP only'}. What later pages speak is measured too.`;
+}
+
+function describeApp(seen: SeenApp | undefined, { personal }: Entry, flags: InitFlags): string[] {
+  return [
+    seen && describeSpeech(seen),
+    seen?.isSurvey === false && !flags.kind &&
       'The app shows no survey, so the journey only opens its page. For a survey: busload init --kind survey',
-    );
-  return kind ?? 'survey';
+    personal.length > 0 && `Each visit gets its own ${stripControls(personal.join(', '))}.`,
+  ].filter((line) => typeof line === 'string');
 }
 
 async function init(given: string | undefined, flags: InitFlags): Promise<void> {
   const url = checkUrl(given ?? flags.url ?? DEFAULT_URL);
   const browser = flags.install ? ensureBrowser() : findBrowser();
-  const kind = flags.kind ?? (await chooseKind(url, browser));
+  const entry = entryOf(url);
+  const needsLook = flags.kind === undefined || flags.kind === 'protocol';
+  const seen = browser !== undefined && needsLook ? await look(entry, browser) : undefined;
+  for (const line of describeApp(seen, entry, flags)) console.log(line);
+  const kind = flags.kind ?? (seen?.isSurvey === false ? 'page' : 'survey');
+  const endpoints = seen?.endpoints ?? [];
+  const panel = entry.panel ?? (seen?.readsProlific ? 'prolific' : undefined);
   const journey = `journeys/${kind}.ts`;
   const ownConfig = CONFIGS.find(isTaken);
   const files = [
-    { path: journey, text: JOURNEYS[kind] },
-    { path: ownConfig ?? 'busload.config.ts', text: configText(url, kind, journey) },
+    { path: journey, text: JOURNEYS[kind]({ ...entry, panel }, endpoints) },
+    { path: ownConfig ?? 'busload.config.ts', text: configText(entry.url, kind, journey, endpoints) },
   ];
   const kept = files.map(({ path }) => path).filter(isTaken);
   for (const { path, text } of files) {
@@ -85,7 +111,7 @@ async function init(given: string | undefined, flags: InitFlags): Promise<void> 
     console.log(kept.includes(path) ? `Kept  ${path}, which was there` : `Wrote ${path}`);
   }
   // A config that was there does not know the journey, and may be for another app.
-  const naming = ownConfig ? ` ${journey} --url ${new URL(url).origin}` : '';
+  const naming = ownConfig ? ` ${journey} --url ${shellWord(entry.url)}` : '';
   console.log(
     [
       '\nNext:',
@@ -95,7 +121,7 @@ async function init(given: string | undefined, flags: InitFlags): Promise<void> 
     ].join('\n'),
   );
   if (flags.json)
-    printJson({ kind, written: files.map(({ path }) => path).filter((path) => !kept.includes(path)), kept });
+    printJson({ kind, speaks: endpoints.map(({ protocol }) => protocol), written: files.map(({ path }) => path).filter((path) => !kept.includes(path)), kept });
 }
 
 export function initCommand(): Command {
@@ -104,10 +130,7 @@ export function initCommand(): Command {
     .argument('[url]', `the app (default: ${DEFAULT_URL})`)
     .option('--url <url>', 'the same, as a flag')
     .addOption(
-      new Option('--kind <kind>', 'the journey to write (default: by a look at the app)').choices([
-        'survey',
-        'page',
-      ]),
+      new Option('--kind <kind>', 'the journey to write (default: by a look at the app)').choices(KINDS),
     )
     .option('--install', 'get a browser if there is none, as doctor --install does')
     .option('--json', 'print the result as JSON')
