@@ -1,5 +1,6 @@
 import type { Fold } from '../metrics/fold.ts';
 import { finishedVisits } from '../metrics/tables.ts';
+import { foldRepeated } from '../core/repeated.ts';
 import type { Measurements } from '../core/summary.ts';
 
 /** Why a run has no verdict, but for saturation, which spoils only its times. */
@@ -7,7 +8,7 @@ export function whyInvalid(
   fold: Fold,
   { visits, warmup }: Pick<Measurements, 'visits' | 'warmup'>,
 ): string[] {
-  const reasons = [...fold.losses];
+  const reasons = foldRepeated(fold.losses);
   const finished = finishedVisits(fold.totals);
   // A threshold that ended the run has given a verdict, however early.
   if (finished + fold.totals.count('visit.resting', { detail: 'last' }) === 0 && !fold.aborted) {

@@ -69,13 +69,18 @@ async function look(entry: Entry, browser: string): Promise<SeenApp | undefined>
   const address = new URL(wholeQuery(entry, `busload${Date.now()}`) || entry.url, entry.url);
   const seen = await lookAt(address.href, browser).catch(() => undefined);
   if (seen === undefined)
-    console.log(`! ${stripControls(address.origin)} does not answer, so it is taken for a survey. Start it before you go on.`);
-  else if (seen.status >= 400) console.log(`! The URL answers with status ${seen.status}. Is it the one that visitors get?`);
+    console.log(
+      `! ${stripControls(address.origin)} does not answer, so it is taken for a survey. Start it before you go on.`,
+    );
+  else if (seen.status >= 400)
+    console.log(`! The URL answers with status ${seen.status}. Is it the one that visitors get?`);
   return seen;
 }
 
 function describeSpeech({ endpoints, hasForms }: SeenApp): string {
-  const spoken = endpoints.map(({ protocol, url }) => `${TITLES[protocol]}${protocol === 'ddp' ? '' : ` at ${url.pathname}`}`);
+  const spoken = endpoints.map(
+    ({ protocol, url }) => `${TITLES[protocol]}${protocol === 'ddp' ? '' : ` at ${url.pathname}`}`,
+  );
   if (spoken.length > 0) return `The app speaks ${stripControls(new Intl.ListFormat('en').format(spoken))}.`;
   return `The app's first page ${hasForms ? 'uses forms only' : 'speaks plain HTTP only'}. What later pages speak is measured too.`;
 }
@@ -83,7 +88,8 @@ function describeSpeech({ endpoints, hasForms }: SeenApp): string {
 function describeApp(seen: SeenApp | undefined, { personal }: Entry, flags: InitFlags): string[] {
   return [
     seen && describeSpeech(seen),
-    seen?.isSurvey === false && !flags.kind &&
+    seen?.isSurvey === false &&
+      !flags.kind &&
       'The app shows no survey, so the journey only opens its page. For a survey: busload init --kind survey',
     personal.length > 0 && `Each visit gets its own ${stripControls(personal.join(', '))}.`,
   ].filter((line) => typeof line === 'string');
@@ -121,7 +127,12 @@ async function init(given: string | undefined, flags: InitFlags): Promise<void> 
     ].join('\n'),
   );
   if (flags.json)
-    printJson({ kind, speaks: endpoints.map(({ protocol }) => protocol), written: files.map(({ path }) => path).filter((path) => !kept.includes(path)), kept });
+    printJson({
+      kind,
+      speaks: endpoints.map(({ protocol }) => protocol),
+      written: files.map(({ path }) => path).filter((path) => !kept.includes(path)),
+      kept,
+    });
 }
 
 export function initCommand(): Command {

@@ -36,14 +36,17 @@ function resultsIn(folder: string): string {
   return `  Results: ${near.startsWith('..') ? folder : near || '.'}`;
 }
 
-function showSummary(summary: Summary, folder: string, asJson: boolean): void {
+/** `progress` has shown the run, if it was made just now. */
+type Screen = { asJson: boolean; progress?: Progress };
+
+function showSummary(summary: Summary, folder: string, { asJson, progress }: Screen): void {
   const stream = asJson ? process.stderr : process.stdout;
-  stream.write(`\n${renderSummary(summary, painter(stream))}${resultsIn(folder)}\n`);
+  stream.write(`\n${renderSummary(summary, painter(stream), progress?.hasShown)}${resultsIn(folder)}\n`);
 }
 
-export function printSummary(summary: Summary, folder: string, asJson: boolean): void {
-  showSummary(summary, folder, asJson);
-  if (asJson) printJson(summary, 2);
+export function printSummary(summary: Summary, folder: string, screen: Screen): void {
+  showSummary(summary, folder, screen);
+  if (screen.asJson) printJson(summary, 2);
 }
 
 type Terminal = Interruption & { progress: Progress; asJson: boolean };
@@ -112,7 +115,7 @@ async function runRepeatedly(settings: Settings, count: number, terminal: Termin
     progress.print(`Run ${runs.length + 1} of ${count}`);
     try {
       const onEnd = (summary: Summary): void => {
-        showSummary(summary, out, asJson);
+        showSummary(summary, out, terminal);
         progress.print('');
       };
       const skip = { visits: 0, rows: spent.rows };
@@ -149,7 +152,7 @@ export async function runInTerminal(settings: Settings, linger = false): Promise
     return reportToCi(outcome);
   };
   const onEnd = (summary: Summary, folder: string): Promise<void> => {
-    printSummary(summary, folder, asJson);
+    printSummary(summary, folder, terminal);
     return finish(outcomeOfRun(summary));
   };
   try {

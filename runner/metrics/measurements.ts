@@ -9,6 +9,7 @@ import type { Fold } from './fold.ts';
 import { probeSummary } from './probes.ts';
 import { finishedVisits, tablesOf } from './tables.ts';
 import { cpuPercent } from './timeline.ts';
+import { foldRepeated } from '../core/repeated.ts';
 import { warningsOf } from './warnings.ts';
 
 function highest(values: number[]): number | null {
@@ -76,6 +77,6 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
       .map(({ message, step, scenario, location, count }) => ({ message, step, scenario, location, count }))
       .sort((a, b) => b.count - a.count),
     // A warning is shown once, so those with a count wait for the end.
-    warnings: [...fold.warnings, ...(fold.end ? warningsOf(fold.totals, tables) : [])],
+    warnings: [...foldRepeated(fold.warnings), ...(fold.end ? warningsOf(fold.totals, tables) : [])],
   };
 }

@@ -23,6 +23,7 @@ import type {
   VisitHead,
 } from '../core/view.ts';
 import { formatTitle } from '../core/format.ts';
+import { foldRepeated } from '../core/repeated.ts';
 import { marksOf, plannedCurvesOf, steeringOf } from './planned-load.ts';
 
 /** The newest seconds may not have their samples yet. */
@@ -161,7 +162,7 @@ export class Feed implements RunFeed {
       snapSeconds: Math.max(fold.points.pointSeconds, fold.rollup.slotSeconds),
       planned: (this.planned ??= plannedCurvesOf(fold)),
       marks: marksOf(fold),
-      losses: [...fold.losses],
+      losses: foldRepeated(fold.losses),
       steering: steeringOf(fold),
       funnels: run.plan.scenarios.map(({ name }) => [name, funnelOf(totals, name, present)]),
       failures: [...fold.recentFailures],

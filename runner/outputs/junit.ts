@@ -36,7 +36,10 @@ export function renderJunit({ status, reasons, runs, comparison }: CommandOutcom
   const why = reasons.map(xmlSafe);
   if (status === 'failed') verdict.failure(why[0], status).stacktrace(why.join('\n'));
   else if (status !== 'passed') verdict.error(why[0], status, why.join('\n'));
-  const remarks = [...runs.flatMap(({ warnings }) => warnings), ...(comparison ? remarksOf(comparison) : [])];
+  const remarks = [
+    ...new Set(runs.flatMap(({ warnings }) => warnings)),
+    ...(comparison ? remarksOf(comparison) : []),
+  ];
   if (remarks.length > 0) verdict.standardOutput(remarks.map(xmlSafe).join('\n'));
 
   runs.forEach(({ thresholds }, index) => {

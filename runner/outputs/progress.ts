@@ -1,6 +1,7 @@
 import type { createLogUpdate } from 'log-update';
 import type { ProgressView, RunFeed } from '../core/view.ts';
 import { formatCount, formatDuration, formatPercent, plural } from '../core/format.ts';
+import { likenessOf } from '../core/repeated.ts';
 import { stepTable, visitCounts } from './summary.ts';
 import { clip, painter, stripControls } from './text.ts';
 
@@ -27,7 +28,9 @@ const REST_PER_WORK = 20;
 /** Shows a run as it goes: redrawn in place at a terminal, and as plain lines anywhere else. */
 export class Progress {
   private redraw: ReturnType<typeof createLogUpdate> | undefined;
-  private readonly said = new Set<string>();
+  /** The warnings on the screen, from all runs of the command. */
+  private readonly warned: string[] = [];
+  private hasWarnedOfSaturation = false;
   private lastLineMs = 0;
   private restUntil = 0;
   private unsubscribe: (() => void) | undefined;
@@ -42,7 +45,7 @@ export class Progress {
 
   /** Prints a line that the next redraw does not erase. */
   readonly print = (line: string): void => {
-    if (line.startsWith('! ')) this.said.add(line);
+    if (line.startsWith('! ')) this.warned.push(line.slice(2));
     this.redraw?.clear();
     this.stream.write(`${stripControls(line)}\n`);
   };
@@ -55,22 +58,27 @@ export class Progress {
   }
 
   stop(): void {
-    this.said.clear();
+    this.hasWarnedOfSaturation = false;
     this.unsubscribe?.();
     this.redraw?.clear();
   }
 
-  private once(line: string): void {
-    if (!this.said.has(line)) this.print(line);
-    this.said.add(line);
+  /** Whether a warning is on the screen already. A run may repeat one with words before it, which say where it arose. */
+  readonly hasShown = (warning: string): boolean => this.warned.some((shown) => warning.endsWith(shown));
+
+  /** One that has only gained a count waits for the summary. */
+  private warnOnce(warning: string): void {
+    const likeness = likenessOf(warning);
+    if (!this.warned.some((shown) => likeness.endsWith(likenessOf(shown)))) this.print(`! ${warning}`);
   }
 
   private show(glance: ProgressView): void {
     if (glance.finished) return;
     const { saturatedSeconds, elapsedMs, plannedMs } = glance;
     // One second alone is a spike, such as several people arriving at once.
-    if (saturatedSeconds > 1) {
-      this.once(
+    if (saturatedSeconds > 1 && !this.hasWarnedOfSaturation) {
+      this.hasWarnedOfSaturation = true;
+      this.print(
         '! The generator is short of CPU or memory. If that lasts, the times are partly its own and the run is invalid.',
       );
     }
@@ -82,7 +90,7 @@ export class Progress {
     }
     const summary = glance.measure();
     this.restUntil = beganAt + REST_PER_WORK * (performance.now() - beganAt);
-    for (const warning of summary.warnings) this.once(`! ${warning}`);
+    for (const warning of summary.warnings) this.warnOnce(warning);
     if (!this.redraw) {
       this.print(status(glance, summary));
       return;

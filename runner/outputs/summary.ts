@@ -155,7 +155,20 @@ function errorLines({ errors }: Summary, paint: Paint): string[] {
   return [...lines, ...more(errors.length - MAX_SHOWN.errors, 'causes', paint)];
 }
 
-export function renderSummary(summary: Summary, paint: Paint): string {
+function warningLines(warnings: string[], isShown: (warning: string) => boolean): string[] {
+  const shown = warnings.filter(isShown).length;
+  return [
+    ...warnings.filter((one) => !isShown(one)),
+    ...(shown > 0 ? [`See the ${plural(shown, 'warning')} above.`] : []),
+  ];
+}
+
+/** A warning that `isShown` is on the screen already, and is only counted. */
+export function renderSummary(
+  summary: Summary,
+  paint: Paint,
+  isShown: (warning: string) => boolean = () => false,
+): string {
   const { status, reasons, warnings, users, duration, seed } = summary;
   const colour = STATUS_COLOURS[status];
   const labelled = ([label, text]: [string, string]): string => `${paint('dim', label.padEnd(9))}  ${text}`;
@@ -175,7 +188,9 @@ export function renderSummary(summary: Summary, paint: Paint): string {
     summary.comparison ? comparisonLines(summary.comparison, paint, MAX_SHOWN.measures) : [],
     thresholdTable(summary.thresholds, paint),
     [
-      ...warnings.map((warning) => `${paint('yellow', '!')} ${stripControls(warning)}`),
+      ...warningLines(warnings, isShown).map(
+        (warning) => `${paint('yellow', '!')} ${stripControls(warning)}`,
+      ),
 
       ...reasons.map((reason) => `${paint('red', '✗')} ${stripControls(reason)}`),
       paint('bold', paint(colour, status.toUpperCase())),

@@ -16,7 +16,7 @@ test('what init writes completes a survey, try tells each step with its calls, a
   const app = await fixture('--delay', 'answers.save=300');
   const folder = project();
   expect((await folder.cli('init', app.url)).stdout).toMatch(
-    /Wrote journeys\/survey.ts\nWrote busload.config.ts/,
+    /speaks Meteor's DDP\.\nWrote journeys\/survey.ts\nWrote busload.config.ts/,
   );
   const { code, stdout, stderr } = await folder.cli('try', '--think-scale', '0', '--json');
   expect(code, stderr).toBe(0);
@@ -57,6 +57,24 @@ test('init keeps an odd URL as text, in a config that runs', async () => {
   );
   expect(summary.visits.passed, output).toBe(1);
   expect((await folder.cli('init', 'localhost:3000')).code).toBe(2);
+});
+
+test("init submits nothing, keeps the URL's query, and gives each visit its own label", async () => {
+  const app = await site({
+    '/room':
+      '<form method="post" action="/done"><label>Town <input name="town"></label><button>Next</button></form>',
+    '/done': 'Thank you',
+  });
+  const folder = project();
+  const { stdout } = await folder.cli('init', `${app.url}/room?participant_label=Ada&cost=$\`{1}`);
+  expect(stdout).toMatch(/uses forms only[^]*its own participant_label/);
+  expect(app.requests.join()).not.toMatch(/POST|Ada/);
+  const { summary, output } = await folder.run('--users', '2', '--visits', '2', '--think-scale', '0');
+  expect(summary.visits.passed, output).toBe(2);
+  const opened = app.requests.filter((request) =>
+    /\/room\?participant_label=\w+&cost=\$`\{1\}$/.test(request),
+  );
+  expect(new Set(opened).size).toBe(3);
 });
 
 test('a visit that fails shows its line, a screenshot, a trace and the last messages', async () => {

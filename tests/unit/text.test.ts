@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { foldRepeated, likenessOf } from '../../runner/core/repeated.ts';
 import { describeError } from '../../runner/core/failure.ts';
 import { scrubber } from '../../runner/redaction/scrub.ts';
 import { secretsIn } from '../../runner/redaction/secrets.ts';
@@ -60,4 +61,16 @@ test('so are the lines of a value, and the strings in a cell of JSON', () => {
   expect(scrub(`/u/${encodeURIComponent("O'Neil, Ann")} 12 Elm Street password hunter22`)).toBe(
     '/u/<name> <address> password <login>',
   );
+});
+
+test('warnings that differ only in a value are given once, with a count, and those about other things stay apart', () => {
+  const fields = Array.from({ length: 69 }, (_, index) => `POST /save: json.trials[${index}].rt varies.`);
+  const probes = ['Probe "db1" was lost.', 'Probe "db2" was lost.'];
+  const folded = foldRepeated([...fields, ...probes, ...probes, 'Worker 1 died.', 'Worker 2 died.']);
+  expect(folded).toEqual([
+    `${fields[0]} (69 like this; the others have json.trials[1].rt, json.trials[2].rt, json.trials[3].rt, …)`,
+    ...probes,
+    'Worker 1 died. (2 like this; the others have 2)',
+  ]);
+  expect(likenessOf(folded[0]!)).toBe(likenessOf(fields[5]!));
 });

@@ -47,7 +47,10 @@ function listen(page: Page): () => Pick<SeenApp, 'endpoints' | 'readsProlific'> 
     void reading.then((text) => (readsProlific ||= text.includes('PROLIFIC_PID')));
   });
   return () => ({
-    endpoints: distinct([...endpoints, ...sockets.map(({ url, sent }) => socketEndpoint(url, sent[0] ?? ''))]),
+    endpoints: distinct([
+      ...endpoints,
+      ...sockets.map(({ url, sent }) => socketEndpoint(url, sent[0] ?? '')),
+    ]),
     readsProlific,
   });
 }

@@ -2,7 +2,8 @@
 
 const PROLIFIC = /^(PROLIFIC_PID|STUDY_ID|SESSION_ID)$/;
 const TURK = /^(assignmentId|hitId|workerId|turkSubmitTo)$/;
-const PERSON = /^(prolific|participant|subject|respondent|worker|player|user|sona)[_-]?(p?id|label|name|nr|no|number)?$|^([pu]|pp|sub[_-]?)id$/i;
+const PERSON =
+  /^(prolific|participant|subject|respondent|worker|player|user|sona)[_-]?(p?id|label|name|nr|no|number)?$|^([pu]|pp|sub[_-]?)id$/i;
 const PLACEHOLDER = /^\{\{%\w+%\}\}$/;
 
 export interface Entry {

@@ -38,7 +38,10 @@ export function socketEndpoint(url: URL, firstSent: string): Endpoint {
 function isOperation(value: unknown): boolean {
   if (!isObject(value)) return false;
   const isPersisted = JSON.stringify(value.extensions ?? '').includes('persistedQuery');
-  return isPersisted || (typeof value.query === 'string' && GRAPHQL_DOCUMENT.test(value.query) && !parseJson(value.query));
+  return (
+    isPersisted ||
+    (typeof value.query === 'string' && GRAPHQL_DOCUMENT.test(value.query) && !parseJson(value.query))
+  );
 }
 
 /** Undefined for an ordinary request. `type` is the response's content type. */

@@ -50,7 +50,10 @@ interface Opening {
   closing?: string[];
 }
 
-const OWN_ID = ['// Each visit is a new person, in this run and in the next.', 'const id = `busload${Date.now()}x${visit.id}`;'];
+const OWN_ID = [
+  '// Each visit is a new person, in this run and in the next.',
+  'const id = `busload${Date.now()}x${visit.id}`;',
+];
 
 function plainOpening(query: string | undefined): Opening {
   return query ? { tools: ['visit'], lines: OWN_ID, address: template(query) } : { tools: [], lines: [] };
@@ -63,15 +66,29 @@ function browserOpening(entry: Entry): Opening {
   if (entry.panel === 'turk')
     return {
       tools: [...tools, 'person'],
-      lines: [...lines, '// A new worker from Mechanical Turk. Nothing goes to Amazon.', `const hit = await person.acceptHit(${options});`],
+      lines: [
+        ...lines,
+        '// A new worker from Mechanical Turk. Nothing goes to Amazon.',
+        `const hit = await person.acceptHit(${options});`,
+      ],
       address: 'hit.url',
-      closing: ['// If the app hands the assignment in, make sure that it does:', '// await hit.submitted();'],
+      closing: [
+        '// If the app hands the assignment in, make sure that it does:',
+        '// await hit.submitted();',
+      ],
     };
   return {
     tools: [...tools, 'person'],
-    lines: [...lines, '// A new participant from Prolific. Nothing goes to Prolific.', `const study = await person.acceptStudy(${options});`],
+    lines: [
+      ...lines,
+      '// A new participant from Prolific. Nothing goes to Prolific.',
+      `const study = await person.acceptStudy(${options});`,
+    ],
     address: 'study.url',
-    closing: ['// If the study sends people back to Prolific, make sure that it does:', '// await study.completed();'],
+    closing: [
+      '// If the study sends people back to Prolific, make sure that it does:',
+      '// await study.completed();',
+    ],
   };
 }
 
@@ -119,15 +136,22 @@ export default journey('page', ${bodyText(['page', 'step', 'think', ...tools], b
 }
 
 /** The tool for an endpoint, and the lines that connect to it and show how to go on. */
-function connectionOf({ protocol, url, namespace = '/' }: Endpoint, app: URL): [tool: string, ...lines: string[]] {
+function connectionOf(
+  { protocol, url, namespace = '/' }: Endpoint,
+  app: URL,
+): [tool: string, ...lines: string[]] {
   const origin = url.host === app.host ? '' : url.origin.replace(/^ws/, 'http');
   const address = literal(origin + url.pathname);
   // A query may name the one visitor that init was.
   const opening = (line: string): string[] =>
-    url.search ? ["// The page adds a query to this address. Add yours:", `// ${line}`] : [line];
+    url.search ? ['// The page adds a query to this address. Add yours:', `// ${line}`] : [line];
   switch (protocol) {
     case 'ddp':
-      return ['ddp', "await step('connect', () => ddp.connect());", "// await step('save', () => ddp.call('answers.save', {}));"];
+      return [
+        'ddp',
+        "await step('connect', () => ddp.connect());",
+        "// await step('save', () => ddp.call('answers.save', {}));",
+      ];
     case 'socketio': {
       const path = url.pathname === '/socket.io/' ? '' : `, { path: ${literal(url.pathname)} }`;
       return [
@@ -144,10 +168,18 @@ function connectionOf({ protocol, url, namespace = '/' }: Endpoint, app: URL): [
       ];
     case 'graphql':
       return url.protocol.startsWith('ws')
-        ? ['graphql', `const api = await step('connect GraphQL', () => graphql.connect(${address}));`, "// await step('ask', () => api.call('query Ask { __typename }'));"]
+        ? [
+            'graphql',
+            `const api = await step('connect GraphQL', () => graphql.connect(${address}));`,
+            "// await step('ask', () => api.call('query Ask { __typename }'));",
+          ]
         : ['graphql', `await step('ask', () => graphql.call(${address}, 'query Ask { __typename }'));`];
     case 'events':
-      return ['http', ...opening(`const feed = await step('listen', () => http.events(${address}));`), "// await feed.receive('message');"];
+      return [
+        'http',
+        ...opening(`const feed = await step('listen', () => http.events(${address}));`),
+        "// await feed.receive('message');",
+      ];
   }
 }
 
