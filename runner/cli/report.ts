@@ -63,10 +63,10 @@ function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
 
 async function rebuild(folder: string, asJson: boolean): Promise<void> {
   if (isStudy(folder)) {
-    printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), { asJson });
+    printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), asJson);
     return;
   }
-  printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), asJson);
+  printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), { asJson });
 }
 
 async function report(folder: string, { format, output, json = false }: ReportFlags): Promise<void> {

@@ -60,21 +60,23 @@ test('init keeps an odd URL as text, in a config that runs', async () => {
 });
 
 test("init submits nothing, keeps the URL's query, and gives each visit its own label", async () => {
+  const opened: string[] = [];
+  const form = '<form method="post" action="/done"><label>Town <input name="town"></label><button>Next</button></form>';
   const app = await site({
-    '/room':
-      '<form method="post" action="/done"><label>Town <input name="town"></label><button>Next</button></form>',
+    '/room': ({ url = '' }, response) => {
+      opened.push(url);
+      response.writeHead(200, { 'Content-Type': 'text/html' }).end(form);
+    },
     '/done': 'Thank you',
   });
   const folder = project();
-  const { stdout } = await folder.cli('init', `${app.url}/room?participant_label=Ada&cost=$\`{1}`);
+  const { stdout } = await folder.cli('init', `${app.url}/room?participant_label=Ada&cost=$\{1}\``);
   expect(stdout).toMatch(/uses forms only[^]*its own participant_label/);
-  expect(app.requests.join()).not.toMatch(/POST|Ada/);
+  expect(app.requests.join()).not.toMatch(/done/);
   const { summary, output } = await folder.run('--users', '2', '--visits', '2', '--think-scale', '0');
   expect(summary.visits.passed, output).toBe(2);
-  const opened = app.requests.filter((request) =>
-    /\/room\?participant_label=\w+&cost=\$`\{1\}$/.test(request),
-  );
-  expect(new Set(opened).size).toBe(3);
+  const own = expect.stringMatching(/^\/room\?participant_label=busload\w+&cost=\$\{1\}`$/);
+  expect([...new Set(opened)]).toEqual([own, own, own]);
 });
 
 test('a visit that fails shows its line, a screenshot, a trace and the last messages', async () => {
