@@ -1,6 +1,7 @@
 import { Observations } from './observations.ts';
 import type { Comparison } from '../core/comparison.ts';
 import type { Batch, Failure, RunEvent, RunRecord, ResourceUsage } from '../core/events.ts';
+import type { GaugeSource } from '../core/metric.ts';
 import type { Mark, RecentFailure } from '../core/view.ts';
 import { Examples } from './examples.ts';
 import { MachineLog, mergeSamples } from './machines.ts';
@@ -144,6 +145,11 @@ export class Fold {
       default:
         this.probes.add(event);
     }
+  }
+
+  /** Protocols share the gauge of sessions, so a protocol's metric may read it only in a run that spoke that protocol. */
+  hasGauge({ needs }: GaugeSource): boolean {
+    return needs === undefined || this.totals.has(needs) || this.warmup.has(needs);
   }
 
   /** A probe's samples that have its CPU and memory; by default, those after the warm-up. */

@@ -75,8 +75,8 @@ function putHistogram(put: Put, family: string, labels: Labels, histogram: Histo
 function putSide(fold: Fold, put: Put): void {
   const { totals, warmup, timeline, end } = fold;
   const familyOf = (metric: string): string => metric.replace(/\.(time|count)$/, '').replaceAll('.', '_');
-  for (const { name, gauge } of GAUGE_METRICS)
-    put(familyOf(name), 'gauge', {}, end ? 0 : timeline.levels(gauge).now);
+  for (const metric of GAUGE_METRICS)
+    put(familyOf(metric.name), 'gauge', {}, end || !fold.hasGauge(metric) ? 0 : timeline.levels(metric.gauge).now);
   for (const metric of METRICS.filter(({ exported, type }) => exported && type !== 'level')) {
     const { name } = metric;
     for (const { tags, labels } of seriesOf(fold, metric)) {

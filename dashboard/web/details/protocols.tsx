@@ -9,6 +9,7 @@ import {
   reportOf,
   type ReportTable,
 } from '../../../runner/protocols/common/report.ts';
+import type { Protocol } from '../../../runner/protocols/common/protocol.ts';
 import { useRun } from '../data/shown.ts';
 import { Card, Facts } from '../parts/card.tsx';
 import {
@@ -21,8 +22,12 @@ import {
 } from '../parts/table.tsx';
 import { formatTally } from '../parts/words.ts';
 
+/** Requests come last: a page's many files would push the app's own calls out of sight. */
+const fetchesFiles = ({ calls }: Protocol): number => Number(calls.some(({ hasStatus }) => hasStatus));
+const IN_ORDER = PROTOCOLS.toSorted((a, b) => fetchesFiles(a) - fetchesFiles(b));
+
 export function reportsOf(tables: Tables, isRange = false): ProtocolReport[] {
-  return PROTOCOLS.flatMap((protocol) => reportOf(protocol, tables, isRange) ?? []);
+  return IN_ORDER.flatMap((protocol) => reportOf(protocol, tables, isRange) ?? []);
 }
 
 function columnsOf<Row>(column: ReportColumn<Row>): Column<Row>[] {
