@@ -66,7 +66,9 @@ async function rebuild(folder: string, asJson: boolean): Promise<void> {
     printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), asJson);
     return;
   }
-  printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), { asJson });
+  printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), {
+    asJson,
+  });
 }
 
 async function report(folder: string, { format, output, json = false }: ReportFlags): Promise<void> {

@@ -57,7 +57,9 @@ function sampleRows(event: RunEvent): CsvRow[] {
 function secondWriter(fold: Fold): (second: number, events: RunEvent[]) => string {
   const sides = (fold.old ? [fold, fold.old] : [fold]).map((side) => ({
     old: side === fold ? undefined : true,
-    gauges: GAUGE_METRICS.filter((metric) => side.hasGauge(metric)).map(({ name, gauge }) => [name, side.timeline.levels(gauge).peaks] as const),
+    gauges: GAUGE_METRICS.filter((metric) => side.hasGauge(metric)).map(
+      ({ name, gauge }) => [name, side.timeline.levels(gauge).peaks] as const,
+    ),
   }));
   return (second, events) => {
     const time = new Date(Date.parse(fold.run.startedAt) + second * 1000).toISOString();

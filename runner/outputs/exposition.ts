@@ -76,7 +76,12 @@ function putSide(fold: Fold, put: Put): void {
   const { totals, warmup, timeline, end } = fold;
   const familyOf = (metric: string): string => metric.replace(/\.(time|count)$/, '').replaceAll('.', '_');
   for (const metric of GAUGE_METRICS)
-    put(familyOf(metric.name), 'gauge', {}, end || !fold.hasGauge(metric) ? 0 : timeline.levels(metric.gauge).now);
+    put(
+      familyOf(metric.name),
+      'gauge',
+      {},
+      end || !fold.hasGauge(metric) ? 0 : timeline.levels(metric.gauge).now,
+    );
   for (const metric of METRICS.filter(({ exported, type }) => exported && type !== 'level')) {
     const { name } = metric;
     for (const { tags, labels } of seriesOf(fold, metric)) {

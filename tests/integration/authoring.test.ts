@@ -61,7 +61,8 @@ test('init keeps an odd URL as text, in a config that runs', async () => {
 
 test("init submits nothing, keeps the URL's query, and gives each visit its own label", async () => {
   const opened: string[] = [];
-  const form = '<form method="post" action="/done"><label>Town <input name="town"></label><button>Next</button></form>';
+  const form =
+    '<form method="post" action="/done"><label>Town <input name="town"></label><button>Next</button></form>';
   const app = await site({
     '/room': ({ url = '' }, response) => {
       opened.push(url);

@@ -55,6 +55,19 @@ test('CSV has one row for each second and metric, also when a batch comes late, 
   expect(rows.find(({ name }) => name!.includes('1+1'))!.name).toMatch(/^'=1\+1;'@a \| "<b>/);
 });
 
+test("a protocol's sessions are not exported under the name of one that the run did not speak", async () => {
+  const counts: any = [[{ metric: 'socketio.messages', detail: 'sent' }, 1]];
+  const gauges = { sessions: [[0, 7]] as [number, number][] };
+  const events = [
+    { type: 'batch' as const, source: 3, second: 2, counts, timings: [], gauges, failures: [] },
+  ];
+  const folder = run({ events });
+  let text = '';
+  for await (const chunk of csvChunks(await openRun(folder), () => readLog(folder))) text += chunk;
+  expect(text).toMatch(/socketio\.sessions,.*,7,/);
+  expect(text).not.toMatch(/ddp\.sessions/);
+});
+
 test('JUnit is well-formed and red exactly when the outcome is, and Markdown has no markup from a name', async () => {
   const thresholds = resolveThresholds({ step: ['max<1000'] });
   const before = run({ steps: { [ODD]: 100 } });

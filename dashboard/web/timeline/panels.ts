@@ -55,7 +55,10 @@ function users(context: PanelContext): Panel {
   const lines = [sampleLine(buckets, 'open', 'users', lineStyle(0, true))];
   if (view.planned.users.length > 0) lines.push(curveLine(view.planned.users, range, 'planned', PLANNED));
   const others = GAUGE_METRICS.filter(({ gauge }) => gauge !== 'users');
-  const sessions = sampleLine(buckets, 'open', 'sessions', { colour: '--series-2', mark: { kind: 'line', dash: [2, 3] } });
+  const sessions = sampleLine(buckets, 'open', 'sessions', {
+    colour: '--series-2',
+    mark: { kind: 'line', dash: [2, 3] },
+  });
   // All protocols count their sessions in one gauge.
   const spoken = PROTOCOLS.filter((protocol) => protocol.connectMetric && partOf(protocol, view.summary));
   const name = [spoken.map(({ title }) => title).join(' and '), 'sessions'].join(' ').trim();
