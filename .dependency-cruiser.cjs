@@ -14,7 +14,8 @@ const LAYERS = [
   ),
   ...under(
     'runner',
-    'recording recording/ddp recording/source recording/values recording/code recording/capture',
+    `recording recording/proof recording/ddp recording/socketio recording/websocket recording/graphql recording/sse
+    recording/source recording/values recording/code recording/capture`,
   ),
   ...under('runner', 'single-run cluster coordinator'),
   ...under(
@@ -87,7 +88,7 @@ module.exports = {
       'only-the-lists-name-a-protocol',
       {
         path: '^(runner|dashboard)/',
-        pathNot: ['^runner/protocols/', '/ddp/', '^runner/engines/protocol/clients\\.ts$'],
+        pathNot: ['^runner/protocols/', '/(ddp|socketio|graphql)/', '^runner/engines/protocol/clients\\.ts$'],
       },
       { path: '^runner/protocols/(?!common/|http/|websocket/)[^/]+/' },
     ),

@@ -8,7 +8,7 @@ import type { PlaywrightSettings } from './playwright-settings.ts';
 /** A visit, as the code that runs in it can reach it. */
 export interface ScopedVisit {
   readonly isOver: boolean;
-  readonly meter?: Pick<Meter, 'reach' | 'value'>;
+  readonly meter?: Pick<Meter, 'reach' | 'value' | 'note'>;
   /** Set for a visit in a browser. */
   playwrightSettings?: PlaywrightSettings;
   /** Fails the visit with an error that nothing awaited. */

@@ -33,7 +33,17 @@ export interface Draw {
   value: unknown;
 }
 
-/** A browser's request in full, with the redirects that it led to. */
+/** One request of an exchange: its first, or one that a redirect led to. */
+export interface ExchangeLeg {
+  at: number;
+  /** The request's `Cookie` header. */
+  cookie?: string;
+  status?: number;
+  /** The response's headers, with names in lower case. Repeats of a header are on lines of their own. */
+  headers?: Record<string, string>;
+}
+
+/** A request in full, with the redirects that it led to. */
 export interface RecordedExchange extends Timed {
   method: string;
   url: string;
@@ -45,10 +55,28 @@ export interface RecordedExchange extends Timed {
   isBodyLost: boolean;
   /** The URLs that it was redirected to, in order. */
   hops: string[];
+  /** One for `url`, and one for each of `hops`. Only a browser's exchange has them. */
+  legs?: ExchangeLeg[];
   status?: number;
   cached: boolean;
-  /** The response's body. Kept only for documents, and for what scripts asked for. */
+  /** Its response had not ended when the visit did. */
+  isOpen?: boolean;
+  /** The response's body. Kept only for documents, short scripts, and what scripts asked for. */
   response?: string;
+  /** The server-sent events that it brought. */
+  events?: { at: number; name: string; data: string }[];
+}
+
+/** A WebSocket that the server accepted. */
+export interface RecordedSocket {
+  url: string;
+  /** When its handshake was sent, and when that was answered. */
+  at: number;
+  acceptedAt: number;
+  closedAt?: number;
+  /** The subprotocols that it offered. */
+  protocols: string[];
+  cookie?: string;
 }
 
 export type Note =
@@ -74,7 +102,8 @@ export type Note =
   | { kind: 'part'; at: number; name: string }
   | (Draw & { kind: 'draw' })
   | { kind: 'exchange'; exchange: RecordedExchange }
-  /** The page sent a message that no replay can send, on a socket or by a transport's polling. */
+  | { kind: 'socket'; socket: RecordedSocket }
+  /** The page sent a message that no replay can send, such as a binary one. */
   | { kind: 'unreplayable'; url: string }
   /** The body that a protocol user's request got. */
   | { kind: 'reply'; name: string; text: string }

@@ -15,6 +15,7 @@ import { SpecUsers } from '../playwright/user-pool.ts';
 import { DEFINITION } from '../api/journey.ts';
 import type { Definition } from '../api/definition.ts';
 import { expect } from '../api/expect.ts';
+import { transcribed, TRANSCRIBER_MODULE } from '../api/transcribe.ts';
 import { locationOf } from '../core/failure.ts';
 import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache, type VirtualModules } from './module-graph.ts';
 
@@ -141,6 +142,7 @@ export class Loader {
     const library = (): object => require('playwright') as object;
     return {
       busload: () => ({ ...this.busload, __esModule: true }),
+      [TRANSCRIBER_MODULE]: () => ({ transcribed }),
       'busload/playwright': () => ({ testJourneys: refuseJourneyTests }),
       '@playwright/test': test,
       'playwright/test': test,

@@ -1,27 +1,29 @@
 // Turns one visit's notes into its events, in order, nested in its steps.
 import type { Draw, Note } from '../core/notes.ts';
-import type { SocketCapture } from './source/recorder.ts';
-import { socketTrafficOf } from './recorders.ts';
+import type { CaptureSetting, SocketCapture } from './source/recorder.ts';
+import { captureSockets, isTransport, operationIn } from './recorders.ts';
+import { findScriptCookies } from './capture/cookies.ts';
+import { exchangesOf, ofKind, personalTextsOf, receivedBy, sentBy } from './capture/notes.ts';
+import { neededPushes } from './capture/pushes.ts';
 import { readRequests } from './capture/requests.ts';
+import { withCloses } from './capture/sockets.ts';
 import type {
   CapturedVisit,
   CapturedEvent,
-  Marker,
+  CapturedLink,
   CapturedRequest,
   CapturedStep,
   CapturedThink,
 } from './capture/types.ts';
 import { SKEW_MS } from './capture/types.ts';
+import { unreplayableIn } from './unreplayable.ts';
 
 /** What is sent this far into a pause was not set off by the input before it. */
 const MID_PAUSE_MS = 400;
 
-function ofKind<Kind extends Note['kind']>(notes: Note[], kind: Kind): (Note & { kind: Kind })[] {
-  return notes.filter((note): note is Note & { kind: Kind } => note.kind === kind);
-}
-
-function mark(kind: Marker['kind'], at: number): Marker {
-  return { kind, key: kind, at, doneAt: at };
+export interface VisitSetting extends Pick<CaptureSetting, 'rules'> {
+  /** Whether no other visit had that script or cookie. */
+  isPersonal?: (text: string) => boolean;
 }
 
 function keyedDraws(draws: Draw[]): Map<string, Draw> {
@@ -36,12 +38,13 @@ function keyedDraws(draws: Draw[]): Map<string, Draw> {
 }
 
 /** A connection ends with its page, which is when the next page is asked for. */
-function disconnects({ gaps }: SocketCapture, requests: CapturedRequest[], bodyAt: number): Marker[] {
+function disconnects({ gaps }: SocketCapture, requests: CapturedRequest[], bodyAt: number): CapturedLink[] {
   return gaps
     .filter(({ from, to }) => from <= to && !(from <= bodyAt && bodyAt <= to))
-    .map(({ from, to }) => {
+    .map(({ protocol, from, to }) => {
       const page = requests.findLast(({ isDocument, at }) => isDocument && at <= to);
-      return mark('disconnect', (page && page.at > from - MID_PAUSE_MS ? page.at : to) - SKEW_MS / 10);
+      const at = (page && page.at > from - MID_PAUSE_MS ? page.at : to) - SKEW_MS / 10;
+      return { kind: 'disconnect', protocol, key: 'disconnect', at, doneAt: at };
     });
 }
 
@@ -95,7 +98,7 @@ function nest(events: CapturedEvent[], omissions: string[]): CapturedEvent[] {
 function timerWarnings(traffic: CapturedEvent[], thinks: CapturedThink[]): string[] {
   const late = traffic.filter(
     ({ kind, at }) =>
-      ['method', 'subscription', 'request'].includes(kind) &&
+      ['method', 'subscription', 'send', 'request'].includes(kind) &&
       thinks.some(
         (think) =>
           think.at < at &&
@@ -109,22 +112,8 @@ function timerWarnings(traffic: CapturedEvent[], thinks: CapturedThink[]): strin
   );
 }
 
-/** Undefined for a visit that neither passed nor chose to leave. */
-export function captureVisit(notes: Note[], app: URL, thinkScale: number): CapturedVisit | undefined {
-  const [begin] = ofKind(notes, 'begin');
-  const [end] = ofKind(notes, 'end');
-  if (!begin || !end || !['passed', 'abandoned'].includes(end.record.outcome)) return undefined;
-  const draws = ofKind(notes, 'draw');
-  const personal = [...Object.values(begin.row), ...draws.map(({ value }) => value)];
-  const { recorder, messages } = socketTrafficOf(notes);
-  const sockets = recorder.capture(messages, app);
-  const { requests, omissions } = readRequests(
-    ofKind(notes, 'exchange').map(({ exchange }) => exchange),
-    app,
-    new Set(personal.filter((value): value is string => typeof value === 'string' && value !== '')),
-    (url) => recorder.isTransport(url),
-  );
-  const thinks = ofKind(notes, 'think').map(({ from, to, pause, askedMs }): CapturedThink => ({
+function thinksOf(notes: Note[], thinkScale: number): CapturedThink[] {
+  return ofKind(notes, 'think').map(({ from, to, pause, askedMs }) => ({
     kind: 'think',
     key: `think ${pause?.kind === 'fixed' ? 'fixed' : JSON.stringify(pause)}`,
     at: from,
@@ -133,14 +122,57 @@ export function captureVisit(notes: Note[], app: URL, thinkScale: number): Captu
     // A video takes its time whatever the scale.
     ms: askedMs === undefined ? to - from : askedMs / thinkScale,
   }));
+}
+
+/** Whether the visit passed, or chose to leave. */
+export function hasFinished(notes: Note[]): boolean {
+  return ofKind(notes, 'end').some(({ record }) => ['passed', 'abandoned'].includes(record.outcome));
+}
+
+/** Undefined for a visit that has no beginning or no end. */
+export function captureVisit(
+  notes: Note[],
+  app: URL,
+  thinkScale: number,
+  { rules, isPersonal = () => false }: VisitSetting = {},
+): CapturedVisit | undefined {
+  const [begin] = ofKind(notes, 'begin');
+  const [end] = ofKind(notes, 'end');
+  if (!begin || !end) return undefined;
+  const draws = ofKind(notes, 'draw');
+  const own = [...Object.values(begin.row), ...draws.map(({ value }) => value)];
+  const ownValues = new Set(
+    own.filter((value): value is string => typeof value === 'string' && value !== ''),
+  );
+  const exchanges = exchangesOf(notes);
+  const scriptCookies = findScriptCookies(exchanges, isPersonal);
+  const context = {
+    app,
+    ownValues,
+    isPersonal,
+    isTransport,
+    operationIn,
+    scriptCookies,
+    sent: sentBy(notes),
+  };
+  const { requests, omissions } = readRequests(exchanges, context);
+  const sockets = captureSockets(notes, { app, rules });
+  const thinks = thinksOf(notes, thinkScale);
   const steps = ofKind(notes, 'step').map(({ name, from, to }): CapturedStep => {
     return { kind: 'step', key: `step ${name}`, name, at: from, doneAt: to, events: [] };
   });
   const parts = ofKind(notes, 'part');
   const bodyAt = parts.some(({ name }) => name === 'login') ? (parts.at(-1)?.at ?? 0) : 0;
-  const traffic = [...sockets.events, ...requests];
-  const events = [...steps, ...thinks, ...traffic, ...disconnects(sockets, requests, bodyAt)];
-  if (end.record.outcome === 'abandoned') events.push(mark('leave', end.at));
+  const pushes = sockets.events.filter((event) => event.kind === 'receive');
+  const traffic = [...withCloses(sockets.events, requests, bodyAt), ...requests];
+  const actions = [...steps, ...thinks, ...traffic.filter(({ kind }) => kind !== 'receive')];
+  const events: CapturedEvent[] = [
+    ...actions,
+    ...neededPushes(pushes, actions),
+    ...disconnects(sockets, requests, bodyAt),
+  ];
+  if (end.record.outcome === 'abandoned')
+    events.push({ kind: 'leave', key: 'leave', at: end.at, doneAt: end.at });
   omissions.push(...sockets.omissions, ...timerWarnings(traffic, thinks));
   const part = (isLogin: boolean): CapturedEvent[] =>
     nest(
@@ -157,9 +189,23 @@ export function captureVisit(notes: Note[], app: URL, thinkScale: number): Captu
     draws: keyedDraws(draws),
     changes: sockets.changes,
     passwords: ofKind(notes, 'password').map(({ text }) => text),
-    protocol: recorder.protocol,
-    socket: sockets.socket,
+    pushes,
+    received: receivedBy(notes),
     reconnected: sockets.reconnected,
     omissions,
+    flaws: [...sockets.flaws, ...unreplayableIn(notes, traffic, { app, scriptCookies })],
   };
+}
+
+/** Captures the browsers' visits that passed or chose to leave. Side by side, they show what is each one's own. */
+export function captureVisits(
+  visits: Note[][],
+  app: URL,
+  thinkScale: number,
+  rules?: VisitSetting['rules'],
+): CapturedVisit[] {
+  const finished = visits.filter(hasFinished);
+  const personal = personalTextsOf(finished);
+  const setting = { rules, isPersonal: (text: string) => personal.has(text) };
+  return finished.flatMap((notes) => captureVisit(notes, app, thinkScale, setting) ?? []);
 }

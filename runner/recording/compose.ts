@@ -2,7 +2,8 @@
 import { UsageError } from '../core/errors.ts';
 import { formatCount, plural } from '../core/format.ts';
 import { align, allNodes, is, type AlignedNode } from './capture/align.ts';
-import { allEvents, type CapturedVisit, type Json } from './capture/types.ts';
+import { foldCodes } from './capture/codes.ts';
+import { eventsOf, type CapturedVisit, type Json } from './capture/types.ts';
 import { Actions } from './source/actions.ts';
 import { escapeInvisible } from './code/code.ts';
 import { globalsOf, placeConditions, printFile } from './source/file.ts';
@@ -12,9 +13,10 @@ import { StatementBuilder } from './source/statement-builder.ts';
 import { everyStatement, line } from './source/statements.ts';
 import { unseenBranches } from './values/draws.ts';
 import { ReplayScope } from './values/scope.ts';
-import { personalPaths } from './values/paths.ts';
+import { PLAIN_ENCODER } from './values/encoder.ts';
 import { Secrets } from './values/secrets.ts';
-import { recorderFor } from './recorders.ts';
+import { forksIn } from './forks.ts';
+import { RECORDERS } from './recorders.ts';
 
 /** Calls, requests, steps and pauses in one visit. Beyond this nobody could read the file, and aligning grows slow. */
 const MAX_EVENTS = 2000;
@@ -41,10 +43,12 @@ export interface Recording {
   hasLogin: boolean;
   /** Why its replays cannot stand for new people, a clause each. */
   flaws: string[];
+  /** Why they may not, though the app should answer them as it did the browsers. */
+  doubts: string[];
 }
 
 function checkSize(visits: CapturedVisit[]): void {
-  const most = Math.max(...visits.map(({ login, events }) => allEvents([...login, ...events]).length));
+  const most = Math.max(...visits.map((visit) => eventsOf(visit).length));
   if (most <= MAX_EVENTS) return;
   throw new UsageError(
     `a visit made ${formatCount(most)} calls, requests, steps and pauses; a recording holds ${formatCount(MAX_EVENTS)}`,
@@ -58,26 +62,30 @@ function hasTraffic(nodes: AlignedNode[]): boolean {
 
 export function compose(visits: CapturedVisit[], setting: ComposeOptions): Recording {
   checkSize(visits);
+  foldCodes(visits);
   const loginNodes = align(visits, 'login');
   const bodyNodes = align(visits, 'events');
-  if (!hasTraffic([...loginNodes, ...bodyNodes])) {
+  const nodes = [...loginNodes, ...bodyNodes];
+  if (!hasTraffic(nodes)) {
     throw new UsageError(
       `the journey sent nothing to ${setting.app.host}, so there is nothing to record`,
       'check that --url names the host that the journey opens',
     );
   }
   const secrets = new Secrets(visits, setting.name, setting.env, setting.secrets);
-  const recorder = recorderFor(visits.find(({ socket }) => socket)?.protocol);
-  const scope = new ReplayScope(visits, recorder, secrets, setting.shared);
-  const actions = new Actions([...loginNodes, ...bodyNodes], scope, recorder);
+  const spoken = new Set(visits.flatMap(eventsOf).map((event) => 'protocol' in event && event.protocol));
+  const recorders = RECORDERS.filter(({ protocol }) => spoken.has(protocol));
+  const encoder = recorders.find((one) => one.encoder)?.encoder ?? PLAIN_ENCODER;
+  const scope = new ReplayScope(visits, encoder, secrets, setting.shared);
+  const actions = new Actions(nodes, scope, recorders);
   const script = new StatementBuilder(actions, scope.conditions);
-  const part = (nodes: AlignedNode[]): ReturnType<typeof foldLoops> =>
-    foldLoops(script.write(nodes, new Set(visits)));
+  const part = (some: AlignedNode[]): ReturnType<typeof foldLoops> =>
+    foldLoops(script.write(some, new Set(visits)));
   const login = part(loginNodes);
   const body = part(bodyNodes);
   // A later visit starts on a new page, so the first one must too.
-  if (allNodes(loginNodes).some((node) => is(node, 'method', 'subscription', 'connect')))
-    login.push(line(`await ${recorder.protocol}.disconnect()`));
+  const linked = allNodes(loginNodes).find((node) => is(node, 'method', 'subscription', 'connect'));
+  if (linked) login.push(line(`await ${linked.first.protocol}.disconnect()`));
   placeConditions([login, body], scope.conditions);
 
   const general = [
@@ -87,10 +95,14 @@ export function compose(visits: CapturedVisit[], setting: ComposeOptions): Recor
   ];
   if (visits.length < 3)
     general.push(
-      `With ${plural(visits.length, 'visit')}, what varies cannot be redacted from what is constant. Record more --visits.`,
+      `With ${plural(visits.length, 'visit')}, what varies cannot be told from what is constant. Record more --visits.`,
     );
-  const options = actions.callWriter.options(visits, setting.app, general);
-  const outline = { name: setting.name, client: recorder.protocol, login, body, options };
+  const options = [...actions.writers.values()].flatMap(
+    (writer) => writer.options?.(visits, setting.app, general) ?? [],
+  );
+  const defineJourney = recorders.find((one) => one.defineJourney)?.defineJourney ?? 'protocolJourney';
+  const clients = recorders.map(({ protocol }) => protocol);
+  const outline = { name: setting.name, defineJourney, clients, login, body, options };
   const environment = globalsOf(outline).flatMap((variable) => secrets.environment.get(variable) ?? []);
   const columns = [...scope.columns];
   const needs = [
@@ -110,9 +122,11 @@ export function compose(visits: CapturedVisit[], setting: ComposeOptions): Recor
     environment,
     columns,
     hasLogin: login.length > 0,
-    flaws: [...scope.shared, ...personalPaths(visits)].map(
-      (where) =>
-        `each recorded visit had a value of its own at ${where}, whose origin was not found, so replays would share them`,
-    ),
+    flaws: redacted([
+      ...visits.flatMap(({ flaws }) => flaws),
+      ...forksIn(nodes, scope.conditions),
+      ...scope.flaws,
+    ]),
+    doubts: redacted(scope.doubts),
   };
 }

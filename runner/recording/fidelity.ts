@@ -2,7 +2,8 @@
 import { getOrCreate } from '../core/maps.ts';
 import type { Note } from '../core/notes.ts';
 import { isObject, type Json } from './capture/types.ts';
-import { socketTrafficOf } from './recorders.ts';
+import { captureSockets, RECORDERS } from './recorders.ts';
+import { messagesOf } from './source/recorder.ts';
 import { isMachineMade } from './values/secrets.ts';
 
 /** How far messages and bytes may differ. Meteor packs answers together when it is busy, and ids and text vary in length. */
@@ -13,11 +14,11 @@ const CPU_NOISE_MS = 200;
 /** Standard errors by which two means may differ by chance. */
 const CHANCE_ERRORS = 3;
 /** Routes that are not counted, since how many files a page fetches depends on its cache. The CPU shows their cost. */
-export const FILE_ROUTE =
+const FILE_ROUTE =
   /\.(m?js|css|map|png|jpe?g|gif|svg|webp|avif|ico|woff2?|ttf|otf|webm|mp[34]|ogg|wav)$|\/sockjs\//i;
 
 export interface FidelityRow {
-  kind: 'method' | 'subscription' | 'http' | 'step' | 'messages' | 'bytes' | 'cpu';
+  kind: 'method' | 'subscription' | 'send' | 'operation' | 'http' | 'step' | 'messages' | 'bytes' | 'cpu';
   name: string;
   /** Per visit. */
   browsers: number;
@@ -56,19 +57,24 @@ function count(notes: Note[], shapes: Map<string, Set<string>>): Counts {
       !FILE_ROUTE.test(note.name)
     )
       add(`http ${note.name}`);
+    if (note.kind === 'call' && note.noun === 'operation') add(`operation ${note.name}`);
     if (note.kind === 'call' && note.noun !== 'http' && note.failed)
       add(`${note.noun} ${note.name} (failed)`);
   }
-  const { recorder, messages } = socketTrafficOf(notes);
-  for (const { direction, text } of messages) {
-    const role = recorder.roleOf(text);
+  const messages = RECORDERS.flatMap((recorder) =>
+    messagesOf(notes, recorder.protocol).map((message) => ({
+      ...message,
+      role: recorder.roleOf(message.text),
+    })),
+  );
+  for (const { direction, text, role } of messages) {
     // Heartbeats depend on how long a visit happened to be quiet.
     if (role === undefined || role === 'heartbeat') continue;
     add(`messages ${direction}`);
     // Each client words its greeting in its own way.
     if (role !== 'greeting') add(`bytes ${direction}`, Buffer.byteLength(text));
   }
-  for (const event of recorder.capture(messages).events) {
+  for (const event of captureSockets(notes, {}).events) {
     if (!('params' in event)) continue;
     const key = `${event.kind} ${event.name}`;
     add(key);
@@ -128,7 +134,7 @@ export function compareSides(
         isLacking || gap > CHANCE_ERRORS * Math.sqrt(a.squaredError + b.squaredError) ? 'differs' : 'unsure',
     };
   });
-  const order = ['method', 'subscription', 'http', 'step', 'messages', 'bytes'];
+  const order = ['method', 'subscription', 'send', 'operation', 'http', 'step', 'messages', 'bytes'];
   return [
     ...rows.sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind)),
     ...compareCpu(browsers, replays),

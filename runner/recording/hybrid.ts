@@ -59,7 +59,7 @@ async function recordAndProve(trials: TrialRunner, file: string): Promise<Record
   if (failure === undefined) return recording;
   throw new UsageError(
     `the recording of "${trials.name}" is not proved: ${failure}`,
-    'write it to a file with "busload record", mend that, and run both journeys as scenarios',
+    'leave out --browsers, to send only browsers; or mend the file that "busload record" writes, and run both as scenarios',
   );
 }
 

@@ -1,12 +1,11 @@
 // A recorded file as a run's folder keeps it: its calls and their order, without the values that the browsers sent.
-import { DEFINE_JOURNEY } from './source/file.ts';
 
 const TOKEN = /\/\/.*|(['`])(?:(?!\1)[^\\]|\\.)*\1|\b\d{5,}\b/g;
 /** What stands before a text that is a name, a length of time or an option. */
 const BEFORE_NAME = new RegExp(
-  String.raw`(\b(from|transport:)|\b(${DEFINE_JOURNEY}|step|think|call|apply|subscribe|collection|id|request)(<\w+>)?\(|required\([\w.]+,|\b(median|p95):|think\('[^']*',)\s*$`,
+  String.raw`(\b(from|transport:)|\b(\w+Journey|step|think|ddp\.(call|subscribe)|io\d*\.(call|emit|receive)|apply|collection|id|request|says)(<\w+>)?\(|required\([\w.]+,|\b(median|p95):|think\('[^']*',)\s*$`,
 );
-const BEFORE_ROUTE = /\b(page|get|post)\(\s*$/;
+const BEFORE_ROUTE = /\b(page|get|post|connect|events)\(\s*$/;
 
 /** The result has the same lines as the file, so that a failure's line can be found in it. */
 export function maskValues(source: string): string {

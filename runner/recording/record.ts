@@ -4,10 +4,10 @@ import { UsageError } from '../core/errors.ts';
 import type { Note } from '../core/notes.ts';
 import type { Summary } from '../core/summary.ts';
 import { plural } from '../core/format.ts';
-import { parseJson } from './capture/types.ts';
-import { captureVisit } from './capture-visit.ts';
+import { parseJson, type CapturedVisit } from './capture/types.ts';
+import { captureVisit, captureVisits, hasFinished } from './capture-visit.ts';
 import { compose, type Recording } from './compose.ts';
-import { differences, unreplayable } from './proof.ts';
+import { differences } from './proof/index.ts';
 import { withEnvironment, type TrialRunner } from './trial-runner.ts';
 
 /** Enough that a choice between two shows both ways in 99 recordings of 100. */
@@ -24,8 +24,7 @@ export class NotRecorded extends UsageError {}
 
 export type Recorded = Recording & {
   visits: number;
-  /** The notes of the browser visits that passed. */
-  browsers: Note[][];
+  browsers: CapturedVisit[];
 };
 
 /** Why visits did not pass, or their calls failed, if any did. */
@@ -48,10 +47,6 @@ function caveats({ job, returning }: TrialRunner): string[] {
     job.plan.thinkScale < 1 &&
       'Pauses were shortened while recording, so calls that the page makes on a timer may be missing.',
   ].filter((caveat) => typeof caveat === 'string');
-}
-
-function hasPassed(notes: Note[]): boolean {
-  return notes.some((note) => note.kind === 'end' && note.record.outcome === 'passed');
 }
 
 /** How many visits to record and to prove the recording with. Each takes a row, so a small data file makes them fewer. */
@@ -83,7 +78,7 @@ export async function record(
       'a replay would take that failure for granted',
     );
 
-  const finished = notes.flatMap((visit) => captureVisit(visit, app, thinkScale) ?? []);
+  const finished = captureVisits(notes, app, thinkScale, plan.websocket);
   const captures = finished.filter(({ reconnected }) => !reconnected);
   const problem = failureOf(summary) ?? 'the connection was lost, and made again';
   if (captures.length <= visits / 2) {
@@ -99,7 +94,7 @@ export async function record(
   const recording = compose(captures, { ...setting, shared: parseJson(JSON.stringify(shared)) });
   if (shortfalls[0] !== undefined)
     throw new NotRecorded(shortfalls[0], '"busload try" shows one visit, step by step');
-  return { ...recording, visits: captures.length, browsers: notes.filter(hasPassed) };
+  return { ...recording, visits: captures.length, browsers: captures };
 }
 
 function joinClauses(clauses: string[]): string | undefined {
@@ -112,8 +107,9 @@ export async function prove(
   file: string,
   recorded: Recorded,
 ): Promise<string | undefined> {
-  const { environment, hasLogin, flaws, browsers } = recorded;
-  const known = joinClauses([...unreplayable(browsers), ...flaws]);
+  const { environment, hasLogin, flaws, doubts, browsers } = recorded;
+  const { url, websocket: rules } = trials.job.plan;
+  const known = joinClauses(flaws);
   if (known !== undefined) return known;
   const users = Math.min(PROVED_VISITS, trials.rows, trials.rowsLeft);
   // A user's second visit takes another way than its first.
@@ -122,13 +118,19 @@ export async function prove(
   const isFirst = (notes: Note[]): boolean =>
     !hasLogin || notes.some((note) => note.kind === 'part' && note.name === 'login');
   const attempt = async (thinkScale?: number): Promise<string | undefined> => {
-    const { summary, notes } = await trials.run({ replay: file, load, thinkScale });
-    return failureOf(summary) ?? joinClauses(differences(browsers, notes.filter(hasPassed).filter(isFirst)));
+    const { summary, notes } = await trials.run({ replay: file, isTranscribed: true, load, thinkScale });
+    const capture = (finished: boolean): CapturedVisit[] =>
+      notes
+        .filter((visit) => isFirst(visit) && hasFinished(visit) === finished)
+        .flatMap((visit) => captureVisit(visit, new URL(url), 1, { rules }) ?? []);
+    const found = differences({ browsers, replays: capture(true) }, capture(false));
+    return joinClauses([...found, ...[failureOf(summary) ?? []].flat()]);
   };
   return withEnvironment(environment, async () => {
     const hurried = await attempt(0);
     // The app may refuse a user who answers too fast.
     const mayRetry = trials.job.plan.thinkScale > 0 && trials.rowsLeft >= load.visits;
-    return hurried !== undefined && mayRetry ? attempt() : hurried;
+    const failure = hurried !== undefined && mayRetry ? await attempt() : hurried;
+    return failure ?? joinClauses(doubts);
   });
 }

@@ -1,8 +1,9 @@
 // The small runs that recording and verifying make, one after another, against one app.
-import { mkdtempSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
+import { TRANSCRIBER_MODULE } from '../api/transcribe.ts';
 import { resolveJob } from '../config/job.ts';
 import type { Entry, Settings } from '../config/settings.ts';
 import { excusesOf } from '../config/thresholds.ts';
@@ -29,6 +30,8 @@ export interface TrialResult {
 export interface TrialOptions {
   /** A recorded file to run in place of the browser journey. */
   replay?: string;
+  /** The replays note their requests and sockets in full, as browsers do. */
+  isTranscribed?: boolean;
   load: LoadConfig & { visits: number };
   thinkScale?: number;
 }
@@ -65,6 +68,18 @@ export function asReplay(entry: Entry, file: string): Entry {
 export function scratchFolder(): { path: string; remove(): Promise<void> } {
   const path = mkdtempSync(join(tmpdir(), 'busload-'));
   return { path, remove: () => rm(path, { recursive: true, force: true, maxRetries: 5 }) };
+}
+
+/** Writes a journey that runs the replay and notes its traffic, and returns its path. */
+function writeTranscribed(replay: string, app: string, folder: string): string {
+  const path = join(folder, 'transcribed.ts');
+  const lines = [
+    `import { transcribed } from '${TRANSCRIBER_MODULE}';`,
+    `import replay from ${JSON.stringify(replay)};`,
+    `export default transcribed(replay, ${JSON.stringify(app)});`,
+  ];
+  writeFileSync(path, lines.join('\n'));
+  return path;
 }
 
 /** Variables are set only while `work` lasts, since the process may be the user's own. */
@@ -161,14 +176,21 @@ export class TrialRunner {
     );
   }
 
-  async run({ replay, load, thinkScale = this.job.plan.thinkScale }: TrialOptions): Promise<TrialResult> {
+  async run({
+    replay,
+    isTranscribed,
+    load,
+    thinkScale = this.job.plan.thinkScale,
+  }: TrialOptions): Promise<TrialResult> {
     const { settings, console, used } = this;
     const scratch = scratchFolder();
     const visits = new Map<number, Note[]>();
     let shared: unknown;
     const shortfalls: string[] = [];
-    const entry = replay ? asReplay(this.entry, replay) : this.entry;
     try {
+      const file =
+        replay && isTranscribed ? writeTranscribed(replay, this.job.plan.url, scratch.path) : replay;
+      const entry = file ? asReplay(this.entry, file) : this.entry;
       const summary = await runOnce(
         {
           ...settings,

@@ -207,9 +207,9 @@ test.each([
     /answered browsers with \{ok: true\}, and a replay with \{ok: false\}|would share them/,
   ],
   [
-    'a socket that is not DDP',
-    `const live = new WebSocket('ws://' + location.host + '/websocket'); live.onopen = () => { live.send('{"bid":1}'); post('/save', {}) }`,
-    /not DDP/,
+    'a binary message',
+    `const live = new WebSocket('ws://' + location.host + '/websocket'); live.onopen = () => { live.send(new TextEncoder().encode('{}')); post('/save', {}) }`,
+    /messages to \/websocket that are binary/,
   ],
 ])('a hybrid run is refused when its replays would pass and store nothing: %s', async (_, script, why) => {
   const issued = new Set<string>();
@@ -252,10 +252,7 @@ test.each([
   expect([code, stderr]).toEqual([2, expect.stringMatching(why)]);
 });
 
-test.each([
-  ['in the path, where it reads as a word', 3, /a value of its own at POST \/\*\/save/],
-  ['too few visits show that it varies', 1, /save led browsers to .*, and a replay to GET \/again/],
-])("a recording is not proved if replays would use a recorded visitor's code: %s", async (_, visits, why) => {
+test("a recording is not proved if too few visits show that a visitor's code varies", async () => {
   const unused = ['aazszdic', 'bqwwkrpe', 'czzpnmma', 'dkkqoxxe', 'eppwzzqa', 'fjjxuukn'];
   const saved = new Set();
   const redirect = (response, location) => response.writeHead(302, { location }).end();
@@ -287,7 +284,10 @@ test.each([
     '--output',
     'r.ts',
     '--visits',
-    `${visits}`,
+    '1',
   );
-  expect([code, output]).toEqual([1, expect.stringMatching(why)]);
+  expect([code, output]).toEqual([
+    1,
+    expect.stringMatching(/save led browsers to .*, and a replay to GET \/again/),
+  ]);
 });

@@ -6,7 +6,7 @@ import { toEjson } from '../../runner/protocols/ddp/ejson.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
 import { createRandom } from '../../runner/api/random.ts';
 import type { Draw, RecordedExchange, Note } from '../../runner/core/notes.ts';
-import { captureVisit } from '../../runner/recording/capture-visit.ts';
+import { captureVisits } from '../../runner/recording/capture-visit.ts';
 import { compose, type ComposeOptions } from '../../runner/recording/compose.ts';
 import { seededStream } from '../../runner/schedule/seeds.ts';
 
@@ -109,7 +109,7 @@ export class Visitor {
 }
 
 export function composeNotes(visits: Note[][], setting: Partial<ComposeOptions> = {}, app = APP) {
-  const captures = visits.map((notes) => captureVisit(notes, app, 1)!);
+  const captures = captureVisits(visits, app, 1);
   return compose(captures, { name: 'test', app, env: {}, secrets: [], warnings: [], ...setting });
 }
 
@@ -130,21 +130,30 @@ interface Stage {
   data?: Record<string, string>;
   /** What each method or URL answers, given its parameters. */
   answers?: Record<string, (...params: any[]) => unknown>;
+  /** The other fields of each URL's response. */
+  responses?: Record<string, object>;
   documents?: Record<string, any[]>;
+}
+
+/** The body and the options of a written journey. */
+export function loadSource(source: string, env = {}) {
+  const { outputText } = ts.transpileModule(source, {
+    compilerOptions: { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2023 },
+  });
+  const exports: any = {};
+  const define = (_: string, body: unknown, options: object) => ({ body, ...options });
+  const busload = { ddpJourney: define, protocolJourney: define };
+  const require = (name: string) => (name === 'busload' ? busload : createRequire(import.meta.url)(name));
+  new Function('exports', 'require', 'process', outputText)(exports, require, { env });
+  return exports.default;
 }
 
 /** Returns a function that makes one visit, and gives what it sent as `[name, ...params]`. */
 export function loadRecording(
   source: string,
-  { env = {}, data = {}, answers = {}, documents = {} }: Stage = {},
+  { env = {}, data = {}, answers = {}, responses = {}, documents = {} }: Stage = {},
 ) {
-  const { outputText } = ts.transpileModule(source, {
-    compilerOptions: { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2023 },
-  });
-  const exports: any = {};
-  const busload = { ddpJourney: (_: string, body: unknown, options: object) => ({ body, ...options }) };
-  const require = (name: string) => (name === 'busload' ? busload : createRequire(import.meta.url)(name));
-  new Function('exports', 'require', 'process', outputText)(exports, require, { env });
+  const journey = loadSource(source, env);
 
   return async (id = 1): Promise<any[][]> => {
     const sent: any[][] = [];
@@ -154,7 +163,13 @@ export function loadRecording(
     };
     const request = async (url: string, ...options: unknown[]) => {
       const body = await call(url, ...options);
-      return { json: () => body, text: () => body };
+      return {
+        url: new URL(url, APP).href,
+        headers: {},
+        json: () => body,
+        text: () => body,
+        ...responses[url],
+      };
     };
     const find = (name: string, selector = {}) =>
       (documents[name] ?? []).filter((one) =>
@@ -201,8 +216,8 @@ export function loadRecording(
         id: randomId,
       },
     };
-    if (id === 1) await exports.default.login?.(tools);
-    await exports.default.body(tools).catch((error: unknown) => {
+    if (id === 1) await journey.login?.(tools);
+    await journey.body(tools).catch((error: unknown) => {
       if (error !== left) throw error;
     });
     return sent;

@@ -1,4 +1,5 @@
 // Each test makes up browser visits, has a journey written from them, and runs that to see what it sends.
+import { randomInt } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -297,6 +298,193 @@ describe('values', () => {
   });
 });
 
+describe('values on the web', () => {
+  const WORDS = [
+    'aazszdic',
+    'bqwwkrpe',
+    'czzpnmma',
+    'dkkqoxxe',
+    'eppwzzqa',
+    'fjjxuukn',
+    'gyyhtrre',
+    'hoowqmmz',
+  ];
+  const post = (v: Visitor, path: string, json: unknown) =>
+    v.request('POST', path, { headers: { 'content-type': 'application/json' }, body: JSON.stringify(json) });
+
+  test('that are the same in every visit stay as they are, whatever digits the draws have', async () => {
+    const property = fc.asyncProperty(
+      fc.array(fc.integer({ min: 0, max: 2 }), { minLength: 8, maxLength: 8 }),
+      fc.array(fc.constantFrom(...'012.-v '), { minLength: 5, maxLength: 12 }),
+      async (draws, letters) => {
+        const constants = { version: '2.1.0', label: letters.join(''), ids: '11 12 13 14 15 16 17 18' };
+        const { source } = composeNotes(
+          visitsOf((v) => post(v, '/save', { answer: v.draw('int', [0, 2], draws[v.nth]), ...constants })),
+        );
+        for (const [[, { json }]] of (await crowd(source, {}, 5)) as any)
+          expect(json).toMatchObject(constants);
+      },
+    );
+    await fc.assert(property, { seed: 3, numRuns: 25 });
+  });
+
+  test("are read from a redirect's path and query, and the replay fails where it is led elsewhere", async () => {
+    const { source, warnings, flaws } = record(
+      visitsOf((v) => {
+        const [code, seat] = [WORDS[v.nth], 40 + 3 * v.nth];
+        v.request('GET', '/join', {
+          type: 'Document',
+          hops: [`http://app.test/p/${code}/consent?seat=${seat}`],
+        });
+        post(v, `/p/${code}/consent`, { seat });
+      }),
+    );
+    expect([warnings, flaws]).toEqual([[], []]);
+    const ledTo = (path: string) =>
+      loadRecording(source, { responses: { '/join': { url: `http://app.test${path}` } } })();
+    expect((await ledTo('/p/mine/consent?seat=7'))[1]).toEqual(['/p/mine/consent', { json: { seat: 7 } }]);
+    await expect(ledTo('/p/mine/full?seat=7')).rejects.toThrow('did not lead to /p/*/consent');
+  });
+
+  test('are read from a page, however it spells them', async () => {
+    const page = (token: string, id: number) =>
+      `<input name="old" value="${id}0"><input value="${token.replaceAll('+', '&#x2B;')}" name="state">
+       <a href="/?next=${encodeURIComponent(`${token}/q`)}">Next</a><script>start({"row":${id},"url":"x\\/${id}y"})</script>`;
+    const { source, warnings } = record(
+      visitsOf((v) => {
+        const [token, row] = [`${newId()}+${v.nth}=`, 17 + v.nth * 3];
+        v.request('GET', '/', { type: 'Document', response: page(token, row) });
+        post(v, '/save', { state: token, next: `${token}/q`, row, url: `x/${row}y` });
+      }),
+    );
+    expect(warnings).toEqual([]);
+    const [, saved] = await loadRecording(source, { answers: { '/': () => page('a+b=', 5) } })();
+    expect(saved![1].json).toEqual({ state: 'a+b=', next: 'a+b=/q', row: 5, url: 'x/5y' });
+  });
+
+  test('that name a person are new in each replay, and the same wherever it repeats them', async () => {
+    const recorded = new Set<unknown>();
+    const { source, flaws } = record(
+      visitsOf((v) => {
+        const person = {
+          label: `P${v.now()}`,
+          who: `W${String(v.id + 500).padStart(5, '0')}`,
+          id: `user-${crypto.randomUUID()}`,
+          subject: 1e8 + randomInt(1e8),
+        };
+        for (const value of Object.values(person)) recorded.add(value);
+        post(v, '/join', person);
+        v.request('POST', '/json', { body: JSON.stringify({ ...person, rt: 300 + v.nth }) });
+        v.request('POST', '/csv', {
+          body: `"rt","who"\n"${200 + 7 * v.nth}","${person.id}"\n"${v.nth % 3}","${person.id}"`,
+        });
+      }),
+    );
+    expect(flaws).toEqual([]);
+    // The recorded visits had the ids from 11 to 18.
+    const visits = (await crowd(source)).slice(18);
+    const made = visits.flatMap(([join]) => Object.values(join![1].json));
+    expect(new Set([...made, ...recorded]).size).toBe(made.length + recorded.size);
+    for (const [join, json, csv] of visits) {
+      expect(JSON.parse(json![1].body)).toMatchObject(join![1].json);
+      expect(csv![1].body).toMatch(new RegExp(`^"rt","who"(\n"\\d+","${join![1].json.id}"){2}$`));
+    }
+  });
+
+  test('that are trials in a shuffled order are not taken for people', () => {
+    const trials = (nth: number) =>
+      WORDS.map((_, at) => ({ stimulus: `${WORDS[(at + nth) % 8]}`, id: (at + nth) % 8 }));
+    expect(record(visitsOf((v) => post(v, '/save', trials(v.nth)))).flaws).toEqual([]);
+  });
+
+  test('that a form gives several times are sent several times', async () => {
+    const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+    const { source } = record(
+      visitsOf((v) => v.request('POST', '/', { headers, body: v.nth % 2 ? 'a=1&a=2&b=' : 'a=1&b=' })),
+    );
+    expect(new Set((await crowd(source)).map(([sent]) => sent![1].body))).toEqual(
+      new Set(['a=1&a=2&b=', 'a=1&b=']),
+    );
+  });
+});
+
+describe('sockets', () => {
+  const say =
+    (v: Visitor, protocol: string, url: string) => (direction: 'sent' | 'received', text: unknown) => {
+      const at = v.now();
+      const note = {
+        protocol,
+        direction,
+        at,
+        url,
+        openedAt: 1,
+        text: typeof text === 'string' ? text : JSON.stringify(text),
+      };
+      v.notes.push({ kind: 'message', ...note });
+      return at;
+    };
+
+  test("of Socket.IO are written with their options, and wait for the pushes that the page needed, but not for other people's", () => {
+    const { source, flaws } = record(
+      visitsOf((v) => {
+        const packet = say(v, 'socketio', 'ws://app.test/io/?room=a&EIO=4&transport=websocket');
+        const [sid, nonce] = [newId(), newId()];
+        v.step('open', () => {
+          packet('sent', `0/stars,{"who":"P${v.id}"}`);
+          packet('received', `0/stars,{"sid":"${sid}"}`);
+          packet('received', `2/stars,["hello",{"nonce":"${nonce}"}]`);
+          packet('sent', `2/stars,0["join","${sid}","${nonce}"]`);
+          packet('received', '3/stars,0[{"ok":true}]');
+          if (v.nth < 7) packet('received', '2/stars,["somebody joined",{}]');
+        });
+        v.think();
+        v.step('vote', () => {
+          packet('sent', '2/stars,["vote",4]');
+          packet('received', '2/stars,["counted"]');
+        });
+      }),
+    );
+    expect(flaws).toEqual([]);
+    expect(source.replace(/\s+/g, ' ')).toContain(
+      "socketio.connect('/stars', { path: '/io/', query: { room: 'a' }, auth: { who: `P${visit.id}` }, transports: ['websocket'], }); const hello = await io.receive('hello'); await io.call('join', io.id, hello.nonce); return io;",
+    );
+    expect(source).toMatch(/io\.emit\('vote', 4\);\s+await io\.receive\('counted'\);/);
+    expect(source).not.toContain('somebody');
+  });
+
+  test.each([
+    [
+      'binary messages',
+      (v: Visitor) => v.notes.push({ kind: 'unreplayable', url: 'ws://app.test/stream' }),
+      'to /stream that are binary',
+    ],
+    [
+      'a protocol with no recorder',
+      (v: Visitor) => say(v, 'toy', 'ws://app.test/toy')('sent', 'hi'),
+      'speaks toy on /toy',
+    ],
+    [
+      'a socket on another port',
+      (v: Visitor) => say(v, 'websocket', 'ws://app.test:81/')('sent', 'hi'),
+      'to app.test:81',
+    ],
+    [
+      "the answer to a server's event",
+      (v: Visitor) =>
+        ['0', '35[{"yes":1}]'].map((text) =>
+          say(v, 'socketio', 'ws://app.test/socket.io/?EIO=4&transport=websocket')('sent', text),
+        ),
+      "answers the server's Socket.IO events",
+    ],
+  ])('that carry %s are refused by name', (_, act, why) => {
+    const visits = visitsOf((v) => {
+      v.request('GET', '/');
+      act(v);
+    });
+    expect(composeNotes(visits).flaws).toEqual([expect.stringContaining(why)]);
+  });
+});
+
 describe('credentials', () => {
   test('never reach the file, and the replay sends them all the same', async () => {
     const jwt = 'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl';
@@ -534,7 +722,8 @@ test("only the app's own host is replayed, and what is left out is said", async 
     expect.stringContaining('POST /upload is not'),
   ]);
   expect(source).toContain(`http.page('/')`);
-  expect(await loadRecording(source)()).toEqual([
+  const responses = { '/.//other.test/x': { headers: { location: 'http://other.test/' } } };
+  expect(await loadRecording(source, { responses })()).toEqual([
     ['/'],
     ['/font.woff2?v=0071cce71535cf7f4ad76885aaf8ed7888d83473'],
     ['/.//other.test/x', { follow: false }],

@@ -1,18 +1,60 @@
-// Notes a browser's requests in full, with their headers and bodies. Only a recording needs that.
+// Notes a browser's requests in full, with their headers and bodies, and its WebSockets. Only a recording needs that.
 import { sessionOf } from '../../protocols/http/transports.ts';
 import { now, valueWithin } from '../../core/clock.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { Meter } from '../../core/meter.ts';
-import type { RecordedExchange } from '../../core/notes.ts';
+import type { ExchangeLeg, RecordedExchange, RecordedSocket } from '../../core/notes.ts';
 import type { CdpEvent, NetworkClock, Params } from './cdp-events.ts';
 import type { CdpTarget } from './cdp-taps.ts';
 
-const READ_BY_THE_PAGE = new Set(['Document', 'XHR', 'Fetch']);
-const MAX_BODY = 100_000;
-const MAX_RESPONSE = 2_000_000;
+/** The longest response that is kept, by resource type. A script that is made for one visitor is short. */
+const MAX_RESPONSE: Record<string, number> = { Document: 2e6, XHR: 2e6, Fetch: 2e6, Script: 20_000 };
+const MAX_BODY = 1_000_000;
+const MAX_STREAM_EVENTS = 1000;
 const BODIES_MS = 2000;
 
+type Headers = Record<string, string>;
+
+/** The events and fields of Chromium's that only a transcript reads. */
+type DetailEvent =
+  | { method: 'Network.requestWillBeSentExtraInfo'; params: { requestId: string; headers: Headers } }
+  | { method: 'Network.responseReceivedExtraInfo'; params: { requestId: string; headers: Headers } }
+  | {
+      method: 'Network.webSocketWillSendHandshakeRequest';
+      params: { requestId: string; timestamp: number; request: { headers: Headers } };
+    }
+  | {
+      method: 'Network.eventSourceMessageReceived';
+      params: { requestId: string; timestamp: number; eventName: string; data: string };
+    };
+
+/** Headers as they were on the wire, one set for each leg. Chromium reports them apart, before or after the rest. */
+interface WireHeaders {
+  sent: Headers[];
+  received: Headers[];
+}
+
+interface OpenExchange {
+  exchange: RecordedExchange & { legs: ExchangeLeg[] };
+  bodies: Promise<unknown>[];
+}
+
+function inLowerCase(headers: Headers): Headers {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+/** Chromium leaves files out of a multipart body, and spoils bytes that are not text. */
+function isWhole(body: string, headers: Headers): boolean {
+  const isMultipart = Object.values(headers).some((value) => value.startsWith('multipart/'));
+  return (
+    body.length <= MAX_BODY && !body.includes('\uFFFD') && !(isMultipart && body.includes('; filename="'))
+  );
+}
+
 export class Transcript {
-  private readonly open = new Map<string, { exchange: RecordedExchange; bodies: Promise<unknown>[] }>();
+  private readonly open = new Map<string, OpenExchange>();
+  private readonly wire = new Map<string, WireHeaders>();
+  private readonly sockets = new Map<string, Partial<RecordedSocket>>();
   /** Requests that have ended, and whose bodies are still being fetched. */
   private readonly finishing = new Set<Promise<void>>();
 
@@ -21,27 +63,73 @@ export class Transcript {
     private readonly clock: NetworkClock,
   ) {}
 
-  event(target: CdpTarget, { method, params }: CdpEvent): void {
-    if (method === 'Network.requestWillBeSent') {
-      this.begin(target, params);
-      return;
+  event(target: CdpTarget, event: CdpEvent): void {
+    const { method, params } = event;
+    this.addDetail(event as unknown as DetailEvent);
+    if (method === 'Network.requestWillBeSent') this.begin(target, params);
+    else if (method === 'Network.webSocketCreated') this.sockets.set(params.requestId, { url: params.url });
+    else if (method === 'Network.webSocketHandshakeResponseReceived')
+      this.updateSocket(params.requestId, { acceptedAt: this.clock.read(params) });
+    else if (method === 'Network.webSocketClosed')
+      this.updateSocket(params.requestId, { closedAt: this.clock.read(params) });
+    else if ('requestId' in params) this.advance(target, event, this.open.get(params.requestId));
+  }
+
+  /** Must be awaited before the page closes, since the browser then drops the bodies. */
+  async close(): Promise<void> {
+    for (const [id, { exchange }] of this.open) {
+      exchange.isOpen = true;
+      this.end(id, now());
     }
-    const request = 'requestId' in params ? this.open.get(params.requestId) : undefined;
+    for (const socket of this.sockets.values()) {
+      if (socket.at !== undefined && socket.acceptedAt !== undefined)
+        this.meter.note({ kind: 'socket', socket: socket as RecordedSocket });
+    }
+    this.sockets.clear();
+    await valueWithin(BODIES_MS, Promise.all(this.finishing));
+  }
+
+  private updateSocket(id: string, fields: Partial<RecordedSocket>): void {
+    Object.assign(this.sockets.get(id) ?? {}, fields);
+  }
+
+  private addDetail({ method, params }: DetailEvent): void {
+    const wire = (): WireHeaders =>
+      getOrCreate(this.wire, params.requestId, () => ({ sent: [], received: [] }));
+    if (method === 'Network.requestWillBeSentExtraInfo') wire().sent.push(inLowerCase(params.headers));
+    else if (method === 'Network.responseReceivedExtraInfo')
+      wire().received.push(inLowerCase(params.headers));
+    else if (method === 'Network.webSocketWillSendHandshakeRequest') {
+      const { cookie, 'sec-websocket-protocol': offered } = inLowerCase(params.request.headers);
+      const protocols = offered?.split(/\s*,\s*/) ?? [];
+      this.updateSocket(params.requestId, { at: this.clock.read(params), protocols, cookie });
+    } else if (method === 'Network.eventSourceMessageReceived') {
+      const exchange = this.open.get(params.requestId)?.exchange;
+      const events = exchange && (exchange.events ??= []);
+      if (events && events.length < MAX_STREAM_EVENTS)
+        events.push({ at: this.clock.read(params), name: params.eventName, data: params.data });
+    }
+  }
+
+  private advance(target: CdpTarget, { method, params }: CdpEvent, request: OpenExchange | undefined): void {
     if (!request) return;
     const { exchange, bodies } = request;
     if (method === 'Network.requestServedFromCache') exchange.cached = true;
     else if (method === 'Network.responseReceived') {
-      exchange.status = params.response.status;
-      exchange.cached ||= params.response.fromDiskCache === true;
+      const { status, headers, fromDiskCache } = params.response;
+      exchange.status = status;
+      exchange.cached ||= fromDiskCache === true;
+      Object.assign(exchange.legs.at(-1) ?? {}, { status, headers: inLowerCase(headers) });
     } else if (method === 'Network.loadingFinished' || method === 'Network.loadingFailed') {
       const { requestId } = params;
-      if (method === 'Network.loadingFinished' && READ_BY_THE_PAGE.has(exchange.type)) {
+      const most = MAX_RESPONSE[exchange.type] ?? 0;
+      if (method === 'Network.loadingFinished' && !exchange.cached && params.encodedDataLength < most) {
         const fetched = target.send<{ body: string; base64Encoded: boolean }>('Network.getResponseBody', {
           requestId,
         });
         bodies.push(
           fetched.then(({ body, base64Encoded }) => {
-            if (!base64Encoded && body.length <= MAX_RESPONSE) exchange.response = body;
+            if (!base64Encoded && body.length <= most) exchange.response = body;
           }),
         );
       }
@@ -49,24 +137,21 @@ export class Transcript {
     }
   }
 
-  /** Must be awaited before the page closes, since the browser then drops the bodies. */
-  async close(): Promise<void> {
-    for (const id of this.open.keys()) this.end(id, now());
-    await valueWithin(BODIES_MS, Promise.all(this.finishing));
-  }
-
   private begin(target: CdpTarget, params: Params<'Network.requestWillBeSent'>): void {
-    const { requestId, request, type = 'Other' } = params;
-    const redirected = this.open.get(requestId);
+    const { requestId, request, redirectResponse, type = 'Other' } = params;
+    const from = this.clock.read(params);
+    const redirected = this.open.get(requestId)?.exchange;
     if (redirected) {
-      redirected.exchange.hops.push(request.url);
+      const { status, headers = {} } = redirectResponse ?? {};
+      Object.assign(redirected.legs.at(-1) ?? {}, { status, headers: inLowerCase(headers) });
+      redirected.hops.push(request.url);
+      redirected.legs.push({ at: from });
       return;
     }
     if (!/^https?:/.test(request.url) || sessionOf(request.url)) return;
     const { method, url, postData, hasPostData = false } = request;
-    const { headers = {} } = request as { headers?: Record<string, string> };
-    const from = this.clock.read(params);
-    const exchange: RecordedExchange = {
+    const { headers = {} } = request as { headers?: Headers };
+    const exchange: OpenExchange['exchange'] = {
       method,
       url,
       type,
@@ -74,14 +159,12 @@ export class Transcript {
       from,
       to: from,
       hops: [],
+      legs: [{ at: from }],
       cached: false,
       isBodyLost: hasPostData,
     };
-    // Chromium leaves files out of a multipart body, and spoils bytes that are not text.
-    const isMultipart = Object.values(headers).some((value) => value.startsWith('multipart/'));
     const keep = (body: string): void => {
-      if (!isMultipart && body.length <= MAX_BODY && !body.includes('\uFFFD'))
-        Object.assign(exchange, { body, isBodyLost: false });
+      if (isWhole(body, headers)) Object.assign(exchange, { body, isBodyLost: false });
     };
     const bodies = [];
     if (postData !== undefined) keep(postData);
@@ -98,7 +181,17 @@ export class Transcript {
     this.open.delete(id);
     const finishing = Promise.allSettled(request.bodies).then(() => {
       this.finishing.delete(finishing);
-      this.meter.note({ kind: 'exchange', exchange: { ...request.exchange, to: at } });
+      const wire = this.wire.get(id);
+      this.wire.delete(id);
+      const legs = request.exchange.legs.map((leg, index) => ({
+        ...leg,
+        cookie: wire?.sent[index]?.cookie,
+        headers: wire?.received[index] ?? leg.headers,
+      }));
+      // Chromium says that a form with no fields has a body, and then has none to give.
+      const isEmpty = request.exchange.isBodyLost && wire?.sent[0]?.['content-length'] === '0';
+      const empty = isEmpty && { body: '', isBodyLost: false };
+      this.meter.note({ kind: 'exchange', exchange: { ...request.exchange, ...empty, legs, to: at } });
     });
     this.finishing.add(finishing);
   }

@@ -1,5 +1,5 @@
 // Lays several visits side by side, so that each thing they did is one node.
-import type { CapturedVisit, CapturedEvent, CapturedStep } from './types.ts';
+import type { CapturedVisit, CapturedEvent, CapturedSend, CapturedStep } from './types.ts';
 
 export interface AlignedNode<Kind extends CapturedEvent = CapturedEvent> {
   /** One visit's event. The others have the same key, kind and name. */
@@ -24,6 +24,16 @@ export function is<Kind extends CapturedEvent['kind']>(
   ...kinds: Kind[]
 ): node is AlignedNode<CapturedEvent & { kind: Kind }> {
   return (kinds as string[]).includes(node.first.kind);
+}
+
+/** Whether every visit got a reply to the message, so that a replay sends it as a call. */
+export function isAnswered({ seen }: AlignedNode<CapturedSend>): boolean {
+  return [...seen.values()].every(({ resultAt }) => resultAt !== undefined);
+}
+
+/** Whether a replay does it at once, with nothing to await. */
+export function isInstant(node: AlignedNode): boolean {
+  return is(node, 'stop', 'close') || (is(node, 'send') && !isAnswered(node));
 }
 
 export function allNodes(nodes: AlignedNode[]): AlignedNode[] {
@@ -127,8 +137,21 @@ function dropConnects(nodes: AlignedNode[]): AlignedNode[] {
   return prune(nodes);
 }
 
+/** A push that only some of the visits got there depends on chance or on other people, so no replay may wait for it. */
+function dropStrayPushes(nodes: AlignedNode[], visits: number): AlignedNode[] {
+  const kept: AlignedNode[] = [];
+  for (const node of nodes) {
+    const cause = kept.findLast((one) => !is(one, 'asset', 'think', 'close'));
+    const followsCause = cause?.seen.size === node.seen.size && isSubset(visitsOf(node), visitsOf(cause));
+    if (is(node, 'receive') && node.seen.size < visits && !followsCause) continue;
+    node.children = dropStrayPushes(node.children, node.seen.size);
+    kept.push(node);
+  }
+  return kept;
+}
+
 export function align(visits: CapturedVisit[], part: 'login' | 'events'): AlignedNode[] {
   const nodes = alignLevel(visits.map((visit) => [visit, visit[part]]));
   settleRaces(nodes, visits.length);
-  return dropConnects(nodes);
+  return dropConnects(dropStrayPushes(nodes, visits.length));
 }

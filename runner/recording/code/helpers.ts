@@ -6,7 +6,11 @@ export interface Helper extends Variable {
   imports?: string;
 }
 
+/** No other variable may have one of these names. */
+export const HELPER_NAMES: string[] = [];
+
 function helper(hint: string, source: string, imports?: string): Helper {
+  HELPER_NAMES.push(hint);
   return { hint, source, imports, isGlobal: true, isPinned: true };
 }
 
@@ -55,4 +59,95 @@ export const KEPT = helper(
   'kept',
   `/** What each user's login left for its visits. */
 const kept = new Map<number, any>();`,
+);
+
+export const REFUSED_WITH = helper(
+  'refusedWith',
+  `/** The browser was refused in these ways too, and went on. */
+function refusedWith(...codes: string[]) {
+  return (thrown: { code?: string; reply?: unknown }): any => {
+    if (!codes.includes(thrown.code ?? '')) throw thrown;
+    return thrown.reply;
+  };
+}`,
+);
+
+export const FROM_HTML = helper(
+  'fromHtml',
+  String.raw`function fromHtml(text: string): string {
+  const named: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: '\'' };
+  return text.replace(/&(?:#(x[\da-f]{1,4}|\d{1,5})|(\w+));/gi, (all, number, name) =>
+    number ? String.fromCharCode(Number('0' + number)) : (named[name] ?? all),
+  );
+}`,
+);
+
+export const COOKIE = helper(
+  'cookie',
+  `function cookie(response: { headers: Record<string, unknown> }, name: string): string {
+  const line = [response.headers['set-cookie']].flat().map(String).findLast((one) => one.startsWith(name + '='));
+  if (line === undefined) throw new Error(\`The response no longer sets the cookie \${name}\`);
+  return line.slice(name.length + 1).split(';')[0]!;
+}`,
+);
+
+export const TARGET = helper(
+  'target',
+  `/** Where a redirect that was not followed leads. */
+function target(response: { url: string; headers: Record<string, unknown> }): string {
+  return new URL(String(response.headers.location ?? ''), response.url).href;
+}`,
+);
+
+export const LANDS_ON = helper(
+  'landsOn',
+  `/** An app that ignores a request tends to send its visitor elsewhere. A * is any one part of the path. */
+function landsOn(path: string) {
+  return <Response extends { url: string; headers: Record<string, unknown> }>(response: Response): Response => {
+    const parts = new URL(String(response.headers.location ?? ''), response.url).pathname.split('/');
+    const masked = parts.map((part, index) => (path.split('/')[index] === '*' ? '*' : part));
+    if (masked.join('/') !== path) throw new Error(\`The app did not lead to \${path}, as it did for browsers\`);
+    return response;
+  };
+}`,
+);
+
+export const SAYS = helper(
+  'says',
+  `/** An app may refuse with a status of 200. */
+function says(field: string, value: unknown) {
+  return <Response extends { json(): any }>(response: Response): Response => {
+    if (response.json()?.[field] === value) return response;
+    throw new Error(\`The app did not answer \${field}: \${value}, as it did for browsers\`);
+  };
+}`,
+);
+
+export const UNIQUE_TIME = helper(
+  'uniqueTime',
+  `/** About now, and another for each visit: in a crowd, several begin in the same millisecond. */
+function uniqueTime(id: number): number {
+  return Math.floor(Date.now() / 1e5 - 1) * 1e5 + (id % 1e5);
+}`,
+);
+
+export const ENCODE_FORM = helper(
+  'encodeForm',
+  `function encodeForm(fields: Record<string, string | string[]>): string {
+  const form = new URLSearchParams();
+  for (const [name, values] of Object.entries(fields)) for (const value of [values].flat()) form.append(name, value);
+  return String(form);
+}`,
+);
+
+export const BOUNDARY = 'busload-form-boundary';
+
+export const ENCODE_PARTS = helper(
+  'encodeParts',
+  String.raw`function encodeParts(fields: Record<string, string | string[]>): string {
+  const part = (name: string, value: string): string =>
+    '--${BOUNDARY}\r\nContent-Disposition: form-data; name="' + name + '"\r\n\r\n' + value + '\r\n';
+  const parts = Object.entries(fields).flatMap(([name, values]) => [values].flat().map((value) => part(name, value)));
+  return parts.join('') + '--${BOUNDARY}--\r\n';
+}`,
 );

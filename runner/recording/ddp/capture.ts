@@ -1,4 +1,5 @@
 // Feeds a visit's DDP messages to the tracker, and keeps its calls and what was published to it.
+import type { Note } from '../../core/notes.ts';
 import { parseId } from '../../protocols/ddp/ids.ts';
 import { MALFORMED, parseMessage, textOf, type DdpMessage } from '../../protocols/ddp/messages.ts';
 import { DdpTracker, errorCodeOf, type DdpCall, type DdpObserver } from '../../protocols/ddp/tracker.ts';
@@ -6,18 +7,26 @@ import { sockjsEndpoint } from '../../protocols/http/sockjs.ts';
 import {
   isObject,
   type CapturedCall,
-  type CapturedVisit,
+  type CapturedLink,
   type DocumentChange,
   type Json,
   type JsonObject,
 } from '../capture/types.ts';
-import type { MessageNote, SocketCapture } from '../source/recorder.ts';
+import {
+  emptyCapture,
+  messagesOf,
+  type CaptureSetting,
+  type MessageNote,
+  type SocketCapture,
+} from '../source/recorder.ts';
+
+const protocol = 'ddp';
 
 function listOf(value: unknown): Json[] {
   return Array.isArray(value) ? (value as Json[]) : [];
 }
 
-function socketOf(url: URL): NonNullable<CapturedVisit['socket']> {
+function endpointOf(url: URL): CapturedLink['endpoint'] {
   const endpoint = sockjsEndpoint(url.href)?.endpoint;
   if (endpoint === undefined) return { transport: 'websocket', path: url.pathname.replace(/websocket$/, '') };
   return {
@@ -52,7 +61,7 @@ class ConnectionCapture implements DdpObserver {
     const params = listOf(message.params);
     const isResume = kind === 'method' && name === 'login' && isObject(params[0]) && 'resume' in params[0];
     const key = `${isResume ? 'resume' : kind} ${name}`;
-    const call: CapturedCall = { kind, name, key, params, at: sentAt, doneAt: Infinity };
+    const call: CapturedCall = { kind, protocol, name, key, params, at: sentAt, doneAt: Infinity };
     if (typeof message.randomSeed === 'string') call.seed = message.randomSeed;
     this.calls.set(tracked, call);
     this.into.events.push(call);
@@ -72,7 +81,14 @@ class ConnectionCapture implements DdpObserver {
   unsubscribed(tracked: DdpCall, at: number): void {
     const subscription = this.calls.get(tracked);
     if (subscription)
-      this.into.events.push({ kind: 'stop', key: `stop ${subscription.name}`, at, doneAt: at, subscription });
+      this.into.events.push({
+        kind: 'stop',
+        protocol,
+        key: `stop ${subscription.name}`,
+        at,
+        doneAt: at,
+        subscription,
+      });
   }
 
   /** One that was stopped before it was ready is done only now, or a replay would await it before stopping it. */
@@ -94,19 +110,12 @@ class ConnectionCapture implements DdpObserver {
   }
 }
 
-export function captureDdp(messages: MessageNote[], app?: URL): SocketCapture {
-  const into: SocketCapture = {
-    events: [],
-    gaps: [],
-    changes: [],
-    socket: undefined,
-    reconnected: false,
-    omissions: [],
-  };
+export function captureDdp(notes: Note[], { app }: CaptureSetting): SocketCapture {
+  const into = emptyCapture();
   /** By URL. A protocol user's messages have none. */
   const connections = new Map<string | undefined, ConnectionCapture>();
   let latest: ConnectionCapture | undefined;
-  for (const note of messages) {
+  for (const note of messagesOf(notes, protocol)) {
     const { direction, at } = note;
     const url = URL.parse(note.url ?? '');
     const message = parseMessage(note.text);
@@ -117,12 +126,12 @@ export function captureDdp(messages: MessageNote[], app?: URL): SocketCapture {
     }
     if (direction === 'sent' && message.msg === 'connect') {
       into.reconnected ||= Boolean(message.session);
-      if (url) into.socket ??= socketOf(url);
-      if (latest) into.gaps.push({ from: latest.lastMessageAt, to: at });
+      if (latest) into.gaps.push({ protocol, from: latest.lastMessageAt, to: at });
       latest?.close(at);
       latest = new ConnectionCapture(into);
       connections.set(note.url, latest);
-      into.events.push({ kind: 'connect', key: 'connect', at, doneAt: at });
+      const endpoint = url ? endpointOf(url) : undefined;
+      into.events.push({ kind: 'connect', protocol, key: 'connect', at, doneAt: at, endpoint });
     }
     const connection = connections.get(note.url);
     if (connection && connection !== latest && direction === 'sent')

@@ -11,7 +11,7 @@ const ID_LENGTH = 17;
 
 export const ddpRecorder: ProtocolRecorder = {
   protocol: 'ddp',
-  title: 'DDP',
+  defineJourney: 'ddpJourney',
   isTransport: (url) => sockjsEndpoint(url.href) !== undefined || url.pathname.endsWith('/sockjs/info'),
   capture: captureDdp,
   roleOf(text) {
@@ -21,8 +21,10 @@ export const ddpRecorder: ProtocolRecorder = {
     return message.msg === 'connect' ? 'greeting' : 'content';
   },
   createWriter: (scope, values) => new DdpWriter(scope, values),
-  writeEncoded,
-  writeFreshId: (length) => `ddp.id(${length === ID_LENGTH ? '' : length})`,
-  looksLikeOwnId: (text) => ID_ALPHABET.test(text) && /[A-Z]/.test(text) && /[a-z]/.test(text),
-  writeCollection: (name) => call('ddp.collection', quote(name)),
+  encoder: {
+    writeEncoded,
+    writeFreshId: (length) => `ddp.id(${length === ID_LENGTH ? '' : length})`,
+    looksLikeOwnId: (text) => ID_ALPHABET.test(text) && /[A-Z]/.test(text) && /[a-z]/.test(text),
+    writeCollection: (name) => call('ddp.collection', quote(name)),
+  },
 };

@@ -2,12 +2,16 @@
 import { derivedId } from '../../protocols/ddp/ids.ts';
 import { is, type AlignedNode } from '../capture/align.ts';
 import {
+  eventsOf,
   isObject,
   type CapturedCall,
+  type CapturedLink,
   type CapturedVisit,
   type Json,
   type CapturedStop,
+  type RecorderEvent,
 } from '../capture/types.ts';
+import { Handles } from '../source/handles.ts';
 import type { CallWriter } from '../source/recorder.ts';
 import { array, call, object, property, quote, singular, type Code, type Variable } from '../code/code.ts';
 import { EXPECTING } from '../code/helpers.ts';
@@ -43,20 +47,24 @@ function resultName({ first, seen }: AlignedNode<CapturedCall>): string {
 }
 
 export class DdpWriter implements CallWriter {
-  /** The variable that holds each recorded subscription's handle. */
-  private readonly handles = new Map<CapturedCall, Variable>();
+  private readonly handles = new Handles();
 
   constructor(
     private readonly scope: ReplayScope,
     private readonly values: ValueWriter,
   ) {}
 
-  write(node: AlignedNode<CapturedCall | CapturedStop>, variable: Variable): Code {
-    return is(node, 'stop') ? this.stop(node) : this.call(node as AlignedNode<CapturedCall>, variable);
+  write(node: AlignedNode<RecorderEvent>, variable: Variable): Code {
+    if (is(node, 'method', 'subscription')) return this.call(node, variable);
+    // What is left is `connect` or `disconnect`.
+    return is(node, 'stop') ? this.stop(node) : `ddp.${node.first.kind}()`;
   }
 
   options(visits: CapturedVisit[], app: URL, warnings: string[]): Code[] {
-    const sockets = visits.flatMap(({ socket }) => socket ?? []);
+    const sockets = visits.flatMap(
+      (visit) =>
+        eventsOf(visit).find((event): event is CapturedLink => event.kind === 'connect')?.endpoint ?? [],
+    );
     const share = (transport: string): number => sockets.filter((one) => one.transport === transport).length;
     const [socket] = sockets.toSorted((a, b) => share(b.transport) - share(a.transport));
     if (!socket) return [];
@@ -73,14 +81,7 @@ export class DdpWriter implements CallWriter {
   }
 
   private stop({ seen }: AlignedNode<CapturedStop>): Code {
-    const handles = new Set([...seen.values()].map(({ subscription }) => this.handles.get(subscription)));
-    const [bare, ...others] = [...handles].filter((handle) => handle !== undefined);
-    // Where the visits stopped different subscriptions, a replay stops the latest of them that it has made.
-    const handle = others.reduce<Code>(
-      (earlier, one) => ['(', { bare: one }, ' ?? ', earlier, ')'],
-      bare ? { bare } : '',
-    );
-    return [handle, '.stop()'];
+    return [this.handles.of([...seen.values()].map(({ subscription }) => subscription)), '.stop()'];
   }
 
   private call(node: AlignedNode<CapturedCall>, variable: Variable): Code {
@@ -95,7 +96,7 @@ export class DdpWriter implements CallWriter {
     else code = this.accountCall(name, params) ?? call('ddp.call', quote(name), ...items());
     variable.hint = resultName(node);
     if (kind === 'method') this.scope.addResult(node, variable);
-    else for (const one of calls) this.handles.set(one, variable);
+    else this.handles.add(node, variable);
 
     const errors = calls.flatMap(({ error }) => error ?? []);
     if (errors.length === 0) return code;

@@ -1,5 +1,6 @@
 // The expression for each thing that the visits did.
 import { allNodes, is, type AlignedNode } from '../capture/align.ts';
+import type { RecorderEvent } from '../capture/types.ts';
 import type { CallWriter, ProtocolRecorder } from './recorder.ts';
 import { ValueWriter } from '../values/value-writer.ts';
 import type { ReplayScope, Preamble } from '../values/scope.ts';
@@ -16,7 +17,8 @@ export interface RecordedAction extends Preamble {
 }
 
 export class Actions {
-  readonly callWriter: CallWriter;
+  /** By protocol. */
+  readonly writers: ReadonlyMap<string, CallWriter>;
   private readonly values: ValueWriter;
   private readonly written = new Map<AlignedNode, RecordedAction>();
 
@@ -24,10 +26,10 @@ export class Actions {
   constructor(
     nodes: AlignedNode[],
     private readonly scope: ReplayScope,
-    private readonly recorder: ProtocolRecorder,
+    recorders: ProtocolRecorder[],
   ) {
     this.values = new ValueWriter(scope);
-    this.callWriter = recorder.createWriter(scope, this.values);
+    this.writers = new Map(recorders.map((one) => [one.protocol, one.createWriter(scope, this.values)]));
     for (const node of allNodes(nodes)) {
       if (is(node, 'step')) continue;
       const variable: Variable = { hint: 'done' };
@@ -45,10 +47,9 @@ export class Actions {
 
   private write(node: AlignedNode, variable: Variable): Pick<RecordedAction, 'code' | 'asset'> {
     if (is(node, 'think')) return { code: thinkCode(node) };
-    if (is(node, 'method', 'subscription', 'stop')) return { code: this.callWriter.write(node, variable) };
     if (is(node, 'request', 'page', 'asset')) return requestCode(node, variable, this.scope, this.values);
     if (is(node, 'leave')) return { code: 'person.leave()' };
-    // What is left is `connect` or `disconnect`.
-    return { code: `${this.recorder.protocol}.${node.first.kind}()` };
+    const own = node as AlignedNode<RecorderEvent>;
+    return { code: (this.writers.get(own.first.protocol) as CallWriter).write(own, variable) };
   }
 }

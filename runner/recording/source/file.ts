@@ -17,16 +17,15 @@ import {
 
 export interface Outline {
   name: string;
-  /** The tool that is the socket protocol's client. */
-  client: string;
+  /** The function that defines the journey. */
+  defineJourney: string;
+  /** The tools that are the clients of the protocols which it speaks. */
+  clients: string[];
   login: Statement[];
   body: Statement[];
   /** Each a `key: value` of the journey's options. */
   options: Code[];
 }
-
-/** The function that defines the generated journey. */
-export const DEFINE_JOURNEY = 'ddpJourney';
 
 /** A journey's other tools, each with the pattern of its use. */
 const TOOLS = {
@@ -98,19 +97,23 @@ export function globalsOf({ login, body }: Outline): Variable[] {
 }
 
 /** The opening line of a function with these lines, which takes the tools that they use. */
-function signature(lines: string[], client: string): string {
+function signature(lines: string[], clients: string[]): string {
   // A tool too many does no harm, so a line with a template in it is not taken apart.
   const code = lines
     .filter((one) => !one.trimStart().startsWith('//'))
     .map((one) => (one.includes('`') ? one : one.replace(/'(?:[^'\\]|\\.)*'/g, '')))
     .join('\n');
-  const patterns = { [client]: new RegExp(`\\b${client}\\.`), ...TOOLS };
+  const patterns = {
+    ...Object.fromEntries(clients.map((client) => [client, new RegExp(`\\b${client}\\.`)])),
+    ...TOOLS,
+  };
   const tools = Object.entries(patterns).flatMap(([tool, pattern]) => (pattern.test(code) ? tool : []));
   return `async (${tools.length > 0 ? `{ ${tools.join(', ')} }` : ''}) => {`;
 }
 
 export function printFile(outline: Outline): string {
-  const printer = new Printer([outline.client, ...Object.keys(TOOLS), DEFINE_JOURNEY]);
+  const { defineJourney, clients } = outline;
+  const printer = new Printer([...clients, ...Object.keys(TOOLS), defineJourney]);
   keepLoginValues(outline, printer);
   const globals = globalsOf(outline);
   const helpers = globals.filter(isHelper);
@@ -122,21 +125,17 @@ export function printFile(outline: Outline): string {
   const sections = [
     [
       ...(imports.length > 0 ? [`import { ${imports.join(', ')} } from 'node:crypto';`] : []),
-      `import { ${DEFINE_JOURNEY}${login.length > 0 ? ', type ProtocolTools' : ''} } from 'busload';`,
+      `import { ${defineJourney}${login.length > 0 ? ', type ProtocolTools' : ''} } from 'busload';`,
     ],
     constants.flatMap((one) =>
       layOut([`const ${printer.name(one)} = `, one.value ?? '', ';'], '', printer.name),
     ),
     helpers.includes(KEPT) ? [KEPT.source] : [],
     login.length > 0
-      ? [
-          `const logIn = ${signature(login, outline.client).replace(/ \}\)/, ' }: ProtocolTools)')}`,
-          ...login,
-          '};',
-        ]
+      ? [`const logIn = ${signature(login, clients).replace(/ \}\)/, ' }: ProtocolTools)')}`, ...login, '};']
       : [],
     [
-      `export default ${DEFINE_JOURNEY}(${quote(outline.name)}, ${signature(body, outline.client)}`,
+      `export default ${defineJourney}(${quote(outline.name)}, ${signature(body, clients)}`,
       ...body,
       ...layOut(['}', options.length > 0 ? [', ', object(options)] : '', ');'], '', printer.name),
     ],

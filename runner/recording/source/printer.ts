@@ -1,6 +1,6 @@
 // Prints statements as TypeScript. It names variables, and gets each value out of the step or branch that made it.
 import { quote, escapeInvisible, type Code, type Variable } from '../code/code.ts';
-import { isHelper } from '../code/helpers.ts';
+import { HELPER_NAMES, isHelper } from '../code/helpers.ts';
 import { comment, flat, layOut, WIDTH } from '../code/layout.ts';
 import {
   declaredIn,
@@ -13,8 +13,8 @@ import {
 } from './statements.ts';
 
 const RESERVED = new Set(
-  `logIn process crypto left one required fresh expecting
-  between kept randomInt encodeURIComponent arguments await break case catch class const continue debugger default delete
+  `logIn process crypto left one message
+  randomInt encodeURIComponent decodeURIComponent atob btoa arguments await break case catch class const continue debugger default delete
   do else enum eval export extends false finally for function if implements import in instanceof interface let new null
   package private protected public return static super switch this throw true try typeof undefined var void while with
   yield exports require module JSON URL`.split(/\s+/),
@@ -29,7 +29,7 @@ export class Printer {
 
   /** No variable gets one of the `reserved` names. */
   constructor(reserved: string[]) {
-    this.taken = new Set([...RESERVED, ...reserved]);
+    this.taken = new Set([...RESERVED, ...HELPER_NAMES, ...reserved]);
   }
 
   readonly name = (variable: Variable): string => {
@@ -37,9 +37,9 @@ export class Printer {
     const known = this.names.get(variable);
     if (known) return known;
     const words = variable.hint.slice(0, 60).match(/[A-Za-z][A-Za-z\d]*/g) ?? ['value'];
-    const camel = words.map(
-      (word, index) => word.charAt(0)[index > 0 ? 'toUpperCase' : 'toLowerCase']() + word.slice(1),
-    );
+    const camel = words
+      .map((word) => (/[a-z]/.test(word) ? word : word.toLowerCase()))
+      .map((word, index) => word.charAt(0)[index > 0 ? 'toUpperCase' : 'toLowerCase']() + word.slice(1));
     const stem = variable.isGlobal ? words.join('_').toUpperCase() : camel.join('');
     let name = stem;
     for (let nth = 2; this.taken.has(name); nth++) name = `${stem}${variable.isGlobal ? '_' : ''}${nth}`;

@@ -1,51 +1,87 @@
 // The expression for an HTTP request.
 import type { AlignedNode } from '../capture/align.ts';
-import type { Json, CapturedRequest } from '../capture/types.ts';
+import { isObject, type Json, type JsonObject, type CapturedRequest } from '../capture/types.ts';
 import type { ValueWriter } from '../values/value-writer.ts';
 import type { ReplayScope } from '../values/scope.ts';
-import { varies, type Slot } from '../values/origins.ts';
 import { inside, slotOf } from '../values/slots.ts';
 import { array, call, object, property, quote, template } from '../code/code.ts';
 import type { Code, Piece, Variable } from '../code/code.ts';
+import { BOUNDARY, ENCODE_FORM, ENCODE_PARTS } from '../code/helpers.ts';
+import { withChecks } from './checks.ts';
+import { urlCode } from './urls.ts';
 
-function urlCode(node: AlignedNode<CapturedRequest>, scope: ReplayScope, values: ValueWriter): Code {
-  const { kind, name, path, query } = node.first;
-  const piece = (slot: Slot, encode: (text: string) => string): Piece => {
-    const value = slot.samples[0]?.value;
-    const text = typeof value === 'string' ? value : '';
-    // A file's name may well hold a long hash, which is no secret.
-    const isFixed =
-      kind === 'asset' && !varies(slot.samples) && !slot.isSecret && !scope.secrets.longestIn(text);
-    const code = isFixed ? quote(text) : values.value(slot);
-    return code === quote(text)
-      ? { text: encode(text.toWellFormed()) }
-      : { code: call('encodeURIComponent', code) };
-  };
-  const inPath = (text: string): string =>
-    encodeURIComponent(text).replace(/%(24|26|2B|2C|3A|3B|3D|40)/g, decodeURIComponent);
-  const segments = slotOf(node, `${name}: path`, (one) => one.path);
-  const pieces = path.slice(1).flatMap((_, index): Piece[] => [
-    // `//host/…` would name another site.
-    { text: index === 0 && path[1] === '' && path.length > 2 ? '/./' : '/' },
-    piece(
-      inside(segments, index + 1, (value) => value[index + 1] ?? ''),
-      inPath,
-    ),
-  ]);
-  const queries = slotOf(node, `${name}: query`, (one) => one.query);
-  if (varies(queries.samples.map((one) => ({ ...one, value: one.value.map(([key]) => key) })))) {
-    const fields = slotOf(node, queries.where, (one): Json => Object.fromEntries(one.query));
-    return template([...pieces, { text: '?' }, { code: call('new URLSearchParams', values.value(fields)) }]);
-  }
-  query.forEach(([key], index) => {
-    const keys = { ...inside(queries, index, () => key), isSecret: false };
-    const value = piece(
-      inside(queries, key, (pairs) => pairs[index]?.[1]),
-      encodeURIComponent,
+type RequestNode = AlignedNode<CapturedRequest>;
+
+function fieldsOf({ body }: CapturedRequest): JsonObject {
+  return isObject(body?.value) ? body.value : {};
+}
+
+/** The option that gives the body, and the type to send it under if the client does not know that. */
+function bodyCode(node: RequestNode, values: ValueWriter): { option: Code; type?: string } | undefined {
+  const { name, body } = node.first;
+  if (!body) return undefined;
+  const entries = [...node.seen.values()].flatMap((one) => Object.entries(fieldsOf(one)));
+  const isForm = body.as === 'form' || body.as === 'multipart';
+  const lists = new Set(entries.flatMap(([key, value]) => (Array.isArray(value) ? key : [])));
+  // A field that one visit gave several times, as a group of checkboxes is, is a list for all.
+  const asForm = (one: CapturedRequest): Json =>
+    Object.fromEntries(
+      Object.entries(fieldsOf(one)).map(([key, value]) => [key, lists.has(key) ? [value].flat() : value]),
     );
-    pieces.push({ text: index === 0 ? '?' : '&' }, piece(keys, encodeURIComponent), { text: '=' }, value);
-  });
-  return template(pieces);
+  const value = values.value(
+    slotOf(node, `${name}: ${body.as}`, (one) => (isForm ? asForm(one) : (one.body?.value ?? ''))),
+  );
+  if (body.as === 'multipart')
+    return {
+      option: property('body', call(ENCODE_PARTS, value)),
+      type: `multipart/form-data; boundary=${BOUNDARY}`,
+    };
+  if (isForm && lists.size > 0)
+    return { option: property('body', call(ENCODE_FORM, value)), type: 'application/x-www-form-urlencoded' };
+  return { option: property(body.as, value) };
+}
+
+function cookieHeader(node: RequestNode, values: ValueWriter): Code | undefined {
+  const all = slotOf(node, `${node.first.name}: cookies`, ({ cookies = {} }) => cookies);
+  const names = Object.keys(node.first.cookies ?? {}).filter((name) =>
+    all.samples.every(({ value }) => name in value),
+  );
+  const pieces = names.flatMap((name, index): Piece[] => [
+    { text: `${index > 0 ? '; ' : ''}${name}=` },
+    {
+      code: values.value({
+        ...inside(all, name, (cookies) => cookies[name]),
+        isSecret: true,
+        isCookie: true,
+      }),
+    },
+  ]);
+  return pieces.length > 0 ? property('cookie', template(pieces)) : undefined;
+}
+
+function propertiesOf(code: Code): Code[] {
+  return typeof code === 'object' && 'items' in code ? code.items : [['...', code]];
+}
+
+function optionsOf(node: RequestNode, values: ValueWriter): Code[] {
+  const { name, headers } = node.first;
+  const all = [...node.seen.values()];
+  const own =
+    Object.keys(headers).length > 0 &&
+    values.value(slotOf(node, `${name}: headers`, (one): Json => one.headers));
+  const cookie = cookieHeader(node, values);
+  const body = bodyCode(node, values);
+  const added = [cookie, body?.type && property('content-type', quote(body.type))].filter(
+    (one): one is Code => Boolean(one),
+  );
+  const allowed = [...new Set(all.map(({ status }) => status).filter((status) => status >= 400))];
+  const merged = added.length > 0 ? object([...(own ? propertiesOf(own) : []), ...added]) : own;
+  return [
+    merged && property('headers', merged),
+    body?.option,
+    allowed.length > 0 && `allow: [${allowed.join(', ')}]`,
+    all.some(({ stopsAtRedirect }) => stopsAtRedirect) && 'follow: false',
+  ].filter((option) => option !== false && option !== undefined);
 }
 
 export function requestCode(
@@ -54,18 +90,9 @@ export function requestCode(
   scope: ReplayScope,
   values: ValueWriter,
 ): { code: Code; asset?: Code } {
-  const { kind, name, method, body, headers } = node.first;
-  const all = [...node.seen.values()];
+  const { kind, method } = node.first;
   const url = urlCode(node, scope, values);
-  const allowed = [...new Set(all.map(({ status }) => status).filter((status) => status >= 400))];
-  const part = (key: string, read: (one: CapturedRequest) => Json): Code =>
-    property(key, values.value(slotOf(node, `${name}: ${key}`, read)));
-  const options = [
-    Object.keys(headers).length > 0 && part('headers', (one) => one.headers),
-    body && part(body.as, (one) => one.body?.value ?? ''),
-    allowed.length > 0 && `allow: [${allowed.join(', ')}]`,
-    all.some(({ leavesApp }) => leavesApp) && 'follow: false',
-  ].filter((option) => option !== false && option !== undefined);
+  const options = optionsOf(node, values);
   const rest = options.length > 0 ? [object(options)] : [];
   variable.hint = node.first.isDocument
     ? 'page'
@@ -73,8 +100,10 @@ export function requestCode(
   if (kind === 'asset')
     return { code: call('http.assets', array([url]), ...rest), asset: rest.length > 0 ? undefined : url };
   scope.addResponse(node, variable);
-  if (kind === 'page') return { code: call('http.page', url, ...rest) };
-  if (method === 'GET' || method === 'POST')
-    return { code: call(`http.${method.toLowerCase()}`, url, ...rest) };
-  return { code: call('http.request', quote(method), url, ...rest) };
+  const isShort = method === 'GET' || method === 'POST';
+  const shortName = kind === 'page' ? kind : method.toLowerCase();
+  const code = isShort
+    ? call(`http.${shortName}`, url, ...rest)
+    : call('http.request', quote(method), url, ...rest);
+  return { code: withChecks(code, node, scope.secrets) };
 }

@@ -1,5 +1,13 @@
 // Turns aligned nodes into statements: steps, branches, and each call awaited where the browser waited for it.
-import { allNodes, is, isSubset, visitsOf, type AlignedNode, type Visits } from '../capture/align.ts';
+import {
+  allNodes,
+  is,
+  isInstant,
+  isSubset,
+  visitsOf,
+  type AlignedNode,
+  type Visits,
+} from '../capture/align.ts';
 import type { CapturedVisit } from '../capture/types.ts';
 import type { BranchConditions } from '../values/conditions.ts';
 import { findWaits, type WaitPoint } from './waits.ts';
@@ -91,6 +99,7 @@ export class StatementBuilder {
     const isAlong = (node: AlignedNode | undefined): boolean =>
       node !== undefined &&
       !is(node, 'step') &&
+      !isInstant(node) &&
       this.waits.get(node) === this.waits.get(first) &&
       !this.uses.has(this.actions.of(node).variable);
     let end = last ? run.indexOf(last) + 1 : index + 1;
@@ -101,7 +110,7 @@ export class StatementBuilder {
     }
     const group = run.slice(index, Math.max(index + 1, end));
     const isApart = (node: AlignedNode): boolean => {
-      if (is(node, 'step') || this.waits.get(node)?.node !== last) return true;
+      if (is(node, 'step') || isInstant(node) || this.waits.get(node)?.node !== last) return true;
       const action = this.actions.of(node);
       // What has to be waited for first may come only once the earlier ones are sent.
       const waitsFirst = node !== first && action.variables.some(({ isPinned }) => isPinned);
@@ -123,7 +132,7 @@ export class StatementBuilder {
       .filter((one) => !one.isInline && this.uses.has(one))
       .map((one) => line(one.value ?? '', [one]));
     const wait = this.waits.get(first);
-    if (is(first, 'stop')) return [line(code)];
+    if (isInstant(first)) return [...preamble, line(code, [], warnings)];
     if (is(first, 'think') || wait?.node === group.at(-1)) {
       const [declares, awaited] = this.together(actions);
       return [...preamble, line(['await ', awaited], declares, warnings)];

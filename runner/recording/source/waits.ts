@@ -1,5 +1,5 @@
 // Which calls waited for which. A call counts as awaited before the first thing that no visit began until it was done.
-import { is, type AlignedNode } from '../capture/align.ts';
+import { is, isInstant, type AlignedNode } from '../capture/align.ts';
 import { SKEW_MS } from '../capture/types.ts';
 
 /** Where a node begins, or where a step ends. */
@@ -30,14 +30,15 @@ export function findWaits(nodes: AlignedNode[]): Map<AlignedNode, WaitPoint> {
   const points = pointsOf(nodes);
   const waits = new Map<AlignedNode, WaitPoint>();
   points.forEach(({ node: action }, index) => {
-    if (is(action, 'step', 'think', 'stop')) return;
+    if (is(action, 'step', 'think') || isInstant(action)) return;
     if ([...action.seen.values()].some(({ doneAt }) => doneAt === Infinity)) return;
-    // What a document asks for may start before it has ended, but never without it.
-    const isFirst = is(action, 'leave') || ('isDocument' in action.first && action.first.isDocument);
+    // What a document asks for may start before it has ended, but never without it. Nor is a socket used before it is open.
+    const isFirst =
+      is(action, 'leave', 'open', 'receive') || ('isDocument' in action.first && action.first.isDocument);
     for (let last = index; last < points.length; last++) {
       const next = points[last + 1];
       // A call must be awaited before a disconnect, which would cut it off and fail the visit.
-      if (!next || isFirst || is(next.node, 'disconnect') || wasDone(action, next)) {
+      if (!next || isFirst || is(next.node, 'disconnect', 'close') || wasDone(action, next)) {
         waits.set(action, points[last] as WaitPoint);
         return;
       }

@@ -54,9 +54,17 @@ function originOfDraw(draws: Draws, { call: kind, given }: Draw, scope: CodeScop
 
 export class Choices {
   private readonly used = new Map<string, { origin: Origin; visits: Set<CapturedVisit> }>();
+  /** Kept until a draw is used, since the slots of a call ask for the same visits. */
+  private latest: { key: string; origins: Origin[] } | undefined;
 
   /** The draws that all of `visits` made. Those that no call has used yet come first. */
   origins(visits: CapturedVisit[], scope: CodeScope): Origin[] {
+    const key = visits.map(({ id }) => id).join();
+    if (this.latest?.key !== key) this.latest = { key, origins: this.findOrigins(visits, scope) };
+    return this.latest.origins;
+  }
+
+  private findOrigins(visits: CapturedVisit[], scope: CodeScope): Origin[] {
     const fresh: Origin[] = [];
     const again: Origin[] = [];
     for (const [key, first] of visits[0]?.draws ?? []) {
@@ -79,6 +87,7 @@ export class Choices {
           (draws.get(visit)?.at ?? Infinity) <= at ? origin.valueIn(visit, at) : undefined,
         code: (path, isSecret) => {
           this.used.set(key, { origin, visits: new Set(visits) });
+          this.latest = undefined;
           return origin.code(path, isSecret);
         },
       });

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../capture/types.ts';
-import type { Code } from '../code/code.ts';
+import { call, quote, type Code } from '../code/code.ts';
+import { FRESH } from '../code/helpers.ts';
 import type { Slot } from './origins.ts';
 import type { ReplayScope } from './scope.ts';
 import type { ValueWriter } from './value-writer.ts';
@@ -15,3 +16,13 @@ export interface ValueEncoder {
   /** The expression for the published documents of that name. */
   writeCollection(name: string): Code;
 }
+
+const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
+
+/** For a recording whose protocols carry plain JSON, and publish no documents. */
+export const PLAIN_ENCODER: ValueEncoder = {
+  writeEncoded: () => undefined,
+  writeFreshId: (length) => call(FRESH, String(length), quote(LETTERS)),
+  looksLikeOwnId: () => false,
+  writeCollection: () => '',
+};

@@ -1,52 +1,21 @@
-// Values with no origin in the recording: those read from the clock, and those that can only be imitated.
+// Values with no origin in the recording, which can only be imitated.
 import { call, quote, type Code } from '../code/code.ts';
 import { FRESH } from '../code/helpers.ts';
 import { offeredOptions } from './documents.ts';
-import { varies, type CodeScope, type SlotSample, type Slot } from './origins.ts';
-import { isMachineMade } from './secrets.ts';
 import type { ValueEncoder } from './encoder.ts';
+import type { Slot } from './origins.ts';
+import { countUp, isNumeric, looksMade, namesIdentity, textOf } from './personal.ts';
+import type { ReplayScope } from './scope.ts';
 
-const YEAR_MS = 365 * 86_400_000;
-/** A time this near to when its message was sent is taken to mean "now". */
-const NOW_MS = 2000;
-/** With this many visits, texts that never repeat are taken to identify their visits. */
+/** With this many visits, values that never repeat are taken to identify their visits. */
 const MIN_FOR_IDENTITY = 5;
-const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
+/** A shorter random id would not be new often enough. */
+const MIN_FRESH_LENGTH = 5;
+/** Numbers that count up, as a database's do, are closer together than this. Random ones are not. */
+const MIN_RANDOM_SPREAD = 5000;
+/** A number with more digits than this may not be exact, so it is made as text. */
+const MAX_DIGITS = 15;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
-
-const CLOCKS: { read(value: unknown): number; write(ms: string): string }[] = [
-  { read: (value) => (typeof value === 'number' ? value : NaN), write: (ms) => ms },
-  { read: (value) => (typeof value === 'string' ? Number(value) : NaN), write: (ms) => `String(${ms})` },
-  {
-    read: (value) => (typeof value === 'string' && ISO_TIME.test(value) ? Date.parse(value) : NaN),
-    write: (ms) => `new Date(${ms === 'Date.now()' ? '' : ms}).toISOString()`,
-  },
-  {
-    read: (value) => (typeof value === 'number' ? value * 1000 : NaN),
-    write: (ms) => `Math.floor((${ms}) / 1000)`,
-  },
-];
-
-/** The expression for a time, if the values follow the clock. */
-export function fromClock(samples: SlotSample[]): Code | undefined {
-  for (const clock of CLOCKS) {
-    const isOfVisit = samples.every(({ value, visit, at }) => {
-      const time = clock.read(value);
-      return time >= visit.beganAt - NOW_MS && time <= at + NOW_MS;
-    });
-    const offsets = samples.map(({ value, at }) => clock.read(value) - at).sort((a, b) => a - b);
-    const least = offsets[0] ?? NaN;
-    const most = offsets.at(-1) ?? NaN;
-    if (!isOfVisit && !(varies(samples) && Math.abs(least) < YEAR_MS && most - least < NOW_MS)) continue;
-    const offset = Math.round((offsets[offsets.length >> 1] ?? 0) / 1000) * 1000;
-    // In a name, the clock only serves to make it new.
-    const isNow =
-      Math.abs(offset) <= NOW_MS || (isOfVisit && /^"\d+"$/.test(JSON.stringify(samples[0]?.value)));
-    const shift = isNow ? '' : ` ${offset < 0 ? '-' : '+'} ${Math.abs(offset)}`;
-    return clock.write(`Date.now()${shift}`);
-  }
-  return undefined;
-}
 
 /** The expression for a new random text with the length and alphabet of these. */
 function freshLike(texts: string[], encoder: ValueEncoder): Code {
@@ -54,7 +23,12 @@ function freshLike(texts: string[], encoder: ValueEncoder): Code {
   const all = texts.join('');
   if (texts.every((text) => UUID.test(text))) return 'crypto.randomUUID()';
   if (encoder.looksLikeOwnId(all)) return encoder.writeFreshId(length);
-  const alphabets = ['0123456789', '0123456789abcdef', '0123456789abcdefghijklmnopqrstuvwxyz'];
+  const alphabets = [
+    '0123456789',
+    '0123456789abcdef',
+    'abcdefghijklmnopqrstuvwxyz',
+    '0123456789abcdefghijklmnopqrstuvwxyz',
+  ];
   const alphabet = [...alphabets, ...alphabets.map((one) => one.toUpperCase())].find((one) =>
     [...all].every((letter) => one.includes(letter)),
   );
@@ -65,12 +39,69 @@ function range(numbers: number[]): [least: string, most: string] {
   return [String(Math.min(...numbers)), String(Math.max(...numbers))];
 }
 
-/** The expression for a value that differs from visit to visit, for no reason that was seen. */
-export function imitate(slot: Slot, scope: CodeScope, encoder: ValueEncoder): Code {
-  const { samples, name, isSecret } = slot;
+/** Whether the values look like ids that a script drew at random. */
+function areRandomIds({ samples, name, isSecret }: Slot): boolean {
   const values = samples.map(({ value }) => value);
+  const texts = values.map(textOf);
+  const isLong = texts.filter(({ length }) => length >= MIN_FRESH_LENGTH).length > texts.length / 2;
+  if (values.every(isNumeric)) {
+    const numbers = values.map(Number);
+    const isSpread = Math.max(...numbers) - Math.min(...numbers) >= MIN_RANDOM_SPREAD;
+    const isId = isSecret || namesIdentity(name) || texts.every((text) => /^\d{9,}$/.test(text));
+    return isId && isLong && isSpread && numbers.every(Number.isInteger);
+  }
+  if (isSecret || texts.filter(looksMade).length > texts.length / 2) return true;
+  return (
+    namesIdentity(name) &&
+    isLong &&
+    texts.every((text) => /^\w+$/.test(text) && text.length === texts[0]?.length)
+  );
+}
+
+function freshId({ samples }: Slot, encoder: ValueEncoder): Code {
+  const texts = samples.map(({ value }) => textOf(value));
+  if (typeof samples[0]?.value === 'string') return freshLike(texts, encoder);
+  return call(
+    'Number',
+    freshLike(
+      texts.map((text) => text.slice(0, MAX_DIGITS)),
+      encoder,
+    ),
+  );
+}
+
+/** The expression for numbers that follow the visit's id, such as `1000 + visit.id`, or that with zeros before it. */
+function fromVisitId({ samples }: Slot): Code | undefined {
+  const texts = samples.map(({ value }) => textOf(value));
+  const [offset, ...others] = new Set(samples.map(({ value, visit }) => Number(value) - visit.id));
+  if (samples.length < MIN_FOR_IDENTITY || others.length > 0 || !texts.every((text) => /^\d+$/.test(text)))
+    return undefined;
+  if (!Number.isSafeInteger(offset) || offset === undefined || offset < 0) return undefined;
+  const number = offset === 0 ? 'visit.id' : `${offset} + visit.id`;
+  const [first = ''] = texts;
+  if (typeof samples[0]?.value === 'number') return number;
+  return first.startsWith('0') ? `String(${number}).padStart(${first.length}, '0')` : `String(${number})`;
+}
+
+function drawFromRange({ samples }: Slot): Code {
+  const numbers = samples.map(({ value }) => Number(value));
+  const [least, most] = range(numbers);
+  const code = numbers.every(Number.isSafeInteger)
+    ? call('random.int', least, most)
+    : `${least} + random.float() * ${Number((Number(most) - Number(least)).toPrecision(4))}`;
+  return typeof samples[0]?.value === 'string' ? call('String', code) : code;
+}
+
+/**
+ * The expression for a value that differs from visit to visit, for no reason that was seen. Where an imitation would
+ * be nobody, or somebody who was recorded, the scope is given a flaw.
+ */
+export function imitate(slot: Slot, scope: ReplayScope): Code {
+  const { samples, name, where, isSecret } = slot;
+  const { personal } = scope;
+  const values = samples.map(({ value }) => value);
+  const texts = values.map(textOf);
   const distinct = new Set(values).size;
-  const texts = values.filter((value) => typeof value === 'string');
   const options = isSecret ? undefined : offeredOptions(samples, scope);
   if (options) return call('random.pick', scope.list(options, 'options', false));
 
@@ -78,27 +109,33 @@ export function imitate(slot: Slot, scope: CodeScope, encoder: ValueEncoder): Co
     scope.warn(slot, `varies, and its origin was not found; a replay ${how}`);
     return code;
   };
-  const looksMade = (text: string): boolean => isMachineMade(text) || /^(?=.*\d)[a-z\d]{5,}$/i.test(text);
-  if (
-    distinct === values.length &&
-    texts.length > 0 &&
-    (isSecret || texts.filter(looksMade).length > texts.length / 2)
-  )
-    return guess('makes up a new one', freshLike(texts, encoder));
-  if (distinct === values.length && texts.length > 2 && texts.every((text) => /\S\s+\S/.test(text))) {
+  const areOwn = personal.areOwn(slot);
+  const numbered = personal.areIssued(samples) ? undefined : fromVisitId(slot);
+  if (numbered) return numbered;
+  const areIds = areRandomIds(slot);
+  if ((areIds || namesIdentity(name)) && personal.areIssued(samples))
+    scope.flaws.push(
+      `the app gave each browser the value at ${where}, and no way was found for a replay to read its own`,
+    );
+  if (areOwn && areIds) {
+    if (!texts.every((text) => UUID.test(text)) && personal.mayBeDerived(samples))
+      scope.doubts.push(
+        `the page may make the value at ${where} from a code that the app gave it, and a replay makes one up`,
+      );
+    return guess('makes up a new one', freshId(slot, scope.encoder));
+  }
+  if (areOwn && texts.length > 2 && texts.every((text) => /\S\s+\S/.test(text))) {
     const words = texts.map((text) => text.trim().split(/\s+/).length);
     return guess('makes up text', call('random.text', call('random.int', ...range(words))));
   }
-  const numbers = values.filter((value) => typeof value === 'number');
-  if (numbers.length > 0 && !isSecret && distinct > values.length * 0.75 && distinct > 2) {
-    const [least, most] = range(numbers);
-    const code = numbers.every(Number.isSafeInteger)
-      ? call('random.int', least, most)
-      : `${least} + random.float() * ${Number((Number(most) - Number(least)).toPrecision(4))}`;
-    return guess('draws from the range that was seen', code);
-  }
+  const areNumbers = values.every(isNumeric);
   // Choices repeat. What no two visits have in common is likely to say who they are.
-  if (distinct === values.length && texts.length >= MIN_FOR_IDENTITY) scope.markShared(slot);
+  if (areOwn && samples.length >= MIN_FOR_IDENTITY && (!areNumbers || namesIdentity(name) || countUp(values)))
+    scope.flaws.push(
+      `each recorded visit had a value of its own at ${where}, whose origin was not found, so replays would share them`,
+    );
+  if (areNumbers && !isSecret && distinct > values.length * 0.75 && distinct > 2)
+    return guess('draws from the range that was seen', drawFromRange(slot));
   return guess(
     'picks among the values that were seen',
     call('random.pick', scope.list(values, `${name} seen`, isSecret)),

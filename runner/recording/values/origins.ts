@@ -18,6 +18,8 @@ export interface Origin {
   isFromApp?: boolean;
   /** Chance chose it, so that even a constant may differ in the next visit. */
   isDrawn?: boolean;
+  /** Its values are URL-encoded, where they need to be. */
+  isEncoded?: boolean;
 }
 
 /** One place in a call's parameters, over all visits that made the call. */
@@ -28,6 +30,10 @@ export interface Slot<Value = Json> {
   /** The key that it stands under. */
   name: string;
   isSecret: boolean;
+  /** It tells visits apart by nothing but the time in it. */
+  isNamedByTime?: boolean;
+  /** It is sent as a cookie, and so stays encoded. */
+  isCookie?: boolean;
 }
 
 /** Published documents, by their collection's name. */
@@ -47,8 +53,6 @@ export interface CodeScope {
   collection(name: string): Code;
   /** Adds a warning, which is also a comment above the call. */
   warn(slot: Pick<Slot, 'where'>, what: string): void;
-  /** Notes that replays would send the recorded people's own identifiers in this slot. */
-  markShared(slot: Pick<Slot, 'where'>): void;
 }
 
 export function same(a: Json | undefined, b: Json | undefined): boolean {
@@ -107,9 +111,13 @@ export function trace<Value>(
   samples: SlotSample<Value>[],
   fits: (held: Json, sent: Value) => boolean,
 ): Path | undefined {
-  const roots = samples.map(({ visit, at }) => origin.valueIn(visit, at));
   const [first] = samples;
-  if (!first || roots.includes(undefined)) return undefined;
+  const root = first && origin.valueIn(first.visit, first.at);
+  // A long study has thousands of origins and of slots, and most origins are one scalar that does not fit.
+  if (!first || root === undefined || (typeof root !== 'object' && !fits(root, first.value)))
+    return undefined;
+  const roots = samples.map(({ visit, at }) => origin.valueIn(visit, at));
+  if (roots.includes(undefined)) return undefined;
   return pathsTo(roots[0], (held) => fits(held, first.value)).find((path) =>
     samples.every(({ value }, index) => {
       const held = valueAt(roots[index], path);

@@ -3,14 +3,14 @@ import type { AlignedNode } from '../capture/align.ts';
 import {
   isObject,
   parseJson,
-  type CapturedCall,
+  type CapturedEvent,
   type CapturedVisit,
   type Json,
   type CapturedRequest,
 } from '../capture/types.ts';
 import { array, call, member, object, property, quote, template } from '../code/code.ts';
 import type { Code, Variable } from '../code/code.ts';
-import { REQUIRED } from '../code/helpers.ts';
+import { COOKIE, REQUIRED, TARGET } from '../code/helpers.ts';
 import { BranchConditions } from './conditions.ts';
 import { publishedTo } from './documents.ts';
 import { Choices } from './draws.ts';
@@ -22,6 +22,8 @@ import {
   type Origin,
   type Slot,
 } from './origins.ts';
+import type { PageOrigin } from './pages.ts';
+import { PersonalValues } from './personal.ts';
 import { isSecretUnder, type Secrets } from './secrets.ts';
 import { constantPieces } from './text.ts';
 import type { ValueEncoder } from './encoder.ts';
@@ -32,15 +34,27 @@ export interface Preamble {
   warnings: string[];
 }
 
+/** Response headers that no script copies, and that may agree with a value by chance. */
+const PLAIN_HEADER = /^(content-.*|date|age|expires|last-modified|keep-alive|set-cookie|location)$/;
+
+/** Makes one warning of those that differ only in the item of a list, such as each trial's response time. */
+function foldItems(warnings: string[]): string[] {
+  const folded = warnings.map((warning) => warning.replace(/\[\d+\](?=\.\w)/g, '[…]'));
+  const isRepeated = (text: string): boolean => folded.indexOf(text) !== folded.lastIndexOf(text);
+  return [...new Set(folded.map((text, index) => (isRepeated(text) ? text : (warnings[index] as string))))];
+}
+
 export class ReplayScope implements CodeScope {
   readonly conditions = new BranchConditions();
   /** The URLs and texts of responses so far, in which a value may be searched for. */
-  readonly pages: Origin[] = [];
+  readonly pages: PageOrigin[] = [];
   /** The collections and the columns of data that the file reads. */
   readonly collections = new Set<string>();
   readonly columns = new Set<string>();
-  /** The slots in which replays repeat a value that identified a recorded visit. */
-  readonly shared = new Set<string>();
+  /** Why replays cannot, or may not, stand for new people. A clause each. */
+  readonly flaws: string[] = [];
+  readonly doubts: string[] = [];
+  readonly personal: PersonalValues;
   /** What a visit has from its start: its row, and the result of the config's `setup`. */
   private readonly given: Origin[];
   /** What the calls so far have given it. */
@@ -57,6 +71,7 @@ export class ReplayScope implements CodeScope {
     readonly secrets: Secrets,
     shared: Json | undefined,
   ) {
+    this.personal = new PersonalValues(visits);
     const column = ([name = '']: (string | number)[]): Code => {
       this.columns.add(String(name));
       return call(REQUIRED, 'data', quote(String(name)));
@@ -124,10 +139,6 @@ export class ReplayScope implements CodeScope {
     return this.encoder.writeCollection(name);
   }
 
-  markShared({ where }: Pick<Slot, 'where'>): void {
-    this.shared.add(where);
-  }
-
   warn({ where }: Pick<Slot, 'where'>, what: string): void {
     this.preamble.warnings.push(`${where} ${what}.`);
   }
@@ -135,7 +146,7 @@ export class ReplayScope implements CodeScope {
   takePreamble(): Preamble {
     const { preamble } = this;
     this.preamble = { variables: [], warnings: [] };
-    return preamble;
+    return { ...preamble, warnings: foldItems(preamble.warnings) };
   }
 
   /** From now on, values can be taken from there. */
@@ -143,7 +154,10 @@ export class ReplayScope implements CodeScope {
     this.held.push(origin);
   }
 
-  addResult({ seen }: AlignedNode<CapturedCall>, variable: Variable): void {
+  addResult(
+    { seen }: AlignedNode<CapturedEvent & { result?: Json; resultAt?: number }>,
+    variable: Variable,
+  ): void {
     this.held.push({
       valueIn(visit, at) {
         const { result, resultAt = Infinity } = seen.get(visit) ?? {};
@@ -154,20 +168,42 @@ export class ReplayScope implements CodeScope {
     });
   }
 
-  addResponse({ seen }: AlignedNode<CapturedRequest>, variable: Variable): void {
-    const part = (access: string, read: (request: CapturedRequest) => Json | undefined): Origin => {
+  addResponse({ first, seen }: AlignedNode<CapturedRequest>, variable: Variable): void {
+    const part = (read: (request: CapturedRequest) => Json | undefined, code: Origin['code']): Origin => {
       const values = new Map([...seen].map(([visit, request]) => [visit, read(request)]));
       return {
         // A page's scripts run before its request is reported to have ended, so its start is what counts.
         valueIn: (visit, at) => ((seen.get(visit)?.at ?? Infinity) <= at ? values.get(visit) : undefined),
-        code: (path) => member([variable, access], path),
+        code,
         isFromApp: true,
       };
     };
-    this.held.push(part('.json()', ({ text }) => parseJson(text)));
-    this.pages.push(
-      part('.url', ({ finalUrl }) => finalUrl),
-      part('.text()', ({ text }) => text),
+    const headers = ({ replyHeaders }: CapturedRequest): Json =>
+      Object.fromEntries(Object.entries(replyHeaders).filter(([name]) => !PLAIN_HEADER.test(name)));
+    this.held.push(
+      part(
+        ({ text }) => parseJson(text),
+        (path) => member([variable, '.json()'], path),
+      ),
+      {
+        ...part(
+          ({ replyCookies }) => replyCookies,
+          ([name = '']) => call(COOKIE, variable, quote(String(name))),
+        ),
+        isEncoded: true,
+      },
+      part(headers, (path) => call('String', member([variable, '.headers'], path))),
     );
+    const url = first.stopsAtRedirect ? call(TARGET, variable) : [variable, '.url'];
+    this.pages.push({
+      url: part(
+        ({ landing, finalUrl }) => landing && finalUrl,
+        () => url,
+      ),
+      text: part(
+        ({ text }) => text,
+        () => [variable, '.text()'],
+      ),
+    });
   }
 }

@@ -1,7 +1,8 @@
 // What must not be written to the file, and the environment variables that stand in for it.
 import { createHash } from 'node:crypto';
 import { MIN_SECRET_LENGTH, secrecyOf } from '../../redaction/secrets.ts';
-import { allEvents, isObject, type CapturedVisit, type Json } from '../capture/types.ts';
+import { partsSentBy } from '../capture/fields.ts';
+import { eventsOf, isObject, type CapturedVisit, type Json } from '../capture/types.ts';
 import { call, quote, type Variable } from '../code/code.ts';
 import { REQUIRED } from '../code/helpers.ts';
 
@@ -47,10 +48,10 @@ function namedSecrets(value: Json | undefined, name: string): [value: string, na
 }
 
 function secretsOf(visit: CapturedVisit): [value: string, name: string][] {
-  const traffic = allEvents([...visit.login, ...visit.events]).flatMap((event): (Json | undefined)[] => {
-    if ('params' in event) return [event.params, event.result];
-    return 'query' in event ? [Object.fromEntries(event.query), event.headers, event.body?.value] : [];
-  });
+  const traffic = eventsOf(visit).flatMap((event) => [
+    ...Object.values(partsSentBy(event)),
+    'result' in event ? event.result : undefined,
+  ]);
   return [
     ...[visit.row, ...traffic].flatMap((value) => namedSecrets(value, '')),
     ...visit.passwords.map((password): [string, string] => [password, 'password']),

@@ -1,14 +1,14 @@
-// Strings that are put together from parts, and values that stand in a page's text.
+// Strings that are put together from parts.
 import type { Json } from '../capture/types.ts';
-import { call, quote, type Code, type Piece } from '../code/code.ts';
-import { BETWEEN } from '../code/helpers.ts';
+import type { Code, Piece } from '../code/code.ts';
 import { trace, valueAt, varies, type Origin, type SlotSample, type Slot } from './origins.ts';
 import { isMachineMade, type Secrets } from './secrets.ts';
 
 /** A shorter string is inside another too often by chance. */
 const MIN_PART = 3;
-/** The most characters before a value that are used to find it in a page. */
-const CONTEXT = 40;
+/** What stands between the cells of a table or a query. */
+const SEPARATOR = /([,;&="\t\r\n]+)/;
+const MIN_CELLS = 4;
 
 type Texts = SlotSample<string>[];
 
@@ -17,6 +17,35 @@ function indexIn(text: string, held: Json | undefined): number {
   if (typeof held === 'string') return held.length >= MIN_PART ? text.indexOf(held) : -1;
   if (typeof held !== 'number' || !Number.isSafeInteger(held) || held < 0) return -1;
   return [...text.matchAll(/\d+/g)].findLast(([digits]) => digits === String(held))?.index ?? -1;
+}
+
+function wordsOf(text: string): string[] {
+  return text.match(/\p{L}+|\d+|[^]/gu) ?? [];
+}
+
+/** A small number is somewhere in many texts, so it must be at the same place in all, from their start or their end. */
+function standAlike(samples: Texts, parts: SlotSample[]): boolean {
+  if (parts.every(({ value }) => typeof value !== 'number' || String(value).length >= MIN_PART)) return true;
+  const places = samples.map(({ value }, index) => {
+    const from = indexIn(value, parts[index]?.value);
+    return { head: wordsOf(value.slice(0, from)).length, tail: wordsOf(value.slice(from)).length };
+  });
+  return (
+    places.every(({ head }) => head === places[0]?.head) ||
+    places.every(({ tail }) => tail === places[0]?.tail)
+  );
+}
+
+/** The cells of a table such as CSV, with the separators between them, if those are the same in all samples. */
+export function splitIntoCells(samples: Texts): Texts[] | undefined {
+  const rows = samples.map(({ value }) => value.split(SEPARATOR));
+  const [first = []] = rows;
+  const isAlike = (row: string[]): boolean =>
+    row.length === first.length && row.every((cell, index) => index % 2 === 0 || cell === first[index]);
+  if (first.length < 2 * MIN_CELLS - 1 || !rows.every(isAlike)) return undefined;
+  return first.map((_, column) =>
+    samples.map((sample, row) => ({ ...sample, value: rows[row]?.[column] ?? '' })),
+  );
 }
 
 /** The text before and after something that an origin held, if one did in every visit. */
@@ -30,8 +59,10 @@ export function splitAtOrigin(
       path &&
       samples.map((one) => ({ ...one, value: valueAt(origin.valueIn(one.visit, one.at), path) ?? '' }));
     const text = (index: number): string => JSON.stringify(parts?.[index]?.value);
+    // Text that is the same for all is a constant, whatever digits it shares with each visit's draws.
+    const explains = parts && varies(samples) && varies(parts) && standAlike(samples, parts);
     const isConvincing =
-      parts && (varies(parts) || (origin.isFromApp && isMachineMade(text(0).slice(1, -1))));
+      parts && (explains || (origin.isFromApp && !varies(parts) && isMachineMade(text(0).slice(1, -1))));
     return isConvincing ? [{ origin, path, parts, length: text(0).length }] : [];
   });
   const [best] = found.sort((a, b) => b.length - a.length);
@@ -49,7 +80,7 @@ export function splitAtOrigin(
 
 /** The prefix and suffix that all samples share, and what differs between. A word or a number is not cut in two. */
 export function splitAtEnds(samples: Texts): [before: string, middle: Texts, after: string] | undefined {
-  const words = samples.map(({ value }) => value.match(/\p{L}+|\d+|[^]/gu) ?? []);
+  const words = samples.map(({ value }) => wordsOf(value));
   const shortest = Math.min(...words.map(({ length }) => length));
   const agree = (index: number): boolean => words.every((one) => one.at(index) === words[0]?.at(index));
   let head = 0;
@@ -81,26 +112,4 @@ export function constantPieces(text: string, name: string, isSecret: boolean, se
       ...(index > 0 ? [{ code: secrets.variableFor(secret, name) }] : []),
       ...constantPieces(part, name, false, secrets),
     ]);
-}
-
-/** A value that stands in a response's text, such as a form's token, found again by the text around it. */
-export function fromPages(samples: Texts, pages: Origin[], secrets: Secrets): Code | undefined {
-  for (const page of pages.toReversed()) {
-    const texts = samples.map(({ visit, at }) => page.valueIn(visit, at));
-    const [text] = texts;
-    const value = samples[0]?.value ?? '';
-    const from = typeof text === 'string' ? text.indexOf(value) : -1;
-    if (typeof text !== 'string' || from < 1 || from + value.length === text.length) continue;
-    const after = text.charAt(from + value.length);
-    for (let length = Math.min(from, 12); length <= Math.min(from, CONTEXT); length++) {
-      const before = text.slice(from - length, from);
-      const fits = samples.every((sample, index) => {
-        const own = texts[index];
-        return typeof own === 'string' && own.split(before)[1]?.split(after)[0] === sample.value;
-      });
-      if (fits && !secrets.longestIn(before))
-        return call(BETWEEN, page.code([], false), quote(before), quote(after));
-    }
-  }
-  return undefined;
 }

@@ -1,18 +1,25 @@
 // Turns what the visits sent in one place into an expression that gives a replay its own such value.
-import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
+import { decoded } from '../capture/addresses.ts';
+import { isObject, parseJson, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
 import { array, call, isVariable, object, property, quote, template } from '../code/code.ts';
 import type { Code, Piece, Variable } from '../code/code.ts';
 import { fromDocuments, fromLists } from './documents.ts';
-import { fromClock, imitate } from './guesses.ts';
+import { UNIQUE_TIME } from '../code/helpers.ts';
+import { fromClock, isNamedByTime } from './clock.ts';
+import { imitate } from './guesses.ts';
+import { fromPages, mayNeedEscapes } from './pages.ts';
+import { textOf } from './personal.ts';
 import type { ReplayScope } from './scope.ts';
 import { isEjson, same, trace, valuesOf, varies } from './origins.ts';
 import type { Origin, SlotSample, Slot } from './origins.ts';
 import { isMachineMade } from './secrets.ts';
 import { inside } from './slots.ts';
-import { constantPieces, fromPages, splitAtEnds, splitAtOrigin } from './text.ts';
+import { constantPieces, splitAtEnds, splitAtOrigin, splitIntoCells } from './text.ts';
 
 /** Fewer visits than this agree with a draw or a small number too easily by chance. */
 const MIN_CONVINCING_VISITS = 3;
+/** So does a shorter text with a part of a page. */
+const MIN_CONVINCING_LENGTH = 4;
 
 /** How a page may have changed a value before sending it, and the code that does the same. */
 const CONVERSIONS: [convert: (held: string | number) => Json, write: (code: Code) => Code][] = [
@@ -21,6 +28,11 @@ const CONVERSIONS: [convert: (held: string | number) => Json, write: (code: Code
   [(held) => typeof held === 'string' && held.trim(), (code) => [code, '.trim()']],
   [(held) => typeof held === 'string' && held.toLowerCase(), (code) => [code, '.toLowerCase()']],
   [(held) => typeof held === 'string' && held.toUpperCase(), (code) => [code, '.toUpperCase()']],
+  [(held) => typeof held === 'string' && decoded(held), (code) => call('decodeURIComponent', code)],
+  [
+    (held) => typeof held === 'string' && encodeURIComponent(held.toWellFormed()),
+    (code) => call('encodeURIComponent', code),
+  ],
 ];
 
 function shapeOf(value: Json): string {
@@ -33,6 +45,28 @@ function visitsIn(samples: SlotSample<unknown>[]): Set<CapturedVisit> {
   return new Set(samples.map(({ visit }) => visit));
 }
 
+/** The slot of what a text holds, if every visit sent JSON as text. */
+function parsedJson(slot: Slot): Slot | undefined {
+  const samples = slot.samples.flatMap((sample) => {
+    const value = parseJson(textOf(sample.value));
+    return typeof value === 'object' && value !== null ? [{ ...sample, value }] : [];
+  });
+  return samples.length === slot.samples.length ? { ...slot, samples } : undefined;
+}
+
+/** Whether the page may have decoded what it sent, though no recorded value was changed by that. */
+function needsDecoding({ samples, isCookie }: Slot): boolean {
+  const texts = samples.map(({ value }) => textOf(value));
+  return !isCookie && texts.some(mayNeedEscapes) && texts.every((text) => !text.includes('%'));
+}
+
+function uniqueIfName({ isNamedByTime }: Slot<unknown>, time: Code): Code {
+  if (!isNamedByTime) return time;
+  const unique = call(UNIQUE_TIME, 'visit.id');
+  if (time === 'String(Date.now())') return call('String', unique);
+  return time === 'Date.now()' ? unique : time;
+}
+
 export class ValueWriter {
   constructor(private readonly scope: ReplayScope) {}
 
@@ -40,7 +74,7 @@ export class ValueWriter {
     const { secrets, conditions } = this.scope;
     const isSecret =
       given.isSecret || given.samples.some(({ value }) => typeof value === 'string' && secrets.has(value));
-    const slot = { ...given, isSecret };
+    const slot = { ...given, isSecret, isNamedByTime: isNamedByTime(given) };
     const { samples } = slot;
     const first = samples[0]?.value ?? null;
     const traced = this.traced(slot);
@@ -54,9 +88,11 @@ export class ValueWriter {
     if (Array.isArray(first)) return array(this.items(slot as Slot<Json[]>));
     if (isObject(first)) return this.objectValue(slot as Slot<JsonObject>, first);
     const time = fromClock(samples);
-    if (time) return this.remember(slot, time);
+    if (time) return this.remember(slot, uniqueIfName(slot, time));
     if (typeof first !== 'string')
       return varies(samples) ? this.guess(slot) : this.scope.literal(first, slot.name, isSecret);
+    const parsed = varies(samples) ? parsedJson(slot) : undefined;
+    if (parsed) return call('JSON.stringify', this.value(parsed));
     const pieces = this.pieces(slot as Slot<string>);
     const [only] = pieces;
     if (pieces.length === 1 && only && 'code' in only) return only.code;
@@ -111,25 +147,31 @@ export class ValueWriter {
   }
 
   /** Whether finding these values somewhere else says that they came from there. */
-  private isConvincing({ samples, isSecret }: Slot, origin: Origin): boolean {
+  private convincingFor({ samples, isSecret }: Slot): (origin: Origin) => boolean {
     const first = samples[0]?.value ?? null;
-    if (isSecret || (typeof first === 'string' && isMachineMade(first))) return true;
-    if (varies(samples)) return samples.length >= MIN_CONVINCING_VISITS || typeof first !== 'boolean';
-    if (typeof first === 'object') return JSON.stringify(first).split('"').some(isMachineMade);
-    if (origin.isDrawn && typeof first !== 'boolean')
-      return samples.length >= MIN_CONVINCING_VISITS || typeof first === 'string' || first >= 10;
-    return !origin.isFromApp && typeof first === 'string' && first.length >= 4;
+    const isEnough = samples.length >= MIN_CONVINCING_VISITS;
+    if (isSecret || (typeof first === 'string' && isMachineMade(first))) return () => true;
+    if (varies(samples)) return () => isEnough || typeof first !== 'boolean';
+    if (typeof first === 'object') {
+      const holdsId = JSON.stringify(first).split('"').some(isMachineMade);
+      return () => holdsId;
+    }
+    return ({ isDrawn, isFromApp }) => {
+      if (isDrawn && typeof first !== 'boolean') return isEnough || typeof first === 'string' || first >= 10;
+      return !isFromApp && typeof first === 'string' && first.length >= 4;
+    };
   }
 
   /** The expression that reads the slot's values from where they came from, if that can be found. */
   private traced(slot: Slot): Code | undefined {
     const { samples, isSecret } = slot;
-    const { pages, secrets } = this.scope;
     const origins = this.scope.origins(samples.map(({ visit }) => visit));
-    const convincing = origins.filter((origin) => this.isConvincing(slot, origin));
+    const convincing = origins.filter(this.convincingFor(slot));
     for (const origin of convincing) {
       const path = trace(origin, samples, same);
-      if (path) return origin.code(path, isSecret);
+      if (!path) continue;
+      const code = origin.code(path, isSecret);
+      return origin.isEncoded && needsDecoding(slot) ? call('decodeURIComponent', code) : code;
     }
     const isScalar = samples.every(({ value }) => typeof value === 'string' || typeof value === 'number');
     for (const [convert, write] of isScalar ? CONVERSIONS : []) {
@@ -140,18 +182,27 @@ export class ValueWriter {
         if (path) return write(origin.code(path, isSecret));
       }
     }
-    const isMade = samples.every(({ value }) => typeof value === 'string' && isMachineMade(value));
-    const isParticular =
-      isMade || samples.some(({ value }) => typeof value === 'string' && isMachineMade(value));
-    if (!isParticular && !(varies(samples) && samples.length >= MIN_CONVINCING_VISITS)) return undefined;
+    const isParticular = samples.some(({ value }) => typeof value === 'string' && isMachineMade(value));
+    const isSearched = isScalar && (varies(samples) || (isSecret && isParticular));
+    if (!isParticular && !(varies(samples) && samples.length >= MIN_CONVINCING_VISITS))
+      return isSearched && samples.every(({ value }) => textOf(value).length >= MIN_CONVINCING_LENGTH)
+        ? this.fromPages(slot)
+        : undefined;
     const tools = { slot, origins, scope: this.scope, mayPick: isParticular };
     return (
       fromDocuments(tools) ??
       (varies(samples) ? fromLists(tools) : undefined) ??
-      (isMade && (varies(samples) || isSecret)
-        ? fromPages(samples as SlotSample<string>[], pages, secrets)
-        : undefined)
+      (isSearched ? this.fromPages(slot) : undefined)
     );
+  }
+
+  private fromPages(slot: Slot): Code | undefined {
+    const { pages, secrets } = this.scope;
+    const texts = slot.samples.map((sample) => ({ ...sample, value: textOf(sample.value) }));
+    const found = fromPages(texts, pages, secrets);
+    if (!found) return undefined;
+    const value = typeof slot.samples[0]?.value === 'number' ? call('Number', found) : found;
+    return this.scope.bind({ hint: slot.name || 'value', value }, valuesOf(slot.samples), true);
   }
 
   /** Splits texts into constant parts and expressions. */
@@ -165,15 +216,26 @@ export class ValueWriter {
       if (!time) return this.pieces({ ...slot, samples: some });
       const isMs = time === 'String(Date.now())';
       const times = some.map((one) => ({ ...one, value: isMs ? Number(one.value) : one.value }));
-      return [{ code: this.remember({ ...slot, name: 'time', samples: times }, isMs ? 'Date.now()' : time) }];
+      return [
+        {
+          code: this.remember(
+            { ...slot, name: 'time', samples: times },
+            uniqueIfName(slot, isMs ? 'Date.now()' : time),
+          ),
+        },
+      ];
     };
-    const isWhole = samples.every(({ value }) => isMachineMade(value) && !/^[a-z]{3,}[-_]?\d/.test(value));
+    const cells = varies(samples) ? splitIntoCells(samples) : undefined;
+    if (cells) return cells.flatMap((cell) => (varies(cell) ? part(cell) : constant(cell[0]?.value ?? '')));
+    const prefixes = new Set(samples.map(({ value }) => /^[a-z]+[-_]|^[a-z]{3,}(?=\d)/i.exec(value)?.[0]));
+    const hasPrefix = prefixes.size === 1 && !prefixes.has(undefined);
+    const isWhole =
+      !hasPrefix && samples.filter(({ value }) => isMachineMade(value)).length > samples.length / 2;
     const split = splitAtOrigin(slot, this.scope.origins(samples.map(({ visit }) => visit)));
     if (split) return [...part(split[0]), { code: split[1] }, ...part(split[2])];
     if (!varies(samples)) return constant(samples[0]?.value ?? '');
     // Values that repeat are choices, so a prefix or suffix that they share means nothing.
-    const isEachItsOwn = new Set(samples.map(({ value }) => value)).size === samples.length;
-    const ends = isEachItsOwn && !isWhole ? splitAtEnds(samples) : undefined;
+    const ends = !isWhole && this.scope.personal.areOwn(slot) ? splitAtEnds(samples) : undefined;
     if (ends) return [...constant(ends[0]), ...part(ends[1]), ...constant(ends[2])];
     return [{ code: this.guess(slot) }];
   }
@@ -184,8 +246,7 @@ export class ValueWriter {
     const alike = samples.filter(({ value }) => value === samples[0]?.value);
     const others = samples.filter((sample) => !alike.includes(sample));
     const condition = this.scope.conditions.of(visitsIn(alike), visitsIn(samples));
-    if (!condition.isExact || varies(others))
-      return this.remember(slot, imitate(slot, this.scope, this.scope.encoder));
+    if (!condition.isExact || varies(others)) return this.remember(slot, imitate(slot, this.scope));
     return this.either(slot, condition, alike, others);
   }
 
