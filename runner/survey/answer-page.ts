@@ -14,6 +14,8 @@ import { titleOf, type SeenQuestion, type PageView } from './view.ts';
 const MAX_QUESTIONS = 1000;
 const MAX_REDRAWS = 5;
 const POLL_MS = 50;
+/** How long a person waits for a part of the page to load, before going on without it. */
+const SKELETON_MS = 10_000;
 
 /** What one call of `person.answer` or `person.completeSurvey` works with. */
 export interface SurveyContext {
@@ -121,8 +123,10 @@ export class PageAnswerer {
         );
       // An app may show an answer only when its server has it.
       const lost = ours.find(({ isHeld }) => !isHeld)?.question;
-      if (!lost) return view;
-      if (now() - began > reader.timeoutMs)
+      // A skeleton may turn into one more question.
+      const isLoading = view.hasSkeleton && now() - began < Math.min(SKELETON_MS, reader.timeoutMs);
+      if (!lost && !isLoading) return view;
+      if (lost && now() - began > reader.timeoutMs)
         throw new Error(`The page does not keep the answer to ${titleOf(lost)}`);
       await sleep(Math.max(POLL_MS, (now() - began) / 5));
     }

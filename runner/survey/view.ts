@@ -26,7 +26,7 @@ export type SeenButton = Button & InDocument;
 
 export interface PageView extends Pick<
   DocumentState,
-  'lines' | 'alerts' | 'notices' | 'media' | 'hasVideo' | 'isBusy'
+  'lines' | 'alerts' | 'notices' | 'media' | 'hasVideo' | 'isBusy' | 'hasSkeleton'
 > {
   states: ReadonlyMap<FrameDocument, DocumentState>;
   questions: SeenQuestion[];
@@ -63,6 +63,7 @@ export function viewOf(states: ReadonlyMap<FrameDocument, DocumentState>): PageV
       .flatMap(([{ serial }, { lastDrawn }]) => (lastDrawn === null ? [] : `${serial}.${lastDrawn}`))
       .join(),
     hasVideo: all.some(([, { hasVideo }]) => hasVideo),
+    hasSkeleton: all.some(([, { hasSkeleton }]) => hasSkeleton),
     // An advertisement may load for ever.
     isBusy: all.some(
       ([{ frame }, { isBusy, buttons }]) => isBusy && (!frame.parentFrame() || buttons.length > 0),

@@ -201,8 +201,9 @@ test("keyboard trials are answered, and Prolific's stand-in gives the code that 
     '/link': onePage(
       `document.body.innerHTML = 'Thank you <a target="_blank" href="${back('app.prolific.co')}">Back</a>'`,
     ),
-    '/form':
-      '<form method="post" action="/leave"><label>Prolific ID <input name="id"></label><button>Submit</button></form>',
+    // Its button is there before its question has loaded.
+    '/form': `<form method="post" action="/leave"><p class="skeleton" style="height:20px"></p><button>Submit</button></form>
+      <script>setTimeout(() => (document.querySelector('p').outerHTML = '<label>Prolific ID <input name="id"></label>'), 1200)</script>`,
     '/leave': (_, response) => response.writeHead(302, { location: back('prolific.ac') }).end(),
   });
   const study = (path: string) => `const study = await person.acceptStudy({ url: '${path}' });
@@ -214,7 +215,7 @@ test("keyboard trials are answered, and Prolific's stand-in gives the code that 
       redirected: study(`/trials?redirect=${back('app.prolific.com')}`),
       linked: study('/link'),
       blank: `await person.completeSurvey({ url: (await person.acceptStudy({ url: '/trials' })).url });`,
-      unasked: `await person.completeSurvey({ url: '/form' }); await expect(page).toHaveTitle('Stand-in for Prolific');`,
+      unasked: `expect(await person.completeSurvey({ url: '/form' })).toHaveLength(1); await expect(page).toHaveTitle('Stand-in for Prolific');`,
     },
     '--allow-saturation',
   );

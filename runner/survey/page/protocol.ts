@@ -94,6 +94,8 @@ export interface DocumentState {
   lastDrawn: number | null;
   hasVideo: boolean;
   isBusy: boolean;
+  /** Whether placeholders stand for parts that are still loading. It is then busy too. */
+  hasSkeleton: boolean;
   /** When it came to look like this, in ms since the epoch on the page's clock. Null if before the reader came. */
   at: number | null;
   /** False if no change to the DOM announced it, so that `at` is only when it was noticed. */

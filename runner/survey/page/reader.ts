@@ -58,8 +58,8 @@ function readDocument(): DocumentState {
         isLink: button.matches('a:not([role=button])'),
       };
     });
-  const isBusy = found.isBusy || document.readyState === 'loading';
-  const { lines, alerts, notices, media, hasVideo } = found;
+  const isBusy = found.isBusy || found.hasSkeleton || document.readyState === 'loading';
+  const { lines, alerts, notices, media, hasVideo, hasSkeleton } = found;
   const lastDrawn = found.last ? idOf(found.last) : null;
   return {
     questions,
@@ -71,6 +71,7 @@ function readDocument(): DocumentState {
     lastDrawn,
     hasVideo,
     isBusy,
+    hasSkeleton,
     at: null,
     isExact: true,
   };

@@ -1,5 +1,5 @@
 // One walk over the page, which finds its controls and its words.
-import { childrenOf, closest, contains, isRendered, parentOf, tidy } from './dom.ts';
+import { childrenOf, closest, contains, hasRoom, isRendered, parentOf, tidy } from './dom.ts';
 
 export const FIELDS =
   'input:not([type=hidden], [type=submit], [type=button], [type=image], [type=reset]), select, textarea, ' +
@@ -9,6 +9,8 @@ const BUTTONS = 'button, input[type=submit], input[type=button], input[type=imag
 const UNREAD = 'script, style, noscript, template, option, [inert]';
 const LIVE = '[role=status], [role=timer], [role=log], [role=marquee], output';
 const BUSY = '[aria-busy=true], progress:indeterminate, [role=progressbar]:not([aria-valuenow])';
+/** The grey boxes that stand where a part of the page has not loaded yet. */
+const SKELETON = ':is([class*=skeleton i], [data-testid*=skeleton i]):empty';
 const INLINE = /^(A|B|I|U|EM|STRONG|SPAN|MARK|SUB|SUP|SMALL|CODE|SLOT)$/;
 
 export interface Scan {
@@ -22,7 +24,13 @@ export interface Scan {
   last?: Element;
   hasVideo: boolean;
   isBusy: boolean;
+  hasSkeleton: boolean;
   shadowRoots: ShadowRoot[];
+}
+
+/** A skeleton further down may wait for a scroll that never comes. */
+function isInSight(element: Element): boolean {
+  return hasRoom(element) && element.getBoundingClientRect().top < innerHeight;
 }
 
 export function scan(root: Element | null): Scan {
@@ -35,6 +43,7 @@ export function scan(root: Element | null): Scan {
     media: [],
     hasVideo: false,
     isBusy: false,
+    hasSkeleton: false,
     shadowRoots: [],
   };
   let modal: Element | undefined;
@@ -59,6 +68,7 @@ export function scan(root: Element | null): Scan {
     if (element.matches('img, canvas, svg')) found.last = element;
     found.hasVideo ||= element instanceof HTMLVideoElement;
     if (element.matches(BUSY) && isShown()) found.isBusy = true;
+    if (element.matches(SKELETON) && isInSight(element)) found.hasSkeleton = true;
     if (element.matches(':modal:not(:fullscreen), [aria-modal=true]') && isShown()) modal = element;
     let into = outer;
     if (element.matches('[role=alert]')) into = found.alerts;
