@@ -72,7 +72,8 @@ export class Traffic {
    */
   async stay(mustLeave: () => boolean): Promise<boolean> {
     const { waitTimeoutMs } = this.host.plan;
-    let deadline = now() + waitTimeoutMs;
+    // A call that was held back, or that an answer sets off, gets its whole timeout too.
+    let deadline = now() + 2 * waitTimeoutMs;
     let busyAt = this.host.lastInputAt();
     /** By name: when each call that was waited for began. */
     const stayedFor = new Map<string, Set<number>>();
