@@ -5,6 +5,9 @@ const SHOWN_ITEMS = 5;
 const MAX_DEPTH = 12;
 const FIELD_NAME = /^[A-Za-z_][\w.$-]*$/;
 
+/** A server's own words for a refusal: they have no number, address or proper name. */
+export const PLAIN_WORDS = /^[A-Za-z][a-z ,.!'_-]{0,80}$/;
+
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

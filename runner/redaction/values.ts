@@ -1,7 +1,7 @@
 // The values that one visit has typed, sent or got, so that none of them stays in the text that a run stores.
 import { replacer, scrubber, type Scrub } from './scrub.ts';
 import { secretsIn } from './secrets.ts';
-import { parseJson, withoutQuotedValues } from './shapes.ts';
+import { parseJson, PLAIN_WORDS, withoutQuotedValues } from './shapes.ts';
 
 const HIDDEN = '<value>';
 const MAX_TYPED = 200;
@@ -137,13 +137,29 @@ export class VisitValues {
 
   /** Scrubs an error's code. Codes stand in the app's messages too, so they must not be taken for values. */
   readonly scrubCode: Scrub = (code) =>
-    /^[\w.:-]{1,60}$/.test(code) && !/\d.*[a-z].*\d/i.test(code) ? this.scrubOwn(code) : this.scrubText(code);
+    /^[\w.:-]{1,60}$/.test(code) && !/\d.*[a-z].*\d/i.test(code)
+      ? this.scrubOwn(code)
+      : this.scrubAllBut(code, PLAIN_WORDS.test(code) ? code : undefined);
 
   /** Scrubs the text of an error, or a line of source. */
-  readonly scrubText: Scrub = (given) => {
+  readonly scrubText: Scrub = (text) => this.scrubAllBut(text, undefined);
+
+  /** Hides only secrets, for a run with --keep-values. */
+  readonly scrubSecrets: Scrub = (text) =>
+    scrubber([...this.known.secrets, ...secretsIn(this.row), ...(this.passwords ?? [])])(text);
+
+  /** The codes in the visit's routes read as they do there. */
+  private scrubCodes(text: string): string {
+    const labelled = this.codes?.likely.map((code): [string, string] => [code, ':id']) ?? [];
+    return replacer(labelled, true)(text);
+  }
+
+  /** `kept` is not hidden for being one of the app's texts. The values in it still are. */
+  private scrubAllBut(given: string, kept: string | undefined): string {
     const text = this.scrubWords(this.scrubTyped(withoutQuotedValues(this.scrubOwn(this.scrubCodes(given)))));
     const present = [...this.known.values, ...this.texts.flatMap((one) => this.valuesOf(one))].filter(
       (value) =>
+        value !== kept &&
         text.includes(value) &&
         !OWN_WORDS.test(value) &&
         !/^\d{1,5}$/.test(value) &&
@@ -161,16 +177,6 @@ export class VisitValues {
         ? HIDDEN
         : word,
     );
-  };
-
-  /** Hides only secrets, for a run with --keep-values. */
-  readonly scrubSecrets: Scrub = (text) =>
-    scrubber([...this.known.secrets, ...secretsIn(this.row), ...(this.passwords ?? [])])(text);
-
-  /** The codes in the visit's routes read as they do there. */
-  private scrubCodes(text: string): string {
-    const labelled = this.codes?.likely.map((code): [string, string] => [code, ':id']) ?? [];
-    return replacer(labelled, true)(text);
   }
 
   private scrubOwn(text: string): string {

@@ -59,12 +59,16 @@ test('refusals and lost answers that a page does not wait for fail the run, and 
   const body = `
     await page.goto('/');
     await page.getByText('tick').waitFor();
-    await page.evaluate(() => { vote('bad'); ['save', 'refuse', 'lose'].forEach((action, ref) => send({ action, ref }, rpc)); });`;
+    await page.evaluate(() => { vote('bad'); ['save', 'refuse', 'LOSE_ANSWER'].forEach((action, ref) => send({ action, ref }, rpc)); });`;
   const folder = project({ 'j.ts': journeyOf(body), 'busload.config.ts': CONFIG });
   const { summary, code, out } = await folder.run('j.ts', '--url', app.url, '--timeout', '4s');
   expect(code).toBe(1);
   expect(summary.visits.passed).toBe(1);
-  expect(failures(summary)).toEqual(['lose: unanswered x1', 'refuse: E_FULL x1', 'vote: closed x1']);
+  expect(failures(summary)).toEqual([
+    'LOSE_ANSWER: unanswered x1',
+    'refuse: E_FULL x1',
+    'vote: the poll is closed x1',
+  ]);
   expect(storedText(folder, out)).not.toContain('n0nce-secret');
 });
 
@@ -82,7 +86,7 @@ test('a protocol journey calls, sends and receives on a WebSocket, and is told o
     const rpc = await websocket.connect('${app.url.replace('http', 'ws')}/rpc');
     const refs = await Promise.all([1, 2].map((ref) => rpc.call({ action: 'save', ref })));
     assert.deepEqual(refs.map(({ ref }) => ref), [1, 2]);
-    await assert.rejects(rpc.call({ action: 'lose', ref: 3 }, { timeout: 300 }), /"lose" got no reply within/);
+    await assert.rejects(rpc.call({ action: 'LOSE_ANSWER', ref: 3 }, { timeout: 300 }), /got no reply within/);
     await assert.rejects(live.receive('never', { timeout: 50 }), /Waited .* for a message on \\/live/);
     void live.call({ type: 'vote' });`;
   const { summary, output } = await project({
@@ -91,8 +95,8 @@ test('a protocol journey calls, sends and receives on a WebSocket, and is told o
   }).run(...['j.ts', '--url', app.url, '--burst', '5', '--duration', '1s', '--allow-saturation']);
   expect(summary.status, output).toBe('passed');
   expect(app.seen).toEqual({ votes: 10, protocols: Array(5).fill('v1.poll') });
-  expect(counts(summary.websocket?.calls)).toEqual({ vote: 15, bytes: 5, save: 10, lose: 5 });
-  expect(summary.websocket!.calls.vote).toMatchObject({ errorCodes: { closed: 5 } });
+  expect(counts(summary.websocket?.calls)).toEqual({ vote: 15, bytes: 5, save: 10, LOSE_ANSWER: 5 });
+  expect(summary.websocket!.calls.vote).toMatchObject({ errorCodes: { 'the poll is closed': 5 } });
   expect(summary.steps.vote!.server.min).toBeGreaterThan(DELAY_MS - 5);
 });
 
@@ -114,11 +118,11 @@ test('a protocol journey does not pass a refusal, a crash or a missing socket th
   );
   expect(summary.errors.map(({ message }) => message).sort()).toEqual([
     expect.stringContaining('Lost the WebSocket /live'),
-    expect.stringContaining('"vote" failed with closed, and the visit went on'),
+    expect.stringContaining('"vote" failed with the poll is closed, and the visit went on'),
     expect.stringMatching(/"vote" was refused.*not awaited/),
     expect.stringContaining('is not an address'),
   ]);
-  expect(failures(summary)).toEqual(['vote: closed x1']);
+  expect(failures(summary)).toEqual(['vote: the poll is closed x1']);
 });
 
 const GRAPHQL_PAGE = `<script src="/graphql-ws.js"></script><script>

@@ -15,7 +15,7 @@ const { useServer } = require('graphql-ws/use/ws');
 
 export const DELAY_MS = 200;
 
-/** A poll on plain WebSockets. It ticks all the time, answers `vote`, `lose` only at first, and bytes in three parts. */
+/** A poll on plain WebSockets. It ticks all the time, and answers `vote`, bytes in two parts, and most actions on `/rpc`. */
 export async function pollApp(page: string) {
   const app = await site({ '/': page });
   const seen = { votes: 0, protocols: [] as string[] };
@@ -39,9 +39,9 @@ export async function pollApp(page: string) {
         if (type === 'crash') socket.terminate();
         if (type !== 'vote' && !action) return;
         await sleep(DELAY_MS);
-        if (request.url!.startsWith('/rpc') && action !== 'lose')
+        if (request.url!.startsWith('/rpc') && action !== 'LOSE_ANSWER')
           send({ ref, failure: action === 'refuse' ? 'E_FULL' : null });
-        else if (choice === 'bad') send({ type: 'error', code: 'closed' });
+        else if (choice === 'bad') send({ type: 'error', message: 'the poll is closed' });
         else if (!action) send({ type: 'stored', votes: ++seen.votes });
       });
     },

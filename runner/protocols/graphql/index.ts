@@ -41,4 +41,5 @@ export const graphql: Protocol = {
   readRequest: readGraphQlRequest,
   messageFormat: FORMAT,
   hasMessages: true,
+  fixedNames: ['operations'],
 };

@@ -1,15 +1,14 @@
 // Tells Socket.IO's own fields from the app's values, so that the results can keep the one without the other.
 import type { Scrub } from '../../redaction/scrub.ts';
-import { parseJson, shapeOf } from '../../redaction/shapes.ts';
+import { parseJson, PLAIN_WORDS, shapeOf } from '../../redaction/shapes.ts';
 import type { MessageFormat } from '../common/protocol.ts';
-import { foldEvent, foldNamespace } from './names.ts';
+import { foldType } from '../websocket/names.ts';
+import { foldNamespace } from './names.ts';
 
 /** A packet's type with its number of binary parts, its namespace, and its id. */
 const HEAD = /^(\d(?:\d{1,5}-)?)(\/[^,]*,?)?(\d{0,16})/;
 /** An event's head, and its name. */
 const EVENT_START = /^[25](?:\d+-)?(?:\/[^,]*,)?\d*\[(?:"(?:[^"\\]|\\.)*"|\d+),?/;
-/** No number, address or proper name. */
-const PLAIN_WORDS = /^[A-Za-z][a-z ,.!'_-]{0,80}$/;
 const MAX_START = 1000;
 
 /**
@@ -30,7 +29,7 @@ function outline(text: string): string {
 }
 
 function shownEvent(event: unknown, scrubKey: Scrub): unknown {
-  if (typeof event === 'string') return scrubKey(foldEvent(event));
+  if (typeof event === 'string') return scrubKey(foldType(event));
   return typeof event === 'number' ? event : shapeOf(event, scrubKey);
 }
 

@@ -17,6 +17,7 @@ import {
   type Pair,
   type Request,
 } from './pairing.ts';
+import { nameOfCall } from './names.ts';
 import { addPart, isUnfinished, learnParts, mayGoOn, PARTS_MS } from './parts.ts';
 import { Polls, Pushes, type Claim } from './unasked.ts';
 import { isDeclaredCall, isDeclaredReply, saysAll } from './rules.ts';
@@ -316,7 +317,8 @@ export class Conversation {
     if (request.id !== undefined) this.done = [...this.done.slice(1 - MAX_ANSWERED), request];
   }
 
-  private begin({ name = this.route, at }: Request): OpenCall {
+  private begin({ name: type, at }: Request): OpenCall {
+    const name = nameOfCall(this.meter, type, this.route);
     const { isOwn, page } = this.connection;
     // Its wait is in its step already.
     return this.meter.call({

@@ -5,6 +5,7 @@ import type { CallKind, Protocol } from '../common/protocol.ts';
 import { callTable } from '../common/report.ts';
 import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
 import { readMessage } from './messages.ts';
+import { foldType } from './names.ts';
 import { createWebSocketTracker } from './tracker.ts';
 
 const MAX_HEARTBEAT_LENGTH = 100;
@@ -22,6 +23,8 @@ export const websocket: Protocol = {
   title: 'WebSocket',
   calls: [CALL],
   acceptsAny: true,
+  // `nameOfCall` has taken the visit's values out already.
+  fixedNames: [CALL.plural],
   createTracker: createWebSocketTracker,
   messageFormat: {
     isHeartbeat: (text) => text.length < MAX_HEARTBEAT_LENGTH && readMessage(text).isHeartbeat,
@@ -31,7 +34,7 @@ export const websocket: Protocol = {
       // The keys of a message without a type may be values, as in a table of scores by player.
       return name === undefined
         ? shapeOfJson(text, scrubKey, true)
-        : `${scrubKey(name)} ${shapeOfJson(text, scrubKey)}`;
+        : `${scrubKey(foldType(name))} ${shapeOfJson(text, scrubKey)}`;
     },
     payloadOf: () => undefined,
   },

@@ -12,6 +12,7 @@ import { Inbox, matches } from '../../common/inbox.ts';
 import { bytesOf, type Direction, type Frame } from '../../common/tracker.ts';
 import { habitsOf, type Habits, type ReceivedHabit } from '../habits.ts';
 import { fieldsOf, readMessage, ruleFor, splitRecords, type Message } from '../messages.ts';
+import { nameOfCall } from '../names.ts';
 import { isDeclaredReply, replyNameOf } from '../rules.ts';
 import { countFrame } from '../tracker.ts';
 import { Link, type LinkOwner } from './link.ts';
@@ -44,7 +45,7 @@ export class JourneySocket implements SocketConnection, LinkOwner {
   readonly #calls = new Set<SocketCall>();
   /** The latest call whose reply was taken only because it came next, and that reply's kind. */
   #guess: { name: string | undefined; habit: ReceivedHabit } | undefined;
-  #lastSent: { name: string; at: number } | undefined;
+  #lastSent: { name: string | undefined; at: number } | undefined;
 
   /** `learnt` is shared by the visits of a scenario. */
   constructor(host: ClientHost, address: string, learnt: Map<string, unknown>) {
@@ -66,7 +67,7 @@ export class JourneySocket implements SocketConnection, LinkOwner {
     const timeoutMs = timeoutOf(options.timeout, host.settings.timeoutMs);
     const from = now();
     const message = this.#write(given, from);
-    const metered = this.#begin(options.name ?? message.name ?? this.link.route, from);
+    const metered = this.#begin(options.name ?? message.name, from);
     const awaited = new AwaitedCall(host, `Message "${metered.labels.name}"`, timeoutMs, () => {
       this.#calls.delete(call);
       metered.end({ to: now(), outcome: 'unanswered', isReported: !host.isOver });
@@ -130,7 +131,7 @@ export class JourneySocket implements SocketConnection, LinkOwner {
     this.link.send(frame);
     this.#track('sent', frame, at);
     const message = readMessage(splitRecords(frame)[0] ?? frame, this.#rule);
-    if (!message.isHeartbeat) this.#lastSent = { name: message.name ?? this.link.route, at };
+    if (!message.isHeartbeat) this.#lastSent = { name: message.name, at };
     return message;
   }
 
@@ -151,7 +152,8 @@ export class JourneySocket implements SocketConnection, LinkOwner {
     });
   }
 
-  #begin(name: string, from: number): OpenCall {
+  #begin(type: string | undefined, from: number): OpenCall {
+    const name = nameOfCall(this.#host.meter, type, this.link.route);
     return this.#host.meter.call({
       kind: 'websocket.call',
       name,
