@@ -1,7 +1,8 @@
 // Reads a visit's Socket.IO packets: each namespace that it joined is a socket.
 import { PacketType } from 'socket.io-parser';
 import type { Note } from '../../core/notes.ts';
-import { foldEvent, foldNamespace } from '../../protocols/socketio/names.ts';
+import { foldNamespace } from '../../protocols/socketio/names.ts';
+import { foldType } from '../../protocols/websocket/names.ts';
 import { refusalOfAck } from '../../protocols/socketio/refusal.ts';
 import { socketAt } from '../capture/addresses.ts';
 import { exchangesOf, ofKind } from '../capture/notes.ts';
@@ -111,7 +112,7 @@ class ConnectionCapture {
 }
 
 function nameOf(event: Json | undefined): string {
-  return foldEvent(typeof event === 'string' ? event : JSON.stringify(event ?? null));
+  return foldType(typeof event === 'string' ? event : JSON.stringify(event ?? null));
 }
 
 /** Whether it joined a namespace again without having left it, or its page. */
