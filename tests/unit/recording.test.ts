@@ -391,10 +391,40 @@ describe('values on the web', () => {
     }
   });
 
+  test('that are named by the clock are new in each replay, though two browsers began in one millisecond', async () => {
+    const at = Date.now();
+    const visits = visitsOf((v) => {
+      const time = at + (v.nth >> 1);
+      post(v, '/join', { who: `P${time}`, label: `P${time}x${v.id}` });
+    });
+    for (const [begin] of visits) Object.assign(begin!, { at });
+    const { source, warnings } = record(visits);
+    expect(warnings).toEqual([]);
+    expect(new Set((await crowd(source)).map(([join]) => join![1].json.who)).size).toBe(400);
+  });
+
   test('that are trials in a shuffled order are not taken for people', () => {
     const trials = (nth: number) =>
       WORDS.map((_, at) => ({ stimulus: `${WORDS[(at + nth) % 8]}`, id: (at + nth) % 8 }));
     expect(record(visitsOf((v) => post(v, '/save', trials(v.nth)))).flaws).toEqual([]);
+  });
+
+  test('that are short comments are made up, but codes of plain letters are not', () => {
+    const comments = [
+      'Overall',
+      'Question',
+      'Quick',
+      'Less',
+      'Fine noticed',
+      'This easy',
+      'Quick that',
+      'Easy',
+    ];
+    const { flaws, source } = record(
+      visitsOf((v) => post(v, '/save', { comment: comments[v.nth], who: WORDS[v.nth] })),
+    );
+    expect(source).toContain('comment: random.text(');
+    expect(flaws).toEqual([expect.stringContaining('json.who')]);
   });
 
   test('that a form gives several times are sent several times', async () => {

@@ -6,7 +6,7 @@ import { fieldsIn, fieldsSentBy, PATH_FIELD, type Field } from '../capture/field
 import type { CapturedVisit } from '../capture/types.ts';
 import { fromClock, isNamedByTime } from '../values/clock.ts';
 import type { Slot, SlotSample } from '../values/origins.ts';
-import { isNumeric, looksMade, namesIdentity, PersonalValues, textOf } from '../values/personal.ts';
+import { areProse, isNumeric, looksMade, namesIdentity, PersonalValues, textOf } from '../values/personal.ts';
 import { byName, type Effect, type Sides } from './effects.ts';
 
 /** With this many browsers, any word that never repeats is taken to identify them. */
@@ -42,7 +42,8 @@ function slotsOf(visits: CapturedVisit[]): Map<string, Slot> {
 function identifies(slot: Slot): boolean {
   const { samples, name } = slot;
   const texts = samples.map(({ value }) => textOf(value));
-  if (texts.some((text) => /\s/.test(text)) || (fromClock(samples) && !isNamedByTime(slot))) return false;
+  if (areProse(slot) || texts.some((text) => /\s/.test(text)) || (fromClock(samples) && !isNamedByTime(slot)))
+    return false;
   if (samples.every(({ value }) => isNumeric(value)))
     return namesIdentity(name) && (samples.length >= MIN_FOR_IDENTITY || texts.every(looksMade));
   return (

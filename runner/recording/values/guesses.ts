@@ -4,7 +4,7 @@ import { FRESH } from '../code/helpers.ts';
 import { offeredOptions } from './documents.ts';
 import type { ValueEncoder } from './encoder.ts';
 import type { Slot } from './origins.ts';
-import { countUp, isNumeric, looksMade, namesIdentity, textOf } from './personal.ts';
+import { areProse, countUp, isNumeric, looksMade, namesIdentity, textOf } from './personal.ts';
 import type { ReplayScope } from './scope.ts';
 
 /** With this many visits, values that never repeat are taken to identify their visits. */
@@ -124,7 +124,12 @@ export function imitate(slot: Slot, scope: ReplayScope): Code {
       );
     return guess('makes up a new one', freshId(slot, scope.encoder));
   }
-  if (areOwn && texts.length > 2 && texts.every((text) => /\S\s+\S/.test(text))) {
+  if (
+    areOwn &&
+    texts.length > 2 &&
+    areProse(slot) &&
+    (samples.length >= MIN_FOR_IDENTITY || texts.some((text) => text.includes(' ')))
+  ) {
     const words = texts.map((text) => text.trim().split(/\s+/).length);
     return guess('makes up text', call('random.text', call('random.int', ...range(words))));
   }

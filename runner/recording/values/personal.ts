@@ -26,6 +26,14 @@ export function looksMade(text: string): boolean {
   return isMachineMade(text) || /^(?=.*\d)[a-z\d]{5,}$/i.test(text);
 }
 
+/** Whether the texts are what people write. Codes may be all letters too, but have one length. */
+export function areProse({ samples, name }: Pick<Slot, 'samples' | 'name'>): boolean {
+  const texts = samples.map(({ value }) => textOf(value));
+  if (texts.every((text) => /\S\s+\S/.test(text))) return true;
+  const areWords = texts.every((text) => /^[\p{L}\s.,!?'’-]+$/u.test(text) && !isMachineMade(text));
+  return areWords && !namesIdentity(name) && new Set(texts.map(({ length }) => length)).size > 1;
+}
+
 export function isNumeric(value: Json): boolean {
   return typeof value === 'number' || (typeof value === 'string' && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value));
 }

@@ -234,9 +234,10 @@ export class ValueWriter {
     const split = splitAtOrigin(slot, this.scope.origins(samples.map(({ visit }) => visit)));
     if (split) return [...part(split[0]), { code: split[1] }, ...part(split[2])];
     if (!varies(samples)) return constant(samples[0]?.value ?? '');
-    // Values that repeat are choices, so a prefix or suffix that they share means nothing.
-    const ends = !isWhole && this.scope.personal.areOwn(slot) ? splitAtEnds(samples) : undefined;
-    if (ends) return [...constant(ends[0]), ...part(ends[1]), ...constant(ends[2])];
+    const ends = splitAtEnds(samples);
+    // Values that repeat are choices, so a prefix or suffix that they share means nothing. But two visits may read the same time.
+    if (ends && ((!isWhole && this.scope.personal.areOwn(slot)) || fromClock(ends[1])))
+      return [...constant(ends[0]), ...part(ends[1]), ...constant(ends[2])];
     return [{ code: this.guess(slot) }];
   }
 
