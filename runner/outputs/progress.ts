@@ -1,7 +1,7 @@
 import type { createLogUpdate } from 'log-update';
 import type { ProgressView, RunFeed } from '../core/view.ts';
 import { formatCount, formatDuration, formatPercent, plural } from '../core/format.ts';
-import { likenessOf } from '../core/repeated.ts';
+import { foldRepeated, likenessOf } from '../core/repeated.ts';
 import { stepTable, visitCounts } from './summary.ts';
 import { clip, painter, stripControls } from './text.ts';
 
@@ -64,7 +64,8 @@ export class Progress {
   }
 
   /** Whether a warning is on the screen already. A run may repeat one with words before it, which say where it arose. */
-  readonly hasShown = (warning: string): boolean => this.warned.some((shown) => warning.endsWith(shown));
+  readonly hasShown = (warning: string): boolean =>
+    [...this.warned, ...foldRepeated(this.warned)].some((shown) => warning.endsWith(shown));
 
   /** One that has only gained a count waits for the summary. */
   private warnOnce(warning: string): void {

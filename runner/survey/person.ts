@@ -31,7 +31,7 @@ export interface PersonHost {
   url: string;
   meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'openWaits'>>;
   standIns: StandIns;
-  /** Given while the visit is being recorded, so that its replay can leave with the same probability. */
+  /** Given while the visit is being recorded, so that its replay can answer and leave as freely as the person does. */
   recorder?: Pick<Meter, 'note'>;
   stream(purpose: string): RandomSource;
   scaled(ms: number): number;
@@ -54,8 +54,11 @@ export function createPerson(
   { page, step }: { page: Page; step: Step },
 ): Person {
   const keys = host.stream(`${part} keys`);
-  const randomFor = (purpose: string): Random => createRandom(host.stream(`${part} ${purpose}`));
-  const leaving = host.recorder ? recordingDraws(randomFor('leaving'), host.recorder) : randomFor('leaving');
+  const randomFor = (purpose: string): Random => {
+    const random = createRandom(host.stream(`${part} ${purpose}`));
+    return host.recorder ? recordingDraws(random, host.recorder) : random;
+  };
+  const leaving = randomFor('leaving');
   const reader = new SurveyReader(page, timeoutMs);
   let surveys = 0;
   let hits = 0;
