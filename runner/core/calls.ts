@@ -40,3 +40,5 @@ export type Allow = Record<string, string[]>;
 
 /** The code of a write that the page's own code gave up. */
 export const ABORTED = 'aborted';
+/** The code of a message that a page sent when its connection had gone. */
+export const UNSENT = 'unsent';

@@ -4,6 +4,7 @@ import { finishedVisits } from '../metrics/tables.ts';
 import type { Scenario } from '../core/plan.ts';
 import { SPEC_FILE } from '../core/suite.ts';
 import { formatCount, plural } from '../core/format.ts';
+import { PROTOCOLS } from '../protocols/index.ts';
 
 const MAX_NAMED = 5;
 
@@ -69,5 +70,6 @@ export function shortfallsOf(fold: Fold): string[] {
   const ofLoad = isWindowed
     ? []
     : [...withoutVisits(fold), ...scenarios.flatMap((scenario) => cutOff(fold, scenario))];
-  return [...ofLoad, ...missedTheApp(fold)];
+  const ofProtocols = PROTOCOLS.flatMap((protocol) => protocol.shortfalls?.(fold.totals) ?? []);
+  return [...ofLoad, ...missedTheApp(fold), ...ofProtocols];
 }

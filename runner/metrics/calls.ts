@@ -33,6 +33,7 @@ export function titleOf(kind: string, name: string): string {
 export function describeFailure(code: string): string {
   if (code === 'unanswered') return 'was never answered';
   if (code === 'aborted') return 'was aborted by the page';
+  if (code === 'unsent') return 'could not be sent, since its connection had gone';
   if (code === 'cancelled') return 'was cut off by a navigation or by the end of its visit';
   return `failed with ${code}`;
 }

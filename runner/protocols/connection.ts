@@ -102,6 +102,11 @@ export class TrackedConnection {
     else if (this.buffered.length > MAX_GREETINGS) this.chooseProtocol(undefined);
   }
 
+  unsent(at: number): void {
+    if (this.buffered && !this.isWrapped) this.chooseProtocol(undefined);
+    this.tracker?.unsent?.(at);
+  }
+
   /** Only the first call counts. */
   close(at: number, isLost: boolean): void {
     if (this.isClosed) return;

@@ -138,7 +138,7 @@ export class VisitValues {
   /** Scrubs an error's code. Codes stand in the app's messages too, so they must not be taken for values. */
   readonly scrubCode: Scrub = (code) =>
     /^[\w.:-]{1,60}$/.test(code) && !/\d.*[a-z].*\d/i.test(code)
-      ? this.scrubOwn(code)
+      ? this.scrubWords(this.scrubTyped(this.scrubOwn(code)))
       : this.scrubAllBut(code, PLAIN_WORDS.test(code) ? code : undefined);
 
   /** Scrubs the text of an error, or a line of source. */

@@ -59,12 +59,16 @@ test('refusals and lost answers that a page does not wait for fail the run, and 
   const body = `
     await page.goto('/');
     await page.getByText('tick').waitFor();
-    await page.evaluate(() => { vote('bad'); ['save', 'refuse', 'LOSE_ANSWER'].forEach((action, ref) => send({ action, ref }, rpc)); });`;
+    await page.evaluate(() => { vote('bad'); ['save', 'refuse', 'LOSE_ANSWER'].forEach((action, ref) => send({ action, ref }, rpc)); });
+    await page.getByText('error').waitFor();
+    await page.evaluate(() => new Promise((closed) => { live.onclose = closed; send({ type: 'crash' }); }));
+    await page.getByRole('button', { name: 'Vote' }).click();`;
   const folder = project({ 'j.ts': journeyOf(body), 'busload.config.ts': CONFIG });
   const { summary, code, out } = await folder.run('j.ts', '--url', app.url, '--timeout', '4s');
   expect(code).toBe(1);
   expect(summary.visits.passed).toBe(1);
   expect(failures(summary)).toEqual([
+    '/live: unsent x1',
     'LOSE_ANSWER: unanswered x1',
     'refuse: E_FULL x1',
     'vote: the poll is closed x1',
@@ -106,7 +110,7 @@ test('a protocol journey does not pass a refusal, a crash or a missing socket th
     const live = await websocket.connect(visit.id === 4 ? 'ws://' : '/live');
     if (visit.id === 1) void live.call({ type: 'vote', choice: 'bad' }, { reply: { type: 'stored' } });
     else live.send(visit.id === 2 ? { type: 'crash' } : { type: 'vote', choice: 'bad' });
-    if (visit.id > 1) await think(1500);`;
+    if (visit.id === 2) await think(1500);`;
   const { summary } = await project({ 'j.ts': protocolJourneyOf(body) }).run(
     'j.ts',
     '--url',

@@ -1,4 +1,5 @@
 import { TrackerSet } from '../../runner/protocols/connection.ts';
+import { Totals } from '../../runner/metrics/totals.ts';
 import { PROTOCOLS } from '../../runner/protocols/index.ts';
 
 export type Played = [at: number, direction: '>' | '<', message: unknown];
@@ -20,6 +21,8 @@ interface PlayOptions {
   /** When the socket is closed. By default, that is when a visit would stop waiting. */
   closeAt?: number;
   isLost?: boolean;
+  /** When the page tries to send on the closed socket. */
+  unsentAt?: number[];
 }
 
 export const TIMEOUT_MS = 30_000;
@@ -27,7 +30,8 @@ const TICK_MS = 250;
 
 /** Plays one visit's frames to the trackers as a browser's engine does, on a clock of its own. Objects go as JSON. */
 export function playSocket(frames: Played[], options: PlayOptions = {}) {
-  const { learnt = new Map(), websocket, steps = [], closeAt, isLost = false } = options;
+  const { learnt = new Map(), websocket, steps = [], closeAt, isLost = false, unsentAt = [] } = options;
+  const totals = new Totals();
   const calls: SeenCall[] = [];
   const waits: { from: number; to?: number; since?: number }[] = [];
   const nothing = () => {};
@@ -54,7 +58,8 @@ export function playSocket(frames: Played[], options: PlayOptions = {}) {
     inputBetween: (after, until) => steps.findLast(({ from }) => from > after && from <= until)?.from,
     name: (_, text) => text,
     row: () => ({ count: nothing }),
-    ...{ count: nothing, note: nothing, value: nothing, message: nothing },
+    count: (metric, labels, amount = 1) => totals.add([[{ metric, ...labels }, amount]], []),
+    ...{ note: nothing, value: nothing, message: nothing },
   };
   const trackers = new TrackerSet(PROTOCOLS, meter as any);
   const plan = { url: 'http://app/', waitTimeoutMs: TIMEOUT_MS, websocket } as any;
@@ -80,5 +85,13 @@ export function playSocket(frames: Played[], options: PlayOptions = {}) {
   while (closeAt === undefined && trackers.openCalls().some(({ from }) => now - from < TIMEOUT_MS))
     tickUntil(now + TICK_MS);
   socket.close(closeAt ?? now, isLost);
-  return { calls: calls.sort((a, b) => a.from - b.from), waits, closedAt: closeAt ?? now };
+  for (const at of unsentAt) socket.unsent(at);
+  trackers.close(Math.max(closeAt ?? now, ...steps.map(({ to }) => to)));
+  return {
+    calls: calls.sort((a, b) => a.from - b.from),
+    waits,
+    closedAt: closeAt ?? now,
+    warnings: PROTOCOLS.flatMap((protocol) => protocol.warnings?.(totals) ?? []),
+    shortfalls: PROTOCOLS.flatMap((protocol) => protocol.shortfalls?.(totals) ?? []),
+  };
 }

@@ -309,6 +309,39 @@ test('a visit stays for no reconnect that has been made, or that does not come',
   expect(set.openCalls()).toEqual([]);
 });
 
+test('an emit fails if an error event follows it, and a visit stays for that after an input', () => {
+  const { joined, outcomes, set } = setUp([90]);
+  const connection = joined();
+  connection.play('50 < 42["error","before any emit"]', '100 > 42["save",1]');
+  expect(set.openCalls()).toMatchObject([{ name: 'save', from: 100 }]);
+  connection.play('150 < 42["offer:rejected"]', '160 < 42["tally",{"error":2}]');
+  expect(outcomes()).toEqual([]);
+  connection.play(
+    '200 < 42["exception",{"message":"down"}]',
+    '300 > 42["vote"]',
+    '400 < 42["voted",{"ok":false}]',
+  );
+  connection.play('500 > 42["typing"]', '9000 < 42["error"]');
+  expect(outcomes()).toEqual(['save down', 'vote refused']);
+  set.tick(1500);
+  expect(set.openCalls()).toEqual([]);
+});
+
+test('a connection that is lost for good fails if its user went on, whose events could not leave', () => {
+  const after = (inputs: number[], isMadeAgain: boolean) => {
+    const { joined, outcomes, set } = setUp(inputs);
+    joined().close(1000, true);
+    if (isMadeAgain) joined(2500);
+    set.close(9000);
+    return outcomes();
+  };
+  expect([after([2000], false), after([2000], true), after([500], false)]).toEqual([
+    ['connect unsent'],
+    [],
+    [],
+  ]);
+});
+
 describe('an acknowledgement', () => {
   test.each([
     [[{ error: 'busy' }], 'busy'],
@@ -320,6 +353,7 @@ describe('an acknowledgement', () => {
     [[{ name: 'ValidationError', message: 'bad' }], 'ValidationError'],
     [[{ errno: -28, code: 'ENOSPC' }], 'ENOSPC'],
     [[{}, null], 'refused'],
+    [[false, 'room is full'], 'room is full'],
     [[null, { success: false, code: 7 }], '7'],
   ])('%j is a refusal', (args, code) => expect(refusalOfAck(args, false)).toBe(code));
 
@@ -330,6 +364,7 @@ describe('an acknowledgement', () => {
     [['hWDCCa8emFK5ccPuK', null]],
     [[42]],
     [[false]],
+    [[false, 'hWDCCa8emFK5ccPuK']],
     [[{}]],
     [[null, { id: 1 }]],
     [[null, 'error']],

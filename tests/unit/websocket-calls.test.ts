@@ -312,6 +312,20 @@ test.each([
   [{ data: { error: 12.5 } }, undefined],
   [{ trial: { error: 'late' }, correct: false }, undefined],
   ['error', undefined],
+  [{ type: 'saveFailed' }, 'refused'],
+  [{ type: 'ValidationError', message: 'too long' }, 'too long'],
+  [{ event: 'answer:save:error' }, 'refused'],
+  [{ type: 'answers/rejected' }, 'refused'],
+  [{ op: 'ERROR_FULL' }, 'refused'],
+  [{ code: 500, message: 'down' }, '500'],
+  [{ status: false }, 'refused'],
+  [{ message: 'Internal server error', connectionId: 'a', requestId: 'b' }, 'Internal server error'],
+  [{ type: 'ready', status: false }, undefined],
+  [{ type: 'chat', message: 'Forbidden' }, undefined],
+  [{ type: 'terror' }, undefined],
+  [{ status: 'no_error' }, undefined],
+  [{ result: 'Trial and error' }, undefined],
+  [{ code: 404 }, undefined],
 ])('the reply %j has the refusal %s', (reply, code) => {
   expect(refusalOf(reply)).toBe(code);
 });

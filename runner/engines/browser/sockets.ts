@@ -20,6 +20,8 @@ const GREETING_MS = 2000;
 const LEAVING_MS = 100;
 const BINARY_OPCODE = 2;
 const TICK_MS = 250;
+/** What Chromium logs when it drops a message. It does not say on which socket. */
+const UNSENT_LOG = 'WebSocket is already in CLOSING or CLOSED state.';
 
 /** A WebSocket, or a polling session with the WebSocket that it upgrades to. */
 interface PageConnection {
@@ -53,6 +55,8 @@ export class SocketObserver {
   private readonly navigations = new Navigations();
   /** Connections that have ended, while it is not yet known whether their document has too. */
   private readonly closing = new Map<PageConnection, Promise<void>>();
+  /** By target, the WebSocket that closed last. */
+  private readonly lastClosed = new Map<CdpTarget, PageConnection>();
   private documentGoneAt = 0;
   private ticker: NodeJS.Timeout | undefined;
 
@@ -93,6 +97,9 @@ export class SocketObserver {
       }
       case 'Network.webSocketClosed':
         this.socketClosed(params.requestId, clock.read(params));
+        break;
+      case 'Log.entryAdded':
+        if (params.entry.text === UNSENT_LOG) this.lastClosed.get(target)?.tracked?.unsent(now());
         break;
       case 'Network.requestWillBeSent':
         this.requestBegan(target, params);
@@ -185,7 +192,9 @@ export class SocketObserver {
   private socketClosed(requestId: string, at: number): void {
     const carrier = this.carriers.get(requestId);
     this.carriers.delete(requestId);
-    this.ended(carrier?.role === 'socket' ? carrier.connection : this.connections.get(requestId), at);
+    const connection = carrier?.role === 'socket' ? carrier.connection : this.connections.get(requestId);
+    if (connection) this.lastClosed.set(connection.target, connection);
+    this.ended(connection, at);
   }
 
   /**

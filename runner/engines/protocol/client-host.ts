@@ -44,6 +44,7 @@ function endingOf(response: RawResponse, isReported: boolean): RequestEnding {
 
 export class VisitClientHost implements ClientHost {
   readonly pending = new PendingCount();
+  lingerUntil = 0;
   readonly meter: Meter;
   /** The event streams that are open. */
   streams: Set<{ close(): void }> | undefined;

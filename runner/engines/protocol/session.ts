@@ -1,6 +1,6 @@
 import type { CookieJar } from 'tough-cookie';
 import type { VisitTools } from '../../api/journey.ts';
-import { sleep } from '../../core/clock.ts';
+import { now, sleep } from '../../core/clock.ts';
 import type { Definition } from '../../api/definition.ts';
 import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../api/protocol.ts';
 import { createRandom } from '../../api/random.ts';
@@ -56,9 +56,7 @@ export class ProtocolSession implements EngineSession {
 
   stay(): Promise<boolean> | undefined {
     // A journey that returns has waited for its calls already. One whose person leaves has not.
-    return this.clientHost.pending.count > 0 && !this.visitor.host.isCutShort
-      ? this.stayForCalls()
-      : undefined;
+    return this.mustStay() && !this.visitor.host.isCutShort ? this.stayForCalls() : undefined;
   }
 
   reportValues(): undefined {
@@ -77,8 +75,12 @@ export class ProtocolSession implements EngineSession {
     return undefined;
   }
 
+  private mustStay(): boolean {
+    return this.clientHost.pending.count > 0 || now() < this.clientHost.lingerUntil;
+  }
+
   private async stayForCalls(): Promise<boolean> {
-    while (this.clientHost.pending.count > 0 && !this.visitor.host.isStopped) await sleep(POLL_MS);
+    while (this.mustStay() && !this.visitor.host.isStopped) await sleep(POLL_MS);
     return this.clientHost.pending.count === 0;
   }
 

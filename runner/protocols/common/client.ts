@@ -66,6 +66,8 @@ export interface ClientHost {
   /** A client adds each call here until it ends, so that the visit waits for those that the journey did not await. */
   readonly pending: PendingCount;
   readonly isOver: boolean;
+  /** A message that expects no reply has been sent. A visit whose journey is over stays a moment for its refusal. */
+  lingerUntil: number;
   /** False if the config's `hosts` blocks the URL. */
   mayReach(url: URL): boolean;
   /** `url` is http or https. */

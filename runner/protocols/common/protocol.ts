@@ -103,4 +103,6 @@ export interface Protocol {
   report?(tables: Tables, isRange: boolean): ProtocolReport | undefined;
   /** Sentences on what went wrong without failing the run. */
   warnings?(metrics: MetricReader): string[];
+  /** Sentences on why the run did not check what it was asked to. With one, it has no verdict. */
+  shortfalls?(metrics: MetricReader): string[];
 }

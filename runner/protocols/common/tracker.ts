@@ -43,6 +43,8 @@ export interface Tracker {
    * the client will repeat may then stay open, and `close` is called once more, without `isLost`, as the visit ends.
    */
   close(at: number, isLost: boolean): void;
+  /** The page has tried to send on the connection after its end. The browser drops such a message. */
+  unsent?(at: number): void;
   /** True if `busload record` can replay the connection's text frames. */
   readonly isReplayable?: boolean;
 }

@@ -2,9 +2,10 @@
 import type { CallEnd } from '../../core/calls.ts';
 import { getOrCreate } from '../../core/maps.ts';
 import type { Meter, OpenCall } from '../../core/meter.ts';
+import { BLAME_MS, type Sent } from '../common/late-refusals.ts';
 import type { ConnectionInfo } from '../common/tracker.ts';
 import { nameOfEvent } from './names.ts';
-import { isErrorFirst, refusalOfAck } from './refusal.ts';
+import { isErrorFirst, refusalOfAck, refusalOfEvent } from './refusal.ts';
 
 /** A page that has this many events open gets no answers, so the oldest are given up. */
 const MAX_OPEN = 10_000;
@@ -15,6 +16,8 @@ function keyOf(namespace: string, id: number): string {
 
 export class OpenEvents {
   private readonly open = new Map<string, OpenCall>();
+  /** The latest event that asked for no acknowledgement, until it is refused. */
+  lastEmit: (Sent & { namespace: string }) | undefined;
 
   /** `isListening` says whether a protocol journey would be told of a failure. */
   constructor(
@@ -47,6 +50,16 @@ export class OpenEvents {
     const call = this.take(keyOf(namespace, id));
     if (refusal === undefined) call?.end({ to: at, outcome: 'ok' });
     else call?.end({ to: at, outcome: 'error', code: refusal, isReported: this.isListening() });
+  }
+
+  /** Fails the latest emit, if this event of the server's refuses it. */
+  blame(namespace: string, event: unknown[], at: number): void {
+    const sent = this.lastEmit;
+    if (sent?.namespace !== namespace || at - sent.from > BLAME_MS) return;
+    const code = refusalOfEvent(event, sent.name);
+    if (code === undefined) return;
+    this.lastEmit = undefined;
+    this.call(namespace, sent.name, sent.from, false).end({ to: at, outcome: 'error', code, isTimed: false });
   }
 
   /** The protocol journey's timeout has run out. */

@@ -1,6 +1,7 @@
 // Tells from an acknowledgement's arguments whether the server refused. docs/socketio.md has the same rules as a table.
 import { isObject } from '../../redaction/shapes.ts';
-import { codeOfError, holdsError, refusalOf } from '../common/refusal.ts';
+import { codeOfError, holdsError, namesError, namesFailure, refusalOf } from '../common/refusal.ts';
+import { repeatsName } from '../common/words.ts';
 
 /** `error`, `ERR_FULL`, `TypeError: …` or `Invalid answer`, and not a sentence that only mentions an error. */
 const ERROR_TEXT =
@@ -14,6 +15,14 @@ function isErrorObject(value: Record<string, unknown>): boolean {
   const { name, message, stack, errno } = value;
   const hasErrorName = typeof name === 'string' && ERROR_CLASS.test(name);
   return errno !== undefined || (typeof message === 'string' && (hasErrorName || typeof stack === 'string'));
+}
+
+/** After `false`, a single word may be a result, since some apps put `false` where the error would be. */
+function isReason(value: unknown): boolean {
+  if (isObject(value)) return isErrorObject(value) || refusalOf(value) !== undefined || 'reason' in value;
+  return (
+    typeof value === 'string' && (/\S \S/.test(value) || /^[A-Z_]{4,}$/.test(value) || namesFailure(value))
+  );
 }
 
 /** Whether it answers as Node's callbacks do on success: `ack(null, result)`. */
@@ -30,6 +39,7 @@ export function refusalOfAck(args: readonly unknown[], answersErrorFirst: boolea
     [ERROR_TEXT, ERROR_CLASS].some((one) => one.test(first.slice(0, MAX_TESTED)))
   )
     return codeOfError(BARE_WORD.test(first) ? (second ?? first) : first);
+  if (first === false && isReason(second)) return codeOfError(second);
   const refusal = refusalOf(first);
   if (refusal !== undefined) return refusal;
   if (isObject(first) && isErrorObject(first)) return codeOfError(first);
@@ -38,4 +48,12 @@ export function refusalOfAck(args: readonly unknown[], answersErrorFirst: boolea
   const isEmptied = isObject(first) && Object.keys(first).length === 0;
   const isError = answersErrorFirst ? isEmptied || holdsError(first) : isEmptied && args.length > 1;
   return isError ? codeOfError(first) : undefined;
+}
+
+/** The code of the refusal that one of the server's events is, if it follows the client's event `sent`. */
+export function refusalOfEvent([name, payload]: readonly unknown[], sent: string): string | undefined {
+  if (typeof name !== 'string') return undefined;
+  // An `offer:rejected` may be another player's move.
+  if (namesError(name)) return codeOfError(payload);
+  return repeatsName(sent, name) ? refusalOf(payload) : undefined;
 }

@@ -1,7 +1,9 @@
 // Follows one Engine.IO session, whichever transports carry it. Browsers and protocol users both feed it.
 // It does no I/O and reads no clock.
 import { PacketType } from 'socket.io-parser';
+import { UNSENT } from '../../core/calls.ts';
 import type { Meter } from '../../core/meter.ts';
+import { lingering } from '../common/late-refusals.ts';
 import { codeOfError } from '../common/refusal.ts';
 import type { ConnectionInfo, Direction, Frame, Tracker, TrackerFactory } from '../common/tracker.ts';
 import { engineIoUrl } from '../http/engineio.ts';
@@ -30,8 +32,8 @@ export interface SessionListener {
   isListening(): boolean;
   /** One of Engine.IO's own packets. */
   control(packet: EnginePacket): void;
-  /** `refusal` is the code of an acknowledgement that refuses, or of a namespace that does. */
-  packet(packet: ReadPacket, refusal: string | undefined): void;
+  /** `refusal` is the code of an acknowledgement that refuses, or of a namespace that does. True if the journey awaited it. */
+  packet(packet: ReadPacket, refusal: string | undefined): boolean;
 }
 
 export class SocketIoTracker implements Tracker {
@@ -48,6 +50,7 @@ export class SocketIoTracker implements Tracker {
   /** When the outage began that this connection has caused or not yet ended, until another takes its place. */
   private lostAt: number | undefined;
   private isReconnect = false;
+  private now = 0;
 
   /** `siblings` are the tab's connections, to which later ones are added. */
   constructor(
@@ -78,11 +81,14 @@ export class SocketIoTracker implements Tracker {
   }
 
   tick(at: number): void {
+    this.now = at;
     this.holds.tick(at);
   }
 
   openCalls(): { name: string; from: number }[] {
-    return this.info.isOwn ? [...this.events.calls, ...this.holds.pending] : [];
+    if (!this.info.isOwn) return [];
+    const { calls, lastEmit } = this.events;
+    return [...calls, ...this.holds.pending, ...lingering(lastEmit, this.now, this.meter)];
   }
 
   /** A protocol journey's timeout for an event has run out. Without `id`, that for joining the namespace has. */
@@ -93,7 +99,7 @@ export class SocketIoTracker implements Tracker {
 
   close(at: number, isLost: boolean): void {
     if (this.isClosed) {
-      if (!isLost) this.handOver(at);
+      if (!isLost) this.failIfMissed(this.handOver(at), at);
       return;
     }
     this.isClosed = true;
@@ -115,6 +121,13 @@ export class SocketIoTracker implements Tracker {
     const next = this.alike().find((one) => one !== this && one.info.openedAt > at && !one.isReconnect);
     if (next) next.replace(this.handOver(at));
     else this.holds.awaitClient('reconnect', at, RECONNECT_MS);
+  }
+
+  /** A client keeps its events until it is connected again, so those of any input since the loss never left. */
+  private failIfMissed(lostAt: number | undefined, at: number): void {
+    const inputAt = lostAt === undefined ? undefined : this.meter.inputBetween(lostAt, at);
+    if (inputAt !== undefined)
+      this.events.fail('/', CONNECT, inputAt, { to: at, outcome: 'error', code: UNSENT, isTimed: false });
   }
 
   /** The tab's connections to the same server. */
@@ -178,7 +191,9 @@ export class SocketIoTracker implements Tracker {
       return;
     }
     this.received(packet, refusal, at);
-    this.listener?.packet(packet, refusal);
+    const isAwaited = this.listener?.packet(packet, refusal) ?? false;
+    if (packet.type === PacketType.EVENT && !isAwaited)
+      this.events.blame(packet.nsp, packet.data as unknown[], at);
   }
 
   private refusalIn({ type, nsp, id, data }: ReadPacket): string | undefined {
@@ -197,7 +212,8 @@ export class SocketIoTracker implements Tracker {
     else if (type === PacketType.EVENT && id !== undefined) {
       this.holds.callSent(at);
       this.events.begin(nsp, id, String((data as [string | number])[0]), at);
-    }
+    } else if (type === PacketType.EVENT)
+      this.events.lastEmit = { namespace: nsp, name: String((data as [string | number])[0]), from: at };
   }
 
   private received({ type, nsp, id }: ReadPacket, refusal: string | undefined, at: number): void {

@@ -15,6 +15,12 @@ export class SentHabit {
   isPairedById = false;
   /** How often no reply came. */
   silences = 0;
+  /** How often it came back under its own name, with a field repeated, as a chat's message does. */
+  echoes = 0;
+  /** How often a receipt was all the reply that came. */
+  loneReceipts = 0;
+  /** How often a result followed a receipt. */
+  results = 0;
   private answers = 0;
   private repeats = 0;
   private readonly replies = new Map<ReceivedHabit, number>();
@@ -31,6 +37,21 @@ export class SentHabit {
   /** Whether its replies mostly repeat one of its fields. */
   get isRepeated(): boolean {
     return this.repeats > this.answers / 2;
+  }
+
+  /** Whether it has always come back, so that a missing echo is a failure. */
+  get isEchoed(): boolean {
+    return this.echoes >= SILENT_COUNT && this.silences === 0;
+  }
+
+  /** Whether a receipt is known not to be the end. */
+  get expectsResult(): boolean {
+    return this.results > this.loneReceipts;
+  }
+
+  /** Whether a receipt is known to be the end. */
+  get endsAtReceipt(): boolean {
+    return this.loneReceipts >= SURE_COUNT && this.results === 0;
   }
 
   /** Whether a missing reply is a failure. A reply that also comes unasked is no sign of that. */
@@ -80,6 +101,8 @@ function habitOf<Habit>(habits: Map<string, Habit>, kind: string, Habit: new () 
 export class Habits {
   /** Some reply has repeated its message's id, so an id that differs rules a reply out. */
   pairsById = false;
+  /** The server has sent a sequence number that the client had not, so each side counts for itself. */
+  countsApart = false;
   private readonly sentKinds = new Map<string, SentHabit>();
   private readonly receivedKinds = new Map<string, ReceivedHabit>();
 

@@ -4,6 +4,7 @@ import { outlineOf, shapeOfJson } from '../common/json-format.ts';
 import type { CallKind, Protocol } from '../common/protocol.ts';
 import { callTable } from '../common/report.ts';
 import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
+import { unfittedRules, warnOfUnchecked } from './coverage.ts';
 import { readMessage } from './messages.ts';
 import { foldType } from './names.ts';
 import { createWebSocketTracker } from './tracker.ts';
@@ -48,6 +49,8 @@ export const websocket: Protocol = {
       websockets: { opened, ...summarizeTraffic(metrics, 'websocket') },
     };
   },
+  warnings: warnOfUnchecked,
+  shortfalls: unfittedRules,
   report: ({ websocket, websockets }) =>
     websockets && {
       title: 'WebSockets',

@@ -4,7 +4,7 @@ import { fits } from '../../core/patterns.ts';
 import type { Plan, SocketRule } from '../../core/plan.ts';
 import { isObject, parseJson } from '../../redaction/shapes.ts';
 import { isWholeMessagePack } from '../common/msgpack.ts';
-import { codeOfError, holdsError, refusalOf } from '../common/refusal.ts';
+import { codeOfError, holdsError, namesFailure, refusalOf } from '../common/refusal.ts';
 import type { Frame } from '../common/tracker.ts';
 
 const NAME_FIELDS = ['type', 'action', 'method', 'op', 'event', 'cmd', 'command', 'kind', 't'];
@@ -13,8 +13,12 @@ const IDENTIFIER = /^(?=.*[a-z])[\w.:/$-]{1,60}$/i;
 const REPLY_TO_FIELD = /^(re|(in_?)?(reply|response)_?to(_?id)?)$/i;
 const REQUEST_ID_FIELD =
   /^(req|request|call|correlation|invocation|transaction|tx|callback|rpc|ack)[_-]?id$/i;
-const ID_FIELD = /^(id|ref|seq|[rcmt]id|(msg|message)[_-]?id)$/i;
-const HEARTBEAT = /^(_*(ping|pong|heart[_-]?beat|keep[_-]?alive)(_?ack)?_*|ka|hb)$/i;
+const ID_FIELD = /^(id|ref|[rcmt]id|(msg|message)[_-]?id)$/i;
+/** A reply may repeat it, or each side may count its own messages with it. */
+const SEQUENCE_FIELD = /^seq$/i;
+const HEARTBEAT = /^(_*(ping|pong|heart[_-]?beat|(keep|is|still)?[_-]?alive)(_?ack)?_*|ka|hb)$/i;
+/** A text such as `ERROR disk is full`, or `-ERR` as some text protocols have it. */
+const ERROR_TEXT = /^-?(ERR(OR)?|[Ee]rror(?=:|$))\b[:\s]*(.{0,200})/;
 /** Some protocols end each JSON message with this character, and may put several in a frame. */
 const RECORD_SEPARATOR = '\x1e';
 const MAX_KIND_LENGTH = 200;
@@ -28,6 +32,8 @@ export interface Message {
   /** The same for messages that are alike: the name, or else the fields, the first word, or the first byte. */
   kind: string;
   id: string | undefined;
+  /** Its id may be only its sender's own count. */
+  isIdSequence: boolean;
   /** The code of the refusal that it is, if it is a reply. */
   refusal: string | undefined;
   isHeartbeat: boolean;
@@ -61,7 +67,7 @@ function parse(frame: Frame): unknown {
   return (/^\s*[[{]/.test(frame) ? parseJson(frame) : undefined) ?? frame;
 }
 
-function fieldAt(value: unknown, path: string): unknown {
+export function fieldAt(value: unknown, path: string): unknown {
   let inner = value;
   for (const key of path.split('.'))
     inner =
@@ -94,12 +100,12 @@ function nameOf(value: unknown): string | undefined {
   return contents.length === 1 ? ownName(contents[0]) : undefined;
 }
 
-function idOf(value: unknown): string | undefined {
+function idFieldOf(value: unknown): string | undefined {
   if (!isObject(value)) return undefined;
   const fields = Object.keys(value);
-  for (const pattern of [REPLY_TO_FIELD, REQUEST_ID_FIELD, ID_FIELD]) {
+  for (const pattern of [REPLY_TO_FIELD, REQUEST_ID_FIELD, ID_FIELD, SEQUENCE_FIELD]) {
     const field = fields.find((one) => pattern.test(one) && scalarText(value[one]) !== undefined);
-    if (field !== undefined) return scalarText(value[field]);
+    if (field !== undefined) return field;
   }
   return undefined;
 }
@@ -120,9 +126,20 @@ function isHeartbeat(value: unknown, name: string | undefined): boolean {
   return fields.length <= 2 && fields.some((field) => HEARTBEAT.test(field));
 }
 
+/** The code of the refusal that a parsed message is by the usual conventions. */
+export function usualRefusalOf(value: unknown): string | undefined {
+  if (typeof value === 'string') {
+    const match = ERROR_TEXT.exec(value);
+    return match ? codeOfError(match[3]) : undefined;
+  }
+  if (!Array.isArray(value)) return refusalOf(value);
+  if (value.length > 5 || isObject(value[0])) return undefined;
+  const [name] = value as unknown[];
+  return typeof name === 'string' && namesFailure(name) ? codeOfError(value[1]) : refusalOf(value.at(-1));
+}
+
 function refusalIn(value: unknown, rule: SocketRule | undefined): string | undefined {
-  if (rule?.error === undefined)
-    return refusalOf(Array.isArray(value) && value.length <= 5 && !isObject(value[0]) ? value.at(-1) : value);
+  if (rule?.error === undefined) return usualRefusalOf(value);
   const error = fieldAt(value, rule.error);
   return holdsError(error) ? codeOfError(error) : undefined;
 }
@@ -133,12 +150,14 @@ export function readMessage(frame: Frame, rule?: SocketRule): Message {
   const isOpaque = value instanceof Uint8Array;
   const fields = isOpaque || typeof value === 'string' ? undefined : value;
   const name = rule?.name === undefined ? nameOf(fields) : scalarText(fieldAt(fields, rule.name));
+  const idField = rule?.id ?? idFieldOf(fields);
   return {
     value,
     name,
     kind: name ?? shapeKind(value),
-    id: rule?.id === undefined ? idOf(fields) : scalarText(fieldAt(fields, rule.id)),
-    refusal: refusalIn(fields, rule),
+    id: idField === undefined ? undefined : scalarText(fieldAt(fields, idField)),
+    isIdSequence: rule?.id === undefined && SEQUENCE_FIELD.test(idField ?? ''),
+    refusal: refusalIn(isOpaque ? undefined : value, rule),
     isHeartbeat: isHeartbeat(value, name),
     isOpaque,
   };

@@ -1,6 +1,8 @@
 // Finds which received message answers which sent one, where no id says so. docs/websockets.md has the rules in words.
 import type { Wait } from '../../core/meter.ts';
+import { repeatsName } from '../common/words.ts';
 import type { ReceivedHabit, SentHabit } from './habits.ts';
+import { isNewsFor } from './meanings.ts';
 
 /** Outside the step that sent it, a message of unknown habits is believed to be answered only this soon. */
 export const PROMPT_MS = 2000;
@@ -29,6 +31,8 @@ export interface Request extends Seen {
   hasNewId: boolean;
   /** The server's time in its step. Undefined if the config says that it gets no reply. */
   wait: Wait | undefined;
+  /** A reply that says only that the server has the message. The result may follow. */
+  receipt?: Arrival;
 }
 
 /** A received message. Binary messages that follow each other are the parts of one. */
@@ -38,6 +42,8 @@ export interface Arrival extends Seen {
   fields: ReadonlySet<string>;
   refusal: string | undefined;
   isOpaque: boolean;
+  /** Its id is that of a message which the client has sent. */
+  repeatsId: boolean;
 }
 
 export interface Pair {
@@ -62,8 +68,15 @@ export function lastPartOf({ parts, at }: Arrival): { habit: ReceivedHabit; at: 
   return { habit, at: lastAt };
 }
 
-export function expectsReply({ isDeclared, habit, id }: Request): boolean {
-  return isDeclared || (habit.isPairedById ? id !== undefined : habit.expectsReply);
+/** Whether it expects a reply that the others do not get too. */
+function expectsOwnReply({ habit, id }: Request): boolean {
+  return habit.isPairedById ? id !== undefined : habit.expectsReply;
+}
+
+export function expectsReply(request: Request): boolean {
+  const { isDeclared, habit, newFields, receipt } = request;
+  if (receipt) return habit.expectsResult;
+  return isDeclared || expectsOwnReply(request) || (habit.isEchoed && newFields.length > 0);
 }
 
 /** Whether the reply to it is likely to repeat a field, so that one which does not is in doubt. */
@@ -78,17 +91,27 @@ function isInTime(request: Request, reply: Arrival): boolean {
   return isSameStep || isPrompt || expectsReply(request);
 }
 
-/** How much of a request the reply repeats. `vote` is repeated in `voted` and `vote_ok`. */
-function likeness({ newFields, name }: Request, reply: Arrival): number {
-  const repeatsName = name !== undefined && reply.name?.startsWith(name) === true;
-  return newFields.filter((field) => reply.fields.has(field)).length + (repeatsName ? 0.5 : 0);
+/** Those of a request's new fields that the reply repeats. */
+export function repeatedFields({ newFields }: Request, reply: Arrival): string[] {
+  return newFields.filter((field) => reply.fields.has(field));
 }
 
-/** How many of a request's fields the reply has with another value. */
-function differences({ newFields }: Request, { fields }: Arrival): number {
+/** How much of a request the reply repeats. Its name counts for less than a field. */
+function likeness(request: Request, reply: Arrival): number {
+  return repeatedFields(request, reply).length + (repeatsName(request.name, reply.name) ? 0.5 : 0);
+}
+
+/** Those of a request's new fields that the reply has with another value. */
+function differences({ newFields }: Request, { fields }: Arrival): string[] {
   const keyOf = (field: string): string => field.slice(0, field.indexOf('='));
   const keys = new Set([...fields].map(keyOf));
-  return newFields.filter((field) => !fields.has(field) && keys.has(keyOf(field))).length;
+  return newFields.filter((field) => !fields.has(field) && keys.has(keyOf(field)));
+}
+
+/** Whether it has the request's name and another text, as what someone else has said in a chat does. */
+export function isOthersEcho(request: Request, reply: Arrival): boolean {
+  if (reply.name !== request.name || repeatedFields(request, reply).length > 0) return false;
+  return differences(request, reply).some((field) => !/=[\d.TZ:-]+$/.test(field));
 }
 
 /** The first of those with the highest score. */
@@ -132,7 +155,7 @@ class Pairing {
     for (const reply of replies) {
       const alike = this.waitingFor(reply).filter((request) => likeness(request, reply) >= minLikeness);
       this.add(
-        best(alike, (request) => likeness(request, reply) - differences(request, reply)),
+        best(alike, (request) => likeness(request, reply) - differences(request, reply).length),
         reply,
         'content',
       );
@@ -163,7 +186,7 @@ class Pairing {
   /** Where the server's messages have no type, its broadcast is all the reply that there is. */
   byBroadcast(pushes: Arrival[]): void {
     for (const push of pushes) {
-      if (push.name !== undefined) continue;
+      if (push.name !== undefined || lastPartOf(push).habit.isTicker) continue;
       const mayOwn = (request: Request): boolean =>
         request.name === undefined && isInTime(request, push) && !willBeRepeated(request);
       this.add(this.waitingFor(push).find(mayOwn), push, 'guess');
@@ -173,7 +196,7 @@ class Pairing {
   /** Those that expect a reply of their own take no push for it. */
   dropExpecting(): void {
     for (const request of this.free)
-      if (expectsReply(request) && !request.isDeclared) this.free.delete(request);
+      if (request.receipt ?? (expectsOwnReply(request) && !request.isDeclared)) this.free.delete(request);
   }
 
   /** How many of the replies came before the client sent anything more. */
@@ -184,9 +207,12 @@ class Pairing {
 
   private waitingFor(reply: Arrival): Request[] {
     if (!this.unclaimed.has(reply)) return [];
-    const mayAnswer = ({ id, habit }: Request): boolean => {
-      if (reply.id !== undefined) return !this.pairsById;
-      return id === undefined || !habit.isPairedById || reply.refusal !== undefined;
+    const mayAnswer = ({ id, name, habit, receipt }: Request): boolean => {
+      if (isNewsFor(name, reply.name)) return false;
+      const isByOrder = id === undefined || !(habit.isPairedById || receipt);
+      // An id that the client never sent may be that of what the server has made.
+      if (reply.id !== undefined) return !this.pairsById || (isByOrder && !reply.repeatsId);
+      return isByOrder || reply.refusal !== undefined;
     };
     return [...this.free].filter((request) => request.at <= reply.at && mayAnswer(request));
   }
@@ -209,7 +235,7 @@ export function pair(requests: Request[], arrivals: Arrival[], pairsById: boolea
   const isPush = (arrival: Arrival): boolean =>
     arrival.refusal === undefined && lastPartOf(arrival).habit.isPush;
   const replies = arrivals.filter((arrival) => !isPush(arrival));
-  const pushes = arrivals.filter((arrival) => isPush(arrival) && !lastPartOf(arrival).habit.isTicker);
+  const pushes = arrivals.filter(isPush);
   const pairing = new Pairing(requests, arrivals, pairsById);
   pairing.byContent(replies, 0.5);
   pairing.byOrder(replies);

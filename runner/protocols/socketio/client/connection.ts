@@ -19,7 +19,8 @@ const ENCODER = new Encoder();
 
 /** A namespace, as its connection sees it. */
 export interface Member {
-  packet(packet: ReadPacket, refusal: string | undefined): void;
+  /** True if it is an event that the journey awaited. */
+  packet(packet: ReadPacket, refusal: string | undefined): boolean;
   /** Nothing more will come. */
   end(cause: Error): void;
 }
@@ -140,9 +141,9 @@ export class Connection implements SessionListener, TransportOwner {
     }
   }
 
-  packet(packet: ReadPacket, refusal: string | undefined): void {
+  packet(packet: ReadPacket, refusal: string | undefined): boolean {
     this.hasJoined ||= refusal === undefined;
-    this.members.get(packet.nsp)?.packet(packet, refusal);
+    return this.members.get(packet.nsp)?.packet(packet, refusal) ?? false;
   }
 
   private greeted(greeting: unknown): void {

@@ -3,9 +3,11 @@ import { PacketType } from 'socket.io-parser';
 import type { Pattern, WaitOptions } from '../../../api/messages.ts';
 import { haltJourney } from '../../../api/scope.ts';
 import type { SocketIoSocket } from '../../../api/socketio.ts';
+import { now } from '../../../core/clock.ts';
 import { AwaitedCall } from '../../common/awaited-call.ts';
 import type { ClientHost } from '../../common/client.ts';
 import { Inbox, matches } from '../../common/inbox.ts';
+import { LINGER_MS } from '../../common/late-refusals.ts';
 import type { Frame } from '../../common/tracker.ts';
 import type { ReadPacket } from '../packets.ts';
 import { framesOf, type Connection, type Member } from './connection.ts';
@@ -68,6 +70,7 @@ export class NamespaceSocket implements SocketIoSocket, Member {
     const unsent = this.#errorIfClosed(`Event "${event}"`);
     if (unsent) throw unsent;
     this.#send(PacketType.EVENT, [event, ...args]);
+    this.#host.lingerUntil = now() + LINGER_MS;
   }
 
   async receive<Payload>(event: string, pattern?: Pattern, options?: WaitOptions): Promise<Payload> {
@@ -85,12 +88,13 @@ export class NamespaceSocket implements SocketIoSocket, Member {
     this.end(new Error('the journey has closed the socket'));
   }
 
-  packet({ type, id, data, bytes }: ReadPacket, refusal: string | undefined): void {
+  packet({ type, id, data, bytes }: ReadPacket, refusal: string | undefined): boolean {
     if (type === PacketType.EVENT) {
       // A server that asks for an acknowledgement may hold something open until it has one.
       if (id !== undefined) this.#send(PacketType.ACK, [], id);
-      this.#inbox.add(data as unknown[], bytes);
-    } else if (type === PacketType.ACK && id !== undefined) this.#answer(id, data as unknown[], refusal);
+      return this.#inbox.add(data as unknown[], bytes);
+    }
+    if (type === PacketType.ACK && id !== undefined) this.#answer(id, data as unknown[], refusal);
     else if (type === PacketType.CONNECT) {
       this.id = (data as { sid?: string } | undefined)?.sid ?? '';
       this.#answer(undefined, [this], undefined);
@@ -98,6 +102,7 @@ export class NamespaceSocket implements SocketIoSocket, Member {
       this.#answer(undefined, [data], refusal);
       this.end(new Error('the server has refused the socket'));
     } else if (type === PacketType.DISCONNECT) this.end(new Error('the server has disconnected the socket'));
+    return false;
   }
 
   end(cause: Error): void {

@@ -9,6 +9,8 @@ import { AwaitedCall } from '../../common/awaited-call.ts';
 import { checkOptions, timeoutOf } from '../../common/client-helpers.ts';
 import type { ClientHost } from '../../common/client.ts';
 import { Inbox, matches } from '../../common/inbox.ts';
+import { BLAME_MS, LINGER_MS } from '../../common/late-refusals.ts';
+import { isOnlyStatus } from '../../common/refusal.ts';
 import { bytesOf, type Direction, type Frame } from '../../common/tracker.ts';
 import { habitsOf, type Habits, type ReceivedHabit } from '../habits.ts';
 import { fieldsOf, readMessage, ruleFor, splitRecords, type Message } from '../messages.ts';
@@ -16,9 +18,6 @@ import { nameOfCall } from '../names.ts';
 import { isDeclaredReply, replyNameOf } from '../rules.ts';
 import { countFrame } from '../tracker.ts';
 import { Link, type LinkOwner } from './link.ts';
-
-/** A refusal this soon after a message that expects no reply is that message's. */
-const BLAME_MS = 5000;
 
 interface SocketCall {
   message: Message;
@@ -57,7 +56,9 @@ export class JourneySocket implements SocketConnection, LinkOwner {
   }
 
   send(message: unknown): void {
-    if (!this.#host.isOver) this.#write(message, now());
+    if (this.#host.isOver) return;
+    const at = now();
+    if (!this.#write(message, at).isHeartbeat) this.#host.lingerUntil = at + LINGER_MS;
   }
 
   call<Reply>(given: unknown, options: SocketCallOptions = {}): Promise<Reply> {
@@ -111,7 +112,8 @@ export class JourneySocket implements SocketConnection, LinkOwner {
           `The message that was taken for the reply to "${this.#guess.name}" also comes unasked, so that call's time may be wrong. Say which message it is with { reply }.`,
         );
       const isTaken = this.#inbox.add(message.value, bytesOf(record));
-      if (!isTaken && message.refusal !== undefined) this.#blame(message.refusal, at);
+      if (!isTaken && message.refusal !== undefined && !this.#mayBeData(message))
+        this.#blame(message.refusal, at);
     }
   }
 
@@ -192,7 +194,8 @@ export class JourneySocket implements SocketConnection, LinkOwner {
   #answers(reply: Message, habit: ReceivedHabit, call: SocketCall): boolean {
     const { message } = call;
     const isOfOtherId = message.id !== undefined && reply.id !== undefined && reply.id !== message.id;
-    if (reply.refusal !== undefined && !isOfOtherId) return true;
+    const isOfOwnId = message.id !== undefined && reply.id === message.id;
+    if (reply.refusal !== undefined && !isOfOtherId && (isOfOwnId || !this.#mayBeData(reply))) return true;
     if (call.reply !== undefined) return matches(call.reply, reply.value);
     // A push may count its own ids.
     if (message.id !== undefined)
@@ -216,6 +219,10 @@ export class JourneySocket implements SocketConnection, LinkOwner {
     }
     call.metered.end({ to, outcome: 'error', code: refusal, isReported: !this.#host.isOver });
     call.awaited.refused(refusal, value);
+  }
+
+  #mayBeData({ value }: Message): boolean {
+    return this.#rule?.error === undefined && isOnlyStatus(value);
   }
 
   /** Some servers answer only to refuse. */
