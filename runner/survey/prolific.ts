@@ -9,7 +9,7 @@ import { outsideSteps } from './next-page.ts';
 import type { Panel } from './stand-in.ts';
 
 /** Prolific's ids are 24 hexadecimal digits. These begin with the nearest that such digits come to "busload". */
-const ID_START = 'b0510ad0';
+export const ID_START = 'b0510ad0';
 const STUDY_ID = ID_START.padEnd(24, '0');
 /** As in `{{%PROLIFIC_PID%}}`, also where a URL has encoded it. */
 const PLACEHOLDER = /(?:\{|%7B){2}%(?:25)?(PROLIFIC_PID|STUDY_ID|SESSION_ID)%(?:25)?(?:\}|%7D){2}/g;

@@ -403,6 +403,17 @@ describe('values on the web', () => {
     expect(new Set((await crowd(source)).map(([join]) => join![1].json.who)).size).toBe(400);
   });
 
+  test("that are a Prolific stand-in's ids keep their start, by which a test's rows are found", async () => {
+    const { source, warnings } = record(
+      visitsOf((v) =>
+        post(v, '/join', { pid: `b0510ad0${crypto.randomUUID().replaceAll('-', '').slice(-16)}` }),
+      ),
+    );
+    const ids = (await crowd(source)).map(([join]) => join![1].json.pid);
+    expect(new Set(ids.filter((id) => /^b0510ad0[\da-f]{16}$/.test(id))).size).toBe(400);
+    expect(warnings).toEqual([]);
+  });
+
   test('that are trials in a shuffled order are not taken for people', () => {
     const trials = (nth: number) =>
       WORDS.map((_, at) => ({ stimulus: `${WORDS[(at + nth) % 8]}`, id: (at + nth) % 8 }));

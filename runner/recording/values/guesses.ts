@@ -1,5 +1,6 @@
 // Values with no origin in the recording, which can only be imitated.
-import { call, quote, type Code } from '../code/code.ts';
+import { ID_START } from '../../survey/prolific.ts';
+import { call, quote, template, type Code } from '../code/code.ts';
 import { FRESH } from '../code/helpers.ts';
 import { offeredOptions } from './documents.ts';
 import type { ValueEncoder } from './encoder.ts';
@@ -15,6 +16,7 @@ const MIN_FRESH_LENGTH = 5;
 const MIN_RANDOM_SPREAD = 5000;
 /** A number with more digits than this may not be exact, so it is made as text. */
 const MAX_DIGITS = 15;
+const STAND_IN_ID = new RegExp(`^${ID_START}[\\da-f]{16}$`);
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** The expression for a new random text with the length and alphabet of these. */
@@ -117,6 +119,9 @@ export function imitate(slot: Slot, scope: ReplayScope): Code {
     scope.flaws.push(
       `the app gave each browser the value at ${where}, and no way was found for a replay to read its own`,
     );
+  // The journey's own `acceptStudy` made these, and their start tells a test's rows from real ones.
+  if (distinct > 1 && texts.every((text) => STAND_IN_ID.test(text)))
+    return template([{ text: ID_START }, { code: call(FRESH, '16', quote('0123456789abcdef')) }]);
   if (areOwn && areIds) {
     if (!texts.every((text) => UUID.test(text)) && personal.mayBeDerived(samples))
       scope.doubts.push(
