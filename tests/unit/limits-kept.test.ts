@@ -157,10 +157,10 @@ test.each<[string, number, (count: number) => number | Promise<number>]>([
   expect([await keptOf(most), await keptOf(most + 1)]).toEqual([most, most]);
 });
 
-test('a recording keeps a body of 100 KB and an answer of 2 MB, and knows of a body that it lost', async () => {
-  const within = await exchangeOf('x'.repeat(100_000), 'x'.repeat(2e6));
-  const past = await exchangeOf('x'.repeat(100_001), 'x'.repeat(2e6 + 1));
-  expect([within.body.length, within.response.length, within.isBodyLost]).toEqual([100_000, 2e6, false]);
+test('a recording keeps a body of 1 MB and an answer of 2 MB, and knows of a body that it lost', async () => {
+  const within = await exchangeOf('x'.repeat(1e6), 'x'.repeat(2e6));
+  const past = await exchangeOf('x'.repeat(1e6 + 1), 'x'.repeat(2e6 + 1));
+  expect([within.body.length, within.response.length, within.isBodyLost]).toEqual([1e6, 2e6, false]);
   expect([past.body, past.response, past.isBodyLost]).toEqual([undefined, undefined, true]);
 });
 
