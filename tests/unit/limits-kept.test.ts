@@ -60,7 +60,7 @@ async function exchangeOf(postData: string, body: string) {
   for (const method of ['Network.requestWillBeSent', 'Network.loadingFinished'])
     transcript.event(
       { send: async () => ({ body }) },
-      { method, params: { requestId: '1', type: 'Fetch', request } },
+      { method, params: { requestId: '1', type: 'Fetch', request, encodedDataLength: 1000 } },
     );
   await transcript.close();
   return notes[0].exchange;
