@@ -13,6 +13,9 @@ import { prove, record, visitsFor } from './record.ts';
 import { TrialRunner, withEnvironment } from './trial-runner.ts';
 import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
+/** Begins a file that is not proved, whose replays could pass and store nothing. */
+const UNPROVED = `throw new Error('This recording is not proved, as "busload record" said. Mend it, then delete this line.');\n`;
+
 export interface RecordOptions {
   /** An absolute path. */
   file: string;
@@ -95,8 +98,10 @@ export async function runRecord(
       const { visits, warnings, columns, environment } = recording;
       outcome.recording = { visits, warnings, columns, environment: environment.map(({ name }) => name) };
       const failure = await prove(trials, file, recording);
-      if (failure !== undefined)
+      if (failure !== undefined) {
+        writeRecording(file, UNPROVED + recording.source);
         return { ...outcome, status: 'failed', reasons: [`The replay is not proved: ${failure}`] };
+      }
       print('Replayed it: the app answered the replays as it answered the browsers.');
     } else
       print(

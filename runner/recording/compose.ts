@@ -122,11 +122,7 @@ export function compose(visits: CapturedVisit[], setting: ComposeOptions): Recor
     environment,
     columns,
     hasLogin: login.length > 0,
-    flaws: redacted([
-      ...visits.flatMap(({ flaws }) => flaws),
-      ...forksIn(nodes, scope.conditions),
-      ...scope.flaws,
-    ]),
+    flaws: redacted([...visits.flatMap(({ flaws }) => flaws), ...forksIn(nodes, scope), ...scope.flaws]),
     doubts: redacted(scope.doubts),
   };
 }

@@ -290,4 +290,6 @@ test("a recording is not proved if too few visits show that a visitor's code var
     1,
     expect.stringMatching(/save led browsers to .*, and a replay to GET \/again/),
   ]);
+  const run = await folder.cli('run', 'r.ts', '--url', app.url, '--users', '1', '--visits', '1');
+  expect([run.code, run.output]).toEqual([2, expect.stringContaining('This recording is not proved')]);
 });

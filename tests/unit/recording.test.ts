@@ -7,7 +7,10 @@ import ts from 'typescript';
 import { afterAll, describe, expect, test } from 'vitest';
 import { sockjsEndpoint, parseSockjsFrame } from '../../runner/protocols/http/sockjs.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
+import { createRandom } from '../../runner/api/random.ts';
+import { seededStream } from '../../runner/schedule/seeds.ts';
 import type { Note } from '../../runner/core/notes.ts';
+import { maskValues } from '../../runner/recording/masked.ts';
 import type { ComposeOptions } from '../../runner/recording/compose.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { composeNotes, digestOf, loadRecording, Visitor, visitsOf } from '../support/notes.ts';
@@ -370,7 +373,7 @@ describe('values on the web', () => {
           label: `P${v.now()}`,
           who: `W${String(v.id + 500).padStart(5, '0')}`,
           id: `user-${crypto.randomUUID()}`,
-          subject: 1e8 + randomInt(1e8),
+          subject: 1e13 + randomInt(1e13),
         };
         for (const value of Object.values(person)) recorded.add(value);
         post(v, '/join', person);
@@ -418,6 +421,244 @@ describe('values on the web', () => {
     const trials = (nth: number) =>
       WORDS.map((_, at) => ({ stimulus: `${WORDS[(at + nth) % 8]}`, id: (at + nth) % 8 }));
     expect(record(visitsOf((v) => post(v, '/save', trials(v.nth)))).flaws).toEqual([]);
+  });
+
+  function shuffled<Item>(items: Item[], seed: number): Item[] {
+    const random = createRandom(seededStream('shuffle', seed));
+    const left = [...items];
+    return items.flatMap(() => left.splice(random.int(0, left.length - 1), 1));
+  }
+  const bodies = (sent: any[][]) => sent.flatMap(([, options]) => options?.json ?? []);
+
+  test('that the page shuffled come once each, with what belongs to them, however many trials there were', async () => {
+    const pool = Array.from({ length: 30 }, (_, item) => ({ item, word: `${WORDS[item % 8]}` }));
+    for (let seed = 0; seed < 10; seed++) {
+      const { source, flaws } = composeNotes(
+        visitsOf((v) => {
+          for (const trial of shuffled(pool, seed * 8 + v.nth).slice(0, 5 + (v.nth % 3)))
+            post(v, '/rate', trial);
+        }),
+      );
+      expect(flaws).toEqual([]);
+      for (const trials of (await crowd(source, {}, 40)).map(bodies)) {
+        expect(new Set(trials.map(({ item }) => item)).size).toBe(Math.max(5, trials.length));
+        for (const { item, word } of trials) expect(word).toBe(pool[item]!.word);
+      }
+    }
+  });
+
+  test('that the page shuffled in a path come once each', async () => {
+    const words = ['apple', 'river', 'chair', 'storm'];
+    const { source } = record(
+      visitsOf((v) => shuffled(words, v.nth).forEach((word) => post(v, `/rate/${word}`, {}))),
+    );
+    for (const sent of await crowd(source, {}, 40))
+      expect(names(sent.sort())).toBe('/rate/apple /rate/chair /rate/river /rate/storm');
+  });
+
+  test("that the page shuffled from the server's list come once each, from the replay's own list", async () => {
+    const { source } = record(
+      visitsOf((v) => {
+        const items = [newId(), newId(), newId(), newId()];
+        v.request('GET', '/items', { response: JSON.stringify(items.map((id) => ({ id }))) });
+        for (const id of shuffled(items, v.nth)) post(v, '/rate', { id });
+      }),
+    );
+    const answers = { '/items': () => [...'abcd'].map((id) => ({ id })) };
+    for (const trials of (await crowd(source, { answers }, 40)).map(bodies))
+      expect(trials.map(({ id }) => id).sort()).toEqual([...'abcd']);
+  });
+
+  describe('that the app dealt in a page', () => {
+    const page = (items: number[]) =>
+      `<script>ITEMS = ${JSON.stringify(items.map((item) => ({ item, src: `img${item}.png` })))}</script>`;
+    const dealing = (order: (items: number[], nth: number) => number[]) =>
+      visitsOf((v) => {
+        const items = shuffled([...Array(90).keys()], v.nth).slice(0, 4);
+        v.request('GET', '/', { type: 'Document', response: page(items) });
+        for (const item of order(items, v.nth)) post(v, '/rate', { item });
+      });
+
+    test('are read from it, to the last', async () => {
+      const { source, warnings } = record(dealing((items) => items));
+      expect(warnings).toEqual([]);
+      const sent = await loadRecording(source, { answers: { '/': () => page([91, 92, 93, 94]) } })();
+      expect(bodies(sent).map(({ item }) => item)).toEqual([91, 92, 93, 94]);
+    });
+
+    test('are refused if they cannot be', () => {
+      expect(record(dealing(shuffled)).flaws).toContainEqual(
+        expect.stringContaining('the app gave each browser the value at POST /rate: json.item'),
+      );
+    });
+  });
+
+  test.each([
+    ['a form', (arm: string) => `<input name="${arm}_rating">`],
+    [
+      'a script',
+      (arm: string) => `<script>var COND = ${arm.charCodeAt(0)}; ask('gain', 'loss', 'even')</script>`,
+    ],
+    ['JSON', (arm: string) => JSON.stringify({ treatment: arm[0] })],
+  ])('that an assignment in %s decided follow the assignment of the replay', async (_, page) => {
+    const arms = ['gain', 'loss', 'even'];
+    const { source, flaws } = record(
+      visitsOf((v) => {
+        const arm = arms[v.nth % 3]!;
+        v.request('GET', '/', { type: 'Document', response: page(arm) });
+        post(v, '/save', { [`${arm}_rating`]: 4 });
+      }),
+    );
+    expect(flaws).toEqual([]);
+    for (const arm of arms) {
+      for (const sent of await crowd(source, { answers: { '/': () => page(arm) } }, 10))
+        expect(bodies(sent)).toEqual([{ [`${arm}_rating`]: 4 }]);
+    }
+  });
+
+  test('that only some were asked for, and fewer gave, are sent only by replays that were asked', async () => {
+    const page = (isAsked: boolean) => `<form>${isAsked ? '<input name="reason">' : ''}</form>`;
+    const { source } = record(
+      visitsOf((v) => {
+        v.request('GET', '/', { type: 'Document', response: page(v.nth < 4) });
+        post(v, '/save', v.nth < 2 ? { reason: 'none' } : {});
+      }),
+    );
+    const shareOf = async (isAsked: boolean) =>
+      (await crowd(source, { answers: { '/': () => page(isAsked) } })).filter(
+        (sent) => bodies(sent)[0].reason,
+      ).length / 400;
+    expect(await shareOf(false)).toBe(0);
+    expect(await shareOf(true)).toBeCloseTo(0.5, 1);
+  });
+
+  test('that name the assignment in other words follow it too', async () => {
+    const { source } = record(
+      visitsOf((v) => {
+        v.request('GET', '/', { response: `{"condition":${v.nth % 2}}` });
+        post(v, '/save', { frame: ['gain', 'loss'][v.nth % 2] });
+      }),
+    );
+    const visits = await crowd(source, { answers: { '/': () => '{"condition":1}' } }, 20);
+    expect(new Set(visits.map((sent) => bodies(sent)[0].frame))).toEqual(new Set(['loss']));
+  });
+
+  test.each<[string, (v: Visitor, arm: string) => void, string]>([
+    ['a call', (v, arm) => v.call(`${arm}.save`), 'the app had 4 of 8 browsers send'],
+    ['a field', (v, arm) => v.call('save', [{ [arm]: 1 }]), 'the app chose what each browser sent at save'],
+  ])('are refused where an assignment that a replay cannot read decided %s', (_, act, why) => {
+    const assigned = (armOf: (v: Visitor) => string) =>
+      visitsOf((v) => {
+        v.subscribe('me', [], 'players', [{ _id: newId(), condition: armOf(v) }]);
+        act(v, v.nth % 2 ? 'gain' : 'loss');
+      });
+    expect(record(assigned((v) => `${v.nth % 2}`)).flaws).toContainEqual(expect.stringContaining(why));
+    expect(record(assigned((v) => `${v.nth >> 2}`)).flaws).toEqual([]);
+  });
+
+  test.each(['base64', 'base64url'] as const)('that are packed in %s are packed anew', async (format) => {
+    const { source, flaws } = record(
+      visitsOf((v) => {
+        const json = JSON.stringify({ pid: crypto.randomUUID(), version: '2.1.0', mood: '???>>>' });
+        post(v, '/save', { data: Buffer.from(json).toString(format) });
+      }),
+    );
+    expect(flaws).toEqual([]);
+    const texts = (await crowd(source)).map((sent) => bodies(sent)[0].data);
+    expect(texts[0]).toMatch(format === 'base64' ? /[+/]/ : /[-_]/);
+    const rows = texts.map((text) => JSON.parse(Buffer.from(text, 'base64').toString()));
+    expect(new Set(rows.map(({ pid }) => pid)).size).toBe(400);
+    expect(rows[0]).toMatchObject({ version: '2.1.0', mood: '???>>>' });
+  });
+
+  test('that are tables of differing lengths keep their rows and constants', async () => {
+    const table = (subject: string, practice: number, rt: (row: number) => unknown) =>
+      [
+        'subject,version,stimulus,rt',
+        ...[...Array(practice).fill('"Press ""F"", or J"'), 'red word', 'blue word'].map(
+          (stimulus, row) => `${subject},2.1.0,${stimulus},${rt(row)}`,
+        ),
+        '',
+      ].join('\r\n');
+    const { source, flaws } = record(
+      visitsOf((v) => {
+        const body = table(
+          `k${v.nth}x${WORDS[v.nth]}`,
+          v.nth ? 1 + (v.nth % 2) : 4,
+          (row) => 300 + 41 * v.nth + row,
+        );
+        v.request('POST', '/save', { body });
+      }),
+    );
+    expect(flaws).toEqual([]);
+    const sent = (await crowd(source)).map(([save]) => save![1].body.replace(/\d{3}(?=\r)/g, 'RT'));
+    const subjects = sent.map((body) => /\n(\w+)/.exec(body)![1]!);
+    expect(new Set(subjects).size).toBe(400);
+    sent.forEach((body, nth) =>
+      expect([1, 2, 4].map((practice) => table(subjects[nth]!, practice, () => 'RT'))).toContain(body),
+    );
+  });
+
+  test.each<[string, (v: Visitor) => string]>([
+    ['encrypted data', () => Buffer.from(crypto.getRandomValues(new Uint8Array(90))).toString('base64')],
+    ['a table with no header', (v) => `${newId()},red word,3\n`.repeat(2 + v.nth)],
+    ['markup', (v) => `<trial word="red one" by="${newId()}"/>`.repeat(2 + v.nth)],
+    ['a name with a counter', (v) => `data_${850 + 17 * v.nth}.csv`],
+  ])('that are %s are refused, and not made up', (_, make) => {
+    expect(record(visitsOf((v) => post(v, '/save', { data: make(v) }))).flaws).toEqual([
+      expect.stringContaining('a value of its own at POST /save: json.data'),
+    ]);
+  });
+
+  test.each([0, 5.5, -8])(
+    'that are named by a time %s hours from UTC are new in each replay',
+    async (hours) => {
+      const nameAt = (ms: number) =>
+        `data_${new Date(ms + hours * 3_600_000).toISOString().replace(/[:.]/g, '-')}.csv`;
+      const { source, flaws } = record(visitsOf((v) => post(v, '/save', { file: nameAt(v.now()) })));
+      expect(flaws).toEqual([]);
+      const earliest = nameAt(Date.now() - 200_000);
+      const files = (await crowd(source)).map((sent) => bodies(sent)[0].file).sort();
+      expect(new Set(files).size).toBe(400);
+      expect([files[0] > earliest, files[399] < nameAt(Date.now())]).toEqual([true, true]);
+      expect(files[0].replace(/\d/g, '0')).toBe(earliest.replace(/\d/g, '0'));
+    },
+  );
+
+  test('that are ids in several parts are made in the same layout', async () => {
+    const { source, flaws } = record(
+      visitsOf((v) =>
+        post(v, '/save', {
+          participant_id: `mju${WORDS[v.nth]!.slice(0, 4)}${v.nth}-${WORDS[v.nth]!.slice(1, 4)}${v.nth}`,
+        }),
+      ),
+    );
+    expect(flaws).toEqual([]);
+    const ids = (await crowd(source)).map((sent) => bodies(sent)[0].participant_id);
+    expect(new Set(ids.filter((id) => /^[a-z\d]{8}-[a-z\d]{4}$/.test(id))).size).toBe(400);
+  });
+
+  test("that the database numbered are read from the app, though they equal the users' numbers", async () => {
+    const page = (id: number) => `<div data-response="${id}">`;
+    const { source } = record(
+      visitsOf((v) => {
+        v.request('GET', '/', { type: 'Document', response: page(v.nth + 1) });
+        post(v, '/save', { response: v.nth + 1, file: `r${v.nth + 1}.json` });
+      }),
+    );
+    const sent = await loadRecording(source, { answers: { '/': () => page(77) } })();
+    expect(bodies(sent)).toEqual([{ response: 77, file: 'r77.json' }]);
+  });
+
+  test('that repeat an answer inside a text agree with it', async () => {
+    const { source } = record(
+      visitsOf((v) => {
+        const answer = v.draw('pick', ['1', '2', '3'], `${1 + (v.nth % 3)}`);
+        post(v, '/save', { answer, label: `wave 2 form ${answer}` });
+      }),
+    );
+    for (const [{ answer, label }] of (await crowd(source, {}, 20)).map(bodies))
+      expect(label).toBe(`wave 2 form ${answer}`);
   });
 
   test('that are short comments are made up, but codes of plain letters are not', () => {
@@ -686,6 +927,11 @@ describe('visits that differ in shape', () => {
     expect(warnings).toEqual([]);
     expect(new Set((await crowd(source)).map((sent) => names(sent.sort())))).toEqual(new Set(['a b late']));
   });
+});
+
+test("a run's copy of a recording has no value left, however its templates nest", () => {
+  const source = "await http.get(`/p/${encode(\n`ann \\` ${f({ a: '}`' }, `lee`)}`)}&bo`, 'cy', 123456);";
+  expect(maskValues(source)).toBe("await http.get(`/p…\n`, '…', 0);");
 });
 
 test('a replay waits where the browser did, and only there', async () => {

@@ -1,5 +1,6 @@
 // The values that an event sends, one by one.
-import { isObject, parseJson, type CapturedEvent, type Json } from './types.ts';
+import { unpack } from './packing.ts';
+import { isObject, type CapturedEvent, type Json } from './types.ts';
 
 /** The name of a segment of a path, which has no key. */
 export const PATH_FIELD = 'code';
@@ -12,9 +13,10 @@ export interface Field {
   value: string | number | boolean | null;
 }
 
-/** JSON that travels as text is taken apart too. */
-export function fieldsIn(given: Json | undefined, where: string, name = ''): Field[] {
-  const value = (typeof given === 'string' && /^[[{]/.test(given) ? parseJson(given) : undefined) ?? given;
+/** Data that travels as one text is taken apart too. */
+export function fieldsIn(value: Json | undefined, where: string, name = ''): Field[] {
+  const unpacked = typeof value === 'string' ? unpack(value) : undefined;
+  if (unpacked) return fieldsIn(unpacked.value, where, name);
   if (Array.isArray(value)) return value.flatMap((item, index) => fieldsIn(item, `${where}[${index}]`, name));
   if (isObject(value))
     return Object.entries(value).flatMap(([key, inner]) => fieldsIn(inner, `${where}.${key}`, key));

@@ -55,6 +55,23 @@ export const BETWEEN = helper(
 }`,
 );
 
+export const NTH_BETWEEN = helper(
+  'nthBetween',
+  `function nthBetween(nth: number, text: string, before: string, after: string): string {
+  const found = text.split(before)[nth]?.split(after)[0];
+  if (found === undefined) throw new Error(\`The response no longer has \${before} \${nth} times\`);
+  return found;
+}`,
+);
+
+export const ITEM_AT = helper(
+  'itemAt',
+  `/** Counts on from another item in each visit, so that a crowd uses the whole list. */
+function itemAt(list: any[], place: number, visitId: number): any {
+  return list[(place + visitId) % list.length];
+}`,
+);
+
 export const KEPT = helper(
   'kept',
   `/** What each user's login left for its visits. */
@@ -128,6 +145,29 @@ export const UNIQUE_TIME = helper(
   `/** About now, and another for each visit: in a crowd, several begin in the same millisecond. */
 function uniqueTime(id: number): number {
   return Math.floor(Date.now() / 1e5 - 1) * 1e5 + (id % 1e5);
+}`,
+);
+
+export const STAMP = helper(
+  'stamp',
+  `/** Puts the digits of a time, from its year on, in the places of the #s. */
+function stamp(layout: string, ms: number): string {
+  const digits = [...new Date(ms).toISOString().replace(/\\D/g, '')];
+  return layout.replace(/#/g, () => digits.shift()!);
+}`,
+);
+
+export const CSV = helper(
+  'csv',
+  String.raw`function csv(
+  rows: Record<string, unknown>[],
+  style: { separator: string; newline: string; quotesAll: boolean; endsWithNewline: boolean },
+): string {
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  const cell = (text: string): string =>
+    style.quotesAll || /["\r\n]/.test(text) || text.includes(style.separator) ? '"' + text.replaceAll('"', '""') + '"' : text;
+  const lines = [columns, ...rows.map((row) => columns.map((name) => String(row[name] ?? '')))];
+  return lines.map((line) => line.map(cell).join(style.separator)).join(style.newline) + (style.endsWithNewline ? style.newline : '');
 }`,
 );
 

@@ -46,7 +46,7 @@ function warningOf({ visits, among }: Condition, statement: Statement): string {
     : `Here ${share} sent something of another shape than the rest; about that share of replays do.`;
 }
 
-/** Conditions depend on nothing but each other, so each stands at the top level, before its first use. */
+/** Conditions depend only on each other and on the recorded visit that is drawn, so each stands at the top level, before its first use. */
 export function placeConditions(parts: Statement[][], conditions: BranchConditions): void {
   for (const statement of everyStatement(parts.flat())) {
     const estimated = mentions(statement).filter((one): one is Condition => isCondition(one) && !one.isExact);
@@ -58,11 +58,12 @@ export function placeConditions(parts: Statement[][], conditions: BranchConditio
   // One that stands in a loop is then drawn in each round, as the rounds that were folded into it were alike.
   for (const [one, count] of uses)
     one.isInline =
-      count === 1 && !one.isPinned && (tests.has(one) || variablesIn(one.value ?? '').length === 0);
+      count === 1 && !one.isPinned && (tests.has(one) || !variablesIn(one.value ?? '').some(isCondition));
   const placed = new Set<Variable>();
   const declare = (variables: Variable[]): Statement[] =>
     variables.flatMap((one) => {
-      if (!isCondition(one) || one.isInline || placed.has(one)) return [];
+      const isTopLevel = isCondition(one) || one === conditions.recorded.variable;
+      if (!isTopLevel || one.isInline || placed.has(one)) return [];
       placed.add(one);
       return [...declare(mentionedIn(one.value ?? '')), line(one.value ?? '', [one])];
     });

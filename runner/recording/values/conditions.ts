@@ -2,6 +2,7 @@
 import { isSubset, type Visits } from '../capture/align.ts';
 import type { CapturedVisit } from '../capture/types.ts';
 import type { Code, Variable } from '../code/code.ts';
+import type { RecordedVisit } from './recorded-visit.ts';
 
 export interface Condition extends Variable {
   /** The visits for which it held. */
@@ -34,6 +35,8 @@ function chance(probability: number): string {
 
 export class BranchConditions {
   private readonly all: Condition[] = [];
+
+  constructor(readonly recorded: RecordedVisit) {}
 
   of(visits: Visits, among: Visits): Condition {
     const equal = (a: Visits, b: Visits): boolean => a.size === b.size && isSubset(a, b);
@@ -69,7 +72,7 @@ export class BranchConditions {
         pool = rest;
       }
       if (pool.length > condition.visits.size)
-        clauses.push(chance(own?.probability ?? condition.visits.size / pool.length));
+        clauses.push(own ? chance(own.probability) : this.recorded.isOneOf(condition.visits, new Set(pool)));
       condition.value = clauses.flatMap((clause, nth) => (nth > 0 ? [' && ', clause] : [clause]));
     });
   }

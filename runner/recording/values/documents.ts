@@ -85,7 +85,9 @@ function locate(name: string, found: DocumentSample[], path: Path, search: Searc
     return [collection, '.find().at(-1)!'];
   if (!mayPick) return undefined;
   scope.warn(slot, `is from one of the documents in ${quote(name)}; a replay picks one at random`);
-  return call('random.pick', [collection, '.find()']);
+  const list = [collection, '.find()'];
+  const places = new Map(found.map(({ visit, document, all }) => [visit, all.indexOf(document)]));
+  return scope.takeFrom(list, slot, places) ?? call('random.pick', list);
 }
 
 interface Search {
@@ -134,13 +136,17 @@ export function fromLists({ slot, origins, scope }: Search): Code | undefined {
       const toList = path.slice(0, cut);
       const inItem = path.slice(cut + 1);
       const items = new Map<CapturedVisit, Json>();
+      const places = new Map<CapturedVisit, number>();
       samples.forEach(({ visit, value }, index) => {
         const list = cut < 0 ? undefined : valueAt(roots[index], toList);
-        const item = Array.isArray(list) ? list.find((one) => same(valueAt(one, inItem), value)) : undefined;
-        if (item !== undefined) items.set(visit, item);
+        if (!Array.isArray(list)) return;
+        const place = list.findIndex((one) => same(valueAt(one, inItem), value));
+        places.set(visit, place);
+        if (place >= 0) items.set(visit, list[place] ?? null);
       });
       if (items.size < samples.length) continue;
-      const value = call('random.pick<any>', origin.code(toList, false));
+      const list = origin.code(toList, false);
+      const value = scope.takeFrom(list, slot, places) ?? call('random.pick<any>', list);
       return member(scope.bind({ hint: 'item', value }, items, true), inItem);
     }
   }

@@ -4,7 +4,7 @@ import { call, quote, template, type Code } from '../code/code.ts';
 import { FRESH } from '../code/helpers.ts';
 import { offeredOptions } from './documents.ts';
 import type { ValueEncoder } from './encoder.ts';
-import type { Slot } from './origins.ts';
+import { valuesOf, type Slot } from './origins.ts';
 import { areProse, countUp, isNumeric, looksMade, namesIdentity, textOf } from './personal.ts';
 import type { ReplayScope } from './scope.ts';
 
@@ -16,6 +16,8 @@ const MIN_FRESH_LENGTH = 5;
 const MIN_RANDOM_SPREAD = 5000;
 /** A number with more digits than this may not be exact, so it is made as text. */
 const MAX_DIGITS = 15;
+/** A longer text that a page made is no id, but data that it compressed, encrypted or signed. */
+const MAX_ID_LENGTH = 64;
 const STAND_IN_ID = new RegExp(`^${ID_START}[\\da-f]{16}$`);
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
@@ -24,6 +26,16 @@ function freshLike(texts: string[], encoder: ValueEncoder): Code {
   const length = Math.max(...texts.map((text) => text.length));
   const all = texts.join('');
   if (texts.every((text) => UUID.test(text))) return 'crypto.randomUUID()';
+  const layouts = new Set(texts.map((text) => text.replace(/[^-_]/g, 'x')));
+  if (layouts.size === 1 && texts.length > 1 && /[-_]/.test(all)) {
+    const parts = texts.map((text) => text.split(/([-_])/));
+    const columns = (parts[0] ?? []).map((_, index) => parts.map((own) => own[index] ?? ''));
+    return template(
+      columns.map((column) =>
+        new Set(column).size === 1 ? { text: column[0] ?? '' } : { code: freshLike(column, encoder) },
+      ),
+    );
+  }
   if (encoder.looksLikeOwnId(all)) return encoder.writeFreshId(length);
   const alphabets = [
     '0123456789',
@@ -41,6 +53,10 @@ function range(numbers: number[]): [least: string, most: string] {
   return [String(Math.min(...numbers)), String(Math.max(...numbers))];
 }
 
+function areSpread(numbers: number[]): boolean {
+  return Math.max(...numbers) - Math.min(...numbers) >= MIN_RANDOM_SPREAD;
+}
+
 /** Whether the values look like ids that a script drew at random. */
 function areRandomIds({ samples, name, isSecret }: Slot): boolean {
   const values = samples.map(({ value }) => value);
@@ -48,15 +64,16 @@ function areRandomIds({ samples, name, isSecret }: Slot): boolean {
   const isLong = texts.filter(({ length }) => length >= MIN_FRESH_LENGTH).length > texts.length / 2;
   if (values.every(isNumeric)) {
     const numbers = values.map(Number);
-    const isSpread = Math.max(...numbers) - Math.min(...numbers) >= MIN_RANDOM_SPREAD;
     const isId = isSecret || namesIdentity(name) || texts.every((text) => /^\d{9,}$/.test(text));
-    return isId && isLong && isSpread && numbers.every(Number.isInteger);
+    return isId && isLong && areSpread(numbers) && numbers.every(Number.isInteger);
   }
-  if (isSecret || texts.filter(looksMade).length > texts.length / 2) return true;
+  if (isSecret) return true;
+  if (texts.some(({ length }) => length > MAX_ID_LENGTH)) return false;
+  if (texts.filter(looksMade).length > texts.length / 2) return true;
   return (
     namesIdentity(name) &&
     isLong &&
-    texts.every((text) => /^\w+$/.test(text) && text.length === texts[0]?.length)
+    texts.every((text) => /^[\w-]+$/.test(text) && text.length === texts[0]?.length)
   );
 }
 
@@ -105,7 +122,11 @@ export function imitate(slot: Slot, scope: ReplayScope): Code {
   const texts = values.map(textOf);
   const distinct = new Set(values).size;
   const options = isSecret ? undefined : offeredOptions(samples, scope);
-  if (options) return call('random.pick', scope.list(options, 'options', false));
+  if (options) {
+    const list = scope.list(options, 'options', false);
+    const places = new Map(samples.map(({ visit, value }) => [visit, options.indexOf(value)]));
+    return scope.takeFrom(list, slot, places) ?? call('random.pick', list);
+  }
 
   const guess = (how: string, code: Code): Code => {
     scope.warn(slot, `varies, and its origin was not found; a replay ${how}`);
@@ -115,7 +136,11 @@ export function imitate(slot: Slot, scope: ReplayScope): Code {
   const numbered = personal.areIssued(samples) ? undefined : fromVisitId(slot);
   if (numbered) return numbered;
   const areIds = areRandomIds(slot);
-  if ((areIds || namesIdentity(name)) && personal.areIssued(samples))
+  const isFromApp =
+    areIds || namesIdentity(name)
+      ? personal.areIssued(samples)
+      : samples.length >= MIN_FOR_IDENTITY && personal.areDealt(samples);
+  if (isFromApp)
     scope.flaws.push(
       `the app gave each browser the value at ${where}, and no way was found for a replay to read its own`,
     );
@@ -139,15 +164,20 @@ export function imitate(slot: Slot, scope: ReplayScope): Code {
     return guess('makes up text', call('random.text', call('random.int', ...range(words))));
   }
   const areNumbers = values.every(isNumeric);
+  const namesSomething =
+    !areNumbers ||
+    namesIdentity(name) ||
+    countUp(values) ||
+    (slot.isPartOfName && !areSpread(values.map(Number)));
   // Choices repeat. What no two visits have in common is likely to say who they are.
-  if (areOwn && samples.length >= MIN_FOR_IDENTITY && (!areNumbers || namesIdentity(name) || countUp(values)))
+  if (areOwn && samples.length >= MIN_FOR_IDENTITY && namesSomething)
     scope.flaws.push(
       `each recorded visit had a value of its own at ${where}, whose origin was not found, so replays would share them`,
     );
-  if (areNumbers && !isSecret && distinct > values.length * 0.75 && distinct > 2)
+  // A trial's number may be its key, which two draws could repeat.
+  const isFree = areNumbers && !isSecret && !personal.isOneOfSeveral(slot);
+  if (isFree && distinct > values.length * 0.75 && distinct > 2)
     return guess('draws from the range that was seen', drawFromRange(slot));
-  return guess(
-    'picks among the values that were seen',
-    call('random.pick', scope.list(values, `${name} seen`, isSecret)),
-  );
+  const seen = scope.list(scope.recorded.column(valuesOf(samples)), `${name} seen`, isSecret);
+  return guess('sends what one of the recorded visits sent', scope.recorded.itemOf(seen));
 }

@@ -18,6 +18,8 @@ export interface Origin {
   isFromApp?: boolean;
   /** Chance chose it, so that even a constant may differ in the next visit. */
   isDrawn?: boolean;
+  /** Whether the values that it held at `path` may only happen to be those that the visits sent. */
+  isCoincidence?(path: Path, held: SlotSample[]): boolean;
   /** Its values are URL-encoded, where they need to be. */
   isEncoded?: boolean;
 }
@@ -32,6 +34,8 @@ export interface Slot<Value = Json> {
   isSecret: boolean;
   /** It tells visits apart by nothing but the time in it. */
   isNamedByTime?: boolean;
+  /** It is all that differs between the visits' names for something, as in `data_17.csv`. */
+  isPartOfName?: boolean;
   /** It is sent as a cookie, and so stays encoded. */
   isCookie?: boolean;
 }
@@ -49,6 +53,11 @@ export interface CodeScope {
   literal(value: Json, name: string, isSecret: boolean): Code;
   /** A list that stands above the journey. */
   list(values: Json[], name: string, isSecret: boolean): Code;
+  /**
+   * The item of a list at the place from which a recorded visit took its own, so that a replay repeats an item only
+   * where that visit did. Undefined if the visits took one item each, for which a random pick will do.
+   */
+  takeFrom(list: Code, slot: Slot, places: Map<CapturedVisit, number>): Code | undefined;
   /** The published documents of that name, which the replay must then keep. */
   collection(name: string): Code;
   /** Adds a warning, which is also a comment above the call. */
@@ -118,10 +127,14 @@ export function trace<Value>(
     return undefined;
   const roots = samples.map(({ visit, at }) => origin.valueIn(visit, at));
   if (roots.includes(undefined)) return undefined;
-  return pathsTo(roots[0], (held) => fits(held, first.value)).find((path) =>
+  const heldAt = (path: Path): SlotSample[] =>
+    samples.map((sample, index) => ({ ...sample, value: valueAt(roots[index], path) ?? null }));
+  const fitsAll = (path: Path): boolean =>
     samples.every(({ value }, index) => {
       const held = valueAt(roots[index], path);
       return held !== undefined && fits(held, value);
-    }),
+    });
+  return pathsTo(roots[0], (held) => fits(held, first.value)).find(
+    (path) => fitsAll(path) && !origin.isCoincidence?.(path, heldAt(path)),
   );
 }

@@ -1,7 +1,7 @@
 // Values that stand in the address that a visit was redirected to, or in a response's text.
 import { decoded } from '../capture/addresses.ts';
 import { call, quote, type Code } from '../code/code.ts';
-import { BETWEEN, FROM_HTML } from '../code/helpers.ts';
+import { BETWEEN, FROM_HTML, NTH_BETWEEN } from '../code/helpers.ts';
 import { varies, type Origin, type SlotSample } from './origins.ts';
 import type { Secrets } from './secrets.ts';
 
@@ -81,9 +81,9 @@ function fromUrl(samples: Texts, origin: Origin): Code | undefined {
   return name === undefined ? undefined : [url, call('.searchParams.get', quote(name)), '!'];
 }
 
-/** As the generated file's `between` does. */
-function between(text: string, before: string, after: string): string | undefined {
-  return text.split(before, 2)[1]?.split(after, 1)[0];
+/** As the generated file's `nthBetween` does. */
+function nthBetween(nth: number, text: string, before: string, after: string): string | undefined {
+  return text.split(before, nth + 1)[nth]?.split(after, 1)[0];
 }
 
 /** The texts that end at `from` and begin with a word, best first. */
@@ -140,18 +140,24 @@ function fromText(samples: Texts, origin: Origin, secrets: Secrets): Code | unde
     return [origin.code([], false), '.trim()'];
   if (varies(samples) && texts.every((one) => one === text)) return undefined;
   const mayBeEscaped = samples.some(({ value }) => mayNeedEscapes(value));
-  for (const { from, after: next } of commonPlaces(samples, texts)) {
+  const places = commonPlaces(samples, texts).flatMap(({ from, after }) =>
     // A text that ends with the value has no line's end after it.
-    const after = next || '\n';
-    for (const before of contextsAt(text, from)) {
+    contextsAt(text, from).map((before) => ({ from, before, after: after || '\n' })),
+  );
+  // The items of a list all follow the same text, so they can only be counted. That breaks sooner, and comes last.
+  for (const isCounted of [false, true]) {
+    for (const { from, before, after } of places) {
+      const nth = isCounted ? text.slice(0, from).split(before).length - 1 : 1;
       const fitting = SPELLINGS.filter(({ read }) =>
-        texts.every((own, index) => read(between(own, before, after) ?? '') === samples[index]?.value),
+        texts.every(
+          (own, index) => read(nthBetween(nth, own, before, after) ?? '') === samples[index]?.value,
+        ),
       );
       const likeliest = mayBeEscaped ? fitting.find(({ follows }) => follows?.test(before)) : undefined;
       const spelling = likeliest ?? fitting[0];
-      const isSafe = (): boolean => !secrets.longestIn(before) && secrets.hide(before) === before;
-      if (spelling && isSafe())
-        return spelling.write(call(BETWEEN, origin.code([], false), quote(before), quote(after)));
+      if (!spelling || secrets.longestIn(before) || secrets.hide(before) !== before) continue;
+      const search = [origin.code([], false), quote(before), quote(after)];
+      return spelling.write(nth > 1 ? call(NTH_BETWEEN, String(nth), ...search) : call(BETWEEN, ...search));
     }
   }
   return undefined;

@@ -8,6 +8,8 @@ import { isMachineMade } from './secrets.ts';
 /** Tested against a name in snake case. */
 const IDENTITY_NAME =
   /(^|_)((p|u|uu|gu|s)?id|code|email|(subj(ect)?|participant|respondent|worker|user|player|session)(_?(id|no|nr|num|number|name|label|key))?)$/;
+/** What data and markup have, and sentences do not. */
+const STRUCTURE = /[{}[\]<>=|\t]|\S[,;]\S/;
 /** A shorter text is inside a response too often by chance. */
 const MIN_LENGTH = 4;
 /** Fewer answers on a scale may fill a stretch of it by chance. */
@@ -29,6 +31,7 @@ export function looksMade(text: string): boolean {
 /** Whether the texts are what people write. Codes may be all letters too, but have one length. */
 export function areProse({ samples, name }: Pick<Slot, 'samples' | 'name'>): boolean {
   const texts = samples.map(({ value }) => textOf(value));
+  if (texts.some((text) => STRUCTURE.test(text))) return false;
   if (texts.every((text) => /\S\s+\S/.test(text))) return true;
   const areWords = texts.every((text) => /^[\p{L}\s.,!?'’-]+$/u.test(text) && !isMachineMade(text));
   return areWords && !namesIdentity(name) && new Set(texts.map(({ length }) => length)).size > 1;
@@ -56,16 +59,38 @@ function hasReceived({ received }: CapturedVisit, value: Json, before = Infinity
   return earlier.some((one) => one.source !== 'headers' && whole.test(one.text));
 }
 
+/** The same for a field in each item of a list, such as `json.trials[2].rt`. */
+function placeOf(where: string): string {
+  return where.replace(/(?<!: (params|message|path))\[\d+\]/g, '[]');
+}
+
 /** Knows what all the recorded visits sent and got. */
 export class PersonalValues {
   /** By a field's name and value. */
   private readonly senders = new Map<string, Set<CapturedVisit>>();
 
+  /** The places at which some visit sent several values. */
+  private readonly repeated = new Set<string>();
+
   constructor(private readonly visits: CapturedVisit[]) {
     for (const visit of visits) {
-      for (const { name, value } of eventsOf(visit).flatMap(fieldsSentBy))
-        getOrCreate(this.senders, `${name} ${value}`, () => new Set()).add(visit);
+      const firsts = new Map<string, Json>();
+      for (const event of eventsOf(visit)) {
+        for (const { where, name, value } of fieldsSentBy(event)) {
+          getOrCreate(this.senders, `${name} ${value}`, () => new Set()).add(visit);
+          const place = placeOf(`${'name' in event ? event.name : ''}: ${where}`);
+          if (getOrCreate(firsts, place, () => value) !== value) this.repeated.add(place);
+        }
+      }
     }
+  }
+
+  /** Whether visits sent other values in this slot, or inside it, in another call or item, as they do for each trial. */
+  isOneOfSeveral({ where }: Pick<Slot, 'where'>): boolean {
+    const place = placeOf(where);
+    return [...this.repeated].some(
+      (one) => one.startsWith(place) && /^[.[]?$/.test(one.charAt(place.length)),
+    );
   }
 
   /** Whether each visit had a value of its own. Trials in a shuffled order differ too, but others send them elsewhere. */
@@ -83,6 +108,13 @@ export class PersonalValues {
     return (
       samples.every(({ visit, value, at }) => hasReceived(visit, value, at)) &&
       !samples.every((sample) => this.wasOffered(sample))
+    );
+  }
+
+  /** Whether the app gave each visit its value, and most of those to few others, as it deals items from a pool. */
+  areDealt(samples: SlotSample[]): boolean {
+    return (
+      this.areIssued(samples) && samples.filter((one) => this.wasOffered(one)).length < samples.length / 2
     );
   }
 

@@ -10,7 +10,8 @@ import {
 } from '../capture/types.ts';
 import { array, call, member, object, property, quote, template } from '../code/code.ts';
 import type { Code, Variable } from '../code/code.ts';
-import { COOKIE, REQUIRED, TARGET } from '../code/helpers.ts';
+import { COOKIE, ITEM_AT, REQUIRED, TARGET } from '../code/helpers.ts';
+import { Assignments } from './assignments.ts';
 import { BranchConditions } from './conditions.ts';
 import { publishedTo } from './documents.ts';
 import { Choices } from './draws.ts';
@@ -24,6 +25,7 @@ import {
 } from './origins.ts';
 import type { PageOrigin } from './pages.ts';
 import { PersonalValues } from './personal.ts';
+import { RecordedVisit } from './recorded-visit.ts';
 import { isSecretUnder, type Secrets } from './secrets.ts';
 import { constantPieces } from './text.ts';
 import type { ValueEncoder } from './encoder.ts';
@@ -45,7 +47,9 @@ function foldItems(warnings: string[]): string[] {
 }
 
 export class ReplayScope implements CodeScope {
-  readonly conditions = new BranchConditions();
+  readonly recorded: RecordedVisit;
+  readonly conditions: BranchConditions;
+  readonly assignments = new Assignments();
   /** The URLs and texts of responses so far, in which a value may be searched for. */
   readonly pages: PageOrigin[] = [];
   /** The collections and the columns of data that the file reads. */
@@ -59,6 +63,8 @@ export class ReplayScope implements CodeScope {
   private readonly given: Origin[];
   /** What the calls so far have given it. */
   private readonly held: Origin[] = [];
+  /** The fields of `visit` that the journey is known to send, and that the app may therefore repeat. */
+  private readonly sentOfVisit = new Set<string>();
   private readonly choices = new Choices();
   private readonly lists = new Map<string, Variable>();
   /** Kept for each visit's latest call, since all slots of a call ask for the same time. */
@@ -71,6 +77,8 @@ export class ReplayScope implements CodeScope {
     readonly secrets: Secrets,
     shared: Json | undefined,
   ) {
+    this.recorded = new RecordedVisit(visits);
+    this.conditions = new BranchConditions(this.recorded);
     this.personal = new PersonalValues(visits);
     const column = ([name = '']: (string | number)[]): Code => {
       this.columns.add(String(name));
@@ -86,7 +94,12 @@ export class ReplayScope implements CodeScope {
   origins(visits: CapturedVisit[]): Origin[] {
     const visit: Origin = {
       valueIn: ({ id, user }) => ({ id, user }),
-      code: (path) => member('visit', path),
+      code: (path) => {
+        this.sentOfVisit.add(path.join());
+        return member('visit', path);
+      },
+      // A database numbers visitors in the order in which they come, just as a run does.
+      isCoincidence: (path, held) => !this.sentOfVisit.has(path.join()) && this.personal.areIssued(held),
     };
     // Small numbers are the likeliest to agree by chance, so they come last.
     return [...this.given, ...this.choices.origins(visits, this), ...this.held, visit];
@@ -134,6 +147,12 @@ export class ReplayScope implements CodeScope {
     return list;
   }
 
+  takeFrom(list: Code, slot: Slot, places: Map<CapturedVisit, number>): Code | undefined {
+    if (!this.personal.isOneOfSeveral(slot)) return undefined;
+    const place = this.recorded.itemOf(array(this.recorded.column(places).map(String)));
+    return call(ITEM_AT, list, place, 'visit.id');
+  }
+
   collection(name: string): Code {
     this.collections.add(name);
     return this.encoder.writeCollection(name);
@@ -158,13 +177,15 @@ export class ReplayScope implements CodeScope {
     { seen }: AlignedNode<CapturedEvent & { result?: Json; resultAt?: number }>,
     variable: Variable,
   ): void {
-    this.held.push({
-      valueIn(visit, at) {
-        const { result, resultAt = Infinity } = seen.get(visit) ?? {};
-        return resultAt <= at ? result : undefined;
-      },
-      code: (path) => member(variable, path),
-      isFromApp: true,
+    const valueIn: Origin['valueIn'] = (visit, at) => {
+      const { result, resultAt = Infinity } = seen.get(visit) ?? {};
+      return resultAt <= at ? result : undefined;
+    };
+    this.held.push({ valueIn, code: (path) => member(variable, path), isFromApp: true });
+    const texts = new Map([...seen].map(([visit, { result }]) => [visit, JSON.stringify(result)]));
+    this.assignments.replies.push({
+      valueIn: (visit, at) => (valueIn(visit, at) === undefined ? undefined : texts.get(visit)),
+      code: () => call('JSON.stringify', variable),
     });
   }
 
@@ -195,7 +216,7 @@ export class ReplayScope implements CodeScope {
       part(headers, (path) => call('String', member([variable, '.headers'], path))),
     );
     const url = first.stopsAtRedirect ? call(TARGET, variable) : [variable, '.url'];
-    this.pages.push({
+    const page: PageOrigin = {
       url: part(
         ({ landing, finalUrl }) => landing && finalUrl,
         () => url,
@@ -204,6 +225,8 @@ export class ReplayScope implements CodeScope {
         ({ text }) => text,
         () => [variable, '.text()'],
       ),
-    });
+    };
+    this.pages.push(page);
+    this.assignments.replies.push(page.url, page.text);
   }
 }

@@ -14,8 +14,8 @@ type Texts = SlotSample<string>[];
 
 /** Where `held` is in the text, or -1. A number must stand whole: visit 1 is not in `user12`. */
 function indexIn(text: string, held: Json | undefined): number {
-  if (typeof held === 'string') return held.length >= MIN_PART ? text.indexOf(held) : -1;
-  if (typeof held !== 'number' || !Number.isSafeInteger(held) || held < 0) return -1;
+  if (typeof held === 'string' && held.length >= MIN_PART) return text.indexOf(held);
+  if (typeof held !== 'number' && typeof held !== 'string') return -1;
   return [...text.matchAll(/\d+/g)].findLast(([digits]) => digits === String(held))?.index ?? -1;
 }
 
@@ -25,7 +25,7 @@ function wordsOf(text: string): string[] {
 
 /** A small number is somewhere in many texts, so it must be at the same place in all, from their start or their end. */
 function standAlike(samples: Texts, parts: SlotSample[]): boolean {
-  if (parts.every(({ value }) => typeof value !== 'number' || String(value).length >= MIN_PART)) return true;
+  if (parts.every(({ value }) => String(value).length >= MIN_PART)) return true;
   const places = samples.map(({ value }, index) => {
     const from = indexIn(value, parts[index]?.value);
     return { head: wordsOf(value.slice(0, from)).length, tail: wordsOf(value.slice(from)).length };

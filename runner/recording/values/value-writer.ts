@@ -1,19 +1,23 @@
 // Turns what the visits sent in one place into an expression that gives a replay its own such value.
 import { decoded } from '../capture/addresses.ts';
-import { isObject, parseJson, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
+import { PATH_FIELD } from '../capture/fields.ts';
+import { isObject, type CapturedVisit, type Json, type JsonObject } from '../capture/types.ts';
 import { array, call, isVariable, object, property, quote, template } from '../code/code.ts';
 import type { Code, Piece, Variable } from '../code/code.ts';
 import { fromDocuments, fromLists } from './documents.ts';
 import { UNIQUE_TIME } from '../code/helpers.ts';
+import { assignedTest, conditionFor } from './branches.ts';
 import { fromClock, isNamedByTime } from './clock.ts';
 import { imitate } from './guesses.ts';
+import { unpackSlot } from './packed.ts';
 import { fromPages, mayNeedEscapes } from './pages.ts';
-import { textOf } from './personal.ts';
+import { namesIdentity, textOf } from './personal.ts';
 import type { ReplayScope } from './scope.ts';
 import { isEjson, same, trace, valuesOf, varies } from './origins.ts';
 import type { Origin, SlotSample, Slot } from './origins.ts';
 import { isMachineMade } from './secrets.ts';
 import { inside } from './slots.ts';
+import { splitAtStamp } from './stamps.ts';
 import { constantPieces, splitAtEnds, splitAtOrigin, splitIntoCells } from './text.ts';
 
 /** Fewer visits than this agree with a draw or a small number too easily by chance. */
@@ -45,15 +49,6 @@ function visitsIn(samples: SlotSample<unknown>[]): Set<CapturedVisit> {
   return new Set(samples.map(({ visit }) => visit));
 }
 
-/** The slot of what a text holds, if every visit sent JSON as text. */
-function parsedJson(slot: Slot): Slot | undefined {
-  const samples = slot.samples.flatMap((sample) => {
-    const value = parseJson(textOf(sample.value));
-    return typeof value === 'object' && value !== null ? [{ ...sample, value }] : [];
-  });
-  return samples.length === slot.samples.length ? { ...slot, samples } : undefined;
-}
-
 /** Whether the page may have decoded what it sent, though no recorded value was changed by that. */
 function needsDecoding({ samples, isCookie }: Slot): boolean {
   const texts = samples.map(({ value }) => textOf(value));
@@ -71,7 +66,7 @@ export class ValueWriter {
   constructor(private readonly scope: ReplayScope) {}
 
   value(given: Slot): Code {
-    const { secrets, conditions } = this.scope;
+    const { secrets } = this.scope;
     const isSecret =
       given.isSecret || given.samples.some(({ value }) => typeof value === 'string' && secrets.has(value));
     const slot = { ...given, isSecret, isNamedByTime: isNamedByTime(given) };
@@ -82,8 +77,7 @@ export class ValueWriter {
     const alike = samples.filter(({ value }) => shapeOf(value) === shapeOf(first));
     if (alike.length < samples.length) {
       const others = samples.filter((sample) => !alike.includes(sample));
-      const condition = conditions.of(visitsIn(alike), visitsIn(samples));
-      return this.either(slot, condition, alike, others);
+      return this.either(slot, conditionFor(this.scope, visitsIn(alike), slot), alike, others);
     }
     if (Array.isArray(first)) return array(this.items(slot as Slot<Json[]>));
     if (isObject(first)) return this.objectValue(slot as Slot<JsonObject>, first);
@@ -91,12 +85,13 @@ export class ValueWriter {
     if (time) return this.remember(slot, uniqueIfName(slot, time));
     if (typeof first !== 'string')
       return varies(samples) ? this.guess(slot) : this.scope.literal(first, slot.name, isSecret);
-    const parsed = varies(samples) ? parsedJson(slot) : undefined;
-    if (parsed) return call('JSON.stringify', this.value(parsed));
-    const pieces = this.pieces(slot as Slot<string>);
+    const packed = varies(samples) ? unpackSlot(slot as Slot<string>) : undefined;
+    if (packed) return packed.pack(this.value(packed.inner));
+    const pieces = this.pieces(slot as Slot<string>, true);
     const [only] = pieces;
     if (pieces.length === 1 && only && 'code' in only) return only.code;
-    return varies(samples) ? this.remember(slot, template(pieces)) : template(pieces);
+    const isMade = varies(samples) || splitAtStamp(samples as SlotSample<string>[]);
+    return isMade ? this.remember(slot, template(pieces)) : template(pieces);
   }
 
   /** An array's items. One that some visits lack is spread in on a condition. */
@@ -104,14 +99,15 @@ export class ValueWriter {
     const length = Math.max(...slot.samples.map(({ value }) => value.length));
     return Array.from({ length }, (_, index) => {
       const item = inside(slot, index, (value) => value[index]);
-      return this.optional(item, slot, this.value(item), array);
+      return this.optional(item, slot, this.value(item));
     });
   }
 
-  /** `code` itself if every visit had the inner slot, and otherwise a spread on a condition. */
-  private optional(inner: Slot, outer: Slot<unknown>, code: Code, wrap: (items: Code[]) => Code): Code {
+  /** `code` itself if every visit had the inner slot, and otherwise a spread on a condition. An item has no `key`. */
+  private optional(inner: Slot, outer: Slot<unknown>, code: Code, key?: string): Code {
     if (inner.samples.length === outer.samples.length) return code;
-    const condition = this.scope.conditions.of(visitsIn(inner.samples), visitsIn(outer.samples));
+    const wrap = key === undefined ? array : object;
+    const condition = conditionFor(this.scope, visitsIn(inner.samples), outer, key);
     return ['...(', condition, ' ? ', wrap([code]), ' : ', wrap([]), ')'];
   }
 
@@ -141,16 +137,18 @@ export class ValueWriter {
         const name = this.scope.literal(key, 'key', false);
         const isPlain = name === quote(key) || key.length < 8 || /^[a-z]+$/i.test(key);
         const code = this.value(field);
-        return this.optional(field, slot, isPlain ? property(key, code) : ['[', name, ']: ', code], object);
+        return this.optional(field, slot, isPlain ? property(key, code) : ['[', name, ']: ', code], key);
       }),
     );
   }
 
   /** Whether finding these values somewhere else says that they came from there. */
-  private convincingFor({ samples, isSecret }: Slot): (origin: Origin) => boolean {
+  private convincingFor({ samples, name, isSecret }: Slot): (origin: Origin) => boolean {
     const first = samples[0]?.value ?? null;
     const isEnough = samples.length >= MIN_CONVINCING_VISITS;
     if (isSecret || (typeof first === 'string' && isMachineMade(first))) return () => true;
+    // What only one or two visits sent cannot be seen to vary, but an id must not become a constant.
+    if (!isEnough && name !== PATH_FIELD && namesIdentity(name)) return () => true;
     if (varies(samples)) return () => isEnough || typeof first !== 'boolean';
     if (typeof first === 'object') {
       const holdsId = JSON.stringify(first).split('"').some(isMachineMade);
@@ -206,14 +204,14 @@ export class ValueWriter {
   }
 
   /** Splits texts into constant parts and expressions. */
-  private pieces(slot: Slot<string>): Piece[] {
+  private pieces(slot: Slot<string>, isAllOfValue = false): Piece[] {
     const { samples, name, isSecret } = slot;
     const constant = (text: string): Piece[] => constantPieces(text, name, isSecret, this.scope.secrets);
-    const part = (some: SlotSample<string>[]): Piece[] => {
+    const part = (some: SlotSample<string>[], isPartOfName = false): Piece[] => {
       const traced = varies(some) ? this.traced({ ...slot, samples: some }) : undefined;
       if (traced) return [{ code: traced }];
       const time = varies(some) ? fromClock(some) : undefined;
-      if (!time) return this.pieces({ ...slot, samples: some });
+      if (!time) return this.pieces({ ...slot, samples: some, isPartOfName });
       const isMs = time === 'String(Date.now())';
       const times = some.map((one) => ({ ...one, value: isMs ? Number(one.value) : one.value }));
       return [
@@ -233,22 +231,31 @@ export class ValueWriter {
       !hasPrefix && samples.filter(({ value }) => isMachineMade(value)).length > samples.length / 2;
     const split = splitAtOrigin(slot, this.scope.origins(samples.map(({ visit }) => visit)));
     if (split) return [...part(split[0]), { code: split[1] }, ...part(split[2])];
+    const stamped = splitAtStamp(samples);
+    if (stamped) {
+      const [before, time, after] = stamped;
+      return [...part(before), { code: this.scope.bind({ hint: 'time', value: time }) }, ...part(after)];
+    }
     if (!varies(samples)) return constant(samples[0]?.value ?? '');
     const ends = splitAtEnds(samples);
+    const isName = (prefix: string): boolean =>
+      /^\S+$/.test(prefix) && !this.scope.personal.isOneOfSeveral(slot);
     // Values that repeat are choices, so a prefix or suffix that they share means nothing. But two visits may read the same time.
     if (ends && ((!isWhole && this.scope.personal.areOwn(slot)) || fromClock(ends[1])))
-      return [...constant(ends[0]), ...part(ends[1]), ...constant(ends[2])];
+      return [...constant(ends[0]), ...part(ends[1], isAllOfValue && isName(ends[0])), ...constant(ends[2])];
     return [{ code: this.guess(slot) }];
   }
 
-  /** For values that vary with no origin: a recorded `random.chance` if one decided them, or else an imitation. */
+  /** For values that vary with no origin: the `random.chance` or the app's assignment that decided them, or else an imitation. */
   private guess(slot: Slot): Code {
     const { samples } = slot;
     const alike = samples.filter(({ value }) => value === samples[0]?.value);
     const others = samples.filter((sample) => !alike.includes(sample));
     const condition = this.scope.conditions.of(visitsIn(alike), visitsIn(samples));
-    if (!condition.isExact || varies(others)) return this.remember(slot, imitate(slot, this.scope));
-    return this.either(slot, condition, alike, others);
+    if (condition.isExact && !varies(others)) return this.either(slot, condition, alike, others);
+    const assigned = assignedTest(this.scope, slot);
+    if (assigned) return this.either(slot, assigned, alike, others);
+    return this.remember(slot, imitate(slot, this.scope));
   }
 
   /** An expression that gives the values of `alike` if `condition` holds, and otherwise those of `others`. */
