@@ -2,6 +2,7 @@
 import type { Json } from '../capture/types.ts';
 import type { Code, Piece } from '../code/code.ts';
 import { trace, valueAt, varies, type Origin, type SlotSample, type Slot } from './origins.ts';
+import { textOf } from './personal.ts';
 import { isMachineMade, type Secrets } from './secrets.ts';
 
 /** A shorter string is inside another too often by chance. */
@@ -25,7 +26,7 @@ function wordsOf(text: string): string[] {
 
 /** A small number is somewhere in many texts, so it must be at the same place in all, from their start or their end. */
 function standAlike(samples: Texts, parts: SlotSample[]): boolean {
-  if (parts.every(({ value }) => String(value).length >= MIN_PART)) return true;
+  if (parts.every(({ value }) => textOf(value).length >= MIN_PART)) return true;
   const places = samples.map(({ value }, index) => {
     const from = indexIn(value, parts[index]?.value);
     return { head: wordsOf(value.slice(0, from)).length, tail: wordsOf(value.slice(from)).length };
