@@ -1,7 +1,7 @@
 // One HTTP request and its response. It measures nothing, and follows no redirect.
 // It uses node:http and not undici, since each visit has its own connections, and undici's cost more to make: a user
 // with one open connection holds 35 KB of heap against 16 KB, and a visit of two requests takes a fifth more CPU.
-import { request, type ClientRequest, type IncomingMessage } from 'node:http';
+import { request, type Agent, type ClientRequest, type IncomingMessage } from 'node:http';
 import { MAX_BODY_BYTES, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
 import type { Visitor } from './visitor.ts';
 
@@ -32,7 +32,7 @@ export class HttpExchange {
     // Node gives the body of a DELETE no length by itself.
     if (body !== undefined) all['content-length'] = String(Buffer.byteLength(body));
     const sent = request({
-      agent: this.visitor.agentFor(url),
+      agent: this.visitor.poolFor(url) as unknown as Agent,
       protocol: url.protocol,
       host: url.hostname.replace(/^\[|\]$/g, ''),
       port: url.port,

@@ -1,14 +1,12 @@
-import { Agent } from 'node:http';
 import type { Socket } from 'node:net';
 import { CookieJar } from 'tough-cookie';
 import { isBlocked } from '../../core/hosts.ts';
+import { getOrCreate } from '../../core/maps.ts';
 import type { VisitHost } from '../engine.ts';
 import { shortageOf, type Network } from './network.ts';
+import { ConnectionPool } from './pool.ts';
 import { withoutCredentials, type ScenarioSetup } from './setup.ts';
 import type { Dialer, SocketReader } from './websocket/socket.ts';
-
-/** A browser's limit for HTTP/1.1. */
-const SOCKETS_PER_ORIGIN = 6;
 
 /** What all visitors of a worker share. */
 export interface VisitorEngine {
@@ -22,7 +20,7 @@ export interface VisitorEngine {
 export class Visitor implements Dialer {
   cookies: CookieJar | undefined;
   hadShortage = false;
-  private agents: Map<string, Agent> | undefined;
+  private pools: Map<string, ConnectionPool> | undefined;
   private readonly localAddress: string | undefined;
 
   constructor(
@@ -43,18 +41,9 @@ export class Visitor implements Dialer {
   }
 
   /** Each visit has its own pool of connections: a shared one would spare the server the handshakes of new visitors. */
-  agentFor(url: URL): Agent {
-    this.agents ??= new Map();
-    let agent = this.agents.get(url.origin);
-    if (!agent) {
-      agent = Object.assign(new Agent({ keepAlive: true, maxSockets: SOCKETS_PER_ORIGIN }), {
-        protocol: url.protocol,
-        defaultPort: url.protocol === 'https:' ? 443 : 80,
-        createConnection: () => this.dial(url),
-      });
-      this.agents.set(url.origin, agent);
-    }
-    return agent;
+  poolFor(url: URL): ConnectionPool {
+    this.pools ??= new Map();
+    return getOrCreate(this.pools, url.origin, () => new ConnectionPool(url, () => this.dial(url)));
   }
 
   /** `isCrossOrigin` after a redirect to another origin, which must not get the journey's credentials. */
@@ -84,6 +73,6 @@ export class Visitor implements Dialer {
   }
 
   close(): void {
-    for (const agent of this.agents?.values() ?? []) agent.destroy();
+    for (const pool of this.pools?.values() ?? []) pool.destroy();
   }
 }

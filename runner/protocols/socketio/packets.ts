@@ -51,10 +51,20 @@ export class PacketReader {
       this.decoder.add(this.partial.bytes > MAX_ATTACHED_BYTES ? NO_BYTES : message);
     } else return { ...unpackPacket(message), beganAt: at, bytes };
     const { decoded, partial } = this;
-    if (!decoded) return undefined;
+    if (!decoded || !partial) return undefined;
     this.reset();
     // Before Socket.IO 3, a namespace could have a query.
-    return { ...decoded, ...partial, nsp: decoded.nsp.split('?', 1)[0] ?? '/' };
+    const nsp = decoded.nsp.split('?', 1)[0] ?? '/';
+    const { text, beganAt } = partial;
+    return {
+      type: decoded.type,
+      nsp,
+      id: decoded.id,
+      data: decoded.data,
+      text,
+      beganAt,
+      bytes: partial.bytes,
+    };
   }
 
   private reset(): void {
