@@ -97,8 +97,16 @@ export interface SubscriptionSummary {
   bytes: number;
 }
 
+export interface SessionSummary {
+  peak: number;
+  opened: number;
+  disconnects: number;
+  reconnects: number;
+  connect: Timing;
+}
+
 export interface DdpSummary {
-  sessions: { peak: number; opened: number; disconnects: number; reconnects: number; connect: Timing };
+  sessions: SessionSummary;
   methods: Record<string, MethodSummary>;
   subscriptions: Record<string, SubscriptionSummary>;
   traffic: Traffic;
@@ -108,7 +116,7 @@ export interface DdpSummary {
 }
 
 export interface SocketIoSummary {
-  sessions: DdpSummary['sessions'];
+  sessions: SessionSummary;
   /** Those that asked for an acknowledgement. */
   events: Record<string, CallSummary>;
   traffic: Traffic;

@@ -500,6 +500,7 @@ describe('values on the web', () => {
       (arm: string) => `<script>var COND = ${arm.charCodeAt(0)}; ask('gain', 'loss', 'even')</script>`,
     ],
     ['JSON', (arm: string) => JSON.stringify({ treatment: arm[0] })],
+    ['a setting of any name', (arm: string) => JSON.stringify({ cell: arm.charCodeAt(0) % 10, page: 1 })],
   ])('that an assignment in %s decided follow the assignment of the replay', async (_, page) => {
     const arms = ['gain', 'loss', 'even'];
     const { source, flaws } = record(
@@ -514,6 +515,16 @@ describe('values on the web', () => {
       for (const sent of await crowd(source, { answers: { '/': () => page(arm) } }, 10))
         expect(bodies(sent)).toEqual([{ [`${arm}_rating`]: 4 }]);
     }
+  });
+
+  test("that go with a group's password are not chosen by it, so that it stays out of the file", () => {
+    const { source } = record(
+      visitsOf((v) => {
+        v.request('GET', '/', { response: JSON.stringify({ groupPassword: ['heron', 'otter'][v.nth % 2] }) });
+        post(v, '/save', v.nth % 2 ? { first: 1 } : { second: 1 });
+      }),
+    );
+    expect(source).not.toMatch(/heron|otter/);
   });
 
   test('that only some were asked for, and fewer gave, are sent only by replays that were asked', async () => {

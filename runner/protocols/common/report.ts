@@ -1,5 +1,6 @@
 // What is shown of a protocol's part of a summary, as data that the dashboard and the terminal each draw.
-import type { CallSummary, Flow, Tables, Timing } from '../../core/summary.ts';
+import { formatCount, formatMs } from '../../core/format.ts';
+import type { CallSummary, Flow, SessionSummary, Tables, Timing } from '../../core/summary.ts';
 import type { CallKind, Protocol } from './protocol.ts';
 import { callsIn, partOf } from './summary.ts';
 
@@ -47,6 +48,17 @@ export function callTable<Row extends CallSummary>(
   if (Object.values(calls).some(({ errors }) => errors > 0))
     columns.push({ type: 'tally', title: 'Error codes', value: (row) => row.errorCodes });
   return { label, heading: kind.title, rows: Object.entries(calls), columns };
+}
+
+export function sessionFacts(sessions: SessionSummary): [label: string, text: string][] {
+  return [
+    ['Peak sessions', formatCount(sessions.peak)],
+    ['Opened', formatCount(sessions.opened)],
+    ['Disconnects', formatCount(sessions.disconnects)],
+    ['Reconnects', formatCount(sessions.reconnects)],
+    ['Connect p50', formatMs(sessions.connect.p50)],
+    ['Connect p95', formatMs(sessions.connect.p95)],
+  ];
 }
 
 export function trafficTable(label: string, heading: string, rows: [string, Flow][]): ReportTable<Flow> {

@@ -1,10 +1,10 @@
 // `summary.ddp`, and what is shown of it.
-import { formatBytes, formatCount, formatMs, plural } from '../../core/format.ts';
+import { formatBytes, plural } from '../../core/format.ts';
 import { byName, mapValues } from '../../core/maps.ts';
 import type { MetricReader } from '../../core/metric.ts';
 import type { DdpSummary, Flow, MethodSummary } from '../../core/summary.ts';
 import type { SummaryContext } from '../common/protocol.ts';
-import { callTable, trafficTable, type ProtocolReport } from '../common/report.ts';
+import { callTable, sessionFacts, trafficTable, type ProtocolReport } from '../common/report.ts';
 import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
 import { METHOD, SUBSCRIPTION } from './metrics.ts';
 
@@ -55,14 +55,7 @@ export function reportDdp(ddp: DdpSummary, isRange: boolean): ProtocolReport {
     title: 'DDP',
     note: 'methods until both result and updated, subscriptions until ready',
     headline: `${plural(sessions.peak, 'session')} at most, ${plural(sessions.disconnects, 'disconnect')}; a visit receives ${plural(perVisit.received.messages, 'message')}, ${formatBytes(perVisit.received.bytes)}`,
-    facts: [
-      ['Peak sessions', formatCount(sessions.peak)],
-      ['Opened', formatCount(sessions.opened)],
-      ['Disconnects', formatCount(sessions.disconnects)],
-      ['Reconnects', formatCount(sessions.reconnects)],
-      ['Connect p50', formatMs(sessions.connect.p50)],
-      ['Connect p95', formatMs(sessions.connect.p95)],
-    ],
+    facts: sessionFacts(sessions),
     tables: [
       callTable<MethodSummary>('DDP methods', METHOD, ddp.methods, [
         { type: 'bytes', title: 'Size', value: (method) => method.bytes },

@@ -1,9 +1,9 @@
 // `summary.socketio`, and what is shown of it.
-import { formatCount, formatFlow, formatMs, plural } from '../../core/format.ts';
+import { formatFlow, plural } from '../../core/format.ts';
 import type { MetricReader } from '../../core/metric.ts';
 import type { SocketIoSummary } from '../../core/summary.ts';
 import type { SummaryContext } from '../common/protocol.ts';
-import { callTable, type ProtocolReport } from '../common/report.ts';
+import { callTable, sessionFacts, type ProtocolReport } from '../common/report.ts';
 import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
 import { EVENT } from './metrics.ts';
 
@@ -28,12 +28,7 @@ export function reportSocketIo({ sessions, events, traffic }: SocketIoSummary): 
     note: 'events until their acknowledgement',
     headline: `${plural(sessions.peak, 'session')} at most, ${plural(sessions.disconnects, 'disconnect')}; received ${formatFlow(traffic.received)}`,
     facts: [
-      ['Peak sessions', formatCount(sessions.peak)],
-      ['Opened', formatCount(sessions.opened)],
-      ['Disconnects', formatCount(sessions.disconnects)],
-      ['Reconnects', formatCount(sessions.reconnects)],
-      ['Connect p50', formatMs(sessions.connect.p50)],
-      ['Connect p95', formatMs(sessions.connect.p95)],
+      ...sessionFacts(sessions),
       ['Sent', formatFlow(traffic.sent)],
       ['Received', formatFlow(traffic.received)],
     ],

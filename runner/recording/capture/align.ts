@@ -19,6 +19,10 @@ export function isSubset(some: Visits, all: Visits): boolean {
   return [...some].every((visit) => all.has(visit));
 }
 
+export function areSame(a: Visits, b: Visits): boolean {
+  return a.size === b.size && isSubset(a, b);
+}
+
 export function is<Kind extends CapturedEvent['kind']>(
   node: AlignedNode,
   ...kinds: Kind[]

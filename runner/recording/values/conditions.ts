@@ -1,5 +1,5 @@
 // What only some visits did becomes a condition, which holds for about the same share of replays.
-import { isSubset, type Visits } from '../capture/align.ts';
+import { areSame, isSubset, type Visits } from '../capture/align.ts';
 import type { CapturedVisit } from '../capture/types.ts';
 import type { Code, Variable } from '../code/code.ts';
 import type { RecordedVisit } from './recorded-visit.ts';
@@ -39,8 +39,7 @@ export class BranchConditions {
   constructor(readonly recorded: RecordedVisit) {}
 
   of(visits: Visits, among: Visits): Condition {
-    const equal = (a: Visits, b: Visits): boolean => a.size === b.size && isSubset(a, b);
-    const known = this.all.find((one) => equal(one.visits, visits) && equal(one.among, among));
+    const known = this.all.find((one) => areSame(one.visits, visits) && areSame(one.among, among));
     if (known) return known;
     const condition: Condition = { hint: 'branch', visits, among };
     condition.isExact = chanceBehind(condition) !== undefined;

@@ -49,7 +49,7 @@ function foldItems(warnings: string[]): string[] {
 export class ReplayScope implements CodeScope {
   readonly recorded: RecordedVisit;
   readonly conditions: BranchConditions;
-  readonly assignments = new Assignments();
+  readonly assignments: Assignments;
   /** The URLs and texts of responses so far, in which a value may be searched for. */
   readonly pages: PageOrigin[] = [];
   /** The collections and the columns of data that the file reads. */
@@ -79,6 +79,7 @@ export class ReplayScope implements CodeScope {
   ) {
     this.recorded = new RecordedVisit(visits);
     this.conditions = new BranchConditions(this.recorded);
+    this.assignments = new Assignments(visits);
     this.personal = new PersonalValues(visits);
     const column = ([name = '']: (string | number)[]): Code => {
       this.columns.add(String(name));
@@ -183,7 +184,7 @@ export class ReplayScope implements CodeScope {
     };
     this.held.push({ valueIn, code: (path) => member(variable, path), isFromApp: true });
     const texts = new Map([...seen].map(([visit, { result }]) => [visit, JSON.stringify(result)]));
-    this.assignments.replies.push({
+    this.assignments.addReply({
       valueIn: (visit, at) => (valueIn(visit, at) === undefined ? undefined : texts.get(visit)),
       code: () => call('JSON.stringify', variable),
     });
@@ -227,6 +228,7 @@ export class ReplayScope implements CodeScope {
       ),
     };
     this.pages.push(page);
-    this.assignments.replies.push(page.url, page.text);
+    this.assignments.addReply(page.url);
+    this.assignments.addReply(page.text);
   }
 }
