@@ -26,9 +26,10 @@ const LAYERS = [
   ...under('runner', 'storage outputs config config/files loader playwright'),
   ...under(
     'runner',
-    'engines/browser engines/browser/page engines/protocol engines/protocol/websocket engines',
+    `engines/browser engines/browser/page engines/light engines/light/page engines/traffic engines/pages engines/agent
+    engines/protocol engines/protocol/websocket engines`,
   ),
-  ...under('runner', 'survey survey/page probes probes/kinds probes/hosts chromium gate'),
+  ...under('runner', 'survey survey/page probes probes/kinds probes/hosts chromium lightpanda gate'),
   ...under(
     'runner',
     'analysis/study analysis/comparison analysis/diagnosis analysis/profiles analysis metrics',
@@ -102,8 +103,9 @@ module.exports = {
       '^runner/(worker|engines)/',
       '^runner/(coordinator|config|storage|gate)/',
     ),
-    never('browsers-know-no-protocol-user', '^runner/engines/browser/', '^runner/engines/protocol/'),
-    only('the-agent-stands-alone', '^runner/engines/browser/page/', [CORE]),
+    never('pages-know-no-protocol-user', '^runner/engines/(?!protocol/)', '^runner/engines/protocol/'),
+    never('browsers-know-no-light-user', '^runner/engines/browser/', '^runner/engines/light/'),
+    only('the-agent-stands-alone', '^runner/engines/(agent|\\w+/page)/', [CORE]),
     only('the-survey-reader-stands-alone', '^runner/survey/page/', [CORE]),
     only('dashboard-page-does-no-io', '^dashboard/web/', [CORE, PURE, '^dashboard/protocol\\.ts$']),
     only('dashboard-server-only-shows', '^dashboard/server/', [

@@ -87,10 +87,11 @@ async function visit(
   const row = typeof data === 'string' ? (await readData(data)).row(0) : { ...data };
   const step: Step = async (name, run) => await playwrightTest().test.step(name, async () => await run());
   const ignore = (): void => undefined;
+  const standIns = new StandIns();
   const host: PersonHost = {
     url: baseURL ?? '',
     meter: { time: ignore },
-    standIns: new StandIns(),
+    standIns,
     stream: (purpose) => seededStream(seed, 1, purpose),
     scaled: () => 0,
     pause: () => Promise.resolve(),
@@ -117,7 +118,7 @@ async function visit(
     // The rest of the journey was not tried, so it has not passed.
     info.skip(true, 'The person left before the end; another seed may stay');
   } finally {
-    await host.standIns.close();
+    await standIns.close();
   }
 }
 

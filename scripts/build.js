@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'vite';
+import { injectedScript } from './injected-script.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
@@ -82,6 +83,8 @@ async function bundleEntries() {
   });
 }
 
+const LIGHT = 'dist/runner/engines/light';
+
 /** @type {Record<string, () => unknown>} */
 const parts = {
   async node() {
@@ -92,6 +95,11 @@ const parts = {
     await bundleEntries();
   },
   agent: () => bundle('runner/engines/browser/page/agent.ts', 'dist/runner/engines/browser', 'agent'),
+  async light() {
+    await bundle('runner/engines/light/page/agent.ts', LIGHT, 'agent');
+    cpSync('runner/engines/light/missing-apis.json', join(LIGHT, 'missing-apis.json'));
+    writeFileSync(join(LIGHT, 'injected.js'), await injectedScript());
+  },
   reader: () => bundle('runner/survey/page/reader.ts', 'dist/runner/survey', 'reader'),
   dashboard: () => bundle('dashboard/web/main.tsx', 'dist/dashboard/web', 'dashboard'),
   async survey() {

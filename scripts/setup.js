@@ -32,4 +32,4 @@ if (changedAt('dist/.built') < Math.max(...sources.map(changedAt))) {
   console.error('Building…');
   run('node scripts/build.js');
 }
-run('node bin/busload.js doctor --install');
+run('node bin/busload.js doctor --install --no-light');

@@ -110,10 +110,27 @@ export function matchesFile(patterns: Patterns, path: string): boolean {
   return requireInternal<Util>('util.js').createFileMatcher(patterns)(path);
 }
 
+interface SelectorTools {
+  asLocatorDescription(language: string, selector: string): string;
+  splitSelectorByFrame(selector: string): { chunks: ParsedSelector[] };
+}
+
+export interface ParsedSelector {
+  parts: { name: string; source: string }[];
+}
+
+let selectorTools: SelectorTools | undefined;
+
+function loadSelectorTools(): SelectorTools {
+  return (selectorTools ??= (require('playwright-core/lib/coreBundle') as { iso: SelectorTools }).iso);
+}
+
 /** A selector as the code that made it: `getByRole('button', { name: 'Next' })`. */
 export function describeSelector(selector: string): string {
-  const { iso } = require('playwright-core/lib/coreBundle') as {
-    iso: { asLocatorDescription(language: string, selector: string): string };
-  };
-  return iso.asLocatorDescription('javascript', selector);
+  return loadSelectorTools().asLocatorDescription('javascript', selector);
+}
+
+/** One part for each frame that the selector enters, and a last one for what it finds there. */
+export function parseSelector(selector: string): ParsedSelector[] {
+  return loadSelectorTools().splitSelectorByFrame(selector).chunks;
 }

@@ -31,7 +31,7 @@ export function playwrightFolder(): string {
   return dirname(require.resolve('playwright-core/package.json'));
 }
 
-function cacheFolder(): string {
+export function cacheFolder(): string {
   const { env, platform } = process;
   if (platform === 'darwin') return join(homedir(), 'Library', 'Caches');
   if (platform === 'win32') return env.LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local');

@@ -67,6 +67,10 @@ function addCrowdFlags(command: Command): Command {
   ]);
   addGroup(command, 'Crowd and files:', [
     flag('--config <file>', 'the config (default: busload.config.ts, if there is one)'),
+    flag('--engine <kind>', "what runs a journey's page; light is cheaper, and paints nothing").choices([
+      'browser',
+      'light',
+    ]),
     flag('--seed <s>', 'the same seed gives the same crowd'),
     flag('--data <file>', 'CSV, TSV, JSON or JSON Lines: a row for each visit'),
     flag('--data-mode <mode>', 'how rows are dealt').choices(['unique', 'user', 'cycle', 'random']),
@@ -186,7 +190,7 @@ export function addRunFlags(command: Command): Command {
     flag('--browser <path>', 'the Chromium, Chrome or Edge to use'),
     flag(
       '--browsers <n>',
-      'send N users as browsers, and the rest as replays of a recording',
+      'send N users as browsers, and the rest as replays or as light users',
       whole(MAX_USERS),
     ),
     repeatable('--local-address <ip>', 'an address of this machine for protocol users to connect from'),

@@ -21,6 +21,7 @@ const SHARED = [
   'data-header-line',
   'json',
   'browser',
+  'engine',
   'no-fast-path',
   'think-scale',
   'timeout',

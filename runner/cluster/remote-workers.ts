@@ -117,7 +117,7 @@ export async function remoteWorkers(
     async prepare(appIsUp) {
       // Each machine checks that it reaches the app. The coordinator need not reach it.
       await appIsUp;
-      return pool.prepare({ plan, browserPath: '', tempDir: '' });
+      return pool.prepare({ plan, browserPath: '', lightpandaPath: '', tempDir: '' });
     },
     // Each machine checks the app as it ends.
     checkApp: () => Promise.resolve([]),

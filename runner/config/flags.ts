@@ -42,6 +42,7 @@ const PLAIN_FLAGS = [
   'allowSaturation',
   'fastPath',
   'browser',
+  'engine',
   'json',
   'baseline',
   'repeat',
@@ -178,7 +179,11 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
     // Commander gives a --no- flag the value true when it is absent.
     fastPath: flags.fastPath === false ? false : settings.fastPath,
     load,
-    entries: entries.map((entry) => ({ ...entry, data: entry.data && data(entry.data) })),
+    entries: entries.map((entry) => ({
+      ...entry,
+      data: entry.data && data(entry.data),
+      ...(flags.engine && { engine: undefined }),
+    })),
     data: data(settings.data),
     timeouts: {
       ...settings.timeouts,

@@ -13,6 +13,7 @@ import { addAgainst } from './against.ts';
 import { resolveAllow } from './allow.ts';
 import { resolveCluster } from './cluster.ts';
 import { checkFiles, suiteOptions } from './journeys.ts';
+import { checkLightUsers } from './light.ts';
 import { parseProbes } from './probes.ts';
 import { resolveSchedule } from './schedule.ts';
 import type { Settings } from './settings.ts';
@@ -116,6 +117,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     headed: settings.headed ?? false,
     sendsAllNotes: false,
   };
+  checkLightUsers(plan, settings.evidence?.screenshots === true);
   addAgainst(plan, settings, warnings);
   if (plan.evidence.values)
     warnings.push(

@@ -198,7 +198,13 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
           `two journeys are named "${name}"`,
           'rename one, or give them names under "scenarios" in the config',
         );
-      scenarios.push({ name, kind, test, ...common });
+      const isLight = (entry.engine ?? settings.engine) === 'light';
+      if (kind === 'protocol' && isLight && (entry.engine || settings.entries.length === 1))
+        throw new UsageError(
+          `"${name}" is a protocol journey, which has no page for a light user to run`,
+          'leave out the engine',
+        );
+      scenarios.push({ name, kind: isLight && kind === 'browser' ? 'light' : kind, test, ...common });
     }
   }
   const schedule = {

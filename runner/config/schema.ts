@@ -76,6 +76,7 @@ const crowd = {
     object({ ...table, mode: z.enum(['unique', 'user', 'cycle', 'random']).optional() }),
   ]),
   use: object(Object.fromEntries(CONTEXT_OPTIONS.map((key) => [key, z.unknown()]))).partial(),
+  engine: z.enum(['browser', 'light']),
   device: z.string(),
   network: z.union(
     [

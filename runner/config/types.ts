@@ -78,6 +78,8 @@ export interface PeopleConfig {
 /** These can stand at the top, for all scenarios, or in one. */
 export interface CrowdConfig {
   data?: string | DataConfig;
+  /** What runs a journey's page: a browser (the default), or a light user, with no layout or paint. */
+  engine?: 'browser' | 'light';
   /** Playwright's context options. */
   use?: Omit<BrowserContextOptions, 'baseURL'>;
   /** The name of one of Playwright's devices, such as `'Pixel 7'`. */

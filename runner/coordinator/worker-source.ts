@@ -10,6 +10,7 @@ import type { Share } from '../core/machines.ts';
 import type { Readiness } from '../core/messages.ts';
 import type { Plan, Schedule } from '../core/plan.ts';
 import { APP, targetsOf } from '../core/targets.ts';
+import { requireLightpanda } from '../lightpanda/find.ts';
 import { Machine } from '../probes/machine.ts';
 import { ASSUMED_VISIT_MS, demand, peakOf } from '../schedule/demand.ts';
 import { checkReachable, NOT_LISTENING, whyUnreachable } from './app.ts';
@@ -63,6 +64,7 @@ export function localWorkers(
   const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser') ? findBrowser(job.browser) : '';
   if (browserPath === undefined)
     throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+  const lightpandaPath = plan.scenarios.some(({ kind }) => kind === 'light') ? requireLightpanda() : '';
   const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
   defer(guardFolder(tempDir));
   defer(() => rm(tempDir, { recursive: true, force: true, maxRetries: 5 }));
@@ -83,7 +85,7 @@ export function localWorkers(
         const isStarting = name === APP.name && appIsUp !== undefined;
         if (!isStarting) await checkReachable(url);
       }
-      return pool.prepare({ plan, browserPath, tempDir }, part?.shares);
+      return pool.prepare({ plan, browserPath, lightpandaPath, tempDir }, part?.shares);
     },
     async checkApp() {
       const isGone = isDirect && (await whyUnreachable(plan.url)) === NOT_LISTENING;

@@ -36,6 +36,8 @@ export interface WorkerSetup {
   slice: Slice;
   /** Empty when no journey needs a browser. */
   browserPath: string;
+  /** Empty when there are no light users. */
+  lightpandaPath: string;
   /** The coordinator removes this folder, also after a worker was killed. */
   tempDir: string;
 }

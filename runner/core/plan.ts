@@ -72,7 +72,8 @@ export interface Network {
 
 export interface Scenario {
   name: string;
-  kind: FoundJourney['kind'];
+  /** The kind of user that makes its visits. */
+  kind: FoundJourney['kind'] | 'light';
   journey: string;
   /** What results call the journey's file, if it is a temporary one of which the run keeps a copy. */
   keptAs?: string;

@@ -75,6 +75,15 @@ export interface EngineSession {
   close(): Promise<void> | undefined;
 }
 
+/** For a visit whose page could not be opened, and which has been interrupted. */
+export const NO_SESSION: EngineSession = {
+  run: () => Promise.resolve(),
+  settle: () => Promise.resolve(),
+  stay: () => undefined,
+  reportValues: () => undefined,
+  close: () => Promise.resolve(),
+};
+
 export interface Engine {
   readonly versions: Record<string, string>;
   /** Gets ready, before the run's clock starts. */

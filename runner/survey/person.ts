@@ -16,7 +16,7 @@ import { completeSurvey } from './complete-survey.ts';
 import { outsideSteps } from './next-page.ts';
 import { PageAnswerer, type SurveyContext } from './answer-page.ts';
 import { acceptStudy, PROLIFIC } from './prolific.ts';
-import { chromiumOf, type StandIns } from './stand-in.ts';
+import type { PanelServer } from './stand-in.ts';
 import { acceptHit, TURK } from './turk.ts';
 import { watch } from './video.ts';
 
@@ -30,7 +30,7 @@ const HESITATION_MS = 600;
 export interface PersonHost {
   url: string;
   meter: Pick<Meter, 'time'> & Partial<Pick<Meter, 'openWaits'>>;
-  standIns: StandIns;
+  standIns: PanelServer;
   /** Given while the visit is being recorded, so that its replay can answer and leave as freely as the person does. */
   recorder?: Pick<Meter, 'note'>;
   stream(purpose: string): RandomSource;
@@ -134,7 +134,7 @@ export function createPerson(
         throw new TypeError("person.completeSurvey(): keys is a list, such as ['f', 'j']");
       const survey = beginSurvey(options);
       // A study may end at Prolific's address whether or not it was opened with Prolific's parameters.
-      if (chromiumOf(page)) await host.standIns.serve(PROLIFIC, page);
+      if (host.standIns.canServe(page)) await host.standIns.serve(PROLIFIC, page);
       const url = options.url ?? (page.url() === firstUrl ? host.url : undefined);
       const answered = await completeSurvey(survey, step, url, options);
       survey.overrides.checkAllMet();

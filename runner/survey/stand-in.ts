@@ -22,21 +22,15 @@ export function headerOf({ headers }: PanelRequest, name: string): string | unde
   return Object.entries(headers).find(([given]) => given.toLowerCase() === name)?.[1];
 }
 
-async function answer(
-  cdp: CDPSession,
+/** The parameters of the CDP command `Fetch.fulfillRequest` with which the panel answers one of its own requests. */
+export async function answerAs(
   panel: Panel,
-  requestId: string,
   request: PanelRequest,
-): Promise<void> {
-  if (!panel.isOwn(new URL(request.url))) {
-    await cdp.send('Fetch.continueRequest', { requestId });
-    return;
-  }
+): Promise<{ responseCode: number; responseHeaders: { name: string; value: string }[]; body: string }> {
   const refusal = request.method === 'OPTIONS' ? undefined : await panel.refusalOf(request);
   const words = refusal ? `Error: ${refusal}.` : 'Thank you. Your work has been submitted.';
   const page = `<!doctype html><title>Stand-in for ${panel.title}</title><link rel="icon" href="data:,"><p>${words}</p>`;
-  await cdp.send('Fetch.fulfillRequest', {
-    requestId,
+  return {
     responseCode: refusal ? 400 : 200,
     responseHeaders: Object.entries({
       'Content-Type': 'text/html; charset=utf-8',
@@ -45,7 +39,18 @@ async function answer(
       'Access-Control-Allow-Headers': 'content-type, x-requested-with',
     }).map(([name, value]) => ({ name, value })),
     body: Buffer.from(page).toString('base64'),
-  });
+  };
+}
+
+async function answer(
+  cdp: CDPSession,
+  panel: Panel,
+  requestId: string,
+  request: PanelRequest,
+): Promise<void> {
+  if (panel.isOwn(new URL(request.url)))
+    await cdp.send('Fetch.fulfillRequest', { requestId, ...(await answerAs(panel, request)) });
+  else await cdp.send('Fetch.continueRequest', { requestId });
 }
 
 /** Unlike Playwright's `route()`, this sees every frame and pop-up, and leaves the HTTP cache on. */
@@ -61,14 +66,24 @@ async function intercept(browser: Browser, panel: Panel): Promise<CDPSession> {
 }
 
 /** The page's browser, if a stand-in can work in it. */
-export function chromiumOf(page: Page): Browser | undefined {
+function chromiumOf(page: Page): Browser | undefined {
   const browser = page.context().browser();
   return browser?.browserType().name() === 'chromium' ? browser : undefined;
 }
 
+export interface PanelServer {
+  canServe(page: Page): boolean;
+  /** From now on, the page's requests to the panel are answered by its stand-in. */
+  serve(panel: Panel, page: Page): Promise<void>;
+}
+
 /** Stands in for panels, for all the visits that share a browser. */
-export class StandIns {
+export class StandIns implements PanelServer {
   private readonly serving = new Map<Panel, { browser: Browser; session: Promise<CDPSession> }>();
+
+  canServe(page: Page): boolean {
+    return chromiumOf(page) !== undefined;
+  }
 
   /** Starts on first use, and again in a browser that has replaced a lost one. */
   async serve(panel: Panel, page: Page): Promise<void> {

@@ -27,7 +27,7 @@ const TRAFFIC_METRICS = new Map(
   PROTOCOLS.map(({ name }) => [name, { messages: `${name}.messages`, bytes: `${name}.bytes` }]),
 );
 /** Characters of the app's answers that a visit holds, to know their values again. Protocol users come by the thousand. */
-const HELD_TEXT = { browser: 2_000_000, protocol: 16_000 };
+const HELD_TEXT = { browser: 2_000_000, light: 2_000_000, protocol: 16_000 };
 const MAX_FAILED_CALLS = 1000;
 /** A smaller delay of the generator's is within the clock's own error. */
 const MIN_HINDRANCE_MS = 10;
@@ -74,8 +74,8 @@ export class VisitMeter implements Meter, CallHost {
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
     this.codes = new VisitCodes(context.routes, assignment.id);
     this.values = new VisitValues(context.known, assignment.row, HELD_TEXT[this.scenario.kind], this.codes);
-    this.repeats = this.scenario.kind === 'browser' ? new Repeats() : undefined;
-    this.busySpans = this.scenario.kind === 'browser' ? new BusySpans() : undefined;
+    this.repeats = this.scenario.kind !== 'protocol' ? new Repeats() : undefined;
+    this.busySpans = this.scenario.kind !== 'protocol' ? new BusySpans() : undefined;
   }
 
   get plan(): Plan {
@@ -249,6 +249,6 @@ export class VisitMeter implements Meter, CallHost {
     this.visit.steps.addWait(wait);
     // A browser dates its own answers, and a background user is there for its load and not for its times.
     if (kind === 'protocol' && !background) this.context.delays.waitBegan(wait);
-    if (kind === 'browser') this.waits = [...this.openWaits(), wait];
+    if (kind !== 'protocol') this.waits = [...this.openWaits(), wait];
   }
 }

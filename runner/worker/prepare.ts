@@ -5,7 +5,7 @@ import { UsageError } from '../core/errors.ts';
 import { buildUrls } from './builds.ts';
 import type { JourneyFiles } from './journey-files.ts';
 import type { WorkerSetup, Readiness } from '../core/messages.ts';
-import type { Threshold } from '../core/plan.ts';
+import type { Scenario, Threshold } from '../core/plan.ts';
 
 export interface Prepared extends Readiness {
   /** Each scenario's engine, by the scenario's index. */
@@ -25,7 +25,7 @@ function declaredCounts(thresholds: Threshold[], sources: string[]): string[] {
 }
 
 async function createEngine(
-  kind: Definition['kind'],
+  kind: Scenario['kind'],
   workerSetup: WorkerSetup,
   reports: EngineReports,
   journeys: Definition[],
@@ -33,6 +33,10 @@ async function createEngine(
   if (kind === 'protocol') {
     const { ProtocolEngine } = await import('../engines/protocol/engine.ts');
     return new ProtocolEngine(workerSetup, reports, journeys, buildUrls(workerSetup.plan));
+  }
+  if (kind === 'light') {
+    const { LightEngine } = await import('../engines/light/engine.ts');
+    return new LightEngine(workerSetup, reports, journeys);
   }
   const { BrowserEngine } = await import('../engines/browser/engine.ts');
   return new BrowserEngine(workerSetup, reports, journeys, buildUrls(workerSetup.plan));
@@ -46,7 +50,7 @@ export async function prepare(
 ): Promise<Prepared> {
   const { plan } = workerSetup;
   const journeys: Definition[] = [];
-  const engines = new Map<Definition['kind'], Engine>();
+  const engines = new Map<Scenario['kind'], Engine>();
   setExpectTimeout(plan.waitTimeoutMs);
   for (const { journey, test } of plan.scenarios) {
     const definition = (await journeyFiles.definitions(journey, plan.suite)).find(
@@ -60,7 +64,7 @@ export async function prepare(
     journeys.push(definition);
   }
   try {
-    for (const kind of new Set(journeys.map(({ kind }) => kind))) {
+    for (const kind of new Set(plan.scenarios.map(({ kind }) => kind))) {
       const engine = await createEngine(kind, workerSetup, reports, journeys);
       engines.set(kind, engine);
       await engine.start();
@@ -75,7 +79,7 @@ export async function prepare(
   return {
     source: journeyFiles.loader.sources(written).join('\n'),
     literals: new Set(quoted.map((match) => match[2] ?? '')),
-    engines: journeys.map(({ kind }) => engines.get(kind) as Engine),
+    engines: plan.scenarios.map(({ kind }) => engines.get(kind) as Engine),
     journeys,
     declaredCounts: declaredCounts(plan.thresholds, sources),
     versions: Object.fromEntries([...engines.values()].flatMap(({ versions }) => Object.entries(versions))),

@@ -56,8 +56,8 @@ export class Worker {
     private readonly send: (message: FromWorker) => void,
   ) {
     const { plan, slice } = workerSetup;
-    const hasBrowsers = plan.scenarios.some(({ kind }) => kind === 'browser');
-    if (!hasBrowsers) ignoreTurns();
+    const hasPages = plan.scenarios.some(({ kind }) => kind !== 'protocol');
+    if (!hasPages) ignoreTurns();
     blockSockets(plan.hosts);
     watchNodeRequests();
     // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
@@ -87,7 +87,7 @@ export class Worker {
       literals,
       builds,
       delays: new DelayMonitor(app.recorder, this.elapsedMs, plan.warmupMs),
-      contention: hasBrowsers && !plan.allowSaturation ? new CpuContention() : undefined,
+      contention: hasPages && !plan.allowSaturation ? new CpuContention() : undefined,
       evidence: new EvidenceStore(workerSetup, send),
       elapsedMs: this.elapsedMs,
       sendNote: plan.sendsAllNotes ? (visit, note) => send({ type: 'note', visit, note }) : undefined,

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { timesByName } from '../../runner/analysis/study/run-figures.ts';
 import { overlayAllow, resolveAllow } from '../../runner/config/allow.ts';
 import { parseId, spellId } from '../../runner/protocols/ddp/ids.ts';
-import { OwnHosts } from '../../runner/engines/browser/own-hosts.ts';
+import { OwnHosts } from '../../runner/engines/traffic/own-hosts.ts';
 import { reasonsFor } from '../../runner/gate/calls.ts';
 import { parseThreshold } from '../../runner/gate/parse.ts';
 import { summarize } from '../../runner/gate/verdict.ts';

@@ -9,7 +9,7 @@ import { onceSaved } from '../../runner/cli/try/file-watcher.ts';
 import { Uplink } from '../../runner/cluster/uplink.ts';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
-import { Transcript } from '../../runner/engines/browser/transcript.ts';
+import { Transcript } from '../../runner/engines/traffic/transcript.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { lineValuesOf } from '../../runner/metrics/probe-lines.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';

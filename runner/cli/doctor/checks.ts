@@ -2,7 +2,7 @@
 import { formatBytes, formatCount, plural } from '../../core/format.ts';
 
 export interface Check {
-  name: 'node' | 'browser' | 'files' | 'ports' | 'sharedMemory' | 'cores' | 'memory';
+  name: 'node' | 'browser' | 'light' | 'files' | 'ports' | 'sharedMemory' | 'cores' | 'memory';
   /** After a `warning` runs work, but carry fewer users. */
   status: 'ok' | 'warning' | 'error';
   message: string;

@@ -117,6 +117,7 @@ export async function replaySettings(
     name: scenario.name,
     journey,
     use: Object.fromEntries(use) as Entry['use'],
+    engine: scenario.kind === 'light' ? 'light' : undefined,
     device: scenario.device ?? undefined,
     network: network
       ? { latency: network.latencyMs, downloadKbps: network.downloadKbps, uploadKbps: network.uploadKbps }
@@ -136,6 +137,7 @@ export async function replaySettings(
     ...settings,
     data: undefined,
     use: undefined,
+    engine: undefined,
     device: undefined,
     network: undefined,
     people: undefined,

@@ -43,6 +43,7 @@ const VISIT_SETTINGS = [
   'hosts',
   'fastPath',
   'browser',
+  'engine',
   'data',
   'use',
   'device',

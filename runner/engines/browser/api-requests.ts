@@ -8,7 +8,7 @@ import { messageOf } from '../../core/errors.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { ApiCall } from './internals.ts';
-import type { OwnHosts } from './own-hosts.ts';
+import type { OwnHosts } from '../traffic/own-hosts.ts';
 
 /** How much of a body is kept, so that its values can be taken out of the results. */
 const MAX_HELD_BODY = 500_000;

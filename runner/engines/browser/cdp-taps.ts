@@ -1,23 +1,16 @@
 // Listens in on Playwright's own CDP connections to a context's pages and workers, which costs less than second ones.
 import type { Browser, BrowserContext } from 'playwright';
-import { BINDING } from './page/protocol.ts';
+import { BINDING } from '../agent/protocol.ts';
+import type { CdpTarget } from '../pages/cdp-events.ts';
 import {
   serverSideIfAlive,
   serverSide,
   wrap,
-  type Cdp,
   type NetworkManager,
   type ServerBrowser,
   type ServerPage,
   type CdpSession,
 } from './server-side.ts';
-
-/** A CDP connection to a page, to a frame in another process, or to a worker. */
-export interface CdpTarget extends Cdp {
-  /** The same for all targets of one page. A service worker or a shared worker has none. */
-  page: object | undefined;
-  isServiceWorker?: boolean;
-}
 
 /** Receives every CDP event of the targets of one context. */
 export interface CdpListener {

@@ -29,7 +29,7 @@ export function createPresets(
   for (const [buildIndex, url] of urls.entries()) {
     for (const [scenarioIndex, scenario] of scenarios.entries()) {
       const journey = journeys[scenarioIndex];
-      if (journey?.kind !== 'browser') continue;
+      if (scenario.kind !== 'browser' || journey?.kind !== 'browser') continue;
       const id = presetId(scenarios, scenarioIndex, buildIndex);
       const runOptions = contextOptions(url, scenario);
       const options = 'perform' in journey ? journey.preopenOptions(runOptions) : runOptions;

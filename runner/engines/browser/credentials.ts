@@ -3,7 +3,7 @@
 import type { Browser, BrowserContextOptions } from 'playwright';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { getOrCreate } from '../../core/maps.ts';
-import type { OwnHosts } from './own-hosts.ts';
+import type { OwnHosts } from '../traffic/own-hosts.ts';
 
 const MAX_REMEMBERED = 10_000;
 

@@ -3,10 +3,10 @@
 // Whatever fails, or is in doubt, is left to Playwright, so that verdicts and error messages stay its own.
 import { now, sleep } from '../../core/clock.ts';
 import type { Activity, Reached } from '../../core/response.ts';
-import type { FrameOperation, IsolatedWorld } from './internals.ts';
+import type { FrameOperation } from './internals.ts';
 import { OPERATIONS, type OperationPlan } from './operations.ts';
-import type { PageClock } from './page-clock.ts';
-import type { PageAction, Goal, ClickPoint, AgentResult } from './page/protocol.ts';
+import type { PageClock } from '../pages/page-clock.ts';
+import type { PageAction, Goal, ClickPoint, AgentResult, AgentWorld } from '../agent/protocol.ts';
 
 /** The end of a timeout is left to Playwright, which needs a moment to learn why it fails. */
 const HANDOVER_MS = 400;
@@ -19,7 +19,7 @@ const RETRY_MS = 30;
 const AGREEMENT_MS = 800;
 
 interface MetGoal {
-  world: IsolatedWorld;
+  world: AgentWorld;
   reached: Reached;
   value: unknown;
   seenAt: number;
@@ -187,7 +187,7 @@ export class OperationDriver {
     });
   }
 
-  private release(world: IsolatedWorld, asksState: boolean): Promise<AgentResult> {
+  private release(world: AgentWorld, asksState: boolean): Promise<AgentResult> {
     return this.clock.ask(world, { kind: 'release', asksState });
   }
 }

@@ -7,17 +7,23 @@ import { UsageError } from '../../core/errors.ts';
 import { describeError } from '../../core/failure.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import { StandIns } from '../../survey/stand-in.ts';
-import type { Engine, EngineReports, EngineSession, VisitHost } from '../engine.ts';
+import {
+  NO_SESSION,
+  type Engine,
+  type EngineReports,
+  type EngineSession,
+  type VisitHost,
+} from '../engine.ts';
 import { Capturer } from './capture.ts';
 import { createPresets, presetId, type ContextPreset } from './context-presets.ts';
 import { CredentialGuard } from './credentials.ts';
-import { OwnHosts } from './own-hosts.ts';
+import { OwnHosts } from '../traffic/own-hosts.ts';
 import { PageWatchdog } from './page-watchdog.ts';
-import { BrowserProfile, type StorageState } from './profile.ts';
+import { BrowserProfile } from './profile.ts';
 import { ProfilePool } from './profile-pool.ts';
-import { isOpenLoad, returningOf } from './returning.ts';
+import { isOpenLoad, returningOf } from '../pages/returning.ts';
 import { hookIntoPlaywright } from './self-check.ts';
-import type { SessionStorage } from './session-storage.ts';
+import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
 import { BrowserSession } from './session.ts';
 import { BrowserSupervisor } from './supervisor.ts';
 import { CdpTaps } from './cdp-taps.ts';
@@ -27,15 +33,6 @@ const CLOSE_MS = 30_000;
 const RETRY_MS = 1000;
 /** Covers the second for which an interrupted visit waits for its answers, and the page's last report before that. */
 const LAST_ANSWERS_MS = 2000;
-
-/** For a visit whose page could not be opened, and which has been interrupted. */
-const NO_SESSION: EngineSession = {
-  run: () => Promise.resolve(),
-  settle: () => Promise.resolve(),
-  stay: () => undefined,
-  reportValues: () => undefined,
-  close: () => Promise.resolve(),
-};
 
 /** Gives each visit a browser context of its own, in one browser that the worker's visits share. */
 export class BrowserEngine implements Engine {

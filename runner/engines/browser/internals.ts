@@ -1,16 +1,18 @@
 // Hooks into the calls and operations of Playwright. With cdp-taps.ts, http-cache.ts and server-side.ts, this is all that
-// the engine takes from it beyond its public API in Node; the agent's part is `InjectedScript` in page/protocol.ts.
+// the engine takes from it beyond its public API in Node; the agent's part is `InjectedScript` in agent/protocol.ts.
 // The version is pinned, and the engine checks at start-up that the hooks work.
 import type { BrowserType, Locator, Page } from 'playwright';
 import { now } from '../../core/clock.ts';
+import type { JourneyCall } from '../pages/activities.ts';
 import { keepCacheWithCredentials } from './http-cache.ts';
 import {
   AGENT,
   type ClickPoint,
   type AgentReply,
   type AgentRequest,
+  type AgentWorld,
   type WatchRequest,
-} from './page/protocol.ts';
+} from '../agent/protocol.ts';
 import {
   serverSideIfAlive,
   serverSide,
@@ -26,22 +28,13 @@ import {
 import { emitIfReleased, type CdpTaps } from './cdp-taps.ts';
 
 /** A call of Playwright's API, as it leaves the client for the server that runs in the same process. */
-export interface ApiCall {
+export interface ApiCall extends JourneyCall {
   type: string;
-  method: string;
-  params: Record<string, unknown>;
   internal: boolean;
   /** Another call to the same object, under the same timeout. */
   sibling(method: string, params: object): Promise<unknown>;
   /** The server's side of the request context, if that is what was called. */
   requests(): { baseURL: string | undefined; body(fetchUid: string): Buffer | undefined };
-  /** The page that was called, as `Target.page` names it. */
-  page(): object | undefined;
-}
-
-/** The JavaScript world that Playwright keeps in each document, apart from the app's. The agent runs there. */
-export interface IsolatedWorld {
-  ask(request: AgentRequest): Promise<AgentReply & { sentAt: number }>;
 }
 
 /** The process of a page, or of a frame from another site. */
@@ -55,7 +48,7 @@ export interface Renderer {
 }
 
 export interface LocatedSelector {
-  world: IsolatedWorld;
+  world: AgentWorld;
   selector: WatchRequest['selector'];
   strict: boolean;
 }
@@ -108,7 +101,7 @@ interface Evaluated {
 /** The bundle of page/agent.ts, once the hooks are installed. */
 let agentSource = '';
 
-function worldOf(context: ExecutionContext): IsolatedWorld {
+function worldOf(context: ExecutionContext): AgentWorld {
   const { _client: session, _contextId: executionContextId } = context.delegate;
   const call = async (request: AgentRequest): Promise<(AgentReply & { sentAt: number }) | undefined> => {
     // Playwright's own calls count as a gesture of the user's. A click is one anyway, and reading notes must not be.
@@ -296,7 +289,7 @@ export function renderersOf(page: Page): Renderer[] {
 }
 
 /** The worlds of a page's documents that can answer now. */
-export function worldsOf(page: Page): IsolatedWorld[] {
+export function worldsOf(page: Page): AgentWorld[] {
   return (serverSideIfAlive<ServerPage>(page)?.frames() ?? []).flatMap((frame) => {
     const context = frame.existingContext('utility');
     if (!context) return [];

@@ -1,5 +1,5 @@
 // What each of Playwright's operations waits for, and which of them the fast path may do itself.
-import type { PageAction, ElementState, Expectation, Goal } from './page/protocol.ts';
+import type { PageAction, ElementState, Expectation, Goal } from '../agent/protocol.ts';
 
 export type OperationOptions = Record<string, unknown>;
 

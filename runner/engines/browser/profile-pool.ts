@@ -1,5 +1,6 @@
-import type { BrowserProfile, StorageState } from './profile.ts';
-import { HUNG_SECONDS, getsNoAnswer } from './hangs.ts';
+import type { StorageState } from '../pages/session-storage.ts';
+import type { BrowserProfile } from './profile.ts';
+import { HUNG_SECONDS, getsNoAnswer } from '../pages/hangs.ts';
 
 /** A spare is made a little after one is taken, so that it does not compete with that visit's first page load. */
 const REFILL_MS = 400;

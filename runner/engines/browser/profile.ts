@@ -3,13 +3,11 @@ import { playwrightTest } from '../../api/playwright-internals.ts';
 import type { HandlerScope } from '../../api/test-host.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Scenario } from '../../core/plan.ts';
-import type { CdpEvent } from './cdp-events.ts';
-import type { SessionStorage } from './session-storage.ts';
+import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
+import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
 import { hasCrashed } from './internals.ts';
-import { listenForPasswords } from './passwords.ts';
-import type { CdpListener, CdpTaps, CdpTarget } from './cdp-taps.ts';
-
-export type StorageState = Awaited<ReturnType<BrowserContext['storageState']>>;
+import { listenForPasswords } from '../pages/passwords.ts';
+import type { CdpListener, CdpTaps } from './cdp-taps.ts';
 
 export function contextOptions(url: string, { device, use }: Scenario): BrowserContextOptions {
   const { devices } = playwrightTest();

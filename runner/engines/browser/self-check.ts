@@ -7,7 +7,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { Plan } from '../../core/plan.ts';
 import { createHooks, observeContexts, type BrowserVisit } from './api-hooks.ts';
 import { installHooks, worldsOf } from './internals.ts';
-import { PageClock } from './page-clock.ts';
+import { PageClock } from '../pages/page-clock.ts';
 import type { CdpTaps } from './cdp-taps.ts';
 
 const TIMEOUT_MS = 15_000;

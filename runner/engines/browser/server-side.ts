@@ -1,10 +1,7 @@
 // The objects of Playwright's server, which runs in this process, and functions that reach and patch them.
 import type { Writable } from 'node:stream';
-import type { WatchRequest } from './page/protocol.ts';
-
-export interface Cdp {
-  send<Result = unknown>(method: string, params?: object): Promise<Result>;
-}
+import type { Cdp } from '../pages/cdp-events.ts';
+import type { WatchRequest } from '../agent/protocol.ts';
 
 export interface CdpSession extends Cdp {
   _connection: { _transport: { _pipeWrite: Writable } };

@@ -1,36 +1,33 @@
 import type { BrowserContext } from 'playwright';
-import type { BrowserDefinition, JourneyDefinition, JourneyTools, VisitTools } from '../../api/journey.ts';
+import type { BrowserDefinition, VisitTools } from '../../api/journey.ts';
 import { PlaywrightSettings } from '../../api/playwright-settings.ts';
 import { scopes, type Scope } from '../../api/scope.ts';
 import type { TestHost } from '../../api/test-host.ts';
 import { now, sleep, valueWithin } from '../../core/clock.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { Activity } from '../../core/response.ts';
-import { createPerson, type PersonHost } from '../../survey/person.ts';
 import type { StandIns } from '../../survey/stand-in.ts';
 import type { Captured, EngineSession, VisitHost } from '../engine.ts';
 import type { ApiObserver, BrowserVisit } from './api-hooks.ts';
 import type { ContextCapture } from './capture.ts';
 import { worldsOf, type ApiCall } from './internals.ts';
-import { OwnHosts } from './own-hosts.ts';
-import { PageClock } from './page-clock.ts';
+import { OwnHosts } from '../traffic/own-hosts.ts';
+import { PageClock } from '../pages/page-clock.ts';
 import type { PageWatchdog } from './page-watchdog.ts';
-import type { BrowserProfile, StorageState } from './profile.ts';
+import type { BrowserProfile } from './profile.ts';
 import { measureRequest } from './api-requests.ts';
-import { readSessionStorage, restoreSessionStorage, type SessionStorage } from './session-storage.ts';
-import { Traffic } from './traffic.ts';
+import { runJourney, type LoginState } from '../pages/journey.ts';
+import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
 
 /** How long the Playwright calls that a journey did not await get to fail, once their page has closed. */
 const UNAWAITED_MS = 2000;
 const POLL_MS = 10;
-/** How long after an input a page may still save it, as an autosave does. */
-const DEBOUNCE_MS = 1000;
 
 /** What the engine lends to one visit. */
-export interface SessionResources extends Pick<
-  TestHost,
-  'runOptions' | 'browser' | 'preopened' | 'mayReturn' | 'tempDir' | 'warn'
-> {
+export interface SessionResources
+  extends
+    LoginState,
+    Pick<TestHost, 'runOptions' | 'browser' | 'preopened' | 'mayReturn' | 'tempDir' | 'warn'> {
   /** Absent for a Playwright test that opens its own pages, or none. */
   profile: BrowserProfile | undefined;
   watchdog: PageWatchdog;
@@ -39,11 +36,6 @@ export interface SessionResources extends Pick<
   longPolls: Set<string>;
   /** What the protocols' trackers have learnt of the app. */
   learnt: Map<string, unknown>;
-  needsLogin: boolean;
-  /** What the user's earlier login left in `sessionStorage`. */
-  sessionStorage: SessionStorage;
-  /** Keeps a login for the user's later visits. */
-  saveLogin(sessionStorage: SessionStorage, readState: () => Promise<StorageState>): Promise<void>;
   /** Whether the browser, or a page of the visit, has crashed or hung. */
   isLost(): boolean;
   /** Makes a profile of a context that the visit's code has opened, to be closed with the visit. */
@@ -110,27 +102,22 @@ export class BrowserSession implements EngineSession, ApiObserver {
   }
 
   async run(definition: BrowserDefinition, toolsFor: (part: string) => VisitTools): Promise<void> {
+    const { host, plan, resources } = this;
     const visit: BrowserVisit = (scopes.getStore() as Scope).visit;
-    const logsIn = 'login' in definition && definition.login && this.resources.needsLogin;
-    const firstTools = toolsFor(logsIn ? 'login' : 'journey');
-    const settings = new PlaywrightSettings(firstTools.step);
-    visit.playwrightSettings = settings;
     visit.apiObserver = this;
-    try {
-      if ('perform' in definition) await definition.perform(this.testHost(firstTools, settings));
-      else {
-        const tools = (part: string): VisitTools =>
-          logsIn && part === 'journey' ? toolsFor(part) : firstTools;
-        await this.runJourney(definition, tools, settings);
-      }
-    } catch (error) {
-      // A soft error came first. A test has already put its errors in order.
-      if (!('perform' in definition)) settings.throwSoftError();
-      throw error;
-    } finally {
-      settings.acceptsSoftErrors = false;
+    if ('perform' in definition) {
+      const tools = toolsFor('journey');
+      const settings = new PlaywrightSettings(tools.step);
+      visit.playwrightSettings = settings;
+      // A test puts its errors in order itself.
+      await definition
+        .perform(this.testHost(tools, settings))
+        .finally(() => (settings.acceptsSoftErrors = false));
+      settings.throwSoftError();
+      return;
     }
-    settings.throwSoftError();
+    const { page } = resources.profile as BrowserProfile;
+    await runJourney(definition, toolsFor, { ...resources, host, page, waitTimeoutMs: plan.waitTimeoutMs });
   }
 
   settle(activities: Activity[]): Promise<void> {
@@ -147,7 +134,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
 
   async stay(): Promise<boolean> {
     await this.clock.recordVitals();
-    await this.stayForDebounce();
+    await stayForDebounce(this.clock, () => [...this.traffic.values()], this.mustLeave);
     const stays = [...this.traffic.values()].map((traffic) => traffic.stay(this.mustLeave));
     const [haveEnded] = await Promise.all([Promise.all(stays), this.stayForRequests()]);
     return !haveEnded.includes(false);
@@ -179,57 +166,10 @@ export class BrowserSession implements EngineSession, ApiObserver {
 
   private readonly mustLeave = (): boolean => this.host.isStopped || this.resources.isLost();
 
-  private async stayForDebounce(): Promise<void> {
-    const { lastInputAt } = this.clock;
-    const isUnsent = (): boolean =>
-      this.traffic.size > 0 && [...this.traffic.values()].every(({ sentAt }) => sentAt < lastInputAt);
-    while (isUnsent() && !this.mustLeave() && now() < lastInputAt + DEBOUNCE_MS) await sleep(POLL_MS);
-  }
-
   /** Waits for the requests that the journey made with `request`, and did not await. */
   private async stayForRequests(): Promise<void> {
     const deadline = now() + this.plan.waitTimeoutMs;
     while (this.openRequests > 0 && !this.mustLeave() && now() < deadline) await sleep(POLL_MS);
-  }
-
-  private async runJourney(
-    { login, body }: JourneyDefinition,
-    visitToolsFor: (part: string) => VisitTools,
-    settings: PlaywrightSettings,
-  ): Promise<void> {
-    const { host, resources } = this;
-    const { page, context } = resources.profile as BrowserProfile;
-    const { step } = settings;
-    const personHost: PersonHost = {
-      url: host.url,
-      meter: host.meter,
-      standIns: resources.standIns,
-      recorder: host.sendsAllNotes ? host.meter : undefined,
-      stream: (purpose) => host.stream(purpose),
-      scaled: (ms) => host.scaled(ms),
-      pause: (ms) => host.pause(ms),
-      beginPause: () => host.beginPause(),
-      abandon() {
-        // Leaving must not hide an assertion that has failed.
-        if (settings.softErrors.length > 0) host.fail(settings.softErrors[0] as Error);
-        return host.abandon();
-      },
-    };
-    const toolsFor = (part: string): JourneyTools => ({
-      ...visitToolsFor(part),
-      step,
-      page,
-      context,
-      person: createPerson(personHost, part, this.plan.waitTimeoutMs, { page, step }),
-    });
-    if (login && resources.needsLogin) {
-      await login(toolsFor('login'));
-      settings.throwSoftError();
-      await resources.saveLogin(await readSessionStorage(page), () =>
-        context.storageState({ indexedDB: true }),
-      );
-    } else await scopes.run(undefined, () => restoreSessionStorage(page, resources.sessionStorage));
-    await body(toolsFor('journey'));
   }
 
   private testHost(tools: VisitTools, settings: PlaywrightSettings): TestHost {

@@ -2,7 +2,7 @@ import type { Browser } from 'playwright';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { EngineReports } from '../engine.ts';
 import { launchChromium, type Chromium } from './chromium.ts';
-import { hungSecondsWithoutFailure, PING_INTERVAL_MS, getsNoAnswer } from './hangs.ts';
+import { hungSecondsWithoutFailure, PING_INTERVAL_MS, getsNoAnswer } from '../pages/hangs.ts';
 
 const DIED = 'A browser died, and its visits were interrupted. Is the machine out of memory?';
 

@@ -7,6 +7,7 @@ import { secrecyOf } from '../../redaction/secrets.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Hosts, Plan, Scenario } from '../../core/plan.ts';
 import type { ClientFactory, ClientSettings } from '../../protocols/common/client.ts';
+import { basicAuthOf } from '../basic-auth.ts';
 import { CLIENTS } from './clients.ts';
 import { readStorageState, type StorageState } from './storage-state.ts';
 
@@ -35,7 +36,8 @@ export interface ScenarioSetup extends ClientSettings {
   /** What `storageState` gives each visit to begin with. */
   cookies: CookieJar | undefined;
   headers: Record<string, string>;
-  basicAuth: { origin: string; header: string } | undefined;
+  /** The `Authorization` header, by origin. */
+  basicAuth: Map<string, string>;
   checksCertificate: boolean;
   hosts: Hosts;
 }
@@ -77,18 +79,6 @@ function userAgentOf(device: string | null): string | undefined {
   return devices[device]?.userAgent;
 }
 
-function basicAuthOf(app: URL, { httpCredentials }: UseOptions): ScenarioSetup['basicAuth'] {
-  const { username, password, origin } = httpCredentials ?? {
-    username: decodeURIComponent(app.username),
-    password: decodeURIComponent(app.password),
-  };
-  if (!username && !password) return undefined;
-  return {
-    origin: origin ?? app.origin,
-    header: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,
-  };
-}
-
 export function setupOf(
   plan: Plan,
   scenario: Scenario,
@@ -115,7 +105,7 @@ export function setupOf(
       clientFactories,
       cookies: stored?.cookies,
       headers: checkedHeaders(BROWSER_HEADERS, own, use.extraHTTPHeaders, options.headers),
-      basicAuth: basicAuthOf(app, use),
+      basicAuth: basicAuthOf(app, use.httpCredentials),
       checksCertificate: use.ignoreHTTPSErrors !== true,
       hosts: plan.hosts,
     };

@@ -53,7 +53,8 @@ export class Visitor implements Dialer {
     const cookie = this.cookies?.getCookieStringSync(url.href);
     if (cookie) headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie;
     if (withOrigin) headers.origin ??= app.origin;
-    if (basicAuth && basicAuth.origin === url.origin) headers.authorization ??= basicAuth.header;
+    const authorization = basicAuth.size > 0 && basicAuth.get(url.origin);
+    if (authorization) headers.authorization ??= authorization;
     return headers;
   }
 

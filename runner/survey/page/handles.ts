@@ -19,7 +19,10 @@ export function elementOf(id: number): Element | undefined {
 function isClipped(element: Element | null): boolean {
   if (!element) return false;
   const { clip, overflow } = getComputedStyle(element);
-  return clip !== 'auto' || (overflow === 'hidden' && element.clientWidth <= 1 && element.clientHeight <= 1);
+  return (
+    clip.startsWith('rect') ||
+    (overflow === 'hidden' && element.clientWidth <= 1 && element.clientHeight <= 1)
+  );
 }
 
 export function takesClicks(element: Element): boolean {

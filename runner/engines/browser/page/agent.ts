@@ -1,7 +1,7 @@
 // The agent: busload's code in every document, in Playwright's isolated world. It is bundled on its own.
 import { steadyCarets } from './caret.ts';
-import { release } from './goals.ts';
-import { keepHistory } from './history.ts';
+import { checkAction, release } from './actions.ts';
+import { keepHistory } from '../../agent/history.ts';
 import { drain, listen } from './notes.ts';
 import {
   AGENT,
@@ -11,9 +11,9 @@ import {
   type AgentReply,
   type AgentRequest,
   type AgentResult,
-} from './protocol.ts';
+} from '../../agent/protocol.ts';
 import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
-import { watch } from './watch.ts';
+import { watch } from '../../agent/watch.ts';
 
 let root: Element | null | undefined;
 
@@ -23,7 +23,7 @@ async function answer(injected: InjectedScript, request: AgentRequest): Promise<
   if (request.kind === 'release') return release(injected, request.asksState);
   if (root !== document.documentElement) listen();
   root = document.documentElement;
-  return watch(injected, request).catch(() => ({ status: 'unsure' }));
+  return watch(injected, request, checkAction).catch(() => ({ status: 'unsure' }));
 }
 
 listen();

@@ -1,6 +1,6 @@
 // Whether, and where, an element can be clicked.
-import { ancestorsOf, log } from './changes.ts';
-import type { InjectedScript, ClickPoint } from './protocol.ts';
+import { ancestorsOf, log } from '../../agent/changes.ts';
+import type { InjectedScript, ClickPoint } from '../../agent/protocol.ts';
 import { now } from '../../../core/page-time.ts';
 
 /** Longer than a frame, so that anything in motion has moved. */

@@ -1,33 +1,8 @@
-// Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
-import { log, startedAt, notifyListeners } from './changes.ts';
-import { BINDING, shiftNotes, type AgentNote } from './protocol.ts';
-import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
+// What the agent notes only in a browser: long tasks and vitals.
+import { systemClockOffsetMs } from '../../../core/page-time.ts';
+import { listen as listenToInputs, note, takeNotes } from '../../agent/notes.ts';
+import { BINDING, shiftNotes, type AgentNote } from '../../agent/protocol.ts';
 import { readVitals } from './vitals.ts';
-
-const INPUTS = ['pointerdown', 'pointerup', 'click', 'keydown', 'beforeinput', 'input', 'change', 'submit'];
-/** These can change what is visible or ready with no change to the DOM. */
-const RESTYLES = [
-  'transitionstart',
-  'transitionend',
-  'animationstart',
-  'animationend',
-  'toggle',
-  'focusin',
-  'resize',
-];
-const MAX_NOTES = 300;
-
-const top = window === window.top;
-let notes: AgentNote[] = [
-  { kind: 'document', at: performance.timeOrigin, top },
-  { kind: 'milestone', at: startedAt, top },
-];
-let href = location.href;
-export let urlChangedAt = startedAt;
-
-function note(one: AgentNote): void {
-  if (notes.push(one) > MAX_NOTES) notes = notes.slice(-MAX_NOTES / 2);
-}
 
 function noteTasks(tasks: PerformanceEntry[]): void {
   for (const { startTime, duration } of tasks)
@@ -37,45 +12,13 @@ function noteTasks(tasks: PerformanceEntry[]): void {
 const longTasks = new PerformanceObserver((list) => noteTasks(list.getEntries()));
 longTasks.observe({ type: 'longtask' });
 
-/** Hands over the notes that have been made since the last call. */
+/** Hands over the notes that have been made since the last call, and those that only a browser has. */
 export function drain(withVitals: boolean): AgentNote[] {
   noteTasks(longTasks.takeRecords());
-  if (withVitals && top && /^https?:$/.test(location.protocol)) {
+  if (withVitals && window === window.top && /^https?:$/.test(location.protocol)) {
     note({ kind: 'vitals', document: performance.timeOrigin, ...readVitals() });
   }
-  return notes.splice(0);
-}
-
-function onInput(event: Event): void {
-  const input: AgentNote = {
-    kind: 'input',
-    at: performance.timeOrigin + event.timeStamp,
-    trusted: event.isTrusted,
-  };
-  note(input);
-  // Added only now, so that it comes after all of the app's own listeners.
-  const onHandled = (bubbled: Event): void => {
-    if (bubbled === event) input.handledAt = now();
-  };
-  addEventListener(event.type, onHandled, { once: true, passive: true });
-  notifyListeners();
-}
-
-function onMilestone(): void {
-  note({ kind: 'milestone', at: now(), top });
-  notifyListeners();
-}
-
-function onUrlChange(): void {
-  if (location.href === href) return;
-  href = location.href;
-  urlChangedAt = now();
-  onMilestone();
-}
-
-function onScroll(): void {
-  log.movedAt = now();
-  notifyListeners();
+  return takeNotes();
 }
 
 /** Sends the notes before the document goes, when nobody can ask for them. A `pagehide` listener would slow every close. */
@@ -89,17 +32,8 @@ function onNavigate(event: Event): void {
   if (!(event as Event & { destination: { sameDocument: boolean } }).destination.sameDocument) onLeave();
 }
 
-/** Safe to repeat, as it must be after `document.open()`, which removes all listeners. */
+/** Safe to repeat. */
 export function listen(): void {
-  const early = { capture: true, passive: true };
-  for (const type of INPUTS) addEventListener(type, onInput, early);
-  for (const type of RESTYLES) addEventListener(type, notifyListeners, early);
-  addEventListener('scroll', onScroll, early);
-  // Images, styles and frames: their load events reach the document, but not the window.
-  document.addEventListener('load', notifyListeners, early);
-  addEventListener('DOMContentLoaded', onMilestone);
-  addEventListener('load', onMilestone);
-  const { navigation } = globalThis as { navigation?: EventTarget };
-  navigation?.addEventListener('currententrychange', onUrlChange);
-  navigation?.addEventListener('navigate', onNavigate);
+  listenToInputs();
+  (globalThis as { navigation?: EventTarget }).navigation?.addEventListener('navigate', onNavigate);
 }

@@ -1,6 +1,6 @@
 // Measures the Core Web Vitals. The web-vitals package cannot serve: it reports when a page is hidden or idle, and a
 // visit's page is simply closed. A test compares these figures with that package's.
-import type { Vitals } from './protocol.ts';
+import type { Vitals } from '../../agent/protocol.ts';
 
 type Entry = PerformanceEntry & { value?: number; hadRecentInput?: boolean; interactionId?: number };
 

@@ -1,0 +1,179 @@
+// Serves the actions, reads and assertions on a selector.
+import { now, sleep } from '../../core/clock.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { ActionGoal, ElementState, Expectation } from '../agent/protocol.ts';
+import type { CallError } from './client.ts';
+import { TimedOut } from './deadline.ts';
+import type { Keyboard } from './keyboard.ts';
+import type { LightCall, Methods, Tab } from './methods.ts';
+import type { Action, HeldElement } from './page/protocol.ts';
+import { callAgent, worldOf } from './runtime.ts';
+import { Unsupported } from './unsupported.ts';
+import { fromWire, toWire, type WireArgument } from './values.ts';
+import { explain, locate, RETRY_MS, unlessGone, waitFor, type MetGoal, type Unmet } from './waits.ts';
+
+const CLICKABLE: ElementState[] = ['visible', 'enabled', 'non-inert'];
+/** The actions that are a user's input. */
+const INPUTS = new Set<Action['kind']>(['click', 'hover', 'fill', 'select', 'dispatch']);
+const REFUSED_MATCHERS: Record<string, string> = {
+  'to.be.in.viewport': 'toBeInViewport',
+  'to.have.css': 'toHaveCSS',
+  'to.have.property': 'toHaveJSProperty',
+  'to.match.aria': 'toMatchAriaSnapshot',
+};
+
+/** Undefined if the element has gone. */
+async function perform(
+  tab: Tab,
+  call: LightCall,
+  { frame, value }: MetGoal,
+  action: Action,
+): Promise<{ value?: unknown } | undefined> {
+  const { cdp, clock, frames } = tab;
+  const { activity, deadline } = call;
+  const isInput = INPUTS.has(action.kind);
+  const actedAt = isInput ? clock.acted(now(), true) : undefined;
+  const { token } = value as HeldElement;
+  const result = await deadline.race(callAgent(cdp, frame, 'act', { token, action }).catch(unlessGone));
+  if (!result || 'again' in result) return undefined;
+  if ('unsupported' in result) throw new Unsupported(result.unsupported);
+  if (!isInput) return result;
+  if (activity) Object.assign(activity, { actedAt, isScripted: true });
+  // Lightpanda reports a navigation that an input has set off before it answers the next command.
+  await deadline.race(clock.ask(worldOf(cdp, frame), { kind: 'drain', vitals: false }).catch(unlessGone));
+  if (call.method === 'click' && !call.params.noWaitAfter) await frames.settled(frames.main, deadline);
+  return result;
+}
+
+/** Waits for an element in those states, and gives it to `use`, again and again until that has a result. */
+async function withElement<Value>(
+  tab: Tab,
+  call: LightCall,
+  wanted: Pick<ActionGoal, 'states' | 'reads'>,
+  use: (met: MetGoal) => Promise<Value | undefined>,
+): Promise<Value> {
+  const goal: ActionGoal = {
+    kind: 'action',
+    pointer: false,
+    ...wanted,
+    ...(call.params.force === true && { states: [] }),
+  };
+  for (;;) {
+    const result = await use((await waitFor(tab, call, goal)) as MetGoal);
+    if (result !== undefined) return result;
+    if (call.deadline.remainingMs <= 0) throw await explain(call.deadline.error(), tab, call, goal);
+    await sleep(RETRY_MS);
+  }
+}
+
+async function act(tab: Tab, call: LightCall, states: ElementState[], action: Action): Promise<unknown> {
+  const wanted = { states, ...(action.kind === 'read' && { reads: true as const }) };
+  const use = (met: MetGoal): Promise<{ value?: unknown } | undefined> =>
+    call.params.trial ? Promise.resolve({}) : perform(tab, call, met, action);
+  return (await withElement(tab, call, wanted, use)).value;
+}
+
+async function setChecked(tab: Tab, call: LightCall, wanted: boolean): Promise<void> {
+  await withElement(tab, call, { states: CLICKABLE }, async (met) => {
+    const { checked } = met.value as HeldElement;
+    if (checked === null) throw new Error('Not a checkbox or radio button');
+    if (checked === wanted || call.params.trial) return true;
+    if (!(await perform(tab, call, met, { ...call.params, kind: 'click' }))) return undefined;
+    // A box that the click has replaced is looked for again, and should then be as it is wanted.
+    const after = await perform(tab, call, met, { kind: 'state', state: 'checked' });
+    if (after && after.value !== wanted) throw new Error('Clicking the checkbox did not change its state');
+    return after;
+  });
+}
+
+async function expectThat(tab: Tab, call: LightCall): Promise<void> {
+  const { expectedValue, ...given } = call.params as unknown as Expectation & { expectedValue: WireArgument };
+  const refused = REFUSED_MATCHERS[given.expression];
+  if (refused) throw new Unsupported(`run ${refused}`);
+  const options = { ...given, expectedValue: fromWire(expectedValue.value, []) };
+  await waitFor(tab, call, { kind: 'expect', options }).catch((error: CallError) => {
+    const { received } = error as Unmet;
+    const timedOut = error instanceof TimedOut;
+    const customErrorMessage = timedOut ? 'element(s) not found' : messageOf(error).replace(/^Error: /, '');
+    error.details = received
+      ? { timedOut, received: { value: toWire(received.value) } }
+      : { timedOut, customErrorMessage };
+    // The client takes any error of another name for a failed assertion.
+    throw Object.assign(error, { name: 'Error' });
+  });
+}
+
+/** Answers at once, as Playwright does. `otherwise` is the answer where there is no document. */
+async function peek<Value>(
+  tab: Tab,
+  call: LightCall,
+  name: 'count' | 'isVisible',
+  otherwise: Value,
+): Promise<Value> {
+  const asking = locate(tab, call).then(
+    (found) => found && callAgent(tab.cdp, found.frame, name, found.query),
+  );
+  return ((await asking.catch(unlessGone)) as Value | undefined) ?? otherwise;
+}
+
+export function elementMethods(tab: Tab, keyboard: Keyboard): Methods {
+  const read =
+    (actionOf: (call: LightCall) => Action): Methods[string] =>
+    async (call) => ({ value: (await act(tab, call, [], actionOf(call))) ?? undefined });
+  const is = (state: string): Methods[string] => read(() => ({ kind: 'state', state }));
+  const doing =
+    (states: ElementState[], actionOf: (call: LightCall) => Action): Methods[string] =>
+    async (call) =>
+      void (await act(tab, call, states, actionOf(call)));
+  const focus = doing([], () => ({ kind: 'focus' }));
+  return {
+    'Frame.click': doing(CLICKABLE, ({ params }) => ({ ...params, kind: 'click' })),
+    'Frame.dblclick': doing(CLICKABLE, ({ params }) => ({ ...params, kind: 'click', clickCount: 2 })),
+    'Frame.hover': doing(['visible'], ({ params }) => ({ ...params, kind: 'hover' })),
+    'Frame.check': (call) => setChecked(tab, call, true),
+    'Frame.uncheck': (call) => setChecked(tab, call, false),
+    'Frame.focus': focus,
+    'Frame.blur': doing([], () => ({ kind: 'blur' })),
+    'Frame.dispatchEvent': doing([], ({ params }) => {
+      const { value, handles } = params.eventInit as WireArgument;
+      if (handles.length > 0) throw new Unsupported('give a handle to dispatchEvent');
+      return { kind: 'dispatch', type: params.type as string, init: fromWire(value, []) };
+    }),
+    async 'Frame.fill'(call) {
+      const value = call.params.value as string;
+      const needsKeys = await act(tab, call, [...CLICKABLE, 'editable'], { kind: 'fill', value });
+      if (needsKeys) await (value ? keyboard.insertText(call, value) : keyboard.press(call, 'Delete'));
+    },
+    async 'Frame.type'(call) {
+      await focus(call);
+      await keyboard.type(call, call.params.text as string);
+    },
+    async 'Frame.press'(call) {
+      await focus(call);
+      await keyboard.press(call, call.params.key as string);
+      if (!call.params.noWaitAfter) await tab.frames.settled(tab.frames.main, call.deadline);
+    },
+    async 'Frame.selectOption'(call) {
+      if (call.params.elements) throw new Unsupported('give a handle to selectOption');
+      return {
+        values: await act(tab, call, CLICKABLE, {
+          kind: 'select',
+          options: (call.params.options ?? []) as unknown[],
+        }),
+      };
+    },
+    'Frame.textContent': read(() => ({ kind: 'read', property: 'textContent' })),
+    'Frame.innerText': read(() => ({ kind: 'read', property: 'innerText' })),
+    'Frame.innerHTML': read(() => ({ kind: 'read', property: 'innerHTML' })),
+    'Frame.inputValue': read(() => ({ kind: 'read', property: 'value' })),
+    'Frame.getAttribute': read(({ params }) => ({ kind: 'attribute', name: params.name as string })),
+    'Frame.isChecked': is('checked'),
+    'Frame.isEnabled': is('enabled'),
+    'Frame.isDisabled': is('disabled'),
+    'Frame.isEditable': is('editable'),
+    'Frame.isVisible': async (call) => ({ value: await peek(tab, call, 'isVisible', false) }),
+    'Frame.isHidden': async (call) => ({ value: !(await peek(tab, call, 'isVisible', false)) }),
+    'Frame.queryCount': async (call) => ({ value: await peek(tab, call, 'count', 0) }),
+    'Frame.expect': (call) => expectThat(tab, call),
+  };
+}

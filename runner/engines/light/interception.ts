@@ -1,0 +1,60 @@
+// Holds the requests that need a decision, and every navigation, so that the document it replaces can be told first.
+import type { PanelRequest } from '../../survey/stand-in.ts';
+import type { Tab } from './methods.ts';
+import type { RequestPolicy } from './request-policy.ts';
+import { callAgent, hasAgent } from './runtime.ts';
+
+export interface PausedRequest {
+  requestId: string;
+  networkId: string;
+  frameId: string;
+  resourceType: string;
+  request: PanelRequest;
+}
+
+export class Interception {
+  /** The documents that have been told, by the id of their request. */
+  private readonly left = new Set<string>();
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly policy: RequestPolicy,
+  ) {}
+
+  start(): Promise<unknown> {
+    const { tab, policy } = this;
+    const patterns = [
+      { urlPattern: '*', resourceType: 'Document' },
+      ...policy.patterns.map((urlPattern) => ({ urlPattern })),
+    ];
+    return Promise.all([
+      tab.cdp.send('Fetch.enable', { patterns }),
+      tab.cdp.send('Network.setExtraHTTPHeaders', { headers: policy.plainHeaders }),
+    ]);
+  }
+
+  /** Rejects only if the request has gone meanwhile. */
+  async release({ requestId, networkId, frameId, resourceType, request }: PausedRequest): Promise<void> {
+    const { cdp, frames } = this.tab;
+    const frame = frames.get(frameId);
+    if (resourceType === 'Document' && hasAgent(frame) && !this.left.has(frame.loaderId)) {
+      this.left.add(frame.loaderId);
+      callAgent(cdp, frame, 'leave', null).catch(() => undefined);
+    }
+    const decision = await this.policy.decide(networkId, request);
+    if (decision.kind === 'block')
+      await cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
+    else if (decision.kind === 'answer')
+      await cdp.send('Fetch.fulfillRequest', { requestId, ...decision.answer });
+    else {
+      const all = Object.entries({ ...decision.secrets, ...request.headers }).map(([name, value]) => ({
+        name,
+        value,
+      }));
+      await cdp.send('Fetch.continueRequest', {
+        requestId,
+        ...(Object.keys(decision.secrets).length > 0 && { headers: all }),
+      });
+    }
+  }
+}

@@ -1,0 +1,139 @@
+// Turns what Lightpanda and the taps report of a page's traffic into the events that Chromium would send, so that
+// the same observers measure both. Lightpanda's own times are whole seconds, so its events are timed as they arrive.
+import { now, systemClockOffsetMs } from '../../core/clock.ts';
+import { asksForEventStream } from '../../protocols/http/event-stream.ts';
+import { writes } from '../../protocols/http/routes.ts';
+import { transportOf } from '../../protocols/http/transports.ts';
+import type { CdpEvent, Params, Response } from '../pages/cdp-events.ts';
+import type { OwnHosts } from '../traffic/own-hosts.ts';
+import type { Tab } from './methods.ts';
+import { callAgent } from './runtime.ts';
+import { Unsupported } from './unsupported.ts';
+
+/** A write that a navigation cuts off this soon may not have left Lightpanda. A browser would have sent it. */
+const SENDING_MS = 20;
+/** Chromium's names for the errors of libcurl, and of Node. */
+const ERRORS: [RegExp, string][] = [
+  [/CouldntConnect|ECONNREFUSED/, 'CONNECTION_REFUSED'],
+  [/CouldntResolveHost|ENOTFOUND|EAI_AGAIN/, 'NAME_NOT_RESOLVED'],
+  [/GotNothing/, 'EMPTY_RESPONSE'],
+  [/RecvError|SendError|ECONNRESET|EPIPE/, 'CONNECTION_RESET'],
+  [/PartialFile/, 'CONTENT_LENGTH_MISMATCH'],
+  [/Timedout|ETIMEDOUT/, 'TIMED_OUT'],
+  [/TooManyRedirects/, 'TOO_MANY_REDIRECTS'],
+  [/PeerFailedVerification|CERT/, 'CERT_AUTHORITY_INVALID'],
+];
+
+export function chromiumErrorOf(name: string): string {
+  const [, known] = ERRORS.find(([pattern]) => pattern.test(name)) ?? [];
+  return known ? `net::ERR_${known}` : name;
+}
+
+/** The fields that say when an event was, given as a time of `now()`. */
+export function stampOf(at = now()): { timestamp: number; wallTime: number } {
+  return { timestamp: at / 1000, wallTime: (at + systemClockOffsetMs()) / 1000 };
+}
+
+export interface NetworkReports {
+  event(event: CdpEvent): void;
+  unsupported(error: Unsupported): void;
+}
+
+interface OpenRequest {
+  sent: Params<'Network.requestWillBeSent'>;
+  /** Whether its response has come, and has said how long it is. */
+  hasLength?: boolean;
+}
+
+export class RequestEvents {
+  private readonly open = new Map<string, OpenRequest>();
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly ownHosts: OwnHosts,
+    private readonly reports: NetworkReports,
+  ) {}
+
+  /** The id of the open request of an `EventSource`. */
+  streamOf(url: string): string | undefined {
+    return [...this.open].findLast(
+      ([, { sent }]) => sent.type === 'EventSource' && sent.request.url === url,
+    )?.[0];
+  }
+
+  event(event: CdpEvent): void {
+    const { method, params } = event;
+    Object.assign(params, stampOf());
+    if (method === 'Network.requestWillBeSent') this.begin(params);
+    else if (method === 'Network.responseReceived') this.respond(params.requestId, params.response);
+    else if (method === 'Network.loadingFinished') return this.finish(params);
+    else if (method === 'Network.loadingFailed') return this.fail(params);
+    // Lightpanda sends this also when it has asked the server whether its copy is fresh.
+    if (method !== 'Network.requestServedFromCache') this.reports.event(event);
+  }
+
+  private begin(sent: Params<'Network.requestWillBeSent'>): void {
+    this.open.set(sent.requestId, { sent });
+    const { url, headers } = sent.request;
+    if (sent.type !== 'EventSource' && asksForEventStream(headers) && this.ownHosts.has(new URL(url)))
+      this.reports.unsupported(new Unsupported('read an event stream with fetch() or XMLHttpRequest'));
+  }
+
+  private respond(requestId: string, response: Response): void {
+    response.fromDiskCache &&= response.statusText !== 'Not Modified';
+    const request = this.open.get(requestId);
+    if (request) request.hasLength = response.encodedDataLength > 0 || response.status === 204;
+  }
+
+  private finish(params: Params<'Network.loadingFinished'>): void {
+    const { sent, hasLength } = this.take(params.requestId) ?? {};
+    const report = (encodedDataLength: number): void =>
+      this.reports.event({ method: 'Network.loadingFinished', params: { ...params, encodedDataLength } });
+    if (!sent || hasLength || sent.type === 'Document') {
+      report(params.encodedDataLength);
+      return;
+    }
+    // Only the page knows the size of a response that has not declared it.
+    const { cdp, frames } = this.tab;
+    callAgent(cdp, frames.get(sent.frameId) ?? frames.main, 'sizeOf', sent.request.url).then(report, () =>
+      report(0),
+    );
+  }
+
+  private fail(params: Params<'Network.loadingFailed'>): void {
+    const request = this.take(params.requestId);
+    if (params.errorText !== 'Shutdown') {
+      this.reports.event({
+        method: 'Network.loadingFailed',
+        params: { ...params, errorText: chromiumErrorOf(params.errorText) },
+      });
+      return;
+    }
+    // Its document is being left. The observers end it when the next one comes, as they do for a browser.
+    if (!request || request.hasLength !== undefined) return;
+    const {
+      request: { method, url },
+      timestamp,
+      type,
+    } = request.sent;
+    const isOwnWrite =
+      type !== 'Document' &&
+      writes(method) &&
+      !transportOf(method, new URL(url)) &&
+      this.ownHosts.has(new URL(url));
+    if (
+      isOwnWrite &&
+      (params.timestamp - timestamp) * 1000 < SENDING_MS &&
+      !this.tab.frames.main.isNavigating
+    )
+      this.reports.unsupported(
+        new Unsupported('send a write that its page makes just as it navigates, unless it has keepalive'),
+      );
+  }
+
+  private take(requestId: string): OpenRequest | undefined {
+    const request = this.open.get(requestId);
+    this.open.delete(requestId);
+    return request;
+  }
+}

@@ -1,0 +1,27 @@
+// The script that runs first in each of a light user's documents.
+import { readFileSync } from 'node:fs';
+import type { TapSettings } from './page/protocol.ts';
+
+/** What Playwright's in-page script is made with. */
+const INJECTED_OPTIONS = {
+  sdkLanguage: 'javascript',
+  testIdAttributeName: 'data-testid',
+  browserName: 'chromium',
+  customEngines: [],
+};
+/** The script shares its world with the app, whose own globals may take these names. */
+const BUILT_INS =
+  'Element, Event, Map, MouseEvent, MutationObserver, Node, PointerEvent, Promise, Request, Response, Set, Text, URL, ' +
+  'WeakMap, clearTimeout, getComputedStyle, performance, setTimeout';
+
+export function pageScript(settings: TapSettings): string {
+  const read = (name: string): string => readFileSync(new URL(name, import.meta.url), 'utf8');
+  return `(({ ${BUILT_INS} }) => {
+    ${read('agent.js')};
+    agent.start(${JSON.stringify(settings)}, (hasBox) => {
+      const module = {};
+      ${read('injected.js')};
+      return new (module.exports.InjectedScript())(globalThis, ${JSON.stringify(INJECTED_OPTIONS)});
+    });
+  })(globalThis)`;
+}

@@ -1,0 +1,75 @@
+// Performs an action on an element that is ready for it.
+import { afterKeyDown, enterValue, takesKey } from './controls.ts';
+import { point } from './mouse.ts';
+import type { Action, ActionResult, FullInjectedScript } from './protocol.ts';
+
+const RICH_TEXT = { unsupported: 'type into a contenteditable element' };
+/** The types of field whose value is picked, and not typed. */
+const PICKED = /^(color|date|time|datetime-local|month|range|week)$/;
+
+let lastKey: { event: KeyboardEvent; target: Element; isTaken: boolean } | undefined;
+
+export function listenToKeys(): void {
+  const onKeyDown = (event: KeyboardEvent): void => {
+    lastKey = { event, target: event.composedPath()[0] as Element, isTaken: takesKey(event) };
+    if (lastKey.isTaken) event.preventDefault();
+  };
+  addEventListener('keydown', onKeyDown, true);
+}
+
+export function finishKey(hasText: boolean): ActionResult {
+  const key = lastKey;
+  lastKey = undefined;
+  if (key && (key.isTaken || !key.event.defaultPrevented)) afterKeyDown(key.target, key.event);
+  return hasText && (document.activeElement as HTMLElement | null)?.isContentEditable ? RICH_TEXT : {};
+}
+
+function valueOf(injected: FullInjectedScript, element: Element): string {
+  const field = injected.retarget(element, 'follow-label');
+  if (!field?.matches('input, textarea, select'))
+    throw new Error('Node is not an <input>, <textarea> or <select> element');
+  return (field as HTMLInputElement).value;
+}
+
+/** Its value says whether the text must still be typed. */
+function fill(injected: FullInjectedScript, element: Element, text: string): ActionResult {
+  const field = injected.retarget(element, 'follow-label') as HTMLInputElement;
+  if (field.isContentEditable) return RICH_TEXT;
+  if (!PICKED.test(field.type)) return { value: injected.fill(element, text) === 'needsinput' };
+  field.focus();
+  enterValue(field, text.trim());
+  return { value: false };
+}
+
+export function act(injected: FullInjectedScript, element: Element, action: Action): ActionResult {
+  switch (action.kind) {
+    case 'click':
+    case 'hover':
+      point(element, action.kind === 'hover' ? 0 : (action.clickCount ?? 1), action);
+      return {};
+    case 'fill':
+      return fill(injected, element, action.value);
+    case 'select': {
+      const selected = injected.selectOptions(element, action.options);
+      return Array.isArray(selected) ? { value: selected } : { again: true };
+    }
+    case 'focus':
+      return { value: injected.focusNode(element, true) };
+    case 'blur':
+      return { value: injected.blurNode(element) };
+    case 'dispatch':
+      injected.dispatchEvent(element, action.type, action.init);
+      return {};
+    case 'read':
+      return {
+        value:
+          action.property === 'value'
+            ? valueOf(injected, element)
+            : (element as HTMLElement)[action.property],
+      };
+    case 'attribute':
+      return { value: element.getAttribute(action.name) };
+    case 'state':
+      return { value: injected.elementState(element, action.state, true).matches };
+  }
+}

@@ -1,0 +1,118 @@
+// The agent of a light user: busload's code in every document. It is bundled on its own.
+// It runs in the app's own world. Lightpanda gives the app's listeners an isolated world's objects for an event that
+// is sent from there, and React then does not know its own elements.
+import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
+import { isAboutAll } from '../../agent/expectations.ts';
+import { checkStates, type ActionCheck } from '../../agent/goals.ts';
+import { keepHistory } from '../../agent/history.ts';
+import { listen, takeNotes } from '../../agent/notes.ts';
+import {
+  AGENT,
+  shiftNotes,
+  shiftReply,
+  shiftRequest,
+  type AgentRequest,
+  type AgentResult,
+} from '../../agent/protocol.ts';
+import { boxes } from '../../agent/snapshot.ts';
+import { watch } from '../../agent/watch.ts';
+import { act, finishKey, listenToKeys } from './actions.ts';
+import { hasBox } from './layout.ts';
+import type { FullInjectedScript, HeldElement, LightAgent, Query, TapSettings } from './protocol.ts';
+import { report } from './report.ts';
+import { installTaps, takeAnswer } from './taps.ts';
+
+const CHECKABLE =
+  '[type=checkbox], [type=radio], [aria-checked], [role=checkbox], [role=radio], [role=switch]';
+
+type MakeInjected = (hasBox: (element: Element) => boolean) => FullInjectedScript;
+
+let makeInjected: MakeInjected;
+let script: FullInjectedScript | undefined;
+/** Elements that are ready for an action, by token. */
+const held = new Map<number, Element>();
+let tokens = 0;
+
+/** Made on first use: most frames never need it. */
+function injected(): FullInjectedScript {
+  return (script ??= makeInjected(hasBox));
+}
+
+const hold: ActionCheck = (playwright, element, goal) => {
+  const outcome = checkStates(playwright, element, goal);
+  if (!outcome.met) return outcome;
+  held.set(++tokens, element);
+  const isCheckable = playwright.retarget(element, 'follow-label')?.matches(CHECKABLE);
+  const checked = isCheckable ? playwright.elementState(element, 'checked', true).matches : null;
+  return { ...outcome, value: { token: tokens, checked } satisfies HeldElement };
+};
+
+async function answer(request: AgentRequest): Promise<AgentResult> {
+  if (request.kind === 'watch') return watch(injected(), request, hold);
+  if (request.kind === 'think') keepHistory(request.since, request.budgetMs);
+  return { status: 'drained' };
+}
+
+function elements({ selector, strict }: Query): Element[] {
+  const found = injected().querySelectorAll(selector, document);
+  if (strict && found.length > 1) throw injected().strictModeViolationError(selector, found);
+  return found;
+}
+
+const agent: LightAgent = {
+  async ask(request) {
+    const receivedAt = now();
+    const result = await answer(shiftRequest(request, -systemClockOffsetMs()));
+    return shiftReply({ result, receivedAt, notes: takeNotes() }, systemClockOffsetMs());
+  },
+  act({ token, action }) {
+    const element = held.get(token);
+    // A box that has been clicked is asked for its state next.
+    if (action.kind !== 'click') held.delete(token);
+    return element?.isConnected ? act(injected(), element, action) : { again: true };
+  },
+  finishKey: ({ hasText }) => finishKey(hasText),
+  elements,
+  count: (query) => elements(query).length,
+  isVisible: (query) =>
+    elements(query)
+      .slice(0, 1)
+      .some((one) => injected().elementState(one, 'visible', true).matches),
+  async explain({ selector, goal }) {
+    const found = elements({ selector, strict: false });
+    const [element] = found;
+    const log = element ? [`locator resolved to ${injected().previewNode(element)}`] : [];
+    if (goal.kind === 'expect' && isAboutAll(goal))
+      return { log, received: { value: injected().expectArray(found, goal.options).received } };
+    if (!element || goal.kind === 'state') return { log };
+    if (goal.kind === 'expect')
+      return {
+        log,
+        received: { value: (await injected().expectSingleElement(element, goal.options, true)).received },
+      };
+    const lacking = goal.states.filter((state) => !injected().elementState(element, state, true).matches);
+    return {
+      log: [
+        ...log,
+        ...lacking.map((state) => (state === 'non-inert' ? 'element is inert' : `element is not ${state}`)),
+      ],
+    };
+  },
+  leave() {
+    // Lightpanda sends none of these itself, and an app may save its answers on any.
+    for (const type of ['beforeunload', 'pagehide', 'unload']) dispatchEvent(new Event(type));
+    report(0, { kind: 'notes', notes: shiftNotes(takeNotes(), systemClockOffsetMs()) });
+  },
+  answered: takeAnswer,
+  sizeOf: (url) =>
+    (performance.getEntriesByName(url).at(-1) as PerformanceResourceTiming | undefined)?.encodedBodySize ?? 0,
+};
+
+export function start(settings: TapSettings, make: MakeInjected): void {
+  makeInjected = make;
+  boxes.has = hasBox;
+  listen();
+  listenToKeys();
+  installTaps(settings);
+  Object.defineProperty(globalThis, AGENT, { value: agent });
+}

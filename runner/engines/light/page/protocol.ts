@@ -1,0 +1,105 @@
+// The messages between Node and busload's code in a light user's page: the agent, and the taps.
+import type { Hosts } from '../../../core/plan.ts';
+import type {
+  AgentNote,
+  AgentReply,
+  AgentRequest,
+  InjectedScript,
+  WatchRequest,
+} from '../../agent/protocol.ts';
+
+/** The binding through which the page reports. It is taken off `window` before the app runs. */
+export const TAP_BINDING = '__busloadTap';
+
+/** What a light user's agent needs of Playwright's in-page script, beyond what a browser's does. */
+export interface FullInjectedScript extends InjectedScript {
+  blurNode(element: Element): string;
+  dispatchEvent(element: Element, type: string, init: unknown): void;
+  previewNode(element: Element): string;
+}
+
+export interface ClickOptions {
+  button?: 'left' | 'right' | 'middle';
+  clickCount?: number;
+  modifiers?: string[];
+  position?: { x: number; y: number };
+}
+
+/** What is done with an element once it is ready. */
+export type Action =
+  | ({ kind: 'click' } & ClickOptions)
+  | ({ kind: 'hover' } & ClickOptions)
+  | { kind: 'fill'; value: string }
+  | { kind: 'select'; options: unknown[] }
+  | { kind: 'focus' | 'blur' }
+  | { kind: 'dispatch'; type: string; init: unknown }
+  | { kind: 'read'; property: 'textContent' | 'innerText' | 'innerHTML' | 'value' }
+  | { kind: 'attribute'; name: string }
+  | { kind: 'state'; state: string };
+
+/** `again` if the element has gone since it was found, or lacks an option. `unsupported` names what a light user cannot do. */
+export type ActionResult = { value?: unknown } | { again: true } | { unsupported: string };
+
+export type Query = Pick<WatchRequest, 'selector' | 'strict'>;
+
+/** What Playwright's error messages say of a goal that was not met. */
+export interface Obstacle {
+  log: string[];
+  /** Absent if there is no element. */
+  received?: { value: unknown };
+}
+
+/** Each method takes one argument that JSON can carry. */
+export interface LightAgent {
+  /** An action's goal is met with the value of a `HeldElement`. */
+  ask(request: AgentRequest): Promise<AgentReply>;
+  act(request: { token: number; action: Action }): ActionResult;
+  /** Does what a key does by default, where the engine does not. */
+  finishKey(request: { hasText: boolean }): ActionResult;
+  elements(query: Query): Element[];
+  count(query: Query): number;
+  isVisible(query: Query): boolean;
+  explain(request: Pick<WatchRequest, 'selector' | 'goal'>): Promise<Obstacle>;
+  /** The document is about to be replaced. */
+  leave(request: null): void;
+  answered(request: { id: number; answer: KeepaliveAnswer }): void;
+  /** The size of the latest response from that URL, as it came over the network. */
+  sizeOf(url: string): number;
+}
+
+export interface HeldElement {
+  token: number;
+  /** Null unless it is a box or a radio. */
+  checked: boolean | null;
+}
+
+export interface TapSettings {
+  hosts: Hosts;
+  runsWorkers: boolean;
+}
+
+/** A request that must outlive its document, and so is sent from Node. */
+export interface KeepaliveRequest {
+  url: string;
+  method: string;
+  headers: Record<string, string>;
+  /** In Base64. */
+  body: string;
+  sendsCookies: boolean;
+}
+
+/** Null if the request failed. Its body is in Base64. */
+export type KeepaliveAnswer = { status: number; headers: Record<string, string>; body: string } | null;
+
+/** `id` is unique in its document, and `at` is on the system's clock. */
+export type TapReport = { id: number; at: number } & TapEvent;
+
+export type TapEvent =
+  | { kind: 'connect'; url: string }
+  | { kind: 'open' | 'refused' | 'close' | 'unsent' }
+  /** A binary message is in Base64. */
+  | { kind: 'sent' | 'received'; data: string; isBinary: boolean }
+  | { kind: 'event'; url: string; data: string }
+  | { kind: 'keepalive'; request: KeepaliveRequest }
+  | { kind: 'notes'; notes: AgentNote[] }
+  | { kind: 'unsupported'; what: string };

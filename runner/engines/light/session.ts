@@ -1,0 +1,105 @@
+import type { Definition } from '../../api/definition.ts';
+import type { JourneyDefinition, VisitTools } from '../../api/journey.ts';
+import { scopes } from '../../api/scope.ts';
+import { valueWithin } from '../../core/clock.ts';
+import type { Plan } from '../../core/plan.ts';
+import type { Activity } from '../../core/response.ts';
+import type { EngineSession, VisitHost } from '../engine.ts';
+import { getsNoAnswer, HUNG_SECONDS } from '../pages/hangs.ts';
+import { runJourney, type LoginState } from '../pages/journey.ts';
+import type { StorageState } from '../pages/session-storage.ts';
+import type { NetworkContext } from '../traffic/http-observer.ts';
+import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
+import { restoreState } from './storage.ts';
+import { Unsupported } from './unsupported.ts';
+import type { LightUser } from './user.ts';
+
+/** How long the calls that a journey did not await get to fail, once their page has closed. */
+const UNAWAITED_MS = 2000;
+
+/** What the engine lends to one visit. */
+export interface LightResources extends LoginState, Pick<NetworkContext, 'longPolls' | 'learnt'> {
+  user: LightUser;
+  /** The cookies and storage that the visit begins with. */
+  storageState: Partial<StorageState> | undefined;
+  /** Interrupts the visit, and makes the run invalid. */
+  lose(message: string): void;
+  isLost(): boolean;
+  /** Ends the user's engine when the visit is over. */
+  release(): Promise<void>;
+}
+
+/** One visit of a light user, and all that is measured in it. */
+export class LightSession implements EngineSession {
+  private readonly traffic: Traffic;
+
+  constructor(
+    private readonly host: VisitHost,
+    private readonly plan: Plan,
+    private readonly resources: LightResources,
+  ) {
+    const { user, longPolls, learnt } = resources;
+    const { clock, ownHosts } = user;
+    const context = {
+      meter: host.meter,
+      plan,
+      ownHosts,
+      longPolls,
+      learnt,
+      lastInputAt: (): number => clock.lastInputAt,
+    };
+    this.traffic = new Traffic(user, context, clock);
+  }
+
+  async run(definition: Definition, toolsFor: (part: string) => VisitTools): Promise<void> {
+    const { host, plan, resources } = this;
+    const { user, storageState } = resources;
+    const { page } = user.driver;
+    page.context().setDefaultTimeout(plan.waitTimeoutMs);
+    if (storageState) await scopes.run(undefined, () => restoreState(page, storageState));
+    const visit = { ...resources, host, page, standIns: user.policy, waitTimeoutMs: plan.waitTimeoutMs };
+    await runJourney(definition as JourneyDefinition, toolsFor, visit);
+  }
+
+  settle(activities: Activity[]): Promise<void> {
+    return this.resources.user.clock.settle(activities);
+  }
+
+  watchThink(ms: number): void {
+    this.resources.user.clock.watchThink(ms);
+  }
+
+  async reportValues(): Promise<void> {
+    await this.traffic.bodies.reportValues();
+  }
+
+  async stay(): Promise<boolean> {
+    const { host, resources, traffic } = this;
+    const mustLeave = (): boolean => host.isStopped || resources.isLost();
+    await stayForDebounce(resources.user.clock, () => [traffic], mustLeave);
+    const hasEnded = await traffic.stay(mustLeave);
+    if (resources.user.hasUnseenSockets)
+      resources.lose(new Unsupported("see the calls on a web worker's WebSocket").message);
+    return hasEnded && !resources.isLost();
+  }
+
+  async isBroken(): Promise<boolean> {
+    const { resources } = this;
+    const { user } = resources;
+    if (await getsNoAnswer(user.ping(), HUNG_SECONDS))
+      resources.lose(
+        `A light user's page hung for ${HUNG_SECONDS} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`,
+      );
+    else if (user.missingApi !== undefined)
+      resources.lose(new Unsupported(`give a page "${user.missingApi}"`).message);
+    return resources.isLost();
+  }
+
+  async close(): Promise<void> {
+    const { user } = this.resources;
+    this.traffic.close(this.host.isCutShort);
+    await this.resources.release();
+    // Calls that the journey never awaited fail now, and must do so before the visit is counted.
+    await valueWithin(UNAWAITED_MS, Promise.allSettled(user.clock.pendingCalls));
+  }
+}

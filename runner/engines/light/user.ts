@@ -1,0 +1,187 @@
+// One light user: its Lightpanda with a page, and the parts that hear that page's events.
+import { scopes } from '../../api/scope.ts';
+import type { Meter } from '../../core/meter.ts';
+import type { Plan } from '../../core/plan.ts';
+import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
+import { PageClock } from '../pages/page-clock.ts';
+import { PASSWORD_BINDING, watchPasswords } from '../pages/passwords.ts';
+import { errorTextOf } from '../traffic/console.ts';
+import { OwnHosts } from '../traffic/own-hosts.ts';
+import type { CdpSource } from '../traffic/traffic.ts';
+import { LightDriver } from './driver.ts';
+import { Frames } from './frames.ts';
+import { Interception, type PausedRequest } from './interception.ts';
+import { KeepaliveSender } from './keepalive.ts';
+import type { Tab } from './methods.ts';
+import { missingApiIn } from './missing-apis.ts';
+import { RequestEvents } from './network.ts';
+import type { LightOptions } from './options.ts';
+import { TAP_BINDING, type TapReport } from './page/protocol.ts';
+import { launchLightpanda, type Lightpanda } from './process.ts';
+import { RequestPolicy } from './request-policy.ts';
+import { hasAgent, worldOf } from './runtime.ts';
+import { TapEvents } from './tap-events.ts';
+import { Unsupported } from './unsupported.ts';
+
+/** Playwright's default. */
+const VIEWPORT = { width: 1280, height: 720 };
+const DIED = "A light user's engine died, and its visit was interrupted. Is the machine out of memory?";
+
+export interface UserSetup {
+  program: string;
+  tempDir: string;
+  /** With the URL of the build that the visit goes to. */
+  plan: Plan;
+  options: LightOptions;
+  meter: Meter;
+  /** The engine has broken, or lacks something that the visit needs. */
+  lose(message: string): void;
+}
+
+export class LightUser implements CdpSource {
+  listener: CdpSource['listener'];
+  readonly clock: PageClock;
+  readonly ownHosts: OwnHosts;
+  readonly policy: RequestPolicy;
+  readonly driver: LightDriver;
+  /** A web API that the page has failed for want of. It may be why the visit then fails. */
+  missingApi: string | undefined;
+  private readonly tab: Tab;
+  private readonly target: CdpTarget;
+  private readonly interception: Interception;
+  private readonly requests: RequestEvents;
+  private readonly keepalive: KeepaliveSender;
+  private readonly taps: TapEvents;
+
+  private constructor(
+    private readonly setup: UserSetup,
+    private readonly lightpanda: Lightpanda,
+    mainFrameId: string,
+  ) {
+    const { plan, options, meter } = setup;
+    const { cdp } = lightpanda;
+    const frames = new Frames(mainFrameId);
+    const unsupported = ({ message }: Unsupported): void => setup.lose(message);
+    const reports = { unsupported, event: (event: CdpEvent): void => this.passOn(event) };
+    const worlds = (): ReturnType<typeof worldOf>[] =>
+      frames.all.filter(hasAgent).map((frame) => worldOf(cdp, frame));
+    this.clock = new PageClock(meter, worlds);
+    this.tab = { cdp, frames, clock: this.clock };
+    this.target = { page: frames, send: (method, params) => cdp.send(method, params) };
+    this.ownHosts = new OwnHosts(plan);
+    this.policy = new RequestPolicy(plan, options);
+    this.interception = new Interception(this.tab, this.policy);
+    this.requests = new RequestEvents(this.tab, this.ownHosts, reports);
+    this.keepalive = new KeepaliveSender(cdp, this.policy, options);
+    this.taps = new TapEvents(this.tab, this.requests, this.keepalive, reports, this.policy.hasSecrets);
+    this.driver = new LightDriver(this.tab, {
+      baseURL: plan.url,
+      viewport: options.use.viewport ?? VIEWPORT,
+      unsupported,
+    });
+    cdp.onEvent = (method, params) => this.hear({ method, params } as CdpEvent);
+  }
+
+  static async open(setup: UserSetup): Promise<LightUser> {
+    let user: LightUser | undefined;
+    const reports = {
+      died: (): void => setup.lose(DIED),
+      socketOpened: (): void => void (user && user.taps.sockets.opened++),
+    };
+    // Its events must not run in the scope of whichever visit happens to start it.
+    const lightpanda = await scopes.run(undefined, () =>
+      launchLightpanda(setup.program, setup.tempDir, setup.options, reports),
+    );
+    try {
+      const { cdp } = lightpanda;
+      const { targetId } = await cdp.send<{ targetId: string }>('Target.createTarget', {
+        url: 'about:blank',
+      });
+      const { sessionId } = await cdp.send<{ sessionId: string }>('Target.attachToTarget', {
+        targetId,
+        flatten: true,
+      });
+      cdp.sessionId = sessionId;
+      user = new LightUser(setup, lightpanda, targetId);
+      await user.prepare();
+      return user;
+    } catch (error) {
+      await lightpanda.close();
+      throw error;
+    }
+  }
+
+  get hasUnseenSockets(): boolean {
+    return this.taps.sockets.opened > this.taps.sockets.tapped;
+  }
+
+  /** Answered by the page's own thread. */
+  ping(): Promise<unknown> {
+    return this.tab.cdp.send('Runtime.getIsolateId');
+  }
+
+  async close(): Promise<void> {
+    this.lightpanda.cdp.onEvent = undefined;
+    this.keepalive.close();
+    this.tab.frames.close();
+    this.driver.pages.close();
+    await this.lightpanda.close();
+  }
+
+  private async prepare(): Promise<void> {
+    const { cdp } = this.tab;
+    const { plan, options } = this.setup;
+    const addScript = (source: string): Promise<unknown> =>
+      cdp.send('Page.addScriptToEvaluateOnNewDocument', { source });
+    const keepsValues = plan.sendsAllNotes || plan.evidence.values;
+    await Promise.all([
+      ...['Page', 'Network', 'Runtime'].map((domain) => cdp.send(`${domain}.enable`)),
+      cdp.send('Page.setLifecycleEventsEnabled', { enabled: true }),
+      cdp.send('Emulation.setDeviceMetricsOverride', {
+        ...(options.use.viewport ?? VIEWPORT),
+        deviceScaleFactor: 1,
+        mobile: false,
+      }),
+      cdp.send('Runtime.addBinding', { name: TAP_BINDING }),
+      addScript(options.pageScript),
+      keepsValues && cdp.send('Runtime.addBinding', { name: PASSWORD_BINDING }),
+      keepsValues && addScript(`(${String(watchPasswords)})('${PASSWORD_BINDING}')`),
+      this.interception.start(),
+    ]);
+  }
+
+  private hear(event: CdpEvent): void {
+    const { method, params } = event;
+    this.tab.frames.event(method, params);
+    if (method.startsWith('Network.')) this.requests.event(event);
+    else if (method === 'Fetch.requestPaused')
+      this.interception.release(params as PausedRequest).catch(() => undefined);
+    else if (method === 'Runtime.bindingCalled' && params.name === TAP_BINDING)
+      this.taps.report(params.executionContextId, JSON.parse(params.payload) as TapReport);
+    else if (method === 'Runtime.bindingCalled' && params.name === PASSWORD_BINDING)
+      this.setup.meter.note({ kind: 'password', text: params.payload });
+    else if (method === 'Page.frameNavigated' && params.frame.id !== this.tab.frames.main.id)
+      // To the observers a pop-up is one more frame. A top frame's navigation would end the page's requests.
+      this.passOn({ method, params: { frame: { parentId: this.tab.frames.main.id, ...params.frame } } });
+    // Lightpanda answers a dialog at once, and never says that it has closed.
+    else if (method !== 'Page.javascriptDialogOpening' && !this.isEnginesError(event)) this.passOn(event);
+  }
+
+  private passOn(event: CdpEvent): void {
+    this.listener?.(this.target, event);
+    this.driver.event(event);
+  }
+
+  /** An error for want of an API that browsers have is not the app's. One that stops the app's own code ends the visit. */
+  private isEnginesError(event: CdpEvent): boolean {
+    const text = errorTextOf(event);
+    const missing = text === undefined ? undefined : missingApiIn(text);
+    this.missingApi ??= missing;
+    if (text === undefined || event.method !== 'Runtime.exceptionThrown') return missing !== undefined;
+    const script = URL.parse(event.params.exceptionDetails.url ?? '');
+    if (missing === undefined) this.driver.pages.pageError(text);
+    else if (!script || this.ownHosts.has(script))
+      this.setup.lose(new Unsupported(`give a page "${missing}"`).message);
+    return missing !== undefined;
+  }
+}
