@@ -15,7 +15,7 @@ import { promisify } from 'node:util';
  * @returns {Apis}
  */
 function listApis() {
-  const globals = Object.getOwnPropertyNames(globalThis);
+  const globals = [globalThis, Window.prototype].flatMap((owner) => Object.getOwnPropertyNames(owner));
   /** @param {object | undefined} owner */
   const methodsOf = (owner) =>
     Object.entries(Object.getOwnPropertyDescriptors(owner ?? {})).flatMap(([name, { value }]) =>

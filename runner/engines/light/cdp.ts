@@ -22,22 +22,23 @@ export class CdpConnection implements Cdp {
     { resolve(result: unknown): void; reject(error: Error): void }
   >();
   private lastId = 0;
+  private isClosing = false;
 
   private constructor(
     private readonly socket: WebSocket,
-    onClose: () => void,
+    onLost: () => void,
   ) {
     socket.on('message', (data: Buffer) => this.receive(JSON.parse(data.toString()) as Message));
     socket.on('error', () => socket.terminate());
     socket.on('close', () => {
-      onClose();
+      if (!this.isClosing) onLost();
       for (const command of this.pending.values()) command.reject(new Error(CLOSED));
       this.pending.clear();
     });
   }
 
-  /** `onClose` is called before the open commands are rejected. */
-  static async open(socketPath: string, onClose: () => void): Promise<CdpConnection> {
+  /** `onLost` is called if the other end closes it, before the open commands are rejected. */
+  static async open(socketPath: string, onLost: () => void): Promise<CdpConnection> {
     const socket = new WebSocket(`ws+unix:${socketPath}:/`, {
       perMessageDeflate: false,
       skipUTF8Validation: true,
@@ -45,7 +46,7 @@ export class CdpConnection implements Cdp {
       generateMask: (mask) => mask.fill(0),
     });
     await once(socket, 'open');
-    return new CdpConnection(socket, onClose);
+    return new CdpConnection(socket, onLost);
   }
 
   send<Result = unknown>(method: string, params: object = {}): Promise<Result> {
@@ -53,6 +54,11 @@ export class CdpConnection implements Cdp {
     const id = ++this.lastId;
     this.socket.send(JSON.stringify({ id, method, params, sessionId: this.sessionId }));
     return new Promise((resolve, reject) => this.pending.set(id, { resolve, reject }));
+  }
+
+  close(): void {
+    this.isClosing = true;
+    this.socket.terminate();
   }
 
   private receive({ id = 0, method, params, result, error }: Message): void {

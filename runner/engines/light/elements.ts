@@ -7,14 +7,14 @@ import { TimedOut } from './deadline.ts';
 import type { Keyboard } from './keyboard.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';
 import type { Action, HeldElement } from './page/protocol.ts';
-import { callAgent, worldOf } from './runtime.ts';
+import { callAgent, caughtUp } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 import { fromWire, toWire, type WireArgument } from './values.ts';
 import { explain, locate, RETRY_MS, unlessGone, waitFor, type MetGoal, type Unmet } from './waits.ts';
 
 const CLICKABLE: ElementState[] = ['visible', 'enabled', 'non-inert'];
 /** The actions that are a user's input. */
-const INPUTS = new Set<Action['kind']>(['click', 'hover', 'fill', 'select', 'dispatch']);
+const INPUTS = new Set<Action['kind']>(['click', 'toggle', 'hover', 'fill', 'select', 'dispatch']);
 const REFUSED_MATCHERS: Record<string, string> = {
   'to.be.in.viewport': 'toBeInViewport',
   'to.have.css': 'toHaveCSS',
@@ -34,14 +34,17 @@ async function perform(
   const isInput = INPUTS.has(action.kind);
   const actedAt = isInput ? clock.acted(now(), true) : undefined;
   const { token } = value as HeldElement;
-  const result = await deadline.race(callAgent(cdp, frame, 'act', { token, action }).catch(unlessGone));
-  if (!result || 'again' in result) return undefined;
+  const reply = await deadline.race(callAgent(cdp, frame, 'act', { token, action }).catch(unlessGone));
+  if (!reply) return undefined;
+  const { result, notes } = reply;
+  clock.addNotes(notes);
+  if ('again' in result) return undefined;
   if ('unsupported' in result) throw new Unsupported(result.unsupported);
-  if (!isInput) return result;
-  if (activity) Object.assign(activity, { actedAt, isScripted: true });
-  // Lightpanda reports a navigation that an input has set off before it answers the next command.
-  await deadline.race(clock.ask(worldOf(cdp, frame), { kind: 'drain', vitals: false }).catch(unlessGone));
-  if (call.method === 'click' && !call.params.noWaitAfter) await frames.settled(frames.main, deadline);
+  if (activity && isInput) Object.assign(activity, { actedAt, isScripted: true });
+  if (call.method === 'click' && !call.params.noWaitAfter) {
+    await deadline.race(caughtUp(cdp));
+    await frames.settled(frames.main, deadline);
+  }
   return result;
 }
 
@@ -78,11 +81,10 @@ async function setChecked(tab: Tab, call: LightCall, wanted: boolean): Promise<v
     const { checked } = met.value as HeldElement;
     if (checked === null) throw new Error('Not a checkbox or radio button');
     if (checked === wanted || call.params.trial) return true;
-    if (!(await perform(tab, call, met, { ...call.params, kind: 'click' }))) return undefined;
+    const { value = null } = (await perform(tab, call, met, { ...call.params, kind: 'toggle' })) ?? {};
+    if (value === !wanted) throw new Error('Clicking the checkbox did not change its state');
     // A box that the click has replaced is looked for again, and should then be as it is wanted.
-    const after = await perform(tab, call, met, { kind: 'state', state: 'checked' });
-    if (after && after.value !== wanted) throw new Error('Clicking the checkbox did not change its state');
-    return after;
+    return value ?? undefined;
   });
 }
 

@@ -1,5 +1,6 @@
 import type { Definition } from '../../api/definition.ts';
 import { prepareExpect } from '../../api/expect.ts';
+import { scopes } from '../../api/scope.ts';
 import { sleep, valueWithin } from '../../core/clock.ts';
 import { UsageError } from '../../core/errors.ts';
 import { describeError } from '../../core/failure.ts';
@@ -15,9 +16,11 @@ import {
 import { isOpenLoad } from '../pages/returning.ts';
 import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
 import { optionsOf, type LightOptions } from './options.ts';
+import { ProcessPool } from './process-pool.ts';
+import type { Lightpanda } from './process.ts';
 import { LightSession } from './session.ts';
 import { unsupportedCallsIn, USE_BROWSERS } from './unsupported.ts';
-import { LightUser } from './user.ts';
+import { DIED, LightUser, type UserSetup } from './user.ts';
 
 const OPEN_MS = 120_000;
 const RETRY_MS = 1000;
@@ -41,7 +44,7 @@ export class LightEngine implements Engine {
   readonly versions = { lightpanda: VERSION };
   /** By scenario. */
   private readonly options = new Map<number, LightOptions>();
-  private readonly users = new Set<LightUser>();
+  private readonly processes: ProcessPool;
   /** What each user's `login` left behind, by build, scenario and user. */
   private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
   private readonly longPolls = new Set<string>();
@@ -53,7 +56,9 @@ export class LightEngine implements Engine {
     private readonly workerSetup: WorkerSetup,
     private readonly reports: EngineReports,
     private readonly journeys: Definition[],
-  ) {}
+  ) {
+    this.processes = new ProcessPool(workerSetup, () => reports.lost(DIED));
+  }
 
   start(): Promise<void> {
     const { plan } = this.workerSetup;
@@ -67,7 +72,6 @@ export class LightEngine implements Engine {
   }
 
   async open(host: VisitHost): Promise<EngineSession> {
-    const { lightpandaPath: program, tempDir } = this.workerSetup;
     const { assignment, meter } = host;
     const plan = { ...this.workerSetup.plan, url: host.url };
     const options = this.options.get(assignment.scenario) as LightOptions;
@@ -77,27 +81,21 @@ export class LightEngine implements Engine {
       isLost = true;
       host.interrupt();
     };
-    const opening = LightUser.open({ program, tempDir, plan, options, meter, lose });
-    const user = await valueWithin(OPEN_MS, opening).catch((error: unknown) => {
-      lose(`A light user's engine could not start: ${describeError(error)}`);
-    });
-    if (!user) {
-      lose("A light user's engine could not start: it did not answer");
+    // Its events must not run in the scope of whichever visit happens to start it.
+    const opened = await scopes.run(undefined, () => this.openUser({ plan, options, meter, lose }));
+    if (!opened) {
       // Without a pause, a user whose engine will not start would try again at once, for the rest of the run.
       await sleep(RETRY_MS);
       return NO_SESSION;
     }
-    this.users.add(user);
+    const { user, lightpanda } = opened;
     const loginKey = `${host.build.index} ${assignment.scenario} ${assignment.user}`;
     const login = this.logins.get(loginKey);
     return new LightSession(host, plan, {
       user,
       lose,
       isLost: () => isLost,
-      release: () => {
-        this.users.delete(user);
-        return user.close();
-      },
+      release: async () => this.processes.give(lightpanda, (await user.close()) && !isLost),
       longPolls: this.longPolls,
       learnt: this.learnt,
       needsLogin: !login,
@@ -112,6 +110,23 @@ export class LightEngine implements Engine {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([...this.users].map((user) => user.close()));
+    await this.processes.close();
+  }
+
+  private async openUser(setup: UserSetup): Promise<{ user: LightUser; lightpanda: Lightpanda } | undefined> {
+    let lightpanda: Lightpanda | undefined;
+    const open = async (): Promise<LightUser> => {
+      lightpanda = await this.processes.take(setup.options);
+      return LightUser.open(setup, lightpanda);
+    };
+    try {
+      const user = await valueWithin(OPEN_MS, open());
+      if (!user || !lightpanda) throw new Error('it did not answer');
+      return { user, lightpanda };
+    } catch (error) {
+      setup.lose(`A light user's engine could not start: ${describeError(error)}`);
+      if (lightpanda) await this.processes.give(lightpanda, false);
+      return undefined;
+    }
   }
 }

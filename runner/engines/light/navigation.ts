@@ -3,7 +3,7 @@ import type { ClientRequests } from './client-requests.ts';
 import type { Ref } from './client.ts';
 import { TimedOut } from './deadline.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';
-import { callFunction } from './runtime.ts';
+import { callFunction, caughtUp } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 
 export function navigationMethods({ cdp, frames }: Tab, requests: ClientRequests, baseUrl: string): Methods {
@@ -37,8 +37,7 @@ export function navigationMethods({ cdp, frames }: Tab, requests: ClientRequests
   async function moveBy(call: LightCall, script: string): Promise<{ response?: Ref }> {
     const { loaderId } = main;
     await callFunction(cdp, main.contextId, `() => { ${script}; }`, [], true);
-    // By its answer to the next command, Lightpanda has reported any navigation.
-    await call.deadline.race(cdp.send('Runtime.getIsolateId'));
+    await call.deadline.race(caughtUp(cdp));
     if (main.isNavigating) return navigate(call, main.url, () => Promise.resolve());
     if (main.loaderId !== loaderId)
       await frames.until(main, call.deadline, () => main.loadStates.has('load'));

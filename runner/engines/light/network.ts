@@ -46,6 +46,8 @@ interface OpenRequest {
 }
 
 export class RequestEvents {
+  /** Whether a page's code has made a request to another origin. */
+  hasCrossedOrigins = false;
   private readonly open = new Map<string, OpenRequest>();
 
   constructor(
@@ -75,6 +77,10 @@ export class RequestEvents {
   private begin(sent: Params<'Network.requestWillBeSent'>): void {
     this.open.set(sent.requestId, { sent });
     const { url, headers } = sent.request;
+    const { frames } = this.tab;
+    const from = (frames.get(sent.frameId) ?? frames.main).url;
+    if (sent.type === 'Fetch' || sent.type === 'XHR')
+      this.hasCrossedOrigins ||= URL.parse(url)?.origin !== URL.parse(from)?.origin;
     if (sent.type !== 'EventSource' && asksForEventStream(headers) && this.ownHosts.has(new URL(url)))
       this.reports.unsupported(new Unsupported('read an event stream with fetch() or XMLHttpRequest'));
   }

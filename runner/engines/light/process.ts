@@ -1,48 +1,27 @@
-// One Lightpanda, for one visit. A process shares its HTTP cache among all its pages, so visits cannot share one.
-import { spawn } from 'node:child_process';
+// One Lightpanda process. It shares its HTTP cache among all its pages, so it serves one visit at a time.
+import { spawn, type ChildProcess } from 'node:child_process';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { LIGHTPANDA_ENV } from '../../lightpanda/find.ts';
-import { CdpConnection } from './cdp.ts';
 import type { LightOptions } from './options.ts';
-
-export interface Lightpanda {
-  cdp: CdpConnection;
-  /** Ends it, and removes its files. */
-  close(): Promise<void>;
-}
-
-export interface ProcessReports {
-  /** It has ended, and was not told to. */
-  died(): void;
-  /** A page or a worker has opened a WebSocket. */
-  socketOpened(): void;
-}
 
 const FLAGS = [
   // A journey's timeouts decide how long a server or a script may take.
-  ...['--http-timeout', '0', '--http-connect-timeout', '0', '--watchdog-ms', '0'],
+  '--http-timeout 0 --http-connect-timeout 0 --watchdog-ms 0',
   // Chromium opens six connections to a host, beside its WebSockets. Here those count too.
-  ...['--http-max-host-open', '8', '--ws-max-concurrent', '64'],
-  ...['--cdp-max-message-size', String(2 ** 26), '--disable-metrics'],
-  ...[
-    '--log-level',
-    'info',
-    '--log-filter',
-    '-all',
-    '--log-filter',
-    '+note',
-    '--log-filter',
-    '+websocket',
-    '--log-filter',
-    '+app',
-  ],
-];
+  '--http-max-host-open 8 --ws-max-concurrent 64',
+  `--cdp-max-message-size ${2 ** 26} --disable-metrics`,
+  '--log-level info --log-filter -all --log-filter +note --log-filter +websocket --log-filter +app',
+].flatMap((line) => line.split(' '));
+/** With V8's `--single-threaded`, these have glibc hold 1 MB less for each user. */
+const SMALL_HEAP = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '32768', MALLOC_TOP_PAD_: '0' };
 
 function flagsOf({ use, runsWorkers }: LightOptions): string[] {
   const resources = ['iframe', 'image', 'stylesheet', ...(runsWorkers ? ['worker'] : [])];
   return [
+    ...FLAGS,
+    ...['--v8-flags-unsafe', '--single-threaded'],
     ...resources.flatMap((name) => ['--load-resources', name]),
     ...(use.locale ? ['--locale', use.locale] : []),
     ...(use.timezoneId ? ['--timezone', use.timezoneId] : []),
@@ -50,51 +29,56 @@ function flagsOf({ use, runsWorkers }: LightOptions): string[] {
   ];
 }
 
-/** The process joins the worker's group, so whatever ends a worker ends it too. */
-export async function launchLightpanda(
-  path: string,
-  tempDir: string,
-  options: LightOptions,
-  reports: ProcessReports,
-): Promise<Lightpanda> {
-  const folder = await mkdtemp(join(tempDir, 'l'));
-  const socketPath = join(folder, 'cdp');
-  const child = spawn(
-    path,
-    ['serve', '--unix-socket', socketPath, '--http-cache-dir', folder, ...FLAGS, ...flagsOf(options)],
-    {
+export class Lightpanda {
+  /** How many WebSockets its pages and workers have opened. */
+  sockets = 0;
+  visits = 0;
+  readonly socketPath: string;
+  /** Resolves when it has ended: to the last that it said, or to how it ended. */
+  readonly ended: Promise<string>;
+  private readonly child: ChildProcess;
+  private readonly ready: Promise<void>;
+
+  private constructor(
+    program: string,
+    private readonly folder: string,
+    readonly options: LightOptions,
+  ) {
+    this.socketPath = join(folder, 'cdp');
+    const args = ['serve', '--unix-socket', this.socketPath, '--http-cache-dir', folder, ...flagsOf(options)];
+    // It joins the worker's process group, so whatever ends a worker ends it too.
+    const child = spawn(program, args, {
       // None of this process's variables: they may hold secrets, or name a proxy.
-      env: { ...LIGHTPANDA_ENV, HOME: folder, TZ: process.env.TZ },
+      env: { ...LIGHTPANDA_ENV, ...SMALL_HEAP, HOME: folder, TZ: process.env.TZ },
       stdio: ['ignore', 'ignore', 'pipe'],
-    },
-  );
-  let lastLine = '';
-  let isClosing = false;
-  const ended = new Promise<string>((resolve) => {
-    child.once('error', (error) => resolve(error.message));
-    child.once('close', (code, signal) => resolve(lastLine || `it ended with ${signal ?? code}`));
-  });
-  const close = async (): Promise<void> => {
-    isClosing = true;
-    child.kill('SIGKILL');
-    await ended;
-    await rm(folder, { recursive: true, force: true });
-  };
-  try {
-    await new Promise<void>((resolve, reject) => {
-      void ended.then((reason) => reject(new Error(reason)));
+    });
+    this.child = child;
+    let lastLine = '';
+    this.ended = new Promise((resolve) => {
+      child.once('error', (error) => resolve(error.message));
+      child.once('close', (code, signal) => resolve(lastLine || `it ended with ${signal ?? code}`));
+    });
+    this.ready = new Promise((resolve, reject) => {
+      void this.ended.then((reason) => reject(new Error(reason)));
+      if (!child.stderr) return;
       createInterface(child.stderr).on('line', (line) => {
         lastLine = line;
         if (line.includes('$msg="server running"')) resolve();
-        else if (line.includes('$scope=websocket $level=info $msg="connected"')) reports.socketOpened();
+        else if (line.includes('$scope=websocket $level=info $msg="connected"')) this.sockets++;
       });
     });
-    const cdp = await CdpConnection.open(socketPath, () => {
-      if (!isClosing) reports.died();
-    });
-    return { cdp, close };
-  } catch (error) {
-    await close();
-    throw error;
+  }
+
+  static async launch(program: string, tempDir: string, options: LightOptions): Promise<Lightpanda> {
+    const lightpanda = new Lightpanda(program, await mkdtemp(join(tempDir, 'l')), options);
+    await lightpanda.ready;
+    return lightpanda;
+  }
+
+  /** Ends it, and removes its files. */
+  async close(): Promise<void> {
+    this.child.kill('SIGKILL');
+    await this.ended;
+    await rm(this.folder, { recursive: true, force: true });
   }
 }

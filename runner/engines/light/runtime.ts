@@ -94,6 +94,11 @@ export async function frameIdOf(cdp: Cdp, { objectId }: RemoteObject): Promise<s
   return node.frameId;
 }
 
+/** Answered by the page's own thread, once that has reported any navigation that an earlier command set off. */
+export function caughtUp(cdp: Cdp): Promise<unknown> {
+  return cdp.send('Runtime.getIsolateId');
+}
+
 /** The blank document that a page begins with has none. */
 export function hasAgent(frame: LightFrame | undefined): frame is LightFrame {
   return frame?.contextId !== undefined && frame.loaderId !== '';

@@ -25,7 +25,7 @@ export interface LightResources extends LoginState, Pick<NetworkContext, 'longPo
   /** Interrupts the visit, and makes the run invalid. */
   lose(message: string): void;
   isLost(): boolean;
-  /** Ends the user's engine when the visit is over. */
+  /** Gives the user's process back when the visit is over. */
   release(): Promise<void>;
 }
 

@@ -12,8 +12,8 @@ import { Unsupported } from './unsupported.ts';
 const OPCODES = { text: 1, binary: 2 };
 
 export class TapEvents {
-  /** How many WebSockets the pages have set out to open, and how many Lightpanda has. A worker's are only in the latter. */
-  readonly sockets = { tapped: 0, opened: 0 };
+  /** How many WebSockets the pages have set out to open. */
+  sockets = 0;
 
   /** `hasSecrets` if the app's requests need credentials, which a WebSocket's handshake does not get. */
   constructor(
@@ -33,7 +33,7 @@ export class TapEvents {
       this.reports.event({ method, params: { ...common, ...params } } as CdpEvent);
     switch (report.kind) {
       case 'connect':
-        this.sockets.tapped++;
+        this.sockets++;
         emit('Network.webSocketCreated', { url: report.url });
         emit('Network.webSocketWillSendHandshakeRequest', { request: { headers: {} } });
         break;

@@ -1,5 +1,5 @@
 // One light user: its Lightpanda with a page, and the parts that hear that page's events.
-import { scopes } from '../../api/scope.ts';
+import { valueWithin } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
@@ -8,6 +8,7 @@ import { PASSWORD_BINDING, watchPasswords } from '../pages/passwords.ts';
 import { errorTextOf } from '../traffic/console.ts';
 import { OwnHosts } from '../traffic/own-hosts.ts';
 import type { CdpSource } from '../traffic/traffic.ts';
+import { CdpConnection } from './cdp.ts';
 import { LightDriver } from './driver.ts';
 import { Frames } from './frames.ts';
 import { Interception, type PausedRequest } from './interception.ts';
@@ -17,19 +18,19 @@ import { missingApiIn } from './missing-apis.ts';
 import { RequestEvents } from './network.ts';
 import type { LightOptions } from './options.ts';
 import { TAP_BINDING, type TapReport } from './page/protocol.ts';
-import { launchLightpanda, type Lightpanda } from './process.ts';
+import type { Lightpanda } from './process.ts';
 import { RequestPolicy } from './request-policy.ts';
-import { hasAgent, worldOf } from './runtime.ts';
+import { caughtUp, hasAgent, worldOf } from './runtime.ts';
 import { TapEvents } from './tap-events.ts';
 import { Unsupported } from './unsupported.ts';
 
 /** Playwright's default. */
 const VIEWPORT = { width: 1280, height: 720 };
-const DIED = "A light user's engine died, and its visit was interrupted. Is the machine out of memory?";
+const CLOSE_MS = 2000;
+export const DIED =
+  "A light user's engine died, and any visit in it was interrupted. Is the machine out of memory?";
 
 export interface UserSetup {
-  program: string;
-  tempDir: string;
   /** With the URL of the build that the visit goes to. */
   plan: Plan;
   options: LightOptions;
@@ -56,10 +57,10 @@ export class LightUser implements CdpSource {
   private constructor(
     private readonly setup: UserSetup,
     private readonly lightpanda: Lightpanda,
+    private readonly cdp: CdpConnection,
     mainFrameId: string,
   ) {
     const { plan, options, meter } = setup;
-    const { cdp } = lightpanda;
     const frames = new Frames(mainFrameId);
     const unsupported = ({ message }: Unsupported): void => setup.lose(message);
     const reports = { unsupported, event: (event: CdpEvent): void => this.passOn(event) };
@@ -82,50 +83,43 @@ export class LightUser implements CdpSource {
     cdp.onEvent = (method, params) => this.hear({ method, params } as CdpEvent);
   }
 
-  static async open(setup: UserSetup): Promise<LightUser> {
-    let user: LightUser | undefined;
-    const reports = {
-      died: (): void => setup.lose(DIED),
-      socketOpened: (): void => void (user && user.taps.sockets.opened++),
-    };
-    // Its events must not run in the scope of whichever visit happens to start it.
-    const lightpanda = await scopes.run(undefined, () =>
-      launchLightpanda(setup.program, setup.tempDir, setup.options, reports),
-    );
-    try {
-      const { cdp } = lightpanda;
-      const { targetId } = await cdp.send<{ targetId: string }>('Target.createTarget', {
-        url: 'about:blank',
-      });
-      const { sessionId } = await cdp.send<{ sessionId: string }>('Target.attachToTarget', {
-        targetId,
-        flatten: true,
-      });
-      cdp.sessionId = sessionId;
-      user = new LightUser(setup, lightpanda, targetId);
-      await user.prepare();
-      return user;
-    } catch (error) {
-      await lightpanda.close();
-      throw error;
-    }
+  static async open(setup: UserSetup, lightpanda: Lightpanda): Promise<LightUser> {
+    // A connection has cookies, storage, sockets and a JavaScript heap of its own.
+    const cdp = await CdpConnection.open(lightpanda.socketPath, () => setup.lose(DIED));
+    const { targetId } = await cdp.send<{ targetId: string }>('Target.createTarget', { url: 'about:blank' });
+    const { sessionId } = await cdp.send<{ sessionId: string }>('Target.attachToTarget', {
+      targetId,
+      flatten: true,
+    });
+    cdp.sessionId = sessionId;
+    lightpanda.sockets = 0;
+    const user = new LightUser(setup, lightpanda, cdp, targetId);
+    await user.prepare();
+    return user;
   }
 
+  /** A worker's WebSockets are known to Lightpanda, but not to the taps. */
   get hasUnseenSockets(): boolean {
-    return this.taps.sockets.opened > this.taps.sockets.tapped;
+    return this.lightpanda.sockets > this.taps.sockets;
   }
 
   /** Answered by the page's own thread. */
   ping(): Promise<unknown> {
-    return this.tab.cdp.send('Runtime.getIsolateId');
+    return caughtUp(this.cdp);
   }
 
-  async close(): Promise<void> {
-    this.lightpanda.cdp.onEvent = undefined;
+  /** Resolves to whether its process may serve another visit. */
+  async close(): Promise<boolean> {
+    const { cdp, tab, driver, requests } = this;
+    cdp.onEvent = undefined;
     this.keepalive.close();
-    this.tab.frames.close();
-    this.driver.pages.close();
-    await this.lightpanda.close();
+    tab.frames.close();
+    driver.pages.close();
+    const closing = cdp.send('Target.closeTarget', { targetId: tab.frames.main.id }).catch(() => undefined);
+    const hasClosed = (await valueWithin(CLOSE_MS, closing)) !== undefined;
+    cdp.close();
+    // A process remembers the answers to CORS preflights, which a new visitor would ask for again.
+    return hasClosed && !requests.hasCrossedOrigins;
   }
 
   private async prepare(): Promise<void> {
@@ -136,6 +130,7 @@ export class LightUser implements CdpSource {
     const keepsValues = plan.sendsAllNotes || plan.evidence.values;
     await Promise.all([
       ...['Page', 'Network', 'Runtime'].map((domain) => cdp.send(`${domain}.enable`)),
+      cdp.send('Network.clearBrowserCache'),
       cdp.send('Page.setLifecycleEventsEnabled', { enabled: true }),
       cdp.send('Emulation.setDeviceMetricsOverride', {
         ...(options.use.viewport ?? VIEWPORT),

@@ -6,6 +6,7 @@ import type { Action, ActionResult, FullInjectedScript } from './protocol.ts';
 const RICH_TEXT = { unsupported: 'type into a contenteditable element' };
 /** The types of field whose value is picked, and not typed. */
 const PICKED = /^(color|date|time|datetime-local|month|range|week)$/;
+const DRAWING_MS = 20;
 
 let lastKey: { event: KeyboardEvent; target: Element; isTaken: boolean } | undefined;
 
@@ -41,12 +42,25 @@ function fill(injected: FullInjectedScript, element: Element, text: string): Act
   return { value: false };
 }
 
-export function act(injected: FullInjectedScript, element: Element, action: Action): ActionResult {
+export async function act(
+  injected: FullInjectedScript,
+  element: Element,
+  action: Action,
+): Promise<ActionResult> {
   switch (action.kind) {
     case 'click':
     case 'hover':
       point(element, action.kind === 'hover' ? 0 : (action.clickCount ?? 1), action);
       return {};
+    case 'toggle': {
+      const isChecked = (): boolean | null =>
+        element.isConnected ? injected.elementState(element, 'checked', true).matches : null;
+      const before = isChecked();
+      point(element, 1, action);
+      // A framework may draw the new state in a later task.
+      if (isChecked() === before) await new Promise((resolve) => setTimeout(resolve, DRAWING_MS));
+      return { value: isChecked() };
+    }
     case 'fill':
       return fill(injected, element, action.value);
     case 'select': {

@@ -18,7 +18,14 @@ import { boxes } from '../../agent/snapshot.ts';
 import { watch } from '../../agent/watch.ts';
 import { act, finishKey, listenToKeys } from './actions.ts';
 import { hasBox } from './layout.ts';
-import type { FullInjectedScript, HeldElement, LightAgent, Query, TapSettings } from './protocol.ts';
+import type {
+  ActionResult,
+  FullInjectedScript,
+  HeldElement,
+  LightAgent,
+  Query,
+  TapSettings,
+} from './protocol.ts';
 import { report } from './report.ts';
 import { installTaps, takeAnswer } from './taps.ts';
 
@@ -65,11 +72,13 @@ const agent: LightAgent = {
     const result = await answer(shiftRequest(request, -systemClockOffsetMs()));
     return shiftReply({ result, receivedAt, notes: takeNotes() }, systemClockOffsetMs());
   },
-  act({ token, action }) {
+  async act({ token, action }) {
     const element = held.get(token);
-    // A box that has been clicked is asked for its state next.
-    if (action.kind !== 'click') held.delete(token);
-    return element?.isConnected ? act(injected(), element, action) : { again: true };
+    held.delete(token);
+    const result: ActionResult = element?.isConnected
+      ? await act(injected(), element, action)
+      : { again: true };
+    return { result, notes: shiftNotes(takeNotes(), systemClockOffsetMs()) };
   },
   finishKey: ({ hasText }) => finishKey(hasText),
   elements,

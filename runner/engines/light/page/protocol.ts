@@ -28,6 +28,8 @@ export interface ClickOptions {
 /** What is done with an element once it is ready. */
 export type Action =
   | ({ kind: 'click' } & ClickOptions)
+  /** Its value is whether the box is then checked, or null if the click has replaced it. */
+  | ({ kind: 'toggle' } & ClickOptions)
   | ({ kind: 'hover' } & ClickOptions)
   | { kind: 'fill'; value: string }
   | { kind: 'select'; options: unknown[] }
@@ -53,7 +55,7 @@ export interface Obstacle {
 export interface LightAgent {
   /** An action's goal is met with the value of a `HeldElement`. */
   ask(request: AgentRequest): Promise<AgentReply>;
-  act(request: { token: number; action: Action }): ActionResult;
+  act(request: { token: number; action: Action }): Promise<{ result: ActionResult; notes: AgentNote[] }>;
   /** Does what a key does by default, where the engine does not. */
   finishKey(request: { hasText: boolean }): ActionResult;
   elements(query: Query): Element[];
