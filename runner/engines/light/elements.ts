@@ -1,20 +1,17 @@
 // Serves the actions, reads and assertions on a selector.
-import { now, sleep } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { ActionGoal, ElementState, Expectation } from '../agent/protocol.ts';
+import type { ElementState, Expectation, Goal } from '../agent/protocol.ts';
 import type { CallError } from './client.ts';
 import { TimedOut } from './deadline.ts';
 import type { Keyboard } from './keyboard.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';
-import type { Action, HeldElement } from './page/protocol.ts';
-import { callAgent, caughtUp } from './runtime.ts';
+import type { Action, ActionResult } from './page/protocol.ts';
+import { callAgent } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 import { fromWire, toWire, type WireArgument } from './values.ts';
-import { explain, locate, RETRY_MS, unlessGone, waitFor, type MetGoal, type Unmet } from './waits.ts';
+import { locate, unlessGone, waitFor, type Unmet } from './waits.ts';
 
 const CLICKABLE: ElementState[] = ['visible', 'enabled', 'non-inert'];
-/** The actions that are a user's input. */
-const INPUTS = new Set<Action['kind']>(['click', 'toggle', 'hover', 'fill', 'select', 'dispatch']);
 const REFUSED_MATCHERS: Record<string, string> = {
   'to.be.in.viewport': 'toBeInViewport',
   'to.have.css': 'toHaveCSS',
@@ -22,70 +19,20 @@ const REFUSED_MATCHERS: Record<string, string> = {
   'to.match.aria': 'toMatchAriaSnapshot',
 };
 
-/** Undefined if the element has gone. */
-async function perform(
-  tab: Tab,
-  call: LightCall,
-  { frame, value }: MetGoal,
-  action: Action,
-): Promise<{ value?: unknown } | undefined> {
-  const { cdp, clock, frames } = tab;
-  const { activity, deadline } = call;
-  const isInput = INPUTS.has(action.kind);
-  const actedAt = isInput ? clock.acted(now(), true) : undefined;
-  const { token } = value as HeldElement;
-  const reply = await deadline.race(callAgent(cdp, frame, 'act', { token, action }).catch(unlessGone));
-  if (!reply) return undefined;
-  const { result, notes } = reply;
-  clock.addNotes(notes);
-  if ('again' in result) return undefined;
-  if ('unsupported' in result) throw new Unsupported(result.unsupported);
-  if (activity && isInput) Object.assign(activity, { actedAt, isScripted: true });
-  if (call.method === 'click' && !call.params.noWaitAfter) {
-    await deadline.race(caughtUp(cdp));
-    await frames.settled(frames.main, deadline);
-  }
-  return result;
-}
-
-/** Waits for an element in those states, and gives it to `use`, again and again until that has a result. */
-async function withElement<Value>(
-  tab: Tab,
-  call: LightCall,
-  wanted: Pick<ActionGoal, 'states' | 'reads'>,
-  use: (met: MetGoal) => Promise<Value | undefined>,
-): Promise<Value> {
-  const goal: ActionGoal = {
+/** Waits for an element in those states, has the agent act on it, and gives the action's value. */
+async function act(tab: Tab, call: LightCall, states: ElementState[], action: Action): Promise<unknown> {
+  const { force, trial, noWaitAfter } = call.params;
+  const goal: Goal = {
     kind: 'action',
     pointer: false,
-    ...wanted,
-    ...(call.params.force === true && { states: [] }),
+    states: force ? [] : states,
+    ...(action.kind === 'read' && { reads: true }),
   };
-  for (;;) {
-    const result = await use((await waitFor(tab, call, goal)) as MetGoal);
-    if (result !== undefined) return result;
-    if (call.deadline.remainingMs <= 0) throw await explain(call.deadline.error(), tab, call, goal);
-    await sleep(RETRY_MS);
-  }
-}
-
-async function act(tab: Tab, call: LightCall, states: ElementState[], action: Action): Promise<unknown> {
-  const wanted = { states, ...(action.kind === 'read' && { reads: true as const }) };
-  const use = (met: MetGoal): Promise<{ value?: unknown } | undefined> =>
-    call.params.trial ? Promise.resolve({}) : perform(tab, call, met, action);
-  return (await withElement(tab, call, wanted, use)).value;
-}
-
-async function setChecked(tab: Tab, call: LightCall, wanted: boolean): Promise<void> {
-  await withElement(tab, call, { states: CLICKABLE }, async (met) => {
-    const { checked } = met.value as HeldElement;
-    if (checked === null) throw new Error('Not a checkbox or radio button');
-    if (checked === wanted || call.params.trial) return true;
-    const { value = null } = (await perform(tab, call, met, { ...call.params, kind: 'toggle' })) ?? {};
-    if (value === !wanted) throw new Error('Clicking the checkbox did not change its state');
-    // A box that the click has replaced is looked for again, and should then be as it is wanted.
-    return value ?? undefined;
-  });
+  const met = await waitFor(tab, call, goal, trial ? undefined : action);
+  const { value, unsupported } = (met?.value ?? {}) as ActionResult;
+  if (unsupported !== undefined) throw new Unsupported(unsupported);
+  if (call.method === 'click' && !noWaitAfter) await tab.frames.settled(tab.frames.main, call.deadline);
+  return value;
 }
 
 async function expectThat(tab: Tab, call: LightCall): Promise<void> {
@@ -132,8 +79,8 @@ export function elementMethods(tab: Tab, keyboard: Keyboard): Methods {
     'Frame.click': doing(CLICKABLE, ({ params }) => ({ ...params, kind: 'click' })),
     'Frame.dblclick': doing(CLICKABLE, ({ params }) => ({ ...params, kind: 'click', clickCount: 2 })),
     'Frame.hover': doing(['visible'], ({ params }) => ({ ...params, kind: 'hover' })),
-    'Frame.check': (call) => setChecked(tab, call, true),
-    'Frame.uncheck': (call) => setChecked(tab, call, false),
+    'Frame.check': doing(CLICKABLE, ({ params }) => ({ ...params, kind: 'check', checked: true })),
+    'Frame.uncheck': doing(CLICKABLE, ({ params }) => ({ ...params, kind: 'check', checked: false })),
     'Frame.focus': focus,
     'Frame.blur': doing([], () => ({ kind: 'blur' })),
     'Frame.dispatchEvent': doing([], ({ params }) => {

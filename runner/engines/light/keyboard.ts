@@ -139,6 +139,6 @@ export class Keyboard {
       .filter(hasAgent)
       .map((frame) => callAgent(cdp, frame, 'finishKey', { hasText }).catch(unlessGone));
     for (const result of await call.deadline.race(Promise.all(finishing)))
-      if (result && 'unsupported' in result) throw new Unsupported(result.unsupported);
+      if (result?.unsupported !== undefined) throw new Unsupported(result.unsupported);
   }
 }

@@ -4,6 +4,7 @@ import type { Cdp } from '../pages/cdp-events.ts';
 import type { PageClock } from '../pages/page-clock.ts';
 import type { Deadline } from './deadline.ts';
 import type { Frames, LightFrame } from './frames.ts';
+import type { PendingInputs } from './inputs.ts';
 import type { ClientCall } from './client.ts';
 
 export interface LightCall extends ClientCall {
@@ -22,4 +23,5 @@ export interface Tab {
   cdp: Cdp;
   frames: Frames;
   clock: PageClock;
+  inputs: PendingInputs;
 }

@@ -14,14 +14,14 @@ const FLAGS = [
   `--cdp-max-message-size ${2 ** 26} --disable-metrics`,
   '--log-level info --log-filter -all --log-filter +note --log-filter +websocket --log-filter +app',
 ].flatMap((line) => line.split(' '));
-/** With V8's `--single-threaded`, these have glibc hold 1 MB less for each user. */
-const SMALL_HEAP = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '32768', MALLOC_TOP_PAD_: '0' };
+/** No threads of V8's own for each user, and no extra garbage collections while a user thinks. */
+const V8_FLAGS = '--single-threaded --no-memory-reducer';
 
 function flagsOf({ use, runsWorkers }: LightOptions): string[] {
   const resources = ['iframe', 'image', 'stylesheet', ...(runsWorkers ? ['worker'] : [])];
   return [
     ...FLAGS,
-    ...['--v8-flags-unsafe', '--single-threaded'],
+    ...['--v8-flags-unsafe', V8_FLAGS],
     ...resources.flatMap((name) => ['--load-resources', name]),
     ...(use.locale ? ['--locale', use.locale] : []),
     ...(use.timezoneId ? ['--timezone', use.timezoneId] : []),
@@ -49,7 +49,7 @@ export class Lightpanda {
     // It joins the worker's process group, so whatever ends a worker ends it too.
     const child = spawn(program, args, {
       // None of this process's variables: they may hold secrets, or name a proxy.
-      env: { ...LIGHTPANDA_ENV, ...SMALL_HEAP, HOME: folder, TZ: process.env.TZ },
+      env: { ...LIGHTPANDA_ENV, HOME: folder, TZ: process.env.TZ },
       stdio: ['ignore', 'ignore', 'pipe'],
     });
     this.child = child;

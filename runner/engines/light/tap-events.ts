@@ -25,9 +25,10 @@ export class TapEvents {
   ) {}
 
   report(contextId: number, report: TapReport): void {
+    const at = report.at - systemClockOffsetMs(report.at);
     const common = {
       requestId: `${contextId}.${report.id}`,
-      ...stampOf(report.at - systemClockOffsetMs(report.at)),
+      ...stampOf(at),
     };
     const emit = (method: CdpEvent['method'], params: object = {}): void =>
       this.reports.event({ method, params: { ...common, ...params } } as CdpEvent);
@@ -75,6 +76,9 @@ export class TapEvents {
             () => undefined,
           ),
         );
+        break;
+      case 'input':
+        this.tab.inputs.happened(report.id, at);
         break;
       case 'notes':
         this.tab.clock.addNotes(report.notes);

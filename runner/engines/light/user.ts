@@ -11,6 +11,7 @@ import type { CdpSource } from '../traffic/traffic.ts';
 import { CdpConnection } from './cdp.ts';
 import { LightDriver } from './driver.ts';
 import { Frames } from './frames.ts';
+import { PendingInputs } from './inputs.ts';
 import { Interception, type PausedRequest } from './interception.ts';
 import { KeepaliveSender } from './keepalive.ts';
 import type { Tab } from './methods.ts';
@@ -67,7 +68,7 @@ export class LightUser implements CdpSource {
     const worlds = (): ReturnType<typeof worldOf>[] =>
       frames.all.filter(hasAgent).map((frame) => worldOf(cdp, frame));
     this.clock = new PageClock(meter, worlds);
-    this.tab = { cdp, frames, clock: this.clock };
+    this.tab = { cdp, frames, clock: this.clock, inputs: new PendingInputs() };
     this.target = { page: frames, send: (method, params) => cdp.send(method, params) };
     this.ownHosts = new OwnHosts(plan);
     this.policy = new RequestPolicy(plan, options);
@@ -130,6 +131,8 @@ export class LightUser implements CdpSource {
     const keepsValues = plan.sendsAllNotes || plan.evidence.values;
     await Promise.all([
       ...['Page', 'Network', 'Runtime'].map((domain) => cdp.send(`${domain}.enable`)),
+      // Otherwise V8 records a stack for every exception, even a caught one: a sixth of the CPU of Meteor's start.
+      cdp.send('Runtime.setMaxCallStackSizeToCapture', { size: 0 }),
       cdp.send('Network.clearBrowserCache'),
       cdp.send('Page.setLifecycleEventsEnabled', { enabled: true }),
       cdp.send('Emulation.setDeviceMetricsOverride', {

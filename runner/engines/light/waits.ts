@@ -3,11 +3,11 @@ import { describeSelector, parseSelector } from '../../api/playwright-internals.
 import { sleep, valueWithin } from '../../core/clock.ts';
 import type { Reached } from '../../core/response.ts';
 import { isMetByNothing } from '../agent/expectations.ts';
-import type { Goal } from '../agent/protocol.ts';
+import type { AgentResult, Goal } from '../agent/protocol.ts';
 import { TimedOut } from './deadline.ts';
 import { isLeaving, type LightFrame } from './frames.ts';
 import type { LightCall, Tab } from './methods.ts';
-import type { Obstacle, Query } from './page/protocol.ts';
+import type { Action, ActionRequest, ActionResult, Obstacle, Query } from './page/protocol.ts';
 import {
   callAgent,
   DocumentGone,
@@ -23,7 +23,7 @@ import { Unsupported } from './unsupported.ts';
 const SLICE_MS = 2000;
 /** A frame cannot tell us that it has been replaced, so it is looked for again this often. */
 const FRAME_SLICE_MS = 250;
-export const RETRY_MS = 30;
+const RETRY_MS = 30;
 /** How long a page gets to answer once the time is up. */
 const GRACE_MS = 1000;
 const NEEDS_LAYOUT = /:(left-of|right-of|above|below|near)\(/;
@@ -33,7 +33,7 @@ export interface Located {
   query: Query;
 }
 
-export interface MetGoal extends Located {
+interface MetGoal extends Located {
   reached: Reached;
   value: unknown;
 }
@@ -68,35 +68,67 @@ export function unlessGone(error: unknown): undefined {
   throw error;
 }
 
-async function watch(tab: Tab, call: LightCall, goal: Goal): Promise<MetGoal | undefined> {
-  const { cdp, frames, clock } = tab;
+/** Asks one document. One that goes just after it has taken an input has met the goal, though it could not say so. */
+async function ask(
+  { cdp, clock, inputs }: Tab,
+  { activity }: LightCall,
+  frame: LightFrame,
+  request: ActionRequest,
+): Promise<AgentResult | undefined> {
+  let actedAt: number | undefined;
+  const id = inputs.expect((at) => {
+    actedAt = clock.acted(at, true);
+    if (activity) Object.assign(activity, { actedAt, isScripted: true });
+  });
+  const withId: ActionRequest = { ...request, id };
+  const result = await clock
+    .ask(worldOf(cdp, frame), withId)
+    .catch(unlessGone)
+    .finally(() => inputs.forget(id));
+  if (!result && actedAt !== undefined) return { status: 'met', reached: { at: actedAt, exact: false } };
+  // What a document shows while it is being left proves nothing.
+  return actedAt === undefined && isLeaving(frame) ? undefined : result;
+}
+
+async function watch(
+  tab: Tab,
+  call: LightCall,
+  goal: Goal,
+  action: Action | undefined,
+): Promise<MetGoal | undefined> {
   const { deadline } = call;
-  let since = clock.lastActedAt;
+  let since = tab.clock.lastActedAt;
   let waited = false;
   do {
-    await frames.settled(call.frame, deadline);
-    const located = await deadline.race(locate(tab, call).catch(unlessGone), GRACE_MS);
+    await tab.frames.settled(call.frame, deadline);
+    const located = await locate(tab, call).catch(unlessGone);
     if (!located && !isLeaving(call.frame) && isMetByNothing(goal)) return undefined;
-    if (!located || isLeaving(located.frame)) {
-      await sleep(RETRY_MS);
-      continue;
+    let result: AgentResult | undefined;
+    if (located && !isLeaving(located.frame)) {
+      const { frame, query } = located;
+      const budgetMs = Math.min(frame === call.frame ? SLICE_MS : FRAME_SLICE_MS, deadline.remainingMs);
+      result = await ask(tab, call, frame, {
+        kind: 'watch',
+        ...query,
+        goal,
+        since,
+        waited,
+        budgetMs,
+        action,
+      });
+      if (result?.status === 'met' && !(result.value as ActionResult | undefined)?.again)
+        return { ...located, reached: result.reached, value: result.value };
     }
-    const { frame, query } = located;
-    const budgetMs = Math.min(frame === call.frame ? SLICE_MS : FRAME_SLICE_MS, deadline.remainingMs);
-    const asking = clock.ask(worldOf(cdp, frame), { kind: 'watch', ...query, goal, since, waited, budgetMs });
-    const result = await deadline.race(asking.catch(unlessGone), GRACE_MS);
-    // What a document shows while it is being left proves nothing.
-    if (result?.status === 'met' && !isLeaving(frame)) return { ...located, ...result, value: result.value };
     if (result?.status === 'waiting') {
       since = result.checkedAt;
       waited = true;
-    } else if (!isLeaving(frame)) await sleep(RETRY_MS);
+    } else if (!isLeaving(call.frame)) await sleep(RETRY_MS);
   } while (deadline.remainingMs > 0);
   throw deadline.error();
 }
 
 /** Adds to a timeout what the call waited for, and what the page has instead. */
-export async function explain(error: TimedOut, tab: Tab, call: LightCall, goal: Goal): Promise<Unmet> {
+async function explain(error: TimedOut, tab: Tab, call: LightCall, goal: Goal): Promise<Unmet> {
   const asking = locate(tab, call).then(
     (located) =>
       located && callAgent(tab.cdp, located.frame, 'explain', { selector: located.query.selector, goal }),
@@ -116,9 +148,14 @@ export async function explain(error: TimedOut, tab: Tab, call: LightCall, goal: 
 }
 
 /** Gives the call's activity the time at which the goal was met. Undefined if it is met because its frame is missing. */
-export async function waitFor(tab: Tab, call: LightCall, goal: Goal): Promise<MetGoal | undefined> {
+export async function waitFor(
+  tab: Tab,
+  call: LightCall,
+  goal: Goal,
+  action?: Action,
+): Promise<MetGoal | undefined> {
   try {
-    const met = await watch(tab, call, goal);
+    const met = await call.deadline.race(watch(tab, call, goal, action), GRACE_MS);
     if (call.activity) call.activity.awaited = met?.reached;
     return met;
   } catch (error) {

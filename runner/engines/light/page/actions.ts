@@ -6,9 +6,14 @@ import type { Action, ActionResult, FullInjectedScript } from './protocol.ts';
 const RICH_TEXT = { unsupported: 'type into a contenteditable element' };
 /** The types of field whose value is picked, and not typed. */
 const PICKED = /^(color|date|time|datetime-local|month|range|week)$/;
+const INPUTS: Action['kind'][] = ['click', 'hover', 'fill', 'dispatch'];
 const DRAWING_MS = 20;
 
 let lastKey: { event: KeyboardEvent; target: Element; isTaken: boolean } | undefined;
+
+function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
 
 export function listenToKeys(): void {
   const onKeyDown = (event: KeyboardEvent): void => {
@@ -42,29 +47,49 @@ function fill(injected: FullInjectedScript, element: Element, text: string): Act
   return { value: false };
 }
 
+async function setChecked(
+  injected: FullInjectedScript,
+  element: Element,
+  action: Action & { kind: 'check' },
+  onInput: () => void,
+): Promise<ActionResult> {
+  const isDone = (): boolean => injected.elementState(element, 'checked', true).matches === action.checked;
+  if (isDone()) return {};
+  onInput();
+  point(element, 1, action);
+  // A framework may draw the new state in a later task.
+  if (!isDone()) await sleep(DRAWING_MS);
+  if (!element.isConnected) return { again: true };
+  if (!isDone()) throw new Error('Clicking the checkbox did not change its state');
+  return {};
+}
+
+/** `onInput` is called just before anything that is a user's input. */
 export async function act(
   injected: FullInjectedScript,
   element: Element,
   action: Action,
+  onInput: () => void,
 ): Promise<ActionResult> {
+  if (INPUTS.includes(action.kind)) onInput();
   switch (action.kind) {
-    case 'click':
     case 'hover':
-      point(element, action.kind === 'hover' ? 0 : (action.clickCount ?? 1), action);
+      point(element, 0, action);
       return {};
-    case 'toggle': {
-      const isChecked = (): boolean | null =>
-        element.isConnected ? injected.elementState(element, 'checked', true).matches : null;
-      const before = isChecked();
-      point(element, 1, action);
-      // A framework may draw the new state in a later task.
-      if (isChecked() === before) await new Promise((resolve) => setTimeout(resolve, DRAWING_MS));
-      return { value: isChecked() };
-    }
+    case 'click':
+      point(element, action.clickCount ?? 1, action);
+      // By its next task, Lightpanda has reported any navigation that the click set off.
+      await sleep(0);
+      return {};
+    case 'check':
+      return setChecked(injected, element, action, onInput);
     case 'fill':
       return fill(injected, element, action.value);
     case 'select': {
+      // Its event comes only if the options are there.
+      element.ownerDocument.addEventListener('input', onInput, { capture: true, once: true });
       const selected = injected.selectOptions(element, action.options);
+      element.ownerDocument.removeEventListener('input', onInput, true);
       return Array.isArray(selected) ? { value: selected } : { again: true };
     }
     case 'focus':

@@ -3,7 +3,7 @@
 // is sent from there, and React then does not know its own elements.
 import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
 import { isAboutAll } from '../../agent/expectations.ts';
-import { checkStates, type ActionCheck } from '../../agent/goals.ts';
+import { checkStates, UNMET } from '../../agent/goals.ts';
 import { keepHistory } from '../../agent/history.ts';
 import { listen, takeNotes } from '../../agent/notes.ts';
 import {
@@ -18,44 +18,33 @@ import { boxes } from '../../agent/snapshot.ts';
 import { watch } from '../../agent/watch.ts';
 import { act, finishKey, listenToKeys } from './actions.ts';
 import { hasBox } from './layout.ts';
-import type {
-  ActionResult,
-  FullInjectedScript,
-  HeldElement,
-  LightAgent,
-  Query,
-  TapSettings,
-} from './protocol.ts';
+import type { ActionRequest, FullInjectedScript, LightAgent, Query, TapSettings } from './protocol.ts';
 import { report } from './report.ts';
 import { installTaps, takeAnswer } from './taps.ts';
-
-const CHECKABLE =
-  '[type=checkbox], [type=radio], [aria-checked], [role=checkbox], [role=radio], [role=switch]';
 
 type MakeInjected = (hasBox: (element: Element) => boolean) => FullInjectedScript;
 
 let makeInjected: MakeInjected;
 let script: FullInjectedScript | undefined;
-/** Elements that are ready for an action, by token. */
-const held = new Map<number, Element>();
-let tokens = 0;
+let isLeaving = false;
 
 /** Made on first use: most frames never need it. */
 function injected(): FullInjectedScript {
   return (script ??= makeInjected(hasBox));
 }
 
-const hold: ActionCheck = (playwright, element, goal) => {
-  const outcome = checkStates(playwright, element, goal);
-  if (!outcome.met) return outcome;
-  held.set(++tokens, element);
-  const isCheckable = playwright.retarget(element, 'follow-label')?.matches(CHECKABLE);
-  const checked = isCheckable ? playwright.elementState(element, 'checked', true).matches : null;
-  return { ...outcome, value: { token: tokens, checked } satisfies HeldElement };
-};
+async function watchAndAct({ action, id = 0, ...request }: ActionRequest): Promise<AgentResult> {
+  let ready: Element | undefined;
+  const result = await watch(injected(), request, (playwright, element, goal) => {
+    ready = element;
+    return isLeaving ? UNMET : checkStates(playwright, element, goal);
+  });
+  if (result.status !== 'met' || !action || !ready) return result;
+  return { ...result, value: await act(injected(), ready, action, () => report(id, { kind: 'input' })) };
+}
 
 async function answer(request: AgentRequest): Promise<AgentResult> {
-  if (request.kind === 'watch') return watch(injected(), request, hold);
+  if (request.kind === 'watch') return watchAndAct(request);
   if (request.kind === 'think') keepHistory(request.since, request.budgetMs);
   return { status: 'drained' };
 }
@@ -71,14 +60,6 @@ const agent: LightAgent = {
     const receivedAt = now();
     const result = await answer(shiftRequest(request, -systemClockOffsetMs()));
     return shiftReply({ result, receivedAt, notes: takeNotes() }, systemClockOffsetMs());
-  },
-  async act({ token, action }) {
-    const element = held.get(token);
-    held.delete(token);
-    const result: ActionResult = element?.isConnected
-      ? await act(injected(), element, action)
-      : { again: true };
-    return { result, notes: shiftNotes(takeNotes(), systemClockOffsetMs()) };
   },
   finishKey: ({ hasText }) => finishKey(hasText),
   elements,
@@ -108,6 +89,7 @@ const agent: LightAgent = {
     };
   },
   leave() {
+    isLeaving = true;
     // Lightpanda sends none of these itself, and an app may save its answers on any.
     for (const type of ['beforeunload', 'pagehide', 'unload']) dispatchEvent(new Event(type));
     report(0, { kind: 'notes', notes: shiftNotes(takeNotes(), systemClockOffsetMs()) });

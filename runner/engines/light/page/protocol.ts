@@ -28,8 +28,7 @@ export interface ClickOptions {
 /** What is done with an element once it is ready. */
 export type Action =
   | ({ kind: 'click' } & ClickOptions)
-  /** Its value is whether the box is then checked, or null if the click has replaced it. */
-  | ({ kind: 'toggle' } & ClickOptions)
+  | ({ kind: 'check'; checked: boolean } & ClickOptions)
   | ({ kind: 'hover' } & ClickOptions)
   | { kind: 'fill'; value: string }
   | { kind: 'select'; options: unknown[] }
@@ -39,8 +38,16 @@ export type Action =
   | { kind: 'attribute'; name: string }
   | { kind: 'state'; state: string };
 
-/** `again` if the element has gone since it was found, or lacks an option. `unsupported` names what a light user cannot do. */
-export type ActionResult = { value?: unknown } | { again: true } | { unsupported: string };
+export interface ActionResult {
+  value?: unknown;
+  /** The element lacks an option, or the click has replaced it, so it must be looked for again. */
+  again?: true;
+  /** What a light user cannot do. */
+  unsupported?: string;
+}
+
+/** The action is performed as soon as the goal is met, and gives the result's value. An input is first reported under `id`. */
+export type ActionRequest = WatchRequest & { action?: Action; id?: number };
 
 export type Query = Pick<WatchRequest, 'selector' | 'strict'>;
 
@@ -53,9 +60,7 @@ export interface Obstacle {
 
 /** Each method takes one argument that JSON can carry. */
 export interface LightAgent {
-  /** An action's goal is met with the value of a `HeldElement`. */
-  ask(request: AgentRequest): Promise<AgentReply>;
-  act(request: { token: number; action: Action }): Promise<{ result: ActionResult; notes: AgentNote[] }>;
+  ask(request: AgentRequest | ActionRequest): Promise<AgentReply>;
   /** Does what a key does by default, where the engine does not. */
   finishKey(request: { hasText: boolean }): ActionResult;
   elements(query: Query): Element[];
@@ -67,12 +72,6 @@ export interface LightAgent {
   answered(request: { id: number; answer: KeepaliveAnswer }): void;
   /** The size of the latest response from that URL, as it came over the network. */
   sizeOf(url: string): number;
-}
-
-export interface HeldElement {
-  token: number;
-  /** Null unless it is a box or a radio. */
-  checked: boolean | null;
 }
 
 export interface TapSettings {
@@ -98,7 +97,7 @@ export type TapReport = { id: number; at: number } & TapEvent;
 
 export type TapEvent =
   | { kind: 'connect'; url: string }
-  | { kind: 'open' | 'refused' | 'close' | 'unsent' }
+  | { kind: 'input' | 'open' | 'refused' | 'close' | 'unsent' }
   /** A binary message is in Base64. */
   | { kind: 'sent' | 'received'; data: string; isBinary: boolean }
   | { kind: 'event'; url: string; data: string }
