@@ -29,7 +29,7 @@ const LAYERS = [
     `engines/browser engines/browser/page engines/light engines/light/page engines/traffic engines/pages engines/agent
     engines/protocol engines/protocol/websocket engines`,
   ),
-  ...under('runner', 'survey survey/page probes probes/kinds probes/hosts chromium lightpanda gate'),
+  ...under('runner', 'survey survey/page probes probes/kinds probes/hosts lightpanda chromium gate'),
   ...under(
     'runner',
     'analysis/study analysis/comparison analysis/diagnosis analysis/profiles analysis metrics',

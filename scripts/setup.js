@@ -1,4 +1,4 @@
-// Gets a checkout ready to run: packages, a build, a browser. Needs nothing but Node and npm.
+// Gets a checkout ready to run: packages, a build, a browser, and with --light Lightpanda. Needs nothing but Node and npm.
 import { spawnSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -32,4 +32,4 @@ if (changedAt('dist/.built') < Math.max(...sources.map(changedAt))) {
   console.error('Building…');
   run('node scripts/build.js');
 }
-run('node bin/busload.js doctor --install --no-light');
+run(`node bin/busload.js doctor --install${process.argv.includes('--light') ? '' : ' --no-light'}`);

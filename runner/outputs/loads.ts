@@ -29,7 +29,9 @@ export function describeLoads({ loads, scenarios }: Schedule): string {
   return loads
     .map((load, index) => {
       const { shape, durationMs, visits, maxUsers, startMs } = load;
-      const owners = scenarios.filter((scenario) => scenario.load === index).map(({ name }) => name);
+      const own = scenarios.filter((scenario) => scenario.load === index);
+      const owners = own.map(({ name }) => name);
+      const light = own.filter(({ kind }) => kind === 'light').length;
       const parts = [
         describeShape(load),
         shape.kind === 'users' && shape.once && 'one visit each',
@@ -37,6 +39,7 @@ export function describeLoads({ loads, scenarios }: Schedule): string {
         durationMs !== null && shape.kind !== 'burst' && `for ${formatDuration(durationMs)}`,
         maxUsers !== null && `at most ${formatCount(maxUsers)} at once`,
         startMs > 0 && `from ${formatDuration(startMs)}`,
+        light > 0 && `${light < own.length ? 'partly ' : ''}as light users`,
       ];
       return (loads.length > 1 ? `${owners.join(' and ')}: ` : '') + parts.filter(Boolean).join(', ');
     })

@@ -9,7 +9,7 @@ import type { RunConsole } from '../single-run/run.ts';
 import { withServer } from '../single-run/with-server.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
-import { prove, record, visitsFor } from './record.ts';
+import { composeRecording, prove, sendBrowsers, visitsFor } from './record.ts';
 import { TrialRunner, withEnvironment } from './trial-runner.ts';
 import { verify, visitsToVerify, type Fidelity } from './verify.ts';
 
@@ -88,7 +88,7 @@ export async function runRecord(
     // With a login, the proof makes one visit more.
     if (mode !== 'record')
       trials.requireRows(recorded + proved + Number(writes) + visitsToVerify(order.verifyVisits));
-    const recording = writes ? await record(trials, order) : undefined;
+    const recording = writes ? composeRecording(trials, await sendBrowsers(trials, order)) : undefined;
     const outcome: RecordResult = { status: 'passed', reasons: [], file };
     if (recording) {
       // It may have been edited in the meantime.

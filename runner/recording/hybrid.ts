@@ -1,4 +1,4 @@
-// A hybrid run: a few browsers measure what people would experience, while replays of their journey make the load.
+// A hybrid run: a few browsers measure what people would experience, while replays or light users make the load.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveSchedule } from '../config/schedule.ts';
@@ -6,16 +6,13 @@ import type { Entry, Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Load } from '../core/plan.ts';
 import type { Summary } from '../core/summary.ts';
-import { stripControls } from '../outputs/text.ts';
 import { extents, isClosed } from '../schedule/loads.ts';
 import { runOnce, type SingleRunOptions } from '../single-run/run.ts';
 import { withServer } from '../single-run/with-server.ts';
+import { chooseCrowd } from './crowd.ts';
 import { maskValues } from './masked.ts';
-import { writeRecording } from './output.ts';
-import type { Recording } from './compose.ts';
-import { prove, record } from './record.ts';
 import { checkShare, splitUsers } from './split.ts';
-import { asReplay, scratchFolder, TrialRunner, withEnvironment } from './trial-runner.ts';
+import { asLight, asReplay, scratchFolder, TrialRunner, withEnvironment } from './trial-runner.ts';
 
 /** The scenario whose load is divided. Others must have loads of their own, and run as they are. */
 function chooseEntry({ entries }: Settings): Entry {
@@ -28,7 +25,7 @@ function chooseEntry({ entries }: Settings): Entry {
   );
 }
 
-/** How the browsers and their replays each get their part of the load. */
+/** How the browsers and the other users each get their part of the load. */
 function divide(
   settings: Settings,
   entry: Entry,
@@ -51,19 +48,7 @@ function divide(
   ];
 }
 
-async function recordAndProve(trials: TrialRunner, file: string): Promise<Recording> {
-  const recording = await record(trials);
-  writeRecording(file, recording.source);
-  for (const warning of recording.warnings) trials.console.print(`! ${stripControls(warning)}`);
-  const failure = await prove(trials, file, recording);
-  if (failure === undefined) return recording;
-  throw new UsageError(
-    `the recording of "${trials.name}" is not proved: ${failure}`,
-    'leave out --browsers, to send only browsers; or mend the file that "busload record" writes, and run both as scenarios',
-  );
-}
-
-/** Records the journey, proves the recording, and runs both as scenarios. `given` has been inspected. */
+/** Chooses the kind of the other users, and runs them and the browsers as two scenarios. `given` has been inspected. */
 export async function runHybrid(given: Settings, options: SingleRunOptions): Promise<Summary> {
   const { signal, force, print } = options;
   const entry = chooseEntry(given);
@@ -90,16 +75,13 @@ export async function runHybrid(given: Settings, options: SingleRunOptions): Pro
         : sizes.reduce<number>((sum, visits) => sum + (visits ?? 0), 0);
     Object.assign(trials.used, given.skip ?? { visits: total ?? 0, rows: total ?? 0 });
     const file = join(scratch.path, 'replay.ts');
-    const recording = await recordAndProve(trials, file);
+    const crowd = await chooseCrowd(trials, file, (entry.engine ?? given.engine) === 'light');
 
     const name = entry.name ?? trials.name;
-    const replays = {
-      ...asReplay(entry, file),
-      ...many,
-      name: `${name} (replayed)`,
-      keptAs: 'artifacts/replay.ts',
-      background: true,
-    };
+    const others =
+      crowd.kind === 'light'
+        ? { ...asLight(entry), name: `${name} (light)` }
+        : { ...asReplay(entry, file), name: `${name} (replayed)`, keptAs: 'artifacts/replay.ts' };
     const throttled = (one: Entry): Entry => ({ ...one, network: one.network ?? settings.network });
     const hybrid: Settings = {
       ...settings,
@@ -109,10 +91,18 @@ export async function runHybrid(given: Settings, options: SingleRunOptions): Pro
       test: undefined,
       load: isClosed(load) ? settings.load : (entry.load ?? settings.load),
       entries: settings.entries.flatMap((one) =>
-        one === entry ? [throttled({ ...entry, ...few }), replays] : throttled(one),
+        one === entry
+          ? [throttled({ ...entry, ...few, engine: 'browser' }), { ...others, ...many, background: true }]
+          : throttled(one),
       ),
       skip: total === undefined ? trials.used : undefined,
     };
+    if (crowd.kind === 'light') {
+      const warnings =
+        trials.returning > 0 ? ['Light users come as new users, though "people.returning" is set.'] : [];
+      return runOnce({ ...hybrid, warnings }, options);
+    }
+    const { recording } = crowd;
     const warnings = recording.warnings.map((warning) => `In the recording: ${warning}`);
     const written = readFileSync(file, 'utf8');
     const source = settings.evidence?.values ? written : maskValues(written);

@@ -8,11 +8,11 @@ import { parseJson, type CapturedVisit } from './capture/types.ts';
 import { captureVisit, captureVisits, hasFinished } from './capture-visit.ts';
 import { compose, type Recording } from './compose.ts';
 import { differences } from './proof/index.ts';
-import { withEnvironment, type TrialRunner } from './trial-runner.ts';
+import { withEnvironment, type TrialResult, type TrialRunner } from './trial-runner.ts';
 
 /** Enough that a choice between two shows both ways in 99 recordings of 100. */
 const RECORDED_VISITS = 8;
-const PROVED_VISITS = 3;
+export const PROVED_VISITS = 3;
 const MAX_CLAUSES = 3;
 /** At a scale of 0, the length that a pause would have had is lost. */
 const MIN_SCALE = 1e-4;
@@ -26,6 +26,13 @@ export type Recorded = Recording & {
   visits: number;
   browsers: CapturedVisit[];
 };
+
+/** The browsers' visits that other users are to stand for. `warnings` are about a recording of them. */
+export interface BrowserVisits extends Pick<TrialResult, 'notes' | 'shared' | 'shortfalls'> {
+  captures: CapturedVisit[];
+  thinkScale: number;
+  warnings: string[];
+}
 
 /** Why visits did not pass, or their calls failed, if any did. */
 export function failureOf({ visits, errors, reasons, failedCalls = [] }: Summary): string | undefined {
@@ -58,11 +65,12 @@ export function visitsFor(
   return { recorded: asked ?? Math.max(1, Math.min(RECORDED_VISITS, rows, rowsLeft - proved)), proved };
 }
 
-export async function record(
+/** Throws unless most of the visits pass. */
+export async function sendBrowsers(
   trials: TrialRunner,
   crowd: { visits?: number; users?: number } = {},
-): Promise<Recorded> {
-  const { plan, secrets } = trials.job;
+): Promise<BrowserVisits> {
+  const { plan } = trials.job;
   const { recorded: visits, proved } = visitsFor(trials, crowd.visits);
   trials.requireRows(visits + proved);
   const app = new URL(plan.url);
@@ -90,14 +98,22 @@ export async function record(
   const warnings = caveats(trials);
   if (captures.length < visits)
     warnings.push(`${visits - captures.length} of ${visits} visits were left out: ${problem}`);
-  const setting = { name: trials.name, app, env: process.env, secrets, warnings };
+  return { notes, captures, shared, shortfalls, thinkScale, warnings };
+}
+
+export function composeRecording({ name, job }: TrialRunner, visits: BrowserVisits): Recorded {
+  const { captures, shared, warnings } = visits;
+  const setting = { name, app: new URL(job.plan.url), env: process.env, secrets: job.secrets, warnings };
   const recording = compose(captures, { ...setting, shared: parseJson(JSON.stringify(shared)) });
-  if (shortfalls[0] !== undefined)
-    throw new NotRecorded(shortfalls[0], '"busload try" shows one visit, step by step');
+  checkShortfalls(visits);
   return { ...recording, visits: captures.length, browsers: captures };
 }
 
-function joinClauses(clauses: string[]): string | undefined {
+export function checkShortfalls({ shortfalls: [first] }: BrowserVisits): void {
+  if (first !== undefined) throw new NotRecorded(first, '"busload try" shows one visit, step by step');
+}
+
+export function joinClauses(clauses: string[]): string | undefined {
   return clauses.length > 0 ? clauses.slice(0, MAX_CLAUSES).join('; ') : undefined;
 }
 

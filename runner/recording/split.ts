@@ -8,7 +8,7 @@ import { peakUsers } from '../schedule/users.ts';
 export function checkShare(browsers: number, people: number, who: string): void {
   if (browsers < people) return;
   throw new UsageError(
-    `--browsers ${browsers} leaves none of the load's ${formatCount(people)} ${who} to be replayed`,
+    `--browsers ${browsers} leaves none of the load's ${formatCount(people)} ${who} for a cheaper kind of user`,
     'raise the load, such as --users 2000 --browsers 10, or leave out --browsers',
   );
 }

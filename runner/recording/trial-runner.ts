@@ -30,6 +30,8 @@ export interface TrialResult {
 export interface TrialOptions {
   /** A recorded file to run in place of the browser journey. */
   replay?: string;
+  /** Light users run the journey in place of browsers. */
+  isLight?: boolean;
   /** The replays note their requests and sockets in full, as browsers do. */
   isTranscribed?: boolean;
   load: LoadConfig & { visits: number };
@@ -62,7 +64,12 @@ const KEPT_SETTINGS = [
 
 /** A replay is there for the server's load, and has no browser to throttle. */
 export function asReplay(entry: Entry, file: string): Entry {
-  return { ...entry, journey: file, network: undefined };
+  return { ...entry, journey: file, engine: undefined, network: undefined };
+}
+
+/** Light users have no network to throttle either, and keep no cache to return with. */
+export function asLight(entry: Entry): Entry {
+  return { ...entry, engine: 'light', network: undefined, people: { ...entry.people, returning: 0 } };
 }
 
 export function scratchFolder(): { path: string; remove(): Promise<void> } {
@@ -179,6 +186,7 @@ export class TrialRunner {
   async run({
     replay,
     isTranscribed,
+    isLight,
     load,
     thinkScale = this.job.plan.thinkScale,
   }: TrialOptions): Promise<TrialResult> {
@@ -190,7 +198,8 @@ export class TrialRunner {
     try {
       const file =
         replay && isTranscribed ? writeTranscribed(replay, this.job.plan.url, scratch.path) : replay;
-      const entry = file ? asReplay(this.entry, file) : this.entry;
+      const ofPage = isLight ? asLight(this.entry) : this.entry;
+      const entry = file ? asReplay(this.entry, file) : ofPage;
       const summary = await runOnce(
         {
           ...settings,

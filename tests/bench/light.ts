@@ -28,9 +28,21 @@ async function cost(options: Options) {
   );
   const each = (read: (outcome: Outcome) => number) => outcomes.map(read);
   return [
-    row('CPU ms a visit', each(({ cpuMsPerVisit }) => cpuMsPerVisit), 'at most 0.33'),
-    row('by generator.cpuMsPerVisit', each(({ stdout }) => JSON.parse(stdout).generator.cpuMsPerVisit), ''),
-    row('Next, p50 ms', each(({ medianMs }) => medianMs), 'within 25 of the delay'),
+    row(
+      'CPU ms a visit',
+      each(({ cpuMsPerVisit }) => cpuMsPerVisit),
+      'at most 0.33',
+    ),
+    row(
+      'by generator.cpuMsPerVisit',
+      each(({ stdout }) => JSON.parse(stdout).generator.cpuMsPerVisit),
+      '',
+    ),
+    row(
+      'Next, p50 ms',
+      each(({ medianMs }) => medianMs),
+      'within 25 of the delay',
+    ),
   ];
 }
 
@@ -39,7 +51,13 @@ async function memory({ meteor }: Options) {
   const perUser = [];
   for (const tool of SIDES) {
     const crowd = (users: number) =>
-      runTool(tool, { users, visits: users, thinkMs: meteor ? 4000 : 1500, withMemory: true, meteorUrl: meteor?.[0] });
+      runTool(tool, {
+        users,
+        visits: users,
+        thinkMs: meteor ? 4000 : 1500,
+        withMemory: true,
+        meteorUrl: meteor?.[0],
+      });
     const [few, many] = [await crowd(FEW), await crowd(MANY)];
     perUser.push((many.peakPss - few.peakPss) / (MANY - FEW) / 1e6);
   }
@@ -49,6 +67,7 @@ async function memory({ meteor }: Options) {
 export async function main(options: Options): Promise<void> {
   const only = options.set?.find((setting) => setting.startsWith('part='))?.slice('part='.length);
   const rows = [];
-  for (const part of [cost, memory]) if (part.name === (only ?? part.name)) rows.push(...(await part(options)));
+  for (const part of [cost, memory])
+    if (part.name === (only ?? part.name)) rows.push(...(await part(options)));
   console.table(rows);
 }

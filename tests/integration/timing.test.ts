@@ -13,6 +13,7 @@ test.each([
   ['with a clock ticking', { query: 'ticking' }, []],
   ['in a frame from another site', { query: 'ticking', framedIn: 'other' }, []],
   ['without the fast path', { query: 'ticking' }, ['--no-fast-path']],
+  ['as a light user', { query: 'ticking' }, ['--engine', 'light']],
 ])('every kind of wait reads the time that the page took, %s', async (_, options: any, flags) => {
   const { url, port } = await site(PAGES);
   const body = waitsJourney({ ...options, framedIn: options.framedIn && `http://localhost:${port}` });
@@ -26,27 +27,36 @@ test.each([
   }
 });
 
-test('a state that came while the user was thinking is dated back, also beside a ticking clock', async () => {
-  const { url } = await site(PAGES);
-  const body = waitsJourney({ query: 'ticking', between: `await think('700ms');` });
-  const { summary } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
-  for (const name of [
-    'toBeVisible',
-    'toHaveText',
-    'text beside a clock',
-    'toBeHidden',
-    'waitFor',
-    'toHaveCount',
-    'hidden by class',
-    'shadow DOM',
-    'waitForURL',
-  ]) {
-    expect
-      .soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name)
-      .toBeLessThan(TOLERANCE_MS);
-    expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
-  }
-});
+test.each(['browser', 'light'])(
+  'a state that came while the user was thinking is dated back, also beside a ticking clock: %s',
+  async (engine) => {
+    const { url } = await site(PAGES);
+    const body = waitsJourney({ query: 'ticking', between: `await think('700ms');` });
+    const { summary } = await project({ 'j.ts': journeyOf(body) }).run(
+      'j.ts',
+      '--url',
+      url,
+      '--engine',
+      engine,
+    );
+    for (const name of [
+      'toBeVisible',
+      'toHaveText',
+      'text beside a clock',
+      'toBeHidden',
+      'waitFor',
+      'toHaveCount',
+      'hidden by class',
+      'shadow DOM',
+      'waitForURL',
+    ]) {
+      expect
+        .soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name)
+        .toBeLessThan(TOLERANCE_MS);
+      expect.soft(summary.steps[name]!.driverClock, name).toBe(0);
+    }
+  },
+);
 
 test('a response runs across a navigation, from the click to the state on the next page', async () => {
   const { url } = await site({

@@ -21,7 +21,7 @@ function orEmpty(read: () => string): string {
 }
 
 /** The processes that work in the project's folder, or have its temporary folder in their arguments or environment. */
-function processesOf(folder: Project): { pid: number; command: string }[] {
+export function processesOf(folder: Project): { pid: number; command: string }[] {
   if (process.platform !== 'linux') return [];
   const home = realpathSync(folder.folder);
   return readdirSync('/proc')

@@ -14,6 +14,12 @@ const COLUMNS: Column<StepSummary>[] = [
   })),
 ];
 
+const KIND_NOTES = {
+  browser: '',
+  light: ': light users, with no layout or paint',
+  protocol: ': protocol users, with no page',
+};
+
 /** The steps of one scenario, or of all but those in the background. */
 export function StepTable({ label, scenario }: { label: string; scenario?: string }): JSX.Element {
   const { view, shown } = useRun();
@@ -40,23 +46,20 @@ export function StepTable({ label, scenario }: { label: string; scenario?: strin
 
 /** A protocol user's step has no page to wait for, so its times never share a table with a browser's. */
 export function Steps(): JSX.Element {
-  const background = useRun().view.scenarios.filter((scenario) => scenario.background);
+  const { scenarios } = useRun().view;
+  const background = scenarios.filter((scenario) => scenario.background);
+  const isLight = scenarios.every((scenario) => scenario.background || scenario.kind === 'light');
   return (
     <>
       <Card
         title="Steps"
-        note={`how long users waited${background.length > 0 ? ', without the background' : ''}`}
+        note={`how long ${isLight ? 'light ' : ''}users waited${background.length > 0 ? ', without the background' : ''}`}
         class="steps"
       >
         <StepTable label="Steps" />
       </Card>
       {background.map(({ name, kind }) => (
-        <Card
-          key={name}
-          title="Background steps"
-          note={`${name}${kind === 'browser' ? '' : ': protocol users, with no page'}`}
-          class="steps"
-        >
+        <Card key={name} title="Background steps" note={`${name}${KIND_NOTES[kind]}`} class="steps">
           <StepTable label={`Background steps of ${name}`} scenario={name} />
         </Card>
       ))}

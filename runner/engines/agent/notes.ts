@@ -16,6 +16,9 @@ const RESTYLES = [
 ];
 const MAX_NOTES = 300;
 
+const { navigation } = globalThis as {
+  navigation?: EventTarget & { currentEntry: { url: string | null } | null };
+};
 const top = window === window.top;
 let notes: AgentNote[] = [
   { kind: 'document', at: performance.timeOrigin, top },
@@ -54,8 +57,10 @@ function onMilestone(): void {
 }
 
 function onUrlChange(): void {
-  if (location.href === href) return;
-  href = location.href;
+  // Lightpanda changes `location` only after the event.
+  const url = navigation?.currentEntry?.url ?? location.href;
+  if (url === href) return;
+  href = url;
   urlChangedAt = now();
   onMilestone();
 }
@@ -75,6 +80,5 @@ export function listen(): void {
   document.addEventListener('load', notifyListeners, early);
   addEventListener('DOMContentLoaded', onMilestone);
   addEventListener('load', onMilestone);
-  const { navigation } = globalThis as { navigation?: EventTarget };
   navigation?.addEventListener('currententrychange', onUrlChange);
 }

@@ -4,7 +4,7 @@ import type { HandlerScope } from '../../api/test-host.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Scenario } from '../../core/plan.ts';
 import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
-import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
+import type { SessionStorage } from '../pages/session-storage.ts';
 import { hasCrashed } from './internals.ts';
 import { listenForPasswords } from '../pages/passwords.ts';
 import type { CdpListener, CdpTaps } from './cdp-taps.ts';

@@ -59,7 +59,10 @@ export class LightDriver {
   private measure(call: ClientCall): Promise<unknown> {
     const scope = scopes.getStore();
     const { clock, frames } = this.tab;
-    if (call.method === WAIT_INFO) return Promise.resolve(this.eventWaits.note(call, scope, clock));
+    if (call.method === WAIT_INFO) {
+      this.eventWaits.note(call, scope, clock);
+      return Promise.resolve();
+    }
     if (call.internal || !scope) return this.serve(call, false);
     return measureCall({ ...call, page: () => frames }, () => this.serve(call, true), scope, clock);
   }

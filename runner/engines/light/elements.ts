@@ -41,6 +41,7 @@ async function expectThat(tab: Tab, call: LightCall): Promise<void> {
   if (refused) throw new Unsupported(`run ${refused}`);
   const options = { ...given, expectedValue: fromWire(expectedValue.value, []) };
   await waitFor(tab, call, { kind: 'expect', options }).catch((error: CallError) => {
+    if (error instanceof Unsupported) throw error;
     const { received } = error as Unmet;
     const timedOut = error instanceof TimedOut;
     const customErrorMessage = timedOut ? 'element(s) not found' : messageOf(error).replace(/^Error: /, '');

@@ -43,6 +43,8 @@ interface Params {
 export class Frames {
   readonly main: LightFrame;
   listener: FrameListener | undefined;
+  /** Whether there has been any frame but the main one. */
+  hadOthers = false;
   private readonly byId = new Map<string, LightFrame>();
   private readonly waiting = new Set<() => void>();
 
@@ -106,6 +108,7 @@ export class Frames {
     if (known) return known;
     const blank = { url: 'about:blank', name: '', loaderId: '', isNavigating: false, isDetached: false };
     const frame: LightFrame = { id, parent, ...blank, loadStates: new Set(), contextId: undefined };
+    this.hadOthers ||= this.byId.size > 0;
     this.byId.set(id, frame);
     this.listener?.attached(frame);
     return frame;

@@ -137,7 +137,11 @@ export class Keyboard {
     await call.deadline.race(cdp.send(method, params));
     const finishing = frames.all
       .filter(hasAgent)
-      .map((frame) => callAgent(cdp, frame, 'finishKey', { hasText }).catch(unlessGone));
+      .map((frame) =>
+        callAgent(cdp, frame, 'finishKey', { hasText, mayNavigate: call.method === 'press' }).catch(
+          unlessGone,
+        ),
+      );
     for (const result of await call.deadline.race(Promise.all(finishing)))
       if (result?.unsupported !== undefined) throw new Unsupported(result.unsupported);
   }

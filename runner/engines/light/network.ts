@@ -41,8 +41,9 @@ export interface NetworkReports {
 
 interface OpenRequest {
   sent: Params<'Network.requestWillBeSent'>;
-  /** Whether its response has come, and has said how long it is. */
-  hasLength?: boolean;
+  hasResponse?: true;
+  /** The size of its response's body on the network, if the headers tell it. */
+  bytes?: number;
 }
 
 export class RequestEvents {
@@ -68,10 +69,11 @@ export class RequestEvents {
     Object.assign(params, stampOf());
     if (method === 'Network.requestWillBeSent') this.begin(params);
     else if (method === 'Network.responseReceived') this.respond(params.requestId, params.response);
-    else if (method === 'Network.loadingFinished') return this.finish(params);
-    else if (method === 'Network.loadingFailed') return this.fail(params);
+
+    if (method === 'Network.loadingFinished') this.finish(params);
+    else if (method === 'Network.loadingFailed') this.fail(params);
     // Lightpanda sends this also when it has asked the server whether its copy is fresh.
-    if (method !== 'Network.requestServedFromCache') this.reports.event(event);
+    else if (method !== 'Network.requestServedFromCache') this.reports.event(event);
   }
 
   private begin(sent: Params<'Network.requestWillBeSent'>): void {
@@ -86,17 +88,28 @@ export class RequestEvents {
   }
 
   private respond(requestId: string, response: Response): void {
-    response.fromDiskCache &&= response.statusText !== 'Not Modified';
+    const { status, statusText, headers, fromDiskCache } = response;
     const request = this.open.get(requestId);
-    if (request) request.hasLength = response.encodedDataLength > 0 || response.status === 204;
+    // Lightpanda gives a body from its cache the size that it once had on the network.
+    if (request)
+      request.bytes = fromDiskCache || status === 204 ? 0 : response.encodedDataLength || undefined;
+    if (request) request.hasResponse = true;
+    response.fromDiskCache &&= statusText !== 'Not Modified';
+    const isDownload = Object.entries(headers).some(([name, value]) =>
+      /^content-disposition: attachment/i.test(`${name}: ${value}`),
+    );
+    if (request?.sent.type === 'Document' && (isDownload || status === 204))
+      this.reports.unsupported(
+        new Unsupported('stay on a page whose link or form is answered with a download or a 204'),
+      );
   }
 
   private finish(params: Params<'Network.loadingFinished'>): void {
-    const { sent, hasLength } = this.take(params.requestId) ?? {};
+    const { sent, bytes } = this.take(params.requestId) ?? {};
     const report = (encodedDataLength: number): void =>
       this.reports.event({ method: 'Network.loadingFinished', params: { ...params, encodedDataLength } });
-    if (!sent || hasLength || sent.type === 'Document') {
-      report(params.encodedDataLength);
+    if (!sent || bytes !== undefined || sent.type === 'Document') {
+      report(bytes ?? 0);
       return;
     }
     // Only the page knows the size of a response that has not declared it.
@@ -116,7 +129,7 @@ export class RequestEvents {
       return;
     }
     // Its document is being left. The observers end it when the next one comes, as they do for a browser.
-    if (!request || request.hasLength !== undefined) return;
+    if (!request || request.hasResponse) return;
     const {
       request: { method, url },
       timestamp,

@@ -35,7 +35,7 @@ export class RequestPolicy implements PanelServer {
     this.ownHosts = new OwnHosts(plan);
   }
 
-  get hasSecrets(): boolean {
+  private get hasSecrets(): boolean {
     return this.basicAuth.size > 0 || Object.keys(this.secretHeaders).length > 0;
   }
 
@@ -44,6 +44,10 @@ export class RequestPolicy implements PanelServer {
     const { block, allow } = this.plan.hosts;
     if (allow || this.hasSecrets) return ['*'];
     return [...[...PANEL_HOSTS, ...block].map((host) => `*${host}*`), ...TURK.patterns];
+  }
+
+  hasSecretsFor(url: URL): boolean {
+    return this.hasSecrets && this.ownHosts.has(url);
   }
 
   canServe(): boolean {

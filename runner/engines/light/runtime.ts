@@ -5,6 +5,7 @@ import { AGENT, type AgentWorld } from '../agent/protocol.ts';
 import type { Cdp } from '../pages/cdp-events.ts';
 import type { LightFrame } from './frames.ts';
 import type { LightAgent, Query } from './page/protocol.ts';
+import { Unsupported } from './unsupported.ts';
 
 export interface RemoteObject {
   value?: unknown;
@@ -58,6 +59,14 @@ export async function callFunction(
 
 type InDocument = Pick<LightFrame, 'contextId'>;
 
+/** The agent's errors are worded as Playwright's server words its own. */
+function asAgentsError(error: Error): never {
+  if (error.message.includes('did not match the expected pattern'))
+    throw new Unsupported('use a CSS selector that Lightpanda cannot read');
+  error.message = error.message.replace(/^Error: (?!strict mode)/, '');
+  throw error;
+}
+
 export async function callAgent<Name extends keyof LightAgent>(
   cdp: Cdp,
   { contextId }: InDocument,
@@ -65,7 +74,8 @@ export async function callAgent<Name extends keyof LightAgent>(
   value: Parameters<LightAgent[Name]>[0],
 ): Promise<Answer<Name>> {
   const declaration = `(request) => ${AGENT}.${name}(request)`;
-  return (await callFunction(cdp, contextId, declaration, [{ value }], true)).value as Answer<Name>;
+  return (await callFunction(cdp, contextId, declaration, [{ value }], true).catch(asAgentsError))
+    .value as Answer<Name>;
 }
 
 export async function findElements(
@@ -92,11 +102,6 @@ export async function frameIdOf(cdp: Cdp, { objectId }: RemoteObject): Promise<s
     .send<{ node: { frameId?: string } }>('DOM.describeNode', { objectId, depth: 0 })
     .catch(asGone);
   return node.frameId;
-}
-
-/** Answered by the page's own thread, once that has reported any navigation that an earlier command set off. */
-export function caughtUp(cdp: Cdp): Promise<unknown> {
-  return cdp.send('Runtime.getIsolateId');
 }
 
 /** The blank document that a page begins with has none. */

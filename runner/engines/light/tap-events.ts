@@ -6,6 +6,7 @@ import type { KeepaliveSender } from './keepalive.ts';
 import type { Tab } from './methods.ts';
 import { chromiumErrorOf, stampOf, type NetworkReports, type RequestEvents } from './network.ts';
 import type { KeepaliveAnswer, KeepaliveRequest, TapReport } from './page/protocol.ts';
+import type { RequestPolicy } from './request-policy.ts';
 import { callAgent } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 
@@ -15,13 +16,12 @@ export class TapEvents {
   /** How many WebSockets the pages have set out to open. */
   sockets = 0;
 
-  /** `hasSecrets` if the app's requests need credentials, which a WebSocket's handshake does not get. */
   constructor(
     private readonly tab: Tab,
     private readonly requests: RequestEvents,
     private readonly keepalive: KeepaliveSender,
     private readonly reports: NetworkReports,
-    private readonly hasSecrets: boolean,
+    private readonly policy: RequestPolicy,
   ) {}
 
   report(contextId: number, report: TapReport): void {
@@ -42,7 +42,7 @@ export class TapEvents {
         emit('Network.webSocketHandshakeResponseReceived');
         break;
       case 'refused':
-        if (this.hasSecrets)
+        if (this.policy.hasSecretsFor(new URL(report.url)))
           this.reports.unsupported(new Unsupported("send credentials in a WebSocket's handshake"));
         else emit('Network.webSocketFrameError', { errorMessage: 'net::ERR_CONNECTION_FAILED' });
         break;

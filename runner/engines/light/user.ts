@@ -21,7 +21,7 @@ import type { LightOptions } from './options.ts';
 import { TAP_BINDING, type TapReport } from './page/protocol.ts';
 import type { Lightpanda } from './process.ts';
 import { RequestPolicy } from './request-policy.ts';
-import { caughtUp, hasAgent, worldOf } from './runtime.ts';
+import { hasAgent, worldOf } from './runtime.ts';
 import { TapEvents } from './tap-events.ts';
 import { Unsupported } from './unsupported.ts';
 
@@ -75,7 +75,7 @@ export class LightUser implements CdpSource {
     this.interception = new Interception(this.tab, this.policy);
     this.requests = new RequestEvents(this.tab, this.ownHosts, reports);
     this.keepalive = new KeepaliveSender(cdp, this.policy, options);
-    this.taps = new TapEvents(this.tab, this.requests, this.keepalive, reports, this.policy.hasSecrets);
+    this.taps = new TapEvents(this.tab, this.requests, this.keepalive, reports, this.policy);
     this.driver = new LightDriver(this.tab, {
       baseURL: plan.url,
       viewport: options.use.viewport ?? VIEWPORT,
@@ -106,7 +106,7 @@ export class LightUser implements CdpSource {
 
   /** Answered by the page's own thread. */
   ping(): Promise<unknown> {
-    return caughtUp(this.cdp);
+    return this.cdp.send('Runtime.getIsolateId');
   }
 
   /** Resolves to whether its process may serve another visit. */

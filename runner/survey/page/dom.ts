@@ -1,4 +1,7 @@
 // The page as a person sees it: one tree, through shadow roots and slots.
+import { HAS_ROOM, type HasRoom } from '../../core/page-layout.ts';
+
+const withoutLayout = Reflect.get(globalThis, HAS_ROOM) as HasRoom | undefined;
 
 export function parentOf(node: Node): Element | null {
   const parent = (node as Element).assignedSlot ?? node.parentNode;
@@ -30,11 +33,17 @@ export function isRendered(element: Element): boolean {
 
 /** Whether it has a place on the page, even a transparent one, that is larger than what is kept for screen readers. */
 export function hasRoom(element: Element): boolean {
+  if (withoutLayout) return withoutLayout(element);
   const { width, height, right, bottom } = element.getBoundingClientRect();
   // What lies far above or to the left cannot be scrolled to: that is where traps for bots are put.
   const isOff =
     getComputedStyle(element).position === 'absolute' && Math.min(right + scrollX, bottom + scrollY) < -900;
   return width > 2 && height > 2 && !isOff && element.checkVisibility({ visibilityProperty: true });
+}
+
+/** A frame that is not displayed has no size. */
+export function isDocumentShown(): boolean {
+  return withoutLayout ? frameElement?.checkVisibility() !== false : innerWidth * innerHeight > 4;
 }
 
 export function isEnabled(element: Element): boolean {

@@ -1,7 +1,7 @@
 // The reader: reads a document's questions, buttons and text for the survey helper.
 // It is bundled on its own, and leaves no mark that the app could see.
 import { now, systemClockOffsetMs } from '../../core/page-time.ts';
-import { closest, contains, hasRoom, isEnabled, referredTo } from './dom.ts';
+import { closest, contains, hasRoom, isDocumentShown, isEnabled, referredTo } from './dom.ts';
 import { selectorOf } from './selectors.ts';
 import { elementOf, clickableOf, idOf } from './handles.ts';
 import { buttonLabel } from './labels.ts';
@@ -38,8 +38,7 @@ let following:
   { last: string; kept: DocumentState[]; timer?: number; restsUntil: number; wake?: () => void } | undefined;
 
 function readDocument(): DocumentState {
-  // A frame that is not displayed has no size.
-  const found = scan(innerWidth * innerHeight > 4 ? document.body : null);
+  const found = scan(isDocumentShown() ? document.body : null);
   roots = [document, ...found.shadowRoots];
   for (const root of found.shadowRoots) observer.observe(root, EVERYTHING);
 

@@ -33,6 +33,12 @@ function isInSight(element: Element): boolean {
   return hasRoom(element) && element.getBoundingClientRect().top < innerHeight;
 }
 
+/** An element in full screen matches `:modal` too. Lightpanda does not know `:fullscreen`. */
+function isModal(element: Element): boolean {
+  if (element.matches('[aria-modal=true]')) return true;
+  return element.matches(':modal') && element !== (element.getRootNode() as Document).fullscreenElement;
+}
+
 export function scan(root: Element | null): Scan {
   const found: Scan = {
     fields: [],
@@ -69,7 +75,7 @@ export function scan(root: Element | null): Scan {
     found.hasVideo ||= element instanceof HTMLVideoElement;
     if (element.matches(BUSY) && isShown()) found.isBusy = true;
     if (element.matches(SKELETON) && isInSight(element)) found.hasSkeleton = true;
-    if (element.matches(':modal:not(:fullscreen), [aria-modal=true]') && isShown()) modal = element;
+    if (isModal(element) && isShown()) modal = element;
     let into = outer;
     if (element.matches('[role=alert]')) into = found.alerts;
     else if (element.matches(LIVE)) into = found.notices;

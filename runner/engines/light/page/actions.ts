@@ -1,5 +1,5 @@
 // Performs an action on an element that is ready for it.
-import { afterKeyDown, enterValue, takesKey } from './controls.ts';
+import { afterKeyDown, enterValue, keepToMaxLength, takesKey } from './controls.ts';
 import { point } from './mouse.ts';
 import type { Action, ActionResult, FullInjectedScript } from './protocol.ts';
 
@@ -11,8 +11,17 @@ const DRAWING_MS = 20;
 
 let lastKey: { event: KeyboardEvent; target: Element; isTaken: boolean } | undefined;
 
+export function isRichText(element: Element | null): boolean {
+  return Boolean(element?.closest('[contenteditable]:not([contenteditable=false])'));
+}
+
 function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** By the page's next task, Lightpanda has reported any navigation that an input has set off. */
+function navigationReported(): Promise<void> {
+  return sleep(0);
 }
 
 export function listenToKeys(): void {
@@ -21,13 +30,15 @@ export function listenToKeys(): void {
     if (lastKey.isTaken) event.preventDefault();
   };
   addEventListener('keydown', onKeyDown, true);
+  addEventListener('input', keepToMaxLength, true);
 }
 
-export function finishKey(hasText: boolean): ActionResult {
+export async function finishKey(hasText: boolean, mayNavigate: boolean): Promise<ActionResult> {
   const key = lastKey;
   lastKey = undefined;
   if (key && (key.isTaken || !key.event.defaultPrevented)) afterKeyDown(key.target, key.event);
-  return hasText && (document.activeElement as HTMLElement | null)?.isContentEditable ? RICH_TEXT : {};
+  if (mayNavigate) await navigationReported();
+  return hasText && isRichText(document.activeElement) ? RICH_TEXT : {};
 }
 
 function valueOf(injected: FullInjectedScript, element: Element): string {
@@ -40,7 +51,7 @@ function valueOf(injected: FullInjectedScript, element: Element): string {
 /** Its value says whether the text must still be typed. */
 function fill(injected: FullInjectedScript, element: Element, text: string): ActionResult {
   const field = injected.retarget(element, 'follow-label') as HTMLInputElement;
-  if (field.isContentEditable) return RICH_TEXT;
+  if (isRichText(field)) return RICH_TEXT;
   if (!PICKED.test(field.type)) return { value: injected.fill(element, text) === 'needsinput' };
   field.focus();
   enterValue(field, text.trim());
@@ -78,8 +89,7 @@ export async function act(
       return {};
     case 'click':
       point(element, action.clickCount ?? 1, action);
-      // By its next task, Lightpanda has reported any navigation that the click set off.
-      await sleep(0);
+      await navigationReported();
       return {};
     case 'check':
       return setChecked(injected, element, action, onInput);

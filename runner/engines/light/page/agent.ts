@@ -1,6 +1,7 @@
 // The agent of a light user: busload's code in every document. It is bundled on its own.
 // It runs in the app's own world. Lightpanda gives the app's listeners an isolated world's objects for an event that
 // is sent from there, and React then does not know its own elements.
+import { HAS_ROOM, type HasRoom } from '../../../core/page-layout.ts';
 import { now, systemClockOffsetMs } from '../../../core/page-time.ts';
 import { isAboutAll } from '../../agent/expectations.ts';
 import { checkStates, UNMET } from '../../agent/goals.ts';
@@ -16,8 +17,8 @@ import {
 } from '../../agent/protocol.ts';
 import { boxes } from '../../agent/snapshot.ts';
 import { watch } from '../../agent/watch.ts';
-import { act, finishKey, listenToKeys } from './actions.ts';
-import { hasBox } from './layout.ts';
+import { act, finishKey, isRichText, listenToKeys } from './actions.ts';
+import { hasBox, hasRoom } from './layout.ts';
 import type { ActionRequest, FullInjectedScript, LightAgent, Query, TapSettings } from './protocol.ts';
 import { report } from './report.ts';
 import { installTaps, takeAnswer } from './taps.ts';
@@ -37,6 +38,8 @@ async function watchAndAct({ action, id = 0, ...request }: ActionRequest): Promi
   let ready: Element | undefined;
   const result = await watch(injected(), request, (playwright, element, goal) => {
     ready = element;
+    // Lightpanda knows no `isContentEditable`, so Playwright would throw. The action refuses it by name.
+    if (action?.kind === 'fill' && isRichText(element)) return { met: true, about: [element] };
     return isLeaving ? UNMET : checkStates(playwright, element, goal);
   });
   if (result.status !== 'met' || !action || !ready) return result;
@@ -61,7 +64,7 @@ const agent: LightAgent = {
     const result = await answer(shiftRequest(request, -systemClockOffsetMs()));
     return shiftReply({ result, receivedAt, notes: takeNotes() }, systemClockOffsetMs());
   },
-  finishKey: ({ hasText }) => finishKey(hasText),
+  finishKey: ({ hasText, mayNavigate }) => finishKey(hasText, mayNavigate),
   elements,
   count: (query) => elements(query).length,
   isVisible: (query) =>
@@ -105,5 +108,8 @@ export function start(settings: TapSettings, make: MakeInjected): void {
   listen();
   listenToKeys();
   installTaps(settings);
-  Object.defineProperty(globalThis, AGENT, { value: agent });
+  Object.defineProperties(globalThis, {
+    [AGENT]: { value: agent },
+    [HAS_ROOM]: { value: hasRoom satisfies HasRoom },
+  });
 }

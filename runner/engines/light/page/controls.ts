@@ -16,6 +16,18 @@ export function enterValue(field: HTMLInputElement, value: string): void {
   announceChange(field);
 }
 
+/** Cuts typed text off where a browser would have stopped taking it. */
+export function keepToMaxLength(event: Event): void {
+  const field = event.composedPath()[0] as HTMLInputElement;
+  if (event.isTrusted && field.maxLength >= 0 && field.value.length > field.maxLength)
+    Reflect.set(
+      Object.getPrototypeOf(field) as object,
+      'value',
+      field.value.slice(0, field.maxLength),
+      field,
+    );
+}
+
 function rangeOf(slider: HTMLInputElement): { min: number; max: number; step: number } {
   const min = Number(slider.min || 0);
   const max = Number(slider.max || 100);

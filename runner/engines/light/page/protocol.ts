@@ -62,7 +62,7 @@ export interface Obstacle {
 export interface LightAgent {
   ask(request: AgentRequest | ActionRequest): Promise<AgentReply>;
   /** Does what a key does by default, where the engine does not. */
-  finishKey(request: { hasText: boolean }): ActionResult;
+  finishKey(request: { hasText: boolean; mayNavigate: boolean }): Promise<ActionResult>;
   elements(query: Query): Element[];
   count(query: Query): number;
   isVisible(query: Query): boolean;
@@ -96,8 +96,8 @@ export type KeepaliveAnswer = { status: number; headers: Record<string, string>;
 export type TapReport = { id: number; at: number } & TapEvent;
 
 export type TapEvent =
-  | { kind: 'connect'; url: string }
-  | { kind: 'input' | 'open' | 'refused' | 'close' | 'unsent' }
+  | { kind: 'connect' | 'refused'; url: string }
+  | { kind: 'input' | 'open' | 'close' | 'unsent' }
   /** A binary message is in Base64. */
   | { kind: 'sent' | 'received'; data: string; isBinary: boolean }
   | { kind: 'event'; url: string; data: string }

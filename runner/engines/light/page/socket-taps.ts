@@ -33,7 +33,7 @@ export function tapWebSockets(hosts: Hosts): void {
       });
       on('message', (event) => this.#report(messageOf('received', (event as MessageEvent).data)));
       on('close', () => {
-        if (this.#awaitsHandshake) this.#report({ kind: 'refused' });
+        if (this.#awaitsHandshake) this.#report({ kind: 'refused', url: url.href });
         this.#report({ kind: 'close' });
       });
     }
