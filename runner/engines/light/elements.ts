@@ -9,7 +9,7 @@ import type { Action, ActionResult } from './page/protocol.ts';
 import { callAgent } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 import { fromWire, toWire, type WireArgument } from './values.ts';
-import { locate, unlessGone, waitFor, type Unmet } from './waits.ts';
+import { locate, unlessGone, waitFor, withLocator, type Unmet } from './waits.ts';
 
 const CLICKABLE: ElementState[] = ['visible', 'enabled', 'non-inert'];
 const REFUSED_MATCHERS: Record<string, string> = {
@@ -63,7 +63,10 @@ async function peek<Value>(
   const asking = locate(tab, call).then(
     (found) => found && callAgent(tab.cdp, found.frame, name, found.query),
   );
-  return ((await asking.catch(unlessGone)) as Value | undefined) ?? otherwise;
+  return (
+    ((await asking.catch(unlessGone).catch((error: Error) => Promise.reject(withLocator(error, call)))) as
+      Value | undefined) ?? otherwise
+  );
 }
 
 export function elementMethods(tab: Tab, keyboard: Keyboard): Methods {

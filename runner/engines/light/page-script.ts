@@ -19,9 +19,8 @@ export function pageScript(settings: TapSettings): string {
   return `(({ ${BUILT_INS} }) => {
     ${read('agent.js')};
     agent.start(${JSON.stringify(settings)}, (hasBox) => {
-      const module = {};
       ${read('injected.js')};
-      return new (module.exports.InjectedScript())(globalThis, ${JSON.stringify(INJECTED_OPTIONS)});
+      return new injected.InjectedScript(globalThis, ${JSON.stringify(INJECTED_OPTIONS)});
     });
   })(globalThis)`;
 }

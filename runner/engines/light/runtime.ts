@@ -63,7 +63,7 @@ type InDocument = Pick<LightFrame, 'contextId'>;
 function asAgentsError(error: Error): never {
   if (error.message.includes('did not match the expected pattern'))
     throw new Unsupported('use a CSS selector that Lightpanda cannot read');
-  error.message = error.message.replace(/^Error: (?!strict mode)/, '');
+  error.message = error.message.replace(/^Error: /, '');
   throw error;
 }
 

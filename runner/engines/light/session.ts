@@ -16,6 +16,7 @@ import type { LightUser } from './user.ts';
 
 /** How long the calls that a journey did not await get to fail, once their page has closed. */
 const UNAWAITED_MS = 2000;
+const HUNG = `A light user's page hung for ${HUNG_SECONDS} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`;
 
 /** What the engine lends to one visit. */
 export interface LightResources extends LoginState, Pick<NetworkContext, 'longPolls' | 'learnt'> {
@@ -80,17 +81,16 @@ export class LightSession implements EngineSession {
     const hasEnded = await traffic.stay(mustLeave);
     if (resources.user.hasUnseenSockets)
       resources.lose(new Unsupported("see the calls on a web worker's WebSocket").message);
+    // An engine that has hung reads no answer, so its open calls say nothing of the app.
+    await this.loseIfHung();
     return hasEnded && !resources.isLost();
   }
 
   async isBroken(): Promise<boolean> {
     const { resources } = this;
     const { user } = resources;
-    if (await getsNoAnswer(user.ping(), HUNG_SECONDS))
-      resources.lose(
-        `A light user's page hung for ${HUNG_SECONDS} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`,
-      );
-    else if (user.missingApi !== undefined)
+    await this.loseIfHung();
+    if (user.missingApi !== undefined)
       resources.lose(new Unsupported(`give a page "${user.missingApi}"`).message);
     return resources.isLost();
   }
@@ -101,5 +101,11 @@ export class LightSession implements EngineSession {
     await this.resources.release();
     // Calls that the journey never awaited fail now, and must do so before the visit is counted.
     await valueWithin(UNAWAITED_MS, Promise.allSettled(user.clock.pendingCalls));
+  }
+
+  private async loseIfHung(): Promise<void> {
+    const { resources } = this;
+    if (!resources.isLost() && (await getsNoAnswer(resources.user.ping(), HUNG_SECONDS)))
+      resources.lose(HUNG);
   }
 }

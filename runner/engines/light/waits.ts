@@ -7,7 +7,14 @@ import type { AgentResult, Goal } from '../agent/protocol.ts';
 import { TimedOut } from './deadline.ts';
 import { isLeaving, type LightFrame } from './frames.ts';
 import type { LightCall, Tab } from './methods.ts';
-import type { Action, ActionRequest, ActionResult, Obstacle, Query } from './page/protocol.ts';
+import {
+  SEVERAL_ELEMENTS,
+  type Action,
+  type ActionRequest,
+  type ActionResult,
+  type Obstacle,
+  type Query,
+} from './page/protocol.ts';
 import {
   callAgent,
   DocumentGone,
@@ -61,6 +68,13 @@ export async function locate({ cdp, frames }: Tab, call: LightCall): Promise<Loc
   const strict = call.method === 'expect' || call.params.strict === true;
   const query = { selector: parts.at(-1) as Query['selector'], strict };
   return hasAgent(frame) ? { frame, query } : undefined;
+}
+
+/** Puts the locator's words into the agent's error for a strict locator. */
+export function withLocator(error: Error, call: LightCall): Error {
+  if (error.message.startsWith(SEVERAL_ELEMENTS))
+    error.message = `Error: ${SEVERAL_ELEMENTS} ${describeSelector(selectorOf(call))}${error.message.slice(SEVERAL_ELEMENTS.length)}`;
+  return error;
 }
 
 export function unlessGone(error: unknown): undefined {
@@ -159,6 +173,8 @@ export async function waitFor(
     if (call.activity) call.activity.awaited = met?.reached;
     return met;
   } catch (error) {
-    throw error instanceof TimedOut ? await explain(error, tab, call, goal) : error;
+    throw error instanceof TimedOut
+      ? await explain(error, tab, call, goal)
+      : withLocator(error as Error, call);
   }
 }

@@ -19,9 +19,18 @@ import { boxes } from '../../agent/snapshot.ts';
 import { watch } from '../../agent/watch.ts';
 import { act, finishKey, isRichText, listenToKeys } from './actions.ts';
 import { hasBox, hasRoom } from './layout.ts';
-import type { ActionRequest, FullInjectedScript, LightAgent, Query, TapSettings } from './protocol.ts';
+import {
+  SEVERAL_ELEMENTS,
+  type ActionRequest,
+  type FullInjectedScript,
+  type LightAgent,
+  type Query,
+  type TapSettings,
+} from './protocol.ts';
 import { report } from './report.ts';
 import { installTaps, takeAnswer } from './taps.ts';
+
+const MAX_PREVIEWS = 10;
 
 type MakeInjected = (hasBox: (element: Element) => boolean) => FullInjectedScript;
 
@@ -31,7 +40,15 @@ let isLeaving = false;
 
 /** Made on first use: most frames never need it. */
 function injected(): FullInjectedScript {
-  return (script ??= makeInjected(hasBox));
+  return (script ??= Object.assign(makeInjected(hasBox), {
+    checkDeprecatedSelectorUsage: (): void => undefined,
+    strictModeViolationError(_: unknown, found: Element[]): Error {
+      const previews = found
+        .slice(0, MAX_PREVIEWS)
+        .map((one, index) => `\n    ${index + 1}) ${injected().previewNode(one)}`);
+      return new Error(`${SEVERAL_ELEMENTS} resolved to ${found.length} elements:${previews.join('')}`);
+    },
+  }));
 }
 
 async function watchAndAct({ action, id = 0, ...request }: ActionRequest): Promise<AgentResult> {

@@ -11,6 +11,9 @@ import type {
 /** The binding through which the page reports. It is taken off `window` before the app runs. */
 export const TAP_BINDING = '__busloadTap';
 
+/** How the agent's error for a strict locator begins. Node adds the locator's words, which the page cannot make. */
+export const SEVERAL_ELEMENTS = 'strict mode violation:';
+
 /** What a light user's agent needs of Playwright's in-page script, beyond what a browser's does. */
 export interface FullInjectedScript extends InjectedScript {
   blurNode(element: Element): string;
