@@ -49,6 +49,15 @@ export interface EngineReports {
   warn(message: string): void;
 }
 
+/** Makes a `warn` that drops the repeats of a message. */
+export function warnOnce(reports: EngineReports): (message: string) => void {
+  const warned = new Set<string>();
+  return (message) => {
+    if (!warned.has(message)) reports.warn(message);
+    warned.add(message);
+  };
+}
+
 export interface Captured {
   screenshot?: Buffer;
   trace?: Buffer;

@@ -10,7 +10,7 @@ import type { Recording } from './compose.ts';
 import { writeRecording } from './output.ts';
 import { hasLeft } from './proof/effects.ts';
 import { differences } from './proof/index.ts';
-import { differingCalls, missingFields } from './proof/light.ts';
+import { differingCalls, missingFields, skippedWaits } from './proof/light.ts';
 import {
   checkShortfalls,
   composeRecording,
@@ -73,6 +73,7 @@ async function tryLight(trials: TrialRunner, browsers: BrowserVisits): Promise<s
   if (whole(notes).length === 0) return 'no light user went to the end of the journey';
   const further = [
     ...differingCalls(whole(browsers.notes), whole(notes)),
+    ...skippedWaits(whole(browsers.notes), whole(notes)),
     ...missingFields({ browsers: stayed(sides.browsers), replays: stayed(sides.replays) }),
   ];
   return joinClauses(asForReplays.length > 0 ? asForReplays : further);

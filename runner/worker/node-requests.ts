@@ -10,11 +10,14 @@ import type { Hosts } from '../core/plan.ts';
 /** Node passes `connect` its options, a list that holds them, or a port and a host. Undefined for a file's socket. */
 function hostOf(args: unknown[]): string | undefined {
   const [first, second] = args.flat();
-  const { host = 'localhost', port } =
-    typeof first === 'object'
-      ? (first as { host?: string; port?: unknown })
-      : { host: typeof second === 'string' ? second : undefined, port: Number(first) };
-  if (!port) return undefined;
+  const {
+    host = 'localhost',
+    port,
+    path,
+  } = typeof first === 'object'
+    ? (first as { host?: string; port?: unknown; path?: unknown })
+    : { host: typeof second === 'string' ? second : undefined, port: Number(first), path: undefined };
+  if (!port || path) return undefined;
   return isIPv6(host) ? `[${host}]` : host;
 }
 

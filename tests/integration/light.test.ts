@@ -55,6 +55,7 @@ describe("Playwright's API gives what it does in a browser", () => {
       '/': API_PAGE,
       '/frame': API_FRAME,
       '/next': 'Next page',
+      '/refresh': '<meta http-equiv="refresh" content="0; url=/next">',
       '/sent': inbox().listener,
       '/json': answer(200, { 'Content-Type': 'application/json' }, '{"ok":1}'),
     });
@@ -96,10 +97,14 @@ test("light users make a browser's calls in every protocol, and the app stores t
 });
 
 test("a call that fails gives a browser's verdict", async () => {
+  const methods: unknown[] = [];
+  const other = await site({ '*': ({ method }, response) => response.end(String(methods.push(method))) });
   const app = await site({
     '/': `${NO_ICON}<script>
       const post = (path, more) => fetch(path, { method: 'POST', ...more }).catch(() => {});
-      Promise.all([post('/broken'), post('/reset'), post('/held', { signal: AbortSignal.timeout(200) }), fetch('/missing')])
+      Promise.all([post('/broken'), post('/reset'), post('/held', { signal: AbortSignal.timeout(200) }), fetch('/missing'),
+        post('${other.url}/foreign', { keepalive: true, headers: { 'Content-Type': 'application/json' } }),
+        new Promise((onloadend) => { const xhr = Object.assign(new XMLHttpRequest(), { onloadend }); xhr.open('PUT', '/held'); xhr.timeout = 200; xhr.send(); })])
         .then(() => { navigator.sendBeacon('/refused'); document.write('Thank you'); console.error('Not saved'); });
       </script>`,
     '/broken': answer(500, {}),
@@ -113,7 +118,8 @@ test("a call that fails gives a browser's verdict", async () => {
   const [browser, light] = await Promise.all(
     ENGINES.map((engine) => folder.run('j.ts', '--url', app.url, '--engine', engine)),
   );
-  expect([light!.code, light!.summary.reasons.length]).toEqual([1, 4]);
+  expect([light!.code, light!.summary.reasons.length]).toEqual([1, 6]);
+  expect(methods).toEqual(['OPTIONS', 'OPTIONS']);
   expect(light!.summary.reasons.toSorted()).toEqual(browser!.summary.reasons.toSorted());
   expect(light!.summary.pageErrors).toEqual(browser!.summary.pageErrors);
 });
@@ -121,7 +127,8 @@ test("a call that fails gives a browser's verdict", async () => {
 test('what a page sends as it leaves arrives, with its cookies', async () => {
   const got: string[] = [];
   const app = await site({
-    '/': `${NO_ICON}<script>document.cookie = 'seat=7'; onpagehide = () => navigator.sendBeacon('/in', 'hidden')</script>
+    '/': `${NO_ICON}<script>document.cookie = 'seat=7'; onpagehide = () => navigator.sendBeacon('/in', 'left');
+      document.addEventListener('visibilitychange', () => navigator.sendBeacon('/in', document.visibilityState))</script>
       <button onclick="fetch('/in', { method: 'POST', body: 'kept', keepalive: true }); location = '/next'">Go</button>`,
     '/in': async (request, response) => {
       got.push(`${await text(request)} ${request.headers.cookie}`);
@@ -138,8 +145,8 @@ test('what a page sends as it leaves arrives, with its cookies', async () => {
     ...LIGHT,
   );
   expect(code, output).toBe(0);
-  expect(got.toSorted()).toEqual(['hidden seat=7', 'kept seat=7']);
-  expect(summary.http['POST /in']).toMatchObject({ requests: 2, failed: 0 });
+  expect(got.toSorted()).toEqual(['hidden seat=7', 'kept seat=7', 'left seat=7']);
+  expect(summary.http['POST /in']).toMatchObject({ requests: 3, failed: 0 });
 });
 
 test("no visit sees another's cookies, storage, globals, cache or connections, and each has a cache of its own", async () => {
@@ -206,56 +213,59 @@ test("a user's later visits begin with what its login left", async () => {
   expect([code, app.requests.length], output).toEqual([0, 8]);
 });
 
-test('a blocked host is not reached, and secrets go only to the app and into no result', async () => {
-  const seen: string[] = [];
-  const log = ({ headers, url }: IncomingMessage) =>
-    seen.push(
-      [headers.host!.split(':')[0] + url!, headers.authorization, headers['x-api-key'], headers['x-team']]
-        .filter(Boolean)
-        .join(' '),
-    );
-  const app = await site({
-    '*': (request, response) => {
-      const { port } = app;
-      const [, to] = /^\/to\/(.*)/.exec(request.url!) ?? [];
-      log(request);
-      if (to) return response.writeHead(302, { location: `http://${to}:${port}/landed` }).end();
-      response.writeHead(200, { 'Content-Type': 'text/html' })
-        .end(`<label>Password <input type="password"></label><script>
-        const hosts = ['localhost', 'ads.localhost'];
+test.each([{ block: ['ads.*'] }, { allow: ['other.localhost'] }])(
+  'with %j a blocked host is not reached, and secrets go only to the app and into no result',
+  async (hosts) => {
+    const seen: string[] = [];
+    const log = ({ headers, url }: IncomingMessage) =>
+      seen.push(
+        [headers.host!.split(':')[0] + url!, headers.authorization, headers['x-api-key'], headers['x-team']]
+          .filter(Boolean)
+          .join(' '),
+      );
+    const app = await site({
+      '*': (request, response) => {
+        const { port } = app;
+        const [, to] = /^\/to\/(.*)/.exec(request.url!) ?? [];
+        log(request);
+        if (to) return response.writeHead(302, { location: `http://${to}:${port}/landed` }).end();
+        response.writeHead(200, { 'Content-Type': 'text/html' })
+          .end(`<label>Password <input type="password"></label><script>
+        const hosts = ['other.localhost', 'ads.localhost'];
         const urls = hosts.flatMap((host) => ['//' + host + ':${port}/direct', '/to/' + host]);
         navigator.sendBeacon('//ads.localhost:${port}/beacon');
         const socket = new Promise((resolve) => (new WebSocket('ws://ads.localhost:${port}/socket').onclose = resolve));
         Promise.allSettled([socket, ...urls.map((url) => fetch(url, { mode: 'no-cors' }))]).then(() => document.body.append('Done'));
         </script>`);
-    },
-  });
-  app.server.on('upgrade', (request, socket) => log(request) && socket.destroy());
-  const use = {
-    extraHTTPHeaders: { 'X-Api-Key': 'k3y-0f-the-app', 'X-Team': 'blue' },
-    httpCredentials: { username: 'u', password: 'pa55-w0rd' },
-  };
-  const folder = project({
-    'j.ts': journeyOf(`await page.goto('/'); await page.getByText('Done').waitFor();
+      },
+    });
+    app.server.on('upgrade', (request, socket) => log(request) && socket.destroy());
+    const use = {
+      extraHTTPHeaders: { 'X-Api-Key': 'k3y-0f-the-app', 'X-Team': 'blue' },
+      httpCredentials: { username: 'u', password: 'pa55-w0rd' },
+    };
+    const folder = project({
+      'j.ts': journeyOf(`await page.goto('/'); await page.getByText('Done').waitFor();
       const typed = ['typed', 'secret', '9'].join('-');
       await page.getByLabel('Password').fill(typed);
       await expect(page.getByLabel('Password')).toHaveValue('', { timeout: 100 });`),
-    'busload.config.ts': `export default ${JSON.stringify({ use, engine: 'light', hosts: { block: ['ads.*'] } })}`,
-  });
-  const { summary, out, output } = await folder.run('j.ts', '--url', app.url, '--keep-values');
-  expect(summary.errors[0]?.message ?? output).toContain('toHaveValue');
-  const own = `Basic ${btoa('u:pa55-w0rd')} k3y-0f-the-app blue`;
-  expect(seen.toSorted()).toEqual([
-    ...['', 'to/ads.localhost', 'to/localhost'].map((path) => `127.0.0.1/${path} ${own}`),
-    ...['direct', 'landed'].map((path) => `localhost/${path} blue`),
-  ]);
-  const files = readdirSync(join(folder.folder, out), { recursive: true, withFileTypes: true }).filter(
-    (entry) => entry.isFile(),
-  );
-  const stored = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8')).join();
-  expect(stored).not.toMatch(/k3y-0f-the-app|pa55-w0rd|typed-secret-9/);
-  expect(files.filter(({ name }) => /\.(png|jpe?g)$/.test(name))).toEqual([]);
-});
+      'busload.config.ts': `export default ${JSON.stringify({ use, engine: 'light', hosts })}`,
+    });
+    const { summary, out, output } = await folder.run('j.ts', '--url', app.url, '--keep-values');
+    expect(summary.errors[0]?.message ?? output).toContain('toHaveValue');
+    const own = `Basic ${btoa('u:pa55-w0rd')} k3y-0f-the-app blue`;
+    expect(seen.toSorted()).toEqual([
+      ...['', 'to/ads.localhost', 'to/other.localhost'].map((path) => `127.0.0.1/${path} ${own}`),
+      ...['direct', 'landed'].map((path) => `other.localhost/${path} blue`),
+    ]);
+    const files = readdirSync(join(folder.folder, out), { recursive: true, withFileTypes: true }).filter(
+      (entry) => entry.isFile(),
+    );
+    const stored = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8')).join();
+    expect(stored).not.toMatch(/k3y-0f-the-app|pa55-w0rd|typed-secret-9/);
+    expect(files.filter(({ name }) => /\.(png|jpe?g)$/.test(name))).toEqual([]);
+  },
+);
 
 test('person completes surveys, and hands them in to the stand-ins for the panels', async () => {
   const [results, sent, survey] = [inbox(), inbox(), await fixture()];
@@ -356,6 +366,7 @@ test('what the engine lacks makes the run invalid, and is no failure of the app'
     '/hasty': `<button onclick="fetch('/save', { method: 'POST' }); location = '/helper'">Go</button>`,
     '/worker': `<button onclick="new Worker('/worker.js').onmessage = () => (this.textContent = 'Saved')">Go</button>`,
     '/worker.js': `new WebSocket('ws://' + location.host).onopen = () => postMessage(1)`,
+    '/moving': `<button style="transition: opacity 0.1s" onclick="this.addEventListener('transitionend', () => this.append('Saved')); this.style.opacity = 0.5">Go</button>`,
     '/own': '<button onclick="window.answers.save()">Go</button>',
   });
   new WebSocketServer({ server: app.server });
@@ -368,6 +379,7 @@ test('what the engine lacks makes the run invalid, and is no failure of the app'
     rich: `await page.getByText('Go').fill('text');`,
     hasty: click,
     worker: `${click} await page.getByText('Saved').waitFor();`,
+    moving: wait,
     own: wait,
   };
   const scenarios = Object.fromEntries(Object.keys(bodies).map((name) => [name, { journey: `${name}.ts` }]));
@@ -381,13 +393,14 @@ test('what the engine lacks makes the run invalid, and is no failure of the app'
     'busload.config.ts': `export default ${JSON.stringify({ url: app.url, scenarios })}`,
   }).run(...LIGHT);
   expect(summary.errors).toMatchObject([{ scenario: 'own' }]);
-  expect([code, summary.visits]).toMatchObject([3, { passed: 0, failed: 1, interrupted: 6 }]);
+  expect([code, summary.visits]).toMatchObject([3, { passed: 0, failed: 1, interrupted: 7 }]);
   expect(summary.pageErrors).toHaveLength(1);
   for (const name of [
     'page.screenshot',
     '"AudioContext"',
     '"execCommand"',
     'contenteditable',
+    '"transitionend"',
     'as it navigates',
     "worker's WebSocket",
   ])

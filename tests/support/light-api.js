@@ -1,9 +1,10 @@
 // A page, and calls of Playwright's API on it. A browser's outcomes are the truth for a light user's.
 
 export const API_PAGE = `<!doctype html><title>Controls</title><link rel="icon" href="data:,">
-<style>.off { display: none } .spinner { height: 2rem } .icon::before { content: 'x' } .shut { height: 0; overflow: hidden }</style>
+<style>.off { display: none } .spinner { height: 2rem } .icon::before { content: 'x' } .turning { height: var(--size) } .cover { position: fixed; inset: 0; z-index: -1 } @media (min-width: 1px) { .padded { padding: 1em } } .flat { padding: 0 1em; border: 0 }
+:root { --size: 2rem } .shut { height: 0; overflow: hidden }</style>
 <h1 data-testid="top" class="a b">Ride <b>study</b></h1><ul><li>One<li>Two<li class="off">Three</ul>
-<div id="empty"></div><div id="nested"><p></p></div><div class="spinner"></div><i class="icon"></i><div class="shut">Shut</div>
+<div id="empty"></div><div id="nested"><p></p></div><div class="spinner"></div><i class="icon"></i><div class="turning"></div><div class="cover"></div><div class="padded"></div><div class="flat"></div><div class="shut">Shut</div>
 <form action="/sent" method="post">
   <label>Name <input name="name" value="old" maxlength="6"></label><label>Day <input type="date" name="day"></label>
   <label>Why <textarea name="why"></textarea></label><label><input type="checkbox" name="box"> Box</label>
@@ -11,6 +12,8 @@ export const API_PAGE = `<!doctype html><title>Controls</title><link rel="icon" 
   <label>Stop <select name="stop"><option>A<option>B<option>C</select></label><label>Loud <input type="range" name="loud"></label>
   <label><input type="checkbox" onclick="return false"> Stuck</label><button name="go" value="1">Send</button>
 </form>
+<label>Weight <input type="number" oninput="said.push(value)"></label><details ontoggle="said.push('toggled')"><summary>More</summary></details>
+<button style="pointer-events: none">Busy</button><button onclick="document.body.requestFullscreen().then(() => said.push(!!document.fullscreenElement))">Fill</button>
 <button disabled>Never</button><div id="wrap"><span onclick="said.push('inner')">Inner</span></div><a href="/next?delay=100">Onward</a>
 <button onclick="fetch('/json', { method: 'POST', body: 'asked' })">Ask</button><div id="host"></div>
 <script>
@@ -53,9 +56,21 @@ export const CASES = {
   ],
   'what is visible': (page) =>
     Promise.all(
-      ['h1', '.off', '#empty', '#nested', '.spinner', '.icon', '.shut', '#host', '#none'].map((selector) =>
-        page.locator(selector).isVisible(),
-      ),
+      [
+        'h1',
+        '.off',
+        '#empty',
+        '#nested',
+        '.spinner',
+        '.icon',
+        '.turning',
+        '.cover',
+        '.padded',
+        '.flat',
+        '.shut',
+        '#host',
+        '#none',
+      ].map((selector) => page.locator(selector).isVisible()),
     ),
   async 'assertions that hold'(page, expect) {
     await expect(page).toHaveTitle('Controls');
@@ -110,6 +125,31 @@ export const CASES = {
     await page.getByLabel('Stop').press('ArrowDown');
     for (const key of ['PageUp', 'ArrowLeft']) await page.getByLabel('Loud').press(key);
     return form(page);
+  },
+  async 'typed numbers'(page) {
+    const field = page.getByLabel('Weight');
+    await field.pressSequentially('-72.5x');
+    const values = [await field.inputValue()];
+    await field.fill('8');
+    for (const key of ['1', 'Backspace', '2', 'ArrowUp']) await field.press(key);
+    return [...values, await field.inputValue(), (await page.evaluate('said')).at(-1)];
+  },
+  async 'text typed after a click'(page) {
+    await page.getByLabel('Name').click();
+    await page.keyboard.type('er');
+    return page.getByLabel('Name').inputValue();
+  },
+  'a button that takes no pointer': (page) => page.getByText('Busy').click(SOON),
+  async 'details, and full screen'(page) {
+    await page.getByText('More').click();
+    await page.waitForFunction('said.length === 1');
+    await page.getByText('Fill').click();
+    await page.waitForFunction('said.length === 2');
+    return page.evaluate('said');
+  },
+  async 'a page that refreshes'(page) {
+    await page.goto('/refresh');
+    await page.waitForURL('**/next');
   },
   async 'a form that Enter sends'(page) {
     await page.getByLabel('Name').press('Enter');

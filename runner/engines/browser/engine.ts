@@ -9,6 +9,7 @@ import type { WorkerSetup } from '../../core/messages.ts';
 import { StandIns } from '../../survey/stand-in.ts';
 import {
   NO_SESSION,
+  warnOnce,
   type Engine,
   type EngineReports,
   type EngineSession,
@@ -51,7 +52,7 @@ export class BrowserEngine implements Engine {
   private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
   private readonly longPolls = new Set<string>();
   private readonly learnt = new Map<string, unknown>();
-  private readonly warned = new Set<string>();
+  private readonly warn: (message: string) => void;
   private isClosed = false;
 
   /** `journeys` are by scenario, and `urls` by build. */
@@ -62,6 +63,7 @@ export class BrowserEngine implements Engine {
     urls: string[],
   ) {
     const { scenarios, hosts } = workerSetup.plan;
+    this.warn = warnOnce(reports);
     this.presets = createPresets(scenarios, journeys, urls);
     this.supervisor = new BrowserSupervisor(workerSetup, {
       browser: (pid, running) => reports.browser(pid, running),
@@ -197,7 +199,7 @@ export class BrowserEngine implements Engine {
         needsLogin: !logins.has(loginKey) && !(reused && isArrival),
         sessionStorage: logins.get(loginKey)?.sessionStorage ?? reused?.sessionStorage ?? {},
         isLost: () => this.lost.has(host),
-        warn: (message) => this.warn(message),
+        warn: this.warn,
         startCapture: (context) => this.capturer.start(context),
         async saveLogin(sessionStorage, readState) {
           if (profile) profile.sessionStorage = sessionStorage;
@@ -225,11 +227,6 @@ export class BrowserEngine implements Engine {
   private async waitForInterruptedVisits(): Promise<void> {
     const deadline = now() + LAST_ANSWERS_MS;
     while (now() < deadline && [...this.visits].some((visit) => visit.isInterrupted)) await sleep(50);
-  }
-
-  private warn(message: string): void {
-    if (!this.warned.has(message)) this.reports.warn(message);
-    this.warned.add(message);
   }
 
   private interruptAsLost(visits: Iterable<VisitHost>, message: string): void {

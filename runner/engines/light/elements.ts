@@ -24,7 +24,7 @@ async function act(tab: Tab, call: LightCall, states: ElementState[], action: Ac
   const { force, trial, noWaitAfter } = call.params;
   const goal: Goal = {
     kind: 'action',
-    pointer: false,
+    pointer: !force && ['click', 'check', 'hover'].includes(action.kind),
     states: force ? [] : states,
     ...(action.kind === 'read' && { reads: true }),
   };

@@ -8,6 +8,7 @@ import type { WorkerSetup } from '../../core/messages.ts';
 import { VERSION } from '../../lightpanda/find.ts';
 import {
   NO_SESSION,
+  warnOnce,
   type Engine,
   type EngineReports,
   type EngineSession,
@@ -49,6 +50,7 @@ export class LightEngine implements Engine {
   private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
   private readonly longPolls = new Set<string>();
   private readonly learnt = new Map<string, unknown>();
+  private readonly warn: (message: string) => void;
   private isClosed = false;
 
   /** `journeys` are by scenario. */
@@ -57,6 +59,7 @@ export class LightEngine implements Engine {
     private readonly reports: EngineReports,
     private readonly journeys: Definition[],
   ) {
+    this.warn = warnOnce(reports);
     this.processes = new ProcessPool(workerSetup, () => reports.lost(DIED));
   }
 
@@ -95,6 +98,7 @@ export class LightEngine implements Engine {
       user,
       lose,
       isLost: () => isLost,
+      warn: this.warn,
       release: async () => this.processes.give(lightpanda, (await user.close()) && !isLost),
       longPolls: this.longPolls,
       learnt: this.learnt,

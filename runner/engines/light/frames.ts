@@ -154,3 +154,7 @@ export class Frames {
 export function isLeaving({ isNavigating, parent }: LightFrame): boolean {
   return isNavigating || (parent !== undefined && isLeaving(parent));
 }
+
+export function isWithin(frame: LightFrame, outer: LightFrame): boolean {
+  return frame === outer || (frame.parent !== undefined && isWithin(frame.parent, outer));
+}

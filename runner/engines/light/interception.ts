@@ -1,5 +1,6 @@
 // Holds the requests that need a decision, and every navigation, so that the document it replaces can be told first.
 import type { PanelRequest } from '../../survey/stand-in.ts';
+import { isWithin, type LightFrame } from './frames.ts';
 import type { Tab } from './methods.ts';
 import type { RequestPolicy } from './request-policy.ts';
 import { callAgent, hasAgent } from './runtime.ts';
@@ -12,10 +13,13 @@ export interface PausedRequest {
   request: PanelRequest;
 }
 
-export class Interception {
-  /** The documents that have been told, by the id of their request. */
-  private readonly left = new Set<string>();
+/** Tells the frame's document, and those inside it, that they are about to be replaced. */
+export function announceLeaving({ cdp, frames }: Tab, frame: LightFrame): Promise<unknown> {
+  const leaving = frames.all.filter((one) => hasAgent(one) && isWithin(one, frame));
+  return Promise.allSettled(leaving.map((one) => callAgent(cdp, one, 'leave', null)));
+}
 
+export class Interception {
   constructor(
     private readonly tab: Tab,
     private readonly policy: RequestPolicy,
@@ -37,10 +41,7 @@ export class Interception {
   async release({ requestId, networkId, frameId, resourceType, request }: PausedRequest): Promise<void> {
     const { cdp, frames } = this.tab;
     const frame = frames.get(frameId);
-    if (resourceType === 'Document' && hasAgent(frame) && !this.left.has(frame.loaderId)) {
-      this.left.add(frame.loaderId);
-      callAgent(cdp, frame, 'leave', null).catch(() => undefined);
-    }
+    if (resourceType === 'Document' && frame) void announceLeaving(this.tab, frame);
     const decision = await this.policy.decide(networkId, request);
     if (decision.kind === 'block')
       await cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });

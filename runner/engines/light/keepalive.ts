@@ -5,8 +5,9 @@ import { request as httpsRequest } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { Cookie } from 'tough-cookie';
 import type { Cdp } from '../pages/cdp-events.ts';
+import { allowsOrigin, allowsRequest, isCrossOrigin, preflightOf } from './cors.ts';
 import type { LightOptions } from './options.ts';
-import type { KeepaliveAnswer, KeepaliveRequest } from './page/protocol.ts';
+import { MAX_KEEPALIVE_BYTES, type KeepaliveAnswer, type KeepaliveRequest } from './page/protocol.ts';
 import type { RequestPolicy } from './request-policy.ts';
 
 type Answer = NonNullable<KeepaliveAnswer>;
@@ -20,7 +21,7 @@ export class KeepaliveSender {
     private readonly options: LightOptions,
   ) {}
 
-  /** Null if the host is blocked. Rejects on a network error. */
+  /** Null if the host is blocked. Rejects where a browser would report a network error. */
   async send(id: string, request: KeepaliveRequest): Promise<KeepaliveAnswer> {
     const decision = await this.policy.decide(id, { ...request, postDataEntries: [{ bytes: request.body }] });
     if (decision.kind === 'block') return null;
@@ -32,38 +33,60 @@ export class KeepaliveSender {
     this.closing.abort();
   }
 
-  private async overNetwork(
-    { url, method, headers, body, sendsCookies }: KeepaliveRequest,
-    secrets: Record<string, string>,
-  ): Promise<Answer> {
+  private async overNetwork(request: KeepaliveRequest, secrets: Record<string, string>): Promise<Answer> {
+    const { url, method, from, credentials } = request;
+    const body = Buffer.from(request.body, 'base64');
+    const common = { 'user-agent': 'Lightpanda', origin: new URL(from).origin, referer: from };
+    if (body.length > MAX_KEEPALIVE_BYTES) throw new Error('Its body is too large');
+    const preflight = preflightOf(request);
+    const permit = preflight && (await this.exchange(url, 'OPTIONS', { ...common, ...preflight }, undefined));
+    if (permit && !allowsRequest(request, permit.status, permit.headers))
+      throw new Error('Its preflight was refused');
+
+    const usesCookies =
+      credentials === 'include' || (credentials === 'same-origin' && !isCrossOrigin(request));
     const { cookies } = await this.cdp.send<{ cookies: { name: string; value: string }[] }>(
       'Network.getCookies',
       { urls: [url] },
     );
-    const cookie = sendsCookies ? cookies.map(({ name, value }) => `${name}=${value}`).join('; ') : '';
+    const cookie = usesCookies ? cookies.map(({ name, value }) => `${name}=${value}`).join('; ') : '';
+    const headers = {
+      ...common,
+      ...this.policy.plainHeaders,
+      ...secrets,
+      ...request.headers,
+      ...(cookie && { cookie }),
+    };
+    const { setCookies, ...answer } = await this.exchange(url, method, headers, body);
+    if (usesCookies && setCookies.length > 0) await this.keepCookies(url, setCookies);
+    if (request.isRead && isCrossOrigin(request) && !allowsOrigin(request, answer.headers))
+      throw new Error('Its response may not be read');
+    return answer;
+  }
+
+  private async exchange(
+    url: string,
+    method: string,
+    headers: Record<string, string>,
+    body: Buffer | undefined,
+  ): Promise<Answer & { setCookies: string[] }> {
     const outgoing = (url.startsWith('https:') ? httpsRequest : httpRequest)(url, {
       method,
-      headers: {
-        'user-agent': 'Lightpanda',
-        ...this.policy.plainHeaders,
-        ...secrets,
-        ...headers,
-        ...(cookie && { cookie }),
-      },
+      headers,
       agent: false,
       rejectUnauthorized: !this.options.use.ignoreHTTPSErrors,
       signal: this.closing.signal,
     });
     // The error also ends the wait for the response, or for its body.
-    outgoing.on('error', () => undefined).end(Buffer.from(body, 'base64'));
+    outgoing.on('error', () => undefined).end(body);
     const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
     const bytes = await buffer(response);
     const { 'set-cookie': setCookies = [], ...others } = response.headers;
-    if (sendsCookies && setCookies.length > 0) await this.keepCookies(url, setCookies);
     return {
       status: response.statusCode ?? 0,
       headers: others as Record<string, string>,
       body: bytes.toString('base64'),
+      setCookies,
     };
   }
 

@@ -2,12 +2,14 @@
 import type { ClientRequests } from './client-requests.ts';
 import type { Ref } from './client.ts';
 import { TimedOut } from './deadline.ts';
+import { announceLeaving } from './interception.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';
 import { callFunction } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 import { unlessGone } from './waits.ts';
 
-export function navigationMethods({ cdp, frames }: Tab, requests: ClientRequests, baseUrl: string): Methods {
+export function navigationMethods(tab: Tab, requests: ClientRequests, baseUrl: string): Methods {
+  const { cdp, frames } = tab;
   const { main } = frames;
 
   /** `start` sets the navigation off, away from the document with the loader `before`. */
@@ -63,7 +65,11 @@ export function navigationMethods({ cdp, frames }: Tab, requests: ClientRequests
       const { href } = new URL(call.params.url as string, baseUrl);
       const isInDocument = href.includes('#') && href.split('#')[0] === main.url.split('#')[0];
       if (isInDocument) return moveBy(call, `location.href = ${JSON.stringify(href)}`, href);
-      return navigate(call, href, () => cdp.send('Page.navigate', { url: href }));
+      return navigate(call, href, async () => {
+        // Only a request is intercepted, and `about:blank` takes none.
+        if (!href.startsWith('http')) await announceLeaving(tab, main);
+        await cdp.send('Page.navigate', { url: href });
+      });
     },
     'Page.reload': (call) => navigate(call, main.url, () => cdp.send('Page.reload')),
     'Page.goBack': (call) => moveInHistory(call, -1),

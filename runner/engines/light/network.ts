@@ -16,6 +16,7 @@ const SENDING_MS = 20;
 const ERRORS: [RegExp, string][] = [
   [/CouldntConnect|ECONNREFUSED/, 'CONNECTION_REFUSED'],
   [/CouldntResolveHost|ENOTFOUND|EAI_AGAIN/, 'NAME_NOT_RESOLVED'],
+  [/CorsBlocked/, 'FAILED'],
   [/GotNothing/, 'EMPTY_RESPONSE'],
   [/RecvError|SendError|ECONNRESET|EPIPE/, 'CONNECTION_RESET'],
   [/PartialFile/, 'CONTENT_LENGTH_MISMATCH'],
@@ -121,6 +122,9 @@ export class RequestEvents {
 
   private fail(params: Params<'Network.loadingFailed'>): void {
     const request = this.take(params.requestId);
+    // Only an `XMLHttpRequest` has a timeout, and that is its page giving up.
+    if (request?.sent.type === 'XHR' && /Timedout|TIMED_OUT/.test(params.errorText))
+      Object.assign(params, { errorText: 'net::ERR_ABORTED', canceled: true });
     if (params.errorText !== 'Shutdown') {
       this.reports.event({
         method: 'Network.loadingFailed',

@@ -26,6 +26,8 @@ export interface LightResources extends LoginState, Pick<NetworkContext, 'longPo
   /** Interrupts the visit, and makes the run invalid. */
   lose(message: string): void;
   isLost(): boolean;
+  /** Repeats of a message are dropped. */
+  warn(message: string): void;
   /** Gives the user's process back when the visit is over. */
   release(): Promise<void>;
 }
@@ -82,14 +84,23 @@ export class LightSession implements EngineSession {
     if (resources.user.hasUnseenSockets)
       resources.lose(new Unsupported("see the calls on a web worker's WebSocket").message);
     // An engine that has hung reads no answer, so its open calls say nothing of the app.
-    await this.loseIfHung();
+    const unfired = (await this.examine()) ?? resources.user.unfiredEarlier;
+    if (unfired !== undefined)
+      resources.warn(
+        `The page may wait for "${unfired}" events, which light users never get. What it would do then was left out.`,
+      );
     return hasEnded && !resources.isLost();
   }
 
   async isBroken(): Promise<boolean> {
     const { resources } = this;
     const { user } = resources;
-    await this.loseIfHung();
+    const unfired = await this.examine();
+    // While a call is open, that is the likelier cause.
+    if (unfired !== undefined && this.host.meter.openWaits().length === 0)
+      resources.lose(
+        new Unsupported(`give a page the "${unfired}" event that it may have waited for`).message,
+      );
     if (user.missingApi !== undefined)
       resources.lose(new Unsupported(`give a page "${user.missingApi}"`).message);
     return resources.isLost();
@@ -103,9 +114,13 @@ export class LightSession implements EngineSession {
     await valueWithin(UNAWAITED_MS, Promise.allSettled(user.clock.pendingCalls));
   }
 
-  private async loseIfHung(): Promise<void> {
+  /** Resolves to the name of an event that the page may be waiting for in vain. A page that has hung is lost. */
+  private async examine(): Promise<string | undefined> {
     const { resources } = this;
-    if (!resources.isLost() && (await getsNoAnswer(resources.user.ping(), HUNG_SECONDS)))
-      resources.lose(HUNG);
+    if (resources.isLost()) return undefined;
+    const asking = resources.user.unfiredEvent();
+    if (!(await getsNoAnswer(asking, HUNG_SECONDS))) return asking;
+    resources.lose(HUNG);
+    return undefined;
   }
 }

@@ -15,6 +15,8 @@ const OPCODES = { text: 1, binary: 2 };
 export class TapEvents {
   /** How many WebSockets the pages have set out to open. */
   sockets = 0;
+  /** An event that an earlier document may have waited for in vain. */
+  unfired: string | undefined;
 
   constructor(
     private readonly tab: Tab,
@@ -79,6 +81,9 @@ export class TapEvents {
         break;
       case 'input':
         this.tab.inputs.happened(report.id, at);
+        break;
+      case 'unfired':
+        this.unfired = report.event;
         break;
       case 'notes':
         this.tab.clock.addNotes(report.notes);

@@ -21,7 +21,7 @@ import type { LightOptions } from './options.ts';
 import { TAP_BINDING, type TapReport } from './page/protocol.ts';
 import type { Lightpanda } from './process.ts';
 import { RequestPolicy } from './request-policy.ts';
-import { hasAgent, worldOf } from './runtime.ts';
+import { callAgent, hasAgent, worldOf } from './runtime.ts';
 import { TapEvents } from './tap-events.ts';
 import { Unsupported } from './unsupported.ts';
 
@@ -104,9 +104,17 @@ export class LightUser implements CdpSource {
     return this.lightpanda.sockets > this.taps.sockets;
   }
 
-  /** Answered by the page's own thread. */
-  ping(): Promise<unknown> {
-    return this.cdp.send('Runtime.getIsolateId');
+  /** The name of an event that the page may be waiting for, and that will never come. The page's own thread answers. */
+  async unfiredEvent(): Promise<string | undefined> {
+    const asking = this.tab.frames.all
+      .filter(hasAgent)
+      .map((frame) => callAgent(this.cdp, frame, 'unfired', null).catch(() => null));
+    return (await Promise.all(asking)).find((event) => event !== null) ?? undefined;
+  }
+
+  /** The same, for a document that has been left. */
+  get unfiredEarlier(): string | undefined {
+    return this.taps.unfired;
   }
 
   /** Resolves to whether its process may serve another visit. */

@@ -8,6 +8,9 @@ import type { CapturedVisit } from '../capture/types.ts';
 import { writes } from '../../protocols/http/routes.ts';
 import { effectsOf, type Sides } from './effects.ts';
 
+/** Whether a step waits for a shorter call may be chance: a browser takes about that long to draw. */
+const LONG_CALL_MS = 100;
+
 /** How often a visit made each call to the app, but for HTTP's reads. */
 function callsIn(notes: Note[]): Map<string, number> {
   const counts = new Map<string, number>();
@@ -37,6 +40,37 @@ export function differingCalls(browsers: Note[][], light: Note[][]): string[] {
       ? []
       : `every browser sent ${name} ${plural(most, 'time')}, and a light user ${other}`;
   });
+}
+
+/** The calls that took long, and that began and ended within a step. */
+function awaitedIn(notes: Note[]): Set<string> {
+  const calls = ofKind(notes, 'call').filter(({ isOwn, from, to }) => isOwn && to - from > LONG_CALL_MS);
+  const awaited = ofKind(notes, 'step').flatMap((step) =>
+    calls.flatMap(({ name, from, to }) =>
+      from >= step.from && to <= step.to ? `${name} in the step "${step.name}"` : [],
+    ),
+  );
+  return new Set(awaited);
+}
+
+/** A light user may take an element for hidden, or for shown, and so go on while a browser waits for the server. */
+export function skippedWaits(browsers: Note[][], light: Note[][]): string[] {
+  const [first = [], ...others] = browsers.map(awaitedIn);
+  const outlasts = (notes: Note[], wait: string): boolean =>
+    ofKind(notes, 'step').some((step) =>
+      ofKind(notes, 'call').some(
+        ({ name, from, to }) =>
+          `${name} in the step "${step.name}"` === wait &&
+          from >= step.from &&
+          from <= step.to &&
+          to > step.to + LONG_CALL_MS / 2,
+      ),
+    );
+  return [...first]
+    .filter(
+      (wait) => others.every((waits) => waits.has(wait)) && light.every((notes) => outlasts(notes, wait)),
+    )
+    .map((wait) => `every browser waited for ${wait}, and no light user did`);
 }
 
 /** The fields of a visit's writes that have a value. */

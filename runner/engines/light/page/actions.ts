@@ -1,11 +1,10 @@
 // Performs an action on an element that is ready for it.
-import { afterKeyDown, enterValue, keepToMaxLength, takesKey } from './controls.ts';
+import { afterKeyDown, enterValue, takesKey } from './controls.ts';
+import { PICKED, selectAll } from './fields.ts';
 import { point } from './mouse.ts';
 import type { Action, ActionResult, FullInjectedScript } from './protocol.ts';
 
 const RICH_TEXT = { unsupported: 'type into a contenteditable element' };
-/** The types of field whose value is picked, and not typed. */
-const PICKED = /^(color|date|time|datetime-local|month|range|week)$/;
 const INPUTS: Action['kind'][] = ['click', 'hover', 'fill', 'dispatch'];
 const DRAWING_MS = 20;
 
@@ -30,7 +29,6 @@ export function listenToKeys(): void {
     if (lastKey.isTaken) event.preventDefault();
   };
   addEventListener('keydown', onKeyDown, true);
-  addEventListener('input', keepToMaxLength, true);
 }
 
 export async function finishKey(hasText: boolean, mayNavigate: boolean): Promise<ActionResult> {
@@ -38,7 +36,11 @@ export async function finishKey(hasText: boolean, mayNavigate: boolean): Promise
   lastKey = undefined;
   if (key && (key.isTaken || !key.event.defaultPrevented)) afterKeyDown(key.target, key.event);
   if (mayNavigate) await navigationReported();
-  return hasText && isRichText(document.activeElement) ? RICH_TEXT : {};
+  const focused = hasText ? (document.activeElement as HTMLInputElement | null) : null;
+  const isTyped = key?.event.key !== 'Enter' && focused?.type !== 'range';
+  if (isTyped && PICKED.test(focused?.type ?? ''))
+    return { unsupported: 'type keys into a date or time field, which fill() can set' };
+  return isRichText(focused) ? RICH_TEXT : {};
 }
 
 function valueOf(injected: FullInjectedScript, element: Element): string {
@@ -52,7 +54,11 @@ function valueOf(injected: FullInjectedScript, element: Element): string {
 function fill(injected: FullInjectedScript, element: Element, text: string): ActionResult {
   const field = injected.retarget(element, 'follow-label') as HTMLInputElement;
   if (isRichText(field)) return RICH_TEXT;
-  if (!PICKED.test(field.type)) return { value: injected.fill(element, text) === 'needsinput' };
+  if (!PICKED.test(field.type)) {
+    injected.fill(element, text);
+    selectAll(field);
+    return { value: true };
+  }
   field.focus();
   enterValue(field, text.trim());
   return { value: false };

@@ -18,7 +18,11 @@ import {
 import { boxes } from '../../agent/snapshot.ts';
 import { watch } from '../../agent/watch.ts';
 import { act, finishKey, isRichText, listenToKeys } from './actions.ts';
+import { announceLeaving, installBehaviours } from './behaviours.ts';
+import { mendTyping } from './fields.ts';
+import { takeAnswer } from './keepalive-taps.ts';
 import { hasBox, hasRoom } from './layout.ts';
+import { takesPointer } from './mouse.ts';
 import {
   SEVERAL_ELEMENTS,
   type ActionRequest,
@@ -28,7 +32,8 @@ import {
   type TapSettings,
 } from './protocol.ts';
 import { report } from './report.ts';
-import { installTaps, takeAnswer } from './taps.ts';
+import { installTaps } from './taps.ts';
+import { unfiredEvent, watchForUnfired } from './unfired.ts';
 
 const MAX_PREVIEWS = 10;
 
@@ -57,7 +62,9 @@ async function watchAndAct({ action, id = 0, ...request }: ActionRequest): Promi
     ready = element;
     // Lightpanda knows no `isContentEditable`, so Playwright would throw. The action refuses it by name.
     if (action?.kind === 'fill' && isRichText(element)) return { met: true, about: [element] };
-    return isLeaving ? UNMET : checkStates(playwright, element, goal);
+    return isLeaving || (goal.pointer && !takesPointer(element))
+      ? UNMET
+      : checkStates(playwright, element, goal);
   });
   if (result.status !== 'met' || !action || !ready) return result;
   return { ...result, value: await act(injected(), ready, action, () => report(id, { kind: 'input' })) };
@@ -109,11 +116,14 @@ const agent: LightAgent = {
     };
   },
   leave() {
+    if (isLeaving) return;
     isLeaving = true;
-    // Lightpanda sends none of these itself, and an app may save its answers on any.
-    for (const type of ['beforeunload', 'pagehide', 'unload']) dispatchEvent(new Event(type));
+    const event = unfiredEvent();
+    if (event !== null) report(0, { kind: 'unfired', event });
+    announceLeaving();
     report(0, { kind: 'notes', notes: shiftNotes(takeNotes(), systemClockOffsetMs()) });
   },
+  unfired: unfiredEvent,
   answered: takeAnswer,
   sizeOf: (url) =>
     (performance.getEntriesByName(url).at(-1) as PerformanceResourceTiming | undefined)?.encodedBodySize ?? 0,
@@ -124,6 +134,9 @@ export function start(settings: TapSettings, make: MakeInjected): void {
   boxes.has = hasBox;
   listen();
   listenToKeys();
+  mendTyping();
+  installBehaviours();
+  watchForUnfired();
   installTaps(settings);
   Object.defineProperties(globalThis, {
     [AGENT]: { value: agent },

@@ -1,4 +1,5 @@
 // What a browser's own controls do with the keyboard and the mouse, where Lightpanda's do nothing: sliders, radios and lists.
+import { placeCaret, selectAll, setValue } from './fields.ts';
 
 const STEPS: Record<string, number> = { ArrowUp: 1, ArrowRight: 1, ArrowDown: -1, ArrowLeft: -1 };
 
@@ -10,22 +11,9 @@ function announceChange(control: Element): void {
   control.dispatchEvent(new Event('change', { bubbles: true }));
 }
 
-/** Sets a value as the browser would: past React's own setter, which would take it for the app's doing. */
 export function enterValue(field: HTMLInputElement, value: string): void {
-  Reflect.set(HTMLInputElement.prototype, 'value', value, field);
+  setValue(field, value);
   announceChange(field);
-}
-
-/** Cuts typed text off where a browser would have stopped taking it. */
-export function keepToMaxLength(event: Event): void {
-  const field = event.composedPath()[0] as HTMLInputElement;
-  if (event.isTrusted && field.maxLength >= 0 && field.value.length > field.maxLength)
-    Reflect.set(
-      Object.getPrototypeOf(field) as object,
-      'value',
-      field.value.slice(0, field.maxLength),
-      field,
-    );
 }
 
 function rangeOf(slider: HTMLInputElement): { min: number; max: number; step: number } {
@@ -52,6 +40,7 @@ function choose(select: HTMLSelectElement, option: HTMLOptionElement | undefined
 
 /** `along` is where the press was, as a share of the element's width. */
 export function afterMouseDown(target: Element, along: number, adds: boolean): void {
+  placeCaret(target);
   openList =
     target instanceof HTMLSelectElement && target !== openList?.select
       ? { select: target, option: target.options[target.selectedIndex], typed: '' }
@@ -78,6 +67,13 @@ function keyInSlider(slider: HTMLInputElement, key: string): void {
     PageDown: value - leap,
   };
   slideTo(slider, places[key] ?? value + (STEPS[key] ?? 0) * step);
+}
+
+function keyInNumber(field: HTMLInputElement, key: string): void {
+  if (key !== 'ArrowUp' && key !== 'ArrowDown') return;
+  const next = Number(field.value) + (STEPS[key] ?? 0) * (Number(field.step) || 1);
+  const value = Math.min(Number(field.max || Infinity), Math.max(Number(field.min || -Infinity), next));
+  if (String(value) !== field.value) enterValue(field, String(Number(value.toPrecision(12))));
 }
 
 function keyInRadio(radio: HTMLInputElement, key: string): void {
@@ -119,8 +115,9 @@ export function takesKey({ target, key }: KeyboardEvent): boolean {
 export function afterKeyDown(target: Element, { key, ctrlKey, metaKey }: KeyboardEvent): void {
   const isField = target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;
   if (ctrlKey || metaKey) {
-    if (isField && key.toLowerCase() === 'a') target.select();
+    if (isField && key.toLowerCase() === 'a') selectAll(target);
   } else if (target instanceof HTMLSelectElement) keyInSelect(target, key);
   else if (target instanceof HTMLInputElement && target.type === 'range') keyInSlider(target, key);
   else if (target instanceof HTMLInputElement && target.type === 'radio') keyInRadio(target, key);
+  else if (target instanceof HTMLInputElement && target.type === 'number') keyInNumber(target, key);
 }

@@ -5,9 +5,9 @@ import { declares } from './styles.ts';
 
 const REPLACED =
   'input, select, textarea, button, img, svg, svg *, canvas, video, audio[controls], iframe, object, embed, progress, meter, hr, li';
-/** Whether it has a size even when it is empty. */
+/** Whether it has a size even when it is empty: a height, padding, a border or content, or both its edges. */
 const isSized = declares(
-  /(^|[;\s])(((min-)?height|padding(-top|-bottom|-block)?|border(-width)?|aspect-ratio):\s*[\d.]*[1-9]|content:\s*(?!none|normal)\S)/,
+  /(^|[;\s])(((min-)?height|padding(-top|-bottom|-block)?|border(-width)?|aspect-ratio|content):\s*(?!0[a-z%]*(\s|;|$)|auto|none|normal|initial|unset)\S|(inset|bottom):\s*(?!auto)\S)/,
 );
 const isFarOff = declares(/(^|[;\s])(left|top):\s*-\d{4}/);
 

@@ -54,6 +54,11 @@ function moveTo(target: Element, init: PointerEventInit): void {
   send(target, 'mousemove', init);
 }
 
+/** Whether its styles let the pointer reach it, or a label around it. */
+export function takesPointer(element: Element): boolean {
+  return getComputedStyle(element.closest('label') ?? element).pointerEvents !== 'none';
+}
+
 /** Moves the pointer onto the element, and clicks that many times. */
 export function point(element: Element, clicks: number, options: ClickOptions): void {
   const { position, modifiers = [], button = 'left' } = options;
@@ -82,7 +87,10 @@ export function point(element: Element, clicks: number, options: ClickOptions): 
     if (button === 'right') send(target, 'contextmenu', down);
     send(target, 'pointerup', up);
     if (sendsMouseEvents) send(target, 'mouseup', up);
+    const details = target.closest('summary')?.closest('details');
+    const wasOpen = details?.open;
     send(target, button === 'left' ? 'click' : 'auxclick', up);
+    if (details?.open !== wasOpen) setTimeout(() => details?.dispatchEvent(new Event('toggle')));
     if (detail === 2 && button === 'left') send(target, 'dblclick', up);
   }
 }

@@ -70,8 +70,10 @@ export interface LightAgent {
   count(query: Query): number;
   isVisible(query: Query): boolean;
   explain(request: Pick<WatchRequest, 'selector' | 'goal'>): Promise<Obstacle>;
-  /** The document is about to be replaced. */
+  /** The document is about to be replaced. Safe to repeat. */
   leave(request: null): void;
+  /** The name of an event that the page may be waiting for, and that will never come. */
+  unfired(request: null): string | null;
   answered(request: { id: number; answer: KeepaliveAnswer }): void;
   /** The size of the latest response from that URL, as it came over the network. */
   sizeOf(url: string): number;
@@ -89,8 +91,15 @@ export interface KeepaliveRequest {
   headers: Record<string, string>;
   /** In Base64. */
   body: string;
-  sendsCookies: boolean;
+  /** The URL of the page that sends it. */
+  from: string;
+  credentials: RequestCredentials;
+  /** Whether the page reads its response, which another origin must then allow. */
+  isRead: boolean;
 }
+
+/** A browser sends no larger body in a request that outlives its page. */
+export const MAX_KEEPALIVE_BYTES = 65_536;
 
 /** Null if the request failed. Its body is in Base64. */
 export type KeepaliveAnswer = { status: number; headers: Record<string, string>; body: string } | null;
@@ -106,4 +115,5 @@ export type TapEvent =
   | { kind: 'event'; url: string; data: string }
   | { kind: 'keepalive'; request: KeepaliveRequest }
   | { kind: 'notes'; notes: AgentNote[] }
+  | { kind: 'unfired'; event: string }
   | { kind: 'unsupported'; what: string };

@@ -1,5 +1,6 @@
-// Reads a page's style rules for the properties that Lightpanda does not compute. Rules inside `@media` are not read.
+// Reads a page's style rules for the properties that Lightpanda does not compute. A rule inside `@media` or `@layer` is taken to apply.
 
+const INNERMOST_RULE = /(?<=^|[{}])([^{}]+)\{([^{}]*)\}/g;
 const PSEUDO_ELEMENT = /::?(before|after)\b/g;
 
 function matches(element: Element, selector: string): boolean {
@@ -17,10 +18,9 @@ export function declares(pattern: RegExp): (element: Element) => boolean {
   const selectorsOf = (sheet: CSSStyleSheet): string[] => {
     const known = bySheet.get(sheet);
     if (known?.rules === sheet.cssRules.length) return known.selectors;
-    const selectors = [...sheet.cssRules].flatMap((rule) =>
-      rule instanceof CSSStyleRule && pattern.test(rule.style.cssText)
-        ? rule.selectorText.replace(PSEUDO_ELEMENT, '')
-        : [],
+    const rules = [...sheet.cssRules].flatMap(({ cssText }) => [...cssText.matchAll(INNERMOST_RULE)]);
+    const selectors = rules.flatMap(([, selector = '', declarations = '']) =>
+      pattern.test(declarations) ? selector.replace(PSEUDO_ELEMENT, '') : [],
     );
     bySheet.set(sheet, { rules: sheet.cssRules.length, selectors });
     return selectors;
