@@ -16,11 +16,11 @@ const BUILT_INS =
 
 export function pageScript(settings: TapSettings): string {
   const read = (name: string): string => readFileSync(new URL(name, import.meta.url), 'utf8');
-  return `(({ ${BUILT_INS} }) => {
+  const make = `return new injected.InjectedScript(globalThis, ${JSON.stringify(INJECTED_OPTIONS)});`;
+  // As text, Playwright's part is parsed once, and only in a document that needs it.
+  return `(({ ${BUILT_INS}, Function }) => {
     ${read('agent.js')};
-    agent.start(${JSON.stringify(settings)}, (hasBox) => {
-      ${read('injected.js')};
-      return new injected.InjectedScript(globalThis, ${JSON.stringify(INJECTED_OPTIONS)});
-    });
+    agent.start(${JSON.stringify(settings)}, (hasBox) =>
+      Function('hasBox', '{ ${BUILT_INS} }', ${JSON.stringify(`${read('injected.js')}; ${make}`)})(hasBox, { ${BUILT_INS} }));
   })(globalThis)`;
 }
