@@ -197,6 +197,42 @@ test("no visit sees another's cookies, storage, globals, cache or connections, a
   expect(summary.http['GET /app.js']).toMatchObject({ requests: 8, cached: 4, bytes: 4 * script.length });
 });
 
+test("a WebSocket has a browser's compression, cookies, credentials and subprotocol, and ends as its server says", async () => {
+  const app = await site({
+    '/': `${NO_ICON}<script>document.cookie = 'seat=7';
+      const socket = new WebSocket('ws://' + location.host + '/live?room=1', ['one', 'two']);
+      socket.onmessage = ({ data }) => socket.send(data + socket.protocol);
+      socket.onclose = ({ code, reason }) => (document.title = [code, reason, socket.url.split('/')[3]].join());
+      new WebSocket('ws://' + location.host + '/full');</script>`,
+  });
+  const seen: unknown[] = [];
+  const verifyClient = (
+    { req }: { req: IncomingMessage },
+    done: (isTaken: boolean, status: number) => void,
+  ) => done(req.url !== '/full', 503);
+  const server = new WebSocketServer({
+    server: app.server,
+    perMessageDeflate: true,
+    handleProtocols: () => 'two',
+    verifyClient,
+  });
+  server.on('connection', (socket, { headers }) => {
+    socket.on('message', (data) => {
+      seen.push([socket.extensions, headers.cookie, headers.authorization, headers.origin, String(data)]);
+      socket.close(4001, 'done');
+    });
+    socket.send('You speak ');
+  });
+  const { summary } = await project({
+    'j.ts': journeyOf(`await page.goto('/'); await expect(page).toHaveTitle('4001,done,live?room=1');`),
+    'busload.config.ts': `export default { use: { httpCredentials: { username: 'u', password: 'pa55' } } }`,
+  }).run('j.ts', '--url', app.url, '--visits', '2', ...LIGHT);
+  expect(seen).toEqual(
+    Array(2).fill(['permessage-deflate', 'seat=7', `Basic ${btoa('u:pa55')}`, app.url, 'You speak two']),
+  );
+  expect([summary.visits.passed, summary.http['GET /full']!.statuses]).toEqual([2, { 503: 2 }]);
+});
+
 test("a user's later visits begin with what its login left", async () => {
   const app = await site();
   const { code, output } = await project({

@@ -17,9 +17,11 @@ import {
 import { isOpenLoad } from '../pages/returning.ts';
 import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
 import { optionsOf, type LightOptions } from './options.ts';
+import { pageScript } from './page-script.ts';
 import { ProcessPool } from './process-pool.ts';
 import type { Lightpanda } from './process.ts';
 import { LightSession } from './session.ts';
+import { SocketRelay } from './socket-relay.ts';
 import { unsupportedCallsIn, USE_BROWSERS } from './unsupported.ts';
 import { DIED, LightUser, type UserSetup } from './user.ts';
 
@@ -45,6 +47,8 @@ export class LightEngine implements Engine {
   readonly versions = { lightpanda: VERSION };
   /** By scenario. */
   private readonly options = new Map<number, LightOptions>();
+  private readonly pageScript = pageScript();
+  private readonly relay = new SocketRelay();
   private readonly processes: ProcessPool;
   /** What each user's `login` left behind, by build, scenario and user. */
   private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
@@ -63,7 +67,7 @@ export class LightEngine implements Engine {
     this.processes = new ProcessPool(workerSetup, () => reports.lost(DIED));
   }
 
-  start(): Promise<void> {
+  async start(): Promise<void> {
     const { plan } = this.workerSetup;
     prepareExpect();
     for (const [index, scenario] of plan.scenarios.entries()) {
@@ -71,7 +75,7 @@ export class LightEngine implements Engine {
       checkJourney(scenario.name, this.journeys[index] as Definition);
       this.options.set(index, optionsOf(plan, scenario));
     }
-    return Promise.resolve();
+    await this.relay.start();
   }
 
   async open(host: VisitHost): Promise<EngineSession> {
@@ -85,7 +89,9 @@ export class LightEngine implements Engine {
       host.interrupt();
     };
     // Its events must not run in the scope of whichever visit happens to start it.
-    const opened = await scopes.run(undefined, () => this.openUser({ plan, options, meter, lose }));
+    const opened = await scopes.run(undefined, () =>
+      this.openUser({ plan, options, meter, lose, relay: this.relay, pageScript: this.pageScript }),
+    );
     if (!opened) {
       // Without a pause, a user whose engine will not start would try again at once, for the rest of the run.
       await sleep(RETRY_MS);
@@ -115,6 +121,7 @@ export class LightEngine implements Engine {
   async close(): Promise<void> {
     this.isClosed = true;
     await this.processes.close();
+    this.relay.close();
   }
 
   private async openUser(setup: UserSetup): Promise<{ user: LightUser; lightpanda: Lightpanda } | undefined> {

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { buffer } from 'node:stream/consumers';
-import { Cookie } from 'tough-cookie';
 import type { Cdp } from '../pages/cdp-events.ts';
+import { cookieHeaderFor, keepCookies } from './cookies.ts';
 import { allowsOrigin, allowsRequest, isCrossOrigin, preflightOf } from './cors.ts';
 import type { LightOptions } from './options.ts';
 import { MAX_KEEPALIVE_BYTES, type KeepaliveAnswer, type KeepaliveRequest } from './page/protocol.ts';
@@ -22,8 +22,11 @@ export class KeepaliveSender {
   ) {}
 
   /** Null if the host is blocked. Rejects where a browser would report a network error. */
-  async send(id: string, request: KeepaliveRequest): Promise<KeepaliveAnswer> {
-    const decision = await this.policy.decide(id, { ...request, postDataEntries: [{ bytes: request.body }] });
+  async send(request: KeepaliveRequest): Promise<KeepaliveAnswer> {
+    const decision = await this.policy.decide(undefined, {
+      ...request,
+      postDataEntries: [{ bytes: request.body }],
+    });
     if (decision.kind === 'block') return null;
     if (decision.kind === 'send') return this.overNetwork(request, decision.secrets);
     return { status: decision.answer.responseCode, headers: {}, body: decision.answer.body };
@@ -45,20 +48,10 @@ export class KeepaliveSender {
 
     const usesCookies =
       credentials === 'include' || (credentials === 'same-origin' && !isCrossOrigin(request));
-    const { cookies } = await this.cdp.send<{ cookies: { name: string; value: string }[] }>(
-      'Network.getCookies',
-      { urls: [url] },
-    );
-    const cookie = usesCookies ? cookies.map(({ name, value }) => `${name}=${value}`).join('; ') : '';
-    const headers = {
-      ...common,
-      ...this.policy.plainHeaders,
-      ...secrets,
-      ...request.headers,
-      ...(cookie && { cookie }),
-    };
+    const cookie = usesCookies && (await cookieHeaderFor(this.cdp, url));
+    const headers = { ...common, ...this.policy.plainHeaders, ...secrets, ...request.headers, ...cookie };
     const { setCookies, ...answer } = await this.exchange(url, method, headers, body);
-    if (usesCookies && setCookies.length > 0) await this.keepCookies(url, setCookies);
+    if (usesCookies) await keepCookies(this.cdp, url, setCookies);
     if (request.isRead && isCrossOrigin(request) && !allowsOrigin(request, answer.headers))
       throw new Error('Its response may not be read');
     return answer;
@@ -88,26 +81,5 @@ export class KeepaliveSender {
       body: bytes.toString('base64'),
       setCookies,
     };
-  }
-
-  private keepCookies(url: string, lines: string[]): Promise<unknown> {
-    const cookies = lines
-      .flatMap((line) => Cookie.parse(line) ?? [])
-      .map((cookie) => {
-        const { key: name, value, domain, path, secure, httpOnly } = cookie;
-        const expiresAt = cookie.expiryTime() ?? Infinity;
-        const expires = expiresAt === Infinity ? undefined : Math.max(1, expiresAt / 1000);
-        return {
-          url,
-          name,
-          value,
-          secure,
-          httpOnly,
-          expires,
-          domain: domain ? `.${domain}` : undefined,
-          path: path ?? undefined,
-        };
-      });
-    return this.cdp.send('Network.setCookies', { cookies });
   }
 }

@@ -25,9 +25,9 @@ const ERRORS: [RegExp, string][] = [
   [/PeerFailedVerification|CERT/, 'CERT_AUTHORITY_INVALID'],
 ];
 
-export function chromiumErrorOf(name: string): string {
+export function chromiumErrorOf(name: string, otherwise = name): string {
   const [, known] = ERRORS.find(([pattern]) => pattern.test(name)) ?? [];
-  return known ? `net::ERR_${known}` : name;
+  return known ? `net::ERR_${known}` : otherwise;
 }
 
 /** The fields that say when an event was, given as a time of `now()`. */

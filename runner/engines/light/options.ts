@@ -4,14 +4,12 @@ import type { BrowserContextOptions } from 'playwright';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Plan, Scenario } from '../../core/plan.ts';
 import type { StorageState } from '../pages/session-storage.ts';
-import { pageScript } from './page-script.ts';
 
 export interface LightOptions {
   use: BrowserContextOptions;
   storageState: Partial<StorageState> | undefined;
   /** A worker's WebSockets cannot be kept from a blocked host. */
   runsWorkers: boolean;
-  pageScript: string;
 }
 
 function readState(scenario: string, path: string): Partial<StorageState> {
@@ -38,6 +36,5 @@ export function optionsOf({ hosts }: Plan, { name, use }: Scenario): LightOption
     use,
     storageState,
     runsWorkers,
-    pageScript: pageScript({ hosts, runsWorkers }),
   };
 }

@@ -22,7 +22,7 @@ export class RequestPolicy implements PanelServer {
   private readonly ownHosts: OwnHosts;
   private readonly panels = new Set<Panel>();
   /** By request: its origin, if it and all that led to it were given the secret headers. */
-  private readonly trusted = new Map<string, string | undefined>();
+  private readonly trusted = new Map<string | undefined, string | undefined>();
 
   constructor(
     private readonly plan: Pick<Plan, 'url' | 'hosts'>,
@@ -35,7 +35,7 @@ export class RequestPolicy implements PanelServer {
     this.ownHosts = new OwnHosts(plan);
   }
 
-  private get hasSecrets(): boolean {
+  get hasSecrets(): boolean {
     return this.basicAuth.size > 0 || Object.keys(this.secretHeaders).length > 0;
   }
 
@@ -44,10 +44,6 @@ export class RequestPolicy implements PanelServer {
     const { block, allow } = this.plan.hosts;
     if (allow || this.hasSecrets) return ['*'];
     return [...[...PANEL_HOSTS, ...block].map((host) => `*${host}*`), ...TURK.patterns];
-  }
-
-  hasSecretsFor(url: URL): boolean {
-    return this.hasSecrets && this.ownHosts.has(url);
   }
 
   canServe(): boolean {
@@ -59,15 +55,15 @@ export class RequestPolicy implements PanelServer {
     return Promise.resolve();
   }
 
-  /** A redirected request keeps its `id`. */
-  async decide(id: string, request: PanelRequest): Promise<Decision> {
+  /** A redirected request keeps its `id`. One that follows no redirect needs none. */
+  async decide(id: string | undefined, request: PanelRequest): Promise<Decision> {
     const url = new URL(request.url);
     const panel = [...this.panels].find((one) => one.isOwn(url));
     if (panel) return { kind: 'answer', answer: await answerAs(panel, request) };
     if (isBlocked(this.plan.hosts, url.hostname)) return { kind: 'block' };
     if (!this.hasSecrets) return { kind: 'send', secrets: {} };
     const isTrusted = this.trusted.has(id) ? this.trusted.get(id) === url.origin : this.ownHosts.has(url);
-    this.trusted.set(id, isTrusted ? url.origin : undefined);
+    if (id !== undefined) this.trusted.set(id, isTrusted ? url.origin : undefined);
     const authorization = this.basicAuth.get(url.origin);
     return {
       kind: 'send',

@@ -6,7 +6,6 @@ import type { KeepaliveSender } from './keepalive.ts';
 import type { Tab } from './methods.ts';
 import { chromiumErrorOf, stampOf, type NetworkReports, type RequestEvents } from './network.ts';
 import type { KeepaliveAnswer, KeepaliveRequest, TapReport } from './page/protocol.ts';
-import type { RequestPolicy } from './request-policy.ts';
 import { callAgent } from './runtime.ts';
 import { Unsupported } from './unsupported.ts';
 
@@ -15,6 +14,8 @@ const OPCODES = { text: 1, binary: 2 };
 export class TapEvents {
   /** How many WebSockets the pages have set out to open. */
   sockets = 0;
+  /** By URL: why the relay could not open a socket. */
+  readonly refusals = new Map<string, string>();
   /** An event that an earlier document may have waited for in vain. */
   unfired: string | undefined;
 
@@ -23,7 +24,6 @@ export class TapEvents {
     private readonly requests: RequestEvents,
     private readonly keepalive: KeepaliveSender,
     private readonly reports: NetworkReports,
-    private readonly policy: RequestPolicy,
   ) {}
 
   report(contextId: number, report: TapReport): void {
@@ -43,11 +43,14 @@ export class TapEvents {
       case 'open':
         emit('Network.webSocketHandshakeResponseReceived');
         break;
-      case 'refused':
-        if (this.policy.hasSecretsFor(new URL(report.url)))
-          this.reports.unsupported(new Unsupported("send credentials in a WebSocket's handshake"));
-        else emit('Network.webSocketFrameError', { errorMessage: 'net::ERR_CONNECTION_FAILED' });
+      case 'refused': {
+        const reason = this.refusals.get(report.url) ?? '';
+        const errorMessage = /^\d+$/.test(reason)
+          ? `response code: ${reason}`
+          : chromiumErrorOf(reason, 'net::ERR_CONNECTION_FAILED');
+        emit('Network.webSocketFrameError', { errorMessage });
         break;
+      }
       case 'close':
         emit('Network.webSocketClosed');
         break;
@@ -72,7 +75,7 @@ export class TapEvents {
         });
         break;
       case 'keepalive':
-        void this.sendForPage(common.requestId, report.request, emit).then((answer) =>
+        void this.sendForPage(report.request, emit).then((answer) =>
           // It fails only if the document has gone.
           callAgent(this.tab.cdp, { contextId }, 'answered', { id: report.id, answer }).catch(
             () => undefined,
@@ -94,7 +97,6 @@ export class TapEvents {
   }
 
   private async sendForPage(
-    id: string,
     request: KeepaliveRequest,
     emit: (method: CdpEvent['method'], params: object) => void,
   ): Promise<KeepaliveAnswer> {
@@ -106,10 +108,10 @@ export class TapEvents {
       loaderId,
       request: { ...request, postData },
     });
-    const answer = await this.keepalive.send(id, request).catch((error: NodeJS.ErrnoException) => {
+    const answer = await this.keepalive.send(request).catch((error: NodeJS.ErrnoException) => {
       emit('Network.loadingFailed', {
         ...stampOf(),
-        errorText: chromiumErrorOf(error.code ?? 'net::ERR_FAILED'),
+        errorText: chromiumErrorOf(error.code ?? '', 'net::ERR_FAILED'),
       });
       return null;
     });

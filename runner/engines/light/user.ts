@@ -9,6 +9,7 @@ import { errorTextOf } from '../traffic/console.ts';
 import { OwnHosts } from '../traffic/own-hosts.ts';
 import type { CdpSource } from '../traffic/traffic.ts';
 import { CdpConnection } from './cdp.ts';
+import { cookieHeaderFor, keepCookies } from './cookies.ts';
 import { LightDriver } from './driver.ts';
 import { Frames } from './frames.ts';
 import { PendingInputs } from './inputs.ts';
@@ -18,10 +19,11 @@ import type { Tab } from './methods.ts';
 import { missingApiIn } from './missing-apis.ts';
 import { RequestEvents } from './network.ts';
 import type { LightOptions } from './options.ts';
-import { TAP_BINDING, type TapReport } from './page/protocol.ts';
+import { TAP_BINDING, type TapReport, type TapSettings } from './page/protocol.ts';
 import type { Lightpanda } from './process.ts';
 import { RequestPolicy } from './request-policy.ts';
 import { callAgent, hasAgent, worldOf } from './runtime.ts';
+import type { SocketRelay } from './socket-relay.ts';
 import { TapEvents } from './tap-events.ts';
 import { Unsupported } from './unsupported.ts';
 
@@ -35,6 +37,8 @@ export interface UserSetup {
   /** With the URL of the build that the visit goes to. */
   plan: Plan;
   options: LightOptions;
+  pageScript: string;
+  relay: SocketRelay;
   meter: Meter;
   /** The engine has broken, or lacks something that the visit needs. */
   lose(message: string): void;
@@ -54,6 +58,7 @@ export class LightUser implements CdpSource {
   private readonly requests: RequestEvents;
   private readonly keepalive: KeepaliveSender;
   private readonly taps: TapEvents;
+  private readonly admission: ReturnType<SocketRelay['admit']>;
 
   private constructor(
     private readonly setup: UserSetup,
@@ -75,7 +80,14 @@ export class LightUser implements CdpSource {
     this.interception = new Interception(this.tab, this.policy);
     this.requests = new RequestEvents(this.tab, this.ownHosts, reports);
     this.keepalive = new KeepaliveSender(cdp, this.policy, options);
-    this.taps = new TapEvents(this.tab, this.requests, this.keepalive, reports, this.policy);
+    this.taps = new TapEvents(this.tab, this.requests, this.keepalive, reports);
+    this.admission = setup.relay.admit({
+      checksCertificate: !options.use.ignoreHTTPSErrors,
+      headersFor: (url) => this.handshakeHeaders(url),
+      // It fails only if the visit is over.
+      keepCookies: ({ href }, lines) => keepCookies(cdp, href, lines).catch(() => undefined),
+      refused: (url, reason) => this.taps.refusals.set(url, reason),
+    });
     this.driver = new LightDriver(this.tab, {
       baseURL: plan.url,
       viewport: options.use.viewport ?? VIEWPORT,
@@ -121,6 +133,7 @@ export class LightUser implements CdpSource {
   async close(): Promise<boolean> {
     const { cdp, tab, driver, requests } = this;
     cdp.onEvent = undefined;
+    this.admission.leave();
     this.keepalive.close();
     tab.frames.close();
     driver.pages.close();
@@ -133,7 +146,16 @@ export class LightUser implements CdpSource {
 
   private async prepare(): Promise<void> {
     const { cdp } = this.tab;
-    const { plan, options } = this.setup;
+    const { plan, options, relay, pageScript } = this.setup;
+    const directOrigins =
+      Object.keys(this.policy.plainHeaders).length > 0 || this.policy.hasSecrets
+        ? []
+        : [...relay.plainOrigins];
+    const settings: TapSettings = {
+      relayUrl: this.admission.url,
+      directOrigins,
+      runsWorkers: options.runsWorkers,
+    };
     const addScript = (source: string): Promise<unknown> =>
       cdp.send('Page.addScriptToEvaluateOnNewDocument', { source });
     const keepsValues = plan.sendsAllNotes || plan.evidence.values;
@@ -149,11 +171,17 @@ export class LightUser implements CdpSource {
         mobile: false,
       }),
       cdp.send('Runtime.addBinding', { name: TAP_BINDING }),
-      addScript(options.pageScript),
+      addScript(`${pageScript}(${JSON.stringify(settings)})`),
       keepsValues && cdp.send('Runtime.addBinding', { name: PASSWORD_BINDING }),
       keepsValues && addScript(`(${String(watchPasswords)})('${PASSWORD_BINDING}')`),
       this.interception.start(),
     ]);
+  }
+
+  private async handshakeHeaders({ href }: URL): Promise<Record<string, string> | undefined> {
+    const decision = await this.policy.decide(undefined, { url: href, method: 'GET', headers: {} });
+    if (decision.kind !== 'send') return undefined;
+    return { ...this.policy.plainHeaders, ...decision.secrets, ...(await cookieHeaderFor(this.cdp, href)) };
   }
 
   private hear(event: CdpEvent): void {

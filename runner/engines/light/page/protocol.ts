@@ -1,5 +1,4 @@
 // The messages between Node and busload's code in a light user's page: the agent, and the taps.
-import type { Hosts } from '../../../core/plan.ts';
 import type {
   AgentNote,
   AgentReply,
@@ -80,7 +79,9 @@ export interface LightAgent {
 }
 
 export interface TapSettings {
-  hosts: Hosts;
+  /** Where the page's WebSockets go, but for those to `directOrigins`. */
+  relayUrl: string;
+  directOrigins: string[];
   runsWorkers: boolean;
 }
 

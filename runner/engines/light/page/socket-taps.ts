@@ -1,11 +1,6 @@
 // Reports a page's WebSockets and server-sent events, of which Lightpanda reports nothing itself.
-import { isBlocked } from '../../../core/hosts.ts';
-import type { Hosts } from '../../../core/plan.ts';
-import type { TapEvent } from './protocol.ts';
+import type { TapEvent, TapSettings } from './protocol.ts';
 import { newId, report, reportTime, toBase64 } from './report.ts';
-
-/** No name under `.invalid` can be looked up. */
-const NOWHERE = 'ws://blocked.invalid/';
 
 function messageOf(kind: 'sent' | 'received', data: unknown): TapEvent | Promise<TapEvent> {
   if (data instanceof Blob) return data.arrayBuffer().then((bytes) => messageOf(kind, bytes));
@@ -13,7 +8,7 @@ function messageOf(kind: 'sent' | 'received', data: unknown): TapEvent | Promise
   return { kind, isBinary, data: isBinary ? toBase64(data) : String(data) };
 }
 
-export function tapWebSockets(hosts: Hosts): void {
+export function tapWebSockets({ relayUrl, directOrigins }: TapSettings): void {
   const Native = globalThis.WebSocket;
   globalThis.WebSocket = class WebSocket extends Native {
     readonly #id = newId();
@@ -22,9 +17,11 @@ export function tapWebSockets(hosts: Hosts): void {
     #awaitsHandshake = true;
 
     constructor(address: string | URL, protocols?: string | string[]) {
-      const url = new URL(String(address), location.href);
-      super(isBlocked(hosts, url.hostname) ? NOWHERE : url.href.replace(/^http/, 'ws'), protocols ?? []);
-      this.#report({ kind: 'connect', url: url.href.replace(/^http/, 'ws') });
+      const { href, origin } = new URL(String(address).replace(/^ws/i, 'http'), location.href);
+      const url = href.replace(/^http/, 'ws');
+      super(directOrigins.includes(origin) ? url : `${relayUrl}?${encodeURIComponent(url)}`, protocols ?? []);
+      Object.defineProperty(this, 'url', { value: url });
+      this.#report({ kind: 'connect', url });
       const on = (type: string, listener: (event: Event) => void): void =>
         this.addEventListener(type, listener, true);
       on('open', () => {
@@ -33,7 +30,7 @@ export function tapWebSockets(hosts: Hosts): void {
       });
       on('message', (event) => this.#report(messageOf('received', (event as MessageEvent).data)));
       on('close', () => {
-        if (this.#awaitsHandshake) this.#report({ kind: 'refused', url: url.href });
+        if (this.#awaitsHandshake) this.#report({ kind: 'refused', url });
         this.#report({ kind: 'close' });
       });
     }

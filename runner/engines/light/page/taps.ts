@@ -14,9 +14,9 @@ function refuseWorkers(): void {
   }
 }
 
-export function installTaps({ hosts, runsWorkers }: TapSettings): void {
-  tapWebSockets(hosts);
+export function installTaps(settings: TapSettings): void {
+  tapWebSockets(settings);
   tapEventSources();
   tapKeepalive();
-  if (!runsWorkers) refuseWorkers();
+  if (!settings.runsWorkers) refuseWorkers();
 }
