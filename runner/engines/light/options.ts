@@ -5,8 +5,12 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Plan, Scenario } from '../../core/plan.ts';
 import type { StorageState } from '../pages/session-storage.ts';
 
+/** Playwright's default. */
+const VIEWPORT = { width: 1280, height: 720 };
+
 export interface LightOptions {
   use: BrowserContextOptions;
+  viewport: typeof VIEWPORT;
   storageState: Partial<StorageState> | undefined;
   /** A worker's WebSockets cannot be kept from a blocked host. */
   runsWorkers: boolean;
@@ -34,6 +38,7 @@ export function optionsOf({ hosts }: Plan, { name, use }: Scenario): LightOption
   const runsWorkers = hosts.allow === null && hosts.block.length === 0;
   return {
     use,
+    viewport: (use as BrowserContextOptions).viewport ?? VIEWPORT,
     storageState,
     runsWorkers,
   };

@@ -35,7 +35,11 @@ export class RequestPolicy implements PanelServer {
     this.ownHosts = new OwnHosts(plan);
   }
 
-  get hasSecrets(): boolean {
+  get addsHeaders(): boolean {
+    return this.hasSecrets || Object.keys(this.plainHeaders).length > 0;
+  }
+
+  private get hasSecrets(): boolean {
     return this.basicAuth.size > 0 || Object.keys(this.secretHeaders).length > 0;
   }
 

@@ -4,7 +4,7 @@ import type { Meter } from '../../core/meter.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
 import { PageClock } from '../pages/page-clock.ts';
-import { PASSWORD_BINDING, watchPasswords } from '../pages/passwords.ts';
+import { PASSWORD_BINDING } from '../pages/passwords.ts';
 import { errorTextOf } from '../traffic/console.ts';
 import { OwnHosts } from '../traffic/own-hosts.ts';
 import type { CdpSource } from '../traffic/traffic.ts';
@@ -19,7 +19,8 @@ import type { Tab } from './methods.ts';
 import { missingApiIn } from './missing-apis.ts';
 import { RequestEvents } from './network.ts';
 import type { LightOptions } from './options.ts';
-import { TAP_BINDING, type TapReport, type TapSettings } from './page/protocol.ts';
+import { setUpPage } from './page-setup.ts';
+import { TAP_BINDING, type TapReport } from './page/protocol.ts';
 import type { Lightpanda } from './process.ts';
 import { RequestPolicy } from './request-policy.ts';
 import { callAgent, hasAgent, worldOf } from './runtime.ts';
@@ -27,8 +28,6 @@ import type { SocketRelay } from './socket-relay.ts';
 import { TapEvents } from './tap-events.ts';
 import { Unsupported } from './unsupported.ts';
 
-/** Playwright's default. */
-const VIEWPORT = { width: 1280, height: 720 };
 const CLOSE_MS = 2000;
 export const DIED =
   "A light user's engine died, and any visit in it was interrupted. Is the machine out of memory?";
@@ -90,7 +89,7 @@ export class LightUser implements CdpSource {
     });
     this.driver = new LightDriver(this.tab, {
       baseURL: plan.url,
-      viewport: options.use.viewport ?? VIEWPORT,
+      viewport: options.viewport,
       unsupported,
     });
     cdp.onEvent = (method, params) => this.hear({ method, params } as CdpEvent);
@@ -145,35 +144,13 @@ export class LightUser implements CdpSource {
   }
 
   private async prepare(): Promise<void> {
-    const { cdp } = this.tab;
     const { plan, options, relay, pageScript } = this.setup;
-    const directOrigins =
-      Object.keys(this.policy.plainHeaders).length > 0 || this.policy.hasSecrets
-        ? []
-        : [...relay.plainOrigins];
-    const settings: TapSettings = {
-      relayUrl: this.admission.url,
-      directOrigins,
-      runsWorkers: options.runsWorkers,
-    };
-    const addScript = (source: string): Promise<unknown> =>
-      cdp.send('Page.addScriptToEvaluateOnNewDocument', { source });
-    const keepsValues = plan.sendsAllNotes || plan.evidence.values;
+    const { viewport, runsWorkers } = options;
+    const directOrigins = this.policy.addsHeaders ? [] : [...relay.plainOrigins];
+    const taps = { relayUrl: this.admission.url, directOrigins, runsWorkers };
+    const reportsPasswords = plan.sendsAllNotes || plan.evidence.values;
     await Promise.all([
-      ...['Page', 'Network', 'Runtime'].map((domain) => cdp.send(`${domain}.enable`)),
-      // Otherwise V8 records a stack for every exception, even a caught one: a sixth of the CPU of Meteor's start.
-      cdp.send('Runtime.setMaxCallStackSizeToCapture', { size: 0 }),
-      cdp.send('Network.clearBrowserCache'),
-      cdp.send('Page.setLifecycleEventsEnabled', { enabled: true }),
-      cdp.send('Emulation.setDeviceMetricsOverride', {
-        ...(options.use.viewport ?? VIEWPORT),
-        deviceScaleFactor: 1,
-        mobile: false,
-      }),
-      cdp.send('Runtime.addBinding', { name: TAP_BINDING }),
-      addScript(`${pageScript}(${JSON.stringify(settings)})`),
-      keepsValues && cdp.send('Runtime.addBinding', { name: PASSWORD_BINDING }),
-      keepsValues && addScript(`(${String(watchPasswords)})('${PASSWORD_BINDING}')`),
+      setUpPage(this.cdp, { viewport, pageScript, taps, reportsPasswords }),
       this.interception.start(),
     ]);
   }
