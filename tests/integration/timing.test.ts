@@ -58,6 +58,33 @@ test.each(['browser', 'light'])(
   },
 );
 
+test("a light user's request has the server's time, or none if its answer waited for a script", async () => {
+  const { url } = await site({
+    '/': `<script>
+      const spin = () => { for (const until = performance.now() + 200; performance.now() < until; ); };
+      onload = async () => {
+        await fetch('/slow?delay=300');
+        await Promise.all([fetch('/before'), spin()]);
+        setTimeout(spin, 10);
+        await fetch('/during?delay=50');
+        await Promise.all([fetch('/outlasts?delay=600'), spin()]);
+        document.body.append('Done');
+      };</script>`,
+    '*': 'ok',
+  });
+  const body = `await page.goto('/'); await page.getByText('Done').waitFor();`;
+  const { http } = (await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url, '--engine', 'light'))
+    .summary;
+  const routes = ['slow', 'before', 'during', 'outlasts'].map((name) => http[`GET /${name}`]!);
+  expect(routes.map(({ requests, duration }) => [requests, duration.count])).toEqual([
+    [1, 1],
+    [1, 0],
+    [1, 0],
+    [1, 1],
+  ]);
+  expect(routes[0]!.duration.min).toBeGreaterThanOrEqual(295);
+});
+
 test('a response runs across a navigation, from the click to the state on the next page', async () => {
   const { url } = await site({
     '/': `<a href="/next?delay=200" onpointerdown="sessionStorage.at = performance.timeOrigin + event.timeStamp">Go</a>`,

@@ -8,6 +8,7 @@ import type { CdpEvent, Params, Response } from '../pages/cdp-events.ts';
 import type { OwnHosts } from '../traffic/own-hosts.ts';
 import type { Tab } from './methods.ts';
 import { callAgent } from './runtime.ts';
+import { Stalls } from './stalls.ts';
 import { Unsupported } from './unsupported.ts';
 
 /** A write that a navigation cuts off this soon may not have left Lightpanda. A browser would have sent it. */
@@ -51,12 +52,15 @@ export class RequestEvents {
   /** Whether a page's code has made a request to another origin. */
   hasCrossedOrigins = false;
   private readonly open = new Map<string, OpenRequest>();
+  private readonly stalls: Stalls;
 
   constructor(
     private readonly tab: Tab,
     private readonly ownHosts: OwnHosts,
     private readonly reports: NetworkReports,
-  ) {}
+  ) {
+    this.stalls = new Stalls(tab.cdp);
+  }
 
   /** The id of the open request of an `EventSource`. */
   streamOf(url: string): string | undefined {
@@ -79,6 +83,7 @@ export class RequestEvents {
 
   private begin(sent: Params<'Network.requestWillBeSent'>): void {
     this.open.set(sent.requestId, { sent });
+    this.stalls.began(sent.requestId);
     const { url, headers } = sent.request;
     const { frames } = this.tab;
     const from = (frames.get(sent.frameId) ?? frames.main).url;
@@ -107,8 +112,12 @@ export class RequestEvents {
 
   private finish(params: Params<'Network.loadingFinished'>): void {
     const { sent, bytes } = this.take(params.requestId) ?? {};
+    const isUntimed = this.stalls.ended(params.requestId);
     const report = (encodedDataLength: number): void =>
-      this.reports.event({ method: 'Network.loadingFinished', params: { ...params, encodedDataLength } });
+      this.reports.event({
+        method: 'Network.loadingFinished',
+        params: { ...params, encodedDataLength, isUntimed },
+      });
     if (!sent || bytes !== undefined || sent.type === 'Document') {
       report(bytes ?? 0);
       return;
@@ -122,6 +131,7 @@ export class RequestEvents {
 
   private fail(params: Params<'Network.loadingFailed'>): void {
     const request = this.take(params.requestId);
+    this.stalls.ended(params.requestId);
     // Only an `XMLHttpRequest` has a timeout, and that is its page giving up.
     if (request?.sent.type === 'XHR' && /Timedout|TIMED_OUT/.test(params.errorText))
       Object.assign(params, { errorText: 'net::ERR_ABORTED', canceled: true });

@@ -57,7 +57,8 @@ interface Events {
   'Network.responseReceivedExtraInfo': { requestId: string; statusCode: number };
   'Network.dataReceived': Stamped & { encodedDataLength: number; dataLength: number; data?: string };
   'Network.eventSourceMessageReceived': Stamped & { data: string };
-  'Network.loadingFinished': Stamped & { encodedDataLength: number };
+  /** `isUntimed` is busload's own: a light user's page was too busy to read the response when it came. */
+  'Network.loadingFinished': Stamped & { encodedDataLength: number; isUntimed?: boolean };
   'Network.loadingFailed': Stamped & { errorText: string; canceled?: boolean; blockedReason?: string };
   'Network.webSocketCreated': { requestId: string; url: string };
   'Network.webSocketWillSendHandshakeRequest': Stamped & { wallTime: number };

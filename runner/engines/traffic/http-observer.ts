@@ -115,7 +115,7 @@ export class HttpObserver {
       case 'Network.loadingFinished': {
         const request = this.take(params.requestId);
         if (request) request.bytes = params.encodedDataLength;
-        request?.finish(clock.read(params));
+        request?.finish(clock.read(params), !params.isUntimed);
         break;
       }
       case 'Network.loadingFailed':

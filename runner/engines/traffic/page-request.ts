@@ -124,12 +124,12 @@ export class PageRequest {
   }
 
   /** Ends a request that has its status. */
-  finish(at: number): void {
+  finish(at: number, isTimed = true): void {
     const { status = 0, respondedAt = at, bytes, isCached } = this;
     const to = this.isStream ? respondedAt : at;
     // A step waits for all of a stream that answers a write.
     this.metered.call?.orphan(at);
-    this.metered.answered(status, { to, bytes, isCached, followsWrite: this.details.followsWrite });
+    this.metered.answered(status, { to, bytes, isCached, isTimed, followsWrite: this.details.followsWrite });
     this.details.carrier?.end({
       to,
       status,
