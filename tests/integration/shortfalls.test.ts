@@ -211,7 +211,7 @@ test.each([
     `const live = new WebSocket('ws://' + location.host + '/websocket'); live.onopen = () => { live.send(new TextEncoder().encode('{}')); post('/save', {}) }`,
     /messages to \/websocket that are binary/,
   ],
-])('a hybrid run is refused when its replays would pass and store nothing: %s', async (_, script, why) => {
+])('a hybrid run sends no replays that would pass and store nothing: %s', async (_, script, why) => {
   const issued = new Set<string>();
   const app = await liveApp({
     pages: {
@@ -235,7 +235,7 @@ test.each([
     'j.ts': journeyOf(`await page.goto('/'); await page.getByText('Thank you').waitFor();`),
     'rows.csv': rows(3),
   });
-  const { code, stderr } = await folder.cli(
+  const { output } = await folder.cli(
     'run',
     'j.ts',
     '--url',
@@ -249,7 +249,7 @@ test.each([
     '--data-mode',
     'user',
   );
-  expect([code, stderr]).toEqual([2, expect.stringMatching(why)]);
+  expect(output.match(/goes as light users.*/)?.[0] ?? '', output).toMatch(why);
 });
 
 test("a recording is not proved if too few visits show that a visitor's code varies", async () => {

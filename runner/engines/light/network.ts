@@ -1,6 +1,6 @@
 // Turns what Lightpanda and the taps report of a page's traffic into the events that Chromium would send, so that
 // the same observers measure both. Lightpanda's own times are whole seconds, so its events are timed as they arrive.
-import { now, systemClockOffsetMs } from '../../core/clock.ts';
+import { now, systemClockOffsetMs, valueWithin } from '../../core/clock.ts';
 import { asksForEventStream } from '../../protocols/http/event-stream.ts';
 import { writes } from '../../protocols/http/routes.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
@@ -13,6 +13,7 @@ import { Unsupported } from './unsupported.ts';
 
 /** A write that a navigation cuts off this soon may not have left Lightpanda. A browser would have sent it. */
 const SENDING_MS = 20;
+const SIZING_MS = 2000;
 /** Chromium's names for the errors of libcurl, and of Node. */
 const ERRORS: [RegExp, string][] = [
   [/CouldntConnect|ECONNREFUSED/, 'CONNECTION_REFUSED'],
@@ -52,6 +53,8 @@ export class RequestEvents {
   /** Whether a page's code has made a request to another origin. */
   hasCrossedOrigins = false;
   private readonly open = new Map<string, OpenRequest>();
+  /** The requests that have finished, and are reported once their page has told their size. */
+  private readonly sizing = new Set<Promise<unknown>>();
   private readonly stalls: Stalls;
 
   constructor(
@@ -67,6 +70,10 @@ export class RequestEvents {
     return [...this.open].findLast(
       ([, { sent }]) => sent.type === 'EventSource' && sent.request.url === url,
     )?.[0];
+  }
+
+  caughtUp(): Promise<unknown> {
+    return valueWithin(SIZING_MS, Promise.all(this.sizing));
   }
 
   event(event: CdpEvent): void {
@@ -124,9 +131,10 @@ export class RequestEvents {
     }
     // Only the page knows the size of a response that has not declared it.
     const { cdp, frames } = this.tab;
-    callAgent(cdp, frames.get(sent.frameId) ?? frames.main, 'sizeOf', sent.request.url).then(report, () =>
-      report(0),
-    );
+    const sizing = callAgent(cdp, frames.get(sent.frameId) ?? frames.main, 'sizeOf', sent.request.url)
+      .then(report, () => report(0))
+      .finally(() => this.sizing.delete(sizing));
+    this.sizing.add(sizing);
   }
 
   private fail(params: Params<'Network.loadingFailed'>): void {

@@ -128,6 +128,10 @@ export class LightUser implements CdpSource {
     return this.taps.unfired;
   }
 
+  caughtUp(): Promise<unknown> {
+    return this.requests.caughtUp();
+  }
+
   /** Resolves to whether its process may serve another visit. */
   async close(): Promise<boolean> {
     const { cdp, tab, driver, requests } = this;

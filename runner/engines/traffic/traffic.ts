@@ -24,6 +24,8 @@ const DEBOUNCE_MS = 1000;
 /** Whatever passes on the CDP events of one user's pages. */
 export interface CdpSource {
   listener: ((target: CdpTarget, event: CdpEvent) => void) | undefined;
+  /** Resolves when the events that it has held back are passed on. */
+  caughtUp?(): Promise<unknown>;
 }
 
 /** Measures what one user's pages do during a visit. */
@@ -99,6 +101,7 @@ export class Traffic {
       if (now() - busyAt >= QUIET_MS || now() >= deadline) break;
       await sleep(POLL_MS);
     }
+    await this.source.caughtUp?.();
     await Promise.all([this.errors.counted, this.streams.caughtUp(), this.transcript?.close()]);
     return !isBusy || !mustLeave();
   }
