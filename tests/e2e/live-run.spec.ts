@@ -278,5 +278,6 @@ test("a sweep's report leads to its runs, their profiles, ranges and comparison"
   await page.goto(`${url}#baseline=${cheap}&candidate=${dear}`);
   await expect(page.getByTestId('comparison')).toHaveText(/Compared with .*/.exec(compared.stdout)![0]);
   await expect(cells(page, 'Steps side by side', 'start · p95').nth(1)).toHaveText(p95);
-  await expect(table(page, 'Growth by function')).toContainText('scoreAnswers');
+  // V8 may charge a function that it optimised before the profile began to its caller.
+  await expect(table(page, 'Growth by function')).toContainText(/scoreAnswers|apply survey\/server\/plants/);
 });
