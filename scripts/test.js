@@ -15,6 +15,14 @@ const AT_LOWEST_PRIORITY = process.platform === 'win32' ? '' : 'nice -n 19 ';
 const results = [];
 
 /**
+ * Vitest's report of what failed. It is repeated last, since a CI may keep only the end of a log.
+ * @param {string} output
+ */
+function failuresIn(output) {
+  return /Failed (Tests|Suites) [^]{0,4000}/.exec(output)?.[0] ?? '';
+}
+
+/**
  * @param {string} command
  * @param {boolean} isBackground If so, its output is printed in one piece when it ends.
  */
@@ -22,12 +30,18 @@ async function run(command, isBackground) {
   const startedAt = Date.now();
   const child = isBackground
     ? spawn(AT_LOWEST_PRIORITY + command, { shell: true })
-    : spawn(command, { shell: true, stdio: 'inherit' });
+    : spawn(command, { shell: true, stdio: process.stdout.isTTY ? 'inherit' : 'pipe' });
   let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (text) => (output += text));
+  for (const stream of [child.stdout, child.stderr]) {
+    stream?.on('data', (text) => (output += text));
+    if (!isBackground) stream?.pipe(process.stdout, { end: false });
+  }
   const [code] = await once(child, 'close');
-  process.stdout.write(output);
-  if (code !== 0) process.exitCode = 1;
+  if (isBackground) process.stdout.write(output);
+  if (code !== 0) {
+    process.exitCode = 1;
+    results.unshift(failuresIn(output));
+  }
   results.push(
     `${code === 0 ? 'passed' : 'FAILED'}  ${command} (${Math.round((Date.now() - startedAt) / 1000)} s)`,
   );

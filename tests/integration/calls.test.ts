@@ -148,7 +148,7 @@ test('a navigation hides no write that is refused, aborted or overdue, and spoil
   ]);
   expect(summary.http['POST /stored']).toMatchObject({ requests: 2, failed: 0 });
   expect(summary.http['POST /stored']!.duration.max).toBeGreaterThan(3990);
-  expect(summary.warnings.filter((warning) => warning.includes('cut off')).sort()).toEqual(
+  expect(summary.warnings.filter((warning) => warning.includes('was cut off')).sort()).toEqual(
     ['cut', 'pagehide'].map((path) => expect.stringContaining(`"POST /void/${path}"`)),
   );
 });
