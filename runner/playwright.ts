@@ -108,6 +108,7 @@ async function visit(
     random: createRandom(host.stream(part)),
     visit: { id: 1, user: 1 },
     metrics: { count: ignore, time: ignore },
+    audit: { saved: ignore },
     person: createPerson(host, part, WAIT_MS, { page, step }),
   });
   try {

@@ -3,6 +3,7 @@ import type { BrowserContext, Page } from 'playwright';
 import type { Duration } from '../core/duration.ts';
 import type { FoundJourney } from '../core/suite.ts';
 import type { TestDefinition } from './test-host.ts';
+import type { Audit } from './audit.ts';
 import type { Person } from './person.ts';
 
 export interface StepOptions {
@@ -55,6 +56,7 @@ export interface VisitTools {
   /** This visit's row of the data file. */
   data: Record<string, string>;
   metrics: Metrics;
+  audit: Audit;
   /** What the config's `setup` returned. */
   shared: unknown;
 }

@@ -11,6 +11,7 @@ export interface ScopedVisit {
   readonly meter?: Pick<Meter, 'reach' | 'value' | 'note'>;
   /** Set for a visit in a browser. */
   playwrightSettings?: PlaywrightSettings;
+  saveAnswer?(name: unknown, key: unknown): void;
   /** Fails the visit with an error that nothing awaited. */
   failUnawaited(thrown: unknown, step: string | undefined): void;
 }

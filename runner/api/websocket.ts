@@ -5,6 +5,8 @@ import type { Unchecked } from './unchecked.ts';
 export interface SocketOptions extends WaitOptions {
   /** Subprotocols to offer, as in the second argument of a browser's `new WebSocket()`. */
   protocols?: string[];
+  /** Opens it again after a disruption, for an app whose page does. Like a browser's, by default it stays closed. */
+  reconnect?: boolean;
 }
 
 export interface SocketCallOptions extends WaitOptions {

@@ -150,6 +150,13 @@ export function addRunFlags(command: Command): Command {
     flag('--grace <time>', "cut off visits that still run this long after the load's end", duration),
     repeatable('--block <host>', 'a host that no user must reach, such as *.example.com'),
   ]);
+  addGroup(command, 'Answers and disruptions:', [
+    flag(
+      '--stored <command>',
+      'prints how many participants the app holds; the rise must equal the visits that passed',
+    ),
+    repeatable('--disrupt <what@when>', "such as 'disconnect@1m', 'offline:30%@2m+20s' or 'reload@3m'"),
+  ]);
   addSuiteFlags(command);
   addGroup(command, 'Results:', [
     repeatable(

@@ -112,7 +112,7 @@ async function runShare(
     onAttachment: (message) => uplink.send(message),
     reasonToAbort: () => undefined,
   });
-  uplink.onSteer((steer) => load.relay(steer));
+  uplink.onLiveOrder((live) => (live.type === 'steer' ? load.relay(live) : pool.broadcast(live)));
   pool.broadcast({ ...start, secrets: [...start.secrets, ...secretsIn(process.env)] });
   const atMs = await load.run();
   report(saturation.releaseSamples());

@@ -1,7 +1,7 @@
 // A machine's end of the connection to the coordinator of one run.
 import { jetstream, type ConsumerMessages } from '@nats-io/jetstream';
 import type { NatsConnection, Subscription } from '@nats-io/transport-node';
-import type { FromWorker, Steer } from '../core/messages.ts';
+import type { FromWorker } from '../core/messages.ts';
 import { receive, ChannelSender } from './channel.ts';
 import { LOST_MS, namesOf, type Reservation, type ToMachine } from './messages.ts';
 import { removeStore } from './store.ts';
@@ -11,6 +11,8 @@ const MAX_HELD_BYTES = 256e6;
 const HEARTBEAT_MS = 1000;
 
 type OrderOfType<Type> = Extract<ToMachine, { type: Type }>;
+/** An order that comes while the load runs. */
+type LiveOrder = OrderOfType<'steer' | 'disrupt'>;
 
 export class Uplink {
   readonly bucket: string;
@@ -23,7 +25,7 @@ export class Uplink {
     string,
     { promise: Promise<ToMachine>; resolve(order: ToMachine): void }
   >();
-  private steer: ((order: Steer) => void) | undefined;
+  private onOrder: ((order: LiveOrder) => void) | undefined;
   private readonly heartbeat: Subscription;
   private readonly timer: NodeJS.Timeout;
   private consuming: ConsumerMessages | undefined;
@@ -64,7 +66,7 @@ export class Uplink {
         message: (order) => {
           this.hasOrders = true;
           if (order.type === 'stop') this.stop();
-          else if (order.type === 'steer') this.steer?.(order);
+          else if (order.type === 'steer' || order.type === 'disrupt') this.onOrder?.(order);
           else this.slot(order.type).resolve(order);
         },
         broken: () => this.leave('did not get all its orders from the broker'),
@@ -77,8 +79,8 @@ export class Uplink {
     return Promise.race([this.stopped, this.slot(type).promise as Promise<OrderOfType<Type>>]);
   }
 
-  onSteer(listener: (order: Steer) => void): void {
-    this.steer = listener;
+  onLiveOrder(listener: (order: LiveOrder) => void): void {
+    this.onOrder = listener;
   }
 
   send(message: FromWorker): void {

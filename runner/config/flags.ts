@@ -6,6 +6,7 @@ import { UsageError } from '../core/errors.ts';
 import { parseDuration } from '../core/duration.ts';
 import { overlayAgainst, type AgainstFlags } from './against.ts';
 import { overlayAllow } from './allow.ts';
+import { parseDisruption } from './disruptions.ts';
 import { overlay } from './load.ts';
 import { namedProbes } from './probes.ts';
 import { settingsOf, type Entry, type Settings } from './settings.ts';
@@ -81,6 +82,8 @@ export interface Flags
   probe?: string[];
   threshold?: string[];
   allow?: string[];
+  stored?: string;
+  disrupt?: string[];
   keepValues?: boolean;
   screenshots?: boolean;
   localAddress?: string[];
@@ -191,6 +194,8 @@ export function applyFlags(settings: Settings, journeys: string[], flags: Flags)
     },
     thresholds: Object.fromEntries(thresholds),
     allow: overlayAllow(settings.allow, flags.allow),
+    stored: flags.stored === undefined ? settings.stored : { command: flags.stored, cwd: '.' },
+    disruptions: [...(settings.disruptions ?? []), ...(flags.disrupt ?? []).map(parseDisruption)],
     evidence: {
       ...settings.evidence,
       ...defined({ values: flags.keepValues, screenshots: flags.screenshots }),

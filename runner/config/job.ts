@@ -11,6 +11,8 @@ import { secretsIn } from '../redaction/secrets.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { addAgainst } from './against.ts';
 import { resolveAllow } from './allow.ts';
+import { resolveAudit } from './audit.ts';
+import { resolveDisruptions } from './disruptions.ts';
 import { resolveCluster } from './cluster.ts';
 import { checkFiles, suiteOptions } from './journeys.ts';
 import { checkLightUsers } from './light.ts';
@@ -73,6 +75,14 @@ function timeout(given: Duration, what: string): number {
   return ms;
 }
 
+/** A command's words, with those such as `PASSWORD=abc` or `--token=abc` under their names, to find the secrets in it. */
+function wordsOf(command: string): unknown[] {
+  return command.split(/[\s'"]+/).map((word) => {
+    const [, name, value] = /^([\w-]+)=(.+)/.exec(word) ?? [];
+    return name ? { [name]: value } : word;
+  });
+}
+
 export function resolveServer(server: ServerConfig): ServerSpec {
   return {
     command: server.command,
@@ -117,6 +127,11 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     headed: settings.headed ?? false,
     sendsAllNotes: false,
   };
+  const audit = resolveAudit(settings);
+  if (audit) plan.audits = Object.keys(audit.readers);
+  if (audit?.stored) plan.countsStored = true;
+  const { disruptions, commands } = resolveDisruptions(settings, plan);
+  if (disruptions.length > 0) plan.disruptions = disruptions;
   checkLightUsers(plan, settings.evidence?.screenshots === true);
   addAgainst(plan, settings, warnings);
   if (plan.evidence.values)
@@ -134,6 +149,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     schedule.scenarios.map(({ use }) => use),
     (runningServer ?? server)?.env,
     settings.broker,
+    [audit?.stored, ...commands].map((one) => one && wordsOf(one.command)),
     process.env,
   ];
   return {
@@ -146,6 +162,8 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     choseWorkers: settings.workers !== undefined,
     browser: settings.browser,
     out: settings.out,
+    audit,
+    commands,
     setup: settings.setup?.bind(settings),
     teardown: settings.teardown?.bind(settings),
     server: server && !runningServer ? resolveServer(server) : undefined,

@@ -14,9 +14,9 @@ const USE_OPTIONS = [
 ];
 const NEEDS_PAINT = /^(vitals|video)\./;
 
-function unsupportedIn({ use, device, network, people }: Scenario): string[] {
+function unsupportedIn({ use, device, people }: Scenario): string[] {
   const options = Object.keys(use).filter((key) => use[key] !== undefined && !USE_OPTIONS.includes(key));
-  const others = { device, network, 'people.returning': people.returning };
+  const others = { device, 'people.returning': people.returning };
   return [
     ...options.map((key) => `use.${key}`),
     ...Object.entries(others).flatMap(([key, value]) => (value ? key : [])),

@@ -35,6 +35,7 @@ const table = {
   headerLine: z.int().min(1).optional(),
 };
 const probes = z.record(z.string().min(1), z.string());
+const share = z.number({ error: 'expected a share of the users, such as 0.3, or 1 for all' }).gt(0).max(1);
 const hostList = z.array(z.string());
 
 const load = object({
@@ -135,7 +136,13 @@ const config = object({
   grace: duration,
   think: pause,
   thinkScale: z.number().min(0),
-  timeouts: object({ wait: duration, visit: duration, machines: duration }).partial(),
+  timeouts: object({
+    wait: duration,
+    visit: duration,
+    machines: duration,
+    audit: duration,
+    settle: duration,
+  }).partial(),
   seed: z.union([z.string().min(1), z.number()]),
   hosts: object({ block: hostList, allow: hostList, own: hostList }).partial(),
   allow: z.record(
@@ -206,6 +213,22 @@ const config = object({
   out: z.string().min(1),
   dashboard: z.union([z.boolean(), z.number(), z.string()]),
   json: z.boolean(),
+  audit: z.record(z.string().min(1), hook, {
+    error: 'expected functions by name, such as { answers: () => keys }',
+  }),
+  stored: z.string().min(1),
+  disruptions: z.array(
+    object({
+      at: duration,
+      disconnect: share,
+      offline: share,
+      for: duration,
+      reload: share,
+      command: z.string().min(1),
+    })
+      .partial()
+      .required({ at: true }),
+  ),
   setup: hook,
   teardown: hook,
 }).partial();

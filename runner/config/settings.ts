@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import type { Config, CrowdConfig, LoadConfig, ScenarioConfig, ServerConfig } from './types.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { Replay } from '../core/job.ts';
+import type { Replay, ShellCommand } from '../core/job.ts';
 import type { Schedule } from '../core/plan.ts';
 import type { Cell } from '../core/study.ts';
 import type { FoundJourney } from '../core/suite.ts';
@@ -33,11 +33,16 @@ interface CommandSettings extends Pick<Schedule, 'isWindowed' | 'skip'> {
   test?: string;
   /** Found before the run, to be stored with it. */
   warnings?: string[];
+  /** When the visits of a recording ended, by `performance.now()`. */
+  recordedAt?: number;
 }
 
 /** Its paths are absolute, and its scenarios are in order. */
-export interface Settings extends Omit<Config, 'scenarios' | 'server'>, CommandSettings {
+export interface Settings extends Omit<Config, 'scenarios' | 'server' | 'stored'>, CommandSettings {
   entries: Entry[];
+  /** Where the config's commands run. */
+  folder?: string;
+  stored?: ShellCommand;
   server?: ServerConfig;
   /** The server for a cell of a sweep. */
   serverOf?: (cell: Cell) => ServerConfig;
@@ -81,6 +86,8 @@ export function settingsOf({ scenarios = {}, server, ...config }: Config, folder
   return {
     ...anchored(config),
     entries,
+    folder,
+    stored: config.stored === undefined ? undefined : { command: config.stored, cwd: folder },
     out: path(config.out),
     browser: path(config.browser),
     baseline: path(config.baseline),

@@ -1,4 +1,5 @@
 // The config file's public types. Their comments show in users' editors.
+import type { AuditKeys } from '../core/audit.ts';
 import type { BrowserContextOptions } from 'playwright';
 import type { Duration } from '../core/duration.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
@@ -125,6 +126,11 @@ export interface SweepConfig {
   afterCell?(cell: Cell): unknown;
 }
 
+/** `at` is from the start of the run. A number is the share of the users, above 0 and up to 1. */
+export type DisruptionConfig = { at: Duration } & (
+  { disconnect: number } | { offline: number; for: Duration } | { reload: number } | { command: string }
+);
+
 export interface Config<Shared = unknown> extends CrowdConfig {
   url?: string;
   /** Starts the app before the run, and stops it afterwards. A function is given each cell of a sweep, and otherwise the first. */
@@ -140,7 +146,7 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   think?: PauseSpec;
   /** Multiplies every think time. */
   thinkScale?: number;
-  timeouts?: { wait?: Duration; visit?: Duration; machines?: Duration };
+  timeouts?: { wait?: Duration; visit?: Duration; machines?: Duration; audit?: Duration; settle?: Duration };
   seed?: string | number;
   /**
    * Hosts that no user must reach: those under `block`, or all but the app's and those under `allow`. Those under `own`
@@ -202,6 +208,11 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   dashboard?: boolean | number | string;
   /** On the command line: print the summary as JSON, and nothing else on stdout. */
   json?: boolean;
+  /** By name: gives the keys that the app holds, repeats included, to check the journeys' `audit.saved` against. */
+  audit?: Record<string, (run: { url: string; shared: Shared }) => AuditKeys | Promise<AuditKeys>>;
+  /** A shell command that prints how many finished participants the app holds. */
+  stored?: string;
+  disruptions?: DisruptionConfig[];
   /** Runs before any load, once for each build. What it returns goes to every visit as `shared`, through JSON. */
   setup?(run: { url: string }): Shared | Promise<Shared>;
   /** Runs after the load, once for each build, also when the run failed or was interrupted. */

@@ -35,8 +35,8 @@ export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
   emit(events: RunEvent[]): void;
   /** Called about once a second, and after each action from the dashboard. */
   publish(): void;
-  /** Receives the notes and files that a worker sends beside its results. */
-  onAttachment(message: Extract<FromWorker, { type: 'note' | 'artifact' }>): void;
+  /** Receives the notes, files and saved keys that a worker sends beside its results. */
+  onAttachment(message: Extract<FromWorker, { type: 'note' | 'artifact' | 'answers' }>): void;
   reasonToAbort(): string | undefined;
 }
 
@@ -88,6 +88,10 @@ export class LoadPhase {
       message: (worker, message) => this.runOrFail(() => this.onWorkerMessage(worker, message)),
       lost: (worker, reason) => this.runOrFail(() => this.onWorkerLost(worker, reason)),
     };
+  }
+
+  get hasEnded(): boolean {
+    return this.endedMs !== undefined || this.setup.pool.isStopping;
   }
 
   /** Resolves to how long the load lasted. */
@@ -250,6 +254,7 @@ export class LoadPhase {
         return;
       }
       case 'note':
+      case 'answers':
       case 'artifact': {
         this.setup.onAttachment(message);
         return;

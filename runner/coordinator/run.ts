@@ -22,6 +22,8 @@ import { checkOutFolder } from '../storage/folder.ts';
 import { RunLog } from '../storage/write-log.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
+import { Auditor } from './auditor.ts';
+import { asksForDisruption, Disruptions } from './disruptions.ts';
 import { LoadPhase } from './load-phase.ts';
 import { withUndo, type Defer } from './undo.ts';
 import type { WorkerSource } from './worker-source.ts';
@@ -119,6 +121,12 @@ async function execute(
     if (error instanceof Cancelled) throw error;
     throw new UsageError(describeHookFailure('setup', error), 'no load was sent');
   }
+  const { shared } = hooks;
+  const secrets = [...job.secrets, ...secretsIn(shared)];
+  const scrub = scrubber(secrets);
+  const { print } = context;
+  const auditor = job.audit && new Auditor(job.audit, { run: { url, shared: shared.app }, print, scrub });
+  const beforeLoad = (await unlessStopped(auditor?.begin(signal))) ?? [];
   await samplers.begin();
   if (!pool.isWhole)
     throw new UsageError('a worker ended before the run began', 'is the machine out of memory?');
@@ -144,7 +152,7 @@ async function execute(
   };
   const emit = (events: RunEvent[]): void =>
     keep(routes.add(warmupWindow?.mark(events) ?? events, performance.now()));
-  emit(warnings.map((message) => ({ type: 'warning', message })));
+  emit([...warnings.map((message) => ({ type: 'warning', message }) as const), ...beforeLoad]);
   const { tables, replay } = job;
   const { declaredCounts } = ready;
   const publish = (): void => feed.publish();
@@ -159,16 +167,29 @@ async function execute(
     declaredCounts,
     emit,
     publish,
-    onAttachment: (message) =>
-      message.type === 'note'
-        ? context.onNote?.(message.visit, message.note)
-        : sink.addArtifact(message.name, message.base64),
+    onAttachment(message) {
+      if (message.type === 'note') context.onNote?.(message.visit, message.note);
+      else if (message.type === 'answers') auditor?.add(message);
+      else sink.addArtifact(message.name, message.base64);
+    },
     reasonToAbort: () => reasonToAbort(feed.fold),
   });
-  control = load.control;
-  const { shared } = hooks;
-  const secrets = [...job.secrets, ...secretsIn(shared)];
-  pool.broadcast({ type: 'start', epochMs, shared, secrets });
+  const disruptions = new Disruptions(job, {
+    elapsedMs: () => performance.now() - originMs,
+    hasEnded: () => load.hasEnded,
+    broadcast: (message) => pool.broadcast(message),
+    emit(events) {
+      emit(events);
+      publish();
+    },
+    scrub,
+  });
+  defer(() => disruptions.abort());
+  control = (action) => (asksForDisruption(action) ? disruptions.control(action) : load.control(action));
+  const isInVain = feed.fold.shortfalls.size > 0;
+  if (isInVain) void pool.stop();
+  else pool.broadcast({ type: 'start', epochMs, shared, secrets });
+  disruptions.start();
   cancelled.catch(() => pool.stop());
   const store = (): Summary => sink.store(context.renderReport);
   const elapsedMs = await load.run().catch((error: unknown) => {
@@ -184,9 +205,13 @@ async function execute(
   });
   keep(routes.close());
   if (warmupWindow) emit([warmupWindow.close()]);
+  await disruptions.finish(signal);
 
   const interruptedBy = abortCauseOf(signal) ?? load.stoppedBy ?? null;
-  if (interruptedBy === null && !sink.isHalted && !feed.fold.aborted) {
+  // A run that was stopped is still audited, and then it takes a second signal to give that up.
+  if (auditor && !isInVain && !sink.isHalted)
+    keep(await auditor.finish(feed.fold, signal.aborted ? context.force : signal));
+  if (interruptedBy === null && !isInVain && !sink.isHalted && !feed.fold.aborted) {
     const shortfalls = shortfallsOf(feed.fold).map((message) => ({ type: 'shortfall', message }) as const);
     emit([
       ...shortfalls,
@@ -203,7 +228,7 @@ async function execute(
     ...(context.unawaitedErrors ?? []).map((error) => describeHookFailure("The config's code", error)),
   ].filter((one) => one !== undefined);
   if (failures.length > 0) {
-    emit(failures.map((failure) => ({ type: 'hook-failed', message: `${scrubber(secrets)(failure)}.` })));
+    emit(failures.map((failure) => ({ type: 'hook-failed', message: `${scrub(failure)}.` })));
     summary = store();
   }
   feed.publish();

@@ -31,6 +31,8 @@ export interface CallEnd {
   followsWrite?: boolean;
   /** The browser's cache answered it. */
   isCached?: boolean;
+  /** It is a poll or a handshake, which only carries a connection. */
+  isTransport?: boolean;
   /** False if no time belongs to it, as for a poll or an error that follows a subscription's `ready`. */
   isTimed?: boolean;
 }

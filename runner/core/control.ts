@@ -1,4 +1,5 @@
 // What the dashboard can do to a run in progress.
+import type { UserDisruptionKind } from './disruptions.ts';
 
 export type Action =
   /** Keep this many users busy from now on, in a closed load. */
@@ -12,6 +13,9 @@ export type Action =
   | { kind: 'resume' }
   | { kind: 'stop' }
   | { kind: 'note'; text: string };
+
+/** The coordinator gives it its time. */
+export type DisruptAction = { kind: UserDisruptionKind; share: number; forMs: number };
 
 /** Checks an action from outside and carries it out. If it cannot, it returns why, in a sentence. */
 export type Control = (action: unknown) => string | undefined;

@@ -12,6 +12,10 @@ export type FindingKind =
   | 'waiting'
   /** A fixed stall near 40 ms. */
   | 'nagle'
+  /** After a disruption, the crowd's reconnecting slowed the app. */
+  | 'reconnect-storm'
+  /** The slow responses were those that waited a disruption out. */
+  | 'disruption'
   | 'fan-out'
   | 'response-drift'
   | 'memory-drift'
@@ -61,7 +65,7 @@ export interface Curve {
 }
 
 export interface Diagnosis {
-  /** A probe's name, or `generator`, `waiting`, `none` or `unknown`. */
+  /** A probe's name, or `generator`, `waiting`, `disruption`, `none` or `unknown`. */
   bottleneck: string;
   /** The answer, in a few sentences. Never empty. */
   text: string;

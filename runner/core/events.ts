@@ -1,5 +1,7 @@
 // The lines of events.jsonl. Internal, but stored: every later version must still read them.
 import type { Plan } from './plan.ts';
+import type { AuditFault } from './audit.ts';
+import type { Disruption } from './disruptions.ts';
 import type { Action } from './control.ts';
 import type { VisitRecord } from './evidence.ts';
 import type { ProbeEvent } from './probes.ts';
@@ -112,6 +114,11 @@ export type RunEvent = { old?: true; machine?: number } & (
       tickets: [id: number, user: number, scenario: number, rowIndex: number | null][];
     }
   | { type: 'control'; second: number; atMs: number; action: Action }
+  | { type: 'disruption'; second: number; index: number; disruption: Disruption }
+  /** A disruption's command has ended, and the app answers. `downUntilMs` is when it began to, if it had stopped. */
+  | { type: 'disruption-over'; second: number; index: number; downUntilMs: number | null }
+  /** The first of an audit's faults. Its counts are in batches. */
+  | { type: 'audit'; faults: AuditFault[] }
   | { type: 'comparison'; comparison: Comparison }
   /** A threshold ended the run early. */
   | { type: 'aborted'; second: number; message: string }

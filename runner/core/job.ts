@@ -1,4 +1,5 @@
 // A job is what the coordinator is given to run. config/ resolves settings to one.
+import type { AuditSpec } from './audit.ts';
 import type { Plan } from './plan.ts';
 import type { RunEvent } from './events.ts';
 
@@ -8,9 +9,12 @@ export interface Rows {
   has?(index: number): boolean;
 }
 
-export interface ServerSpec {
+export interface ShellCommand {
   command: string;
   cwd: string;
+}
+
+export interface ServerSpec extends ShellCommand {
   env: Record<string, string>;
   timeoutMs: number;
   reuse: boolean;
@@ -60,6 +64,9 @@ export interface Job {
   choseWorkers: boolean;
   /** Compares the run with its baseline, once the load's end is in the log. Its events count in the verdict. */
   compare?: (folder: string) => Promise<RunEvent[]>;
+  audit: AuditSpec | undefined;
+  /** By the index of its disruption in the plan. A command may hold a secret, so the plan has none. */
+  commands: (ShellCommand | undefined)[];
   setup: ((run: { url: string }) => unknown) | undefined;
   teardown: ((run: { url: string; shared: unknown }) => unknown) | undefined;
 }

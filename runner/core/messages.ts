@@ -1,4 +1,6 @@
 // What coordinator and workers say to each other. Internal.
+import type { SavedAnswers } from './audit.ts';
+import type { DisruptionOrder } from './disruptions.ts';
 import type { RunEvent } from './events.ts';
 import type { Load, Plan, Slice, VisitAssignment } from './plan.ts';
 import type { Note } from './notes.ts';
@@ -56,6 +58,7 @@ export type ToWorker =
   | { type: 'assignment'; request: number; assignment: VisitAssignment | null }
   | { type: 'close-load'; load: number }
   | ({ type: 'steer' } & Steer)
+  | { type: 'disrupt'; order: DisruptionOrder }
   /** Cut every visit off, and finish. */
   | { type: 'stop' };
 
@@ -66,6 +69,7 @@ export type FromWorker =
   | ({ type: 'claim'; request: number } & Claim)
   | { type: 'release'; request: number }
   | { type: 'note'; visit: number; note: Note }
+  | ({ type: 'answers' } & SavedAnswers)
   /** A file for the run's `artifacts/`. */
   | { type: 'artifact'; name: string; base64: string }
   /** Sent each second, even when empty, as a heartbeat. */

@@ -17,6 +17,10 @@ export interface Wait extends Interval {
   since?: number;
   /** The part of it from the sending to the answer's first byte, where the rest is the browser's own work. */
   onWire?: Required<Interval>;
+  /** When the answer began to come. */
+  respondedAt?: number;
+  /** How often it crosses the network and back, if more than once. */
+  roundTrips?: number;
 }
 
 /** A call that has begun. Its engine calls one of `end`, `cut` and `discard`. */
@@ -41,8 +45,21 @@ export interface LabelledMeter {
   time(metric: string, ms: number): void;
 }
 
+/** A `session` is a protocol's own, such as DDP's. A `socket` is any WebSocket or event stream. */
+export type ConnectionLevel = 'socket' | 'session';
+
+/** Is told of a visit's lasting connections to the app, to time its reconnects after a disruption. */
+export interface ConnectionMeter {
+  /** Whether a disruption may be breaking the visit's connections now. */
+  readonly isDisrupted: boolean;
+  opened(level: ConnectionLevel, at: number, dialledAt?: number): void;
+  /** `isLost` unless the page, the journey or the visit's end closed it. */
+  closed(at: number, isLost: boolean): void;
+}
+
 /** How an engine reports on one visit. Times are ms since the epoch. */
 export interface Meter {
+  readonly outages: ConnectionMeter;
   /** The one way in which every kind of user reports every kind of call. */
   call(start: CallStart): OpenCall;
   count(metric: string, labels?: Labels, amount?: number): void;

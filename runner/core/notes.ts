@@ -107,5 +107,7 @@ export type Note =
   | { kind: 'unreplayable'; url: string }
   /** The body that a protocol user's request got. */
   | { kind: 'reply'; name: string; text: string }
+  /** The journey called `audit.saved`. */
+  | { kind: 'saved' }
   /** What a password field held after an input. */
   | { kind: 'password'; text: string };

@@ -1,5 +1,6 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
 import type { Allow } from './calls.ts';
+import type { Disruption } from './disruptions.ts';
 import type { ProbeSpec } from './probes.ts';
 import type { FoundJourney, SuiteOptions } from './suite.ts';
 import type { MachineInfo, Share } from './machines.ts';
@@ -158,6 +159,14 @@ export interface Plan extends Schedule {
   /** By the socket's path, in which `*` stands for anything. */
   websocket?: Record<string, SocketRule>;
   evidence: { values: boolean; screenshots: boolean };
+  /** The names under which saved keys are checked. */
+  audits?: string[];
+  /** Set if the app's own count of participants is checked. */
+  countsStored?: true;
+  /** In the order of their times. */
+  disruptions?: Disruption[];
+  /** The run has a dashboard, from which its users can be disrupted. */
+  isSteerable?: boolean;
   allowSaturation: boolean;
   fastPath: boolean;
   workers: number;

@@ -211,3 +211,12 @@ export function stepTimes(
   });
   return isUnknown ? { ...times, response: null } : times;
 }
+
+/** The waits as they would be with no slow network: without its round trips, and without an answer's download. */
+export function withoutNetwork(waits: Wait[], latencyMs: number, endedAt: number): Wait[] {
+  return waits.map(({ from, to = endedAt, since, respondedAt = to, roundTrips = 1 }) => ({
+    from,
+    since,
+    to: Math.max(from, Math.min(to, respondedAt) - roundTrips * latencyMs),
+  }));
+}

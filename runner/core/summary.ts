@@ -1,5 +1,7 @@
 // The shape of summary.json. Times are ms, CPU is percent of one core, memory and traffic are bytes.
 
+import type { AuditFault, AuditSummary } from './audit.ts';
+import type { DisruptionSummary } from './disruptions.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { ProbeSummary } from './probes.ts';
 import type { Comparison } from './comparison.ts';
@@ -53,6 +55,8 @@ export interface StepSummary {
   /** `response`, split into the time with a call or request outstanding, and the rest. */
   server: Timing;
   page: Timing;
+  /** A third part, for users with a slow `network`: the time that it added. */
+  network?: Timing;
   /** How many of the responses rest on the driver's clock, because the page could not tell. */
   driverClock: number;
   /** What was called during the step, with totals over all its runs. */
@@ -209,6 +213,8 @@ export interface Measurements {
   video?: { startup: Timing; stalls: Timing };
   pageErrors: { kind: 'page' | 'console'; message: string; count: number }[];
   metrics: { counts: Record<string, number>; times: Record<string, Timing> };
+  /** By name. The warm-up's answers count too. Absent until the app has been audited. */
+  audit?: Record<string, AuditSummary>;
   probes: Record<string, ProbeSummary>;
   generator: GeneratorSummary;
   /** Most frequent first. */
@@ -230,6 +236,10 @@ export interface Summary extends Measurements {
   thresholds: ThresholdResult[];
   /** The calls that fail the run, most frequent first. Absent if there are none. */
   failedCalls?: FailedCalls[];
+  /** The first 200 lost and the first 200 duplicated answers of each audit by key. Absent if there are none. */
+  auditFaults?: AuditFault[];
+  /** Absent if there were none. */
+  disruptions?: DisruptionSummary[];
   diagnosis: Diagnosis;
   comparison?: Comparison;
   /** In a run on several machines: by name, and by label such as `region=eu`. */

@@ -60,7 +60,7 @@ export type PlannedCurve = [second: number, level: number][];
 
 export interface Mark {
   second: number;
-  kind: 'stage' | 'action' | 'note' | 'fault';
+  kind: 'stage' | 'action' | 'disruption' | 'note' | 'fault';
   text: string;
 }
 
@@ -108,6 +108,8 @@ export interface RunView {
   warmupMs: number;
   scenarios: Pick<Scenario, 'name' | 'kind' | 'background'>[];
   thresholds: Threshold[];
+  /** The names of the audits that are to be made once the load has ended. */
+  audits: string[];
   /** Visits in progress now. */
   users: number;
   /** Each probe's latest CPU, if it has a recent sample. */

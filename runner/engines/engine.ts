@@ -34,6 +34,7 @@ export interface VisitHost {
    */
   beginPause(isThink?: boolean): (lastMs?: number) => void;
   abandon(): Promise<never>;
+  saveAnswer(name: unknown, key: unknown): void;
   /** Fails the visit for something that the journey need not be awaiting. */
   fail(error: Error): void;
   /** Ends the visit because the engine broke, through no fault of the app's or the journey's. */
@@ -81,6 +82,12 @@ export interface EngineSession {
   isBroken?(): Promise<boolean>;
   /** Takes a screenshot and a trace. Called before `close`, and only if the visit is kept as evidence. */
   capture?(): Promise<Captured>;
+  /** Breaks all of the user's connections. */
+  disconnect?(): void;
+  /** Going offline also breaks them. */
+  setOffline?(isOffline: boolean): Promise<void> | undefined;
+  /** Calls `onBegin` as it sets out, unless there is nothing to reload. Resolves when the new page has begun to come. */
+  reload?(onBegin: () => void): Promise<unknown>;
   close(): Promise<void> | undefined;
 }
 

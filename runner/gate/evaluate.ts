@@ -1,4 +1,5 @@
 // Tests one threshold against a run as it stands.
+import { recoveriesOf } from '../analysis/recovery.ts';
 import type { ResourceUsage } from '../core/events.ts';
 import type { CountMetric, GaugeSource, Tags, TimeMetric } from '../core/metric.ts';
 import { sumOf } from '../core/numbers.ts';
@@ -138,7 +139,18 @@ function measureTime(
     : { value, samples };
 }
 
+/** One disruption that the app never recovered from leaves no value, which fails. */
+function measureRecovery(fold: Fold, { tags, aggregate }: Threshold): Measured {
+  const all = recoveriesOf(fold).filter(({ summary }) => (tags.name ?? summary.kind) === summary.kind);
+  const histogram = new Histogram();
+  for (const { summary } of all) if (summary.recoveredMs !== null) histogram.record(summary.recoveredMs);
+  const samples = all.length;
+  if (aggregate === 'count') return { value: histogram.count, samples };
+  return { value: histogram.count < samples ? null : aggregateOf(histogram, aggregate), samples };
+}
+
 function measure(fold: Fold, threshold: Threshold): Measured {
+  if (threshold.metric === 'recovery') return measureRecovery(fold, threshold);
   const { aggregate } = threshold;
   const metric = metricNamed(threshold.metric);
   // A visit's name is its scenario's.

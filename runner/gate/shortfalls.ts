@@ -5,6 +5,7 @@ import type { Scenario } from '../core/plan.ts';
 import { SPEC_FILE } from '../core/suite.ts';
 import { formatCount, plural } from '../core/format.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
+import { missedDisruptions } from './answers.ts';
 
 const MAX_NAMED = 5;
 
@@ -71,5 +72,5 @@ export function shortfallsOf(fold: Fold): string[] {
     ? []
     : [...withoutVisits(fold), ...scenarios.flatMap((scenario) => cutOff(fold, scenario))];
   const ofProtocols = PROTOCOLS.flatMap((protocol) => protocol.shortfalls?.(fold.totals) ?? []);
-  return [...ofLoad, ...missedTheApp(fold), ...ofProtocols];
+  return [...ofLoad, ...missedTheApp(fold), ...missedDisruptions(fold), ...ofProtocols];
 }

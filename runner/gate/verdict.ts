@@ -14,6 +14,8 @@ import type {
   ThresholdResult,
 } from '../core/summary.ts';
 import { formatValue, plural } from '../core/format.ts';
+import { recoveriesOf } from '../analysis/recovery.ts';
+import { answerWarnings, auditFailures } from './answers.ts';
 import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
 import { evaluate } from './evaluate.ts';
 import { whyInvalid } from '../analysis/validity.ts';
@@ -47,7 +49,12 @@ function whyFailed(
   const { thresholds } = fold.run.plan;
   const reasons = results.flatMap(({ metric, test, value, ok, withheld }, index) => {
     if (ok || withheld) return [];
+    // An audit that could not be made has given its own reason, and no verdict.
+    if (value === null && thresholds[index]?.metric.startsWith('audit.') && fold.shortfalls.size > 0)
+      return [];
     if (value !== null) return `Threshold ${metric}: ${test} failed, at ${formatValue(value)}.`;
+    if (thresholds[index]?.metric === 'recovery' && fold.disruptions.all.length > 0)
+      return `Threshold ${metric}: ${test} failed, since responses were not seen to recover.`;
     const steps = thresholds[index]?.metric.startsWith('step')
       ? Object.keys(measured.steps).slice(0, 12)
       : [];
@@ -56,7 +63,7 @@ function whyFailed(
   });
   const failed = unallowed(thresholds, measured, 'failed');
   if (failed > 0) reasons.push(`${plural(failed, 'visit')} failed.`);
-  reasons.push(...reasonsFor(calls));
+  reasons.push(...auditFailures(fold, measured), ...reasonsFor(calls));
   const dropped = unallowed(thresholds, measured, 'dropped');
   if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
   if (fold.unhandledErrors > 0)
@@ -83,6 +90,7 @@ export function summarize(fold: Fold): Summary {
   const calls = failedCalls(fold);
   const failures = [...whyFailed(fold, measured, thresholds, calls), ...fromComparison(fold, 'failed')];
   const undecided = whyUndecided(fold, thresholds);
+  const disruptions = recoveriesOf(fold).map(({ summary }) => summary);
   // What is certain is told before what a comparison left open.
   const cases: [Status, string[]][] = [
     ['interrupted', interruptedBy ? [`Stopped by ${interruptedBy}; these are the results so far.`] : []],
@@ -102,7 +110,10 @@ export function summarize(fold: Fold): Summary {
     startedAt: fold.run.startedAt,
     duration: fold.elapsedMs,
     ...measured,
+    warnings: [...measured.warnings, ...(fold.end ? answerWarnings(fold, disruptions) : [])],
     thresholds,
+    ...(fold.auditFaults.length > 0 && { auditFaults: fold.auditFaults }),
+    ...(disruptions.length > 0 && { disruptions }),
     ...(calls.length > 0 && { failedCalls: calls }),
     diagnosis: diagnose(fold, measured),
     ...(fold.comparison && { comparison: fold.comparison }),

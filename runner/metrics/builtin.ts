@@ -151,4 +151,42 @@ const PROBES: Metric[] = [
   },
 ];
 
-export const BUILTIN_METRICS: Metric[] = [...STEPS, ...VISITS, ...PAGES, ...CUSTOM, ...PROBES];
+const AUDITS: Metric[] = [
+  countMetric('audit.saved', 'Answers that the app acknowledged', { exported: { nameFrom: 'name' } }),
+  ...Object.entries({ lost: 'does not hold', duplicated: 'holds once too often' }).map(([fault, words]) =>
+    countMetric(`audit.${fault}`, `Saved answers that the app ${words}; the rate is of saved answers`, {
+      ratio: { of: [`audit.${fault}`], among: ['audit.saved'] },
+      thresholdTags: ['name'],
+      exported: { nameFrom: 'name' },
+      chart: { panel: 'visits' },
+    }),
+  ),
+];
+
+const DISRUPTIONS: Metric[] = [
+  timeMetric(
+    'recovery',
+    "From a disruption's start until responses are what they were; its name is the kind",
+    {
+      thresholdTags: ['name'],
+    },
+  ),
+  timeMetric(
+    'disruption.reconnect',
+    'From a disruption until a user has a connection again; its name is the kind',
+    {
+      thresholdTags: ['name'],
+      exported: { nameFrom: 'name' },
+    },
+  ),
+];
+
+export const BUILTIN_METRICS: Metric[] = [
+  ...STEPS,
+  ...VISITS,
+  ...PAGES,
+  ...AUDITS,
+  ...DISRUPTIONS,
+  ...CUSTOM,
+  ...PROBES,
+];

@@ -18,6 +18,15 @@ export function effectOf(
   return effect === 'fails' ? 'warns' : undefined;
 }
 
+/** The errors of Chromium and of Node, and what a proxy answers for an app that is down. */
+const CONNECTION_ERROR =
+  /^(net::|E(CONN|PIPE|NET|HOST|TIMEDOUT|AI_AGAIN|NOTFOUND)|50[234]$|(unsent|aborted|closed)$)/;
+
+/** Whether a call ended as it would with its connection gone. An app's own refusal is no such end. */
+export function isOfConnection({ outcome, code = '', isTransport }: CallEnd): boolean {
+  return outcome !== 'ok' && (outcome !== 'error' || isTransport === true || CONNECTION_ERROR.test(code));
+}
+
 export function isAllowed(allow: Allow, name: string, code: string): boolean {
   return Object.entries(allow).some(
     ([pattern, codes]) => fits(pattern, name) && codes.some((allowed) => fits(allowed, code)),

@@ -73,10 +73,11 @@ export function downsample(points: Point[], width: number): Point[] {
 }
 
 /** The key of the line to which a count adds, if the registry has it drawn. */
-function countLineOf({ metric, detail = '' }: Series): string | undefined {
+function countLineOf({ metric, detail }: Series): string | undefined {
   const declared = metricNamed(metric);
   const chart = declared?.type === 'count' ? declared.chart : undefined;
-  return chart && lineKey(chart.panel, chart.line ?? detail);
+  const line = chart?.line ?? detail;
+  return chart && line !== undefined ? lineKey(chart.panel, line) : undefined;
 }
 
 /** The keys of the lines to which a time adds. */

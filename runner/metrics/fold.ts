@@ -3,6 +3,8 @@ import type { Comparison } from '../core/comparison.ts';
 import type { Batch, Failure, RunEvent, RunRecord, ResourceUsage } from '../core/events.ts';
 import type { GaugeSource } from '../core/metric.ts';
 import type { Mark, RecentFailure } from '../core/view.ts';
+import type { AuditFault } from '../core/audit.ts';
+import { DisruptionLog } from './disruptions.ts';
 import { Examples } from './examples.ts';
 import { MachineLog, mergeSamples } from './machines.ts';
 import { Points } from './chart-points.ts';
@@ -31,6 +33,8 @@ export class Fold {
   readonly machines: MachineLog;
   readonly probes = new ProbeLog();
   readonly observations: Observations;
+  readonly disruptions: DisruptionLog;
+  readonly auditFaults: AuditFault[] = [];
   /** In a run against another build, that build's side. All else here is the app's. */
   readonly old: Fold | undefined;
   readonly controls: Extract<RunEvent, { type: 'control' }>[] = [];
@@ -55,6 +59,7 @@ export class Fold {
     this.points = new Points(background);
     this.machines = new MachineLog(run);
     this.observations = new Observations(background);
+    this.disruptions = new DisruptionLog(this.observations);
     this.old = against && new Fold({ ...run, plan: { ...plan, ...against, thresholds: [] } });
   }
 
@@ -76,11 +81,17 @@ export class Fold {
 
     this.points.add(event);
     this.machines.add(event);
+    this.disruptions.add(event);
     switch (event.type) {
       case 'run':
       case 'tickets':
       case 'machine':
       case 'sighting':
+      case 'disruption':
+      case 'disruption-over':
+        return;
+      case 'audit':
+        this.auditFaults.push(...event.faults);
         return;
       case 'visit': {
         this.examples.add(event.visit);

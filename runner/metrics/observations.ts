@@ -15,7 +15,7 @@ export const MAX_OPERATIONS_PER_ROLE = 50;
 export const ROLES = ['step', 'background', 'call', 'request'] as const;
 export type Role = (typeof ROLES)[number];
 
-interface OperationName {
+export interface OperationName {
   role: Role;
   name: string;
   scenario: string;
@@ -73,6 +73,19 @@ export class Observations {
         pageMs: samples.map((sample) => sample?.pageMs ?? 0),
       };
     });
+  }
+
+  /** The step or call that a series has the times of, if that is followed. It is the same object each time. */
+  operationOf(series: Series): OperationName | undefined {
+    return series.metric === 'step.page' ? undefined : (this.bySeries.at(series) ?? undefined);
+  }
+
+  /** Each one's times, from the slice that holds this second on. */
+  timesSince(second: number): Map<OperationName, Histogram> {
+    const pooled: TimeSlice = new Map();
+    for (const slice of this.slices.slots.slice(Math.floor(second / this.sliceSeconds)))
+      joinSlices(pooled, slice);
+    return new Map([...pooled].map(([operation, { times }]) => [operation, times]));
   }
 
   add({ second, timings }: Batch): void {

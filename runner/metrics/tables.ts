@@ -60,6 +60,7 @@ function summarizeSteps(totals: Totals, scenario?: string): Record<string, StepS
       wall: totals.timing('step.wall', tags),
       server: totals.timing('step.server', tags),
       page: totals.timing('step.page', tags),
+      ...(totals.has('step.network', tags) && { network: totals.timing('step.network', tags) }),
       driverClock: totals.count('step.driverClock', tags),
       calls: callsInStep(totals, inStep),
       ...byName(spoken, (protocol) => summarizeTraffic(totals, protocol, inStep)),
@@ -94,6 +95,13 @@ export function tablesOf(totals: Totals, context: TablesContext): Tables {
     vitals: Object.fromEntries(vitals.map(([key, { name }]) => [key, totals.timing(name)])),
     ...(totals.has('video.startup') && {
       video: { startup: totals.timing('video.startup'), stalls: totals.timing('video.stall') },
+    }),
+    ...(totals.has('audit.saved') && {
+      audit: byName(totals.values('name', 'audit.saved'), (name) => ({
+        saved: totals.count('audit.saved', { name }),
+        lost: totals.count('audit.lost', { name }),
+        duplicated: totals.count('audit.duplicated', { name }),
+      })),
     }),
     pageErrors: summarizePageErrors(totals),
     metrics: {

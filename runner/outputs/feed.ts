@@ -8,6 +8,7 @@ import { measurements } from '../metrics/measurements.ts';
 import { addLevel, levelOf, lineKey } from '../metrics/chart-points.ts';
 import { cellsOf } from '../metrics/rollup.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
+import { STORED } from '../core/audit.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { VisitRecord } from '../core/evidence.ts';
 import type { ProfileView } from '../core/probes.ts';
@@ -157,6 +158,7 @@ export class Feed implements RunFeed {
       warmupMs: run.plan.warmupMs,
       scenarios: run.plan.scenarios.map(({ name, kind, background }) => ({ name, kind, background })),
       thresholds: run.plan.thresholds,
+      audits: [...(run.plan.audits ?? []), ...(run.plan.countsStored ? [STORED] : [])],
       summary: (this.summary ??= summarize(fold)),
       timeline: pointsOf(fold, fromSecond),
       snapSeconds: Math.max(fold.points.pointSeconds, fold.rollup.slotSeconds),

@@ -3,6 +3,9 @@ import junit, { type Builder, type TestCase } from 'junit-report-builder';
 import { measureLabel, measureSentence, preventsPass } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../core/comparison.ts';
 import { formatValue } from '../core/format.ts';
+import type { Summary } from '../core/summary.ts';
+import { limitsAudit } from '../gate/answers.ts';
+import { parseThreshold } from '../gate/parse.ts';
 import { remarksOf, type CommandOutcome } from './outcome.ts';
 import { stripControls } from './text.ts';
 
@@ -20,6 +23,17 @@ function addMeasures({ measures, verdict, status }: Comparison, add: AddCase): v
     else if (measure.verdict === 'regressed') testCase.failure(sentence, 'regressed');
     else if (preventsPass(measure) && status === 'invalid') testCase.error(sentence, 'inconclusive');
     else if (measure.verdict === 'inconclusive') testCase.skipped();
+  }
+}
+
+function addAudits({ audit = {}, thresholds }: Summary, add: AddCase): void {
+  const limits = thresholds.map(({ metric, test }) => parseThreshold(metric, test));
+  for (const [name, counts] of Object.entries(audit)) {
+    const sentence = `${counts.saved} saved, ${counts.lost} lost, ${counts.duplicated} duplicated`;
+    const testCase = add(name).standardOutput(sentence);
+    const isFault = (fault: 'lost' | 'duplicated'): boolean =>
+      counts[fault] > 0 && !limitsAudit(limits, fault, name);
+    if (isFault('lost') || isFault('duplicated')) testCase.failure(sentence, 'audit');
   }
 }
 
@@ -54,6 +68,9 @@ export function renderJunit({ status, reasons, runs, comparison }: CommandOutcom
           'threshold',
         );
     }
+  });
+  runs.forEach((run, index) => {
+    if (run.audit) addAudits(run, addSuite(runs.length > 1 ? `audit-${index + 1}` : 'audit'));
   });
   if (comparison?.measures.length) addMeasures(comparison, addSuite('comparison'));
   return `${report.build()}\n`;

@@ -2,6 +2,7 @@
 import { headline, preventsPass } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../core/comparison.ts';
 import type { Status, Summary } from '../core/summary.ts';
+import { auditRows, disruptionRows } from './answers.ts';
 import { footnotes, mostImportant, measureRows } from './comparison.ts';
 import { isWorthShowing } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
@@ -101,6 +102,8 @@ function runParts(summary: Summary): string[] {
     ),
     ...diagnosisParts(summary),
     ...table(thresholdRows(thresholds), (row) => !thresholds[row]?.ok),
+    ...table(auditRows(summary)),
+    ...table(disruptionRows(summary)),
     ...table([['step', 'passed', 'failed', 'p50', 'p95', 'p99', 'max'], ...stepRows]),
     ...table([['probe', 'mean CPU', 'max CPU', 'CPU a visit'], ...probeRows]),
     ...list([...causes, ...warnings]),

@@ -1,4 +1,5 @@
 // The load that the plan and the dashboard's controls asked for, as lines and marks on the timeline.
+import { describeDisruption } from '../core/disruptions.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { type Action, steeredLoad } from '../core/control.ts';
 import type { Load, OpenShape, LoadStage } from '../core/plan.ts';
@@ -174,8 +175,16 @@ export function marksOf(fold: Fold): Mark[] {
     kind: action.kind === 'note' ? 'note' : 'action',
     text: describeAction(action),
   }));
+  const disruptions = fold.disruptions.all.map((one): Mark => ({
+    second: one.atMs / 1000,
+    kind: 'disruption',
+    text: describeDisruption(one),
+  }));
   // Too many stage marks would cover the charts. The planned curve still shows every stage.
-  return [...(stages.length > MAX_STAGE_MARKS ? [] : stages), ...actions, ...fold.faults].sort(
-    (a, b) => a.second - b.second,
-  );
+  return [
+    ...(stages.length > MAX_STAGE_MARKS ? [] : stages),
+    ...actions,
+    ...disruptions,
+    ...fold.faults,
+  ].sort((a, b) => a.second - b.second);
 }

@@ -6,6 +6,7 @@ import { PROTOCOLS } from '../protocols/index.ts';
 import type { Protocol } from '../protocols/common/protocol.ts';
 import { reportOf } from '../protocols/common/report.ts';
 import { callsIn } from '../protocols/common/summary.ts';
+import { auditRows, disruptionRows } from './answers.ts';
 import { clip, stripControls, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
 import { machineTable } from './machines.ts';
@@ -181,6 +182,9 @@ export function renderSummary(
     ],
     stepTable(summary, paint),
     ...PROTOCOLS.map((protocol) => callTable(protocol, summary, paint)),
+    ...[disruptionRows(summary), auditRows(summary)].map((rows) =>
+      rows.length > 1 ? table(rows, paint) : [],
+    ),
     machineTable(summary, paint),
     facts(summary).map(labelled),
     errorLines(summary, paint),

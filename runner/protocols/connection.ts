@@ -65,6 +65,7 @@ export class TrackedConnection {
   private tracker: Tracker | undefined;
   private buffered: BufferedFrame[] | undefined = [];
   private isClosed = false;
+  private wasAccepted = false;
   /** Whether a transport such as SockJS opens the connection with a greeting, and wraps each message. */
   private readonly isWrapped: boolean;
 
@@ -84,6 +85,12 @@ export class TrackedConnection {
 
   get isReplayable(): boolean {
     return this.tracker?.isReplayable === true;
+  }
+
+  /** The server has accepted its WebSocket. */
+  accepted(at: number): void {
+    this.wasAccepted = true;
+    if (this.info.isOwn) this.set.meter.outages.opened('socket', at, this.info.openedAt);
   }
 
   frame(direction: Direction, data: Frame, at: number): void {
@@ -111,6 +118,7 @@ export class TrackedConnection {
   close(at: number, isLost: boolean): void {
     if (this.isClosed) return;
     this.isClosed = true;
+    if (this.wasAccepted && this.info.isOwn) this.set.meter.outages.closed(at, isLost);
     // A transport's greeting alone says nothing of the protocol that the visit did not wait for.
     if (this.buffered?.length && !this.isWrapped) this.chooseProtocol(undefined);
     if (!this.tracker) return;

@@ -5,7 +5,8 @@ import { plural } from '../core/format.ts';
 import { stripControls } from '../outputs/text.ts';
 import { captureVisits, hasFinished } from './capture-visit.ts';
 import { ofKind } from './capture/notes.ts';
-import type { CapturedVisit } from './capture/types.ts';
+import { writes } from '../protocols/http/routes.ts';
+import type { CapturedEvent, CapturedVisit } from './capture/types.ts';
 import type { Recording } from './compose.ts';
 import { writeRecording } from './output.ts';
 import { hasLeft } from './proof/effects.ts';
@@ -19,6 +20,7 @@ import {
   NotRecorded,
   prove,
   PROVED_VISITS,
+  savesAnswers,
   sendBrowsers,
   type BrowserVisits,
 } from './record.ts';
@@ -79,11 +81,35 @@ async function tryLight(trials: TrialRunner, browsers: BrowserVisits): Promise<s
   return joinClauses(asForReplays.length > 0 ? asForReplays : further);
 }
 
-/** A replay is written to `file`. With `skipsReplay`, the user has asked for light users. */
-export async function chooseCrowd(trials: TrialRunner, file: string, skipsReplay: boolean): Promise<Crowd> {
+export interface CrowdNeeds {
+  /** The user has asked for light users. */
+  skipsReplay: boolean;
+  /** Saved keys are to be checked. */
+  isAudited: boolean;
+  isDisrupted: boolean;
+}
+
+/** What the run needs of its users that only the page's or the journey's own code can do. */
+function beyondReplays(
+  { notes, captures }: BrowserVisits,
+  { isAudited, isDisrupted }: CrowdNeeds,
+): string | undefined {
+  if (isAudited && savesAnswers(notes)) return 'a replay does not call audit.saved()';
+  const isUpToPage = (event: CapturedEvent): boolean =>
+    (event.kind === 'request' && writes(event.method)) ||
+    (event.kind === 'open' && event.protocol === 'websocket');
+  return isDisrupted && captures.some(({ events }) => events.some(isUpToPage))
+    ? "only the page's own code knows what to do when a disruption breaks its requests or its WebSocket"
+    : undefined;
+}
+
+/** A replay is written to `file`. */
+export async function chooseCrowd(trials: TrialRunner, file: string, needs: CrowdNeeds): Promise<Crowd> {
   const print = (line: string): void => trials.console.print(stripControls(line));
   const browsers = await sendBrowsers(trials);
-  const replay = skipsReplay ? undefined : await tryReplay(trials, browsers, file).catch(reasonOf);
+  const replay = needs.skipsReplay
+    ? undefined
+    : (beyondReplays(browsers, needs) ?? (await tryReplay(trials, browsers, file).catch(reasonOf)));
   if (typeof replay === 'object') {
     for (const warning of replay.warnings) print(`! ${warning}`);
     print("The rest of the crowd goes as replays: they are the cheapest users, and did the browsers' work.");

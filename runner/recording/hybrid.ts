@@ -75,25 +75,31 @@ export async function runHybrid(given: Settings, options: SingleRunOptions): Pro
         : sizes.reduce<number>((sum, visits) => sum + (visits ?? 0), 0);
     Object.assign(trials.used, given.skip ?? { visits: total ?? 0, rows: total ?? 0 });
     const file = join(scratch.path, 'replay.ts');
-    const crowd = await chooseCrowd(trials, file, (entry.engine ?? given.engine) === 'light');
+    const crowd = await chooseCrowd(trials, file, {
+      skipsReplay: (entry.engine ?? given.engine) === 'light',
+      isAudited: Object.keys(given.audit ?? {}).length > 0,
+      isDisrupted: (given.disruptions ?? []).length > 0,
+    });
 
     const name = entry.name ?? trials.name;
     const others =
       crowd.kind === 'light'
         ? { ...asLight(entry), name: `${name} (light)` }
         : { ...asReplay(entry, file), name: `${name} (replayed)`, keptAs: 'artifacts/replay.ts' };
-    const throttled = (one: Entry): Entry => ({ ...one, network: one.network ?? settings.network });
     const hybrid: Settings = {
       ...settings,
-      network: undefined,
+      recordedAt: performance.now(),
       browsers: undefined,
       seed: schedule.seed,
       test: undefined,
       load: isClosed(load) ? settings.load : (entry.load ?? settings.load),
       entries: settings.entries.flatMap((one) =>
         one === entry
-          ? [throttled({ ...entry, ...few, engine: 'browser' }), { ...others, ...many, background: true }]
-          : throttled(one),
+          ? [
+              { ...entry, ...few, engine: 'browser' as const },
+              { ...others, ...many, background: true },
+            ]
+          : one,
       ),
       skip: total === undefined ? trials.used : undefined,
     };

@@ -65,6 +65,10 @@ export function visitsFor(
   return { recorded: asked ?? Math.max(1, Math.min(RECORDED_VISITS, rows, rowsLeft - proved)), proved };
 }
 
+export function savesAnswers(notes: Note[][]): boolean {
+  return notes.some((ofVisit) => ofVisit.some(({ kind }) => kind === 'saved'));
+}
+
 /** Throws unless most of the visits pass. */
 export async function sendBrowsers(
   trials: TrialRunner,
@@ -96,6 +100,10 @@ export async function sendBrowsers(
     );
   }
   const warnings = caveats(trials);
+  if (savesAnswers(notes))
+    warnings.push(
+      'The journey calls audit.saved(), which is not recorded. Add it to the file, or check replays with --stored.',
+    );
   if (captures.length < visits)
     warnings.push(`${visits - captures.length} of ${visits} visits were left out: ${problem}`);
   return { notes, captures, shared, shortfalls, thinkScale, warnings };

@@ -62,14 +62,13 @@ const KEPT_SETTINGS = [
   'allow',
 ] as const;
 
-/** A replay is there for the server's load, and has no browser to throttle. */
 export function asReplay(entry: Entry, file: string): Entry {
-  return { ...entry, journey: file, engine: undefined, network: undefined };
+  return { ...entry, journey: file, engine: undefined };
 }
 
-/** Light users have no network to throttle either, and keep no cache to return with. */
+/** Light users keep no cache to return with. */
 export function asLight(entry: Entry): Entry {
-  return { ...entry, engine: 'light', network: undefined, people: { ...entry.people, returning: 0 } };
+  return { ...entry, engine: 'light', people: { ...entry.people, returning: 0 } };
 }
 
 export function scratchFolder(): { path: string; remove(): Promise<void> } {

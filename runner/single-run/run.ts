@@ -60,6 +60,7 @@ export function runOnce(settings: Settings, options: SingleRunOptions): Promise<
     const inspection = await inspectWith(firstWorker, settings, options);
     const job = await resolveJob(withInspection(settings, inspection));
     job.plan.sendsAllNotes = options.onNote !== undefined;
+    if (dashboardAt) job.plan.isSteerable = true;
     comparer?.check(job.plan);
     if (comparer && !options.comparer)
       job.compare = async (folder) => [{ type: 'comparison', comparison: await comparer.compare([folder]) }];

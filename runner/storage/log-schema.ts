@@ -47,6 +47,15 @@ const SCHEMAS = new Map<string, z.ZodType>(
     }),
     generator: z.object({ second: whole, overMs: number, cpuMs: number, memory: number }),
     stray: z.object({ failure }),
+    disruption: z.object({
+      second: whole,
+      index: whole,
+      disruption: z.object({ kind: text, atMs: z.number(), share: z.number(), forMs: z.number() }),
+    }),
+    'disruption-over': z.object({ second: whole, index: whole, downUntilMs: number }),
+    audit: z.object({
+      faults: z.array(z.object({ audit: text, fault: text, visit: whole, scenario: text, second: whole })),
+    }),
     lost: withSecondAndMessage,
     aborted: withSecondAndMessage,
     'hook-failed': withMessage,

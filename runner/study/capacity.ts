@@ -102,7 +102,8 @@ export class CapacitySearch {
   /** The settings without the limits that are meant for a crowd. */
   private get withoutLimits(): Settings {
     const thresholds = excusesOf(this.settings.thresholds);
-    return { ...this.settings, thresholds, warmup: undefined, grace: undefined, allowSaturation: true };
+    const noLimits = { thresholds, warmup: undefined, grace: undefined, allowSaturation: true };
+    return { ...this.settings, ...noLimits, disruptions: undefined, audit: undefined, stored: undefined };
   }
 
   private async measureCalm(): Promise<void> {
@@ -167,6 +168,8 @@ export class CapacitySearch {
         load: { ...shape, duration: settleMs + measuredMs },
         warmup: settleMs,
         isWindowed: true,
+        // A level is a steady load.
+        disruptions: undefined,
         grace: 0,
         thresholds: this.usesDefaults ? DEFAULT_THRESHOLDS : settings.thresholds,
       },

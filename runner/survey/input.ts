@@ -42,10 +42,12 @@ export class ControlInput {
     const clickTarget =
       id === undefined ? undefined : await this.reader.locate(doc, { id, along, unlessRebuilt: isOld });
     if (!clickTarget) throw new QuestionGone();
-    await clickTarget.target.click({ position: clickTarget.position }).catch((error: unknown) => {
+    await clickTarget.target.click({ position: clickTarget.position }).catch(async (error: unknown) => {
       if (!(error instanceof Error) || error.name !== 'TimeoutError') throw error;
+      if ((await clickTarget.target.count()) === 0) throw new QuestionGone();
       // Without the selector, which says nothing to the journey's author.
-      const obstacle = describeError(error).split('; ').slice(2).join('; ') || 'it is no longer where it was';
+      const obstacle =
+        describeError(error).split('; ').slice(2).join('; ') || 'it did not take the click in time';
       throw new Unanswerable(`it cannot be clicked: ${obstacle}`, { cause: error });
     });
   }

@@ -8,6 +8,7 @@ import { CALL_KINDS, requireCallKind, type RegisteredKind } from '../metrics/reg
 import type { CallEnd, CallStart } from '../core/calls.ts';
 
 import type { Plan } from '../core/plan.ts';
+import type { Outages } from './outages.ts';
 import type { StepRun, StepWait } from './steps.ts';
 
 /** A timer may fire this much early. */
@@ -48,6 +49,9 @@ export interface FailedCall {
 export interface CallHost extends Pick<Meter, 'name' | 'time' | 'timePage' | 'count' | 'note'> {
   readonly plan: Pick<Plan, 'allow' | 'waitTimeoutMs'>;
   readonly repeats: Repeats | undefined;
+  readonly outages: Pick<Outages, 'callEnded'>;
+  /** When the first write began that was still open as the visit was cut short. */
+  cutWriteFrom: number | undefined;
   /** The visit has failed or was interrupted, so its open calls say nothing of the app. */
   readonly isCutShort: boolean;
   /** A name with `:id` for each word that may be a code, and likely is. */
@@ -120,9 +124,13 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
       isOwn: this.isOwn,
     });
     this.count(kind, outcome, code);
+    const isBroken = host.outages.callEnded(this, end);
     if (isCached) host.count(kind.counts.cached, labels);
-    else if (end.isTimed !== false) this.time(outcome, to);
-    if (outcome !== 'ok') this.judge(end, code);
+    // A connection that is refused at once is no quick answer.
+    else if (end.isTimed !== false && !(isBroken && outcome === 'error')) this.time(outcome, to);
+    if (outcome === 'cancelled' && this.writes && host.isCutShort)
+      host.cutWriteFrom = Math.min(from, host.cutWriteFrom ?? from);
+    if (outcome !== 'ok') this.judge(end, code, isBroken);
   }
 
   cut(at: number, isReported?: boolean): void {
@@ -156,14 +164,14 @@ export class MeteredCall implements OpenCall, StepWait, Repeatable {
     else if (outcome !== 'ok') host.count(metrics[outcome], labels);
   }
 
-  private judge(end: CallEnd, code: string): void {
+  private judge(end: CallEnd, code: string, isBroken: boolean): void {
     const { host, kind } = this;
     const isCancelled = end.outcome === 'cancelled';
     // Past the cap on names, the verdict must still say which call it was.
     const name =
       this.labels.name === OVERFLOW ? host.name('failed calls', this.name) : (this.labels.name ?? '');
     const labels = { name, step: this.labels.step, detail: code };
-    if (isAllowed(host.plan.allow, host.likelyName(name), code)) {
+    if (isBroken || isAllowed(host.plan.allow, host.likelyName(name), code)) {
       if (!isCancelled) host.count(`${kind}.allowed`, labels);
       return;
     }

@@ -4,6 +4,8 @@ import type { Names } from '../metrics/names.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Note } from '../core/notes.ts';
 import type { Plan } from '../core/plan.ts';
+import type { AnswerOutbox } from './answers.ts';
+import type { Disrupter } from './disrupter.ts';
 import type { Build } from './builds.ts';
 import type { CpuContention } from './contention.ts';
 import type { DelayMonitor } from './delays.ts';
@@ -22,6 +24,8 @@ export interface WorkerContext {
   /** Absent if no page's times are to be withheld. */
   contention: CpuContention | undefined;
   evidence: EvidenceStore;
+  answers: AnswerOutbox;
+  disrupter: Disrupter;
   elapsedMs(): number;
   /** Sends a visit's note to the coordinator. Set only for `busload try` and `busload record`. */
   sendNote: ((visit: number, note: Note) => void) | undefined;

@@ -13,6 +13,7 @@ import { PROTOCOLS } from '../protocols/index.ts';
 import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import type { Build } from './builds.ts';
 import { BusySpans } from './contention.ts';
+import { Outages } from './outages.ts';
 import { reachOf } from './reach.ts';
 import { VisitCodes } from './route-codes.ts';
 import type { StepRun, Steps, StepWait } from './steps.ts';
@@ -51,11 +52,13 @@ export class VisitMeter implements Meter, CallHost {
   readonly trail = new Trail();
   readonly tags: VisitTags;
   readonly values: VisitValues;
+  readonly outages: Outages;
   /** Recognises a page's polling. Protocol users have none. */
   readonly repeats: Repeats | undefined;
   /** The failed calls that fail the run. */
   failedCalls: FailedCall[] | undefined;
   lastCallAt = 0;
+  cutWriteFrom: number | undefined;
   private readonly codes: VisitCodes;
   private readonly recorder: Recorder;
   private readonly scenario: Scenario;
@@ -70,6 +73,7 @@ export class VisitMeter implements Meter, CallHost {
     private readonly visit: MeteredVisit,
   ) {
     this.recorder = visit.build.recorder;
+    this.outages = new Outages(context.disrupter.commands, this.recorder);
     this.scenario = context.plan.scenarios[assignment.scenario] as Scenario;
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
     this.codes = new VisitCodes(context.routes, assignment.id);
@@ -84,6 +88,10 @@ export class VisitMeter implements Meter, CallHost {
 
   get isCutShort(): boolean {
     return this.visit.isCutShort;
+  }
+
+  get latencyMs(): number | undefined {
+    return this.scenario.network?.latencyMs;
   }
 
   get isReplay(): boolean {

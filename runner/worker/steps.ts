@@ -4,7 +4,7 @@ import type { Step } from '../api/journey.ts';
 import { now, stamp } from '../core/clock.ts';
 import { haltJourney, scopes, type Scope } from '../api/scope.ts';
 import type { Interval, Meter, Wait } from '../core/meter.ts';
-import { stepTimes, type Activity, type Stamp } from '../core/response.ts';
+import { stepTimes, withoutNetwork, type Activity, type Stamp } from '../core/response.ts';
 import { UNFINISHED } from '../metrics/samples.ts';
 import { formatDuration } from '../core/format.ts';
 import { parseDuration } from '../core/duration.ts';
@@ -29,7 +29,7 @@ export interface StepWait extends Wait {
 }
 
 export type StepsHost = Scope['visit'] & {
-  meter: Meter;
+  meter: Meter & { readonly latencyMs: number | undefined };
   patienceMs: number | null;
   session: EngineSession | undefined;
   failIn(step: string, error: Error): void;
@@ -204,7 +204,13 @@ export class Steps {
     else {
       meter.timePage('step', labels, response, work);
       meter.timePage('step.page', labels, response - server, pageWork);
-      meter.timePage('step.server', labels, server, callWork);
+      const { latencyMs } = meter;
+      const own =
+        latencyMs === undefined
+          ? server
+          : stepTimes(step.began, ended, activities, withoutNetwork(waits, latencyMs, ended.at)).server;
+      meter.timePage('step.server', labels, own, callWork);
+      if (latencyMs !== undefined) meter.time('step.network', labels, server - own);
     }
     meter.timePage('step.wall', labels, wall, work);
     const row = meter.row({ name: step.name });

@@ -1,5 +1,6 @@
-// The tools that every kind of journey is given: `step`, `think`, `random`, `metrics`, `visit`, `data` and `shared`.
+// The tools that every kind of journey is given: `step`, `think`, `random`, `metrics`, `audit`, `visit`, `data` and `shared`.
 import type { VisitHost } from '../engines/engine.ts';
+import type { Audit } from '../api/audit.ts';
 import type { Metrics, Random, Step, Think, VisitTools } from '../api/journey.ts';
 import { now } from '../core/clock.ts';
 import { recordingDraws } from '../api/record-draws.ts';
@@ -45,6 +46,7 @@ function createMetrics(meter: Meter): Metrics {
 class Tools implements VisitTools {
   declare readonly random: Random;
   declare readonly metrics: Metrics;
+  declare readonly audit: Audit;
   readonly visit: VisitTools['visit'];
   readonly data: VisitTools['data'];
   readonly think: Think = this.#think.bind(this);
@@ -67,6 +69,12 @@ class Tools implements VisitTools {
       enumerable: true,
       get(this: Tools) {
         return (this.#common.metrics ??= createMetrics(this.#common.host.meter));
+      },
+    },
+    audit: {
+      enumerable: true,
+      get(this: Tools): Audit {
+        return { saved: (name, key) => this.#common.host.saveAnswer(name, key) };
       },
     },
   };

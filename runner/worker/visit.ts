@@ -16,6 +16,7 @@ import { including, NONE, without } from './small-lists.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
 import { tryReserveEvidence, keepEvidence } from './visit-evidence.ts';
+import { doubtAnswers, saveAnswer } from './visit-answers.ts';
 import { toolsFactory } from './tools.ts';
 import type { WorkerContext } from './context.ts';
 
@@ -43,6 +44,7 @@ export class Visit implements VisitHost, StepsHost {
   /** Its message still holds the visit's values. Only what `scrubbed` makes of it may be stored. */
   private failure: Failure | undefined;
   private isRecorded = false;
+  private hasAnswers = false;
   private beganAt = 0;
   private startMs = 0;
   private thoughtMs = 0;
@@ -123,6 +125,8 @@ export class Visit implements VisitHost, StepsHost {
     const cause = this.cause();
     const failure = ownFailure ?? (cause && this.scrubbed(cause));
     this.record(durationMs, failure);
+    if (this.hasAnswers && this.isCutShort)
+      doubtAnswers(context, assignment, meter, this.isInterrupted ? beganAt + durationMs : undefined);
     isKept ||= !ownFailure && tryReserveEvidence(context, this.build, failure);
     const { outcome = 'interrupted', thoughtMs } = this;
     const fullMessage = cause?.message ?? '';
@@ -183,6 +187,11 @@ export class Visit implements VisitHost, StepsHost {
   abandon(): Promise<never> {
     this.end('abandoned');
     return haltJourney();
+  }
+
+  saveAnswer(name: unknown, key: unknown): void {
+    if (this.isCutShort) return;
+    if (saveAnswer(this.context, this.assignment, this.meter, name, key)) this.hasAnswers = true;
   }
 
   fail(thrown: unknown): void {
@@ -322,6 +331,7 @@ export class Visit implements VisitHost, StepsHost {
     meter.time('visit.think', {}, this.thoughtMs);
     if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
     if (failure) meter.fail(failure);
+    meter.outages.end(outcome === 'failed');
     if (meter.failedCalls && outcome !== 'failed') meter.count('visit.withFailedCalls');
     // A limit on failed visits covers what went wrong in them.
     for (const { kind, labels } of (outcome === 'failed' && meter.failedCalls) || NONE)

@@ -8,6 +8,9 @@ import { payloadOf } from '../protocols/message-formats.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { WorkerSetup, Claim, FromWorker, Handover, Steer, ToWorker } from '../core/messages.ts';
 import type { VisitAssignment } from '../core/plan.ts';
+import type { DisruptionOrder } from '../core/disruptions.ts';
+import { AnswerOutbox } from './answers.ts';
+import { Disrupter } from './disrupter.ts';
 import { buildUrls, createBuilds } from './builds.ts';
 import { CpuContention } from './contention.ts';
 import { DelayMonitor } from './delays.ts';
@@ -89,6 +92,8 @@ export class Worker {
       delays: new DelayMonitor(app.recorder, this.elapsedMs, plan.warmupMs),
       contention: hasPages && !plan.allowSaturation ? new CpuContention() : undefined,
       evidence: new EvidenceStore(workerSetup, send),
+      answers: new AnswerOutbox(send, this.elapsedMs),
+      disrupter: new Disrupter(plan, slice, this.visits, this.elapsedMs),
       elapsedMs: this.elapsedMs,
       sendNote: plan.sendsAllNotes ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
@@ -109,8 +114,10 @@ export class Worker {
     this.context.delays.start();
     this.context.contention?.start();
     this.reportEachSecond();
+    this.context.disrupter.start(handover?.atMs ?? 0);
     for (const scheduler of this.schedulers) scheduler.start(handover);
     await this.tasks.done;
+    this.context.disrupter.stop();
     this.context.delays.stop();
     this.context.contention?.stop();
     for (const engine of new Set(this.context.engines))
@@ -143,6 +150,10 @@ export class Worker {
     this.schedulers[order.load]?.steer(order);
   }
 
+  disrupt(order: DisruptionOrder): void {
+    this.context.disrupter.obey(order);
+  }
+
   stop(): void {
     this.isStopping = true;
     for (const scheduler of this.schedulers) scheduler.close();
@@ -168,7 +179,8 @@ export class Worker {
   }
 
   flush(): void {
-    const { builds, evidence } = this.context;
+    const { builds, evidence, answers } = this.context;
+    answers.flush();
     this.claims.flush();
     evidence.flush(this.elapsedMs(), false);
     this.send({

@@ -1,8 +1,10 @@
 import { createReadStream, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { journeyOf, ROOT } from '../support/cli.ts';
+import { CLIENT, liveApp, protocolOf } from '../support/live.ts';
 import { said, SAY } from '../support/say.ts';
 import { fixture, project, site } from '../support/scratch.ts';
 
@@ -95,7 +97,7 @@ describe('people', () => {
     expect(summary.http['GET /survey.js']!.cached).toBe(returning);
   });
 
-  test('can be on a phone with a slow network, whose bandwidth, but not its latency, reaches WebSockets', async () => {
+  test('can be on a phone with a slow network, whose bandwidth and latency reach WebSockets', async () => {
     const app = await site({
       '/': '<meta name="viewport" content="width=device-width"><button onclick="this.append(1)">Tap</button>',
     });
@@ -117,6 +119,54 @@ describe('people', () => {
     expect(width).toBe(412);
     expect(summary.http['GET /']!.duration.min).toBeGreaterThan(390);
     expect(large).toBeGreaterThan(900);
-    expect(small).toBeLessThan(400);
+    expect(small).toBeGreaterThan(395);
+  });
+
+  test("of every kind get a latency once on each call, and it is not the server's time", async () => {
+    const save = () => sleep(100);
+    const app = await liveApp({
+      pages: {
+        '/': `${CLIENT}<button onclick="call('save').then(() => this.append('Saved'))">Save</button>
+          <button onclick="fetch('/post?delay=100', { method: 'POST' }).then(() => this.append('Posted'))">Post</button>`,
+        '/post': '',
+      },
+      methods: { save },
+    });
+    const inPage =
+      journeyOf(`await page.goto('/'); await page.locator('html[data-live]').waitFor({ state: 'attached' });
+      for (const [name, done] of [['Save', 'Saved'], ['Post', 'Posted']])
+        await step(name, async () => { await page.getByRole('button', { name }).click(); await page.getByText(done).waitFor(); });`);
+    const network = { latency: 300, downloadKbps: 9000, uploadKbps: 9000 };
+    const scenarios = {
+      browser: { journey: 'page.ts', network },
+      light: { journey: 'page.ts', network, engine: 'light' },
+      protocol: { journey: 'protocol.ts', network },
+    };
+    const folder = project({
+      ...config({ scenarios }),
+      'page.ts': inPage,
+      'protocol.ts': protocolOf(`await step('Connect', () => ddp.connect());
+        await step('Save', () => ddp.call('save')); await step('Post', () => http.post('/post?delay=100'));`),
+    });
+    for (const name of Object.keys(scenarios)) {
+      const { summary, code, output } = await folder.run(
+        name,
+        '--url',
+        app.url,
+        '--users',
+        '1',
+        '--visits',
+        '1',
+      );
+      expect(code, output).toBe(0);
+      const { steps, ddp, http } = summary;
+      for (const ms of [ddp!.methods.save!.duration.p50!, http['POST /post']!.duration.p50!])
+        expect(Math.abs(ms - 400), `${name}: ${ms}`).toBeLessThan(40);
+      for (const { server, network } of [steps.Save!, steps.Post!]) {
+        expect(Math.abs(server.p50! - 100), `${name}: ${server.p50}`).toBeLessThan(40);
+        expect(Math.abs(network!.p50! - 300), `${name}: ${network!.p50}`).toBeLessThan(20);
+      }
+      expect(steps.Connect?.server.p50 ?? 0).toBeLessThan(60);
+    }
   });
 });

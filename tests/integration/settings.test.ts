@@ -76,16 +76,17 @@ test("protocol users begin with a storageState's cookies and Meteor's sign-in, a
   ]);
 });
 
-test.each([
-  ['network', { network: '3g' }],
-  ['use.proxy', { use: { proxy: { server: 'http://127.0.0.1:1' } } }],
-])('protocol users refuse %s', async (name, settings) => {
+test('protocol users refuse a proxy', async () => {
   const app = await site();
   const { code, stderr } = await project({
     'j.ts': protocolOf(`await http.get('/');`),
-    ...config(settings),
+    ...config({ use: { proxy: { server: 'http://127.0.0.1:1' } } }),
   }).cli('run', 'j.ts', '--url', app.url);
-  expect([code, stderr, app.requests]).toEqual([2, expect.stringContaining(`"${name}" needs a browser`), []]);
+  expect([code, stderr, app.requests]).toEqual([
+    2,
+    expect.stringContaining(`"use.proxy" needs a browser`),
+    [],
+  ]);
 });
 
 test("documents have the ids that Meteor's client gives them, and a second `added` merges", async () => {

@@ -4,7 +4,7 @@ import { connect, createServer, type AddressInfo } from 'node:net';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer, type ServerOptions, type WebSocket } from 'ws';
-import { Network } from '../../runner/engines/protocol/network.ts';
+import { Network } from '../../runner/engines/network/network.ts';
 import { FrameReader } from '../../runner/engines/protocol/websocket/frames.ts';
 import { WebSocketClient } from '../../runner/engines/protocol/websocket/socket.ts';
 

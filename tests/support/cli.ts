@@ -26,7 +26,7 @@ export interface Started {
 /** The source of a journey with this body. */
 export function journeyOf(body: string, name = 'test'): string {
   return `import { journey, expect } from 'busload';
-export default journey(${JSON.stringify(name)}, async ({ page, context, step, think, random, visit, data, metrics, person, shared }) => {
+export default journey(${JSON.stringify(name)}, async ({ page, context, step, think, random, visit, data, metrics, person, shared, audit }) => {
 ${body}
 });
 `;

@@ -61,7 +61,7 @@ export function pressInTurn(names: string[]): string {
 
 export function protocolOf(body: string, options = '{}'): string {
   return `import { ddpJourney } from 'busload';
-export default ddpJourney('test', async ({ ddp, http, step, think, visit, data, person, metrics }) => {
+export default ddpJourney('test', async ({ ddp, http, step, think, visit, data, person, metrics, audit, websocket, socketio, graphql }) => {
 ${body}
 }, ${options});`;
 }

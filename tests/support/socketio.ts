@@ -49,6 +49,7 @@ export function listeningMeter(inputs: number[] = []) {
     note: (note: unknown) => seen.notes.push(note),
     value: (_source: string, text: string) => seen.values.push(text),
     name: (_kind: string, text: string) => text,
+    outages: { opened() {}, closed() {} },
     message() {},
     time() {},
     stepAt() {},

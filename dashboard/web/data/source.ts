@@ -1,6 +1,6 @@
 // Where a page gets what its reader asks for: from its server, or from the archive that it carries.
 import { detailsOf } from '../../../runner/metrics/archive.ts';
-import type { Action } from '../../../runner/core/control.ts';
+import type { Action, DisruptAction } from '../../../runner/core/control.ts';
 import type { VisitRecord } from '../../../runner/core/evidence.ts';
 import type { ProfileView } from '../../../runner/core/probes.ts';
 import type { Archive, Cells, Range } from '../../../runner/core/view.ts';
@@ -41,7 +41,7 @@ export async function ask<Name extends keyof Answers>(name: Name, query?: Query)
   return (await request(urlOf(`data/${name}`, query))).json() as Promise<Answers[Name]>;
 }
 
-export async function steer(action: Action): Promise<void> {
+export async function steer(action: Action | DisruptAction): Promise<void> {
   const headers = { 'Content-Type': 'application/json' };
   await request(urlOf('control'), { method: 'POST', headers, body: JSON.stringify(action) });
 }

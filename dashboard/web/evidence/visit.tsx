@@ -45,6 +45,20 @@ function Screenshot({ visit }: { visit: VisitRecord }): JSX.Element | null {
   );
 }
 
+function replayOf(folder: string, id: number): string {
+  return `npx busload try --from ${shellWord(folder)} --visit ${Number(id)}`;
+}
+
+/** For a visit of which nothing else was kept. */
+export function ReplayCommand({ id }: { id: number }): JSX.Element {
+  const folder = useRun().view.folder ?? '.';
+  return (
+    <Section title="Replay this visit">
+      <Command text={replayOf(folder, id)} />
+    </Section>
+  );
+}
+
 function VisitDetails({ visit }: { visit: VisitRecord }): JSX.Element {
   const folder = useRun().view.folder ?? '.';
   const { id, user, startMs, durationMs, waitedMs, failure, consoleErrors, messages, trace } = visit;
@@ -83,7 +97,7 @@ function VisitDetails({ visit }: { visit: VisitRecord }): JSX.Element {
             </Section>
           )}
           <Section title="Replay this visit">
-            <Command text={`npx busload try --from ${shellWord(folder)} --visit ${Number(id)}`} />
+            <Command text={replayOf(folder, id)} />
             {trace && <Command text={`npx playwright show-trace ${shellWord(`${folder}/${trace}`)}`} />}
           </Section>
         </div>

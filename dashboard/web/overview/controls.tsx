@@ -6,6 +6,7 @@ import { parseDuration, parseRate } from '../../../runner/core/duration.ts';
 import { useRun } from '../data/shown.ts';
 import { steer } from '../data/source.ts';
 import { Form } from '../parts/form.tsx';
+import { DisruptForm } from './disrupt-form.tsx';
 
 export function Controls({ isLocked }: { isLocked: boolean }): JSX.Element {
   const { by, isPaused } = useRun().view.steering;
@@ -67,6 +68,7 @@ export function Controls({ isLocked }: { isLocked: boolean }): JSX.Element {
         </label>
         <button class="button">Send</button>
       </Form>
+      <DisruptForm onDone={setDone} />
       <Form
         label="Note"
         class="wide"

@@ -13,8 +13,8 @@ import { numberColumn, Table, timingColumns } from '../parts/table.tsx';
 
 type StepCall = StepSummary['calls'][number];
 
-/** The response in its two parts. It shows means, since they add up to the response and percentiles do not. */
-function ResponseSplit({ server, page }: StepSummary): JSX.Element | null {
+/** The response in its parts. It shows means, since they add up to the response and percentiles do not. */
+function ResponseSplit({ server, page, network }: StepSummary): JSX.Element | null {
   if (server.mean === null || page.mean === null) return null;
   return (
     <div class="split">
@@ -22,12 +22,18 @@ function ResponseSplit({ server, page }: StepSummary): JSX.Element | null {
         <span>
           Waiting for the server <strong>{formatMs(server.mean)}</strong>
         </span>
+        {network && (
+          <span>
+            On the slow network <strong>{formatMs(network.mean)}</strong>
+          </span>
+        )}
         <span>
           In the page <strong>{formatMs(page.mean)}</strong>
         </span>
       </p>
       <div aria-hidden="true">
         <span style={{ flexGrow: server.mean }} />
+        {network && <span class="network" style={{ flexGrow: network.mean ?? 0 }} />}
         <span style={{ flexGrow: page.mean }} />
       </div>
     </div>
@@ -75,7 +81,7 @@ export function StepDetail({
       <Table
         label="Parts of the response"
         heading="Time"
-        rows={Object.entries({ Server: step.server, Page: step.page, Wall: step.wall })}
+        rows={Object.entries({ Server: step.server, ...(step.network && { Network: step.network }), Page: step.page, Wall: step.wall })}
         columns={timingColumns((timing: Timing) => timing)}
       />
       <Table<StepCall>

@@ -15,9 +15,11 @@ import { Generator, Machines } from '../details/machines.tsx';
 import { PageErrors, Video, Vitals } from '../details/page.tsx';
 import { ProtocolCards, reportsOf } from '../details/protocols.tsx';
 import { CpuProfiles, Probes } from '../details/servers.tsx';
+import { Audit, AuditFaults } from '../evidence/audit.tsx';
 import { Errors } from '../evidence/errors.tsx';
 import { Visits } from '../evidence/visits.tsx';
 import { Controls } from '../overview/controls.tsx';
+import { Disruptions } from '../overview/disruptions.tsx';
 import { Failures } from '../overview/failures.tsx';
 import { Header } from '../overview/header.tsx';
 import { Headline } from '../overview/headline.tsx';
@@ -80,6 +82,8 @@ export function RunPage({
       <div class="board">
         <Timeline view={view} range={range} />
         <div class="side">
+          <Audit />
+          <Disruptions />
           <Thresholds />
           <Steps />
           <Funnel />
@@ -108,6 +112,7 @@ export function RunPage({
                 faults: shown.errors.reduce((sum, { count }) => sum + count, 0),
                 content: <Errors />,
               },
+              summary.auditFaults && { name: 'Answers', content: <AuditFaults /> },
               { name: 'Crowd', content: [<Crowd range={range} />, <Scenarios />] },
               view.visits.length > 0 && { name: 'Visits', content: <Visits /> },
               reportsOf(summary).length > 0 && { name: 'Calls', content: <ProtocolCards /> },

@@ -92,11 +92,12 @@ function throughput(context: PanelContext): Panel {
       colour,
       mark: { kind: 'bars', down: name !== 'passed', hollow: name === 'dropped' },
     });
+  const rare = [bars('dropped', '--warn'), bars('lost answers', '--series-3'), bars('duplicated answers', '--series-4')];
   const lines = [
     bars('passed', '--good-mark'),
     bars('failed', '--bad-mark'),
-    bars('dropped', '--warn'),
-  ].filter(({ name, peak }) => name !== 'dropped' || peak?.value);
+    ...rare.filter(({ peak }) => peak?.value),
+  ];
   if (view.planned.arrivals.length > 0)
     lines.push(curveLine(view.planned.arrivals, range, 'planned arrivals', PLANNED));
   lines.push({ ...countLine(buckets, 'visits', 'started', lineStyle(0)), spare: true });

@@ -5,6 +5,7 @@ import type { Measurements } from '../../core/summary.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { RunHistory } from './run-history.ts';
 import { curveOf } from './curve.ts';
+import { disruptionLimit } from './disruptions.ts';
 import { memoryDrift, responseDrift } from './drift.ts';
 import { fanOut } from './fan-out.ts';
 import { limitOf, usagesIn, type Limit } from './limit.ts';
@@ -167,12 +168,15 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
 
   const slowPeriods = slowPeriodsOf(history);
   const [slowPeriod] = slowPeriods;
-  const { limit, others } = refineLimit(
-    history,
-    servers,
-    limitOf(history, servers, main, slowPeriods),
-    slowPeriod,
-  );
+  const refined = refineLimit(history, servers, limitOf(history, servers, main, slowPeriods), slowPeriod);
+  const disrupted = disruptionLimit(history, servers, refined.limit, slowPeriod);
+  const limit = disrupted?.isCause ? disrupted.limit : refined.limit;
+  // A full server is still worth knowing of, while "waiting" is what the disruption explains.
+  const displaced =
+    limit === refined.limit
+      ? disrupted?.limit.finding
+      : refined.limit.finding?.probe && refined.limit.finding;
+  const others = [...(displaced ? [displaced] : []), ...refined.others];
   const fan = fanOut(history);
   const findings = [limit.finding, typeof fan === 'object' ? fan : undefined, ...others].flatMap(
     (one) => one ?? [],

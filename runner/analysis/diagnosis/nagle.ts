@@ -33,6 +33,9 @@ function callsOf({ fold: { totals } }: RunHistory): CallTimes[] {
 }
 
 export function nagleFinding(history: RunHistory, usages: ServerUsage[]): Finding | undefined {
+  // Calls are pooled over scenarios, so one whose network is 40 ms slower than another's would look stalled.
+  if (new Set(history.fold.run.plan.scenarios.map(({ network }) => network?.latencyMs)).size > 1)
+    return undefined;
   const calls = callsOf(history);
   const connectMs = Math.min(...CONNECT_METRICS.map((metric) => history.fold.totals.histogram(metric).min));
   const floorMs = calls.reduce((least, { quickestMs }) => Math.min(least, quickestMs), connectMs);

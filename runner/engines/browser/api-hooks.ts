@@ -10,6 +10,8 @@ import type { Hosts, Plan } from '../../core/plan.ts';
 import { EventWaits, kindOf, measureCall } from '../pages/activities.ts';
 import { OperationDriver } from './driver.ts';
 import type { ApiCall, PlaywrightHooks } from './internals.ts';
+import type { NetworkProxy } from '../network/proxy.ts';
+import { createProxied } from './proxied.ts';
 import { OPERATIONS } from './operations.ts';
 import type { PageClock } from '../pages/page-clock.ts';
 
@@ -83,16 +85,21 @@ function guardProxy(proxy: { bypass?: string }, { block, allow }: Hosts): void {
   proxy.bypass = [proxy.bypass ?? [], PANEL_HOSTS].flat().join(',');
 }
 
-export function createHooks({ fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'>): PlaywrightHooks {
+export function createHooks(
+  { fastPath, hosts }: Pick<Plan, 'fastPath' | 'hosts'>,
+  proxy: NetworkProxy | undefined,
+): PlaywrightHooks {
   const eventWaits = new EventWaits();
   return {
     agentSource: readFileSync(new URL('agent.js', import.meta.url), 'utf8'),
     testIdAttribute: () => currentSettings()?.testIdAttribute,
     operations: Object.keys(OPERATIONS),
-    call(call, send) {
+    call(call, sendAsIs) {
       const scope = scopes.getStore();
       const observer = observerOf(scope);
       if (call.params.proxy) guardProxy(call.params.proxy, hosts);
+      const isProxied = proxy && call.type === 'Browser' && call.method === 'newContext';
+      const send = isProxied ? () => createProxied(proxy, hosts, call.params, sendAsIs) : sendAsIs;
       if (call.method === '__waitInfo__') eventWaits.note(call, scope, observer?.clock);
       if (call.method === '__waitInfo__' || call.internal || !scope || !observer) return send();
       if (call.type === 'Browser' && call.method === 'close')

@@ -15,7 +15,7 @@ import {
 /** Receives every CDP event of the targets of one context. */
 export interface CdpListener {
   /** Called before the target runs any script. */
-  attached(target: CdpTarget): void;
+  attached(session: CdpSession): void;
   event(target: CdpTarget, method: string, params: unknown): void;
 }
 
@@ -26,7 +26,7 @@ interface AttachedToTarget {
 
 const RELEASES = /^Fetch\.(continue|fulfill|fail)Request$/;
 
-function tapSession(session: CdpSession, target: Omit<CdpTarget, 'send'>, listener: CdpListener): CdpTarget {
+function tapSession(session: CdpSession, target: Omit<CdpTarget, 'send'>, listener: CdpListener): void {
   const tapped: CdpTarget = { ...target, send: (method, params) => session.send(method, params) };
   const emit = session.emit.bind(session);
   session.emit = (method, params: { name?: string }) => {
@@ -34,7 +34,6 @@ function tapSession(session: CdpSession, target: Omit<CdpTarget, 'send'>, listen
     // Playwright takes every binding for its own, and would answer ours with an error.
     return method === 'Runtime.bindingCalled' && params.name === BINDING ? true : emit(method, params);
   };
-  return tapped;
 }
 
 /** Has the agent run in each document that the target loads, in Playwright's isolated world. */
@@ -74,9 +73,9 @@ export class CdpTaps {
       ({ _page: page, _serviceWorker }, [session, workerFrame, isMain], add) => {
         const listener = this.listeners.get((page ?? _serviceWorker)?.browserContext);
         if (!listener) return add();
-        const target = tapSession(session, { page: page ?? undefined, isServiceWorker: !page }, listener);
+        tapSession(session, { page: page ?? undefined, isServiceWorker: !page }, listener);
         if (page && !workerFrame) addAgent(session, page, agentSource);
-        listener.attached(target);
+        listener.attached(session);
         if (isMain) page?.once('close', () => session.emit('busload.pageClosed', {}));
         return add();
       },
@@ -103,7 +102,8 @@ export class CdpTaps {
       const listener = isShared ? this.listeners.get(contexts.get(targetInfo.browserContextId)) : undefined;
       if (!listener) return emit(method, params);
       const session = root.createChildSession(sessionId);
-      listener.attached(tapSession(session, { page: undefined, isServiceWorker: false }, listener));
+      tapSession(session, { page: undefined, isServiceWorker: false }, listener);
+      listener.attached(session);
       for (const command of ['Network.enable', 'Runtime.runIfWaitingForDebugger'])
         session.send(command).catch(() => undefined);
       return true;

@@ -8,6 +8,7 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import { PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts } from '../../core/plan.ts';
+import { needsProxy } from '../network/proxy.ts';
 import { defaultFlags } from './internals.ts';
 
 export interface Chromium {
@@ -41,12 +42,14 @@ export async function economyFlags(browserPath: string): Promise<string[]> {
 }
 
 /** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */
-export function blockingFlags({ block, allow }: Hosts): string[] {
+export function blockingFlags({ block, allow }: Hosts, hasProxy = false): string[] {
   const spellings = (hosts: string[]): string[] =>
     hosts.map((host) => host.replace(/[[\]]/g, '')).flatMap((host) => [host, `${host}.`]);
   const rules = allow
     ? ['MAP * ~NOTFOUND', ...spellings(allow).map((host) => `EXCLUDE ${host}`)]
     : spellings([...PANEL_HOSTS, ...block]).map((host) => `MAP ${host} ~NOTFOUND`);
+  // busload's own proxy must be within reach, and does the blocking itself.
+  if (hasProxy) rules.push('EXCLUDE 127.0.0.1');
   // A proxy from the environment or the desktop would look names up itself, and be measured as a part of the app.
   return [`--host-resolver-rules=${rules.join(', ')}`, '--proxy-server=direct://'];
 }
@@ -81,7 +84,11 @@ async function launchOnce({ browserPath, tempDir, plan }: WorkerSetup): Promise<
       headless: !plan.headed,
       artifactsDir: join(folder, 'files'),
       env: { ...process.env, TMPDIR: folder },
-      args: ['--disable-quic', ...(await economyFlags(browserPath)), ...blockingFlags(plan.hosts)],
+      args: [
+        '--disable-quic',
+        ...(await economyFlags(browserPath)),
+        ...blockingFlags(plan.hosts, needsProxy(plan)),
+      ],
       // Playwright assumes a container's tiny /dev/shm, and has shared memory put on disk instead.
       ignoreDefaultArgs: hasRoomInSharedMemory() ? ['--disable-dev-shm-usage'] : [],
       handleSIGINT: false,

@@ -15,6 +15,9 @@ import {
   type EngineSession,
   type VisitHost,
 } from '../engine.ts';
+import type { Scenario } from '../../core/plan.ts';
+import { needsProxy, NetworkProxy } from '../network/proxy.ts';
+import { proxyPortOf } from './proxied.ts';
 import { Capturer } from './capture.ts';
 import { createPresets, presetId, type ContextPreset } from './context-presets.ts';
 import { CredentialGuard } from './credentials.ts';
@@ -43,6 +46,7 @@ export class BrowserEngine implements Engine {
   private readonly profiles: ProfilePool;
   private readonly capturer: Capturer;
   private readonly credentials: CredentialGuard;
+  private readonly proxy: NetworkProxy | undefined;
   private readonly taps = new CdpTaps();
   private readonly standIns = new StandIns();
   private readonly visits = new Set<VisitHost>();
@@ -64,6 +68,7 @@ export class BrowserEngine implements Engine {
   ) {
     const { scenarios, hosts } = workerSetup.plan;
     this.warn = warnOnce(reports);
+    if (needsProxy(workerSetup.plan)) this.proxy = new NetworkProxy((message) => reports.lost(message));
     this.presets = createPresets(scenarios, journeys, urls);
     this.supervisor = new BrowserSupervisor(workerSetup, {
       browser: (pid, running) => reports.browser(pid, running),
@@ -86,7 +91,7 @@ export class BrowserEngine implements Engine {
         this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
     }
     const { browser, firstPage } = await this.supervisor.running();
-    await hookIntoPlaywright(browser, firstPage, this.taps, this.workerSetup.plan);
+    await hookIntoPlaywright(browser, firstPage, this.taps, this.workerSetup.plan, this.proxy);
     this.versions.chromium = browser.version();
     this.versions.playwright = (
       createRequire(import.meta.url)('playwright/package.json') as { version: string }
@@ -132,6 +137,13 @@ export class BrowserEngine implements Engine {
     this.isClosed = true;
     this.profiles.close();
     await this.supervisor.close();
+    await this.proxy?.close();
+  }
+
+  private profileOf(context: BrowserContext, { network }: Scenario): BrowserProfile {
+    const proxyPort = proxyPortOf(this.proxy, context);
+    proxyPort?.slowTo(network);
+    return new BrowserProfile(context, proxyPort, this.workerSetup.plan.waitTimeoutMs, this.taps);
   }
 
   private async createProfile(id: number, storageState: StorageState | undefined): Promise<BrowserProfile> {
@@ -141,7 +153,7 @@ export class BrowserEngine implements Engine {
     const context = await supervisor.unlessLost(
       browser.newContext({ ...options, ...(storageState && { storageState }) }),
     );
-    const profile = new BrowserProfile(context, scenario, this.workerSetup.plan.waitTimeoutMs, this.taps);
+    const profile = this.profileOf(context, scenario);
     await supervisor.unlessLost(profile.openPage());
     return profile;
   }
@@ -207,7 +219,7 @@ export class BrowserEngine implements Engine {
         },
         adopt: (context) => {
           extraContexts.push(context);
-          return new BrowserProfile(context, scenario, plan.waitTimeoutMs, this.taps);
+          return this.profileOf(context, scenario);
         },
       },
     );

@@ -7,6 +7,9 @@ import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
 import type { SessionStorage } from '../pages/session-storage.ts';
 import { hasCrashed } from './internals.ts';
 import { listenForPasswords } from '../pages/passwords.ts';
+import type { ProxyPort } from '../network/proxy.ts';
+import { restoreErrorNames } from './proxied.ts';
+import type { CdpSession } from './server-side.ts';
 import type { CdpListener, CdpTaps } from './cdp-taps.ts';
 
 export function contextOptions(url: string, { device, use }: Scenario): BrowserContextOptions {
@@ -41,7 +44,7 @@ export class BrowserProfile implements CdpListener {
   /** The context must not have a page yet. */
   constructor(
     readonly context: BrowserContext,
-    private readonly scenario: Scenario,
+    readonly proxyPort: ProxyPort | undefined,
     waitTimeoutMs: number,
     taps: CdpTaps,
   ) {
@@ -72,19 +75,19 @@ export class BrowserProfile implements CdpListener {
     const downloads = this.downloads.splice(0);
     await Promise.allSettled(downloads.map((download) => download.cancel().then(() => download.delete())));
     await Promise.all(this.context.pages().map((page) => page.close()));
+    if (this.proxyPort?.isOffline) await this.setOffline(false);
   }
 
-  attached(target: CdpTarget): void {
-    const { network } = this.scenario;
-    if (!network) return;
-    const conditions = {
-      offline: false,
-      latency: network.latencyMs,
-      downloadThroughput: network.downloadKbps * 125,
-      uploadThroughput: network.uploadKbps * 125,
-    };
-    // A worker takes its page's conditions, and refuses its own.
-    target.send('Network.emulateNetworkConditions', conditions).catch(() => undefined);
+  /** The page is told first, so that it does not try to reconnect as if it were online. */
+  async setOffline(isOffline: boolean): Promise<void> {
+    this.proxyPort?.setOffline(isOffline);
+    // It fails only if the context has closed.
+    await this.context.setOffline(isOffline).catch(() => undefined);
+    if (this.proxyPort?.isOffline) this.proxyPort.disconnect();
+  }
+
+  attached(session: CdpSession): void {
+    if (this.proxyPort) restoreErrorNames(session, this.proxyPort);
   }
 
   event(target: CdpTarget, method: string, params: unknown): void {

@@ -8,6 +8,7 @@ import type { Plan } from '../../core/plan.ts';
 import { createHooks, observeContexts, type BrowserVisit } from './api-hooks.ts';
 import { installHooks, worldsOf } from './internals.ts';
 import { PageClock } from '../pages/page-clock.ts';
+import type { NetworkProxy } from '../network/proxy.ts';
 import type { CdpTaps } from './cdp-taps.ts';
 
 const TIMEOUT_MS = 15_000;
@@ -40,9 +41,10 @@ export async function hookIntoPlaywright(
   page: Page,
   taps: CdpTaps,
   plan: Pick<Plan, 'fastPath' | 'hosts'>,
+  proxy: NetworkProxy | undefined,
 ): Promise<void> {
   try {
-    installHooks(page, createHooks(plan), taps);
+    installHooks(page, createHooks(plan, proxy), taps);
     await tryHooks(browser, page, taps);
     observeContexts();
   } catch (error) {

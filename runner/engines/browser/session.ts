@@ -1,4 +1,4 @@
-import type { BrowserContext } from 'playwright';
+import type { BrowserContext, Page } from 'playwright';
 import type { BrowserDefinition, VisitTools } from '../../api/journey.ts';
 import { PlaywrightSettings } from '../../api/playwright-settings.ts';
 import { scopes, type Scope } from '../../api/scope.ts';
@@ -15,6 +15,7 @@ import { OwnHosts } from '../traffic/own-hosts.ts';
 import { PageClock } from '../pages/page-clock.ts';
 import type { PageWatchdog } from './page-watchdog.ts';
 import type { BrowserProfile } from './profile.ts';
+import { serverSideIfAlive, type ServerPage } from './server-side.ts';
 import { measureRequest } from './api-requests.ts';
 import { runJourney, type LoginState } from '../pages/journey.ts';
 import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
@@ -49,6 +50,8 @@ export interface SessionResources
 export class BrowserSession implements EngineSession, ApiObserver {
   readonly clock: PageClock;
   private readonly traffic = new Map<BrowserContext, Traffic>();
+  private readonly profiles: BrowserProfile[] = [];
+  private isOffline = false;
   private readonly captures = new Map<BrowserContext, ContextCapture>();
   private readonly ownHosts: OwnHosts;
   /** How many requests are open that the journey made with Playwright's `request`. */
@@ -73,6 +76,8 @@ export class BrowserSession implements EngineSession, ApiObserver {
     const { meter } = this.host;
     const { longPolls, learnt } = resources;
     resources.watchdog.watch(context);
+    this.profiles.push(profile);
+    if (this.isOffline) await profile.setOffline(true);
     const lastInputAt = (): number => clock.lastInputAt;
     this.traffic.set(
       context,
@@ -154,9 +159,32 @@ export class BrowserSession implements EngineSession, ApiObserver {
     return (await (context && this.captures.get(context)?.collect())) ?? {};
   }
 
+  disconnect(): void {
+    for (const { proxyPort } of this.profiles) proxyPort?.disconnect();
+  }
+
+  async setOffline(isOffline: boolean): Promise<void> {
+    this.isOffline = isOffline;
+    await Promise.all(this.profiles.map((profile) => profile.setOffline(isOffline)));
+  }
+
+  async reload(onBegin: () => void): Promise<void> {
+    const pages = (): Page[] => [...this.traffic.keys()].flatMap((context) => context.pages());
+    // A reload would cancel a navigation of the journey's.
+    const isNavigating = (page: Page): boolean =>
+      !!serverSideIfAlive<ServerPage>(page)?.mainFrame().pendingDocument();
+    while (!this.host.isOver && pages().some(isNavigating)) await sleep(POLL_MS);
+    const loaded = pages().filter((page) => page.url().startsWith('http'));
+    if (this.host.isOver || loaded.length === 0) return;
+    onBegin();
+    // If it fails, the journey finds an error page, and its request has been counted.
+    await Promise.allSettled(loaded.map((page) => page.reload({ waitUntil: 'commit' })));
+  }
+
   async close(): Promise<void> {
     for (const traffic of this.traffic.values()) traffic.close(this.host.isCutShort);
     this.traffic.clear();
+    this.profiles.length = 0;
     await this.beforeClose?.();
     await Promise.all([...this.captures.values()].map((capture) => capture.close()));
     await this.resources.release();

@@ -14,6 +14,7 @@ import {
   type EngineSession,
   type VisitHost,
 } from '../engine.ts';
+import { needsProxy, NetworkProxy } from '../network/proxy.ts';
 import { isOpenLoad } from '../pages/returning.ts';
 import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
 import { optionsOf, type LightOptions } from './options.ts';
@@ -49,6 +50,7 @@ export class LightEngine implements Engine {
   private readonly options = new Map<number, LightOptions>();
   private readonly pageScript = pageScript();
   private readonly relay = new SocketRelay();
+  private readonly proxy: NetworkProxy | undefined;
   private readonly processes: ProcessPool;
   /** What each user's `login` left behind, by build, scenario and user. */
   private readonly logins = new Map<string, { state: StorageState; sessionStorage: SessionStorage }>();
@@ -64,7 +66,8 @@ export class LightEngine implements Engine {
     private readonly journeys: Definition[],
   ) {
     this.warn = warnOnce(reports);
-    this.processes = new ProcessPool(workerSetup, () => reports.lost(DIED));
+    if (needsProxy(workerSetup.plan)) this.proxy = new NetworkProxy((message) => reports.lost(message));
+    this.processes = new ProcessPool(workerSetup, this.proxy, () => reports.lost(DIED));
   }
 
   async start(): Promise<void> {
@@ -102,6 +105,7 @@ export class LightEngine implements Engine {
     const login = this.logins.get(loginKey);
     return new LightSession(host, plan, {
       user,
+      network: lightpanda.proxyPort,
       lose,
       isLost: () => isLost,
       warn: this.warn,
@@ -122,6 +126,7 @@ export class LightEngine implements Engine {
     this.isClosed = true;
     await this.processes.close();
     this.relay.close();
+    await this.proxy?.close();
   }
 
   private async openUser(setup: UserSetup): Promise<{ user: LightUser; lightpanda: Lightpanda } | undefined> {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { buffer } from 'node:stream/consumers';
+import { sleep } from '../../core/clock.ts';
 import type { Cdp } from '../pages/cdp-events.ts';
 import { cookieHeaderFor, keepCookies } from './cookies.ts';
 import { allowsOrigin, allowsRequest, isCrossOrigin, preflightOf } from './cors.ts';
@@ -19,6 +20,7 @@ export class KeepaliveSender {
     private readonly cdp: Cdp,
     private readonly policy: RequestPolicy,
     private readonly options: LightOptions,
+    private readonly network: { readonly isOffline: boolean } | undefined,
   ) {}
 
   /** Null if the host is blocked. Rejects where a browser would report a network error. */
@@ -63,6 +65,9 @@ export class KeepaliveSender {
     headers: Record<string, string>,
     body: Buffer | undefined,
   ): Promise<Answer & { setCookies: string[] }> {
+    if (this.network?.isOffline) throw new Error('The user is offline');
+    const oneWayMs = (this.options.network?.latencyMs ?? 0) / 2;
+    if (oneWayMs > 0) await sleep(oneWayMs);
     const outgoing = (url.startsWith('https:') ? httpsRequest : httpRequest)(url, {
       method,
       headers,
@@ -74,6 +79,7 @@ export class KeepaliveSender {
     outgoing.on('error', () => undefined).end(body);
     const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
     const bytes = await buffer(response);
+    if (oneWayMs > 0) await sleep(oneWayMs);
     const { 'set-cookie': setCookies = [], ...others } = response.headers;
     return {
       status: response.statusCode ?? 0,

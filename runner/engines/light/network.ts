@@ -72,6 +72,10 @@ export class RequestEvents {
     )?.[0];
   }
 
+  urlOf(requestId: string): string | undefined {
+    return this.open.get(requestId)?.sent.request.url;
+  }
+
   caughtUp(): Promise<unknown> {
     return valueWithin(SIZING_MS, Promise.all(this.sizing));
   }

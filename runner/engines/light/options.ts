@@ -14,6 +14,7 @@ export interface LightOptions {
   storageState: Partial<StorageState> | undefined;
   /** A worker's WebSockets cannot be kept from a blocked host. */
   runsWorkers: boolean;
+  network: Scenario['network'];
 }
 
 function readState(scenario: string, path: string): Partial<StorageState> {
@@ -27,7 +28,7 @@ function readState(scenario: string, path: string): Partial<StorageState> {
   }
 }
 
-export function optionsOf({ hosts }: Plan, { name, use }: Scenario): LightOptions {
+export function optionsOf({ hosts }: Plan, { name, use, network }: Scenario): LightOptions {
   const given = use.storageState as string | Partial<StorageState> | undefined;
   const storageState = typeof given === 'string' ? readState(name, given) : given;
   if (storageState?.origins?.some((origin) => (origin as { indexedDB?: unknown[] }).indexedDB?.length))
@@ -41,5 +42,6 @@ export function optionsOf({ hosts }: Plan, { name, use }: Scenario): LightOption
     viewport: (use as BrowserContextOptions).viewport ?? VIEWPORT,
     storageState,
     runsWorkers,
+    network,
   };
 }

@@ -1,5 +1,6 @@
 // Keeps a visit's process for the next visit, which saves about 30 ms of CPU.
 import type { WorkerSetup } from '../../core/messages.ts';
+import type { NetworkProxy } from '../network/proxy.ts';
 import type { LightOptions } from './options.ts';
 import { Lightpanda } from './process.ts';
 
@@ -16,6 +17,7 @@ export class ProcessPool {
   /** `onDeath` is called for a process that ends, and was not told to. */
   constructor(
     private readonly workerSetup: WorkerSetup,
+    private readonly proxy: NetworkProxy | undefined,
     private readonly onDeath: () => void,
   ) {}
 
@@ -24,9 +26,10 @@ export class ProcessPool {
     const spare = [...this.idle.keys()].findLast((one) => one.options === options);
     if (spare) {
       this.wake(spare);
+      spare.proxyPort?.setOffline(false);
       return spare;
     }
-    const launched = await Lightpanda.launch(lightpandaPath, tempDir, options);
+    const launched = await Lightpanda.launch(lightpandaPath, tempDir, options, this.proxy);
     this.running.add(launched);
     void launched.ended.then(() => {
       this.wake(launched);

@@ -4,6 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { LIGHTPANDA_ENV } from '../../lightpanda/find.ts';
+import type { NetworkProxy, ProxyPort } from '../network/proxy.ts';
 import type { LightOptions } from './options.ts';
 
 const FLAGS = [
@@ -48,9 +49,11 @@ export class Lightpanda {
     program: string,
     private readonly folder: string,
     readonly options: LightOptions,
+    readonly proxyPort: ProxyPort | undefined,
   ) {
     this.socketPath = join(folder, 'cdp');
     const args = ['serve', '--unix-socket', this.socketPath, '--http-cache-dir', folder, ...flagsOf(options)];
+    if (proxyPort) args.push('--http-proxy', `socks5h://127.0.0.1:${proxyPort.port}`);
     // It joins the worker's process group, so whatever ends a worker ends it too.
     const child = spawn(program, args, {
       // None of this process's variables: they may hold secrets, or name a proxy.
@@ -74,8 +77,17 @@ export class Lightpanda {
     });
   }
 
-  static async launch(program: string, tempDir: string, options: LightOptions): Promise<Lightpanda> {
-    const lightpanda = new Lightpanda(program, await mkdtemp(join(tempDir, 'l')), options);
+  static async launch(
+    program: string,
+    tempDir: string,
+    options: LightOptions,
+    proxy: NetworkProxy | undefined,
+  ): Promise<Lightpanda> {
+    const folder = await mkdtemp(join(tempDir, 'l'));
+    const proxyPort = await proxy?.open({});
+    proxyPort?.slowTo(options.network);
+    const lightpanda = new Lightpanda(program, folder, options, proxyPort);
+    void lightpanda.ended.then(() => proxyPort?.close());
     await lightpanda.ready;
     return lightpanda;
   }

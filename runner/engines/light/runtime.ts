@@ -117,3 +117,16 @@ export function worldOf(cdp: Cdp, frame: LightFrame): AgentWorld {
     },
   };
 }
+
+/** Tells the documents that the network has gone or come back, as a browser does. */
+export function announceOffline(cdp: Cdp, frames: LightFrame[], isOffline: boolean): Promise<unknown> {
+  const announce = `(value) => {
+    Object.defineProperty(navigator, 'onLine', { value, configurable: true });
+    window.dispatchEvent(new Event(value ? 'online' : 'offline'));
+  }`;
+  return Promise.allSettled(
+    frames
+      .filter(hasAgent)
+      .map(({ contextId }) => callFunction(cdp, contextId, announce, [{ value: !isOffline }], true)),
+  );
+}

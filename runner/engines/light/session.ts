@@ -1,7 +1,7 @@
 import type { Definition } from '../../api/definition.ts';
 import type { JourneyDefinition, VisitTools } from '../../api/journey.ts';
 import { scopes } from '../../api/scope.ts';
-import { valueWithin } from '../../core/clock.ts';
+import { sleep, valueWithin } from '../../core/clock.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { Activity } from '../../core/response.ts';
 import type { EngineSession, VisitHost } from '../engine.ts';
@@ -10,17 +10,21 @@ import { runJourney, type LoginState } from '../pages/journey.ts';
 import type { StorageState } from '../pages/session-storage.ts';
 import type { NetworkContext } from '../traffic/http-observer.ts';
 import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
+import type { ProxyPort } from '../network/proxy.ts';
+import { announceOffline } from './runtime.ts';
 import { restoreState } from './storage.ts';
 import { Unsupported } from './unsupported.ts';
 import type { LightUser } from './user.ts';
 
 /** How long the calls that a journey did not await get to fail, once their page has closed. */
 const UNAWAITED_MS = 2000;
+const POLL_MS = 10;
 const HUNG = `A light user's page hung for ${HUNG_SECONDS} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`;
 
 /** What the engine lends to one visit. */
 export interface LightResources extends LoginState, Pick<NetworkContext, 'longPolls' | 'learnt'> {
   user: LightUser;
+  network: ProxyPort | undefined;
   /** The cookies and storage that the visit begins with. */
   storageState: Partial<StorageState> | undefined;
   /** Interrupts the visit, and makes the run invalid. */
@@ -35,6 +39,7 @@ export interface LightResources extends LoginState, Pick<NetworkContext, 'longPo
 /** One visit of a light user, and all that is measured in it. */
 export class LightSession implements EngineSession {
   private readonly traffic: Traffic;
+  private isClosed = false;
 
   constructor(
     private readonly host: VisitHost,
@@ -106,7 +111,33 @@ export class LightSession implements EngineSession {
     return resources.isLost();
   }
 
+  disconnect(): void {
+    this.resources.network?.disconnect();
+  }
+
+  async setOffline(isOffline: boolean): Promise<void> {
+    const { network, user } = this.resources;
+    if (this.isClosed) return;
+    network?.setOffline(isOffline);
+    if (isOffline) network?.disconnect();
+    await announceOffline(user.tab.cdp, user.tab.frames.all, isOffline);
+  }
+
+  async reload(onBegin: () => void): Promise<void> {
+    const { host } = this;
+    const { cdp, frames } = this.resources.user.tab;
+    // A reload would cancel a navigation of the journey's.
+    while (!host.isOver && frames.main.isNavigating) await sleep(POLL_MS);
+    const { url, loaderId } = frames.main;
+    if (host.isOver || !url.startsWith('http')) return;
+    onBegin();
+    // It fails only if the visit is over.
+    cdp.send('Page.reload').catch(() => undefined);
+    while (!host.isOver && frames.main.loaderId === loaderId) await sleep(POLL_MS);
+  }
+
   async close(): Promise<void> {
+    this.isClosed = true;
     const { user } = this.resources;
     this.traffic.close(this.host.isCutShort);
     await this.resources.release();

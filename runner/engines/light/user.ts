@@ -51,7 +51,7 @@ export class LightUser implements CdpSource {
   readonly driver: LightDriver;
   /** A web API that the page has failed for want of. It may be why the visit then fails. */
   missingApi: string | undefined;
-  private readonly tab: Tab;
+  readonly tab: Tab;
   private readonly target: CdpTarget;
   private readonly interception: Interception;
   private readonly requests: RequestEvents;
@@ -78,7 +78,7 @@ export class LightUser implements CdpSource {
     this.policy = new RequestPolicy(plan, options);
     this.interception = new Interception(this.tab, this.policy);
     this.requests = new RequestEvents(this.tab, this.ownHosts, reports);
-    this.keepalive = new KeepaliveSender(cdp, this.policy, options);
+    this.keepalive = new KeepaliveSender(cdp, this.policy, options, lightpanda.proxyPort);
     this.taps = new TapEvents(this.tab, this.requests, this.keepalive, reports);
     this.admission = setup.relay.admit({
       checksCertificate: !options.use.ignoreHTTPSErrors,
@@ -168,6 +168,9 @@ export class LightUser implements CdpSource {
   private hear(event: CdpEvent): void {
     const { method, params } = event;
     this.tab.frames.event(method, params);
+    // libcurl says only that its proxy refused.
+    if (method === 'Network.loadingFailed' && params.errorText === 'Proxy')
+      params.errorText = `net::${this.lightpanda.proxyPort?.failureOf(this.requests.urlOf(params.requestId))}`;
     if (method.startsWith('Network.')) this.requests.event(event);
     else if (method === 'Fetch.requestPaused')
       this.interception.release(params as PausedRequest).catch(() => undefined);

@@ -48,6 +48,8 @@ export class VisitClientHost implements ClientHost {
   readonly meter: Meter;
   /** The event streams that are open. */
   streams: Set<{ close(): void }> | undefined;
+  /** The last page that it got. */
+  page: { url: URL; name: string | undefined } | undefined;
   private openRequests: Set<OpenRequest> | undefined;
 
   constructor(private readonly visitor: Visitor) {
@@ -102,6 +104,13 @@ export class VisitClientHost implements ClientHost {
           return;
         }
         this.forget(open);
+        if (
+          method === 'GET' &&
+          response.status === 200 &&
+          response.headers['content-type']?.startsWith('text/html')
+        )
+          this.page = { url, name };
+        metered.call?.respond(response.respondedAt);
         metered.answered(response.status, { to: now(), bytes: response.wireBytes, isReported: !this.isOver });
         endCarried?.(endingOf(response, options.readsBody === true && !this.isOver));
         if (visitor.host.sendsAllNotes && /json/.test(response.headers['content-type'] ?? ''))

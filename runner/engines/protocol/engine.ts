@@ -1,7 +1,7 @@
 import type { Definition } from '../../api/definition.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { Engine, EngineReports, EngineSession, VisitHost } from '../engine.ts';
-import { Network } from './network.ts';
+import { Network } from '../network/network.ts';
 import { ProtocolSession, type SavedLogins } from './session.ts';
 import { setupOf, type ScenarioSetup } from './setup.ts';
 import { Visitor, type VisitorEngine } from './visitor.ts';

@@ -2,6 +2,8 @@
 import type { IncomingMessage } from 'node:http';
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import type { EventSourceMessage } from 'eventsource-parser';
+import { Reconnection } from '../../protocols/common/reconnection.ts';
 import type { EventStream } from '../../api/http.ts';
 import type { Pattern, WaitOptions } from '../../api/messages.ts';
 import { scopes } from '../../api/scope.ts';
@@ -17,6 +19,8 @@ import type { VisitClientHost } from './client-host.ts';
 
 /** A server may send no headers until it has an event, which the journey's next action may have to cause. */
 const HEADERS_MS = 1000;
+/** How long Chromium's `EventSource` waits to reconnect, unless the stream says. */
+const RETRY_MS = 3000;
 const UNPACKERS = new Map<unknown, () => Transform>([
   ['gzip', createUnzip],
   ['deflate', createUnzip],
@@ -47,6 +51,10 @@ export class ClientEventStream implements EventStream {
   /** The journey's wait in `http.events`, while that lasts. */
   #opening: { resolve(): void; reject(error: Error): void; timer: NodeJS.Timeout } | undefined;
   #isClosed = false;
+  #first: RawRequest | undefined;
+  #lastEventId = '';
+  #retryMs = RETRY_MS;
+  #reconnection: Reconnection | undefined;
 
   constructor(host: VisitClientHost, name: string | undefined, follow: Follow) {
     this.#host = host;
@@ -56,6 +64,7 @@ export class ClientEventStream implements EventStream {
   }
 
   open(request: RawRequest): Promise<void> {
+    this.#first = request;
     return new Promise((resolve, reject) => {
       this.#opening = { resolve, reject, timer: setTimeout(() => this.#goOn(), HEADERS_MS) };
       this.#send(request);
@@ -107,18 +116,27 @@ export class ClientEventStream implements EventStream {
     this.#request = undefined;
     request.answered(statusCode, { to: now() });
     const metered = new MeteredStream(this.#host.meter, name);
-    const read = eventReader(({ event = 'message', data }) => {
+    const { outages } = this.#host.meter;
+    const onEvent = ({ event = 'message', data, id = this.#lastEventId }: EventSourceMessage): void => {
+      this.#lastEventId = id;
       metered.event(data, now());
       this.#inbox.add({ name: event, text: data }, data.length);
-    });
+    };
+    const read = eventReader(onEvent, (ms) => (this.#retryMs = ms));
+    outages.opened('socket', now(), request.start.from);
+    this.#reconnection?.end();
     const { labels = {} } = request.call ?? {};
     response.on('data', ({ length }: Buffer) => this.#host.meter.count('http.bytes', labels, length));
     const unpacker = UNPACKERS.get(headers['content-encoding']?.toLowerCase())?.();
     const body: Readable = unpacker ? pipeline(response, unpacker, () => undefined) : response;
     const lose = (cause: string): void => this.#fail(new Error(`Lost the event stream of ${name}: ${cause}`));
     body.on('data', (bytes: Buffer) => read(bytes) || lose('an event is over 16 MB'));
-    body.on('error', (error) => lose(errorCodeOrMessage(error)));
-    body.on('end', () => this.#end(new Error('the server has ended the stream')));
+    const reconnects = (): boolean => {
+      if (!this.#isClosed) outages.closed(now(), true);
+      return this.#tryReconnect();
+    };
+    body.on('error', (error) => reconnects() || lose(errorCodeOrMessage(error)));
+    body.on('end', () => reconnects() || this.#end(new Error('the server has ended the stream')));
     this.#goOn();
     return true;
   }
@@ -129,6 +147,7 @@ export class ClientEventStream implements EventStream {
     try {
       if (outcome instanceof Error) {
         metered.end({ to: now(), outcome: 'error', code: errorCodeOrMessage(outcome), isReported: true });
+        if (this.#tryReconnect()) return;
         throw new Error(`${name} failed: ${errorCodeOrMessage(outcome)}`);
       }
       metered.answered(outcome.status, { to: now(), bytes: outcome.wireBytes, isReported: true });
@@ -138,6 +157,21 @@ export class ClientEventStream implements EventStream {
     } catch (error) {
       this.#fail(error as Error);
     }
+  }
+
+  #tryReconnect(): boolean {
+    if (this.#isClosed) return false;
+    this.#reconnection ??= new Reconnection(this.#host, () => this.#retryMs);
+    return this.#reconnection.schedule(() => {
+      // The visit does not stay for the answer, whose headers the server may hold back.
+      this.#reconnection?.release();
+      const first = this.#first as RawRequest;
+      // A header is bytes, and an id is UTF-8.
+      const id = Buffer.from(this.#lastEventId)
+        .toString('latin1')
+        .replace(/[^\t\x20-\x7e\x80-\xff]/g, '');
+      this.#send({ ...first, headers: { ...first.headers, ...(id && { 'last-event-id': id }) } });
+    });
   }
 
   /** Lets the journey go on from `http.events`. */
@@ -161,6 +195,7 @@ export class ClientEventStream implements EventStream {
     this.#isClosed = true;
     this.#request = undefined;
     clearTimeout(this.#opening?.timer);
+    this.#reconnection?.end();
     this.#exchange?.cancel();
     this.#inbox.end(cause);
     this.#host.streams?.delete(this);

@@ -2,6 +2,7 @@
 // It uses node:http and not undici, since each visit has its own connections, and undici's cost more to make: a user
 // with one open connection holds 35 KB of heap against 16 KB, and a visit of two requests takes a fifth more CPU.
 import { request, type Agent, type ClientRequest, type IncomingMessage } from 'node:http';
+import { now } from '../../core/clock.ts';
 import { MAX_BODY_BYTES, type RawRequest, type RawResponse } from '../../protocols/common/raw-http.ts';
 import type { Visitor } from './visitor.ts';
 
@@ -68,6 +69,7 @@ export class HttpExchange {
       this.done = undefined;
       return;
     }
+    const respondedAt = now();
     const chunks: Buffer[] = [];
     let length = 0;
     response.on('data', (chunk: Buffer) => {
@@ -78,7 +80,13 @@ export class HttpExchange {
     });
     response.on('error', (error) => this.finish(error));
     response.on('end', () => {
-      this.finish({ status, headers, body: Buffer.concat(chunks), wireBytes: socket.bytesRead - readBefore });
+      this.finish({
+        status,
+        headers,
+        respondedAt,
+        body: Buffer.concat(chunks),
+        wireBytes: socket.bytesRead - readBefore,
+      });
     });
   }
 

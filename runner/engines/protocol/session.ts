@@ -63,6 +63,30 @@ export class ProtocolSession implements EngineSession {
     for (const client of this.clients) client.reportValues?.();
   }
 
+  disconnect(): void {
+    this.visitor.network.disconnect();
+  }
+
+  setOffline(isOffline: boolean): undefined {
+    this.visitor.network.isOffline = isOffline;
+    if (isOffline) this.disconnect();
+    else for (const client of this.clients) client.online?.();
+  }
+
+  /** A script cannot start over as a page does. So between two calls it gets its page again, and new connections. */
+  async reload(onBegin: () => void): Promise<void> {
+    const { clientHost, visitor } = this;
+    if (clientHost.pending.count > 0) await clientHost.pending.nextZero();
+    if (visitor.host.isOver) return;
+    onBegin();
+    this.disconnect();
+    const { page } = clientHost;
+    if (page)
+      await new HttpClient(clientHost)
+        .get(page.url.href, { name: page.name })
+        .catch((error: Error) => visitor.host.fail(error));
+  }
+
   close(): Promise<void> | undefined {
     if (this.clients.some(({ hasLostSignIn }) => hasLostSignIn))
       this.logins?.delete(this.visitor.host.assignment.user);

@@ -40,6 +40,7 @@ export interface ScenarioSetup extends ClientSettings {
   basicAuth: Map<string, string>;
   checksCertificate: boolean;
   hosts: Hosts;
+  network: Scenario['network'];
 }
 
 /** Validates and merges sets of headers. Names are put in lower case, so a later one replaces an earlier one however it is spelt. */
@@ -62,9 +63,8 @@ export function withoutCredentials(headers: Record<string, string>): Record<stri
 }
 
 /** Refuses the settings that need a browser: ignoring them would send another load than was asked for. */
-function checkApplicable({ name, use, network }: Scenario): void {
-  const [inUse] = BROWSERS_ONLY.filter((key) => use[key]).map((key) => `use.${key}`);
-  const setting = network ? 'network' : inUse;
+function checkApplicable({ name, use }: Scenario): void {
+  const [setting] = BROWSERS_ONLY.filter((key) => use[key]).map((key) => `use.${key}`);
   if (setting === undefined) return;
   throw new UsageError(
     `scenario "${name}": "${setting}" needs a browser, and these are protocol users`,
@@ -108,6 +108,7 @@ export function setupOf(
       basicAuth: basicAuthOf(app, use.httpCredentials),
       checksCertificate: use.ignoreHTTPSErrors !== true,
       hosts: plan.hosts,
+      network: scenario.network,
     };
   } catch (error) {
     throw new UsageError(

@@ -3,10 +3,11 @@ import { CookieJar } from 'tough-cookie';
 import { isBlocked } from '../../core/hosts.ts';
 import { getOrCreate } from '../../core/maps.ts';
 import type { VisitHost } from '../engine.ts';
-import { shortageOf, type Network } from './network.ts';
+import { shortageOf, type Network, type SocketReader } from '../network/network.ts';
+import { UserNetwork } from '../network/user-network.ts';
 import { ConnectionPool } from './pool.ts';
 import { withoutCredentials, type ScenarioSetup } from './setup.ts';
-import type { Dialer, SocketReader } from './websocket/socket.ts';
+import type { Dialer } from './websocket/socket.ts';
 
 /** What all visitors of a worker share. */
 export interface VisitorEngine {
@@ -20,6 +21,7 @@ export interface VisitorEngine {
 export class Visitor implements Dialer {
   cookies: CookieJar | undefined;
   hadShortage = false;
+  readonly network: UserNetwork;
   private pools: Map<string, ConnectionPool> | undefined;
   private readonly localAddress: string | undefined;
 
@@ -28,6 +30,7 @@ export class Visitor implements Dialer {
     readonly setup: ScenarioSetup,
     readonly engine: VisitorEngine,
   ) {
+    this.network = new UserNetwork(setup.network);
     this.localAddress = engine.network.nextLocalAddress();
     this.cookies = setup.cookies?.cloneSync();
   }
@@ -37,7 +40,11 @@ export class Visitor implements Dialer {
   }
 
   dial(url: URL, reader?: SocketReader): Socket {
-    return this.engine.network.dial(url, this.localAddress, this.setup.checksCertificate, reader);
+    const { engine, localAddress, setup } = this;
+    return this.network.open(
+      (direct) => engine.network.dial(url, localAddress, setup.checksCertificate, direct),
+      reader,
+    );
   }
 
   /** Each visit has its own pool of connections: a shared one would spare the server the handshakes of new visitors. */

@@ -28,6 +28,7 @@ interface Candidate {
   /** A step waits for a stream that answers a write, as a chat's does. */
   wait?: Interval;
   metered?: MeteredStream;
+  isKept?: boolean;
   /** Set if the browser does not parse the stream itself. */
   body?: LiveBody;
 }
@@ -107,6 +108,9 @@ export class EventStreamObserver {
       return;
     }
     request.metered = metered;
+    // A stream that answers a write is not one that a page keeps.
+    request.isKept = !request.wait && this.host.ownHosts.has(new URL(request.url));
+    if (request.isKept) this.host.meter.outages.opened('socket', now());
     if (type === 'EventSource') return;
     request.body = new LiveBody(
       target,
@@ -126,6 +130,7 @@ export class EventStreamObserver {
     const request = this.requests.get(requestId);
     this.requests.delete(requestId);
     if (request?.body) this.follow(request.body.finish());
+    if (request?.isKept) this.host.meter.outages.closed(now(), !isCancelled);
     if (request?.wait) request.wait.to = now();
     if (isCancelled && request?.isDeclared && !request.metered) this.open(request);
   }

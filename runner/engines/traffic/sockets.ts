@@ -83,6 +83,9 @@ export class SocketObserver {
       case 'Network.webSocketWillSendHandshakeRequest':
         this.open(this.connections.get(params.requestId), clock.read(params));
         break;
+      case 'Network.webSocketHandshakeResponseReceived':
+        this.connections.get(params.requestId)?.tracked?.accepted(now());
+        break;
       case 'Network.webSocketFrameSent':
       case 'Network.webSocketFrameReceived': {
         const { opcode, payloadData } = params.response;

@@ -41,6 +41,7 @@ export async function rejectionInJourney(error: Error): Promise<never> {
 /** Counts a visit's open calls, so that it can stay for those that the journey did not await. */
 export class PendingCount {
   count = 0;
+  private zero: Promise<void> | undefined;
   private onZero: (() => void) | undefined;
 
   add(): void {
@@ -49,14 +50,18 @@ export class PendingCount {
 
   remove(): void {
     this.count--;
-    if (this.count === 0) this.onZero?.();
+    if (this.count > 0) return;
+    this.onZero?.();
+    this.onZero = undefined;
+    this.zero = undefined;
   }
 
-  /** Resolves when the count next falls to zero. Only the latest caller is told. */
+  /** Resolves when the count next falls to zero. */
   nextZero(): Promise<void> {
-    return new Promise((resolve) => {
+    this.zero ??= new Promise((resolve) => {
       this.onZero = resolve;
     });
+    return this.zero;
   }
 }
 

@@ -92,6 +92,8 @@ export interface Client {
   readonly hasLostSignIn?: boolean;
   /** Called when the journey has returned and its calls have ended. A rejection fails the visit. */
   drain?(): Promise<void> | undefined;
+  /** The user's network has come back. */
+  online?(): void;
   /** Passes to `meter.value` what the client holds of the app's and has not passed yet. */
   reportValues?(): void;
   /** Returns a promise if its connections take a moment to close. */

@@ -27,6 +27,8 @@ export interface RawResponse {
   headers: IncomingHttpHeaders;
   /** Still compressed, if it was sent so. */
   body: Buffer;
+  /** When its headers came. */
+  respondedAt: number;
   /** The bytes received, headers included. */
   wireBytes: number;
 }

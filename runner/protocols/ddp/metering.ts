@@ -97,13 +97,15 @@ export class DdpMeter implements DdpObserver {
     else open.cut(to);
   }
 
-  sessionOpened(connectMs: number, isReconnect: boolean): void {
+  sessionOpened(connectMs: number, isReconnect: boolean, at: number): void {
+    this.meter.outages.opened('session', at, at - connectMs);
     this.meter.gauge('sessions', 1);
     this.meter.time('ddp.connect', {}, connectMs);
     if (isReconnect) this.meter.count('ddp.reconnects');
   }
 
-  sessionClosed(isLost: boolean): void {
+  sessionClosed(isLost: boolean, at: number): void {
+    this.meter.outages.closed(at, isLost);
     this.meter.gauge('sessions', -1);
     if (isLost) this.meter.count('ddp.disconnects');
   }

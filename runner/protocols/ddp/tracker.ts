@@ -48,9 +48,9 @@ export interface DdpObserver {
   unsubscribed?(call: DdpCall, at: number): void;
   /** The server sent `nosub`. If that ends the call, `callEnded` comes first. */
   subscriptionClosed?(call: DdpCall, at: number): void;
-  sessionOpened?(connectMs: number, isReconnect: boolean): void;
+  sessionOpened?(connectMs: number, isReconnect: boolean, at: number): void;
   /** `isLost` unless the page or the visit ended. */
-  sessionClosed?(isLost: boolean): void;
+  sessionClosed?(isLost: boolean, at: number): void;
 }
 
 /** The code in a call's `error`, such as `404` or `'not-found'`. */
@@ -129,7 +129,7 @@ export class DdpConnection {
   /** After a loss its calls stay open: the client repeats them on its next connection, and the user still waits. */
   close(at: number, isLost: boolean): void {
     if (!this.isClosed && this.session !== undefined)
-      for (const observer of this.observers) observer.sessionClosed?.(isLost);
+      for (const observer of this.observers) observer.sessionClosed?.(isLost, at);
     this.isClosed = true;
     this.lostAt ??= at;
     if (isLost) return;
@@ -191,7 +191,8 @@ export class DdpConnection {
 
   private connected(session: string, at: number): void {
     if (this.session === undefined)
-      for (const observer of this.observers) observer.sessionOpened?.(at - this.openedAt, this.isReconnect);
+      for (const observer of this.observers)
+        observer.sessionOpened?.(at - this.openedAt, this.isReconnect, at);
     this.session = session;
     if (this.backlog && ![...this.methods.values()].some(({ name }) => name === 'login'))
       this.backlog.until = at;

@@ -35,11 +35,15 @@ export class MeteredStream {
 }
 
 /** Returns a function that takes a stream's bytes, cut anywhere. It returns false if it had to drop an event of over 16 MB. */
-export function eventReader(onEvent: (event: EventSourceMessage) => void): (bytes: Uint8Array) => boolean {
+export function eventReader(
+  onEvent: (event: EventSourceMessage) => void,
+  onRetry?: (ms: number) => void,
+): (bytes: Uint8Array) => boolean {
   const decoder = new TextDecoder();
   let overflows = 0;
   const parser = createParser({
     onEvent,
+    onRetry,
     maxBufferSize: MAX_EVENT_LENGTH,
     onError({ type }) {
       if (type === 'max-buffer-size-exceeded') overflows++;

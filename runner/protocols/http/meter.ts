@@ -80,7 +80,7 @@ export class MeteredRequest {
     if (request.isTransport && (end.outcome === 'ok' || end.outcome === 'cancelled')) return;
     const call = this.call ?? meter.call(this.start);
     if (end.bytes !== undefined) meter.count('http.bytes', call.labels, end.bytes);
-    call.end(request.isTransport ? { ...end, isTimed: false } : end);
+    call.end(request.isTransport ? { ...end, isTimed: false, isTransport: true } : end);
   }
 
   /** A 4xx on a read only warns, so a visit that got nothing else must not count as having tested the app. */

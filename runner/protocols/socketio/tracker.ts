@@ -114,6 +114,7 @@ export class SocketIoTracker implements Tracker {
       this.events.fail('/', CONNECT, dialledAt, { to: at, outcome: 'unanswered' });
     this.holds.endAll(at);
     if (this.hasSession) this.meter.gauge('sessions', -1);
+    if (this.hasSession && this.info.isOwn) this.meter.outages.closed(at, isMissed);
     this.lostAt = isMissed ? (this.lostAt ?? at) : undefined;
     if (!isMissed) return;
     if (this.hasSession) this.meter.count('socketio.disconnects');
@@ -233,6 +234,7 @@ export class SocketIoTracker implements Tracker {
     this.hasSession = true;
     this.lostAt = undefined;
     this.meter.gauge('sessions', 1);
+    if (this.info.isOwn) this.meter.outages.opened('session', at, this.info.openedAt);
     this.meter.time('socketio.connect', {}, at - this.info.openedAt);
     if (this.isReconnect) this.meter.count('socketio.reconnects');
   }

@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import { randomBits } from '../../../protocols/common/random-bits.ts';
 import { now } from '../../../core/clock.ts';
 import type { ClientWebSocket, SocketListener, SocketOffer } from '../../../protocols/common/client.ts';
+import type { SocketReader } from '../../network/network.ts';
 import { Deflate, OFFER } from './deflate.ts';
 import { BINARY, CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSink } from './frames.ts';
 import { write } from './write.ts';
@@ -16,13 +17,6 @@ const NO_STATUS = 1005;
 const GOING_AWAY = Buffer.from([0x03, 0xe9]);
 /** How long the server gets to close first. Whoever does keeps the port for a minute, and ours are the scarce ones. */
 const CLOSE_WAIT_MS = 1000;
-
-/** Takes a socket's bytes in place of its stream. */
-export interface SocketReader {
-  /** `data` is overwritten once this returns. */
-  read(data: Buffer, length: number): void;
-  ended(error?: Error): void;
-}
 
 /** The visit that a WebSocket belongs to. */
 export interface Dialer {

@@ -155,6 +155,10 @@ export class DdpClient implements Ddp, Client, SessionOwner {
     return this.session?.isLost ? this.connect() : undefined;
   }
 
+  online(): void {
+    this.session?.online();
+  }
+
   store(): DocumentStore {
     this.documents ??= new DocumentStore(this.host);
     return this.documents;

@@ -3,7 +3,7 @@
 import { scopes } from '../../../api/scope.ts';
 import { now } from '../../../core/clock.ts';
 import { formatDuration } from '../../../core/format.ts';
-import type { Interval } from '../../../core/meter.ts';
+import type { Wait } from '../../../core/meter.ts';
 import type { ClientHost, ClientSocket, SocketListener } from '../../common/client.ts';
 import { MeteredRequest } from '../../http/meter.ts';
 import { randomBits } from '../../common/random-bits.ts';
@@ -18,6 +18,8 @@ import { SockjsSocket } from './sockjs.ts';
 const HEARTBEAT_MS = 17_500;
 const PONG_MS = 15_000;
 const REDIAL_TIMEOUT_MS = 10_000;
+/** Until a session: the socket and `connect`, and with SockJS its info before them. */
+const ROUND_TRIPS = { websocket: 2, sockjs: 3, xhr: 3 };
 const CONNECT = { msg: 'connect', version: '1', support: ['1', 'pre2', 'pre1'] };
 const CONNECT_TEXT = JSON.stringify(CONNECT);
 
@@ -49,7 +51,7 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
   /** For whichever is next: the timeout of an attempt, a new attempt, or a heartbeat. */
   private timer: NodeJS.Timeout | undefined;
   /** The visit's wait for its first session, while that lasts. */
-  private wait: Interval | undefined;
+  private wait: Wait | undefined;
 
   constructor(
     private readonly host: ClientHost,
@@ -58,6 +60,7 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
   ) {
     this.tracker = new DdpTracker([new DdpMeter(host.meter, this), owner]);
     this.wait = host.meter.awaitServer(now());
+    this.wait.roundTrips = ROUND_TRIPS[host.settings.options.transport ?? 'websocket'];
     const server = locator.find(host);
     if (server instanceof Promise) void server.then((found) => this.dialFirst(found));
     else this.dialFirst(server);
@@ -89,9 +92,15 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
   }
 
   close(): Promise<void> | undefined {
+    this.failures = 0;
     this.tracker.close(now());
     this.endWait();
     return this.closeSocket();
+  }
+
+  /** Like Meteor's client, it does not wait out its back-off once the network is back. */
+  online(): void {
+    if (!this.socket && this.failures > 0) this.dial();
   }
 
   opened(): void {
@@ -117,10 +126,11 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
     void this.closeSocket();
     if (this.host.isShortage(cause)) return;
     const hadSession = this.session !== undefined;
-    if (hadSession && !wasOpen) this.countFailedRedial(cause);
+    if ((hadSession || this.failures > 0) && !wasOpen) this.countFailedRedial(cause);
     this.tracked?.close(now(), true);
     // A first connection is not tried again: a wrong URL, or a server that refuses, should be reported at once.
-    if (hadSession && this.host.settings.options.reconnect !== false) {
+    const wasDisrupted = this.failures > 0 || this.host.meter.outages.isDisrupted;
+    if ((hadSession || wasDisrupted) && this.host.settings.options.reconnect !== false) {
       this.schedule(retryDelayMs(this.failures, randomBits() / 2 ** 32), redial);
       this.failures++;
       return;

@@ -45,6 +45,10 @@ export class DdpSession implements ConnectionOwner {
     return this.connection.isLost;
   }
 
+  online(): void {
+    this.connection.online();
+  }
+
   /** Calls back when the server has given a session, or with an error when it cannot. */
   whenConnected(callback: (error?: Error) => void): void {
     if (this.connection.state === 'connected') callback();

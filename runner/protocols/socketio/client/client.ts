@@ -31,7 +31,11 @@ export class SocketIoClient implements SocketIo, Client {
       connection = new Connection(host, address, this.learnt);
       this.connections = [...open.filter(({ isClosed }) => !isClosed), connection];
     }
-    return await new NamespaceSocket(host, connection, address.namespace).join(frames, timeoutMs);
+    return await new NamespaceSocket(host, connection, address.namespace).join(
+      frames,
+      options.auth,
+      timeoutMs,
+    );
   }
 
   close(): Promise<void> | undefined {

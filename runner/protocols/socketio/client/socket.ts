@@ -37,6 +37,11 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   readonly #inbox: Inbox<unknown[]>;
   /** By id. The request to join has none. */
   readonly #requests = new Map<number | undefined, Request>();
+  #auth: object | undefined;
+  /** What a server with connection state recovery needs to send the events that were missed. */
+  #recovery: { pid: unknown; offset?: string } | undefined;
+  /** From a loss until it has joined again: what the journey has sent meanwhile, by its id if it is a call. */
+  #held: { id: number | undefined; frames: Frame[] }[] | undefined;
   #nextId = 0;
   #isLeaving = false;
   #endedBy: Error | undefined;
@@ -50,7 +55,8 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   }
 
   /** `frames` are those of the CONNECT packet. */
-  join(frames: Frame[], timeoutMs: number): Promise<SocketIoSocket> {
+  join(frames: Frame[], auth: object | undefined, timeoutMs: number): Promise<SocketIoSocket> {
+    this.#auth = auth;
     const title = `Socket.IO's connect to "${this.#namespace}"`;
     const call = new AwaitedCall(this.#host, title, timeoutMs, () => this.#expire(undefined));
     return this.#request(undefined, { call, takesAll: false }, frames);
@@ -83,7 +89,7 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   /** It leaves once its calls have been answered. */
   close(): void {
     this.#isLeaving = true;
-    if (this.#endedBy || this.#requests.size > 0) return;
+    if (this.#endedBy || this.#held || this.#requests.size > 0) return;
     this.#send(PacketType.DISCONNECT);
     this.end(new Error('the journey has closed the socket'));
   }
@@ -92,17 +98,37 @@ export class NamespaceSocket implements SocketIoSocket, Member {
     if (type === PacketType.EVENT) {
       // A server that asks for an acknowledgement may hold something open until it has one.
       if (id !== undefined) this.#send(PacketType.ACK, [], id);
+      const offset = (data as unknown[]).at(-1);
+      if (this.#recovery && typeof offset === 'string') this.#recovery.offset = offset;
       return this.#inbox.add(data as unknown[], bytes);
     }
     if (type === PacketType.ACK && id !== undefined) this.#answer(id, data as unknown[], refusal);
     else if (type === PacketType.CONNECT) {
-      this.id = (data as { sid?: string } | undefined)?.sid ?? '';
+      const { sid = '', pid } = (data ?? {}) as { sid?: string; pid?: unknown };
+      this.id = sid;
+      if (pid !== undefined) this.#recovery = { ...this.#recovery, pid };
+      this.#sendHeld();
       this.#answer(undefined, [this], undefined);
     } else if (type === PacketType.CONNECT_ERROR) {
+      // After a reconnect no call of the journey's awaits this answer.
+      if (this.#held && !this.#requests.has(undefined))
+        this.#host.fail(new Error(`Socket.IO's reconnect to "${this.#namespace}" was refused: ${refusal}`));
       this.#answer(undefined, [data], refusal);
       this.end(new Error('the server has refused the socket'));
     } else if (type === PacketType.DISCONNECT) this.end(new Error('the server has disconnected the socket'));
     return false;
+  }
+
+  /** As in Socket.IO's client, a call that was sent is not sent again, and rejects. */
+  suspend(cause: Error): void {
+    if (this.#held) return;
+    this.#held = [];
+    for (const id of this.#requests.keys()) if (id !== undefined) this.#take(id)?.call.cutOff(cause);
+  }
+
+  rejoin(): void {
+    const data = this.#recovery ? { ...this.#recovery, ...this.#auth } : this.#auth;
+    this.#connection.send(framesOf({ type: PacketType.CONNECT, nsp: this.#namespace, data }));
   }
 
   end(cause: Error): void {
@@ -134,12 +160,26 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   }
 
   #send(type: PacketType, data?: unknown[], id?: number): void {
-    this.#connection.send(framesOf({ type, nsp: this.#namespace, id, data }));
+    this.#sendOrHold(undefined, framesOf({ type, nsp: this.#namespace, id, data }));
+  }
+
+  #sendOrHold(id: number | undefined, frames: Frame[]): void {
+    if (this.#held) this.#held.push({ id, frames });
+    else this.#connection.send(frames);
+  }
+
+  /** A call whose time ran out meanwhile is not sent. */
+  #sendHeld(): void {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    for (const { id, frames } of held)
+      if (id === undefined || this.#requests.has(id)) this.#connection.send(frames);
   }
 
   #request<Result>(id: number | undefined, request: Request, frames: Frame[]): Promise<Result> {
     this.#requests.set(id, request);
-    this.#connection.send(frames);
+    if (id === undefined) this.#connection.send(frames);
+    else this.#sendOrHold(id, frames);
     return request.call.promise as Promise<Result>;
   }
 

@@ -60,6 +60,10 @@ export class Transport implements PollingListener, SocketListener {
     this.polling?.receive();
   }
 
+  get isClosed(): boolean {
+    return this.state === 'closed';
+  }
+
   get isFlushed(): boolean {
     return this.outbox.length === 0 && !this.polling?.isPosting;
   }

@@ -117,7 +117,16 @@ export class JourneySocket implements SocketConnection, LinkOwner {
     }
   }
 
+  suspended(cause: Error): void {
+    this.#endCalls(cause, true);
+  }
+
   ended(cause: Error, isLost: boolean): void {
+    this.#endCalls(cause, isLost);
+    this.#inbox.end(cause);
+  }
+
+  #endCalls(cause: Error, isLost: boolean): void {
     const isReported = !this.#host.isOver;
     for (const { metered, awaited } of this.#calls) {
       if (isLost) metered.end({ to: now(), outcome: 'unanswered', isReported });
@@ -125,7 +134,6 @@ export class JourneySocket implements SocketConnection, LinkOwner {
       awaited.cutOff(cause);
     }
     this.#calls.clear();
-    this.#inbox.end(cause);
   }
 
   #write(given: unknown, at: number): Message {

@@ -1,4 +1,4 @@
-// How a worker's protocol users get their sockets.
+// How a worker gets its users' sockets.
 import { createSocket } from 'node:dgram';
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
@@ -7,7 +7,6 @@ import { connect, isIP, type LookupFunction, type Socket, type TcpNetConnectOpts
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
 import { UsageError } from '../../core/errors.ts';
 import { primaryError, errorCodeOrMessage } from '../../protocols/common/socket-errors.ts';
-import type { SocketReader } from './websocket/socket.ts';
 
 const DNS_CACHE_MS = 60_000;
 /** Node gives an address up after 250 ms, which a busy server may take to accept. */
@@ -37,6 +36,13 @@ const SHORTAGES = new Map<unknown, string>([
 export function shortageOf(error: Error): string | undefined {
   const { code, syscall } = primaryError(error);
   return code === 'EINVAL' && syscall !== 'connect' && syscall !== 'bind' ? undefined : SHORTAGES.get(code);
+}
+
+/** Takes a socket's bytes in place of its stream. */
+export interface SocketReader {
+  /** `data` is overwritten once this returns. */
+  read(data: Buffer, length: number): void;
+  ended(error?: Error): void;
 }
 
 interface ResolvedHost {
@@ -142,7 +148,7 @@ function readInto(reader: SocketReader): (length: number) => boolean {
   };
 }
 
-function watch(socket: Socket, reader: SocketReader): Socket {
+export function watch(socket: Socket, reader: SocketReader): Socket {
   const ended = reader.ended.bind(reader);
   return socket.on('error', ended).on('end', ended);
 }

@@ -1,0 +1,137 @@
+// The coordinator's side of disruptions: it logs each, runs the commands, and takes new ones from the dashboard.
+// Workers carry out the planned ones by their own clocks, so that no broker delays them.
+import { setMaxListeners } from 'node:events';
+import { sleep } from '../core/clock.ts';
+import {
+  MAX_DISRUPTIONS,
+  titleOfDisruption,
+  USER_DISRUPTIONS,
+  type Disruption,
+} from '../core/disruptions.ts';
+import { MAX_DURATION_MS } from '../core/duration.ts';
+import type { RunEvent } from '../core/events.ts';
+import { formatDuration } from '../core/format.ts';
+import type { Job, ShellCommand } from '../core/job.ts';
+import type { ToWorker } from '../core/messages.ts';
+import { publicUrl } from '../storage/record.ts';
+import { answers } from './app.ts';
+import { runShell } from './shell.ts';
+
+const ASK_MS = 200;
+/** A command may return before the app goes down, so the app must have answered for this long since. */
+const STEADY_MS = 3000;
+/** How long after the load's end a command may still run. */
+const LAST_MS = 60_000;
+
+export interface DisruptedRun {
+  elapsedMs(): number;
+  hasEnded(): boolean;
+  broadcast(message: ToWorker): void;
+  emit(events: RunEvent[]): void;
+  /** Takes secrets out of a text. */
+  scrub(text: string): string;
+}
+
+export function asksForDisruption(action: unknown): boolean {
+  return USER_DISRUPTIONS.some((kind) => kind === (action as { kind?: unknown } | null)?.kind);
+}
+
+export class Disruptions {
+  private readonly planned: Disruption[];
+  private count: number;
+  private readonly loadEnded = new AbortController();
+  private readonly givenUp = new AbortController();
+  private running: Promise<void>[] = [];
+
+  constructor(
+    private readonly job: Pick<Job, 'plan' | 'commands'>,
+    private readonly run: DisruptedRun,
+  ) {
+    this.planned = job.plan.disruptions ?? [];
+    this.count = this.planned.length;
+    setMaxListeners(0, this.loadEnded.signal, this.givenUp.signal);
+  }
+
+  start(): void {
+    this.running = this.planned.map((disruption, index) => this.carryOut(disruption, index));
+  }
+
+  /** Carries out an action from the dashboard. Returns the reason if it cannot. */
+  control(action: unknown): string | undefined {
+    const { kind, share, forMs } = action as Disruption;
+    if (typeof share !== 'number' || !(share > 0 && share <= 1))
+      return 'Give a share of the users, above 0% and up to 100%.';
+    if (kind === 'offline' && !(typeof forMs === 'number' && forMs > 0 && forMs <= MAX_DURATION_MS))
+      return 'Give the time offline a length above 0.';
+    if (this.run.hasEnded()) return 'The run has ended.';
+    if (this.count >= MAX_DISRUPTIONS) return `A run takes at most ${MAX_DISRUPTIONS} disruptions.`;
+    const atMs = Math.max(0, Math.round(this.run.elapsedMs()));
+    const disruption = { kind, atMs, share, forMs: kind === 'offline' ? forMs : 0 };
+    const index = this.count++;
+    this.log(disruption, index);
+    this.run.broadcast({ type: 'disrupt', order: { index, begin: disruption } });
+    return undefined;
+  }
+
+  /** Call it when the load has ended. It waits for commands that still run, unless `signal` aborts. */
+  async finish(signal: AbortSignal): Promise<void> {
+    this.loadEnded.abort();
+    const done = new AbortController();
+    void sleep(LAST_MS, AbortSignal.any([signal, done.signal])).then(() => this.abort());
+    await Promise.all(this.running).finally(() => done.abort());
+  }
+
+  /** Ends the commands that still run. */
+  abort(): void {
+    this.loadEnded.abort();
+    this.givenUp.abort();
+  }
+
+  private get second(): number {
+    return Math.max(0, Math.floor(this.run.elapsedMs() / 1000));
+  }
+
+  private log(disruption: Disruption, index: number): void {
+    this.run.emit([{ type: 'disruption', second: Math.floor(disruption.atMs / 1000), index, disruption }]);
+  }
+
+  private async carryOut(disruption: Disruption, index: number): Promise<void> {
+    const { signal } = this.loadEnded;
+    await sleep(disruption.atMs - this.run.elapsedMs(), signal);
+    if (signal.aborted || this.run.hasEnded()) return;
+    this.log(disruption, index);
+    const command = this.job.commands[index];
+    if (command) await this.runCommand(command, disruption, index);
+  }
+
+  private async runCommand(command: ShellCommand, { kind, atMs }: Disruption, index: number): Promise<void> {
+    const { run, givenUp } = this;
+    let endedMs = Infinity;
+    const watching = this.watchApp(index, () => endedMs);
+    await runShell(command, givenUp.signal).catch((error: Error) => {
+      const what = givenUp.signal.aborted
+        ? `was still running after the load, and was ended. It gets ${formatDuration(LAST_MS)} for that, and must start a server in the background`
+        : run.scrub(error.message).replace(/\.$/, '');
+      const title = titleOfDisruption({ kind, second: Math.floor(atMs / 1000) });
+      run.emit([{ type: 'shortfall', message: `The ${title} ${what}.` }]);
+    });
+    endedMs = run.elapsedMs();
+    await watching;
+  }
+
+  /** Asks the app until it has answered steadily since the command's end. The end of the load cuts that wait short. */
+  private async watchApp(index: number, endedMs: () => number): Promise<void> {
+    const { run, loadEnded } = this;
+    let upSinceMs: number | undefined = 0;
+    for (let isLast = false; !isLast; await sleep(ASK_MS)) {
+      isLast = loadEnded.signal.aborted && endedMs() < Infinity;
+      const isUp = await answers(publicUrl(this.job.plan.url));
+      upSinceMs = isUp ? (upSinceMs ?? Math.round(run.elapsedMs())) : undefined;
+      if (upSinceMs === undefined) continue;
+      if (!isLast && run.elapsedMs() < Math.max(upSinceMs, endedMs()) + STEADY_MS) continue;
+      run.emit([{ type: 'disruption-over', second: this.second, index, downUntilMs: upSinceMs || null }]);
+      run.broadcast({ type: 'disrupt', order: { index } });
+      return;
+    }
+  }
+}
