@@ -9,9 +9,10 @@ import type { ShellCommand } from '../core/job.ts';
 import { getOrCreate } from '../core/maps.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { stripControls } from '../outputs/text.ts';
-import { readCount, readInTime, readKeys, Unreadable } from './audit-readers.ts';
+import { collectGarbage, readCount, readInTime, readKeys, Unreadable } from './audit-readers.ts';
 
 const REREAD_MS = 1000;
+const MANY_KEYS = 100_000;
 const BY_COMMAND = 'The command of --stored';
 
 export interface AuditorContext {
@@ -135,7 +136,10 @@ export class Auditor {
     if (ledger.size === 0)
       throw new Unreadable(`had nothing to check, since no visit called audit.saved('${name}', key)`);
     const matcher = new Matcher(ledger, this.keysBefore.get(name) ?? new BigUint64Array(), this.doubtful);
-    const findings = await this.settled(async () => matcher.compare(await this.keysOf(name)));
+    const findings = await this.settled(async () => {
+      if (ledger.size > MANY_KEYS) collectGarbage();
+      return matcher.compare(await this.keysOf(name));
+    });
     const faults = findings.faults.map((fault) => ({ audit: name, ...fault }));
     return [...batchesOf(name, findings.places), { type: 'audit', faults }, ...remarksOn(name, findings)];
   }

@@ -52,7 +52,7 @@ describe('every kind of user', () => {
     );
     await until(() => app.held.length === 6);
     await run.disrupt('disconnect');
-    const { code, summary, output } = await run.ended;
+    const { code, summary, output } = await run.ended();
     expect([app.held.length, app.sessions()], output).toEqual([12, 12]);
     expect([code, summary.visits.passed, summary.audit]).toEqual([
       1,
@@ -79,7 +79,7 @@ describe('every kind of user', () => {
     await run.disrupt('offline', { forMs: 2500 });
     await until(() => app.sessions() > 3);
     expect(Date.now() - beganAt).toBeGreaterThan(2400);
-    const { code, summary, output } = await run.ended;
+    const { code, summary, output } = await run.ended();
     expect([code, app.held.length], output).toEqual([0, 6]);
     expect(summary.disruptions).toMatchObject([{ kind: 'offline', users: 3, reconnect: { count: 3 } }]);
     expect(summary.disruptions![0]!.recoveredMs).toBeGreaterThanOrEqual(2500);
@@ -105,7 +105,7 @@ describe('every kind of user', () => {
     await run.disrupt('reload');
     await until(() => app.sessions() === 6);
     isOver = true;
-    const { code, summary, output } = await run.ended;
+    const { code, summary, output } = await run.ended();
     expect(code, output).toBe(0);
     expect(app.requests.filter((path) => path === '127.0.0.1/')).toHaveLength(6);
     expect(app.called.filter(({ name }) => name === 'once')).toHaveLength(1);
@@ -137,7 +137,7 @@ test("a page's requests and streams break too, which fails no run, while the app
   await until(() => open.streams === 2 && open.writes === 2);
   await sleep(500);
   await run.disrupt('disconnect');
-  const { summary, output } = await run.ended;
+  const { summary, output } = await run.ended();
   expect(summary.failedCalls, output).toEqual([
     { kind: 'http', name: 'POST /refused', code: '500', count: 2 },
   ]);
@@ -161,7 +161,7 @@ test("busload's proxy changes no error's name, and blocks the hosts that a brows
       app.url,
       ...users(2),
     )
-  ).ended;
+  ).ended();
   expect(summary.errors.map(({ message }) => message)).toEqual(
     Array(2).fill(expect.stringContaining('net::ERR_CONNECTION_REFUSED')),
   );
@@ -195,7 +195,7 @@ describe("a protocol user's client reconnects as the real one does", () => {
     await sleep(500);
     const cutAt = Date.now();
     await run.disrupt('disconnect');
-    const { code, summary, output } = await run.ended;
+    const { code, summary, output } = await run.ended();
     expect(code, output).toBe(0);
     expect([seen.hangs, seen.after]).toEqual([3, ['rejected', 'rejected', 'rejected']]);
     expect(Math.min(...seen.joins.slice(3)) - cutAt).toBeGreaterThan(490);
@@ -225,7 +225,7 @@ describe("a protocol user's client reconnects as the real one does", () => {
     await until(() => seen.lastIds.length === 1);
     await sleep(500);
     await run.disrupt('disconnect');
-    const { summary } = await run.ended;
+    const { summary } = await run.ended();
     expect(seen).toEqual({ lastIds: [undefined, 'e1'], sockets: ['/kept', '/plain', '/kept'] });
     expect(summary.errors).toMatchObject([
       { message: expect.stringContaining('Cannot send: the WebSocket /plain was lost') },
@@ -242,7 +242,7 @@ describe("a protocol user's client reconnects as the real one does", () => {
     const run = await steerable(project({ 'j.ts': protocolOf(body) }), 'j.ts', '--url', app.url, ...users(1));
     await until(() => app.seen.saves > 0);
     await run.disrupt('disconnect');
-    const { code, summary, output } = await run.ended;
+    const { code, summary, output } = await run.ended();
     expect(code, output).toBe(0);
     // The cut may come between a call's sending and its arrival.
     expect(app.seen.saves - summary.metrics.counts.calls!).toBeOneOf([0, 1]);

@@ -1,12 +1,16 @@
 // Light users, held against browsers and against what the servers saw.
 import { readdirSync, readFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { createSecureServer } from 'node:http2';
+import { createServer as createHttpsServer } from 'node:https';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { findBrowser } from '../../runner/chromium/find.ts';
 import type { Summary } from '../../runner/core/summary.ts';
+import { certify } from '../support/certificate.ts';
 import { journeyOf, Project, ROOT } from '../support/cli.ts';
 import { everyProtocol, PARTS } from '../support/every-protocol.ts';
 import { API_FRAME, API_PAGE, CASES } from '../support/light-api.js';
@@ -441,6 +445,46 @@ test('what the engine lacks makes the run invalid, and is no failure of the app'
     "worker's WebSocket",
   ])
     expect(summary.reasons.join()).toContain(name);
+});
+
+test.each([
+  ['HTTP/1.1', '1.1', createHttpsServer],
+  ['HTTP/2', '2.0', createSecureServer],
+])('over TLS and %s, a stream holds no other request back', async (_, version, createServer) => {
+  const folder = project({
+    'j.ts': journeyOf(`await page.goto('/'); await page.getByText('Saved', { exact: true }).waitFor();`),
+    'busload.config.ts': 'export default { use: { ignoreHTTPSErrors: true } }',
+  });
+  const { cert, key } = certify(folder.folder);
+  const versions = new Set();
+  const server = (createServer as any)(
+    { cert: readFileSync(cert), key: readFileSync(key) },
+    ({ url, httpVersion }, response) => {
+      versions.add(httpVersion);
+      if (url === '/stream')
+        return response.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: 1\n\n');
+      response.writeHead(200, {
+        'content-type': 'text/html',
+        ...(version === '1.1' && { connection: 'close' }),
+      });
+      response.end(
+        `<script>new EventSource('/stream'); fetch('/save', { method: 'POST' }).then(() => document.body.append('Saved'))</script><body>`,
+      );
+    },
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const { code, output } = await folder.run(
+    'j.ts',
+    '--url',
+    `https://127.0.0.1:${server.address().port}`,
+    ...LIGHT,
+    '--visits',
+    '3',
+    '--users',
+    '3',
+  );
+  expect([code, [...versions]], output).toEqual([0, [version]]);
 });
 
 describe('--browsers, where a replay cannot serve', () => {

@@ -21,6 +21,6 @@ export async function steerable(folder: Project, ...args: string[]) {
       });
       expect(response.ok, await response.text()).toBe(true);
     },
-    ended: run.ended.then((ended) => ({ ...ended, summary: folder.summary('out') })),
+    ended: async () => ({ ...(await run.ended), summary: folder.summary('out') }),
   };
 }

@@ -1,6 +1,7 @@
 // Keeps a visit's process for the next visit, which saves about 30 ms of CPU.
 import type { WorkerSetup } from '../../core/messages.ts';
 import type { NetworkProxy } from '../network/proxy.ts';
+import { speaksHttp2 } from './http-version.ts';
 import type { LightOptions } from './options.ts';
 import { Lightpanda } from './process.ts';
 
@@ -13,6 +14,8 @@ export class ProcessPool {
   private readonly running = new Set<Lightpanda>();
   /** With the timer that ends each. */
   private readonly idle = new Map<Lightpanda, NodeJS.Timeout>();
+  /** Asked at the first visit, by when the app is up. */
+  private usesHttp2: Promise<boolean> | undefined;
 
   /** `onDeath` is called for a process that ends, and was not told to. */
   constructor(
@@ -22,14 +25,21 @@ export class ProcessPool {
   ) {}
 
   async take(options: LightOptions): Promise<Lightpanda> {
-    const { lightpandaPath, tempDir } = this.workerSetup;
+    const { lightpandaPath, tempDir, plan } = this.workerSetup;
     const spare = [...this.idle.keys()].findLast((one) => one.options === options);
     if (spare) {
       this.wake(spare);
       spare.proxyPort?.setOffline(false);
       return spare;
     }
-    const launched = await Lightpanda.launch(lightpandaPath, tempDir, options, this.proxy);
+    this.usesHttp2 ??= speaksHttp2(plan.url);
+    const launched = await Lightpanda.launch(
+      lightpandaPath,
+      tempDir,
+      options,
+      this.proxy,
+      await this.usesHttp2,
+    );
     this.running.add(launched);
     void launched.ended.then(() => {
       this.wake(launched);

@@ -50,9 +50,11 @@ export class Lightpanda {
     private readonly folder: string,
     readonly options: LightOptions,
     readonly proxyPort: ProxyPort | undefined,
+    usesHttp2: boolean,
   ) {
     this.socketPath = join(folder, 'cdp');
     const args = ['serve', '--unix-socket', this.socketPath, '--http-cache-dir', folder, ...flagsOf(options)];
+    if (!usesHttp2) args.push('--http-version', '1.1');
     if (proxyPort) args.push('--http-proxy', `socks5h://127.0.0.1:${proxyPort.port}`);
     // It joins the worker's process group, so whatever ends a worker ends it too.
     const child = spawn(program, args, {
@@ -82,11 +84,12 @@ export class Lightpanda {
     tempDir: string,
     options: LightOptions,
     proxy: NetworkProxy | undefined,
+    usesHttp2: boolean,
   ): Promise<Lightpanda> {
     const folder = await mkdtemp(join(tempDir, 'l'));
     const proxyPort = await proxy?.open({});
     proxyPort?.slowTo(options.network);
-    const lightpanda = new Lightpanda(program, folder, options, proxyPort);
+    const lightpanda = new Lightpanda(program, folder, options, proxyPort, usesHttp2);
     void lightpanda.ended.then(() => proxyPort?.close());
     await lightpanda.ready;
     return lightpanda;

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 
 const VERSION = 5;
+const NO_AUTHENTICATION = 0;
 const CONNECT = 1;
 const ADDRESS = { ipv4: 1, name: 3, ipv6: 4 };
 
@@ -24,10 +25,11 @@ async function readHost(socket: Socket, type: number | undefined): Promise<strin
 
 /** Resolves to where the client wants to connect, as an http URL. It must then be given a `reply`. */
 export async function readTarget(socket: Socket): Promise<URL> {
+  // There is only one answer, so it need not wait for the question.
+  socket.write(Buffer.from([VERSION, NO_AUTHENTICATION]));
   const [version, methods = 0] = await take(socket, 2);
   if (version !== VERSION) throw new Error('It is no SOCKS 5 client');
   await take(socket, methods);
-  socket.write(Buffer.from([VERSION, 0]));
   const [, command, , type] = await take(socket, 4);
   if (command !== CONNECT) throw new Error('It asked for something other than a connection');
   const host = await readHost(socket, type);
