@@ -77,10 +77,12 @@ export async function readKeys(
   let hashes = new BigUint64Array(Array.isArray(keys) ? keys.length + 1 : 1024);
   let count = 0;
   let seen = 0;
+  let hasMissing = false;
   const add = (key: unknown): void => {
     signal.throwIfAborted();
     if (++seen % 1024 === 0 && performance.now() > deadline)
       throw new Unreadable(`was still giving keys after ${formatDuration(timeoutMs)} (timeouts.audit)`);
+    hasMissing ||= key === undefined || key === null;
     if (key === undefined || key === null || key === '') return;
     const text = textOfKey(key);
     if (text === undefined)
@@ -96,7 +98,7 @@ export async function readKeys(
   };
   if (Symbol.iterator in keys) for (const key of keys) add(key);
   else for await (const key of keys) add(key);
-  if (seen > 0 && count === 0)
+  if (hasMissing && count === 0)
     throw new Unreadable('returned only empty keys; check the name of their field');
   return hashes.subarray(0, count);
 }

@@ -1,5 +1,6 @@
 // One user's way to the app: it may be slow, break, or be gone for a while.
-import { Socket } from 'node:net';
+import type { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
 import type { Network as Conditions } from '../../core/plan.ts';
 import { watch, type SocketReader } from './network.ts';
 import { SlowLine, SlowSocket } from './slow-socket.ts';
@@ -20,7 +21,7 @@ export class UserNetwork {
   /** `dial` makes the real socket, and is given the reader if that may bypass the socket's stream. */
   open(dial: (reader: SocketReader | undefined) => Socket, reader?: SocketReader): Socket {
     if (this.isOffline) {
-      const dead = new Socket();
+      const dead = new Duplex({ read() {}, write() {} }) as Socket;
       setImmediate(() => dead.destroy(errorOf('ENETDOWN', 'the user is offline')));
       return reader ? watch(dead, reader) : dead;
     }
