@@ -28,7 +28,7 @@ export function capacityCommand(): Command {
     )
     .action(capacity);
   const omitted =
-    '--burst --arrivals --arrivals-column --arrivals-delimiter --arrivals-header-line --date-order --speed --scale --ramp --visits --grace --repeat --browsers';
+    '--burst --arrivals --arrivals-column --arrivals-delimiter --arrivals-header-line --date-order --speed --scale --ramp --visits --grace --repeat --browsers --disrupt';
   return addStudyFlags(command, omitted.split(' '), {
     '--users': 'the first level (default: 4)',
     '--rate': 'search the arrival rate instead, from this one on',

@@ -30,19 +30,30 @@ const RECOVERY_MS = 120_000;
 
 const wholeSeconds = (ms: number): number => Math.ceil(ms / 1000) * 1000;
 
+/** A level is a steady load, so it has no disruption, and nothing for a threshold on one to test. */
+function withoutDisruptions(settings: Settings): Settings {
+  const kept = Object.entries(settings.thresholds ?? {}).filter(
+    ([metric]) => !/^\s*(recovery\b|disruption\.)/.test(metric),
+  );
+  return { ...settings, disruptions: undefined, thresholds: Object.fromEntries(kept) };
+}
+
 export class CapacitySearch {
   private readonly levels: CapacityLevel[] = [];
   private readonly range: Range;
   private readonly durationMs: number;
   private readonly usesDefaults: boolean;
   private readonly criteria: string[];
+  private readonly settings: Settings;
   private calm: Calm = new Map();
   private visitMs = 0;
 
   constructor(
-    private readonly settings: Settings,
+    given: Settings,
     private readonly series: RunSeries,
   ) {
+    const settings = withoutDisruptions(given);
+    this.settings = settings;
     const { load: { users, rate, maxUsers, duration = '30s' } = {}, entries, browsers } = settings;
     if (browsers !== undefined)
       throw new UsageError(
@@ -103,7 +114,7 @@ export class CapacitySearch {
   private get withoutLimits(): Settings {
     const thresholds = excusesOf(this.settings.thresholds);
     const noLimits = { thresholds, warmup: undefined, grace: undefined, allowSaturation: true };
-    return { ...this.settings, ...noLimits, disruptions: undefined, audit: undefined, stored: undefined };
+    return { ...this.settings, ...noLimits, audit: undefined, stored: undefined };
   }
 
   private async measureCalm(): Promise<void> {
@@ -168,8 +179,6 @@ export class CapacitySearch {
         load: { ...shape, duration: settleMs + measuredMs },
         warmup: settleMs,
         isWindowed: true,
-        // A level is a steady load.
-        disruptions: undefined,
         grace: 0,
         thresholds: this.usesDefaults ? DEFAULT_THRESHOLDS : settings.thresholds,
       },

@@ -54,7 +54,8 @@ function targetHash(settings: Settings, { matrix }: SweepConfig): string {
     return [cwd, Object.entries(env).filter(([name]) => !secrecyOf(name))];
   });
   const tests = [grep, grepInvert, project, thinkBetween];
-  return hashOf([url && URL.parse(url)?.href, hosts, allow, probes, timeouts, grace, tests, crowds, servers]);
+  const all = [url && URL.parse(url)?.href, hosts, allow, probes, timeouts, grace, tests, crowds, servers];
+  return hashOf([...all, ...(settings.disruptions ?? [])]);
 }
 
 export function fingerprintOf(settings: Settings, sweep: SweepConfig): string {

@@ -135,6 +135,33 @@ test('the page, the terminal, the summary and the report agree, and each shows t
   expect(requests).toEqual([report]);
 });
 
+test('a watcher disconnects the crowd, and follows a doubled answer to its visit', async ({ page }) => {
+  await app.plant({ delay: { 'responses.start': 600_000 } });
+  folder.write({
+    'saver.ts': `import { ddpJourney } from 'busload';
+export default ddpJourney('saver', async ({ ddp, audit, visit }) => { await ddp.call('responses.start'); audit.saved('<b>answers</b>', visit.id); });`,
+    'busload.config.ts': `export default { timeouts: { settle: 0 }, audit: { '<b>answers</b>': () => (globalThis.read ? [1, 1, 2] : ((globalThis.read = true), [])) } }`,
+  });
+  const run = await watch(page, 'saver.ts --users 3 --visits 3 --timeout 2m --out run');
+  await expect(page.getByText('To be checked after the load: <b>answers</b>.')).toBeVisible();
+  await expect.poll(async () => (await app.stats()).sessions).toBe(3);
+  await act(page, 'Disruption', { 'Percent of the crowd': '0' });
+  await expect(page.getByRole('form', { name: 'Disruption' })).toContainText('Give a share of the users');
+  await app.plant({});
+  await act(page, 'Disruption', { 'Percent of the crowd': '100' });
+  await run.ended;
+  expect((await app.stats()).totalSessions).toBe(6);
+
+  await page.goto(fileUrl('run/report.html'));
+  await expect(page.getByRole('list', { name: 'Marks' })).toContainText('Disconnect: all users');
+  await expect(table(page, 'Audits').getByRole('row').last()).toHaveText('<b>answers</b>311');
+  await expect(table(page, 'Disruptions')).toContainText('disconnect at');
+  await expect(chart(page, 'Per second')).toHaveAccessibleName(/lost answers peaked at 1/);
+  await page.getByRole('button', { name: 'Visit 3', exact: true }).first().click();
+  await expect(table(page, 'Lost and duplicated answers')).toContainText('--visit 3');
+  await expectAccessible(page);
+});
+
 test('a watcher steers two runs, and then finds and overlays them', async ({ page }) => {
   const marks = page.getByRole('list', { name: 'Marks' }).getByRole('listitem');
   const first = await watch(page, 'protocol.ts --users 1 --duration 2m --workers 1 --out runs/users');

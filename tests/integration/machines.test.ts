@@ -8,6 +8,8 @@ import { connect } from '@nats-io/transport-node';
 import { describe, test } from 'vitest';
 import { certify } from '../support/certificate.ts';
 import { journeyOf, Project } from '../support/cli.ts';
+import { steerable } from '../support/disrupt.ts';
+import { protocolOf } from '../support/live.ts';
 import { hasNats, makeNetwork, startBroker } from '../support/nats.ts';
 import { lacks } from '../support/servers.ts';
 import { startSite } from '../support/site.ts';
@@ -238,6 +240,45 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     const sent = y.requests.length;
     await sleep(500);
     expect([y.requests.length, broker.stored()]).toEqual([sent, []]);
+  });
+
+  test('their answers are audited as one, and their users are disrupted', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { folder, broker: brokerWith, worker } = setting(onTestFinished);
+    const held: string[] = [];
+    const site = await startSite({
+      // A key's first request is never answered, and every third key is not kept.
+      '/save': ({ url }, response) => {
+        const key = url!.split('?')[1]!;
+        if (held.includes(key)) response.end();
+        held.push(key);
+      },
+      '/keys': (_, response) => response.end(JSON.stringify(held.filter((key) => Number(key) % 3 !== 0))),
+    });
+    onTestFinished(() => site.stop());
+    const at = ['--broker', `nats://${(await brokerWith([])).address}`];
+    await Promise.all(['a', 'b'].map((name) => worker([...at, '--name', name])));
+    const project = folder({
+      'j.ts': protocolOf(
+        `const save = () => http.post('/save?' + visit.id); await save().catch(save); audit.saved('answers', visit.id);`,
+      ),
+      'busload.config.ts': `export default { timeouts: { settle: 0 }, audit: { answers: async ({ url }) => (await fetch(url + 'keys')).json() } }`,
+    });
+    const run = await steerable(
+      project,
+      'j.ts',
+      '--url',
+      site.url,
+      ...at,
+      ...'--machines 2 --users 12 --visits 12 --timeout 2m'.split(' '),
+    );
+    await expect.poll(() => held.length, { timeout: 90_000 }).toBe(12);
+    await run.disrupt('disconnect');
+    const { summary } = await run.ended();
+    expect(summary.audit).toEqual({ answers: { saved: 12, lost: 4, duplicated: 8 } });
+    expect(summary.disruptions).toMatchObject([{ users: 12, brokenCalls: 12 }]);
   });
 
   test('a search and a sweep use them, with what setup returned and no row twice', async ({

@@ -31,7 +31,11 @@ export function Audit(): JSX.Element | null {
           ]}
         />
       )}
-      {missing && <p class="empty">{finished ? `Not checked: ${missing}.` : `To be checked after the load: ${missing}.`}</p>}
+      {missing && (
+        <p class="empty">
+          {finished ? `Not checked: ${missing}.` : `To be checked after the load: ${missing}.`}
+        </p>
+      )}
     </Card>
   );
 }
@@ -40,9 +44,14 @@ export function AuditFaults(): JSX.Element {
   const { view, shown } = useRun();
   const { auditFaults = [], audit = {} } = view.summary;
   const { from = 0, to = Infinity } = shown.range ?? {};
-  const faults = auditFaults.filter(({ second }) => second >= from && second < to).sort((a, b) => a.second - b.second);
+  const faults = auditFaults
+    .filter(({ second }) => second >= from && second < to)
+    .sort((a, b) => a.second - b.second);
   const total = Object.values(audit).reduce((sum, { lost, duplicated }) => sum + lost + duplicated, 0);
-  const note = total > auditFaults.length ? `${formatCount(auditFaults.length)} are listed; each opens to its visit` : 'each opens to its visit';
+  const note =
+    total > auditFaults.length
+      ? `${formatCount(auditFaults.length)} are listed; each opens to its visit`
+      : 'each opens to its visit';
   const when = ({ second }: AuditFault): JSX.Element => (
     <button
       type="button"
@@ -66,7 +75,9 @@ export function AuditFaults(): JSX.Element {
           { title: 'Scenario', text: true, minor: true, cell: ({ scenario }) => scenario },
           { title: 'Saved at', value: ({ second }) => second, cell: when },
         ]}
-        detail={({ visit }) => (view.visits.some(({ id }) => id === visit) ? <Visit id={visit} /> : <ReplayCommand id={visit} />)}
+        detail={({ visit }) =>
+          view.visits.some(({ id }) => id === visit) ? <Visit id={visit} /> : <ReplayCommand id={visit} />
+        }
       />
       {faults.length === 0 && <p class="empty">None that is listed was saved in this range.</p>}
     </Card>

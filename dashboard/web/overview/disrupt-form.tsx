@@ -5,7 +5,11 @@ import { parseDuration } from '../../../runner/core/duration.ts';
 import { steer } from '../data/source.ts';
 import { Form } from '../parts/form.tsx';
 
-const LABELS: Record<UserDisruptionKind, string> = { disconnect: 'Disconnect', offline: 'Take offline', reload: 'Reload' };
+const LABELS: Record<UserDisruptionKind, string> = {
+  disconnect: 'Disconnect',
+  offline: 'Take offline',
+  reload: 'Reload',
+};
 
 export function DisruptForm({ onDone }: { onDone: (said: string) => void }): JSX.Element {
   const [kind, setKind] = useState<UserDisruptionKind>('disconnect');
@@ -17,7 +21,11 @@ export function DisruptForm({ onDone }: { onDone: (said: string) => void }): JSX
   }
   return (
     <Form label="Disruption" onSubmit={disrupt}>
-      <select aria-label="Kind of disruption" value={kind} onChange={(event) => setKind(event.currentTarget.value as UserDisruptionKind)}>
+      <select
+        aria-label="Kind of disruption"
+        value={kind}
+        onChange={(event) => setKind(event.currentTarget.value as UserDisruptionKind)}
+      >
         {USER_DISRUPTIONS.map((one) => (
           <option key={one} value={one}>
             {LABELS[one]}
@@ -25,7 +33,15 @@ export function DisruptForm({ onDone }: { onDone: (said: string) => void }): JSX
         ))}
       </select>
       <label>
-        <input name="percent" aria-label="Percent of the crowd" inputMode="decimal" size={3} defaultValue="100" required />%
+        <input
+          name="percent"
+          aria-label="Percent of the crowd"
+          inputMode="decimal"
+          size={3}
+          defaultValue="100"
+          required
+        />
+        %
       </label>
       {kind === 'offline' && (
         <label>

@@ -81,7 +81,12 @@ export function StepDetail({
       <Table
         label="Parts of the response"
         heading="Time"
-        rows={Object.entries({ Server: step.server, ...(step.network && { Network: step.network }), Page: step.page, Wall: step.wall })}
+        rows={Object.entries({
+          Server: step.server,
+          ...(step.network && { Network: step.network }),
+          Page: step.page,
+          Wall: step.wall,
+        })}
         columns={timingColumns((timing: Timing) => timing)}
       />
       <Table<StepCall>

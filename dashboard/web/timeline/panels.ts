@@ -92,7 +92,11 @@ function throughput(context: PanelContext): Panel {
       colour,
       mark: { kind: 'bars', down: name !== 'passed', hollow: name === 'dropped' },
     });
-  const rare = [bars('dropped', '--warn'), bars('lost answers', '--series-3'), bars('duplicated answers', '--series-4')];
+  const rare = [
+    bars('dropped', '--warn'),
+    bars('lost answers', '--series-3'),
+    bars('duplicated answers', '--series-4'),
+  ];
   const lines = [
     bars('passed', '--good-mark'),
     bars('failed', '--bad-mark'),

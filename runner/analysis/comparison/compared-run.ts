@@ -36,9 +36,11 @@ function saturationOf(fold: Fold): ComparedRun['saturation'] {
  * blocks of time.
  */
 export function toComparedRun(fold: Fold, side: Fold, blocks: Blocks): ComparedRun {
-  const { run, end, aborted, controls } = fold;
+  const { run, end, aborted, controls, disruptions } = fold;
   const measured = measurements(side);
-  const isSteered = controls.some(({ action }) => action.kind !== 'note');
+  const isSteered =
+    controls.some(({ action }) => action.kind !== 'note') ||
+    disruptions.all.some(({ index }) => !run.plan.disruptions?.[index]);
   const misdirected = side.totals.count('visit.crossed');
   const flaws = [
     end?.interruptedBy && `It was stopped by ${end.interruptedBy}.`,
