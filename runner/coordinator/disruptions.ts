@@ -123,7 +123,8 @@ export class Disruptions {
   private async watchApp(index: number, endedMs: () => number): Promise<void> {
     const { run, loadEnded } = this;
     let upSinceMs: number | undefined = 0;
-    for (let isLast = false; !isLast; await sleep(ASK_MS)) {
+    for (let isLast = false; !isLast;) {
+      await sleep(ASK_MS);
       isLast = loadEnded.signal.aborted && endedMs() < Infinity;
       const isUp = await answers(publicUrl(this.job.plan.url));
       upSinceMs = isUp ? (upSinceMs ?? Math.round(run.elapsedMs())) : undefined;

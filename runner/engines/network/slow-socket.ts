@@ -43,7 +43,7 @@ export class SlowLine {
 class Pipe {
   private readonly travelling: { dueAt: number; arrive(): void }[] = [];
   /** What has not been sent yet. Without `data`, it is the socket's end. */
-  private readonly waiting: { data?: Buffer; arrive(data: Buffer): void; sent?(): void }[] = [];
+  private readonly waiting: { data?: Buffer; arrive: (data: Buffer) => void; sent?: () => void }[] = [];
   private arrivalTimer: NodeJS.Timeout | undefined;
   private turnTimer: NodeJS.Timeout | undefined;
 
