@@ -45,10 +45,10 @@ function lastSlowSecond(seconds: [number, Responses][], feltUntil: number): numb
 function responsesAfter(
   { disruptions }: Fold,
   own: LoggedDisruption,
-  feltUntil: number,
+  feltSecond: number,
   role: Role,
 ): [number, Responses][] {
-  const next = disruptions.all.find(({ second }) => second > feltUntil + 1)?.second ?? Infinity;
+  const next = disruptions.all.find(({ second }) => second > feltSecond + 1)?.second ?? Infinity;
   return [...disruptions.seconds]
     .flatMap(([second, { responses }]): [number, Responses][] => {
       const ofRole = responses.get(role);
@@ -68,7 +68,7 @@ function recoveryOf(fold: Fold, disruption: LoggedDisruption): Recovery {
   const feltSecond = Math.floor((atMs + feltMs) / 1000);
   // A command may do its harm at any time while it runs, and a user who has reconnected has yet to be answered.
   const feltUntil = Math.max(feltSecond + 1, over?.second ?? 0);
-  const byRole = ROLES.map((role) => responsesAfter(fold, disruption, feltUntil, role));
+  const byRole = ROLES.map((role) => responsesAfter(fold, disruption, feltSecond, role));
   const slowSecond = Math.max(...byRole.map((seconds) => lastSlowSecond(seconds, feltUntil)));
   const hasUsual = byRole
     .flat()

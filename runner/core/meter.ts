@@ -52,7 +52,8 @@ export type ConnectionLevel = 'socket' | 'session';
 export interface ConnectionMeter {
   /** Whether a disruption may be breaking the visit's connections now. */
   readonly isDisrupted: boolean;
-  opened(level: ConnectionLevel, at: number, dialledAt?: number): void;
+  /** `usableAt` is when calls could first be sent on it, if that was earlier. */
+  opened(level: ConnectionLevel, at: number, usableAt?: number): void;
   /** `isLost` unless the page, the journey or the visit's end closed it. */
   closed(at: number, isLost: boolean): void;
 }

@@ -90,7 +90,7 @@ export class TrackedConnection {
   /** The server has accepted its WebSocket. */
   accepted(at: number): void {
     this.wasAccepted = true;
-    if (this.info.isOwn) this.set.meter.outages.opened('socket', at, this.info.openedAt);
+    if (this.info.isOwn) this.set.meter.outages.opened('socket', at);
   }
 
   frame(direction: Direction, data: Frame, at: number): void {

@@ -22,8 +22,8 @@ export interface DisruptionWindow {
 interface Outage {
   window: DisruptionWindow;
   lostAt: number;
-  /** When the attempt began that ended it. */
-  dialledAt?: number;
+  /** From when calls could be sent again. Set once it has ended. */
+  usableAt?: number;
 }
 
 /** A page's clock and the worker's may differ by this much. */
@@ -55,18 +55,18 @@ export class Outages implements ConnectionMeter {
     this.felt = window;
   }
 
-  opened(level: ConnectionLevel, at: number, dialledAt = at): void {
+  opened(level: ConnectionLevel, at: number, usableAt = at): void {
     if (level === 'session') this.level = level;
     if (level !== this.level) return;
     this.connectedAt = at;
-    this.endOutage(at, dialledAt);
+    this.endOutage(at, usableAt);
   }
 
   closed(at: number, isLost: boolean): void {
     const window = this.windowAt(at);
     if (!window || !(isLost || window.kind === 'reload')) return;
     const { outage } = this;
-    const isUnderWay = outage !== undefined && outage.dialledAt === undefined;
+    const isUnderWay = outage !== undefined && outage.usableAt === undefined;
     if (isUnderWay || outage?.window === window) return;
     const lostAt = window.kind === 'command' ? at : window.from;
     this.outage = { window, lostAt };
@@ -80,12 +80,12 @@ export class Outages implements ConnectionMeter {
     const { outage } = this;
     if (!outage && this.hits.length + this.commands.length === 0) return false;
     const isInOutage =
-      outage !== undefined && end.to >= outage.lostAt && from < (outage.dialledAt ?? Infinity);
+      outage !== undefined && end.to >= outage.lostAt && from < (outage.usableAt ?? Infinity);
     if (isInOutage && end.outcome === 'ok') this.count('heldCalls', outage.window);
     if (!isOfConnection(end)) return false;
     // A call that never had a connection is the disruption's too. A server that refuses one after it is not.
     const neverLeft = end.outcome !== 'error' || end.code === UNSENT;
-    const isStranded = isInOutage && outage.dialledAt === undefined && neverLeft;
+    const isStranded = isInOutage && outage.usableAt === undefined && neverLeft;
     const window = this.windowAt(end.to) ?? (isStranded ? outage.window : undefined);
     if (!window) return false;
     this.felt = window;
@@ -98,7 +98,7 @@ export class Outages implements ConnectionMeter {
   /** The visit is over. */
   end(hasFailed: boolean): void {
     const { outage } = this;
-    if (outage && outage.dialledAt === undefined) this.count('notReconnected', outage.window);
+    if (outage && outage.usableAt === undefined) this.count('notReconnected', outage.window);
     const window = hasFailed ? (this.windowAt(now()) ?? this.felt) : undefined;
     if (window) this.count('failedVisits', window);
   }
@@ -108,10 +108,10 @@ export class Outages implements ConnectionMeter {
     return this.hits.findLast(covers) ?? this.commands.findLast(covers);
   }
 
-  private endOutage(at: number, dialledAt: number): void {
+  private endOutage(at: number, usableAt: number): void {
     const { outage } = this;
-    if (!outage || outage.dialledAt !== undefined || at < outage.lostAt) return;
-    outage.dialledAt = dialledAt;
+    if (!outage || outage.usableAt !== undefined || at < outage.lostAt) return;
+    outage.usableAt = usableAt;
     const { window, lostAt } = outage;
     this.recorder.time(seriesOf('reconnect', window), at - Math.max(lostAt, window.backAt));
     this.noteEffect(window, at);

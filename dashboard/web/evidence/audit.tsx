@@ -18,7 +18,7 @@ export function Audit(): JSX.Element | null {
   const rows = Object.entries(summary.audit ?? {});
   const missing = audits.filter((name) => !rows.some(([done]) => done === name)).join(', ');
   return (
-    <Card title="Was every answer stored?" whole class="audit">
+    <Card title="Was every answer stored?" whole>
       {rows.length > 0 && (
         <Table<AuditSummary>
           label="Audits"

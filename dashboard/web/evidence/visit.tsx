@@ -53,9 +53,11 @@ function replayOf(folder: string, id: number): string {
 export function ReplayCommand({ id }: { id: number }): JSX.Element {
   const folder = useRun().view.folder ?? '.';
   return (
-    <Section title="Replay this visit">
-      <Command text={replayOf(folder, id)} />
-    </Section>
+    <div class="replay">
+      <Section title="Replay this visit">
+        <Command text={replayOf(folder, id)} />
+      </Section>
+    </div>
   );
 }
 

@@ -20,7 +20,7 @@ export function DisruptForm({ onDone }: { onDone: (said: string) => void }): JSX
     onDone('Disrupted.');
   }
   return (
-    <Form label="Disruption" onSubmit={disrupt}>
+    <Form label="Disruption" class="disrupt" onSubmit={disrupt}>
       <select
         aria-label="Kind of disruption"
         value={kind}

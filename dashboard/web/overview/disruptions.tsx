@@ -27,7 +27,7 @@ export function Disruptions(): JSX.Element | null {
     return finished ? <span class="fault">never</span> : 'not yet';
   };
   return (
-    <Card title="Disruptions" note={finished ? undefined : 'so far'} whole class="audit">
+    <Card title="Disruptions" note={finished ? undefined : 'so far'} whole>
       <Table<DisruptionSummary>
         label="Disruptions"
         heading="Disruption"

@@ -32,8 +32,11 @@ function callsIn({ fold }: RunHistory, { from, to }: Period): { all: number; slo
   return calls;
 }
 
-function outcomeOf({ summary: { recoveredMs } }: Recovery): string {
-  return recoveredMs === null ? 'were not seen to recover' : `took ${formatMs(recoveredMs)} to recover`;
+function leadOf({ fold }: RunHistory, { summary }: Recovery): string {
+  const unrecovered = fold.end ? 'were not seen to recover' : 'have yet to recover';
+  const outcome =
+    summary.recoveredMs === null ? unrecovered : `took ${formatMs(summary.recoveredMs)} to recover`;
+  return `Responses ${outcome} from the ${titleOfDisruption(summary)}.`;
 }
 
 function stormOf(history: RunHistory, servers: Server[], recovery: Recovery): Limit | undefined {
@@ -60,11 +63,11 @@ function stormOf(history: RunHistory, servers: Server[], recovery: Recovery): Li
     ),
     next: 'Make what a client does as it connects cheaper, such as its sign-in and its subscriptions, or spread its reconnects with a random delay. Then run the same disruption again.',
   };
-  const lead = `Responses ${outcomeOf(recovery)} from the ${titleOfDisruption(summary)}.`;
+  const lead = leadOf(history, recovery);
   return { bottleneck: full?.server.name ?? 'disruption', lead, finding, more: [], open: [] };
 }
 
-function outageOf(recovery: Recovery): Limit {
+function outageOf(history: RunHistory, recovery: Recovery): Limit {
   const { summary } = recovery;
   const { reconnect, brokenCalls } = summary;
   const finding: Finding = {
@@ -78,7 +81,7 @@ function outageOf(recovery: Recovery): Limit {
     ),
     next: 'Run without the disruption to see what the load alone does.',
   };
-  const lead = `Responses ${outcomeOf(recovery)} from the ${titleOfDisruption(summary)}.`;
+  const lead = leadOf(history, recovery);
   return { bottleneck: 'disruption', lead, finding, more: [], open: [] };
 }
 
@@ -102,5 +105,5 @@ export function disruptionLimit(
   const outage = recoveries.find(
     (one) => explains(one) && one.summary.recoveredMs !== null && !plain.finding?.probe,
   );
-  return outage && { limit: outageOf(outage), isCause: true };
+  return outage && { limit: outageOf(history, outage), isCause: true };
 }

@@ -62,7 +62,11 @@ class UserPort {
       if (!isConnected && upstream === undefined) this.refuse(client, slot, primaryError(error).code);
       else if (!client.destroyed) client.resetAndDestroy();
     });
-    client.on('close', () => server.destroy());
+    client.on('close', () => {
+      // What a page sent as it closed must still arrive.
+      if (isConnected && !server.writableFinished) server.end(() => server.destroy());
+      else server.destroy();
+    });
   }
 
   private refuse(client: Socket, slot: number, code: string | undefined): void {

@@ -123,7 +123,7 @@ export class ClientEventStream implements EventStream {
       this.#inbox.add({ name: event, text: data }, data.length);
     };
     const read = eventReader(onEvent, (ms) => (this.#retryMs = ms));
-    outages.opened('socket', now(), request.start.from);
+    outages.opened('socket', now());
     this.#reconnection?.end();
     const { labels = {} } = request.call ?? {};
     response.on('data', ({ length }: Buffer) => this.#host.meter.count('http.bytes', labels, length));

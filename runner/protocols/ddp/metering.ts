@@ -97,8 +97,8 @@ export class DdpMeter implements DdpObserver {
     else open.cut(to);
   }
 
-  sessionOpened(connectMs: number, isReconnect: boolean, at: number): void {
-    this.meter.outages.opened('session', at, at - connectMs);
+  sessionOpened(connectMs: number, isReconnect: boolean, at: number, askedAt: number): void {
+    this.meter.outages.opened('session', at, askedAt);
     this.meter.gauge('sessions', 1);
     this.meter.time('ddp.connect', {}, connectMs);
     if (isReconnect) this.meter.count('ddp.reconnects');

@@ -48,7 +48,8 @@ export interface DdpObserver {
   unsubscribed?(call: DdpCall, at: number): void;
   /** The server sent `nosub`. If that ends the call, `callEnded` comes first. */
   subscriptionClosed?(call: DdpCall, at: number): void;
-  sessionOpened?(connectMs: number, isReconnect: boolean, at: number): void;
+  /** `askedAt` is when the client sent `connect`, from which on it sends its calls. */
+  sessionOpened?(connectMs: number, isReconnect: boolean, at: number, askedAt: number): void;
   /** `isLost` unless the page or the visit ended. */
   sessionClosed?(isLost: boolean, at: number): void;
 }
@@ -192,7 +193,7 @@ export class DdpConnection {
   private connected(session: string, at: number): void {
     if (this.session === undefined)
       for (const observer of this.observers)
-        observer.sessionOpened?.(at - this.openedAt, this.isReconnect, at);
+        observer.sessionOpened?.(at - this.openedAt, this.isReconnect, at, this.backlog?.reconnectedAt ?? at);
     this.session = session;
     if (this.backlog && ![...this.methods.values()].some(({ name }) => name === 'login'))
       this.backlog.until = at;

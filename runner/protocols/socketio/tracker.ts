@@ -234,7 +234,7 @@ export class SocketIoTracker implements Tracker {
     this.hasSession = true;
     this.lostAt = undefined;
     this.meter.gauge('sessions', 1);
-    if (this.info.isOwn) this.meter.outages.opened('session', at, this.info.openedAt);
+    if (this.info.isOwn) this.meter.outages.opened('session', at);
     this.meter.time('socketio.connect', {}, at - this.info.openedAt);
     if (this.isReconnect) this.meter.count('socketio.reconnects');
   }

@@ -60,9 +60,10 @@ export class SockjsSocket implements ClientSocket, SocketListener {
   closed(cause: Error): void {
     if (this.isOpen || this.inner instanceof PollingSocket) this.end(cause);
     else if (!this.host.isShortage(cause)) {
-      this.host.warn(
-        `Some protocol users could not open a WebSocket (${errorCodeOrMessage(cause)}), and fell back to polling as browsers do.`,
-      );
+      if (!this.host.meter.outages.isDisrupted)
+        this.host.warn(
+          `Some protocol users could not open a WebSocket (${errorCodeOrMessage(cause)}), and fell back to polling as browsers do.`,
+        );
       this.dial(false);
     }
   }

@@ -95,10 +95,10 @@ export class Link implements SocketListener {
   }
 
   opened(): void {
-    const { held, socket } = this;
+    const { held } = this;
     clearTimeout(this.timer);
     this.held = undefined;
-    this.host.meter.outages.opened('socket', now(), socket?.dialledAt);
+    this.host.meter.outages.opened('socket', now());
     this.opening?.settle();
     if (!held) return;
     this.owner.resumed?.();
