@@ -48,7 +48,7 @@ function responsesAfter(
   feltSecond: number,
   role: Role,
 ): [number, Responses][] {
-  const next = disruptions.all.find(({ second }) => second > feltSecond + 1)?.second ?? Infinity;
+  const next = disruptions.all.find(({ second }) => second > feltSecond)?.second ?? Infinity;
   return [...disruptions.seconds]
     .flatMap(([second, { responses }]): [number, Responses][] => {
       const ofRole = responses.get(role);
@@ -73,7 +73,10 @@ function recoveryOf(fold: Fold, disruption: LoggedDisruption): Recovery {
   const hasUsual = byRole
     .flat()
     .some(([at, { all, slow }]) => at > slowSecond && at >= feltSecond && all > slow);
-  const isBack = hasUsual || (slowSecond < 0 && reconnect.count > 0);
+  // A step that had not run before has no usual time. If nothing stayed slow, it is enough that users went on.
+  const wentOn =
+    reconnect.count > 0 || fold.timeline.moments.slice(feltSecond).some(({ visits }) => visits.passed > 0);
+  const isBack = hasUsual || (slowSecond <= feltUntil && wentOn);
   const recoveredMs =
     slowSecond > feltSecond || (slowSecond >= 0 && feltMs === 0) ? 1000 * (slowSecond + 1) - atMs : feltMs;
   return {

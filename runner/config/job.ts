@@ -11,7 +11,7 @@ import { secretsIn } from '../redaction/secrets.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { addAgainst } from './against.ts';
 import { resolveAllow } from './allow.ts';
-import { resolveAudit } from './audit.ts';
+import { checkAnswerThresholds, resolveAudit } from './audit.ts';
 import { resolveDisruptions } from './disruptions.ts';
 import { resolveCluster } from './cluster.ts';
 import { checkFiles, suiteOptions } from './journeys.ts';
@@ -132,6 +132,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
   if (audit?.stored) plan.countsStored = true;
   const { disruptions, commands } = resolveDisruptions(settings, plan);
   if (disruptions.length > 0) plan.disruptions = disruptions;
+  checkAnswerThresholds(plan, settings.dashboard !== undefined && settings.dashboard !== false);
   checkLightUsers(plan, settings.evidence?.screenshots === true);
   addAgainst(plan, settings, warnings);
   if (plan.evidence.values)

@@ -20,6 +20,8 @@ export class Unreadable extends Error {
   }
 }
 
+export class TimedOut extends Unreadable {}
+
 /** Gives `read` a signal that aborts when its time is up, or with `stop`. */
 export async function readInTime<Value>(
   timeoutMs: number,
@@ -42,7 +44,7 @@ export async function readInTime<Value>(
       own.signal.aborted ||
       (error as NodeJS.ErrnoException | null)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT'
     )
-      throw new Unreadable(`gave no answer within ${formatDuration(timeoutMs)} (timeouts.audit)`);
+      throw new TimedOut(`gave no answer within ${formatDuration(timeoutMs)} (timeouts.audit)`);
     if (error instanceof Unreadable) throw error;
     const location = locationOf(error);
     throw new Unreadable(`failed: ${describeError(error)}${location ? ` (${location})` : ''}`);
@@ -81,7 +83,7 @@ export async function readKeys(
   const add = (key: unknown): void => {
     signal.throwIfAborted();
     if (++seen % 1024 === 0 && performance.now() > deadline)
-      throw new Unreadable(`was still giving keys after ${formatDuration(timeoutMs)} (timeouts.audit)`);
+      throw new TimedOut(`was still giving keys after ${formatDuration(timeoutMs)} (timeouts.audit)`);
     hasMissing ||= key === undefined || key === null;
     if (key === undefined || key === null || key === '') return;
     const text = textOfKey(key);

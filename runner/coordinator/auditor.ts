@@ -9,7 +9,7 @@ import type { ShellCommand } from '../core/job.ts';
 import { getOrCreate } from '../core/maps.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { stripControls } from '../outputs/text.ts';
-import { collectGarbage, readCount, readInTime, readKeys, Unreadable } from './audit-readers.ts';
+import { collectGarbage, readCount, readInTime, readKeys, TimedOut, Unreadable } from './audit-readers.ts';
 
 const REREAD_MS = 1000;
 const MANY_KEYS = 100_000;
@@ -95,6 +95,8 @@ export class Auditor {
       try {
         this.keysBefore.set(name, await this.keysOf(name));
       } catch (error) {
+        if (error instanceof TimedOut)
+          return [noVerdict(`${titleOf(name)} ${this.causeOf(error)}. No load was sent.`)];
         // Its table or file may not exist until the first answer.
         events.push(
           warning(

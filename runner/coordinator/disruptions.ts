@@ -39,6 +39,7 @@ export function asksForDisruption(action: unknown): boolean {
 export class Disruptions {
   private readonly planned: Disruption[];
   private count: number;
+  private wasStopped = false;
   private readonly loadEnded = new AbortController();
   private readonly givenUp = new AbortController();
   private running: Promise<void>[] = [];
@@ -77,7 +78,10 @@ export class Disruptions {
   async finish(signal: AbortSignal): Promise<void> {
     this.loadEnded.abort();
     const done = new AbortController();
-    void sleep(LAST_MS, AbortSignal.any([signal, done.signal])).then(() => this.abort());
+    void sleep(LAST_MS, AbortSignal.any([signal, done.signal])).then(() => {
+      this.wasStopped = signal.aborted;
+      this.abort();
+    });
     await Promise.all(this.running).finally(() => done.abort());
   }
 
@@ -109,6 +113,7 @@ export class Disruptions {
     let endedMs = Infinity;
     const watching = this.watchApp(index, () => endedMs);
     await runShell(command, givenUp.signal).catch((error: Error) => {
+      if (this.wasStopped) return;
       const what = givenUp.signal.aborted
         ? `was still running after the load, and was ended. It gets ${formatDuration(LAST_MS)} for that, and must start a server in the background`
         : run.scrub(error.message).replace(/\.$/, '');

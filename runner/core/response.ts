@@ -212,11 +212,28 @@ export function stepTimes(
   return isUnknown ? { ...times, response: null } : times;
 }
 
-/** The waits as they would be with no slow network: without its round trips, and without an answer's download. */
-export function withoutNetwork(waits: Wait[], latencyMs: number, endedAt: number): Wait[] {
-  return waits.map(({ from, to = endedAt, since, respondedAt = to, roundTrips = 1 }) => ({
-    from,
-    since,
-    to: Math.max(from, Math.min(to, respondedAt) - roundTrips * latencyMs),
-  }));
+/** What the user's own network has added to its waits. */
+export interface NetworkDelays {
+  /** Undefined unless it is slow. */
+  latencyMs: number | undefined;
+  /** The time in which the user was last offline. */
+  offline: Interval | undefined;
+}
+
+/** The waits without a slow network's round trips and downloads, and without the time in which the user was offline. */
+export function withoutNetwork(
+  waits: Wait[],
+  { latencyMs, offline }: NetworkDelays,
+  endedAt: number,
+): Wait[] {
+  return waits.flatMap(({ from, to: end = endedAt, since, respondedAt = end, roundTrips = 1 }) => {
+    const to = latencyMs === undefined ? end : Math.min(end, respondedAt) - roundTrips * latencyMs;
+    const parts = offline
+      ? [
+          { from, to: Math.min(to, offline.from) },
+          { from: Math.max(from, offline.to ?? Infinity), to },
+        ]
+      : [{ from, to }];
+    return parts.flatMap((part) => (part.from < part.to ? { ...part, since } : []));
+  });
 }

@@ -25,6 +25,8 @@ export interface RunFigures {
   bottleneck: string;
   /** The cores that the generator shares with a probed server were full. */
   competed: boolean;
+  /** What its audits found, in a sentence. Absent if they found nothing. */
+  auditProblem?: string;
 }
 
 export interface CapacityLevel extends RunFigures {
@@ -67,7 +69,10 @@ export interface Attempt {
 }
 
 /** A cell's valid runs, averaged. */
-export interface SweepRow extends Omit<RunFigures, 'run' | 'status' | 'users' | 'passed' | 'throughput'> {
+export interface SweepRow extends Omit<
+  RunFigures,
+  'run' | 'status' | 'users' | 'passed' | 'throughput' | 'auditProblem'
+> {
   cell: Cell;
   users: number | null;
   passed: number | null;

@@ -55,7 +55,7 @@ export interface StepSummary {
   /** `response`, split into the time with a call or request outstanding, and the rest. */
   server: Timing;
   page: Timing;
-  /** A third part, for users with a slow `network`: the time that it added. */
+  /** A third part: what a slow `network` or a time offline added. Only responses that had either are counted. */
   network?: Timing;
   /** How many of the responses rest on the driver's clock, because the page could not tell. */
   driverClock: number;

@@ -86,7 +86,7 @@ export interface EngineSession {
   disconnect?(): void;
   /** Going offline also breaks them. */
   setOffline?(isOffline: boolean): Promise<void> | undefined;
-  /** Calls `onBegin` as it sets out, unless there is nothing to reload. Resolves when the new page has begun to come. */
+  /** Calls `onBegin` as it sets out, unless there is nothing to reload. Resolves when the new page has loaded. */
   reload?(onBegin: () => void): Promise<unknown>;
   close(): Promise<void> | undefined;
 }

@@ -86,7 +86,7 @@ export class Disrupter {
     if (kind === 'command') outages.hit(common);
     else if (kind === 'reload') {
       const reloading = session.reload?.(() =>
-        outages.hit(Object.assign(window, { backAt: now(), until: Infinity })),
+        outages.hit(Object.assign(window, { from: now(), backAt: now(), until: Infinity })),
       );
       void reloading?.then(() => (window.until = now() + this.noticeMs));
     } else {

@@ -9,6 +9,7 @@ import type { CallStart } from '../core/calls.ts';
 import type { Failure, Gauge } from '../core/events.ts';
 import type { Note } from '../core/notes.ts';
 import type { Plan, Scenario, VisitAssignment } from '../core/plan.ts';
+import type { NetworkDelays } from '../core/response.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import type { Build } from './builds.ts';
@@ -90,10 +91,6 @@ export class VisitMeter implements Meter, CallHost {
     return this.visit.isCutShort;
   }
 
-  get latencyMs(): number | undefined {
-    return this.scenario.network?.latencyMs;
-  }
-
   get isReplay(): boolean {
     return this.scenario.keptAs !== undefined;
   }
@@ -103,6 +100,13 @@ export class VisitMeter implements Meter, CallHost {
     this.lastCallAt = start.from;
     if (start.isAwaited) this.addWait(call);
     return call;
+  }
+
+  /** Undefined if the user's network has added nothing since then. */
+  networkDelaysSince(at: number): NetworkDelays | undefined {
+    const latencyMs = this.scenario.network?.latencyMs;
+    const offline = this.outages.offlineSince(at);
+    return latencyMs === undefined && !offline ? undefined : { latencyMs, offline };
   }
 
   callFailed(call: FailedCall): void {

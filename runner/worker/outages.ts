@@ -3,7 +3,7 @@ import { UNSENT, type CallEnd, type CallStart } from '../core/calls.ts';
 import { now } from '../core/clock.ts';
 import type { DisruptionKind } from '../core/disruptions.ts';
 import type { Series } from '../core/events.ts';
-import type { ConnectionLevel, ConnectionMeter } from '../core/meter.ts';
+import type { ConnectionLevel, ConnectionMeter, Interval } from '../core/meter.ts';
 import { isOfConnection } from '../metrics/calls.ts';
 import type { Recorder } from '../metrics/recorder.ts';
 import { including, NONE } from './small-lists.ts';
@@ -93,6 +93,12 @@ export class Outages implements ConnectionMeter {
     if (writes) this.count('writes', window);
     if (end.outcome === 'error') this.noteEffect(window, end.to);
     return true;
+  }
+
+  /** The time in which the user was last offline, if that reaches past `at`. */
+  offlineSince(at: number): Interval | undefined {
+    const window = this.hits.findLast(({ kind }) => kind === 'offline');
+    return window && window.backAt > at ? { from: window.from, to: window.backAt } : undefined;
   }
 
   /** The visit is over. */

@@ -4,7 +4,13 @@ import type { Step } from '../api/journey.ts';
 import { now, stamp } from '../core/clock.ts';
 import { haltJourney, scopes, type Scope } from '../api/scope.ts';
 import type { Interval, Meter, Wait } from '../core/meter.ts';
-import { stepTimes, withoutNetwork, type Activity, type Stamp } from '../core/response.ts';
+import {
+  stepTimes,
+  withoutNetwork,
+  type Activity,
+  type NetworkDelays,
+  type Stamp,
+} from '../core/response.ts';
 import { UNFINISHED } from '../metrics/samples.ts';
 import { formatDuration } from '../core/format.ts';
 import { parseDuration } from '../core/duration.ts';
@@ -29,7 +35,7 @@ export interface StepWait extends Wait {
 }
 
 export type StepsHost = Scope['visit'] & {
-  meter: Meter & { readonly latencyMs: number | undefined };
+  meter: Meter & { networkDelaysSince(at: number): NetworkDelays | undefined };
   patienceMs: number | null;
   session: EngineSession | undefined;
   failIn(step: string, error: Error): void;
@@ -204,13 +210,15 @@ export class Steps {
     else {
       meter.timePage('step', labels, response, work);
       meter.timePage('step.page', labels, response - server, pageWork);
-      const { latencyMs } = meter;
-      const own =
-        latencyMs === undefined
-          ? server
-          : stepTimes(step.began, ended, activities, withoutNetwork(waits, latencyMs, ended.at)).server;
+      const delays = meter.networkDelaysSince(step.began.at);
+      const own = delays
+        ? Math.min(
+            server,
+            stepTimes(step.began, ended, activities, withoutNetwork(waits, delays, ended.at)).server,
+          )
+        : server;
       meter.timePage('step.server', labels, own, callWork);
-      if (latencyMs !== undefined) meter.time('step.network', labels, server - own);
+      if (delays) meter.time('step.network', labels, server - own);
     }
     meter.timePage('step.wall', labels, wall, work);
     const row = meter.row({ name: step.name });

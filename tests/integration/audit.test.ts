@@ -176,13 +176,28 @@ test("a recording's own visits do not count, and a hybrid run's keys are all che
   expect(app.held.length).toBeGreaterThan(sound.saved);
 });
 
+test('a sweep shows the cell that loses answers, and a threshold with nothing to test is refused', async () => {
+  const app = await store((key) => Number(idOf(key) % 2 === 0));
+  const folder = project({
+    'j.ts': protocolOf(SAVE),
+    ...config(READ, `timeouts: { settle: 0 }, sweep: { matrix: { users: [2] } }`),
+  });
+  const args = ['j.ts', '--url', app.url, '--visits', '8', '--allow-saturation'];
+  const { stdout } = await folder.cli('sweep', ...args);
+  expect(stdout).toMatch(/ 4 +50% [^]*the audit found 4 answers lost, and 0 duplicated/);
+  for (const threshold of ['audit.lost{name:votes}: count<1', 'recovery: max<1s']) {
+    const { code, stderr } = await folder.cli('run', ...args, '--threshold', threshold);
+    expect([code, stderr]).toEqual([2, expect.stringContaining('the run has no such')]);
+  }
+});
+
 test('an audit that cannot be made gives no verdict, and its cause', async () => {
   const app = await store();
   const readers = {
     throws: `() => { throw new Error('cannot sign in with ' + process.env.DB_PASSWORD); }`,
-    hangs: `() => new Promise(() => {})`,
-    loops: `() => { for (;;); }`,
-    endless: `function* () { for (;;) yield null; }`,
+    hangs: `() => (globalThis.a = (globalThis.a ?? 0) + 1) > 1 ? new Promise(() => {}) : []`,
+    loops: `() => { while (globalThis.b); globalThis.b = true; return []; }`,
+    endless: `function* () { while (globalThis.c) yield null; globalThis.c = true; }`,
     counts: `() => 7`,
     records: `() => [{ key: 'a' }]`,
     misspelt: `() => [undefined]`,

@@ -34,7 +34,7 @@ const SEND = `await page.goto('/?v' + visit.id); await page.getByRole('button').
 const STORE_FILES = {
   'page.ts': journeyOf(`${SEND} audit.saved('answers', 'v' + visit.id);`),
   'protocol.ts': protocolOf(
-    `await ddp.call('save', 'v' + visit.id); audit.saved('answers', 'v' + visit.id);`,
+    `await step('save', () => ddp.call('save', 'v' + visit.id)); audit.saved('answers', 'v' + visit.id);`,
   ),
 };
 const AUDIT = `timeouts: { settle: '200ms' }, audit: { answers: async ({ url }) => (await fetch(url + 'keys')).json() }`;
@@ -83,6 +83,7 @@ describe('every kind of user', () => {
     expect([code, app.held.length], output).toEqual([0, 6]);
     expect(summary.disruptions).toMatchObject([{ kind: 'offline', users: 3, reconnect: { count: 3 } }]);
     expect(summary.disruptions![0]!.recoveredMs).toBeGreaterThanOrEqual(2500);
+    expect(summary.scenarios.protocol!.steps.save!.network!.max).toBeGreaterThan(2450);
   });
 
   test('gets its page again at a reload, and repeats no call', async () => {
@@ -111,6 +112,31 @@ describe('every kind of user', () => {
     expect(app.called.filter(({ name }) => name === 'once')).toHaveLength(1);
     expect(summary.disruptions).toMatchObject([{ kind: 'reload', users: 3, reconnect: { count: 3 } }]);
   });
+});
+
+test('reloads wait for what was typed to be sent, and cut off no navigation', async () => {
+  const saved: (string | null)[] = [];
+  const app = await site({
+    '/': `<form action="/done"><label>Name <input name="name" autocomplete="off" required></label><button>Submit</button></form>`,
+    '/done': ({ url }, response) => {
+      saved.push(new URL(url!, 'http://app').searchParams.get('name'));
+      response.writeHead(200, { 'content-type': 'text/html' }).end('Thank you');
+    },
+  });
+  const round = `await page.goto('/'); await page.getByLabel('Name').fill('Ann'); await think(150);
+    await page.getByRole('button').click(); await page.getByText('Thank you').waitFor();
+    await person.completeSurvey({ url: '/', answers: { Name: 'Ann' } });`;
+  const page = journeyOf(
+    `const fs = await import('node:fs'); do { ${round} } while (!fs.existsSync('finish'));`,
+  );
+  const folder = project({ 'page.ts': page, ...config(`${PAGES}, think: 100`) });
+  const run = await steerable(folder, '--url', app.url, ...users(2));
+  await until(() => saved.length > 1);
+  for (let count = 0; count < 12; count++) await Promise.all([run.disrupt('reload'), sleep(230)]);
+  folder.write({ finish: '' });
+  const { code, summary, output } = await run.ended();
+  expect([code, new Set(saved)], output).toEqual([0, new Set(['Ann'])]);
+  expect(summary.disruptions!.reduce((sum, { users }) => sum + users, 0)).toBeGreaterThan(5);
 });
 
 test("a page's requests and streams break too, which fails no run, while the app's own refusals still do", async () => {

@@ -1,8 +1,11 @@
-import { createReadStream, statSync } from 'node:fs';
+import { once } from 'node:events';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
+import { certify } from '../support/certificate.ts';
 import { journeyOf, ROOT } from '../support/cli.ts';
 import { CLIENT, liveApp, protocolOf } from '../support/live.ts';
 import { said, SAY } from '../support/say.ts';
@@ -120,6 +123,27 @@ describe('people', () => {
     expect(summary.http['GET /']!.duration.min).toBeGreaterThan(390);
     expect(large).toBeGreaterThan(900);
     expect(small).toBeGreaterThan(395);
+  });
+
+  test("get no latency on a TLS handshake, which would read as the server's time", async () => {
+    const network = { latency: 300, downloadKbps: 9000, uploadKbps: 9000 };
+    const folder = project({
+      ...config({ network, use: { ignoreHTTPSErrors: true } }),
+      'j.ts': journeyOf(`await step('open', () => page.goto('/'));`),
+    });
+    const { cert, key } = certify(folder.folder);
+    const server = createServer({ cert: readFileSync(cert), key: readFileSync(key) }, (_, response) =>
+      response.end('Hello'),
+    );
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const { summary } = await folder.run(
+      'j.ts',
+      '--url',
+      `https://127.0.0.1:${(server.address() as any).port}`,
+    );
+    expect(summary.steps.open!.network!.p50).toBeGreaterThan(290);
+    expect(summary.steps.open!.server.p50).toBeLessThan(200);
   });
 
   test("of every kind get a latency once on each call, and it is not the server's time", async () => {

@@ -58,6 +58,7 @@ export function playSocket(frames: Played[], options: PlayOptions = {}) {
     inputBetween: (after, until) => steps.findLast(({ from }) => from > after && from <= until)?.from,
     name: (_, text) => text,
     row: () => ({ count: nothing }),
+    outages: { opened: nothing, closed: nothing },
     count: (metric, labels, amount = 1) => totals.add([[{ metric, ...labels }, amount]], []),
     ...{ note: nothing, value: nothing, message: nothing },
   };

@@ -138,6 +138,12 @@ describe('recovery', () => {
     expect(kinds).not.toContain('reconnect-storm');
   });
 
+  test('is the reconnect if no response follows that could be compared', () => {
+    expect(play((second) => (second < 20 ? 20 : second === 21 ? 1400 : undefined), 1400).recoveredMs).toBe(
+      1400,
+    );
+  });
+
   test('is null, and fails its threshold, if responses never come back', () => {
     expect(play((second) => (second < 20 ? 20 : 900))).toMatchObject({ recoveredMs: null, status: 'failed' });
   });

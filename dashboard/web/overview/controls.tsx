@@ -82,15 +82,17 @@ export function Controls({ isLocked }: { isLocked: boolean }): JSX.Element {
       <p class="note done" aria-live="polite">
         {done}
       </p>
-      <Form label="Pause" onSubmit={act('', () => ({ kind: isPaused ? 'resume' : 'pause' }))}>
-        <button class={`button ${isPaused ? 'primary' : ''}`}>{isPaused ? 'Resume' : 'Pause'}</button>
-      </Form>
-      {/* It cannot be undone, so it takes a second press. */}
-      <Form label="Stop" onSubmit={isAsking ? stop : () => setAsking(true)}>
-        <button class={`button danger ${isAsking ? 'primary' : ''}`} onBlur={() => setAsking(false)}>
-          {isAsking ? 'Stop the run?' : 'Stop'}
-        </button>
-      </Form>
+      <div class="form end">
+        <Form label="Pause" onSubmit={act('', () => ({ kind: isPaused ? 'resume' : 'pause' }))}>
+          <button class={`button ${isPaused ? 'primary' : ''}`}>{isPaused ? 'Resume' : 'Pause'}</button>
+        </Form>
+        {/* It cannot be undone, so it takes a second press. */}
+        <Form label="Stop" onSubmit={isAsking ? stop : () => setAsking(true)}>
+          <button class={`button danger ${isAsking ? 'primary' : ''}`} onBlur={() => setAsking(false)}>
+            {isAsking ? 'Stop the run?' : 'Stop'}
+          </button>
+        </Form>
+      </div>
     </section>
   );
 }

@@ -16,6 +16,7 @@ type StepCall = StepSummary['calls'][number];
 /** The response in its parts. It shows means, since they add up to the response and percentiles do not. */
 function ResponseSplit({ server, page, network }: StepSummary): JSX.Element | null {
   if (server.mean === null || page.mean === null) return null;
+  const networkMs = ((network?.mean ?? 0) * (network?.count ?? 0)) / server.count;
   return (
     <div class="split">
       <p>
@@ -24,7 +25,7 @@ function ResponseSplit({ server, page, network }: StepSummary): JSX.Element | nu
         </span>
         {network && (
           <span>
-            On the slow network <strong>{formatMs(network.mean)}</strong>
+            On the user's network <strong>{formatMs(networkMs)}</strong>
           </span>
         )}
         <span>
@@ -33,7 +34,7 @@ function ResponseSplit({ server, page, network }: StepSummary): JSX.Element | nu
       </p>
       <div aria-hidden="true">
         <span style={{ flexGrow: server.mean }} />
-        {network && <span class="network" style={{ flexGrow: network.mean ?? 0 }} />}
+        {network && <span class="network" style={{ flexGrow: networkMs }} />}
         <span style={{ flexGrow: page.mean }} />
       </div>
     </div>

@@ -137,10 +137,15 @@ function doubts(
   const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
   const times = main && history.times(main, { from: Math.max(history.whole.from, 5), to: history.whole.to });
   const [usual = 0, rare = 0] = [50, 99].map((percent) => times?.percentileOrZero(percent));
+  const ofDisruptions = history.fold.totals.count('disruption.failedVisits');
+  const cause =
+    2 * ofDisruptions >= failed + dropped
+      ? `and a disruption had hit ${ofDisruptions} of them. See their errors, and whether they pass without it.`
+      : "and nothing that was measured says why. See their errors, and the server's log.";
   return {
     failed:
       share > FAILED_SHARE
-        ? `${formatPercent(100 * share)} of the visits failed or were dropped, and nothing that was measured says why. See their errors, and the server's log.`
+        ? `${formatPercent(100 * share)} of the visits failed or were dropped, ${cause}`
         : undefined,
     tail:
       main && times && times.count >= 100 && rare >= 100 + 10 * usual

@@ -100,6 +100,7 @@ export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): SweepRow[]
             .filter((attempt) => !isUsable(attempt))
             .map(({ error, capacity }) => error ?? capacity?.answer ?? 'a run was invalid'),
         ),
+        ...readings.flatMap(({ auditProblem }) => (auditProblem ? `the audit found ${auditProblem}` : [])),
       ],
     };
   });

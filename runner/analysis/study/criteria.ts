@@ -87,8 +87,7 @@ export function judgeLevel(
       verdict: 'generator',
       reasons: status === 'invalid' ? reasons : ['The generator was saturated.'],
     };
-  const isSound = Object.values(summary.audit ?? {}).every(({ lost, duplicated }) => lost + duplicated === 0);
-  const isOnlySlow = isSound && full.length === 0 && !reading.failureRate && !summary.failedCalls;
+  const isOnlySlow = full.length === 0 && !reading.failureRate && !summary.failedCalls;
   if (
     isOnlySlow &&
     isOwnDelay(

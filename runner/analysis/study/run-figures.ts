@@ -1,4 +1,6 @@
 // What a study takes from one run.
+import { formatCount, plural } from '../../core/format.ts';
+import { sumOf } from '../../core/numbers.ts';
 import { titleOf } from '../../metrics/calls.ts';
 import type { Fold } from '../../metrics/fold.ts';
 import { Histogram } from '../../metrics/histogram.ts';
@@ -33,6 +35,18 @@ export function timesByName({ totals }: Fold): Map<string, Histogram> {
   );
 }
 
+function auditTotals({ audit = {} }: Summary): { lost: number; duplicated: number } {
+  const all = Object.values(audit);
+  return { lost: sumOf(all, ({ lost }) => lost), duplicated: sumOf(all, ({ duplicated }) => duplicated) };
+}
+
+/** Where the summary does not name an answer's visit, each is taken to be of another. */
+function visitsWithFaults(summary: Summary): number {
+  const { auditFaults = [] } = summary;
+  const { lost, duplicated } = auditTotals(summary);
+  return new Set(auditFaults.map(({ visit }) => visit)).size + lost + duplicated - auditFaults.length;
+}
+
 export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigures {
   const { visits, status } = summary;
   const ended = finishedVisits(fold.totals) + visits.dropped;
@@ -42,7 +56,11 @@ export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigu
     .slice(fold.firstSecond)
     .reduce((sum, moment) => sum + moment.visits.passed, 0);
   // A visit whose work the app refused is no throughput.
-  const refused = fold.totals.count('visit.withFailedCalls');
+  const refused = Math.max(
+    fold.totals.count('visit.withFailedCalls'),
+    Math.min(visits.passed, visitsWithFaults(summary)),
+  );
+  const { lost, duplicated } = auditTotals(summary);
   const passed = Math.max(0, wentOn - refused);
   const samples = (name: string): ProbeSample[] => fold.probes.samples(name, fold.firstSecond);
   const probes = Object.entries(summary.probes).map(
@@ -64,6 +82,9 @@ export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigu
     probes: Object.fromEntries(probes),
     bottleneck: summary.diagnosis.bottleneck,
     competed: !summary.machines && (mean(sharedCores) ?? 0) >= CROWDED,
+    ...(lost + duplicated > 0 && {
+      auditProblem: `${plural(lost, 'answer')} lost, and ${formatCount(duplicated)} duplicated`,
+    }),
   };
 }
 
@@ -71,11 +92,16 @@ export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigu
  * What held back a run that is known, from the runs around it, to have been held back. A steady load never slows down
  * within its own run, so that run's diagnosis alone may see nothing.
  */
-export function limitOf({ probes, bottleneck }: Pick<RunFigures, 'probes' | 'bottleneck'>): string {
+export function limitOf({
+  probes,
+  bottleneck,
+  auditProblem,
+}: Pick<RunFigures, 'probes' | 'bottleneck' | 'auditProblem'>): string {
   const [fullest] = Object.entries(probes)
     .flatMap(([name, { full }]) => (full === null ? [] : { name, full }))
     .sort((a, b) => b.full - a.full);
   if (fullest && fullest.full >= FULL) return fullest.name;
+  if (auditProblem) return 'audit';
   if (bottleneck !== 'none' && bottleneck !== 'unknown') return bottleneck;
   return fullest && fullest.full < IDLE ? 'waiting' : 'unknown';
 }

@@ -126,6 +126,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
   }
 
   settle(activities: Activity[]): Promise<void> {
+    this.clock.reloads.stepEnded(activities);
     return this.clock.settle(activities);
   }
 
@@ -168,17 +169,19 @@ export class BrowserSession implements EngineSession, ApiObserver {
     await Promise.all(this.profiles.map((profile) => profile.setOffline(isOffline)));
   }
 
-  async reload(onBegin: () => void): Promise<void> {
+  reload(onBegin: () => void): Promise<void> {
     const pages = (): Page[] => [...this.traffic.keys()].flatMap((context) => context.pages());
-    // A reload would cancel a navigation of the journey's.
     const isNavigating = (page: Page): boolean =>
       !!serverSideIfAlive<ServerPage>(page)?.mainFrame().pendingDocument();
-    while (!this.host.isOver && pages().some(isNavigating)) await sleep(POLL_MS);
-    const loaded = pages().filter((page) => page.url().startsWith('http'));
-    if (this.host.isOver || loaded.length === 0) return;
-    onBegin();
-    // If it fails, the journey finds an error page, and its request has been counted.
-    await Promise.allSettled(loaded.map((page) => page.reload({ waitUntil: 'commit' })));
+    return this.clock.reloads.run(async () => {
+      await this.clock.beforeNavigation();
+      while (!this.host.isOver && pages().some(isNavigating)) await sleep(POLL_MS);
+      const loaded = pages().filter((page) => page.url().startsWith('http'));
+      if (this.host.isOver || loaded.length === 0) return;
+      onBegin();
+      // If it fails, the journey finds an error page, and its request has been counted.
+      await Promise.allSettled(loaded.map((page) => page.reload()));
+    });
   }
 
   async close(): Promise<void> {

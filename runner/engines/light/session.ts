@@ -11,6 +11,7 @@ import type { StorageState } from '../pages/session-storage.ts';
 import type { NetworkContext } from '../traffic/http-observer.ts';
 import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
 import type { ProxyPort } from '../network/proxy.ts';
+import { Deadline } from './deadline.ts';
 import { announceOffline } from './runtime.ts';
 import { restoreState } from './storage.ts';
 import { Unsupported } from './unsupported.ts';
@@ -70,7 +71,9 @@ export class LightSession implements EngineSession {
   }
 
   settle(activities: Activity[]): Promise<void> {
-    return this.resources.user.clock.settle(activities);
+    const { clock } = this.resources.user;
+    clock.reloads.stepEnded(activities);
+    return clock.settle(activities);
   }
 
   watchThink(ms: number): void {
@@ -123,17 +126,21 @@ export class LightSession implements EngineSession {
     await announceOffline(user.tab.cdp, user.tab.frames.all, isOffline);
   }
 
-  async reload(onBegin: () => void): Promise<void> {
-    const { host } = this;
-    const { cdp, frames } = this.resources.user.tab;
-    // A reload would cancel a navigation of the journey's.
-    while (!host.isOver && frames.main.isNavigating) await sleep(POLL_MS);
-    const { url, loaderId } = frames.main;
-    if (host.isOver || !url.startsWith('http')) return;
-    onBegin();
-    // It fails only if the visit is over.
-    cdp.send('Page.reload').catch(() => undefined);
-    while (!host.isOver && frames.main.loaderId === loaderId) await sleep(POLL_MS);
+  reload(onBegin: () => void): Promise<void> {
+    const { host, plan } = this;
+    const { cdp, frames, clock } = this.resources.user.tab;
+    const { main } = frames;
+    return clock.reloads.run(async () => {
+      await clock.beforeNavigation();
+      while (!host.isOver && main.isNavigating) await sleep(POLL_MS);
+      const { url, loaderId } = main;
+      if (host.isOver || !url.startsWith('http')) return;
+      onBegin();
+      // These fail if the visit is over, or the page does not come, which the journey then finds.
+      cdp.send('Page.reload').catch(() => undefined);
+      const hasLoaded = (): boolean => main.loaderId !== loaderId && main.loadStates.has('load');
+      await frames.until(main, new Deadline(plan.waitTimeoutMs), hasLoaded).catch(() => undefined);
+    });
   }
 
   async close(): Promise<void> {

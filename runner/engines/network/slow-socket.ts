@@ -1,5 +1,5 @@
 // A socket behind a slow network. Half of the latency is added each way, so a request and its answer get it once.
-// Making the connection takes no longer than it did.
+// Making the connection takes no longer than it did, since those round trips could not be told from the server's time.
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { now } from '../../core/clock.ts';
@@ -8,6 +8,17 @@ import type { Network } from '../../core/plan.ts';
 /** A socket books the line for this long at a time, so that a download does not shut the user's other sockets out. */
 const TURN_MS = 20;
 const PACKET_BYTES = 1460;
+
+const TLS_HANDSHAKE = 0x16;
+const SOCKS_VERSIONS = [4, 5];
+
+/** Whether a client that has sent nothing else yet is setting up TLS, or a tunnel through the user's own proxy. */
+function isHandshake(data: Buffer): boolean {
+  const [first = 0] = data;
+  return (
+    first === TLS_HANDSHAKE || SOCKS_VERSIONS.includes(first) || data.toString('latin1', 0, 8) === 'CONNECT '
+  );
+}
 
 /** One direction of a user's line, which all of the user's sockets share. */
 class Bandwidth {
@@ -97,6 +108,7 @@ class Pipe {
 /** It has as much of a `Socket` as node:http and the WebSocket client use. */
 export class SlowSocket extends Duplex {
   bytesRead = 0;
+  private isConnecting = true;
   private readonly up: Pipe;
   private readonly down: Pipe;
 
@@ -109,6 +121,10 @@ export class SlowSocket extends Duplex {
     this.down = new Pipe(line.down, line.oneWayMs);
     socket.once('connect', () => this.emit('connect'));
     socket.on('data', (data: Buffer) => {
+      if (this.isConnecting) {
+        this.receive(data);
+        return;
+      }
       socket.pause();
       this.down.send(data, this.receive, () => socket.resume());
     });
@@ -119,7 +135,11 @@ export class SlowSocket extends Duplex {
   override _read(): void {}
 
   override _write(data: Buffer, _encoding: string, done: () => void): void {
-    this.up.send(data, this.transmit, done);
+    this.isConnecting &&= isHandshake(data);
+    if (this.isConnecting) {
+      this.transmit(data);
+      done();
+    } else this.up.send(data, this.transmit, done);
   }
 
   override _final(done: () => void): void {

@@ -64,7 +64,10 @@ async function runActivity(
   scope: Scope,
   clock: PageClock,
 ): Promise<unknown> {
+  const { reloads } = clock;
+  while (reloads.reloading) await reloads.reloading;
   const activity = beginActivity(kindOf(call), scope);
+  reloads.callBegan(call.method, activity);
   activity.page = call.page();
   activity.isOwnWork = OWN_WORK.test(call.method);
   if (ON_PAGE.test(call.method)) activity.awaited = { at: null, exact: true };
@@ -87,6 +90,7 @@ async function runActivity(
     throw error;
   } finally {
     activity.ended = stamp();
+    reloads.callEnded(activity);
   }
 }
 

@@ -2,6 +2,7 @@ import { now, stamp, systemClockOffsetMs, valueWithin } from '../../core/clock.t
 import type { Meter } from '../../core/meter.ts';
 import type { Activity, Reached } from '../../core/response.ts';
 import type { CdpEvent } from './cdp-events.ts';
+import { ReloadGate } from './reload-gate.ts';
 import {
   shiftNotes,
   shiftReply,
@@ -34,6 +35,7 @@ export class PageClock {
   readonly navigationWaits = new WeakSet<Activity>();
   /** The journey's calls that have not returned. */
   readonly pendingCalls = new Set<Promise<unknown>>();
+  readonly reloads = new ReloadGate();
   private notes: TimedNote[] = [];
   private lastReplyAt = 0;
   private hasNavigated = false;

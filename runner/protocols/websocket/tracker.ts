@@ -94,7 +94,8 @@ class WebSocketTracker implements Tracker {
 
   close(at: number, isLost: boolean): void {
     this.conversation.pending.close(at, isLost);
-    if (isLost) this.lostAt = at;
+    // A disruption has its own count of users who did not reconnect.
+    if (isLost) this.lostAt = this.meter.outages.isDisrupted ? undefined : at;
     else if (this.wasMissed(at)) this.coverage?.dropped();
   }
 

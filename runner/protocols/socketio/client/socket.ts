@@ -4,6 +4,7 @@ import type { Pattern, WaitOptions } from '../../../api/messages.ts';
 import { haltJourney } from '../../../api/scope.ts';
 import type { SocketIoSocket } from '../../../api/socketio.ts';
 import { now } from '../../../core/clock.ts';
+import type { Interval } from '../../../core/meter.ts';
 import { AwaitedCall } from '../../common/awaited-call.ts';
 import type { ClientHost } from '../../common/client.ts';
 import { Inbox, matches } from '../../common/inbox.ts';
@@ -41,7 +42,7 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   /** What a server with connection state recovery needs to send the events that were missed. */
   #recovery: { pid: unknown; offset?: string } | undefined;
   /** From a loss until it has joined again: what the journey has sent meanwhile, by its id if it is a call. */
-  #held: { id: number | undefined; frames: Frame[] }[] | undefined;
+  #held: { id: number | undefined; frames: Frame[]; wait: Interval | undefined }[] | undefined;
   #nextId = 0;
   #isLeaving = false;
   #endedBy: Error | undefined;
@@ -136,6 +137,7 @@ export class NamespaceSocket implements SocketIoSocket, Member {
     this.#endedBy = cause;
     for (const { call } of this.#requests.values()) call.cutOff(cause);
     this.#requests.clear();
+    for (const { wait } of this.#held ?? []) if (wait) wait.to = now();
     this.#inbox.end(cause);
     this.#connection.remove(this.#namespace);
   }
@@ -164,14 +166,20 @@ export class NamespaceSocket implements SocketIoSocket, Member {
   }
 
   #sendOrHold(id: number | undefined, frames: Frame[]): void {
-    if (this.#held) this.#held.push({ id, frames });
-    else this.#connection.send(frames);
+    if (!this.#held) this.#connection.send(frames);
+    else
+      this.#held.push({
+        id,
+        frames,
+        wait: id === undefined ? undefined : this.#host.meter.awaitServer(now()),
+      });
   }
 
   /** A call whose time ran out meanwhile is not sent. */
   #sendHeld(): void {
     const held = this.#held ?? [];
     this.#held = undefined;
+    for (const { wait } of held) if (wait) wait.to = now();
     for (const { id, frames } of held)
       if (id === undefined || this.#requests.has(id)) this.#connection.send(frames);
   }
