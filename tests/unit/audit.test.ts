@@ -108,6 +108,7 @@ describe('recovery', () => {
     return {
       recoveredMs: disruptions![0]!.recoveredMs,
       kinds: diagnosis.findings.map(({ kind }) => kind),
+      open: diagnosis.open.join(' '),
       status,
     };
   }
@@ -121,7 +122,7 @@ describe('recovery', () => {
   });
 
   test('lasts while connected users are slow, which is a storm', () => {
-    expect(play((second) => (second >= 20 && second < 32 ? 900 : 20))).toEqual({
+    expect(play((second) => (second >= 20 && second < 32 ? 900 : 20))).toMatchObject({
       recoveredMs: 12_000,
       kinds: ['reconnect-storm'],
       status: 'passed',
@@ -142,6 +143,14 @@ describe('recovery', () => {
     expect(play((second) => (second < 20 ? 20 : second === 21 ? 1400 : undefined), 1400).recoveredMs).toBe(
       1400,
     );
+  });
+
+  test('explains a few long waits only if they fell within it', () => {
+    const openWith = (isLong) => play((second, nth) => (isLong(second, nth) ? 3000 : 20), 3200, 18).open;
+    expect(openWith((second, nth) => second >= 21 && second <= 23 && nth < 6)).toContain(
+      'during a disruption',
+    );
+    expect(openWith((second, nth) => second > 30 && nth === 0)).toContain('whether the app pauses');
   });
 
   test('is null, and fails its threshold, if responses never come back', () => {

@@ -3,9 +3,9 @@ import type { Fold } from '../../metrics/fold.ts';
 import type { Diagnosis, Finding, Slowdown } from '../../core/diagnosis.ts';
 import type { Measurements } from '../../core/summary.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
-import { RunHistory } from './run-history.ts';
+import { poolTimes, RunHistory } from './run-history.ts';
 import { curveOf } from './curve.ts';
-import { disruptionLimit } from './disruptions.ts';
+import { disruptionLimit, undisruptedParts } from './disruptions.ts';
 import { memoryDrift, responseDrift } from './drift.ts';
 import { fanOut } from './fan-out.ts';
 import { limitOf, usagesIn, type Limit } from './limit.ts';
@@ -128,30 +128,30 @@ function refineLimit(
   return { limit: plain, others };
 }
 
-/** "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long. */
-function doubts(
-  history: RunHistory,
-  main: TimedOperation | undefined,
-): { failed: string | undefined; tail: string | undefined } {
-  const { passed, failed, dropped, abandoned } = history.measured.visits;
+function failureDoubt({ measured, fold }: RunHistory): string | undefined {
+  const { passed, failed, dropped, abandoned } = measured.visits;
   const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
-  const times = main && history.times(main, { from: Math.max(history.whole.from, 5), to: history.whole.to });
-  const [usual = 0, rare = 0] = [50, 99].map((percent) => times?.percentileOrZero(percent));
-  const ofDisruptions = history.fold.totals.count('disruption.failedVisits');
+  if (share <= FAILED_SHARE) return undefined;
+  const ofDisruptions = fold.totals.count('disruption.failedVisits');
   const cause =
     2 * ofDisruptions >= failed + dropped
       ? `and a disruption had hit ${ofDisruptions} of them. See their errors, and whether they pass without it.`
       : "and nothing that was measured says why. See their errors, and the server's log.";
-  return {
-    failed:
-      share > FAILED_SHARE
-        ? `${formatPercent(100 * share)} of the visits failed or were dropped, ${cause}`
-        : undefined,
-    tail:
-      main && times && times.count >= 100 && rare >= 100 + 10 * usual
-        ? `One in a hundred of ${history.label(main)} took ${formatMs(rare)} or more, against a median of ${formatMs(usual)}. An inspect:// probe shows whether the app pauses; its profiler stalls the app too, unless it has ?profile=false.`
-        : undefined,
-  };
+  return `${formatPercent(100 * share)} of the visits failed or were dropped, ${cause}`;
+}
+
+function tailDoubt(history: RunHistory, main: TimedOperation): string | undefined {
+  const period = { from: Math.max(history.whole.from, 5), to: history.whole.to };
+  const times = history.times(main, period);
+  const [usual = 0, rare = 0] = [50, 99].map((percent) => times.percentileOrZero(percent));
+  const longMs = 100 + 10 * usual;
+  if (times.count < 100 || rare < longMs) return undefined;
+  const undisrupted = poolTimes(undisruptedParts(history, period).map((part) => history.times(main, part)));
+  const next =
+    undisrupted.percentileOrZero(99) < longMs
+      ? 'That was during a disruption. A run without it would show what the load alone does.'
+      : 'An inspect:// probe shows whether the app pauses; its profiler stalls the app too, unless it has ?profile=false.';
+  return `One in a hundred of ${history.label(main)} took ${formatMs(rare)} or more, against a median of ${formatMs(usual)}. ${next}`;
 }
 
 export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
@@ -186,7 +186,10 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
   const findings = [limit.finding, typeof fan === 'object' ? fan : undefined, ...others].flatMap(
     (one) => one ?? [],
   );
-  const { failed, tail } = limit.bottleneck === 'none' ? doubts(history, main) : {};
+  // "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long.
+  const isClear = limit.bottleneck === 'none';
+  const failed = isClear && failureDoubt(history);
+  const tail = isClear && main && tailDoubt(history, main);
   const shown = slowPeriod?.operation ?? main;
   const later = slowPeriods.slice(1).map(({ operation }) => history.label(operation));
   if (limit.finding && later.length > 0) limit.finding.evidence.push(`${listed(later)} slowed too.`);

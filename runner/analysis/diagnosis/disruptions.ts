@@ -85,6 +85,17 @@ function outageOf(history: RunHistory, recovery: Recovery): Limit {
   return { bottleneck: 'disruption', lead, finding, more: [], open: [] };
 }
 
+/** The parts of a period in which no disruption was felt. */
+export function undisruptedParts({ fold }: RunHistory, { from, to }: Period): Period[] {
+  const felt = recoveriesOf(fold).toSorted((a, b) => a.summary.second - b.summary.second);
+  const parts: Period[] = [];
+  for (const { summary, untilSecond } of felt) {
+    parts.push({ from, to: Math.min(to, Math.floor(summary.second)) });
+    from = Math.max(from, untilSecond);
+  }
+  return [...parts, { from, to }].filter((part) => part.from < part.to);
+}
+
 /** Takes the place of the `plain` answer if a disruption explains the run's slow time, and is otherwise a further finding. */
 export function disruptionLimit(
   history: RunHistory,
