@@ -7,6 +7,11 @@ import { sleep } from '../core/clock.ts';
 const CHUNK_BYTES = 256 * 1024;
 const ACK_MS = 2000;
 const RETRY_MS = 250;
+/**
+ * The life of one pull, and the least that the client allows. NATS 2.9 may silently drop a pull that expires just as a
+ * message comes. The client finds out by two missed heartbeats, so a message may be this late.
+ */
+export const PULL_MS = 1000;
 
 /** Sends each chunk until the broker has stored it. The broker drops a duplicate by its id. */
 export class ChannelSender<Message> {
@@ -116,8 +121,8 @@ export async function receive<Message>(
     // A broker drops a client for which it has 64 MB waiting, and these may all be full chunks.
     max_messages: 200,
     // The client finds out by missed heartbeats that a restart took its consumer, and then makes a new one.
-    expires: 2000,
-    idle_heartbeat: 1000,
+    expires: PULL_MS,
+    idle_heartbeat: PULL_MS / 2,
     callback({ subject, headers, data }) {
       const reader = readers.get(subject) ?? new ChunkReader(listenerOf(Number(subject.split('.').at(-1))));
       readers.set(subject, reader);

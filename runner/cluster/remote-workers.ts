@@ -12,7 +12,7 @@ import { plural } from '../core/format.ts';
 import { dealShares } from '../schedule/shares.ts';
 import { brokerName, connectBroker } from './broker.ts';
 import { reserveMachines, release } from './reserve.ts';
-import { receive, ChannelSender } from './channel.ts';
+import { receive, ChannelSender, PULL_MS } from './channel.ts';
 import { MachineLink } from './machine-link.ts';
 import { namesOf, type ToMachine } from './messages.ts';
 import { packProject, upload } from './project-bundle.ts';
@@ -20,7 +20,7 @@ import { createStore, removeStore } from './store.ts';
 
 const CHECK_MS = 250;
 const HEARTBEAT_MS = 1000;
-const LEAD_MS = 700;
+const LEAD_MS = PULL_MS + 700;
 const FLUSH_MS = 2000;
 
 export async function remoteWorkers(

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
@@ -78,6 +78,9 @@ test('every example type-checks, and every config is one that busload accepts', 
   });
   expect(problems).toEqual([expect.stringMatching(/^planted: .*'anwser' does not exist/)]);
 
+  // The rehearsal has its reader install this.
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync(join(ROOT, 'node_modules/mongodb'), join(folder, 'node_modules/mongodb'), 'junction');
   const configs = EXAMPLES.filter(({ code }) => /defineConfig.*from 'busload'/.test(code));
   expect(configs.length).toBeGreaterThan(2);
   for (const { file, place } of configs) {

@@ -217,7 +217,10 @@ describe.skipIf(!hasNats).concurrent('several machines', () => {
     const run = (flags: string) => project.start(['run', 'load/ride.ts', ...at, ...flags.split(' ')]);
     const one = run(`--machines 2 --split team=x:1 --url ${x.url} --rate 10/s --duration 8s --out x`);
     const other = run(`--machines 1 --split team=y:1 --url ${y.url} --users 2 --duration 5m --out y`);
-    await expect.poll(() => y.requests.length, { timeout: 60_000, interval: 50 }).toBeGreaterThan(5);
+    await Promise.race([
+      expect.poll(() => y.requests.length, { timeout: 60_000, interval: 50 }).toBeGreaterThan(5),
+      other.ended.then(({ output }) => expect.fail(output)),
+    ]);
     other.child.kill('SIGKILL');
     await expect.poll(() => x.requests.length, { timeout: 60_000, interval: 50 }).toBeGreaterThan(30);
     killed.child.kill('SIGKILL');
