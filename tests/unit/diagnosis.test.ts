@@ -104,6 +104,14 @@ describe('causes', () => {
       },
     ],
     [
+      'an app that other processes leave a tenth of a core',
+      'app, cpu app',
+      {
+        ms: queueing,
+        probes: { app: (now) => onHost(nodeProcess(0.1 * filling(now), { queuedMs: 9 * filling(now) })) },
+      },
+    ],
+    [
       'an app that is full from the start',
       'app, cpu app',
       { users: constant, ms: () => 80, probes: { app: () => node(99) } },

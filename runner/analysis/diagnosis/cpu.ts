@@ -13,8 +13,10 @@ const PLAINLY_FULL = 85;
 const FULL_SECONDS = 5;
 /** On a host this busy, a process waits for a core before it has filled one. */
 const CROWDED = 0.9;
-/** A thread that does less than this is not short of CPU, however long it waits for its turn. */
+/** A thread that does less than this is not short of CPU, unless it is starved. */
 const WORKING = 15;
+/** A starved thread gets a little CPU, and waits for a core nearly all the rest of the time. */
+const STARVED = { working: 3, wanted: 90 };
 
 function isCrowded(usage: ServerUsage): boolean {
   return (hostBusy(usage) ?? 0) >= CROWDED;
@@ -28,7 +30,8 @@ function queuedOf({ limit, threads }: ServerUsage): number | undefined {
 /** In percent, how full a server was of the CPU that other processes left it. Where the wait for a core is unknown, it is guessed. */
 export function pressure(usage: ServerUsage): number {
   const full = usage.full ?? 0;
-  return full < WORKING ? full : full + (queuedOf(usage) ?? (isCrowded(usage) ? 0.75 * full : 0));
+  const wanted = full + (queuedOf(usage) ?? (isCrowded(usage) ? 0.75 * full : 0));
+  return full >= WORKING || (full >= STARVED.working && wanted >= STARVED.wanted) ? wanted : full;
 }
 
 /** Under `meteor run` the app's tree holds the database too. Of two probes that are as full, the narrower is meant. */
