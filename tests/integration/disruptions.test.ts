@@ -174,7 +174,7 @@ test("a page's requests and streams break too, which fails no run, while the app
 test("busload's proxy changes no error's name, and blocks the hosts that a browser would", async () => {
   const [port, other] = [await freePort(), await site()];
   const app = await site({
-    '/': `<script>Promise.allSettled([fetch('http://127.0.0.1:${port}/closed'), fetch('http://blocked.localhost:${other.port}/'), fetch('http://open.localhost:${other.port}/', { mode: 'no-cors' })]).then(() => document.write('Done'))</script>`,
+    '/': `<script>Promise.allSettled([fetch('http://127.0.0.1:${port}/closed'), ...Array.from({ length: 100 }, (_, i) => fetch('http://blocked' + i + '.localhost:${other.port}/')), fetch('http://open.localhost:${other.port}/', { mode: 'no-cors' })]).then(() => document.write('Done'))</script>`,
   });
   const page = journeyOf(
     `await page.goto('/'); await page.getByText('Done', { exact: true }).waitFor(); await page.goto('http://127.0.0.1:${port}/');`,

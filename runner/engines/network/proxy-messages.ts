@@ -1,26 +1,16 @@
 // What a worker and its proxy's thread say to each other.
-import { hash } from 'node:crypto';
 import type { Hosts, Network } from '../../core/plan.ts';
 
-/** Node's codes for a connection that could not be made, and Chromium's names for them. */
-export const FAILURES = [
-  [undefined, 'CONNECTION_FAILED'],
-  ['ECONNREFUSED', 'CONNECTION_REFUSED'],
-  ['ENOTFOUND', 'NAME_NOT_RESOLVED'],
-  ['EAI_AGAIN', 'NAME_NOT_RESOLVED'],
-  ['ETIMEDOUT', 'CONNECTION_TIMED_OUT'],
-  ['ECONNRESET', 'CONNECTION_RESET'],
-  ['EHOSTUNREACH', 'ADDRESS_UNREACHABLE'],
-  ['ENETUNREACH', 'ADDRESS_UNREACHABLE'],
-  ['ENETDOWN', 'INTERNET_DISCONNECTED'],
-] as const;
+/** Why a connection was not made. It is sent on a channel of its own, before the client is refused. */
+export interface Refusal {
+  id: number;
+  target: string;
+  /** Node's code for the error. */
+  code: string | undefined;
+}
 
-/** A port's latest failures are kept in a small shared table, by a hash of their host and port. */
-export const FAILURE_SLOTS = 61;
-
-export function slotOf({ hostname, port, protocol }: URL): number {
-  const key = `${hostname}:${port || (/^(https|wss):/.test(protocol) ? 443 : 80)}`;
-  return hash('sha1', key, 'buffer').readUInt32LE() % FAILURE_SLOTS;
+export function targetOf({ hostname, port, protocol }: URL): string {
+  return `${hostname}:${port || (/^(https|wss):/.test(protocol) ? 443 : 80)}`;
 }
 
 export interface PortSetup {
@@ -31,8 +21,7 @@ export interface PortSetup {
 }
 
 export type ToProxy = { id: number } & (
-  | /** `failures` is shared, and gets an index into `FAILURES` before the client is refused. */
-    ({ type: 'open'; failures: Int32Array } & PortSetup)
+  | ({ type: 'open' } & PortSetup)
   | { type: 'slow'; network: Network | null }
   | { type: 'offline'; isOffline: boolean }
   | { type: 'disconnect' | 'close' }

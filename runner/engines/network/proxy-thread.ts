@@ -1,13 +1,14 @@
 // The proxy's thread. Each user has a port of its own on loopback, by which its connections are known.
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
-import { parentPort } from 'node:worker_threads';
+import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
 import { isBlocked } from '../../core/hosts.ts';
 import { primaryError } from '../../protocols/common/socket-errors.ts';
 import { Network, shortageOf } from './network.ts';
-import { FAILURES, slotOf, type FromProxy, type ToProxy } from './proxy-messages.ts';
+import { targetOf, type FromProxy, type Refusal, type ToProxy } from './proxy-messages.ts';
 import { readTarget, reply } from './socks.ts';
 import { UserNetwork } from './user-network.ts';
 
+const refusals = workerData as MessagePort;
 const network = new Network([]);
 const ports = new Map<number, UserPort>();
 
@@ -42,9 +43,9 @@ class UserPort {
   private async serve(client: Socket): Promise<void> {
     const { upstream, hosts } = this.setup;
     const target = upstream === undefined ? await readTarget(client) : new URL(upstream);
-    const slot = slotOf(target);
+    const asked = targetOf(target);
     if (hosts && upstream === undefined && isBlocked(hosts, target.hostname)) {
-      this.refuse(client, slot, 'ENOTFOUND');
+      this.refuse(client, asked, 'ENOTFOUND');
       return;
     }
     // Chromium takes every name under .localhost for loopback, which the system's resolver may not.
@@ -59,7 +60,7 @@ class UserPort {
     server.on('error', (error) => {
       const shortage = shortageOf(error);
       if (shortage !== undefined) send({ type: 'shortage', message: shortage });
-      if (!isConnected && upstream === undefined) this.refuse(client, slot, primaryError(error).code);
+      if (!isConnected && upstream === undefined) this.refuse(client, asked, primaryError(error).code);
       else if (!client.destroyed) client.resetAndDestroy();
     });
     client.on('close', () => {
@@ -69,9 +70,8 @@ class UserPort {
     });
   }
 
-  private refuse(client: Socket, slot: number, code: string | undefined): void {
-    const index = FAILURES.findIndex(([known]) => known === code);
-    Atomics.store(this.setup.failures, slot, Math.max(0, index));
+  private refuse(client: Socket, target: string, code: string | undefined): void {
+    refusals.postMessage({ id: this.setup.id, target, code } satisfies Refusal);
     client.resume().end(reply(false));
   }
 }

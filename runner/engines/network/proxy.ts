@@ -1,15 +1,23 @@
 // A proxy on loopback for the connections of browsers and light users. Chromium's own emulation neither delays a
 // WebSocket nor breaks an open connection. It runs in a thread, so that a busy worker adds nothing to a page's times.
-import { Worker } from 'node:worker_threads';
+import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import type { Network, Plan } from '../../core/plan.ts';
-import {
-  FAILURE_SLOTS,
-  FAILURES,
-  slotOf,
-  type FromProxy,
-  type PortSetup,
-  type ToProxy,
-} from './proxy-messages.ts';
+import { targetOf, type FromProxy, type PortSetup, type Refusal, type ToProxy } from './proxy-messages.ts';
+
+/** Node's codes for a connection that could not be made, and Chromium's names for them. */
+const ERROR_NAMES = new Map<string | undefined, string>([
+  ['ECONNREFUSED', 'CONNECTION_REFUSED'],
+  ['ENOTFOUND', 'NAME_NOT_RESOLVED'],
+  ['EAI_AGAIN', 'NAME_NOT_RESOLVED'],
+  ['ETIMEDOUT', 'CONNECTION_TIMED_OUT'],
+  ['ECONNRESET', 'CONNECTION_RESET'],
+  ['EHOSTUNREACH', 'ADDRESS_UNREACHABLE'],
+  ['ENETUNREACH', 'ADDRESS_UNREACHABLE'],
+  ['ENETDOWN', 'INTERNET_DISCONNECTED'],
+]);
+
+/** A port keeps the latest refusals of this many targets. */
+const MAX_REFUSALS = 1000;
 
 /** Whether anything may have to slow or break its pages' connections. Otherwise they connect directly. */
 export function needsProxy({ scenarios, disruptions = [], isSteerable }: Plan): boolean {
@@ -22,11 +30,12 @@ export function needsProxy({ scenarios, disruptions = [], isSteerable }: Plan): 
 /** One user's port. It speaks SOCKS 5, or passes all on to an `upstream`. */
 export class ProxyPort {
   isOffline = false;
+  private readonly refusals = new Map<string, string | undefined>();
 
   constructor(
     readonly port: number,
-    private readonly id: number,
-    private readonly failures: Int32Array,
+    readonly id: number,
+    private readonly readRefusals: () => void,
     private readonly send: (order: ToProxy) => void,
   ) {}
 
@@ -48,7 +57,17 @@ export class ProxyPort {
   /** Chromium's name for why the last connection for that URL could not be made. */
   failureOf(address: string | undefined): string {
     const url = URL.parse(address ?? '');
-    return `ERR_${FAILURES[url ? Atomics.load(this.failures, slotOf(url)) : 0]?.[1]}`;
+    this.readRefusals();
+    const code = url ? this.refusals.get(targetOf(url)) : undefined;
+    return `ERR_${ERROR_NAMES.get(code) ?? 'CONNECTION_FAILED'}`;
+  }
+
+  noteRefusal({ target, code }: Refusal): void {
+    const { refusals } = this;
+    refusals.delete(target);
+    refusals.set(target, code);
+    const [oldest = target] = refusals.keys();
+    if (refusals.size > MAX_REFUSALS) refusals.delete(oldest);
   }
 
   close(): void {
@@ -57,8 +76,11 @@ export class ProxyPort {
 }
 
 export class NetworkProxy {
+  private readonly refusals = new MessageChannel();
   private readonly thread = new Worker(new URL('./proxy-thread.js', import.meta.url), {
     execArgv: [],
+    workerData: this.refusals.port2,
+    transferList: [this.refusals.port2],
     resourceLimits: { maxYoungGenerationSizeMb: 6 },
   });
   private readonly opening = new Map<number, (answer: FromProxy) => void>();
@@ -67,6 +89,7 @@ export class NetworkProxy {
 
   /** `lost` is told if the generator's own network has failed. */
   constructor(lost: (message: string) => void) {
+    this.refusals.port1.on('message', (refusal: Refusal) => this.noteRefusal(refusal));
     this.thread.on('error', (error) => lost(`busload's proxy has failed: ${error.message}`));
     this.thread.on('message', (message: FromProxy) => {
       if (message.type === 'shortage') lost(message.message);
@@ -76,12 +99,11 @@ export class NetworkProxy {
 
   async open(setup: PortSetup): Promise<ProxyPort> {
     const id = ++this.lastId;
-    const failures = new Int32Array(new SharedArrayBuffer(4 * FAILURE_SLOTS));
-    this.thread.postMessage({ type: 'open', id, failures, ...setup } satisfies ToProxy);
+    this.thread.postMessage({ type: 'open', id, ...setup } satisfies ToProxy);
     const answer = await new Promise<FromProxy>((resolve) => this.opening.set(id, resolve));
     this.opening.delete(id);
     if (answer.type !== 'opened') throw new Error(answer.message);
-    const port = new ProxyPort(answer.port, id, failures, (order) => {
+    const port = new ProxyPort(answer.port, id, this.readRefusals, (order) => {
       if (order.type === 'close' && this.ports.get(answer.port) === port) this.ports.delete(answer.port);
       this.thread.postMessage(order);
     });
@@ -94,6 +116,18 @@ export class NetworkProxy {
   }
 
   async close(): Promise<void> {
+    this.refusals.port1.close();
     await this.thread.terminate();
+  }
+
+  /** The browser's word of a refusal may be read before the event loop has come to the proxy's. */
+  private readonly readRefusals = (): void => {
+    const { port1 } = this.refusals;
+    for (let next = receiveMessageOnPort(port1); next; next = receiveMessageOnPort(port1))
+      this.noteRefusal(next.message as Refusal);
+  };
+
+  private noteRefusal(refusal: Refusal): void {
+    [...this.ports.values()].find(({ id }) => id === refusal.id)?.noteRefusal(refusal);
   }
 }
