@@ -1,6 +1,7 @@
 export { defineConfig, type Config, type LoadConfig, type ScenarioConfig } from './config/types.ts';
 export { journey, type Journey, type JourneyTools } from './api/journey.ts';
 export { audit, type Audit } from './api/audit.ts';
+export { delivery, type Delivery, type Group } from './api/multiplayer.ts';
 export { DdpError } from './api/ddp.ts';
 export { RefusalError } from './api/messages.ts';
 export { ddpJourney, protocolJourney, type ProtocolOptions, type ProtocolTools } from './api/protocol.ts';

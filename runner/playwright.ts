@@ -16,6 +16,7 @@ import {
   type Step,
 } from './api/journey.ts';
 import type { Definition } from './api/definition.ts';
+import { delivery, NO_GROUP, type Group } from './api/multiplayer.ts';
 import { locationOf } from './core/failure.ts';
 import { playwrightTest } from './api/playwright-internals.ts';
 import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache } from './loader/module-graph.ts';
@@ -41,6 +42,13 @@ interface Fixtures {
 const OPTIONS = ['data', 'shared', 'seed'];
 const WAIT_MS = 30_000;
 const JOURNEY_FILE = /(?<!\.(spec|test|config|d))\.[cm]?[jt]s$/;
+
+const GROUP_OF_ONE: Group = {
+  id: 1,
+  seat: 1,
+  size: 1,
+  meet: <Value>(_name: string, value?: Value) => Promise.resolve([value as Value]),
+};
 
 /** Ends a journey whose person has left. */
 class PersonLeft extends Error {}
@@ -79,11 +87,12 @@ function load(path: string): { file: string; definition: Definition | undefined 
 }
 
 async function visit(
-  { login, body }: JourneyDefinition,
+  { login, body, group }: JourneyDefinition,
   { page, context, baseURL }: Fixtures,
   info: TestInfo,
   { data = {}, shared, seed = '1' }: TestJourneysOptions,
 ): Promise<void> {
+  info.skip((group ?? 1) > 1, 'It is made by a group, and a test has one page; "busload try" runs it');
   const row = typeof data === 'string' ? (await readData(data)).row(0) : { ...data };
   const step: Step = async (name, run) => await playwrightTest().test.step(name, async () => await run());
   const ignore = (): void => undefined;
@@ -96,6 +105,7 @@ async function visit(
     scaled: () => 0,
     pause: () => Promise.resolve(),
     beginPause: () => ignore,
+    waitForOthers: (wait) => wait(),
     abandon: () => Promise.reject(new PersonLeft('The person left')),
   };
   const toolsFor = (part: string): JourneyTools => ({
@@ -109,6 +119,8 @@ async function visit(
     visit: { id: 1, user: 1 },
     metrics: { count: ignore, time: ignore },
     audit: { saved: ignore },
+    group: group === 1 ? GROUP_OF_ONE : NO_GROUP,
+    delivery,
     person: createPerson(host, part, WAIT_MS, { page, step }),
   });
   try {

@@ -4,6 +4,7 @@ import type { Duration } from '../core/duration.ts';
 import type { FoundJourney } from '../core/suite.ts';
 import type { TestDefinition } from './test-host.ts';
 import type { Audit } from './audit.ts';
+import { checkGroupSize, type Delivery, type Group } from './multiplayer.ts';
 import type { Person } from './person.ts';
 
 export interface StepOptions {
@@ -57,6 +58,9 @@ export interface VisitTools {
   data: Record<string, string>;
   metrics: Metrics;
   audit: Audit;
+  /** Only for a journey with the option `group`. */
+  group: Group;
+  delivery: Delivery;
   /** What the config's `setup` returned. */
   shared: unknown;
 }
@@ -72,6 +76,8 @@ export type JourneyBody = (tools: JourneyTools) => unknown;
 export interface JourneyOptions {
   /** Runs before a user's first visit, on its page. The user's later visits start with the cookies and storage that it left. */
   login?: JourneyBody;
+  /** How many visits make the journey together. */
+  group?: number;
 }
 
 export interface Journey {
@@ -93,8 +99,9 @@ export function journey(name: string, body: JourneyBody, options: JourneyOptions
       "journey() takes a name and a function: journey('survey', async ({ page }) => { … })",
     );
   }
-  const unknown = Object.keys(options).find((key) => key !== 'login');
-  if (unknown) throw new TypeError(`journey() has no option "${unknown}"; it has "login"`);
+  const unknown = Object.keys(options).find((key) => key !== 'login' && key !== 'group');
+  if (unknown) throw new TypeError(`journey() has no option "${unknown}"; it has "login" and "group"`);
+  checkGroupSize('journey', options.group);
   const definition: JourneyDefinition = { ...options, kind: 'browser', name, body };
   return Object.assign({ name }, { [DEFINITION]: definition });
 }

@@ -1,6 +1,7 @@
 // The types of a journey's `person`. runner/survey implements it.
 import type { Locator } from 'playwright';
 import type { Duration } from '../core/duration.ts';
+import type { LobbyOptions } from './multiplayer.ts';
 import type { PauseSpec } from '../schedule/pause.ts';
 
 /** A question, as the page shows it. */
@@ -86,6 +87,9 @@ export interface Person {
   type(field: Locator, text: string, options?: { wordsPerMinute?: number }): Promise<void>;
   /** Plays a `<video>` to its end, or for a time, and records its start-up delay and stalls. Playing is think time. */
   watch(video: Locator, options?: { for?: Duration }): Promise<void>;
+  /** Waits in the app's lobby until the element shows, or the function has returned. That time is `group.wait`, and in no step. */
+  waitForOthers(until: Locator, options?: LobbyOptions): Promise<void>;
+  waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value>;
   /** With the probability given (by default always), ends the visit here as abandoned. */
   leave(probability?: number): Promise<void>;
 }

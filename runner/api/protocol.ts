@@ -3,6 +3,7 @@ import { DEFINITION, type Journey, type VisitTools } from './journey.ts';
 import type { Ddp } from './ddp.ts';
 import type { GraphQl } from './graphql.ts';
 import type { Http } from './http.ts';
+import { checkGroupSize, type LobbyOptions } from './multiplayer.ts';
 import type { SocketIo } from './socketio.ts';
 import type { WebSockets } from './websocket.ts';
 
@@ -15,6 +16,8 @@ export interface ProtocolTools extends VisitTools {
   person: {
     /** With the probability given (by default always), ends the visit here as abandoned. */
     leave(probability?: number): Promise<void>;
+    /** Runs `wait`, which waits in the app's lobby, and gives its value. That time is `group.wait`, and in no step. */
+    waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value>;
   };
 }
 
@@ -40,6 +43,8 @@ export interface ProtocolOptions {
   reconnect?: boolean;
   /** Runs before a user's first visit. The user's later visits start with its cookies, and sign in by its token. */
   login?: ProtocolBody;
+  /** How many visits make the journey together. */
+  group?: number;
 }
 
 /** Internal. */
@@ -57,6 +62,7 @@ const OPTION_TYPES: Record<keyof ProtocolOptions, string> = {
   headers: 'object',
   reconnect: 'boolean',
   login: 'function',
+  group: 'number',
 };
 
 function checkOptions(owner: string, options: ProtocolOptions): void {
@@ -71,6 +77,7 @@ function checkOptions(owner: string, options: ProtocolOptions): void {
       throw new TypeError(`${owner}(): "${key}" must be of type ${type}`);
     }
   }
+  checkGroupSize(owner, options.group);
   if (options.transport !== undefined && !TRANSPORTS.includes(options.transport)) {
     throw new TypeError(
       `${owner}() has no transport "${options.transport}"; it has ${TRANSPORTS.join(', ')}`,

@@ -3,12 +3,14 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Meter } from '../core/meter.ts';
 import type { Activity } from '../core/response.ts';
 import { stamp } from '../core/clock.ts';
+import type { Delivery } from './multiplayer.ts';
 import type { PlaywrightSettings } from './playwright-settings.ts';
 
 /** A visit, as the code that runs in it can reach it. */
 export interface ScopedVisit {
   readonly isOver: boolean;
-  readonly meter?: Pick<Meter, 'reach' | 'value' | 'note'>;
+  readonly meter?: Pick<Meter, 'reach' | 'value' | 'note' | 'joined'>;
+  readonly delivery?: Delivery;
   /** Set for a visit in a browser. */
   playwrightSettings?: PlaywrightSettings;
   saveAnswer?(name: unknown, key: unknown): void;
@@ -20,6 +22,8 @@ export interface Scope {
   visit: ScopedVisit;
   /** Outermost first. */
   steps: readonly { name: string; activities: Activity[] }[];
+  /** The activities of each `delivery.send` and `delivery.receive` that is running. */
+  deliveries?: readonly Activity[][];
   /** The call of Playwright's API that the running code is a part of. */
   activity?: Activity;
 }
@@ -30,7 +34,23 @@ export const scopes = new AsyncLocalStorage<Scope | undefined>();
 export function beginActivity(kind: Activity['kind'], scope = scopes.getStore()): Activity {
   const activity = { kind, began: stamp() };
   for (const { activities } of scope?.steps ?? []) activities.push(activity);
+  if (scope?.deliveries) for (const activities of scope.deliveries) activities.push(activity);
   return activity;
+}
+
+/** Tells a running `delivery.receive` when the message came that a protocol user's wait has just been given. */
+export function noteArrival(at: number, quietMs = Infinity): void {
+  const deliveries = scopes.getStore()?.deliveries;
+  if (!deliveries) return;
+  const began = stamp();
+  for (const activities of deliveries)
+    activities.push({ kind: 'wait', began, ended: began, awaited: { at, exact: true, quietMs } });
+}
+
+/** Runs calls that the steps must not take for waits of their own. */
+export function outsideSteps<Value>(calls: () => Promise<Value>): Promise<Value> {
+  const scope = scopes.getStore();
+  return scopes.run(scope && { ...scope, steps: [] }, calls);
 }
 
 /**

@@ -15,7 +15,7 @@ export function textOfKey(key: unknown): string | undefined {
   return text.startsWith('[object ') ? undefined : text;
 }
 
-function hexOf(key: string): string {
+export function hexOf(key: string): string {
   return hash('sha256', key).slice(0, 2 * HASH_BYTES);
 }
 

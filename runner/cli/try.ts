@@ -100,7 +100,7 @@ async function tryJourney(journey: string | undefined, flags: TryFlags): Promise
 
 export function tryCommand(): Command {
   const command = new Command('try')
-    .description('make one visit, step by step')
+    .description("make one visit, or one group's visits, step by step")
     .argument(
       '[journey]',
       "a journey file, a Playwright spec or a scenario's name (default: the config's only one)",

@@ -112,7 +112,11 @@ async function runShare(
     onAttachment: (message) => uplink.send(message),
     reasonToAbort: () => undefined,
   });
-  uplink.onLiveOrder((live) => (live.type === 'steer' ? load.relay(live) : pool.broadcast(live)));
+  uplink.onLiveOrder((live) => {
+    if (live.type === 'steer') load.relay(live);
+    else if (live.type === 'multiplayer') load.sendAlong(live.route, live.order);
+    else pool.broadcast(live);
+  });
   pool.broadcast({ ...start, secrets: [...start.secrets, ...secretsIn(process.env)] });
   const atMs = await load.run();
   report(saturation.releaseSamples());

@@ -12,7 +12,7 @@ const HEARTBEAT_MS = 1000;
 
 type OrderOfType<Type> = Extract<ToMachine, { type: Type }>;
 /** An order that comes while the load runs. */
-type LiveOrder = OrderOfType<'steer' | 'disrupt'>;
+type LiveOrder = OrderOfType<'steer' | 'disrupt' | 'multiplayer'>;
 
 export class Uplink {
   readonly bucket: string;
@@ -66,7 +66,8 @@ export class Uplink {
         message: (order) => {
           this.hasOrders = true;
           if (order.type === 'stop') this.stop();
-          else if (order.type === 'steer' || order.type === 'disrupt') this.onOrder?.(order);
+          else if (order.type === 'steer' || order.type === 'disrupt' || order.type === 'multiplayer')
+            this.onOrder?.(order);
           else this.slot(order.type).resolve(order);
         },
         broken: () => this.leave('did not get all its orders from the broker'),

@@ -5,11 +5,13 @@ import { UsageError } from '../core/errors.ts';
 import type { DataSource, Load, Network, People, Scenario, Schedule } from '../core/plan.ts';
 import { formatCount, formatDuration } from '../core/format.ts';
 import { MAX_DURATION_MS, parseDuration } from '../core/duration.ts';
+import { sum } from '../core/numbers.ts';
 import { extents, plannedEndMs } from '../schedule/loads.ts';
 import { parsePause } from '../schedule/pause.ts';
 import { Roster } from '../schedule/roster.ts';
 import { peakUsers } from '../schedule/users.ts';
 import type { DataTable } from './files/data.ts';
+import { checkGroups } from './groups.ts';
 import { hasEnd, resolveLoad } from './load.ts';
 import type { Settings } from './settings.ts';
 import type { CrowdConfig, DataConfig, LoadConfig } from './types.ts';
@@ -123,7 +125,7 @@ class DataFiles {
   }
 }
 
-function checkSchedule(schedule: Schedule): void {
+function checkSchedule(schedule: Schedule, warnings: string[]): void {
   for (const { shape } of schedule.loads) {
     // Each user's active periods are worked out from all the stages, so the cost is their product.
     if (shape.kind === 'users' && peakUsers(shape) * shape.stages.length > MAX_USER_STAGES)
@@ -133,6 +135,7 @@ function checkSchedule(schedule: Schedule): void {
       );
   }
   const roster = new Roster(schedule);
+  checkGroups(schedule, roster, warnings);
   schedule.data.forEach(({ path, rows }, file) => {
     const needed = roster.rowsNeeded(file);
     if (needed <= rows) return;
@@ -161,11 +164,13 @@ function checkSchedule(schedule: Schedule): void {
 export async function resolveSchedule(settings: ScheduleSettings): Promise<ResolvedSchedule> {
   const seed = String(settings.seed ?? randomBytes(4).toString('hex'));
   const warnings = [...(settings.warnings ?? [])];
-  // With no load given, each journey and each test is run once.
-  const sharing = settings.entries.flatMap(({ load, found = [] }) => (load ? [] : found)).length;
-  const isBare = Object.values(settings.load ?? {}).every((value) => value === undefined) && sharing > 1;
+  // With no load given, each journey and each test is run once, by one user or one group.
+  const sizes = settings.entries.flatMap(({ load, found = [] }) =>
+    load ? [] : found.map(({ group = 1 }) => group),
+  );
+  const isBare = Object.values(settings.load ?? {}).every((value) => value === undefined) && sum(sizes) > 1;
   const loads = await resolveLoads(
-    isBare ? { ...settings, load: { visits: sharing } } : settings,
+    isBare ? { ...settings, load: { users: Math.max(...sizes), visits: sum(sizes) } } : settings,
     seed,
     warnings,
   );
@@ -183,13 +188,12 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
       ...(entry.keptAs && { keptAs: entry.keptAs }),
       load: entry.load ? ownLoad++ : 0,
       data: await files.indexOf(entry.data ?? settings.data),
-      weight: isBare ? 1 : (entry.weight ?? 1) / found.length,
       use: { ...(entry.device ? withoutScreen(settings.use) : settings.use), ...entry.use },
       device: entry.device ?? settings.device ?? null,
       network: resolveNetwork(entry.network ?? settings.network),
       people: resolvePeople({ ...settings.people, ...entry.people }),
     };
-    for (const { name: test, kind } of found) {
+    for (const { name: test, kind, group } of found) {
       const prefix = entry.name ?? (isInTwoFiles(test) ? basename(entry.journey) : undefined);
       const longName = prefix ? `${prefix} > ${test}` : test;
       const name = found.length === 1 ? (entry.name ?? longName) : longName;
@@ -204,7 +208,14 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
           `"${name}" is a protocol journey, which has no page for a light user to run`,
           'leave out the engine',
         );
-      scenarios.push({ name, kind: isLight && kind === 'browser' ? 'light' : kind, test, ...common });
+      scenarios.push({
+        name,
+        kind: isLight && kind === 'browser' ? 'light' : kind,
+        test,
+        ...common,
+        weight: isBare ? (group ?? 1) : (entry.weight ?? 1) / found.length,
+        ...(group !== undefined && { group }),
+      });
     }
   }
   const schedule = {
@@ -217,7 +228,7 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
     isWindowed: settings.isWindowed,
     ...(settings.against !== undefined && { isPaired: true }),
   };
-  checkSchedule(schedule);
+  checkSchedule(schedule, warnings);
   return { schedule, tables: files.tables, warnings };
 }
 

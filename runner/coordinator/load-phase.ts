@@ -11,6 +11,7 @@ import { VisitAllocator } from './visit-allocator.ts';
 import { MAX_REPLACEMENTS, WorkerReplacement } from './worker-replacement.ts';
 import type { Samplers } from './samplers.ts';
 import { readAction, Steering } from './steering.ts';
+import type { MultiplayerOrder, MultiplayerReport, Route } from '../core/multiplayer.ts';
 import type { Slice } from '../core/plan.ts';
 import { targetsOf, type TargetName } from '../core/targets.ts';
 
@@ -35,8 +36,8 @@ export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
   emit(events: RunEvent[]): void;
   /** Called about once a second, and after each action from the dashboard. */
   publish(): void;
-  /** Receives the notes, files and saved keys that a worker sends beside its results. */
-  onAttachment(message: Extract<FromWorker, { type: 'note' | 'artifact' | 'answers' }>): void;
+  /** Receives what a worker sends beside its results. */
+  onAttachment(message: Extract<FromWorker, { type: 'note' | 'artifact' | 'answers' | 'multiplayer' }>): void;
   reasonToAbort(): string | undefined;
 }
 
@@ -76,6 +77,8 @@ export class LoadPhase {
       },
       warn: (message) => this.warn(message),
       fellShort: (message) => this.emit([{ type: 'shortfall', message }]),
+      // Deferred, so that the worker has the assignment before it hears of the group.
+      seated: (worker, report) => queueMicrotask(() => this.runOrFail(() => this.passOn([worker], report))),
     });
     this.replacement = new WorkerReplacement(plan, planned, (load) => this.allocator.isOpen(load));
     this.steering = new Steering(plan, {
@@ -92,6 +95,11 @@ export class LoadPhase {
 
   get hasEnded(): boolean {
     return this.endedMs !== undefined || this.setup.pool.isStopping;
+  }
+
+  /** How many visits are in progress. Undefined while new users may still come. */
+  get settledUsers(): number | undefined {
+    return this.steering.expectsUsers(this.elapsedMs()) ? undefined : this.users;
   }
 
   /** Resolves to how long the load lasted. */
@@ -134,6 +142,14 @@ export class LoadPhase {
       const slice = 'slice' in order && order.slice && { slice: { index, of: length } };
       this.order(worker, { ...order, ...slice, atMs });
     });
+  }
+
+  sendAlong([worker = 0, ...route]: Route, order: MultiplayerOrder): void {
+    this.setup.pool.send(worker, { type: 'multiplayer', route, order });
+  }
+
+  private passOn(route: Route, report: MultiplayerReport): void {
+    this.setup.onAttachment({ type: 'multiplayer', route, report });
   }
 
   private readonly elapsedMs = (): number => performance.now() - this.setup.originMs;
@@ -259,6 +275,10 @@ export class LoadPhase {
         this.setup.onAttachment(message);
         return;
       }
+      case 'multiplayer': {
+        this.passOn([worker, ...message.route], message.report);
+        return;
+      }
       case 'events': {
         this.emit(message.events);
         return;
@@ -278,16 +298,20 @@ export class LoadPhase {
   private onWorkerLost(worker: number, reason: string): void {
     const { pool, plan } = this.setup;
     this.allocator.releaseAll(worker);
+    this.passOn([worker], { kind: 'lost' });
     const atMs = Math.max(0, this.elapsedMs());
     const leavesLoadUnsent =
       this.working.has(worker) && !pool.isStopping && this.replacement.isLoadLeft(atMs);
     const isReplaced = leavesLoadUnsent && pool.canReplace && this.replacement.tryReplace(worker);
     const limit = pool.canReplace ? `, since it had been replaced ${MAX_REPLACEMENTS} times` : '';
-    const consequence = isReplaced
-      ? ', and a new worker took its place'
+    const leavesSeatsEmpty = leavesLoadUnsent && !isReplaced && plan.scenarios.some(({ group }) => group);
+    const unsent = leavesSeatsEmpty
+      ? `, and the run was ended${limit}: its groups could not be filled`
       : `, and the rest of its share of the load was not sent${limit}`;
+    const consequence = isReplaced ? ', and a new worker took its place' : unsent;
     const message = `${pool.nameOf(worker)} ${reason.replace(/([^?])$/, '$1.')} Its visits in progress count as interrupted${leavesLoadUnsent ? consequence : ''}.`;
     this.emit([{ type: 'lost', second: Math.floor(atMs / 1000), source: worker, message }]);
+    if (leavesSeatsEmpty) void pool.stop();
     if (!isReplaced) {
       this.finish(worker);
       return;

@@ -3,6 +3,7 @@ import { fork, spawnSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
+import { monotonicMs } from '../core/clock.ts';
 import { batchingSender } from '../core/outbox.ts';
 import { guardGroup } from './cleanup-guard.ts';
 import { CrashOutput } from './crash-output.ts';
@@ -74,12 +75,18 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
       setTimeout(report, 500).unref();
     });
   });
+  const send = batchingSender<ToWorker>(
+    (messages) => child.connected && child.send(messages, () => undefined),
+    queueMicrotask,
+  );
   return {
     pid,
-    send: batchingSender<ToWorker>(
-      (messages) => child.connected && child.send(messages, () => undefined),
-      queueMicrotask,
-    ),
+    send: (message) =>
+      send(
+        message.type === 'start'
+          ? { ...message, monotonicMs: monotonicMs() + message.epochMs - Date.now() }
+          : message,
+      ),
     onMessage,
     onClose: (listener) => void ended.then(listener),
     kill: () => child.kill('SIGKILL'),

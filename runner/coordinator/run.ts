@@ -25,6 +25,7 @@ import { startServer } from './app.ts';
 import { Auditor } from './auditor.ts';
 import { asksForDisruption, Disruptions } from './disruptions.ts';
 import { LoadPhase } from './load-phase.ts';
+import { Multiplayer } from './multiplayer.ts';
 import { withUndo, type Defer } from './undo.ts';
 import type { WorkerSource } from './worker-source.ts';
 import { describeHookFailure, RunHooks } from './hooks.ts';
@@ -156,7 +157,12 @@ async function execute(
   const { tables, replay } = job;
   const { declaredCounts } = ready;
   const publish = (): void => feed.publish();
-  const load = new LoadPhase({
+  const multiplayer = new Multiplayer(plan, {
+    elapsedMs: () => performance.now() - originMs,
+    send: (route, order) => load.sendAlong(route, order),
+    settledUsers: () => load.settledUsers,
+  });
+  const load: LoadPhase = new LoadPhase({
     plan,
     tables,
     replay,
@@ -166,10 +172,14 @@ async function execute(
     plannedMs: record.plannedMs,
     declaredCounts,
     emit,
-    publish,
+    publish() {
+      emit(multiplayer.check());
+      publish();
+    },
     onAttachment(message) {
       if (message.type === 'note') context.onNote?.(message.visit, message.note);
       else if (message.type === 'answers') auditor?.add(message);
+      else if (message.type === 'multiplayer') multiplayer.add(message);
       else sink.addArtifact(message.name, message.base64);
     },
     reasonToAbort: () => reasonToAbort(feed.fold),
@@ -203,6 +213,10 @@ async function execute(
     context.print(`The results so far are in ${log.folder}`);
     throw error;
   });
+  const { totals } = feed.fold;
+  // `busload try` and the recorder run one journey, without those that receive from it.
+  const haveAllPassed = totals.count('visit.passed') >= totals.count('visit.started') && !plan.sendsAllNotes;
+  emit(multiplayer.finish(elapsedMs, haveAllPassed));
   keep(routes.close());
   if (warmupWindow) emit([warmupWindow.close()]);
   await disruptions.finish(signal);

@@ -2,6 +2,7 @@
 import { steeredLoad, type Action } from '../core/control.ts';
 import type { Steer } from '../core/messages.ts';
 import { MAX_USERS, type Load, type Plan } from '../core/plan.ts';
+import { sumOf } from '../core/numbers.ts';
 import { defaultBurst } from '../schedule/arrivals.ts';
 import { extents } from '../schedule/loads.ts';
 
@@ -54,6 +55,8 @@ export class Steering {
   private readonly endsMs: number[];
   private shape: Load['shape'] | undefined;
   private isPaused = false;
+  /** When the last user of the plan, or of a burst, first comes. */
+  private lastArrivalMs: number;
   private actions = 0;
 
   constructor(
@@ -62,6 +65,18 @@ export class Steering {
   ) {
     this.load = steeredLoad(plan);
     this.endsMs = extents(plan).map(({ endMs }) => endMs ?? Infinity);
+    this.lastArrivalMs = Math.max(
+      ...plan.loads.map(({ shape, startMs }, load) =>
+        shape.kind === 'users'
+          ? startMs + sumOf(shape.stages, ({ durationMs }) => durationMs)
+          : (this.endsMs[load] ?? 0),
+      ),
+    );
+  }
+
+  /** Whether a user may yet come who is not here now. */
+  expectsUsers(atMs: number): boolean {
+    return atMs <= this.lastArrivalMs || (this.isPaused && atMs < Math.max(...this.endsMs));
   }
 
   /** Carries the action out. Returns the reason if it cannot. */
@@ -105,6 +120,7 @@ export class Steering {
   private burst(people: number, overMs: number, atMs: number): string | undefined {
     if (this.isPaused) return 'The run is paused.';
     const shape = defaultBurst(people, overMs);
+    this.lastArrivalMs = Math.max(this.lastArrivalMs, atMs + overMs);
     this.run.working().forEach((worker, index, { length }) => {
       this.run.send(worker, { kind: 'add', load: this.load, atMs, shape, slice: { index, of: length } });
     });

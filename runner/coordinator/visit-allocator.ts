@@ -4,6 +4,9 @@ import type { Job } from '../core/job.ts';
 import type { Claim } from '../core/messages.ts';
 import type { Load, Slice, VisitAssignment } from '../core/plan.ts';
 import { APP, type TargetName } from '../core/targets.ts';
+import { groupKeyOf, type GroupReport, type GroupSeat } from '../core/multiplayer.ts';
+import { extents, usersLoop } from '../schedule/loads.ts';
+import { Seating } from '../schedule/seating.ts';
 import { targetOfTurn, turnsPerVisit, visitOfTurn } from '../schedule/pairs.ts';
 import { Roster, type Identity } from '../schedule/roster.ts';
 import { Spares } from '../schedule/spares.ts';
@@ -18,6 +21,8 @@ export interface AllocatorReports {
   warn(message: string): void;
   /** The load cannot be sent as it was planned. */
   fellShort(message: string): void;
+  /** A group's member has been given its visit, or has been refused it. */
+  seated(worker: number, report: GroupReport): void;
 }
 
 interface LoadProgress {
@@ -27,11 +32,8 @@ interface LoadProgress {
   isClosed: boolean;
   /** The arrival that was last added, which is sent once to each target. */
   lastExtra?: Identity;
-}
-
-/** Whether each user makes one visit after another. */
-function usersLoop({ shape }: Load): boolean {
-  return shape.kind === 'users' && !shape.once;
+  /** The id of the group that added arrivals are filling. */
+  extraGroup?: number;
 }
 
 /**
@@ -41,6 +43,9 @@ function usersLoop({ shape }: Load): boolean {
 export class VisitAllocator {
   private readonly roster: Roster;
   private readonly spares: Spares;
+  private readonly seating: Seating;
+  /** By load: how many turns it has, if that is known. */
+  private readonly turns: (number | null)[];
   private readonly loads: LoadProgress[];
   /** The visits in progress, by worker and request. */
   private readonly inProgress = new Map<
@@ -59,6 +64,8 @@ export class VisitAllocator {
     private readonly reports: AllocatorReports,
   ) {
     this.roster = new Roster(job.plan);
+    this.seating = new Seating(job.plan, this.roster);
+    this.turns = extents(job.plan).map(({ visits }) => visits);
     this.spares = new Spares(job.plan, this.roster, {
       ...(job.machine ?? { index: 0, of: 1 }),
       has: (file, row) => job.tables[file]?.has?.(row) ?? true,
@@ -83,6 +90,33 @@ export class VisitAllocator {
     const target = targetOfTurn(plan, claim.load, turn);
     const { id, user, scenario, rowIndex } = this.identify(claim, load, progress, turn);
     const { name = '', data = null } = plan.scenarios[scenario] ?? {};
+    const recorder = this.recorders[target.name]!;
+    const warmup = !plan.isWindowed && claim.dueMs < plan.warmupMs;
+    const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
+    const nthVisit = visitOfTurn(plan, turn);
+    const group = this.seatOf(claim, progress, nthVisit, id);
+    if (
+      group &&
+      !claim.extra &&
+      this.seating.lastTurnOf(claim.load, nthVisit) > (this.turns[claim.load] ?? Infinity)
+    ) {
+      recorder.count({ metric: 'group.remainder', ...tags });
+      return null;
+    }
+    const seat = (isAbsent?: true): null => {
+      if (!group) return null;
+      this.reports.seated(worker, {
+        kind: 'seated',
+        group: groupKeyOf(group, target.mark.old),
+        seat: group.seat,
+        size: group.size,
+        origin: { ...tags, ...target.mark },
+        fullByMs: claim.extra ? null : this.seating.fullByMs(claim.load, nthVisit),
+        isAbsent,
+      });
+      return null;
+    };
+
     const source = data === null ? undefined : plan.data[data];
     if (source && rowIndex !== null && rowIndex >= source.rows) {
       const isAdded = claim.extra || claim.nth > (this.roster.extents[claim.load]?.users || Infinity);
@@ -96,15 +130,11 @@ export class VisitAllocator {
         );
         this.close(claim.load);
       }
-      return null;
+      return seat(true);
     }
-
-    const recorder = this.recorders[target.name]!;
-    const warmup = !plan.isWindowed && claim.dueMs < plan.warmupMs;
-    const tags = { scenario: name, ...(warmup && { warmup: true as const }) };
     if (claim.missed) {
       recorder.count({ metric: 'visit.dropped', ...tags });
-      return null;
+      return seat(true);
     }
     if (
       progress.inProgress >= (load.maxUsers === null ? Infinity : Math.max(1, countOf(share, load.maxUsers)))
@@ -113,7 +143,7 @@ export class VisitAllocator {
       this.reports.warn(
         `Arrivals were dropped, because ${load.maxUsers} visits (maxUsers) were in progress.`,
       );
-      return null;
+      return seat(true);
     }
     progress.inProgress++;
     this.hasIssued = true;
@@ -129,10 +159,14 @@ export class VisitAllocator {
       this.close(claim.load);
     if (target === APP && this.logged < LOGGED_ASSIGNMENTS / (machine?.of ?? 1)) {
       this.logged++;
-      this.tickets.push([id, user, scenario, rowIndex]);
+      this.tickets.push(
+        group ? [id, user, scenario, rowIndex, group.id, group.seat] : [id, user, scenario, rowIndex],
+      );
     }
     const row = data === null || rowIndex === null ? {} : (tables[data]?.row(rowIndex) ?? {});
-    return { id, user, scenario, warmup, row, rowIndex, ...target.mark, ...replay };
+    seat();
+    const replayed = replay?.visits[(group?.seat ?? 1) - 1];
+    return { id, user, scenario, warmup, row, rowIndex, group, ...target.mark, ...replayed };
   }
 
   release(worker: number, request: number): void {
@@ -187,6 +221,22 @@ export class VisitAllocator {
     const identity = this.roster.identify(index, nthVisit, loops ? nth : nthVisit);
     const isAddedUser = loops && nth > (this.roster.extents[index]?.users ?? 0);
     return isAddedUser ? this.spares.asUser(identity, index, nth) : this.spares.planned(identity);
+  }
+
+  /** Added arrivals make groups of their own, which take their first member's id. */
+  private seatOf(
+    { load, extra }: Claim,
+    progress: LoadProgress,
+    nth: number,
+    id: number,
+  ): GroupSeat | undefined {
+    const { plan, replay } = this.job;
+    const group = this.seating.seatOf(load, nth);
+    if (!group) return undefined;
+    if (extra && group.seat === 1) progress.extraGroup = id;
+    group.id = replay?.groupId ?? (extra ? (progress.extraGroup ?? id) : group.id);
+    if (!extra && usersLoop(plan.loads[load] as Load)) group.startsTogether = true;
+    return group;
   }
 
   private close(index: number): void {

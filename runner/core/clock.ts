@@ -22,6 +22,11 @@ export function now(): number {
   return timeOrigin + performance.now();
 }
 
+/** A clock that all processes of a machine share, and that nobody can set. */
+export function monotonicMs(): number {
+  return Number(process.hrtime.bigint()) / 1e6;
+}
+
 /**
  * How far the system's clock is ahead of `now()`. A browser reports its times on the system's clock.
  * Given `recent`, a time that was read from that clock a moment ago, this returns the offset as it was then.

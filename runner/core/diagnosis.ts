@@ -16,6 +16,8 @@ export type FindingKind =
   | 'reconnect-storm'
   /** The slow responses were those that waited a disruption out. */
   | 'disruption'
+  /** Writes were answered quickly, and reached others late. */
+  | 'delivery-lag'
   | 'fan-out'
   | 'response-drift'
   | 'memory-drift'

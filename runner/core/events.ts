@@ -111,7 +111,14 @@ export type RunEvent = { old?: true; machine?: number } & (
   | {
       type: 'tickets';
       spent?: Plan['skip'];
-      tickets: [id: number, user: number, scenario: number, rowIndex: number | null][];
+      tickets: [
+        id: number,
+        user: number,
+        scenario: number,
+        rowIndex: number | null,
+        group?: number,
+        seat?: number,
+      ][];
     }
   | { type: 'control'; second: number; atMs: number; action: Action }
   | { type: 'disruption'; second: number; index: number; disruption: Disruption }

@@ -4,7 +4,7 @@ export type VisitOutcome = 'passed' | 'failed' | 'interrupted' | 'abandoned';
 
 /** One bar of a visit's waterfall, in ms from the visit's start. */
 export interface Span {
-  /** `step`, `think`, or the noun of a kind of call, such as `method`. */
+  /** `step`, `think`, `wait` (for others), or the noun of a kind of call, such as `method`. */
   kind: string;
   name: string;
   fromMs: number;
@@ -18,11 +18,12 @@ export interface VisitRecord {
   scenario: string;
   /** Into the scenario's data file. */
   rowIndex: number | null;
+  group?: { id: number; seat: number };
   outcome: VisitOutcome;
   /** From the start of the run. */
   startMs: number;
   durationMs: number;
-  /** The duration without think time. The slowest visits are those that waited longest. */
+  /** The duration without think time and waits for others. The slowest visits are those that waited longest. */
   waitedMs: number;
   spans: Span[];
   /** How many more there were, from the middle of a long visit. */

@@ -20,11 +20,10 @@ export interface ServerSpec extends ShellCommand {
   reuse: boolean;
 }
 
-/** One visit of an earlier run, to make in place of the plan's first. */
+/** One visit of an earlier run, or a whole group by seat, to make in place of the plan's first. */
 export interface Replay {
-  id: number;
-  user: number;
-  row: Record<string, string>;
+  visits: { id: number; user: number; row: Record<string, string> }[];
+  groupId?: number;
 }
 
 export interface BrokerSpec {

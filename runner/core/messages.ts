@@ -2,6 +2,7 @@
 import type { SavedAnswers } from './audit.ts';
 import type { DisruptionOrder } from './disruptions.ts';
 import type { RunEvent } from './events.ts';
+import type { MultiplayerOrder, MultiplayerReport, Route } from './multiplayer.ts';
 import type { Load, Plan, Slice, VisitAssignment } from './plan.ts';
 import type { Note } from './notes.ts';
 import type { FoundJourney, SuiteOptions } from './suite.ts';
@@ -53,12 +54,21 @@ export interface Readiness {
 export type ToWorker =
   | { type: 'inspect'; files: string[]; suite: SuiteOptions }
   | ({ type: 'prepare' } & WorkerSetup)
-  /** `secrets` must reach no result file. */
-  | { type: 'start'; epochMs: number; shared: unknown; secrets: string[]; handover?: Handover }
+  /** `secrets` must reach no result file. `monotonicMs` is `epochMs` on the clock that a machine's processes share. */
+  | {
+      type: 'start';
+      epochMs: number;
+      monotonicMs?: number;
+      shared: unknown;
+      secrets: string[];
+      handover?: Handover;
+    }
   | { type: 'assignment'; request: number; assignment: VisitAssignment | null }
   | { type: 'close-load'; load: number }
   | ({ type: 'steer' } & Steer)
   | { type: 'disrupt'; order: DisruptionOrder }
+  /** `route` is the rest of the way to the worker. */
+  | { type: 'multiplayer'; route: Route; order: MultiplayerOrder }
   /** Cut every visit off, and finish. */
   | { type: 'stop' };
 
@@ -70,6 +80,8 @@ export type FromWorker =
   | { type: 'release'; request: number }
   | { type: 'note'; visit: number; note: Note }
   | ({ type: 'answers' } & SavedAnswers)
+  /** Whoever passes it on puts the sender's number before `route`. */
+  | { type: 'multiplayer'; route: Route; report: MultiplayerReport }
   /** A file for the run's `artifacts/`. */
   | { type: 'artifact'; name: string; base64: string }
   /** Sent each second, even when empty, as a heartbeat. */

@@ -88,6 +88,8 @@ export interface Meter {
   openWaits(): Interval[];
   /** Notes that the user has set off an input or a navigation. */
   input(at: number): void;
+  /** Notes that the journey has loaded a page, connected or subscribed. What was sent before, it has not been delivered. */
+  joined(at: number): void;
   /** The latest input or navigation between two times. */
   inputBetween(from: number, to: number): number | undefined;
   /** Notes an address that the visit gives work to. A run must reach its app, and not the build that it is compared with. */

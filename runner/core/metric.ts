@@ -41,6 +41,10 @@ export interface TimeMetric extends Declaration {
   pools?: string[];
   /** If this other metric has samples and it has none, its value is 0 and not "no data". */
   zeroWith?: string;
+  /** The dashboard draws it under this title, with a line for each name. */
+  chartTitle?: string;
+  /** Users wait for it as for a step, so the diagnosis and a capacity search follow each of its names. */
+  isResponse?: true;
 }
 
 /** A sum. */

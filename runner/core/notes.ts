@@ -1,6 +1,7 @@
 // What a visit reports to its trail, to `busload try` and to the recorder. Internal.
 // Notes are raw: they may hold secrets, and are never stored as they are.
 import type { VisitRecord } from './evidence.ts';
+import type { GroupSeat } from './multiplayer.ts';
 import type { Pause } from './plan.ts';
 
 /** Times are ms since the epoch. */
@@ -80,10 +81,12 @@ export interface RecordedSocket {
 }
 
 export type Note =
-  | { kind: 'begin'; at: number; scenario: string; row: Record<string, string> }
+  | { kind: 'begin'; at: number; scenario: string; row: Record<string, string>; group?: GroupSeat }
   | (Timed & { kind: 'step'; name: string; failed: boolean; response: number | null })
   /** `pause` is what `think()` was asked for; typing and watching have none. `askedMs` is its planned length. */
   | (Timed & { kind: 'think'; pause?: Pause; askedMs?: number })
+  /** A wait for other people. */
+  | (Timed & { kind: 'wait'; name: string; failed: boolean })
   | (CallNote & { kind: 'call' })
   /** One message of a protocol that has a `MessageFormat`, without its framing. A browser's has its connection's `url`, and `openedAt` tells connections to one URL apart. */
   | {
@@ -109,5 +112,7 @@ export type Note =
   | { kind: 'reply'; name: string; text: string }
   /** The journey called `audit.saved`. */
   | { kind: 'saved' }
+  /** The journey sent a delivery, or waited for one. */
+  | { kind: 'delivery' }
   /** What a password field held after an input. */
   | { kind: 'password'; text: string };

@@ -1,6 +1,7 @@
 // A plan is plain data: it can be printed, sent to a worker and cut into slices.
 import type { Allow } from './calls.ts';
 import type { Disruption } from './disruptions.ts';
+import type { GroupSeat } from './multiplayer.ts';
 import type { ProbeSpec } from './probes.ts';
 import type { FoundJourney, SuiteOptions } from './suite.ts';
 import type { MachineInfo, Share } from './machines.ts';
@@ -82,6 +83,8 @@ export interface Scenario {
   test: string;
   /** The scenario only adds load: its steps stay out of the pooled ones. */
   background?: boolean;
+  /** How many visits make it together. */
+  group?: number;
   /** Indexes into the plan's `loads` and `data`. */
   load: number;
   data: number | null;
@@ -197,6 +200,7 @@ export interface VisitAssignment {
   warmup: boolean;
   row: Record<string, string>;
   rowIndex: number | null;
+  group?: GroupSeat;
   /** The visit goes to the plan's `against`. The visit to the app itself has the same id. */
   old?: true;
 }

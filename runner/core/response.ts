@@ -15,6 +15,8 @@ export interface Reached {
   exact: boolean;
   /** The page saw the state come: it was not there at an earlier look. */
   wasSeenComing?: boolean;
+  /** For this long before `at`, nothing changed that could have shown the state already. */
+  quietMs?: number;
 }
 
 /** One thing that a journey awaited. Times are ms since the epoch, on either clock. */

@@ -20,6 +20,9 @@ export interface RunFigures {
   /** Of all steps together; with no steps, of all calls and requests. */
   p50: number | null;
   p95: number | null;
+  /** Of all deliveries together. Both are absent in a run with none. */
+  deliveryP95?: number | null;
+  missed?: number | null;
   /** `full` is the percent used of what the probe can use: for a Node process, of one core. */
   probes: Record<string, { cpu: number | null; cpuMsPerVisit: number | null; full: number | null }>;
   bottleneck: string;

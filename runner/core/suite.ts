@@ -16,6 +16,8 @@ export interface SuiteOptions {
 export interface FoundJourney {
   name: string;
   kind: 'browser' | 'protocol';
+  /** How many visits make it together. */
+  group?: number;
   /** The suite's own `baseURL`, which is the app's URL if the run names none. */
   baseURL?: string;
 }

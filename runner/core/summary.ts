@@ -140,6 +140,26 @@ export interface RouteSummary {
   duration: Timing;
 }
 
+/** The deliveries of one name. One send may be received, or missed, by many. */
+export interface DeliverySummary {
+  sent: number;
+  received: number;
+  missed: number;
+  time: Timing;
+  /** In a run on several machines: the most by which their clocks can have made a time wrong. */
+  clockDoubtMs?: number;
+}
+
+export interface GroupsSummary {
+  formed: number;
+  /** Those in which a member failed or left. */
+  broken: number;
+  /** At meetings, and in the app's own lobbies. */
+  wait: Timing;
+  /** How many users found no full group. Absent if none. */
+  unfilled?: number;
+}
+
 export interface GeneratorSummary {
   /** Whether the generator's own delays distorted the run. */
   saturated: boolean;
@@ -215,6 +235,9 @@ export interface Measurements {
   metrics: { counts: Record<string, number>; times: Record<string, Timing> };
   /** By name. The warm-up's answers count too. Absent until the app has been audited. */
   audit?: Record<string, AuditSummary>;
+  /** Each of these two is absent when the journeys had none. */
+  deliveries?: Record<string, DeliverySummary>;
+  groups?: GroupsSummary;
   probes: Record<string, ProbeSummary>;
   generator: GeneratorSummary;
   /** Most frequent first. */

@@ -6,6 +6,7 @@ import { SPEC_FILE } from '../core/suite.ts';
 import { formatCount, plural } from '../core/format.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { missedDisruptions } from './answers.ts';
+import { unusedDeliveries } from './multiplayer.ts';
 
 const MAX_NAMED = 5;
 
@@ -30,7 +31,7 @@ function withoutVisits(fold: Fold): string[] {
 function cutOff({ totals, run }: Fold, { name: scenario, background }: Scenario): string[] {
   const count = (metric: string, detail?: string): number => totals.count(metric, { scenario, detail });
   const finished = finishedVisits(totals, { scenario });
-  const cut = count('visit.interrupted') - count('visit.resting', 'last');
+  const cut = count('visit.interrupted') - count('visit.resting', 'last') - count('visit.released');
   const isHeld = finished === 0 && 2 * count('visit.resting', 'long') > cut;
   if (run.plan.graceMs === null || background || isHeld || 2 * cut <= count('visit.started')) return [];
   return [
@@ -66,11 +67,13 @@ function missedTheApp(fold: Fold): string[] {
 }
 
 export function shortfallsOf(fold: Fold): string[] {
-  const { scenarios, isWindowed } = fold.run.plan;
+  const { scenarios, isWindowed, sendsAllNotes } = fold.run.plan;
   // A level of a capacity search is a stretch of time, which cuts visits off by design.
   const ofLoad = isWindowed
     ? []
     : [...withoutVisits(fold), ...scenarios.flatMap((scenario) => cutOff(fold, scenario))];
   const ofProtocols = PROTOCOLS.flatMap((protocol) => protocol.shortfalls?.(fold.totals) ?? []);
-  return [...ofLoad, ...missedTheApp(fold), ...missedDisruptions(fold), ...ofProtocols];
+  // `busload try` and the recorder run one journey, without its senders or receivers.
+  const ofDeliveries = sendsAllNotes ? [] : unusedDeliveries(fold);
+  return [...ofLoad, ...missedTheApp(fold), ...missedDisruptions(fold), ...ofDeliveries, ...ofProtocols];
 }

@@ -17,6 +17,7 @@ import { formatValue, plural } from '../core/format.ts';
 import { recoveriesOf } from '../analysis/recovery.ts';
 import { answerWarnings, auditFailures } from './answers.ts';
 import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
+import { missFailures, multiplayerWarnings } from './multiplayer.ts';
 import { evaluate } from './evaluate.ts';
 import { whyInvalid } from '../analysis/validity.ts';
 
@@ -63,7 +64,7 @@ function whyFailed(
   });
   const failed = unallowed(thresholds, measured, 'failed');
   if (failed > 0) reasons.push(`${plural(failed, 'visit')} failed.`);
-  reasons.push(...auditFailures(fold, measured), ...reasonsFor(calls));
+  reasons.push(...auditFailures(fold, measured), ...missFailures(fold, measured), ...reasonsFor(calls));
   const dropped = unallowed(thresholds, measured, 'dropped');
   if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
   if (fold.unhandledErrors > 0)
@@ -110,7 +111,10 @@ export function summarize(fold: Fold): Summary {
     startedAt: fold.run.startedAt,
     duration: fold.elapsedMs,
     ...measured,
-    warnings: [...measured.warnings, ...(fold.end ? answerWarnings(fold, disruptions) : [])],
+    warnings: [
+      ...measured.warnings,
+      ...(fold.end ? [...answerWarnings(fold, disruptions), ...multiplayerWarnings(fold, measured)] : []),
+    ],
     thresholds,
     ...(fold.auditFaults.length > 0 && { auditFaults: fold.auditFaults }),
     ...(disruptions.length > 0 && { disruptions }),

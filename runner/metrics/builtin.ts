@@ -56,7 +56,7 @@ const VISITS: Metric[] = [
     thresholdTags: BY_NAME,
     exported: {},
   }),
-  countMetric('visit.interrupted', "Visits that the run's end cut off", { exported: {} }),
+  countMetric('visit.interrupted', "Visits that the run's end, or their group's, cut off", { exported: {} }),
   countMetric('visit.dropped', 'Arrivals that could not start; the rate is of planned arrivals', {
     ratio: { of: ['visit.dropped'], among: ['visit.dropped', 'visit.started'] },
     thresholdTags: BY_NAME,
@@ -163,6 +163,46 @@ const AUDITS: Metric[] = [
   ),
 ];
 
+const MULTIPLAYER: Metric[] = [
+  timeMetric(
+    'delivery',
+    "From one visit's input until another sees its result; its scenario is the receiver's",
+    {
+      thresholdTags: BY_NAME,
+      exported: { nameFrom: 'name' },
+      compared: comparedAsTime('name', 'scenario'),
+      chartTitle: 'Delivery time',
+      isResponse: true,
+    },
+  ),
+  countMetric('delivery.sent', 'Calls of `delivery.send`', { exported: { nameFrom: 'name' } }),
+  countMetric('delivery.received', 'Deliveries that came, one for each receiver', {
+    exported: { nameFrom: 'name' },
+  }),
+  countMetric('delivery.missed', 'Deliveries that never came; the rate is of those received or missed', {
+    ratio: { of: ['delivery.missed'], among: ['delivery.received', 'delivery.missed'] },
+    thresholdTags: BY_NAME,
+    exported: { nameFrom: 'name' },
+    compared: comparedAsRate('name'),
+    chart: { panel: 'visits', line: 'missed deliveries' },
+  }),
+  timeMetric(
+    'group.wait',
+    "A wait for others, at a meeting or in the app's lobby; its name is the meeting's",
+    {
+      thresholdTags: BY_NAME,
+      exported: { nameFrom: 'name' },
+      chartTitle: 'Wait for others',
+    },
+  ),
+  countMetric('group.formed', 'Groups that were filled, or that broke before that', { exported: {} }),
+  countMetric('group.broken', 'Groups in which a member failed or left; the rate is of formed groups', {
+    ratio: { of: ['group.broken'], among: ['group.formed'] },
+    thresholdTags: BY_SCENARIO,
+    exported: {},
+  }),
+];
+
 const DISRUPTIONS: Metric[] = [
   timeMetric(
     'recovery',
@@ -186,6 +226,7 @@ export const BUILTIN_METRICS: Metric[] = [
   ...VISITS,
   ...PAGES,
   ...AUDITS,
+  ...MULTIPLAYER,
   ...DISRUPTIONS,
   ...CUSTOM,
   ...PROBES,

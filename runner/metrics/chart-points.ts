@@ -84,6 +84,8 @@ function countLineOf({ metric, detail }: Series): string | undefined {
 function timeLinesOf({ metric, name = '', scenario }: Series, background: Background): string[] {
   if (metric === 'step')
     return background.has(scenario) ? [lineKey('background', name)] : [lineKey('step', name), ALL_STEPS];
+  const declared = metricNamed(metric);
+  if (declared?.type === 'time' && declared.chartTitle) return [lineKey(metric, name)];
   const kind = callKindNamed(metric);
   return kind && !kind.hasStatus ? [lineKey(kind.noun, name)] : [];
 }

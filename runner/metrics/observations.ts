@@ -2,7 +2,7 @@
 import type { Batch, Series } from '../core/events.ts';
 import { getOrCreate } from '../core/maps.ts';
 import { Histogram } from './histogram.ts';
-import { callKindNamed } from './registry.ts';
+import { callKindNamed, RESPONSE_METRICS } from './registry.ts';
 import { MEDIUM } from './scales.ts';
 import { SeriesMap } from './series-map.ts';
 import { TimeSeries } from './time-series.ts';
@@ -11,8 +11,8 @@ const MAX_SLICES = 256;
 /** How many steps or calls of each role are followed. Those that appear later are not. */
 export const MAX_OPERATIONS_PER_ROLE = 50;
 
-/** Steps tell what people feel. The steps of background scenarios, and then calls, stand in for them. */
-export const ROLES = ['step', 'background', 'call', 'request'] as const;
+/** Steps and deliveries tell what people feel. The steps of background scenarios, and then calls, stand in for them. */
+export const ROLES = ['step', 'delivery', 'background', 'call', 'request'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface OperationName {
@@ -102,6 +102,7 @@ export class Observations {
   private roleOf({ metric, scenario }: Series): Role | undefined {
     if (metric === 'step' || metric === 'step.page')
       return this.background.has(scenario) ? 'background' : 'step';
+    if (RESPONSE_METRICS.includes(metric)) return 'delivery';
     const kind = callKindNamed(metric);
     return kind && (kind.hasStatus ? 'request' : 'call');
   }

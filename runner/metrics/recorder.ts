@@ -84,8 +84,8 @@ export class Recorder {
     private readonly old?: true,
   ) {}
 
-  count(series: Series, amount = 1): void {
-    this.row(series, series).count(series.metric, amount);
+  count(series: Series, amount = 1, atMs?: number): void {
+    this.current(atMs).row(series, series).count(series.metric, amount);
   }
 
   time(series: Series, ms: number, atMs?: number): void {

@@ -28,6 +28,11 @@ export const GAUGE_METRICS: readonly (GaugeSource & { name: string })[] = METRIC
   metric.type === 'level' && 'gauge' in metric.source ? { name: metric.name, ...metric.source } : [],
 );
 
+/** The times, beside steps and calls, that are followed one name at a time. */
+export const RESPONSE_METRICS: readonly string[] = METRICS.flatMap((metric) =>
+  metric.type === 'time' && metric.isResponse ? metric.name : [],
+);
+
 /** The time metrics of opening a session, for the protocols that have sessions. */
 export const CONNECT_METRICS = PROTOCOLS.flatMap(({ connectMetric }) => connectMetric ?? []);
 

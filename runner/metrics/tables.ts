@@ -78,6 +78,37 @@ function summarizePageErrors(totals: Totals): Tables['pageErrors'] {
     .sort((a, b) => b.count - a.count);
 }
 
+function summarizeDeliveries(totals: Totals): Pick<Tables, 'deliveries'> {
+  const names = ['delivery.sent', 'delivery', 'delivery.missed'].flatMap((metric) =>
+    totals.values('name', metric),
+  );
+  if (names.length === 0) return {};
+  const { max: doubtMs } = totals.timing('delivery.clockDoubt');
+  return {
+    deliveries: byName(names, (name) => ({
+      sent: totals.count('delivery.sent', { name }),
+      received: totals.count('delivery.received', { name }),
+      missed: totals.count('delivery.missed', { name }),
+      time: totals.timing('delivery', { name }),
+      // The sender's clock may be wrong one way, and the receiver's the other.
+      ...(doubtMs !== null && { clockDoubtMs: 2 * doubtMs }),
+    })),
+  };
+}
+
+function summarizeGroups(totals: Totals): Pick<Tables, 'groups'> {
+  const unfilled = totals.count('group.remainder') + totals.count('visit.released', { detail: 'unfilled' });
+  if (!totals.has('group.formed') && !totals.has('group.wait') && unfilled === 0) return {};
+  return {
+    groups: {
+      formed: totals.count('group.formed'),
+      broken: totals.count('group.broken'),
+      wait: totals.timing('group.wait'),
+      ...(unfilled > 0 && { unfilled }),
+    },
+  };
+}
+
 export function tablesOf(totals: Totals, context: TablesContext): Tables {
   const { scenarios, isOver } = context;
   const ofProtocols = PROTOCOLS.map(
@@ -103,6 +134,8 @@ export function tablesOf(totals: Totals, context: TablesContext): Tables {
         duplicated: totals.count('audit.duplicated', { name }),
       })),
     }),
+    ...summarizeDeliveries(totals),
+    ...summarizeGroups(totals),
     pageErrors: summarizePageErrors(totals),
     metrics: {
       counts: byName(totals.values('name', 'custom.count'), (name) => totals.count('custom.count', { name })),

@@ -5,6 +5,7 @@ import type { Comparison } from '../core/comparison.ts';
 import { formatValue } from '../core/format.ts';
 import type { Summary } from '../core/summary.ts';
 import { limitsAudit } from '../gate/answers.ts';
+import { limitsMisses } from '../gate/multiplayer.ts';
 import { parseThreshold } from '../gate/parse.ts';
 import { remarksOf, type CommandOutcome } from './outcome.ts';
 import { stripControls } from './text.ts';
@@ -34,6 +35,15 @@ function addAudits({ audit = {}, thresholds }: Summary, add: AddCase): void {
     const isFault = (fault: 'lost' | 'duplicated'): boolean =>
       counts[fault] > 0 && !limitsAudit(limits, fault, name);
     if (isFault('lost') || isFault('duplicated')) testCase.failure(sentence, 'audit');
+  }
+}
+
+function addDeliveries({ deliveries = {}, thresholds }: Summary, add: AddCase): void {
+  const limits = thresholds.map(({ metric, test }) => parseThreshold(metric, test));
+  for (const [name, { sent, received, missed }] of Object.entries(deliveries)) {
+    const sentence = `${sent} sent, ${received} received, ${missed} missed`;
+    const testCase = add(name).standardOutput(sentence);
+    if (missed > 0 && !limitsMisses(limits, name)) testCase.failure(sentence, 'delivery');
   }
 }
 
@@ -71,6 +81,8 @@ export function renderJunit({ status, reasons, runs, comparison }: CommandOutcom
   });
   runs.forEach((run, index) => {
     if (run.audit) addAudits(run, addSuite(runs.length > 1 ? `audit-${index + 1}` : 'audit'));
+    if (run.deliveries)
+      addDeliveries(run, addSuite(runs.length > 1 ? `deliveries-${index + 1}` : 'deliveries'));
   });
   if (comparison?.measures.length) addMeasures(comparison, addSuite('comparison'));
   return `${report.build()}\n`;

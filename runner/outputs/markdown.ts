@@ -6,6 +6,7 @@ import { auditRows, disruptionRows } from './answers.ts';
 import { footnotes, mostImportant, measureRows } from './comparison.ts';
 import { isWorthShowing } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
+import { deliveryRows, multiplayerFacts } from './multiplayer.ts';
 import { remarksOf, type CommandOutcome } from './outcome.ts';
 import { visitCounts } from './summary.ts';
 import { clip, stripControls } from './text.ts';
@@ -105,6 +106,8 @@ function runParts(summary: Summary): string[] {
     ...table(auditRows(summary)),
     ...table(disruptionRows(summary)),
     ...table([['step', 'passed', 'failed', 'p50', 'p95', 'p99', 'max'], ...stepRows]),
+    ...table(deliveryRows(summary)),
+    ...list(multiplayerFacts(summary).map(([label, fact]) => `${label}: ${fact}`)),
     ...table([['probe', 'mean CPU', 'max CPU', 'CPU a visit'], ...probeRows]),
     ...list([...causes, ...warnings]),
   ];

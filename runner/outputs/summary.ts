@@ -10,6 +10,7 @@ import { auditRows, disruptionRows } from './answers.ts';
 import { clip, stripControls, table, type Paint } from './text.ts';
 import { diagnosisLines } from './diagnosis.ts';
 import { machineTable } from './machines.ts';
+import { deliveryRows, multiplayerFacts } from './multiplayer.ts';
 import { probeRows } from './probes.ts';
 import { comparisonLines } from './comparison.ts';
 import { thresholdTable } from './thresholds.ts';
@@ -120,6 +121,7 @@ function facts(summary: Summary): [label: string, text: string][] {
       'warm-up',
       `${plural(warmup.visits, 'visit')} left out, of which ${formatCount(warmup.failed)} failed`,
     ],
+    ...multiplayerFacts(summary),
     byDriver > 0 && [
       'clock',
       `${formatCount(byDriver)} of ${plural(stepTimes, 'step time')} on the driver's clock`,
@@ -182,7 +184,7 @@ export function renderSummary(
     ],
     stepTable(summary, paint),
     ...PROTOCOLS.map((protocol) => callTable(protocol, summary, paint)),
-    ...[disruptionRows(summary), auditRows(summary)].map((rows) =>
+    ...[deliveryRows(summary), disruptionRows(summary), auditRows(summary)].map((rows) =>
       rows.length > 1 ? table(rows, paint) : [],
     ),
     machineTable(summary, paint),

@@ -81,6 +81,11 @@ export async function runRecord(
   const guard = (): void => given.entries.forEach(({ journey }) => checkWritable(file, journey, force));
   if (writes) guard();
   const [inspected, entry] = await inspectFiles(given, writes ? undefined : file, console);
+  if (entry.found?.[0]?.group !== undefined)
+    throw new UsageError(
+      'a journey with a group cannot be recorded, since its members do different things',
+      'send its crowd as light users, with --engine light; or write it as a protocolJourney with the same group',
+    );
 
   return withServer(inspected, console, async (runningServer): Promise<RecordResult> => {
     const trials = await TrialRunner.open({ ...inspected, runningServer }, entry, console);

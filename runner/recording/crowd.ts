@@ -22,6 +22,8 @@ import {
   PROVED_VISITS,
   savesAnswers,
   sendBrowsers,
+  usesDeliveries,
+  waitsForOthers,
   type BrowserVisits,
 } from './record.ts';
 import type { TrialRunner } from './trial-runner.ts';
@@ -95,6 +97,7 @@ function beyondReplays(
   { isAudited, isDisrupted }: CrowdNeeds,
 ): string | undefined {
   if (isAudited && savesAnswers(notes)) return 'a replay does not call audit.saved()';
+  if (usesDeliveries(notes) || waitsForOthers(notes)) return 'a replay does not play with other visits';
   const isUpToPage = (event: CapturedEvent): boolean =>
     (event.kind === 'request' && writes(event.method)) ||
     (event.kind === 'open' && event.protocol === 'websocket');
@@ -107,9 +110,10 @@ function beyondReplays(
 export async function chooseCrowd(trials: TrialRunner, file: string, needs: CrowdNeeds): Promise<Crowd> {
   const print = (line: string): void => trials.console.print(stripControls(line));
   const browsers = await sendBrowsers(trials);
-  const replay = needs.skipsReplay
-    ? undefined
-    : (beyondReplays(browsers, needs) ?? (await tryReplay(trials, browsers, file).catch(reasonOf)));
+  const replay =
+    needs.skipsReplay || trials.group !== undefined
+      ? undefined
+      : (beyondReplays(browsers, needs) ?? (await tryReplay(trials, browsers, file).catch(reasonOf)));
   if (typeof replay === 'object') {
     for (const warning of replay.warnings) print(`! ${warning}`);
     print("The rest of the crowd goes as replays: they are the cheapest users, and did the browsers' work.");

@@ -33,6 +33,12 @@ function divide(
   arrivals: number,
   browsers: number,
 ): [Partial<Entry>, Partial<Entry>] {
+  const { group = 1 } = entry.found?.[0] ?? {};
+  if (browsers % group !== 0)
+    throw new UsageError(
+      `--browsers ${browsers} does not make whole groups of ${group}`,
+      `give --browsers ${group * Math.ceil(browsers / group)}`,
+    );
   if (isClosed(load)) {
     const [few, many] = splitUsers(entry.load ?? settings.load ?? {}, load, browsers);
     return [

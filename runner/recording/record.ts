@@ -69,6 +69,14 @@ export function savesAnswers(notes: Note[][]): boolean {
   return notes.some((ofVisit) => ofVisit.some(({ kind }) => kind === 'saved'));
 }
 
+export function usesDeliveries(notes: Note[][]): boolean {
+  return notes.some((ofVisit) => ofVisit.some(({ kind }) => kind === 'delivery'));
+}
+
+export function waitsForOthers(notes: Note[][]): boolean {
+  return notes.some((ofVisit) => ofVisit.some(({ kind }) => kind === 'wait'));
+}
+
 /** Throws unless most of the visits pass. */
 export async function sendBrowsers(
   trials: TrialRunner,
@@ -103,6 +111,10 @@ export async function sendBrowsers(
   if (savesAnswers(notes))
     warnings.push(
       'The journey calls audit.saved(), which is not recorded. Add it to the file, or check replays with --stored.',
+    );
+  if (usesDeliveries(notes) || waitsForOthers(notes))
+    warnings.push(
+      'Deliveries and waits for others are not recorded. Add delivery.send, delivery.receive and person.waitForOthers to the file, where the journey has them.',
     );
   if (captures.length < visits)
     warnings.push(`${visits - captures.length} of ${visits} visits were left out: ${problem}`);

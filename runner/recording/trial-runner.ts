@@ -161,6 +161,10 @@ export class TrialRunner {
     return this.entry.found?.[0]?.name ?? 'journey';
   }
 
+  get group(): number | undefined {
+    return this.entry.found?.[0]?.group;
+  }
+
   /** How many visits can each have a row of their own. */
   get rows(): number {
     const [data] = this.job.plan.data;
@@ -190,6 +194,9 @@ export class TrialRunner {
     thinkScale = this.job.plan.thinkScale,
   }: TrialOptions): Promise<TrialResult> {
     const { settings, console, used } = this;
+    const size = replay ? 1 : (this.group ?? 1);
+    const inWholeGroups = (count: number): number => size * Math.ceil(count / size);
+    const total = inWholeGroups(load.visits);
     const scratch = scratchFolder();
     const visits = new Map<number, Note[]>();
     let shared: unknown;
@@ -204,7 +211,7 @@ export class TrialRunner {
           ...settings,
           test: replay ? undefined : this.entry.found?.[0]?.name,
           entries: [entry],
-          load: { ...load, users: Math.min(load.users ?? 1, load.visits, this.rows) },
+          load: { ...load, visits: total, users: inWholeGroups(Math.min(load.users ?? 1, total, this.rows)) },
           thinkScale,
           out: join(scratch.path, 'run'),
           skip: { ...used },
@@ -225,7 +232,7 @@ export class TrialRunner {
         },
       );
       if (summary.status === 'interrupted') throw new Cancelled('the recording was stopped');
-      used.visits += load.visits;
+      used.visits += total;
       used.rows += summary.visits.started;
       return {
         summary,

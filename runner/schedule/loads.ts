@@ -14,6 +14,11 @@ export function isOpen(load: Load): load is Load<OpenShape> {
   return load.shape.kind !== 'users';
 }
 
+/** Whether each user makes one visit after another. */
+export function usersLoop({ shape }: Load): boolean {
+  return shape.kind === 'users' && !shape.once;
+}
+
 export interface Extent {
   /** Null when it depends on how fast the app is. */
   visits: number | null;

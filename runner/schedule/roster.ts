@@ -14,25 +14,53 @@ export interface Identity {
   rowIndex: number | null;
 }
 
-/** Assigns visits to scenarios or machines, always to the one furthest behind its weight: 9 to 1 is exact every ten. */
+export interface Place {
+  /** How many groups have been begun, this visit's own included. */
+  groups: number;
+  /** From 1. */
+  seat: number;
+}
+
+/**
+ * Assigns visits to scenarios or machines, always to the one furthest behind its weight: 9 to 1 is exact every ten.
+ * A choice with a `group` gets that many in a row, so that no group waits for another to fill.
+ */
 export class WeightedRoundRobin {
   private readonly dealt: number[];
   private readonly order: number[] = [];
+  /** Like `order`, and kept only if there are groups. */
+  private readonly places: Place[] | undefined;
 
-  constructor(private readonly choices: { id: number; weight: number }[]) {
+  constructor(private readonly choices: { id: number; weight: number; group?: number }[]) {
     this.dealt = choices.map(() => 0);
+    this.places = choices.some(({ group }) => group) ? [] : undefined;
   }
 
   /** The id of the choice that gets the `nth` visit, from 1. */
   choiceFor(nth: number): number {
     if (this.choices.length === 1) return this.choices[0]?.id ?? 0;
-    while (this.order.length < nth) {
-      const due = this.choices.map(({ weight }, index) => ((this.dealt[index] ?? 0) + 0.5) / weight);
-      const next = due.indexOf(Math.min(...due));
-      this.dealt[next] = (this.dealt[next] ?? 0) + 1;
-      this.order.push(this.choices[next]?.id ?? 0);
-    }
+    while (this.order.length < nth) this.deal();
     return this.order[nth - 1] ?? 0;
+  }
+
+  placeOf(nth: number): Place {
+    const { group = 1 } = this.choices[0] ?? {};
+    if (this.choices.length === 1) return { groups: Math.ceil(nth / group), seat: ((nth - 1) % group) + 1 };
+    this.choiceFor(nth);
+    return this.places?.[nth - 1] ?? { groups: 0, seat: 1 };
+  }
+
+  private deal(): void {
+    const { choices, dealt, places } = this;
+    const due = choices.map(({ weight, group = 1 }, index) => ((dealt[index] ?? 0) + group / 2) / weight);
+    const next = due.indexOf(Math.min(...due));
+    const { id = 0, group } = choices[next] ?? {};
+    const groups = (places?.at(-1)?.groups ?? 0) + (group ? 1 : 0);
+    for (let seat = 1; seat <= (group ?? 1); seat++) {
+      dealt[next] = (dealt[next] ?? 0) + 1;
+      this.order.push(id);
+      places?.push({ groups, seat });
+    }
   }
 }
 
@@ -40,7 +68,12 @@ export class WeightedRoundRobin {
  * Numbers things from several loads without gaps where it can: loads of known size take a block each, and the
  * others take `turns` of so many numbers after those. A number then depends on nothing but the load and the place within it.
  */
-function position(sizes: (number | null)[], load: number, nth: number, turns = sizes.map(() => 1)): number {
+export function position(
+  sizes: (number | null)[],
+  load: number,
+  nth: number,
+  turns = sizes.map(() => 1),
+): number {
   const total = (some: (number | null)[]): number => some.reduce<number>((sum, size) => sum + (size ?? 0), 0);
   if (sizes[load] !== null) return total(sizes.slice(0, load)) + nth;
   const takes = sizes.map((size, index) => (size === null ? (turns[index] ?? 1) : 0));
@@ -68,8 +101,8 @@ export class Roster {
     this.scenarioOrders = schedule.loads.map(
       (_, index) =>
         new WeightedRoundRobin(
-          schedule.scenarios.flatMap(({ load, weight }, scenario) =>
-            load === index ? { id: scenario, weight } : [],
+          schedule.scenarios.flatMap(({ load, weight, group }, scenario) =>
+            load === index ? { id: scenario, weight, group } : [],
           ),
         ),
     );
@@ -145,6 +178,10 @@ export class Roster {
 
   scenarioOf(load: number, nth: number): number {
     return this.scenarioOrders[load]?.choiceFor(nth) ?? 0;
+  }
+
+  placeOf(load: number, nth: number): Place {
+    return (this.scenarioOrders[load] as WeightedRoundRobin).placeOf(nth);
   }
 
   private rowsByLoad(file: number): (number | null)[] {

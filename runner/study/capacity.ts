@@ -1,4 +1,4 @@
-// A capacity search: one trial visit, a calm run of one user that gives the reference times, and then a run for each level.
+// A capacity search: one trial visit, a calm run of one user or group that gives the reference times, and then a run for each level.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
@@ -19,9 +19,9 @@ import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import { MAX_USERS } from '../core/plan.ts';
 import type { Capacity, CapacityLevel } from '../core/study.ts';
-import { formatDuration, formatMs } from '../core/format.ts';
+import { formatDuration, formatMs, plural } from '../core/format.ts';
 import { parseDuration, parseRate } from '../core/duration.ts';
-import type { RunSeries } from './series.ts';
+import type { FinishedRun, RunSeries } from './series.ts';
 
 const FIRST_USERS = 4;
 const MAX_RATE = 100_000;
@@ -38,6 +38,13 @@ function withoutDisruptions(settings: Settings): Settings {
   return { ...settings, disruptions: undefined, thresholds: Object.fromEntries(kept) };
 }
 
+function checkTrial({ summary, fold }: FinishedRun, what: string, hint: string): void {
+  if (summary.visits.passed + summary.visits.abandoned === 0)
+    throw new UsageError(`${what} fails: ${summary.errors[0]?.message ?? summary.reasons[0]}`, hint);
+  const flaw = reasonsFor(summary.failedCalls ?? [])[0] ?? [...fold.shortfalls][0];
+  if (flaw !== undefined) throw new UsageError(`${what} does not pass: ${flaw}`, hint);
+}
+
 export class CapacitySearch {
   private readonly levels: CapacityLevel[] = [];
   private readonly range: Range;
@@ -47,6 +54,9 @@ export class CapacitySearch {
   private readonly settings: Settings;
   private calm: Calm = new Map();
   private visitMs = 0;
+  /** Whether its visits pass only beside others, as in an app's own lobby. */
+  private needsCompany = false;
+  private calmUsers = 1;
 
   constructor(
     given: Settings,
@@ -117,20 +127,41 @@ export class CapacitySearch {
     return { ...this.settings, ...noLimits, audit: undefined, stored: undefined };
   }
 
+  private get calmLoad(): Settings {
+    const load = { users: this.calmUsers, duration: this.durationMs };
+    // Those whose company has gone at the end would wait in vain.
+    return { ...this.withoutLimits, load, ...(this.needsCompany && { isWindowed: true, grace: 0 }) };
+  }
+
+  /** Settles the fewest users that the journeys can be run with, which for games is a whole group. */
+  private fitToGroups({ fold: { run, totals }, summary }: FinishedRun): void {
+    const { range } = this;
+    const { scenarios } = run.plan;
+    const usesAlone = (metric: string): boolean =>
+      scenarios.some(({ name, group }) => !group && totals.has(metric, { scenario: name }));
+    this.needsCompany =
+      summary.status !== 'passed' && ['group.wait', 'delivery.sent', 'delivery.listeners'].some(usesAlone);
+    const given = range.searched === 'users' ? range.first : FIRST_USERS;
+    const hasLobby = this.needsCompany && usesAlone('group.wait');
+    const step = hasLobby ? given : Math.max(...scenarios.map(({ group = 1 }) => group));
+    const first = step * Math.ceil(given / step);
+    this.calmUsers = this.needsCompany ? first : step;
+    if (range.searched === 'users') Object.assign(range, { step, first, least: this.calmUsers });
+  }
+
   private async measureCalm(): Promise<void> {
     // The trial also absorbs the app's cold start, which must not count among the reference times.
     const trial = await this.series.run('00 trial', this.trial);
-    if (trial.summary.visits.passed + trial.summary.visits.abandoned === 0) {
-      const why = trial.summary.errors[0]?.message ?? trial.summary.reasons[0];
-      throw new UsageError(`a single visit fails: ${why}`, 'mend the journey with "busload try"');
-    }
-    const flaw = reasonsFor(trial.summary.failedCalls ?? [])[0] ?? [...trial.fold.shortfalls][0];
-    if (flaw !== undefined)
-      throw new UsageError(`a single visit does not pass: ${flaw}`, 'mend it with "busload try"');
-    const { fold, summary } = await this.series.run('00 calm', {
-      ...this.withoutLimits,
-      load: { users: 1, duration: this.durationMs },
-    });
+    this.fitToGroups(trial);
+    if (!this.needsCompany) checkTrial(trial, 'a single visit', 'mend the journey with "busload try"');
+    const calmRun = await this.series.run('00 calm', this.calmLoad);
+    const { fold, summary } = calmRun;
+    if (this.needsCompany)
+      checkTrial(
+        calmRun,
+        `a calm run of ${plural(this.calmUsers, 'user')}`,
+        'give --users the fewest with which the journey works, and a --duration that is longer than a visit',
+      );
     this.calm = new Map([...calmOf(trial.fold, trial.summary), ...calmOf(fold, summary)]);
     this.visitMs = Math.max(
       ...Object.values(summary.scenarios).map(({ visits }) => visits.duration.mean ?? 0),
@@ -142,10 +173,12 @@ export class CapacitySearch {
     const { folder, studyConsole } = this.series;
     const deadline = performance.now() + RECOVERY_MS;
     for (let tries = 0; performance.now() < deadline; tries++) {
-      const ran = await this.series.run('recovery', this.trial).catch((error: unknown) => {
-        // An app that has crashed may be on its way back.
-        if (!(error instanceof UsageError && error.message.includes('cannot reach'))) throw error;
-      });
+      const ran = await this.series
+        .run('recovery', this.needsCompany ? this.calmLoad : this.trial)
+        .catch((error: unknown) => {
+          // An app that has crashed may be on its way back.
+          if (!(error instanceof UsageError && error.message.includes('cannot reach'))) throw error;
+        });
       if (ran) await rm(join(folder, ran.reading.run), { recursive: true });
       const isHealthy =
         ran?.summary.visits.failed === 0 && !ran.summary.failedCalls && ran.fold.losses.size === 0;

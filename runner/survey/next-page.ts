@@ -1,6 +1,6 @@
 // Waits for the page that follows an input, and gives the running step the time at which it came.
 import type { Locator } from 'playwright';
-import { beginActivity, scopes } from '../api/scope.ts';
+import { beginActivity, outsideSteps } from '../api/scope.ts';
 import { now, stamp } from '../core/clock.ts';
 import type { Reached } from '../core/response.ts';
 import {
@@ -18,12 +18,6 @@ import type { PageView } from './view.ts';
 
 /** A page with no question may only be on the way to one, or to an error. It counts once it has stayed for this long. */
 const HOLD_MS = 450;
-
-/** Runs calls that the steps must not take for waits of their own. */
-export function outsideSteps<Value>(calls: () => Promise<Value>): Promise<Value> {
-  const scope = scopes.getStore();
-  return scopes.run(scope && { ...scope, steps: [] }, calls);
-}
 
 /** An element to wait for, so that the agent times a page that was complete before the survey's reader came. */
 async function landmarkOf(reader: SurveyReader, view: PageView, cues: PageCues): Promise<Locator> {

@@ -1,8 +1,10 @@
 // A browser journey's `person`: answers surveys, types, watches videos and leaves. api/person.ts documents it.
-import type { Page } from 'playwright';
+import type { Locator, Page } from 'playwright';
 import type { Random, Step } from '../api/journey.ts';
 import { recordingDraws } from '../api/record-draws.ts';
 import type { AnswerOptions, Person } from '../api/person.ts';
+import type { LobbyOptions } from '../api/multiplayer.ts';
+import { outsideSteps } from '../api/scope.ts';
 import { createRandom } from '../api/random.ts';
 import type { Meter } from '../core/meter.ts';
 import { parseDuration } from '../core/duration.ts';
@@ -13,7 +15,6 @@ import { SurveyReader } from './survey-reader.ts';
 import { ControlInput } from './input.ts';
 import { Overrides } from './overrides.ts';
 import { completeSurvey } from './complete-survey.ts';
-import { outsideSteps } from './next-page.ts';
 import { PageAnswerer, type SurveyContext } from './answer-page.ts';
 import { acceptStudy, PROLIFIC } from './prolific.ts';
 import type { PanelServer } from './stand-in.ts';
@@ -37,6 +38,7 @@ export interface PersonHost {
   scaled(ms: number): number;
   pause(ms: number, asked?: Pause): Promise<void>;
   beginPause(): (lastMs?: number) => void;
+  waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value>;
   abandon(): Promise<never>;
 }
 
@@ -174,6 +176,14 @@ export function createPerson(
       if (viewing.startupMs >= 0) host.meter.time('video.startup', {}, viewing.startupMs);
       for (const ms of viewing.stallsMs) host.meter.time('video.stall', {}, ms);
       if (viewing.error) throw new Error(`The video could not be watched: ${viewing.error}`);
+    },
+    async waitForOthers<Value>(until: Locator | (() => Promise<Value>), options?: LobbyOptions) {
+      if (typeof until === 'function') return host.waitForOthers(until, options);
+      if (typeof until?.waitFor !== 'function')
+        throw new TypeError(
+          "person.waitForOthers() takes what shows when the others are there: person.waitForOthers(page.getByText('Round 1'))",
+        );
+      return host.waitForOthers(() => until.waitFor({ timeout: 0 }), options);
     },
     async leave(probability = 1) {
       if (leaving.chance(probability)) await host.abandon();

@@ -5,7 +5,7 @@ import type { ProlificStudy } from '../api/person.ts';
 import { beginActivity } from '../api/scope.ts';
 import { now, sleep, stamp } from '../core/clock.ts';
 import { matchesHost, PROLIFIC_HOSTS } from '../core/hosts.ts';
-import { outsideSteps } from './next-page.ts';
+import { outsideSteps } from '../api/scope.ts';
 import type { Panel } from './stand-in.ts';
 
 /** Prolific's ids are 24 hexadecimal digits. These begin with the nearest that such digits come to "busload". */

@@ -10,6 +10,7 @@ import type { Build } from './builds.ts';
 import type { CpuContention } from './contention.ts';
 import type { DelayMonitor } from './delays.ts';
 import type { EvidenceStore } from './evidence.ts';
+import type { MultiplayerLink } from './multiplayer-link.ts';
 import type { RouteKnowledge } from './route-codes.ts';
 import type { SharedKnowledge } from '../redaction/values.ts';
 
@@ -26,6 +27,7 @@ export interface WorkerContext {
   evidence: EvidenceStore;
   answers: AnswerOutbox;
   disrupter: Disrupter;
+  multiplayer: MultiplayerLink;
   elapsedMs(): number;
   /** Sends a visit's note to the coordinator. Set only for `busload try` and `busload record`. */
   sendNote: ((visit: number, note: Note) => void) | undefined;

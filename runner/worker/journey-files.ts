@@ -18,7 +18,7 @@ export class JourneyFiles {
     const found: FoundJourney[][] = [];
     for (const path of paths) {
       const definitions: FoundJourney[] = await this.definitions(path, suite);
-      found.push(definitions.map(({ name, kind, baseURL }) => ({ name, kind, baseURL })));
+      found.push(definitions.map(({ name, kind, group, baseURL }) => ({ name, kind, group, baseURL })));
     }
     return found;
   }

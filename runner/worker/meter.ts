@@ -59,6 +59,9 @@ export class VisitMeter implements Meter, CallHost {
   /** The failed calls that fail the run. */
   failedCalls: FailedCall[] | undefined;
   lastCallAt = 0;
+  /** When the visit last sent a message, or had a call answered. */
+  lastAskedAt = 0;
+  joinedAt = 0;
   cutWriteFrom: number | undefined;
   private readonly codes: VisitCodes;
   private readonly recorder: Recorder;
@@ -178,6 +181,8 @@ export class VisitMeter implements Meter, CallHost {
 
   note(note: Note): void {
     if (note.kind === 'password') this.values.rememberPassword(note.text);
+    if (note.kind === 'call') this.asked(note.to);
+    else if (note.kind === 'message' && note.direction === 'sent') this.asked(note.at);
     this.trail.add(note);
     const { sendNote } = this.context;
     const isRoute = note.kind === 'call' || note.kind === 'reply';
@@ -238,8 +243,17 @@ export class VisitMeter implements Meter, CallHost {
     this.busy(at);
   }
 
+  joined(at: number): void {
+    this.joinedAt = at;
+    this.asked(at);
+  }
+
   inputBetween(from: number, to: number): number | undefined {
     return this.repeats?.inputBetween(from, to);
+  }
+
+  private asked(at: number): void {
+    this.lastAskedAt = Math.max(this.lastAskedAt, at);
   }
 
   private trafficOf(protocol: string): VisitTraffic {

@@ -73,6 +73,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     else if (message.type === 'close-load') worker?.closeLoad(message.load);
     else if (message.type === 'steer') worker?.steer(message);
     else if (message.type === 'disrupt') worker?.disrupt(message.order);
+    else if (message.type === 'multiplayer') worker?.obey(message.order);
     else if (message.type === 'inspect') void inspect(message);
     else if (message.type === 'stop') stop();
   });

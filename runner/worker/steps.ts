@@ -76,7 +76,7 @@ export class Steps {
     }
     const patienceMs =
       options?.patience === undefined ? this.host.patienceMs : parseDuration(options.patience, 'patience');
-    const parents = scopes.getStore()?.steps ?? NONE;
+    const { steps: parents = NONE, deliveries } = scopes.getStore() ?? {};
     const parent = parents.at(-1) as StepRun | undefined;
     const began = stamp();
     const name = this.host.meter.name('steps', parent ? `${parent.name} > ${ownName}` : ownName);
@@ -95,7 +95,7 @@ export class Steps {
       );
     }
     try {
-      const value = await scopes.run({ visit: this.host, steps: including(parents, step) }, body);
+      const value = await scopes.run({ visit: this.host, steps: including(parents, step), deliveries }, body);
       this.end(step, 'passed');
       return value;
     } catch (thrown) {

@@ -1,7 +1,8 @@
-// The tools that every kind of journey is given: `step`, `think`, `random`, `metrics`, `audit`, `visit`, `data` and `shared`.
+// The tools that every kind of journey is given.
 import type { VisitHost } from '../engines/engine.ts';
 import type { Audit } from '../api/audit.ts';
 import type { Metrics, Random, Step, Think, VisitTools } from '../api/journey.ts';
+import type { Delivery, Group } from '../api/multiplayer.ts';
 import { now } from '../core/clock.ts';
 import { recordingDraws } from '../api/record-draws.ts';
 import { createRandom } from '../api/random.ts';
@@ -47,6 +48,8 @@ class Tools implements VisitTools {
   declare readonly random: Random;
   declare readonly metrics: Metrics;
   declare readonly audit: Audit;
+  declare readonly group: Group;
+  declare readonly delivery: Delivery;
   readonly visit: VisitTools['visit'];
   readonly data: VisitTools['data'];
   readonly think: Think = this.#think.bind(this);
@@ -75,6 +78,18 @@ class Tools implements VisitTools {
       enumerable: true,
       get(this: Tools): Audit {
         return { saved: (name, key) => this.#common.host.saveAnswer(name, key) };
+      },
+    },
+    group: {
+      enumerable: true,
+      get(this: Tools) {
+        return this.#common.host.group;
+      },
+    },
+    delivery: {
+      enumerable: true,
+      get(this: Tools) {
+        return this.#common.host.delivery;
       },
     },
   };

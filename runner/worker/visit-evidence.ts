@@ -23,7 +23,8 @@ export interface EndedVisit {
   /** The same, from the start of the run. */
   startMs: number;
   durationMs: number;
-  thoughtMs: number;
+  /** The time in which it thought, or waited for other people. */
+  idleMs: number;
 }
 
 /** Whether the visit is to be kept. A failed one then counts as one of the few examples of its cause. */
@@ -48,6 +49,7 @@ function recordOf(ended: EndedVisit, waitedMs: number, showsValues: boolean): Vi
     user: assignment.user,
     scenario: meter.tags.scenario ?? '',
     rowIndex: assignment.rowIndex,
+    ...(assignment.group && { group: { id: assignment.group.id, seat: assignment.group.seat } }),
     outcome,
     startMs: Math.round(ended.startMs),
     durationMs: Math.round(ended.durationMs),
@@ -71,7 +73,7 @@ export function keepEvidence(
   captured?: Captured,
 ): void {
   const { assignment, failure, outcome } = ended;
-  const waitedMs = Math.max(0, Math.round(ended.durationMs - ended.thoughtMs));
+  const waitedMs = Math.max(0, Math.round(ended.durationMs - ended.idleMs));
   if (isKept) {
     const stored = recordOf(ended, waitedMs, plan.evidence.values);
     evidence.keep(stored, captured);

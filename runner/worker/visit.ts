@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Engine, EngineSession, VisitHost } from '../engines/engine.ts';
+import { NO_SESSION, type Engine, type EngineSession, type VisitHost } from '../engines/engine.ts';
 import { MAX_TIMER_MS, now, stamp } from '../core/clock.ts';
 import { endsWithItsOnlyThink, type Definition } from '../api/definition.ts';
 import { describeError, locationOf } from '../core/failure.ts';
@@ -12,6 +12,10 @@ import { formatDuration } from '../core/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
 import { seededStream, type RandomSource } from '../schedule/seeds.ts';
 import { buildOf, type Build } from './builds.ts';
+import { NO_GROUP, type Delivery, type Group, type LobbyOptions } from '../api/multiplayer.ts';
+import { GroupMember, type Release } from './group-member.ts';
+import { OtherWaits } from './other-waits.ts';
+import { VisitDeliveries } from './visit-deliveries.ts';
 import { including, NONE, without } from './small-lists.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
@@ -51,6 +55,11 @@ export class Visit implements VisitHost, StepsHost {
   private thinking: readonly ThinkTimer[] = NONE;
   private deadline: NodeJS.Timeout | undefined;
   private onOver: (() => void) | undefined;
+  private readonly member: GroupMember | undefined;
+  private releasedBy: Release | undefined;
+  /** These two are made on first use. */
+  private waits: OtherWaits | undefined;
+  private deliveries: VisitDeliveries | undefined;
 
   constructor(
     private readonly context: WorkerContext,
@@ -63,6 +72,8 @@ export class Visit implements VisitHost, StepsHost {
     this.patienceMs = patience && drawPause(patience, this.stream('patience'));
     this.meter = new VisitMeter(context, assignment, this);
     this.steps = new Steps(this);
+    this.member =
+      assignment.group && new GroupMember(context.multiplayer, this, assignment.group, assignment.old);
   }
 
   get url(): string {
@@ -85,22 +96,37 @@ export class Visit implements VisitHost, StepsHost {
     return this.context.sendNote !== undefined;
   }
 
+  get group(): Group {
+    return this.member?.group ?? NO_GROUP;
+  }
+
+  get delivery(): Delivery {
+    return (this.deliveries ??= new VisitDeliveries(this.context.multiplayer, this, this.member?.key))
+      .delivery;
+  }
+
+  get otherWaits(): OtherWaits {
+    return (this.waits ??= new OtherWaits(this.context, this));
+  }
+
   /** Starts the journey, which was due at `dueMs`. `onOver` is called when it ends, and must call `finish`. */
   async begin(dueMs: number, onOver: () => void): Promise<void> {
     const { plan, engines } = this.context;
     const { assignment, meter } = this;
 
-    this.session = await (engines[assignment.scenario] as Engine).open(this);
+    const gatheredMs = this.member ? await this.member.gather() : 0;
+    this.session = this.isOver ? NO_SESSION : await (engines[assignment.scenario] as Engine).open(this);
     this.beganAt = now();
     this.startMs = this.context.elapsedMs();
-    meter.note({ kind: 'begin', at: this.beganAt, scenario: meter.tags.scenario ?? '', row: assignment.row });
+    const { row, group } = assignment;
+    meter.note({ kind: 'begin', at: this.beganAt, scenario: meter.tags.scenario ?? '', row, group });
     if (this.isOver) {
       onOver();
       return;
     }
     this.onOver = onOver;
-    meter.time('generator.delay', { name: 'start' }, this.startMs - dueMs);
-    this.deadline = setTimeout(timeOut, plan.visitTimeoutMs, this, plan.visitTimeoutMs);
+    meter.time('generator.delay', { name: 'start' }, this.startMs - dueMs - gatheredMs);
+    this.deadline = setTimeout(timeOut, plan.visitTimeoutMs, this);
     this.runJourney(this.session);
   }
 
@@ -113,6 +139,13 @@ export class Visit implements VisitHost, StepsHost {
       this.outcome = 'interrupted';
       this.failure = undefined;
     }
+    if (this.deliveries) await this.deliveries.leave(this.outcome === 'failed');
+    if (this.outcome === 'failed' && this.member && !this.isStopped && (await this.member.failedSecond())) {
+      this.outcome = 'interrupted';
+      this.releasedBy = 'broken';
+      this.failure = undefined;
+    }
+    this.member?.close();
     const isFailed = this.outcome === 'failed';
     if (isFailed) await session?.reportValues();
     const ownFailure = this.failure && this.scrubbed(this.failure);
@@ -128,7 +161,7 @@ export class Visit implements VisitHost, StepsHost {
     if (this.hasAnswers && this.isCutShort)
       doubtAnswers(context, assignment, meter, this.isInterrupted ? beganAt + durationMs : undefined);
     isKept ||= !ownFailure && tryReserveEvidence(context, this.build, failure);
-    const { outcome = 'interrupted', thoughtMs } = this;
+    const { outcome = 'interrupted', idleMs } = this;
     const fullMessage = cause?.message ?? '';
     const ended = {
       assignment,
@@ -140,7 +173,7 @@ export class Visit implements VisitHost, StepsHost {
       beganAt,
       startMs,
       durationMs,
-      thoughtMs,
+      idleMs,
     };
     keepEvidence(context, ended, isKept, captured);
   }
@@ -182,6 +215,24 @@ export class Visit implements VisitHost, StepsHost {
   beginPause(isThink = false): (lastMs?: number) => void {
     const activity = isThink ? this.beginThink(this.context.plan.waitTimeoutMs) : beginActivity('pause');
     return (lastMs) => this.endPause(activity, undefined, lastMs);
+  }
+
+  waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value> {
+    return this.otherWaits.inLobby(wait, options);
+  }
+
+  /** Its group cannot go on. */
+  release(cause: Release): void {
+    if (this.isOver) return;
+    this.releasedBy = cause;
+    this.interrupt();
+  }
+
+  timeOut(): void {
+    const owedMs = this.member?.takeWaitedMs() ?? 0;
+    const limit = formatDuration(this.context.plan.visitTimeoutMs);
+    if (owedMs > 0) this.deadline = setTimeout(timeOut, owedMs, this);
+    else this.fail(`The visit did not finish within ${limit} (--visit-timeout)`);
   }
 
   abandon(): Promise<never> {
@@ -230,6 +281,11 @@ export class Visit implements VisitHost, StepsHost {
     }
     this.outcome = 'failed';
     this.failure = failure;
+  }
+
+  /** The time in which it thought, or waited for other people. */
+  private get idleMs(): number {
+    return this.thoughtMs + (this.waits?.totalMs ?? 0);
   }
 
   private runJourney(session: EngineSession): void {
@@ -318,6 +374,9 @@ export class Visit implements VisitHost, StepsHost {
     if (this.isOver) return;
     this.outcome = outcome;
     clearTimeout(this.deadline);
+    this.waits?.cutOff();
+    this.deliveries?.cutOff();
+    this.member?.ended(outcome === 'passed', this.isStopped);
     this.steps.cutOff(outcome);
     for (const thinking of this.thinking) this.wake(thinking);
     this.onOver?.();
@@ -328,7 +387,8 @@ export class Visit implements VisitHost, StepsHost {
     this.isRecorded = true;
     const funnelStep = this.steps.enter(undefined);
     meter.count(`visit.${outcome}`, { step: outcome === 'passed' ? undefined : funnelStep });
-    meter.time('visit.think', {}, this.thoughtMs);
+    if (this.releasedBy) meter.count('visit.released', { detail: this.releasedBy });
+    meter.time('visit.think', {}, this.idleMs);
     if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
     if (failure) meter.fail(failure);
     meter.outages.end(outcome === 'failed');
@@ -344,8 +404,8 @@ function wake(visit: Visit, thinking: ThinkTimer): void {
   visit.wake(thinking);
 }
 
-function timeOut(visit: Visit, limitMs: number): void {
-  visit.fail(`The visit did not finish within ${formatDuration(limitMs)} (--visit-timeout)`);
+function timeOut(visit: Visit): void {
+  visit.timeOut();
 }
 
 let turning: Promise<void> | undefined;

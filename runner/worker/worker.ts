@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { ignoreTurns } from '../core/clock.ts';
+import { ignoreTurns, monotonicMs, valueWithin } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { scopes } from '../api/scope.ts';
 import { Names } from '../metrics/names.ts';
@@ -18,6 +18,8 @@ import { ClaimBatcher, batchingPauseMs } from './claim-batcher.ts';
 import { EvidenceStore } from './evidence.ts';
 import { HeapTuner } from './heap.ts';
 import { VisitScheduler } from './visit-scheduler.ts';
+import { MultiplayerLink } from './multiplayer-link.ts';
+import type { MultiplayerOrder } from '../core/multiplayer.ts';
 import type { Prepared } from './prepare.ts';
 import { blockSockets, watchNodeRequests } from './node-requests.ts';
 import { wordsIn } from './route-codes.ts';
@@ -28,6 +30,9 @@ import type { WorkerContext } from './context.ts';
 
 /** Results are sent this long after each second ends, so that the second's batch is whole. */
 const FLUSH_OFFSET_MS = 5;
+
+/** How long the last deliveries wait for a first reading of the coordinator's clock. */
+const CLOCK_MS = 30_000;
 
 interface PendingClaim {
   claim: Claim;
@@ -55,7 +60,7 @@ export class Worker {
   constructor(
     workerSetup: WorkerSetup,
     { engines, journeys, literals, source }: Prepared,
-    { epochMs, shared, secrets }: Extract<ToWorker, { type: 'start' }>,
+    { monotonicMs: startsAt = monotonicMs(), shared, secrets }: Extract<ToWorker, { type: 'start' }>,
     private readonly send: (message: FromWorker) => void,
   ) {
     const { plan, slice } = workerSetup;
@@ -63,8 +68,8 @@ export class Worker {
     if (!hasPages) ignoreTurns();
     blockSockets(plan.hosts);
     watchNodeRequests();
-    // From here on only the monotonic clock counts, so that a step of the system's clock moves no arrival.
-    this.originMs = performance.now() - (Date.now() - epochMs);
+    // Only the monotonic clock counts, so that a wrong system clock, or a step of it, moves no arrival.
+    this.originMs = performance.now() - (monotonicMs() - startsAt);
     this.claims = new ClaimBatcher(send, this.elapsedMs);
     const schedulerHost = {
       seed: plan.seed,
@@ -94,6 +99,7 @@ export class Worker {
       evidence: new EvidenceStore(workerSetup, send),
       answers: new AnswerOutbox(send, this.elapsedMs),
       disrupter: new Disrupter(plan, slice, this.visits, this.elapsedMs),
+      multiplayer: new MultiplayerLink(send, this.elapsedMs),
       elapsedMs: this.elapsedMs,
       sendNote: plan.sendsAllNotes ? (visit, note) => send({ type: 'note', visit, note }) : undefined,
       names: new Names(wanted, (message) => this.emit({ type: 'warning', message })),
@@ -122,6 +128,7 @@ export class Worker {
     this.context.contention?.stop();
     for (const engine of new Set(this.context.engines))
       for (const thrown of (await engine.finish?.()) ?? []) this.uncaught(thrown);
+    await valueWithin(CLOCK_MS, Promise.resolve(this.context.multiplayer.ready()));
     this.context.evidence.flush(this.elapsedMs(), true);
     this.flush();
   }
@@ -154,6 +161,10 @@ export class Worker {
     this.context.disrupter.obey(order);
   }
 
+  obey(order: MultiplayerOrder): void {
+    this.context.multiplayer.obey(order);
+  }
+
   stop(): void {
     this.isStopping = true;
     for (const scheduler of this.schedulers) scheduler.close();
@@ -179,8 +190,9 @@ export class Worker {
   }
 
   flush(): void {
-    const { builds, evidence, answers } = this.context;
+    const { builds, evidence, answers, multiplayer } = this.context;
     answers.flush();
+    multiplayer.flush();
     this.claims.flush();
     evidence.flush(this.elapsedMs(), false);
     this.send({

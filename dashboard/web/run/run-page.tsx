@@ -23,6 +23,7 @@ import { Disruptions } from '../overview/disruptions.tsx';
 import { Failures } from '../overview/failures.tsx';
 import { Header } from '../overview/header.tsx';
 import { Headline } from '../overview/headline.tsx';
+import { Deliveries, Groups } from '../overview/multiplayer.tsx';
 import { Notices } from '../overview/notices.tsx';
 import { Steps } from '../overview/steps.tsx';
 import { Thresholds } from '../overview/thresholds.tsx';
@@ -86,6 +87,8 @@ export function RunPage({
           <Disruptions />
           <Thresholds />
           <Steps />
+          <Deliveries />
+          <Groups />
           <Funnel />
           <Failures />
         </div>

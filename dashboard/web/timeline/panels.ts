@@ -1,7 +1,7 @@
 // What the stacked charts of one run show. To add a chart, add a panel here.
 import type { Counted, Point, Range, RunView, Sampled, TimeLineKind } from '../../../runner/core/view.ts';
 import { formatBytes, formatCount, formatMs, formatPercent } from '../../../runner/core/format.ts';
-import { GAUGE_METRICS } from '../../../runner/metrics/registry.ts';
+import { GAUGE_METRICS, METRICS } from '../../../runner/metrics/registry.ts';
 import { PROTOCOLS } from '../../../runner/protocols/index.ts';
 import type { Protocol } from '../../../runner/protocols/common/protocol.ts';
 import { partOf } from '../../../runner/protocols/common/summary.ts';
@@ -96,6 +96,7 @@ function throughput(context: PanelContext): Panel {
     bars('dropped', '--warn'),
     bars('lost answers', '--series-3'),
     bars('duplicated answers', '--series-4'),
+    bars('missed deliveries', '--series-5'),
   ];
   const lines = [
     bars('passed', '--good-mark'),
@@ -139,6 +140,15 @@ function steps(context: PanelContext): Panel[] {
     { ...times(context, 'Step response', ['step'], limits(false)), tall: true },
     times(context, 'Background steps', ['background'], limits(true)),
   ];
+}
+
+/** The times that the registry gives a chart of their own. */
+function otherTimes(context: PanelContext): Panel[] {
+  return METRICS.flatMap((metric) =>
+    metric.type === 'time' && metric.chartTitle
+      ? times(context, metric.chartTitle, [metric.name], limitsOf(context, [metric.name]))
+      : [],
+  );
 }
 
 function latency(context: PanelContext, { title, calls }: Protocol): Panel {
@@ -210,7 +220,7 @@ export function mainPanels(context: PanelContext): Panel[] {
     users(context),
     throughput(context),
     foreground,
-    ...ifAny(background),
+    ...ifAny(...otherTimes(context), background),
     { ...usage(context, 'cpu', 'process'), title: 'CPU', format: formatPercent, floor: 100 },
     ...ifAny(...latencies, traffic(context)),
     { ...usage(context, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 },

@@ -5,6 +5,7 @@ import type { Measurements } from '../../core/summary.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { poolTimes, RunHistory } from './run-history.ts';
 import { curveOf } from './curve.ts';
+import { laggingDelivery, missDoubt } from './deliveries.ts';
 import { disruptionLimit, undisruptedParts } from './disruptions.ts';
 import { memoryDrift, responseDrift } from './drift.ts';
 import { fanOut } from './fan-out.ts';
@@ -183,30 +184,36 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
       : refined.limit.finding?.probe && refined.limit.finding;
   const others = [...(displaced ? [displaced] : []), ...refined.others];
   const fan = fanOut(history);
-  const findings = [limit.finding, typeof fan === 'object' ? fan : undefined, ...others].flatMap(
-    (one) => one ?? [],
-  );
+  const findings = [
+    limit.finding,
+    laggingDelivery(history, slowPeriods),
+    typeof fan === 'object' ? fan : undefined,
+    ...others,
+  ].flatMap((one) => one ?? []);
   // "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long.
   const isClear = limit.bottleneck === 'none';
   const failed = isClear && failureDoubt(history);
+  const missed = missDoubt(history);
   const tail = isClear && main && tailDoubt(history, main);
   const shown = slowPeriod?.operation ?? main;
   const later = slowPeriods.slice(1).map(({ operation }) => history.label(operation));
   if (limit.finding && later.length > 0) limit.finding.evidence.push(`${listed(later)} slowed too.`);
   return {
-    bottleneck: failed ? 'unknown' : limit.bottleneck,
+    bottleneck: failed || (isClear && missed) ? 'unknown' : limit.bottleneck,
     text: sentences(
       limit.lead || undefined,
       limit.finding?.text,
       ...limit.more,
       findings.find((finding) => finding !== limit.finding && finding.kind !== 'cpu')?.text,
       failed && 'But many visits failed.',
+      missed && 'Some deliveries never came.',
     ).join(' '),
     slowdown: slowdownOf(history, slowPeriod),
     findings,
     open: sentences(
       ...limit.open,
       failed,
+      missed,
       tail,
       typeof fan === 'string' && fan,
       history.observations.hasUnfollowed &&

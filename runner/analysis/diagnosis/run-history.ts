@@ -127,7 +127,8 @@ export class RunHistory {
       (other) =>
         other.name === name && other.scenario !== scenario && (other.role === role || role === 'background'),
     );
-    return isShared ? `${name} (${scenario})` : name;
+    const title = role === 'delivery' ? `delivery ${name}` : name;
+    return isShared ? `${title} (${scenario})` : title;
   }
 
   /** The longest period of constant load, without its first seconds. */

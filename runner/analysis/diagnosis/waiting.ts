@@ -16,6 +16,9 @@ const SLOW_CALL_MS = 200;
 /** A call is also slow if it takes this long, and three times its quickest. */
 const QUEUED_CALL_MS = 100;
 
+/** A delivery to thousands takes a while on any server. */
+const SLOW_DELIVERY_MS = 1000;
+
 /** A step may hold any number of calls, so only a single call can be slow by its time alone. */
 export function alwaysSlow(
   history: RunHistory,
@@ -27,9 +30,10 @@ export function alwaysSlow(
     // A browser's requests include downloads and long polls, and a slowed network is the user's own doing.
     const isCall =
       operation.role === 'call' || (operation.role === 'request' && scenario?.kind === 'protocol');
-    if (!isCall || scenario?.network) return [];
+    if (!(isCall || operation.role === 'delivery') || scenario?.network) return [];
     const times = history.times(operation, period);
     const ms = times.percentileOrZero(50);
+    if (!isCall && ms < SLOW_DELIVERY_MS) return [];
     const isQueued = ms >= QUEUED_CALL_MS && ms >= 3 * poolTimes(operation.times).percentileOrZero(0);
     return times.count >= MIN_SAMPLES && (ms >= SLOW_CALL_MS || isQueued) ? { operation, period, ms } : [];
   });

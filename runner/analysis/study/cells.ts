@@ -86,6 +86,10 @@ export function rowsOf(matrix: Sweep['matrix'], attempts: Attempt[]): SweepRow[]
       failureRate: average(({ failureRate }) => failureRate),
       p50: average(({ p50 }) => p50),
       p95: average(({ p95 }) => p95),
+      ...(readings.some(({ missed }) => missed !== undefined) && {
+        deliveryP95: average(({ deliveryP95 }) => deliveryP95),
+        missed: average(({ missed }) => missed),
+      }),
       probes: Object.fromEntries(
         readings.flatMap(({ probes }) => Object.keys(probes)).map((name) => [name, probe(name)]),
       ),

@@ -14,9 +14,9 @@ const MIN_SAMPLES = 10;
 
 export const DEFAULT_THRESHOLDS = { 'visit.failed': 'rate<0.01' };
 export const DEFAULT_CRITERIA = [
-  'under 1% of the visits fail, and no call of the others does',
+  'under 1% of the visits fail, no call of the others does, and no delivery is missed',
   `each probe's CPU is at most ${MAX_FULL}% of what it can use`,
-  `each step's p95 is at most twice its calm value, or ${FLOOR_MS} ms above it`,
+  `each step's and delivery's p95 is at most twice its calm value, or ${FLOOR_MS} ms above it`,
 ];
 
 /** By name, with one user: p95, and for steps the p95 of the part that was spent waiting for the server. */
@@ -87,7 +87,7 @@ export function judgeLevel(
       verdict: 'generator',
       reasons: status === 'invalid' ? reasons : ['The generator was saturated.'],
     };
-  const isOnlySlow = full.length === 0 && !reading.failureRate && !summary.failedCalls;
+  const isOnlySlow = full.length === 0 && !reading.failureRate && !summary.failedCalls && !reading.missed;
   if (
     isOnlySlow &&
     isOwnDelay(

@@ -6,7 +6,7 @@ import type { Fold } from '../../metrics/fold.ts';
 import { Histogram } from '../../metrics/histogram.ts';
 import { round } from '../../core/numbers.ts';
 import { finishedVisits } from '../../metrics/tables.ts';
-import { CALL_KINDS } from '../../metrics/registry.ts';
+import { CALL_KINDS, RESPONSE_METRICS } from '../../metrics/registry.ts';
 import type { ProbeSample } from '../../core/probes.ts';
 import type { RunFigures } from '../../core/study.ts';
 import type { Summary } from '../../core/summary.ts';
@@ -20,7 +20,7 @@ export function mean(values: (number | null | undefined)[]): number | null {
 }
 
 /** What users wait for, by name: the steps, or in a journey with none its calls and requests. */
-export function timesByName({ totals }: Fold): Map<string, Histogram> {
+function ownTimesByName({ totals }: Fold): Map<string, Histogram> {
   const metrics = totals.has('step') ? ['step'] : CALL_KINDS.map(({ name }) => name);
   return new Map(
     metrics.flatMap((metric) =>
@@ -33,6 +33,19 @@ export function timesByName({ totals }: Fold): Map<string, Histogram> {
         ]),
     ),
   );
+}
+
+/** What users wait for from each other, by name. */
+function deliveryTimesByName({ totals }: Fold): [string, Histogram][] {
+  return RESPONSE_METRICS.flatMap((metric) =>
+    totals
+      .values('name', metric)
+      .map((name): [string, Histogram] => [`${metric} ${name}`, totals.histogram(metric, { name })]),
+  );
+}
+
+export function timesByName(fold: Fold): Map<string, Histogram> {
+  return new Map([...ownTimesByName(fold), ...deliveryTimesByName(fold)]);
 }
 
 function auditTotals({ audit = {} }: Summary): { lost: number; duplicated: number } {
@@ -50,7 +63,8 @@ function visitsWithFaults(summary: Summary): number {
 export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigures {
   const { visits, status } = summary;
   const ended = finishedVisits(fold.totals) + visits.dropped;
-  const all = Histogram.pool(timesByName(fold).values());
+  const all = Histogram.pool(ownTimesByName(fold).values());
+  const delivered = Histogram.pool(deliveryTimesByName(fold).map(([, times]) => times));
   // By when they ended. The slower the app, the more of its time after the warm-up goes to visits that began in it.
   const wentOn = fold.timeline.moments
     .slice(fold.firstSecond)
@@ -79,6 +93,10 @@ export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigu
     throughput: round((1000 * passed) / Math.max(1, summary.duration - fold.run.plan.warmupMs)),
     p50: all.percentile(50),
     p95: all.percentile(95),
+    ...(summary.deliveries && {
+      deliveryP95: delivered.percentile(95),
+      missed: sumOf(Object.values(summary.deliveries), ({ missed }) => missed),
+    }),
     probes: Object.fromEntries(probes),
     bottleneck: summary.diagnosis.bottleneck,
     competed: !summary.machines && (mean(sharedCores) ?? 0) >= CROWDED,

@@ -13,6 +13,8 @@ export interface Range {
   least: number;
   first: number;
   most: number;
+  /** A number of users is a multiple of this, so that they make whole groups. */
+  step?: number;
 }
 
 type Tried = Pick<CapacityLevel, 'load' | 'verdict'>;
@@ -39,13 +41,16 @@ function standing(levels: Tried[]): Standing {
   return { held, margins, broke: { load, by: count('fails') > count('generator') ? 'fails' : 'generator' } };
 }
 
-export function nextLoad(levels: Tried[], { searched, least, first, most }: Range): number | undefined {
+export function nextLoad(
+  levels: Tried[],
+  { searched, least, first, most, step = 1 }: Range,
+): number | undefined {
   if (levels.length >= MAX_LEVELS) return undefined;
   const { held, broke, margins } = standing(levels);
   const tie = [...margins].find(([, margin]) => margin === 0);
   if (tie) return tie[0];
   const roundLoad = (load: number): number =>
-    searched === 'users' ? Math.round(load) : Number(load.toPrecision(3));
+    searched === 'users' ? step * Math.round(load / step) : Number(load.toPrecision(3));
   if (!broke && held < most) return Math.min(most, held === 0 ? first : roundLoad(2 * held));
   if (broke) {
     const middle = Math.max(least, roundLoad((held + broke.load) / 2));

@@ -8,7 +8,7 @@ export interface Table {
   rows: { cells: string[]; runs: string[] }[];
 }
 
-type Figures = Pick<SweepRow, 'passed' | 'failureRate' | 'p95' | 'probes'>;
+type Figures = Pick<SweepRow, 'passed' | 'failureRate' | 'p95' | 'probes' | 'deliveryP95' | 'missed'>;
 
 export function probeNames(rows: Pick<RunFigures, 'probes'>[]): string[] {
   return [...new Set(rows.flatMap(({ probes }) => Object.keys(probes)))];
@@ -18,11 +18,13 @@ export function formatLoad(searched: Capacity['searched'], load: number): string
   return searched === 'users' ? formatCount(load) : formatRate(load);
 }
 
-function figures({ passed, failureRate, p95, probes }: Figures, names: string[]): string[] {
+function figures(row: Figures, names: string[], hasDeliveries: boolean): string[] {
+  const { passed, failureRate, p95, probes, deliveryP95 = null, missed = null } = row;
   return [
     formatCount(passed),
     failureRate === null ? '–' : `${Number((100 * failureRate).toPrecision(2))}%`,
     formatMs(p95),
+    ...(hasDeliveries ? [formatMs(deliveryP95), formatCount(missed)] : []),
     ...names.flatMap((name) => [
       formatPercent(probes[name]?.cpu ?? null),
       formatMs(probes[name]?.cpuMsPerVisit ?? null),
@@ -31,15 +33,27 @@ function figures({ passed, failureRate, p95, probes }: Figures, names: string[])
 }
 
 export function tableOf(study: Study): Table {
-  const names = probeNames(study.kind === 'sweep' ? study.rows : study.levels);
-  const common = ['passes', 'failed', 'p95', ...names.flatMap((name) => [`${name} CPU`, 'a visit'])];
+  const rows: Figures[] = study.kind === 'sweep' ? study.rows : study.levels;
+  const names = probeNames(rows);
+  const hasDeliveries = rows.some(({ missed }) => missed !== undefined);
+  const common = [
+    'passes',
+    'failed',
+    'p95',
+    ...(hasDeliveries ? ['delivery p95', 'missed'] : []),
+    ...names.flatMap((name) => [`${name} CPU`, 'a visit']),
+  ];
   if (study.kind === 'capacity') {
     return {
       header: [study.searched, ...common, 'verdict'],
       rows: study.levels
         .toSorted((a, b) => a.load - b.load)
         .map((level) => ({
-          cells: [formatLoad(study.searched, level.load), ...figures(level, names), level.verdict],
+          cells: [
+            formatLoad(study.searched, level.load),
+            ...figures(level, names, hasDeliveries),
+            level.verdict,
+          ],
           runs: [level.run],
         })),
     };
@@ -63,7 +77,7 @@ export function tableOf(study: Study): Table {
       cells: [
         ...keys.map((key) => String(row.cell[key])),
         ...loadHeader.map(() => load(row)),
-        ...figures(row, names),
+        ...figures(row, names, hasDeliveries),
         limit(row),
       ],
       runs: row.runs,

@@ -6,6 +6,7 @@ import type { Flags } from '../../config/flags.ts';
 import type { Entry, Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { RunRecord } from '../../core/events.ts';
+import type { Rows } from '../../core/job.ts';
 import type { DataSource, Pause, Scenario } from '../../core/plan.ts';
 import type { PauseSpec } from '../../schedule/pause.ts';
 import { readLog } from '../../storage/read-log.ts';
@@ -13,33 +14,68 @@ import { publicUrl } from '../../storage/record.ts';
 
 const NOT_STORED = '(not stored)';
 
-export interface StoredVisit {
-  run: RunRecord;
+interface Identity {
   id: number;
   user: number;
-  scenario: Scenario;
   rowIndex: number | null;
 }
 
-export async function findVisit(folder: string, id: number): Promise<StoredVisit> {
+export interface StoredVisit {
+  run: RunRecord;
+  scenario: Scenario;
+  /** The visit, or all of its group by seat. */
+  visits: Identity[];
+  groupId: number | undefined;
+}
+
+type LoggedVisit = Identity & { run: RunRecord; scenario: Scenario; group?: number; seat?: number };
+
+/** The visits that the log tells of: those that began, up to a limit, and those that were kept. Some come twice. */
+async function* loggedVisits(folder: string): AsyncGenerator<LoggedVisit> {
   let run: RunRecord | undefined;
-  let lowest = Infinity;
-  let highest = 0;
   for await (const event of readLog(folder)) {
     if (event?.type === 'run') run = event.run;
     if (!run || event?.old) continue;
     const { scenarios } = run.plan;
-    if (event?.type === 'visit' && event.visit.id === id) {
-      const { user, rowIndex, scenario: name } = event.visit;
+    if (event?.type === 'visit') {
+      const { id, user, rowIndex, group, scenario: name } = event.visit;
       const scenario = scenarios.find((one) => one.name === name);
-      if (scenario) return { run, id, user, scenario, rowIndex };
+      if (scenario) yield { run, id, user, scenario, rowIndex, group: group?.id, seat: group?.seat };
     }
-    for (const [own, user, index, rowIndex] of event?.type === 'tickets' ? event.tickets : []) {
+    for (const [id, user, index, rowIndex, group, seat] of event?.type === 'tickets' ? event.tickets : []) {
       const scenario = scenarios[index];
-      if (own === id && scenario) return { run, id, user, scenario, rowIndex };
-      lowest = Math.min(lowest, own);
-      highest = Math.max(highest, own);
+      if (scenario) yield { run, id, user, scenario, rowIndex, group, seat };
     }
+  }
+}
+
+async function findGroup(folder: string, { id, group, scenario }: LoggedVisit): Promise<Identity[]> {
+  const bySeat = new Map<number, Identity>();
+  for await (const one of loggedVisits(folder)) {
+    if (one.group === group) bySeat.set(one.seat ?? 0, one);
+    if (bySeat.size === scenario.group)
+      return [...bySeat].sort(([a], [b]) => a - b).map(([, visit]) => visit);
+  }
+  throw new UsageError(
+    `the log has only ${bySeat.size} of the ${scenario.group} members of visit ${id}'s group`,
+    'the group was never filled, or came after the first 100,000 visits; choose another visit',
+  );
+}
+
+export async function findVisit(folder: string, id: number): Promise<StoredVisit> {
+  let lowest = Infinity;
+  let highest = 0;
+  for await (const visit of loggedVisits(folder)) {
+    const { run, scenario, group } = visit;
+    if (visit.id === id)
+      return {
+        run,
+        scenario,
+        groupId: group,
+        visits: group === undefined ? [visit] : await findGroup(folder, visit),
+      };
+    lowest = Math.min(lowest, visit.id);
+    highest = Math.max(highest, visit.id);
   }
   throw new UsageError(
     `the log in ${folder} does not tell of a visit ${id}`,
@@ -54,13 +90,8 @@ function specOf(pause: Pause): PauseSpec {
   return pause.kind === 'uniform' ? [pause.minMs, pause.maxMs] : { median: pause.medianMs, p95: pause.p95Ms };
 }
 
-/** Reads the visit's row from the data file: the log has only the file's hash and the row's index. */
-async function rowOf(
-  source: DataSource,
-  index: number,
-  configured: Settings['data'],
-  flags: Flags,
-): Promise<Record<string, string>> {
+/** Reads the run's data file again: the log has only its hash, and the index of each visit's row. */
+async function rowsOf(source: DataSource, configured: Settings['data'], flags: Flags): Promise<Rows> {
   const { file: own, ...options } = typeof configured === 'object' ? configured : { file: configured };
   const file = flags.data ?? (existsSync(source.path) ? source.path : (own ?? source.path));
   const hint = 'give the file as it was, with --data';
@@ -81,7 +112,7 @@ async function rowOf(
       `${relative('.', file)} now reads as ${table.size} rows, and the run had ${source.rows}`,
       "give the run's --data-delimiter and --data-header-line",
     );
-  return table.row(index);
+  return table;
 }
 
 /** What the run stored wins over the config, and flags win over both. The config gives what is never stored: secrets, the server, hooks. */
@@ -92,7 +123,7 @@ export async function replaySettings(
   flags: Flags,
   warn: (line: string) => void,
 ): Promise<Settings> {
-  const { run, scenario, id, user, rowIndex } = visit;
+  const { run, scenario, groupId } = visit;
   const { plan } = run;
   const own = isNamed
     ? settings.entries[0]
@@ -125,8 +156,12 @@ export async function replaySettings(
     people: { speeds: people.speedSigma, patience: people.patience ? specOf(people.patience) : undefined },
   };
   const source = scenario.data === null ? undefined : plan.data[scenario.data];
-  const row =
-    source && rowIndex !== null ? await rowOf(source, rowIndex, own?.data ?? settings.data, flags) : {};
+  const rows = source && (await rowsOf(source, own?.data ?? settings.data, flags));
+  const visits = visit.visits.map(({ id, user, rowIndex }) => ({
+    id,
+    user,
+    row: rows && rowIndex !== null ? rows.row(rowIndex) : {},
+  }));
   // The stored address has lost its query and credentials, which the config may still have.
   const isSameApp =
     settings.url !== undefined && URL.canParse(settings.url) && publicUrl(settings.url) === plan.url;
@@ -144,7 +179,7 @@ export async function replaySettings(
     url: flags.url ?? (isSameApp ? settings.url : plan.url),
     entries: [entry],
     test: isNamed && !isSpec ? undefined : scenario.test,
-    replay: { id, user, row },
+    replay: { visits, groupId },
     seed: run.seed,
     think: specOf(plan.think),
     thinkScale: flags.thinkScale ?? plan.thinkScale,

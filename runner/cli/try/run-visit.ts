@@ -1,4 +1,4 @@
-// Makes the one visit of `busload try`, and prints it step by step.
+// Makes the one visit, or the one group, of `busload try`, and prints it step by step.
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,10 +12,11 @@ import { launch } from '../../launch/launch.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { RunRecord } from '../../core/events.ts';
 import type { Status } from '../../core/summary.ts';
-import { painter, stripControls } from '../../outputs/text.ts';
+import { deliveryRows } from '../../outputs/multiplayer.ts';
+import { painter, stripControls, table } from '../../outputs/text.ts';
 import type { Interruption } from '../terminal/signals.ts';
 import { printJson, unawaitedErrors } from '../terminal/stdio.ts';
-import { VisitPrinter, relativeIfInsideCwd } from './visit-printer.ts';
+import { TrialPrinter, relativeIfInsideCwd } from './visit-printer.ts';
 import { findVisit, replaySettings, type StoredVisit } from './replay.ts';
 
 export interface TryFlags extends Flags {
@@ -97,19 +98,22 @@ function hasJourneyChanged({ run, scenario }: StoredVisit, folder: string): bool
   return run.journeys !== undefined && current.journeys?.[scenario.name] !== run.journeys[scenario.name];
 }
 
-function visitsAsJson({ visits }: VisitPrinter, folder: string): object[] {
+function visitsAsJson({ visits }: TrialPrinter, folder: string): object[] {
   const inFolder = (path: string | undefined): string | null =>
     path ? relativeIfInsideCwd(join(folder, path)) : null;
-  return visits.map(({ record: { id, user, scenario, outcome, failure, screenshot, trace }, steps }) => ({
-    id,
-    user,
-    scenario,
-    outcome,
-    steps,
-    failure: failure ?? null,
-    screenshot: failure ? inFolder(screenshot) : null,
-    trace: inFolder(trace),
-  }));
+  return visits.map(
+    ({ record: { id, user, scenario, group, outcome, failure, screenshot, trace }, steps }) => ({
+      id,
+      user,
+      scenario,
+      group,
+      outcome,
+      steps,
+      failure: failure ?? null,
+      screenshot: failure ? inFolder(screenshot) : null,
+      trace: inFolder(trace),
+    }),
+  );
 }
 
 export async function runVisit(
@@ -119,7 +123,7 @@ export async function runVisit(
 ): Promise<Status> {
   const stream = flags.json ? process.stderr : process.stdout;
   const print = (line: string): void => void stream.write(`${line}\n`);
-  const printer = new VisitPrinter(print, painter(stream));
+  const printer = new TrialPrinter(print, painter(stream));
   // The folder is not under busload-runs/, where it could be taken for a baseline.
   const folder = flags.out ?? mkdtempSync(join(tmpdir(), 'busload-try-'));
   try {
@@ -150,6 +154,7 @@ export async function runVisit(
     const unprinted = hasFailedVisit
       ? reasonsFor(summary.failedCalls ?? [])
       : [...reasons, ...errors.map(({ message }) => message)];
+    if (summary.deliveries) print(['', ...table(deliveryRows(summary), painter(stream))].join('\n'));
     for (const warning of summary.warnings) print(`  ! ${stripControls(warning)}`);
     if (status !== 'passed') for (const reason of unprinted) print(`  ✗ ${stripControls(reason)}`);
     if (flags.json) printJson({ status, reasons, seed, visits: visitsAsJson(printer, folder) }, 2);

@@ -1,4 +1,4 @@
-// Prints a visit's steps and calls as they happen.
+// Prints the steps and calls of a visit, or of a group's visits, as they happen.
 import { join, relative } from 'node:path';
 import type { VisitRecord } from '../../core/evidence.ts';
 import type { Note } from '../../core/notes.ts';
@@ -29,8 +29,10 @@ export function relativeIfInsideCwd(path: string): string {
   return near.startsWith('..') ? path : near || '.';
 }
 
-export class VisitPrinter {
-  readonly visits: PrintedVisit[] = [];
+class VisitPrinter {
+  /** Set once it has ended. */
+  printed: PrintedVisit | undefined;
+  private hasWaited = false;
   private steps: { note: StepNote; calls: CallNote[] }[] = [];
   /** Calls whose step has not ended. */
   private waiting: CallNote[] = [];
@@ -40,10 +42,11 @@ export class VisitPrinter {
     private readonly paint: Paint,
   ) {}
 
-  onNote(visit: number, note: Note, folder: string): void {
-    if (note.kind === 'begin')
-      this.print(`\n${this.paint('bold', stripControls(note.scenario))}, visit ${visit}`);
-    else if (note.kind === 'step') this.printStep(note);
+  onNote(note: Note, folder: string): void {
+    if (note.kind === 'wait') {
+      this.hasWaited = true;
+      this.print(this.paint('dim', this.row('…', `wait for others: ${note.name}`, note.to - note.from)));
+    } else if (note.kind === 'step') this.printStep(note);
     else if (note.kind === 'end') this.printEnd(note.record, folder);
     else if (note.kind === 'call') this.onCall(note);
   }
@@ -97,7 +100,7 @@ export class VisitPrinter {
       response,
       calls: calls.map(({ noun, name, failed, from, to }) => ({ kind: noun, name, failed, ms: to - from })),
     }));
-    this.visits.push({ record, steps });
+    this.printed = { record, steps };
 
     const wentOn = outcome !== 'failed' && failure !== undefined;
     const colour = ({ passed: 'green', failed: 'red', abandoned: 'yellow', interrupted: 'yellow' } as const)[
@@ -105,7 +108,7 @@ export class VisitPrinter {
     ];
     const thought = formatMs(record.durationMs - record.waitedMs);
     this.print(
-      `\n  ${wentOn ? this.paint('red', 'ended with a failed call') : this.paint(colour, outcome)} after ${formatMs(record.durationMs)}, of which ${thought} was think time`,
+      `\n  ${wentOn ? this.paint('red', 'ended with a failed call') : this.paint(colour, outcome)} after ${formatMs(record.durationMs)}, of which ${thought} was think time${this.hasWaited ? ' and waiting for others' : ''}`,
     );
     const section = (title: string, lines: (string | false | null | undefined)[]): void => {
       for (const [index, line] of lines.filter((one) => typeof one === 'string').entries())
@@ -123,5 +126,36 @@ export class VisitPrinter {
         ({ direction, text }) => `${direction === 'sent' ? '→' : '←'} ${clip(stripControls(text), 160)}`,
       ),
     );
+  }
+}
+
+/** A group's visits are printed as they interleave, each line after its seat. */
+export class TrialPrinter {
+  private readonly printers = new Map<number, VisitPrinter>();
+
+  constructor(
+    private readonly print: (line: string) => void,
+    private readonly paint: Paint,
+  ) {}
+
+  get visits(): PrintedVisit[] {
+    return [...this.printers.values()]
+      .flatMap(({ printed }) => printed ?? [])
+      .sort((a, b) => (a.record.group?.seat ?? 0) - (b.record.group?.seat ?? 0));
+  }
+
+  onNote(visit: number, note: Note, folder: string): void {
+    if (note.kind !== 'begin') {
+      this.printers.get(visit)?.onNote(note, folder);
+      return;
+    }
+    const { print, paint } = this;
+    const { group } = note;
+    const title = `${paint('bold', stripControls(note.scenario))}, visit ${visit}`;
+    if (!group || this.printers.size === 0) print('');
+    print(group ? `${title}: seat ${group.seat} of group ${group.id}` : title);
+    const seat = paint('dim', `seat ${String(group?.seat).padEnd(String(group?.size).length)}`);
+    const printInSeat = (line: string): void => print(seat + line.replace(/^\n/, ''));
+    this.printers.set(visit, new VisitPrinter(group ? printInSeat : print, paint));
   }
 }

@@ -62,6 +62,21 @@ function causeTest({
   };
 }
 
+/** The last time before `cause` at which the state may have held already, as in a list that is drawn anew for each item. */
+function changedBefore(cause: number, { elements }: StateFacts): number {
+  const above = new Set(elements.flatMap((element) => [...ancestorsOf(element)]));
+  const records = log.changes.find(({ at }) => at === cause)?.records ?? [];
+  const isOnlyAdded =
+    records.every(({ removedNodes }) => removedNodes.length === 0) &&
+    records.some(({ addedNodes }) => [...addedNodes].some((node) => above.has(node)));
+  if (isOnlyAdded) return 0;
+  const isNear = (record: MutationRecord): boolean =>
+    above.size === 0 || above.has(sourceOf(record)) || elements.some((one) => one.contains(record.target));
+  return (
+    log.changes.findLast(({ at, records }) => at < cause && records.some(isNear))?.at ?? log.forgottenUntil
+  );
+}
+
 /** The state began after `after`, if `waited`; otherwise it may have held all along. It was seen to hold at `seenAt`. */
 export function timeOfState(facts: StateFacts, after: number, waited: boolean, seenAt: number): Reached {
   const changes = log.changes.filter(({ at }) => at > after && at <= seenAt);
@@ -85,7 +100,7 @@ export function timeOfState(facts: StateFacts, after: number, waited: boolean, s
   if (cause !== undefined) {
     // With no element left to ask about, any of the changes may have been the one.
     const isAmbiguous = facts.elements.length === 0 && cause - (causes[0] ?? cause) > CLOSE_MS;
-    return { at: cause, exact: !isAmbiguous };
+    return { at: cause, exact: !isAmbiguous, quietMs: cause - changedBefore(cause, facts) };
   }
   if (startedAt > after) return { at: startedAt, exact: true };
   const isBlind = facts.elements.some((element) => !wasObservedAt(element, after));

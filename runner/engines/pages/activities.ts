@@ -90,6 +90,7 @@ async function runActivity(
     throw error;
   } finally {
     activity.ended = stamp();
+    if (activity.kind === 'navigation') scope.visit.meter?.joined(activity.ended.at);
     reloads.callEnded(activity);
   }
 }

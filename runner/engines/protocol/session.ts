@@ -126,7 +126,8 @@ export class ProtocolSession implements EngineSession {
       random ??= createRandom(host.stream(`${part} person`));
       if (random.chance(probability)) await host.abandon();
     };
-    const own: Record<string, unknown> = { http: new HttpClient(this.clientHost), person: { leave } };
+    const person = { leave, waitForOthers: host.waitForOthers.bind(host) };
+    const own: Record<string, unknown> = { http: new HttpClient(this.clientHost), person };
     for (const [index, { tool }] of CLIENTS.entries()) own[tool] = this.clients[index];
     return Object.assign(tools(part), own) as unknown as ProtocolTools;
   }

@@ -1,6 +1,6 @@
 // The messages that a protocol user has received, and the journey's waits for them.
 import type { Pattern, WaitOptions } from '../../api/messages.ts';
-import { haltJourney } from '../../api/scope.ts';
+import { haltJourney, noteArrival } from '../../api/scope.ts';
 import { now } from '../../core/clock.ts';
 import { formatDuration } from '../../core/format.ts';
 import { checkOptions, rethrowInJourney, timeoutOf } from './client-helpers.ts';
@@ -27,13 +27,15 @@ interface Waiter<Message> {
 }
 
 export class Inbox<Message> {
-  private unread: { message: Message; bytes: number }[] = [];
+  private unread: { message: Message; bytes: number; at: number }[] = [];
   private unreadBytes = 0;
   private hasDropped = false;
   private waiters: Waiter<Message>[] = [];
   private endedBy: Error | undefined;
 
-  constructor(private readonly host: ClientHost) {}
+  constructor(private readonly host: ClientHost) {
+    host.meter.joined(now());
+  }
 
   get isAwaited(): boolean {
     return this.waiters.length > 0;
@@ -51,7 +53,7 @@ export class Inbox<Message> {
       waiter.settle({ message });
       return true;
     }
-    this.unread.push({ message, bytes });
+    this.unread.push({ message, bytes, at: now() });
     this.unreadBytes += bytes;
     while (this.unread.length > MAX_MESSAGES || (this.unreadBytes > MAX_BYTES && this.unread.length > 1)) {
       this.unreadBytes -= this.unread.shift()?.bytes ?? 0;
@@ -68,11 +70,14 @@ export class Inbox<Message> {
     const [found] = index < 0 ? [] : this.unread.splice(index, 1);
     if (found) {
       this.unreadBytes -= found.bytes;
+      noteArrival(found.at);
       return found.message;
     }
     if (this.endedBy) throw new Error(`Cannot wait for ${what}: ${this.endedBy.message}`);
     const timeoutMs = timeoutOf(options.timeout, this.host.settings.timeoutMs);
-    return await this.wait(what, test, timeoutMs).catch(rethrowInJourney);
+    const message = await this.wait(what, test, timeoutMs).catch(rethrowInJourney);
+    noteArrival(now());
+    return message;
   }
 
   /** No more will come, so waits fail. Once the visit is over they never settle. */

@@ -5,7 +5,7 @@ import { textOf, type DdpMessage } from '../messages.ts';
 import { parseId, spellId, type DocumentId } from '../ids.ts';
 import { now } from '../../../core/clock.ts';
 import type { Collection, Document, Selector } from '../../../api/ddp.ts';
-import { haltJourney } from '../../../api/scope.ts';
+import { haltJourney, noteArrival } from '../../../api/scope.ts';
 import { formatDuration } from '../../../core/format.ts';
 import type { Duration } from '../../../core/duration.ts';
 import type { ClientHost } from '../../common/client.ts';
@@ -37,6 +37,13 @@ function testOf(selector: Selector<Document> = {}): DocumentTest {
     );
 }
 
+/** A document, when it last changed, and for how long before that it had not. */
+interface Version {
+  document: Document;
+  at: number;
+  quietMs: number;
+}
+
 interface Waiter {
   offer(document: Document): void;
   cancel(): void;
@@ -44,7 +51,7 @@ interface Waiter {
 
 /** One collection of a visit. A change makes a new object, so a document that the journey holds stays as it was. */
 export class DocumentCollection implements Collection {
-  readonly #documents = new Map<string, Document>();
+  readonly #documents = new Map<string, Version>();
   #waiters: Set<Waiter> | undefined;
   /** The ids of a lost session's documents that the new session has not sent again. */
   #stale: Set<string> | undefined;
@@ -55,15 +62,11 @@ export class DocumentCollection implements Collection {
   ) {}
 
   find(selector?: Selector<Document>): Document[] {
-    return [...this.#documents.values()].filter(testOf(selector));
+    return [...this.#documents.values()].map(({ document }) => document).filter(testOf(selector));
   }
 
   findOne(selector?: Selector<Document>): Document | undefined {
-    const known = isId(selector) ? this.#documents.get(spellId(selector)) : undefined;
-    if (known) return known;
-    const test = testOf(selector);
-    for (const document of this.#documents.values()) if (test(document)) return document;
-    return undefined;
+    return this.versionOf(selector)?.document;
   }
 
   async waitFor(selector?: Selector<Document>, options: { timeout?: Duration } = {}): Promise<Document> {
@@ -71,9 +74,11 @@ export class DocumentCollection implements Collection {
     if (host.isOver) return haltJourney();
     checkOptions('waitFor()', options, ['timeout']);
     const timeoutMs = timeoutOf(options.timeout, host.settings.timeoutMs);
-    return (
-      this.findOne(selector) ?? (await this.nextMatch(testOf(selector), timeoutMs).catch(rethrowInJourney))
-    );
+    const known = this.versionOf(selector);
+    const document =
+      known?.document ?? (await this.nextMatch(testOf(selector), timeoutMs).catch(rethrowInJourney));
+    noteArrival(known?.at ?? now(), known?.quietMs);
+    return document;
   }
 
   apply({ msg, id, fields, cleared }: DdpMessage, text: string): void {
@@ -86,9 +91,11 @@ export class DocumentCollection implements Collection {
     const changes = (text.includes('"$') ? fromEjson(fields) : fields) as object | undefined;
     // A server with no merge box adds a document once for each publication, and Meteor's client merges the fields.
     const known = isStale && msg === 'added' ? undefined : this.#documents.get(key);
-    const document = { _id: parseId(key), ...known, ...changes } as Document;
+    const document = { _id: parseId(key), ...known?.document, ...changes } as Document;
     if (Array.isArray(cleared)) for (const field of cleared) delete document[textOf(field)];
-    this.#documents.set(key, document);
+    const at = now();
+    const before = known ?? (isStale ? this.#documents.get(key) : undefined);
+    this.#documents.set(key, { document, at, quietMs: before ? at - before.at : Infinity });
     if (this.#waiters) for (const waiter of this.#waiters) waiter.offer(document);
   }
 
@@ -105,6 +112,14 @@ export class DocumentCollection implements Collection {
   clear(): void {
     this.#documents.clear();
     if (this.#waiters) for (const waiter of this.#waiters) waiter.cancel();
+  }
+
+  private versionOf(selector: Selector<Document> | undefined): Version | undefined {
+    const known = isId(selector) ? this.#documents.get(spellId(selector)) : undefined;
+    if (known) return known;
+    const test = testOf(selector);
+    for (const version of this.#documents.values()) if (test(version.document)) return version;
+    return undefined;
   }
 
   private nextMatch(test: DocumentTest, timeoutMs: number): Promise<Document> {

@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { DdpError } from '../../../api/ddp.ts';
 import { scopes } from '../../../api/scope.ts';
+import { now } from '../../../core/clock.ts';
 import { formatDuration } from '../../../core/format.ts';
 import { rejectionInJourney, type PendingCount } from '../../common/client-helpers.ts';
 import { fromEjson } from '../ejson.ts';
@@ -83,6 +84,7 @@ export class PendingCall {
     const { resolve, error, scope } = this;
     this.resolve = undefined;
     this.scope = undefined;
+    if (this.message.msg === 'sub') scope?.visit.meter?.joined(now());
     if (error) scopes.run(scope, () => resolve?.(rejectionInJourney(error)));
     else resolve?.(this.result);
   }
