@@ -3,23 +3,14 @@
 import { getOrCreate } from '../core/maps.ts';
 import { isBehind, type DeliveryReport, type Route } from '../core/multiplayer.ts';
 import type { Plan } from '../core/plan.ts';
-import {
-  areMates,
-  Channel,
-  lacks,
-  type Listener,
-  type Receipt,
-  type Send,
-  type VainWait,
-} from './channel.ts';
+import { Channel, type Listener, type Receipt, type Send, type VainWait } from './channel.ts';
 import type { Counter } from './counter.ts';
 import type { GroupState } from './groups.ts';
+import { sendOf, TOLERANCE_MS } from './matching.ts';
 import { explainWait, isUndecided, knownToMiss, shortfallOf, unnamedMisses } from './misses.ts';
 
 /** Workers report once a second, so two reports about one moment may come this far apart. */
 const REPORT_LAG_MS = 2500;
-/** An error of up to this in a delivery's time does not make it unknown. */
-const TOLERANCE_MS = 25;
 /** Beyond these, the oldest are closed early. */
 export const MAX_KEPT = { sends: 100_000, receipts: 2_000_000, unmatched: 200_000 };
 
@@ -38,7 +29,10 @@ export class Deliveries {
   /** Sends that were still undecided after the timeout, as when a receiver thinks before it looks. */
   private readonly overdue = new Set<Send>();
   private readonly unmatched = new Set<Receipt>();
-  private readonly waits = new Set<VainWait>();
+  /** What listeners did, held until the sends that it may be about have been reported too. */
+  private readonly held = new Set<Receipt | VainWait>();
+  /** Held for longer, since another member's wait may explain them. */
+  private readonly cutWaits = new Set<VainWait>();
   private receipts = 0;
   private readonly dueMs: number;
 
@@ -52,7 +46,13 @@ export class Deliveries {
 
   /** How many sends, receipts, waits and visits it holds. */
   get size(): number {
-    let size = this.recent.size + this.overdue.size + this.unmatched.size + this.waits.size + this.receipts;
+    let size =
+      this.recent.size +
+      this.overdue.size +
+      this.unmatched.size +
+      this.held.size +
+      this.cutWaits.size +
+      this.receipts;
     for (const { listeners, senders } of this.channels.values()) {
       size += listeners.size;
       for (const { audience } of senders.values()) size += 1 + audience.size;
@@ -67,10 +67,20 @@ export class Deliveries {
     else if (report.kind === 'listening') this.addListener(channel, report, route);
     const listener = channel.listeners.get(visit);
     if (!listener) return;
-    if (report.kind === 'received') this.addReceipt(channel, listener, report, nowMs);
-    else if (report.kind === 'waited') {
+    if (report.kind === 'received') {
+      const { key, atMs, unsureUntilMs, sinceMs } = report;
+      this.held.add({ channel, listener, key, atMs, unsureUntilMs, sinceMs, reportedMs: nowMs });
+    } else if (report.kind === 'waited') {
       const { fromMs, toMs, sinceMs, isCut } = report;
-      this.waits.add({ channel, listener, fromMs, toMs, sinceMs, isCut, reportedMs: nowMs });
+      (isCut ? this.cutWaits : this.held).add({
+        channel,
+        listener,
+        fromMs,
+        toMs,
+        sinceMs,
+        isCut,
+        reportedMs: nowMs,
+      });
     } else if (report.kind === 'left') {
       listener.leftMs = report.atMs;
       listener.hasFailed = report.hasFailed;
@@ -86,7 +96,7 @@ export class Deliveries {
 
   /** Counts the misses that are certain by now, and forgets what is settled. Call it about once a second. */
   check(nowMs: number): void {
-    this.explainWaits(nowMs);
+    this.takeHeld(nowMs);
     for (const send of this.recent) {
       if (nowMs - send.reportedMs < this.dueMs) break;
       this.countKnownMisses(send);
@@ -108,7 +118,7 @@ export class Deliveries {
 
   /** Settles all that is open. With `haveAllPassed`, no listener can have been kept from listening. */
   finish(nowMs: number, haveAllPassed: boolean): void {
-    this.explainWaits(Infinity);
+    this.takeHeld(Infinity);
     for (const send of [...this.overdue, ...this.recent]) this.close(send);
     for (const { name, old, unheard, hasHadListeners } of this.channels.values())
       for (const [scenario, amount] of haveAllPassed && !hasHadListeners ? unheard : [])
@@ -161,14 +171,8 @@ export class Deliveries {
     );
   }
 
-  private addReceipt(
-    channel: Channel,
-    listener: Listener,
-    report: ReportOf<'received'>,
-    nowMs: number,
-  ): void {
-    const { key, atMs, unsureUntilMs, sinceMs } = report;
-    const receipt = { channel, listener, key, atMs, unsureUntilMs, sinceMs, reportedMs: nowMs };
+  private addReceipt(receipt: Receipt): void {
+    const { channel, listener, key, atMs, unsureUntilMs, sinceMs } = receipt;
     listener.sinceMs = sinceMs;
     if (unsureUntilMs !== atMs) listener.caughtUpMs = Math.max(listener.caughtUpMs, atMs);
     if (this.match(receipt)) return;
@@ -176,30 +180,12 @@ export class Deliveries {
     getOrCreate(channel.unmatched, key, () => new Set()).add(receipt);
   }
 
-  /** Finds the receipt's send. False if there is none, or only one from before it joined, whose key may be used again. */
+  /** False if it has no send, or only one from before its listener joined, whose key may be used again. */
   private match(receipt: Receipt): boolean {
-    const { channel, listener, key, atMs, sinceMs } = receipt;
-    let best: { send: Send; rank: number } | undefined;
-    for (const send of channel.sendsByKey.get(key) ?? []) {
-      if (send.fromMs > atMs + TOLERANCE_MS || !lacks(listener, send)) continue;
-      const isMate = areMates(send, listener);
-      if (
-        !isMate &&
-        send.group &&
-        listener.group !== undefined &&
-        send.to !== undefined &&
-        send.to < send.group.size
-      )
-        continue;
-      // Of several with one key, it is the oldest that came while the listener was there, and that it has not given up.
-      const rank =
-        4 * Number(send.atMs >= sinceMs) + 2 * Number(isMate) + Number(!send.awaitedBy?.has(listener));
-      if (rank > (best?.rank ?? -1) || (rank === best?.rank && send.atMs < best.send.atMs))
-        best = { send, rank };
-    }
-    if (!best) return false;
-    this.receive(best.send, receipt);
-    return best.send.atMs >= sinceMs;
+    const send = sendOf(receipt);
+    if (!send) return false;
+    this.receive(send, receipt);
+    return send.atMs >= receipt.sinceMs;
   }
 
   private receive(send: Send, { listener, atMs, unsureUntilMs = -Infinity, sinceMs }: Receipt): void {
@@ -218,18 +204,21 @@ export class Deliveries {
       return;
     }
     channel.noteTime(atMs, ms);
-    this.counter.time(this.seriesOf('delivery', send, listener.scenario), atMs, ms);
+    // Dated by its send. Dated by their arrival, a crowd's quick and slow copies would fall into different seconds.
+    this.counter.time(this.seriesOf('delivery', send, listener.scenario), send.atMs, ms);
   }
 
-  /** A wait that was cut off comes last, since it may be explained by another member's. */
-  private explainWaits(nowMs: number): void {
-    for (const isCut of [false, true]) {
-      for (const wait of this.waits) {
-        if (nowMs - wait.reportedMs < REPORT_LAG_MS * (isCut ? 2 : 1)) break;
-        if (wait.isCut !== isCut) continue;
-        this.waits.delete(wait);
-        explainWait(wait);
-      }
+  private takeHeld(nowMs: number): void {
+    for (const report of this.held) {
+      if (nowMs - report.reportedMs < REPORT_LAG_MS) break;
+      this.held.delete(report);
+      if ('key' in report) this.addReceipt(report);
+      else explainWait(report);
+    }
+    for (const wait of this.cutWaits) {
+      if (nowMs - wait.reportedMs < 2 * REPORT_LAG_MS) break;
+      this.cutWaits.delete(wait);
+      explainWait(wait);
     }
   }
 

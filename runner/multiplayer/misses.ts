@@ -37,7 +37,9 @@ function outlasted({ listener, fromMs, toMs, isCut, channel }: VainWait, send: S
 function fitOf(send: Send, listener: Listener): number {
   const awaited = send.awaitedBy?.size ?? 0;
   if (!lacks(listener, send) || send.awaitedBy?.has(listener) || roomIn(send) <= awaited) return 0;
-  if (send.sender.audience.has(listener)) return 4;
+  const latestMs = send.sender.audience.get(listener);
+  // One that it has gone past is not what it waits for.
+  if (latestMs !== undefined) return latestMs > send.atMs ? 0 : 4;
   const isShort = shortfallOf(send) > awaited;
   if (send.sender.visit === listener.visit) return Number(isShort);
   if (areMates(send, listener)) return isShort ? 4 : 3;

@@ -37,7 +37,7 @@ export function diagnosisLines(summary: Summary, paint: Paint): string[] {
       wrapped(text).map((line) => paint('bold', line)),
     ),
     ...findings.flatMap((finding) =>
-      labelled(finding.kind.replace(/^(response|memory|kept|hot|reconnect)-/, ''), [
+      labelled(finding.kind.replace(/^(response|memory|kept|hot|reconnect|delivery)-/, ''), [
         ...[finding.text].filter(isNew).flatMap((sentence) => wrapped(sentence)),
         ...finding.evidence.filter(isNew).flatMap((sentence) => wrapped(sentence, '- ')),
         ...wrapped(finding.next, '→ '),

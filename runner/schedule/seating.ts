@@ -48,8 +48,7 @@ export class Seating {
   /** By when the group of the load's `nth` visit must be full. Null if the plan does not say. */
   fullByMs(index: number, nth: number): number | null {
     const load = this.schedule.loads[index] as Load;
-    if (usersLoop(load))
-      return load.durationMs === null ? null : load.startMs + load.durationMs;
+    if (usersLoop(load)) return load.durationMs === null ? null : load.startMs + load.durationMs;
     const lastMs = isClosed(load)
       ? activePeriods(load, this.lastTurnOf(index, nth))[0]?.fromMs
       : this.lastArrivalMs(index, this.roster.placeOf(index, nth).groups);

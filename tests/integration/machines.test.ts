@@ -1,12 +1,11 @@
 // These mostly wait, for up to the 30 s after which a machine is lost, so they run side by side.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '@nats-io/transport-node';
 import { describe, test } from 'vitest';
 import { certify } from '../support/certificate.ts';
+import { ahead } from '../support/clocks.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 import { steerable } from '../support/disrupt.ts';
 import { protocolOf } from '../support/live.ts';
@@ -31,26 +30,6 @@ export default ddpJourney('ride', async ({ http, step, think, random, data, visi
   'lib/draw.ts': `export const draw = (random) => Number(process.env.SCALE ?? 1) * Math.exp(3 + 3 * random.float());`,
   'seats.csv': `seat\n${Array.from({ length: 700 }, (_, row) => `s${row}`).join('\n')}`,
 };
-
-/**
- * The environment of a machine whose clock is 30 s ahead, for Node and its browsers alike. The faketime command only
- * lends it: as a parent it would not pass a kill on. It removes its shared memory when its input ends.
- */
-async function ahead(onTestFinished) {
-  const lender = spawn('faketime', [
-    '-m',
-    '--exclude-monotonic',
-    '-f',
-    '+30',
-    'sh',
-    '-c',
-    'env | grep -i faketime; cat',
-  ]);
-  onTestFinished(() => void lender.stdin.end());
-  const [env] = await once(lender.stdout.setEncoding('utf8'), 'data');
-  const pairs = [...env.matchAll(/^(LD_PRELOAD|FAKETIME\w*)=(.*)/gm)].map((match) => match.slice(1));
-  return { ...Object.fromEntries(pairs), FAKETIME_FORCE_MONOTONIC_FIX: '0' };
-}
 
 function setting(onTestFinished) {
   const folder = (files = {}) => {

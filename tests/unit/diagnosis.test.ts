@@ -420,3 +420,32 @@ test('a threshold on a probe bears only a gap that is small beside what it tests
   );
   expect(values).toEqual([5, 5, null, null, null]);
 });
+
+describe('deliveries', () => {
+  const delivering =
+    (ms: (now: Now) => number, missed = 0): Script['more'] =>
+    (recorder, now) => {
+      const tags = { scenario: 'survey', name: 'news' };
+      recorder.count({ ...tags, metric: 'delivery.sent' });
+      recorder.count({ ...tags, metric: 'delivery.received' }, now.users);
+      if (missed) recorder.count({ ...tags, metric: 'delivery.missed' }, missed);
+      for (let user = 0; user < now.users; user++) recorder.time({ ...tags, metric: 'delivery' }, ms(now));
+    };
+
+  test('that slow down while calls stay quick are the slowdown', () => {
+    const found = diagnosed({ more: delivering(queueing), probes: { app: (now) => node(filling(now)) } });
+    expect(named(found)).toBe('app, cpu app, delivery-lag');
+    expect(found.slowdown).toMatchObject({ name: 'delivery news', users: 38 });
+    expect(found.text).toMatch(
+      /Writers were answered within 10 ms, but others saw "news" only after 4\d\d ms/,
+    );
+  });
+
+  test('that always lag point to polling, quick ones to nothing, and missed ones are no clean bill', () => {
+    const polled = diagnosed({ more: delivering(({ random }) => 10_000 * random()), probes: { app: idle } });
+    expect(named(polled)).toBe('waiting, waiting, delivery-lag');
+    expect(polled.findings[1]!.next).toContain('polls');
+    expect(named(diagnosed({ more: delivering(constant), probes: { app: idle } }))).toBe('none');
+    expect(named(diagnosed({ more: delivering(constant, 1), probes: { app: idle } }))).toBe('unknown');
+  });
+});

@@ -160,9 +160,9 @@ function hasEnoughSlowWindows(history: RunHistory, sequence: TimeWindow[], limit
   return slow.length >= (isFarOverLimit ? fewestIfFar : 3) && slow.length >= MIN_SLOW_SHARE * sequence.length;
 }
 
-/** The second in which a window's first response was asked for. */
-function askedAt({ from, ms }: TimeWindow): number {
-  return Math.max(0, from - Math.floor(ms / 1000));
+/** The second in which a window's first response was asked for. A delivery is dated by its send already. */
+function askedAt({ role }: TimedOperation, { from, ms }: TimeWindow): number {
+  return role === 'delivery' ? from : Math.max(0, from - Math.floor(ms / 1000));
 }
 
 /** Undefined if the sequence is too short, a cold start, or chance. */
@@ -175,7 +175,7 @@ function toSlowPeriod(
 ): SlowPeriod | undefined {
   if (!hasEnoughSlowWindows(history, sequence, limit)) return undefined;
   const first = sequence[0] as TimeWindow;
-  const period = { from: askedAt(first), to: (sequence.at(-1) as TimeWindow).to };
+  const period = { from: askedAt(operation, first), to: (sequence.at(-1) as TimeWindow).to };
   if (lengthOf(period) < MIN_SLOW_SECONDS || period.to < history.whole.from + MIN_SLOW_SECONDS)
     return undefined;
 
@@ -196,7 +196,7 @@ function toSlowPeriod(
   const { times, ...ended } = pooled(slowerHalf);
   // Windows of a few samples each can pass the limit by chance, one after another.
   if (times.percentileOrZero(rule.percent) <= limit) return undefined;
-  const worstFrom = Math.min(askedAt(slowerHalf[0] as TimeWindow), ended.to - MIN_SLOW_SECONDS);
+  const worstFrom = Math.min(askedAt(operation, slowerHalf[0] as TimeWindow), ended.to - MIN_SLOW_SECONDS);
   const onset = before ? { from: period.from, to: period.from + Math.ceil(lengthOf(first) / 2) } : first;
   return {
     operation,

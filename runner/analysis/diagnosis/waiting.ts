@@ -53,7 +53,11 @@ export function mayBeWork(
   period: Period,
   usages: ServerUsage[],
 ): boolean {
-  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period)) >= history.times(operation, period).sum / 2;
+  // All who receive one send wait through the same work.
+  const { sent = 1, received = 1 } =
+    (operation.role === 'delivery' && history.measured.deliveries?.[operation.name]) || {};
+  const waitedMs = history.times(operation, period).sum / Math.max(1, received / sent);
+  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period)) >= waitedMs / 2;
 }
 
 function waitingEvidence(history: RunHistory, server: Server, period: Period): string[] {
