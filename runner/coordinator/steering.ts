@@ -76,7 +76,11 @@ export class Steering {
 
   /** Whether a user may yet come who is not here now. */
   expectsUsers(atMs: number): boolean {
-    return atMs <= this.lastArrivalMs || (this.isPaused && atMs < Math.max(...this.endsMs));
+    const mayHaveRestingUsers = ({ shape }: Load, load: number): boolean =>
+      (this.isPaused || (shape.kind === 'users' && shape.paceMs > 0)) &&
+      this.run.isOpen(load) &&
+      atMs < (this.endsMs[load] ?? 0);
+    return atMs <= this.lastArrivalMs || this.plan.loads.some(mayHaveRestingUsers);
   }
 
   /** Carries the action out. Returns the reason if it cannot. */

@@ -48,6 +48,8 @@ function missedTheApp(fold: Fold): string[] {
   const tests = scenarios.filter(({ journey }) => SPEC_FILE.test(journey));
   const silent = scenarios.filter(
     (scenario) =>
+      // A writer may reach the app through its database, or through another server.
+      count('delivery.sent', [scenario]) === 0 &&
       count('visit.passed', [scenario]) + count('visit.abandoned', [scenario]) >
         count('visit.skipped', [scenario]) &&
       count('visit.reachedSite', tests.includes(scenario) ? tests : [scenario]) === 0,

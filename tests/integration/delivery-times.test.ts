@@ -105,3 +105,24 @@ for (const n of [1, 2]) await delivery.receive('news', () => see('v1-' + n));`;
   expect(summary.deliveries!.news).toMatchObject({ received: 8, missed: 0, time: { count: 5 } });
   expect(summary.warnings.join()).toContain('1 of 8 deliveries of "news" could not be timed');
 });
+
+test("a page's wait in the lobby is no part of the step that it stands in", async () => {
+  const app = await rooms();
+  const folder = project({
+    'j.ts': inRoom(
+      'page',
+      `if (visit.id === 2) { await see('v1-1'); await think(1500); return post(); }
+await step('join', async () => { await post(); await person.waitForOthers(page.locator('#post-v2-1')); await see('v2-1'); });`,
+    ),
+  });
+  const { summary, output } = await folder.run(
+    'j.ts',
+    '--url',
+    app.url,
+    '--users',
+    '2',
+    '--allow-saturation',
+  );
+  expect(summary.groups!.wait.min, output).toBeGreaterThan(1400);
+  expect(summary.steps.join!.response.max).toBeLessThan(300);
+});

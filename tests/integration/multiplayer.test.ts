@@ -234,3 +234,34 @@ test('the gate finds deliveries that got slower, or were missed, while calls sta
   ]);
   expect(code).toBe(1);
 });
+
+test('paced users who rest between visits are waited for, and those left over at the end never reach the app', async () => {
+  const app = await rooms();
+  const folder = project(game(`await group.meet('seated');`));
+  // The users are due at 0, 2.5 and 5 s, and at 8, 10.5 and 13 s, by when the load has ended.
+  const { summary, output } = await folder.run(
+    ...args(app.url, '--users 3 --ramp 7500ms --pace 8s --duration 12900ms'),
+  );
+  expect(summary.groups, output).toMatchObject({ formed: 1, unfilled: 2 });
+  expect(summary.duration).toBeGreaterThan(12_900);
+  expect(app.joined).toHaveLength(3);
+});
+
+test('a capacity search takes whole groups, and stops where deliveries are missed', async () => {
+  // From the third group at once on, it loses each group's first post to seat 3.
+  const app = await rooms({
+    drops: (key, who) => app.openRooms() > 2 && idOf(who) === idOf(key) + 2 && key.endsWith('-1'),
+  });
+  const folder = project(
+    game(`const [first] = await group.meet('seated', who);
+await think(200);
+if (group.seat === 1) for (const n of [1, 2]) await delivery.send('move', first + '-' + n, post, { to: 2 });
+else while (!(await delivery.receive('move', see)).endsWith('-2'));
+await group.meet('done');`),
+  );
+  const flags = '--max-users 9 --duration 1s --warmup 1s --json --threshold delivery:max<60000';
+  const { stdout, stderr } = await folder.cli('capacity', ...args(app.url, flags));
+  const { levels, ...study } = JSON.parse(stdout);
+  expect(study, stderr).toMatchObject({ users: 6, failsAt: 9 });
+  expect(levels.at(-1).reasons).toEqual([expect.stringContaining('"move" was missed')]);
+});

@@ -26,7 +26,7 @@ export interface Plants {
 }
 
 /** A post is acknowledged at once, and goes to the room's others. One who joins gets the room's earlier posts. */
-export async function rooms({ delayMs = 0, drops = () => false }: Plants = {}, onFinished = onTestFinished) {
+export async function rooms({ delayMs = 0, drops = () => false }: Plants = {}) {
   const site = await startSite({ '/': PAGE });
   const sockets = new WebSocketServer({ server: site.server, path: '/live' });
   const present = new Map<WebSocket, { room: string; who: string }>();
@@ -54,11 +54,12 @@ export async function rooms({ delayMs = 0, drops = () => false }: Plants = {}, o
       }
     });
   });
-  onFinished(() => {
+  onTestFinished(() => {
     sockets.clients.forEach((socket) => socket.terminate());
     site.stop();
   });
-  return { url: site.url, joined, posts, truth };
+  const openRooms = () => new Set([...present.values()].map(({ room }) => room)).size;
+  return { url: site.url, openRooms, joined, posts, truth };
 }
 
 const TOOLS = 'step, think, visit, data, group, delivery, person';

@@ -442,9 +442,14 @@ describe('deliveries', () => {
   });
 
   test('that always lag point to polling, quick ones to nothing, and missed ones are no clean bill', () => {
-    const polled = diagnosed({ more: delivering(({ random }) => 10_000 * random()), probes: { app: idle } });
-    expect(named(polled)).toBe('waiting, waiting, delivery-lag');
-    expect(polled.findings[1]!.next).toContain('polls');
+    const polled = diagnosed({
+      more: delivering(({ second }) => 10_000 - 1000 * ((second + 7) % 10)),
+      probes: { app: idle },
+    });
+    expect(named(polled)).toBe('waiting, delivery-lag');
+    expect(polled.slowdown).toBeNull();
+    expect(polled.findings[0]!.evidence).toContain('They came in batches, about every 10 s.');
+    expect(polled.findings[0]!.next).toContain('polls');
     expect(named(diagnosed({ more: delivering(constant), probes: { app: idle } }))).toBe('none');
     expect(named(diagnosed({ more: delivering(constant, 1), probes: { app: idle } }))).toBe('unknown');
   });

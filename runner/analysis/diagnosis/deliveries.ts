@@ -2,6 +2,7 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatMs, plural } from '../../core/format.ts';
 import { sumOf } from '../../core/numbers.ts';
+import { batchSeconds } from './batches.ts';
 import { maxBy } from './periods.ts';
 import type { RunHistory } from './run-history.ts';
 import { MIN_SAMPLES, type SlowPeriod } from './slowdown.ts';
@@ -42,6 +43,8 @@ export function laggingDelivery(history: RunHistory, slowPeriods: SlowPeriod[]):
   const { sent = 0, received = 0 } = history.measured.deliveries?.[name] ?? {};
   const receivers = Math.round(received / Math.max(1, sent));
   const [first = 0, last = 0] = [5, 95].map((percent) => delivery.times.percentileOrZero(percent));
+  const batches = batchSeconds(history, delivery.operation);
+  const hasGrown = slowed !== undefined && slowed.users > (slowed.usersBefore ?? Infinity);
   return {
     kind: 'delivery-lag',
     probe: null,
@@ -49,8 +52,9 @@ export function laggingDelivery(history: RunHistory, slowPeriods: SlowPeriod[]):
     evidence: sentences(
       `Both are medians ${during(history, period)}; the senders' slowest call was ${call.operation.name}.`,
       `Each went to ${plural(receivers, 'receiver')} on average, and nine in ten took from ${formatMs(first)} to ${formatMs(last)}.`,
+      batches !== undefined && `They came in batches, about every ${Math.round(batches)} s.`,
     ),
-    next: slowed ? NEXT.grown : NEXT.steady,
+    next: hasGrown ? NEXT.grown : NEXT.steady,
   };
 }
 

@@ -184,9 +184,13 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
       : refined.limit.finding?.probe && refined.limit.finding;
   const others = [...(displaced ? [displaced] : []), ...refined.others];
   const fan = fanOut(history);
+  const lag = laggingDelivery(history, slowPeriods);
+  // Where only deliveries were slow, their lag says more than that the time went in waiting.
+  const isOnlyLag =
+    lag && limit.finding?.kind === 'waiting' && (slowPeriod?.operation.role ?? 'delivery') === 'delivery';
   const findings = [
-    limit.finding,
-    laggingDelivery(history, slowPeriods),
+    isOnlyLag ? undefined : limit.finding,
+    lag,
     typeof fan === 'object' ? fan : undefined,
     ...others,
   ].flatMap((one) => one ?? []);

@@ -1,5 +1,6 @@
 // Finds which step slowed, and when. Each step is compared with the stretch of the run in which it was fastest.
 import { poolTimes, type RunHistory } from './run-history.ts';
+import { batchSeconds } from './batches.ts';
 import { ROLES, type TimedOperation } from '../../metrics/observations.ts';
 import { maxBy, lengthOf, meanOver, median, type Period } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
@@ -220,7 +221,7 @@ function slowPeriodOf(
   rule: SlowdownRule,
 ): SlowPeriod | undefined {
   const count = sumOf(operation.times, (times) => times?.count ?? 0);
-  if (count < MIN_SAMPLES) return undefined;
+  if (count < MIN_SAMPLES || batchSeconds(history, operation) !== undefined) return undefined;
   const size = rule.windowSize(count);
   const windows = windowsOf(history, operation, size, rule.percent);
   const calm = fastestStretch(windows, Math.max(size, Math.min(STRETCH_SAMPLES, count / 5)), rule);

@@ -53,7 +53,9 @@ function mostCommon(words: string[]): string {
 function bottleneckOf(reading: RunFigures, calmP95: number): string {
   const limit = limitOf(reading);
   const isSlow =
-    (reading.p95 ?? 0) > Math.max(2 * calmP95, calmP95 + 25) || (reading.failureRate ?? 0) >= 0.01;
+    (reading.p95 ?? 0) > Math.max(2 * calmP95, calmP95 + 25) ||
+    (reading.failureRate ?? 0) >= 0.01 ||
+    !!reading.missed;
   return isSlow || Object.hasOwn(reading.probes, limit) ? limit : reading.bottleneck;
 }
 

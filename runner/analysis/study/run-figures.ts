@@ -114,12 +114,14 @@ export function limitOf({
   probes,
   bottleneck,
   auditProblem,
-}: Pick<RunFigures, 'probes' | 'bottleneck' | 'auditProblem'>): string {
+  missed,
+}: Pick<RunFigures, 'probes' | 'bottleneck' | 'auditProblem' | 'missed'>): string {
   const [fullest] = Object.entries(probes)
     .flatMap(([name, { full }]) => (full === null ? [] : { name, full }))
     .sort((a, b) => b.full - a.full);
   if (fullest && fullest.full >= FULL) return fullest.name;
   if (auditProblem) return 'audit';
+  if (missed) return 'deliveries';
   if (bottleneck !== 'none' && bottleneck !== 'unknown') return bottleneck;
   return fullest && fullest.full < IDLE ? 'waiting' : 'unknown';
 }

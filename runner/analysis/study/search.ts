@@ -65,6 +65,7 @@ function limitInWords(bottleneck: string, failing: CapacityLevel): string {
   if (bottleneck === 'unknown')
     return `the limit is not known${Object.keys(failing.probes).length === 0 ? ', since nothing was probed' : ''}`;
   if (bottleneck === 'audit') return `the audit found ${failing.auditProblem}`;
+  if (bottleneck === 'deliveries') return 'deliveries were missed';
   if (bottleneck === 'waiting')
     return 'no probe was busy, so the app waits for something: a queue, a lock or another service';
   // A probe is also the limit when it runs out of files, or pauses to collect garbage.
