@@ -45,14 +45,22 @@ export interface LobbyOptions {
   timeout?: Duration;
 }
 
+/** Internal: what a visit has for playing with others. */
+export interface MultiplayerHost {
+  readonly group: Group;
+  readonly delivery: Delivery;
+  /** Times a wait in the app's lobby, and keeps it out of the running steps. */
+  waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value>;
+}
+
 /** The running visit's `delivery`, for Playwright tests and helpers. Outside a run it only calls the functions. */
 export const delivery: Delivery = {
   async send(name, key, action, options) {
-    const own = scopes.getStore()?.visit.delivery;
+    const own = scopes.getStore()?.visit.multiplayer?.delivery;
     return own ? own.send(name, key, action, options) : action();
   },
   async receive(name, wait) {
-    const own = scopes.getStore()?.visit.delivery;
+    const own = scopes.getStore()?.visit.multiplayer?.delivery;
     return own ? own.receive(name, wait) : wait();
   },
 };

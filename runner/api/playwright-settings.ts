@@ -28,6 +28,8 @@ export class PlaywrightSettings {
   testIdAttribute: string | undefined;
   /** Runs in place of each call, and decides when to `send` it. */
   interceptCall: ((call: PlaywrightCall, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
+  /** Set for a test: keeps a wait for another visit out of the steps that are made of its actions. */
+  waitBesideSteps: (<Value>(wait: () => Value | Promise<Value>) => Promise<Value>) | undefined;
   /** Called before a browser context opens or closes. */
   onChangeOfContext: (() => void) | undefined;
   /** False once the journey has returned. A soft error is then thrown at once, since nothing would throw it later. */

@@ -3,14 +3,14 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Meter } from '../core/meter.ts';
 import type { Activity } from '../core/response.ts';
 import { stamp } from '../core/clock.ts';
-import type { Delivery } from './multiplayer.ts';
+import type { MultiplayerHost } from './multiplayer.ts';
 import type { PlaywrightSettings } from './playwright-settings.ts';
 
 /** A visit, as the code that runs in it can reach it. */
 export interface ScopedVisit {
   readonly isOver: boolean;
   readonly meter?: Pick<Meter, 'reach' | 'value' | 'note' | 'joined'>;
-  readonly delivery?: Delivery;
+  readonly multiplayer?: MultiplayerHost;
   /** Set for a visit in a browser. */
   playwrightSettings?: PlaywrightSettings;
   saveAnswer?(name: unknown, key: unknown): void;

@@ -11,7 +11,7 @@ import { Groups } from '../multiplayer/groups.ts';
 /** Workers and machines report once a second, so a standstill is certain only after this long. */
 const STANDSTILL_MS = 3000;
 
-export interface MultiplayerHost {
+export interface RunningLoad {
   elapsedMs(): number;
   send(route: Route, order: MultiplayerOrder): void;
   /** How many visits are in progress. Undefined while new users may still arrive. */
@@ -28,7 +28,7 @@ export class Multiplayer {
 
   constructor(
     private readonly plan: Plan,
-    private readonly host: MultiplayerHost,
+    private readonly host: RunningLoad,
   ) {
     const elapsedMs = (): number => host.elapsedMs();
     this.recorders = { app: new Recorder(0, elapsedMs), old: new Recorder(0, elapsedMs, true) };

@@ -70,9 +70,12 @@ export type DeliveryReport = { name: string; visit: number; old?: true } & (
       unsureUntilMs?: number;
       /** What was sent before this, the visit has fetched, and not been delivered. */
       sinceMs: number;
+      /** From then on it had joined for certain. */
+      readyMs: number;
     }
   /** A `receive` got nothing. `isCut` if the visit ended under it. */
   | { kind: 'waited'; fromMs: number; toMs: number; sinceMs: number; isCut: boolean }
+  /** `hasFailed` if its last `receive` is what failed the visit. */
   | { kind: 'left'; atMs: number; hasFailed: boolean }
 );
 

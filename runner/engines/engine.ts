@@ -1,7 +1,7 @@
 // The interface between a worker and an engine, which runs one kind of user.
 import type { VisitTools } from '../api/journey.ts';
 import type { Definition } from '../api/definition.ts';
-import type { Delivery, Group, LobbyOptions } from '../api/multiplayer.ts';
+import type { MultiplayerHost } from '../api/multiplayer.ts';
 import type { Meter } from '../core/meter.ts';
 import type { Activity } from '../core/response.ts';
 import type { Pause, VisitAssignment } from '../core/plan.ts';
@@ -34,10 +34,7 @@ export interface VisitHost {
    * the last `lastMs` are kept out.
    */
   beginPause(isThink?: boolean): (lastMs?: number) => void;
-  readonly group: Group;
-  readonly delivery: Delivery;
-  /** Times a wait in the app's lobby, and keeps it out of the running steps. */
-  waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value>;
+  readonly multiplayer: MultiplayerHost;
   abandon(): Promise<never>;
   saveAnswer(name: unknown, key: unknown): void;
   /** Fails the visit for something that the journey need not be awaiting. */

@@ -1,5 +1,5 @@
 // What groups and deliveries add to a run's verdict.
-import { formatCount, formatMs, plural } from '../core/format.ts';
+import { formatCount, formatDuration, formatMs, plural } from '../core/format.ts';
 import type { Threshold } from '../core/plan.ts';
 import type { Measurements } from '../core/summary.ts';
 import type { Fold } from '../metrics/fold.ts';
@@ -26,7 +26,10 @@ export function missFailures({ run, totals }: Fold, { deliveries = {} }: Measure
     const scenarios = totals.values('scenario', 'delivery.missed', { name });
     if (scenarios.every((scenario) => limitsMisses(run.plan.thresholds, name, scenario))) return [];
     const count = `The delivery "${name}" was missed ${missed === 1 ? 'once' : plural(missed, 'time')}: ${formatCount(sent)} sent, ${formatCount(received)} received.`;
-    if (received > 0) return count;
+    if (received > 0)
+      return totals.has('delivery.missed.withoutTo', { name })
+        ? `${count} If each is meant for only some of those who listen, say for how many, with { to }.`
+        : count;
     return totals.has('delivery.listeners', { name })
       ? `${count} Does delivery.receive return the key that delivery.send was given?`
       : `${count} No visit called delivery.receive with that name.`;
@@ -40,10 +43,21 @@ export function unusedDeliveries({ totals, warmup }: Fold): string[] {
   const names = ['delivery.sent', 'delivery.listeners'].flatMap((metric) => totals.values('name', metric));
   return [...new Set(names)].flatMap((name) => {
     if (count('delivery.received', name) + count('delivery.missed', name) > 0) return [];
+    if (count('delivery.sent', name) === 0 && count('delivery.unsent', name) > 0)
+      return `The delivery "${name}" was never sent, since the action of each delivery.send failed.`;
     return count('delivery.sent', name) === 0
       ? `Visits waited for the delivery "${name}", but none sent it. Does a journey call delivery.send with that name?`
-      : `The delivery "${name}" was sent, and nobody received it. Let the receivers come first, and have delivery.receive return the key that delivery.send was given.`;
+      : `The delivery "${name}" was sent, and nobody received it. Let the receivers come first, and have delivery.receive return the key that delivery.send was given. A sender's own copy does not count.`;
   });
+}
+
+/** Says so if the run's end found visits that had been in an app's lobby for longer than the timeout. */
+export function stuckInLobby({ totals, run }: Fold): string[] {
+  const stuck = totals.count('group.stuck');
+  if (stuck === 0) return [];
+  return [
+    `The run's end cut off ${plural(stuck, 'visit')} that had waited for others for over ${formatDuration(run.plan.waitTimeoutMs)}, so the app's lobby may be stuck.`,
+  ];
 }
 
 function groupWarnings({ totals }: Fold, { groups }: Measurements): string[] {
@@ -63,9 +77,8 @@ function deliveryWarnings({ totals }: Fold, { deliveries = {} }: Measurements): 
     return [
       count('untimed') > 0 &&
         `${formatCount(count('untimed'))} of ${formatCount(received)} deliveries of "${name}" could not be timed: they were there before delivery.receive began to wait. Call it sooner.`,
-      received > 0 &&
-        time.count + count('untimed') === 0 &&
-        `No delivery of "${name}" was timed, since each was sent before its receiver had joined. Let the receivers come first.`,
+      count('fetched') > 0 &&
+        `${formatCount(count('fetched'))} of ${formatCount(received)} deliveries of "${name}" have no time, since they were sent before their receiver had joined.`,
       received > 0 &&
         count('unheard') > 0 &&
         `"${name}" was sent ${count('unheard') === 1 ? 'once' : plural(count('unheard'), 'time')} while nobody waited for it.`,

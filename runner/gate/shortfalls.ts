@@ -6,7 +6,7 @@ import { SPEC_FILE } from '../core/suite.ts';
 import { formatCount, plural } from '../core/format.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { missedDisruptions } from './answers.ts';
-import { unusedDeliveries } from './multiplayer.ts';
+import { stuckInLobby, unusedDeliveries } from './multiplayer.ts';
 
 const MAX_NAMED = 5;
 
@@ -73,7 +73,11 @@ export function shortfallsOf(fold: Fold): string[] {
   // A level of a capacity search is a stretch of time, which cuts visits off by design.
   const ofLoad = isWindowed
     ? []
-    : [...withoutVisits(fold), ...scenarios.flatMap((scenario) => cutOff(fold, scenario))];
+    : [
+        ...withoutVisits(fold),
+        ...scenarios.flatMap((scenario) => cutOff(fold, scenario)),
+        ...stuckInLobby(fold).map((cause) => `${cause} Lengthen --grace, to see whether they get through.`),
+      ];
   const ofProtocols = PROTOCOLS.flatMap((protocol) => protocol.shortfalls?.(fold.totals) ?? []);
   // `busload try` and the recorder run one journey, without its senders or receivers.
   const ofDeliveries = sendsAllNotes ? [] : unusedDeliveries(fold);

@@ -10,6 +10,8 @@ export interface Listener {
   group: string | undefined;
   /** What was sent before this, it need not get. */
   sinceMs: number;
+  /** From then on it had joined for certain. */
+  readyMs: number;
   /** It was not behind with its reading at this time: something that came then was the next that it took. */
   caughtUpMs: number;
   hasReceived: boolean;
@@ -51,6 +53,7 @@ export interface Receipt {
   atMs: number;
   unsureUntilMs: number | undefined;
   sinceMs: number;
+  readyMs: number;
   reportedMs: number;
 }
 
@@ -103,7 +106,7 @@ export function areMates({ group }: Send, listener: Listener): boolean {
   return group !== undefined && group.key === listener.group;
 }
 
-/** Whether it has neither received the send, nor been counted as having missed it. */
-export function lacks(listener: Listener, { received, missedBy }: Send): boolean {
-  return !received.has(listener) && !missedBy?.has(listener);
+/** Whether it has neither received the send, nor been counted as having missed it. A sender's own copy is no delivery. */
+export function lacks(listener: Listener, { sender, received, missedBy }: Send): boolean {
+  return listener.visit !== sender.visit && !received.has(listener) && !missedBy?.has(listener);
 }

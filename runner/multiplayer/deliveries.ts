@@ -3,7 +3,7 @@
 import { getOrCreate } from '../core/maps.ts';
 import { isBehind, type DeliveryReport, type Route } from '../core/multiplayer.ts';
 import type { Plan } from '../core/plan.ts';
-import { Channel, type Listener, type Receipt, type Send, type VainWait } from './channel.ts';
+import { areMates, Channel, type Listener, type Receipt, type Send, type VainWait } from './channel.ts';
 import type { Counter } from './counter.ts';
 import type { GroupState } from './groups.ts';
 import { sendOf, TOLERANCE_MS } from './matching.ts';
@@ -68,8 +68,8 @@ export class Deliveries {
     const listener = channel.listeners.get(visit);
     if (!listener) return;
     if (report.kind === 'received') {
-      const { key, atMs, unsureUntilMs, sinceMs } = report;
-      this.held.add({ channel, listener, key, atMs, unsureUntilMs, sinceMs, reportedMs: nowMs });
+      const { key, atMs, unsureUntilMs, sinceMs, readyMs } = report;
+      this.held.add({ channel, listener, key, atMs, unsureUntilMs, sinceMs, readyMs, reportedMs: nowMs });
     } else if (report.kind === 'waited') {
       const { fromMs, toMs, sinceMs, isCut } = report;
       (isCut ? this.cutWaits : this.held).add({
@@ -159,6 +159,7 @@ export class Deliveries {
       scenario,
       group,
       sinceMs,
+      readyMs: sinceMs,
       caughtUpMs: 0,
       hasReceived: false,
       leftMs: undefined,
@@ -188,15 +189,23 @@ export class Deliveries {
     return send.atMs >= receipt.sinceMs;
   }
 
-  private receive(send: Send, { listener, atMs, unsureUntilMs = -Infinity, sinceMs }: Receipt): void {
+  private receive(
+    send: Send,
+    { listener, atMs, unsureUntilMs = -Infinity, sinceMs, readyMs }: Receipt,
+  ): void {
     const { channel, sender } = send;
     send.received.add(listener);
     send.awaitedBy?.delete(listener);
     this.receipts++;
+    // Whatever else is in doubt, it had joined when its first delivery came.
+    if (!listener.hasReceived) listener.readyMs = Math.min(readyMs, send.atMs < sinceMs ? atMs : send.atMs);
     listener.hasReceived = true;
     sender.audience.set(listener, Math.max(send.atMs, sender.audience.get(listener) ?? 0));
     this.count('delivery.received', send, listener.scenario);
-    if (send.atMs < sinceMs) return;
+    if (send.atMs < sinceMs) {
+      this.count('delivery.fetched', send, listener.scenario);
+      return;
+    }
     const ms = atMs - send.atMs;
     const isSure = unsureUntilMs < send.atMs || ms <= TOLERANCE_MS;
     if (!isSure || ms < -TOLERANCE_MS) {
@@ -227,6 +236,8 @@ export class Deliveries {
       (send.missedBy ??= new Set()).add(listener);
       this.receipts++;
       this.count('delivery.missed', send, listener.scenario);
+      if (send.to === undefined && !areMates(send, listener))
+        this.count('delivery.missed.withoutTo', send, listener.scenario);
     }
   }
 

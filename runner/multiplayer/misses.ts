@@ -7,16 +7,18 @@ const MIN_WAIT_MS = 100;
 /** However quick deliveries are, one that is this late may still come. */
 const PATIENCE_MS = { least: 1000, whenCut: 5000 };
 
-/** How many more should get it, at most. A sender's own copy takes nobody's place. */
-function roomIn({ to, received, missedBy, sender, channel }: Send): number {
-  if (to === undefined) return Infinity;
-  const own = channel.listeners.get(sender.visit);
-  return to - received.size + Number(own !== undefined && received.has(own)) - (missedBy?.size ?? 0);
+/** How many more should get it, at most. */
+function roomIn({ to = Infinity, received, missedBy }: Send): number {
+  return to - received.size - (missedBy?.size ?? 0);
 }
 
 /** How many more should get it, at least. */
 export function shortfallOf({ to = 1, received, missedBy }: Send): number {
   return Math.max(0, to - received.size - (missedBy?.size ?? 0));
+}
+
+function wasThere({ sinceMs, readyMs }: Listener, { atMs }: Send): boolean {
+  return Math.max(sinceMs, readyMs) <= atMs;
 }
 
 /** Whether the wait went on for so long after the send that the delivery cannot just have been on its way. */
@@ -41,7 +43,6 @@ function fitOf(send: Send, listener: Listener): number {
   // One that it has gone past is not what it waits for.
   if (latestMs !== undefined) return latestMs > send.atMs ? 0 : 4;
   const isShort = shortfallOf(send) > awaited;
-  if (send.sender.visit === listener.visit) return Number(isShort);
   if (areMates(send, listener)) return isShort ? 4 : 3;
   if (send.group && listener.group !== undefined) return 0;
   return isShort ? 2 : 1;
@@ -69,7 +70,7 @@ export function knownToMiss(send: Send): Listener[] {
     if (!isGuess || listener.hasFailed || (listener.leftMs !== undefined && !listener.hasReceived))
       found.add(listener);
   for (const [listener, latestMs] of send.sender.audience)
-    if (latestMs > send.atMs && listener.sinceMs <= send.atMs) found.add(listener);
+    if (latestMs > send.atMs && wasThere(listener, send)) found.add(listener);
   return [...found].filter((listener) => lacks(listener, send)).slice(0, room);
 }
 
@@ -96,15 +97,15 @@ export function unnamedMisses(send: Send, nearMs: number): number {
   if (short === 0) return 0;
   if (group?.hasPassed) {
     const accounted = [...send.received, ...(send.missedBy ?? [])];
-    const mates = accounted.filter((one) => areMates(send, one) && one.visit !== send.sender.visit);
+    const mates = accounted.filter((one) => areMates(send, one));
     return Math.min(short, group.size - 1 - mates.length);
   }
   let present = 0;
   let excused = 0;
   for (const listener of channel.listeners.values()) {
     const isOfOtherGroup = group && listener.group !== undefined && !areMates(send, listener);
-    if (isOfOtherGroup || listener.visit === send.sender.visit || !lacks(listener, send)) continue;
-    if (listener.sinceMs > atMs) excused += Number(listener.sinceMs < atMs + nearMs);
+    if (isOfOtherGroup || !lacks(listener, send)) continue;
+    if (!wasThere(listener, send)) excused += Number(Math.abs(listener.sinceMs - atMs) < nearMs);
     else if (isLongOverdue(channel, listener.caughtUpMs - atMs)) present++;
     else if ((listener.leftMs ?? Infinity) > atMs - nearMs) excused++;
   }

@@ -1,7 +1,7 @@
 // Makes a step of each action of a test that has no `test.step`, and adds think time between actions.
 import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { stamp } from '../core/clock.ts';
-import { beginActivity, scopes, type Scope } from '../api/scope.ts';
+import { beginActivity, outsideSteps, scopes, type Scope } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
 import type { Activity } from '../core/response.ts';
 import type { Pause } from '../core/plan.ts';
@@ -69,6 +69,26 @@ export class ActionSteps {
       return await work();
     } finally {
       pause.ended = stamp();
+    }
+  }
+
+  /** Runs a wait for another visit, which the test may begin early and await later. No action's step takes it in. */
+  async waitBeside<Value>(wait: () => Value | Promise<Value>): Promise<Value> {
+    const steps = scopes.getStore()?.steps ?? [];
+    if (steps.length > 0 && steps !== this.steps) return wait();
+    const began = stamp();
+    try {
+      return await outsideSteps(async () => wait());
+    } finally {
+      const activities = this.steps.at(-1)?.activities ?? [];
+      // A test that has nothing else under way has been awaiting this.
+      if (activities.every(({ ended }) => ended)) {
+        const from = activities.reduce(
+          (last, { ended = last }) => (ended.at > last.at ? ended : last),
+          began,
+        );
+        activities.push({ kind: 'pause', began: from, ended: stamp(), isThink: true });
+      }
     }
   }
 

@@ -75,6 +75,7 @@ export class TestRun {
     this.outputDir = join(host.tempDir, 'test-results', `${process.pid}-${crypto.randomUUID()}`);
     this.errors = settings.softErrors;
     settings.interceptCall = (call, send) => actions.intercept(call, send);
+    settings.waitBesideSteps = (wait) => actions.waitBeside(wait);
     settings.onChangeOfContext = () => actions.close();
     settings.expect = {
       ...spec.project.expect,

@@ -28,12 +28,12 @@ export interface Place {
 export class WeightedRoundRobin {
   private readonly dealt: number[];
   private readonly order: number[] = [];
-  /** Like `order`, and kept only if there are groups. */
-  private readonly places: Place[] | undefined;
+  /** Like `order`, and kept only if there are groups. A list of numbers takes far less room than one of objects. */
+  private readonly places: Record<keyof Place, number[]> | undefined;
 
   constructor(private readonly choices: { id: number; weight: number; group?: number }[]) {
     this.dealt = choices.map(() => 0);
-    this.places = choices.some(({ group }) => group) ? [] : undefined;
+    this.places = choices.some(({ group }) => group) ? { groups: [], seat: [] } : undefined;
   }
 
   /** The id of the choice that gets the `nth` visit, from 1. */
@@ -47,7 +47,7 @@ export class WeightedRoundRobin {
     const { group = 1 } = this.choices[0] ?? {};
     if (this.choices.length === 1) return { groups: Math.ceil(nth / group), seat: ((nth - 1) % group) + 1 };
     this.choiceFor(nth);
-    return this.places?.[nth - 1] ?? { groups: 0, seat: 1 };
+    return { groups: this.places?.groups[nth - 1] ?? 0, seat: this.places?.seat[nth - 1] ?? 1 };
   }
 
   private deal(): void {
@@ -55,11 +55,12 @@ export class WeightedRoundRobin {
     const due = choices.map(({ weight, group = 1 }, index) => ((dealt[index] ?? 0) + group / 2) / weight);
     const next = due.indexOf(Math.min(...due));
     const { id = 0, group } = choices[next] ?? {};
-    const groups = (places?.at(-1)?.groups ?? 0) + (group ? 1 : 0);
+    const groups = (places?.groups.at(-1) ?? 0) + (group ? 1 : 0);
     for (let seat = 1; seat <= (group ?? 1); seat++) {
       dealt[next] = (dealt[next] ?? 0) + 1;
       this.order.push(id);
-      places?.push({ groups, seat });
+      places?.groups.push(groups);
+      places?.seat.push(seat);
     }
   }
 }

@@ -15,6 +15,7 @@ import type { Settings } from '../config/settings.ts';
 import { excusesOf, resolveThresholds } from '../config/thresholds.ts';
 import { Cancelled } from '../coordinator/run.ts';
 import { reasonsFor } from '../gate/calls.ts';
+import { stuckInLobby } from '../gate/multiplayer.ts';
 import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import { MAX_USERS } from '../core/plan.ts';
@@ -219,6 +220,9 @@ export class CapacitySearch {
     const [shortfall] = fold.shortfalls;
     if (shortfall !== undefined) throw new UsageError(`at ${shown}: ${shortfall}`);
     const judged = judgeLevel(fold, summary, reading, this.calm, this.usesDefaults);
+    // These users make whole groups, so nobody is left over.
+    const stuck = isClosed && judged.verdict === 'holds' ? stuckInLobby(fold) : [];
+    if (stuck.length > 0) Object.assign(judged, { verdict: 'fails', reasons: stuck });
     // Arrivals that --max-users turned away say nothing against the app, unless it had slowed down.
     if (
       summary.visits.dropped > 0 &&

@@ -1,5 +1,5 @@
 // When a delivery was sent and when it came, from what the journey did inside `send` and `receive`.
-import type { Activity, Stamp } from '../core/response.ts';
+import type { Activity } from '../core/response.ts';
 
 /** A function that returns sooner than this found what it wanted already there. */
 const WAITED_MS = 25;
@@ -18,32 +18,38 @@ export function sentAt(activities: Activity[], beganAt: number): number {
   return Math.max(beganAt, ...activities.map(({ kind, ended }) => (kind === 'pause' && ended?.at) || 0));
 }
 
-function byDriver(beganAt: number, endedAt: number): Arrival {
+function onNodeClock(beganAt: number, endedAt: number): Arrival {
   return { at: endedAt, unsureUntil: endedAt - beganAt > WAITED_MS ? undefined : endedAt };
 }
 
 function arrivalOf({ awaited, began, ended = began }: Activity): Arrival {
-  if (!awaited) return byDriver(began.at, ended.at);
+  if (!awaited) return onNodeClock(began.at, ended.at);
   const { at, exact, wasSeenComing, quietMs = 0 } = awaited;
   if (at === null) return { at: began.at, unsureUntil: began.at };
-  return { at, unsureUntil: wasSeenComing ? undefined : at - (exact ? quietMs : 0) };
+  const isSure = wasSeenComing || at - began.at > WAITED_MS || quietMs === Infinity;
+  return { at, unsureUntil: isSure ? undefined : at - (exact ? quietMs : 0) };
 }
 
-/** The last of the states that were awaited. What is only read afterwards, such as the key, does not count. */
-export function arrivedAt(activities: Activity[], began: Stamp, ended: Stamp): Arrival {
+/**
+ * The last of the states that were awaited. What is only read afterwards, such as the key, does not count. `hasAsked`
+ * if the visit made a call meanwhile.
+ */
+export function arrivedAt(
+  activities: Activity[],
+  beganAt: number,
+  endedAt: number,
+  hasAsked: boolean,
+): Arrival {
   const done = activities.filter(({ failed, ended }) => ended && !failed);
   const waits = done.filter(({ kind, isOwnWork }) => kind === 'wait' && !isOwnWork);
   const reads = done.filter(({ kind, awaited }) => kind === 'read' && awaited);
   const all = (waits.length > 0 ? waits : reads).map(arrivalOf);
-  // A journey that asks again and again, by requests or by reads that wait for nothing, has only Node's clock.
+  // A journey that asks the server, or looks again and again, has it when it has its last answer.
   const hasPolled = waits.length === 0 && done.some(({ kind }) => kind === 'pause' || kind === 'wait');
-  if (all.length === 0 || hasPolled)
-    return {
-      at: ended.at,
-      unsureUntil: ended.turn === began.turn && ended.at - began.at < 1 ? ended.at : undefined,
-    };
-  const seen = all.filter(({ unsureUntil }) => unsureUntil === undefined);
-  const latest = (seen.length > 0 ? seen : all).reduce((a, b) => (b.at > a.at ? b : a));
-  if (seen.length > 0) return latest;
+  if (hasPolled || (all.length === 0 && hasAsked)) return { at: endedAt, unsureUntil: undefined };
+  if (all.length === 0) return onNodeClock(beganAt, endedAt);
+  const sure = all.filter(({ unsureUntil }) => unsureUntil === undefined);
+  const latest = (sure.length > 0 ? sure : all).reduce((a, b) => (b.at > a.at ? b : a));
+  if (sure.length > 0) return latest;
   return { at: latest.at, unsureUntil: Math.max(...all.map(({ unsureUntil = 0 }) => unsureUntil)) };
 }

@@ -19,8 +19,11 @@ export type Release = 'broken' | 'unfilled';
 export interface MemberVisit {
   readonly meter: Meter;
   readonly isOver: boolean;
-  readonly otherWaits: OtherWaits;
   fail(error: Error): void;
+}
+
+interface MemberOwner {
+  readonly waits: OtherWaits;
   release(cause: Release): void;
 }
 
@@ -48,6 +51,7 @@ export class GroupMember {
     private readonly visit: MemberVisit,
     private readonly place: GroupSeat,
     old: true | undefined,
+    private readonly owner: MemberOwner,
   ) {
     const { id, seat, size } = place;
     this.key = groupKeyOf(place, old);
@@ -102,7 +106,7 @@ export class GroupMember {
     const meeting = new Promise<(string | null)[]>((resolve) => this.meetings.set(nth, { resolve, error }));
     link.report({ kind: 'meet', group: this.key, seat: this.place.seat, nth, name, value: text });
     this.waitingSince ??= now();
-    const values = await visit.otherWaits.time(name, () => meeting);
+    const values = await this.owner.waits.time(name, () => meeting);
     this.waitedMs += this.longWaitMs();
     this.waitingSince = undefined;
     return values.map((one) => {
@@ -135,7 +139,7 @@ export class GroupMember {
       const [{ error } = { error: new Error() }] = this.meetings.values();
       error.message = order.error;
       visit.fail(error);
-    } else visit.release(order.kind);
+    } else this.owner.release(order.kind);
     this.onChange?.();
   }
 }

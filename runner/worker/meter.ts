@@ -14,6 +14,8 @@ import { PROTOCOLS } from '../protocols/index.ts';
 import { MeteredCall, type CallHost, type FailedCall } from './calls.ts';
 import type { Build } from './builds.ts';
 import { BusySpans } from './contention.ts';
+import { formatOf } from '../protocols/message-formats.ts';
+import { Joining } from './joining.ts';
 import { Outages } from './outages.ts';
 import { reachOf } from './reach.ts';
 import { VisitCodes } from './route-codes.ts';
@@ -54,14 +56,12 @@ export class VisitMeter implements Meter, CallHost {
   readonly tags: VisitTags;
   readonly values: VisitValues;
   readonly outages: Outages;
+  readonly joining: Joining;
   /** Recognises a page's polling. Protocol users have none. */
   readonly repeats: Repeats | undefined;
   /** The failed calls that fail the run. */
   failedCalls: FailedCall[] | undefined;
   lastCallAt = 0;
-  /** When the visit last sent a message, or had a call answered. */
-  lastAskedAt = 0;
-  joinedAt = 0;
   cutWriteFrom: number | undefined;
   private readonly codes: VisitCodes;
   private readonly recorder: Recorder;
@@ -82,6 +82,7 @@ export class VisitMeter implements Meter, CallHost {
     this.tags = { scenario: this.scenario.name, warmup: assignment.warmup || undefined };
     this.codes = new VisitCodes(context.routes, assignment.id);
     this.values = new VisitValues(context.known, assignment.row, HELD_TEXT[this.scenario.kind], this.codes);
+    this.joining = new Joining(this.scenario.kind !== 'protocol');
     this.repeats = this.scenario.kind !== 'protocol' ? new Repeats() : undefined;
     this.busySpans = this.scenario.kind !== 'protocol' ? new BusySpans() : undefined;
   }
@@ -181,8 +182,14 @@ export class VisitMeter implements Meter, CallHost {
 
   note(note: Note): void {
     if (note.kind === 'password') this.values.rememberPassword(note.text);
-    if (note.kind === 'call') this.asked(note.to);
-    else if (note.kind === 'message' && note.direction === 'sent') this.asked(note.at);
+    if (note.kind === 'call') this.joining.asked(note.from, note.to, note.name);
+    else if (note.kind === 'wait') this.joining.met(note.to);
+    else if (
+      note.kind === 'message' &&
+      note.direction === 'sent' &&
+      !formatOf(note.protocol)?.isHeartbeat(note.text)
+    )
+      this.joining.asked(note.at, note.at);
     this.trail.add(note);
     const { sendNote } = this.context;
     const isRoute = note.kind === 'call' || note.kind === 'reply';
@@ -240,20 +247,16 @@ export class VisitMeter implements Meter, CallHost {
 
   input(at: number): void {
     this.repeats?.input(at);
+    this.joining.acted(at);
     this.busy(at);
   }
 
   joined(at: number): void {
-    this.joinedAt = at;
-    this.asked(at);
+    this.joining.joined(at);
   }
 
   inputBetween(from: number, to: number): number | undefined {
     return this.repeats?.inputBetween(from, to);
-  }
-
-  private asked(at: number): void {
-    this.lastAskedAt = Math.max(this.lastAskedAt, at);
   }
 
   private trafficOf(protocol: string): VisitTraffic {

@@ -12,6 +12,7 @@ import type { WorkerContext } from './context.ts';
 interface WaitingVisit {
   readonly meter: Meter;
   readonly isOver: boolean;
+  readonly isStopped: boolean;
   fail(error: Error): void;
 }
 
@@ -38,6 +39,8 @@ export class OtherWaits {
       const from = pause.began.at;
       const to = pause.ended.at;
       this.totalMs += to - from;
+      if (onStranded && this.visit.isStopped && to - from > this.context.plan.waitTimeoutMs)
+        meter.count('group.stuck');
       meter.time('group.wait', { name: storedName, detail: hasEnded ? undefined : UNFINISHED }, to - from);
       meter.note({ kind: 'wait', name: storedName, from, to, failed: false });
     };
@@ -55,6 +58,10 @@ export class OtherWaits {
   async inLobby<Value>(wait: () => Promise<Value>, options: LobbyOptions = {}): Promise<Value> {
     const { visit } = this;
     if (visit.isOver) return haltJourney();
+    if (typeof wait !== 'function')
+      throw new TypeError(
+        "person.waitForOthers() takes a function: person.waitForOthers(() => socket.receive('start'))",
+      );
     checkOptions('person.waitForOthers()', options, ['name', 'timeout']);
     const { name = 'others', timeout } = options;
     const timeoutMs = timeout === undefined ? 0 : parseDuration(timeout, 'person.waitForOthers: timeout');

@@ -83,13 +83,13 @@ class Tools implements VisitTools {
     group: {
       enumerable: true,
       get(this: Tools) {
-        return this.#common.host.group;
+        return this.#common.host.multiplayer.group;
       },
     },
     delivery: {
       enumerable: true,
       get(this: Tools) {
-        return this.#common.host.delivery;
+        return this.#common.host.multiplayer.delivery;
       },
     },
   };

@@ -2,17 +2,21 @@
 import type { Delivery, DeliveryKey, SendOptions } from '../api/multiplayer.ts';
 import { haltJourney, scopes, type Scope } from '../api/scope.ts';
 import { hexOf, textOfKey } from '../audit/keys.ts';
-import { now, stamp } from '../core/clock.ts';
+import { now } from '../core/clock.ts';
 import { getOrCreate } from '../core/maps.ts';
 import type { VisitAssignment } from '../core/plan.ts';
 import type { Activity } from '../core/response.ts';
 import type { EngineSession } from '../engines/engine.ts';
 import { checkOptions } from '../protocols/common/client-helpers.ts';
 import { arrivedAt, sentAt } from './arrival.ts';
+import type { Presence } from './joining.ts';
 import type { VisitMeter } from './meter.ts';
 import type { MultiplayerLink } from './multiplayer-link.ts';
 
-export interface DeliveringVisit extends Pick<Scope['visit'], 'isOver' | 'failUnawaited'> {
+export interface DeliveringVisit extends Pick<
+  Scope['visit'],
+  'isOver' | 'failUnawaited' | 'playwrightSettings'
+> {
   readonly assignment: VisitAssignment;
   readonly meter: VisitMeter;
   readonly session: EngineSession | undefined;
@@ -21,10 +25,14 @@ export interface DeliveringVisit extends Pick<Scope['visit'], 'isOver' | 'failUn
 /** The visit's use of one name. */
 interface Use {
   name: string;
-  /** When the visit last asked the app for something, before it first used the name. That may have subscribed it. */
-  since: number;
+  presence: () => Presence;
   isListening: boolean;
+  /** When a `receive` last gave up. */
+  gaveUpAt: number;
 }
+
+/** A visit that fails this soon after a `receive` gave up has failed by that. */
+const RETHROW_MS = 1000;
 
 const USAGE = {
   send: "delivery.send() takes a name, a key that is text or a number, and a function: delivery.send('move', key, () => button.click())",
@@ -49,6 +57,7 @@ export class VisitDeliveries {
   private readonly openWaits = new Set<{ use: Use; from: number }>();
   /** Reports wait for the page's times, and keep their order. */
   private reporting: Promise<void> | undefined;
+  private endedAt = 0;
 
   constructor(
     private readonly link: MultiplayerLink,
@@ -58,12 +67,13 @@ export class VisitDeliveries {
 
   /** The visit has ended. */
   cutOff(): void {
+    this.endedAt = now();
     for (const wait of [...this.openWaits]) this.endInVain(wait, true);
   }
 
   /** Resolves when all is reported. The page must still be open. */
   async leave(hasFailed: boolean): Promise<void> {
-    const at = now();
+    const { endedAt: at } = this;
     await this.reporting;
     for (const use of this.uses.values())
       if (use.isListening)
@@ -71,7 +81,7 @@ export class VisitDeliveries {
           kind: 'left',
           ...this.about(use),
           atMs: onRunClock(at),
-          hasFailed,
+          hasFailed: hasFailed && at - use.gaveUpAt < RETHROW_MS,
         }));
   }
 
@@ -90,7 +100,13 @@ export class VisitDeliveries {
       throw new TypeError('delivery.send(): "to" is how many should receive it, from 1');
     const from = now();
     const activities: Activity[] = [];
-    const value = await this.watch(activities, action);
+    let value: Value;
+    try {
+      value = await this.watch(activities, action);
+    } catch (error) {
+      this.visit.meter.count('delivery.unsent', { name: use.name });
+      throw error;
+    }
     this.afterSettling(activities, () => {
       const at = sentAt(activities, from);
       this.link.addDelivery((onRunClock) => ({
@@ -110,18 +126,19 @@ export class VisitDeliveries {
     if (this.visit.isOver) return haltJourney();
     const use = this.use(name, wait, USAGE.receive);
     this.listen(use);
-    const began = stamp();
-    const open = { use, from: began.at };
+    const began = now();
+    const open = { use, from: began };
     const activities: Activity[] = [];
     this.openWaits.add(open);
     try {
-      const seen = await this.watch(activities, wait);
-      const ended = stamp();
+      const seen = await this.watch(activities, () => this.besideSteps(wait));
+      const ended = now();
       const keys = [seen ?? []].flat().map((key) => hashOf(key, USAGE.receive));
       if (keys.length === 0 || !this.openWaits.delete(open)) return seen;
-      const since = this.sinceOf(use);
+      const { since, ready } = use.presence();
+      const hasAsked = this.visit.meter.lastCallAt >= began;
       this.afterSettling(activities, () => {
-        const { at, unsureUntil } = arrivedAt(activities, began, ended);
+        const { at, unsureUntil } = arrivedAt(activities, began, ended, hasAsked);
         for (const key of keys)
           this.link.addDelivery((onRunClock) => ({
             kind: 'received',
@@ -130,6 +147,7 @@ export class VisitDeliveries {
             atMs: onRunClock(at),
             unsureUntilMs: unsureUntil === undefined ? undefined : onRunClock(unsureUntil),
             sinceMs: onRunClock(since),
+            readyMs: onRunClock(ready),
           }));
       });
       return seen;
@@ -155,18 +173,14 @@ export class VisitDeliveries {
     return getOrCreate(this.uses, storedName, () => {
       this.link.readClock();
       meter.note({ kind: 'delivery' });
-      return { name: storedName, since: meter.lastAskedAt || now(), isListening: false };
+      return { name: storedName, presence: meter.joining.mark(now()), isListening: false, gaveUpAt: 0 };
     });
-  }
-
-  private sinceOf({ since }: Use): number {
-    return Math.max(since, this.visit.meter.joinedAt);
   }
 
   private listen(use: Use): void {
     if (use.isListening) return;
     use.isListening = true;
-    const since = this.sinceOf(use);
+    const { since } = use.presence();
     this.link.addDelivery((onRunClock) => ({
       kind: 'listening',
       ...this.about(use),
@@ -178,7 +192,8 @@ export class VisitDeliveries {
   private endInVain(wait: { use: Use; from: number }, isCut: boolean): void {
     if (!this.openWaits.delete(wait)) return;
     const to = now();
-    const since = this.sinceOf(wait.use);
+    if (!isCut) wait.use.gaveUpAt = to;
+    const { since } = wait.use.presence();
     this.link.addDelivery((onRunClock) => ({
       kind: 'waited',
       ...this.about(wait.use),
@@ -189,10 +204,22 @@ export class VisitDeliveries {
     }));
   }
 
+  private besideSteps<Value>(wait: () => Value | Promise<Value>): Value | Promise<Value> {
+    return this.visit.playwrightSettings?.waitBesideSteps?.(wait) ?? wait();
+  }
+
   /** Runs `work`, and gathers what it awaits. */
   private watch<Value>(activities: Activity[], work: () => Value): Value {
     const scope: Scope = scopes.getStore() ?? { visit: this.visit, steps: [] };
-    return scopes.run({ ...scope, deliveries: [...(scope.deliveries ?? []), activities] }, work);
+    const watched = {
+      ...scope,
+      deliveries: [...(scope.deliveries ?? []), activities],
+      // A Playwright test's step changes with each action.
+      get steps() {
+        return scope.steps;
+      },
+    };
+    return scopes.run(watched, work);
   }
 
   /** Calls `report` once the page has given its times. The journey goes on meanwhile. */

@@ -12,15 +12,12 @@ import { formatDuration } from '../core/format.ts';
 import { drawFactor, drawPause } from '../schedule/pause.ts';
 import { seededStream, type RandomSource } from '../schedule/seeds.ts';
 import { buildOf, type Build } from './builds.ts';
-import { NO_GROUP, type Delivery, type Group, type LobbyOptions } from '../api/multiplayer.ts';
-import { GroupMember, type Release } from './group-member.ts';
-import { OtherWaits } from './other-waits.ts';
-import { VisitDeliveries } from './visit-deliveries.ts';
 import { including, NONE, without } from './small-lists.ts';
 import { VisitMeter } from './meter.ts';
 import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
 import { tryReserveEvidence, keepEvidence } from './visit-evidence.ts';
 import { doubtAnswers, saveAnswer } from './visit-answers.ts';
+import { VisitMultiplayer } from './visit-multiplayer.ts';
 import { toolsFactory } from './tools.ts';
 import type { WorkerContext } from './context.ts';
 
@@ -55,11 +52,8 @@ export class Visit implements VisitHost, StepsHost {
   private thinking: readonly ThinkTimer[] = NONE;
   private deadline: NodeJS.Timeout | undefined;
   private onOver: (() => void) | undefined;
-  private readonly member: GroupMember | undefined;
-  private releasedBy: Release | undefined;
-  /** These two are made on first use. */
-  private waits: OtherWaits | undefined;
-  private deliveries: VisitDeliveries | undefined;
+  /** Without a group, it is made on first use. */
+  private others: VisitMultiplayer | undefined;
 
   constructor(
     private readonly context: WorkerContext,
@@ -72,8 +66,7 @@ export class Visit implements VisitHost, StepsHost {
     this.patienceMs = patience && drawPause(patience, this.stream('patience'));
     this.meter = new VisitMeter(context, assignment, this);
     this.steps = new Steps(this);
-    this.member =
-      assignment.group && new GroupMember(context.multiplayer, this, assignment.group, assignment.old);
+    this.others = assignment.group && new VisitMultiplayer(context, this);
   }
 
   get url(): string {
@@ -96,17 +89,8 @@ export class Visit implements VisitHost, StepsHost {
     return this.context.sendNote !== undefined;
   }
 
-  get group(): Group {
-    return this.member?.group ?? NO_GROUP;
-  }
-
-  get delivery(): Delivery {
-    return (this.deliveries ??= new VisitDeliveries(this.context.multiplayer, this, this.member?.key))
-      .delivery;
-  }
-
-  get otherWaits(): OtherWaits {
-    return (this.waits ??= new OtherWaits(this.context, this));
+  get multiplayer(): VisitMultiplayer {
+    return (this.others ??= new VisitMultiplayer(this.context, this));
   }
 
   /** Starts the journey, which was due at `dueMs`. `onOver` is called when it ends, and must call `finish`. */
@@ -114,7 +98,7 @@ export class Visit implements VisitHost, StepsHost {
     const { plan, engines } = this.context;
     const { assignment, meter } = this;
 
-    const gatheredMs = this.member ? await this.member.gather() : 0;
+    const gatheredMs = this.others?.member ? await this.others.member.gather() : 0;
     this.session = this.isOver ? NO_SESSION : await (engines[assignment.scenario] as Engine).open(this);
     this.beganAt = now();
     this.startMs = this.context.elapsedMs();
@@ -135,17 +119,12 @@ export class Visit implements VisitHost, StepsHost {
     const { context, assignment, meter, session, beganAt, startMs } = this;
     const durationMs = now() - beganAt;
     await this.steps.recorded();
-    if (this.outcome === 'failed' && session?.isBroken && (await session.isBroken())) {
+    const isEngineBroken = this.outcome === 'failed' && session?.isBroken && (await session.isBroken());
+    if (this.others) await this.others.finish(this.outcome === 'failed' && !isEngineBroken);
+    if (isEngineBroken || this.others?.releasedBy) {
       this.outcome = 'interrupted';
       this.failure = undefined;
     }
-    if (this.deliveries) await this.deliveries.leave(this.outcome === 'failed');
-    if (this.outcome === 'failed' && this.member && !this.isStopped && (await this.member.failedSecond())) {
-      this.outcome = 'interrupted';
-      this.releasedBy = 'broken';
-      this.failure = undefined;
-    }
-    this.member?.close();
     const isFailed = this.outcome === 'failed';
     if (isFailed) await session?.reportValues();
     const ownFailure = this.failure && this.scrubbed(this.failure);
@@ -217,19 +196,8 @@ export class Visit implements VisitHost, StepsHost {
     return (lastMs) => this.endPause(activity, undefined, lastMs);
   }
 
-  waitForOthers<Value>(wait: () => Promise<Value>, options?: LobbyOptions): Promise<Value> {
-    return this.otherWaits.inLobby(wait, options);
-  }
-
-  /** Its group cannot go on. */
-  release(cause: Release): void {
-    if (this.isOver) return;
-    this.releasedBy = cause;
-    this.interrupt();
-  }
-
   timeOut(): void {
-    const owedMs = this.member?.takeWaitedMs() ?? 0;
+    const owedMs = this.others?.member?.takeWaitedMs() ?? 0;
     const limit = formatDuration(this.context.plan.visitTimeoutMs);
     if (owedMs > 0) this.deadline = setTimeout(timeOut, owedMs, this);
     else this.fail(`The visit did not finish within ${limit} (--visit-timeout)`);
@@ -285,7 +253,7 @@ export class Visit implements VisitHost, StepsHost {
 
   /** The time in which it thought, or waited for other people. */
   private get idleMs(): number {
-    return this.thoughtMs + (this.waits?.totalMs ?? 0);
+    return this.thoughtMs + (this.others?.waits.totalMs ?? 0);
   }
 
   private runJourney(session: EngineSession): void {
@@ -374,9 +342,7 @@ export class Visit implements VisitHost, StepsHost {
     if (this.isOver) return;
     this.outcome = outcome;
     clearTimeout(this.deadline);
-    this.waits?.cutOff();
-    this.deliveries?.cutOff();
-    this.member?.ended(outcome === 'passed', this.isStopped);
+    this.others?.end(outcome);
     this.steps.cutOff(outcome);
     for (const thinking of this.thinking) this.wake(thinking);
     this.onOver?.();
@@ -387,7 +353,7 @@ export class Visit implements VisitHost, StepsHost {
     this.isRecorded = true;
     const funnelStep = this.steps.enter(undefined);
     meter.count(`visit.${outcome}`, { step: outcome === 'passed' ? undefined : funnelStep });
-    if (this.releasedBy) meter.count('visit.released', { detail: this.releasedBy });
+    if (this.others?.releasedBy) meter.count('visit.released', { detail: this.others.releasedBy });
     meter.time('visit.think', {}, this.idleMs);
     if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
     if (failure) meter.fail(failure);

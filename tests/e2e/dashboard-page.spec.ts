@@ -279,3 +279,31 @@ for (const where of ['dashboard', 'report']) {
     await expect(page.locator('#planted')).toHaveCount(0);
   });
 }
+
+test('deliveries and waits for others have their charts and tables, which follow the range', async ({
+  page,
+  feed,
+  report,
+}) => {
+  const tags = { scenario: 'survey', name: 'move' };
+  for (let second = 0; second < 10; second++)
+    feed.tick({
+      passed: 1,
+      more(recorder) {
+        for (const metric of ['delivery.sent', 'delivery.received', 'group.formed'])
+          recorder.count({ ...tags, metric });
+        recorder.time({ ...tags, metric: 'delivery' }, second < 5 ? 100 : 400);
+        recorder.time({ ...tags, metric: 'group.wait' }, 700);
+      },
+    });
+  // A miss is known only later.
+  feed.tick({ more: (recorder) => recorder.count({ ...tags, metric: 'delivery.missed' }, 2) }, 7);
+  feed.finish();
+  await page.goto(await report());
+  await expect(cells(page, 'Deliveries', 'move')).toHaveText(['10', '2', '100 ms', '400 ms']);
+  await expect(chart(page, 'Delivery time')).toHaveAccessibleName(/move.*400 ms/);
+  await expect(chart(page, 'Wait for others')).toHaveAccessibleName(/move.*700 ms/);
+  await expect(chart(page, 'Per second')).toHaveAccessibleName(/missed deliveries/);
+  await drag(page, 0.02, 0.38);
+  await expect(cells(page, 'Deliveries', 'move')).toHaveText(['4', '0', '100 ms', '100 ms']);
+});

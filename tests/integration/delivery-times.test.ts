@@ -126,3 +126,29 @@ await step('join', async () => { await post(); await person.waitForOthers(page.l
   expect(summary.groups!.wait.min, output).toBeGreaterThan(1400);
   expect(summary.steps.join!.response.max).toBeLessThan(300);
 });
+
+test('a Playwright test times a delivery, and its automatic steps leave the wait for the sender out', async () => {
+  const app = await rooms({ delayMs: PLANTED });
+  const folder = project({
+    'chat.spec.ts': `import { test } from '@playwright/test';
+import { delivery } from 'busload';
+test('chat', async ({ page }) => {
+  const [me, other] = test.info().parallelIndex === 0 ? ['a', 'b'] : ['b', 'a'];
+  await page.goto('/?who=' + me);
+  const seen = delivery.receive('chat', () => page.locator('#post-' + other + '-1').waitFor().then(() => other));
+  await page.waitForTimeout(me === 'a' ? 1000 : 2500);
+  await delivery.send('chat', me, () => page.getByRole('button').click());
+  await seen;
+});`,
+  });
+  const { summary, output } = await folder.run(
+    'chat.spec.ts',
+    '--url',
+    app.url,
+    '--users',
+    '2',
+    '--allow-saturation',
+  );
+  expect(summary.deliveries!.chat!.time, output).toMatchObject({ count: 2, min: near });
+  expect(Math.max(...Object.values(summary.steps).map(({ response }) => response.max!))).toBeLessThan(700);
+});

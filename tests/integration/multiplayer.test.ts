@@ -265,3 +265,18 @@ await group.meet('done');`),
   expect(study, stderr).toMatchObject({ users: 6, failsAt: 9 });
   expect(levels.at(-1).reasons).toEqual([expect.stringContaining('"move" was missed')]);
 });
+
+test('a lobby that never opens gets no pass from a run that cuts its visits off', async () => {
+  const app = await rooms();
+  const folder = project({
+    'j.ts': inRoom(
+      'protocol',
+      `if (visit.id % 4 === 1) await person.waitForOthers(() => see('never', '9m'));`,
+    ),
+  });
+  const { code, output } = await folder.run(
+    ...args(app.url, '--rate 2/s --duration 4s --timeout 1s --grace 500ms'),
+  );
+  expect(output).toContain('cut off 2 visits that had waited for others for over 1s');
+  expect(code).toBe(3);
+});

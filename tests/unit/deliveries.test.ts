@@ -5,6 +5,7 @@ import type { DeliveryReport } from '../../runner/core/multiplayer.ts';
 import { ClockOffset } from '../../runner/multiplayer/clock-offset.ts';
 import { Deliveries, MAX_KEPT } from '../../runner/multiplayer/deliveries.ts';
 import { seededStream } from '../../runner/schedule/seeds.ts';
+import { Joining } from '../../runner/worker/joining.ts';
 
 const SEEDED = { seed: 1, numRuns: 100 };
 const LIMITS = { waitTimeoutMs: 30_000, visitTimeoutMs: 120_000, warmupMs: 0 };
@@ -35,7 +36,14 @@ class Run {
   }
 
   receive = (visit: number, key: string, atMs: number, { readMs = atMs, ...more }: any = {}) =>
-    this.report(readMs, visit, { kind: 'received', key, atMs, sinceMs: this.since.get(visit), ...more });
+    this.report(readMs, visit, {
+      kind: 'received',
+      key,
+      atMs,
+      sinceMs: this.since.get(visit),
+      readyMs: this.since.get(visit),
+      ...more,
+    });
 
   wait = (visit: number, fromMs: number, toMs: number, isCut = false) =>
     this.report(toMs, visit, { kind: 'waited', fromMs, toMs, sinceMs: this.since.get(visit), isCut });
@@ -220,4 +228,43 @@ test("a clock's true offset lies within the stated doubt, through lopsided trips
     }),
     SEEDED,
   );
+});
+
+test("players who take turns with one key miss nothing, and a sender's own copy is no delivery", () => {
+  const run = new Run().listen(1, 0).listen(2, 0);
+  for (const turn of range(4)) {
+    const [from, to] = turn % 2 ? [1, 2] : [2, 1];
+    run.send(from, 'k', 1000 * turn, { to: 1 }).receive(to, 'k', 1000 * turn + 250);
+    run
+      .send(from, `echoed ${turn}`, 1000 * turn + 500, { to: 1 })
+      .receive(from, `echoed ${turn}`, 1000 * turn + 501);
+    run.receive(to, `echoed ${turn}`, 1000 * turn + 750);
+  }
+  expect(run.end()).toMatchObject({ received: 8, missed: 0, times: Array(8).fill(250) });
+});
+
+test('one whose subscription was still on its way has not skipped what was sent meanwhile', () => {
+  const run = new Run().listen(1, 1000);
+  for (const n of range(8)) run.send(9, `k${n}`, 950 + 100 * n);
+  for (const n of [3, 5, 6, 7, 8]) run.receive(1, `k${n}`, 960 + 100 * n, { readyMs: 1700 });
+  expect(run.leave(1, 1800).end().missed).toBe(1);
+});
+
+test("a page's heartbeats and late calls, and any call after a meeting, do not make it a latecomer", () => {
+  const page = new Joining(true);
+  page.acted(1000);
+  page.joined(1400);
+  page.asked(1500, 1900, 'subscribe');
+  for (const at of [2000, 2500, 3000, 3500]) page.asked(at, at + 10, 'heartbeat');
+  page.asked(9000, 9100, 'analytics');
+  expect(page.mark(10_000)()).toEqual({ since: 2010, ready: 2510 });
+
+  const script = new Joining(false);
+  script.joined(1000);
+  script.met(2000);
+  script.asked(2500, 2600, 'ping');
+  const presence = script.mark(3000);
+  expect(presence()).toEqual({ since: 2000, ready: 2000 });
+  script.joined(8000);
+  expect(presence().since).toBe(8000);
 });

@@ -96,7 +96,7 @@ function throughput(context: PanelContext): Panel {
     bars('dropped', '--warn'),
     bars('lost answers', '--series-3'),
     bars('duplicated answers', '--series-4'),
-    bars('missed deliveries', '--series-5'),
+    bars('missed deliveries', '--series-1'),
   ];
   const lines = [
     bars('passed', '--good-mark'),

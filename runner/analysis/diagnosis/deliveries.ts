@@ -2,6 +2,8 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatCount, formatMs, plural } from '../../core/format.ts';
 import { sumOf } from '../../core/numbers.ts';
+import type { Histogram } from '../../metrics/histogram.ts';
+import type { Role, TimedOperation } from '../../metrics/observations.ts';
 import { batchSeconds } from './batches.ts';
 import { maxBy } from './periods.ts';
 import type { RunHistory } from './run-history.ts';
@@ -18,11 +20,18 @@ const NEXT = {
     "See whether the server polls for changes, or batches them. On Meteor, set MONGO_OPLOG_URL, and check that the publication's query can be tailed.",
 };
 
+interface Timed {
+  operation: TimedOperation;
+  times: Histogram;
+  /** The median. */
+  ms: number;
+}
+
 /** `slowPeriods` are those that the run's slowdown consists of. */
 export function laggingDelivery(history: RunHistory, slowPeriods: SlowPeriod[]): Finding | undefined {
   const slowed = slowPeriods.find(({ operation }) => operation.role === 'delivery');
   const period = slowed?.worst ?? history.whole;
-  const timed = (role: 'delivery' | 'call' | 'request', least: number) =>
+  const timed = (role: Role, least: number): Timed[] =>
     history.operationsOf(role).flatMap((operation) => {
       const times = history.times(operation, period);
       return times.count >= least ? { operation, times, ms: times.percentileOrZero(50) } : [];
@@ -35,7 +44,7 @@ export function laggingDelivery(history: RunHistory, slowPeriods: SlowPeriod[]):
   const { name } = delivery.operation;
   const { totals } = history.fold;
   const senders = totals.values('scenario', 'delivery.sent', { name });
-  const ofSenders = (role: 'call' | 'request'): typeof deliveries =>
+  const ofSenders = (role: 'call' | 'request'): Timed[] =>
     timed(role, 1).filter(({ operation }) => senders.includes(operation.scenario));
   const calls = ofSenders('call');
   const call = maxBy(calls.length > 0 ? calls : ofSenders('request'), ({ ms }) => ms);

@@ -126,7 +126,10 @@ export class ProtocolSession implements EngineSession {
       random ??= createRandom(host.stream(`${part} person`));
       if (random.chance(probability)) await host.abandon();
     };
-    const person = { leave, waitForOthers: host.waitForOthers.bind(host) };
+    const person: ProtocolTools['person'] = {
+      leave,
+      waitForOthers: (wait, options) => host.multiplayer.waitForOthers(wait, options),
+    };
     const own: Record<string, unknown> = { http: new HttpClient(this.clientHost), person };
     for (const [index, { tool }] of CLIENTS.entries()) own[tool] = this.clients[index];
     return Object.assign(tools(part), own) as unknown as ProtocolTools;
