@@ -34,6 +34,7 @@ export class Deliveries {
   /** Held for longer, since another member's wait may explain them. */
   private readonly cutWaits = new Set<VainWait>();
   private receipts = 0;
+  private lostMs = -Infinity;
   private readonly dueMs: number;
 
   constructor(
@@ -87,8 +88,9 @@ export class Deliveries {
     }
   }
 
-  /** The listeners of a lost worker or machine have left. */
+  /** The listeners of a lost worker or machine have left, and their last receipts are lost with it. */
   lose(start: Route, nowMs: number): void {
+    this.lostMs = nowMs;
     for (const { listeners } of this.channels.values())
       for (const listener of listeners.values())
         if (isBehind(listener.route, start)) listener.leftMs ??= nowMs;
@@ -244,9 +246,10 @@ export class Deliveries {
   private close(send: Send): void {
     const { channel, sender, scenario, received } = send;
     this.countKnownMisses(send);
-    const misses = unnamedMisses(send, this.dueMs);
+    const mayLackReceipts = send.atMs <= this.lostMs;
+    const misses = mayLackReceipts ? 0 : unnamedMisses(send, this.dueMs);
     if (misses > 0) this.count('delivery.missed', send, scenario, misses);
-    else if (received.size === 0 && !send.missedBy && !send.group?.end) {
+    else if (!mayLackReceipts && received.size === 0 && !send.missedBy && !send.group?.end) {
       this.count('delivery.unheard', send, scenario);
       if (!channel.hasHadListeners)
         channel.unheard.set(scenario, (channel.unheard.get(scenario) ?? 0) + shortfallOf(send));

@@ -51,7 +51,7 @@ class Run {
   leave = (visit: number, atMs: number, hasFailed = false) =>
     this.report(atMs, visit, { kind: 'left', atMs, hasFailed });
 
-  end(haveAllPassed = true) {
+  end(haveAllPassed = true, losesWorker = false) {
     const count = ({ metric }, _atMs, amount = 1) => {
       const what = metric.replace('delivery.', '');
       this.counts[what] = (this.counts[what] ?? 0) + amount;
@@ -66,6 +66,7 @@ class Run {
       }
       deliveries.add(report, [1], atMs);
     }
+    if (losesWorker) deliveries.lose([1], nowMs + 1000);
     deliveries.finish(nowMs, haveAllPassed);
     return { missed: 0, received: 0, ...this.counts, times: this.times };
   }
@@ -207,6 +208,8 @@ test('in a group that passed, those who make up "to" have missed it, and the sen
   const sent = () =>
     new Run(groups).send(1, 'k', 1000, { group: 'a', to: 2 }).listen(2, 0, 'a').receive(2, 'k', 1100);
   expect(sent().end().missed).toBe(1);
+  // A worker that is lost takes its last receipts with it.
+  expect(sent().end(false, true).missed).toBe(0);
   expect(
     sent().listen(1, 0, 'a').receive(1, 'k', 1050).listen(3, 0, 'a').wait(3, 900, 3000).end().missed,
   ).toBe(1);
