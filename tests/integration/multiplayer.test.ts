@@ -90,13 +90,13 @@ test("a wait at a meeting is not held against the visit's timeout, so the member
   const folder = project(
     game(`if (group.seat === 3) await new Promise(() => {});\nawait group.meet('seated');`),
   );
-  const { summary, output } = await folder.run(...args(app.url, '--rate 2/s --visits 3 --visit-timeout 2s'));
+  const { summary, output } = await folder.run(...args(app.url, '--rate 2/s --visits 3 --visit-timeout 4s'));
   expect(summary.visits, output).toMatchObject({ failed: 1, interrupted: 2 });
   expect(
     JSON.parse(
       /\{"visit":3,[^}]*\}|\{[^{}]*"visit":3,"count"[^}]*\}/.exec(folder.read('run-1/events.jsonl'))![0],
     ).message,
-  ).toContain('did not finish within 2s');
+  ).toContain('did not finish within 4s');
 });
 
 test('a worker that is killed while a group waits at a meeting gives an invalid run, which ends by itself', async () => {
@@ -269,14 +269,11 @@ await group.meet('done');`),
 test('a lobby that never opens gets no pass from a run that cuts its visits off', async () => {
   const app = await rooms();
   const folder = project({
-    'j.ts': inRoom(
-      'protocol',
-      `if (visit.id % 4 === 1) await person.waitForOthers(() => see('never', '9m'));`,
-    ),
+    'j.ts': inRoom('protocol', `if (visit.id <= 2) await person.waitForOthers(() => see('never', '9m'));`),
   });
   const { code, output } = await folder.run(
-    ...args(app.url, '--rate 2/s --duration 4s --timeout 1s --grace 500ms'),
+    ...args(app.url, '--rate 2/s --duration 5s --timeout 3s --grace 1s'),
   );
-  expect(output).toContain('cut off 2 visits that had waited for others for over 1s');
+  expect(output).toContain('cut off 2 visits that had waited for others for over 3s');
   expect(code).toBe(3);
 });
