@@ -1,7 +1,15 @@
 // Answers radios, boxes, selects and custom drop-downs.
 import type { Random } from '../api/journey.ts';
-import { choose, listOf, findChoice } from './choosing.ts';
-import { SILENT_MS, type FixedAnswer, type GivenAnswer, type ControlInput } from './input.ts';
+import { sleep } from '../core/clock.ts';
+import { choose, listOf, findChoice, Unanswerable } from './choosing.ts';
+import {
+  POLL_MS,
+  QuestionGone,
+  SILENT_MS,
+  type FixedAnswer,
+  type GivenAnswer,
+  type ControlInput,
+} from './input.ts';
 import type { Choice, ChoiceQuestion, DropdownQuestion, DocumentReader } from './page/protocol.ts';
 import type { SeenQuestion } from './view.ts';
 
@@ -109,9 +117,14 @@ export async function dropDown(
   for (const wanted of fixed === undefined ? [undefined] : listOf(fixed)) {
     const { choices } = await open(wanted);
     const [choice] = choose(question, choices, false, wanted, random) as [Choice];
-    await input.habits.hesitate();
+    // Even without think time: the event of a scroll comes a frame or so after it, and may close the list.
+    await Promise.all([input.habits.hesitate(), sleep(POLL_MS)]);
     const current = findChoice((await shown()).choices, choice.label);
-    if (!current?.isChosen) await input.click(question, current?.id);
+    if (!current?.isChosen)
+      await input.click(question, current?.id).catch(async (error: unknown) => {
+        const hasClosed = error instanceof Unanswerable && (await shown()).choices.length === 0;
+        throw hasClosed ? new QuestionGone() : error;
+      });
     labels.push(choice.label);
   }
   // A list that takes several stays open, over whatever lies below it.

@@ -60,6 +60,24 @@ test('the survey helper completes a SurveyJS survey', async () => {
   expect(sent.days).not.toContain('none');
 });
 
+test('a list that closes just before its option is clicked is opened again', async () => {
+  const sent = inbox('<p>Thank you');
+  const { url } = await site({
+    '/': `<form method="post" action="/sent">
+      <div role="combobox" aria-label="Your city" aria-controls="list" tabindex="0" onclick="list.hidden = false">Choose</div>
+      <ul role="listbox" id="list" hidden onclick="city.value = event.target.textContent; this.hidden = true">
+        <li role="option">Oslo</li>
+        <li role="option" onmouseover="this.onmouseover = null; list.hidden = true">Lima</li>
+      </ul>
+      <input type="hidden" id="city" name="city"><button>Submit</button></form>`,
+    '/sent': sent.listener,
+  });
+  const body = `await person.completeSurvey({ answers: { city: 'Lima' } });`;
+  const { summary, output } = await runAll(url, { list: body }, '--allow-saturation', '--timeout', '5s');
+  expect(summary.visits.passed, output).toBe(1);
+  expect(sent.bodies).toEqual(['city=Lima']);
+});
+
 test('every kind of control gets a trusted answer, and what is no question is left alone', async () => {
   const sent = inbox('<p>Thank you', 400);
   const { url } = await site({ '/': EVERY_CONTROL, '/frame': FRAME, '/sent': sent.listener });
