@@ -417,7 +417,8 @@ test('what the engine lacks makes the run invalid, and is no failure of the app'
     api: `${click} await think(100);`,
     caught: wait,
     rich: `await page.getByText('Go').fill('text');`,
-    hasty: click,
+    // About one navigation in fifty comes late enough for the write to count as sent.
+    hasty: `for (let left = 5; left > 0; left--) { ${click} await page.goto('/hasty'); }`,
     worker: `${click} await page.getByText('Saved').waitFor();`,
     moving: wait,
     own: wait,

@@ -25,6 +25,7 @@ export const API_PAGE = `<!doctype html><title>Controls</title><link rel="icon" 
 
 export const API_FRAME = `<label>Framed <input oninput="parent.said.push(this.value)"></label><button onclick="this.textContent = 'Done'">Inside</button>`;
 
+// For a wait that must run out. A call that fails at once takes none: on a busy machine, time would run out first.
 const SOON = { timeout: 300 };
 const form = (page) => page.evaluate(() => Object.fromEntries(new FormData(globalThis.document.forms[0])));
 const events = async (page, types, act) => {
@@ -89,11 +90,12 @@ export const CASES = {
   'an empty element': (page, expect) => expect(page.locator('#empty')).toBeVisible(SOON),
   'an element that stays': (page, expect) => expect(page.locator('h1')).not.toBeVisible(SOON),
   'a box that is not checked': (page, expect) => expect(page.getByLabel('Box')).toBeChecked(SOON),
-  'an assertion on several elements': (page, expect) => expect(page.locator('li')).toBeHidden(SOON),
-  'a click on several elements': (page) => page.locator('li').click(SOON),
-  'a click on a disabled button': (page) => page.getByText('Never').click(SOON),
+  'an assertion on several elements': (page, expect) => expect(page.locator('li')).toBeHidden(),
+  'a click on several elements': (page) => page.locator('li').click(),
+  // The error tells why only if the button was looked at in time.
+  'a click on a disabled button': (page) => page.getByText('Never').click({ timeout: 3000 }),
   'a wait that runs out': (page) => page.locator('.off').waitFor(SOON),
-  'a box that will not be checked': (page) => page.getByLabel('Stuck').check(SOON),
+  'a box that will not be checked': (page) => page.getByLabel('Stuck').check(),
   'the events of a click': (page) =>
     events(page, 'pointerdown mousedown focusin pointerup mouseup click dblclick input change', async () => {
       await page.getByText('Box').click();
