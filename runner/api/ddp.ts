@@ -40,7 +40,12 @@ export interface CallOptions {
 }
 
 export type Credentials =
-  (({ username: string } | { email: string } | { id: string }) & { password: string }) | { token: string };
+  | (({ username: string } | { email: string } | { id: string }) & {
+      password: string;
+      /** The second factor's current code, for an account that has one (`accounts-2fa`). */
+      code?: string;
+    })
+  | { token: string };
 
 export interface NewUser {
   username?: string;

@@ -110,7 +110,10 @@ export interface SessionSummary {
 }
 
 export interface DdpSummary {
-  sessions: SessionSummary;
+  sessions: SessionSummary & {
+    /** Lost sessions that the server resumed. They are in neither `opened` nor `reconnects`. Older runs lack it. */
+    resumed?: number;
+  };
   methods: Record<string, MethodSummary>;
   subscriptions: Record<string, SubscriptionSummary>;
   traffic: Traffic;

@@ -6,7 +6,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket from 'ws';
 import { Store } from '../../fixtures/survey/server/data/store.ts';
 import { MergeBox } from '../../fixtures/survey/server/ddp/merge-box.ts';
-import { Session, type Method } from '../../fixtures/survey/server/ddp/session.ts';
+import { Connection } from '../../fixtures/survey/server/ddp/connection.ts';
+import type { App, Method } from '../../fixtures/survey/server/ddp/session.ts';
 import { Latest } from '../../fixtures/survey/server/latest.ts';
 import { Stats } from '../../fixtures/survey/server/stats.ts';
 import { Responses } from '../../fixtures/survey/server/survey/responses.ts';
@@ -106,6 +107,7 @@ describe('with an independent client', () => {
       sessions: 1,
       peakSessions: 1,
       totalSessions: 1,
+      resumedSessions: 0,
       pageLoads: 0,
       returning: 1,
       methods: { 'responses.start': 1, 'answers.save': 3, 'responses.submit': 1 },
@@ -382,7 +384,7 @@ describe('the process', () => {
 });
 
 describe('parts that a client cannot reach quickly', () => {
-  function localSession(methods = new Map<string, Method>()) {
+  function localSession(methods = new Map<string, Method>(), lostSessions?: App['lostSessions']) {
     const sent: any[] = [];
     const close = vi.fn();
     const stats = new Stats();
@@ -390,12 +392,31 @@ describe('parts that a client cannot reach quickly', () => {
       send: (...texts: string[]) => sent.push(...texts.map((text) => JSON.parse(text))),
       close,
     };
-    const session = new Session(socket, { methods, publications: new Map(), stats });
+    const session = new Connection(socket, { methods, publications: new Map(), stats, lostSessions });
     onTestFinished(() => session.closed());
     session.receive(JSON.stringify(CONNECT));
     sent.length = 0;
     return { session, sent, close, stats };
   }
+
+  test('a session that can be resumed is kept for 15 s, and for 100 messages', () => {
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    const lost: App['lostSessions'] = new Map();
+    localSession(undefined, lost).session.closed();
+    vi.advanceTimersByTime(14_999);
+    expect(lost.size).toBe(1);
+    vi.advanceTimersByTime(1);
+    expect(lost.size).toBe(0);
+
+    localSession(undefined, lost).session.closed();
+    const [session] = lost.values();
+    for (let queued = 0; queued <= 100; queued++) {
+      expect(lost.size).toBe(1);
+      session!.send({ msg: 'ready', subs: [] });
+    }
+    expect(lost.size).toBe(0);
+  });
 
   test('an idle client is pinged at 30 s, and dropped 15 s after a ping that it ignores', () => {
     useFakeClock();

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { TrackerSet, type TrackedConnection } from '../../runner/protocols/connection.ts';
 import { ddpTrackerFactory } from '../../runner/protocols/ddp/frames.ts';
-import { errorCodeOf, type DdpCall } from '../../runner/protocols/ddp/tracker.ts';
+import { errorCodeOf, type DdpCall } from '../../runner/protocols/ddp/observer.ts';
 
 const FOLDER = new URL('../samples/ddp/', import.meta.url);
 const URLS = { raw: 'ws://app.test/websocket', sockjs: 'ws://app.test/sockjs/000/a/websocket' };
@@ -22,7 +22,7 @@ function listen() {
     data: ({ collection }, _text, _bytes, subscription) => seen.data.push([collection, subscription]),
     callBegan: (call) => seen.began.push(call),
     callEnded: (call) => seen.ended.push(call),
-    sessionOpened: (_ms, isReconnect) => seen.sessions.push(isReconnect ? 'reopened' : 'opened'),
+    sessionOpened: (_ms, start) => seen.sessions.push(start),
     sessionClosed: (isLost) => seen.sessions.push(isLost ? 'lost' : 'closed'),
   }));
   const other = { createTracker: () => ({ frame: () => seen.other++, openCalls: () => [], close() {} }) };
@@ -128,7 +128,7 @@ describe('real transcripts', () => {
     '%s: the new session is a reconnect, and its subscriptions are new calls',
     (file) => {
       const { sessions, ended } = replay(file);
-      expect(sessions).toEqual(['opened', 'lost', 'reopened', 'closed']);
+      expect(sessions).toEqual(['first', 'lost', 'replaced', 'closed']);
       expect(ended.filter(({ name }) => name === 'questions')).toHaveLength(2);
     },
   );
@@ -179,6 +179,139 @@ describe('what the transcripts do not show', () => {
     expect(seen.ended).toMatchObject([{ sentAt: 10, endedAt: 520, outcome: 'answered' }]);
   });
 
+  describe('after a client has asked to resume its session', () => {
+    const sub = (id: string) => ({ msg: 'sub', id, name: id });
+    const ready = (id: string) => ({ msg: 'ready', subs: [id] });
+    const RESULT = { msg: 'result', id: '1' };
+    const UPDATED = { msg: 'updated', methods: ['1'] };
+
+    /** A session `a` that is lost with `news` ready. Each message takes 1 ms, and each attempt begins at its `at`. */
+    function lost(sent: object[] = [], received: object[] = []) {
+      const { seen, tracker, open } = listen();
+      const attempt = (at: number, greeting: object = { session: 'a', receivedCount: 2 }) => {
+        const channel = open('raw', at);
+        say(channel, 'sent', at, { msg: 'connect', ...greeting });
+        return {
+          send: (...messages: object[]) => messages.forEach((one) => say(channel, 'sent', ++at, one)),
+          get: (...messages: object[]) => messages.forEach((one) => say(channel, 'received', ++at, one)),
+          lose: () => channel.close(++at, true),
+        };
+      };
+      const first = attempt(0, {});
+      first.send(sub('news'), ...sent);
+      first.get(connected('a'), ready('news'), ...received);
+      first.lose();
+      const calls = () => {
+        tracker.close(9000);
+        expect(seen.ended).toHaveLength(seen.began.length);
+        return seen.began
+          .slice(1)
+          .map((call) => [call.name, call.sentAt, call.endedAt, errorCodeOf(call) ?? call.outcome]);
+      };
+      return { seen, attempt, calls };
+    }
+    const connected = (session: string) => ({ msg: 'connected', session });
+
+    test('a ready subscription is no call, whenever it is repeated and however often the session is resumed', () => {
+      const { seen, attempt, calls } = lost();
+      const second = attempt(100);
+      second.send(sub('news'));
+      second.get(connected('a'));
+      second.lose();
+      const third = attempt(200);
+      third.get(connected('a'));
+      third.send(sub('news'));
+      expect(calls()).toEqual([]);
+      expect(seen.sessions).toEqual(['first', 'lost', 'resumed', 'lost', 'resumed', 'closed']);
+    });
+
+    test('on a new session it is a call from its sending, and has the documents that come first', () => {
+      const { seen, attempt, calls } = lost();
+      const second = attempt(100);
+      second.send(sub('news'), sub('more'));
+      second.get(
+        connected('b'),
+        { msg: 'added', collection: 'items', id: 'x' },
+        ready('news'),
+        ready('more'),
+      );
+      expect(calls()).toEqual([
+        ['more', 102, 106, 'answered'],
+        ['news', 101, 105, 'answered'],
+      ]);
+      expect(seen.data).toEqual([['items', 'news']]);
+      expect(seen.sessions).toEqual(['first', 'lost', 'replaced', 'closed']);
+    });
+
+    test.each([
+      ['a', []],
+      ['b', [['news', 101, 203, 'answered']]],
+    ])(
+      'an attempt that fails before `connected` leaves it to the next, which gets session %s',
+      (session, expected) => {
+        const { attempt, calls } = lost();
+        const failed = attempt(100);
+        failed.send(sub('news'));
+        failed.lose();
+        const third = attempt(200);
+        third.send(sub('news'));
+        third.get(connected(session), ready('news'));
+        expect(calls()).toEqual(expected);
+      },
+    );
+
+    test('one that is stopped before `connected` is no call', () => {
+      const { attempt, calls } = lost();
+      const second = attempt(100);
+      second.send(sub('news'), { msg: 'unsub', id: 'news' });
+      second.get(connected('b'), ready('news'), { msg: 'nosub', id: 'news', error: { error: 500 } });
+      expect(calls()).toEqual([]);
+    });
+
+    test('one that was not ready stays open, and its `ready` may overtake the repeat', () => {
+      const { attempt, calls } = lost([sub('slow')]);
+      const second = attempt(100);
+      second.get(connected('a'), ready('slow'));
+      second.send(sub('slow'));
+      expect(calls()).toEqual([['slow', 2, 102, 'answered']]);
+    });
+
+    test('a method that runs twice keeps its first result', () => {
+      const { attempt, calls } = lost([METHOD]);
+      const second = attempt(100);
+      second.send(METHOD);
+      second.get(connected('a'), RESULT, { ...RESULT, error: { error: 409 } }, UPDATED, UPDATED);
+      expect(calls()).toEqual([['save', 2, 105, 'answered']]);
+    });
+
+    test('a method that is held back behind a sign-in is one call, which its second run answers', () => {
+      const { attempt, calls } = lost([METHOD]);
+      const second = attempt(100);
+      second.get(connected('a'), RESULT, UPDATED);
+      second.send(METHOD);
+      second.get(RESULT, UPDATED);
+      expect(calls()).toEqual([['save', 2, 106, 'answered']]);
+    });
+
+    test.each([
+      ['a', 102],
+      ['b', 100],
+    ])('a method that has its result waits for `updated` only on its own session: %s', (session, endedAt) => {
+      const { attempt, calls } = lost([METHOD], [RESULT]);
+      attempt(100).get(connected(session), UPDATED);
+      expect(calls()).toEqual([['save', 2, endedAt, 'answered']]);
+    });
+  });
+
+  test('a client that sends `disconnect` has lost nothing, and its calls wait for its return', () => {
+    const { seen, open } = listen();
+    const first = connect(open('raw'), 0, 'a');
+    say(first, 'sent', 10, METHOD);
+    say(first, 'sent', 11, { msg: 'disconnect' });
+    first.close(12, true);
+    expect(seen).toMatchObject({ sessions: ['first', 'closed'], ended: [] });
+  });
+
   test('a call with only half its answer ends unanswered, with the time that it waited', () => {
     const { seen, tracker, open } = listen();
     const channel = connect(open('raw'), 0, 'a');
@@ -203,6 +336,7 @@ describe('what the transcripts do not show', () => {
     const msg = fc.constantFrom(
       'connect',
       'connected',
+      'disconnect',
       'method',
       'sub',
       'unsub',
@@ -213,7 +347,16 @@ describe('what the transcripts do not show', () => {
       'added',
     );
     const message = fc
-      .record({ msg, id: field, error: field, methods: field, subs: field, name: field, session: field })
+      .record({
+        msg,
+        id: field,
+        error: field,
+        methods: field,
+        subs: field,
+        name: field,
+        session: field,
+        receivedCount: fc.constantFrom(undefined, 1),
+      })
       .map((value) => JSON.stringify(value));
     fc.assert(
       fc.property(

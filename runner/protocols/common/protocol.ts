@@ -43,14 +43,32 @@ export interface CallKind {
 export interface Updates {
   /** Counts the messages that carry data, with the name of what they are about. */
   metric: string;
-  /** Counts those of them that a user gets on joining, which are no updates. */
+  /** Counts their bytes, with the same names. */
+  bytesMetric: string;
+  /** Counts those that a user gets on joining, which are no updates: by the call that asked, with `metric`'s name as the detail. */
   initialMetric: string;
+  /** The kind of call that asks for them. */
+  source: CallKind;
+  /** Such a call that the framework makes for itself, and so asks for nothing of the app's. */
+  housekeeping?: string;
   /** What `metric`'s names are of, such as `collection`. */
   noun: string;
   /** The kind of call that causes updates. */
   cause: CallKind;
   /** What to try if they grow with the number of users. */
   advice: string;
+}
+
+/** The metrics of a protocol whose server takes a session's calls in turn. Each has the name of the earlier call. */
+export interface CallQueue {
+  /** How long a later call, which the detail names, waited for it. */
+  held: string;
+  /** How long that later call then took. */
+  afterHeld: string;
+  /** Counts the times that a later call was answered first. */
+  overtaken: string;
+  /** The framework's own calls, which have to hold the queue. */
+  builtIn: string[];
 }
 
 /** What a visit's evidence may keep of a protocol's messages. */
@@ -97,6 +115,7 @@ export interface Protocol {
   /** The time metric of opening a session, if its tracker moves the `sessions` gauge. */
   connectMetric?: string;
   updates?: Updates;
+  queue?: CallQueue;
   /** Its part of the summary. By default that is a table for each kind of call, and its traffic. */
   summarize?(metrics: MetricReader, context: SummaryContext): Partial<Tables>;
   /** What the dashboard and the terminal show of that part. By default, those tables. */

@@ -12,7 +12,8 @@ import {
 import { countFrame } from '../websocket/tracker.ts';
 import { parseMessage } from './messages.ts';
 import { DdpMeter } from './metering.ts';
-import { DdpTracker, type DdpConnection, type DdpObserver } from './tracker.ts';
+import type { DdpObserver } from './observer.ts';
+import { DdpTracker, type DdpConnection } from './tracker.ts';
 
 const CLIENT_MESSAGES = new Set<unknown>(['connect', 'method', 'sub', 'unsub', 'ping', 'pong']);
 

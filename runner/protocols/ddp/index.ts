@@ -3,7 +3,8 @@ import { plural } from '../../core/format.ts';
 import type { Protocol } from '../common/protocol.ts';
 import { DDP_FORMAT } from './format.ts';
 import { createDdpTracker } from './frames.ts';
-import { METHOD, METRICS, SUBSCRIPTION } from './metrics.ts';
+import { METHOD, METRICS, QUEUE, SUBSCRIPTION } from './metrics.ts';
+import { HOUSEKEEPING } from './observer.ts';
 import { reportDdp, summarizeDdp } from './summary.ts';
 
 export const ddp: Protocol = {
@@ -18,12 +19,16 @@ export const ddp: Protocol = {
   connectMetric: 'ddp.connect',
   updates: {
     metric: 'ddp.collection.messages',
+    bytesMetric: 'ddp.collection.bytes',
     initialMetric: 'ddp.subscription.documents',
+    source: SUBSCRIPTION,
+    housekeeping: HOUSEKEEPING,
     noun: 'collection',
     cause: METHOD,
     advice:
       "Look for a publication that sends each user the others' documents. Narrow its selector or its fields, and run again.",
   },
+  queue: QUEUE,
   summarize: (metrics, context) =>
     metrics.has('ddp.messages') ? { ddp: summarizeDdp(metrics, context) } : {},
   report: (tables, isRange) => tables.ddp && reportDdp(tables.ddp, isRange),

@@ -1,9 +1,9 @@
 import { parseJson } from '../../redaction/shapes.ts';
 
 /** The fields of DDP that busload reads. They come from the app under test, so none is trusted to have its type. */
-export type DdpMessage = Partial<Record<CallField | DataField | ErrorField, unknown>>;
-type CallField =
-  'msg' | 'id' | 'session' | 'method' | 'name' | 'params' | 'randomSeed' | 'result' | 'methods' | 'subs';
+export type DdpMessage = Partial<Record<SessionField | CallField | DataField | ErrorField, unknown>>;
+type SessionField = 'session' | 'receivedCount';
+type CallField = 'msg' | 'id' | 'method' | 'name' | 'params' | 'randomSeed' | 'result' | 'methods' | 'subs';
 type DataField = 'collection' | 'fields' | 'cleared';
 type ErrorField = 'error' | 'reason' | 'offendingMessage';
 

@@ -2,7 +2,9 @@
 import type { Labels, Meter, OpenCall } from '../../core/meter.ts';
 import type { Direction } from '../common/tracker.ts';
 import { textOf, type DdpMessage } from './messages.ts';
-import { errorCodeOf, HOUSEKEEPING, type DdpCall, type DdpObserver } from './tracker.ts';
+import { QUEUE } from './metrics.ts';
+import { errorCodeOf, HOUSEKEEPING, type DdpCall, type DdpObserver, type SessionStart } from './observer.ts';
+import type { QueuedCall } from './queue.ts';
 
 const KINDS = { method: 'ddp.method', subscription: 'ddp.subscription' } as const;
 
@@ -43,7 +45,12 @@ export class DdpMeter implements DdpObserver {
         subscription,
         byCollection: { name: meter.name('collections', collection) },
         bySubscription:
-          subscription === undefined ? undefined : { name: meter.name('subscriptions', subscription) },
+          subscription === undefined
+            ? undefined
+            : {
+                name: meter.name('subscriptions', subscription),
+                detail: meter.name('collections', collection),
+              },
       };
     }
     const ofCollection = meter.row(this.latest.byCollection);
@@ -97,16 +104,31 @@ export class DdpMeter implements DdpObserver {
     else open.cut(to);
   }
 
-  sessionOpened(connectMs: number, isReconnect: boolean, at: number, askedAt: number): void {
+  heldUp(call: QueuedCall, holder: QueuedCall, heldMs: number, ownMs: number): void {
+    const row = this.meter.row({ name: this.nameOf(holder), detail: this.nameOf(call) });
+    row.time(QUEUE.held, heldMs);
+    row.time(QUEUE.afterHeld, ownMs);
+  }
+
+  overtaken(call: QueuedCall): void {
+    this.meter.count(QUEUE.overtaken, { name: this.nameOf(call) });
+  }
+
+  sessionOpened(connectMs: number, start: SessionStart, at: number, askedAt: number): void {
     this.meter.outages.opened('session', at, askedAt);
     this.meter.gauge('sessions', 1);
     this.meter.time('ddp.connect', {}, connectMs);
-    if (isReconnect) this.meter.count('ddp.reconnects');
+    if (start === 'replaced') this.meter.count('ddp.reconnects');
+    else if (start === 'resumed') this.meter.count('ddp.resumed');
   }
 
   sessionClosed(isLost: boolean, at: number): void {
     this.meter.outages.closed(at, isLost);
     this.meter.gauge('sessions', -1);
     if (isLost) this.meter.count('ddp.disconnects');
+  }
+
+  private nameOf({ kind, name }: QueuedCall): string {
+    return this.meter.name(`${kind}s`, name);
   }
 }

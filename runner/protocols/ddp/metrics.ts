@@ -1,7 +1,7 @@
 // DDP's kinds of call, and its metrics beyond those that follow from them.
 import { mapValues } from '../../core/maps.ts';
 import type { Metric } from '../../core/metric.ts';
-import type { CallKind } from '../common/protocol.ts';
+import type { CallKind, CallQueue } from '../common/protocol.ts';
 
 export const METHOD: CallKind = {
   name: 'ddp.method',
@@ -20,6 +20,13 @@ export const SUBSCRIPTION: CallKind = {
   abbreviation: 'sub',
   timedUntil: 'its first `ready`, or a `nosub` with an error',
   callsIn: ({ ddp }) => mapValues(ddp?.subscriptions ?? {}, (one) => ({ ...one, duration: one.ready })),
+};
+
+export const QUEUE: CallQueue = {
+  held: 'ddp.held',
+  afterHeld: 'ddp.afterHeld',
+  overtaken: 'ddp.overtaken',
+  builtIn: ['login', 'logout', 'createUser', 'changePassword', 'resetPassword', 'verifyEmail'],
 };
 
 export const METRICS: Metric[] = [
@@ -51,6 +58,13 @@ export const METRICS: Metric[] = [
     type: 'count',
     unit: 'count',
     description: 'Sessions that took the place of a lost one',
+    exported: {},
+  },
+  {
+    name: 'ddp.resumed',
+    type: 'count',
+    unit: 'count',
+    description: 'Lost sessions that the server resumed, as Meteor 3.5 can',
     exported: {},
   },
 ];

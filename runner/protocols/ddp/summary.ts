@@ -1,5 +1,5 @@
 // `summary.ddp`, and what is shown of it.
-import { formatBytes, plural } from '../../core/format.ts';
+import { formatBytes, formatCount, plural } from '../../core/format.ts';
 import { byName, mapValues } from '../../core/maps.ts';
 import type { MetricReader } from '../../core/metric.ts';
 import type { DdpSummary, Flow, MethodSummary } from '../../core/summary.ts';
@@ -9,12 +9,14 @@ import { summarizeCalls, summarizeTraffic } from '../common/summary.ts';
 import { METHOD, SUBSCRIPTION } from './metrics.ts';
 
 export function summarizeDdp(metrics: MetricReader, { peakSessions }: SummaryContext): DdpSummary {
+  const resumed = metrics.count('ddp.resumed');
   return {
     sessions: {
       peak: peakSessions,
-      opened: metrics.count('ddp.connect'),
+      opened: metrics.count('ddp.connect') - resumed,
       disconnects: metrics.count('ddp.disconnects'),
       reconnects: metrics.count('ddp.reconnects'),
+      resumed,
       connect: metrics.timing('ddp.connect'),
     },
     methods: mapValues(summarizeCalls(metrics, METHOD), (method, name) => ({
@@ -51,11 +53,14 @@ export function reportDdp(ddp: DdpSummary, isRange: boolean): ProtocolReport {
   };
   const subscriptions = mapValues(ddp.subscriptions, (one) => ({ ...one, duration: one.ready }));
   const collections = Object.entries(ddp.collections).sort(([, a], [, b]) => b.bytes - a.bytes);
+  const resumed = sessions.resumed ? `, ${formatCount(sessions.resumed)} resumed` : '';
+  const facts = sessionFacts(sessions);
+  if (sessions.resumed) facts.push(['Resumed', formatCount(sessions.resumed)]);
   return {
     title: 'DDP',
     note: 'methods until both result and updated, subscriptions until ready',
-    headline: `${plural(sessions.peak, 'session')} at most, ${plural(sessions.disconnects, 'disconnect')}; a visit receives ${plural(perVisit.received.messages, 'message')}, ${formatBytes(perVisit.received.bytes)}`,
-    facts: sessionFacts(sessions),
+    headline: `${plural(sessions.peak, 'session')} at most, ${plural(sessions.disconnects, 'disconnect')}${resumed}; a visit receives ${plural(perVisit.received.messages, 'message')}, ${formatBytes(perVisit.received.bytes)}`,
+    facts,
     tables: [
       callTable<MethodSummary>('DDP methods', METHOD, ddp.methods, [
         { type: 'bytes', title: 'Size', value: (method) => method.bytes },

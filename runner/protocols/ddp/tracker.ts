@@ -1,65 +1,13 @@
 // The one DDP state machine: it pairs methods and subscriptions with their answers, across reconnects.
 // Browsers, protocol users and the recorder all feed it. It does no I/O and reads no clock.
-import type { OpenCall } from '../../core/meter.ts';
 import type { Direction } from '../common/tracker.ts';
 import { MALFORMED, textOf, type DdpMessage } from './messages.ts';
+import { HOUSEKEEPING, type DdpCall, type DdpObserver, type SessionStart } from './observer.ts';
+import { SessionQueue } from './queue.ts';
+import { ResumeRequest } from './resume-request.ts';
 
-/** Meteor's own subscription, for hot code push. Meteor 1.9 now and then never answers it, and no user waits for it. */
-export const HOUSEKEEPING = 'meteor_autoupdate_clientVersions';
 /** Calls that were held back behind a sign-in are sent within this time of its answer. */
 const BACKLOG_MS = 50;
-
-export interface DdpCall {
-  kind: 'method' | 'subscription';
-  id: string;
-  name: string;
-  /** For a call that had to wait for a reconnect: when it was made. */
-  sentAt: number;
-  /** The size of a method's own message, counted once, and of its `result`. */
-  bytes?: number;
-  resultAt?: number;
-  updatedAt?: number;
-  endedAt?: number;
-  /** `stopped` is a subscription that was ended, without an error, before it was ready. */
-  outcome?: 'answered' | 'unanswered' | 'stopped';
-  /** The `error` of its answer, as the server sent it. Never null. */
-  error?: unknown;
-  /** The protocol journey that made it has stopped waiting, since its timeout ran out. */
-  isGivenUp?: boolean;
-  /** Set by `DdpMeter`, from the call's beginning to its end. */
-  metered?: OpenCall;
-}
-
-/** Hears what the tracker makes of the messages. A `text` is its `message` as it travelled. */
-export interface DdpObserver {
-  message?(direction: Direction, bytes: number, at: number): void;
-  /** The server sent something that is not a JSON object. */
-  malformed?(): void;
-  /** A document was added, changed or removed. `subscription` is a best guess: data messages name none. */
-  data?(message: DdpMessage, text: string, bytes: number, subscription: string | undefined, at: number): void;
-  /** When a page made a call that it could send only after an outage, if that can be told. */
-  madeAt?(lostAt: number, reconnectedAt: number): number | undefined;
-  callBegan?(call: DdpCall, message: DdpMessage): void;
-  /** A method got its `result`. It ends once it has its `updated` too. */
-  resultReceived?(call: DdpCall, message: DdpMessage, text: string): void;
-  /** A subscription that fails after its `ready` ends a second time, as a copy whose outcome is `stopped`. */
-  callEnded?(call: DdpCall): void;
-  /** The client sent `unsub`. */
-  unsubscribed?(call: DdpCall, at: number): void;
-  /** The server sent `nosub`. If that ends the call, `callEnded` comes first. */
-  subscriptionClosed?(call: DdpCall, at: number): void;
-  /** `askedAt` is when the client sent `connect`, from which on it sends its calls. */
-  sessionOpened?(connectMs: number, isReconnect: boolean, at: number, askedAt: number): void;
-  /** `isLost` unless the page or the visit ended. */
-  sessionClosed?(isLost: boolean, at: number): void;
-}
-
-/** The code in a call's `error`, such as `404` or `'not-found'`. */
-export function errorCodeOf({ error }: DdpCall): string | number | undefined {
-  if (error === undefined) return undefined;
-  const code = (error as DdpMessage).error;
-  return typeof code === 'number' || (typeof code === 'string' && code !== '') ? code : 'unknown';
-}
 
 function idsIn(value: unknown): string[] {
   return Array.isArray(value) ? value.map(textOf) : [];
@@ -73,7 +21,12 @@ export class DdpConnection {
   #methods: Map<string, DdpCall> | undefined;
   #subscriptions: Map<string, DdpCall> | undefined;
   #live: Map<string, DdpCall> | undefined;
+  private callsBegun = 0;
+  /** Only while calls overlap, as it holds on to one. */
+  private queue: SessionQueue | undefined;
   private isReconnect = false;
+  /** Only until `connected`. */
+  private resumeRequest: ResumeRequest | undefined;
   private lostAt: number | undefined;
   /** After a reconnect: the outage, and until when the client is sending what it had to hold back in it. */
   private backlog: { lostAt: number; reconnectedAt: number; until: number } | undefined;
@@ -102,7 +55,7 @@ export class DdpConnection {
     return this.#subscriptions;
   }
 
-  /** The subscriptions that were sent on this connection and have had no `nosub`, ready or not. */
+  /** The subscriptions that were sent in this session and have had no `nosub`, ready or not. */
   private get live(): Map<string, DdpCall> {
     this.#live ??= new Map();
     return this.#live;
@@ -129,34 +82,65 @@ export class DdpConnection {
 
   /** After a loss its calls stay open: the client repeats them on its next connection, and the user still waits. */
   close(at: number, isLost: boolean): void {
-    if (!this.isClosed && this.session !== undefined)
-      for (const observer of this.observers) observer.sessionClosed?.(isLost, at);
-    this.isClosed = true;
-    this.lostAt ??= at;
+    this.leaveSession(at, isLost);
     if (isLost) return;
     for (const calls of [this.methods, this.subscriptions]) {
       for (const id of calls.keys()) this.end(calls, id, 'unanswered', at);
     }
   }
 
+  private leaveSession(at: number, isLost: boolean): void {
+    if (!this.isClosed && this.session !== undefined)
+      for (const observer of this.observers) observer.sessionClosed?.(isLost, at);
+    this.isClosed = true;
+    this.lostAt ??= at;
+  }
+
   private sent(message: DdpMessage, bytes: number, at: number): void {
-    const id = textOf(message.id);
-    if (message.msg === 'connect' && message.session) this.resume(textOf(message.session), at);
-    else if (message.msg === 'method' && typeof message.id === 'string' && !this.methods.has(id)) {
-      const name = textOf(message.method);
-      const sentAt = name === 'login' ? at : this.madeAt(at);
-      this.begin(this.methods, { kind: 'method', id, name, sentAt, bytes }, message);
-    } else if (message.msg === 'sub' && typeof message.id === 'string' && !this.live.has(id)) {
-      // Repeating a live subscription's id gets no answer, so it is no new call.
-      const carried = this.subscriptions.get(id);
-      const call = carried ?? { kind: 'subscription', id, name: textOf(message.name), sentAt: at };
-      this.live.set(id, call);
-      if (!carried) this.begin(this.subscriptions, call, message);
-    } else if (message.msg === 'unsub') {
-      this.end(this.subscriptions, id, 'stopped', at);
-      const live = this.live.get(id);
-      if (live) for (const observer of this.observers) observer.unsubscribed?.(live, at);
+    const { msg, id } = message;
+    if (msg === 'connect' && message.session) this.takeOver(message, at);
+    else if (msg === 'method' && typeof id === 'string') this.methodSent(id, message, bytes, at);
+    else if (msg === 'sub' && typeof id === 'string') this.subscriptionSent(id, message, at);
+    else if (msg === 'unsub') this.unsubscribed(textOf(id), at);
+    // `Meteor.disconnect()`. The open calls wait for `Meteor.reconnect()`.
+    else if (msg === 'disconnect') this.leaveSession(at, false);
+  }
+
+  private methodSent(id: string, message: DdpMessage, bytes: number, at: number): void {
+    const open = this.methods.get(id);
+    if (open) {
+      open.awaitsResend = false;
+      return;
     }
+    const name = textOf(message.method);
+    const sentAt = name === 'login' ? at : this.madeAt(at);
+    this.begin(this.methods, { kind: 'method', id, name, sentAt, bytes }, message);
+  }
+
+  private subscriptionSent(id: string, message: DdpMessage, at: number): void {
+    // Repeating a live subscription's id gets no answer, so it is no new call.
+    if (this.live.has(id)) return;
+    const carried = this.subscriptions.get(id);
+    if (carried) {
+      this.live.set(id, carried);
+      return;
+    }
+    const call: DdpCall = { kind: 'subscription', id, name: textOf(message.name), sentAt: at };
+    if (this.resumeRequest?.subscriptions.has(id)) {
+      call.order = ++this.callsBegun;
+      this.live.set(id, this.resumeRequest.repeat(call, message));
+    } else {
+      this.live.set(id, call);
+      this.begin(this.subscriptions, call, message);
+    }
+  }
+
+  private unsubscribed(id: string, at: number): void {
+    // One that was repeated, and is stopped before `connected`, never became a call.
+    if (this.resumeRequest?.repeats.delete(id)) this.live.delete(id);
+    this.end(this.subscriptions, id, 'stopped', at);
+    const live = this.live.get(id);
+    if (live) for (const observer of this.observers) observer.unsubscribed?.(live, at);
   }
 
   private received(message: DdpMessage, text: string, bytes: number, at: number): void {
@@ -174,7 +158,7 @@ export class DdpConnection {
         for (const id of idsIn(message.methods)) this.updated(id, at);
         break;
       case 'ready':
-        for (const id of idsIn(message.subs)) this.end(this.subscriptions, id, 'answered', at);
+        for (const id of idsIn(message.subs)) this.ready(id, at);
         break;
       case 'nosub':
         this.noSubscription(textOf(message.id), message.error ?? undefined, at);
@@ -191,36 +175,67 @@ export class DdpConnection {
   }
 
   private connected(session: string, at: number): void {
+    const request = this.resumeRequest;
+    const askedAt = this.backlog?.reconnectedAt ?? at;
+    this.resumeRequest = undefined;
+    let start: SessionStart = this.isReconnect ? 'replaced' : 'first';
+    if (request?.session === session) {
+      start = 'resumed';
+      for (const [id, call] of request.subscriptions) this.live.set(id, call);
+    } else if (request) {
+      this.endHalfAnswered(askedAt);
+      this.beginRepeats(request);
+    }
     if (this.session === undefined)
-      for (const observer of this.observers)
-        observer.sessionOpened?.(at - this.openedAt, this.isReconnect, at, this.backlog?.reconnectedAt ?? at);
+      for (const observer of this.observers) observer.sessionOpened?.(at - this.openedAt, start, at, askedAt);
     this.session = session;
     if (this.backlog && ![...this.methods.values()].some(({ name }) => name === 'login'))
       this.backlog.until = at;
   }
 
-  /** Takes over the open calls of the connection that had the session. */
-  private resume(session: string, at: number): void {
+  /** Takes over the open calls of the connection that had the session which `connect` names. */
+  private takeOver(connect: DdpMessage, at: number): void {
+    const session = textOf(connect.session);
     this.isReconnect = true;
     const old = this.tracker.handOver(session, this);
+    // Older clients name their session too, but no server resumes one without the count.
+    const mayResume = typeof connect.receivedCount === 'number';
+    if (mayResume) this.resumeRequest = old?.resumeRequest ?? new ResumeRequest(session);
     if (!old) return;
     old.close(at, true);
     // An attempt that never had a session belongs to the outage before it.
     const lostAt = (old.session === undefined ? old.backlog?.lostAt : old.lostAt) ?? at;
     this.backlog = { lostAt, reconnectedAt: at, until: Infinity };
     for (const [id, call] of old.methods) {
-      // A method that has its result is not sent again, and its `updated` will never come.
-      if (call.resultAt !== undefined) {
-        old.end(old.methods, id, 'answered', at);
-        continue;
-      }
-      // Any other runs again, so the old session's `updated` says nothing of its writes.
-      call.updatedAt = undefined;
       this.methods.set(id, call);
+      if (call.resultAt !== undefined) continue;
+      // It runs again, so an `updated` that it has had says nothing of its writes.
+      call.updatedAt = undefined;
+      call.awaitsResend = true;
     }
     for (const [id, call] of old.subscriptions) this.subscriptions.set(id, call);
+    if (old.session !== undefined)
+      for (const [id, call] of old.live) this.resumeRequest?.subscriptions.set(id, call);
     old.methods.clear();
     old.subscriptions.clear();
+    old.live.clear();
+    old.resumeRequest = undefined;
+    if (!mayResume) this.endHalfAnswered(at);
+  }
+
+  /** A method that has its result is not sent again, and a new session will never send its `updated`. */
+  private endHalfAnswered(at: number): void {
+    for (const [id, { resultAt }] of this.methods)
+      if (resultAt !== undefined) this.end(this.methods, id, 'answered', at);
+  }
+
+  /** Begins the subscriptions that a new session runs again, and puts all that wait in the order of their sending. */
+  private beginRepeats({ repeats }: ResumeRequest): void {
+    for (const [id, call] of this.live) {
+      const repeat = repeats.get(id);
+      if (repeat) this.begin(this.subscriptions, call, repeat.message);
+      else if (this.subscriptions.delete(id)) this.subscriptions.set(id, call);
+    }
   }
 
   /** When the user made a call that is sent at `sentAt`. It is earlier if the client held the call back in an outage. */
@@ -243,18 +258,44 @@ export class DdpConnection {
     this.end(calls, id, 'answered', at);
   }
 
+  /**
+   * The open method with that id, unless it has yet to be sent again. Meteor's client holds such a method back while it
+   * signs in, drops the answers that a resumed session had queued for it, and waits for those of its second run.
+   */
+  private answerable(id: string): DdpCall | undefined {
+    const call = this.methods.get(id);
+    return call?.awaitsResend ? undefined : call;
+  }
+
   private result(message: DdpMessage, text: string, bytes: number, at: number): void {
-    const call = this.methods.get(textOf(message.id));
-    if (!call) return;
+    const call = this.answerable(textOf(message.id));
+    // On a resumed session a method may run twice, and its client keeps the first result.
+    if (!call || call.resultAt !== undefined) return;
     call.bytes = (call.bytes ?? 0) + bytes;
-    call.resultAt ??= at;
-    call.error ??= message.error ?? undefined;
+    this.leaveQueue(call, at);
+    call.resultAt = at;
+    call.error = message.error ?? undefined;
     for (const observer of this.observers) observer.resultReceived?.(call, message, text);
     this.endIfAnswered(call, at);
   }
 
+  private ready(id: string, at: number): void {
+    const call = this.subscriptions.get(id);
+    if (call) this.leaveQueue(call, at);
+    this.end(this.subscriptions, id, 'answered', at);
+  }
+
+  private leaveQueue(call: DdpCall, at: number): void {
+    const isAlone = (this.#methods?.size ?? 0) + (this.#subscriptions?.size ?? 0) === 1;
+    // A call that is sent again after an outage has waited for the connection.
+    if (call.sentAt < this.openedAt || (isAlone && !this.queue)) return;
+    this.queue ??= new SessionQueue();
+    this.queue.answered(call, at, this.observers);
+    if (isAlone) this.queue = undefined;
+  }
+
   private updated(id: string, at: number): void {
-    const call = this.methods.get(id);
+    const call = this.answerable(id);
     if (!call) return;
     call.updatedAt ??= at;
     this.endIfAnswered(call, at);
@@ -292,6 +333,7 @@ export class DdpConnection {
   }
 
   private begin(calls: Map<string, DdpCall>, call: DdpCall, message: DdpMessage): void {
+    call.order ??= ++this.callsBegun;
     calls.set(call.id, call);
     for (const observer of this.observers) observer.callBegan?.(call, message);
   }

@@ -2,7 +2,8 @@
 import type { Note } from '../../core/notes.ts';
 import { parseId } from '../../protocols/ddp/ids.ts';
 import { MALFORMED, parseMessage, textOf, type DdpMessage } from '../../protocols/ddp/messages.ts';
-import { DdpTracker, errorCodeOf, type DdpCall, type DdpObserver } from '../../protocols/ddp/tracker.ts';
+import { errorCodeOf, type DdpCall, type DdpObserver } from '../../protocols/ddp/observer.ts';
+import { DdpTracker } from '../../protocols/ddp/tracker.ts';
 import { sockjsEndpoint } from '../../protocols/http/sockjs.ts';
 import {
   isObject,
@@ -21,9 +22,16 @@ import {
 } from '../source/recorder.ts';
 
 const protocol = 'ddp';
+const SECOND_FACTOR =
+  'signing in takes a two-factor code, which soon expires and is not recorded: make a new one where the file has an empty "code", with a TOTP package, or use accounts without a second factor';
 
 function listOf(value: unknown): Json[] {
   return Array.isArray(value) ? (value as Json[]) : [];
+}
+
+/** Whether it is what `login` takes with `accounts-2fa`: a code beside a password, or beside a passwordless token. */
+function hasSecondFactor(request: Json | undefined): request is JsonObject {
+  return isObject(request) && 'code' in request && ('password' in request || 'token' in request);
 }
 
 function endpointOf(url: URL): CapturedLink['endpoint'] {
@@ -59,6 +67,10 @@ class ConnectionCapture implements DdpObserver {
   callBegan(tracked: DdpCall, message: DdpMessage): void {
     const { kind, name, sentAt } = tracked;
     const params = listOf(message.params);
+    if (kind === 'method' && name === 'login' && hasSecondFactor(params[0])) {
+      params[0].code = '';
+      this.into.flaws.push(SECOND_FACTOR);
+    }
     const isResume = kind === 'method' && name === 'login' && isObject(params[0]) && 'resume' in params[0];
     const key = `${isResume ? 'resume' : kind} ${name}`;
     const call: CapturedCall = { kind, protocol, name, key, params, at: sentAt, doneAt: Infinity };

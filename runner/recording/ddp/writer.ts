@@ -142,7 +142,7 @@ export class DdpWriter implements CallWriter {
     const user = field(options, 'user');
     const isLogin =
       name === 'login' &&
-      keys.join() === 'password,user' &&
+      /^(code,)?password,user$/.test(keys.join()) &&
       /^(username|email|id)$/.test(commonKeys(user).join());
     if (!isLogin && !(name === 'createUser' && keys.includes('password'))) return undefined;
     const plain = plainPassword(field(options, 'password'), this.scope.secrets);
@@ -150,6 +150,7 @@ export class DdpWriter implements CallWriter {
     const others = isLogin
       ? commonKeys(user).map((key) => entry(user, key))
       : keys.filter((key) => key !== 'password').map((key) => entry(options, key));
-    return call(`ddp.${name}`, object([...others, property('password', this.values.value(plain))]));
+    const code = isLogin && keys.includes('code') ? [entry(options, 'code')] : [];
+    return call(`ddp.${name}`, object([...others, property('password', this.values.value(plain)), ...code]));
   }
 }

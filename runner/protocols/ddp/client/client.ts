@@ -89,12 +89,24 @@ export class DdpClient implements Ddp, Client, SessionOwner {
   }
 
   async login(credentials: Credentials): Promise<Login> {
-    const { token, password, username, email, id } = { ...credentials } as Record<string, string | undefined>;
+    const { token, password, username, email, id, code } = { ...credentials } as Record<
+      string,
+      string | undefined
+    >;
     if (typeof token === 'string') return await this.signIn('login', { resume: token });
     if (typeof password !== 'string' || (username ?? email ?? id) === undefined) {
       throw new TypeError('ddp.login() takes { username, password }, { email, password } or { token }');
     }
-    return await this.signIn('login', { user: { username, email, id }, password: this.digest(password) });
+    if (code !== undefined) {
+      if (typeof code !== 'string' || code === '')
+        throw new TypeError(`ddp.login(): "code" must be the second factor's current code, as text`);
+      this.host.meter.note({ kind: 'password', text: code });
+    }
+    return await this.signIn('login', {
+      user: { username, email, id },
+      password: this.digest(password),
+      code,
+    });
   }
 
   async createUser(user: NewUser): Promise<Login> {

@@ -11,7 +11,8 @@ import { errorCodeOrMessage } from '../../common/socket-errors.ts';
 import type { Direction } from '../../common/tracker.ts';
 import { parseMessage, textOf, type DdpMessage } from '../messages.ts';
 import { DdpMeter, type DdpCaller } from '../metering.ts';
-import { DdpTracker, type DdpConnection, type DdpObserver } from '../tracker.ts';
+import type { DdpObserver, SessionStart } from '../observer.ts';
+import { DdpTracker, type DdpConnection } from '../tracker.ts';
 import type { DdpServer, ServerLocator } from './server.ts';
 import { SockjsSocket } from './sockjs.ts';
 
@@ -31,7 +32,7 @@ export function retryDelayMs(failures: number, jitter: number): number {
 export interface ConnectionOwner extends DdpObserver {
   /** Messages can be sent now, and the owner must send all its open calls. */
   socketOpened(): void;
-  connected(isReconnect: boolean): void;
+  connected(start: SessionStart): void;
   /** The connection will not try again. `hadSession` unless it never connected. */
   failed(error: Error, hadSession: boolean): void;
 }
@@ -44,6 +45,8 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
   /** The tracker's view of the latest socket that opened. */
   private tracked: DdpConnection | undefined;
   private session: string | undefined;
+  /** The session's messages, without pings and pongs. A server resumes it only if it has sent just as many. */
+  private receivedCount = 0;
   private failures = 0;
   private hasReceivedSinceHeartbeat = false;
   private server: DdpServer | undefined;
@@ -75,8 +78,8 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
     return !this.host.isOver;
   }
 
-  /** Starts the time of a call that is made between two sockets. */
-  hold(message: DdpMessage, text: string): void {
+  /** Tells the tracker of a call that is made, or a subscription that is stopped, between two sockets. */
+  hold(message: DdpMessage, text = JSON.stringify(message)): void {
     this.tracked?.hold(message, Buffer.byteLength(text), now());
   }
 
@@ -107,7 +110,7 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
     this.state = 'open';
     this.tracked = this.tracker.open(this.socket?.dialledAt ?? now());
     if (this.session === undefined) this.send(CONNECT, CONNECT_TEXT);
-    else this.send({ ...CONNECT, session: this.session });
+    else this.send({ ...CONNECT, session: this.session, receivedCount: this.receivedCount });
     this.owner.socketOpened();
   }
 
@@ -115,6 +118,8 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
     const at = now();
     const message = parseMessage(text);
     this.hasReceivedSinceHeartbeat = true;
+    // Older servers begin with `{ server_id }`, which is no message.
+    if (message.msg && message.msg !== 'ping' && message.msg !== 'pong') this.receivedCount++;
     this.track('received', message, text, bytes, at);
     if (message.msg === 'ping') this.send({ msg: 'pong', id: message.id });
     else if (message.msg === 'connected') this.connected(textOf(message.session));
@@ -203,13 +208,16 @@ export class ReconnectingConnection implements SocketListener, DdpCaller {
   }
 
   private connected(session: string): void {
-    const isReconnect = this.session !== undefined;
+    let start: SessionStart = 'first';
+    if (this.session !== undefined) start = session === this.session ? 'resumed' : 'replaced';
+    // A new session's count begins with its `connected`.
+    if (start !== 'resumed') this.receivedCount = 1;
     this.state = 'connected';
     this.session = session;
     this.failures = 0;
     this.endWait();
     this.schedule(HEARTBEAT_MS, heartbeat);
-    this.owner.connected(isReconnect);
+    this.owner.connected(start);
   }
 
   private endWait(): void {

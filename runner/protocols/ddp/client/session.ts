@@ -7,7 +7,7 @@ import { messageOf } from '../../../core/errors.ts';
 import type { ClientHost } from '../../common/client.ts';
 import { randomId } from '../ids.ts';
 import { textOf, type DdpMessage } from '../messages.ts';
-import type { DdpCall } from '../tracker.ts';
+import type { DdpCall, SessionStart } from '../observer.ts';
 import { ReconnectingConnection, type ConnectionOwner } from './connection.ts';
 import type { DocumentStore } from './documents.ts';
 import { PendingCall, type CallMessage } from './pending-call.ts';
@@ -30,7 +30,7 @@ export class DdpSession implements ConnectionOwner {
   private readonly calls = new Map<string, PendingCall>();
   private lastMethodId = 0;
   /** The latest call that signs in by token. */
-  private resumeCall: PendingCall | undefined;
+  private tokenLogin: PendingCall | undefined;
   private hasStaleDocuments = false;
   /** One timer for all calls, left running when they are answered: one each would be a twentieth of their cost. */
   private timer: NodeJS.Timeout | undefined;
@@ -77,7 +77,10 @@ export class DdpSession implements ConnectionOwner {
 
   unsubscribe(call: PendingCall): void {
     if (this.calls.get(call.message.id) !== call) return;
-    if (this.connection.state !== 'down') this.connection.send({ msg: 'unsub', id: call.message.id });
+    const message = { msg: 'unsub', id: call.message.id };
+    // As with Meteor's client, the server never hears of a stop in an outage.
+    if (this.connection.state === 'down') this.connection.hold(message);
+    else this.connection.send(message);
     this.finish(call);
     this.dropStaleIfCaughtUp();
   }
@@ -91,21 +94,21 @@ export class DdpSession implements ConnectionOwner {
   }
 
   socketOpened(): void {
-    if (this.resumeCall) this.drop(this.resumeCall);
-    const open = [...this.calls.values()];
+    const open = [...this.calls.values()].filter((call) => call !== this.tokenLogin && !call.hasResult);
     // The server takes a session's messages in order, so all that follows is signed in.
-    if (this.owner.signedIn) this.resume(this.owner.signedIn);
-    for (const call of open) {
-      call.isReady = false;
-      if (!call.hasResult) scopes.run(call.scope, () => this.connection.send(call.message, call.text));
-    }
+    if (this.owner.signedIn) this.signInAgain(this.owner.signedIn);
+    for (const call of open) scopes.run(call.scope, () => this.connection.send(call.message, call.text));
   }
 
-  connected(isReconnect: boolean): void {
+  /** A resumed session goes on where it was: it sends what it owes, and nothing that it has sent before. */
+  connected(start: SessionStart): void {
     this.runConnectCallbacks();
-    if (!isReconnect) return;
-    // A method that has its result is not sent again, and its `updated` will never come.
-    for (const call of this.calls.values()) if (call.hasResult) this.finish(call);
+    if (start !== 'replaced') return;
+    for (const call of this.calls.values()) {
+      call.isReady = false;
+      // A method that has its result is not sent again, and its `updated` will never come.
+      if (call.hasResult) this.finish(call);
+    }
     this.owner.store().each('markStale');
     this.hasStaleDocuments = true;
     this.dropStaleIfCaughtUp();
@@ -139,7 +142,7 @@ export class DdpSession implements ConnectionOwner {
   callEnded({ id, kind, outcome, error, resultAt, updatedAt }: DdpCall): void {
     const call = this.calls.get(id);
     if (!call || outcome !== 'answered') return;
-    // A reconnect has ended it. The journey goes on only once there is a session again, in `connected`.
+    // A new session has ended it, and the journey goes on in `connected`.
     if (resultAt !== undefined && updatedAt === undefined) return;
     call.setError(error);
     if (kind === 'method' || error !== undefined) this.finish(call);
@@ -193,10 +196,16 @@ export class DdpSession implements ConnectionOwner {
     );
   }
 
-  private resume({ token }: Login): void {
+  private signInAgain({ token }: Login): void {
     const { host } = this.owner;
-    this.resumeCall = this.method('login', [{ resume: token }], undefined, host.settings.timeoutMs);
-    this.resumeCall.promise.catch((error) => {
+    const earlier = this.tokenLogin;
+    // One that a failed attempt left open is repeated, or it would stay unanswered.
+    if (earlier && !earlier.hasResult && this.calls.has(earlier.message.id)) {
+      this.connection.send(earlier.message, earlier.text);
+      return;
+    }
+    this.tokenLogin = this.method('login', [{ resume: token }], undefined, host.settings.timeoutMs);
+    this.tokenLogin.promise.catch((error) => {
       this.owner.hasLostSignIn = true;
       host.fail(new Error(`Could not sign in again. ${messageOf(error)}`));
     });

@@ -7,12 +7,15 @@ import { errorCodeOrMessage } from '../../common/socket-errors.ts';
 import { randomId } from '../ids.ts';
 import { PollingSocket } from './polling.ts';
 
+const NO_SOCKJS = `the app has no SockJS, as with Meteor's uws transport, so set the journey's "transport" to "websocket"`;
+
 function offersWebSockets(info: RawResponse): boolean {
+  if (info.status === 404) throw new Error(`sockjs/info answered 404; if the URL is right, ${NO_SOCKJS}`);
   if (info.status !== 200) throw new Error(`sockjs/info answered ${info.status}`);
   try {
     return (JSON.parse(decodedBody(info).toString()) as { websocket?: unknown }).websocket !== false;
   } catch {
-    throw new Error('sockjs/info did not answer as SockJS does; is the transport "websocket"?');
+    throw new Error(`sockjs/info did not answer with JSON; ${NO_SOCKJS}`);
   }
 }
 
