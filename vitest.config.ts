@@ -6,8 +6,17 @@ speedUpChildProcesses();
 
 const integration = (...names: string[]) => names.map((name) => `tests/integration/${name}.test.ts`);
 
-/** These compare a measured time or CPU with a known one, so they run one at a time. */
-const ALONE = integration('timing', 'clock', 'arrivals', 'people', 'probes', 'traffic', 'delivery-times');
+/** These compare a measured time or CPU with a known one, or fill a core, so they run one at a time. */
+const ALONE = integration(
+  'timing',
+  'clock',
+  'arrivals',
+  'people',
+  'probes',
+  'traffic',
+  'delivery-times',
+  'causes',
+);
 /** These do not mind how slowly they run, so `npm test` gives them the CPU that the others leave idle. */
 const UNTIMED = [
   'tests/unit/**/*.test.ts',

@@ -1,4 +1,4 @@
-// Gets the servers that tests run against, where it can: sshd, NATS and faketime from Debian, and MongoDB from conda-forge.
+// Gets the servers that tests run against, where it can: sshd, NATS and faketime from Debian, and MongoDB and py-spy from conda-forge.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -11,14 +11,23 @@ const DEBIAN_PACKAGES = {
   ip: 'iproute2',
   faketime: 'faketime',
 };
-const MONGO_FOLDER = fileURLToPath(new URL('../node_modules/.cache/mongodb', import.meta.url));
+const CONDA_PACKAGES = {
+  mongod: { folder: 'mongodb', spec: 'mongodb>=6' },
+  'py-spy': { folder: 'py-spy', spec: 'py-spy>=0.4' },
+  python3: { folder: 'python', spec: 'python=3.12' },
+};
+const CACHE = fileURLToPath(new URL('../node_modules/.cache', import.meta.url));
 
 /**
  * @param {string} name
  * @returns {string | undefined}
  */
 export function findProgram(name) {
-  return [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', join(MONGO_FOLDER, 'bin')]
+  return [
+    ...(process.env.PATH ?? '').split(delimiter),
+    '/usr/sbin',
+    ...Object.values(CONDA_PACKAGES).map(({ folder }) => join(CACHE, folder, 'bin')),
+  ]
     .map((folder) => join(folder, name))
     .find((path) => existsSync(path));
 }
@@ -45,17 +54,19 @@ function install() {
     run('apt-get', ['update', '-qq']);
     run('apt-get', ['install', '-qqy', '--no-install-recommends', ...missing]);
   }
-  if (!findProgram('mongod') && findProgram('micromamba')) {
-    console.error('Installing MongoDB…');
+  for (const [program, packages] of Object.entries(CONDA_PACKAGES)) {
+    if (findProgram(program) || !findProgram('micromamba')) continue;
+    console.error(`Installing ${program}…`);
+    const folder = join(CACHE, packages.folder);
     run('micromamba', [
       'create',
       '-qy',
       '-p',
-      MONGO_FOLDER,
+      folder,
       '--override-channels',
       '-c',
       'conda-forge',
-      'mongodb>=6',
+      packages.spec,
     ]);
   }
 }

@@ -87,10 +87,20 @@ function parseInspect(text: string): ProbeSpec {
   const example = 'inspect://127.0.0.1:9229';
   const url = parseUrl(text, example);
   const isPlain = HOST.test(url.hostname) && !url.username && !url.password && url.pathname.length <= 1;
-  if (!isPlain || !/^(\?profile=(true|false))?$/.test(url.search + url.hash))
-    throw new SpecError('takes only a host, a port and ?profile=false', `write it as ${example}`);
+  if (!isPlain || !/^(\?(profile=(true|false)|interval=[1-9]\d{0,2}ms))?$/.test(url.search + url.hash))
+    throw new SpecError(
+      'takes only a host, a port, and ?profile=false or ?interval=2ms',
+      `write it as ${example}`,
+    );
   const profile = url.searchParams.get('profile') !== 'false';
-  return { kind: 'inspect', host: bare(url.hostname), port: Number(url.port || 9229), profile };
+  const intervalMs = parseInt(url.searchParams.get('interval') ?? '') || undefined;
+  return {
+    kind: 'inspect',
+    host: bare(url.hostname),
+    port: Number(url.port || 9229),
+    profile,
+    ...(intervalMs && { intervalMs }),
+  };
 }
 
 function parseSeries(text: string): SeriesSelector[] {

@@ -47,7 +47,6 @@ export class LoadPhase {
   stoppedBy: string | undefined;
   private readonly recorders: Partial<Record<TargetName, Recorder>>;
   private readonly steering: Steering;
-  private readonly plannedUsers: number | null;
   private isAborted = false;
   private users = 0;
   private lastEndMs = 0;
@@ -66,8 +65,6 @@ export class LoadPhase {
       targetsOf(plan).map(({ name, mark }) => [name, new Recorder(0, this.elapsedMs, mark.old)]),
     );
     const planned = extents(plan);
-    const users = planned.map(({ users }) => users || NaN);
-    this.plannedUsers = users.reduce((a, b) => a + b) || null;
     this.working = new Set(Array.from({ length: plan.workers }, (_, index) => index + 1));
     this.allocator = new VisitAllocator(setup, this.recorders, {
       closed: (load) => {
@@ -222,8 +219,7 @@ export class LoadPhase {
       this.runAt(this.elapsedMs() + PUBLISH_OFFSET_MS, () => {
         this.setup.publish();
         this.abortIfDue(ended);
-        if (this.endedMs === undefined)
-          this.setup.samplers.follow(ended, { users: this.users, plannedUsers: this.plannedUsers });
+        if (this.endedMs === undefined) this.setup.samplers.follow(ended, this.users);
         // If this process itself stalled, the workers' messages may not have been read yet.
         if (ended === second)
           pool.killSilent(Math.min(SILENCE_MS.most, Math.max(SILENCE_MS.least, plan.visitTimeoutMs)));

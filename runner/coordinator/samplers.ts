@@ -34,9 +34,9 @@ export class Samplers {
     for (const { sampler } of this.all) await sampler.start();
   }
 
-  /** Makes the first samples count from now. */
+  /** Makes the first samples and profiles count from now. */
   async begin(): Promise<void> {
-    await Promise.all(this.all.map(({ sampler }) => sampler.rebase()));
+    await Promise.all(this.all.map(({ sampler }) => sampler.begin()));
   }
 
   storeIn(artifacts: string): void {
@@ -44,8 +44,8 @@ export class Samplers {
       sampler.storeIn(artifacts, target.name === APP.name ? '' : `${target.name}.`);
   }
 
-  follow(second: number, crowd: { users: number; plannedUsers: number | null }): void {
-    for (const { sampler } of this.all) sampler.follow(second, crowd);
+  follow(second: number, users: number): void {
+    for (const { sampler } of this.all) sampler.follow(second, users);
   }
 
   sample(second: number): Promise<RunEvent[]> {

@@ -3,6 +3,17 @@
 export type FindingKind =
   /** The generator was saturated. It is then the only finding. */
   | 'generator'
+  /** A process of the server's ended. */
+  | 'crash'
+  /** Nothing was answered for some seconds. */
+  | 'freeze'
+  | 'missing-index'
+  | 'hot-function'
+  | 'large-subscription'
+  /** Meteor's live queries poll, or are not shared. */
+  | 'observers'
+  /** A session's calls wait for a slow one. */
+  | 'blocking-call'
   | 'cpu'
   /** One process of several is full, and the others are not. */
   | 'hot-process'

@@ -23,7 +23,7 @@ export type ProbeSpec =
   | { kind: 'ssh'; host: string; user: string | null; sshPort: number | null; target: ProbeTarget }
   | { kind: 'prometheus'; url: string; series: SeriesSelector[] }
   | { kind: 'mongodb'; url: string }
-  | { kind: 'inspect'; host: string; port: number; profile: boolean };
+  | { kind: 'inspect'; host: string; port: number; profile: boolean; intervalMs?: number };
 
 /** A sample lists at most this many processes. */
 export const MAX_PROCESSES = 32;
@@ -36,9 +36,9 @@ export interface ProcessSample {
   name: string;
   cpuMs: number;
   memory: number;
-  /** 1 for a program that does its work on one thread, such as Node. Absent if it can use every core. */
+  /** 1 for a program that is held to one core, such as Node or Python. Absent if it can use every core. */
   maxCores?: number;
-  /** Of `cpuMs`, what that one thread used. The process is full when this nears `overMs`. */
+  /** Of `cpuMs`, what its one working thread used, if it has one. The process is full when this nears `overMs`. */
   mainThreadMs?: number;
   /** How long that thread was ready to run, and had to wait for a core. */
   queuedMs?: number;
@@ -58,6 +58,53 @@ export interface HostSample {
   local?: true;
 }
 
+/** A kind of query that read far more documents than it returned. */
+export interface ScanningQuery {
+  collection: string;
+  /** Its filter, without values. */
+  shape: string;
+  /** An index that would serve it. Absent if no one index would. */
+  index?: Record<string, 1 | -1>;
+  /** It used an index, but one that left most of the search undone. */
+  hasIndex: boolean;
+  /** How many were running as the sample was taken. */
+  running: number;
+  /** The documents of one such query, if MongoDB explained it. */
+  examined?: number;
+  returned?: number;
+}
+
+export type PollReason =
+  | 'no-oplog'
+  | 'disabled'
+  | 'ordered'
+  | 'skip'
+  | 'limit'
+  | 'unsorted-limit'
+  | 'operator'
+  | 'projection'
+  | 'other';
+
+/** A Meteor app's live queries of one collection, shape and driver. */
+export interface ObserverGroup {
+  collection: string;
+  /** Their selector, without values. */
+  shape: string;
+  driver: 'oplog' | 'changeStreams' | 'polling';
+  pollReason?: PollReason;
+  observers: number;
+  /** Those who share the observers, and the documents that the observers hold. */
+  subscribers: number;
+  documents: number;
+  /** How often they ran their query again in `overMs`, at least. It is estimated from a few of them. */
+  polls: number;
+  /** The fields whose values keep the observers from being shared, and whether one of them is a time. */
+  differsIn: string[];
+  differsInTime: boolean;
+  /** They hold much the same documents, so one observer could serve them all. */
+  isRedundant: boolean;
+}
+
 export interface MongoSample {
   /** Counts are of `overMs`, and leave out the probe's own commands. */
   operations: Record<'insert' | 'query' | 'update' | 'delete' | 'getmore' | 'command', number>;
@@ -69,6 +116,8 @@ export interface MongoSample {
   /** Documents that queries examined, and that they returned. */
   scanned?: number;
   returned?: number;
+  /** Absent if the running queries were not looked at. */
+  scans?: ScanningQuery[];
 }
 
 /** Times and counts are of the `overMs` before the sample; levels are of its end. */
@@ -92,6 +141,7 @@ export interface ProbeSample {
   gc?: { count: number; totalMs: number; maxMs?: number };
   heap?: { used: number; limit?: number };
   mongo?: MongoSample;
+  observers?: ObserverGroup[];
   /** Named Prometheus series: a gauge's value, or a counter's rate per second. */
   series?: Record<string, number>;
 }
@@ -107,6 +157,9 @@ export type OwnerKind =
   | 'native'
   /** Node's own JavaScript. */
   | 'node'
+  | 'pypi'
+  /** Python's standard library. */
+  | 'python'
   | 'unknown';
 
 /** Each moment of a profile has one owner. `name` is a package's, or words such as `garbage collection`. */
@@ -172,7 +225,7 @@ export type ProbeEvent =
   | SampleEvent
   /** Replaces an earlier profile of the same probe and phase. */
   | { type: 'profile'; name: string; old?: true; profile: Profile }
-  /** The profiler ran in this second, whether or not its profile was kept. */
+  /** This second is in a profile that was kept. */
   | { type: 'profiling'; second: number; name: string; old?: true };
 
 export interface MeanAndMax {
@@ -221,7 +274,7 @@ export interface ProbeSummary {
     peak?: ProfileSummary;
     /** From light to peak. */
     difference?: ProfileDifference;
-    /** Every second in which the profiler ran. */
+    /** The seconds that those profiles cover. */
     seconds: number[];
   };
 }

@@ -119,7 +119,7 @@ export function summarize(fold: Fold): Summary {
     ...(fold.auditFaults.length > 0 && { auditFaults: fold.auditFaults }),
     ...(disruptions.length > 0 && { disruptions }),
     ...(calls.length > 0 && { failedCalls: calls }),
-    diagnosis: diagnose(fold, measured),
+    diagnosis: diagnose(fold, measured, calls),
     ...(fold.comparison && { comparison: fold.comparison }),
   };
 }

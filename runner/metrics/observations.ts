@@ -1,6 +1,7 @@
-// The times that the diagnosis follows through a run. It reads counts and probe samples from the timeline and the fold.
+// The times, and the amounts of data, that the diagnosis follows through a run. It reads the rest from the timeline and the fold.
 import type { Batch, Series } from '../core/events.ts';
 import { getOrCreate } from '../core/maps.ts';
+import { PROTOCOLS } from '../protocols/index.ts';
 import { Histogram } from './histogram.ts';
 import { callKindNamed, RESPONSE_METRICS } from './registry.ts';
 import { MEDIUM } from './scales.ts';
@@ -45,12 +46,30 @@ function joinSlices(earlier: TimeSlice, later: TimeSlice): TimeSlice {
   return earlier;
 }
 
+const AMOUNT_METRICS = new Set(
+  PROTOCOLS.flatMap(({ updates }) =>
+    updates ? [updates.metric, updates.bytesMetric, updates.initialMetric] : [],
+  ),
+);
+
+/** The counts of a few seconds of the run, by metric and subject. */
+type AmountSlice = Map<string, number>;
+
+function joinAmounts(earlier: AmountSlice, later: AmountSlice): AmountSlice {
+  for (const [key, amount] of later) earlier.set(key, (earlier.get(key) ?? 0) + amount);
+  return earlier;
+}
+
 export class Observations {
   /** Whether there were more steps or calls than are followed. */
   hasUnfollowed = false;
   private readonly slices = new TimeSeries<TimeSlice>({
     create: () => new Map(),
     limit: { maxSlots: MAX_SLICES, join: joinSlices },
+  });
+  private readonly amountSlices = new TimeSeries<AmountSlice>({
+    create: () => new Map(),
+    limit: { maxSlots: MAX_SLICES, join: joinAmounts },
   });
   private readonly byRole = new Map(ROLES.map((role) => [role, new Map<string, OperationName>()]));
   private readonly bySeries = new SeriesMap((series) => this.follow(series) ?? null);
@@ -88,7 +107,18 @@ export class Observations {
     return new Map([...pooled].map(([operation, { times }]) => [operation, times]));
   }
 
-  add({ second, timings }: Batch): void {
+  /** By slice: one of a protocol's `updates` metrics, for the data about one subject, such as a collection. */
+  amounts(metric: string, subject: string): number[] {
+    return this.amountSlices.slots.map((slice) => slice.get(`${metric} ${subject}`) ?? 0);
+  }
+
+  add({ second, counts, timings }: Batch): void {
+    const amounts = this.amountSlices.at(second);
+    for (const [{ metric, name, detail }, amount] of counts) {
+      if (!AMOUNT_METRICS.has(metric)) continue;
+      const key = `${metric} ${detail ?? name}`;
+      amounts.set(key, (amounts.get(key) ?? 0) + amount);
+    }
     const slice = this.slices.at(second);
     for (const [series, data] of timings) {
       const operation = this.bySeries.at(series);

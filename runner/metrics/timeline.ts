@@ -11,7 +11,8 @@ import { getOrCreate } from '../core/maps.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import { countOf, Histogram } from './histogram.ts';
 import { OPEN_SECONDS } from './chart-points.ts';
-import { CALL_KINDS } from './registry.ts';
+import { CALL_KINDS, callKindNamed } from './registry.ts';
+import { UNFINISHED } from './samples.ts';
 import { TimeSeries } from './time-series.ts';
 
 /** How a gauge moved within a second, from its level at the second's start. Worked out when read: batches are many. */
@@ -99,7 +100,7 @@ class Delays {
   }
 }
 
-export type ActivityCount = 'arrivals' | 'calls' | 'updateCauses' | 'updates';
+export type ActivityCount = 'arrivals' | 'calls' | 'updateCauses' | 'updates' | 'answers' | 'faults';
 
 /** By metric: what it adds to, or takes from, a second's activity. */
 const ACTIVITY = new Map<string, [ActivityCount, sign: number][]>();
@@ -110,7 +111,12 @@ function countsAs(metric: string, activity: ActivityCount, sign = 1): void {
 
 countsAs('visit.started', 'arrivals');
 countsAs('visit.dropped', 'arrivals');
-for (const { name } of CALL_KINDS) countsAs(`${name}.calls`, 'calls');
+countsAs('visit.failed', 'faults');
+for (const { name } of PROTOCOLS) countsAs(`${name}.disconnects`, 'faults');
+for (const { name } of CALL_KINDS) {
+  countsAs(`${name}.calls`, 'calls');
+  countsAs(`${name}.errors`, 'faults');
+}
 for (const updates of PROTOCOLS.flatMap((protocol) => protocol.updates ?? [])) {
   countsAs(`${updates.cause.name}.calls`, 'updateCauses');
   countsAs(updates.metric, 'updates');
@@ -120,7 +126,14 @@ for (const updates of PROTOCOLS.flatMap((protocol) => protocol.updates ?? [])) {
 /** One second of a run. */
 export class Moment {
   readonly visits = { passed: 0, failed: 0, dropped: 0 };
-  readonly activity: Record<ActivityCount, number> = { arrivals: 0, calls: 0, updateCauses: 0, updates: 0 };
+  readonly activity: Record<ActivityCount, number> = {
+    arrivals: 0,
+    calls: 0,
+    updateCauses: 0,
+    updates: 0,
+    answers: 0,
+    faults: 0,
+  };
   /** Without those of background scenarios. */
   stepsEnded = 0;
   readonly delays = new Delays();
@@ -153,9 +166,11 @@ export class Timeline {
       else if (metric === 'visit.dropped') moment.visits.dropped += amount;
       for (const [activity, sign] of ACTIVITY.get(metric) ?? []) moment.activity[activity] += sign * amount;
     }
-    for (const [{ metric, name = '', scenario = '' }, data] of timings) {
+    for (const [{ metric, name = '', scenario = '', detail }, data] of timings) {
       if (metric === 'step' && !this.background.has(scenario)) moment.stepsEnded += countOf(data);
       else if (metric === 'generator.delay') moment.delays.add(name, source, data);
+      const isWait = metric === 'step' || callKindNamed(metric) !== undefined;
+      if (isWait && detail !== UNFINISHED) moment.activity.answers += countOf(data);
     }
     for (const gauge of ['users', 'sessions'] as const) moment.gauges[gauge].add(gauges[gauge] ?? []);
   }

@@ -1,10 +1,24 @@
 // The diagnosis in a terminal.
 import stringWidth from 'string-width';
+import type { FindingKind } from '../core/diagnosis.ts';
 import type { Summary } from '../core/summary.ts';
 import { stripControls, type Paint } from './text.ts';
 
 const LABEL_WIDTH = 11;
 const WIDTH = 88;
+/** For the kinds that are too long for a label. */
+const LABELS: Partial<Record<FindingKind, string>> = {
+  'missing-index': 'index',
+  'hot-function': 'function',
+  'large-subscription': 'publishing',
+  'blocking-call': 'blocking',
+  'hot-process': 'process',
+  'reconnect-storm': 'storm',
+  'delivery-lag': 'lag',
+  'response-drift': 'drift',
+  'memory-drift': 'drift',
+  'kept-sessions': 'sessions',
+};
 
 /** Breaks at spaces. Later lines begin below the first one's text, after its `mark`. */
 function wrapped(text: string, mark = ''): string[] {
@@ -37,7 +51,7 @@ export function diagnosisLines(summary: Summary, paint: Paint): string[] {
       wrapped(text).map((line) => paint('bold', line)),
     ),
     ...findings.flatMap((finding) =>
-      labelled(finding.kind.replace(/^(response|memory|kept|hot|reconnect|delivery)-/, ''), [
+      labelled(LABELS[finding.kind] ?? finding.kind, [
         ...[finding.text].filter(isNew).flatMap((sentence) => wrapped(sentence)),
         ...finding.evidence.filter(isNew).flatMap((sentence) => wrapped(sentence, '- ')),
         ...wrapped(finding.next, '→ '),

@@ -6,7 +6,7 @@ import { clip, stripControls } from './text.ts';
 const WIDTH = 88;
 const MAX_SHOWN = { processes: 4, owners: 4, functions: 3 };
 /** The least growth of a function that is shown, in percentage points. Less is within a short profile's noise. */
-const MIN_GROWTH = 1;
+const MIN_GROWTH = 3;
 /** Under this share of the run sampled, the gaps are mentioned. A run's last moments may always lack a sample. */
 const FULL_COVERAGE = 0.9;
 
@@ -36,7 +36,9 @@ function figures(probe: ProbeSummary): Part[] {
       `CPU ${formatPercent(cpu.mean)} mean, ${formatPercent(cpu.max)} max, ${formatMs(cpuMsPerVisit)} a visit`,
     memory.max !== null &&
       `memory ${formatBytes(memory.max)}${memory.perSession === undefined ? '' : `, ${formatBytes(memory.perSession)} a session`}`,
-    coverage < FULL_COVERAGE && `sampled for ${share(coverage)} of the run`,
+    (cpu.mean !== null || memory.max !== null || probe.series !== undefined) &&
+      coverage < FULL_COVERAGE &&
+      `sampled for ${coverage === 0 ? 'under 1%' : share(coverage)} of the run`,
     busy.length > 1 &&
       `busiest processes ${busy
         .slice(0, MAX_SHOWN.processes)
@@ -88,9 +90,8 @@ export function probeRows(probes: Record<string, ProbeSummary>): [label: string,
       ...(peak ? [ownersLine(peak)] : []),
       ...(difference ? differenceLines(difference) : []),
     ];
-    return (lines.length > 0 ? lines : ['no samples']).map((line, index): [string, string] => [
-      index === 0 ? clip(stripControls(label), 9) : '',
-      line,
-    ]);
+    return (lines.length > 0 ? lines : ['no samples: the run was too short, or the probe was lost']).map(
+      (line, index): [string, string] => [index === 0 ? clip(stripControls(label), 9) : '', line],
+    );
   });
 }

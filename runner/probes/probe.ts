@@ -1,5 +1,4 @@
 // One probe's life in a run: it connects, is read once a second, and connects again when it is lost.
-import type { Crowd } from '../analysis/profiles/windows.ts';
 import { secretsOf } from './secrets.ts';
 import { scrubber, type Scrub } from '../redaction/scrub.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
@@ -28,7 +27,7 @@ export function withTimeout<Value>(ms: number, work: Promise<Value>): Promise<Va
 }
 
 export class Probe {
-  readonly profiling: Profiling | undefined;
+  readonly profiling: Profiling;
   /** The work in progress. It never rejects. */
   pending: Promise<void> | undefined;
   private readonly events: RunEvent[] = [];
@@ -47,7 +46,7 @@ export class Probe {
   ) {
     this.scrub = scrubber(secretsOf(spec));
     const sink = { emit: (event: RunEvent) => void this.events.push(event), warn: this.warn };
-    this.profiling = spec.kind === 'inspect' && spec.profile ? new Profiling(name, sink) : undefined;
+    this.profiling = new Profiling(name, sink);
   }
 
   /** Refuses a probe that has nothing to read. */
@@ -77,6 +76,13 @@ export class Probe {
     });
   }
 
+  /** Makes the first profile count from now. Call it only before the load. */
+  async beginProfile(): Promise<void> {
+    await withTimeout(PROFILE_MS, this.profiling.begin(this.source?.profiler)).catch((error) =>
+      this.warn(`takes no profile: ${messageOf(error)}`),
+    );
+  }
+
   /** Begins the sample of a second that has just ended. While an earlier one is awaited, that one will cover it. */
   sample(second: number): void {
     this.latestSecond = second;
@@ -89,20 +95,15 @@ export class Probe {
       });
   }
 
-  follow(second: number, crowd: Crowd): void {
-    this.profiling?.tick(second, crowd, this.source?.profiler);
-  }
-
   /** The events since the last call. */
   take(): RunEvent[] {
     return this.events.splice(0);
   }
 
   async finishProfile(): Promise<void> {
-    if (this.profiling)
-      await withTimeout(PROFILE_MS, this.profiling.finish()).catch((error) =>
-        this.warn(`lost a profile: ${messageOf(error)}`),
-      );
+    await withTimeout(PROFILE_MS, this.profiling.finish()).catch((error) =>
+      this.warn(`lost a profile: ${messageOf(error)}`),
+    );
   }
 
   async close(): Promise<void> {
@@ -168,6 +169,7 @@ export class Probe {
 
   private drop(): void {
     this.source = undefined;
+    this.profiling.lose();
     this.connection.abort();
   }
 }

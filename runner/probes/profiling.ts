@@ -2,24 +2,25 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { breakDown } from '../analysis/profiles/breakdown.ts';
+import type { CpuProfile } from '../analysis/profiles/cpu-profile.ts';
 import { linesWanted } from '../analysis/profiles/json.ts';
 import {
-  LIGHT,
-  NEAR,
-  ProfileSchedule,
-  type Crowd,
+  isBetterPeak,
+  lightAmong,
+  ProfileWindows,
+  type ProfiledWindow,
   type ProfileWindow,
 } from '../analysis/profiles/windows.ts';
 import { messageOf } from '../core/errors.ts';
 import type { ProbeEvent, Profile } from '../core/probes.ts';
-import { formatDuration, formatMs } from '../core/format.ts';
 import type { Profiler } from './kinds/source.ts';
+import { withOrigins } from './source-maps.ts';
 
-const NOTABLE_STALL_MS = 250;
+/** A former peak stays a candidate for the light profile if it has this many times the users of the one before. */
+const CANDIDATE_STEP = 1.5;
 
-interface CapturedProfile {
-  window: ProfileWindow;
-  text: string;
+interface Capture extends ProfiledWindow {
+  profile: CpuProfile;
   breakdown: ReturnType<typeof breakDown>;
 }
 
@@ -31,102 +32,107 @@ interface ProfileSink {
 export class Profiling {
   /** The run's artifacts folder, and what goes before the names of the files. */
   store: { folder: string; prefix: string } | undefined;
-  private readonly windows = new ProfileSchedule();
-  private readonly kept: Partial<Record<Profile['phase'], CapturedProfile>> = {};
-  private first: CapturedProfile | undefined;
-  private running: Profiler | undefined;
+  private readonly windows = new ProfileWindows();
+  private readonly kept = new Map<Profile['phase'], Capture>();
+  private readonly candidates: Capture[] = [];
+  private profiler: Profiler | undefined;
   private work: Promise<void> = Promise.resolve();
-  private second = 0;
-  private isOver = false;
+  private second = -1;
 
   constructor(
     private readonly name: string,
     private readonly sink: ProfileSink,
   ) {}
 
-  /** Call this at the end of each second. `profiler` is absent while the probe is not connected. */
-  tick(second: number, crowd: Crowd, profiler: Profiler | undefined): void {
-    if (this.isOver) return;
-    if (this.running)
-      for (let marked = this.second + 1; marked <= second; marked++)
-        this.sink.emit({ type: 'profiling', name: this.name, second: marked });
-    this.second = second;
-    if (this.running && this.running !== profiler) {
-      this.running = undefined;
-      this.windows.forget();
+  /** Starting may stall the app, so call this only before the load. */
+  async begin(profiler: Profiler | undefined): Promise<void> {
+    try {
+      await profiler?.start();
+      this.profiler = profiler;
+    } catch (error) {
+      this.sink.warn(`takes no profile: ${messageOf(error)}`);
     }
-    if (this.windows.ends(second, crowd)) this.stop();
-    if (!profiler || !this.windows.begins(second, crowd)) return;
-    this.running = profiler;
-    this.queue(async () => {
-      const stallMs = await profiler.start();
-      if (stallMs < NOTABLE_STALL_MS) return;
-      this.sink.warn(
-        `stalled its app for ${formatMs(stallMs)} at ${formatDuration((second + 1) * 1000)} to start a profile, and the response times include that. To take none, add ?profile=false`,
-      );
-    });
+  }
+
+  /** Call this when the probe's connection is lost. */
+  lose(): void {
+    this.profiler = undefined;
+  }
+
+  /** Call this at the end of each second. */
+  tick(second: number, users: number): void {
+    this.second = second;
+    const window = this.windows.next(second, users);
+    if (window) this.capture(window);
   }
 
   async finish(): Promise<void> {
+    const { profiler } = this;
     // The load ended within the second after the last.
-    if (this.running) {
-      this.second++;
-      this.sink.emit({ type: 'profiling', name: this.name, second: this.second });
-    }
-    this.isOver = true;
-    this.stop();
+    this.capture(this.windows.close(this.second + 1), true);
+    this.profiler = undefined;
+    // Reading its sources holds the app up, so that waits until now.
+    this.queue(async () => {
+      const { sources } = profiler ?? {};
+      for (const [phase, capture] of this.kept) {
+        const { profile, fromSecond, toSecond } = capture;
+        for (let second = fromSecond; second <= toSecond; second++)
+          this.sink.emit({ type: 'profiling', name: this.name, second });
+        if (!sources) continue;
+        const lines = await sources.lines(linesWanted(profile));
+        const mapped = await withOrigins(profile, (url) => sources.map(url));
+        await this.report(phase, { ...capture, breakdown: breakDown(mapped, lines) });
+      }
+    });
     await this.work;
-    if (!this.kept.peak)
-      this.sink.warn('has no profile of the peak: the run ended before it, or the probe was lost');
   }
 
   private queue(task: () => Promise<void>): void {
     this.work = this.work.then(task).catch((error) => this.sink.warn(`lost a profile: ${messageOf(error)}`));
   }
 
-  private stop(): void {
-    const profiler = this.running;
-    const window = this.windows.close(this.second);
-    this.running = undefined;
-    if (!profiler || !window) return;
+  private capture(window: ProfileWindow, isLast = false): void {
+    const { profiler } = this;
+    if (!profiler) return;
     this.queue(async () => {
-      const profile = await profiler.stop();
-      const breakdown = breakDown(profile, await profiler.sourceLines(linesWanted(profile)));
-      if (breakdown.durationMs > 0) await this.consider({ window, breakdown, text: JSON.stringify(profile) });
+      const profile = await profiler.take(isLast);
+      const breakdown = breakDown(profile);
+      const { durationMs, busyMs } = breakdown;
+      if (durationMs > 0) await this.consider({ ...window, durationMs, busyMs, profile, breakdown });
     });
   }
 
-  private async consider(capture: CapturedProfile): Promise<void> {
-    const { light, peak } = this.kept;
-    if (capture.window.isLight) return this.keep('light', capture);
-    // The end of the run may have cut the profile short.
-    const isTooShort = capture.breakdown.durationMs < Math.min(1500, peak?.breakdown.durationMs ?? 0);
-    if (peak && (isTooShort || capture.window.users < NEAR * peak.window.users)) return;
-    // Only now is it known that the first profile was not of the peak.
-    this.first ??= capture;
-    if (!light && this.first.window.users <= LIGHT * capture.window.users)
-      await this.keep('light', this.first);
+  private async consider(capture: Capture): Promise<void> {
+    const peak = this.kept.get('peak');
+    if (peak && !isBetterPeak(capture, peak)) return;
+    if (capture.users >= CANDIDATE_STEP * (this.candidates.at(-1)?.users ?? 0)) this.candidates.push(capture);
+    const light = lightAmong(this.candidates, capture);
+    if (light && light !== this.kept.get('light')) await this.keep('light', light);
     await this.keep('peak', capture);
   }
 
-  private async keep(phase: Profile['phase'], capture: CapturedProfile): Promise<void> {
-    this.kept[phase] = capture;
-    const { fromSecond, toSecond, users } = capture.window;
-    const file = await this.save(phase, capture.text).catch((error) => {
+  private async keep(phase: Profile['phase'], capture: Capture): Promise<void> {
+    this.kept.set(phase, capture);
+    await this.report(phase, capture);
+  }
+
+  private async report(phase: Profile['phase'], capture: Capture): Promise<void> {
+    const { fromSecond, toSecond, users, breakdown } = capture;
+    const file = await this.save(phase, capture.profile).catch((error) => {
       this.sink.warn(`could not save a profile: ${messageOf(error)}`);
       return null;
     });
-    const profile = { phase, fromSecond, toSecond, users, file, ...capture.breakdown };
+    const profile = { phase, fromSecond, toSecond, users, file, ...breakdown };
     this.sink.emit({ type: 'profile', name: this.name, profile });
   }
 
-  private async save(phase: Profile['phase'], text: string): Promise<string | null> {
+  private async save(phase: Profile['phase'], profile: CpuProfile): Promise<string | null> {
     if (!this.store) return null;
     const { folder, prefix } = this.store;
     const safeName = this.name.replace(/[^\w-]/g, (character) => `~${character.charCodeAt(0).toString(16)}`);
     const file = `${prefix}${safeName}-${phase}.cpuprofile`;
     await mkdir(folder, { recursive: true });
-    await writeFile(join(folder, file), text);
+    await writeFile(join(folder, file), JSON.stringify(profile));
     return `${basename(folder)}/${file}`;
   }
 }

@@ -1,4 +1,3 @@
-import type { Crowd } from '../analysis/profiles/windows.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { ProbeSpec } from '../core/probes.ts';
 import { GeneratorSampler } from './generator.ts';
@@ -21,7 +20,7 @@ export class Sampler {
 
   /** Where profiles go, once the run has a folder. `prefix` goes before the names of the files. */
   storeIn(folder: string, prefix: string): void {
-    for (const { profiling } of this.probes) if (profiling) profiling.store = { folder, prefix };
+    for (const { profiling } of this.probes) profiling.store = { folder, prefix };
   }
 
   get sinceLastMs(): number {
@@ -32,6 +31,14 @@ export class Sampler {
   async start(): Promise<void> {
     await Promise.all(this.probes.map((probe) => probe.start()));
     // Some probes were ready long before the slowest, so all count anew from here.
+    await this.rebase();
+  }
+
+  /** Call this just before the load. The profilers start now, since that stalls an app. */
+  async begin(): Promise<void> {
+    // A reading finds a connection that the setup has broken, and makes a new one.
+    await this.rebase();
+    await Promise.all(this.probes.map((probe) => probe.beginProfile()));
     await this.rebase();
   }
 
@@ -57,9 +64,9 @@ export class Sampler {
     return [...this.take(), generator];
   }
 
-  /** Starts and stops profiles. Call it once a second, as soon as the number of users at the second's end is known. */
-  follow(second: number, crowd: Crowd): void {
-    for (const probe of this.probes) probe.follow(second, crowd);
+  /** Takes profiles. Call it once a second, as soon as the number of users at the second's end is known. */
+  follow(second: number, users: number): void {
+    for (const { profiling } of this.probes) profiling.tick(second, users);
   }
 
   /** At the end of the load: the samples that are still under way, and the last profile. */

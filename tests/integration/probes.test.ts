@@ -2,62 +2,26 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { MongoClient } from 'mongodb';
 import { chromium, type Locator } from 'playwright-core';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { findBrowser } from '../../runner/chromium/find.ts';
-import { parseProbe } from '../../runner/config/probes.ts';
 import { figuresOf } from '../../runner/metrics/probe-figures.ts';
-import type { RunEvent } from '../../runner/core/events.ts';
 import type { SampleEvent } from '../../runner/core/probes.ts';
 import { openInspector } from '../../runner/probes/kinds/inspector.ts';
-import { Sampler } from '../../runner/probes/sampler.ts';
+import { running, sampling } from '../support/sampling.ts';
 import { project, site } from '../support/scratch.ts';
 import { freePort, lacks, startDuty, startMongod, startSshd } from '../support/servers.ts';
 
 const PASSWORD = 'p@ss/w0rd#1';
 const LOGIN = `me:${encodeURIComponent(PASSWORD)}`;
 
-async function running<Server extends { stop(): unknown }>(starting: Promise<Server>): Promise<Server> {
-  const server = await starting;
-  onTestFinished(async () => void (await server.stop()));
-  return server;
-}
-
 async function sshd() {
   const server = await running(startSshd());
   vi.stubEnv('PATH', server.path);
   onTestFinished(() => void vi.unstubAllEnvs());
   return server;
-}
-
-/** Its seconds are as short as a test likes. */
-async function sampling(specs: Record<string, string>, serverPid?: number) {
-  const parsed = Object.entries(specs).map(([name, spec]) => [name, parseProbe(name, spec)] as const);
-  const sampler = new Sampler(Object.fromEntries(parsed), { workerPids: [], serverPid });
-  onTestFinished(() => sampler.close());
-  await sampler.start();
-  const events: RunEvent[] = [];
-  let second = 0;
-  const of = (name: string) =>
-    events.filter((event): event is SampleEvent => event.type === 'probe' && event.name === name);
-  const tick = async (afterMs = 100) => {
-    await sleep(afterMs);
-    events.push(...(await sampler.sample(second++)));
-  };
-  return {
-    sampler,
-    of,
-    tick,
-    /** A sample of every probe, however slow. */
-    async all(afterMs?: number) {
-      await tick(afterMs);
-      events.push(...(await sampler.finish()));
-    },
-    warnings: () => events.flatMap((event) => (event.type === 'warning' ? event.message : [])),
-  };
 }
 
 test.skipIf(lacks('sshd'))(
@@ -118,7 +82,7 @@ test.skipIf(lacks('sshd'))(
       expect(figuresOf(probes.of(name)).gc!.count, name).toBeGreaterThan(0);
 
     // A stall is seen while it lasts, and a new process apart from its parent.
-    const blocked = app.ask('/block?500');
+    const blocked = app.ask('/block?600');
     await probes.all(300);
     await blocked;
     const [, child] = (await app.ask('/fork?10')).split(' ').map(Number);
@@ -210,9 +174,6 @@ test.skipIf(lacks('mongod'))(
     const url = `mongodb://${mongod.host}/?directConnection=true`;
     const client = new MongoClient(url, { heartbeatFrequencyMS: 500 });
     onTestFinished(() => client.close());
-    await client
-      .db('admin')
-      .command({ replSetInitiate: { _id: 'test', members: [{ _id: 0, host: mongod.host }] } });
     const answers = client.db('survey').collection('answers');
     await vi.waitFor(() => answers.insertOne({ n: -1 }), { timeout: 60_000, interval: 100 });
 
@@ -322,7 +283,7 @@ test('a run profiles a light load and its peak, finds what grew, and stores no p
           [8, '3s'],
         ].map(([users, duration]) => ({ users, duration })),
       },
-      probes: { 'in/side': `inspect://${app.inspector}`, metrics },
+      probes: { 'in/side': `inspect://${app.inspector}?interval=2ms`, metrics },
     })}`,
   });
   const { summary, out, output, code } = await folder.run('j.ts');

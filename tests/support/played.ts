@@ -19,6 +19,8 @@ export interface Script {
   seed?: string;
   users?: (second: number) => number;
   ms?: (now: Now) => number;
+  /** Whether nothing is answered in that second. */
+  isSilent?: (second: number) => boolean;
   /** Undefined is a gap. */
   probes?: Record<string, (now: Now) => Partial<ProbeSample> | undefined>;
   more?: (recorder: Recorder, now: Now) => void;
@@ -46,6 +48,7 @@ export function play({
   users = RAMP,
   ms = () => 10,
   probes = {},
+  isSilent,
   more,
 }: Script): Fold {
   const specs = Object.keys(probes).map((name) => [
@@ -66,7 +69,7 @@ export function play({
     recorder.count({ scenario: 'survey', metric: 'visit.started' }, now.users - present + ended);
     recorder.count({ scenario: 'survey', metric: 'visit.passed' }, ended);
     for (const metric of ['step.passed', 'ddp.method.calls']) recorder.count({ ...tags, metric }, now.users);
-    for (let user = 0; user < now.users; user++) {
+    for (let user = 0; user < now.users && !isSilent?.(second); user++) {
       const time = ms(now);
       for (const metric of ['step', 'ddp.method']) recorder.time({ ...tags, metric }, time);
     }

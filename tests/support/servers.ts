@@ -4,9 +4,10 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { MongoClient } from 'mongodb';
 import { findProgram } from '../../scripts/test-servers.js';
 
 /** Whether a test must be skipped for want of a program. In CI it is not, and fails. */
@@ -30,7 +31,7 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-async function listening(port: number, child: ChildProcess): Promise<void> {
+export async function listening(port: number, child: ChildProcess): Promise<void> {
   let output = '';
   for (const stream of [child.stdout, child.stderr])
     stream?.on('data', (text) => (output = (output + text).slice(-2000)));
@@ -110,13 +111,37 @@ export async function startSshd() {
   };
 }
 
-/** A replica set of one, which is still to be initiated. */
-export async function startMongod() {
+/** A replica set of one. `role` is a flag such as `--configsvr`. */
+export async function startMongod(...role: string[]) {
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'mongod-')), await freePort()];
   const child = spawn(program('mongod'), [
     ...['--dbpath', folder, '--bind_ip', '127.0.0.1', '--port', String(port), '--nounixsocket'],
-    ...['--replSet', 'test', '--oplogSize', '64', '--wiredTigerCacheSizeGB', '0.25'],
+    ...['--replSet', 'test', '--oplogSize', '64', '--wiredTigerCacheSizeGB', '0.25', ...role],
   ]);
   await listening(port, child);
-  return { host: `127.0.0.1:${port}`, pid: child.pid!, stop: () => end(child, folder) };
+  const host = `127.0.0.1:${port}`;
+  const client = new MongoClient(`mongodb://${host}/?directConnection=true`);
+  const admin = client.db('admin');
+  await admin.command({ replSetInitiate: { _id: 'test', members: [{ _id: 0, host }] } });
+  while (!(await admin.command({ hello: 1 })).isWritablePrimary) await sleep(50);
+  await client.close();
+  return { host, pid: child.pid!, stop: () => end(child, folder) };
+}
+
+/** A router of the cluster whose config server is at that address. */
+export async function startMongos(configServer: string) {
+  const port = await freePort();
+  const child = spawn(join(dirname(program('mongod')), 'mongos'), [
+    ...[
+      '--configdb',
+      `test/${configServer}`,
+      '--bind_ip',
+      '127.0.0.1',
+      '--port',
+      String(port),
+      '--nounixsocket',
+    ],
+  ]);
+  await listening(port, child);
+  return { host: `127.0.0.1:${port}`, stop: () => end(child) };
 }

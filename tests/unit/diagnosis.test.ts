@@ -46,7 +46,7 @@ test("a slowdown that the summary withholds as the generator's is not put down t
   const summary = summarize(fold);
   expect(summary.diagnosis.bottleneck).toBe('waiting');
   summary.steps.save!.response.p95 = null;
-  expect(diagnose(fold, summary)).toMatchObject({
+  expect(diagnose(fold, summary, [])).toMatchObject({
     bottleneck: 'unknown',
     open: [expect.stringContaining("wait for the generator's cores")],
   });

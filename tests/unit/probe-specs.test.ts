@@ -60,6 +60,7 @@ test.each([
   ['mongodb://u:a@b@host', 'not a valid MongoDB URL'],
   ['http://host/metrics#a{b}', 'series'],
   ['inspect://host?profile=no', 'takes only'],
+  ['inspect://host?interval=0ms', 'takes only'],
 ])('%s is refused', (text, words) => {
   expect(() => parseProbe('app', text)).toThrow(words);
 });

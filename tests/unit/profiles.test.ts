@@ -1,40 +1,16 @@
 import { expect, test } from 'vitest';
 import { breakDown } from '../../runner/analysis/profiles/breakdown.ts';
-import type { CpuProfile, ProfileNode } from '../../runner/analysis/profiles/cpu-profile.ts';
+import { fromFolded } from '../../runner/analysis/profiles/folded.ts';
 import { profileDifference } from '../../runner/metrics/profile-difference.ts';
 import { OWNERS } from '../../runner/analysis/profiles/owners.ts';
 import type { ProfileFrame, Profile } from '../../runner/core/probes.ts';
 import { Profiling } from '../../runner/probes/profiling.ts';
-
-/** Stacks such as `main@/app/a.js > write@`, with the milliseconds spent in each. */
-function profileOf(stacks: Record<string, number>, lineNumber = 0): CpuProfile {
-  const nodes = new Map<string, ProfileNode>();
-  const nodeAt = (calls: string[]): ProfileNode => {
-    const known = nodes.get(calls.join());
-    if (known) return known;
-    const parent = calls.length > 0 ? nodeAt(calls.slice(0, -1)) : undefined;
-    const [, functionName = '(root)', url = ''] = /^(.*?)@(.*)$/.exec(calls.at(-1) ?? '') ?? [];
-    const callFrame = { functionName, url, scriptId: url ? '1' : '0', lineNumber, columnNumber: 10 };
-    const node = { id: nodes.size + 1, callFrame, children: [] };
-    parent?.children!.push(node.id);
-    nodes.set(calls.join(), node);
-    return node;
-  };
-  const samples = Object.entries({ '(program)@': 1, ...stacks }).flatMap(([stack, ms]) =>
-    Array<number>(ms).fill(nodeAt(stack.split(' > ')).id),
-  );
-  return {
-    nodes: [...nodes.values()],
-    samples,
-    timeDeltas: samples.map(() => 1000),
-    startTime: 0,
-    endTime: 1000 * (samples.length + 1),
-  };
-}
+import { profileOf } from '../support/profiles.ts';
 
 test.each([
   ['f@file:///srv/my%20app/packages/api/index.js', 'app'],
   ['f@app/app.js', 'app'],
+  ['f@/srv/study/pages.py', 'app'],
   ['f@/opt/node_modules/survey/bundle/programs/server/app/app.js', 'app'],
   ['f@/srv/a.js > RegExp: ^a@', 'app'],
   ['f@packages/minimongo.js', 'meteor minimongo'],
@@ -106,44 +82,74 @@ test("a file's anonymous functions grow together, at no one line", () => {
   ]);
 });
 
-/** The profiles of a run with these users in each second. */
-async function profiled(seconds: number, usersAt: (second: number) => number, plannedUsers: number | null) {
+test("py-spy's stacks become a profile with Python's owners, in which a thread that waits is idle", () => {
+  const site = '/srv/.venv/lib/python3.11/site-packages';
+  const stacks = [
+    `run (${site}/otree/main.py:3);score (/srv/study/pages.py:12) 30`,
+    `run (${site}/otree/main.py:3);dumps (/usr/lib/python3.11/json/__init__.py:9) 5`,
+    `run (${site}/otree/main.py:3) 10`,
+    'Condition.wait (/usr/lib/python3.11/threading.py:295) 20',
+  ];
+  const { durationMs, busyMs, owners, functions } = breakDown(fromFolded(stacks.join('\n'), 10, 1000));
+  expect([durationMs, busyMs]).toEqual([1000, 450]);
+  expect(owners.map(({ kind, name, ms }) => `${kind} ${name} ${ms}`)).toEqual([
+    "app the app's own code 300",
+    'pypi otree 100',
+    'python Python 50',
+  ]);
+  expect(functions[0]).toMatchObject({ name: 'score', location: 'srv/study/pages.py:12' });
+});
+
+/** The profiles of a run with these users in each second, and an app that is busy for this share of it. */
+async function profiled(
+  seconds: number,
+  usersAt: (second: number) => number,
+  busyAt: (second: number) => number = () => 0.5,
+) {
   const kept: Record<string, Profile> = {};
-  let starts = 0;
+  let [starts, reports, from, now] = [0, 0, 0, 0];
   const profiling = new Profiling('app', {
-    emit: (event) => void (event.type === 'profile' && (kept[event.profile.phase] = event.profile)),
+    emit: (event) =>
+      void (event.type === 'profile' && ++reports && (kept[event.profile.phase] = event.profile)),
     warn: () => undefined,
   });
-  const profiler = {
-    start: async () => ++starts,
-    stop: async () => profileOf({ 'f@/a.js': 5 }),
-    sourceLines: async () => ({}),
-  };
-  for (let second = 0; second < seconds; second++)
-    profiling.tick(second, { users: Math.round(usersAt(second)), plannedUsers }, profiler);
+  await profiling.begin({
+    start: async () => void starts++,
+    async take() {
+      const shares = Array.from({ length: now + 1 - from }, (_, at) => busyAt(from + at));
+      const busyMs = Math.round(shares.reduce((sum, share) => sum + 100 * share, 0));
+      from = now + 1;
+      const profile = profileOf({ 'f@/a.js': busyMs, '(idle)@': 100 * shares.length - busyMs });
+      return { ...profile, timeDeltas: profile.timeDeltas.map(() => 10_000), endTime: 10 * profile.endTime };
+    },
+  });
+  for (; now < seconds; now++) {
+    profiling.tick(now, Math.round(usersAt(now)));
+    await new Promise(setImmediate);
+  }
   await profiling.finish();
-  return { light: kept.light?.users, peak: kept.peak?.users, from: kept.peak?.fromSecond, starts };
+  expect(starts).toBe(1);
+  return { light: kept.light?.users, peak: kept.peak?.users, from: kept.peak?.fromSecond, reports };
 }
 
-test('the profiler finds the light load and the peak of each shape, and starts seldom', async () => {
+test('the profiler starts once, and keeps the light load and the peak of each shape', async () => {
   const between = (low: number, high: number) =>
     expect.toSatisfy((value: number) => value >= low && value <= high);
-  expect(await profiled(400, (at) => Math.min(80, at / 3), 80)).toMatchObject({
-    light: between(8, 10),
+  expect(await profiled(400, (at) => Math.min(80, at / 3))).toMatchObject({
+    light: between(8, 30),
     peak: between(72, 80),
-    starts: 2,
+    reports: between(2, 30),
   });
-  expect(await profiled(60, () => 40, 40)).toEqual({ light: undefined, peak: 40, from: 16, starts: 2 });
-  expect(await profiled(3, () => 1, 1)).toEqual({ light: undefined, peak: 1, from: 1, starts: 1 });
-  expect(await profiled(9, (at) => (at < 2 ? 2 : 8), 8)).toEqual({ light: 4, peak: 8, from: 3, starts: 2 });
-  // A load that never reaches its plan, and one that is stopped on the way.
-  expect(await profiled(99, (at) => Math.min(30, at), 100)).toMatchObject({
-    light: between(10, 15),
-    peak: 30,
-    starts: 2,
-  });
-  expect(await profiled(99, () => 30, 100)).toMatchObject({ peak: 30, starts: 2 });
-  expect(await profiled(30, (at) => at, 100)).toMatchObject({ light: between(10, 15), peak: undefined });
-  const burst = await profiled(300, (at) => (at < 60 ? at * 1.5 : Math.max(0, 120 - at / 2)), null);
-  expect(burst).toMatchObject({ light: between(1, 10), peak: between(72, 90), starts: between(2, 8) });
+  expect(await profiled(600, () => 40)).toEqual({ light: undefined, peak: 40, from: 10, reports: 2 });
+  expect(await profiled(3, () => 1)).toMatchObject({ light: undefined, peak: 1, from: 0 });
+  expect(await profiled(9, (at) => (at < 2 ? 2 : 8))).toMatchObject({ light: 2, peak: 8, from: 3 });
+  const burst = await profiled(300, (at) => (at < 60 ? at * 1.5 : Math.max(0, 120 - at / 2)));
+  expect(burst).toMatchObject({ light: between(5, 30), peak: between(72, 90) });
+  // All users reach the costly page at about the same time.
+  const costly = await profiled(
+    90,
+    () => 40,
+    (at) => (at >= 31 && at < 38 ? 1 : 0.1),
+  );
+  expect(costly.from).toBe(30);
 });

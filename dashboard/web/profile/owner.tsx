@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { Owner } from '../../../runner/core/probes.ts';
 
-const PACKAGE_KINDS: Partial<Record<Owner['kind'], string>> = { npm: 'npm', meteor: 'Meteor' };
+const PACKAGE_KINDS: Partial<Record<Owner['kind'], string>> = { npm: 'npm', meteor: 'Meteor', pypi: 'PyPI' };
 
 /** A package's name says whose it is: npm and Meteor both have an `ejson`. */
 export function ownerText({ kind, name }: Owner): string {

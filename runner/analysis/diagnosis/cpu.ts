@@ -1,10 +1,11 @@
 // A server that has used up its CPU: one thread, one process of a cluster, a cgroup's limit or a whole host.
 import type { Finding } from '../../core/diagnosis.ts';
-import type { ProfileSummary } from '../../core/probes.ts';
+import type { ProfileSummary, ProfileView } from '../../core/probes.ts';
+import { isNode, isPython } from '../../core/programs.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, type RunHistory } from './run-history.ts';
 import { FULL, type Thread } from './fullness.ts';
-import { hostBusy, usageOf, type Server, type ServerUsage } from './servers.ts';
+import { hostBusy, peakProfile, programsOf, usageOf, type Server, type ServerUsage } from './servers.ts';
 import { maxBy, lengthOf, meanOf, type Period } from './periods.ts';
 import { during, levels, listed, NEEDS_INSPECTOR, sentences, share } from './words.ts';
 
@@ -27,10 +28,17 @@ function queuedOf({ limit, threads }: ServerUsage): number | undefined {
   return limit === 'thread' ? threads[0]?.queued : undefined;
 }
 
+/** The wait for a core, as a share of the time spent running. It grows with the chance that every core is taken. */
+function guessedWait(usage: ServerUsage): number {
+  if (isCrowded(usage)) return 0.75;
+  const cores = usage.samples.at(-1)?.host?.cores;
+  return usage.limit === 'thread' && cores ? 0.5 * (hostBusy(usage) ?? 0) ** cores : 0;
+}
+
 /** In percent, how full a server was of the CPU that other processes left it. Where the wait for a core is unknown, it is guessed. */
 export function pressure(usage: ServerUsage): number {
   const full = usage.full ?? 0;
-  const wanted = full + (queuedOf(usage) ?? (isCrowded(usage) ? 0.75 * full : 0));
+  const wanted = full + (queuedOf(usage) ?? full * guessedWait(usage));
   return full >= WORKING || (full >= STARVED.working && wanted >= STARVED.wanted) ? wanted : full;
 }
 
@@ -68,23 +76,11 @@ function idlePeers({ limit, threads: [hot, ...others] }: ServerUsage): Thread[] 
   return (meanOf(peers, ({ full }) => full) ?? Infinity) <= hot.full / 2 ? peers : undefined;
 }
 
-/** The peak profile, if the server was about as loaded when that was taken. */
-function profileOf(
-  history: RunHistory,
-  { server, full }: ServerUsage,
-): { peak: ProfileSummary; grew?: string } | undefined {
-  for (const probe of server.probes) {
-    const { peak, difference } = history.measured.probes[probe]?.profiles ?? {};
-    if (!peak || (100 * peak.busyMs) / peak.durationMs < 0.6 * (full ?? 0)) continue;
-    const [first] = difference?.functions ?? [];
-    if (!first || first.after - first.before < 5) return { peak };
-    const { name, location, before, after } = first;
-    return {
-      peak,
-      grew: `From light load to the peak, ${name}${location && ` (${location})`} grew most: from ${formatPercent(before)} to ${formatPercent(after)} of the time.`,
-    };
-  }
-  return undefined;
+function growthSentence({ difference }: ProfileView): string | undefined {
+  const [first] = difference?.functions ?? [];
+  if (!first || first.after - first.before < 5) return undefined;
+  const { name, location, before, after } = first;
+  return `From light load to the peak, ${name}${location && ` (${location})`} grew most: from ${formatPercent(before)} to ${formatPercent(after)} of the time.`;
 }
 
 function ownerSentence(
@@ -101,10 +97,10 @@ function ownerSentence(
 /** Where a server's CPU went, and what a visit costs it. */
 export function costs(history: RunHistory, usage: ServerUsage): string[] {
   const { name } = usage.server;
-  const profile = profileOf(history, usage);
+  const profile = peakProfile(history, usage);
   const perVisit = history.measured.probes[name]?.cpuMsPerVisit;
   return sentences(
-    profile && ownerSentence(name, profile.peak),
+    profile?.peak && ownerSentence(name, profile.peak),
     typeof perVisit === 'number' && `Each visit costs ${name} ${formatMs(perVisit)} of CPU.`,
   );
 }
@@ -137,15 +133,26 @@ export function hostEvidence(usage: ServerUsage): string[] {
   );
 }
 
-function remedy(usage: ServerUsage, isProfiled: boolean): string {
-  const { limit, threads, server } = usage;
+/** The probe that would say what a full server spends its CPU on. */
+function nextProbe(history: RunHistory, { server, threads: [thread] }: ServerUsage): string | undefined {
+  const hasMongoProbe = Object.values(history.fold.run.plan.probes).some(({ kind }) => kind === 'mongodb');
+  if (!hasMongoProbe && programsOf(history, server).some((name) => name === 'mongod'))
+    return 'Add --probe db=mongodb://127.0.0.1:27017 to see which query it works on.';
+  if (isNode(thread?.name ?? '') && !server.probes[1]) return `${NEEDS_INSPECTOR} to see where the CPU goes.`;
+  if (isPython(thread?.name ?? ''))
+    return 'To see which function it is, install py-spy (pip install py-spy) and run the app on this machine. More processes would hold more users.';
+  return undefined;
+}
+
+function remedy(history: RunHistory, usage: ServerUsage, isProfiled: boolean): string {
+  const { limit, server } = usage;
+  const probe = isProfiled ? undefined : nextProbe(history, usage);
+  if (probe && limit !== 'cgroup') return probe;
   if ((usage.full ?? 0) < FULL) return `Give ${server.name} a host of its own, or more cores, and run again.`;
   if (limit === 'cgroup')
     return 'Raise the CPU limit and run again: if that is the cause, the app holds more users.';
   if (isProfiled)
     return 'Make the top of the peak profile cheaper, or run more processes, and compare the two runs.';
-  if (threads[0]?.name.startsWith('node') && !server.probes[1])
-    return `${NEEDS_INSPECTOR} to see where the CPU goes.`;
   return `Give ${server.name} less to do or more CPU, and run again: if this is the cause, the app holds more users.`;
 }
 
@@ -159,13 +166,13 @@ export function cpuFinding(
   const { server, period, limit, threads } = usage;
   const { name } = server;
   const peers = idlePeers(usage);
-  const profile = profileOf(history, usage);
+  const profile = peakProfile(history, usage);
   const before = calm && lengthOf(calm) > 0 ? usageOf(history, server, calm) : undefined;
   const rest = others.length > 0 ? `; ${levels(others)}` : '';
   const evidence = sentences(
     `In all, ${name} used ${formatPercent(usage.cpu)} of one core ${during(history, period)}.`,
     limit === 'thread' &&
-      `${threads[0]?.name} does its work on one thread, so it is full at 100% of one core, however many there are.`,
+      `${threads[0]?.name} runs on one thread at a time, so it is full at 100% of one core, however many there are.`,
     limit === 'thread' &&
       threads.length > 1 &&
       `By process: ${listed(
@@ -178,7 +185,7 @@ export function cpuFinding(
       `It was at ${share(before)} while responses were quick. That CPU and response time rose together is a correlation.`,
     ...hostEvidence(usage),
     ...costs(history, usage),
-    profile?.grew,
+    profile && growthSentence(profile),
   );
   if (!peers)
     return {
@@ -186,7 +193,7 @@ export function cpuFinding(
       probe: name,
       text: `${name} was at ${share(usage)}${hostClause(usage)}${rest}.`,
       evidence,
-      next: remedy(usage, profile !== undefined),
+      next: remedy(history, usage, profile !== undefined),
     };
   return {
     kind: 'hot-process',

@@ -1,30 +1,22 @@
 // Puts the findings together into one answer. docs/diagnosis.md gives each rule in words.
 import type { Fold } from '../../metrics/fold.ts';
 import type { Diagnosis, Finding, Slowdown } from '../../core/diagnosis.ts';
-import type { Measurements } from '../../core/summary.ts';
+import type { FailedCalls, Measurements } from '../../core/summary.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { poolTimes, RunHistory } from './run-history.ts';
 import { curveOf } from './curve.ts';
 import { laggingDelivery, missDoubt } from './deliveries.ts';
 import { disruptionLimit, undisruptedParts } from './disruptions.ts';
-import { memoryDrift, responseDrift } from './drift.ts';
+import { failureDoubt, failureSentences } from './failures.ts';
 import { fanOut } from './fan-out.ts';
-import { limitOf, usagesIn, type Limit } from './limit.ts';
-import { nagleFinding } from './nagle.ts';
+import { limitOf, usagesIn } from './limit.ts';
 import { MAX_OPERATIONS_PER_ROLE, ROLES, type TimedOperation } from '../../metrics/observations.ts';
-import { filesShortage, gcShortage } from './resources.ts';
+import { refineLimit } from './refine.ts';
 import { serversOf, type Server } from './servers.ts';
-import { keptSessions } from './sessions.ts';
 import { MIN_SAMPLES, slowPeriodsOf, type SlowPeriod } from './slowdown.ts';
 import { maxBy } from './periods.ts';
 import { sumOf } from '../../core/numbers.ts';
-import { isIdle } from './waiting.ts';
 import { levels, listed, sentences } from './words.ts';
-
-/** With more of its visits failed, a run was not well, however quick its answers. */
-const FAILED_SHARE = 0.05;
-/** The most that a stall of 40 ms can add to a step of a few calls. */
-const STALLS_MS = 150;
 
 /** What users waited for most often: a step if one has enough times, and else a call. */
 function mainOperation(history: RunHistory): TimedOperation | undefined {
@@ -75,72 +67,6 @@ function slowdownOf(history: RunHistory, slowPeriod: SlowPeriod | undefined): Sl
   };
 }
 
-/** A finding that tells more exactly what held the app back takes the place of the plain answer. */
-function refineLimit(
-  history: RunHistory,
-  servers: Server[],
-  plain: Limit,
-  slowPeriod: SlowPeriod | undefined,
-): { limit: Limit; others: Finding[] } {
-  const steady = history.steady();
-  const files = servers.flatMap((server) => filesShortage(history, server) ?? []);
-  const pauses = servers.flatMap((server) => gcShortage(history, server) ?? []);
-  const drift = steady && responseDrift(history, servers, steady);
-  const usages = usagesIn(history, servers, history.whole);
-  const nagle = usages.every(isIdle) ? nagleFinding(history, usages) : undefined;
-  const others = [
-    ...[...files, ...pauses].map(({ finding }) => finding),
-    ...servers.flatMap((server) => keptSessions(history, server) ?? []),
-    ...[drift, nagle].flatMap((finding) => finding ?? []),
-    ...servers.flatMap((server) => (steady && memoryDrift(history, server, steady)) ?? []),
-  ];
-
-  const isFull = typeof plain.finding?.probe === 'string' && plain.bottleneck !== 'none';
-  const instead = (
-    finding: Finding,
-    bottleneck: string,
-    lead = slowPeriod ? plain.lead : '',
-  ): { limit: Limit; others: Finding[] } => ({
-    limit: {
-      bottleneck,
-      lead,
-      finding,
-      more: isFull ? sentences(plain.finding?.kind === 'cpu' && plain.finding.text, ...plain.more) : [],
-      open: [],
-    },
-    others: [
-      ...(plain.finding?.probe ? [plain.finding] : []),
-      ...others.filter((other) => other !== finding),
-    ],
-  });
-  const shortage = [...files, ...pauses].find(
-    ({ isLimit, finding }) =>
-      isLimit && (finding.kind === 'files' || !isFull || finding.probe === plain.bottleneck),
-  )?.finding;
-  if (shortage?.probe) return instead(shortage, shortage.probe);
-  if (drift && (isFull || drift.probe))
-    return instead(drift, isFull ? plain.bottleneck : (drift.probe ?? ''), '');
-  if (drift && !slowPeriod)
-    return instead(drift, usages.length > 0 && usages.every(isIdle) ? 'waiting' : 'unknown');
-  const isOnlyStall = slowPeriod
-    ? slowPeriod.slowMs - slowPeriod.calmMs <= STALLS_MS
-    : plain.bottleneck !== 'waiting';
-  if (nagle && !isFull && isOnlyStall) return instead(nagle, 'waiting', '');
-  return { limit: plain, others };
-}
-
-function failureDoubt({ measured, fold }: RunHistory): string | undefined {
-  const { passed, failed, dropped, abandoned } = measured.visits;
-  const share = (failed + dropped) / Math.max(1, passed + failed + dropped + abandoned);
-  if (share <= FAILED_SHARE) return undefined;
-  const ofDisruptions = fold.totals.count('disruption.failedVisits');
-  const cause =
-    2 * ofDisruptions >= failed + dropped
-      ? `and a disruption had hit ${ofDisruptions} of them. See their errors, and whether they pass without it.`
-      : "and nothing that was measured says why. See their errors, and the server's log.";
-  return `${formatPercent(100 * share)} of the visits failed or were dropped, ${cause}`;
-}
-
 function tailDoubt(history: RunHistory, main: TimedOperation): string | undefined {
   const period = { from: Math.max(history.whole.from, 5), to: history.whole.to };
   const times = history.times(main, period);
@@ -151,20 +77,21 @@ function tailDoubt(history: RunHistory, main: TimedOperation): string | undefine
   const next =
     undisrupted.percentileOrZero(99) < longMs
       ? 'That was during a disruption. A run without it would show what the load alone does.'
-      : 'An inspect:// probe shows whether the app pauses; its profiler stalls the app too, unless it has ?profile=false.';
+      : 'An inspect:// probe shows whether the app pauses.';
   return `One in a hundred of ${history.label(main)} took ${formatMs(rare)} or more, against a median of ${formatMs(usual)}. ${next}`;
 }
 
-export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
+export function diagnose(fold: Fold, measured: Measurements, failedCalls: FailedCalls[]): Diagnosis {
   const history = new RunHistory(fold, measured);
   const servers = serversOf(history);
   const main = mainOperation(history);
+  const failures = failureSentences(history, failedCalls);
   if (measured.generator.saturated) {
     const finding = generatorFinding(history, servers);
     const curve = main ? curveOf(history, servers, main) : null;
     return {
       bottleneck: 'generator',
-      text: finding.text,
+      text: [...failures, finding.text].join(' '),
       slowdown: null,
       findings: [finding],
       open: [],
@@ -174,7 +101,8 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
 
   const slowPeriods = slowPeriodsOf(history);
   const [slowPeriod] = slowPeriods;
-  const refined = refineLimit(history, servers, limitOf(history, servers, main, slowPeriods), slowPeriod);
+  const plain = limitOf(history, servers, main, slowPeriods);
+  const refined = refineLimit(history, servers, plain, slowPeriod);
   const disrupted = disruptionLimit(history, servers, refined.limit, slowPeriod);
   const limit = disrupted?.isCause ? disrupted.limit : refined.limit;
   // A full server is still worth knowing of, while "waiting" is what the disruption explains.
@@ -196,7 +124,7 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
   ].flatMap((one) => one ?? []);
   // "Nothing slowed down" must not hide visits that failed, or answers that now and then take very long.
   const isClear = limit.bottleneck === 'none';
-  const failed = isClear && failureDoubt(history);
+  const failed = isClear && failureDoubt(history, failedCalls);
   const missed = missDoubt(history);
   const tail = isClear && main && tailDoubt(history, main);
   const shown = slowPeriod?.operation ?? main;
@@ -205,11 +133,11 @@ export function diagnose(fold: Fold, measured: Measurements): Diagnosis {
   return {
     bottleneck: failed || (isClear && missed) ? 'unknown' : limit.bottleneck,
     text: sentences(
+      ...failures,
       limit.lead || undefined,
       limit.finding?.text,
       ...limit.more,
       findings.find((finding) => finding !== limit.finding && finding.kind !== 'cpu')?.text,
-      failed && 'But many visits failed.',
       missed && 'Some deliveries never came.',
     ).join(' '),
     slowdown: slowdownOf(history, slowPeriod),

@@ -12,6 +12,8 @@ const EDGES = [0, 0.4, 0.7, 1];
 const MIN_USERS = 8;
 /** A call that changes a few of its caller's own documents is no fan-out. */
 const MIN_UPDATES_PER_CALL = 4;
+/** Where a write reaches under half of the users, as in rooms, fewer updates than this are no load worth a word. */
+const MIN_UPDATES_PER_SECOND = 1000;
 /** Updates for each user must grow at least as users to this power. */
 const MIN_POWER = 0.5;
 
@@ -48,6 +50,7 @@ export function fanOut(history: RunHistory): Finding | string | undefined {
   const { metric, noun, cause, advice } = protocol.updates;
   const [low, middle, high] = levelsOf(history);
   if (!high || high.perCall < MIN_UPDATES_PER_CALL) return undefined;
+  if (high.perCall < high.users / 2 && high.perUser * high.users < MIN_UPDATES_PER_SECOND) return undefined;
   const rises = (measure: 'perUser' | 'perCall'): boolean =>
     low !== undefined &&
     low[measure] > 0 &&

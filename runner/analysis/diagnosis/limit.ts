@@ -5,7 +5,7 @@ import type { RunHistory } from './run-history.ts';
 import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
 import { FULL } from './fullness.ts';
 import type { TimedOperation } from '../../metrics/observations.ts';
-import { usageOf, type Server, type ServerUsage } from './servers.ts';
+import { forwarderOf, isDatabaseServer, usageOf, type Server, type ServerUsage } from './servers.ts';
 import { MIN_SAMPLES, type SlowPeriod } from './slowdown.ts';
 import { maxBy, lengthOf, type Period } from './periods.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
@@ -86,6 +86,14 @@ function whySlow(
     return unknown(
       'No probe sampled the server. Add one for the app and one for its database, such as --probe app=ssh://user@host?port=3000.',
     );
+  const forwarder = servers.find((server) => forwarderOf(history, server));
+  if (
+    forwarder &&
+    servers.every((server) => forwarderOf(history, server) ?? isDatabaseServer(history, server))
+  )
+    return unknown(
+      `${forwarder.name} is ${forwarderOf(history, forwarder)}, which only passes connections on. Add a probe for the app behind it, such as --probe app=pid:N.`,
+    );
   const unseen = servers.filter((server) => !usages.some((usage) => usage.server === server));
   // A probe that never tells CPU, such as that of a remote MongoDB, is no gap.
   const lost = unseen.filter(
@@ -105,7 +113,7 @@ function whySlow(
     );
   if (mayBeWork(history, operation, period, usages))
     return unknown(
-      'No probe was full, yet their CPU could account for that time. Run with more users: the one that does the work will fill up.',
+      'No probe was full, yet their CPU could account for that time. A profile, from an inspect:// probe or py-spy, would show it. So would more users: the one that does the work will fill up.',
       ...noCpu,
     );
   return {

@@ -13,6 +13,8 @@ const LONG_PAUSE_MS = 50;
 const MIN_PAUSES = 3;
 /** Long pauses must take this share of the time from the first to the last. */
 const PAUSED_SHARE = 0.025;
+/** Any Node app that is behind spends up to a quarter of its time in short collections. This share is more than that. */
+const CHURNING = 0.4;
 /** Shares of the limit on open files. */
 const FILES = { low: 0.8, gone: 0.97 };
 
@@ -33,7 +35,7 @@ export function gcShortage(history: RunHistory, server: Server): ResourceShortag
   const all = samplesWith(history, server, warm, 'gc');
   // Several collections in one second may add up to a long wait too.
   const paused = all.filter(
-    (sample) => pauseOf(sample) >= LONG_PAUSE_MS || (sample.gc?.totalMs ?? 0) >= 0.25 * sample.overMs,
+    (sample) => pauseOf(sample) >= LONG_PAUSE_MS || (sample.gc?.totalMs ?? 0) >= CHURNING * sample.overMs,
   );
   if (paused.length < MIN_PAUSES) return undefined;
   const period = { from: paused[0]?.second ?? 0, to: (paused.at(-1)?.second ?? 0) + 1 };

@@ -1,5 +1,6 @@
 // Several probes may look at one process, from outside and from inside. The diagnosis names it once.
-import type { ProbeSample } from '../../core/probes.ts';
+import type { ProbeSample, ProfileView } from '../../core/probes.ts';
+import { forwarderIn, isDatabase } from '../../core/programs.ts';
 import type { RunHistory } from './run-history.ts';
 import { cpuUse, type CpuUse } from './fullness.ts';
 import { maxBy, lengthOf, meanOf, type Period } from './periods.ts';
@@ -91,4 +92,32 @@ export function samplesWith(
 /** The share of its host's cores that anything at all kept busy. */
 export function hostBusy({ samples }: ServerUsage): number | undefined {
   return meanOf(samples, ({ host }) => host?.busy);
+}
+
+/** Its profiles, if it was about as loaded when the peak's was taken. */
+export function peakProfile(history: RunHistory, { server, full }: ServerUsage): ProfileView | undefined {
+  return history.fold.probes
+    .profileViews()
+    .find(
+      ({ probe, peak }) =>
+        server.probes.includes(probe) && peak && (100 * peak.busyMs) / peak.durationMs >= 0.6 * (full ?? 0),
+    );
+}
+
+/** The programs of its processes, as last seen. */
+export function programsOf(history: RunHistory, server: Server): string[] {
+  const { processes = [] } = samplesWith(history, server, history.whole, 'processes').at(-1) ?? {};
+  return processes.map(({ name }) => name);
+}
+
+export function isDatabaseServer(history: RunHistory, server: Server): boolean {
+  const programs = programsOf(history, server);
+  const isMongo = server.probes.some((probe) => history.fold.run.plan.probes[probe]?.kind === 'mongodb');
+  return isMongo || (programs.length > 0 && programs.every(isDatabase));
+}
+
+/** The program, if the server is nothing but one that passes connections on. */
+export function forwarderOf(history: RunHistory, server: Server): string | undefined {
+  const forwarders = programsOf(history, server).map(forwarderIn);
+  return forwarders.every(Boolean) ? forwarders[0] : undefined;
 }

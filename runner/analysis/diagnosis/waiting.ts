@@ -16,6 +16,9 @@ const SLOW_CALL_MS = 200;
 /** A call is also slow if it takes this long, and three times its quickest. */
 const QUEUED_CALL_MS = 100;
 
+/** Less CPU than this for each response may be an idle server's own. */
+const COSTLY_CALL_MS = 30;
+
 /** A delivery to thousands takes a while on any server. */
 const SLOW_DELIVERY_MS = 1000;
 
@@ -56,8 +59,11 @@ export function mayBeWork(
   // All who receive one send wait through the same work.
   const { sent = 1, received = 1 } =
     (operation.role === 'delivery' && history.measured.deliveries?.[operation.name]) || {};
-  const waitedMs = history.times(operation, period).sum / Math.max(1, received / sent);
-  return sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period)) >= waitedMs / 2;
+  const times = history.times(operation, period);
+  const cpuMs = sumOf(usages, ({ cpu }) => 10 * cpu * lengthOf(period));
+  // Calls that come together wait for each other's work too. The quickest of them shows that of one.
+  const isOneCall = cpuMs / times.count >= Math.max(COSTLY_CALL_MS, times.percentileOrZero(5) / 2);
+  return isOneCall || cpuMs >= times.sum / Math.max(1, received / sent) / 2;
 }
 
 function waitingEvidence(history: RunHistory, server: Server, period: Period): string[] {

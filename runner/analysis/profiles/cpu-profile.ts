@@ -8,6 +8,8 @@ export interface CallFrame {
   /** Where the function begins, counted from 0. */
   lineNumber: number;
   columnNumber: number;
+  /** Not V8's: where a source map says that the function was written. */
+  origin?: { url: string; lineNumber: number };
 }
 
 export interface ProfileNode {

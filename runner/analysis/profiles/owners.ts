@@ -10,6 +10,7 @@ export const OWNERS = {
   compression: { kind: 'compression', name: 'compression' },
   native: { kind: 'native', name: 'native code' },
   node: { kind: 'node', name: 'Node.js' },
+  python: { kind: 'python', name: 'Python' },
   unknown: { kind: 'unknown', name: 'no owner' },
 } satisfies Record<string, Owner>;
 
@@ -21,6 +22,8 @@ const IO_FILE = /^(?:node:)?(?:internal\/)?(?:fs|child_process)\b/;
 const METEOR_FILE = /(?:^|\/(?:programs\/server)\/)packages\/([^/]+?)(?:\.js$|\/)/;
 const METEOR_BOOT = /\/programs\/server\/[^/]+\.js$/;
 const NPM_FILE = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//;
+const PYPI_FILE = /^.*\/(?:site|dist)-packages\/([^/]+?)(?:\.py$|\/)/;
+const PYTHON_FILE = /^<frozen |\/[Ll]ib(?:64)?\/(?:python|pypy)[\d.]+\/|\/Python\d+\/Lib\//;
 
 function pathOf(url: string): string {
   const path = url.replaceAll('\\', '/');
@@ -38,6 +41,9 @@ export function isUserCode({ url }: CallFrame): boolean {
 }
 
 function ownerOfFile(path: string): Owner {
+  const pypi = PYPI_FILE.exec(path)?.[1];
+  if (pypi) return { kind: 'pypi', name: pypi };
+  if (PYTHON_FILE.test(path)) return OWNERS.python;
   // Only what follows the bundle's own folder counts, since the whole app may be installed under node_modules.
   const inBundle = /\/programs\/server(\/.*)$/.exec(path)?.[1];
   const npm = NPM_FILE.exec(inBundle ?? `/${path}`)?.[1];
@@ -46,10 +52,14 @@ function ownerOfFile(path: string): Owner {
   return meteor ? { kind: 'meteor', name: meteor } : OWNERS.app;
 }
 
+export function isAppCode(frame: CallFrame): boolean {
+  return isUserCode(frame) && ownerOfFile(pathOf(frame.url)) === OWNERS.app;
+}
+
 /** The owner of a function's own time, given its caller's. */
 export function ownerOf(frame: CallFrame, caller: Owner): Owner {
   const { functionName, url, scriptId } = frame;
-  if (isUserCode(frame)) return ownerOfFile(pathOf(url));
+  if (isUserCode(frame)) return ownerOfFile(pathOf(frame.origin?.url ?? url));
   if (functionName === '(garbage collector)') return OWNERS.gc;
   // V8 could not tell what was running.
   if (functionName === '(program)' || functionName === '(unresolved function)') return OWNERS.unknown;
@@ -64,9 +74,10 @@ export function ownerOf(frame: CallFrame, caller: Owner): Owner {
 }
 
 /** The end of the path, which is enough to find the file. */
-export function locationOf({ url, lineNumber }: CallFrame): string {
+export function locationOf(frame: CallFrame): string {
+  const { url, lineNumber } = frame.origin ?? frame;
   if (url === '') return '';
-  const path = pathOf(url).replace(/^.*\/(?:node_modules|programs\/server)\//, '');
+  const path = pathOf(url).replace(/^.*\/(?:node_modules|(?:site|dist)-packages|programs\/server)\//, '');
   const short =
     path.startsWith('/') || /^\w:\//.test(path) ? path.split('/').filter(Boolean).slice(-3).join('/') : path;
   return `${short.slice(-120)}:${lineNumber + 1}`;

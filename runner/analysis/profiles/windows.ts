@@ -1,84 +1,68 @@
-// When to profile. Each start stalls the app a little, so there are as few as will find the peak.
-
-export interface Crowd {
-  users: number;
-  /** The most that the plan will reach, if it says. */
-  plannedUsers?: number | null;
-}
+// A run is profiled in consecutive windows. This says where one ends, and which two are kept.
 
 export interface ProfileWindow {
   fromSecond: number;
   toSecond: number;
   /** The mean number of users. */
   users: number;
-  /** The plan says that the load will get much heavier. */
-  isLight: boolean;
 }
 
-const WINDOW_SECONDS = 5;
+export interface ProfiledWindow extends ProfileWindow {
+  durationMs: number;
+  busyMs: number;
+}
+
+/** A window lasts a quarter of the time before it, within these limits, so that a long run's profiles have more samples. */
+const WINDOW_SECONDS = { least: 10, most: 60 };
+const MIN_SECONDS = 2;
 /** A light load has at most this share of the peak's users, and the peak at least `NEAR` of the most. */
-export const LIGHT = 0.5;
-export const NEAR = 0.9;
+const LIGHT = 0.5;
+const NEAR = 0.9;
 /** In its first seconds an app is still compiling, and all its users are on their first page. */
 const COLD_SECONDS = 5;
-const WARM_SECOND = 15;
 
-export class ProfileSchedule {
-  private open: { fromSecond: number; levels: number[]; isLight: boolean } | undefined;
-  private most = { users: 0, second: 0 };
-  /** The most users that any window has seen. */
-  private profiled = 0;
-  private hasPeak = false;
-  private isCold = false;
+export class ProfileWindows {
+  private fromSecond = 0;
+  /** The users at the start of each of the open window's seconds. */
+  private levels: number[] = [];
 
-  /** Whether the profiler should now start. Call it at the end of each second. */
-  begins(second: number, { users, plannedUsers }: Crowd): boolean {
-    if (users > this.most.users) this.most = { users, second };
-    if (this.open || users === 0 || !this.isDue(second, users, plannedUsers)) return false;
-    const isLight = this.profiled === 0 && users <= LIGHT * (plannedUsers ?? 0);
-    this.open = { fromSecond: second + 1, levels: [users], isLight };
-    this.isCold = !isLight && second < COLD_SECONDS;
-    return true;
+  /** Call it at the end of each second. On a steep ramp a window ends early, as the load does not stay light for long. */
+  next(second: number, users: number): ProfileWindow | undefined {
+    const seconds = second - this.fromSecond + 1;
+    const length = Math.min(WINDOW_SECONDS.most, Math.max(WINDOW_SECONDS.least, this.fromSecond / 4));
+    const hasDoubled = LIGHT * users > (this.levels.find(Boolean) ?? Infinity);
+    const window =
+      seconds >= length || (seconds >= MIN_SECONDS && hasDoubled) ? this.close(second) : undefined;
+    this.levels.push(users);
+    return window;
   }
 
-  /** Whether the open window is over. Call it at the end of each second, before `begins`. */
-  ends(second: number, { users, plannedUsers }: Crowd): boolean {
-    if (!this.open) return false;
-    const { fromSecond, levels, isLight } = this.open;
-    levels.push(users);
-    const seconds = second - fromSecond + 1;
-    // On a steep ramp the load does not stay light for a whole window.
-    const isHeavier = users > (seconds > 1 ? LIGHT / 2 : LIGHT) * (plannedUsers ?? 0);
-    return seconds >= WINDOW_SECONDS || (isLight && isHeavier);
+  close(toSecond: number): ProfileWindow {
+    const { fromSecond, levels } = this;
+    this.fromSecond = toSecond + 1;
+    this.levels = [];
+    const users = levels.reduce((a, b) => a + b, 0) / Math.max(1, levels.length);
+    return { fromSecond, toSecond, users: Math.round(10 * users) / 10 };
   }
+}
 
-  close(second: number): ProfileWindow | undefined {
-    if (!this.open) return undefined;
-    const { fromSecond, levels, isLight } = this.open;
-    this.open = undefined;
-    this.hasPeak ||= !isLight;
-    // A jump to the peak ends a light window, and the peak is then still to be profiled.
-    this.profiled = Math.max(this.profiled, ...(isLight ? levels.slice(0, 1) : levels));
-    const users = Math.round((10 * levels.reduce((a, b) => a + b)) / levels.length) / 10;
-    return { fromSecond, toSecond: Math.max(fromSecond, second), users, isLight };
-  }
+/** Whether `next` shows the peak better than `peak`: it has more users, or about as many and a busier app. */
+export function isBetterPeak(next: ProfiledWindow, peak: ProfiledWindow): boolean {
+  // The end of the run may have cut the window short.
+  if (next.durationMs < Math.min(1500, peak.durationMs) || next.users < NEAR * peak.users) return false;
+  const busy = ({ busyMs, durationMs }: ProfiledWindow): number => busyMs / durationMs;
+  if (busy(next) < LIGHT * busy(peak)) return LIGHT * next.users > peak.users;
+  const isWarmer = peak.fromSecond < COLD_SECONDS && next.durationMs >= LIGHT * peak.durationMs;
+  return isWarmer || NEAR * next.users > peak.users || NEAR * busy(next) > busy(peak);
+}
 
-  /** Drops the open window, when its profile could not be taken. */
-  forget(): void {
-    this.open = undefined;
-  }
-
-  private isDue(second: number, users: number, planned: number | null | undefined): boolean {
-    const { profiled, most } = this;
-    if (this.isCold && second >= WARM_SECOND && users >= NEAR * profiled) return true;
-    // A load may level off below its plan, or be steered past it.
-    const hasLevelled = users >= NEAR * most.users && second - most.second >= (planned ? 15 : 3);
-    if (hasLevelled && (users > 1.25 * profiled || !this.hasPeak)) return true;
-    if (!planned) return users > 1.5 * profiled;
-    // At any moment some users are between two visits.
-    const nearPlan = Math.max(1, Math.floor(NEAR * planned));
-    if (users >= nearPlan && users > LIGHT * planned)
-      return profiled < nearPlan || profiled <= LIGHT * planned;
-    return profiled === 0 && users >= planned / 10 && users <= LIGHT * planned;
-  }
+/** Of some earlier windows, the light one: that nearest to a fifth of the peak's users. */
+export function lightAmong<Window extends ProfileWindow>(
+  earlier: Window[],
+  peak: ProfileWindow,
+): Window | undefined {
+  const distance = ({ users }: ProfileWindow): number => Math.abs(Math.log((5 * users) / peak.users));
+  return earlier
+    .filter(({ users }) => users > 0 && users <= LIGHT * peak.users)
+    .sort((a, b) => distance(a) - distance(b))[0];
 }

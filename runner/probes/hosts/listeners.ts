@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
+import { forwarderIn } from '../../core/programs.ts';
 import { allPids, readLink, readText } from './processes.ts';
 
 const LISTEN = '0A';
@@ -42,13 +43,6 @@ export function listenersOn(port: number): number[] {
           .map((columns) => columns.at(-1))
       : output('lsof', ['-t', '-nP', `-iTCP:${port}`, '-sTCP:LISTEN']);
   return [...new Set(pids.map(Number).filter(Boolean))];
-}
-
-/** The name of a program that only passes connections on, whose CPU says nothing about the app. */
-export function forwarderIn(program: string): string | undefined {
-  return /(?:^|\/)(ssh|sshd|kubectl|socat|nginx|haproxy|caddy|traefik|docker-proxy|rootlesskit|rootlessport|gvproxy|com\.docker\.\w+)(?::|$)/.exec(
-    program,
-  )?.[1];
 }
 
 export function forwarderName(pid: number): string | undefined {

@@ -6,13 +6,14 @@ import type { ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { openInspector } from './inspector.ts';
 import { localPort } from '../hosts/listeners.ts';
 import { MONITOR, type MonitorReading } from './monitor.ts';
+import { observerGroups } from './observers.ts';
 import { omitUnmeasured } from '../hosts/figures.ts';
 import type { Connect, ProbeContext, Profiler, ProbeSource } from './source.ts';
 
 type InspectSpec = Extract<ProbeSpec, { kind: 'inspect' }>;
 
-/** Twice V8's default, for half the cost. A profile of five seconds still has 2,500 samples. */
-const INTERVAL_US = 2000;
+/** The profiler runs all the time, so it samples seldom: every 10 ms cost 2.4% of a core on a virtual machine. */
+const INTERVAL_MS = 40;
 
 function sampleBetween(
   before: MonitorReading,
@@ -33,6 +34,7 @@ function sampleBetween(
     loopDelay: omitUnmeasured(after.loopDelay),
     gc: omitUnmeasured(after.gc),
     heap,
+    observers: after.observers && observerGroups(after.observers),
   });
 }
 
@@ -56,26 +58,27 @@ async function open(spec: InspectSpec, address: string, { signal }: ProbeContext
   let last: MonitorReading | undefined;
   const profiler: Profiler = {
     async start() {
-      const starting = Promise.all([
+      await Promise.all([
         call('beforeProfile'),
-        // An old V8 goes through the dead functions too, and that stalls a busy Meteor app for seconds.
+        // An old V8 goes through the dead functions too, and that stalls a Meteor app for seconds.
         last?.isOld && send('HeapProfiler.collectGarbage'),
         send('Profiler.enable'),
-        send('Profiler.setSamplingInterval', { interval: INTERVAL_US }),
+        send('Profiler.setSamplingInterval', { interval: 1000 * (spec.intervalMs ?? INTERVAL_MS) }),
         send('Profiler.start'),
       ]);
-      const [, stallMs] = await Promise.all([starting, call<number>('profileBegan')]);
-      return stallMs;
     },
-    async stop() {
-      const [{ profile }] = await Promise.all([
+    async take(isLast) {
+      if (isLast) return (await send<{ profile: CpuProfile }>('Profiler.stop')).profile;
+      // V8 walks the whole heap when a first profile starts. A second one, held open meanwhile, spares the app that.
+      const [, { profile }] = await Promise.all([
+        call('holdProfiler', true),
         send<{ profile: CpuProfile }>('Profiler.stop'),
-        send('Profiler.disable'),
-        call('afterProfile'),
+        send('Profiler.start'),
+        call('holdProfiler', false),
       ]);
       return profile;
     },
-    sourceLines: (wanted) => call('sourceLines', wanted),
+    sources: { lines: (wanted) => call('sourceLines', wanted), map: (url) => call('sourceMap', url) },
   };
 
   const isLocal = localPort(`http://${address}`) !== undefined;

@@ -1,83 +1,13 @@
-// Samples a MongoDB server: the primary, if the URL names a replica set.
+// Samples MongoDB: the primary of a replica set, or every router that the URL names of a sharded cluster.
 import { hostname } from 'node:os';
-import { MongoClient, type Document } from 'mongodb';
+import { MongoClient, type MongoClientOptions } from 'mongodb';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import type { MongoSample, ProbeSample, ProbeSpec } from '../../core/probes.ts';
+import type { ProbeSample, ProbeSpec } from '../../core/probes.ts';
 import { localHost } from '../hosts/local.ts';
-import { counterDelta, omitUnmeasured } from '../hosts/figures.ts';
+import { ScanWatcher } from './mongodb-scans.ts';
+import { sampleBetween, sumOfRouters, type ServerStatus, type StatusReading } from './mongodb-status.ts';
 import type { Connect, ProbeContext, ProbeSource } from './source.ts';
 import { ProcessSource } from './processes.ts';
-
-type Queues = Record<string, { queueLength?: number; normalPriority?: { queueLength?: number } }>;
-
-/** The parts of `serverStatus` that are read. A hosted or sharded server leaves some out. */
-interface ServerStatus {
-  host: string;
-  pid: number;
-  version: string;
-  uptimeMillis: number;
-  opcounters: MongoSample['operations'];
-  connections: { current: number };
-  globalLock?: { currentQueue?: { total: number } };
-  queues?: { execution?: Queues };
-  mem?: { resident?: number };
-  extra_info?: { user_time_us?: number; system_time_us?: number };
-  metrics?: { queryExecutor?: { scannedObjects: number }; document?: { returned: number } };
-  repl?: object;
-}
-
-interface StatusReading {
-  status: ServerStatus;
-  oplogEntries: number | undefined;
-}
-
-const OPERATIONS = ['insert', 'query', 'update', 'delete', 'getmore', 'command'] as const;
-
-function queued({ globalLock, queues }: ServerStatus): number | undefined {
-  const tickets = ['read', 'write'].map((kind) => queues?.execution?.[kind]);
-  const forTickets = tickets.reduce((sum, one) => sum + ((one?.normalPriority ?? one)?.queueLength ?? 0), 0);
-  // Depending on the version, operations that wait for a storage ticket appear in `globalLock` or in `queues`, so take the
-  // larger.
-  return globalLock?.currentQueue && Math.max(globalLock.currentQueue.total, forTickets);
-}
-
-/**
- * The operations that the probe itself causes in one reading, which are subtracted. From version 7.1, MongoDB counts
- * the aggregation on the oplog as a query and not as a command.
- */
-function ownOperations({ status, oplogEntries }: StatusReading): Partial<MongoSample['operations']> {
-  if (oplogEntries === undefined) return { command: 1 };
-  return parseFloat(status.version) >= 7.1 ? { command: 1, query: 1 } : { command: 2 };
-}
-
-function sampleBetween(before: StatusReading, after: StatusReading): ProbeSample | undefined {
-  const own = ownOperations(after);
-  const { status } = after;
-  const grown = (of: (status: ServerStatus) => number | undefined): number | undefined =>
-    counterDelta(of(before.status), of(status));
-  const overMs = grown(({ uptimeMillis }) => uptimeMillis);
-  if (!overMs) return undefined;
-  const count = (kind: (typeof OPERATIONS)[number]): number =>
-    Math.max(0, (grown(({ opcounters }) => opcounters[kind]) ?? 0) - (own[kind] ?? 0));
-  const cpuUs = grown(
-    ({ extra_info: times }) => (times?.user_time_us ?? NaN) + (times?.system_time_us ?? NaN),
-  );
-  return omitUnmeasured<ProbeSample>({
-    overMs,
-    cpuMs: (cpuUs ?? NaN) / 1000,
-    memory: (status.mem?.resident || NaN) * 2 ** 20,
-    mongo: omitUnmeasured({
-      operations: Object.fromEntries(
-        OPERATIONS.map((kind) => [kind, count(kind)]),
-      ) as MongoSample['operations'],
-      connections: status.connections.current,
-      queued: queued(status),
-      oplog: counterDelta(before.oplogEntries, after.oplogEntries),
-      scanned: grown(({ metrics }) => metrics?.queryExecutor?.scannedObjects),
-      returned: grown(({ metrics }) => metrics?.document?.returned),
-    }),
-  });
-}
 
 /**
  * All inserts into the oplog, from WiredTiger's statistics. Counting its documents would add load, and would miss
@@ -122,20 +52,35 @@ function connectionError(error: unknown): UsageError {
   );
 }
 
-async function open(url: string, context: ProbeContext): Promise<ProbeSource> {
+function clientOf(url: string, { signal }: ProbeContext, options?: MongoClientOptions): MongoClient {
   const client = new MongoClient(url, {
     appName: 'busload',
-    maxPoolSize: 1,
+    // The second connection is opened only to explain a query.
+    maxPoolSize: 2,
     serverSelectionTimeoutMS: 5000,
     // Heartbeats would count as the app's commands.
     serverMonitoringMode: 'poll',
     heartbeatFrequencyMS: 600_000,
+    monitorCommands: true,
+    ...options,
   });
-  context.signal.addEventListener('abort', () => void client.close().catch(() => undefined));
-  context.signal.throwIfAborted();
-  const serverStatus = (): Promise<Document> =>
-    client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 });
-  const first = (await serverStatus()) as ServerStatus;
+  signal.addEventListener('abort', () => void client.close().catch(() => undefined));
+  signal.throwIfAborted();
+  return client;
+}
+
+function serverStatus(client: MongoClient): Promise<ServerStatus> {
+  return client.db('admin').command({ serverStatus: 1, wiredTiger: 0, tcmalloc: 0 }) as Promise<ServerStatus>;
+}
+
+/** Reads one server. */
+async function serverSource(client: MongoClient, context: ProbeContext): Promise<ProbeSource> {
+  const own = { commands: 0, aggregations: 0 };
+  client.on(
+    'commandStarted',
+    ({ commandName }) => own[commandName === 'aggregate' ? 'aggregations' : 'commands']++,
+  );
+  const first = await serverStatus(client);
   const processSource = await localProcess(first, context);
   const hasOplog =
     first.repl !== undefined && (await oplogEntries(client).catch(() => undefined)) !== undefined;
@@ -144,16 +89,51 @@ async function open(url: string, context: ProbeContext): Promise<ProbeSource> {
   let last: StatusReading | undefined;
   return {
     async read() {
-      const [status, ofProcess] = await Promise.all([
-        serverStatus() as Promise<ServerStatus>,
-        processSource?.read(),
-      ]);
+      const [status, ofProcess] = await Promise.all([serverStatus(client), processSource?.read()]);
       if (status.pid !== first.pid || status.host !== first.host)
         throw new Error('the MongoDB server restarted, or the primary changed');
       const before = last;
-      last = { status, oplogEntries: hasOplog ? await oplogEntries(client) : undefined };
+      last = { status, own: { ...own }, oplogEntries: hasOplog ? await oplogEntries(client) : undefined };
       const sample = before && sampleBetween(before, last);
       return sample && { ...sample, ...ofProcess };
+    },
+  };
+}
+
+/** The driver sends each command to any one of a cluster's routers, so each needs a client of its own. */
+async function routersSource(url: string, all: MongoClient, context: ProbeContext): Promise<ProbeSource> {
+  const { hosts, tls, credentials } = all.options;
+  const options = { tls, ...(credentials && { authSource: credentials.source }) };
+  const urlOf = (host: string): string =>
+    url.replace(/^[\w+]+:\/\/([^/?]*@)?[^/?]*/, (_, login: string = '') => `mongodb://${login}${host}`);
+  const routers = await Promise.all(
+    hosts.map((host) => serverSource(clientOf(urlOf(String(host)), context, options), context)),
+  );
+  return {
+    async read() {
+      const samples = await Promise.all(routers.map((router) => router.read()));
+      return samples.every((sample) => sample !== undefined) ? sumOfRouters(samples) : undefined;
+    },
+  };
+}
+
+async function open(url: string, context: ProbeContext): Promise<ProbeSource> {
+  const client = clientOf(url, context);
+  const isSharded = (await serverStatus(client)).process.includes('mongos');
+  const hasRouters = isSharded && client.options.hosts.length > 1;
+  const source = await (hasRouters ? routersSource(url, client, context) : serverSource(client, context));
+  if (isSharded)
+    context.warn("samples a sharded cluster's routers. The shards do the work: give each a probe too");
+  const watcher = isSharded ? undefined : new ScanWatcher(client);
+  return {
+    async read(): Promise<ProbeSample | undefined> {
+      const sample = await source.read();
+      if (!sample?.mongo) return sample;
+      const scans = await watcher?.look(sample.mongo).catch((error) => {
+        context.warn(`cannot see which queries scan: ${messageOf(error)}`);
+        return undefined;
+      });
+      return scans ? { ...sample, mongo: { ...sample.mongo, scans } } : sample;
     },
   };
 }

@@ -1,19 +1,20 @@
 // Samples process trees, cgroups and containers, on this machine or over ssh.
 import { UsageError } from '../../core/errors.ts';
 import { MAX_PROCESSES, type ProbeSample, type ProcessSample, type ProbeTarget } from '../../core/probes.ts';
+import { forwarderIn, hasInterpreterLock, hasOneWorkingThread, isPython } from '../../core/programs.ts';
 import { limitFiles, limitSample, memberFiles, usageFiles, usedMs } from '../hosts/cgroups.ts';
 import { HOST_FILES, hostCounters, hostSample, type HostCounters } from '../hosts/host-load.ts';
 import type { Host } from '../hosts/host.ts';
 import { localHost } from '../hosts/local.ts';
-import { forwarderIn } from '../hosts/listeners.ts';
 import { parseStat, ProcessReader, type ProcessInfo, type Snapshot } from '../hosts/processes.ts';
 import { counterDelta, omitUnmeasured } from '../hosts/figures.ts';
-import type { Connect, ProbeContext, ProbeSource } from './source.ts';
+import { pySpy } from './py-spy.ts';
+import type { Connect, ProbeContext, ProbeSource, Profiler } from './source.ts';
 import { listedMembers, locate, notFound, type LocatedTarget } from '../hosts/targets.ts';
 import { ProcessTree } from '../hosts/tree.ts';
 
-/** Programs with helper threads, whose work is nevertheless done by one. */
-const ONE_THREAD = /^(node|nodejs|bun|deno|redis-server|valkey-server)(\d+|-?MainThread)?$/;
+/** With more CPU than this, a process with an interpreter's lock is running code that does without it. */
+const LOCKED_CORES = 1.25;
 
 const mainThreadFile = (pid: number): string => `/proc/${pid}/task/${pid}/stat`;
 const schedulerFile = (pid: number): string => `/proc/${pid}/task/${pid}/schedstat`;
@@ -25,6 +26,7 @@ interface HostReading extends Snapshot {
 }
 
 export class ProcessSource implements ProbeSource {
+  profiler: Profiler | undefined;
   private readonly reader: ProcessReader;
   private readonly tree = new ProcessTree();
   private programs = new Map<number, string>();
@@ -75,6 +77,8 @@ export class ProcessSource implements ProbeSource {
     await this.learnPrograms(alive);
     if (!before) {
       this.warnOfForwarder(found);
+      const hasPython = host.local && [...this.programs.values()].some(isPython);
+      if (hasPython) this.profiler = await pySpy(() => this.busiestPython(), this.context.signal);
       return undefined;
     }
 
@@ -106,6 +110,14 @@ export class ProcessSource implements ProbeSource {
     this.titles = new Map(alive.map(({ pid, title }) => [pid, title]));
   }
 
+  /** By CPU time since they began. */
+  private busiestPython(): number {
+    const pythons = [...this.tree.members.values()].filter(({ pid }) =>
+      isPython(this.programs.get(pid) ?? ''),
+    );
+    return pythons.sort((a, b) => b.cpuMs - a.cpuMs)[0]?.pid ?? 0;
+  }
+
   private warnOfForwarder({ roots: [root = 0] }: LocatedTarget): void {
     const forwarder = this.target.kind === 'port' && forwarderIn(this.programs.get(root) ?? '');
     if (forwarder)
@@ -119,7 +131,10 @@ export class ProcessSource implements ProbeSource {
   ): ProcessSample {
     const name = this.programs.get(pid) ?? 'process';
     const cpuMs = this.tree.ownMs.get(pid) ?? 0;
-    if (threads !== 1 && !ONE_THREAD.test(name)) return { pid, parent, name, cpuMs, memory };
+    if (threads !== 1 && !hasOneWorkingThread(name)) {
+      const isLocked = hasInterpreterLock(name) && cpuMs <= LOCKED_CORES * (after.atMs - before.atMs);
+      return { pid, parent, name, cpuMs, memory, ...(isLocked && { maxCores: 1 }) };
+    }
     const [from, to] = [before, after].map(
       ({ texts }) => parseStat(texts.get(mainThreadFile(pid)), 0)?.cpuMs,
     );

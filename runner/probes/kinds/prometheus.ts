@@ -64,13 +64,14 @@ function ofProcess(before: Exposition, after: Exposition): Figures {
   );
   const [count, seconds] = ['count', 'sum'].map((part) => grown(`nodejs_gc_duration_seconds_${part}`));
   const used = after.sum('nodejs_heap_size_used_bytes');
-  const isOneNode = single('nodejs_version_info') === 1 && cpuMs >= 0 && memory !== undefined;
+  const runtime = single('nodejs_version_info') === 1 ? 'node' : single('python_info') === 1 && 'python';
   return {
     cpuMs,
     memory,
-    processes: isOneNode
-      ? [{ pid: 0, name: 'node', cpuMs: Math.round(cpuMs), memory, maxCores: 1 }]
-      : undefined,
+    processes:
+      runtime && cpuMs >= 0 && memory !== undefined
+        ? [{ pid: 0, name: runtime, cpuMs: Math.round(cpuMs), memory, maxCores: 1 }]
+        : undefined,
     files: files(single('process_open_fds'), single('process_max_fds')),
     sockets: after.sum('nodejs_active_handles', { type: 'Socket' }),
     loopDelay: meanMs + maxMs >= 0 ? omitUnmeasured({ meanMs, maxMs }) : undefined,

@@ -1,4 +1,5 @@
 // What a kind of probe must provide. Reconnecting, timeouts and the run's clock are `Probe`'s job.
+import type { SourceMapPayload } from 'node:module';
 import type { CpuProfile } from '../../analysis/profiles/cpu-profile.ts';
 import type { ProbeSample } from '../../core/probes.ts';
 
@@ -14,11 +15,15 @@ export interface ProbeContext {
 }
 
 export interface Profiler {
-  /** Resolves to how many ms starting the profiler stalled the app. */
-  start(): Promise<number>;
-  stop(): Promise<CpuProfile>;
-  /** Lines of the app's scripts, counted from 1. Those that cannot be read are left out. */
-  sourceLines(wanted: Record<string, number[]>): Promise<Record<string, Record<number, string>>>;
+  /** This may stall the app. */
+  start(): Promise<void>;
+  /** The profile since the start, or since the last one. The app is not stalled, and the profiler goes on unless `isLast`. */
+  take(isLast: boolean): Promise<CpuProfile>;
+  sources?: {
+    /** Lines of the app's scripts, counted from 1. Those that cannot be read are left out. */
+    lines(wanted: Record<string, number[]>): Promise<Record<string, Record<number, string>>>;
+    map(url: string): Promise<SourceMapPayload | undefined>;
+  };
 }
 
 export interface ProbeSource {
