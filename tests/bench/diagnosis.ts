@@ -68,7 +68,7 @@ const cause = (
 });
 
 const CAUSES: Record<string, Cause> = {
-  cpu: cause('cpu app', 'app', 1.15, ANY, (between, ms) => ({
+  cpu: cause('hot-function app', 'app', 1.15, ANY, (between, ms) => ({
     flags: `--cpu answers.save=${between(1.4 * ms, 2 * ms)}`,
   })),
   database: cause('cpu db', 'db', 1.15, ANY, (between, ms) => ({
