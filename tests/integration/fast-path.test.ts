@@ -41,12 +41,18 @@ describe('awkward pages', () => {
     }
   }, 300_000);
 
-  test.each(Object.entries<any>(CASES))('%s', (name, { fails = false, either, fast }) => {
+  const cases = Object.entries<any>(CASES);
+
+  test.each(cases.filter(([, { unsteady }]) => unsteady))('%s is left to Playwright', (name) => {
+    expect(outcomes.fast[name].byPlaywright).toBe(true);
+  });
+
+  test.each(cases.filter(([, { unsteady }]) => !unsteady))('%s', (name, { fails, fast }) => {
     const [plain, quick, slow] = ['plain', 'fast', 'slow'].map((way) => ({
       ...outcomes[way][name],
       byPlaywright: undefined,
     }));
-    if (!either) expect('error' in plain, plain.error).toBe(fails);
+    expect('error' in plain, plain.error).toBe(Boolean(fails));
     expect(quick).toEqual(plain);
     expect(slow).toEqual(plain);
     if (fast) expect(outcomes.fast[name].byPlaywright).toBe(false);

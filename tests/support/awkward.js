@@ -1,4 +1,7 @@
-// Pages on which a careless shortcut would differ from Playwright. `fast` marks those that the fast path must do itself.
+// Pages on which a careless shortcut would differ from Playwright.
+// - `fast`: the fast path must do it itself.
+// - `fails`: Playwright times out, or with 'at once', gives an error without waiting.
+// - `unsteady`: Playwright's own verdict varies on a busy machine, so the fast path must only hand it over.
 import { createHash } from 'node:crypto';
 
 const later = (code, ms = 300) => `<script>setTimeout(() => { ${code} }, ${ms})</script>`;
@@ -48,7 +51,7 @@ export const CASES = {
     act: ({ page }) => page.locator('#go').click(),
     fails: true,
   },
-  'two buttons': { html: '<button>Go</button><button>Go on</button>', act: click, fails: true },
+  'two buttons': { html: '<button>Go</button><button>Go on</button>', act: click, fails: 'at once' },
   'an overlay': { html: GO + COVER, act: click, fails: true },
   'an overlay that goes': { html: GO + COVER + later('cover.remove()'), act: click },
   'an overlay that lets clicks through': {
@@ -88,14 +91,9 @@ export const CASES = {
   },
   'a button that CSS keeps moving': {
     html: `<style>@keyframes m { to { margin-left: 900px } } button { animation: m 60s linear }</style>${GO}`,
-    async act({ page }) {
-      // Until it has started, Playwright itself may take it for still.
-      await page.waitForFunction(() => document.getAnimations()[0].currentTime > 100, null, {
-        timeout: 20_000,
-      });
-      await click({ page });
-    },
-    fails: true,
+    act: click,
+    // Playwright takes it for still when two frames share one animation time.
+    unsteady: true,
   },
   'a button that a script keeps moving': {
     html: `${GO}<script>let x = 0; (function move() { go.style.marginLeft = (x += 0.25) + 'px'; requestAnimationFrame(move); })()</script>`,
@@ -175,24 +173,23 @@ export const CASES = {
   'a checkbox that refuses': {
     html: '<label><input id="box" type="checkbox" onclick="return false"> Box</label>',
     act: check,
-    fails: true,
+    fails: 'at once',
   },
   'a checkbox that is drawn anew': {
     html: `<label><input id="box" type="checkbox" onchange="this.outerHTML = '<input id=box type=checkbox checked>'"> Box</label>`,
     act: check,
-    either: true,
   },
   'a checkbox that removes itself': {
     html: `<label><input id="box" type="checkbox" onchange="this.remove()"> Box</label>`,
     act: check,
-    either: true,
+    fails: true,
   },
   'unchecking a radio': {
     html: '<label><input type="radio" checked> Box</label>',
     act: ({ page }) => page.getByLabel('Box').uncheck(),
-    fails: true,
+    fails: 'at once',
   },
-  'checking a text field': { html: '<label><input> Box</label>', act: check, fails: true },
+  'checking a text field': { html: '<label><input> Box</label>', act: check, fails: 'at once' },
   'a field': { html: '<label>Field <input id="field" value="old"></label>', act: fill, fast: true },
   'clearing a field': {
     html: '<label>Field <input id="field" value="old"></label>',
@@ -204,7 +201,7 @@ export const CASES = {
   'letters in a number field': {
     html: '<label>Field <input type="number"></label>',
     act: ({ page }) => page.getByLabel('Field').fill('x'),
-    fails: true,
+    fails: 'at once',
   },
   'editable content': {
     html: '<div id="field" aria-label="Field" contenteditable>old</div>',
@@ -219,7 +216,7 @@ export const CASES = {
   'an unknown key': {
     html: '<input id="field">',
     act: ({ page }) => page.locator('input').press('Nope'),
-    fails: true,
+    fails: 'at once',
   },
   typing: {
     html: '<input id="field">',
@@ -263,7 +260,7 @@ export const CASES = {
   'two hidden that should be one': {
     html: '<p hidden><p hidden>',
     act: ({ page }) => page.locator('p').waitFor({ state: 'hidden' }),
-    fails: true,
+    fails: 'at once',
   },
   'a list of texts': {
     html: '<p>One<p>Two',
@@ -343,9 +340,9 @@ export const CASES = {
       // With no timeout, so that only the closing can end it.
       await other.getByText('Never').click({ timeout: 0 });
     },
-    fails: true,
+    fails: 'at once',
   },
-  'a broken selector': { html: '', act: ({ page }) => page.locator('p[').click(), fails: true },
+  'a broken selector': { html: '', act: ({ page }) => page.locator('p[').click(), fails: 'at once' },
   'a handle from a wait': {
     html: '<p>One</p>',
     act: async ({ page }) => (await page.waitForSelector('p')).textContent(),
@@ -356,10 +353,10 @@ export const CASES = {
 export async function tryAll(context, baseExpect, url) {
   const outcomes = {};
   const entries = Object.entries(CASES);
-  const tryOne = async ([name, { act, fails, either, only }], index) => {
+  const tryOne = async ([name, { act, fails, unsteady, only }], index) => {
     const page = await context.newPage();
-    // What should pass has all the time that a busy machine needs.
-    const timeout = fails || either ? 1500 : 20_000;
+    // What should not time out has all the time that a busy machine needs.
+    const timeout = fails === true || unsteady ? 1500 : 20_000;
     await page.goto(`${url}/case/${index}`);
     page.setDefaultTimeout(timeout);
     const outcome = await act({ page, expect: baseExpect.configure({ timeout }) }).then(
