@@ -2,6 +2,7 @@
 // tests that measure time come last and have the machine to themselves, since busload notices any other load.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { stripVTControlCharacters } from 'node:util';
 
 const TIMED = ['vitest run --project alone', 'playwright test'];
 // These flags take a quarter off the checks' CPU.
@@ -13,6 +14,8 @@ const AT_LOWEST_PRIORITY = process.platform === 'win32' ? '' : 'nice -n 19 ';
 
 /** @type {string[]} */
 const results = [];
+/** @type {string[]} */
+const failedTests = [];
 
 /**
  * Vitest's report of what failed. It is repeated last, since a CI may keep only the end of a log.
@@ -20,6 +23,14 @@ const results = [];
  */
 function failuresIn(output) {
   return /Failed (Tests|Suites) [^]{0,4000}/.exec(output)?.[0] ?? '';
+}
+
+/**
+ * The names of the tests that failed, which go at the very end, since a report may be cut in the middle.
+ * @param {string} output
+ */
+function failedTestsIn(output) {
+  return stripVTControlCharacters(output).match(/^ FAIL .*/gm) ?? [];
 }
 
 /**
@@ -41,6 +52,7 @@ async function run(command, isBackground) {
   if (code !== 0) {
     process.exitCode = 1;
     results.unshift(failuresIn(output));
+    failedTests.push(...failedTestsIn(output));
   }
   results.push(
     `${code === 0 ? 'passed' : 'FAILED'}  ${command} (${Math.round((Date.now() - startedAt) / 1000)} s)`,
@@ -54,4 +66,4 @@ async function runInTurn(commands) {
 
 await Promise.all([runInTurn(TOGETHER), ...UNTIMED.map((command) => run(command, true))]);
 await runInTurn(TIMED);
-console.log(`\n${results.join('\n')}`);
+console.log(`\n${[...results, ...failedTests].join('\n')}`);
