@@ -31,6 +31,8 @@ export interface ComparisonRule {
   /** Whether a faster or busier machine changes it. */
   isTimed: boolean;
   moreIsBetter?: true;
+  /** It has no data until the load has ended. */
+  comesLast?: true;
 }
 
 interface Declaration {

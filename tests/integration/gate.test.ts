@@ -181,8 +181,8 @@ test('--max-duration stops at a slower route, in a journey with no steps, and bo
       audit: { keys: async ({ url }) => (await fetch(url + 'keys')).json() },
       timeouts: { settle: 0 },
       thresholds: { 'audit.lost': 'rate<0.5' },
-      // Any of these may be proved first, and end the run.
-      compare: { ignore: ['visit', 'http: p(95)', 'http: tail'] },
+      // The audit has no data until the load has ended, which must not keep the route from ending it.
+      compare: { only: ['http: med', 'audit.lost'] },
     };`,
   });
   const flags = ['--url', fresh.url, '--against', old.url, '--rate', '20/s', '--allow-saturation'];

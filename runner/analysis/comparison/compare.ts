@@ -11,6 +11,7 @@ import { asksToDecide, rolesOf } from './roles.ts';
 import { judgesTimes, limitsOf, matches, type MeasureKey } from './rules.ts';
 import { anyLooks } from './significance.ts';
 import { skippedSteps } from './skipped-steps.ts';
+import { ruleOf } from './tracks.ts';
 import { measureLabel, preventsPass } from './wording.ts';
 
 /** Fewer slow samples than this, on both sides together, prove nothing. */
@@ -93,7 +94,8 @@ function withDecided(measures: Measure[], atLastLook: Measure[]): Measure[] {
   });
 }
 
-export function compare(sides: Sides, rules: Rules): Comparison {
+/** With `isUnderWay`, the load has not ended, so a measure that comes last is not missed yet. */
+export function compare(sides: Sides, rules: Rules, isUnderWay = false): Comparison {
   const { picks } = pickerFor(sides, rules);
   const { all, measures: atEnd } = judge(sides, rules);
   const atLastLook = sides.sequential?.atLastLook;
@@ -105,10 +107,11 @@ export function compare(sides: Sides, rules: Rules): Comparison {
   const unmatched = (selectors: Selector[], among: MeasureData[]): string[] =>
     selectors.filter((selector) => !among.some((one) => picks([selector], one))).map(({ text }) => text);
   const inBaseline = all.filter(({ baseline }) => baseline.estimates.length > 0);
-  faults.push(...unmatched(rules.only, inBaseline).map((text) => `The baseline has no measure "${text}".`));
+  const due = rules.only.filter((selector) => !(isUnderWay && ruleOf(selector).comesLast));
+  faults.push(...unmatched(due, inBaseline).map((text) => `The baseline has no measure "${text}".`));
   const adjusted = [...rules.ignore, ...rules.tolerances.flatMap(({ of }) => of ?? [])];
   notes.push(...unmatched(adjusted, all).map((text) => `No measure matches "${text}".`));
-  if (!measures.some(({ decides }) => decides) && faults.length === 0)
+  if (!measures.some(({ decides }) => decides) && faults.length === 0 && due.length === rules.only.length)
     faults.push(
       'No step or call is left that both sides have. Name the measures that should decide with --only.',
     );

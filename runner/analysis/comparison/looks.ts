@@ -94,7 +94,7 @@ export class Looks {
     const elapsed = second + 1;
     if (elapsed < this.dueAt || this.fold.look?.ends) return undefined;
     this.dueAt = nextLookAt(this.timing, elapsed);
-    const comparison = compare(this.digest.pair(elapsed * 1000) as Sides, this.rules);
+    const comparison = compare(this.digest.pair(elapsed * 1000) as Sides, this.rules, true);
     return { second, ...decide(comparison, waitsOf(this.fold), elapsed * 1000 >= this.timing.minDurationMs) };
   }
 }
