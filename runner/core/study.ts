@@ -63,15 +63,15 @@ export interface CapacityLevel extends RunFigures {
 
 export interface Capacity {
   searched: 'users' | 'rate';
-  /** The most that held, up to the edge; in a search for the rate, how many were there at once at that rate. */
+  /** The most that it holds, up to the edge; in a search for the rate, how many were there at once at that rate. */
   users: number;
   /** In a search for the rate: the highest that held, in arrivals a second. */
   rate?: number;
   /** The lowest load above that which failed. Null if the app's limit was not found, and it holds at least so many. */
   failsAt: number | null;
   /**
-   * The 95% interval of the edge, the load at which a level holds as often as it fails. It includes the load that held
-   * and `failsAt`. Null unless both were found. This and `failed` are absent in a study that an earlier version stored.
+   * The 95% interval of the edge, the load at which a level holds as often as it fails. It includes the load that it
+   * holds. Null unless one load held and one failed. This and `failed` are absent in a study that an earlier version stored.
    */
   interval?: [low: number, high: number] | null;
   /** The criterion that failed worst at `failsAt`; of several runs, in the middle one. */

@@ -15,8 +15,8 @@ import type { FinishedRun, RunSeries } from './series.ts';
 
 export const FIRST_USERS = 4;
 const RECOVERY_MS = 120_000;
-/** The warm calm run aims for so many visits, which put five times above the p95. */
-const CALM_VISITS = 100;
+/** The warm calm run aims for so many visits, within twice --duration. Its error is in the limit of every level. */
+const CALM_VISITS = 300;
 
 function checkTrial({ summary, fold }: FinishedRun, what: string, hint: string): void {
   if (summary.visits.passed + summary.visits.abandoned === 0)
@@ -111,16 +111,15 @@ export class CalmRuns {
     if (this.needsCompany || thinkMs === 0 || settings.entries.some(({ load }) => load)) return calmLoad;
     const activeMs = Math.max(0, this.visitMs - thinkMs);
     const briskThinkMs = Math.min(thinkMs, Math.max(activeMs, durationMs / CALM_VISITS - activeMs));
+    const visitMs = activeMs + briskThinkMs;
+    const measuredMs = Math.max(durationMs, visitMs, Math.min(2 * durationMs, CALM_VISITS * visitMs));
     // The first visits pay for the generator's own start.
     const warmup = REST_MS + Math.round(activeMs);
     return {
       ...calmLoad,
       thinkScale: ((settings.thinkScale ?? 1) * briskThinkMs) / thinkMs,
       warmup,
-      load: {
-        users: this.calmUsers,
-        duration: warmup + Math.max(durationMs, Math.ceil(activeMs + briskThinkMs)),
-      },
+      load: { users: this.calmUsers, duration: warmup + Math.ceil(measuredMs) },
     };
   }
 

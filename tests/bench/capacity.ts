@@ -1,5 +1,6 @@
 // Capacity searches. By default, of queues of fixed slots and service time, whose capacity follows from a formula.
 // --set simulate=N makes N searches of each simulated app, and counts the intervals that hold its edge.
+// With that, apps=PATTERN picks some of them by name.
 // --set start=COMMAND --set url=URL --set journey=FILE makes searches of a real app, each after a new start.
 // With that, --set searches=N is their number (5), flags='…' is passed to `busload capacity`, and folder=DIR keeps them.
 // hog=SECONDS has another process fill a core for so long in every minute.
@@ -79,9 +80,10 @@ async function searchQueue(slots: number) {
 /** How far the highest is above the lowest. */
 const spreadOf = (loads: number[]): number => Math.max(...loads) / Math.min(...loads) - 1;
 
-function simulate(count: number): void {
+function simulate(count: number, pattern = ''): void {
   const share = (part: number): string => `${(100 * part).toFixed(1)}%`;
-  const rows = Object.entries(APPS).map(([name, app]) => {
+  const apps = Object.entries(APPS).filter(([name]) => new RegExp(pattern).test(name));
+  const rows = apps.map(([name, app]) => {
     const searches = Array.from({ length: count }, (_, index) => simulateSearch(app, `${name} ${index}`));
     const fives = Array.from({ length: Math.floor(count / 5) }, (_, index) =>
       searches.slice(5 * index, 5 * index + 5).map(({ users, edge }) => users / edge),
@@ -143,7 +145,7 @@ async function searchRealApp(given: Record<string, string | undefined>): Promise
 
 export async function main({ set = [] }: Options): Promise<void> {
   const given = Object.fromEntries(set.map((pair) => pair.split(/=(.*)/s)));
-  if (given.simulate) simulate(Number(given.simulate));
+  if (given.simulate) simulate(Number(given.simulate), given.apps);
   else if (set.length > 0) await searchRealApp(given);
   // The queues use no CPU, so the searches run side by side.
   else console.table(await Promise.all([2, 3, 5].map(searchQueue)));

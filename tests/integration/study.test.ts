@@ -51,12 +51,9 @@ describe.concurrent('studies', () => {
     expect(study).toMatchObject({ users: 3, failsAt: 4, interval: [3, 4], endedBy: 'app' });
     expect(study.failed).toMatchObject({ criterion: 'visit.failed: rate<0.01', limit: 0.01, ok: false });
     expect(study.failed.value).toBeGreaterThan(0.1);
-    expect(study.levels.map(({ load, verdict }) => `${load} ${verdict}`)).toEqual([
-      '3 holds',
-      '4 fails',
-      '3 holds',
-      '4 fails',
-    ]);
+    const tried = study.levels.map(({ load, verdict }) => `${load} ${verdict}`);
+    expect([...new Set(tried)]).toEqual(['3 holds', '4 fails']);
+    expect(tried.length).toBeGreaterThanOrEqual(4);
     for (const key of ['seat', 'id'])
       expect(new Set(seen.map((query) => query.get(key))).size).toBe(seen.length);
     const { visits } = project.summary(`study/${study.levels[1].run}`);

@@ -21,12 +21,17 @@ export interface SimulatedApp {
 }
 
 /** Level under a light load, and then rising. */
-const rising = (x: number, power: number) => 0.45 + 0.55 * x ** power;
-/** As the Meteor survey in levels of 10 s: runs near the edge scatter by a fifth, and twice the load is 7 to 9 times the limit. */
-const meteor: Level = (x, { normal }) => rising(x, 4) * Math.exp(0.2 * normal());
+const rising = (x: number, power: number, light = 0.45) => light + (1 - light) * x ** power;
+/** Fitted to 78 levels of the Meteor survey. At the edge a tenth more load adds less than a tenth, which is less than the scatter. */
+const meteor =
+  (scatter: number): Level =>
+  (x, { normal }) =>
+    rising(x, 3.4, 0.73) * Math.exp(scatter * normal());
 
 export const APPS: Record<string, SimulatedApp> = {
-  'like Meteor': { level: meteor, limitError: 0.04 },
+  'like Meteor': { level: meteor(0.11), limitError: 0.015 },
+  'like Meteor in short levels': { level: meteor(0.16), limitError: 0.03 },
+  'steep and noisy': { level: (x, { normal }) => rising(x, 4) * Math.exp(0.2 * normal()), limitError: 0.04 },
   'gentle and noisy': {
     level: (x, { normal }) => rising(x, 1.5) * Math.exp(0.25 * normal()),
     limitError: 0.08,
@@ -35,7 +40,7 @@ export const APPS: Record<string, SimulatedApp> = {
     level: (x, { uniform }) => rising(x, 3) * Math.exp(0.2 * (-Math.log(uniform()) - Math.LN2)),
   },
   'one level in ten a fluke': {
-    level: (x, draws) => (draws.uniform() < 0.1 ? draws.uniform() < 0.5 : meteor(x, draws)),
+    level: (x, draws) => (draws.uniform() < 0.1 ? draws.uniform() < 0.5 : meteor(0.11)(x, draws)),
   },
   'smooth CPU': { level: (x, { normal }) => Math.min(1.25, x ** 0.8 * Math.exp(0.025 * normal())) },
   queue: { level: (x, { normal }) => Math.max(0.5, 6 * x - 5) * Math.exp(0.01 * normal()) },

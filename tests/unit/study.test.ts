@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { answersOf } from '../../runner/analysis/study/sweep-effects.ts';
 import { matrixCells, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
 import { conclude } from '../../runner/analysis/study/answer.ts';
@@ -19,6 +19,8 @@ import { Totals } from '../../runner/metrics/totals.ts';
 import { figuresOfRun } from '../../runner/analysis/study/run-figures.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
+import { CapacitySearch } from '../../runner/study/capacity.ts';
+import { HostWatch } from '../../runner/study/host-watch.ts';
 import { record } from '../support/feed.ts';
 import { APPS, simulateSearch } from '../support/simulated-app.ts';
 
@@ -158,19 +160,58 @@ describe('a capacity search', () => {
     }
   });
 
-  test('its intervals hold the edge of a noisy app, and what it says to hold has held', () => {
-    const searches = ['like Meteor', 'skewed noise', 'errors by chance'].flatMap((name) =>
-      Array.from({ length: 10 }, (_, index) => simulateSearch(APPS[name], `${name} ${index}`)),
+  test('its intervals hold the edge of a noisy app, and its answers lie close to that', () => {
+    const searches = ['like Meteor', 'skewed noise'].flatMap((name) =>
+      Array.from({ length: 5 }, (_, index) => simulateSearch(APPS[name], `${name} ${index}`)),
     );
-    expect(searches.filter(({ isCovered }) => isCovered).length).toBeGreaterThanOrEqual(27);
+    expect(searches.filter(({ isCovered }) => isCovered).length).toBeGreaterThanOrEqual(9);
     // An interval that is wide enough holds anything.
-    expect(median(searches.map(({ width }) => width))).toBeLessThan(0.15);
+    expect(median(searches.map(({ width }) => width))).toBeLessThan(0.11);
+    expect(median(searches.map(({ users, edge }) => Math.abs(users / edge - 1)))).toBeLessThan(0.04);
     for (const { users, failsAt, interval, levels } of searches) {
-      const lead = (at: number) =>
-        sumOf(levels, ({ load, verdict }) => (load !== at ? 0 : verdict === 'holds' ? 1 : -1));
-      expect([lead(users) > 0, lead(failsAt) < 0]).toEqual([true, true]);
-      expect([interval[0] <= users, users < failsAt, failsAt <= interval[1]]).toEqual([true, true, true]);
+      const lead = sumOf(levels, ({ load, verdict }) =>
+        load !== failsAt ? 0 : verdict === 'holds' ? 1 : -1,
+      );
+      expect([lead < 0, levels.some(({ load, verdict }) => load >= users && verdict === 'holds')]).toEqual([
+        true,
+        true,
+      ]);
+      expect([interval[0] <= users, users < failsAt, users <= interval[1]]).toEqual([true, true, true]);
     }
+  });
+
+  test('levels that agree by luck near a blurred edge do not end it', () => {
+    // Of a search on Meteor: the worst p95 over its limit. Four other searches of that app put the edge at 40 to 46.
+    const loads = [20, 40, 80, 56, 50, 43, 46, 49, 47, 44, 46, 45, 45, 45, 46, 44];
+    const ratios = [
+      0.76, 0.91, 2.6, 1.24, 1.26, 0.99, 0.85, 1.15, 1.12, 0.82, 1.09, 0.88, 1.03, 1.03, 1.03, 0.94,
+    ];
+    const levels = ratios.map((ratio, index) => ({
+      load: loads[index],
+      verdict: ratio < 1 ? 'holds' : 'fails',
+      checks: [{ criterion: 'p95', value: ratio, limit: 1, unit: 'ms', ok: ratio < 1, ratio }],
+      ...reading(1, 35),
+    }));
+    const { endedBy, interval } = conclude(levels, { searched: 'users', least: 1, first: 20, most: 1e6 });
+    expect([endedBy, interval[0] <= 42]).toEqual([null, true]);
+  });
+
+  test("bursts of other processes that come with three failing levels, and never at rest, are the app's own", async () => {
+    vi.spyOn(HostWatch.prototype, 'rest').mockResolvedValue();
+    const lines = [];
+    const series = {
+      studyConsole: { print: (line: string) => lines.push(line) },
+      async run(name: string, { load: { users = 1 } }) {
+        const machine = (second: number) => ({ busy: users > 4 && second > 7 ? 0.75 : 0.25 });
+        const fold = tenSeconds({ stepMs: users > 4 ? 40 : 5, machine });
+        return { fold, summary: summarize(fold), reading: reading(9, 40) };
+      },
+    };
+    const found = await new CapacitySearch({ entries: [] }, series).run(() => {});
+    expect(lines.filter((line) => line.includes('set aside'))).toHaveLength(2);
+    expect(lines.join()).toContain("they count as the app's own");
+    expect(found).toMatchObject({ users: 4, failsAt: 5, endedBy: 'app' });
+    expect(found.levels.map(({ verdict }) => verdict)).not.toContain('noise');
   });
 
   test('a sharp edge takes no more levels than doubling, halving to 5% and running both ends again, and two', () => {

@@ -89,6 +89,16 @@ function driftOf(levels: CapacityLevel[]): [Edge, Edge] | undefined {
   return late.high < early.low || late.low > early.high ? [early, late] : undefined;
 }
 
+/**
+ * The load that is said to hold. Near a blurred edge, which of the levels held is a matter of luck, and the fit of all of
+ * them repeats better.
+ */
+function holdingLoad({ held, broke, edge }: Standing, levels: CapacityLevel[], range: Range): number {
+  if (!edge?.isBlurred || held === 0 || broke?.by !== 'fails') return held;
+  const everHeld = Math.max(...levels.flatMap(({ load, verdict }) => (verdict === 'holds' ? load : [])));
+  return Math.min(everHeld, roundLoad(edge.estimate, range, Math.floor));
+}
+
 function intervalOf(
   { held, broke, edge }: Standing,
   levels: CapacityLevel[],
@@ -101,7 +111,8 @@ function intervalOf(
   const high = Math.max(...ends);
   // The edge need not lie at a whole group.
   const rounded = (load: number): number => roundLoad(load, { ...range, step: 1 });
-  return [Math.min(held, rounded(low)), Math.max(broke.load, rounded(high))];
+  // Nothing is known between the ends of a sharp edge. Beyond a blurred one, the next failure may be anywhere.
+  return [Math.min(held, rounded(low)), Math.max(edge.isBlurred ? held : broke.load, rounded(high))];
 }
 
 /** The loads from the lowest that ever failed to the highest that ever held, if that is the higher one. */
@@ -122,14 +133,15 @@ export function conclude(
 ): Omit<Capacity, 'criteria'> {
   const { searched } = range;
   const found = standing(levels);
-  const { held, broke } = found;
+  const { broke } = found;
+  const held = holdingLoad(found, levels, range);
   const endedBy = cutShort ?? whyEnded(levels, range, found);
   const isNoisy = endedBy === 'noise';
   const failing = broke?.by === 'fails' && !isNoisy ? firstFailure(levels, held) : undefined;
   const failed = failing && breachOf(failing);
   const mixed = mixedLoads(levels);
   const drift = failing && driftOf(levels);
-  const interval = failing ? intervalOf(found, levels, range, drift) : null;
+  const interval = failing ? intervalOf({ ...found, held }, levels, range, drift) : null;
   const otherLimit = broke ? 'generator' : 'none';
   const notApp = isNoisy ? 'unknown' : otherLimit;
   const bottleneck = failing ? limitOf(failing) : notApp;
@@ -168,7 +180,7 @@ export function conclude(
   ];
   return {
     searched,
-    users: searched === 'users' ? held : (levels.findLast(({ load }) => load === held)?.users ?? 0),
+    users: searched === 'users' ? held : (levels.findLast(({ load }) => load === found.held)?.users ?? 0),
     ...(searched === 'rate' && { rate: held }),
     failsAt: failing?.load ?? null,
     interval,

@@ -2,19 +2,22 @@
 import { sumOf } from '../../core/numbers.ts';
 import type { Capacity, CapacityLevel } from '../../core/study.ts';
 import { breachOf } from './checks.ts';
-import { fitEdge, type Edge, type Observation } from './edge.ts';
+import { CLEAR, fitEdge, type Edge, type Observation } from './edge.ts';
 
 /** The gap between the load that held and the one that failed is closed to this share. Where the generator gave out, the exact place matters less. */
 const RESOLUTION = { fails: 0.05, generator: 0.25 };
 /** An interval is narrow enough when its ends are in this ratio: about 5% either way. */
 const NARROW = 1.105;
 /** After so many levels near the edge, from the first failure on, an interval is given as it is, if its ends are within `VAGUE`. */
-const BUDGET = 14;
+const BUDGET = 28;
 const VAGUE = 2;
 /** An interval whose ends are further apart than this ratio is wide. */
 export const WIDE = 1.25;
-/** The last so many levels of the budget stay close to the edge. As many may follow, while none near it has held. */
-const CLOSING = 3;
+/** Fewer levels than this near a blurred edge may agree by luck. */
+const LEAST_NEAR = 10;
+/** Levels lie at these multiples of the blur from the edge, up to `MAX_REACH`. The outer ones tell how steep it is. */
+const OFFSETS = [-1, 1, -0.3, 0.3];
+const MAX_REACH = 0.1;
 /** How far from the edge's estimate a level is put, as a share of it. */
 const ASIDE = 0.012;
 export const MAX_LEVELS = 40;
@@ -49,7 +52,7 @@ function observationsOf(levels: Tried[]): Observation[] {
   const deciding = new Set(
     levels.flatMap((level) => (level.verdict === 'fails' ? (breachOf(level)?.criterion ?? []) : [])),
   );
-  return levels.map(({ load, verdict, checks = [] }) => {
+  const observations = levels.map(({ load, verdict, checks = [] }) => {
     if (verdict === 'fails') {
       const ratio = breachOf({ checks })?.ratio;
       return { load, strain: Math.max(LEAST_STRAIN, Math.log(ratio ?? Infinity)) };
@@ -57,6 +60,14 @@ function observationsOf(levels: Tried[]): Observation[] {
     const ratio = checks.find(({ criterion }) => deciding.has(criterion))?.ratio;
     return { load, strain: Math.min(-LEAST_STRAIN, Math.log(ratio ?? 0)) };
   });
+  // A criterion that is 0 at one level and near its limit at another counts rare events, which follow no smooth curve.
+  const isLumpy =
+    levels.some(({ checks = [] }) =>
+      checks.some(({ criterion, ratio }) => ratio === 0 && deciding.has(criterion)),
+    ) && observations.some(({ strain }) => Math.abs(strain) < CLEAR);
+  return isLumpy
+    ? observations.map(({ load, strain }) => ({ load, strain: strain * Infinity }))
+    : observations;
 }
 
 /** The runs that held at this load, less those that failed. */
@@ -114,35 +125,38 @@ function middleOf(held: number, broke: Required<Standing>['broke'], range: Range
   return isOpen ? middle : undefined;
 }
 
+/** To either side of a blurred edge in turn, and further out while its interval is wide. */
+function loadAround({ estimate, low, high, blur }: Edge, turn: number, range: Range): number {
+  const reach = Math.max(Math.min(blur, MAX_REACH), Math.log(high / low) / 6);
+  return nearestLoad(estimate * Math.exp(reach * OFFSETS[turn % OFFSETS.length]!), range);
+}
+
+/** `isLast` says that `MAX_LEVELS` leaves room for no more than this level. */
 function nextNearEdge(
   levels: Tried[],
   { held, broke, edge }: Required<Standing>,
   range: Range,
+  isLast: boolean,
 ): number | undefined {
   const { estimate, low, high } = edge;
   const middle = middleOf(held, broke, range);
   const isClosed = middle === undefined;
   const sinceFailure = levels.slice(levels.findIndex(({ verdict }) => verdict === 'fails'));
-  const left =
-    BUDGET - sinceFailure.filter(({ load }) => load >= estimate / VAGUE && load <= estimate * VAGUE).length;
+  const near = sinceFailure.filter(({ load }) => load >= estimate / VAGUE && load <= estimate * VAGUE).length;
+  if ((near >= BUDGET || isLast) && held > 0 && high <= VAGUE * low) return undefined;
 
-  if (left <= 0 && held > 0 && high <= VAGUE * low) {
-    const near = (1 - RESOLUTION.fails) * estimate;
-    const lower = roundLoad(near, range, Math.ceil);
-    return left > -CLOSING && lower > held && lower < estimate ? lower : undefined;
-  }
   const isMixed = levels.some(({ load, verdict }) =>
     verdict === 'fails' ? load <= held : load >= broke.load,
   );
   // A handful of users, or of groups, cannot be divided any finer.
   const gap = broke.load - held;
   const isCoarse = broke.load > NARROW * held && !isMixed && low >= held - gap && high <= broke.load + gap;
-  if (isClosed && (isCoarse || high <= NARROW * low)) return firstUnconfirmed(levels, [held, broke.load]);
+  if (isClosed && isCoarse) return firstUnconfirmed(levels, [held, broke.load]);
 
-  // Levels at one load cannot tell how steep the edge is, and an interval is wide while that is not known.
-  if (isMixed && high > (left > CLOSING ? WIDE : VAGUE) * low)
-    return nearestLoad(Math.sqrt(estimate * (levels.length % 2 === 0 ? low : high)), range);
-
+  const isNarrow = high <= NARROW * low;
+  if (edge.isBlurred && (isMixed || isClosed))
+    return isNarrow && near >= LEAST_NEAR && held > 0 ? undefined : loadAround(edge, levels.length, range);
+  if (isClosed && isNarrow) return firstUnconfirmed(levels, [held, broke.load]);
   if (isClosed) return runsAt(levels, held) <= runsAt(levels, broke.load) ? held : broke.load;
   // A little to the side on which the answer's end is further from the edge, so that both ends come near to it.
   const isBelow = estimate ** 2 > held * broke.load;
@@ -173,5 +187,5 @@ export function nextLoad(all: Tried[], range: Range): number | undefined {
   if (held === 0 && broke.load <= range.least) return firstUnconfirmed(levels, [broke.load]);
   if (levels.every(({ verdict }) => verdict !== 'holds'))
     return nearestLoad(roundLoad(broke.load / 2, range, Math.floor), range);
-  return nextNearEdge(levels, { held, broke, edge }, range);
+  return nextNearEdge(levels, { held, broke, edge }, range, all.length === MAX_LEVELS - 1);
 }
