@@ -20,7 +20,7 @@ export interface ComparisonRule {
   /** It is also compared with all its names pooled. */
   isPooledToo?: true;
   /**
-   * When it must be decided before the gate passes. `withoutSteps` is in a run that has no steps, and `alone` where no
+   * When it must be decided before the gate passes. `withoutSteps` is where a scenario has no steps, and `alone` where no
    * call stands in for its journey. Otherwise those two are as `ifWorse`: only if it looks worse.
    */
   decides: 'always' | 'withoutSteps' | 'alone' | 'ifWorse' | 'never';

@@ -213,6 +213,45 @@ describe('all that users feel', () => {
     expect(comparison.status).toBe(regressed.length > 0 ? 'failed' : 'passed');
   });
 
+  test('a far tail that is too rare to count does not hide a near one that has grown', async () => {
+    const busy = (ms: (ofThousand: number) => number): Script => ({
+      ...steady,
+      more(recorder, visit) {
+        for (let nth = 40 * visit; nth < 40 * visit + 40; nth++)
+          request(recorder, 'GET /api', ms((nth * 387) % 1000));
+      },
+    });
+    const grown = busy((rank) => (rank < 9 ? 2500 : rank < 34 ? 300 : 60));
+    const comparison = await against(
+      grown,
+      {},
+      busy((rank) => (rank < 20 ? 300 : 60)),
+    );
+    expect(labels(comparison, 'regressed')).toEqual([tail]);
+  });
+
+  test('a scenario with no steps is judged by its calls, though another scenario has steps', async () => {
+    const scenarios = [scenario, 'admin'].map((name) => ({
+      name,
+      kind: 'protocol',
+      load: 0,
+      weight: 1,
+      use: {},
+      people: {},
+    }));
+    const beside = (ms: number): Script => ({
+      plan: { scenarios },
+      more(recorder, visit) {
+        if (visit > 3) return;
+        for (const metric of ['visit.started', 'visit.passed']) recorder.count({ metric, scenario: 'admin' });
+        recorder.count({ metric: 'ddp.method.calls', name: 'export', scenario: 'admin' });
+        recorder.time({ metric: 'ddp.method', name: 'export', scenario: 'admin' }, ms);
+      },
+    });
+    const { verdict, reasons } = await against(beside(150), {}, beside(60));
+    expect([verdict, reasons[0]]).toEqual(['inconclusive', expect.stringContaining('name:export')]);
+  });
+
   test("a tail's share is the true one, however the track was packed", async () => {
     const spread = (isSlow: (nth: number) => boolean) =>
       api((nth) => (isSlow(nth) ? 2500 : 50 + (nth % 301) / 10));

@@ -7,7 +7,7 @@ import { conclude, missingSideNotes, stillOpenNotes } from './conclude.ts';
 import { fitness } from './fitness.ts';
 import { judgeMeasure } from './judge-measure.ts';
 import { measuresOf, type LimitsOf, type MeasureData } from './measure-data.ts';
-import { asksToDecide, rolesOf } from './roles.ts';
+import { asksToDecide, hasScenarioWithoutSteps, rolesOf } from './roles.ts';
 import { judgesTimes, limitsOf, matches, type MeasureKey } from './rules.ts';
 import { anyLooks } from './significance.ts';
 import { skippedSteps } from './skipped-steps.ts';
@@ -62,7 +62,7 @@ function judge(sides: Sides, rules: Rules): { all: MeasureData[]; measures: Meas
   const isChosen = (one: MeasureData): boolean =>
     isNamed(one) || hasVanished(one) || (!isIdle(one) && (rules.only.length === 0 || picks(rules.only, one)));
   const chosen = all.filter((one) => isChosen(one) && !picks(rules.ignore, one));
-  const roleOf = rolesOf(chosen, isNamed);
+  const roleOf = rolesOf(chosen, isNamed, hasScenarioWithoutSteps(all));
   const sequentialTest = sides.sequential && anyLooks(sides.sequential.progress);
   const measures = chosen.map((one) =>
     judgeMeasure(one, {

@@ -112,7 +112,7 @@ function estimateP95(target: MeasureKey, tracks: Tracks<TimeTrack>): MeasureData
   return { ...data, difference: { ...found, p: (test) => Math.max(found.p(test), shares.p(test)) } };
 }
 
-/** The tail at whichever of its cuts it has grown most surely. There is none unless both sides have times. */
+/** The tail at whichever cut it has grown most surely, by enough to count. There is none unless both sides have times. */
 function estimateTail(target: MeasureKey, tracks: Tracks<TimeTrack>, limitsOf: LimitsOf): MeasureData[] {
   if (tracks.before.length === 0 || tracks.after.length === 0) return [];
   const cuts = tailCuts(tracks.before, (ms) => limitsOf({ ...target, statistic: 'p(95)' }, ms).tolerated);
@@ -122,7 +122,9 @@ function estimateTail(target: MeasureKey, tracks: Tracks<TimeTrack>, limitsOf: L
   }));
   const doubt = ({ difference: found }: MeasureData): number =>
     found && found.candidate > found.baseline ? found.p(ONE_LOOK) : 1;
-  return all.sort((a, b) => doubt(a) - doubt(b)).slice(0, 1);
+  const counts = ({ difference: found }: MeasureData): number =>
+    Number(!!found && found.candidate - found.baseline > limitsOf(target, found.baseline).tolerated);
+  return all.sort((a, b) => counts(b) - counts(a) || doubt(a) - doubt(b)).slice(0, 1);
 }
 
 export function measuresOf(sides: Sides, limitsOf: LimitsOf): MeasureData[] {

@@ -38,14 +38,23 @@ export function asksToDecide({ statistic, tags }: Selector, data: MeasureData): 
   return isSound(data) && !ruleOf(data).isPooledToo;
 }
 
-/** `isNamed` says whether --only asks for a measure to decide. */
+/** Calls are not kept by scenario, so those of all scenarios stand in for the steps of one that has none. */
+export function hasScenarioWithoutSteps(all: MeasureData[]): boolean {
+  const scenariosOf = (metric: string): (string | undefined)[] =>
+    all.flatMap((one) => (one.metric === metric ? [one.tags.scenario] : []));
+  const withSteps = new Set(scenariosOf('step'));
+  return scenariosOf('visit.failed').some((scenario) => !withSteps.has(scenario));
+}
+
+/** `isNamed` says whether --only asks for a measure to decide. `lacksSteps` is `hasScenarioWithoutSteps`, before any is left out. */
 export function rolesOf(
   all: MeasureData[],
   isNamed: (data: MeasureData) => boolean,
+  lacksSteps: boolean,
 ): (data: MeasureData) => Role {
   const weight = sumOf(all, weightOf);
   const medians = all.filter(({ statistic, difference }) => statistic === 'med' && difference);
-  const hasSteps = medians.some(({ metric }) => metric === 'step');
+  const hasSteps = !lacksSteps && medians.some(({ metric }) => metric === 'step');
   const hasCalls = medians.some((one) => ruleOf(one).decides === 'withoutSteps' && isSound(one));
   const likes = new Map<string, number>();
   for (const one of all.filter(hasEnoughData))
