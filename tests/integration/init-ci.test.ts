@@ -25,7 +25,8 @@ export default protocolJourney('visit', async ({ http, step }) => { await step('
   'busload.config.ts': `export default {
   url: 'http://localhost:1/study?x=1', server: { command: 'exit 1' }, baseline: 'none.json', probes: { db: 'port:1' },
   audit: { rows() { throw new Error('another server'); } }, stored: 'exit 1',
-  thresholds: { 'cpu{probe:db}': 'avg<1' }, load: { burst: 5, visits: 5 }, scenarios: { visit: { journey: 'visit.ts' } },
+  disruptions: [{ at: '1s', command: 'exit 1' }],
+  thresholds: { 'cpu{probe:db}': 'avg<1', recovery: 'max<30s', 'audit.lost{name:rows}': 'count<1' }, load: { burst: 5, visits: 5 }, scenarios: { visit: { journey: 'visit.ts' } },
 };`,
 };
 const BRANCH = 'a$(touch${IFS}x);"b';

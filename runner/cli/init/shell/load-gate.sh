@@ -26,7 +26,7 @@ check_port_owner=true
 
 # ---- The app ----
 # These functions run once for each build, in the app's folder of a fresh copy. $BUILD is "old" or "new", and $SCRATCH
-# an empty folder for that build. Once it is built, $PORT is its port, $URL its address, and $DB_PORT another free port.
+# an empty folder for that build. Once it is built, $PORT is its port, $URL its address, and $SPARE_PORT another free port.
 
 @functions@
 
@@ -163,10 +163,10 @@ free_ports() {
 
 # Usage: in_build old|new FUNCTION. It changes the folder and the environment, so only spawn calls it.
 in_build() {
-  local name own port=$1_port db_port=$1_db_port
+  local name own port=$1_port spare_port=$1_spare_port
   exec >> "$work/$1.log" 2>&1
   export BUILD=$1 SCRATCH=$work/$1.scratch
-  [ -z "${!port:-}" ] || export PORT=${!port} URL=http://localhost:${!port} DB_PORT=${!db_port}
+  [ -z "${!port:-}" ] || export PORT=${!port} URL=http://localhost:${!port} SPARE_PORT=${!spare_port}
   for name in $databases; do
     if [ "$1" = old ]; then own=OLD_$name; else own=NEW_$name; fi
     export "$name=${!own}"
@@ -241,8 +241,14 @@ const { pathname, search, hash } = new URL(own.url || 'http://localhost');
 const scenarios = Object.entries(own.scenarios ?? {}).map(([name, { load, ...scenario }]) => [name, scenario]);
 // An audit that takes no argument does not get the build's URL.
 const audits = Object.entries(own.audit ?? {}).filter(([, read]) => read.length > 0);
-const isOfOtherServer = (metric) =>
-  /[{,]\s*probe\s*:(?!\s*app\s*[,}])/.test(metric) || (audits.length === 0 && metric.startsWith('audit.'));
+const disruptions = own.disruptions?.filter(({ command }) => !command);
+const isOfOtherServer = (metric) => {
+  const name = /[{,]\s*name\s*:\s*(.*?)\s*[,}]/.exec(metric)?.[1];
+  if (/^\s*audit\./.test(metric)) return name ? (name === 'visits' && own.stored) || own.audit?.[name]?.length === 0 : audits.length === 0;
+  if (/^\s*(recovery\b|disruption\.)/.test(metric))
+    return name ? name === 'command' : own.disruptions?.length > 0 && disruptions.length === 0;
+  return /[{,]\s*probe\s*:(?!\s*app\s*[,}])/.test(metric);
+};
 const thresholds = Object.entries(own.thresholds ?? {}).filter(([metric]) => !isOfOtherServer(metric));
 export default {
   ...config,
@@ -251,7 +257,7 @@ export default {
   scenarios: own.scenarios && Object.fromEntries(scenarios),
   audit: Object.fromEntries(audits),
   thresholds: Object.fromEntries(thresholds),
-  disruptions: own.disruptions?.filter(({ command }) => !command),
+  disruptions,
 };
 JS
 }
@@ -302,8 +308,8 @@ for build in new old; do
   run_in_build "$build" build_app
 done
 
-read -r old_port new_port old_db_port new_db_port <<< "$(free_ports)"
-[ -n "$old_db_port" ] && [ -n "$new_db_port" ] || refuse 'No free ports were found.'
+read -r old_port new_port old_spare_port new_spare_port <<< "$(free_ports)"
+[ -n "$old_spare_port" ] && [ -n "$new_spare_port" ] || refuse 'No free ports were found.'
 start_build old "$old_port"
 old_server=$server
 start_build new "$new_port"

@@ -37,12 +37,12 @@ start_app() {
 
 # A replica set of one member, since only that has an oplog. Without one, Meteor polls.
 start_mongo() {
-  local host=127.0.0.1:$DB_PORT mongod
+  local host=127.0.0.1:$SPARE_PORT mongod
   mkdir "$SCRATCH/db"
-  "$(tail -n 1 "$SCRATCH/tools")/mongodb/bin/mongod" --bind_ip 127.0.0.1 --port "$DB_PORT" --nounixsocket \
+  "$(tail -n 1 "$SCRATCH/tools")/mongodb/bin/mongod" --bind_ip 127.0.0.1 --port "$SPARE_PORT" --nounixsocket \
     --dbpath "$SCRATCH/db" --replSet meteor --oplogSize 256 --wiredTigerCacheSizeGB 0.5 > "$SCRATCH/mongod.log" 2>&1 &
   mongod=$!
-  until [ "$(listeners "$DB_PORT")" = "$mongod" ]; do
+  until [ "$(listeners "$SPARE_PORT")" = "$mongod" ]; do
     is_running "$mongod" || refuse "mongod ended: $(tail -n 10 "$SCRATCH/mongod.log")"
     sleep 0.2
   done
