@@ -59,6 +59,8 @@ export interface CapacityLevel extends RunFigures {
   reasons: string[];
   /** The worst first. Absent in a study that an earlier version stored. */
   checks?: Check[];
+  /** If the app runs on this machine: the time that fixed work took on its cores meanwhile, over their best time. */
+  hostSlowdown?: number;
 }
 
 export interface Capacity {

@@ -9,6 +9,7 @@ import {
   slowed,
   type Judgement,
 } from '../analysis/study/criteria.ts';
+import { isAppLocal } from '../analysis/study/noise.ts';
 import { isHostNoisy, nextLoad, NOISY_RUNS, type Range } from '../analysis/study/search.ts';
 import { formatLoad } from '../analysis/study/table.ts';
 import type { Settings } from '../config/settings.ts';
@@ -20,6 +21,7 @@ import { MAX_USERS } from '../core/plan.ts';
 import type { Capacity, CapacityLevel } from '../core/study.ts';
 import { formatMs } from '../core/format.ts';
 import { parseDuration, parseRate } from '../core/duration.ts';
+import { CoreSpeed } from '../probes/core-speed.ts';
 import { CalmRuns, FIRST_USERS } from './calm-runs.ts';
 import { HostWatch } from './host-watch.ts';
 import type { FinishedRun, RunSeries } from './series.ts';
@@ -59,6 +61,7 @@ export class CapacitySearch {
   private readonly criteria: string[];
   private readonly settings: Settings;
   private readonly hosts = new HostWatch();
+  private readonly cores = new CoreSpeed();
   private readonly calm: CalmRuns;
   /** The runs to judge again once the calm values are warm. Undefined from then on, and if no criterion needs those. */
   private provisional: Map<CapacityLevel, FinishedRun> | undefined;
@@ -177,14 +180,16 @@ export class CapacitySearch {
       ? { users: load, ramp: Math.min(settleMs, Math.round(visitMs)), pace }
       : { rate: `${load}/s`, spacing, maxUsers };
     const shown = this.describe(load);
-    const run = await this.series.run(`${String(this.levels.length + 1).padStart(2, '0')} ${shown}`, {
+    const name = `${String(this.levels.length + 1).padStart(2, '0')} ${shown}`;
+    const levelSettings = {
       ...settings,
       load: { ...shape, duration: settleMs + measuredMs },
       warmup: settleMs,
       isWindowed: true,
       grace: 0,
       thresholds: this.usesDefaults ? DEFAULT_THRESHOLDS : settings.thresholds,
-    });
+    };
+    const [run, hostSlowdown] = await this.cores.during(() => this.series.run(name, levelSettings));
     const { fold, summary, reading } = run;
     const [shortfall] = fold.shortfalls;
     if (shortfall !== undefined) throw new UsageError(`at ${shown}: ${shortfall}`);
@@ -204,7 +209,7 @@ export class CapacitySearch {
       return;
     }
     const judged = this.judge(run);
-    const level = { load, ...judged, ...reading };
+    const level = { load, ...judged, ...reading, ...(isAppLocal(fold) && { hostSlowdown }) };
     if (!isMild(level, run)) this.needs = 'recovery';
     await this.setAsideIfDisturbed(level, judged, run);
     this.levels.push(level);

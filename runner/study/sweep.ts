@@ -1,4 +1,5 @@
 // A sweep: for each cell it starts the app, sends a load or searches its capacity, and stops it.
+import { nearestHeld } from '../analysis/study/answer.ts';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { answersOf } from '../analysis/study/sweep-effects.ts';
@@ -137,7 +138,7 @@ async function runCell(
       await searchCapacity(settings, new RunSeries(join(folder, study), studyConsole, series.spent));
     if (endedBy === 'signal') throw new Cancelled('the sweep was stopped');
     studyConsole.print(answer);
-    const held = levels.findLast(({ load, verdict }) => load === (rate ?? users) && verdict === 'holds');
+    const held = nearestHeld(levels, rate ?? users);
     return {
       capacity: { study, searched, users, rate, failsAt, interval, failed, endedBy, bottleneck, answer },
       reading: held && { ...held, run: `${study}/${held.run}` },

@@ -54,6 +54,7 @@ describe.concurrent('studies', () => {
     const tried = study.levels.map(({ load, verdict }) => `${load} ${verdict}`);
     expect([...new Set(tried)]).toEqual(['3 holds', '4 fails']);
     expect(tried.length).toBeGreaterThanOrEqual(4);
+    for (const { hostSlowdown } of study.levels) expect(hostSlowdown).toBeGreaterThanOrEqual(1);
     for (const key of ['seat', 'id'])
       expect(new Set(seen.map((query) => query.get(key))).size).toBe(seen.length);
     const { visits } = project.summary(`study/${study.levels[1].run}`);

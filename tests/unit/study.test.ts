@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { answersOf } from '../../runner/analysis/study/sweep-effects.ts';
 import { matrixCells, orderOf, rowsOf } from '../../runner/analysis/study/cells.ts';
-import { conclude } from '../../runner/analysis/study/answer.ts';
+import { conclude, nearestHeld } from '../../runner/analysis/study/answer.ts';
 import { nextLoad } from '../../runner/analysis/study/search.ts';
 import { studyCsv, studyMarkdown } from '../../runner/outputs/study.ts';
 import { seededStream } from '../../runner/schedule/seeds.ts';
@@ -12,6 +12,7 @@ import { judgeLevel } from '../../runner/analysis/study/criteria.ts';
 import { busyWhenCalm, disturbanceOf, hostsOf, LOCAL_HOST } from '../../runner/analysis/study/noise.ts';
 import { findingsOf, tableOf } from '../../runner/analysis/study/table.ts';
 import { parseThreshold } from '../../runner/gate/parse.ts';
+import { CoreSpeed } from '../../runner/probes/core-speed.ts';
 import { Machine } from '../../runner/probes/machine.ts';
 import { median } from '../../runner/analysis/diagnosis/periods.ts';
 import { sumOf } from '../../runner/core/numbers.ts';
@@ -126,6 +127,31 @@ describe('a noisy host', () => {
     expect(disturbance({ machine, plan: { probes: {} } })).toBeUndefined();
   });
 
+  test("the cores' slowdown is against their best time in any level, and leaves interruptions out", async () => {
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    let [usual, count] = [2, 0];
+    const cores = new CoreSpeed(() => (++count % 20 === 0 ? 500 : usual));
+    const level = async () => (await cores.during(() => vi.advanceTimersByTimeAsync(5000)))[1];
+    const quiet = await level();
+    usual = 2.6;
+    expect([quiet, await level(), vi.getTimerCount()]).toEqual([1, 1.3, 0]);
+  });
+
+  test('slow cores are told, and an edge that moved with them is not blamed on the app', () => {
+    const answer = (slowdownAt: (run: number) => number) => {
+      let run = 0;
+      const { levels } = simulateSearch({ level: (x: number) => x * 1.02 ** run++ }, 'growing');
+      const timed = levels.map((level, index) => ({ ...level, hostSlowdown: slowdownAt(index / (run - 1)) }));
+      return conclude(timed, { searched: 'users', least: 1, first: 4, most: 1e6 }).answer;
+    };
+    const [steady, slowing] = [answer(() => 1.02), answer((share) => 1 + 0.4 * share)];
+    expect(steady).toMatch(/the app or its data changes as it is used\.$/);
+    expect(slowing).toMatch(
+      /The edge moved during the search, from about \d+ to \d+\. The same work took \d+% to 40% longer/,
+    );
+  });
+
   test("the app's own host is watched through its probe", () => {
     const plan = { probes: { app: { kind: 'ssh', host: 'web1' } } };
     const stolen = () => ({ cores: 2, busy: 0.4, steal: 0.2 });
@@ -178,6 +204,29 @@ describe('a capacity search', () => {
       ]);
       expect([interval[0] <= users, users < failsAt, users <= interval[1]]).toEqual([true, true, true]);
     }
+  });
+
+  test('a fitted rate that no level had gets its users, and a level to stand for it', () => {
+    const ratios = {
+      50: 0.6,
+      88: 0.97,
+      90: 0.8,
+      92: 1.08,
+      94: 0.85,
+      106: 0.95,
+      108: 1.2,
+      110: 1.02,
+      112: 1.15,
+    };
+    const levels = Object.entries(ratios).map(([load, ratio]) => ({
+      load: Number(load),
+      verdict: ratio < 1 ? 'holds' : 'fails',
+      checks: [{ criterion: 'p95', value: ratio, limit: 1, unit: 'ms', ok: ratio < 1, ratio }],
+      ...reading(1, 35, { users: 2 * Number(load) }),
+    }));
+    const { rate, users } = conclude(levels, { searched: 'rate', least: 1, first: 50, most: 1e5 });
+    expect([rate > 94, rate < 106, users]).toEqual([true, true, Math.round(2 * rate)]);
+    expect([nearestHeld(levels, 97).load, nearestHeld(levels, 0)]).toEqual([94, undefined]);
   });
 
   test('levels that agree by luck near a blurred edge do not end it', () => {

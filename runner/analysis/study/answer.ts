@@ -4,6 +4,7 @@ import type { Capacity, CapacityLevel } from '../../core/study.ts';
 import { FULL } from '../diagnosis/fullness.ts';
 import { breachOf, describeBreach } from './checks.ts';
 import type { Edge } from './edge.ts';
+import { slowCoresNote } from './noise.ts';
 import { limitOf, mean } from './run-figures.ts';
 import {
   isHostNoisy,
@@ -99,6 +100,17 @@ function holdingLoad({ held, broke, edge }: Standing, levels: CapacityLevel[], r
   return Math.min(everHeld, roundLoad(edge.estimate, range, Math.floor));
 }
 
+/** The level that stands for a load which is said to hold. At a blurred edge that load need not have been tried. */
+export function nearestHeld(levels: CapacityLevel[], load: number): CapacityLevel | undefined {
+  const held = levels.filter(({ verdict }) => load > 0 && verdict === 'holds');
+  return held.sort((a, b) => Math.abs(b.load - load) - Math.abs(a.load - load)).at(-1);
+}
+
+function usersAtRate(levels: CapacityLevel[], rate: number): number {
+  const level = nearestHeld(levels, rate);
+  return level ? Math.round((level.users * rate) / level.load) : 0;
+}
+
 function intervalOf(
   { held, broke, edge }: Standing,
   levels: CapacityLevel[],
@@ -161,6 +173,7 @@ export function conclude(
   };
   const about = ({ estimate }: Edge): string => bare(roundLoad(estimate, range));
   const setAside = levels.filter(({ verdict }) => verdict === 'noise').length;
+  const slowCores = failing && slowCoresNote(levels.filter(({ load }) => load > held / 2));
   const isWide = interval && interval[0] < held && interval[1] > WIDE * interval[0];
   const sentences = [
     headline(),
@@ -169,8 +182,9 @@ export function conclude(
     mixed &&
       `Some levels held and some failed ${mixed[0] === mixed[1] ? 'at' : `from ${bare(mixed[0])} to`} ${bare(mixed[1])}.`,
     drift &&
-      `The edge moved during the search, from about ${about(drift[0])} to ${about(drift[1])}: the app or its data changes as it is used.`,
-    endedBy === 'app' && isWide && !drift && 'A longer --duration narrows the interval.',
+      `The edge moved during the search, from about ${about(drift[0])} to ${about(drift[1])}${slowCores ? '' : ': the app or its data changes as it is used'}.`,
+    slowCores,
+    endedBy === 'app' && isWide && !drift && !slowCores && 'A longer --duration narrows the interval.',
     !isNoisy && setAside > 0 && `The host was disturbed in ${plural(setAside, 'run')}, which did not count.`,
     isNoisy && (levels.findLast(({ verdict }) => verdict === 'noise')?.reasons[0] ?? calmDisturbance),
     calmDisturbance && 'The calm runs were disturbed, so the limits on times may be too lenient.',
@@ -180,7 +194,7 @@ export function conclude(
   ];
   return {
     searched,
-    users: searched === 'users' ? held : (levels.findLast(({ load }) => load === found.held)?.users ?? 0),
+    users: searched === 'users' ? held : usersAtRate(levels, held),
     ...(searched === 'rate' && { rate: held }),
     failsAt: failing?.load ?? null,
     interval,

@@ -4,6 +4,7 @@ import { formatPercent, plural } from '../../core/format.ts';
 import { getOrCreate } from '../../core/maps.ts';
 import { sum, sumOf } from '../../core/numbers.ts';
 import type { SampleEvent } from '../../core/probes.ts';
+import type { CapacityLevel } from '../../core/study.ts';
 import type { Fold } from '../../metrics/fold.ts';
 
 export const LOCAL_HOST = 'this machine';
@@ -17,6 +18,9 @@ const CONTENDED = 0.5;
 const MEAN_STEAL = 0.05;
 /** With more than this share of its seconds disturbed, a level's p95 may be one of them. */
 const DISTURBED_SHARE = 0.05;
+
+/** From this slowdown of the cores on, it is told. A tenth more took about a fifth off the edge of a Meteor app's p95. */
+const SLOW_CORES = 1.1;
 
 /** Shares of the host's cores. `others` is what neither the generator nor a probed process used. */
 interface HostSecond {
@@ -130,4 +134,22 @@ function disturbanceOn(host: HostUse, isBusyWithoutLoad: boolean): Disturbance |
 export function disturbanceOf(hosts: HostUse[], busyWithoutLoad: string[]): Disturbance | undefined {
   const all = hosts.flatMap((host) => disturbanceOn(host, busyWithoutLoad.includes(host.name)) ?? []);
   return all.find(({ isCertain }) => isCertain) ?? all[0];
+}
+
+/** Whether the app runs on the generator's own machine, as far as its probes or its URL tell. */
+export function isAppLocal(fold: Fold): boolean {
+  const { machines, url } = fold.run.plan;
+  const isLoopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(URL.parse(url)?.hostname ?? '');
+  return !machines && (isLoopback || samplesByHost(fold).has(LOCAL_HOST));
+}
+
+/** A sentence, if the cores were well below their best speed in some of these levels. */
+export function slowCoresNote(levels: CapacityLevel[]): string | undefined {
+  const slowdowns = levels.flatMap(({ hostSlowdown }) => hostSlowdown ?? []);
+  if (!slowdowns.some((slowdown) => slowdown >= SLOW_CORES)) return undefined;
+  const ends = [Math.min(...slowdowns), Math.max(...slowdowns)].map((end) => formatPercent(100 * (end - 1)));
+  return (
+    `The same work took ${[...new Set(ends)].join(' to ')} longer on this machine than at its best, as when its cores are shared or hot. ` +
+    "That is not the app's doing. It may lower the edge, and move it from search to search."
+  );
 }
