@@ -79,9 +79,29 @@ describe('format 1', () => {
     );
     expect(folder.read('study/report.html')).toContain('runs/users-2');
     expect(listRuns(SAMPLES)).toMatchObject([
+      { id: 'capacity', study: { kind: 'capacity', finished: true } },
+      { id: 'sequential', result: { status: 'failed' } },
       { id: 'study', study: { kind: 'sweep', finished: true } },
       { id: 'run', result: { status: 'failed', passed: 21 } },
     ]);
+  });
+
+  test('a run with --max-duration keeps its verdict, and a capacity search its answer', async () => {
+    const folder = copyOfSamples();
+    const [compared, searched] = await Promise.all([
+      folder.cli('compare', 'sequential', '--json'),
+      folder.cli('report', 'capacity', '--json'),
+    ]);
+    const { verdict, measures } = JSON.parse(compared.stdout);
+    expect([compared.code, verdict]).toEqual([1, 'regressed']);
+    expect(measures[0]).toMatchObject({
+      baseline: expect.closeTo(205, -1),
+      candidate: expect.closeTo(604, -1),
+    });
+    // A share that went from none to all cannot have grown by more.
+    expect(measures.find(({ statistic }) => statistic === 'tail').interval[1]).toBe(1);
+    expect(JSON.parse(searched.stdout)).toMatchObject({ users: 3, failsAt: 4, interval: [3, 4] });
+    expect(folder.read('capacity/report.html')).toContain('Holds 3 users, fails at 4');
   });
 
   test('a baseline stands for the run that it was made of', async () => {

@@ -163,11 +163,14 @@ function judgeChange(change: Change, criteria: Criteria): Measure {
   // baseline had more failures.
   const isConfounded =
     isQueueing || (note && (verdict !== 'regressed' || data.baseline.failed > data.candidate.failed));
+  const most = unitOf(data) === 'fraction' ? 1 : Infinity;
   const [low, high] = found.interval(test, TAIL);
   return {
     ...measure,
     // With very few degrees of freedom the upper bound may be infinite, which JSON cannot hold.
-    interval: Number.isFinite(high) ? [toSixDigits(low), toSixDigits(high)] : null,
+    interval: Number.isFinite(high)
+      ? [toSixDigits(Math.max(-most, low)), toSixDigits(Math.min(most, high))]
+      : null,
     p: Number(p.toPrecision(2)),
     verdict: isConfounded ? 'inconclusive' : verdict,
     moreData: isConfounded ? null : moreData,

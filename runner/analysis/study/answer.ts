@@ -173,7 +173,8 @@ export function conclude(
   };
   const about = ({ estimate }: Edge): string => bare(roundLoad(estimate, range));
   const setAside = levels.filter(({ verdict }) => verdict === 'noise').length;
-  const slowCores = failing && slowCoresNote(levels.filter(({ load }) => load > held / 2));
+  const isTimed = failed?.unit === 'ms' || failed?.unit === 'percent';
+  const slowCores = isTimed && slowCoresNote(levels.filter(({ load }) => load > held / 2));
   const isWide = interval && interval[0] < held && interval[1] > WIDE * interval[0];
   const sentences = [
     headline(),

@@ -19,7 +19,7 @@ const MEAN_STEAL = 0.05;
 /** With more than this share of its seconds disturbed, a level's p95 may be one of them. */
 const DISTURBED_SHARE = 0.05;
 
-/** From this slowdown of the cores on, it is told. A tenth more took about a fifth off the edge of a Meteor app's p95. */
+/** From this slowdown of the cores on, it is told. On Meteor, a tenth more took over a tenth off the edge. */
 const SLOW_CORES = 1.1;
 
 /** Shares of the host's cores. `others` is what neither the generator nor a probed process used. */
