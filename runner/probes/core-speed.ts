@@ -15,7 +15,10 @@ const results = new Int32Array(1);
 
 /** Sums that do not wait for each other. They fill the core's units, so they feel whatever else runs on it. */
 function work(): void {
-  let [a, b, c, d] = [1, 2, 3, 4];
+  let a = 1;
+  let b = 2;
+  let c = 3;
+  let d = 4;
   for (let index = 0; index < ROUNDS; index++) {
     a = (a + index) ^ b;
     b = (b + 3) ^ index;
