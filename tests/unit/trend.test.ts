@@ -31,7 +31,7 @@ const plain = (_style: string, text: string) => text;
 
 describe('in seeded histories of 30 runs and 24 measures, with skewed and correlated noise', () => {
   test('a flat one seldom shows a change', () => {
-    expect(simulateFlat(30, { sigma: 0.02 }, 'unit').any).toBeLessThanOrEqual(2);
+    expect(simulateFlat(60, { sigma: 0.02 }, 'unit').any).toBeLessThanOrEqual(3);
   });
 
   test('a 5% step is placed within one run', () => {
