@@ -1,4 +1,5 @@
 // Connects to the NATS broker, and refuses one that anybody could use.
+import { LOOPBACK } from '../core/hosts.ts';
 import { readFileSync } from 'node:fs';
 import { jetstreamManager } from '@nats-io/jetstream';
 import {
@@ -9,8 +10,6 @@ import {
 } from '@nats-io/transport-node';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { BrokerSpec } from '../core/job.ts';
-
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/i;
 
 /** The broker's URL without its credentials, for messages. */
 export function brokerName({ url }: BrokerSpec): string {

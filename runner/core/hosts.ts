@@ -25,3 +25,6 @@ export function isBlocked({ block, allow }: Hosts, host: string): boolean {
 export function siteOf({ hostname, port }: URL): string {
   return `${/^(127\.0\.0\.1|\[::1\]|0\.0\.0\.0)$/.test(hostname) ? 'localhost' : hostname}:${port}`;
 }
+
+/** Matches a URL's `hostname` that names this machine. */
+export const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/i;

@@ -1,6 +1,7 @@
 // Whether a level's hosts were disturbed, by a hypervisor or by processes that are neither the app nor the generator.
 import type { MachineSample } from '../../core/events.ts';
 import { formatPercent, plural } from '../../core/format.ts';
+import { LOOPBACK } from '../../core/hosts.ts';
 import { getOrCreate } from '../../core/maps.ts';
 import { sum, sumOf } from '../../core/numbers.ts';
 import type { SampleEvent } from '../../core/probes.ts';
@@ -139,7 +140,7 @@ export function disturbanceOf(hosts: HostUse[], busyWithoutLoad: string[]): Dist
 /** Whether the app runs on the generator's own machine, as far as its probes or its URL tell. */
 export function isAppLocal(fold: Fold): boolean {
   const { machines, url } = fold.run.plan;
-  const isLoopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(URL.parse(url)?.hostname ?? '');
+  const isLoopback = LOOPBACK.test(URL.parse(url)?.hostname ?? '');
   return !machines && (isLoopback || samplesByHost(fold).has(LOCAL_HOST));
 }
 
