@@ -49,7 +49,18 @@ export default defineConfig({
   test: {
     sequence: { sequencer: WaitingFirst },
     projects: [
-      { test: { ...common, name: 'untimed', include: UNTIMED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
+      {
+        test: {
+          ...common,
+          name: 'untimed',
+          include: UNTIMED,
+          // They may get next to no CPU for as long as the others run.
+          testTimeout: 900_000,
+          hookTimeout: 900_000,
+          maxWorkers: 2,
+          sequence: { groupOrder: 1 },
+        },
+      },
       {
         test: {
           ...common,
