@@ -26,7 +26,7 @@ const LAYERS = [
   ...under('runner', 'storage outputs config config/files loader playwright'),
   ...under(
     'runner',
-    `engines/browser engines/browser/page engines/light engines/light/page engines/traffic engines/pages engines/agent
+    `engines/browser playwright-internals/server engines/browser/page engines/light engines/light/page engines/traffic engines/pages engines/agent
     engines/protocol engines/protocol/websocket engines/network engines`,
   ),
   ...under('runner', 'survey survey/page probes probes/kinds probes/hosts lightpanda chromium gate'),
@@ -38,7 +38,7 @@ const LAYERS = [
     'runner',
     'protocols protocols/*/client protocols/* protocols/websocket/client protocols/websocket protocols/http protocols/common',
   ),
-  ...under('runner', 'multiplayer audit api redaction schedule core'),
+  ...under('runner', 'multiplayer audit api playwright-internals redaction schedule core'),
 ];
 
 /** A pattern for the files that lie directly in a layer. */

@@ -18,7 +18,7 @@ import {
 import type { Definition } from './api/definition.ts';
 import { delivery, NO_GROUP, type Group } from './api/multiplayer.ts';
 import { locationOf } from './core/failure.ts';
-import { playwrightTest } from './api/playwright-internals.ts';
+import { playwrightTest } from './playwright-internals/test-runner.ts';
 import { defaultOf, HAS_DEFAULT, ModuleGraph, SourceCache } from './loader/module-graph.ts';
 import { createRandom } from './api/random.ts';
 import { seededStream } from './schedule/seeds.ts';

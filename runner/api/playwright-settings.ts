@@ -1,6 +1,6 @@
 // How the code of one visit wants Playwright to behave. Playwright keeps such settings for a whole process.
 import type { Step } from './journey.ts';
-import type { ExpectHost, ExpectSettings } from './playwright-internals.ts';
+import type { ExpectHost, ExpectSettings } from '../playwright-internals/test-runner.ts';
 import { scopes } from './scope.ts';
 
 /** A call of Playwright's API by the visit's code. */

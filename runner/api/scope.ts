@@ -1,7 +1,7 @@
 // Which visit and step the running code belongs to. Many visits share a worker, and their code interleaves.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Meter } from '../core/meter.ts';
-import type { Activity } from '../core/response.ts';
+import type { Activity, Reached } from '../core/response.ts';
 import { stamp } from '../core/clock.ts';
 import type { MultiplayerHost } from './multiplayer.ts';
 import type { PlaywrightSettings } from './playwright-settings.ts';
@@ -26,6 +26,8 @@ export interface Scope {
   deliveries?: readonly Activity[][];
   /** The call of Playwright's API that the running code is a part of. */
   activity?: Activity;
+  /** Called, maybe more than once, when that call's element is ready. `reached` is when, if the page has told. */
+  onReady?(activity: Activity, reached?: Reached): void;
 }
 
 export const scopes = new AsyncLocalStorage<Scope | undefined>();

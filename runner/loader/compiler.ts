@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { runInThisContext } from 'node:vm';
-import { compileAsPlaywright } from '../api/playwright-internals.ts';
+import { compileAsPlaywright } from '../playwright-internals/test-runner.ts';
 import type { Jitis } from './jiti.ts';
 
 /** A module's code, which makes a new instance of the module each time it is called. */

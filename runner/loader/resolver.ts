@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { resolveAsPlaywright } from '../api/playwright-internals.ts';
+import { resolveAsPlaywright } from '../playwright-internals/test-runner.ts';
 import type { Jitis } from './jiti.ts';
 
 export interface Resolved {

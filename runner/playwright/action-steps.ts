@@ -3,7 +3,7 @@ import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { stamp } from '../core/clock.ts';
 import { beginActivity, outsideSteps, scopes, type Scope } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
-import type { Activity } from '../core/response.ts';
+import type { Activity, Reached } from '../core/response.ts';
 import type { Pause } from '../core/plan.ts';
 import { siteOf } from '../core/hosts.ts';
 import { originOf } from './addresses.ts';
@@ -112,16 +112,64 @@ export class ActionSteps {
     const thinks = thinkBetween && isByPerson && this.hasActed && !isGesture;
     this.hasActed ||= isByPerson;
 
-    // The wait for an element is the app's answer to the action before, and a person thinks only once it has come.
-    if (call.type === 'Frame' && selector && (thinks || (isStep && this.open)))
-      await call.awaitElement(NEEDS_VISIBLE.test(call.method) && !force ? 'visible' : 'attached');
-    if (isStep && isGesture && this.open?.isGesture) return send();
+    const hasElement = call.type === 'Frame' && selector !== undefined;
+    const typed = value ?? text;
+    // Nothing that the visit types may be in the name of a later step.
+    const sendAndNote = (): Promise<unknown> => {
+      if (typeof typed === 'string') this.typed.add(typed);
+      return send();
+    };
+
+    if (isStep && isGesture && this.open?.isGesture) return sendAndNote();
+    if (isStep && this.open && hasElement && !thinks) return this.stepOnceReady(this.nameOf(call), sendAndNote);
+    // A person thinks only once the element has come. A forced action waits for nothing but its being there.
+    if (thinks && hasElement && !force)
+      await call.awaitElement(NEEDS_VISIBLE.test(call.method) ? 'visible' : 'attached');
     const waits = isStep ? this.takeWaits() : [];
     if (isStep) this.close();
     if (thinks) await think(testHost, thinkBetween).finally(this.host.pauseTimeout());
-    const result = isStep ? this.step(call, isGesture, waits, send) : send();
-    if (typeof (value ?? text) === 'string') this.typed.add((value ?? text) as string);
-    return result;
+    if (!isStep) return sendAndNote();
+    const kind = call.kind === 'request' ? 'request' : isGesture ? 'gesture' : 'action';
+    return this.step(this.nameOf(call), kind, waits, sendAndNote);
+  }
+
+  private nameOf(call: PlaywrightCall): string {
+    const { testHost, sourceText } = this.host;
+    return stepName(call, testHost.runOptions.baseURL as string, sourceText, this.typed);
+  }
+
+  /**
+   * The wait for an element is the app's answer to the action before. So the action starts in that one's step, and moves
+   * to its own when the element is ready. A separate wait ahead of it would change what Playwright finds and says.
+   */
+  private stepOnceReady(name: string, send: () => Promise<unknown>): Promise<unknown> {
+    const scope = scopes.getStore() as Scope;
+    const { steps } = this;
+    let hasMoved = false;
+    const move = (action?: Activity, awaited?: Reached): void => {
+      if (hasMoved || scope.visit.isOver) return;
+      hasMoved = true;
+      const before = steps.at(-1)?.activities ?? [];
+      if (action) {
+        const ended = stamp();
+        before.splice(before.indexOf(action), 1, { ...action, kind: 'wait', ended, awaited });
+        action.began = ended;
+      }
+      const moved = [...this.takeWaits(), ...(action ? [action] : [])];
+      this.close();
+      scopes.run(scope, () => this.step(name, 'action', moved, () => sending)).catch(() => undefined);
+    };
+    const sending = scopes.run({ ...scope, onReady: move }, send).then(
+      (result) => {
+        move();
+        return result;
+      },
+      (error: unknown) => {
+        hasMoved = true;
+        throw error;
+      },
+    );
+    return sending;
   }
 
   /** The suite's own host may be production, so nothing is sent there unless the run names it. */
@@ -154,23 +202,23 @@ export class ActionSteps {
     return waits;
   }
 
+  /** `begun` are the activities that started ahead of the step, and belong to it. */
   private step(
-    call: PlaywrightCall,
-    isGesture: boolean,
-    waits: Activity[],
+    name: string,
+    kind: 'action' | 'gesture' | 'request',
+    begun: Activity[],
     send: () => Promise<unknown>,
   ): Promise<unknown> {
-    const { testHost, sourceText } = this.host;
-    const name = stepName(call, testHost.runOptions.baseURL as string, sourceText, this.typed);
+    const isGesture = kind === 'gesture';
     this.close();
     return new Promise((resolve) => {
       const body = async (): Promise<void> => {
         const { steps } = scopes.getStore() as Scope;
-        steps.at(-1)?.activities.push(...waits);
+        steps.at(-1)?.activities.push(...begun);
         const sending = send();
         resolve(sending);
         // A request has its whole answer when it returns.
-        if (call.kind === 'request') {
+        if (kind === 'request') {
           await sending;
           return;
         }
@@ -182,7 +230,7 @@ export class ActionSteps {
         }
       };
       // Whatever fails the step reaches the test by itself.
-      testHost.settings.step(name, body).catch(() => undefined);
+      this.host.testHost.settings.step(name, body).catch(() => undefined);
     });
   }
 }

@@ -1,6 +1,6 @@
 // The fixtures that every test has.
 import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
-import { playwrightTest } from '../api/playwright-internals.ts';
+import { playwrightTest } from '../playwright-internals/test-runner.ts';
 import { browserView, type ContextSettings } from './contexts.ts';
 import { requireRunningTest } from './current-test.ts';
 import { DerivedFixture } from './fixture-pool.ts';

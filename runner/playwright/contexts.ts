@@ -1,7 +1,7 @@
 // The browser contexts and request contexts of one test.
 import { isDeepStrictEqual } from 'node:util';
 import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
-import { wrapEvents, listenToContexts, playwrightTest } from '../api/playwright-internals.ts';
+import { wrapEvents, listenToContexts, playwrightTest } from '../playwright-internals/test-runner.ts';
 import { scopes, type Scope } from '../api/scope.ts';
 import type { HandlerScope, TestHost } from '../api/test-host.ts';
 import { currentRun, requireRunningTest } from './current-test.ts';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { PlaywrightTestConfig } from '@playwright/test';
 import type { BrowserContextOptions } from 'playwright';
-import { matchesFile, type ExpectSettings } from '../api/playwright-internals.ts';
+import { matchesFile, type ExpectSettings } from '../playwright-internals/test-runner.ts';
 import { UsageError } from '../core/errors.ts';
 import type { FixtureValues } from './declarations.ts';
 

@@ -1,5 +1,5 @@
 // Names for the steps of a test that has none: the same on every visit, and with no text that was made at run time.
-import { describeSelector } from '../api/playwright-internals.ts';
+import { describeSelector } from '../playwright-internals/test-runner.ts';
 import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { routeOf } from '../protocols/http/routes.ts';
 

@@ -1,5 +1,5 @@
 // Which of a file's tests the flags, the config and `only` choose.
-import type { Patterns } from '../api/playwright-internals.ts';
+import type { Patterns } from '../playwright-internals/test-runner.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Spec } from './spec.ts';
 import { nameOf, type Declared, type TestCase } from './declarations.ts';

@@ -1,6 +1,6 @@
 // The module that a user's code gets when it imports `@playwright/test`.
 import type { TestStepInfo } from '@playwright/test';
-import { playwrightTest } from '../api/playwright-internals.ts';
+import { playwrightTest } from '../playwright-internals/test-runner.ts';
 import { currentSettings } from '../api/playwright-settings.ts';
 import { PausableTimeout } from './timeout.ts';
 import { BUILT_IN_FIXTURES } from './builtin-fixtures.ts';

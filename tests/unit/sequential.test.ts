@@ -59,7 +59,7 @@ test('in simulations an unchanged build passes, 12% is caught, and a large slowd
   const large = sequentialRuns(5, 'large', { ...world, slowdown: 2 });
   expect(large.regressed).toBe(5);
   expect(large.medianSeconds).toBeLessThan(45);
-}, 120_000);
+});
 
 const simulator = new Simulator('sequential');
 function pair(slowdown: number, samples: number) {

@@ -22,7 +22,7 @@ test('in simulations, an unchanged app passes and a 25% slowdown in one step is 
   expect(falseAlarms / 150).toBeLessThanOrEqual(0.02);
   expect(passes / 150).toBeGreaterThanOrEqual(0.9);
   expect(caught / 150).toBeGreaterThanOrEqual(0.95);
-}, 120_000);
+});
 
 test('a spell of noise that spans blocks widens the interval, and the same blocks scattered do not', () => {
   const reach = (order: number[]) => {

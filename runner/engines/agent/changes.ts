@@ -12,7 +12,7 @@ const MAX_RECORDS = 5000;
 const EVERYTHING = { subtree: true, childList: true, attributes: true, characterData: true };
 
 export const startedAt = now();
-export const log = { changes: [] as Change[], forgottenUntil: 0, movedAt: 0 };
+export const log = { changes: [] as Change[], forgottenUntil: 0 };
 /** Called on every change, and on every event that may have changed how the page looks. */
 export const listeners = new Set<() => void>();
 const observedSince = new WeakMap<Node, number>([[document, 0]]);
@@ -38,7 +38,8 @@ observer.observe(document, EVERYTHING);
 
 /** An observer does not see into shadow roots, and nothing announces a new one. */
 export function observeShadowRoots(root: Document | ShadowRoot = document): void {
-  for (const { shadowRoot } of root.querySelectorAll('*')) {
+  for (const element of root.querySelectorAll('*')) {
+    const shadowRoot = builtIn(element, 'shadowRoot');
     if (!shadowRoot) continue;
     if (!observedSince.has(shadowRoot)) {
       observedSince.set(shadowRoot, now());
@@ -52,13 +53,19 @@ export function wasObservedAt(node: Node, at: number): boolean {
   return (observedSince.get(node.getRootNode()) ?? Infinity) <= at;
 }
 
+/** A property as the DOM defines it. On a form, a field of the same name hides it, and would lead a walk in circles. */
+export function builtIn<Of extends Node, Name extends keyof Of>(node: Of, name: Name): Of[Name] {
+  return node instanceof HTMLFormElement ? (Reflect.get(HTMLElement.prototype, name, node) as Of[Name]) : node[name];
+}
+
 /** A node and all that contains it, through slots and shadow roots. */
 export function ancestorsOf(node: Node): Set<Node> {
   const nodes = new Set<Node>();
   for (let at: Node | null = node; at;) {
     nodes.add(at);
-    const slot: HTMLSlotElement | null | undefined = (at as Element).assignedSlot;
-    at = slot ?? at.parentNode ?? (at instanceof ShadowRoot ? at.host : null);
+    const slot: Node | null | undefined =
+      at instanceof Element ? builtIn(at, 'assignedSlot') : (at as Text).assignedSlot;
+    at = slot ?? builtIn(at, 'parentNode') ?? (at instanceof ShadowRoot ? at.host : null);
   }
   return nodes;
 }

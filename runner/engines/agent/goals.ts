@@ -4,16 +4,16 @@ import type { Basis } from './state-time.ts';
 import type { ActionGoal, Expectation, Goal, InjectedScript } from './protocol.ts';
 
 /** `about` are the elements whose changes may have brought the state about. */
-export type GoalCheck = { met: true; about: Element[]; value?: unknown } | { met: false };
+export type GoalCheck = { met: true; about: Element[] } | { met: false };
 
 export const UNMET: GoalCheck = { met: false };
 
-/** An engine's own check of the element that an action is aimed at. It may act on it, too. */
+/** An engine's own check of the element that an action is aimed at. */
 export type ActionCheck = (
   injected: InjectedScript,
   element: Element,
   goal: ActionGoal,
-) => GoalCheck | Promise<GoalCheck>;
+) => GoalCheck;
 
 export function checkStates(injected: InjectedScript, element: Element, { states }: ActionGoal): GoalCheck {
   const isReady = states.every((state) => injected.elementState(element, state, true).matches);

@@ -1,5 +1,5 @@
 // Notes when inputs and navigations happen. Every listener is passive, and invisible to the app.
-import { log, startedAt, notifyListeners } from './changes.ts';
+import { startedAt, notifyListeners } from './changes.ts';
 import type { AgentNote } from './protocol.ts';
 import { now } from '../../core/page-time.ts';
 
@@ -13,6 +13,7 @@ const RESTYLES = [
   'toggle',
   'focusin',
   'resize',
+  'scroll',
 ];
 const MAX_NOTES = 300;
 
@@ -26,6 +27,8 @@ let notes: AgentNote[] = [
 ];
 let href = location.href;
 export let urlChangedAt = startedAt;
+/** How many events of the real mouse have reached this document. */
+export let mouseEvents = 0;
 
 export function note(one: AgentNote): void {
   if (notes.push(one) > MAX_NOTES) notes = notes.slice(-MAX_NOTES / 2);
@@ -43,6 +46,7 @@ function onInput(event: Event): void {
     trusted: event.isTrusted,
   };
   note(input);
+  if (event.isTrusted && event instanceof MouseEvent) mouseEvents++;
   // Added only now, so that it comes after all of the app's own listeners.
   const onHandled = (bubbled: Event): void => {
     if (bubbled === event) input.handledAt = now();
@@ -65,17 +69,11 @@ function onUrlChange(): void {
   onMilestone();
 }
 
-function onScroll(): void {
-  log.movedAt = now();
-  notifyListeners();
-}
-
 /** Safe to repeat, as it must be after `document.open()`, which removes all listeners. */
 export function listen(): void {
   const early = { capture: true, passive: true };
   for (const type of INPUTS) addEventListener(type, onInput, early);
   for (const type of RESTYLES) addEventListener(type, notifyListeners, early);
-  addEventListener('scroll', onScroll, early);
   // Images, styles and frames: their load events reach the document, but not the window.
   document.addEventListener('load', notifyListeners, early);
   addEventListener('DOMContentLoaded', onMilestone);

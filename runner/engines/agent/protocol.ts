@@ -1,9 +1,11 @@
 // The messages between Node and the agent in a page. Times are ms since the epoch, and travel on the system's clock.
 import type { Reached } from '../../core/response.ts';
 
-/** In a browser both names exist only in the isolated world, where the app cannot see them. */
+/** In a browser these names exist only in the isolated world, where the app cannot see them. */
 export const AGENT = '__busload';
 export const BINDING = '__busloadNotes';
+/** The elements of the clicks that missed, by id, until Playwright has taken them over. */
+export const MISSED = '__busloadMissed';
 
 export type ElementState = 'visible' | 'enabled' | 'editable' | 'non-inert';
 
@@ -14,19 +16,23 @@ export interface Expectation {
   expectedNumber?: number;
 }
 
-/** What the agent does on the fast path, once the element is ready. */
-export type PageAction =
-  | { kind: 'click'; checked?: boolean }
-  | { kind: 'fill'; value: string }
-  | { kind: 'focus' }
-  | { kind: 'select'; options: unknown[] };
+/** What the fast path does with an element that is ready. `id` ties a click to its `release`. */
+export type FastAction = { kind: 'click'; id: number; checked?: boolean } | { kind: 'fill'; value: string };
 
-/** The state that an operation waits for. Without `fastAction`, the agent only observes. */
+/** The `value` of a met goal, once the page's part of a `FastAction` is done. */
+export interface PreparedAction {
+  /** The element, as Playwright's call log shows it. */
+  preview: string;
+  /** Where to click. Absent if a checkbox is in the wanted state already. */
+  point?: ClickPoint;
+}
+
+/** The state that an operation waits for. */
 export type Goal =
   | { kind: 'state'; state: 'attached' | 'detached' | 'visible' | 'hidden' }
   | { kind: 'expect'; options: Expectation }
   /** With `reads`, the journey wants what the element holds, and not only the element. */
-  | { kind: 'action'; states: ElementState[]; pointer: boolean; fastAction?: PageAction; reads?: true };
+  | { kind: 'action'; states: ElementState[]; pointer: boolean; reads?: true };
 
 export type ActionGoal = Extract<Goal, { kind: 'action' }>;
 
@@ -40,22 +46,26 @@ export interface WatchRequest {
   since: number;
   /** Whether the goal was seen unmet at `since`. */
   waited: boolean;
+  /** With 0, the page is looked at once. */
   budgetMs: number;
+  fastAction?: FastAction;
 }
 
 export type AgentRequest =
   | WatchRequest
   | { kind: 'think'; since: number; budgetMs: number }
-  | { kind: 'release'; asksState: boolean }
+  | { kind: 'release'; id: number }
   | { kind: 'drain'; vitals: boolean };
 
 export type AgentResult =
-  /** `value` is the point to click, what was selected, or whether text must still be typed. */
+  /** `value` is the outcome of an action that came with the request. */
   | { status: 'met'; reached: Reached; value?: unknown }
-  | { status: 'waiting'; checkedAt: number }
+  /** With `isMissing`, the selector found no element at all. */
+  | { status: 'waiting'; checkedAt: number; isMissing: boolean }
   /** Only Playwright can say what is right here, or word the error. */
   | { status: 'unsure' }
-  | { status: 'released'; hit: boolean; checked: boolean | null }
+  /** `interceptor` is what took the click in its element's place. `checked` is null if a checkbox has left the page. */
+  | { status: 'released'; interceptor?: string; checked?: boolean | null }
   | { status: 'drained' };
 
 export type Vitals = Partial<Record<'ttfb' | 'fcp' | 'lcp' | 'cls' | 'inp', number>>;
@@ -122,9 +132,10 @@ export interface InjectedScript {
   setupHitTargetInterceptor(
     element: Element,
     action: string,
-    point: undefined,
+    point: ClickPoint,
     block: boolean,
-  ): string | { stop(): unknown };
+  ): string | { stop(): 'done' | { hitTargetDescription: string } };
+  previewNode(element: Element): string;
   fill(element: Element, value: string): string;
   focusNode(element: Element, resetSelection: boolean): string;
   selectOptions(element: Element, options: unknown[]): string | string[];

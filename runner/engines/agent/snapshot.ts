@@ -1,4 +1,5 @@
 // A copy of the document as it looks now, on which Playwright's selectors and checks can be run later.
+import { builtIn } from './changes.ts';
 import { now } from '../../core/page-time.ts';
 
 /** All that Playwright's checks read of an element's layout. A copy has no layout, since its document has no window. */
@@ -32,15 +33,16 @@ function layoutOf(element: Element): Layout {
 }
 
 function copyChildren(from: Node, into: Node, snapshot: Snapshot): void {
-  for (let node = from.firstChild; node; node = node.nextSibling) {
-    if (node.nodeType !== Node.ELEMENT_NODE && node.nodeType !== Node.TEXT_NODE) continue;
+  for (let node = builtIn(from, 'firstChild'); node; node = builtIn(node, 'nextSibling')) {
+    if (!(node instanceof Element || node instanceof Text)) continue;
     const copy = into.appendChild(snapshot.copy.importNode(node, false));
     if (!(node instanceof Element && copy instanceof Element)) continue;
     snapshot.layouts.set(copy, layoutOf(node));
     if (node instanceof HTMLOptionElement) (copy as HTMLOptionElement).selected = node.selected;
     if (node.localName === 'script' || node.localName === 'style') continue;
-    if (node.shadowRoot && !copy.shadowRoot)
-      copyChildren(node.shadowRoot, copy.attachShadow({ mode: 'open' }), snapshot);
+    const shadowRoot = builtIn(node, 'shadowRoot');
+    if (shadowRoot && !copy.shadowRoot)
+      copyChildren(shadowRoot, copy.attachShadow({ mode: 'open' }), snapshot);
     copyChildren(node, copy, snapshot);
   }
 }

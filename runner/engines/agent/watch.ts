@@ -88,13 +88,13 @@ export async function watch(
       if (isUrl) reached = { at: urlChangedAt, exact: true };
       else if (!past) reached = timeFromChanges(after, waited);
       else reached = 'reached' in past ? past.reached : timeFromChanges(past.unmetAt, true);
-      return { status: 'met', reached, value: outcome.value };
+      return { status: 'met', reached };
     }
 
     after = checkedAt;
     waited = true;
     lastSeen = elements;
-    if (now() >= deadline) return { status: 'waiting', checkedAt };
+    if (now() >= deadline) return { status: 'waiting', checkedAt, isMissing: elements.length === 0 };
     observeShadowRoots();
     const restMs = Math.min(BACKSTOP_MS, costMs * REST_FACTOR);
     const latestMs = basis === 'hidden' ? Math.max(UNANNOUNCED_MS, restMs) : BACKSTOP_MS;

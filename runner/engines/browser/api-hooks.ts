@@ -1,15 +1,16 @@
 // Hooks that tie each call of Playwright's API to the visit and the steps that made it.
 import { readFileSync } from 'node:fs';
 import type { BrowserContext } from 'playwright';
-import { listenToContexts } from '../../api/playwright-internals.ts';
+import { listenToContexts } from '../../playwright-internals/test-runner.ts';
 import { currentSettings, type PlaywrightCall } from '../../api/playwright-settings.ts';
 import { now } from '../../core/clock.ts';
 import { scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
 import { PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts, Plan } from '../../core/plan.ts';
+import type { Reached } from '../../core/response.ts';
 import { EventWaits, kindOf, measureCall } from '../pages/activities.ts';
 import { OperationDriver } from './driver.ts';
-import type { ApiCall, PlaywrightHooks } from './internals.ts';
+import type { ApiCall, PlaywrightHooks } from '../../playwright-internals/server/hooks.ts';
 import type { NetworkProxy } from '../network/proxy.ts';
 import { createProxied } from './proxied.ts';
 import { OPERATIONS } from './operations.ts';
@@ -116,15 +117,19 @@ export function createHooks(
       const scope = scopes.getStore();
       const clock = clockOf(scope);
       const needsNoAgent = !fastPath && scope?.steps.length === 0;
-      if (!scope?.activity || !clock || needsNoAgent) return operation.original();
-      return new OperationDriver(operation, scope.activity, clock, fastPath).run();
+      const plan = OPERATIONS[operation.method]?.(operation.args);
+      if (!scope?.activity || !clock || !plan || needsNoAgent) return operation.perform();
+      const { activity } = scope;
+      const onReady = (reached: Reached): void => scope.onReady?.(activity, reached);
+      return new OperationDriver(operation, plan.goal, { activity, clock, onReady }).run(fastPath ? plan.fast : undefined);
     },
     command(method, params) {
       if (!STARTS_INPUT_OR_NAVIGATION.test(method) || params?.type === 'keyUp') return;
       const scope = scopes.getStore();
       const clock = clockOf(scope);
-      if (clock && scope?.activity && !scope.activity.ended)
-        scope.activity.actedAt = clock.acted(now(), method.startsWith('Input'));
+      if (!clock || !scope?.activity || scope.activity.ended) return;
+      scope.onReady?.(scope.activity);
+      scope.activity.actedAt = clock.acted(now(), method.startsWith('Input'));
     },
   };
 }

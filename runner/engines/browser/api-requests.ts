@@ -7,7 +7,7 @@ import type { CallEnd } from '../../core/calls.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { Plan } from '../../core/plan.ts';
-import type { ApiCall } from './internals.ts';
+import type { ApiCall } from '../../playwright-internals/server/hooks.ts';
 import type { OwnHosts } from '../traffic/own-hosts.ts';
 
 /** How much of a body is kept, so that its values can be taken out of the results. */

@@ -3,13 +3,13 @@ import { mkdtempSync, statfsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright';
-import { playwrightTest } from '../../api/playwright-internals.ts';
+import { playwrightTest } from '../../playwright-internals/test-runner.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
 import { PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts } from '../../core/plan.ts';
 import { needsProxy } from '../network/proxy.ts';
-import { defaultFlags } from './internals.ts';
+import { defaultFlags } from '../../playwright-internals/server/hooks.ts';
 
 export interface Chromium {
   browser: Browser;

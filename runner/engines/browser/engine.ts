@@ -30,7 +30,7 @@ import { hookIntoPlaywright } from './self-check.ts';
 import type { SessionStorage, StorageState } from '../pages/session-storage.ts';
 import { BrowserSession } from './session.ts';
 import { BrowserSupervisor } from './supervisor.ts';
-import { CdpTaps } from './cdp-taps.ts';
+import { CdpTaps } from '../../playwright-internals/server/cdp-taps.ts';
 
 const OPEN_MS = 120_000;
 const CLOSE_MS = 30_000;

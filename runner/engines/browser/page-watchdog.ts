@@ -1,6 +1,6 @@
 import type { BrowserContext, Page } from 'playwright';
 import { valueWithin } from '../../core/clock.ts';
-import { renderersOf, type Renderer } from './internals.ts';
+import { renderersOf, type Renderer } from '../../playwright-internals/server/hooks.ts';
 import { HUNG_SECONDS, hungSecondsWithoutFailure, PING_INTERVAL_MS, getsNoAnswer } from '../pages/hangs.ts';
 
 const STOP_MS = 1000;

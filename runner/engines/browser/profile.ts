@@ -1,16 +1,16 @@
 import type { BrowserContext, BrowserContextOptions, Download, Page } from 'playwright';
-import { playwrightTest } from '../../api/playwright-internals.ts';
+import { playwrightTest } from '../../playwright-internals/test-runner.ts';
 import type { HandlerScope } from '../../api/test-host.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Scenario } from '../../core/plan.ts';
 import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
 import type { SessionStorage } from '../pages/session-storage.ts';
-import { hasCrashed } from './internals.ts';
+import { hasCrashed } from '../../playwright-internals/server/hooks.ts';
 import { listenForPasswords } from '../pages/passwords.ts';
 import type { ProxyPort } from '../network/proxy.ts';
 import { restoreErrorNames } from './proxied.ts';
-import type { CdpSession } from './server-side.ts';
-import type { CdpListener, CdpTaps } from './cdp-taps.ts';
+import type { CdpSession } from '../../playwright-internals/server/objects.ts';
+import type { CdpListener, CdpTaps } from '../../playwright-internals/server/cdp-taps.ts';
 
 export function contextOptions(url: string, { device, use }: Scenario): BrowserContextOptions {
   const { devices } = playwrightTest();

@@ -2,7 +2,7 @@
 import type { BrowserContext, BrowserContextOptions } from 'playwright';
 import type { Hosts } from '../../core/plan.ts';
 import type { NetworkProxy, ProxyPort } from '../network/proxy.ts';
-import { serverSide, type CdpSession } from './server-side.ts';
+import { serverSide, type CdpSession } from '../../playwright-internals/server/objects.ts';
 
 type ProxyOption = BrowserContextOptions['proxy'];
 

@@ -6,10 +6,11 @@ import type { Activity } from '../../core/response.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Plan } from '../../core/plan.ts';
 import { createHooks, observeContexts, type BrowserVisit } from './api-hooks.ts';
-import { installHooks, worldsOf } from './internals.ts';
+import { worldsOf } from '../../playwright-internals/server/agent-worlds.ts';
+import { installHooks } from '../../playwright-internals/server/hooks.ts';
 import { PageClock } from '../pages/page-clock.ts';
 import type { NetworkProxy } from '../network/proxy.ts';
-import type { CdpTaps } from './cdp-taps.ts';
+import type { CdpTaps } from '../../playwright-internals/server/cdp-taps.ts';
 
 const TIMEOUT_MS = 15_000;
 

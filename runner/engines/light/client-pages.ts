@@ -1,6 +1,6 @@
 // Keeps the context, pages and frames of Playwright's client like those of the light user.
 import type { Page } from 'playwright';
-import { ROOT, type PlaywrightClient, type Ref } from './client.ts';
+import { ROOT, type PlaywrightClient, type Ref } from '../../playwright-internals/client.ts';
 import type { FrameListener, Frames, LightFrame } from './frames.ts';
 
 export class ClientPages implements FrameListener {

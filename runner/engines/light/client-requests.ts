@@ -2,7 +2,7 @@
 import { bytesOf } from '../traffic/bodies.ts';
 import type { Cdp, CdpEvent, Params, Response } from '../pages/cdp-events.ts';
 import type { ClientPages } from './client-pages.ts';
-import type { PlaywrightClient, Ref } from './client.ts';
+import type { PlaywrightClient, Ref } from '../../playwright-internals/client.ts';
 import type { Frames } from './frames.ts';
 import type { Methods } from './methods.ts';
 import { Unsupported } from './unsupported.ts';

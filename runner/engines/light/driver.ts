@@ -5,7 +5,7 @@ import { EventWaits, measureCall } from '../pages/activities.ts';
 import type { CdpEvent } from '../pages/cdp-events.ts';
 import { ClientPages } from './client-pages.ts';
 import { ClientRequests } from './client-requests.ts';
-import { PlaywrightClient, WAIT_INFO, type ClientCall } from './client.ts';
+import { PlaywrightClient, WAIT_INFO, type ClientCall } from '../../playwright-internals/client.ts';
 import { Deadline } from './deadline.ts';
 import { elementMethods } from './elements.ts';
 import { Keyboard } from './keyboard.ts';

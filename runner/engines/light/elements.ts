@@ -1,7 +1,7 @@
 // Serves the actions, reads and assertions on a selector.
 import { messageOf } from '../../core/errors.ts';
 import type { ElementState, Expectation, Goal } from '../agent/protocol.ts';
-import type { CallError } from './client.ts';
+import type { CallError } from '../../playwright-internals/client.ts';
 import { TimedOut } from './deadline.ts';
 import type { Keyboard } from './keyboard.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';

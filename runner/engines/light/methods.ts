@@ -5,7 +5,7 @@ import type { PageClock } from '../pages/page-clock.ts';
 import type { Deadline } from './deadline.ts';
 import type { Frames, LightFrame } from './frames.ts';
 import type { PendingInputs } from './inputs.ts';
-import type { ClientCall } from './client.ts';
+import type { ClientCall } from '../../playwright-internals/client.ts';
 
 export interface LightCall extends ClientCall {
   /** The frame that was called: for a page its top frame, and for any other object the main one. */

@@ -1,6 +1,6 @@
 // Serves a journey's own navigations.
 import type { ClientRequests } from './client-requests.ts';
-import type { Ref } from './client.ts';
+import type { Ref } from '../../playwright-internals/client.ts';
 import { TimedOut } from './deadline.ts';
 import { announceLeaving } from './interception.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';

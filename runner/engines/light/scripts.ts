@@ -1,7 +1,7 @@
 // Serves the calls that run a journey's own functions in the page, and the handles that they give and take.
 import { sleep } from '../../core/clock.ts';
 import type { Goal } from '../agent/protocol.ts';
-import { ROOT, type PlaywrightClient, type Ref } from './client.ts';
+import { ROOT, type PlaywrightClient, type Ref } from '../../playwright-internals/client.ts';
 import type { LightFrame } from './frames.ts';
 import type { LightCall, Methods, Tab } from './methods.ts';
 import { callFunction, findElements, type RemoteObject } from './runtime.ts';

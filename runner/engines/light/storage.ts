@@ -1,7 +1,7 @@
 // Serves the calls on a light user's cookies, storage and start-up scripts.
 import type { Page } from 'playwright';
 import { restoreStorage, type StorageState } from '../pages/session-storage.ts';
-import { ROOT, type PlaywrightClient } from './client.ts';
+import { ROOT, type PlaywrightClient } from '../../playwright-internals/client.ts';
 import type { Methods, Tab } from './methods.ts';
 import type { Scripts } from './scripts.ts';
 import { Unsupported } from './unsupported.ts';

@@ -1,5 +1,5 @@
 // Waits until what a selector finds meets a goal, through navigations and frames.
-import { describeSelector, parseSelector } from '../../api/playwright-internals.ts';
+import { describeSelector, parseSelector } from '../../playwright-internals/test-runner.ts';
 import { sleep, valueWithin } from '../../core/clock.ts';
 import type { Reached } from '../../core/response.ts';
 import { isMetByNothing } from '../agent/expectations.ts';

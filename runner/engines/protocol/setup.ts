@@ -1,7 +1,7 @@
 // What all visits of a scenario to one app share, worked out once.
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import type { CookieJar } from 'tough-cookie';
-import { playwrightTest } from '../../api/playwright-internals.ts';
+import { playwrightTest } from '../../playwright-internals/test-runner.ts';
 import type { ProtocolOptions } from '../../api/protocol.ts';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';

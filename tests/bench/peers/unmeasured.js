@@ -3,8 +3,8 @@
 import { chromium, expect } from '@playwright/test';
 import { createHooks } from '../../../dist/runner/engines/browser/api-hooks.js';
 import { economyFlags } from '../../../dist/runner/engines/browser/chromium.js';
-import { installHooks } from '../../../dist/runner/engines/browser/internals.js';
-import { CdpTaps } from '../../../dist/runner/engines/browser/cdp-taps.js';
+import { installHooks } from '../../../dist/runner/playwright-internals/server/hooks.js';
+import { CdpTaps } from '../../../dist/runner/playwright-internals/server/cdp-taps.js';
 import { scopes } from '../../../dist/runner/api/scope.js';
 import { flow, settings, think } from './flows.js';
 

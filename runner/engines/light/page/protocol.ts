@@ -17,7 +17,6 @@ export const SEVERAL_ELEMENTS = 'strict mode violation:';
 export interface FullInjectedScript extends InjectedScript {
   blurNode(element: Element): string;
   dispatchEvent(element: Element, type: string, init: unknown): void;
-  previewNode(element: Element): string;
 }
 
 export interface ClickOptions {

@@ -1,7 +1,7 @@
 // Playwright's own client, with busload in the place of its server. A journey so gets Playwright's `page`, locators
 // and `expect`, and each call that they make arrives here as a message of Playwright's protocol.
-import { playwrightTest } from '../../api/playwright-internals.ts';
-import { messageOf } from '../../core/errors.ts';
+import { playwrightTest } from './test-runner.ts';
+import { messageOf } from '../core/errors.ts';
 
 export interface Ref {
   guid: string;

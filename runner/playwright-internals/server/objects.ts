@@ -1,7 +1,7 @@
 // The objects of Playwright's server, which runs in this process, and functions that reach and patch them.
 import type { Writable } from 'node:stream';
-import type { Cdp } from '../pages/cdp-events.ts';
-import type { WatchRequest } from '../agent/protocol.ts';
+import type { Cdp } from '../../engines/pages/cdp-events.ts';
+import type { WatchRequest } from '../../engines/agent/protocol.ts';
 
 export interface CdpSession extends Cdp {
   _connection: { _transport: { _pipeWrite: Writable } };
@@ -10,11 +10,21 @@ export interface CdpSession extends Cdp {
 }
 export interface Progress {
   deadline: number;
+  /** Rejects when the operation times out or is aborted. */
   race<Value>(promise: Promise<Value>): Promise<Value>;
+  log(line: string): void;
 }
 export interface ExecutionContext {
   delegate: { _client: CdpSession; _contextId: number };
   injectedScript(): Promise<{ _objectId: string }>;
+  evaluateExpressionHandle<Handle>(expression: string, options: object): Promise<Handle>;
+}
+export interface ElementHandle {
+  /** One attempt at a click. */
+  _performPointerAction?: () => unknown;
+  _click(progress: Progress, options: object, waitsAfter: boolean, isFrameVisible: boolean): Promise<string>;
+  _setChecked(progress: Progress, checked: boolean, options: object, isFrameVisible: boolean): Promise<string>;
+  dispose(): void;
 }
 export interface Selector {
   selector: string;
@@ -63,10 +73,7 @@ export interface ServerPage {
     ): Promise<Value>;
   };
   mouse: { click(progress: Progress, x: number, y: number): Promise<void> };
-  keyboard: Record<
-    'insertText' | 'press' | 'type',
-    (progress: Progress, text: string, options?: object) => Promise<void>
-  >;
+  keyboard: Record<'insertText' | 'press', (progress: Progress, text: string) => Promise<void>>;
   _lifecycle: string;
   once(event: 'close', listener: () => void): void;
   isClosedOrClosingOrCrashed(): boolean;

@@ -1,4 +1,4 @@
-import { wrap, type NetworkManager, type CdpSession } from './server-side.ts';
+import { wrap, type NetworkManager, type CdpSession } from './objects.ts';
 
 async function setCache(session: CdpSession, manager: NetworkManager): Promise<void> {
   const cacheDisabled = manager._userRequestInterceptionEnabled;

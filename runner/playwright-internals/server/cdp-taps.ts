@@ -1,7 +1,7 @@
 // Listens in on Playwright's own CDP connections to a context's pages and workers, which costs less than second ones.
 import type { Browser, BrowserContext } from 'playwright';
-import { BINDING } from '../agent/protocol.ts';
-import type { CdpTarget } from '../pages/cdp-events.ts';
+import { BINDING } from '../../engines/agent/protocol.ts';
+import type { CdpTarget } from '../../engines/pages/cdp-events.ts';
 import {
   serverSideIfAlive,
   serverSide,
@@ -10,7 +10,7 @@ import {
   type ServerBrowser,
   type ServerPage,
   type CdpSession,
-} from './server-side.ts';
+} from './objects.ts';
 
 /** Receives every CDP event of the targets of one context. */
 export interface CdpListener {
