@@ -1,6 +1,8 @@
 // How the code of one visit wants Playwright to behave. Playwright keeps such settings for a whole process.
+import { basename, join } from 'node:path';
+import type { BrowserContext } from 'playwright';
 import type { Step } from './journey.ts';
-import type { ExpectHost, ExpectSettings } from '../playwright-internals/test-runner.ts';
+import type { ExpectHost, ExpectSettings, SnapshotKind } from '../playwright-internals/test-runner.ts';
 import { scopes } from './scope.ts';
 
 /** A call of Playwright's API by the visit's code. */
@@ -10,6 +12,8 @@ export interface PlaywrightCall {
   type: string;
   method: string;
   params: Record<string, unknown>;
+  /** The browser context that the object is in. */
+  context(): BrowserContext | undefined;
   /** Waits, as a call of its own, for the element that an input is aimed at. */
   awaitElement(state: 'visible' | 'attached'): Promise<unknown>;
 }
@@ -30,6 +34,10 @@ export class PlaywrightSettings {
   interceptCall: ((call: PlaywrightCall, send: () => Promise<unknown>) => Promise<unknown>) | undefined;
   /** Set for a test: keeps a wait for another visit out of the steps that are made of its actions. */
   waitBesideSteps: (<Value>(wait: () => Value | Promise<Value>) => Promise<Value>) | undefined;
+  /** Set for a test: where its snapshots are, and where those that differ are written. */
+  testFiles:
+    | { outputDir: string; snapshot(kind: SnapshotKind, name?: string | string[], extension?: string): string }
+    | undefined;
   /** Called before a browser context opens or closes. */
   onChangeOfContext: (() => void) | undefined;
   /** False once the journey has returned. A soft error is then thrown at once, since nothing would throw it later. */
@@ -51,10 +59,12 @@ export class PlaywrightSettings {
     return {
       _addStep: () => ({ complete }),
       _deadline: () => ({ deadline: performance.now() + LONGEST_TIMER_MS, timeout: 0 }),
-      _resolveSnapshotPaths(kind) {
-        const matcher = { screenshot: 'toHaveScreenshot', aria: 'toMatchAriaSnapshot from a file' }[kind];
-        throw new Error(`busload does not support ${matcher ?? 'toMatchSnapshot'}`);
+      _resolveSnapshotPaths: (kind, name, _, extension) => {
+        if (!this.testFiles) throw new Error('Only a Playwright test has snapshots to compare with, and not a journey');
+        const absoluteSnapshotPath = this.testFiles.snapshot(kind, name, extension);
+        return { absoluteSnapshotPath, relativeOutputPath: basename(absoluteSnapshotPath) };
       },
+      _getOutputPath: (path) => join(this.testFiles?.outputDir ?? '', path),
     };
   }
 

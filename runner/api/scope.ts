@@ -14,6 +14,8 @@ export interface ScopedVisit {
   /** Set for a visit in a browser. */
   playwrightSettings?: PlaywrightSettings;
   saveAnswer?(name: unknown, key: unknown): void;
+  /** Fails the visit, whatever its code is doing. */
+  fail?(error: Error): void;
   /** Fails the visit with an error that nothing awaited. */
   failUnawaited(thrown: unknown, step: string | undefined): void;
 }
@@ -29,6 +31,9 @@ export interface Scope {
   /** Called, maybe more than once, when that call's element is ready. `reached` is when, if the page has told. */
   onReady?(activity: Activity, reached?: Reached): void;
 }
+
+/** Thrown out of a test that has skipped itself. The steps that it leaves halfway have no time to record. */
+export class Skip extends Error {}
 
 export const scopes = new AsyncLocalStorage<Scope | undefined>();
 

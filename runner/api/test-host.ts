@@ -17,7 +17,7 @@ export interface TestHost {
   tools: VisitTools;
   settings: PlaywrightSettings;
   meter: Meter;
-  plan: Pick<Plan, 'waitTimeoutMs' | 'visitTimeoutMs'>;
+  plan: Pick<Plan, 'waitTimeoutMs' | 'visitTimeoutMs' | 'hosts'>;
   /** What busload's own flags and config say, with the app as `baseURL`. */
   runOptions: BrowserContextOptions;
   /** Shared by the worker's visits. Contexts that a visit opens in it are measured, and closed with the visit. */
@@ -37,11 +37,13 @@ export interface TestHost {
   onClose(cleanUp: () => Promise<void>): void;
 }
 
-/** One `test()` as a journey. */
+/** One `test()`, or a serial group of them, as a journey. */
 export interface TestDefinition extends FoundJourney {
   kind: 'browser';
   /** The options of the test's page, unless it has none or they are known only while it runs. */
   preopenOptions(runOptions: BrowserContextOptions): BrowserContextOptions | undefined;
+  /** The permissions that the suite's config or `test.use` grants. */
+  permissions: string[];
   perform(host: TestHost): Promise<void>;
   /** Runs the remaining users' `afterAll` hooks and tears down their fixtures. Returns what those threw. */
   finish(): Promise<unknown[]>;

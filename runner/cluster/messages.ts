@@ -60,6 +60,7 @@ export type ToMachine =
       /** Its paths are relative to the project's root, as is `cwd`. */
       plan: Plan;
       cwd: string;
+      env: Record<string, string>;
       shares: Share[];
       /** Worker processes, if the run says. */
       workers: number | undefined;

@@ -82,6 +82,7 @@ export async function remoteWorkers(
       type: 'prepare',
       plan: { ...bundle.plan, machines },
       cwd: bundle.cwd,
+      env: spec.env,
       shares: shares[index] ?? [],
       workers: job.choseWorkers ? job.plan.workers : undefined,
     });

@@ -12,6 +12,7 @@ import { Samplers } from '../coordinator/samplers.ts';
 import { withUndo, type Defer } from '../coordinator/undo.ts';
 import { localWorkers } from '../coordinator/worker-source.ts';
 import { secretsIn } from '../redaction/secrets.ts';
+import { setEnvironment } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { APP } from '../core/targets.ts';
 import type { Reservation } from './messages.ts';
@@ -59,6 +60,7 @@ async function runShare(
   if (!order) return;
   const browser = options.browser && resolve(options.browser);
   const root = enterProject(order.cwd, defer);
+  defer(setEnvironment(order.env));
   const { machines = [], ...given } = withPaths(order.plan, (path) => resolveInside(root, path));
   const { share = 1 } = machines[machine - 1] ?? {};
   print(`Taking ${Math.round(100 * share)}% of ${describeLoads(given)}.`);

@@ -82,7 +82,7 @@ export function resolveBroker(given: string | BrokerConfig): BrokerSpec {
 }
 
 export function resolveCluster(
-  settings: Pick<Settings, 'broker' | 'machines' | 'split' | 'ship' | 'timeouts'>,
+  settings: Pick<Settings, 'broker' | 'machines' | 'split' | 'ship' | 'timeouts' | 'suiteSetUp'>,
 ): ClusterSpec | undefined {
   const { broker, machines, split = {}, ship = [] } = settings;
   if (broker === undefined && machines === undefined && settings.split === undefined) return undefined;
@@ -101,5 +101,6 @@ export function resolveCluster(
     waitMs: parseDuration(settings.timeouts?.machines ?? '2m', 'timeouts.machines'),
     split,
     files: [...new Set(ship.map((path) => existing(path, 'ship')))],
+    env: settings.suiteSetUp?.env ?? {},
   };
 }

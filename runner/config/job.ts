@@ -14,7 +14,7 @@ import { resolveAllow } from './allow.ts';
 import { checkAnswerThresholds, resolveAudit } from './audit.ts';
 import { resolveDisruptions } from './disruptions.ts';
 import { resolveCluster } from './cluster.ts';
-import { checkFiles, suiteOptions } from './journeys.ts';
+import { checkFiles, replacedOrigins, suiteOptions } from './journeys.ts';
 import { checkLightUsers } from './light.ts';
 import { parseProbes } from './probes.ts';
 import { resolveSchedule } from './schedule.ts';
@@ -127,6 +127,8 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     headed: settings.headed ?? false,
     sendsAllNotes: false,
   };
+  const replaced = replacedOrigins(settings.suiteURLs ?? [], settings);
+  if (replaced.length > 0) plan.hosts.replaced = replaced;
   const audit = resolveAudit(settings);
   if (audit) plan.audits = Object.keys(audit.readers);
   if (audit?.stored) plan.countsStored = true;
@@ -167,6 +169,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
     commands,
     setup: settings.setup?.bind(settings),
     teardown: settings.teardown?.bind(settings),
+    tearDownSuite: settings.suiteSetUp?.tearDown,
     server: server && !runningServer ? resolveServer(server) : undefined,
     serverPid: runningServer?.pid,
   };

@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import { siteOf } from '../core/hosts.ts';
 import type { FoundJourney, SuiteOptions } from '../core/suite.ts';
 import { parsePause } from '../schedule/pause.ts';
 import type { Settings } from './settings.ts';
@@ -65,6 +66,18 @@ export function checkFiles({ entries, use: common }: Pick<Settings, 'entries' | 
   }
 }
 
+/** The origins that a suite is written for, and that the run is not aimed at. `hosts.own` lets one be reached again. */
+export function replacedOrigins(baseURLs: string[], { url, against, hosts }: Pick<Settings, 'url' | 'against' | 'hosts'>): string[] {
+  if (url === undefined) return [];
+  const old = typeof against === 'object' ? against.url : against;
+  const sites = [url, old].flatMap((one) => (one && URL.parse(one)) || []).map(siteOf);
+  const own = (hosts?.own ?? []).map((host) => host.toLowerCase());
+  const others = baseURLs
+    .flatMap((one) => URL.parse(one) ?? [])
+    .filter((one) => /^https?:$/.test(one.protocol) && !sites.includes(siteOf(one)) && !own.includes(one.hostname));
+  return [...new Set(others.map(({ origin }) => origin))];
+}
+
 /** Gives each entry its journeys or tests, and drops the entries that have none. */
 export function withInspection(settings: Settings, inspection: Inspection): Settings {
   const found = inspection.found.map((tests) => tests.filter(({ name }) => name === (settings.test ?? name)));
@@ -85,6 +98,7 @@ export function withInspection(settings: Settings, inspection: Inspection): Sett
     warnings: [...new Set([...(settings.warnings ?? []), ...inspection.warnings])],
     ship: [...journeys, ...inspection.files, ...(settings.ship ?? [])],
     url: settings.url ?? urls[0],
+    suiteURLs: urls,
     entries: settings.entries
       .map((entry, index) => ({ ...entry, found: found[index] }))
       .filter((entry) => entry.found?.length),

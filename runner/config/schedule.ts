@@ -1,6 +1,6 @@
 // The half of a plan that says who comes when: loads, scenarios and data.
 import { randomBytes } from 'node:crypto';
-import { basename, parse, resolve } from 'node:path';
+import { parse, resolve, sep } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { DataSource, Load, Network, People, Scenario, Schedule } from '../core/plan.ts';
 import { formatCount, formatDuration } from '../core/format.ts';
@@ -136,6 +136,15 @@ class DataFiles {
   }
 }
 
+/** The file's name, with as many of its folders as it takes to tell it from the other entries' files. */
+function shortestName(path: string, entries: { journey: string }[]): string {
+  const parts = path.split(sep);
+  const others = entries.map(({ journey }) => journey).filter((other) => other !== path);
+  const endings = parts.map((_, index) => parts.slice(-index - 1));
+  const unique = endings.find((ending) => !others.some((other) => other.endsWith(sep + ending.join(sep))));
+  return (unique ?? parts).join('/');
+}
+
 function checkSchedule(schedule: Schedule, warnings: string[]): void {
   for (const { shape } of schedule.loads) {
     // Each user's active periods are worked out from all the stages, so the cost is their product.
@@ -205,7 +214,7 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
       people: resolvePeople({ ...settings.people, ...entry.people }),
     };
     for (const { name: test, kind, group } of found) {
-      const prefix = entry.name ?? (isInTwoFiles(test) ? basename(entry.journey) : undefined);
+      const prefix = entry.name ?? (isInTwoFiles(test) ? shortestName(entry.journey, settings.entries) : undefined);
       const longName = prefix ? `${prefix} > ${test}` : test;
       const name = found.length === 1 ? (entry.name ?? longName) : longName;
       if (entry.found && scenarios.some((other) => other.name === name))

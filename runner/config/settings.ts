@@ -27,6 +27,15 @@ export interface RunningServer {
 /** What no config can say: a command sets these for the runs that it makes. */
 interface CommandSettings extends Pick<Schedule, 'isWindowed' | 'skip'> {
   runningServer?: RunningServer;
+  /** Present once the set-up of a Playwright config has run, or was found to be empty. */
+  suiteSetUp?: {
+    /** The variables that it set. */
+    env: Record<string, string>;
+    /** Given to the one run that the set-up is for. Resolves to what went wrong, if anything. */
+    tearDown?: () => Promise<string | undefined>;
+  };
+  /** The `baseURL` of each Playwright test that has one. */
+  suiteURLs?: string[];
   headed?: boolean;
   replay?: Replay;
   /** Only the journey or test of this name runs. */

@@ -34,6 +34,18 @@ export function forkAhead(): void {
   };
 }
 
+/** Has a worker that has been asked something serve as the next first worker. The result ends it, unless it was taken. */
+export function keepAhead(worker: WorkerLink): () => void {
+  const inherited = inheritedState();
+  const take = (): WorkerLink | undefined => (inheritedState() === inherited ? worker : void worker.kill());
+  takeForked = take;
+  return () => {
+    if (takeForked !== take) return;
+    takeForked = undefined;
+    worker.kill();
+  };
+}
+
 /** The worker that was forked ahead, if it is still usable, and otherwise a new one. */
 export function firstWorkerFor(print: Print): WorkerLink {
   const ahead = takeForked?.(print);

@@ -247,6 +247,7 @@ async function execute(
   let summary = store();
   const failures = [
     await hooks.tearDown(),
+    await job.tearDownSuite?.(),
     ...(context.unawaitedErrors ?? []).map((error) => describeHookFailure("The config's code", error)),
   ].filter((one) => one !== undefined);
   if (failures.length > 0) {

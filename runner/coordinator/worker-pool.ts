@@ -34,7 +34,7 @@ interface PoolWorker {
 }
 
 /** Sends a message that has one answer, before the run begins. */
-export function ask<Type extends 'found' | 'ready'>(
+export function ask<Type extends 'set-ups' | 'found' | 'ready'>(
   link: PoolLink,
   question: ToWorker,
   type: Type,

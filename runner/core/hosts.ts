@@ -26,5 +26,25 @@ export function siteOf({ hostname, port }: URL): string {
   return `${/^(127\.0\.0\.1|\[::1\]|0\.0\.0\.0)$/.test(hostname) ? 'localhost' : hostname}:${port}`;
 }
 
+export function isReplaced({ replaced = [] }: Hosts, url: URL): boolean {
+  return replaced.some((origin) => endpointsOf(origin).includes(endpointOf(url)));
+}
+
+export function describeReplaced({ host }: URL): string {
+  return `The test goes to ${host}, the suite's own host, but the run's URL is another. Give it only the path, or name the host in hosts.own`;
+}
+
+function endpointOf({ protocol, hostname, port }: URL): string {
+  return `${hostname.replace(/\.$/, '')}:${port || (/^(https|wss):/.test(protocol) ? 443 : 80)}`;
+}
+
+/** Each `host:port` at which the server of an origin may be reached. */
+export function endpointsOf(origin: string): string[] {
+  const url = new URL(origin);
+  const isLocal = siteOf(url).startsWith('localhost:');
+  const names = isLocal ? ['localhost', '127.0.0.1', '[::1]', '0.0.0.0'] : [url.hostname];
+  return names.flatMap((name) => (url.port ? [url.port] : ['80', '443']).map((port) => `${name}:${port}`));
+}
+
 /** Matches a URL's `hostname` that names this machine. */
 export const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/i;

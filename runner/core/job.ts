@@ -45,6 +45,8 @@ export interface ClusterSpec {
   split: Record<string, number>;
   /** Absolute paths of what the machines need: the journeys, their imports, and what the user adds. */
   files: string[];
+  /** The variables that the set-up of a Playwright config has set. */
+  env: Record<string, string>;
 }
 
 /** All that a run needs: its plan, and what cannot be stored or sent with the plan. */
@@ -70,5 +72,7 @@ export interface Job {
   /** By the index of its disruption in the plan. A command may hold a secret, so the plan has none. */
   commands: (ShellCommand | undefined)[];
   setup: ((run: { url: string }) => unknown) | undefined;
+  /** Runs the teardown of a Playwright config, and resolves to what went wrong. */
+  tearDownSuite: (() => Promise<string | undefined>) | undefined;
   teardown: ((run: { url: string; shared: unknown }) => unknown) | undefined;
 }

@@ -119,6 +119,8 @@ export interface Hosts {
   allow: string[] | null;
   /** Hosts that are the app's, beside the hosts of its URL's domain. */
   own?: string[];
+  /** The origins that a Playwright suite is written for, where the run is aimed at another. Nothing may reach them. */
+  replaced?: string[];
 }
 
 /** How the JSON messages of one WebSocket are read. A field may be a path, such as `meta.ref`, or `3` in a list. */

@@ -22,4 +22,17 @@ export interface FoundJourney {
   baseURL?: string;
 }
 
+/** A playwright.config that has something to run around its tests: servers, global scripts or other projects. */
+export interface ProjectSetUp {
+  /** An absolute path. */
+  config: string;
+  /** The projects whose tests are the load, by their place in the config. */
+  projects: number[];
+  /** The `baseURL` of each of those that has one. */
+  baseURLs: string[];
+}
+
+/** Names the `outputDir` that a set-up and the tests share. */
+export const OUTPUT_DIR_VARIABLE = 'BUSLOAD_PLAYWRIGHT_OUTPUT';
+
 export const SPEC_FILE = /\.(spec|test)\.\w+$/;

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { runInThisContext } from 'node:vm';
-import { compileAsPlaywright } from '../playwright-internals/test-runner.ts';
+import { compileAsPlaywright } from '../playwright-internals/loader.ts';
+import { IMPORT_CALL } from './babel-plugin.ts';
 import type { Jitis } from './jiti.ts';
 
 /** A module's code, which makes a new instance of the module each time it is called. */
@@ -14,12 +15,15 @@ export type Factory = (
   dirname: string,
   importModule: (specifier: string) => Promise<unknown>,
   resolveUrl: (specifier: string) => string,
+  importNamespace: (specifier: string) => Promise<unknown>,
 ) => unknown;
 
-/** A CommonJS module's, and two that the code which jiti compiles calls. */
-const PARAMETERS = 'exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve';
+/** A CommonJS module's, two that the code which jiti compiles calls, and one for `import()`. */
+const PARAMETERS = `exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve, ${IMPORT_CALL}`;
 const PARSE_ERROR = 'exports.__JITI_ERROR__ = ';
-const RETAIN_LINES = fileURLToPath(new URL('retain-lines.js', import.meta.url));
+const PLUGIN = fileURLToPath(new URL('babel-plugin.js', import.meta.url));
+/** The text of a function may be sent to a page, where only the real `import()` exists. */
+const IMPORT_ANYWHERE = `(typeof ${IMPORT_CALL} === 'function' ? ${IMPORT_CALL} : (url) => import(url))`;
 
 /** Compiles each file once, however many instances of it are made. */
 export class Compiler {
@@ -54,12 +58,12 @@ export class Compiler {
     const ts = /\.[cm]?tsx?$/.test(path);
     if (/\.c?js$/.test(path) && !/\b(import|export)\b/.test(source)) return source;
     // Page objects are written for Playwright's compiler, whose class fields and decorators differ from jiti's.
-    if (path.endsWith('x') || (ts && /\bclass\s+[\w${][^\n]*(\{|$)/m.test(source))) {
+    if (path.endsWith('x') || /\bimport\s*\(/.test(source) || (ts && /\bclass\s+[\w${][^\n]*(\{|$)/m.test(source))) {
       const isModule = !/\bimport\s+\w+\s*=\s*require\b/.test(source);
-      source = compileAsPlaywright(source, path, isModule, RETAIN_LINES);
+      source = compileAsPlaywright(source, path, isModule, PLUGIN);
     }
     const code = this.jitis.forFile(path).transform({ filename: path, source, ts, async: isAsync });
-    if (!code.startsWith(PARSE_ERROR)) return code;
+    if (!code.startsWith(PARSE_ERROR)) return code.replaceAll(`${IMPORT_CALL}(`, `${IMPORT_ANYWHERE}(`);
     const { line, column, message } = JSON.parse(code.slice(PARSE_ERROR.length)) as Record<string, string>;
     const error = new SyntaxError(`${message?.trim()} ${path}:${line}:${column}`);
     error.stack = `${error.message}\n    at ${path}:${line}:${column}`;

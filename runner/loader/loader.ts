@@ -3,11 +3,15 @@ import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, relative, sep } from 'node:path';
 import type { PlaywrightTestConfig } from '@playwright/test';
+import { getOrCreate } from '../core/maps.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { SuiteOptions } from '../core/suite.ts';
+import { SPEC_FILE, type ProjectSetUp, type SuiteOptions } from '../core/suite.ts';
+import { useTsconfig } from '../playwright-internals/loader.ts';
+import { PlaywrightConfig } from '../playwright/config.ts';
+import { findConfig } from '../playwright/find-config.ts';
 import { createTestModule } from '../playwright/test-module.ts';
 import { SourceText } from '../playwright/step-names.ts';
-import { findConfig, PlaywrightProject } from '../playwright/project.ts';
+import { PlaywrightProject } from '../playwright/project.ts';
 import { Spec } from '../playwright/spec.ts';
 import { TestCollector } from '../playwright/declarations.ts';
 import { SpecUser } from '../playwright/user.ts';
@@ -33,6 +37,10 @@ function foldersAbove(path: string): string[] {
   return [dirname(path)];
 }
 
+function isOwnCode(path: string): boolean {
+  return !path.includes(`${sep}node_modules${sep}`) && !/\.(json|css|less|scss)$/.test(path);
+}
+
 function refuseJourneyTests(): never {
   throw new UsageError(
     'testJourneys() runs journeys under "playwright test"',
@@ -45,6 +53,7 @@ export class Loader {
   private readonly collector = new TestCollector();
   private readonly modules: ModuleGraph;
   private readonly specs: Spec[] = [];
+  private readonly configs = new Map<string | undefined, PlaywrightConfig>();
   private readonly users = new SpecUsers(() => this.createUser());
 
   /** `busload` is what that name resolves to: the running copy, whatever is installed beside the file. */
@@ -72,9 +81,7 @@ export class Loader {
   async loadJourneys(given: string, suite: SuiteOptions): Promise<Definition[]> {
     const path = realpathSync(given);
     // The config comes first, as under Playwright: it may set variables that the spec reads.
-    const mayBeSpec =
-      /\.(spec|test)\.\w+$/.test(path) || !HAS_DEFAULT.test(this.sourceCache.compiler.text(path));
-    const config = mayBeSpec ? await this.playwrightConfig(path, suite) : undefined;
+    const config = this.mayBeSpec(path) ? await this.playwrightConfig(path, suite) : undefined;
     let exported: unknown;
     const tests = await this.collector.collect(async () => (exported = await this.load(path)));
     const definition = (exported as { [DEFINITION]?: Definition } | undefined)?.[DEFINITION];
@@ -85,11 +92,28 @@ export class Loader {
         "end it with: export default journey('name', async ({ page }) => { … })",
       );
     }
-    const { file, values } = config ?? (await this.playwrightConfig(path, suite));
-    const project = new PlaywrightProject(values, file, path, suite.project);
-    const spec = new Spec(path, project, suite, new SourceText(this.sources([])));
+    const project = new PlaywrightProject(config ?? (await this.playwrightConfig(path, suite)), path, suite.project);
+    const spec = new Spec(path, project, suite, new SourceText(this.sources([])), this.sourcesOf(path));
     this.specs.push(spec);
     return spec.definitions(tests, this.users);
+  }
+
+  /** What the specs' configs want run around their tests. No spec is loaded, since it may read what that leaves behind. */
+  async setUpsFor(paths: string[], suite: SuiteOptions): Promise<ProjectSetUp[]> {
+    const projects = new Map<PlaywrightConfig, PlaywrightProject[]>();
+    for (const path of paths.map((one) => realpathSync(one)).filter((one) => this.mayBeSpec(one))) {
+      const config = await this.playwrightConfig(path, suite);
+      getOrCreate(projects, config, () => []).push(new PlaywrightProject(config, path, suite.project));
+    }
+    return [...projects].flatMap(([config, chosen]) => config.setUpFor(chosen) ?? []);
+  }
+
+  /** The code of a file that has been loaded, and of the user's files that it imports. */
+  sourcesOf(entry: string): string[] {
+    const { compiler, resolver } = this.sourceCache;
+    const paths = new Set([realpathSync(entry)]);
+    for (const path of paths) for (const imported of resolver.imports.get(path) ?? []) paths.add(imported);
+    return [...paths].filter(isOwnCode).map((path) => compiler.text(path));
   }
 
   /** What the specs that have been loaded ask for, and busload does not do. */
@@ -100,9 +124,7 @@ export class Loader {
   /** The text of `entries`, and of the user's other files that have been loaded. */
   sources(entries: string[]): string[] {
     const { compiler } = this.sourceCache;
-    const own = [...compiler.texts.keys()].filter(
-      (path) => !path.includes(`${sep}node_modules${sep}`) && !path.endsWith('.json'),
-    );
+    const own = [...compiler.texts.keys()].filter(isOwnCode);
     return [...new Set([...entries, ...own])].map((path) => compiler.text(path));
   }
 
@@ -124,13 +146,25 @@ export class Loader {
     return new SpecUser(collector, (path) => modules.import(path));
   }
 
-  private async playwrightConfig(
-    spec: string,
-    suite: SuiteOptions,
-  ): Promise<{ file: string | undefined; values: PlaywrightTestConfig }> {
+  private mayBeSpec(path: string): boolean {
+    return SPEC_FILE.test(path) || !HAS_DEFAULT.test(this.sourceCache.compiler.text(path));
+  }
+
+  private async playwrightConfig(spec: string, suite: SuiteOptions): Promise<PlaywrightConfig> {
     const found = suite.playwrightConfig ?? findConfig(spec);
-    const values = found === undefined ? {} : ((await this.load(found)) as PlaywrightTestConfig);
-    return { file: found && realpathSync(found), values };
+    const file = found && existsSync(found) ? realpathSync(found) : found;
+    const known = this.configs.get(file);
+    if (known) return known;
+    process.env.PLAYWRIGHT_TEST = '1';
+    this.sourceCache.playwrightConfig = file;
+    this.sourceCache.resolver.asksPlaywrightFirst = true;
+    const config = new PlaywrightConfig(file, file === undefined ? {} : ((await this.load(file)) as PlaywrightTestConfig));
+    const { singleTSConfigPath: tsconfig } = config.resolved;
+    await useTsconfig(tsconfig);
+    // What has been read is sent to other machines.
+    if (tsconfig && existsSync(tsconfig)) this.sourceCache.compiler.text(tsconfig);
+    this.configs.set(file, config);
+    return config;
   }
 
   /** The modules that stand in for busload and Playwright, whatever is installed beside the user's files. */

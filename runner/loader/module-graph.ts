@@ -1,6 +1,8 @@
-import { createRequire, isBuiltin } from 'node:module';
+import { realpathSync } from 'node:fs';
+import Module, { createRequire, isBuiltin } from 'node:module';
 import { dirname } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { LOADER_FILE, loaderStandIn } from '../playwright-internals/loader.ts';
 import { Compiler } from './compiler.ts';
 import { Jitis } from './jiti.ts';
 import { Resolver } from './resolver.ts';
@@ -10,6 +12,8 @@ export class SourceCache {
   readonly jitis = new Jitis();
   readonly compiler = new Compiler(this.jitis);
   readonly resolver = new Resolver(this.jitis);
+  /** The Playwright config that was loaded last. */
+  playwrightConfig: string | undefined;
 }
 
 /** Modules that stand in for packages, by specifier. Each is made when it is first imported. */
@@ -27,7 +31,16 @@ export function defaultOf(exports: unknown): unknown {
   return (exports as { default?: unknown } | undefined)?.default ?? exports;
 }
 
+/** Playwright loads these as empty modules, so that a test can import from the app's own source. */
+const STYLE_SHEET = /\.(css|less|scss)$/;
+
 const require = createRequire(import.meta.url);
+
+/** What `import()` gives for a module's exports. */
+function namespaceOf(exports: unknown): unknown {
+  const { __esModule, [Symbol.toStringTag]: tag } = Object(exports) as Record<string | symbol, unknown>;
+  return __esModule || tag === 'Module' ? exports : { ...(exports as object), default: exports };
+}
 
 /**
  * One instance of each of the user's modules. Node's own loader cannot make a second, and would let plain JavaScript
@@ -62,18 +75,13 @@ export class ModuleGraph {
   }
 
   private evaluate(path: string, isAsync: boolean): ModuleInstance {
-    const { compiler, resolver } = this.sources;
+    const { compiler } = this.sources;
     const instance: ModuleInstance = { exports: {} };
     this.instances.set(path, instance);
     try {
       if (path.endsWith('.json'))
         return Object.assign(instance, { exports: JSON.parse(compiler.text(path)) as unknown });
-      const resolve = (specifier: string, isImport: boolean): string =>
-        isBuiltin(specifier) ? specifier : resolver.resolve(specifier, path, isImport).path;
-      const requireHere = Object.assign((specifier: string) => this.requireFrom(path, specifier), {
-        resolve: (specifier: string) => resolve(specifier, false),
-        cache: require.cache,
-      });
+      const requireHere = this.requireFor(path);
       instance.loading = compiler.factory(path, isAsync).call(
         instance.exports,
         instance.exports,
@@ -82,7 +90,8 @@ export class ModuleGraph {
         path,
         dirname(path),
         (specifier) => this.importFrom(path, specifier),
-        (specifier) => pathToFileURL(resolve(specifier, true)).href,
+        (specifier) => pathToFileURL(this.resolve(path, specifier, true)).href,
+        async (specifier) => namespaceOf(await this.importFrom(path, String(specifier))),
       );
       return instance;
     } catch (error) {
@@ -91,7 +100,30 @@ export class ModuleGraph {
     }
   }
 
+  private resolve(importer: string, specifier: string, isImport: boolean): string {
+    return isBuiltin(specifier) ? specifier : this.sources.resolver.resolve(specifier, importer, isImport).path;
+  }
+
+  private requireFor(path: string): unknown {
+    const native = createRequire(path);
+    const resolve = (specifier: string, options?: { paths?: string[] }): string =>
+      options ? native.resolve(specifier, options) : this.resolve(path, specifier, false);
+    return Object.assign((specifier: string) => this.requireFrom(path, specifier), native, {
+      resolve: Object.assign(resolve, native.resolve),
+    });
+  }
+
+  /** Node's `module`, with a `createRequire` that stays within this graph. */
+  private nodeModule(): object {
+    const createRequireHere = (from: string | URL): unknown =>
+      this.requireFor(String(from).startsWith('file:') ? fileURLToPath(from) : String(from));
+    return new Proxy(Module, {
+      get: (target, key) => (key === 'createRequire' ? createRequireHere : (Reflect.get(target, key) as unknown)),
+    });
+  }
+
   private provided(specifier: string): unknown {
+    if (/^(node:)?module$/.test(specifier)) return this.nodeModule();
     if (isBuiltin(specifier)) return require(specifier);
     if (!Object.hasOwn(this.virtual, specifier)) return undefined;
     const made = this.made.get(specifier) ?? (this.virtual[specifier] as () => object)();
@@ -99,18 +131,31 @@ export class ModuleGraph {
     return made;
   }
 
+  /** What stands in for a file that is not run. */
+  private standIn(path: string): object | undefined {
+    const { compiler, playwrightConfig } = this.sources;
+    if (LOADER_FILE.test(path))
+      return loaderStandIn(async (file) => (await this.import(realpathSync(file))).exports, playwrightConfig);
+    if (!STYLE_SHEET.test(path)) return undefined;
+    // What has been read is sent to other machines, where the import must resolve too.
+    compiler.text(path);
+    return {};
+  }
+
   private requireFrom(importer: string, specifier: string): unknown {
     const provided = this.provided(specifier);
     if (provided) return provided;
     const { path, isOwn } = this.sources.resolver.resolve(specifier, importer, false);
     if (isOwn) return this.require(path);
-    return /\.[cm]?tsx?$/.test(path) ? this.sources.jitis.forFile(importer)(path) : require(path);
+    return this.standIn(path) ?? (/\.[cm]?tsx?$/.test(path) ? this.sources.jitis.forFile(importer)(path) : require(path));
   }
 
   private async importFrom(importer: string, specifier: string): Promise<unknown> {
     const provided = this.provided(specifier);
     if (provided) return provided;
+    if (specifier.startsWith('data:')) return import(specifier);
     const { path, isOwn } = this.sources.resolver.resolve(specifier, importer, true);
-    return isOwn ? (await this.import(path)).exports : this.sources.jitis.forFile(importer).import(path);
+    if (isOwn) return (await this.import(path)).exports;
+    return this.standIn(path) ?? this.sources.jitis.forFile(importer).import(path);
   }
 }

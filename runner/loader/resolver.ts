@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { resolveAsPlaywright } from '../playwright-internals/test-runner.ts';
+import { resolveAsPlaywright } from '../playwright-internals/loader.ts';
+import { getOrCreate } from '../core/maps.ts';
 import type { Jitis } from './jiti.ts';
 
 export interface Resolved {
@@ -49,24 +50,31 @@ function dependsOnProvided(folder: string, seen = new Set<string>()): boolean {
 
 /** Finds the file that an import names: by `tsconfig.json`'s paths, and then as Node and TypeScript would. */
 export class Resolver {
+  /** Set once a Playwright config or spec is loaded. Until then Playwright, which is slow to load, is asked last. */
+  asksPlaywrightFirst = false;
+  /** By file, the user's own files that it imports. */
+  readonly imports = new Map<string, Set<string>>();
   private readonly resolved = new Map<string, Resolved>();
   private readonly packages = new Map<string, boolean>();
 
   constructor(private readonly jitis: Jitis) {}
 
   resolve(specifier: string, importer: string, isImport: boolean): Resolved {
-    const key = `${isImport} ${dirname(importer)} ${specifier}`;
+    const key = `${isImport} ${importer} ${specifier}`;
     let resolved = this.resolved.get(key);
     if (!resolved) {
       const path = realpathSync(this.find(specifier, importer, isImport));
       resolved = { path, isOwn: this.isOwn(path) };
       this.resolved.set(key, resolved);
     }
+    if (resolved.isOwn) getOrCreate(this.imports, importer, () => new Set<string>()).add(resolved.path);
     return resolved;
   }
 
   private find(specifier: string, importer: string, isImport: boolean): string {
     if (specifier.startsWith('file:')) return fileURLToPath(specifier);
+    const asPlaywright = this.asksPlaywrightFirst && resolveAsPlaywright(specifier, importer);
+    if (asPlaywright) return asPlaywright;
     const jiti = this.jitis.forFile(importer);
     try {
       return isImport ? fileURLToPath(jiti.esmResolve(specifier)) : jiti.resolve(specifier);

@@ -1,11 +1,10 @@
-// The parts of Playwright's test runner, beyond its public API, that load and run users' code. The version is pinned.
+// The parts of Playwright's test runner, beyond its public API, that run users' code.
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type * as PlaywrightTest from '@playwright/test';
 import type { APIRequestContext, BrowserContext, Page } from 'playwright';
 
 type Library = typeof PlaywrightTest;
-export type Patterns = string | RegExp | (string | RegExp)[];
 
 /** Told of every context in this process, in the asynchronous context of the code that asked for it. */
 export interface ContextListener {
@@ -20,20 +19,31 @@ export interface ContextListener {
 export interface ExpectHost {
   _addStep(): { complete(result: { softError?: unknown }): void } | undefined;
   _deadline(): { deadline: number; timeout: number };
-  _resolveSnapshotPaths(kind: string): never;
+  _resolveSnapshotPaths(
+    kind: SnapshotKind,
+    name: string | string[] | undefined,
+    counts: unknown,
+    extension?: string,
+  ): { absoluteSnapshotPath: string; relativeOutputPath: string };
+  _getOutputPath(path: string): string;
 }
+
+export type SnapshotKind = 'snapshot' | 'screenshot' | 'aria';
 
 export interface ExpectSettings {
   timeout?: number;
   toPass?: { timeout?: number; intervals?: number[] };
-  toMatchAriaSnapshot?: object;
+  toHaveScreenshot?: { type?: string; pathTemplate?: string };
+  toMatchSnapshot?: object;
+  toMatchAriaSnapshot?: { pathTemplate?: string };
   ignoreSnapshots?: boolean;
 }
 
 const require = createRequire(import.meta.url);
 let library: { exports: Library; isOurs: boolean } | undefined;
 
-function requireInternal<Exports>(path: string): Exports {
+/** A file under Playwright's `lib/`. */
+export function requireInternal<Exports>(path: string): Exports {
   return require(join(dirname(require.resolve('playwright/package.json')), 'lib', path)) as Exports;
 }
 
@@ -88,28 +98,6 @@ export function wrapEvents(client: BrowserContext | Page, run: (handle: () => un
   channel.emit = (...event) => run(() => emit(...event));
 }
 
-/** Compiles TypeScript as Playwright does, with a Babel plugin from a file. */
-export function compileAsPlaywright(source: string, path: string, isModule: boolean, plugin: string): string {
-  const { babelTransform } = requireInternal<{ babelTransform: (...args: unknown[]) => { code: string } }>(
-    'transform/babelBundle.js',
-  );
-  return babelTransform(source, path, isModule, [[plugin]], false).code;
-}
-
-/** Resolves an import as Playwright does. Unlike jiti, it reads `jsconfig.json` and a `tsconfig.json`'s `references`. */
-export function resolveAsPlaywright(specifier: string, importer: string): string | undefined {
-  type Transform = { resolveHook(importer: string, specifier: string): string | undefined };
-  return requireInternal<{ transform: Transform }>('common/index.js').transform.resolveHook(
-    importer,
-    specifier,
-  );
-}
-
-export function matchesFile(patterns: Patterns, path: string): boolean {
-  type Util = { createFileMatcher(patterns: Patterns): (path: string) => boolean };
-  return requireInternal<Util>('util.js').createFileMatcher(patterns)(path);
-}
-
 interface SelectorTools {
   asLocatorDescription(language: string, selector: string): string;
   splitSelectorByFrame(selector: string): { chunks: ParsedSelector[] };
@@ -133,4 +121,24 @@ export function describeSelector(selector: string): string {
 /** One part for each frame that the selector enters, and a last one for what it finds there. */
 export function parseSelector(selector: string): ParsedSelector[] {
   return loadSelectorTools().splitSelectorByFrame(selector).chunks;
+}
+
+/** A text as Playwright puts it in the name of a file. A `title` is shortened first. */
+export function asFileName(text: string, isTitle: boolean): string {
+  type Utils = Record<'sanitizeForFilePath' | 'trimLongString', (text: string) => string>;
+  const { utils } = require('playwright-core/lib/coreBundle') as { utils: Utils };
+  return utils.sanitizeForFilePath(isTitle ? utils.trimLongString(text) : text);
+}
+
+const layerIds = new WeakMap<object, number>();
+let layerCount = 0;
+const TEST_TYPE = Symbol('testType');
+
+/** The hidden property by which a package such as playwright-bdd learns which `extend` calls made a `test`. */
+export function testTypeOf(layers: object[]): object {
+  const fixtures = layers.map((layer) => {
+    if (!layerIds.has(layer)) layerIds.set(layer, ++layerCount);
+    return { fixtures: layer, location: { file: '', line: layerIds.get(layer), column: 0 } };
+  });
+  return { [TEST_TYPE]: { fixtures } };
 }

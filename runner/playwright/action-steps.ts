@@ -5,8 +5,6 @@ import { beginActivity, outsideSteps, scopes, type Scope } from '../api/scope.ts
 import type { TestHost } from '../api/test-host.ts';
 import type { Activity, Reached } from '../core/response.ts';
 import type { Pause } from '../core/plan.ts';
-import { siteOf } from '../core/hosts.ts';
-import { originOf } from './addresses.ts';
 import { stepName, type SourceText } from './step-names.ts';
 
 const NEEDS_VISIBLE = /^(click|dblclick|tap|hover|fill|selectOption)$/;
@@ -26,8 +24,6 @@ interface OpenStep {
 
 export interface ActionStepsHost {
   testHost: TestHost;
-  /** The `baseURL` of the suite's own config. */
-  ownBaseURL: unknown;
   sourceText: SourceText;
   thinkBetween: Pause | undefined;
   /** Keeps think time out of the test's timeout, until the returned function is called. */
@@ -45,6 +41,8 @@ export class ActionSteps {
   makesSteps = false;
   /** False while the test is set up and torn down. */
   thinks = false;
+  /** The step that the whole test is in, as one of a serial group is. */
+  outerSteps: Scope['steps'] = [];
   private hasActed = false;
   private open: OpenStep | undefined;
   private readonly typed = new Set<string>();
@@ -53,7 +51,7 @@ export class ActionSteps {
 
   /** The step of the latest action. It takes in what the test awaits until the next one. */
   get steps(): Scope['steps'] {
-    return this.open?.steps ?? [];
+    return this.open?.steps ?? this.outerSteps;
   }
 
   close(failure?: { error: unknown }): void {
@@ -93,15 +91,11 @@ export class ActionSteps {
   }
 
   async intercept(call: PlaywrightCall, send: () => Promise<unknown>): Promise<unknown> {
-    if (call.type === 'BrowserType')
-      throw new Error(
-        'busload does not support a browser that a test launches itself; use the "browser" fixture',
-      );
     if (call.method === 'waitForTimeout') return this.sleep(send);
     if (OPENS_OR_CLOSES.test(call.method)) this.close();
     if (KEEPS_RECORDS.test(call.method)) return this.outsideStep(send);
+    if (call.method === 'expectScreenshot') return this.outsideStep(() => outsideSteps(send));
     if (call.kind === 'other') return send();
-    if (call.method === 'goto' || call.kind === 'request') this.checkAddress(call.params.url);
 
     const { thinkBetween, testHost } = this.host;
     const { selector, force, value, text } = call.params;
@@ -170,21 +164,6 @@ export class ActionSteps {
       },
     );
     return sending;
-  }
-
-  /** The suite's own host may be production, so nothing is sent there unless the run names it. */
-  private checkAddress(address: unknown): void {
-    const { testHost, ownBaseURL } = this.host;
-    const app = originOf(testHost.runOptions.baseURL);
-    const origin = originOf(address, testHost.runOptions.baseURL);
-    if (!origin || !app || siteOf(new URL(origin)) === siteOf(new URL(app))) return;
-    if (origin === originOf(ownBaseURL))
-      throw new Error(
-        `The test goes to the suite's own ${origin}, but the run's URL is ${app}. Give it only the path`,
-      );
-    testHost.warn(
-      `A test opens ${testHost.meter.name('errors', origin)}, which is not the run's URL. That load and those times are not the app's.`,
-    );
   }
 
   /** A fixed wait is the script's own, and says nothing about the app. */

@@ -1,24 +1,62 @@
-// A test that names its host goes there, whatever the run's URL. Its numbers would then be taken for the app's.
+// A test that names its host goes there, whatever the run's URL. That host may be production, and its numbers would be
+// taken for the app's.
+import type { PlaywrightCall } from '../api/playwright-settings.ts';
+import type { TestHost } from '../api/test-host.ts';
 import { UsageError } from '../core/errors.ts';
+import { describeReplaced, isReplaced, matchesHost, siteOf } from '../core/hosts.ts';
 import { codeOf } from './function-source.ts';
 
 const ABSOLUTE_GOTO = /\.goto\(\s*(['"`])(https?:\/\/[^'"`]*)\1/g;
 
-export function originOf(address: unknown, base?: string): string | undefined {
+function urlOf(address: unknown, base?: string): URL | undefined {
   const url = typeof address === 'string' ? URL.parse(address, base) : null;
-  return url?.protocol.startsWith('http') ? url.origin : undefined;
+  return url?.protocol.startsWith('http') ? url : undefined;
+}
+
+function isSameSite(one: URL, other: URL | undefined): boolean {
+  return other !== undefined && siteOf(one) === siteOf(other);
 }
 
 /** Refuses a test that spells out the app's address, as a recorded one does, when the run is aimed at another. */
-export function checkAddresses(bodies: object[], ownBaseURL: unknown, app: string | undefined): void {
+export function checkAddresses(bodies: object[], ownBaseURL: unknown, appURL: string | undefined): void {
+  const app = urlOf(appURL);
   const named = bodies
     .flatMap((body) => [...codeOf(body).matchAll(ABSOLUTE_GOTO)])
-    .flatMap(([, , address = '']) => (/\/\/[^/]*\$\{/.test(address) ? [] : (originOf(address) ?? [])));
+    .flatMap(([, , address = '']) => (/\/\/[^/]*\$\{/.test(address) ? [] : (urlOf(address) ?? [])));
   // Beside a baseURL, any other host is a second site, such as one for signing in.
-  const meant = ownBaseURL ? named.find((origin) => origin === originOf(ownBaseURL)) : named[0];
-  if (!meant || named.some((origin) => origin === originOf(app))) return;
+  const meant = ownBaseURL ? named.find((url) => isSameSite(url, urlOf(ownBaseURL))) : named[0];
+  if (!meant || named.some((url) => isSameSite(url, app))) return;
   throw new UsageError(
-    `it opens ${meant}, but the run's URL is ${originOf(app)}`,
-    `give page.goto() only the path, so that the run decides where the load goes; or give --url ${meant}`,
+    `it opens ${meant.origin}, but the run's URL is ${app?.origin}`,
+    `give page.goto() only the path, so that the run decides where the load goes; or give --url ${meant.origin}`,
   );
+}
+
+/** Checks the addresses that one visit opens and requests. */
+export class AddressGuard {
+  private hasOpenedApp = false;
+
+  constructor(
+    private readonly host: TestHost,
+    private readonly hasBaseURL: boolean,
+  ) {}
+
+  /** Throws before anything is sent to the suite's own host. */
+  check({ method, params }: PlaywrightCall): void {
+    const { runOptions, plan, meter } = this.host;
+    const app = urlOf(runOptions.baseURL);
+    const url = urlOf(params.url, runOptions.baseURL);
+    if (!url || !app) return;
+    if (isSameSite(url, app)) {
+      this.hasOpenedApp = true;
+      return;
+    }
+    // A suite with no baseURL is meant for the first host that it opens.
+    const isFirst = !this.hasBaseURL && method === 'goto' && !this.hasOpenedApp;
+    if (isReplaced(plan.hosts, url) || (isFirst && !matchesHost(plan.hosts.own ?? [], url.hostname)))
+      throw new Error(describeReplaced(url));
+    this.host.warn(
+      `A test opens ${meter.name('errors', url.origin)}, which is not the run's URL. That load and those times are not the app's.`,
+    );
+  }
 }

@@ -1,7 +1,8 @@
 // The fixtures that every test has.
 import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { playwrightTest } from '../playwright-internals/test-runner.ts';
-import { browserView, type ContextSettings } from './contexts.ts';
+import { browserView } from './browser-view.ts';
+import type { ContextSettings } from './contexts.ts';
 import { requireRunningTest } from './current-test.ts';
 import { DerivedFixture } from './fixture-pool.ts';
 import type { FixtureValues } from './declarations.ts';

@@ -1,10 +1,12 @@
 // The browser contexts and request contexts of one test.
 import { isDeepStrictEqual } from 'node:util';
-import type { APIRequestContext, Browser, BrowserContext, BrowserContextOptions, Page } from 'playwright';
+import type { APIRequestContext, BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { wrapEvents, listenToContexts, playwrightTest } from '../playwright-internals/test-runner.ts';
+import type { PlaywrightCall } from '../api/playwright-settings.ts';
 import { scopes, type Scope } from '../api/scope.ts';
 import type { HandlerScope, TestHost } from '../api/test-host.ts';
-import { currentRun, requireRunningTest } from './current-test.ts';
+import { shareBrowser } from './browser-view.ts';
+import { currentRun } from './current-test.ts';
 import type { Spec } from './spec.ts';
 
 export interface ContextSettings {
@@ -51,27 +53,12 @@ function listen(): void {
   if (isListening) return;
   isListening = true;
   registerSelectorsOnce();
+  shareBrowser();
   listenToContexts({
     runBeforeCreateBrowserContext: (options) => currentRun()?.contexts.completeOptions(options),
     runAfterCreateBrowserContext: (context) => currentRun()?.contexts.adopt(context),
     runBeforeCreateRequestContext: (options) => currentRun()?.contexts.completeRequestOptions(options),
     runAfterCreateRequestContext: (request) => currentRun()?.contexts.requests.push(request),
-  });
-}
-
-/** The worker's browser as a test sees it: closing it closes only that test's contexts. */
-export function browserView(): Browser {
-  const own = {
-    contexts: () => [...requireRunningTest('browser.contexts()').contexts.open],
-    close: async () => void (await requireRunningTest('browser.close()').contexts.closeAll()),
-  };
-  return new Proxy(own as unknown as Browser, {
-    get(_, key) {
-      if (Object.hasOwn(own, key)) return own[key as keyof typeof own];
-      const browser = currentRun()?.host.browser;
-      const value: unknown = browser && Reflect.get(browser, key);
-      return typeof value === 'function' ? (value.bind(browser) as unknown) : value;
-    },
   });
 }
 
@@ -81,7 +68,10 @@ export class TestContexts {
   readonly open = new Set<BrowserContext>();
   /** True while `beforeAll` or `afterAll` runs. */
   refusesPage = false;
+  /** The contexts that `beforeAll` or a worker fixture has left open on this visit, and whether a test has used one. */
+  readonly shared = { contexts: new Set<BrowserContext>(), isUsed: false };
   private preopenedPage: Page | undefined;
+  private fixture: BrowserContext | undefined;
 
   /** The handlers of pages' events run in `handlerScope`. */
   constructor(
@@ -100,8 +90,10 @@ export class TestContexts {
       throw new Error('beforeAll and afterAll have no "page" or "context"; use browser.newPage()');
     const { preopened, browser } = this.host;
     // A spec may draw its options anew for each user.
-    if (!preopened || !isDeepStrictEqual(preopened.options, this.spec.project.resolvePaths(options)))
-      return browser.newContext();
+    if (!preopened || !isDeepStrictEqual(preopened.options, this.spec.project.resolvePaths(options))) {
+      this.fixture = await browser.newContext();
+      return this.fixture;
+    }
     this.preopenedPage = preopened.page;
     this.adopt(preopened.page.context(), preopened.handlers);
     return preopened.page.context();
@@ -131,12 +123,20 @@ export class TestContexts {
     if (context !== this.preopenedPage?.context()) context.once('close', () => this.open.delete(context));
   }
 
-  /** Closes every context but the one that the engine opened. True if a page was still open. */
-  async closeAll(): Promise<boolean> {
+  noteUse(call: PlaywrightCall): void {
+    const { shared } = this;
+    if (shared.contexts.size > 0 && shared.contexts.has(call.context() as BrowserContext)) shared.isUsed = true;
+  }
+
+  /** Closes the `context` fixture, for a test that is not the visit's last. */
+  async closeFixture(): Promise<void> {
+    await this.fixture?.close();
+  }
+
+  /** Closes every context but the one that the engine opened. */
+  async closeAll(): Promise<void> {
     const contexts = [...this.open].filter((context) => context !== this.preopenedPage?.context());
-    const hadPage = contexts.some((context) => context.pages().length > 0);
     await Promise.all(contexts.map((context) => context.close()));
-    return hadPage;
   }
 
   private timeoutMs(configured: number): number {

@@ -67,6 +67,17 @@ export function nameOf(test: TestCase): string {
   return titlesOf(test).join(' > ');
 }
 
+/** The outermost serial group that a test is in. */
+export function serialGroupOf(test: TestCase): TestGroup | undefined {
+  return test.groups.find(({ isSerial }) => isSerial);
+}
+
+/** A test's name within its serial group. With spaces around it, the sign between titles would mean a nested step. */
+export function titleInSerial(test: TestCase): string {
+  const inner = test.groups.slice(test.groups.indexOf(serialGroupOf(test) as TestGroup) + 1);
+  return [...inner, test].flatMap(({ title }) => title || []).join(': ');
+}
+
 export function annotationsOf(test: TestCase): Annotation[] {
   return [...test.groups, test].flatMap(({ annotations }) => annotations);
 }

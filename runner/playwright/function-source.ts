@@ -7,9 +7,13 @@ const TOKEN = new RegExp(`${STRING}|\\.\\.\\.|[\\p{ID_Continue}$]+|\\S`, 'gu');
 /** By a function's text, since each user has its own instance of every function. */
 const known = new Map<string, string[]>();
 
+export function withoutComments(code: string): string {
+  return code.replace(STRING_OR_COMMENT, '$1');
+}
+
 /** A function's text without its comments. */
 export function codeOf(body: object): string {
-  return Function.prototype.toString.call(body).replace(STRING_OR_COMMENT, '$1');
+  return withoutComments(Function.prototype.toString.call(body));
 }
 
 function parse(code: string): string[] {

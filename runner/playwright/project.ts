@@ -1,88 +1,59 @@
-// The part of a playwright.config that applies to one spec file.
+// The project of a playwright.config that applies to one spec file.
 import { existsSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import type { PlaywrightTestConfig } from '@playwright/test';
+import { isAbsolute, relative, resolve } from 'node:path';
 import type { BrowserContextOptions } from 'playwright';
-import { matchesFile, type ExpectSettings } from '../playwright-internals/test-runner.ts';
 import { UsageError } from '../core/errors.ts';
+import { OUTPUT_DIR_VARIABLE } from '../core/suite.ts';
+import { matchesFile, type ResolvedProject } from '../playwright-internals/loader.ts';
+import type { ExpectSettings } from '../playwright-internals/test-runner.ts';
+import type { PlaywrightConfig } from './config.ts';
 import type { FixtureValues } from './declarations.ts';
 
-type Config = PlaywrightTestConfig;
-type ProjectEntry = NonNullable<Config['projects']>[number];
-
-const CONFIG_NAMES = ['ts', 'js', 'mts', 'mjs', 'cts', 'cjs'].map((ending) => `playwright.config.${ending}`);
-const USUAL_MATCH = '**/*.@(spec|test).?(c|m)[jt]s?(x)';
-
-/** The nearest playwright.config above the spec, or else the one in the working folder. */
-export function findConfig(spec: string): string | undefined {
-  const folders = [dirname(spec)];
-  while (dirname(folders.at(-1) as string) !== folders.at(-1))
-    folders.push(dirname(folders.at(-1) as string));
-  return [...folders, process.cwd()]
-    .flatMap((folder) => CONFIG_NAMES.map((name) => join(folder, name)))
-    .find(existsSync);
+function isChromium({ project: { use } }: ResolvedProject): boolean {
+  return (use.browserName ?? use.defaultBrowserType ?? 'chromium') === 'chromium';
 }
 
-function isChromium(config: Config, { use }: ProjectEntry): boolean {
-  const { browserName, defaultBrowserType } = { ...config.use, ...use };
-  return (browserName ?? defaultBrowserType ?? 'chromium') === 'chromium';
-}
-
-function includesSpec(config: Config, entry: ProjectEntry, folder: string, spec: string): boolean {
-  const { testDir = '.', testMatch = USUAL_MATCH, testIgnore = [] } = { ...config, ...entry };
-  const inside = relative(resolve(folder, testDir), spec);
+function includesSpec({ project: { testDir, testMatch, testIgnore } }: ResolvedProject, spec: string): boolean {
+  const inside = relative(testDir, spec);
   if (inside.startsWith('..') || isAbsolute(inside)) return false;
   return matchesFile(testMatch, spec) && !matchesFile(testIgnore, spec);
 }
 
+function namesOf(projects: ResolvedProject[]): string {
+  return projects.map(({ project }) => `"${project.name}"`).join(', ');
+}
+
 export class PlaywrightProject {
   readonly warnings: string[] = [];
-  readonly name: string;
+  readonly resolved: ResolvedProject;
   readonly use: FixtureValues;
   readonly expect: ExpectSettings;
   /** 0 where the config sets none. */
   readonly timeoutMs: number;
-  readonly testDir: string;
-  readonly folder: string;
-  readonly settings: Omit<Config, 'use'> & ProjectEntry;
 
   constructor(
-    private readonly config: Config,
-    private readonly file: string | undefined,
+    readonly config: PlaywrightConfig,
     spec: string,
     wanted: string | undefined,
   ) {
-    this.folder = file === undefined ? process.cwd() : dirname(file);
-    const entry = this.choose(spec, wanted);
-    const defined = (values: object = {}): [string, unknown][] =>
-      Object.entries(values).filter(([, value]) => value !== undefined);
-    const settings = {
-      ...config,
-      ...Object.fromEntries(defined(entry)),
-    } as PlaywrightProject['settings'];
-    this.settings = settings;
-    const { port } = Array.isArray(settings.webServer) ? {} : (settings.webServer ?? {});
-    const baseURL = process.env.PLAYWRIGHT_TEST_BASE_URL ?? (port && `http://localhost:${port}`);
-    this.use = { baseURL, ...Object.fromEntries([...defined(config.use), ...defined(entry.use)]) };
-    this.name = settings.name ?? '';
-    this.expect = { ...settings.expect, ignoreSnapshots: settings.ignoreSnapshots };
-    this.timeoutMs = settings.timeout ?? 0;
-    this.testDir = resolve(this.folder, settings.testDir ?? '.');
-    this.warnOfOmissions();
-  }
-
-  /** The command with which Playwright runs the config's set-up projects. */
-  get setUpHint(): string {
-    const word = (text: string): string => (/^[\w./-]+$/.test(text) ? text : JSON.stringify(text));
-    const config = this.folder === process.cwd() ? '' : ` --config=${word(this.shownFile)}`;
-    const projects = (this.settings.dependencies ?? []).map((name) => ` --project=${word(name)}`);
-    return `npx playwright test${config}${projects.join('')}`;
+    const { values, resolved, shownFile } = config;
+    this.resolved = wanted === undefined ? this.choose(spec) : this.named(wanted);
+    const { project, expect } = this.resolved;
+    const { port, url } = resolved.config.webServer ?? {};
+    const baseURL = port && !url ? `http://localhost:${port}` : process.env.PLAYWRIGHT_TEST_BASE_URL;
+    this.use = { ...project.use, baseURL: project.use.baseURL ?? baseURL };
+    this.expect = { ...expect, ignoreSnapshots: project.ignoreSnapshots };
+    const written = values.projects?.[resolved.projects.indexOf(this.resolved)];
+    this.timeoutMs = written?.timeout ?? values.timeout ?? 0;
+    if (project.retries > 0)
+      this.warnings.push(`${shownFile}: retries are not made; a visit that fails counts as failed.`);
   }
 
   /** Finds the files that options name, also when busload runs in another folder than Playwright would. */
   resolvePaths(options: BrowserContextOptions): BrowserContextOptions {
     const { storageState, clientCertificates } = options;
-    const fromConfig = (path: string | undefined): string | undefined => path && resolve(this.folder, path);
+    const fromConfig = (path: string | undefined): string | undefined =>
+      path && resolve(this.config.resolved.configDir, path);
     return {
       ...options,
       ...(typeof storageState === 'string' &&
@@ -99,61 +70,34 @@ export class PlaywrightProject {
   }
 
   /** `config` and `project`, as `testInfo` has them. */
-  describe(given: BrowserContextOptions, outputDir: string): object {
-    const { name, testDir, timeoutMs: timeout, file: configFile } = this;
-    const use = { ...this.use, ...given };
-    const project = { metadata: {}, ...this.settings, name, testDir, timeout, outputDir, use, retries: 0 };
-    return {
-      project,
-      config: { metadata: {}, workers: 1, ...this.config, configFile, rootDir: testDir, projects: [project] },
-    };
+  describe(given: BrowserContextOptions, ownOutputDir: string): object {
+    const { config } = this.config.resolved;
+    const outputDir = process.env[OUTPUT_DIR_VARIABLE] ?? ownOutputDir;
+    const project = { ...this.resolved.project, outputDir, use: { ...this.use, ...given }, retries: 0 };
+    const projects = config.projects.map((one) => (one === this.resolved.project ? project : one));
+    return { project, config: { ...config, projects } };
   }
 
-  private get shownFile(): string {
-    return this.file === undefined ? 'playwright.config' : relative(process.cwd(), this.file);
-  }
-
-  private choose(spec: string, wanted: string | undefined): ProjectEntry {
-    const { config } = this;
-    const all = config.projects ?? [];
-    const list = (entries: ProjectEntry[]): string => entries.map(({ name }) => `"${name}"`).join(', ');
-    if (wanted !== undefined) {
-      const named = all.find(({ name }) => name?.toLowerCase() === wanted.toLowerCase());
-      if (named) return named;
-      throw new UsageError(
-        `${this.shownFile} has no project "${wanted}"`,
-        all.length > 0 ? `its projects are ${list(all)}` : 'leave out --project, or give --playwright-config',
-      );
-    }
-    const helpers = new Set(
-      all.flatMap(({ dependencies = [], teardown = [] }) => [dependencies, teardown].flat()),
+  private named(wanted: string): ResolvedProject {
+    const { resolved, values, shownFile } = this.config;
+    const named = resolved.projects.find(({ project }) => project.name.toLowerCase() === wanted.toLowerCase());
+    if (named) return named;
+    throw new UsageError(
+      `${shownFile} has no project "${wanted}"`,
+      values.projects ? `its projects are ${namesOf(resolved.projects)}` : 'leave out --project, or give --playwright-config',
     );
-    const matching = all.filter((entry) => includesSpec(config, entry, this.folder, spec));
-    const candidates = matching.length > 0 ? matching : all.filter(({ name = '' }) => !helpers.has(name));
-    const chosen = candidates.find((entry) => isChromium(config, entry)) ?? candidates[0] ?? {};
-    if (candidates.length > 1)
-      this.warnings.push(
-        `Of the projects ${list(candidates)}, only ${list([chosen])} runs. --project chooses another.`,
-      );
-    return chosen;
   }
 
-  private warnOfOmissions(): void {
-    const { settings, shownFile } = this;
-    const has = (key: keyof PlaywrightProject['settings']): boolean =>
-      [settings[key] ?? []].flat().some(Boolean);
-    const notRun = (['globalSetup', 'dependencies', 'globalTeardown', 'teardown'] as const).filter(has);
-    if (notRun.length > 0) {
-      this.warnings.push(
-        `${shownFile}: busload does not run ${notRun.join(', ')}. If the tests need what those leave behind, run "${this.setUpHint}" first, or use "setup" and "teardown" in busload's config.`,
-      );
-    }
-    if (has('webServer')) {
-      this.warnings.push(
-        `${shownFile}: busload does not start webServer. Start the app yourself, or give "server" in busload's config.`,
-      );
-    }
-    if (has('retries'))
-      this.warnings.push(`${shownFile}: retries are not made; a visit that fails counts as failed.`);
+  private choose(spec: string): ResolvedProject {
+    const { projects: all } = this.config.resolved;
+    const helpers = new Set(all.flatMap(({ deps, teardown }) => [...deps, teardown]));
+    const matching = all.filter((one) => includesSpec(one, spec));
+    const choices = [matching.filter((one) => one.default), matching, all.filter((one) => !helpers.has(one))];
+    const candidates = choices.find(({ length }) => length > 0) ?? [];
+    const chosen = candidates.find(isChromium) ?? candidates[0];
+    if (!chosen) throw new UsageError(`${this.config.shownFile} has no project that runs tests`, 'add one');
+    if (candidates.length > 1)
+      this.warnings.push(`Of the projects ${namesOf(candidates)}, only ${namesOf([chosen])} runs. --project chooses another.`);
+    return chosen;
   }
 }

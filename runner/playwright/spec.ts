@@ -1,9 +1,10 @@
 // Decides, before any load, which tests of a spec file run, and refuses those that cannot.
 import { existsSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { BrowserContextOptions } from 'playwright';
 import { locationOf } from '../core/failure.ts';
 import type { TestDefinition } from '../api/test-host.ts';
+import { getOrCreate } from '../core/maps.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { SuiteOptions } from '../core/suite.ts';
 import { checkAddresses } from './addresses.ts';
@@ -14,19 +15,21 @@ import { exposeUserIndex } from './current-test.ts';
 import type { SourceText } from './step-names.ts';
 import { FixturePool } from './fixture-pool.ts';
 import type { PlaywrightProject } from './project.ts';
-import { codeOf, needsOf } from './function-source.ts';
+import { codeOf, needsOf, withoutComments } from './function-source.ts';
 import {
   annotationsOf,
   bodiesOf,
   hooksOf,
   nameOf,
+  serialGroupOf,
+  type TestGroup,
   type TestCase,
   type FixtureValues,
 } from './declarations.ts';
 import type { SpecUsers } from './user-pool.ts';
 
 const LEAVES_OUT = ['skip', 'fixme', 'fail'];
-const COMPARES = /\.(toHaveScreenshot|toMatchSnapshot)\s*\(/;
+const NOT_A_WEB_APP = /\b_(electron|android)\b/;
 const MOCKS = ['.fulfill(', '.routeFromHAR(', '.routeWebSocket('];
 const MAX_LISTED = 5;
 
@@ -36,20 +39,22 @@ function list(names: string[]): string {
 }
 
 export class Spec {
-  /** The path from the project's `testDir`. */
+  /** The path from the config's `testDir`. */
   readonly title: string;
-  /** The files that its tests' options name, and that exist. */
+  /** Its snapshots, and the files that its tests' options name, as far as they exist. */
   readonly files = new Set<string>();
   readonly warnings: Set<string>;
   private readonly shown: string;
 
+  /** `sourceText` is of all the run's files, and `ownSources` are this one and those that it imports. */
   constructor(
     readonly path: string,
     readonly project: PlaywrightProject,
     readonly options: SuiteOptions,
     readonly sourceText: SourceText,
+    private readonly ownSources: string[],
   ) {
-    this.title = relative(project.testDir, path);
+    this.title = relative(project.config.resolved.config.rootDir, path);
     this.shown = relative(process.cwd(), path);
     this.warnings = new Set(project.warnings);
     for (const call of MOCKS.filter((one) => sourceText.has(one)))
@@ -57,6 +62,9 @@ export class Spec {
         `The tests call ${call.slice(1)}). What a mock answers is no load, and its time is not the app's.`,
       );
     if (sourceText.has('TEST_PARALLEL_INDEX') || sourceText.has('TEST_WORKER_INDEX')) exposeUserIndex();
+    const { testDir, snapshotDir } = project.resolved.project;
+    const snapshots = join(snapshotDir, `${relative(testDir, path)}-snapshots`);
+    if (existsSync(snapshots)) this.files.add(snapshots);
   }
 
   /** busload's options go over the Playwright config's, and under those of `test.use`. Its URL goes over all. */
@@ -77,14 +85,47 @@ export class Spec {
     const described = [...leftOut].flatMap(([test, why]) => (why ? `"${nameOf(test)}" (${why})` : []));
     if (described.length > 0) this.warnings.add(`${this.shown}: left out: ${list(described)}.`);
     for (const test of running) this.namingTest(test, () => this.check(test, tests));
-    return running.map((test) => ({
+    const visits = new Map<object, TestCase[]>();
+    for (const test of running) getOrCreate(visits, serialGroupOf(test) ?? test, () => []).push(test);
+    return [...visits.values()].map((together) => this.definitionOf(together, tests, users));
+  }
+
+  /** `together` are the tests of one visit. */
+  private definitionOf(together: TestCase[], all: TestCase[], users: SpecUsers): TestDefinition {
+    const [first] = together as [TestCase];
+    const isSerial = together.length > 1;
+    const indexes = together.map((test) => all.indexOf(test));
+    const staticValue = (test: TestCase, name: string): unknown => this.poolOf(test).staticValues([name])?.[name];
+    return {
       kind: 'browser',
-      name: nameOf(test),
-      baseURL: this.poolOf(test).staticValues(['baseURL'])?.baseURL as string | undefined,
-      preopenOptions: (runOptions) => this.namingTest(test, () => this.preopenOptions(test, runOptions)),
-      perform: (host) => users.perform(host, this, tests.indexOf(test), nameOf(test)),
+      name: isSerial ? this.nameOfSerial(first) : nameOf(first),
+      baseURL: staticValue(first, 'baseURL') as string | undefined,
+      permissions: together.flatMap((test) => (staticValue(test, 'permissions') ?? []) as string[]),
+      preopenOptions: (runOptions) => {
+        for (const test of together) this.namingTest(test, () => this.checkAddresses(test, runOptions));
+        // In a serial group, an earlier test may write what a later one's context starts with.
+        const options = this.namingTest(first, () => this.preopenOptions(first, runOptions));
+        return isSerial ? undefined : options;
+      },
+      perform: (host) => users.perform(host, this, indexes),
       finish: () => users.finish(),
-    }));
+    };
+  }
+
+  private nameOfSerial(test: TestCase): string {
+    const groups = test.groups.slice(0, test.groups.indexOf(serialGroupOf(test) as TestGroup) + 1);
+    const own = groups.at(-1)?.title;
+    const titles = groups.flatMap(({ title }) => title || []);
+    // A group with no title, as a whole file is, may have another beside it.
+    return [...titles, ...(own ? [] : [groups.length > 1 ? test.title : this.title])].join(' > ');
+  }
+
+  private checkAddresses(test: TestCase, runOptions: BrowserContextOptions): void {
+    const pool = this.poolOf(test);
+    const bodies = [...hooksOf(test, 'beforeAll'), ...bodiesOf(test)];
+    const fixtures = pool.closure([...pool.automatic(), ...pool.wantedBy(bodies)]);
+    const functions = fixtures.flatMap(({ source }) => (typeof source === 'function' ? source : []));
+    checkAddresses([...functions, ...bodies], pool.staticValues(['baseURL'])?.baseURL, runOptions.baseURL);
   }
 
   private choose(tests: TestCase[]): TestCase[] {
@@ -92,7 +133,7 @@ export class Spec {
     const only = focused(wanted);
     if (only.length === 0) return wanted;
     const names = list(only.map((test) => `"${nameOf(test)}"`));
-    if (this.project.settings.forbidOnly)
+    if (this.project.config.resolved.config.forbidOnly)
       throw new UsageError(`${this.shown}: "only" marks ${names}`, 'remove it: the config says forbidOnly');
     this.warnings.add(`${this.shown}: "only" leaves out every test of this file but ${names}.`);
     return only;
@@ -120,20 +161,9 @@ export class Spec {
     pool.closure([...pool.automatic(), ...pool.wantedBy(bodies)]);
     if (all.find((other) => nameOf(other) === nameOf(test)) !== test)
       throw new UsageError('an earlier test has the same title', 'give each test its own');
-    const serial = test.groups.find(({ isSerial }) => isSerial);
-    if (serial && all.find(({ groups }) => groups.includes(serial)) !== test) {
-      throw new UsageError(
-        'busload does not support serial tests, since each visit runs one test in a page of its own',
-        'join them into one test with a test.step for each, or leave them out with --grep-invert',
-      );
-    }
-    const matcher = bodies.map((body) => COMPARES.exec(codeOf(body))?.[1]).find(Boolean);
-    if (matcher && !this.project.expect.ignoreSnapshots) {
-      throw new UsageError(
-        `busload does not support ${matcher}`,
-        'leave the test out with --grep-invert, or set ignoreSnapshots in the Playwright config',
-      );
-    }
+    const platform = this.ownSources.map((source) => NOT_A_WEB_APP.exec(withoutComments(source))?.[0]).find(Boolean);
+    if (platform)
+      throw new UsageError(`its file or an import uses ${platform}, and busload loads web apps`, 'leave the file out');
     this.warnOfOptions(test, pool);
     const { storageState } = this.project.resolvePaths(pool.staticValues(['storageState']) ?? {});
     if (typeof storageState === 'string' && existsSync(storageState)) this.files.add(resolve(storageState));
@@ -166,7 +196,6 @@ export class Spec {
     test: TestCase,
     runOptions: BrowserContextOptions,
   ): BrowserContextOptions | undefined {
-    checkAddresses(bodiesOf(test), this.poolOf(test).staticValues(['baseURL'])?.baseURL, runOptions.baseURL);
     const pool = this.poolOf(test, runOptions);
     const settings = pool.staticValues(['_settings'])?._settings as ContextSettings | undefined;
     const options = settings && this.project.resolvePaths(settings.options);
@@ -179,7 +208,7 @@ export class Spec {
       if (!existsSync(options.storageState)) {
         throw new UsageError(
           `the storageState file ${relative(process.cwd(), options.storageState)} does not exist`,
-          `busload runs no set-up project or globalSetup; "${this.project.setUpHint}" does`,
+          'have a set-up project write it, and name that among the "dependencies" in the Playwright config',
         );
       }
     }

@@ -1,5 +1,5 @@
 // Which of a file's tests the flags, the config and `only` choose.
-import type { Patterns } from '../playwright-internals/test-runner.ts';
+import type { Patterns } from '../playwright-internals/loader.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Spec } from './spec.ts';
 import { nameOf, type Declared, type TestCase } from './declarations.ts';
@@ -17,11 +17,13 @@ function patternOf(text: string | undefined, flag: string): RegExp | undefined {
 
 /** A pattern is tried on the text that Playwright would try it on, and on the journey's name. */
 export function matching(tests: TestCase[], { project, options, title }: Spec): TestCase[] {
-  const greps = [project.settings.grep, patternOf(options.grep, '--grep')];
-  const inverts = [project.settings.grepInvert, patternOf(options.grepInvert, '--grep-invert')];
+  const { name, grep, grepInvert } = project.resolved.project;
+  const { tags } = project.config.resolved.config;
+  const greps = [grep, patternOf(options.grep, '--grep')];
+  const inverts = [grepInvert, patternOf(options.grepInvert, '--grep-invert')];
   return tests.filter((test) => {
     const parts = [...test.groups, test].flatMap((one) => [one.title, ...one.tags]);
-    const texts = [[project.name, title, ...parts].filter(Boolean).join(' '), nameOf(test)];
+    const texts = [[name, title, ...tags, ...parts].filter(Boolean).join(' '), nameOf(test)];
     const matches = (patterns: Patterns): boolean =>
       [patterns].flat().some((pattern) => texts.some((text) => text.search(pattern) >= 0));
     return greps.every((one) => !one || matches(one)) && !inverts.some((one) => one && matches(one));

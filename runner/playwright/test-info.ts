@@ -4,12 +4,12 @@ import { access } from 'node:fs/promises';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import type { TestInfo, TestInfoError, TestStepInfo } from '@playwright/test';
 import { locationOf } from '../core/failure.ts';
+import type { Skip } from '../api/scope.ts';
+import type { SnapshotKind } from '../playwright-internals/test-runner.ts';
+import { SnapshotPaths } from './snapshots.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TestRun } from './test-run.ts';
 import { annotationsOf, titlesOf, type ModifierKind, type TestCase } from './declarations.ts';
-
-/** Thrown to leave a test or a step that has skipped itself. */
-export class Skip extends Error {}
 
 /** Reads the arguments of `skip()`, `skip('why')` or `skip(condition, 'why')`. Undefined if the condition is false. */
 export function applies(args: unknown[]): { description?: string } | undefined {
@@ -36,12 +36,16 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
     (...args: unknown[]): void =>
       run.modify(type, args);
   const began = performance.now();
+  const { project } = spec.project.resolved;
+  const { config } = spec.project.config.resolved;
+  const snapshots = new SnapshotPaths(spec, titlesOf(test));
+  host.settings.testFiles = { outputDir, snapshot: (kind, name, extension) => snapshots.pathOf(kind, name, true, extension) };
   const info = {
     ...workerInfoOf(run),
     title: test.title,
     titlePath: [spec.title, ...titlesOf(test)],
     testId: `${spec.title} ${titlesOf(test).join(' ')}`.replace(/\W+/g, '-'),
-    tags: [...test.groups, test].flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags]),
+    tags: [...config.tags, ...[...test.groups, test].flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags])],
     file: spec.path,
     get line(): number {
       return Number(locationOf(test.declaredAt)?.split(':').at(-1) ?? 0);
@@ -59,8 +63,13 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
     annotations: annotationsOf(test),
     attachments: [] as TestInfo['attachments'],
     outputDir,
-    snapshotDir: `${spec.path}-snapshots`,
-    snapshotSuffix: '',
+    snapshotDir: join(project.snapshotDir, `${relative(project.testDir, spec.path)}-snapshots`),
+    get snapshotSuffix(): string {
+      return snapshots.suffix;
+    },
+    set snapshotSuffix(suffix) {
+      snapshots.suffix = suffix;
+    },
     get duration(): number {
       return Math.round(performance.now() - began);
     },
@@ -96,8 +105,10 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
       mkdirSync(outputDir, { recursive: true });
       return path;
     },
-    snapshotPath(): never {
-      throw new Error('busload does not support snapshot comparison (testInfo.snapshotPath)');
+    snapshotPath(...args: (string | { kind?: SnapshotKind })[]): string {
+      const segments = args.filter((arg) => typeof arg === 'string');
+      const { kind = 'snapshot' } = args.find((arg) => typeof arg === 'object') ?? {};
+      return snapshots.pathOf(kind, segments.length > 1 ? segments : segments[0], false);
     },
     attach: async (name: string, { body, path, contentType }: Parameters<TestInfo['attach']>[1] = {}) => {
       if (body !== undefined && path !== undefined)

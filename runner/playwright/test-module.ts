@@ -1,11 +1,12 @@
 // The module that a user's code gets when it imports `@playwright/test`.
 import type { TestStepInfo } from '@playwright/test';
-import { playwrightTest } from '../playwright-internals/test-runner.ts';
+import { Skip } from '../api/scope.ts';
+import { playwrightTest, testTypeOf } from '../playwright-internals/test-runner.ts';
 import { currentSettings } from '../api/playwright-settings.ts';
 import { PausableTimeout } from './timeout.ts';
 import { BUILT_IN_FIXTURES } from './builtin-fixtures.ts';
 import { currentRun, requireRunningTest } from './current-test.ts';
-import { applies, createStepInfo, Skip } from './test-info.ts';
+import { applies, createStepInfo } from './test-info.ts';
 import { declared, newGroup } from './declarations.ts';
 import type {
   TestFunction,
@@ -46,21 +47,16 @@ function step(title: string, body: (info: TestStepInfo) => unknown, { timeout = 
   const ownSkip = new Skip();
   const work = (): unknown => body(createStepInfo(run?.info, title, ownSkip));
   run?.actions.close();
-  return new Promise((resolve, reject) => {
-    const guarded = async (): Promise<unknown> => {
-      try {
-        const running = timeout > 0 ? new PausableTimeout('Step', timeout).run(work) : work();
-        return await Promise.race([running, ...(run?.expiry ? [run.expiry] : [])]);
-      } catch (error) {
-        if (error === ownSkip) return undefined;
-        if (!(error instanceof Skip) || run?.skipped === undefined) throw error;
-        // A step that was skipped halfway has no time to record. It is left running, and is dropped when the visit is abandoned.
-        reject(error);
-        return new Promise(() => undefined);
-      }
-    };
-    (settings && (!run || run.isMeasuring) ? settings.step(title, guarded) : guarded()).then(resolve, reject);
-  });
+  const guarded = async (): Promise<unknown> => {
+    try {
+      const running = timeout > 0 ? new PausableTimeout('Step', timeout).run(work) : work();
+      return await Promise.race([running, ...(run?.expiry ? [run.expiry] : [])]);
+    } catch (error) {
+      if (error === ownSkip) return undefined;
+      throw error;
+    }
+  };
+  return settings && (!run || run.isMeasuring) ? settings.step(title, guarded) : guarded();
 }
 
 function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
@@ -113,6 +109,7 @@ function createTest(host: TestModuleHost, layers: FixtureValues[]): Test {
 
   return Object.assign(test(), {
     [LAYERS]: layers,
+    ...testTypeOf(layers),
     expect,
     only: test(only),
     skip: modifier('skip'),

@@ -1,21 +1,22 @@
 import { join } from 'node:path';
 import type { TestInfo } from '@playwright/test';
-import { scopes, type Scope } from '../api/scope.ts';
+import { scopes, Skip, type Scope } from '../api/scope.ts';
 import type { TestHost } from '../api/test-host.ts';
 import { ActionSteps } from './action-steps.ts';
+import { AddressGuard } from './addresses.ts';
 import { PausableTimeout } from './timeout.ts';
 import { TestContexts } from './contexts.ts';
 import type { TestVisit } from './current-test.ts';
 import { FixtureInstances, provide, valuesOf, type FixtureInstance } from './fixtures.ts';
 import type { Fixture, FixturePool } from './fixture-pool.ts';
 import type { Spec } from './spec.ts';
-import { applies, Skip, workerInfoOf } from './test-info.ts';
-import type { TestFunction, ModifierKind } from './declarations.ts';
+import { applies, createTestInfo, workerInfoOf } from './test-info.ts';
+import type { TestCase, TestFunction, ModifierKind } from './declarations.ts';
 import type { SpecUser } from './user.ts';
 
 const SLOW_FACTOR = 3;
 
-/** The state of one test on one visit, and the methods that run its functions. */
+/** The state of one visit, and the methods that run the functions of its test, or of each test of a serial group. */
 export class TestRun {
   /** The test's own code runs here, and stops with the visit. */
   readonly testScope: Scope;
@@ -51,7 +52,6 @@ export class TestRun {
     };
     const actions = new ActionSteps({
       testHost: host,
-      ownBaseURL: spec.project.use.baseURL,
       sourceText: spec.sourceText,
       thinkBetween: spec.options.thinkBetween,
       pauseTimeout: () => this.timeouts.at(-1)?.pause() ?? (() => undefined),
@@ -74,7 +74,12 @@ export class TestRun {
     this.contexts = new TestContexts(host, spec, { visit: unmeasured, steps: [] });
     this.outputDir = join(host.tempDir, 'test-results', `${process.pid}-${crypto.randomUUID()}`);
     this.errors = settings.softErrors;
-    settings.interceptCall = (call, send) => actions.intercept(call, send);
+    const addresses = new AddressGuard(host, spec.project.use.baseURL !== undefined);
+    settings.interceptCall = async (call, send) => {
+      if (call.method === 'goto' || call.kind === 'request') addresses.check(call);
+      this.contexts.noteUse(call);
+      return actions.intercept(call, send);
+    };
     settings.waitBesideSteps = (wait) => actions.waitBeside(wait);
     settings.onChangeOfContext = () => actions.close();
     settings.expect = {
@@ -110,6 +115,13 @@ export class TestRun {
   /** Rejects when the time of what is now running is up. */
   get expiry(): Promise<never> | undefined {
     return this.timeouts.at(-1)?.expiry;
+  }
+
+  /** Makes `test` the one that is running. */
+  begin(test: TestCase): void {
+    this.skipped = undefined;
+    this.isSlow = false;
+    this.info = createTestInfo(this, test);
   }
 
   modify(type: ModifierKind, args: unknown[]): void {

@@ -15,8 +15,8 @@ import {
 export class SpecUser {
   /** The present visit, or the latest. */
   run!: TestRun;
-  /** Whether a page from `beforeAll` or a worker fixture had to be closed. */
-  hasLostPage = false;
+  /** Whether a context that `beforeAll` or a worker fixture left open has closed with an earlier visit. */
+  hasLostContext = false;
   readonly fixtures = new FixtureInstances((work) => scopes.run(this.scope, work));
   /** The scope of worker fixtures and `beforeAll` hooks. They outlive a visit, so it always leads to the present one. */
   private readonly scope: Scope;
@@ -59,6 +59,7 @@ export class SpecUser {
     const { run } = this;
     const isLasting = ({ scope }: { scope?: string }): boolean => scope === 'worker';
     const none = run.newFixtures();
+    const openBefore = new Set(run.contexts.open);
     await run.provide(pool.automatic().filter(isLasting), pool, none);
     for (const group of test.groups.filter((one) => !this.entered.has(one))) {
       for (const { type, condition, description } of group.modifiers) {
@@ -71,8 +72,7 @@ export class SpecUser {
     const wanted = pool.closure([...pool.automatic(), ...pool.wantedBy(bodiesOf(test))]);
     await run.provide(wanted.filter(isLasting), pool, none);
     run.actions.close();
-    // A visit is measured from the opening of its pages and sockets, so none can be handed from visit to visit.
-    if (await run.contexts.closeAll()) this.hasLostPage = true;
+    for (const context of run.contexts.open) if (!openBefore.has(context)) run.contexts.shared.contexts.add(context);
     this.requests.push(...run.contexts.requests.splice(0));
   }
 
@@ -82,14 +82,20 @@ export class SpecUser {
     this.tried.add(test);
   }
 
+  /** Runs the `afterAll` hooks of the groups that it has entered, other than those in `kept`. */
+  async leaveGroups(kept: TestGroup[]): Promise<void> {
+    for (const [group, pool] of [...this.entered].reverse().filter(([one]) => !kept.includes(one))) {
+      this.entered.delete(group);
+      for (const hook of group.hooks.afterAll)
+        await this.runOnce('"afterAll" hook', hook, pool).catch((error: unknown) => this.run.errors.push(error));
+    }
+  }
+
   /** Runs the `afterAll` hooks and tears down the worker fixtures. Errors go to the latest visit's list. */
   async leave(): Promise<void> {
     const { run } = this;
     await scopes.run(run.cleanupScope, async () => {
-      for (const [{ hooks }, pool] of [...this.entered].reverse()) {
-        for (const hook of hooks.afterAll)
-          await this.runOnce('"afterAll" hook', hook, pool).catch((error: unknown) => run.errors.push(error));
-      }
+      await this.leaveGroups([]);
       await run.tearDown(this.fixtures);
       run.actions.close();
     });

@@ -6,6 +6,7 @@ import { plural } from '../core/format.ts';
 import { stripControls } from '../outputs/text.ts';
 import { inspectJourneys } from '../single-run/inspect.ts';
 import type { RunConsole } from '../single-run/run.ts';
+import { withSetUp } from '../single-run/with-set-up.ts';
 import { withServer } from '../single-run/with-server.ts';
 import type { Recording } from './compose.ts';
 import { checkWritable, exists, shown, writeRecording } from './output.ts';
@@ -68,7 +69,11 @@ function announce(recording: Recording & { visits: number }, file: string, print
     print(`! A secret was kept out of the file. Set ${name} in the environment to run it.`);
 }
 
-export async function runRecord(
+export function runRecord(given: Settings, order: RecordOptions, console: RunConsole): Promise<RecordResult> {
+  return withSetUp(given, console, (settings) => record(settings, order, console));
+}
+
+async function record(
   given: Settings,
   order: RecordOptions,
   console: RunConsole,

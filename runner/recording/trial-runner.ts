@@ -9,6 +9,7 @@ import type { Entry, Settings } from '../config/settings.ts';
 import { excusesOf } from '../config/thresholds.ts';
 import type { LoadConfig } from '../config/types.ts';
 import { Cancelled } from '../coordinator/run.ts';
+import { setEnvironment } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Job } from '../core/job.ts';
 import { getOrCreate as listOf } from '../core/maps.ts';
@@ -88,21 +89,9 @@ function writeTranscribed(replay: string, app: string, folder: string): string {
   return path;
 }
 
-/** Variables are set only while `work` lasts, since the process may be the user's own. */
-export async function withEnvironment<Value>(
-  variables: { name: string; value: string }[],
-  work: () => Promise<Value>,
-): Promise<Value> {
-  const before = variables.map(({ name }) => [name, process.env[name]] as const);
-  for (const { name, value } of variables) process.env[name] = value;
-  try {
-    return await work();
-  } finally {
-    for (const [name, value] of before) {
-      if (value === undefined) delete process.env[name];
-      else process.env[name] = value;
-    }
-  }
+export function withEnvironment<Value>(variables: { name: string; value: string }[], work: () => Promise<Value>): Promise<Value> {
+  const restore = setEnvironment(Object.fromEntries(variables.map(({ name, value }) => [name, value])));
+  return work().finally(restore);
 }
 
 export class TrialRunner {

@@ -4,7 +4,7 @@ import { parse } from 'node:path';
 
 import { renderStudyReport } from '../../dashboard/server/report.ts';
 import type { Settings } from '../config/settings.ts';
-import { withServer } from '../single-run/with-server.ts';
+import { withApp } from '../single-run/with-set-up.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Capacity, Study } from '../core/study.ts';
 import { writeStudy } from '../storage/study.ts';
@@ -41,7 +41,5 @@ export function searchCapacity(given: Settings, series: RunSeries): Promise<Stud
   const store = (capacity: Capacity): Study & Capacity =>
     saveStudy(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
   const settings = { ...forStudy(given), seed: head.seed };
-  return withServer(settings, studyConsole, async (runningServer) =>
-    store(await new CapacitySearch({ ...settings, runningServer }, series).run(store)),
-  );
+  return withApp(settings, studyConsole, async (ready) => store(await new CapacitySearch(ready, series).run(store)));
 }

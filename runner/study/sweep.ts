@@ -14,7 +14,7 @@ import type { SweepConfig } from '../config/types.ts';
 import { parseUrl } from '../config/url.ts';
 import { answers, whyUnreachable } from '../coordinator/app.ts';
 import { Cancelled } from '../coordinator/run.ts';
-import { withServer } from '../single-run/with-server.ts';
+import { withApp } from '../single-run/with-set-up.ts';
 import { withUndo } from '../coordinator/undo.ts';
 import { sleep } from '../core/clock.ts';
 import { describeError } from '../core/failure.ts';
@@ -129,8 +129,8 @@ async function runCell(
     else if (sweep?.beforeCell && !settings.broker)
       await pollUntil(() => answers(parseUrl(settings.url).href), DEPLOY_MS, studyConsole.signal);
     if (!sweep?.capacity)
-      return withServer(settings, studyConsole, async (runningServer) => ({
-        reading: (await series.run(name, { ...settings, runningServer })).reading,
+      return withApp(settings, studyConsole, async (ready) => ({
+        reading: (await series.run(name, ready)).reading,
       }));
 
     const study = freePath(folder, name);

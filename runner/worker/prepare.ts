@@ -29,6 +29,7 @@ async function createEngine(
   workerSetup: WorkerSetup,
   reports: EngineReports,
   journeys: Definition[],
+  journeyFiles: JourneyFiles,
 ): Promise<Engine> {
   if (kind === 'protocol') {
     const { ProtocolEngine } = await import('../engines/protocol/engine.ts');
@@ -39,7 +40,8 @@ async function createEngine(
     return new LightEngine(workerSetup, reports, journeys);
   }
   const { BrowserEngine } = await import('../engines/browser/engine.ts');
-  return new BrowserEngine(workerSetup, reports, journeys, buildUrls(workerSetup.plan));
+  const sources = workerSetup.plan.scenarios.map(({ journey }) => journeyFiles.loader.sourcesOf(journey));
+  return new BrowserEngine(workerSetup, reports, journeys, sources, buildUrls(workerSetup.plan));
 }
 
 /** Loads the journeys and starts the engines that they need, before the run's clock starts. */
@@ -65,7 +67,7 @@ export async function prepare(
   }
   try {
     for (const kind of new Set(plan.scenarios.map(({ kind }) => kind))) {
-      const engine = await createEngine(kind, workerSetup, reports, journeys);
+      const engine = await createEngine(kind, workerSetup, reports, journeys, journeyFiles);
       engines.set(kind, engine);
       await engine.start();
     }

@@ -49,6 +49,8 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         ? { type: 'refused', message: error.message, hint: error.hint }
         : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
     );
+  const findSetUps = ({ files, suite }: MessageOfType<'find-set-ups'>): Promise<void> =>
+    journeyFiles.loader.setUpsFor(files, suite).then((setUps) => transport.send({ type: 'set-ups', setUps }), refuse);
   const inspect = ({ files, suite }: MessageOfType<'inspect'>): Promise<void> =>
     journeyFiles.inspect(files, suite).then(
       (found) =>
@@ -74,6 +76,7 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     else if (message.type === 'steer') worker?.steer(message);
     else if (message.type === 'disrupt') worker?.disrupt(message.order);
     else if (message.type === 'multiplayer') worker?.obey(message.order);
+    else if (message.type === 'find-set-ups') void findSetUps(message);
     else if (message.type === 'inspect') void inspect(message);
     else if (message.type === 'stop') stop();
   });

@@ -2,7 +2,7 @@
 import type { EngineSession } from '../engines/engine.ts';
 import type { Step } from '../api/journey.ts';
 import { now, stamp } from '../core/clock.ts';
-import { haltJourney, scopes, type Scope } from '../api/scope.ts';
+import { haltJourney, scopes, Skip, type Scope } from '../api/scope.ts';
 import type { Interval, Meter, Wait } from '../core/meter.ts';
 import {
   stepTimes,
@@ -99,6 +99,7 @@ export class Steps {
       this.end(step, 'passed');
       return value;
     } catch (thrown) {
+      if (thrown instanceof Skip) this.end(step, 'abandoned');
       this.thrownIn ??= new Map();
       if (!this.thrownIn.has(thrown)) this.thrownIn.set(thrown, name);
       this.end(step, 'failed');

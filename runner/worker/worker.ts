@@ -20,7 +20,8 @@ import { VisitScheduler } from './visit-scheduler.ts';
 import { MultiplayerLink } from './multiplayer-link.ts';
 import type { MultiplayerOrder } from '../core/multiplayer.ts';
 import type { Prepared } from './prepare.ts';
-import { blockSockets, watchNodeRequests } from './node-requests.ts';
+import { watchNodeRequests } from './node-requests.ts';
+import { blockSockets } from '../core/block-sockets.ts';
 import { wordsIn } from './route-codes.ts';
 import { TaskGroup } from './tasks.ts';
 import { commonValues, VisitValues } from '../redaction/values.ts';
@@ -65,7 +66,7 @@ export class Worker {
     const { plan, slice } = workerSetup;
     const hasPages = plan.scenarios.some(({ kind }) => kind !== 'protocol');
     if (!hasPages) ignoreTurns();
-    blockSockets(plan.hosts);
+    blockSockets(plan.hosts, (error) => scopes.getStore()?.visit.fail?.(error));
     watchNodeRequests();
     // Only the monotonic clock counts, so that a wrong system clock, or a step of it, moves no arrival.
     this.originMs = performance.now() - (monotonicMs() - startsAt);

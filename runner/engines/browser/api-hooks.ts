@@ -5,10 +5,11 @@ import { listenToContexts } from '../../playwright-internals/test-runner.ts';
 import { currentSettings, type PlaywrightCall } from '../../api/playwright-settings.ts';
 import { now } from '../../core/clock.ts';
 import { scopes, type Scope, type ScopedVisit } from '../../api/scope.ts';
-import { PANEL_HOSTS } from '../../core/hosts.ts';
+import { endpointsOf, PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts, Plan } from '../../core/plan.ts';
 import type { Reached } from '../../core/response.ts';
 import { EventWaits, kindOf, measureCall } from '../pages/activities.ts';
+import { readsClipboard } from './clipboard.ts';
 import { OperationDriver } from './driver.ts';
 import type { ApiCall, PlaywrightHooks } from '../../playwright-internals/server/hooks.ts';
 import type { NetworkProxy } from '../network/proxy.ts';
@@ -24,6 +25,7 @@ export interface ApiObserver {
   clock: PageClock;
   /** Measures a request that the journey makes with Playwright's `request`. */
   request?(call: ApiCall, send: () => Promise<unknown>): Promise<unknown>;
+  readsClipboard?(): void;
   contextOpened?(context: BrowserContext): Promise<void>;
   contextClosing?(context: BrowserContext): Promise<void>;
 }
@@ -69,6 +71,7 @@ function asCall(call: ApiCall): PlaywrightCall {
     method,
     params,
     kind: callKindOf(call),
+    context: () => call.context(),
     awaitElement: (state) =>
       call.sibling('waitForSelector', {
         selector: params.selector,
@@ -80,10 +83,10 @@ function asCall(call: ApiCall): PlaywrightCall {
 }
 
 /** A proxy looks hosts up itself, so the browser can block only those that bypass the proxy. */
-function guardProxy(proxy: { bypass?: string }, { block, allow }: Hosts): void {
+function guardProxy(proxy: { bypass?: string }, { block, allow, replaced = [] }: Hosts): void {
   if (allow || block.length > 0)
     throw new Error('Hosts cannot be blocked behind a proxy; block them at the proxy');
-  proxy.bypass = [proxy.bypass ?? [], PANEL_HOSTS].flat().join(',');
+  proxy.bypass = [proxy.bypass ?? [], PANEL_HOSTS, replaced.flatMap(endpointsOf)].flat().join(',');
 }
 
 export function createHooks(
@@ -124,6 +127,7 @@ export function createHooks(
       return new OperationDriver(operation, plan.goal, { activity, clock, onReady }).run(fastPath ? plan.fast : undefined);
     },
     command(method, params) {
+      if (readsClipboard(method, params)) observerOf(scopes.getStore())?.readsClipboard?.();
       if (!STARTS_INPUT_OR_NAVIGATION.test(method) || params?.type === 'keyUp') return;
       const scope = scopes.getStore();
       const clock = clockOf(scope);

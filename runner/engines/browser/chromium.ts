@@ -6,7 +6,7 @@ import type { Browser, Page } from 'playwright';
 import { playwrightTest } from '../../playwright-internals/test-runner.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { WorkerSetup } from '../../core/messages.ts';
-import { PANEL_HOSTS } from '../../core/hosts.ts';
+import { endpointsOf, PANEL_HOSTS } from '../../core/hosts.ts';
 import type { Hosts } from '../../core/plan.ts';
 import { needsProxy } from '../network/proxy.ts';
 import { defaultFlags } from '../../playwright-internals/server/hooks.ts';
@@ -42,12 +42,13 @@ export async function economyFlags(browserPath: string): Promise<string[]> {
 }
 
 /** Blocks by failing the name's look-up. That also stops WebSockets and workers, and unlike `route()` keeps the cache on. */
-export function blockingFlags({ block, allow }: Hosts, hasProxy = false): string[] {
+export function blockingFlags({ block, allow, replaced = [] }: Hosts, hasProxy = false): string[] {
   const spellings = (hosts: string[]): string[] =>
     hosts.map((host) => host.replace(/[[\]]/g, '')).flatMap((host) => [host, `${host}.`]);
   const rules = allow
     ? ['MAP * ~NOTFOUND', ...spellings(allow).map((host) => `EXCLUDE ${host}`)]
     : spellings([...PANEL_HOSTS, ...block]).map((host) => `MAP ${host} ~NOTFOUND`);
+  rules.unshift(...replaced.flatMap(endpointsOf).map((endpoint) => `MAP ${endpoint} ~NOTFOUND`));
   // busload's own proxy must be within reach, and does the blocking itself.
   if (hasProxy) rules.push('EXCLUDE 127.0.0.1');
   // A proxy from the environment or the desktop would look names up itself, and be measured as a part of the app.

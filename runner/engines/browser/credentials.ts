@@ -31,6 +31,7 @@ export class CredentialGuard {
   }
 
   private async intercept(browser: Browser): Promise<void> {
+    browser.once('disconnected', () => this.guarded.delete(browser));
     const cdp = await browser.newBrowserCDPSession();
     /** By recent request: its origin, if it and all that led to it were given the credentials. */
     const trusted = new Map<string, string>();

@@ -19,6 +19,7 @@ import type { Scenario } from '../../core/plan.ts';
 import { needsProxy, NetworkProxy } from '../network/proxy.ts';
 import { proxyPortOf } from './proxied.ts';
 import { Capturer } from './capture.ts';
+import { mayReadClipboard, OwnBrowsers, type OwnBrowser } from './clipboard.ts';
 import { createPresets, presetId, type ContextPreset } from './context-presets.ts';
 import { CredentialGuard } from './credentials.ts';
 import { OwnHosts } from '../traffic/own-hosts.ts';
@@ -42,6 +43,9 @@ const LAST_ANSWERS_MS = 2000;
 export class BrowserEngine implements Engine {
   readonly versions: Record<string, string> = {};
   private readonly supervisor: BrowserSupervisor;
+  private readonly ownBrowsers: OwnBrowsers;
+  /** The scenarios whose visits each get a browser of their own. */
+  private readonly clipboardReaders = new Set<Scenario>();
   private readonly presets: Map<number, ContextPreset>;
   private readonly profiles: ProfilePool;
   private readonly capturer: Capturer;
@@ -59,11 +63,12 @@ export class BrowserEngine implements Engine {
   private readonly warn: (message: string) => void;
   private isClosed = false;
 
-  /** `journeys` are by scenario, and `urls` by build. */
+  /** `journeys` and their `sources` are by scenario, and `urls` by build. */
   constructor(
     private readonly workerSetup: WorkerSetup,
     private readonly reports: EngineReports,
     private readonly journeys: Definition[],
+    private readonly sources: string[][],
     urls: string[],
   ) {
     const { scenarios, hosts } = workerSetup.plan;
@@ -74,6 +79,7 @@ export class BrowserEngine implements Engine {
       browser: (pid, running) => reports.browser(pid, running),
       lost: (message) => this.interruptAsLost(this.visits, message),
     });
+    this.ownBrowsers = new OwnBrowsers(workerSetup, reports);
     this.capturer = new Capturer(workerSetup);
     this.credentials = new CredentialGuard(
       [...this.presets.values()].flatMap(({ runOptions, options }) => [runOptions, options]),
@@ -90,7 +96,14 @@ export class BrowserEngine implements Engine {
       if (!options && scenario.people.returning > 0)
         this.warn(`"${scenario.name}" opens its own pages, so its users never return with their cache.`);
     }
+    for (const [index, scenario] of this.workerSetup.plan.scenarios.entries()) {
+      const journey = this.journeys[index];
+      const granted = journey && 'perform' in journey ? journey.permissions : [];
+      const texts = [...(this.sources[index] ?? []), ...granted, ...((scenario.use.permissions ?? []) as string[])];
+      if (scenario.kind === 'browser' && mayReadClipboard(texts)) this.giveOwnBrowsers(scenario, false);
+    }
     const { browser, firstPage } = await this.supervisor.running();
+    if (this.clipboardReaders.size > 0) await this.ownBrowsers.prepare();
     await hookIntoPlaywright(browser, firstPage, this.taps, this.workerSetup.plan, this.proxy);
     this.versions.chromium = browser.version();
     this.versions.playwright = (
@@ -112,12 +125,16 @@ export class BrowserEngine implements Engine {
 
   async open(host: VisitHost): Promise<EngineSession> {
     this.visits.add(host);
+    const scenario = this.workerSetup.plan.scenarios[host.assignment.scenario] as Scenario;
+    const own = this.clipboardReaders.has(scenario) ? this.ownBrowsers.take() : undefined;
+    if (own) own.onLost = (message) => this.interruptAsLost([host], message);
     try {
-      const session = await valueWithin(OPEN_MS, this.openSession(host));
+      const session = await valueWithin(OPEN_MS, this.openSession(host, own));
       if (!session) throw new Error('it did not answer');
       return session;
     } catch (error) {
       this.visits.delete(host);
+      if (own) await this.ownBrowsers.release(own);
       if (!this.lost.has(host))
         this.interruptAsLost([host], `The browser could not open a page: ${describeError(error)}`);
       // Without a pause, a user whose browser will not start would try again at once, for the rest of the run.
@@ -136,8 +153,20 @@ export class BrowserEngine implements Engine {
   async close(): Promise<void> {
     this.isClosed = true;
     this.profiles.close();
-    await this.supervisor.close();
+    await Promise.all([this.supervisor.close(), this.ownBrowsers.close()]);
     await this.proxy?.close();
+  }
+
+  private giveOwnBrowsers(scenario: Scenario, isLate: boolean): void {
+    if (this.clipboardReaders.has(scenario)) return;
+    this.clipboardReaders.add(scenario);
+    this.warn(
+      'Visits that may read the clipboard each get a browser of their own. They take more memory and CPU, and never return with their cache.',
+    );
+    if (isLate)
+      this.warn(
+        `The code of "${scenario.name}" does not show that it reads the clipboard, so its first visits shared one. Add "clipboard-read" to its permissions.`,
+      );
   }
 
   private profileOf(context: BrowserContext, { network }: Scenario): BrowserProfile {
@@ -146,8 +175,7 @@ export class BrowserEngine implements Engine {
     return new BrowserProfile(context, proxyPort, this.workerSetup.plan.waitTimeoutMs, this.taps);
   }
 
-  private async createProfile(id: number, storageState: StorageState | undefined): Promise<BrowserProfile> {
-    const { supervisor } = this;
+  private async createProfile(id: number, storageState: StorageState | undefined, supervisor = this.supervisor): Promise<BrowserProfile> {
     const { browser } = await supervisor.running();
     const { options, scenario } = this.presets.get(id) as ContextPreset;
     const context = await supervisor.unlessLost(
@@ -158,8 +186,9 @@ export class BrowserEngine implements Engine {
     return profile;
   }
 
-  private async openSession(host: VisitHost): Promise<EngineSession> {
-    const { supervisor, profiles, logins } = this;
+  private async openSession(host: VisitHost, own: OwnBrowser | undefined): Promise<EngineSession> {
+    const { profiles, logins } = this;
+    const supervisor = own?.supervisor ?? this.supervisor;
     const { plan, tempDir } = this.workerSetup;
     const { assignment } = host;
     const id = presetId(plan.scenarios, assignment.scenario, host.build.index);
@@ -167,8 +196,10 @@ export class BrowserEngine implements Engine {
     const { owner, reusesProfile, keepsProfile } = returningOf(plan, assignment, id);
     const isArrival = isOpenLoad(plan, assignment);
     const loginKey = `${id} ${assignment.user}`;
-    const reused = reusesProfile ? await supervisor.unlessLost(profiles.used(owner)) : undefined;
-    const profile = reused ?? (options && (await profiles.fresh(sparesId, logins.get(loginKey)?.state)));
+    const reused = reusesProfile && !own ? await supervisor.unlessLost(profiles.used(owner)) : undefined;
+    const state = logins.get(loginKey)?.state;
+    const fresh = (): Promise<BrowserProfile> => (own ? this.createProfile(id, state, supervisor) : profiles.fresh(sparesId, state));
+    const profile = reused ?? (options && (await fresh()));
     const extraContexts: BrowserContext[] = [];
 
     const { browser } = await supervisor.running();
@@ -185,10 +216,11 @@ export class BrowserEngine implements Engine {
       this.visits.delete(host);
       watchdog.close();
       if (host.isInterrupted && !this.lost.has(host)) await this.waitForInterruptedVisits();
-      const isKept = keepsProfile && !this.lost.has(host);
+      const isKept = keepsProfile && !own && !this.lost.has(host);
       const leaving = profile && (isKept ? profiles.park(owner, profile) : profile.context.close());
       const closing = Promise.allSettled([leaving, ...extraContexts.map((context) => context.close())]);
       await valueWithin(CLOSE_MS, supervisor.unlessLost(closing)).catch(() => undefined);
+      if (own) await valueWithin(CLOSE_MS, this.ownBrowsers.release(own));
     };
 
     const { shape } = plan.loads[scenario.load] ?? {};
@@ -212,6 +244,7 @@ export class BrowserEngine implements Engine {
         sessionStorage: logins.get(loginKey)?.sessionStorage ?? reused?.sessionStorage ?? {},
         isLost: () => this.lost.has(host),
         warn: this.warn,
+        readsClipboard: () => this.giveOwnBrowsers(scenario, true),
         startCapture: (context) => this.capturer.start(context),
         async saveLogin(sessionStorage, readState) {
           if (profile) profile.sessionStorage = sessionStorage;

@@ -40,6 +40,8 @@ export interface SessionResources
   learnt: Map<string, unknown>;
   /** Whether the browser, or a page of the visit, has crashed or hung. */
   isLost(): boolean;
+  /** Called when the visit pastes, or asks for leave to read the clipboard. */
+  readsClipboard(): void;
   /** Makes a profile of a context that the visit's code has opened, to be closed with the visit. */
   adopt(context: BrowserContext): BrowserProfile;
   startCapture(context: BrowserContext): Promise<ContextCapture>;
@@ -82,7 +84,7 @@ export class BrowserSession implements EngineSession, ApiObserver {
     const lastInputAt = (): number => clock.lastInputAt;
     this.traffic.set(
       context,
-      new Traffic(profile, { meter, plan, ownHosts, longPolls, learnt, lastInputAt }, clock),
+      new Traffic(profile, { meter, plan, ownHosts, longPolls, learnt, lastInputAt }, clock, (error) => this.host.fail(error)),
     );
     if (plan.sendsAllNotes || plan.evidence.values)
       await profile.reportPasswords((text) => meter.note({ kind: 'password', text }));
@@ -98,6 +100,10 @@ export class BrowserSession implements EngineSession, ApiObserver {
     if (!traffic) return;
     await Promise.all([this.clock.beforeNavigation(), traffic.stay(this.mustLeave)]);
     if (this.traffic.delete(context)) traffic.close(false);
+  }
+
+  readsClipboard(): void {
+    this.resources.readsClipboard();
   }
 
   request(call: ApiCall, send: () => Promise<unknown>): Promise<unknown> {

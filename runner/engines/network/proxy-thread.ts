@@ -1,7 +1,7 @@
 // The proxy's thread. Each user has a port of its own on loopback, by which its connections are known.
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
-import { isBlocked } from '../../core/hosts.ts';
+import { isBlocked, isReplaced } from '../../core/hosts.ts';
 import { primaryError } from '../../protocols/common/socket-errors.ts';
 import { Network, shortageOf } from './network.ts';
 import { targetOf, type FromProxy, type Refusal, type ToProxy } from './proxy-messages.ts';
@@ -44,7 +44,7 @@ class UserPort {
     const { upstream, hosts } = this.setup;
     const target = upstream === undefined ? await readTarget(client) : new URL(upstream);
     const asked = targetOf(target);
-    if (hosts && upstream === undefined && isBlocked(hosts, target.hostname)) {
+    if (hosts && upstream === undefined && (isBlocked(hosts, target.hostname) || isReplaced(hosts, target))) {
       this.refuse(client, asked, 'ENOTFOUND');
       return;
     }

@@ -1,3 +1,5 @@
+import { describeReplaced, isReplaced } from '../../core/hosts.ts';
+import type { Hosts } from '../../core/plan.ts';
 import { now, sleep } from '../../core/clock.ts';
 import { getOrCreate } from '../../core/maps.ts';
 import { ResponseBodies } from './bodies.ts';
@@ -28,6 +30,15 @@ export interface CdpSource {
   caughtUp?(): Promise<unknown>;
 }
 
+/** The browser blocks such a request, and the page may carry on as if nothing had happened. */
+function checkReplaced(hosts: Hosts, { method, params }: CdpEvent, fail: (error: Error) => void): void {
+  let address: string | undefined;
+  if (method === 'Network.requestWillBeSent') address = params.request.url;
+  else if (method === 'Network.webSocketCreated') address = params.url;
+  const url = address === undefined ? null : URL.parse(address);
+  if (url && isReplaced(hosts, url)) fail(new Error(describeReplaced(url)));
+}
+
 /** Measures what one user's pages do during a visit. */
 export class Traffic {
   readonly bodies: ResponseBodies;
@@ -44,6 +55,7 @@ export class Traffic {
     private readonly source: CdpSource,
     private readonly host: Omit<NetworkContext, 'clock'>,
     clock: PageClock,
+    onReplacedHost?: (error: Error) => void,
   ) {
     const { meter, plan } = host;
     const networkClock = new NetworkClock();
@@ -63,6 +75,7 @@ export class Traffic {
         networkClock.set(params);
       if (method === 'Network.requestWillBeSent' || method === 'Network.webSocketFrameSent')
         this.sentAt = now();
+      if (plan.hosts.replaced && onReplacedHost) checkReplaced(plan.hosts, event, onReplacedHost);
       clock.event(event);
       this.http.event(target, asEventSource(event));
       this.handshakes.event(target, event);

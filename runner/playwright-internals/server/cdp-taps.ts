@@ -62,7 +62,7 @@ export function emitIfReleased(
 export class CdpTaps {
   /** By Playwright's server-side context. */
   private readonly listeners = new Map<object | undefined, CdpListener>();
-  private browser: Browser | undefined;
+  private readonly browsers = new WeakSet<Browser>();
 
   /** Patches Playwright for the whole process. `samplePage` serves to find its classes. */
   install(samplePage: ServerPage, agentSource: string): void {
@@ -91,9 +91,9 @@ export class CdpTaps {
 
   /** Playwright detaches from a shared worker at once, so its requests and sockets would go unseen. Safe to repeat. */
   includeSharedWorkers(browser: Browser): void {
-    const server = browser === this.browser ? undefined : serverSideIfAlive<ServerBrowser>(browser);
+    const server = this.browsers.has(browser) ? undefined : serverSideIfAlive<ServerBrowser>(browser);
     if (!server) return;
-    this.browser = browser;
+    this.browsers.add(browser);
     const { _session: root, _contexts: contexts } = server;
     const emit = root.emit.bind(root);
     root.emit = (method, params) => {

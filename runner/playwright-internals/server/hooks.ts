@@ -1,5 +1,5 @@
 // Hooks into the calls of Playwright's client, and into the commands that its server sends to the browser.
-import type { BrowserType, Locator, Page } from 'playwright';
+import type { BrowserContext, BrowserType, Locator, Page } from 'playwright';
 import type { JourneyCall } from '../../engines/pages/activities.ts';
 import { keepCacheWithCredentials } from './http-cache.ts';
 import {
@@ -18,6 +18,8 @@ import { emitIfReleased, type CdpTaps } from './cdp-taps.ts';
 export interface ApiCall extends JourneyCall {
   type: string;
   internal: boolean;
+  /** The browser context that the object is in. */
+  context(): BrowserContext | undefined;
   /** Another call to the same object, under the same timeout. */
   sibling(method: string, params: object): Promise<unknown>;
   /** The server's side of the request context, if that is what was called. */
@@ -47,6 +49,16 @@ export interface PlaywrightHooks {
   command(method: string, params: Record<string, unknown> | undefined): void;
 }
 
+interface ClientObject {
+  _type: string;
+  _parent?: ClientObject;
+}
+
+function contextOf(object: ClientObject | undefined): BrowserContext | undefined {
+  if (!object) return undefined;
+  return object._type === 'BrowserContext' ? (object as unknown as BrowserContext) : contextOf(object._parent);
+}
+
 function withTestIdAttribute(
   locator: Locator & { _selector: string },
   attribute: string | undefined,
@@ -65,7 +77,7 @@ export function installHooks(sample: Page, hooks: PlaywrightHooks, taps: CdpTaps
   const page = serverSide<ServerPage>(sample);
   setAgentSource(hooks.agentSource);
 
-  type Message = [{ _type: string }, string, object | undefined, { internal?: boolean }];
+  type Message = [ClientObject, string, object | undefined, { internal?: boolean }];
   wrap<{ sendMessageToServer(...message: Message): Promise<unknown> }, Message>(
     (sample as unknown as { _connection: never })._connection,
     'sendMessageToServer',
@@ -75,6 +87,7 @@ export function installHooks(sample: Page, hooks: PlaywrightHooks, taps: CdpTaps
         method,
         params: params as ApiCall['params'],
         internal: options.internal ?? false,
+        context: () => contextOf(object),
         sibling: (name, passed) => connection.sendMessageToServer(object, name, passed, options),
         requests() {
           const server = serverSideIfAlive<ServerRequests>(object);
