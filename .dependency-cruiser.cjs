@@ -38,7 +38,10 @@ const LAYERS = [
     'runner',
     'protocols protocols/*/client protocols/* protocols/websocket/client protocols/websocket protocols/http protocols/common',
   ),
-  ...under('runner', 'multiplayer audit api playwright-internals/set-up playwright-internals redaction schedule core'),
+  ...under(
+    'runner',
+    'multiplayer audit api playwright-internals/set-up playwright-internals redaction schedule core',
+  ),
 ];
 
 /** A pattern for the files that lie directly in a layer. */

@@ -1,6 +1,10 @@
 // The `expect` that journeys import: Playwright's own, loaded on first use, with each visit's timeouts.
 import type * as PlaywrightTest from '@playwright/test';
-import { redirectExpectSettings, isUnderPlaywrightTest, playwrightTest } from '../playwright-internals/test-runner.ts';
+import {
+  redirectExpectSettings,
+  isUnderPlaywrightTest,
+  playwrightTest,
+} from '../playwright-internals/test-runner.ts';
 import { currentSettings } from './playwright-settings.ts';
 
 type Expect = typeof PlaywrightTest.expect;

@@ -36,7 +36,10 @@ export class PlaywrightSettings {
   waitBesideSteps: (<Value>(wait: () => Value | Promise<Value>) => Promise<Value>) | undefined;
   /** Set for a test: where its snapshots are, and where those that differ are written. */
   testFiles:
-    | { outputDir: string; snapshot(kind: SnapshotKind, name?: string | string[], extension?: string): string }
+    | {
+        outputDir: string;
+        snapshot(kind: SnapshotKind, name?: string | string[], extension?: string): string;
+      }
     | undefined;
   /** Called before a browser context opens or closes. */
   onChangeOfContext: (() => void) | undefined;
@@ -60,7 +63,8 @@ export class PlaywrightSettings {
       _addStep: () => ({ complete }),
       _deadline: () => ({ deadline: performance.now() + LONGEST_TIMER_MS, timeout: 0 }),
       _resolveSnapshotPaths: (kind, name, _, extension) => {
-        if (!this.testFiles) throw new Error('Only a Playwright test has snapshots to compare with, and not a journey');
+        if (!this.testFiles)
+          throw new Error('Only a Playwright test has snapshots to compare with, and not a journey');
         const absoluteSnapshotPath = this.testFiles.snapshot(kind, name, extension);
         return { absoluteSnapshotPath, relativeOutputPath: basename(absoluteSnapshotPath) };
       },

@@ -67,14 +67,19 @@ export function checkFiles({ entries, use: common }: Pick<Settings, 'entries' | 
 }
 
 /** The origins that a suite is written for, and that the run is not aimed at. `hosts.own` lets one be reached again. */
-export function replacedOrigins(baseURLs: string[], { url, against, hosts }: Pick<Settings, 'url' | 'against' | 'hosts'>): string[] {
+export function replacedOrigins(
+  baseURLs: string[],
+  { url, against, hosts }: Pick<Settings, 'url' | 'against' | 'hosts'>,
+): string[] {
   if (url === undefined) return [];
   const old = typeof against === 'object' ? against.url : against;
   const sites = [url, old].flatMap((one) => (one && URL.parse(one)) || []).map(siteOf);
   const own = (hosts?.own ?? []).map((host) => host.toLowerCase());
   const others = baseURLs
     .flatMap((one) => URL.parse(one) ?? [])
-    .filter((one) => /^https?:$/.test(one.protocol) && !sites.includes(siteOf(one)) && !own.includes(one.hostname));
+    .filter(
+      (one) => /^https?:$/.test(one.protocol) && !sites.includes(siteOf(one)) && !own.includes(one.hostname),
+    );
   return [...new Set(others.map(({ origin }) => origin))];
 }
 

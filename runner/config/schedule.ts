@@ -214,7 +214,8 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
       people: resolvePeople({ ...settings.people, ...entry.people }),
     };
     for (const { name: test, kind, group } of found) {
-      const prefix = entry.name ?? (isInTwoFiles(test) ? shortestName(entry.journey, settings.entries) : undefined);
+      const prefix =
+        entry.name ?? (isInTwoFiles(test) ? shortestName(entry.journey, settings.entries) : undefined);
       const longName = prefix ? `${prefix} > ${test}` : test;
       const name = found.length === 1 ? (entry.name ?? longName) : longName;
       if (entry.found && scenarios.some((other) => other.name === name))

@@ -6,7 +6,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { valueWithin } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import { stripControls } from '../outputs/text.ts';
-import { ORDER_VARIABLE, type FromSetUp, type SetUpOrder, type ToSetUp } from '../playwright-internals/set-up/messages.ts';
+import {
+  ORDER_VARIABLE,
+  type FromSetUp,
+  type SetUpOrder,
+  type ToSetUp,
+} from '../playwright-internals/set-up/messages.ts';
 import { killGroup } from './local-worker.ts';
 
 const TEARDOWN_MS = 300_000;
@@ -17,7 +22,10 @@ const FOLDER = new URL('../playwright-internals/set-up/', import.meta.url);
 type Ready = Extract<FromSetUp, { type: 'ready' }>;
 
 function linesOf(text: string): string[] {
-  return stripVTControlCharacters(text).split('\n').map(stripControls).filter((line) => line.trim() !== '');
+  return stripVTControlCharacters(text)
+    .split('\n')
+    .map(stripControls)
+    .filter((line) => line.trim() !== '');
 }
 
 export class SetUpProcess {
@@ -53,11 +61,21 @@ export class SetUpProcess {
       });
       void this.ended.then(() => {
         const printed = linesOf(this.output).slice(-8).join('\n');
-        this.tearingDown ??= Promise.resolve(this.isUp ? `Playwright's set-up ended during the load: ${this.failure}` : undefined);
-        reject(new UsageError(`Playwright's set-up failed: ${this.failure}`, printed ? `it printed:\n${printed}` : 'no load was sent'));
+        this.tearingDown ??= Promise.resolve(
+          this.isUp ? `Playwright's set-up ended during the load: ${this.failure}` : undefined,
+        );
+        reject(
+          new UsageError(
+            `Playwright's set-up failed: ${this.failure}`,
+            printed ? `it printed:\n${printed}` : 'no load was sent',
+          ),
+        );
       });
     });
-    this.ready.then(() => (this.isUp = true), () => undefined);
+    this.ready.then(
+      () => (this.isUp = true),
+      () => undefined,
+    );
   }
 
   /** Resolves to what went wrong, if anything. Aborting `force` ends the wait. Calling it again runs nothing again. */
@@ -66,7 +84,10 @@ export class SetUpProcess {
   }
 
   private get failure(): string {
-    return linesOf(this.errors[0] ?? 'it gave no reason').slice(0, 6).join(' ').replace(/\s+/g, ' ');
+    return linesOf(this.errors[0] ?? 'it gave no reason')
+      .slice(0, 6)
+      .join(' ')
+      .replace(/\s+/g, ' ');
   }
 
   private send(message: ToSetUp): void {
@@ -75,10 +96,16 @@ export class SetUpProcess {
 
   private async stop(force: AbortSignal | undefined): Promise<string | undefined> {
     const { child, isUp } = this;
-    const forced = force?.aborted ? Promise.resolve() : new Promise((resolve) => force?.addEventListener('abort', resolve));
+    const forced = force?.aborted
+      ? Promise.resolve()
+      : new Promise((resolve) => force?.addEventListener('abort', resolve));
     this.send('stop');
-    const hasEnded = await valueWithin(TEARDOWN_MS, Promise.race([this.ended.then(() => true), forced.then(() => false)]));
-    if (hasEnded) return child.exitCode === 0 || !isUp ? undefined : `Playwright's teardown failed: ${this.failure}`;
+    const hasEnded = await valueWithin(
+      TEARDOWN_MS,
+      Promise.race([this.ended.then(() => true), forced.then(() => false)]),
+    );
+    if (hasEnded)
+      return child.exitCode === 0 || !isUp ? undefined : `Playwright's teardown failed: ${this.failure}`;
     this.send('exit');
     await valueWithin(EXIT_MS, this.ended);
     killGroup(child.pid ?? 0);

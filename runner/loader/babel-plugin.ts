@@ -17,7 +17,8 @@ export default function plugin(): object {
     },
     visitor: {
       CallExpression(path: CallPath): void {
-        if (path.node.callee.type === 'Import') path.get('callee').replaceWith({ type: 'Identifier', name: IMPORT_CALL });
+        if (path.node.callee.type === 'Import')
+          path.get('callee').replaceWith({ type: 'Identifier', name: IMPORT_CALL });
       },
     },
   };

@@ -58,7 +58,11 @@ export class Compiler {
     const ts = /\.[cm]?tsx?$/.test(path);
     if (/\.c?js$/.test(path) && !/\b(import|export)\b/.test(source)) return source;
     // Page objects are written for Playwright's compiler, whose class fields and decorators differ from jiti's.
-    if (path.endsWith('x') || /\bimport\s*\(/.test(source) || (ts && /\bclass\s+[\w${][^\n]*(\{|$)/m.test(source))) {
+    if (
+      path.endsWith('x') ||
+      /\bimport\s*\(/.test(source) ||
+      (ts && /\bclass\s+[\w${][^\n]*(\{|$)/m.test(source))
+    ) {
       const isModule = !/\bimport\s+\w+\s*=\s*require\b/.test(source);
       source = compileAsPlaywright(source, path, isModule, PLUGIN);
     }

@@ -92,7 +92,11 @@ export class Loader {
         "end it with: export default journey('name', async ({ page }) => { … })",
       );
     }
-    const project = new PlaywrightProject(config ?? (await this.playwrightConfig(path, suite)), path, suite.project);
+    const project = new PlaywrightProject(
+      config ?? (await this.playwrightConfig(path, suite)),
+      path,
+      suite.project,
+    );
     const spec = new Spec(path, project, suite, new SourceText(this.sources([])), this.sourcesOf(path));
     this.specs.push(spec);
     return spec.definitions(tests, this.users);
@@ -158,7 +162,10 @@ export class Loader {
     process.env.PLAYWRIGHT_TEST = '1';
     this.sourceCache.playwrightConfig = file;
     this.sourceCache.resolver.asksPlaywrightFirst = true;
-    const config = new PlaywrightConfig(file, file === undefined ? {} : ((await this.load(file)) as PlaywrightTestConfig));
+    const config = new PlaywrightConfig(
+      file,
+      file === undefined ? {} : ((await this.load(file)) as PlaywrightTestConfig),
+    );
     const { singleTSConfigPath: tsconfig } = config.resolved;
     await useTsconfig(tsconfig);
     // What has been read is sent to other machines.

@@ -101,7 +101,9 @@ export class ModuleGraph {
   }
 
   private resolve(importer: string, specifier: string, isImport: boolean): string {
-    return isBuiltin(specifier) ? specifier : this.sources.resolver.resolve(specifier, importer, isImport).path;
+    return isBuiltin(specifier)
+      ? specifier
+      : this.sources.resolver.resolve(specifier, importer, isImport).path;
   }
 
   private requireFor(path: string): unknown {
@@ -118,7 +120,8 @@ export class ModuleGraph {
     const createRequireHere = (from: string | URL): unknown =>
       this.requireFor(String(from).startsWith('file:') ? fileURLToPath(from) : String(from));
     return new Proxy(Module, {
-      get: (target, key) => (key === 'createRequire' ? createRequireHere : (Reflect.get(target, key) as unknown)),
+      get: (target, key) =>
+        key === 'createRequire' ? createRequireHere : (Reflect.get(target, key) as unknown),
     });
   }
 
@@ -147,7 +150,10 @@ export class ModuleGraph {
     if (provided) return provided;
     const { path, isOwn } = this.sources.resolver.resolve(specifier, importer, false);
     if (isOwn) return this.require(path);
-    return this.standIn(path) ?? (/\.[cm]?tsx?$/.test(path) ? this.sources.jitis.forFile(importer)(path) : require(path));
+    return (
+      this.standIn(path) ??
+      (/\.[cm]?tsx?$/.test(path) ? this.sources.jitis.forFile(importer)(path) : require(path))
+    );
   }
 
   private async importFrom(importer: string, specifier: string): Promise<unknown> {

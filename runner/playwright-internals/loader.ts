@@ -88,7 +88,10 @@ export const LOADER_FILE =
  * What a package gets for a `LOADER_FILE`. playwright-bdd loads its steps through it, and they must be among the
  * modules of the user who asks.
  */
-export function loaderStandIn(requireOrImport: (path: string) => Promise<unknown>, configFile: string | undefined): object {
+export function loaderStandIn(
+  requireOrImport: (path: string) => Promise<unknown>,
+  configFile: string | undefined,
+): object {
   const transform = { requireOrImport };
   const configLoader = { resolveConfigLocation: () => locationOfConfig(configFile) };
   const esm = { registerESMLoader: () => true };

@@ -115,7 +115,8 @@ export class ActionSteps {
     };
 
     if (isStep && isGesture && this.open?.isGesture) return sendAndNote();
-    if (isStep && this.open && hasElement && !thinks) return this.stepOnceReady(this.nameOf(call), sendAndNote);
+    if (isStep && this.open && hasElement && !thinks)
+      return this.stepOnceReady(this.nameOf(call), sendAndNote);
     // A person thinks only once the element has come. A forced action waits for nothing but its being there.
     if (thinks && hasElement && !force)
       await call.awaitElement(NEEDS_VISIBLE.test(call.method) ? 'visible' : 'attached');

@@ -29,8 +29,10 @@ export function browserView(): Browser {
 function launchedView(): Browser {
   const contexts = new Set<BrowserContext>();
   const browser = (): Browser => requireRunningTest('A browser that a test has launched').host.browser;
-  const keep = (context: BrowserContext): void => void contexts.add(context.once('close', () => contexts.delete(context)));
-  const close = async (): Promise<void> => void (await Promise.all([...contexts].map((context) => context.close())));
+  const keep = (context: BrowserContext): void =>
+    void contexts.add(context.once('close', () => contexts.delete(context)));
+  const close = async (): Promise<void> =>
+    void (await Promise.all([...contexts].map((context) => context.close())));
   return viewWith({
     contexts: () => [...contexts],
     close,
@@ -56,7 +58,10 @@ async function persistentContext(_folder: string, options?: BrowserContextOption
 
 /** From now on a test gets the worker's browser however it asks for one, since only that browser is measured. */
 export function shareBrowser(): void {
-  const prototype = Object.getPrototypeOf(playwrightTest().chromium) as Record<string, (...args: never[]) => unknown>;
+  const prototype = Object.getPrototypeOf(playwrightTest().chromium) as Record<
+    string,
+    (...args: never[]) => unknown
+  >;
   const launch = (): Promise<Browser> => Promise.resolve(launchedView());
   const connectOverCDP = async (): Promise<Browser> => {
     const browser = launchedView();

@@ -26,13 +26,19 @@ export class PlaywrightConfig {
   /** Undefined if nothing is to run around the tests of these projects. */
   setUpFor(projects: PlaywrightProject[]): ProjectSetUp | undefined {
     const { file, values, resolved } = this;
-    const own = projects.flatMap(({ resolved: { deps, teardown, project } }) => [deps, teardown, project.webServer]);
+    const own = projects.flatMap(({ resolved: { deps, teardown, project } }) => [
+      deps,
+      teardown,
+      project.webServer,
+    ]);
     const wanted = [values.globalSetup, values.globalTeardown, resolved.webServers, ...own].flat();
     if (file === undefined || !wanted.some(Boolean)) return undefined;
     return {
       config: file,
       projects: [...new Set(projects.map((one) => resolved.projects.indexOf(one.resolved)))],
-      baseURLs: [...new Set(projects.flatMap(({ use }) => (typeof use.baseURL === 'string' ? use.baseURL : [])))],
+      baseURLs: [
+        ...new Set(projects.flatMap(({ use }) => (typeof use.baseURL === 'string' ? use.baseURL : []))),
+      ],
     };
   }
 }

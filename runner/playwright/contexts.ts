@@ -125,7 +125,8 @@ export class TestContexts {
 
   noteUse(call: PlaywrightCall): void {
     const { shared } = this;
-    if (shared.contexts.size > 0 && shared.contexts.has(call.context() as BrowserContext)) shared.isUsed = true;
+    if (shared.contexts.size > 0 && shared.contexts.has(call.context() as BrowserContext))
+      shared.isUsed = true;
   }
 
   /** Closes the `context` fixture, for a test that is not the visit's last. */

@@ -13,7 +13,10 @@ function isChromium({ project: { use } }: ResolvedProject): boolean {
   return (use.browserName ?? use.defaultBrowserType ?? 'chromium') === 'chromium';
 }
 
-function includesSpec({ project: { testDir, testMatch, testIgnore } }: ResolvedProject, spec: string): boolean {
+function includesSpec(
+  { project: { testDir, testMatch, testIgnore } }: ResolvedProject,
+  spec: string,
+): boolean {
   const inside = relative(testDir, spec);
   if (inside.startsWith('..') || isAbsolute(inside)) return false;
   return matchesFile(testMatch, spec) && !matchesFile(testIgnore, spec);
@@ -80,11 +83,15 @@ export class PlaywrightProject {
 
   private named(wanted: string): ResolvedProject {
     const { resolved, values, shownFile } = this.config;
-    const named = resolved.projects.find(({ project }) => project.name.toLowerCase() === wanted.toLowerCase());
+    const named = resolved.projects.find(
+      ({ project }) => project.name.toLowerCase() === wanted.toLowerCase(),
+    );
     if (named) return named;
     throw new UsageError(
       `${shownFile} has no project "${wanted}"`,
-      values.projects ? `its projects are ${namesOf(resolved.projects)}` : 'leave out --project, or give --playwright-config',
+      values.projects
+        ? `its projects are ${namesOf(resolved.projects)}`
+        : 'leave out --project, or give --playwright-config',
     );
   }
 
@@ -97,7 +104,9 @@ export class PlaywrightProject {
     const chosen = candidates.find(isChromium) ?? candidates[0];
     if (!chosen) throw new UsageError(`${this.config.shownFile} has no project that runs tests`, 'add one');
     if (candidates.length > 1)
-      this.warnings.push(`Of the projects ${namesOf(candidates)}, only ${namesOf([chosen])} runs. --project chooses another.`);
+      this.warnings.push(
+        `Of the projects ${namesOf(candidates)}, only ${namesOf([chosen])} runs. --project chooses another.`,
+      );
     return chosen;
   }
 }

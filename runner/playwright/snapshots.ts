@@ -19,7 +19,12 @@ export class SnapshotPaths {
   ) {}
 
   /** With `isTaken`, the next snapshot without a name gets the next number. */
-  pathOf(kind: SnapshotKind, name: string | string[] | undefined, isTaken: boolean, givenExtension?: string): string {
+  pathOf(
+    kind: SnapshotKind,
+    name: string | string[] | undefined,
+    isTaken: boolean,
+    givenExtension?: string,
+  ): string {
     const { expect, resolved, config } = this.spec.project;
     const { testDir, snapshotDir, name: projectName } = resolved.project;
     const testFilePath = relative(testDir, this.spec.path);
@@ -37,12 +42,18 @@ export class SnapshotPaths {
       platform: process.platform,
       snapshotSuffix: this.suffix,
     };
-    const ofMatcher = { aria: expect.toMatchAriaSnapshot, screenshot: expect.toHaveScreenshot, snapshot: undefined }[kind];
+    const ofMatcher = {
+      aria: expect.toMatchAriaSnapshot,
+      screenshot: expect.toHaveScreenshot,
+      snapshot: undefined,
+    }[kind];
     const usual = `${FOLDER}/{arg}${kind === 'aria' ? '' : '{-projectName}{-snapshotSuffix}'}{ext}`;
     const template = ofMatcher?.pathTemplate || resolved.snapshotPathTemplate || usual;
     const pattern = new RegExp(`\\{(.?)(${Object.keys(tokens).join('|')})\\}`, 'g');
     // The sign before a token is left out with an empty value.
-    const path = template.replace(pattern, (_, sign: string, token: string) => (tokens[token] ? sign + tokens[token] : ''));
+    const path = template.replace(pattern, (_, sign: string, token: string) =>
+      tokens[token] ? sign + tokens[token] : '',
+    );
     return resolve(config.resolved.configDir, path);
   }
 
@@ -53,7 +64,11 @@ export class SnapshotPaths {
     return { arg: Array.isArray(name) ? join(dirname(stem), basename(stem)) : asFileName(stem, false), ext };
   }
 
-  private numbered(kind: SnapshotKind, isTaken: boolean, given: string | undefined): { arg: string; ext: string } {
+  private numbered(
+    kind: SnapshotKind,
+    isTaken: boolean,
+    given: string | undefined,
+  ): { arg: string; ext: string } {
     const counter = kind === 'aria' ? 'aria' : 'other';
     const number = this.unnamed[counter] + 1;
     if (isTaken) this.unnamed[counter] = number;

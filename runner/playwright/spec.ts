@@ -95,7 +95,8 @@ export class Spec {
     const [first] = together as [TestCase];
     const isSerial = together.length > 1;
     const indexes = together.map((test) => all.indexOf(test));
-    const staticValue = (test: TestCase, name: string): unknown => this.poolOf(test).staticValues([name])?.[name];
+    const staticValue = (test: TestCase, name: string): unknown =>
+      this.poolOf(test).staticValues([name])?.[name];
     return {
       kind: 'browser',
       name: isSerial ? this.nameOfSerial(first) : nameOf(first),
@@ -161,9 +162,14 @@ export class Spec {
     pool.closure([...pool.automatic(), ...pool.wantedBy(bodies)]);
     if (all.find((other) => nameOf(other) === nameOf(test)) !== test)
       throw new UsageError('an earlier test has the same title', 'give each test its own');
-    const platform = this.ownSources.map((source) => NOT_A_WEB_APP.exec(withoutComments(source))?.[0]).find(Boolean);
+    const platform = this.ownSources
+      .map((source) => NOT_A_WEB_APP.exec(withoutComments(source))?.[0])
+      .find(Boolean);
     if (platform)
-      throw new UsageError(`its file or an import uses ${platform}, and busload loads web apps`, 'leave the file out');
+      throw new UsageError(
+        `its file or an import uses ${platform}, and busload loads web apps`,
+        'leave the file out',
+      );
     this.warnOfOptions(test, pool);
     const { storageState } = this.project.resolvePaths(pool.staticValues(['storageState']) ?? {});
     if (typeof storageState === 'string' && existsSync(storageState)) this.files.add(resolve(storageState));

@@ -39,13 +39,19 @@ export function createTestInfo(run: TestRun, test: TestCase): TestInfo {
   const { project } = spec.project.resolved;
   const { config } = spec.project.config.resolved;
   const snapshots = new SnapshotPaths(spec, titlesOf(test));
-  host.settings.testFiles = { outputDir, snapshot: (kind, name, extension) => snapshots.pathOf(kind, name, true, extension) };
+  host.settings.testFiles = {
+    outputDir,
+    snapshot: (kind, name, extension) => snapshots.pathOf(kind, name, true, extension),
+  };
   const info = {
     ...workerInfoOf(run),
     title: test.title,
     titlePath: [spec.title, ...titlesOf(test)],
     testId: `${spec.title} ${titlesOf(test).join(' ')}`.replace(/\W+/g, '-'),
-    tags: [...config.tags, ...[...test.groups, test].flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags])],
+    tags: [
+      ...config.tags,
+      ...[...test.groups, test].flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags]),
+    ],
     file: spec.path,
     get line(): number {
       return Number(locationOf(test.declaredAt)?.split(':').at(-1) ?? 0);

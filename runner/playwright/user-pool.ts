@@ -31,7 +31,8 @@ export class SpecUsers {
     const waiting = this.idle.get(key);
     this.idle.delete(key);
     // The tests of a serial group hand state on in their modules, so each round of them needs new ones.
-    const needsNew = indexes.length > 1 || (waiting?.hasLostContext === true && !this.selfContained.has(test));
+    const needsNew =
+      indexes.length > 1 || (waiting?.hasLostContext === true && !this.selfContained.has(test));
     if (waiting && needsNew) {
       const leaving = dismiss(waiting).then((errors) => {
         for (const error of errors) this.teardownErrors.set(messageOf(error), error);

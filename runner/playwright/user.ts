@@ -72,7 +72,8 @@ export class SpecUser {
     const wanted = pool.closure([...pool.automatic(), ...pool.wantedBy(bodiesOf(test))]);
     await run.provide(wanted.filter(isLasting), pool, none);
     run.actions.close();
-    for (const context of run.contexts.open) if (!openBefore.has(context)) run.contexts.shared.contexts.add(context);
+    for (const context of run.contexts.open)
+      if (!openBefore.has(context)) run.contexts.shared.contexts.add(context);
     this.requests.push(...run.contexts.requests.splice(0));
   }
 
@@ -87,7 +88,9 @@ export class SpecUser {
     for (const [group, pool] of [...this.entered].reverse().filter(([one]) => !kept.includes(one))) {
       this.entered.delete(group);
       for (const hook of group.hooks.afterAll)
-        await this.runOnce('"afterAll" hook', hook, pool).catch((error: unknown) => this.run.errors.push(error));
+        await this.runOnce('"afterAll" hook', hook, pool).catch((error: unknown) =>
+          this.run.errors.push(error),
+        );
     }
   }
 

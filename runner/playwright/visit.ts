@@ -45,12 +45,17 @@ async function runAsStep(run: TestRun, test: TestCase, pool: FixturePool): Promi
     if (run.skipped !== undefined) throw new Skip(run.skipped);
   };
   // What fails the step is among the run's errors already. A step does not begin once the visit is over.
-  if (!run.testScope.visit.isOver) await run.host.settings.step(titleInSerial(test), body).catch(() => undefined);
+  if (!run.testScope.visit.isOver)
+    await run.host.settings.step(titleInSerial(test), body).catch(() => undefined);
   run.actions.outerSteps = [];
 }
 
 /** Undefined if the set-up failed, or left the test out. */
-async function setUp(run: TestRun, index: number, isSerial: boolean): Promise<[TestCase, FixturePool] | undefined> {
+async function setUp(
+  run: TestRun,
+  index: number,
+  isSerial: boolean,
+): Promise<[TestCase, FixturePool] | undefined> {
   const { user, spec, host } = run;
   let ready: [TestCase, FixturePool] | undefined;
   const work = async (): Promise<void> => {
@@ -79,11 +84,13 @@ export async function runVisit(run: TestRun, indexes: number[]): Promise<VisitOu
     if (ready) await run.attempt('Closing the context', () => contexts.closeFixture());
     ready = await setUp(run, index, isSerial);
     if (ready) await (isSerial ? runAsStep : runTest)(run, ...ready);
-    if (run.skipped !== undefined) skipped.push([nameOf((await user.testsIn(spec.path))[index] as TestCase), run.skipped]);
+    if (run.skipped !== undefined)
+      skipped.push([nameOf((await user.testsIn(spec.path))[index] as TestCase), run.skipped]);
   }
   // Half a set-up is of no use, and code that was given up on could reach into the user's next visit. A visit is
   // measured from the opening of its pages, so a set-up whose page the test needs lasts only as long as the visit.
-  const stays = host.mayReturn && ready !== undefined && !run.hasExpired && !isSerial && !contexts.shared.isUsed;
+  const stays =
+    host.mayReturn && ready !== undefined && !run.hasExpired && !isSerial && !contexts.shared.isUsed;
   user.hasLostContext ||= contexts.shared.contexts.size > 0;
   if (ready && stays) user.keepFirstRequests(ready[0]);
   else await user.leave();

@@ -73,11 +73,7 @@ export function runRecord(given: Settings, order: RecordOptions, console: RunCon
   return withSetUp(given, console, (settings) => record(settings, order, console));
 }
 
-async function record(
-  given: Settings,
-  order: RecordOptions,
-  console: RunConsole,
-): Promise<RecordResult> {
+async function record(given: Settings, order: RecordOptions, console: RunConsole): Promise<RecordResult> {
   const { file, mode, force, users } = order;
   const { print } = console;
   if (mode === 'check' && !exists(file))

@@ -89,7 +89,10 @@ function writeTranscribed(replay: string, app: string, folder: string): string {
   return path;
 }
 
-export function withEnvironment<Value>(variables: { name: string; value: string }[], work: () => Promise<Value>): Promise<Value> {
+export function withEnvironment<Value>(
+  variables: { name: string; value: string }[],
+  work: () => Promise<Value>,
+): Promise<Value> {
   const restore = setEnvironment(Object.fromEntries(variables.map(({ name, value }) => [name, value])));
   return work().finally(restore);
 }

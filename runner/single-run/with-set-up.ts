@@ -29,7 +29,11 @@ function unlessStopped<Value>(signal: AbortSignal, work: Promise<Value>): Promis
   });
 }
 
-async function findSetUp(settings: Settings, { print, signal }: RunConsole, defer: Defer): Promise<ProjectSetUp | undefined> {
+async function findSetUp(
+  settings: Settings,
+  { print, signal }: RunConsole,
+  defer: Defer,
+): Promise<ProjectSetUp | undefined> {
   const files = settings.entries.map(({ journey }) => journey);
   // A file that is missing gets its message later.
   if (!files.every((file) => statSync(file, { throwIfNoEntry: false })?.isFile())) return undefined;
@@ -37,7 +41,10 @@ async function findSetUp(settings: Settings, { print, signal }: RunConsole, defe
   const worker = firstWorkerFor(print);
   const discard = keepAhead(worker);
   defer(discard);
-  const { setUps } = await unlessStopped(signal, ask(worker, { type: 'find-set-ups', files, suite: suiteOptions(settings) }, 'set-ups'));
+  const { setUps } = await unlessStopped(
+    signal,
+    ask(worker, { type: 'find-set-ups', files, suite: suiteOptions(settings) }, 'set-ups'),
+  );
   // It has read the config too early.
   if (setUps.length > 0) discard();
   if (setUps.length <= 1) return setUps[0];
@@ -49,21 +56,33 @@ async function findSetUp(settings: Settings, { print, signal }: RunConsole, defe
 
 function startSetUp(setUp: ProjectSetUp, settings: Settings, defer: Defer): SetUpProcess {
   const browserPath = findBrowser(settings.browser);
-  if (browserPath === undefined) throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+  if (browserPath === undefined)
+    throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
   const folder = mkdtempSync(join(tmpdir(), 'busload-'));
   defer(guardFolder(folder));
   defer(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }));
   const url = settings.url === undefined ? undefined : parseUrl(settings.url).href;
   const replaced = replacedOrigins(setUp.baseURLs, settings);
   const startedByBusload = settings.server && url !== undefined ? [url] : [];
-  return new SetUpProcess({ ...setUp, folder, url, replaced, skippedServers: [...replaced, ...startedByBusload], browserPath });
+  return new SetUpProcess({
+    ...setUp,
+    folder,
+    url,
+    replaced,
+    skippedServers: [...replaced, ...startedByBusload],
+    browserPath,
+  });
 }
 
 /**
  * Keeps the suite's set-up in place while `work` lasts. Runs that are made with the settings which `work` is given do
  * not set it up again. Unless one of them calls `suiteSetUp.tearDown`, a teardown that fails is printed.
  */
-export function withSetUp<Value>(given: Settings, console: RunConsole, work: (settings: Settings) => Promise<Value>): Promise<Value> {
+export function withSetUp<Value>(
+  given: Settings,
+  console: RunConsole,
+  work: (settings: Settings) => Promise<Value>,
+): Promise<Value> {
   if (given.suiteSetUp) return work(given);
   const { print, signal, force } = console;
   return withUndo(print, async (defer) => {
@@ -84,8 +103,13 @@ export function withSetUp<Value>(given: Settings, console: RunConsole, work: (se
           isReported = true;
           return running.tearDown(force);
         };
-        const forMachines = produced.filter((name) => name !== OUTPUT_DIR_VARIABLE).map((name) => [name, env[name] as string] as const);
-        const warnings = given.against === undefined ? [] : ["Playwright's set-up ran once, for the run's URL, and not for the old build."];
+        const forMachines = produced
+          .filter((name) => name !== OUTPUT_DIR_VARIABLE)
+          .map((name) => [name, env[name] as string] as const);
+        const warnings =
+          given.against === undefined
+            ? []
+            : ["Playwright's set-up ran once, for the run's URL, and not for the old build."];
         deferInServer(setEnvironment(env));
         return work({
           ...settings,
@@ -99,7 +123,11 @@ export function withSetUp<Value>(given: Settings, console: RunConsole, work: (se
 }
 
 /** Keeps the suite's set-up and the config's `server` in place for several runs, none of which tears them down. */
-export function withApp<Value>(given: Settings, console: RunConsole, work: (settings: Settings) => Promise<Value>): Promise<Value> {
+export function withApp<Value>(
+  given: Settings,
+  console: RunConsole,
+  work: (settings: Settings) => Promise<Value>,
+): Promise<Value> {
   return withSetUp(given, console, (settings) =>
     withServer(settings, console, (runningServer) =>
       work({ ...settings, runningServer, suiteSetUp: { env: settings.suiteSetUp?.env ?? {} } }),

@@ -41,5 +41,7 @@ export function searchCapacity(given: Settings, series: RunSeries): Promise<Stud
   const store = (capacity: Capacity): Study & Capacity =>
     saveStudy(folder, { ...head, kind: 'capacity', finished: capacity.endedBy !== null, ...capacity });
   const settings = { ...forStudy(given), seed: head.seed };
-  return withApp(settings, studyConsole, async (ready) => store(await new CapacitySearch(ready, series).run(store)));
+  return withApp(settings, studyConsole, async (ready) =>
+    store(await new CapacitySearch(ready, series).run(store)),
+  );
 }

@@ -50,7 +50,9 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
         : { type: 'fault', stack: error instanceof Error ? String(error.stack) : String(error) },
     );
   const findSetUps = ({ files, suite }: MessageOfType<'find-set-ups'>): Promise<void> =>
-    journeyFiles.loader.setUpsFor(files, suite).then((setUps) => transport.send({ type: 'set-ups', setUps }), refuse);
+    journeyFiles.loader
+      .setUpsFor(files, suite)
+      .then((setUps) => transport.send({ type: 'set-ups', setUps }), refuse);
   const inspect = ({ files, suite }: MessageOfType<'inspect'>): Promise<void> =>
     journeyFiles.inspect(files, suite).then(
       (found) =>

@@ -55,7 +55,9 @@ export function wasObservedAt(node: Node, at: number): boolean {
 
 /** A property as the DOM defines it. On a form, a field of the same name hides it, and would lead a walk in circles. */
 export function builtIn<Of extends Node, Name extends keyof Of>(node: Of, name: Name): Of[Name] {
-  return node instanceof HTMLFormElement ? (Reflect.get(HTMLElement.prototype, name, node) as Of[Name]) : node[name];
+  return node instanceof HTMLFormElement
+    ? (Reflect.get(HTMLElement.prototype, name, node) as Of[Name])
+    : node[name];
 }
 
 /** A node and all that contains it, through slots and shadow roots. */

@@ -9,11 +9,7 @@ export type GoalCheck = { met: true; about: Element[] } | { met: false };
 export const UNMET: GoalCheck = { met: false };
 
 /** An engine's own check of the element that an action is aimed at. */
-export type ActionCheck = (
-  injected: InjectedScript,
-  element: Element,
-  goal: ActionGoal,
-) => GoalCheck;
+export type ActionCheck = (injected: InjectedScript, element: Element, goal: ActionGoal) => GoalCheck;
 
 export function checkStates(injected: InjectedScript, element: Element, { states }: ActionGoal): GoalCheck {
   const isReady = states.every((state) => injected.elementState(element, state, true).matches);

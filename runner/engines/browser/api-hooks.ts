@@ -124,7 +124,9 @@ export function createHooks(
       if (!scope?.activity || !clock || !plan || needsNoAgent) return operation.perform();
       const { activity } = scope;
       const onReady = (reached: Reached): void => scope.onReady?.(activity, reached);
-      return new OperationDriver(operation, plan.goal, { activity, clock, onReady }).run(fastPath ? plan.fast : undefined);
+      return new OperationDriver(operation, plan.goal, { activity, clock, onReady }).run(
+        fastPath ? plan.fast : undefined,
+      );
     },
     command(method, params) {
       if (readsClipboard(method, params)) observerOf(scopes.getStore())?.readsClipboard?.();

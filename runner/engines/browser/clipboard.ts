@@ -15,10 +15,14 @@ export function mayReadClipboard(texts: string[]): boolean {
 
 /** Whether a CDP command pastes, or lets a page read the clipboard. */
 export function readsClipboard(method: string, params: Record<string, unknown> = {}): boolean {
-  if (method === 'Browser.grantPermissions') return (params.permissions as string[]).includes('clipboardReadWrite');
+  if (method === 'Browser.grantPermissions')
+    return (params.permissions as string[]).includes('clipboardReadWrite');
   if (method !== 'Input.dispatchKeyEvent') return false;
   const modifiers = Number(params.modifiers);
-  return (params.code === 'KeyV' && (modifiers & PASTE_MODIFIERS) > 0) || (params.code === 'Insert' && modifiers === SHIFT);
+  return (
+    (params.code === 'KeyV' && (modifiers & PASTE_MODIFIERS) > 0) ||
+    (params.code === 'Insert' && modifiers === SHIFT)
+  );
 }
 
 export interface OwnBrowser {

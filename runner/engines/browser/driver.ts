@@ -87,7 +87,8 @@ export class OperationDriver {
   private accept(agreedAt: number): void {
     const { met } = this;
     const typesSlowly = this.operation.method === 'type';
-    if (met && (typesSlowly || agreedAt - met.seenAt < AGREEMENT_MS)) this.host.activity.awaited = met.reached;
+    if (met && (typesSlowly || agreedAt - met.seenAt < AGREEMENT_MS))
+      this.host.activity.awaited = met.reached;
   }
 
   /** Undefined if a navigation took the document away. */
@@ -104,7 +105,8 @@ export class OperationDriver {
       this.waited = true;
     }
     if (result?.status !== 'met') return result;
-    if (!this.met || now() - this.met.seenAt >= AGREEMENT_MS) this.met = { reached: result.reached, seenAt: now() };
+    if (!this.met || now() - this.met.seenAt >= AGREEMENT_MS)
+      this.met = { reached: result.reached, seenAt: now() };
     this.host.onReady(this.met.reached);
     return result;
   }
@@ -133,11 +135,13 @@ export class OperationDriver {
     if (!located) return 'declined';
     const id = ++clicks;
     let releasing: Promise<AgentResult> | undefined;
-    const release = (): Promise<AgentResult> => (releasing ??= host.clock.ask(located.world, { kind: 'release', id }));
+    const release = (): Promise<AgentResult> =>
+      (releasing ??= host.clock.ask(located.world, { kind: 'release', id }));
     let needsRelease = fast.kind === 'click';
     try {
       const result = await race(this.ask(located, 0, actionOf(fast, id)));
-      const { preview, point } = (result?.status === 'met' && (result.value as PreparedAction | undefined)) || {};
+      const { preview, point } =
+        (result?.status === 'met' && (result.value as PreparedAction | undefined)) || {};
       needsRelease = point !== undefined;
       // Playwright holds on to an element once it has found it, and logs what it sees there.
       if (result?.status === 'waiting' && result.isMissing && !isAboutAll(this.goal)) {

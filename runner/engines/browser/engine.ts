@@ -99,7 +99,11 @@ export class BrowserEngine implements Engine {
     for (const [index, scenario] of this.workerSetup.plan.scenarios.entries()) {
       const journey = this.journeys[index];
       const granted = journey && 'perform' in journey ? journey.permissions : [];
-      const texts = [...(this.sources[index] ?? []), ...granted, ...((scenario.use.permissions ?? []) as string[])];
+      const texts = [
+        ...(this.sources[index] ?? []),
+        ...granted,
+        ...((scenario.use.permissions ?? []) as string[]),
+      ];
       if (scenario.kind === 'browser' && mayReadClipboard(texts)) this.giveOwnBrowsers(scenario, false);
     }
     const { browser, firstPage } = await this.supervisor.running();
@@ -175,7 +179,11 @@ export class BrowserEngine implements Engine {
     return new BrowserProfile(context, proxyPort, this.workerSetup.plan.waitTimeoutMs, this.taps);
   }
 
-  private async createProfile(id: number, storageState: StorageState | undefined, supervisor = this.supervisor): Promise<BrowserProfile> {
+  private async createProfile(
+    id: number,
+    storageState: StorageState | undefined,
+    supervisor = this.supervisor,
+  ): Promise<BrowserProfile> {
     const { browser } = await supervisor.running();
     const { options, scenario } = this.presets.get(id) as ContextPreset;
     const context = await supervisor.unlessLost(
@@ -198,7 +206,8 @@ export class BrowserEngine implements Engine {
     const loginKey = `${id} ${assignment.user}`;
     const reused = reusesProfile && !own ? await supervisor.unlessLost(profiles.used(owner)) : undefined;
     const state = logins.get(loginKey)?.state;
-    const fresh = (): Promise<BrowserProfile> => (own ? this.createProfile(id, state, supervisor) : profiles.fresh(sparesId, state));
+    const fresh = (): Promise<BrowserProfile> =>
+      own ? this.createProfile(id, state, supervisor) : profiles.fresh(sparesId, state);
     const profile = reused ?? (options && (await fresh()));
     const extraContexts: BrowserContext[] = [];
 

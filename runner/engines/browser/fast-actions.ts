@@ -14,7 +14,11 @@ export interface FastClick {
 export type ClickOutcome = PollOutcome | 'unchanged';
 
 export async function fill(operation: FrameOperation, value: string): Promise<PollOutcome> {
-  operation.log(`  fill("${value}")`, 'attempting fill action', '  waiting for element to be visible, enabled and editable');
+  operation.log(
+    `  fill("${value}")`,
+    'attempting fill action',
+    '  waiting for element to be visible, enabled and editable',
+  );
   await operation.replaceSelection(value);
   return 'done';
 }

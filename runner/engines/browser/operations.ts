@@ -19,9 +19,16 @@ const CLICKABLE: ElementState[] = ['visible', 'enabled', 'non-inert'];
 /** An action with any other option is Playwright's. */
 const PLAIN_OPTIONS = ['selector', 'strict', 'timeout', 'noWaitAfter', 'value'];
 
-function actionPlan(states: ElementState[], pointer: boolean, given: unknown, fast?: FastPlan): OperationPlan {
+function actionPlan(
+  states: ElementState[],
+  pointer: boolean,
+  given: unknown,
+  fast?: FastPlan,
+): OperationPlan {
   const options = (given ?? {}) as Options;
-  const isPlain = Object.entries(options).every(([key, value]) => value === undefined || PLAIN_OPTIONS.includes(key));
+  const isPlain = Object.entries(options).every(
+    ([key, value]) => value === undefined || PLAIN_OPTIONS.includes(key),
+  );
   const goal: Goal = options.force
     ? { kind: 'action', states: [], pointer: false }
     : { kind: 'action', states, pointer };
@@ -35,8 +42,10 @@ const content = (): OperationPlan => ({ goal: { kind: 'action', states: [], poin
 export const OPERATIONS: Record<string, (args: unknown[]) => OperationPlan | undefined> = {
   click: ([options]) =>
     actionPlan(CLICKABLE, true, options, { kind: 'click', waitsAfter: !(options as Options).noWaitAfter }),
-  check: ([options]) => actionPlan(CLICKABLE, true, options, { kind: 'click', waitsAfter: false, checked: true }),
-  uncheck: ([options]) => actionPlan(CLICKABLE, true, options, { kind: 'click', waitsAfter: false, checked: false }),
+  check: ([options]) =>
+    actionPlan(CLICKABLE, true, options, { kind: 'click', waitsAfter: false, checked: true }),
+  uncheck: ([options]) =>
+    actionPlan(CLICKABLE, true, options, { kind: 'click', waitsAfter: false, checked: false }),
   fill: ([value, options]) =>
     actionPlan([...CLICKABLE, 'editable'], false, options, { kind: 'fill', value: value as string }),
   selectOption: ([, , options]) => actionPlan(CLICKABLE, false, options),

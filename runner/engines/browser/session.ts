@@ -84,7 +84,9 @@ export class BrowserSession implements EngineSession, ApiObserver {
     const lastInputAt = (): number => clock.lastInputAt;
     this.traffic.set(
       context,
-      new Traffic(profile, { meter, plan, ownHosts, longPolls, learnt, lastInputAt }, clock, (error) => this.host.fail(error)),
+      new Traffic(profile, { meter, plan, ownHosts, longPolls, learnt, lastInputAt }, clock, (error) =>
+        this.host.fail(error),
+      ),
     );
     if (plan.sendsAllNotes || plan.evidence.values)
       await profile.reportPasswords((text) => meter.note({ kind: 'password', text }));

@@ -56,7 +56,9 @@ interface ClientObject {
 
 function contextOf(object: ClientObject | undefined): BrowserContext | undefined {
   if (!object) return undefined;
-  return object._type === 'BrowserContext' ? (object as unknown as BrowserContext) : contextOf(object._parent);
+  return object._type === 'BrowserContext'
+    ? (object as unknown as BrowserContext)
+    : contextOf(object._parent);
 }
 
 function withTestIdAttribute(

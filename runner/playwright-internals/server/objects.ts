@@ -23,7 +23,12 @@ export interface ElementHandle {
   /** One attempt at a click. */
   _performPointerAction?: () => unknown;
   _click(progress: Progress, options: object, waitsAfter: boolean, isFrameVisible: boolean): Promise<string>;
-  _setChecked(progress: Progress, checked: boolean, options: object, isFrameVisible: boolean): Promise<string>;
+  _setChecked(
+    progress: Progress,
+    checked: boolean,
+    options: object,
+    isFrameVisible: boolean,
+  ): Promise<string>;
   dispose(): void;
 }
 export interface Selector {

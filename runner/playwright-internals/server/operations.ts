@@ -66,7 +66,11 @@ function shortcutFor({ _page: page }: ServerFrame, progress: Progress): Shortcut
   return helpers.get(progress)?.shortcut;
 }
 
-async function tryShortcut(frame: ServerFrame, progress: Progress, race: Progress['race']): Promise<PollOutcome> {
+async function tryShortcut(
+  frame: ServerFrame,
+  progress: Progress,
+  race: Progress['race'],
+): Promise<PollOutcome> {
   const outcome = (await shortcutFor(frame, progress)?.(race)) ?? 'declined';
   if (outcome === 'declined') handOver(progress);
   return outcome;
@@ -97,7 +101,12 @@ async function resumeClick(
   return 'retry';
 }
 
-function operationOf(frame: ServerFrame, method: string, all: unknown[], original: () => Promise<unknown>): FrameOperation {
+function operationOf(
+  frame: ServerFrame,
+  method: string,
+  all: unknown[],
+  original: () => Promise<unknown>,
+): FrameOperation {
   const [progress, passed, ...args] = all as [Progress, Selector | string | undefined, ...unknown[]];
   const page = frame._page;
   const target = typeof passed === 'object' ? passed : { selector: passed ?? ':root', strict: true };
@@ -162,7 +171,9 @@ export function hookOperations(
   });
   wrap<ServerFrame, ExpectArguments>(sample, '_expectInternal', async (frame, args, original) => {
     const [progress, , { isNot }, lastResult, outlastsTimeout] = args;
-    const outcome = await tryShortcut(frame, progress, (work) => (outlastsTimeout ? work : progress.race(work)));
+    const outcome = await tryShortcut(frame, progress, (work) =>
+      outlastsTimeout ? work : progress.race(work),
+    );
     if (outcome === 'declined') return original();
     if (outcome === 'retry') Object.assign(lastResult, { errorMessage: 'element(s) not found', isSet: true });
     return { matches: (outcome === 'done') !== isNot };

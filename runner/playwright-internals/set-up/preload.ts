@@ -26,9 +26,14 @@ function redirectImports(): void {
   const loader = Module as unknown as { _resolveFilename: Resolve };
   const resolve = loader._resolveFilename;
   const require = createRequire(import.meta.url);
-  const here = Object.assign(new Module(''), { filename: fileURLToPath(import.meta.url), paths: require.resolve.paths('any') });
+  const here = Object.assign(new Module(''), {
+    filename: fileURLToPath(import.meta.url),
+    paths: require.resolve.paths('any'),
+  });
   loader._resolveFilename = function (specifier, parent, ...rest): string {
-    return PLAYWRIGHT_PACKAGE.test(specifier) ? resolve.call(this, specifier, here) : resolve.call(this, specifier, parent, ...rest);
+    return PLAYWRIGHT_PACKAGE.test(specifier)
+      ? resolve.call(this, specifier, here)
+      : resolve.call(this, specifier, parent, ...rest);
   };
   register(new URL('resolve-hook.js', import.meta.url));
 }
@@ -39,7 +44,9 @@ function isAmong(origins: string[], address: string | undefined): boolean {
 }
 
 function withoutSkipped(servers: WebServer[]): WebServer[] {
-  return servers.filter(({ url, port }) => !isAmong(order.skippedServers, port ? `http://localhost:${port}` : url));
+  return servers.filter(
+    ({ url, port }) => !isAmong(order.skippedServers, port ? `http://localhost:${port}` : url),
+  );
 }
 
 function dependenciesOf(projects: ResolvedProject[]): ResolvedProject[] {
@@ -56,14 +63,27 @@ function adapt(config: ResolvedConfig): void {
   for (const { project } of projects) {
     const { use } = project;
     project.webServer = withoutSkipped(project.webServer);
-    if (order.url !== undefined && (use.baseURL === undefined || isAmong(order.baseURLs, use.baseURL))) use.baseURL = order.url;
-    Object.assign(use, { browserName: 'chromium', channel: undefined, connectOptions: undefined, headless: true });
+    if (order.url !== undefined && (use.baseURL === undefined || isAmong(order.baseURLs, use.baseURL)))
+      use.baseURL = order.url;
+    Object.assign(use, {
+      browserName: 'chromium',
+      channel: undefined,
+      connectOptions: undefined,
+      headless: true,
+    });
     Object.assign(use, { trace: 'off', video: 'off', screenshot: 'off' });
   }
   const testDir = fileURLToPath(new URL('.', import.meta.url));
   const values = { name: LOAD_PROJECT, testDir, testMatch: /load\.test-file\.js$/, timeout: 0 };
   const Project = chosen[0]?.constructor as ProjectClass;
-  const load = new Project(configDir, {}, config, values, { outputDir: chosen[0]?.project.outputDir }, configDir);
+  const load = new Project(
+    configDir,
+    {},
+    config,
+    values,
+    { outputDir: chosen[0]?.project.outputDir },
+    configDir,
+  );
   load.deps = chosen;
   projects.push(load);
 }

@@ -4,7 +4,8 @@ import type { Reporter, TestCase, TestError, TestResult, TestStep } from '@playw
 import { LOAD_PROJECT, type FromSetUp } from './messages.ts';
 
 /** What Playwright's runner sets for its own workers. */
-const OF_THE_RUNNER = /^(TEST_(WORKER|PARALLEL)_INDEX|FORCE_COLOR|DEBUG_COLORS|PW(TEST)?_\w+|BUSLOAD_SET_UP)$/;
+const OF_THE_RUNNER =
+  /^(TEST_(WORKER|PARALLEL)_INDEX|FORCE_COLOR|DEBUG_COLORS|PW(TEST)?_\w+|BUSLOAD_SET_UP)$/;
 
 export const state = { isLoading: false };
 
@@ -30,13 +31,20 @@ export default class SetUpReporter implements Reporter {
     state.isLoading = true;
     const all = Object.entries(JSON.parse(step.title) as Record<string, string>);
     const env = Object.fromEntries(all.filter(([name]) => !OF_THE_RUNNER.test(name)));
-    report({ type: 'ready', env, produced: Object.keys(env).filter((name) => env[name] !== this.before[name]) });
+    report({
+      type: 'ready',
+      env,
+      produced: Object.keys(env).filter((name) => env[name] !== this.before[name]),
+    });
   }
 
   onTestEnd(test: TestCase, { error, retry, status }: TestResult): void {
     if (test.ok() || (retry < test.retries && status !== 'interrupted')) return;
     const project = test.parent.project()?.name;
-    report({ type: 'error', message: `"${test.title}" of the project "${project}": ${error ? describe(error) : status}` });
+    report({
+      type: 'error',
+      message: `"${test.title}" of the project "${project}": ${error ? describe(error) : status}`,
+    });
   }
 
   onError(error: TestError): void {

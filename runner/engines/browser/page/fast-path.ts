@@ -8,7 +8,7 @@ import {
   type InjectedScript,
   type PreparedAction,
 } from '../../agent/protocol.ts';
-import { plainCenter, watchClipping } from './geometry.ts';
+import { boxInView, plainCenter, watchClipping } from './geometry.ts';
 
 /** A click on one of these goes to another document, where we cannot see it land. */
 const HOLDS_DOCUMENT = /^(iframe|frame|fencedframe|object|embed)$/;
@@ -28,16 +28,21 @@ async function prepareClick(
   { id, checked }: FastAction & { kind: 'click' },
 ): Promise<PreparedAction | undefined> {
   const preview = injected.previewNode(element);
-  const state = (): ReturnType<InjectedScript['elementState']> => injected.elementState(element, 'checked', true);
+  const state = (): ReturnType<InjectedScript['elementState']> =>
+    injected.elementState(element, 'checked', true);
   if (checked !== undefined) {
     const { matches, isRadio } = state();
     if (matches === checked) return { preview };
     if (isRadio && !checked) return undefined;
   }
-  if (!hearsFirst || !plainCenter(element)) return undefined;
+  if (!hearsFirst || !boxInView(element)) return undefined;
   clicks.set(id, undefined);
   const isUnclipped = watchClipping(element);
-  const unmet = await injected.checkElementStates(element, ['visible', 'enabled', 'stable', 'non-inert'], true);
+  const unmet = await injected.checkElementStates(
+    element,
+    ['visible', 'enabled', 'stable', 'non-inert'],
+    true,
+  );
   const point = isUnclipped() && !unmet && plainCenter(element);
   // A click that has been aborted meanwhile has had its release.
   if (!clicks.delete(id) || !point) return undefined;
@@ -50,7 +55,10 @@ async function prepareClick(
     const outcome = guard.stop();
     if (outcome !== 'done' || mouseEvents === eventsBefore) {
       missed.set(id, element);
-      return { status: 'released', interceptor: outcome === 'done' ? 'something' : outcome.hitTargetDescription };
+      return {
+        status: 'released',
+        interceptor: outcome === 'done' ? 'something' : outcome.hitTargetDescription,
+      };
     }
     if (checked === undefined) return { status: 'released' };
     return { status: 'released', checked: element.isConnected ? state().matches : null };
@@ -78,5 +86,7 @@ export async function prepare(
   element: Element,
   action: FastAction,
 ): Promise<PreparedAction | undefined> {
-  return action.kind === 'fill' ? prepareFill(injected, element, action.value) : await prepareClick(injected, element, action);
+  return action.kind === 'fill'
+    ? prepareFill(injected, element, action.value)
+    : await prepareClick(injected, element, action);
 }

@@ -5,7 +5,16 @@ import type { ClickPoint, InjectedScript } from '../../agent/protocol.ts';
 /** Playwright passes over a box of about one pixel. */
 const MIN_SIZE = 2;
 /** With any of these, an element's box is not the shape that Playwright aims at, or not the one that it scrolls to. */
-const RESHAPES = ['transform', 'translate', 'rotate', 'scale', 'offset-path', 'zoom', 'scroll-padding', 'scroll-margin'];
+const RESHAPES = [
+  'transform',
+  'translate',
+  'rotate',
+  'scale',
+  'offset-path',
+  'zoom',
+  'scroll-padding',
+  'scroll-margin',
+];
 const NO_EFFECT = /^(none|auto|0px|1)$/;
 
 /** Cut to two decimals, as Playwright cuts it. */
@@ -30,18 +39,28 @@ export function isCovered(injected: InjectedScript, element: Element): boolean {
 function isReshaped(node: Node): boolean {
   if (!(node instanceof Element)) return false;
   const style = getComputedStyle(node);
-  return !(node instanceof HTMLElement) || RESHAPES.some((name) => !NO_EFFECT.test(style.getPropertyValue(name)));
+  return (
+    !(node instanceof HTMLElement) || RESHAPES.some((name) => !NO_EFFECT.test(style.getPropertyValue(name)))
+  );
 }
 
-/** The centre of an element that is one plain rectangle, wholly in a window that is not zoomed. Otherwise undefined. */
-export function plainCenter(element: Element): ClickPoint | undefined {
+/** The element's box, if it has just one, and that is wholly in a window which is not zoomed. */
+export function boxInView(element: Element): DOMRect | undefined {
   const [box, ...others] = element.getClientRects();
   const view = visualViewport;
   if (!box || others.length > 0 || box.width < MIN_SIZE || box.height < MIN_SIZE) return undefined;
   if (view?.scale !== 1 || view.offsetLeft !== 0 || view.offsetTop !== 0) return undefined;
   const { left, top, right, bottom } = box;
   if (left < 0 || top < 0 || right > view.width || bottom > view.height) return undefined;
-  return [...ancestorsOf(element)].some(isReshaped) ? undefined : centerOf(left, top, right, bottom);
+  // Playwright aims at the first piece of an inline element, which the page cannot see.
+  return /^(inline|ruby)( list-item)?$/.test(getComputedStyle(element).display) ? undefined : box;
+}
+
+/** The point at which Playwright clicks an element that is a plain rectangle in view. Undefined for any other. */
+export function plainCenter(element: Element): ClickPoint | undefined {
+  const box = boxInView(element);
+  if (!box || [...ancestorsOf(element)].some(isReshaped)) return undefined;
+  return centerOf(box.left, box.top, box.right, box.bottom);
 }
 
 /**
