@@ -10,7 +10,18 @@ import type { Settings } from './settings.ts';
 /** All that it takes to load the journey files. */
 export type JourneySettings = Pick<
   Settings,
-  'entries' | 'use' | 'grep' | 'grepInvert' | 'project' | 'playwrightConfig' | 'thinkBetween' | 'timeouts'
+  | 'entries'
+  | 'use'
+  | 'grep'
+  | 'grepInvert'
+  | 'project'
+  | 'playwrightConfig'
+  | 'thinkBetween'
+  | 'timeouts'
+  | 'url'
+  | 'against'
+  | 'hosts'
+  | 'suiteURLs'
 >;
 
 /** What a worker found when it loaded the journey files. */

@@ -37,7 +37,11 @@ export function forkAhead(): void {
 /** Has a worker that has been asked something serve as the next first worker. The result ends it, unless it was taken. */
 export function keepAhead(worker: WorkerLink): () => void {
   const inherited = inheritedState();
-  const take = (): WorkerLink | undefined => (inheritedState() === inherited ? worker : void worker.kill());
+  const take = (): WorkerLink | undefined => {
+    if (inheritedState() === inherited) return worker;
+    worker.kill();
+    return undefined;
+  };
   takeForked = take;
   return () => {
     if (takeForked !== take) return;

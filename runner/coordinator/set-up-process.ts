@@ -47,17 +47,23 @@ export class SetUpProcess {
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
     this.child = child;
-    const keep = (text: string): void => void (this.output = (this.output + text).slice(-KEPT_OUTPUT));
+    const keep = (text: string): void => {
+      this.output = (this.output + text).slice(-KEPT_OUTPUT);
+    };
     for (const stream of [child.stdout, child.stderr]) stream?.setEncoding('utf8').on('data', keep);
     // The channel closes after its last message, and a server that outlives the process may hold the streams open.
     this.ended = Promise.all([once(child, 'exit'), once(child, 'disconnect')])
       .catch((error: Error) => this.errors.push(error.message))
       .finally(() => [child.stdout, child.stderr].forEach((stream) => stream?.destroy()));
+    const children = new Set<number>();
+    child.once('exit', (_, signal) => signal && children.forEach((pid) => killGroup(pid)));
     this.ready = new Promise((resolve, reject) => {
       child.on('message', (message: FromSetUp) => {
         if (message.type === 'ready') resolve(message);
         else if (message.type === 'error') this.errors.push(message.message);
         else if (message.type === 'output') keep(message.text);
+        else if (message.isRunning) children.add(message.pid);
+        else children.delete(message.pid);
       });
       void this.ended.then(() => {
         const printed = linesOf(this.output).slice(-8).join('\n');

@@ -17,10 +17,10 @@ function targetOf(args: unknown[]): { host: string; port: number } | undefined {
 }
 
 /**
- * No socket of this process connects to a blocked or a replaced host from now on. `onReplaced` is told of the latter,
+ * No socket of this process connects to a blocked or a replaced host, until the returned function is called. `onReplaced` is told of the latter,
  * since the code that connects may catch the error.
  */
-export function blockSockets(hosts: Hosts, onReplaced?: (error: Error) => void): void {
+export function blockSockets(hosts: Hosts, onReplaced?: (error: Error) => void): () => void {
   const refusalOf = ({ host, port }: { host: string; port: number }): Error | undefined => {
     if (isBlocked(hosts, host)) return new Error(`${host} is blocked by "hosts"`);
     const url = hosts.replaced && URL.parse(`http://${host}:${port}`);
@@ -38,5 +38,8 @@ export function blockSockets(hosts: Hosts, onReplaced?: (error: Error) => void):
     Object.assign(this, { connecting: true });
     setImmediate(() => this.destroy(refusal));
     return this;
+  };
+  return () => {
+    Socket.prototype.connect = connect;
   };
 }

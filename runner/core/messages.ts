@@ -5,7 +5,7 @@ import type { RunEvent } from './events.ts';
 import type { MultiplayerOrder, MultiplayerReport, Route } from './multiplayer.ts';
 import type { Load, Plan, Slice, VisitAssignment } from './plan.ts';
 import type { Note } from './notes.ts';
-import type { FoundJourney, ProjectSetUp, SuiteOptions } from './suite.ts';
+import type { FoundJourney, FoundSetUps, SuiteOptions } from './suite.ts';
 
 /** A request to begin a visit: for an open load its nth arrival, for a closed one the next visit of its nth user. */
 export interface Claim {
@@ -54,7 +54,8 @@ export interface Readiness {
 export type ToWorker =
   /** Asks what the configs of Playwright specs want run around their tests. */
   | { type: 'find-set-ups'; files: string[]; suite: SuiteOptions }
-  | { type: 'inspect'; files: string[]; suite: SuiteOptions }
+  /** The files' own code must not reach the `replaced` origins. */
+  | { type: 'inspect'; files: string[]; suite: SuiteOptions; replaced: string[] }
   | ({ type: 'prepare' } & WorkerSetup)
   /** `secrets` must reach no result file. `monotonicMs` is `epochMs` on the clock that a machine's processes share. */
   | {
@@ -75,7 +76,7 @@ export type ToWorker =
   | { type: 'stop' };
 
 export type FromWorker =
-  | { type: 'set-ups'; setUps: ProjectSetUp[] }
+  | ({ type: 'set-ups' } & FoundSetUps)
   | { type: 'found'; found: FoundJourney[][]; files: string[]; warnings: string[] }
   | ({ type: 'ready' } & Readiness)
   | { type: 'refused'; message: string; hint: string | undefined }

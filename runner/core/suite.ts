@@ -30,6 +30,14 @@ export interface ProjectSetUp {
   projects: number[];
   /** The `baseURL` of each of those that has one. */
   baseURLs: string[];
+  /** That of each project that runs before or after them. */
+  helperURLs: string[];
+}
+
+export interface FoundSetUps {
+  setUps: ProjectSetUp[];
+  /** Those of all the specs' projects, also where nothing is set up. */
+  baseURLs: string[];
 }
 
 /** Names the `outputDir` that a set-up and the tests share. */

@@ -23,7 +23,7 @@ const PARAMETERS = `exports, require, module, __filename, __dirname, jitiImport,
 const PARSE_ERROR = 'exports.__JITI_ERROR__ = ';
 const PLUGIN = fileURLToPath(new URL('babel-plugin.js', import.meta.url));
 /** The text of a function may be sent to a page, where only the real `import()` exists. */
-const IMPORT_ANYWHERE = `(typeof ${IMPORT_CALL} === 'function' ? ${IMPORT_CALL} : (url) => import(url))`;
+const IMPORT_ANYWHERE = `(typeof ${IMPORT_CALL} === 'function' ? ${IMPORT_CALL} : (url, options) => import(url, options))`;
 
 /** Compiles each file once, however many instances of it are made. */
 export class Compiler {

@@ -5,9 +5,10 @@ import { dirname, join, relative, sep } from 'node:path';
 import type { PlaywrightTestConfig } from '@playwright/test';
 import { getOrCreate } from '../core/maps.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { SPEC_FILE, type ProjectSetUp, type SuiteOptions } from '../core/suite.ts';
+import { SPEC_FILE, type FoundSetUps, type SuiteOptions } from '../core/suite.ts';
 import { useTsconfig } from '../playwright-internals/loader.ts';
 import { PlaywrightConfig } from '../playwright/config.ts';
+import { withoutComments } from '../playwright/function-source.ts';
 import { findConfig } from '../playwright/find-config.ts';
 import { createTestModule } from '../playwright/test-module.ts';
 import { SourceText } from '../playwright/step-names.ts';
@@ -103,21 +104,24 @@ export class Loader {
   }
 
   /** What the specs' configs want run around their tests. No spec is loaded, since it may read what that leaves behind. */
-  async setUpsFor(paths: string[], suite: SuiteOptions): Promise<ProjectSetUp[]> {
+  async setUpsFor(paths: string[], suite: SuiteOptions): Promise<FoundSetUps> {
     const projects = new Map<PlaywrightConfig, PlaywrightProject[]>();
     for (const path of paths.map((one) => realpathSync(one)).filter((one) => this.mayBeSpec(one))) {
       const config = await this.playwrightConfig(path, suite);
       getOrCreate(projects, config, () => []).push(new PlaywrightProject(config, path, suite.project));
     }
-    return [...projects].flatMap(([config, chosen]) => config.setUpFor(chosen) ?? []);
+    return {
+      setUps: [...projects].flatMap(([config, chosen]) => config.setUpFor(chosen) ?? []),
+      baseURLs: [...projects.values()].flat().flatMap(({ baseURL }) => baseURL ?? []),
+    };
   }
 
-  /** The code of a file that has been loaded, and of the user's files that it imports. */
+  /** The code of a file that has been loaded, and of the user's files that it imports, without comments. */
   sourcesOf(entry: string): string[] {
     const { compiler, resolver } = this.sourceCache;
     const paths = new Set([realpathSync(entry)]);
     for (const path of paths) for (const imported of resolver.imports.get(path) ?? []) paths.add(imported);
-    return [...paths].filter(isOwnCode).map((path) => compiler.text(path));
+    return [...paths].filter(isOwnCode).map((path) => withoutComments(compiler.text(path)));
   }
 
   /** What the specs that have been loaded ask for, and busload does not do. */

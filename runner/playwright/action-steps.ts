@@ -124,8 +124,7 @@ export class ActionSteps {
     if (isStep) this.close();
     if (thinks) await think(testHost, thinkBetween).finally(this.host.pauseTimeout());
     if (!isStep) return sendAndNote();
-    const kind = call.kind === 'request' ? 'request' : isGesture ? 'gesture' : 'action';
-    return this.step(this.nameOf(call), kind, waits, sendAndNote);
+    return this.step(this.nameOf(call), isGesture ? 'gesture' : call.kind, waits, sendAndNote);
   }
 
   private nameOf(call: PlaywrightCall): string {
@@ -152,7 +151,7 @@ export class ActionSteps {
       }
       const moved = [...this.takeWaits(), ...(action ? [action] : [])];
       this.close();
-      scopes.run(scope, () => this.step(name, 'action', moved, () => sending)).catch(() => undefined);
+      scopes.run(scope, () => this.step(name, 'input', moved, () => sending)).catch(() => undefined);
     };
     const sending = scopes.run({ ...scope, onReady: move }, send).then(
       (result) => {
@@ -185,7 +184,7 @@ export class ActionSteps {
   /** `begun` are the activities that started ahead of the step, and belong to it. */
   private step(
     name: string,
-    kind: 'action' | 'gesture' | 'request',
+    kind: PlaywrightCall['kind'] | 'gesture',
     begun: Activity[],
     send: () => Promise<unknown>,
   ): Promise<unknown> {

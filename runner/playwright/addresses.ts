@@ -5,6 +5,7 @@ import type { TestHost } from '../api/test-host.ts';
 import { UsageError } from '../core/errors.ts';
 import { describeReplaced, isReplaced, matchesHost, siteOf } from '../core/hosts.ts';
 import { codeOf } from './function-source.ts';
+import type { SourceText } from './step-names.ts';
 
 const ABSOLUTE_GOTO = /\.goto\(\s*(['"`])(https?:\/\/[^'"`]*)\1/g;
 
@@ -34,15 +35,17 @@ export function checkAddresses(bodies: object[], ownBaseURL: unknown, appURL: st
 
 /** Checks the addresses that one visit opens and requests. */
 export class AddressGuard {
+  /** Set for each test. */
+  hasBaseURL = true;
   private hasOpenedApp = false;
 
   constructor(
     private readonly host: TestHost,
-    private readonly hasBaseURL: boolean,
+    private readonly sourceText: SourceText,
   ) {}
 
   /** Throws before anything is sent to the suite's own host. */
-  check({ method, params }: PlaywrightCall): void {
+  check({ params }: PlaywrightCall): void {
     const { runOptions, plan, meter } = this.host;
     const app = urlOf(runOptions.baseURL);
     const url = urlOf(params.url, runOptions.baseURL);
@@ -51,8 +54,8 @@ export class AddressGuard {
       this.hasOpenedApp = true;
       return;
     }
-    // A suite with no baseURL is meant for the first host that it opens.
-    const isFirst = !this.hasBaseURL && method === 'goto' && !this.hasOpenedApp;
+    // A suite that has no baseURL, and nowhere names the run's host, is meant for the first host that it goes to.
+    const isFirst = !this.hasBaseURL && !this.hasOpenedApp && !this.sourceText.has(app.host);
     if (isReplaced(plan.hosts, url) || (isFirst && !matchesHost(plan.hosts.own ?? [], url.hostname)))
       throw new Error(describeReplaced(url));
     this.host.warn(

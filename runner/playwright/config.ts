@@ -33,12 +33,14 @@ export class PlaywrightConfig {
     ]);
     const wanted = [values.globalSetup, values.globalTeardown, resolved.webServers, ...own].flat();
     if (file === undefined || !wanted.some(Boolean)) return undefined;
+    const helpers = new Set(projects.map((one) => one.resolved));
+    for (const { deps, teardown } of helpers)
+      for (const one of [...deps, ...(teardown ? [teardown] : [])]) helpers.add(one);
     return {
       config: file,
       projects: [...new Set(projects.map((one) => resolved.projects.indexOf(one.resolved)))],
-      baseURLs: [
-        ...new Set(projects.flatMap(({ use }) => (typeof use.baseURL === 'string' ? use.baseURL : []))),
-      ],
+      baseURLs: [...new Set(projects.flatMap(({ baseURL }) => baseURL ?? []))],
+      helperURLs: [...helpers].flatMap(({ project }) => project.use.baseURL ?? []),
     };
   }
 }

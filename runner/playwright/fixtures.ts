@@ -24,6 +24,10 @@ export class FixtureInstances {
     return this.order.length;
   }
 
+  get sources(): unknown[] {
+    return this.order.map(({ fixture }) => fixture.source);
+  }
+
   /** A user's tests each have a pool of their own, and share a worker fixture where nothing about it differs. */
   find(fixture: Fixture, needed: FixtureInstance[]): FixtureInstance | undefined {
     return this.byName

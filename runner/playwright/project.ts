@@ -52,6 +52,10 @@ export class PlaywrightProject {
       this.warnings.push(`${shownFile}: retries are not made; a visit that fails counts as failed.`);
   }
 
+  get baseURL(): string | undefined {
+    return typeof this.use.baseURL === 'string' ? this.use.baseURL : undefined;
+  }
+
   /** Finds the files that options name, also when busload runs in another folder than Playwright would. */
   resolvePaths(options: BrowserContextOptions): BrowserContextOptions {
     const { storageState, clientCertificates } = options;

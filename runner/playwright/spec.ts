@@ -15,7 +15,7 @@ import { exposeUserIndex } from './current-test.ts';
 import type { SourceText } from './step-names.ts';
 import { FixturePool } from './fixture-pool.ts';
 import type { PlaywrightProject } from './project.ts';
-import { codeOf, needsOf, withoutComments } from './function-source.ts';
+import { codeOf, needsOf } from './function-source.ts';
 import {
   annotationsOf,
   bodiesOf,
@@ -76,6 +76,13 @@ export class Spec {
       ...groups.flatMap(({ uses }) => uses),
       ...fixed,
     ]);
+  }
+
+  /** Whether the suite gives the test a `baseURL`, be it by a function. */
+  hasBaseURL(test: TestCase): boolean {
+    if (this.project.use.baseURL !== undefined) return true;
+    const values = this.poolOf(test).staticValues(['baseURL']);
+    return !values || values.baseURL !== undefined;
   }
 
   definitions(tests: TestCase[], users: SpecUsers): TestDefinition[] {
@@ -162,9 +169,7 @@ export class Spec {
     pool.closure([...pool.automatic(), ...pool.wantedBy(bodies)]);
     if (all.find((other) => nameOf(other) === nameOf(test)) !== test)
       throw new UsageError('an earlier test has the same title', 'give each test its own');
-    const platform = this.ownSources
-      .map((source) => NOT_A_WEB_APP.exec(withoutComments(source))?.[0])
-      .find(Boolean);
+    const platform = this.ownSources.map((source) => NOT_A_WEB_APP.exec(source)?.[0]).find(Boolean);
     if (platform)
       throw new UsageError(
         `its file or an import uses ${platform}, and busload loads web apps`,

@@ -33,6 +33,7 @@ export class TestRun {
   /** A timeout has expired, so code that was given up on may still be running. */
   hasExpired = false;
   private readonly timeouts: PausableTimeout[] = [];
+  private readonly addresses: AddressGuard;
   private isSlow = false;
 
   constructor(
@@ -74,9 +75,9 @@ export class TestRun {
     this.contexts = new TestContexts(host, spec, { visit: unmeasured, steps: [] });
     this.outputDir = join(host.tempDir, 'test-results', `${process.pid}-${crypto.randomUUID()}`);
     this.errors = settings.softErrors;
-    const addresses = new AddressGuard(host, spec.project.use.baseURL !== undefined);
+    this.addresses = new AddressGuard(host, spec.sourceText);
     settings.interceptCall = async (call, send) => {
-      if (call.method === 'goto' || call.kind === 'request') addresses.check(call);
+      if (call.method === 'goto' || call.kind === 'request') this.addresses.check(call);
       this.contexts.noteUse(call);
       return actions.intercept(call, send);
     };
@@ -121,6 +122,7 @@ export class TestRun {
   begin(test: TestCase): void {
     this.skipped = undefined;
     this.isSlow = false;
+    this.addresses.hasBaseURL = this.spec.hasBaseURL(test);
     this.info = createTestInfo(this, test);
   }
 
@@ -134,7 +136,11 @@ export class TestRun {
       return;
     }
     // A test that is meant to fail would also "pass" with the app down, so it too is left out.
-    this.skipped ??= `test.${type}(${applied.description ?? ''})`;
+    this.leaveOut(`test.${type}(${applied.description ?? ''})`);
+  }
+
+  leaveOut(why: string): never {
+    this.skipped ??= why;
     throw new Skip(this.skipped);
   }
 

@@ -3,6 +3,7 @@ import type { APIRequestContext } from 'playwright';
 import { scopes, type Scope } from '../api/scope.ts';
 import { FixtureInstances } from './fixtures.ts';
 import type { FixturePool } from './fixture-pool.ts';
+import { codeOf } from './function-source.ts';
 import type { TestRun } from './test-run.ts';
 import {
   bodiesOf,
@@ -23,6 +24,8 @@ export class SpecUser {
   private readonly files = new Map<string, TestCase[]>();
   /** The groups whose `beforeAll` has run. */
   private readonly entered = new Map<TestGroup, FixturePool>();
+  /** Why the groups whose `beforeAll` has skipped them are left out. */
+  private readonly skipped = new Map<TestGroup, string>();
   private readonly requests: APIRequestContext[] = [];
   private readonly tried = new Set<TestCase>();
 
@@ -47,6 +50,21 @@ export class SpecUser {
     return this.entered.size + this.fixtures.size;
   }
 
+  /** Whether leaving runs code that may need a page: an `afterAll`, or a fixture that does more at its end than close things. */
+  get hasCleanUp(): boolean {
+    const afterUse = (source: unknown): string =>
+      typeof source === 'function'
+        ? codeOf(source)
+            .split(/\buse\s*\(/)
+            .slice(1)
+            .join('')
+        : '';
+    return (
+      [...this.entered.keys()].some(({ hooks }) => hooks.afterAll.length > 0) ||
+      this.fixtures.sources.some((source) => /\bawait\b(?![^;\n]*\.close\()/.test(afterUse(source)))
+    );
+  }
+
   async testsIn(path: string): Promise<TestCase[]> {
     const load = (): Promise<unknown> => scopes.run(this.scope, () => this.importFile(path));
     const tests = this.files.get(path) ?? (await this.collector.collect(load));
@@ -58,6 +76,8 @@ export class SpecUser {
   async setUp(test: TestCase, pool: FixturePool): Promise<void> {
     const { run } = this;
     const isLasting = ({ scope }: { scope?: string }): boolean => scope === 'worker';
+    const why = test.groups.map((group) => this.skipped.get(group)).find(Boolean);
+    if (why) run.leaveOut(why);
     const none = run.newFixtures();
     const openBefore = new Set(run.contexts.open);
     await run.provide(pool.automatic().filter(isLasting), pool, none);
@@ -67,7 +87,11 @@ export class SpecUser {
           run.modify(type, [Boolean(await run.call(condition, pool, none, this.scope)), description]);
       }
       this.entered.set(group, pool);
-      for (const hook of group.hooks.beforeAll) await this.runOnce('"beforeAll" hook', hook, pool);
+      try {
+        for (const hook of group.hooks.beforeAll) await this.runOnce('"beforeAll" hook', hook, pool);
+      } finally {
+        if (run.skipped !== undefined) this.skipped.set(group, run.skipped);
+      }
     }
     const wanted = pool.closure([...pool.automatic(), ...pool.wantedBy(bodiesOf(test))]);
     await run.provide(wanted.filter(isLasting), pool, none);

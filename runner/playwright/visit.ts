@@ -89,8 +89,8 @@ export async function runVisit(run: TestRun, indexes: number[]): Promise<VisitOu
   }
   // Half a set-up is of no use, and code that was given up on could reach into the user's next visit. A visit is
   // measured from the opening of its pages, so a set-up whose page the test needs lasts only as long as the visit.
-  const stays =
-    host.mayReturn && ready !== undefined && !run.hasExpired && !isSerial && !contexts.shared.isUsed;
+  const needsSetUpPage = contexts.shared.isUsed || (contexts.shared.contexts.size > 0 && user.hasCleanUp);
+  const stays = host.mayReturn && ready !== undefined && !run.hasExpired && !isSerial && !needsSetUpPage;
   user.hasLostContext ||= contexts.shared.contexts.size > 0;
   if (ready && stays) user.keepFirstRequests(ready[0]);
   else await user.leave();

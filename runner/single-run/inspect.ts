@@ -1,5 +1,11 @@
 // Has a worker load the journey files, since the plan depends on what they hold.
-import { checkFiles, suiteOptions, type Inspection, type JourneySettings } from '../config/journeys.ts';
+import {
+  checkFiles,
+  replacedOrigins,
+  suiteOptions,
+  type Inspection,
+  type JourneySettings,
+} from '../config/journeys.ts';
 import { firstWorkerFor } from '../coordinator/first-worker.ts';
 import type { WorkerLink } from '../coordinator/local-worker.ts';
 import { Cancelled } from '../coordinator/run.ts';
@@ -20,10 +26,15 @@ export async function inspectWith(
 ): Promise<Inspection> {
   checkFiles(settings);
   const files = settings.entries.map(({ journey }) => journey);
+  const replaced = replacedOrigins(settings.suiteURLs ?? [], settings);
   const cancel = (): void => worker.kill();
   if (signal.aborted) cancel();
   signal.addEventListener('abort', cancel);
-  const inspection = await ask(worker, { type: 'inspect', files, suite: suiteOptions(settings) }, 'found')
+  const inspection = await ask(
+    worker,
+    { type: 'inspect', files, suite: suiteOptions(settings), replaced },
+    'found',
+  )
     .catch((error: unknown) => {
       throw signal.aborted ? new Cancelled('the run was stopped before it began') : error;
     })

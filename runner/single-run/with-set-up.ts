@@ -15,10 +15,12 @@ import { withUndo, type Defer } from '../coordinator/undo.ts';
 import { ask } from '../coordinator/worker-pool.ts';
 import { setEnvironment } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
-import { OUTPUT_DIR_VARIABLE, type ProjectSetUp } from '../core/suite.ts';
+import { OUTPUT_DIR_VARIABLE, type FoundSetUps, type ProjectSetUp } from '../core/suite.ts';
 import { findConfig } from '../playwright/find-config.ts';
 import type { RunConsole } from './run.ts';
 import { withServer } from './with-server.ts';
+
+const NONE: FoundSetUps = { setUps: [], baseURLs: [] };
 
 function unlessStopped<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
@@ -29,25 +31,25 @@ function unlessStopped<Value>(signal: AbortSignal, work: Promise<Value>): Promis
   });
 }
 
-async function findSetUp(
+async function findSetUps(
   settings: Settings,
   { print, signal }: RunConsole,
   defer: Defer,
-): Promise<ProjectSetUp | undefined> {
+): Promise<FoundSetUps> {
   const files = settings.entries.map(({ journey }) => journey);
   // A file that is missing gets its message later.
-  if (!files.every((file) => statSync(file, { throwIfNoEntry: false })?.isFile())) return undefined;
-  if (settings.playwrightConfig === undefined && !files.some(findConfig)) return undefined;
+  if (!files.every((file) => statSync(file, { throwIfNoEntry: false })?.isFile())) return NONE;
+  if (settings.playwrightConfig === undefined && !files.some(findConfig)) return NONE;
   const worker = firstWorkerFor(print);
   const discard = keepAhead(worker);
   defer(discard);
-  const { setUps } = await unlessStopped(
+  const { setUps, baseURLs } = await unlessStopped(
     signal,
     ask(worker, { type: 'find-set-ups', files, suite: suiteOptions(settings) }, 'set-ups'),
   );
   // It has read the config too early.
   if (setUps.length > 0) discard();
-  if (setUps.length <= 1) return setUps[0];
+  if (setUps.length <= 1) return { setUps, baseURLs };
   throw new UsageError(
     `the specs have ${setUps.length} Playwright configs that each set something up`,
     'run the specs of one config at a time, or give --playwright-config',
@@ -62,7 +64,9 @@ function startSetUp(setUp: ProjectSetUp, settings: Settings, defer: Defer): SetU
   defer(guardFolder(folder));
   defer(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }));
   const url = settings.url === undefined ? undefined : parseUrl(settings.url).href;
-  const replaced = replacedOrigins(setUp.baseURLs, settings);
+  // In a run that is aimed elsewhere, a set-up project with a host of its own would prepare the wrong system.
+  const isElsewhere = setUp.baseURLs.length === 0 || replacedOrigins(setUp.baseURLs, settings).length > 0;
+  const replaced = isElsewhere ? replacedOrigins([...setUp.baseURLs, ...setUp.helperURLs], settings) : [];
   const startedByBusload = settings.server && url !== undefined ? [url] : [];
   return new SetUpProcess({
     ...setUp,
@@ -86,9 +90,10 @@ export function withSetUp<Value>(
   if (given.suiteSetUp) return work(given);
   const { print, signal, force } = console;
   return withUndo(print, async (defer) => {
-    const setUp = await findSetUp(given, console, defer);
-    if (!setUp) return work({ ...given, suiteSetUp: { env: {} } });
-    const settings = { ...given, url: given.url ?? (given.server && setUp.baseURLs[0]) };
+    const { setUps, baseURLs: suiteURLs } = await findSetUps(given, console, defer);
+    const [setUp] = setUps;
+    if (!setUp) return work({ ...given, suiteURLs, suiteSetUp: { env: {} } });
+    const settings = { ...given, suiteURLs, url: given.url ?? (given.server && setUp.baseURLs[0]) };
     return withServer(settings, console, (runningServer) =>
       withUndo(print, async (deferInServer) => {
         print(`Running the set-up of ${relative(process.cwd(), setUp.config)}.`);

@@ -5,6 +5,8 @@ import { describeError, locationOf } from '../core/failure.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
+import { blockSockets } from '../core/block-sockets.ts';
+import type { EngineReports } from '../engines/engine.ts';
 import { exit } from './exit.ts';
 import { prepare, type Prepared } from './prepare.ts';
 import { Worker } from './worker.ts';
@@ -15,6 +17,12 @@ const LINGER_MS = 1500;
 const CLOSE_MS = 5000;
 
 type MessageOfType<Type> = Extract<ToWorker, { type: Type }>;
+
+/** Keeps the code at the top of a spec from the suite's own host. */
+function withoutReaching<Value>(replaced: string[], load: () => Promise<Value>): Promise<Value> {
+  const unblock = blockSockets({ block: [], allow: null, replaced });
+  return load().finally(unblock);
+}
 
 function removeIfEmpty(folder: string): void {
   try {
@@ -52,9 +60,9 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
   const findSetUps = ({ files, suite }: MessageOfType<'find-set-ups'>): Promise<void> =>
     journeyFiles.loader
       .setUpsFor(files, suite)
-      .then((setUps) => transport.send({ type: 'set-ups', setUps }), refuse);
-  const inspect = ({ files, suite }: MessageOfType<'inspect'>): Promise<void> =>
-    journeyFiles.inspect(files, suite).then(
+      .then((found) => transport.send({ type: 'set-ups', ...found }), refuse);
+  const inspect = ({ files, suite, replaced }: MessageOfType<'inspect'>): Promise<void> =>
+    withoutReaching(replaced, () => journeyFiles.inspect(files, suite)).then(
       (found) =>
         transport.send({
           type: 'found',
@@ -100,13 +108,16 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     const workerSetup = await nextMessage('prepare');
     if (!workerSetup) return;
     tempDir = workerSetup.tempDir;
-    prepared = await prepare(workerSetup, journeyFiles, {
+    const reports: EngineReports = {
       browser: (pid, running) => transport.send({ type: 'browser', pid, running }),
       lost: (message) =>
         worker?.emit({ type: 'lost', second: Math.max(0, Math.floor(worker.elapsedMs() / 1000)), message }),
       warn: (message) =>
         worker ? worker.emit({ type: 'warning', message }) : earlyEvents.push({ type: 'warning', message }),
-    });
+    };
+    prepared = await withoutReaching(workerSetup.plan.hosts.replaced ?? [], () =>
+      prepare(workerSetup, journeyFiles, reports),
+    );
     if (loadError) throw loadError;
     const { declaredCounts, versions } = prepared;
     transport.send({ type: 'ready', declaredCounts, versions });

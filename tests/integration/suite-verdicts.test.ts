@@ -4,7 +4,7 @@ import { Loader } from '../../dist/runner/loader/loader.js';
 import { journeyOf } from '../support/cli.ts';
 import { project, site } from '../support/scratch.ts';
 
-const IMPORT = `import { chromium, expect, test } from '@playwright/test';\n`;
+const IMPORT = `import { expect, test } from '@playwright/test';\n`;
 const PAGE = `<h1>Hello</h1><button onclick="console.log('boo')">Go</button>`;
 
 /** Each test's title, what its visit must fail with, and in which step. */
@@ -31,7 +31,6 @@ test.extend({ actionTimeout: 100 })('action timeout', async ({ request }) => { a
 test('unawaited', () => { void test.step('forgotten', () => new Promise((_, no) => setTimeout(no, 50, new Error('late')))); });
 test('status', ({}, info) => { info.status = 'failed'; });
 test('screenshot', ({ page }) => compare(page));
-test('launch', async () => { await chromium.launch(); });
 test('blocked', async ({ request }) => { await request.get(test.info().project.use.baseURL.replace('127.0.0.1', 'localhost') + '/blocked'); });
 test.describe('afterEach', () => {
   test.afterEach(() => { throw new Error('from afterEach'); });
@@ -43,10 +42,14 @@ test.describe('stuck', () => {
   test.afterEach(({ request }, { status }) => request.get('/cleaned-' + status));
   test('times out', async () => { test.setTimeout(100); await test.step('hangs', () => new Promise(() => {})); });
 });
-test.describe('shared', () => {
-  let page;
-  test.beforeAll(async ({ browser }) => { page = await browser.newPage(); });
-  test('page', async () => { await page.goto('/'); });
+test.extend({ guard: [async ({ context }, use) => {
+  const errors = [];
+  context.on('page', (page) => page.on('console', (message) => errors.push(message.text())));
+  await use();
+  expect(errors.length, 'from a guard').toBe(0);
+}, { auto: true }] })('guarded', async ({ page }) => {
+  await page.goto('/');
+  await Promise.all([page.waitForEvent('console'), page.click('button')]);
 });
 test('skips itself', async () => { await test.step('half', () => test.skip(true, 'not today')); throw new Error('ran on'); });
 test('expects to fail', () => { test.fail(); throw new Error('ran on'); });
@@ -78,14 +81,13 @@ test('every way in which a test fails, fails its visit, and in a journey so does
     'action timeout': /^GET \/: .*Timeout 100ms/,
     unawaited: /^forgotten: late/,
     status: /status was set to "failed"/,
-    screenshot: /does not support toHaveScreenshot/,
-    launch: /does not support a browser that a test launches/,
+    screenshot: /A snapshot doesn't exist/,
     blocked: /localhost is blocked/,
     'afterEach > throws': /from afterEach/,
     teardown: /from teardown/,
     unused: /"f" did not call use/,
     'stuck > times out': /^hangs: Test timeout of 100ms/,
-    'shared > page': /does not support a page that tests share/,
+    guarded: /from a guard/,
     journey: /^checks: gently/,
   };
   expect(failures).toEqual(
@@ -200,8 +202,12 @@ describe('before the load', () => {
   const TWO = `test('a', () => {}); test.describe('g', { tag: '@fast' }, () => test('b', () => {}));`;
 
   test.each([
-    [`test.describe.configure({ mode: 'serial' }); ${TWO}`, '{}', /a.spec.ts:2: "g > b": .*serial tests/],
-    [`test('a', ({ page }) => expect(page).toHaveScreenshot());`, '{}', /"a": .*toHaveScreenshot/],
+    [
+      `const open = () => require('playwright')._electron.launch(); test('a', () => open());`,
+      '{}',
+      /a.spec.ts:2: "a": .*_electron/,
+    ],
+    [TWO, '{ projects: [{ dependencies: ["none"] }] }', /playwright.config.ts: .*unknown project 'none'/],
     [`test('a', ({ mount }) => {});`, '{}', /no fixture "mount"/],
     [`test('a', (all) => {});`, '{}', /must list fixtures/],
     [
@@ -226,7 +232,16 @@ describe('before the load', () => {
       {},
       ['h > d'],
     ],
-    [`test('a', () => { /* expect(page).toHaveScreenshot() */ });`, '{}', {}, ['a']],
+    [`test('a', () => { /* _electron */ });`, '{}', {}, ['a']],
+    [TWO, '{ tag: "@all" }', { grep: '@all' }, ['a', 'g > b']],
+    [`test.describe.configure({ mode: 'serial' }); ${TWO}`, '{}', {}, ['a.spec.ts']],
+    [`test.describe.configure({ mode: 'serial' }); ${TWO}`, '{}', { grep: '@fast' }, ['g > b']],
+    [
+      `test.describe.serial('s', () => { test.skip('c', () => {}); ${TWO} }); test('d', () => {});`,
+      '{}',
+      {},
+      ['s', 'd'],
+    ],
   ])('%s with %s and %j runs %j', async (spec, config, suite, names) => {
     expect((await load(spec, config, suite)).map(({ name }) => name)).toEqual(names);
   });
@@ -254,6 +269,9 @@ describe('before the load', () => {
     await expect(
       aim('http://localhost:3000', `{ use: { baseURL: 'https://live.example' } }`),
     ).rejects.toThrow(refusal);
+    const inFixture = `test.extend({ page: async ({ page }, use) => { await page.goto('https://live.example/'); await use(page); } })('a', ({ page }) => {});`;
+    const [first] = await load(inFixture, `{ use: { baseURL: 'https://live.example' } }`);
+    expect(() => first.preopenOptions({ baseURL: 'http://localhost:3000' })).toThrow(refusal);
     await expect(aim('https://live.example/')).resolves.toBeDefined();
     await expect(
       aim('http://localhost:3000', `{ use: { baseURL: 'https://app.example' } }`),
@@ -270,13 +288,7 @@ describe('before the load', () => {
       {},
       loader,
     );
-    for (const word of [
-      'globalSetup, dependencies',
-      'playwright.config.ts --project=setup',
-      'webServer',
-      'retries',
-      'launchOptions.slowMo, browserName',
-    ])
+    for (const word of ['retries', 'launchOptions.slowMo, browserName'])
       expect(loader.warnings().join()).toContain(word);
     expect(first.baseURL).toBe('http://localhost:4119');
     expect(() => first.preopenOptions({})).toThrow(/auth.json does not exist/);

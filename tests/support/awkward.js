@@ -3,8 +3,12 @@
 // - `fails`: Playwright times out, or with 'at once', gives an error without waiting.
 // - `unsteady`: Playwright's own verdict varies on a busy machine, so the fast path must only hand it over.
 import { createHash } from 'node:crypto';
+import { stripVTControlCharacters } from 'node:util';
 
 const later = (code, ms = 300) => `<script>setTimeout(() => { ${code} }, ${ms})</script>`;
+/** Runs the code once Playwright's own code has found an element. */
+const whenFound = (code, ms = 20) =>
+  `<script>addEventListener('__playwright_mark_target__', () => setTimeout(() => { ${code} }, ${ms}), { once: true })</script>`;
 const GO = '<button id="go">Go</button>';
 const COVER = '<div id="cover" style="position:fixed;inset:0"></div>';
 const click = ({ page }) => page.getByRole('button', { name: 'Go' }).click();
@@ -68,16 +72,14 @@ export const CASES = {
     act: ({ page }) => page.locator('#go').click(),
     fails: true,
   },
-  'a button far below': { html: `<div style="height:3000px"></div>${GO}`, act: click, fast: true },
+  'a button far below': { html: `<div style="height:3000px"></div>${GO}`, act: click },
   'a button in a scrolled box': {
     html: `<div style="height:60px;overflow:auto"><div style="height:300px"></div>${GO}</div>`,
     act: click,
-    fast: true,
   },
   'a button under a sticky bar': {
     html: `<div style="position:fixed;inset:0 0 40% 0"></div><div style="height:3000px"></div>${GO}<div style="height:3000px"></div>`,
     act: click,
-    fast: true,
   },
   'a button off the screen': {
     html: '<button style="position:fixed;left:-500px">Go</button>',
@@ -87,7 +89,6 @@ export const CASES = {
   'a turned button': {
     html: '<button id="go" style="margin:80px;rotate:40deg">Go</button>',
     act: click,
-    fast: true,
   },
   'a button that CSS keeps moving': {
     html: `<style>@keyframes m { to { margin-left: 900px } } button { animation: m 60s linear }</style>${GO}`,
@@ -138,7 +139,6 @@ export const CASES = {
   'a link to a slow page': {
     html: '<a href="/next?delay=300">Go</a>',
     act: async ({ page }) => (await page.getByText('Go').click(), new URL(page.url()).pathname),
-    fast: true,
   },
   'a wait across a navigation': {
     html: later(`location = '/next'`),
@@ -197,7 +197,7 @@ export const CASES = {
     fast: true,
   },
   'a read-only field': { html: '<label>Field <input readonly></label>', act: fill, fails: true },
-  'a slider': { html: '<label>Field <input id="field" type="range"></label>', act: fill, fast: true },
+  'a slider': { html: '<label>Field <input id="field" type="range"></label>', act: fill },
   'letters in a number field': {
     html: '<label>Field <input type="number"></label>',
     act: ({ page }) => page.getByLabel('Field').fill('x'),
@@ -211,7 +211,6 @@ export const CASES = {
   'Enter in a form': {
     html: '<form action="/next"><input id="field"></form>',
     act: async ({ page }) => (await page.locator('input').press('Enter'), new URL(page.url()).pathname),
-    fast: true,
   },
   'an unknown key': {
     html: '<input id="field">',
@@ -221,7 +220,6 @@ export const CASES = {
   typing: {
     html: '<input id="field">',
     act: ({ page }) => page.locator('input').pressSequentially('aé'),
-    fast: true,
   },
   'an option that comes late': {
     html: '<select id="list"><option>A</select>' + later(`list.add(new Option('Bee', 'b'))`),
@@ -270,17 +268,14 @@ export const CASES = {
   'a count of none': {
     html: '<p>' + later(`document.querySelector('p').remove()`),
     act: ({ page, expect }) => expect(page.locator('p')).toHaveCount(0),
-    fast: true,
   },
   'a value that a script sets': {
     html: '<input id="field">' + later(`field.value = 'x'`),
     act: ({ page, expect }) => expect(page.locator('input')).toHaveValue('x'),
-    fast: true,
   },
   'a rule that a script edits': {
     html: '<style>p { display: none }</style><p>One</p>' + later(`document.styleSheets[0].deleteRule(0)`),
     act: ({ page, expect }) => expect(page.locator('p')).toBeVisible(),
-    fast: true,
   },
   'a state that no frame shows': {
     html: `<p id="flash" hidden>One</p><script>setInterval(async () => { flash.hidden = false; await 0; await 0; flash.hidden = true; }, 50)</script>`,
@@ -291,7 +286,6 @@ export const CASES = {
     html: later(`document.title = 'New'; location.hash = 'x'`),
     act: ({ page, expect }) =>
       Promise.all([expect(page).toHaveTitle('New'), expect(page).toHaveURL(/#x/)]).then(() => 'both'),
-    fast: true,
   },
   'a frame from another site, in the far corner': {
     html: `<iframe style="position:fixed;right:0;bottom:0"></iframe><script>document.querySelector('iframe').src = 'http://localhost:' + location.port + '/case/0'</script>`,
@@ -342,6 +336,124 @@ export const CASES = {
     },
     fails: 'at once',
   },
+  'a label around its checkbox': {
+    html: '<label id="label"><input id="box" type="checkbox"> Box with a long name</label>',
+    act: ({ page }) => page.locator('label').click(),
+  },
+  'a button that goes to a slow page': {
+    html: `<button id="go" onclick="location = '/next?delay=300'">Go</button>`,
+    act: async ({ page }) => (await click({ page }), new URL(page.url()).pathname),
+    fast: true,
+  },
+  'a click that is aborted, and then the mouse': {
+    html: '<div id="pad" style="height:100px"></div><button id="go" disabled>Go</button>',
+    async act({ page }) {
+      const ended = await page
+        .locator('#go')
+        .click({ signal: AbortSignal.timeout(200) })
+        .catch(() => 'aborted');
+      await page.evaluate('go.disabled = false');
+      await page.waitForTimeout(200);
+      await page.mouse.click(50, 50);
+      return ended;
+    },
+  },
+  'an element is acted on when Playwright would look, and not as soon as it comes': {
+    html: '',
+    async act({ page }) {
+      // Playwright looks every 500 ms, so it takes a few tries to be sure of one in which it is late.
+      for (let delayMs = 850; delayMs < 1400; delayMs += 70) {
+        await page.evaluate(`document.body.innerHTML = ''; void setTimeout(() => {
+          document.body.innerHTML = '<input id=field>';
+          const cameAt = Date.now();
+          field.onfocus = () => (top.lateMs = Date.now() - cameAt);
+        }, ${delayMs})`);
+        await page.locator('input').fill('x');
+        if ((await page.evaluate('lateMs')) > 200) return 'late';
+      }
+      return 'at once';
+    },
+    only: 'none',
+    fast: true,
+  },
+  'a text that was wrong in another way before': {
+    html: `<p id="out">Error 503</p>${whenFound(`out.textContent = 'Retrying'`, 100)}`,
+    act: ({ page, expect }) =>
+      expect(page.locator('p'))
+        .toHaveText('Saved', { timeout: 1500 })
+        .catch(({ message }) => message.includes('Error 503')),
+  },
+  'an assertion whose page closes': {
+    html: `<p>Old text</p>${whenFound(`console.log('found')`)}`,
+    async act({ page, expect }) {
+      const other = await page.context().newPage();
+      await other.goto(page.url());
+      other.once('console', () => other.evaluate('0').then(() => other.close()));
+      return expect(other.locator('p'))
+        .toHaveText('Saved')
+        .catch(({ message }) => message.includes('Old text'));
+    },
+  },
+  'a focused field has no animation': {
+    html: '<label>Field <input id="field"></label>',
+    act: async ({ page }) => (await fill({ page }), page.evaluate(() => document.getAnimations().length)),
+    fast: true,
+  },
+  'a disabled checkbox that the app ticks': {
+    html: `<label><input id="box" type="checkbox" disabled> Box</label>${whenFound('box.checked = true', 900)}`,
+    act: check,
+    fails: true,
+  },
+  'a disabled button that is no longer the last': {
+    html: `<button disabled>Go</button>${whenFound(`document.body.insertAdjacentHTML('beforeend', '${GO}')`)}`,
+    act: ({ page }) => page.getByRole('button').last().click(),
+    fails: true,
+  },
+  'a forced click runs no locator handler': {
+    html: `<p>Ad</p>${GO}`,
+    async act({ page }) {
+      let runs = 0;
+      await page.addLocatorHandler(page.locator('p'), async () => void runs++, { noWaitAfter: true });
+      await page.locator('#go').click({ force: true });
+      return runs;
+    },
+  },
+  'a form whose fields hide its own properties': {
+    html: `<form onsubmit="return false"><input name="assignedSlot"><input name="nextSibling">${GO}</form>`,
+    act: click,
+    fast: true,
+  },
+  'a link with no box': {
+    html: '<a id="link" href="#" style="display:contents"><span id="text">Go</span></a>',
+    act: ({ page }) => page.locator('a').click(),
+  },
+  'a button that the fold cuts': {
+    html: `<div style="height:690px"></div><button id="go" style="display:block;height:40px">Go</button><div style="height:2000px"></div>`,
+    act: async ({ page }) => (await click({ page }), page.evaluate('scrollY')),
+  },
+  'a button that a list cuts': {
+    html: `<div id="list" style="height:100px;overflow:auto"><div style="height:70px"></div><button id="go" style="display:block;height:40px">Go</button><div style="height:300px"></div></div>`,
+    act: async ({ page }) => (await click({ page }), page.evaluate('list.scrollTop')),
+  },
+  'an element taller than the window': {
+    html: '<div id="go" role="button" style="margin:200px 0 2000px;height:2000px" onclick="top.at = event.offsetY">Go</div>',
+    act: async ({ page }) => (await click({ page }), page.evaluate('at')),
+  },
+  'import() in a function that is sent to the page': {
+    html: '',
+    act: ({ page }) =>
+      page.evaluate(async (url) => (await import(url)).default, 'data:text/javascript,export default 7'),
+  },
+  'a page that is written anew, and keeps its events to itself': {
+    html: '',
+    async act({ page }) {
+      await page.setContent(`${GO}<script>top.clicks = 0;
+        for (const type of ['pointerdown', 'pointerup', 'click'])
+          addEventListener(type, (event) => (event.stopImmediatePropagation(), type === 'click' && top.clicks++), true)</script>`);
+      await click({ page });
+      return page.evaluate('clicks');
+    },
+  },
   'a broken selector': { html: '', act: ({ page }) => page.locator('p[').click(), fails: 'at once' },
   'a handle from a wait': {
     html: '<p>One</p>',
@@ -361,7 +473,7 @@ export async function tryAll(context, baseExpect, url, expectsFastPath = false) 
     page.setDefaultTimeout(timeout);
     const outcome = await act({ page, expect: baseExpect.configure({ timeout }) }).then(
       (value) => ({ value: value ?? null }),
-      (error) => ({ error: error.message.split('\n')[0] }),
+      (error) => ({ error: stripVTControlCharacters(error.message).split('\n')[0] }),
     );
     const { seen = [], byPlaywright = false } = await page.evaluate(() => ({
       seen: top.seen,

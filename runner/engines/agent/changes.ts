@@ -56,7 +56,7 @@ export function wasObservedAt(node: Node, at: number): boolean {
 /** A property as the DOM defines it. On a form, a field of the same name hides it, and would lead a walk in circles. */
 export function builtIn<Of extends Node, Name extends keyof Of>(node: Of, name: Name): Of[Name] {
   return node instanceof HTMLFormElement
-    ? (Reflect.get(HTMLElement.prototype, name, node) as Of[Name])
+    ? Reflect.get(HTMLElement.prototype as Node as Of, name, node)
     : node[name];
 }
 

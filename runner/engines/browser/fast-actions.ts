@@ -7,7 +7,7 @@ export interface FastClick {
   id: number;
   point: ClickPoint;
   /** Ends the click in the page, and asks how it went. */
-  release(): Promise<AgentResult>;
+  release: () => Promise<AgentResult>;
 }
 
 /** `unchanged`: a checkbox got the click, and kept its state. */

@@ -2,7 +2,7 @@
 import type { BrowserContext, BrowserContextOptions } from 'playwright';
 import type { Hosts } from '../../core/plan.ts';
 import type { NetworkProxy, ProxyPort } from '../network/proxy.ts';
-import { serverSide, type CdpSession } from '../../playwright-internals/server/objects.ts';
+import { createdContext, proxyServerOf, type CdpSession } from '../../playwright-internals/server/objects.ts';
 
 type ProxyOption = BrowserContextOptions['proxy'];
 
@@ -44,8 +44,8 @@ export async function createProxied(
   const port = await proxy.open({ hosts, upstream });
   options.proxy = { ...options.proxy, server: `${scheme}//127.0.0.1:${port.port}` };
   try {
-    const made = (await create()) as { context: { _object: BrowserContext } };
-    made.context._object.once('close', () => port.close());
+    const made = await create();
+    createdContext(made).once('close', () => port.close());
     return made;
   } catch (error) {
     port.close();
@@ -54,8 +54,7 @@ export async function createProxied(
 }
 
 export function proxyPortOf(proxy: NetworkProxy | undefined, context: BrowserContext): ProxyPort | undefined {
-  const { _options: options } = serverSide<{ _options: { proxy?: ProxyOption } }>(context);
-  return proxy?.portAt(Number(options.proxy?.server.split(':').at(-1)));
+  return proxy?.portAt(Number(proxyServerOf(context)?.split(':').at(-1)));
 }
 
 /** Chromium has one error for all that a proxy refuses. This puts in the one that it would give with no proxy. */

@@ -20,7 +20,9 @@ const ERROR_NAMES = new Map<string | undefined, string>([
 const MAX_REFUSALS = 1000;
 
 /** Whether anything may have to slow or break its pages' connections. Otherwise they connect directly. */
-export function needsProxy({ scenarios, disruptions = [], isSteerable }: Plan): boolean {
+export function needsProxy({ scenarios, disruptions = [], isSteerable, hosts }: Plan): boolean {
+  // Chromium cannot block one port of a host that is allowed, nor one host of an allowed domain.
+  if (hosts.allow && hosts.replaced) return true;
   const breaks = disruptions.some(({ kind }) => kind === 'disconnect' || kind === 'offline');
   return (
     breaks || isSteerable === true || scenarios.some(({ network, kind }) => network && kind !== 'protocol')

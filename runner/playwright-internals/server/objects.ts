@@ -1,5 +1,6 @@
 // The objects of Playwright's server, which runs in this process, and functions that reach and patch them.
 import type { Writable } from 'node:stream';
+import type { BrowserContext, BrowserContextOptions } from 'playwright';
 import type { Cdp } from '../../engines/pages/cdp-events.ts';
 import type { WatchRequest } from '../../engines/agent/protocol.ts';
 
@@ -117,6 +118,15 @@ export function serverSideIfAlive<Server>(client: object): Server | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The context in the server's answer to `newContext`. */
+export function createdContext(answer: unknown): BrowserContext {
+  return (answer as { context: { _object: BrowserContext } }).context._object;
+}
+
+export function proxyServerOf(context: BrowserContext): string | undefined {
+  return serverSide<{ _options: BrowserContextOptions }>(context)._options.proxy?.server;
 }
 
 /** Replaces a method for all instances of the object's class. */

@@ -1,4 +1,6 @@
 // The process in which Playwright's own runner does all that a config asks for around its tests.
+import type { ChildProcess } from 'node:child_process';
+import { subscribe } from 'node:diagnostics_channel';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -36,6 +38,11 @@ async function run(): Promise<string> {
   return testRunner.runAllTestsWithConfig(config, { projectFilter: [LOAD_PROJECT] });
 }
 
+subscribe('child_process', (message) => {
+  const { process: child } = message as { process: ChildProcess };
+  child.once('spawn', () => report({ type: 'child', pid: child.pid ?? 0, isRunning: true }));
+  child.once('close', () => report({ type: 'child', pid: child.pid ?? 0, isRunning: false }));
+});
 // On exit, Playwright ends the servers and the browsers that it has started.
 process.on('message', (message: ToSetUp) => (message === 'stop' ? stop() : process.exit(1)));
 process.on('disconnect', () => {

@@ -23,6 +23,8 @@ export interface SetUpOrder extends ProjectSetUp {
 export type FromSetUp =
   /** `env` is the environment that the tests would have had, and `produced` names what the set-up wrote to it. */
   | { type: 'ready'; env: Record<string, string>; produced: string[] }
+  /** A server or a worker of Playwright's. A server has a process group of its own, and so outlives a kill. */
+  | { type: 'child'; pid: number; isRunning: boolean }
   | { type: 'output'; text: string }
   | { type: 'error'; message: string };
 

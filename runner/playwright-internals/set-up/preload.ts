@@ -19,6 +19,7 @@ type ProjectClass = new (
 ) => ResolvedProject;
 
 const order = readOrder();
+const REPLACED = order.replaced.flatMap(endpointsOf);
 
 /** Playwright refuses to be loaded twice, and the project may have another version of it, or none. */
 function redirectImports(): void {
@@ -71,7 +72,7 @@ function adapt(config: ResolvedConfig): void {
       connectOptions: undefined,
       headless: true,
     });
-    Object.assign(use, { trace: 'off', video: 'off', screenshot: 'off' });
+    Object.assign(use, { trace: 'off', video: 'off', screenshot: 'off', proxy: bypassing(use.proxy) });
   }
   const testDir = fileURLToPath(new URL('.', import.meta.url));
   const values = { name: LOAD_PROJECT, testDir, testMatch: /load\.test-file\.js$/, timeout: 0 };
@@ -99,19 +100,31 @@ function adaptConfigs(): void {
   };
 }
 
+/** A proxy looks hosts up itself, so only those that bypass it can be blocked. */
+function bypassing(proxy: LaunchOptions['proxy']): LaunchOptions['proxy'] {
+  return proxy && { ...proxy, bypass: [proxy.bypass ?? [], REPLACED].flat().join(',') };
+}
+
 /** Has every Chromium be the run's own, and unable to reach the suite's own host. */
 function adaptLaunches(): void {
-  const { chromium } = playwrightTest();
-  const launch = chromium.launch.bind(chromium);
-  const rules = order.replaced.flatMap(endpointsOf).map((endpoint) => `MAP ${endpoint} ~NOTFOUND`);
-  const blocking = rules.length > 0 ? [`--host-resolver-rules=${rules.join(', ')}`] : [];
-  chromium.launch = (options: LaunchOptions = {}) =>
-    launch({
+  const adapted = (options: LaunchOptions = {}): LaunchOptions => {
+    const rules = `--host-resolver-rules=${REPLACED.map((endpoint) => `MAP ${endpoint} ~NOTFOUND`).join(', ')}`;
+    const blocking =
+      REPLACED.length === 0 ? [] : [rules, ...(options.proxy ? [] : ['--proxy-server=direct://'])];
+    const args = [...(options.args ?? []), ...blocking];
+    return {
       ...options,
+      args,
+      proxy: bypassing(options.proxy),
       channel: undefined,
       executablePath: order.browserPath,
-      args: [...(options.args ?? []), ...blocking],
-    });
+    };
+  };
+  const { chromium } = playwrightTest();
+  const launch = chromium.launch.bind(chromium);
+  const launchPersistent = chromium.launchPersistentContext.bind(chromium);
+  chromium.launch = (options) => launch(adapted(options));
+  chromium.launchPersistentContext = (folder, options) => launchPersistent(folder, adapted(options));
 }
 
 redirectImports();

@@ -9,7 +9,7 @@ import { Project, ROOT } from '../cli.ts';
 import { startSite } from '../site.ts';
 import { generate, type Action, type Case } from './generate.ts';
 
-const BATCH = 25;
+const BATCH = 210;
 const STUCK_MS = 400;
 /** On a busy machine, a call log may lack the lines for which the timeout left no time. Such cases are played again. */
 const LONGER_STUCK_MS = [3000, 12_000];
@@ -94,7 +94,7 @@ async function playAll(
         '--visits',
         `${batches}`,
       ],
-      ...['--workers', '1', '--allow-saturation', ...(setting.flags ?? [])],
+      ...['--workers', '1', '--visit-timeout', '1h', '--allow-saturation', ...(setting.flags ?? [])],
     ],
   }[runner];
   try {

@@ -82,8 +82,8 @@ const TRAITS: Record<string, { fits(verb: string, control: string): boolean; eff
     late: { fits: always },
     missing: { fits: always, effect: 'stuck' },
     twice: { fits: (verb) => verb !== 'toHaveCount' },
-    enabledLate: { fits: always, effect: 'retries' },
-    shownLate: { fits: always, effect: 'retries' },
+    enabledLate: { fits: (verb) => waitsForEnabled(verb) || !isAction(verb), effect: 'retries' },
+    shownLate: { fits: (verb) => waitsForVisible(verb) || !isAction(verb), effect: 'retries' },
     disabled: { fits: (verb) => waitsForEnabled(verb) || verb === 'toBeEnabled', effect: 'stuck' },
     hidden: { fits: (verb) => waitsForVisible(verb) || /waitFor|Visible/.test(verb), effect: 'stuck' },
     inert: { fits: waitsForEnabled, effect: 'stuck' },
@@ -134,7 +134,9 @@ export function generate(seed: string): Case {
     const placement = random.pick(PLACEMENTS.filter((one) => !NEVER_CLICKED[control]?.test(one)));
     const kind = random.int(0, 19);
     const verb = random.pick(kind < 3 ? WAITS : kind < 4 ? ANY_VERB : CONTROLS[control]!);
-    const isOdd = isAction(verb) && !CONTROLS[control]!.includes(verb);
+    const argument = ARGUMENTS[verb] && random.pick(ARGUMENTS[verb]);
+    const isOdd =
+      (isAction(verb) && !CONTROLS[control]!.includes(verb)) || (control === 'number' && argument === 'é x');
     const options = verb === 'click' && random.chance(0.25) ? random.pick(OPTIONS) : {};
     // With these options a click does not wait for all that a trait is about.
     const isPatient =
@@ -157,7 +159,7 @@ export function generate(seed: string): Case {
     made.actions.push({
       id,
       verb,
-      argument: ARGUMENTS[verb] && random.pick(ARGUMENTS[verb]),
+      argument,
       options,
       by: /renamed/i.test(trait)
         ? 'title'

@@ -14,8 +14,17 @@ import { boxInView, plainCenter, watchClipping } from './geometry.ts';
 const HOLDS_DOCUMENT = /^(iframe|frame|fencedframe|object|embed)$/;
 /** Playwright sets the value of the other inputs by script. */
 const TYPED_INTO = /^(email|number|password|search|tel|text|url)$/;
-/** A blank document gets its agent late, so the app's listeners may keep the mouse's events from it. */
-const hearsFirst = location.href !== 'about:blank';
+const PROBE = '__busloadProbe';
+
+if (location.href !== 'about:blank') addEventListener(PROBE, (event) => event.preventDefault());
+
+/**
+ * Whether the agent's listeners come before the app's, which could keep the mouse's events from them. They do not in a
+ * blank document, which gets its agent late, nor after `document.open()`, which removes them all.
+ */
+function hearsFirst(): boolean {
+  return !dispatchEvent(new Event(PROBE, { cancelable: true }));
+}
 
 /** By id, each click's way to end, from the first look until its `release`. */
 const clicks = new Map<number, (() => AgentResult) | undefined>();
@@ -35,7 +44,7 @@ async function prepareClick(
     if (matches === checked) return { preview };
     if (isRadio && !checked) return undefined;
   }
-  if (!hearsFirst || !boxInView(element)) return undefined;
+  if (!hearsFirst() || !boxInView(element)) return undefined;
   clicks.set(id, undefined);
   const isUnclipped = watchClipping(element);
   const unmet = await injected.checkElementStates(
