@@ -27,6 +27,8 @@ export function currentSettings(): PlaywrightSettings | undefined {
 export class PlaywrightSettings {
   /** Failures of `expect.soft`. The visit goes on after these, and fails at its end. */
   readonly softErrors: unknown[] = [];
+  /** False for a journey. */
+  isForTest = false;
   expect: ExpectSettings = {};
   /** What `getByTestId` matches, if not Playwright's default. */
   testIdAttribute: string | undefined;

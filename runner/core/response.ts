@@ -62,6 +62,8 @@ const SLOW_READ_MS = 50;
 const SURE_WAIT_MS = 250;
 /** A shorter think cannot hide when a state came. */
 const MIN_THINK_MS = 25;
+/** A wait that ends within this time of its state was not late. */
+export const MIN_LAG_MS = 25;
 const NO_WORK: PageWork[] = [];
 
 /** A moment at which the response to an input may have ended. The latest one after an input counts. */
@@ -140,22 +142,52 @@ function pausesAmong(activities: Activity[]): Interval[] {
   );
 }
 
-/** A step with no input waits from its first moment to its last. */
-function timesWithoutInput(from: number, to: number, wall: number, waits: Wait[]): StepTimes {
-  const isPoll = (wait: Wait): boolean => wait.since !== undefined && wait.since < from;
-  const server = Math.min(
-    wall,
-    covered(waits.some(isPoll) ? waits.filter((wait) => !isPoll(wait)) : waits, from, to),
+/** When the last thing came that a step awaited, by the page's clock. Undefined unless the page has dated a state. */
+function lastArrival(began: Stamp, ended: Stamp, activities: Activity[]): number | undefined {
+  if (!activities.some(({ awaited }) => typeof awaited?.at === 'number')) return undefined;
+  return endCandidatesOf(activities, began, ended).reduce<number | undefined>(
+    (last, { at }) => Math.max(last ?? at, at),
+    undefined,
   );
-  return { response: wall, wall, server, driverClock: false, pageWork: NO_WORK, callWork: NO_WORK };
 }
 
-/** A step's times. Its response adds up the wait after each of its inputs. `activities` are in the order of their start. */
+/** How long a step went on after its last state had come, because Playwright had not yet looked. */
+export function pollingLagMs(began: Stamp, ended: Stamp, activities: Activity[]): number {
+  const lagMs = ended.at - Math.max(began.at, lastArrival(began, ended, activities) ?? ended.at);
+  return lagMs > MIN_LAG_MS &&
+    !activities.some(
+      ({ kind, ended: paused }) => kind === 'pause' && (paused?.at ?? Infinity) > ended.at - lagMs,
+    )
+    ? lagMs
+    : 0;
+}
+
+/** A step with no input waits from `from` to `to`. */
+function timesWithoutInput(
+  from: number,
+  to: number,
+  wall: number,
+  waits: Wait[],
+  response = wall,
+): StepTimes {
+  const isPoll = (wait: Wait): boolean => wait.since !== undefined && wait.since < from;
+  const server = Math.min(
+    response,
+    covered(waits.some(isPoll) ? waits.filter((wait) => !isPoll(wait)) : waits, from, to),
+  );
+  return { response, wall, server, driverClock: false, pageWork: NO_WORK, callWork: NO_WORK };
+}
+
+/**
+ * A step's times. Its response adds up the wait after each of its inputs. `activities` are in the order of their start.
+ * `lateMs` is the `pollingLagMs` of the step that it follows at once.
+ */
 export function stepTimes(
   began: Stamp,
   ended: Stamp,
   activities: Activity[],
   serverWaits: Wait[],
+  lateMs = 0,
 ): StepTimes {
   // The step of a protocol user who does not think in it, of which a worker may end 10,000 a second.
   if (activities.length === 0) return timesWithoutInput(began.at, ended.at, ended.at - began.at, serverWaits);
@@ -172,7 +204,14 @@ export function stepTimes(
     .flatMap(({ actedAt }) => actedAt ?? [])
     .filter((at) => at <= ended.at)
     .sort((a, b) => a - b);
-  if (inputs.length === 0) return timesWithoutInput(began.at, ended.at, wall, serverWaits);
+  if (inputs.length === 0) {
+    const cameAt = lastArrival(began, ended, activities) ?? -Infinity;
+    // Someone who had seen the earlier state at once would have waited for this one from then on.
+    const from = cameAt > began.at - lateMs ? began.at - lateMs : began.at;
+    const to =
+      cameAt > from && cameAt < began.at ? cameAt : ended.at - pollingLagMs(began, ended, activities);
+    return timesWithoutInput(from, to, wall, serverWaits, withoutPauses(from, to));
+  }
 
   const candidates = endCandidatesOf(activities, began, ended);
   const times = {

@@ -81,6 +81,7 @@ export class TestRun {
       this.contexts.noteUse(call);
       return actions.intercept(call, send);
     };
+    settings.isForTest = true;
     settings.waitBesideSteps = (wait) => actions.waitBeside(wait);
     settings.onChangeOfContext = () => actions.close();
     settings.expect = {

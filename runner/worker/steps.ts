@@ -5,6 +5,8 @@ import { now, stamp } from '../core/clock.ts';
 import { haltJourney, scopes, Skip, type Scope } from '../api/scope.ts';
 import type { Interval, Meter, Wait } from '../core/meter.ts';
 import {
+  MIN_LAG_MS,
+  pollingLagMs,
   stepTimes,
   withoutNetwork,
   type Activity,
@@ -194,6 +196,13 @@ export class Steps {
     this.serverWaits = this.serverWaits.some(isOpen) ? this.serverWaits.filter(isOpen) : undefined;
   }
 
+  /** How much sooner the step would have begun, had Playwright noticed the end of the one before it at once. */
+  private latenessOf({ began, parent }: StepRun): number {
+    const before = this.recent.findLast((one) => one.parent === parent && one.began.at < began.at);
+    if (!before?.ended || Math.abs(began.at - before.ended.at) > MIN_LAG_MS) return 0;
+    return pollingLagMs(before.began, before.ended, before.activities);
+  }
+
   private record(step: StepRun, ended: Stamp, outcome: StepOutcome, activities: Activity[]): void {
     const { meter } = this.host;
     // Whatever made a step fail, the user waited until then.
@@ -204,6 +213,7 @@ export class Steps {
       ended,
       activities,
       waits,
+      activities.length > 0 ? this.latenessOf(step) : 0,
     );
     const work = pageWork.length > 0 ? [...pageWork, ...callWork] : pageWork;
     const labels = { name: step.name, detail: outcome === 'passed' ? undefined : UNFINISHED };

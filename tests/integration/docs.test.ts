@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import ts from 'typescript';
 import { expect, test } from 'vitest';
 import { checkConfig } from '../../runner/config/schema.ts';
 import { resolveThresholds } from '../../runner/config/thresholds.ts';
@@ -10,6 +9,7 @@ import { Loader } from '../../runner/loader/loader.ts';
 import { ROOT } from '../support/cli.ts';
 import { anchorsOf, commandLines, PAGES } from '../support/docs.ts';
 import { fixture, project } from '../support/scratch.ts';
+import { typeErrors } from '../support/type-check.ts';
 
 const EXAMPLES = PAGES.flatMap(({ path, blocks }) =>
   blocks
@@ -45,37 +45,22 @@ test('every example type-checks, and every config is one that busload accepts', 
     'package.json': '{ "type": "module" }',
     ...Object.fromEntries(all.map(({ file, code }) => [file, code])),
   });
-  const program = ts.createProgram(
-    all.map(({ file }) => join(folder, file)),
+  const problems = typeErrors(
+    folder,
+    all.map(({ file }) => file),
     {
-      ...{
-        strict: true,
-        noEmit: true,
-        checkJs: true,
-        allowJs: true,
-        allowImportingTsExtensions: true,
-        skipLibCheck: true,
-      },
-      ...{
-        module: ts.ModuleKind.Preserve,
-        target: ts.ScriptTarget.ES2023,
-        moduleDetection: ts.ModuleDetectionKind.Force,
-      },
-      types: ['node'],
-      typeRoots: [join(ROOT, 'node_modules/@types')],
+      checkJs: true,
+      allowJs: true,
+      moduleDetection: 'force',
       paths: {
-        busload: [join(ROOT, 'runner/index.ts')],
-        'busload/*': [join(ROOT, 'runner/*.ts')],
+        busload: [join(ROOT, 'dist/runner/index.d.ts')],
+        'busload/*': [join(ROOT, 'dist/runner/*.d.ts')],
         '*': [join(ROOT, 'node_modules/*')],
       },
     },
-  );
-  const problems = all.flatMap(({ file, place }) => {
-    const source = program.getSourceFile(join(folder, file));
-    return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)]
-      .filter(({ code }) => !(file.endsWith('.js') && code === UNTYPED_PARAMETER))
-      .map(({ messageText }) => `${place}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`);
-  });
+  )
+    .filter(({ file, message }) => !(file.endsWith('js') && /implicitly has an 'any' type/.test(message)))
+    .map(({ file, message }) => `${all.find((one) => one.file === file)?.place ?? file}: ${message}`);
   expect(problems).toEqual([expect.stringMatching(/^planted: .*'anwser' does not exist/)]);
 
   // The rehearsal has its reader install this.

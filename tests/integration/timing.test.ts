@@ -142,3 +142,23 @@ test('waits that the page cannot date, failures and think time are all accounted
   expect(steps.outer!.response.max).toBeLessThan(1500);
   expect(summary.metrics.counts.value).toBe(7);
 });
+
+test('a journey goes on as soon as its state comes. A test waits for Playwright to look, and its steps leave that out', async () => {
+  const app = await site({ '/': '<p>None</p>' });
+  const body = `await page.goto('/');
+    await page.evaluate(() => [400, 1400].forEach((ms) => setTimeout(() => document.body.append(' after ' + ms), ms)));
+    await step('first', () => expect(page.locator('body')).toContainText('after 400'));
+    await step('second', () => expect(page.getByText('after 1400')).toBeVisible());`;
+  const { summary } = await project({
+    'j.ts': journeyOf(body, 'journey'),
+    'a.spec.ts': `import { expect, test } from '@playwright/test';
+      test('test', async ({ page }) => { ${body.replaceAll('step(', 'test.step(')} });`,
+  }).run('j.ts', 'a.spec.ts', '--url', app.url);
+  const { journey, test: spec } = summary.scenarios;
+  for (const { steps } of [journey!, spec!]) {
+    expect(Math.abs(steps.first!.response.max - 400)).toBeLessThan(100);
+    expect(Math.abs(steps.second!.response.max - 1000)).toBeLessThan(100);
+  }
+  expect(journey!.steps.first!.wall.max).toBeLessThan(600);
+  expect(spec!.steps.first!.wall.max).toBeGreaterThan(700);
+});

@@ -4,7 +4,7 @@ import { Buckets } from '../../runner/metrics/buckets.ts';
 import { Histogram } from '../../runner/metrics/histogram.ts';
 import { MAX_NAMES, Names } from '../../runner/metrics/names.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
-import { stepTimes } from '../../runner/core/response.ts';
+import { pollingLagMs, stepTimes } from '../../runner/core/response.ts';
 import { routeOf } from '../../runner/protocols/http/routes.ts';
 import { EXACT } from '../../runner/metrics/scales.ts';
 import { Timeline } from '../../runner/metrics/timeline.ts';
@@ -202,7 +202,21 @@ describe("a step's response", () => {
   test('includes a wait that was cut off', () => {
     expect(times(5030, click(0, 30, 40), { kind: 'wait', began: at(40) }).response).toBe(5000);
   });
-  test('is the wall time when there was no input', () => {
-    expect(times(1500, think(0, 1000), wait(1000, 1500, 1400))).toMatchObject({ response: 500, wall: 500 });
+  test('with no input, ends when the state came, and not when Playwright looked', () => {
+    expect(times(1500, think(0, 1000), wait(1000, 1500, 1400))).toMatchObject({ response: 400, wall: 500 });
+    expect(times(770, wait(0, 770)).response).toBe(770);
   });
+  test.each([
+    [1000, 1270, 700],
+    [500, 772, 200],
+    [100, 772, 2],
+  ])(
+    'with no input, starts when the state before it came: at 300, for one that comes at %i',
+    (cameAt, seenAt, response) => {
+      const lateMs = pollingLagMs(at(0), at(770), [wait(0, 770, 300)] as any);
+      expect(stepTimes(at(770), at(seenAt), [wait(770, seenAt, cameAt)] as any, [], lateMs).response).toBe(
+        response,
+      );
+    },
+  );
 });

@@ -3,7 +3,6 @@ import { randomInt } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import ts from 'typescript';
 import { afterAll, describe, expect, test } from 'vitest';
 import { sockjsEndpoint, parseSockjsFrame } from '../../runner/protocols/http/sockjs.ts';
 import { derivedId, randomId, randomSeed } from '../../runner/protocols/ddp/ids.ts';
@@ -14,6 +13,7 @@ import { maskValues } from '../../runner/recording/masked.ts';
 import type { ComposeOptions } from '../../runner/recording/compose.ts';
 import { Project, ROOT } from '../support/cli.ts';
 import { composeNotes, digestOf, loadRecording, Visitor, visitsOf } from '../support/notes.ts';
+import { typeErrors } from '../support/type-check.ts';
 
 const sources: string[] = [];
 
@@ -40,30 +40,15 @@ const share = (visits: any[][][], name: string) =>
 
 afterAll(() => {
   const project = new Project(Object.fromEntries(sources.map((source, index) => [`${index}.mts`, source])));
-  const program = ts.createProgram(
-    sources.map((_, index) => join(project.folder, `${index}.mts`)),
+  const problems = typeErrors(
+    project.folder,
+    sources.map((_, index) => `${index}.mts`),
     {
-      ...{
-        strict: true,
-        noUncheckedIndexedAccess: true,
-        noUnusedLocals: true,
-        noEmit: true,
-        skipLibCheck: true,
-      },
-      ...{ module: ts.ModuleKind.Preserve, target: ts.ScriptTarget.ES2023, types: ['node'] },
-      allowImportingTsExtensions: true,
-      typeRoots: [join(ROOT, 'node_modules/@types')],
-      paths: { busload: [join(ROOT, 'runner/api/protocol.ts')] },
+      noUncheckedIndexedAccess: true,
+      noUnusedLocals: true,
+      paths: { busload: [join(ROOT, 'dist/runner/api/protocol.d.ts')] },
     },
   );
-  const problems = program
-    .getSourceFiles()
-    .filter(({ fileName }) => fileName.startsWith(project.folder))
-    .flatMap((file) => [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)])
-    .map(
-      ({ messageText, file, start = 0 }) =>
-        `${ts.flattenDiagnosticMessageText(messageText, ' ')}: ${file?.text.slice(start, start + 80)}`,
-    );
   project.remove();
   expect(problems, 'every journey that these tests wrote type-checks').toEqual([]);
 });

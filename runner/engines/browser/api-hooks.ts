@@ -124,8 +124,11 @@ export function createHooks(
       if (!scope?.activity || !clock || !plan || needsNoAgent) return operation.perform();
       const { activity } = scope;
       const onReady = (reached: Reached): void => scope.onReady?.(activity, reached);
+      // A test may rely on the time that Playwright takes to notice a state. A journey stands for someone who sees it at once.
+      const isPrompt = fastPath && plan.goal.kind !== 'action' && !currentSettings()?.isForTest;
       return new OperationDriver(operation, plan.goal, { activity, clock, onReady }).run(
         fastPath ? plan.fast : undefined,
+        isPrompt,
       );
     },
     command(method, params) {

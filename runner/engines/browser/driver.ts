@@ -65,13 +65,14 @@ export class OperationDriver {
     this.since = host.clock.lastActedAt;
   }
 
-  /** Without `fast`, every poll is Playwright's. */
-  async run(fast: FastPlan | undefined): Promise<unknown> {
+  /** Without `fast`, every poll is Playwright's. With `isPrompt`, one is made as soon as the agent sees the goal met. */
+  async run(fast: FastPlan | undefined, isPrompt: boolean): Promise<unknown> {
     const { operation, host } = this;
     try {
       const result = await operation.perform({
         shortcut: fast && operation.isInMainFrame ? (race) => this.poll(fast, race) : undefined,
-        onHandOver: () => this.startWatching(),
+        onHandOver: () => void this.startWatching(),
+        wake: isPrompt ? () => this.startWatching() : undefined,
       });
       if (this.failure) throw this.failure;
       const agreedAt = host.activity.actedAt ?? now();
@@ -112,8 +113,8 @@ export class OperationDriver {
   }
 
   /** Playwright polls too seldom to time a state, so the agent watches beside it. */
-  private startWatching(): void {
-    this.watching ??= this.watch().catch(() => undefined);
+  private startWatching(): Promise<void> {
+    return (this.watching ??= this.watch().catch(() => undefined));
   }
 
   private async watch(): Promise<void> {
@@ -145,7 +146,7 @@ export class OperationDriver {
       needsRelease = point !== undefined;
       // Playwright holds on to an element once it has found it, and logs what it sees there.
       if (result?.status === 'waiting' && result.isMissing && !isAboutAll(this.goal)) {
-        this.startWatching();
+        void this.startWatching();
         return 'retry';
       }
       if (result?.status !== 'met') return 'declined';

@@ -10,6 +10,8 @@ export interface CdpSession extends Cdp {
   createChildSession(id: string): CdpSession;
 }
 export interface Progress {
+  /** Both are 0 where there is no timeout. */
+  timeout: number;
   deadline: number;
   /** Rejects when the operation times out or is aborted. */
   race<Value>(promise: Promise<Value>): Promise<Value>;

@@ -1,5 +1,6 @@
 // Hooks into the actions and waits of Playwright's server. Playwright's own loop keeps the schedule of its polls, the
 // timeout and the wording of errors. A shortcut can only take the place of single polls.
+import { valueWithin } from '../../core/clock.ts';
 import { MISSED, type AgentWorld, type ClickPoint, type WatchRequest } from '../../engines/agent/protocol.ts';
 import { worldOf } from './agent-worlds.ts';
 import { wrap, type ElementHandle, type Progress, type Selector, type ServerFrame } from './objects.ts';
@@ -48,12 +49,19 @@ export interface PollHelper {
   shortcut: Shortcut | undefined;
   /** Called before the first poll that is Playwright's own. */
   onHandOver(): void;
+  /** Resolves when a poll is worth making at once. Until then, the polls after the first come at Playwright's slowest pace. */
+  wake?: () => Promise<unknown>;
 }
 
 type Poll = (progress: Progress, again: symbol) => Promise<unknown>;
 type ExpectArguments = [Progress, string, { isNot: boolean }, object, boolean];
 
+const SLOWEST_POLL_MS = 500;
+/** Playwright polls at least this often within a timeout. */
+const MIN_POLLS = 5;
+
 const helpers = new WeakMap<Progress, PollHelper>();
+const wakes = new WeakMap<Progress, PollHelper['wake']>();
 
 function handOver(progress: Progress): void {
   helpers.get(progress)?.onHandOver();
@@ -74,6 +82,34 @@ async function tryShortcut(
   const outcome = (await shortcutFor(frame, progress)?.(race)) ?? 'declined';
   if (outcome === 'declined') handOver(progress);
   return outcome;
+}
+
+function withShortcut(frame: ServerFrame, poll: Poll): Poll {
+  return async (progress, again) => {
+    if (shortcutFor(frame, progress)) await frame._page.performActionPreChecks(progress);
+    const outcome = await tryShortcut(frame, progress, (work) => progress.race(work));
+    if (outcome === 'declined') return poll(progress, again);
+    return outcome === 'retry' ? again : null;
+  };
+}
+
+function untilWoken(poll: Poll, wake: () => Promise<unknown>): Poll {
+  let isAwake = false;
+  return async (progress, again) => {
+    const restMs = Math.min(SLOWEST_POLL_MS, (progress.timeout || Infinity) / MIN_POLLS);
+    let result = await poll(progress, again);
+    while (result === again && !isAwake) {
+      isAwake =
+        (await progress.race(
+          valueWithin(
+            restMs,
+            wake().then(() => true),
+          ),
+        )) ?? false;
+      result = await poll(progress, again);
+    }
+    return result;
+  };
 }
 
 async function resumeClick(
@@ -136,6 +172,7 @@ function operationOf(
       text ? page.keyboard.insertText(progress, text) : page.keyboard.press(progress, 'Delete'),
     resumeClick: (id, interceptor) => resumeClick(frame, progress, { method, args }, id, interceptor),
     perform(helper) {
+      if (page._locatorHandlers.size === 0) wakes.set(progress, helper?.wake);
       if (helper?.shortcut) helpers.set(progress, helper);
       else helper?.onHandOver();
       return original();
@@ -159,14 +196,10 @@ export function hookOperations(
   }
   wrap<ServerFrame, [Progress, Poll]>(sample, 'retryWithProgressAndBackoff', (frame, args, original) => {
     const [progress, poll] = args;
-    if (!helpers.has(progress) || assertions.has(progress)) return original();
+    const wake = wakes.get(progress);
+    const helped = helpers.has(progress) && !assertions.has(progress) ? withShortcut(frame, poll) : poll;
     // `original` is called with this same list.
-    args[1] = async (_, again) => {
-      if (shortcutFor(frame, progress)) await frame._page.performActionPreChecks(progress);
-      const outcome = await tryShortcut(frame, progress, (work) => progress.race(work));
-      if (outcome === 'declined') return poll(progress, again);
-      return outcome === 'retry' ? again : null;
-    };
+    args[1] = wake ? untilWoken(helped, wake) : helped;
     return original();
   });
   wrap<ServerFrame, ExpectArguments>(sample, '_expectInternal', async (frame, args, original) => {
