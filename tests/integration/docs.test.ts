@@ -21,8 +21,6 @@ const EXAMPLES = PAGES.flatMap(({ path, blocks }) =>
     }),
 );
 
-const UNTYPED_PARAMETER = 7006;
-
 function problemOf(check: () => unknown): string[] {
   try {
     check();
@@ -59,7 +57,7 @@ test('every example type-checks, and every config is one that busload accepts', 
       },
     },
   )
-    .filter(({ file, message }) => !(file.endsWith('js') && /implicitly has an 'any' type/.test(message)))
+    .filter(({ file, message }) => !(file.endsWith('.js') && /implicitly has an 'any' type/.test(message)))
     .map(({ file, message }) => `${all.find((one) => one.file === file)?.place ?? file}: ${message}`);
   expect(problems).toEqual([expect.stringMatching(/^planted: .*'anwser' does not exist/)]);
 
