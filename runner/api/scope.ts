@@ -33,7 +33,14 @@ export interface Scope {
 }
 
 /** Thrown out of a test that has skipped itself. The steps that it leaves halfway have no time to record. */
-export class Skip extends Error {}
+export class Skip extends Error {
+  readonly #isSkip = true;
+
+  /** Unlike `instanceof`, this cannot throw, whatever a journey has thrown. */
+  static is(thrown: unknown): boolean {
+    return typeof thrown === 'object' && thrown !== null && #isSkip in thrown;
+  }
+}
 
 export const scopes = new AsyncLocalStorage<Scope | undefined>();
 

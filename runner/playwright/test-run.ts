@@ -173,7 +173,7 @@ export class TestRun {
       await this.timed(what, work, ms);
       return true;
     } catch (error) {
-      const isSkip = error instanceof Skip;
+      const isSkip = Skip.is(error);
       this.actions.close(isSkip ? undefined : { error });
       if (!isSkip) this.errors.push(error);
       return false;

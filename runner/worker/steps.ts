@@ -101,7 +101,7 @@ export class Steps {
       this.end(step, 'passed');
       return value;
     } catch (thrown) {
-      if (thrown instanceof Skip) this.end(step, 'abandoned');
+      if (Skip.is(thrown)) this.end(step, 'abandoned');
       this.thrownIn ??= new Map();
       if (!this.thrownIn.has(thrown)) this.thrownIn.set(thrown, name);
       this.end(step, 'failed');

@@ -149,7 +149,7 @@ test('tests that Playwright fails do not pass, and none goes to the host that --
     ),
     'host.spec.ts': spec(
       `test('host', ({ page }) => expect(page.locator('h1')).toBeVisible());`,
-      `{ page: async ({ page }, use) => { await page.goto('${own.url}'); await use(page); } }`,
+      `{ page: async ({ page }, use) => { const home = '${own.url}'; await page.goto(home); await use(page); } }`,
     ),
   });
   // With no load given, each file's only test is run.

@@ -7,7 +7,7 @@ export const API_PAGE = `<!doctype html><title>Controls</title><link rel="icon" 
 <div id="empty"></div><div id="nested"><p></p></div><div class="spinner"></div><i class="icon"></i><div class="turning"></div><div class="cover"></div><div class="padded"></div><div class="flat"></div><div class="shut">Shut</div>
 <form action="/sent" method="post">
   <label>Name <input name="name" value="old" maxlength="6"></label><label>Day <input type="date" name="day"></label>
-  <label>Why <textarea name="why"></textarea></label><label><input type="checkbox" name="box"> Box</label>
+  <label>Why <textarea name="why"></textarea></label><label style="display:inline-block"><input type="checkbox" name="box"> Box</label>
   <label><input type="radio" name="hand" value="l"> Left</label><label><input type="radio" name="hand" value="r"> Right</label>
   <label>Stop <select name="stop"><option>A<option>B<option>C</select></label><label>Loud <input type="range" name="loud"></label>
   <label><input type="checkbox" onclick="return false"> Stuck</label><button name="go" value="1">Send</button>
