@@ -17,6 +17,7 @@ import { killGroup } from './local-worker.ts';
 const TEARDOWN_MS = 300_000;
 const EXIT_MS = 2000;
 const KEPT_OUTPUT = 2000;
+const STACK_FRAME = /(^|\s)at .*:\d+:\d+\)?( \{)?$/;
 const FOLDER = new URL('../playwright-internals/set-up/', import.meta.url);
 
 type Ready = Extract<FromSetUp, { type: 'ready' }>;
@@ -66,7 +67,10 @@ export class SetUpProcess {
         else children.delete(message.pid);
       });
       void this.ended.then(() => {
-        const printed = linesOf(this.output).slice(-8).join('\n');
+        const printed = linesOf(this.output)
+          .filter((line) => !STACK_FRAME.test(line))
+          .slice(-12)
+          .join('\n');
         this.tearingDown ??= Promise.resolve(
           this.isUp ? `Playwright's set-up ended during the load: ${this.failure}` : undefined,
         );

@@ -6,8 +6,8 @@ import type { Options } from './main.ts';
 import { busload, unmeasured } from './tools.ts';
 
 const EMPTIED: Record<string, string> = {
-  'notes.ts': 'export const drain = () => [], listen = () => {}, urlChangedAt = 0;',
-  'state-time.ts': 'export const timeOfState = () => ({ at: null, exact: true });',
+  'page/notes.ts': `export const drain = () => []; export { listen } from '../../agent/notes.ts';`,
+  'agent/state-time.ts': 'export const timeOfState = () => ({ at: null, exact: true });',
 };
 
 async function bareAgent(): Promise<string> {
@@ -15,7 +15,7 @@ async function bareAgent(): Promise<string> {
   const [bundle]: any = await build({
     configFile: false,
     logLevel: 'warn',
-    plugins: [{ name: 'empty', enforce: 'pre', load: (id) => EMPTIED[id.split('/').at(-1)!] }],
+    plugins: [{ name: 'empty', enforce: 'pre', load: (id) => EMPTIED[id.split('/').slice(-2).join('/')] }],
     build: { write: false, lib: { entry, name: 'agent', formats: ['iife'] } },
   });
   return bundle.output[0].code;

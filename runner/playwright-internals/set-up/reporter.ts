@@ -1,11 +1,15 @@
 // Tells the coordinator how the set-up goes.
 import { relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Reporter, TestCase, TestError, TestResult, TestStep } from '@playwright/test/reporter';
 import { LOAD_PROJECT, type FromSetUp } from './messages.ts';
 
 /** What Playwright's runner sets for its own workers. */
 const OF_THE_RUNNER =
   /^(TEST_(WORKER|PARALLEL)_INDEX|FORCE_COLOR|DEBUG_COLORS|PW(TEST)?_\w+|BUSLOAD_SET_UP)$/;
+
+/** An error of Playwright's own seems to come from this folder. */
+const HERE = fileURLToPath(new URL('.', import.meta.url));
 
 export const state = { isLoading: false };
 
@@ -14,7 +18,10 @@ export function report(message: FromSetUp): void {
 }
 
 function describe({ message, value, location }: TestError): string {
-  const place = location ? ` (${relative(process.cwd(), location.file)}:${location.line})` : '';
+  const place =
+    location && !location.file.startsWith(HERE)
+      ? ` (${relative(process.cwd(), location.file)}:${location.line})`
+      : '';
   return `${message ?? value}${place}`;
 }
 

@@ -1,5 +1,5 @@
 // busload's browser and fast path with all measuring taken out: no coordinator, steps, network observers or metrics,
-// and an agent that keeps no notes, reads no vitals and dates nothing.
+// and an agent that hands over no notes, reads no vitals and dates nothing.
 import { chromium, expect } from '@playwright/test';
 import { createHooks } from '../../../dist/runner/engines/browser/api-hooks.js';
 import { economyFlags } from '../../../dist/runner/engines/browser/chromium.js';
@@ -22,6 +22,7 @@ await sample.close();
 const noClock = {
   lastActedAt: 0,
   pendingCalls: new Set(),
+  reloads: { callBegan() {}, callEnded() {} },
   acted: (at) => at,
   beforeNavigation() {},
   addLateWatch() {},
