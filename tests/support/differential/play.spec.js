@@ -32,6 +32,8 @@ async function play(page, { seed, actions }, stuckMs) {
       (value) => ({ value }),
       (error) => ({ error: error.message }),
     );
+    // A click that times out halfway leaves its modifiers down, under either runner.
+    for (const key of action.options.modifiers ?? []) await page.keyboard.up(key);
     outcomes.push({ ...ended, ...(await advance(actions[index + 1])) });
   }
   return outcomes;
