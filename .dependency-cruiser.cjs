@@ -20,7 +20,7 @@ const LAYERS = [
   ...under('runner', 'single-run cluster coordinator'),
   ...under(
     'dashboard',
-    'server web web/history web/run web/study web/details web/overview web/evidence web/crowd',
+    'server web web/history web/run web/study web/details web/overview web/controls web/evidence web/crowd',
   ),
   ...under('dashboard', 'web/timeline web/profile web/charts web/parts web/data web/styles protocol.ts'),
   ...under('runner', 'storage outputs config config/files loader playwright'),

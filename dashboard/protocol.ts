@@ -1,15 +1,18 @@
 // What passes between the dashboard's server and its own page. Internal.
 import type { Comparison } from '../runner/core/comparison.ts';
+import type { Objection } from '../runner/core/control.ts';
 import type { VisitRecord } from '../runner/core/evidence.ts';
 import type { ProfileView } from '../runner/core/probes.ts';
 import type { Study } from '../runner/core/study.ts';
 import type { Trend } from '../runner/core/trend.ts';
 import type { Archive, Cells, PastRun, RunView } from '../runner/core/view.ts';
 
+/** Whether a page may steer. It is `locked` for one that was opened without the token. */
+export type ControlAccess = 'open' | 'locked' | 'none';
+
 /** The mode that a page starts in. The HTML carries it as JSON, in the element with `START_ID`. */
 export type Start =
-  /** `control` is `locked` for a page that was opened without the token. */
-  | { mode: 'live'; control: 'open' | 'locked' | 'none' }
+  | { mode: 'live'; control: ControlAccess }
   | { mode: 'history' }
   | { mode: 'report'; archive: Archive }
   | { mode: 'study'; study: Study };
@@ -39,6 +42,9 @@ export interface Answers {
   comparison: Comparison;
   trend: Trend;
 }
+
+/** How `POST /control` answers an action that it has not carried out. The body is the objection's text. */
+export const OBJECTION_STATUSES: Record<Objection['kind'], number> = { refusal: 409, question: 428 };
 
 /** The query parameter that carries the token, for the page, its requests and its socket alike. */
 export const TOKEN_PARAMETER = 'token';

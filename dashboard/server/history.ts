@@ -12,7 +12,7 @@ import { compareFolders } from '../../runner/storage/comparison.ts';
 import { LOG } from '../../runner/storage/folder.ts';
 import { openArchive } from '../../runner/storage/results.ts';
 import { findRuns, listRuns } from '../../runner/storage/list-runs.ts';
-import { readStudy } from '../../runner/storage/study.ts';
+import { readStudy, studyOfRun } from '../../runner/storage/study.ts';
 import { HistoryReader } from '../../runner/storage/trend.ts';
 import type { Address } from './listen.ts';
 import { type Dashboard, detailRoutes, openSite, parameter, HttpError } from './site.ts';
@@ -70,7 +70,11 @@ export async function startHistory(root: string, address: Address): Promise<Dash
       response.json(trendOf(await history.read(), DEFAULT_RULES)),
     )
     .get('/data/study', (request, response) => response.json(readStudy(folderOf(request, 'run', 'study'))))
-    .get('/data/view', async (request, response) => response.json((await open(folderOf(request))).view));
+    .get('/data/view', async (request, response) => {
+      const folder = folderOf(request);
+      // A search that is going on may have judged the run anew since it was opened.
+      response.json({ ...(await open(folder)).view, study: studyOfRun(folder) });
+    });
   const { url, close } = await openSite(address, {
     hasControl: false,
     start: () => ({ mode: 'history' }),

@@ -21,6 +21,8 @@ interface OpenPage {
   staleFrom: number | undefined;
   /** The page has not yet confirmed its last view. */
   busy: boolean;
+  /** Its next view is not to wait for a rest. */
+  isUrgent: boolean;
 }
 
 export class PageUpdater {
@@ -37,7 +39,7 @@ export class PageUpdater {
 
   /** Sends the whole run, then its changes. The feed is watched only while a page is open. */
   add(socket: PageSocket): void {
-    const page: OpenPage = { socket, staleFrom: 0, busy: false };
+    const page: OpenPage = { socket, staleFrom: 0, busy: false, isUrgent: false };
     this.pages.add(page);
     this.unsubscribe ??= this.feed.subscribe((fromSecond) => this.changed(fromSecond));
     socket.on('disconnect', () => {
@@ -45,6 +47,12 @@ export class PageUpdater {
       if (this.pages.size === 0) this.stopWatching();
     });
     this.catchUp([page]);
+  }
+
+  /** For a change that a watcher has made, and waits to see. */
+  updateAtOnce(): void {
+    for (const page of this.pages) page.isUrgent = page.staleFrom !== undefined;
+    this.update();
   }
 
   /** Sends every page the whole run, and waits until each has it or the time is up. */
@@ -82,6 +90,7 @@ export class PageUpdater {
   }
 
   private update(): void {
+    clearTimeout(this.rest);
     const beganAt = performance.now();
     const before = process.cpuUsage();
     this.catchUp(this.pages);
@@ -108,10 +117,12 @@ export class PageUpdater {
       const json = views.get(staleFrom) ?? this.viewFrom(staleFrom);
       views.set(staleFrom, json);
       page.busy = true;
+      page.isUrgent = false;
       page.staleFrom = undefined;
       page.socket.emit('view', json, () => {
         page.busy = false;
-        if (page.staleFrom !== undefined) this.updateWhenRested();
+        if (page.isUrgent) this.update();
+        else if (page.staleFrom !== undefined) this.updateWhenRested();
       });
     }
   }

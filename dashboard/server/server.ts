@@ -1,8 +1,9 @@
 // The dashboard of a run in progress.
 import express, { Router } from 'express';
 import { Server } from 'socket.io';
+import { type Objection, refusal } from '../../runner/core/control.ts';
 import type { RunFeed } from '../../runner/core/view.ts';
-import type { ServerEvents } from '../protocol.ts';
+import { OBJECTION_STATUSES, type ServerEvents } from '../protocol.ts';
 import type { Access } from './access.ts';
 import { PageUpdater } from './page-updater.ts';
 import type { Address } from './listen.ts';
@@ -11,10 +12,10 @@ import { type Dashboard, detailRoutes, openSite, HttpError } from './site.ts';
 /** Pages send nothing but confirmations on their socket, and nothing but short actions beside it. */
 const MAX_MESSAGE_BYTES = 4096;
 
-/** Carries out an action from a page. It gives the reason if the run refuses the action. */
-type PageControl = (action: unknown) => string | undefined | Promise<string | undefined>;
+/** Carries out an action from a page. */
+type PageControl = (action: unknown) => Objection | undefined | Promise<Objection | undefined>;
 
-function controlRoute(access: Access, control: PageControl | undefined): Router {
+function controlRoute(access: Access, control: PageControl | undefined, pages: PageUpdater): Router {
   return Router().post(
     '/control',
     (request, _response, next) =>
@@ -25,9 +26,10 @@ function controlRoute(access: Access, control: PageControl | undefined): Router 
       ),
     express.json({ limit: MAX_MESSAGE_BYTES }),
     async (request, response) => {
-      const refusal = control ? await control(request.body) : 'This run cannot be steered.';
-      if (refusal !== undefined) throw new HttpError(409, refusal);
+      const objection = control ? await control(request.body) : refusal('This run cannot be steered.');
+      if (objection) throw new HttpError(OBJECTION_STATUSES[objection.kind], objection.text);
       response.status(204).end();
+      pages.updateAtOnce();
     },
   );
 }
@@ -38,22 +40,22 @@ export async function startDashboard(
   address: Address,
   { control }: { control?: PageControl } = {},
 ): Promise<Dashboard> {
+  const pages = new PageUpdater(feed);
   const site = await openSite(address, {
     hasControl: control !== undefined,
     start: (hasToken) => {
       if (!control) return { mode: 'live', control: 'none' };
       return { mode: 'live', control: hasToken ? 'open' : 'locked' };
     },
-    routes: (access) => [detailRoutes(() => Promise.resolve(feed)), controlRoute(access, control)],
+    routes: (access) => [detailRoutes(() => Promise.resolve(feed)), controlRoute(access, control, pages)],
   });
-  const pages = new PageUpdater(feed);
   const io = new Server<Record<string, never>, ServerEvents>(site.server, {
     serveClient: false,
     transports: ['websocket'],
     maxHttpBufferSize: MAX_MESSAGE_BYTES,
     allowRequest(request, answer) {
-      const refusal = site.access.refusal(request);
-      answer(refusal, refusal === undefined);
+      const whyNot = site.access.refusal(request);
+      answer(whyNot, whyNot === undefined);
     },
   });
   io.on('connection', (socket) => pages.add(socket));

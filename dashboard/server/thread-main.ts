@@ -1,5 +1,6 @@
 // The entry point of the dashboard's thread. It folds its own copy of the run's events, and serves pages from that.
 import { parentPort } from 'node:worker_threads';
+import type { Objection } from '../../runner/core/control.ts';
 import { UsageError } from '../../runner/core/errors.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { Feed } from '../../runner/outputs/feed.ts';
@@ -9,7 +10,7 @@ import type { Dashboard } from './site.ts';
 import type { FromThread, ToThread } from './thread-messages.ts';
 
 const port = parentPort!;
-const pendingControls = new Map<number, (refusal: string | undefined) => void>();
+const pendingControls = new Map<number, (objection: Objection | undefined) => void>();
 let lastControlId = 0;
 let feed: Feed | undefined;
 let dashboard: Dashboard | undefined;
@@ -18,7 +19,7 @@ function send(message: FromThread): void {
   port.postMessage(message);
 }
 
-function control(action: unknown): Promise<string | undefined> {
+function control(action: unknown): Promise<Objection | undefined> {
   const id = ++lastControlId;
   send({ type: 'control', id, action });
   return new Promise((resolve) => pendingControls.set(id, resolve));
@@ -49,7 +50,7 @@ port.on('message', (message: ToThread) => {
       feed?.apply(message.change);
       break;
     case 'controlled':
-      pendingControls.get(message.id)?.(message.refusal);
+      pendingControls.get(message.id)?.(message.objection);
       pendingControls.delete(message.id);
       break;
     case 'close':

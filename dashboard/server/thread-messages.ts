@@ -1,4 +1,5 @@
 // What the coordinator and the dashboard's thread say to each other.
+import type { Objection } from '../../runner/core/control.ts';
 import type { RunRecord } from '../../runner/core/events.ts';
 import type { FeedChange } from '../../runner/outputs/feed.ts';
 import type { Address } from './listen.ts';
@@ -6,8 +7,8 @@ import type { Address } from './listen.ts';
 export type ToThread =
   | { type: 'open'; run: RunRecord; address: Address }
   | { type: 'change'; change: FeedChange }
-  /** The answer to a `control`: why the action was refused, if it was. */
-  | { type: 'controlled'; id: number; refusal: string | undefined }
+  /** The answer to a `control`. */
+  | { type: 'controlled'; id: number; objection: Objection | undefined }
   | { type: 'close' };
 
 export type FromThread =

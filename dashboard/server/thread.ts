@@ -30,7 +30,7 @@ export class DashboardThread {
   ): Promise<string> {
     this.thread.on('message', (message: FromThread) => {
       if (message.type === 'control')
-        this.send({ type: 'controlled', id: message.id, refusal: control(message.action) });
+        this.send({ type: 'controlled', id: message.id, objection: control(message.action) });
     });
     this.send({ type: 'open', run: feed.fold.run, address });
     this.stopForwarding = feed.onChange((change) => this.send({ type: 'change', change }));

@@ -1,15 +1,17 @@
 // The page's entry point: a live run, the history, or a report that carries its own data.
 import { type JSX, render } from 'preact';
-import { type Start, START_ID } from '../protocol.ts';
+import type { Archive } from '../../runner/core/view.ts';
+import { type ControlAccess, type Start, START_ID } from '../protocol.ts';
 import { type LiveState, watchRun } from './data/live.ts';
 import { archiveSource } from './data/source.ts';
 import { History } from './history/history.tsx';
 import { Waiting } from './parts/shell.tsx';
 import { RunPage } from './run/run-page.tsx';
-import { StudyPage } from './study/study.tsx';
+import { STUDY_NAMES, StudyPage } from './study/study.tsx';
 import './styles/base.css';
 import './styles/shell.css';
 import './styles/overview.css';
+import './styles/controls.css';
 import './styles/charts.css';
 import './styles/timeline.css';
 import './styles/tables.css';
@@ -21,7 +23,7 @@ function show(page: JSX.Element): void {
   render(page, document.getElementById('app')!);
 }
 
-function follow(control: Extract<Start, { mode: 'live' }>['control']): void {
+function follow(control: ControlAccess): void {
   let latest: LiveState;
   // This page often shares a machine with the generator, so it draws nothing that nobody sees.
   const showIfVisible = (): void => {
@@ -41,8 +43,14 @@ function reportOf(folder: string): string {
   return `./${folder.split('/').map(encodeURIComponent).join('/')}/report.html`;
 }
 
+function showReport(archive: Archive): void {
+  const { study } = archive.view;
+  const back = study && [{ label: STUDY_NAMES[study.kind], href: '../../report.html' }];
+  show(<RunPage view={archive.view} source={archiveSource(archive)} back={back} />);
+}
+
 const start = JSON.parse(document.getElementById(START_ID)!.textContent) as Start;
 if (start.mode === 'live') follow(start.control);
 else if (start.mode === 'history') show(<History />);
 else if (start.mode === 'study') show(<StudyPage study={start.study} hrefOf={reportOf} />);
-else show(<RunPage view={start.archive.view} source={archiveSource(start.archive)} />);
+else showReport(start.archive);

@@ -6,7 +6,7 @@ import * as busload from '../index.ts';
 import { comparisonLines } from '../outputs/comparison.ts';
 import { outcomeOfRuns, type CommandOutcome } from '../outputs/outcome.ts';
 import { painter, stripControls } from '../outputs/text.ts';
-import { readPairs, readSide, runsIn } from '../storage/comparison.ts';
+import { readPairs, readSides, runsIn } from '../storage/comparison.ts';
 import { EXIT_CODES, prepareCi } from './ci.ts';
 import { addGroup, compareFlags, flag } from './flags.ts';
 import { printJson } from './terminal/stdio.ts';
@@ -34,10 +34,7 @@ async function compareSides(first: string, second: string | undefined, flags: Fl
   // The config's JUnit file belongs to `run`, whose verdict this must not replace.
   const reportToCi = await prepareCi(flags.junit);
   const rules = resolveRules(settings.compare);
-  const sides =
-    second === undefined
-      ? await readPairs(runsIn(first))
-      : { baseline: await readSide(first), candidate: await readSide(second), paired: false };
+  const sides = second === undefined ? await readPairs(runsIn(first)) : await readSides(first, second);
   const outcome = outcomeOfRuns([], compare(sides, rules));
   printOutcome(outcome, flags.json ?? false);
   if (flags.json) printJson(outcome.comparison, 2);

@@ -63,7 +63,7 @@ function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
 
 async function rebuild(folder: string, asJson: boolean): Promise<void> {
   if (isStudy(folder)) {
-    printStudy(saveStudy(folder, readStudy(folder)), resolve(folder), asJson);
+    printStudy(await saveStudy(folder, readStudy(folder), true), resolve(folder), asJson);
     return;
   }
   printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), {

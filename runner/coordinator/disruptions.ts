@@ -2,6 +2,7 @@
 // Workers carry out the planned ones by their own clocks, so that no broker delays them.
 import { setMaxListeners } from 'node:events';
 import { sleep } from '../core/clock.ts';
+import { type Objection, refusal } from '../core/control.ts';
 import {
   MAX_DISRUPTIONS,
   titleOfDisruption,
@@ -57,15 +58,15 @@ export class Disruptions {
     this.running = this.planned.map((disruption, index) => this.carryOut(disruption, index));
   }
 
-  /** Carries out an action from the dashboard. Returns the reason if it cannot. */
-  control(action: unknown): string | undefined {
+  /** Carries out an action from the dashboard. */
+  control(action: unknown): Objection | undefined {
     const { kind, share, forMs } = action as Disruption;
     if (typeof share !== 'number' || !(share > 0 && share <= 1))
-      return 'Give a share of the users, above 0% and up to 100%.';
+      return refusal('Give a share of the users, above 0% and up to 100%.');
     if (kind === 'offline' && !(typeof forMs === 'number' && forMs > 0 && forMs <= MAX_DURATION_MS))
-      return 'Give the time offline a length above 0.';
-    if (this.run.hasEnded()) return 'The run has ended.';
-    if (this.count >= MAX_DISRUPTIONS) return `A run takes at most ${MAX_DISRUPTIONS} disruptions.`;
+      return refusal('Give the time offline a length above 0.');
+    if (this.run.hasEnded()) return refusal('The run has ended.');
+    if (this.count >= MAX_DISRUPTIONS) return refusal(`A run takes at most ${MAX_DISRUPTIONS} disruptions.`);
     const atMs = Math.max(0, Math.round(this.run.elapsedMs()));
     const disruption = { kind, atMs, share, forMs: kind === 'offline' ? forMs : 0 };
     const index = this.count++;

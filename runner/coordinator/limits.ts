@@ -123,6 +123,13 @@ function demandOf(plan: Plan, share: number): SocketDemand {
   return demand;
 }
 
+/** How many protocol users have a socket each, with the workers that the plan has. Other machines are taken to be like this one. */
+export function mostProtocolUsers({ workers, localAddresses, machines }: Plan): number {
+  const { filesPerProcess, portsPerAddress } = localLimits();
+  const ports = portsPerAddress * Math.max(1, new Set(localAddresses).size);
+  return machines ? machines.length * ports : Math.min(ports, workers * (filesPerProcess - RESERVED_FILES));
+}
+
 function addressHint(needed: number, host: string): string {
   const example = /^(localhost|127\.)/.test(host) ? ', such as 127.0.0.2 and 127.0.0.3' : '';
   return `give ${formatUp(needed)} addresses of this machine, each with --local-address${example}`;

@@ -1,6 +1,5 @@
 import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../core/events.ts';
-import type { Control } from '../core/control.ts';
 import type { Job } from '../core/job.ts';
 import type { FromWorker, Steer } from '../core/messages.ts';
 import { MAX_TIMER_MS } from '../core/clock.ts';
@@ -10,7 +9,7 @@ import type { WorkerPool } from './worker-pool.ts';
 import { VisitAllocator } from './visit-allocator.ts';
 import { MAX_REPLACEMENTS, WorkerReplacement } from './worker-replacement.ts';
 import type { Samplers } from './samplers.ts';
-import { readAction, Steering } from './steering.ts';
+import { Steering } from './steering.ts';
 import type { MultiplayerOrder, MultiplayerReport, Route } from '../core/multiplayer.ts';
 import type { Slice } from '../core/plan.ts';
 import { targetsOf, type TargetName } from '../core/targets.ts';
@@ -34,7 +33,7 @@ export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
   plannedMs: number | null;
   declaredCounts: string[];
   emit(events: RunEvent[]): void;
-  /** Called about once a second, and after each action from the dashboard. */
+  /** Called about once a second. */
   publish(): void;
   /** Receives what a worker sends beside its results. */
   onAttachment(message: Extract<FromWorker, { type: 'note' | 'artifact' | 'answers' | 'multiplayer' }>): void;
@@ -45,10 +44,8 @@ export interface LoadSetup extends Pick<Job, 'plan' | 'tables' | 'replay'> {
 
 /** The part of a run in which there is load: from the workers' start until they have all ended. */
 export class LoadPhase {
-  /** Set if the run was stopped from the dashboard. */
-  stoppedBy: string | undefined;
+  readonly steering: Steering;
   private readonly recorders: Partial<Record<TargetName, Recorder>>;
-  private readonly steering: Steering;
   private isAborted = false;
   private users = 0;
   private lastEndMs = 0;
@@ -114,25 +111,6 @@ export class LoadPhase {
     this.emit(await this.setup.samplers.finish());
     return Math.round(this.endedMs);
   }
-
-  readonly control: Control = (given) => {
-    const action = readAction(given);
-    if (typeof action === 'string') return action;
-    if (this.endedMs !== undefined || this.stoppedBy) return 'The run has ended.';
-    const atMs = Math.max(0, Math.round(this.elapsedMs()));
-    const refusal = this.steering.apply(action, atMs);
-    if (refusal) return refusal;
-    this.runOrFail(() => {
-      this.emit([{ type: 'control', second: Math.floor(atMs / 1000), atMs, action }]);
-      if (action.kind === 'stop') {
-        this.stoppedBy = 'the dashboard';
-        void this.setup.pool.stop();
-      } else if (action.kind !== 'note')
-        this.warn('The load was changed from the dashboard, so the run did not follow its plan.');
-      this.setup.publish();
-    });
-    return undefined;
-  };
 
   /** Passes on an order that was given to this whole machine. An order that comes late takes effect from about now. */
   relay(order: Steer): void {

@@ -11,7 +11,7 @@ import { Fold } from '../metrics/fold.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Job } from '../core/job.ts';
-import type { Control } from '../core/control.ts';
+import { type Control, refusal } from '../core/control.ts';
 import type { Note } from '../core/notes.ts';
 import { shortageOf } from '../core/shortage.ts';
 import type { Summary } from '../core/summary.ts';
@@ -24,6 +24,7 @@ import { RunLog } from '../storage/write-log.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
 import { Audits } from './audits.ts';
+import { Controls } from './controls.ts';
 import { asksForDisruption, Disruptions } from './disruptions.ts';
 import { LoadPhase } from './load-phase.ts';
 import { Multiplayer } from './multiplayer.ts';
@@ -108,7 +109,7 @@ async function execute(
   await unlessStopped(samplers.start());
   const record = runRecord(plan, Date.now(), ready.versions, commit);
   const feed = new Feed(new Fold(record));
-  let control: Control = () => 'The run has not begun.';
+  let control: Control = () => refusal('The run has not begun.');
   await context.startOutputs(feed, (action) => control(action));
 
   const hooks = new RunHooks(job, context.force);
@@ -192,18 +193,27 @@ async function execute(
       return look?.ends !== undefined;
     },
   });
-  const disruptions = new Disruptions(job, {
+  const running = {
     elapsedMs: () => performance.now() - originMs,
     hasEnded: () => load.hasEnded,
-    broadcast: (message) => pool.broadcast(message),
-    emit(events) {
+    emit(events: RunEvent[]) {
       emit(events);
       publish();
     },
+  };
+  const disruptions = new Disruptions(job, {
+    ...running,
+    broadcast: (message) => pool.broadcast(message),
     scrub,
   });
   defer(() => disruptions.abort());
-  control = (action) => (asksForDisruption(action) ? disruptions.control(action) : load.control(action));
+  const controls = new Controls({
+    ...running,
+    fold: feed.fold,
+    steering: load.steering,
+    stop: () => void pool.stop(),
+  });
+  control = (action) => (asksForDisruption(action) ? disruptions : controls).control(action);
   const isInVain = feed.fold.shortfalls.size > 0;
   if (isInVain) void pool.stop();
   else pool.broadcast({ type: 'start', epochMs, shared, secrets });
@@ -226,10 +236,11 @@ async function execute(
   const haveAllPassed = totals.count('visit.passed') >= totals.count('visit.started') && !plan.sendsAllNotes;
   emit(multiplayer.finish(elapsedMs, haveAllPassed));
   keep(routes.close());
+  emit(controls.finish(elapsedMs));
   if (warmupWindow) emit([warmupWindow.close()]);
   await disruptions.finish(signal);
 
-  const interruptedBy = abortCauseOf(signal) ?? load.stoppedBy ?? null;
+  const interruptedBy = abortCauseOf(signal) ?? (controls.hasStopped ? 'the dashboard' : null);
   // A run that was stopped is still audited, and then it takes a second signal to give that up.
   if (auditor && !isInVain && !sink.isHalted)
     keep(await auditor.finish(feed.fold, signal.aborted ? context.force : signal));

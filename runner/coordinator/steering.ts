@@ -1,46 +1,13 @@
 // Turns an action from the dashboard into orders for the workers.
 import { steeredLoad, type Action } from '../core/control.ts';
 import type { Steer } from '../core/messages.ts';
-import { MAX_USERS, type Load, type Plan } from '../core/plan.ts';
+import type { Load, Plan } from '../core/plan.ts';
 import { sumOf } from '../core/numbers.ts';
-import { defaultBurst } from '../schedule/arrivals.ts';
-import { extents } from '../schedule/loads.ts';
+import { arrivals, defaultBurst } from '../schedule/arrivals.ts';
+import { extents, isOpen } from '../schedule/loads.ts';
 
-const MAX_RATE = 100_000;
-const MAX_BURST_MS = 3_600_000;
-const MAX_NOTE_LENGTH = 500;
-const MAX_ACTIONS = 1000;
-
-/** Validates an action from outside. Returns a copy with only its known keys, or the reason that it is invalid. */
-export function readAction(given: unknown): Action | string {
-  const { kind, users, perSecond, people, overMs, text } = (given ?? {}) as Record<string, unknown>;
-  const isUpTo = (value: unknown, most: number): value is number =>
-    typeof value === 'number' && value > 0 && value <= most;
-  const isCount = (value: unknown): value is number => isUpTo(value, MAX_USERS) && Number.isInteger(value);
-  switch (kind) {
-    case 'users':
-      return isCount(users) ? { kind, users } : 'Give a whole number of users, from 1 to 1,000,000.';
-    case 'rate':
-      return isUpTo(perSecond, MAX_RATE)
-        ? { kind, perSecond }
-        : 'Give a rate above 0, and up to 100,000 a second.';
-    case 'burst':
-      if (!isCount(people)) return 'Give a whole number of people, from 1 to 1,000,000.';
-      return isUpTo(overMs, MAX_BURST_MS)
-        ? { kind, people, overMs }
-        : 'Give the burst a length of up to an hour.';
-    case 'note':
-      return typeof text === 'string' && text.trim() !== '' && text.length <= MAX_NOTE_LENGTH
-        ? { kind, text: text.trim() }
-        : `A note has from 1 to ${MAX_NOTE_LENGTH} characters.`;
-    case 'pause':
-    case 'resume':
-    case 'stop':
-      return { kind };
-    default:
-      return 'There is no such action.';
-  }
-}
+/** The actions that change what is sent. */
+export type LoadAction = Exclude<Action, { kind: 'stop' | 'note' }>;
 
 /** What steering needs of the run in progress. */
 export interface SteeredRun {
@@ -54,10 +21,10 @@ export class Steering {
   private readonly load: number;
   private readonly endsMs: number[];
   private shape: Load['shape'] | undefined;
-  private isPaused = false;
-  /** When the last user of the plan, or of a burst, first comes. */
-  private lastArrivalMs: number;
-  private actions = 0;
+  private pausedAtMs: number | undefined;
+  /** When the last user of the plan first comes, and the last of the bursts. */
+  private readonly lastPlannedMs: number;
+  private lastOfBurstsMs = -Infinity;
 
   constructor(
     private readonly plan: Plan,
@@ -65,7 +32,7 @@ export class Steering {
   ) {
     this.load = steeredLoad(plan);
     this.endsMs = extents(plan).map(({ endMs }) => endMs ?? Infinity);
-    this.lastArrivalMs = Math.max(
+    this.lastPlannedMs = Math.max(
       ...plan.loads.map(({ shape, startMs }, load) =>
         shape.kind === 'users'
           ? startMs + sumOf(shape.stages, ({ durationMs }) => durationMs)
@@ -74,61 +41,100 @@ export class Steering {
     );
   }
 
+  /** When the load that is steered stops starting visits. Infinity if the plan does not say. */
+  get endMs(): number {
+    return this.endsMs[this.load] ?? 0;
+  }
+
   /** Whether a user may yet come who is not here now. */
   expectsUsers(atMs: number): boolean {
     const mayHaveRestingUsers = ({ shape }: Load, load: number): boolean =>
-      (this.isPaused || (shape.kind === 'users' && shape.paceMs > 0)) &&
-      this.run.isOpen(load) &&
-      atMs < (this.endsMs[load] ?? 0);
-    return atMs <= this.lastArrivalMs || this.plan.loads.some(mayHaveRestingUsers);
+      (this.isPaused || (shape.kind === 'users' && shape.paceMs > 0)) && this.isLive(load, atMs);
+    const lastMs = Math.max(this.lastPlannedMs, Math.min(this.lastOfBurstsMs, this.endMs));
+    return atMs <= lastMs || this.plan.loads.some(mayHaveRestingUsers);
   }
 
-  /** Carries the action out. Returns the reason if it cannot. */
-  apply(action: Action, atMs: number): string | undefined {
-    if (action.kind === 'stop') return undefined;
-    if (++this.actions > MAX_ACTIONS) return `A run takes at most ${MAX_ACTIONS} actions.`;
-    if (action.kind === 'note') return undefined;
-    const isLive = (load: number): boolean => this.run.isOpen(load) && atMs < (this.endsMs[load] ?? 0);
-    const loads = [...this.plan.loads.keys()].filter(isLive);
-    if (loads.length === 0 || this.run.working().length === 0) return 'The load has ended.';
-    if (action.kind === 'pause' || action.kind === 'resume') {
-      if (this.isPaused === (action.kind === 'pause'))
-        return `The run is ${this.isPaused ? 'already' : 'not'} paused.`;
-      this.isPaused = !this.isPaused;
-      for (const load of loads) this.sendOrders(load, atMs);
-      return undefined;
-    }
-    if (!isLive(this.load)) return 'The load has ended.';
+  /** How many arrivals have fallen into the present pause. Unlike a burst's people, they do not come later. */
+  arrivalsInPause(atMs: number): number {
+    const { plan, pausedAtMs = atMs } = this;
+    let count = 0;
+    plan.loads.forEach((load, index) => {
+      if (!isOpen(load) || !this.run.isOpen(index)) return;
+      if (index === this.load && this.shape?.kind === 'rate') {
+        const pausedMs = Math.min(atMs, this.endMs) - Math.max(pausedAtMs, load.startMs);
+        count += Math.round((this.shape.stages[0]!.to * Math.max(0, pausedMs)) / 1000);
+        return;
+      }
+      for (const arrival of arrivals(load, plan.seed, index)) {
+        if (arrival.atMs >= atMs) return;
+        if (arrival.atMs > pausedAtMs) count++;
+      }
+    });
+    return count;
+  }
+
+  /** Why the action does not fit the run as it stands, if it does not. */
+  whyNot(action: LoadAction, atMs: number): string | undefined {
+    const { plan } = this;
+    const working = this.run.working().length;
+    if (working === 0 || this.liveLoads(atMs).length === 0) return 'The load has ended.';
+    if (action.kind === 'pause') return this.isPaused ? 'The run is already paused.' : undefined;
+    if (action.kind === 'resume') return this.isPaused ? undefined : 'The run is not paused.';
+    if (!this.isLive(this.load, atMs)) return 'The load has ended.';
     // Unlike a worker, a machine cannot take over another's arrivals: their ids and rows went with its share.
-    if (this.plan.machines && this.run.working().length < this.plan.workers)
+    if (plan.machines && working < plan.workers)
       return 'A machine has already ended, so its share would not come.';
-    const { shape } = this.plan.loads[this.load] as Load;
-    if (action.kind === 'burst') return this.burst(action.people, action.overMs, atMs);
-    if ((action.kind === 'users') !== (shape.kind === 'users'))
-      return shape.kind === 'users'
-        ? 'This load has users, not a rate.'
-        : 'This load has arrivals, not a number of users.';
-    const level = action.kind === 'users' ? action.users : action.perSecond;
-    const stages = [{ durationMs: 0, from: level, to: level }];
-    if (shape.kind !== 'users') {
-      this.shape = { kind: 'rate', stages, spacing: shape.kind === 'rate' ? shape.spacing : 'even' };
-    } else if (shape.once)
+    if (action.kind === 'burst') return this.isPaused ? 'The run is paused. Resume it first.' : undefined;
+    const { shape } = plan.loads[this.load] as Load;
+    if (shape.kind !== 'users')
+      return action.kind === 'rate' ? undefined : 'This load has arrivals, not a number of users.';
+    if (action.kind === 'rate') return 'This load has users, not a rate.';
+    if (shape.once)
       return 'Each user of this run makes one visit. Give it a --duration to change their number.';
-    else if (this.run.working().length < this.plan.workers)
-      return 'A worker has already ended, so its users would not come.';
-    else this.shape = { ...shape, stages };
-    if (!this.isPaused) this.sendOrders(this.load, atMs);
-    return undefined;
+    return working < plan.workers ? 'A worker has already ended, so its users would not come.' : undefined;
   }
 
-  private burst(people: number, overMs: number, atMs: number): string | undefined {
-    if (this.isPaused) return 'The run is paused.';
+  /** For an action against which `whyNot` has nothing. */
+  carryOut(action: LoadAction, atMs: number): void {
+    if (action.kind === 'burst') this.burst(action.people, action.overMs, atMs);
+    else if (action.kind === 'users') this.setLevel(action.users, atMs);
+    else if (action.kind === 'rate') this.setLevel(action.perSecond, atMs);
+    else this.setPaused(action.kind === 'pause', atMs);
+  }
+
+  private get isPaused(): boolean {
+    return this.pausedAtMs !== undefined;
+  }
+
+  private isLive(load: number, atMs: number): boolean {
+    return this.run.isOpen(load) && atMs < (this.endsMs[load] ?? 0);
+  }
+
+  private liveLoads(atMs: number): number[] {
+    return [...this.plan.loads.keys()].filter((load) => this.isLive(load, atMs));
+  }
+
+  private setPaused(isPaused: boolean, atMs: number): void {
+    const { pausedAtMs = atMs } = this;
+    if (this.lastOfBurstsMs > pausedAtMs) this.lastOfBurstsMs += atMs - pausedAtMs;
+    this.pausedAtMs = isPaused ? atMs : undefined;
+    for (const load of this.liveLoads(atMs)) this.sendOrders(load, atMs);
+  }
+
+  private setLevel(level: number, atMs: number): void {
+    const { shape } = this.plan.loads[this.load] as Load;
+    const stages = [{ durationMs: 0, from: level, to: level }];
+    if (shape.kind === 'users') this.shape = { ...shape, stages };
+    else this.shape = { kind: 'rate', stages, spacing: shape.kind === 'rate' ? shape.spacing : 'even' };
+    if (!this.isPaused) this.sendOrders(this.load, atMs);
+  }
+
+  private burst(people: number, overMs: number, atMs: number): void {
     const shape = defaultBurst(people, overMs);
-    this.lastArrivalMs = Math.max(this.lastArrivalMs, atMs + overMs);
+    this.lastOfBurstsMs = Math.max(this.lastOfBurstsMs, atMs + overMs);
     this.run.working().forEach((worker, index, { length }) => {
       this.run.send(worker, { kind: 'add', load: this.load, atMs, shape, slice: { index, of: length } });
     });
-    return undefined;
   }
 
   private sendOrders(load: number, atMs: number): void {

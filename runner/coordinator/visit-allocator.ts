@@ -169,6 +169,7 @@ export class VisitAllocator {
       this.inProgress.get(worker) ?? new Map<number, { progress: LoadProgress; recorder: Recorder }>();
     this.inProgress.set(worker, held.set(request, { progress, recorder }));
     recorder.count({ metric: 'visit.started', ...tags });
+    if (claim.isOfBurst) recorder.count({ metric: 'visit.ofBurst', ...tags });
     recorder.gauge('users', 1);
     if (!claim.extra || load.shape.kind !== 'users') progress.issued++;
     if (progress.issued === quota && (load.shape.kind === 'users' || progress.extras > 0))

@@ -50,6 +50,11 @@ export interface Comparison {
   /** Whether both sides ran interleaved, with --against. */
   paired: boolean;
   runs: { baseline: number; candidate: number };
+  /**
+   * Which baseline it was: the path that it was read from or the old build's URL, and its last run. The old build's
+   * commit is not known. Absent in a run that an earlier version stored.
+   */
+  baseline?: { name: string; startedAt: string; gitCommit: string | null };
   measures: Measure[];
   /** By probe, where both sides' last runs have a CPU profile at their peak. */
   profiles?: Record<string, ProfileDifference>;

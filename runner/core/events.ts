@@ -124,7 +124,8 @@ export type RunEvent = { old?: true; machine?: number } & (
         seat?: number,
       ][];
     }
-  | { type: 'control'; second: number; atMs: number; action: Action }
+  /** A burst's `untilMs` is the end of its load, if it has one. */
+  | { type: 'control'; second: number; atMs: number; action: Action; untilMs?: number }
   | { type: 'disruption'; second: number; index: number; disruption: Disruption }
   /** A disruption's command has ended, and the app answers. `downUntilMs` is when it began to, if it had stopped. */
   | { type: 'disruption-over'; second: number; index: number; downUntilMs: number | null }

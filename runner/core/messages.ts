@@ -15,11 +15,13 @@ export interface Claim {
   dueMs: number;
   /** An arrival that was added from the dashboard. */
   extra?: true;
+  /** It was added by a burst, and not by a new rate. */
+  isOfBurst?: true;
   /** It was due while its worker was being replaced, and is only to be counted. */
   missed?: true;
 }
 
-/** A change to a load, made from the dashboard. */
+/** A change to a load, made from the dashboard. A `hold` lasts until the next `follow`. */
 export type Steer = { load: number; atMs: number } & (
   | { kind: 'hold' }
   /** With no `shape`, the load goes on as it was planned. */

@@ -213,7 +213,7 @@ export interface ShareChange {
   after: number;
 }
 
-/** What grew most comes first. */
+/** What grew most comes first, and what shrank most comes last. */
 export interface ProfileDifference {
   owners: (Owner & ShareChange)[];
   functions: (Omit<FunctionTime, 'ms'> & ShareChange)[];

@@ -4,8 +4,8 @@ import type { Series } from './events.ts';
 import type { VisitRecord } from './evidence.ts';
 import type { Scenario, Threshold } from './plan.ts';
 import type { ProfileView } from './probes.ts';
-import type { Study } from './study.ts';
-import type { Status, Summary } from './summary.ts';
+import type { CapacityLevel, Study } from './study.ts';
+import type { ErrorGroup, FailedCalls, Status, Summary, VisitsSummary } from './summary.ts';
 
 /** Kinds of line that show times. `all` pools the steps, and `background` has those of background scenarios. Calls go under their kind's noun. */
 export type TimeLineKind = 'step' | 'background' | 'all' | (string & {});
@@ -93,6 +93,12 @@ export interface FunnelRow {
   abandoned: number;
 }
 
+/** The study that a stored run belongs to. It lies two folders up. */
+export interface StudyOfRun extends Pick<Study, 'kind' | 'title'> {
+  /** How a capacity search judged the run, which may differ from the run's own status. */
+  level?: Pick<CapacityLevel, 'verdict' | 'reasons'>;
+}
+
 export interface RunView {
   /** The scenarios' names, the app's URL and the load, in words. */
   title: string;
@@ -103,12 +109,22 @@ export interface RunView {
   gitCommit: string | null;
   /** Until this is true, the summary's `status` and `reasons` mean nothing, and its thresholds are "so far". */
   finished: boolean;
+  /** The reasons for a status other than `passed` that there are already, a sentence each. */
+  soFar: { failures: string[]; doubts: string[] };
+  /** Whether it is a level of a capacity search, whose criteria its own status does not cover. */
+  isLevel: boolean;
+  study?: StudyOfRun;
+  /** Whether a comparison is to follow the load, and has a say in the status. */
+  isCompared: boolean;
   elapsedMs: number;
   /** When visits stop starting, if the plan says. */
   plannedMs: number | null;
   /** With --max-duration: from when the run may end sooner, and what it last found. */
   sequential?: { fromMs: number; look?: Look };
   warmupMs: number;
+  /** What became of the visits that began in the warm-up, which the summary leaves out. */
+  warmup: { visits: VisitsSummary; errors: ErrorGroup[]; failedCalls: FailedCalls[] };
+  medianPassedMs: number | null;
   scenarios: Pick<Scenario, 'name' | 'kind' | 'background'>[];
   thresholds: Threshold[];
   /** The names of the audits that are to be made once the load has ended. */
@@ -129,6 +145,8 @@ export interface RunView {
   losses: string[];
   /** What the dashboard's user can set, and whether the load is on hold. */
   steering: { by: 'users' | 'rate' | null; isPaused: boolean };
+  /** The people of the dashboard's bursts: all, those who have come, and about how many the load's end will cut off. */
+  bursts: { people: number; came: number; tooLate: number };
   funnels: [scenario: string, rows: FunnelRow[]][];
   /** The latest 50, oldest first. */
   failures: RecentFailure[];
@@ -192,6 +210,7 @@ export interface PastRun {
     passed: number;
     failed: number;
     peakUsers: number;
-    slowestP95: number | null;
+    /** The step with the highest p95. Null if there is none, or that one may be withheld. */
+    slowest: { step: string; p95: number } | null;
   };
 }

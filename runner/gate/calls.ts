@@ -34,7 +34,7 @@ function limitsCalls(thresholds: Threshold[], kind: string, { name, scenario, st
 }
 
 /** The failed calls that no threshold sets a limit on, most frequent first. What `allow` or a `catch` excuses is not among them. */
-export function failedCalls({ totals, run: { plan } }: Fold): FailedCalls[] {
+export function failedCalls({ totals, run: { plan } }: Pick<Fold, 'totals' | 'run'>): FailedCalls[] {
   const groups = new Map<string, FailedCalls>();
   for (const kind of CALL_KINDS.map(({ name }) => name as FailedCalls['kind'])) {
     for (const [series, all] of totals.entries(`${kind}.failures`)) {
@@ -61,7 +61,7 @@ function isSameCall(a: Series, b: Series): boolean {
 }
 
 /** The flag that excuses these failures. A `*` stands in for what a shell, or the flag itself, would take for more than text. */
-function flagFor({ name, code }: FailedCalls): string {
+export function flagFor({ name, code }: FailedCalls): string {
   const safe = (text: string): string => text.replace(/['\p{C}\u2028\u2029]+|…$|^\s+|\s+$|^$/gu, '*');
   return `--allow '${safe(name)}: ${safe(code.replace(/,|: /g, '*'))}'`;
 }

@@ -14,6 +14,8 @@ import type {
   ThresholdResult,
 } from '../core/summary.ts';
 import { formatValue, plural } from '../core/format.ts';
+import { foldRepeated } from '../core/repeated.ts';
+import type { RunView } from '../core/view.ts';
 import { recoveriesOf } from '../analysis/recovery.ts';
 import { answerWarnings, auditFailures } from './answers.ts';
 import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
@@ -79,6 +81,15 @@ function whyUndecided(fold: Fold, results: ThresholdResult[]): string[] {
       : [],
   );
   return [...fold.shortfalls, ...withheld];
+}
+
+/** What would fail a run in progress, or leave it with no verdict, if it ended now. Having no data yet is neither. */
+export function verdictSoFar(fold: Fold, summary: Summary): RunView['soFar'] {
+  const results = summary.thresholds.map((one) => ({ ...one, ok: one.ok || one.value === null }));
+  return {
+    failures: whyFailed(fold, summary, results, summary.failedCalls ?? []),
+    doubts: [...foldRepeated(fold.losses), ...whyUndecided(fold, summary.thresholds)],
+  };
 }
 
 /** The summary of a run as it stands. Its status is final once the fold has the run's end. */

@@ -87,7 +87,8 @@ function timeLinesOf({ metric, name = '', scenario }: Series, background: Backgr
   const declared = metricNamed(metric);
   if (declared?.type === 'time' && declared.chartTitle) return [lineKey(metric, name)];
   const kind = callKindNamed(metric);
-  return kind && !kind.hasStatus ? [lineKey(kind.noun, name)] : [];
+  // A page has too many routes for a line each.
+  return kind ? [lineKey(kind.noun, kind.hasStatus ? 'all requests' : name)] : [];
 }
 
 /** A second that batches and samples may still add to. */

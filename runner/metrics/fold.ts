@@ -49,7 +49,9 @@ export class Fold {
   /** In a run with --max-duration, the latest. */
   look: Look | undefined;
   comparison: Comparison | undefined;
+  /** By cause. Those of visits that began in the warm-up are kept apart. */
   readonly failures = new Map<string, Failure>();
+  readonly warmupFailures = new Map<string, Failure>();
   readonly recentFailures: RecentFailure[] = [];
   readonly losses = new Set<string>();
   readonly warnings = new Set<string>();
@@ -79,6 +81,12 @@ export class Fold {
   /** The first second after the warm-up. */
   get firstSecond(): number {
     return Math.ceil(this.run.plan.warmupMs / 1000);
+  }
+
+  /** How many people of the dashboard's bursts have begun their visit, at either build. */
+  get cameInBursts(): number {
+    const own = this.totals.count('visit.ofBurst') + this.warmup.count('visit.ofBurst');
+    return own + (this.old?.cameInBursts ?? 0);
   }
 
   add(event: RunEvent): void {
@@ -207,7 +215,7 @@ export class Fold {
     const { visit, scenario, step, message, location } = failure;
     this.recentFailures.push({ second, visit, scenario, step, message, location });
     if (this.recentFailures.length > RECENT_FAILURES) this.recentFailures.shift();
-    if (failure.warmup) return;
-    getOrCreate(this.failures, causeOf(failure), () => ({ ...failure, count: 0 })).count += failure.count;
+    const failures = failure.warmup ? this.warmupFailures : this.failures;
+    getOrCreate(failures, causeOf(failure), () => ({ ...failure, count: 0 })).count += failure.count;
   }
 }

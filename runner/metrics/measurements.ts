@@ -3,7 +3,7 @@ import type { ResourceUsage } from '../core/events.ts';
 import { byName } from '../core/maps.ts';
 import { round } from '../core/numbers.ts';
 import type { ProbeSummary } from '../core/probes.ts';
-import type { Measurements } from '../core/summary.ts';
+import type { ErrorGroup, Measurements } from '../core/summary.ts';
 import type { Fold } from './fold.ts';
 
 import { probeSummary } from './probes.ts';
@@ -57,6 +57,13 @@ export function usage(fold: Fold, samples: ResourceUsage[]): ProbeSummary {
   };
 }
 
+/** Most frequent first. */
+export function errorGroups(failures: Fold['failures']): ErrorGroup[] {
+  return [...failures.values()]
+    .map(({ message, step, scenario, location, count }) => ({ message, step, scenario, location, count }))
+    .sort((a, b) => b.count - a.count);
+}
+
 export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
   const { plan } = fold.run;
   const { visits, ...tables } = tablesOf(fold.totals, {
@@ -73,9 +80,7 @@ export function measurements(fold: Fold): Omit<Measurements, 'generator'> {
     ...tables,
     probes: byName(Object.keys(plan.probes), (name) => probeSummary(fold, name, servedVisits(fold))),
     ...fold.machines.summary(),
-    errors: [...fold.failures.values()]
-      .map(({ message, step, scenario, location, count }) => ({ message, step, scenario, location, count }))
-      .sort((a, b) => b.count - a.count),
+    errors: errorGroups(fold.failures),
     // A warning is shown once, so those with a count wait for the end.
     warnings: [...foldRepeated(fold.warnings), ...(fold.end ? warningsOf(fold.totals, tables) : [])],
   };

@@ -1,5 +1,6 @@
 import type { ShareChange, FunctionTime, ProfileDifference, ProfileSummary } from '../core/probes.ts';
 
+/** So many are kept of those that grew most, and so many of those that shrank most. */
 const KEPT_FUNCTIONS = 20;
 
 type Side = Pick<ProfileSummary, 'durationMs' | 'owners' | 'functions'>;
@@ -39,7 +40,7 @@ function merged(functions: FunctionTime[]): FunctionTime[] {
   );
 }
 
-/** What grew from one profile to another, of one run or of two. */
+/** What grew and what shrank from one profile to another, of one run or of two. */
 export function profileDifference(before: Side, after: Side): ProfileDifference {
   const sides = { before, after };
   return {
@@ -48,6 +49,9 @@ export function profileDifference(before: Side, after: Side): ProfileDifference 
       ({ owners }) => owners,
       ({ kind, name }) => `${kind} ${name}`,
     ),
-    functions: changes(sides, ({ functions }) => merged(functions), identity).slice(0, KEPT_FUNCTIONS),
+    functions: changes(sides, ({ functions }) => merged(functions), identity).filter(
+      ({ before, after }, index, { length }) =>
+        index < KEPT_FUNCTIONS || (index >= length - KEPT_FUNCTIONS && after < before),
+    ),
   };
 }

@@ -20,7 +20,13 @@ export function finishedVisits(totals: Totals, tags: Tags = {}): number {
   return sumOf(FINISHED_VISITS, (metric) => totals.count(metric, tags));
 }
 
-function summarizeVisits(totals: Totals, tags: Tags, isOver: boolean): VisitsSummary {
+/** The median time of the visits that passed. Null in a stored run that did not time them apart from the others. */
+export function medianPassedMs(totals: Totals): number | null {
+  const haveAllPassed = totals.count('visit') === totals.count('visit.passed');
+  return totals.timing(haveAllPassed ? 'visit' : 'visit.passedIn').p50;
+}
+
+export function summarizeVisits(totals: Totals, tags: Tags, isOver: boolean): VisitsSummary {
   const count = (outcome: string): number => totals.count(`visit.${outcome}`, tags);
   return {
     started: count('started'),

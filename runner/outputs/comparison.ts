@@ -7,6 +7,11 @@ import { stripControls, table, type Paint } from './text.ts';
 
 const FOOTNOTE = '(inconclusive) in brackets does not decide the verdict.';
 
+/** A refused comparison gives its figures, and no verdict on any. */
+export function unjudgedRows(measures: Measure[]): string[][] {
+  return measureRows(measures).map((row) => row.slice(0, -2));
+}
+
 export function measureRows(measures: Measure[]): string[][] {
   const rows = measures.map((measure) => {
     const { baseline, candidate, change, interval } = measureCells(measure);
@@ -45,25 +50,27 @@ export function mostImportant(measures: Measure[], most: number): Measure[] {
 export function comparisonLines(comparison: Comparison, paint: Paint, most = Infinity): string[] {
   const { measures } = comparison;
   const shown = mostImportant(measures, most);
-  const lines = table(measureRows(shown), paint, 52).map((line, row) => {
-    const measure = shown[row - 1];
+  const isRefused = comparison.verdict === 'refused';
+  const judged = isRefused ? [] : shown;
+  const lines = table((isRefused ? unjudgedRows : measureRows)(shown), paint, 52).map((line, row) => {
+    const measure = judged[row - 1];
     if (measure && preventsPass(measure))
       return paint(measure.verdict === 'regressed' ? 'red' : 'yellow', line);
     return measure?.verdict === 'improved' ? paint('green', line) : line;
   });
-  const growth = Object.entries(comparison.profiles ?? {}).flatMap(([probe, difference]) =>
+  const profileLines = Object.entries(comparison.profiles ?? {}).flatMap(([probe, difference]) =>
     differenceLines(difference).map((line) => `${stripControls(probe)}: ${line}`),
   );
   const hidden = measures.length - shown.length;
   const remarks = [
     ...(hidden > 0 ? [`… and ${hidden} more measures in summary.json`] : []),
-    ...footnotes(shown),
+    ...footnotes(judged),
   ];
   return [
     paint('bold', headline(comparison)),
     ...(shown.length > 0 ? lines : []),
     ...remarks.map((remark) => paint('dim', remark)),
-    ...(comparison.verdict === 'regressed' ? growth : []),
+    ...(['regressed', 'improved'].includes(comparison.verdict) ? profileLines : []),
     ...remarksOf(comparison).map((note) => `${paint('yellow', '!')} ${stripControls(note)}`),
   ];
 }

@@ -1,12 +1,14 @@
 // Turns a run's fold into what the dashboard, the report and the terminal show.
 import { isAbsolute, relative } from 'node:path';
 import { isSaturated } from '../analysis/saturation.ts';
-import { summarize } from '../gate/verdict.ts';
+import { failedCalls } from '../gate/calls.ts';
+import { summarize, verdictSoFar } from '../gate/verdict.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { funnelOf } from '../metrics/funnel.ts';
-import { measurements } from '../metrics/measurements.ts';
+import { errorGroups, measurements } from '../metrics/measurements.ts';
 import { addLevel, levelOf, lineKey } from '../metrics/chart-points.ts';
 import { cellsOf } from '../metrics/rollup.ts';
+import { medianPassedMs, summarizeVisits } from '../metrics/tables.ts';
 import { cpuPercent } from '../metrics/timeline.ts';
 import { STORED } from '../core/audit.ts';
 import type { RunEvent } from '../core/events.ts';
@@ -25,7 +27,8 @@ import type {
 } from '../core/view.ts';
 import { formatTitle } from '../core/format.ts';
 import { foldRepeated } from '../core/repeated.ts';
-import { marksOf, plannedCurvesOf, steeringOf } from './planned-load.ts';
+import { marksOf } from './marks.ts';
+import { burstsOf, plannedCurvesOf, steeringOf } from './planned-load.ts';
 
 /** The newest seconds may not have their samples yet. */
 const RECENT_SECONDS = 3;
@@ -73,6 +76,14 @@ function progressOf(fold: Fold): Omit<ProgressView, 'saturatedSeconds' | 'measur
     ...(run.plan.minDurationMs && { sequential: { fromMs: run.plan.minDurationMs, look: fold.look } }),
     users: end ? 0 : timeline.levels('users').now,
     cpu: Object.fromEntries(samples.map(([name, sample]) => [name, cpuPercent(sample)])),
+  };
+}
+
+function warmupOf({ run, warmup, warmupFailures, end }: Fold): RunView['warmup'] {
+  return {
+    visits: summarizeVisits(warmup, {}, end !== undefined),
+    errors: errorGroups(warmupFailures),
+    failedCalls: failedCalls({ run, totals: warmup }),
   };
 }
 
@@ -149,6 +160,7 @@ export class Feed implements RunFeed {
     const { fold } = this;
     const { run, end, totals } = fold;
     const present = end ? undefined : [fold.warmup, totals];
+    const summary = (this.summary ??= summarize(fold));
     return {
       title: formatTitle(run.plan.scenarios),
       url: run.plan.url,
@@ -156,17 +168,25 @@ export class Feed implements RunFeed {
       folder: this.folder === undefined ? null : displayPath(this.folder),
       gitCommit: run.gitCommit,
       ...progressOf(fold),
+      // The comparison that follows the end may yet fail the run.
+      finished: end !== undefined && (!end.awaitsComparison || fold.comparison !== undefined),
+      soFar: verdictSoFar(fold, summary),
+      isCompared: run.plan.isCompared === true,
+      isLevel: run.plan.isWindowed === true,
       warmupMs: run.plan.warmupMs,
+      warmup: warmupOf(fold),
+      medianPassedMs: medianPassedMs(totals),
       scenarios: run.plan.scenarios.map(({ name, kind, background }) => ({ name, kind, background })),
       thresholds: run.plan.thresholds,
       audits: [...(run.plan.audits ?? []), ...(run.plan.countsStored ? [STORED] : [])],
-      summary: (this.summary ??= summarize(fold)),
+      summary,
       timeline: pointsOf(fold, fromSecond),
       snapSeconds: Math.max(fold.points.pointSeconds, fold.rollup.slotSeconds),
       planned: (this.planned ??= plannedCurvesOf(fold)),
       marks: marksOf(fold),
       losses: foldRepeated(fold.losses),
       steering: steeringOf(fold),
+      bursts: burstsOf(fold),
       funnels: run.plan.scenarios.map(({ name }) => [name, funnelOf(totals, name, present)]),
       failures: [...fold.recentFailures],
       visits: fold.examples.all.map(headOf),
@@ -186,14 +206,14 @@ export class Feed implements RunFeed {
   }
 
   archive(): Archive {
-    const { rollup, examples: exhibits } = this.fold;
+    const { rollup, examples } = this.fold;
     rollup.settle();
     return {
-      view: this.view(),
+      view: { ...this.view(), finished: this.fold.end !== undefined },
       whole: this.cells(),
       rollup: rollup.cells(),
       slotSeconds: rollup.slotSeconds,
-      visits: exhibits.all,
+      visits: examples.all,
       profiles: this.profiles(),
       screenshots: {},
     };

@@ -18,10 +18,13 @@ const xmlSafe = (given: string): string => stripControls(given).replace(/[\p{Cs}
 function addMeasures({ measures, verdict, status }: Comparison, add: AddCase): void {
   for (const measure of measures) {
     const testCase = add(measureLabel(measure));
+    if (verdict === 'refused') {
+      testCase.skipped();
+      continue;
+    }
     const sentence = xmlSafe(measureSentence(measure));
     testCase.standardOutput(sentence);
-    if (verdict === 'refused') testCase.skipped();
-    else if (measure.verdict === 'regressed') testCase.failure(sentence, 'regressed');
+    if (measure.verdict === 'regressed') testCase.failure(sentence, 'regressed');
     else if (preventsPass(measure) && status === 'invalid') testCase.error(sentence, 'inconclusive');
     else if (measure.verdict === 'inconclusive') testCase.skipped();
   }

@@ -3,7 +3,7 @@ import { headline, preventsPass } from '../analysis/comparison/wording.ts';
 import type { Comparison } from '../core/comparison.ts';
 import type { Status, Summary } from '../core/summary.ts';
 import { auditRows, disruptionRows } from './answers.ts';
-import { footnotes, mostImportant, measureRows } from './comparison.ts';
+import { footnotes, mostImportant, measureRows, unjudgedRows } from './comparison.ts';
 import { isWorthShowing } from './diagnosis.ts';
 import { formatCount, formatDuration, formatMs, formatPercent } from '../core/format.ts';
 import { deliveryRows, multiplayerFacts } from './multiplayer.ts';
@@ -57,15 +57,19 @@ export function folded(title: string, parts: string[]): string[] {
 
 function comparisonParts(comparison: Comparison): string[] {
   const { measures } = comparison;
+  const title = `### ${headline(comparison)}`;
+  const remarks = list(remarksOf(comparison));
+  if (comparison.verdict === 'refused')
+    return [title, ...folded('Measures', table(unjudgedRows(measures))), ...remarks];
   const telling = measures.filter((one) => preventsPass(one) || one.decides || one.verdict === 'improved');
   const shown = mostImportant(telling, MAX_SHOWN.rows);
   const others = measures.filter((one) => !shown.includes(one));
   const loud = shown.map(preventsPass);
   return [
-    `### ${headline(comparison)}`,
+    title,
     ...table(measureRows(shown), (row) => loud[row] ?? false),
     ...folded('Other measures', [...table(measureRows(others)), ...footnotes(others)]),
-    ...list(remarksOf(comparison)),
+    ...remarks,
   ];
 }
 

@@ -1,16 +1,15 @@
-// The load that the plan and the dashboard's controls asked for, as lines and marks on the timeline.
-import { describeDisruption } from '../core/disruptions.ts';
+// The load that the plan and the dashboard's controls asked for, as lines on the timeline.
 import type { Fold } from '../metrics/fold.ts';
-import { type Action, steeredLoad } from '../core/control.ts';
+import { steeredLoad } from '../core/control.ts';
 import type { Load, OpenShape, LoadStage } from '../core/plan.ts';
-import type { PlannedCurve, Mark, RunView } from '../core/view.ts';
+import type { PlannedCurve, RunView } from '../core/view.ts';
 import { arrivals, defaultBurst } from '../schedule/arrivals.ts';
-import { formatCount, formatDuration, formatRate, plural } from '../core/format.ts';
+import { extraBursts, peopleTooLate } from '../schedule/extra-bursts.ts';
+import { sumOf } from '../core/numbers.ts';
 
 const MAX_BINS = 20;
 /** With fewer arrivals in a bin, the curve would show mostly noise. */
 const PEOPLE_PER_BIN = 4;
-const MAX_STAGE_MARKS = 40;
 
 /** A part of the planned level. From `fromMs` to `toMs` it follows stages that begin at `startMs`. */
 interface PlanSegment {
@@ -21,7 +20,7 @@ interface PlanSegment {
   stages: LoadStage[];
 }
 
-function steady(level: number, durationMs = 0): LoadStage {
+export function steady(level: number, durationMs = 0): LoadStage {
   return { durationMs, from: level, to: level };
 }
 
@@ -52,15 +51,14 @@ function segmentsOf({ run: { plan, plannedMs }, controls }: Fold): PlanSegment[]
     }
     return own;
   });
-  for (const { atMs, action } of controls) {
-    if (action.kind !== 'burst') continue;
-    const shape = defaultBurst(action.people, action.overMs);
+  for (const { people, overMs, stretches } of extraBursts(controls)) {
+    const shape = defaultBurst(people, overMs);
     const stages = rateStagesOf(
       { shape, startMs: 0, durationMs: null, visits: null, maxUsers: null },
       plan.seed,
       0,
     );
-    segments.push({ kind: 'arrivals', startMs: atMs, fromMs: atMs, toMs: Infinity, stages });
+    for (const stretch of stretches) segments.push({ kind: 'arrivals', ...stretch, stages });
   }
   return segments;
 }
@@ -127,64 +125,12 @@ export function steeringOf(fold: Fold): RunView['steering'] {
   };
 }
 
-function describeAction(action: Action): string {
-  switch (action.kind) {
-    case 'users':
-      return `Set to ${plural(action.users, 'user')}`;
-    case 'rate':
-      return `Set to ${formatRate(action.perSecond)}`;
-    case 'burst':
-      return `Extra burst of ${formatCount(action.people)} over ${formatDuration(action.overMs)}`;
-    case 'note':
-      return action.text;
-    default:
-      return { pause: 'Paused', resume: 'Resumed', stop: 'Stopped' }[action.kind];
-  }
-}
-
-function stageMarks({ run: { plan }, controls }: Fold): Mark[] {
-  const steeredAtMs = controls.find(({ action }) => action.kind === 'users' || action.kind === 'rate')?.atMs;
-  return plan.loads.flatMap(({ shape, startMs, durationMs }, index) => {
-    if (!('stages' in shape)) return [];
-    // A level set from the dashboard replaces the remaining stages.
-    const untilMs = Math.min(
-      startMs + (durationMs ?? Infinity),
-      (index === steeredLoad(plan) ? steeredAtMs : undefined) ?? Infinity,
-    );
-    const scenarioPrefix =
-      plan.loads.length > 1 ? `${plan.scenarios.find(({ load }) => load === index)?.name}: ` : '';
-    const last = shape.stages.at(-1);
-    // This marks the level that holds after a last ramp or jump.
-    const finalHold = last && (last.from !== last.to || last.durationMs === 0) ? [steady(last.to, 1)] : [];
-    let nextMs = startMs;
-    return [...shape.stages, ...finalHold].flatMap((stage): Mark[] => {
-      const atMs = nextMs;
-      nextMs += stage.durationMs;
-      if (atMs === 0 || atMs >= untilMs || stage.durationMs === 0) return [];
-      const level = shape.kind === 'users' ? plural(stage.to, 'user') : formatRate(stage.to);
-      const text = stage.from === stage.to ? `Hold ${level}` : `Ramp to ${level}`;
-      return [{ second: atMs / 1000, kind: 'stage', text: scenarioPrefix + text }];
-    });
-  });
-}
-
-export function marksOf(fold: Fold): Mark[] {
-  const stages = stageMarks(fold);
-  const actions = fold.controls.map(({ atMs, action }): Mark => ({
-    second: atMs / 1000,
-    kind: action.kind === 'note' ? 'note' : 'action',
-    text: describeAction(action),
-  }));
-  const disruptions = fold.disruptions.all.map((one): Mark => ({
-    second: one.atMs / 1000,
-    kind: 'disruption',
-    text: describeDisruption(one),
-  }));
-  // Too many stage marks would cover the charts. The planned curve still shows every stage.
-  return [
-    ...(stages.length > MAX_STAGE_MARKS ? [] : stages),
-    ...actions,
-    ...disruptions,
-    ...fold.faults,
-  ].sort((a, b) => a.second - b.second);
+export function burstsOf({ controls, elapsedMs, cameInBursts }: Fold): RunView['bursts'] {
+  const bursts = extraBursts(controls, elapsedMs);
+  const people = sumOf(bursts, (burst) => burst.people);
+  return {
+    people,
+    came: cameInBursts,
+    tooLate: Math.min(people - cameInBursts, sumOf(bursts, peopleTooLate)),
+  };
 }

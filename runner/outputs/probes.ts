@@ -5,8 +5,8 @@ import { clip, stripControls } from './text.ts';
 
 const WIDTH = 88;
 const MAX_SHOWN = { processes: 4, owners: 4, functions: 3 };
-/** The least growth of a function that is shown, in percentage points. Less is within a short profile's noise. */
-const MIN_GROWTH = 3;
+/** The least change of a function that is shown, in percentage points. Less is within a short profile's noise. */
+const MIN_CHANGE = 3;
 /** Under this share of the run sampled, the gaps are mentioned. A run's last moments may always lack a sample. */
 const FULL_COVERAGE = 0.9;
 
@@ -71,14 +71,21 @@ function ownersLine({ users, owners, busyMs }: ProfileSummary): string {
   return `profile at ${plural(Math.round(users), 'user')}: ${largest.join(', ') || 'idle'}`;
 }
 
-/** The functions that grew most, a line each. None if nothing grew. */
+/** The functions that grew most, and then those that shrank most, a line each. */
 export function differenceLines({ functions }: ProfileDifference): string[] {
   const points = (change: ShareChange): string =>
     `${change.before.toFixed(1)}% → ${change.after.toFixed(1)}% of the time`;
-  return functions
-    .filter(({ before, after }) => after - before >= MIN_GROWTH)
-    .slice(0, MAX_SHOWN.functions)
-    .map((one) => `grew ${points(one)}: ${name(one.name)} (${name(one.location || one.owner.name)})`);
+  const lines = (verb: string, changed: ProfileDifference['functions']): string[] =>
+    changed
+      .slice(0, MAX_SHOWN.functions)
+      .map((one) => `${verb} ${points(one)}: ${name(one.name)} (${name(one.location || one.owner.name)})`);
+  return [
+    ...lines(
+      'grew',
+      functions.filter(({ before, after }) => after - before >= MIN_CHANGE),
+    ),
+    ...lines('shrank', functions.filter(({ before, after }) => before - after >= MIN_CHANGE).reverse()),
+  ];
 }
 
 /** A probe's name stands on the first of its rows, and the others have an empty label. */

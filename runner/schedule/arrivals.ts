@@ -38,6 +38,12 @@ function interpolate(points: [number, number][], x: number): number {
   return from[1] + ((x - from[0]) / (to[0] - from[0])) * (to[1] - from[1]);
 }
 
+/** The share of a default burst's people who have come this far into it. */
+export function burstShareAt(intoMs: number, overMs: number): number {
+  const shareByTime = CROWD.map(([share, time]): [number, number] => [time / 2, share]);
+  return interpolate(shareByTime, Math.max(0, intoMs) / overMs);
+}
+
 function* burst({ people, overMs, frontMs, tailMs }: Shape<'burst'>, source: RandomSource): Iterable<number> {
   const clock: [number, number][] = [
     [0, 0],

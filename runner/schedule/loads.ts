@@ -53,10 +53,12 @@ function openExtent(load: Load<OpenShape>, seed: string, index: number): Extent 
   return { users: 0, visits, endMs: runsItsTime ? load.startMs + (load.durationMs ?? 0) : lastMs };
 }
 
+export function extentOf(load: Load, seed: string, index: number): Extent {
+  return isClosed(load) ? closedExtent(load) : openExtent(load as Load<OpenShape>, seed, index);
+}
+
 export function extents({ loads, seed }: Pick<Schedule, 'loads' | 'seed'>): Extent[] {
-  return loads.map((load, index) =>
-    isClosed(load) ? closedExtent(load) : openExtent(load as Load<OpenShape>, seed, index),
-  );
+  return loads.map((load, index) => extentOf(load, seed, index));
 }
 
 /** When the last load stops starting visits, if that is known. */

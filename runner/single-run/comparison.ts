@@ -8,6 +8,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Comparison, Rules } from '../core/comparison.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Plan } from '../core/plan.ts';
+import { displayPath } from '../outputs/feed.ts';
 import { readPairs, readRuns, readSide } from '../storage/comparison.ts';
 import { runRecord } from '../storage/record.ts';
 
@@ -37,6 +38,7 @@ export async function comparerFor(
     };
   if (settings.baseline === undefined) return undefined;
   const baseline = await readSide(settings.baseline);
+  const baselineName = displayPath(settings.baseline);
   return {
     rules,
     check(plan) {
@@ -56,6 +58,6 @@ export async function comparerFor(
         );
     },
     compare: async (folders) =>
-      compare({ baseline, candidate: await readRuns(folders), paired: false }, rules),
+      compare({ baseline, candidate: await readRuns(folders), paired: false, baselineName }, rules),
   };
 }

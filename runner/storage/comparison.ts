@@ -7,6 +7,7 @@ import { Digest } from '../analysis/comparison/digest.ts';
 import { DEFAULT_RULES } from '../analysis/comparison/rules.ts';
 import type { Comparison, Rules } from '../core/comparison.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
+import { displayPath } from '../outputs/feed.ts';
 import { openRun, withCorruptionError } from './open.ts';
 
 const WHAT_TO_GIVE =
@@ -81,8 +82,19 @@ export async function readPairs(folders: string[]): Promise<Sides> {
     baseline: pairs.flatMap(({ baseline }) => baseline),
     candidate: pairs.flatMap(({ candidate }) => candidate),
     paired: true,
+    baselineName: pairs.at(-1)?.baselineName,
     isOverloaded: pairs.some(({ isOverloaded }) => isOverloaded),
     sequential: pairs.length === 1 ? pairs[0]?.sequential : undefined,
+  };
+}
+
+/** Two sides that were measured apart. */
+export async function readSides(baseline: string, candidate: string): Promise<Sides> {
+  return {
+    baseline: await readSide(baseline),
+    candidate: await readSide(candidate),
+    paired: false,
+    baselineName: displayPath(baseline),
   };
 }
 
@@ -91,8 +103,5 @@ export async function compareFolders(
   candidate: string,
   rules: Rules = DEFAULT_RULES,
 ): Promise<Comparison> {
-  return compare(
-    { baseline: await readSide(baseline), candidate: await readSide(candidate), paired: false },
-    rules,
-  );
+  return compare(await readSides(baseline, candidate), rules);
 }

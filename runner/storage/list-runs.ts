@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import type { RunRecord } from '../core/events.ts';
 import type { Study } from '../core/study.ts';
-import type { Summary, Timing } from '../core/summary.ts';
+import type { Summary } from '../core/summary.ts';
 import type { PastRun } from '../core/view.ts';
 import { formatTitle } from '../core/format.ts';
 import { LOG } from './folder.ts';
@@ -17,10 +17,15 @@ interface FoundFolder {
   isInStudy: boolean;
 }
 
-/** The highest p95. Null if any p95 is withheld, since that one may have been the highest. */
-function slowestOf(timings: Timing[]): number | null {
-  const p95s = timings.flatMap(({ count, p95 }) => (count > 0 ? p95 : []));
-  return p95s.length === 0 || p95s.includes(null) ? null : Math.max(...(p95s as number[]));
+function slowestOf(steps: Summary['steps']): NonNullable<PastRun['result']>['slowest'] {
+  let slowest = null;
+  for (const [step, { response }] of Object.entries(steps)) {
+    const { count, p95 } = response;
+    if (count === 0) continue;
+    if (p95 === null) return null;
+    if (!slowest || p95 > slowest.p95) slowest = { step, p95 };
+  }
+  return slowest;
 }
 
 /** Keyed by their paths from `root`. Links are not followed, so every run lies under `root`. */
@@ -86,7 +91,7 @@ export function listRuns(root: string): PastRun[] {
           passed: visits.passed,
           failed: visits.failed,
           peakUsers: users.peak,
-          slowestP95: slowestOf(Object.values(steps).map(({ response }) => response)),
+          slowest: slowestOf(steps),
         }),
       ),
     }))

@@ -9,17 +9,20 @@ import { trimToReportSize } from './examples.ts';
 import { LOG, replaceFile } from './folder.ts';
 import { openRun, withCorruptionError } from './open.ts';
 import { ownVersion } from './record.ts';
+import { studyOfRun } from './study.ts';
 
 const ARCHIVE_CACHE = 'rollup.json';
+/** Raise it whenever an `Archive` changes its shape, so that no page is given an older one. */
+const ARCHIVE_SHAPE = 2;
 
-/** The cache's key: busload's version and the log's size. */
+/** The cache's key: busload's version, the archive's shape and the log's size. */
 function cacheKeyOf(folder: string): string {
-  return `busload ${ownVersion()}, ${statSync(join(folder, LOG), { throwIfNoEntry: false })?.size} bytes`;
+  return `busload ${ownVersion()}, shape ${ARCHIVE_SHAPE}, ${statSync(join(folder, LOG), { throwIfNoEntry: false })?.size} bytes`;
 }
 
-/** Corrects the archive's folder, which may have been moved since the archive was made. */
+/** Adds what is not in the log: where the run lies now, and what the study around it says of it. */
 function withFolder(archive: Archive, folder: string): Archive {
-  return { ...archive, view: { ...archive.view, folder: displayPath(folder) } };
+  return { ...archive, view: { ...archive.view, folder: displayPath(folder), study: studyOfRun(folder) } };
 }
 
 function cacheArchive(folder: string, source: string, archive: Archive): void {
@@ -34,6 +37,14 @@ export function storeSummary(folder: string, summary: Summary): void {
   replaceFile(join(folder, 'summary.json'), `${JSON.stringify(summary, null, 2)}\n`);
 }
 
+export function storeReport(
+  folder: string,
+  archive: Archive,
+  renderReport: (archive: Archive) => string,
+): void {
+  replaceFile(join(folder, 'report.html'), renderReport(trimToReportSize(archive, folder)));
+}
+
 export function storeResults(
   folder: string,
   feed: RunFeed,
@@ -41,7 +52,7 @@ export function storeResults(
 ): Summary {
   const archive = withFolder(feed.archive(), folder);
   const { summary } = archive.view;
-  replaceFile(join(folder, 'report.html'), renderReport(trimToReportSize(archive, folder)));
+  storeReport(folder, archive, renderReport);
   // After the report, so that whoever waits for the summary finds both.
   storeSummary(folder, summary);
   cacheArchive(folder, cacheKeyOf(folder), archive);

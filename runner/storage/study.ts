@@ -1,8 +1,9 @@
 // A study's folder: study.json, the table in three more forms, and its runs under runs/.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Study } from '../core/study.ts';
+import type { StudyOfRun } from '../core/view.ts';
 import { studyCsv, studyMarkdown } from '../outputs/study.ts';
 import { checkOutFolder, replaceFile } from './folder.ts';
 
@@ -31,6 +32,34 @@ export function readStudy(folder: string): Study {
       'upgrade busload',
     );
   return study;
+}
+
+/** What the study says of each of its runs, by the run's folder from the study's. */
+export function runsOfStudy(study: Study): Map<string, StudyOfRun> {
+  const about = { kind: study.kind, title: study.title };
+  if (study.kind === 'capacity')
+    return new Map(
+      study.levels.map(({ run, verdict, reasons }) => [run, { ...about, level: { verdict, reasons } }]),
+    );
+  return new Map(
+    study.attempts.flatMap(({ reading, capacity }) => (reading && !capacity ? [[reading.run, about]] : [])),
+  );
+}
+
+/** Undefined if the folder holds no study that can be read. */
+export function studyIn(folder: string): Study | undefined {
+  try {
+    return readStudy(folder);
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
+export function studyOfRun(folder: string): StudyOfRun | undefined {
+  const runs = dirname(resolve(folder));
+  const study = studyIn(dirname(runs));
+  return study && runsOfStudy(study).get(`${basename(runs)}/${basename(resolve(folder))}`);
 }
 
 /** The default folders of this kind of study, newest first. */

@@ -104,7 +104,7 @@ export class CapacitySearch {
   }
 
   /** `report` gets the answer so far, after each level. */
-  async run(report: (capacity: Capacity) => void): Promise<Capacity> {
+  async run(report: (capacity: Capacity) => Promise<unknown>): Promise<Capacity> {
     const { print } = this.series.studyConsole;
     const result = (cutShort?: CutShort): Capacity => ({
       ...conclude(this.levels, this.range, cutShort, this.usesDefaults ? this.calm.disturbance : undefined),
@@ -129,7 +129,7 @@ export class CapacitySearch {
           if (this.levels.at(-1)?.verdict === 'noise') await this.hosts.awaitQuiet(this.series.studyConsole);
           await this.tryLevel(load);
         }
-        report({ ...result(), ...(this.provisional && { endedBy: null }) });
+        await report({ ...result(), ...(this.provisional && { endedBy: null }) });
       }
     } catch (error) {
       if (!(error instanceof Cancelled)) throw error;

@@ -165,7 +165,7 @@ export async function runSweep(
     ({ error, reading, capacity }) =>
       !error && existsSync(join(folder, capacity?.study ?? reading?.run ?? '')),
   );
-  const store = (): SweepStudy => {
+  const store = (): Promise<SweepStudy> => {
     const rows = rowsOf(matrix, attempts);
     const progress = { planned: order.length, finished: attempts.length === order.length };
     return saveStudy(folder, {
@@ -187,7 +187,7 @@ export async function runSweep(
     studyConsole.print(
       `Resuming ${relative(process.cwd(), folder)}: ${attempts.length} of ${order.length} are done.`,
     );
-  let study = store();
+  let study = await store();
 
   const series = new RunSeries(folder, studyConsole, await spentIn(folder));
   for (const turn of order.filter(
@@ -218,7 +218,7 @@ export async function runSweep(
       for (const line of [`! ${error.message}`, ...(error.hint?.split('\n') ?? [])]) studyConsole.print(line);
     }
     attempts.push({ ...turn, tookMs: Math.round(performance.now() - sinceMs), ...result });
-    study = store();
+    study = await store();
   }
   return { study, folder };
 }

@@ -2,7 +2,7 @@
 import type { Claim, Handover, Steer } from '../core/messages.ts';
 import type { Load, OpenShape, Slice, UsersShape } from '../core/plan.ts';
 import { arrivals } from '../schedule/arrivals.ts';
-import { extents, isClosed, isOpen } from '../schedule/loads.ts';
+import { extentOf, isClosed, isOpen } from '../schedule/loads.ts';
 import { activePeriods, usersOf } from '../schedule/users.ts';
 import { owns } from '../schedule/shares.ts';
 import type { TaskGroup } from './tasks.ts';
@@ -55,7 +55,10 @@ class ShapePeriod {
 
 export class VisitScheduler {
   private period: ShapePeriod;
-  private readonly bursts = new Set<ShapePeriod>();
+  /** Since when the load is on hold, if it is, and for how long it was before. */
+  private heldSinceMs: number | undefined;
+  private heldMs = 0;
+  private knownEndMs: number | undefined;
   /** By user: resolves, when its loop has ended, to the earliest time for its next visit. */
   private readonly users = new Map<number, Promise<number>>();
 
@@ -85,7 +88,7 @@ export class VisitScheduler {
   /** From now on it starts no visit. */
   close(): void {
     this.isClosed = true;
-    for (const period of [this.period, ...this.bursts]) period.end();
+    this.period.end();
   }
 
   steer(order: Steer): void {
@@ -93,14 +96,13 @@ export class VisitScheduler {
     const { load, host } = this;
     const fromMs = Math.max(order.atMs, load.startMs);
     if (order.kind === 'add') {
-      const period = new ShapePeriod(host);
       const burst = { ...load, shape: order.shape, startMs: order.atMs, durationMs: null, visits: null };
-      this.bursts.add(period);
-      if (isOpen(burst)) this.track(this.runArrivals(burst, order.slice, 0, true, period));
+      if (isOpen(burst)) this.track(this.runBurst(burst, order.slice));
       return;
     }
-    const endMs = extents({ loads: [load], seed: host.seed })[0]?.endMs ?? Infinity;
-    const ended = [this.period, ...(order.kind === 'hold' ? this.bursts : [])];
+    this.heldMs += order.atMs - (this.heldSinceMs ?? order.atMs);
+    this.heldSinceMs = order.kind === 'hold' ? order.atMs : undefined;
+    const { endMs, period: ended } = this;
     this.period = new ShapePeriod(host);
     // With nothing to do now, the worker must still stay for the next change.
     if (order.kind === 'hold' || endMs < Infinity) this.track(this.period.until(endMs));
@@ -110,7 +112,13 @@ export class VisitScheduler {
       const changed = { ...load, shape: order.shape, startMs: fromMs, durationMs };
       this.follow(changed, order.slice ?? host.slice, fromMs, true);
     }
-    for (const period of ended) period.end();
+    ended.end();
+  }
+
+  /** Worked out on demand, since it takes a pass over all of the load's arrivals. */
+  private get endMs(): number {
+    this.knownEndMs ??= extentOf(this.load, this.host.seed, this.index).endMs ?? Infinity;
+    return this.knownEndMs;
   }
 
   private owns(slice: Slice, nth: number): boolean {
@@ -179,6 +187,21 @@ export class VisitScheduler {
       if (isMissed) claim.missed = true;
       this.track(host.visit(claim));
     }
-    this.bursts.delete(period);
+  }
+
+  /** Its people wait out each hold, and those whom that leaves after the load's end do not come. */
+  private async runBurst(burst: Load<OpenShape>, slice: Slice): Promise<void> {
+    const { host, index, endMs, heldMs: heldBeforeMs } = this;
+    for (const { nth, atMs } of arrivals(burst, `${host.seed} ${burst.startMs}`, index)) {
+      if (!this.owns(slice, nth)) continue;
+      let dueMs;
+      // Each order ends the period, and may have moved the time.
+      do {
+        if (this.isClosed) return;
+        dueMs = this.heldSinceMs === undefined ? atMs + this.heldMs - heldBeforeMs : Infinity;
+      } while (!(await this.period.until(Math.min(dueMs, endMs))));
+      if (dueMs >= endMs) return;
+      this.track(host.visit({ load: index, nth, dueMs, extra: true, isOfBurst: true }));
+    }
   }
 }

@@ -356,6 +356,7 @@ export class Visit implements VisitHost, StepsHost {
     if (this.others?.releasedBy) meter.count('visit.released', { detail: this.others.releasedBy });
     meter.time('visit.think', {}, this.idleMs);
     if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
+    if (outcome === 'passed') meter.time('visit.passedIn', {}, durationMs);
     if (failure) meter.fail(failure);
     meter.outages.end(outcome === 'failed');
     if (meter.failedCalls && outcome !== 'failed') meter.count('visit.withFailedCalls');

@@ -127,7 +127,7 @@ export function Figure({ title, xTitle, head, children, ...chart }: FigureProps)
   return (
     <div class="figure">
       <div class="panel-head">
-        <h3>{title}</h3>
+        <h4>{title}</h4>
         <div class="legend">{head}</div>
       </div>
       <Frame x={chart.x} y={chart.y}>

@@ -2,14 +2,14 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { lineKey } from '../../../runner/metrics/chart-points.ts';
-import type { Point, Range } from '../../../runner/core/view.ts';
+import type { Point } from '../../../runner/core/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { LegendItem } from '../charts/legend.tsx';
 import { type SeriesStyle, pointsStyle } from '../charts/series-style.ts';
 import { Figure } from '../charts/plot.tsx';
 import { type Format, formatRoundMs, valueScale } from '../charts/scale.ts';
 import { useRun } from '../data/shown.ts';
-import { Card, RangeContext } from '../parts/card.tsx';
+import { Block, RangeContext } from '../parts/block.tsx';
 import { Menu } from '../parts/inputs.tsx';
 import { namesOf, toBuckets, widthOf } from '../timeline/lines.ts';
 import { Stack } from '../timeline/stack.tsx';
@@ -62,8 +62,8 @@ function Scatter({ title, xTitle, buckets, level, step, format, floor }: Scatter
   return <Figure title={title} xTitle={xTitle} head={head} {...chart} />;
 }
 
-export function Crowd({ range }: { range: Range | undefined }): JSX.Element {
-  const { view } = useRun();
+export function Crowd(): JSX.Element | null {
+  const { view, range } = useRun();
   const [step, setStep] = useState(ALL_STEPS);
   const [chosenProbe, setProbe] = useState<string>();
   const { x, columns, buckets, steps } = useMemo(
@@ -75,6 +75,7 @@ export function Crowd({ range }: { range: Range | undefined }): JSX.Element {
     }),
     [view, range?.from, range?.to],
   );
+  if (steps.length === 0) return null;
   const probes = Object.entries(view.summary.probes)
     .filter(([, { cpu }]) => cpu.mean !== null)
     .sort(([, a], [, b]) => b.cpu.mean! - a.cpu.mean!)
@@ -98,7 +99,7 @@ export function Crowd({ range }: { range: Range | undefined }): JSX.Element {
   return (
     // These charts come from the points, and so follow a range at once.
     <RangeContext.Provider value={range}>
-      <Card title="Response times" class="charts">
+      <Block title="Response times" class="charts">
         <Stack
           label="Heat map cursor"
           describe={(span) => describeHeat(span as Point)}
@@ -109,8 +110,8 @@ export function Crowd({ range }: { range: Range | undefined }): JSX.Element {
         >
           <Heat buckets={columns} />
         </Stack>
-      </Card>
-      <Card title="Response against load" note={each} tools={tools} class="charts">
+      </Block>
+      <Block title="Response against load" note={each} tools={tools} class="charts">
         <div class="pairs">
           <Scatter
             title="p95 against users"
@@ -133,7 +134,7 @@ export function Crowd({ range }: { range: Range | undefined }): JSX.Element {
             />
           )}
         </div>
-      </Card>
+      </Block>
     </RangeContext.Provider>
   );
 }

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import type { FunnelRow } from '../../../runner/core/view.ts';
 import { formatCount } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { type Column, faultColumn, numberColumn, Share, Table } from '../parts/table.tsx';
 
 function columnsOf(rows: FunnelRow[]): Column<FunnelRow>[] {
@@ -36,7 +36,7 @@ export function Funnel(): JSX.Element | null {
   if (funnels.length === 0) return null;
   const isOne = view.scenarios.length === 1;
   return (
-    <Card title="Funnel" note="a visit is at a step until it begins the next" class="funnel">
+    <Block title="Funnel" note="a visit is at a step until it begins the next" class="funnel">
       {funnels.map(([scenario, rows]) => (
         <Table
           key={scenario}
@@ -46,6 +46,6 @@ export function Funnel(): JSX.Element | null {
           columns={columnsOf(rows)}
         />
       ))}
-    </Card>
+    </Block>
   );
 }

@@ -65,7 +65,7 @@ export function Heat({ buckets }: { buckets: Point[] }): JSX.Element {
   return (
     <div class="panel tall">
       <div class="panel-head">
-        <h3>Heat map of step responses</h3>
+        <h4>Heat map of step responses</h4>
         <div class="legend">
           <p class="note">{cursor && describeHeat(cursor as Point)}</p>
           {most > 1 && (

@@ -45,9 +45,14 @@ export function linkTo(place: Record<string, string | number | undefined>): stri
   return `#${toQuery(place) || '-'}`;
 }
 
-export function chooseRange(range: Range | undefined): void {
+/** A link to this page with some of its state changed. */
+export function linkWith(changes: Record<string, string | number | undefined>): string {
   const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  location.hash = linkTo({ ...place, '-': undefined, from: range?.from, to: range?.to });
+  return linkTo({ ...place, '-': undefined, ...changes });
+}
+
+export function chooseRange(range: Range | undefined): void {
+  location.hash = linkWith({ from: range?.from, to: range?.to });
 }
 
 /** The chosen range, widened to multiples of `snapSeconds` and cut off at the run's last second. */

@@ -29,8 +29,10 @@ export interface Shown extends Tables, Pick<Measurements, 'users' | 'errors' | '
 export interface Run {
   view: RunView;
   source: Source;
+  /** The range that the reader has chosen. `shown` follows once its numbers are there. */
+  range: Range | undefined;
   shown: Shown;
-  /** Lasts as long as `source`. The cards that need the whole run's histograms share one request through it. */
+  /** Lasts as long as `source`. The blocks that need the whole run's histograms share one request through it. */
   cache: { wholeRun?: { age: number; totals: Promise<Totals> } };
 }
 

@@ -4,7 +4,7 @@ import type { Action, DisruptAction } from '../../../runner/core/control.ts';
 import type { VisitRecord } from '../../../runner/core/evidence.ts';
 import type { ProfileView } from '../../../runner/core/probes.ts';
 import type { Archive, Cells, Range } from '../../../runner/core/view.ts';
-import { type Answers, TOKEN_PARAMETER } from '../../protocol.ts';
+import { type Answers, OBJECTION_STATUSES, TOKEN_PARAMETER } from '../../protocol.ts';
 
 export interface Source {
   cells(range?: Range): Promise<Cells>;
@@ -33,7 +33,8 @@ async function request(url: string, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init).catch(() => {
     throw new Error('busload does not answer.');
   });
-  if (!response.ok) throw new Error((await response.text()).trim());
+  if (!response.ok && response.status !== OBJECTION_STATUSES.question)
+    throw new Error((await response.text()).trim());
   return response;
 }
 
@@ -41,9 +42,15 @@ export async function ask<Name extends keyof Answers>(name: Name, query?: Query)
   return (await request(urlOf(`data/${name}`, query))).json() as Promise<Answers[Name]>;
 }
 
-export async function steer(action: Action | DisruptAction): Promise<void> {
+/** Resolves to a question if the run wants the action confirmed, and rejects if it refuses. */
+export async function steer(
+  action: Action | DisruptAction,
+  isConfirmed: boolean,
+): Promise<string | undefined> {
   const headers = { 'Content-Type': 'application/json' };
-  await request(urlOf('control'), { method: 'POST', headers, body: JSON.stringify(action) });
+  const body = JSON.stringify({ ...action, isConfirmed });
+  const response = await request(urlOf('control'), { method: 'POST', headers, body });
+  return response.ok ? undefined : (await response.text()).trim();
 }
 
 /** `run` is a stored run's id. */

@@ -1,4 +1,4 @@
-// Why the run was slow: the answer, its evidence and its charts.
+// Why the run was slow: the findings, their evidence and their charts.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Curve, Diagnosis, LoadPoint, Slowdown } from '../../../runner/core/diagnosis.ts';
@@ -7,8 +7,7 @@ import { type XYChartProps, XYChart } from '../charts/xy-chart.tsx';
 import { pointsStyle } from '../charts/series-style.ts';
 import { formatRoundMs } from '../charts/scale.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
-import { Icon, type Tone } from '../parts/icon.tsx';
+import { Block } from '../parts/block.tsx';
 import { Prose } from '../parts/prose.tsx';
 
 /** With fewer points than this, no curve is drawn. */
@@ -20,26 +19,6 @@ function hasCurve(curve: Curve | null): curve is Curve {
 
 export function hasDetails({ findings, open, curve }: Diagnosis): boolean {
   return findings.length + open.length > 0 || hasCurve(curve);
-}
-
-function toneOf({ bottleneck, findings }: Diagnosis): Tone {
-  if (findings.length > 0) return 'warn';
-  if (bottleneck === 'none') return 'good';
-  return bottleneck === 'unknown' ? 'plain' : 'warn';
-}
-
-/** The answer alone, for the top of the page. */
-export function Answer(): JSX.Element {
-  const { finished, summary } = useRun().view;
-  return (
-    <p class="card verdict">
-      <Icon tone={toneOf(summary.diagnosis)} />
-      <span>
-        <strong>{finished ? 'Diagnosis' : 'So far'}:</strong>{' '}
-        <span data-testid="diagnosis">{summary.diagnosis.text}</span>
-      </span>
-    </p>
-  );
 }
 
 function Charts({ curve, slowdown }: { curve: Curve; slowdown: Slowdown | null }): JSX.Element {
@@ -76,16 +55,21 @@ function Charts({ curve, slowdown }: { curve: Curve; slowdown: Slowdown | null }
   );
 }
 
-export function DiagnosisCard(): JSX.Element {
+export function Findings(): JSX.Element {
   const { finished, summary } = useRun().view;
   const { findings, open, curve, slowdown } = summary.diagnosis;
   return (
-    <Card title="Diagnosis" note={finished ? undefined : 'so far'} whole class="charts">
+    <Block
+      title={findings.length > 0 ? 'What was found' : 'No cause was found'}
+      note={finished ? undefined : 'so far'}
+      whole
+      class="charts"
+    >
       {findings.length + open.length > 0 && (
         <div class="findings">
           {findings.map(({ text, evidence, next }, index) => (
             <div key={index}>
-              <h3>{text}</h3>
+              <h4>{text}</h4>
               <ul>
                 {evidence.map((sentence, index) => (
                   <li key={index}>
@@ -100,7 +84,7 @@ export function DiagnosisCard(): JSX.Element {
           ))}
           {open.length > 0 && (
             <div>
-              <h3>Still open</h3>
+              <h4>Still open</h4>
               <ul>
                 {open.map((sentence, index) => (
                   <li key={index}>
@@ -113,6 +97,6 @@ export function DiagnosisCard(): JSX.Element {
         </div>
       )}
       {hasCurve(curve) && <Charts curve={curve} slowdown={slowdown} />}
-    </Card>
+    </Block>
   );
 }

@@ -15,7 +15,7 @@ import {
   plural,
 } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
-import { Card, type Fact, Facts } from '../parts/card.tsx';
+import { Block, type Fact, Facts } from '../parts/block.tsx';
 import { Badge, type Tone } from '../parts/icon.tsx';
 import { type Column, faultColumn, numberColumn, Table, TIMING_COLUMNS } from '../parts/table.tsx';
 
@@ -28,7 +28,7 @@ export function Generator(): JSX.Element {
     ['Saturated', saturatedSeconds > 0 ? `for ${formatDuration(saturatedSeconds * 1000)}` : 'never'],
   ];
   return (
-    <Card title="Generator" note="busload's own side; 100% is one core">
+    <Block title="busload's own side" note="100% is one core">
       <Facts
         facts={[
           ...(shown.range ? [] : ofTheRun),
@@ -49,7 +49,7 @@ export function Generator(): JSX.Element {
         })}
         columns={TIMING_COLUMNS}
       />
-    </Card>
+    </Block>
   );
 }
 
@@ -88,7 +88,7 @@ export function Machines(): JSX.Element | null {
   const { machines, labels = {} } = useRun().view.summary;
   if (!machines) return null;
   return (
-    <Card title="Machines" note="those that sent the load" whole class="machines">
+    <Block title="Machines" note="those that sent the load" whole class="machines">
       <Table label="Machines" heading="Machine" rows={Object.entries(machines)} columns={MACHINE_COLUMNS} />
       <Table<LabelSummary>
         label="Labels"
@@ -104,6 +104,6 @@ export function Machines(): JSX.Element | null {
           />
         )}
       />
-    </Card>
+    </Block>
   );
 }

@@ -4,7 +4,7 @@ import type { Summary, Timing } from '../../../runner/core/summary.ts';
 import { formatMs, formatValue } from '../../../runner/core/format.ts';
 import { VITALS } from '../../../runner/metrics/builtin.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { numberColumn, faultColumn, PERCENTILES, Table, TIMING_COLUMNS } from '../parts/table.tsx';
 
 type Format = (value: number | null) => string;
@@ -21,7 +21,7 @@ export function Vitals(): JSX.Element | null {
   });
   if (rows.length === 0) return null;
   return (
-    <Card title="Web vitals">
+    <Block title="Web vitals">
       <Table<Vital>
         label="Web vitals"
         heading="Vital"
@@ -34,7 +34,7 @@ export function Vitals(): JSX.Element | null {
           })),
         ]}
       />
-    </Card>
+    </Block>
   );
 }
 
@@ -42,14 +42,14 @@ export function Video(): JSX.Element | null {
   const { video } = useRun().shown;
   if (!video) return null;
   return (
-    <Card title="Video">
+    <Block title="Video">
       <Table
         label="Video"
         heading="Wait"
         rows={Object.entries({ 'Start-up': video.startup, Stalls: video.stalls })}
         columns={TIMING_COLUMNS}
       />
-    </Card>
+    </Block>
   );
 }
 
@@ -57,7 +57,7 @@ export function PageErrors(): JSX.Element | null {
   const { pageErrors } = useRun().shown;
   if (pageErrors.length === 0) return null;
   return (
-    <Card title="Page errors" note="from the app's own code" class="messages">
+    <Block title="Page errors" note="from the app's own code" class="messages">
       <Table<Summary['pageErrors'][number]>
         label="Page errors"
         heading="Message"
@@ -68,6 +68,6 @@ export function PageErrors(): JSX.Element | null {
           faultColumn('Count', (error) => error.count),
         ]}
       />
-    </Card>
+    </Block>
   );
 }

@@ -1,17 +1,15 @@
-// A card for each protocol that the run spoke, drawn from the report that the protocol makes.
+// A block for each protocol that the run spoke, drawn from the report that the protocol makes.
 import type { JSX } from 'preact';
 import { formatBytes, formatMs } from '../../../runner/core/format.ts';
 import type { Tables } from '../../../runner/core/summary.ts';
-import { PROTOCOLS } from '../../../runner/protocols/index.ts';
 import {
   type ProtocolReport,
   type ReportColumn,
   reportOf,
   type ReportTable,
 } from '../../../runner/protocols/common/report.ts';
-import type { Protocol } from '../../../runner/protocols/common/protocol.ts';
 import { useRun } from '../data/shown.ts';
-import { Card, Facts } from '../parts/card.tsx';
+import { Block, Facts } from '../parts/block.tsx';
 import {
   type Column,
   faultColumn,
@@ -20,14 +18,10 @@ import {
   timingColumns,
   totalTimeColumn,
 } from '../parts/table.tsx';
-import { formatTally } from '../parts/words.ts';
-
-/** Requests come last: a page's many files would push the app's own calls out of sight. */
-const fetchesFiles = ({ calls }: Protocol): number => Number(calls.some(({ hasStatus }) => hasStatus));
-const IN_ORDER = PROTOCOLS.toSorted((a, b) => fetchesFiles(a) - fetchesFiles(b));
+import { formatTally, PROTOCOLS_IN_ORDER } from '../parts/words.ts';
 
 export function reportsOf(tables: Tables, isRange = false): ProtocolReport[] {
-  return IN_ORDER.flatMap((protocol) => reportOf(protocol, tables, isRange) ?? []);
+  return PROTOCOLS_IN_ORDER.flatMap((protocol) => reportOf(protocol, tables, isRange) ?? []);
 }
 
 function columnsOf<Row>(column: ReportColumn<Row>): Column<Row>[] {
@@ -53,16 +47,16 @@ function drawTable<Row>({ label, heading, rows, columns }: ReportTable<Row>): JS
   );
 }
 
-export function ProtocolCards(): JSX.Element {
+export function Protocols(): JSX.Element {
   const { shown } = useRun();
   return (
     <>
       {reportsOf(shown, shown.range !== undefined).map(({ title, note, facts, tables, trafficTables }) => (
-        <Card key={title} title={title} note={note} class={tables && 'wide'}>
+        <Block key={title} title={title} note={note} class={tables && 'wide'}>
           {facts && <Facts facts={facts} />}
           {tables?.map(drawTable)}
           {trafficTables && <div class="halves">{trafficTables.map(drawTable)}</div>}
-        </Card>
+        </Block>
       ))}
     </>
   );

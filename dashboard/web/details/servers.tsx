@@ -4,7 +4,7 @@ import type { MeanAndMax, ProbeSummary } from '../../../runner/core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { useAsync } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
-import { Card, type Fact, Facts } from '../parts/card.tsx';
+import { Block, type Fact, Facts } from '../parts/block.tsx';
 import { type Column, numberColumn, Table } from '../parts/table.tsx';
 import { formatAmount } from '../parts/words.ts';
 import { Profiles } from '../profile/profiles.tsx';
@@ -82,7 +82,7 @@ function ProbeDetail({ name }: { name: string }): JSX.Element {
 export function Probes(): JSX.Element {
   const probes = Object.entries(useRun().shown.probes);
   return (
-    <Card title="Servers" note="100% is one core" class="wide">
+    <Block title="CPU and memory" note="100% is one core" class="wide">
       <Table<ProbeSummary>
         label="Servers"
         heading="Probe"
@@ -91,12 +91,7 @@ export function Probes(): JSX.Element {
         detail={(_, name) => <ProbeDetail name={name} />}
         opened={3}
       />
-      {probes.length === 0 && (
-        <p class="empty">
-          No server was sampled. Name one with <code>--probe app=port:3000</code>.
-        </p>
-      )}
-    </Card>
+    </Block>
   );
 }
 
@@ -111,8 +106,8 @@ export function CpuProfiles(): JSX.Element | null {
   );
   if (ends.length === 0) return null;
   return (
-    <Card title="CPU profiles" whole>
+    <Block title="CPU profiles" whole>
       {value ? <Profiles views={value} /> : <p class="empty">{error ?? 'Loading…'}</p>}
-    </Card>
+    </Block>
   );
 }

@@ -4,7 +4,7 @@ import type { AuditFault, AuditSummary } from '../../../runner/core/audit.ts';
 import { formatCount } from '../../../runner/core/format.ts';
 import { chooseRange } from '../data/hooks.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { faultColumn, numberColumn, Table } from '../parts/table.tsx';
 import { formatElapsed } from '../parts/words.ts';
 import { ReplayCommand, Visit } from './visit.tsx';
@@ -18,7 +18,7 @@ export function Audit(): JSX.Element | null {
   const rows = Object.entries(summary.audit ?? {});
   const missing = audits.filter((name) => !rows.some(([done]) => done === name)).join(', ');
   return (
-    <Card title="Was every answer stored?" whole>
+    <Block title="Was every answer stored?" whole>
       {rows.length > 0 && (
         <Table<AuditSummary>
           label="Audits"
@@ -36,13 +36,14 @@ export function Audit(): JSX.Element | null {
           {finished ? `Not checked: ${missing}.` : `To be checked after the load: ${missing}.`}
         </p>
       )}
-    </Card>
+    </Block>
   );
 }
 
-export function AuditFaults(): JSX.Element {
+export function AuditFaults(): JSX.Element | null {
   const { view, shown } = useRun();
   const { auditFaults = [], audit = {} } = view.summary;
+  if (auditFaults.length === 0) return null;
   const { from = 0, to = Infinity } = shown.range ?? {};
   const faults = auditFaults
     .filter(({ second }) => second >= from && second < to)
@@ -63,7 +64,7 @@ export function AuditFaults(): JSX.Element {
     </button>
   );
   return (
-    <Card title="Lost and duplicated answers" note={note}>
+    <Block title="Lost and duplicated answers" note={note}>
       <Table<AuditFault>
         label="Lost and duplicated answers"
         heading="Visit"
@@ -80,6 +81,6 @@ export function AuditFaults(): JSX.Element {
         }
       />
       {faults.length === 0 && <p class="empty">None that is listed was saved in this range.</p>}
-    </Card>
+    </Block>
   );
 }

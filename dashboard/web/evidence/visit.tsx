@@ -12,7 +12,7 @@ import { Waterfall } from './waterfall.tsx';
 function Section({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
   return (
     <div class="exhibit">
-      <h3>{title}</h3>
+      <h4>{title}</h4>
       {children}
     </div>
   );

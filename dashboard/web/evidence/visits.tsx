@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import type { VisitHead } from '../../../runner/core/view.ts';
 import { formatMs } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { Switch } from '../parts/inputs.tsx';
 import { type Column, numberColumn, Share, Table } from '../parts/table.tsx';
 import { formatElapsed } from '../parts/words.ts';
@@ -53,8 +53,8 @@ export function Visits(): JSX.Element {
   };
   const note = kind === 'slowest' ? 'those that waited longest, think time left out' : 'a few of each cause';
   return (
-    <Card
-      title="Visits"
+    <Block
+      title={kind === 'slowest' ? 'The slowest' : 'Those that failed'}
       note={note}
       class="wide visits"
       tools={
@@ -73,6 +73,6 @@ export function Visits(): JSX.Element {
       {visits.length === 0 && (
         <p class="empty">None of the visits that were kept was in progress in this range.</p>
       )}
-    </Card>
+    </Block>
   );
 }

@@ -1,16 +1,15 @@
 // The list of stored runs.
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { PastRun } from '../../../runner/core/view.ts';
 import { formatMs, plural } from '../../../runner/core/format.ts';
-import { linkTo, useAsync } from '../data/hooks.ts';
-import { ask } from '../data/source.ts';
-import { Card } from '../parts/card.tsx';
+import { linkTo } from '../data/hooks.ts';
+import { Block } from '../parts/block.tsx';
 import { Badge } from '../parts/icon.tsx';
-import { PageHeader, Waiting } from '../parts/shell.tsx';
-import { type Column, faultColumn, numberColumn, Table } from '../parts/table.tsx';
+import { PageHeader } from '../parts/shell.tsx';
+import { type Column, faultColumn, numberColumn, type Order, Table } from '../parts/table.tsx';
 import { formatDate, formatElapsed, STATUSES } from '../parts/words.ts';
 import { STUDY_NAMES } from '../study/study.tsx';
+import { useKeptState } from './kept.tsx';
 
 function startOf({ about, study }: PastRun): string {
   return (about ?? study)?.startedAt ?? '';
@@ -64,15 +63,32 @@ const COLUMNS: Column<PastRun>[] = [
   numberColumn('Peak users', ({ result }) => result?.peakUsers ?? null),
   numberColumn('Passed', ({ result }) => result?.passed ?? null),
   { ...failed, cell: (run) => (run.result ? failed.cell(run) : formatMs(null)) },
-  numberColumn('Slowest p95', ({ result }) => result?.slowestP95 ?? null, formatMs),
+  {
+    title: 'Slowest p95',
+    value: ({ result }) => result?.slowest?.p95 ?? null,
+    cell: ({ result }) => (
+      <>
+        {formatMs(result?.slowest?.p95 ?? null)}{' '}
+        <span class="note step-name" title={result?.slowest?.step}>
+          {result?.slowest?.step}
+        </span>
+      </>
+    ),
+  },
 ];
 
-export function RunList(): JSX.Element {
-  const { value, error } = useAsync(() => ask('runs'), []);
-  const [ticked, setTicked] = useState<string[]>([]);
-  const [filter, setFilter] = useState('');
-  if (!value) return <Waiting text="Looking for runs…" error={error} />;
-  const { folder, runs } = value;
+export function TrendLink(): JSX.Element {
+  return (
+    <a class="button" href={linkTo({ trend: 'all' })}>
+      Trend
+    </a>
+  );
+}
+
+export function RunList({ folder, runs }: { folder: string; runs: PastRun[] }): JSX.Element {
+  const [ticked, setTicked] = useKeptState<string[]>(`ticked ${folder}`, []);
+  const [filter, setFilter] = useKeptState(`filter ${folder}`, '');
+  const sorting = useKeptState<Order>(`order ${folder}`, undefined);
   const matching = runs.filter(({ id, about, study, result }) =>
     [id, ...Object.values(about ?? study ?? {}), result?.status]
       .join(' ')
@@ -83,7 +99,7 @@ export function RunList(): JSX.Element {
   const [candidate, baseline] = runs.map(({ id }) => id).filter((id) => ticked.includes(id));
   const toggle = (id: string): void =>
     setTicked(ticked.includes(id) ? ticked.filter((one) => one !== id) : [...ticked, id].slice(-2));
-  const tools = runs.length > 1 && (
+  const tools = (runs.length > 1 || filter) && (
     <>
       <input
         type="search"
@@ -105,11 +121,10 @@ export function RunList(): JSX.Element {
   return (
     <main>
       <PageHeader title="Past runs" about={`${describeAll(runs)} in ${folder}`}>
-        <a class="button" href={linkTo({ trend: 'all' })}>
-          Trend
-        </a>
+        <TrendLink />
       </PageHeader>
-      <Card
+      <h2 class="unseen">All runs</h2>
+      <Block
         title="Runs"
         note={runs.length > 1 ? 'open one, or tick two to overlay them' : undefined}
         tools={tools}
@@ -134,6 +149,7 @@ export function RunList(): JSX.Element {
             </span>
           )}
           columns={COLUMNS}
+          sorting={sorting}
         />
         {runs.length === 0 && (
           <p class="empty">
@@ -142,7 +158,7 @@ export function RunList(): JSX.Element {
           </p>
         )}
         {runs.length > 0 && matching.length === 0 && <p class="empty">No run matches.</p>}
-      </Card>
+      </Block>
     </main>
   );
 }

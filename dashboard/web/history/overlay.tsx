@@ -5,17 +5,17 @@ import { downsample } from '../../../runner/metrics/chart-points.ts';
 import type { Range, TimeLineKind } from '../../../runner/core/view.ts';
 import { LegendItem } from '../charts/legend.tsx';
 import { timeScale } from '../charts/scale.ts';
-import { linkTo, useAsync, useRange } from '../data/hooks.ts';
+import { linkTo, linkWith, useAsync, useRange } from '../data/hooks.ts';
 import { endOf } from '../data/shown.ts';
 import { ask } from '../data/source.ts';
-import { ComparisonCard } from '../details/comparison.tsx';
-import { Card, RangeContext } from '../parts/card.tsx';
+import { ComparisonTable } from '../details/comparison.tsx';
+import { Block, RangeContext } from '../parts/block.tsx';
 import { Badge } from '../parts/icon.tsx';
 import { Menu } from '../parts/inputs.tsx';
-import { PageSections, PageHeader } from '../parts/shell.tsx';
+import { type Link, PageHeader, Sections } from '../parts/shell.tsx';
 import { formatDate, STATUSES } from '../parts/words.ts';
 import { namesOf, toBuckets, widthOf } from '../timeline/lines.ts';
-import { RangeForm } from '../timeline/range.tsx';
+import { ChosenRange, RangeForm } from '../timeline/range.tsx';
 import { describeAt, StackedChart } from '../timeline/stacked-chart.tsx';
 import { NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
 import { Stack } from '../timeline/stack.tsx';
@@ -38,7 +38,7 @@ const TIMED: [TimeLineKind, string][] = [
 function Side({ name, run: { id, view }, side }: { name: string; run: Stored; side: number }): JSX.Element {
   const [word, tone] = STATUSES[view.summary.status];
   return (
-    <div class="card side-of">
+    <div class="side-of">
       <div class="legend">
         <LegendItem name={name} seriesStyle={LINES[side]!} />
       </div>
@@ -52,7 +52,12 @@ function Side({ name, run: { id, view }, side }: { name: string; run: Stored; si
   );
 }
 
-function Charts({ baseline, candidate, range }: Pair & { range: Range | undefined }): JSX.Element {
+function Charts({
+  baseline,
+  candidate,
+  range,
+  end,
+}: Pair & { range: Range | undefined; end: number }): JSX.Element {
   const choose = useChoices();
   const [chosen, setChosen] = useState('0');
   const { x, stops, panels, lines, bands } = useMemo(() => {
@@ -69,7 +74,7 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
       ),
     ];
     return {
-      x: timeScale(range?.from ?? 0, range?.to ?? Math.max(1, ...views.map(endOf))),
+      x: timeScale(range?.from ?? 0, range?.to ?? Math.max(1, end)),
       stops: sides.toSorted((a, b) => b.length - a.length)[0]!,
       lines,
       panels: overlayPanels(sides, lines[Number(chosen)]!, choose),
@@ -87,7 +92,12 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
     />
   );
   return (
-    <Card title="Timeline" note={describeBuckets(stops)} tools={[<Key bands={bands} />, menu]} class="charts">
+    <Block
+      title="Timeline"
+      note={describeBuckets(stops)}
+      tools={[<Key bands={bands} />, menu, <RangeForm range={range} endSecond={end} />]}
+      class="charts"
+    >
       <Stack
         label="Time cursor"
         describe={(span) => describeAt(panels, span)}
@@ -99,7 +109,7 @@ function Charts({ baseline, candidate, range }: Pair & { range: Range | undefine
           <StackedChart key={panel.id} panel={panel} />
         ))}
       </Stack>
-    </Card>
+    </Block>
   );
 }
 
@@ -108,15 +118,15 @@ function Verdict({ baseline, candidate }: Pair): JSX.Element {
     () => ask('comparison', { baseline: baseline.id, candidate: candidate.id }),
     [],
   );
-  if (value) return <ComparisonCard comparison={value} />;
+  if (value) return <ComparisonTable comparison={value} />;
   return (
-    <Card title="Comparison" whole>
+    <Block title="Against the baseline" whole>
       <p class="empty">{error ?? 'Reading both logs…'}</p>
-    </Card>
+    </Block>
   );
 }
 
-export function Overlay(pair: Pair): JSX.Element {
+export function Overlay({ back, ...pair }: Pair & { back: Link[] }): JSX.Element {
   const { baseline, candidate } = pair;
   const end = Math.max(endOf(baseline.view), endOf(candidate.view));
   const range = useRange(Math.max(baseline.view.snapSeconds, candidate.view.snapSeconds), end);
@@ -127,7 +137,7 @@ export function Overlay(pair: Pair): JSX.Element {
         <Side name="Candidate" run={candidate} side={1} />
       </div>
       <div class="board">
-        <Charts {...pair} range={range} />
+        <Charts {...pair} range={range} end={end} />
         <SideBySide {...pair} range={range} />
       </div>
     </>
@@ -135,15 +145,15 @@ export function Overlay(pair: Pair): JSX.Element {
   return (
     <RangeContext.Provider value={range}>
       <main>
-        <PageHeader title="Two runs" about={`${candidate.id} against ${baseline.id}`} hasList>
-          <a class="button" href={linkTo({ baseline: candidate.id, candidate: baseline.id })}>
+        <PageHeader title="Two runs" about={`${candidate.id} against ${baseline.id}`} back={back}>
+          <a class="button" href={linkWith({ baseline: candidate.id, candidate: baseline.id })}>
             Swap
           </a>
         </PageHeader>
-        <PageSections
-          aside={<RangeForm range={range} endSecond={end} />}
-          parts={[
-            { name: 'Overlay', content: overlay },
+        <Sections
+          tools={range && <ChosenRange range={range} />}
+          sections={[
+            { name: 'Overlay', isWide: true, content: overlay },
             { name: 'Comparison', content: <Verdict {...pair} /> },
           ]}
         />

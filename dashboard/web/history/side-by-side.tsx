@@ -7,7 +7,7 @@ import { NAMED_CALL_KINDS } from '../../../runner/metrics/registry.ts';
 import { callsIn } from '../../../runner/protocols/common/summary.ts';
 import type { Format } from '../charts/scale.ts';
 import { type Shown, useShown } from '../data/shown.ts';
-import { Card, RangeContext } from '../parts/card.tsx';
+import { Block, RangeContext } from '../parts/block.tsx';
 import { Sentences } from '../parts/icon.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 import type { Pair } from './overlay.tsx';
@@ -55,16 +55,27 @@ function times<Value>(rows: Record<string, Value> | undefined, of: (row: Value) 
   );
 }
 
-type Group = [heading: string, figures: (shown: Shown) => Figure[]];
+type Group = [heading: string, plural: string, figures: (shown: Shown) => Figure[]];
 
-const GROUPS: Group[] = [
-  ['Run', totals],
-  ['Step', ({ steps }) => times(steps, (step) => step.response)],
-  ...NAMED_CALL_KINDS.map((kind): Group => [
-    kind.title,
-    (shown) => times(callsIn(kind.protocol, kind, shown), (call) => call.duration),
-  ]),
-];
+/** A background scenario's steps are no browser's, so each such scenario has a table of its own. */
+function groupsOf({ baseline, candidate }: Pair): Group[] {
+  const scenarios = [...baseline.view.scenarios, ...candidate.view.scenarios];
+  const inBackground = new Set(scenarios.flatMap(({ name, background }) => (background ? name : [])));
+  return [
+    ['Run', 'Runs', totals],
+    ['Step', 'Steps', ({ steps }) => times(steps, (step) => step.response)],
+    ...[...inBackground].map((name): Group => [
+      `Background step of ${name}`,
+      `Background steps of ${name}`,
+      (shown) => times(shown.scenarios[name]?.steps, (step) => step.response),
+    ]),
+    ...NAMED_CALL_KINDS.map((kind): Group => [
+      kind.title,
+      `${kind.title}s`,
+      (shown) => times(callsIn(kind.protocol, kind, shown), (call) => call.duration),
+    ]),
+  ];
+}
 
 function rowsOf(before: Figure[], after: Figure[]): [string, Change][] {
   const rows = new Map(
@@ -82,19 +93,23 @@ export function SideBySide({ baseline, candidate, range }: Pair & { range: Range
     before.shown.range?.from === after.shown.range?.from && before.shown.range?.to === after.shown.range?.to;
   return (
     <RangeContext.Provider value={after.shown.range}>
-      <Card title="Side by side" note="the comparison says which changes are more than chance" class="beside">
+      <Block
+        title="Side by side"
+        note="the comparison says which changes are more than chance"
+        class="beside"
+      >
         <Sentences tone="warn" sentences={[before.error ?? after.error ?? []].flat()} />
         {isInStep &&
-          GROUPS.map(([heading, figures]) => (
+          groupsOf({ baseline, candidate }).map(([heading, plural, figures]) => (
             <Table
               key={heading}
-              label={`${heading}s side by side`}
+              label={`${plural} side by side`}
               heading={heading}
               rows={rowsOf(figures(before.shown), figures(after.shown))}
               columns={COLUMNS}
             />
           ))}
-      </Card>
+      </Block>
     </RangeContext.Provider>
   );
 }

@@ -11,9 +11,9 @@ import {
 } from '../../../runner/analysis/trend/wording.ts';
 import type { Trend, TrendChange, TrendMeasure, TrendRun } from '../../../runner/core/trend.ts';
 import { linkTo } from '../data/hooks.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { Icon, Sentences, type Tone } from '../parts/icon.tsx';
-import { PageHeader } from '../parts/shell.tsx';
+import { type Link, PageHeader, Sections } from '../parts/shell.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 import { formatDate } from '../parts/words.ts';
 import { TrendChart } from './trend-chart.tsx';
@@ -23,6 +23,7 @@ interface TrendProps {
   folder: string;
   /** The paths of the runs that can be opened. A baseline file cannot. */
   openable: Set<string>;
+  back: Link[];
 }
 
 function toneOf({ kind, direction }: TrendChange): Tone {
@@ -32,37 +33,36 @@ function toneOf({ kind, direction }: TrendChange): Tone {
 
 function Changes({ trend, openable }: TrendProps): JSX.Element {
   return (
-    <Card title="Changes">
-      <div class="aside">
-        <p class="lead">{trendHeadline(trend)}</p>
-        <p class="note">{describeRuns(trend)}</p>
-        {findingsOf(trend).map(({ place, changes, notes }) => {
-          const { run, runBefore } = changes[0]!.change;
-          const baseline = trend.runs[runBefore]!.path;
-          const candidate = trend.runs[run]!.path;
-          return (
-            <div key={place} class="change">
-              <h3>{place}</h3>
-              {changes.map(({ change, sentence }) => (
-                <p key={sentence}>
-                  <Icon tone={toneOf(change)} /> <span>{sentence}</span>
-                </p>
-              ))}
-              {notes.map((note) => (
-                <p key={note}>
-                  <Icon tone="warn" /> <span>{note}</span>
-                </p>
-              ))}
-              {openable.has(baseline) && openable.has(candidate) && (
-                <a href={linkTo({ baseline, candidate })}>
-                  Overlay runs {runBefore + 1} and {run + 1}
-                </a>
-              )}
-            </div>
-          );
-        })}
-      </div>
-    </Card>
+    <div class="aside">
+      <p class="lead">{trendHeadline(trend)}</p>
+      <p class="note">{describeRuns(trend)}</p>
+      <Sentences tone="warn" sentences={trend.notes} />
+      {findingsOf(trend).map(({ place, changes, notes }) => {
+        const { run, runBefore } = changes[0]!.change;
+        const baseline = trend.runs[runBefore]!.path;
+        const candidate = trend.runs[run]!.path;
+        return (
+          <div key={place} class="change">
+            <h3>{place}</h3>
+            {changes.map(({ change, sentence }) => (
+              <p key={sentence}>
+                <Icon tone={toneOf(change)} /> <span>{sentence}</span>
+              </p>
+            ))}
+            {notes.map((note) => (
+              <p key={note}>
+                <Icon tone="warn" /> <span>{note}</span>
+              </p>
+            ))}
+            {openable.has(baseline) && openable.has(candidate) && (
+              <a href={linkTo({ baseline, candidate })}>
+                Overlay runs {runBefore + 1} and {run + 1}
+              </a>
+            )}
+          </div>
+        );
+      })}
+    </div>
   );
 }
 
@@ -77,20 +77,20 @@ function Charts({
 }): JSX.Element | null {
   if (measures.length === 0) return null;
   return (
-    <Card title={title} note="the axes need not start at zero" class="charts">
+    <Block title={title} note="the axes need not start at zero" class="charts">
       <div class="pairs">
         {measures.map((measure) => (
           <TrendChart key={measureLabel(measure)} trend={trend} measure={measure} />
         ))}
       </div>
-    </Card>
+    </Block>
   );
 }
 
 function SetApart({ trend }: TrendProps): JSX.Element | null {
   if (trend.setApart.length === 0) return null;
   return (
-    <Card title="Set apart" note="these are in no chart">
+    <Block title="Set apart" note="these are in no chart">
       <div class="aside">
         {byReason(trend.setApart).map(([reason, paths]) => (
           <div key={reason} class="change">
@@ -99,7 +99,7 @@ function SetApart({ trend }: TrendProps): JSX.Element | null {
           </div>
         ))}
       </div>
-    </Card>
+    </Block>
   );
 }
 
@@ -120,26 +120,38 @@ function Runs({ trend, openable }: TrendProps): JSX.Element | null {
   ];
   const rows = trend.runs.map((run, index): [string, TrendRun] => [String(index + 1), run]);
   return (
-    <Card title="Runs" note="as the charts number them">
+    <Block title="In the charts" note="by their numbers there">
       <Table label="Runs of the history" heading="Run" rows={rows.toReversed()} columns={columns} />
-    </Card>
+    </Block>
   );
 }
 
 export function TrendPage(props: TrendProps): JSX.Element {
-  const { trend, folder } = props;
+  const { trend, folder, back } = props;
   const { changed, others } = splitByChange(trend);
   return (
     <main class="trend">
-      <PageHeader title="Trend" about={`The runs and baseline files in ${folder}`} hasList />
-      <div class="parts alone">
-        <Sentences tone="warn" sentences={trend.notes} />
-        <Changes {...props} />
-        <Charts title="Measures that changed" trend={trend} measures={changed} />
-        <SetApart {...props} />
-        <Charts title={changed.length > 0 ? 'Other measures' : 'Measures'} trend={trend} measures={others} />
-        <Runs {...props} />
-      </div>
+      <PageHeader title="Trend" about={`The runs and baseline files in ${folder}`} back={back} />
+      <Sections
+        sections={[
+          { name: 'Changes', content: <Changes {...props} /> },
+          trend.measures.length > 0 && {
+            name: 'Measures',
+            content: [
+              <Charts title="Those that changed" trend={trend} measures={changed} />,
+              <Charts
+                title={changed.length > 0 ? 'The others' : 'None changed'}
+                trend={trend}
+                measures={others}
+              />,
+            ],
+          },
+          trend.runs.length + trend.setApart.length > 0 && {
+            name: 'Runs',
+            content: [<Runs {...props} />, <SetApart {...props} />],
+          },
+        ]}
+      />
     </main>
   );
 }

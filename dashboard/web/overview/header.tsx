@@ -1,9 +1,9 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import type { RunView } from '../../../runner/core/view.ts';
-import { isWarmingUp } from '../data/shown.ts';
-import { Icon, type Tone } from '../parts/icon.tsx';
-import { PageHeader } from '../parts/shell.tsx';
-import { formatElapsed, STATUSES } from '../parts/words.ts';
+import { Icon } from '../parts/icon.tsx';
+import { type Link, PageHeader } from '../parts/shell.tsx';
+import { formatElapsed } from '../parts/words.ts';
+import { stateOf } from './standing.ts';
 
 function describeProgress({ finished, elapsedMs, plannedMs, sequential }: RunView): string {
   const elapsed = formatElapsed(elapsedMs);
@@ -15,25 +15,18 @@ function describeProgress({ finished, elapsedMs, plannedMs, sequential }: RunVie
     : `${elapsed} of ${formatElapsed(plannedMs)}, ${formatElapsed(plannedMs - elapsedMs)} left`;
 }
 
-function stateOf(view: RunView, lost: boolean): [word: string, tone: Tone] {
-  const { finished, summary, steering } = view;
-  if (finished) return STATUSES[summary.status];
-  if (lost) return ['Disconnected', 'warn'];
-  return steering.isPaused ? ['Paused', 'plain'] : [isWarmingUp(view) ? 'Warming up' : 'Running', 'live'];
-}
-
-export function Header({
-  view,
-  lost,
-  hasList,
-}: {
+interface HeaderProps {
   view: RunView;
   lost: boolean;
-  hasList?: boolean;
-}): JSX.Element {
+  back: Link[];
+  children?: ComponentChildren;
+}
+
+export function Header({ view, lost, back, children }: HeaderProps): JSX.Element {
   const [word, tone] = stateOf(view, lost);
   return (
-    <PageHeader title={view.title} about={`${view.load} · ${view.url}`} state={word} hasList={hasList}>
+    <PageHeader title={view.title} about={`${view.load} · ${view.url}`} state={word} back={back}>
+      {children}
       <div class="progress">
         <span>{describeProgress(view)}</span>
         {!view.finished && view.plannedMs !== null && (

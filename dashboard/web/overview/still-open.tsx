@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { lookSentence } from '../../../runner/analysis/comparison/wording.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { formatElapsed } from '../parts/words.ts';
 
 export function StillOpen(): JSX.Element | null {
@@ -12,7 +12,7 @@ export function StillOpen(): JSX.Element | null {
   const listed = look?.ends ? [] : (look?.open ?? []);
   const more = (look?.openCount ?? 0) - listed.length;
   return (
-    <Card title="Still open" whole>
+    <Block title="Still open" whole>
       <div class="aside" data-testid="still-open">
         {listed.map((phrase) => (
           <p key={phrase}>
@@ -26,6 +26,6 @@ export function StillOpen(): JSX.Element | null {
             : `${look ? '' : 'The builds have not been compared yet. '}The run ends once nothing is open, at ${formatElapsed(fromMs)} at the earliest, or when a regression is clear.`}
         </p>
       </div>
-    </Card>
+    </Block>
   );
 }

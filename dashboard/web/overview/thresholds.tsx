@@ -4,7 +4,7 @@ import type { ThresholdResult } from '../../../runner/core/summary.ts';
 import { formatBytes, formatCount, formatMs, formatValue, plural } from '../../../runner/core/format.ts';
 import { metricNamed } from '../../../runner/metrics/registry.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
 
 function toneOf({ ok, value, withheld }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
@@ -45,7 +45,7 @@ export function Thresholds(): JSX.Element | null {
   const met = thresholds.filter(({ ok }) => ok).length;
   const note = `${formatCount(met)} of ${formatCount(thresholds.length)} met${finished ? '' : ' so far'}`;
   return (
-    <Card title="Thresholds" note={note} whole class="thresholds">
+    <Block title="Thresholds" note={note} whole class="thresholds">
       <ul aria-label="Thresholds">
         {thresholds.map((threshold, index) => {
           const verdict = toneOf(threshold, finished);
@@ -65,6 +65,6 @@ export function Thresholds(): JSX.Element | null {
           );
         })}
       </ul>
-    </Card>
+    </Block>
   );
 }

@@ -1,42 +1,26 @@
-import type { ComponentChildren, JSX } from 'preact';
-import { useState } from 'preact/hooks';
+// What the page's forms share.
+import type { JSX } from 'preact';
 import { messageOf, UsageError } from '../../../runner/core/errors.ts';
+import { Prose } from './prose.tsx';
 
-interface FormProps {
-  label: string;
-  class?: string;
-  /** Is given a way to read the fields. What it throws is shown beside them. */
-  onSubmit: (field: (name: string) => string, form: HTMLFormElement) => unknown;
-  children: ComponentChildren;
+export type Fields = (name: string) => string;
+
+/** Keeps the browser from sending the form, and reads it. */
+export function submittedFields(event: Event): Fields {
+  event.preventDefault();
+  const fields = new FormData(event.currentTarget as HTMLFormElement);
+  return (name) => ((fields.get(name) as string | null) ?? '').trim();
 }
 
-export function Form({ label, class: name = '', onSubmit, children }: FormProps): JSX.Element {
-  const [refusal, setRefusal] = useState<string>();
-  async function submit(event: Event): Promise<void> {
-    event.preventDefault();
-    const form = event.currentTarget as HTMLFormElement;
-    const fields = new FormData(form);
-    setRefusal(undefined);
-    try {
-      await onSubmit((field) => ((fields.get(field) as string | null) ?? '').trim(), form);
-    } catch (error) {
-      setRefusal(error instanceof UsageError ? `${error.message}; ${error.hint}` : messageOf(error));
-    }
-  }
+export function refusalText(error: unknown): string {
+  return error instanceof UsageError ? `${error.message}; ${error.hint}` : messageOf(error);
+}
+
+/** It takes a line of its own under its form's fields, and so covers nothing. */
+export function Refusal({ text }: { text: string }): JSX.Element {
   return (
-    <form
-      class={`form ${name}`}
-      aria-label={label}
-      autocomplete="off"
-      onSubmit={(event) => void submit(event)}
-      onInput={() => setRefusal(undefined)}
-    >
-      {children}
-      {refusal && (
-        <p class="fault refusal" role="alert">
-          {refusal}
-        </p>
-      )}
-    </form>
+    <p class="remark bad" role="alert">
+      <Prose text={text} />
+    </p>
   );
 }

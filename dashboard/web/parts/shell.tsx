@@ -1,89 +1,125 @@
-// What every page has around its cards.
+// What every page has: a header, a bar that stays in view, and sections.
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { linkTo } from '../data/hooks.ts';
+import { formatCount } from '../../../runner/core/format.ts';
+
+export interface Link {
+  label: string;
+  href: string;
+}
 
 interface PageHeaderProps {
   title: string;
   about: string;
   /** Put before the title in the browser's tab. */
   state?: string;
-  /** Whether there is a list of runs to go back to. */
-  hasList?: boolean;
+  /** The pages that lead to this one, the outermost first. */
+  back?: Link[];
   children?: ComponentChildren;
 }
 
-export function PageHeader({ title, about, state, hasList, children }: PageHeaderProps): JSX.Element {
+function Brand(): JSX.Element {
+  return (
+    <span class="brand">
+      <svg viewBox="0 0 32 32" aria-hidden="true">
+        <rect width="32" height="32" rx="8" fill="#fbbf24" />
+        <g fill="#1c1917">
+          <rect x="5" y="9" width="22" height="13" rx="3" />
+          <circle cx="11" cy="22.5" r="3" stroke="#fbbf24" />
+          <circle cx="21" cy="22.5" r="3" stroke="#fbbf24" />
+        </g>
+        <path d="M8 14h4m2 0h4m2 0h4" stroke="#fbbf24" stroke-width="4" />
+      </svg>
+      busload
+    </span>
+  );
+}
+
+export function PageHeader({ title, about, state, back = [], children }: PageHeaderProps): JSX.Element {
   useEffect(() => {
     document.title = [state, title, 'busload'].filter(Boolean).join(' · ');
   }, [state, title]);
   return (
     <header class="top">
-      <span class="brand">
-        <svg viewBox="0 0 32 32" aria-hidden="true">
-          <rect width="32" height="32" rx="8" fill="#fbbf24" />
-          <g fill="#1c1917">
-            <rect x="5" y="9" width="22" height="13" rx="3" />
-            <circle cx="11" cy="22.5" r="3" stroke="#fbbf24" />
-            <circle cx="21" cy="22.5" r="3" stroke="#fbbf24" />
-          </g>
-          <path d="M8 14h4m2 0h4m2 0h4" stroke="#fbbf24" stroke-width="4" />
-        </svg>
-        busload
-      </span>
-      {hasList && (
-        <a class="button back" href={linkTo({})}>
-          ← All runs
+      <Brand />
+      {back.map(({ label, href }) => (
+        <a key={href} class="button" href={href}>
+          ← {label}
         </a>
-      )}
+      ))}
       <div class="run">
         <h1 title={title}>{title}</h1>
-        <p class="note">{about}</p>
+        <p class="note" title={about}>
+          {about}
+        </p>
       </div>
       {children}
     </header>
   );
 }
 
-export interface PageSection {
+export interface Section {
   name: string;
   /** Shown beside the name, if above zero. */
   faults?: number;
+  /** It takes the page's whole width, and its name is not drawn. */
+  isWide?: boolean;
   content: ComponentChildren;
 }
 
-function goTo(name: string): void {
-  const part = document.getElementById(`part-${name}`);
-  part?.focus({ preventScroll: true });
-  if (part?.previousElementSibling) part.scrollIntoView();
-  else scrollTo(0, 0);
+/** Scrolls to the element with this id, and lets the keyboard go on from there. */
+export function goTo(id: string): void {
+  const target = document.getElementById(id);
+  target?.focus({ preventScroll: true });
+  if (target?.matches('.section:first-child')) scrollTo(0, 0);
+  else target?.scrollIntoView();
 }
 
-/** One long page, which searches and prints as a whole, under a bar that stays in view. `aside` goes into the bar. */
-export function PageSections({
-  parts,
-  aside,
+const idOf = (name: string): string => `section-${name}`;
+
+/** A phone has no room for the buttons, and gets the list. */
+function Contents({ sections }: { sections: Section[] }): JSX.Element {
+  function choose({ currentTarget: list }: { currentTarget: HTMLSelectElement }): void {
+    goTo(idOf(list.value));
+    list.value = '';
+  }
+  return (
+    <nav aria-label="Sections">
+      {sections.map(({ name, faults }) => (
+        <button key={name} type="button" onClick={() => goTo(idOf(name))}>
+          {name} {!!faults && <span class="count">{formatCount(faults)}</span>}
+        </button>
+      ))}
+      <select aria-label="Go to a section" onChange={choose}>
+        <option value="">Go to…</option>
+        {sections.map(({ name }) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+    </nav>
+  );
+}
+
+/** One long page, which searches and prints as a whole. `tools` go into the bar. */
+export function Sections({
+  sections,
+  tools,
 }: {
-  parts: (PageSection | false | undefined)[];
-  aside?: ComponentChildren;
+  sections: (Section | false | undefined)[];
+  tools?: ComponentChildren;
 }): JSX.Element {
-  const present = parts.filter((part) => !!part);
+  const present = sections.filter((section) => !!section);
   return (
     <>
-      <div class="bar">
-        <nav aria-label="Parts of the page">
-          {present.map(({ name, faults }) => (
-            <button key={name} type="button" onClick={() => goTo(name)}>
-              {name} {!!faults && <span class="count">{faults.toLocaleString('en-US')}</span>}
-            </button>
-          ))}
-        </nav>
-        {aside}
+      <div class="bar" tabIndex={-1}>
+        {present.length > 1 && <Contents sections={present} />}
+        {tools}
       </div>
-      <div class="parts">
-        {present.map(({ name, content }) => (
-          <div key={name} id={`part-${name}`} class="part" tabIndex={-1}>
-            {content}
+      <div>
+        {present.map(({ name, isWide, content }) => (
+          <div key={name} id={idOf(name)} class={`section ${isWide ? 'whole' : ''}`} tabIndex={-1}>
+            <h2 class={isWide ? 'unseen' : undefined}>{name}</h2>
+            <div class="blocks">{content}</div>
           </div>
         ))}
       </div>
@@ -92,19 +128,11 @@ export function PageSections({
 }
 
 /** A page that has nothing to show yet, or says why it never will. */
-export function Waiting({
-  text,
-  error,
-  hasList,
-}: {
-  text: string;
-  error?: string;
-  hasList?: boolean;
-}): JSX.Element {
+export function Waiting({ text, error, back }: { text: string; error?: string; back?: Link[] }): JSX.Element {
   return (
     <main>
-      <PageHeader title={error ? 'This cannot be shown' : text} about="" hasList={hasList} />
-      <p class="card empty" role="status">
+      <PageHeader title={error ? 'This cannot be shown' : text} about="" back={back} />
+      <p class="empty" role="status">
         {error ?? text}
       </p>
     </main>

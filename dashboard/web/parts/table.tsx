@@ -28,9 +28,11 @@ interface TableProps<Row> {
   /** What a row opens to, and how many of the first rows are open until the reader says otherwise. */
   detail?: (row: Row, name: string) => ComponentChildren;
   opened?: number;
+  /** For a caller that keeps the order itself. */
+  sorting?: [Order, (order: Order) => void];
 }
 
-type Order = { title: string; direction: 'descending' | 'ascending' } | undefined;
+export type Order = { title: string; direction: 'descending' | 'ascending' } | undefined;
 
 function sorted<Row>({ rows, columns }: TableProps<Row>, order: Order): [string, Row][] {
   const value = columns.find(({ title }) => title === order?.title)?.value;
@@ -113,7 +115,8 @@ function Line<Row>({
 /** Draws nothing when there are no rows. */
 export function Table<Row>(table: TableProps<Row>): JSX.Element | null {
   const { label, heading, rows, columns, keyOf, opened = 0 } = table;
-  const [order, setOrder] = useState<Order>();
+  const ownSorting = useState<Order>();
+  const [order, setOrder] = table.sorting ?? ownSorting;
   if (rows.length === 0) return null;
   const first = new Set(rows.slice(0, opened).map(([, row]) => row));
   return (

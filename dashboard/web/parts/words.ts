@@ -1,7 +1,10 @@
 // Formats and labels that only the page needs.
+import type { Scenario } from '../../../runner/core/plan.ts';
 import type { Status } from '../../../runner/core/summary.ts';
 import type { Range } from '../../../runner/core/view.ts';
 import { formatCount, formatDuration } from '../../../runner/core/format.ts';
+import type { Protocol } from '../../../runner/protocols/common/protocol.ts';
+import { PROTOCOLS } from '../../../runner/protocols/index.ts';
 import type { Tone } from './icon.tsx';
 
 export const STATUSES: Record<Status, [word: string, tone: Tone]> = {
@@ -9,6 +12,25 @@ export const STATUSES: Record<Status, [word: string, tone: Tone]> = {
   failed: ['Failed', 'bad'],
   invalid: ['Invalid', 'warn'],
   interrupted: ['Interrupted', 'plain'],
+};
+
+/** Requests come last: a page's many files would push the app's own calls out of sight. */
+const fetchesFiles = ({ calls }: Protocol): number => Number(calls.some(({ hasStatus }) => hasStatus));
+export const PROTOCOLS_IN_ORDER = PROTOCOLS.toSorted((a, b) => fetchesFiles(a) - fetchesFiles(b));
+
+export const USER_KINDS: Record<Scenario['kind'], { name: string; about: string }> = {
+  browser: {
+    name: 'real browsers',
+    about: 'They load and paint the page, and measure all that a person would see.',
+  },
+  light: {
+    name: 'light users',
+    about: "They run the page's own code with no layout or paint, so they have no vitals.",
+  },
+  protocol: {
+    name: 'protocol users',
+    about: 'They make the calls with no page, so their times hold no drawing.',
+  },
 };
 
 /** Such as `200 × 31, 404 × 2`. */
@@ -29,6 +51,10 @@ export function formatElapsed(ms: number): string {
 
 export function formatDate(iso: string): string {
   return new Date(iso).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+}
+
+export function formatDay(iso: string): string {
+  return new Date(iso).toLocaleDateString('en-GB', { dateStyle: 'long' });
 }
 
 /** A mean rate may be far below one, and must not read as none. */

@@ -69,12 +69,13 @@ function ProbeProfiles({ view }: { view: ProfileView }): JSX.Element {
   const parts = new Map<string, JSX.Element>();
   if (peak) parts.set('Peak', <OneProfile key={`peak ${peak.fromSecond}`} profile={peak} />);
   if (light) parts.set('Light load', <OneProfile key="light" profile={light} />);
-  if (difference) parts.set('What grew', <Difference difference={difference} labels={['Light', 'Peak']} />);
+  if (difference)
+    parts.set('What changed', <Difference difference={difference} labels={['Light', 'Peak']} />);
   const [title = ''] = parts.has(chosen) ? [chosen] : parts.keys();
   return (
     <div class="profile">
       <div class="profile-head">
-        <h3>{view.probe}</h3>
+        <h4>{view.probe}</h4>
         <Switch
           label={`Profiles of ${view.probe}`}
           options={[...parts.keys()]}

@@ -5,9 +5,9 @@ import { findingsOf, type Table as Grid, tableOf } from '../../../runner/analysi
 import type { SweepRow, Study, Sweep } from '../../../runner/core/study.ts';
 import { formatCount, plural } from '../../../runner/core/format.ts';
 import { XYChart } from '../charts/xy-chart.tsx';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { Badge, Sentences, type Tone } from '../parts/icon.tsx';
-import { PageHeader } from '../parts/shell.tsx';
+import { type Link, PageHeader, Sections } from '../parts/shell.tsx';
 import { type Column, Share, Table } from '../parts/table.tsx';
 import { formatDate } from '../parts/words.ts';
 import { capacityCharts, describeSettings, sweepCharts, sweepFigures } from './charts.ts';
@@ -24,7 +24,7 @@ interface StudyProps {
   study: Study;
   /** Where a run of the study, or a study within it, is to be found. */
   hrefOf: (folder: string, isStudy: boolean) => string;
-  hasList?: boolean;
+  back?: Link[];
 }
 
 /** A sweep as bars, where no setting is a number that an axis could hold. */
@@ -71,11 +71,7 @@ function Runs({ study, hrefOf }: StudyProps): JSX.Element {
       )),
   };
   return (
-    <Card
-      title={study.kind === 'sweep' ? 'Settings' : 'Levels'}
-      note="CPU is percent of one core, and then its time for a visit"
-      class="levels"
-    >
+    <Block title="Results" note="CPU is percent of one core, and then its time for a visit" class="levels">
       <Table<Line>
         label="Results"
         heading={header[0] ?? ''}
@@ -83,7 +79,7 @@ function Runs({ study, hrefOf }: StudyProps): JSX.Element {
         keyOf={({ key }) => key}
         columns={[...columns, links]}
       />
-    </Card>
+    </Block>
   );
 }
 
@@ -98,57 +94,66 @@ function Answer({ answer }: { answer: string }): JSX.Element {
   );
 }
 
-export function StudyPage(props: StudyProps): JSX.Element {
-  const { study, hasList } = props;
-  const charts = useMemo(
-    () => (study.kind === 'sweep' ? sweepCharts(study) : capacityCharts(study)),
-    [study],
-  );
+function Findings({ study }: { study: Study }): JSX.Element {
   const isSweep = study.kind === 'sweep';
   const findings = findingsOf(study);
-  const done = isSweep
-    ? `${formatCount(study.attempts.length)} of ${formatCount(study.planned)} done`
-    : plural(study.levels.length, 'run');
   const problems = isSweep
     ? study.rows.flatMap(({ cell, problems }) =>
         problems.map((problem) => `${describeSettings(cell)}: ${problem}`),
       )
     : [];
   return (
+    <div class="aside answer">
+      {!isSweep && <Answer answer={study.answer} />}
+      {(isSweep ? findings : findings.slice(0, -1)).map((finding, index) => (
+        <p key={index}>{finding}</p>
+      ))}
+      {findings.length === 0 && <p class="note">There is none yet.</p>}
+      {!isSweep && <p class="note">A level held if it met all of: {study.criteria.join('; ')}</p>}
+      <Sentences tone="warn" sentences={problems} />
+    </div>
+  );
+}
+
+function Charts({ study }: { study: Study }): JSX.Element {
+  const isSweep = study.kind === 'sweep';
+  const charts = useMemo(() => (isSweep ? sweepCharts(study) : capacityCharts(study)), [study]);
+  if (!charts) return <Block title="Side by side">{isSweep && <Bars sweep={study} />}</Block>;
+  return (
+    <Block
+      title={isSweep ? 'By setting' : 'By load'}
+      note={!isSweep && study.interval ? 'the shaded loads are the interval of the edge' : undefined}
+      class="charts"
+    >
+      <div class="pairs">
+        {charts.map((chart) => (
+          <XYChart key={chart.title} {...chart} />
+        ))}
+      </div>
+    </Block>
+  );
+}
+
+export function StudyPage(props: StudyProps): JSX.Element {
+  const { study, back } = props;
+  const isSweep = study.kind === 'sweep';
+  const hasRows = (isSweep ? study.rows : study.levels).length > 0;
+  const done = isSweep
+    ? `${formatCount(study.attempts.length)} of ${formatCount(study.planned)} done`
+    : plural(study.levels.length, 'run');
+  return (
     <main>
-      <PageHeader title={STUDY_NAMES[study.kind]} about={study.title} hasList={hasList}>
+      <PageHeader title={STUDY_NAMES[study.kind]} about={study.title} back={back}>
         <span class="progress">{done}</span>
         {!study.finished && <p class="status warn">Unfinished</p>}
       </PageHeader>
-      <div class="parts alone">
-        <Card title="Answer">
-          <div class="aside answer">
-            {!isSweep && <Answer answer={study.answer} />}
-            {(isSweep ? findings : findings.slice(0, -1)).map((finding, index) => (
-              <p key={index}>{finding}</p>
-            ))}
-            {findings.length === 0 && <p class="note">There is none yet.</p>}
-            {!isSweep && <p class="note">A level held if it met all of: {study.criteria.join('; ')}</p>}
-          </div>
-        </Card>
-        <Sentences tone="warn" sentences={problems} />
-        <Runs {...props} />
-        <Card
-          title={charts ? 'Charts' : 'Side by side'}
-          note={!isSweep && study.interval ? 'The shaded loads are the interval of the edge' : undefined}
-          class={charts ? 'charts' : 'bars'}
-        >
-          {charts ? (
-            <div class="pairs">
-              {charts.map((chart) => (
-                <XYChart key={chart.title} {...chart} />
-              ))}
-            </div>
-          ) : (
-            isSweep && <Bars sweep={study} />
-          )}
-        </Card>
-      </div>
+      <Sections
+        sections={[
+          { name: 'Answer', content: <Findings study={study} /> },
+          hasRows && { name: isSweep ? 'Settings' : 'Levels', content: <Runs {...props} /> },
+          hasRows && { name: 'Charts', content: <Charts study={study} /> },
+        ]}
+      />
       <footer class="note">
         Started {formatDate(study.startedAt)} · seed <code>{study.seed}</code>
       </footer>

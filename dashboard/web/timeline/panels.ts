@@ -9,7 +9,7 @@ import { COLOURS, lineStyle, type SeriesStyle, pointsStyle, referenceStyle } fro
 import { type Format, formatRoundMs } from '../charts/scale.ts';
 import type { Choice } from '../parts/inputs.tsx';
 import { PERCENTILES } from '../parts/table.tsx';
-import { formatAmount } from '../parts/words.ts';
+import { formatAmount, PROTOCOLS_IN_ORDER } from '../parts/words.ts';
 import { countLine, curveLine, type Line, namesOf, type Panel, sampleLine, timeLine } from './lines.ts';
 
 export interface PanelContext {
@@ -23,6 +23,10 @@ export interface PanelContext {
 
 const PLANNED = referenceStyle([6, 4]);
 const LEVEL_TESTS = /^(avg|min|max|med|p\()/;
+
+function withData(panels: Panel[]): Panel[] {
+  return panels.filter(({ lines }) => lines.length > 0);
+}
 
 /** The thresholds on how high these metrics go. `keeps` picks among them by scenario. */
 function limitsOf(
@@ -84,9 +88,6 @@ function counted({ buckets }: PanelContext, kind: Counted): Line[] {
 
 function throughput(context: PanelContext): Panel {
   const { view, buckets, range } = context;
-  const choice = context.choose('Throughput', ['visits', 'calls']);
-  const panel = { id: choice.value, title: 'Per second', format: formatAmount, floor: 1, choice };
-  if (choice.value === 'calls') return { ...panel, lines: counted(context, 'work') };
   const bars = (name: string, colour: string): Line =>
     countLine(buckets, 'visits', name, {
       colour,
@@ -106,7 +107,12 @@ function throughput(context: PanelContext): Panel {
   if (view.planned.arrivals.length > 0)
     lines.push(curveLine(view.planned.arrivals, range, 'planned arrivals', PLANNED));
   lines.push({ ...countLine(buckets, 'visits', 'started', lineStyle(0)), spare: true });
-  return { ...panel, lines };
+  return { id: 'visits', title: 'Visits per second', format: formatAmount, floor: 1, lines };
+}
+
+function work(context: PanelContext): Panel {
+  const lines = counted(context, 'work');
+  return { id: 'work', title: 'Steps and calls per second', format: formatAmount, floor: 1, lines };
 }
 
 /** Lines of every kind but the first have their kind in their name. */
@@ -132,35 +138,38 @@ function times(context: PanelContext, title: string, kinds: TimeLineKind[], limi
   };
 }
 
-function steps(context: PanelContext): Panel[] {
+function steps(context: PanelContext, ofBackground: boolean): Panel {
   const background = context.view.scenarios.filter((one) => one.background).map(({ name }) => name);
-  const limits = (wanted: boolean): Panel['limits'] =>
-    limitsOf(context, ['step'], (scenario = '') => background.includes(scenario) === wanted);
-  return [
-    { ...times(context, 'Step response', ['step'], limits(false)), tall: true },
-    times(context, 'Background steps', ['background'], limits(true)),
-  ];
+  const limits = limitsOf(
+    context,
+    ['step'],
+    (scenario = '') => background.includes(scenario) === ofBackground,
+  );
+  return ofBackground
+    ? times(context, 'Background steps', ['background'], limits)
+    : times(context, 'Step response', ['step'], limits);
 }
 
 /** The times that the registry gives a chart of their own. */
-function otherTimes(context: PanelContext): Panel[] {
-  return METRICS.flatMap((metric) =>
+export function groupPanels(context: PanelContext): Panel[] {
+  const panels = METRICS.flatMap((metric) =>
     metric.type === 'time' && metric.chartTitle
       ? times(context, metric.chartTitle, [metric.name], limitsOf(context, [metric.name]))
       : [],
   );
+  return withData(panels);
 }
 
 function latency(context: PanelContext, { title, calls }: Protocol): Panel {
-  const kinds = calls.filter(({ hasStatus }) => !hasStatus);
+  // Requests share one line, on which a route's limit would mislead.
   const limits = limitsOf(
     context,
-    kinds.map(({ name }) => name),
+    calls.flatMap(({ name, hasStatus }) => (hasStatus ? [] : name)),
   );
   return times(
     context,
     `${title} latency`,
-    kinds.map(({ noun }) => noun),
+    calls.map(({ noun }) => noun),
     limits,
   );
 }
@@ -212,19 +221,33 @@ function usage(
   return { id: kind, lines: [...probes, ...rest], limits: limitsOf(context, [kind]) };
 }
 
+function latencies(context: PanelContext): Panel[] {
+  return PROTOCOLS_IN_ORDER.map((protocol) => latency(context, protocol));
+}
+
+/** The first screen's. A journey with no steps is shown by its calls. */
 export function mainPanels(context: PanelContext): Panel[] {
-  const [foreground, background] = steps(context) as [Panel, Panel];
-  const latencies = PROTOCOLS.map((protocol) => latency(context, protocol));
-  const ifAny = (...panels: Panel[]): Panel[] => panels.filter(({ lines }) => lines.length > 0);
-  return [
+  const foreground = steps(context, false);
+  const response =
+    withData([foreground, steps(context, true)])[0] ?? withData(latencies(context))[0] ?? foreground;
+  const cpu = usage(context, 'cpu', 'process');
+  const isProbed = cpu.lines.some(({ spare }) => spare);
+  const panels = [
     users(context),
+    { ...response, tall: true },
+    { ...cpu, title: isProbed ? 'Server CPU' : 'Generator CPU', format: formatPercent, floor: 100 },
     throughput(context),
-    foreground,
-    ...ifAny(...otherTimes(context), background),
-    { ...usage(context, 'cpu', 'process'), title: 'CPU', format: formatPercent, floor: 100 },
-    ...ifAny(...latencies, traffic(context)),
-    { ...usage(context, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 },
   ];
+  // While the run goes on, an empty chart keeps its place, so that the others do not move.
+  return context.view.finished ? withData(panels) : panels;
+}
+
+export function backgroundPanels(context: PanelContext): Panel[] {
+  return withData([steps(context, true)]);
+}
+
+export function callPanels(context: PanelContext): Panel[] {
+  return withData([...latencies(context), work(context), traffic(context)]);
 }
 
 const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boolean][] = [
@@ -235,8 +258,10 @@ const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boo
   ['handles', 'Open at once', formatCount, 4, false],
 ];
 
-/** All else that the probes sampled. */
-export function serverPanels({ buckets }: PanelContext): Panel[] {
+/** All that the probes sampled, but for CPU. */
+export function serverPanels(context: PanelContext): Panel[] {
+  const { buckets } = context;
+  const memory = { ...usage(context, 'memory', 'heap'), title: 'Memory', format: formatBytes, floor: 1e6 };
   const known = SERVER_PANELS.map(([kind, title, format, floor, isRate]): Panel => {
     const lines = namesOf(buckets, kind).map((name) => sampleLine(buckets, kind, name, lineStyle(0), isRate));
     return { id: kind, title, format, floor, lines: ranked(lines, lineStyle) };
@@ -246,5 +271,5 @@ export function serverPanels({ buckets }: PanelContext): Panel[] {
     const line = sampleLine(buckets, 'series', name, lineStyle(3));
     return { id: line.id, title: name, format: formatAmount, floor: 0, lines: [{ ...line, name: 'value' }] };
   });
-  return [...known.filter(({ lines }) => lines.length > 0), ...named];
+  return withData([memory, ...known, ...named]);
 }

@@ -75,7 +75,7 @@ export function StackedChart({ panel }: { panel: Panel }): JSX.Element {
   return (
     <div class={`panel ${panel.tall ? 'tall' : ''}`}>
       <div class="panel-head">
-        <h3>{panel.title}</h3>
+        <h4>{panel.title}</h4>
         {panel.choice && <Switch {...panel.choice} />}
         <div class="legend">
           {listed.map((line) => (

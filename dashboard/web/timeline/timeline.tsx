@@ -3,10 +3,12 @@ import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Point, Range, RunView } from '../../../runner/core/view.ts';
 import { formatSecond, type Scale, timeScale } from '../charts/scale.ts';
-import { endOf } from '../data/shown.ts';
+import { endOf, useRun } from '../data/shown.ts';
+import { Block, RangeContext } from '../parts/block.tsx';
 import type { Choice } from '../parts/inputs.tsx';
-import { toBuckets, widthOf } from './lines.ts';
-import { mainPanels, type PanelContext, serverPanels } from './panels.ts';
+import { type Panel, toBuckets, widthOf } from './lines.ts';
+import { mainPanels, type PanelContext } from './panels.ts';
+import { RangeForm, RangeNote } from './range.tsx';
 import { describeAt, StackedChart } from './stacked-chart.tsx';
 import { type Band, Stack } from './stack.tsx';
 
@@ -64,10 +66,8 @@ export function useChoices(): PanelContext['choose'] {
 export function describeBuckets(buckets: Point[]): string {
   const seconds = widthOf(buckets);
   const wide =
-    seconds > 1
-      ? `; a point is ${formatSecond(seconds)}, with its highest time and, pale, its highest rate`
-      : '';
-  return `drag to choose a range; legends show peaks${wide}`;
+    seconds > 1 ? ` A point is ${formatSecond(seconds)}: its highest time and, pale, its highest rate.` : '';
+  return `Drag to choose a range. Legends show peaks.${wide}`;
 }
 
 export function Key({ bands }: { bands: Band[] }): JSX.Element {
@@ -82,61 +82,100 @@ export function Key({ bands }: { bands: Band[] }): JSX.Element {
   );
 }
 
-export function Timeline({ view, range }: { view: RunView; range: Range | undefined }): JSX.Element {
+interface ChartsProps {
+  /** Names the cursor. */
+  label: string;
+  panelsOf: (context: PanelContext) => Panel[];
+}
+
+function useCharts(panelsOf: ChartsProps['panelsOf']): {
+  x: Scale;
+  buckets: Point[];
+  bands: Band[];
+  panels: Panel[];
+} {
+  const { view, range } = useRun();
   const choose = useChoices();
-  const [isWhole, setWhole] = useState(false);
-  const { x, buckets, main, more } = useMemo(() => {
+  return useMemo(() => {
     const x = axisOf(view, range);
     const buckets = toBuckets(view.timeline, range, MAX_BUCKETS);
-    const context = { view, buckets, range: { from: x.min, to: x.max }, choose };
-    return { x, buckets, main: mainPanels(context), more: serverPanels(context) };
+    const panels = panelsOf({ view, buckets, range: { from: x.min, to: x.max }, choose });
+    return { x, buckets, bands: bandsOf(view, buckets), panels };
   }, [view, range?.from, range?.to, choose]);
-  const panels = isWhole ? [...main, ...more] : main;
-  const bands = bandsOf(view, buckets);
+}
+
+function Panels({
+  label,
+  x,
+  buckets,
+  bands,
+  panels,
+}: ReturnType<typeof useCharts> & { label: string }): JSX.Element {
   return (
-    <section class="card timeline">
+    <Stack
+      label={label}
+      describe={(span) =>
+        `${describeAt(panels, span)}${(span as Point).saturated ? '. Generator saturated' : ''}`
+      }
+      x={x}
+      stops={buckets}
+      bands={bands}
+      marks={useRun().view.marks}
+    >
+      {panels.map((panel) => (
+        <StackedChart key={panel.id} panel={panel} />
+      ))}
+    </Stack>
+  );
+}
+
+/** A section's own charts. Draws nothing when there are none. */
+export function Charts({ label, panelsOf }: ChartsProps): JSX.Element | null {
+  const { range } = useRun();
+  const charts = useCharts(panelsOf);
+  if (charts.panels.length === 0) return null;
+  return (
+    // Charts come from the points, and so follow a range at once.
+    <RangeContext.Provider value={range}>
+      <Block title="Over time" class="charts">
+        <Panels label={label} {...charts} />
+      </Block>
+    </RangeContext.Provider>
+  );
+}
+
+/** The charts of the first screen. */
+export function Timeline(): JSX.Element {
+  const { view, range } = useRun();
+  const charts = useCharts(mainPanels);
+  return (
+    <section class="timeline" aria-label="Timeline">
       <header>
-        <h2>Timeline</h2>
-        <p class="note hint">{describeBuckets(buckets)}</p>
-        <div class="tools">
-          <Key bands={bands} />
-        </div>
+        <p class="note hint">{describeBuckets(charts.buckets)}</p>
+        <Key bands={charts.bands} />
+        <RangeForm range={range} endSecond={endOf(view)} />
       </header>
-      <Stack
-        label="Time cursor"
-        describe={(span) =>
-          `${describeAt(panels, span)}${(span as Point).saturated ? '. Generator saturated' : ''}`
-        }
-        x={x}
-        stops={buckets}
-        bands={bands}
-        marks={view.marks}
-      >
-        {panels.map((panel) => (
-          <StackedChart key={panel.id} panel={panel} />
-        ))}
-      </Stack>
-      {more.length > 0 && (
-        <button
-          type="button"
-          class="disclosure more"
-          aria-expanded={isWhole}
-          onClick={() => setWhole(!isWhole)}
-        >
-          More of the servers: {more.map(({ title }) => title).join(' · ')}
-        </button>
-      )}
-      {view.marks.length > 0 && (
-        <ol class="marks" aria-label="Marks" tabIndex={0}>
-          {view.marks.map(({ kind, second, text }, index) => (
-            <li key={index}>
-              <span class={`flag mark-${kind}`}>{index + 1}</span>{' '}
-              <span class="note">{formatSecond(Math.floor(second))}</span>{' '}
-              {kind === 'note' ? <q>{text}</q> : text}
-            </li>
-          ))}
-        </ol>
-      )}
+      <RangeNote />
+      <Panels label="Time cursor" {...charts} />
     </section>
+  );
+}
+
+/** What the timeline's numbered flags stand for. */
+export function Marks(): JSX.Element | null {
+  const { marks } = useRun().view;
+  if (marks.length === 0) return null;
+  return (
+    <Block title="On the timeline" whole>
+      <ol class="marks" aria-label="Marks">
+        {marks.map(({ kind, second, text }, index) => (
+          <li key={index}>
+            <span class={`flag mark-${kind}`}>{index + 1}</span>{' '}
+            <span class="note">{formatSecond(Math.floor(second))}</span>{' '}
+            {kind === 'note' ? <q>{text}</q> : text}
+          </li>
+        ))}
+      </ol>
+    </Block>
   );
 }

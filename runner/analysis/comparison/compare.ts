@@ -39,6 +39,12 @@ function profilesOf({ baseline, candidate }: Sides): Pick<Comparison, 'profiles'
   return found.length > 0 ? { profiles: Object.fromEntries(found) } : {};
 }
 
+function baselineOf({ baselineName: name, baseline, paired }: Sides): Pick<Comparison, 'baseline'> {
+  const last = baseline.at(-1);
+  if (name === undefined || !last) return {};
+  return { baseline: { name, startedAt: last.startedAt, gitCommit: paired ? null : last.gitCommit } };
+}
+
 function pickerFor(
   { candidate }: Sides,
   rules: Rules,
@@ -129,6 +135,7 @@ export function compare(sides: Sides, rules: Rules, isUnderWay = false): Compari
     ],
     paired: sides.paired,
     runs: { baseline: sides.baseline.length, candidate: sides.candidate.length },
+    ...baselineOf(sides),
     measures,
     ...profilesOf(sides),
   };

@@ -71,6 +71,8 @@ export interface Sides {
   baseline: ComparedRun[];
   candidate: ComparedRun[];
   paired: boolean;
+  /** The path that the baseline was read from, or the old build's URL. */
+  baselineName?: string;
   /** Set if, in a run with --against and without --allow-saturation, the old build was overloaded. */
   isOverloaded?: boolean;
   /** Set for one run with --max-duration, whose data has been looked at again and again. */

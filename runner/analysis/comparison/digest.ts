@@ -36,6 +36,7 @@ export class Digest {
       baseline,
       candidate: [this.app(elapsedMs)],
       paired: true,
+      baselineName: fold.old.run.plan.url,
       isOverloaded: !allowSaturation && isOverloaded(fold.old),
     };
     if (minDurationMs === undefined) return sides;

@@ -98,5 +98,5 @@ export function headline({ verdict, measures, paired, runs }: Comparison): strin
   const sides = paired
     ? `the old build, in ${plural(runs.candidate, 'run')}`
     : `the baseline, ${plural(runs.candidate, 'run')} against ${runs.baseline}`;
-  return `Compared with ${sides}: ${verdict}${counts.length > 0 ? ` (${counts.join(', ')})` : ''}`;
+  return `Compared with ${sides}: ${verdict}${counts.length > 0 && verdict !== 'refused' ? ` (${counts.join(', ')})` : ''}`;
 }

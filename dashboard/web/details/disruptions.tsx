@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { titleOfDisruption, type DisruptionSummary } from '../../../runner/core/disruptions.ts';
 import { formatMs } from '../../../runner/core/format.ts';
 import { useRun } from '../data/shown.ts';
-import { Card, Facts } from '../parts/card.tsx';
+import { Block, Facts } from '../parts/block.tsx';
 import { faultColumn, numberColumn, Table } from '../parts/table.tsx';
 
 function Details({ reconnect, notReconnected, brokenCalls }: DisruptionSummary): JSX.Element {
@@ -27,7 +27,7 @@ export function Disruptions(): JSX.Element | null {
     return finished ? <span class="fault">never</span> : 'not yet';
   };
   return (
-    <Card title="Disruptions" note={finished ? undefined : 'so far'} whole>
+    <Block title="How the app recovered" note={finished ? undefined : 'so far'} whole>
       <Table<DisruptionSummary>
         label="Disruptions"
         heading="Disruption"
@@ -41,6 +41,6 @@ export function Disruptions(): JSX.Element | null {
         ]}
         detail={(one) => <Details {...one} />}
       />
-    </Card>
+    </Block>
   );
 }

@@ -3,10 +3,10 @@ import { useContext } from 'preact/hooks';
 import type { Range } from '../../../runner/core/view.ts';
 import { formatRange } from './words.ts';
 
-/** The range that the page's numbers are of. While there is one, every card says whether it follows it. */
+/** The range that the page's numbers are of. While there is one, every block says whether it follows it. */
 export const RangeContext = createContext<Range | undefined>(undefined);
 
-interface CardProps {
+interface BlockProps {
   title: string;
   note?: string;
   /** Its numbers are of the whole run, whatever range is chosen. */
@@ -17,12 +17,13 @@ interface CardProps {
   children: ComponentChildren;
 }
 
-export function Card({ title, note, whole, tools, class: name = '', children }: CardProps): JSX.Element {
+/** A table or a chart under its title, within a section of the page. */
+export function Block({ title, note, whole, tools, class: name = '', children }: BlockProps): JSX.Element {
   const range = useContext(RangeContext);
   return (
-    <section class={`card ${name}`}>
+    <section class={`block ${name}`}>
       <header>
-        <h2>{title}</h2>
+        <h3>{title}</h3>
         {range && (
           <span class={`scope ${whole ? '' : 'ranged'}`}>{whole ? 'whole run' : formatRange(range)}</span>
         )}
@@ -30,7 +31,7 @@ export function Card({ title, note, whole, tools, class: name = '', children }: 
         {tools && <div class="tools">{tools}</div>}
       </header>
       {/* Focusable, so that a keyboard can scroll it. */}
-      <div class="card-body" tabIndex={0}>
+      <div class="block-body" tabIndex={0}>
         {children}
       </div>
     </section>

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { formatMs } from '../../../runner/core/format.ts';
 import type { DeliverySummary } from '../../../runner/core/summary.ts';
 import { useRun } from '../data/shown.ts';
-import { Card, type Fact, Facts } from '../parts/card.tsx';
+import { Block, type Fact, Facts } from '../parts/block.tsx';
 import { faultColumn, numberColumn, Table } from '../parts/table.tsx';
 
 function Details({ received, time }: DeliverySummary): JSX.Element {
@@ -26,7 +26,7 @@ export function Deliveries(): JSX.Element | null {
   if (!view.summary.deliveries) return null;
   const rows = Object.entries(shown.deliveries ?? {});
   return (
-    <Card
+    <Block
       title="Deliveries"
       note={
         clockDoubtMs === undefined ? 'until others see it' : `clocks in doubt by ${formatMs(clockDoubtMs)}`
@@ -45,7 +45,7 @@ export function Deliveries(): JSX.Element | null {
         detail={(one) => <Details {...one} />}
       />
       {rows.length === 0 && <p class="empty">None in this range.</p>}
-    </Card>
+    </Block>
   );
 }
 
@@ -59,8 +59,8 @@ export function Groups(): JSX.Element | null {
   if (whole.unfilled) facts.push(['Users with no group', unfilled]);
   facts.push(['Wait p50', formatMs(wait?.p50 ?? null)], ['Wait p95', formatMs(wait?.p95 ?? null)]);
   return (
-    <Card title="Groups" note="the wait for others is in no step">
+    <Block title="Groups" note="the wait for others is in no step">
       <Facts facts={facts} />
-    </Card>
+    </Block>
   );
 }

@@ -1,26 +1,26 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import type { DisruptAction } from '../../../runner/core/control.ts';
 import { USER_DISRUPTIONS, type UserDisruptionKind } from '../../../runner/core/disruptions.ts';
 import { parseDuration } from '../../../runner/core/duration.ts';
-import { steer } from '../data/source.ts';
-import { Form } from '../parts/form.tsx';
+import type { Fields } from '../parts/form.tsx';
+import { ActionForm } from './action-form.tsx';
 
 const LABELS: Record<UserDisruptionKind, string> = {
   disconnect: 'Disconnect',
-  offline: 'Take offline',
+  offline: 'Offline',
   reload: 'Reload',
 };
 
-export function DisruptForm({ onDone }: { onDone: (said: string) => void }): JSX.Element {
+export function DisruptForm(): JSX.Element {
   const [kind, setKind] = useState<UserDisruptionKind>('disconnect');
-  async function disrupt(field: (name: string) => string): Promise<void> {
-    onDone('');
-    const forMs = kind === 'offline' ? parseDuration(field('for'), 'For') : 0;
-    await steer({ kind, share: Number(field('percent')) / 100, forMs });
-    onDone('Disrupted.');
-  }
+  const actionOf = (field: Fields): DisruptAction => ({
+    kind,
+    share: Number(field('percent')) / 100,
+    forMs: kind === 'offline' ? parseDuration(field('for'), 'For') : 0,
+  });
   return (
-    <Form label="Disruption" class="disrupt" onSubmit={disrupt}>
+    <ActionForm label="Disruption" kind={kind} actionOf={actionOf}>
       <select
         aria-label="Kind of disruption"
         value={kind}
@@ -37,18 +37,16 @@ export function DisruptForm({ onDone }: { onDone: (said: string) => void }): JSX
           name="percent"
           aria-label="Percent of the crowd"
           inputMode="decimal"
-          size={3}
+          class="short"
           defaultValue="100"
-          required
         />
         %
       </label>
       {kind === 'offline' && (
         <label>
-          for <input name="for" size={3} defaultValue="20s" required />
+          for <input name="for" class="short" defaultValue="20s" autocapitalize="off" />
         </label>
       )}
-      <button class="button">Disrupt</button>
-    </Form>
+    </ActionForm>
   );
 }

@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import type { StepSummary } from '../../../runner/core/summary.ts';
 import { useRun } from '../data/shown.ts';
-import { Card } from '../parts/card.tsx';
+import { Block } from '../parts/block.tsx';
 import { type Column, faultColumn, numberColumn, Table, timingColumns } from '../parts/table.tsx';
+import { USER_KINDS } from '../parts/words.ts';
 import { StepDetail } from './step-detail.tsx';
 
 const COLUMNS: Column<StepSummary>[] = [
@@ -13,12 +14,6 @@ const COLUMNS: Column<StepSummary>[] = [
     minor: column.title === 'p99',
   })),
 ];
-
-const KIND_NOTES = {
-  browser: '',
-  light: ': light users, with no layout or paint',
-  protocol: ': protocol users, with no page',
-};
 
 /** The steps of one scenario, or of all but those in the background. */
 export function StepTable({ label, scenario }: { label: string; scenario?: string }): JSX.Element {
@@ -51,17 +46,17 @@ export function Steps(): JSX.Element {
   const isLight = scenarios.every((scenario) => scenario.background || scenario.kind === 'light');
   return (
     <>
-      <Card
-        title="Steps"
-        note={`how long ${isLight ? 'light ' : ''}users waited${background.length > 0 ? ', without the background' : ''}`}
+      <Block
+        title={`How long ${isLight ? 'light ' : ''}users waited`}
+        note={background.length > 0 ? 'without the background' : undefined}
         class="steps"
       >
         <StepTable label="Steps" />
-      </Card>
+      </Block>
       {background.map(({ name, kind }) => (
-        <Card key={name} title="Background steps" note={`${name}${KIND_NOTES[kind]}`} class="steps">
+        <Block key={name} title="Background steps" note={`${name}: ${USER_KINDS[kind].name}`} class="steps">
           <StepTable label={`Background steps of ${name}`} scenario={name} />
-        </Card>
+        </Block>
       ))}
     </>
   );

@@ -8,7 +8,7 @@ import { PROTOCOLS } from '../../../runner/protocols/index.ts';
 import { Distribution } from '../charts/distribution.tsx';
 import { useTotals } from '../data/shown.ts';
 import { spanLabel } from '../evidence/waterfall.tsx';
-import { Facts } from '../parts/card.tsx';
+import { Facts } from '../parts/block.tsx';
 import { numberColumn, Table, timingColumns } from '../parts/table.tsx';
 
 type StepCall = StepSummary['calls'][number];

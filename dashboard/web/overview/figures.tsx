@@ -3,27 +3,34 @@ import type { JSX } from 'preact';
 import { hasWithheld } from '../../../runner/metrics/samples.ts';
 import type { RunView } from '../../../runner/core/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
+import { sumOf } from '../../../runner/core/numbers.ts';
+import type { FailedCalls, VisitsSummary } from '../../../runner/core/summary.ts';
 import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
-import { isSaturated, silentMachines } from './notices.tsx';
+import { isSaturated, silentMachines } from './standing.ts';
 
 interface TileProps {
   id: string;
   label: string;
   value: string;
+  /** A second, smaller figure. */
+  extra?: string;
   note: string;
   tone?: Tone;
 }
 
-function Tile({ id, label, value, note, tone }: TileProps): JSX.Element {
+function Tile({ id, label, value, extra, note, tone }: TileProps): JSX.Element {
   return (
     <div class="tile">
       <dt>{label}</dt>
       <dd class={`value ${tone ?? ''}`}>
         <span data-testid={id}>{value}</span>
+        {extra && <small>{extra}</small>}
         {tone && <Icon tone={tone} />}
       </dd>
-      <dd class="note">{note}</dd>
+      <dd class="note" data-testid={`${id}-note`}>
+        {note}
+      </dd>
     </div>
   );
 }
@@ -35,36 +42,68 @@ function users({ finished, users, summary }: RunView): TileProps {
     : { id: 'users', label: 'Users now', value: formatCount(users), note: `peak ${peak}` };
 }
 
-function visits({ summary: { visits, warmup, failedCalls = [] } }: RunView): TileProps[] {
-  const { started, passed, failed, duration } = visits;
+function callsOf(failedCalls: FailedCalls[] = []): number {
+  return sumOf(failedCalls, ({ count }) => count);
+}
+
+function describeFailed(visits: VisitsSummary, calls: number): string[] {
   const others = (['dropped', 'interrupted', 'abandoned'] as const)
     .filter((outcome) => visits[outcome] > 0)
     .map((outcome) => `${formatCount(visits[outcome])} ${outcome}`);
-  const ended = passed + failed + visits.abandoned;
-  const percent = (100 * failed) / ended;
-  // One failure in thousands must not read as 0%.
-  const share = percent < 1 ? 'under 1%' : formatPercent(percent);
-  const calls = failedCalls.reduce((sum, { count }) => sum + count, 0);
   if (calls > 0) others.unshift(`${plural(calls, 'call')} failed`);
+  if (others.length > 0 || visits.failed === 0) return others;
+  const percent = (100 * visits.failed) / (visits.passed + visits.failed);
+  // One failure in thousands must not read as 0%.
+  return [`${percent < 1 ? 'under 1%' : formatPercent(percent)} of finished`];
+}
+
+/** The warm-up's visits have the tiles until the first that counts has begun. */
+function warmupVisits({ visits, failedCalls }: RunView['warmup']): TileProps[] {
+  const note = 'in the warm-up';
+  const calls = callsOf(failedCalls);
+  return [
+    { id: 'started', label: 'Visits started', value: formatCount(visits.started), note },
+    { id: 'passed', label: 'Passed', value: formatCount(visits.passed), note },
+    {
+      id: 'failed',
+      label: 'Failed',
+      value: formatCount(visits.failed),
+      note: calls > 0 ? `${note}, and ${plural(calls, 'call')}` : note,
+      tone: visits.failed + calls > 0 ? 'bad' : undefined,
+    },
+  ];
+}
+
+function visits({ finished, summary, warmup, medianPassedMs }: RunView): TileProps[] {
+  const { started, passed, failed } = summary.visits;
+  if (!finished && started === 0 && warmup.visits.started > 0) return warmupVisits(warmup);
+  const calls = callsOf(summary.failedCalls);
+  const early = warmup.visits.failed;
+  const notes = [
+    ...(early > 0 ? [`${formatCount(early)} in the warm-up`] : []),
+    ...describeFailed(summary.visits, calls),
+  ];
+  const earlyTone = early > 0 ? 'warn' : undefined;
   return [
     {
       id: 'started',
       label: 'Visits started',
       value: formatCount(started),
-      note: warmup ? `after ${formatCount(warmup.visits)} in the warm-up` : 'in all',
+      note: summary.warmup ? `and ${formatCount(warmup.visits.started)} in the warm-up` : 'in all',
     },
     {
       id: 'passed',
       label: 'Passed',
       value: formatCount(passed),
-      note: duration.p50 === null ? 'none finished' : `median visit ${formatMs(duration.p50)}`,
+      note: medianPassedMs === null ? '' : `median ${formatMs(medianPassedMs)}`,
     },
     {
       id: 'failed',
       label: 'Failed',
       value: formatCount(failed),
-      note: others.join(', ') || (failed > 0 ? `${share} of those finished` : 'none'),
-      tone: failed + calls > 0 ? 'bad' : undefined,
+      extra: early > 0 ? `+${formatCount(early)}` : undefined,
+      note: notes.join(', '),
+      tone: failed + calls > 0 ? 'bad' : earlyTone,
     },
   ];
 }
@@ -74,8 +113,7 @@ function server({ finished, summary, cpu: now }: RunView): TileProps {
   const [busiest] = Object.entries(summary.probes).sort(
     ([, a], [, b]) => (b.cpu.mean ?? 0) - (a.cpu.mean ?? 0),
   );
-  if (!busiest)
-    return { id: 'cpu', label: 'Server CPU', value: formatPercent(null), note: 'no probe samples' };
+  if (!busiest) return { id: 'cpu', label: 'Server CPU', value: formatPercent(null), note: 'add a --probe' };
   const [name, { cpu }] = busiest;
   const latest = Object.hasOwn(now, name) ? now[name]! : null;
   return {
@@ -89,7 +127,7 @@ function server({ finished, summary, cpu: now }: RunView): TileProps {
 function generator(view: RunView): TileProps {
   const { cpu, cores } = view.summary.generator;
   const tile = { id: 'generator', label: 'Generator' };
-  const note = `mean CPU ${formatPercent(cpu.mean)}, ${plural(cores, 'core')}`;
+  const note = `CPU ${formatPercent(cpu.mean)}, ${plural(cores, 'core')}`;
   if (view.losses.length + silentMachines(view).length > 0)
     return { ...tile, note: 'part of the load is missing', value: 'Faulty', tone: 'warn' };
   if (isSaturated(view)) return { ...tile, note, value: 'Saturated', tone: 'warn' };
@@ -105,10 +143,10 @@ function generator(view: RunView): TileProps {
   return { ...tile, note, value: 'Healthy', tone: 'good' };
 }
 
-export function Headline({ view }: { view: RunView }): JSX.Element {
+export function Figures({ view }: { view: RunView }): JSX.Element {
   return (
-    <dl class="card headline">
-      {[users(view), ...visits(view), server(view), generator(view)].map((tile) => (
+    <dl class="figures">
+      {[...visits(view), users(view), server(view), generator(view)].map((tile) => (
         <Tile key={tile.id} {...tile} />
       ))}
     </dl>

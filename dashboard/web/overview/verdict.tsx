@@ -1,0 +1,38 @@
+// The paragraph that opens the page.
+import type { JSX } from 'preact';
+import type { RunView } from '../../../runner/core/view.ts';
+import { useRun } from '../data/shown.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Prose } from '../parts/prose.tsx';
+import { whatToDoNext, whatWasSent, whatWasStored, whyThisVerdict } from './account.ts';
+import { verdictOf } from './standing.ts';
+
+/** What the verdict so far cannot yet cover. */
+function stillToCome({ audits, isCompared }: RunView): string {
+  const audit = audits.length > 0 ? ' Whether every answer was stored is checked after the load.' : '';
+  return audit + (isCompared ? ' The comparison comes after the load.' : '');
+}
+
+export function Verdict(): JSX.Element {
+  const { view } = useRun();
+  const [verdict, tone] = verdictOf(view);
+  const diagnosis = <span data-testid="diagnosis">{view.summary.diagnosis.text}</span>;
+  return (
+    <p class={`verdict ${tone}`} data-testid="verdict">
+      <strong class="lead" aria-live="polite">
+        <Icon tone={tone} /> {verdict}
+      </strong>{' '}
+      {view.finished ? (
+        <>
+          {whatWasSent(view)} <Prose text={whyThisVerdict(view).join(' ')} /> {diagnosis}{' '}
+          {whatWasStored(view)} <strong>Next:</strong> <Prose text={whatToDoNext(view)} />
+        </>
+      ) : (
+        <>
+          {diagnosis}
+          {stillToCome(view)}
+        </>
+      )}
+    </p>
+  );
+}

@@ -1,0 +1,38 @@
+// Checks what the dashboard's page has sent.
+import type { Action } from '../core/control.ts';
+
+const MAX_RATE = 100_000;
+const MAX_BURST_MS = 3_600_000;
+const MAX_NOTE_LENGTH = 500;
+
+/** Validates an action from outside. Returns a copy with only its known keys, or the reason that it is invalid. */
+export function readAction(given: unknown): Action | string {
+  const { kind, users, perSecond, people, overMs, text } = (given ?? {}) as Record<string, unknown>;
+  const isUpTo = (value: unknown, most: number): value is number =>
+    typeof value === 'number' && value > 0 && value <= most;
+  // How many is too many depends on the machine.
+  const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) > 0;
+  switch (kind) {
+    case 'users':
+      return isCount(users) ? { kind, users } : 'Give a whole number of users, from 1 up.';
+    case 'rate':
+      return isUpTo(perSecond, MAX_RATE)
+        ? { kind, perSecond }
+        : 'Give a rate above 0, and up to 100,000 a second.';
+    case 'burst':
+      if (!isCount(people)) return 'Give a whole number of people, from 1 up.';
+      return isUpTo(overMs, MAX_BURST_MS)
+        ? { kind, people, overMs }
+        : 'Give the burst a length of up to an hour.';
+    case 'note':
+      return typeof text === 'string' && text.trim() !== '' && text.length <= MAX_NOTE_LENGTH
+        ? { kind, text: text.trim() }
+        : `A note has from 1 to ${MAX_NOTE_LENGTH} characters.`;
+    case 'pause':
+    case 'resume':
+    case 'stop':
+      return { kind };
+    default:
+      return 'There is no such action.';
+  }
+}
