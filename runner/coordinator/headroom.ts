@@ -56,11 +56,14 @@ function roomOf(fold: Fold, users: number): { most: number; of: string } {
   return byMemory < bySockets ? { most: byMemory, of: 'memory' } : { most: bySockets, of: 'sockets' };
 }
 
-/** How many users the cores carry, if enough has been measured to say. */
+/** How many users the cores carry, if enough has been measured to say. A slow app lets them carry more. */
 function carriedBy(fold: Fold): number | null {
-  const { cpu, capacity } = generatorSummary(fold);
+  const { cpu, capacity, saturatedSeconds } = generatorSummary(fold);
   const seconds = fold.elapsedMs / 1000 - fold.firstSecond;
-  return (cpu.mean ?? 0) >= MEASURED_ENOUGH.cpu && seconds >= MEASURED_ENOUGH.seconds ? capacity : null;
+  if (capacity === null || (cpu.mean ?? 0) < MEASURED_ENOUGH.cpu || seconds < MEASURED_ENOUGH.seconds)
+    return null;
+  const { peaks } = fold.timeline.levels('users');
+  return saturatedSeconds > 0 ? capacity : peaks.reduce((most, peak) => Math.max(most, peak), capacity);
 }
 
 /** Refuses what does not fit into the generator, and asks about what would saturate it. `leftMs` is of the load. */
@@ -82,6 +85,6 @@ export function objectionToSize(action: LoadAction, fold: Fold, leftMs: number):
   if (carried === null || wanted <= carried || plan.allowSaturation) return undefined;
   return {
     kind: 'question',
-    text: `${asked}, and ${machine} ${cores}. The times would be partly busload's own.`,
+    text: `${asked}, and ${machine} ${cores}. Beyond that, the times may be partly busload's own.`,
   };
 }

@@ -41,12 +41,14 @@ function Question({ text, yes, onAnswer }: QuestionProps): JSX.Element {
       onKeyDown={({ key }) => key === 'Escape' && onAnswer(false)}
     >
       <p>{text}</p>
-      <button type="button" class="button primary" onClick={() => onAnswer(true)}>
-        {yes}
-      </button>
-      <button type="button" class="button" onClick={() => onAnswer(false)}>
-        Cancel
-      </button>
+      <div class="answers">
+        <button type="button" class="button primary" onClick={() => onAnswer(true)}>
+          {yes}
+        </button>
+        <button type="button" class="button" onClick={() => onAnswer(false)}>
+          Cancel
+        </button>
+      </div>
     </div>
   );
 }

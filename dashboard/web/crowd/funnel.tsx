@@ -36,7 +36,7 @@ export function Funnel(): JSX.Element | null {
   if (funnels.length === 0) return null;
   const isOne = view.scenarios.length === 1;
   return (
-    <Block title="Funnel" note="a visit is at a step until it begins the next" class="funnel">
+    <Block title="Funnel" note="a visit is at a step until it begins the next" class="funnel narrow">
       {funnels.map(([scenario, rows]) => (
         <Table
           key={scenario}

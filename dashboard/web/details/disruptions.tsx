@@ -27,7 +27,7 @@ export function Disruptions(): JSX.Element | null {
     return finished ? <span class="fault">never</span> : 'not yet';
   };
   return (
-    <Block title="How the app recovered" note={finished ? undefined : 'so far'} whole>
+    <Block title="How the app recovered" note={finished ? undefined : 'so far'} whole class="narrow">
       <Table<DisruptionSummary>
         label="Disruptions"
         heading="Disruption"

@@ -28,7 +28,7 @@ export function Generator(): JSX.Element {
     ['Saturated', saturatedSeconds > 0 ? `for ${formatDuration(saturatedSeconds * 1000)}` : 'never'],
   ];
   return (
-    <Block title="busload's own side" note="100% is one core">
+    <Block title="busload's own side" note="100% is one core" class="narrow">
       <Facts
         facts={[
           ...(shown.range ? [] : ofTheRun),

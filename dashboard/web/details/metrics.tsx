@@ -10,7 +10,7 @@ export function Metrics(): JSX.Element | null {
   const times = Object.entries(metrics.times);
   if (counts.length + times.length === 0) return null;
   return (
-    <Block title="Custom metrics">
+    <Block title="Custom metrics" class="narrow">
       <Table label="Custom times" heading="Time" rows={times} columns={TIMING_COLUMNS} />
       <Table
         label="Custom counts"

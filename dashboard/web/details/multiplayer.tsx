@@ -28,6 +28,7 @@ export function Deliveries(): JSX.Element | null {
   return (
     <Block
       title="Deliveries"
+      class="narrow"
       note={
         clockDoubtMs === undefined ? 'until others see it' : `clocks in doubt by ${formatMs(clockDoubtMs)}`
       }
@@ -59,7 +60,7 @@ export function Groups(): JSX.Element | null {
   if (whole.unfilled) facts.push(['Users with no group', unfilled]);
   facts.push(['Wait p50', formatMs(wait?.p50 ?? null)], ['Wait p95', formatMs(wait?.p95 ?? null)]);
   return (
-    <Block title="Groups" note="the wait for others is in no step">
+    <Block title="Forming and waiting" note="the wait for others is in no step">
       <Facts facts={facts} />
     </Block>
   );

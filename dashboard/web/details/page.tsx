@@ -21,7 +21,7 @@ export function Vitals(): JSX.Element | null {
   });
   if (rows.length === 0) return null;
   return (
-    <Block title="Web vitals">
+    <Block title="Web vitals" class="narrow">
       <Table<Vital>
         label="Web vitals"
         heading="Vital"
@@ -42,7 +42,7 @@ export function Video(): JSX.Element | null {
   const { video } = useRun().shown;
   if (!video) return null;
   return (
-    <Block title="Video">
+    <Block title="Video" class="narrow">
       <Table
         label="Video"
         heading="Wait"

@@ -49,12 +49,17 @@ export function Steps(): JSX.Element {
       <Block
         title={`How long ${isLight ? 'light ' : ''}users waited`}
         note={background.length > 0 ? 'without the background' : undefined}
-        class="steps"
+        class="steps narrow"
       >
         <StepTable label="Steps" />
       </Block>
       {background.map(({ name, kind }) => (
-        <Block key={name} title="Background steps" note={`${name}: ${USER_KINDS[kind].name}`} class="steps">
+        <Block
+          key={name}
+          title="Background steps"
+          note={`${name}: ${USER_KINDS[kind].name}`}
+          class="steps narrow"
+        >
           <StepTable label={`Background steps of ${name}`} scenario={name} />
         </Block>
       ))}

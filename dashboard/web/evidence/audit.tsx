@@ -18,7 +18,7 @@ export function Audit(): JSX.Element | null {
   const rows = Object.entries(summary.audit ?? {});
   const missing = audits.filter((name) => !rows.some(([done]) => done === name)).join(', ');
   return (
-    <Block title="Was every answer stored?" whole>
+    <Block title="Was every answer stored?" whole class="narrow">
       {rows.length > 0 && (
         <Table<AuditSummary>
           label="Audits"
@@ -64,7 +64,7 @@ export function AuditFaults(): JSX.Element | null {
     </button>
   );
   return (
-    <Block title="Lost and duplicated answers" note={note}>
+    <Block title="Lost and duplicated answers" note={note} class="narrow">
       <Table<AuditFault>
         label="Lost and duplicated answers"
         heading="Visit"

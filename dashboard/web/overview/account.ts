@@ -1,10 +1,11 @@
 // A run in plain words, for a reader who was not there.
 import { STORED, type AuditSummary } from '../../../runner/core/audit.ts';
-import { formatCount, formatMs, listFirst, plural } from '../../../runner/core/format.ts';
+import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
 import type { Summary } from '../../../runner/core/summary.ts';
 import type { RunView } from '../../../runner/core/view.ts';
 import { formatDay, formatElapsed, USER_KINDS } from '../parts/words.ts';
 import { hasAppFailed, hasEveryVisitFailed, missedThresholds } from './standing.ts';
+import { missSentence } from './threshold-words.ts';
 
 const AND = new Intl.ListFormat('en-GB');
 
@@ -22,21 +23,27 @@ export function whatWasSent({ summary, scenarios, title, url, load, marks, warmu
 
 const be = (count: number): string => (count === 1 ? 'was' : 'were');
 
-function auditSentence(name: string, { saved, lost, duplicated }: AuditSummary): string {
-  const noun = name === STORED ? 'finished visit' : 'answer';
-  const audit = name === STORED ? "the app's own count" : `the audit “${name}”`;
+function auditSentence(name: string, { saved, lost, duplicated }: AuditSummary, { visits }: Summary): string {
+  const isCount = name === STORED;
+  const all = plural(saved, isCount ? 'finished visit' : 'answer');
+  const by = isCount ? "By the app's own count" : `By the audit “${name}”`;
   const faults = [
-    ...(lost > 0 ? [`${formatCount(lost)} ${be(lost)} lost`] : []),
-    ...(duplicated > 0 ? [`${formatCount(duplicated)} ${be(duplicated)} stored more than once`] : []),
+    ...(lost > 0 ? [`${formatCount(lost)} of ${all} ${be(lost)} lost`] : []),
+    ...(duplicated > 0
+      ? [`${formatCount(duplicated)} of ${all} ${be(duplicated)} stored more than once`]
+      : []),
   ];
-  if (faults.length > 0) return `Of ${plural(saved, noun)}, ${AND.format(faults)}, by ${audit}.`;
-  if (saved === 0) return `There was no ${noun} for ${audit} to check.`;
-  return `Every ${noun} was stored: ${formatCount(saved)} of ${formatCount(saved)}, by ${audit}.`;
+  if (faults.length > 0) return `${by}, ${AND.format(faults)}.`;
+  if (saved === 0) return `There was no ${isCount ? 'finished visit' : `answer “${name}”`} to check.`;
+  const doubt =
+    isCount && visits.started > visits.passed ? ', though those that did not finish could hide a loss' : '';
+  return `${by}, ${saved === 1 ? 'the' : 'all'} ${all} ${be(saved)} stored${doubt}.`;
 }
 
-export function whatWasStored({ audits, summary: { audit = {} } }: RunView): string {
+export function whatWasStored({ audits, summary }: RunView): string {
+  const { audit = {} } = summary;
   const unmade = audits.filter((name) => !Object.hasOwn(audit, name));
-  const sentences = Object.entries(audit).map(([name, counts]) => auditSentence(name, counts));
+  const sentences = Object.entries(audit).map(([name, counts]) => auditSentence(name, counts, summary));
   if (unmade.length > 0)
     sentences.push(`Whether all of “${unmade.join('”, “')}” were stored could not be checked.`);
   return sentences.join(' ') || 'Whether every answer was stored was not checked.';
@@ -47,7 +54,7 @@ function slowestStep({ steps }: Summary): string[] {
   if (timed.some(([, { response }]) => response.p95 === null)) return [];
   const [slowest] = timed.sort(([, a], [, b]) => b.response.p95! - a.response.p95!);
   return slowest
-    ? [`The slowest step, ${slowest[0]}, took up to ${formatMs(slowest[1].response.p95)} for 95% of users.`]
+    ? [`The slowest step, ${slowest[0]}, took up to ${formatMs(slowest[1].response.p95)} in 95% of cases.`]
     : [];
 }
 
@@ -60,13 +67,10 @@ export function whyThisVerdict(view: RunView): string[] {
   if (status === 'passed') return slowestStep(summary);
   if (status !== 'failed')
     return diagnosis.bottleneck === 'generator' && status === 'invalid' ? [] : reasons.slice(0, 1);
-  const missed = missedThresholds(view).map(({ metric, test }) => `${metric}: ${test}`);
+  const [first, ...others] = missedThresholds(view);
   const sentences = [
-    ...(missed.length > 0
-      ? [
-          `It missed ${missed.length === 1 ? 'the threshold' : plural(missed.length, 'threshold')} ${listFirst(missed)}.`,
-        ]
-      : []),
+    ...(first ? [missSentence(first.value, first.threshold)] : []),
+    ...(others.length > 0 ? [`It missed ${plural(others.length, 'other threshold')} too.`] : []),
     ...(comparison?.status === 'failed' ? comparison.reasons.slice(0, 1) : []),
   ];
   return sentences.length > 0 || hasAppFailed(view) ? sentences : reasons.slice(0, 1);

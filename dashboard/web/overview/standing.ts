@@ -1,6 +1,6 @@
 // How a run stands: in a word for the header, and in a sentence for the top of the page.
+import type { Threshold } from '../../../runner/core/plan.ts';
 import type { CapacityLevel } from '../../../runner/core/study.ts';
-import type { ThresholdResult } from '../../../runner/core/summary.ts';
 import type { RunView } from '../../../runner/core/view.ts';
 import { isWarmingUp } from '../data/shown.ts';
 import type { Tone } from '../parts/icon.tsx';
@@ -36,8 +36,13 @@ export function silentMachines({ summary }: RunView): string[] {
   return Object.values(summary.machines ?? {}).flatMap(({ name, state }) => (state === 'silent' ? name : []));
 }
 
-export function missedThresholds({ summary }: RunView): ThresholdResult[] {
-  return summary.thresholds.filter(({ ok, value }) => !ok && value !== null);
+export function missedThresholds({
+  summary,
+  thresholds,
+}: RunView): { value: number; threshold: Threshold }[] {
+  return summary.thresholds.flatMap(({ ok, value }, index) =>
+    ok || value === null ? [] : { value, threshold: thresholds[index]! },
+  );
 }
 
 /** Then the journey is as likely to be at fault as the app. */

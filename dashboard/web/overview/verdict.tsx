@@ -24,8 +24,10 @@ export function Verdict(): JSX.Element {
       </strong>{' '}
       {view.finished ? (
         <>
-          {whatWasSent(view)} <Prose text={whyThisVerdict(view).join(' ')} /> {diagnosis}{' '}
-          {whatWasStored(view)} <strong>Next:</strong> <Prose text={whatToDoNext(view)} />
+          {whatWasSent(view)} <strong>Answers:</strong> {whatWasStored(view)}{' '}
+          <strong>{tone === 'good' ? 'Times' : 'Why'}:</strong>{' '}
+          <Prose text={whyThisVerdict(view).join(' ')} /> {diagnosis} <strong>Next:</strong>{' '}
+          <Prose text={whatToDoNext(view)} />
         </>
       ) : (
         <>

@@ -271,5 +271,7 @@ export function serverPanels(context: PanelContext): Panel[] {
     const line = sampleLine(buckets, 'series', name, lineStyle(3));
     return { id: line.id, title: name, format: formatAmount, floor: 0, lines: [{ ...line, name: 'value' }] };
   });
-  return withData([memory, ...known, ...named]);
+  return [memory, ...known, ...named].filter(({ lines }) =>
+    lines.some(({ peak, spare }) => !spare && peak?.value),
+  );
 }

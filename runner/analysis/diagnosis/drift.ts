@@ -49,6 +49,16 @@ function costliestGrowth(
   );
 }
 
+/**
+ * Whether responses are short beside the period. Otherwise the users of one burst are still waiting their turn, each
+ * longer than the last, and a constant number of them is no constant load.
+ */
+export function hasSettled(history: RunHistory, period: Period): boolean {
+  const operations = ROLES.flatMap((role) => history.operationsOf(role));
+  const longestMs = (1000 * lengthOf(period)) / 2;
+  return operations.every((operation) => history.times(operation, period).percentileOrZero(50) < longestMs);
+}
+
 export function responseDrift(history: RunHistory, servers: Server[], period: Period): Finding | undefined {
   const parts = split(period, PARTS, history.observations.sliceSeconds);
   if (parts.some((part) => meanOver(history.saturated, part) >= 0.5)) return undefined;

@@ -2,7 +2,7 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import { causesOf } from './causes.ts';
 import { strainOf } from './strain.ts';
-import { memoryDrift, responseDrift } from './drift.ts';
+import { hasSettled, memoryDrift, responseDrift } from './drift.ts';
 import { usagesIn, type Limit } from './limit.ts';
 import { nagleFinding } from './nagle.ts';
 import { outagesOf } from './outages.ts';
@@ -31,7 +31,8 @@ function withSymptoms(
   plain: Limit,
   slowPeriod: SlowPeriod | undefined,
 ): Answer {
-  const steady = history.steady();
+  const constant = history.steady();
+  const steady = constant && hasSettled(history, constant) ? constant : undefined;
   const files = servers.flatMap((server) => filesShortage(history, server) ?? []);
   const pauses = servers.flatMap((server) => gcShortage(history, server) ?? []);
   const drift = steady && responseDrift(history, servers, steady);
