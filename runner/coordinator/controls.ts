@@ -1,8 +1,9 @@
 // Takes the dashboard's actions: checks each, asks first where it would surprise, carries it out and logs it.
-import { type Action, type Objection, refusal } from '../core/control.ts';
+import { type Action, type Objection, refusal, steeredLoad } from '../core/control.ts';
 import type { RunEvent } from '../core/events.ts';
 import { formatCount, formatDuration, plural } from '../core/format.ts';
 import { sumOf } from '../core/numbers.ts';
+import type { Plan } from '../core/plan.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { extraBursts, peopleCutOff } from '../schedule/extra-bursts.ts';
 import { objectionToSize } from './headroom.ts';
@@ -23,6 +24,28 @@ export interface ControlledRun {
 
 const warning = (message: string): RunEvent => ({ type: 'warning', message });
 const inSeconds = (ms: number): string => formatDuration(1000 * Math.round(ms / 1000));
+
+/** What the end of the load will do to a burst, unless the burst is sure to fit in before it. */
+function doubtOfEnd(
+  burst: Extract<Action, { kind: 'burst' }>,
+  plan: Plan,
+  leftMs: number,
+): string | undefined {
+  const { shape, visits } = plan.loads[steeredLoad(plan)]!;
+  if (visits !== null)
+    return shape.kind === 'users'
+      ? `The load ends once its users have begun ${plural(visits, 'visit')}, and those who are due later will not come.`
+      : `The load ends after ${plural(visits, 'visit')}, the burst's included, and those who are due later will not come.`;
+  if (leftMs === Infinity)
+    return `The run will go on until the burst is over, for ${inSeconds(burst.overMs)} or more.`;
+  if (burst.overMs <= leftMs) return undefined;
+  const late = peopleCutOff(burst, leftMs);
+  const who =
+    late > 0
+      ? `about ${formatCount(late)} of these ${formatCount(burst.people)} will`
+      : 'the last of these may';
+  return `The load ends in ${inSeconds(leftMs)}, so ${who} not come.`;
+}
 
 export class Controls {
   hasStopped = false;
@@ -60,10 +83,13 @@ export class Controls {
     const { run } = this;
     const whyNot = run.steering.whyNot(action, atMs);
     if (whyNot) return refusal(whyNot);
-    const leftMs = run.steering.endMs - atMs;
-    const ofSize = objectionToSize(action, run.fold, leftMs);
+    const { endMs } = run.steering;
+    const ofSize = objectionToSize(action, run.fold, { atMs, endMs });
     if (ofSize?.kind === 'refusal') return ofSize;
-    const doubts = [ofSize?.text, this.lateness(action, leftMs)].filter(Boolean);
+    const doubts = [
+      ofSize?.text,
+      action.kind === 'burst' && doubtOfEnd(action, run.fold.run.plan, endMs - atMs),
+    ].filter(Boolean);
     if (doubts.length > 0 && !isConfirmed) return { kind: 'question', text: doubts.join(' ') };
 
     const events = [this.eventOf(action, atMs)];
@@ -74,14 +100,6 @@ export class Controls {
     run.steering.carryOut(action, atMs);
     run.emit(events);
     return undefined;
-  }
-
-  private lateness(action: LoadAction, leftMs: number): string | undefined {
-    if (action.kind !== 'burst' || action.overMs <= leftMs) return undefined;
-    const late = peopleCutOff(action, leftMs);
-    const who =
-      late > 0 ? `about ${formatCount(late)} of these ${formatCount(action.people)}` : 'the last of these';
-    return `The load ends in ${inSeconds(leftMs)}, so ${who} ${late > 0 ? 'will' : 'may'} not come.`;
   }
 
   private pauseWarnings(atMs: number): RunEvent[] {

@@ -8,6 +8,7 @@ import type { Scenario } from '../core/plan.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { burstShareAt } from '../schedule/arrivals.ts';
 import { ASSUMED_VISIT_MS } from '../schedule/demand.ts';
+import { extraBursts, peopleBetween } from '../schedule/extra-bursts.ts';
 import { mostProtocolUsers } from './limits.ts';
 import type { LoadAction } from './steering.ts';
 
@@ -18,22 +19,32 @@ const SHORTEST_VISIT_MS = 1000;
 /** With less CPU (in percent of a core) or time than this, what was measured is mostly the generator's fixed cost. */
 const MEASURED_ENOUGH = { cpu: 30, seconds: 10 };
 
+/** The time of the action, and the end of its load. */
+interface Times {
+  atMs: number;
+  endMs: number;
+}
+
 function visitMsOf({ totals, warmup, elapsedMs }: Fold): number {
   const measuredMs = totals.histogram('visit').mean ?? warmup.histogram('visit').mean;
   return Math.max(SHORTEST_VISIT_MS, measuredMs ?? Math.min(elapsedMs, ASSUMED_VISIT_MS));
 }
 
 /** How many users there would be at once. Zero for an action that adds none. */
-function usersAfter(action: LoadAction, fold: Fold, users: number, leftMs: number): number {
-  const stayMs = Math.min(visitMsOf(fold), leftMs);
+function usersAfter(action: LoadAction, fold: Fold, users: number, { atMs, endMs }: Times): number {
+  const stayMs = Math.min(visitMsOf(fold), endMs - atMs);
   switch (action.kind) {
     case 'users':
       return action.users;
     case 'rate':
       return (action.perSecond * stayMs) / 1000;
-    case 'burst':
+    case 'burst': {
+      const ofEarlier = sumOf(extraBursts(fold.controls), (burst) =>
+        peopleBetween(burst, atMs, atMs + stayMs),
+      );
       // A burst is densest at its start.
-      return users + action.people * burstShareAt(stayMs, action.overMs);
+      return users + ofEarlier + action.people * burstShareAt(stayMs, action.overMs);
+    }
     default:
       return 0;
   }
@@ -66,12 +77,12 @@ function carriedBy(fold: Fold): number | null {
   return saturatedSeconds > 0 ? capacity : peaks.reduce((most, peak) => Math.max(most, peak), capacity);
 }
 
-/** Refuses what does not fit into the generator, and asks about what would saturate it. `leftMs` is of the load. */
-export function objectionToSize(action: LoadAction, fold: Fold, leftMs: number): Objection | undefined {
+/** Refuses what does not fit into the generator, and asks about what would saturate it or be dropped. */
+export function objectionToSize(action: LoadAction, fold: Fold, times: Times): Objection | undefined {
   const { plan } = fold.run;
   const users = sumOf(fold.old ? [fold, fold.old] : [fold], ({ timeline }) => timeline.levels('users').now);
   const maxUsers = plan.loads[steeredLoad(plan)]?.maxUsers ?? Infinity;
-  const wanted = Math.round(Math.min(maxUsers, usersAfter(action, fold, users, leftMs)));
+  const wanted = Math.round(usersAfter(action, fold, users, times));
   if (wanted <= users) return undefined;
   const { most, of } = roomOf(fold, users);
   const carried = carriedBy(fold);
@@ -82,6 +93,11 @@ export function objectionToSize(action: LoadAction, fold: Fold, leftMs: number):
     return refusal(
       `${asked}, and ${machine} ${of} for about ${formatCount(Math.floor(most))}${cores ? ` and ${cores}` : ''}.`,
     );
+  if (wanted > maxUsers)
+    return {
+      kind: 'question',
+      text: `${asked}. Those beyond ${formatCount(maxUsers)} (--max-users) will be dropped.`,
+    };
   if (carried === null || wanted <= carried || plan.allowSaturation) return undefined;
   return {
     kind: 'question',

@@ -1,5 +1,6 @@
 // Checks what the dashboard's page has sent.
 import type { Action } from '../core/control.ts';
+import { MAX_USERS } from '../core/plan.ts';
 
 const MAX_RATE = 100_000;
 const MAX_BURST_MS = 3_600_000;
@@ -20,7 +21,8 @@ export function readAction(given: unknown): Action | string {
         ? { kind, perSecond }
         : 'Give a rate above 0, and up to 100,000 a second.';
     case 'burst':
-      if (!isCount(people)) return 'Give a whole number of people, from 1 up.';
+      if (!isCount(people) || people > MAX_USERS)
+        return 'Give a whole number of people, from 1 to 1,000,000.';
       return isUpTo(overMs, MAX_BURST_MS)
         ? { kind, people, overMs }
         : 'Give the burst a length of up to an hour.';

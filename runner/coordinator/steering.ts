@@ -22,6 +22,8 @@ export class Steering {
   private readonly endsMs: number[];
   private shape: Load['shape'] | undefined;
   private pausedAtMs: number | undefined;
+  /** The arrivals of the present pause up to the last change of rate in it. */
+  private skipped = { count: 0, untilMs: 0 };
   /** When the last user of the plan first comes, and the last of the bursts. */
   private readonly lastPlannedMs: number;
   private lastOfBurstsMs = -Infinity;
@@ -56,18 +58,20 @@ export class Steering {
 
   /** How many arrivals have fallen into the present pause. Unlike a burst's people, they do not come later. */
   arrivalsInPause(atMs: number): number {
-    const { plan, pausedAtMs = atMs } = this;
-    let count = 0;
+    if (!this.isPaused) return 0;
+    const { plan } = this;
+    const fromMs = this.skipped.untilMs;
+    let { count } = this.skipped;
     plan.loads.forEach((load, index) => {
       if (!isOpen(load) || !this.run.isOpen(index)) return;
       if (index === this.load && this.shape?.kind === 'rate') {
-        const pausedMs = Math.min(atMs, this.endMs) - Math.max(pausedAtMs, load.startMs);
+        const pausedMs = Math.min(atMs, this.endMs) - Math.max(fromMs, load.startMs);
         count += Math.round((this.shape.stages[0]!.to * Math.max(0, pausedMs)) / 1000);
         return;
       }
       for (const arrival of arrivals(load, plan.seed, index)) {
         if (arrival.atMs >= atMs) return;
-        if (arrival.atMs > pausedAtMs) count++;
+        if (arrival.atMs >= fromMs) count++;
       }
     });
     return count;
@@ -118,11 +122,13 @@ export class Steering {
     const { pausedAtMs = atMs } = this;
     if (this.lastOfBurstsMs > pausedAtMs) this.lastOfBurstsMs += atMs - pausedAtMs;
     this.pausedAtMs = isPaused ? atMs : undefined;
+    this.skipped = { count: 0, untilMs: atMs };
     for (const load of this.liveLoads(atMs)) this.sendOrders(load, atMs);
   }
 
   private setLevel(level: number, atMs: number): void {
     const { shape } = this.plan.loads[this.load] as Load;
+    this.skipped = { count: this.arrivalsInPause(atMs), untilMs: atMs };
     const stages = [{ durationMs: 0, from: level, to: level }];
     if (shape.kind === 'users') this.shape = { ...shape, stages };
     else this.shape = { kind: 'rate', stages, spacing: shape.kind === 'rate' ? shape.spacing : 'even' };

@@ -93,6 +93,22 @@ export interface FunnelRow {
   abandoned: number;
 }
 
+/** One reason for a run to fail. `other` is what says nothing of how the app bore the load, such as a failed teardown. */
+export interface FailureReason {
+  kind: 'threshold' | 'visits' | 'answers' | 'deliveries' | 'calls' | 'other';
+  text: string;
+}
+
+/** The summary's reasons, sorted. While the run goes on, they leave out what only lacks data. */
+export interface Reasons {
+  /** Without the comparison's. */
+  failures: FailureReason[];
+  /** Why there is no verdict, saturation aside. */
+  doubts: string[];
+  /** Whether the generator has spoiled the run, so that it has no verdict whatever has failed. */
+  isSpoiled: boolean;
+}
+
 /** The study that a stored run belongs to. It lies two folders up. */
 export interface StudyOfRun extends Pick<Study, 'kind' | 'title'> {
   /** How a capacity search judged the run, which may differ from the run's own status. */
@@ -109,8 +125,7 @@ export interface RunView {
   gitCommit: string | null;
   /** Until this is true, the summary's `status` and `reasons` mean nothing, and its thresholds are "so far". */
   finished: boolean;
-  /** The reasons for a status other than `passed` that there are already, a sentence each. */
-  soFar: { failures: string[]; doubts: string[] };
+  reasons: Reasons;
   /** Whether it is a level of a capacity search, whose criteria its own status does not cover. */
   isLevel: boolean;
   study?: StudyOfRun;

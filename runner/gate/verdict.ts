@@ -15,12 +15,13 @@ import type {
 } from '../core/summary.ts';
 import { formatValue, plural } from '../core/format.ts';
 import { foldRepeated } from '../core/repeated.ts';
-import type { RunView } from '../core/view.ts';
+import type { FailureReason, Reasons } from '../core/view.ts';
 import { recoveriesOf } from '../analysis/recovery.ts';
 import { answerWarnings, auditFailures } from './answers.ts';
 import { failedCalls, limitsVisits, reasonsFor } from './calls.ts';
 import { missFailures, multiplayerWarnings } from './multiplayer.ts';
 import { evaluate } from './evaluate.ts';
+import { isPending } from './pending.ts';
 import { whyInvalid } from '../analysis/validity.ts';
 
 function saturationReason({ saturatedSeconds, capacity }: GeneratorSummary): string {
@@ -43,35 +44,54 @@ function unallowed(thresholds: Threshold[], measured: Measurements, what: 'faile
     .reduce((sum, [, { visits }]) => sum + visits[what], 0);
 }
 
+function whyMissed(
+  fold: Fold,
+  measured: Measurements,
+  { metric, test, value, ok, withheld }: ThresholdResult,
+  threshold: Threshold | undefined,
+): string | undefined {
+  if (ok || withheld) return undefined;
+  if (value !== null) return `Threshold ${metric}: ${test} failed, at ${formatValue(value)}.`;
+  // An audit that could not be made has given its own reason, and no verdict.
+  if (threshold?.metric.startsWith('audit.') && fold.shortfalls.size > 0) return undefined;
+  if (threshold?.metric === 'recovery' && fold.disruptions.all.length > 0)
+    return `Threshold ${metric}: ${test} failed, since responses were not seen to recover.`;
+  const steps = threshold?.metric.startsWith('step') ? Object.keys(measured.steps).slice(0, 12) : [];
+  const known = steps.length > 0 ? ` The steps were: ${steps.join(', ')}.` : '';
+  return `Threshold ${metric}: ${test} had no data.${known}`;
+}
+
 function whyFailed(
   fold: Fold,
   measured: Measurements,
   results: ThresholdResult[],
   calls: FailedCalls[],
-): string[] {
+): FailureReason[] {
   const { thresholds } = fold.run.plan;
-  const reasons = results.flatMap(({ metric, test, value, ok, withheld }, index) => {
-    if (ok || withheld) return [];
-    // An audit that could not be made has given its own reason, and no verdict.
-    if (value === null && thresholds[index]?.metric.startsWith('audit.') && fold.shortfalls.size > 0)
-      return [];
-    if (value !== null) return `Threshold ${metric}: ${test} failed, at ${formatValue(value)}.`;
-    if (thresholds[index]?.metric === 'recovery' && fold.disruptions.all.length > 0)
-      return `Threshold ${metric}: ${test} failed, since responses were not seen to recover.`;
-    const steps = thresholds[index]?.metric.startsWith('step')
-      ? Object.keys(measured.steps).slice(0, 12)
-      : [];
-    const known = steps.length > 0 ? ` The steps were: ${steps.join(', ')}.` : '';
-    return `Threshold ${metric}: ${test} had no data.${known}`;
-  });
+  const of = (kind: FailureReason['kind'], texts: (string | false | undefined)[]): FailureReason[] =>
+    texts.flatMap((text) => (text ? { kind, text } : []));
   const failed = unallowed(thresholds, measured, 'failed');
-  if (failed > 0) reasons.push(`${plural(failed, 'visit')} failed.`);
-  reasons.push(...auditFailures(fold, measured), ...missFailures(fold, measured), ...reasonsFor(calls));
   const dropped = unallowed(thresholds, measured, 'dropped');
-  if (dropped > 0) reasons.push(`${plural(dropped, 'arrival')} could not start, and counted as dropped.`);
-  if (fold.unhandledErrors > 0)
-    reasons.push(`${plural(fold.unhandledErrors, 'error')} came from code that no visit awaited.`);
-  return [...reasons, ...fold.otherFailures, ...(fold.aborted ? [fold.aborted] : [])];
+  const strays = fold.unhandledErrors;
+  return [
+    ...results.flatMap((result, index) =>
+      of(result.value === null ? 'other' : 'threshold', [
+        whyMissed(fold, measured, result, thresholds[index]),
+      ]),
+    ),
+    ...of('visits', [failed > 0 && `${plural(failed, 'visit')} failed.`]),
+    ...of('answers', auditFailures(fold, measured)),
+    ...of('deliveries', missFailures(fold, measured)),
+    ...of('calls', reasonsFor(calls)),
+    ...of('visits', [
+      dropped > 0 && `${plural(dropped, 'arrival')} could not start, and counted as dropped.`,
+    ]),
+    ...of('other', [
+      strays > 0 && `${plural(strays, 'error')} came from code that no visit awaited.`,
+      ...fold.otherFailures,
+      fold.aborted,
+    ]),
+  ];
 }
 
 function whyUndecided(fold: Fold, results: ThresholdResult[]): string[] {
@@ -83,12 +103,18 @@ function whyUndecided(fold: Fold, results: ThresholdResult[]): string[] {
   return [...fold.shortfalls, ...withheld];
 }
 
-/** What would fail a run in progress, or leave it with no verdict, if it ended now. Having no data yet is neither. */
-export function verdictSoFar(fold: Fold, summary: Summary): RunView['soFar'] {
-  const results = summary.thresholds.map((one) => ({ ...one, ok: one.ok || one.value === null }));
+export function reasonsOf(fold: Fold, summary: Summary): Reasons {
+  const { thresholds, allowSaturation } = fold.run.plan;
+  const results = summary.thresholds.map((result, index) =>
+    !fold.end && isPending(result, thresholds[index]!) ? { ...result, ok: true } : result,
+  );
   return {
     failures: whyFailed(fold, summary, results, summary.failedCalls ?? []),
-    doubts: [...foldRepeated(fold.losses), ...whyUndecided(fold, summary.thresholds)],
+    doubts: [
+      ...(fold.end ? whyInvalid(fold, summary) : foldRepeated(fold.losses)),
+      ...whyUndecided(fold, summary.thresholds),
+    ],
+    isSpoiled: fold.losses.size > 0 || (summary.generator.saturated && !allowSaturation),
   };
 }
 
@@ -100,7 +126,10 @@ export function summarize(fold: Fold): Summary {
   const isSaturated = measured.generator.saturated && !fold.run.plan.allowSaturation;
   const saturation = isSaturated ? [saturationReason(measured.generator)] : [];
   const calls = failedCalls(fold);
-  const failures = [...whyFailed(fold, measured, thresholds, calls), ...fromComparison(fold, 'failed')];
+  const failures = [
+    ...whyFailed(fold, measured, thresholds, calls).map(({ text }) => text),
+    ...fromComparison(fold, 'failed'),
+  ];
   const undecided = whyUndecided(fold, thresholds);
   const disruptions = recoveriesOf(fold).map(({ summary }) => summary);
   // What is certain is told before what a comparison left open.

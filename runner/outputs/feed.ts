@@ -2,7 +2,7 @@
 import { isAbsolute, relative } from 'node:path';
 import { isSaturated } from '../analysis/saturation.ts';
 import { failedCalls } from '../gate/calls.ts';
-import { summarize, verdictSoFar } from '../gate/verdict.ts';
+import { reasonsOf, summarize } from '../gate/verdict.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { funnelOf } from '../metrics/funnel.ts';
 import { errorGroups, measurements } from '../metrics/measurements.ts';
@@ -170,7 +170,7 @@ export class Feed implements RunFeed {
       ...progressOf(fold),
       // The comparison that follows the end may yet fail the run.
       finished: end !== undefined && (!end.awaitsComparison || fold.comparison !== undefined),
-      soFar: verdictSoFar(fold, summary),
+      reasons: reasonsOf(fold, summary),
       isCompared: run.plan.isCompared === true,
       isLevel: run.plan.isWindowed === true,
       warmupMs: run.plan.warmupMs,

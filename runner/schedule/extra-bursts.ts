@@ -61,3 +61,17 @@ export function peopleTooLate(burst: ExtraBurst): number {
     sumOf(burst.stretches, ({ fromMs, toMs }) => toMs - fromMs),
   );
 }
+
+/** About how many of a burst's people come between these times. */
+export function peopleBetween(
+  { people, overMs, stretches }: ExtraBurst,
+  fromMs: number,
+  toMs: number,
+): number {
+  const shareAt = (atMs: number): number =>
+    burstShareAt(
+      sumOf(stretches, (one) => Math.max(0, Math.min(atMs, one.toMs) - one.fromMs)),
+      overMs,
+    );
+  return people * (shareAt(toMs) - shareAt(fromMs));
+}

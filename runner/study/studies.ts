@@ -25,6 +25,15 @@ export function studyHeaderOf({
   };
 }
 
+/** A run whose log is damaged keeps the report that it has: the study's own does not need the log. */
+async function rewriteReport(folder: string): Promise<void> {
+  try {
+    storeReport(folder, await openArchive(folder), renderReport);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+  }
+}
+
 /**
  * A run's report says what its study made of it, so the reports of runs that are judged anew are written again.
  * With `rewritesAll`, so are the others.
@@ -41,8 +50,7 @@ export async function saveStudy<Kind extends Study>(
   const found = findRuns(folder);
   for (const [run, now] of runsOfStudy(study)) {
     const path = found.get(`${basename(resolve(folder))}/${run}`);
-    if (path?.kind === 'run' && !isDeepStrictEqual(now, before?.get(run)))
-      storeReport(path.folder, await openArchive(path.folder), renderReport);
+    if (path?.kind === 'run' && !isDeepStrictEqual(now, before?.get(run))) await rewriteReport(path.folder);
   }
   return study;
 }

@@ -2,7 +2,7 @@ import { expect, type Page } from '@playwright/test';
 import { parseThreshold } from '../../runner/gate/parse.ts';
 import type { Plan } from '../../runner/core/plan.ts';
 import { scenario, type ScriptedFeed, visitRecord } from '../support/feed.ts';
-import { cells, chart, drag, expectAccessible, table, test } from './scripted.ts';
+import { cells, chart, drag, expectAccessible, table, tabTo, test } from './scripted.ts';
 
 /** Ten seconds. In second n a step takes 100 × (n + 1) ms; the probe has no sample in seconds 4 to 6; a visit fails in second 3. */
 function playRun(feed: ScriptedFeed, names = ['submit'], message = 'Timeout'): void {
@@ -107,12 +107,7 @@ test('a keyboard moves the cursor, chooses a range, opens a step and sorts', asy
   playRun(feed);
   await page.goto(await report());
   const cursor = page.getByRole('slider', { name: 'Time cursor' });
-  for (
-    let tabs = 0;
-    tabs < 20 && !(await cursor.evaluate((input) => input === document.activeElement));
-    tabs++
-  )
-    await page.keyboard.press('Tab');
+  await tabTo(page, cursor);
   await expect(cursor).toHaveAttribute('aria-valuetext', /^at 9s/);
   await page.keyboard.press('ArrowLeft');
   await expect(cursor).toHaveAttribute(
@@ -143,9 +138,9 @@ test('a keyboard moves the cursor, chooses a range, opens a step and sorts', asy
 test("bars and lines are drawn, and a probe's gap stays a gap", async ({ page, feed, report }) => {
   playRun(feed);
   await page.goto(await report());
-  for (const title of ['CPU', 'Per second', 'Step response', 'Heat map'])
+  for (const title of ['Server CPU', 'Visits per second', 'Step response', 'Heat map'])
     await expect.poll(() => isDrawnAt(page, title, 0.25)).toBe(true);
-  expect(await isDrawnAt(page, 'CPU', 0.55)).toBe(false);
+  expect(await isDrawnAt(page, 'Server CPU', 0.55)).toBe(false);
 });
 
 test('a one-second spike survives in a long run, whose ranges snap', async ({ page, feed, report }) => {
@@ -163,7 +158,7 @@ test('a one-second spike survives in a long run, whose ranges snap', async ({ pa
   ]);
   await page.getByRole('button', { name: 'Whole run' }).click();
   await expect(chart(page, 'Step response')).toHaveAccessibleName(/submit peaked at 9000 ms at 1h12m/);
-  await expect(chart(page, 'CPU')).toHaveAccessibleName(/app peaked at 97%/);
+  await expect(chart(page, 'Server CPU')).toHaveAccessibleName(/app peaked at 97%/);
 });
 
 test.describe('a hybrid run with stages and a threshold', () => {
@@ -248,11 +243,11 @@ test('on a phone, in the dark, nothing scrolls sideways; in print nothing is cut
   await expect(page.locator('body')).toHaveCSS('color', 'rgb(23, 27, 35)');
   const overflowing = () =>
     page
-      .locator('.card-body')
+      .locator('.block-body')
       .evaluateAll((all) =>
         all
           .filter((one) => one.scrollWidth > one.clientWidth + 1)
-          .map((one) => one.parentElement!.querySelector('h2')!.textContent),
+          .map((one) => one.parentElement!.querySelector('h3')!.textContent),
       );
   await expect.poll(overflowing).toEqual([]);
 });
@@ -303,7 +298,7 @@ test('deliveries and waits for others have their charts and tables, which follow
   await expect(cells(page, 'Deliveries', 'move')).toHaveText(['10', '2', '100 ms', '400 ms']);
   await expect(chart(page, 'Delivery time')).toHaveAccessibleName(/move.*400 ms/);
   await expect(chart(page, 'Wait for others')).toHaveAccessibleName(/move.*700 ms/);
-  await expect(chart(page, 'Per second')).toHaveAccessibleName(/missed deliveries/);
+  await expect(chart(page, 'Visits per second')).toHaveAccessibleName(/missed deliveries/);
   await drag(page, 0.02, 0.38);
   await expect(cells(page, 'Deliveries', 'move')).toHaveText(['4', '0', '100 ms', '100 ms']);
 });

@@ -90,7 +90,7 @@ test('the page, the terminal, the summary and the report agree, and each shows t
     // Reached, there now, passed, failed and gave up.
     await expect(cells(page, 'Funnel', 'start')).toHaveText(['4', '2', '4', '0', '0']);
     await expect(cells(page, 'Funnel', '<b>check</b>')).toHaveText(['1', '0', '0', '1', '0']);
-    await expect(chart(page, 'CPU')).toHaveAccessibleName(/app peaked at [1-9]\d*%/);
+    await expect(chart(page, 'Server CPU')).toHaveAccessibleName(/app peaked at [1-9]\d*%/);
     const thresholds = page.getByRole('list', { name: 'Thresholds' });
     await expect(thresholds).toHaveText(/^step: max<1[\d.]+ m?s from \d+ samples$/);
     await expect(thresholds.getByRole('img')).toHaveAccessibleName('not met');
@@ -135,6 +135,27 @@ test('the page, the terminal, the summary and the report agree, and each shows t
   expect(requests).toEqual([report]);
 });
 
+test("the median under Passed is of the visits that passed, and a run's Comparison names its baseline", async ({
+  page,
+}) => {
+  folder.write({
+    'mixed.ts': `import { ddpJourney } from 'busload';
+export default ddpJourney('mixed', async ({ ddp, step, think, visit }) => {
+  await step('start', () => ddp.call('responses.start'));
+  if (visit.id > 1) throw new Error('quickly');
+  await think(1500);
+});`,
+  });
+  const flags = ['run', 'mixed.ts', '--url', app.url, '--users', '1', '--visits', '5', '--allow-saturation'];
+  await folder.cli(...flags, '--out', 'before');
+  await folder.cli(...flags, '--out', 'after', '--baseline', 'before');
+  await page.goto(fileUrl('after/report.html'));
+  const { p50, max } = folder.summary('after').visits.duration;
+  expect([p50! < 1500, max! > 1500]).toEqual([true, true]);
+  await expect(page.getByTestId('passed-note')).toHaveText(`median ${formatMs(max)}`);
+  await expect(page.getByTestId('baseline')).toContainText('The baseline is before: the run of ');
+});
+
 test('a watcher disconnects the crowd, and follows a doubled answer to its visit', async ({ page }) => {
   await app.plant({ delay: { 'responses.start': 600_000 } });
   folder.write({
@@ -156,7 +177,7 @@ export default ddpJourney('saver', async ({ ddp, audit, visit }) => { await ddp.
   await expect(page.getByRole('list', { name: 'Marks' })).toContainText('Disconnect: all users');
   await expect(table(page, 'Audits').getByRole('row').last()).toHaveText('<b>answers</b>311');
   await expect(table(page, 'Disruptions')).toContainText('disconnect at');
-  await expect(chart(page, 'Per second')).toHaveAccessibleName(/lost answers peaked at 1/);
+  await expect(chart(page, 'Visits per second')).toHaveAccessibleName(/lost answers peaked at 1/);
   await page.getByRole('button', { name: 'Visit 3', exact: true }).first().click();
   await expect(table(page, 'Lost and duplicated answers')).toContainText('--visit 3');
   await expectAccessible(page);
@@ -185,6 +206,10 @@ test('a watcher steers two runs, and then finds and overlays them', async ({ pag
   await expect(page.getByTestId('passed')).not.toHaveText('0');
   await act(page, 'Users', { Users: '0.5' });
   await expect(page.getByRole('form', { name: 'Users' })).toContainText('Give a whole number of users');
+  await act(page, 'Users', { Users: '1,000,000' });
+  await expect(page.getByRole('form', { name: 'Users' })).toContainText(
+    /this machine has \w+ for about [1-9]/,
+  );
   await act(page, 'Users', { Users: '4' });
   await expect(chart(page, 'Active users')).toHaveAccessibleName(/users peaked at 4 .*planned peaked at 4/);
   await act(page, 'Pause');
@@ -194,7 +219,7 @@ test('a watcher steers two runs, and then finds and overlays them', async ({ pag
   await act(page, 'Pause');
   await expect(page.getByTestId('status')).toHaveText('Running');
   await act(page, 'Stop');
-  await act(page, 'Stop');
+  await page.getByRole('button', { name: 'Stop the run' }).click();
   await first.ended;
   await expect(page.getByTestId('status')).toHaveText('Interrupted');
   const done = ['Set to 4 users', 'Paused', 'restarted <the> database', 'Resumed', 'Stopped'];
@@ -284,6 +309,10 @@ test("a sweep's report leads to its runs, their profiles, ranges and comparison"
   await expectAccessible(page);
   await cells(page, 'Results', '60').getByRole('link').click();
   await expect(page.getByTestId('diagnosis')).toHaveText(diagnosis.text);
+  await expect(page.getByRole('link', { name: 'Sweep' })).toHaveJSProperty(
+    'href',
+    fileUrl('costs/report.html'),
+  );
 
   const flame = page.getByRole('group', { name: 'Flame graph' });
   const planted = flame.getByRole('button', { name: /plants\.js/ }).first();
@@ -306,5 +335,7 @@ test("a sweep's report leads to its runs, their profiles, ranges and comparison"
   await expect(page.getByTestId('comparison')).toHaveText(/Compared with .*/.exec(compared.stdout)![0]);
   await expect(cells(page, 'Steps side by side', 'start · p95').nth(1)).toHaveText(p95);
   // V8 may charge a function that it optimised before the profile began to its caller.
-  await expect(table(page, 'Growth by function')).toContainText(/scoreAnswers|apply survey\/server\/plants/);
+  await expect(table(page, 'What grew, by function')).toContainText(
+    /scoreAnswers|apply survey\/server\/plants/,
+  );
 });

@@ -8,12 +8,14 @@ import { startDashboard } from '../../dist/dashboard/server/server.js';
 import type { Plan } from '../../runner/core/plan.ts';
 import { ScriptedFeed } from '../support/feed.ts';
 
+type Control = NonNullable<Parameters<typeof startDashboard>[2]>['control'];
 type Dashboard = Awaited<ReturnType<typeof startDashboard>>;
 
 interface Fixtures {
   plan: Partial<Plan>;
   feed: ScriptedFeed;
-  serve: (address?: { host?: string; port?: number }) => Promise<Dashboard>;
+  /** With `control`, the page can steer. */
+  serve: (address?: { host?: string; port?: number }, control?: Control) => Promise<Dashboard>;
   /** Writes the report of the run as it stands, and gives its URL. */
   report: () => Promise<string>;
 }
@@ -31,13 +33,17 @@ export const test = base.extend<Fixtures>({
   feed: ({ plan }, use) => use(new ScriptedFeed(plan)),
   serve: async ({ feed }, use) => {
     const started: Dashboard[] = [];
-    await use(async (address) => {
-      const dashboard = await startDashboard(feed, {
-        host: '127.0.0.1',
-        port: 0,
-        anyPort: false,
-        ...address,
-      });
+    await use(async (address, control) => {
+      const dashboard = await startDashboard(
+        feed,
+        {
+          host: '127.0.0.1',
+          port: 0,
+          anyPort: false,
+          ...address,
+        },
+        { control },
+      );
       started.push(dashboard);
       return dashboard;
     });
@@ -63,6 +69,17 @@ export function table(page: Page, name: string): Locator {
 export function cells(page: Page, tableName: string, name: string): Locator {
   const row = table(page, tableName).locator('> tbody > tr');
   return row.filter({ has: page.getByRole('rowheader', { name, exact: true }) }).locator('> td');
+}
+
+export function form(page: Page, name: string): Locator {
+  return page.getByRole('form', { name, exact: true });
+}
+
+/** Presses Tab until the element has the focus. */
+export async function tabTo(page: Page, target: Locator, key = 'Tab'): Promise<void> {
+  for (let tabs = 0; tabs < 60 && !(await target.evaluate((one) => one === document.activeElement)); tabs++)
+    await page.keyboard.press(key);
+  await expect(target).toBeFocused();
 }
 
 /** Drags over the first chart, between these shares of its width. */

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { get, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -12,6 +12,7 @@ import { startDashboard } from '../../dist/dashboard/server/server.js';
 import { DashboardThread } from '../../dist/dashboard/server/thread.js';
 import type { Archive, RunView } from '../../runner/core/view.ts';
 import { storeResults } from '../../runner/storage/results.ts';
+import { refusal } from '../../runner/core/control.ts';
 import { ScriptedFeed, visitRecord } from '../support/feed.ts';
 import { project } from '../support/scratch.ts';
 
@@ -23,7 +24,7 @@ async function start(address = {}) {
   const feed = new ScriptedFeed();
   const actions: unknown[] = [];
   const control = (action: any) =>
-    action?.kind === 'pause' ? void actions.push(action) : 'There is no such action.';
+    action?.kind === 'pause' ? void actions.push(action) : refusal('There is no such action.');
   const dashboard = await startDashboard(feed, { ...LOOPBACK, ...address }, { control });
   onTestFinished(() => dashboard.close());
   return { feed, actions, ...dashboard, port: Number(new URL(dashboard.url).port) };
@@ -207,7 +208,8 @@ async function startInThread(address = {}) {
   const failures: Error[] = [];
   const thread = new DashboardThread();
   onTestFinished(() => thread.close());
-  const control = (action: any) => (action?.kind === 'pause' ? undefined : 'There is no such action.');
+  const control = (action: any) =>
+    action?.kind === 'pause' ? undefined : refusal('There is no such action.');
   // The built Feed and the source's differ only in their private members.
   const url = await thread.open(feed as never, { ...LOOPBACK, ...address }, control, (error) =>
     failures.push(error),
@@ -254,15 +256,6 @@ test("actions and refusals cross from the dashboard's thread, and its faults do 
   expect(() => feed.publish()).not.toThrow();
 });
 
-function storeRun(folder: string, feed: ScriptedFeed): void {
-  mkdirSync(join(folder, 'artifacts'), { recursive: true });
-  writeFileSync(
-    join(folder, 'events.jsonl'),
-    feed.events.map((event) => `${JSON.stringify(event)}\n`).join(''),
-  );
-  utimesSync(join(folder, 'events.jsonl'), 0, 0);
-}
-
 function failedVisit(feed: ScriptedFeed, id: number, screenshot: string, message = `cause ${id}`): void {
   const failure = { step: null, message, location: null, source: null };
   feed.add({ type: 'visit', second: 0, visit: visitRecord(id, { outcome: 'failed', failure, screenshot }) });
@@ -279,7 +272,7 @@ test("no run's name, link or stored path leads outside the folder of runs", asyn
     'events.jsonl',
   ];
   paths.forEach((path, index) => failedVisit(feed, index + 1, path));
-  for (const run of ['runs/one', 'outside']) storeRun(join(folder, run), feed);
+  for (const run of ['runs/one', 'outside']) feed.storeLog(join(folder, run));
   symlinkSync(join(folder, 'private.jpg'), join(folder, 'runs/one/artifacts/link.jpg'));
   symlinkSync(join(folder, 'outside'), join(folder, 'runs/linked'));
   const { url, close } = await startHistory(join(folder, 'runs'), LOOPBACK);
@@ -316,7 +309,7 @@ test('history reads the log when the roll-up is missing, stale or damaged, and s
   };
   for (const total of [2, 4]) {
     feed.tick({ passed: 2 });
-    storeRun(join(folder, 'one'), feed);
+    feed.storeLog(join(folder, 'one'));
     expect(await passed()).toBe(total);
   }
   const [log, rollup] = [join(folder, 'one/events.jsonl'), join(folder, 'one/rollup.json')];
@@ -332,7 +325,7 @@ test('history reads the log when the roll-up is missing, stale or damaged, and s
 test('a report stays under 10 MB however large the screenshots, and every cause gets one before any gets two', () => {
   const { folder } = project();
   const feed = new ScriptedFeed();
-  storeRun(folder, feed);
+  feed.storeLog(folder);
   for (let id = 0; id < 50; id++) {
     writeFileSync(join(folder, `artifacts/${id}.jpg`), Buffer.alloc(400_000));
     failedVisit(feed, id, `artifacts/${id}.jpg`, `cause ${Math.floor(id / 5)}`);

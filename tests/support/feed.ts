@@ -1,4 +1,6 @@
 // A run that a test plays by hand, one second at a time, into a real fold.
+import { mkdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Fold } from '../../runner/metrics/fold.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import type { Failure, RunEvent, RunRecord, Series } from '../../runner/core/events.ts';
@@ -81,6 +83,8 @@ export interface Tick {
   /** Of the probe `app`. */
   cpu?: number;
   saturated?: boolean;
+  /** Whether the visits began in the warm-up. */
+  warmup?: true;
   more?(recorder: Recorder): void;
 }
 
@@ -116,11 +120,11 @@ export class ScriptedFeed extends Feed {
 
   /** Adds the next second, or more to an earlier one. */
   tick(
-    { users = this.users, passed = 0, failures = [], steps = {}, cpu, saturated, more }: Tick = {},
+    { users = this.users, passed = 0, failures = [], steps = {}, cpu, saturated, warmup, more }: Tick = {},
     second = this.second++,
   ): void {
     const recorder = new Recorder(1, () => 1000 * second);
-    const tags = { scenario: this.fold.run.plan.scenarios[0]!.name };
+    const tags = { scenario: this.fold.run.plan.scenarios[0]!.name, ...(warmup && { warmup }) };
     const count = (series: Series, amount: number) =>
       amount > 0 && recorder.count({ ...tags, ...series }, amount);
     recorder.gauge('users', users - this.users);
@@ -152,8 +156,16 @@ export class ScriptedFeed extends Feed {
     this.publish();
   }
 
-  finish(): void {
-    this.add({ type: 'end', elapsedMs: 1000 * this.second, interruptedBy: null });
+  finish(more = {}): void {
+    this.add({ type: 'end', elapsedMs: 1000 * this.second, interruptedBy: null, ...more });
     this.publish();
+  }
+
+  /** Writes the log, dated so that it does not pass for that of a run in progress. */
+  storeLog(folder: string): void {
+    const log = join(folder, 'events.jsonl');
+    mkdirSync(join(folder, 'artifacts'), { recursive: true });
+    writeFileSync(log, this.events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+    utimesSync(log, 0, 0);
   }
 }

@@ -196,6 +196,16 @@ describe('causes', () => {
       },
     ],
     [
+      "a burst's backlog, in which each waits longer than the last",
+      'app, cpu app',
+      {
+        seconds: 25,
+        users: constant,
+        ms: ({ second }) => 8000 + 600 * second,
+        probes: { app: ({ second }) => ({ ...node(99), memory: 1e8 + 9e6 * second }) },
+      },
+    ],
+    [
       'a leak',
       'none, memory-drift app',
       { users: constant, probes: { app: ({ second }) => ({ ...idle(), memory: 1e8 + 5e6 * second }) } },

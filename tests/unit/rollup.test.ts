@@ -167,6 +167,12 @@ test('the planned line follows the stages, then the watcher', () => {
     110,
     0,
   );
+  const held = {
+    5: { kind: 'burst', people: 30, overMs: 9000 },
+    6: { kind: 'pause' },
+    60: { kind: 'resume' },
+  } as const;
+  expect(area(planned(ramp, held).arrivals)).toBeCloseTo(30, 0);
 });
 
 test('the funnel counts those of the warm-up as there, and failures before any step', () => {

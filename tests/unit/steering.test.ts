@@ -1,10 +1,14 @@
+import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
-import { readAction, Steering } from '../../runner/coordinator/steering.ts';
+import { Controls } from '../../runner/coordinator/controls.ts';
+import { readAction } from '../../runner/coordinator/read-action.ts';
+import { Steering } from '../../runner/coordinator/steering.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { VisitScheduler } from '../../runner/worker/visit-scheduler.ts';
 import { TaskGroup } from '../../runner/worker/tasks.ts';
+import { ScriptedFeed } from '../support/feed.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -52,17 +56,29 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
     isOpen: (load) => desk.isOpen(load),
     send: (worker, order) => lanes[worker - 1].steer(order),
   });
+  const feed = new ScriptedFeed(plan);
+  const emit = (events) => [...recorder.flush(), ...events].forEach((event) => feed.add(event));
+  const controls = new Controls({
+    fold: feed.fold,
+    steering,
+    elapsedMs: Date.now,
+    hasEnded: () => false,
+    emit,
+  });
   for (const [at, action] of Object.entries(actions))
-    setTimeout(() => refusals.push(steering.apply(action, Date.now()) ?? 'done'), Number(at));
+    setTimeout(() => refusals.push(controls.control(action)?.text ?? 'done'), Number(at));
   lanes.forEach((one) => one.start());
   tasks.forEach(({ done }, index) => void done.then(() => working.delete(index + 1)));
   await vi.advanceTimersByTimeAsync(60_000);
   expect(working.size).toBe(0);
+  const { bursts } = feed.view();
+  emit([]);
+  emit(controls.finish(Date.now()));
   const perSecond = Array.from(
     { length: 10 },
     (_, second) => visits.filter(({ at }) => Math.floor(at / 1000) === second).length,
   );
-  return { visits, warnings, refusals, perSecond };
+  return { visits, warnings, refusals, perSecond, bursts, told: [...feed.fold.warnings].slice(1) };
 }
 
 const distinct = (values) => new Set(values).size;
@@ -93,9 +109,77 @@ test('a pause starts nothing, and the plan goes on from where the clock is', asy
   const open = await simulate({ load: { rate: '4/s', duration: '7s' } }, pause);
   expect(open.perSecond).toEqual([4, 4, 0, 0, 0, 4, 4, 0, 0, 0]);
   expect(open.visits.at(-1).id).toBe(28);
+  expect(open.told).toEqual(['About 12 arrivals fell into the pause that ended at 5s, and did not come.']);
   vi.setSystemTime(0);
   const closed = await simulate({ load: { users: 2, visits: 8 } }, pause);
   expect(closed.perSecond).toEqual([2, 2, 0, 0, 2, 2, 0, 0, 0, 0]);
+});
+
+test("a burst's people wait out each pause, none comes after the end, and those who are cut off are counted", async () => {
+  const gaps = fc.array(fc.integer({ min: 1, max: 4000 }), { maxLength: 5 });
+  const bursts = fc.record({
+    people: fc.integer({ min: 1, max: 60 }),
+    overMs: fc.integer({ min: 100, max: 40_000 }),
+  });
+  await fc.assert(
+    fc.asyncProperty(bursts, gaps, async (burst, gapsMs) => {
+      const startsOf = async (duration: string, more = {}) => {
+        vi.setSystemTime(0);
+        const actions = { 500: { kind: 'burst', ...burst, isConfirmed: true }, ...more };
+        const result = await simulate({ load: { rate: '1/h', duration } }, actions);
+        return { ...result, starts: result.visits.map(({ at }) => at).slice(1) };
+      };
+      const switches = gapsMs.map((_, index) =>
+        gapsMs.slice(0, index + 1).reduce((sum, ms) => sum + ms, 500.5),
+      );
+      const times = switches.map(Math.ceil);
+      let expected = (await startsOf('50s')).starts;
+      expect(expected).toHaveLength(burst.people);
+      for (let index = 0; index < times.length; index += 2) {
+        const [from, to = Infinity] = times.slice(index);
+        expected = expected.map((at) => (at >= from ? at + to - from : at));
+      }
+      expected = expected.filter((at) => at < 21_000);
+
+      const kinds = times.map((at, index) => [at, { kind: index % 2 ? 'resume' : 'pause' }]);
+      const { starts, told, bursts } = await startsOf('21s', Object.fromEntries(kinds));
+      expect(starts).toEqual(expected);
+      const missing = burst.people - expected.length;
+      expect(told).toEqual(
+        missing ? [`${missing} of the ${burst.people} who were sent in extra bursts did not come.`] : [],
+      );
+      if (times.length % 2 === 0) expect(Math.abs(bursts.tooLate - missing)).toBeLessThanOrEqual(1);
+    }),
+    { seed: 28, numRuns: 40 },
+  );
+});
+
+test('a burst that outlasts the load is asked about, and comes only once it is confirmed', async () => {
+  const burst = { kind: 'burst', people: 100, overMs: 10_000 };
+  const { refusals, visits } = await simulate(
+    { load: { rate: '1/h', duration: '6s' }, otherLoadMs: 6000 },
+    { 1000: burst, 1001: { ...burst, isConfirmed: true } },
+  );
+  // Nine in ten come in the first half.
+  expect(refusals).toEqual(['The load ends in 5s, so about 9 of these 100 will not come.', 'done']);
+  expect(visits.length - 1).toBeOneOf([90, 91]);
+});
+
+test.each([
+  [{ rate: '1/s', visits: 9 }, "The load ends after 9 visits, the burst's included"],
+  [{ users: 2, visits: 9 }, 'The load ends once its users have begun 9 visits'],
+  [{ users: 2 }, 'The run will go on until the burst is over, for 3s or more.'],
+])('a burst on a load with no set length is asked about: %o', async (load, question) => {
+  const { refusals } = await simulate({ load }, { 100: { kind: 'burst', people: 20, overMs: 3000 } });
+  expect(refusals[0]).toContain(question);
+});
+
+test('the arrivals that a pause skips are counted at the rate of their time', async () => {
+  const { told } = await simulate(
+    { load: { rate: '1/s', duration: '9s' } },
+    { 500: { kind: 'pause' }, 6500: { kind: 'rate', perSecond: 10 }, 7500: { kind: 'resume' } },
+  );
+  expect(told[0]).toContain('About 16 arrivals');
 });
 
 test('a new rate and an extra burst reuse no id and no row', async () => {
@@ -167,13 +251,12 @@ test('more load is refused once a machine has ended, since no other can send its
     entries: [{ journey: 'a.ts' }],
     load: { rate: '1/s', duration: '9s' },
   });
-  const helm = { working: () => [2], isOpen: () => true, send: vi.fn() };
+  const helm = { working: () => [2], isOpen: () => true };
   const steering = new Steering({ ...schedule, workers: 2, machines: [{}, {}] }, helm);
   for (const action of [
     { kind: 'rate', perSecond: 10 },
     { kind: 'burst', people: 5, overMs: 1000 },
   ])
-    expect(steering.apply(action, 0)).toContain('A machine has already ended');
-  expect(helm.send).not.toHaveBeenCalled();
-  expect(steering.apply({ kind: 'pause' }, 0)).toBeUndefined();
+    expect(steering.whyNot(action, 0)).toContain('A machine has already ended');
+  expect(steering.whyNot({ kind: 'pause' }, 0)).toBeUndefined();
 });

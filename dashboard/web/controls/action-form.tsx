@@ -88,6 +88,10 @@ export function ActionForm({
     if (isYes) act(() => action, true);
     else clear();
   }
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key === 'Enter' && event.repeat) event.preventDefault();
+    if (event.key === 'Escape' && state.is === 'refused') clear();
+  }
   const busyWord = (state.is === 'sent' || state.is === 'done') && WORDS[state.action.kind][state.is];
   return (
     <form
@@ -100,7 +104,9 @@ export function ActionForm({
       }}
       onInput={clear}
       onClickCapture={ignoreSecondClick}
-      onKeyDown={(event) => event.key === 'Enter' && event.repeat && event.preventDefault()}
+      onKeyDown={onKeyDown}
+      // With no field to correct, a refusal would never go.
+      onFocusOut={() => !children && state.is === 'refused' && clear()}
     >
       {children}
       {/* A disabled button would lose the focus. */}

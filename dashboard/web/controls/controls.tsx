@@ -37,7 +37,8 @@ export function RunButtons(): JSX.Element {
 
 function describeBursts({ bursts: { people, came, tooLate }, steering }: RunView): string | undefined {
   if (people === 0) return undefined;
-  const waiting = steering.isPaused && came + tooLate < people ? ' The others wait until you resume.' : '';
+  const waiting =
+    steering.isPaused && came + tooLate < people ? ' Those still to come wait until you resume.' : '';
   const late = tooLate > 0 ? ` About ${formatCount(tooLate)} will not, as the load ends first.` : '';
   return `Extra bursts: ${formatCount(came)} of ${formatCount(people)} have come.${late}${waiting}`;
 }

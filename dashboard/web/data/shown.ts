@@ -47,11 +47,6 @@ export function endOf({ timeline }: RunView): number {
   return last ? last.second + last.seconds : 0;
 }
 
-/** During the warm-up the charts move, and the tables stay empty. */
-export function isWarmingUp({ finished, elapsedMs, warmupMs }: RunView): boolean {
-  return !finished && warmupMs > 0 && elapsedMs <= warmupMs;
-}
-
 export function pointsIn(points: Point[], range: Range | undefined): Point[] {
   return range ? points.filter(({ second }) => second >= range.from && second < range.to) : points;
 }

@@ -1,10 +1,12 @@
 // A run in plain words, for a reader who was not there.
 import { STORED, type AuditSummary } from '../../../runner/core/audit.ts';
 import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
+import type { Comparison } from '../../../runner/core/comparison.ts';
+import { sumOf } from '../../../runner/core/numbers.ts';
 import type { Summary } from '../../../runner/core/summary.ts';
 import type { RunView } from '../../../runner/core/view.ts';
 import { formatDay, formatElapsed, USER_KINDS } from '../parts/words.ts';
-import { hasAppFailed, hasEveryVisitFailed, missedThresholds } from './standing.ts';
+import { failsFor, hasEveryVisitFailed } from './standing.ts';
 import { missSentence } from './threshold-words.ts';
 
 const AND = new Intl.ListFormat('en-GB');
@@ -16,9 +18,8 @@ export function whatWasSent({ summary, scenarios, title, url, load, marks, warmu
     : '';
   const sent = `On ${formatDay(summary.startedAt)}, busload sent ${kinds} through “${title}” at ${url}. The load was ${load}${steered}.`;
   if (summary.visits.started === 0) return sent;
-  const ofWarmup =
-    warmup.visits.started > 0 ? ` and ${formatCount(warmup.visits.started)} in the warm-up` : '';
-  return `${sent} It made ${plural(summary.visits.started, 'visit')}${ofWarmup} in ${formatElapsed(summary.duration)}, with up to ${plural(summary.users.peak, 'user')} at once.`;
+  const early = warmup.visits.started > 0 ? ` and ${formatCount(warmup.visits.started)} in the warm-up` : '';
+  return `${sent} It made ${plural(summary.visits.started, 'visit')}${early} in ${formatElapsed(summary.duration)}, with up to ${plural(summary.users.peak, 'user')} at once.`;
 }
 
 const be = (count: number): string => (count === 1 ? 'was' : 'were');
@@ -58,48 +59,92 @@ function slowestStep({ steps }: Summary): string[] {
     : [];
 }
 
-/** The reasons for the verdict that the diagnosis, which follows them, does not give. */
-export function whyThisVerdict(view: RunView): string[] {
-  const { summary, study } = view;
-  const { status, reasons, comparison, diagnosis } = summary;
-  if (study?.level && study.level.verdict !== 'holds' && status !== 'failed')
-    return study.level.reasons.slice(0, 1);
-  if (status === 'passed') return slowestStep(summary);
-  if (status !== 'failed')
-    return diagnosis.bottleneck === 'generator' && status === 'invalid' ? [] : reasons.slice(0, 1);
-  const [first, ...others] = missedThresholds(view);
-  const sentences = [
-    ...(first ? [missSentence(first.value, first.threshold)] : []),
-    ...(others.length > 0 ? [`It missed ${plural(others.length, 'other threshold')} too.`] : []),
-    ...(comparison?.status === 'failed' ? comparison.reasons.slice(0, 1) : []),
-  ];
-  return sentences.length > 0 || hasAppFailed(view) ? sentences : reasons.slice(0, 1);
+function missedThresholds({ summary, thresholds }: RunView): string[] {
+  const [first, ...others] = summary.thresholds.flatMap(({ ok, value }, index) =>
+    ok || value === null ? [] : missSentence(value, thresholds[index]!),
+  );
+  if (first === undefined) return [];
+  return others.length > 0 ? [first, `It missed ${plural(others.length, 'other threshold')} too.`] : [first];
 }
 
-function nextAfterFailure(view: RunView): string | undefined {
-  const { audit = {}, auditFaults, visits, failedCalls, comparison, diagnosis } = view.summary;
+function ofWarmup({ warmup: { visits, failedCalls } }: RunView): string[] {
+  const calls = sumOf(failedCalls, ({ count }) => count);
+  const failed = [
+    visits.failed > 0 && plural(visits.failed, 'visit'),
+    calls > 0 && plural(calls, 'call'),
+  ].filter((part) => part !== false);
+  return failed.length > 0 ? [`In the warm-up, which is not judged, ${AND.format(failed)} failed.`] : [];
+}
+
+const COMPARED: Record<Comparison['verdict'], string> = {
+  same: 'it did as well',
+  improved: 'it did better',
+  regressed: 'it did worse',
+  inconclusive: 'the data cannot tell whether it did worse',
+  refused: 'it could not be judged',
+};
+
+function ofComparison({ comparison }: Summary): string[] {
+  if (!comparison) return [];
+  const { paired, baseline, verdict, reasons } = comparison;
+  const other = [paired ? 'the old build at' : 'the baseline', baseline?.name].filter(Boolean).join(' ');
+  const why = verdict === 'regressed' || verdict === 'refused' ? reasons.slice(0, 1) : [];
+  return [`Against ${baseline ? other : 'its baseline'}, ${COMPARED[verdict]}.`, ...why];
+}
+
+function ofStatus(view: RunView): string[] {
+  const { summary, reasons, study } = view;
+  const level = study?.level;
+  // A search gives a failed run's own reasons, which are put more plainly below.
+  if (level && level.verdict !== 'holds' && (level.verdict !== 'fails' || summary.status !== 'failed'))
+    return level.reasons.slice(0, 1);
+  if (summary.status === 'passed') return slowestStep(summary);
+  if (summary.status === 'interrupted') return summary.reasons.slice(0, 1);
+  const others = reasons.failures.filter(({ kind }) => kind === 'other').map(({ text }) => text);
+  return [...reasons.doubts.slice(0, 1), ...missedThresholds(view), ...others.slice(0, 1)];
+}
+
+/** The reasons for the verdict that the diagnosis, which follows them, does not give. */
+export function whyThisVerdict(view: RunView): string {
+  return [...ofStatus(view), ...ofComparison(view.summary), ...ofWarmup(view)].join(' ');
+}
+
+const FIX = 'Fix that, and run again.';
+
+function nextAfterFailure(view: RunView): string {
+  const { auditFaults, visits, comparison, diagnosis } = view.summary;
   if (hasEveryVisitFailed(view))
     return 'Run the journey once with busload try, to see whether it is the journey or the load that fails.';
-  if (auditFaults) return "Replay a visit under Answers, and look for its answer in the app's log.";
-  if (Object.values(audit).some(({ lost, duplicated }) => lost + duplicated > 0))
-    return 'Give the config an audit, which names the visits whose answers went wrong.';
+  if (failsFor(view, 'answers'))
+    return auditFaults
+      ? "Replay a visit under Answers, and look for its answer in the app's log."
+      : 'Give the config an audit, which names the visits whose answers went wrong.';
+  if (view.reasons.failures.every(({ kind }) => kind === 'other'))
+    return comparison?.status === 'failed' ? 'See under Comparison what got worse.' : FIX;
   if (diagnosis.findings[0]) return diagnosis.findings[0].next;
-  if (visits.failed > 0) return 'Open a failed visit under Failures, to see what its user saw.';
-  if (failedCalls) return "Look for the calls that Calls lists as failed in the app's log.";
-  if (comparison?.status === 'failed') return 'See under Comparison what got worse.';
-  return missedThresholds(view).length > 0
-    ? 'See on the timeline when it went over the threshold.'
-    : undefined;
+  if (failsFor(view, 'calls')) return "Look in the app's log for the calls that Calls lists as failed.";
+  if (failsFor(view, 'deliveries')) return 'See under Groups which deliveries were missed.';
+  if (visits.failed > 0) return 'Open a failed visit under Failures, to see what went wrong for its user.';
+  return 'See on the timeline when it went wrong, and what the server was doing then.';
+}
+
+function nextAfterNoVerdict({ reasons, summary: { diagnosis, comparison } }: RunView): string {
+  if (reasons.doubts.length > 0) return FIX;
+  if (reasons.isSpoiled) return diagnosis.findings[0]?.next ?? FIX;
+  return comparison?.verdict === 'inconclusive' ? comparison.reasons.at(-1)! : FIX;
 }
 
 export function whatToDoNext(view: RunView): string {
-  const { status, diagnosis, audit } = view.summary;
-  const [finding] = diagnosis.findings;
+  const { status, diagnosis, audit, visits } = view.summary;
+  const level = view.study?.level?.verdict;
+  if (level === 'generator') return 'Search again with more machines, or with a cheaper kind of user.';
+  if (level === 'noise') return 'See the capacity search, which gives such a level no weight.';
   if (status === 'interrupted') return 'Let a run reach its end, to get a verdict.';
-  if (status === 'failed') return nextAfterFailure(view) ?? 'Fix that, and run again.';
-  if (status === 'invalid') return finding?.kind === 'generator' ? finding.next : 'Fix that, and run again.';
-  if (finding) return finding.next;
-  if (view.study?.level) return 'See the capacity search for how much the app holds.';
+  if (status === 'failed') return nextAfterFailure(view);
+  if (status === 'invalid') return nextAfterNoVerdict(view);
+  if (diagnosis.findings[0]) return diagnosis.findings[0].next;
+  if (level) return 'See the capacity search for how much the app holds.';
+  if (visits.failed + view.warmup.visits.failed > 0) return 'See under Failures what went wrong.';
   if (diagnosis.open[0]) return diagnosis.open[0];
   return audit
     ? 'Run busload capacity to learn how large a crowd the app holds.'

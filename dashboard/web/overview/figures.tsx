@@ -5,9 +5,8 @@ import type { RunView } from '../../../runner/core/view.ts';
 import { formatCount, formatMs, formatPercent, plural } from '../../../runner/core/format.ts';
 import { sumOf } from '../../../runner/core/numbers.ts';
 import type { FailedCalls, VisitsSummary } from '../../../runner/core/summary.ts';
-import { isWarmingUp } from '../data/shown.ts';
 import { Icon, type Tone } from '../parts/icon.tsx';
-import { isSaturated, silentMachines } from './standing.ts';
+import { isSaturated, isWarmingUp, silentMachines } from './standing.ts';
 
 interface TileProps {
   id: string;

@@ -26,7 +26,8 @@ function Saturation({ view: { finished, summary } }: { view: RunView }): JSX.Ele
 
 export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: string }): JSX.Element {
   const { view } = useRun();
-  const { finished, summary, soFar, warmup } = view;
+  const { finished, summary, reasons, warmup } = view;
+  const failures = reasons.failures.map(({ text }) => text);
   // An invalid run's reasons already say it.
   const saturated = isSaturated(view) && !(finished && summary.status === 'invalid');
   const silences = silentMachines(view).map(
@@ -44,7 +45,7 @@ export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: stri
         )}
         {finished && <Reasons view={view} />}
         {saturated && <Saturation view={view} />}
-        {!finished && <Sentences tone="warn" sentences={[...soFar.doubts, ...silences]} />}
+        {!finished && <Sentences tone="warn" sentences={[...reasons.doubts, ...silences]} />}
         {rangeError && (
           <Notice tone="warn">
             The tables show the whole run, since the range could not be had: {rangeError}
@@ -52,7 +53,7 @@ export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: stri
         )}
       </div>
       {/* Their counts change each second, so a screen reader must not read them out as an alert. */}
-      {!finished && <Sentences tone="bad" sentences={soFar.failures.length > 0 ? soFar.failures : early} />}
+      {!finished && <Sentences tone="bad" sentences={failures.length > 0 ? failures : early} />}
     </div>
   );
 }

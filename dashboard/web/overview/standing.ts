@@ -1,8 +1,6 @@
 // How a run stands: in a word for the header, and in a sentence for the top of the page.
-import type { Threshold } from '../../../runner/core/plan.ts';
 import type { CapacityLevel } from '../../../runner/core/study.ts';
-import type { RunView } from '../../../runner/core/view.ts';
-import { isWarmingUp } from '../data/shown.ts';
+import type { FailureReason, RunView } from '../../../runner/core/view.ts';
 import type { Tone } from '../parts/icon.tsx';
 import { STATUSES } from '../parts/words.ts';
 
@@ -26,6 +24,10 @@ const LEVELS: Record<CapacityLevel['verdict'], { word: string; sentence: string;
   },
 };
 
+export function isWarmingUp({ finished, elapsedMs, warmupMs }: RunView): boolean {
+  return !finished && warmupMs > 0 && elapsedMs <= warmupMs;
+}
+
 /** True from the first saturated second, without waiting for the verdict on the whole run. */
 export function isSaturated({ finished, summary, timeline }: RunView): boolean {
   if (summary.generator.saturated) return true;
@@ -36,29 +38,13 @@ export function silentMachines({ summary }: RunView): string[] {
   return Object.values(summary.machines ?? {}).flatMap(({ name, state }) => (state === 'silent' ? name : []));
 }
 
-export function missedThresholds({
-  summary,
-  thresholds,
-}: RunView): { value: number; threshold: Threshold }[] {
-  return summary.thresholds.flatMap(({ ok, value }, index) =>
-    ok || value === null ? [] : { value, threshold: thresholds[index]! },
-  );
+export function failsFor({ reasons }: RunView, kind: FailureReason['kind']): boolean {
+  return reasons.failures.some((failure) => failure.kind === kind);
 }
 
 /** Then the journey is as likely to be at fault as the app. */
 export function hasEveryVisitFailed({ summary: { visits }, warmup }: RunView): boolean {
-  return visits.failed > 0 && visits.passed + visits.abandoned + warmup.visits.passed === 0;
-}
-
-/** As opposed to the config's code, or a threshold that had nothing to test. */
-export function hasAppFailed(view: RunView): boolean {
-  const { visits, failedCalls, audit = {}, deliveries = {} } = view.summary;
-  return (
-    visits.failed + visits.dropped + missedThresholds(view).length > 0 ||
-    failedCalls !== undefined ||
-    Object.values(audit).some(({ lost, duplicated }) => lost + duplicated > 0) ||
-    Object.values(deliveries).some(({ missed }) => missed > 0)
-  );
+  return visits.failed > 0 && visits.failed === visits.started && warmup.visits.passed === 0;
 }
 
 /** A level's own status says only whether it met its thresholds. */
@@ -74,32 +60,47 @@ export function stateOf(view: RunView, lost: boolean): Standing {
   return steering.isPaused ? ['Paused', 'plain'] : [isWarmingUp(view) ? 'Warming up' : 'Running', 'live'];
 }
 
+/** Failures that a threshold allows, and those of the warm-up. */
+function hasExcusedFailures({ summary: { visits, audit = {}, deliveries = {} }, warmup }: RunView): boolean {
+  return (
+    visits.failed + visits.dropped + warmup.visits.failed + warmup.failedCalls.length > 0 ||
+    Object.values(audit).some(({ lost, duplicated }) => lost + duplicated > 0) ||
+    Object.values(deliveries).some(({ missed }) => missed > 0)
+  );
+}
+
 function verdictSoFar(view: RunView): Standing {
-  const { soFar, summary, warmup } = view;
+  const { reasons, summary, warmup } = view;
   const { bottleneck, slowdown, findings } = summary.diagnosis;
-  if (soFar.failures.length > 0) return ['Failing so far.', 'bad'];
-  if (soFar.doubts.length + silentMachines(view).length > 0 || isSaturated(view))
+  if (reasons.failures.length > 0 && !reasons.isSpoiled) return ['Failing so far.', 'bad'];
+  if (reasons.doubts.length + silentMachines(view).length > 0 || isSaturated(view))
     return ['No verdict so far.', 'warn'];
   if (summary.visits.passed === 0 && warmup.visits.failed + warmup.failedCalls.length > 0)
     return ['Failing in the warm-up.', 'bad'];
   if (slowdown) return ['The app is slowing down.', 'warn'];
   if (summary.visits.passed === 0) return ['Too early for a verdict.', 'plain'];
+  if (hasExcusedFailures(view)) return ['Passing so far, but not without failures.', 'warn'];
+  if (findings.length > 0) return ['Passing so far, but the app is under strain.', 'warn'];
   // A level is judged by its search.
-  if (bottleneck === 'none' && findings.length === 0 && !view.isLevel) return ['Holding so far.', 'good'];
-  return ['Nothing has failed the run so far.', findings.length > 0 ? 'warn' : 'plain'];
+  return bottleneck === 'none' && !view.isLevel
+    ? ['Holding so far.', 'good']
+    : ['Nothing has failed so far.', 'plain'];
 }
 
-function verdictOnPass({ summary: { diagnosis } }: RunView): Standing {
-  if (diagnosis.slowdown) return ['The run passed, but the app slowed down.', 'warn'];
-  if (diagnosis.bottleneck === 'none') return ['The app held.', 'good'];
-  if (diagnosis.bottleneck === 'unknown') return ['The run passed.', 'good'];
-  if (diagnosis.bottleneck === 'generator') return ['The run passed, but its times are in doubt.', 'warn'];
-  return ['The run passed, but the app was under strain.', 'warn'];
+function verdictOnPass(view: RunView): Standing {
+  const { diagnosis, comparison } = view.summary;
+  const but = (doubt: string): Standing => [`The run passed, but ${doubt}.`, 'warn'];
+  if (diagnosis.bottleneck === 'generator') return but('its times are in doubt');
+  if (diagnosis.slowdown) return but('the app slowed down');
+  if (hasExcusedFailures(view)) return but('not without failures');
+  if (diagnosis.findings.length > 0) return but('the app was under strain');
+  if (comparison?.verdict === 'inconclusive') return but('its comparison is undecided');
+  return [diagnosis.bottleneck === 'none' ? 'The app held.' : 'The run passed.', 'good'];
 }
 
 function verdictOnFailure(view: RunView): Standing {
   if (hasEveryVisitFailed(view)) return ['Every visit failed.', 'bad'];
-  if (hasAppFailed(view)) return ['The app did not hold.', 'bad'];
+  if (view.reasons.failures.some(({ kind }) => kind !== 'other')) return ['The app did not hold.', 'bad'];
   const isWorse = view.summary.comparison?.status === 'failed';
   return [isWorse ? 'The app did worse than its baseline.' : 'The run failed.', 'bad'];
 }

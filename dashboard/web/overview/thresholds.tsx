@@ -1,18 +1,16 @@
 import type { JSX } from 'preact';
 import type { ThresholdResult } from '../../../runner/core/summary.ts';
 import { formatCount, plural } from '../../../runner/core/format.ts';
+import { isPending } from '../../../runner/gate/pending.ts';
 import { useRun } from '../data/shown.ts';
 import { Block } from '../parts/block.tsx';
 import { Icon, type Tone } from '../parts/icon.tsx';
 import { readingOf } from './threshold-words.ts';
 
-function toneOf({ ok, value, withheld }: ThresholdResult, finished: boolean): { tone: Tone; label: string } {
+function toneOf({ ok, withheld }: ThresholdResult, isWaiting: boolean): { tone: Tone; label: string } {
   if (ok) return { tone: 'good', label: 'met' };
   if (withheld) return { tone: 'warn', label: 'withheld' };
-  // Having no data fails only at the end.
-  return value === null && !finished
-    ? { tone: 'plain', label: 'waiting' }
-    : { tone: 'bad', label: 'not met' };
+  return isWaiting ? { tone: 'plain', label: 'waiting' } : { tone: 'bad', label: 'not met' };
 }
 
 export function Thresholds(): JSX.Element | null {
@@ -28,7 +26,7 @@ export function Thresholds(): JSX.Element | null {
     <Block title="Thresholds" note={note} whole class="thresholds">
       <ul aria-label="Thresholds">
         {thresholds.map((threshold, index) => {
-          const verdict = toneOf(threshold, finished);
+          const verdict = toneOf(threshold, !finished && isPending(threshold, planned[index]!));
           return (
             <li key={index}>
               <Icon {...verdict} />

@@ -25,9 +25,8 @@ export function Verdict(): JSX.Element {
       {view.finished ? (
         <>
           {whatWasSent(view)} <strong>Answers:</strong> {whatWasStored(view)}{' '}
-          <strong>{tone === 'good' ? 'Times' : 'Why'}:</strong>{' '}
-          <Prose text={whyThisVerdict(view).join(' ')} /> {diagnosis} <strong>Next:</strong>{' '}
-          <Prose text={whatToDoNext(view)} />
+          <strong>{tone === 'good' ? 'Times' : 'Why'}:</strong> <Prose text={whyThisVerdict(view)} />{' '}
+          {diagnosis} <strong>Next:</strong> <Prose text={whatToDoNext(view)} />
         </>
       ) : (
         <>

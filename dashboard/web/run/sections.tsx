@@ -20,7 +20,14 @@ import { Audit, AuditFaults } from '../evidence/audit.tsx';
 import { Errors } from '../evidence/errors.tsx';
 import { Visits } from '../evidence/visits.tsx';
 import type { Section } from '../parts/shell.tsx';
-import { backgroundPanels, callPanels, groupPanels, serverPanels } from '../timeline/panels.ts';
+import {
+  backgroundPanels,
+  callPanels,
+  generatorPanels,
+  groupPanels,
+  serverPanels,
+  workPanels,
+} from '../timeline/panels.ts';
 import { Charts } from '../timeline/timeline.tsx';
 
 const countOf = (faults: { count: number }[] = []): number => sumOf(faults, ({ count }) => count);
@@ -32,7 +39,7 @@ function outcomeSections(
   shown: Shown,
 ): (Section | false | undefined)[] {
   return [
-    hasDetails(summary.diagnosis) && { name: 'Causes', content: <Findings /> },
+    summary.visits.started > 0 && hasDetails(summary.diagnosis) && { name: 'Causes', content: <Findings /> },
     summary.comparison && {
       name: 'Comparison',
       content: <ComparisonTable comparison={summary.comparison} />,
@@ -69,7 +76,7 @@ function userSections(view: RunView, shown: Shown): (Section | false | undefined
       faults: sumOf(Object.values(summary.deliveries ?? {}), ({ missed }) => missed),
       content: [<Deliveries />, <Groups />, <Charts label="Cursor of the groups" panelsOf={groupPanels} />],
     },
-    hasAny(reportsOf(summary), reportsOf(shown), warmup.failedCalls) && {
+    hasAny(reportsOf(summary), reportsOf(shown), summary.failedCalls ?? [], warmup.failedCalls) && {
       name: 'Calls',
       faults: countOf(summary.failedCalls),
       content: [
@@ -80,7 +87,7 @@ function userSections(view: RunView, shown: Shown): (Section | false | undefined
     },
     summary.visits.started + summary.visits.dropped > 0 && {
       name: 'Crowd',
-      content: [<Scenarios />, <Crowd />],
+      content: [<Scenarios />, <Charts label="Cursor of the crowd" panelsOf={workPanels} />, <Crowd />],
     },
     hasAny(view.visits) && { name: 'Visits', content: <Visits /> },
     hasAny(summary.vitals, summary.video ?? {}, summary.pageErrors) && {
@@ -103,7 +110,11 @@ function machineSections({ summary }: RunView): (Section | false)[] {
     },
     (summary.generator.cpu.mean !== null || !!summary.machines) && {
       name: 'Generator',
-      content: [<Generator />, <Machines />],
+      content: [
+        <Generator />,
+        <Machines />,
+        <Charts label="Cursor of the generator" panelsOf={generatorPanels} />,
+      ],
     },
   ];
 }

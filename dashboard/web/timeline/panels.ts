@@ -110,9 +110,11 @@ function throughput(context: PanelContext): Panel {
   return { id: 'visits', title: 'Visits per second', format: formatAmount, floor: 1, lines };
 }
 
-function work(context: PanelContext): Panel {
+export function workPanels(context: PanelContext): Panel[] {
   const lines = counted(context, 'work');
-  return { id: 'work', title: 'Steps and calls per second', format: formatAmount, floor: 1, lines };
+  return withData([
+    { id: 'work', title: 'Steps and calls per second', format: formatAmount, floor: 1, lines },
+  ]);
 }
 
 /** Lines of every kind but the first have their kind in their name. */
@@ -247,7 +249,7 @@ export function backgroundPanels(context: PanelContext): Panel[] {
 }
 
 export function callPanels(context: PanelContext): Panel[] {
-  return withData([...latencies(context), work(context), traffic(context)]);
+  return withData([...latencies(context), traffic(context)]);
 }
 
 const SERVER_PANELS: [Sampled, title: string, Format, floor: number, isRate: boolean][] = [
@@ -271,7 +273,17 @@ export function serverPanels(context: PanelContext): Panel[] {
     const line = sampleLine(buckets, 'series', name, lineStyle(3));
     return { id: line.id, title: name, format: formatAmount, floor: 0, lines: [{ ...line, name: 'value' }] };
   });
-  return [memory, ...known, ...named].filter(({ lines }) =>
-    lines.some(({ peak, spare }) => !spare && peak?.value),
-  );
+  const probed = memory.lines.some(({ spare }) => spare) ? [memory] : [];
+  return withData([...probed, ...known, ...named]);
+}
+
+export function generatorPanels({ buckets }: PanelContext): Panel[] {
+  const line = (kind: 'cpu' | 'memory'): Line => ({
+    ...sampleLine(buckets, 'generator', kind, lineStyle(0, true), kind === 'cpu'),
+    name: 'generator',
+  });
+  return [
+    { id: 'cpu', title: 'Its CPU', format: formatPercent, floor: 100, lines: [line('cpu')] },
+    { id: 'memory', title: 'Its memory', format: formatBytes, floor: 1e6, lines: [line('memory')] },
+  ];
 }
