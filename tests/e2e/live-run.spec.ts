@@ -308,7 +308,7 @@ test("a sweep's report leads to its runs, their profiles, ranges and comparison"
   await expect(chart(page, 'Visits passed')).toHaveAccessibleName(new RegExp(` ${visits.passed} at 60`));
   await expectAccessible(page);
   await cells(page, 'Results', '60').getByRole('link').click();
-  await expect(page.getByTestId('diagnosis')).toHaveText(diagnosis.text);
+  await expect(page.getByTestId('verdict')).toContainText(diagnosis.text);
   await expect(page.getByRole('link', { name: 'Sweep' })).toHaveJSProperty(
     'href',
     fileUrl('costs/report.html'),

@@ -42,7 +42,7 @@ test.each([
     'a sound run',
     viewOf(),
     'good: The app held.',
-    'The slowest step, submit, took up to 200 ms',
+    'The slowest was submit, with a median of 200 ms',
     'A long --ramp',
   ],
   [
@@ -115,7 +115,7 @@ test('"every visit failed" is said only of every visit', () => {
 });
 
 test.each([
-  [{}, undefined, 'Whether every answer was stored was not checked.'],
+  [{}, undefined, 'Nothing checked whether they were all stored.'],
   [{ audits: ['a'] }, undefined, 'Whether all of “a” were stored could not be checked.'],
   [{ audits: ['a'] }, audited('a', { saved: 40 }), 'By the audit “a”, all 40 answers were stored.'],
   [{ audits: ['a'] }, audited('a', { saved: 0 }), 'There was no answer “a” to check.'],

@@ -39,7 +39,7 @@ const COLUMNS: Column<PastRun>[] = [
     cell: ({ about, study }) =>
       study ? (
         <>
-          <strong>{study.title}</strong>: {study.answer}
+          <strong>{study.title}</strong>: {study.answer?.split(/(?<=\.) /)[0]}
         </>
       ) : (
         about && (

@@ -140,7 +140,7 @@ export function TrendPage(props: TrendProps): JSX.Element {
             content: [
               <Charts title="Those that changed" trend={trend} measures={changed} />,
               <Charts
-                title={changed.length > 0 ? 'The others' : 'None changed'}
+                title={changed.length > 0 ? 'The others' : 'All of them'}
                 trend={trend}
                 measures={others}
               />,

@@ -1,6 +1,6 @@
 // A run in plain words, for a reader who was not there.
 import { STORED, type AuditSummary } from '../../../runner/core/audit.ts';
-import { formatCount, formatMs, plural } from '../../../runner/core/format.ts';
+import { formatCount, plural } from '../../../runner/core/format.ts';
 import type { Comparison } from '../../../runner/core/comparison.ts';
 import { sumOf } from '../../../runner/core/numbers.ts';
 import type { Summary } from '../../../runner/core/summary.ts';
@@ -11,12 +11,23 @@ import { missSentence } from './threshold-words.ts';
 
 const AND = new Intl.ListFormat('en-GB');
 
+const TIME_UNITS: Record<string, string> = { s: 'a second', m: 'a minute', h: 'an hour' };
+
+/** Spells out a rate such as `30/m`. */
+function inWords(load: string): string {
+  return load.replace(
+    /(\d[\d,.]*)\/([smh])\b/g,
+    (_, count: string, unit: string) =>
+      `${count} ${count === '1' ? 'arrival' : 'arrivals'} ${TIME_UNITS[unit]}`,
+  );
+}
+
 export function whatWasSent({ summary, scenarios, title, url, load, marks, warmup }: RunView): string {
   const kinds = AND.format(new Set(scenarios.map(({ kind }) => USER_KINDS[kind].name)));
   const steered = marks.some(({ kind }) => kind === 'action')
     ? ', until it was steered from the dashboard'
     : '';
-  const sent = `On ${formatDay(summary.startedAt)}, busload sent ${kinds} through “${title}” at ${url}. The load was ${load}${steered}.`;
+  const sent = `On ${formatDay(summary.startedAt)}, busload sent ${kinds} through “${title}” at ${url}. The load was ${inWords(load)}${steered}.`;
   if (summary.visits.started === 0) return sent;
   const early = warmup.visits.started > 0 ? ` and ${formatCount(warmup.visits.started)} in the warm-up` : '';
   return `${sent} It made ${plural(summary.visits.started, 'visit')}${early} in ${formatElapsed(summary.duration)}, with up to ${plural(summary.users.peak, 'user')} at once.`;
@@ -47,16 +58,7 @@ export function whatWasStored({ audits, summary }: RunView): string {
   const sentences = Object.entries(audit).map(([name, counts]) => auditSentence(name, counts, summary));
   if (unmade.length > 0)
     sentences.push(`Whether all of “${unmade.join('”, “')}” were stored could not be checked.`);
-  return sentences.join(' ') || 'Whether every answer was stored was not checked.';
-}
-
-function slowestStep({ steps }: Summary): string[] {
-  const timed = Object.entries(steps).filter(([, { response }]) => response.count > 0);
-  if (timed.some(([, { response }]) => response.p95 === null)) return [];
-  const [slowest] = timed.sort(([, a], [, b]) => b.response.p95! - a.response.p95!);
-  return slowest
-    ? [`The slowest step, ${slowest[0]}, took up to ${formatMs(slowest[1].response.p95)} in 95% of cases.`]
-    : [];
+  return sentences.join(' ') || 'Nothing checked whether they were all stored.';
 }
 
 function missedThresholds({ summary, thresholds }: RunView): string[] {
@@ -98,15 +100,23 @@ function ofStatus(view: RunView): string[] {
   // A search gives a failed run's own reasons, which are put more plainly below.
   if (level && level.verdict !== 'holds' && (level.verdict !== 'fails' || summary.status !== 'failed'))
     return level.reasons.slice(0, 1);
-  if (summary.status === 'passed') return slowestStep(summary);
+  if (summary.status === 'passed') return [];
   if (summary.status === 'interrupted') return summary.reasons.slice(0, 1);
   const others = reasons.failures.filter(({ kind }) => kind === 'other').map(({ text }) => text);
-  return [...reasons.doubts.slice(0, 1), ...missedThresholds(view), ...others.slice(0, 1)];
+  return [...reasons.doubts.slice(0, 2), ...missedThresholds(view), ...others.slice(0, 1)];
 }
 
-/** The reasons for the verdict that the diagnosis, which follows them, does not give. */
+/** A search compares a level with a calm run. The diagnosis sees the level alone, in which nothing need have changed. */
+function ofDiagnosis({ summary: { diagnosis, status }, study }: RunView): string[] {
+  const isBeside =
+    study?.level?.verdict === 'fails' && status === 'passed' && diagnosis.bottleneck === 'none';
+  return isBeside ? [] : [diagnosis.text];
+}
+
 export function whyThisVerdict(view: RunView): string {
-  return [...ofStatus(view), ...ofComparison(view.summary), ...ofWarmup(view)].join(' ');
+  return [...ofStatus(view), ...ofComparison(view.summary), ...ofDiagnosis(view), ...ofWarmup(view)].join(
+    ' ',
+  );
 }
 
 const FIX = 'Fix that, and run again.';
@@ -115,6 +125,8 @@ function nextAfterFailure(view: RunView): string {
   const { auditFaults, visits, comparison, diagnosis } = view.summary;
   if (hasEveryVisitFailed(view))
     return 'Run the journey once with busload try, to see whether it is the journey or the load that fails.';
+  const ofCalls = "Look in the app's log for the calls that Calls lists as failed.";
+  if (failsFor(view, 'answers') && failsFor(view, 'calls')) return ofCalls;
   if (failsFor(view, 'answers'))
     return auditFaults
       ? "Replay a visit under Answers, and look for its answer in the app's log."
@@ -122,13 +134,15 @@ function nextAfterFailure(view: RunView): string {
   if (view.reasons.failures.every(({ kind }) => kind === 'other'))
     return comparison?.status === 'failed' ? 'See under Comparison what got worse.' : FIX;
   if (diagnosis.findings[0]) return diagnosis.findings[0].next;
-  if (failsFor(view, 'calls')) return "Look in the app's log for the calls that Calls lists as failed.";
+  if (failsFor(view, 'calls')) return ofCalls;
   if (failsFor(view, 'deliveries')) return 'See under Groups which deliveries were missed.';
   if (visits.failed > 0) return 'Open a failed visit under Failures, to see what went wrong for its user.';
   return 'See on the timeline when it went wrong, and what the server was doing then.';
 }
 
-function nextAfterNoVerdict({ reasons, summary: { diagnosis, comparison } }: RunView): string {
+function nextAfterNoVerdict({ reasons, summary: { diagnosis, comparison, visits } }: RunView): string {
+  if (visits.passed + visits.failed + visits.abandoned === 0 && reasons.doubts.length === 1)
+    return 'Give the run time for whole visits, with a longer --duration.';
   if (reasons.doubts.length > 0) return FIX;
   if (reasons.isSpoiled) return diagnosis.findings[0]?.next ?? FIX;
   return comparison?.verdict === 'inconclusive' ? comparison.reasons.at(-1)! : FIX;

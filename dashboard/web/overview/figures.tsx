@@ -34,15 +34,26 @@ function Tile({ id, label, value, extra, note, tone }: TileProps): JSX.Element {
   );
 }
 
-function users({ finished, users, summary }: RunView): TileProps {
+function users(view: RunView): TileProps {
+  const { finished, users, summary } = view;
   const peak = formatCount(summary.users.peak);
   return finished
     ? { id: 'users', label: 'Peak users', value: peak, note: 'at one moment' }
-    : { id: 'users', label: 'Users now', value: formatCount(users), note: `peak ${peak}` };
+    : {
+        id: 'users',
+        label: 'Users now',
+        value: formatCount(users),
+        note: isWarmingUp(view) ? '' : `peak ${peak}`,
+      };
 }
 
 function callsOf(failedCalls: FailedCalls[] = []): number {
   return sumOf(failedCalls, ({ count }) => count);
+}
+
+/** A bare zero would hide that calls have failed. */
+function besideNone(failed: number, calls: number): string | undefined {
+  return failed === 0 && calls > 0 ? `+${plural(calls, 'call')}` : undefined;
 }
 
 function describeFailed(visits: VisitsSummary, calls: number): string[] {
@@ -67,7 +78,8 @@ function warmupVisits({ visits, failedCalls }: RunView['warmup']): TileProps[] {
       id: 'failed',
       label: 'Failed',
       value: formatCount(visits.failed),
-      note: calls > 0 ? `${note}, and ${plural(calls, 'call')}` : note,
+      extra: besideNone(visits.failed, calls),
+      note,
       tone: visits.failed + calls > 0 ? 'bad' : undefined,
     },
   ];
@@ -88,7 +100,7 @@ function visits({ finished, summary, warmup, medianPassedMs }: RunView): TilePro
       id: 'started',
       label: 'Visits started',
       value: formatCount(started),
-      note: summary.warmup ? `and ${formatCount(warmup.visits.started)} in the warm-up` : 'in all',
+      note: summary.warmup ? `+${formatCount(warmup.visits.started)} in the warm-up` : 'in all',
     },
     {
       id: 'passed',
@@ -100,7 +112,7 @@ function visits({ finished, summary, warmup, medianPassedMs }: RunView): TilePro
       id: 'failed',
       label: 'Failed',
       value: formatCount(failed),
-      extra: early > 0 ? `+${formatCount(early)}` : undefined,
+      extra: besideNone(failed, calls) ?? (early > 0 ? `+${formatCount(early)}` : undefined),
       note: notes.join(', '),
       tone: failed + calls > 0 ? 'bad' : earlyTone,
     },
@@ -119,7 +131,7 @@ function server({ finished, summary, cpu: now }: RunView): TileProps {
     id: 'cpu',
     label: finished ? 'Mean server CPU' : 'Server CPU',
     value: formatPercent(finished ? cpu.mean : latest),
-    note: `${name}, peak ${formatPercent(cpu.max)}`,
+    note: cpu.max === null ? name : `${name}, peak ${formatPercent(cpu.max)}`,
   };
 }
 

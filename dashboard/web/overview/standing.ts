@@ -88,11 +88,13 @@ function verdictSoFar(view: RunView): Standing {
 }
 
 function verdictOnPass(view: RunView): Standing {
-  const { diagnosis, comparison } = view.summary;
+  const { diagnosis, comparison, disruptions = [] } = view.summary;
   const but = (doubt: string): Standing => [`The run passed, but ${doubt}.`, 'warn'];
   if (diagnosis.bottleneck === 'generator') return but('its times are in doubt');
   if (diagnosis.slowdown) return but('the app slowed down');
   if (hasExcusedFailures(view)) return but('not without failures');
+  if (disruptions.some((one) => one.recoveredMs === null || one.notReconnected > 0))
+    return but('the app did not fully recover from a disruption');
   if (diagnosis.findings.length > 0) return but('the app was under strain');
   if (comparison?.verdict === 'inconclusive') return but('its comparison is undecided');
   return [diagnosis.bottleneck === 'none' ? 'The app held.' : 'The run passed.', 'good'];

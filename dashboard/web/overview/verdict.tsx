@@ -16,7 +16,6 @@ function stillToCome({ audits, isCompared }: RunView): string {
 export function Verdict(): JSX.Element {
   const { view } = useRun();
   const [verdict, tone] = verdictOf(view);
-  const diagnosis = <span data-testid="diagnosis">{view.summary.diagnosis.text}</span>;
   return (
     <p class={`verdict ${tone}`} data-testid="verdict">
       <strong class="lead" aria-live="polite">
@@ -26,11 +25,11 @@ export function Verdict(): JSX.Element {
         <>
           {whatWasSent(view)} <strong>Answers:</strong> {whatWasStored(view)}{' '}
           <strong>{tone === 'good' ? 'Times' : 'Why'}:</strong> <Prose text={whyThisVerdict(view)} />{' '}
-          {diagnosis} <strong>Next:</strong> <Prose text={whatToDoNext(view)} />
+          <strong>Next:</strong> <Prose text={whatToDoNext(view)} />
         </>
       ) : (
         <>
-          {diagnosis}
+          {view.summary.diagnosis.text}
           {stillToCome(view)}
         </>
       )}

@@ -20,6 +20,9 @@ const VERDICT_TONES = new Map<string | undefined, Tone>([
   ['noise', 'warn'],
 ]);
 
+/** Left out on a phone, so that the verdict and the link are in view. */
+const MINOR_COLUMNS = ['passes', 'a visit', 'worst criterion', 'of its limit'];
+
 interface StudyProps {
   study: Study;
   /** Where a run of the study, or a study within it, is to be found. */
@@ -56,6 +59,7 @@ function Runs({ study, hrefOf }: StudyProps): JSX.Element {
   );
   const columns = header.slice(1).map((title, index): Column<Line> => ({
     title,
+    minor: MINOR_COLUMNS.includes(title),
     cell({ cells: { [index + 1]: text } }) {
       const tone = title === 'verdict' ? VERDICT_TONES.get(text) : undefined;
       return tone ? <Badge tone={tone}>{text}</Badge> : text;

@@ -151,6 +151,7 @@ export function Timeline(): JSX.Element {
   return (
     <section class="timeline" aria-label="Timeline">
       <header>
+        <h3 class="unseen">Timeline</h3>
         <p class="note hint">{describeBuckets(charts.buckets)}</p>
         <Key bands={charts.bands} />
         <RangeForm range={range} endSecond={endOf(view)} />
