@@ -19,10 +19,14 @@ export type Start =
 
 export const START_ID = 'start';
 
+export const HEARTBEAT_MS = 2000;
+
 /** The page calls `received` to say that it is ready for more. */
 export interface ServerEvents {
   /** A `RunView` as JSON, whose timeline replaces the page's from its first point on. */
   view: (json: string, received: () => void) => void;
+  /** Every `HEARTBEAT_MS`, so that a page can tell a connection that has stalled from a run with no news. */
+  alive: () => void;
   /** An `Archive` as JSON, so that the page goes on working when the server has gone. */
   archive: (json: string, received: () => void) => void;
 }

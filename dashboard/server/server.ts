@@ -3,7 +3,7 @@ import express, { Router } from 'express';
 import { Server } from 'socket.io';
 import { type Objection, refusal } from '../../runner/core/control.ts';
 import type { RunFeed } from '../../runner/core/view.ts';
-import { OBJECTION_STATUSES, type ServerEvents } from '../protocol.ts';
+import { HEARTBEAT_MS, OBJECTION_STATUSES, type ServerEvents } from '../protocol.ts';
 import type { Access } from './access.ts';
 import { PageUpdater } from './page-updater.ts';
 import type { Address } from './listen.ts';
@@ -59,8 +59,10 @@ export async function startDashboard(
     },
   });
   io.on('connection', (socket) => pages.add(socket));
+  const heartbeat = setInterval(() => io.volatile.emit('alive'), HEARTBEAT_MS);
 
   async function shutDown(): Promise<void> {
+    clearInterval(heartbeat);
     try {
       await pages.sendResult();
     } finally {

@@ -1,11 +1,12 @@
 // Takes the dashboard's actions: checks each, asks first where it would surprise, carries it out and logs it.
-import { type Action, type Objection, refusal, steeredLoad } from '../core/control.ts';
+import { type Action, type DisruptAction, type Objection, refusal } from '../core/control.ts';
 import type { RunEvent } from '../core/events.ts';
-import { formatCount, formatDuration, plural } from '../core/format.ts';
+import { formatCount, plural } from '../core/format.ts';
 import { sumOf } from '../core/numbers.ts';
-import type { Plan } from '../core/plan.ts';
 import type { Fold } from '../metrics/fold.ts';
-import { extraBursts, peopleCutOff } from '../schedule/extra-bursts.ts';
+import { extraBursts } from '../schedule/extra-bursts.ts';
+import { doubtOfComparison, doubtOfEnd, doubtOfGroups, inSeconds } from './action-doubts.ts';
+import type { Disruptions } from './disruptions.ts';
 import { objectionToSize } from './headroom.ts';
 import { readAction } from './read-action.ts';
 import type { LoadAction, Steering } from './steering.ts';
@@ -15,6 +16,7 @@ const MAX_ACTIONS = 1000;
 export interface ControlledRun {
   fold: Fold;
   steering: Steering;
+  disruptions: Pick<Disruptions, 'whyNot' | 'add'>;
   elapsedMs(): number;
   hasEnded(): boolean;
   /** Logs the events, and shows them to those who watch. */
@@ -22,29 +24,11 @@ export interface ControlledRun {
   stop(): void;
 }
 
-const warning = (message: string): RunEvent => ({ type: 'warning', message });
-const inSeconds = (ms: number): string => formatDuration(1000 * Math.round(ms / 1000));
+const absence = (message: string): RunEvent => ({ type: 'warning', message, isAbsence: true });
 
-/** What the end of the load will do to a burst, unless the burst is sure to fit in before it. */
-function doubtOfEnd(
-  burst: Extract<Action, { kind: 'burst' }>,
-  plan: Plan,
-  leftMs: number,
-): string | undefined {
-  const { shape, visits } = plan.loads[steeredLoad(plan)]!;
-  if (visits !== null)
-    return shape.kind === 'users'
-      ? `The load ends once its users have begun ${plural(visits, 'visit')}, and those who are due later will not come.`
-      : `The load ends after ${plural(visits, 'visit')}, the burst's included, and those who are due later will not come.`;
-  if (leftMs === Infinity)
-    return `The run will go on until the burst is over, for ${inSeconds(burst.overMs)} or more.`;
-  if (burst.overMs <= leftMs) return undefined;
-  const late = peopleCutOff(burst, leftMs);
-  const who =
-    late > 0
-      ? `about ${formatCount(late)} of these ${formatCount(burst.people)} will`
-      : 'the last of these may';
-  return `The load ends in ${inSeconds(leftMs)}, so ${who} not come.`;
+function question(...doubts: (string | false | undefined)[]): Objection | undefined {
+  const text = doubts.filter(Boolean).join(' ');
+  return text ? { kind: 'question', text } : undefined;
 }
 
 export class Controls {
@@ -56,17 +40,11 @@ export class Controls {
   control(given: unknown): Objection | undefined {
     const action = readAction(given);
     if (typeof action === 'string') return refusal(action);
-    const { run } = this;
-    if (run.hasEnded()) return refusal('The run has ended.');
-    if (action.kind !== 'stop' && run.fold.controls.length >= MAX_ACTIONS)
-      return refusal(`A run takes at most ${MAX_ACTIONS} actions.`);
-    const atMs = Math.max(0, Math.round(run.elapsedMs()));
-    if (action.kind !== 'stop' && action.kind !== 'note')
-      return this.changeLoad(action, atMs, (given as { isConfirmed?: unknown }).isConfirmed === true);
-    run.emit([this.eventOf(action, atMs)]);
-    if (action.kind === 'note') return undefined;
-    this.hasStopped = true;
-    run.stop();
+    const atMs = Math.max(0, Math.round(this.run.elapsedMs()));
+    const objection = this.objectionTo(action, atMs);
+    const isConfirmed = (given as { isConfirmed?: unknown }).isConfirmed === true;
+    if (objection && !(objection.kind === 'question' && isConfirmed)) return objection;
+    this.carryOut(action, atMs);
     return undefined;
   }
 
@@ -76,37 +54,56 @@ export class Controls {
     const people = sumOf(extraBursts(fold.controls), (burst) => burst.people);
     const missing = people - fold.cameInBursts;
     const sentence = `${formatCount(missing)} of the ${formatCount(people)} who were sent in extra bursts did not come.`;
-    return [...this.pauseWarnings(endMs), ...(missing > 0 ? [warning(sentence)] : [])];
+    return [...this.pauseWarnings(endMs), ...(missing > 0 ? [absence(sentence)] : [])];
   }
 
-  private changeLoad(action: LoadAction, atMs: number, isConfirmed: boolean): Objection | undefined {
+  private objectionTo(action: Action | DisruptAction, atMs: number): Objection | undefined {
     const { run } = this;
-    const whyNot = run.steering.whyNot(action, atMs);
+    const { fold, steering } = run;
+    if (run.hasEnded()) return refusal('The run has ended.');
+    if (action.kind === 'stop') return undefined;
+    if (fold.controls.length >= MAX_ACTIONS) return refusal(`A run takes at most ${MAX_ACTIONS} actions.`);
+    if (action.kind === 'note') return undefined;
+    const whyNot = 'share' in action ? run.disruptions.whyNot() : steering.whyNot(action, atMs);
     if (whyNot) return refusal(whyNot);
-    const { endMs } = run.steering;
-    const ofSize = objectionToSize(action, run.fold, { atMs, endMs });
-    if (ofSize?.kind === 'refusal') return ofSize;
-    const doubts = [
-      ofSize?.text,
-      action.kind === 'burst' && doubtOfEnd(action, run.fold.run.plan, endMs - atMs),
-    ].filter(Boolean);
-    if (doubts.length > 0 && !isConfirmed) return { kind: 'question', text: doubts.join(' ') };
+    if ('share' in action) return question(doubtOfComparison(fold));
 
+    const { endMs } = steering;
+    const ofSize = objectionToSize(action, fold, { atMs, endMs });
+    if (ofSize?.kind === 'refusal') return ofSize;
+    return question(
+      doubtOfComparison(fold),
+      ofSize?.text,
+      doubtOfGroups(action, fold.run.plan),
+      action.kind === 'burst' && doubtOfEnd(action, fold.run.plan, atMs, endMs),
+    );
+  }
+
+  private carryOut(action: Action | DisruptAction, atMs: number): void {
+    const { run } = this;
+    if ('share' in action) run.disruptions.add({ ...action, atMs });
+    else if (action.kind !== 'stop' && action.kind !== 'note') this.changeLoad(action, atMs);
+    else run.emit([this.eventOf(action, atMs)]);
+    if (action.kind !== 'stop') return;
+    this.hasStopped = true;
+    run.stop();
+  }
+
+  private changeLoad(action: LoadAction, atMs: number): void {
     const events = [this.eventOf(action, atMs)];
-    if (!this.hasChangedLoad)
-      events.push(warning('The load was changed from the dashboard, so the run did not follow its plan.'));
+    const message = 'The load was changed from the dashboard, so the run did not follow its plan.';
+    if (!this.hasChangedLoad) events.push({ type: 'warning', message });
     if (action.kind === 'resume') events.push(...this.pauseWarnings(atMs));
     this.hasChangedLoad = true;
-    run.steering.carryOut(action, atMs);
-    run.emit(events);
-    return undefined;
+    this.run.steering.carryOut(action, atMs);
+    this.run.emit(events);
   }
 
   private pauseWarnings(atMs: number): RunEvent[] {
     const count = this.run.steering.arrivalsInPause(atMs);
     if (count === 0) return [];
     return [
-      warning(
+      absence(
         `About ${plural(count, 'arrival')} fell into the pause that ended at ${inSeconds(atMs)}, and did not come.`,
       ),
     ];

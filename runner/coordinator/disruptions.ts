@@ -2,14 +2,7 @@
 // Workers carry out the planned ones by their own clocks, so that no broker delays them.
 import { setMaxListeners } from 'node:events';
 import { sleep } from '../core/clock.ts';
-import { type Objection, refusal } from '../core/control.ts';
-import {
-  MAX_DISRUPTIONS,
-  titleOfDisruption,
-  USER_DISRUPTIONS,
-  type Disruption,
-} from '../core/disruptions.ts';
-import { MAX_DURATION_MS } from '../core/duration.ts';
+import { MAX_DISRUPTIONS, titleOfDisruption, type Disruption } from '../core/disruptions.ts';
 import type { RunEvent } from '../core/events.ts';
 import { formatDuration } from '../core/format.ts';
 import type { Job, ShellCommand } from '../core/job.ts';
@@ -33,10 +26,6 @@ export interface DisruptedRun {
   scrub(text: string): string;
 }
 
-export function asksForDisruption(action: unknown): boolean {
-  return USER_DISRUPTIONS.some((kind) => kind === (action as { kind?: unknown } | null)?.kind);
-}
-
 export class Disruptions {
   private readonly planned: Disruption[];
   private count: number;
@@ -58,21 +47,16 @@ export class Disruptions {
     this.running = this.planned.map((disruption, index) => this.carryOut(disruption, index));
   }
 
-  /** Carries out an action from the dashboard. */
-  control(action: unknown): Objection | undefined {
-    const { kind, share, forMs } = action as Disruption;
-    if (typeof share !== 'number' || !(share > 0 && share <= 1))
-      return refusal('Give a share of the users, above 0% and up to 100%.');
-    if (kind === 'offline' && !(typeof forMs === 'number' && forMs > 0 && forMs <= MAX_DURATION_MS))
-      return refusal('Give the time offline a length above 0.');
-    if (this.run.hasEnded()) return refusal('The run has ended.');
-    if (this.count >= MAX_DISRUPTIONS) return refusal(`A run takes at most ${MAX_DISRUPTIONS} disruptions.`);
-    const atMs = Math.max(0, Math.round(this.run.elapsedMs()));
-    const disruption = { kind, atMs, share, forMs: kind === 'offline' ? forMs : 0 };
+  /** Why no further disruption can be added, if none can. */
+  whyNot(): string | undefined {
+    return this.count >= MAX_DISRUPTIONS ? `A run takes at most ${MAX_DISRUPTIONS} disruptions.` : undefined;
+  }
+
+  /** Carries out a disruption from the dashboard. */
+  add(disruption: Disruption): void {
     const index = this.count++;
     this.log(disruption, index);
     this.run.broadcast({ type: 'disrupt', order: { index, begin: disruption } });
-    return undefined;
   }
 
   /** Call it when the load has ended. It waits for commands that still run, unless `signal` aborts. */

@@ -25,7 +25,7 @@ import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
 import { Audits } from './audits.ts';
 import { Controls } from './controls.ts';
-import { asksForDisruption, Disruptions } from './disruptions.ts';
+import { Disruptions } from './disruptions.ts';
 import { LoadPhase } from './load-phase.ts';
 import { Multiplayer } from './multiplayer.ts';
 import { withUndo, type Defer } from './undo.ts';
@@ -211,9 +211,10 @@ async function execute(
     ...running,
     fold: feed.fold,
     steering: load.steering,
+    disruptions,
     stop: () => void pool.stop(),
   });
-  control = (action) => (asksForDisruption(action) ? disruptions : controls).control(action);
+  control = (action) => controls.control(action);
   const isInVain = feed.fold.shortfalls.size > 0;
   if (isInVain) void pool.stop();
   else pool.broadcast({ type: 'start', epochMs, shared, secrets });

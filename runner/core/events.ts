@@ -144,7 +144,8 @@ export type RunEvent = { old?: true; machine?: number } & (
   | { type: 'shortfall'; message: string }
   /** Fails the run too. */
   | { type: 'hook-failed' | 'app-down'; message: string }
-  | { type: 'warning'; message: string }
+  /** An absence tells of people who were to come and did not. */
+  | { type: 'warning'; message: string; isAbsence?: true }
   /** `line` is its own number in the log, by which a reader knows that none is missing. */
   | { type: 'end'; elapsedMs: number; interruptedBy: string | null; awaitsComparison?: true; line?: number }
 );

@@ -174,8 +174,8 @@ export interface Plan extends Schedule {
   disruptions?: Disruption[];
   /** The run has a dashboard, from which its users can be disrupted. */
   isSteerable?: boolean;
-  /** A comparison follows the load, with --baseline or --against. */
-  isCompared?: boolean;
+  /** Set if a comparison follows the load, with --baseline or --against. */
+  comparison?: { allowMismatch: boolean };
   allowSaturation: boolean;
   fastPath: boolean;
   workers: number;

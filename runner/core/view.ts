@@ -131,6 +131,10 @@ export interface RunView {
   study?: StudyOfRun;
   /** Whether a comparison is to follow the load, and has a say in the status. */
   isCompared: boolean;
+  /** The old build, which gets half of the load. Its visits are in no figure here. */
+  againstUrl?: string;
+  /** Who was to come and did not, because the run was steered, a sentence each. */
+  absences: string[];
   elapsedMs: number;
   /** When visits stop starting, if the plan says. */
   plannedMs: number | null;

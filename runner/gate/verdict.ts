@@ -104,7 +104,8 @@ function whyUndecided(fold: Fold, results: ThresholdResult[]): string[] {
 }
 
 export function reasonsOf(fold: Fold, summary: Summary): Reasons {
-  const { thresholds, allowSaturation } = fold.run.plan;
+  const { thresholds, allowSaturation, comparison } = fold.run.plan;
+  const isUnfit = !fold.end && comparison?.allowMismatch === false && fold.isSteered;
   const results = summary.thresholds.map((result, index) =>
     !fold.end && isPending(result, thresholds[index]!) ? { ...result, ok: true } : result,
   );
@@ -113,6 +114,7 @@ export function reasonsOf(fold: Fold, summary: Summary): Reasons {
     doubts: [
       ...(fold.end ? whyInvalid(fold, summary) : foldRepeated(fold.losses)),
       ...whyUndecided(fold, summary.thresholds),
+      ...(isUnfit ? ['It was steered from the dashboard, so its comparison will be refused.'] : []),
     ],
     isSpoiled: fold.losses.size > 0 || (summary.generator.saturated && !allowSaturation),
   };

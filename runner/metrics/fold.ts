@@ -55,6 +55,7 @@ export class Fold {
   readonly recentFailures: RecentFailure[] = [];
   readonly losses = new Set<string>();
   readonly warnings = new Set<string>();
+  readonly absences: string[] = [];
   /** What fails the run outside its visits. */
   readonly otherFailures = new Set<string>();
   readonly shortfalls = new Set<string>();
@@ -81,6 +82,14 @@ export class Fold {
   /** The first second after the warm-up. */
   get firstSecond(): number {
     return Math.ceil(this.run.plan.warmupMs / 1000);
+  }
+
+  /** Whether its load was changed, or its users disrupted, from the dashboard. */
+  get isSteered(): boolean {
+    return (
+      this.controls.some(({ action }) => action.kind !== 'note') ||
+      this.disruptions.all.some(({ index }) => !this.run.plan.disruptions?.[index])
+    );
   }
 
   /** How many people of the dashboard's bursts have begun their visit, at either build. */
@@ -165,6 +174,7 @@ export class Fold {
         return;
       case 'warning':
         this.warnings.add(event.message);
+        if (event.isAbsence) this.absences.push(event.message);
         return;
       case 'end':
         this.end = event;

@@ -160,7 +160,8 @@ export class Feed implements RunFeed {
     const { fold } = this;
     const { run, end, totals } = fold;
     const present = end ? undefined : [fold.warmup, totals];
-    const summary = (this.summary ??= summarize(fold));
+    this.summary ??= summarize(fold);
+    const { summary } = this;
     return {
       title: formatTitle(run.plan.scenarios),
       url: run.plan.url,
@@ -171,7 +172,9 @@ export class Feed implements RunFeed {
       // The comparison that follows the end may yet fail the run.
       finished: end !== undefined && (!end.awaitsComparison || fold.comparison !== undefined),
       reasons: reasonsOf(fold, summary),
-      isCompared: run.plan.isCompared === true,
+      isCompared: run.plan.comparison !== undefined,
+      againstUrl: run.plan.against?.url,
+      absences: fold.absences,
       isLevel: run.plan.isWindowed === true,
       warmupMs: run.plan.warmupMs,
       warmup: warmupOf(fold),

@@ -61,7 +61,7 @@ export function runOnce(settings: Settings, options: SingleRunOptions): Promise<
     const job = await resolveJob(withInspection(settings, inspection));
     job.plan.sendsAllNotes = options.onNote !== undefined;
     if (dashboardAt) job.plan.isSteerable = true;
-    if (comparer) job.plan.isCompared = true;
+    if (comparer) job.plan.comparison = { allowMismatch: comparer.rules.allowMismatch };
     comparer?.check(job.plan);
     if (job.plan.minDurationMs !== undefined) job.sequentialRules = comparer?.rules;
     if (comparer && !options.comparer)

@@ -64,7 +64,7 @@ test('in a real run, each person of a burst comes once or is reported, and late 
     // By the curve of a burst, half of its people come in the first 15.5% of its time.
     await sendBurst(page, 4, '1h');
     const question = page.getByRole('alertdialog');
-    await expect(question).toContainText(/The load ends in 9m\d+s, so about [12] of these 4 will not come./);
+    await expect(question).toContainText(/The load ends at 10m, so about [12] of these 4 will not come./);
     await expectAccessible(page);
     await button(page, 'Cancel').click();
     await expect(page.getByTestId('bursts')).toContainText('20 of 20');
@@ -222,6 +222,8 @@ for (const [name, viewport, isMobile] of [
         const [above, below] = [(await own.boundingBox())!, (await message.boundingBox())!];
         expect(Math.abs(below.y - above.y - above.height - 6)).toBeLessThan(6);
       }
+      // That one would go by itself in a while, and move the rest.
+      await button(page, 'Pause').press('Escape');
       for (const control of await page
         .locator('.controls, .bar')
         .locator(':is(input, select, button):visible')
@@ -231,6 +233,13 @@ for (const [name, viewport, isMobile] of [
         expect((await control.boundingBox())!.height).toBeGreaterThanOrEqual(isMobile ? 40 : 24);
       }
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(viewport.width);
+
+      if (isMobile) await press(button(page, 'Steer'));
+      await press(button(page, 'Stop'));
+      await expect(page.getByRole('alertdialog')).toBeVisible();
+      expect(await isUncovered(page.getByRole('textbox', { name: 'Users' }))).toBe(true);
+      await button(page, 'Stop').press('Escape');
+      await expect(page.getByRole('alertdialog')).toBeHidden();
 
       if (isMobile) await page.getByLabel('Go to a section').selectOption('Servers');
       else await press(button(page, 'Servers'));

@@ -41,6 +41,23 @@ test('a page says when it loses the run, and catches up when it is back', async 
   await expect(page.getByRole('alert')).toBeEmpty();
 });
 
+test('a connection that stalls without closing is noticed, and made anew', async ({ page, feed, serve }) => {
+  let isStalled = false;
+  await page.clock.install();
+  await page.routeWebSocket(/socket\.io/, (socket) => {
+    if (!isStalled) socket.connectToServer().onMessage((message) => isStalled || socket.send(message));
+  });
+  await page.goto((await serve()).url);
+  await expect(page.getByTestId('status')).toHaveText('Running');
+  isStalled = true;
+  feed.tick({ passed: 4 });
+  await page.clock.fastForward(9000);
+  await expect(page.getByTestId('status')).toHaveText('Disconnected');
+  isStalled = false;
+  await page.clock.fastForward(21_000);
+  await expect(page.getByTestId('passed')).toHaveText('4');
+});
+
 test('an open page does not delay the end, and still works when busload has gone', async ({
   page,
   feed,

@@ -46,7 +46,9 @@ test.describe('a run with a threshold', () => {
       action: { kind: 'burst', people: 9, overMs: 9000 },
     });
     feed.publish();
-    await expect(page.getByTestId('verdict')).toContainText('Failing so far. 3 of 243 visits failed.');
+    await expect(page.getByTestId('verdict')).toContainText(
+      /Failing so far. The p95 of step “step 0” was \d+ ms, and had to be under 500 ms. 3 of 243 visits failed./,
+    );
 
     const expectOnFirstScreen = async (more = []) => {
       const charts = ['Active users', 'Step response', 'Server CPU', 'Visits per second'].map((one) =>
@@ -108,7 +110,7 @@ test.describe('a run with a warm-up', () => {
     feed.finish();
     await expect(page.getByTestId('status')).toHaveText('Passed');
     await expect(page.getByTestId('failed').locator('..')).toHaveText('0+2');
-    await expect(page.getByTestId('failed-note')).toHaveText('2 in the warm-up');
+    await expect(page.getByTestId('failed-note')).toHaveText('+2 in the warm-up');
     await expect(cells(page, 'Failures in the warm-up', 'No such button').last()).toHaveText('2');
   });
 });

@@ -13,7 +13,7 @@ export async function steerable(folder: Project, ...args: string[]) {
   url.pathname = '/control';
   return {
     async disrupt(kind: string, more = {}) {
-      const body = JSON.stringify({ kind, share: 1, forMs: 0, ...more });
+      const body = JSON.stringify({ kind, share: 1, forMs: 0, isConfirmed: true, ...more });
       const response = await fetch(url, {
         method: 'POST',
         headers: { 'content-type': 'application/json' },

@@ -1,6 +1,7 @@
 // The verdict and the paragraph that open a run's page.
 import { expect, test } from 'vitest';
-import { whatToDoNext, whatWasStored, whyThisVerdict } from '../../dashboard/web/overview/account.ts';
+import { whatWasSent, whatWasStored, whyThisVerdict } from '../../dashboard/web/overview/account.ts';
+import { whatToDoNext } from '../../dashboard/web/overview/next-step.ts';
 import { verdictOf } from '../../dashboard/web/overview/standing.ts';
 import { parseThreshold } from '../../runner/gate/parse.ts';
 import { ScriptedFeed } from '../support/feed.ts';
@@ -52,7 +53,13 @@ test.each([
     'The p95 of step “submit” was 200 ms, and had to be under 100 ms.',
     'on the timeline',
   ],
-  ['a failed visit', viewOf({}, failOne), 'bad: The app did not hold.', '', 'under Failures'],
+  [
+    'a failed visit',
+    viewOf({}, failOne),
+    'bad: The app did not hold.',
+    'The commonest error was: Timeout.',
+    'under Failures',
+  ],
   [
     'an allowed failure',
     viewOf(ALLOWS_FAILURES, failOne),
@@ -140,4 +147,21 @@ test('a run in progress does not fail for what it has yet to do, and does for wh
   expect(soFar('step', 'count<150')).toBe('Failing so far.');
   expect(soFar('step', 'max<100')).toBe('Failing so far.');
   expect(verdictOf(viewOf(limit('step', 'count>=500')))[0]).toBe('The app did not hold.');
+});
+
+test('it says who did not come, and that half of the load went to the old build', () => {
+  const message = '7 of the 9 who were sent in extra bursts did not come.';
+  const view = viewOf({ against: { url: 'http://old/', probes: {} } }, (feed) =>
+    feed.add({ type: 'warning', message, isAbsence: true }),
+  );
+  expect(verdictOf(view)).toEqual(['The run passed, but part of its crowd did not come.', 'warn']);
+  expect(whatWasSent(view)).toContain(
+    `Half of it went to the old build at http://old/. This build got 160 visits in 30s, with up to 10 users at once. ${message}`,
+  );
+});
+
+test('a run that is to be compared has no verdict from the moment that it is steered', () => {
+  const pause = (feed) => feed.add({ type: 'control', second: 9, atMs: 9000, action: { kind: 'pause' } });
+  const soFar = (allowMismatch) => verdictOf(viewOf({ comparison: { allowMismatch } }, pause, false))[0];
+  expect([soFar(false), soFar(true)]).toEqual(['No verdict so far.', 'Holding so far.']);
 });

@@ -41,6 +41,14 @@ test('it says from how many users on, what was full, and what a visit costs', ()
   expect(curve!.points).toHaveLength(24);
 });
 
+test('the fullest seconds may be the first, as in a burst', () => {
+  const { text } = diagnosed({
+    users: constant,
+    probes: { app: ({ second }) => node(second < 3 ? 50 : 10) },
+  });
+  expect(text).toContain('Over its fullest 6s, app averaged 30%');
+});
+
 test("a slowdown that the summary withholds as the generator's is not put down to a waiting app", () => {
   const fold = play({ ms: queueing, probes: { app: idle } });
   const summary = summarize(fold);

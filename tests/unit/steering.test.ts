@@ -2,13 +2,14 @@ import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { VisitAllocator } from '../../runner/coordinator/visit-allocator.ts';
+import { doubtOfGroups } from '../../runner/coordinator/action-doubts.ts';
 import { Controls } from '../../runner/coordinator/controls.ts';
 import { readAction } from '../../runner/coordinator/read-action.ts';
 import { Steering } from '../../runner/coordinator/steering.ts';
 import { Recorder } from '../../runner/metrics/recorder.ts';
 import { VisitScheduler } from '../../runner/worker/visit-scheduler.ts';
 import { TaskGroup } from '../../runner/worker/tasks.ts';
-import { ScriptedFeed } from '../support/feed.ts';
+import { record, scenario, ScriptedFeed } from '../support/feed.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -22,7 +23,7 @@ async function simulate(settings, actions: Record<number, object> = {}, rows = 0
     schedule.data = [{ path: 'rows.csv', sha256: '', rows, mode: settings.mode ?? 'unique' }];
     schedule.scenarios[0].data = 0;
   }
-  const plan = { ...schedule, workers: 2 };
+  const plan = { ...schedule, workers: 2, comparison: settings.comparison };
   const [visits, warnings, refusals] = [[], [], []];
   const recorder = new Recorder(0, Date.now);
   const desk = new VisitAllocator(
@@ -161,7 +162,7 @@ test('a burst that outlasts the load is asked about, and comes only once it is c
     { 1000: burst, 1001: { ...burst, isConfirmed: true } },
   );
   // Nine in ten come in the first half.
-  expect(refusals).toEqual(['The load ends in 5s, so about 9 of these 100 will not come.', 'done']);
+  expect(refusals).toEqual(['The load ends at 6s, so about 9 of these 100 will not come.', 'done']);
   expect(visits.length - 1).toBeOneOf([90, 91]);
 });
 
@@ -172,6 +173,26 @@ test.each([
 ])('a burst on a load with no set length is asked about: %o', async (load, question) => {
   const { refusals } = await simulate({ load }, { 100: { kind: 'burst', people: 20, overMs: 3000 } });
   expect(refusals[0]).toContain(question);
+});
+
+test('the first change to a run that is to be compared is asked about', async () => {
+  const { refusals } = await simulate(
+    { load: { users: 2, duration: '3s' }, comparison: { allowMismatch: false } },
+    {
+      100: { kind: 'note', text: 'a' },
+      200: { kind: 'pause' },
+      300: { kind: 'pause', isConfirmed: true },
+      400: { kind: 'resume' },
+    },
+  );
+  expect(refusals).toEqual(['done', expect.stringContaining('cannot be compared'), 'done', 'done']);
+});
+
+test('a crowd that cannot fill its groups is asked about', () => {
+  const { plan } = record({ scenarios: [scenario('game', { group: 3 })] });
+  const burst = (people) => doubtOfGroups({ kind: 'burst', people, overMs: 1000 }, plan);
+  expect([burst(9), burst(10)]).toEqual([undefined, expect.stringContaining('a multiple of 3')]);
+  expect(doubtOfGroups({ kind: 'users', users: 2 }, plan)).toContain('It takes 3 users');
 });
 
 test('the arrivals that a pause skips are counted at the rate of their time', async () => {

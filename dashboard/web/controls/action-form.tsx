@@ -1,8 +1,10 @@
 // A form that does one thing to the run: once for each press, and with its answer beside it.
 import type { ComponentChildren, JSX } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { type Fields, Refusal, submittedFields } from '../parts/form.tsx';
 import { type AnyAction, useAction } from './use-action.ts';
+
+const REFUSAL_MS = 15_000;
 
 const DISRUPTING = { ready: 'Disrupt', sent: 'Sending…', done: 'Sent' };
 const SETTING = { ready: 'Set', sent: 'Setting…', done: 'Done' };
@@ -32,14 +34,7 @@ function Question({ text, yes, onAnswer }: QuestionProps): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => box.current?.focus(), []);
   return (
-    <div
-      ref={box}
-      class="remark warn"
-      role="alertdialog"
-      aria-label={text}
-      tabIndex={-1}
-      onKeyDown={({ key }) => key === 'Escape' && onAnswer(false)}
-    >
+    <div ref={box} class="remark warn" role="alertdialog" aria-label={text} tabIndex={-1}>
       <p>{text}</p>
       <div class="answers">
         <button type="button" class="button primary" onClick={() => onAnswer(true)}>
@@ -90,8 +85,15 @@ export function ActionForm({
   }
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === 'Enter' && event.repeat) event.preventDefault();
-    if (event.key === 'Escape' && state.is === 'refused') clear();
+    if (event.key !== 'Escape') return;
+    if (state.is === 'asked') answer(state.action, false);
+    if (state.is === 'refused') clear();
   }
+  // With no field to correct, a refusal would never go.
+  useEffect(() => {
+    const timer = !children && state.is === 'refused' ? setTimeout(clear, REFUSAL_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [state]);
   const busyWord = (state.is === 'sent' || state.is === 'done') && WORDS[state.action.kind][state.is];
   return (
     <form
@@ -105,8 +107,6 @@ export function ActionForm({
       onInput={clear}
       onClickCapture={ignoreSecondClick}
       onKeyDown={onKeyDown}
-      // With no field to correct, a refusal would never go.
-      onFocusOut={() => !children && state.is === 'refused' && clear()}
     >
       {children}
       {/* A disabled button would lose the focus. */}

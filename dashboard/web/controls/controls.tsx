@@ -109,6 +109,9 @@ export function Controls({ isLocked }: { isLocked: boolean }): JSX.Element {
           At {formatSecond(Math.floor(last.second))}: {last.text}
         </p>
       )}
+      {view.steering.isPaused && view.steering.by === 'rate' && (
+        <p>Planned arrivals that fall into the pause will not come.</p>
+      )}
       {bursts && <p data-testid="bursts">{bursts}</p>}
     </section>
   );

@@ -2,7 +2,7 @@
 import { io, type Socket } from 'socket.io-client';
 import { downsample } from '../../../runner/metrics/chart-points.ts';
 import type { Archive, Point, RunView } from '../../../runner/core/view.ts';
-import { type ServerEvents, TOKEN_PARAMETER } from '../../protocol.ts';
+import { HEARTBEAT_MS, type ServerEvents, TOKEN_PARAMETER } from '../../protocol.ts';
 import { archiveSource, serverSource, type Source, token } from './source.ts';
 
 export interface LiveState {
@@ -16,6 +16,9 @@ export interface LiveState {
 /** A page that stays open thins its old points as the server does, only later and less. */
 const MAX_POINTS = 4096;
 const RECENT_POINTS = 256;
+
+/** The socket's own pings would take 45 s to notice. The longest runs keep the server busy for some seconds at a time. */
+const SILENCE_MS = 4 * HEARTBEAT_MS;
 
 function extend(points: Point[], update: Point[]): Point[] {
   const from = update[0]?.second ?? Infinity;
@@ -59,5 +62,12 @@ export function watchRun(onChange: (state: LiveState) => void): void {
     onChange(state);
   };
   socket.on('disconnect', onLost).on('connect_error', onLost);
+
+  let silence: ReturnType<typeof setTimeout> | undefined;
+  const expectNews = (): void => {
+    clearTimeout(silence);
+    silence = setTimeout(() => socket.connected && socket.disconnect().connect(), SILENCE_MS);
+  };
+  socket.on('connect', expectNews).onAny(expectNews);
   onChange(state);
 }

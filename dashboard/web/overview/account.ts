@@ -5,9 +5,13 @@ import type { Comparison } from '../../../runner/core/comparison.ts';
 import { sumOf } from '../../../runner/core/numbers.ts';
 import type { Summary } from '../../../runner/core/summary.ts';
 import type { RunView } from '../../../runner/core/view.ts';
+import { isPending } from '../../../runner/gate/pending.ts';
 import { formatDay, formatElapsed, USER_KINDS } from '../parts/words.ts';
-import { failsFor, hasEveryVisitFailed } from './standing.ts';
 import { missSentence } from './threshold-words.ts';
+
+/** The warnings have them all. */
+const MAX_ABSENCES = 2;
+const MAX_ERROR_LENGTH = 120;
 
 const AND = new Intl.ListFormat('en-GB');
 
@@ -22,23 +26,43 @@ function inWords(load: string): string {
   );
 }
 
-export function whatWasSent({ summary, scenarios, title, url, load, marks, warmup }: RunView): string {
+function whatWasMade({ summary: { visits, duration, users }, warmup, againstUrl }: RunView): string[] {
+  if (visits.started === 0) return [];
+  const who = againstUrl ? `Half of it went to the old build at ${againstUrl}. This build got` : 'It made';
+  const early =
+    warmup.visits.started > 0 ? `, besides ${plural(warmup.visits.started, 'visit')} of the warm-up` : '';
+  return [
+    `${who} ${plural(visits.started, 'visit')} in ${formatElapsed(duration)}, with up to ${plural(users.peak, 'user')} at once${early}.`,
+  ];
+}
+
+export function whatWasSent(view: RunView): string {
+  const { summary, scenarios, title, url, load, marks, absences } = view;
   const kinds = AND.format(new Set(scenarios.map(({ kind }) => USER_KINDS[kind].name)));
   const steered = marks.some(({ kind }) => kind === 'action')
     ? ', until it was steered from the dashboard'
     : '';
-  const sent = `On ${formatDay(summary.startedAt)}, busload sent ${kinds} through “${title}” at ${url}. The load was ${inWords(load)}${steered}.`;
-  if (summary.visits.started === 0) return sent;
-  const early = warmup.visits.started > 0 ? ` and ${formatCount(warmup.visits.started)} in the warm-up` : '';
-  return `${sent} It made ${plural(summary.visits.started, 'visit')}${early} in ${formatElapsed(summary.duration)}, with up to ${plural(summary.users.peak, 'user')} at once.`;
+  const unfilled = summary.groups?.unfilled;
+  return [
+    `On ${formatDay(summary.startedAt)}, busload sent ${kinds} through “${title}” at ${url}.`,
+    `The load was ${inWords(load)}${steered}.`,
+    ...whatWasMade(view),
+    ...absences.slice(-MAX_ABSENCES),
+    ...(unfilled ? [`${plural(unfilled, 'user')} found no group.`] : []),
+  ].join(' ');
 }
 
 const be = (count: number): string => (count === 1 ? 'was' : 'were');
 
-function auditSentence(name: string, { saved, lost, duplicated }: AuditSummary, { visits }: Summary): string {
+function auditSentence(
+  name: string,
+  { saved, lost, duplicated }: AuditSummary,
+  { summary: { visits }, warmup }: RunView,
+): string {
   const isCount = name === STORED;
   const all = plural(saved, isCount ? 'finished visit' : 'answer');
-  const by = isCount ? "By the app's own count" : `By the audit “${name}”`;
+  const source = isCount ? "By the app's own count" : `By the audit “${name}”`;
+  const by = warmup.visits.started > 0 ? `${source}, which includes the warm-up` : source;
   const faults = [
     ...(lost > 0 ? [`${formatCount(lost)} of ${all} ${be(lost)} lost`] : []),
     ...(duplicated > 0
@@ -52,19 +76,22 @@ function auditSentence(name: string, { saved, lost, duplicated }: AuditSummary, 
   return `${by}, ${saved === 1 ? 'the' : 'all'} ${all} ${be(saved)} stored${doubt}.`;
 }
 
-export function whatWasStored({ audits, summary }: RunView): string {
+export function whatWasStored(view: RunView): string {
+  const { audits, summary } = view;
   const { audit = {} } = summary;
   const unmade = audits.filter((name) => !Object.hasOwn(audit, name));
-  const sentences = Object.entries(audit).map(([name, counts]) => auditSentence(name, counts, summary));
+  const sentences = Object.entries(audit).map(([name, counts]) => auditSentence(name, counts, view));
   if (unmade.length > 0)
     sentences.push(`Whether all of “${unmade.join('”, “')}” were stored could not be checked.`);
   return sentences.join(' ') || 'Nothing checked whether they were all stored.';
 }
 
-function missedThresholds({ summary, thresholds }: RunView): string[] {
-  const [first, ...others] = summary.thresholds.flatMap(({ ok, value }, index) =>
-    ok || value === null ? [] : missSentence(value, thresholds[index]!),
-  );
+export function missedThresholds({ summary, thresholds, finished }: RunView): string[] {
+  const [first, ...others] = summary.thresholds.flatMap((result, index) => {
+    const threshold = thresholds[index]!;
+    if (result.ok || result.value === null || (!finished && isPending(result, threshold))) return [];
+    return missSentence(result.value, threshold);
+  });
   if (first === undefined) return [];
   return others.length > 0 ? [first, `It missed ${plural(others.length, 'other threshold')} too.`] : [first];
 }
@@ -103,7 +130,7 @@ function ofStatus(view: RunView): string[] {
   if (summary.status === 'passed') return [];
   if (summary.status === 'interrupted') return summary.reasons.slice(0, 1);
   const others = reasons.failures.filter(({ kind }) => kind === 'other').map(({ text }) => text);
-  return [...reasons.doubts.slice(0, 2), ...missedThresholds(view), ...others.slice(0, 1)];
+  return [...reasons.doubts.slice(0, 2), ...others.slice(0, 1)];
 }
 
 /** A search compares a level with a calm run. The diagnosis sees the level alone, in which nothing need have changed. */
@@ -113,54 +140,21 @@ function ofDiagnosis({ summary: { diagnosis, status }, study }: RunView): string
   return isBeside ? [] : [diagnosis.text];
 }
 
+function ofErrors({ errors: [commonest] }: Summary): string[] {
+  if (!commonest) return [];
+  const [line = ''] = commonest.message.split('\n');
+  return [
+    `The commonest error was: ${line.length > MAX_ERROR_LENGTH ? `${line.slice(0, MAX_ERROR_LENGTH)}…` : line.replace(/\.?$/, '.')}`,
+  ];
+}
+
+/** What failed outright comes first. The diagnosis begins with how many did. */
 export function whyThisVerdict(view: RunView): string {
-  return [...ofStatus(view), ...ofComparison(view.summary), ...ofDiagnosis(view), ...ofWarmup(view)].join(
-    ' ',
-  );
-}
-
-const FIX = 'Fix that, and run again.';
-
-function nextAfterFailure(view: RunView): string {
-  const { auditFaults, visits, comparison, diagnosis } = view.summary;
-  if (hasEveryVisitFailed(view))
-    return 'Run the journey once with busload try, to see whether it is the journey or the load that fails.';
-  const ofCalls = "Look in the app's log for the calls that Calls lists as failed.";
-  if (failsFor(view, 'answers') && failsFor(view, 'calls')) return ofCalls;
-  if (failsFor(view, 'answers'))
-    return auditFaults
-      ? "Replay a visit under Answers, and look for its answer in the app's log."
-      : 'Give the config an audit, which names the visits whose answers went wrong.';
-  if (view.reasons.failures.every(({ kind }) => kind === 'other'))
-    return comparison?.status === 'failed' ? 'See under Comparison what got worse.' : FIX;
-  if (diagnosis.findings[0]) return diagnosis.findings[0].next;
-  if (failsFor(view, 'calls')) return ofCalls;
-  if (failsFor(view, 'deliveries')) return 'See under Groups which deliveries were missed.';
-  if (visits.failed > 0) return 'Open a failed visit under Failures, to see what went wrong for its user.';
-  return 'See on the timeline when it went wrong, and what the server was doing then.';
-}
-
-function nextAfterNoVerdict({ reasons, summary: { diagnosis, comparison, visits } }: RunView): string {
-  if (visits.passed + visits.failed + visits.abandoned === 0 && reasons.doubts.length === 1)
-    return 'Give the run time for whole visits, with a longer --duration.';
-  if (reasons.doubts.length > 0) return FIX;
-  if (reasons.isSpoiled) return diagnosis.findings[0]?.next ?? FIX;
-  return comparison?.verdict === 'inconclusive' ? comparison.reasons.at(-1)! : FIX;
-}
-
-export function whatToDoNext(view: RunView): string {
-  const { status, diagnosis, audit, visits } = view.summary;
-  const level = view.study?.level?.verdict;
-  if (level === 'generator') return 'Search again with more machines, or with a cheaper kind of user.';
-  if (level === 'noise') return 'See the capacity search, which gives such a level no weight.';
-  if (status === 'interrupted') return 'Let a run reach its end, to get a verdict.';
-  if (status === 'failed') return nextAfterFailure(view);
-  if (status === 'invalid') return nextAfterNoVerdict(view);
-  if (diagnosis.findings[0]) return diagnosis.findings[0].next;
-  if (level) return 'See the capacity search for how much the app holds.';
-  if (visits.failed + view.warmup.visits.failed > 0) return 'See under Failures what went wrong.';
-  if (diagnosis.open[0]) return diagnosis.open[0];
-  return audit
-    ? 'Run busload capacity to learn how large a crowd the app holds.'
-    : 'Add --stored or an audit, to learn whether answers get lost.';
+  const { summary } = view;
+  const limits = [...missedThresholds(view), ...ofComparison(summary)];
+  const measured =
+    summary.visits.failed > 0
+      ? [...ofDiagnosis(view), ...ofErrors(summary), ...limits]
+      : [...limits, ...ofDiagnosis(view)];
+  return [...ofStatus(view), ...measured, ...ofWarmup(view)].join(' ');
 }

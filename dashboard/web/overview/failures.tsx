@@ -41,7 +41,7 @@ export function LatestFailures(): JSX.Element | null {
           aria-expanded={showsAll}
           onClick={() => setShowsAll(!showsAll)}
         >
-          {formatCount(failures.length - FIRST_FAILURES)} before these
+          The latest {formatCount(failures.length)}
         </button>
       )}
     </Block>

@@ -91,8 +91,8 @@ function visits({ finished, summary, warmup, medianPassedMs }: RunView): TilePro
   const calls = callsOf(summary.failedCalls);
   const early = warmup.visits.failed;
   const notes = [
-    ...(early > 0 ? [`${formatCount(early)} in the warm-up`] : []),
     ...describeFailed(summary.visits, calls),
+    ...(early > 0 ? [`+${formatCount(early)} in the warm-up`] : []),
   ];
   const earlyTone = early > 0 ? 'warn' : undefined;
   return [

@@ -23,9 +23,12 @@ interface HeaderProps {
 }
 
 export function Header({ view, lost, back, children }: HeaderProps): JSX.Element {
+  const against = view.againstUrl
+    ? ` · half of the load goes to ${view.againstUrl}, and is not shown here`
+    : '';
   const [word, tone] = stateOf(view, lost);
   return (
-    <PageHeader title={view.title} about={`${view.load} · ${view.url}`} state={word} back={back}>
+    <PageHeader title={view.title} about={`${view.load} · ${view.url}${against}`} state={word} back={back}>
       {children}
       <div class="progress">
         <span>{describeProgress(view)}</span>

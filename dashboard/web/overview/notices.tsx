@@ -7,10 +7,17 @@ import { useRun } from '../data/shown.ts';
 import { Notice, Sentences } from '../parts/icon.tsx';
 import { isSaturated, silentMachines } from './standing.ts';
 
-function Reasons({ view: { summary, study } }: { view: RunView }): JSX.Element {
-  const { level } = study ?? {};
-  const hasFailed = level ? level.verdict === 'fails' : summary.status === 'failed';
-  return <Sentences tone={hasFailed ? 'bad' : 'warn'} sentences={level?.reasons ?? summary.reasons} />;
+/** The thresholds have a list of their own. */
+function withoutThresholds({ reasons }: RunView, sentences: string[]): string[] {
+  const missed = new Set(reasons.failures.flatMap(({ kind, text }) => (kind === 'threshold' ? text : [])));
+  return sentences.filter((sentence) => !missed.has(sentence));
+}
+
+function Reasons({ view }: { view: RunView }): JSX.Element {
+  const { level } = view.study ?? {};
+  const hasFailed = level ? level.verdict === 'fails' : view.summary.status === 'failed';
+  const sentences = withoutThresholds(view, level?.reasons ?? view.summary.reasons);
+  return <Sentences tone={hasFailed ? 'bad' : 'warn'} sentences={sentences} />;
 }
 
 function Saturation({ view: { finished, summary } }: { view: RunView }): JSX.Element {
@@ -27,7 +34,10 @@ function Saturation({ view: { finished, summary } }: { view: RunView }): JSX.Ele
 export function Notices({ lost, rangeError }: { lost: boolean; rangeError?: string }): JSX.Element {
   const { view } = useRun();
   const { finished, summary, reasons, warmup } = view;
-  const failures = reasons.failures.map(({ text }) => text);
+  const failures = withoutThresholds(
+    view,
+    reasons.failures.map(({ text }) => text),
+  );
   // An invalid run's reasons already say it.
   const saturated = isSaturated(view) && !(finished && summary.status === 'invalid');
   const silences = silentMachines(view).map(

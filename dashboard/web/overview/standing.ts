@@ -95,6 +95,7 @@ function verdictOnPass(view: RunView): Standing {
   if (hasExcusedFailures(view)) return but('not without failures');
   if (disruptions.some((one) => one.recoveredMs === null || one.notReconnected > 0))
     return but('the app did not fully recover from a disruption');
+  if (view.absences.length > 0) return but('part of its crowd did not come');
   if (diagnosis.findings.length > 0) return but('the app was under strain');
   if (comparison?.verdict === 'inconclusive') return but('its comparison is undecided');
   return [diagnosis.bottleneck === 'none' ? 'The app held.' : 'The run passed.', 'good'];

@@ -44,6 +44,7 @@ export function readingOf(value: number | null, threshold: Threshold | undefined
 export function missSentence(value: number, threshold: Threshold): string {
   const { aggregate, metric, tags, operator, limit } = threshold;
   const figure = typeof aggregate === 'string' ? AGGREGATES[aggregate] : `p${aggregate.percentile}`;
-  const subject = [metric, ...Object.values(tags).map((tag) => `“${tag}”`)].join(' ');
+  const named = Object.values(tags).map((tag) => `“${tag}”`);
+  const subject = metric === 'step' && named.length === 0 ? 'all steps' : [metric, ...named].join(' ');
   return `The ${figure} of ${subject} was ${readingOf(value, threshold)}, and had to be ${OPERATORS[operator]} ${formatOf(threshold)(limit)}.`;
 }

@@ -4,7 +4,8 @@ import type { RunView } from '../../../runner/core/view.ts';
 import { useRun } from '../data/shown.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Prose } from '../parts/prose.tsx';
-import { whatToDoNext, whatWasSent, whatWasStored, whyThisVerdict } from './account.ts';
+import { missedThresholds, whatWasSent, whatWasStored, whyThisVerdict } from './account.ts';
+import { whatToDoNext } from './next-step.ts';
 import { verdictOf } from './standing.ts';
 
 /** What the verdict so far cannot yet cover. */
@@ -29,7 +30,9 @@ export function Verdict(): JSX.Element {
         </>
       ) : (
         <>
-          {view.summary.diagnosis.text}
+          {[...view.reasons.doubts.slice(0, 1), ...missedThresholds(view), view.summary.diagnosis.text].join(
+            ' ',
+          )}
           {stillToCome(view)}
         </>
       )}

@@ -69,10 +69,10 @@ export interface Section {
 
 /** Scrolls to the element with this id, and lets the keyboard go on from there. */
 export function goTo(id: string): void {
-  const target = document.getElementById(id);
-  target?.focus({ preventScroll: true });
-  if (target?.matches('.section:first-child')) scrollTo(0, 0);
-  else target?.scrollIntoView();
+  const target = document.getElementById(id)!;
+  target.focus({ preventScroll: true });
+  if (target.matches('.section:first-child')) scrollTo(0, 0);
+  else scrollBy(0, target.getBoundingClientRect().top - document.querySelector('.bar')!.clientHeight);
 }
 
 const idOf = (name: string): string => `section-${name}`;

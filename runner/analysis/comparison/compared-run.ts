@@ -37,11 +37,8 @@ function saturationOf(fold: Fold): ComparedRun['saturation'] {
  * blocks of time.
  */
 export function toComparedRun(fold: Fold, side: Fold, blocks: Block[]): ComparedRun {
-  const { run, end, aborted, controls, disruptions } = fold;
+  const { run, end, aborted, isSteered } = fold;
   const measured = measurements(side);
-  const isSteered =
-    controls.some(({ action }) => action.kind !== 'note') ||
-    disruptions.all.some(({ index }) => !run.plan.disruptions?.[index]);
   const misdirected = side.totals.count('visit.crossed');
   const flaws = [
     end?.interruptedBy && `It was stopped by ${end.interruptedBy}.`,

@@ -52,9 +52,13 @@ export function limitAmong(usages: ServerUsage[]): ServerUsage | undefined {
   return fullest(usages.filter((usage) => pressure(usage) >= FULL));
 }
 
-/** The fullest server in its fullest tenth of the run. */
-export function busiest(history: RunHistory, servers: Server[]): ServerUsage | undefined {
-  const { from, to } = { from: Math.max(history.whole.from, COLD_SECONDS), to: history.whole.to };
+/** The fullest server in its fullest tenth of the run. By default that is after a cold start. */
+export function busiest(
+  history: RunHistory,
+  servers: Server[],
+  fromSecond = COLD_SECONDS,
+): ServerUsage | undefined {
+  const { from, to } = { from: Math.max(history.whole.from, fromSecond), to: history.whole.to };
   const length = Math.max(FULL_SECONDS, Math.round((to - from) / 10));
   const periods: Period[] = [];
   for (let end = to; end - length >= from; end -= Math.floor(length / 2))

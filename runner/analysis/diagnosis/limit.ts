@@ -223,9 +223,11 @@ export function limitOf(
     };
   }
   // This stands beside the probe's mean and its peak second, which count all threads and may both be higher.
+  // It includes the cold start, since a burst is at its densest then.
+  const top = busiest(history, servers, 0);
   const more = sentences(
-    peak &&
-      `Over its fullest ${seconds(lengthOf(peak.period))}, ${peak.server.name} averaged ${share(peak, 0.5)}.`,
+    top &&
+      `Over its fullest ${seconds(lengthOf(top.period))}, ${top.server.name} averaged ${share(top, 0.5)}.`,
   );
   return { ...noSlowdown(history, main), more };
 }
