@@ -112,7 +112,7 @@ describe('format 1', () => {
       );
     const [byFile, byRun] = await Promise.all([compared('baseline.json'), compared('study/runs/users-1')]);
     expect(JSON.stringify(byFile)).toContain('answers.save');
-    expect(byFile).toEqual(byRun);
+    expect(byFile).toEqual({ ...byRun, baseline: { ...byRun.baseline, name: 'baseline.json' } });
   });
 });
 

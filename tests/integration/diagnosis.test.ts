@@ -41,7 +41,7 @@ test('a database that is full is named, alike in every output and when the run i
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
   await page.goto(pathToFileURL(join(folder.folder, out, 'report.html')).href);
-  expect(await page.getByTestId('diagnosis').textContent()).toBe(text);
+  expect(await page.getByTestId('verdict').textContent()).toContain(text);
   await page.getByText(findings[0]!.evidence[0]!).waitFor();
   await page.getByText('Response of ask').first().waitFor();
 });

@@ -257,10 +257,10 @@ async function checkReport(file: string): Promise<void> {
   await page.keyboard.press('Escape');
   await expect.poll(() => width(hot)).toBeCloseTo(share, 2);
 
-  await page.getByRole('button', { name: 'What grew' }).click();
+  await page.getByRole('button', { name: 'What changed' }).click();
   expect(
     await page
-      .getByRole('table', { name: 'Growth by function' })
+      .getByRole('table', { name: 'What grew, by function' })
       .getByRole('rowheader')
       .first()
       .textContent(),

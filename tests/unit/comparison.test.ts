@@ -381,7 +381,12 @@ describe('the baseline file', async () => {
     ['by a formatter', JSON.stringify(JSON.parse(text), null, '\t')],
   ])('saved %s, it compares as its run does', async (_, bytes) => {
     const candidate = run({ steps: { open: 260, save: 100 } });
-    expect(await compareFolders(saved(bytes), candidate)).toEqual(await compareFolders(usual, candidate));
+    const byRun = await compareFolders(usual, candidate);
+    const name = saved(bytes);
+    expect(await compareFolders(name, candidate)).toEqual({
+      ...byRun,
+      baseline: { ...byRun.baseline, name },
+    });
   });
 
   test.each([

@@ -13,7 +13,8 @@ import { resolveSchedule } from '../../runner/config/schedule.ts';
 import { checkConfig } from '../../runner/config/schema.ts';
 import type { LoadConfig } from '../../runner/config/types.ts';
 import { WorkerPool } from '../../runner/coordinator/worker-pool.ts';
-import { readAction, Steering } from '../../runner/coordinator/steering.ts';
+import { Controls } from '../../runner/coordinator/controls.ts';
+import { readAction } from '../../runner/coordinator/read-action.ts';
 import { ProfilePool } from '../../runner/engines/browser/profile-pool.ts';
 import { createRandom } from '../../runner/api/random.ts';
 import { Fold } from '../../runner/metrics/fold.ts';
@@ -98,9 +99,9 @@ test.each<[string, number, (amount: number) => unknown, string]>([
   ['files to ship', 10_000, (files) => ship('many', files, 0), '10,000 files'],
   ['bytes to ship', 100e6, (bytes) => ship('large', 1, bytes), '100 MB'],
   [
-    'users from the dashboard',
+    'people in a burst from the dashboard',
     1_000_000,
-    (users) => refuseIf(readAction({ kind: 'users', users })),
+    (people) => refuseIf(readAction({ kind: 'burst', people, overMs: 1000 })),
     '1,000,000',
   ],
   [
@@ -124,13 +125,11 @@ test.each<[string, number, (amount: number) => unknown, string]>([
   [
     'actions',
     1000,
-    async (count) => {
-      const steering = new Steering((await schedule({})) as Plan, {
-        working: () => [],
-        isOpen: () => true,
-        send() {},
-      });
-      listOf(count, () => refuseIf(steering.apply({ kind: 'note', text: 'x' }, 0)));
+    (count) => {
+      const fold = new Fold(record());
+      const emit = (events) => events.forEach((event) => fold.add(event));
+      const controls = new Controls({ fold, steering: {}, elapsedMs: () => 0, hasEnded: () => false, emit });
+      listOf(count, () => refuseIf(controls.control({ kind: 'note', text: 'x' })?.text));
     },
     '1000 actions',
   ],
