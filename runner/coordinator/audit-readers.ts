@@ -1,8 +1,7 @@
 // Reads what the app holds: keys from the config's function, or a count from a command. What these throw completes
 // "The audit …".
-import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { once } from 'node:events';
 import { hashOfKey, textOfKey } from '../audit/keys.ts';
 import type { AuditKeys } from '../core/audit.ts';
 import { describeError, locationOf } from '../core/failure.ts';
@@ -52,12 +51,6 @@ export async function readInTime<Value>(
     clearTimeout(timer);
     stop?.removeEventListener('abort', abort);
   }
-}
-
-/** V8 would keep a long list that is done with until the next had been made beside it: 75 MB more for a million keys. */
-export function collectGarbage(): void {
-  setFlagsFromString('--expose-gc');
-  (runInNewContext('gc') as () => void)();
 }
 
 function isList(value: unknown): value is AuditKeys {

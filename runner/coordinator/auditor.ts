@@ -7,9 +7,10 @@ import type { Batch, RunEvent } from '../core/events.ts';
 import { formatCount, plural } from '../core/format.ts';
 import type { ShellCommand } from '../core/job.ts';
 import { getOrCreate } from '../core/maps.ts';
+import { collectGarbage } from '../core/garbage.ts';
 import type { Fold } from '../metrics/fold.ts';
 import { stripControls } from '../outputs/text.ts';
-import { collectGarbage, readCount, readInTime, readKeys, TimedOut, Unreadable } from './audit-readers.ts';
+import { readCount, readInTime, readKeys, TimedOut, Unreadable } from './audit-readers.ts';
 
 const REREAD_MS = 1000;
 const MANY_KEYS = 100_000;
@@ -139,6 +140,7 @@ export class Auditor {
       throw new Unreadable(`had nothing to check, since no visit called audit.saved('${name}', key)`);
     const matcher = new Matcher(ledger, this.keysBefore.get(name) ?? new BigUint64Array(), this.doubtful);
     const findings = await this.settled(async () => {
+      // V8 would keep the last list until the next had been made beside it: 75 MB more for a million keys.
       if (ledger.size > MANY_KEYS) collectGarbage();
       return matcher.compare(await this.keysOf(name));
     });

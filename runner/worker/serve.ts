@@ -4,6 +4,7 @@ import { sleep, valueWithin } from '../core/clock.ts';
 import { describeError, locationOf } from '../core/failure.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
+import { collectGarbage } from '../core/garbage.ts';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { blockSockets } from '../core/block-sockets.ts';
 import type { EngineReports } from '../engines/engine.ts';
@@ -120,6 +121,8 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     );
     if (loadError) throw loadError;
     const { declaredCounts, versions } = prepared;
+    // What starting has left behind would be collected during the first steps, in pauses of some 15 ms.
+    collectGarbage();
     transport.send({ type: 'ready', declaredCounts, versions });
     const start = await starting;
     if (!start || stopped.signal.aborted) return;
