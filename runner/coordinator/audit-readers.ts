@@ -1,7 +1,7 @@
 // Reads what the app holds: keys from the config's function, or a count from a command. What these throw completes
 // "The audit …".
-import { runInNewContext } from 'node:vm';
 import { once } from 'node:events';
+import { runInNewContext } from 'node:vm';
 import { hashOfKey, textOfKey } from '../audit/keys.ts';
 import type { AuditKeys } from '../core/audit.ts';
 import { describeError, locationOf } from '../core/failure.ts';

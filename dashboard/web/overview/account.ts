@@ -7,6 +7,7 @@ import type { Summary } from '../../../runner/core/summary.ts';
 import type { RunView } from '../../../runner/core/view.ts';
 import { isPending } from '../../../runner/gate/pending.ts';
 import { formatDay, formatElapsed, USER_KINDS } from '../parts/words.ts';
+import { failsFor } from './standing.ts';
 import { missSentence } from './threshold-words.ts';
 
 /** The warnings have them all. */
@@ -148,13 +149,12 @@ function ofErrors({ errors: [commonest] }: Summary): string[] {
   ];
 }
 
-/** What failed outright comes first. The diagnosis begins with how many did. */
+/** Visits that fail the run come first. The diagnosis begins with how many did. */
 export function whyThisVerdict(view: RunView): string {
   const { summary } = view;
   const limits = [...missedThresholds(view), ...ofComparison(summary)];
-  const measured =
-    summary.visits.failed > 0
-      ? [...ofDiagnosis(view), ...ofErrors(summary), ...limits]
-      : [...limits, ...ofDiagnosis(view)];
+  const measured = failsFor(view, 'visits')
+    ? [...ofDiagnosis(view), ...ofErrors(summary), ...limits]
+    : [...limits, ...ofDiagnosis(view)];
   return [...ofStatus(view), ...measured, ...ofWarmup(view)].join(' ');
 }
