@@ -49,6 +49,14 @@ test('the fullest seconds may be the first, as in a burst', () => {
   expect(text).toContain('Over its fullest 6s, app averaged 30%');
 });
 
+test.each([20, 21, 22, 23])('the fullest seconds are found when they begin at %i s', (start) => {
+  const { text } = diagnosed({
+    users: constant,
+    probes: { app: ({ second }) => node(second >= start && second < start + 6 ? 40 : 10) },
+  });
+  expect(text).toContain('Over its fullest 6s, app averaged 40%');
+});
+
 test("a slowdown that the summary withholds as the generator's is not put down to a waiting app", () => {
   const fold = play({ ms: queueing, probes: { app: idle } });
   const summary = summarize(fold);

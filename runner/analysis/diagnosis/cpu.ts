@@ -4,8 +4,16 @@ import type { ProfileSummary, ProfileView } from '../../core/probes.ts';
 import { isNode, isPython } from '../../core/programs.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, type RunHistory } from './run-history.ts';
-import { FULL, type Thread } from './fullness.ts';
-import { hostBusy, peakProfile, programsOf, usageOf, type Server, type ServerUsage } from './servers.ts';
+import { cpuUse, FULL, type Thread } from './fullness.ts';
+import {
+  hostBusy,
+  peakProfile,
+  programsOf,
+  samplesWith,
+  usageOf,
+  type Server,
+  type ServerUsage,
+} from './servers.ts';
 import { maxBy, lengthOf, meanOf, type Period } from './periods.ts';
 import { during, levels, listed, NEEDS_INSPECTOR, sentences, share } from './words.ts';
 
@@ -43,8 +51,8 @@ export function pressure(usage: ServerUsage): number {
 }
 
 /** Under `meteor run` the app's tree holds the database too. Of two probes that are as full, the narrower is meant. */
-function fullest(usages: ServerUsage[]): ServerUsage | undefined {
-  return maxBy(usages, (usage) => pressure(usage) - Math.min(5, usage.samples[0]?.processes?.length ?? 1));
+function fullest(usages: ServerUsage[], percent = pressure): ServerUsage | undefined {
+  return maxBy(usages, (usage) => percent(usage) - Math.min(5, usage.samples[0]?.processes?.length ?? 1));
 }
 
 /** The server whose CPU held back the slow responses of a period. */
@@ -52,14 +60,15 @@ export function limitAmong(usages: ServerUsage[]): ServerUsage | undefined {
   return fullest(usages.filter((usage) => pressure(usage) >= FULL));
 }
 
-/** The fullest server in its fullest tenth of the run. By default that is after a cold start. */
-export function busiest(
-  history: RunHistory,
-  servers: Server[],
-  fromSecond = COLD_SECONDS,
-): ServerUsage | undefined {
-  const { from, to } = { from: Math.max(history.whole.from, fromSecond), to: history.whole.to };
-  const length = Math.max(FULL_SECONDS, Math.round((to - from) / 10));
+function tenthOf(period: Period): number {
+  return Math.max(FULL_SECONDS, Math.round(lengthOf(period) / 10));
+}
+
+/** The server under the most pressure, in its worst tenth of the run after a cold start. The tenths tried overlap by half. */
+export function busiest(history: RunHistory, servers: Server[]): ServerUsage | undefined {
+  const from = Math.max(history.whole.from, COLD_SECONDS);
+  const { to } = history.whole;
+  const length = tenthOf({ from, to });
   const periods: Period[] = [];
   for (let end = to; end - length >= from; end -= Math.floor(length / 2))
     periods.push({ from: end - length, to: end });
@@ -67,6 +76,32 @@ export function busiest(
   return fullest(
     servers.flatMap((server) => periods.flatMap((period) => usageOf(history, server, period) ?? [])),
   );
+}
+
+/** The tenth of the run in which a server used most CPU. Every second is tried as its start. */
+function fullestTenth(history: RunHistory, server: Server): Period | undefined {
+  const { from, to } = history.whole;
+  const length = tenthOf(history.whole);
+  const shares = new Array<number>(to).fill(0);
+  for (const sample of samplesWith(history, server, history.whole, 'cpuMs')) {
+    const use = cpuUse([sample]);
+    const seconds = Math.max(1, Math.round(sample.overMs / 1000));
+    shares.fill(use?.full ?? use?.cpu ?? 0, Math.max(0, sample.second + 1 - seconds), sample.second + 1);
+  }
+  const totals = [0];
+  for (const one of shares) totals.push((totals.at(-1) ?? 0) + one);
+  const starts = Array.from({ length: Math.max(0, to - from - length + 1) }, (_, index) => from + index);
+  const start = maxBy(starts, (second) => (totals[second + length] ?? 0) - (totals[second] ?? 0));
+  return start === undefined ? undefined : { from: start, to: start + length };
+}
+
+/** The highest share of its CPU that any server used over a tenth of the run, the cold start included. */
+export function peakUsage(history: RunHistory, servers: Server[]): ServerUsage | undefined {
+  const usages = servers.flatMap((server) => {
+    const period = fullestTenth(history, server);
+    return (period && usageOf(history, server, period)) ?? [];
+  });
+  return fullest(usages, ({ full }) => full ?? 0);
 }
 
 export function isPlainlyFull(usage: ServerUsage): boolean {

@@ -2,7 +2,7 @@
 import type { Finding } from '../../core/diagnosis.ts';
 import { formatMs, formatPercent, plural } from '../../core/format.ts';
 import type { RunHistory } from './run-history.ts';
-import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong } from './cpu.ts';
+import { busiest, costs, cpuFinding, isPlainlyFull, limitAmong, peakUsage } from './cpu.ts';
 import { FULL } from './fullness.ts';
 import type { TimedOperation } from '../../metrics/observations.ts';
 import { forwarderOf, isDatabaseServer, usageOf, type Server, type ServerUsage } from './servers.ts';
@@ -224,7 +224,7 @@ export function limitOf(
   }
   // This stands beside the probe's mean and its peak second, which count all threads and may both be higher.
   // It includes the cold start, since a burst is at its densest then.
-  const top = busiest(history, servers, 0);
+  const top = peakUsage(history, servers);
   const more = sentences(
     top &&
       `Over its fullest ${seconds(lengthOf(top.period))}, ${top.server.name} averaged ${share(top, 0.5)}.`,
