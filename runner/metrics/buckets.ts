@@ -53,6 +53,13 @@ export class Buckets {
     return this.list;
   }
 
+  /** Takes no more room than its distinct codes need, until more is added. */
+  compact(): void {
+    this.list = this.rising().slice();
+    this.table = undefined;
+    this.isRising = true;
+  }
+
   private makeTable(list: number[]): void {
     let low = Infinity;
     let high = 0;

@@ -33,7 +33,7 @@ export class CellWriter {
   }
 
   append(bytes: Uint8Array): void {
-    this.reserve(bytes.length);
+    this.reserve(bytes.length, 1);
     this.buffer.set(bytes, this.length);
     this.length += bytes.length;
   }
@@ -84,9 +84,9 @@ export class CellWriter {
     this.buffer[this.length++] = rest;
   }
 
-  private reserve(room: number): void {
+  private reserve(room: number, growth = 1.5): void {
     if (this.length + room <= this.buffer.length) return;
-    const grown = new Uint8Array(Math.ceil(1.5 * (this.length + room)));
+    const grown = new Uint8Array(Math.ceil(growth * (this.length + room)));
     grown.set(this.bytes);
     this.buffer = grown;
   }

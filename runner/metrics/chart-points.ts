@@ -166,15 +166,17 @@ class ClosedPoint {
     return this;
   }
 
-  pack(): void {
+  pack(): this {
     if (typeof this.content !== 'string') this.content = JSON.stringify(this.content);
+    return this;
   }
 }
 
 export class Points {
   private readonly closed = new TimeSeries({
     create: (second) => new ClosedPoint(emptyPoint(second)),
-    limit: { maxSlots: MAX_POINTS, join: (earlier, later) => earlier.add(later.point) },
+    // Packed at once: if all were open together, the heap would grow by megabytes, and keep them.
+    limit: { maxSlots: MAX_POINTS, join: (earlier, later) => earlier.add(later.point).pack() },
   });
   private readonly open: OpenSecond[] = [];
   private firstOpen = 0;

@@ -46,6 +46,11 @@ function joinSlices(earlier: TimeSlice, later: TimeSlice): TimeSlice {
   return earlier;
 }
 
+function compact(slice: TimeSlice): TimeSlice {
+  for (const { times } of slice.values()) times.buckets.compact();
+  return slice;
+}
+
 const AMOUNT_METRICS = new Set(
   PROTOCOLS.flatMap(({ updates }) =>
     updates ? [updates.metric, updates.bytesMetric, updates.initialMetric] : [],
@@ -63,9 +68,9 @@ function joinAmounts(earlier: AmountSlice, later: AmountSlice): AmountSlice {
 export class Observations {
   /** Whether there were more steps or calls than are followed. */
   hasUnfollowed = false;
-  private readonly slices = new TimeSeries<TimeSlice>({
-    create: () => new Map(),
-    limit: { maxSlots: MAX_SLICES, join: joinSlices },
+  private readonly slices: TimeSeries<TimeSlice> = new TimeSeries({
+    create: () => this.openSlice(),
+    limit: { maxSlots: MAX_SLICES, join: (earlier, later) => compact(joinSlices(earlier, later)) },
   });
   private readonly amountSlices = new TimeSeries<AmountSlice>({
     create: () => new Map(),
@@ -127,6 +132,13 @@ export class Observations {
       if (series.metric === 'step.page') sample.pageMs += data.sum;
       else sample.times.merge(data);
     }
+  }
+
+  /** The newest slice may still get late batches, but the one before it is as good as complete. */
+  private openSlice(): TimeSlice {
+    const complete = this.slices.slots.at(-2);
+    if (complete) compact(complete);
+    return new Map();
   }
 
   private roleOf({ metric, scenario }: Series): Role | undefined {

@@ -11,8 +11,17 @@ import type { Options } from './main.ts';
 import { percentile } from './tools.ts';
 
 const CROWDS = [
-  { kind: 'browser', journey: 'busload.js', step: 'Next', users: 8 },
-  { kind: 'protocol', journey: 'survey-ddp.js', step: 'next', users: 100 },
+  { kind: 'browser', journey: 'busload.js', step: 'Next', users: 8, flags: [] },
+  { kind: 'light', journey: 'busload.js', step: 'Next', users: 16, flags: ['--engine', 'light'] },
+  { kind: 'protocol', journey: 'survey-ddp.js', step: 'next', users: 100, flags: [] },
+  // A run at a terminal has the dashboard, whose thread keeps a second copy of the results.
+  {
+    kind: 'protocol, dashboard',
+    journey: 'survey-ddp.js',
+    step: 'next',
+    users: 100,
+    flags: ['--dashboard', '0'],
+  },
 ];
 /** As shares of the run: a sixth of it is warm-up, and the sixth after that is held against the last. */
 const EARLY = [1 / 6, 2 / 6];
@@ -32,16 +41,16 @@ async function memoryOf(coordinator: number): Promise<Record<string, number>> {
         ? 'coordinator'
         : command.includes('worker/main.js')
           ? 'workers'
-          : /chrom/i.test(command) && 'browsers';
+          : /chrom|lightpanda/i.test(command) && 'engines';
     if (!part) continue;
-    const field = part === 'browsers' ? /^Pss: +(\d+)/m : /^Rss: +(\d+)/m;
+    const field = part === 'engines' ? /^Pss: +(\d+)/m : /^Rss: +(\d+)/m;
     const kB = Number(field.exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0);
     sums[part] = (sums[part] ?? 0) + kB / 1000;
   }
   return sums;
 }
 
-async function soak({ kind, journey, step, users }: (typeof CROWDS)[number], seconds: number) {
+async function soak({ kind, journey, step, users, flags }: (typeof CROWDS)[number], seconds: number) {
   const app = await startFixture(['--delay', 'answers.save=300']);
   const project = new Project();
   try {
@@ -49,6 +58,7 @@ async function soak({ kind, journey, step, users }: (typeof CROWDS)[number], sec
       [
         ...['run', fileURLToPath(new URL(`peers/${journey}`, import.meta.url)), '--url', app.url],
         ...['--users', `${users}`, '--ramp', '30s', '--duration', `${seconds}s`, '--out', 'run'],
+        ...flags,
       ],
       { env: { BENCH_URL: app.url, BENCH_THINK_MS: '3000' } },
     );
@@ -91,7 +101,7 @@ async function soak({ kind, journey, step, users }: (typeof CROWDS)[number], sec
   }
 }
 
-/** Both kinds side by side, each with a server of its own. `--set minutes=30`. */
+/** All kinds side by side, each with a server of its own. `--set minutes=30`. */
 export async function main({ set = [] }: Options): Promise<void> {
   const { minutes = '30' } = Object.fromEntries(set.map((pair) => pair.split('=')));
   console.table((await Promise.all(CROWDS.map((crowd) => soak(crowd, 60 * Number(minutes))))).flat());
