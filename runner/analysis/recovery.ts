@@ -1,4 +1,4 @@
-// How a run came through each of its disruptions. docs/disruptions.md gives the method in words.
+// How a run came through each of its disruptions. docs/reference/verdict.md gives the method in words.
 import type { DisruptionSummary } from '../core/disruptions.ts';
 import type { LoggedDisruption, Responses } from '../metrics/disruptions.ts';
 import type { Fold } from '../metrics/fold.ts';

@@ -1,4 +1,4 @@
-// Whether the generator, and not the app, set the pace. docs/metrics.md gives the same rules in words.
+// Whether the generator, and not the app, set the pace. docs/reference/results.md has an outline of the rules.
 import type { Fold } from '../metrics/fold.ts';
 import { usage } from '../metrics/measurements.ts';
 import { finishedVisits } from '../metrics/tables.ts';

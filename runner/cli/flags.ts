@@ -54,7 +54,7 @@ function addCrowdFlags(command: Command): Command {
     flag('--users <n>', 'keep N users busy: when one finishes, the next begins', whole(MAX_USERS)),
     flag('--rate <n/unit>', 'arrivals that do not wait for the app, such as 30/m', checked(parseRate)),
     flag('--burst <n>', 'N people in a Turk-style rush, within --duration (5m)', whole(10 * MAX_USERS)),
-    flag('--arrivals <file>', 'replay the start times in a Turk, Qualtrics or Prolific export, or a list'),
+    flag('--arrivals <file>', 'replay the start times in an export, or in a list'),
     flag('--ramp <time>', 'ease --users or --rate in', duration),
     flag('--duration <time>', 'start no visit after this long', duration),
     flag('--visits <n>', 'start N visits in all', whole(MAX_VISITS)),

@@ -137,7 +137,7 @@ export function initCommand(): Command {
   return new Command('init')
     .description('write a config and a first journey, or a CI workflow, and overwrite nothing')
     .argument('[url]', `the app (default: ${DEFAULT_URL})`)
-    .option('--url <url>', 'the same, as a flag')
+    .option('--url <url>', 'the app, as a flag')
     .addOption(
       new Option('--kind <kind>', 'the journey to write (default: by a look at the app)').choices(KINDS),
     )

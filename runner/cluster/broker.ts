@@ -51,7 +51,7 @@ function optionsOf({ url, credsFile, caFile, certFile, keyFile }: BrokerSpec): N
 function refuseOpen(spec: BrokerSpec, why: string): never {
   throw new UsageError(
     `the broker ${brokerName(spec)} is on another machine and ${why}, so anyone who reaches it could run code on its workers`,
-    'give it users or credentials (docs/machines.md), or accept that with --allow-open-broker',
+    'give it users or credentials (docs/reference/machines.md), or accept that with --allow-open-broker',
   );
 }
 

@@ -9,10 +9,13 @@ import type { Settings } from './settings.ts';
 export interface BrokerConfig {
   /** Such as `nats://user:password@host:4222`, or `tls://…`. */
   url: string;
-  /** Files: NATS credentials, the authority that signed the broker's certificate, and a client's certificate and key. */
+  /** A NATS credentials file. */
   creds?: string;
+  /** The file of the authority that signed the broker's certificate. */
   ca?: string;
+  /** The file of a client certificate. */
   cert?: string;
+  /** The file of its key. */
   key?: string;
   /** Accept a broker on another machine that asks for no credentials. */
   allowOpen?: boolean;

@@ -13,6 +13,7 @@ export interface CompareConfig {
   ruleOut?: string;
   /** Compare only these measures, such as `['cpu', 'step{name:submit}: p(95)']`. */
   only?: string[];
+  /** Do not compare these. */
   ignore?: string[];
   /** What an inconclusive comparison does. By default it makes the run invalid. */
   inconclusive?: 'pass' | 'invalid';

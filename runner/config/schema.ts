@@ -255,7 +255,7 @@ export function checkConfig(given: unknown, source: string): Config {
     const problem = issue.message.replace(/^(Invalid input|Invalid option|Too small|Too big): /, '');
     throw new UsageError(
       `${source}: ${path.join('.') || 'the default export'}: ${problem}`,
-      'docs/config.md lists every key',
+      'docs/reference/config.md lists every key',
     );
   }
   const [key = ''] = issue.keys;

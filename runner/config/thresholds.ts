@@ -7,6 +7,7 @@ import { parseDuration, type Duration } from '../core/duration.ts';
 export type ThresholdTest =
   | string
   | {
+      /** The test, such as `'p(95)<500'`. */
       threshold: string;
       /** End the run as soon as the threshold fails. */
       abortOnFail?: boolean;

@@ -1,4 +1,4 @@
-// The config file's public types. Their comments show in users' editors.
+// The config file's public types. Their comments show in users' editors, and make docs/reference/config.md.
 import type { AuditKeys } from '../core/audit.ts';
 import type { BrowserContextOptions } from 'playwright';
 import type { Duration } from '../core/duration.ts';
@@ -14,6 +14,7 @@ import type { Cell } from '../core/study.ts';
 interface TableOptions {
   /** Relative to the config file. */
   file: string;
+  /** One character, or `tab`, `comma`, `semicolon`, `pipe` or `space`; `none` for a single column. By default it is found. */
   delimiter?: string;
   /** The line that names the columns, from 1. */
   headerLine?: number;
@@ -59,16 +60,18 @@ export interface LoadConfig {
   spacing?: 'even' | 'poisson';
   /** Open loads: an arrival that finds this many in progress is dropped. */
   maxUsers?: number;
-  /** Bursts: the time in which the first half come, and the time that the last tenth take. */
+  /** Bursts: the time in which the first half come. */
   front?: Duration;
+  /** Bursts: the time that the last tenth take. */
   tail?: Duration;
-  /** Replays: run the clock this many times faster, and multiply the crowd. */
+  /** Replays: run the clock this many times faster. */
   speed?: number;
+  /** Replays: multiply the crowd. Each copy comes within a second of its original. */
   scale?: number;
 }
 
 export interface PeopleConfig {
-  /** Each visit draws a speed for all its pauses: `true` as real crowds vary, or the σ of a lognormal. */
+  /** Each visit draws a speed for all its pauses: `true` as real crowds vary, or the σ of a lognormal in place of their 0.6. */
   speeds?: boolean | number;
   /** A visit gives up, and fails, when a step takes longer than this. */
   patience?: PauseSpec;
@@ -78,14 +81,17 @@ export interface PeopleConfig {
 
 /** These can stand at the top, for all scenarios, or in one. */
 export interface CrowdConfig {
+  /** A file with a row for each visit. */
   data?: string | DataConfig;
   /** What runs a journey's page: a browser (the default), or a light user, with no layout or paint. */
   engine?: 'browser' | 'light';
-  /** Playwright's context options. */
+  /** Playwright's context options, such as `storageState` or `httpCredentials`. */
   use?: Omit<BrowserContextOptions, 'baseURL'>;
   /** The name of one of Playwright's devices, such as `'Pixel 7'`. */
   device?: string;
+  /** A slow network: `'slow-3g'`, `'3g'`, `'4g'` or `{ latency, downloadKbps, uploadKbps }`. */
   network?: 'slow-3g' | '3g' | '4g' | { latency: Duration; downloadKbps: number; uploadKbps: number };
+  /** How people differ. */
   people?: PeopleConfig;
 }
 
@@ -101,10 +107,13 @@ export interface ScenarioConfig extends CrowdConfig {
 }
 
 export interface ServerConfig {
+  /** A shell command that stays in the foreground. It is stopped with all that it started. */
   command: string;
+  /** Variables to add to its environment. */
   env?: Record<string, string>;
+  /** Its working folder. */
   cwd?: string;
-  /** How long it may take to answer at `url`; 2m by default. */
+  /** How long it may take to answer at `url` with a status below 502; 2m by default. */
   timeout?: Duration;
   /** If the app is already running, use it. By default that is an error. */
   reuseExistingServer?: boolean;
@@ -121,8 +130,9 @@ export interface SweepConfig {
   matrix: Record<string, Cell[string][]>;
   /** Search each cell's capacity, instead of sending a fixed load. */
   capacity?: boolean;
-  /** For an app that `server` does not start: deploys a cell's settings, and takes them down. */
+  /** For an app that `server` does not start: deploys a cell's settings, and may return its `{ url, probes }`. */
   beforeCell?(cell: Cell): Deployment | void | Promise<Deployment | void>;
+  /** Runs after each cell, whatever happened. */
   afterCell?(cell: Cell): unknown;
 }
 
@@ -131,22 +141,41 @@ export type DisruptionConfig = { at: Duration } & (
   { disconnect: number } | { offline: number; for: Duration } | { reload: number } | { command: string }
 );
 
+export interface TimeoutsConfig {
+  /** The longest action, `expect` or call; 30s by default. */
+  wait?: Duration;
+  /** The longest visit; 10m by default. */
+  visit?: Duration;
+  /** For other machines to be ready; 2m by default. */
+  machines?: Duration;
+  /** The longest reading of an audit; 30s by default. */
+  audit?: Duration;
+  /** How late the app may store an answer; 10s by default. */
+  settle?: Duration;
+}
+
 export interface Config<Shared = unknown> extends CrowdConfig {
+  /** The app, and the base of relative URLs in journeys. */
   url?: string;
   /** Starts the app before the run, and stops it afterwards. A function is given each cell of a sweep, and otherwise the first. */
   server?: ServerConfig | ((cell: Cell) => ServerConfig);
+  /** The settings that `busload sweep` tries. */
   sweep?: SweepConfig;
+  /** Who comes when. By default one visit of each scenario. */
   load?: LoadConfig;
+  /** The journeys, by name. */
   scenarios?: Record<string, ScenarioConfig>;
   /** Visits that begin in this first stretch are left out of the summary and the thresholds. */
   warmup?: Duration;
   /** Cut off visits that still run this long after the load's end. By default they finish. */
   grace?: Duration;
-  /** What `think()` does without arguments. */
+  /** What `think()` does without arguments. By default its median is 3s, and its p95 10s. */
   think?: PauseSpec;
   /** Multiplies every think time. */
   thinkScale?: number;
-  timeouts?: { wait?: Duration; visit?: Duration; machines?: Duration; audit?: Duration; settle?: Duration };
+  /** How long busload waits. */
+  timeouts?: TimeoutsConfig;
+  /** The same seed gives the same crowd. By default it is random. */
   seed?: string | number;
   /**
    * Hosts that no user must reach: those under `block`, or all but the app's and those under `allow`. Those under `own`
@@ -161,6 +190,7 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   evidence?: { values?: boolean; screenshots?: boolean };
   /** Servers to sample, by name: `'port:3000'` or `'pid:123'`. */
   probes?: Record<string, string>;
+  /** Limits, by metric: `{ 'step{name:open}': 'p(95)<1s' }`. A test may also be a list, or an object. */
   thresholds?: Record<string, ThresholdTest | ThresholdTest[]>;
   /** A run, a folder of runs or a baseline file to compare this run with. */
   baseline?: string;
@@ -168,6 +198,7 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   against?: string | { url: string; probes?: Record<string, string> };
   /** With `against`: go on past the load's duration, up to this long, until the comparison is decided. */
   maxDuration?: Duration;
+  /** The rules of a comparison. */
   compare?: CompareConfig;
   /** On the command line: make this many runs, in a sweep of each cell. */
   repeat?: number;
@@ -177,15 +208,17 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   prometheus?: number | string;
   /** Keep Playwright traces of failed visits, for a sample of the users. */
   trace?: boolean;
-  /** Playwright tests: regular expressions that choose them by title. */
+  /** Playwright tests: only those whose title or tags match this regular expression. */
   grep?: string;
+  /** Playwright tests: only those that do not match. */
   grepInvert?: string;
-  /** Playwright tests: the project to take options from, and its config if that is not found by itself. */
+  /** Playwright tests: the project to take options from. By default the first that holds the file and uses Chromium. */
   project?: string;
+  /** Playwright tests: their config. By default the nearest above the spec. */
   playwrightConfig?: string;
   /** Playwright tests: a pause before each action. */
   thinkBetween?: PauseSpec;
-  /** Send only this many users as browsers, and the rest as replays of a recording. */
+  /** Send only this many users as browsers, and the rest as replays of a recording or as light users. */
   browsers?: number;
   /** Protocol users connect from these addresses of this machine, in turn. */
   localAddresses?: string[];
@@ -201,12 +234,13 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   allowSaturation?: boolean;
   /** `false` leaves every action and wait to Playwright. */
   fastPath?: boolean;
+  /** Worker processes. By default as the cores and the load need. */
   workers?: number;
-  /** The path of the browser to use. */
+  /** The path of the browser to use, as `BUSLOAD_BROWSER` gives it too. By default Playwright's own, or else the system's. */
   browser?: string;
-  /** The run's folder. */
+  /** The run's folder. By default a new one under `busload-runs/`. */
   out?: string;
-  /** `true`, `false`, a port or `'HOST:PORT'`. */
+  /** `true`, `false`, a port or `'HOST:PORT'`. By default it is on at a terminal, and off in CI. */
   dashboard?: boolean | number | string;
   /** On the command line: print the summary as JSON, and nothing else on stdout. */
   json?: boolean;
@@ -214,10 +248,11 @@ export interface Config<Shared = unknown> extends CrowdConfig {
   audit?: Record<string, (run: { url: string; shared: Shared }) => AuditKeys | Promise<AuditKeys>>;
   /** A shell command that prints how many finished participants the app holds. */
   stored?: string;
+  /** Each is `{ at, disconnect }`, `{ at, offline, for }`, `{ at, reload }` or `{ at, command }`, with a share of the users up to 1. */
   disruptions?: DisruptionConfig[];
   /** Runs before any load, once for each build. What it returns goes to every visit as `shared`, through JSON. */
   setup?(run: { url: string }): Shared | Promise<Shared>;
-  /** Runs after the load, once for each build, also when the run failed or was interrupted. */
+  /** Runs after the load, once for each build, also when the run failed or was interrupted. If it throws, the run fails. */
   teardown?(run: { url: string; shared: Shared | undefined }): unknown;
 }
 

@@ -12,7 +12,7 @@ import { extraBursts, peopleBetween } from '../schedule/extra-bursts.ts';
 import { mostProtocolUsers } from './limits.ts';
 import type { LoadAction } from './steering.ts';
 
-/** What one more user takes, as docs/machines.md and docs/light.md give it. */
+/** What one more user takes, as docs/benchmarks.md gives it. */
 const BYTES_PER_USER: Record<Scenario['kind'], number> = { browser: 30e6, light: 11e6, protocol: 17e3 };
 /** Under a load that is too much, even the quickest visit takes this long. */
 const SHORTEST_VISIT_MS = 1000;

@@ -1,4 +1,4 @@
-// What an audit is made of. docs/audits.md has the rules.
+// What an audit is made of. docs/reference/verdict.md has the rules.
 import type { ShellCommand } from './job.ts';
 
 /** The name of the audit that `--stored` makes. */

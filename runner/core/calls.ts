@@ -1,4 +1,4 @@
-// A call is one thing that a user asks of a server. docs/verdict.md says which ones fail a run.
+// A call is one thing that a user asks of a server. docs/reference/verdict.md says which ones fail a run.
 
 /** A call is `cancelled` if its sender stopped waiting before the time was up, so that nobody knows how it ended. */
 export type CallOutcome = 'ok' | 'error' | 'unanswered' | 'cancelled';

@@ -1,4 +1,4 @@
-// What can be done to a run's users, or to its app, to see how they recover. docs/disruptions.md has the rules.
+// What can be done to a run's users, or to its app, to see how they recover. docs/reference/verdict.md has the rules.
 import { formatDuration, formatPercent } from './format.ts';
 import type { Timing } from './summary.ts';
 

@@ -38,7 +38,7 @@ export interface ComparisonRule {
 interface Declaration {
   /** As in the log, thresholds and exports. Stored runs hold it, so it never changes. */
   name: string;
-  /** What it measures, for the reference in docs/metrics.md. */
+  /** What it measures, for docs/reference/metrics.md. */
   description: string;
   /** The tags by which a threshold can select it. Without them, no threshold can test it. */
   thresholdTags?: ThresholdTag[];

@@ -1,4 +1,4 @@
-// A step's response, worked out from what the journey did in it. docs/metrics.md defines it.
+// A step's response, worked out from what the journey did in it. docs/reference/results.md defines it.
 import { covered } from './intervals.ts';
 import type { Interval, PageWork, Wait } from './meter.ts';
 

@@ -26,6 +26,7 @@ export interface Timing {
 
 export type Status = 'passed' | 'failed' | 'invalid' | 'interrupted';
 
+/** `started` is the sum of the next four. `dropped` arrivals never started. */
 export interface VisitsSummary {
   started: number;
   passed: number;
@@ -50,7 +51,9 @@ export interface StepSummary {
   passed: number;
   failed: number;
   interrupted: number;
+  /** From each input until the page reached the state that the journey awaited, on the page's clock. */
   response: Timing;
+  /** The time that the step's function took, less think time. */
   wall: Timing;
   /** `response`, split into the time with a call or request outstanding, and the rest. */
   server: Timing;
@@ -172,10 +175,13 @@ export interface GeneratorSummary {
   cpu: { mean: number | null; max: number | null };
   cpuMsPerVisit: number | null;
   memory: { max: number | null };
+  /** How late a worker's 100 ms timer fires. */
   loopDelay: Timing;
+  /** From a worker's sending a call to a page until the page begins it. */
   pageDelay: Timing;
+  /** From when a visit was due until its journey's first line. */
   startDelay: Timing;
-  /** About how many users of this journey the machine can carry. */
+  /** About how many users of this journey the machine can carry, on 70% of its cores. */
   capacity: number | null;
 }
 

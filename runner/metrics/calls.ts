@@ -4,7 +4,7 @@ import { fits } from '../core/patterns.ts';
 import type { FailureEffect } from '../protocols/common/protocol.ts';
 import { requireCallKind } from './registry.ts';
 
-/** What a call does to its run, unless it is excused. docs/verdict.md has the same rules as a table. */
+/** What a call does to its run, unless it is excused. docs/reference/verdict.md has the same rules as a table. */
 export function effectOf(
   call: Pick<CallStart, 'kind' | 'name' | 'writes' | 'isOwn'>,
   end: Pick<CallEnd, 'outcome' | 'code' | 'followsWrite'>,

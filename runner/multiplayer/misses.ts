@@ -1,5 +1,5 @@
 // Decides who has missed a delivery. A receiver does not say which key it waits for, and a sender does not say to whom
-// it sends, so this goes by what each did. docs/multiplayer.md gives the rules in words.
+// it sends, so this goes by what each did. docs/reference/groups.md gives the rules in words.
 import { areMates, lacks, type Channel, type Listener, type Send, type VainWait } from './channel.ts';
 
 /** A `receive` that ended sooner than this has thrown, and not waited. */

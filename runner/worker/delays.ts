@@ -1,4 +1,4 @@
-// How a worker measures its own slowness. docs/metrics.md says what the verdict makes of it.
+// How a worker measures its own slowness. docs/reference/results.md says what the verdict makes of it.
 import { now } from '../core/clock.ts';
 import { scopes } from '../api/scope.ts';
 import type { Interval } from '../core/meter.ts';

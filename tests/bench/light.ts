@@ -1,4 +1,5 @@
 // Light users beside browsers, on the survey app or with `--meteor URL --meteor URL`. `--set part=NAME` runs one part.
+// Meteor needs a method `test.sleep`, which waits for as long as it is told.
 import type { Summary } from '../../runner/core/summary.ts';
 import { journeyOf, Project } from '../support/cli.ts';
 import { setupOf } from './cost.ts';

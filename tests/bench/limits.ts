@@ -1,4 +1,4 @@
-// Tries the limits of docs/limits.md that are too costly for a test, through the command line. Linux only.
+// Tries the limits of docs/reference/limits.md that are too costly for a test, through the command line. Linux only.
 import { hash } from 'node:crypto';
 import { appendFileSync, truncateSync } from 'node:fs';
 import type { RequestListener } from 'node:http';

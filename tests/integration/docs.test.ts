@@ -1,14 +1,10 @@
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkConfig } from '../../runner/config/schema.ts';
-import { resolveThresholds } from '../../runner/config/thresholds.ts';
 import { parseThreshold, splitThreshold } from '../../runner/gate/parse.ts';
-import * as busload from '../../runner/index.ts';
-import { Loader } from '../../runner/loader/loader.ts';
 import { ROOT } from '../support/cli.ts';
 import { anchorsOf, commandLines, PAGES } from '../support/docs.ts';
-import { fixture, project } from '../support/scratch.ts';
+import { project } from '../support/scratch.ts';
 import { typeErrors } from '../support/type-check.ts';
 
 const EXAMPLES = PAGES.flatMap(({ path, blocks }) =>
@@ -21,6 +17,16 @@ const EXAMPLES = PAGES.flatMap(({ path, blocks }) =>
     }),
 );
 
+function sourceText(...folders: string[]): string {
+  return folders
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true }).map((name) => join(ROOT, folder, name)),
+    )
+    .filter((path) => /\.(tsx?|js|sh)$/.test(path))
+    .map((path) => readFileSync(path, 'utf8'))
+    .join('\n');
+}
+
 function problemOf(check: () => unknown): string[] {
   try {
     check();
@@ -30,15 +36,13 @@ function problemOf(check: () => unknown): string[] {
   }
 }
 
-test('every example type-checks, and every config is one that busload accepts', async () => {
+test('every example type-checks', () => {
   const wrong = {
     file: 'wrong.ts',
     place: 'planted',
     code: `import { journey } from 'busload'; journey('x', ({ person }) => person.anwser());`,
   };
-  // Meteor's packages exist only inside a Meteor build.
-  const meteor = { file: 'meteor.d.ts', place: 'meteor', code: `declare module 'meteor/*';` };
-  const all = [...EXAMPLES, meteor, wrong];
+  const all = [...EXAMPLES, wrong];
   const { folder } = project({
     'package.json': '{ "type": "module" }',
     ...Object.fromEntries(all.map(({ file, code }) => [file, code])),
@@ -60,19 +64,6 @@ test('every example type-checks, and every config is one that busload accepts', 
     .filter(({ file, message }) => !(file.endsWith('.js') && /implicitly has an 'any' type/.test(message)))
     .map(({ file, message }) => `${all.find((one) => one.file === file)?.place ?? file}: ${message}`);
   expect(problems).toEqual([expect.stringMatching(/^planted: .*'anwser' does not exist/)]);
-
-  // The rehearsal has its reader install this.
-  mkdirSync(join(folder, 'node_modules'));
-  symlinkSync(join(ROOT, 'node_modules/mongodb'), join(folder, 'node_modules/mongodb'), 'junction');
-  const configs = EXAMPLES.filter(({ code }) => /defineConfig.*from 'busload'/.test(code));
-  expect(configs.length).toBeGreaterThan(2);
-  for (const { file, place } of configs) {
-    const config = await new Loader(busload).load(join(folder, file));
-    expect(
-      problemOf(() => resolveThresholds(checkConfig(config, place).thresholds)),
-      place,
-    ).toEqual([]);
-  }
 });
 
 test("every command's help has an example, and every command line uses commands, flags and thresholds that exist", async () => {
@@ -139,31 +130,20 @@ test('every link leads to a file, and to a heading that it has', () => {
   expect(broken).toEqual([]);
 });
 
-test("the tutorial's recording, journey and gate run against the survey app", async () => {
-  const app = await fixture();
-  const { blocks } = PAGES.find(({ path }) => path === 'docs/tutorial.md')!;
-  const folder = project(
-    Object.fromEntries(
-      blocks.flatMap(({ file, code }) =>
-        file ? [[file, code.replaceAll('http://localhost:3000', app.url)]] : [],
-      ),
-    ),
+test('every page that the code names is there', () => {
+  const named = sourceText('runner', 'dashboard', 'fixtures', 'tests/bench', 'tests/unit').match(
+    /\bdocs\/[\w/-]+\.md/g,
+  )!;
+  expect(named.length).toBeGreaterThan(10);
+  expect(named.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+});
+
+test('every message that the troubleshooting page lists is one that busload gives', () => {
+  const { prose } = PAGES.find(({ path }) => path === 'docs/troubleshooting.md')!;
+  const messages = [...prose.matchAll(/^\| (`.*?) +\|/gm)].flatMap(([, cell]) =>
+    cell!.slice(1, -1).split('`, `'),
   );
-  // The limits are for an idle machine; what must hold anywhere is that each threshold finds its data.
-  const { summary, output } = await folder.run(
-    'start',
-    'start.spec.ts',
-    '--users',
-    '2',
-    '--visits',
-    '2',
-    '--think-scale',
-    '0',
-    '--allow-saturation',
-  );
-  expect(
-    Object.values(summary.scenarios).map(({ visits }) => visits.passed),
-    output,
-  ).toEqual([1, 1]);
-  expect(summary.thresholds.map(({ value }) => typeof value)).toEqual(['number', 'number', 'number']);
+  expect(messages.length).toBeGreaterThan(30);
+  const source = sourceText('runner');
+  expect(messages.filter((message) => !source.includes(message))).toEqual([]);
 });

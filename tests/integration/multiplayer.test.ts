@@ -13,7 +13,7 @@ const idOf = (text: string) => Number(/\d+/.exec(text)![0]);
 
 test("the docs' game runs as it stands, and a visit is replayed with its group", async () => {
   const app = await fixture();
-  const { blocks } = PAGES.find(({ path }) => path === 'docs/multiplayer.md')!;
+  const { blocks } = PAGES.find(({ path }) => path === 'docs/reference/groups.md')!;
   const folder = project({ 'game.ts': blocks.find(({ file }) => file === 'game.ts')!.code });
   const load = ['--burst', '6', '--duration', '1s', '--allow-saturation'];
   const { code, summary, output, out } = await folder.run('game.ts', '--url', app.url, ...load);

@@ -8,7 +8,9 @@ const FENCE = /^( *)```(\w*).*\n([^]*?)^\1```$/gm;
 export const PAGES = [
   'README.md',
   'CONTRIBUTING.md',
-  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+  'CHANGELOG.md',
+  'fixtures/survey/README.md',
+  ...readdirSync(join(ROOT, 'docs'), { recursive: true }).map((name) => `docs/${name}`.replaceAll('\\', '/')),
 ]
   .filter((path) => path.endsWith('.md'))
   .map((path) => {

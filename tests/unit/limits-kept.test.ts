@@ -1,4 +1,4 @@
-// The limits of docs/limits.md past which something is left out, each at its edge and just past it.
+// The limits of docs/reference/limits.md past which something is left out, each at its edge and just past it.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';

@@ -1,4 +1,4 @@
-// The limits of docs/limits.md that are cheap to try, each at its edge and just past it. The rest are a benchmark.
+// The limits of docs/reference/limits.md that are cheap to try, each at its edge and just past it. The rest are a benchmark.
 import { once } from 'node:events';
 import { mkdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';

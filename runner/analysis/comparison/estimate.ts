@@ -1,4 +1,4 @@
-// One statistic of one run, and how far chance could have moved it. docs/statistics.md has the method in words.
+// One statistic of one run, and how far chance could have moved it. docs/reference/comparing.md has an outline.
 import type { Statistic } from '../../core/comparison.ts';
 import {
   countsOf,

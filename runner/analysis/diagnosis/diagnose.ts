@@ -1,4 +1,4 @@
-// Puts the findings together into one answer. docs/diagnosis.md gives each rule in words.
+// Puts the findings together into one answer. Each finding's rule is in its own file.
 import type { Fold } from '../../metrics/fold.ts';
 import type { Diagnosis, Finding, Slowdown } from '../../core/diagnosis.ts';
 import type { FailedCalls, Measurements } from '../../core/summary.ts';

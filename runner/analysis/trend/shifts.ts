@@ -1,4 +1,4 @@
-// Where the series of a history changed. docs/trend.md has the method in words.
+// Where the series of a history changed. docs/reference/comparing.md has an outline of the method.
 import { sum } from '../../core/numbers.ts';
 import type { TrendChange } from '../../core/trend.ts';
 import { criticalT } from '../comparison/student.ts';

@@ -1,4 +1,4 @@
-// What light users cannot do. docs/light.md lists the same.
+// What light users cannot do. docs/reference/users.md has an outline.
 import type { JourneyDefinition } from '../../api/journey.ts';
 
 export const USE_BROWSERS = 'leave that out, or send browsers';

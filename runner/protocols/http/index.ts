@@ -12,7 +12,7 @@ const REQUEST: CallKind = {
   title: 'Request',
   timedUntil: 'its last byte, or for media and event streams its headers',
   hasStatus: true,
-  // docs/verdict.md has the same rules as a table.
+  // docs/reference/verdict.md has the same rules as a table.
   effectOf({ name, writes }, { code, followsWrite }) {
     const isRefusedRead = !writes && !followsWrite && Number(code) < 500 && code !== '429';
     if (!isRefusedRead) return 'fails';

@@ -1,4 +1,4 @@
-// Tells from an acknowledgement's arguments whether the server refused. docs/socketio.md has the same rules as a table.
+// Tells from an acknowledgement's arguments whether the server refused.
 import { isObject } from '../../redaction/shapes.ts';
 import { codeOfError, holdsError, namesError, namesFailure, refusalOf } from '../common/refusal.ts';
 import { repeatsName } from '../common/words.ts';

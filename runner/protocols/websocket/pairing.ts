@@ -1,4 +1,4 @@
-// Finds which received message answers which sent one, where no id says so. docs/websockets.md has the rules in words.
+// Finds which received message answers which sent one, where no id says so. docs/reference/verdict.md has an outline.
 import type { Wait } from '../../core/meter.ts';
 import { repeatsName } from '../common/words.ts';
 import type { ReceivedHabit, SentHabit } from './habits.ts';

@@ -25,7 +25,7 @@ async function survey({ page, url, think, step, shown }) {
   await press('Submit', 'Thank you');
 }
 
-/** A two-question survey on a real Meteor server: 7 actions and 5 waits. docs/benchmarks.md describes the app. */
+/** A two-question survey on a real Meteor server: 7 actions and 5 waits. It must answer `GET /stats` with `{ completed, sessions }`. */
 async function meteor({ page, url, think, step, shown }) {
   const press = (button, next) =>
     step(button, async () => {
