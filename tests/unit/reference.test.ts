@@ -80,7 +80,7 @@ test('the reference of commands has what their help has', async () => {
     'runner/cli/',
     `# Commands and flags
 
-\`busload COMMAND --help\` prints the same, with examples. A time is written like \`500ms\`, \`30s\`, \`1m30s\` or \`2h\`.
+Each command's \`--help\` prints the same, with examples. A time is written like \`500ms\`, \`30s\`, \`1m30s\` or \`2h\`.
 Flags win over [the config](config.md), but those that can be repeated add to it.
 
 ${table(
