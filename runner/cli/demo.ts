@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Command } from 'commander';
+import { ownGroup } from '../core/own-group.ts';
 import { applyFlags, type Flags } from '../config/flags.ts';
 import type { Settings } from '../config/settings.ts';
 import { addRunFlags } from './flags.ts';
@@ -25,9 +26,10 @@ const DEMO: Settings = {
 async function demo(flags: Flags): Promise<void> {
   // The app leaves by itself when this process does.
   const app = fork(join(ROOT, 'dist', 'fixtures', 'survey', 'server', 'main.js'), APP_FLAGS, {
-    detached: process.platform !== 'win32',
-    stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
+    ...ownGroup(),
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
+  app.stderr?.pipe(process.stderr, { end: false });
   const exited = once(app, 'exit');
   try {
     const [line] = (await Promise.race([

@@ -4,13 +4,14 @@ import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ownGroup } from '../core/own-group.ts';
 import { UsageError } from '../core/errors.ts';
 import type { ServerSpec } from '../core/job.ts';
 import { shortageOf } from '../core/shortage.ts';
 import { formatDuration } from '../core/format.ts';
 import { publicUrl } from '../storage/record.ts';
 import { guardGroup } from './cleanup-guard.ts';
-import { killGroup } from './local-worker.ts';
+import { killGroupOf } from './local-worker.ts';
 
 const CONNECT_MS = 10_000;
 const STOP_MS = 5000;
@@ -103,7 +104,7 @@ export async function startServer(
     shell: true,
     cwd: server.cwd,
     env: { ...process.env, ...server.env },
-    detached: process.platform !== 'win32',
+    ...ownGroup(),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   // A child that did not start has no pid and no streams, and emits the reason as an error.
@@ -115,11 +116,11 @@ export async function startServer(
   }
 
   child.once('close', (code, by) => (failure ??= `ended (${by ?? `code ${code}`}) before the app answered`));
-  const kill = (): void => killGroup(pid);
+  const kill = (): void => killGroupOf(child);
   process.once('exit', kill);
   const unguard = guardGroup(pid);
   defer(async () => {
-    killGroup(pid, 'SIGTERM');
+    killGroupOf(child, 'SIGTERM');
     for (const end = performance.now() + STOP_MS; groupIsAlive(pid) && performance.now() < end;)
       await sleep(25);
     kill();

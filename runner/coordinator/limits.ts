@@ -1,11 +1,11 @@
 // Whether this machine has the files and ports for a plan's protocol users, and how many workers they need.
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { UsageError } from '../core/errors.ts';
 import { MAX_WORKERS, type Load, type Plan, type Scenario } from '../core/plan.ts';
 import { targetsOf } from '../core/targets.ts';
+import { localPorts, openFiles, WIDENED_PORTS, widenPorts } from '../probes/system-limits.ts';
 import { arrivals } from '../schedule/arrivals.ts';
 import { isClosed, isOpen } from '../schedule/loads.ts';
 import { peakUsers } from '../schedule/users.ts';
@@ -29,7 +29,7 @@ const ASSUMED_VISIT_SECONDS = 30;
 const TIME_WAIT_MS = 60_000;
 /** A fifth of the users that a core can carry at one call a second each, which leaves room for heavier journeys. */
 const USERS_PER_CORE = 2000;
-/** The default number of local ports on macOS and Windows. */
+/** The default number of local ports on macOS and Windows, for a system that does not tell its own. */
 const USUAL_PORTS = 16_384;
 
 const formatUp = (count: number): string => Math.ceil(count).toLocaleString('en-US');
@@ -43,21 +43,10 @@ function readOrEmpty(path: string): string {
   }
 }
 
-/** Node raises its limit as far as it may when it starts, so a worker's will be the same as this process's. */
-function filesPerProcess(): number {
-  if (process.platform === 'win32') return Infinity;
-  const limit = /^Max open files +(\S+)/m.exec(readOrEmpty('/proc/self/limits'))?.[1];
-  return Number(limit ?? execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' })) || Infinity;
-}
-
 function localLimits(): MachineLimits {
-  const [low = NaN, high = NaN] = readOrEmpty('/proc/sys/net/ipv4/ip_local_port_range')
-    .trim()
-    .split(/\s+/)
-    .map(Number);
   return {
-    filesPerProcess: filesPerProcess(),
-    portsPerAddress: high - low + 1 || USUAL_PORTS,
+    filesPerProcess: openFiles() ?? Infinity,
+    portsPerAddress: localPorts() ?? USUAL_PORTS,
     searchesForPorts: process.platform === 'linux',
     cores: availableParallelism(),
   };
@@ -184,10 +173,12 @@ export function planLimits(
   const isOneRange =
     plan.localAddresses.length > 0 ||
     (targetsOf(plan).length === 1 && (host === 'localhost' || isIP(host) > 0));
-  const portHint = addressHint(
-    (HEADROOM * Math.max(sockets, lingering)) / (searchesForPorts ? portsPerAddress / 4 : portsPerAddress),
-    host,
-  );
+  const neededPorts = HEADROOM * Math.max(sockets, lingering);
+  // On macOS, 127.0.0.2 is no address of the machine until someone adds it, so a wider range is the simpler remedy.
+  const portHint =
+    !searchesForPorts && neededPorts <= WIDENED_PORTS
+      ? `widen the range: ${widenPorts(process.platform)}`
+      : addressHint(neededPorts / (searchesForPorts ? portsPerAddress / 4 : portsPerAddress), host);
   if (certain > ports && isOneRange) {
     throw new UsageError(`${formatUp(certain)} protocol users need a port each, but ${portLimit}`, portHint);
   }

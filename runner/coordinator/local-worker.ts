@@ -1,7 +1,8 @@
 // Forks a worker process on this machine, and makes sure that it and its browsers end.
-import { fork, spawnSync } from 'node:child_process';
+import { fork, spawnSync, type ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { ownGroup } from '../core/own-group.ts';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { monotonicMs } from '../core/clock.ts';
 import { batchingSender } from '../core/outbox.ts';
@@ -33,12 +34,18 @@ export function killGroup(pid: number, signal: NodeJS.Signals = 'SIGKILL'): void
   }
 }
 
+/** As `killGroup`, also for a child that may have exited. Windows then has no group left, and reuses the pid at once. */
+export function killGroupOf(child: ChildProcess, signal?: NodeJS.Signals): void {
+  const hasExited = child.exitCode !== null || child.signalCode !== null;
+  if (!hasExited || process.platform !== 'win32') killGroup(child.pid ?? 0, signal);
+}
+
 /** `print` gets each line that the journeys print. */
 export function forkWorker(print: (line: string) => void): WorkerLink {
   const [execPath, execArgv] = atOnePriority(process.execPath, NODE_FLAGS);
   const child = fork(fileURLToPath(new URL('../worker/main.js', import.meta.url)), {
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in order.
-    detached: process.platform !== 'win32',
+    ...ownGroup(),
     execPath,
     execArgv,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
@@ -68,7 +75,10 @@ export function forkWorker(print: (line: string) => void): WorkerLink {
   const ended = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(`could not start: ${error.message}`));
     // What a journey has started may hold the worker's output open, so that `close` would never come.
-    child.once('exit', () => [pid, ...browsers].forEach((leader) => killGroup(leader)));
+    child.once('exit', () => {
+      killGroupOf(child);
+      for (const browser of browsers) killGroup(browser);
+    });
     child.once('exit', (code, signal) => {
       const report = (): void => resolve(crashOutput.reason(code, signal));
       child.once('close', report);

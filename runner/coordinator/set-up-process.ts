@@ -3,6 +3,7 @@ import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
+import { ownGroup } from '../core/own-group.ts';
 import { valueWithin } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import { stripControls } from '../outputs/text.ts';
@@ -12,7 +13,7 @@ import {
   type SetUpOrder,
   type ToSetUp,
 } from '../playwright-internals/set-up/messages.ts';
-import { killGroup } from './local-worker.ts';
+import { killGroup, killGroupOf } from './local-worker.ts';
 
 const TEARDOWN_MS = 300_000;
 const EXIT_MS = 2000;
@@ -42,7 +43,7 @@ export class SetUpProcess {
   constructor(order: SetUpOrder) {
     const child = fork(fileURLToPath(new URL('main.js', FOLDER)), {
       // In a group of its own, so that Ctrl-C does not end the app before the load has stopped.
-      detached: process.platform !== 'win32',
+      ...ownGroup(),
       execArgv: ['--import', new URL('preload.js', FOLDER).href],
       env: { ...process.env, [ORDER_VARIABLE]: JSON.stringify(order) },
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
@@ -118,7 +119,7 @@ export class SetUpProcess {
       return child.exitCode === 0 || !isUp ? undefined : `Playwright's teardown failed: ${this.failure}`;
     this.send('exit');
     await valueWithin(EXIT_MS, this.ended);
-    killGroup(child.pid ?? 0);
+    killGroupOf(child);
     return "Playwright's teardown did not finish";
   }
 }

@@ -5,9 +5,10 @@ import { closeSync, mkdtempSync, openSync, readSync, fstatSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ownGroup } from '../core/own-group.ts';
 import type { ShellCommand } from '../core/job.ts';
 import { guardGroup } from './cleanup-guard.ts';
-import { killGroup } from './local-worker.ts';
+import { killGroupOf } from './local-worker.ts';
 
 const KEPT_BYTES = 2000;
 const MAX_OUTPUT_BYTES = 100e6;
@@ -30,9 +31,8 @@ export async function runShell({ command, cwd }: ShellCommand, signal: AbortSign
     number,
     number,
   ];
-  const detached = process.platform !== 'win32';
-  const child = spawn(command, { shell: true, cwd, detached, stdio: ['ignore', out, errors] });
-  const kill = (): void => killGroup(child.pid ?? 0);
+  const child = spawn(command, { shell: true, cwd, ...ownGroup(), stdio: ['ignore', out, errors] });
+  const kill = (): void => killGroupOf(child);
   const unguard = guardGroup(child.pid ?? 0);
   const isFlooded = (): boolean => fstatSync(out).size + fstatSync(errors).size > MAX_OUTPUT_BYTES;
   const check = setInterval(() => isFlooded() && kill(), CHECK_MS);

@@ -1,8 +1,13 @@
 import type { RunEvent } from '../core/events.ts';
 import { localHost } from './hosts/local.ts';
 import { Machine } from './machine.ts';
-import { privateMemory, ProcessReader } from './hosts/processes.ts';
+import { privateMemory, ProcessReader, type Snapshot } from './hosts/processes.ts';
 import { ProcessTree } from './hosts/tree.ts';
+
+/** Without a list of processes, the cores' own counters still tell whether the generator is saturated. */
+function nothingRead(): Snapshot {
+  return { table: new Map(), texts: new Map(), atMs: performance.now() };
+}
 
 /** Samples busload's own side: this process, the workers and their browsers. */
 export class GeneratorSampler {
@@ -20,9 +25,9 @@ export class GeneratorSampler {
 
   async sample(second: number): Promise<RunEvent> {
     const { workers, machine } = this;
-    const { table } = await this.reader.read(this.workerPids);
-    const overMs = Math.max(1, Math.round(this.sinceLastMs));
-    this.sampledAt = performance.now();
+    const { table, atMs } = await this.reader.read(this.workerPids).catch(nothingRead);
+    const overMs = Math.max(1, Math.round(atMs - this.sampledAt));
+    this.sampledAt = atMs;
     const { user, system } = process.cpuUsage(this.ownUsage);
     this.ownUsage = process.cpuUsage();
     const cpuMs = Math.round(workers.update(table, this.workerPids) + (user + system) / 1000);

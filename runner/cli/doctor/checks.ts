@@ -1,5 +1,6 @@
 // What a machine needs to send load, and how to give it that. Nothing here looks at the machine.
 import { formatBytes, formatCount, plural } from '../../core/format.ts';
+import { widenPorts } from '../../probes/system-limits.ts';
 
 export interface Check {
   name: 'node' | 'browser' | 'light' | 'files' | 'ports' | 'sharedMemory' | 'cores' | 'memory';
@@ -48,10 +49,6 @@ export function checkNode(version: string): Check {
 
 function checkPorts({ platform, localPorts, isDashboardPortFree }: Facts): Check {
   const isWide = (localPorts ?? Infinity) >= MIN_PORTS;
-  const widen =
-    platform === 'darwin'
-      ? 'sudo sysctl -w net.inet.ip.portrange.first=16384'
-      : 'sudo sysctl -w net.ipv4.ip_local_port_range="16384 65535"';
   const range = localPorts === undefined ? '' : `${formatCount(localPorts)} local ports for connections; `;
   return check(
     'ports',
@@ -60,7 +57,7 @@ function checkPorts({ platform, localPorts, isDashboardPortFree }: Facts): Check
       'T',
     ),
     isWide && isDashboardPortFree,
-    isWide ? 'none is needed, as the dashboard takes another port; to choose it: --dashboard PORT' : widen,
+    isWide ? 'none is needed, as the dashboard takes another port; to choose it: --dashboard PORT' : widenPorts(platform),
   );
 }
 

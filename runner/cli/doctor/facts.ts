@@ -1,8 +1,8 @@
 // Reads this machine's limits.
-import { spawnSync } from 'node:child_process';
-import { readFileSync, statfsSync } from 'node:fs';
+import { statfsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { Machine } from '../../probes/machine.ts';
+import { localPorts, openFiles } from '../../probes/system-limits.ts';
 import { DASHBOARD_PORT, type Facts } from './checks.ts';
 
 function ifKnown(read: () => number): number | undefined {
@@ -12,25 +12,6 @@ function ifKnown(read: () => number): number | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Node has raised its own limit as far as it may, and the workers and browsers inherit that. */
-function openFiles(): number {
-  const { userLimits } = process.report.getReport() as {
-    userLimits: { open_files: { soft: number | 'unlimited' } };
-  };
-  return Number(userLimits.open_files.soft);
-}
-
-function localPorts(): number {
-  const range =
-    process.platform === 'darwin'
-      ? spawnSync('sysctl', ['-n', 'net.inet.ip.portrange.first', 'net.inet.ip.portrange.last'], {
-          encoding: 'utf8',
-        }).stdout
-      : readFileSync('/proc/sys/net/ipv4/ip_local_port_range', 'utf8');
-  const [first = NaN, last = NaN] = range.trim().split(/\s+/).map(Number);
-  return last - first + 1;
 }
 
 function sharedMemory(): number {
@@ -50,8 +31,8 @@ export async function readFacts(): Promise<Facts> {
   return {
     platform: process.platform,
     node: process.versions.node,
-    openFiles: ifKnown(openFiles),
-    localPorts: ifKnown(localPorts),
+    openFiles: openFiles(),
+    localPorts: localPorts(),
     isDashboardPortFree: await isFree(DASHBOARD_PORT),
     sharedMemory: ifKnown(sharedMemory),
     cores: machine.cores,

@@ -13,7 +13,8 @@ export function trapSignals(say: (line: string) => void): Interruption {
   const first = new AbortController();
   const second = new AbortController();
   let lastAt = 0;
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  // SIGBREAK is Ctrl-Break on Windows.
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGBREAK']) {
     process.on(name, () => {
       if (first.signal.aborted && performance.now() - lastAt < ECHO_MS) return;
       lastAt = performance.now();

@@ -1,7 +1,8 @@
-// Reads processes' CPU time and memory: from /proc on Linux, through pidusage elsewhere.
+// Reads processes' CPU time and memory: from /proc on Linux, from PowerShell on Windows, through pidusage elsewhere.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Status } from 'pidusage';
 import type { Host, Texts } from './host.ts';
+import { WindowsProcesses } from './windows.ts';
 
 export interface ProcessInfo {
   pid: number;
@@ -12,7 +13,7 @@ export interface ProcessInfo {
   /** The CPU time of the children that have exited and that it has waited for. Only Linux reports it. */
   childrenCpuMs: number;
   memory: number;
-  /** Its title, and how many threads it has. Only Linux reports them. */
+  /** Its title, and how many threads it has. macOS reports neither. */
   title?: string;
   threads?: number;
 }
@@ -73,6 +74,8 @@ export interface Snapshot {
   atMs: number;
 }
 
+const windowsProcesses = new WindowsProcesses();
+
 /** Reads process tables. A process found to belong to nothing of interest is not read again while it lives. */
 export class ProcessReader {
   private ignoredPids = new Set<number>();
@@ -82,6 +85,8 @@ export class ProcessReader {
   /** Reads the trees under `roots` and any other process that is not ignored, and the files at `paths`, at one moment. */
   async read(roots: number[], paths: string[] = []): Promise<Snapshot> {
     const { host } = this;
+    if (host.local && process.platform === 'win32')
+      return { texts: new Map(), ...(await windowsProcesses.list()) };
     if (host.local && process.platform !== 'linux')
       return { table: await readElsewhere(roots), ...(await host.read(paths)) };
     const pids = await host.pids();

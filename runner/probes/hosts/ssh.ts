@@ -1,6 +1,7 @@
 // Another Linux machine, through the user's own ssh. It needs sh, grep, ls and awk there.
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
+import { ownGroup } from '../../core/own-group.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { ProbeSpec } from '../../core/probes.ts';
 import { programOf, type Host, type Texts } from './host.ts';
@@ -62,7 +63,7 @@ type Ask = (request: string, words?: (string | number)[]) => Promise<string[]>;
 
 async function openShell(spec: SshSpec, signal: AbortSignal): Promise<Ask> {
   // Detached, so that Ctrl-C does not cut off the last samples. If busload dies, ssh ends with its input.
-  const child = spawn('ssh', sshArguments(spec), { signal, detached: process.platform !== 'win32' });
+  const child = spawn('ssh', sshArguments(spec), { signal, ...ownGroup() });
   const waiting: { resolve(lines: string[]): void; reject(error: Error): void }[] = [];
   let lines: string[] = [];
   let stderrTail = '';
