@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { UsageError } from '../core/errors.ts';
 import { findBrowser, playwrightFolder } from './find.ts';
 
 const APT_INSTALL = ['install', '-y', '--no-install-recommends'];
 // Without a font, text has no size and nothing on a page counts as visible.
 const FONTS = 'fonts-liberation';
+const MAX_REASON_LENGTH = 200;
 
 function isDebianLike(): boolean {
   try {
@@ -16,9 +18,26 @@ function isDebianLike(): boolean {
   }
 }
 
-function succeeds(program: string, args: string[]): boolean {
+/** Runs an installer in silence. Returns why it failed, in one line, or undefined if it did not. */
+function failureOf(program: string, args: string[]): string | undefined {
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  return spawnSync(program, args, { stdio: ['ignore', 2, 2], env }).status === 0;
+  const { status, stdout, stderr, error } = spawnSync(program, args, {
+    stdio: ['ignore', 'pipe', 'pipe'],
+    encoding: 'utf8',
+    maxBuffer: Infinity,
+    env,
+  });
+  if (status === 0) return undefined;
+  const printed = stripVTControlCharacters(`${stderr}\n${stdout}`);
+  // The first error is the cause. Playwright's begin with "Error:", and apt's with "E:".
+  const cause = /^(?:\w*Error|E): (.+)/m.exec(printed)?.[1] ?? error?.message ?? 'it gave no reason';
+  return cause.slice(0, MAX_REASON_LENGTH);
+}
+
+function installWithApt(): string | undefined {
+  failureOf('apt-get', ['update']);
+  const install = (name: string): string | undefined => failureOf('apt-get', [...APT_INSTALL, name, FONTS]);
+  return install('chromium-headless-shell') && install('chromium');
 }
 
 export function browserStarts(path: string): boolean {
@@ -44,21 +63,22 @@ export function installBrowser(say: (line: string) => void): string {
   const cli = join(playwrightFolder(), 'cli.js');
   const mayUseApt = isDebianLike() && process.getuid?.() === 0;
 
-  say("No working browser found. Downloading Playwright's headless Chromium…");
-  const downloaded = succeeds(process.execPath, [cli, 'install', 'chromium-headless-shell']);
+  say("No working browser found. Downloading Playwright's headless Chromium, which may take some minutes…");
+  const downloadFailure = failureOf(process.execPath, [cli, 'install', 'chromium-headless-shell']);
+  const downloaded = downloadFailure === undefined;
   if (downloaded && !workingBrowser() && mayUseApt) {
     say('Installing the system libraries that it needs, with apt-get…');
-    succeeds(process.execPath, [cli, 'install-deps', 'chromium-headless-shell']);
+    failureOf(process.execPath, [cli, 'install-deps', 'chromium-headless-shell']);
   }
+  let problem = downloaded ? 'it was downloaded, but does not start' : `the download failed (${downloadFailure})`;
   if (!workingBrowser() && mayUseApt) {
-    say("That did not work. Installing the distribution's Chromium with apt-get instead…");
-    succeeds('apt-get', ['update']);
-    for (const name of ['chromium-headless-shell', 'chromium'])
-      if (succeeds('apt-get', [...APT_INSTALL, name, FONTS])) break;
+    say(`Installing the distribution's Chromium with apt-get instead, since ${problem}…`);
+    const aptFailure = installWithApt();
+    problem += aptFailure ? `, and apt-get failed (${aptFailure})` : ", and the distribution's does not start";
   }
 
   const path = workingBrowser();
   if (path) return path;
   const command = manualCommand(cli, downloaded);
-  throw new UsageError('could not install a browser', `run: ${command}`);
+  throw new UsageError(`could not install a browser: ${problem}`, `${downloaded || isDebianLike() ? 'run' : 'install Chrome or Edge, or run'}: ${command}`);
 }

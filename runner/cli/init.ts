@@ -1,13 +1,14 @@
 import { Command, Option } from 'commander';
+import { credentialsIn, withoutUrlCredentials, type UrlCredentials } from '../core/url-credentials.ts';
 import { findBrowser } from '../chromium/find.ts';
-import { UsageError } from '../core/errors.ts';
+import { parseUrl } from '../config/url.ts';
 import { stripControls } from '../outputs/text.ts';
 import { ensureBrowser } from './doctor/browser.ts';
 import type { SeenApp } from './init/detect-app.ts';
 import { entryOf, wholeQuery, type Entry } from './init/entry.ts';
 import { CONFIGS, isTaken, writeNew, type Written } from './init/files.ts';
 import { TITLES } from './init/speech.ts';
-import { configText, JOURNEYS, KINDS, type Kind } from './init/templates.ts';
+import { configText, JOURNEYS, KINDS, SET_CREDENTIALS, type Kind } from './init/templates.ts';
 import { CI_SYSTEMS, type CiSystem } from './init/workflows.ts';
 import { printJson } from './terminal/stdio.ts';
 
@@ -21,32 +22,17 @@ interface InitFlags {
   json?: boolean;
 }
 
-function checkUrl(given: string): string {
-  const url = URL.parse(given);
-  if (!url || !/^https?:$/.test(url.protocol))
-    throw new UsageError(
-      `"${given.replace(/[^/]*@|\?.*/g, '')}" is not an http or https URL`,
-      `such as: busload init ${DEFAULT_URL}`,
-    );
-  if (url.username || url.password)
-    throw new UsageError(
-      'the URL has credentials, which would be written into the config',
-      'leave them out, and set use.httpCredentials from the environment',
-    );
-  return url.href;
-}
-
 /** A URL as a shell takes it. A parsed one has no double quote. */
 function shellWord(url: string): string {
   return /^[\w:/.-]+$/.test(url) ? url : `"${url}"`;
 }
 
 /** Undefined if the app does not answer. */
-async function look(entry: Entry, browser: string): Promise<SeenApp | undefined> {
+async function look(entry: Entry, browser: string, credentials?: UrlCredentials): Promise<SeenApp | undefined> {
   const { lookAt } = await import('./init/detect-app.ts');
   // Not as the person whom the given URL names, who may be real.
   const address = new URL(wholeQuery(entry, `busload${Date.now()}`) || entry.url, entry.url);
-  const seen = await lookAt(address.href, browser).catch(() => undefined);
+  const seen = await lookAt(address.href, browser, credentials).catch(() => undefined);
   if (seen === undefined)
     console.log(
       `! ${stripControls(address.origin)} does not answer, so it is taken for a survey. Start it before you go on.`,
@@ -86,9 +72,10 @@ interface JourneySetup extends Setup {
 
 async function setUpJourney(url: string, flags: InitFlags): Promise<JourneySetup> {
   const browser = flags.install ? ensureBrowser() : findBrowser();
-  const entry = entryOf(url);
+  const entry = entryOf(withoutUrlCredentials(url));
+  const credentials = credentialsIn(new URL(url));
   const needsLook = flags.kind === undefined || flags.kind === 'protocol';
-  const seen = browser !== undefined && needsLook ? await look(entry, browser) : undefined;
+  const seen = browser !== undefined && needsLook ? await look(entry, browser, credentials) : undefined;
   for (const line of describeApp(seen, entry, flags)) console.log(line);
   const kind = flags.kind ?? (seen?.isSurvey === false ? 'page' : 'survey');
   const endpoints = seen?.endpoints ?? [];
@@ -97,11 +84,12 @@ async function setUpJourney(url: string, flags: InitFlags): Promise<JourneySetup
   const ownConfig = CONFIGS.find(isTaken);
   const files = writeNew([
     { path: journey, text: JOURNEYS[kind]({ ...entry, panel }, endpoints) },
-    { path: ownConfig ?? 'busload.config.ts', text: configText(entry.url, kind, journey, endpoints) },
+    { path: ownConfig ?? 'busload.config.ts', text: configText(entry.url, kind, journey, endpoints, credentials !== undefined) },
   ]);
   // A config that was there does not know the journey, and may be for another app.
   const naming = ownConfig ? ` ${journey} --url ${shellWord(entry.url)}` : '';
   const next = [
+    ...(credentials ? [ownConfig ? `Give ${ownConfig} the app's password as use.httpCredentials. It was not written.` : `${SET_CREDENTIALS}, to those of the URL. They were not written.`] : []),
     ...(browser === undefined ? ['npx busload doctor --install    # there is no browser yet'] : []),
     `npx busload run${naming}    # a small load test`,
     `npx busload try${naming} --think-scale 0    # one quick visit, step by step`,
@@ -111,7 +99,7 @@ async function setUpJourney(url: string, flags: InitFlags): Promise<JourneySetup
 
 /** With --ci, a journey is written only if a URL or a kind asks for one. */
 async function setUp(given: string | undefined, flags: InitFlags): Promise<Setup> {
-  const url = checkUrl(given ?? DEFAULT_URL);
+  const url = parseUrl(given ?? DEFAULT_URL).href;
   if (!flags.ci) return setUpJourney(url, flags);
 
   const { repositoryHere, setUpCi } = await import('./init/ci.ts');
@@ -128,7 +116,8 @@ async function setUp(given: string | undefined, flags: InitFlags): Promise<Setup
 
 async function init(given: string | undefined, flags: InitFlags): Promise<void> {
   const { next, ...result } = await setUp(given ?? flags.url, flags);
-  const lines = next.flatMap((step) => step.split('\n'));
+  const { npmSteps } = await import('./init/packages.ts');
+  const lines = [...npmSteps(), ...next].flatMap((step) => step.split('\n'));
   console.log(['\nNext:', ...lines.map((line) => `  ${stripControls(line)}`)].join('\n'));
   if (flags.json) printJson(result);
 }

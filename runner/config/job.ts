@@ -1,4 +1,5 @@
 // Settings → a job: the plan, checked as far as it can be without running anything.
+import { credentialsIn } from '../core/url-credentials.ts';
 import { parseDuration, type Duration } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
 import { isBlocked, PANELS } from '../core/hosts.ts';
@@ -148,7 +149,7 @@ export async function resolveJob(settings: Settings): Promise<Job> {
   const targets = targetsOf(plan);
   const probes = targets.flatMap((target) => Object.values(target.probes));
   const mayHoldSecrets = [
-    targets.map((target) => [target.url, Object.fromEntries(new URL(target.url).searchParams)]),
+    targets.map((target) => [target.url, credentialsIn(new URL(target.url)), Object.fromEntries(new URL(target.url).searchParams)]),
     schedule.scenarios.map(({ use }) => use),
     (runningServer ?? server)?.env,
     settings.broker,

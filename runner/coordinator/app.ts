@@ -4,6 +4,8 @@ import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withoutUrlCredentials } from '../core/url-credentials.ts';
+import { MAX_HEADER_BYTES } from '../core/header-limit.ts';
 import { ownGroup } from '../core/own-group.ts';
 import { UsageError } from '../core/errors.ts';
 import type { ServerSpec } from '../core/job.ts';
@@ -61,9 +63,11 @@ export async function answers(url: string): Promise<boolean> {
       method: 'HEAD',
       rejectUnauthorized: false,
       agent: false,
+      maxHeaderSize: MAX_HEADER_BYTES,
       signal: AbortSignal.timeout(CONNECT_MS),
     };
-    request(url, options, (response) => resolve((response.resume().statusCode ?? 502) < 502))
+    // A 401 is an answer too, and Node throws on a password with a stray `%`.
+    request(withoutUrlCredentials(url), options, (response) => resolve((response.resume().statusCode ?? 502) < 502))
       .on('error', () => resolve(false))
       .end();
   });

@@ -2,6 +2,7 @@
 import { fork, spawnSync, type ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { MAX_HEADER_BYTES } from '../core/header-limit.ts';
 import { ownGroup } from '../core/own-group.ts';
 import type { FromWorker, ToWorker, Transport } from '../core/messages.ts';
 import { monotonicMs } from '../core/clock.ts';
@@ -11,8 +12,14 @@ import { CrashOutput } from './crash-output.ts';
 import { atOnePriority } from './priority.ts';
 
 const HALT_MS = 2000;
-/** worker/heap.ts decides when the young generation may grow. */
-const NODE_FLAGS = ['--trace-sigint', '--min-semi-space-size=16', '--max-semi-space-size=128'];
+const NODE_FLAGS = [
+  '--trace-sigint',
+  // worker/heap.ts decides when the young generation may grow.
+  '--min-semi-space-size=16',
+  '--max-semi-space-size=128',
+  // For every request that Node makes for a user: a protocol user's, a light user's sockets, and `page.request`.
+  `--max-http-header-size=${MAX_HEADER_BYTES}`,
+];
 
 export interface WorkerLink extends Transport<FromWorker, ToWorker> {
   pid: number;

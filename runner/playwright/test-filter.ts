@@ -15,18 +15,27 @@ function patternOf(text: string | undefined, flag: string): RegExp | undefined {
   }
 }
 
-/** A pattern is tried on the text that Playwright would try it on, and on the journey's name. */
+/** It holds where something is absent, so it would hold for a journey's name, which has no tags. */
+function isNegative(pattern: RegExp): boolean {
+  return /\(\?<?!|\[\^/.test(pattern.source);
+}
+
+/** A pattern is tried on the text that Playwright would try it on, and a flag's also on the journey's name. */
 export function matching(tests: TestCase[], { project, options, title }: Spec): TestCase[] {
   const { name, grep, grepInvert } = project.resolved.project;
   const { tags } = project.config.resolved.config;
-  const greps = [grep, patternOf(options.grep, '--grep')];
-  const inverts = [grepInvert, patternOf(options.grepInvert, '--grep-invert')];
+  const flag = patternOf(options.grep, '--grep');
+  const invertFlag = patternOf(options.grepInvert, '--grep-invert');
   return tests.filter((test) => {
     const parts = [...test.groups, test].flatMap((one) => [one.title, ...one.tags]);
-    const texts = [[name, title, ...tags, ...parts].filter(Boolean).join(' '), nameOf(test)];
+    const text = [name, title, ...tags, ...parts.filter(Boolean)].join(' ');
     const matches = (patterns: Patterns): boolean =>
-      [patterns].flat().some((pattern) => texts.some((text) => text.search(pattern) >= 0));
-    return greps.every((one) => !one || matches(one)) && !inverts.some((one) => one && matches(one));
+      [patterns].flat().some((pattern) => text.search(pattern) >= 0);
+    const matchesFlag = (pattern: RegExp): boolean =>
+      matches(pattern) || (!isNegative(pattern) && nameOf(test).search(pattern) >= 0);
+    const isWanted = matches(grep) && (!flag || matchesFlag(flag));
+    const isLeftOut = (grepInvert && matches(grepInvert)) || (invertFlag && matchesFlag(invertFlag));
+    return isWanted && !isLeftOut;
   });
 }
 

@@ -60,7 +60,8 @@ export function scrubber(secrets: string[], row: Record<string, string> = {}): S
   ]);
   return (text) =>
     replace(text)
-      .replace(/(:\/\/)[^/\s@]+@/g, '$1')
+      // A password may itself hold an `@`.
+      .replace(/(:\/\/)[^/\s@]+@([^/\s@?#]*@)*/g, '$1')
       .replace(/(:\/\/[^\s?#"']*)[?#][^\s"']*/g, '$1')
       .replace(/\?[\w%.[\]-]+=[^\s"'`]*/g, '');
 }

@@ -96,7 +96,7 @@ const TRIALS: Record<string, Trial> = {
   'a body of 256 MiB and a byte': fails(`await http.get('/body');`, /over 256 MB/),
   'a body that unpacks to that': fails(`await (await http.get('/packed')).text();`, /over 256 MB/),
   'a message of 100 MiB and a byte': onSocket('message', /over 100 MB/),
-  'a handshake of 64 KiB': onSocket('handshake', /over 64 KB/),
+  'a handshake of 256 KiB': onSocket('handshake', /over 256 KB/),
   'an id of 1,001 characters': fails(`ddp.id(1000); ddp.id(1001);`, /ddp\.id\(1001\)/),
   'a metric over 1e15': fails(
     `metrics.time('t', 1e15); metrics.time('t', 1e15 + 1);`,
@@ -198,7 +198,7 @@ async function startApp(): Promise<Site> {
     );
     socket.on('error', () => undefined).resume();
     socket.write(`HTTP/1.1 101 Switching Protocols\r\nSec-WebSocket-Accept: ${accept}\r\n`);
-    if (url!.startsWith('/handshake')) return void socket.write(`Filler: ${'x'.repeat(65_536)}`);
+    if (url!.startsWith('/handshake')) return void socket.write(`Filler: ${'x'.repeat(262_144)}`);
     const head = Buffer.from([0x81, 127, 0, 0, 0, 0, 0, 0, 0, 0]);
     head.writeUInt32BE(100 * MIB + 1, 6);
     socket.end(Buffer.concat([Buffer.from('\r\n'), head]));

@@ -1,5 +1,6 @@
 // A setting is applied, with no side effect on the load, or it is refused.
 import { expect, test } from 'vitest';
+import { WebSocketServer } from 'ws';
 import { journeyOf } from '../support/cli.ts';
 import { answer, liveApp, protocolOf } from '../support/live.ts';
 import { project, site } from '../support/scratch.ts';
@@ -25,6 +26,44 @@ test('httpCredentials leaves the cache on, and a route still sees every request'
   const { code, summary } = await folder.run('j.ts', '--url', app.url, '--visits', '2', '--allow-saturation');
   expect([code, summary.metrics.counts]).toEqual([0, { routed: 2 }]);
   expect(app.requests.filter((request) => request.endsWith('bundle.js'))).toHaveLength(2);
+});
+
+test("a URL's credentials and 200 KB of headers work for every kind of user, and the password is kept nowhere", async () => {
+  const filler = { 'X-One': 'x'.repeat(100_000), 'X-Two': 'x'.repeat(100_000) };
+  const isSignedIn = ({ headers }) => headers.authorization === `Basic ${btoa('annabel:s3cr@t%zz')}`;
+  const guarded = (body: string) => (request, response) =>
+    isSignedIn(request)
+      ? answer(200, body, { ...filler, 'Content-Type': 'text/html' })(request, response)
+      : answer(401, '', { 'WWW-Authenticate': 'Basic realm="lab"' })(request, response);
+  const app = await site({
+    '/api': guarded('Stored'),
+    '*': guarded(`<body><script>fetch('/api').then((answer) => answer.text()).then((text) => {
+      new WebSocket('ws://' + location.host + '/live').onmessage = () => document.body.append(text);
+    })</script>`),
+  });
+  new WebSocketServer({ server: app.server, verifyClient: ({ req }) => isSignedIn(req) })
+    .on('headers', (lines) => lines.push(...Object.entries(filler).map((pair) => pair.join(': '))))
+    .on('connection', (socket) => socket.send('{"type":"hello"}'));
+  const url = app.url.replace('//', '//annabel:s3cr%40t%zz@');
+  const folder = project({
+    'page.ts': journeyOf(`await page.goto('/'); await page.getByText('Stored').waitFor();`),
+    'protocol.ts': protocolOf(`await http.page('/'); await (await websocket.connect('/live')).receive();`),
+    // The app's other name is another origin, whose credentials only the journey has.
+    'own.ts': protocolOf(`await http.get('${url.replace('127.0.0.1', 'localhost')}');
+      await http.get('${app.url.replace('127.0.0.1', 'localhost')}/api');`),
+    ...config({
+      scenarios: {
+        browser: { journey: 'page.ts' },
+        light: { journey: 'page.ts', engine: 'light' },
+        protocol: { journey: 'protocol.ts' },
+        own: { journey: 'own.ts' },
+      },
+    }),
+  });
+  const { code, summary, output, out } = await folder.run('--url', url, '--allow-saturation');
+  expect([code, summary.visits.passed], output).toEqual([0, 4]);
+  const stored = ['run.json', 'summary.json', 'events.jsonl'].map((name) => folder.read(`${out}/${name}`));
+  expect([output, ...stored].join()).not.toMatch(/annabel|s3cr/);
 });
 
 test("a sign-in in sessionStorage is there in a user's later visits, and a sign-out lasts", async () => {

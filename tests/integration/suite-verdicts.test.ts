@@ -234,6 +234,11 @@ describe('before the load', () => {
     ],
     [`test('a', () => { /* _electron */ });`, '{}', {}, ['a']],
     [TWO, '{ tag: "@all" }', { grep: '@all' }, ['a', 'g > b']],
+    [TWO, '{ tag: ["@all", "@eu"] }', { grep: 'spec.ts @all @eu g' }, ['g > b']],
+    [TWO, '{ tag: "@all" }', { grepInvert: '@all' }, []],
+    [TWO, '{ tag: "@all" }', { grep: '^(?!.*@all)' }, []],
+    [TWO, '{ tag: "@all", grep: /^(?!.*@fast)/ }', {}, ['a']],
+    [TWO, '{ grep: /^a$/ }', {}, []],
     [`test.describe.configure({ mode: 'serial' }); ${TWO}`, '{}', {}, ['a.spec.ts']],
     [`test.describe.configure({ mode: 'serial' }); ${TWO}`, '{}', { grep: '@fast' }, ['g > b']],
     [

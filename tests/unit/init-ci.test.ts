@@ -52,6 +52,11 @@ test("an oTree session is that of the config's room", () => {
   });
 });
 
+const withBusload = (source: string) => ({
+  'web/package-lock.json': '{}',
+  'web/package.json': JSON.stringify({ devDependencies: { busload: source, ws: '^8.0.0' } }),
+});
+
 test.each([
   [{ 'web/package-lock.json': '{}' }, 'npm ci', 'web'],
   [{ 'web/yarn.lock': '# yarn lockfile v1' }, 'yarn install --frozen-lockfile', 'web'],
@@ -59,6 +64,12 @@ test.each([
   [{ 'pnpm-lock.yaml': '', 'pnpm-workspace.yaml': '' }, 'pnpm install --frozen-lockfile', '.'],
   [{ 'package-lock.json': '{}', 'package.json': '{ "workspaces": ["web"] }' }, 'npm ci', '.'],
   [{ 'package-lock.json': '{}', 'package.json': '{}' }, 'npm install --no-package-lock', 'web'],
+  [withBusload('git+file:///a/busload'), 'npm ci --allow-git=root', 'web'],
+  [withBusload('lab/busload#main'), 'npm ci --allow-git=root', 'web'],
+  [withBusload('https://example.com/lab/busload.git'), 'npm ci --allow-git=root', 'web'],
+  [withBusload('https://example.com/busload-0.1.0.tgz'), 'npm ci --allow-remote=root', 'web'],
+  [withBusload('file:vendor/busload-0.1.0.tgz'), 'npm ci', 'web'],
+  [{ ...withBusload('github:lab/busload'), 'web/.npmrc': 'allow-git = all\r\n' }, 'npm ci', 'web'],
 ])('packages are installed by the lock file of the folder or its workspace: %#', (files, command, folder) => {
   expect(installerOf(repository(files), 'web')).toMatchObject({ command, folder });
 });

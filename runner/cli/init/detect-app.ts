@@ -1,5 +1,6 @@
 // Looks at an app once, as a visitor who presses nothing.
 import type { Page } from 'playwright';
+import type { UrlCredentials } from '../../core/url-credentials.ts';
 import { withPage } from '../../chromium/with-page.ts';
 import { sleep } from '../../core/clock.ts';
 import { blockingFlags } from '../../engines/browser/chromium.ts';
@@ -65,7 +66,7 @@ async function showsSurvey(page: Page): Promise<boolean> {
 }
 
 /** It throws if the app does not answer. */
-export function lookAt(url: string, browser: string): Promise<SeenApp> {
+export function lookAt(url: string, browser: string, httpCredentials?: UrlCredentials): Promise<SeenApp> {
   const look = async (page: Page): Promise<SeenApp> => {
     const heard = listen(page);
     const response = await page.goto(url);
@@ -74,5 +75,5 @@ export function lookAt(url: string, browser: string): Promise<SeenApp> {
     const hasForms = (await page.locator('form[method=post i]').count()) > 0;
     return { status: response?.status() ?? 200, isSurvey, hasForms, ...heard() };
   };
-  return withPage(browser, look, blockingFlags({ block: [], allow: null }));
+  return withPage(browser, look, blockingFlags({ block: [], allow: null }), { httpCredentials });
 }

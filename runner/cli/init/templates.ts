@@ -25,12 +25,20 @@ function template(query: string): string {
   return `\`${query.replace(/[\\`$]/g, '\\$&').replaceAll(ID, '${id}')}\``;
 }
 
-export function configText(url: string, name: string, journey: string, endpoints: Endpoint[]): string {
+export const SET_CREDENTIALS = 'Set APP_USERNAME and APP_PASSWORD in the environment';
+
+const READ_CREDENTIALS = `
+// The password stays out of this file, and so out of git.
+const { APP_USERNAME: username, APP_PASSWORD: password = '' } = process.env;
+if (username === undefined) throw new Error(${literal(SET_CREDENTIALS)});
+`;
+
+export function configText(url: string, name: string, journey: string, endpoints: Endpoint[], hasCredentials = false): string {
   const metric = endpoints.map(({ protocol }) => METRICS[protocol]).find(Boolean) ?? 'http';
   return `import { defineConfig } from 'busload';
-
+${hasCredentials ? READ_CREDENTIALS : ''}
 export default defineConfig({
-  url: ${literal(url)},
+  url: ${literal(url)},${hasCredentials ? '\n  use: { httpCredentials: { username, password } },' : ''}
   scenarios: { ${name}: { journey: ${literal(`./${journey}`)} } },
   // Five people come within 20 seconds. Flags win: npx busload run --burst 80 --duration 5m
   load: { burst: 5, duration: '20s' },

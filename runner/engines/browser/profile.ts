@@ -1,4 +1,5 @@
 import type { BrowserContext, BrowserContextOptions, Download, Page } from 'playwright';
+import { urlOptions } from '../../core/url-credentials.ts';
 import { playwrightTest } from '../../playwright-internals/test-runner.ts';
 import type { HandlerScope } from '../../api/test-host.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -26,7 +27,8 @@ export function contextOptions(url: string, { device, use }: Scenario): BrowserC
       `it has, among others: ${examples.slice(-6).join(', ')}`,
     );
   }
-  return { baseURL: url, ...(device !== null && devices[device]), ...use };
+  const { httpCredentials } = use as BrowserContextOptions;
+  return { ...(device !== null && devices[device]), ...use, ...urlOptions(url, httpCredentials) };
 }
 
 /** One person's browser profile: a context with its own cookies, storage and cache, and a page that is ready to use. */

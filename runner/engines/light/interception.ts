@@ -42,6 +42,7 @@ export class Interception {
     const { cdp, frames } = this.tab;
     const frame = frames.get(frameId);
     if (resourceType === 'Document' && frame) void announceLeaving(this.tab, frame);
+    if (this.policy.learnCredentials(request.url)) await this.start();
     const decision = await this.policy.decide(networkId, request);
     if (decision.kind === 'block')
       await cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { buffer } from 'node:stream/consumers';
+import { withoutUrlCredentials } from '../../core/url-credentials.ts';
 import { sleep } from '../../core/clock.ts';
 import type { Cdp } from '../pages/cdp-events.ts';
 import { cookieHeaderFor, keepCookies } from './cookies.ts';
@@ -68,7 +69,7 @@ export class KeepaliveSender {
     if (this.network?.isOffline) throw new Error('The user is offline');
     const oneWayMs = (this.options.network?.latencyMs ?? 0) / 2;
     if (oneWayMs > 0) await sleep(oneWayMs);
-    const outgoing = (url.startsWith('https:') ? httpsRequest : httpRequest)(url, {
+    const outgoing = (url.startsWith('https:') ? httpsRequest : httpRequest)(withoutUrlCredentials(url), {
       method,
       headers,
       agent: false,

@@ -4,7 +4,7 @@ import type { Plan } from '../../core/plan.ts';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { answerAs, type Panel, type PanelRequest, type PanelServer } from '../../survey/stand-in.ts';
 import { TURK } from '../../survey/turk.ts';
-import { basicAuthOf } from '../basic-auth.ts';
+import { basicAuthOf, withCredentialsOf, type BasicAuth } from '../basic-auth.ts';
 import { OwnHosts } from '../traffic/own-hosts.ts';
 import type { LightOptions } from './options.ts';
 
@@ -18,7 +18,7 @@ export class RequestPolicy implements PanelServer {
   /** The extra headers that hold no secret. Every request gets them. */
   readonly plainHeaders: Record<string, string>;
   private readonly secretHeaders: Record<string, string>;
-  private readonly basicAuth: Map<string, string>;
+  private basicAuth: BasicAuth;
   private readonly ownHosts: OwnHosts;
   private readonly panels = new Set<Panel>();
   /** By request: its origin, if it and all that led to it were given the secret headers. */
@@ -50,6 +50,13 @@ export class RequestPolicy implements PanelServer {
     return [...[...PANEL_HOSTS, ...block].map((host) => `*${host}*`), ...TURK.patterns];
   }
 
+  /** Keeps the credentials in a URL for later requests. Returns whether they were new, and so may change `patterns`. */
+  learnCredentials(url: string): boolean {
+    const known = this.basicAuth;
+    this.basicAuth = withCredentialsOf(new URL(url), known);
+    return this.basicAuth !== known;
+  }
+
   canServe(): boolean {
     return true;
   }
@@ -65,10 +72,10 @@ export class RequestPolicy implements PanelServer {
     const panel = [...this.panels].find((one) => one.isOwn(url));
     if (panel) return { kind: 'answer', answer: await answerAs(panel, request) };
     if (isBlocked(this.plan.hosts, url.hostname)) return { kind: 'block' };
-    if (!this.hasSecrets) return { kind: 'send', secrets: {} };
+    const authorization = withCredentialsOf(url, this.basicAuth).get(url.origin);
+    if (!this.hasSecrets && !authorization) return { kind: 'send', secrets: {} };
     const isTrusted = this.trusted.has(id) ? this.trusted.get(id) === url.origin : this.ownHosts.has(url);
     if (id !== undefined) this.trusted.set(id, isTrusted ? url.origin : undefined);
-    const authorization = this.basicAuth.get(url.origin);
     return {
       kind: 'send',
       secrets: { ...(authorization && { authorization }), ...(isTrusted && this.secretHeaders) },

@@ -33,7 +33,7 @@ function pipe(from: WebSocket, to: WebSocket): void {
 }
 
 export class SocketRelay {
-  /** The origins whose servers compress nothing. A page that needs no credentials may connect to them by itself. */
+  /** The origins whose servers compress nothing and were given no password. A page that needs no credentials may connect to them by itself. */
   readonly plainOrigins = new Set<string>();
   private readonly server = createServer((_, response) => response.writeHead(404).end());
   /** By the secret path that is each one's alone. */
@@ -89,7 +89,7 @@ export class SocketRelay {
     });
     // At once, since the server's first message may follow in the same turn.
     upstream.once('open', () => {
-      if (upstream.extensions === '') this.plainOrigins.add(url.origin);
+      if (upstream.extensions === '' && !own.authorization) this.plainOrigins.add(url.origin);
       this.protocols.set(request, upstream.protocol);
       this.pages.handleUpgrade(request, socket, head, (page) => {
         socket.off('end', giveUp).off('close', giveUp);

@@ -1,4 +1,5 @@
 // One light user: its Lightpanda with a page, and the parts that hear that page's events.
+import { withoutUrlCredentials } from '../../core/url-credentials.ts';
 import { valueWithin } from '../../core/clock.ts';
 import type { Meter } from '../../core/meter.ts';
 import type { Plan } from '../../core/plan.ts';
@@ -88,7 +89,7 @@ export class LightUser implements CdpSource {
       refused: (url, reason) => this.taps.refusals.set(url, reason),
     });
     this.driver = new LightDriver(this.tab, {
-      baseURL: plan.url,
+      baseURL: withoutUrlCredentials(plan.url),
       viewport: options.viewport,
       unsupported,
     });

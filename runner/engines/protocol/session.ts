@@ -4,6 +4,7 @@ import { now, sleep } from '../../core/clock.ts';
 import type { Definition } from '../../api/definition.ts';
 import type { ProtocolBody, ProtocolDefinition, ProtocolTools } from '../../api/protocol.ts';
 import { createRandom } from '../../api/random.ts';
+import type { BasicAuth } from '../basic-auth.ts';
 import type { EngineSession } from '../engine.ts';
 import type { Client } from '../../protocols/common/client.ts';
 import { VisitClientHost } from './client-host.ts';
@@ -16,7 +17,7 @@ const SHORTAGE_PAUSE_MS = 1000;
 const POLL_MS = 20;
 
 /** What the `login` of a journey left, by user. `signedIn` has an entry for each client. */
-export type SavedLogins = Map<number, { cookies: CookieJar | undefined; signedIn: unknown[] }>;
+export type SavedLogins = Map<number, { cookies: CookieJar | undefined; basicAuth: BasicAuth; signedIn: unknown[] }>;
 
 /** One visit without a browser. */
 export class ProtocolSession implements EngineSession {
@@ -139,13 +140,14 @@ export class ProtocolSession implements EngineSession {
     const kept = this.logins?.get(this.visitor.host.assignment.user);
     if (!kept) return false;
     this.visitor.cookies = kept.cookies?.cloneSync();
+    this.visitor.basicAuth = kept.basicAuth;
     for (const [index, client] of this.clients.entries()) client.signedIn = kept.signedIn[index];
     return true;
   }
 
   private keepLogin(): void {
-    const { host, cookies } = this.visitor;
+    const { host, cookies, basicAuth } = this.visitor;
     const signedIn = this.clients.map((client) => client.signedIn);
-    this.logins?.set(host.assignment.user, { cookies: cookies?.cloneSync(), signedIn });
+    this.logins?.set(host.assignment.user, { cookies: cookies?.cloneSync(), basicAuth, signedIn });
   }
 }

@@ -1,13 +1,14 @@
 // What all visits of a scenario to one app share, worked out once.
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import type { CookieJar } from 'tough-cookie';
+import { withoutUrlCredentials } from '../../core/url-credentials.ts';
 import { playwrightTest } from '../../playwright-internals/test-runner.ts';
 import type { ProtocolOptions } from '../../api/protocol.ts';
 import { secrecyOf } from '../../redaction/secrets.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Hosts, Plan, Scenario } from '../../core/plan.ts';
 import type { ClientFactory, ClientSettings } from '../../protocols/common/client.ts';
-import { basicAuthOf } from '../basic-auth.ts';
+import { basicAuthOf, type BasicAuth } from '../basic-auth.ts';
 import { CLIENTS } from './clients.ts';
 import { readStorageState, type StorageState } from './storage-state.ts';
 
@@ -36,8 +37,7 @@ export interface ScenarioSetup extends ClientSettings {
   /** What `storageState` gives each visit to begin with. */
   cookies: CookieJar | undefined;
   headers: Record<string, string>;
-  /** The `Authorization` header, by origin. */
-  basicAuth: Map<string, string>;
+  basicAuth: BasicAuth;
   checksCertificate: boolean;
   hosts: Hosts;
   network: Scenario['network'];
@@ -86,7 +86,7 @@ export function setupOf(
   url: string,
 ): ScenarioSetup {
   const use = scenario.use as UseOptions;
-  const app = new URL(url);
+  const app = new URL(withoutUrlCredentials(url));
   checkApplicable(scenario);
   try {
     const own = {
@@ -105,7 +105,7 @@ export function setupOf(
       clientFactories,
       cookies: stored?.cookies,
       headers: checkedHeaders(BROWSER_HEADERS, own, use.extraHTTPHeaders, options.headers),
-      basicAuth: basicAuthOf(app, use.httpCredentials),
+      basicAuth: basicAuthOf(new URL(url), use.httpCredentials),
       checksCertificate: use.ignoreHTTPSErrors !== true,
       hosts: plan.hosts,
       network: scenario.network,

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { CookieJar } from 'tough-cookie';
 import { isBlocked } from '../../core/hosts.ts';
 import { getOrCreate } from '../../core/maps.ts';
+import { withCredentialsOf, type BasicAuth } from '../basic-auth.ts';
 import type { VisitHost } from '../engine.ts';
 import { shortageOf, type Network, type SocketReader } from '../network/network.ts';
 import { UserNetwork } from '../network/user-network.ts';
@@ -20,6 +21,7 @@ export interface VisitorEngine {
 /** One visit as a server sees it: an address, headers, cookies and open connections. */
 export class Visitor implements Dialer {
   cookies: CookieJar | undefined;
+  basicAuth: BasicAuth;
   hadShortage = false;
   readonly network: UserNetwork;
   private pools: Map<string, ConnectionPool> | undefined;
@@ -33,6 +35,7 @@ export class Visitor implements Dialer {
     this.network = new UserNetwork(setup.network);
     this.localAddress = engine.network.nextLocalAddress();
     this.cookies = setup.cookies?.cloneSync();
+    this.basicAuth = setup.basicAuth;
   }
 
   mayReach(url: URL): boolean {
@@ -55,7 +58,9 @@ export class Visitor implements Dialer {
 
   /** `isCrossOrigin` after a redirect to another origin, which must not get the journey's credentials. */
   headersFor(url: URL, withOrigin: boolean, isCrossOrigin = false): Record<string, string> {
-    const { app, basicAuth } = this.setup;
+    this.basicAuth = withCredentialsOf(url, this.basicAuth);
+    const { basicAuth } = this;
+    const { app } = this.setup;
     const headers = isCrossOrigin ? withoutCredentials(this.setup.headers) : { ...this.setup.headers };
     const cookie = this.cookies?.getCookieStringSync(url.href);
     if (cookie) headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie;

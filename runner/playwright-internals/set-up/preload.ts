@@ -2,6 +2,7 @@
 import Module, { createRequire, register } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type { LaunchOptions } from 'playwright';
+import { urlOptions } from '../../core/url-credentials.ts';
 import { blockSockets } from '../../core/block-sockets.ts';
 import { endpointsOf, siteOf } from '../../core/hosts.ts';
 import { common, type ResolvedConfig, type ResolvedProject, type WebServer } from '../loader.ts';
@@ -65,7 +66,7 @@ function adapt(config: ResolvedConfig): void {
     const { use } = project;
     project.webServer = withoutSkipped(project.webServer);
     if (order.url !== undefined && (use.baseURL === undefined || isAmong(order.baseURLs, use.baseURL)))
-      use.baseURL = order.url;
+      Object.assign(use, urlOptions(order.url, use.httpCredentials));
     Object.assign(use, {
       browserName: 'chromium',
       channel: undefined,

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { get as getPlain, type IncomingMessage } from 'node:http';
 import { get as getSecure } from 'node:https';
+import { MAX_HEADER_BYTES } from '../../core/header-limit.ts';
 
 const MAX_BYTES = 32e6;
 
@@ -13,7 +14,7 @@ const REASONS: Record<string, string> = {
 export async function download(url: URL, signal: AbortSignal): Promise<{ body: string; atMs: number }> {
   const get = url.protocol === 'https:' ? getSecure : getPlain;
   // A new connection each time, since the server may close a kept one just as a request goes out.
-  const request = get(url, { signal, agent: false, headers: { accept: 'text/plain, */*' } });
+  const request = get(url, { signal, agent: false, maxHeaderSize: MAX_HEADER_BYTES, headers: { accept: 'text/plain, */*' } });
   try {
     const [response] = (await once(request, 'response')) as [IncomingMessage];
     const atMs = performance.now();

@@ -13,13 +13,15 @@ const INTERVAL_MS = 10;
 const MAX_SECONDS = 90;
 
 const run = promisify(execFile);
+const REMEDY =
+  process.platform === 'darwin'
+    ? 'On macOS only root may'
+    : 'Give it the right: sudo setcap cap_sys_ptrace+ep $(which py-spy)';
 
 function failureOf(error: unknown): Error {
   const { stderr = '' } = error as { stderr?: string };
   if (/permission/i.test(stderr))
-    return new Error(
-      'py-spy may not read the app. Give it the right: sudo setcap cap_sys_ptrace+ep $(which py-spy)',
-    );
+    return new Error(`py-spy may not read the app. ${REMEDY}`);
   return new Error(`py-spy failed: ${stderr.trim().split('\n')[0] || 'it gave no reason'}`);
 }
 
@@ -48,8 +50,10 @@ async function record(pid: number, signal: AbortSignal): Promise<Recording> {
   return { stop: () => void running.child.kill('SIGINT'), profile };
 }
 
-/** Undefined if py-spy is not installed. `busiest` gives the process to profile next. */
+/** Undefined if py-spy is not installed, and on Windows. `busiest` gives the process to profile next. */
 export async function pySpy(busiest: () => number, signal: AbortSignal): Promise<Profiler | undefined> {
+  // py-spy writes its profile on SIGINT, which Windows cannot send to one process.
+  if (process.platform === 'win32') return undefined;
   if (!(await run('py-spy', ['--version']).catch(() => undefined))) return undefined;
   let recording: Recording | undefined;
   return {

@@ -16,7 +16,8 @@ build_app() {
   meteor node -p 'require("path").resolve(process.execPath, "../..")' > "$SCRATCH/tools"
   tools=$(tail -n 1 "$SCRATCH/tools")
   cd "$SCRATCH/output/bundle/programs/server"
-  PATH=$tools/bin:$PATH npm install --unsafe-perm
+  # npm 6 needs this setting as root. As a flag, npm 12 would refuse it.
+  PATH=$tools/bin:$PATH npm_config_unsafe_perm=true npm install
 }
 
 # Serves the app on $PORT, and stays in the foreground.

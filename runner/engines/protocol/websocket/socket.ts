@@ -2,6 +2,7 @@
 // against 1.0 ms, and an idle one holds 1.3 KB against 2.7 KB. The tests check it against a `ws` server.
 import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
+import { MAX_HEADER_BYTES } from '../../../core/header-limit.ts';
 import { randomBits } from '../../../protocols/common/random-bits.ts';
 import { now } from '../../../core/clock.ts';
 import type { ClientWebSocket, SocketListener, SocketOffer } from '../../../protocols/common/client.ts';
@@ -11,7 +12,6 @@ import { BINARY, CLOSE, encodeFrame, FrameReader, PING, PONG, TEXT, type FrameSi
 import { write } from './write.ts';
 
 const ACCEPT_SUFFIX = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
-const MAX_HEADER_BYTES = 65_536;
 /** The code that stands for a close frame that has none. */
 const NO_STATUS = 1005;
 const GOING_AWAY = Buffer.from([0x03, 0xe9]);
@@ -143,7 +143,7 @@ export class WebSocketClient implements ClientWebSocket, SocketReader, FrameSink
     handshake.response += data.toString('latin1', 0, length);
     const end = handshake.response.indexOf('\r\n\r\n');
     if ((end < 0 ? handshake.response.length : end) > MAX_HEADER_BYTES)
-      throw new Error('the answer to the handshake is over 64 KB');
+      throw new Error('the answer to the handshake is over 256 KB');
     if (end < 0) return length;
     const head = handshake.response.slice(0, end);
     const status = /^HTTP\/1\.\d (\d{3})/.exec(head)?.[1];
