@@ -16,6 +16,6 @@ export function parseUrl(given: string | undefined): URL {
     throw new UsageError('no app to test', 'add --url http://localhost:3000, or "url" in busload.config.ts');
   const url = URL.parse(given);
   if (url && /^https?:$/.test(url.protocol)) return url;
-  const shown = given.replace(CREDENTIALS, '$1').replace(/[^/]*@|\?.*/g, '');
+  const shown = given.replace(CREDENTIALS, '$1').replace(/\?.*/s, '');
   throw new UsageError(`"${shown}" is not an http or https URL`, hintFor(given, shown));
 }

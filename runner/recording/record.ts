@@ -1,4 +1,6 @@
 // Runs a browser journey, writes down what it sent, and proves the result by replaying it.
+import { exchangesIn } from './capture/notes.ts';
+import { credentialsIn } from '../core/url-credentials.ts';
 import { reasonsFor } from '../gate/calls.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Note } from '../core/notes.ts';
@@ -77,6 +79,18 @@ export function waitsForOthers(notes: Note[][]): boolean {
   return notes.some((ofVisit) => ofVisit.some(({ kind }) => kind === 'wait'));
 }
 
+/** A replay's addresses are relative to the app's, so it can only have the credentials that the run is given. */
+function checkCredentials(notes: BrowserVisits['notes'], { job: { plan } }: TrialRunner): void {
+  const app = new URL(plan.url);
+  if (credentialsIn(app) || plan.scenarios[0]?.use.httpCredentials) return;
+  const opened = notes.flatMap(exchangesIn).map(({ url }) => new URL(url));
+  if (opened.some((url) => credentialsIn(url)?.origin === app.origin))
+    throw new NotRecorded(
+      'the journey opens the app with a password in the URL, and a recording keeps no password',
+      "give it in --url instead, as http://USER:PASSWORD@host, and open the page with page.goto('/')",
+    );
+}
+
 /** Throws unless most of the visits pass. */
 export async function sendBrowsers(
   trials: TrialRunner,
@@ -98,6 +112,7 @@ export async function sendBrowsers(
       'a replay would take that failure for granted',
     );
 
+  checkCredentials(notes, trials);
   const finished = captureVisits(notes, app, thinkScale, plan.websocket);
   const captures = finished.filter(({ reconnected }) => !reconnected);
   const problem = failureOf(summary) ?? 'the connection was lost, and made again';

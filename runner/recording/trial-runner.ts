@@ -3,6 +3,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
+import { withoutUrlCredentials } from '../core/url-credentials.ts';
 import { TRANSCRIBER_MODULE } from '../api/transcribe.ts';
 import { resolveJob } from '../config/job.ts';
 import type { Entry, Settings } from '../config/settings.ts';
@@ -83,7 +84,7 @@ function writeTranscribed(replay: string, app: string, folder: string): string {
   const lines = [
     `import { transcribed } from '${TRANSCRIBER_MODULE}';`,
     `import replay from ${JSON.stringify(replay)};`,
-    `export default transcribed(replay, ${JSON.stringify(app)});`,
+    `export default transcribed(replay, ${JSON.stringify(withoutUrlCredentials(app))});`,
   ];
   writeFileSync(path, lines.join('\n'));
   return path;
