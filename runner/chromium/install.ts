@@ -70,15 +70,22 @@ export function installBrowser(say: (line: string) => void): string {
     say('Installing the system libraries that it needs, with apt-get…');
     failureOf(process.execPath, [cli, 'install-deps', 'chromium-headless-shell']);
   }
-  let problem = downloaded ? 'it was downloaded, but does not start' : `the download failed (${downloadFailure})`;
+  let problem = downloaded
+    ? 'it was downloaded, but does not start'
+    : `the download failed (${downloadFailure})`;
   if (!workingBrowser() && mayUseApt) {
     say(`Installing the distribution's Chromium with apt-get instead, since ${problem}…`);
     const aptFailure = installWithApt();
-    problem += aptFailure ? `, and apt-get failed (${aptFailure})` : ", and the distribution's does not start";
+    problem += aptFailure
+      ? `, and apt-get failed (${aptFailure})`
+      : ", and the distribution's does not start";
   }
 
   const path = workingBrowser();
   if (path) return path;
   const command = manualCommand(cli, downloaded);
-  throw new UsageError(`could not install a browser: ${problem}`, `${downloaded || isDebianLike() ? 'run' : 'install Chrome or Edge, or run'}: ${command}`);
+  throw new UsageError(
+    `could not install a browser: ${problem}`,
+    `${downloaded || isDebianLike() ? 'run' : 'install Chrome or Edge, or run'}: ${command}`,
+  );
 }

@@ -28,7 +28,11 @@ function shellWord(url: string): string {
 }
 
 /** Undefined if the app does not answer. */
-async function look(entry: Entry, browser: string, credentials?: UrlCredentials): Promise<SeenApp | undefined> {
+async function look(
+  entry: Entry,
+  browser: string,
+  credentials?: UrlCredentials,
+): Promise<SeenApp | undefined> {
   const { lookAt } = await import('./init/detect-app.ts');
   // Not as the person whom the given URL names, who may be real.
   const address = new URL(wholeQuery(entry, `busload${Date.now()}`) || entry.url, entry.url);
@@ -84,12 +88,21 @@ async function setUpJourney(url: string, flags: InitFlags): Promise<JourneySetup
   const ownConfig = CONFIGS.find(isTaken);
   const files = writeNew([
     { path: journey, text: JOURNEYS[kind]({ ...entry, panel }, endpoints) },
-    { path: ownConfig ?? 'busload.config.ts', text: configText(entry.url, kind, journey, endpoints, credentials !== undefined) },
+    {
+      path: ownConfig ?? 'busload.config.ts',
+      text: configText(entry.url, kind, journey, endpoints, credentials !== undefined),
+    },
   ]);
   // A config that was there does not know the journey, and may be for another app.
   const naming = ownConfig ? ` ${journey} --url ${shellWord(entry.url)}` : '';
   const next = [
-    ...(credentials ? [ownConfig ? `Give ${ownConfig} the app's password as use.httpCredentials. It was not written.` : `${SET_CREDENTIALS}, to those of the URL. They were not written.`] : []),
+    ...(credentials
+      ? [
+          ownConfig
+            ? `Give ${ownConfig} the app's password as use.httpCredentials. It was not written.`
+            : `${SET_CREDENTIALS}, to those of the URL. They were not written.`,
+        ]
+      : []),
     ...(browser === undefined ? ['npx busload doctor --install    # there is no browser yet'] : []),
     `npx busload run${naming}    # a small load test`,
     `npx busload try${naming} --think-scale 0    # one quick visit, step by step`,

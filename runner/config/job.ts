@@ -149,7 +149,11 @@ export async function resolveJob(settings: Settings): Promise<Job> {
   const targets = targetsOf(plan);
   const probes = targets.flatMap((target) => Object.values(target.probes));
   const mayHoldSecrets = [
-    targets.map((target) => [target.url, credentialsIn(new URL(target.url)), Object.fromEntries(new URL(target.url).searchParams)]),
+    targets.map((target) => [
+      target.url,
+      credentialsIn(new URL(target.url)),
+      Object.fromEntries(new URL(target.url).searchParams),
+    ]),
     schedule.scenarios.map(({ use }) => use),
     (runningServer ?? server)?.env,
     settings.broker,

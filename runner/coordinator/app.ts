@@ -67,7 +67,9 @@ export async function answers(url: string): Promise<boolean> {
       signal: AbortSignal.timeout(CONNECT_MS),
     };
     // A 401 is an answer too, and Node throws on a password with a stray `%`.
-    request(withoutUrlCredentials(url), options, (response) => resolve((response.resume().statusCode ?? 502) < 502))
+    request(withoutUrlCredentials(url), options, (response) =>
+      resolve((response.resume().statusCode ?? 502) < 502),
+    )
       .on('error', () => resolve(false))
       .end();
   });

@@ -1,5 +1,5 @@
 // Runs a browser journey, writes down what it sent, and proves the result by replaying it.
-import { exchangesIn } from './capture/notes.ts';
+import { exchangesOf } from './capture/notes.ts';
 import { credentialsIn } from '../core/url-credentials.ts';
 import { reasonsFor } from '../gate/calls.ts';
 import { UsageError } from '../core/errors.ts';
@@ -83,7 +83,7 @@ export function waitsForOthers(notes: Note[][]): boolean {
 function checkCredentials(notes: BrowserVisits['notes'], { job: { plan } }: TrialRunner): void {
   const app = new URL(plan.url);
   if (credentialsIn(app) || plan.scenarios[0]?.use.httpCredentials) return;
-  const opened = notes.flatMap(exchangesIn).map(({ url }) => new URL(url));
+  const opened = notes.flatMap(exchangesOf).map(({ url }) => new URL(url));
   if (opened.some((url) => credentialsIn(url)?.origin === app.origin))
     throw new NotRecorded(
       'the journey opens the app with a password in the URL, and a recording keeps no password',

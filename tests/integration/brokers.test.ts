@@ -53,6 +53,6 @@ describe.skipIf(!hasNats)('an account that requires max_bytes', () => {
     const connection = await account('max_file: 10MB');
     const { streams } = await jetstreamManager(connection);
     await streams.add({ name: 'other', max_bytes: 7e6 });
-    await expect(createStore(connection, 'a')).rejects.toThrow("room for three streams of 581 KB");
+    await expect(createStore(connection, 'a')).rejects.toThrow('room for three streams of 581 KB');
   });
 });

@@ -69,8 +69,16 @@ describe('limits', () => {
   test.each([
     ['darwin', { 'net.inet.ip.portrange.last': '49152\n65535\n' }, 16_384],
     ['darwin', { 'net.inet.ip.portrange.last': '16384\n65535\n' }, 49_152],
-    ['win32', netsh('Protocol tcp Dynamic Port Range', 'Start Port      : 1025', 'Number of Ports : 64510'), 64_510],
-    ['win32', netsh('Dynamischer Portbereich', 'Startport       : 49152', 'Anzahl von Ports : 16384'), 16_384],
+    [
+      'win32',
+      netsh('Protocol tcp Dynamic Port Range', 'Start Port      : 1025', 'Number of Ports : 64510'),
+      64_510,
+    ],
+    [
+      'win32',
+      netsh('Dynamischer Portbereich', 'Startport       : 49152', 'Anzahl von Ports : 16384'),
+      16_384,
+    ],
     ['win32', {}, undefined],
   ] as const)('the local ports of %s: %#', (platform, outputs, ports) => {
     expect(localPorts(system(platform, outputs))).toBe(ports);
@@ -93,7 +101,10 @@ describe('this system', () => {
     const source = `const usedMs = () => Object.values(process.cpuUsage()).reduce((a, b) => a + b) / 1000;
       process.on('message', () => { for (const end = usedMs() + 300; usedMs() < end; ); process.send(usedMs()); });
       process.send(usedMs());`;
-    const child = spawn(process.execPath, ['-e', source], { ...ownGroup(), stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+    const child = spawn(process.execPath, ['-e', source], {
+      ...ownGroup(),
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
     onTestFinished(() => void child.kill());
     const reader = new ProcessReader(localHost);
     const tree = new ProcessTree();

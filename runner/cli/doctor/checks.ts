@@ -57,7 +57,9 @@ function checkPorts({ platform, localPorts, isDashboardPortFree }: Facts): Check
       'T',
     ),
     isWide && isDashboardPortFree,
-    isWide ? 'none is needed, as the dashboard takes another port; to choose it: --dashboard PORT' : widenPorts(platform),
+    isWide
+      ? 'none is needed, as the dashboard takes another port; to choose it: --dashboard PORT'
+      : widenPorts(platform),
   );
 }
 

@@ -52,7 +52,9 @@ function valuesFor({ app, installer }: Gate): Record<string, string> {
         settings: shellQuote(app.settings),
         // The npm of an older release cannot run `ci` with a newer lock file.
         install:
-          installer.manager === 'npm' && installer.folder === app.folder ? installer.command.replace(/^npm (ci|install --no-package-lock)/, 'meteor npm install') : install,
+          installer.manager === 'npm' && installer.folder === app.folder
+            ? installer.command.replace(/^npm (ci|install --no-package-lock)/, 'meteor npm install')
+            : install,
       };
     case 'node':
       return { manager: installer.manager, install };

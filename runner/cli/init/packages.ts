@@ -68,13 +68,18 @@ export function installerOf(repository: Repository, own: string): Installer {
     const isNewYarn = manager === 'yarn' && /^__metadata:/m.test(repository.read(folder, lockFile));
     return { manager, command: isNewYarn ? 'yarn install --immutable' : command, folder };
   }
-  return { manager: 'npm', command: `npm install --no-package-lock${npmFlags(repository, own, own)}`, folder: own };
+  return {
+    manager: 'npm',
+    command: `npm install --no-package-lock${npmFlags(repository, own, own)}`,
+    folder: own,
+  };
 }
 
 /** After an install from git or a URL, npm 12 refuses every later install in the folder that lacks the same flag. */
 export function npmSteps(): string[] {
   const manifest = (parse(readText('package.json') ?? '') as Manifest | undefined) ?? {};
   return unsetIn(readText('.npmrc') ?? '', npmSettingsFor(manifest)).map(
-    (setting) => `Add the line ${setting} to .npmrc. Without it, npm 12 installs nothing more in this folder.`,
+    (setting) =>
+      `Add the line ${setting} to .npmrc. Without it, npm 12 installs nothing more in this folder.`,
   );
 }

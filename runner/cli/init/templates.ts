@@ -33,7 +33,13 @@ const { APP_USERNAME: username, APP_PASSWORD: password = '' } = process.env;
 if (username === undefined) throw new Error(${literal(SET_CREDENTIALS)});
 `;
 
-export function configText(url: string, name: string, journey: string, endpoints: Endpoint[], hasCredentials = false): string {
+export function configText(
+  url: string,
+  name: string,
+  journey: string,
+  endpoints: Endpoint[],
+  hasCredentials = false,
+): string {
   const metric = endpoints.map(({ protocol }) => METRICS[protocol]).find(Boolean) ?? 'http';
   return `import { defineConfig } from 'busload';
 ${hasCredentials ? READ_CREDENTIALS : ''}

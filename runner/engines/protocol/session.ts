@@ -17,7 +17,10 @@ const SHORTAGE_PAUSE_MS = 1000;
 const POLL_MS = 20;
 
 /** What the `login` of a journey left, by user. `signedIn` has an entry for each client. */
-export type SavedLogins = Map<number, { cookies: CookieJar | undefined; basicAuth: BasicAuth; signedIn: unknown[] }>;
+export type SavedLogins = Map<
+  number,
+  { cookies: CookieJar | undefined; basicAuth: BasicAuth; signedIn: unknown[] }
+>;
 
 /** One visit without a browser. */
 export class ProtocolSession implements EngineSession {

@@ -14,7 +14,12 @@ const REASONS: Record<string, string> = {
 export async function download(url: URL, signal: AbortSignal): Promise<{ body: string; atMs: number }> {
   const get = url.protocol === 'https:' ? getSecure : getPlain;
   // A new connection each time, since the server may close a kept one just as a request goes out.
-  const request = get(url, { signal, agent: false, maxHeaderSize: MAX_HEADER_BYTES, headers: { accept: 'text/plain, */*' } });
+  const request = get(url, {
+    signal,
+    agent: false,
+    maxHeaderSize: MAX_HEADER_BYTES,
+    headers: { accept: 'text/plain, */*' },
+  });
   try {
     const [response] = (await once(request, 'response')) as [IncomingMessage];
     const atMs = performance.now();

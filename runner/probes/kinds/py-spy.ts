@@ -20,8 +20,7 @@ const REMEDY =
 
 function failureOf(error: unknown): Error {
   const { stderr = '' } = error as { stderr?: string };
-  if (/permission/i.test(stderr))
-    return new Error(`py-spy may not read the app. ${REMEDY}`);
+  if (/permission/i.test(stderr)) return new Error(`py-spy may not read the app. ${REMEDY}`);
   return new Error(`py-spy failed: ${stderr.trim().split('\n')[0] || 'it gave no reason'}`);
 }
 
