@@ -6,17 +6,10 @@ speedUpChildProcesses();
 
 const integration = (...names: string[]) => names.map((name) => `tests/integration/${name}.test.ts`);
 
-/** These compare a measured time or CPU with a known one, or fill a core, so they run one at a time. */
-const ALONE = integration(
-  'timing',
-  'clock',
-  'arrivals',
-  'people',
-  'probes',
-  'traffic',
-  'delivery-times',
-  'causes',
-);
+/** These compare a measured time with a known one. They mostly wait, so each needs one core that is free. */
+const TIMED = integration('timing', 'clock', 'people', 'traffic', 'delivery-times');
+/** These compare a measured CPU with a known one, or fill the cores, so they run one at a time. */
+const ALONE = integration('arrivals', 'probes', 'causes', 'busy-machine');
 /** These do not mind how slowly they run, so `npm test` gives them the CPU that the others leave idle. */
 const UNTIMED = [
   'tests/unit/**/*.test.ts',
@@ -66,13 +59,14 @@ export default defineConfig({
           ...common,
           name: 'together',
           include: ['tests/{integration,faults}/**/*.test.ts'],
-          exclude: [...ALONE, ...UNTIMED],
+          exclude: [...TIMED, ...ALONE, ...UNTIMED],
           // Many of them mostly wait, so it takes five to keep two cores busy.
           maxWorkers: 5,
           sequence: { groupOrder: 2 },
         },
       },
-      { test: { ...common, name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 3 } } },
+      { test: { ...common, name: 'timed', include: TIMED, maxWorkers: 2, sequence: { groupOrder: 3 } } },
+      { test: { ...common, name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 4 } } },
     ],
   },
 });

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join, relative, sep } from 'node:path';
+import { basename, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'vite';
 import { injectedScript } from './injected-script.js';
@@ -29,9 +29,16 @@ async function bundle(entry, outDir, name) {
   });
 }
 
+/** The entry of each process or thread, and the modules that it starts with, in the order in which it loads them. */
+const ENTRIES = {
+  'runner/cli/main': ['runner/cli/main', 'runner/cli/program'],
+  'runner/worker/main': ['runner/worker/main'],
+  'dashboard/server/thread-main': [],
+};
+
 /** Packages that most commands load, and that have many files or a slow entry. The rest stay in node_modules. */
 const INLINED =
-  /^(socket\.io-parser|engine\.io-parser|@msgpack\/msgpack|eventsource-parser|zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea)($|\/)/;
+  /^(socket\.io-parser|engine\.io-parser|@msgpack\/msgpack|eventsource-parser|zod|commander|string-width|log-update|tough-cookie|pure-rand|d3-random|alea|fastest-levenshtein)($|\/)/;
 
 /** @param {string} path */
 function isInDist(path) {
@@ -39,11 +46,31 @@ function isInDist(path) {
 }
 
 /**
- * Replaces the entry files of the command and of a worker with bundles. Node 20 spends about a millisecond on each
- * module that it loads, so this takes a fifth off the CPU of starting a run.
+ * One chunk for all that a module imports, which would otherwise be dozens. The module itself stays out: while it
+ * awaits at its top level, nothing that imports its chunk could load.
+ * @param {string} start
+ * @returns {import('vite').Rolldown.CodeSplittingGroup}
+ */
+function importsOf(start) {
+  const path = resolve(`dist/${start}.js`);
+  return {
+    debugName: start,
+    name(id, context) {
+      const isImported = context.getModuleInfo(id)?.importers.some((importer) => resolve(importer) === path);
+      return isImported ? `${basename(start)}-imports` : null;
+    },
+  };
+}
+
+/**
+ * Replaces the entry file of a process or thread with a bundle. Node 20 spends about a millisecond on each module that
+ * it loads, so this takes a fifth off the CPU of starting a run.
+ * @param {string} entry
+ * @param {string[]} starts
  * @returns {Promise<void>}
  */
-async function bundleEntries() {
+async function bundleEntry(entry, starts) {
+  const chunks = `runner/chunks/${entry.split('/')[1]}`;
   await build({
     configFile: false,
     logLevel: 'warn',
@@ -66,18 +93,22 @@ async function bundleEntries() {
       ssr: true,
       outDir: 'dist',
       emptyOutDir: false,
-      license: { fileName: 'runner/chunks/LICENSES.md' },
+      license: { fileName: `${chunks}-LICENSES.md` },
       rolldownOptions: {
-        input: Object.fromEntries(
-          ['runner/cli/main', 'runner/worker/main'].map((name) => [name, `dist/${name}.js`]),
-        ),
+        input: { [entry]: `dist/${entry}.js` },
         external: (id, importer, isResolved) =>
           !isResolved &&
           /^[\w@]/.test(id) &&
           importer !== undefined &&
           isInDist(importer) &&
           !INLINED.test(id),
-        output: { chunkFileNames: 'runner/chunks/[name]-[hash].js' },
+        // The command has loaded already what the library's `run` loads late.
+        checks: { ineffectiveDynamicImport: false },
+        output: {
+          chunkFileNames: `${chunks}-[name]-[hash].js`,
+          comments: { jsdoc: false, annotation: false },
+          codeSplitting: { groups: starts.map(importsOf) },
+        },
       },
     },
   });
@@ -92,7 +123,7 @@ const parts = {
     const manifest = createRequire(import.meta.url).resolve('typescript-native/package.json');
     const tsc = join(manifest, '../bin/tsc');
     execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
-    await bundleEntries();
+    for (const [entry, starts] of Object.entries(ENTRIES)) await bundleEntry(entry, starts);
     cpSync('runner/cli/init/shell', 'dist/runner/cli/init/shell', { recursive: true });
   },
   agent: () => bundle('runner/engines/browser/page/agent.ts', 'dist/runner/engines/browser', 'agent'),

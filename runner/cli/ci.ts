@@ -4,6 +4,7 @@ import { appendFileSync } from 'node:fs';
 import { messageOf } from '../core/errors.ts';
 import { remarksOf, type CommandOutcome } from '../outputs/outcome.ts';
 import { stripControls } from '../outputs/text.ts';
+import { renderMarkdown } from '../outputs/markdown.ts';
 import { writeOutput } from '../storage/output.ts';
 
 export const EXIT_CODES = { passed: 0, failed: 1, invalid: 3, interrupted: 130 };
@@ -46,7 +47,6 @@ export async function prepareCi(
     if (token) console.log([`::${token}::`, ...annotations(outcome)].join('\n'));
     if (junit !== undefined) await writeJunit(junit, outcome);
     if (!GITHUB_STEP_SUMMARY) return;
-    const { renderMarkdown } = await import('../outputs/markdown.ts');
     try {
       appendFileSync(GITHUB_STEP_SUMMARY, `\n${renderMarkdown(outcome)}`);
     } catch (error) {

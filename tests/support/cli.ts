@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Summary } from '../../runner/core/summary.ts';
+import { Jitis } from '../../runner/loader/jiti.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const SURVEY = join(ROOT, 'journeys/survey.ts');
@@ -37,6 +38,14 @@ export function block(ms: number): string {
   return `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${ms})`;
 }
 
+const jiti = new Jitis().forFile(join(ROOT, 'journey.ts'));
+
+/** Puts a file's code in the cache of `compile-cache.cjs`. Babel takes 10 ms here, and 200 ms in a new process. */
+function compileAhead(filename: string, source: string): void {
+  if (/\.m?[jt]s$/.test(filename) && /\b(import|export)\b/.test(source))
+    jiti.transform({ filename, source, ts: filename.endsWith('ts'), async: true });
+}
+
 /** An empty folder with no node_modules, in which to run the built CLI. */
 export class Project {
   readonly folder = mkdtempSync(join(tmpdir(), 'bt-'));
@@ -54,6 +63,7 @@ export class Project {
     for (const [name, text] of Object.entries(files)) {
       mkdirSync(dirname(join(this.folder, name)), { recursive: true });
       writeFileSync(join(this.folder, name), text);
+      compileAhead(join(this.folder, name), text);
     }
     return this;
   }
