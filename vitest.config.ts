@@ -7,9 +7,9 @@ speedUpChildProcesses();
 const integration = (...names: string[]) => names.map((name) => `tests/integration/${name}.test.ts`);
 
 /** These compare a measured time with a known one. They mostly wait, so each needs one core that is free. */
-const TIMED = integration('timing', 'clock', 'people', 'traffic', 'delivery-times');
+const TIMED = integration('timing', 'people', 'traffic', 'delivery-times');
 /** These compare a measured CPU with a known one, or fill the cores, so they run one at a time. */
-const ALONE = integration('arrivals', 'probes', 'causes', 'busy-machine');
+const ALONE = integration('arrivals', 'probes', 'causes', 'clock');
 /** These do not mind how slowly they run, so `npm test` gives them the CPU that the others leave idle. */
 const UNTIMED = [
   'tests/unit/**/*.test.ts',

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
 
-const TIMED = ['vitest run --project alone'];
+const TIMED = ['vitest run --project timed --project alone'];
 // These flags take a quarter off the checks' CPU.
 const CHECK = 'node --max-semi-space-size=128 --single-threaded-gc scripts/check.js';
 const UNTIMED = [CHECK, 'vitest run --project untimed --maxWorkers 1'];

@@ -103,6 +103,12 @@ export function findBrowser(configured = process.env.BUSLOAD_BROWSER): string | 
   );
 }
 
+export function requireBrowser(configured?: string): string {
+  const path = findBrowser(configured);
+  if (path !== undefined) return path;
+  throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+}
+
 export function isHeadlessShell(path: string): boolean {
   return /headless.shell/.test(path);
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import * as busload from '../index.ts';
 import { UsageError } from '../core/errors.ts';
 import { painter, stripControls } from '../outputs/text.ts';

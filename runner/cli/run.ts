@@ -5,7 +5,7 @@ import { Command } from 'commander';
 import { readSettings, type Flags } from '../config/flags.ts';
 import { checkRowsFor } from '../config/schedule.ts';
 import type { Settings } from '../config/settings.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import * as busload from '../index.ts';
 import { comparerFor } from '../single-run/comparison.ts';
 import { launch } from '../launch/launch.ts';

@@ -2,7 +2,7 @@
 import { relative } from 'node:path';
 import type { Command } from 'commander';
 import type { Settings } from '../config/settings.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import type { Study } from '../core/study.ts';
 import { Progress } from '../outputs/progress.ts';
 import { renderStudy } from '../outputs/study.ts';

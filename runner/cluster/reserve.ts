@@ -1,6 +1,6 @@
 // Finds idle machines at the broker, reserves them, and measures their clocks.
 import type { NatsConnection } from '@nats-io/transport-node';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import type { ClusterSpec } from '../core/job.ts';

@@ -2,12 +2,12 @@ import { Recorder } from '../metrics/recorder.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Job } from '../core/job.ts';
 import type { FromWorker, Steer } from '../core/messages.ts';
-import { MAX_TIMER_MS } from '../core/clock.ts';
 import { formatDuration } from '../core/format.ts';
 import { extents } from '../schedule/loads.ts';
 import type { WorkerPool } from './worker-pool.ts';
 import { VisitAllocator } from './visit-allocator.ts';
 import { MAX_REPLACEMENTS, WorkerReplacement } from './worker-replacement.ts';
+import { RunTimers } from './run-timers.ts';
 import type { Samplers } from './samplers.ts';
 import { Steering } from './steering.ts';
 import type { MultiplayerOrder, MultiplayerReport, Route } from '../core/multiplayer.ts';
@@ -53,7 +53,7 @@ export class LoadPhase {
   private readonly replacement: WorkerReplacement;
   private readonly warned = new Set<string>();
   private readonly working: Set<number>;
-  private readonly timers = new Set<NodeJS.Timeout>();
+  private readonly timers = new RunTimers(() => this.elapsedMs());
   private sampling: Promise<void> = Promise.resolve();
   private endedMs: number | undefined;
   private fault: Error | undefined;
@@ -105,7 +105,7 @@ export class LoadPhase {
     this.tick(0);
     await pool.exited;
     await this.sampling;
-    for (const timer of this.timers) clearTimeout(timer);
+    this.timers.clear();
     if (this.fault) throw this.fault;
     this.endedMs ??= this.elapsedMs();
     this.emit(await this.setup.samplers.finish());
@@ -151,15 +151,7 @@ export class LoadPhase {
   }
 
   private runAt(atMs: number, work: () => void): void {
-    const timer = setTimeout(
-      () => {
-        this.timers.delete(timer);
-        if (this.elapsedMs() < atMs) this.runAt(atMs, work);
-        else this.runOrFail(work);
-      },
-      Math.min(MAX_TIMER_MS, Math.ceil(atMs - this.elapsedMs())),
-    );
-    this.timers.add(timer);
+    this.timers.runAt(atMs, () => this.runOrFail(work));
   }
 
   /** The coordinator's own counts go first, so that the log never has a visit's end without its start. */

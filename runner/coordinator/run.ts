@@ -23,6 +23,7 @@ import { checkOutFolder } from '../storage/folder.ts';
 import { RunLog } from '../storage/write-log.ts';
 import { gitCommit, runRecord } from '../storage/record.ts';
 import { startServer } from './app.ts';
+import { Cancelled, unlessStopped } from './cancel.ts';
 import { Audits } from './audits.ts';
 import { Controls } from './controls.ts';
 import { Disruptions } from './disruptions.ts';
@@ -57,11 +58,6 @@ export interface RunContext {
   renderReport: (archive: Archive) => string;
 }
 
-/** The run was stopped before there was any load, so it has no results. */
-export class Cancelled extends Error {
-  override name = 'AbortError';
-}
-
 function abortCauseOf({ aborted, reason }: AbortSignal): string | undefined {
   if (!aborted) return undefined;
   return typeof reason === 'string' ? reason : 'the caller';
@@ -73,16 +69,6 @@ async function execute(
   defer: Defer,
 ): Promise<{ summary: Summary; folder: string }> {
   const { signal } = context;
-  const cancelled = new Promise<never>((_, reject) => {
-    const cancel = (): void => reject(new Cancelled('the run was stopped before it began'));
-    if (signal.aborted) cancel();
-    signal.addEventListener('abort', cancel);
-    defer(() => signal.removeEventListener('abort', cancel));
-  });
-  cancelled.catch(() => undefined);
-  const unlessStopped = <Value>(work: Value | Promise<Value>): Promise<Value> =>
-    Promise.race([cancelled, work]);
-
   const { url } = job.plan;
   if (job.out) checkOutFolder(job.out);
   const workerSource = await context.startWorkers(defer);
@@ -93,6 +79,7 @@ async function execute(
   const starting = new AbortController();
   const serving = job.server && startServer(job.server, url, defer, starting.signal);
   const [ready, commit, serverPid] = await unlessStopped(
+    signal,
     Promise.all([workerSource.prepare(serving), gitCommit(), serving]),
   ).finally(() => starting.abort());
 
@@ -106,7 +93,7 @@ async function execute(
     isGenerator: plan.machines === undefined,
   });
   defer(() => samplers.close());
-  await unlessStopped(samplers.start());
+  await unlessStopped(signal, samplers.start());
   const record = runRecord(plan, Date.now(), ready.versions, commit);
   const feed = new Feed(new Fold(record));
   let control: Control = () => refusal('The run has not begun.');
@@ -119,7 +106,7 @@ async function execute(
     if (failure) context.print(failure);
   });
   try {
-    for (const target of targetsOf(plan)) await unlessStopped(hooks.setUp(target));
+    for (const target of targetsOf(plan)) await unlessStopped(signal, hooks.setUp(target));
   } catch (error) {
     if (error instanceof Cancelled) throw error;
     throw new UsageError(describeHookFailure('setup', error), 'no load was sent');
@@ -129,7 +116,7 @@ async function execute(
   const scrub = scrubber(secrets);
   const { print } = context;
   const auditor = job.audit && new Audits(job.audit, { plan, shared, print, scrub });
-  const beforeLoad = (await unlessStopped(auditor?.begin(signal))) ?? [];
+  const beforeLoad = (await unlessStopped(signal, auditor?.begin(signal))) ?? [];
   await samplers.begin();
   if (!pool.isWhole)
     throw new UsageError('a worker ended before the run began', 'is the machine out of memory?');
@@ -219,7 +206,10 @@ async function execute(
   if (isInVain) void pool.stop();
   else pool.broadcast({ type: 'start', epochMs, shared, secrets });
   disruptions.start();
-  cancelled.catch(() => pool.stop());
+  const stop = (): void => void pool.stop();
+  if (signal.aborted) stop();
+  signal.addEventListener('abort', stop);
+  defer(() => signal.removeEventListener('abort', stop));
   const store = (): Summary => sink.store(context.renderReport);
   const elapsedMs = await load.run().catch((error: unknown) => {
     sink.halt(error);

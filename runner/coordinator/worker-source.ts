@@ -3,8 +3,7 @@ import { mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { findBrowser } from '../chromium/find.ts';
-import { UsageError } from '../core/errors.ts';
+import { requireBrowser } from '../chromium/find.ts';
 import type { Job } from '../core/job.ts';
 import type { Share } from '../core/machines.ts';
 import type { Readiness } from '../core/messages.ts';
@@ -61,9 +60,9 @@ export function localWorkers(
   const wanted = job.choseWorkers ? job.plan.workers : defaultWorkers(job.plan, share);
   const { workers, warnings } = planLimits({ ...job.plan, workers: wanted }, job.choseWorkers, share);
   const plan = { ...job.plan, workers };
-  const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser') ? findBrowser(job.browser) : '';
-  if (browserPath === undefined)
-    throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+  const browserPath = plan.scenarios.some(({ kind }) => kind === 'browser')
+    ? requireBrowser(job.browser)
+    : '';
   const lightpandaPath = plan.scenarios.some(({ kind }) => kind === 'light') ? requireLightpanda() : '';
   const tempDir = mkdtempSync(join(tmpdir(), 'busload-'));
   defer(guardFolder(tempDir));

@@ -5,6 +5,7 @@ import { isBehind, type DeliveryReport, type Route } from '../core/multiplayer.t
 import type { Plan } from '../core/plan.ts';
 import { areMates, Channel, type Listener, type Receipt, type Send, type VainWait } from './channel.ts';
 import type { Counter } from './counter.ts';
+import { DeliveryMeter } from './delivery-meter.ts';
 import type { GroupState } from './groups.ts';
 import { sendOf, TOLERANCE_MS } from './matching.ts';
 import { explainWait, isUndecided, knownToMiss, shortfallOf, unnamedMisses } from './misses.ts';
@@ -36,6 +37,7 @@ export class Deliveries {
   private receipts = 0;
   private lostMs = -Infinity;
   private readonly dueMs: number;
+  private readonly meter: DeliveryMeter;
 
   constructor(
     private readonly limits: Limits,
@@ -43,6 +45,7 @@ export class Deliveries {
     private readonly groupOf: (key: string) => GroupState | undefined,
   ) {
     this.dueMs = limits.waitTimeoutMs + 3 * REPORT_LAG_MS;
+    this.meter = new DeliveryMeter(counter, limits);
   }
 
   /** How many sends, receipts, waits and visits it holds. */
@@ -148,7 +151,7 @@ export class Deliveries {
     this.recent.add(send);
     channel.sends.add(send);
     getOrCreate(channel.sendsByKey, key, () => new Set()).add(send);
-    this.count('delivery.sent', send, scenario);
+    this.meter.count('delivery.sent', send, scenario);
     for (const receipt of channel.unmatched.get(key) ?? []) if (this.match(receipt)) this.forget(receipt);
   }
 
@@ -203,20 +206,19 @@ export class Deliveries {
     if (!listener.hasReceived) listener.readyMs = Math.min(readyMs, send.atMs < sinceMs ? atMs : send.atMs);
     listener.hasReceived = true;
     sender.audience.set(listener, Math.max(send.atMs, sender.audience.get(listener) ?? 0));
-    this.count('delivery.received', send, listener.scenario);
+    this.meter.count('delivery.received', send, listener.scenario);
     if (send.atMs < sinceMs) {
-      this.count('delivery.fetched', send, listener.scenario);
+      this.meter.count('delivery.fetched', send, listener.scenario);
       return;
     }
     const ms = atMs - send.atMs;
     const isSure = unsureUntilMs < send.atMs || ms <= TOLERANCE_MS;
     if (!isSure || ms < -TOLERANCE_MS) {
-      this.count('delivery.untimed', send, listener.scenario);
+      this.meter.count('delivery.untimed', send, listener.scenario);
       return;
     }
     channel.noteTime(atMs, ms);
-    // Dated by its send. Dated by their arrival, a crowd's quick and slow copies would fall into different seconds.
-    this.counter.time(this.seriesOf('delivery', send, listener.scenario), send.atMs, ms);
+    this.meter.time(send, listener.scenario, ms);
   }
 
   private takeHeld(nowMs: number): void {
@@ -237,9 +239,9 @@ export class Deliveries {
     for (const listener of knownToMiss(send)) {
       (send.missedBy ??= new Set()).add(listener);
       this.receipts++;
-      this.count('delivery.missed', send, listener.scenario);
+      this.meter.count('delivery.missed', send, listener.scenario);
       if (send.to === undefined && !areMates(send, listener))
-        this.count('delivery.missed.withoutTo', send, listener.scenario);
+        this.meter.count('delivery.missed.withoutTo', send, listener.scenario);
     }
   }
 
@@ -248,9 +250,9 @@ export class Deliveries {
     this.countKnownMisses(send);
     const mayLackReceipts = send.atMs <= this.lostMs;
     const misses = mayLackReceipts ? 0 : unnamedMisses(send, this.dueMs);
-    if (misses > 0) this.count('delivery.missed', send, scenario, misses);
+    if (misses > 0) this.meter.count('delivery.missed', send, scenario, misses);
     else if (!mayLackReceipts && received.size === 0 && !send.missedBy && !send.group?.end) {
-      this.count('delivery.unheard', send, scenario);
+      this.meter.count('delivery.unheard', send, scenario);
       if (!channel.hasHadListeners)
         channel.unheard.set(scenario, (channel.unheard.get(scenario) ?? 0) + shortfallOf(send));
     }
@@ -267,7 +269,8 @@ export class Deliveries {
       for (const send of sends) {
         if (this.recent.size + this.overdue.size <= MAX_KEPT.sends && this.receipts <= MAX_KEPT.receipts)
           return;
-        if (sends === this.recent && isUndecided(send)) this.count('delivery.forgotten', send, send.scenario);
+        if (sends === this.recent && isUndecided(send))
+          this.meter.count('delivery.forgotten', send, send.scenario);
         this.close(send);
       }
     }
@@ -289,20 +292,5 @@ export class Deliveries {
     for (const { visit } of gone) listeners.delete(visit);
     for (const { audience } of senders.values())
       for (const listener of audience.keys()) if (isGone(listener)) audience.delete(listener);
-  }
-
-  private count(metric: string, send: Send, scenario: string, amount = 1): void {
-    this.counter.count(this.seriesOf(metric, send, scenario), send.atMs, amount);
-  }
-
-  /** A delivery is of the warm-up if it was sent in it, since one writer's visit may last the whole run. */
-  private seriesOf(
-    metric: string,
-    { channel, atMs }: Send,
-    scenario: string,
-  ): Parameters<Counter['count']>[0] {
-    const { warmupMs, isWindowed } = this.limits;
-    const warmup = (!isWindowed && atMs < warmupMs) || undefined;
-    return { metric, name: channel.name, scenario, warmup, old: channel.old };
   }
 }

@@ -1,5 +1,5 @@
 // A trend in a terminal, and in Markdown.
-import { median } from '../analysis/trend/outliers.ts';
+import { median } from '../core/numbers.ts';
 import { measureLabel } from '../analysis/comparison/wording.ts';
 import {
   byReason,
@@ -22,7 +22,7 @@ const LEAST_SPAN = 8;
 const MAX_MARKDOWN_FINDINGS = 10;
 
 /** A bar for each run, or in a long history for the median of a few. A dot is a run that lacks the measure. */
-export function sparkline({ values, noise }: TrendMeasure): string {
+function sparkline({ values, noise }: TrendMeasure): string {
   const count = Math.min(MAX_BARS, values.length);
   const edge = (bar: number): number => Math.floor((bar * values.length) / count);
   const heights = Array.from({ length: count }, (_, bar) => {

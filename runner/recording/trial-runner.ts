@@ -9,7 +9,7 @@ import { resolveJob } from '../config/job.ts';
 import type { Entry, Settings } from '../config/settings.ts';
 import { excusesOf } from '../config/thresholds.ts';
 import type { LoadConfig } from '../config/types.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { setEnvironment } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Job } from '../core/job.ts';

@@ -8,7 +8,7 @@ import {
 } from '../config/journeys.ts';
 import { firstWorkerFor } from '../coordinator/first-worker.ts';
 import type { WorkerLink } from '../coordinator/local-worker.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { ask } from '../coordinator/worker-pool.ts';
 
 interface InspectOptions {

@@ -2,7 +2,7 @@ import { resolveServer } from '../config/job.ts';
 import { parseUrl } from '../config/url.ts';
 import type { RunningServer, Settings } from '../config/settings.ts';
 import { startServer } from '../coordinator/app.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { withUndo } from '../coordinator/undo.ts';
 import type { RunConsole } from './run.ts';
 

@@ -3,13 +3,13 @@ import { mkdtempSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
-import { findBrowser } from '../chromium/find.ts';
+import { requireBrowser } from '../chromium/find.ts';
 import { replacedOrigins, suiteOptions } from '../config/journeys.ts';
 import type { Settings } from '../config/settings.ts';
 import { parseUrl } from '../config/url.ts';
 import { guardFolder } from '../coordinator/cleanup-guard.ts';
 import { firstWorkerFor, keepAhead } from '../coordinator/first-worker.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { unlessStopped } from '../coordinator/cancel.ts';
 import { SetUpProcess } from '../coordinator/set-up-process.ts';
 import { withUndo, type Defer } from '../coordinator/undo.ts';
 import { ask } from '../coordinator/worker-pool.ts';
@@ -21,15 +21,6 @@ import type { RunConsole } from './run.ts';
 import { withServer } from './with-server.ts';
 
 const NONE: FoundSetUps = { setUps: [], baseURLs: [] };
-
-function unlessStopped<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const cancel = (): void => reject(new Cancelled('the run was stopped before it began'));
-    if (signal.aborted) cancel();
-    signal.addEventListener('abort', cancel);
-    void work.then(resolve, reject).then(() => signal.removeEventListener('abort', cancel));
-  });
-}
 
 async function findSetUps(
   settings: Settings,
@@ -57,9 +48,7 @@ async function findSetUps(
 }
 
 function startSetUp(setUp: ProjectSetUp, settings: Settings, defer: Defer): SetUpProcess {
-  const browserPath = findBrowser(settings.browser);
-  if (browserPath === undefined)
-    throw new UsageError('no Chromium, Chrome or Edge was found', 'run: npx busload doctor --install');
+  const browserPath = requireBrowser(settings.browser);
   const folder = mkdtempSync(join(tmpdir(), 'busload-'));
   defer(guardFolder(folder));
   defer(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }));

@@ -14,7 +14,7 @@ import { isHostNoisy, nextLoad, NOISY_RUNS, type Range } from '../analysis/study
 import { formatLoad } from '../analysis/study/table.ts';
 import type { Settings } from '../config/settings.ts';
 import { resolveThresholds } from '../config/thresholds.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { stuckInLobby } from '../gate/multiplayer.ts';
 import { UsageError } from '../core/errors.ts';
 import { MAX_USERS } from '../core/plan.ts';

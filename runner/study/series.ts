@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { figuresOfRun } from '../analysis/study/run-figures.ts';
 import type { Settings } from '../config/settings.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { launch } from '../launch/launch.ts';
 import type { SingleRunOptions } from '../single-run/run.ts';
 import type { Fold } from '../metrics/fold.ts';

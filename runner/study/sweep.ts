@@ -13,7 +13,7 @@ import { resolveThresholds } from '../config/thresholds.ts';
 import type { SweepConfig } from '../config/types.ts';
 import { parseUrl } from '../config/url.ts';
 import { answers, whyUnreachable } from '../coordinator/app.ts';
-import { Cancelled } from '../coordinator/run.ts';
+import { Cancelled } from '../coordinator/cancel.ts';
 import { withApp } from '../single-run/with-set-up.ts';
 import { withUndo } from '../coordinator/undo.ts';
 import { sleep } from '../core/clock.ts';

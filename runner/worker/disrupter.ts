@@ -38,10 +38,10 @@ export class Disrupter {
   /** Schedules the plan's disruptions from `fromMs` on. */
   start(fromMs: number): void {
     for (const [index, disruption] of (this.plan.disruptions ?? []).entries())
-      if (disruption.atMs >= fromMs) this.obey({ index, begin: disruption });
+      if (disruption.atMs >= fromMs) this.handleOrder({ index, begin: disruption });
   }
 
-  obey({ index, begin }: DisruptionOrder): void {
+  handleOrder({ index, begin }: DisruptionOrder): void {
     if (!begin) {
       for (const window of this.commands) if (window.index === index) window.until = now();
       return;

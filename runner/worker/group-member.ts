@@ -56,7 +56,7 @@ export class GroupMember {
     const { id, seat, size } = place;
     this.key = groupKeyOf(place, old);
     this.group = { id, seat, size, meet: (name, value) => this.meet(name, value) };
-    this.leaveGroup = link.join(this.key, (order) => this.obey(order));
+    this.leaveGroup = link.join(this.key, (order) => this.handleOrder(order));
   }
 
   /** Resolves, to how long it took, when the visit may begin or has ended. */
@@ -122,7 +122,7 @@ export class GroupMember {
     return ms >= LONG_WAIT_MS ? ms : 0;
   }
 
-  private obey(order: GroupOrder): void {
+  private handleOrder(order: GroupOrder): void {
     const { visit } = this;
     if (order.kind === 'met') {
       if (!visit.isOver) this.meetings.get(order.nth)?.resolve(order.values);

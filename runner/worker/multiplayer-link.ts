@@ -34,7 +34,7 @@ export class MultiplayerLink {
     this.send({ type: 'multiplayer', route: [], report });
   }
 
-  obey(order: MultiplayerOrder): void {
+  handleOrder(order: MultiplayerOrder): void {
     if (order.kind === 'clock') this.onClock(order);
     else if (order.kind === 'stranded') for (const strand of [...this.waits]) strand();
     else for (const member of [...(this.members.get(order.group) ?? [])]) member(order);

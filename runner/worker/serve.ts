@@ -82,11 +82,11 @@ export async function serve(transport: Transport<ToWorker, FromWorker>, release:
     void sleep(CLOSE_MS).then(() => exit(1));
   });
   transport.onMessage((message) => {
-    if (message.type === 'assignment') worker?.grant(message.request, message.assignment);
+    if (message.type === 'assignment') worker?.assign(message.request, message.assignment);
     else if (message.type === 'close-load') worker?.closeLoad(message.load);
     else if (message.type === 'steer') worker?.steer(message);
     else if (message.type === 'disrupt') worker?.disrupt(message.order);
-    else if (message.type === 'multiplayer') worker?.obey(message.order);
+    else if (message.type === 'multiplayer') worker?.handleOrder(message.order);
     else if (message.type === 'find-set-ups') void findSetUps(message);
     else if (message.type === 'inspect') void inspect(message);
     else if (message.type === 'stop') stop();

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { NO_SESSION, type Engine, type EngineSession, type VisitHost } from '../engines/engine.ts';
 import { MAX_TIMER_MS, now, stamp } from '../core/clock.ts';
 import { endsWithItsOnlyThink, type Definition } from '../api/definition.ts';
@@ -18,6 +17,8 @@ import { Steps, type StepOutcome, type StepsHost } from './steps.ts';
 import { tryReserveEvidence, keepEvidence } from './visit-evidence.ts';
 import { doubtAnswers, saveAnswer } from './visit-answers.ts';
 import { VisitMultiplayer } from './visit-multiplayer.ts';
+import { recordOutcome } from './visit-outcome.ts';
+import { twoTurns } from './two-turns.ts';
 import { toolsFactory } from './tools.ts';
 import type { WorkerContext } from './context.ts';
 
@@ -136,11 +137,13 @@ export class Visit implements VisitHost, StepsHost {
     await twoTurns();
     const cause = this.cause();
     const failure = ownFailure ?? (cause && this.scrubbed(cause));
-    this.record(durationMs, failure);
+    const { outcome = 'interrupted', idleMs } = this;
+    const step = this.steps.enter(undefined);
+    this.isRecorded = true;
+    recordOutcome(meter, { outcome, step, failure, releasedBy: this.others?.releasedBy, durationMs, idleMs });
     if (this.hasAnswers && this.isCutShort)
       doubtAnswers(context, assignment, meter, this.isInterrupted ? beganAt + durationMs : undefined);
     isKept ||= !ownFailure && tryReserveEvidence(context, this.build, failure);
-    const { outcome = 'interrupted', idleMs } = this;
     const fullMessage = cause?.message ?? '';
     const ended = {
       assignment,
@@ -347,24 +350,6 @@ export class Visit implements VisitHost, StepsHost {
     for (const thinking of this.thinking) this.wake(thinking);
     this.onOver?.();
   }
-
-  private record(durationMs: number, failure: Failure | undefined): void {
-    const { meter, outcome } = this;
-    this.isRecorded = true;
-    const funnelStep = this.steps.enter(undefined);
-    meter.count(`visit.${outcome}`, { step: outcome === 'passed' ? undefined : funnelStep });
-    if (this.others?.releasedBy) meter.count('visit.released', { detail: this.others.releasedBy });
-    meter.time('visit.think', {}, this.idleMs);
-    if (outcome !== 'interrupted') meter.time('visit', {}, durationMs);
-    if (outcome === 'passed') meter.time('visit.passedIn', {}, durationMs);
-    if (failure) meter.fail(failure);
-    meter.outages.end(outcome === 'failed');
-    if (meter.failedCalls && outcome !== 'failed') meter.count('visit.withFailedCalls');
-    // A limit on failed visits covers what went wrong in them.
-    for (const { kind, labels } of (outcome === 'failed' && meter.failedCalls) || NONE)
-      meter.count(`${kind}.failures.ofFailedVisits`, labels);
-    if (outcome === 'passed') meter.recordTraffic();
-  }
 }
 
 function wake(visit: Visit, thinking: ThinkTimer): void {
@@ -373,14 +358,4 @@ function wake(visit: Visit, thinking: ThinkTimer): void {
 
 function timeOut(visit: Visit): void {
   visit.timeOut();
-}
-
-let turning: Promise<void> | undefined;
-
-/** Resolves after two turns of the event loop. The visits that end in the same turn share the promise. */
-function twoTurns(): Promise<void> {
-  return (turning ??= nextTurn().then(() => {
-    turning = undefined;
-    return nextTurn();
-  }));
 }

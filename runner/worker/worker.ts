@@ -133,7 +133,7 @@ export class Worker {
   }
 
   /** Takes the coordinator's answer to a claim, and starts the visit if there is one. */
-  grant(number: number, assignment: VisitAssignment | null): void {
+  assign(number: number, assignment: VisitAssignment | null): void {
     const request = this.requests.get(number);
     this.requests.delete(number);
     if (!request || !assignment) return request?.resolve(false);
@@ -157,11 +157,11 @@ export class Worker {
   }
 
   disrupt(order: DisruptionOrder): void {
-    this.context.disrupter.obey(order);
+    this.context.disrupter.handleOrder(order);
   }
 
-  obey(order: MultiplayerOrder): void {
-    this.context.multiplayer.obey(order);
+  handleOrder(order: MultiplayerOrder): void {
+    this.context.multiplayer.handleOrder(order);
   }
 
   stop(): void {

@@ -7,7 +7,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
-import { median } from '../../runner/analysis/diagnosis/periods.ts';
+import { upperMedian } from '../../runner/core/numbers.ts';
 import { formatPercent } from '../../runner/core/format.ts';
 import type { Capacity } from '../../runner/core/study.ts';
 import { Project } from '../support/cli.ts';
@@ -91,8 +91,8 @@ function simulate(count: number, pattern = ''): void {
     return {
       app: name,
       'holds the edge': share(searches.filter(({ isCovered }) => isCovered).length / count),
-      'median width': `±${share(median(searches.map(({ width }) => width)))}`,
-      'median levels': median(searches.map(({ levels }) => levels.length)),
+      'median width': `±${share(upperMedian(searches.map(({ width }) => width)))}`,
+      'median levels': upperMedian(searches.map(({ levels }) => levels.length)),
       'five within 10%': share(fives.filter((five) => spreadOf(five) <= 0.1).length / fives.length),
     };
   });
@@ -135,7 +135,7 @@ async function searchRealApp(given: Record<string, string | undefined>): Promise
   const answered = found.filter(({ interval }) => interval);
   if (answered.length < 2) return;
   const held = answered.map(({ users, rate }) => rate ?? users);
-  const middle = median(held);
+  const middle = upperMedian(held);
   const covering = answered.filter(({ interval }) => interval![0] <= middle && middle <= interval![1]);
   console.log(
     `${answered.length} of ${found.length} searches found the edge. The highest answer is ${formatPercent(100 * spreadOf(held))} above the lowest. ` +

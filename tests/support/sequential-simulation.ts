@@ -28,7 +28,7 @@ export interface World {
   neverPasses?: boolean;
 }
 
-export function sequentialRun(seed: string, world: World) {
+function sequentialRun(seed: string, world: World) {
   const {
     steps = 5,
     perSecond = 8,

@@ -14,8 +14,7 @@ import { findingsOf, tableOf } from '../../runner/analysis/study/table.ts';
 import { parseThreshold } from '../../runner/gate/parse.ts';
 import { CoreSpeed } from '../../runner/probes/core-speed.ts';
 import { Machine } from '../../runner/probes/machine.ts';
-import { median } from '../../runner/analysis/diagnosis/periods.ts';
-import { sumOf } from '../../runner/core/numbers.ts';
+import { sumOf, upperMedian } from '../../runner/core/numbers.ts';
 import { Totals } from '../../runner/metrics/totals.ts';
 import { figuresOfRun } from '../../runner/analysis/study/run-figures.ts';
 import { summarize } from '../../runner/gate/verdict.ts';
@@ -192,8 +191,8 @@ describe('a capacity search', () => {
     );
     expect(searches.filter(({ isCovered }) => isCovered).length).toBeGreaterThanOrEqual(9);
     // An interval that is wide enough holds anything.
-    expect(median(searches.map(({ width }) => width))).toBeLessThan(0.11);
-    expect(median(searches.map(({ users, edge }) => Math.abs(users / edge - 1)))).toBeLessThan(0.04);
+    expect(upperMedian(searches.map(({ width }) => width))).toBeLessThan(0.11);
+    expect(upperMedian(searches.map(({ users, edge }) => Math.abs(users / edge - 1)))).toBeLessThan(0.04);
     for (const { users, failsAt, interval, levels } of searches) {
       const lead = sumOf(levels, ({ load, verdict }) =>
         load !== failsAt ? 0 : verdict === 'holds' ? 1 : -1,
@@ -268,7 +267,7 @@ describe('a capacity search', () => {
       const { levels, edge } = simulateSearch(APPS.queue, `sharp ${index}`);
       return levels.length - (Math.ceil(Math.log2(edge / 4)) + 1 + 4 + 2);
     });
-    expect(median(extra)).toBeLessThanOrEqual(2);
+    expect(upperMedian(extra)).toBeLessThanOrEqual(2);
   });
 
   test('says where the levels went both ways', () => {

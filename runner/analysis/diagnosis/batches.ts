@@ -1,6 +1,6 @@
 // Deliveries that a server passes on by the clock. Their times rise and fall like the teeth of a saw, at any load.
 import type { TimedOperation } from '../../metrics/observations.ts';
-import { median } from './periods.ts';
+import { upperMedian } from '../../core/numbers.ts';
 import type { RunHistory } from './run-history.ts';
 
 const MIN_BATCHES = 2;
@@ -24,5 +24,5 @@ export function batchSeconds(
     else if (took - before.took > 1) starts.push(second + took);
   });
   if (starts.length < MIN_BATCHES || 2 * falls < points.length) return undefined;
-  return median(starts.slice(1).map((second, index) => second - (starts[index] ?? 0)));
+  return upperMedian(starts.slice(1).map((second, index) => second - (starts[index] ?? 0)));
 }

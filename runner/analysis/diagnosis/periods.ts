@@ -54,7 +54,3 @@ export function maxBy<Item>(items: readonly Item[], value: (item: Item) => numbe
   }
   return best;
 }
-
-export function median(values: number[]): number {
-  return [...values].sort((a, b) => a - b)[values.length >> 1] ?? 0;
-}

@@ -4,8 +4,8 @@ import type { SampleEvent } from '../../core/probes.ts';
 import { formatBytes, formatCount, formatMs, formatPercent, plural } from '../../core/format.ts';
 import { COLD_SECONDS, poolTimes, type RunHistory } from './run-history.ts';
 import { samplesWith, type Server } from './servers.ts';
-import { maxBy, median } from './periods.ts';
-import { sumOf } from '../../core/numbers.ts';
+import { maxBy } from './periods.ts';
+import { sumOf, upperMedian } from '../../core/numbers.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 import { during, seconds, sentences } from './words.ts';
 
@@ -44,7 +44,7 @@ export function gcShortage(history: RunHistory, server: Server): ResourceShortag
   const overMs = sumOf(samples, (sample) => sample.overMs);
   if (gcMs(paused) < PAUSED_SHARE * overMs) return undefined;
 
-  const pauseMs = median(paused.map(pauseOf));
+  const pauseMs = upperMedian(paused.map(pauseOf));
   const ofCpu =
     gcMs(samples) /
     Math.max(

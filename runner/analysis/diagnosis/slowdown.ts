@@ -2,8 +2,8 @@
 import { poolTimes, type RunHistory } from './run-history.ts';
 import { batchSeconds } from './batches.ts';
 import { ROLES, type TimedOperation } from '../../metrics/observations.ts';
-import { maxBy, lengthOf, meanOver, median, type Period } from './periods.ts';
-import { sumOf } from '../../core/numbers.ts';
+import { maxBy, lengthOf, meanOver, type Period } from './periods.ts';
+import { sumOf, upperMedian } from '../../core/numbers.ts';
 import type { Histogram } from '../../metrics/histogram.ts';
 
 /** The fewest samples with which a step is judged. */
@@ -156,7 +156,7 @@ function fastestStretch(
 /** Whether a sequence has enough slow windows not to be chance. */
 function hasEnoughSlowWindows(history: RunHistory, sequence: TimeWindow[], limit: number): boolean {
   const slow = sequence.filter(({ ms }) => ms > limit);
-  const isFarOverLimit = median(slow.map(({ ms }) => ms)) > FAR_OVER_LIMIT * limit;
+  const isFarOverLimit = upperMedian(slow.map(({ ms }) => ms)) > FAR_OVER_LIMIT * limit;
   const fewestIfFar = history.observations.sliceSeconds >= MIN_SLOW_SECONDS ? 1 : 2;
   return slow.length >= (isFarOverLimit ? fewestIfFar : 3) && slow.length >= MIN_SLOW_SHARE * sequence.length;
 }
@@ -189,7 +189,7 @@ function toSlowPeriod(
   // Slow at first and then quick under the same load is a cold start.
   if (hasRecovered && !before) return undefined;
 
-  const middle = median(sequence.map(({ ms }) => ms).filter((ms) => ms > limit));
+  const middle = upperMedian(sequence.map(({ ms }) => ms).filter((ms) => ms > limit));
   const slowerHalf = sequence.slice(
     sequence.findIndex(({ ms }) => ms >= middle),
     sequence.findLastIndex(({ ms }) => ms >= middle) + 1,

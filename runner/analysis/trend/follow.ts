@@ -1,10 +1,10 @@
 // Follows measures through a history: their levels, and their changes with the commits.
-import { sumOf } from '../../core/numbers.ts';
+import { sumOf, median } from '../../core/numbers.ts';
 import type { TrendChange, TrendMeasure, TrendSubject } from '../../core/trend.ts';
 import { mismatches } from '../comparison/conditions.ts';
 import { ruleOf } from '../comparison/tracks.ts';
 import type { HistoryRun, Reading } from './history-run.ts';
-import { median, type Point } from './outliers.ts';
+import type { Point } from './outliers.ts';
 import { type Scale, scaleOf } from './scales.ts';
 import { findShifts, LEAST_HISTORY, type Shifts } from './shifts.ts';
 import { type SizedShift, sizesOf } from './sizes.ts';

@@ -1,5 +1,5 @@
 // Tames the stray runs of a series, so that they neither pass for a step nor hide one.
-import { sum } from '../../core/numbers.ts';
+import { sum, median } from '../../core/numbers.ts';
 import type { Series } from './fit.ts';
 
 /** A level that lasts fewer points than this is taken for stray runs. */
@@ -15,12 +15,6 @@ export interface Point {
   value: number;
   /** What the run's own samples say of the value's uncertainty. Above 0. */
   variance: number;
-}
-
-export function median(numbers: number[]): number {
-  const sorted = numbers.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return (sorted[Math.floor(middle)]! + sorted[Math.ceil(middle)]!) / 2;
 }
 
 /** The standard deviation from point to point, which a few steps and stray points do not raise. */

@@ -1,17 +1,9 @@
 // Where the series of a history changed. docs/reference/comparing.md has an outline of the method.
-import { sum } from '../../core/numbers.ts';
+import { sum, median } from '../../core/numbers.ts';
 import type { TrendChange } from '../../core/trend.ts';
 import { criticalT } from '../comparison/student.ts';
 import type { Fit, Ramp } from './fit.ts';
-import {
-  isStray,
-  LEAST_POINTS,
-  leastPointsOf,
-  median,
-  type Point,
-  robustDeviation,
-  seriesOf,
-} from './outliers.ts';
+import { isStray, LEAST_POINTS, leastPointsOf, type Point, robustDeviation, seriesOf } from './outliers.ts';
 import { isStep, Search } from './search.ts';
 
 /** Enough for two levels. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { findWindowedBrowser } from '../../chromium/find.ts';
 import { readSettings, type Flags } from '../../config/flags.ts';
 import type { Settings } from '../../config/settings.ts';
-import { Cancelled } from '../../coordinator/run.ts';
+import { Cancelled } from '../../coordinator/cancel.ts';
 import { reasonsFor } from '../../gate/calls.ts';
 import * as busload from '../../index.ts';
 import { launch } from '../../launch/launch.ts';

@@ -8,7 +8,7 @@ import type { EngineSession, VisitHost } from '../engine.ts';
 import { getsNoAnswer, HUNG_SECONDS } from '../pages/hangs.ts';
 import { runJourney, type LoginState } from '../pages/journey.ts';
 import type { StorageState } from '../pages/session-storage.ts';
-import type { NetworkContext } from '../traffic/http-observer.ts';
+import type { NetworkContext } from '../traffic/network-context.ts';
 import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
 import type { ProxyPort } from '../network/proxy.ts';
 import { Deadline } from './deadline.ts';

@@ -11,7 +11,7 @@ import {
 import { routeOf, writes } from '../../protocols/http/routes.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
 import type { CdpEvent, CdpTarget, Params } from '../pages/cdp-events.ts';
-import type { NetworkContext } from './http-observer.ts';
+import type { NetworkContext } from './network-context.ts';
 import { LiveBody } from './live-body.ts';
 
 const STREAM_TYPES = new Set<unknown>(['EventSource', 'Fetch', 'XHR']);

@@ -4,7 +4,7 @@ import { MeteredRequest } from '../../protocols/http/meter.ts';
 import type { CallEnd, CallStart } from '../../core/calls.ts';
 import { isBlocked } from '../../core/hosts.ts';
 import type { CdpEvent, CdpTarget } from '../pages/cdp-events.ts';
-import type { NetworkContext } from './http-observer.ts';
+import type { NetworkContext } from './network-context.ts';
 
 /** The error's code in Chromium's message. Undefined if the page gave the socket up itself, or was put offline. */
 function codeOf(message: string): string | undefined {

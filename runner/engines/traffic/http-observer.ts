@@ -1,17 +1,15 @@
 // Follows one browser context's requests through Chromium's events.
 import { now } from '../../core/clock.ts';
-import type { Meter } from '../../core/meter.ts';
 import { isAllowed } from '../../metrics/calls.ts';
 import { isErrorStatus, MeteredRequest } from '../../protocols/http/meter.ts';
 import { codesIn } from '../../protocols/http/routes.ts';
 import { isBlocked } from '../../core/hosts.ts';
-import type { Plan } from '../../core/plan.ts';
-import type { TrackerContext } from '../../protocols/common/tracker.ts';
 import { callsCarriedBy } from '../../protocols/requests.ts';
 import { Aborts } from './aborts.ts';
 import { Carriers } from './carried-calls.ts';
-import type { CdpEvent, CdpTarget, NetworkClock, Params } from '../pages/cdp-events.ts';
-import type { OwnHosts } from './own-hosts.ts';
+import type { CdpEvent, CdpTarget, Params } from '../pages/cdp-events.ts';
+import { CONNECT_SRC_TYPES, recordCspViolation } from './csp.ts';
+import type { NetworkContext } from './network-context.ts';
 import { PageRequest } from './page-request.ts';
 import { transportOf } from '../../protocols/http/transports.ts';
 
@@ -24,26 +22,6 @@ const INPUT_WINDOW_MS = 600;
 const MAX_EARLY = 100;
 /** Errors that the browser caused, or the journey, as with `setOffline`. */
 const CLIENT_SIDE_ERRORS = /ERR_(CACHE_|BLOCKED_BY_(CLIENT|ORB)|INTERNET_DISCONNECTED)/;
-
-/**
- * Request types under the CSP directive `connect-src`. Chromium may report a blocked one only as a log entry that
- * matches the pattern below.
- */
-const CONNECT_SRC_TYPES = new Set(['XHR', 'Fetch', 'Ping', 'EventSource']);
-const CSP_VIOLATION = /^(?:Connecting|Refused to connect) to '(https?:\S+)' (?!.*report-only)/;
-
-/** What the observers of a context's network need of their visit. */
-export interface NetworkContext {
-  meter: Meter;
-  clock: NetworkClock;
-  plan: Pick<Plan, 'url' | 'hosts' | 'allow' | 'waitTimeoutMs' | 'sendsAllNotes' | 'websocket'>;
-  ownHosts: OwnHosts;
-  /** The routes that the worker's pages have been seen to poll. */
-  longPolls: Set<string>;
-  learnt: TrackerContext['learnt'];
-  /** When the user last used the keyboard or the mouse. */
-  lastInputAt(): number;
-}
 
 export class HttpObserver {
   private readonly pending = new Map<string, PageRequest>();
@@ -122,7 +100,7 @@ export class HttpObserver {
         this.fail(params);
         break;
       case 'Log.entryAdded':
-        this.recordCspViolation(params.entry);
+        recordCspViolation(this.host, params.entry);
         break;
       default:
     }
@@ -281,22 +259,6 @@ export class HttpObserver {
     // Only later events tell whether the page aborted a write or a navigation cut it off.
     else if (start.writes && !details.carrier?.onlyReads) this.aborts.add(requestId, request, at);
     else request.cancel(at);
-  }
-
-  /** Records a request that CSP blocked. The log does not name the method, so it counts as one that may write. */
-  private recordCspViolation({ source, text }: Params<'Log.entryAdded'>['entry']): void {
-    const { meter, plan, ownHosts } = this.host;
-    const url = source === 'security' && URL.parse(CSP_VIOLATION.exec(text)?.[1] ?? '');
-    if (!url || isBlocked(plan.hosts, url.hostname)) return;
-    const request = new MeteredRequest(meter, this.appOrigin, {
-      method: 'ANY',
-      url,
-      from: now(),
-      role: 'other',
-      isOwn: ownHosts.has(url),
-      isAwaited: false,
-    });
-    request.end({ to: now(), outcome: 'error', code: 'content-security-policy', isTimed: false });
   }
 
   /** Whether the request's document had gone at that time, or its tab had the response for the next document. */

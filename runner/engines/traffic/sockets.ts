@@ -7,7 +7,7 @@ import type { Direction, Frame } from '../../protocols/common/tracker.ts';
 import { now, sleep, valueWithin } from '../../core/clock.ts';
 import { getOrCreate } from '../../core/maps.ts';
 import type { CdpEvent, CdpTarget, Params } from '../pages/cdp-events.ts';
-import type { NetworkContext } from './http-observer.ts';
+import type { NetworkContext } from './network-context.ts';
 import { FrameQueue, PollAnswer, type TimedFrame } from './frame-queue.ts';
 import { Navigations } from './navigations.ts';
 

@@ -7,7 +7,8 @@ import { NetworkClock, type CdpEvent, type CdpTarget } from '../pages/cdp-events
 import { ErrorObserver } from './console.ts';
 import { asEventSource, EventStreamObserver } from './event-streams.ts';
 import { Handshakes } from './handshakes.ts';
-import { HttpObserver, type NetworkContext } from './http-observer.ts';
+import { HttpObserver } from './http-observer.ts';
+import type { NetworkContext } from './network-context.ts';
 import type { PageClock } from '../pages/page-clock.ts';
 import { BINDING, type AgentNote } from '../agent/protocol.ts';
 import { SocketObserver } from './sockets.ts';

@@ -200,7 +200,7 @@ export function parseJson(text: string | undefined): Json | undefined {
   return parseAnyJson(text ?? '') as Json | undefined;
 }
 
-export function allEvents(events: CapturedEvent[]): CapturedEvent[] {
+function allEvents(events: CapturedEvent[]): CapturedEvent[] {
   return events.flatMap((event) => (event.kind === 'step' ? [event, ...allEvents(event.events)] : event));
 }
 
