@@ -6,9 +6,9 @@ speedUpChildProcesses();
 
 const integration = (...names: string[]) => names.map((name) => `tests/integration/${name}.test.ts`);
 
-/** These compare a measured time with a known one. They mostly wait, so each needs one core that is free. */
+/** These compare a measured time with a known one. They mostly wait, so two run at a time. */
 const TIMED = integration('timing', 'people', 'traffic', 'delivery-times');
-/** These compare a measured CPU with a known one, or fill the cores, so they run one at a time. */
+/** These need a machine that busload finds calm, or fill a core, so they run one at a time. */
 const ALONE = integration('arrivals', 'probes', 'causes', 'clock');
 /** These do not mind how slowly they run, so `npm test` gives them the CPU that the others leave idle. */
 const UNTIMED = [
@@ -17,13 +17,25 @@ const UNTIMED = [
   ...integration('dashboard-server', 'websocket', 'docs', 'package'),
 ];
 
-/** These take long mostly by waiting. Started last, they would leave the cores idle at the end. */
-const WAITING =
-  /(fast-path|machines|toy-protocol|integration.study|faults.(app|browser|busload|journey))\.test\.ts$/;
+/** Vitest starts the largest files first. These take long for their size, and started last would leave the cores idle. */
+const LONG = [
+  ...integration(
+    'fast-path',
+    'machines',
+    'toy-protocol',
+    'study',
+    'multiplayer',
+    'crowd',
+    'record',
+    'suite',
+    'init-ci',
+  ),
+  ...['app', 'browser', 'busload', 'journey'].map((name) => `tests/faults/${name}.test.ts`),
+];
 
-class WaitingFirst extends BaseSequencer {
+class LongFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification) => (WAITING.test(moduleId) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification) => (LONG.some((file) => moduleId.endsWith(file)) ? 0 : 1);
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
@@ -40,7 +52,7 @@ const common = {
 
 export default defineConfig({
   test: {
-    sequence: { sequencer: WaitingFirst },
+    sequence: { sequencer: LongFirst },
     projects: [
       {
         test: {
@@ -60,8 +72,8 @@ export default defineConfig({
           name: 'together',
           include: ['tests/{integration,faults}/**/*.test.ts'],
           exclude: [...TIMED, ...ALONE, ...UNTIMED],
-          // Many of them mostly wait, so it takes five to keep two cores busy.
-          maxWorkers: 5,
+          // Many of them mostly wait, so it takes six to keep two cores busy.
+          maxWorkers: 6,
           sequence: { groupOrder: 2 },
         },
       },

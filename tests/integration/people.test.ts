@@ -34,6 +34,7 @@ describe('people', () => {
       '1',
       '--visits',
       '5',
+      '--allow-saturation',
     );
     const [stayed, ...pauses] = said(output);
     expect(summary.visits).toMatchObject({ abandoned: 1, failed: 1, passed: 3 });
@@ -71,6 +72,7 @@ describe('people', () => {
       url,
       '--seed',
       's',
+      '--allow-saturation',
     );
     const [[typed, typingMs], [ended]] = said(output);
     expect([typed, ended]).toEqual(['Hello there', true]);
@@ -92,7 +94,7 @@ describe('people', () => {
       ...config({ people: { returning: 0.5 }, load: { users: 2, pace: '3s', duration: '7s' } }),
       'j.ts': journeyOf(body),
     });
-    const { summary } = await folder.run('j.ts', '--url', app.url);
+    const { summary } = await folder.run('j.ts', '--url', app.url, '--allow-saturation');
     const { returning, requests, started } = await app.stats();
     expect(returning).toBeGreaterThan(0);
     expect(returning).toBeLessThan(started / 2);
@@ -117,7 +119,7 @@ describe('people', () => {
     const { summary, output } = await project({
       ...config({ device: 'Pixel 7', network: 'slow-3g' }),
       'j.ts': journeyOf(body),
-    }).run('j.ts', '--url', app.url);
+    }).run('j.ts', '--url', app.url, '--allow-saturation');
     const [[{ width, small, large }]] = said(output);
     expect(width).toBe(412);
     expect(summary.http['GET /']!.duration.min).toBeGreaterThan(390);
@@ -141,6 +143,7 @@ describe('people', () => {
       'j.ts',
       '--url',
       `https://127.0.0.1:${(server.address() as any).port}`,
+      '--allow-saturation',
     );
     expect(summary.steps.open!.network!.p50).toBeGreaterThan(290);
     expect(summary.steps.open!.server.p50).toBeLessThan(200);
@@ -181,6 +184,7 @@ describe('people', () => {
         '1',
         '--visits',
         '1',
+        '--allow-saturation',
       );
       expect(code, output).toBe(0);
       const { steps, ddp, http } = summary;

@@ -17,7 +17,13 @@ test.each([
 ])('every kind of wait reads the time that the page took, %s', async (_, options: any, flags) => {
   const { url, port } = await site(PAGES);
   const body = waitsJourney({ ...options, framedIn: options.framedIn && `http://localhost:${port}` });
-  const { summary, code } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url, ...flags);
+  const { summary, code } = await project({ 'j.ts': journeyOf(body) }).run(
+    'j.ts',
+    '--url',
+    url,
+    ...flags,
+    '--allow-saturation',
+  );
   expect(code).toBe(0);
   for (const name of Object.keys(WAITS)) {
     const { response, server, driverClock } = summary.steps[name]!;
@@ -38,6 +44,7 @@ test.each(['browser', 'light'])(
       url,
       '--engine',
       engine,
+      '--allow-saturation',
     );
     for (const name of [
       'toBeVisible',
@@ -73,8 +80,16 @@ test("a light user's request has the server's time, or none if its answer waited
     '*': 'ok',
   });
   const body = `await page.goto('/'); await page.getByText('Done').waitFor();`;
-  const { http } = (await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url, '--engine', 'light'))
-    .summary;
+  const { http } = (
+    await project({ 'j.ts': journeyOf(body) }).run(
+      'j.ts',
+      '--url',
+      url,
+      '--engine',
+      'light',
+      '--allow-saturation',
+    )
+  ).summary;
   const routes = ['slow', 'before', 'during', 'outlasts'].map((name) => http[`GET /${name}`]!);
   expect(routes.map(({ requests, duration }) => [requests, duration.count])).toEqual([
     [1, 1],
@@ -99,7 +114,12 @@ test('a response runs across a navigation, from the click to the state on the ne
     metrics.time('url', await page.evaluate(() => performance.timeOrigin + performance.getEntriesByType('navigation')[0].loadEventStart - sessionStorage.at));
     await step('goto', async () => { await page.goto('/next?delay=200'); await page.getByText('Arrived').waitFor(); });
     metrics.time('goto', await page.evaluate(() => window.at - performance.timeOrigin));`;
-  const { summary } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
+  const { summary } = await project({ 'j.ts': journeyOf(body) }).run(
+    'j.ts',
+    '--url',
+    url,
+    '--allow-saturation',
+  );
   for (const name of ['link', 'url', 'goto']) {
     expect
       .soft(Math.abs(summary.steps[name]!.response.max! - summary.metrics.times[name]!.max!), name)
@@ -127,7 +147,12 @@ test('waits that the page cannot date, failures and think time are all accounted
       await think('1500ms');
       metrics.count('value', await step('inner', async () => { await new Promise((resolve) => setTimeout(resolve, 100)); return 7; }));
     });`;
-  const { summary, stdout } = await project({ 'j.ts': journeyOf(body) }).run('j.ts', '--url', url);
+  const { summary, stdout } = await project({ 'j.ts': journeyOf(body) }).run(
+    'j.ts',
+    '--url',
+    url,
+    '--allow-saturation',
+  );
   const { steps } = summary;
   for (const name of ['response', 'timer', 'evaluate', 'fails']) {
     expect.soft(steps[name]!.response.max, name).toBeGreaterThan(name === 'fails' ? 590 : 295);
@@ -153,7 +178,7 @@ test('a journey goes on as soon as its state comes. A test waits for Playwright 
     'j.ts': journeyOf(body, 'journey'),
     'a.spec.ts': `import { expect, test } from '@playwright/test';
       test('test', async ({ page }) => { ${body.replaceAll('step(', 'test.step(')} });`,
-  }).run('j.ts', 'a.spec.ts', '--url', app.url);
+  }).run('j.ts', 'a.spec.ts', '--url', app.url, '--allow-saturation');
   const { journey, test: spec } = summary.scenarios;
   for (const { steps } of [journey!, spec!]) {
     expect(Math.abs(steps.first!.response.max - 400)).toBeLessThan(100);

@@ -36,6 +36,7 @@ test("on every transport, also from another site's frame, calls are the server's
     '--visits',
     '4',
     ...thresholds.flatMap((text) => ['--threshold', text]),
+    '--allow-saturation',
   );
   const [stats, ddp] = [await app.stats(), summary.ddp!];
   expect(summary.reasons).toEqual([]);
@@ -68,6 +69,7 @@ test('errors have their codes, and a call that is never answered keeps its wait'
     'ddp.method.failed: count<2',
     '--timeout',
     '5s',
+    '--allow-saturation',
   );
   expect(code).toBe(1);
   expect(summary.ddp!.methods['responses.start']).toMatchObject({
@@ -96,7 +98,7 @@ test('a server that restarts shows as a disconnect and a reconnect, and a reload
       await start.click();
       await page.getByText('Page 1').waitFor({ timeout: 90_000 });`),
   });
-  const run = folder.start(['run', 'j.ts', '--url', app.url, '--out', 'out']);
+  const run = folder.start(['run', 'j.ts', '--url', app.url, '--out', 'out', '--allow-saturation']);
   await run.printed(/CONNECTED/);
   await app.stop();
   await fixture('--port', new URL(app.url).port);
@@ -125,7 +127,7 @@ test("DDP from a page's worker is seen", async () => {
   });
   const { summary } = await project({
     'j.ts': journeyOf(`await page.goto('/'); await page.getByText('Echoed').waitFor();`),
-  }).run('j.ts', '--url', url);
+  }).run('j.ts', '--url', url, '--allow-saturation');
   expect(summary.ddp!.methods['test.echo']).toMatchObject({
     calls: 1,
     unanswered: 0,
@@ -154,7 +156,7 @@ test('an app with no DDP has no such section; its requests, sockets and errors a
     'j.ts': journeyOf(
       `for (const _ of [1, 2]) { await page.goto('/'); await page.getByText('Done').waitFor(); }`,
     ),
-  }).run('j.ts', '--url', app.url);
+  }).run('j.ts', '--url', app.url, '--allow-saturation');
   expect(summary.ddp).toBeUndefined();
   expect(summary.websockets).toEqual({
     opened: 2,
