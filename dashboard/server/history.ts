@@ -18,7 +18,7 @@ import type { Address } from './listen.ts';
 import { type Dashboard, detailRoutes, openSite, parameter, HttpError } from './site.ts';
 
 const OPEN_RUNS = 4;
-/** A run in progress adds to its log every second. */
+/** A run in progress adds to its log every second, so one that is silent for this long is not running. */
 const QUIET_MS = 2500;
 
 /** The log of a run in progress would read as that of a run that was killed. */

@@ -14,7 +14,7 @@ export type Action =
   | { kind: 'stop' }
   | { kind: 'note'; text: string };
 
-/** The coordinator gives it its time. */
+/** A disruption that a watcher asks for. The coordinator gives it its time. */
 export type DisruptAction = { kind: UserDisruptionKind; share: number; forMs: number };
 
 /** Why an action was not carried out. After a question, the same action with `isConfirmed: true` is. */

@@ -3,7 +3,7 @@ import { formatDuration, formatPercent } from './format.ts';
 import type { Timing } from './summary.ts';
 
 export const MAX_DISRUPTIONS = 100;
-/** Those that act on busload's own users. */
+/** The kinds of disruption that act on busload's own users. */
 export const USER_DISRUPTIONS = ['disconnect', 'offline', 'reload'] as const;
 
 export type UserDisruptionKind = (typeof USER_DISRUPTIONS)[number];

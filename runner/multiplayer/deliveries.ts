@@ -12,7 +12,7 @@ import { explainWait, isUndecided, knownToMiss, shortfallOf, unnamedMisses } fro
 
 /** Workers report once a second, so two reports about one moment may come this far apart. */
 const REPORT_LAG_MS = 2500;
-/** Beyond these, the oldest are closed early. */
+/** The most that is held at once. Beyond that, the oldest are closed early. */
 export const MAX_KEPT = { sends: 100_000, receipts: 2_000_000, unmatched: 200_000 };
 
 type ReportOf<Kind> = Extract<DeliveryReport, { kind: Kind }>;

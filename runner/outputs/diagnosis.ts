@@ -6,7 +6,7 @@ import { stripControls, type Paint } from './text.ts';
 
 const LABEL_WIDTH = 11;
 const WIDTH = 88;
-/** For the kinds that are too long for a label. */
+/** Short labels for the kinds of finding whose names are too long. */
 const LABELS: Partial<Record<FindingKind, string>> = {
   'missing-index': 'index',
   'hot-function': 'function',

@@ -15,7 +15,7 @@ const SKIPPED = /^(\.|node_modules$)/;
 const HEAD_BYTES = 1024;
 /** The folders that --repeat makes. */
 const REPEAT = /^run-\d+$/;
-/** A run in progress adds to its log every second. */
+/** A run in progress adds to its log every second, so one that is silent for this long is not running. */
 const QUIET_MS = 2500;
 const STUDY = 'It is a study, whose runs differ by design.';
 

@@ -9,7 +9,7 @@ const { Script } = require('node:vm');
 
 const FOLDER = join(__dirname, '../../.cache/compiled');
 const BUNDLES =
-  /[\\/](coreBundle\.js|utilsBundle\.js|babelBundle\.js|matchers[\\/]expect\.js|playwright[\\/]lib[\\/]common[\\/]index\.js|jiti[\\/]dist[\\/]jiti\.cjs)$/;
+  /[\\/](coreBundle\.js|utilsBundle\.js|babelBundle\.js|matchers[\\/]expect\.js|jiti[\\/]dist[\\/]jiti\.cjs)$/;
 const BABEL = /[\\/]jiti[\\/]dist[\\/]babel\.cjs$/;
 /** V8 compiles a function when it is first called, so a bundle's code is saved again once more of it has run. */
 const SAVE_AFTER_MS = [0, 500, 1000];

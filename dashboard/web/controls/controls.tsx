@@ -16,7 +16,7 @@ function countOf(text: string): number {
   return Number(/^\d{1,3}([, ]\d{3})+$/.test(text) ? text.replace(/\D/g, '') : text);
 }
 
-/** For the bar, where they stay in reach. */
+/** The run's buttons, which stand in the top bar so that they stay in reach. */
 export function RunButtons(): JSX.Element {
   const kind = useRun().view.steering.isPaused ? 'resume' : 'pause';
   return (

@@ -11,7 +11,7 @@ import { Track, useStack } from '../timeline/stack.tsx';
 /** The style sheet stretches the canvas to its place. */
 const WIDTH = 1800;
 const HEIGHT = 400;
-/** Even one response must show. */
+/** The least opacity of a cell, so that even one response shows. */
 const PALEST = 0.16;
 
 function floorOf(row: number): number {

@@ -10,7 +10,7 @@ import { formatDay, formatElapsed, USER_KINDS } from '../parts/words.ts';
 import { failsFor } from './standing.ts';
 import { missSentence } from './threshold-words.ts';
 
-/** The warnings have them all. */
+/** At most this many are named here, since the warnings list them all. */
 const MAX_ABSENCES = 2;
 const MAX_ERROR_LENGTH = 120;
 

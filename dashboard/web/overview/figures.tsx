@@ -51,7 +51,7 @@ function callsOf(failedCalls: FailedCalls[] = []): number {
   return sumOf(failedCalls, ({ count }) => count);
 }
 
-/** A bare zero would hide that calls have failed. */
+/** A note for when no visit failed but calls did, which a bare zero would hide. */
 function besideNone(failed: number, calls: number): string | undefined {
   return failed === 0 && calls > 0 ? `+${plural(calls, 'call')}` : undefined;
 }

@@ -7,7 +7,7 @@ import { useRun } from '../data/shown.ts';
 import { Notice, Sentences } from '../parts/icon.tsx';
 import { isSaturated, silentMachines } from './standing.ts';
 
-/** The thresholds have a list of their own. */
+/** Leaves out the sentences about thresholds, which have a list of their own. */
 function withoutThresholds({ reasons }: RunView, sentences: string[]): string[] {
   const missed = new Set(reasons.failures.flatMap(({ kind, text }) => (kind === 'threshold' ? text : [])));
   return sentences.filter((sentence) => !missed.has(sentence));

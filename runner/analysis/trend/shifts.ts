@@ -6,7 +6,7 @@ import type { Fit, Ramp } from './fit.ts';
 import { isStray, LEAST_POINTS, leastPointsOf, type Point, robustDeviation, seriesOf } from './outliers.ts';
 import { isStep, Search } from './search.ts';
 
-/** Enough for two levels. */
+/** The fewest points that can show a level before a change and one after it. */
 export const LEAST_HISTORY = 2 * LEAST_POINTS;
 /** Neighbouring runs share a machine's moods. A few dozen cannot show how much, so at least this is assumed. */
 const LEAST_CORRELATION = 0.15;

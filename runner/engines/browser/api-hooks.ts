@@ -17,7 +17,7 @@ import { createProxied } from './proxied.ts';
 import { OPERATIONS } from './operations.ts';
 import type { PageClock } from '../pages/page-clock.ts';
 
-/** CDP commands. */
+/** The CDP commands that send an input or start a navigation. */
 const STARTS_INPUT_OR_NAVIGATION = /^(Input\.(dispatch|insertText)|Page\.(navigate|reload))/;
 
 /** What measures one visit's calls of Playwright's API. */

@@ -25,7 +25,7 @@ import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
 const UNAWAITED_MS = 2000;
 const POLL_MS = 10;
 
-/** What the engine lends to one visit. */
+/** What the engine provides to one visit. */
 export interface SessionResources
   extends
     LoginState,

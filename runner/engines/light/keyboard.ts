@@ -12,7 +12,7 @@ interface Key {
   text?: string;
 }
 
-/** Their bits in CDP's `modifiers`. */
+/** Each modifier key's bit in CDP's `modifiers`. */
 const MODIFIERS: Record<string, number> = { Alt: 1, Control: 2, Meta: 4, Shift: 8 };
 const NAMED = {
   ...{

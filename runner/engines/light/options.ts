@@ -5,7 +5,7 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Plan, Scenario } from '../../core/plan.ts';
 import type { StorageState } from '../pages/session-storage.ts';
 
-/** Playwright's default. */
+/** Playwright's default size of a page. */
 const VIEWPORT = { width: 1280, height: 720 };
 
 export interface LightOptions {

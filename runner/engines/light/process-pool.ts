@@ -7,7 +7,7 @@ import { Lightpanda } from './process.ts';
 
 /** A process that no visit has wanted for this long gives its memory back. */
 const IDLE_MS = 10_000;
-/** So that whatever a process leaks stays small. */
+/** A process is replaced after this many visits, so that whatever it leaks stays small. */
 const MAX_VISITS = 100;
 
 export class ProcessPool {

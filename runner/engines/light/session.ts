@@ -22,7 +22,7 @@ const UNAWAITED_MS = 2000;
 const POLL_MS = 10;
 const HUNG = `A light user's page hung for ${HUNG_SECONDS} s, so its visit was interrupted. Does a script of the app's never end, or is the machine overloaded?`;
 
-/** What the engine lends to one visit. */
+/** What the engine provides to one visit. */
 export interface LightResources extends LoginState, Pick<NetworkContext, 'longPolls' | 'learnt'> {
   user: LightUser;
   network: ProxyPort | undefined;

@@ -48,7 +48,7 @@ export interface CapturedStop extends ProtocolEvent {
   subscription: CapturedCall;
 }
 
-/** That one connection begins or ends. */
+/** The beginning or the end of a connection. */
 export interface CapturedLink extends ProtocolEvent {
   kind: 'connect' | 'disconnect';
   /** How it connected. */

@@ -60,7 +60,7 @@ function grantFullScreen(): void {
   Document.prototype.exitFullscreen = (): Promise<void> => change(null);
 }
 
-/** An app may save its answers on any of these. */
+/** Fires the events of a page that is being left, since an app may save its answers on any of them. */
 export function announceLeaving(): void {
   for (const type of ['beforeunload', 'pagehide']) dispatchEvent(new Event(type));
   setDocument({ visibilityState: 'hidden', hidden: true });
