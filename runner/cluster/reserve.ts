@@ -146,7 +146,7 @@ export async function reserveMachines(
   const deadline = performance.now() + spec.waitMs;
   const seen = new Set<string>();
   for (;;) {
-    if (signal.aborted) throw new Cancelled('the run was stopped before it began');
+    if (signal.aborted) throw new Cancelled();
     const offers = await discover(connection);
     const sameVersion = offers.filter(({ version }) => version === ownVersion());
     for (const offer of offers.filter(({ id }) => !seen.has(id))) {

@@ -36,7 +36,7 @@ export async function inspectWith(
     'found',
   )
     .catch((error: unknown) => {
-      throw signal.aborted ? new Cancelled('the run was stopped before it began') : error;
+      throw signal.aborted ? new Cancelled() : error;
     })
     .finally(() => signal.removeEventListener('abort', cancel));
   // Printed now, since a warning may explain why no test is left, or why the app cannot be reached.

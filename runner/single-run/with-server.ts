@@ -18,7 +18,7 @@ export function withServer<Value>(
   if (!server || runningServer) return work(runningServer);
   return withUndo(print, async (defer) => {
     const pid = await startServer(resolveServer(server), parseUrl(url).href, defer, signal);
-    if (signal.aborted) throw new Cancelled('the run was stopped before it began');
+    if (signal.aborted) throw new Cancelled();
     return work({ pid, env: server.env });
   });
 }
