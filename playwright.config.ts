@@ -4,18 +4,14 @@ import { speedUpChildProcesses } from './tests/support/environment.ts';
 
 speedUpChildProcesses();
 
-const REAL_RUNS = ['controls.spec.ts', 'live-run.spec.ts'];
-const JOURNEYS = 'journeys.spec.ts';
-
 export default defineConfig({
   testDir: 'tests/e2e',
   projects: [
-    // Two load tests at once would starve each other of CPU.
-    { name: 'runs', testMatch: REAL_RUNS, workers: 1 },
-    { name: 'dashboard', testIgnore: [...REAL_RUNS, JOURNEYS], workers: 1 },
-    { name: 'journeys', testMatch: JOURNEYS },
+    { name: 'dashboard', testIgnore: 'journeys.spec.ts' },
+    { name: 'journeys', testMatch: 'journeys.spec.ts' },
   ],
-  workers: 2,
+  // Some of these are load tests: two at once would starve each other of CPU.
+  workers: 1,
   reporter: 'list',
   forbidOnly: Boolean(process.env.CI),
   timeout: 120_000,
