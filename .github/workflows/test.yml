@@ -42,6 +42,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          # npm clones this checkout.
+          fetch-depth: 0
       - uses: actions/setup-node@v6
         with:
           node-version: ${{ matrix.node }}
@@ -49,11 +51,11 @@ jobs:
         run: npm start -- --burst 2 --duration 5s --allow-saturation
       - name: Test the built command, and what it reads of this system
         run: npx vitest run tests/integration/smoke.test.ts tests/unit/systems.test.ts
-      - name: Install the tarball in an empty folder
+      - name: Install it in an empty folder, as the README says
         run: |
+          clone=$(node -p 'url.pathToFileURL(process.cwd()).href')
+          grep -E '^npm (pack|install)' README.md | sed "s|file:///path/to/the/clone|$clone|" > "$RUNNER_TEMP/install.sh"
           mkdir "$RUNNER_TEMP/study"
-          npm pack --pack-destination "$RUNNER_TEMP/study"
           cd "$RUNNER_TEMP/study"
-          npm init -y
-          npm install ./busload-*.tgz
+          bash -e ../install.sh
           npx busload doctor --no-light

@@ -133,7 +133,7 @@ for (const { path, blocks } of MANUAL.filter((page) =>
     for (const { language, code, file } of blocks) {
       if (file) folder.write({ [file]: adapt(code) });
       if (language !== 'sh') continue;
-      // npm needs a registry. The workflow in .github runs those lines.
+      // Installing needs a registry, so the workflow in .github runs those lines.
       for (const line of code.split('\n').filter((one) => one !== '' && !one.startsWith('npm '))) {
         const command = line.replace(KEEPS_RUNNING, '');
         if (command === APP) continue;
