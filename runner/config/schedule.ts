@@ -249,6 +249,7 @@ export async function resolveSchedule(settings: ScheduleSettings): Promise<Resol
     isWindowed: settings.isWindowed,
     ...(settings.against !== undefined && { isPaired: true }),
   };
+  warnings.push(...new Set(files.tables.flatMap((table) => table.warnings)));
   checkSchedule(schedule, warnings);
   return { schedule, tables: files.tables, warnings };
 }

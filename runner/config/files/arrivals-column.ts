@@ -1,11 +1,13 @@
 // Chooses the column of an arrivals file that holds the start times.
 import { UsageError } from '../../core/errors.ts';
+import { blankTest } from './blanked.ts';
 import { keyOf, START_NAMES, TIME_NAMES } from './names.ts';
+import { SAMPLE_ROWS } from './platforms/platform.ts';
 import type { Table } from './rows.ts';
 import { faultAt } from './text-file.ts';
 import { isMissing, parseTime, tidy } from './time-cell.ts';
 
-type Content = 'datetime' | 'date' | 'clock' | 'number' | 'other';
+type Content = 'datetime' | 'date' | 'clock' | 'number' | 'blanked' | 'other';
 
 interface Column {
   index: number;
@@ -14,10 +16,20 @@ interface Column {
   content: Content;
 }
 
-const SAMPLE_ROWS = 50;
+interface Choice {
+  /** The user's: a name, or a number from 1. */
+  wanted: string | undefined;
+  /** The index at which the file's platform keeps the start. */
+  known: number | undefined;
+}
 
 /** The index of the column with the start times, or two indexes where date and time of day stand side by side. */
-export function chooseColumns(path: string, table: Table, headerLine: number, wanted?: string): number[] {
+export function chooseColumns(
+  path: string,
+  table: Table,
+  headerLine: number,
+  { wanted, known }: Choice,
+): number[] {
   const sample = table.rows.first(SAMPLE_ROWS);
   const columns = table.columns.map((name, index) => ({
     index,
@@ -25,7 +37,10 @@ export function chooseColumns(path: string, table: Table, headerLine: number, wa
     key: keyOf(name),
     content: contentOf(sample.map((row) => row.cells[index] ?? '')),
   }));
-  const chosen = wanted === undefined ? guess(columns) : lookUp(columns, wanted);
+  if (wanted === undefined && known !== undefined)
+    return withPartner(columns, columns[known]!).map(({ index }) => index);
+  const chosen =
+    wanted === undefined ? guess(columns) : (lookUp(columns, wanted) ?? lookUpBelow(columns, table, wanted));
   if (!chosen) {
     const problem =
       wanted === undefined
@@ -56,6 +71,12 @@ function lookUp(columns: Column[], wanted: string): Column | undefined {
   );
 }
 
+/** A legacy Qualtrics export calls its columns V1, V2…, and has their real names in its second row. */
+function lookUpBelow(columns: Column[], { subheaders }: Table, wanted: string): Column | undefined {
+  const named = columns.filter(({ index }) => subheaders.some((row) => row[index] === wanted));
+  return named.length === 1 ? named[0] : undefined;
+}
+
 function guess(columns: Column[]): Column | undefined {
   // Row numbers would pass for seconds.
   if (columns.length === 1) return /^(id|row|index|age)$/.test(columns[0]!.key) ? undefined : columns[0];
@@ -63,7 +84,10 @@ function guess(columns: Column[]): Column | undefined {
   if (starts.length > 0) return starts[0];
 
   // A vaguer name, or none, will do when nothing else could be meant.
-  const stamps = columns.filter(({ content }) => content !== 'number' && content !== 'other');
+  const stamps = columns.filter(({ content }) => ['datetime', 'date', 'clock'].includes(content));
+  // Reading it tells the user what became of the times.
+  const blanked = columns.find(({ content, key }) => content === 'blanked' && /dat|time/.test(key));
+  if (blanked && stamps.length === 0 && !columns.some(({ key }) => TIME_NAMES.includes(key))) return blanked;
   const vague = columns.filter(({ key }) => TIME_NAMES.includes(key));
   const candidates = stamps.length > 0 ? stamps : vague;
   const [first] = candidates;
@@ -87,6 +111,7 @@ function withPartner(columns: Column[], chosen: Column): Column[] {
 
 function contentOf(cells: string[]): Content {
   const present = cells.map(tidy).filter((text) => !isMissing(text));
+  if (present.length > 0 && present.every(blankTest(present))) return 'blanked';
   const times = present.map(parseTime).filter((time) => time !== undefined);
   if (times.length === 0 || times.length < present.length / 2) return 'other';
   const stamps = times.filter((time) => time.kind === 'stamp');

@@ -1,18 +1,23 @@
 import { UsageError } from '../../core/errors.ts';
 import { chooseColumns } from './arrivals-column.ts';
 import { findArrivalsLayout } from './arrivals-layout.ts';
-import { sampleRows } from './csv.ts';
-import { isQualtricsId, readDelimited } from './delimited.ts';
+import { type ArrivalCell, collectCells, firstOfEach, isUnit } from './arrivals-rows.ts';
+import { blankedFault } from './blanked.ts';
+import { readDelimited } from './delimited.ts';
 import { isJson, readJson } from './json.ts';
-import type { Layout, LayoutOptions } from './layout.ts';
-import { isComment, isTotalsLabel, keyOf, START_NAMES } from './names.ts';
+import type { LayoutOptions } from './layout.ts';
 import { numbersToMs } from './numbers-to-ms.ts';
-import { unitMsOf } from './numeral.ts';
+import { limesurvey } from './platforms/limesurvey.ts';
+import { otree } from './platforms/otree.ts';
+import { qualtrics, qualtricsZone } from './platforms/qualtrics.ts';
 import { RowStore, type Table } from './rows.ts';
-import { readTextFile, type TextFile } from './text-file.ts';
+import { readTextFile } from './text-file.ts';
 import { timestampsToMs } from './timestamps-to-ms.ts';
-import { cellFault, isMissing, parseTime, tidy, type TimeCell, type TimeColumn } from './time-cell.ts';
+import { cellFault, parseTime, tidy, type TimeColumn } from './time-cell.ts';
 import { DAY_MS } from './zones.ts';
+
+/** More equal times than this are no coincidence. */
+const FEW = 3;
 
 export interface ArrivalsOptions extends LayoutOptions {
   /** A column's name, or its number from 1. */
@@ -39,16 +44,16 @@ export async function readArrivals(path: string, options: ArrivalsOptions = {}):
   if (table.rows.size === 0)
     throw new UsageError(`${path}: the file has no arrivals`, 'add a row for each person');
 
-  const indexes = chooseColumns(path, table, layout?.top.line ?? 1, options.column);
+  const platform = otree(table) ?? qualtrics(table) ?? limesurvey(table) ?? {};
+  const choice = { wanted: options.column, known: platform.startColumn };
+  const indexes = chooseColumns(path, table, layout?.top.line ?? 1, choice);
   const name = table.columns[indexes[0]!]!;
+  const belowName = [...table.subheaders, table.rows.get(0).cells].map((row) => row[indexes[0]!] ?? '');
   const column: TimeColumn = {
     path,
     // `busload plan --json` prints ms.
-    name:
-      !layout && name === 'arrivals'
-        ? 'ms'
-        : `${name} ${layout ? unitBelowHeader(source, layout, indexes[0]!) : ''}`,
-    zone: layout && qualtricsZone(source, layout, indexes[0]!),
+    name: !layout && name === 'arrivals' ? 'ms' : `${name} ${belowName.find(isUnit) ?? ''}`,
+    zone: qualtricsZone(belowName),
     dateOrder: options.dateOrder,
     semicolons: layout?.delimiter === ';',
     warnings: [],
@@ -56,17 +61,13 @@ export async function readArrivals(path: string, options: ArrivalsOptions = {}):
   if (layout && table.columns.length === 1 && options.headerLine === undefined && /\b\d/.test(name)) {
     column.warnings.push(`${path}, line ${layout.top.line}: "${name}" is read as a header, not as a time`);
   }
-  const cells = collectCells(table, indexes, column);
-  if (cells.length === 0) {
-    throw new UsageError(
-      `${path}: every time in ${name ? JSON.stringify(name) : 'the list'} is empty`,
-      'check --arrivals-column',
-    );
-  }
+  if (platform.caveat && indexes[0] === platform.startColumn)
+    column.warnings.push(`${path}: ${platform.caveat}`);
+  const cells = collectCells(table, indexes, platform, column);
   return {
     sha256: source.sha256,
     column: name || null,
-    timesMs: toOffsets(cells, column),
+    timesMs: toOffsets(cells, column, name),
     warnings: column.warnings,
   };
 }
@@ -78,64 +79,13 @@ function asColumn(path: string, table: Table): Table {
   if (!cells.every((cell) => parseTime(tidy(cell)))) return table;
   const rows = new RowStore(path);
   for (const cell of cells) rows.add({ line, cells: [cell] });
-  return { columns: [''], rows };
+  return { columns: [''], subheaders: [], rows };
 }
 
-function cellsBelowHeader(source: TextFile, { delimiter, top }: Layout, index: number): string[] {
-  return sampleRows(source, delimiter, top.line)
-    .slice(1, 3)
-    .map((row) => row.cells[index] ?? '');
-}
-
-function unitBelowHeader(source: TextFile, layout: Layout, index: number): string {
-  const [cell = ''] = cellsBelowHeader(source, layout, index);
-  return isUnit(cell) ? cell : '';
-}
-
-function isUnit(cell: string): boolean {
-  return unitMsOf(cell.replace(/^[([]|[)\]]$/g, '')) !== undefined;
-}
-
-/** Qualtrics writes local times, and names their zone in the third header row. */
-function qualtricsZone(source: TextFile, layout: Layout, index: number): string | undefined {
-  return /"timeZone":\s*"([^"]+)"/.exec(
-    cellsBelowHeader(source, layout, index).find(isQualtricsId) ?? '',
-  )?.[1];
-}
-
-function collectCells(
-  { columns, rows }: Table,
-  indexes: number[],
-  { path, warnings }: TimeColumn,
-): TimeCell[] {
-  const cells: TimeCell[] = [];
-  const empty: number[] = [];
-  const name = columns[indexes[0]!]!;
-  // Exports that were joined into one file repeat their header rows.
-  const isLabel = (text: string): boolean =>
-    text !== '' &&
-    !/^\d/.test(text) &&
-    (text === name || isQualtricsId(text) || START_NAMES.includes(keyOf(text)));
-  let position = 0;
-  for (const { line, cells: row } of rows) {
-    position++;
-    const parts = indexes.map((index) => tidy(row[index] ?? ''));
-    if (isLabel(parts[0]!) || isComment(parts[0]!) || (position === 1 && isUnit(parts[0]!))) continue;
-    if (position === rows.size && isTotalsLabel(row.find(Boolean) ?? '')) {
-      warnings.push(`${path}, line ${line}: skipped a row of totals`);
-    } else if (parts.some(isMissing)) empty.push(line);
-    else cells.push({ line, text: parts.join(' ') });
-  }
-  if (empty.length === 1) warnings.push(`${path}, line ${empty[0]}: skipped a row with no time`);
-  if (empty.length > 1)
-    warnings.push(`${path}: skipped ${empty.length} rows with no time, the first on line ${empty[0]}`);
-  return cells;
-}
-
-function toOffsets(cells: TimeCell[], column: TimeColumn): number[] {
+function toOffsets(cells: ArrivalCell[], column: TimeColumn, name: string): number[] {
   const times = cells.map((cell) => {
     const time = parseTime(cell.text);
-    if (time) return Object.assign(time, cell);
+    if (time) return Object.assign(time, { line: cell.line, text: cell.text });
     throw /^\d\d?:\d\d[.,]\d+$/.test(cell.text)
       ? cellFault(
           column,
@@ -159,18 +109,20 @@ function toOffsets(cells: TimeCell[], column: TimeColumn): number[] {
   const stamps = times.filter((time) => time.kind === 'stamp');
   const numbers = times.filter((time) => time.kind === 'number');
   const instants = stamps.length > 0 ? timestampsToMs(stamps, column) : numbersToMs(numbers, column);
-  const sorted = Float64Array.from(instants).sort();
+  const sorted = Float64Array.from(firstOfEach(cells, instants, column), (index) => instants[index]!).sort();
   // To the microsecond, which hides the noise of binary fractions.
   const offsets = Array.from(sorted, (instant) => Math.round((instant - sorted[0]!) * 1000) / 1000);
 
   const isCalendar = stamps.length > 0 || sorted[0]! > 1e11;
   const lacksSeconds =
     stamps.length > 0 && stamps.every(({ text }) => !/\d[:.]\d\d[:.]\d\d(?!\d)|\d{6}/.test(text));
-  if (
-    isCalendar &&
-    instants.every((instant) => instant % 60_000 === 0) &&
-    (lacksSeconds || instants.length > 3)
-  ) {
+  const isOnMinutes = isCalendar && instants.every((instant) => instant % 60_000 === 0);
+  const areOnlyDays = stamps.length > 0 && stamps.every(({ date, clockMs }) => date && !clockMs);
+  if (areOnlyDays && new Set(sorted).size < sorted.length)
+    throw blankedFault(column.path, name, 'they hold days, but no time of day');
+  if (isOnMinutes && !lacksSeconds && sorted.length > FEW && offsets.at(-1) === 0)
+    throw blankedFault(column.path, name, `they read ${JSON.stringify(cells[0]!.text)}`);
+  if (isOnMinutes && (lacksSeconds || instants.length > FEW)) {
     column.warnings.push(
       `${column.path}: the times have no seconds, so people arrive in clumps on the minute; ` +
         'a spreadsheet drops seconds when it saves, so use the file as it was exported',

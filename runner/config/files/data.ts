@@ -6,10 +6,16 @@ import { familiarNames, isTotalsLabel, looksLikeValue } from './names.ts';
 import type { FileRow, RowStore, Table } from './rows.ts';
 import { faultAt, readTextFile, type TextFile } from './text-file.ts';
 
+/** A question's number or text. */
+const QUESTION = /^Q\d+([._]\w+)*$|\?( \[[^[]*\])?$/;
+const MAX_SHOWN = 5;
+
 export interface DataTable {
   sha256: string;
   columns: string[];
   size: number;
+  /** What was renamed or left out. */
+  warnings: string[];
   /** A new object on each call, with every column in it. `index` counts from 0. */
   row(index: number): Record<string, string>;
 }
@@ -18,18 +24,26 @@ export interface DataTable {
 export async function readData(path: string, options: LayoutOptions = {}): Promise<DataTable> {
   const source = await readTextFile(path);
   const json = isJson(source);
-  const { columns, rows } = json ? readJson(source, 'data') : readNamedColumns(source, options);
+  const warnings: string[] = [];
+  const { columns, rows } = json ? readJson(source, 'data') : readNamedColumns(source, options, warnings);
   if (rows.size === 0 || columns.length === 0) {
     throw new UsageError(
       `${path}: the file has no data rows`,
       json ? 'add an object for each row' : 'add rows below the header',
     );
   }
-  return dataTable(source.sha256, columns, rows, !json && endsInTotals(rows) ? rows.size - 1 : rows.size);
+  const size = !json && endsInTotals(rows) ? rows.size - 1 : rows.size;
+  if (size < rows.size) warnings.push(`${path}, line ${rows.get(size).line}: skipped a row of totals`);
+  return { ...dataTable(source.sha256, columns, rows, size), warnings: structuredClone(warnings) };
 }
 
 /** A function of its own, so that the table's closure does not keep the file's text alive. */
-function dataTable(sha256: string, names: string[], rows: RowStore, size: number): DataTable {
+function dataTable(
+  sha256: string,
+  names: string[],
+  rows: RowStore,
+  size: number,
+): Omit<DataTable, 'warnings'> {
   // A slice of a string keeps the whole string alive.
   const columns = structuredClone(names);
   return {
@@ -46,7 +60,7 @@ function dataTable(sha256: string, names: string[], rows: RowStore, size: number
   };
 }
 
-function readNamedColumns(source: TextFile, options: LayoutOptions): Table {
+function readNamedColumns(source: TextFile, options: LayoutOptions, warnings: string[]): Table {
   const layout = findLayout(source, 'data', options);
   const { line, cells } = layout.top;
   const surelyNames = options.headerLine !== undefined || familiarNames(cells) > 0;
@@ -61,19 +75,41 @@ function readNamedColumns(source: TextFile, options: LayoutOptions): Table {
     );
   }
 
-  const { columns, rows } = readDelimited(source, 'data', layout);
-  const names = columns.map((name, index) => name || `column${index + 1}`);
-  const seen = new Map<string, number>();
-  for (const [index, name] of names.entries()) {
-    if (seen.has(name)) {
-      // In a file that lacks a header, the "name" is someone's password.
-      const shown = surelyNames ? ` ${JSON.stringify(name)}` : '';
-      const message = `columns ${seen.get(name)} and ${index + 1} have the same name${shown}`;
-      throw faultAt(source.path, line, message, 'give each column a name of its own');
-    }
-    seen.set(name, index + 1);
+  const table = readDelimited(source, 'data', layout);
+  const given = table.columns.map((name, index) => name || `column${index + 1}`);
+  const columns = numberRepeats(given);
+  const renamed = [...columns.keys()].filter((index) => columns[index] !== given[index]);
+  const [first] = renamed;
+  if (first === undefined) return { ...table, columns };
+  // In a file that lacks a header, the "name" is someone's password.
+  if (!surelyNames && table.subheaders.length === 0 && !QUESTION.test(given[first]!)) {
+    throw faultAt(
+      source.path,
+      line,
+      `columns ${given.indexOf(given[first]!) + 1} and ${first + 1} have the same name`,
+      `add a line of column names above it, or if these are the names, use --data-header-line ${line}`,
+    );
   }
-  return { columns: names, rows };
+  const shown = renamed
+    .slice(0, MAX_SHOWN)
+    .map((index) => `column ${index + 1} is ${JSON.stringify(columns[index])}`);
+  const more = renamed.length > MAX_SHOWN ? `, and so on for ${renamed.length - MAX_SHOWN} more` : '';
+  warnings.push(
+    `${source.path}, line ${line}: some columns have the same name, so ${shown.join(', ')}${more}`,
+  );
+  return { ...table, columns };
+}
+
+/** `Q4`, `Q4 (2)`, `Q4 (3)`. `Q4_2` and `Q4.2` would pass for the names that Qualtrics gives to other questions. */
+function numberRepeats(names: string[]): string[] {
+  const taken = new Set(names);
+  const counts = new Map<string, number>();
+  return names.map((name) => {
+    let count = (counts.get(name) ?? 0) + 1;
+    while (count > 1 && taken.has(`${name} (${count})`)) count++;
+    counts.set(name, count);
+    return count === 1 ? name : `${name} (${count})`;
+  });
 }
 
 /** Whether the last row is a spreadsheet's: the word "Total", and the sum of a column above it. */

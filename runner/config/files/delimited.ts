@@ -3,6 +3,8 @@ import { extent } from './header.ts';
 import type { FileKind, Layout } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { cleanName, looksLikeValue } from './names.ts';
+import { isLimeSurveyCodes } from './platforms/limesurvey.ts';
+import { isQualtricsId, isQualtricsLabels } from './platforms/qualtrics.ts';
 import { type FileRow, RowStore, type Table } from './rows.ts';
 import { faultAt, type TextFile } from './text-file.ts';
 
@@ -18,7 +20,8 @@ export function readDelimited(
   if (columns.length > LIMITS.columns) throw tooLarge(source.path, 'columns');
 
   const rows = new RowStore(source.path);
-  const fromLine = hasHeader ? firstDataLine(source, delimiter, top) : top.line;
+  const subheaders = hasHeader ? findSubheaders(source, delimiter, top) : [];
+  const fromLine = hasHeader ? lineAfter(subheaders.at(-1) ?? top) : top.line;
   scanRows(source, delimiter, fromLine, (row) => {
     const width = extent(row.cells);
     while (!hasHeader && columns.length < width) columns.push('');
@@ -33,19 +36,19 @@ export function readDelimited(
     }
     rows.add({ line: row.line, cells: row.cells.slice(0, width) });
   });
-  return { columns, rows };
+  return { columns, subheaders: subheaders.map(({ cells }) => cells), rows };
 }
 
-/** Passes over the rest of a header of several rows. */
-function firstDataLine(source: TextFile, delimiter: string, header: FileRow): number {
+function findSubheaders(source: TextFile, delimiter: string, header: FileRow): FileRow[] {
   const [first, second] = sampleRows(source, delimiter, lineAfter(header));
-  const qualtrics = [second, first].find((row) => row?.cells.some(isQualtricsId));
-  if (qualtrics) return lineAfter(qualtrics);
-  return lineAfter(first && second && isUnitsRow(first, second) ? first : header);
-}
-
-export function isQualtricsId(cell: string): boolean {
-  return /^\{\s*["']ImportId["']/.test(cell);
+  if (!first) return [];
+  if (second?.cells.some(isQualtricsId)) return [first, second];
+  const isSubheader =
+    first.cells.some(isQualtricsId) ||
+    isQualtricsLabels(header.cells, first.cells) ||
+    isLimeSurveyCodes(first.cells) ||
+    (second !== undefined && isUnitsRow(first, second));
+  return isSubheader ? [first] : [];
 }
 
 /** Nothing but units such as `(kg)`, each above a number. */

@@ -1,4 +1,4 @@
-import { cellOf, type MemberList, outlineObject, scanJsonRows } from './json-scan.ts';
+import { cellOf, type JsonValue, type MemberList, outlineObject, scanJsonRows } from './json-scan.ts';
 import type { FileKind } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { RowStore, type Table } from './rows.ts';
@@ -27,7 +27,7 @@ export function readJson(source: TextFile, kind: FileKind, wantedKey?: string): 
   scanJsonRows(source, wrapped, (row) => {
     const cells: string[] = [];
     if (row.token === '{') {
-      for (const member of row.children!) {
+      for (const member of membersOf(row, kind, wrapped)) {
         const column = columnOf(member.key!);
         if (cells[column] !== undefined) {
           const problem = `the key ${JSON.stringify(member.key)} is used twice in one object`;
@@ -47,7 +47,20 @@ export function readJson(source: TextFile, kind: FileKind, wantedKey?: string): 
     }
     rows.add({ line: row.line, cells: Array.from(cells, (cell) => cell ?? '') });
   });
-  return { columns: [...columns.keys()], rows };
+  return { columns: [...columns.keys()], subheaders: [], rows };
+}
+
+/** A row's members, from inside the object that a platform wraps them in. */
+function membersOf({ children = [] }: JsonValue, kind: FileKind, list: MemberList | undefined): JsonValue[] {
+  const objects = children.filter(({ token }) => token === '{');
+  // Older LimeSurvey: { "responses": [{ "17": { "id": "17", … } }] }
+  const isNumbered =
+    list?.key === 'responses' && children.length === 1 && /^\d+$/.test(objects[0]?.key ?? '');
+  if (isNumbered) return objects[0]!.children!;
+  // Qualtrics: { "responseId": "R_…", "values": { "startDate": … } }. A journey gets `values` as JSON.
+  const id = kind === 'arrivals' ? children.find(({ key }) => key === 'responseId') : undefined;
+  const values = id && objects.find(({ key }) => key === 'values');
+  return values ? [id, ...values.children!.filter(({ key }) => key !== id.key)] : children;
 }
 
 /** The list that holds the rows of a file like `{ "users": [ … ] }`. */

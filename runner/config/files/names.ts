@@ -7,6 +7,9 @@ export const START_NAMES = [
   'starteddatetime', // Prolific, older exports
   ...'acceptedat starttime startdatetime starttimestamp started start'.split(' '),
   ...'arrivaltime arrivedat arrived arrivals arrival'.split(' '),
+  // LimeSurvey, in English, German, French, Spanish and Portuguese
+  ...'datestarted datumgestartet datedelancement fechadeinicio datadeinício'.split(' '),
+  'participanttimestarted', // oTree
 ];
 
 /** Columns that hold some time, which may or may not be the start. */
@@ -21,6 +24,7 @@ const FAMILIAR = new Set([
   ...'id key code token login user username userid workerid participantid password pass pwd'.split(' '),
   ...'name firstname lastname fullname email emailaddress mail phone address city zip country'.split(' '),
   ...'age role group status url query term title answer comment note value amount'.split(' '),
+  ...'responseid submitdate datesubmitted participantcode sessioncode'.split(' '),
 ]);
 
 /** A column's name as it is given to users: without the spaces and invisible marks around it. */

@@ -9,6 +9,8 @@ export interface FileRow {
 
 export interface Table {
   columns: string[];
+  /** The further rows of a header that has several: labels, codes or units. */
+  subheaders: string[][];
   rows: RowStore;
 }
 

@@ -35,7 +35,7 @@ export function tidy(cell: string): string {
 }
 
 export function isMissing(text: string): boolean {
-  return /^(|-+|—|#?n\/?a|nan|nat|null|none|\\N)$/i.test(text);
+  return /^(|-+|—|#?n\/?a|nan|nat|null|none|\\N|\{question_not_shown\})$/i.test(text);
 }
 
 export function parseTime(text: string): Time | undefined {

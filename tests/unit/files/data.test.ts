@@ -203,7 +203,6 @@ test.each<[string, string | Buffer, RegExp, Options?]>([
     /not a text file/,
   ],
   ['any bytes', createHash('sha512').update('x').digest(), /not a text file/],
-  ['duplicate names', 'user,pin, user\na,hunter2,c\n', /line 1: columns 1 and 3 .*"user"/],
   ['a long row', 'user,note\r\na,"x\r\ny"\r\n\r\nb,hunter2,c\r\n', /line 5: the row has 3 values/],
   ['rows that are all too long', 'a,b\nx,hunter2,z\np,q,r\n', /line 2: the row has 3 values/],
   ['a header that lacks a name', 'user,\nada,hunter2\n', /line 2: the row has 2 values/],
