@@ -1,10 +1,9 @@
 // Reads a browser's `storageState`, for a protocol user to begin with.
-import { readFileSync } from 'node:fs';
 import type { BrowserContextOptions } from 'playwright';
 import { Cookie, CookieJar } from 'tough-cookie';
+import { readStateFile, type SavedState } from '../storage-state-file.ts';
 
 export type StorageState = NonNullable<BrowserContextOptions['storageState']>;
-type ParsedState = Partial<Exclude<StorageState, string>>;
 
 export interface StoredState {
   cookies: CookieJar;
@@ -13,25 +12,19 @@ export interface StoredState {
   localStorage: { name: string; value: string }[];
 }
 
-function readState(path: string): ParsedState {
-  const text = new TextDecoder().decode(readFileSync(path));
-  try {
-    return JSON.parse(text) as ParsedState;
-  } catch {
-    // The parser's own message quotes the file, which holds secrets.
-    throw new Error(`the storageState file ${path} is not JSON`);
-  }
-}
-
 /** A browser sends a cookie as UTF-8, and Node sends one byte for each character of a header. */
 function asHeaderText(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
 export function readStorageState(given: StorageState, app: URL): StoredState {
-  const { cookies = [], origins = [] }: ParsedState = typeof given === 'string' ? readState(given) : given;
+  const { cookies = [], origins = [] }: SavedState = typeof given === 'string' ? readStateFile(given) : given;
   const jar = new CookieJar(undefined, { looseMode: true });
-  for (const { name, value, domain, path, expires, secure } of cookies) {
+  for (const stored of cookies) {
+    const { name, value, path, expires, secure } = stored;
+    // Playwright takes a `url` in place of the domain.
+    const place: { domain?: string; url?: string } = stored;
+    const domain = place.domain ?? URL.parse(place.url ?? '')?.hostname ?? '';
     const host = domain.replace(/^\./, '');
     const cookie = new Cookie({
       key: asHeaderText(name),
