@@ -17,7 +17,7 @@ import { readLog } from '../storage/read-log.ts';
 import { openRun, withCorruptionError } from '../storage/open.ts';
 import { writeOutput } from '../storage/output.ts';
 import { storeResults } from '../storage/results.ts';
-import { isStudy, readStudy } from '../storage/study.ts';
+import { isStudy } from '../storage/study.ts';
 import { saveStudy } from '../study/studies.ts';
 import { flag } from './flags.ts';
 import { printSummary } from './run.ts';
@@ -54,6 +54,11 @@ interface ReportFlags {
   json?: boolean;
 }
 
+/** Imported on demand: its library is slow to load. */
+async function loadStudy(folder: string): Promise<Study> {
+  return (await import('../storage/read-study.ts')).readStudy(folder);
+}
+
 function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
   if (format === 'json') return [`${JSON.stringify(study, null, 2)}\n`];
   if (format === 'csv' || format === 'markdown')
@@ -63,7 +68,7 @@ function studyAs(format: keyof typeof FORMATS, study: Study): string[] {
 
 async function rebuild(folder: string, asJson: boolean): Promise<void> {
   if (isStudy(folder)) {
-    printStudy(await saveStudy(folder, readStudy(folder), true), resolve(folder), asJson);
+    printStudy(await saveStudy(folder, await loadStudy(folder), true), resolve(folder), asJson);
     return;
   }
   printSummary(storeResults(folder, new Feed(await openRun(folder)), renderReport), resolve(folder), {
@@ -76,7 +81,7 @@ async function report(folder: string, { format, output, json = false }: ReportFl
     if (output === undefined) return rebuild(folder, json);
     throw new UsageError('--output needs a --format', `add one of ${Object.keys(FORMATS).join(', ')}`);
   }
-  const chunks = isStudy(folder) ? studyAs(format, readStudy(folder)) : await FORMATS[format](folder);
+  const chunks = isStudy(folder) ? studyAs(format, await loadStudy(folder)) : await FORMATS[format](folder);
   if (output !== undefined) return writeOutput(output, chunks, '--output');
   for await (const chunk of chunks) {
     const error = await new Promise<Error | null | undefined>((done) => process.stdout.write(chunk, done));

@@ -14,11 +14,13 @@ export function isStudy(folder: string): boolean {
   return existsSync(join(folder, FILE));
 }
 
-export function readStudy(folder: string): Study {
+/** Checks only that it has a list of runs. `readStudy` checks the rest, at the cost of loading zod. */
+export function parseStudy(folder: string): Study {
   let study: Study;
   try {
     study = JSON.parse(readFileSync(join(folder, FILE), 'utf8').replace(/^\uFEFF/, '')) as Study;
-    if (!(study.format > 1 || Array.isArray(study.kind === 'sweep' ? study.attempts : study.levels)))
+    const runs = study.kind === 'capacity' ? study.levels : study.attempts;
+    if (!(study.format > 1 || (Array.isArray(runs) && runs.every(Boolean))))
       throw new Error('it has no runs');
   } catch (error) {
     throw new UsageError(
@@ -49,7 +51,7 @@ export function runsOfStudy(study: Study): Map<string, StudyOfRun> {
 /** Undefined if the folder holds no study that can be read. */
 export function studyIn(folder: string): Study | undefined {
   try {
-    return readStudy(folder);
+    return parseStudy(folder);
   } catch (error) {
     if (error instanceof UsageError) return undefined;
     throw error;

@@ -11,7 +11,8 @@ import { UsageError } from '../core/errors.ts';
 import type { RunRecord } from '../core/events.ts';
 import type { Study, Sweep } from '../core/study.ts';
 import { publicUrl } from '../storage/record.ts';
-import { isStudy, readStudy, studyFolders } from '../storage/study.ts';
+import { readStudy } from '../storage/read-study.ts';
+import { isStudy, studyFolders } from '../storage/study.ts';
 
 export type SweepStudy = Study & Sweep;
 

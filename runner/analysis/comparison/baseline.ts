@@ -51,7 +51,7 @@ const track = z
   .refine(isSound);
 
 const run = z.object({
-  startedAt: z.string(),
+  startedAt: z.string().refine((time) => Number.isFinite(Date.parse(time))),
   seed: z.string(),
   gitCommit: z.string().nullable(),
   load: z.string(),

@@ -2,7 +2,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { blankTest } from './blanked.ts';
 import { keyOf, START_NAMES, TIME_NAMES } from './names.ts';
-import { SAMPLE_ROWS } from './platforms/platform.ts';
+import { SAMPLE_ROWS } from './platform.ts';
 import type { Table } from './rows.ts';
 import { faultAt } from './text-file.ts';
 import { isMissing, parseTime, tidy } from './time-cell.ts';

@@ -5,8 +5,8 @@ import { getOrCreate } from '../../core/maps.ts';
 import { blankedFault, blankTest } from './blanked.ts';
 import { isComment, isTotalsLabel, keyOf, START_NAMES } from './names.ts';
 import { unitMsOf } from './numeral.ts';
-import { cellAt, type Exclusion, type PlatformExport } from './platforms/platform.ts';
-import { isQualtricsId } from './platforms/qualtrics.ts';
+import { cellAt, type Exclusion, type PlatformExport } from './platform.ts';
+import { isQualtricsId } from './platform-qualtrics.ts';
 import type { Table } from './rows.ts';
 import { isMissing, tidy, type TimeCell, type TimeColumn } from './time-cell.ts';
 
@@ -34,7 +34,7 @@ export function collectCells(
 
   const timed = kept.filter(hasTime);
   const untimed = kept.filter((cell) => !hasTime(cell));
-  if (timed.length === 0 && excluded.size > 0) {
+  if (kept.length === 0 && excluded.size > 0) {
     throw new UsageError(
       `${path}: the file has no arrivals, only rows of ${[...excluded.keys()].map(({ what }) => what).join(' and ')}`,
       'export it again when people have taken part, or describe the crowd with --burst',

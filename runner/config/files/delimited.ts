@@ -3,8 +3,8 @@ import { extent } from './header.ts';
 import type { FileKind, Layout } from './layout.ts';
 import { LIMITS, tooLarge } from './limits.ts';
 import { cleanName, looksLikeValue } from './names.ts';
-import { isLimeSurveyCodes } from './platforms/limesurvey.ts';
-import { isQualtricsId, isQualtricsLabels } from './platforms/qualtrics.ts';
+import { isLimeSurveyCodes } from './platform-limesurvey.ts';
+import { isQualtricsId, isQualtricsLabels } from './platform-qualtrics.ts';
 import { type FileRow, RowStore, type Table } from './rows.ts';
 import { faultAt, type TextFile } from './text-file.ts';
 

@@ -4,12 +4,10 @@ import { isObject, parseJson } from '../../redaction/shapes.ts';
 import type { RequestEnding, RequestInfo, RequestReader } from '../common/tracker.ts';
 import { asksForDocument, codeOfErrors, operationOf, type Operation } from './operations.ts';
 
-const MAX_BATCH = 1000;
 const SIGNS = /"(query|persistedQuery|documentId)"/;
 
 function requestsIn({ method, url, body }: RequestInfo): unknown[] {
-  if (method !== 'GET')
-    return body !== undefined && SIGNS.test(body) ? [parseJson(body)].flat().slice(0, MAX_BATCH) : [];
+  if (method !== 'GET') return body !== undefined && SIGNS.test(body) ? [parseJson(body)].flat() : [];
   if (!/[?&](query|extensions|documentId)=/.test(url.search)) return [];
   const parameters = Object.fromEntries(url.searchParams);
   return [{ ...parameters, extensions: parseJson(parameters.extensions ?? '') }];

@@ -98,7 +98,9 @@ export class GraphQlTracker implements Tracker {
     else if (type === 'subscribe' || type === 'start') {
       const operation = operationOf(payload) ?? { name: '(unreadable)', type: 'query' };
       const [oldest] = this.open.keys();
-      this.stop(this.open.size >= MAX_OPEN && !this.open.has(id) ? oldest : id, at);
+      if (this.open.size < MAX_OPEN || this.open.has(id)) this.stop(id, at);
+      else if (this.open.get(oldest)?.type === 'subscription') this.stop(oldest, at);
+      else this.giveUp(oldest, at);
       this.open.set(id, { ...operation, call: this.begin(operation, at, operation.type !== 'subscription') });
     }
   }

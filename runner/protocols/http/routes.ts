@@ -4,8 +4,11 @@
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const METEOR_ID = /^[2-9A-HJ-NP-TW-Za-km-z]{17}$/;
 
-/** Such as Java's `;jsessionid=…`. They hold values, as a query does. */
-const PATH_PARAMETERS = /;[^/=]+=[^/]*/g;
+/** Such as Java's `;jsessionid=…`. They hold values, as a query does. Matching those without a value too keeps the search linear. */
+const PATH_PARAMETERS = /;[^/=]+(=[^/]*)?/g;
+const EMAIL = /^[^@]+(@|%40)[^@]+\.\w+$/;
+/** 254 characters, each escaped. */
+const MAX_EMAIL_LENGTH = 762;
 
 /** Whether a piece of a path or message is made by a machine, and so differs from visit to visit. */
 function isId(word: string): boolean {
@@ -18,13 +21,14 @@ function isId(word: string): boolean {
 
 function foldSegment(segment: string): string {
   const [stem = '', ...extensions] = segment.split('.');
-  if (/^[^@]+(@|%40)[^@]+\.\w+$/.test(segment) && !/@\d/.test(segment)) return ':id';
+  if (segment.length <= MAX_EMAIL_LENGTH && EMAIL.test(segment) && !/@\d/.test(segment)) return ':id';
   return [/^\d+$/.test(stem) || isId(stem) ? ':id' : stem, ...extensions].join('.');
 }
 
 /** `GET /survey/:id`: no query, ids folded, and the host only if it is not the app's. */
 export function routeOf(method: string, url: URL, appOrigin: string): string {
-  const path = url.pathname.replace(PATH_PARAMETERS, '').split('/').map(foldSegment).join('/');
+  const bare = url.pathname.replace(PATH_PARAMETERS, (all, value?: string) => (value ? '' : all));
+  const path = bare.split('/').map(foldSegment).join('/');
   return `${method} ${url.origin === appOrigin ? '' : url.host}${path}`;
 }
 

@@ -294,6 +294,21 @@ describe('blanked times', () => {
     expect(await refusal(readArrivals(save(lines('start', Array(4).fill(time)))))).toContain('were blanked');
   });
 
+  test("LimeSurvey's stand-in is known as a spreadsheet's number too, but not among seconds", async () => {
+    expect(await refusal(readArrivals(save(lines('submitdate', '29221', '29221'))))).toContain(
+      'were blanked',
+    );
+    await expectCrowd(lines('startdate', '29221', '45187.584838', '45187.584884', '45187.585706'), [
+      /blanked/,
+    ]);
+    await expectCrowd(lines('seconds', '29221', '29225', '29296'));
+  });
+
+  test('an empty column is not blamed on a preview', async () => {
+    const file = lines('StartDate,Status,ResponseId', ',1,R_0', ',0,R_1');
+    expect(await refusal(readArrivals(save(file)))).toContain('every time in "StartDate" is empty');
+  });
+
   test('times that count from the first of January 1970 are not', async () => {
     await expectCrowd(lines('start', '1970-01-01 00:00:00', '1970-01-01 00:00:04', '1970-01-01 00:01:15'));
   });

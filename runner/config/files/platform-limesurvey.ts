@@ -1,6 +1,6 @@
 // LimeSurvey's exports. Their headings are codes, text in any of its languages, abbreviated text, or code and text.
-import { keyOf } from '../names.ts';
-import { isMissing, parseTime, tidy } from '../time-cell.ts';
+import { keyOf } from './names.ts';
+import { isMissing, parseTime, tidy } from './time-cell.ts';
 import { cellAt, columnFinder, type Platform, SAMPLE_ROWS } from './platform.ts';
 
 /** The columns begin with the id, the date submitted, the last page, and this. */
@@ -29,7 +29,7 @@ function startByPlace(sample: string[][]): number | undefined {
   const fits = (cells: string[]): boolean =>
     /^\d+$/.test(cellAt(cells, 0)) &&
     (isMissing(cellAt(cells, 1)) || roughMs(cellAt(cells, 1)) !== undefined) &&
-    (isMissing(cellAt(cells, 2)) || /^-?\d+$/.test(cellAt(cells, 2))) &&
+    (isMissing(cellAt(cells, 2)) || /^-?\d+(\.0)?$/.test(cellAt(cells, 2))) &&
     LANGUAGE.test(cellAt(cells, LANGUAGE_COLUMN));
   const responses = sample.filter(fits);
   if (responses.length <= sample.length / 2) return undefined;

@@ -1,6 +1,6 @@
 // What a study platform's export says beyond its times: which column is the start, and which rows are no arrival.
-import { keyOf } from '../names.ts';
-import type { Table } from '../rows.ts';
+import { keyOf } from './names.ts';
+import type { Table } from './rows.ts';
 
 /** Why a row is no arrival. */
 export interface Exclusion {

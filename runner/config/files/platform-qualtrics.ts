@@ -1,6 +1,6 @@
 // Qualtrics' exports: CSV and TSV with three header rows or two, the legacy one whose columns are V1, V2…, and JSON.
-import { keyOf } from '../names.ts';
-import { isMissing } from '../time-cell.ts';
+import { keyOf } from './names.ts';
+import { isMissing } from './time-cell.ts';
 import { cellAt, columnFinder, type Exclusion, type Platform } from './platform.ts';
 
 const IMPORT_ID = /^\{\s*["']ImportId["'](?:\s*:\s*["']([^"']*))?/;

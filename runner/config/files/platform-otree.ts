@@ -6,6 +6,10 @@ const NEVER_CAME: Exclusion = { what: 'oTree participants who never came' };
 const BOTS: Exclusion = { what: 'oTree bots' };
 const DEMOS: Exclusion = { what: 'oTree demo sessions', isFallback: true };
 
+/** pandas writes a column of whole numbers with `.0` if it has gaps. */
+const YES = /^(1(\.0)?|true)$/i;
+const NO = /^(0(\.0)?|false)$/i;
+
 /** From version 5 on, the page times have this row for the moment at which a participant opened the link. */
 const OPENING_PAGE = 'InitializeParticipant';
 
@@ -27,9 +31,9 @@ export const otree: Platform = ({ columns, rows }) => {
     startColumn: started ?? find('epochtimecompleted', 'epochtime', 'timestamp'),
     sessionColumn: session,
     exclusionOf(cells) {
-      if (/^(0|false)$/i.test(cellAt(cells, visited))) return NEVER_CAME;
-      if (/^(1|true)$/i.test(cellAt(cells, bot))) return BOTS;
-      return /^(1|true)$/i.test(cellAt(cells, demo)) ? DEMOS : undefined;
+      if (NO.test(cellAt(cells, visited))) return NEVER_CAME;
+      if (YES.test(cellAt(cells, bot))) return BOTS;
+      return YES.test(cellAt(cells, demo)) ? DEMOS : undefined;
     },
     participantOf(cells) {
       if (cellAt(cells, code) !== '') return cellAt(cells, code);
