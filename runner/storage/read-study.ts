@@ -27,7 +27,7 @@ const check = z.object({
   criterion: text,
   value: number,
   limit: number,
-  unit: text,
+  unit: z.enum(['ms', 'percent', 'share', 'bytes', 'number']),
   ok: z.boolean(),
   ratio: number,
 });
