@@ -104,13 +104,15 @@ const TRIALS: Record<string, Trial> = {
   ),
   '201 step names': {
     args: RUN,
-    files: protocol(`for (let at = 0; at < 201; at++) await step('s' + at, () => {});`),
+    files: protocol(
+      `await http.get('/hops?left=0'); for (let at = 0; at < 201; at++) await step('s' + at, () => {});`,
+    ),
     code: 0,
     says: /More than 200 distinct steps/,
   },
   '100,001 visits': {
     args: `${RUN} --users 200 --visits 100001`,
-    files: protocol(''),
+    files: protocol(`if (visit.id === 1) await http.get('/hops?left=0');`),
     code: 0,
     says: /100,001 passed/,
   },

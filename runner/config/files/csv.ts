@@ -82,17 +82,19 @@ export function lineAfter({ line, cells }: FileRow): number {
   return cells.reduce((last, cell) => last + countLineEnds(cell), line) + 1;
 }
 
-/** Counts rows and columns roughly, many times faster than parsing, to refuse a file that is past a limit. */
-export function checkSize({ path, text }: TextFile, delimiter: string): void {
-  const [separator, quote, lineEnd, space] = [delimiter, '"', '\n', ' '].map((char) => char.charCodeAt(0));
-  // Titles and headers do not count; RowStore enforces the exact limit.
-  let rows = -SAMPLE_ROWS;
+/** Counts columns, and the rows from `fromLine` on, many times faster than parsing, to refuse a file that is past a limit. */
+export function checkSize({ path, text }: TextFile, delimiter: string, fromLine: number): void {
+  const [separator, quote, lineEnd, space, tab] = [delimiter, '"', '\n', ' ', '\t'].map((char) =>
+    char.charCodeAt(0),
+  );
+  const firstRowAt = startOfLine(text, fromLine);
+  let rows = 0;
   let separators = 0;
   let quoted = false;
   let filled = false;
   let mayOpen = true;
-  for (let at = 0; at < text.length; at++) {
-    const char = text.charCodeAt(at);
+  for (let at = 0; at <= text.length; at++) {
+    const char = at < text.length ? text.charCodeAt(at) : lineEnd;
     // A quote inside a bare value, as in `5" disk`, opens nothing.
     const toggles: boolean = char === quote && (quoted || mayOpen);
     if (char !== space) mayOpen = toggles || char === separator || char === lineEnd;
@@ -100,11 +102,11 @@ export function checkSize({ path, text }: TextFile, delimiter: string): void {
     else if (quoted) filled = true;
     else if (char === separator) separators++;
     else if (char === lineEnd) {
-      if (filled) rows++;
+      if (filled && at > firstRowAt) rows++;
       if (rows > LIMITS.rows) throw tooLarge(path, 'rows');
       separators = 0;
       filled = false;
-    } else if (char !== space) filled = true;
+    } else if (char !== space && char !== tab) filled = true;
     // A spreadsheet may pad each row with empty cells, to 16,384 in all.
     if (separators > 2 * LIMITS.columns) throw tooLarge(path, 'columns');
   }

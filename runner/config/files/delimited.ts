@@ -14,7 +14,6 @@ export function readDelimited(
   kind: FileKind,
   { delimiter, top, hasHeader }: Layout,
 ): Table {
-  checkSize(source, delimiter);
   const names = top.cells.map(cleanName);
   const columns = hasHeader ? names.slice(0, extent(names)) : [];
   if (columns.length > LIMITS.columns) throw tooLarge(source.path, 'columns');
@@ -22,6 +21,7 @@ export function readDelimited(
   const rows = new RowStore(source.path);
   const subheaders = hasHeader ? findSubheaders(source, delimiter, top) : [];
   const fromLine = hasHeader ? lineAfter(subheaders.at(-1) ?? top) : top.line;
+  checkSize(source, delimiter, fromLine);
   scanRows(source, delimiter, fromLine, (row) => {
     const width = extent(row.cells);
     while (!hasHeader && columns.length < width) columns.push('');

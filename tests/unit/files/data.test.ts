@@ -247,7 +247,7 @@ test('refuses a file past each limit', async () => {
   const huge = save('');
   truncateSync(huge, LIMITS.bytes + 1);
   expect(await refusal(readData(huge))).toContain('256 MiB');
-  expect(await refusal(readData(save(`a\n${'x\n'.repeat(LIMITS.rows + 1000)}`)))).toContain('5,000,000 rows');
+  expect(await refusal(readData(save(`a\n${'x\n'.repeat(LIMITS.rows + 1)}`)))).toContain('5,000,000 rows');
   const names = Array.from({ length: LIMITS.columns + 1 }, (_, index) => `c${index}`);
   expect(await refusal(readData(save(`${names.join()}\nx\n`)))).toContain('10,000 columns');
 });
