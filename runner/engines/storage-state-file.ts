@@ -13,12 +13,15 @@ function isListWith(list: unknown, ...keys: string[]): list is Record<string, un
   return list === undefined || (Array.isArray(list) && list.every(fits));
 }
 
+function isCookie({ domain, url, expires }: Record<string, unknown>): boolean {
+  const place = typeof domain === 'string' ? `https://${domain.replace(/^\./, '')}/` : url;
+  return typeof place === 'string' && URL.canParse(place) && typeof (expires ?? 0) !== 'object';
+}
+
 function problemOf(state: unknown): string | undefined {
   if (state === undefined) return 'is not JSON';
   if (!isObject(state)) return 'is not an object';
   const { cookies, origins } = state;
-  const isCookie = ({ domain, url, expires }: Record<string, unknown>): boolean =>
-    typeof (expires ?? 0) !== 'object' && typeof (domain ?? url) === 'string';
   if (!isListWith(cookies, 'name', 'value') || !(cookies ?? []).every(isCookie))
     return 'has damaged "cookies"';
   const isWhole =
