@@ -32,7 +32,7 @@ const positive = z.number().positive();
 const table = {
   file: z.string().min(1),
   delimiter: z.string().min(1).optional(),
-  headerLine: z.int().min(1).optional(),
+  headerLine: z.int().min(1).max(1e6).optional(),
 };
 const probes = z.record(z.string().min(1), z.string());
 const share = z.number({ error: 'expected a share of the users, such as 0.3, or 1 for all' }).gt(0).max(1);

@@ -62,6 +62,7 @@ export function scrubber(secrets: string[], row: Record<string, string> = {}): S
     replace(text)
       // A password may itself hold an `@`.
       .replace(/(:\/\/)[^/\s@]+@([^/\s@?#]*@)*/g, '$1')
-      .replace(/(:\/\/[^\s?#"']*)[?#][^\s"']*/g, '$1')
+      // A URL with no query matches too, or each `://` in it would start another search to its end.
+      .replace(/(:\/\/[^\s?#"']*)(?:[?#][^\s"']*)?/g, '$1')
       .replace(/\?[\w%.[\]-]+=[^\s"'`]*/g, '');
 }

@@ -21,7 +21,7 @@ describe('a journey that fails exits 1', () => {
   test("errors are grouped by cause, with their step and the journey's line, and spare other visits", async () => {
     const { code, summary, stdout } = await runInBrowser(
       `if (visit.id <= 2) throw new Error('at once');
-       if (visit.id === 3) await step('outer', () => step('inner', () => page.getByText('Nowhere').click({ timeout: 300 })));
+       if (visit.id === 3) await step('outer', () => step('inner', () => page.getByText('Nowhere').click({ timeout: 3000 })));
        if (visit.id === 4) { Promise.reject(new Error('forgotten')); await think('20s'); }
        if (visit.id === 5) expect(page.getByText('Nowhere')).toBeVisible();
        if (visit.id === 6) step('unawaited', async () => { await think(100); throw 'a string'; });
@@ -35,7 +35,7 @@ describe('a journey that fails exits 1', () => {
     expect(summary.errors[0]).toMatchObject({ message: 'at once', count: 2, location: 'j.ts:3', step: null });
     for (const error of [
       {
-        message: "locator.click: Timeout 300ms exceeded; waiting for getByText('Nowhere')",
+        message: "locator.click: Timeout 3000ms exceeded; waiting for getByText('Nowhere')",
         step: 'outer > inner',
         location: 'j.ts:4',
       },
