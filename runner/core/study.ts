@@ -30,6 +30,8 @@ export interface RunFigures {
   competed: boolean;
   /** What its audits found, in a sentence. Absent if they found nothing. */
   auditProblem?: string;
+  /** The commonest error of its visits. Absent if none failed. */
+  error?: string;
 }
 
 /** One criterion of a capacity search, as one level measured it. */
@@ -104,7 +106,7 @@ export interface Attempt {
 /** A cell's valid runs, averaged. */
 export interface SweepRow extends Omit<
   RunFigures,
-  'run' | 'status' | 'users' | 'passed' | 'throughput' | 'auditProblem'
+  'run' | 'status' | 'users' | 'passed' | 'throughput' | 'auditProblem' | 'error'
 > {
   cell: Cell;
   users: number | null;

@@ -40,7 +40,7 @@ function missingFigures(
   const untimed = totals.values('name', 'step.untimed').map((name) => `"${name}"`);
   return [
     withheld.length > 0 &&
-      `Some times of ${listFirst(withheld)} are withheld, since pages waited for the generator's cores. Send fewer browsers at once, or use more cores.`,
+      `Some times of ${listFirst(withheld)} are withheld, since pages waited for the generator's cores. Send fewer browsers at once, as --browsers 3 does, or use more cores.`,
     untimed.length > 0 &&
       `${plural(totals.count('step.untimed'), 'response')} of ${listFirst(untimed)} could not be timed: the page cannot tell when, during a think, the awaited state came. Await it before the think.`,
   ].filter((sentence) => sentence !== false);

@@ -59,6 +59,8 @@ export async function nextPage(
         isSure,
       ),
     );
+    if (!found && reader.page.url().startsWith('chrome-error:'))
+      throw new Error(`${stuck}. The browser shows its own error page, since the connection failed`);
     if (!found && turnedAwayAt !== undefined) throw new Error(`${stuck}. ${describeStuckPage(view, before)}`);
     if (!found)
       throw new Error(

@@ -66,7 +66,7 @@ function startingFiles(path: string): Record<string, string> {
   if (/README|first-hour/.test(path)) return {};
   return {
     'busload.config.ts': configText('http://localhost:3000', 'survey', 'journeys/survey.ts', []),
-    'journeys/survey.ts': /will-it-hold|users/.test(path) ? BROWSER_JOURNEY : PROTOCOL_JOURNEY,
+    'journeys/survey.ts': /will-it-hold|keep-it-so|users/.test(path) ? BROWSER_JOURNEY : PROTOCOL_JOURNEY,
   };
 }
 

@@ -134,6 +134,9 @@ test('a survey that gets stuck fails, and says where', async () => {
   };
   const { url } = await site({
     ...Object.fromEntries(Object.entries(pages).map(([name, page]) => [`/${name}`, page])),
+    '/cut':
+      '<form method="post" action="/reset"><label>Age <input name="age"></label><button>Next</button></form>',
+    '/reset': (request) => request.socket.destroy(),
     '/wrong':
       '<form method="post" action="/mturk/externalSubmit"><input name="assignmentId" value="other"><button name="go">Send</button></form>',
   });
@@ -146,13 +149,14 @@ test('a survey that gets stuck fails, and says where', async () => {
     {
       ...Object.fromEntries(Object.keys(pages).map((name) => [name, complete(name)])),
       done: complete('done', `answers: { 'attention check': 'Red' }`),
+      cut: complete('cut'),
       hastyUntil: complete('hasty', `until: 'thank you'`),
       unsent: `const hit = await person.acceptHit({ url: '/wrong' }); ${open('hit.url')} await page.getByRole('button').click(); await hit.submitted();`,
       choice: `${open(`'/done'`)} await person.answer({ answers: { colour: 'Green' } });`,
     },
     ...['--timeout', '4s'],
   );
-  expect(summary.visits).toMatchObject({ passed: 0, failed: 13 });
+  expect(summary.visits).toMatchObject({ passed: 0, failed: 14 });
   const errors = summary.errors.map(({ message }) => message).join('\n');
   for (const words of [
     /Stuck on page 1.*"The server said no"/,
@@ -160,6 +164,7 @@ test('a survey that gets stuck fails, and says where', async () => {
     /Stuck on page 1.*the study is full/,
     /Stuck on page 1.*Saving…/,
     /Stuck on page 1.*its buttons: "Onwards"/,
+    /Stuck on page 1.*its own error page/,
     /Saving failed/,
     /The assignment was not handed in/,
     /does not keep the answer to "Deaf"/,

@@ -228,6 +228,22 @@ describe('a capacity search', () => {
     expect([nearestHeld(levels, 97).load, nearestHeld(levels, 0)]).toEqual([94, undefined]);
   });
 
+  test.each([
+    [4.6, 'unknown', 'at 98 the app turned most visits away'],
+    [125, 'app', "fails at 98; the limit is app's CPU"],
+  ])('a full CPU is blamed for failed visits only if they cost it work: %d ms each', (ms, limit, words) => {
+    // Of a search on oTree whose session ran out of seats.
+    const level = (load, verdict, cpuMsPerVisit, more) => ({
+      ...reading(100, 95, { probes: { app: { cpu: 95, full: 95, cpuMsPerVisit } }, ...more }),
+      ...{ load, verdict, reasons: [] },
+    });
+    const refused = { failureRate: 0.99, error: 'GET /room/survey answered 404' };
+    const levels = [level(64, 'holds', 131, {}), level(98, 'fails', ms, refused)];
+    const { bottleneck, answer } = conclude(levels, { searched: 'users', least: 1, first: 4, most: 500 });
+    expect([bottleneck, answer]).toEqual([limit, expect.stringContaining(words)]);
+    expect(answer).toContain('The commonest error there was: GET /room/survey answered 404.');
+  });
+
   test('levels that agree by luck near a blurred edge do not end it', () => {
     // Of a search on Meteor: the worst p95 over its limit. Four other searches of that app put the edge at 40 to 46.
     const loads = [20, 40, 80, 56, 50, 43, 46, 49, 47, 44, 46, 45, 45, 45, 46, 44];

@@ -36,6 +36,17 @@ const DOUBTS: Partial<Record<NonNullable<Capacity['endedBy']>, string>> = {
   noise: 'The app is not to blame for that. Search again when the host is quiet.',
 };
 
+/**
+ * Whether most visits failed before the app had done their work. Users whose visits fail at once come straight back,
+ * which fills a CPU although it is not what made them fail.
+ */
+function wereTurnedAway(failing: CapacityLevel, held: CapacityLevel | undefined): boolean {
+  const isCheap = ([name, { cpuMsPerVisit }]: [string, CapacityLevel['probes'][string]]): boolean =>
+    (cpuMsPerVisit ?? Infinity) < (held?.probes[name]?.cpuMsPerVisit ?? 0) / 2;
+  const full = Object.entries(failing.probes).filter(([, probe]) => (probe.full ?? 0) >= FULL);
+  return (failing.failureRate ?? 0) > 0.5 && full.length > 0 && full.every(isCheap);
+}
+
 function limitInWords(bottleneck: string, failing: CapacityLevel): string {
   if (bottleneck === 'unknown')
     return `the limit is not known${Object.keys(failing.probes).length === 0 ? ', since nothing was probed' : ''}`;
@@ -156,7 +167,9 @@ export function conclude(
   const interval = failing ? intervalOf({ ...found, held }, levels, range, drift) : null;
   const otherLimit = broke ? 'generator' : 'none';
   const notApp = isNoisy ? 'unknown' : otherLimit;
-  const bottleneck = failing ? limitOf(failing) : notApp;
+  const isTurnedAway = failing && wereTurnedAway(failing, nearestHeld(levels, held));
+  const limit = failing ? limitOf(failing) : notApp;
+  const bottleneck = isTurnedAway ? 'unknown' : limit;
 
   const amount = (load: number): string =>
     searched === 'users' ? plural(load, 'user') : formatLoad(searched, load);
@@ -164,6 +177,8 @@ export function conclude(
   const headline = (): string => {
     if (failing && held === 0)
       return `Fails at ${amount(failing.load)} already; ${limitInWords(bottleneck, failing)}.`;
+    if (isTurnedAway)
+      return `Holds ${amount(held)}; at ${bare(failing.load)} the app turned most visits away, perhaps for want of seats and not because of the load.`;
     if (failing)
       return `Holds ${amount(held)}, fails at ${bare(failing.load)}; ${limitInWords(bottleneck, failing)}.`;
     const atLeast = held > 0 ? `Holds at least ${amount(held)}` : 'No level has held';
@@ -180,6 +195,7 @@ export function conclude(
     headline(),
     interval && `The edge is between ${bare(interval[0])} and ${amount(interval[1])} (95% interval).`,
     failing && failed && `At ${bare(failing.load)}, ${describeBreach(failed)}.`,
+    failing?.error && `The commonest error there was: ${failing.error.replace(/\.?$/, '.')}`,
     mixed &&
       `Some levels held and some failed ${mixed[0] === mixed[1] ? 'at' : `from ${bare(mixed[0])} to`} ${bare(mixed[1])}.`,
     drift &&

@@ -100,6 +100,7 @@ export function figuresOfRun(run: string, fold: Fold, summary: Summary): RunFigu
     probes: Object.fromEntries(probes),
     bottleneck: summary.diagnosis.bottleneck,
     competed: !summary.machines && (mean(sharedCores) ?? 0) >= CROWDED,
+    ...(summary.errors[0] && { error: summary.errors[0].message }),
     ...(lost + duplicated > 0 && {
       auditProblem: `${plural(lost, 'answer')} lost, and ${formatCount(duplicated)} duplicated`,
     }),

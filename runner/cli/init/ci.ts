@@ -190,7 +190,7 @@ export async function setUpCi(system: CiSystem, repository: Repository): Promise
       !config.hasOnlyProtocolUsers &&
       // Its binary messages cannot be recorded.
       app.kind !== 'streamlit' &&
-      `The gate sends a few browsers. For a finer verdict much sooner, make a recording (busload record) the config's journey, and take the load for protocol users in ${SCRIPT}.`,
+      `The gate sends a few browsers. For a finer verdict much sooner, make a recording (busload record) the config's journey, delete ${SCRIPT}, and run this command again.`,
     `Try it here, with the name of your target branch: ${SCRIPT} main`,
   ].filter((step) => typeof step === 'string');
   return { ...files, app: app.kind, next };

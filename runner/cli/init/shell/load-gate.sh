@@ -3,7 +3,7 @@
 #
 # Builds and starts the target branch ("old") and the files in this checkout ("new"), and compares them under load.
 # Exit codes: 0 passed, 1 regressed or failed, 2 could not start, 3 no verdict.
-# Written by `busload init --ci`, and yours to edit. See ci-setup.md in busload's docs.
+# Written by `busload init --ci`, and yours to edit. See busload's docs/keep-it-so.md.
 set -euo pipefail
 
 # ---- Settings ----
