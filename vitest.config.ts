@@ -20,6 +20,7 @@ const UNTIMED = [
 /** Vitest starts the largest files first. These take long for their size, and started last would leave the cores idle. */
 const LONG = [
   ...integration(
+    'examples',
     'fast-path',
     'machines',
     'toy-protocol',
