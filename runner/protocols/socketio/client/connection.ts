@@ -21,8 +21,7 @@ const ENCODER = new Encoder();
 const ATTEMPT_MS = 20_000;
 
 /** As in Socket.IO's client: 1 s, then twice as long each time, half more or less, and at most 5 s. */
-const retryDelayMs: Backoff = (failures, jitter) =>
-  Math.min(5000, 1000 * 2 ** failures * (0.5 + jitter));
+const retryDelayMs: Backoff = (failures, jitter) => Math.min(5000, 1000 * 2 ** failures * (0.5 + jitter));
 
 /** A namespace, as its connection sees it. */
 export interface Member {
