@@ -21,6 +21,15 @@ function tailOf(file: number): string {
 }
 
 /**
+ * The line that says why a command failed. Node, psql and sqlite3 follow it with a stack, a version or a pointer. It is
+ * left whole, since half a secret could not be scrubbed.
+ */
+function causeIn(printed: string): string | undefined {
+  const lines = printed.split(/\r?\n/);
+  return lines.findLast((line) => /^(\S+ )?\S*(error|exception)\b/i.test(line)) ?? lines.at(-1);
+}
+
+/**
  * Resolves to the end of what the command printed. If it fails, the error's message completes "The command …".
  * Aborting ends it with all that it has started. Otherwise what it has started, such as a new server, lives on.
  */
@@ -40,8 +49,8 @@ export async function runShell({ command, cwd }: ShellCommand, signal: AbortSign
     const [code, by] = (await once(child, 'exit', { signal })) as [number | null, string | null];
     if (code === 0) return tailOf(out);
     if (isFlooded()) throw new Error('printed over 100 MB');
-    const lastLine = tailOf(errors).split('\n').at(-1)?.slice(0, 300);
-    throw new Error(`ended with ${by ?? `code ${code}`}${lastLine ? `: ${lastLine}` : ''}`);
+    const cause = causeIn(tailOf(errors));
+    throw new Error(`ended with ${by ?? `code ${code}`}${cause ? `: ${cause}` : ''}`);
   } finally {
     if (signal.aborted) kill();
     unguard();

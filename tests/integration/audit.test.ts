@@ -244,6 +244,7 @@ test('an audit that cannot be made gives no verdict, and its cause', async () =>
 test.each([
   ['echo ann@example.com', 'printed something other than one whole number', 0],
   ['echo no such table >&2; exit 4', 'ended with code 4: no such table', 0],
+  [`node -e "throw new TypeError('no such table')"`, 'ended with code 1: TypeError: no such table.', 0],
   ['sleep 600', 'gave no answer within 3s', 0],
   ['test -e once && echo NaN || { touch once; echo 0; }', 'printed something other than one whole number', 1],
 ])('--stored "%s" gives no verdict, and no load is sent in vain', async (command, cause, visits) => {
