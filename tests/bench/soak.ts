@@ -29,6 +29,21 @@ const LATE = [5 / 6, 1];
 
 type Sample = { second: number; value: number };
 
+/** By process, in kB. The kernel may take back pages of idle code, which would hide growth, so these never fall. */
+const fileBacked = new Map<number, number>();
+
+function kBOf(pid: number, field: string): number {
+  return Number(
+    new RegExp(`^${field}: +(\\d+)`, 'm').exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0,
+  );
+}
+
+function residentKb(pid: number): number {
+  const anonymous = kBOf(pid, 'Anonymous');
+  fileBacked.set(pid, Math.max(fileBacked.get(pid) ?? 0, kBOf(pid, 'Rss') - anonymous));
+  return anonymous + kBOf(pid, 'Swap') + fileBacked.get(pid)!;
+}
+
 /** In MB. A browser's processes share much, so theirs is proportional; for Node that would depend on what else runs. */
 async function memoryOf(coordinator: number): Promise<Record<string, number>> {
   const tree = new ProcessTree();
@@ -43,8 +58,7 @@ async function memoryOf(coordinator: number): Promise<Record<string, number>> {
           ? 'workers'
           : /chrom|lightpanda/i.test(command) && 'engines';
     if (!part) continue;
-    const field = part === 'engines' ? /^Pss: +(\d+)/m : /^Rss: +(\d+)/m;
-    const kB = Number(field.exec(readText(`/proc/${pid}/smaps_rollup`) ?? '')?.[1] ?? 0);
+    const kB = part === 'engines' ? kBOf(pid, 'Pss') : residentKb(pid);
     sums[part] = (sums[part] ?? 0) + kB / 1000;
   }
   return sums;
