@@ -139,6 +139,30 @@ test('reloads wait for what was typed to be sent, and cut off no navigation', as
   expect(summary.disruptions!.reduce((sum, { users }) => sum + users, 0)).toBeGreaterThan(5);
 });
 
+test('a reload just after a navigation loads the new page, and not the one before', async () => {
+  let rounds = 0;
+  const app = await site({
+    '/a': '<h1>a</h1>',
+    '/b': (_, response) => (
+      rounds++,
+      response.writeHead(200, { 'content-type': 'text/html' }).end('<h1>b</h1>')
+    ),
+  });
+  const page = journeyOf(`const fs = await import('node:fs');
+    do for (const name of ['a', 'b']) {
+      await page.goto('/' + name, { waitUntil: 'commit' });
+      if ((await page.locator('h1').textContent()) !== name) throw new Error('The page before came back');
+    } while (!fs.existsSync('finish'));`);
+  const folder = project({ 'page.ts': page, ...config(`scenarios: { browser: { journey: 'page.ts' } }`) });
+  const run = await steerable(folder, '--url', app.url, ...users(4));
+  await until(() => rounds > 8);
+  for (let count = 0; count < 20; count++) await Promise.all([run.disrupt('reload'), sleep(300)]);
+  folder.write({ finish: '' });
+  const { code, summary, output } = await run.ended();
+  expect([code, summary.visits.passed], output).toEqual([0, 4]);
+  expect(summary.disruptions!.reduce((sum, { users }) => sum + users, 0)).toBeGreaterThan(5);
+});
+
 test("a page's requests and streams break too, which fails no run, while the app's own refusals still do", async () => {
   const open = { streams: 0, writes: 0 };
   const app = await site({

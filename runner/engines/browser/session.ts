@@ -24,6 +24,8 @@ import { stayForDebounce, Traffic } from '../traffic/traffic.ts';
 /** How long the Playwright calls that a journey did not await get to fail, once their page has closed. */
 const UNAWAITED_MS = 2000;
 const POLL_MS = 10;
+/** How long a reload waits for a page that does not answer. */
+const FROZEN_MS = 2000;
 
 /** What the engine provides to one visit. */
 export interface SessionResources
@@ -184,7 +186,12 @@ export class BrowserSession implements EngineSession, ApiObserver {
       !!serverSideIfAlive<ServerPage>(page)?.mainFrame().pendingDocument();
     return this.clock.reloads.run(async () => {
       await this.clock.beforeNavigation();
-      while (!this.host.isOver && pages().some(isNavigating)) await sleep(POLL_MS);
+      do {
+        while (!this.host.isOver && pages().some(isNavigating)) await sleep(POLL_MS);
+        // Chromium tells of a new document before its history has it, and a reload then brings back the page before.
+        // It passes a script on to the document only after that.
+        await valueWithin(FROZEN_MS, Promise.allSettled(pages().map((page) => page.evaluate('0'))));
+      } while (!this.host.isOver && pages().some(isNavigating));
       const loaded = pages().filter((page) => page.url().startsWith('http'));
       if (this.host.isOver || loaded.length === 0) return;
       onBegin();
